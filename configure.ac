@@ -1,0 +1,73 @@
+AC_INIT([oprec], [0.1.0])
+AC_CONFIG_SRCDIR([libsample/base/error.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+AC_PROG_RANLIB
+
+dnl OPREC_NEED(VARIABLE, HEADER, FUNCTION, LIBS, DEBIAN-PACKAGE, FEDORA-PACKAGE)
+dnl Sets VARIABLE_LIBS, or notes what to install. VARIABLE_LIBS=... on the command line overrides LIBS.
+AC_DEFUN([OPREC_PROBE], [
+  AC_ARG_VAR([$1_LIBS], [linker flags for $2 (default: $4)])
+  : "${$1_LIBS:=$4}"
+  oprec_saved_libs=$LIBS
+  LIBS="$$1_LIBS $LIBS"
+  oprec_found=no
+  AC_CHECK_HEADER([$2], [AC_CHECK_FUNC([$3], [oprec_found=yes])])
+  LIBS=$oprec_saved_libs])
+AC_DEFUN([OPREC_NEED], [
+  OPREC_PROBE([$1], [$2], [$3], [$4])
+  AS_IF([test $oprec_found = no], [oprec_missing="$oprec_missing
+  $2 and $4: install $5 (Debian, Ubuntu) or $6 (Fedora)"])])
+
+dnl OPREC_WANT(VARIABLE, HEADER, FUNCTION, LIBS, DEBIAN-PACKAGE, OPTION, FEATURE)
+dnl Also defines HAVE_VARIABLE. Without the library the build goes on, less that feature.
+AC_DEFUN([OPREC_WANT], [
+  AC_ARG_WITH([$6], [AS_HELP_STRING([--without-$6], [build without $7])])
+  oprec_found=no
+  AS_IF([test "x$with_$6" != xno], [OPREC_PROBE([$1], [$2], [$3], [$4])])
+  AS_IF([test $oprec_found = yes], [AC_DEFINE([HAVE_$1], [1], [Build with $7.])],
+        [test "x$with_$6" = xyes], [oprec_missing="$oprec_missing
+  $2 and $4: install $5 (Debian, Ubuntu)"],
+        [$1_LIBS=; oprec_absent="$oprec_absent
+  $7 (needs $5)"])
+  AM_CONDITIONAL([HAVE_$1], [test $oprec_found = yes])])
+
+OPREC_NEED([ZLIB], [zlib.h], [deflate], [-lz], [zlib1g-dev], [zlib-devel])
+OPREC_NEED([POPT], [popt.h], [poptGetContext], [-lpopt], [libpopt-dev], [popt-devel])
+OPREC_NEED([PFM], [perfmon/pfmlib.h], [pfm_initialize], [-lpfm], [libpfm4-dev], [libpfm-devel])
+OPREC_NEED([BFD], [bfd.h], [bfd_init], [-lbfd], [binutils-dev], [binutils-devel])
+OPREC_NEED([IBERTY], [libiberty/demangle.h], [cplus_demangle], [-liberty], [libiberty-dev], [binutils-devel])
+OPREC_NEED([OPCODES], [dis-asm.h], [disassembler], [-lopcodes -lbfd], [binutils-dev], [binutils-devel])
+OPREC_NEED([ELF], [gelf.h], [elf_begin], [-lelf], [libelf-dev], [elfutils-libelf-devel])
+OPREC_NEED([DW], [elfutils/libdw.h], [dwarf_getcfi_elf], [-ldw], [libdw-dev], [elfutils-devel])
+OPREC_NEED([JANSSON], [jansson.h], [json_dumpf], [-ljansson], [libjansson-dev], [jansson-devel])
+OPREC_NEED([PROTOBUF], [protobuf-c/protobuf-c.h], [protobuf_c_message_pack], [-lprotobuf-c],
+           [libprotobuf-c-dev], [protobuf-c-devel])
+AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [oprec_missing="$oprec_missing
+  protoc-c: install protobuf-c-compiler"])
+
+OPREC_WANT([CURSES], [curses.h], [wget_wch], [-lncursesw -ltinfo], [libncurses-dev], [curses], [oprep --live])
+OPREC_WANT([LZMA], [lzma.h], [lzma_code], [-llzma], [liblzma-dev], [lzma], [MiniDebugInfo])
+OPREC_WANT([ZSTD], [zstd.h], [ZSTD_decompressStream], [-lzstd], [libzstd-dev], [zstd], [compressed perf.data])
+OPREC_WANT([CMOCKA], [cmocka_pbc.h], [_cmocka_run_group_tests], [-lcmocka], [libcmocka-dev], [cmocka], [unit tests])
+
+dnl libdebuginfod brings libcurl and its dozens of libraries: oprep loads it only when asked to.
+AC_CHECK_HEADERS([elfutils/debuginfod.h], [], [oprec_absent="$oprec_absent
+  debuginfod (needs libdebuginfod-dev)"])
+AC_SEARCH_LIBS([dlopen], [dl])
+
+dnl binutils 2.39 gave the disassembler a second, styled printer.
+AC_CHECK_TYPES([enum disassembler_style], [], [], [[#include <dis-asm.h>]])
+
+AS_IF([test -n "$oprec_missing"], [AC_MSG_ERROR([missing:$oprec_missing])])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+AS_IF([test -n "$oprec_absent"], [AC_MSG_NOTICE([building without:$oprec_absent])])

@@ -1,0 +1,38 @@
+/* Allocation that ends the program when memory runs out, and scope-bound cleanup. */
+#pragma once
+
+#include "libsample/base/error.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define NEVER_NULL __attribute__((returns_nonnull))
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+void *xmalloc(size_t size) NEVER_NULL;
+void *xcalloc(size_t count, size_t size) NEVER_NULL;
+void *xreallocarray(void *old, size_t count, size_t size) NEVER_NULL;
+/* A copy with a zero byte after it. */
+void *xmemdup(const void *bytes, size_t size) NEVER_NULL;
+char *xstrdup(const char *text) NEVER_NULL;
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+
+/* The exit status for running out of memory, which each program defines as its own. Default 1. */
+extern const int out_of_memory_status;
+
+static inline void auto_free(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
+static inline void auto_close(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+#define AUTO(destructor) __attribute__((cleanup(destructor)))
+#define AUTO_FREE AUTO(auto_free)
+#define AUTO_CLOSE AUTO(auto_close)

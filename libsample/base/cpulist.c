@@ -1,0 +1,81 @@
+#include "libsample/base/cpulist.h"
+
+#include "libsample/base/file.h"
+#include "libsample/base/parse.h"
+
+#include <errno.h>
+
+/* Where the CPU is, or belongs. */
+static size_t position(const struct cpulist *list, struct cpu cpu)
+{
+    size_t low = 0;
+    for (size_t high = list->len; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (list->at[middle].number < cpu.number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+bool cpulist_has(const struct cpulist *list, struct cpu cpu)
+{
+    size_t i = position(list, cpu);
+    return i < list->len && list->at[i].number == cpu.number;
+}
+
+void cpulist_add(struct cpulist *list, struct cpu cpu)
+{
+    if (cpulist_has(list, cpu))
+        return;
+    size_t i = position(list, cpu);
+    vec_push(list, cpu);
+    memmove(list->at + i + 1, list->at + i, (list->len - 1 - i) * sizeof cpu);
+    list->at[i] = cpu;
+}
+
+bool cpulist_parse(struct cpulist *list, const char *text, struct error *error)
+{
+    AUTO(string_vec_free) string_vec ranges = {0};
+    parse_list(text, &ranges);
+    vec_each (range, &ranges) {
+        char *to = *range;
+        const char *from = strsep(&to, "-");
+        uint64_t first, last;
+        if (!parse_number(from, 0, CPU_NUMBER_MAX, &first, error) ||
+            !parse_number(to ? to : from, first, CPU_NUMBER_MAX, &last, error))
+            return error_set(error, EINVAL, "'%s' is not a list of CPUs; write it like 0,2-3",
+                             text);
+        for (; first <= last; first++)
+            cpulist_add(list, (struct cpu){(int)first});
+    }
+    return true;
+}
+
+bool cpulist_read(struct cpulist *list, const char *path, struct error *error)
+{
+    AUTO_FREE char *text = file_text("%s", path);
+    if (!text)
+        return error_errno(error, "cannot read %s", path);
+    return cpulist_parse(list, text, error) || error_prefix(error, "%s", path);
+}
+
+char *cpulist_format(const struct cpulist *list)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < list->len; i++) {
+        size_t first = i;
+        while (i + 1 < list->len && list->at[i + 1].number == list->at[i].number + 1)
+            i++;
+        buffer_printf(&text, "%s%d", first ? "," : "", list->at[first].number);
+        if (i > first)
+            buffer_printf(&text, "-%d", list->at[i].number);
+    }
+    return buffer_text(&text);
+}
+
+void cpulist_free(struct cpulist *list)
+{
+    vec_free(list);
+}

@@ -1,0 +1,25 @@
+/* Showing untrusted names and large numbers to people. */
+#pragma once
+
+#include "libsample/base/alloc.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+/* A copy that is valid UTF-8: each byte that is not becomes \xNN. For JSON and protobuf. */
+char *text_utf8(const char *text) NEVER_NULL;
+/* As text_utf8, with control and direction-changing characters escaped too. For terminals. */
+char *text_printable(const char *text) NEVER_NULL;
+/* Writes text_printable(text). */
+void text_print(FILE *out, const char *text);
+/* Writes one CSV cell: printable, quoted if need be, and never a spreadsheet formula. */
+void text_print_csv(FILE *out, const char *text);
+
+/* Returned by value, for use as in printf("%s", text_size(n).text). */
+struct short_text {
+    char text[32];
+};
+
+struct short_text text_grouped(uint64_t number); /* 1,234,567 */
+struct short_text text_size(uint64_t bytes);     /* 1.2 MB */
+struct short_text text_duration(uint64_t ns);    /* 250 us, 1.25 s */

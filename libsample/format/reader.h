@@ -1,0 +1,37 @@
+/* Turns the bytes of a recording, given in pieces of any size, into calls on a sink.
+ *
+ * The sink may trust every row number and the limits of record.h. It sees nothing of a chunk whose
+ * checksum fails: rows that the chunk defined arrive as stand-ins in an IMAGE_DAMAGED image or
+ * named "[damaged]", so that later chunks stay readable. */
+#pragma once
+
+#include "libsample/base/error.h"
+#include "libsample/format/record.h"
+
+enum {
+    READER_MAGIC_SIZE = 8
+};
+
+struct reader;
+
+/* What keeps a recording from being complete. All zeros: nothing. */
+struct reader_faults {
+    uint64_t skipped_bytes; /* damaged or cut off */
+    uint64_t missing_chunks;
+    uint64_t unfinished_runs; /* a file with no run counts as one */
+};
+
+/* Whether a file that starts with these bytes is, or was cut from, a recording. */
+bool reader_recognises(const void *start, size_t size);
+
+struct reader *reader_new(struct sink *sink);
+/* Fails on what is no recording, a newer version, and sound chunks that break the format's rules
+ * or limits. Damage is no failure. */
+MUST_CHECK bool reader_feed(struct reader *reader, const void *bytes, size_t size,
+                            struct error *error);
+/* Whether the last record read was an END. */
+bool reader_at_end(const struct reader *reader);
+/* Call after the last bytes. */
+MUST_CHECK bool reader_finish(struct reader *reader, struct reader_faults *faults,
+                              struct error *error);
+void reader_free(struct reader *reader);

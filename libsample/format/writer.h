@@ -1,0 +1,17 @@
+/* A sink that writes the file format to a descriptor. */
+#pragma once
+
+#include "libsample/base/error.h"
+#include "libsample/format/record.h"
+
+struct writer;
+
+/* The descriptor stays the caller's. With `appending`, the file's header is there already. */
+struct writer *writer_new(int fd, bool appending);
+struct sink *writer_sink(struct writer *writer);
+/* Writes what is held as a chunk; that also happens whenever a chunk fills. After a failed write
+ * nothing more is written, and every flush returns that failure. */
+MUST_CHECK bool writer_flush(struct writer *writer, struct error *error);
+uint64_t writer_bytes(const struct writer *writer);
+/* Does not flush. */
+void writer_free(struct writer *writer);

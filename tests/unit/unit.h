@@ -1,0 +1,23 @@
+/* cmocka with the headers it needs, and seeded random numbers for property tests. */
+#pragma once
+
+#include "libsample/base/map.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+static inline uint64_t random_next(uint64_t *seed)
+{
+    return map_hash(++*seed);
+}
+
+static inline uint64_t random_below(uint64_t *seed, uint64_t bound)
+{
+    return random_next(seed) % bound;
+}
