@@ -1,0 +1,33 @@
+/* Source lines, inline chains and machine code of the images in a report: from the matching binary
+ * and its debug file, or else from the LINE and CODE records of an archive. Nothing is opened or
+ * parsed until it is asked for, and nothing twice. Images are numbered as in symbols.h. */
+#pragma once
+
+#include "libsample/code/disassemble.h"
+#include "libsample/code/lines.h"
+
+#include <stdio.h>
+
+struct symbols;
+struct sources;
+
+/* Long work shows its progress on `terminal`, which may be NULL. */
+struct sources *sources_new(struct symbols *symbols, FILE *terminal);
+void sources_free(struct sources *sources);
+
+/* Keeps what an archive carries. `image` stands in for the record's own image number. */
+void sources_add_line(struct sources *sources, uint32_t image, const struct record_line *line);
+void sources_add_code(struct sources *sources, uint32_t image, const struct record_code *code);
+
+/* The inline chain at an offset, valid until sources_free. Equal file names are one pointer. */
+struct inline_chain sources_chain(struct sources *sources, uint32_t image, uint64_t offset);
+/* Where the function that starts at `offset` begins in the source; `file` is "" if unknown. */
+struct source_line sources_function_start(struct sources *sources, uint32_t image, uint64_t offset);
+/* The code from `offset` on, at most `size` bytes of it; no bytes if there is none to be had. */
+struct machine_code sources_code(struct sources *sources, uint32_t image, uint64_t offset,
+                                 uint64_t size);
+
+/* Takes the progress line off the terminal. Call it between looking up and printing. */
+void sources_end_progress(struct sources *sources);
+/* What has gone wrong so far, such as debug information that is corrupt. */
+const string_vec *sources_warnings(const struct sources *sources);
