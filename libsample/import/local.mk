@@ -1,0 +1,1 @@
+libsample_a_SOURCES += %D%/import.h

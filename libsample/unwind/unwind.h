@@ -1,0 +1,80 @@
+/* Turns a thread's registers and a copy of its stack into a list of frames.
+ *
+ * The caller owns address maps and frame numbers; this folder knows unwind rules and ABIs. Tables
+ * and stacks are untrusted: whatever they hold, a walk ends soon and says why it did. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct binary;
+struct unwind_abi;
+struct unwind_rule;
+struct unwind_table;
+
+/* x86-64, arm64 or ppc64le, on any host; NULL for others. Only little-endian code is unwound. */
+const struct unwind_abi *unwind_abi(uint32_t machine, bool is_64bit);
+/* The ELF e_machine that this program was built for. */
+uint32_t unwind_host_machine(void);
+/* The sample_regs_user to ask for. */
+uint64_t unwind_register_mask(const struct unwind_abi *abi);
+
+/* The rules of one binary, which must outlive the table. Never NULL; reads nothing until asked. */
+struct unwind_table *unwind_table_new(struct binary *binary);
+void unwind_table_free(struct unwind_table *table);
+/* The rule for the code at a file offset, valid as long as the table; NULL if there is none. Equal
+ * rules are stored once, but each call searches the table: keep the answer with the frame. */
+const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t offset);
+/* Whether code with this rule, which may be NULL, is the root of its thread. */
+bool unwind_rule_is_outermost(const struct unwind_rule *rule);
+
+/* The numbers are those of the file format's enum stack_cut. */
+enum unwind_end {
+    UNWIND_WHOLE = 0,
+    UNWIND_STACK_COPY = 1,
+    UNWIND_NO_RULES = 2,
+    UNWIND_BAD_RULES = 3,
+    UNWIND_UNMAPPED = 4,
+    UNWIND_DEPTH = 5,
+    UNWIND_NO_STACK = 7,
+    UNWIND_NO_IMAGE = 8,
+};
+
+/* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. */
+struct unwind_sample {
+    uint64_t mask;         /* sample_regs_user */
+    const void *registers; /* a little-endian 64-bit word for each bit of the mask; any alignment */
+    const uint8_t *stack;
+    size_t valid;     /* the record's dyn_size, at most `requested` */
+    size_t requested; /* the record's size */
+};
+
+enum unwind_code {
+    UNWIND_CODE_UNMAPPED,
+    UNWIND_CODE_ANONYMOUS,  /* JIT code */
+    UNWIND_CODE_FILE,       /* in a binary or the vDSO, with a rule or without */
+    UNWIND_CODE_UNREADABLE, /* in a binary that is not at hand */
+};
+
+struct unwind_site {
+    const struct unwind_rule *rule; /* or NULL */
+    uint32_t frame;
+    enum unwind_code code;
+};
+
+/* The sampled process's address space. Embed one, and find yourself again with CONTAINER_OF. */
+struct unwind_space {
+    /* Asked once a frame: about the address itself for the leaf and for code that a signal
+     * interrupted, otherwise about the return address less one. Only a leaf is kept if unmapped. */
+    struct unwind_site (*site)(struct unwind_space *space, uint64_t address);
+    /* The table of the binary mapped at an address, and the file offset; or NULL. Asked only near
+     * code without rules, about words that may be no address at all: it should define no frame. */
+    struct unwind_table *(*locate)(struct unwind_space *space, uint64_t address, uint64_t *offset);
+};
+
+/* Fills `frames`, leaf first, and sets `count`. There is at least the leaf, unless the registers
+ * lack the program counter. Allocates nothing itself. */
+enum unwind_end unwind_walk(const struct unwind_abi *abi, const struct unwind_sample *sample,
+                            struct unwind_space *space, uint32_t *frames, size_t capacity,
+                            size_t *count);
