@@ -1,0 +1,11 @@
+/* Reads any input that oprep knows (our format, perf.data, folded text) into a sink. */
+#pragma once
+
+#include "libsample/format/reader.h"
+
+/* `path` may be "-" for stdin, or name a pipe. Errors name the path. Damage is no error: it is
+ * counted in `faults`. */
+MUST_CHECK bool input_read(const char *path, struct sink *sink, struct reader_faults *faults,
+                           struct error *error);
+/* How messages call the input. */
+const char *input_name(const char *path);

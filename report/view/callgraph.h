@@ -1,0 +1,32 @@
+/* Each function's callers and callees. Recursion counts a sample once in each total and arc. */
+#pragma once
+
+#include "report/view/groups.h"
+
+/* All amounts are arrays with one item for each event. */
+struct arc {
+    uint32_t entry;        /* the other end */
+    struct amount *amount; /* the samples whose stacks have this call */
+};
+
+struct arcs {
+    struct arc *at; /* heaviest first */
+    size_t len;
+};
+
+struct graph_entry {
+    uint32_t group, function;
+    struct amount *self, *total;
+    struct arcs callers, callees;
+};
+
+struct callgraph {
+    struct groups groups;
+    VEC(struct graph_entry) entries; /* in no order */
+    struct amount *amounts;
+    struct arc *arcs;
+};
+
+/* Splits by the profile's `by`. */
+void callgraph_build(struct callgraph *graph, const struct profile *profile);
+void callgraph_free(struct callgraph *graph);

@@ -1,0 +1,21 @@
+/* The groups that --by splits rows into. Without a split there is one. */
+#pragma once
+
+#include "report/model/profile.h"
+
+/* Whatever it is not split by is NO_ID or NULL. */
+struct group {
+    const char *host, *core;
+    uint32_t run, process, thread, cpu;
+};
+
+struct groups {
+    unsigned by; /* enum split */
+    VEC(struct group) all;
+    uint32_t *of_context;
+};
+
+void groups_build(struct groups *groups, const struct profile *profile, unsigned by);
+void groups_free(struct groups *groups);
+/* For people: "1234 make -j8". */
+char *group_label(const struct group *group, const struct profile *profile) NEVER_NULL;

@@ -1,0 +1,15 @@
+/* What was recorded, where and how, in words. */
+#pragma once
+
+#include "report/model/profile.h"
+
+struct header_line {
+    const char *title; /* "Command", "Event" */
+    char *text;        /* untrusted */
+};
+
+typedef VEC(struct header_line) header_vec;
+
+/* The few lines that head each report; with `full`, all that --header shows. No warnings. */
+void header_build(header_vec *lines, const struct profile *profile, bool full);
+void header_free(header_vec *lines);
