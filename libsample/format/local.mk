@@ -1,0 +1,9 @@
+libsample_a_SOURCES += \
+	%D%/advice.c %D%/advice.h \
+	%D%/chunk.c %D%/chunk.h \
+	%D%/coder.h \
+	%D%/dump.c %D%/dump.h \
+	%D%/reader.c %D%/reader.h \
+	%D%/record.h \
+	%D%/schema.c %D%/schema.h \
+	%D%/writer.c %D%/writer.h

@@ -1,0 +1,16 @@
+/* What tallies and cut stacks mean to a user, and the remedy: the same words in oprec and oprep. */
+#pragma once
+
+#include "libsample/base/vec.h"
+#include "libsample/format/record.h"
+
+/* Appends a warning for each of: lost records, shed samples, throttling, malformed records. */
+void advice_on_losses(const uint64_t tallies[TALLY_KINDS], uint64_t samples, string_vec *warnings);
+
+/* `cuts` counts samples by enum stack_cut, whole ones under CUT_NONE. Returns a sentence with the
+ * share of whole stacks, the main cause of the rest and its remedy; NULL if there are no samples.
+ */
+char *advice_on_stacks(const uint64_t cuts[CUT_KINDS]);
+
+/* Why a recording may have no samples, and what to change. */
+extern const char advice_on_no_samples[];

@@ -1,0 +1,46 @@
+/* The outer layer of a recording: a file header, then checksummed zlib chunks. */
+#pragma once
+
+#include "libsample/base/buffer.h"
+
+#define FILE_MAGIC "\x89OPREC\r\n"
+
+enum {
+    FORMAT_VERSION = 1,
+    /* No chunk unpacks to more than this many times its size, so a small file cannot be a big job.
+     */
+    LIMIT_EXPANSION = 128,
+};
+
+void chunk_add_file_header(struct buffer *out);
+
+struct packer;
+typedef VEC(size_t) offset_vec;
+
+struct packer *packer_new(void);
+/* Appends `body` as a chunk. Its statistics change at each of the ascending `seams`. */
+void packer_pack(struct packer *packer, const struct buffer *body, const offset_vec *seams,
+                 struct buffer *out);
+void packer_free(struct packer *packer);
+
+/* Finds the sound chunks in a stream of bytes. All zeros is the start. */
+struct unpacker {
+    struct buffer held;
+    size_t used;       /* of `held` */
+    uint64_t seen;     /* bytes given so far */
+    uint64_t skipped;  /* those that belonged to no sound chunk */
+    uint64_t misspent; /* bytes checksummed in vain */
+    size_t last_size;  /* of the chunk in `body`, as packed */
+    bool ended;        /* set it when no more bytes will come */
+    struct buffer body;
+};
+
+enum unpacked {
+    UNPACKED_BODY,
+    UNPACKED_NOTHING,
+    UNPACKED_ERROR
+};
+
+void unpacker_add(struct unpacker *unpacker, const void *bytes, size_t size);
+enum unpacked unpacker_next(struct unpacker *unpacker, struct error *error);
+void unpacker_free(struct unpacker *unpacker);

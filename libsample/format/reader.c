@@ -1,0 +1,288 @@
+#include "libsample/format/reader.h"
+
+#include "libsample/base/cursor.h"
+#include "libsample/format/chunk.h"
+#include "libsample/format/coder.h"
+
+#include <errno.h>
+
+#define DAMAGED "[damaged]"
+#define NOT_OURS "; oprec writes no such file"
+
+struct preamble {
+    uint64_t run, part, sequence;
+    uint32_t rows[RECORD_TYPES];
+};
+
+struct reader {
+    struct sink *sink;
+    struct unpacker unpacker;
+    struct reader_faults faults;
+    struct coder coder;
+    bool any_run;
+    bool open;            /* a part has begun and no END has come */
+    struct preamble next; /* what the part's next chunk should say */
+    VEC(uint16_t) depths; /* of each stack */
+    uint64_t stand_ins;
+    /* After damage the sink has one image, process and frame that the file has not, for stand-ins
+     * to refer to. This is its row, from which the file's rows move up by one; else NO_ID. */
+    uint32_t extra_row[RECORD_TYPES];
+};
+
+bool reader_recognises(const void *start, size_t size)
+{
+    return size &&
+           memcmp(start, FILE_MAGIC, size < READER_MAGIC_SIZE ? size : READER_MAGIC_SIZE) == 0;
+}
+
+struct reader *reader_new(struct sink *sink)
+{
+    struct reader *reader = xcalloc(1, sizeof *reader);
+    reader->sink = sink;
+    return reader;
+}
+
+static void begin_part(struct reader *reader, const struct preamble *preamble)
+{
+    if (reader->open && preamble->run == reader->next.run && preamble->part > reader->next.part)
+        reader->faults.missing_chunks += preamble->part != reader->next.part + 1;
+    else if (reader->open)
+        reader->faults.unfinished_runs++;
+    reader->any_run = reader->open = true;
+    reader->next = (struct preamble){preamble->run, preamble->part};
+    reader->depths.len = 0;
+    memset(reader->extra_row, 0xff, sizeof reader->extra_row);
+}
+
+static struct record stand_in(const struct reader *reader, enum record_type table)
+{
+    const uint32_t *extra = reader->extra_row;
+    switch (table) {
+    case RECORD_EVENT:
+        return (struct record){table, .event = {DAMAGED, DAMAGED, "events"}};
+    case RECORD_IMAGE:
+        return (struct record){table, .image = {IMAGE_DAMAGED, DAMAGED}};
+    case RECORD_PROCESS:
+        return (struct record){table, .process = {0, NO_ID, DAMAGED}};
+    case RECORD_THREAD:
+        return (struct record){table, .thread = {extra[RECORD_PROCESS], 0, DAMAGED}};
+    case RECORD_FRAME:
+        return (struct record){table, .frame = {extra[RECORD_IMAGE], 0}};
+    default:
+        return (struct record){table, .stack = {NO_ID, extra[RECORD_FRAME]}};
+    }
+}
+
+/* Defines the rows that lost chunks held, unless the bytes lost could not have held so many. */
+static bool bridge_gap(struct reader *reader, const struct preamble *preamble)
+{
+    uint32_t *rows = reader->next.rows;
+    uint64_t total = reader->stand_ins;
+    for (int table = FIRST_TABLE; table <= LAST_TABLE; table++) {
+        if (preamble->rows[table] < rows[table] || preamble->rows[table] > schemas[table].most_rows)
+            return false;
+        total += preamble->rows[table] - rows[table];
+    }
+    if (total > (reader->unpacker.skipped + reader->faults.skipped_bytes) * LIMIT_EXPANSION)
+        return false;
+    reader->stand_ins = total;
+    for (int table = FIRST_TABLE; table <= LAST_TABLE; table++) {
+        struct record record = stand_in(reader, table);
+        bool referred_to =
+            table == RECORD_IMAGE || table == RECORD_PROCESS || table == RECORD_FRAME;
+        if (referred_to && reader->extra_row[table] == NO_ID) {
+            reader->extra_row[table] = rows[table];
+            reader->sink->put(reader->sink, &record);
+        }
+        for (; rows[table] < preamble->rows[table]; rows[table]++)
+            reader->sink->put(reader->sink, &record);
+    }
+    vec_extend(&reader->depths, rows[RECORD_STACK]);
+    return true;
+}
+
+/* Finds the chunk's place in its part. False if it cannot be read. */
+static bool place_chunk(struct reader *reader, const struct preamble *preamble)
+{
+    struct preamble *next = &reader->next;
+    if (!preamble->sequence || !reader->open || preamble->run != next->run ||
+        preamble->part != next->part) {
+        begin_part(reader, preamble);
+        if (preamble->sequence)
+            SINK_PUT(reader->sink, RECORD_RUN, .run = {preamble->run, preamble->part});
+    }
+    if (preamble->sequence < next->sequence)
+        return false;
+    if (preamble->sequence > next->sequence) {
+        if (!bridge_gap(reader, preamble))
+            return false;
+        reader->faults.missing_chunks += preamble->sequence - next->sequence;
+    }
+    next->sequence = preamble->sequence + 1;
+    return true;
+}
+
+static void read_text(const struct field *field, struct cursor *column, bool absent,
+                      struct record *record)
+{
+    size_t before = column->left;
+    if (field->coding == CODING_STRING) {
+        *(const char **)field_in(field, record) = absent ? "" : cursor_string(column);
+        if (before - column->left > LIMIT_STRING + 1)
+            cursor_fail(column);
+        return;
+    }
+    uint64_t size = absent ? 0 : cursor_varint(column);
+    *(struct bytes *)field_in(field, record) = (struct bytes){cursor_take(column, size), size};
+    if (size > LIMIT_BYTES)
+        cursor_fail(column);
+}
+
+/* Fills the record from the first `present` columns. Returns the field that is wrong, or NULL. */
+static const struct field *read_record(struct reader *reader, struct cursor *columns,
+                                       size_t present, struct record *record)
+{
+    const struct field *field = schemas[record->type].fields;
+    for (size_t i = 0; field->name; i++, field++) {
+        if (field->coding >= CODING_STRING) {
+            read_text(field, &columns[i], i >= present, record);
+        } else {
+            uint64_t code = i < present ? cursor_varint(&columns[i]) : 0;
+            uint64_t value = coder_decode(&reader->coder, field, i, code);
+            bool none = !code && (field->coding == CODING_OPTIONAL || field->coding == CODING_BACK);
+            if (field->table && !none) {
+                if (value >= reader->next.rows[field->table])
+                    return field;
+                value += value >= reader->extra_row[field->table];
+            }
+            field_set(field, record, value);
+        }
+        if (columns[i].failed)
+            return field;
+    }
+    coder_next(&reader->coder);
+    return NULL;
+}
+
+static bool add_row(struct reader *reader, struct record *record, struct error *error)
+{
+    const struct schema *schema = &schemas[record->type];
+    if (reader->next.rows[record->type]++ == schema->most_rows)
+        return error_set(error, EFBIG, "more %s records than the limit of %u" NOT_OURS,
+                         schema->name, schema->most_rows);
+    if (record->type == RECORD_IMAGE && record->image.kind > IMAGE_DAMAGED)
+        record->image.kind = IMAGE_NAMES;
+    if (record->type == RECORD_STACK) {
+        uint32_t parent = record->stack.parent;
+        vec_push(&reader->depths, parent == NO_ID ? 0 : reader->depths.at[parent] + 1);
+        if (*vec_last(&reader->depths) >= LIMIT_DEPTH)
+            return error_set(error, EFBIG, "a stack is deeper than the limit of %d frames" NOT_OURS,
+                             LIMIT_DEPTH);
+    }
+    return true;
+}
+
+static bool read_block(struct reader *reader, const struct preamble *preamble, struct cursor *body,
+                       bool first, struct error *error)
+{
+    uint64_t type = cursor_varint(body);
+    uint64_t count = cursor_varint(body);
+    uint64_t present = cursor_varint(body);
+    struct cursor columns[FIELDS_MAX] = {0};
+    for (uint64_t i = 0; i < present && !body->failed; i++) {
+        struct cursor column = cursor_slice(body, cursor_varint(body));
+        if (i < FIELDS_MAX)
+            columns[i] = column;
+    }
+    bool starts_part = first && !preamble->sequence;
+    if (body->failed || count > columns[0].left || starts_part != (type == RECORD_RUN) ||
+        (starts_part && count != 1))
+        return error_set(error, EINVAL, "a chunk's blocks are malformed" NOT_OURS);
+    if (!type || type >= RECORD_TYPES)
+        return true;
+
+    coder_start(&reader->coder, type, preamble->rows);
+    struct record record = {type};
+    while (count--) {
+        const struct field *wrong = read_record(reader, columns, present, &record);
+        if (wrong)
+            return error_set(
+                error, EINVAL,
+                "the %s of a %s record is undefined, cut or past its size limit" NOT_OURS,
+                wrong->name, schemas[type].name);
+        if (schemas[type].most_rows && !add_row(reader, &record, error))
+            return false;
+        reader->sink->put(reader->sink, &record);
+        if (type == RECORD_END)
+            reader->open = false;
+    }
+    return true;
+}
+
+static bool read_chunk(struct reader *reader, struct error *error)
+{
+    struct cursor body = cursor_over_le(reader->unpacker.body.at, reader->unpacker.body.len);
+    struct cursor head = cursor_slice(&body, cursor_varint(&body));
+    struct preamble preamble = {0};
+    preamble.run = cursor_varint(&head);
+    preamble.part = cursor_varint(&head);
+    preamble.sequence = cursor_varint(&head);
+    for (int table = FIRST_TABLE; table <= LAST_TABLE; table++)
+        preamble.rows[table] = (uint32_t)cursor_varint(&head);
+    if (head.failed || !body.left)
+        return error_set(error, EINVAL, "a chunk is empty or its preamble is cut" NOT_OURS);
+    if (!place_chunk(reader, &preamble)) {
+        reader->faults.skipped_bytes += reader->unpacker.last_size;
+        return true;
+    }
+    if (memcmp(preamble.rows, reader->next.rows, sizeof preamble.rows) != 0)
+        return error_set(error, EINVAL, "a chunk miscounts the records before it" NOT_OURS);
+    for (bool first = true; body.left; first = false)
+        if (!read_block(reader, &preamble, &body, first, error))
+            return false;
+    return true;
+}
+
+static bool read_held(struct reader *reader, struct error *error)
+{
+    const struct buffer *held = &reader->unpacker.held;
+    bool at_start = held->len == reader->unpacker.seen;
+    if (at_start && held->len && !reader_recognises(held->at, held->len))
+        return error_set(error, EINVAL, "not a recording; make one with oprec");
+    enum unpacked found;
+    while ((found = unpacker_next(&reader->unpacker, error)) == UNPACKED_BODY)
+        if (!read_chunk(reader, error))
+            return false;
+    return found != UNPACKED_ERROR;
+}
+
+bool reader_feed(struct reader *reader, const void *bytes, size_t size, struct error *error)
+{
+    unpacker_add(&reader->unpacker, bytes, size);
+    return read_held(reader, error);
+}
+
+bool reader_at_end(const struct reader *reader)
+{
+    return reader->any_run && !reader->open;
+}
+
+bool reader_finish(struct reader *reader, struct reader_faults *faults, struct error *error)
+{
+    reader->unpacker.ended = true;
+    bool ok = read_held(reader, error);
+    *faults = reader->faults;
+    faults->skipped_bytes += reader->unpacker.skipped;
+    faults->unfinished_runs += !reader_at_end(reader);
+    return ok;
+}
+
+void reader_free(struct reader *reader)
+{
+    if (!reader)
+        return;
+    unpacker_free(&reader->unpacker);
+    vec_free(&reader->coder.lanes);
+    vec_free(&reader->depths);
+    free(reader);
+}
