@@ -1,0 +1,92 @@
+/* One opened ELF file, of any architecture. It is read with pread and never mapped, so a file that
+ * is cut or overwritten meanwhile cannot raise SIGBUS. Nothing but its headers is read until asked
+ * for. function.h names its addresses; search.h finds it and its debug files. */
+#pragma once
+
+#include "libsample/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct Elf;
+struct binary;
+
+enum {
+    BUILD_ID_MAX = 64
+};
+
+/* All zeros is none. It has no padding and unused bytes are zeros, so it can be a key. */
+struct build_id {
+    uint32_t len;
+    uint8_t at[BUILD_ID_MAX];
+};
+
+/* What tells a file from all others: its build ID, or else its size and checksum. */
+struct identity {
+    struct build_id build_id;
+    uint64_t size; /* 0 if unknown */
+    uint32_t checksum;
+};
+
+struct build_id_text {
+    char text[2 * BUILD_ID_MAX + 1];
+};
+
+/* Longer IDs are cut. */
+struct build_id build_id_from(const void *bytes, size_t size);
+/* The GNU build ID among ELF notes, if any. `swap`: they are in the other byte order. */
+struct build_id build_id_in_notes(const void *notes, size_t size, bool swap);
+/* False if either is none. The kernel and perf keep 20 bytes at most, and old perf pads to 20. */
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+struct build_id_text build_id_text(const struct build_id *id);
+
+/* Each returns NULL, and says why, for anything but a regular ELF file. */
+struct binary *binary_open(const char *path, struct error *error);
+/* Takes over the descriptor, even on failure. */
+struct binary *binary_from_fd(int fd, const char *path, struct error *error);
+/* Copies the bytes. */
+struct binary *binary_from_memory(const void *bytes, size_t size, const char *path,
+                                  struct error *error);
+/* This process's own vDSO, or NULL. */
+struct binary *binary_own_vdso(void);
+/* Also closes the debug files attached to it. Takes NULL. */
+void binary_close(struct binary *binary);
+
+/* For messages: the file may no longer be there. To read it, use binary_fd. */
+const char *binary_path(const struct binary *binary);
+/* Stays the binary's. Every binary has one, even from memory. Its file position is free to use. */
+int binary_fd(const struct binary *binary);
+/* Stays the binary's. */
+struct Elf *binary_elf(const struct binary *binary);
+/* ELF e_machine. */
+uint32_t binary_machine(const struct binary *binary);
+bool binary_is_64bit(const struct binary *binary);
+bool binary_is_big_endian(const struct binary *binary);
+/* When it was last written, in ns since 1970. */
+uint64_t binary_modified(const struct binary *binary);
+
+const struct build_id *binary_build_id(const struct binary *binary);
+/* Reads the file, once, if it has no build ID. */
+struct identity binary_identity(struct binary *binary);
+bool binary_matches(struct binary *binary, const struct identity *identity);
+/* Whether it has been overwritten since it was opened. Ask after reading, before trusting. */
+bool binary_changed(struct binary *binary);
+
+/* Between a file offset and the address that objdump shows. False outside the loaded segments. */
+bool binary_vaddr(const struct binary *binary, uint64_t offset, uint64_t *vaddr);
+bool binary_offset(const struct binary *binary, uint64_t vaddr, uint64_t *offset);
+/* Reads exactly `size` bytes at a file offset. */
+MUST_CHECK bool binary_read(const struct binary *binary, uint64_t offset, void *into, size_t size);
+/* Whether it has a section of this name with bytes in the file. */
+bool binary_has_section(const struct binary *binary, const char *name);
+
+/* Says where its debug files are to be looked for. The search must outlive the binary. */
+struct search;
+void binary_set_search(struct binary *binary, const struct search *search);
+/* Its separate debug file, looked for at the first call, or NULL. That has the same addresses, but
+ * no code and meaningless file offsets. Stays the binary's. */
+struct binary *binary_debug(struct binary *binary);
+/* Whichever has the DWARF: the binary itself, its debug file, or NULL. */
+struct binary *binary_dwarf(struct binary *binary);
+/* The dwz file that binary_dwarf refers to (for dwarf_setalt), or NULL. Stays the binary's. */
+struct binary *binary_dwarf_alt(struct binary *binary);

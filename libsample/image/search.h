@@ -1,0 +1,44 @@
+/* Where binaries and their debug files are looked for. A file that does not match is never used. */
+#pragma once
+
+#include "libsample/base/vec.h"
+#include "libsample/image/binary.h"
+
+enum search_outcome {
+    SEARCH_FOUND,
+    SEARCH_ABSENT,
+    SEARCH_REFUSED, /* something is there, but it is damaged, unreadable or another build */
+};
+
+/* What a debug server is asked for. */
+enum search_want {
+    WANT_EXECUTABLE,
+    WANT_DEBUG,
+};
+
+/* All zeros looks in the usual places of this machine. Each hook may be NULL; to find your own data
+ * in one, embed the search and use CONTAINER_OF. */
+struct search {
+    const string_vec *folders; /* --image-path, or NULL */
+    const char *root;          /* --root, or NULL */
+    bool perf_cache;           /* look in ~/.debug too */
+    /* Opens a candidate in place of file_open_regular. */
+    int (*open)(const struct search *search, const char *path);
+    /* Hears of each path tried on behalf of `image`. */
+    void (*tried)(const struct search *search, const char *image, const char *path,
+                  enum search_outcome outcome, const char *why);
+    /* The last resort: a descriptor and a path to free, or -1. */
+    int (*fetch)(const struct search *search, enum search_want want, const struct build_id *id,
+                 const char *image, char **path);
+};
+
+/* The binary that was recorded at `path`, with this search set on it, or NULL. Without an identity
+ * to check, only `folders` and `root` are tried: there the user vouches for the file. */
+struct binary *search_binary(const struct search *search, const char *path,
+                             const struct identity *identity);
+/* The debug file of a binary that is not at hand, or NULL. */
+struct binary *search_debug_by_id(const struct search *search, const char *path,
+                                  const struct build_id *id);
+/* What binary_debug and binary_dwarf_alt do. The caller owns the result. */
+struct binary *search_debug(const struct search *search, struct binary *binary);
+struct binary *search_alt(const struct search *search, struct binary *dwarf);
