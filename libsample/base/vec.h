@@ -48,7 +48,7 @@ void string_vec_free(string_vec *strings);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a declarator. */
 #define vec_each(item, vec)                                                                        \
-    for (__typeof__((vec)->at) item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
+    for (__typeof__(*(vec)->at) *item = (vec)->at; item && item < (vec)->at + (vec)->len; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* -1, 0 or 1, for comparison functions. */
