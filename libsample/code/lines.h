@@ -7,6 +7,7 @@ struct source_line {
     const char *function; /* mangled; "" if unknown */
     const char *file;     /* "" if unknown */
     uint32_t line;        /* 0 if unknown */
+    uint32_t unused;      /* 0: chains are compared as bytes */
 };
 
 /* at[0] is the innermost function and the line of the instruction itself. Each later entry is the
@@ -16,6 +17,10 @@ struct inline_chain {
     const struct source_line *at;
     size_t len;
 };
+
+/* A lasting copy, the same one for equal bytes. */
+struct inline_chain inline_chain_keep(struct interner *store, const struct source_line *levels,
+                                      size_t count);
 
 struct Elf;
 struct lines;

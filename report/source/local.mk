@@ -1,1 +1,3 @@
-libreport_a_SOURCES += %D%/source.h
+libreport_a_SOURCES += \
+	%D%/archived.c %D%/archived.h \
+	%D%/source.c %D%/source.h

@@ -8,8 +8,20 @@
 
 #include <stdio.h>
 
+enum {
+    FUNCTION_SIZE_MAX = 64 << 20 /* bytes of code */
+};
+
+struct function;
 struct symbols;
 struct sources;
+
+/* Where a function lies in an image. All zeros: nowhere. */
+struct extent {
+    const struct function *function;
+    uint64_t offset, size;
+    uint64_t bias; /* offset + bias is the address that objdump shows */
+};
 
 /* Long work shows its progress on `terminal`, which may be NULL. */
 struct sources *sources_new(struct symbols *symbols, FILE *terminal);
@@ -23,6 +35,8 @@ void sources_add_code(struct sources *sources, uint32_t image, const struct reco
 struct inline_chain sources_chain(struct sources *sources, uint32_t image, uint64_t offset);
 /* Where the function that starts at `offset` begins in the source; `file` is "" if unknown. */
 struct source_line sources_function_start(struct sources *sources, uint32_t image, uint64_t offset);
+/* The function that holds an offset. */
+struct extent sources_extent(struct sources *sources, uint32_t image, uint64_t offset);
 /* The code from `offset` on, at most `size` bytes of it; no bytes if there is none to be had. */
 struct machine_code sources_code(struct sources *sources, uint32_t image, uint64_t offset,
                                  uint64_t size);

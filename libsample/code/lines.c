@@ -1,0 +1,324 @@
+/* Three levels of address ranges, each built when first hit: a file's compilation units, a unit's
+ * functions, and a function's inlined calls. libdw's own searches need .debug_aranges, which clang
+ * leaves out, and walk the whole unit for every address. */
+#include "libsample/code/lines.h"
+
+#include "libsample/code/path.h"
+#include "libsample/code/sections.h"
+#include "libsample/code/spans.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <sys/stat.h>
+
+enum {
+    NESTING_MAX = 1024
+};
+
+/* A function, or a call that was inlined into `caller`. */
+struct scope {
+    Dwarf_Die die;
+    uint32_t caller;
+    bool indexed;
+    struct spans calls; /* of a function: all that was inlined into it, at any depth */
+};
+
+/* Most functions are found without reading into other functions and types. */
+enum search {
+    SEARCH_NONE,
+    SEARCH_NAMESPACES,
+    SEARCH_EVERYWHERE,
+};
+
+struct unit {
+    Dwarf_Die die;
+    const char *folder;
+    enum search searched;
+    struct spans functions;
+    /* The linker leaves the lines of functions that it dropped at address 0, and libdw mixes them
+     * with those of the code that really is there. */
+    uint64_t dropped_end;
+    struct map paths; /* from libdw's pointer for a file name to ours in the store */
+};
+
+struct lines {
+    Dwarf *dwarf, *shared;
+    struct interner *store;
+    struct spans unit_spans;
+    VEC(struct unit) units;
+    VEC(struct scope) scopes;
+    VEC(struct source_line) chain;
+    const char *fault;
+};
+
+static void note_fault(struct lines *lines, const char *fault)
+{
+    if (!lines->fault)
+        lines->fault = fault ? fault : "invalid DWARF";
+}
+
+/* Takes the result of a libdw call that gives -1 for errors and 1 for "no more". */
+static bool found(struct lines *lines, int result)
+{
+    if (result < 0)
+        note_fault(lines, dwarf_errmsg(-1));
+    return result == 0;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), number) == 0;
+}
+
+/* Whether the entry has any code. */
+static bool add_ranges(struct lines *lines, struct unit *unit, Dwarf_Die *die, struct spans *spans,
+                       uint32_t value)
+{
+    size_t before = spans->len;
+    Dwarf_Addr base, start, end;
+    ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
+        if (start)
+            spans_add(spans, start, end, value);
+        else if (end > unit->dropped_end)
+            unit->dropped_end = end;
+    }
+    if (next < 0)
+        note_fault(lines, dwarf_errmsg(-1));
+    return spans->len > before;
+}
+
+static bool too_deep(struct lines *lines, unsigned depth)
+{
+    if (depth > NESTING_MAX)
+        note_fault(lines, "scopes are nested too deeply");
+    return depth > NESTING_MAX;
+}
+
+static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent,
+                            unsigned depth)
+{
+    Dwarf_Die die;
+    if (too_deep(lines, depth) || !found(lines, dwarf_child(parent, &die)))
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_subprogram &&
+            add_ranges(lines, unit, &die, &unit->functions, lines->scopes.len))
+            vec_push(&lines->scopes, (struct scope){die, NO_ID});
+        if (tag == DW_TAG_namespace || tag == DW_TAG_module || unit->searched == SEARCH_EVERYWHERE)
+            index_functions(lines, unit, &die, depth + 1);
+    } while (found(lines, dwarf_siblingof(&die, &die)));
+}
+
+static void index_calls(struct lines *lines, struct unit *unit, Dwarf_Die *parent, uint32_t caller,
+                        struct spans *calls, unsigned depth)
+{
+    Dwarf_Die die;
+    if (too_deep(lines, depth) || !found(lines, dwarf_child(parent, &die)))
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_inlined_subroutine) {
+            uint32_t call = lines->scopes.len;
+            vec_push(&lines->scopes, (struct scope){die, caller});
+            add_ranges(lines, unit, &die, calls, call);
+            index_calls(lines, unit, &die, call, calls, depth + 1);
+        } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+                   tag == DW_TAG_catch_block) {
+            index_calls(lines, unit, &die, caller, calls, depth + 1);
+        }
+    } while (found(lines, dwarf_siblingof(&die, &die)));
+}
+
+/* The entry that holds a unit's functions: with -gsplit-dwarf, it is in a .dwo file. */
+static bool unit_root(const struct unit *unit, Dwarf_Die *root)
+{
+    *root = unit->die;
+    const char *name = text_of(root, DW_AT_dwo_name);
+    if (!name)
+        name = text_of(root, DW_AT_GNU_dwo_name);
+    if (!name)
+        return true;
+    /* libdw would wait for ever on a FIFO. */
+    AUTO_FREE char *path = source_path(unit->folder, name);
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) == 0 && root->addr;
+}
+
+static uint32_t function_at(struct lines *lines, struct unit *unit, uint64_t address)
+{
+    const struct span *span;
+    while (!(span = spans_find(&unit->functions, address)) && unit->searched < SEARCH_EVERYWHERE) {
+        unit->searched++;
+        unit->functions.len = 0;
+        Dwarf_Die root;
+        if (unit_root(unit, &root))
+            index_functions(lines, unit, &root, 0);
+        else
+            note_fault(lines, "a .dwo file is missing or from another build");
+    }
+    return span ? span->value : NO_ID;
+}
+
+static uint32_t scope_at(struct lines *lines, struct unit *unit, uint64_t address)
+{
+    uint32_t function = function_at(lines, unit, address);
+    if (function == NO_ID)
+        return NO_ID;
+    if (!lines->scopes.at[function].indexed) {
+        struct scope scope = lines->scopes.at[function];
+        index_calls(lines, unit, &scope.die, function, &scope.calls, 0);
+        scope.indexed = true;
+        lines->scopes.at[function] = scope;
+    }
+    const struct span *call = spans_find(&lines->scopes.at[function].calls, address);
+    return call ? call->value : function;
+}
+
+static const char *keep_path(struct lines *lines, struct unit *unit, const char *name)
+{
+    uint32_t id = map_get(&unit->paths, (uintptr_t)name);
+    if (id == NO_ID) {
+        AUTO_FREE char *path = name ? source_path(unit->folder, name) : xstrdup("");
+        id = intern_string(lines->store, path);
+        map_set(&unit->paths, (uintptr_t)name, id);
+    }
+    return interned(lines->store, id);
+}
+
+static const char *keep_name(struct lines *lines, Dwarf_Die *die)
+{
+    static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+    const char *name = NULL;
+    for (size_t i = 0; die && !name && i < COUNT_OF(attributes); i++)
+        name = text_of(die, attributes[i]);
+    return intern_keep(lines->store, name ? name : "");
+}
+
+/* A file name as libdw has it, or NULL, and a line. */
+struct place {
+    const char *file;
+    uint32_t line;
+};
+
+static struct place place_of_address(struct lines *lines, struct unit *unit, uint64_t address)
+{
+    Dwarf_Lines *table;
+    size_t count;
+    if (address < unit->dropped_end || !found(lines, dwarf_getsrclines(&unit->die, &table, &count)))
+        return (struct place){0};
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    int line = 0;
+    dwarf_lineno(row, &line);
+    return (struct place){dwarf_linesrc(row, NULL, NULL), line};
+}
+
+static struct place place_of_call(struct unit *unit, Dwarf_Die *call)
+{
+    Dwarf_Word file, line = 0;
+    Dwarf_Files *files;
+    if (!number_of(call, DW_AT_call_file, &file) || dwarf_getsrcfiles(&unit->die, &files, NULL))
+        return (struct place){0};
+    number_of(call, DW_AT_call_line, &line);
+    return (struct place){dwarf_filesrc(files, file, NULL, NULL), line};
+}
+
+static void add_level(struct lines *lines, struct unit *unit, Dwarf_Die *die, struct place place)
+{
+    vec_push(&lines->chain, (struct source_line){keep_name(lines, die),
+                                                 keep_path(lines, unit, place.file), place.line});
+}
+
+struct inline_chain lines_at(struct lines *lines, uint64_t address)
+{
+    const struct span *span = spans_find(&lines->unit_spans, address);
+    if (!span)
+        return (struct inline_chain){0};
+    struct unit *unit = &lines->units.at[~span->value];
+    uint32_t scope = scope_at(lines, unit, address);
+    struct place place = place_of_address(lines, unit, address);
+    lines->chain.len = 0;
+    if (scope == NO_ID && place.file)
+        add_level(lines, unit, NULL, place);
+    for (; scope != NO_ID; scope = lines->scopes.at[scope].caller) {
+        Dwarf_Die *die = &lines->scopes.at[scope].die;
+        add_level(lines, unit, die, place);
+        place = place_of_call(unit, die);
+    }
+    return inline_chain_keep(lines->store, lines->chain.at, lines->chain.len);
+}
+
+struct inline_chain inline_chain_keep(struct interner *store, const struct source_line *levels,
+                                      size_t count)
+{
+    if (!count)
+        return (struct inline_chain){0};
+    const void *kept = interned(store, intern(store, levels, count * sizeof *levels));
+    return (struct inline_chain){kept, count};
+}
+
+static void index_units(struct lines *lines)
+{
+    struct unit unit = {0};
+    uint8_t type;
+    for (Dwarf_CU *header = NULL;
+         found(lines, dwarf_get_units(lines->dwarf, header, &header, NULL, &type, &unit.die, NULL));
+         unit = (struct unit){0}) {
+        /* Of the units that claim a shared template instance, the linker kept the first. */
+        uint32_t rank = ~(uint32_t)lines->units.len;
+        if ((type != DW_UT_compile && type != DW_UT_skeleton) ||
+            !add_ranges(lines, &unit, &unit.die, &lines->unit_spans, rank))
+            continue;
+        unit.folder = text_of(&unit.die, DW_AT_comp_dir);
+        vec_push(&lines->units, unit);
+    }
+}
+
+struct lines *lines_open(struct Elf *debug, struct Elf *shared, struct interner *store,
+                         struct error *error)
+{
+    Dwarf *dwarf = sections_begin_dwarf(debug);
+    if (!dwarf) {
+        error_format(error, 0, "%s", dwarf_errmsg(-1));
+        return NULL;
+    }
+    struct lines *lines = xcalloc(1, sizeof *lines);
+    *lines = (struct lines){dwarf, shared ? sections_begin_dwarf(shared) : NULL, store};
+    if (lines->shared)
+        dwarf_setalt(dwarf, lines->shared);
+    index_units(lines);
+    return lines;
+}
+
+const char *lines_fault(const struct lines *lines)
+{
+    return lines->fault;
+}
+
+void lines_close(struct lines *lines)
+{
+    if (!lines)
+        return;
+    vec_each(unit, &lines->units) {
+        vec_free(&unit->functions);
+        map_free(&unit->paths);
+    }
+    vec_each(scope, &lines->scopes)
+        vec_free(&scope->calls);
+    vec_free(&lines->unit_spans);
+    vec_free(&lines->units);
+    vec_free(&lines->scopes);
+    vec_free(&lines->chain);
+    dwarf_end(lines->dwarf);
+    dwarf_end(lines->shared);
+    free(lines);
+}

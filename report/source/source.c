@@ -1,0 +1,199 @@
+#include "report/source/source.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/text.h"
+#include "libsample/image/binary.h"
+#include "report/source/archived.h"
+#include "report/symbols/symbols.h"
+
+enum {
+    PROGRESS_AFTER_MS = 500,
+    PROGRESS_EVERY_MS = 100,
+};
+
+struct image_source {
+    struct archived archived;
+    bool opened, warned;
+    struct binary *debug;
+    struct lines *lines; /* of `debug`, or NULL */
+};
+
+struct sources {
+    struct symbols *symbols;
+    VEC(struct image_source) images;
+    struct interner store;
+    string_vec warnings;
+
+    FILE *terminal;
+    uint64_t lookups;
+    uint64_t progress_due; /* 0 between spells of work */
+    bool progress_shown;
+};
+
+struct sources *sources_new(struct symbols *symbols, FILE *terminal)
+{
+    struct sources *sources = xcalloc(1, sizeof *sources);
+    sources->symbols = symbols;
+    sources->terminal = terminal;
+    return sources;
+}
+
+void sources_free(struct sources *sources)
+{
+    if (!sources)
+        return;
+    sources_end_progress(sources);
+    vec_each(image, &sources->images) {
+        archived_free(&image->archived);
+        lines_close(image->lines);
+    }
+    vec_free(&sources->images);
+    interner_free(&sources->store);
+    string_vec_free(&sources->warnings);
+    free(sources);
+}
+
+static struct image_source *source_of(struct sources *sources, uint32_t image)
+{
+    vec_extend(&sources->images, (size_t)image + 1);
+    return &sources->images.at[image];
+}
+
+void sources_add_line(struct sources *sources, uint32_t image, const struct record_line *line)
+{
+    archived_add_line(&source_of(sources, image)->archived, &sources->store, line);
+}
+
+void sources_add_code(struct sources *sources, uint32_t image, const struct record_code *code)
+{
+    archived_add_code(&source_of(sources, image)->archived, code);
+}
+
+static void show_progress(struct sources *sources, uint32_t image)
+{
+    uint64_t now = clock_read(CLOCK_MONOTONIC_COARSE);
+    sources->lookups++;
+    if (!sources->progress_due)
+        sources->progress_due = now + PROGRESS_AFTER_MS * NS_PER_MS;
+    if (now < sources->progress_due)
+        return;
+    AUTO_FREE char *name = text_printable(symbols_image(sources->symbols, image)->name);
+    fprintf(sources->terminal, "\rFinding source lines: %s addresses, now in %.25s\033[K",
+            text_grouped(sources->lookups).text, name);
+    fflush(sources->terminal);
+    sources->progress_due = now + PROGRESS_EVERY_MS * NS_PER_MS;
+    sources->progress_shown = true;
+}
+
+void sources_end_progress(struct sources *sources)
+{
+    if (sources->progress_shown) {
+        fputs("\r\033[K", sources->terminal);
+        fflush(sources->terminal);
+    }
+    sources->progress_shown = false;
+    sources->progress_due = 0;
+}
+
+static void warn_of_fault(struct sources *sources, struct image_source *source, const char *fault)
+{
+    if (!fault || source->warned)
+        return;
+    source->warned = true;
+    vec_push(&sources->warnings,
+             xasprintf("%s: some or all of its debug information cannot be read (%s), so source "
+                       "lines and inlined functions may be missing; reinstall or rebuild it",
+                       binary_path(source->debug), fault));
+}
+
+static void open_lines(struct sources *sources, struct image_source *source, uint32_t image)
+{
+    source->opened = true;
+    struct binary *binary = symbols_binary(sources->symbols, image);
+    source->debug = binary ? binary_dwarf(binary) : NULL;
+    if (!source->debug)
+        return;
+    struct binary *shared = binary_dwarf_alt(binary);
+    struct error error;
+    source->lines = lines_open(binary_elf(source->debug), shared ? binary_elf(shared) : NULL,
+                               &sources->store, &error);
+    if (!source->lines) {
+        warn_of_fault(sources, source, error.text);
+    } else if (binary_changed(source->debug)) {
+        warn_of_fault(sources, source, "it changed while being read");
+        lines_close(source->lines);
+        source->lines = NULL;
+    }
+}
+
+struct inline_chain sources_chain(struct sources *sources, uint32_t image, uint64_t offset)
+{
+    struct image_source *source = source_of(sources, image);
+    if (sources->terminal)
+        show_progress(sources, image);
+    if (!source->opened)
+        open_lines(sources, source, image);
+
+    struct inline_chain chain = {0};
+    uint64_t address;
+    if (source->lines && symbols_vaddr(sources->symbols, image, offset, &address)) {
+        chain = lines_at(source->lines, address);
+        warn_of_fault(sources, source, lines_fault(source->lines));
+    }
+    return chain.len ? chain : archived_chain(&source->archived, &sources->store, offset);
+}
+
+struct source_line sources_function_start(struct sources *sources, uint32_t image, uint64_t offset)
+{
+    struct inline_chain chain = sources_chain(sources, image, offset);
+    const char *none = intern_keep(&sources->store, "");
+    return chain.len ? chain.at[chain.len - 1] : (struct source_line){none, none};
+}
+
+static struct machine_code code_in_binary(struct sources *sources, uint32_t image, uint64_t offset,
+                                          uint64_t size)
+{
+    struct machine_code code = {0};
+    struct binary *binary = symbols_binary(sources->symbols, image);
+    uint64_t first, last;
+    if (!binary || !size || !symbols_vaddr(sources->symbols, image, offset, &code.address) ||
+        !binary_offset(binary, code.address, &first) ||
+        !binary_offset(binary, code.address + size - 1, &last) || last - first != size - 1)
+        return code;
+    AUTO_FREE uint8_t *bytes = xmalloc(size);
+    if (!binary_read(binary, first, bytes, size) || binary_changed(binary))
+        return code;
+    const void *kept = interned(&sources->store, intern(&sources->store, bytes, size));
+    code.bytes = (struct bytes){kept, size};
+    code.machine = binary_machine(binary) | (binary_is_64bit(binary) ? 0 : MACHINE_32_BIT) |
+                   (binary_is_big_endian(binary) ? MACHINE_BIG_ENDIAN : 0);
+    return code;
+}
+
+struct machine_code sources_code(struct sources *sources, uint32_t image, uint64_t offset,
+                                 uint64_t size)
+{
+    if (size > FUNCTION_SIZE_MAX)
+        return (struct machine_code){0};
+    struct machine_code code = code_in_binary(sources, image, offset, size);
+    return code.bytes.len ? code
+                          : archived_code(&source_of(sources, image)->archived, offset, size);
+}
+
+struct extent sources_extent(struct sources *sources, uint32_t image, uint64_t offset)
+{
+    const struct function *function =
+        symbols_function(sources->symbols, symbols_find(sources->symbols, image, offset));
+    /* Its own offset is in the image that stands for this one, which may have lain elsewhere. */
+    uint64_t address;
+    if (!function->size || !symbols_vaddr(sources->symbols, image, offset, &address) ||
+        address - function->vaddr >= function->size)
+        return (struct extent){0};
+    return (struct extent){function, offset - (address - function->vaddr), function->size,
+                           address - offset};
+}
+
+const string_vec *sources_warnings(const struct sources *sources)
+{
+    return &sources->warnings;
+}
