@@ -38,6 +38,8 @@ struct profile_run {
     uint64_t from, to; /* the span that was read, in ns since `started` */
     const char *input; /* the first file that held it */
     pair_vec meta, labels;
+    VEC(uint32_t) events; /* those that it recorded */
+    uint64_t samples;     /* before any filter */
     uint64_t tallies[TALLY_KINDS];
     bool selected; /* it passes run:, host: and label: */
     bool ended;    /* `end` is set */
@@ -49,6 +51,7 @@ struct profile_event {
     struct record_event is; /* as first seen; flags are those of all its runs together */
     struct amount total;    /* the sum of its cells */
     struct amount recorded; /* before any filter */
+    bool rates_differ;      /* between runs */
 };
 
 struct profile_image {
@@ -78,6 +81,7 @@ struct profile_function {
     uint32_t image;      /* the first that it was seen in; the next three are as in that image */
     uint64_t offset, size;
     uint64_t address; /* as objdump shows it */
+    bool named;       /* by a symbol, and not by its address */
     bool inlined;     /* it stands for the inlined copies of a function */
     const char *file; /* where it starts, with --debug-info; else "" */
     uint32_t line;
@@ -97,8 +101,8 @@ struct profile_frame {
 struct profile_context {
     uint32_t event, process;
     uint32_t run, thread, cpu;
-    uint32_t unused; /* 0: contexts are compared as bytes */
-    uint64_t time;   /* the start of the time bucket */
+    uint32_t part; /* of the run */
+    uint64_t time; /* the start of the time bucket */
 };
 
 /* The samples of one stack in one context. With --inline, the stack includes inlined frames. */
@@ -119,6 +123,7 @@ enum keep {
     KEEP_INLINES = 128, /* as --inline does */
     KEEP_LEAVES = 256,  /* callers are not needed: they may be left out of stacks, or unnamed */
     KEEP_HOST = 512,    /* `run` is set, but to the first run of the same host unless KEEP_RUN */
+    KEEP_PART = 1024,   /* implies KEEP_RUN */
 };
 
 enum {
@@ -129,6 +134,7 @@ struct profile {
     unsigned keep;
     unsigned by; /* enum split: --by, or else what the recording asks for */
     uint64_t bucket_ns;
+    size_t inputs;
 
     VEC(struct profile_run) runs;
     VEC(struct profile_event) events;
@@ -141,13 +147,14 @@ struct profile {
     VEC(struct profile_context) contexts;
     VEC(struct profile_cell) cells; /* those that pass every filter */
 
-    bool complete;       /* no input is unfinished, and nothing was skipped */
-    uint64_t lost;       /* records dropped by the kernel or the recorder */
+    bool complete;            /* no input is unfinished, and nothing was skipped */
+    uint64_t lost;            /* records dropped by the kernel or the recorder */
+    uint64_t cuts[CUT_KINDS]; /* recorded samples that have stacks, by enum stack_cut */
     string_vec warnings; /* each with its remedy; oprep prints them to stderr after any report */
 
     /* For look-ups beyond those made already. Both number images as `images` does. */
     struct symbols *symbols;
-    struct source *source;
+    struct sources *sources;
 };
 
 /* The value of a META or LABEL key, or "". */

@@ -1,9 +1,7 @@
 /* What the user asked oprep for: every option and profile specification, parsed and checked. */
 #pragma once
 
-#include "libsample/base/vec.h"
-
-#include <stdint.h>
+#include "report/symbols/symbols.h"
 
 enum view_kind {
     VIEW_SUMMARY,
@@ -95,7 +93,7 @@ struct request {
     bool exclude_dependent;
 
     /* Naming. */
-    int demangle; /* 0 none, 1 normal, 2 smart */
+    enum demangle_mode demangle;
     bool inlines; /* --inline */
     bool roll_up;
     string_vec image_paths;
@@ -122,3 +120,5 @@ struct request request_default(void);
 void request_free(struct request *request);
 /* As it is written before the colon: "lib-image". */
 const char *spec_name(enum spec_kind kind);
+/* A symbol table that searches and demangles as the request says. The request must outlive it. */
+struct symbols *request_symbols(const struct request *request);
