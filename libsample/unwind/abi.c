@@ -1,0 +1,78 @@
+#include "libsample/unwind/abi.h"
+
+#include <elf.h>
+
+/* In the order of each architecture's asm/perf_regs.h. */
+static const uint8_t x86_slots[] = {
+    0, 3, 2,  1,  4,  5,  X86_FP, X86_SP, SLOT_PC, /* ax bx cx dx si di bp sp ip */
+    0, 0, 0,  0,  0,  0,  0,                       /* flags and segments: not in the mask */
+    8, 9, 10, 11, 12, 13, 14,     15,
+};
+
+#define FIRST_32_SLOTS                                                                             \
+    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25,  \
+        26, 27, 28, 29, 30, 31
+
+static const uint8_t arm_slots[] = {FIRST_32_SLOTS, SLOT_PC};
+static const uint8_t ppc_slots[] = {FIRST_32_SLOTS, SLOT_PC, [36] = PPC_LINK};
+
+static const struct unwind_abi abis[] = {
+    {EM_X86_64, X86_SP, X86_FP, NO_SLOT, 8, UINT64_MAX, 0xff01ff, x86_slots},
+    /* Programs get addresses above 48 bits only by asking mmap for them. */
+    {EM_AARCH64, ARM_SP, ARM_FP, ARM_LINK, 8, 0xffffffffffff, 0x1ffffffff, arm_slots},
+    {EM_PPC64, PPC_SP, PPC_SP, PPC_LINK, 16, UINT64_MAX, 0x11ffffffff, ppc_slots},
+};
+
+const struct unwind_abi *unwind_abi(uint32_t machine, bool is_64bit)
+{
+    /* On a big-endian host, EM_PPC64 means an ABI that is not ours. */
+    if (!is_64bit || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+        return NULL;
+    for (size_t i = 0; i < sizeof abis / sizeof *abis; i++) {
+        if (abis[i].machine == machine)
+            return &abis[i];
+    }
+    return NULL;
+}
+
+uint32_t unwind_host_machine(void)
+{
+#if defined __x86_64__
+    return EM_X86_64;
+#elif defined __aarch64__
+    return EM_AARCH64;
+#elif defined __powerpc64__
+    return EM_PPC64;
+#elif defined __i386__
+    return EM_386;
+#elif defined __arm__
+    return EM_ARM;
+#elif defined __powerpc__
+    return EM_PPC;
+#elif defined __s390__
+    return EM_S390;
+#elif defined __riscv
+    return EM_RISCV;
+#else
+    return EM_NONE;
+#endif
+}
+
+uint64_t unwind_register_mask(const struct unwind_abi *abi)
+{
+    return abi->perf_mask;
+}
+
+unsigned abi_slot(const struct unwind_abi *abi, uint64_t dwarf_number)
+{
+    if (dwarf_number <= (abi->machine == EM_X86_64 ? X86_PC : 31))
+        return (unsigned)dwarf_number;
+    if (abi->machine == EM_AARCH64 && dwarf_number == 32)
+        return SLOT_RESUME;
+    if (abi->machine != EM_PPC64)
+        return NO_SLOT;
+    /* GCC numbers the link register 108 in .debug_frame. The vDSO's signal frame returns by 67. */
+    if (dwarf_number == 65 || dwarf_number == 108)
+        return PPC_LINK;
+    return dwarf_number == 67 ? SLOT_RESUME : NO_SLOT;
+}

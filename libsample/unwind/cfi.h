@@ -1,0 +1,56 @@
+/* Finds the entry for an address in one .eh_frame or .debug_frame section.
+ *
+ * libdw splits the section into entries. It does not run their programs for us, because it sizes
+ * its tables by the register numbers that it meets: a few corrupt bytes cost gigabytes. */
+#pragma once
+
+#include "libsample/base/cursor.h"
+#include "libsample/base/vec.h"
+#include "libsample/unwind/rule.h"
+
+struct cfi_bytes {
+    const uint8_t *at;
+    size_t size;
+    uint64_t address;
+};
+
+/* An entry of the search table, as .eh_frame_hdr has it: both count from the table's origin. */
+struct cfi_key {
+    int32_t start, entry;
+};
+
+/* Set the first fields and leave the others zero. The bytes stay the caller's. */
+struct cfi {
+    const struct unwind_abi *abi;
+    struct cfi_bytes frames;
+    struct cfi_bytes header; /* .eh_frame_hdr, if there is one */
+    bool is_eh;
+
+    bool indexed;
+    const uint8_t *keys; /* sorted; in the header or in `own_keys` */
+    size_t key_count;
+    uint64_t start_origin, entry_origin;
+    VEC(struct cfi_key) own_keys;
+};
+
+/* An FDE with what it takes from its CIE. */
+struct cfi_entry {
+    uint64_t start, size;
+    uint64_t code_factor, data_factor, return_register;
+    bool is_signal;
+    struct cursor common, own; /* the programs */
+};
+
+enum cfi_answer {
+    CFI_NONE,
+    CFI_FOUND,
+    CFI_CORRUPT,
+};
+
+enum cfi_answer cfi_find(struct cfi *cfi, uint64_t address, struct cfi_entry *entry);
+/* Runs the entry's programs up to the address. False if they make no sense. */
+MUST_CHECK bool cfi_run(const struct cfi *cfi, const struct cfi_entry *entry, uint64_t address,
+                        struct row *row);
+/* The address of the .eh_frame that a header belongs to, or 0. */
+uint64_t cfi_frames_address(const struct cfi_bytes *header);
+void cfi_free(struct cfi *cfi);

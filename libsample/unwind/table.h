@@ -1,0 +1,29 @@
+/* The inside of an unwind table. */
+#pragma once
+
+#include "libsample/base/intern.h"
+#include "libsample/unwind/cfi.h"
+
+struct extent {
+    uint64_t address, size;
+};
+
+struct unwind_table {
+    struct binary *binary;
+    const struct unwind_abi *abi; /* NULL if there is none for the binary */
+    bool opened, opened_debug;
+    struct cfi eh, debug;
+    struct interner rules;
+    struct map calls; /* the answers of table_may_call_bare_code */
+
+    uint64_t entry;
+    struct extent plts[4], init, fini;
+};
+
+/* Whether the instruction that ends at a file offset is a call that could lead to code without
+ * rules, or to a stub. For x86-64. */
+bool table_may_call_bare_code(struct unwind_table *table, uint64_t offset);
+
+/* Rules for well-known code that comes without any. Each fills the row if it knows the code. */
+bool stub_signal_row(const struct unwind_table *table, uint64_t offset, struct row *row);
+bool stub_row(const struct unwind_table *table, uint64_t offset, uint64_t address, struct row *row);
