@@ -85,6 +85,7 @@ static void describe(struct disassemble_info *info, const struct machine_code *c
     info->buffer_length = code->bytes.len;
     info->buffer_vma = code->address;
     info->print_address_func = print_address;
+    info->disassembler_options = printer->sink->options;
     disassemble_init_for_target(info);
 }
 

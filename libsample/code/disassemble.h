@@ -24,6 +24,7 @@ struct instruction {
 
 /* Embed one, and find yourself again with CONTAINER_OF. */
 struct disassembly_sink {
+    const char *options; /* as for objdump -M, or NULL */
     /* The instruction is borrowed for the call. */
     void (*put)(struct disassembly_sink *sink, const struct instruction *instruction);
     /* The function that holds an address, and how far into it that is; NULL if unknown. */

@@ -1,0 +1,115 @@
+#include "report/annotate/files.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/file.h"
+#include "libsample/code/path.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+enum {
+    SOURCE_SIZE_MAX = 256 << 20
+};
+
+static void split_lines(struct source_file *file)
+{
+    char *next = buffer_text(&file->text), *end = next + file->text.len;
+    while (next < end) {
+        char *stop = memchr(next, '\n', end - next);
+        if (!stop)
+            stop = end;
+        stop[stop > next && stop[-1] == '\r' ? -1 : 0] = '\0';
+        vec_push(&file->lines, next);
+        next = stop + 1;
+    }
+}
+
+static bool read_file(struct source_file *file, const char *path)
+{
+    AUTO_CLOSE int fd = file_open_regular(path);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return false;
+    if (status.st_size > SOURCE_SIZE_MAX) {
+        errno = EFBIG;
+        return false;
+    }
+    file->text.len = 0;
+    if (!file_read(fd, &file->text, status.st_size))
+        return false;
+    file->modified = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+    file->path = xstrdup(path);
+    split_lines(file);
+    return true;
+}
+
+/* `folder` may be NULL. */
+static void try_path(struct source_file *file, const char *folder, const char *name)
+{
+    if (file->path)
+        return;
+    AUTO_FREE char *path = folder ? xasprintf("%s/%s", folder, name) : xstrdup(name);
+    if (!read_file(file, path) && file->failure == ENOENT)
+        file->failure = errno;
+}
+
+static void find(struct source_file *file, const struct request *request, const char *name)
+{
+    vec_each(base, &request->base_dirs) {
+        const char *rest = path_below(name, *base);
+        if (!rest)
+            continue;
+        vec_each(folder, &request->search_dirs)
+            try_path(file, *folder, rest);
+        if (!request->search_dirs.len)
+            try_path(file, NULL, rest);
+    }
+    vec_each(folder, &request->search_dirs)
+        try_path(file, *folder, name);
+    if (request->root)
+        try_path(file, request->root, name);
+    try_path(file, NULL, name);
+    /* Then ever shorter ends of the name, for a tree that has moved. */
+    for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))
+        vec_each(folder, &request->search_dirs)
+            try_path(file, *folder, slash + 1);
+}
+
+const struct source_file *source_files_get(struct source_files *files, const char *name)
+{
+    uint32_t id = intern_string(&files->names, name);
+    if (id == files->files.len) {
+        struct source_file *file = xcalloc(1, sizeof *file);
+        file->failure = ENOENT;
+        find(file, files->request, name);
+        vec_push(&files->files, file);
+    }
+    return files->files.at[id];
+}
+
+void source_files_free(struct source_files *files)
+{
+    vec_each(file, &files->files) {
+        free((*file)->path);
+        buffer_free(&(*file)->text);
+        vec_free(&(*file)->lines);
+        free(*file);
+    }
+    vec_free(&files->files);
+    interner_free(&files->names);
+}
+
+static bool matches_any(const string_vec *globs, const char *name)
+{
+    vec_each(glob, globs)
+        if (!fnmatch(*glob, name, 0) || !fnmatch(*glob, basename(name), 0))
+            return true;
+    return false;
+}
+
+bool source_file_wanted(const struct request *request, const char *name)
+{
+    return (!request->include_files.len || matches_any(&request->include_files, name)) &&
+           !matches_any(&request->exclude_files, name);
+}
