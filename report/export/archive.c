@@ -1,0 +1,149 @@
+#include "report/export/archive.h"
+
+#include "libsample/format/writer.h"
+#include "report/export/embed.h"
+#include "report/model/input.h"
+#include "report/source/source.h"
+#include "report/symbols/symbols.h"
+
+struct frame {
+    struct record_frame is;
+    uint64_t samples;
+};
+
+/* Passes records on, and adds to each part when all of its frames are known. */
+struct archiver {
+    struct sink sink;
+    struct embedder embedder;
+
+    /* The part being read. */
+    VEC(uint32_t) images; /* ids in the embedder's symbols */
+    VEC(struct frame) frames;
+    VEC(uint32_t) leaves; /* the frame of each stack */
+    bool ended;
+    struct record_end end; /* held back until the part is finished */
+};
+
+static void finish_part(struct archiver *archiver)
+{
+    struct embedder *embedder = &archiver->embedder;
+    vec_each(frame, &archiver->frames) {
+        struct embedded_image image = {frame->is.image, archiver->images.at[frame->is.image]};
+        embed_frame(embedder, image, frame->is.offset);
+        if (!frame->samples)
+            continue;
+        embed_code(embedder, image, frame->is.offset);
+        symbols_weigh(embedder->symbols,
+                      symbols_find(embedder->symbols, image.id, frame->is.offset), frame->samples);
+    }
+    if (archiver->ended)
+        SINK_PUT(embedder->sink, RECORD_END, .end = archiver->end);
+    archiver->ended = false;
+    archiver->images.len = archiver->frames.len = archiver->leaves.len = 0;
+    embedder->part++;
+}
+
+static void put(struct sink *sink, const struct record *record)
+{
+    struct archiver *archiver = CONTAINER_OF(sink, struct archiver, sink);
+    struct embedder *embedder = &archiver->embedder;
+    const uint32_t *images = archiver->images.at;
+    switch (record->type) {
+    case RECORD_RUN:
+        finish_part(archiver);
+        break;
+    case RECORD_IMAGE:
+        vec_push(&archiver->images,
+                 symbols_add_image(embedder->symbols, &record->image, embedder->part));
+        break;
+    case RECORD_FRAME:
+        vec_push(&archiver->frames, (struct frame){record->frame});
+        break;
+    case RECORD_STACK:
+        vec_push(&archiver->leaves, record->stack.frame);
+        break;
+    case RECORD_SAMPLE:
+        archiver->frames.at[archiver->leaves.at[record->sample.stack]].samples++;
+        break;
+    case RECORD_SYMBOL:
+        symbols_add_stored(embedder->symbols, images[record->symbol.image], &record->symbol);
+        if (embed_names_image(embedder, images[record->symbol.image]))
+            return;
+        break;
+    case RECORD_LINE:
+        sources_add_line(embedder->sources, images[record->line.image], &record->line);
+        return;
+    case RECORD_CODE:
+        sources_add_code(embedder->sources, images[record->code.image], &record->code);
+        return;
+    case RECORD_END:
+        archiver->ended = true;
+        archiver->end = record->end;
+        return;
+    default:
+        break;
+    }
+    embedder->sink->put(embedder->sink, record);
+}
+
+static bool add_input(struct archiver *archiver, const char *path, string_vec *warnings,
+                      struct error *error)
+{
+    struct reader_faults faults = {0};
+    if (!input_read(path, &archiver->sink, &faults, error))
+        return false;
+    if (faults.skipped_bytes || faults.missing_chunks || faults.unfinished_runs) {
+        vec_push(warnings, xasprintf("%s is unfinished or damaged; the archive has what could be "
+                                     "read of it",
+                                     input_name(path)));
+        /* So that no report takes the archive for complete. */
+        archiver->ended = false;
+    }
+    finish_part(archiver);
+    return true;
+}
+
+static void copy_warnings(string_vec *to, const string_vec *from)
+{
+    vec_each(warning, from)
+        vec_push(to, xstrdup(*warning));
+}
+
+static bool has_filters(const struct request *request)
+{
+    for (size_t kind = 0; kind < SPEC_KINDS; kind++)
+        if (request->selection.specs[kind].len)
+            return true;
+    return request->time_from || request->time_to != UINT64_MAX || request->focus ||
+           request->ignore || request->include_symbols.len || request->exclude_symbols.len ||
+           request->exclude_dependent;
+}
+
+bool archive_write(FILE *out, const struct request *request, string_vec *warnings,
+                   struct error *error)
+{
+    if (has_filters(request))
+        return error_set(error, 0,
+                         "--archive copies whole recordings; give the filters when reading it");
+    struct symbols_config config = {&request->image_paths, request->root, request->vmlinux};
+    struct symbols *symbols = symbols_new(&config);
+    struct sources *sources = sources_new(symbols, isatty(STDERR_FILENO) ? stderr : NULL);
+    struct writer *writer = writer_new(fileno(out), false);
+    struct archiver archiver = {{put}, {writer_sink(writer), symbols, sources}};
+
+    bool written = true;
+    vec_each(path, &request->selection.inputs)
+        written = written && add_input(&archiver, *path, warnings, error);
+    written = written && writer_flush(writer, error);
+    copy_warnings(warnings, symbols_warnings(symbols));
+    copy_warnings(warnings, sources_warnings(sources));
+
+    vec_free(&archiver.images);
+    vec_free(&archiver.frames);
+    vec_free(&archiver.leaves);
+    interner_free(&archiver.embedder.done);
+    writer_free(writer);
+    sources_free(sources);
+    symbols_free(symbols);
+    return written;
+}
