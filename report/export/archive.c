@@ -125,8 +125,7 @@ bool archive_write(FILE *out, const struct request *request, string_vec *warning
     if (has_filters(request))
         return error_set(error, 0,
                          "--archive copies whole recordings; give the filters when reading it");
-    struct symbols_config config = {&request->image_paths, request->root, request->vmlinux};
-    struct symbols *symbols = symbols_new(&config);
+    struct symbols *symbols = request_symbols(request);
     struct sources *sources = sources_new(symbols, isatty(STDERR_FILENO) ? stderr : NULL);
     struct writer *writer = writer_new(fileno(out), false);
     struct archiver archiver = {{put}, {writer_sink(writer), symbols, sources}};
