@@ -1,0 +1,48 @@
+#include "report/page/payload.h"
+#include "report/page/template.h"
+
+static void write_base64(FILE *out, const struct buffer *bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    unsigned held = 0, bits = 0;
+    vec_each (byte, bytes) {
+        held = held << 8 | *byte;
+        for (bits += 8; bits >= 6; bits -= 6)
+            putc_unlocked(digits[held >> (bits - 6) & 63], out);
+    }
+    if (bits) /* browsers need no padding */
+        putc_unlocked(digits[held << (6 - bits) & 63], out);
+}
+
+/* Without a "<", nothing can end the script element that holds the JSON. */
+static void write_json(FILE *out, const char *json)
+{
+    for (; *json; json++) {
+        if (*json == '<')
+            fputs("\\u003c", out);
+        else
+            putc_unlocked(*json, out);
+    }
+}
+
+void html_write(FILE *out, const struct picture *picture)
+{
+    struct payload payload = {picture};
+    flame_build(&payload.flame, picture);
+    AUTO(buffer_free) struct buffer columns = {0};
+    payload_columns(&payload, &columns);
+    AUTO_FREE char *description = payload_description(&payload);
+
+    const char *page = (const char *)page_template;
+    const char *end = strstr(page, "</body>");
+    fwrite(page, 1, (size_t)(end - page), out);
+    fputs("<script type=\"application/json\" id=\"description\">", out);
+    write_json(out, description);
+    fputs("</script>\n<script type=\"text/plain\" id=\"columns\">", out);
+    write_base64(out, &columns);
+    fprintf(out, "</script>\n%s", end);
+
+    flame_free(&payload.flame);
+    interner_free(&payload.images);
+    interner_free(&payload.files);
+}

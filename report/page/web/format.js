@@ -1,0 +1,81 @@
+// Numbers as text.
+
+const grouping = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
+
+/** @type {[number, string][]} */
+const TIME_UNITS = [
+  [1e9, " s"],
+  [1e6, " ms"],
+  [1e3, " µs"],
+];
+/** @type {[number, string][]} */
+const COUNT_UNITS = [
+  [1e12, " T"],
+  [1e9, " G"],
+  [1e6, " M"],
+];
+
+/** @param {number} number */
+export function grouped(number) {
+  return grouping.format(number);
+}
+
+/**
+ * @param {number} number
+ * @param {string} noun
+ */
+export function counted(number, noun) {
+  return `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percent(part, whole) {
+  return `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
+}
+
+/**
+ * A weight, short enough for a column: 1.25 s, 340 M.
+ * @param {number} weight
+ * @param {string} unit
+ */
+export function amount(weight, unit) {
+  for (const [size, suffix] of unit === "ns" ? TIME_UNITS : COUNT_UNITS) {
+    const scaled = weight / size;
+    if (scaled >= 1) return scaled.toFixed(scaled < 10 ? 2 : scaled < 100 ? 1 : 0) + suffix;
+  }
+  return grouped(weight) + (unit === "ns" && weight ? " ns" : "");
+}
+
+/**
+ * A weight that names its unit: 1.25 s, 340 M cycles.
+ * @param {number} weight
+ * @param {string} unit
+ */
+export function quantity(weight, unit) {
+  return amount(weight, unit) + (unit === "ns" ? "" : ` ${unit}`);
+}
+
+/**
+ * @param {number} change
+ * @param {string} unit
+ */
+export function signedAmount(change, unit) {
+  return (change > 0 ? "+" : change < 0 ? "−" : "") + amount(Math.abs(change), unit);
+}
+
+/**
+ * @param {number} before
+ * @param {number} after
+ */
+export function relativeChange(before, after) {
+  if (!before) return after ? "new" : "0%";
+  return `${after < before ? "−" : "+"}${((100 * Math.abs(after - before)) / before).toFixed(1)}%`;
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
