@@ -43,16 +43,20 @@ struct planned_event {
     char *name;         /* what is measured: cpu-clock:u */
     char *requested;    /* what the user wrote: PM_CYC:100000 */
     const char *unit;   /* ns, cycles or events */
-    uint64_t period;    /* weight of a sample, if fixed (as it always is for a clock) */
-    uint64_t frequency; /* samples a second, if that is how the rate was stated */
+    uint64_t period;    /* weight of a sample, if fixed */
+    uint64_t frequency; /* samples a second, if the kernel adapts the period */
     uint64_t unit_mask; /* operf's numeric one, if given */
+    double scale;       /* a count times this is in scale_unit */
+    char *scale_unit;   /* from sysfs: Joules, MiB; usually NULL */
     bool user, kernel;  /* the modes measured */
     bool is_clock;      /* cpu-clock or task-clock: weights are CPU time */
     bool is_cycles;     /* weights are in proportion to CPU time */
     bool is_package;    /* its PMU serves several CPUs at once and no task */
-    bool replaced;      /* a clock stands in for cycles */
-    char *notice;       /* how and why it is not what was asked, and the remedy; or NULL */
-    char *problem;      /* why it does not open (dry runs, and default counted events); or NULL */
+    bool is_tracepoint;
+    bool replaced;    /* a clock stands in for cycles */
+    bool lost_kernel; /* kernel mode was asked for, and denied */
+    char *notice;     /* how and why it is not what was asked, and the remedy; or NULL */
+    char *problem;    /* why it does not open (dry runs, and default counted events); or NULL */
     /* The row of its group's leader, which comes first; its own row if it has none. Where the
      * leader has no variant for a CPU, the first member that has one leads there. */
     size_t leader;

@@ -1,0 +1,197 @@
+#include "events/chain.h"
+
+#include "events/draft.h"
+#include "events/open.h"
+#include "events/probe.h"
+#include "events/rates.h"
+#include "libsample/base/buffer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/perf_event.h>
+#include <sys/param.h>
+
+static bool is_denial(int code)
+{
+    return code == EACCES || code == EPERM;
+}
+
+static bool happens_in_kernel(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
+static unsigned least_precision(const struct planned_event *event)
+{
+    unsigned least = PRECISE_MAX;
+    vec_each (variant, &event->variants)
+        least = MIN(least, variant->attr->precise_ip);
+    return least;
+}
+
+static void note_user_only(struct planned_event *event)
+{
+    AUTO_FREE char *why = event_kernel_denial();
+    const char *loss = happens_in_kernel(event->variants.at[0].attr)
+                           ? ", where this event never happens"
+                       : event->is_tracepoint ? ", where few tracepoints fire"
+                                              : "";
+    event->kernel = false;
+    event->lost_kernel = true;
+    event_add_notice(event, "measuring user mode only%s: %s", loss, why);
+}
+
+static void note_cores(struct planned_event *event)
+{
+    AUTO(buffer_free) struct buffer names = {0};
+    vec_each (variant, &event->variants)
+        buffer_printf(&names, "%s%s", names.len ? " and " : "", variant->pmu);
+    event_add_notice(event,
+                     "only the %s cores have this event, so work on the others is missed; keep "
+                     "the program on those with taskset",
+                     buffer_text(&names));
+}
+
+/* Tries the drafted event, then the same in user mode only. Returns 0 or an errno. */
+static int try_modes(const struct event_request *request, const struct resolved_event *asked,
+                     struct planned_event *event)
+{
+    const struct event_modifiers *modifiers = &asked->modifiers;
+    struct leeway leeway = {
+        .precision = !request->no_fallback || modifiers->most_precise,
+        .guest_filter = !modifiers->guest && !modifiers->host,
+        .variants = !request->no_fallback && !asked->is_cycle_name,
+    };
+    unsigned precision = least_precision(event);
+    /* A counted clock runs in both modes whatever its attr says. */
+    bool same_count = request->counting && event->is_clock;
+    int code = probe_event(&request->target, event, leeway);
+    if (is_denial(code) && event->user && event->kernel && (!request->no_fallback || same_count)) {
+        event_draft_user_only(event);
+        code = probe_event(&request->target, event, leeway);
+        if (!code && !same_count)
+            note_user_only(event);
+    }
+    if (code)
+        return code;
+    if (least_precision(event) < precision && !modifiers->most_precise)
+        event_add_notice(event, "its precision is %u, not %u, as this CPU offers no more",
+                         least_precision(event), precision);
+    if (asked->misses_cores || event->variants.len < asked->codes.len)
+        note_cores(event);
+    return 0;
+}
+
+static void give_name(struct planned_event *event, const char *base, const char *label)
+{
+    const char *modes = event->user == event->kernel ? (event->user ? "" : "h")
+                        : event->user                ? "u"
+                                                     : "k";
+    const char *precision = &"ppp"[PRECISE_MAX - least_precision(event)];
+    if (label)
+        event->name = xasprintf("%s%s", label, event->lost_kernel ? ":u" : "");
+    else
+        event->name =
+            xasprintf("%s%s%s%s", base, (*modes || *precision) && !strchr(base, '/') ? ":" : "",
+                      modes, precision);
+}
+
+static void note_clock(const struct event_request *request, const struct resolved_event *asked,
+                       int refusal, double ghz, struct planned_event *event)
+{
+    AUTO_FREE char *later = event->notice;
+    event->notice = NULL;
+    AUTO(buffer_free) struct buffer rate = {0};
+    if (asked->modifiers.period && !request->counting)
+        buffer_printf(&rate, ", every %" PRIu64 " ns (%" PRIu64 " cycles at %s%.2f GHz)",
+                      event->period, asked->modifiers.period, ghz > 0 ? "" : "an assumed ",
+                      ghz > 0 ? ghz : 1);
+    event_add_notice(
+        event, "using cpu-clock in place of %s%s: %s", event->requested, buffer_text(&rate),
+        refusal == EOPNOTSUPP || refusal == EINVAL
+            ? "this machine's cycle counter cannot be used that way; for cycles, use "
+              "a machine whose PMU can interrupt"
+        : is_denial(refusal) ? "the cycle counter is forbidden to us; for cycles, run as root"
+                             : "this machine has no hardware cycle counter; for cycles, use bare "
+                               "metal or give the virtual machine a PMU");
+    if (later)
+        event_add_notice(event, "%s", later);
+}
+
+static enum chain_result try_clock(const struct event_request *request,
+                                   const struct resolved_event *asked, int refusal,
+                                   struct planned_event *event, struct error *error)
+{
+    struct event_code code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
+    struct resolved_event clock = {.codes = {&code, 1}, .modifiers = asked->modifiers, .scale = 1};
+    double ghz = 0;
+    if (clock.modifiers.period) {
+        ghz = event_nominal_ghz(request->sysfs);
+        double ns = (double)clock.modifiers.period / (ghz > 0 ? ghz : 1);
+        clock.modifiers.period = (uint64_t)MIN(MAX(ns, 1), 0x1p62);
+    }
+    event_draft_free(event);
+    if (!event_draft(request, &clock, event, error))
+        return CHAIN_INVALID;
+    int failure = try_modes(request, &clock, event);
+    if (failure) {
+        event_explain(error, failure, event->variants.at[0].attr, request->target.pid);
+        return CHAIN_REFUSED;
+    }
+    event->replaced = true;
+    note_clock(request, asked, refusal, ghz, event);
+    return CHAIN_OPENS;
+}
+
+static bool fits_target(const struct event_request *request, const struct resolved_event *asked,
+                        const struct planned_event *event, struct error *error)
+{
+    if (event->is_package && request->target.pid != -1)
+        return error_set(error, EINVAL,
+                         "its PMU measures a whole package, never one process; add --system-wide");
+    if (asked->misses_cores && request->no_fallback)
+        return error_set(error, ENOENT, "only some types of core have it; name one, as in %s/.../",
+                         event->variants.at[0].pmu);
+    if (probe_reaches(&request->target, event))
+        return true;
+    AUTO_FREE char *cpus = cpulist_format(&event->variants.at[0].cpus);
+    return error_set(error, ENODEV, "it exists only on CPUs %s; include one of them in --cpu",
+                     cpus);
+}
+
+static enum chain_result walk(const struct event_request *request,
+                              const struct resolved_event *asked, struct planned_event *event,
+                              struct error *error)
+{
+    if (!event_draft(request, asked, event, error))
+        return CHAIN_INVALID;
+    if (!fits_target(request, asked, event, error))
+        return CHAIN_REFUSED;
+    int code = try_modes(request, asked, event);
+    if (!code)
+        return CHAIN_OPENS;
+    bool clock_may_help = code == ENOENT || code == ENODEV || code == ENXIO || code == EINVAL ||
+                          code == EOPNOTSUPP || is_denial(code);
+    if (asked->is_cycle_name && clock_may_help && !request->no_fallback)
+        return try_clock(request, asked, code, event, error);
+    event_explain(error, code, event->variants.at[0].attr, request->target.pid);
+    return CHAIN_REFUSED;
+}
+
+enum chain_result chain_walk(const struct event_request *request,
+                             const struct resolved_event *asked, const char *label,
+                             struct planned_event *event, struct error *error)
+{
+    enum chain_result result = walk(request, asked, event, error);
+    if (result == CHAIN_REFUSED) {
+        event_draft_free(event);
+        if (!event_draft(request, asked, event, error))
+            return CHAIN_INVALID;
+    }
+    if (result != CHAIN_INVALID)
+        give_name(event, event->replaced ? "cpu-clock" : asked->name,
+                  event->replaced ? NULL : label);
+    return result;
+}

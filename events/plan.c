@@ -1,0 +1,195 @@
+#include "events/plan.h"
+
+#include "events/chain.h"
+#include "events/draft.h"
+#include "events/probe.h"
+#include "events/sysfs.h"
+#include "events/tracepoint.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <linux/perf_event.h>
+
+/* The first must open. The others are left out, with their reason, where they do not. */
+static const char counted_by_default[] = "task-clock,context-switches,cpu-migrations,page-faults,"
+                                         "cpu-cycles/name=cycles/,instructions,branches,"
+                                         "branch-misses";
+
+struct planner {
+    struct event_request request;
+    struct machine machine;
+    struct event_plan *plan;
+    bool is_default_set;
+    size_t leader; /* the row where the current group starts */
+};
+
+static void follow_leader(struct planned_event *event)
+{
+    vec_each (variant, &event->variants)
+        variant->attr->pinned = variant->attr->exclusive = 0;
+}
+
+/* A zero from an event that only kernel mode sees would be a wrong number. */
+static void excuse_if_blind(struct planned_event *event)
+{
+    const struct perf_event_attr *attr = event->variants.at[0].attr;
+    if (event->lost_kernel && attr->type == PERF_TYPE_SOFTWARE &&
+        attr->config != PERF_COUNT_SW_PAGE_FAULTS) {
+        event->problem = event->notice;
+        event->notice = NULL;
+    }
+}
+
+static bool add_event(struct planner *planner, const struct event_spec *spec, struct error *error)
+{
+    struct event_plan *plan = planner->plan;
+    if (plan->events.len == EVENT_SPECS_MAX)
+        return error_set(error, E2BIG, "that makes more than %d events; ask for fewer",
+                         EVENT_SPECS_MAX);
+    AUTO(resolved_event_free) struct resolved_event resolved = {0};
+    if (!event_resolve(&planner->machine, spec, &resolved, error))
+        return false;
+    vec_push(&plan->events, (struct planned_event){.requested = xstrdup(spec->text),
+                                                   .unit_mask = spec->unit_mask,
+                                                   .leader = planner->leader});
+    struct planned_event *event = vec_last(&plan->events);
+    enum chain_result result = chain_walk(&planner->request, &resolved, spec->label, event, error);
+    bool optional = planner->is_default_set && plan->events.len > 1;
+    if (result == CHAIN_INVALID ||
+        (result == CHAIN_REFUSED && !planner->request.dry_run && !optional))
+        return false;
+    if (result == CHAIN_REFUSED)
+        event->problem = xstrdup(error->text);
+    else if (optional)
+        excuse_if_blind(event);
+    if (planner->is_default_set) {
+        free(event->requested);
+        event->requested = xmemdup(event->name, strcspn(event->name, ":"));
+    }
+    if (event != &plan->events.at[event->leader])
+        follow_leader(event);
+    return true;
+}
+
+/* sched:* and the like stand for each tracepoint that they match. */
+static bool add_matches(struct planner *planner, const struct event_spec *spec, bool grouped,
+                        struct error *error)
+{
+    AUTO_FREE char *folder = tracepoint_folder(planner->machine.sysfs, error);
+    if (!folder)
+        return false;
+    AUTO(string_vec_free) string_vec names = {0};
+    tracepoint_names(folder, &names);
+    AUTO_FREE char *pattern = xasprintf("%s:%s", spec->name, spec->words.at[0]);
+    AUTO_FREE char **words = xmemdup(spec->words.at, spec->words.len * sizeof *words);
+    size_t matches = 0;
+    vec_each (name, &names)
+        matches += fnmatch(pattern, *name, FNM_CASEFOLD) == 0;
+    if (!matches || planner->plan->events.len + matches > EVENT_SPECS_MAX)
+        return error_set(error, EINVAL, "it matches %zu tracepoints, and 1 to %d are needed",
+                         matches, EVENT_SPECS_MAX);
+    vec_each (name, &names) {
+        if (fnmatch(pattern, *name, FNM_CASEFOLD) != 0)
+            continue;
+        struct event_spec one = *spec;
+        one.words.at = words;
+        words[0] = *name;
+        one.name = strsep(&words[0], ":");
+        if (!grouped)
+            planner->leader = planner->plan->events.len;
+        if (!add_event(planner, &one, error))
+            return false;
+    }
+    return true;
+}
+
+static bool check_group(struct planner *planner, struct error *error)
+{
+    struct planned_event *first = &planner->plan->events.at[planner->leader];
+    size_t count = planner->plan->events.len - planner->leader;
+    for (size_t i = 0; i < count; i++)
+        if (first[i].problem)
+            return true;
+    int code = count > 1 ? probe_group(&planner->request.target, first, count) : 0;
+    if (!code)
+        return true;
+    error_format(error, code,
+                 "its %zu events do not open together (%s): they may need more counters than the "
+                 "CPU has, or different PMUs; split the group",
+                 count, strerror(code));
+    if (!planner->request.dry_run)
+        return error_prefix(error, "the group led by '%s'", first->requested);
+    first->problem = xstrdup(error->text);
+    return true;
+}
+
+static bool add_all(struct planner *planner, const struct event_specs *specs, struct error *error)
+{
+    for (size_t i = 0; i < specs->len; i++) {
+        const struct event_spec *spec = &specs->at[i];
+        bool goes_on = i + 1 < specs->len && spec[1].leader == spec->leader;
+        if (spec->leader == i)
+            planner->leader = planner->plan->events.len;
+        bool is_pattern =
+            spec->words.len && (strpbrk(spec->name, "*?") || strpbrk(spec->words.at[0], "*?"));
+        if (is_pattern ? !add_matches(planner, spec, goes_on || spec->leader != i, error)
+                       : !add_event(planner, spec, error))
+            return error_prefix(error, "event '%s'", spec->text);
+        if (!goes_on && !check_group(planner, error))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_all(const struct event_request *request, struct event_specs *specs,
+                      struct error *error)
+{
+    if (!request->lists || !request->lists->len)
+        return event_specs_parse(specs, request->counting ? counted_by_default : "cycles",
+                                 request->counting, error);
+    vec_each (list, request->lists)
+        if (!event_specs_parse(specs, *list, request->counting, error))
+            return false;
+    return true;
+}
+
+bool event_plan_make(const struct event_request *request, struct event_plan *plan,
+                     struct error *error)
+{
+    *plan = (struct event_plan){0};
+    struct planner planner = {
+        .request = *request,
+        .plan = plan,
+        .is_default_set = request->counting && !(request->lists && request->lists->len),
+    };
+    planner.machine.sysfs = planner.request.sysfs = sysfs_root(request->sysfs);
+    AUTO(event_specs_free) struct event_specs specs = {0};
+    AUTO(cpulist_free) struct cpulist online = {0};
+    bool ok = parse_all(request, &specs, error) &&
+              probe_target(&request->target, planner.machine.sysfs, &planner.request.target,
+                           &online, error) &&
+              add_all(&planner, &specs, error);
+    core_types_free(&planner.machine.cores);
+    if (!ok)
+        event_plan_free(plan);
+    return ok;
+}
+
+void event_plan_free(struct event_plan *plan)
+{
+    vec_each (event, &plan->events) {
+        event_draft_free(event);
+        free(event->name);
+        free(event->requested);
+        free(event->problem);
+    }
+    vec_free(&plan->events);
+}
+
+const struct event_variant *event_variant_on(const struct planned_event *event, struct cpu cpu)
+{
+    vec_each (variant, &event->variants)
+        if (!variant->cpus.len || cpulist_has(&variant->cpus, cpu))
+            return variant;
+    return NULL;
+}

@@ -1,0 +1,166 @@
+#include "events/probe.h"
+
+#include "events/open.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+
+bool probe_target(const struct event_target *given, const char *sysfs, struct event_target *target,
+                  struct cpulist *online, struct error *error)
+{
+    *target = *given;
+    if (given->in_cgroup)
+        target->pid = -1;
+    if (given->cpus && given->cpus->len)
+        return true;
+    target->cpus = online;
+    AUTO_FREE char *path = xasprintf("%s/devices/system/cpu/online", sysfs);
+    return cpulist_read(online, path, error) ||
+           cpulist_read(online, "/sys/devices/system/cpu/online", error);
+}
+
+static const struct cpu *first_cpu(const struct event_target *target,
+                                   const struct event_variant *variant)
+{
+    vec_each (cpu, target->cpus)
+        if (!variant->cpus.len || cpulist_has(&variant->cpus, *cpu))
+            return cpu;
+    return NULL;
+}
+
+bool probe_reaches(const struct event_target *target, const struct planned_event *event)
+{
+    vec_each (variant, &event->variants)
+        if (first_cpu(target, variant))
+            return true;
+    return false;
+}
+
+/* Nothing is measured: a leader is opened disabled, and its members only count with it. */
+static int open_idle(const struct event_target *target, struct perf_event_attr *attr,
+                     struct cpu cpu, int group_fd)
+{
+    struct perf_event_attr idle = *attr;
+    idle.disabled = group_fd < 0;
+    idle.enable_on_exec = 0;
+    int fd = target->in_cgroup ? event_open_shedding(&idle, target->cgroup_fd, cpu, group_fd,
+                                                     PERF_FLAG_PID_CGROUP)
+                               : event_open_shedding(&idle, target->pid, cpu, group_fd, 0);
+    idle.disabled = attr->disabled;
+    idle.enable_on_exec = attr->enable_on_exec;
+    *attr = idle;
+    return fd;
+}
+
+static bool is_about_the_attr(int code)
+{
+    return code == EINVAL || code == EOPNOTSUPP || code == ENOENT;
+}
+
+/* Some PMUs refuse exclude_guest and others demand it. Older Arm kernels know no PMU number in a
+ * generic config, and pick the PMU by the CPU instead. */
+static int try_spellings(const struct event_target *target, struct perf_event_attr *attr,
+                         struct cpu cpu, struct leeway leeway)
+{
+    bool extended = (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) &&
+                    attr->config >> 32;
+    int verdict = 0;
+    for (int plain = 0; plain <= extended; plain++)
+        for (int flip = 0; flip <= leeway.guest_filter; flip++) {
+            struct perf_event_attr trial = *attr;
+            trial.exclude_guest ^= flip;
+            trial.config &= plain ? UINT32_MAX : UINT64_MAX;
+            AUTO_CLOSE int fd = open_idle(target, &trial, cpu, -1);
+            if (fd >= 0)
+                *attr = trial;
+            if (fd >= 0 || !is_about_the_attr(errno))
+                return fd >= 0 ? 0 : errno;
+            verdict = verdict ? verdict : errno;
+        }
+    return verdict;
+}
+
+static int probe_variant(const struct event_target *target, struct event_variant *variant,
+                         struct leeway leeway)
+{
+    const struct cpu *cpu = first_cpu(target, variant);
+    if (!cpu)
+        return 0;
+    struct perf_event_attr trial = *variant->attr;
+    int code;
+    while (is_about_the_attr(code = try_spellings(target, &trial, *cpu, leeway)) &&
+           leeway.precision && trial.precise_ip)
+        trial.precise_ip--;
+    if (!code)
+        *variant->attr = trial;
+    return code;
+}
+
+int probe_event(const struct event_target *target, struct planned_event *event,
+                struct leeway leeway)
+{
+    AUTO_FREE int *codes = xcalloc(event->variants.len, sizeof *codes);
+    int refusal = 0;
+    bool opened = false;
+    for (size_t i = 0; i < event->variants.len; i++) {
+        codes[i] = probe_variant(target, &event->variants.at[i], leeway);
+        if (codes[i] && !(leeway.variants && is_about_the_attr(codes[i])))
+            return codes[i];
+        refusal = codes[i] ? codes[i] : refusal;
+        opened |= !codes[i] && first_cpu(target, &event->variants.at[i]);
+    }
+    if (!opened)
+        return refusal;
+    size_t kept = 0;
+    for (size_t i = 0; i < event->variants.len; i++)
+        if (codes[i])
+            event_variant_free(&event->variants.at[i]);
+        else
+            event->variants.at[kept++] = event->variants.at[i];
+    event->variants.len = kept;
+    return 0;
+}
+
+static int probe_group_on(const struct event_target *target, const struct planned_event *events,
+                          size_t count, struct cpu cpu)
+{
+    VEC(int) fds = {0};
+    int code = 0;
+    for (size_t i = 0; i < count && !code; i++) {
+        const struct event_variant *variant = event_variant_on(&events[i], cpu);
+        if (!variant)
+            continue;
+        struct perf_event_attr attr = *variant->attr;
+        int fd = open_idle(target, &attr, cpu, fds.len ? fds.at[0] : -1);
+        if (fd < 0)
+            code = errno;
+        else
+            vec_push(&fds, fd);
+    }
+    vec_each (fd, &fds)
+        close(*fd);
+    vec_free(&fds);
+    return code;
+}
+
+int probe_group(const struct event_target *target, const struct planned_event *events, size_t count)
+{
+    AUTO(cpulist_free) struct cpulist cpus = {0};
+    for (size_t i = 0; i < count; i++)
+        vec_each (variant, &events[i].variants) {
+            const struct cpu *cpu = first_cpu(target, variant);
+            if (cpu)
+                cpulist_add(&cpus, *cpu);
+        }
+    int code = 0;
+    for (size_t i = 0; i < cpus.len && !code; i++)
+        code = probe_group_on(target, events, count, cpus.at[i]);
+    return code;
+}
+
+void event_variant_free(struct event_variant *variant)
+{
+    free(variant->attr);
+    free(variant->pmu);
+    cpulist_free(&variant->cpus);
+}

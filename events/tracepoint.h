@@ -1,0 +1,13 @@
+/* Kernel tracepoints, from tracefs. */
+#pragma once
+
+#include "libsample/base/vec.h"
+
+#include <stdint.h>
+
+/* tracefs's events folder, or NULL and why it cannot be read, with the remedy. */
+char *tracepoint_folder(const char *sysfs, struct error *error);
+/* "subsystem:name" as tracefs spells it, and its id; or NULL. */
+char *tracepoint_find(const char *folder, const char *subsystem, const char *name, uint64_t *id);
+/* Appends every "subsystem:name". */
+void tracepoint_names(const char *folder, string_vec *names);
