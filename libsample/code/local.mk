@@ -4,3 +4,6 @@ libsample_a_SOURCES += \
 	%D%/path.c %D%/path.h \
 	%D%/sections.c %D%/sections.h \
 	%D%/spans.c %D%/spans.h
+
+unit_tests += tests/unit/code_test
+tests_unit_code_test_SOURCES = tests/unit/code_test.c

@@ -14,3 +14,7 @@ EXTRA_DIST += %D%/pprof.proto
 	$(AM_V_GEN)cd $(top_srcdir) && $(PROTOC_C) --c_out='$(abs_top_builddir)' %D%/pprof.proto
 %D%/pprof.pb-c.h: %D%/pprof.pb-c.c
 	@test -f $@ || { rm -f %D%/pprof.pb-c.c && $(MAKE) $(AM_MAKEFLAGS) %D%/pprof.pb-c.c; }
+
+fleetdir = $(pkgdatadir)/fleet
+dist_fleet_DATA = fleet/schema.sql fleet/sharded.sql \
+	fleet/service-stacks.sql fleet/top-functions.sql fleet/versions.sql
