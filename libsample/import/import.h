@@ -10,10 +10,13 @@ enum {
     IMPORT_MAGIC_SIZE = 8
 };
 
+struct search;
+
 /* A file or a pipe. The descriptor stays the caller's. */
 struct import_source {
     int fd;             /* or -1, if `start` is all there is */
     struct bytes start; /* what the caller has read from it already, from its first byte on */
+    const struct search *search; /* for unwinding; NULL: the usual places and perf's cache */
 };
 
 struct import_result {

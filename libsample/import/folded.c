@@ -1,0 +1,222 @@
+/* Folded stacks: one `process;outermost;...;leaf COUNT` a line. */
+#include "libsample/base/intern.h"
+#include "libsample/base/parse.h"
+#include "libsample/import/input.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+enum {
+    LINE_MAX_BYTES = 16 << 20
+};
+
+enum {
+    NAMES_ROW,
+    TRUNCATED_ROW
+};
+
+struct folded {
+    struct sink *sink;
+    struct interner processes, frames;
+    struct map stacks;
+    uint64_t total;
+};
+
+#define UTF8_MARK "\xef\xbb\xbf"
+
+static bool is_utf16(const void *start, size_t size)
+{
+    return size >= 2 && (!memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2));
+}
+
+bool import_is_text(const void *start, size_t size)
+{
+    if (is_utf16(start, size)) /* so that import_folded can say what is wrong with it */
+        return true;
+    for (const uint8_t *byte = start; size; byte++, size--) {
+        if ((*byte < ' ' && *byte != '\t' && *byte != '\n' && *byte != '\r') || *byte == 0x7f)
+            return false;
+    }
+    return true;
+}
+
+static bool too_many(const char *what, unsigned limit, struct error *error)
+{
+    return error_set(error, 0, "more than %u %s; split the file, or drop its rarest stacks", limit,
+                     what);
+}
+
+static bool add_process(struct folded *folded, const char *name, uint32_t *row, struct error *error)
+{
+    size_t known = folded->processes.items.len;
+    *row = intern_string(&folded->processes, name);
+    if (*row < known)
+        return true;
+    if (*row >= LIMIT_TASKS)
+        return too_many("distinct first names", LIMIT_TASKS, error);
+    SINK_PUT(folded->sink, RECORD_PROCESS, .process = {0, NO_ID, name});
+    SINK_PUT(folded->sink, RECORD_THREAD, .thread = {*row, 0, name});
+    return true;
+}
+
+static void define_frame(struct folded *folded, const char *name, uint32_t row)
+{
+    if (!strcmp(name, "[truncated]")) {
+        SINK_PUT(folded->sink, RECORD_FRAME, .frame = {TRUNCATED_ROW, CUT_NONE});
+        return;
+    }
+    SINK_PUT(folded->sink, RECORD_SYMBOL, .symbol = {NAMES_ROW, row, 1, 0, name});
+    SINK_PUT(folded->sink, RECORD_FRAME, .frame = {NAMES_ROW, row});
+}
+
+/* Makes `stack` the one in which it calls `name`. */
+static bool add_call(struct folded *folded, const char *name, uint32_t *stack, struct error *error)
+{
+    size_t frames = folded->frames.items.len, stacks = folded->stacks.len;
+    uint32_t parent = *stack, frame = intern_string(&folded->frames, name);
+    if (frame >= LIMIT_FRAMES)
+        return too_many("distinct names", LIMIT_FRAMES, error);
+    if (frame == frames)
+        define_frame(folded, name, frame);
+    *stack = map_intern(&folded->stacks, map_pair(parent, frame), (uint32_t)stacks);
+    if (*stack >= LIMIT_STACKS)
+        return too_many("distinct call paths", LIMIT_STACKS, error);
+    if (*stack == stacks)
+        SINK_PUT(folded->sink, RECORD_STACK, .stack = {parent, frame});
+    return true;
+}
+
+static bool add_stack(struct folded *folded, char *names, uint64_t count, struct error *error)
+{
+    uint32_t thread = 0, stack = NO_ID;
+    unsigned depth = 0;
+    const char *process = names;
+    for (const char *name; (name = strsep(&names, ";"));) {
+        if (strlen(name) > LIMIT_STRING)
+            return error_set(error, 0, "a name is longer than %d bytes", LIMIT_STRING);
+        if (name == process) {
+            if (!add_process(folded, name, &thread, error))
+                return false;
+        } else if (*name) {
+            if (++depth > LIMIT_DEPTH)
+                return error_set(error, 0, "the stack is deeper than %d frames", LIMIT_DEPTH);
+            if (!add_call(folded, name, &stack, error))
+                return false;
+        }
+    }
+    if (!depth && !*process)
+        return error_set(error, 0, "there is no name before the count");
+    if (!depth && !add_call(folded, process, &stack, error))
+        return false;
+    SINK_PUT(folded->sink, RECORD_SAMPLE, .sample = {NO_ID, 0, thread, 0, count, stack});
+    return true;
+}
+
+/* Databases that write tab-separated rows put a backslash before quotes and backslashes. */
+static void unescape(char *text)
+{
+    char *to = text;
+    for (; *text; text++) {
+        text += text[0] == '\\' && (text[1] == '\\' || text[1] == '\'');
+        *to++ = *text;
+    }
+    *to = '\0';
+}
+
+static bool add_line(struct folded *folded, char *line, struct error *error)
+{
+    /* Joined files have a mark at the start of each. */
+    line = parse_trim(line + (strncmp(line, UTF8_MARK, 3) ? 0 : 3));
+    if (!*line)
+        return true;
+    char *number = line + strlen(line);
+    while (number > line && number[-1] != ' ' && number[-1] != '\t')
+        number--;
+    if (number == line || number[strspn(number, "0123456789")])
+        return error_set(error, 0,
+                         "expected folded text, as in `app;main;work 12`: names joined by `;`, a "
+                         "blank and a whole number");
+    uint64_t count;
+    if (!parse_number(number, 0, INT64_MAX, &count, error))
+        return false;
+    folded->total += count;
+    if (folded->total > INT64_MAX)
+        return error_set(error, 0, "the counts add up to more than %" PRId64, INT64_MAX);
+    bool is_row = number[-1] == '\t';
+    number[-1] = '\0';
+    if (is_row)
+        unescape(line);
+    return !count || add_stack(folded, parse_trim(line), count, error);
+}
+
+/* The length of the next line, and of its end: LF, CRLF, CR or, last of all, nothing. */
+static size_t measure_line(struct input *input, size_t *end_size)
+{
+    size_t length = 0, have;
+    while ((have = input_fill(input, length + 1)) > length && length <= LINE_MAX_BYTES) {
+        const uint8_t *text = input_next(input);
+        while (length < have && text[length] != '\n' && text[length] != '\r')
+            length++;
+        if (length < have)
+            break;
+    }
+    have = input_fill(input, length + 2);
+    *end_size = have > length;
+    *end_size += have >= length + 2 && !memcmp(input_next(input) + length, "\r\n", 2);
+    return length;
+}
+
+static bool add_lines(struct folded *folded, struct input *input, struct error *error)
+{
+    size_t have = input_fill(input, 2);
+    if (is_utf16(input_next(input), have))
+        return error_set(error, 0,
+                         "the text is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
+    for (uint64_t number = 1; input_fill(input, 1); number++) {
+        size_t end_size, length = measure_line(input, &end_size);
+        if (length > LINE_MAX_BYTES)
+            return error_set(error, 0, "line %" PRIu64 " is longer than %d bytes", number,
+                             LINE_MAX_BYTES);
+        if (memchr(input_next(input), 0, length))
+            return error_set(error, 0, "line %" PRIu64 " has a zero byte: this is not folded text",
+                             number);
+        AUTO_FREE char *line = xmemdup(input_next(input), length);
+        input->used += length + end_size;
+        if (!input_check(input, error) || !add_line(folded, line, error))
+            return error_prefix(error, "line %" PRIu64, number);
+    }
+    return input_check(input, error);
+}
+
+/* The text is yet to be read, so the run goes by its start and the file that it comes from. */
+static uint64_t run_id(const struct import_source *source)
+{
+    struct stat file = {0};
+    if (source->fd >= 0)
+        fstat(source->fd, &file);
+    uint64_t marks[] = {file.st_dev, file.st_ino, (uint64_t)file.st_mtim.tv_sec,
+                        (uint64_t)file.st_mtim.tv_nsec};
+    return input_hash(input_hash(0, marks, sizeof marks), source->start.at, source->start.len);
+}
+
+bool import_folded(const struct import_source *source, struct sink *sink,
+                   struct import_result *result, struct error *error)
+{
+    SINK_PUT(sink, RECORD_RUN, .run = {run_id(source)});
+    SINK_PUT(sink, RECORD_META, .meta = {"recorder", "folded text"});
+    SINK_PUT(sink, RECORD_EVENT,
+             .event = {"samples", "samples", "samples",
+                       EVENT_USER | EVENT_KERNEL | EVENT_STACKS | EVENT_COUNTED});
+    SINK_PUT(sink, RECORD_IMAGE, .image = {IMAGE_NAMES, "[imported]"});
+    SINK_PUT(sink, RECORD_IMAGE, .image = {IMAGE_TRUNCATED, "[truncated]"});
+
+    struct folded folded = {sink};
+    AUTO(input_free) struct input input = input_from(source);
+    *result = (struct import_result){.complete = add_lines(&folded, &input, error)};
+    if (result->complete)
+        SINK_PUT(sink, RECORD_END, .end = {0, END_STOPPED});
+    interner_free(&folded.processes);
+    interner_free(&folded.frames);
+    map_free(&folded.stacks);
+    return result->complete;
+}

@@ -1,0 +1,197 @@
+/* Describes an imported run to the sink, and its events to the stream. */
+#include "libsample/catalog/catalog.h"
+#include "libsample/import/perf.h"
+#include "libsample/stream/stream.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+
+static uint32_t machine_of(const char *arch)
+{
+    static const struct {
+        const char *pattern;
+        uint32_t machine;
+    } machines[] = {
+        {"x86_64", EM_X86_64}, {"i?86", EM_386},   {"aarch64", EM_AARCH64},
+        {"arm64", EM_AARCH64}, {"arm*", EM_ARM},   {"ppc64*", EM_PPC64},
+        {"ppc*", EM_PPC},      {"s390*", EM_S390}, {"riscv*", EM_RISCV},
+    };
+    for (size_t i = 0; i < COUNT_OF(machines); i++) {
+        if (!fnmatch(machines[i].pattern, arch, 0))
+            return machines[i].machine;
+    }
+    return EM_NONE;
+}
+
+/* For files that do not name their events: old pipes, and unfinished ones. */
+static char *generic_name(const struct perf_event_attr *attr)
+{
+    static const char *const hardware[] = {"cycles",       "instructions", "cache-references",
+                                           "cache-misses", "branches",     "branch-misses"};
+    static const char *const software[] = {"cpu-clock",        "task-clock",     "page-faults",
+                                           "context-switches", "cpu-migrations", "minor-faults",
+                                           "major-faults"};
+    const char *modes = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
+    if (attr->type == PERF_TYPE_HARDWARE && attr->config < COUNT_OF(hardware))
+        return xasprintf("%s%s", hardware[attr->config], modes);
+    if (attr->type == PERF_TYPE_SOFTWARE && attr->config < COUNT_OF(software))
+        return xasprintf("%s%s", software[attr->config], modes);
+    return xasprintf("type=%u,config=%#llx%s", attr->type, (unsigned long long)attr->config, modes);
+}
+
+static const char *unit_of(const struct perf_event_attr *attr)
+{
+    if (attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK)
+        return "ns";
+    /* The upper half picks one of a hybrid CPU's counters. */
+    bool is_cycles =
+        attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+    return is_cycles ? "cycles" : "events";
+}
+
+static bool is_dummy(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_DUMMY;
+}
+
+static bool has_samples(const struct perf_event_attr *attr)
+{
+    return attr->sample_period && !is_dummy(attr);
+}
+
+static void put_event(struct perf_import *perf, const struct perf_source *source)
+{
+    const struct perf_event_attr *attr = &source->attr;
+    bool has_stacks = attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+    SINK_PUT(perf->sink, RECORD_EVENT,
+             .event = {source->name, source->name, unit_of(attr),
+                       (attr->exclude_user ? 0 : EVENT_USER) |
+                           (attr->exclude_kernel ? 0 : EVENT_KERNEL) |
+                           (has_stacks ? EVENT_STACKS : 0),
+                       attr->freq ? 0 : attr->sample_period, attr->freq ? attr->sample_freq : 0});
+}
+
+static void put_run(struct perf_import *perf)
+{
+    SINK_PUT(perf->sink, RECORD_RUN, .run = perf->run);
+    vec_each (pair, &perf->meta)
+        SINK_PUT(perf->sink, RECORD_META, .meta = *pair);
+    uint64_t fields = 0;
+    vec_each (source, &perf->sources)
+        fields |= has_samples(&source->attr) ? source->attr.sample_type : 0;
+    if (fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
+        SINK_PUT(perf->sink, RECORD_META,
+                 .meta = {"unwind", fields & PERF_SAMPLE_STACK_USER ? "cfi" : "fp"});
+}
+
+void perf_warn(struct perf_import *perf, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    size_t given = perf->warnings.items.len;
+    if (intern_string(&perf->warnings, text) == given)
+        SINK_PUT(perf->sink, RECORD_WARNING, .warning = {text});
+}
+
+static bool declare(struct perf_import *perf, struct perf_source *source, struct error *error)
+{
+    const struct perf_event_attr *attr = &source->attr;
+    if (!source->name) {
+        AUTO_FREE char *name = generic_name(attr);
+        source->name = intern_keep(&perf->strings, name);
+    }
+    if (has_samples(attr) && perf->event_count == LIMIT_EVENTS)
+        return error_set(error, 0, "it samples more than %d events; record fewer", LIMIT_EVENTS);
+    if (has_samples(attr))
+        put_event(perf, source);
+    else if (!is_dummy(attr))
+        perf_warn(perf, "%s was counted, not sampled, and is left out; `perf report` shows it.",
+                  source->name);
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
+        perf_warn(perf, "Branch records and LBR call stacks are not read; for stacks, record with "
+                        "`--call-graph dwarf` or `fp`.");
+    uint32_t number =
+        stream_add_source(perf->stream, attr, has_samples(attr) ? perf->event_count++ : NO_ID);
+    vec_each (id, &source->ids)
+        stream_add_id(perf->stream, *id, number);
+    return true;
+}
+
+static void start_stream(struct perf_import *perf)
+{
+    struct utsname here = {0};
+    uname(&here);
+    put_run(perf);
+    perf->catalog = catalog_new(&(struct catalog_config){
+        perf->sink, .search = perf->search,
+        .same_host = !strcmp(perf_meta(perf, "host"), here.nodename), .written = perf->written});
+    /* A file that does not say can only be unwound with binaries of this machine. */
+    const char *arch = *perf_meta(perf, "arch") ? perf_meta(perf, "arch") : here.machine;
+    uint16_t depth = perf->sources.at[0].attr.sample_max_stack;
+    perf->stream = stream_new(&(struct stream_config){
+        .sink = perf->sink,
+        .catalog = perf->catalog,
+        .machine = machine_of(arch),
+        .swap = perf->swap,
+        .origin = perf->origin,
+        .kernel_depth = depth ? depth : PERF_MAX_STACK_DEPTH,
+        .off_cpu_event = NO_ID,
+    });
+}
+
+bool perf_begin(struct perf_import *perf, struct error *error)
+{
+    if (!perf->sources.len)
+        return error_set(error, 0, "this perf.data describes no event: it is cut or damaged");
+    if (!perf->stream)
+        start_stream(perf);
+    for (; perf->declared < perf->sources.len; perf->declared++) {
+        if (!declare(perf, &perf->sources.at[perf->declared], error))
+            return false;
+    }
+    return true;
+}
+
+void perf_make_room(struct perf_import *perf)
+{
+    if (!stream_is_full(perf->stream))
+        return;
+    stream_flush(perf->stream);
+    catalog_finish(perf->catalog);
+    perf->run.part++;
+    put_run(perf);
+    for (size_t i = 0; i < perf->declared; i++) {
+        if (has_samples(&perf->sources.at[i].attr))
+            put_event(perf, &perf->sources.at[i]);
+    }
+    stream_restart(perf->stream);
+}
+
+void perf_end(struct perf_import *perf)
+{
+    uint64_t time = stream_finish(perf->stream);
+    catalog_finish(perf->catalog);
+    /* A run without an end stays unfinished when it is archived. */
+    if (perf->result->complete)
+        SINK_PUT(perf->sink, RECORD_END, .end = {time, END_STOPPED});
+}
+
+void perf_free(struct perf_import *perf)
+{
+    if (perf->stream) {
+        stream_free(perf->stream);
+        catalog_free(perf->catalog);
+    }
+    vec_each (source, &perf->sources)
+        vec_free(&source->ids);
+    vec_free(&perf->sources);
+    vec_free(&perf->meta);
+    interner_free(&perf->strings);
+    interner_free(&perf->warnings);
+}
