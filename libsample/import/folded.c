@@ -4,7 +4,6 @@
 #include "libsample/import/input.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum {
     LINE_MAX_BYTES = 16 << 20
@@ -188,21 +187,10 @@ static bool add_lines(struct folded *folded, struct input *input, struct error *
     return input_check(input, error);
 }
 
-/* The text is yet to be read, so the run goes by its start and the file that it comes from. */
-static uint64_t run_id(const struct import_source *source)
-{
-    struct stat file = {0};
-    if (source->fd >= 0)
-        fstat(source->fd, &file);
-    uint64_t marks[] = {file.st_dev, file.st_ino, (uint64_t)file.st_mtim.tv_sec,
-                        (uint64_t)file.st_mtim.tv_nsec};
-    return input_hash(input_hash(0, marks, sizeof marks), source->start.at, source->start.len);
-}
-
 bool import_folded(const struct import_source *source, struct sink *sink,
                    struct import_result *result, struct error *error)
 {
-    SINK_PUT(sink, RECORD_RUN, .run = {run_id(source)});
+    SINK_PUT(sink, RECORD_RUN, .run = {0});
     SINK_PUT(sink, RECORD_META, .meta = {"recorder", "folded text"});
     SINK_PUT(sink, RECORD_EVENT,
              .event = {"samples", "samples", "samples",
