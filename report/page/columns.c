@@ -8,20 +8,18 @@ enum cell_column {
     CELL_THREAD,
     CELL_BUCKET,
     CELL_NODE,
-    CELL_FILE,
-    CELL_LINE,
+    CELL_SITE,
     CELL_SAMPLES,
     CELL_WEIGHT,
     CELL_COLUMNS
 };
 
-static uint64_t cell_value(struct payload *payload, const struct flame_cell *cell,
+static uint64_t cell_value(const struct payload *payload, const struct flame_cell *cell,
                            enum cell_column column)
 {
     const struct picture *picture = payload->picture;
     const struct profile *profile = cell->old ? picture->old : picture->profile;
     const struct profile_context *context = &profile->contexts.at[cell->is->context];
-    const struct profile_frame *leaf = profile_leaf(profile, cell->is->stack);
     switch (column) {
     case CELL_OLD:
         return cell->old;
@@ -33,10 +31,8 @@ static uint64_t cell_value(struct payload *payload, const struct flame_cell *cel
         return picture->diff ? 0 : context->time / profile->bucket_ns;
     case CELL_NODE:
         return cell->node;
-    case CELL_FILE:
-        return intern_string(&payload->files, leaf->file);
-    case CELL_LINE:
-        return leaf->line;
+    case CELL_SITE:
+        return cell->old ? 0 : payload->excerpts.site_of[cell->is->stack];
     case CELL_SAMPLES:
         return cell->is->amount.samples;
     default:
@@ -61,6 +57,14 @@ static void add_columns(struct payload *payload, struct buffer *bytes)
     buffer_add_varint(bytes, flame->nodes.len);
     vec_each (node, &flame->nodes)
         buffer_add_varint(bytes, node->symbol);
+
+    const struct excerpts *excerpts = &payload->excerpts;
+    buffer_add_varint(bytes, excerpts->sites.len);
+    vec_each (site, &excerpts->sites)
+        buffer_add_varint(bytes, (size_t)(site - excerpts->sites.at) - site->parent);
+    buffer_add_varint(bytes, excerpts->sites.len);
+    vec_each (site, &excerpts->sites)
+        buffer_add_varint(bytes, site->place);
 
     for (enum cell_column column = 0; column < CELL_COLUMNS; column++) {
         buffer_add_varint(bytes, flame->cells.len);

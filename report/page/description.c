@@ -1,13 +1,11 @@
 #include "report/page/payload.h"
 
 #include "libsample/base/text.h"
-#include "report/annotate/listing.h"
 #include "report/view/header.h"
 
 #include <jansson.h>
 
 enum {
-    MOST_LISTED = 200,    /* symbols whose source the page holds */
     MOST_LINE_BYTES = 400 /* of a source line: generated code can have megabytes on one */
 };
 
@@ -111,60 +109,23 @@ static json_t *source_text(const char *text)
     return json_text(buffer_text(&wide));
 }
 
-/* The warning about the file, of those from `first` on. */
-static json_t *file_note(const string_vec *warnings, size_t first, const char *file)
+static json_t *excerpts_json(const struct excerpts *excerpts)
 {
-    for (size_t i = first; i < warnings->len; i++) {
-        if (strstr(warnings->at[i], file))
-            return json_text(warnings->at[i]);
+    json_t *all = json_array();
+    vec_each (excerpt, &excerpts->all) {
+        json_t *lines = json_array();
+        vec_each (line, &excerpt->lines)
+            json_array_append_new(lines,
+                                  json_pack("[IIo]", (json_int_t)line->number,
+                                            (json_int_t)line->place, source_text(line->text)));
+        json_array_append_new(all, json_pack("{sI so so so}", "symbol", (json_int_t)excerpt->symbol,
+                                             "path", json_text(excerpt->file), "note",
+                                             json_text(excerpt->note), "lines", lines));
     }
-    return json_string("");
+    return all;
 }
 
-/* One entry for each file that the function has lines in. */
-static void add_listing(json_t *listings, struct payload *payload, const struct listing *listing,
-                        size_t first_note)
-{
-    const char *file = NULL;
-    json_t *lines = NULL;
-    vec_each (line, &listing->lines) {
-        if (!file || strcmp(file, line->file) != 0) {
-            file = line->file;
-            lines = json_array();
-            json_t *note = file_note(&payload->picture->profile->warnings, first_note, file);
-            json_array_append_new(
-                listings, json_pack("{sI sI so so so}", "symbol",
-                                    (json_int_t)payload->flame.symbol_of[listing->function], "file",
-                                    (json_int_t)intern_string(&payload->files, file), "path",
-                                    json_text(file), "note", note, "lines", lines));
-        }
-        json_array_append_new(lines, json_pack("[Io]", (json_int_t)line->line,
-                                               source_text(line->text ? line->text : "")));
-    }
-}
-
-/* Source that is missing or stale is noted where it is shown, and is no warning about the profile:
- * few people have the source of every library. */
-static json_t *listings_json(struct payload *payload)
-{
-    struct profile *profile = payload->picture->profile;
-    size_t warnings = profile->warnings.len;
-    struct annotator *annotator = annotator_new(profile, payload->picture->request);
-    size_t count, listed = 0;
-    struct listing *hottest = annotator_listings(annotator, &count);
-    json_t *listings = json_array();
-    for (size_t i = 0; i < count && listed < MOST_LISTED; i++) {
-        annotator_add_source(annotator, &hottest[i]);
-        add_listing(listings, payload, &hottest[i], warnings);
-        listed += hottest[i].lines.len > 0;
-    }
-    annotator_free(annotator);
-    while (profile->warnings.len > warnings)
-        free(profile->warnings.at[--profile->warnings.len]);
-    return listings;
-}
-
-char *payload_description(struct payload *payload)
+char *payload_description(const struct payload *payload)
 {
     const struct picture *picture = payload->picture;
     json_set_alloc_funcs(xmalloc, free);
@@ -183,7 +144,7 @@ char *payload_description(struct payload *payload)
     json_object_set_new(all, "warnings", warnings_json(picture));
     json_object_set_new(all, "events", events_json(picture));
     json_object_set_new(all, "threads", threads_json(picture->profile));
-    json_object_set_new(all, "listings", listings_json(payload));
+    json_object_set_new(all, "excerpts", excerpts_json(&payload->excerpts));
     if (picture->diff)
         json_object_set_new(all, "comparison", comparison_json(picture->diff));
     char *text = json_dumps(all, JSON_COMPACT);

@@ -29,6 +29,7 @@ void html_write(FILE *out, const struct picture *picture)
 {
     struct payload payload = {picture};
     flame_build(&payload.flame, picture);
+    excerpts_build(&payload.excerpts, &payload.flame, picture);
     AUTO(buffer_free) struct buffer columns = {0};
     payload_columns(&payload, &columns);
     AUTO_FREE char *description = payload_description(&payload);
@@ -44,5 +45,5 @@ void html_write(FILE *out, const struct picture *picture)
 
     flame_free(&payload.flame);
     interner_free(&payload.images);
-    interner_free(&payload.files);
+    excerpts_free(&payload.excerpts);
 }

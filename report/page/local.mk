@@ -2,6 +2,7 @@ libreport_a_SOURCES += \
 	%D%/boxes.c %D%/boxes.h \
 	%D%/colour.c %D%/colour.h \
 	%D%/columns.c %D%/description.c %D%/payload.h \
+	%D%/excerpts.c %D%/excerpts.h \
 	%D%/flame.c %D%/flame.h \
 	%D%/html.c %D%/svg.c %D%/title.c %D%/page.h \
 	%D%/template.h
@@ -11,7 +12,7 @@ nodist_libreport_a_SOURCES += %D%/template.c
 page_files = \
 	%D%/web/base.css %D%/web/panels.css \
 	%D%/web/dom.js %D%/web/format.js %D%/web/palette.js \
-	%D%/web/profile.js %D%/web/tally.js %D%/web/state.js \
+	%D%/web/profile.js %D%/web/inlines.js %D%/web/tally.js %D%/web/state.js \
 	%D%/web/frames.js %D%/web/paint.js %D%/web/flame.js \
 	%D%/web/columns.js %D%/web/table.js %D%/web/details.js \
 	%D%/web/timeline.js %D%/web/header.js %D%/web/main.js \

@@ -3,16 +3,16 @@
 
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
-#include "report/page/flame.h"
+#include "report/page/excerpts.h"
 
 struct payload {
     const struct picture *picture;
     struct flame flame;
+    struct excerpts excerpts;
     struct interner images; /* paths, numbered as the page numbers them */
-    struct interner files;  /* likewise for source files */
 };
 
-/* The numbers: columns of varints, deflated. Fills `images` and `files`, so it comes first. */
+/* The numbers: columns of varints, deflated. Fills `images` , so it comes first. */
 void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
-char *payload_description(struct payload *payload) NEVER_NULL;
+char *payload_description(const struct payload *payload) NEVER_NULL;

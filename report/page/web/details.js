@@ -4,7 +4,7 @@ import { counted, percent, signedAmount } from "./format.js";
 import { GROUP } from "./palette.js";
 
 /**
- * @import { Listing } from "./profile.js"
+ * @import { Excerpt } from "./profile.js"
  * @import { State } from "./state.js"
  */
 
@@ -51,42 +51,34 @@ function showCalls(state, direction) {
 
 /**
  * @param {State} state
- * @param {Listing} listing
+ * @param {Excerpt} excerpt
  */
-function listingElements({ sums: { tally } }, { symbol, file, path, note, lines }) {
-  const weights = tally.byLine(symbol, file);
-  const peak = [...weights.values()].reduce((a, b) => Math.max(a, b), 0);
-  const listing = make("div", "listing");
-  lines.forEach(([number, text], i) => {
-    const weight = weights.get(number) ?? 0;
-    const share = withBar(
-      make("span", "number", weight ? percent(weight, tally.whole) : ""),
-      weight / peak,
-    );
+function makeExcerpt({ sums: { tally } }, { path, note, lines }) {
+  const weights = tally.byLine(lines.map(([, place]) => place).filter(Boolean));
+  const peak = [...weights.values()].reduce((most, { total }) => Math.max(most, total), 0);
+  const share = (/** @type {number} */ weight) =>
+    withBar(make("span", "number", weight ? percent(weight, tally.whole) : ""), weight / peak);
+  const titles = ["Self", "Total", "Line"].map((title) => make("span", "number", title));
+  const listing = make("div", "listing", make("div", "titles", ...titles));
+  lines.forEach(([number, place, text], i) => {
+    const { self, total } = weights.get(place) ?? { self: 0, total: 0 };
+    const cells = [share(self), share(total), make("span", "number unsure", String(number))];
     if (i && number > lines[i - 1][0] + 1) listing.append(make("div", "gap"));
-    listing.append(
-      make(
-        "div",
-        weight ? "hot" : "",
-        share,
-        make("span", "number unsure", String(number)),
-        make("span", "", text),
-      ),
-    );
+    listing.append(make("div", total ? "hot" : "", ...cells, make("span", "", text)));
   });
-  return [make("h3", "", path), ...(note ? [make("p", "note", note)] : []), listing];
+  const heading = make("h3", "", "Source ", make("span", "", path));
+  return { peak, element: make("div", "", heading, note && make("p", "note", note), listing) };
 }
 
 /** @param {State} state */
 function showSource(state) {
-  const listings = state.profile.listings.filter(({ symbol }) => symbol === state.symbol);
-  const missing =
-    "None here. The page holds the lines around the samples of the hottest symbols that have debug info (-g).";
-  byId("source").replaceChildren(
-    ...(listings.length
-      ? listings.flatMap((listing) => listingElements(state, listing))
-      : [make("h3", "", "Source"), make("p", "note", missing)]),
-  );
+  const excerpts = state.profile.excerpts
+    .filter(({ symbol }) => symbol === state.symbol)
+    .map((excerpt) => makeExcerpt(state, excerpt))
+    .sort((a, b) => b.peak - a.peak);
+  const missing = "None here: the page has source only for hot symbols that were built with -g.";
+  byId("source").replaceChildren(...excerpts.map(({ element }) => element));
+  if (!excerpts.length) byId("source").append(make("h3", "", "Source"), make("p", "note", missing));
 }
 
 /** @param {State} state */

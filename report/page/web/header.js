@@ -2,7 +2,7 @@
 import { changeClass, intervalText } from "./columns.js";
 import { byId, inputById, make, swatch } from "./dom.js";
 import { amount, counted, percent, quantity, relativeChange } from "./format.js";
-import { changeColour, isDark, KINDS, kindColour } from "./palette.js";
+import { changeColour, INLINED, isDark, KINDS, kindColour } from "./palette.js";
 
 /** @import { State } from "./state.js" */
 
@@ -75,6 +75,17 @@ function startEventPicker(state) {
 }
 
 /** @param {State} state */
+function startInlinesSwitch(state) {
+  const { comparison, symbols } = state.profile;
+  const button = byId("inlines");
+  button.hidden = Boolean(comparison) || !symbols.kind.includes(INLINED);
+  button.addEventListener("click", () => state.toggleInlines());
+  state.watch(["filter"], () => {
+    button.ariaPressed = String(state.showsInlines);
+  });
+}
+
+/** @param {State} state */
 function startTheme(state) {
   const system = matchMedia("(prefers-color-scheme: dark)");
   const setDark = (/** @type {boolean} */ dark) => {
@@ -98,6 +109,7 @@ export function startHeader(state) {
   byId("search").addEventListener("input", () => state.search(inputById("search").value));
   startTheme(state);
   startEventPicker(state);
+  startInlinesSwitch(state);
   state.watch(["filter"], () => showSummary(state));
   state.watch(["filter", "search"], () => showMatched(state));
   state.watch(["theme"], () => showLegend(state));

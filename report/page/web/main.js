@@ -27,6 +27,7 @@ function listenForKeys(state, flame, table) {
       }),
     f: () => byId("flame").focus(),
     i: () => byId("invert").click(),
+    n: () => byId("inlines").hidden || state.toggleInlines(),
     s: () => table.focus(),
     t: () => byId("lanes").querySelector("button")?.focus(),
     Escape() {
@@ -64,7 +65,6 @@ async function start() {
   if (comparison || !varied) byId("timeline").hidden = true;
   else new TimelinePanel(state);
   const table = new TablePanel(state);
-  table.selectFirst();
   state.watch(["filter", "symbol"], () => showDetails(state));
   listenForKeys(state, new FlamePanel(state), table);
 }

@@ -10,6 +10,7 @@ export const KINDS = [
   { label: "", hue: 220, spread: 0, saturation: 9 },
 ];
 
+export const INLINED = 1;
 /** The kind of the frames that are not code: the root, processes, and a flat recording's images. */
 export const GROUP = 5;
 

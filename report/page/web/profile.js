@@ -17,12 +17,11 @@ import { byId } from "./dom.js";
  * @property {Change} total
  * @property {Change[]} rows
  *
- * @typedef {object} Listing The lines of one file around a symbol's samples.
+ * @typedef {object} Excerpt The lines of one file around a symbol's samples.
  * @property {number} symbol
- * @property {number} file
  * @property {string} path
  * @property {string} note
- * @property {[number, string][]} lines
+ * @property {[number, number, string][]} lines number, place and text
  *
  * @typedef {object} Description
  * @property {string} title
@@ -34,7 +33,7 @@ import { byId } from "./dom.js";
  * @property {string[]} images
  * @property {number} bucketNs
  * @property {boolean} inverted
- * @property {Listing[]} listings
+ * @property {Excerpt[]} excerpts
  * @property {Comparison} [comparison]
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
@@ -92,7 +91,7 @@ class Columns {
  * @param {Int32Array} climbs how far above the node before it each node's parent is
  * @param {Int32Array} symbol
  */
-function linkNodes(climbs, symbol) {
+export function linkNodes(climbs, symbol) {
   const count = symbol.length;
   const parent = new Int32Array(count);
   const end = new Int32Array(count).fill(count);
@@ -113,6 +112,11 @@ export async function loadProfile() {
   const columns = new Columns(await inflate(byId("columns").textContent));
   const symbols = { kind: columns.indexes(), image: columns.indexes() };
   const nodes = linkNodes(columns.indexes(), columns.indexes());
+  // A site is a stack as a chain of the source lines that the page shows: see excerpts.h.
+  const sites = {
+    parent: columns.indexes().map((back, site) => site - back),
+    place: columns.indexes(),
+  };
   // A cell sums the samples that agree in all of its other columns.
   const cells = {
     old: columns.indexes(),
@@ -120,10 +124,9 @@ export async function loadProfile() {
     thread: columns.indexes(),
     bucket: columns.indexes(),
     node: columns.indexes(),
-    file: columns.indexes(),
-    line: columns.indexes(),
+    site: columns.indexes(),
     samples: columns.amounts(),
     weight: columns.amounts(),
   };
-  return { ...description, symbols, nodes, cells };
+  return { ...description, symbols, nodes, sites, cells };
 }

@@ -1,4 +1,5 @@
 // What the reader has chosen, and the sums that follow from it. Panels redraw when it changes.
+import { withoutInlines } from "./inlines.js";
 import { GROUP } from "./palette.js";
 import { Tally } from "./tally.js";
 
@@ -26,6 +27,9 @@ function matcher(query) {
 export class State {
   /** @type {{topics: Topic[], listener: () => void}[]} */
   #listeners = [];
+  #recorded;
+  /** @type {Profile | undefined} */
+  #withoutInlines;
   /** @type {Filter} */
   filter = { event: 0, threads: new Set(), range: null };
   /** @type {Uint8Array | null} By symbol, during a search. */
@@ -36,7 +40,7 @@ export class State {
 
   /** @param {Profile} profile */
   constructor(profile) {
-    this.profile = profile;
+    this.profile = this.#recorded = profile;
     this.filter.event = Math.max(
       0,
       profile.events.findIndex((_, i) => profile.cells.event.includes(i)),
@@ -80,6 +84,16 @@ export class State {
     this.filter = { ...this.filter, ...change };
     this.sums = this.#sum();
     this.announce("filter");
+  }
+
+  get showsInlines() {
+    return this.profile === this.#recorded;
+  }
+
+  toggleInlines() {
+    this.#withoutInlines ??= withoutInlines(this.#recorded);
+    this.profile = this.showsInlines ? this.#withoutInlines : this.#recorded;
+    this.narrow({});
   }
 
   /** @param {string} query */

@@ -46,6 +46,7 @@ export class TablePanel {
     if (!columns.some(({ title }) => title === this.#sortedBy)) this.#sortedBy = sortedBy;
     byId("symbol-columns").replaceChildren(...columns.map((column) => this.#makeHeading(column)));
     this.#sort();
+    if (!this.#sheet.symbols.includes(this.#state.symbol)) this.selectFirst();
   }
 
   /** @param {Column} column */

@@ -104,18 +104,23 @@ export class Tally {
   }
 
   /**
-   * A symbol's own weight on each line of a file.
-   * @param {number} symbol
-   * @param {number} file
+   * The weight on each of these source lines: its own, and with what it calls.
+   * @param {number[]} places
    */
-  byLine(symbol, file) {
-    const { nodes, cells } = this.#profile;
-    /** @type {Map<number, number>} */
-    const weights = new Map();
-    for (const i of this.#cells) {
-      if (cells.file[i] !== file || nodes.symbol[cells.node[i]] !== symbol) continue;
-      weights.set(cells.line[i], (weights.get(cells.line[i]) ?? 0) + cells.weight[i] / this.runs);
-    }
-    return weights;
+  byLine(places) {
+    const { sites, cells } = this.#profile;
+    const lines = new Map(places.map((place) => [place, { self: 0, total: 0, countedFor: 0 }]));
+    const weights = new Float64Array(sites.place.length);
+    for (const i of this.#cells) weights[cells.site[i]] += cells.weight[i] / this.runs;
+    weights.forEach((weight, leaf) => {
+      for (let site = weight && leaf; site; site = sites.parent[site]) {
+        const line = lines.get(sites.place[site]);
+        if (!line || line.countedFor === leaf) continue;
+        line.countedFor = leaf;
+        line.total += weight;
+        if (site === leaf) line.self += weight;
+      }
+    });
+    return lines;
   }
 }

@@ -1,0 +1,174 @@
+#include "report/page/excerpts.h"
+
+#include "report/annotate/annotator.h"
+
+enum {
+    OWN_PART = 1000,  /* a symbol is hot if one sample in this many is its own, */
+    TOTAL_PART = 200, /* or one in this many has it on the stack */
+    CONTEXT_LINES = 3,
+    GAP_LINES = 8, /* a gap this short is shown, not skipped */
+};
+
+struct place {
+    uint32_t id, symbol, image, line;
+    const char *file;
+};
+
+struct finder {
+    struct excerpts *excerpts;
+    const struct flame *flame;
+    const struct picture *picture;
+    VEC(struct place) places;
+    struct interner files, place_ids;
+    struct map site_ids;
+};
+
+/* Whether each function is hot. Recursion makes one look hotter than it is, which does no harm. */
+static bool *find_hot(const struct profile *profile)
+{
+    AUTO_FREE double *under = xcalloc(profile->stacks.len, sizeof *under);
+    AUTO_FREE double *heat = xcalloc(profile->functions.len, sizeof *heat);
+    vec_each (cell, &profile->cells) {
+        uint32_t event = profile->contexts.at[cell->context].event;
+        double part = amount_percent(cell->amount, profile->events.at[event].total) / 100;
+        under[cell->stack] += part;
+        heat[profile_leaf(profile, cell->stack)->function] += part * (OWN_PART - TOTAL_PART);
+    }
+    for (uint32_t stack = profile->stacks.len; stack-- > 0;) {
+        heat[profile_leaf(profile, stack)->function] += under[stack] * TOTAL_PART;
+        if (profile->stacks.at[stack].parent != NO_ID)
+            under[profile->stacks.at[stack].parent] += under[stack];
+    }
+    bool *hot = xcalloc(profile->functions.len, sizeof *hot);
+    for (size_t i = 0; i < profile->functions.len; i++)
+        hot[i] = heat[i] >= 1;
+    return hot;
+}
+
+static uint32_t frame_place(struct finder *finder, const struct profile_frame *frame)
+{
+    uint32_t symbol = finder->flame->symbol_of[frame->function];
+    if (symbol == NO_ID || !frame->line || !*frame->file ||
+        !source_file_wanted(finder->picture->request, frame->file))
+        return 0;
+    uint32_t key[] = {symbol, intern_string(&finder->files, frame->file), frame->line};
+    uint32_t id = intern(&finder->place_ids, key, sizeof key) + 1;
+    if (id > finder->places.len)
+        vec_push(&finder->places,
+                 (struct place){id, symbol, frame->image, frame->line, frame->file});
+    return id;
+}
+
+static void find_sites(struct finder *finder)
+{
+    const struct profile *profile = finder->picture->profile;
+    struct excerpts *excerpts = finder->excerpts;
+    AUTO_FREE bool *hot = find_hot(profile);
+    AUTO_FREE uint32_t *place_of = xcalloc(profile->frames.len, sizeof *place_of);
+    for (size_t i = 0; i < profile->frames.len; i++) {
+        if (hot[profile->frames.at[i].function])
+            place_of[i] = frame_place(finder, &profile->frames.at[i]);
+    }
+    vec_push(&excerpts->sites, (struct site){0});
+    map_set(&finder->site_ids, map_pair(0, 0), 0);
+    excerpts->site_of = xcalloc(profile->stacks.len, sizeof *excerpts->site_of);
+    for (size_t i = 0; i < profile->stacks.len; i++) {
+        const struct record_stack *stack = &profile->stacks.at[i];
+        struct site site = {stack->parent == NO_ID ? 0 : excerpts->site_of[stack->parent],
+                            place_of[stack->frame]};
+        /* Only the end of a chain needs to say that its line is not shown. */
+        if (!excerpts->sites.at[site.parent].place)
+            site.parent = excerpts->sites.at[site.parent].parent;
+        excerpts->site_of[i] =
+            map_intern(&finder->site_ids, map_pair(site.parent, site.place), excerpts->sites.len);
+        if (excerpts->site_of[i] == excerpts->sites.len)
+            vec_push(&excerpts->sites, site);
+    }
+}
+
+static int in_reading_order(const void *left, const void *right)
+{
+    const struct place *a = left, *b = right;
+    int order = a->symbol != b->symbol ? COMPARE(a->symbol, b->symbol) : strcmp(a->file, b->file);
+    return order ? order : COMPARE(a->line, b->line);
+}
+
+/* Adds the file's lines after the excerpt's last, from `first` to `last`. */
+static void add_context(struct excerpt *excerpt, const struct source_file *file, uint64_t first,
+                        uint64_t last)
+{
+    uint64_t done = excerpt->lines.len ? vec_last(&excerpt->lines)->number : 0;
+    if (first <= done + GAP_LINES && (done || !first))
+        first = done + 1;
+    for (uint64_t line = first; line <= last && line <= file->lines.len; line++)
+        vec_push(&excerpt->lines, (struct excerpt_line){line, 0, source_file_line(file, line)});
+}
+
+/* Takes the places of one symbol in one file, and returns the first that is not. */
+static const struct place *add_excerpt(struct finder *finder, const struct place *next,
+                                       const struct source_file *file, const char *note)
+{
+    struct excerpt excerpt = {next->symbol, next->file, note};
+    const struct place *last = vec_last(&finder->places);
+    for (bool more = true; more; next++) {
+        uint64_t line = next->line;
+        const char *text = source_file_line(file, line);
+        add_context(&excerpt, file, line > CONTEXT_LINES ? line - CONTEXT_LINES : 0, line - 1);
+        vec_push(&excerpt.lines, (struct excerpt_line){line, next->id, text ? text : ""});
+        more = next < last && next[1].symbol == next->symbol && !strcmp(next[1].file, next->file);
+        if (!more || next[1].line > line + CONTEXT_LINES)
+            add_context(&excerpt, file, line + 1, line + CONTEXT_LINES);
+    }
+    vec_push(&finder->excerpts->all, excerpt);
+    return next;
+}
+
+/* A file that is missing or has changed is noted where it is shown, and makes no warning about the
+ * profile: few people have the source of every library. */
+static void add_excerpts(struct finder *finder)
+{
+    struct excerpts *excerpts = finder->excerpts;
+    string_vec *warnings = &finder->picture->profile->warnings;
+    size_t warned = warnings->len;
+    struct map note_of = {0};
+    vec_sort(&finder->places, in_reading_order);
+    for (const struct place *next = finder->places.at; next <= vec_last(&finder->places);) {
+        const struct source_file *file =
+            annotator_open(excerpts->annotator, next->image, next->file);
+        uint64_t key = map_pair(next->image, intern_string(&finder->files, next->file));
+        if (warnings->len > warned) {
+            map_set(&note_of, key, excerpts->notes.len);
+            vec_push(&excerpts->notes, warnings->at[--warnings->len]);
+        }
+        uint32_t note = map_get(&note_of, key);
+        next = add_excerpt(finder, next, file, note == NO_ID ? "" : excerpts->notes.at[note]);
+    }
+    map_free(&note_of);
+}
+
+void excerpts_build(struct excerpts *excerpts, const struct flame *flame,
+                    const struct picture *picture)
+{
+    *excerpts = (struct excerpts){0};
+    struct finder finder = {excerpts, flame, picture};
+    find_sites(&finder);
+    if (finder.places.len) {
+        excerpts->annotator = annotator_new(picture->profile, picture->request);
+        add_excerpts(&finder);
+    }
+    vec_free(&finder.places);
+    interner_free(&finder.files);
+    interner_free(&finder.place_ids);
+    map_free(&finder.site_ids);
+}
+
+void excerpts_free(struct excerpts *excerpts)
+{
+    vec_each (excerpt, &excerpts->all)
+        vec_free(&excerpt->lines);
+    vec_free(&excerpts->all);
+    vec_free(&excerpts->sites);
+    free(excerpts->site_of);
+    annotator_free(excerpts->annotator);
+    string_vec_free(&excerpts->notes);
+}
