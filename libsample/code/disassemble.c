@@ -92,7 +92,7 @@ static void describe(struct disassemble_info *info, const struct machine_code *c
 /* libopcodes separates operands with tabs on most architectures. */
 static const char *finished_text(struct buffer *text)
 {
-    vec_each(byte, text)
+    vec_each (byte, text)
         if (*byte == '\t')
             *byte = ' ';
     while (text->len && *vec_last(text) == ' ')

@@ -48,6 +48,7 @@ struct lines {
     VEC(struct unit) units;
     VEC(struct scope) scopes;
     VEC(struct source_line) chain;
+    const char *walked; /* the furthest entry that the present walk has seen */
     const char *fault;
 };
 
@@ -95,18 +96,36 @@ static bool add_ranges(struct lines *lines, struct unit *unit, Dwarf_Die *die, s
     return spans->len > before;
 }
 
-static bool too_deep(struct lines *lines, unsigned depth)
+static bool first_child(struct lines *lines, Dwarf_Die *parent, unsigned depth, Dwarf_Die *child)
 {
-    if (depth > NESTING_MAX)
+    if (depth > NESTING_MAX) {
         note_fault(lines, "scopes are nested too deeply");
-    return depth > NESTING_MAX;
+        return false;
+    }
+    if (!found(lines, dwarf_child(parent, child)))
+        return false;
+    lines->walked = child->addr;
+    return true;
+}
+
+/* A walk only goes forward: links back into children would make it exponential. */
+static bool next_sibling(struct lines *lines, Dwarf_Die *die)
+{
+    if (!found(lines, dwarf_siblingof(die, die)))
+        return false;
+    if ((const char *)die->addr <= lines->walked) {
+        note_fault(lines, "scopes overlap");
+        return false;
+    }
+    lines->walked = die->addr;
+    return true;
 }
 
 static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent,
                             unsigned depth)
 {
     Dwarf_Die die;
-    if (too_deep(lines, depth) || !found(lines, dwarf_child(parent, &die)))
+    if (!first_child(lines, parent, depth, &die))
         return;
     do {
         int tag = dwarf_tag(&die);
@@ -115,14 +134,14 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
             vec_push(&lines->scopes, (struct scope){die, NO_ID});
         if (tag == DW_TAG_namespace || tag == DW_TAG_module || unit->searched == SEARCH_EVERYWHERE)
             index_functions(lines, unit, &die, depth + 1);
-    } while (found(lines, dwarf_siblingof(&die, &die)));
+    } while (next_sibling(lines, &die));
 }
 
 static void index_calls(struct lines *lines, struct unit *unit, Dwarf_Die *parent, uint32_t caller,
                         struct spans *calls, unsigned depth)
 {
     Dwarf_Die die;
-    if (too_deep(lines, depth) || !found(lines, dwarf_child(parent, &die)))
+    if (!first_child(lines, parent, depth, &die))
         return;
     do {
         int tag = dwarf_tag(&die);
@@ -135,7 +154,7 @@ static void index_calls(struct lines *lines, struct unit *unit, Dwarf_Die *paren
                    tag == DW_TAG_catch_block) {
             index_calls(lines, unit, &die, caller, calls, depth + 1);
         }
-    } while (found(lines, dwarf_siblingof(&die, &die)));
+    } while (next_sibling(lines, &die));
 }
 
 /* The entry that holds a unit's functions: with -gsplit-dwarf, it is in a .dwo file. */
@@ -308,11 +327,11 @@ void lines_close(struct lines *lines)
 {
     if (!lines)
         return;
-    vec_each(unit, &lines->units) {
+    vec_each (unit, &lines->units) {
         vec_free(&unit->functions);
         map_free(&unit->paths);
     }
-    vec_each(scope, &lines->scopes)
+    vec_each (scope, &lines->scopes)
         vec_free(&scope->calls);
     vec_free(&lines->unit_spans);
     vec_free(&lines->units);

@@ -22,7 +22,7 @@ static char *without_dots(char *path)
             vec_push(&steps, step);
     }
     struct buffer text = {0};
-    vec_each(step, &steps)
+    vec_each (step, &steps)
         buffer_printf(&text, "%s%s", absolute || step != steps.at ? "/" : "", *step);
     vec_free(&steps);
     return buffer_text(&text);

@@ -41,7 +41,7 @@ struct Dwarf *sections_begin_dwarf(struct Elf *elf)
         }
     }
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    vec_each(section, &hidden)
+    vec_each (section, &hidden)
         set_type(*section, SHT_PROGBITS);
     vec_free(&hidden);
     return dwarf;

@@ -31,7 +31,7 @@ static bool parse_objdump_params(struct annotation *annotation, struct error *er
 {
     static const char long_form[] = "--disassembler-options=";
     struct buffer *options = &annotation->options;
-    vec_each(list, &annotation->request->objdump_params) {
+    vec_each (list, &annotation->request->objdump_params) {
         AUTO_FREE char *words = xstrdup(*list);
         for (char *rest, *word = strtok_r(words, " \t", &rest); word;
              word = strtok_r(NULL, " \t", &rest)) {
@@ -84,8 +84,7 @@ static void fill(struct annotation *annotation, struct listing *listing)
         return;
     annotator_add_source(annotation->annotator, listing);
     if (listing->unplaced && !listing->lines.len)
-        profile_warn(profile,
-                     "no source lines for %s: build it with -g, or install its debug file",
+        profile_warn(profile, "no source lines for %s: build it with -g, or install its debug file",
                      profile->images.at[listing->image].is.path);
 }
 
@@ -109,7 +108,7 @@ static void print_line(const struct gutter *gutter, const struct listing_line *l
 
 static void print_source(const struct gutter *gutter, const struct listing *listing)
 {
-    vec_each(line, &listing->lines) {
+    vec_each (line, &listing->lines) {
         if (line == listing->lines.at || line[-1].file != line->file ||
             line[-1].line + 1 != line->line)
             print_place(gutter, line);
@@ -133,7 +132,7 @@ static void print_assembly(const struct annotation *annotation, const struct lis
 {
     const struct gutter *gutter = &annotation->gutter;
     struct listing_line shown = {""};
-    vec_each(instruction, &listing->instructions) {
+    vec_each (instruction, &listing->instructions) {
         const struct listing_line *line = &instruction->source;
         if (line->line && (line->file != shown.file || line->line != shown.line)) {
             if (line->file != shown.file || !line->text)
@@ -178,7 +177,7 @@ static void print_header(FILE *out, const struct profile *profile)
 {
     header_vec lines = {0};
     header_build(&lines, profile, false);
-    vec_each(line, &lines) {
+    vec_each (line, &lines) {
         fprintf(out, "%s: ", line->title);
         text_print(out, line->text);
         fputc('\n', out);
@@ -192,7 +191,7 @@ static void print_all(const struct annotation *annotation)
     FILE *out = annotation->gutter.out;
     if (!annotation->request->no_header)
         print_header(out, annotation->profile);
-    vec_each(listing, &annotation->chosen)
+    vec_each (listing, &annotation->chosen)
         print_listing(annotation, *listing);
     if (annotation->left_out && !annotation->request->no_header)
         fprintf(out, "Functions left out: %zu. Choose with --include-symbols or --threshold.\n",

@@ -32,7 +32,7 @@ static void gather(struct annotator *annotator)
 {
     const struct profile *profile = annotator->profile;
     struct map listing_ids = {0}, hit_ids = {0};
-    vec_each(cell, &profile->cells) {
+    vec_each (cell, &profile->cells) {
         uint32_t leaf = real_leaf(profile, cell->stack);
         const struct profile_frame *frame = &profile->frames.at[leaf];
         uint32_t id = map_intern(&listing_ids, map_pair(frame->function, frame->image),
@@ -73,7 +73,7 @@ struct annotator *annotator_new(struct profile *profile, const struct request *r
     struct annotator *annotator = xcalloc(1, sizeof *annotator);
     *annotator = (struct annotator){profile, request, .files = {request}};
     gather(annotator);
-    vec_each(listing, &annotator->listings)
+    vec_each (listing, &annotator->listings)
         vec_sort(&listing->hits, by_offset);
     if (annotator->listings.len)
         qsort_r(annotator->listings.at, annotator->listings.len, sizeof(struct listing),
@@ -85,14 +85,14 @@ void annotator_free(struct annotator *annotator)
 {
     if (!annotator)
         return;
-    vec_each(listing, &annotator->listings) {
-        vec_each(instruction, &listing->instructions)
+    vec_each (listing, &annotator->listings) {
+        vec_each (instruction, &listing->instructions)
             free(instruction->text);
         vec_free(&listing->instructions);
         vec_free(&listing->lines);
         vec_free(&listing->hits);
     }
-    vec_each(amounts, &annotator->amounts)
+    vec_each (amounts, &annotator->amounts)
         free(*amounts);
     vec_free(&annotator->amounts);
     vec_free(&annotator->listings);
@@ -126,7 +126,7 @@ static void check_age(struct profile *profile, uint32_t image, const struct sour
     if (binary)
         built = binary_modified(binary);
     else
-        vec_each(run, &profile->runs)
+        vec_each (run, &profile->runs)
             built = run->started > built ? run->started : built;
     if (built && file->modified > built)
         profile_warn(profile,
@@ -148,6 +148,7 @@ const struct source_file *annotator_open(struct annotator *annotator, uint32_t i
     else
         profile_warn(annotator->profile,
                      "cannot read the source file %s (%s); say where it is with --search-dirs",
-                     name, file->failure == EINVAL ? "not a regular file" : strerror(file->failure));
+                     name,
+                     file->failure == EINVAL ? "not a regular file" : strerror(file->failure));
     return file;
 }

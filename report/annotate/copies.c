@@ -95,8 +95,8 @@ bool copies_write(struct gutter gutter, struct annotator *annotator, const listi
                   struct error *error)
 {
     VEC(struct listing_line) hot = {0};
-    vec_each(listing, listings)
-        vec_each(line, &(*listing)->lines)
+    vec_each (listing, listings)
+        vec_each (line, &(*listing)->lines)
             if (line->amounts)
                 vec_push(&hot, *line);
     vec_sort(&hot, by_place);

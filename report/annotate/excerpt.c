@@ -44,7 +44,7 @@ static void mark_all(struct excerpt *excerpt)
         excerpt->own_file = start.file;
         mark(excerpt, start, NULL);
     }
-    vec_each(hit, &listing->hits) {
+    vec_each (hit, &listing->hits) {
         struct inline_chain chain = sources_chain(sources, listing->image, hit->offset);
         struct source_line place = annotator_charged(excerpt->annotator, chain);
         if (!is_placed(place))

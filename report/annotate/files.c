@@ -56,23 +56,23 @@ static void try_path(struct source_file *file, const char *folder, const char *n
 
 static void find(struct source_file *file, const struct request *request, const char *name)
 {
-    vec_each(base, &request->base_dirs) {
+    vec_each (base, &request->base_dirs) {
         const char *rest = path_below(name, *base);
         if (!rest)
             continue;
-        vec_each(folder, &request->search_dirs)
+        vec_each (folder, &request->search_dirs)
             try_path(file, *folder, rest);
         if (!request->search_dirs.len)
             try_path(file, NULL, rest);
     }
-    vec_each(folder, &request->search_dirs)
+    vec_each (folder, &request->search_dirs)
         try_path(file, *folder, name);
     if (request->root)
         try_path(file, request->root, name);
     try_path(file, NULL, name);
     /* Then ever shorter ends of the name, for a tree that has moved. */
     for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))
-        vec_each(folder, &request->search_dirs)
+        vec_each (folder, &request->search_dirs)
             try_path(file, *folder, slash + 1);
 }
 
@@ -90,7 +90,7 @@ const struct source_file *source_files_get(struct source_files *files, const cha
 
 void source_files_free(struct source_files *files)
 {
-    vec_each(file, &files->files) {
+    vec_each (file, &files->files) {
         free((*file)->path);
         buffer_free(&(*file)->text);
         vec_free(&(*file)->lines);
@@ -102,7 +102,7 @@ void source_files_free(struct source_files *files)
 
 static bool matches_any(const string_vec *globs, const char *name)
 {
-    vec_each(glob, globs)
+    vec_each (glob, globs)
         if (!fnmatch(*glob, name, 0) || !fnmatch(*glob, basename(name), 0))
             return true;
     return false;

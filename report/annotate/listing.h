@@ -27,8 +27,8 @@ struct listing_instruction {
 /* One function in one build. Only its own samples count, not those of what it calls. */
 struct listing {
     uint32_t function, image;
-    struct amount *amounts;  /* one for each event */
-    struct amount *unplaced; /* those at code that has no line; NULL if none */
+    struct amount *amounts;       /* one for each event */
+    struct amount *unplaced;      /* those at code that has no line; NULL if none */
     VEC(struct listing_hit) hits; /* ascending */
     /* Lines with samples and those around them, ascending within a file, the function's own file
      * first. Numbers skip where lines are left out. Empty without debug information. */

@@ -27,7 +27,7 @@ struct archiver {
 static void finish_part(struct archiver *archiver)
 {
     struct embedder *embedder = &archiver->embedder;
-    vec_each(frame, &archiver->frames) {
+    vec_each (frame, &archiver->frames) {
         struct embedded_image image = {frame->is.image, archiver->images.at[frame->is.image]};
         embed_frame(embedder, image, frame->is.offset);
         if (!frame->samples)
@@ -105,7 +105,7 @@ static bool add_input(struct archiver *archiver, const char *path, string_vec *w
 
 static void copy_warnings(string_vec *to, const string_vec *from)
 {
-    vec_each(warning, from)
+    vec_each (warning, from)
         vec_push(to, xstrdup(*warning));
 }
 
@@ -131,7 +131,7 @@ bool archive_write(FILE *out, const struct request *request, string_vec *warning
     struct archiver archiver = {{put}, {writer_sink(writer), symbols, sources}};
 
     bool written = true;
-    vec_each(path, &request->selection.inputs)
+    vec_each (path, &request->selection.inputs)
         written = written && add_input(&archiver, *path, warnings, error);
     written = written && writer_flush(writer, error);
     copy_warnings(warnings, symbols_warnings(symbols));

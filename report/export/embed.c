@@ -30,10 +30,10 @@ static void put_symbol(struct embedder *embedder, struct embedded_image image, s
 {
     if (extent.size && embed_names_image(embedder, image.id) &&
         is_new(embedder, RECORD_SYMBOL, image.id, extent.offset))
-        SINK_PUT(embedder->sink, RECORD_SYMBOL,
-                 .symbol = {image.row, extent.offset, extent.size, extent.bias,
-                            extent.function->kind == FUNCTION_NAMED ? extent.function->mangled
-                                                                    : ""});
+        SINK_PUT(
+            embedder->sink, RECORD_SYMBOL,
+            .symbol = {image.row, extent.offset, extent.size, extent.bias,
+                       extent.function->kind == FUNCTION_NAMED ? extent.function->mangled : ""});
 }
 
 static void put_chain(struct sink *sink, uint32_t row, uint64_t offset, uint64_t size,

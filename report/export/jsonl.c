@@ -69,7 +69,7 @@ static void sum_rows(struct exporter *exporter)
 {
     const struct profile *profile = exporter->profile;
     AUTO_FREE uint32_t *named = name_stacks(exporter);
-    vec_each(cell, &profile->cells) {
+    vec_each (cell, &profile->cells) {
         const struct profile_context *context = &profile->contexts.at[cell->context];
         const char *image = profile->images.at[profile_leaf(profile, cell->stack)->image].is.path;
         struct row_key key = {context->time, context->run, context->part, context->event};
@@ -90,11 +90,11 @@ static int by_text(const void *a, const void *b)
 static json_t *labels_json(const pair_vec *labels)
 {
     AUTO(string_vec_free) string_vec texts = {0};
-    vec_each(pair, labels)
+    vec_each (pair, labels)
         vec_push(&texts, xasprintf("%s=%s", pair->key, pair->value));
     vec_sort(&texts, by_text);
     json_t *array = json_array();
-    vec_each(text, &texts)
+    vec_each (text, &texts)
         json_array_append_new(array, json_text(*text));
     return array;
 }
@@ -147,7 +147,7 @@ bool jsonl_write(FILE *out, struct profile *profile, const struct request *reque
             written = error_errno(error, "cannot write the jsonl output");
         json_decref(row);
     }
-    vec_each(string, &exporter.strings)
+    vec_each (string, &exporter.strings)
         json_decref(*string);
     vec_free(&exporter.strings);
     vec_free(&exporter.stacks);

@@ -182,7 +182,7 @@ static void label_context(struct exporter *exporter, const struct profile_contex
     add_number_label(exporter, "cpu", context->cpu);
     add_number_label(exporter, "run", profile->by & BY_RUN ? context->run + 1 : NO_ID);
     add_label(exporter, "host", pairs_get(&run->meta, "host"));
-    vec_each(pair, &run->labels)
+    vec_each (pair, &run->labels)
         add_label(exporter, pair->key, pair->value);
 }
 
@@ -255,7 +255,7 @@ static void set_times(const struct exporter *exporter, Pprof__Profile *summary)
 {
     const struct request *request = exporter->request;
     uint64_t first = UINT64_MAX, last = 0;
-    vec_each(run, &exporter->profile->runs) {
+    vec_each (run, &exporter->profile->runs) {
         uint64_t from = run->from > request->time_from ? run->from : request->time_from;
         uint64_t to = run->to < request->time_to ? run->to : request->time_to;
         if (!run->selected || !run->started || from > to)
@@ -274,7 +274,7 @@ static void emit_summary(struct exporter *exporter)
     const struct profile *profile = exporter->profile;
     Pprof__Profile summary = PPROF__PROFILE__INIT;
     Pprof__Measure first_weight;
-    vec_each(event, &profile->events) {
+    vec_each (event, &profile->events) {
         Pprof__Measure weight = emit_event(exporter, &event->is, event == profile->events.at);
         if (event != profile->events.at)
             continue;
@@ -286,7 +286,7 @@ static void emit_summary(struct exporter *exporter)
     }
     set_times(exporter, &summary);
     emit(exporter, &summary);
-    vec_each(warning, &profile->warnings)
+    vec_each (warning, &profile->warnings)
         EMIT(exporter, comments, string_id(exporter, *warning));
 }
 
@@ -296,7 +296,7 @@ static void map_program(struct exporter *exporter)
     const struct profile *profile = exporter->profile;
     AUTO_FREE uint64_t *samples = xcalloc(profile->images.len + 1, sizeof *samples);
     uint32_t busiest = NO_ID;
-    vec_each(cell, &profile->cells) {
+    vec_each (cell, &profile->cells) {
         uint32_t image = profile->processes.at[profile->contexts.at[cell->context].process].image;
         if (image == NO_ID)
             continue;
@@ -321,9 +321,9 @@ bool pprof_write(FILE *out, struct profile *profile, const struct request *reque
 
     string_id(&exporter, "");
     map_program(&exporter);
-    vec_each(cell, &profile->cells)
+    vec_each (cell, &profile->cells)
         emit_sample(&exporter, cell);
-    vec_each(image, &exporter.mapped)
+    vec_each (image, &exporter.mapped)
         emit_mapping(&exporter, *image);
     emit_summary(&exporter);
     sources_end_progress(profile->sources);

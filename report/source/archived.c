@@ -72,7 +72,7 @@ struct machine_code archived_code(struct archived *archived, uint64_t offset, ui
 
 void archived_free(struct archived *archived)
 {
-    vec_each(piece, &archived->pieces)
+    vec_each (piece, &archived->pieces)
         buffer_free(&piece->bytes);
     vec_free(&archived->pieces);
     vec_free(&archived->chains);

@@ -43,7 +43,7 @@ void sources_free(struct sources *sources)
     if (!sources)
         return;
     sources_end_progress(sources);
-    vec_each(image, &sources->images) {
+    vec_each (image, &sources->images) {
         archived_free(&image->archived);
         lines_close(image->lines);
     }

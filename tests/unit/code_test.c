@@ -119,8 +119,9 @@ TEST(archived_code_spans_records)
     struct archived archived = {0};
     AUTO_FREE uint8_t *zeros = xcalloc(LIMIT_BYTES, 1);
     archived_add_code(&archived, &(struct record_code){0, 64, 4096, EM_386, {zeros, LIMIT_BYTES}});
-    archived_add_code(&archived, &(struct record_code){
-                                     0, 64 + LIMIT_BYTES, 4096, EM_386, {(const uint8_t *)"ab", 2}});
+    archived_add_code(
+        &archived,
+        &(struct record_code){0, 64 + LIMIT_BYTES, 4096, EM_386, {(const uint8_t *)"ab", 2}});
     struct machine_code code = archived_code(&archived, 65, UINT64_MAX);
     assert_int_equal(code.address, 65 + 4096);
     assert_int_equal(code.bytes.len, LIMIT_BYTES + 1);

@@ -2,7 +2,7 @@
 <!-- A private server for the tests, which fill in the words between @ signs. -->
 <yandex>
     <logger>
-        <level>warning</level>
+        <level>information</level>
         <console>1</console>
     </logger>
     <listen_host>127.0.0.1</listen_host>
