@@ -2,7 +2,8 @@ libreport_a_SOURCES += \
 	%D%/archive.c %D%/archive.h \
 	%D%/embed.c %D%/embed.h \
 	%D%/jsonl.c %D%/jsonl.h \
-	%D%/pprof.c %D%/pprof.h
+	%D%/pprof.c %D%/pprof.h \
+	%D%/pprof_tables.c %D%/pprof_tables.h
 
 pprof_generated = %D%/pprof.pb-c.c %D%/pprof.pb-c.h
 nodist_libreport_a_SOURCES += $(pprof_generated)
