@@ -1,5 +1,6 @@
 #include "events/draft.h"
 
+#include "events/generic.h"
 #include "events/probe.h"
 #include "events/rates.h"
 #include "libsample/base/clock.h"
@@ -8,6 +9,7 @@
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
+#include <strings.h>
 #include <sys/param.h>
 
 void event_add_notice(struct planned_event *event, const char *format, ...)
@@ -19,6 +21,22 @@ void event_add_notice(struct planned_event *event, const char *format, ...)
     va_end(args);
     AUTO_FREE char *before = event->notice;
     event->notice = before ? xasprintf("%s. Also, %s", before, text) : xstrdup(text);
+}
+
+static char *role_of(const struct resolved_event *from, const struct planned_event *event)
+{
+    static const char *const instructions[] = {"INST_RETIRED",        "INST_RETIRED:ANY_P",
+                                               "INSTRUCTION_RETIRED", "RETIRED_INSTRUCTIONS",
+                                               "PM_INST_CMPL",        "PM_RUN_INST_CMPL"};
+    struct generic_event generic;
+    if (event->is_clock || from->is_cycle_name)
+        return xstrdup(event->is_clock ? "clock" : "cycles");
+    if (generic_decode(from->codes.at[0].type, from->codes.at[0].config[0], &generic))
+        return xstrdup(generic.name);
+    for (size_t i = 0; i < COUNT_OF(instructions); i++)
+        if (strcasecmp(from->name, instructions[i]) == 0)
+            return xstrdup("instructions");
+    return NULL;
 }
 
 static void classify(const struct resolved_event *from, struct planned_event *event)
@@ -33,6 +51,7 @@ static void classify(const struct resolved_event *from, struct planned_event *ev
     event->is_tracepoint = type == PERF_TYPE_TRACEPOINT;
     event->is_package = from->is_package;
     event->unit = event->is_clock ? "ns" : event->is_cycles ? "cycles" : "events";
+    event->role = role_of(from, event);
     event->scale = from->scale;
     event->scale_unit = from->scale_unit ? xstrdup(from->scale_unit) : NULL;
     event->user = modifiers_modes(&from->modifiers) & MODE_USER;
@@ -154,7 +173,8 @@ void event_draft_free(struct planned_event *event)
         event_variant_free(variant);
     vec_free(&event->variants);
     free(event->scale_unit);
+    free(event->role);
     free(event->notice);
-    event->scale_unit = event->notice = NULL;
+    event->scale_unit = event->role = event->notice = NULL;
     event->period = event->frequency = 0;
 }

@@ -43,6 +43,7 @@ struct planned_event {
     char *name;         /* what is measured: cpu-clock:u */
     char *requested;    /* what the user wrote: PM_CYC:100000 */
     const char *unit;   /* ns, cycles or events */
+    char *role;         /* the generic event whose job it does, or "clock"; may be NULL */
     uint64_t period;    /* weight of a sample, if fixed */
     uint64_t frequency; /* samples a second, if the kernel adapts the period */
     uint64_t unit_mask; /* operf's numeric one, if given */

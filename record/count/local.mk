@@ -1,0 +1,11 @@
+librecord_a_SOURCES += \
+	%D%/births.c %D%/births.h \
+	%D%/count.c %D%/count.h \
+	%D%/counters.c %D%/counters.h \
+	%D%/destination.c %D%/destination.h \
+	%D%/exits.c %D%/exits.h \
+	%D%/mailbox.c %D%/mailbox.h \
+	%D%/print.c \
+	%D%/ratios.c %D%/ratios.h \
+	%D%/sheet.c %D%/sheet.h \
+	%D%/table.c %D%/table.h

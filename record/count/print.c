@@ -1,0 +1,251 @@
+/* sheet_print: text, CSV and JSON. */
+#include "record/count/sheet.h"
+
+#include "libsample/base/buffer.h"
+#include "libsample/base/text.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+static double percent_counted(const struct figure *figure)
+{
+    return figure->plain.enabled
+               ? 100 * (double)figure->plain.running / (double)figure->plain.enabled
+               : 0;
+}
+
+static bool is_cpu(const struct sheet_row *row)
+{
+    return row->part && row->part->cpu.number >= 0;
+}
+
+static bool is_thread(const struct sheet_row *row)
+{
+    return row->part && !is_cpu(row);
+}
+
+static struct short_text amount_text(const struct planned_event *event, const struct figure *figure)
+{
+    struct short_text amount = text_grouped(figure->count);
+    if (!figure->counted)
+        snprintf(amount.text, sizeof amount.text, event->problem ? "unavailable" : "not counted");
+    else if (event->is_clock)
+        snprintf(amount.text, sizeof amount.text, "%.2f ms", (double)figure->count / 1e6);
+    else if (event->scale_unit)
+        snprintf(amount.text, sizeof amount.text, "%.2f %s", (double)figure->count * event->scale,
+                 event->scale_unit);
+    return amount;
+}
+
+static void add_spread(struct buffer *line, const struct sheet *sheet, const struct figure *figure)
+{
+    if (sheet->runs > 1 && figure->count)
+        buffer_printf(line, "  +-%6.2f%%", 100 * figure->stddev / (double)figure->count);
+    else if (sheet->runs > 1)
+        buffer_printf(line, "%11s", "");
+}
+
+static void end_line(FILE *out, struct buffer *line)
+{
+    while (line->len && *vec_last(line) == ' ')
+        line->len--;
+    text_print(out, buffer_text(line));
+    fputc('\n', out);
+    line->len = 0;
+}
+
+static void print_text_row(FILE *out, const struct sheet *sheet, const struct sheet_row *row,
+                           int width)
+{
+    AUTO(buffer_free) struct buffer line = {0};
+    if (is_cpu(row))
+        buffer_printf(&line, "CPU %d", row->part->cpu.number);
+    else if (is_thread(row))
+        buffer_printf(&line, "Thread %d (%s)", row->part->tid, row->part->name);
+    else if (sheet->rows.len > 1)
+        buffer_printf(&line, "Total");
+    if (line.len)
+        end_line(out, &line);
+    for (size_t i = 0; i < sheet->plan->events.len; i++) {
+        const struct planned_event *event = &sheet->plan->events.at[i];
+        const struct sheet_cell *cell = &row->cells[i];
+        if (event->problem && (row->part || sheet->time))
+            continue;
+        buffer_printf(&line, "  %-*s %18s", width, event->name,
+                      amount_text(event, &cell->figure).text);
+        add_spread(&line, sheet, &cell->figure);
+        if (cell->figure.counted)
+            buffer_printf(&line, "  %7.2f%%", percent_counted(&cell->figure));
+        if (cell->ratio_unit)
+            buffer_printf(&line, "  %.*f%s%s", cell->ratio < 1000 ? 2 : 0, cell->ratio,
+                          *cell->ratio_unit == '%' ? "" : " ", cell->ratio_unit);
+        end_line(out, &line);
+    }
+}
+
+static void print_text(FILE *out, const struct sheet *sheet, bool first)
+{
+    int width = (int)strlen("elapsed");
+    vec_each (event, &sheet->plan->events)
+        if ((int)strlen(event->name) > width)
+            width = (int)strlen(event->name);
+    fputs(first ? "" : "\n", out);
+    if (sheet->time)
+        fprintf(out, "Interval ending at %.3f s\n", (double)sheet->time / 1e9);
+    else if (sheet->runs > 1)
+        fprintf(out, "Mean of %zu runs\n", sheet->runs);
+    else if (!first)
+        fputs("Whole run\n", out);
+    fprintf(out, "  %-*s %18s%s  %8s\n", width, "event", "count",
+            sheet->runs > 1 ? "     stddev" : "", "counted");
+    for (size_t i = 1; i <= sheet->rows.len; i++)
+        print_text_row(out, sheet, &sheet->rows.at[i % sheet->rows.len], width);
+
+    AUTO(buffer_free) struct buffer line = {0};
+    buffer_printf(&line, "  %-*s %16.6f s", width, "elapsed", (double)sheet->elapsed.count / 1e9);
+    add_spread(&line, sheet, &sheet->elapsed);
+    end_line(out, &line);
+}
+
+static void print_csv_line(FILE *out, const struct sheet *sheet, const struct sheet_row *row,
+                           const char *name, const char *unit, const struct sheet_cell *cell)
+{
+    const struct figure *figure = &cell->figure;
+    text_print_csv(out, name);
+    fputc(',', out);
+    if (figure->counted)
+        fprintf(out, "%" PRIu64, figure->count);
+    fprintf(out, ",%s,%.2f,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",", unit, percent_counted(figure),
+            figure->plain.raw, figure->plain.enabled, figure->plain.running);
+    if (sheet->runs > 1 && figure->counted)
+        fprintf(out, "%.2f", figure->stddev);
+    fputc(',', out);
+    if (cell->ratio_unit)
+        fprintf(out, "%.4f", cell->ratio);
+    fputc(',', out);
+    text_print_csv(out, cell->ratio_unit ? cell->ratio_unit : "");
+    fprintf(out, ",%" PRIu64 ",", sheet->elapsed.count);
+    if (sheet->time)
+        fprintf(out, "%" PRIu64, sheet->time);
+    fputc(',', out);
+    if (is_cpu(row))
+        fprintf(out, "%d", row->part->cpu.number);
+    fputc(',', out);
+    if (is_thread(row))
+        fprintf(out, "%d", row->part->tid);
+    fputc(',', out);
+    text_print_csv(out, is_thread(row) ? row->part->name : "");
+    fputc('\n', out);
+}
+
+static void print_csv(FILE *out, const struct sheet *sheet, bool first)
+{
+    if (first)
+        fputs("event,count,unit,percent_counted,raw,enabled_ns,running_ns,stddev,ratio,ratio_unit,"
+              "elapsed_ns,time_ns,cpu,tid,thread\n",
+              out);
+    vec_each (row, &sheet->rows)
+        for (size_t i = 0; i < sheet->plan->events.len; i++)
+            print_csv_line(out, sheet, row, sheet->plan->events.at[i].name,
+                           sheet->plan->events.at[i].unit, &row->cells[i]);
+}
+
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    AUTO_FREE char *valid = text_utf8(text);
+    json_object_set_new(object, key, json_string(valid));
+}
+
+static void set_number(json_t *object, const char *key, uint64_t number)
+{
+    json_object_set_new(object, key, json_integer((json_int_t)number));
+}
+
+static void set_cell(json_t *object, const struct sheet *sheet, const struct sheet_cell *cell)
+{
+    const struct figure *figure = &cell->figure;
+    json_object_set_new(object, "count",
+                        figure->counted ? json_integer((json_int_t)figure->count) : json_null());
+    set_number(object, "raw", figure->plain.raw);
+    set_number(object, "enabled_ns", figure->plain.enabled);
+    set_number(object, "running_ns", figure->plain.running);
+    if (sheet->runs > 1 && figure->counted) {
+        json_object_set_new(object, "stddev", json_real(figure->stddev));
+        set_number(object, "min", figure->least);
+        set_number(object, "max", figure->most);
+    }
+    if (cell->ratio_unit) {
+        json_object_set_new(object, "ratio", json_real(cell->ratio));
+        set_text(object, "ratio_unit", cell->ratio_unit);
+    }
+}
+
+static json_t *json_parts(const struct sheet *sheet, size_t event,
+                          bool (*wanted)(const struct sheet_row *))
+{
+    json_t *parts = json_array();
+    vec_each (row, &sheet->rows) {
+        if (!wanted(row))
+            continue;
+        json_t *part = is_cpu(row)
+                           ? json_pack("{si}", "cpu", row->part->cpu.number)
+                           : json_pack("{si si}", "tid", row->part->tid, "pid", row->part->pid);
+        if (is_thread(row))
+            set_text(part, "name", row->part->name);
+        set_cell(part, sheet, &row->cells[event]);
+        json_array_append_new(parts, part);
+    }
+    return parts;
+}
+
+static json_t *json_event(const struct sheet *sheet, size_t row)
+{
+    const struct planned_event *event = &sheet->plan->events.at[row];
+    json_t *object = json_object();
+    set_text(object, "name", event->name);
+    set_text(object, "requested", event->requested);
+    set_text(object, "unit", event->unit);
+    set_cell(object, sheet, &sheet->rows.at[0].cells[row]);
+    if (event->scale_unit) {
+        json_object_set_new(object, "scale", json_real(event->scale));
+        set_text(object, "scale_unit", event->scale_unit);
+    }
+    if (sheet->options->separate_cpu)
+        json_object_set_new(object, "cpus", json_parts(sheet, row, is_cpu));
+    if (sheet->options->separate_thread)
+        json_object_set_new(object, "threads", json_parts(sheet, row, is_thread));
+    return object;
+}
+
+static void print_json(FILE *out, const struct sheet *sheet)
+{
+    json_t *top = json_pack("{si}", "schema", 1);
+    if (sheet->time)
+        set_number(top, "time_ns", sheet->time);
+    set_number(top, "elapsed_ns", sheet->elapsed.count);
+    set_number(top, "runs", sheet->runs);
+    if (sheet->runs > 1)
+        json_object_set_new(top, "elapsed_stddev", json_real(sheet->elapsed.stddev));
+    json_t *events = json_array(), *warnings = json_array();
+    for (size_t row = 0; row < sheet->plan->events.len; row++)
+        json_array_append_new(events, json_event(sheet, row));
+    vec_each (warning, sheet->warnings) {
+        AUTO_FREE char *valid = text_utf8(*warning);
+        json_array_append_new(warnings, json_string(valid));
+    }
+    json_object_set_new(top, "events", events);
+    json_object_set_new(top, "warnings", warnings);
+    json_dumpf(top, out, JSON_REAL_PRECISION(12));
+    fputc('\n', out);
+    json_decref(top);
+}
+
+void sheet_print(FILE *out, const struct sheet *sheet, bool first)
+{
+    if (sheet->options->format == FORMAT_JSON)
+        print_json(out, sheet);
+    else if (sheet->options->format == FORMAT_CSV)
+        print_csv(out, sheet, first);
+    else
+        print_text(out, sheet, first);
+}
