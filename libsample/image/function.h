@@ -13,7 +13,8 @@ static inline bool extent_holds(const struct extent *extent, uint64_t address)
     return address - extent->start < extent->size;
 }
 
-/* By its symbols, PLT stubs, debug file or MiniDebugInfo. Addresses are those that objdump shows. */
+/* By its symbols, PLT stubs, debug file or MiniDebugInfo. Addresses are those that objdump shows.
+ */
 bool function_named(struct binary *binary, uint64_t vaddr, struct extent *function);
 /* The same, or else nameless, by its unwind table. */
 bool function_at(struct binary *binary, uint64_t vaddr, struct extent *function);

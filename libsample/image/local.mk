@@ -1,0 +1,11 @@
+libsample_a_SOURCES += \
+	%D%/binary.c %D%/binary.h \
+	%D%/ehframe.c %D%/ehframe.h \
+	%D%/function.c %D%/function.h \
+	%D%/identity.c \
+	%D%/minidebug.c \
+	%D%/plt.c %D%/plt.h \
+	%D%/private.h \
+	%D%/ranges.c %D%/ranges.h \
+	%D%/search.c %D%/search.h \
+	%D%/symtab.c %D%/symtab.h

@@ -24,6 +24,8 @@ struct search {
     bool perf_cache;           /* look in ~/.debug too */
     /* Opens a candidate in place of file_open_regular. */
     int (*open)(const struct search *search, const char *path);
+    /* Appends the paths of the files with this name in the subfolders of `folders`. */
+    void (*below)(const struct search *search, const char *name, string_vec *paths);
     /* Hears of each path tried on behalf of `image`. */
     void (*tried)(const struct search *search, const char *image, const char *path,
                   enum search_outcome outcome, const char *why);

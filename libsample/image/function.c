@@ -1,0 +1,205 @@
+#include "libsample/image/ehframe.h"
+#include "libsample/image/plt.h"
+#include "libsample/image/symtab.h"
+
+#include <elf.h>
+#include <sys/param.h>
+
+/* The symbol tables, in the order that they are asked. */
+enum table {
+    TABLE_OWN,
+    TABLE_DYNAMIC,
+    TABLE_DEBUG,
+    TABLE_MINIDEBUG,
+    TABLES
+};
+
+struct functions {
+    struct symtab tables[TABLES];
+    bool opened[TABLES];
+    struct binary *minidebug;
+    struct plt plt;
+    struct interner stub_names;
+    bool has_extents;
+    struct ranges extents;
+};
+
+static struct functions *functions_of(struct binary *binary)
+{
+    if (!binary->functions)
+        binary->functions = xcalloc(1, sizeof *binary->functions);
+    return binary->functions;
+}
+
+void functions_free(struct functions *functions)
+{
+    if (!functions)
+        return;
+    for (enum table which = 0; which < TABLES; which++)
+        symtab_free(&functions->tables[which]);
+    binary_close(functions->minidebug);
+    plt_free(&functions->plt);
+    interner_free(&functions->stub_names);
+    ranges_free(&functions->extents);
+    free(functions);
+}
+
+static struct symtab *table(struct binary *binary, enum table which)
+{
+    struct functions *functions = functions_of(binary);
+    if (functions->opened[which])
+        return &functions->tables[which];
+    functions->opened[which] = true;
+
+    struct binary *holder = binary;
+    if (which == TABLE_DEBUG)
+        holder = binary_has_section(binary, ".debug_info") && table(binary, TABLE_OWN)->binary
+                     ? NULL
+                     : binary_debug(binary);
+    else if (which == TABLE_MINIDEBUG)
+        holder = functions->minidebug = binary_unpack_minidebug(binary);
+    uint32_t type = which == TABLE_DYNAMIC ? SHT_DYNSYM : SHT_SYMTAB;
+    if (holder)
+        symtab_init(&functions->tables[which], holder, binary_section_of_type(holder, type),
+                    binary);
+    return &functions->tables[which];
+}
+
+static struct ranges *extents(struct binary *binary)
+{
+    struct functions *functions = functions_of(binary);
+    if (!functions->has_extents)
+        ehframe_extents(binary, &functions->extents);
+    functions->has_extents = true;
+    return &functions->extents;
+}
+
+static bool find_stub(struct binary *binary, uint64_t vaddr, struct extent *function)
+{
+    struct functions *functions = functions_of(binary);
+    const struct range *stub = plt_find(&functions->plt, binary, vaddr);
+    if (!stub)
+        return false;
+    struct plt_slot slot = functions->plt.slots.at[stub->tag];
+    const char *callee =
+        slot.symbol ? symtab_name(table(binary, TABLE_DYNAMIC), slot.symbol) : NULL;
+    for (enum table which = 0; !callee && which < TABLES; which++)
+        callee = symtab_ifunc(table(binary, which), slot.resolver);
+    if (!callee || !*callee)
+        return false;
+    AUTO_FREE char *name = xasprintf("%s@plt", callee);
+    *function = (struct extent){stub->start, stub->size, intern_keep(&functions->stub_names, name)};
+    return true;
+}
+
+/* A symbol without a size ends where the unwind table starts another function. In .dynsym, which
+ * leaves most functions out, it counts only as far as that table vouches for it. */
+static bool find_stretched(struct binary *binary, enum table which, uint64_t vaddr,
+                           struct extent *function)
+{
+    if (!symtab_stretched(table(binary, which), vaddr, function))
+        return false;
+    struct ranges *known = extents(binary);
+    size_t next = ranges_above(known, function->start);
+    if (next < known->len)
+        function->size = MIN(function->size, known->at[next].start - function->start);
+    const struct range *around = ranges_find(known, function->start);
+    if (around)
+        function->size = MIN(function->size, range_end(around) - function->start);
+    return (around || which != TABLE_DYNAMIC) && extent_holds(function, vaddr);
+}
+
+/* Where a function that is nothing but a jump leads, or 0. */
+static uint64_t x86_jump_target(const struct binary *binary, const struct range *function)
+{
+    uint8_t code[9];
+    uint64_t offset;
+    if (function->size < 2 || function->size > sizeof code ||
+        !binary_offset(binary, function->start, &offset) ||
+        !binary_read(binary, offset, code, function->size))
+        return 0;
+    struct cursor in = binary_cursor(binary, code, function->size);
+    if (code[0] == 0xf3) /* endbr */
+        cursor_take(&in, 4);
+    uint8_t opcode = cursor_u8(&in);
+    int64_t distance = opcode == 0xe9 ? (int32_t)cursor_u32(&in) : (int8_t)cursor_u8(&in);
+    bool is_jump = (opcode == 0xe9 || opcode == 0xeb) && !in.failed && !in.left;
+    return is_jump ? range_end(function) + (uint64_t)distance : 0;
+}
+
+/* The x86 vDSO exports mere jumps to its real functions, which are stripped. */
+static bool find_vdso_body(struct binary *binary, uint64_t vaddr, struct extent *function)
+{
+    if (binary->machine != EM_X86_64 || strcmp(binary->path, "[vdso]") != 0)
+        return false;
+    const struct range *body = ranges_find(extents(binary), vaddr);
+    struct symtab *exported = table(binary, TABLE_DYNAMIC);
+    vec_each (entry, &exported->ranges) {
+        if (body && x86_jump_target(binary, entry) == body->start &&
+            symtab_sized(exported, entry->start, function)) {
+            *function = (struct extent){body->start, body->size, function->name};
+            return true;
+        }
+    }
+    return false;
+}
+
+bool function_named(struct binary *binary, uint64_t vaddr, struct extent *function)
+{
+    /* Stubs come first where they have a section, because mold gives them symbols of its own. */
+    if (plt_section(binary, vaddr))
+        return find_stub(binary, vaddr, function);
+    for (enum table which = 0; which < TABLES; which++)
+        if (symtab_sized(table(binary, which), vaddr, function))
+            return true;
+    if (find_stub(binary, vaddr, function))
+        return true;
+    for (enum table which = 0; which < TABLES; which++)
+        if (find_stretched(binary, which, vaddr, function))
+            return true;
+    return find_vdso_body(binary, vaddr, function);
+}
+
+/* What is left of a PLT, such as the code for lazy binding, has one unwind entry for all stubs. */
+static bool find_between_stubs(struct binary *binary, uint64_t vaddr, struct extent *function)
+{
+    const struct section *section = plt_section(binary, vaddr);
+    if (!section)
+        return false;
+    struct ranges *stubs = &functions_of(binary)->plt.stubs;
+    const struct range *stub = ranges_find(stubs, vaddr);
+    size_t next = ranges_above(stubs, vaddr);
+    uint64_t start = section->vaddr, end = section->vaddr + section->size;
+    if (next)
+        start = MAX(start, range_end(&stubs->at[next - 1]));
+    if (next < stubs->len)
+        end = MIN(end, stubs->at[next].start);
+    *function = stub ? (struct extent){stub->start, stub->size, ""}
+                     : (struct extent){start, end - start, ""};
+    return extent_holds(function, vaddr);
+}
+
+bool function_at(struct binary *binary, uint64_t vaddr, struct extent *function)
+{
+    if (function_named(binary, vaddr, function) || find_between_stubs(binary, vaddr, function))
+        return true;
+    const struct range *range = ranges_find(extents(binary), vaddr);
+    if (range)
+        *function = (struct extent){range->start, range->size, ""};
+    return range;
+}
+
+bool function_address(struct binary *binary, const char *name, uint64_t *vaddr)
+{
+    for (enum table which = 0; which < TABLES; which++)
+        if (symtab_address(table(binary, which), name, vaddr))
+            return true;
+    return false;
+}
+
+const char *function_trouble(const struct binary *binary)
+{
+    if (!binary->trouble && binary->debug.binary && binary->debug.binary->trouble)
+        return "its debug file is damaged";
+    return binary->trouble;
+}
