@@ -8,6 +8,7 @@
 
 struct binary;
 struct catalog;
+struct error;
 struct search;
 
 struct catalog_config {
@@ -26,6 +27,7 @@ struct catalog_mapping {
     const char *path;      /* as the kernel gives it, " (deleted)" and all */
     struct bytes build_id; /* or, if empty: */
     uint64_t inode;        /* 0 if unknown */
+    uint64_t device;       /* any number for the inode's device; 0 if unknown */
     uint64_t time;         /* when it was mapped, on the monotonic clock; 0 if unknown */
 };
 
@@ -38,6 +40,7 @@ struct catalog_place {
 enum {
     CATALOG_UNMAPPED,
     CATALOG_TRUNCATED,
+    CATALOG_BLOCKED,   /* offset 0 is [blocked]: off-CPU time without a stack */
     CATALOG_ANONYMOUS, /* not an image: ask catalog_anonymous about each address in the mapping */
 };
 
@@ -45,7 +48,6 @@ enum {
 struct catalog *catalog_new(const struct catalog_config *config);
 void catalog_free(struct catalog *catalog);
 /* Whether the file is the running kernel's, with symbols. For checking the option early. */
-struct error;
 bool catalog_check_vmlinux(const char *path, struct error *error);
 
 /* The image of an executable user mapping, in which an address is at offset address - start +
@@ -79,7 +81,7 @@ void catalog_flush(struct catalog *catalog);
 void catalog_finish(struct catalog *catalog);
 
 /* Another part starts, after catalog_finish: rows and hits are forgotten, and so are the handles
- * from catalog_map that were not kept since the last restart, and those of ended processes' JIT
- * code. Their numbers will be used again. */
+ * that were not kept since the last restart, but for those of the kernel, of its loaded code and of
+ * living processes' JIT code. Their numbers will be used again. */
 void catalog_keep(struct catalog *catalog, uint32_t handle);
 void catalog_restart(struct catalog *catalog);

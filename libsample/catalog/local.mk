@@ -1,0 +1,8 @@
+libsample_a_SOURCES += \
+	%D%/anonymous.c \
+	%D%/catalog.c %D%/catalog.h \
+	%D%/files.c \
+	%D%/kernel.c \
+	%D%/mapped.c \
+	%D%/owner.c %D%/owner.h \
+	%D%/private.h

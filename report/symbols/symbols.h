@@ -37,8 +37,8 @@ struct symbols_config {
 struct image {
     struct record_image record; /* as first added */
     const char *name;           /* the last part of the path: libc.so.6, [kernel], [jit:node] */
-    /* The image that stands for it in rows, usually itself. One kernel booted twice, or the JIT
-     * code of two processes, are two images with one `shown`. */
+    /* The image that stands for it in rows, usually itself. Images with no identity, such as the
+     * JIT code of two processes, share one if they have one name, and so do their functions. */
     uint32_t shown;
 };
 

@@ -1,0 +1,309 @@
+/* Mapped files and the vDSO. */
+#include "libsample/base/file.h"
+#include "libsample/catalog/private.h"
+#include "libsample/image/kernel.h"
+#include "libsample/image/runtime.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+/* Descriptors for the unwinder, beyond those for holding files that may never be hit. */
+enum {
+    SPARE_DESCRIPTORS = 8
+};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const starts[] = {"//anon",    "[anon",          "[heap]", "[stack",
+                                         "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(path, starts[i]))
+            return true;
+    return !*path;
+}
+
+/* The system's debug files are root's own, and often links. The rest is the owner's. */
+static int open_debug_file(const struct search *search, const char *path)
+{
+    const struct owner *owner = &CONTAINER_OF(search, struct entry, search)->owner;
+    int fd = -1;
+    struct stat status;
+    if (starts_with(path, "/usr/lib/debug/.build-id/") && stat(path, &status) == 0 &&
+        status.st_mode & S_IROTH)
+        fd = file_open_regular(path);
+    for (enum owner_view view = VIEW_ITS; fd < 0 && view <= VIEW_OURS; view++)
+        fd = owner_open(owner, owner_find(owner, view, path));
+    return fd;
+}
+
+struct opening {
+    const char *path;
+    struct identity wanted; /* zeros if the inode is the only test */
+    struct binary *binary;
+};
+
+static bool take_binary(int fd, void *context, struct error *error)
+{
+    struct opening *opening = context;
+    struct binary *binary = binary_from_fd(fd, opening->path, error);
+    if (binary && (opening->wanted.build_id.len || opening->wanted.size) &&
+        !binary_matches(binary, &opening->wanted)) {
+        binary_close(binary);
+        return false;
+    }
+    return (opening->binary = binary);
+}
+
+static void hold(struct catalog *catalog, struct entry *entry, struct binary *binary)
+{
+    if (!binary)
+        return;
+    entry->binary = binary;
+    entry->parked = false;
+    catalog->descriptors++;
+    if (entry->kind == IMAGE_FILE && catalog->config.live) {
+        entry->search = (struct search){.open = open_debug_file};
+        binary_set_search(binary, &entry->search);
+    }
+}
+
+static void park(struct catalog *catalog, struct entry *entry)
+{
+    entry->identity = binary_identity(entry->binary);
+    binary_close(entry->binary);
+    entry->binary = NULL;
+    entry->parked = true;
+    catalog->descriptors--;
+}
+
+static void unpark(struct catalog *catalog, struct entry *entry)
+{
+    struct opening opening = {entry->path, entry->identity};
+    struct catalog_mapping mapping = {.path = entry->path};
+    struct error error;
+    if (mapped_open(catalog, &entry->owner, &mapping, take_binary, &opening, &error))
+        hold(catalog, entry, opening.binary);
+    else if (!entry->trouble)
+        entry->trouble = xasprintf("%s, and `ulimit -n` is too low to hold every file", error.text);
+}
+
+static struct entry *entry_of_key(const struct catalog *catalog, const char *key)
+{
+    uint32_t handle =
+        map_get(&catalog->handle_of_key, intern_find(&catalog->keys, key, strlen(key)));
+    return handle == NO_ID ? NULL : catalog->entries.at[handle];
+}
+
+static uint32_t add_key(struct catalog *catalog, struct entry *entry, const char *key)
+{
+    struct entry *before = entry_of_key(catalog, key);
+    if (before == entry)
+        return entry->handle;
+    map_set(&catalog->handle_of_key, intern_string(&catalog->keys, key), entry->handle);
+    vec_push(&entry->keys, xstrdup(key));
+    for (size_t i = 0; before && i < before->keys.len; i++)
+        if (!strcmp(before->keys.at[i], key))
+            *before->keys.at[i] = 0;
+    return entry->handle;
+}
+
+void files_restart(struct catalog *catalog)
+{
+    interner_free(&catalog->keys);
+    map_free(&catalog->handle_of_key);
+    vec_each (entry, &catalog->entries)
+        for (size_t i = 0; *entry && i < (*entry)->keys.len; i++)
+            map_set(&catalog->handle_of_key, intern_string(&catalog->keys, (*entry)->keys.at[i]),
+                    (*entry)->handle);
+}
+
+static char *key_by_id(const struct build_id *id, const char *path)
+{
+    return xasprintf("id %s %s", build_id_text(id).text, path);
+}
+
+static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *mapping)
+{
+    /* A 32-bit process has another vDSO than ours. */
+    bool like_ours = sizeof(void *) == 4 || mapping->start > UINT32_MAX;
+    const char *key = like_ours ? "vdso" : "vdso32";
+    struct entry *entry = entry_of_key(catalog, key);
+    if (entry)
+        return entry->handle;
+    entry = entry_new(catalog, IMAGE_VDSO, "[vdso]");
+    entry->identity.build_id = catalog_listed_id(catalog, like_ours ? "[vdso]" : "[vdso32]");
+    if (!like_ours)
+        return add_key(catalog, entry, key);
+
+    struct binary *own = binary_own_vdso();
+    struct build_id theirs = catalog_listed_id(catalog, "[kernel.kallsyms]");
+    struct build_id ours = theirs.len ? kernel_build_id(NULL) : theirs;
+    if (own && (catalog->config.live || build_id_equal(&ours, &theirs) ||
+                binary_matches(own, &entry->identity))) {
+        entry->identity = binary_identity(own);
+        hold(catalog, entry, own);
+    } else {
+        binary_close(own);
+    }
+    return add_key(catalog, entry, key);
+}
+
+static bool is_same_file(const struct binary *a, const struct binary *b)
+{
+    struct stat first, second;
+    return fstat(binary_fd(a), &first) == 0 && fstat(binary_fd(b), &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* The entry that a newly opened file has already, if any. The kernel tells the build ID of a file
+ * only when that is in memory, so one file may come under two keys. An inode's key is sound only
+ * while that inode is held. */
+static struct entry *entry_of_binary(struct catalog *catalog, struct entry *by_key,
+                                     struct binary *binary, const char *path)
+{
+    if (by_key && !by_key->binary && binary_matches(binary, &by_key->identity))
+        return by_key;
+    AUTO_FREE char *key = key_by_id(binary_build_id(binary), path);
+    struct entry *twin = binary_build_id(binary)->len ? entry_of_key(catalog, key) : NULL;
+    if (twin && twin->binary && !binary_changed(twin->binary) && is_same_file(twin->binary, binary))
+        return twin;
+    struct entry *entry = entry_new(catalog, IMAGE_FILE, path);
+    entry->identity.build_id = *binary_build_id(binary);
+    if (entry->identity.build_id.len)
+        add_key(catalog, entry, key);
+    return entry;
+}
+
+/* Runtimes that keep code from being writable and executable at once map it from such files. */
+static bool is_jit_file(const struct catalog_mapping *mapping, const char *path, int error)
+{
+    bool deleted = strcmp(mapping->path, path) != 0;
+    return !mapping->build_id.len &&
+           (starts_with(path, "/memfd:") || (deleted && error == ENOEXEC));
+}
+
+static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *mapping,
+                         const char *path)
+{
+    bool live = catalog->config.live;
+    struct build_id id = mapping->build_id.len
+                             ? build_id_from(mapping->build_id.at, mapping->build_id.len)
+                             : catalog_listed_id(catalog, path);
+    AUTO_FREE char *key = id.len ? key_by_id(&id, path)
+                                 : xasprintf("inode %" PRIx64 " %" PRIx64 " %s", mapping->device,
+                                             mapping->inode, path);
+    struct entry *entry = entry_of_key(catalog, key);
+    if (entry &&
+        (!live || (entry->parked && id.len) || (entry->binary && !binary_changed(entry->binary))))
+        return entry->handle;
+
+    struct opening opening = {path, {id}};
+    struct owner owner =
+        live ? owner_of(mapping->pid, mapping->tid) : (struct owner){.known = true};
+    struct error error = {0};
+    if (live || (!id.len && mapping->inode && catalog->config.same_host))
+        mapped_open(catalog, &owner, mapping, take_binary, &opening, &error);
+
+    if (opening.binary) {
+        entry = entry_of_binary(catalog, entry, opening.binary, path);
+        if (entry->binary) {
+            binary_close(opening.binary);
+            return add_key(catalog, entry, key);
+        }
+        entry->owner = owner;
+        hold(catalog, entry, opening.binary);
+        if (!live || catalog->descriptors > catalog->descriptors_max)
+            park(catalog, entry);
+    } else if (is_jit_file(mapping, path, error.code)) {
+        return CATALOG_ANONYMOUS;
+    } else if (!entry || entry->binary || entry->parked) {
+        entry = entry_new(catalog, IMAGE_FILE, path);
+        entry->identity.build_id = id;
+        entry->trouble = xstrdup(error.text);
+    }
+    return add_key(catalog, entry, key);
+}
+
+uint32_t catalog_map(struct catalog *catalog, const struct catalog_mapping *mapping)
+{
+    if (!strcmp(mapping->path, "[vdso]"))
+        return map_vdso(catalog, mapping);
+    AUTO_FREE char *path = mapped_path(mapping);
+    if (starts_with(basename(path), "jit-") && fnmatch("jit-[0-9]*.dump", basename(path), 0) == 0) {
+        anonymous_map(catalog, mapping, true);
+        return CATALOG_UNMAPPED;
+    }
+    unsigned runtime = runtime_of_file(path);
+    if (runtime)
+        map_set(&catalog->runtimes, mapping->pid, runtime);
+    uint32_t handle = is_anonymous(path) ? CATALOG_ANONYMOUS : map_file(catalog, mapping, path);
+    if (handle == CATALOG_ANONYMOUS)
+        anonymous_map(catalog, mapping, false);
+    return handle;
+}
+
+struct binary *catalog_binary(struct catalog *catalog, uint32_t handle)
+{
+    struct entry *entry = catalog->entries.at[handle];
+    if (entry->binary || entry->sought ||
+        (entry->kind != IMAGE_FILE && entry->kind != IMAGE_VDSO) ||
+        catalog->descriptors >= catalog->descriptors_max + SPARE_DESCRIPTORS)
+        return entry->binary;
+    entry->sought = true;
+    if (!catalog->config.live)
+        hold(catalog, entry, search_binary(catalog->config.search, entry->path, &entry->identity));
+    else if (entry->parked)
+        unpark(catalog, entry);
+    return entry->binary;
+}
+
+static void name_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
+{
+    uint64_t vaddr;
+    struct extent function;
+    if (binary_vaddr(entry->binary, offset, &vaddr) && function_at(entry->binary, vaddr, &function))
+        entry_name(catalog, entry, &function, vaddr - offset);
+}
+
+/* Imported files are named when they are reported, by the user's own search. */
+void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
+{
+    if (!catalog->config.live)
+        return;
+    if (entry->binary)
+        name_hit(catalog, entry, offset);
+    else
+        vec_push(&entry->waiting, offset);
+    entry_queue(catalog, entry);
+}
+
+void files_flush(struct catalog *catalog, struct entry *entry)
+{
+    bool borrowed = entry->parked;
+    if (borrowed)
+        unpark(catalog, entry);
+    if (entry->binary) {
+        vec_each (offset, &entry->waiting)
+            name_hit(catalog, entry, *offset);
+        vec_free(&entry->waiting);
+    }
+    entry_write(catalog, entry);
+
+    const char *trouble = entry->binary ? function_trouble(entry->binary) : entry->trouble;
+    if (trouble && !entry->warned && *entry->path == '/') {
+        catalog_warn(catalog,
+                     "Names in %s could not all be stored: %s. If any are missing, give oprep "
+                     "--image-path with a folder that holds a sound copy of that build.",
+                     entry->path, trouble);
+        entry->warned = true;
+    }
+    if (borrowed && entry->binary)
+        park(catalog, entry);
+}

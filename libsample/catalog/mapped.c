@@ -1,0 +1,92 @@
+/* Getting at the very file that a process mapped, though it may have been deleted or replaced, or
+ * lie in another mount namespace. */
+#include "libsample/base/clock.h"
+#include "libsample/catalog/private.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum way {
+    BY_MAP_FILES, /* needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
+    BY_EXE,
+    BY_ITS_PATH,
+    BY_OUR_PATH,
+    WAYS
+};
+
+char *mapped_path(const struct catalog_mapping *mapping)
+{
+    static const char deleted[] = " (deleted)";
+    size_t length = strlen(mapping->path);
+    if (length > strlen(deleted) && !strcmp(mapping->path + length - strlen(deleted), deleted))
+        length -= strlen(deleted);
+    return xmemdup(mapping->path, length);
+}
+
+static int find(const struct owner *owner, const struct catalog_mapping *mapping, enum way way)
+{
+    if (way >= BY_ITS_PATH) {
+        AUTO_FREE char *path = mapped_path(mapping);
+        return owner_find(owner, way == BY_ITS_PATH ? VIEW_ITS : VIEW_OURS, path);
+    }
+    char link[64];
+    snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+             mapping->start + mapping->size);
+    return owner_find_link(owner, way == BY_EXE ? "exe" : link);
+}
+
+static uint64_t to_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+/* The device is no test: overlays and btrfs report one for mappings and another for files. And an
+ * inode's number passes to the next new file, so one that was written since is not the same. */
+static bool is_same_inode(const struct catalog *catalog, const struct catalog_mapping *mapping,
+                          int fd, enum way way)
+{
+    struct stat status;
+    if (fstat(fd, &status) != 0 || status.st_ino != mapping->inode)
+        return false;
+    if (way < BY_ITS_PATH || strstr(mapping->path, "/jit-"))
+        return true;
+    uint64_t now = clock_read(CLOCK_REALTIME);
+    uint64_t mapped = !catalog->config.live ? catalog->config.written
+                      : mapping->time       ? now - (clock_now() - mapping->time)
+                                            : now;
+    return to_ns(status.st_mtim) <= mapped || to_ns(status.st_ctim) <= mapped ||
+           to_ns(status.st_ctim) > now;
+}
+
+bool mapped_open(const struct catalog *catalog, const struct owner *owner,
+                 const struct catalog_mapping *mapping,
+                 bool (*take)(int fd, void *context, struct error *error), void *context,
+                 struct error *error)
+{
+    bool checkable = mapping->build_id.len || mapping->inode;
+    error_format(error, ENOENT, "it was deleted or replaced");
+    for (enum way way = !owner->pid ? BY_OUR_PATH
+                        : checkable ? 0
+                                    : BY_ITS_PATH;
+         way < WAYS; way++) {
+        int fd = find(owner, mapping, way);
+        if (fd >= 0 && !mapping->build_id.len && mapping->inode &&
+            !is_same_inode(catalog, mapping, fd, way)) {
+            close(fd);
+            continue;
+        }
+        struct error why = {0};
+        fd = owner_open(owner, fd);
+        if (fd < 0)
+            error_format(&why, errno, "%s", strerror(errno));
+        else if (take(fd, context, &why))
+            return true;
+        bool telling = why.code == ENOEXEC || why.code == EMFILE ||
+                       (way == BY_OUR_PATH && (why.code == EACCES || why.code == EPERM));
+        if (telling && way != BY_EXE)
+            *error = why;
+    }
+    return false;
+}

@@ -1,0 +1,208 @@
+#include "libsample/catalog/owner.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/fsuid.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+/* The numbers on the line of /proc/PID/status that starts with `key`, which starts with \n. */
+static size_t status_numbers(const char *status, const char *key, uint32_t *numbers, size_t most)
+{
+    char *next = strstr(status, key);
+    size_t count = 0;
+    if (!next)
+        return 0;
+    next += strlen(key);
+    for (; count < most && (next += strspn(next, " \t"), *next >= '0' && *next <= '9'); count++)
+        numbers[count] = (uint32_t)strtoul(next, &next, 10);
+    return count;
+}
+
+/* Of real, effective, saved and file-system id, the first that is not root's. */
+static bool least_id(const char *status, const char *key, uint32_t *id)
+{
+    uint32_t ids[4];
+    if (status_numbers(status, key, ids, COUNT_OF(ids)) != COUNT_OF(ids))
+        return false;
+    *id = ids[0] ?: ids[1] ?: ids[2] ?: ids[3];
+    return true;
+}
+
+struct owner owner_of(uint32_t pid, uint32_t tid)
+{
+    struct owner owner = {.pid = tid ?: pid, .inner_pid = pid};
+    AUTO_FREE char *status = file_text("/proc/%" PRIu32 "/task/%" PRIu32 "/status", pid, owner.pid);
+    if (!status)
+        return owner.pid != pid ? owner_of(pid, 0) : (struct owner){.inner_pid = pid};
+    owner.known = least_id(status, "\nUid:", &owner.uid) && least_id(status, "\nGid:", &owner.gid);
+    owner.group_count = status_numbers(status, "\nGroups:", owner.groups, COUNT_OF(owner.groups));
+    uint32_t pids[33];
+    size_t depth = status_numbers(status, "\nNStgid:", pids, COUNT_OF(pids));
+    if (depth)
+        owner.inner_pid = pids[depth - 1];
+    return owner;
+}
+
+uint64_t owner_started(const struct owner *owner)
+{
+    AUTO_FREE char *status = file_text("/proc/%" PRIu32 "/stat", owner->pid);
+    const char *field = status ? strrchr(status, ')') : NULL;
+    for (int number = 2; field && number < 22; number++)
+        field = strchr(field + 1, ' ');
+    if (!field)
+        return 0;
+    uint64_t since_boot = strtoull(field, NULL, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+}
+
+static bool is_stranger(const struct owner *owner)
+{
+    return geteuid() == 0 && (!owner->known || owner->uid != 0);
+}
+
+/* The rights that this thread had before it took on an owner's. */
+struct disguise {
+    bool worn;
+    int group_count;
+    gid_t *groups;
+};
+
+static void disguise_end(struct disguise *disguise)
+{
+    int saved = errno;
+    if (disguise->groups) {
+        setfsuid(geteuid());
+        setfsgid(getegid());
+        syscall(SYS_setgroups, disguise->group_count, disguise->groups);
+    }
+    free(disguise->groups);
+    errno = saved;
+}
+
+/* The raw setgroups, like setfsuid, changes this thread only; the C library's changes them all. */
+static struct disguise disguise_as(const struct owner *owner)
+{
+    struct disguise disguise = {0};
+    if (!is_stranger(owner) || !owner->known)
+        return disguise;
+    disguise.group_count = getgroups(0, NULL);
+    disguise.groups = xcalloc((size_t)disguise.group_count + 1, sizeof(gid_t));
+    disguise.group_count = getgroups(disguise.group_count, disguise.groups);
+    disguise.worn = syscall(SYS_setgroups, owner->group_count, owner->groups) == 0;
+    setfsgid(owner->gid);
+    setfsuid(owner->uid);
+    disguise.worn &= (gid_t)setfsgid(-1) == owner->gid && (uid_t)setfsuid(-1) == owner->uid;
+    return disguise;
+}
+
+static bool is_memfd_device(const struct statx *status)
+{
+    AUTO_CLOSE int fd = memfd_create("probe", MFD_CLOEXEC);
+    struct stat ours;
+    return fstat(fd, &ours) == 0 &&
+           ours.st_dev == makedev(status->stx_dev_major, status->stx_dev_minor);
+}
+
+enum server {
+    SERVER_UNKNOWN,
+    SERVER_TRUSTED,
+    SERVER_USER,
+};
+
+static enum server mount_server(const char *process, unsigned long mount)
+{
+    AUTO_FREE char *mounts = file_text("/proc/%s/mountinfo", process);
+    for (char *rest = mounts, *line; (line = strsep(&rest, "\n"));) {
+        const char *type = strstr(line, " - ");
+        if (!type || strtoul(line, NULL, 10) != mount)
+            continue;
+        bool by_root = strstr(strrchr(type, ' '), ",user_id=0,") && !strcmp(process, "self");
+        return strncmp(type, " - fuse", 7) != 0 || by_root ? SERVER_TRUSTED : SERVER_USER;
+    }
+    return SERVER_UNKNOWN;
+}
+
+/* Whether the file is safe from a FUSE server that would never answer. None is asked. `device` is
+ * the last one that was. */
+static bool cannot_stall(const struct owner *owner, int fd, dev_t *device)
+{
+    struct statx status;
+    if (!is_stranger(owner))
+        return true;
+    if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) != 0)
+        return false;
+    dev_t before = *device;
+    *device = makedev(status.stx_dev_major, status.stx_dev_minor);
+    if (status.stx_dev_major || *device == before)
+        return true;
+
+    AUTO_FREE char *info = file_text("/proc/self/fdinfo/%d", fd);
+    AUTO_FREE char *process = xasprintf("%" PRIu32, owner->pid);
+    uint32_t mount = 0;
+    status_numbers(info ?: "", "\nmnt_id:", &mount, 1);
+    enum server server = mount_server("self", mount) ?: mount_server(process, mount);
+    bool safe = server == SERVER_TRUSTED || (server == SERVER_UNKNOWN && is_memfd_device(&status));
+    errno = EPERM;
+    return safe;
+}
+
+static int checked(const struct owner *owner, int fd, dev_t *device)
+{
+    if (fd < 0 || cannot_stall(owner, fd, device))
+        return fd;
+    close(fd);
+    errno = EPERM;
+    return -1;
+}
+
+int owner_find_link(const struct owner *owner, const char *link)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%" PRIu32 "/%s", owner->pid, link);
+    dev_t device = 0;
+    return checked(owner, open(path, O_PATH | O_CLOEXEC), &device);
+}
+
+int owner_find_below(const struct owner *owner, int folder, const char *path)
+{
+    AUTO_FREE char *names = xstrdup(path);
+    AUTO(disguise_end) struct disguise disguise = disguise_as(owner);
+    dev_t device = 0;
+    int fd = fcntl(folder, F_DUPFD_CLOEXEC, 0);
+    for (char *rest = names, *name; fd >= 0 && (name = strsep(&rest, "/"));) {
+        if (!*name)
+            continue;
+        AUTO_CLOSE int parent = fd;
+        fd = checked(owner, openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC), &device);
+    }
+    return fd;
+}
+
+int owner_find(const struct owner *owner, enum owner_view view, const char *path)
+{
+    AUTO_CLOSE int root =
+        view == VIEW_ITS ? owner_find_link(owner, "root") : open("/", O_PATH | O_CLOEXEC);
+    return root < 0 ? -1 : owner_find_below(owner, root, path);
+}
+
+int owner_open(const struct owner *owner, int found)
+{
+    AUTO_CLOSE int path_fd = found;
+    if (path_fd < 0)
+        return -1;
+    AUTO(disguise_end) struct disguise disguise = disguise_as(owner);
+    struct stat status;
+    if (is_stranger(owner) && !disguise.worn &&
+        (fstat(path_fd, &status) != 0 || !(status.st_mode & S_IROTH))) {
+        errno = EACCES;
+        return -1;
+    }
+    return file_reopen_regular(path_fd);
+}

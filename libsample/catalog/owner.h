@@ -1,0 +1,36 @@
+/* Opening files on behalf of a process that may be hostile. It chooses the paths, so root opens
+ * them with that user's rights only, follows no symbolic link, and enters no file system that a
+ * user's own program serves. Only regular files are opened. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct owner {
+    uint32_t pid;       /* or any living thread of it; 0 if there is none to ask */
+    uint32_t inner_pid; /* as it knows itself, in its own namespace */
+    bool known;         /* if not, root opens only what everyone may read */
+    uid_t uid;
+    gid_t gid;
+    size_t group_count;
+    gid_t groups[32];
+};
+
+/* Asks /proc about the thread, or failing that the process. `tid` may be 0. */
+struct owner owner_of(uint32_t pid, uint32_t tid);
+/* When it started, in ns since 1970, or 0. */
+uint64_t owner_started(const struct owner *owner);
+
+enum owner_view {
+    VIEW_ITS, /* from the process's root folder */
+    VIEW_OURS,
+};
+
+/* Each returns a descriptor, or -1 with errno set. These two give O_PATH ones. */
+int owner_find(const struct owner *owner, enum owner_view view, const char *path);
+int owner_find_below(const struct owner *owner, int folder, const char *path);
+/* What a link in its /proc folder, such as "exe", leads to; O_PATH too. */
+int owner_find_link(const struct owner *owner, const char *link);
+/* Opens for reading what one of those found, and closes that. Passes a failure on. */
+int owner_open(const struct owner *owner, int found);

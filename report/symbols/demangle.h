@@ -1,0 +1,13 @@
+/* C++ and Rust names as people write them. */
+#pragma once
+
+/* NULL for a name that is not mangled, or that would grow past 64 KB. Keeps a suffix like @plt. */
+char *demangle(const char *mangled);
+/* A demangled name without what the C++ library adds by default and, for as long as it has more
+ * than SHORTEN_WIDTH characters, without its return type, its innermost template arguments and its
+ * parameters. The function's own name always stays. */
+char *shorten(const char *name);
+
+enum {
+    SHORTEN_WIDTH = 100
+};
