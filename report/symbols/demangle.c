@@ -4,7 +4,9 @@
 
 #include <setjmp.h>
 
-#define HAVE_DECL_BASENAME 1
+/* It would bring in libiberty.h, which declares other functions by the names of our allocators. */
+#define LIBIBERTY_H
+#include <ansidecl.h>
 #include <libiberty/demangle.h>
 
 enum {
