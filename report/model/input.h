@@ -1,6 +1,7 @@
 /* Reads any input that oprep knows (our format, perf.data, folded text) into a sink. */
 #pragma once
 
+#include "libsample/base/vec.h"
 #include "libsample/format/reader.h"
 
 /* `path` may be "-" for stdin, or name a pipe. Errors name the path. Damage is no error: it is
@@ -9,3 +10,6 @@ MUST_CHECK bool input_read(const char *path, struct sink *sink, struct reader_fa
                            struct error *error);
 /* How messages call the input. */
 const char *input_name(const char *path);
+/* Appends a warning for each kind of fault. */
+void input_warn_of_faults(const char *name, const struct reader_faults *faults,
+                          string_vec *warnings);

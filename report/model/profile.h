@@ -147,9 +147,11 @@ struct profile {
     VEC(struct profile_context) contexts;
     VEC(struct profile_cell) cells; /* those that pass every filter */
 
-    bool complete;            /* no input is unfinished, and nothing was skipped */
-    uint64_t lost;            /* records dropped by the kernel or the recorder */
-    uint64_t cuts[CUT_KINDS]; /* recorded samples that have stacks, by enum stack_cut */
+    bool complete; /* no input is unfinished, and nothing was skipped */
+    uint64_t lost; /* records dropped by the kernel or the recorder */
+    /* Recorded samples that have stacks, by enum stack_cut; the last were cut for no known cause.
+     */
+    uint64_t cuts[CUT_KINDS + 1];
     string_vec warnings; /* each with its remedy; oprep prints them to stderr after any report */
 
     /* For look-ups beyond those made already. Both number images as `images` does. */
@@ -161,6 +163,12 @@ struct profile {
 const char *pairs_get(const pair_vec *pairs, const char *key);
 /* Whether any event was recorded with call stacks. */
 bool profile_has_stacks(const struct profile *profile);
+/* The percentage of stacks that reach their root, rounded down to a tenth; 100 if there are none.
+ */
+double profile_whole_stacks(const struct profile *profile);
+/* The path of what a process runs, or else its name. */
+const char *profile_application(const struct profile *profile, uint32_t process, bool whole_path);
+bool profile_has_warning(const struct profile *profile, const char *text);
 /* Adds a warning, unless it is there already. */
 void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
 

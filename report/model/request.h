@@ -36,6 +36,7 @@ enum split {
     BY_THREAD = 8,
     BY_CORE = 16, /* the type of core, on hybrid CPUs */
     BY_CPU = 32,
+    BY_PROGRAM = 64, /* the name of the process; not an option, but folded output's first field */
 };
 
 enum sort_key {
@@ -118,6 +119,7 @@ struct request {
 /* The request of a command line without options or inputs. */
 struct request request_default(void);
 void request_free(struct request *request);
+void selection_free(struct selection *selection);
 /* As it is written before the colon: "lib-image". */
 const char *spec_name(enum spec_kind kind);
 /* A symbol table that searches and demangles as the request says. The request must outlive it. */

@@ -1,7 +1,7 @@
 /* Each function's callers and callees. Recursion counts a sample once in each total and arc. */
 #pragma once
 
-#include "report/view/groups.h"
+#include "report/view/table.h"
 
 /* All amounts are arrays with one item for each event. */
 struct arc {
@@ -22,11 +22,16 @@ struct graph_entry {
 
 struct callgraph {
     struct groups groups;
-    VEC(struct graph_entry) entries; /* in no order */
+    VEC(struct graph_entry) entries; /* in no order; see callgraph_rows */
     struct amount *amounts;
     struct arc *arcs;
 };
 
 /* Splits by the profile's `by`. */
 void callgraph_build(struct callgraph *graph, const struct profile *profile);
+/* An entry as a row: `amounts` is self, and `parent` the entry. */
+struct row callgraph_row(const struct callgraph *graph, const struct profile *profile, uint32_t id);
+/* The entries that the request shows, in its order. */
+void callgraph_rows(const struct callgraph *graph, const struct profile *profile,
+                    const struct request *request, row_vec *rows);
 void callgraph_free(struct callgraph *graph);

@@ -17,10 +17,24 @@ struct calltree {
     uint32_t root;                  /* the heaviest, or NO_ID */
 };
 
-/* With `fold_recursion`, a function that calls itself is one node. */
+enum calltree_merge {
+    MERGE_RECURSION, /* a function that calls itself is one node */
+    MERGE_NAMESAKES, /* functions of one name are one */
+};
+
 void calltree_build(struct calltree *tree, const struct profile *profile,
-                    const struct groups *groups, bool fold_recursion);
+                    const struct groups *groups, enum calltree_merge merge);
 /* Bottom-up: a root's children are where samples fell, and a node's children are its callers. Nodes
  * that reach `least[event]` in no event's weight get no children. */
 void calltree_invert(struct calltree *inverted, const struct calltree *tree, const uint64_t *least);
 void calltree_free(struct calltree *tree);
+
+static inline struct amount *calltree_self(const struct calltree *tree, uint32_t node)
+{
+    return &tree->self.at[node * tree->events];
+}
+
+static inline struct amount *calltree_total(const struct calltree *tree, uint32_t node)
+{
+    return &tree->total.at[node * tree->events];
+}

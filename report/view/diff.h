@@ -1,11 +1,12 @@
 /* Two profiles compared by absolute weight per run. docs/diff.md gives the method. */
 #pragma once
 
+#include "libsample/base/intern.h"
 #include "report/model/profile.h"
 #include "report/model/request.h"
 
 struct diff_row {
-    const char *symbol, *image; /* the profiles' own strings; "" in the total */
+    const char *symbol, *image; /* "" in the total */
     double old, new;            /* mean weight per run */
     double change, low, high;   /* new - old, and its confidence interval */
     bool significant;
@@ -19,6 +20,7 @@ struct diff {
     VEC(struct diff_row) rows; /* significant ones first, then by the size of the change */
     /* Each function's row, or NO_ID: for matching the functions of the two profiles. */
     uint32_t *row_of_old, *row_of_new;
+    struct interner names;
 };
 
 /* Both profiles need KEEP_RUN. Compares the first event; fails if the old profile lacks it. */
@@ -27,3 +29,5 @@ MUST_CHECK bool diff_build(struct diff *diff, const struct profile *old, const s
 void diff_free(struct diff *diff);
 /* Whether the row is significantly slower, by more than `percent` of its old weight. */
 bool diff_row_fails(const struct diff_row *row, double percent);
+/* Whether it is significant, or reaches `threshold` percent of either total. */
+bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold);

@@ -5,7 +5,7 @@
 
 /* Whatever it is not split by is NO_ID or NULL. */
 struct group {
-    const char *host, *core;
+    const char *host, *core, *program;
     uint32_t run, process, thread, cpu;
 };
 

@@ -4,7 +4,7 @@
 #include "report/model/profile.h"
 
 struct header_line {
-    const char *title; /* "Command", "Event" */
+    const char *title; /* "Command", "Counted"; with `full`, also META keys, which are untrusted */
     char *text;        /* untrusted */
 };
 
@@ -13,3 +13,5 @@ typedef VEC(struct header_line) header_vec;
 /* The few lines that head each report; with `full`, all that --header shows. No warnings. */
 void header_build(header_vec *lines, const struct profile *profile, bool full);
 void header_free(header_vec *lines);
+/* "1.25 s", or "1,234 cycles". */
+char *weight_text(uint64_t weight, const char *unit) NEVER_NULL;

@@ -1,0 +1,119 @@
+/* When the filters leave nothing: which one is to blame, and what the recordings do hold. */
+#include "report/model/state.h"
+
+#include "libsample/base/text.h"
+#include "report/model/filter.h"
+
+#include <errno.h>
+
+static void add_items(struct buffer *text, const string_vec *items)
+{
+    vec_each (item, items)
+        buffer_printf(text, "%s%s", item == items->at ? "" : ",", *item);
+}
+
+static bool blame_spec(const struct spec *spec, enum spec_kind kind, struct error *error)
+{
+    static const char *const holds[SPEC_KINDS] = {
+        "images",      "images",     "images", "images", "events", "counts", "unit masks",
+        "process ids", "thread ids", "CPUs",   "names",  "runs",   "hosts",  "labels"};
+    AUTO(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, "%s:", spec_name(kind));
+    add_items(&text, spec->items);
+    buffer_printf(&text, " matches nothing%s; the recording holds these %s: ",
+                  kind == SPEC_IMAGE ? ", and names no recording" : "", holds[kind]);
+    spec_list_offered(spec, &text);
+    return error_set(error, ENOENT, "%s", buffer_text(&text));
+}
+
+static bool blame_time(const struct profile *profile, struct error *error)
+{
+    uint64_t from = UINT64_MAX, to = 0;
+    vec_each (run, &profile->runs) {
+        from = run->from < from ? run->from : from;
+        to = run->to > to ? run->to : to;
+    }
+    return error_set(error, ENOENT,
+                     "--time matches nothing; the recording holds the time from %s to %s",
+                     text_duration(from).text, text_duration(to).text);
+}
+
+struct hot_function {
+    uint64_t samples;
+    const struct profile_function *function;
+};
+
+static int hottest_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct hot_function *)b)->samples,
+                   ((const struct hot_function *)a)->samples);
+}
+
+static bool blame_rest(const struct loader *loader, struct error *error)
+{
+    const struct profile *profile = &loader->profile;
+    VEC(struct hot_function) hot = {0};
+    vec_each (function, &profile->functions)
+        vec_push(&hot, (struct hot_function){0, function});
+    vec_each (cell, &loader->sums.cells)
+        if (hot.at)
+            hot.at[profile_leaf(profile, cell->stack)->function].samples += cell->amount.samples;
+    vec_sort(&hot, hottest_first);
+    struct spec symbols = {0}, images = {0};
+    vec_each (entry, &hot) {
+        spec_offer(&symbols, entry->function->name);
+        spec_offer(&images, profile->images.at[entry->function->image].name);
+    }
+
+    AUTO(buffer_free) struct buffer text = {0};
+    if (hot.len) {
+        buffer_printf(&text, "; the recording holds these images: ");
+        spec_list_offered(&images, &text);
+        buffer_printf(&text, "; and these symbols: ");
+        spec_list_offered(&symbols, &text);
+    } else {
+        buffer_printf(&text, "; leave one out, or see 'oprep --by=run,thread,cpu'");
+    }
+    vec_free(&hot);
+    interner_free(&symbols.offered);
+    interner_free(&images.offered);
+    return error_set(error, ENOENT, "what the filters ask for matches nothing%s",
+                     buffer_text(&text));
+}
+
+static bool shows_a_function(const struct loader *loader)
+{
+    vec_each (function, &loader->profile.functions)
+        if (filter_shows(loader->request, function))
+            return true;
+    return false;
+}
+
+bool holdings_check(struct loader *loader, struct error *error)
+{
+    const struct profile *profile = &loader->profile;
+    if (profile->cells.len)
+        return shows_a_function(loader) || blame_rest(loader, error);
+
+    /* In the order in which they apply: each sees only what those before it passed. */
+    static const enum spec_kind order[] = {SPEC_RUN,   SPEC_HOST,      SPEC_LABEL, SPEC_EVENT,
+                                           SPEC_COUNT, SPEC_UNIT_MASK, SPEC_TGID,  SPEC_TID,
+                                           SPEC_CPU,   SPEC_COMM,      SPEC_IMAGE, SPEC_LIB_IMAGE};
+    bool recorded = false, selected = !profile->runs.len;
+    vec_each (event, &profile->events)
+        recorded |= event->recorded.samples > 0;
+    vec_each (run, &profile->runs)
+        selected |= run->selected && run->events.len;
+    if (recorded && !loader->time_matched)
+        return blame_time(profile, error);
+    if (!recorded && selected)
+        return true;
+    bool filtered = recorded;
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        const struct spec *spec = &loader->specs.of[order[i]];
+        filtered |= spec_given(spec);
+        if (spec_given(spec) && !spec->matched)
+            return blame_spec(spec, order[i], error);
+    }
+    return !filtered || blame_rest(loader, error);
+}

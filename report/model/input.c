@@ -1,0 +1,100 @@
+#include "report/model/input.h"
+
+#include "libsample/base/file.h"
+#include "libsample/base/text.h"
+#include "libsample/import/import.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+
+enum {
+    PEEK_SIZE = 512,
+    BLOCK_SIZE = 64 << 10
+};
+
+const char *input_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static bool feed_reader(struct reader *reader, int fd, struct buffer *block,
+                        struct reader_faults *faults, struct error *error)
+{
+    while (block->len) {
+        if (!reader_feed(reader, block->at, block->len, error))
+            return false;
+        block->len = 0;
+        if (!file_read(fd, block, BLOCK_SIZE))
+            return error_errno(error, "cannot read it");
+    }
+    return reader_finish(reader, faults, error);
+}
+
+static bool read_any(int fd, struct sink *sink, struct reader_faults *faults, struct error *error)
+{
+    AUTO(buffer_free) struct buffer block = {0};
+    if (!file_read(fd, &block, PEEK_SIZE))
+        return error_errno(error, "cannot read it");
+    if (!block.len)
+        return error_set(error, EINVAL, "it is empty; make a recording with 'oprec COMMAND'");
+
+    if (reader_recognises(block.at, block.len)) {
+        struct reader *reader = reader_new(sink);
+        bool read = feed_reader(reader, fd, &block, faults, error);
+        reader_free(reader);
+        return read;
+    }
+
+    bool perf = import_is_perf(block.at, block.len);
+    if (!perf && !import_is_text(block.at, block.len)) {
+        bool program = block.len >= SELFMAG && memcmp(block.at, ELFMAG, SELFMAG) == 0;
+        return error_set(error, EINVAL,
+                         "%s; oprep reads what oprec writes, perf.data and folded text",
+                         program ? "it is a program, not a recording" : "it is not a recording");
+    }
+    struct import_source source = {fd, {block.at, block.len}};
+    struct import_result result = {0};
+    if (!(perf ? import_perf : import_folded)(&source, sink, &result, error))
+        return false;
+    faults->skipped_bytes = result.skipped_bytes;
+    faults->unfinished_runs = !result.complete && !result.skipped_bytes;
+    return true;
+}
+
+bool input_read(const char *path, struct sink *sink, struct reader_faults *faults,
+                struct error *error)
+{
+    *faults = (struct reader_faults){0};
+    AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                               : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (fd < 0) {
+        const char *remedy =
+            errno == ENOENT   ? "; make a recording with 'oprec COMMAND', or name another"
+            : errno == EACCES ? "; a recording is private to the user who made it: report as that "
+                                "user, or change its owner"
+                              : "";
+        return error_set(error, errno, "cannot open %s: %s%s", input_name(path), strerror(errno),
+                         remedy);
+    }
+    return read_any(fd, sink, faults, error) || error_prefix(error, "%s", input_name(path));
+}
+
+void input_warn_of_faults(const char *name, const struct reader_faults *faults,
+                          string_vec *warnings)
+{
+    if (faults->unfinished_runs)
+        vec_push(warnings,
+                 xasprintf("%s is unfinished: its recorder is still running or was killed, or the "
+                           "file was cut short. All that is whole was read; report again once the "
+                           "recorder has ended, or record again",
+                           name));
+    if (faults->skipped_bytes || faults->missing_chunks)
+        vec_push(
+            warnings,
+            xasprintf("%s is damaged or cut short: %s could not be read, and the samples there are "
+                      "missing. Copy the file again from where it was recorded, or record again",
+                      name,
+                      faults->skipped_bytes ? text_size(faults->skipped_bytes).text
+                                            : "whole chunks"));
+}

@@ -1,0 +1,174 @@
+/* Gives each frame its function and line, and puts inlined frames into stacks. */
+#include "report/model/state.h"
+
+#include "report/source/source.h"
+
+static uint32_t intern_function(struct loader *loader, struct profile_function function,
+                                uint32_t namesake, uint32_t source)
+{
+    struct profile *profile = &loader->profile;
+    uint32_t key[] = {profile->images.at[function.image].first,
+                      intern_string(&loader->strings, function.mangled), namesake};
+    uint32_t id = intern(&loader->naming.function_keys, key, sizeof key);
+    if (id < profile->functions.len)
+        return id;
+    if (loader->request->debug_info && function.size) {
+        struct source_line start =
+            sources_function_start(profile->sources, function.image, function.offset);
+        function.file = start.file;
+        function.line = start.line;
+    }
+    vec_push(&profile->functions, function);
+    vec_push(&loader->naming.source_of, source);
+    return id;
+}
+
+/* How many functions of this name its image has shown so far. Generated code is compiled again and
+ * again under one name, and is still one function. */
+static uint32_t count_namesakes(struct loader *loader, const struct function *function)
+{
+    if (loader->profile.images.at[function->image].is.kind == IMAGE_JIT)
+        return 0;
+    uint64_t key = map_pair(function->image, intern_string(&loader->strings, function->mangled));
+    uint32_t count = map_intern(&loader->naming.namesakes, key, 0);
+    map_set(&loader->naming.namesakes, key, count + 1);
+    return count;
+}
+
+static uint32_t function_at(struct loader *loader, const struct profile_frame *frame)
+{
+    struct naming *naming = &loader->naming;
+    uint32_t source = symbols_find(loader->profile.symbols, frame->image, frame->offset);
+    vec_extend(&naming->of_function, (size_t)source + 1);
+    if (!naming->of_function.at[source]) {
+        const struct function *found = symbols_function(loader->profile.symbols, source);
+        struct profile_function function = {.name = found->name,
+                                            .mangled = found->mangled,
+                                            .image = found->image,
+                                            .offset = found->offset,
+                                            .size = found->size,
+                                            .address = found->vaddr,
+                                            .named = found->kind == FUNCTION_NAMED,
+                                            .file = ""};
+        uint32_t namesake = function.named ? count_namesakes(loader, found) : 0;
+        naming->of_function.at[source] = intern_function(loader, function, namesake, source) + 1;
+    }
+    return naming->of_function.at[source] - 1;
+}
+
+static uint32_t inlined_function(struct loader *loader, uint32_t image, const char *mangled)
+{
+    if (!*mangled)
+        mangled = "[inlined]";
+    struct profile_function function = {.name = symbols_demangle(loader->profile.symbols, mangled),
+                                        .mangled = mangled,
+                                        .image = image,
+                                        .named = true,
+                                        .inlined = true,
+                                        .file = ""};
+    return intern_function(loader, function, NO_ID, NO_ID);
+}
+
+static void add_inlined_frames(struct loader *loader, uint32_t outer, struct inline_chain chain)
+{
+    struct profile *profile = &loader->profile;
+    struct naming *naming = &loader->naming;
+    naming->inlined.at[outer] = (struct inlined){(uint32_t)profile->frames.len, chain.len - 1};
+    for (size_t level = chain.len - 1; level-- > 0;) {
+        struct profile_frame frame = profile->frames.at[outer];
+        frame.function = inlined_function(loader, frame.image, chain.at[level].function);
+        frame.file = chain.at[level].file;
+        frame.line = chain.at[level].line;
+        vec_push(&profile->frames, frame);
+    }
+}
+
+static void name_frame(struct loader *loader, uint32_t id)
+{
+    struct profile *profile = &loader->profile;
+    struct profile_frame *frame = &profile->frames.at[id];
+    frame->function = function_at(loader, frame);
+    if (!symbols_vaddr(profile->symbols, frame->image, frame->offset, &frame->address))
+        frame->address = frame->offset;
+}
+
+static void locate_frame(struct loader *loader, uint32_t id)
+{
+    struct profile *profile = &loader->profile;
+    struct profile_frame *frame = &profile->frames.at[id];
+    struct inline_chain chain = sources_chain(profile->sources, frame->image, frame->offset);
+    if (!chain.len)
+        return;
+    bool expand = profile->keep & KEEP_INLINES;
+    const struct source_line *line =
+        &chain.at[expand || loader->request->roll_up ? chain.len - 1 : 0];
+    frame->file = line->file;
+    frame->line = line->line;
+    if (expand && chain.len > 1)
+        add_inlined_frames(loader, id, chain);
+}
+
+/* Expanded stacks join the same trie, and stand for themselves. */
+static void expand_stacks(struct loader *loader)
+{
+    struct naming *naming = &loader->naming;
+    size_t count = loader->profile.stacks.len;
+    for (size_t id = naming->expanded.len; id < count; id++) {
+        struct record_stack stack = loader->profile.stacks.at[id];
+        uint32_t parent = stack.parent == NO_ID ? NO_ID : naming->expanded.at[stack.parent];
+        uint32_t expanded = tables_stack(loader, parent, stack.frame);
+        struct inlined inlined = naming->inlined.at[stack.frame];
+        for (uint32_t level = 0; level < inlined.count; level++)
+            expanded = tables_stack(loader, expanded, inlined.first + level);
+        vec_push(&naming->expanded, expanded);
+    }
+    while (naming->expanded.len < loader->profile.stacks.len)
+        vec_push(&naming->expanded, (uint32_t)naming->expanded.len);
+}
+
+void naming_update(struct loader *loader)
+{
+    struct profile *profile = &loader->profile;
+    struct naming *naming = &loader->naming;
+    for (uint32_t id = 0; naming->stale && id < naming->frames_done; id++)
+        if (!profile->functions.at[profile->frames.at[id].function].named)
+            name_frame(loader, id);
+    naming->stale = false;
+
+    size_t count = profile->frames.len;
+    if (profile->keep & KEEP_INLINES)
+        vec_extend(&naming->inlined, count);
+    for (uint32_t id = (uint32_t)naming->frames_done; id < count; id++) {
+        name_frame(loader, id);
+        if (profile->keep & (KEEP_LINES | KEEP_INLINES))
+            locate_frame(loader, id);
+    }
+    naming->frames_done = profile->frames.len;
+    if (profile->keep & KEEP_INLINES)
+        expand_stacks(loader);
+    sources_end_progress(profile->sources);
+}
+
+void naming_weigh(struct loader *loader)
+{
+    const struct profile *profile = &loader->profile;
+    vec_each (cell, &profile->cells) {
+        if (profile->contexts.at[cell->context].event != 0)
+            continue;
+        uint32_t source = NO_ID;
+        for (uint32_t stack = cell->stack; source == NO_ID;
+             stack = profile->stacks.at[stack].parent)
+            source = loader->naming.source_of.at[profile_leaf(profile, stack)->function];
+        symbols_weigh(profile->symbols, source, cell->amount.weight);
+    }
+}
+
+void naming_free(struct naming *naming)
+{
+    vec_free(&naming->of_function);
+    vec_free(&naming->source_of);
+    interner_free(&naming->function_keys);
+    map_free(&naming->namesakes);
+    vec_free(&naming->inlined);
+    vec_free(&naming->expanded);
+}

@@ -1,0 +1,57 @@
+#include "report/model/profile.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+const char *pairs_get(const pair_vec *pairs, const char *key)
+{
+    vec_each (pair, pairs)
+        if (strcmp(pair->key, key) == 0)
+            return pair->value;
+    return "";
+}
+
+bool profile_has_stacks(const struct profile *profile)
+{
+    vec_each (event, &profile->events)
+        if (event->is.flags & EVENT_STACKS)
+            return true;
+    return false;
+}
+
+double profile_whole_stacks(const struct profile *profile)
+{
+    double all = 0;
+    for (size_t cut = 0; cut < COUNT_OF(profile->cuts); cut++)
+        all += (double)profile->cuts[cut];
+    return all > 0 ? floor(1000 * (double)profile->cuts[CUT_NONE] / all) / 10 : 100;
+}
+
+const char *profile_application(const struct profile *profile, uint32_t process, bool whole_path)
+{
+    const struct profile_process *row = &profile->processes.at[process];
+    if (row->image == NO_ID)
+        return row->name;
+    const struct profile_image *image = &profile->images.at[profile->images.at[row->image].first];
+    return whole_path ? image->is.path : image->name;
+}
+
+bool profile_has_warning(const struct profile *profile, const char *text)
+{
+    vec_each (known, &profile->warnings)
+        if (strcmp(*known, text) == 0)
+            return true;
+    return false;
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+    char text[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (!profile_has_warning(profile, text))
+        vec_push(&profile->warnings, xstrdup(text));
+}

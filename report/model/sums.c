@@ -1,0 +1,24 @@
+#include "report/model/sums.h"
+
+void sums_coarsen(struct sums *sums, uint64_t bucket_ns)
+{
+    struct sums coarse = {0};
+    AUTO_FREE uint32_t *renumbered = xcalloc(sums->contexts.items.len + 1, sizeof *renumbered);
+    for (uint32_t id = 0; id < sums->contexts.items.len; id++) {
+        struct profile_context context = sums_context_at(sums, id);
+        context.time -= context.time % bucket_ns;
+        renumbered[id] = sums_context(&coarse, &context);
+    }
+    map_free(&sums->by_key);
+    vec_each (cell, &sums->cells)
+        sums_add(&coarse, renumbered[cell->context], cell->stack, cell->amount);
+    sums_free(sums);
+    *sums = coarse;
+}
+
+void sums_free(struct sums *sums)
+{
+    interner_free(&sums->contexts);
+    map_free(&sums->by_key);
+    vec_free(&sums->cells);
+}

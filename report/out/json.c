@@ -1,0 +1,129 @@
+/* --format=json: one object, whose rows are printed as they are made, one to a line. */
+#include "report/out/rows.h"
+
+#include "libsample/base/text.h"
+
+#include <jansson.h>
+
+#define set json_object_set_new_nocheck
+
+enum {
+    SCHEMA = 1,
+    FLAGS = JSON_REAL_PRECISION(15)
+};
+
+struct printer {
+    struct row_sink sink;
+    FILE *out;
+    size_t rows;
+};
+
+static void put(struct row_sink *sink, json_t *row)
+{
+    struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
+    fputs(printer->rows++ ? ",\n  " : "\n  ", printer->out);
+    json_dumpf(row, printer->out, FLAGS);
+}
+
+static json_t *events_of(const struct profile *profile)
+{
+    json_t *events = json_array();
+    vec_each (event, &profile->events) {
+        json_t *object = json_object();
+        set(object, "name", rows_text(event->is.name));
+        set(object, "requested", rows_text(event->is.requested));
+        set(object, "unit", rows_text(event->is.unit));
+        set(object, "samples", rows_count(event->total.samples));
+        set(object, "weight", rows_count(event->total.weight));
+        set(object, "period", rows_count(event->rates_differ ? 0 : event->is.period));
+        set(object, "frequency", rows_count(event->rates_differ ? 0 : event->is.frequency));
+        set(object, "fallback", json_boolean(event->is.flags & EVENT_FALLBACK));
+        set(object, "stacks", json_boolean(event->is.flags & EVENT_STACKS));
+        json_array_append_new(events, object);
+    }
+    return events;
+}
+
+static json_t *object_of_pairs(const pair_vec *pairs)
+{
+    json_t *object = json_object();
+    vec_each (pair, pairs) {
+        AUTO_FREE char *key = text_utf8(pair->key);
+        set(object, key, rows_text(pair->value));
+    }
+    return object;
+}
+
+static json_t *object_of_run(const struct profile_run *run, size_t number)
+{
+    static const char *const tallies[TALLY_KINDS] = {
+        [TALLY_LOST] = "lost",
+        [TALLY_SHED] = "shed",
+        [TALLY_THROTTLES] = "throttles",
+        [TALLY_THROTTLED_NS] = "throttled_ns",
+        [TALLY_CPU_NS] = "cpu_ns",
+        [TALLY_KERNEL_NS] = "kernel_ns",
+        [TALLY_COVERED_NS] = "covered_ns",
+        [TALLY_COMMANDS_MISSED] = "commands_missed",
+        [TALLY_MALFORMED] = "malformed",
+    };
+    json_t *object = json_object();
+    set(object, "run", rows_count(number));
+    set(object, "file", rows_text(run->input));
+    set(object, "started_ns", rows_count(run->started));
+    set(object, "from_ns", rows_count(run->from));
+    set(object, "to_ns", rows_count(run->to));
+    set(object, "finished", json_boolean(run->ended));
+    bool exited = run->ended && run->end.reason == END_EXITED;
+    set(object, "status", exited ? rows_count(run->end.status) : json_null());
+    set(object, "samples", rows_count(run->samples));
+    set(object, "meta", object_of_pairs(&run->meta));
+    set(object, "labels", object_of_pairs(&run->labels));
+    for (int kind = 0; kind < TALLY_KINDS; kind++)
+        if (tallies[kind])
+            set(object, tallies[kind], rows_count(run->tallies[kind]));
+    return object;
+}
+
+static json_t *head_of(const struct profile *profile, const struct request *request,
+                       struct comparison comparison)
+{
+    const struct profile *old = comparison.old;
+    json_t *head = json_object(), *warnings = json_array();
+    set(head, "schema", json_integer(SCHEMA));
+    set(head, "complete", json_boolean(profile->complete && (!old || old->complete)));
+    set(head, "lost", rows_count(sum_of(profile->lost, old ? old->lost : 0)));
+    vec_each (warning, &profile->warnings)
+        json_array_append_new(warnings, rows_text(*warning));
+    set(head, "warnings", warnings);
+    set(head, "events", events_of(profile));
+    if (profile_has_stacks(profile))
+        set(head, "whole_stacks_percent", json_real(profile_whole_stacks(profile)));
+    if (request->view == VIEW_HEADER) {
+        json_t *runs = json_array();
+        for (size_t id = 0; id < profile->runs.len; id++)
+            if (profile->runs.at[id].selected)
+                json_array_append_new(runs, object_of_run(&profile->runs.at[id], id + 1));
+        set(head, "runs", runs);
+    }
+    if (comparison.diff) {
+        set(head, "old_runs", rows_count(comparison.diff->old_runs));
+        set(head, "new_runs", rows_count(comparison.diff->new_runs));
+        set(head, "noise", json_string(comparison.diff->between_runs ? "runs" : "sampling"));
+        set(head, "total", rows_of_diff(&comparison.diff->total));
+    }
+    return head;
+}
+
+void json_write(FILE *out, const struct profile *profile, const struct request *request,
+                struct comparison comparison)
+{
+    json_t *head = head_of(profile, request, comparison);
+    putc('{', out);
+    json_dumpf(head, out, FLAGS | JSON_EMBED);
+    json_decref(head);
+    fputs(",\n \"rows\": [", out);
+    struct printer printer = {{put}, out};
+    rows_emit(&printer.sink, profile, request, comparison.diff);
+    fputs("]}\n", out);
+}

@@ -1,0 +1,31 @@
+/* The reports that print tables. Write errors are left on the stream for the caller to find. */
+#pragma once
+
+#include "report/model/request.h"
+#include "report/view/diff.h"
+
+#include <stdio.h>
+
+/* Text. The header is printed apart from the tables. */
+void text_header(FILE *out, const struct profile *profile, const char *prefix, bool full);
+void text_summary(FILE *out, const struct profile *profile, const struct request *request);
+/* --symbols, --details and --lines. */
+void text_symbols(FILE *out, const struct profile *profile, const struct request *request);
+void text_callgraph(FILE *out, const struct profile *profile, const struct request *request);
+void text_tree(FILE *out, const struct profile *profile, const struct request *request);
+
+struct comparison {
+    const struct profile *old;
+    const struct diff *diff;
+};
+
+void text_diff(FILE *out, const struct profile *profile, const struct request *request,
+               struct comparison comparison);
+
+/* Any view, or the comparison if its `diff` is set. */
+void json_write(FILE *out, const struct profile *profile, const struct request *request,
+                struct comparison comparison);
+void csv_write(FILE *out, const struct profile *profile, const struct request *request,
+               struct comparison comparison);
+
+void folded_write(FILE *out, const struct profile *profile, const struct request *request);

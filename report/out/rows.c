@@ -1,0 +1,211 @@
+#include "report/out/rows.h"
+
+#include "libsample/base/text.h"
+#include "report/view/callgraph.h"
+#include "report/view/outline.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+
+#define set json_object_set_new_nocheck
+
+struct emitter {
+    struct row_sink *sink;
+    const struct profile *profile;
+    const struct request *request;
+    const struct groups *groups;
+};
+
+json_t *rows_text(const char *untrusted)
+{
+    AUTO_FREE char *valid = text_utf8(untrusted);
+    return json_string_nocheck(valid);
+}
+
+json_t *rows_count(uint64_t number)
+{
+    return json_integer(number > INT64_MAX ? INT64_MAX : (json_int_t)number);
+}
+
+static json_t *rounded(double number)
+{
+    return json_real(round(number * 1e4) / 1e4);
+}
+
+static void emit(const struct emitter *emitter, json_t *object)
+{
+    emitter->sink->put(emitter->sink, object);
+    json_decref(object);
+}
+
+static void set_group(json_t *object, const struct emitter *emitter, uint32_t id)
+{
+    const struct profile *profile = emitter->profile;
+    const struct group *group = &emitter->groups->all.at[id];
+    if (group->host)
+        set(object, "host", rows_text(group->host));
+    if (group->run != NO_ID)
+        set(object, "run", rows_count(group->run + 1));
+    if (group->process != NO_ID) {
+        const struct profile_process *process = &profile->processes.at[group->process];
+        set(object, "pid", rows_count(process->pid));
+        set(object, "process", rows_text(process->name));
+        set(object, "command", rows_text(process->command));
+    }
+    if (group->thread != NO_ID) {
+        set(object, "tid", rows_count(profile->threads.at[group->thread].tid));
+        set(object, "thread", rows_text(profile->threads.at[group->thread].name));
+    }
+    if (group->core)
+        set(object, "core", rows_text(group->core));
+    if (emitter->groups->by & BY_CPU)
+        set(object, "cpu", group->cpu == NO_ID ? json_null() : rows_count(group->cpu));
+}
+
+static void set_function(json_t *object, const struct emitter *emitter, const struct row *row)
+{
+    static const struct profile_function pruned = {"[pruned]", .file = ""};
+    const struct profile *profile = emitter->profile;
+    const struct request *request = emitter->request;
+    const struct profile_function *function =
+        row->function == NO_ID ? &pruned : &profile->functions.at[row->function];
+    struct profile_frame place = {
+        .address = function->address, .file = function->file, .line = function->line};
+    if (row->frame != NO_ID)
+        place = profile->frames.at[row->frame];
+
+    set(object, "symbol", rows_text(function->name));
+    set(object, "image",
+        rows_text(row->image == NO_ID ? "" : profile->images.at[row->image].is.path));
+    if (request->inlines)
+        set(object, "inlined", json_boolean(function->inlined));
+    if (request->show_address || request->view == VIEW_DETAILS)
+        set(object, "address", json_sprintf("0x%" PRIx64, place.address));
+    if (request->debug_info || request->view == VIEW_LINES) {
+        set(object, "file", rows_text(place.file));
+        set(object, "line", rows_count(place.line));
+    }
+}
+
+static void set_amounts(json_t *object, const struct emitter *emitter, const struct amount *amounts,
+                        bool total)
+{
+    json_t *samples = json_array(), *weight = json_array(), *percent = json_array();
+    for (size_t event = 0; event < emitter->profile->events.len; event++) {
+        struct amount whole = table_whole(emitter->profile, emitter->request, event);
+        json_array_append_new(samples, rows_count(amounts[event].samples));
+        json_array_append_new(weight, rows_count(amounts[event].weight));
+        json_array_append_new(percent, rounded(amount_percent(amounts[event], whole)));
+    }
+    set(object, total ? "total_samples" : "samples", samples);
+    set(object, total ? "total_weight" : "weight", weight);
+    set(object, total ? "total_percent" : "percent", percent);
+}
+
+static json_t *object_of(const struct emitter *emitter, const struct row *row)
+{
+    json_t *object = json_object();
+    if (emitter->request->view != VIEW_SUMMARY)
+        set_function(object, emitter, row);
+    else if (row->image != NO_ID)
+        set(object, "image", rows_text(emitter->profile->images.at[row->image].is.path));
+    else
+        set(object, "image",
+            rows_text(profile_application(emitter->profile, row->application, true)));
+    set_group(object, emitter, row->group);
+    set_amounts(object, emitter, row->amounts, false);
+    return object;
+}
+
+static void emit_table(struct emitter emitter)
+{
+    AUTO(table_free) struct table table;
+    table_build(&table, emitter.profile, emitter.request, emitter.request->view);
+    emitter.groups = &table.groups;
+    vec_each (row, &table.rows)
+        if (table.view != VIEW_DETAILS || row->parent != NO_ID)
+            emit(&emitter, object_of(&emitter, row));
+}
+
+static json_t *array_of_arcs(const struct emitter *emitter, const struct callgraph *graph,
+                             struct arcs arcs)
+{
+    json_t *array = json_array();
+    vec_each (arc, &arcs) {
+        struct row row = callgraph_row(graph, emitter->profile, arc->entry);
+        json_t *object = json_object();
+        set_function(object, emitter, &row);
+        set_amounts(object, emitter, arc->amount, false);
+        json_array_append_new(array, object);
+    }
+    return array;
+}
+
+static void emit_callgraph(struct emitter emitter)
+{
+    AUTO(callgraph_free) struct callgraph graph;
+    callgraph_build(&graph, emitter.profile);
+    emitter.groups = &graph.groups;
+    row_vec rows = {0};
+    callgraph_rows(&graph, emitter.profile, emitter.request, &rows);
+    vec_each (row, &rows) {
+        const struct graph_entry *entry = &graph.entries.at[row->parent];
+        json_t *object = object_of(&emitter, row);
+        set_amounts(object, &emitter, entry->total, true);
+        if (emitter.request->format == FORMAT_JSON) {
+            set(object, "callers", array_of_arcs(&emitter, &graph, entry->callers));
+            set(object, "callees", array_of_arcs(&emitter, &graph, entry->callees));
+        }
+        emit(&emitter, object);
+    }
+    vec_free(&rows);
+}
+
+static void emit_tree(struct emitter emitter)
+{
+    AUTO(outline_free) struct outline outline;
+    outline_build(&outline, emitter.profile, emitter.request);
+    emitter.groups = &outline.groups;
+    vec_each (branch, &outline.rows) {
+        const struct row *row = &branch->row;
+        json_t *object = object_of(&emitter, row);
+        set_amounts(object, &emitter, row->amounts + emitter.profile->events.len, true);
+        set(object, "depth", rows_count(branch->depth));
+        set(object, "parent", row->parent == NO_ID ? json_null() : rows_count(row->parent));
+        emit(&emitter, object);
+    }
+}
+
+json_t *rows_of_diff(const struct diff_row *row)
+{
+    json_t *object = json_object();
+    set(object, "symbol", rows_text(*row->symbol ? row->symbol : "[total]"));
+    set(object, "image", rows_text(row->image));
+    set(object, "old", rounded(row->old));
+    set(object, "new", rounded(row->new));
+    set(object, "change", rounded(row->change));
+    set(object, "low", rounded(row->low));
+    set(object, "high", rounded(row->high));
+    set(object, "significant", json_boolean(row->significant));
+    set(object, "change_percent",
+        row->old > 0 ? rounded(100 * row->change / row->old) : json_null());
+    return object;
+}
+
+void rows_emit(struct row_sink *sink, const struct profile *profile, const struct request *request,
+               const struct diff *diff)
+{
+    struct emitter emitter = {sink, profile, request};
+    if (diff) {
+        vec_each (row, &diff->rows)
+            if (diff_row_shown(diff, row, request->threshold))
+                emit(&emitter, rows_of_diff(row));
+    } else if (request->view == VIEW_CALLGRAPH) {
+        emit_callgraph(emitter);
+    } else if (request->view == VIEW_TREE) {
+        emit_tree(emitter);
+    } else if (request->view != VIEW_HEADER) {
+        emit_table(emitter);
+    }
+}

@@ -1,0 +1,96 @@
+#include "report/view/groups.h"
+
+#include "libsample/base/buffer.h"
+#include "libsample/base/cpulist.h"
+#include "libsample/base/intern.h"
+#include "report/model/request.h"
+
+static const char core_prefix[] = "core-type.";
+
+static const char *core_type(const struct profile_run *run, uint32_t cpu)
+{
+    bool hybrid = false;
+    vec_each (pair, &run->meta) {
+        if (strncmp(pair->key, core_prefix, strlen(core_prefix)) != 0)
+            continue;
+        hybrid = true;
+        AUTO(cpulist_free) struct cpulist cpus = {0};
+        struct error ignored;
+        if (cpulist_parse(&cpus, pair->value, &ignored) &&
+            cpulist_has(&cpus, (struct cpu){(int)cpu}))
+            return pair->key + strlen(core_prefix);
+    }
+    return hybrid ? "[unknown]" : "cpu";
+}
+
+static struct group group_of(const struct profile *profile, const struct profile_context *context,
+                             unsigned by)
+{
+    struct group group = {
+        .run = by & BY_RUN ? context->run : NO_ID,
+        .process = by & (BY_PROCESS | BY_THREAD) ? context->process : NO_ID,
+        .thread = by & BY_THREAD ? context->thread : NO_ID,
+        .cpu = by & BY_CPU ? context->cpu : NO_ID,
+    };
+    if (by & BY_HOST) {
+        const char *host = pairs_get(&profile->runs.at[context->run].meta, "host");
+        group.host = *host ? host : "[unknown]";
+    }
+    if (by & BY_CORE)
+        group.core = core_type(&profile->runs.at[context->run], context->cpu);
+    if (by & BY_PROGRAM)
+        group.program = profile->processes.at[context->process].name;
+    return group;
+}
+
+void groups_build(struct groups *groups, const struct profile *profile, unsigned by)
+{
+    *groups = (struct groups){by};
+    groups->of_context = xcalloc(profile->contexts.len + 1, sizeof *groups->of_context);
+    AUTO(interner_free) struct interner keys = {0};
+    AUTO(interner_free) struct interner names = {0};
+    for (size_t i = 0; i < profile->contexts.len; i++) {
+        struct group group = group_of(profile, &profile->contexts.at[i], by);
+        uint32_t key[] = {intern_string(&names, group.host ? group.host : ""),
+                          intern_string(&names, group.core ? group.core : ""),
+                          intern_string(&names, group.program ? group.program : ""),
+                          group.run,
+                          group.process,
+                          group.thread,
+                          group.cpu};
+        groups->of_context[i] = intern(&keys, key, sizeof key);
+        if (groups->of_context[i] == groups->all.len)
+            vec_push(&groups->all, group);
+    }
+}
+
+void groups_free(struct groups *groups)
+{
+    vec_free(&groups->all);
+    free(groups->of_context);
+    groups->of_context = NULL;
+}
+
+char *group_label(const struct group *group, const struct profile *profile)
+{
+    struct buffer text = {0};
+    if (group->host)
+        buffer_printf(&text, " %s", group->host);
+    if (group->run != NO_ID)
+        buffer_printf(&text, " run %u", group->run + 1);
+    if (group->core)
+        buffer_printf(&text, " %s", group->core);
+    if (group->cpu != NO_ID)
+        buffer_printf(&text, " CPU %u", group->cpu);
+    if (group->thread != NO_ID) {
+        const struct profile_thread *thread = &profile->threads.at[group->thread];
+        buffer_printf(&text, " %u/%u %s", profile->processes.at[group->process].pid, thread->tid,
+                      thread->name);
+    } else if (group->process != NO_ID) {
+        const struct profile_process *process = &profile->processes.at[group->process];
+        buffer_printf(&text, " %u %s", process->pid, process->command);
+    }
+    char *label = xstrdup(text.len ? buffer_text(&text) + 1 : "[unknown]");
+    buffer_free(&text);
+    return label;
+}

@@ -1,0 +1,179 @@
+#include "report/view/header.h"
+
+#include "libsample/base/buffer.h"
+#include "libsample/base/clock.h"
+#include "libsample/base/intern.h"
+#include "libsample/base/text.h"
+#include "libsample/format/advice.h"
+
+#include <inttypes.h>
+
+enum {
+    VALUES_LISTED = 3,
+    VALUE_LENGTH = 200
+};
+
+#define add_line(lines, title, ...)                                                                \
+    vec_push(lines, (struct header_line){title, xasprintf(__VA_ARGS__)})
+
+char *weight_text(uint64_t weight, const char *unit)
+{
+    if (strcmp(unit, "ns") == 0)
+        return xstrdup(text_duration(weight).text);
+    return xasprintf("%s %s", text_grouped(weight).text, unit);
+}
+
+/* The distinct values of a META key over the selected runs. */
+static void add_values(header_vec *lines, const char *title, const struct profile *profile,
+                       const char *key)
+{
+    AUTO(interner_free) struct interner values = {0};
+    vec_each (run, &profile->runs)
+        if (run->selected && *pairs_get(&run->meta, key))
+            intern_string(&values, pairs_get(&run->meta, key));
+    AUTO(buffer_free) struct buffer text = {0};
+    for (uint32_t i = 0; i < values.items.len && i < VALUES_LISTED; i++)
+        buffer_printf(&text, "%s%.*s%s", i ? "; " : "", VALUE_LENGTH, interned(&values, i),
+                      values.items.at[i].size > VALUE_LENGTH ? "..." : "");
+    if (values.items.len > VALUES_LISTED)
+        buffer_printf(&text, "; and %zu more", values.items.len - VALUES_LISTED);
+    if (text.len)
+        add_line(lines, title, "%s", buffer_text(&text));
+}
+
+static void add_extent(header_vec *lines, const struct profile *profile)
+{
+    uint64_t ns = 0;
+    size_t runs = 0;
+    const char *mode = "";
+    vec_each (run, &profile->runs) {
+        if (!run->selected)
+            continue;
+        runs++;
+        ns = sum_of(ns, run->to - run->from);
+        mode = pairs_get(&run->meta, "mode");
+    }
+    if (runs > 1)
+        add_line(lines, "Recorded", "%s runs in %s file%s%s%s", text_grouped(runs).text,
+                 text_grouped(profile->inputs).text, profile->inputs == 1 ? "" : "s",
+                 ns ? ", in all " : "", ns ? text_duration(ns).text : "");
+    else if (ns)
+        add_line(lines, "Recorded", "%s%s%s", text_duration(ns).text, *mode ? ", " : "", mode);
+}
+
+static void add_event(header_vec *lines, const struct profile_event *event)
+{
+    const struct record_event *is = &event->is;
+    AUTO(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, "%s", is->name);
+    if (is->flags & EVENT_FALLBACK)
+        buffer_printf(&text, " (fallback for %s)", *is->requested ? is->requested : "the default");
+    if (is->unit_mask)
+        buffer_printf(&text, ", unit mask %#" PRIx64, is->unit_mask);
+    if (event->rates_differ)
+        buffer_printf(&text, ", at several rates");
+    else if (is->frequency)
+        buffer_printf(&text, ", %" PRIu64 " Hz", is->frequency);
+    else if (is->period && !(is->flags & EVENT_COUNTED))
+        buffer_printf(&text, ", count %" PRIu64, is->period);
+
+    buffer_printf(&text, ": %s sample%s", text_grouped(event->total.samples).text,
+                  event->total.samples == 1 ? "" : "s");
+    if (!(is->flags & EVENT_COUNTED)) {
+        AUTO_FREE char *weight = weight_text(event->total.weight, is->unit);
+        buffer_printf(&text, ", %s", weight);
+    }
+    if (event->total.samples != event->recorded.samples)
+        buffer_printf(&text, " (%.1f%% of what was recorded)",
+                      amount_percent(event->total, event->recorded));
+    add_line(lines, "Counted", "%s", buffer_text(&text));
+}
+
+static void add_stacks(header_vec *lines, const struct profile *profile, bool full)
+{
+    if (!profile_has_stacks(profile) || !profile->cells.len)
+        return;
+    AUTO_FREE char *advice = advice_on_stacks(profile->cuts);
+    if (full && advice && !profile->cuts[CUT_KINDS])
+        add_line(lines, "Stacks", "%s", advice);
+    else
+        add_line(lines, "Stacks", "%.1f%% whole", profile_whole_stacks(profile));
+}
+
+static void add_ending(header_vec *lines, const struct profile_run *run)
+{
+    if (!run->ended)
+        add_line(lines, "Ended", "unfinished");
+    else if (run->end.reason == END_EXITED)
+        add_line(lines, "Ended", "the command exited with status %u", run->end.status);
+    else
+        add_line(lines, "Ended", "%s",
+                 run->end.reason == END_ROTATED ? "goes on in the next file" : "stopped");
+}
+
+static void add_tallies(header_vec *lines, const uint64_t *tallies)
+{
+    static const struct {
+        const char *title;
+        bool is_time;
+    } kinds[TALLY_KINDS] = {
+        [TALLY_LOST] = {"Lost by the kernel"},
+        [TALLY_SHED] = {"Lost by the recorder"},
+        [TALLY_THROTTLES] = {"Throttles"},
+        [TALLY_THROTTLED_NS] = {"Throttled for", true},
+        [TALLY_CPU_NS] = {"CPU time", true},
+        [TALLY_KERNEL_NS] = {"CPU time in the kernel", true},
+        [TALLY_COVERED_NS] = {"CPU time sampled", true},
+        [TALLY_COMMANDS_MISSED] = {"Command lines missed"},
+        [TALLY_MALFORMED] = {"Malformed records"},
+    };
+    for (int kind = 0; kind < TALLY_KINDS; kind++)
+        if (tallies[kind] && kinds[kind].title)
+            add_line(lines, kinds[kind].title, "%s",
+                     (kinds[kind].is_time ? text_duration : text_grouped)(tallies[kind]).text);
+}
+
+static void add_run(header_vec *lines, const struct profile_run *run, size_t number)
+{
+    add_line(lines, "Run", "%zu, in %s", number, run->input);
+    struct tm utc;
+    char date[64];
+    time_t seconds = (time_t)(run->started / NS_PER_S);
+    if (run->started && gmtime_r(&seconds, &utc) && strftime(date, sizeof date, "%F %T UTC", &utc))
+        add_line(lines, "Started", "%s", date);
+    if (run->to)
+        add_line(lines, "Time", "from %s to %s", text_duration(run->from).text,
+                 text_duration(run->to).text);
+    add_ending(lines, run);
+    add_line(lines, "Samples", "%s", text_grouped(run->samples).text);
+    vec_each (pair, &run->meta)
+        add_line(lines, pair->key, "%s", pair->value);
+    vec_each (pair, &run->labels)
+        add_line(lines, "Label", "%s=%s", pair->key, pair->value);
+    add_tallies(lines, run->tallies);
+}
+
+void header_build(header_vec *lines, const struct profile *profile, bool full)
+{
+    add_values(lines, "Command", profile, "command");
+    add_values(lines, "Host", profile, "host");
+    add_values(lines, "CPU", profile, "cpu-model");
+    add_extent(lines, profile);
+    vec_each (event, &profile->events)
+        add_event(lines, event);
+    add_stacks(lines, profile, full);
+    if (profile->lost)
+        add_line(lines, "Lost", "%s records", text_grouped(profile->lost).text);
+    if (!profile->complete)
+        add_line(lines, "Incomplete", "an input is unfinished or damaged");
+    for (size_t id = 0; full && id < profile->runs.len; id++)
+        if (profile->runs.at[id].selected)
+            add_run(lines, &profile->runs.at[id], id + 1);
+}
+
+void header_free(header_vec *lines)
+{
+    vec_each (line, lines)
+        free(line->text);
+    vec_free(lines);
+}

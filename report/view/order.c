@@ -1,0 +1,87 @@
+/* The order of rows, and which are too small to show. */
+#include "report/view/table.h"
+
+bool table_reaches(const struct profile *profile, const struct request *request,
+                   const struct amount *amounts, double percent)
+{
+    for (size_t event = 0; event < profile->events.len; event++)
+        if (amount_percent(amounts[event], table_whole(profile, request, event)) >= percent)
+            return true;
+    return false;
+}
+
+int amounts_order(const struct amount *a, const struct amount *b, size_t events)
+{
+    for (size_t event = 0; event < events; event++)
+        if (a[event].weight != b[event].weight)
+            return COMPARE(b[event].weight, a[event].weight);
+    return 0;
+}
+
+/* What a row can be sorted by. */
+struct sortable {
+    const char *image, *application, *symbol, *file;
+    uint32_t line;
+    uint64_t address;
+};
+
+static struct sortable sortable(const struct row *row, const struct profile *profile)
+{
+    struct sortable keys = {"", "", "", ""};
+    if (row->application != NO_ID)
+        keys.image = keys.application = profile_application(profile, row->application, false);
+    if (row->image != NO_ID)
+        keys.image = profile->images.at[row->image].name;
+    if (row->function != NO_ID) {
+        const struct profile_function *function = &profile->functions.at[row->function];
+        keys.symbol = function->name;
+        keys.file = function->file;
+        keys.line = function->line;
+        keys.address = function->address;
+    }
+    if (row->frame != NO_ID) {
+        const struct profile_frame *frame = &profile->frames.at[row->frame];
+        keys.file = frame->file;
+        keys.line = frame->line;
+        keys.address = frame->address;
+    }
+    return keys;
+}
+
+static int order_by(enum sort_key key, const struct row *a, const struct row *b,
+                    const struct profile *profile)
+{
+    if (key == SORT_SAMPLE)
+        return amounts_order(a->amounts, b->amounts, profile->events.len);
+    struct sortable x = sortable(a, profile), y = sortable(b, profile);
+    switch (key) {
+    case SORT_IMAGE:
+        return strcmp(x.image, y.image);
+    case SORT_APPLICATION:
+        return strcmp(x.application, y.application);
+    case SORT_SYMBOL:
+        return strcmp(x.symbol, y.symbol);
+    case SORT_DEBUG:
+        return strcmp(x.file, y.file) ?: COMPARE(x.line, y.line);
+    default:
+        return COMPARE(x.address, y.address);
+    }
+}
+
+int rows_order(const struct row *a, const struct row *b, const struct profile *profile,
+               const struct request *request)
+{
+    int order = 0;
+    for (size_t i = 0; !order && i <= request->sort.len; i++)
+        order = order_by(i < request->sort.len ? request->sort.at[i] : SORT_SAMPLE, a, b, profile);
+    return request->reverse_sort ? -COMPARE(order, 0) : order;
+}
+
+int rows_tiebreak(const struct row *a, const struct row *b, const struct profile *profile)
+{
+    static const enum sort_key keys[] = {SORT_SYMBOL, SORT_IMAGE, SORT_DEBUG, SORT_VMA};
+    int order = 0;
+    for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
+        order = order_by(keys[i], a, b, profile);
+    return order ?: COMPARE(a->group, b->group) ?: COMPARE(a->amounts, b->amounts);
+}

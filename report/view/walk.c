@@ -1,0 +1,94 @@
+#include "report/view/walk.h"
+
+/* Rows are numbered from 1 here, so that all zeros is a stack that the walk has not reached. */
+struct link {
+    uint32_t child;   /* the first that is still to be visited */
+    uint32_t sibling; /* NO_ID for the last */
+    uint32_t cell;    /* the first of its own */
+};
+
+struct level {
+    uint32_t stack, entered;
+    struct amount self, total;
+};
+
+struct walk {
+    const struct profile *profile;
+    struct visitor *visitor;
+    struct link *links; /* links[0] is the parent of the outermost frames */
+    uint32_t *next_cell;
+    VEC(struct level) path;
+};
+
+static void link_cell(struct walk *walk, uint32_t cell)
+{
+    uint32_t stack = walk->profile->cells.at[cell - 1].stack + 1;
+    walk->next_cell[cell] = walk->links[stack].cell;
+    walk->links[stack].cell = cell;
+    while (stack && !walk->links[stack].sibling) {
+        uint32_t parent = walk->profile->stacks.at[stack - 1].parent + 1;
+        walk->links[stack].sibling = walk->links[parent].child ?: NO_ID;
+        walk->links[parent].child = stack;
+        stack = parent;
+    }
+}
+
+static void descend(struct walk *walk, uint32_t stack)
+{
+    struct level level = {stack};
+    for (uint32_t cell = walk->links[stack].cell; cell; cell = walk->next_cell[cell])
+        amount_add(&level.self, walk->profile->cells.at[cell - 1].amount);
+    level.total = level.self;
+    level.entered = walk->visitor->enter(walk->visitor, vec_last(&walk->path)->entered,
+                                         profile_leaf(walk->profile, stack - 1)->function);
+    vec_push(&walk->path, level);
+}
+
+/* Leaves the links as zeros again. */
+static void visit_linked(struct walk *walk)
+{
+    vec_push(&walk->path, (struct level){0, NO_ID});
+    while (walk->path.len) {
+        struct level level = *vec_last(&walk->path);
+        struct link *link = &walk->links[level.stack];
+        uint32_t child = link->child;
+        if (child && child != NO_ID) {
+            link->child = walk->links[child].sibling;
+            descend(walk, child);
+            continue;
+        }
+        *link = (struct link){0};
+        if (--walk->path.len) {
+            walk->visitor->leave(walk->visitor, level.entered, level.self, level.total);
+            amount_add(&vec_last(&walk->path)->total, level.total);
+        }
+    }
+}
+
+void walk_stacks(const struct profile *profile, const struct groups *groups,
+                 struct visitor *visitor)
+{
+    size_t events = profile->events.len;
+    size_t slices = groups->all.len * events;
+    AUTO_FREE struct link *links = xcalloc(profile->stacks.len + 1, sizeof *links);
+    AUTO_FREE uint32_t *next_cell = xcalloc(profile->cells.len + 1, sizeof *next_cell);
+    AUTO_FREE uint32_t *first_cell = xcalloc(slices + 1, sizeof *first_cell);
+    for (uint32_t cell = 1; cell <= profile->cells.len; cell++) {
+        uint32_t context = profile->cells.at[cell - 1].context;
+        size_t slice = groups->of_context[context] * events + profile->contexts.at[context].event;
+        next_cell[cell] = first_cell[slice];
+        first_cell[slice] = cell;
+    }
+
+    struct walk walk = {profile, visitor, links, next_cell};
+    for (size_t slice = 0; slice < slices; slice++) {
+        for (uint32_t cell = first_cell[slice], next; cell; cell = next) {
+            next = next_cell[cell];
+            link_cell(&walk, cell);
+        }
+        visitor->group = (uint32_t)(slice / events);
+        visitor->event = (uint32_t)(slice % events);
+        visit_linked(&walk);
+    }
+    vec_free(&walk.path);
+}
