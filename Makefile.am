@@ -22,6 +22,7 @@ LDADD = librecord.a libevents.a $(REPORT_LIBS) $(PFM_LIBS) $(CMOCKA_LIBS)
 bin_PROGRAMS =
 unit_tests =
 dist_man_MANS =
+dist_pkgdata_DATA =
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = README.md bootstrap docs

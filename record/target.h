@@ -7,6 +7,9 @@
 #include "libsample/base/map.h"
 #include "record/command.h"
 
+#define CPUS_ONLINE "/sys/devices/system/cpu/online"
+#define CPUS_PRESENT "/sys/devices/system/cpu/present"
+
 struct task_id {
     pid_t pid, tid;
 };
@@ -44,12 +47,12 @@ MUST_CHECK bool target_start(struct target *target, struct error *error);
 enum target_event {
     TARGET_TIMEOUT,
     TARGET_TOGGLE,  /* SIGUSR2 */
-    TARGET_STOPPED, /* SIGINT, SIGTERM or SIGHUP, with no command to pass it to */
+    TARGET_STOPPED, /* SIGINT, SIGTERM or SIGHUP, unless only a command is measured */
     TARGET_ENDED,   /* the command, or all that was attached to */
 };
 
 /* Waits until something happens, or until `deadline` on clock_now()'s clock (UINT64_MAX: none).
- * While a command runs, signals are its to act on, and only its end ends the run. */
+ * Signals are passed on to a command, to act on as it likes. */
 enum target_event target_wait(struct target *target, uint64_t deadline);
 
 /* Waits for a command that still runs. Returns its status as a shell would give it, else 0. */

@@ -1,7 +1,5 @@
 #include "libsample/base/text.h"
 
-#include "libsample/base/buffer.h"
-
 #include <inttypes.h>
 
 /* The length of the well-formed UTF-8 character at `text`, or 0. The C library's decoders follow
@@ -83,6 +81,15 @@ void text_print_csv(FILE *out, const char *text)
     }
     if (quoted)
         putc('"', out);
+}
+
+void text_add_word(struct buffer *line, const char *word)
+{
+    bool quoted = !*word || strpbrk(word, " \t\n'\"\\$`!*?[](){}<>|&;#~");
+    buffer_printf(line, "%s%s", line->len ? " " : "", quoted ? "'" : "");
+    for (; *word; word++)
+        buffer_add(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    buffer_add(line, "'", quoted);
 }
 
 struct short_text text_grouped(uint64_t number)

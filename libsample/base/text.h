@@ -1,7 +1,7 @@
 /* Showing untrusted names and large numbers to people. */
 #pragma once
 
-#include "libsample/base/alloc.h"
+#include "libsample/base/buffer.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -14,6 +14,9 @@ char *text_printable(const char *text) NEVER_NULL;
 void text_print(FILE *out, const char *text);
 /* Writes one CSV cell: printable, quoted if need be, and never a spreadsheet formula. */
 void text_print_csv(FILE *out, const char *text);
+
+/* Appends a word to a command line: after a blank, and quoted if a shell would need it to be. */
+void text_add_word(struct buffer *line, const char *word);
 
 /* Returned by value, for use as in printf("%s", text_size(n).text). */
 struct short_text {

@@ -71,6 +71,7 @@ enum event_flag {
     EVENT_KERNEL = 2,   /* sampled in kernel mode */
     EVENT_STACKS = 4,   /* samples have call stacks */
     EVENT_FALLBACK = 8, /* not what was requested; a WARNING explains */
+    EVENT_COUNTED = 16, /* imported totals: a SAMPLE stands for as many samples as its weight */
 };
 
 struct record_event {
@@ -201,6 +202,7 @@ enum tally_kind {
     TALLY_COVERED_NS,      /* the part of it that samples stand for */
     TALLY_COMMANDS_MISSED, /* programs that ended before their command line could be read */
     TALLY_MALFORMED,       /* kernel records that could not be decoded */
+    TALLY_PREEMPTED_NS,    /* with off-CPU time: how long threads waited for a CPU */
     TALLY_KINDS
 };
 

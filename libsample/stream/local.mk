@@ -1,0 +1,12 @@
+libsample_a_SOURCES += \
+	%D%/commands.c %D%/commands.h \
+	%D%/decode.c %D%/decode.h \
+	%D%/frames.c %D%/frames.h \
+	%D%/offcpu.c \
+	%D%/order.c %D%/order.h \
+	%D%/resolve.c %D%/resolve.h \
+	%D%/samples.c \
+	%D%/space.c %D%/space.h \
+	%D%/state.h \
+	%D%/stream.c %D%/stream.h \
+	%D%/tasks.c %D%/tasks.h

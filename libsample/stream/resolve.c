@@ -1,0 +1,168 @@
+#include "libsample/stream/resolve.h"
+
+static struct catalog_place locate_user(const struct resolver *resolver, uint64_t address,
+                                        enum unwind_code *code)
+{
+    const struct mapping *mapping = space_find(&resolver->process->space, address);
+    *code = !mapping                              ? UNWIND_CODE_UNMAPPED
+            : mapping->image == CATALOG_ANONYMOUS ? UNWIND_CODE_ANONYMOUS
+                                                  : UNWIND_CODE_FILE;
+    if (*code == UNWIND_CODE_UNMAPPED)
+        return (struct catalog_place){CATALOG_UNMAPPED, address};
+    if (*code == UNWIND_CODE_ANONYMOUS)
+        return catalog_anonymous(resolver->frames->catalog, resolver->process->pid, address,
+                                 resolver->time);
+    return (struct catalog_place){mapping->image, address - mapping->start + mapping->offset};
+}
+
+static struct unwind_site user_site(struct unwind_space *space, uint64_t address)
+{
+    struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
+    uint64_t version = resolver->process->space.version;
+    struct cached_site *cached =
+        &resolver
+             ->cache[((address + (version << 20)) * 0x9e3779b97f4a7c15U) >> (64 - SITE_CACHE_BITS)];
+    if (cached->address == address && cached->version == version && version)
+        return cached->site;
+
+    struct unwind_site site = {0};
+    struct catalog_place place = locate_user(resolver, address, &site.code);
+    site.frame = frames_intern(resolver->frames, place);
+    if (site.code != UNWIND_CODE_FILE)
+        return site; /* JIT code changes without a new mapping, so it is never cached */
+    site.rule = frames_rule(resolver->frames, site.frame);
+    if (!site.rule && !frames_rules(resolver->frames, place.handle))
+        site.code = UNWIND_CODE_UNREADABLE;
+    *cached = (struct cached_site){address, version, site};
+    return site;
+}
+
+static struct unwind_table *user_rules(struct unwind_space *space, uint64_t address,
+                                       uint64_t *offset)
+{
+    struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
+    const struct mapping *mapping = space_find(&resolver->process->space, address);
+    if (!mapping || mapping->image == CATALOG_ANONYMOUS)
+        return NULL;
+    *offset = address - mapping->start + mapping->offset;
+    return frames_rules(resolver->frames, mapping->image);
+}
+
+static struct catalog_place locate(const struct resolver *resolver, enum cpu_mode mode,
+                                   uint64_t address)
+{
+    enum unwind_code code;
+    if (mode == MODE_USER)
+        return locate_user(resolver, address, &code);
+    if (mode == MODE_KERNEL)
+        return catalog_kernel(resolver->frames->catalog, address);
+    return (struct catalog_place){CATALOG_UNMAPPED, address};
+}
+
+static void add(struct resolver *resolver, struct catalog_place place)
+{
+    resolver->list[resolver->count++] = frames_intern(resolver->frames, place);
+}
+
+/* Adds the chain after the sample's own address, and counts the user frames then in the list. */
+static enum stack_cut add_chain(struct resolver *resolver, const struct kernel_record *record,
+                                size_t *user_frames)
+{
+    const struct kernel_sample *sample = &record->sample;
+    struct cursor chain = sample->chain;
+    enum cpu_mode mode = record->mode;
+    *user_frames = mode == MODE_USER;
+    uint64_t address;
+    bool first;
+    size_t entries = 0;
+    while (decode_chain_next(&chain, &address, &mode, &first)) {
+        /* The chain starts with the interrupted address, for which the sample's own stands. With
+         * precise sampling the two can differ, and even lie on either side of a system call. */
+        bool is_leaf = mode == record->mode && (!entries || first);
+        entries++;
+        if (is_leaf || (record->mode == MODE_USER && mode != MODE_USER))
+            continue;
+        if (mode == MODE_USER && sample->wants_unwinding)
+            return CUT_NONE;
+        if (resolver->count == DEPTH_MAX)
+            return CUT_DEPTH;
+        struct catalog_place place = locate(resolver, mode, address - !first);
+        if (mode == MODE_USER && place.handle == CATALOG_UNMAPPED)
+            break; /* what the kernel took for a frame pointer was none */
+        add(resolver, place);
+        *user_frames += mode == MODE_USER;
+    }
+    return resolver->kernel_depth && entries >= resolver->kernel_depth ? CUT_DEPTH : CUT_NONE;
+}
+
+/* The kernel does not say why its walk stopped. We believe it reached the root if one of the last
+ * frames is a known one: the C library's start-up code has no frame pointers. */
+static enum stack_cut judge_chain(struct resolver *resolver, size_t user_frames)
+{
+    const uint32_t *last = &resolver->list[resolver->count - 1];
+    for (size_t i = 0; i < user_frames && i < 3; i++)
+        if (frames_is_root(resolver->frames, *(last - i)))
+            return CUT_NONE;
+    return CUT_FRAME_POINTER;
+}
+
+static enum stack_cut add_unwound(struct resolver *resolver, const struct kernel_record *record)
+{
+    const struct unwind_abi *abi = unwind_abi(resolver->machine, record->sample.is_64bit);
+    struct unwind_sample user = record->sample.user;
+    if (!abi || !user.registers || record->sample.chain.swap)
+        return CUT_NO_STACK;
+    bool shed = resolver->trimmed && !user.requested;
+    if (resolver->trimmed && !shed)
+        user.requested = record->source->stack_size;
+    if (!resolver->cache)
+        resolver->cache = xcalloc(1 << SITE_CACHE_BITS, sizeof *resolver->cache);
+    resolver->space = (struct unwind_space){user_site, user_rules};
+
+    /* In user mode the leaf is there already. It stays, as it may be the more precise. */
+    size_t start = record->mode == MODE_USER ? 0 : resolver->count;
+    uint32_t leaf = resolver->list[0];
+    size_t count = 0;
+    enum stack_cut cut = (enum stack_cut)unwind_walk(
+        abi, &user, &resolver->space, resolver->list + start, DEPTH_MAX - start, &count);
+    resolver->list[0] = leaf;
+    /* During an exec the registers are still those of the program before. */
+    if (start && count &&
+        resolver->frames->rows.at[resolver->list[start]].place.handle == CATALOG_UNMAPPED)
+        return CUT_NO_STACK;
+    if (count)
+        resolver->count = start + count;
+    return cut && shed ? CUT_SHED : cut;
+}
+
+static enum stack_cut add_callers(struct resolver *resolver, const struct kernel_record *record)
+{
+    size_t user_frames;
+    enum stack_cut cut = add_chain(resolver, record, &user_frames);
+    const struct process *process = resolver->process;
+    bool kernel_thread = !process->space.tree && !process->ran_exec && record->mode != MODE_USER;
+    if (cut || kernel_thread)
+        return cut;
+    if (record->sample.wants_unwinding)
+        return resolver->count < DEPTH_MAX ? add_unwound(resolver, record) : CUT_DEPTH;
+    return user_frames ? judge_chain(resolver, user_frames) : CUT_NO_STACK;
+}
+
+void resolve(struct resolver *resolver, const struct process *process,
+             const struct kernel_record *record)
+{
+    resolver->process = process;
+    resolver->time = record->time;
+    resolver->count = 0;
+    add(resolver, locate(resolver, record->mode, record->sample.ip));
+    bool has_callers = record->sample.has_chain || record->sample.wants_unwinding;
+    resolver->cut = has_callers ? add_callers(resolver, record) : CUT_NONE;
+    if (resolver->cut)
+        add(resolver, (struct catalog_place){CATALOG_TRUNCATED, resolver->cut});
+}
+
+void resolver_clear(struct resolver *resolver)
+{
+    free(resolver->cache);
+    resolver->cache = NULL;
+}

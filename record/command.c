@@ -1,0 +1,97 @@
+#include "record/command.h"
+
+#include "record/process.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+static _Noreturn void run_when_released(int channel, char *const *argv, bool stdout_to_stderr)
+{
+    char go;
+    if (read(channel, &go, 1) != 1)
+        _exit(STATUS_FAILED);
+    if (stdout_to_stderr)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    process_restore();
+    execvp(argv[0], argv);
+    int failure = errno;
+    send(channel, &failure, sizeof failure, MSG_NOSIGNAL);
+    _exit(STATUS_NOT_FOUND);
+}
+
+bool command_hold(struct command *command, char *const *argv, bool stdout_to_stderr,
+                  struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_errno(error, "cannot start %s (see ulimit -n)", argv[0]);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        run_when_released(ends[1], argv, stdout_to_stderr);
+    }
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return error_errno(error, "cannot start %s (see ulimit -u)", argv[0]);
+    }
+    *command = (struct command){argv[0], pid, ends[0]};
+    return true;
+}
+
+static void close_channel(struct command *command)
+{
+    auto_close(&command->channel);
+    command->channel = -1;
+}
+
+static bool explain(const char *name, int failure, struct error *error)
+{
+    bool has_slash = strchr(name, '/');
+    bool is_here = access(name, F_OK) == 0;
+    if (failure == EACCES)
+        return error_set(error, STATUS_NOT_RUNNABLE,
+                         "%s: permission denied; it must be a file that you may execute (chmod +x)",
+                         name);
+    if (failure != ENOENT && failure != ENOTDIR)
+        return error_set(error, STATUS_NOT_RUNNABLE, "%s: cannot run it: %s", name,
+                         strerror(failure));
+    if (is_here && has_slash)
+        return error_set(error, STATUS_NOT_FOUND,
+                         "%s: its interpreter was not found; check its #! line, which may not end "
+                         "in CRLF, or its ELF loader",
+                         name);
+    if (is_here)
+        return error_set(error, STATUS_NOT_FOUND,
+                         "%s: command not found in PATH; for the one in this folder, write ./%s",
+                         name, name);
+    return error_set(error, STATUS_NOT_FOUND, "%s: command not found; check its spelling%s", name,
+                     has_slash ? "" : " and your PATH");
+}
+
+bool command_release(struct command *command, struct error *error)
+{
+    int failure = 0;
+    bool failed =
+        send(command->channel, "", 1, MSG_NOSIGNAL) == 1 &&
+        TEMP_FAILURE_RETRY(read(command->channel, &failure, sizeof failure)) == sizeof failure;
+    close_channel(command);
+    return !failed || explain(command->name, failure, error);
+}
+
+bool command_reap(struct command *command, bool block)
+{
+    if (block)
+        close_channel(command);
+    if (!command->ended)
+        command->ended = TEMP_FAILURE_RETRY(wait4(command->pid, &command->wait_status,
+                                                  block ? 0 : WNOHANG, &command->usage)) != 0;
+    return command->ended;
+}
+
+int command_status(const struct command *command)
+{
+    int status = command->wait_status;
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}

@@ -1,0 +1,88 @@
+#include "record/header.h"
+
+#include "events/cores.h"
+#include "libsample/base/file.h"
+#include "libsample/base/parse.h"
+#include "libsample/base/text.h"
+
+#include <sys/utsname.h>
+
+char *header_command(const struct options *options)
+{
+    struct buffer line = {0};
+    vec_each (word, &options->command)
+        text_add_word(&line, *word);
+    return buffer_text(&line);
+}
+
+static void put_meta(struct sink *sink, const char *key, const char *value)
+{
+    if (value && *value)
+        SINK_PUT(sink, RECORD_META, .meta = {key, value});
+}
+
+/* Only the first CPU's entry is read: each costs the kernel an interrupt to that CPU. */
+static char *cpu_model(void)
+{
+    FILE *info = fopen("/proc/cpuinfo", "re");
+    char line[256], *model = NULL;
+    while (info && !model && fgets(line, sizeof line, info) && *line != '\n') {
+        char *value = line;
+        const char *key = parse_trim(strsep(&value, ":"));
+        if (value && (strcmp(key, "model name") == 0 || strcmp(key, "cpu") == 0))
+            model = xstrdup(parse_trim(value));
+        else if (value && strcmp(key, "CPU part") == 0)
+            model = xasprintf("Arm part %s", parse_trim(value));
+    }
+    if (info)
+        fclose(info);
+    return model;
+}
+
+static void put_machine(struct sink *sink)
+{
+    struct utsname names = {0};
+    uname(&names);
+    put_meta(sink, "host", names.nodename);
+    put_meta(sink, "kernel", names.release);
+    put_meta(sink, "arch", names.machine);
+    AUTO_FREE char *model = cpu_model();
+    put_meta(sink, "cpu-model", model);
+    AUTO_FREE char *online = file_text(CPUS_ONLINE);
+    put_meta(sink, "cpus", online);
+
+    struct core_types types = {0};
+    core_types_read(&types, NULL);
+    vec_each (type, &types) {
+        AUTO_FREE char *key = xasprintf("core-type.%s", type->name);
+        AUTO_FREE char *cpus = cpulist_format(&type->cpus);
+        put_meta(sink, key, cpus);
+    }
+    core_types_free(&types);
+}
+
+static void put_method(struct sink *sink, const struct options *options, const struct setup *setup)
+{
+    static const char *const splits[] = {NULL, "thread", "cpu", "thread,cpu"};
+    AUTO_FREE char *command = header_command(options);
+    AUTO_FREE char *cpus = cpulist_format(&options->cpus);
+    put_meta(sink, "recorder", PACKAGE_STRING);
+    put_meta(sink, "mode", options->system_wide ? "system-wide" : *command ? "command" : "attach");
+    put_meta(sink, "command", command);
+    put_meta(sink, "only-cpus", cpus);
+    put_meta(sink, "cgroup", options->cgroup);
+    put_meta(sink, "unwind", setup->stack_size ? "cfi" : options->callgraph ? "fp" : NULL);
+    put_meta(sink, "separate", splits[options->separate_thread + 2 * options->separate_cpu]);
+}
+
+void header_put(struct sink *sink, const struct options *options, const struct setup *setup)
+{
+    put_machine(sink);
+    put_method(sink, options, setup);
+    for (size_t i = 0; i < options->labels.len; i += 2)
+        SINK_PUT(sink, RECORD_LABEL, .label = {options->labels.at[i], options->labels.at[i + 1]});
+    vec_each (event, &setup->events)
+        SINK_PUT(sink, RECORD_EVENT, .event = *event);
+    vec_each (notice, &setup->notices)
+        SINK_PUT(sink, RECORD_WARNING, .warning = {*notice});
+}

@@ -1,0 +1,377 @@
+#include "record/options.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/parse.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <popt.h>
+
+enum {
+    FLAT_FREQUENCY = 3989, /* primes, so as not to keep step with timers */
+    STACK_FREQUENCY = 997,
+    DEFAULT_STACK_SIZE = 32 << 10,
+    /* A kernel record holds under 64K, registers and the kernel's own chain included. */
+    LARGEST_STACK_COPY = 62 << 10,
+};
+
+/* Options with no letter. All of them fit in `given`. */
+enum {
+    OPT_TID = 1,
+    OPT_CGROUP,
+    OPT_UNWIND,
+    OPT_STACK_SIZE,
+    OPT_OFF_CPU,
+    OPT_REPEAT,
+    OPT_DELAY,
+    OPT_DURATION,
+    OPT_PAUSED,
+    OPT_ROTATE,
+    OPT_KEEP,
+    OPT_LABEL,
+    OPT_NO_FALLBACK,
+    OPT_COUNT,
+    OPT_INTERVAL,
+    OPT_FORMAT,
+    OPT_LIST,
+    OPT_DRY_RUN,
+};
+
+#define FLAG(name, letter, id, help)                                                               \
+    {                                                                                              \
+        name, letter, POPT_ARG_NONE, NULL, id, help, NULL                                          \
+    }
+#define VALUE(name, letter, id, value, help)                                                       \
+    {                                                                                              \
+        name, letter, POPT_ARG_STRING, NULL, id, help, value                                       \
+    }
+
+// clang-format off
+static const struct poptOption table[] = {
+    VALUE("events", 'e', 'e', "LIST", "events to sample (default: cycles, or a clock)"),
+    VALUE("frequency", 'F', 'F', "HZ", "samples a second (default: 3989; with -g, 997)"),
+    FLAG("callgraph", 'g', 'g', "record call stacks"),
+    VALUE("unwind", 0, OPT_UNWIND, "cfi|fp", "by unwind tables (default) or frame pointers"),
+    VALUE("stack-size", 0, OPT_STACK_SIZE, "SIZE", "how much stack to unwind (default: 32K)"),
+    FLAG("off-cpu", 0, OPT_OFF_CPU, "also record time spent blocked; implies -g"),
+    VALUE("pid", 'p', 'p', "LIST", "attach to processes and their children"),
+    VALUE("tid", 0, OPT_TID, "LIST", "attach to threads"),
+    FLAG("system-wide", 's', 's', "record every process"),
+    VALUE("cpu", 'C', 'C', "LIST", "only these CPUs, such as 0,2-3"),
+    VALUE("cgroup", 0, OPT_CGROUP, "PATH", "only this cgroup"),
+    VALUE("output", 'o', 'o', "FILE", "default: oprec.data; - is stdout"),
+    VALUE("session-dir", 'd', 'd', "DIR", "write DIR/oprec.data"),
+    FLAG("append", 'a', 'a', "add a run to the file"),
+    VALUE("repeat", 0, OPT_REPEAT, "N", "run the command N times"),
+    VALUE("delay", 0, OPT_DELAY, "TIME", "wait before sampling"),
+    VALUE("duration", 0, OPT_DURATION, "TIME", "stop sampling after this long"),
+    FLAG("paused", 0, OPT_PAUSED, "start paused; SIGUSR2 resumes and pauses"),
+    VALUE("rotate", 0, OPT_ROTATE, "TIME", "start a new file this often"),
+    VALUE("keep", 0, OPT_KEEP, "N", "keep only the newest N rotated files"),
+    VALUE("label", 0, OPT_LABEL, "KEY=VALUE", "label the recording"),
+    VALUE("buffer-size", 'm', 'm', "SIZE", "ring size per CPU"),
+    FLAG("no-fallback", 0, OPT_NO_FALLBACK, "fail if an event cannot be had as asked"),
+    FLAG("count", 0, OPT_COUNT, "count events, do not sample"),
+    VALUE("interval", 0, OPT_INTERVAL, "TIME", "print counts this often"),
+    VALUE("format", 0, OPT_FORMAT, "text|csv|json", "for --count and --list-events"),
+    FLAG("list-events", 0, OPT_LIST, "list events, or those that match a pattern"),
+    FLAG("dry-run", 0, OPT_DRY_RUN, "show what would be opened; run nothing"),
+    VALUE("vmlinux", 'k', 'k', "FILE", "kernel symbols from this file"),
+    FLAG("separate-thread", 't', 't', "split reports and counts by thread"),
+    FLAG("separate-cpu", 'c', 'c', "split reports and counts by CPU"),
+    FLAG("lazy-conversion", 'l', 'l', "accepted as in operf; no effect"),
+    FLAG("quiet", 'q', 'q', "print only errors"),
+    FLAG("verbose", 'V', 'V', "also print each event's attributes"),
+    FLAG("version", 'v', 'v', "print the version"),
+    FLAG("help", 'h', 'h', "print this help"),
+    FLAG("usage", 'u', 'u', "print a short usage message"),
+    POPT_TABLEEND
+};
+// clang-format on
+
+struct parser {
+    struct options *options;
+    bool given[CHAR_MAX];
+    char *session_dir;
+};
+
+static const char *name_of(int id)
+{
+    const struct poptOption *option = table;
+    while (option->val != id)
+        option++;
+    return option->longName;
+}
+
+static bool parse_ids(const char *text, pid_vec *ids, struct error *error)
+{
+    /* Blanks and newlines separate too, as pidof and pgrep print them. */
+    AUTO_FREE char *copy = xstrdup(text);
+    size_t before = ids->len;
+    for (char *rest = copy, *item; (item = strtok_r(rest, ", \t\r\n", &rest));) {
+        uint64_t id;
+        if (!parse_number(item, 1, INT_MAX, &id, error))
+            return false;
+        vec_push(ids, (pid_t)id);
+    }
+    return ids->len > before ||
+           error_set(error, EINVAL, "the list is empty; give numbers, such as 1234,1240");
+}
+
+static bool parse_label(const char *text, string_vec *labels, struct error *error)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    char *value = copy;
+    const char *key = parse_trim(strsep(&value, "="));
+    if (!value || !*key)
+        return error_set(error, EINVAL, "'%s' is not KEY=VALUE; write it like service=web", text);
+    for (size_t i = 0; i < labels->len; i += 2)
+        if (strcmp(labels->at[i], key) == 0)
+            return error_set(error, EINVAL, "'%s' is given twice; a label has one value", key);
+    vec_push(labels, xstrdup(key));
+    vec_push(labels, xstrdup(parse_trim(value)));
+    return true;
+}
+
+static bool parse_span(const char *text, uint64_t least_ms, uint64_t *ns, struct error *error)
+{
+    return parse_time(text, ns, error) &&
+           (*ns >= least_ms * NS_PER_MS ||
+            error_set(error, EINVAL, "'%s' is too short; the least is %dms", text, (int)least_ms));
+}
+
+static bool parse_bytes(const char *text, uint64_t least, uint64_t most, const char *range,
+                        uint64_t *bytes, struct error *error)
+{
+    return parse_size(text, bytes, error) &&
+           ((*bytes >= least && *bytes <= most) ||
+            error_set(error, EINVAL, "'%s' is out of range; choose from %s", text, range));
+}
+
+static bool set_path(char **path, const char *text, struct error *error)
+{
+    free(*path);
+    *path = xstrdup(text);
+    return *text || error_set(error, EINVAL, "the path is empty; name one");
+}
+
+static bool parse_value(struct parser *parser, int id, const char *text, struct error *error)
+{
+    struct options *options = parser->options;
+    int choice = 0;
+    uint64_t size = 0;
+    bool ok;
+    switch (id) {
+    case 'e':
+        vec_push(&options->events, xstrdup(text));
+        return true;
+    case 'F':
+        return parse_number(text, 1, NS_PER_S, &options->frequency, error);
+    case OPT_UNWIND:
+        ok = parse_choice(text, (const char *const[]){"cfi", "fp", NULL}, &choice, error);
+        options->unwind = choice;
+        return ok;
+    case OPT_STACK_SIZE:
+        ok = parse_bytes(text, 64, 64 << 10, "64 to 64K", &size, error);
+        options->stack_size = size < LARGEST_STACK_COPY ? (size + 7) & ~7U : LARGEST_STACK_COPY;
+        return ok;
+    case 'p':
+        return parse_ids(text, &options->pids, error);
+    case OPT_TID:
+        return parse_ids(text, &options->tids, error);
+    case 'C':
+        return cpulist_parse(&options->cpus, text, error) &&
+               (options->cpus.len ||
+                error_set(error, EINVAL, "the list is empty; write it like 0,2-3"));
+    case OPT_CGROUP:
+        return set_path(&options->cgroup, text, error);
+    case 'o':
+        return set_path(&options->output, strcmp(text, "/dev/stdout") == 0 ? "-" : text, error);
+    case 'd':
+        return set_path(&parser->session_dir, text, error);
+    case 'k':
+        return set_path(&options->vmlinux, text, error);
+    case OPT_REPEAT:
+        return parse_number(text, 1, 1000000, &options->repeat, error);
+    case OPT_KEEP:
+        return parse_number(text, 1, INT_MAX, &options->keep, error);
+    case OPT_DELAY:
+        return parse_time(text, &options->delay, error);
+    case OPT_DURATION:
+        return parse_span(text, 1, &options->duration, error);
+    case OPT_ROTATE:
+        return parse_span(text, 10, &options->rotate, error);
+    case OPT_INTERVAL:
+        return parse_span(text, 1, &options->interval, error);
+    case OPT_LABEL:
+        return parse_label(text, &options->labels, error);
+    case 'm':
+        return parse_bytes(text, 4 << 10, 1 << 30, "4K to 1G", &options->buffer_size, error);
+    default:
+        ok = parse_choice(text, (const char *const[]){"text", "csv", "json", NULL}, &choice, error);
+        options->format = choice;
+        return ok;
+    }
+}
+
+static void apply_flags(const bool *given, struct options *options)
+{
+    options->action = given[OPT_LIST]    ? ACTION_LIST_EVENTS
+                      : given[OPT_COUNT] ? ACTION_COUNT
+                                         : ACTION_RECORD;
+    options->dry_run = given[OPT_DRY_RUN];
+    options->quiet = given['q'];
+    options->verbose = given['V'];
+    options->no_fallback = given[OPT_NO_FALLBACK];
+    options->off_cpu = given[OPT_OFF_CPU];
+    options->callgraph =
+        given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] || options->off_cpu;
+    options->paused = given[OPT_PAUSED];
+    options->append = given['a'];
+    options->separate_thread = given['t'];
+    options->separate_cpu = given['c'];
+    options->frequency_given = given['F'];
+    if (!given['F'])
+        options->frequency = options->callgraph ? STACK_FREQUENCY : FLAT_FREQUENCY;
+    bool has_tasks = options->command.len || given['p'] || given[OPT_TID];
+    options->system_wide = given['s'] || given[OPT_CGROUP] || (given['C'] && !has_tasks);
+}
+
+static bool check_pairs(const bool *given, struct error *error)
+{
+    static const char clashes[][2] = {{'s', 'p'},
+                                      {'s', OPT_TID},
+                                      {OPT_CGROUP, 'p'},
+                                      {OPT_CGROUP, OPT_TID},
+                                      {'o', 'd'},
+                                      {OPT_ROTATE, 'a'},
+                                      {OPT_ROTATE, OPT_REPEAT},
+                                      {OPT_OFF_CPU, 'C'},
+                                      {OPT_COUNT, 'g'},
+                                      {OPT_COUNT, OPT_UNWIND},
+                                      {OPT_COUNT, OPT_STACK_SIZE},
+                                      {OPT_COUNT, OPT_OFF_CPU},
+                                      {OPT_COUNT, OPT_ROTATE},
+                                      {OPT_COUNT, 'd'},
+                                      {OPT_COUNT, 'F'},
+                                      {OPT_COUNT, OPT_LABEL}};
+    static const char needs[][2] = {{OPT_KEEP, OPT_ROTATE}, {OPT_INTERVAL, OPT_COUNT}};
+    for (size_t i = 0; i < COUNT_OF(clashes); i++)
+        if (given[(int)clashes[i][0]] && given[(int)clashes[i][1]])
+            return error_set(error, EINVAL, "--%s and --%s do not go together; leave one out",
+                             name_of(clashes[i][0]), name_of(clashes[i][1]));
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (given[(int)needs[i][0]] && !given[(int)needs[i][1]])
+            return error_set(error, EINVAL, "--%s works only with --%s; add that",
+                             name_of(needs[i][0]), name_of(needs[i][1]));
+    if (given[OPT_FORMAT] && !given[OPT_COUNT] && !given[OPT_LIST])
+        return error_set(
+            error, EINVAL,
+            "--format is for --count and --list-events; convert a recording with oprep --format");
+    return true;
+}
+
+static bool check_target(const struct options *options, struct error *error)
+{
+    bool attaches = options->pids.len || options->tids.len;
+    if (options->action == ACTION_LIST_EVENTS)
+        return options->command.len <= 1 || error_set(error, EINVAL,
+                                                      "--list-events takes one pattern, after any "
+                                                      "other options; quote it if it has blanks");
+    if (attaches && options->command.len)
+        return error_set(error, EINVAL,
+                         "'%s' is a command, but --pid and --tid take none. Separate ids with "
+                         "commas; to stop after a time, use --duration",
+                         options->command.at[0]);
+    if (!attaches && !options->command.len && !options->system_wide && !options->dry_run)
+        return error_set(error, EINVAL,
+                         "nothing to profile; give a command, --pid or --system-wide, as in: oprec "
+                         "./myapp (see oprec --help)");
+    if (options->repeat > 1 && !options->command.len)
+        return error_set(
+            error, EINVAL,
+            "--repeat needs a command to run again; to add a run to a file, use --append");
+    return true;
+}
+
+static bool choose_output(struct parser *parser, struct error *error)
+{
+    struct options *options = parser->options;
+    if (options->action != ACTION_RECORD)
+        return true;
+    if (parser->session_dir)
+        options->output = xasprintf("%s/oprec.data", parser->session_dir);
+    else if (!options->output)
+        options->output = xstrdup("oprec.data");
+    if (options->rotate && strcmp(options->output, "-") == 0)
+        return error_set(error, EINVAL, "--rotate needs files; name them with -o FILE");
+    return true;
+}
+
+static bool read_options(struct parser *parser, poptContext context, struct error *error)
+{
+    int id;
+    while ((id = poptGetNextOpt(context)) > 0) {
+        parser->given[id] = true;
+        AUTO_FREE char *text = poptGetOptArg(context);
+        if (text && !parse_value(parser, id, text, error))
+            return error_prefix(error, "--%s", name_of(id));
+    }
+    if (id < -1)
+        return error_set(error, EINVAL, "%s: %s; see oprec --help", poptBadOption(context, 0),
+                         poptStrerror(id));
+    string_vec *command = &parser->options->command;
+    for (const char *word; (word = poptGetArg(context));) {
+        vec_push(command, xstrdup(word));
+        vec_push(command, NULL);
+        command->len--;
+    }
+    return true;
+}
+
+static bool print_information(const bool *given, poptContext context)
+{
+    poptSetOtherOptionHelp(
+        context, given['h'] ? "[OPTION...] [--] COMMAND [ARG...]\n"
+                              "   or: oprec [OPTION...] --pid=LIST | --tid=LIST | --system-wide\n"
+                              "Records where a program spends its time; oprep shows the result.\n"
+                            : "[--] [COMMAND [ARG...]]");
+    if (given['h'])
+        poptPrintHelp(context, stdout, 0);
+    else if (given['u'])
+        poptPrintUsage(context, stdout, 0);
+    else if (given['v'])
+        puts("oprec " PACKAGE_VERSION);
+    return given['h'] || given['u'] || given['v'];
+}
+
+bool options_parse(struct options *options, int argc, const char **argv, struct error *error)
+{
+    *options =
+        (struct options){.action = ACTION_NONE, .stack_size = DEFAULT_STACK_SIZE, .repeat = 1};
+    struct parser parser = {options};
+    poptContext context = poptGetContext("oprec", argc, argv, table,
+                                         POPT_CONTEXT_POSIXMEHARDER | POPT_CONTEXT_NO_EXEC);
+    bool ok = read_options(&parser, context, error);
+    if (ok && !print_information(parser.given, context)) {
+        apply_flags(parser.given, options);
+        ok = check_pairs(parser.given, error) && check_target(options, error) &&
+             choose_output(&parser, error);
+    }
+    poptFreeContext(context);
+    free(parser.session_dir);
+    return ok;
+}
+
+void options_free(struct options *options)
+{
+    string_vec_free(&options->events);
+    string_vec_free(&options->command);
+    string_vec_free(&options->labels);
+    vec_free(&options->pids);
+    vec_free(&options->tids);
+    cpulist_free(&options->cpus);
+    free(options->cgroup);
+    free(options->output);
+    free(options->vmlinux);
+}

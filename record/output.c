@@ -1,0 +1,297 @@
+#include "record/output.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/format/reader.h"
+#include "record/rotation.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#define ELSEWHERE "choose another name with -o"
+
+static char *folder_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? xmemdup(path, slash == path ? 1 : (size_t)(slash - path)) : xstrdup(".");
+}
+
+/* Whether someone other than us and root can put things there. */
+static bool is_shared(const struct stat *folder)
+{
+    return (folder->st_mode & (S_IWGRP | S_IWOTH)) ||
+           (folder->st_uid != geteuid() && folder->st_uid != 0);
+}
+
+/* Refuses a path that a stranger's symbolic link could send elsewhere. */
+static bool check_links(const char *path, struct error *error)
+{
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        AUTO_FREE char *prefix = xmemdup(path, (size_t)(end - path));
+        AUTO_FREE char *parent = folder_of(prefix);
+        struct stat link, folder;
+        if (lstat(prefix, &link) != 0 || !S_ISLNK(link.st_mode) || stat(parent, &folder) != 0)
+            continue;
+        if (is_shared(&folder) && (!*end || (link.st_uid != geteuid() && link.st_uid != 0)))
+            return error_set(error, ELOOP,
+                             "%s is a symbolic link in a folder that others can write to, so it is "
+                             "not followed; "
+                             "name the real path with -o",
+                             prefix);
+    }
+    return true;
+}
+
+static bool cannot_write(const struct output *output, struct error *error)
+{
+    int code = errno;
+    const char *remedy = code == ENOSPC || code == EDQUOT
+                             ? "free some space, or write elsewhere with -o"
+                         : code == EFBIG  ? "raise the file size limit (ulimit -f)"
+                         : code == EPIPE  ? "its reader has gone"
+                         : code == ENOENT ? "create its folder first"
+                         : code == EMFILE ? "raise the descriptor limit (ulimit -n)"
+                                          : "write elsewhere with -o or -d";
+    return error_set(error, code, "cannot write %s: %s; %s", output->path, strerror(code), remedy);
+}
+
+static bool lock(const struct output *output, int fd, struct error *error)
+{
+    /* The file may have been renamed by the recorder that held it before. */
+    struct stat held, named;
+    bool taken = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (taken || fstat(fd, &held) != 0 ||
+        fstatat(output->folder, output->name, &named, AT_SYMLINK_NOFOLLOW) != 0 ||
+        held.st_ino != named.st_ino)
+        return error_set(error, EBUSY, "another oprec is writing %s; wait for it, or " ELSEWHERE,
+                         output->path);
+    return true;
+}
+
+static bool check_recording(int fd, const char *path, const char *suffix, struct error *error)
+{
+    char start[READER_MAGIC_SIZE];
+    ssize_t size = pread(fd, start, sizeof start, 0);
+    return !size || (size > 0 && reader_recognises(start, (size_t)size)) ||
+           error_set(error, EEXIST, "%s%s exists and is not a recording; move it, or " ELSEWHERE,
+                     path, suffix);
+}
+
+static int create(const struct output *output, const char *name)
+{
+    return openat(output->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static bool open_new(struct output *output, struct error *error)
+{
+    output->fd = create(output, output->name);
+    if (output->fd < 0 && errno == EEXIST)
+        return error_set(error, EBUSY, "another oprec is writing %s; wait for it, or " ELSEWHERE,
+                         output->path);
+    if (output->fd < 0)
+        return cannot_write(output, error);
+    if (!lock(output, output->fd, error))
+        return false;
+    output->draft = xstrdup(output->name);
+    return true;
+}
+
+static bool open_existing(struct output *output, int flags, int *fd, struct error *error)
+{
+    *fd = openat(output->folder, output->name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (*fd < 0)
+        return cannot_write(output, error);
+    return lock(output, *fd, error) && check_recording(*fd, output->path, "", error);
+}
+
+static bool open_replacement(struct output *output, struct error *error)
+{
+    if (!open_existing(output, O_RDONLY, &output->previous_fd, error))
+        return false;
+    AUTO_FREE char *old_name = xasprintf("%s.old", output->name);
+    AUTO_CLOSE int old =
+        openat(output->folder, old_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (old >= 0 && !check_recording(old, output->path, ".old", error))
+        return false;
+    /* One name will do, as we hold the lock; a draft there was left by a recorder that was killed.
+     */
+    output->draft = xasprintf(".%s.new", output->name);
+    unlinkat(output->folder, output->draft, 0);
+    output->fd = create(output, output->draft);
+    if (output->fd < 0)
+        return cannot_write(output, error);
+    flock(output->fd, LOCK_EX | LOCK_NB);
+    return true;
+}
+
+/* A pipe or device. A FIFO's reader gets a few seconds to turn up. */
+static bool open_stream(struct output *output, int folder, const char *name, int flags,
+                        struct error *error)
+{
+    output->is_file = false;
+    for (int tries = 250; tries--; usleep(20000)) {
+        output->fd = openat(folder, name, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | flags);
+        if (output->fd >= 0)
+            return fcntl(output->fd, F_SETFL, 0) == 0 || cannot_write(output, error);
+        if (errno != ENXIO)
+            return cannot_write(output, error);
+    }
+    return error_set(error, ENXIO, "nothing reads from %s; start its reader first", output->path);
+}
+
+static bool open_in_folder(struct output *output, struct error *error)
+{
+    struct stat file, folder;
+    if (fstatat(output->folder, output->name, &file, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT ? open_new(output, error) : cannot_write(output, error);
+    if (S_ISDIR(file.st_mode))
+        return error_set(error, EISDIR,
+                         "%s is a folder; name a file with -o, or the folder with -d",
+                         output->path);
+    bool writes_into = output->options->append || !S_ISREG(file.st_mode);
+    bool foreign =
+        file.st_uid != geteuid() && fstat(output->folder, &folder) == 0 && is_shared(&folder);
+    if (foreign && (writes_into || (geteuid() && (folder.st_mode & S_ISVTX))))
+        return error_set(error, EPERM, "%s belongs to another user; " ELSEWHERE, output->path);
+    if (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode))
+        return open_stream(output, output->folder, output->name, O_NOFOLLOW, error);
+    if (!S_ISREG(file.st_mode))
+        return error_set(error, EINVAL, "%s is not a file that a recording can go to; " ELSEWHERE,
+                         output->path);
+    return writes_into ? open_existing(output, O_RDWR | O_APPEND, &output->fd, error)
+                       : open_replacement(output, error);
+}
+
+static bool open_rotated(struct output *output, struct error *error)
+{
+    uint64_t now = clock_read(CLOCK_REALTIME) / NS_PER_MS;
+    output->last_stamp = now > output->last_stamp ? now : output->last_stamp + 1;
+    free(output->path);
+    output->path = rotation_name(output->options->output, output->last_stamp);
+    output->draft = rotation_name(output->name, output->last_stamp);
+    output->fd = create(output, output->draft);
+    if (output->fd < 0) {
+        free(output->draft);
+        output->draft = NULL;
+        return cannot_write(output, error);
+    }
+    flock(output->fd, LOCK_EX | LOCK_NB);
+    return true;
+}
+
+static bool open_path(struct output *output, struct error *error)
+{
+    const char *given = output->options->output;
+    if (!check_links(given, error))
+        return false;
+    AUTO_FREE char *real = NULL;
+    struct stat file;
+    if (!output->options->rotate && lstat(given, &file) == 0 && S_ISLNK(file.st_mode)) {
+        if (stat(given, &file) == 0 && S_ISFIFO(file.st_mode)) /* as in -o >(command) */
+            return open_stream(output, AT_FDCWD, given, 0, error);
+        if (!(real = realpath(given, NULL)))
+            return error_set(error, ENOENT,
+                             "%s is a symbolic link to nothing; remove it, or " ELSEWHERE, given);
+    }
+    const char *path = real ? real : given;
+    AUTO_FREE char *folder = folder_of(path);
+    output->name = xstrdup(*basename(path) ? basename(path) : ".");
+    output->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (output->folder < 0)
+        return cannot_write(output, error);
+    if (!output->options->rotate)
+        return open_in_folder(output, error);
+    if (rotation_in_use(output->folder, output->name))
+        return error_set(error, EBUSY, "another oprec is rotating %s; stop it, or " ELSEWHERE,
+                         given);
+    return open_rotated(output, error);
+}
+
+bool output_open(struct output *output, const struct options *options, struct error *error)
+{
+    bool is_stdout = strcmp(options->output, "-") == 0;
+    *output = (struct output){
+        options,           .path = xstrdup(is_stdout ? "standard output" : options->output),
+        .folder = -1,      .fd = -1,
+        .previous_fd = -1, .is_file = !is_stdout};
+    if (is_stdout && (output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) < 0)
+        return cannot_write(output, error);
+    if (!is_stdout && !open_path(output, error))
+        return false;
+    if (isatty(output->fd))
+        return error_set(error, EINVAL,
+                         "a recording is not text, and %s is a terminal; pipe it to oprep -, or "
+                         "name a file with -o",
+                         output->path);
+    output->writer = writer_new(output->fd, false);
+    return true;
+}
+
+static bool replace_previous(struct output *output, struct error *error)
+{
+    AUTO_FREE char *old_name = xasprintf("%s.old", output->name);
+    int folder = output->folder;
+    if (lseek(output->previous_fd, 0, SEEK_END) > 0) {
+        /* With a link, FILE exists throughout, for readers and for a second recorder's check. */
+        unlinkat(folder, old_name, 0);
+        if (linkat(folder, output->name, folder, old_name, 0) != 0 &&
+            renameat(folder, output->name, folder, old_name) != 0)
+            return cannot_write(output, error);
+    }
+    if (renameat(folder, output->draft, folder, output->name) != 0)
+        return cannot_write(output, error);
+    close(output->previous_fd);
+    output->previous_fd = -1;
+    return true;
+}
+
+bool output_commit(struct output *output, struct error *error)
+{
+    if (output->previous_fd >= 0 && !replace_previous(output, error))
+        return false;
+    if (output->options->keep && output->draft)
+        rotation_prune(output->folder, output->name, output->draft, output->options->keep);
+    free(output->draft);
+    output->draft = NULL;
+    return true;
+}
+
+bool output_flush(struct output *output, struct error *error)
+{
+    if (writer_flush(output->writer, error))
+        return true;
+    errno = error->code;
+    return cannot_write(output, error);
+}
+
+bool output_rotate(struct output *output, struct error *error)
+{
+    AUTO_CLOSE int finished = output->fd; /* locked until the next one is */
+    if (!open_rotated(output, error))
+        return false;
+    output->earlier_bytes += writer_bytes(output->writer);
+    writer_free(output->writer);
+    output->writer = writer_new(output->fd, false);
+    return true;
+}
+
+uint64_t output_bytes(const struct output *output)
+{
+    return output->earlier_bytes + writer_bytes(output->writer);
+}
+
+void output_close(struct output *output)
+{
+    if (output->draft)
+        unlinkat(output->folder, output->draft, 0);
+    writer_free(output->writer);
+    auto_close(&output->fd);
+    auto_close(&output->previous_fd);
+    auto_close(&output->folder);
+    free(output->path);
+    free(output->name);
+    free(output->draft);
+}

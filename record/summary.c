@@ -1,0 +1,134 @@
+#include "record/summary.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/text.h"
+#include "libsample/format/advice.h"
+
+#include <stdarg.h>
+
+void say(const char *format, ...)
+{
+    struct error line;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line.text, sizeof line.text, format, args);
+    va_end(args);
+    AUTO_FREE char *safe = text_printable(line.text);
+    fprintf(stderr, "oprec: %s\n", safe);
+}
+
+static void say_new_warnings(struct summary *summary)
+{
+    while (summary->warnings_said < summary->warnings.items.len)
+        say("warning: %s", interned(&summary->warnings, summary->warnings_said++));
+}
+
+/* When the recording goes down a pipe, the terminal may be the live screen's. */
+static bool has_terminal(const struct options *options)
+{
+    return isatty(STDERR_FILENO) && strcmp(options->output, "-") != 0;
+}
+
+void summary_announce(struct summary *summary, const struct setup *setup)
+{
+    const struct options *options = summary->options;
+    if (options->quiet || options->command.len || (isatty(STDERR_FILENO) && !has_terminal(options)))
+        return;
+    vec_each (notice, &setup->notices)
+        intern_string(&summary->warnings, *notice);
+    say_new_warnings(summary);
+    if (options->paused)
+        say("started, paused; kill -USR2 %d resumes, Ctrl-C stops", getpid());
+    else
+        say("started; Ctrl-C or kill -INT %d stops", getpid());
+}
+
+void summary_status(struct summary *summary, const struct converter *converter, bool sampling)
+{
+    const struct options *options = summary->options;
+    if (options->quiet || options->command.len || !has_terminal(options) ||
+        tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+    uint64_t seconds = (clock_now() - converter->origin) / NS_PER_S;
+    fprintf(stderr, "\roprec: %s %d:%02d, %s samples, %s, %s lost\033[K",
+            sampling ? "recording" : "paused", (int)(seconds / 60), (int)(seconds % 60),
+            text_grouped(converter->samples).text, text_size(converter->bytes).text,
+            text_grouped(converter->lost).text);
+    summary->status_shown = true;
+}
+
+void summary_add(struct summary *summary, const struct converter *converter)
+{
+    if (summary->status_shown)
+        fputs("\r\033[K", stderr);
+    const struct setup *setup = converter->setup;
+    if (!summary->runs++)
+        vec_each (event, &setup->events)
+            buffer_printf(&summary->event_names, "%s%s", event == setup->events.at ? "" : ", ",
+                          event->name);
+    vec_each (notice, &setup->notices)
+        intern_string(&summary->warnings, *notice);
+    vec_each (warning, &converter->warnings.items)
+        intern_string(&summary->warnings, warning->bytes);
+    audit_add(&summary->totals, stream_totals(converter->stream));
+    string_vec_free(&summary->findings);
+    audit_warn(&summary->totals, setup, &summary->findings);
+}
+
+static void say_totals(struct summary *summary, const struct output *output)
+{
+    const struct stream_totals *totals = &summary->totals;
+    uint64_t lost = totals->tallies[TALLY_LOST] + totals->tallies[TALLY_SHED];
+    AUTO(buffer_free) struct buffer line = {0};
+    buffer_printf(&line, "%s samples of %s", text_grouped(totals->samples).text,
+                  buffer_text(&summary->event_names));
+    if (summary->runs > 1)
+        buffer_printf(&line, " in %s runs", text_grouped(summary->runs).text);
+    buffer_printf(&line, ", %s lost", text_grouped(lost).text);
+    if (audit_coverage(totals) >= 0)
+        buffer_printf(&line, ", covering %.0f%% of %s of CPU time", 100 * audit_coverage(totals),
+                      text_duration(totals->tallies[TALLY_CPU_NS]).text);
+    say("%s; wrote %s to %s%s", buffer_text(&line), text_size(output_bytes(output)).text,
+        summary->options->rotate ? summary->options->output : output->path,
+        summary->options->rotate ? ".*" : "");
+}
+
+static void say_next(const struct summary *summary)
+{
+    const struct options *options = summary->options;
+    AUTO(buffer_free) struct buffer line = {0};
+    buffer_printf(&line, "oprep %s", options->callgraph ? "--tree" : "--symbols");
+    AUTO_FREE char *path = xasprintf("%s%s", *options->output == '-' ? "./" : "", options->output);
+    if (options->rotate || strcmp(path, "oprec.data") != 0)
+        text_add_word(&line, path);
+    say("next: %s%s", buffer_text(&line), options->rotate ? ".*Z" : "");
+}
+
+void summary_print(struct summary *summary, const struct output *output)
+{
+    if (summary->options->quiet || !summary->runs)
+        return;
+    say_new_warnings(summary);
+    vec_each (finding, &summary->findings)
+        say("warning: %s", *finding);
+    if (!summary->totals.samples)
+        say("warning: %s", advice_on_no_samples);
+    say_totals(summary, output);
+    AUTO_FREE char *stacks = advice_on_stacks(summary->totals.cuts);
+    if (stacks)
+        say("%s", stacks);
+    uint64_t missed = summary->totals.tallies[TALLY_COMMANDS_MISSED];
+    if (missed)
+        say("%s short-lived program%s ended before the command line could be read, and will go by "
+            "name alone",
+            text_grouped(missed).text, missed > 1 ? "s" : "");
+    if (output->is_file && summary->totals.samples)
+        say_next(summary);
+}
+
+void summary_free(struct summary *summary)
+{
+    buffer_free(&summary->event_names);
+    interner_free(&summary->warnings);
+    string_vec_free(&summary->findings);
+}
