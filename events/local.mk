@@ -20,3 +20,8 @@ libevents_a_SOURCES += \
 	%D%/sysfs.c %D%/sysfs.h \
 	%D%/tracepoint.c %D%/tracepoint.h \
 	%D%/unknown.c %D%/unknown.h
+
+unit_tests += tests/unit/event_spec_test tests/unit/event_plan_test
+tests_unit_event_spec_test_SOURCES = tests/unit/event_spec_test.c
+tests_unit_event_plan_test_SOURCES = tests/unit/event_plan_test.c
+tests_unit_event_plan_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=syscall

@@ -9,3 +9,6 @@ librecord_a_SOURCES += \
 	%D%/ratios.c %D%/ratios.h \
 	%D%/sheet.c %D%/sheet.h \
 	%D%/table.c %D%/table.h
+
+unit_tests += tests/unit/count_test
+tests_unit_count_test_SOURCES = tests/unit/count_test.c

@@ -1,0 +1,69 @@
+#!/usr/bin/env bats
+# A Cortex-A57's own counters.
+load ../guest
+
+setup_file() {
+    machine arm64
+    guest_workload split
+    boot <<'EOF'
+record native --events=CPU_CYCLES:100000 --system-wide split 0.15
+record default split 0.2
+record stacks --events=armv8_pmuv3/cpu_cycles,period=200000/ --system-wide --callgraph split 0.1
+record switches --events=sched:sched_switch sh -c 'for i in 1 2 3 4 5; do usleep 1000; done'
+try count oprec --count --format=json -e '{CPU_CYCLES,INST_RETIRED},task-clock' split 0.05
+twelve=$(yes cycles | head -n 12 | tr '\n' ,)
+try shared oprec --count --format=json -c -e "$twelve,task-clock" split 0.2
+try crowded oprec --count -e "{$twelve}" touch ran
+try lacking oprec -e L1-icache-loads touch ran
+try calls oprec --count --format=json -e 'syscalls:sys_enter_read*' dd if=/dev/zero of=/dev/null count=1000
+try list oprec --list-events --format=json sched:sched_switch
+EOF
+}
+
+@test "Arm64: CPU_CYCLES:100000, system-wide, gives 75:25 with no fallback" {
+    sampled_exactly native CPU_CYCLES
+    split_holds native.data
+}
+
+@test "Arm64: the default event is cycles, at an adapting period" {
+    sampled_exactly default cycles
+    split_holds default.data
+}
+
+@test "Arm64: system-wide stacks on a sysfs event reach main" {
+    sampled_exactly stacks armv8_pmuv3/cpu_cycles/
+    split_holds stacks.data
+    stacks_reach_main stacks.data
+}
+
+@test "Arm64: a counted group sees the whole workload" {
+    succeeded count
+    # The emulator runs one instruction a cycle and a nanosecond.
+    between 0.97 "$(counted count CPU_CYCLES ratio)" 1.03
+    between 0.97 "$(counted count INST_RETIRED ratio)" 1.03
+}
+
+@test "Arm64: twelve events that share the counters are each scaled to the whole" {
+    succeeded shared
+    for row in {0..11}; do
+        between 0.2 "$(jq ".events[$row] | .running_ns / .enabled_ns" shared.err)" 0.9
+        between 0.97 "$(jq ".events[$row].count / .events[12].count" shared.err)" 1.03
+    done
+}
+
+@test "Arm64: a group too large, and an event the CPU lacks, are refused before the command" {
+    [[ $(<crowded.status) == 125 && $(<lacking.status) == 125 && ! -e ran ]]
+    contains "$(<crowded.err)" "split the group"
+    contains "$(<lacking.err)" "'L1-icache-loads': this CPU lacks the event"
+}
+
+@test "Arm64: tracepoints are sampled at every hit, counted and listed" {
+    sampled_exactly switches sched:sched_switch
+    between 10 "$(json '.events[0].samples' switches.data)" 60
+    between 1000 "$(jq '.events[] | select(.name == "syscalls:sys_enter_read").count' < <(tail -n 1 calls.err))" 1010
+    jq -e '.events[0].opens' list.out
+}
+
+@test "Arm64: the host gives the same reports" {
+    for name in native default stacks; do same_on_host "$name"; done
+}

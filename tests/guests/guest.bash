@@ -1,0 +1,104 @@
+# For the files in cases/. Each boots a guest in its setup_file, and its tests, which run on the
+# host, look at what the guest left behind:
+#
+#     setup_file() {
+#         machine power10
+#         guest_workload split
+#         boot <<<'record flat split 0.2'
+#     }
+#     @test "..." { assert_split flat.data; }
+#
+# shellcheck shell=bash
+GUEST_TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+# shellcheck source=tests/cli/common.bash
+. "$GUEST_TESTS/../cli/common.bash"
+# shellcheck source=tests/guests/cross.bash
+. "$GUEST_TESTS/cross.bash"
+
+RESULTS=$GUESTS/results/$(basename "$BATS_TEST_FILENAME" .bats)
+ROOT=$BATS_FILE_TMPDIR/root
+
+setup() { cd "$RESULTS" || return; }
+teardown() { :; }
+
+# machine NAME: chooses the guest, whose files are then under $ROOT. With -icount a guest's time is
+# its count of instructions, so that a busy host does not change what it measures.
+machine() {
+    case $1 in
+    power10)
+        use_arch ppc64el
+        QEMU=(qemu-system-ppc64 -M "pseries,x-vof=on" -cpu power10 -smp 2 -icount "shift=0,sleep=off")
+        CONSOLE=hvc0
+        ;;
+    arm64 | arm64-4cpus)
+        use_arch arm64
+        QEMU=(qemu-system-aarch64 -M virt -cpu cortex-a57)
+        if [[ $1 == arm64 ]]; then QEMU+=(-smp 1 -icount "shift=0,sleep=off"); else QEMU+=(-smp 4); fi
+        CONSOLE=ttyAMA0
+        ;;
+    *) return 1 ;;
+    esac
+    cp -a "$GUESTS/$ARCH/root" "$ROOT"
+}
+
+# guest_workload NAME [FLAG...]: compiles tests/workloads/NAME.c to the guest's /bin/NAME, or to
+# /bin/$AS if that is set.
+guest_workload() {
+    local program=$ROOT/bin/${AS:-$1}
+    "${CROSS_CC[@]}" -O2 -g -pthread -D_GNU_SOURCE -o "$program" "$WORKLOADS/$1.c" "${@:2}"
+    add_libraries "$ROOT" "$program"
+}
+
+# boot <SCRIPT: runs the script as root in busybox's shell, with the functions of tests/guests/init.
+# What it writes to its folder ends up in $RESULTS, beside console.log.
+boot() {
+    cat >"$ROOT/case"
+    rm -rf "$RESULTS"
+    mkdir -p "$RESULTS"
+    (cd "$ROOT" && chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 --quiet) >"$ROOT.cpio"
+    timeout 900 "${QEMU[@]}" -L "$CACHE/host/usr/share/qemu" -m 1G -nic none -nodefaults \
+        -display none -serial stdio -no-reboot -kernel "$CACHE/$ARCH/kernel" -initrd "$ROOT.cpio" \
+        -append "console=$CONSOLE quiet panic=-1 cryptomgr.notests" </dev/null 2>&1 |
+        tr -d '\r' >"$RESULTS/console.log"
+    sed '/^results-begin/q' "$RESULTS/console.log" | tail -n 40
+    sed '1,/^results-begin/d; /^results-end/,$d' "$RESULTS/console.log" | base64 -d |
+        tar -xz --no-same-owner -m -C "$RESULTS"
+}
+
+# succeeded NAME: the command that the guest ran with `try` or `record` exited with 0.
+succeeded() {
+    cat "$1.err"
+    [[ $(<"$1.status") == 0 ]]
+}
+
+# sampled_exactly NAME EVENT: the recording has that event, and nothing was put in its place.
+sampled_exactly() {
+    succeeded "$1"
+    [[ $(json '.events[0].name' "$1.data") == "$2" ]]
+    lacks "$(<"$1.err")" "in place of"
+    lacks "$(<"$1.err")" "user mode only"
+}
+
+# split_holds OPREP-ARGUMENT...: hot has 75% of hot and cold together, within 3 points.
+split_holds() {
+    local pair='[.rows[] | select(.symbol == "hot" or .symbol == "cold")]'
+    between 200 "$(json "$pair | map(.samples[0]) | add" --symbols "$@")" 1e9
+    between 72 "$(json "$pair | 100 * (map(select(.symbol == \"hot\").weight[0]) | add) /
+        (map(.weight[0]) | add)" --symbols "$@")" 78
+}
+
+# same_on_host NAME: this machine's oprep gives the report that the guest's gave.
+same_on_host() {
+    local facts='{complete, lost, events, rows: (.rows | map({symbol, image, samples, weight, percent}) | sort)}'
+    [[ $(jq '.rows | length' "$1.json") -ge 2 ]]
+    diff <(jq "$facts" "$1.json") <(json "$facts" --symbols "$1.data")
+}
+
+# counted NAME EVENT [FIELD]: a number from the JSON that `oprec --count` printed.
+counted() { jq -r --arg name "$2" "first(.events[] | select(.name == \$name)).${3:-count}" "$1.err"; }
+
+# stacks_reach_main FILE: nearly all of the split workload's samples have main as their caller.
+stacks_reach_main() {
+    between 98 "$(oprep --format=folded "$1" | awk '/;(hot|cold) [0-9]+$/ { all += $NF }
+        /;main;(hot|cold) [0-9]+$/ { whole += $NF } END { print 100 * whole / all }')" 100
+}

@@ -1,0 +1,233 @@
+/* The planner against kernels and CPUs that we do not have: the system call is ours. */
+#include "tests/unit/unit.h"
+
+#include "events/plan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <linux/perf_event.h>
+#include <sys/stat.h>
+
+enum {
+    FORMAT_LOST = 1 << 4,
+    ATOM = 10,
+};
+
+static struct kernel {
+    bool has_pmu, denies_kernel, is_old, refuses_exclude_guest, lacks_extended_types;
+    unsigned most_precise;
+    int fails_with;
+} kernel;
+
+static int verdict(const struct perf_event_attr *attr, int cpu)
+{
+    if (kernel.is_old && (attr->build_id || attr->ksymbol || (attr->read_format & FORMAT_LOST)))
+        return EINVAL;
+    bool wants_kernel = !attr->exclude_kernel || ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+                                                  !attr->exclude_callchain_kernel);
+    if (kernel.denies_kernel && wants_kernel)
+        return EACCES;
+    if (kernel.fails_with || attr->type == PERF_TYPE_SOFTWARE)
+        return kernel.fails_with;
+    uint64_t core = attr->config >> 32;
+    if (!kernel.has_pmu || (core && kernel.lacks_extended_types) ||
+        (core && (core == ATOM) != (cpu >= 2)) ||
+        (core == ATOM && attr->type == PERF_TYPE_HW_CACHE))
+        return ENOENT;
+    if (attr->precise_ip > kernel.most_precise)
+        return EOPNOTSUPP;
+    return kernel.refuses_exclude_guest && attr->exclude_guest ? EINVAL : 0;
+}
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name for a wrapper
+long __wrap_syscall(long number, ...)
+{
+    va_list args;
+    va_start(args, number);
+    const struct perf_event_attr *attr = va_arg(args, const struct perf_event_attr *);
+    (void)va_arg(args, int);
+    int code = verdict(attr, va_arg(args, int));
+    va_end(args);
+    errno = code;
+    return code ? -1 : open("/dev/null", O_RDONLY);
+}
+
+static char sysfs[64];
+static struct event_plan plan;
+static struct event_request request;
+static struct error error;
+
+static void put(const char *name, const char *text)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", sysfs, name);
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        mkdir(path, 0700);
+    }
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fprintf(file, "%s\n", text);
+    fclose(file);
+}
+
+static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
+                        int kind __attribute__((unused)), struct FTW *walk __attribute__((unused)))
+{
+    return remove(path);
+}
+
+static int set_up(void **state __attribute__((unused)))
+{
+    static const struct perf_event_attr shape = {.sample_type = PERF_SAMPLE_CALLCHAIN,
+                                                 .read_format = FORMAT_LOST,
+                                                 .build_id = 1,
+                                                 .ksymbol = 1,
+                                                 .use_clockid = 1};
+    kernel = (struct kernel){.has_pmu = true};
+    request = (struct event_request){.frequency = 100, .shape = &shape, .sysfs = sysfs};
+    snprintf(sysfs, sizeof sysfs, "/tmp/oprec-sysfs.XXXXXX");
+    assert_non_null(mkdtemp(sysfs));
+    put("devices/system/cpu/online", "0-3");
+    put("devices/system/cpu/cpu0/cpufreq/base_frequency", "2000000");
+    return 0;
+}
+
+static int tear_down(void **state __attribute__((unused)))
+{
+    event_plan_free(&plan);
+    return nftw(sysfs, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+static void make_hybrid(void)
+{
+    put("bus/event_source/devices/cpu_core/type", "4");
+    put("bus/event_source/devices/cpu_core/cpus", "0-1");
+    put("bus/event_source/devices/cpu_atom/type", "10");
+    put("bus/event_source/devices/cpu_atom/cpus", "2-3");
+}
+
+static bool plans(char *list)
+{
+    event_plan_free(&plan);
+    struct event_request asked = request;
+    asked.lists = &(string_vec){&list, list != NULL};
+    return event_plan_make(&asked, &plan, &error);
+}
+
+static const struct perf_event_attr *attr_of(char *list, const char *name)
+{
+    if (!plans(list))
+        fail_msg("%s", error.text);
+    assert_string_equal(plan.events.at[0].name, name);
+    return plan.events.at[0].variants.at[0].attr;
+}
+
+static void assert_holds(const char *text, const char *part)
+{
+    assert_true(text && strstr(text, part));
+}
+
+TEST(the_chain_stops_at_the_best_rung)
+{
+    static const char *const rungs[] = {"cycles", "cycles:u", "cpu-clock", "cpu-clock:u"};
+    for (int rung = 0; rung < 4; rung++) {
+        kernel = (struct kernel){.has_pmu = rung < 2, .denies_kernel = rung % 2};
+        request.no_fallback = false;
+        const struct perf_event_attr *attr = attr_of("cycles:100000", rungs[rung]);
+        assert_int_equal(attr->sample_period, rung < 2 ? 100000 : 50000);
+        assert_int_equal(attr->exclude_callchain_kernel, rung % 2);
+        assert_int_equal(attr->sample_type & PERF_SAMPLE_PERIOD, 0);
+        assert_string_equal(plan.events.at[0].unit, rung < 2 ? "cycles" : "ns");
+        assert_int_equal(plan.events.at[0].notice != NULL, rung > 0);
+        assert_true(attr_of(NULL, rungs[rung])->sample_type & PERF_SAMPLE_PERIOD);
+        request.no_fallback = true;
+        assert_int_equal(plans("cycles"), rung == 0);
+    }
+}
+
+TEST(other_events_lose_kernel_mode_but_are_never_replaced)
+{
+    kernel.denies_kernel = true;
+    attr_of("instructions", "instructions:u");
+    assert_false(plans("instructions:k"));
+    assert_int_equal(error.code, EACCES);
+    kernel.has_pmu = false;
+    assert_false(plans("instructions"));
+    assert_holds(error.text, "no hardware counters");
+}
+
+TEST(no_clock_stands_in_when_the_event_is_not_at_fault)
+{
+    kernel.fails_with = ESRCH;
+    assert_false(plans("cycles"));
+    assert_int_equal(error.code, ESRCH);
+}
+
+TEST(precision_steps_down_and_says_so)
+{
+    kernel.most_precise = 1;
+    assert_int_equal(attr_of("cycles:ppp", "cycles:p")->precise_ip, 1);
+    assert_holds(plan.events.at[0].notice, "1, not 3");
+    request.no_fallback = true;
+    assert_false(plans("cycles:pp"));
+    assert_int_equal(attr_of("cycles:P", "cycles:p")->precise_ip, 1);
+    assert_null(plan.events.at[0].notice);
+}
+
+TEST(an_old_kernel_loses_only_the_features_it_lacks)
+{
+    assert_true(attr_of("cycles", "cycles")->build_id);
+    kernel = (struct kernel){.has_pmu = true, .is_old = true, .denies_kernel = true};
+    const struct perf_event_attr *attr = attr_of("cycles:p", "cycles:u");
+    assert_false(attr->build_id || attr->ksymbol || attr->read_format);
+    assert_true(attr->use_clockid);
+}
+
+TEST(a_refused_guest_filter_costs_no_feature)
+{
+    kernel.refuses_exclude_guest = true;
+    const struct perf_event_attr *attr = attr_of("cycles", "cycles");
+    assert_false(attr->exclude_guest);
+    assert_true(attr->build_id && attr->ksymbol);
+    assert_false(plans("instructions:H"));
+}
+
+TEST(each_core_type_gets_its_own_attr)
+{
+    make_hybrid();
+    attr_of("instructions", "instructions");
+    for (int cpu = 0; cpu < 4; cpu++)
+        assert_int_equal(event_variant_on(&plan.events.at[0], (struct cpu){cpu})->attr->config,
+                         cpu < 2 ? 0x400000001 : 0xa00000001);
+    kernel.lacks_extended_types = true;
+    assert_int_equal(attr_of("instructions", "instructions")->config, 1);
+    assert_int_equal(plan.events.at[0].variants.len, 2);
+}
+
+TEST(a_core_type_that_lacks_the_event_is_left_out_aloud)
+{
+    make_hybrid();
+    attr_of("LLC-loads", "LLC-loads");
+    assert_null(event_variant_on(&plan.events.at[0], (struct cpu){2}));
+    assert_holds(plan.events.at[0].notice, "only the cpu_core cores");
+    request.no_fallback = true;
+    assert_false(plans("LLC-loads"));
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(the_chain_stops_at_the_best_rung),
+        CASE(other_events_lose_kernel_mode_but_are_never_replaced),
+        CASE(no_clock_stands_in_when_the_event_is_not_at_fault),
+        CASE(precision_steps_down_and_says_so),
+        CASE(an_old_kernel_loses_only_the_features_it_lacks),
+        CASE(a_refused_guest_filter_costs_no_feature),
+        CASE(each_core_type_gets_its_own_attr),
+        CASE(a_core_type_that_lacks_the_event_is_left_out_aloud),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
