@@ -226,7 +226,7 @@ bool output_open(struct output *output, const struct options *options, struct er
                          "a recording is not text, and %s is a terminal; pipe it to oprep -, or "
                          "name a file with -o",
                          output->path);
-    output->writer = writer_new(output->fd, false);
+    output->writer = writer_new(output->fd);
     return true;
 }
 
@@ -274,7 +274,7 @@ bool output_rotate(struct output *output, struct error *error)
         return false;
     output->earlier_bytes += writer_bytes(output->writer);
     writer_free(output->writer);
-    output->writer = writer_new(output->fd, false);
+    output->writer = writer_new(output->fd);
     return true;
 }
 

@@ -2,7 +2,19 @@ if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests)
 endif
 
+units: $(check_PROGRAMS)
+
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 	BUILD='$(abs_top_builddir)' CC='$(CC)' $(top_srcdir)/tests/run $(check_PROGRAMS)
 
 EXTRA_DIST += %D%/run %D%/tally %D%/unit/unit.h %D%/cli %D%/workloads %D%/data %D%/fuzz %D%/bench
+
+# For tests/fuzz/run.
+fuzzer: $(noinst_LIBRARIES)
+	$(COMPILE) -fsanitize=fuzzer -o fuzz-$(NAME) $(srcdir)/%D%/fuzz/$(NAME).c $(LDADD)
+
+bench: all
+	BUILD='$(abs_top_builddir)' $(top_srcdir)/%D%/bench/run $(ONLY)
+
+CLEANFILES += tests.tap
+.PHONY: bench fuzzer units

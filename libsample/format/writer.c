@@ -137,13 +137,12 @@ static void put(struct sink *sink, const struct record *record)
         write_chunk(writer);
 }
 
-struct writer *writer_new(int fd, bool appending)
+struct writer *writer_new(int fd)
 {
     struct writer *writer = xcalloc(1, sizeof *writer);
     writer->sink.put = put;
     writer->fd = fd;
     writer->packer = packer_new();
-    if (!appending)
         chunk_add_file_header(&writer->out);
     return writer;
 }

@@ -6,8 +6,8 @@
 
 struct writer;
 
-/* The descriptor stays the caller's. With `appending`, the file's header is there already. */
-struct writer *writer_new(int fd, bool appending);
+/* The descriptor stays the caller's. */
+struct writer *writer_new(int fd);
 struct sink *writer_sink(struct writer *writer);
 /* Writes what is held as a chunk; that also happens whenever a chunk fills. After a failed write
  * nothing more is written, and every flush returns that failure. */

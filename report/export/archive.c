@@ -127,7 +127,7 @@ bool archive_write(FILE *out, const struct request *request, string_vec *warning
                          "--archive copies whole recordings; give the filters when reading it");
     struct symbols *symbols = request_symbols(request);
     struct sources *sources = sources_new(symbols, isatty(STDERR_FILENO) ? stderr : NULL);
-    struct writer *writer = writer_new(fileno(out), false);
+    struct writer *writer = writer_new(fileno(out));
     struct archiver archiver = {{put}, {writer_sink(writer), symbols, sources}};
 
     bool written = true;
