@@ -22,4 +22,5 @@ page_files = \
 	$(AM_V_GEN)$(MKDIR_P) %D% && (cd $(srcdir) && $(SHELL) %D%/embed $(page_files)) >$@.tmp && mv $@.tmp $@
 
 CLEANFILES += %D%/template.c
-EXTRA_DIST += %D%/embed $(page_files) %D%/web/tsconfig.json biome.json package.json package-lock.json
+EXTRA_DIST += %D%/embed $(page_files) %D%/web/tsconfig.json \
+	tests/page biome.json package.json package-lock.json .npmrc

@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# The static flame graph, read back by an XML parser.
+load common
+
+setup() {
+    common_setup
+    need xmllint
+    printf 'app;main;%s\n' 'parse 35' 'parse;alloc 25' 'render 20' 'render;alloc 20' >known.folded
+}
+
+# box TITLE ATTRIBUTE: of the first box in graph.svg whose title starts so.
+box() {
+    xmllint --xpath "string(//*[starts-with(*[1], '$1')]/*[local-name() = 'rect']/@$2)" graph.svg
+}
+
+text() { xmllint --xpath 'string(/)' graph.svg; }
+
+@test "boxes are as wide as their share, in order of name, above their callers" {
+    oprep known.folded -o graph.svg
+    between 1179 "$(box 'all (100 samples, 100.00%)' width)" 1180
+    between 707 "$(box 'parse (60 samples, 60.00%)' width)" 708
+    between 471 "$(box 'render (40 samples, 40.00%)' width)" 472
+    [[ $(box 'alloc (20 ' x) == "$(box render x)" && $(box render x) == 718.00 ]]
+    (($(box alloc y) < $(box parse y)))
+}
+
+@test "--invert hangs callers under the function that was sampled" {
+    oprep known.folded --invert --format=svg >graph.svg
+    between 530 "$(box 'alloc (45 samples' width)" 531
+    [[ $(box 'parse (25 samples' x) == "$(box alloc x)" ]]
+    (($(box 'render (20 samples' y) > $(box alloc y)))
+}
+
+@test "names stay text, and long ones are cut between characters" {
+    local long
+    long=$(printf 'é%.0s' {1..200})
+    printf 'app;%s 1\n' '</script><b>&' ']]>"' $'bell\a\xff' "$long" >names.folded
+    oprep names.folded -o graph.svg
+    contains "$(text)" '</script><b>& (1 sample'
+    contains "$(text)" ']]>" (1 sample'
+    contains "$(text)" 'bell\x07\xff'
+    contains "$(text)" "$long ("
+    contains "$(text)" 'éé…'
+}
+
+@test "a diff is blue for less, grey for the same and red for more" {
+    printf 'before;%s\n' 'faster 4000' 'same 4000' 'slower 1000' >old.folded
+    printf 'after;%s\n' 'faster 2000' 'same 4000' 'slower 2000' >new.folded
+    oprep --diff=old.folded new.folded -o graph.svg
+    [[ $(box 'faster (4,000 samples → 2,000 samples per run, -50.0%)' fill) == '#64a4f7' ]]
+    [[ $(box same fill) == '#e0e0e0' && $(box slower fill) == '#f77364' ]]
+    contains "$(text)" '-11.1%, significant'
+}
+
+@test "a recording's graph has its shares, its total and inlined frames on request" {
+    need_sampling
+    workload split
+    oprec -q -g -e cpu-clock:u ./split
+    oprep --inline -o graph.svg
+    between 850 "$(box 'hot (' width)" 920
+    contains "$(text | tr -d ,)" "$(json '.events[0].samples') samples"
+    contains "$(text)" Inlined
+}
+
+@test "a cut recording without samples gives a picture with its warning" {
+    need_sampling
+    oprec -q true
+    head -c 20 oprec.data >cut.data
+    oprep cut.data -o graph.svg
+    contains "$(text)" 'Warning: '
+}
