@@ -199,9 +199,16 @@ static void finish(struct run *run)
              xstrdup("some threads' counts could not be kept apart, and are in the row of "
                      "the thread they descend from; raise ulimit -l or count fewer events"));
     else if (rowless)
-        warn(session, xasprintf("%zu thread%s started during the run and outlived it; such counts "
+        warn(session, xasprintf("%zu thread%s that started during the run got no row; such counts "
                                 "are in the row of the thread they descend from",
                                 rowless, rowless == 1 ? "" : "s"));
+    AUTO(cpulist_free) struct cpulist missed = {0};
+    counters_missed_cpus(&run->counters, &run->target, run->elapsed, &missed);
+    AUTO_FREE char *cpus = cpulist_format(&missed);
+    if (missed.len)
+        warn(session, xasprintf("CPUs that came online or went offline during the run (%s) were "
+                                "not counted from then on; count again while none does",
+                                cpus));
     if (run->counters.raced)
         warn(session, xstrdup("threads kept starting during the attach, and a few may be missed; "
                               "start the program under oprec, or use --cgroup"));

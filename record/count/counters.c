@@ -7,9 +7,12 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 enum {
     ATTACH_ATTEMPTS = 8,
+    EXIT_SITES_MAX = 1024,    /* tasks times CPUs; each takes a descriptor and a ring per event */
+    SWITCHING_NS = 250000000, /* what starting and stopping all counters may take when busy */
     TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 };
 
@@ -120,18 +123,22 @@ static bool add_site(struct counters *counters, const struct target *target, str
     return true;
 }
 
-static bool needs_cpus(const struct event_plan *plan, const struct options *options)
+static bool needs_cpus(const struct event_plan *plan, const struct target *target, size_t tasks)
 {
+    const struct options *options = target->options;
     vec_each (event, &plan->events)
         if (!event->problem && event->variants.at[0].cpus.len)
             return true;
+    /* Only an inherited counter that is tied to a CPU may report to a ring. */
+    if (counters_follow_exits(options) && tasks * target->cpus.len <= EXIT_SITES_MAX)
+        return true;
     return options->system_wide || options->separate_cpu || options->cpus.len;
 }
 
 static bool add_task(struct counters *counters, const struct target *target, struct task_id task,
                      struct error *error)
 {
-    if (!needs_cpus(counters->plan, target->options))
+    if (!counters->by_cpu)
         return add_site(counters, target, task, ANY_CPU, error);
     vec_each (cpu, &target->cpus)
         if (!add_site(counters, target, task, *cpu, error))
@@ -142,7 +149,7 @@ static bool add_task(struct counters *counters, const struct target *target, str
 bool counters_open(struct counters *counters, const struct event_plan *plan, struct target *target,
                    task_vec *tasks, struct error *error)
 {
-    *counters = (struct counters){plan};
+    *counters = (struct counters){plan, .by_cpu = needs_cpus(plan, target, tasks->len)};
     if (target->cpu_wide)
         return add_task(counters, target, (struct task_id){-1, -1}, error);
     /* A task that appears meanwhile may or may not have inherited counters, and nothing tells
@@ -256,6 +263,31 @@ void counters_tabulate(const struct counters *counters, bool interval, struct co
                 sum_add(&thread->sums[row], reading_minus(reading, counter->departed));
         }
     }
+}
+
+static bool died_early(const struct site *site, size_t events, uint64_t elapsed)
+{
+    uint64_t longest = 0;
+    for (size_t row = 0; row < events; row++)
+        longest = MAX(longest, site->counters[row].now.enabled);
+    return longest && longest + elapsed / 20 + SWITCHING_NS < elapsed;
+}
+
+void counters_missed_cpus(const struct counters *counters, const struct target *target,
+                          uint64_t elapsed, struct cpulist *missed)
+{
+    AUTO(cpulist_free) struct cpulist online = {0};
+    struct error ignored;
+    if (counters->by_cpu && !target->options->cpus.len &&
+        cpulist_read(&online, CPUS_ONLINE, &ignored))
+        vec_each (cpu, &online)
+            if (!cpulist_has(&target->cpus, *cpu))
+                cpulist_add(missed, *cpu);
+    /* A whole CPU's counters stop for good when it goes offline. */
+    if (target->cpu_wide && target->cgroup_fd < 0)
+        vec_each (site, &counters->sites)
+            if (died_early(site, counters->plan->events.len, elapsed))
+                cpulist_add(missed, site->cpu);
 }
 
 void counters_close(struct counters *counters)

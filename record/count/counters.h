@@ -25,7 +25,8 @@ struct site {
 struct counters {
     const struct event_plan *plan;
     VEC(struct site) sites;
-    bool raced; /* tasks kept appearing while we attached, so some may be missing */
+    bool by_cpu; /* every site is tied to a CPU */
+    bool raced;  /* tasks kept appearing while we attached, so some may be missing */
 };
 
 /* What all counting attrs have in common. */
@@ -42,4 +43,7 @@ void counters_enable(struct counters *counters, bool enable);
 void counters_read(struct counters *counters);
 /* Adds what was counted between the last two reads, or else since the start. */
 void counters_tabulate(const struct counters *counters, bool interval, struct count_table *table);
+/* After the last read: the CPUs that came or went, and so were not counted for all of `elapsed`. */
+void counters_missed_cpus(const struct counters *counters, const struct target *target,
+                          uint64_t elapsed, struct cpulist *missed);
 void counters_close(struct counters *counters);

@@ -3,7 +3,6 @@
 #include "events/open.h"
 
 #include <linux/perf_event.h>
-#include <sys/ioctl.h>
 
 enum {
     RING_PAGES = 8,
@@ -11,28 +10,38 @@ enum {
     PLAIN_READ_BYTES = 24,
 };
 
-/* An inherited event cannot be mapped, but it may write to the ring of another on its task. */
 static void add_ring(struct exits *exits, struct site *site, size_t row, int fd, size_t pages)
+{
+    struct exit_ring ring = {site, row};
+    exits->incomplete |= !mailbox_open(&ring.mailbox, fd, pages);
+    vec_push(&exits->rings, ring);
+}
+
+/* Where a child has inherited every event, the kernel swaps the two tasks' counters at a switch,
+ * then swaps the values back by position, and the two lists are not in the same order. One event
+ * that is not inherited prevents that. */
+static void add_anchor(struct exits *exits, pid_t tid)
 {
     const struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1};
-    struct exit_ring ring = {site, row, event_open(&attr, site->task.tid, site->cpu, -1, 0)};
-    if (ring.carrier_fd < 0 || !mailbox_open(&ring.mailbox, ring.carrier_fd, pages) ||
-        ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring.carrier_fd) != 0)
-        exits->incomplete = true;
-    vec_push(&exits->rings, ring);
+    vec_push(&exits->anchors, event_open(&attr, tid, ANY_CPU, -1, 0));
 }
 
 void exits_open(struct exits *exits, struct counters *counters)
 {
+    if (!counters->by_cpu)
+        return;
     size_t events = counters->plan->events.len;
     size_t pages = counters->sites.len < MANY_SITES ? RING_PAGES : 1;
-    vec_each (site, &counters->sites)
+    vec_each (site, &counters->sites) {
+        if (site == counters->sites.at || site[-1].task.tid != site->task.tid)
+            add_anchor(exits, site->task.tid);
         for (size_t row = 0; row <= events; row++) {
             int fd = row < events ? site->counters[row].fd : site->presence_fd;
             if (fd >= 0)
                 add_ring(exits, site, row, fd, pages);
         }
+    }
 }
 
 /* A group's leader comes first in its report; the members send their own. */
@@ -79,11 +88,9 @@ void exits_apply(struct exits *exits, struct count_table *table)
         const struct exit_ring *ring = note->ring;
         if (ring->row == table->events)
             continue;
-        struct reading reading = note->reading;
         uint32_t present = map_get(&presence, thread_on_cpu(note));
-        if (ring->site->presence_fd >= 0)
-            reading = reading_on_cpu(
-                reading, present == NO_ID ? 0 : exits->notes.at[present].reading.running);
+        struct reading reading = reading_on_cpu(
+            note->reading, present == NO_ID ? 0 : exits->notes.at[present].reading.running);
         sum_add(&count_table_thread(table, note->task.pid, note->task.tid)->sums[ring->row],
                 reading);
         struct reading *departed = &ring->site->counters[ring->row].departed;
@@ -95,10 +102,11 @@ void exits_apply(struct exits *exits, struct count_table *table)
 
 void exits_close(struct exits *exits)
 {
-    vec_each (ring, &exits->rings) {
+    vec_each (ring, &exits->rings)
         mailbox_close(&ring->mailbox);
-        auto_close(&ring->carrier_fd);
-    }
+    vec_each (fd, &exits->anchors)
+        auto_close(fd);
+    vec_free(&exits->anchors);
     vec_free(&exits->rings);
     vec_free(&exits->notes);
 }

@@ -10,7 +10,6 @@
 struct exit_ring {
     struct site *site;
     size_t row; /* the event; one past the last for the site's presence */
-    int carrier_fd;
     struct mailbox mailbox;
 };
 
@@ -23,6 +22,7 @@ struct exit_note {
 /* All zeros is closed. */
 struct exits {
     VEC(struct exit_ring) rings;
+    VEC(int) anchors;
     VEC(struct exit_note) notes;
     bool incomplete; /* a ring could not be had, or overflowed */
 };

@@ -11,7 +11,8 @@ setup() {
 
 count() { oprec --count --format=json -o counts "$@"; }
 got() { jq -r "$1" counts; }
-is_counting() { compgen -G "/proc/$1/fd/*" | xargs readlink | grep -q perf_event; }
+is_blocked_in() { [[ $(<"/proc/$2/stat") == *"($1) S "* ]]; }
+is_counting() { readlink "/proc/$1/fd/"* | grep -q perf_event; }
 is_waiting() { is_counting "$1" && grep -q sigtimedwait "/proc/$1/wchan"; }
 allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
 
@@ -89,6 +90,7 @@ allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
     mkfifo go
     for option in --pid --tid; do
         FAULTS_GO=go start ./faults 2000 6000
+        eventually is_blocked_in faults $!
         start oprec --count --format=json -o counts -t -e page-faults $option $!
         counter=$!
         eventually is_waiting $counter
@@ -101,7 +103,7 @@ allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
 
 @test "SIGINT ends an attach with status 0, and what never ran is not counted" {
     start sleep 60
-    eventually grep -q nanosleep /proc/$!/wchan
+    eventually is_blocked_in sleep $!
     start oprec --count --format=json -o counts -e page-faults --pid $!
     eventually is_waiting $!
     kill -INT $!

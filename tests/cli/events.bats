@@ -111,7 +111,7 @@ intel_hybrid() {
     gives CPU_CLK_UNHALTED:100000:0:0:1,PM_CYC_GRP1:100000 config '0x3c|0x0 (PERF_COUNT_HW_CPU_CYCLES)'
     refused l2_rqsts:5000:referenses 'did you mean REFERENCES'
     refused l2_rqsts:5000:0x100 libpfm4
-    LIBPFM_FORCE_PMU=amd64_fam19h_zen3 gives retired_fused_instructions config 0x1000001d0
+    LIBPFM_FORCE_PMU=amd64_fam19h_zen3 gives retired_fused_instructions config 0x1000000d0
 }
 
 @test "sysfs formats and aliases" {

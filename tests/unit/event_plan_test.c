@@ -32,8 +32,7 @@ static int verdict(const struct perf_event_attr *attr, int cpu)
         return kernel.fails_with;
     uint64_t core = attr->config >> 32;
     if (!kernel.has_pmu || (core && kernel.lacks_extended_types) ||
-        (core && (core == ATOM) != (cpu >= 2)) ||
-        (core == ATOM && attr->type == PERF_TYPE_HW_CACHE))
+        (core && (core == ATOM) != (cpu >= 2)) || (cpu >= 2 && attr->type == PERF_TYPE_HW_CACHE))
         return ENOENT;
     if (attr->precise_ip > kernel.most_precise)
         return EOPNOTSUPP;
