@@ -22,7 +22,6 @@ struct folded {
 };
 
 #define UTF8_MARK "\xef\xbb\xbf"
-#define EVENT_COUNTED 16
 
 static bool is_utf16(const void *start, size_t size)
 {

@@ -162,8 +162,7 @@ void perf_make_room(struct perf_import *perf)
 {
     if (!stream_is_full(perf->stream))
         return;
-    stream_flush(perf->stream);
-    catalog_finish(perf->catalog);
+    stream_end_part(perf->stream);
     perf->run.part++;
     put_run(perf);
     for (size_t i = 0; i < perf->declared; i++) {
@@ -176,7 +175,6 @@ void perf_make_room(struct perf_import *perf)
 void perf_end(struct perf_import *perf)
 {
     uint64_t time = stream_finish(perf->stream);
-    catalog_finish(perf->catalog);
     /* A run without an end stays unfinished when it is archived. */
     if (perf->result->complete)
         SINK_PUT(perf->sink, RECORD_END, .end = {time, END_STOPPED});

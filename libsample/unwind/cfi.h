@@ -1,7 +1,7 @@
 /* Finds the entry for an address in one .eh_frame or .debug_frame section.
  *
  * libdw splits the section into entries. It does not run their programs for us, because it sizes
- * its tables by the register numbers that it meets: a few corrupt bytes cost gigabytes. */
+ * its tables by the register numbers that it meets: six corrupt bytes cost 260 MB an address. */
 #pragma once
 
 #include "libsample/base/cursor.h"

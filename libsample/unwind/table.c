@@ -129,7 +129,7 @@ static bool table_row(struct cfi *cfi, uint64_t address, struct row *row)
     return answer != CFI_NONE;
 }
 
-static bool locate(struct unwind_table *table, uint64_t offset, uint64_t *address)
+bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address)
 {
     if (!table->abi || !binary_vaddr(table->binary, offset, address))
         return false;
@@ -142,7 +142,7 @@ const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t of
 {
     uint64_t address;
     struct row row;
-    if (!locate(table, offset, &address))
+    if (!table_locate(table, offset, &address))
         return NULL;
     if (table_row(&table->eh, address, &row)) {
         /* Where arm64's vDSO has a rule for its signal frame, it skips the interrupted code. */
@@ -154,44 +154,4 @@ const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t of
         return NULL;
     }
     return rule_intern(&table->rules, &row);
-}
-
-static bool is_function_with_rules(struct unwind_table *table, uint64_t address)
-{
-    for (size_t i = 0; i < COUNT_OF(table->plts); i++) {
-        if (address - table->plts[i].address < table->plts[i].size)
-            return false;
-    }
-    struct cfi_entry entry;
-    return cfi_find(&table->eh, address, &entry) == CFI_FOUND;
-}
-
-static bool may_call_bare_code(struct unwind_table *table, uint64_t offset)
-{
-    uint8_t code[7];
-    uint64_t address, target_offset;
-    if (!locate(table, offset, &address) || offset < sizeof code ||
-        !binary_read(table->binary, offset - sizeof code, code, sizeof code))
-        return false;
-    if (code[2] == 0xe8) {
-        struct cursor distance = cursor_over_le(code + 3, 4);
-        uint64_t target = address + (uint64_t)(int32_t)cursor_u32(&distance);
-        if (binary_offset(table->binary, target, &target_offset))
-            return !is_function_with_rules(table, target);
-    }
-    for (size_t i = 0; i + 1 < sizeof code; i++) {
-        if (code[i] == 0xff && (code[i + 1] >> 3 & 7) == 2) /* an indirect call */
-            return true;
-    }
-    return false;
-}
-
-bool table_may_call_bare_code(struct unwind_table *table, uint64_t offset)
-{
-    uint32_t answer = map_get(&table->calls, offset);
-    if (answer == NO_ID) {
-        answer = may_call_bare_code(table, offset);
-        map_set(&table->calls, offset, answer);
-    }
-    return answer;
 }

@@ -14,15 +14,20 @@ struct unwind_table {
     bool opened, opened_debug;
     struct cfi eh, debug;
     struct interner rules;
-    struct map calls; /* the answers of table_may_call_bare_code */
+    struct map calls; /* the answers of calls_maybe_bare_code */
 
     uint64_t entry;
     struct extent plts[4], init, fini;
 };
 
-/* Whether the instruction that ends at a file offset is a call that could lead to code without
- * rules, or to a stub. For x86-64. */
-bool table_may_call_bare_code(struct unwind_table *table, uint64_t offset);
+/* The address of the code at a file offset. Opens the table. */
+bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address);
+
+/* Whether the x86-64 instruction before a return address is a call that could lead to code without
+ * rules, or to a stub. */
+bool calls_maybe_bare_code(struct unwind_table *table, uint64_t return_offset);
+/* Whether it calls code that runs on to the leaf without setting up a frame pointer. */
+bool calls_frameless_code(struct unwind_table *table, uint64_t return_offset, uint64_t leaf_offset);
 
 /* Rules for well-known code that comes without any. Each fills the row if it knows the code. */
 bool stub_signal_row(const struct unwind_table *table, uint64_t offset, struct row *row);

@@ -63,11 +63,30 @@ static bool would_skip_callers(struct walk *walk)
         if (!state_holds(state, slot) || !state_read(state, slot, &word))
             break;
         struct unwind_table *table = walk->space->locate(walk->space, word - 1, &offset);
-        if (table && table_may_call_bare_code(table, offset + 1) &&
+        if (table && calls_maybe_bare_code(table, offset + 1) &&
             leads_to(walk, slot, word, record + 16))
             return true;
     }
     return false;
+}
+
+/* Compilers that keep frame pointers still leave them out of functions that call nothing. */
+static bool returns_by_top_word(struct walk *walk)
+{
+    struct state *state = &walk->state;
+    struct unwind_space *space = walk->space;
+    uint64_t word, leaf, call;
+    if (!state->exact || !state_holds(state, state->floor) ||
+        !state_read(state, state->floor, &word))
+        return false;
+    struct unwind_table *table = space->locate(space, state->value[SLOT_PC], &leaf);
+    if (!table || space->locate(space, word - 1, &call) != table ||
+        !calls_frameless_code(table, call + 1, leaf))
+        return false;
+    state->value[SLOT_PC] = word;
+    state->value[X86_SP] = state->floor += 8;
+    state->exact = false;
+    return true;
 }
 
 /* A link register that points into code with rules cannot be left from a call that this function
@@ -95,10 +114,11 @@ static bool returns_by_link(struct walk *walk)
 
 static enum step_result step_without_rule(struct walk *walk)
 {
-    if (walk->state.abi->machine == EM_X86_64 && would_skip_callers(walk))
-        return STEP_FAILED;
-    if (returns_by_link(walk))
+    bool is_x86 = walk->state.abi->machine == EM_X86_64;
+    if (is_x86 ? returns_by_top_word(walk) : returns_by_link(walk))
         return STEP_DONE;
+    if (is_x86 && would_skip_callers(walk))
+        return STEP_FAILED;
     return state_step_by_frame_pointer(&walk->state);
 }
 

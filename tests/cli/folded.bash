@@ -1,0 +1,17 @@
+# Assertions on folded stacks, which are in the file $FOLDED or else in ./folded.
+# shellcheck shell=bash
+
+# percent_of REGEX: the share of samples whose stack matches.
+percent_of() {
+    REGEX=$1 awk '{ n = $NF; all += n; sub(/ [0-9]+$/, ""); if ($0 ~ ENVIRON["REGEX"]) some += n }
+        END { print (all >= 50 ? 100 * some / all : "only " all " samples") }' "${FOLDED:-folded}"
+}
+
+# matching LOW HIGH REGEX
+matching() {
+    between "$1" "$(percent_of "$3")" "$2" || { echo "${FOLDED-}"; cut -c1-400 "${FOLDED:-folded}"; return 1; }
+}
+
+# expect PERCENT REGEX, never REGEX
+expect() { matching "$1" 100 "$2"; }
+never() { matching 0 0 "$1"; }

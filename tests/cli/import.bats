@@ -1,0 +1,190 @@
+#!/usr/bin/env bats
+# perf.data and folded text as input.
+# shellcheck disable=SC2154
+load common
+
+# perf_record ARGUMENT...: perf keeps its build-ID cache in $HOME.
+perf_record() {
+    export HOME=$WORK
+    perf record -q --no-bpf-event "$@"
+}
+
+need_perf() {
+    need perf
+    need_sampling
+    perf version >/dev/null || skip "needs a perf that runs on this kernel"
+}
+
+# perf_counts KEY: perf report's samples for each symbol or image of ./perf.data, as NAME COUNT.
+perf_counts() {
+    perf report -i perf.data --stdio -q --no-children -g none -F "sample,$1" "${@:2}" 2>/dev/null |
+        awk 'NF { print $NF, $1 }' | sort
+}
+
+# agrees_with_perf PROGRAM [OPREP-ARGUMENT...]: for every image, and every symbol of the program.
+agrees_with_perf() {
+    local images symbols
+    images=$(json '.rows[] | "\(.image | sub(".*/"; "")) \(.samples[0])"' "${@:2}" | sort)
+    symbols=$(PROGRAM=/$1 json '.rows[] | select(.image | endswith(env.PROGRAM)) |
+        "\(.symbol) \(.samples[0])"' --symbols "${@:2}" | sort)
+    [[ $symbols ]]
+    diff <(perf_counts dso) - <<<"$images"
+    # perf has its own names for stubs, and gives crt code to the symbol before it.
+    diff <(perf_counts sym --dsos "$1" | grep -E '^(hot|cold|leaf) ') <(grep -E '^(hot|cold|leaf) ' <<<"$symbols")
+    [[ $(json .complete "${@:2}") == true ]]
+}
+
+whole_share() {
+    oprep --format=folded "$@" | awk '{ all += $NF } /;main;outer;inner;leaf[ ;]/ { some += $NF }
+        END { print 100 * some / all }'
+}
+
+@test "a flat perf.data has perf report's counts, from a file or a pipe, and as an archive" {
+    need_perf
+    workload split
+    perf_record -e cpu-clock:u ./split 0.3
+    agrees_with_perf split perf.data
+    assert_split perf.data
+    # shellcheck disable=SC2002
+    diff <(oprep --format=folded perf.data) <(cat perf.data | oprep --format=folded -)
+    oprep --archive=converted.data perf.data
+    agrees_with_perf split converted.data
+}
+
+@test "the pipe layout is read" {
+    need_perf
+    workload split
+    perf_record -e cpu-clock:u -o - ./split 0.3 >perf.data
+    agrees_with_perf split perf.data
+    [[ $(json '.events[0].name' - <perf.data) == cpu-clock:u ]]
+}
+
+@test "a compressed perf.data is read" {
+    need_perf
+    grep -q 'define HAVE_ZSTD' "$BUILD/config.h" || skip "built without libzstd"
+    perf version --build-options | grep -q 'zstd.* on ' || skip "needs a perf with zstd"
+    workload stacks
+    perf_record -z -e cpu-clock:u --call-graph dwarf ./stacks chain 0.2
+    agrees_with_perf stacks perf.data
+    between 95 "$(whole_share perf.data)" 100
+}
+
+@test "several events keep their own counts" {
+    need_perf
+    workload split
+    perf_record -e cpu-clock/period=500000/u -e page-faults/period=1/u ./split 0.1
+    expected=$(perf script -F event | sort | uniq -c | awk '{ sub(/:$/, "", $2); print $2, $1 }' | sort)
+    [[ $(wc -l <<<"$expected") == 2 ]]
+    [[ $(json '.events[] | "\(.name) \(.samples)"' perf.data) == "$expected" ]]
+}
+
+@test "frame-pointer stacks are read" {
+    need_perf
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    workload stacks -fno-omit-frame-pointer
+    perf_record -g -e cpu-clock:u ./stacks chain 0.2
+    agrees_with_perf stacks perf.data
+    between 95 "$(whole_share perf.data)" 100
+}
+
+@test "perf's build-ID cache serves for a binary that was rebuilt" {
+    need_perf
+    workload stacks
+    perf_record -e cpu-clock:u --call-graph dwarf ./stacks chain 0.2
+    rm stacks
+    workload stacks -O0
+    between 95 "$(whole_share perf.data)" 100
+    rm -r .debug
+    lacks "$(oprep --format=folded perf.data)" ";leaf"
+}
+
+@test "kernel samples have perf report's count" {
+    need_perf
+    need_sampling kernel
+    perf_record -e cpu-clock dd if=/dev/zero of=/dev/null bs=64k count=40000 status=none
+    expected=$(perf script -F ip | grep -Ec '^ *(ffff|c0)[0-9a-f]{12,14}$')
+    between "$expected" "$(json '[.rows[] | select(.image | test("vmlinux|kernel")) | .samples[0]] | add' perf.data)" "$expected"
+}
+
+@test "a cut perf.data is read as far as it goes, and says so" {
+    need_perf
+    workload split
+    perf_record -e cpu-clock:u ./split 0.3
+    head -c 20001 perf.data >cut.data
+    [[ $(json .complete cut.data) == false ]]
+    between 100 "$(json '.events[0].samples' cut.data)" 500
+    contains "$(json '.warnings[]' cut.data)" "cut"
+    head -c 60 perf.data >cut.data
+    run -1 oprep cut.data
+    contains "$output" "cut or damaged"
+}
+
+@test "the counts of perf stat are refused by name" {
+    need_perf
+    perf stat record -e task-clock:u true 2>/dev/null
+    run -1 oprep perf.data
+    contains "$output" "perf stat"
+}
+
+@test "recordings from other machines have their known sample counts" {
+    [[ -f $OPREC_PERF_SAMPLES/expected.tsv ]] ||
+        skip "set OPREC_PERF_SAMPLES to a folder of perf.data files with an expected.tsv"
+    checked=0
+    while read -r file samples; do
+        between "$samples" "$(json '[.events[].samples] | add' "$OPREC_PERF_SAMPLES/$file")" "$samples"
+        checked=$((checked + 1))
+    done < <(tail -n +2 "$OPREC_PERF_SAMPLES/expected.tsv")
+    ((checked > 0))
+}
+
+clean_text() { printf '%s\n' 'app;[truncated];work 5' 'app;main;std::map<int, char>::at 25' 'app;main;work 70'; }
+
+@test "folded text is a profile" {
+    clean_text >stacks.txt
+    [[ $(json '.events[0].samples' stacks.txt) == 100 ]]
+    between 75 "$(share work stacks.txt)" 75
+    [[ $(json '.rows[] | select(.symbol == "main") | .total_samples[0]' --callgraph stacks.txt) == 95 ]]
+    diff <(oprep --format=folded - <stacks.txt | sort) <(clean_text | sort)
+}
+
+@test "folded text is read as people save it" {
+    printf '\xef\xbb\xbfapp;main;work 30  \r\n\r\n  app;main;work\t40\r\n \t\napp;idle 0\r' >saved.txt
+    printf 'app;main;std::map<int, char>::at   25\t\napp;[truncated];work 5' >>saved.txt
+    diff <(oprep --format=folded saved.txt | sort) <(clean_text | sort)
+}
+
+@test "a database's escaped rows and huge counts are read" {
+    printf '%s\t%s\n' "app;f<\\'a>;Vendor\\\\Class" 9000000000000 >rows.tsv
+    [[ $(oprep --format=folded rows.tsv) == "app;f<'a>;Vendor\\Class 9000000000000" ]]
+}
+
+@test "our own folded output reads back unchanged" {
+    need_sampling
+    workload stacks
+    oprec -g -e cpu-clock sh -c './stacks thread 0.05; ./stacks 200k 0.05; ./stacks jit 0.05'
+    oprep --format=folded >first
+    oprep --format=folded first >second
+    diff <(sort first) <(sort second)
+    contains "$(cat second)" "[truncated]"
+}
+
+@test "a malformed line is reported with its number" {
+    for line in 'app;main' 'app;main 1.5' 'app;main -3' '12' 'app;main 99999999999999999999'; do
+        printf 'app;work 1\r\n\r\n%s\r\n' "$line" >bad.txt
+        run -1 oprep bad.txt
+        contains "$output" "line 3"
+    done
+    clean_text | iconv -t UTF-16 >wide.txt
+    run -1 oprep wide.txt
+    contains "$output" "UTF-16"
+}
+
+@test "folded text past a limit is refused" {
+    awk 'BEGIN { printf "app"; for (i = 0; i < 16384; i++) printf ";f"; print " 1" }' >deep.txt
+    [[ $(json '.events[0].samples' deep.txt) == 1 ]]
+    sed -i 's/;/;f;/' deep.txt
+    run -1 oprep deep.txt
+    contains "$output" "deeper than 16384"
+    run -1 sh -c "{ echo 'app;f 1'; tr '\\0' x </dev/zero; } | oprep -"
+    contains "$output" "line 2 is longer"
+}

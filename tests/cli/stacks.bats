@@ -1,0 +1,234 @@
+#!/usr/bin/env bats
+# Whole call stacks from programs as they are built, and marked ones where that cannot be.
+# shellcheck disable=SC2154
+load common
+load folded
+
+setup() {
+    common_setup
+    need_sampling
+    [[ $(uname -m) =~ ^(x86_64|aarch64|ppc64le)$ ]] || skip "no unwinder for $(uname -m)"
+}
+
+need_x86() { [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"; }
+
+# record CASE [OPREC-OPTION...]: leaves the stacks in ./folded.
+record() {
+    oprec -g -e cpu-clock:u -F 1999 "${@:2}" ./stacks "$1" 0.15 2>notes
+    oprep --format=folded >folded
+}
+
+# From the program's entry to main, through whatever the C library calls its own frames.
+TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
+[[ $(uname -m) != ppc64le ]] || TO_MAIN='^stacks;([^[;][^;]*;)+main'
+
+@test "optimised code without frame pointers reaches main" {
+    workload stacks -fomit-frame-pointer
+    record chain
+    expect 95 "$TO_MAIN;outer;inner;leaf"
+    contains "$(cat notes)" "stacks are whole"
+}
+
+@test "so does a static program, which has no .eh_frame_hdr" {
+    workload stacks -static -Wl,--no-eh-frame-hdr
+    lacks "$(readelf -lW stacks)" GNU_EH_FRAME
+    record chain
+    expect 95 "$TO_MAIN;outer;inner;leaf"
+}
+
+@test "so do programs from clang and each linker" {
+    need clang ld.gold ld.lld mold
+    for linker in gold lld mold; do
+        clang -O2 -D_GNU_SOURCE -fuse-ld=$linker -o stacks "$WORKLOADS/stacks.c"
+        record chain
+        expect 95 "$TO_MAIN;outer;inner;leaf"
+    done
+}
+
+@test "rules come from .debug_frame, compressed or in a debug file" {
+    workload stacks -fno-asynchronous-unwind-tables -fno-unwind-tables -gz
+    contains "$(readelf -SW stacks)" .debug_frame
+    record chain
+    expect 95 "$TO_MAIN;outer;inner;leaf"
+
+    objcopy --only-keep-debug stacks stacks.debug
+    objcopy --strip-debug --add-gnu-debuglink=stacks.debug stacks
+    record chain
+    expect 95 "$TO_MAIN;outer;inner;leaf"
+}
+
+@test "a program without section headers is unwound" {
+    workload stacks
+    printf '\0\0\0\0\0\0\0\0' | dd of=stacks bs=1 seek=40 conv=notrunc status=none
+    printf '\0\0\0\0' | dd of=stacks bs=1 seek=60 conv=notrunc status=none
+    record chain
+    expect 95 '^stacks;stacks\+0x[0-9a-f]+;.*libc.*(;stacks\+0x[0-9a-f]+){4}'
+}
+
+@test "a 16 KB frame and a realigned one are crossed" {
+    workload stacks
+    record 16k
+    expect 95 "$TO_MAIN;frame_16k;leaf"
+    record realigned
+    expect 95 "$TO_MAIN;realigned;leaf"
+}
+
+@test "recursion 300 and 1,030 deep is whole" {
+    workload stacks
+    for depth in 300 1030; do
+        record $depth --stack-size=60K
+        sed -Ei "s/(;recurse){$depth}/;RECURSION/" folded
+        expect 95 "$TO_MAIN;RECURSION;leaf"
+    done
+    record 300
+    expect 95 "$TO_MAIN;recurse;"
+}
+
+@test "a frame larger than the copy is marked, and the remedy works" {
+    workload stacks
+    record 48k
+    expect 95 '^stacks;\[truncated\];frame_48k;leaf'
+    contains "$(cat notes)" --stack-size
+    contains "$(oprep --callgraph 2>&1)" --stack-size
+    record 48k --stack-size=60K
+    expect 95 "$TO_MAIN;frame_48k;leaf"
+    record 200k --stack-size=60K
+    expect 95 '^stacks;\[truncated\];frame_200k;leaf'
+}
+
+@test "assembly without rules is whole or marked, and never skips a caller" {
+    need_x86
+    for flag in -fomit-frame-pointer -fno-omit-frame-pointer; do
+        workload stacks $flag
+        record assembly
+        expect 40 'bare_leaf$'
+        expect 95 "($TO_MAIN;assembly|^stacks;\\[truncated\\]);(bare_leaf|bare_caller;leaf)"
+        sed -i -E 's/(assembly|\[truncated\]);bare_/GOOD_/' folded
+        never bare_
+    done
+}
+
+@test "frame pointers carry a stack through a program without rules" {
+    workload stacks -g0 -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-omit-frame-pointer
+    record chain
+    expect 95 "$TO_MAIN;outer;inner;leaf"
+}
+
+@test "and through generated code" {
+    workload stacks
+    record jit
+    expect 95 "$TO_MAIN;run_generated;[^;]+;leaf"
+}
+
+@test "the vDSO is named and has its callers" {
+    workload stacks
+    record clock
+    expect 90 "$TO_MAIN;clock_loop"
+    expect 30 "$TO_MAIN;clock_loop;_*clock_gettime[^;]*;[^;]*clock_gettime"
+    between 30 "$(json '[.rows[] | select(.image | test("vdso")) | .percent[0]] | add')" 100
+}
+
+@test "PLT stubs have their callers, with rules or without" {
+    need ld.lld
+    for flags in -fuse-ld=bfd -fuse-ld=lld; do
+        workload stacks $flags
+        record plt
+        expect 95 "$TO_MAIN;library_calls"
+        expect 1 "$TO_MAIN;library_calls;pthread_getconcurrency@plt$"
+    done
+}
+
+@test "a signal handler's stack goes on in the code that it interrupted" {
+    workload stacks
+    record signal
+    expect 85 "$TO_MAIN;interrupted;[^;]+;handler;leaf"
+    record altstack
+    expect 85 '^stacks;\[truncated\];interrupted;[^;]+;handler;leaf'
+}
+
+@test "a thread's stack is whole at its root" {
+    workload stacks
+    record thread
+    expect 95 '^stacks;[^[;][^;]*;[^;]+;thread_main;outer;inner;leaf'
+}
+
+@test "kernel frames sit on top of the user's" {
+    need_sampling kernel
+    workload stacks
+    oprec -g -e cpu-clock ./stacks syscall 0.2
+    oprep --format=folded >folded
+    expect 40 "$TO_MAIN;system_calls;.*clock_gettime.*;[^;]*sys_clock_gettime"
+}
+
+@test "--unwind=fp follows frame pointers, and marks stacks that have none" {
+    need_x86
+    workload stacks -fno-omit-frame-pointer
+    record chain --unwind=fp
+    expect 95 ';main;outer;inner;leaf'
+    workload stacks -fomit-frame-pointer
+    record chain --unwind=fp
+    expect 95 '^stacks;\[truncated\];(.*;)?leaf'
+}
+
+@test "a garbage stack is marked" {
+    workload stacks
+    record smash
+    expect 95 '^stacks;\[truncated\];smash;leaf'
+}
+
+@test "corrupt tables give marked stacks, and the leaf is still right" {
+    workload stacks
+    mv stacks sound
+    read -r offset size < <(objdump -h sound | awk '$2 == ".eh_frame" { print $6, $3 }')
+    for byte in 377 012 017 005; do
+        cp sound stacks
+        # The first entries stay, so that the rest are taken for programs of a sound CIE.
+        head -c $((0x$size - 96)) /dev/zero | tr '\0' "\\$byte" |
+            dd of=stacks bs=1 seek=$((0x$offset + 96)) conv=notrunc status=none
+        record chain
+        expect 95 '^stacks;\[truncated\];leaf'
+    done
+}
+
+# mostly_whole COMMAND...
+mostly_whole() {
+    oprec -g -e cpu-clock:u -F 2999 "$@" >/dev/null
+    oprep --format=folded >folded
+    matching 0 1 '\[truncated\]'
+}
+
+@test "99% of python's stacks are whole" {
+    need /usr/bin/python3
+    mostly_whole /usr/bin/python3 -c '
+import argparse, ast, difflib, inspect, json, time, zlib
+while time.process_time() < 0.6:
+    text = ast.dump(ast.parse(inspect.getsource(argparse)), indent=1)
+    difflib.SequenceMatcher(None, text[:2000], text[2000:4000]).ratio()
+    zlib.compress(json.dumps(text.split()).encode())'
+    expect 90 ';Py_BytesMain;'
+}
+
+@test "99% of sqlite's stacks are whole" {
+    need sqlite3
+    mostly_whole sqlite3 :memory: "create table t as with recursive n(i) as (select 1 union all
+        select i + 1 from n limit 200000) select i, printf('%x', i * 7919 % 10007) as k from n;
+        create index by_k on t(k); select k, avg(i) from t group by k order by 2;"
+    expect 90 ';sqlite3_step;'
+}
+
+@test "99% of the stacks of cc1plus, and of the C++ that it optimises, are whole" {
+    need g++
+    g++ -O2 -E -o stacks.ii "$WORKLOADS/stacks.cpp"
+    mostly_whole "$(g++ -print-prog-name=cc1plus)" -quiet -O2 -fPIE -fpreprocessed stacks.ii -o stacks.s
+    expect 90 ';main;'
+    g++ -pthread -o stacks stacks.s
+    mostly_whole ./stacks
+    expect 5 ';__cxa_throw;'
+}
+
+@test "99% of an optimised Rust program's stacks are whole" {
+    need rustc
+    rustc -O -o stacks "$WORKLOADS/stacks.rs"
+    mostly_whole ./stacks
+    expect 90 ';stacks::work'
+}

@@ -1,0 +1,241 @@
+/* Layouts of perf.data that the perf at hand cannot write, built here byte by byte. */
+#include "libsample/base/buffer.h"
+#include "libsample/import/import.h"
+#include "tests/unit/unit.h"
+
+#include <linux/perf_event.h>
+
+#ifdef HAVE_ZSTD
+#include <zstd.h>
+#endif
+
+enum {
+    SAMPLES = 20,
+    PERIOD = 1000,
+    ATTR_SIZE = PERF_ATTR_SIZE_VER0,
+    ADDRESS = 0x401000,
+};
+
+struct maker {
+    struct buffer bytes;
+    bool big_endian;
+};
+
+struct seen {
+    struct sink sink;
+    uint64_t samples, weight, offset;
+    uint32_t event_flags;
+    bool ended;
+    char notes[2048]; /* names, META and warnings */
+    struct import_result result;
+    struct error error;
+};
+
+static void add(struct maker *maker, uint64_t value, size_t size)
+{
+    buffer_add_le(&maker->bytes,
+                  maker->big_endian ? __builtin_bswap64(value) >> (64 - 8 * size) : value, size);
+}
+
+static void add_text(struct maker *maker, const char *text, size_t size)
+{
+    size_t start = maker->bytes.len;
+    vec_extend(&maker->bytes, start + size);
+    memcpy(maker->bytes.at + start, text, strlen(text));
+}
+
+static void add_header(struct maker *maker, uint32_t type, uint16_t misc, size_t body_size)
+{
+    add(maker, type, 4);
+    add(maker, misc, 2);
+    add(maker, 8 + body_size, 2);
+}
+
+static void add_attr(struct maker *maker)
+{
+    add(maker, PERF_TYPE_SOFTWARE, 4);
+    add(maker, ATTR_SIZE, 4);
+    add(maker, PERF_COUNT_SW_CPU_CLOCK, 8);
+    add(maker, PERIOD, 8);
+    add(maker, PERF_SAMPLE_IP | PERF_SAMPLE_TID, 8);
+    add(maker, 0, 8);
+    add(maker, maker->big_endian ? 0x80 >> 5 : 1 << 5, 1); /* exclude_kernel */
+    add_text(maker, "", ATTR_SIZE - 41);
+}
+
+static void add_records(struct maker *maker)
+{
+    add_header(maker, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, 48);
+    add(maker, 7, 4);
+    add(maker, 7, 4);
+    add(maker, ADDRESS, 8);
+    add(maker, 0x1000, 8);
+    add(maker, 0x3000, 8);
+    add_text(maker, "/absent/app", 16);
+    for (uint32_t i = 0; i < SAMPLES; i++) {
+        add_header(maker, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 16);
+        add(maker, ADDRESS + 0x24, 8);
+        add(maker, 7, 4);
+        add(maker, 7, 4);
+        add_header(maker, i % 2 ? 60 : 200, 0, 8); /* of types that do not exist yet */
+        add(maker, UINT64_MAX, 8);
+    }
+}
+
+static void start_pipe(struct maker *maker)
+{
+    add(maker, 0x32454c4946524550, 8);
+    add(maker, 16, 8);
+    add_header(maker, 64, 0, ATTR_SIZE);
+    add_attr(maker);
+}
+
+/* The only feature is the host's name. */
+static void make_file(struct maker *maker)
+{
+    add_records(maker);
+    AUTO(buffer_free) struct buffer records = maker->bytes;
+    maker->bytes = (struct buffer){0};
+    uint64_t entry = ATTR_SIZE + 16, data = 104 + entry;
+    uint64_t header[13] = {0x32454c4946524550, 104, entry, 104,   entry, data,
+                           records.len,        0,   0,     1 << 3};
+    for (size_t i = 0; i < COUNT_OF(header); i++)
+        add(maker, header[i], 8);
+    add_attr(maker);
+    add_text(maker, "", 16);
+    buffer_add(&maker->bytes, records.at, records.len);
+    add(maker, maker->bytes.len + 16, 8);
+    add(maker, 12, 8);
+    add(maker, 8, 4);
+    add_text(maker, "afar", 8);
+}
+
+static void note(struct seen *seen, const char *text)
+{
+    strncat(seen->notes, text, sizeof seen->notes - strlen(seen->notes) - 1);
+}
+
+static void put(struct sink *sink, const struct record *record)
+{
+    struct seen *seen = CONTAINER_OF(sink, struct seen, sink);
+    if (record->type == RECORD_SAMPLE) {
+        seen->samples++;
+        seen->weight += record->sample.weight;
+    } else if (record->type == RECORD_EVENT) {
+        seen->event_flags = record->event.flags;
+        note(seen, record->event.name);
+    } else if (record->type == RECORD_FRAME) {
+        seen->offset = record->frame.offset;
+    } else if (record->type == RECORD_META) {
+        note(seen, record->meta.value);
+    } else if (record->type == RECORD_IMAGE) {
+        note(seen, record->image.path);
+    } else if (record->type == RECORD_WARNING) {
+        note(seen, record->warning.text);
+    }
+    seen->ended |= record->type == RECORD_END;
+}
+
+static bool import(const struct maker *maker, size_t size, struct seen *seen)
+{
+    *seen = (struct seen){{put}};
+    return import_perf(&(struct import_source){-1, {maker->bytes.at, size}}, &seen->sink,
+                       &seen->result, &seen->error);
+}
+
+/* Frees the bytes. */
+static struct seen assert_all_samples(struct maker *maker)
+{
+    struct seen seen;
+    assert_true(import_is_perf(maker->bytes.at, maker->bytes.len));
+    assert_true(import(maker, maker->bytes.len, &seen));
+    buffer_free(&maker->bytes);
+    assert_int_equal(seen.samples, SAMPLES);
+    assert_int_equal(seen.weight, SAMPLES * PERIOD);
+    assert_int_equal(seen.offset, 0x3024);
+    assert_int_equal(seen.event_flags, EVENT_USER);
+    assert_non_null(strstr(seen.notes, "cpu-clock:u"));
+    assert_non_null(strstr(seen.notes, "/absent/app"));
+    return seen;
+}
+
+TEST(both_layouts_are_read_in_both_byte_orders)
+{
+    for (int big_endian = 0; big_endian < 2; big_endian++) {
+        struct maker maker = {.big_endian = big_endian};
+        make_file(&maker);
+        struct seen seen = assert_all_samples(&maker);
+        assert_true(seen.result.complete && seen.ended);
+        assert_non_null(strstr(seen.notes, "afar"));
+        start_pipe(&maker);
+        add_records(&maker);
+        assert_true(assert_all_samples(&maker).result.complete);
+    }
+}
+
+TEST(a_file_cut_anywhere_is_never_complete)
+{
+    struct maker maker = {0};
+    struct seen seen = {0};
+    make_file(&maker);
+    for (size_t size = 0, before = 0; size < maker.bytes.len; size++, before = seen.samples) {
+        if (import(&maker, size, &seen))
+            assert_false(seen.result.complete || seen.ended);
+        else
+            assert_non_null(strstr(seen.error.text, "cut or damaged"));
+        assert_true(seen.samples >= before);
+    }
+    assert_int_equal(seen.samples, SAMPLES);
+    buffer_free(&maker.bytes);
+}
+
+TEST(a_hardware_trace_is_named_and_not_taken_for_records)
+{
+    struct maker maker = {0}, trace = {0};
+    add_records(&trace);
+    start_pipe(&maker);
+    add_header(&maker, 70, 0, 8);
+    add(&maker, 1, 8);
+    add_header(&maker, 71, 0, 40);
+    add(&maker, trace.bytes.len, 8);
+    add_text(&maker, "", 32);
+    add_records(&maker);
+    add_records(&maker);
+    struct seen seen = assert_all_samples(&maker);
+    assert_non_null(strstr(seen.notes, "Intel PT"));
+    assert_false(seen.result.complete);
+    assert_int_equal(seen.result.skipped_bytes, trace.bytes.len);
+    buffer_free(&trace.bytes);
+}
+
+TEST(padded_compressed_records_may_split_the_stream_anywhere)
+{
+#ifdef HAVE_ZSTD
+    struct maker maker = {0}, plain = {0};
+    char packed[1024] = "";
+    add_records(&plain);
+    size_t size = ZSTD_compress(packed, sizeof packed, plain.bytes.at, plain.bytes.len, 1);
+    start_pipe(&maker);
+    for (size_t used = 0, piece; used < size; used += piece) {
+        piece = size - used < 5 ? size - used : 5;
+        add_header(&maker, 83, 0, 16);
+        add(&maker, piece, 8);
+        buffer_add(&maker.bytes, packed + used, 8);
+    }
+    assert_true(assert_all_samples(&maker).result.complete);
+    buffer_free(&plain.bytes);
+#else
+    skip();
+#endif
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(both_layouts_are_read_in_both_byte_orders),
+        cmocka_unit_test(a_file_cut_anywhere_is_never_complete),
+        cmocka_unit_test(a_hardware_trace_is_named_and_not_taken_for_records),
+        cmocka_unit_test(padded_compressed_records_may_split_the_stream_anywhere),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,233 @@
+/* The unwinder against two judges: libdwfl, and the calls seen while stepping through a program. */
+#include "tests/unit/tracee.h"
+#include "tests/unit/unit.h"
+
+#include <elf.h>
+#include <elfutils/libdwfl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+
+static void execute(const void *argument)
+{
+    char *const *argv = argument;
+    execv(argv[0], argv);
+}
+
+static struct tracee *start_program(const char *const *argv)
+{
+    struct tracee *tracee = access(argv[0], X_OK) ? NULL : tracee_start(execute, argv);
+    if (tracee)
+        assert_true(tracee_run(tracee, PTRACE_CONT, 0));
+    return tracee;
+}
+
+struct opinion {
+    uint64_t frames[TRACEE_DEPTH];
+    size_t depth;
+};
+
+static int note_frame(Dwfl_Frame *frame, void *context)
+{
+    struct opinion *opinion = context;
+    Dwarf_Addr pc;
+    bool exact;
+    if (opinion->depth == TRACEE_DEPTH || !dwfl_frame_pc(frame, &pc, &exact))
+        return DWARF_CB_ABORT;
+    opinion->frames[opinion->depth++] = pc - !exact;
+    return DWARF_CB_OK;
+}
+
+static int no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                         const char *file, const char *link, GElf_Word crc, char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc,
+        (void)found;
+    return -1;
+}
+
+/* In the dynamic loader libdwfl goes on past the entry point, which has no rule. */
+static bool libdwfl_agrees(const struct tracee *tracee)
+{
+    static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf, no_debug_file};
+    struct opinion opinion = {0};
+    Dwfl *dwfl = dwfl_begin(&callbacks);
+    assert_false(dwfl_linux_proc_report(dwfl, tracee->pid));
+    assert_false(dwfl_report_end(dwfl, NULL, NULL));
+    assert_false(dwfl_linux_proc_attach(dwfl, tracee->pid, true));
+    bool ended = !dwfl_getthread_frames(dwfl, tracee->pid, note_frame, &opinion);
+    dwfl_end(dwfl);
+    return (ended ? opinion.depth == tracee->depth : opinion.depth >= tracee->depth) &&
+           !memcmp(opinion.frames, tracee->walked, tracee->depth * sizeof *opinion.frames);
+}
+
+static void compare_with_libdwfl(const char *const *argv)
+{
+    enum {
+        STACKS = 300
+    };
+    struct tracee *tracee = start_program(argv);
+    if (!tracee) {
+        skip();
+        return;
+    }
+    unsigned agreed = 0;
+    for (int i = 0; i < STACKS; i++) {
+        assert_true(tracee_run(tracee, PTRACE_CONT, 700));
+        tracee_capture(tracee);
+        agreed += tracee_walk(tracee) == UNWIND_WHOLE && libdwfl_agrees(tracee);
+    }
+    tracee_free(tracee);
+    printf("# %s: %u of %d stacks are whole and equal to libdwfl's\n", argv[0], agreed, STACKS);
+    assert_in_range(agreed, STACKS * 98 / 100, STACKS);
+}
+
+TEST(agrees_with_libdwfl_on_python)
+{
+    compare_with_libdwfl((const char *[]){
+        "/usr/bin/python3", "-c",
+        "import json, re, zlib\n"
+        "while True:\n"
+        "    text = json.dumps(sorted(({'k': str(i * 7919 % 1009)} for i in range(999)), "
+        "key=repr))\n"
+        "    zlib.compress(re.sub('[0-9]+', lambda m: hex(int(m[0])), text).encode())",
+        NULL});
+}
+
+TEST(agrees_with_libdwfl_on_sqlite)
+{
+    compare_with_libdwfl((const char *[]){
+        "/usr/bin/sqlite3", ":memory:",
+        "with recursive n(i) as (select 1 union all select i + 1 from n) "
+        "select printf('%x %f', i, i / 7.0), (select count(*) from json_each(json_array(i, 2))) "
+        "from n",
+        NULL});
+}
+
+struct call {
+    uint64_t slot, return_address;
+};
+
+struct verdict {
+    unsigned steps, whole, wrong;
+};
+
+/* Steps through an x86-64 program and keeps its true stack: a call is a step that pushes an address
+ * just after its own and goes elsewhere. Frames from before the first step are not judged. */
+static struct verdict step_through(struct tracee *tracee, bool from_entry)
+{
+    struct verdict verdict = {0};
+    VEC(struct call) calls = {0};
+    tracee_capture(tracee);
+    for (uint64_t pc = tracee->pc, sp = tracee->sp, top; tracee_run(tracee, PTRACE_SINGLESTEP, 0);
+         pc = tracee->pc, sp = tracee->sp) {
+        tracee_capture(tracee);
+        memcpy(&top, tracee->stack, sizeof top);
+        while (calls.len && vec_last(&calls)->slot < tracee->sp)
+            calls.len--;
+        if (tracee->sp == sp - 8 && top - pc - 2 < 7 && top != tracee->pc)
+            vec_push(&calls, (struct call){tracee->sp, top});
+
+        bool whole = tracee_walk(tracee) == UNWIND_WHOLE;
+        bool wrong = whole && tracee->depth < calls.len + 1;
+        wrong |= from_entry && tracee->depth > calls.len + 1;
+        for (size_t i = 1; i < tracee->depth && i <= calls.len; i++)
+            wrong |= tracee->walked[i] != calls.at[calls.len - i].return_address - 1;
+        verdict = (struct verdict){verdict.steps + 1, verdict.whole + whole, verdict.wrong + wrong};
+    }
+    vec_free(&calls);
+    tracee_free(tracee);
+    printf("# %u instructions: %u whole, %u wrong\n", verdict.steps, verdict.whole, verdict.wrong);
+    return verdict;
+}
+
+/* The loader's entry, lazy binding, constructors, destructors and the stubs of the C runtime. */
+TEST(every_instruction_of_a_program_unwinds_to_its_true_callers)
+{
+    clearenv();
+    struct tracee *tracee = unwind_host_machine() == EM_X86_64
+                                ? start_program((const char *[]){"/bin/true", NULL})
+                                : NULL;
+    if (!tracee) {
+        skip();
+        return;
+    }
+    struct verdict verdict = step_through(tracee, true);
+    assert_true(verdict.steps > 1000);
+    assert_int_equal(verdict.wrong, 0);
+    assert_in_range(verdict.whole, verdict.steps - verdict.steps / 1000, verdict.steps);
+}
+
+#ifdef __x86_64__
+/* Functions without rules. Each calls its first argument with the others, if it calls at all. */
+__asm__(".pushsection .text\n"
+        "bare_leaf: mov $3, %eax; 1: dec %eax; jnz 1b; ret\n"
+        "bare_framed: push %rbp; mov %rsp, %rbp; mov %rdi, %rax; mov %rsi, %rdi; mov %rdx, %rsi\n"
+        "    call *%rax; pop %rbp; ret\n"
+        "bare_frameless: sub $24, %rsp; mov %rdi, %rax; mov %rsi, %rdi; mov %rdx, %rsi\n"
+        "    call *%rax; add $24, %rsp; ret\n"
+        ".popsection");
+typedef void callee(void *, void *, void *);
+callee bare_leaf, bare_framed, bare_frameless;
+
+/* Asking for the frame's address makes the compiler keep a frame pointer. */
+static __attribute__((noinline)) void ruled_framed(void *next, void *second, void *third)
+{
+    void *volatile frame = __builtin_frame_address(0);
+    if (next)
+        ((callee *)next)(second, third, NULL);
+    (void)frame;
+}
+
+static void call_framed(const void *unused)
+{
+    (void)unused;
+    ruled_framed(bare_framed, ruled_framed, NULL);
+    ruled_framed(bare_framed, bare_framed, ruled_framed);
+}
+
+static void call_frameless(const void *unused)
+{
+    (void)unused;
+    ruled_framed(bare_leaf, NULL, NULL);
+    ruled_framed(bare_frameless, ruled_framed, NULL);
+    ruled_framed(ruled_framed, bare_frameless, bare_leaf);
+}
+
+static struct verdict step_through_call(void (*body)(const void *))
+{
+    struct tracee *tracee = tracee_start(body, NULL);
+    if (tracee)
+        return step_through(tracee, false);
+    skip();
+    return (struct verdict){0};
+}
+
+TEST(frame_pointers_bridge_code_without_rules)
+{
+    struct verdict verdict = step_through_call(call_framed);
+    assert_int_equal(verdict.wrong, 0);
+    assert_int_equal(verdict.whole, verdict.steps);
+}
+
+TEST(an_ancestors_frame_pointer_is_not_followed)
+{
+    struct verdict verdict = step_through_call(call_frameless);
+    assert_int_equal(verdict.wrong, 0);
+    assert_true(verdict.whole < verdict.steps);
+}
+#endif
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(agrees_with_libdwfl_on_python),
+        cmocka_unit_test(agrees_with_libdwfl_on_sqlite),
+        cmocka_unit_test(every_instruction_of_a_program_unwinds_to_its_true_callers),
+#ifdef __x86_64__
+        cmocka_unit_test(frame_pointers_bridge_code_without_rules),
+        cmocka_unit_test(an_ancestors_frame_pointer_is_not_followed),
+#endif
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
