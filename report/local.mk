@@ -30,7 +30,9 @@ libreport_a_SOURCES += \
 	%D%/out/rows.c %D%/out/rows.h \
 	%D%/out/text_diff.c \
 	%D%/out/text_graph.c \
+	%D%/out/text_header.c \
 	%D%/out/text_table.c \
+	%D%/out/text_tree.c \
 	%D%/outputs.c %D%/outputs.h \
 	%D%/settle.c %D%/settle.h \
 	%D%/values.c %D%/values.h \
@@ -44,4 +46,5 @@ libreport_a_SOURCES += \
 	%D%/view/outline.c %D%/view/outline.h \
 	%D%/view/statistics.c %D%/view/statistics.h \
 	%D%/view/table.c %D%/view/table.h \
+	%D%/view/verdict.c %D%/view/verdict.h \
 	%D%/view/walk.c %D%/view/walk.h

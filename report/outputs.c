@@ -10,6 +10,7 @@
 #include "report/out/out.h"
 #include "report/page/page.h"
 #include "report/source/source.h"
+#include "report/view/verdict.h"
 
 #include <errno.h>
 
@@ -61,6 +62,8 @@ static bool check_stacks(struct profile *profile, const struct request *request,
 
 static void write_text(FILE *out, const struct profile *profile, const struct request *request)
 {
+    if (!request->no_header || request->view == VIEW_HEADER)
+        text_header(out, profile, request->view == VIEW_HEADER);
     if (!profile->cells.len || request->view == VIEW_HEADER)
         return;
     if (request->view == VIEW_SUMMARY)
@@ -102,11 +105,6 @@ static bool write_format(FILE *out, struct profile *profile, const struct reques
     }
     if (request->view == VIEW_ANNOTATE)
         return annotate_write(out, profile, request, error);
-    bool header = !request->no_header || request->view == VIEW_HEADER;
-    if (header && comparison.old)
-        text_header(out, comparison.old, "Old ", false);
-    if (header)
-        text_header(out, profile, comparison.old ? "New " : "", request->view == VIEW_HEADER);
     if (comparison.diff)
         text_diff(out, profile, request, comparison);
     else
@@ -131,21 +129,6 @@ static bool write_profile(FILE *out, struct profile *profile, const struct reque
     return written;
 }
 
-static char *gate_verdict(const struct diff *diff, double percent)
-{
-    const struct diff_row *worst = diff_row_fails(&diff->total, percent) ? &diff->total : NULL;
-    vec_each (row, &diff->rows)
-        if (!worst && diff_row_fails(row, percent))
-            worst = row;
-    if (!worst)
-        return NULL;
-    const char *name = worst == &diff->total ? "the total" : worst->symbol;
-    if (worst->old == 0)
-        return xasprintf("%s is new and significant, which fails --fail-above=%g", name, percent);
-    return xasprintf("%s is %.1f%% slower, which fails --fail-above=%g", name,
-                     100 * worst->change / worst->old, percent);
-}
-
 static bool write_diff(FILE *out, struct profile *profile, const struct request *request,
                        struct outcome *outcome, struct error *error)
 {
@@ -155,32 +138,29 @@ static bool write_diff(FILE *out, struct profile *profile, const struct request 
         return error_prefix(error, "the old side");
     const struct profile *old = loader_profile(loader);
     AUTO(diff_free) struct diff diff;
-    if (!diff_build(&diff, old, profile, error))
+    if (!diff_build(&diff, old, profile, request, error))
         return false;
 
-    vec_each (warning, &old->warnings)
-        if (!profile_has_warning(profile, *warning))
-            profile_warn(profile, "the old side: %s", *warning);
-    if (!diff.between_runs)
-        profile_warn(profile,
-                     "with one run on a side, the intervals come from sampling noise alone "
-                     "and miss how runs vary; record each side with 'oprec --repeat=5'");
+    verdict_warn(&diff, old, profile);
     if (request->fail_above >= 0)
-        outcome->gate = gate_verdict(&diff, request->fail_above);
+        outcome->gate = verdict_gate(&diff, request->fail_above);
     return write_profile(out, profile, request, (struct comparison){old, &diff}, outcome, error);
 }
 
 static bool write_dump(FILE *out, const struct request *request, struct outcome *outcome,
                        struct error *error)
 {
+    struct symbols *symbols = request_symbols(request);
+    bool read = true;
     vec_each (path, &request->selection.inputs) {
         struct dump dump = dump_to(out);
         struct reader_faults faults;
-        if (!input_read(*path, &dump.sink, &faults, error))
-            return false;
-        input_warn_of_faults(input_name(*path), &faults, &outcome->warnings);
+        read = read && input_stream(*path, symbols_search(symbols), &dump.sink, &faults, error);
+        if (read)
+            input_warn_of_faults(input_name(*path), &faults, &outcome->warnings);
     }
-    return true;
+    symbols_free(symbols);
+    return read;
 }
 
 bool outputs_write(FILE *out, const struct request *request, struct outcome *outcome,

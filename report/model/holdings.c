@@ -6,10 +6,13 @@
 
 #include <errno.h>
 
-static void add_items(struct buffer *text, const string_vec *items)
+/* As it was typed, and a blank; nothing if there are no items. */
+static void add_items(struct buffer *text, const char *name, char mark, const string_vec *items)
 {
+    if (items->len)
+        buffer_printf(text, "%s%c", name, mark);
     vec_each (item, items)
-        buffer_printf(text, "%s%s", item == items->at ? "" : ",", *item);
+        buffer_printf(text, "%s%c", *item, item == vec_last(items) ? ' ' : ',');
 }
 
 static bool blame_spec(const struct spec *spec, enum spec_kind kind, struct error *error)
@@ -18,9 +21,8 @@ static bool blame_spec(const struct spec *spec, enum spec_kind kind, struct erro
         "images",      "images",     "images", "images", "events", "counts", "unit masks",
         "process ids", "thread ids", "CPUs",   "names",  "runs",   "hosts",  "labels"};
     AUTO(buffer_free) struct buffer text = {0};
-    buffer_printf(&text, "%s:", spec_name(kind));
-    add_items(&text, spec->items);
-    buffer_printf(&text, " matches nothing%s; the recording holds these %s: ",
+    add_items(&text, spec_name(kind), ':', spec->items);
+    buffer_printf(&text, "matches nothing%s; the recording holds these %s: ",
                   kind == SPEC_IMAGE ? ", and names no recording" : "", holds[kind]);
     spec_list_offered(spec, &text);
     return error_set(error, ENOENT, "%s", buffer_text(&text));
@@ -49,6 +51,23 @@ static int hottest_first(const void *a, const void *b)
                    ((const struct hot_function *)a)->samples);
 }
 
+static void add_filters(struct buffer *text, const struct loader *loader)
+{
+    const struct request *request = loader->request;
+    for (int kind = 0; kind < SPEC_KINDS; kind++)
+        add_items(text, spec_name(kind), ':', loader->specs.of[kind].items);
+    add_items(text, "--include-symbols", '=', &request->include_symbols);
+    add_items(text, "--exclude-symbols", '=', &request->exclude_symbols);
+    if (request->focus)
+        buffer_printf(text, "--focus=%s ", request->focus);
+    if (request->ignore)
+        buffer_printf(text, "--ignore=%s ", request->ignore);
+    if (request->exclude_dependent)
+        buffer_printf(text, "--exclude-dependent ");
+    if (request->time_from || request->time_to != UINT64_MAX)
+        buffer_printf(text, "--time ");
+}
+
 static bool blame_rest(const struct loader *loader, struct error *error)
 {
     const struct profile *profile = &loader->profile;
@@ -66,6 +85,11 @@ static bool blame_rest(const struct loader *loader, struct error *error)
     }
 
     AUTO(buffer_free) struct buffer text = {0};
+    add_filters(&text, loader);
+    buffer_printf(&text, "matches nothing");
+    if (loader->request->focus && !profile_has_stacks(profile))
+        buffer_printf(&text,
+                      ", and without call stacks no callers are known: record with 'oprec -g'");
     if (hot.len) {
         buffer_printf(&text, "; the recording holds these images: ");
         spec_list_offered(&images, &text);
@@ -77,8 +101,7 @@ static bool blame_rest(const struct loader *loader, struct error *error)
     vec_free(&hot);
     interner_free(&symbols.offered);
     interner_free(&images.offered);
-    return error_set(error, ENOENT, "what the filters ask for matches nothing%s",
-                     buffer_text(&text));
+    return error_set(error, ENOENT, "%s", buffer_text(&text));
 }
 
 static bool shows_a_function(const struct loader *loader)

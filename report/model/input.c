@@ -31,7 +31,8 @@ static bool feed_reader(struct reader *reader, int fd, struct buffer *block,
     return reader_finish(reader, faults, error);
 }
 
-static bool read_any(int fd, struct sink *sink, struct reader_faults *faults, struct error *error)
+static bool read_any(int fd, const struct search *search, struct sink *sink,
+                     struct reader_faults *faults, struct error *error)
 {
     AUTO(buffer_free) struct buffer block = {0};
     if (!file_read(fd, &block, PEEK_SIZE))
@@ -53,7 +54,7 @@ static bool read_any(int fd, struct sink *sink, struct reader_faults *faults, st
                          "%s; oprep reads what oprec writes, perf.data and folded text",
                          program ? "it is a program, not a recording" : "it is not a recording");
     }
-    struct import_source source = {fd, {block.at, block.len}};
+    struct import_source source = {fd, {block.at, block.len}, search};
     struct import_result result = {0};
     if (!(perf ? import_perf : import_folded)(&source, sink, &result, error))
         return false;
@@ -62,8 +63,8 @@ static bool read_any(int fd, struct sink *sink, struct reader_faults *faults, st
     return true;
 }
 
-bool input_read(const char *path, struct sink *sink, struct reader_faults *faults,
-                struct error *error)
+bool input_stream(const char *path, const struct search *search, struct sink *sink,
+                  struct reader_faults *faults, struct error *error)
 {
     *faults = (struct reader_faults){0};
     AUTO_CLOSE int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
@@ -77,7 +78,7 @@ bool input_read(const char *path, struct sink *sink, struct reader_faults *fault
         return error_set(error, errno, "cannot open %s: %s%s", input_name(path), strerror(errno),
                          remedy);
     }
-    return read_any(fd, sink, faults, error) || error_prefix(error, "%s", input_name(path));
+    return read_any(fd, search, sink, faults, error) || error_prefix(error, "%s", input_name(path));
 }
 
 void input_warn_of_faults(const char *name, const struct reader_faults *faults,

@@ -4,10 +4,13 @@
 #include "libsample/base/vec.h"
 #include "libsample/format/reader.h"
 
+struct search;
+
 /* `path` may be "-" for stdin, or name a pipe. Errors name the path. Damage is no error: it is
  * counted in `faults`. */
-MUST_CHECK bool input_read(const char *path, struct sink *sink, struct reader_faults *faults,
-                           struct error *error);
+MUST_CHECK bool input_stream(const char *path, const struct search *search, struct sink *sink,
+                             struct reader_faults *faults, struct error *error);
+#define input_read(path, ...) input_stream(path, NULL, __VA_ARGS__)
 /* How messages call the input. */
 const char *input_name(const char *path);
 /* Appends a warning for each kind of fault. */

@@ -147,7 +147,8 @@ bool loader_read(struct loader *loader, struct error *error)
             continue;
         }
         struct reader_faults faults;
-        if (!input_read(*path, loader_begin(loader, *path), &faults, error))
+        if (!input_stream(*path, symbols_search(loader->profile.symbols),
+                          loader_begin(loader, *path), &faults, error))
             return false;
         loader_end(loader, &faults);
     }

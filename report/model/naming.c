@@ -35,6 +35,12 @@ static uint32_t count_namesakes(struct loader *loader, const struct function *fu
     return count;
 }
 
+/* In other images, offsets only number the names. */
+static bool has_addresses(const struct profile *profile, uint32_t image)
+{
+    return profile->images.at[image].is.kind < IMAGE_NAMES;
+}
+
 static uint32_t function_at(struct loader *loader, const struct profile_frame *frame)
 {
     struct naming *naming = &loader->naming;
@@ -42,14 +48,15 @@ static uint32_t function_at(struct loader *loader, const struct profile_frame *f
     vec_extend(&naming->of_function, (size_t)source + 1);
     if (!naming->of_function.at[source]) {
         const struct function *found = symbols_function(loader->profile.symbols, source);
-        struct profile_function function = {.name = found->name,
-                                            .mangled = found->mangled,
-                                            .image = found->image,
-                                            .offset = found->offset,
-                                            .size = found->size,
-                                            .address = found->vaddr,
-                                            .named = found->kind == FUNCTION_NAMED,
-                                            .file = ""};
+        struct profile_function function = {
+            .name = found->name,
+            .mangled = found->mangled,
+            .image = found->image,
+            .offset = found->offset,
+            .size = found->size,
+            .address = has_addresses(&loader->profile, found->image) ? found->vaddr : 0,
+            .named = found->kind == FUNCTION_NAMED,
+            .file = ""};
         uint32_t namesake = function.named ? count_namesakes(loader, found) : 0;
         naming->of_function.at[source] = intern_function(loader, function, namesake, source) + 1;
     }
@@ -88,7 +95,9 @@ static void name_frame(struct loader *loader, uint32_t id)
     struct profile *profile = &loader->profile;
     struct profile_frame *frame = &profile->frames.at[id];
     frame->function = function_at(loader, frame);
-    if (!symbols_vaddr(profile->symbols, frame->image, frame->offset, &frame->address))
+    if (!has_addresses(profile, frame->image))
+        frame->address = 0;
+    else if (!symbols_vaddr(profile->symbols, frame->image, frame->offset, &frame->address))
         frame->address = frame->offset;
 }
 

@@ -92,7 +92,10 @@ static void warn_of_losses(struct profile *profile)
 static void warn_of_few_samples(struct profile *profile)
 {
     if (!profile->cells.len) {
-        profile_warn(profile, "%s", advice_on_no_samples);
+        profile_warn(profile, "%s",
+                     profile->complete ? advice_on_no_samples
+                                       : "no samples could be read; report again once the recorder "
+                                         "has written more, or record again");
         return;
     }
     vec_each (event, &profile->events) {

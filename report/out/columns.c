@@ -90,7 +90,9 @@ static char *location_of(const struct columns *columns, const struct row *row)
 static char *group_of(const struct columns *columns, const struct row *row)
 {
     AUTO_FREE char *label = group_label(&columns->groups->all.at[row->group], columns->profile);
-    return clipped(label, columns->request->long_filenames ? 0 : LONGEST_ALIGNED - 2);
+    int third = (int)columns->request->width / 3;
+    int width = third && third < LONGEST_ALIGNED ? third : LONGEST_ALIGNED;
+    return clipped(label, columns->request->long_filenames ? 0 : width - 2);
 }
 
 uint64_t columns_count_of(const struct columns *columns, struct amount amount)
@@ -118,7 +120,7 @@ struct columns columns_new(FILE *out, const struct profile *profile, const struc
     return columns;
 }
 
-static void widen(int *column, const char *text)
+void column_widen(int *column, const char *text)
 {
     int width = printed_width(text) + 2;
     if (width > *column && width <= LONGEST_ALIGNED)
@@ -140,17 +142,17 @@ void columns_measure(struct columns *columns, const struct row *row)
     columns->images_differ |= row->image != columns->first->image;
     columns->applications_differ |=
         row->application != columns->first->application || row->application == NO_ID;
-    widen(&columns->image, columns_image(columns, row->image));
-    widen(&columns->application, application_of(columns, row));
+    column_widen(&columns->image, columns_image(columns, row->image));
+    column_widen(&columns->application, application_of(columns, row));
     if (columns->address && address_of(columns, row) > UINT32_MAX)
         columns->address = 17;
     if (columns->location) {
         AUTO_FREE char *location = location_of(columns, row);
-        widen(&columns->location, location);
+        column_widen(&columns->location, location);
     }
     if (columns->group) {
         AUTO_FREE char *group = group_of(columns, row);
-        widen(&columns->group, group);
+        column_widen(&columns->group, group);
     }
 }
 
@@ -169,11 +171,16 @@ void print_count(const struct columns *columns, struct amount amount)
     fprintf(columns->out, "%-*" PRIu64, columns->count, columns_count_of(columns, amount));
 }
 
+void print_plain_percent(FILE *out, double percent, const char *after)
+{
+    fprintf(out, "%7.*f%s", percent < 99.99995 ? 4 : 3, percent, after);
+}
+
 void print_percent(const struct columns *columns, double percent, const char *after)
 {
     if (percent >= HOT_PERCENT)
         print_style(columns, "1;31");
-    fprintf(columns->out, "%7.*f", percent < 99.99995 ? 4 : 3, percent);
+    print_plain_percent(columns->out, percent, "");
     if (percent >= HOT_PERCENT)
         print_style(columns, "0");
     fputs(after, columns->out);
@@ -244,6 +251,41 @@ void print_origin_titles(const struct columns *columns)
     fputs("symbol name", columns->out);
     print_style(columns, "0");
     putc('\n', columns->out);
+}
+
+void print_pairs(const struct columns *columns, const struct amount *first,
+                 const struct amount *second)
+{
+    for (size_t event = 0; event < columns->profile->events.len; event++) {
+        struct amount whole = table_whole(columns->profile, columns->request, event);
+        print_count(columns, first[event]);
+        print_percent(columns, amount_percent(first[event], whole), "  ");
+        if (!second)
+            continue;
+        print_count(columns, second[event]);
+        print_percent(columns, amount_percent(second[event], whole), "  ");
+    }
+}
+
+void print_pair_titles(const struct columns *columns, const char *first, const char *second)
+{
+    if (columns->request->no_header)
+        return;
+    print_style(columns, "1");
+    print_event_titles(columns, columns->address,
+                       (second ? 2 : 1) * (columns->count + PERCENT_WIDTH));
+    if (columns->address)
+        print_cell(columns->out, "vma", columns->address);
+    for (size_t event = 0; event < columns->profile->events.len; event++) {
+        print_cell(columns->out, first, columns->count);
+        print_cell(columns->out, "%", PERCENT_WIDTH);
+        if (!second)
+            continue;
+        AUTO_FREE char *percent = xasprintf("%s %%", second);
+        print_cell(columns->out, second, columns->count);
+        print_cell(columns->out, percent, PERCENT_WIDTH);
+    }
+    print_origin_titles(columns);
 }
 
 void print_symbol(const struct columns *columns, const struct row *row, int width)

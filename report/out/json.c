@@ -66,6 +66,7 @@ static json_t *object_of_run(const struct profile_run *run, size_t number)
         [TALLY_COVERED_NS] = "covered_ns",
         [TALLY_COMMANDS_MISSED] = "commands_missed",
         [TALLY_MALFORMED] = "malformed",
+        [TALLY_PREEMPTED_NS] = "preempted_ns",
     };
     json_t *object = json_object();
     set(object, "run", rows_count(number));
@@ -107,6 +108,7 @@ static json_t *head_of(const struct profile *profile, const struct request *requ
         set(head, "runs", runs);
     }
     if (comparison.diff) {
+        set(head, "event", rows_text(profile->events.at[comparison.diff->new_event].is.name));
         set(head, "old_runs", rows_count(comparison.diff->old_runs));
         set(head, "new_runs", rows_count(comparison.diff->new_runs));
         set(head, "noise", json_string(comparison.diff->between_runs ? "runs" : "sampling"));

@@ -6,8 +6,9 @@
 
 #include <stdio.h>
 
-/* Text. The header is printed apart from the tables. */
-void text_header(FILE *out, const struct profile *profile, const char *prefix, bool full);
+/* Text. The header is printed apart from the tables, but for a diff's. */
+void text_header(FILE *out, const struct profile *profile, bool full);
+void text_headers_compared(FILE *out, const struct profile *old, const struct profile *new);
 void text_summary(FILE *out, const struct profile *profile, const struct request *request);
 /* --symbols, --details and --lines. */
 void text_symbols(FILE *out, const struct profile *profile, const struct request *request);

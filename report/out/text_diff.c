@@ -11,8 +11,7 @@
 enum {
     WEIGHT_WIDTH = 11,
     INTERVAL_WIDTH = 25,
-    VERDICT_WIDTH = 9,
-    IMAGE_WIDTH = 25
+    VERDICT_WIDTH = 9
 };
 
 static struct short_text weight(double value, bool is_time, bool with_sign)
@@ -27,9 +26,41 @@ static struct short_text weight(double value, bool is_time, bool with_sign)
     return out;
 }
 
-static void print_row(const struct columns *columns, const struct diff_row *row, bool is_time)
+static const char *image_of(const struct request *request, const struct diff_row *row)
+{
+    return request->long_filenames ? row->image : basename(row->image);
+}
+
+/* 0 if all the rows shown are of one image. */
+static int image_width(const struct request *request, const struct diff *diff, double threshold)
+{
+    const char *first = NULL;
+    bool differ = request->long_filenames;
+    int width = 0;
+    column_widen(&width, "image name");
+    vec_each (row, &diff->rows) {
+        if (!diff_row_shown(diff, row, threshold))
+            continue;
+        first = first ? first : row->image;
+        differ |= strcmp(row->image, first) != 0;
+        column_widen(&width, image_of(request, row));
+    }
+    return differ ? width : 0;
+}
+
+static const char *verdict(const struct diff_row *row, const char *unit)
+{
+    if (!row->significant)
+        return "-";
+    if (strcmp(unit, "events") == 0)
+        return row->change > 0 ? "more" : "fewer";
+    return row->change > 0 ? "slower" : "faster";
+}
+
+static void print_row(const struct columns *columns, const struct diff_row *row, const char *unit)
 {
     FILE *out = columns->out;
+    bool is_time = strcmp(unit, "ns") == 0;
     print_cell(out, weight(row->old, is_time, false).text, WEIGHT_WIDTH);
     print_cell(out, weight(row->new, is_time, false).text, WEIGHT_WIDTH);
     print_cell(out, weight(row->change, is_time, true).text, WEIGHT_WIDTH);
@@ -43,12 +74,11 @@ static void print_row(const struct columns *columns, const struct diff_row *row,
 
     if (row->significant)
         print_style(columns, row->change > 0 ? "1;31" : "1;32");
-    print_cell(out, !row->significant ? "-" : row->change > 0 ? "slower" : "faster", VERDICT_WIDTH);
+    print_cell(out, verdict(row, unit), VERDICT_WIDTH);
     if (row->significant)
         print_style(columns, "0");
     if (columns->image)
-        print_cell(out, columns->request->long_filenames ? row->image : basename(row->image),
-                   columns->image);
+        print_cell(out, image_of(columns->request, row), columns->image);
     text_print(out, *row->symbol ? row->symbol : "[total]");
     putc('\n', out);
 }
@@ -56,9 +86,10 @@ static void print_row(const struct columns *columns, const struct diff_row *row,
 static void print_titles(const struct columns *columns, const struct diff *diff)
 {
     FILE *out = columns->out;
-    fprintf(out, "Weight per run, over %zu old and %zu new. Intervals come from %s.\n",
-            diff->old_runs, diff->new_runs,
-            diff->between_runs ? "run-to-run variation" : "sampling noise alone");
+    fputs("Compared: ", out);
+    text_print(out, columns->profile->events.at[diff->new_event].is.name);
+    fprintf(out, " per run, over %zu old and %zu new; intervals from %s\n", diff->old_runs,
+            diff->new_runs, diff->between_runs ? "run-to-run variation" : "sampling noise alone");
     print_style(columns, "1");
     fprintf(out, "%-*s%-*s%-*s%-*s%-*s%-*s%-*ssymbol name", WEIGHT_WIDTH, "old", WEIGHT_WIDTH,
             "new", WEIGHT_WIDTH, "change", PERCENT_WIDTH + 1, "%", INTERVAL_WIDTH, "95% interval",
@@ -73,19 +104,18 @@ void text_diff(FILE *out, const struct profile *profile, const struct request *r
     const struct diff *diff = comparison.diff;
     double threshold = request->threshold < 0 ? DEFAULT_THRESHOLD : request->threshold;
     struct columns columns = {out, profile, request};
-    vec_each (row, &diff->rows)
-        if (request->long_filenames || (diff_row_shown(diff, row, threshold) &&
-                                        strcmp(row->image, diff->rows.at[0].image) != 0))
-            columns.image = IMAGE_WIDTH;
-    if (!request->no_header)
+    columns.image = image_width(request, diff, threshold);
+    if (!request->no_header) {
+        text_headers_compared(out, comparison.old, profile);
         print_titles(&columns, diff);
+    }
 
-    bool is_time = strcmp(profile->events.at[diff->new_event].is.unit, "ns") == 0;
-    print_row(&columns, &diff->total, is_time);
+    const char *unit = profile->events.at[diff->new_event].is.unit;
+    print_row(&columns, &diff->total, unit);
     size_t hidden = 0;
     vec_each (row, &diff->rows) {
         if (diff_row_shown(diff, row, threshold))
-            print_row(&columns, row, is_time);
+            print_row(&columns, row, unit);
         else
             hidden++;
     }

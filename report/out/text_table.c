@@ -3,7 +3,6 @@
 
 #include "libsample/base/text.h"
 #include "report/out/columns.h"
-#include "report/view/header.h"
 
 #include <inttypes.h>
 
@@ -11,21 +10,6 @@ enum {
     CUMULATIVE_COUNT_WIDTH = 14,
     CUMULATIVE_PERCENT_WIDTH = 11
 };
-
-void text_header(FILE *out, const struct profile *profile, const char *prefix, bool full)
-{
-    AUTO(header_free) header_vec lines = {0};
-    header_build(&lines, profile, full);
-    vec_each (line, &lines) {
-        if (strcmp(line->title, "Run") == 0)
-            putc('\n', out);
-        fputs(prefix, out);
-        text_print(out, line->title);
-        fputs(": ", out);
-        text_print(out, line->text);
-        putc('\n', out);
-    }
-}
 
 /* A part's percentage is of the row that it is part of, unless -% is given. */
 static double percent_of(const struct columns *columns, const struct table *table,
@@ -64,7 +48,9 @@ static void print_summary_name(const struct columns *columns, const struct row *
         text_print(columns->out, columns_image(columns, row->image));
     } else if (columns->groups->by) {
         AUTO_FREE char *label = group_label(&columns->groups->all.at[row->group], columns->profile);
-        text_print(columns->out, label);
+        int used = (int)columns->profile->events.len * (columns->count + PERCENT_WIDTH);
+        bool whole = columns->request->long_filenames || !columns->request->width;
+        print_clipped(columns->out, label, whole ? 0 : (int)columns->request->width - used);
     } else {
         text_print(columns->out, profile_application(columns->profile, row->application,
                                                      columns->request->long_filenames));

@@ -121,17 +121,45 @@ static void judge(struct diff_row *row, double margin, double least)
     row->significant = fabs(row->change) > margin && fabs(row->change) >= least;
 }
 
-static int compare_rows(const void *left, const void *right, void *rows)
+struct ordering {
+    const struct diff_row *rows;
+    const struct request *request;
+};
+
+static int order_by(enum sort_key key, const struct diff_row *a, const struct diff_row *b)
 {
-    const struct diff_row *a = (struct diff_row *)rows + *(const uint32_t *)left;
-    const struct diff_row *b = (struct diff_row *)rows + *(const uint32_t *)right;
-    return COMPARE(b->significant, a->significant)
-               ?: COMPARE(fabs(b->change), fabs(a->change))
-                      ?: COMPARE(b->new, a->new) ?: strcmp(a->symbol, b->symbol) ?: COMPARE(a, b);
+    switch (key) {
+    case SORT_SAMPLE:
+        return COMPARE(b->new, a->new);
+    case SORT_IMAGE:
+        return strcmp(basename(a->image), basename(b->image));
+    case SORT_SYMBOL:
+        return strcmp(a->symbol, b->symbol);
+    default:
+        return 0;
+    }
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct ordering *ordering = context;
+    const struct diff_row *a = &ordering->rows[*(const uint32_t *)left];
+    const struct diff_row *b = &ordering->rows[*(const uint32_t *)right];
+    int order = 0;
+    vec_each (key, &ordering->request->sort)
+        order = order ? order : order_by(*key, a, b);
+    if (!order)
+        order = COMPARE(b->significant, a->significant);
+    if (!order)
+        order = COMPARE(fabs(b->change), fabs(a->change));
+    if (!order)
+        order = order_by(SORT_SAMPLE, a, b) ?: order_by(SORT_SYMBOL, a, b);
+    return (ordering->request->reverse_sort ? -COMPARE(order, 0) : order) ?: COMPARE(a, b);
 }
 
 /* Drops the rows of functions that are only callers. */
-static void sort_rows(struct diff *diff, size_t old_functions, size_t new_functions)
+static void sort_rows(struct diff *diff, const struct request *request, size_t old_functions,
+                      size_t new_functions)
 {
     size_t count = diff->rows.len;
     AUTO_FREE struct diff_row *rows = diff->rows.at;
@@ -139,7 +167,7 @@ static void sort_rows(struct diff *diff, size_t old_functions, size_t new_functi
     AUTO_FREE uint32_t *moved = xcalloc(count + 1, sizeof *moved);
     for (uint32_t id = 0; id < count; id++)
         order[id] = id;
-    qsort_r(order, count, sizeof *order, compare_rows, rows);
+    qsort_r(order, count, sizeof *order, compare_rows, &(struct ordering){rows, request});
     memset(&diff->rows, 0, sizeof diff->rows);
     for (size_t i = 0; i < count; i++) {
         const struct diff_row *row = &rows[order[i]];
@@ -155,7 +183,7 @@ static void sort_rows(struct diff *diff, size_t old_functions, size_t new_functi
 }
 
 bool diff_build(struct diff *diff, const struct profile *old, const struct profile *new,
-                struct error *error)
+                const struct request *request, struct error *error)
 {
     *diff = (struct diff){.total = {"", ""}};
     if (!pair_events(diff, old, new, error))
@@ -187,7 +215,7 @@ bool diff_build(struct diff *diff, const struct profile *old, const struct profi
     }
     free(before.tallies);
     free(after.tallies);
-    sort_rows(diff, old->functions.len, new->functions.len);
+    sort_rows(diff, request, old->functions.len, new->functions.len);
     return true;
 }
 
@@ -198,11 +226,6 @@ void diff_free(struct diff *diff)
     free(diff->row_of_new);
     interner_free(&diff->names);
     *diff = (struct diff){0};
-}
-
-bool diff_row_fails(const struct diff_row *row, double percent)
-{
-    return row->significant && row->change > 0 && 100 * row->change > percent * row->old;
 }
 
 bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold)

@@ -17,7 +17,7 @@ struct diff {
     size_t old_runs, new_runs;
     bool between_runs; /* intervals come from run-to-run variation, not sampling noise alone */
     struct diff_row total;
-    VEC(struct diff_row) rows; /* significant ones first, then by the size of the change */
+    VEC(struct diff_row) rows; /* by --sort; then significant ones first, and by size of change */
     /* Each function's row, or NO_ID: for matching the functions of the two profiles. */
     uint32_t *row_of_old, *row_of_new;
     struct interner names;
@@ -25,9 +25,7 @@ struct diff {
 
 /* Both profiles need KEEP_RUN. Compares the first event; fails if the old profile lacks it. */
 MUST_CHECK bool diff_build(struct diff *diff, const struct profile *old, const struct profile *new,
-                           struct error *error);
+                           const struct request *request, struct error *error);
 void diff_free(struct diff *diff);
-/* Whether the row is significantly slower, by more than `percent` of its old weight. */
-bool diff_row_fails(const struct diff_row *row, double percent);
-/* Whether it is significant, or reaches `threshold` percent of either total. */
+/* Whether the row is significant, or reaches `threshold` percent of either total. */
 bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold);

@@ -84,11 +84,14 @@ char *group_label(const struct group *group, const struct profile *profile)
         buffer_printf(&text, " CPU %u", group->cpu);
     if (group->thread != NO_ID) {
         const struct profile_thread *thread = &profile->threads.at[group->thread];
-        buffer_printf(&text, " %u/%u %s", profile->processes.at[group->process].pid, thread->tid,
-                      thread->name);
+        if (thread->tid)
+            buffer_printf(&text, " %u/%u", profile->processes.at[group->process].pid, thread->tid);
+        buffer_printf(&text, " %s", thread->name);
     } else if (group->process != NO_ID) {
         const struct profile_process *process = &profile->processes.at[group->process];
-        buffer_printf(&text, " %u %s", process->pid, process->command);
+        if (process->pid)
+            buffer_printf(&text, " %u", process->pid);
+        buffer_printf(&text, " %s", process->command);
     }
     char *label = xstrdup(text.len ? buffer_text(&text) + 1 : "[unknown]");
     buffer_free(&text);

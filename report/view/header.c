@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 enum {
+    COVERED_PERCENT = 90, /* less is worth a line */
     VALUES_LISTED = 3,
     VALUE_LENGTH = 200
 };
@@ -58,14 +59,18 @@ static void add_extent(header_vec *lines, const struct profile *profile)
                  text_grouped(profile->inputs).text, profile->inputs == 1 ? "" : "s",
                  ns ? ", in all " : "", ns ? text_duration(ns).text : "");
     else if (ns)
-        add_line(lines, "Recorded", "%s%s%s", text_duration(ns).text, *mode ? ", " : "", mode);
+        add_line(lines, "Recorded", "%s%s", text_duration(ns).text,
+                 strcmp(mode, "attach") == 0        ? ", attached"
+                 : strcmp(mode, "system-wide") == 0 ? ", system-wide"
+                                                    : "");
 }
 
 static void add_event(header_vec *lines, const struct profile_event *event)
 {
     const struct record_event *is = &event->is;
     AUTO(buffer_free) struct buffer text = {0};
-    buffer_printf(&text, "%s", is->name);
+    bool bare = strcmp(is->name, "samples") == 0;
+    buffer_printf(&text, "%s", bare ? "" : is->name);
     if (is->flags & EVENT_FALLBACK)
         buffer_printf(&text, " (fallback for %s)", *is->requested ? is->requested : "the default");
     if (is->unit_mask)
@@ -77,8 +82,8 @@ static void add_event(header_vec *lines, const struct profile_event *event)
     else if (is->period && !(is->flags & EVENT_COUNTED))
         buffer_printf(&text, ", count %" PRIu64, is->period);
 
-    buffer_printf(&text, ": %s sample%s", text_grouped(event->total.samples).text,
-                  event->total.samples == 1 ? "" : "s");
+    buffer_printf(&text, "%s%s sample%s", text.len ? ": " : "",
+                  text_grouped(event->total.samples).text, event->total.samples == 1 ? "" : "s");
     if (!(is->flags & EVENT_COUNTED)) {
         AUTO_FREE char *weight = weight_text(event->total.weight, is->unit);
         buffer_printf(&text, ", %s", weight);
@@ -98,6 +103,27 @@ static void add_stacks(header_vec *lines, const struct profile *profile, bool fu
         add_line(lines, "Stacks", "%s", advice);
     else
         add_line(lines, "Stacks", "%.1f%% whole", profile_whole_stacks(profile));
+}
+
+/* A report that is saved without its warnings still tells of large gaps. */
+static void add_gaps(header_vec *lines, const struct profile *profile)
+{
+    uint64_t all[TALLY_KINDS] = {0};
+    vec_each (run, &profile->runs)
+        for (int kind = 0; run->selected && kind < TALLY_KINDS; kind++)
+            all[kind] = sum_of(all[kind], run->tallies[kind]);
+    double covered =
+        all[TALLY_CPU_NS] ? 100.0 * (double)all[TALLY_COVERED_NS] / (double)all[TALLY_CPU_NS] : 100;
+    if (all[TALLY_COVERED_NS] && covered < COVERED_PERCENT)
+        add_line(lines, "Covered", "%.0f%% of %s of CPU time", covered,
+                 text_duration(all[TALLY_CPU_NS]).text);
+    if (profile->lost)
+        add_line(lines, "Lost", "%s records", text_grouped(profile->lost).text);
+    if (all[TALLY_THROTTLES])
+        add_line(lines, "Throttled", "%s times, for %s", text_grouped(all[TALLY_THROTTLES]).text,
+                 text_duration(all[TALLY_THROTTLED_NS]).text);
+    if (!profile->complete)
+        add_line(lines, "Incomplete", "an input is unfinished or damaged");
 }
 
 static void add_ending(header_vec *lines, const struct profile_run *run)
@@ -126,6 +152,7 @@ static void add_tallies(header_vec *lines, const uint64_t *tallies)
         [TALLY_COVERED_NS] = {"CPU time sampled", true},
         [TALLY_COMMANDS_MISSED] = {"Command lines missed"},
         [TALLY_MALFORMED] = {"Malformed records"},
+        [TALLY_PREEMPTED_NS] = {"Waiting for a CPU", true},
     };
     for (int kind = 0; kind < TALLY_KINDS; kind++)
         if (tallies[kind] && kinds[kind].title)
@@ -162,10 +189,7 @@ void header_build(header_vec *lines, const struct profile *profile, bool full)
     vec_each (event, &profile->events)
         add_event(lines, event);
     add_stacks(lines, profile, full);
-    if (profile->lost)
-        add_line(lines, "Lost", "%s records", text_grouped(profile->lost).text);
-    if (!profile->complete)
-        add_line(lines, "Incomplete", "an input is unfinished or damaged");
+    add_gaps(lines, profile);
     for (size_t id = 0; full && id < profile->runs.len; id++)
         if (profile->runs.at[id].selected)
             add_run(lines, &profile->runs.at[id], id + 1);

@@ -1,0 +1,49 @@
+/* The lines above a text report, and --header. */
+#include "report/out/out.h"
+
+#include "libsample/base/text.h"
+#include "report/view/header.h"
+
+static void print_line(FILE *out, const char *side, const struct header_line *line)
+{
+    text_print(out, line->title);
+    fprintf(out, "%s: ", side);
+    text_print(out, line->text);
+    putc('\n', out);
+}
+
+void text_header(FILE *out, const struct profile *profile, bool full)
+{
+    AUTO(header_free) header_vec lines = {0};
+    header_build(&lines, profile, full);
+    vec_each (line, &lines) {
+        if (strcmp(line->title, "Run") == 0)
+            putc('\n', out);
+        print_line(out, "", line);
+    }
+}
+
+static bool has_line(const header_vec *lines, const struct header_line *wanted)
+{
+    vec_each (line, lines)
+        if (strcmp(line->title, wanted->title) == 0 && strcmp(line->text, wanted->text) == 0)
+            return true;
+    return false;
+}
+
+/* What both sides share is said once. */
+void text_headers_compared(FILE *out, const struct profile *old, const struct profile *new)
+{
+    AUTO(header_free) header_vec before = {0}, after = {0};
+    header_build(&before, old, false);
+    header_build(&after, new, false);
+    vec_each (line, &before)
+        if (has_line(&after, line))
+            print_line(out, "", line);
+    vec_each (line, &before)
+        if (!has_line(&after, line))
+            print_line(out, " (old)", line);
+    vec_each (line, &after)
+        if (!has_line(&before, line))
+            print_line(out, " (new)", line);
+}
