@@ -1,0 +1,247 @@
+#!/usr/bin/env bats
+# Finding binaries and their debug files at report time.
+load common
+load names
+
+# Records ./split stripped, with its debug file put away as away/split.debug.
+record_stripped() {
+    workload split "$@"
+    mkdir away
+    objcopy --only-keep-debug split away/split.debug
+    objcopy --strip-all --add-gnu-debuglink=away/split.debug split
+    record ./split 0.2
+    is_unnamed
+}
+
+is_unnamed() { between 95 "$(share_like '^split\+0x' "$@")" 100; }
+
+# into_tree FILE FOLDER: installs it under its build ID.
+into_tree() {
+    local id
+    id=$(build_id "$1")
+    install -D "$1" "$2/.build-id/${id:0:2}/${id:2}.debug"
+}
+
+@test "a debug file installed after the run is found beside the binary, in .debug and in trees" {
+    record_stripped
+    cp away/split.debug .
+    assert_split
+    mkdir .debug
+    mv split.debug .debug
+    assert_split
+    rm -r .debug
+
+    into_tree away/split.debug tree
+    assert_split --image-path=tree
+    assert_split --image-path="nowhere, tree/"
+    into_tree away/split.debug root/usr/lib/debug
+    assert_split --root=root
+    install -D away/split.debug "other/usr/lib/debug$PWD/split.debug"
+    assert_split --root=other
+    install -D away/split.debug deep/down/below/split.debug
+    assert_split --image-path=deep
+    contains "$(warnings --image-path=nowhere)" "nowhere is not a folder"
+}
+
+@test "a debug file gives names though the binary is gone" {
+    record_stripped
+    rm split
+    assert_split --image-path=away
+}
+
+@test "a debug file that is there during the run has its names stored" {
+    record_stripped
+    cp away/split.debug .
+    record ./split 0.2
+    rm -r split split.debug away
+    assert_split
+}
+
+refuses_stranger() {
+    record_stripped "$@"
+    gcc -O1 -g -Dhot=stranger "$@" -o split.debug "$WORKLOADS/split.c"
+    is_unnamed
+    contains "$(warnings)" "split.debug was not used for split: it is from another build"
+    run -0 oprep -V --symbols
+    contains "$output" "tried $PWD/split.debug: refused: it is from another build"
+    contains "$output" "tried $PWD/.debug/split.debug: No such file"
+    contains "$output" "tried /usr/lib/debug$PWD/split.debug: No such file"
+    assert_split --image-path=away
+}
+
+@test "a debug file from another build is refused, and -V lists the paths tried" {
+    refuses_stranger
+    id=$(build_id split)
+    contains "$output" "tried /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+}
+
+@test "with no build ID, the debuglink's checksum decides" { refuses_stranger -Wl,--build-id=none; }
+
+@test "an unstripped copy in --image-path or under --root names a stripped binary" {
+    workload split
+    install -D split "root$PWD/split"
+    strip split
+    record ./split 0.2
+    assert_split --image-path="root$PWD"
+    assert_split --root=root
+    rm split
+    assert_split --image-path=root
+}
+
+lines_are_found() {
+    between 90 "$(json '[.rows[] | select(.file // "" | test("burn.h$")) | .percent[0]] | add' --lines "$@")" 100
+}
+
+@test "compressed sections are read" {
+    record_stripped
+    for method in zlib zlib-gnu zstd; do
+        objcopy "--compress-debug-sections=$method" away/split.debug split.debug || continue
+        echo "$method"
+        assert_split
+        lines_are_found
+    done
+}
+
+@test "a dwz file gives the names of inlined functions" {
+    need dwz
+    record_stripped
+    gcc -O2 -g -pthread -D_GNU_SOURCE -Dhot=twin -o away/twin "$WORKLOADS/split.c"
+    (cd away && dwz -m common.dwz -M /usr/lib/debug/.dwz/oprec-test.dwz split.debug twin)
+    into_tree away/split.debug root/usr/lib/debug
+    [[ $(share burn --inline --root=root) == 0 ]]
+    install -D away/common.dwz root/usr/lib/debug/.dwz/oprec-test.dwz
+    between 90 "$(share burn --inline --root=root)" 100
+    lines_are_found --root=root
+}
+
+need_feature() { grep -q "define $1 1" "$BUILD/config.h" || skip "built without $2"; }
+
+@test "MiniDebugInfo names what .dynsym lacks" {
+    need xz
+    need_feature HAVE_LZMA liblzma
+    workload split -Wl,--export-dynamic-symbol=cold
+    objcopy --only-keep-debug split mini
+    objcopy --strip-all --keep-symbol=hot mini
+    xz mini
+    objcopy --strip-all --add-section .gnu_debugdata=mini.xz split
+    record ./split 0.2
+    assert_split
+}
+
+use_server() {
+    need_feature HAVE_ELFUTILS_DEBUGINFOD_H libdebuginfod
+    need script
+    workload loopback
+    export DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy=127.0.0.1 NO_PROXY=127.0.0.1
+}
+
+@test "debuginfod is asked only when DEBUGINFOD_URLS is set, and shows progress" {
+    need debuginfod curl
+    use_server
+    record_stripped
+    cp split away
+    gcc -O2 -D_GNU_SOURCE -DLIBRARY -shared -fPIC -o loopback.so "$WORKLOADS/loopback.c"
+    port=$(./loopback)
+    start env "LD_PRELOAD=$PWD/loopback.so" debuginfod -c 1 -p "$port" -d :memory: -F away 2>server.log
+    eventually curl -sfo /dev/null "http://127.0.0.1:$port/buildid/$(build_id split)/debuginfo"
+    is_unnamed
+    [[ ! -e cache ]]
+
+    export DEBUGINFOD_URLS=http://127.0.0.1:$port
+    contains "$(TERM=xterm script -qec 'oprep --symbols' /dev/null)" " split"$'\033'
+    assert_split
+    rm split
+    lines_are_found
+}
+
+@test "a debug server that never answers costs one time limit, with a warning" {
+    use_server
+    record_stripped
+    start ./loopback wait >port
+    eventually test -s port
+    DEBUGINFOD_URLS=http://127.0.0.1:$(<port) DEBUGINFOD_TIMEOUT=1 run -0 timeout 60 oprep --symbols
+    contains "$output" "The debug servers failed on split (out of time), and were asked no more"
+    contains "$output" "split+0x"
+}
+
+# Each way of spoiling the file $1.
+cut_short() { truncate -s $(($(stat -c %s "$1") / 2)) "$1"; }
+make_empty() { : >"$1"; }
+make_fifo() { rm "$1" && mkfifo "$1"; }
+make_device() { ln -sf /dev/zero "$1"; }
+spoil_headers() { overwrite "$1" "$(readelf -h "$1" 2>/dev/null | awk '/Start of section headers/ { print $5 }')" 4096; }
+spoil_names() {
+    local offset size
+    read -r offset size < <(section "$1" .strtab 2>/dev/null)
+    overwrite "$1" "$offset" "$size"
+}
+SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
+
+@test "a spoilt debug file costs only its names, with a warning" {
+    record_stripped
+    for spoil in "${SPOILERS[@]}"; do
+        echo "$spoil"
+        cp --remove-destination away/split.debug split.debug
+        "$spoil" split.debug
+        record ./split 0.02
+        between 80 "$(share_like '^split\+0x')" 100
+        [[ $(warnings) =~ split.debug\ was\ not\ used|debug\ file\ is\ damaged ]]
+        timeout 60 oprep --lines --inline >/dev/null
+    done
+}
+
+@test "a spoilt binary at report time costs only its names, with a warning" {
+    workload split
+    sweep split .text
+    mv split sound
+    for spoil in "${SPOILERS[@]}"; do
+        echo "$spoil"
+        cp --remove-destination sound split
+        "$spoil" split
+        run -0 timeout 60 oprep --symbols sweep.data
+        [[ $output =~ split\ was\ not\ used|split\ may\ be\ missing ]]
+        contains "$output" "split+"
+        lacks "$output" hot
+        timeout 60 oprep --lines --assembly sweep.data >/dev/null || (($? == 2))
+    done
+}
+
+@test "a binary that runs with spoilt tables costs the recorder only its names" {
+    workload split
+    for spoil in spoil_headers spoil_names; do
+        cp split spoilt
+        "$spoil" spoilt
+        record -g sh -c './spoilt 0.1; ./split 0.1'
+        between 25 "$(share hot)" 50
+        between 40 "$(share_like '^spoilt\+')" 60
+        contains "$(warnings)" "spoilt could not all be stored"
+    done
+}
+
+@test "a FIFO or device at a running binary's path does not hold the recorder up" {
+    for spoil in make_fifo make_device; do
+        rm -f split
+        workload split
+        start ./split 60
+        eventually runs $! split
+        "$spoil" split
+        record --pid=$! --duration=0.5
+        kill $!
+        between 50 "$(share hot)" 100
+    done
+}
+
+@test "random damage to a binary never crashes the report" {
+    workload split
+    sweep split .text 16
+    mv split sound
+    size=$(stat -c %s sound)
+    RANDOM=5
+    for _ in {1..40}; do
+        cp sound split
+        overwrite split $((RANDOM % 1024)) 1
+        overwrite split $((size - 1 - RANDOM % 4096)) 2
+        overwrite split $((RANDOM % size)) 8
+        [[ $(json '[.rows[].percent[0]] | add | round' --symbols sweep.data) == 100 ]]
+    done
+}

@@ -1,0 +1,118 @@
+#!/usr/bin/env bats
+# The names of code that runtimes generate. Each workload prints its pid first, into ./pid.
+# shellcheck disable=SC2016
+load common
+load names
+
+teardown() {
+    remove_map
+    common_teardown
+}
+
+remove_map() { [[ ! -s pid ]] || rm -f "/tmp/perf-$(awk '{ print $1; exit }' pid).map"; }
+
+# record_jit ARGUMENT...: records the miniature runtime, and deletes its files.
+record_jit() {
+    [[ -x jit ]] || workload jit
+    record ./jit "$@" >pid
+    remove_map
+    rm -f jit-*.dump
+}
+
+@test "a perf map's names are stored, spaces and all" {
+    record_jit map '0:150:LazyCompile:*hot one /a b.js:1' '1:50:cold <b>'
+    between 70 "$(share 'LazyCompile:*hot one /a b.js:1')" 80
+    between 20 "$(share 'cold <b>')" 30
+}
+
+@test "a perf map that uses an address again gives one of its names, or says that it guessed" {
+    record_jit map 0:100:first 0:100:second
+    between 95 "$(share_like '^(first|second)$')" 100
+    between 40 "$(share first)" 60 || contains "$(warnings)" "are guesses"
+}
+
+@test "a jitdump splits an address by time" {
+    record_jit dump '0:100:first one' 0:60:second 1:20:third '0:20:first one'
+    between 56 "$(share 'first one')" 64
+    between 26 "$(share second)" 34
+    between 6 "$(share third)" 14
+}
+
+@test "a map written late, with 0x, CRLF, blanks and no last newline, is read" {
+    record_jit map 0:100:first 1:100:second 'map=/tmp/perf-$PPID.map
+        awk "{ printf \"\r\n\r\n  0x%s\t0X%s  %s \", toupper(\$1), \$2, \$3 }" $map >typed; cat typed >$map'
+    between 45 "$(share first)" 55
+    between 45 "$(share second)" 55
+    lacks "$(warnings)" JIT
+}
+
+@test "the map of a process in another PID and mount namespace is found" {
+    need_namespaces
+    workload jit
+    record unshare --mount --pid --fork sh -c 'exec 4<jit; mount -t tmpfs none /tmp; exec /proc/self/fd/4 map 0:500:inside'
+    between 90 "$(share inside)" 100
+}
+
+@test "a map is read on attach, and each rotated file has the names" {
+    workload jit
+    start ./jit map 0:60000:steady >pid
+    eventually test -s "/tmp/perf-$!.map"
+    record --pid=$! --rotate=1s --duration=2.5
+    files=(oprec.data.2*)
+    ((${#files[@]} > 1))
+    for file in "${files[@]:0:2}"; do
+        between 90 "$(share steady "$file")" 100
+    done
+}
+
+@test "a map left by an earlier process with the same pid is refused" {
+    workload jit
+    start ./jit map 0:60000:stale >pid
+    eventually test -s "/tmp/perf-$!.map"
+    touch -d '1 hour ago' "/tmp/perf-$!.map"
+    record --pid=$! --duration=0.5
+    lacks "$(symbols)" stale
+    contains "$(warnings)" "older than the process"
+}
+
+@test "a spoilt map, or a FIFO or device in its place, costs only JIT names, with a warning" {
+    for spoil in 'head -c 9000 jit >' 'truncate -s 100G' mkfifo 'ln -s /dev/zero'; do
+        echo "$spoil"
+        record_jit none "$spoil /tmp/perf-\$PPID.map" 0:50:lost
+        between 50 "$(share '[jit]+[unknown]')" 100
+        contains "$(warnings)" "JIT names from /tmp/perf-$(<pid).map are missing"
+    done
+}
+
+@test "a jitdump is read as far as it is sound, with a warning" {
+    for spoil in 'head -c 64 /dev/zero' 'printf abc'; do
+        record_jit dump 0:100:sound "$spoil >>jit-\$PPID.dump"
+        between 80 "$(share sound)" 100
+        contains "$(warnings)" "JIT names from jit-$(<pid).dump are missing"
+    done
+}
+
+@test "node: named with either flag, and without one the hint names it" {
+    need node
+    record node "$WORKLOADS/jit.js" >pid
+    contains "$(warnings)" "run node with --perf-basic-prof"
+    for flag in --perf-basic-prof --perf-prof; do
+        record node "$flag" "$WORKLOADS/jit.js" >pid
+        remove_map
+        rm -f jit-*.dump
+        between 50 "$(share_like crunchNumbers)" 100
+        lacks "$(warnings)" JIT
+    done
+}
+
+@test "Java: named with the flags that the hint names" {
+    need java javac
+    javac -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Crunch.java"
+    record java -cp . Crunch >pid
+    mapfile -t flags < <(warnings | grep -o -- '-XX:+[A-Za-z]*')
+    contains "${flags[*]}" DumpPerfMapAtExit
+    record java "${flags[@]}" -cp . Crunch >pid
+    remove_map
+    between 40 "$(share_like 'Crunch\.(crunchNumbers|main)')" 100
+    lacks "$(warnings)" JIT
+}
