@@ -25,11 +25,19 @@ static void clause_free(struct clause *clause)
     string_vec_free(&clause->excluded_sessions);
 }
 
+/* Some options of perf record make perf.data a folder, with the recording in `data`. */
+static char *recording_in(const char *folder)
+{
+    AUTO_FREE char *ours = xasprintf("%s/oprec.data", folder),
+                   *perfs = xasprintf("%s/data", folder);
+    return xstrdup(access(ours, F_OK) != 0 && access(perfs, F_OK) == 0 ? perfs : ours);
+}
+
 static void add_input(struct selection *selection, const char *path)
 {
     struct stat status;
     bool folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    vec_push(&selection->inputs, folder ? xasprintf("%s/oprec.data", path) : xstrdup(path));
+    vec_push(&selection->inputs, folder ? recording_in(path) : xstrdup(path));
 }
 
 static bool is_program(const char *path)

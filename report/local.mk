@@ -6,6 +6,7 @@ oprep_DEPENDENCIES = libreport.a libsample.a
 libreport_a_SOURCES += \
 	%D%/arguments.c %D%/arguments.h \
 	%D%/destination.c %D%/destination.h \
+	%D%/model/branches.h \
 	%D%/model/filter.c %D%/model/filter.h \
 	%D%/model/holdings.c \
 	%D%/model/input.c %D%/model/input.h \

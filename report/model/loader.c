@@ -102,7 +102,8 @@ void loader_free(struct loader *loader)
     map_free(&loader->runs_by_id);
     map_free(&loader->runs_by_host);
     map_free(&loader->images_by_path);
-    map_free(&loader->stacks_by_key);
+    branches_free(&loader->roots);
+    branches_free(&loader->callees);
     vec_each (frames, &loader->frames_by_offset)
         map_free(frames);
     vec_free(&loader->frames_by_offset);
@@ -121,6 +122,7 @@ struct sink *loader_begin(struct loader *loader, const char *path)
 
 void loader_end(struct loader *loader, const struct reader_faults *faults)
 {
+    samples_flush(loader);
     part_free(&loader->part);
     trust_note_faults(loader, faults);
     loader->fresh = false;
@@ -160,6 +162,7 @@ struct profile *loader_profile(struct loader *loader)
 {
     if (loader->fresh)
         return &loader->profile;
+    samples_flush(loader);
     naming_update(loader);
     filter_apply(loader);
     naming_weigh(loader);
@@ -170,6 +173,7 @@ struct profile *loader_profile(struct loader *loader)
 
 void loader_forget_samples(struct loader *loader)
 {
+    samples_flush(loader);
     sums_free(&loader->sums);
     loader->era++;
     loader->fresh = false;

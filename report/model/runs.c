@@ -28,6 +28,7 @@ static void select_run(struct loader *loader)
 
 static void begin_part(struct loader *loader, const struct record_run *record)
 {
+    samples_flush(loader);
     part_free(&loader->part);
     uint64_t key[] = {record->id, record->part};
     size_t known = loader->part_keys.items.len;

@@ -1,4 +1,5 @@
-/* The path of one sample. Once its stack and context are known, it costs one hash look-up. */
+/* The path of one sample. Most of its cost is waiting for memory, so samples are summed in batches.
+ */
 #include "report/model/state.h"
 
 static uint32_t enter_frame(struct loader *loader, struct part_frame *frame)
@@ -36,6 +37,38 @@ static void enter_stack(struct loader *loader, uint32_t leaf)
     }
 }
 
+/* Each pass fetches what the next one reads. */
+void samples_flush(struct loader *loader)
+{
+    struct sums *sums = &loader->sums;
+    struct pending *end = loader->pending + loader->pending_count;
+    loader->pending_count = 0;
+    for (struct pending *sample = loader->pending; sample < end; sample++) {
+        const struct part_stack *stack = &loader->part.stacks.at[sample->stack];
+        uint64_t *cuts = &loader->profile.cuts[stack->cut];
+        if (sample->has_callers)
+            *cuts = sum_of(*cuts, sample->amount.samples);
+        if (sample->context == NO_ID)
+            continue;
+        if (stack->id == NO_ID)
+            enter_stack(loader, sample->stack);
+        sample->stack = stack->id;
+        if (sample->stack < sums->by_stack.first.len)
+            __builtin_prefetch(&sums->by_stack.first.at[sample->stack]);
+    }
+    uint32_t cells[PENDING_MAX];
+    for (struct pending *sample = loader->pending; sample < end; sample++) {
+        if (sample->context == NO_ID)
+            continue;
+        uint32_t cell = cells[sample - loader->pending] =
+            sums_cell(sums, sample->context, sample->stack);
+        __builtin_prefetch(&sums->cells.at[cell].amount);
+    }
+    for (struct pending *sample = loader->pending; sample < end; sample++)
+        if (sample->context != NO_ID)
+            amount_add(&sums->cells.at[cells[sample - loader->pending]].amount, sample->amount);
+}
+
 /* Widens the buckets until the timeline has room for this time too. */
 static void stretch_timeline(struct loader *loader, uint64_t time)
 {
@@ -49,6 +82,7 @@ static void stretch_timeline(struct loader *loader, uint64_t time)
     if (width == loader->profile.bucket_ns)
         return;
     loader->profile.bucket_ns = width;
+    samples_flush(loader);
     sums_coarsen(&loader->sums, width);
     loader->era++;
 }
@@ -119,18 +153,15 @@ void samples_put(struct loader *loader, const struct record_sample *sample)
     if (event->id == NO_ID)
         return;
 
-    const struct part_stack *stack = &loader->part.stacks.at[sample->stack];
     amount_add(&profile->events.at[event->id].recorded, amount);
-    if (event->flags & EVENT_STACKS)
-        profile->cuts[stack->cut] = sum_of(profile->cuts[stack->cut], amount.samples);
-    if (sample->time < loader->request->time_from || sample->time >= loader->request->time_to)
-        return;
-    loader->time_matched = true;
-
-    uint32_t context = context_of(loader, sample, event->id, bucket_of(loader, run, sample->time));
-    if (context == NO_ID)
-        return;
-    if (stack->id == NO_ID)
-        enter_stack(loader, sample->stack);
-    sums_add(&loader->sums, context, stack->id, amount);
+    uint32_t context = NO_ID;
+    if (sample->time >= loader->request->time_from && sample->time < loader->request->time_to) {
+        loader->time_matched = true;
+        context = context_of(loader, sample, event->id, bucket_of(loader, run, sample->time));
+    }
+    __builtin_prefetch(&loader->part.stacks.at[sample->stack]);
+    loader->pending[loader->pending_count++] =
+        (struct pending){context, sample->stack, event->flags & EVENT_STACKS, amount};
+    if (loader->pending_count == PENDING_MAX)
+        samples_flush(loader);
 }

@@ -43,6 +43,18 @@ struct part_stack {
     uint32_t cut;
 };
 
+/* A sample that has its context, and is yet to be added to the sums. */
+struct pending {
+    uint32_t context; /* NO_ID if it is filtered out */
+    uint32_t stack;   /* as the part numbers it, and then as the profile does */
+    bool has_callers;
+    struct amount amount;
+};
+
+enum {
+    PENDING_MAX = 128
+};
+
 /* The part being read: how its row numbers translate to the profile's. */
 struct part {
     uint32_t run; /* NO_ID while there is none, or it is being skipped */
@@ -94,11 +106,14 @@ struct loader {
     struct interner strings;
     struct interner part_keys, event_keys, process_keys, thread_keys, kernel_keys;
     VEC(uint64_t) kernel_bases;
-    struct map runs_by_id, runs_by_host, images_by_path, stacks_by_key;
+    struct map runs_by_id, runs_by_host, images_by_path;
+    struct branches roots, callees;   /* (frame, 0) and (parent, frame) -> stack */
     VEC(struct map) frames_by_offset; /* for each image */
     VEC(uint32_t) path;               /* scratch */
 
     struct sums sums;
+    struct pending pending[PENDING_MAX];
+    size_t pending_count;
     uint32_t era;                   /* changes whenever contexts are renumbered */
     uint64_t first_time, last_time; /* of the timeline */
     bool time_matched;              /* some sample lay within --time */
@@ -118,6 +133,8 @@ static inline const char *loader_keep(struct loader *loader, const char *text)
 void runs_put(struct loader *loader, const struct record *record);
 void tables_put(struct loader *loader, const struct record *record);
 void samples_put(struct loader *loader, const struct record_sample *sample);
+/* Brings the sums up to date. Due before they are read, and before the part is freed. */
+void samples_flush(struct loader *loader);
 
 void part_free(struct part *part);
 uint32_t tables_stack(struct loader *loader, uint32_t parent, uint32_t frame);

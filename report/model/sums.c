@@ -9,9 +9,11 @@ void sums_coarsen(struct sums *sums, uint64_t bucket_ns)
         context.time -= context.time % bucket_ns;
         renumbered[id] = sums_context(&coarse, &context);
     }
-    map_free(&sums->by_key);
-    vec_each (cell, &sums->cells)
-        sums_add(&coarse, renumbered[cell->context], cell->stack, cell->amount);
+    branches_free(&sums->by_stack);
+    vec_each (cell, &sums->cells) {
+        uint32_t merged = sums_cell(&coarse, renumbered[cell->context], cell->stack);
+        amount_add(&coarse.cells.at[merged].amount, cell->amount);
+    }
     sums_free(sums);
     *sums = coarse;
 }
@@ -19,6 +21,6 @@ void sums_coarsen(struct sums *sums, uint64_t bucket_ns)
 void sums_free(struct sums *sums)
 {
     interner_free(&sums->contexts);
-    map_free(&sums->by_key);
+    branches_free(&sums->by_stack);
     vec_free(&sums->cells);
 }

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "libsample/base/intern.h"
+#include "report/model/branches.h"
 #include "report/model/profile.h"
 
 struct sums {
     struct interner contexts; /* of struct profile_context */
-    struct map by_key;
+    struct branches by_stack;
     VEC(struct profile_cell) cells;
 };
 
@@ -20,13 +21,12 @@ static inline struct profile_context sums_context_at(const struct sums *sums, ui
     return *(const struct profile_context *)interned(&sums->contexts, id);
 }
 
-static inline void sums_add(struct sums *sums, uint32_t context, uint32_t stack,
-                            struct amount amount)
+static inline uint32_t sums_cell(struct sums *sums, uint32_t context, uint32_t stack)
 {
-    uint32_t cell = map_intern(&sums->by_key, map_pair(context, stack), (uint32_t)sums->cells.len);
+    uint32_t cell = branches_intern(&sums->by_stack, stack, context, (uint32_t)sums->cells.len);
     if (cell == sums->cells.len)
         vec_push(&sums->cells, (struct profile_cell){context, stack});
-    amount_add(&sums->cells.at[cell].amount, amount);
+    return cell;
 }
 
 /* Rounds the time of every context down to a multiple of `bucket_ns`, and renumbers them. */

@@ -112,7 +112,8 @@ static void add_stack(struct part *part, const struct record_stack *record)
 uint32_t tables_stack(struct loader *loader, uint32_t parent, uint32_t frame)
 {
     uint32_t fresh = (uint32_t)loader->profile.stacks.len;
-    uint32_t id = map_intern(&loader->stacks_by_key, map_pair(parent, frame), fresh);
+    uint32_t id = parent == NO_ID ? branches_intern(&loader->roots, frame, 0, fresh)
+                                  : branches_intern(&loader->callees, parent, frame, fresh);
     if (id == fresh)
         vec_push(&loader->profile.stacks, (struct record_stack){parent, frame});
     return id;

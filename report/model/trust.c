@@ -11,6 +11,7 @@
 
 enum {
     FEW_SAMPLES = 100,
+    NO_LINES_PERCENT = 10,
     NOTICES_SHOWN = 50,
     WHOLE_STACKS_PERCENT = 99
 };
@@ -131,6 +132,28 @@ static void warn_of_cut_stacks(struct profile *profile)
             whole);
 }
 
+static void warn_of_missing_lines(struct profile *profile)
+{
+    AUTO_FREE struct amount *missing = xcalloc(profile->images.len + 1, sizeof *missing);
+    vec_each (cell, &profile->cells) {
+        const struct profile_frame *leaf = profile_leaf(profile, cell->stack);
+        const char *file = profile->keep & (KEEP_LINES | KEEP_INLINES)
+                               ? leaf->file
+                               : profile->functions.at[leaf->function].file;
+        if (!*file && profile->contexts.at[cell->context].event == 0)
+            amount_add(&missing[profile->images.at[leaf->image].first], cell->amount);
+    }
+    for (size_t id = 0; profile->cells.len && id < profile->images.len; id++) {
+        const struct record_image *image = &profile->images.at[id].is;
+        double percent = amount_percent(missing[id], profile->events.at[0].total);
+        if (image->kind == IMAGE_FILE && percent >= NO_LINES_PERCENT)
+            profile_warn(profile,
+                         "%.0f%% of the profile is in code of %s that has no source lines; build "
+                         "it with -g, or install its debug file",
+                         percent, image->path);
+    }
+}
+
 void trust_assess(struct loader *loader)
 {
     struct profile *profile = &loader->profile;
@@ -140,6 +163,10 @@ void trust_assess(struct loader *loader)
     warn_of_losses(profile);
     warn_of_few_samples(profile);
     warn_of_cut_stacks(profile);
+    const struct request *request = loader->request;
+    if (request->view != VIEW_ANNOTATE &&
+        (request->view == VIEW_LINES || request->inlines || request->debug_info))
+        warn_of_missing_lines(profile);
     warn_of_each(profile, symbols_warnings(profile->symbols));
     warn_of_each(profile, sources_warnings(profile->sources));
 }

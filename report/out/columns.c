@@ -26,11 +26,18 @@ int printed_width(const char *printable)
     return width;
 }
 
+void print_blanks(FILE *out, int count)
+{
+    while (count-- > 0)
+        putc_unlocked(' ', out);
+}
+
 void print_cell(FILE *out, const char *text, int width)
 {
     AUTO_FREE char *safe = text_printable(text);
     int gap = width - printed_width(safe);
-    fprintf(out, "%s%*s", safe, gap > 1 ? gap : 1, "");
+    fputs(safe, out);
+    print_blanks(out, gap > 1 ? gap : 1);
 }
 
 static char *clipped(const char *text, int width)

@@ -31,6 +31,7 @@ void columns_settle(struct columns *columns);
 int printed_width(const char *printable);
 /* Makes room for the text, unless it is very long. */
 void column_widen(int *column, const char *text);
+void print_blanks(FILE *out, int count);
 /* Fills `width` columns, with at least one blank at the end. */
 void print_cell(FILE *out, const char *text, int width);
 /* Cuts the text to `width` columns, if that is not 0. */

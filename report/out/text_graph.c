@@ -29,7 +29,7 @@ static void print_arc(const struct columns *columns, const struct callgraph *gra
                                   : block->total[event];
         print_count(columns, arc.amount[event]);
         print_plain_percent(columns->out, amount_percent(arc.amount[event], whole), "  ");
-        fprintf(columns->out, "%*s", columns->count + PERCENT_WIDTH, "");
+        print_blanks(columns->out, columns->count + PERCENT_WIDTH);
     }
     print_origin(columns, &row);
     print_symbol(columns, &row, 0);

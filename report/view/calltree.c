@@ -1,6 +1,7 @@
 #include "report/view/calltree.h"
 
 #include "libsample/base/intern.h"
+#include "report/model/branches.h"
 #include "report/view/table.h"
 #include "report/view/walk.h"
 
@@ -43,15 +44,16 @@ static void link_children(struct calltree *tree)
 struct builder {
     struct visitor visitor;
     struct calltree *tree;
-    struct map children;
+    struct branches children; /* of a node plus one; 0 has the roots */
     uint32_t *namesakes; /* function -> the first of its name; NULL to merge recursion instead */
 };
 
 static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t function)
 {
     uint32_t group = builder->visitor.group;
-    uint64_t key = map_pair(parent, parent == NO_ID ? group : function);
-    uint32_t id = map_intern(&builder->children, key, (uint32_t)builder->tree->nodes.len);
+    uint32_t id =
+        branches_intern(&builder->children, parent + 1, parent == NO_ID ? group : function,
+                        (uint32_t)builder->tree->nodes.len);
     return id < builder->tree->nodes.len ? id : add_node(builder->tree, parent, function, group);
 }
 
@@ -92,7 +94,7 @@ void calltree_build(struct calltree *tree, const struct profile *profile,
     AUTO_FREE uint32_t *namesakes = merge == MERGE_NAMESAKES ? find_namesakes(profile) : NULL;
     struct builder builder = {{enter, leave}, tree, .namesakes = namesakes};
     walk_stacks(profile, groups, &builder.visitor);
-    map_free(&builder.children);
+    branches_free(&builder.children);
 
     for (uint32_t id = (uint32_t)tree->nodes.len; id-- > 0;) {
         add_amounts(calltree_total(tree, id), calltree_self(tree, id), tree->events);

@@ -8,6 +8,12 @@ struct row_key {
     uint32_t line, frame, function, image, application, group, parent, is_part;
 };
 
+/* The row that a function's last cell went to. */
+struct memo {
+    uint32_t context; /* plus one */
+    uint32_t row;
+};
+
 struct builder {
     const struct profile *profile;
     const struct request *request;
@@ -16,6 +22,7 @@ struct builder {
     row_vec rows;
     VEC(struct amount) amounts;
     uint32_t *applications; /* process -> the first that runs the same program */
+    struct memo *memos;     /* for each function; NULL where one has many rows */
 };
 
 static uint32_t *find_applications(const struct profile *profile)
@@ -28,8 +35,7 @@ static uint32_t *find_applications(const struct profile *profile)
     return applications;
 }
 
-static uint32_t add_to_row(struct builder *builder, struct row_key key, struct row row,
-                           const struct profile_cell *cell)
+static uint32_t find_row(struct builder *builder, struct row_key key, struct row row)
 {
     size_t events = builder->profile->events.len;
     key.group = row.group;
@@ -40,12 +46,10 @@ static uint32_t add_to_row(struct builder *builder, struct row_key key, struct r
     } else if (builder->rows.at[id].application != row.application) {
         builder->rows.at[id].application = NO_ID;
     }
-    uint32_t event = builder->profile->contexts.at[cell->context].event;
-    amount_add(&builder->amounts.at[id * events + event], cell->amount);
     return id;
 }
 
-static void add_to_summary(struct builder *builder, struct row row, const struct profile_cell *cell)
+static uint32_t find_summary_row(struct builder *builder, struct row row)
 {
     const struct request *request = builder->request;
     struct row_key key = {.image = row.image, .is_part = true};
@@ -53,14 +57,14 @@ static void add_to_summary(struct builder *builder, struct row row, const struct
         struct row whole = row;
         whole.image = NO_ID;
         bool by_group = builder->profile->by && request->format == FORMAT_TEXT;
-        row.parent = key.parent = add_to_row(
-            builder, (struct row_key){.application = by_group ? 0 : row.application}, whole, cell);
+        row.parent = key.parent = find_row(
+            builder, (struct row_key){.application = by_group ? 0 : row.application}, whole);
     }
-    if (!request->merge_libraries)
-        add_to_row(builder, key, row, cell);
+    return request->merge_libraries ? row.parent : find_row(builder, key, row);
 }
 
-static void add_cell(struct builder *builder, uint32_t group, const struct profile_cell *cell)
+static uint32_t row_of_cell(struct builder *builder, uint32_t group,
+                            const struct profile_cell *cell)
 {
     const struct profile *profile = builder->profile;
     uint32_t frame = profile->stacks.at[cell->stack].frame;
@@ -73,15 +77,13 @@ static void add_cell(struct builder *builder, uint32_t group, const struct profi
         .frame = NO_ID,
         .parent = NO_ID,
     };
-    if (builder->view == VIEW_SUMMARY) {
-        add_to_summary(builder, row, cell);
-        return;
-    }
+    if (builder->view == VIEW_SUMMARY)
+        return find_summary_row(builder, row);
 
     struct row_key key = {.function = leaf->function};
     row.function = leaf->function;
     if (builder->view == VIEW_DETAILS) {
-        row.parent = add_to_row(builder, key, row, cell);
+        row.parent = find_row(builder, key, row);
         row.frame = key.frame = frame;
         key.is_part = true;
     } else if (builder->view == VIEW_LINES) {
@@ -89,7 +91,20 @@ static void add_cell(struct builder *builder, uint32_t group, const struct profi
         key.file = *leaf->file ? (uintptr_t)leaf->file : 0;
         key.line = leaf->line;
     }
-    add_to_row(builder, key, row, cell);
+    return find_row(builder, key, row);
+}
+
+static void add_cell(struct builder *builder, uint32_t group, const struct profile_cell *cell)
+{
+    const struct profile *profile = builder->profile;
+    struct memo none = {0};
+    struct memo *memo =
+        builder->memos ? &builder->memos[profile_leaf(profile, cell->stack)->function] : &none;
+    if (memo->context != cell->context + 1)
+        *memo = (struct memo){cell->context + 1, row_of_cell(builder, group, cell)};
+    size_t event = profile->contexts.at[cell->context].event;
+    for (uint32_t row = memo->row; row != NO_ID; row = builder->rows.at[row].parent)
+        amount_add(&builder->amounts.at[row * profile->events.len + event], cell->amount);
 }
 
 static const struct row *whole_of(const struct builder *builder, const struct row *row)
@@ -146,6 +161,8 @@ void table_build(struct table *table, const struct profile *profile, const struc
     *table = (struct table){view};
     groups_build(&table->groups, profile, profile->by);
     struct builder builder = {profile, request, view, .applications = find_applications(profile)};
+    if (view <= VIEW_SYMBOLS)
+        builder.memos = xcalloc(profile->functions.len + 1, sizeof *builder.memos);
     vec_each (cell, &profile->cells)
         add_cell(&builder, table->groups.of_context[cell->context], cell);
     interner_free(&builder.keys);
@@ -153,6 +170,7 @@ void table_build(struct table *table, const struct profile *profile, const struc
     table->amounts = builder.amounts.at;
     vec_free(&builder.rows);
     free(builder.applications);
+    free(builder.memos);
 }
 
 void table_free(struct table *table)
