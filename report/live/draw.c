@@ -1,6 +1,7 @@
 #include "report/live/screen.h"
 
 #include "libsample/base/text.h"
+#include "report/page/abridge.h"
 
 #include <curses.h>
 #include <stdarg.h>
@@ -54,6 +55,15 @@ static void put_line(int y, attr_t style, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     put(y, 0, COLS, style, text);
+}
+
+/* Puts a symbol's name in the rest of the row, abridged if it does not fit. */
+static void put_name(int y, int x, attr_t style, const char *name)
+{
+    if (!*put(y, x, COLS, style, name))
+        return;
+    AUTO(abridged_free) struct abridged forms = abridge(name);
+    put(y, x, COLS, style, forms.brief);
 }
 
 static void draw_header(const struct board *board)
@@ -129,7 +139,7 @@ static void draw_row(const struct board *board, int y, size_t row)
         x += 8;
     }
     put(y, x + 1, place_width() - 1, style, snapshot->entries.at[entry].place);
-    put(y, x + place_width() + 2, COLS, style, snapshot->entries.at[entry].name);
+    put_name(y, x + place_width() + 2, style, snapshot->entries.at[entry].name);
 }
 
 static int heavier_arc(const void *left, const void *right, void *event)
@@ -154,11 +164,12 @@ static void draw_callers(const struct board *board, int y, int end)
     qsort_r(sums->callers.at, sums->callers.len, sizeof(struct arc), heavier_arc, &event);
     vec_each (arc, &sums->callers) {
         const struct snapshot_entry *caller = &snapshot->entries.at[arc->entry];
-        if (y < end && arc->amount[event].samples)
-            put_line(y++, A_NORMAL, "%11s %6.2f%%  %s  (%s)",
-                     text_grouped(arc->amount[event].samples).text,
-                     amount_percent(arc->amount[event], sums->total[event]), caller->name,
-                     caller->place);
+        if (y >= end || !arc->amount[event].samples)
+            continue;
+        put_line(y, A_NORMAL, "%11s %6.2f%%", text_grouped(arc->amount[event].samples).text,
+                 amount_percent(arc->amount[event], sums->total[event]));
+        put(y, SAMPLES_WIDTH + 9, place_width() - 1, A_NORMAL, caller->place);
+        put_name(y++, SAMPLES_WIDTH + 10 + place_width(), A_NORMAL, caller->name);
     }
 }
 

@@ -7,13 +7,28 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+/* In "oprec ... & oprep --live", the recorder may not have made the file yet. */
+static int open_patiently(const char *path)
+{
+    enum {
+        TRIES = 40,
+        PAUSE_MS = 50
+    };
+    for (int tries = 1;; tries++) {
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0 || errno != ENOENT || tries == TRIES)
+            return fd;
+        poll(NULL, 0, PAUSE_MS);
+    }
+}
+
 bool feed_open(struct feed *feed, const struct request *request, struct error *error)
 {
     const char *path = request->selection.inputs.at[0];
     *feed = (struct feed){request, path, .fd = -1, .behind = true, .changed = true};
     if (request->selection.inputs.len > 1)
         return error_set(error, 0, "--live follows one recording: name only one");
-    feed->fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : dup(STDIN_FILENO);
+    feed->fd = strcmp(path, "-") ? open_patiently(path) : dup(STDIN_FILENO);
     struct stat status;
     if (feed->fd < 0 || fstat(feed->fd, &status) < 0)
         return error_errno(error, "cannot open %s", input_name(path));

@@ -1,6 +1,7 @@
 #include "report/page/payload.h"
 
 #include "libsample/base/text.h"
+#include "report/page/abridge.h"
 #include "report/view/header.h"
 
 #include <jansson.h>
@@ -35,21 +36,30 @@ static json_t *facts_json(const struct picture *picture)
     return facts;
 }
 
-static void add_warnings(json_t *warnings, const struct profile *profile, const char *prefix)
-{
-    vec_each (warning, &profile->warnings) {
-        AUTO_FREE char *text = xasprintf("%s%s", prefix, *warning);
-        json_array_append_new(warnings, json_text(text));
-    }
-}
-
 static json_t *warnings_json(const struct picture *picture)
 {
-    json_t *warnings = json_array();
-    if (picture->old)
-        add_warnings(warnings, picture->old, "Old: ");
-    add_warnings(warnings, picture->profile, "");
-    return warnings;
+    AUTO(string_vec_free) string_vec warnings = {0};
+    picture_warnings(picture, &warnings);
+    json_t *all = json_array();
+    vec_each (warning, &warnings)
+        json_array_append_new(all, json_text(*warning));
+    return all;
+}
+
+/* An abridged name that is no shorter is left empty. */
+static void add_names(json_t *all, const struct flame *flame)
+{
+    json_t *names = json_array(), *brief = json_array(), *bare = json_array();
+    vec_each (symbol, &flame->symbols) {
+        AUTO(abridged_free) struct abridged forms = abridge(symbol->name);
+        json_array_append_new(names, json_text(symbol->name));
+        json_array_append_new(brief,
+                              json_text(strcmp(forms.brief, symbol->name) ? forms.brief : ""));
+        json_array_append_new(bare, json_text(strcmp(forms.bare, symbol->name) ? forms.bare : ""));
+    }
+    json_object_set_new(all, "names", names);
+    json_object_set_new(all, "briefNames", brief);
+    json_object_set_new(all, "bareNames", bare);
 }
 
 static json_t *events_json(const struct picture *picture)
@@ -129,17 +139,15 @@ char *payload_description(const struct payload *payload)
 {
     const struct picture *picture = payload->picture;
     json_set_alloc_funcs(xmalloc, free);
-    json_t *names = json_array();
-    vec_each (symbol, &payload->flame.symbols)
-        json_array_append_new(names, json_text(symbol->name));
     json_t *images = json_array();
     vec_each (image, &payload->images.items)
         json_array_append_new(images, json_text(image->bytes));
 
     AUTO_FREE char *title = picture_title(picture);
-    json_t *all = json_pack("{so so so sf sb}", "title", json_text(title), "names", names, "images",
-                            images, "bucketNs", (double)picture->profile->bucket_ns, "inverted",
-                            picture->request->invert);
+    json_t *all =
+        json_pack("{so so sf sb}", "title", json_text(title), "images", images, "bucketNs",
+                  (double)picture->profile->bucket_ns, "inverted", picture->request->invert);
+    add_names(all, &payload->flame);
     json_object_set_new(all, "facts", facts_json(picture));
     json_object_set_new(all, "warnings", warnings_json(picture));
     json_object_set_new(all, "events", events_json(picture));

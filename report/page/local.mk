@@ -1,12 +1,16 @@
 libreport_a_SOURCES += \
+	%D%/abridge.c %D%/abridge.h \
 	%D%/boxes.c %D%/boxes.h \
 	%D%/colour.c %D%/colour.h \
 	%D%/columns.c %D%/description.c %D%/payload.h \
 	%D%/excerpts.c %D%/excerpts.h \
 	%D%/flame.c %D%/flame.h \
-	%D%/html.c %D%/svg.c %D%/title.c %D%/page.h \
+	%D%/html.c %D%/svg.c %D%/heading.c %D%/page.h \
 	%D%/template.h
 nodist_libreport_a_SOURCES += %D%/template.c
+
+unit_tests += tests/unit/abridge_test
+tests_unit_abridge_test_SOURCES = tests/unit/abridge_test.c
 
 # The order matters: see embed.
 page_files = \

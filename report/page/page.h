@@ -26,3 +26,5 @@ void svg_write(FILE *out, const struct picture *picture);
 
 /* The command that was recorded, or else the input's name. Untrusted. */
 char *picture_title(const struct picture *picture) NEVER_NULL;
+/* Appends copies of the warnings. In a diff, one that only one side has says which. Untrusted. */
+void picture_warnings(const struct picture *picture, string_vec *warnings);

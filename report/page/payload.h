@@ -12,7 +12,7 @@ struct payload {
     struct interner images; /* paths, numbered as the page numbers them */
 };
 
-/* The numbers: columns of varints, deflated. Fills `images` , so it comes first. */
+/* The numbers: columns of varints, deflated. Fills `images`, so it comes first. */
 void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
 char *payload_description(const struct payload *payload) NEVER_NULL;

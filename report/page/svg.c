@@ -1,4 +1,5 @@
 #include "libsample/base/text.h"
+#include "report/page/abridge.h"
 #include "report/page/boxes.h"
 #include "report/page/colour.h"
 
@@ -26,13 +27,19 @@ struct drawing {
     size_t rows;
 };
 
+static size_t letters_in(const char *text)
+{
+    size_t letters = 0;
+    for (; *text; text++)
+        letters += (*text & 0xc0) != 0x80;
+    return letters;
+}
+
 /* Writes at most `most` characters of untrusted text. */
 static void write_text(FILE *out, const char *text, size_t most)
 {
     AUTO_FREE char *safe = text_printable(text);
-    size_t letters = 0;
-    for (const char *c = safe; *c; c++)
-        letters += (*c & 0xc0) != 0x80;
+    size_t letters = letters_in(safe);
     size_t left = letters > most ? most - 1 : letters;
     for (const char *c = safe; *c && ((*c & 0xc0) == 0x80 || left--); c++) {
         if (strchr("<>&", *c))
@@ -44,11 +51,22 @@ static void write_text(FILE *out, const char *text, size_t most)
         fputs("…", out);
 }
 
+/* Writes the fullest form of a name that fits. */
+static void write_label(FILE *out, const char *name, size_t most)
+{
+    AUTO(abridged_free) struct abridged forms = abridge(name);
+    if (letters_in(name) > most)
+        name = letters_in(forms.brief) > most ? forms.bare : forms.brief;
+    write_text(out, name, most);
+}
+
 static char *weight_text(const struct drawing *drawing, double weight)
 {
     uint64_t whole = weight < 0x1p64 ? (uint64_t)round(weight) : UINT64_MAX;
     if (!strcmp(drawing->event.unit, "ns"))
         return xstrdup(text_duration(whole).text);
+    if (whole == 1 && !strcmp(drawing->event.unit, "samples"))
+        return xstrdup("1 sample");
     return xasprintf("%s %s", text_grouped(whole).text, drawing->event.unit);
 }
 
@@ -70,7 +88,7 @@ static char *totals_text(const struct drawing *drawing)
     if (diff) {
         AUTO_FREE char *figures = box_figures(drawing, &drawing->boxes.at[0]);
         return xasprintf("%s: %s, %s%s", drawing->event.name, figures,
-                         diff->total.significant ? "significant" : "within noise",
+                         diff->total.significant ? "significant" : "not significant",
                          diff->between_runs ? "" : " (by sampling noise alone)");
     }
     AUTO_FREE char *weight = weight_text(drawing, drawing->boxes.at[0].weight);
@@ -81,10 +99,12 @@ static char *totals_text(const struct drawing *drawing)
 }
 
 /* Warnings end in their remedy, so they are wrapped and not cut. */
-static void add_warnings(string_vec *lines, const struct profile *profile, const char *prefix)
+static void add_warnings(string_vec *lines, const struct picture *picture)
 {
-    vec_each (warning, &profile->warnings) {
-        AUTO_FREE char *text = xasprintf("%s%s", prefix, *warning);
+    AUTO(string_vec_free) string_vec warnings = {0};
+    picture_warnings(picture, &warnings);
+    vec_each (warning, &warnings) {
+        AUTO_FREE char *text = xasprintf("Warning: %s", *warning);
         const char *rest = text;
         for (const char *blank; strnlen(rest, LINE_LETTERS + 1) > LINE_LETTERS &&
                                 (blank = memrchr(rest, ' ', LINE_LETTERS));
@@ -122,7 +142,7 @@ static void write_box(const struct drawing *drawing, const struct box *box)
     double room = (width - 2 * LABEL_MARGIN) / LETTER_WIDTH;
     if (room >= 3) {
         fprintf(out, "<text x='%.2f' y='%zu'>", x + LABEL_MARGIN, y + 12);
-        write_text(out, symbol->name, (size_t)room);
+        write_label(out, symbol->name, (size_t)room);
         fputs("</text>", out);
     }
     fputs("</g>\n", out);
@@ -201,9 +221,7 @@ void svg_write(FILE *out, const struct picture *picture)
             drawing.rows = box->depth + 1;
     }
     vec_push(&drawing.lines, totals_text(&drawing));
-    if (picture->old)
-        add_warnings(&drawing.lines, picture->old, "Warning (old): ");
-    add_warnings(&drawing.lines, profile, "Warning: ");
+    add_warnings(&drawing.lines, picture);
 
     write_drawing(&drawing);
     string_vec_free(&drawing.lines);

@@ -96,7 +96,7 @@ open_split() {
     open_split -g
     press Down Enter
     see 'Callers of cold'
-    see '100.00% +main +\(split\)'
+    see '100.00% +split +main$'
     press Up
     see 'Callers of hot'
 }

@@ -63,9 +63,9 @@ phases_page() {
 
 @test "names stay text" {
     local names=('</script><b>&' '<!--<script>' '<img src=x onerror=alert(1)>' '=1+1' '[io 0]')
-    printf '<b>app;%s 1\n' "${names[@]}" $'bell\a\xff' >'<b>.folded'
+    printf '<b>app;%s 1\n' "${names[@]}" $'bad\xc2\x9b\xff' >'<b>.folded'
     oprep --format=html '<b>.folded' >page.html
-    browse names "${names[@]}" 'bell\x07\xff'
+    browse names "${names[@]}" 'bad\xc2\x9b\xff'
 }
 
 @test "the timeline narrows the page by time and by thread" {
@@ -88,6 +88,36 @@ phases_page() {
     oprep "$DATA" -l --inline -o inline.json
     oprep "$DATA" -l -o plain.json
     browse inlines inline.json plain.json
+}
+
+@test "kernel and JIT frames have their own colours" {
+    need_sampling kernel
+    cat >jit.js <<'END'
+require("node:fs").writeFileSync("pid", String(process.pid));
+function spin(n) { let x = 1; while (n--) x = (x * 31 + n) | 0; return x; }
+const [fs, bytes] = [require("node:fs"), Buffer.alloc(1 << 20)];
+const random = fs.openSync("/dev/urandom");
+while (process.cpuUsage().user < 4e5) spin(1e6);
+while (process.cpuUsage().system < 3e5) fs.readSync(random, bytes);
+END
+    oprec -q -e cpu-clock node --perf-basic-prof jit.js
+    rm -f "/tmp/perf-$(<pid).map"
+    oprep -o page.html
+    browse kinds
+}
+
+@test "the page's totals and shares are the text report's" {
+    phases_page
+    oprep "$DATA" event:page-faults -l --inline >report.txt
+    oprep "$DATA" event:page-faults -o page.html
+    browse totals report.txt
+}
+
+@test "a long name is abridged in lists, whole in the details, and found by any part" {
+    local name='void ns::Table<std::string, long>::find<int>(std::string const&, Needle*)'
+    printf 'app;main;%s\n' "$name 2" 'other 1' >cpp.folded
+    oprep cpp.folded -o page.html
+    browse abridged "$name" 'ns::Table<…>::find<int>(…)'
 }
 
 @test "a flat recording is drawn by process, image and symbol" {

@@ -28,19 +28,28 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
     oprep known.folded --invert --format=svg >graph.svg
     between 530 "$(box 'alloc (45 samples' width)" 531
     [[ $(box 'parse (25 samples' x) == "$(box alloc x)" ]]
-    (($(box 'render (20 samples' y) > $(box alloc y)))
+    (($(box 'parse (25 samples' y) > $(box 'alloc (45' y)))
 }
 
 @test "names stay text, and long ones are cut between characters" {
     local long
     long=$(printf 'é%.0s' {1..200})
-    printf 'app;%s 1\n' '</script><b>&' ']]>"' $'bell\a\xff' "$long" >names.folded
+    printf 'app;%s 1\n' '</script><b>&' ']]>"' $'bad\xc2\x9b\xff' "$long" >names.folded
     oprep names.folded -o graph.svg
     contains "$(text)" '</script><b>& (1 sample'
     contains "$(text)" ']]>" (1 sample'
-    contains "$(text)" 'bell\x07\xff'
+    contains "$(text)" 'bad\xc2\x9b\xff'
     contains "$(text)" "$long ("
     contains "$(text)" 'éé…'
+}
+
+@test "a label that does not fit loses its brackets, then its scopes" {
+    local name='void ns::Table<std::string, long>::NAME<int>(std::string const&, unsigned long)'
+    printf 'app;%s %s\n' "${name/NAME/whole}" 70 "${name/NAME/brief}" 25 "${name/NAME/bare}" 5 >cpp.folded
+    oprep cpp.folded -o graph.svg
+    run xmllint --xpath "//*[local-name() = 'g']/*[local-name() = 'text']/text()" graph.svg
+    [[ ${lines[2]} == bare && ${lines[3]} == 'ns::Table&lt;…&gt;::brief&lt;int&gt;(…)' ]]
+    contains "${lines[4]}" 'whole&lt;int&gt;(std::string const&amp;, unsigned long)'
 }
 
 @test "a diff is blue for less, grey for the same and red for more" {

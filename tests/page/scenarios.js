@@ -153,7 +153,7 @@ export async function events(screen) {
 /** The table has the rows of a JSON report, and its warnings. */
 async function agreesWith(screen, file) {
   const { events, rows, warnings } = JSON.parse(readFileSync(file));
-  equal(await screen.samples(), events[0].samples);
+  equal(await screen.samples(), events[0]?.samples ?? 0);
   deepEqual(await screen.page.locator("#warnings li").allTextContents(), warnings);
   const shown = (await screen.rows()).map(
     (row) => `${row.Symbol} ${row.Samples.replaceAll(",", "")}`,
@@ -178,10 +178,41 @@ export async function inlines(screen, withInlines, without) {
   match(await screen.frameAt(1, 0.1), /^(early|late)/);
 }
 
+export async function kinds(screen) {
+  match(await screen.text("#legend"), /User.*Kernel\s+JIT/s);
+  await screen.click("Invert");
+  const colours = {};
+  for (let across = 0.01; across < 1 && !(colours.Kernel && colours.JIT); across += 0.07) {
+    await screen.frameAt(1, across);
+    const origin = (await screen.parts("#tooltip:not([hidden])"))[0]?.[2];
+    colours[origin?.split(" ")[0]] ??= await screen.frameColour(1, across);
+  }
+  ok(colours.Kernel.blue > Math.max(colours.Kernel.red, colours.Kernel.green));
+  ok(colours.JIT.green > Math.max(colours.JIT.red, colours.JIT.blue));
+  ok((await screen.symbols()).some((name) => name.includes("spin")));
+}
+
+export async function totals(screen, file) {
+  const report = readFileSync(file, "utf8");
+  equal(await screen.samples(), Number(report.match(/([\d,]+) samples/)[1].replaceAll(",", "")));
+  const [, samples, share] = report.match(/^ *(\d+) +([\d.]+) .* touch$/m);
+  const row = await screen.row("touch");
+  equal(row.Samples, samples);
+  near(Number.parseFloat(row.Self), Number(share), 0.0051);
+}
+
+export async function abridged(screen, whole, brief) {
+  await screen.page.fill("#search", "needle");
+  deepEqual(await screen.symbols(), [whole]);
+  await screen.select(brief);
+  equal(await screen.text("#selected"), whole);
+  equal(await screen.frameAt(3, 0.9), `${whole} 66.67% · 2 samples`);
+}
+
 export async function flat(screen, report) {
   await agreesWith(screen, report);
   match(await screen.frameAt(2, 0.5), /^split/);
-  near(Number.parseFloat((await screen.frameAt(3, 0.6)).replace("hot ", "")), 75, 4);
+  near(Number.parseFloat((await screen.frameAt(3, 0.1)).replace("hot ", "")), 75, 4);
   match(await screen.text("#callers"), /oprec -g/);
 }
 
@@ -193,9 +224,14 @@ export async function warned(screen, report) {
 export async function diff(screen) {
   match(await screen.text("#summary"), /10,000 → 8,000 samples per run · −20.0%, significant/);
   const verdicts = Object.fromEntries(
-    (await screen.rows()).map((row) => [row.Symbol, row.Verdict]),
+    (await screen.rows()).map((row) => [row.Symbol, `${row["%"]} ${row.Verdict}`]),
   );
-  deepEqual(verdicts, { faster: "−50.0%", gone: "−100.0%", same: "noise", slower: "+100.0%" });
+  deepEqual(verdicts, {
+    faster: "−50.0% faster",
+    gone: "−100.0% faster",
+    same: "+0.0% –",
+    slower: "+100.0% slower",
+  });
   equal(await screen.frameAt(2, 0.2), "faster 4,000 → 2,000 samples per run (−50.0%)");
   const [faster, same, slower] = await Promise.all(
     [0.2, 0.6, 0.95].map((x) => screen.frameColour(2, x)),

@@ -22,7 +22,7 @@ export class Screen {
   rows() {
     return this.page.$eval("#symbols", (table) => {
       const [titles, ...rows] = [...table.rows].map((row) =>
-        [...row.cells].map((cell) => cell.textContent),
+        [...row.cells].map((cell) => (cell.matches(".symbol") ? cell.title : cell.textContent)),
       );
       return rows.map((row) => Object.fromEntries(row.map((text, i) => [titles[i], text])));
     });

@@ -2,6 +2,7 @@
 import { make, swatch, withBar } from "./dom.js";
 import { amount, baseName, grouped, percent, relativeChange, signedAmount } from "./format.js";
 import { GROUP, kindColour } from "./palette.js";
+import { listedName } from "./profile.js";
 
 /**
  * @import { Change, Comparison } from "./profile.js"
@@ -49,24 +50,25 @@ function shareColumn(title, weights, whole) {
  * @param {State} state
  * @returns {Column[]}
  */
-function nameColumns({ profile: { names, images, symbols } }) {
+function nameColumns({ profile }) {
+  const { names, images, symbols, comparison } = profile;
   const path = (/** @type {number} */ symbol) => images[symbols.image[symbol]];
   return [
     {
       title: "Symbol",
       width: "auto",
-      text: (symbol) => names[symbol],
-      cell: (symbol) =>
-        Object.assign(
-          make("td", "symbol", swatch(kindColour(symbols.kind[symbol])), names[symbol]),
-          {
-            title: names[symbol],
-          },
-        ),
+      text: (symbol) => listedName(profile, symbol),
+      cell(symbol) {
+        const cell = make("td", "symbol", listedName(profile, symbol));
+        // In a comparison, colours stand for changes.
+        if (!comparison) cell.prepend(swatch(kindColour(symbols.kind[symbol])));
+        cell.title = names[symbol];
+        return cell;
+      },
     },
     {
       title: "Image",
-      width: "17%",
+      width: comparison ? "12%" : "17%",
       text: (symbol) => baseName(path(symbol)),
       cell: (symbol) =>
         Object.assign(make("td", "image", baseName(path(symbol))), { title: path(symbol) }),
@@ -138,7 +140,7 @@ function comparisonSheet(state, comparison) {
     },
   });
   const verdict = (/** @type {number} */ symbol) =>
-    row(symbol).significant ? relativeChange(row(symbol).old, row(symbol).new) : "noise";
+    row(symbol).significant ? (change(symbol) > 0 ? "slower" : "faster") : "–";
   const columns = [
     numberColumn(
       "Old",
@@ -162,6 +164,14 @@ function comparisonSheet(state, comparison) {
     ),
     judged(
       numberColumn(
+        "%",
+        80,
+        (symbol) => (change(symbol) ? Math.abs(change(symbol)) / row(symbol).old : 0),
+        (_, symbol) => relativeChange(row(symbol).old, row(symbol).new),
+      ),
+    ),
+    judged(
+      numberColumn(
         "Verdict",
         84,
         (symbol) => (row(symbol).significant ? Math.abs(change(symbol)) : 0),
@@ -169,7 +179,7 @@ function comparisonSheet(state, comparison) {
       ),
     ),
     numberColumn(
-      "Interval",
+      "95% interval",
       166,
       (symbol) => row(symbol).low,
       (_, symbol) => intervalText(row(symbol), unit),

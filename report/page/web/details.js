@@ -2,6 +2,7 @@
 import { byId, make, withBar } from "./dom.js";
 import { counted, percent, signedAmount } from "./format.js";
 import { GROUP } from "./palette.js";
+import { listedName } from "./profile.js";
 
 /**
  * @import { Excerpt } from "./profile.js"
@@ -26,14 +27,13 @@ function showCalls(state, direction) {
   /** @type {HTMLElement[]} */
   const rows = calls.slice(0, MOST_CALLS).map(([other, weight]) => {
     const figure = sums.old ? signedAmount(weight, event.unit) : percent(weight, sums.tally.whole);
-    const name = profile.names[other];
     const row = make(
       "button",
       "call",
       make("span", "number", figure),
-      make("span", "name symbol", name),
+      make("span", "name symbol", listedName(profile, other)),
     );
-    row.title = name;
+    row.title = profile.names[other];
     row.addEventListener("click", () => {
       state.select(other);
       byId(direction).querySelector("button")?.focus({ preventScroll: true });
@@ -43,9 +43,9 @@ function showCalls(state, direction) {
   if (calls.length > MOST_CALLS) {
     rows.push(make("p", "note", `and ${counted(calls.length - MOST_CALLS, "lighter one")}`));
   }
-  if (!calls.length) {
-    rows.push(make("p", "note", event.stacks ? "None" : "Not recorded: use oprec -g"));
-  }
+  // Even without stacks, debug info says what was inlined where.
+  if (!event.stacks) rows.push(make("p", "note", "Calls were not recorded: use oprec -g"));
+  else if (!calls.length) rows.push(make("p", "note", "None"));
   byId(direction).replaceChildren(...rows);
 }
 
@@ -53,7 +53,7 @@ function showCalls(state, direction) {
  * @param {State} state
  * @param {Excerpt} excerpt
  */
-function makeExcerpt({ sums: { tally } }, { path, note, lines }) {
+function makeExcerpt({ sums: { tally, old } }, { path, note, lines }) {
   const weights = tally.byLine(lines.map(([, place]) => place).filter(Boolean));
   const peak = [...weights.values()].reduce((most, { total }) => Math.max(most, total), 0);
   const share = (/** @type {number} */ weight) =>
@@ -64,9 +64,16 @@ function makeExcerpt({ sums: { tally } }, { path, note, lines }) {
     const { self, total } = weights.get(place) ?? { self: 0, total: 0 };
     const cells = [share(self), share(total), make("span", "number unsure", String(number))];
     if (i && number > lines[i - 1][0] + 1) listing.append(make("div", "gap"));
-    listing.append(make("div", total ? "hot" : "", ...cells, make("span", "", text)));
+    listing.append(
+      make(
+        "div",
+        !total ? "" : total === peak ? "hot peak" : "hot",
+        ...cells,
+        make("span", "", text),
+      ),
+    );
   });
-  const heading = make("h3", "", "Source ", make("span", "", path));
+  const heading = make("h3", "", old ? "New source " : "Source ", make("span", "", path));
   return { peak, element: make("div", "", heading, note && make("p", "note", note), listing) };
 }
 
@@ -79,6 +86,11 @@ function showSource(state) {
   const missing = "None here: the page has source only for hot symbols that were built with -g.";
   byId("source").replaceChildren(...excerpts.map(({ element }) => element));
   if (!excerpts.length) byId("source").append(make("h3", "", "Source"), make("p", "note", missing));
+
+  const view = byId("source");
+  const peak = /** @type {HTMLElement | null} */ (view.querySelector(".peak"));
+  const below = peak && peak.offsetTop + 2 * peak.offsetHeight > view.clientHeight;
+  view.scrollTop = below ? peak.offsetTop - view.clientHeight / 2 : 0;
 }
 
 /** @param {State} state */

@@ -144,7 +144,12 @@ export class FlamePanel {
     const figures = sums.old
       ? `${amount(frame.oldWeight, event.unit)} → ${now} per run (${relativeChange(frame.oldWeight, frame.weight)})`
       : `${percent(frame.weight, sums.tally.whole)} · ${now}`;
-    const origin = [KINDS[kind[frame.symbol]].label, baseName(profile.images[image[frame.symbol]])];
+    const own = !sums.old && this.#tree.own(frame);
+    const origin = [
+      own && `Self ${percent(own, sums.tally.whole)}`,
+      KINDS[kind[frame.symbol]].label,
+      baseName(profile.images[image[frame.symbol]]),
+    ];
     return {
       name: profile.names[frame.symbol],
       figures,
@@ -171,7 +176,7 @@ export class FlamePanel {
     if (!frame) return;
     const { name, figures, origin } = this.#describe(frame);
     tooltip.replaceChildren(
-      make("b", "", name),
+      make("b", "whole-name", name),
       make("div", "", figures),
       make("div", "hint", origin),
     );

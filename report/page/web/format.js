@@ -55,6 +55,7 @@ export function amount(weight, unit) {
  * @param {string} unit
  */
 export function quantity(weight, unit) {
+  if (weight === 1 && unit === "samples") return "1 sample";
   return amount(weight, unit) + (unit === "ns" ? "" : ` ${unit}`);
 }
 

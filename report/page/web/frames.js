@@ -33,6 +33,7 @@ export class FrameTree {
   #profile;
   #tally;
   #old;
+  #flat;
 
   /**
    * @param {Profile} profile
@@ -44,6 +45,7 @@ export class FrameTree {
     this.#profile = profile;
     this.#tally = tally;
     this.#old = old;
+    this.#flat = !profile.events.some(({ stacks }) => stacks);
     this.inverted = inverted;
     this.oldWidths = oldWidths;
     this.root = newFrame(profile.nodes.symbol[0], null);
@@ -55,6 +57,14 @@ export class FrameTree {
   /** @param {Frame} frame */
   size(frame) {
     return this.oldWidths ? frame.oldWeight : frame.weight;
+  }
+
+  /**
+   * The weight of the samples that fell in the frame itself. Inverted frames have none to tell.
+   * @param {Frame} frame
+   */
+  own(frame) {
+    return this.inverted ? 0 : this.#tally.self[frame.nodes[0]];
   }
 
   /** @param {Frame} frame */
@@ -75,7 +85,8 @@ export class FrameTree {
       child.oldWeight = this.#old?.total[node] ?? 0;
       if (this.size(child)) children.push(child);
     }
-    return children;
+    // Without stacks there is no shape to recognise from one profile to the next.
+    return this.#flat ? children.sort((a, b) => this.size(b) - this.size(a)) : children;
   }
 
   /** @param {Frame} frame */

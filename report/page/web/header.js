@@ -11,11 +11,11 @@ function showSummary({ profile, sums: { tally }, event, filter, narrowed }) {
   const { comparison, cells } = profile;
   if (comparison) {
     const { total } = comparison;
-    const verdict = total.significant ? "significant" : "within noise";
+    const verdict = total.significant ? "significant" : "not significant";
     byId("summary").replaceChildren(
       `${amount(total.old, event.unit)} → ${quantity(total.new, event.unit)} per run · `,
       make("b", changeClass(total), `${relativeChange(total.old, total.new)}, ${verdict}`),
-      ` · interval ${intervalText(total, event.unit)}`,
+      ` · 95% interval ${intervalText(total, event.unit)}`,
       ` · ${counted(comparison.oldRuns, "old run")}, ${comparison.newRuns} new`,
       comparison.betweenRuns ? "" : ", so judged by sampling noise alone",
     );
@@ -101,6 +101,7 @@ function startTheme(state) {
 /** @param {State} state */
 export function startHeader(state) {
   const { title, facts, warnings } = state.profile;
+  document.body.classList.toggle("comparison", Boolean(state.profile.comparison));
   document.title = `${title} – oprep`;
   byId("title").textContent = byId("title").title = title;
   for (const [label, value] of facts)

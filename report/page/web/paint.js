@@ -22,13 +22,23 @@ function frameColour({ profile, sums }, { symbol, oldWeight, weight }) {
 }
 
 /**
+ * The fullest form of a name that fits.
  * @param {CanvasRenderingContext2D} context
- * @param {string} name
+ * @param {State} state
+ * @param {number} symbol
  * @param {number} room
  */
-function fitLabel(context, name, room) {
+function fitLabel(context, { profile }, symbol, room) {
+  const forms = [profile.names, profile.briefNames, profile.bareNames]
+    .map((names) => names[symbol])
+    .filter(Boolean);
+  const name = forms.pop() ?? "";
+  const fuller = forms.find(
+    (form) => form.length < room / 3 && context.measureText(form).width <= room,
+  );
+  if (fuller) return fuller;
   let length = Math.min(name.length, Math.ceil(room / 3));
-  for (; length > 1; length--) {
+  for (; length > 1 || length === name.length; length--) {
     const label = length < name.length ? `${name.slice(0, length)}…` : name;
     const { width } = context.measureText(label);
     if (width <= room) return label;
@@ -56,7 +66,7 @@ export function paintBox(context, state, { frame, x, width }, y, aboveZoom) {
   context.roundRect(Math.round(x), y, Math.round(x + width) - Math.round(x) - 1, ROW_HEIGHT - 1, 2);
   context.fill();
   if (width < NARROWEST_LABEL) return;
-  const label = fitLabel(context, state.profile.names[frame.symbol], width - 2 * LABEL_MARGIN);
+  const label = fitLabel(context, state, frame.symbol, width - 2 * LABEL_MARGIN);
   context.globalAlpha = faded ? 0.6 : 1;
   context.fillStyle = inkColour();
   context.fillText(label, Math.round(x) + LABEL_MARGIN, y + 13);

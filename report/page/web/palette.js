@@ -29,7 +29,9 @@ export function kindColour(kind, name = "") {
   const shade = name ? hash / 1009 - 0.5 : 0;
   const { hue, spread, saturation } = KINDS[kind];
   if (isDark()) {
-    return `hsl(${hue + spread * shade} ${saturation * 0.72}% ${kind === GROUP ? 27 : 37 - 4 * shade}%)`;
+    // Dark yellow is mud, so hues keep away from it and the shade shows in the lightness.
+    const lightness = kind === GROUP ? 27 : 39 + 9 * shade;
+    return `hsl(${hue - 8 + spread * shade * 0.5} ${saturation * 0.72}% ${lightness}%)`;
   }
   return `hsl(${hue + spread * shade} ${saturation}% ${kind === GROUP ? 86 : 73 + 4 * shade}%)`;
 }

@@ -30,6 +30,8 @@ import { byId } from "./dom.js";
  * @property {{name: string, unit: string, stacks: boolean}[]} events
  * @property {{name: string, tid: number, process: string}[]} threads
  * @property {string[]} names of symbols
+ * @property {string[]} briefNames as abridge.h has them, but empty if no shorter
+ * @property {string[]} bareNames likewise
  * @property {string[]} images
  * @property {number} bucketNs
  * @property {boolean} inverted
@@ -38,6 +40,17 @@ import { byId } from "./dom.js";
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  */
+
+const LONGEST_LISTED_NAME = 32;
+
+/**
+ * A symbol's name for a list, whose entry has the whole name as its title.
+ * @param {Profile} profile
+ * @param {number} symbol
+ */
+export function listedName({ names, briefNames }, symbol) {
+  return (names[symbol].length > LONGEST_LISTED_NAME && briefNames[symbol]) || names[symbol];
+}
 
 /** @param {string} base64 */
 async function inflate(base64) {

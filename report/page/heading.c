@@ -31,3 +31,17 @@ char *picture_title(const struct picture *picture)
     AUTO_FREE char *old = profile_title(picture->old);
     return strcmp(old, new) ? xasprintf("%s → %s", old, new) : xasprintf("%s, old → new", new);
 }
+
+void picture_warnings(const struct picture *picture, string_vec *warnings)
+{
+    vec_each (warning, &picture->profile->warnings) {
+        bool one_sided = picture->old && !profile_has_warning(picture->old, *warning);
+        vec_push(warnings, xasprintf("%s%s", one_sided ? "New: " : "", *warning));
+    }
+    if (!picture->old)
+        return;
+    vec_each (warning, &picture->old->warnings) {
+        if (!profile_has_warning(picture->profile, *warning))
+            vec_push(warnings, xasprintf("Old: %s", *warning));
+    }
+}
