@@ -126,6 +126,8 @@ static enum chain_result try_clock(const struct event_request *request,
 {
     struct event_code code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
     struct resolved_event clock = {.codes = {&code, 1}, .modifiers = asked->modifiers, .scale = 1};
+    /* An idle CPU spends no cycles, so the clock that stands in for them skips it too. */
+    clock.modifiers.not_idle |= !request->counting;
     double ghz = 0;
     if (clock.modifiers.period) {
         ghz = event_nominal_ghz(request->sysfs);

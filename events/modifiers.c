@@ -37,7 +37,7 @@ static const struct {
 
 static bool is_letters(const char *word)
 {
-    return *word && !word[strspn(word, "uUkKhHpPgGiIdDeE")];
+    return *word && !word[strspn(word, "uUkKhHpPgGiIdDeEwW")];
 }
 
 static enum setting find_setting(const char *word)
@@ -97,6 +97,7 @@ static void apply_letters(struct event_modifiers *to, const char *letters)
     to->not_idle |= strpbrk(letters, "iI") != NULL;
     to->pinned |= strpbrk(letters, "dD") != NULL;
     to->exclusive |= strpbrk(letters, "eE") != NULL;
+    to->weak |= strpbrk(letters, "wW") != NULL;
 
     unsigned levels = 0;
     for (const char *at = letters; (at = strpbrk(at, "pP")); at++)
@@ -110,6 +111,10 @@ static void apply_letters(struct event_modifiers *to, const char *letters)
 static bool apply_setting(struct event_modifiers *to, const char *word, struct error *error)
 {
     enum setting setting = find_setting(word);
+    if (strchr(word, 'S') && strspn(word, "SukpP") == strlen(word))
+        return error_set(error, EINVAL,
+                         "oprec does not read a group at its leader's samples; without S, each "
+                         "member is sampled");
     if (setting == SET_NONE)
         return error_set(error, EINVAL,
                          "'%s' is not a count or a modifier; write a count in digits, or use u, k, "

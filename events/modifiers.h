@@ -25,6 +25,7 @@ struct event_modifiers {
     unsigned precise;
     bool most_precise; /* whatever level opens is what was asked */
     bool guest, host, not_idle, pinned, exclusive;
+    bool weak; /* its group may be taken apart if it does not open */
 };
 
 /* Whether the word is perf's letters (uk, ppp) or a setting (u=0, period=100, precise=2). */

@@ -21,6 +21,7 @@ struct planner {
     struct event_plan *plan;
     bool is_default_set;
     size_t leader; /* the row where the current group starts */
+    bool is_weak;  /* that group */
 };
 
 static void follow_leader(struct planned_event *event)
@@ -66,7 +67,9 @@ static bool add_event(struct planner *planner, const struct event_spec *spec, st
         free(event->requested);
         event->requested = xmemdup(event->name, strcspn(event->name, ":"));
     }
-    if (event != &plan->events.at[event->leader])
+    bool leads = event == &plan->events.at[event->leader];
+    planner->is_weak = resolved.modifiers.weak || (planner->is_weak && !leads);
+    if (!leads)
         follow_leader(event);
     return true;
 }
@@ -113,9 +116,18 @@ static bool check_group(struct planner *planner, struct error *error)
     int code = count > 1 ? probe_group(&planner->request.target, first, count) : 0;
     if (!code)
         return true;
+    if (planner->is_weak) {
+        for (size_t i = 0; i < count; i++)
+            first[i].leader = planner->leader + i;
+        event_add_notice(first,
+                         "the %zu events of its weak group do not open together, and are "
+                         "measured apart; for exact ratios, split the group",
+                         count);
+        return true;
+    }
     error_format(error, code,
                  "its %zu events do not open together (%s): they may need more counters than the "
-                 "CPU has, or different PMUs; split the group",
+                 "CPU has, or different PMUs; split the group, or add :W",
                  count, strerror(code));
     if (!planner->request.dry_run)
         return error_prefix(error, "the group led by '%s'", first->requested);
@@ -139,6 +151,35 @@ static bool add_all(struct planner *planner, const struct event_specs *specs, st
             return false;
     }
     return true;
+}
+
+static bool takes_core_counter(const struct planned_event *event)
+{
+    const struct event_variant *variant = &event->variants.at[0];
+    const struct perf_event_attr *attr = variant->attr;
+    bool on_core = attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+                   attr->type == PERF_TYPE_RAW || (variant->cpus.len && !event->is_package) ||
+                   (variant->pmu && strncmp(variant->pmu, "armv", 4) == 0);
+    /* These could not join a group, whatever room there is. */
+    return on_core && !event->problem && !attr->pinned && !attr->exclusive && !attr->precise_ip;
+}
+
+/* Counts are scaled when events take turns on the counters, but samples cannot be. */
+static void note_turns(struct planner *planner)
+{
+    VEC(struct planned_event) rivals = {0};
+    struct planned_event *last = NULL;
+    vec_each (event, &planner->plan->events)
+        if (takes_core_counter(event)) {
+            vec_push(&rivals, *event);
+            last = event;
+        }
+    if (rivals.len > 1 && probe_group(&planner->request.target, rivals.at, rivals.len) == EINVAL)
+        event_add_notice(last,
+                         "the %zu hardware events take turns on the counters, so each is sampled "
+                         "for part of the time and its total is too low; record fewer at once",
+                         rivals.len);
+    vec_free(&rivals);
 }
 
 static bool parse_all(const struct event_request *request, struct event_specs *specs,
@@ -172,6 +213,8 @@ bool event_plan_make(const struct event_request *request, struct event_plan *pla
     core_types_free(&planner.machine.cores);
     if (!ok)
         event_plan_free(plan);
+    else if (!request->counting)
+        note_turns(&planner);
     return ok;
 }
 

@@ -5,18 +5,37 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 
+/* The kernel gives a cgroup without the controller the errno of an event that does not exist. */
+static bool check_cgroup(const struct event_target *target, struct error *error)
+{
+    const struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = 1};
+    AUTO_CLOSE int fd =
+        event_open(&attr, target->cgroup_fd, target->cpus->at[0], -1, PERF_FLAG_PID_CGROUP);
+    if (fd < 0 && errno == ENOENT)
+        return error_set(
+            error, ENOENT,
+            "--cgroup: the cgroup lacks the perf_event controller, which comes once "
+            "any controller is on; as root: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
+    return fd >= 0 || errno != EINVAL ||
+           error_set(error, EINVAL,
+                     "--cgroup: this kernel cannot measure cgroups; it needs CONFIG_CGROUP_PERF");
+}
+
 bool probe_target(const struct event_target *given, const char *sysfs, struct event_target *target,
                   struct cpulist *online, struct error *error)
 {
     *target = *given;
     if (given->in_cgroup)
         target->pid = -1;
-    if (given->cpus && given->cpus->len)
-        return true;
-    target->cpus = online;
-    AUTO_FREE char *path = xasprintf("%s/devices/system/cpu/online", sysfs);
-    return cpulist_read(online, path, error) ||
-           cpulist_read(online, "/sys/devices/system/cpu/online", error);
+    if (!given->cpus || !given->cpus->len) {
+        target->cpus = online;
+        AUTO_FREE char *path = xasprintf("%s/devices/system/cpu/online", sysfs);
+        if (!cpulist_read(online, path, error) &&
+            !cpulist_read(online, "/sys/devices/system/cpu/online", error))
+            return false;
+    }
+    return !target->in_cgroup || check_cgroup(target, error);
 }
 
 static const struct cpu *first_cpu(const struct event_target *target,

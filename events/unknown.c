@@ -41,8 +41,27 @@ static char *advice_for(const char *sysfs, const char *name, bool or_pmu)
     return nearest_advice(name, &known);
 }
 
+/* What is not a misspelling, and has a better answer than the nearest name. */
+static const char *known_mistake(const struct event_spec *spec)
+{
+    const char *name = spec->name;
+    if (!name[strspn(name, "0123456789")])
+        return "a number is no event; write a count without commas, and a raw code as rHEX";
+    if (strcasecmp(name, "duration_time") == 0)
+        return "that is no event here; --count always shows the elapsed time";
+    if (strcasecmp(name, "mem") == 0 && (spec->has_unit_mask || spec->modifiers.period))
+        return "oprec does not set hardware breakpoints";
+    if (strcasecmp(name, "cpu") == 0 && spec->has_slashes)
+        return "this machine has no PMU called cpu (a virtual machine may have none, and Arm's "
+               "are called armv8_*); oprec --list-events shows what there is";
+    return NULL;
+}
+
 bool unknown_event(const char *sysfs, const struct event_spec *spec, struct error *error)
 {
+    const char *mistake = known_mistake(spec);
+    if (mistake)
+        return error_set(error, ENOENT, "%s", mistake);
     const char *portable = portable_name(spec->name);
     if (portable)
         return error_set(error, ENOENT,

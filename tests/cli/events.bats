@@ -168,6 +168,7 @@ intel_hybrid() {
 @test "a package's PMU needs --system-wide" {
     pmu power 31 cpumask 0 format/event config:0-7 events/energy-pkg event=0x02
     refused power/energy-pkg/ --system-wide
+    refused cpu/event=0x3c/ 'no PMU called cpu'
 }
 
 @test "bad events are refused before the command runs" {
@@ -178,6 +179,8 @@ intel_hybrid() {
     refused cycles:100k 'not a count or a modifier'
     refused cycles:100000:0:0:0 'both kernel and user'
     refused cycles:u=0:k=0 'both kernel and user'
+    refused cycles:uS 'without S'
+    refused duration_time 'elapsed time'
     refused page-faults:100:4 'no unit masks'
     refused page-faults/umask=1/ period=
     refused page-faults/freq=2000000000/ perf_event_max_sample_rate

@@ -21,24 +21,23 @@ ROOT=$BATS_FILE_TMPDIR/root
 setup() { cd "$RESULTS" || return; }
 teardown() { :; }
 
-# machine NAME: chooses the guest, whose files are then under $ROOT. With -icount a guest's time is
-# its count of instructions, so that a busy host does not change what it measures.
+# machine NAME: chooses the guest, whose files are then under $ROOT.
 machine() {
     case $1 in
     power10)
         use_arch ppc64el
-        QEMU=(qemu-system-ppc64 -M "pseries,x-vof=on" -cpu power10 -smp 2 -icount "shift=0,sleep=off")
+        QEMU=(qemu-system-ppc64 -M "pseries,x-vof=on" -cpu power10 -smp 2)
         CONSOLE=hvc0
         ;;
     arm64 | arm64-4cpus)
         use_arch arm64
         QEMU=(qemu-system-aarch64 -M virt -cpu cortex-a57)
-        if [[ $1 == arm64 ]]; then QEMU+=(-smp 1 -icount "shift=0,sleep=off"); else QEMU+=(-smp 4); fi
+        [[ $1 == arm64 ]] || QEMU+=(-smp 4)
         CONSOLE=ttyAMA0
         ;;
     *) return 1 ;;
     esac
-    cp -a "$GUESTS/$ARCH/root" "$ROOT"
+    "$GUEST_TESTS/build" "$ARCH" "$ROOT"
 }
 
 # guest_workload NAME [FLAG...]: compiles tests/workloads/NAME.c to the guest's /bin/NAME, or to
@@ -50,13 +49,15 @@ guest_workload() {
 }
 
 # boot <SCRIPT: runs the script as root in busybox's shell, with the functions of tests/guests/init.
-# What it writes to its folder ends up in $RESULTS, beside console.log.
+# What it writes to its folder ends up in $RESULTS, beside console.log. With -icount a guest's time
+# is its count of instructions, so that a busy host does not change what it measures.
 boot() {
     cat >"$ROOT/case"
     rm -rf "$RESULTS"
     mkdir -p "$RESULTS"
     (cd "$ROOT" && chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 --quiet) >"$ROOT.cpio"
     timeout 900 "${QEMU[@]}" -L "$CACHE/host/usr/share/qemu" -m 1G -nic none -nodefaults \
+        -icount "shift=0,sleep=off" \
         -display none -serial stdio -no-reboot -kernel "$CACHE/$ARCH/kernel" -initrd "$ROOT.cpio" \
         -append "console=$CONSOLE quiet panic=-1 cryptomgr.notests" </dev/null 2>&1 |
         tr -d '\r' >"$RESULTS/console.log"

@@ -8,12 +8,14 @@ setup_file() {
     boot <<'EOF'
 record native --events=CPU_CYCLES:100000 --system-wide split 0.15
 record default split 0.2
+record two -e CPU_CYCLES:200000,INST_RETIRED:200000 split 0.1
 record stacks --events=armv8_pmuv3/cpu_cycles,period=200000/ --system-wide --callgraph split 0.1
 record switches --events=sched:sched_switch sh -c 'for i in 1 2 3 4 5; do usleep 1000; done'
 try count oprec --count --format=json -e '{CPU_CYCLES,INST_RETIRED},task-clock' split 0.05
 twelve=$(yes cycles | head -n 12 | tr '\n' ,)
 try shared oprec --count --format=json -c -e "$twelve,task-clock" split 0.2
 try crowded oprec --count -e "{$twelve}" touch ran
+try weak oprec --count --format=json -e "{$twelve}:W" split 0.1
 try lacking oprec -e L1-icache-loads touch ran
 try calls oprec --count --format=json -e 'syscalls:sys_enter_read*' dd if=/dev/zero of=/dev/null count=1000
 try list oprec --list-events --format=json sched:sched_switch
@@ -28,6 +30,11 @@ EOF
 @test "Arm64: the default event is cycles, at an adapting period" {
     sampled_exactly default cycles
     split_holds default.data
+}
+
+@test "Arm64: two events that fit the counters raise no warning of turns" {
+    sampled_exactly two CPU_CYCLES
+    lacks "$(<two.err)" "take turns"
 }
 
 @test "Arm64: system-wide stacks on a sysfs event reach main" {
@@ -55,6 +62,12 @@ EOF
     [[ $(<crowded.status) == 125 && $(<lacking.status) == 125 && ! -e ran ]]
     contains "$(<crowded.err)" "split the group"
     contains "$(<lacking.err)" "'L1-icache-loads': this CPU lacks the event"
+}
+
+@test "Arm64: a weak group that is too large is taken apart, aloud" {
+    succeeded weak
+    jq -e '[.events[].count > 5e7] | length == 12 and all' weak.err
+    contains "$(jq -r '.warnings[]' weak.err)" "measured apart"
 }
 
 @test "Arm64: tracepoints are sampled at every hit, counted and listed" {

@@ -9,8 +9,11 @@ setup_file() {
 record native --events=PM_CYC:100000 --system-wide split 0.15
 record cycles --events=CYCLES:100000 --system-wide split 0.1
 record instructions --events=PM_INST_CMPL:100000 --system-wide split 0.1
-record stacks --events=PM_CYC_GRP1:200000 --system-wide --callgraph split 0.1
-try count oprec --count --format=json --events='{PM_CYC,PM_INST_CMPL},task-clock' split 0.05
+record stacks --events=PM_CYC_GRP1:400000 --system-wide --callgraph --stack-size=8K split 0.12
+try count oprec --count --format=json --events=PM_CYC,PM_INST_CMPL,task-clock split 0.2
+try group oprec --count --format=json --events='{PM_CYC,instructions},task-clock' split 0.05
+try default oprec --count --format=json split 0.05
+try turns oprec -o /tmp/turns.data --events=PM_CYC:100000,PM_INST_CMPL:100000 true
 try attrs oprec --dry-run --events=PM_CYC:100000:0:0:1 true
 try list oprec --list-events --format=json PM_INST_CMPL
 EOF
@@ -38,12 +41,24 @@ EOF
     stacks_reach_main stacks.data
 }
 
-@test "POWER10: a counted group sees the whole workload" {
+# The emulator runs one instruction a cycle and a nanosecond.
+@test "POWER10: --count sees the whole workload, by default and in a group" {
+    succeeded default
+    between 0.97 "$(counted default cycles ratio)" 1.03
+    between 0.97 "$(counted default instructions ratio)" 1.03
+    succeeded group
+    between 0.97 "$(counted group PM_CYC ratio)" 1.03
+    between 0.97 "$(counted group instructions ratio)" 1.03
+    [[ $(counted group PM_CYC running_ns) == "$(counted group instructions running_ns)" ]]
+}
+
+@test "POWER10: PM_CYC and PM_INST_CMPL share a counter: counts are scaled, and samples say so" {
     succeeded count
-    # The emulator runs one instruction a cycle and a nanosecond, and its two CPUs share that clock.
-    between 0.8 "$(($(counted count PM_CYC) * 100 / $(counted count task-clock)))e-2" 1.1
-    between 0.8 "$(counted count PM_INST_CMPL ratio)" 1.1
-    [[ $(counted count PM_CYC running_ns) == "$(counted count PM_INST_CMPL running_ns)" ]]
+    between 0.4 "$(jq '.events[0] | .running_ns / .enabled_ns' count.err)" 0.6
+    between 0.97 "$(counted count PM_CYC ratio)" 1.03
+    between 0.97 "$(counted count PM_INST_CMPL ratio)" 1.03
+    succeeded turns
+    contains "$(<turns.err)" "2 hardware events take turns"
 }
 
 @test "POWER10: operf's spelling becomes the raw code" {
