@@ -24,14 +24,14 @@ static uint64_t covered_time(const struct planned_event *event, uint64_t weight,
     uint64_t counted = !event->kernel ? cpu->total - cpu->kernel
                        : !event->user ? cpu->kernel
                                       : cpu->total;
-    uint64_t cycles = gauges->samplers.first_count;
+    uint64_t cycles = gauges->counters.first_count;
     return weight >= cycles ? (weight ? counted : 0)
                             : (uint64_t)((double)counted * (double)weight / (double)cycles);
 }
 
 void audit_tally(struct stream *stream, const struct setup *setup, const struct gauges *gauges)
 {
-    stream_lost_at_least(stream, gauges->samplers.lost);
+    stream_lost_at_least(stream, gauges->counters.lost);
 
     const struct planned_event *first = setup->plan.events.at;
     bool knows_modes = first->is_clock || (first->user && first->kernel) || gauges->cpu.kernel;
@@ -91,7 +91,7 @@ static char *cause_of_gap(const struct stream_totals *totals, const struct plann
                                  ? xasprintf(" (%s)", text_duration(tallies[TALLY_KERNEL_NS]).text)
                                  : xstrdup("");
     AUTO_FREE char *remedy =
-        event->notice ? event_kernel_denial() : xstrdup("ask for the event in both modes");
+        event->lost_kernel ? event_kernel_denial() : xstrdup("ask for the event in both modes");
     return xasprintf("Kernel time%s was not sampled: %s", amount, remedy);
 }
 

@@ -8,7 +8,7 @@
 /* The kernel's own totals since the run began. */
 struct gauges {
     struct cpu_time cpu;
-    struct counter_totals samplers;
+    struct counter_totals counters;
 };
 
 /* Brings the stream's tallies of CPU time, coverage and loss up to the gauges. */

@@ -25,7 +25,7 @@ bool command_hold(struct command *command, char *const *argv, bool stdout_to_std
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return error_errno(error, "cannot start %s (see ulimit -n)", argv[0]);
+        return error_errno(error, "cannot start %s", argv[0]);
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);

@@ -125,7 +125,7 @@ bool drain_start(struct drain *drain, struct error *error)
     drain->stop_fd = eventfd(0, EFD_CLOEXEC);
     drain->started =
         drain->stop_fd >= 0 && !(errno = pthread_create(&drain->thread, NULL, run, drain));
-    return drain->started || error_errno(error, "cannot start a thread (see ulimit -u and -n)");
+    return drain->started || error_errno(error, "cannot start a thread (see ulimit -u)");
 }
 
 void drain_stop(struct drain *drain)

@@ -27,13 +27,14 @@ struct haul {
     bool has_exec;
 };
 
-/* Makes a ring of its own for the CPU. Its owner is an idle event on ourselves, and so outlives
- * every task that writes to it. On failure errno is EPERM or ENOMEM if a smaller ring might do. */
 enum ring_result {
     RING_MAPPED,
     RING_NOT_OPENED,
     RING_NOT_MAPPED
 };
+
+/* Makes a ring of its own for the CPU. Its owner is an idle event on ourselves, and so outlives
+ * every task that writes to it. On failure errno is EPERM or ENOMEM if a smaller ring might do. */
 enum ring_result ring_open(struct ring *ring, struct cpu cpu, size_t size);
 void ring_close(struct ring *ring);
 

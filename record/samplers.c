@@ -163,7 +163,7 @@ static void add_totals(const struct samplers *samplers, const struct station *st
     }
 }
 
-static void close_counters(struct station *station)
+static void close_samplers(struct station *station)
 {
     vec_each (counter, &station->samplers)
         close(counter->fd);
@@ -174,7 +174,7 @@ static void close_counters(struct station *station)
 void samplers_close_station(struct samplers *samplers, struct station *station)
 {
     add_totals(samplers, station, &samplers->closed);
-    close_counters(station);
+    close_samplers(station);
 }
 
 bool samplers_station_is_live(struct station *station)
@@ -219,7 +219,7 @@ struct counter_totals samplers_read(const struct samplers *samplers)
 void samplers_free(struct samplers *samplers)
 {
     vec_each (station, &samplers->stations) {
-        close_counters(station);
+        close_samplers(station);
         ring_close(&station->ring);
     }
     vec_free(&samplers->stations);

@@ -17,7 +17,7 @@ static bool choose_cpus(struct target *target, struct error *error)
     AUTO(cpulist_free) struct cpulist online = {0}, present = {0};
     if (!cpulist_read(&online, CPUS_ONLINE, error) ||
         (wanted->len && !cpulist_read(&present, CPUS_PRESENT, error)))
-        return error_prefix(error, "/sys must be mounted");
+        return error->code == ENOENT && error_prefix(error, "/sys must be mounted");
     vec_each (cpu, &online)
         if (!wanted->len || cpulist_has(wanted, *cpu))
             cpulist_add(&target->cpus, *cpu);

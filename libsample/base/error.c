@@ -28,7 +28,8 @@ void error_format_errno(struct error *error, const char *format, ...)
     va_start(args, format);
     vsnprintf(error->text, sizeof error->text, format, args);
     va_end(args);
-    append(error, strerror(error->code));
+    append(error, error->code == EMFILE ? "too many open files; raise the limit (ulimit -n)"
+                                        : strerror(error->code));
 }
 
 void error_format_prefix(struct error *error, const char *format, ...)

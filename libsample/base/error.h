@@ -22,7 +22,7 @@ static inline bool error_false(void)
 
 /* Each yields false, so that `return error_set(...)` both reports and fails. */
 #define error_set(...) (error_format(__VA_ARGS__), error_false())
-/* Takes the code from errno and appends ": " and its description. */
+/* Takes the code from errno and appends ": " and its description, with the remedy for EMFILE. */
 #define error_errno(...) (error_format_errno(__VA_ARGS__), error_false())
 /* Puts context and ": " in front of an error that is already set. */
 #define error_prefix(...) (error_format_prefix(__VA_ARGS__), error_false())

@@ -143,7 +143,7 @@ struct writer *writer_new(int fd)
     writer->sink.put = put;
     writer->fd = fd;
     writer->packer = packer_new();
-        chunk_add_file_header(&writer->out);
+    chunk_add_file_header(&writer->out);
     return writer;
 }
 

@@ -6,16 +6,35 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 
 #define PATIENCE (250 * NS_PER_MS)
+
+static bool read_words(const char *path, struct buffer *words)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && file_read(fd, words, LIMIT_STRING + 1);
+}
+
+/* Once the main thread has exited, only the others show the arguments. */
+static void read_words_of_threads(uint32_t pid, struct buffer *words)
+{
+    AUTO_FREE char *pattern = xasprintf("/proc/%u/task/*/cmdline", pid);
+    glob_t paths = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &paths);
+    for (size_t i = 0; i < paths.gl_pathc && !words->len; i++)
+        read_words(paths.gl_pathv[i], words);
+    globfree(&paths);
+}
 
 char *command_line_of(uint32_t pid)
 {
     AUTO_FREE char *path = xasprintf("/proc/%u/cmdline", pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     AUTO(buffer_free) struct buffer words = {0};
-    if (fd < 0 || !file_read(fd, &words, LIMIT_STRING + 1))
+    if (!read_words(path, &words))
         return NULL;
+    if (!words.len)
+        read_words_of_threads(pid, &words);
     /* Programs that rewrite their title pad it with zeros. */
     if (words.len > 2 && !memcmp(words.at + words.len - 3, "\0\0\0", 3))
         while (words.len && !*vec_last(&words))

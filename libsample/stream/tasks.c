@@ -165,6 +165,11 @@ void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name)
         SINK_PUT(tasks->sink, RECORD_RENAME, .rename = {thread->row, thread->name});
 }
 
+static bool looks_like_library(const char *path)
+{
+    return *path != '/' || strstr(basename(path), ".so");
+}
+
 void tasks_map(struct tasks *tasks, const struct catalog_mapping *mapping)
 {
     struct process *process = process_for(tasks, mapping->pid);
@@ -173,8 +178,9 @@ void tasks_map(struct tasks *tasks, const struct catalog_mapping *mapping)
         &process->space,
         (struct mapping){mapping->start, mapping->start + mapping->size, mapping->pgoff, image},
         ++tasks->space_versions);
-    /* The kernel maps a program before its loader and libraries. */
-    if (process->exe == NO_ID && image != CATALOG_ANONYMOUS) {
+    /* An exec maps the program first. Mappings that an importer found in place may not start so. */
+    if (process->exe == NO_ID && image != CATALOG_ANONYMOUS &&
+        (process->in_exec || tasks->live || !looks_like_library(mapping->path))) {
         process->exe = image;
         process->in_exec = false;
     }

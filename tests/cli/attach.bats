@@ -1,0 +1,158 @@
+# Recording what is running already: processes, threads, a cgroup, the whole system.
+load common
+load recorder
+
+teardown() {
+    common_teardown
+    [[ -z ${CGROUP:-} ]] || eventually rmdir "$CGROUP"
+}
+
+@test "the split is reported on attach, and SIGINT stops cleanly" {
+    start ./split 60
+    target=$!
+    launch oprec --pid=$target
+    eventually eval '(($(samples) > 3000))'
+    stop
+    assert_split
+    contains "$(oprep --by=process)" "./split 60"
+    kill -0 $target
+}
+
+@test "the split is reported on attach without root, which ends with the target" {
+    # shellcheck disable=SC2016
+    unprivileged sh -c './split 1.5 & oprec --pid=$!'
+    assert_split
+    [[ $(json .complete) == true ]]
+}
+
+@test "threads and children from before and after the attach are all there, once" {
+    workload tasks
+    start ./tasks family
+    eventually test -e ready
+    launch oprec -e cpu-clock --pid=$!
+    touch go
+    wait "$RECORDER"
+    for name in first second third fourth; do between 90 "$(milliseconds $name)" 110; done
+}
+
+@test "threads that start during the attach are counted once" {
+    workload tasks
+    start ./tasks churn 400 >made
+    eventually test -e ready
+    launch oprec -e cpu-clock -F 10000 --pid=$!
+    touch go
+    wait "$RECORDER"
+    between $(($(<made) * 17 / 10)) "$(milliseconds blink)" $(($(<made) * 28 / 10))
+    most=$(json '[.rows[] | select(.symbol == "blink") | .weight[0]] | sort | .[length * 0.95 | floor]' \
+        --symbols --by=thread)
+    between 1500000 "$most" 3400000
+}
+
+@test "a server that forks a worker over and over leaves under 1% unmapped" {
+    workload tasks
+    start ./tasks server
+    eventually test -e ready
+    oprec --pid=$! --duration=1s
+    between 90 "$(share serve)" 100
+    between 0 "$(json '[.rows[] | select(.image == "[unmapped]") | .percent[0]] | add // 0')" 1
+}
+
+@test "--tid follows only that thread, and --pid points a thread's number to it" {
+    workload tasks
+    start ./tasks family
+    target=$!
+    eventually test -e ready
+    tid=$(find /proc/$target/task -mindepth 1 -maxdepth 1 ! -name $target -printf '%f\n')
+    refused "use --tid=$tid or --pid=$target" oprec --pid="$tid"
+    launch oprec --tid="$tid"
+    touch go
+    wait "$RECORDER"
+    between 90 "$(share first)" 100
+}
+
+@test "pids may be listed as pgrep and people write them" {
+    start ./split 60
+    one=$!
+    start ./split 60
+    oprec --pid=" $one, $!"$'\r\n' --duration=300MS
+    [[ $(json '[.rows[].pid] | unique | length' --by=process) == 2 ]]
+}
+
+@test "system-wide from a script, where SIGINT arrives ignored, stops on kill -INT" {
+    need_sampling system
+    launch env --ignore-signal=INT oprec --system-wide
+    ./split
+    stop
+    assert_split "image:$WORK/split"
+    [[ $(json .complete) == true ]]
+}
+
+@test "system-wide names a process that ran before, and stops on SIGTERM" {
+    need_sampling system
+    start ./split 60
+    launch oprec -s
+    eventually eval '(($(samples "image:$WORK/split") > 3000))'
+    stop TERM
+    assert_split "image:$WORK/split"
+}
+
+@test "system-wide without root works with CAP_PERFMON" {
+    need_root
+    need_sampling system
+    (($(</proc/sys/kernel/perf_event_paranoid) < 3)) || skip "this kernel wants CAP_SYS_ADMIN"
+    install -m 755 "$BUILD/oprec" .
+    setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=+perfmon --ambient-caps=+perfmon \
+        ./oprec --system-wide ./split
+    assert_split "image:$WORK/split"
+}
+
+@test "--cgroup samples only that group" {
+    need_sampling system
+    root=$(findmnt -nf -t cgroup -O perf_event -o TARGET || findmnt -nf -t cgroup2 -o TARGET) || true
+    mkdir "${root:-/proc}/${WORK##*/}" 2>/dev/null || skip "cannot make a cgroup here"
+    CGROUP=$root/${WORK##*/}
+    workload tasks
+    launch oprec --cgroup="/${WORK##*/}"
+    ./tasks children
+    sh -c "echo \$\$ >$CGROUP/cgroup.procs; exec ./split"
+    stop
+    [[ $(share first) == 0 ]]
+    assert_split
+}
+
+@test "a thread that sleeps all through an attach has its off-CPU time" {
+    start sleep 60
+    eventually grep -q '(sleep) S' /proc/$!/stat
+    oprec --off-cpu --pid=$! --duration=500ms
+    length=$(oprep --dump | sed -n 's/^end time=\([0-9]*\).*/\1/p')
+    between $((length * 95 / 100)) "$(json '.events[1].weight')" $((length * 105 / 100))
+}
+
+screen() { tmux -S "$WORK/tmux" "$@"; }
+shows() { screen capture-pane -pJ | grep -E "$1"; }
+
+@test "a terminal gets a status line, and Ctrl-C ends the recording but not the target" {
+    need tmux
+    start ./split 60
+    screen new-session -d -x 150 "trap : INT; oprec --pid=$!; echo status \$?; read -r -t 30"
+    eventually shows 'recording 0:[0-9]+, [1-9][0-9,]* samples, .*B, 0 lost'
+    screen send-keys C-c
+    eventually shows 'status 0'
+    shows 'next: oprep'
+    run ! shows 'recording 0:'
+    screen send-keys Enter
+    kill -0 $!
+}
+
+@test "Ctrl-C reaches a command once, and recording lasts until the command ends" {
+    need tmux
+    echo "trap 'echo >>interrupts' INT; touch ready; sleep 30; ./split; exit 5" >script
+    screen new-session -d -x 150 'trap : INT; oprec sh script; echo status $?; read -r -t 30'
+    eventually test -e ready
+    eventually pgrep -t "$(screen display -p '#{pane_tty}' | cut -d/ -f3-)" -x sleep
+    screen send-keys C-c
+    eventually shows 'status 5'
+    screen send-keys Enter
+    [[ $(wc -l <interrupts) == 1 ]]
+    assert_split
+}

@@ -1,0 +1,223 @@
+# Recording a command.
+load common
+load recorder
+
+@test "a command's 75:25 split is reported, and the summary says what to do next" {
+    run -0 oprec ./split
+    [[ $output =~ [0-9,]+\ samples\ of\ .*0\ lost,\ covering\ (9.|100)%.*wrote\ .*B\ to\ oprec.data ]]
+    contains "$output" "next: oprep --symbols"
+    assert_split
+    [[ $(stat -c %a oprec.data) == 600 && $(json .complete) == true ]]
+}
+
+@test "the split is reported without root" {
+    unprivileged oprec ./split
+    unprivileged oprep --symbols
+    assert_split
+}
+
+@test "PM_CYC:100000 system-wide works on any machine, and says what it used" {
+    need_sampling system
+    run -0 oprec --events=PM_CYC:100000 --system-wide ./split
+    [[ $(json '.events[0].requested') == PM_CYC:100000 ]]
+    contains "$output" "samples of $(json '.events[0].name')"
+    [[ $(json '.events[0].unit') == cycles ]] || contains "$(warnings)" "cpu-clock"
+    assert_split "image:$WORK/split"
+}
+
+@test "several events are recorded side by side, each at its own rate" {
+    oprec -e cpu-clock:1000000:0:0:1 -e 'task-clock/period=2000000/u' ./split
+    between 370 "$(json '.events[0].samples')" 450
+    between 185 "$(json '.events[1].samples')" 225
+}
+
+@test "-F sets the rate" {
+    oprec -e cpu-clock -F 500 ./split
+    between 185 "$(samples)" 225
+}
+
+@test "every sample has its time, thread and CPU" {
+    cpu=$(taskset -pc $$ | grep -oE '[0-9]+$')
+    # shellcheck disable=SC2016
+    oprec taskset -c "$cpu" sh -c 'echo $$ >pid; exec ./split'
+    assert_split "cpu:$cpu" "tid:$(<pid)" comm:split
+    between 1 "$(samples --time=0-0.2s)" "$(($(samples) * 6 / 10))"
+}
+
+@test "children forked without exec get a quarter each, by name" {
+    workload tasks
+    oprec ./tasks children
+    for name in first second third fourth; do between 22 "$(share $name)" 28; done
+}
+
+@test "recording goes on after the main thread exits" {
+    workload tasks
+    oprec -e cpu-clock ./tasks orphans
+    between 90 "$(milliseconds first)" 110
+    between 90 "$(milliseconds second)" 110
+}
+
+@test "each process keeps its command line" {
+    oprec sh -c './split 0.3 "two words"; ./split 0.2'
+    run -0 oprep --by=process
+    contains "$output" "./split 0.3 'two words'"
+    contains "$output" "./split 0.2"
+}
+
+@test "the command's status is passed on, and its profile kept" {
+    run -3 oprec sh -c './split; exit 3'
+    contains "$output" "sh exited with status 3"
+    assert_split
+    # shellcheck disable=SC2016
+    run -134 oprec sh -c 'ulimit -c 0; ./split; kill -ABRT $$'
+    contains "$output" "ended by signal 6"
+    assert_split
+    run -125 oprec sh -c 'exit 125'
+    contains "$output" "sh exited with status 125"
+}
+
+@test "the command is found as a shell finds it" {
+    mkdir -p folder/split plain
+    touch plain/split
+    PATH=$WORK/folder:$WORK/plain:/nowhere::$PATH oprec split
+    assert_split
+    echo 'exit 7' >script && chmod +x script
+    run -7 oprec ./script
+    run -0 env -u PATH "$BUILD/oprec" true
+    run -126 oprec ./plain/split
+    contains "$output" "chmod +x"
+    run -127 oprec tasks-that-do-not-exist
+    run -127 env PATH=/nowhere "$BUILD/oprec" script
+    contains "$output" "write ./script"
+    printf '#!/bin/sh\r\n' >script
+    run -127 oprec ./script
+    contains "$output" CRLF
+}
+
+@test "options after the command are the command's" {
+    run -0 --separate-stderr oprec -q echo -g --help -o x
+    [[ $output == "-g --help -o x" && -z $stderr ]]
+}
+
+@test "the command keeps its input, signals, limits and descriptors" {
+    look='cat; grep -E "^Sig(Blk|Ign)" /proc/self/status; cat /proc/self/limits; ls /proc/self/fd'
+    prepare='ulimit -Sn 200; exec env --ignore-signal=INT,CHLD,HUP --block-signal=USR2 "$@"'
+    sh -c "$prepare" - bash -c "$look" <<<"some input" >plain
+    sh -c "$prepare" - oprec bash -c "$look" <<<"some input" >recorded
+    grep -q "some input" plain
+    diff plain recorded
+}
+
+@test "SIGTERM reaches the command, and the recording is whole" {
+    start oprec ./split 60
+    eventually has_samples
+    kill -TERM $!
+    status=0 && wait $! || status=$?
+    [[ $status == 143 && $(json .complete) == true ]]
+}
+
+@test "true gets no samples, and both programs say why and what to change" {
+    run -0 oprec -e cpu-clock -F 10 true
+    contains "$output" "no samples: the target did too little"
+    contains "$output" "sample more often"
+    run -0 oprep
+    contains "$output" "no samples"
+}
+
+@test "unsampled kernel time is measured, with the remedy" {
+    if unprivileged "$BATS_RUN_TMPDIR/can_sample" kernel 2>/dev/null; then
+        skip "everyone may sample the kernel here"
+    fi
+    (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
+    run -0 unprivileged oprec dd if=/dev/urandom of=/dev/null bs=1M count=100
+    for said in "$output" "$(warnings)"; do
+        [[ $said =~ samples\ cover\ only\ [0-9]%.*went\ unsampled.\ Kernel\ time ]]
+        contains "$said" perf_event_paranoid
+    done
+}
+
+@test "2,000 short processes: the share of CPU time covered is told" {
+    workload tasks
+    run -0 oprec -e cpu-clock -F 100 ./tasks forks 2000
+    [[ $output =~ covering\ ([0-9]+)% ]]
+    between 1 "${BASH_REMATCH[1]}" 89
+    contains "$(warnings)" "samples cover only ${BASH_REMATCH[1]}%"
+}
+
+@test "a set-uid program that cannot be followed is named" {
+    need_root
+    install -m 4755 -o 65534 split suid
+    [[ $(findmnt -no OPTIONS -T .) != *nosuid* ]] || skip "the test folder ignores set-uid"
+    [[ $(</proc/sys/fs/suid_dumpable) != 1 ]] || skip "fs.suid_dumpable is 1"
+    run -0 oprec ./suid 0.05
+    contains "$output" "'suid' was not sampled"
+}
+
+@test "--delay and --duration record a part, and the command runs on" {
+    workload tasks
+    mkfifo gate
+    start oprec --delay=1h sh -c './split 0.2; echo >gate' && cat gate && wait $!
+    [[ $(samples) == 0 ]]
+    start oprec --duration=300ms sh -c './split 0.2; cat gate; ./tasks children; exit 4'
+    eventually eval 'has_samples && json .complete | grep true'
+    echo >gate
+    status=0 && wait $! || status=$?
+    [[ $status == 4 && $(share first) == 0 ]]
+    between 50 "$(share hot)" 100
+    oprec --delay=50ms sh -c 'sleep 0.5; ./split'
+    assert_split
+}
+
+@test "--paused waits for SIGUSR2, which also pauses again" {
+    workload tasks
+    # shellcheck disable=SC2016
+    oprec --paused sh -c './tasks children; kill -USR2 $PPID; sleep 0.5; ./split
+        kill -USR2 $PPID; sleep 0.5; ./tasks children'
+    [[ $(share first) == 0 ]]
+    assert_split
+}
+
+@test "--repeat and --append keep runs apart" {
+    run -0 oprec -e cpu-clock --repeat=2 ./split 0.1
+    contains "$output" "in 2 runs"
+    oprec -e cpu-clock --append ./split 0.4
+    between 70 "$(milliseconds hot run:2)" 95
+    between 280 "$(milliseconds hot run:3)" 330
+    [[ $(json .complete) == true && ! -e oprec.data.old ]]
+}
+
+@test "--cpu samples only those CPUs" {
+    read -r -a cpus < <(lscpu -p=cpu --online | grep -v '#' | xargs)
+    taskset -c "${cpus[1]:-none}" taskset -c "${cpus[0]}" true || skip "needs two CPUs"
+    workload tasks
+    oprec --cpu="${cpus[1]}" sh -c \
+        "taskset -c ${cpus[0]} ./tasks children; taskset -c ${cpus[1]} ./split"
+    [[ $(share first) == 0 ]]
+    assert_split
+}
+
+@test "-t and -c become the report's default split, and -l is accepted" {
+    workload tasks
+    oprec -l -t ./tasks orphans
+    [[ $(json '[.rows[] | select(.percent[0] > 30) | .tid] | unique | length') == 2 ]]
+    oprec -c ./split 0.1
+    [[ $(json '.rows[0].cpu | type') == number ]]
+}
+
+@test "0.9 s of sleep beside 0.3 s of work is reported under the function that slept" {
+    need_sampling kernel
+    workload tasks
+    oprec -e cpu-clock --off-cpu ./tasks sleeper
+    doze=$(json '.rows[] | select(.symbol == "doze") | .total_weight[1] / 1e6' --callgraph)
+    between 855 "$doze" 945
+    between 285 "$(json '.events[0].weight / 1e6')" 315
+    [[ $(json '.events[1] | .name + " " + .unit') == "off-cpu ns" ]]
+}
+
+@test "without kernel rights, off-CPU time is recorded per thread, and that is said" {
+    (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
+    workload tasks
+    run -0 unprivileged oprec --off-cpu ./tasks sleeper
+    contains "$output" "per thread, without stacks"
+    between 855 "$(json '.rows[] | select(.symbol == "[blocked]") | .weight[1] / 1e6' -l)" 945
+}

@@ -1,0 +1,42 @@
+# For tests of the recorder.
+# shellcheck shell=bash
+
+setup() {
+    common_setup
+    need_sampling
+    workload split
+}
+
+# launch COMMAND...: starts a recorder that has no command of its own, and waits until it samples.
+# Its pid is $RECORDER and its messages are in ./said.
+launch() {
+    : >said
+    start "$@" 2>said
+    RECORDER=$!
+    eventually grep -q 'oprec: started' said || { cat said && false; }
+}
+
+# stop [SIGNAL]: stops that recorder, which must then succeed.
+stop() {
+    kill "-${1:-INT}" "$RECORDER"
+    wait "$RECORDER" || { cat said && false; }
+}
+
+# milliseconds SYMBOL [OPREP-ARGUMENT...]: its weight in the first event, which must be a clock.
+milliseconds() {
+    SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .weight[0]] | add // 0 | . / 1e6' \
+        --symbols "${@:2}"
+}
+
+samples() { json '[.events[].samples] | add // 0' "$@"; }
+has_samples() { [[ -s ${1:-oprec.data} ]] && (($(samples "$@" 2>/dev/null) > 0)); }
+warnings() { json '.warnings[]' "$@"; }
+
+# refused PART COMMAND...: it fails as oprec's own fault, in one line that holds PART.
+refused() {
+    run -125 "${@:2}"
+    # shellcheck disable=SC2154 # run sets them
+    contains "$output" "$1" && [[ ${#lines[@]} == 1 ]]
+}
+
+sanitized() { grep -qE '__(a|t)san_init' "$BUILD/oprec"; }
