@@ -19,6 +19,7 @@ struct folded {
     struct interner processes, frames;
     struct map stacks;
     uint64_t total;
+    uint64_t lines, lines_of_two; /* the second end in two numbers */
 };
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -30,13 +31,8 @@ static bool is_utf16(const void *start, size_t size)
 
 bool import_is_text(const void *start, size_t size)
 {
-    if (is_utf16(start, size)) /* so that import_folded can say what is wrong with it */
-        return true;
-    for (const uint8_t *byte = start; size; byte++, size--) {
-        if ((*byte < ' ' && *byte != '\t' && *byte != '\n' && *byte != '\r') || *byte == 0x7f)
-            return false;
-    }
-    return true;
+    /* UTF-16 passes, so that import_folded can say what is wrong with it. */
+    return is_utf16(start, size) || !memchr(start, 0, size);
 }
 
 static bool too_many(const char *what, unsigned limit, struct error *error)
@@ -89,11 +85,13 @@ static bool add_stack(struct folded *folded, char *names, uint64_t count, struct
 {
     uint32_t thread = 0, stack = NO_ID;
     unsigned depth = 0;
-    const char *process = names;
-    for (const char *name; (name = strsep(&names, ";"));) {
+    const char *process = NULL;
+    for (char *name; (name = strsep(&names, ";"));) {
+        name = parse_trim(name);
         if (strlen(name) > LIMIT_STRING)
             return error_set(error, 0, "a name is longer than %d bytes", LIMIT_STRING);
-        if (name == process) {
+        if (!process) {
+            process = name;
             if (!add_process(folded, name, &thread, error))
                 return false;
         } else if (*name) {
@@ -122,16 +120,23 @@ static void unescape(char *text)
     *to = '\0';
 }
 
+/* The whole number that ends a text, after a blank; or NULL. */
+static char *last_number(char *text)
+{
+    char *end = text + strlen(text), *start = end;
+    while (start > text && start[-1] >= '0' && start[-1] <= '9')
+        start--;
+    return start > text && start < end && (start[-1] == ' ' || start[-1] == '\t') ? start : NULL;
+}
+
 static bool add_line(struct folded *folded, char *line, struct error *error)
 {
     /* Joined files have a mark at the start of each. */
     line = parse_trim(line + (strncmp(line, UTF8_MARK, 3) ? 0 : 3));
-    if (!*line)
+    if (!*line || (*line == '#' && !strchr(line, ';')))
         return true;
-    char *number = line + strlen(line);
-    while (number > line && number[-1] != ' ' && number[-1] != '\t')
-        number--;
-    if (number == line || number[strspn(number, "0123456789")])
+    char *number = last_number(line);
+    if (!number)
         return error_set(error, 0,
                          "expected folded text, as in `app;main;work 12`: names joined by `;`, a "
                          "blank and a whole number");
@@ -145,7 +150,10 @@ static bool add_line(struct folded *folded, char *line, struct error *error)
     number[-1] = '\0';
     if (is_row)
         unescape(line);
-    return !count || add_stack(folded, parse_trim(line), count, error);
+    line = parse_trim(line);
+    folded->lines++;
+    folded->lines_of_two += strchr(line, ';') && last_number(line);
+    return !count || add_stack(folded, line, count, error);
 }
 
 /* The length of the next line, and of its end: LF, CRLF, CR or, last of all, nothing. */
@@ -201,6 +209,10 @@ bool import_folded(const struct import_source *source, struct sink *sink,
     struct folded folded = {sink};
     AUTO(input_free) struct input input = input_from(source);
     *result = (struct import_result){.complete = add_lines(&folded, &input, error)};
+    if (folded.lines_of_two > folded.lines / 2)
+        SINK_PUT(sink, RECORD_WARNING,
+                 .warning = {"Most lines end in two numbers, and the first was taken for part of a "
+                             "name. To compare two profiles, give each as a file, with --diff."});
     if (result->complete)
         SINK_PUT(sink, RECORD_END, .end = {0, END_STOPPED});
     interner_free(&folded.processes);

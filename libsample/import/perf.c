@@ -38,8 +38,7 @@ static struct section read_section(struct cursor *in)
     return (struct section){offset, cursor_u64(in)};
 }
 
-/* The cursor has failed if the section is not all there. It lasts until the buffer is used again.
- */
+/* The cursor has failed unless the section is all there. It lasts until the buffer's next use. */
 static struct cursor load(const struct file *file, struct section section, struct buffer *into)
 {
     into->len = 0;
@@ -97,6 +96,7 @@ static bool read_features(struct file *file, uint64_t features, uint64_t offset,
                                     load(file, section, &file->section), error))
             return false;
     }
+    file->perf->lists_ids = build_ids.size;
     if (!perf_begin(file->perf, error))
         return false;
     perf_read_build_ids(file->perf, load(file, build_ids, &file->section));

@@ -44,6 +44,8 @@ struct perf_import {
     const struct search *search;
     bool swap;
     uint64_t written; /* the file's time */
+    bool lists_ids;   /* it has a table of build IDs */
+    bool this_kernel; /* it has none, and seems to have been made under the running kernel */
 
     struct interner strings;
     VEC(struct perf_source) sources;
@@ -79,6 +81,8 @@ const char *perf_meta(const struct perf_import *perf, const char *key);
 
 /* Starts the run if it has not started, and declares the sources that are new. */
 MUST_CHECK bool perf_begin(struct perf_import *perf, struct error *error);
+/* Looks at a kernel record ahead of the stream, for where the kernel was loaded. */
+void perf_note_kernel(struct perf_import *perf, struct cursor record);
 /* Starts another part of the run if this one is full. */
 void perf_make_room(struct perf_import *perf);
 /* Each text is put once, after perf_begin. */

@@ -150,8 +150,8 @@ bool perf_read_feature(struct perf_import *perf, uint64_t feature, struct cursor
                          "it with `perf stat report`");
     if (feature == FEATURE_DIR_FORMAT)
         return error_set(error, 0,
-                         "it is part of a folder from `perf record --threads`; join that "
-                         "with `perf inject -i FOLDER -o FILE`");
+                         "it is part of a folder from `perf record --threads`; read that "
+                         "with `perf inject -i FOLDER | oprep -`");
     if (!perf->stream && (feature == FEATURE_HOSTNAME || feature == FEATURE_SAMPLE_TIME))
         perf->run.id = input_hash(perf->run.id, in.at, in.left);
 

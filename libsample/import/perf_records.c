@@ -71,6 +71,7 @@ static void end_round(struct records *records)
 
 static void take_kernel_record(struct records *records, const struct raw_record *record)
 {
+    perf_note_kernel(records->perf, record->whole);
     buffer_add(&records->batch, record->whole.at, record->whole.left);
     records->round_size += record->whole.left;
     if (records->round_size >= ROUND_MAX)

@@ -1,5 +1,7 @@
 /* Describes an imported run to the sink, and its events to the stream. */
+#include "libsample/base/clock.h"
 #include "libsample/catalog/catalog.h"
+#include "libsample/image/kernel.h"
 #include "libsample/import/perf.h"
 #include "libsample/stream/stream.h"
 
@@ -123,14 +125,53 @@ static bool declare(struct perf_import *perf, struct perf_source *source, struct
     return true;
 }
 
+static void list_id(struct perf_import *perf, const char *path, const struct build_id *id)
+{
+    catalog_build_id(perf->catalog, path, (struct bytes){id->at, id->len});
+}
+
+/* A pipe has no build IDs. If it is from this host and release, and no older than this boot, then
+ * its vDSO is ours, and so is its kernel if that was loaded at the same address. */
+static void assume_this_kernel(struct perf_import *perf)
+{
+    struct binary *vdso = binary_own_vdso();
+    if (vdso)
+        list_id(perf, "[vdso]", binary_build_id(vdso));
+    binary_close(vdso);
+    perf->this_kernel = true;
+}
+
+void perf_note_kernel(struct perf_import *perf, struct cursor record)
+{
+    if (!perf->this_kernel)
+        return;
+    uint32_t type = cursor_u32(&record);
+    unsigned mode = cursor_u16(&record) & PERF_RECORD_MISC_CPUMODE_MASK;
+    if ((type != PERF_RECORD_MMAP && type != PERF_RECORD_MMAP2) || mode != PERF_RECORD_MISC_KERNEL)
+        return;
+    /* The first such record is of the kernel proper, with the address of _text for an offset. */
+    perf->this_kernel = false;
+    cursor_take(&record, sizeof(uint16_t) + 3 * sizeof(uint64_t));
+    uint64_t text = cursor_u64(&record);
+    struct kallsyms *kallsyms = kallsyms_new("/proc/kallsyms");
+    if (text && text == kallsyms_text(kallsyms)) {
+        struct build_id id = kernel_build_id(NULL);
+        list_id(perf, "[kernel.kallsyms]", &id);
+    }
+    kallsyms_free(kallsyms);
+}
+
 static void start_stream(struct perf_import *perf)
 {
     struct utsname here = {0};
     uname(&here);
     put_run(perf);
+    bool same_host = !strcmp(perf_meta(perf, "host"), here.nodename);
     perf->catalog = catalog_new(&(struct catalog_config){
-        perf->sink, .search = perf->search,
-        .same_host = !strcmp(perf_meta(perf, "host"), here.nodename), .written = perf->written});
+        perf->sink, .search = perf->search, .same_host = same_host, .written = perf->written});
+    if (same_host && !perf->lists_ids && !strcmp(perf_meta(perf, "kernel"), here.release) &&
+        perf->written > clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME))
+        assume_this_kernel(perf);
     /* A file that does not say can only be unwound with binaries of this machine. */
     const char *arch = *perf_meta(perf, "arch") ? perf_meta(perf, "arch") : here.machine;
     uint16_t depth = perf->sources.at[0].attr.sample_max_stack;

@@ -71,8 +71,8 @@ unsigned abi_slot(const struct unwind_abi *abi, uint64_t dwarf_number)
         return SLOT_RESUME;
     if (abi->machine != EM_PPC64)
         return NO_SLOT;
-    /* GCC numbers the link register 108 in .debug_frame. The vDSO's signal frame returns by 67. */
-    if (dwarf_number == 65 || dwarf_number == 108)
+    /* The vDSO's signal frame returns by 67. */
+    if (dwarf_number == 65)
         return PPC_LINK;
     return dwarf_number == 67 ? SLOT_RESUME : NO_SLOT;
 }

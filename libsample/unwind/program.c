@@ -3,6 +3,7 @@
 #include "libsample/unwind/leb.h"
 
 #include <dwarf.h>
+#include <elf.h>
 
 enum {
     PROGRAM_MAX = 256 << 10, /* bytes; the largest functions that we know have a tenth of it */
@@ -33,9 +34,18 @@ static int32_t factored(struct machine *machine, uint64_t offset)
     return narrowed(machine, offset * machine->entry->data_factor);
 }
 
+/* On ppc64le 108 is a vector register, but the link register in an old GCC's .debug_frame. */
+static uint8_t slot_of(const struct machine *machine, uint64_t number)
+{
+    const struct unwind_abi *abi = machine->cfi->abi;
+    if (abi->machine == EM_PPC64 && number == 108 && machine->entry->return_register == 108)
+        return PPC_LINK;
+    return (uint8_t)abi_slot(abi, number);
+}
+
 static uint8_t read_slot(struct machine *machine)
 {
-    return (uint8_t)abi_slot(machine->cfi->abi, cursor_varint(&machine->in));
+    return slot_of(machine, cursor_varint(&machine->in));
 }
 
 static struct step read_expression(struct machine *machine, enum recovery how)
@@ -171,7 +181,7 @@ static bool run(struct machine *machine, struct cursor program)
         else
             set_register(machine,
                          opcode < DW_CFA_restore ? DW_CFA_offset_extended : DW_CFA_restore_extended,
-                         abi_slot(machine->cfi->abi, operand));
+                         slot_of(machine, operand));
     }
     return !machine->in.failed;
 }
@@ -183,7 +193,7 @@ bool cfi_run(const struct cfi *cfi, const struct cfi_entry *entry, uint64_t addr
     struct machine machine = {cfi, entry, .distance = address - entry->start, .row = row,
                               .remembered = remembered};
     *row = (struct row){.flags = entry->is_signal ? RULE_SIGNAL : 0,
-                        .return_slot = (uint8_t)abi_slot(cfi->abi, entry->return_register),
+                        .return_slot = slot_of(&machine, entry->return_register),
                         .bytes = cfi->frames.at};
     if (row->return_slot == NO_SLOT || entry->common.left + entry->own.left > PROGRAM_MAX ||
         !run(&machine, entry->common))

@@ -47,3 +47,13 @@ bool unwind_rule_is_outermost(const struct unwind_rule *rule)
 {
     return rule && rule->flags & RULE_OUTERMOST;
 }
+
+unsigned unwind_ppc_stale_entry(const struct unwind_rule *rule)
+{
+    bool has_frame = rule->cfa.from != PPC_SP || rule->cfa.offset;
+    for (const struct step *step = rule->steps; step < rule->steps + rule->saved; step++) {
+        if (step->slot == PPC_LINK && has_frame)
+            return 1;
+    }
+    return has_frame ? 2 : 0;
+}

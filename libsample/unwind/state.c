@@ -123,6 +123,14 @@ static bool zero_is_root(struct state *state, uint64_t frame_size)
     return state->abi->machine == EM_X86_64 && !state->exact && frame_size == 8;
 }
 
+/* A frame that calls must take up room. But ppc64le's C library calls the vDSO without a frame. */
+static bool makes_progress(struct state *state, uint64_t sp)
+{
+    bool may_borrow = state->abi->machine == EM_PPC64 && !state->borrowed;
+    state->borrowed = sp == state->floor && !state->exact;
+    return sp >= state->floor && (!state->borrowed || may_borrow);
+}
+
 static void arrive(struct state *state, uint64_t pc, bool interrupted)
 {
     state->value[SLOT_PC] = pc & state->abi->code_mask;
@@ -150,7 +158,7 @@ enum step_result state_step_by_rule(struct state *state, const struct unwind_rul
     state->missed = 0;
     if (is_signal)
         state->moved = sp < state->floor || sp - state->floor > 1 << 20;
-    else if (sp < state->floor + !state->exact) /* only a frame that calls must take up room */
+    else if (!makes_progress(state, sp))
         return STEP_FAILED;
     else if (!pc)
         return zero_is_root(state, sp - state->floor) ? STEP_ROOT : STEP_FAILED;

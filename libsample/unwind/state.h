@@ -12,6 +12,7 @@ struct state {
     uint64_t known;  /* a bit for each slot whose value is */
     uint64_t floor;  /* the stack pointer if that is known, or else a lower bound of it */
     bool exact;      /* the frame was interrupted: its pc is no return address */
+    bool borrowed;   /* the frame before called, but had no stack of its own */
     bool moved;      /* a signal handler ran on a stack of its own */
     uint64_t missed; /* the last address that the copy did not hold, or 0 */
     uint64_t value[SLOTS];

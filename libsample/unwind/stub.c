@@ -2,6 +2,7 @@
 #include "libsample/image/binary.h"
 #include "libsample/unwind/table.h"
 
+#include <dwarf.h>
 #include <elf.h>
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
@@ -74,6 +75,18 @@ bool stub_signal_row(const struct unwind_table *table, uint64_t offset, struct r
     return false;
 }
 
+void stub_mend_arm_resolver(struct row *row)
+{
+    const struct step *link = &row->slots[ARM_LINK];
+    if (link->how != RECOVER_SAVED || link->offset != 8 || row->cfa.how != RECOVER_REGISTER)
+        return;
+    row->cfa.offset = (int32_t)((uint32_t)row->cfa.offset + 16);
+    for (struct step *step = row->slots; step < row->slots + SLOTS; step++) {
+        if (step->how == RECOVER_SAVED)
+            step->offset = (int32_t)((uint32_t)step->offset - 16);
+    }
+}
+
 /* The row of a function that has put nothing on the stack but `pushed` bytes of no interest. */
 static bool frameless_row(const struct unwind_abi *abi, int pushed, struct row *row)
 {
@@ -141,6 +154,18 @@ static bool is_x86_entry(const struct unwind_table *table, uint64_t offset, uint
            (CODE_AT(&first, start, "\x31\xed") || CODE_AT(&first, start, "\x48\x31\xed"));
 }
 
+/* glibc has no rule after the system call in clone and clone3, where parent and child share code.
+ * The child, whose result is 0, has a new stack with no return address on it. */
+static bool x86_clone_row(const struct unwind_abi *abi, struct row *row)
+{
+    static const uint8_t parents_slot[] = {DW_OP_breg7, 0,        DW_OP_breg0, 0,
+                                           DW_OP_lit0,  DW_OP_ne, DW_OP_mul};
+    frameless_row(abi, 0, row);
+    row->slots[X86_PC] = (struct step){RECOVER_SAVED_EXPRESSION, .size = sizeof parents_slot};
+    row->bytes = parents_slot;
+    return true;
+}
+
 static bool x86_row(const struct unwind_table *table, const struct window *window, uint64_t offset,
                     uint64_t address, struct row *row)
 {
@@ -148,8 +173,9 @@ static bool x86_row(const struct unwind_table *table, const struct window *windo
         *row = (struct row){.flags = RULE_OUTERMOST};
         return true;
     }
-    /* The ends of a function that keeps a frame pointer, where it is still or again the caller's.
-     */
+    if (CODE_AT(window, -2, "\x0f\x05\x48\x85\xc0\x7c") && CODE_AT(window, 5, "\x74\x01\xc3"))
+        return x86_clone_row(table->abi, row);
+    /* The ends of a function, where the frame pointer is still or again the caller's. */
     if (CODE_AT(window, 0, "\xc3") || CODE_AT(window, 0, PUSH_FP MOVE_FP) ||
         CODE_AT(window, 0, ENDBR64 PUSH_FP MOVE_FP))
         return frameless_row(table->abi, 0, row);

@@ -148,6 +148,8 @@ const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t of
         /* Where arm64's vDSO has a rule for its signal frame, it skips the interrupted code. */
         if (row.flags & RULE_SIGNAL && table->abi->machine == EM_AARCH64)
             stub_signal_row(table, offset, &row);
+        else if (table->abi->machine == EM_AARCH64)
+            stub_mend_arm_resolver(&row);
     } else if (!stub_signal_row(table, offset, &row) &&
                !table_row(debug_cfi(table), address, &row) &&
                !stub_row(table, offset, address, &row)) {

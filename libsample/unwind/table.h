@@ -32,3 +32,5 @@ bool calls_frameless_code(struct unwind_table *table, uint64_t return_offset, ui
 /* Rules for well-known code that comes without any. Each fills the row if it knows the code. */
 bool stub_signal_row(const struct unwind_table *table, uint64_t offset, struct row *row);
 bool stub_row(const struct unwind_table *table, uint64_t offset, uint64_t address, struct row *row);
+/* glibc's lazy resolver for arm64 does not count the 16 bytes that the PLT pushed for it. */
+void stub_mend_arm_resolver(struct row *row);

@@ -78,3 +78,12 @@ struct unwind_space {
 enum unwind_end unwind_walk(const struct unwind_abi *abi, const struct unwind_sample *sample,
                             struct unwind_space *space, uint32_t *frames, size_t capacity,
                             size_t *count);
+/* For a 32-bit program on x86-64, sampled with that ABI's mask: follows frame pointers through the
+ * copy as the kernel would, and so cannot tell whether it reached the root. Returns the count. */
+size_t unwind_i386(const struct unwind_sample *sample, struct unwind_space *space, uint32_t *frames,
+                   size_t capacity);
+
+/* A ppc64 kernel follows an interrupted address with the link register (entry 1) and the return
+ * address that belongs in the caller's frame (entry 2), and cannot tell which are live. Given the
+ * rule for that address, returns the entry that is not, or 0. */
+unsigned unwind_ppc_stale_entry(const struct unwind_rule *rule);

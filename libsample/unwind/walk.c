@@ -179,10 +179,34 @@ enum unwind_end unwind_walk(const struct unwind_abi *abi, const struct unwind_sa
             result = step_without_rule(&walk);
             if_unmapped = UNWIND_NO_RULES;
         }
-        if (result != STEP_DONE)
-            return result == STEP_ROOT ? UNWIND_WHOLE
-                                       : cause(state, rule ? UNWIND_BAD_RULES : UNWIND_NO_RULES);
+        if (result == STEP_ROOT)
+            return UNWIND_WHOLE;
+        /* After a frame pointer, a rule may fail for want of the registers that were lost. */
+        if (result == STEP_FAILED)
+            return cause(state, rule && !chained ? UNWIND_BAD_RULES : UNWIND_NO_RULES);
         chained = !rule;
     }
     return UNWIND_DEPTH;
+}
+
+size_t unwind_i386(const struct unwind_sample *sample, struct unwind_space *space, uint32_t *frames,
+                   size_t capacity)
+{
+    struct state state;
+    size_t count = 0;
+    if (!state_start(&state, unwind_abi(EM_X86_64, true), sample))
+        return 0;
+    uint64_t address = state.value[SLOT_PC], record = (uint32_t)state.value[X86_FP], words;
+    while (count < capacity) {
+        struct unwind_site site = space->site(space, address);
+        if (site.code == UNWIND_CODE_UNMAPPED && count)
+            break;
+        frames[count++] = site.frame;
+        if (record < state.floor || !state_read(&state, record, &words))
+            break;
+        state.floor = record + sizeof words;
+        record = (uint32_t)words;
+        address = (words >> 32) - 1;
+    }
+    return count;
 }

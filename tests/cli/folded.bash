@@ -9,7 +9,7 @@ percent_of() {
 
 # matching LOW HIGH REGEX
 matching() {
-    between "$1" "$(percent_of "$3")" "$2" || { echo "${FOLDED-}"; cut -c1-400 "${FOLDED:-folded}"; return 1; }
+    between "$1" "$(percent_of "$3")" "$2" || { echo "${FOLDED-}"; sort -t" " -k2 -rn "${FOLDED:-folded}" | head -n 20 | cut -c1-400; return 1; }
 }
 
 # expect PERCENT REGEX, never REGEX

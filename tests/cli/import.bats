@@ -2,6 +2,7 @@
 # perf.data and folded text as input.
 # shellcheck disable=SC2154
 load common
+load folded
 
 # perf_record ARGUMENT...: perf keeps its build-ID cache in $HOME.
 perf_record() {
@@ -21,7 +22,7 @@ perf_counts() {
         awk 'NF { print $NF, $1 }' | sort
 }
 
-# agrees_with_perf PROGRAM [OPREP-ARGUMENT...]: for every image, and every symbol of the program.
+# agrees_with_perf PROGRAM [OPREP-ARGUMENT...]: for every image, and the program's own functions.
 agrees_with_perf() {
     local images symbols
     images=$(json '.rows[] | "\(.image | sub(".*/"; "")) \(.samples[0])"' "${@:2}" | sort)
@@ -51,12 +52,60 @@ whole_share() {
     agrees_with_perf split converted.data
 }
 
+@test "every function of a real program has perf report's count" {
+    need_perf
+    workload libc_tour -static
+    perf_record -e cpu-clock:u -F 9999 ./libc_tour 0.3
+    # Aliases of a function may go by either name, so compare by address.
+    by_address() {
+        awk 'NR == FNR { address[$3] = $1; next } $1 in address { count[address[$1]] += $2 }
+            END { for (at in count) print at, count[at] }' <(nm libc_tour) - | sort
+    }
+    perf_counts sym --dsos libc_tour | by_address >theirs
+    json '.rows[] | "\(.symbol) \(.samples[0])"' --symbols perf.data | by_address >ours
+    between 15 "$(wc -l <ours)" 1000
+    diff theirs ours
+}
+
+@test "every view and output works on a perf.data" {
+    need_perf
+    workload stacks
+    perf_record -e cpu-clock:u --call-graph dwarf -o old.data ./stacks thread 0.05
+    perf_record -e cpu-clock:u --call-graph dwarf ./stacks chain 0.1
+    for view in --symbols --details --callgraph --tree '--tree --invert' '--symbols --by=thread' \
+        '--symbols --inline' '--symbols --time=0-1h' --assembly --format={csv,svg,jsonl}; do
+        # shellcheck disable=SC2086
+        contains "$(oprep $view perf.data)" leaf
+    done
+    contains "$(oprep --lines perf.data)" burn.h
+    contains "$(oprep --source perf.data)" "volatile int i"
+    contains "$(oprep --header perf.data)" "$(uname -r)"
+    contains "$(oprep --format=pprof perf.data | zcat | tr -d '\0')" leaf
+    oprep -o page.html perf.data
+    contains "$(head -c 200 page.html)" "<html"
+    [[ $(json '.rows[] | select(.symbol == "leaf") | .new > .old' --diff=old.data perf.data) == true ]]
+    oprep --archive=converted.data perf.data
+    oprep --format=folded perf.data >before
+    rm -r stacks .debug
+    diff before <(oprep --format=folded converted.data)
+}
+
 @test "the pipe layout is read" {
     need_perf
     workload split
     perf_record -e cpu-clock:u -o - ./split 0.3 >perf.data
     agrees_with_perf split perf.data
     [[ $(json '.events[0].name' - <perf.data) == cpu-clock:u ]]
+}
+
+@test "a pipe from this machine, which has no build IDs, has its vDSO and kernel named" {
+    need_perf
+    need_sampling kernel
+    workload stacks
+    perf_record -e cpu-clock --call-graph dwarf -o - sh -c './stacks clock 0.1; ./stacks syscall 0.1' |
+        oprep --format=folded - >folded
+    expect 15 ';main;clock_loop;[^;]*clock_gettime[^;]*;[^;]*clock_gettime'
+    grep -q '^0* T _text$' /proc/kallsyms || expect 15 ';main;system_calls;.*sys_clock_gettime'
 }
 
 @test "a compressed perf.data is read" {
@@ -119,6 +168,18 @@ whole_share() {
     contains "$output" "cut or damaged"
 }
 
+@test "a group member that is only counted, and a folder's part, are named" {
+    need_perf
+    workload split
+    perf_record -e '{cpu-clock:u,page-faults:u}:S' ./split 0.1
+    contains "$(json '.warnings[]' perf.data)" "was counted, not sampled"
+    perf_record --threads -e cpu-clock:u -o folder ./split 0.2 || skip "needs perf record --threads"
+    run -1 oprep folder/data
+    contains "$output" "perf inject -i FOLDER | oprep -"
+    perf inject -i folder >joined.data
+    between 70 "$(share hot joined.data)" 80
+}
+
 @test "the counts of perf stat are refused by name" {
     need_perf
     perf stat record -e task-clock:u true 2>/dev/null
@@ -148,9 +209,16 @@ clean_text() { printf '%s\n' 'app;[truncated];work 5' 'app;main;std::map<int, ch
 }
 
 @test "folded text is read as people save it" {
-    printf '\xef\xbb\xbfapp;main;work 30  \r\n\r\n  app;main;work\t40\r\n \t\napp;idle 0\r' >saved.txt
+    printf '\xef\xbb\xbfapp;main;work 30  \r\n# interval: 100\r\n\r\n  app; main ;work\t40\r\n \t\napp;idle 0\r' >saved.txt
     printf 'app;main;std::map<int, char>::at   25\t\napp;[truncated];work 5' >>saved.txt
     diff <(oprep --format=folded saved.txt | sort) <(clean_text | sort)
+}
+
+@test "a control character stays in its name, and a second column of counts is pointed out" {
+    printf 'app;bell\a 1\n' >bell.txt
+    [[ $(json '.events[0].samples' bell.txt) == 1 ]]
+    printf 'app;main;work 30 45\n' >two.txt
+    contains "$(json '.warnings[]' two.txt)" "two numbers"
 }
 
 @test "a database's escaped rows and huge counts are read" {

@@ -114,7 +114,15 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     expect 95 "$TO_MAIN;outer;inner;leaf"
 }
 
-@test "and through generated code" {
+@test "a function without a frame keeps its caller there" {
+    need_x86
+    workload stacks -g0 -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-omit-frame-pointer \
+        -momit-leaf-frame-pointer
+    record frameless
+    expect 90 "$TO_MAIN;calls_frameless;frameless$"
+}
+
+@test "frame pointers carry a stack through generated code" {
     workload stacks
     record jit
     expect 95 "$TO_MAIN;run_generated;[^;]+;leaf"
@@ -138,6 +146,13 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     done
 }
 
+@test "the loader's lazy binding has its callers" {
+    workload stacks -Wl,-z,lazy
+    LD_BIND_NOT=1 record syscall
+    expect 30 "$TO_MAIN;system_calls;(_dl_runtime_resolve|ld)[^;]*;"
+    matching 0 1 '\[truncated\]'
+}
+
 @test "a signal handler's stack goes on in the code that it interrupted" {
     workload stacks
     record signal
@@ -158,6 +173,31 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     oprec -g -e cpu-clock ./stacks syscall 0.2
     oprep --format=folded >folded
     expect 40 "$TO_MAIN;system_calls;.*clock_gettime.*;[^;]*sys_clock_gettime"
+}
+
+@test "a thread that starts another is unwound from inside clone" {
+    need_sampling kernel
+    need_x86
+    workload stacks
+    oprec -g -e sched:sched_process_fork --no-fallback ./stacks spawn 0.02 || skip "needs tracepoints"
+    oprep --format=folded >folded
+    expect 100 "$TO_MAIN;spawn;pthread_create.*clone"
+}
+
+@test "a 32-bit program is followed by its frame pointers, with a notice" {
+    need_x86
+    workload stacks32 -m32 -nostdlib -static -fno-pie -fno-omit-frame-pointer
+    ./stacks32 probe || skip "the kernel runs no 32-bit programs"
+    oprec -g -e cpu-clock:u -F 4999 ./stacks32 2>notes
+    oprep --format=folded >folded
+    expect 95 '^stacks32;_start;run;outer;leaf$'
+    contains "$(cat notes)" 32-bit
+}
+
+@test "stack bytes do not reach the file" {
+    workload stacks
+    record 16k
+    between 1 "$(($(stat -c %s oprec.data) / $(json '.events[0].samples')))" 40
 }
 
 @test "--unwind=fp follows frame pointers, and marks stacks that have none" {

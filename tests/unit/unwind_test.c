@@ -204,6 +204,27 @@ TEST(ppc64_follows_the_back_chain_to_its_end)
     assert_walk(UNWIND_WHOLE, 0x2000, 0x3004, 0x4004, 0x5004);
 }
 
+TEST(ppc64_vector_registers_are_not_the_link_register)
+{
+    start(EM_PPC64);
+    define(2, BYTES(DW_CFA_def_cfa_offset, 64, DW_CFA_offset_extended, 108, 6));
+    world.registers[36] = 0x1005;
+    world.stack[2] = 0x3005;
+    assert_walk(UNWIND_WHOLE, 0x2000, 0x1004);
+}
+
+TEST(a_ppc64_caller_without_a_frame_is_crossed_but_not_for_ever)
+{
+    start(EM_PPC64);
+    define(2, BYTES(DW_CFA_nop));
+    define(3, BYTES(DW_CFA_offset_extended_sf, 65, 0x7e));
+    world.registers[36] = 0x3005;
+    world.stack[2] = 0x1005;
+    assert_walk(UNWIND_WHOLE, 0x2000, 0x3004, 0x1004);
+    world.stack[2] = 0x3105;
+    assert_walk(UNWIND_BAD_RULES, 0x2000, 0x3004, 0x3104);
+}
+
 static bool evaluate(const uint8_t *code, size_t size, uint64_t *result)
 {
     uint64_t registers[] = {STACK, 0x200b}, stack[] = {0x1122334455667788};
@@ -285,6 +306,8 @@ int main(void)
         cmocka_unit_test(each_cut_has_its_cause),
         cmocka_unit_test(arm64_strips_signatures_and_crosses_code_without_rules),
         cmocka_unit_test(ppc64_follows_the_back_chain_to_its_end),
+        cmocka_unit_test(ppc64_vector_registers_are_not_the_link_register),
+        cmocka_unit_test(a_ppc64_caller_without_a_frame_is_crossed_but_not_for_ever),
         cmocka_unit_test(expressions_compute),
         cmocka_unit_test(faulty_expressions_fail),
         cmocka_unit_test(a_huge_register_number_costs_nothing),

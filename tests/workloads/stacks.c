@@ -128,6 +128,32 @@ DISTINCT void *thread_main(void *unused)
     return unused;
 }
 
+DISTINCT void frameless(void)
+{
+    for (int i = 0; i < 200000; i++)
+        sink++;
+}
+
+DISTINCT void calls_frameless(void)
+{
+    for (double until = cpu_seconds() + seconds; cpu_seconds() < until;)
+        frameless();
+}
+
+DISTINCT void *brief(void *unused)
+{
+    return unused;
+}
+
+DISTINCT void spawn(void)
+{
+    pthread_t thread;
+    for (double until = cpu_seconds() + seconds; cpu_seconds() < until;) {
+        if (!pthread_create(&thread, NULL, brief, NULL))
+            pthread_join(thread, NULL);
+    }
+}
+
 /* Machine code that calls its argument from a frame with a frame pointer, or a back chain. */
 #if defined __x86_64__
 static const uint8_t generated[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
@@ -188,7 +214,7 @@ int main(int argc, char **argv)
         {"chain", outer},          {"16k", frame_16k},       {"48k", frame_48k},
         {"200k", frame_200k},      {"realigned", realigned}, {"clock", clock_loop},
         {"syscall", system_calls}, {"plt", library_calls},   {"jit", run_generated},
-        {"smash", smash},
+        {"smash", smash},          {"spawn", spawn},         {"frameless", calls_frameless},
 #ifdef __x86_64__
         {"assembly", assembly},
 #endif

@@ -22,10 +22,12 @@ stacks_of() {
     oprep --format=folded "$name.data" >"$name.folded"
 }
 user='-e cpu-clock:u -F 4999'
-for name in chain 16k realigned 300 48k clock plt jit signal thread smash; do
+for name in chain 16k realigned 300 48k clock plt signal thread smash; do
     stacks_of $name $user stacks $name 0.04
 done
 for name in static debug bare hardened; do stacks_of $name $user $name chain 0.04; done
+stacks_of jit $user framed jit 0.04
+stacks_of lazy $user env LD_BIND_NOT=1 stacks syscall 0.04
 stacks_of 1030 $user --stack-size=60K stacks 1030 0.04
 stacks_of fp $user --unwind=fp framed chain 0.04
 stacks_of kernel -e cycles:200000 stacks syscall 0.04
@@ -91,6 +93,11 @@ TO_MAIN='^[a-z]+;([^[;][^;]*;)+main'
     both plt 1 "$TO_MAIN;library_calls;[^;]*pthread_getconcurrency[^;]*plt"
 }
 
+@test "stacks: the loader's lazy binding has its callers" {
+    both lazy 30 "$TO_MAIN;system_calls;ld[^;]*;ld"
+    both lazy 99 '^[a-z]+;[^[]'
+}
+
 @test "stacks: a signal handler leads to the code that it interrupted, whose return address is in a register" {
     both signal 70 "$TO_MAIN;interrupted;[^;]+;handler;leaf"
     both signal 95 "$TO_MAIN;interrupted"
@@ -105,7 +112,7 @@ TO_MAIN='^[a-z]+;([^[;][^;]*;)+main'
 }
 
 @test "stacks: --unwind=fp follows the kernel's chain" {
-    both fp 95 "$TO_MAIN;outer;inner;leaf"
+    both fp 95 "$TO_MAIN;outer;inner;leaf$"
 }
 
 @test "stacks: 99% of those of busybox's awk and of oprep are whole" {

@@ -1,0 +1,26 @@
+/* A 32-bit x86 program that needs no 32-bit C library: -m32 -nostdlib -static. With an argument it
+ * only shows that it runs. */
+#define DISTINCT __attribute__((noipa, used))
+
+DISTINCT static void leaf(int rounds)
+{
+    for (volatile int i = 0; i < rounds; i++) {
+    }
+}
+
+DISTINCT static void outer(int rounds)
+{
+    leaf(rounds);
+    leaf(0);
+}
+
+DISTINCT static void run(int argc)
+{
+    outer(argc > 1 ? 0 : 200000000);
+    outer(0);
+}
+
+__asm__(".globl _start\n"
+        ".type _start, @function\n"
+        "_start: xor %ebp, %ebp; call run; mov $1, %eax; xor %ebx, %ebx; int $0x80\n"
+        ".size _start, . - _start");
