@@ -49,3 +49,11 @@ libreport_a_SOURCES += \
 	%D%/view/table.c %D%/view/table.h \
 	%D%/view/verdict.c %D%/view/verdict.h \
 	%D%/view/walk.c %D%/view/walk.h
+
+dist_man_MANS += man/oprep.1
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/oprec completion/oprep
+
+unit_tests += tests/unit/report_test tests/unit/diff_test
+tests_unit_report_test_SOURCES = tests/unit/report_test.c tests/unit/forge.c tests/unit/forge.h
+tests_unit_diff_test_SOURCES = tests/unit/diff_test.c tests/unit/forge.c tests/unit/forge.h

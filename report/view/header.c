@@ -185,6 +185,8 @@ void header_build(header_vec *lines, const struct profile *profile, bool full)
     add_values(lines, "Command", profile, "command");
     add_values(lines, "Host", profile, "host");
     add_values(lines, "CPU", profile, "cpu-model");
+    add_values(lines, "Only CPUs", profile, "only-cpus");
+    add_values(lines, "Only cgroup", profile, "cgroup");
     add_extent(lines, profile);
     vec_each (event, &profile->events)
         add_event(lines, event);

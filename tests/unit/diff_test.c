@@ -1,0 +1,174 @@
+/* The diff: its error rates, in a seeded simulation, and how it matches and judges. */
+#include "report/model/loader.h"
+#include "report/view/diff.h"
+#include "report/view/statistics.h"
+#include "tests/unit/forge.h"
+#include "tests/unit/unit.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    TRIALS = 1000,
+    FUNCTIONS = 30
+};
+
+/* A program whose f0 has a fifth of the time; the shares of the others fall as 1/rank. */
+struct scenario {
+    unsigned runs;  /* a side */
+    double samples; /* a run */
+    double own;     /* noise between runs, drawn for each function */
+    double shared;  /* and drawn once for the whole run */
+};
+
+static double random_normal(uint64_t *seed)
+{
+    double u = ldexp((double)(random_next(seed) >> 11) + 1, -53);
+    double v = ldexp((double)(random_next(seed) >> 11), -53);
+    return sqrt(-2 * log(u)) * cos(2 * M_PI * v);
+}
+
+/* `factor` scales f0. Sampling noise is Poisson's, in its normal approximation. */
+static struct loader *simulate(const struct request *request, const struct scenario *scenario,
+                               double factor, uint64_t *seed)
+{
+    double ranks = 0;
+    for (int i = 1; i < FUNCTIONS; i++)
+        ranks += 1.0 / i;
+    struct loader *loader = loader_new(request, &request->selection, KEEP_RUN);
+    struct sink *sink = loader_begin(loader, "simulated");
+    for (unsigned run = 0; run < scenario->runs; run++) {
+        struct forge forge = {.events = {{"samples", "samples", "samples", EVENT_COUNTED}}};
+        forge_begin(&forge, sink);
+        double samples = scenario->samples * (1 + scenario->shared * random_normal(seed));
+        for (int i = 0; i < FUNCTIONS; i++) {
+            double mean = samples * (i ? 0.8 / ranks / i : 0.2 * factor) *
+                          (1 + scenario->own * random_normal(seed));
+            forge.sample.weight =
+                (uint64_t)lround(fmax(0, mean + sqrt(mean) * random_normal(seed)));
+            char name[16];
+            snprintf(name, sizeof name, "f%d", i);
+            forge_samples(&forge, name, 1);
+        }
+        forge_end(&forge, 0);
+    }
+    loader_end(loader, &(struct reader_faults){0});
+    return loader;
+}
+
+/* The percentage of trials that flag f0 in the right direction; if it is unchanged, anything. */
+static double flagged(const struct scenario *scenario, double factor)
+{
+    AUTO(request_free) struct request request = request_default();
+    uint64_t seed = 1;
+    unsigned count = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        struct loader *old = simulate(&request, scenario, 1, &seed);
+        struct loader *new = simulate(&request, scenario, factor, &seed);
+        AUTO(diff_free) struct diff diff;
+        struct error error;
+        assert_true(diff_build(&diff, loader_profile(old), loader_profile(new), &request, &error));
+        bool hit = factor == 1 && diff.total.significant;
+        vec_each (row, &diff.rows)
+            hit |= row->significant && (factor == 1 || (strcmp(row->symbol, "f0") == 0 &&
+                                                        (row->change > 0) == (factor > 1)));
+        count += hit;
+        loader_free(old);
+        loader_free(new);
+    }
+    double percent = 100.0 * count / TRIALS;
+    printf("# %u runs of %.0f samples, noise %.0f%% own and %.0f%% shared, f0 times %.1f: %.1f%%\n",
+           scenario->runs, scenario->samples, 100 * scenario->own, 100 * scenario->shared, factor,
+           percent);
+    return percent;
+}
+
+static const struct scenario five_runs[] = {
+    {5, 4000, 0.02, 0}, {5, 4000, 0, 0.02}, {5, 1e6, 0.02, 0}, {5, 1e6, 0, 0.02}};
+
+TEST(no_change_is_seldom_flagged)
+{
+    for (size_t i = 0; i < COUNT_OF(five_runs); i++)
+        assert_true(flagged(&five_runs[i], 1) <= 5);
+    assert_true(flagged(&(struct scenario){5, 1e6, 0.2, 0}, 1) <= 5);
+    assert_true(flagged(&(struct scenario){1, 4000}, 1) <= 5);
+}
+
+TEST(a_fifth_more_or_less_in_a_fifth_of_the_time_is_found)
+{
+    for (size_t i = 0; i < COUNT_OF(five_runs); i++)
+        assert_true(flagged(&five_runs[i], i % 2 ? 0.8 : 1.2) >= 90);
+}
+
+TEST(critical_values_are_those_of_the_tables)
+{
+    assert_float_equal(student_critical(0.05, 1), 12.706, 0.001);
+    assert_float_equal(student_critical(0.05, 2), 4.303, 0.001);
+    assert_float_equal(student_critical(0.01, 5), 4.032, 0.001);
+    assert_float_equal(student_critical(0.001, 8), 5.041, 0.001);
+    assert_float_equal(student_critical(0.05, 120), 1.980, 0.001);
+}
+
+static void forge_side(struct forge forge, const char *path, const char *name, unsigned samples,
+                       uint32_t status)
+{
+    forge_create(&forge, path);
+    forge_samples(&forge, name, samples);
+    forge_samples(&forge, "steady", (unsigned)(10000000 / forge.sample.weight));
+    forge_end(&forge, status);
+}
+
+#define CSV "--format=csv -n --diff=old.data new.data"
+
+TEST(functions_match_across_builds_paths_rates_and_clones)
+{
+    forge_side((struct forge){0}, "old.data", "work.constprop.0", 10000, 0);
+    forge_side((struct forge){.image = "/elsewhere/app-2", .build = 7, .sample.weight = 250},
+               "new.data", "work.isra.3", 20000, 0);
+    assert_says(CSV, "work,/elsewhere/app-2,10000000.0,5000000.0,-5000000.0,");
+    assert_says(CSV, "true,-50.0\nsteady,/elsewhere/app-2,10000000.0,10000000.0,0.0,");
+    assert_says(CSV, "false,0.0\nwarning: with one run on a side");
+    assert_says(CSV " -s symbol", "false,0.0\nwork,");
+    assert_says(CSV " -r", "false,0.0\nwork,");
+}
+
+TEST(a_sure_change_under_a_hundredth_of_the_total_is_not_significant)
+{
+    forge_side((struct forge){0}, "old.data", "work", 1, 0);
+    forge_side((struct forge){0}, "new.data", "work", 90, 0);
+    assert_omits(CSV " --fail-above=0", "true");
+    assert_omits(CSV " --fail-above=0", "gate");
+    forge_side((struct forge){0}, "new.data", "work", 110, 0);
+    assert_says(CSV " --fail-above=0", "gate: work is 10900.0% slower");
+}
+
+TEST(the_gate_holds_for_a_new_function_and_at_its_limit)
+{
+    forge_side((struct forge){0}, "old.data", "work", 10000, 0);
+    forge_side((struct forge){0}, "new.data", "work", 12000, 0);
+    assert_says(CSV " --fail-above=19.9", "gate: work is 20.0% slower");
+    assert_omits(CSV " --fail-above=20", "gate");
+    forge_side((struct forge){0}, "new.data", "other", 5000, 0);
+    assert_says(CSV " --fail-above=1000", "gate: other is new");
+}
+
+TEST(a_command_that_failed_is_not_taken_for_faster_in_silence)
+{
+    forge_side((struct forge){0}, "old.data", "work", 10000, 0);
+    forge_side((struct forge){0}, "new.data", "work", 100, 139);
+    assert_says(CSV, "exited with status 0 and the new with 139");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_change_is_seldom_flagged),
+        cmocka_unit_test(a_fifth_more_or_less_in_a_fifth_of_the_time_is_found),
+        cmocka_unit_test(critical_values_are_those_of_the_tables),
+        FOLDER_TEST(functions_match_across_builds_paths_rates_and_clones),
+        FOLDER_TEST(a_sure_change_under_a_hundredth_of_the_total_is_not_significant),
+        FOLDER_TEST(the_gate_holds_for_a_new_function_and_at_its_limit),
+        FOLDER_TEST(a_command_that_failed_is_not_taken_for_faster_in_silence),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

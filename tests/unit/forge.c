@@ -1,0 +1,153 @@
+#include "tests/unit/forge.h"
+
+#include "libsample/format/writer.h"
+#include "report/options.h"
+#include "report/outputs.h"
+#include "tests/unit/unit.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <glob.h>
+#include <jansson.h>
+
+enum {
+    FUNCTION_SIZE = 0x40
+};
+
+void forge_begin(struct forge *forge, struct sink *sink)
+{
+    static uint64_t runs;
+    forge->sink = sink;
+    SINK_PUT(sink, RECORD_RUN, .run = {++runs});
+    for (size_t i = 0; i < COUNT_OF(forge->meta) && forge->meta[i][0]; i++)
+        SINK_PUT(sink, RECORD_META, .meta = {forge->meta[i][0], forge->meta[i][1]});
+    if (forge->label[0])
+        SINK_PUT(sink, RECORD_LABEL, .label = {forge->label[0], forge->label[1]});
+    if (!forge->events[0].name)
+        forge->events[0] = (struct record_event){"cpu-clock", "cpu-clock", "ns", EVENT_STACKS};
+    for (size_t i = 0; i < COUNT_OF(forge->events) && forge->events[i].name; i++)
+        SINK_PUT(sink, RECORD_EVENT, .event = forge->events[i]);
+
+    const uint8_t id[20] = {1, forge->build};
+    const char *task = forge->task ? forge->task : "app";
+    SINK_PUT(sink, RECORD_IMAGE,
+             .image = {IMAGE_FILE, forge->image ? forge->image : "/nowhere/app", {id, sizeof id}});
+    SINK_PUT(sink, RECORD_PROCESS, .process = {100, 0, task});
+    SINK_PUT(sink, RECORD_THREAD, .thread = {0, 100, task});
+    if (!forge->sample.weight)
+        forge->sample.weight = 1000;
+}
+
+void forge_create(struct forge *forge, const char *path)
+{
+    forge->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    assert_true(forge->fd >= 0);
+    forge->writer = writer_new(forge->fd, false);
+    forge_begin(forge, writer_sink(forge->writer));
+}
+
+static uint32_t frame_of(struct forge *forge, const char *name)
+{
+    size_t known = forge->names.items.len;
+    uint32_t frame = intern_string(&forge->names, name);
+    uint64_t offset = ((uint64_t)frame + forge->build + 1) * FUNCTION_SIZE;
+    if (frame == known) {
+        SINK_PUT(forge->sink, RECORD_SYMBOL, .symbol = {0, offset, FUNCTION_SIZE, 0, name});
+        SINK_PUT(forge->sink, RECORD_FRAME, .frame = {0, offset + 4});
+    }
+    return frame;
+}
+
+void forge_samples(struct forge *forge, const char *stack, unsigned count)
+{
+    AUTO_FREE char *copy = xstrdup(stack);
+    struct record sample = {RECORD_SAMPLE, .sample = forge->sample};
+    sample.sample.stack = NO_ID;
+    for (char *rest = copy; rest;) {
+        struct record_stack next = {sample.sample.stack, frame_of(forge, strsep(&rest, ";"))};
+        uint32_t fresh = (uint32_t)forge->stacks.len;
+        sample.sample.stack = map_intern(&forge->stacks, map_pair(next.parent, next.frame), fresh);
+        if (sample.sample.stack == fresh)
+            SINK_PUT(forge->sink, RECORD_STACK, .stack = next);
+    }
+    while (count--)
+        forge->sink->put(forge->sink, &sample);
+}
+
+void forge_end(struct forge *forge, uint32_t status)
+{
+    SINK_PUT(forge->sink, RECORD_END, .end = {forge->sample.time, END_EXITED, status});
+    interner_free(&forge->names);
+    map_free(&forge->stacks);
+    if (forge->writer) {
+        struct error error;
+        assert_true(writer_flush(forge->writer, &error));
+        writer_free(forge->writer);
+        close(forge->fd);
+    }
+}
+
+int forge_enter_folder(void **state)
+{
+    *state = xstrdup("/tmp/oprep-test.XXXXXX");
+    return mkdtemp(*state) ? chdir(*state) : -1;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+int forge_leave_folder(void **state)
+{
+    AUTO_FREE char *folder = *state;
+    return chdir("/") || nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+char *forge_report(const char *arguments)
+{
+    AUTO_FREE char *line = xasprintf("oprep %s", arguments);
+    glob_t words;
+    int flags = GLOB_NOCHECK;
+    for (char *rest = line; rest; flags |= GLOB_APPEND)
+        assert_int_equal(glob(strsep(&rest, " "), flags, NULL, &words), 0);
+
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    struct error error;
+    bool answered;
+    AUTO(request_free) struct request request = {0};
+    AUTO(outcome_free) struct outcome outcome = {0};
+    bool parsed = options_parse((int)words.gl_pathc, words.gl_pathv, &request, &answered, &error);
+    request.colour = false;
+    if (!parsed || !outputs_write(out, &request, &outcome, &error))
+        fprintf(out, "error: %s\n", error.text);
+    vec_each (warning, &outcome.warnings)
+        fprintf(out, "warning: %s\n", *warning);
+    if (outcome.gate)
+        fprintf(out, "gate: %s\n", outcome.gate);
+    fclose(out);
+    globfree(&words);
+    return text;
+}
+
+json_t *forge_json(const char *arguments)
+{
+    AUTO_FREE char *line = xasprintf("--format=json %s", arguments);
+    AUTO_FREE char *text = forge_report(line);
+    json_t *report = json_loads(text, 0, NULL);
+    if (!report)
+        fail_msg("not JSON: %s", text);
+    return report;
+}
+
+void forge_expect(const char *arguments, const char *text, bool wanted)
+{
+    AUTO_FREE char *report = forge_report(arguments);
+    if ((strstr(report, text) != NULL) == wanted)
+        return;
+    fprintf(stderr, "oprep %s %s \"%s\":\n%s", arguments, wanted ? "lacks" : "has", text, report);
+    fail();
+}
