@@ -289,9 +289,14 @@ static void index_units(struct lines *lines)
 {
     struct unit unit = {0};
     uint8_t type;
-    for (Dwarf_CU *header = NULL;
+    Dwarf_CU *header = NULL;
+    for (;
          found(lines, dwarf_get_units(lines->dwarf, header, &header, NULL, &type, &unit.die, NULL));
          unit = (struct unit){0}) {
+        if (!unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid) {
+            note_fault(lines, "a compilation unit is corrupt or of an unknown version");
+            continue;
+        }
         /* Of the units that claim a shared template instance, the linker kept the first. */
         uint32_t rank = ~(uint32_t)lines->units.len;
         if ((type != DW_UT_compile && type != DW_UT_skeleton) ||
@@ -300,6 +305,8 @@ static void index_units(struct lines *lines)
         unit.folder = text_of(&unit.die, DW_AT_comp_dir);
         vec_push(&lines->units, unit);
     }
+    if (!header)
+        note_fault(lines, "it has no compilation units");
 }
 
 struct lines *lines_open(struct Elf *debug, struct Elf *shared, struct interner *store,

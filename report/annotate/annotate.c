@@ -110,7 +110,7 @@ static void print_source(const struct gutter *gutter, const struct listing *list
 {
     vec_each (line, &listing->lines) {
         if (line == listing->lines.at || line[-1].file != line->file ||
-            line[-1].line + 1 != line->line)
+            (line->text && line[-1].line + 1 != line->line))
             print_place(gutter, line);
         print_line(gutter, line, line->amounts, listing->amounts);
     }

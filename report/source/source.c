@@ -114,6 +114,9 @@ static void open_lines(struct sources *sources, struct image_source *source, uin
     if (!source->debug)
         return;
     struct binary *shared = binary_dwarf_alt(binary);
+    if (!shared && (binary_has_section(source->debug, ".gnu_debugaltlink") ||
+                    binary_has_section(source->debug, ".debug_sup")))
+        warn_of_fault(sources, source, "its dwz file was not found; -V lists the paths tried");
     struct error error;
     source->lines = lines_open(binary_elf(source->debug), shared ? binary_elf(shared) : NULL,
                                &sources->store, &error);
