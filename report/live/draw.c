@@ -63,6 +63,8 @@ static void put_name(int y, int x, attr_t style, const char *name)
     if (!*put(y, x, COLS, style, name))
         return;
     AUTO(abridged_free) struct abridged forms = abridge(name);
+    for (char *dots = forms.brief; MB_CUR_MAX == 1 && (dots = strstr(dots, "…"));)
+        memset(dots, '.', strlen("…"));
     put(y, x, COLS, style, forms.brief);
 }
 

@@ -152,6 +152,36 @@ open_split() {
     see 's\\x1b\[2Jé +hot$'
 }
 
+@test "a long name is abridged to fit, in any locale" {
+    need g++
+    cat >long.cpp <<END
+#include "$WORKLOADS/burn.h"
+template <class... T> __attribute__((noipa)) void spin() { burn(0.1); }
+struct a_type_whose_name_is_longer_than_the_screen_has_room_for_in_a_row;
+int main() { spin<a_type_whose_name_is_longer_than_the_screen_has_room_for_in_a_row>(); }
+END
+    g++ -O2 -o long long.cpp
+    oprec -q -e cpu-clock:u ./long
+    open 'oprep --live'
+    see '^>.* spin<…>\(\)$'
+    terminal respawn-pane -k 'LC_ALL=C oprep --live'
+    see '^>.* spin<\.\.\.>\(\)$'
+}
+
+@test "Now is the last update's share, and Ctrl-C gives the terminal back" {
+    workload split
+    workload phases
+    oprec -q -e cpu-clock:u ./split 0.3
+    open 'trap : INT; oprep --live oprec.data; stty -a'
+    see '^>.* hot$'
+    oprec -q --append -e cpu-clock:u ./phases
+    see ' 0\.00% +split +hot$'
+    see ' early$'
+    press C-c
+    see '^status 0'
+    shows ' icanon .* echo '
+}
+
 @test "what cannot be followed is a clear error" {
     run -1 oprep --live missing.data
     contains "$output" missing.data

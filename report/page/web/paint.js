@@ -57,7 +57,7 @@ function fitLabel(context, { profile }, symbol, room) {
 export function paintBox(context, state, { frame, x, width }, y, aboveZoom) {
   const faded = state.matches ? !state.matches[frame.symbol] : aboveZoom;
   context.globalAlpha = faded ? (state.matches ? 0.22 : 0.5) : 1;
-  context.fillStyle = frameColour(state, frame);
+  context.fillStyle = faded && state.matches ? "#888" : frameColour(state, frame);
   if (width < 4) {
     context.fillRect(x, y, width * 0.8, ROW_HEIGHT - 1);
     return;
