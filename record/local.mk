@@ -24,3 +24,5 @@ librecord_a_SOURCES += \
 	%D%/setup.c %D%/setup.h \
 	%D%/summary.c %D%/summary.h \
 	%D%/target.c %D%/target.h
+unit_tests += tests/unit/ring_test
+dist_man_MANS += man/oprec.1

@@ -69,7 +69,7 @@ int main(int argc, char **argv)
     struct error error;
     bool answered;
     AUTO(request_free) struct request request = {0};
-    if (!options_parse(argc, argv, &request, &answered, &error))
+    if (!options_read(argc, argv, &request, &answered, &error))
         return fail(&error, error.code == EINVAL ? STATUS_USAGE : STATUS_FAILURE);
     if (answered)
         return destination_commit(&(struct destination){stdout}, &error)

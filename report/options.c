@@ -121,8 +121,8 @@ static bool answer(poptContext popt, const struct command_line *line)
     return line->help || line->usage || line->version;
 }
 
-bool options_parse(int argc, char **argv, struct request *request, bool *answered,
-                   struct error *error)
+bool options_read(int argc, char **argv, struct request *request, bool *answered,
+                  struct error *error)
 {
     /* Either would make popt take the options after a file for more files. */
     unsetenv("POSIXLY_CORRECT");

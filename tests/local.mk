@@ -7,7 +7,8 @@ units: $(check_PROGRAMS)
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 	BUILD='$(abs_top_builddir)' CC='$(CC)' $(top_srcdir)/tests/run $(check_PROGRAMS)
 
-EXTRA_DIST += %D%/run %D%/tally %D%/unit/unit.h %D%/cli %D%/workloads %D%/data %D%/fuzz %D%/bench
+EXTRA_DIST += %D%/run %D%/tally %D%/unit/checker.h %D%/unit/fake_ring.h %D%/unit/unit.h \
+	%D%/cli %D%/workloads %D%/data %D%/fuzz %D%/bench
 
 # For tests/fuzz/run.
 fuzzer: $(noinst_LIBRARIES)

@@ -11,3 +11,4 @@ libsample_a_SOURCES += \
 	%D%/parse.c %D%/parse.h \
 	%D%/text.c %D%/text.h \
 	%D%/vec.c %D%/vec.h
+unit_tests += tests/unit/base_test

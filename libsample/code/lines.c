@@ -314,7 +314,11 @@ struct lines *lines_open(struct Elf *debug, struct Elf *shared, struct interner 
 {
     Dwarf *dwarf = sections_begin_dwarf(debug);
     if (!dwarf) {
-        error_format(error, 0, "%s", dwarf_errmsg(-1));
+        error_format(error, 0, "%s",
+                     sections_use_zstd(debug)
+                         ? "it is compressed with zstd, which needs elfutils 0.189 or else "
+                           "objcopy --decompress-debug-sections"
+                         : dwarf_errmsg(-1));
         return NULL;
     }
     struct lines *lines = xcalloc(1, sizeof *lines);

@@ -27,6 +27,18 @@ static void set_type(Elf_Scn *section, GElf_Word type)
     }
 }
 
+bool sections_use_zstd(struct Elf *elf)
+{
+    enum {
+        COMPRESS_ZSTD = 2 /* newer than some systems' headers */
+    };
+    GElf_Chdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getchdr(section, &header) && header.ch_type == COMPRESS_ZSTD)
+            return true;
+    return false;
+}
+
 struct Dwarf *sections_begin_dwarf(struct Elf *elf)
 {
     VEC(Elf_Scn *) hidden = {0};

@@ -59,7 +59,7 @@ static const char *const cut_advice[CUT_KINDS] = {
         "were dropped because oprec fell behind. Record with a lower -F or a smaller --stack-size",
     [CUT_NO_STACK] =
         "came without a user stack, as while a program starts or exits, or runs under another ABI. "
-        "For 32-bit programs record with --unwind=fp",
+        "If they are many, try --unwind=fp",
     [CUT_NO_IMAGE] = "pass through a binary that could not be read. Keep it in place and readable "
                      "while recording",
     [CUT_FRAME_POINTER] = "pass through code without frame pointers. Record with --unwind=cfi, or "

@@ -7,3 +7,5 @@ libsample_a_SOURCES += \
 	%D%/record.h \
 	%D%/schema.c %D%/schema.h \
 	%D%/writer.c %D%/writer.h
+unit_tests += tests/unit/format_test
+dist_man_MANS += man/oprec.data.5

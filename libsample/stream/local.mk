@@ -10,3 +10,4 @@ libsample_a_SOURCES += \
 	%D%/state.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/tasks.c %D%/tasks.h
+unit_tests += tests/unit/stream_test

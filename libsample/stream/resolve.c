@@ -1,5 +1,7 @@
 #include "libsample/stream/resolve.h"
 
+#include <elf.h>
+
 static struct catalog_place locate_user(const struct resolver *resolver, uint64_t address,
                                         enum unwind_code *code)
 {
@@ -64,6 +66,16 @@ static void add(struct resolver *resolver, struct catalog_place place)
     resolver->list[resolver->count++] = frames_intern(resolver->frames, place);
 }
 
+/* Which entry after this interrupted address is no caller, counting from 1; 0 if all are. */
+static size_t stale_entry(struct resolver *resolver, enum cpu_mode mode, uint64_t address)
+{
+    if (resolver->machine != EM_PPC64 || mode != MODE_USER)
+        return 0;
+    uint32_t frame = frames_intern(resolver->frames, locate(resolver, mode, address));
+    const struct unwind_rule *rule = frames_rule(resolver->frames, frame);
+    return rule ? unwind_ppc_stale_entry(rule) : 0;
+}
+
 /* Adds the chain after the sample's own address, and counts the user frames then in the list. */
 static enum stack_cut add_chain(struct resolver *resolver, const struct kernel_record *record,
                                 size_t *user_frames)
@@ -74,13 +86,16 @@ static enum stack_cut add_chain(struct resolver *resolver, const struct kernel_r
     *user_frames = mode == MODE_USER;
     uint64_t address;
     bool first;
-    size_t entries = 0;
+    size_t entries = 0, until_stale = 0;
     while (decode_chain_next(&chain, &address, &mode, &first)) {
         /* The chain starts with the interrupted address, for which the sample's own stands. With
          * precise sampling the two can differ, and even lie on either side of a system call. */
         bool is_leaf = mode == record->mode && (!entries || first);
         entries++;
-        if (is_leaf || (record->mode == MODE_USER && mode != MODE_USER))
+        bool is_stale = !first && ((until_stale && !--until_stale) || !address);
+        if (first)
+            until_stale = stale_entry(resolver, mode, address);
+        if (is_leaf || is_stale || (record->mode == MODE_USER && mode != MODE_USER))
             continue;
         if (mode == MODE_USER && sample->wants_unwinding)
             return CUT_NONE;
@@ -97,20 +112,33 @@ static enum stack_cut add_chain(struct resolver *resolver, const struct kernel_r
 
 /* The kernel does not say why its walk stopped. We believe it reached the root if one of the last
  * frames is a known one: the C library's start-up code has no frame pointers. */
-static enum stack_cut judge_chain(struct resolver *resolver, size_t user_frames)
+static enum stack_cut judge_chain(struct resolver *resolver, const uint32_t *user, size_t count)
 {
-    const uint32_t *last = &resolver->list[resolver->count - 1];
-    for (size_t i = 0; i < user_frames && i < 3; i++)
-        if (frames_is_root(resolver->frames, *(last - i)))
+    for (size_t i = 1; i <= count && i <= 3; i++)
+        if (frames_is_root(resolver->frames, user[count - i]))
             return CUT_NONE;
-    return CUT_FRAME_POINTER;
+    return count ? CUT_FRAME_POINTER : CUT_NO_STACK;
+}
+
+static enum stack_cut add_i386(struct resolver *resolver, const struct unwind_sample *user,
+                               size_t start, size_t *count)
+{
+    if (!resolver->warned_of_i386)
+        SINK_PUT(resolver->frames->sink, RECORD_WARNING,
+                 .warning = {"the stacks of 32-bit programs were followed by frame pointers, and "
+                             "miss the callers of code that has none. Build such programs with "
+                             "-fno-omit-frame-pointer"});
+    resolver->warned_of_i386 = true;
+    *count = unwind_i386(user, &resolver->space, resolver->list + start, DEPTH_MAX - start);
+    return judge_chain(resolver, resolver->list + start, *count);
 }
 
 static enum stack_cut add_unwound(struct resolver *resolver, const struct kernel_record *record)
 {
     const struct unwind_abi *abi = unwind_abi(resolver->machine, record->sample.is_64bit);
     struct unwind_sample user = record->sample.user;
-    if (!abi || !user.registers || record->sample.chain.swap)
+    bool is_i386 = !abi && resolver->machine == EM_X86_64;
+    if ((!abi && !is_i386) || !user.registers || record->sample.chain.swap)
         return CUT_NO_STACK;
     bool shed = resolver->trimmed && !user.requested;
     if (resolver->trimmed && !shed)
@@ -123,8 +151,10 @@ static enum stack_cut add_unwound(struct resolver *resolver, const struct kernel
     size_t start = record->mode == MODE_USER ? 0 : resolver->count;
     uint32_t leaf = resolver->list[0];
     size_t count = 0;
-    enum stack_cut cut = (enum stack_cut)unwind_walk(
-        abi, &user, &resolver->space, resolver->list + start, DEPTH_MAX - start, &count);
+    enum stack_cut cut =
+        is_i386 ? add_i386(resolver, &user, start, &count)
+                : (enum stack_cut)unwind_walk(abi, &user, &resolver->space, resolver->list + start,
+                                              DEPTH_MAX - start, &count);
     resolver->list[0] = leaf;
     /* During an exec the registers are still those of the program before. */
     if (start && count &&
@@ -145,7 +175,7 @@ static enum stack_cut add_callers(struct resolver *resolver, const struct kernel
         return cut;
     if (record->sample.wants_unwinding)
         return resolver->count < DEPTH_MAX ? add_unwound(resolver, record) : CUT_DEPTH;
-    return user_frames ? judge_chain(resolver, user_frames) : CUT_NO_STACK;
+    return judge_chain(resolver, resolver->list + resolver->count - user_frames, user_frames);
 }
 
 void resolve(struct resolver *resolver, const struct process *process,
@@ -165,4 +195,5 @@ void resolver_clear(struct resolver *resolver)
 {
     free(resolver->cache);
     resolver->cache = NULL;
+    resolver->warned_of_i386 = false;
 }

@@ -29,6 +29,7 @@ struct resolver {
     const struct process *process;
     uint64_t time;
     struct cached_site *cache;
+    bool warned_of_i386;
 };
 
 void resolve(struct resolver *resolver, const struct process *process,

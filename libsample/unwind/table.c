@@ -45,12 +45,12 @@ static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
     return NULL;
 }
 
-static struct extent section_extent(Elf *elf, const char *name)
+static struct section_span span_of(Elf *elf, const char *name)
 {
     GElf_Shdr header;
     if (!find_section(elf, name, &header))
-        return (struct extent){0};
-    return (struct extent){header.sh_addr, header.sh_size};
+        return (struct section_span){0};
+    return (struct section_span){header.sh_addr, header.sh_size};
 }
 
 static struct cfi_bytes bytes_of(const Elf_Data *data, uint64_t address)
@@ -103,9 +103,9 @@ static void open_table(struct unwind_table *table)
     GElf_Ehdr header;
     table->entry = gelf_getehdr(elf, &header) ? header.e_entry : 0;
     for (size_t i = 0; i < COUNT_OF(plt_names); i++)
-        table->plts[i] = section_extent(elf, plt_names[i]);
-    table->init = section_extent(elf, ".init");
-    table->fini = section_extent(elf, ".fini");
+        table->plts[i] = span_of(elf, plt_names[i]);
+    table->init = span_of(elf, ".init");
+    table->fini = span_of(elf, ".fini");
 }
 
 static struct cfi *debug_cfi(struct unwind_table *table)

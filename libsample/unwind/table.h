@@ -4,7 +4,7 @@
 #include "libsample/base/intern.h"
 #include "libsample/unwind/cfi.h"
 
-struct extent {
+struct section_span {
     uint64_t address, size;
 };
 
@@ -17,7 +17,7 @@ struct unwind_table {
     struct map calls; /* the answers of calls_maybe_bare_code */
 
     uint64_t entry;
-    struct extent plts[4], init, fini;
+    struct section_span plts[4], init, fini;
 };
 
 /* The address of the code at a file offset. Opens the table. */

@@ -3,8 +3,8 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
 #include "record/count/births.h"
-#include "record/count/destination.h"
 #include "record/count/exits.h"
+#include "record/count/outlet.h"
 #include "record/count/sheet.h"
 #include "record/process.h"
 
@@ -18,7 +18,7 @@
 struct session {
     const struct options *options;
     struct event_plan plan;
-    struct destination destination;
+    struct outlet outlet;
     string_vec warnings;
     VEC(struct count_table) runs;
     int status;
@@ -111,8 +111,8 @@ static void print(struct session *session, struct count_table *runs, size_t coun
 {
     struct sheet sheet = {session->options, &session->plan, &session->warnings, .time = time};
     sheet_fill(&sheet, runs, count);
-    sheet_print(session->destination.file, &sheet, destination_begin(&session->destination));
-    destination_flush(&session->destination);
+    sheet_print(session->outlet.file, &sheet, outlet_begin(&session->outlet));
+    outlet_flush(&session->outlet);
     sheet_free(&sheet);
 }
 
@@ -284,11 +284,11 @@ static bool check_options(const struct options *options, struct error *error)
 
 static bool run_and_print(struct session *session, struct error *error)
 {
-    if (!destination_open(&session->destination, session->options, error))
+    if (!outlet_open(&session->outlet, session->options, error))
         return false;
     bool ok = run_all(session, error);
     struct error unwritten;
-    if (destination_close(&session->destination, &unwritten) || !ok)
+    if (outlet_close(&session->outlet, &unwritten) || !ok)
         return ok;
     *error = unwritten;
     session->status = 0;

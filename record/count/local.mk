@@ -2,7 +2,7 @@ librecord_a_SOURCES += \
 	%D%/births.c %D%/births.h \
 	%D%/count.c %D%/count.h \
 	%D%/counters.c %D%/counters.h \
-	%D%/destination.c %D%/destination.h \
+	%D%/outlet.c %D%/outlet.h \
 	%D%/exits.c %D%/exits.h \
 	%D%/mailbox.c %D%/mailbox.h \
 	%D%/print.c \

@@ -98,7 +98,11 @@ lines_are_found() {
         objcopy "--compress-debug-sections=$method" away/split.debug split.debug || continue
         echo "$method"
         assert_split
-        lines_are_found
+        if [[ $method == zstd ]] && ! grep -q ELFCOMPRESS_ZSTD /usr/include/libelf.h; then
+            contains "$(json '.warnings[]' --lines)" "elfutils 0.189"
+        else
+            lines_are_found
+        fi
     done
 }
 

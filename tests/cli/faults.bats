@@ -182,9 +182,9 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     need_root
     unshare -pf --mount-proc true || skip "cannot make a PID namespace here"
     workload tasks
-    # The file belongs to the new namespace.
+    # The file belongs to the new namespace. The sleep lets oprec's own threads get their ids first.
     again='echo 99 >/proc/sys/kernel/ns_last_pid'
-    unshare -pf --mount-proc oprec -e cpu-clock sh -c "$again; ./split; $again; ./tasks orphans; :"
+    unshare -pf --mount-proc oprec -e cpu-clock sh -c "sleep 0.5; $again; ./split; $again; ./tasks orphans; :"
     [[ $(json '[.rows[] | select(.pid == 100) | .command] | unique | length' --by=process) == 2 ]]
     assert_split comm:split
     between 90 "$(milliseconds first comm:tasks)" 110

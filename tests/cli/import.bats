@@ -61,8 +61,9 @@ whole_share() {
         awk 'NR == FNR { address[$3] = $1; next } $1 in address { count[address[$1]] += $2 }
             END { for (at in count) print at, count[at] }' <(nm libc_tour) - | sort
     }
-    perf_counts sym --dsos libc_tour | by_address >theirs
-    json '.rows[] | "\(.symbol) \(.samples[0])"' --symbols perf.data | by_address >ours
+    # perf gives the stubs to _init, which lies before them and has no size.
+    perf_counts sym --dsos libc_tour | grep -v '^_init ' | by_address >theirs
+    json '.rows[] | "\(.symbol) \(.samples[0])"' --symbols -e _init perf.data | by_address >ours
     between 15 "$(wc -l <ours)" 1000
     diff theirs ours
 }
@@ -73,7 +74,7 @@ whole_share() {
     perf_record -e cpu-clock:u --call-graph dwarf -o old.data ./stacks thread 0.05
     perf_record -e cpu-clock:u --call-graph dwarf ./stacks chain 0.1
     for view in --symbols --details --callgraph --tree '--tree --invert' '--symbols --by=thread' \
-        '--symbols --inline' '--symbols --time=0-1h' --assembly --format={csv,svg,jsonl}; do
+        '--tree --inline' '--symbols --time=0-1h' --assembly --format={csv,svg,jsonl}; do
         # shellcheck disable=SC2086
         contains "$(oprep $view perf.data)" leaf
     done

@@ -82,7 +82,7 @@ assert_cxx_agreement() {
     rm common.debug
     mkfifo common.debug
     run -0 timeout 60 oprep --inline --symbols
-    contains "$output" common.debug
+    contains "$output" "dwz file was not found"
     lacks "$output" " inner"
 }
 

@@ -3,8 +3,6 @@
 
 #include <libelf.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_FREE char *copy = xmemdup(data, size);

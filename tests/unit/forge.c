@@ -42,7 +42,7 @@ void forge_create(struct forge *forge, const char *path)
 {
     forge->fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     assert_true(forge->fd >= 0);
-    forge->writer = writer_new(forge->fd, false);
+    forge->writer = writer_new(forge->fd);
     forge_begin(forge, writer_sink(forge->writer));
 }
 
@@ -120,7 +120,7 @@ char *forge_report(const char *arguments)
     bool answered;
     AUTO(request_free) struct request request = {0};
     AUTO(outcome_free) struct outcome outcome = {0};
-    bool parsed = options_parse((int)words.gl_pathc, words.gl_pathv, &request, &answered, &error);
+    bool parsed = options_read((int)words.gl_pathc, words.gl_pathv, &request, &answered, &error);
     request.colour = false;
     if (!parsed || !outputs_write(out, &request, &outcome, &error))
         fprintf(out, "error: %s\n", error.text);

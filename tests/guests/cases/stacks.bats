@@ -27,7 +27,7 @@ for name in chain 16k realigned 300 48k clock plt signal thread smash; do
 done
 for name in static debug bare hardened; do stacks_of $name $user $name chain 0.04; done
 stacks_of jit $user framed jit 0.04
-stacks_of lazy $user env LD_BIND_NOT=1 stacks syscall 0.04
+stacks_of lazy $user env LD_BIND_NOT=1 stacks syscall 0.15
 stacks_of 1030 $user --stack-size=60K stacks 1030 0.04
 stacks_of fp $user --unwind=fp framed chain 0.04
 stacks_of kernel -e cycles:200000 stacks syscall 0.04

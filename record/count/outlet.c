@@ -1,4 +1,4 @@
-#include "record/count/destination.h"
+#include "record/count/outlet.h"
 
 #include "libsample/base/file.h"
 #include "libsample/format/reader.h"
@@ -44,10 +44,9 @@ static int open_named(const char *path, bool *created, struct error *error)
     return fd;
 }
 
-bool destination_open(struct destination *destination, const struct options *options,
-                      struct error *error)
+bool outlet_open(struct outlet *outlet, const struct options *options, struct error *error)
 {
-    *destination = (struct destination){options};
+    *outlet = (struct outlet){options};
     int fd;
     if (!is_named(options))
         fd = fcntl(options->output ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 3);
@@ -55,37 +54,37 @@ bool destination_open(struct destination *destination, const struct options *opt
         return error_set(error, EEXIST,
                          "%s is a recording, which counts would replace; name another file with -o",
                          options->output);
-    else if ((fd = open_named(options->output, &destination->created, error)) < 0)
+    else if ((fd = open_named(options->output, &outlet->created, error)) < 0)
         return false;
-    destination->file = fd < 0 ? NULL : fdopen(fd, "w");
-    return destination->file || error_errno(error, "cannot write the counts");
+    outlet->file = fd < 0 ? NULL : fdopen(fd, "w");
+    return outlet->file || error_errno(error, "cannot write the counts");
 }
 
-bool destination_begin(struct destination *destination)
+bool outlet_begin(struct outlet *outlet)
 {
-    bool first = !destination->used;
-    destination->used = true;
+    bool first = !outlet->used;
+    outlet->used = true;
     struct stat status;
-    int fd = fileno(destination->file);
-    if (!first || !is_named(destination->options) || fstat(fd, &status) != 0 || !status.st_size)
+    int fd = fileno(outlet->file);
+    if (!first || !is_named(outlet->options) || fstat(fd, &status) != 0 || !status.st_size)
         return first;
-    return !destination->options->append && ftruncate(fd, 0) == 0;
+    return !outlet->options->append && ftruncate(fd, 0) == 0;
 }
 
-bool destination_close(struct destination *destination, struct error *error)
+bool outlet_close(struct outlet *outlet, struct error *error)
 {
-    if (destination->created && !destination->used)
-        unlink(destination->options->output);
-    bool failed = ferror(destination->file);
-    errno = destination->write_error;
-    if (fclose(destination->file) == 0 && !failed)
+    if (outlet->created && !outlet->used)
+        unlink(outlet->options->output);
+    bool failed = ferror(outlet->file);
+    errno = outlet->write_error;
+    if (fclose(outlet->file) == 0 && !failed)
         return true;
     return error_errno(error, "cannot write the counts to %s",
-                       destination->options->output ? destination->options->output : "stderr");
+                       outlet->options->output ? outlet->options->output : "stderr");
 }
 
-void destination_flush(struct destination *destination)
+void outlet_flush(struct outlet *outlet)
 {
-    if (fflush(destination->file) != 0)
-        destination->write_error = errno;
+    if (fflush(outlet->file) != 0)
+        outlet->write_error = errno;
 }

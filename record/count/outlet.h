@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-struct destination {
+struct outlet {
     const struct options *options;
     FILE *file;
     bool created; /* by us */
@@ -14,11 +14,11 @@ struct destination {
 };
 
 /* Makes sure that it can be written, and leaves what it holds alone. A recording is refused. */
-MUST_CHECK bool destination_open(struct destination *destination, const struct options *options,
-                                 struct error *error);
+MUST_CHECK bool outlet_open(struct outlet *outlet, const struct options *options,
+                            struct error *error);
 /* Call before each print: the first empties the file, unless appending. Returns whether what comes
  * is the first thing in it. */
-bool destination_begin(struct destination *destination);
-void destination_flush(struct destination *destination);
+bool outlet_begin(struct outlet *outlet);
+void outlet_flush(struct outlet *outlet);
 /* Fails if any write did. A file that we created and never used is removed. */
-MUST_CHECK bool destination_close(struct destination *destination, struct error *error);
+MUST_CHECK bool outlet_close(struct outlet *outlet, struct error *error);
