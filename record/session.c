@@ -48,20 +48,6 @@ static bool plan(struct run *run)
     return true;
 }
 
-/* Enough for a second of flat samples, or a tenth of a second of stack copies, if the machine's
- * CPUs are few enough for that. */
-static size_t ring_size(const struct run *run)
-{
-    if (run->options->buffer_size)
-        return run->options->buffer_size;
-    size_t size = run->options->callgraph || run->options->frequency > 10000 ? 2 << 20 : 512 << 10;
-    if (run->setup.stack_size)
-        size = run->options->frequency > 1000 || run->options->off_cpu ? 16 << 20 : 4 << 20;
-    while (size > 512 << 10 && size * run->target.cpus.len > 256 << 20)
-        size /= 2;
-    return size;
-}
-
 static bool spawns(const struct run *run)
 {
     return run->target.command.pid && !run->target.cpu_wide;
@@ -76,8 +62,10 @@ static bool open_events(struct run *run)
 {
     const struct options *options = run->options;
     bool on_exec = spawns(run);
-    run->samplers = (struct samplers){&run->setup, &run->target, .ring_size = ring_size(run),
-                                      .sampling = on_exec && starts_sampling(options)};
+    run->samplers =
+        (struct samplers){&run->setup, &run->target,
+                          .ring_size = setup_ring_size(&run->setup, options, run->target.cpus.len),
+                          .sampling = on_exec && starts_sampling(options)};
     meter_open(&run->meter, &run->target, &run->tasks, run->samplers.sampling);
     if (!attach_open(&run->samplers, &run->target, &run->tasks, on_exec, &run->error))
         return false;

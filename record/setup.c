@@ -162,6 +162,18 @@ bool setup_make(struct setup *setup, const struct target *target, pid_t probe, s
     return !options->off_cpu || add_off_cpu(setup, target, shape, error);
 }
 
+size_t setup_ring_size(const struct setup *setup, const struct options *options, size_t cpus)
+{
+    if (options->buffer_size)
+        return options->buffer_size;
+    size_t size = options->callgraph || options->frequency > 10000 ? 2 << 20 : 512 << 10;
+    if (setup->stack_size)
+        size = options->frequency > 1000 || options->off_cpu ? 16 << 20 : 4 << 20;
+    while (size > 512 << 10 && size * cpus > 256 << 20)
+        size /= 2;
+    return size;
+}
+
 void setup_free(struct setup *setup)
 {
     event_plan_free(&setup->plan);

@@ -36,4 +36,7 @@ struct setup {
 /* Tries the events out on `probe`, a thread, or on whole CPUs. Free the setup either way. */
 MUST_CHECK bool setup_make(struct setup *setup, const struct target *target, pid_t probe,
                            struct error *error);
+/* Enough for a second of flat samples, or a tenth of a second of stack copies, if the CPUs are few
+ * enough for that. */
+size_t setup_ring_size(const struct setup *setup, const struct options *options, size_t cpus);
 void setup_free(struct setup *setup);

@@ -66,6 +66,20 @@ need_sampling() {
     "$probe" "$@" || skip "the kernel does not allow this kind of sampling here (${1:-user})"
 }
 
+# perf_record ARGUMENT...: perf keeps its build-ID cache in $HOME.
+perf_record() {
+    export HOME=$WORK
+    perf record -q --no-bpf-event "$@"
+}
+
+need_perf() {
+    need perf
+    need_sampling
+    perf version >/dev/null || skip "needs a perf that runs on this kernel"
+}
+
+sanitized() { grep -qE '__(a|t)san_init' "$BUILD/oprec"; }
+
 # unprivileged COMMAND...: runs it without root, with copies of the programs that anyone can run.
 unprivileged() {
     if ((EUID != 0)); then

@@ -70,6 +70,13 @@ intel_hybrid() {
     done
 }
 
+@test "--verbose prints the attr and goes on to record" {
+    need_sampling
+    run -0 --separate-stderr oprec --verbose -e page-faults:1 true
+    contains "$stderr" PERF_COUNT_SW_PAGE_FAULTS
+    between 10 "$(json '.events[0].samples')" 10000
+}
+
 @test "a period samples every so many events, and a frequency weighs its samples" {
     need_sampling
     workload faults

@@ -4,18 +4,6 @@
 load common
 load folded
 
-# perf_record ARGUMENT...: perf keeps its build-ID cache in $HOME.
-perf_record() {
-    export HOME=$WORK
-    perf record -q --no-bpf-event "$@"
-}
-
-need_perf() {
-    need perf
-    need_sampling
-    perf version >/dev/null || skip "needs a perf that runs on this kernel"
-}
-
 # perf_counts KEY: perf report's samples for each symbol or image of ./perf.data, as NAME COUNT.
 perf_counts() {
     perf report -i perf.data --stdio -q --no-children -g none -F "sample,$1" "${@:2}" 2>/dev/null |

@@ -38,5 +38,3 @@ refused() {
     # shellcheck disable=SC2154 # run sets them
     contains "$output" "$1" && [[ ${#lines[@]} == 1 ]]
 }
-
-sanitized() { grep -qE '__(a|t)san_init' "$BUILD/oprec"; }

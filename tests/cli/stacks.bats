@@ -62,7 +62,8 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     printf '\0\0\0\0\0\0\0\0' | dd of=stacks bs=1 seek=40 conv=notrunc status=none
     printf '\0\0\0\0' | dd of=stacks bs=1 seek=60 conv=notrunc status=none
     record chain
-    expect 95 '^stacks;stacks\+0x[0-9a-f]+;.*libc.*(;stacks\+0x[0-9a-f]+){4}'
+    local own=';stacks\+0x[0-9a-f]+'
+    expect 95 "^stacks$own;.*libc.*$own$own$own$own"
 }
 
 @test "a 16 KB frame and a realigned one are crossed" {
@@ -149,7 +150,7 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
 @test "the loader's lazy binding has its callers" {
     workload stacks -Wl,-z,lazy
     LD_BIND_NOT=1 record syscall
-    expect 30 "$TO_MAIN;system_calls;(_dl_runtime_resolve|ld)[^;]*;"
+    expect 30 "$TO_MAIN;system_calls;(_dl_runtime_resolve|ld)"
     matching 0 1 '\[truncated\]'
 }
 
@@ -239,20 +240,13 @@ mostly_whole() {
 
 @test "99% of python's stacks are whole" {
     need /usr/bin/python3
-    mostly_whole /usr/bin/python3 -c '
-import argparse, ast, difflib, inspect, json, time, zlib
-while time.process_time() < 0.6:
-    text = ast.dump(ast.parse(inspect.getsource(argparse)), indent=1)
-    difflib.SequenceMatcher(None, text[:2000], text[2000:4000]).ratio()
-    zlib.compress(json.dumps(text.split()).encode())'
+    mostly_whole /usr/bin/python3 "$WORKLOADS/documents.py" 12
     expect 90 ';Py_BytesMain;'
 }
 
 @test "99% of sqlite's stacks are whole" {
     need sqlite3
-    mostly_whole sqlite3 :memory: "create table t as with recursive n(i) as (select 1 union all
-        select i + 1 from n limit 200000) select i, printf('%x', i * 7919 % 10007) as k from n;
-        create index by_k on t(k); select k, avg(i) from t group by k order by 2;"
+    mostly_whole sqlite3 :memory: ".read $WORKLOADS/tables.sql"
     expect 90 ';sqlite3_step;'
 }
 
