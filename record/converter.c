@@ -49,14 +49,17 @@ void converter_open(struct converter *converter, const struct target *target,
 
     converter->catalog = catalog_new(&(struct catalog_config){
         .sink = &converter->sink, .live = true, .vmlinux = target->options->vmlinux});
-    converter->stream = stream_new(&(struct stream_config){.sink = &converter->sink,
-                                                           .catalog = converter->catalog,
-                                                           .machine = unwind_host_machine(),
-                                                           .live = true,
-                                                           .origin = converter->origin,
-                                                           .kernel_depth = setup->kernel_depth,
-                                                           .off_cpu_event = setup->off_cpu_event,
-                                                           .own_tasks = !target->cpu_wide});
+    converter->stream = stream_new(&(struct stream_config){
+        .sink = &converter->sink,
+        .catalog = converter->catalog,
+        .machine = unwind_host_machine(),
+        .live = true,
+        .origin = converter->origin,
+        .kernel_depth = setup->kernel_depth,
+        .off_cpu_event = setup->off_cpu_event,
+        .own_tasks = !target->cpu_wide,
+        .unwinders =
+            setup->stack_size ? setup_threads(setup, target->options, target->cpus.len) : 0});
     vec_each (recipe, &setup->recipes)
         stream_add_source(converter->stream, &recipe->attr, recipe->event);
 }

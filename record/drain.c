@@ -16,57 +16,70 @@ enum {
     BUSY_FOR_MS = 40,
     BATCH_EVERY_MS = 100,
     BATCH_BYTES = 256 << 10,
-    SHED_STACKS_AT = 96 << 20, /* bytes queued */
+    SHED_STACKS_AT = 96 << 20, /* bytes queued, for each thread */
     SHED_SAMPLES_AT = 160 << 20,
+};
+
+/* One thread, and its share of the rings. */
+struct lane {
+    struct drain *drain;
+    pthread_t thread;
+    VEC(struct ring) rings;
+    VEC(struct pollfd) fds;     /* the stop_fd, then one for each ring */
+    VEC(struct ring) new_rings; /* under the lock */
+    uint64_t settled;           /* the taker's: that of the last batch taken */
+};
+
+struct queued {
+    struct batch batch;
+    struct lane *lane;
 };
 
 struct drain {
     size_t stack_size;
     int stop_fd;
-    pthread_t thread;
-    bool started;
+    VEC(struct lane) lanes;
+    size_t started, rings;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t filled;
-    VEC(struct ring) new_rings;
-    VEC(struct batch) queue; /* from `next` */
+    VEC(struct queued) queue; /* from `next` */
     size_t next, queued_bytes;
-    bool finished;
+    size_t finished; /* lanes */
 };
 
-/* The thread's own. */
-struct watch {
-    VEC(struct ring) rings;
-    VEC(struct pollfd) fds; /* the stop_fd, then one for each ring */
-};
-
-struct drain *drain_new(size_t stack_size)
+struct drain *drain_new(size_t stack_size, size_t threads)
 {
     struct drain *drain = xmalloc(sizeof *drain);
     *drain = (struct drain){stack_size, -1, .lock = PTHREAD_MUTEX_INITIALIZER,
                             .filled = PTHREAD_COND_INITIALIZER};
+    while (threads--)
+        vec_push(&drain->lanes, (struct lane){drain});
     return drain;
 }
 
 void drain_add_ring(struct drain *drain, const struct ring *ring)
 {
+    struct lane *lane = &drain->lanes.at[drain->rings++ % drain->lanes.len];
     pthread_mutex_lock(&drain->lock);
-    vec_push(&drain->new_rings, *ring);
+    vec_push(&lane->new_rings, *ring);
     pthread_mutex_unlock(&drain->lock);
 }
 
-static void pass(struct drain *drain, struct watch *watch, struct haul *haul)
+static void pass(struct lane *lane, struct haul *haul)
 {
+    struct drain *drain = lane->drain;
     pthread_mutex_lock(&drain->lock);
-    vec_each (ring, &drain->new_rings) {
-        vec_push(&watch->rings, *ring);
-        vec_push(&watch->fds, (struct pollfd){ring->fd, POLLIN});
+    vec_each (ring, &lane->new_rings) {
+        vec_push(&lane->rings, *ring);
+        vec_push(&lane->fds, (struct pollfd){ring->fd, POLLIN});
     }
-    drain->new_rings.len = 0;
-    size_t queued = drain->queued_bytes;
+    lane->new_rings.len = 0;
+    size_t queued = drain->queued_bytes / drain->lanes.len;
     pthread_mutex_unlock(&drain->lock);
 
-    vec_each (ring, &watch->rings) {
+    haul_reserve(haul, lane->rings.at, lane->rings.len);
+    vec_each (ring, &lane->rings) {
         size_t held = queued + haul->records.len;
         ring_drain(ring, drain->stack_size,
                    held > SHED_SAMPLES_AT  ? SHED_SAMPLES
@@ -76,12 +89,13 @@ static void pass(struct drain *drain, struct watch *watch, struct haul *haul)
     }
 }
 
-static void hand_over(struct drain *drain, struct batch *batch, bool last)
+static void hand_over(struct lane *lane, struct batch *batch, bool last)
 {
+    struct drain *drain = lane->drain;
     pthread_mutex_lock(&drain->lock);
-    vec_push(&drain->queue, *batch);
+    vec_push(&drain->queue, (struct queued){*batch, lane});
     drain->queued_bytes += batch->haul.records.len;
-    drain->finished = last;
+    drain->finished += last;
     pthread_mutex_unlock(&drain->lock);
     pthread_cond_signal(&drain->filled);
     *batch = (struct batch){0};
@@ -89,20 +103,21 @@ static void hand_over(struct drain *drain, struct batch *batch, bool last)
 
 static void *run(void *argument)
 {
-    struct drain *drain = argument;
+    struct lane *lane = argument;
     pthread_setname_np(pthread_self(), "oprec-drain");
     /* Where we may, go ahead of the load that we measure. On Linux this is for one thread. */
     setpriority(PRIO_PROCESS, 0, -10);
-    struct watch watch = {0};
-    vec_push(&watch.fds, (struct pollfd){drain->stop_fd, POLLIN});
+    vec_push(&lane->fds, (struct pollfd){lane->drain->stop_fd, POLLIN});
+    /* The records of all lanes wait for the one that reports last. */
+    uint64_t batch_every = lane->drain->lanes.len > 1 ? 0 : BATCH_EVERY_MS * NS_PER_MS;
     struct batch batch = {0};
     uint64_t previous_pass = 0, last_batch = clock_now(), last_exec = last_batch;
     for (bool last = false; !last;) {
         bool busy = previous_pass < last_exec + BUSY_FOR_MS * NS_PER_MS;
-        poll(watch.fds.at, watch.fds.len, busy ? BUSY_POLL_MS : QUIET_POLL_MS);
-        last = watch.fds.at[0].revents;
+        poll(lane->fds.at, lane->fds.len, busy ? BUSY_POLL_MS : QUIET_POLL_MS);
+        last = lane->fds.at[0].revents;
         uint64_t now = clock_now();
-        pass(drain, &watch, &batch.haul);
+        pass(lane, &batch.haul);
         /* What was stamped before the previous pass began has surely been written by now. */
         batch.settled = last ? now : previous_pass;
         previous_pass = now;
@@ -110,48 +125,57 @@ static void *run(void *argument)
         if (batch.haul.has_exec)
             last_exec = now;
         if (last || batch.haul.has_exec || follows_exec || batch.haul.records.len >= BATCH_BYTES ||
-            now - last_batch >= BATCH_EVERY_MS * NS_PER_MS) {
-            hand_over(drain, &batch, last);
+            now - last_batch >= batch_every) {
+            hand_over(lane, &batch, last);
             last_batch = now;
         }
     }
-    vec_free(&watch.rings);
-    vec_free(&watch.fds);
     return NULL;
 }
 
 bool drain_start(struct drain *drain, struct error *error)
 {
     drain->stop_fd = eventfd(0, EFD_CLOEXEC);
-    drain->started =
-        drain->stop_fd >= 0 && !(errno = pthread_create(&drain->thread, NULL, run, drain));
-    return drain->started || error_errno(error, "cannot start a thread (see ulimit -u)");
+    vec_each (lane, &drain->lanes) {
+        if (drain->stop_fd < 0 || (errno = pthread_create(&lane->thread, NULL, run, lane)))
+            return error_errno(error, "cannot start a thread (see ulimit -u)");
+        drain->started++;
+    }
+    return true;
 }
 
 void drain_stop(struct drain *drain)
 {
-    if (!drain->started)
-        return;
-    eventfd_write(drain->stop_fd, 1);
-    pthread_join(drain->thread, NULL);
-    drain->started = false;
+    if (drain->started)
+        eventfd_write(drain->stop_fd, 1);
+    while (drain->started)
+        pthread_join(drain->lanes.at[--drain->started].thread, NULL);
+}
+
+static struct batch take_next(struct drain *drain)
+{
+    struct queued next = drain->queue.at[drain->next++];
+    drain->queued_bytes -= next.batch.haul.records.len;
+    next.lane->settled = next.batch.settled;
+    vec_each (lane, &drain->lanes)
+        if (lane->settled < next.batch.settled)
+            next.batch.settled = lane->settled;
+    if (drain->next > drain->queue.len / 2) {
+        drain->queue.len -= drain->next;
+        memmove(drain->queue.at, drain->queue.at + drain->next, drain->queue.len * sizeof next);
+        drain->next = 0;
+    }
+    return next.batch;
 }
 
 bool drain_take(struct drain *drain, struct batch *batch)
 {
     pthread_mutex_lock(&drain->lock);
-    while (drain->next == drain->queue.len && !drain->finished)
+    while (drain->next == drain->queue.len && drain->finished < drain->lanes.len)
         pthread_cond_wait(&drain->filled, &drain->lock);
     bool any = drain->next < drain->queue.len;
-    if (any) {
-        *batch = drain->queue.at[drain->next++];
-        drain->queued_bytes -= batch->haul.records.len;
-    }
-    if (drain->next > drain->queue.len / 2) {
-        drain->queue.len -= drain->next;
-        memmove(drain->queue.at, drain->queue.at + drain->next, drain->queue.len * sizeof *batch);
-        drain->next = 0;
-    }
+    if (any)
+        *batch = take_next(drain);
     pthread_mutex_unlock(&drain->lock);
     return any;
 }
@@ -162,9 +186,14 @@ void drain_free(struct drain *drain)
         return;
     drain_stop(drain);
     for (size_t i = drain->next; i < drain->queue.len; i++)
-        buffer_free(&drain->queue.at[i].haul.records);
+        buffer_free(&drain->queue.at[i].batch.haul.records);
     vec_free(&drain->queue);
-    vec_free(&drain->new_rings);
+    vec_each (lane, &drain->lanes) {
+        vec_free(&lane->rings);
+        vec_free(&lane->fds);
+        vec_free(&lane->new_rings);
+    }
+    vec_free(&drain->lanes);
     auto_close(&drain->stop_fd);
     free(drain);
 }

@@ -1,4 +1,4 @@
-/* The thread that empties the rings and does nothing else, and its queue to the converter. */
+/* The threads that empty the rings and do nothing else, and their queue to the converter. */
 #pragma once
 
 #include "record/ring.h"
@@ -10,11 +10,11 @@ struct batch {
     uint64_t settled; /* no record stamped up to this time is still to come */
 };
 
-struct drain *drain_new(size_t stack_size);
-/* The ring stays the caller's, and must outlive the thread. It may be running already. */
+struct drain *drain_new(size_t stack_size, size_t threads);
+/* The ring stays the caller's, and must outlive the threads. They may be running already. */
 void drain_add_ring(struct drain *drain, const struct ring *ring);
 MUST_CHECK bool drain_start(struct drain *drain, struct error *error);
-/* Empties the rings a last time and ends the thread, if there is one. */
+/* Empties the rings a last time and ends the threads, if there are any. */
 void drain_stop(struct drain *drain);
 /* Waits for a batch, which is the caller's; one comes at least ten times a second. False after
  * the last. */

@@ -29,6 +29,7 @@ enum {
     OPT_ROTATE,
     OPT_KEEP,
     OPT_LABEL,
+    OPT_THREADS,
     OPT_NO_FALLBACK,
     OPT_COUNT,
     OPT_INTERVAL,
@@ -70,6 +71,7 @@ static const struct poptOption table[] = {
     VALUE("keep", 0, OPT_KEEP, "N", "keep only the newest N rotated files"),
     VALUE("label", 0, OPT_LABEL, "KEY=VALUE", "label the recording"),
     VALUE("buffer-size", 'm', 'm', "SIZE", "ring size per CPU"),
+    VALUE("threads", 0, OPT_THREADS, "N", "threads that drain, and that unwind"),
     FLAG("no-fallback", 0, OPT_NO_FALLBACK, "fail if an event cannot be had as asked"),
     FLAG("count", 0, OPT_COUNT, "count events, do not sample"),
     VALUE("interval", 0, OPT_INTERVAL, "TIME", "print counts this often"),
@@ -193,6 +195,8 @@ static bool parse_value(struct parser *parser, int id, const char *text, struct 
         return set_path(&options->vmlinux, text, error);
     case OPT_REPEAT:
         return parse_number(text, 1, 1000000, &options->repeat, error);
+    case OPT_THREADS:
+        return parse_number(text, 1, 64, &options->threads, error);
     case OPT_KEEP:
         return parse_number(text, 1, INT_MAX, &options->keep, error);
     case OPT_DELAY:

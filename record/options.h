@@ -42,6 +42,7 @@ struct options {
     bool callgraph, off_cpu;
     enum unwind_method unwind;
     uint32_t stack_size;
+    uint64_t threads;     /* 0: as the machine needs */
     uint64_t buffer_size; /* 0: oprec chooses */
 
     string_vec command; /* followed by a NULL, unless empty; with --list-events, the pattern */

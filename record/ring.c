@@ -82,6 +82,15 @@ static void copy_trimmed(const struct ring *ring, uint64_t position,
     buffer_add(out, &valid, shed ? 0 : 8);
 }
 
+void haul_reserve(struct haul *haul, const struct ring *rings, size_t count)
+{
+    size_t size = haul->records.len;
+    for (size_t i = 0; i < count; i++)
+        size +=
+            __atomic_load_n(&rings[i].page->data_head, __ATOMIC_RELAXED) - rings[i].page->data_tail;
+    vec_reserve(&haul->records, size);
+}
+
 void ring_drain(const struct ring *ring, size_t stack_size, enum shedding shedding,
                 struct haul *haul)
 {

@@ -38,6 +38,8 @@ enum ring_result {
 enum ring_result ring_open(struct ring *ring, struct cpu cpu, size_t size);
 void ring_close(struct ring *ring);
 
+/* Makes room for what these rings hold now, so that the haul is not copied as it grows. */
+void haul_reserve(struct haul *haul, const struct ring *rings, size_t count);
 /* Moves all that is in the ring to the haul. Stack copies of `stack_size` bytes, if that is not 0,
  * are cut to their valid part. */
 void ring_drain(const struct ring *ring, size_t stack_size, enum shedding shedding,

@@ -90,7 +90,8 @@ static void set_sampling(struct run *run, bool sampling)
 static bool start(struct run *run)
 {
     struct converter *converter = &run->converter;
-    run->drain = drain_new(run->setup.stack_size);
+    run->drain = drain_new(run->setup.stack_size,
+                           setup_threads(&run->setup, run->options, run->target.cpus.len));
     converter_open(converter, &run->target, &run->setup, run->output, run->drain);
     stream_set_paused(converter->stream, !run->samplers.sampling);
     attach_announce(&run->samplers, converter, 0);

@@ -174,6 +174,14 @@ size_t setup_ring_size(const struct setup *setup, const struct options *options,
     return size;
 }
 
+size_t setup_threads(const struct setup *setup, const struct options *options, size_t cpus)
+{
+    if (options->threads)
+        return options->threads;
+    /* Only stack copies are more than one thread can take: see docs/performance.md. */
+    return setup->stack_size && cpus >= 64 ? cpus / 32 : 1;
+}
+
 void setup_free(struct setup *setup)
 {
     event_plan_free(&setup->plan);

@@ -39,4 +39,6 @@ MUST_CHECK bool setup_make(struct setup *setup, const struct target *target, pid
 /* Enough for a second of flat samples, or a tenth of a second of stack copies, if the CPUs are few
  * enough for that. */
 size_t setup_ring_size(const struct setup *setup, const struct options *options, size_t cpus);
+/* How many threads should drain, and how many unwind. */
+size_t setup_threads(const struct setup *setup, const struct options *options, size_t cpus);
 void setup_free(struct setup *setup);

@@ -18,7 +18,8 @@ EXTRA_PROGRAMS = %D%/bench/measure %D%/bench/replay
 %C%_bench_measure_LDADD =
 %C%_bench_replay_LDADD = $(RECORD_LIBS)
 
-bench: all $(EXTRA_PROGRAMS)
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) $(EXTRA_PROGRAMS)
 	BUILD='$(abs_top_builddir)' $(top_srcdir)/%D%/bench/run $(ONLY)
 
 CLEANFILES += tests.tap $(EXTRA_PROGRAMS)

@@ -3,6 +3,7 @@ libsample_a_SOURCES += \
 	%D%/buffer.c %D%/buffer.h \
 	%D%/clock.h \
 	%D%/cpulist.c %D%/cpulist.h \
+	%D%/crew.c %D%/crew.h \
 	%D%/cursor.h \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \

@@ -22,6 +22,13 @@ uint32_t frames_intern(struct frames *frames, struct catalog_place place)
     return row;
 }
 
+uint32_t frames_find(const struct frames *frames, struct catalog_place place)
+{
+    return place.handle < frames->images.len
+               ? map_get(&frames->images.at[place.handle].by_offset, place.offset)
+               : NO_ID;
+}
+
 uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame)
 {
     uint32_t *alone = &frames->rows.at[frame].alone;
@@ -50,6 +57,27 @@ uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count,
         vec_push(last, (struct step){frame, stack});
     }
     return stack;
+}
+
+struct stem frames_find_stem(const struct frames *frames, const uint32_t *list, size_t count)
+{
+    struct stem stem = {0, NO_ID};
+    while (stem.depth < count) {
+        uint32_t frame = list[count - 1 - stem.depth];
+        uint32_t stack = stem.depth ? map_get(&frames->stack_by_call, map_pair(stem.stack, frame))
+                                    : frames->rows.at[frame].alone;
+        if (stack == NO_ID)
+            break;
+        stem = (struct stem){stem.depth + 1, stack};
+    }
+    return stem;
+}
+
+uint32_t frames_grow(struct frames *frames, const uint32_t *list, size_t count, struct stem stem)
+{
+    for (size_t left = count - stem.depth; left--;)
+        stem.stack = frames_call(frames, stem.stack, list[left]);
+    return stem.stack;
 }
 
 struct unwind_table *frames_rules(struct frames *frames, uint32_t handle)

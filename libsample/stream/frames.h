@@ -22,6 +22,12 @@ struct image_frames {
     bool rules_sought;
 };
 
+/* The outermost `depth` frames of a list, which are already a stack. */
+struct stem {
+    size_t depth;
+    uint32_t stack; /* NO_ID at depth 0 */
+};
+
 struct frames {
     struct sink *sink;
     struct catalog *catalog;
@@ -32,12 +38,18 @@ struct frames {
 };
 
 uint32_t frames_intern(struct frames *frames, struct catalog_place place);
+/* NO_ID for a frame that was never interned. */
+uint32_t frames_find(const struct frames *frames, struct catalog_place place);
 /* The stack that is this frame called from `parent`, which may be NO_ID. */
 uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame);
 /* The stack of these frames, leaf first. `last` remembers it, as the next one mostly shares its
  * outer frames. */
 uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count, step_vec *last);
 
+/* The longest stem of these frames, leaf first. Only reads. */
+struct stem frames_find_stem(const struct frames *frames, const uint32_t *list, size_t count);
+/* The stack of these frames, given a stem of theirs. */
+uint32_t frames_grow(struct frames *frames, const uint32_t *list, size_t count, struct stem stem);
 /* The unwind rules of an image, or NULL if it is no binary that we can read. */
 struct unwind_table *frames_rules(struct frames *frames, uint32_t handle);
 const struct unwind_rule *frames_rule(struct frames *frames, uint32_t frame);

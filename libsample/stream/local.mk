@@ -1,4 +1,5 @@
 libsample_a_SOURCES += \
+	%D%/ahead.c %D%/ahead.h \
 	%D%/commands.c %D%/commands.h \
 	%D%/decode.c %D%/decode.h \
 	%D%/frames.c %D%/frames.h \

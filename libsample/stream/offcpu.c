@@ -15,7 +15,7 @@ static void put_wait(struct stream *stream, struct thread *thread, uint64_t leng
     struct resolver *resolver = &stream->resolver;
     if (!thread->blocked_in.len)
         vec_push(&thread->blocked_in, (struct catalog_place){CATALOG_BLOCKED});
-    resolver->count = 0;
+    resolver->count = resolver->stem.depth = 0;
     vec_each (place, &thread->blocked_in)
         resolver->list[resolver->count++] = frames_intern(&stream->frames, *place);
     samples_emit(

@@ -36,11 +36,11 @@ static void sink_top(struct order *order)
     heap[i] = top;
 }
 
-static void release(struct held_block *block)
+static void release(struct order *order, struct held_block *block)
 {
     if (--block->stretches)
         return;
-    free(block->bytes);
+    vec_push(&order->spent, (char *)block->bytes);
     free(block);
 }
 
@@ -54,7 +54,7 @@ static void drop_taken(struct order *order)
         top->head = decode_next(order->decoder, &top->rest);
         top->time = decode_time(order->decoder, top->head);
     } else {
-        release(top->block);
+        release(order, top->block);
         *top = order->heap.at[--order->heap.len];
     }
     sink_top(order);
@@ -87,7 +87,7 @@ bool order_add(struct order *order, struct buffer *records)
     }
     if (open.block)
         add_stretch(order, open);
-    release(block);
+    release(order, block);
     return !in.failed;
 }
 
@@ -101,9 +101,15 @@ bool order_take(struct order *order, uint64_t limit, struct cursor *record)
     return true;
 }
 
+void order_forget_taken(struct order *order)
+{
+    string_vec_free(&order->spent);
+}
+
 void order_free(struct order *order)
 {
     vec_each (stretch, &order->heap)
-        release(stretch->block);
+        release(order, stretch->block);
+    order_forget_taken(order);
     vec_free(&order->heap);
 }

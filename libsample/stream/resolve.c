@@ -1,5 +1,7 @@
 #include "libsample/stream/resolve.h"
 
+#include "libsample/stream/ahead.h"
+
 #include <elf.h>
 
 static struct catalog_place locate_user(const struct resolver *resolver, uint64_t address,
@@ -14,16 +16,14 @@ static struct catalog_place locate_user(const struct resolver *resolver, uint64_
     if (*code == UNWIND_CODE_ANONYMOUS)
         return catalog_anonymous(resolver->frames->catalog, resolver->process->pid, address,
                                  resolver->time);
-    return (struct catalog_place){mapping->image, address - mapping->start + mapping->offset};
+    return mapping_place(mapping, address);
 }
 
 static struct unwind_site user_site(struct unwind_space *space, uint64_t address)
 {
     struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
     uint64_t version = resolver->process->space.version;
-    struct cached_site *cached =
-        &resolver
-             ->cache[((address + (version << 20)) * 0x9e3779b97f4a7c15U) >> (64 - SITE_CACHE_BITS)];
+    struct cached_site *cached = resolver_cache_slot(resolver, version, address);
     if (cached->address == address && cached->version == version && version)
         return cached->site;
 
@@ -46,7 +46,7 @@ static struct unwind_table *user_rules(struct unwind_space *space, uint64_t addr
     const struct mapping *mapping = space_find(&resolver->process->space, address);
     if (!mapping || mapping->image == CATALOG_ANONYMOUS)
         return NULL;
-    *offset = address - mapping->start + mapping->offset;
+    *offset = mapping_place(mapping, address).offset;
     return frames_rules(resolver->frames, mapping->image);
 }
 
@@ -120,8 +120,18 @@ static enum stack_cut judge_chain(struct resolver *resolver, const uint32_t *use
     return count ? CUT_FRAME_POINTER : CUT_NO_STACK;
 }
 
-static enum stack_cut add_i386(struct resolver *resolver, const struct unwind_sample *user,
-                               size_t start, size_t *count)
+struct unwind_sample resolver_user_half(const struct resolver *resolver,
+                                        const struct kernel_record *record)
+{
+    struct unwind_sample user = record->sample.user;
+    if (record->sample.chain.swap)
+        user.registers = NULL;
+    if (resolver->trimmed && user.requested)
+        user.requested = record->source->stack_size;
+    return user;
+}
+
+static void warn_of_i386(struct resolver *resolver)
 {
     if (!resolver->warned_of_i386)
         SINK_PUT(resolver->frames->sink, RECORD_WARNING,
@@ -129,39 +139,51 @@ static enum stack_cut add_i386(struct resolver *resolver, const struct unwind_sa
                              "miss the callers of code that has none. Build such programs with "
                              "-fno-omit-frame-pointer"});
     resolver->warned_of_i386 = true;
-    *count = unwind_i386(user, &resolver->space, resolver->list + start, DEPTH_MAX - start);
-    return judge_chain(resolver, resolver->list + start, *count);
+}
+
+/* Fills the list from `start` with the user's frames. */
+static enum stack_cut walk(struct resolver *resolver, const struct kernel_record *record,
+                           size_t start, size_t *count)
+{
+    uint32_t *frames = resolver->list + start;
+    size_t room = DEPTH_MAX - start;
+    const struct walk_ahead *ahead = resolver->ahead;
+    if (ahead && ahead->version && ahead->version == resolver->process->space.version &&
+        ahead->count < room) {
+        memcpy(frames, ahead->frames, ahead->count * sizeof *frames);
+        *count = ahead->count;
+        resolver->stem = ahead->stem;
+        return ahead->cut;
+    }
+    if (!resolver->cache)
+        resolver->cache = xcalloc(1 << SITE_CACHE_BITS, sizeof *resolver->cache);
+    resolver->space = (struct unwind_space){user_site, user_rules};
+    const struct unwind_abi *abi = unwind_abi(resolver->machine, record->sample.is_64bit);
+    struct unwind_sample user = resolver_user_half(resolver, record);
+    if (!user.registers || (!abi && resolver->machine != EM_X86_64))
+        return CUT_NO_STACK;
+    if (abi)
+        return (enum stack_cut)unwind_walk(abi, &user, &resolver->space, frames, room, count);
+    warn_of_i386(resolver);
+    *count = unwind_i386(&user, &resolver->space, frames, room);
+    return judge_chain(resolver, frames, *count);
 }
 
 static enum stack_cut add_unwound(struct resolver *resolver, const struct kernel_record *record)
 {
-    const struct unwind_abi *abi = unwind_abi(resolver->machine, record->sample.is_64bit);
-    struct unwind_sample user = record->sample.user;
-    bool is_i386 = !abi && resolver->machine == EM_X86_64;
-    if ((!abi && !is_i386) || !user.registers || record->sample.chain.swap)
-        return CUT_NO_STACK;
-    bool shed = resolver->trimmed && !user.requested;
-    if (resolver->trimmed && !shed)
-        user.requested = record->source->stack_size;
-    if (!resolver->cache)
-        resolver->cache = xcalloc(1 << SITE_CACHE_BITS, sizeof *resolver->cache);
-    resolver->space = (struct unwind_space){user_site, user_rules};
-
     /* In user mode the leaf is there already. It stays, as it may be the more precise. */
     size_t start = record->mode == MODE_USER ? 0 : resolver->count;
     uint32_t leaf = resolver->list[0];
     size_t count = 0;
-    enum stack_cut cut =
-        is_i386 ? add_i386(resolver, &user, start, &count)
-                : (enum stack_cut)unwind_walk(abi, &user, &resolver->space, resolver->list + start,
-                                              DEPTH_MAX - start, &count);
+    enum stack_cut cut = walk(resolver, record, start, &count);
     resolver->list[0] = leaf;
+    if (!count)
+        return cut;
     /* During an exec the registers are still those of the program before. */
-    if (start && count &&
-        resolver->frames->rows.at[resolver->list[start]].place.handle == CATALOG_UNMAPPED)
+    if (start && resolver->frames->rows.at[resolver->list[start]].place.handle == CATALOG_UNMAPPED)
         return CUT_NO_STACK;
-    if (count)
-        resolver->count = start + count;
+    resolver->count = start + count;
+    bool shed = resolver->trimmed && !record->sample.user.requested;
     return cut && shed ? CUT_SHED : cut;
 }
 
@@ -179,11 +201,12 @@ static enum stack_cut add_callers(struct resolver *resolver, const struct kernel
 }
 
 void resolve(struct resolver *resolver, const struct process *process,
-             const struct kernel_record *record)
+             const struct kernel_record *record, const struct walk_ahead *ahead)
 {
     resolver->process = process;
+    resolver->ahead = ahead;
     resolver->time = record->time;
-    resolver->count = 0;
+    resolver->count = resolver->stem.depth = 0;
     add(resolver, locate(resolver, record->mode, record->sample.ip));
     bool has_callers = record->sample.has_chain || record->sample.wants_unwinding;
     resolver->cut = has_callers ? add_callers(resolver, record) : CUT_NONE;

@@ -12,7 +12,9 @@ void samples_emit(struct stream *stream, struct thread *thread, struct record_sa
     uint64_t origin = stream->config.origin;
     sample.time = sample.time > origin ? sample.time - origin : 0;
     sample.stack =
-        frames_stack(&stream->frames, resolver->list, resolver->count, &thread->last_stack);
+        resolver->stem.depth
+            ? frames_grow(&stream->frames, resolver->list, resolver->count, resolver->stem)
+            : frames_stack(&stream->frames, resolver->list, resolver->count, &thread->last_stack);
     stream->totals.samples++;
     if (thread->process->in_exec)
         vec_push(&stream->early, (struct early_sample){thread, sample});
@@ -45,7 +47,8 @@ static bool is_double(struct thread *thread, const struct kernel_record *record)
     return false;
 }
 
-void samples_convert(struct stream *stream, const struct kernel_record *record)
+void samples_convert(struct stream *stream, const struct kernel_record *record,
+                     const struct walk_ahead *ahead)
 {
     uint32_t event = record->source->event;
     bool is_switch = event == stream->config.off_cpu_event;
@@ -55,7 +58,7 @@ void samples_convert(struct stream *stream, const struct kernel_record *record)
     if (stream->config.own_tasks && is_double(thread, record))
         return;
     thread->state = THREAD_RUNNING; /* in case the switch was among lost records */
-    resolve(&stream->resolver, thread->process, record);
+    resolve(&stream->resolver, thread->process, record, ahead);
     if (is_switch) {
         offcpu_remember(stream, thread);
         return;

@@ -1,6 +1,7 @@
 /* The inside of a stream, shared by the files that make it up. */
 #pragma once
 
+#include "libsample/stream/ahead.h"
 #include "libsample/stream/commands.h"
 #include "libsample/stream/order.h"
 #include "libsample/stream/resolve.h"
@@ -12,6 +13,17 @@ struct early_sample {
     struct record_sample sample;
 };
 
+enum {
+    WINDOW = 1024
+};
+
+/* One of the records that are next in order, as the crew prepares it. */
+struct upcoming {
+    struct cursor bytes;
+    struct kernel_record record;
+    struct walk_ahead walk;
+};
+
 struct stream {
     struct stream_config config;
     struct decoder decoder;
@@ -20,6 +32,8 @@ struct stream {
     struct commands commands;
     struct frames frames;
     struct resolver resolver;
+    struct crew *crew; /* or NULL */
+    struct upcoming *window;
 
     uint64_t now;        /* the time that conversion has reached */
     uint64_t round_mark; /* the latest time of the round before */
@@ -35,7 +49,8 @@ struct stream {
 };
 
 /* samples.c */
-void samples_convert(struct stream *stream, const struct kernel_record *record);
+void samples_convert(struct stream *stream, const struct kernel_record *record,
+                     const struct walk_ahead *ahead);
 /* Puts the resolver's stack as a sample of the thread. The time is the kernel's. */
 void samples_emit(struct stream *stream, struct thread *thread, struct record_sample sample);
 void samples_release_early(struct stream *stream, bool all);

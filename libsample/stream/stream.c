@@ -1,6 +1,7 @@
 #include "libsample/stream/state.h"
 
 #include "libsample/base/clock.h"
+#include "libsample/base/crew.h"
 
 /* The kernel lifts a throttle at its next tick, but tells us only when the task next runs. */
 #define LONGEST_TICK (10 * NS_PER_MS)
@@ -18,6 +19,10 @@ struct stream *stream_new(const struct stream_config *config)
     stream->resolver.machine = config->machine;
     stream->resolver.kernel_depth = config->kernel_depth;
     stream->resolver.trimmed = config->live;
+    if (config->unwinders > 1) {
+        stream->crew = crew_new(config->unwinders, "oprec-unwind");
+        stream->window = xcalloc(WINDOW, sizeof *stream->window);
+    }
     return stream;
 }
 
@@ -25,6 +30,8 @@ void stream_free(struct stream *stream)
 {
     if (!stream)
         return;
+    crew_free(stream->crew);
+    free(stream->window);
     resolver_clear(&stream->resolver);
     frames_clear(&stream->frames);
     commands_free(&stream->commands);
@@ -140,11 +147,12 @@ static void convert_throttle(struct stream *stream, const struct kernel_record *
     map_remove(&stream->throttled_at, record->throttled);
 }
 
-static void convert(struct stream *stream, const struct kernel_record *record)
+static void convert(struct stream *stream, const struct kernel_record *record,
+                    const struct walk_ahead *ahead)
 {
     switch (record->type) {
     case KERNEL_SAMPLE:
-        samples_convert(stream, record);
+        samples_convert(stream, record, ahead);
         break;
     case KERNEL_MAP:
         if (record->mode == MODE_KERNEL)
@@ -201,20 +209,54 @@ static void sweep(struct stream *stream, uint64_t now)
     tasks_sweep(&stream->tasks, now);
 }
 
-void stream_advance(struct stream *stream, uint64_t time)
+static void take_in(struct stream *stream, const struct kernel_record *record,
+                    const struct walk_ahead *ahead)
+{
+    if (record->type != KERNEL_OTHER && record->type != KERNEL_MALFORMED) {
+        if (!stream->config.origin && record->type == KERNEL_SAMPLE)
+            stream->config.origin = record->time;
+        reach(stream, record->time);
+    }
+    convert(stream, record, ahead);
+    if (tasks_need_sweep(&stream->tasks))
+        sweep(stream, stream->now);
+}
+
+static void advance_alone(struct stream *stream, uint64_t time)
 {
     struct kernel_record record;
     for (struct cursor bytes; order_take(&stream->order, time, &bytes);) {
         decode(&stream->decoder, bytes, &record);
-        if (record.type != KERNEL_OTHER && record.type != KERNEL_MALFORMED) {
-            if (!stream->config.origin && record.type == KERNEL_SAMPLE)
-                stream->config.origin = record.time;
-            reach(stream, record.time);
-        }
-        convert(stream, &record);
-        if (tasks_need_sweep(&stream->tasks))
-            sweep(stream, stream->now);
+        take_in(stream, &record, NULL);
     }
+}
+
+static void prepare(void *context, size_t turn)
+{
+    const struct stream *stream = context;
+    struct upcoming *next = &stream->window[turn];
+    decode(&stream->decoder, next->bytes, &next->record);
+    ahead_walk(&stream->resolver, tasks_find_process(&stream->tasks, next->record.pid),
+               &next->record, &next->walk);
+}
+
+static void advance_with_crew(struct stream *stream, uint64_t time)
+{
+    for (size_t count = WINDOW; count == WINDOW;) {
+        count = 0;
+        while (count < WINDOW && order_take(&stream->order, time, &stream->window[count].bytes))
+            count++;
+        if (count)
+            crew_run(stream->crew, prepare, stream, count);
+        for (struct upcoming *next = stream->window; next < stream->window + count; next++)
+            take_in(stream, &next->record, &next->walk);
+    }
+}
+
+void stream_advance(struct stream *stream, uint64_t time)
+{
+    (stream->crew ? advance_with_crew : advance_alone)(stream, time);
+    order_forget_taken(&stream->order);
     if (time != UINT64_MAX)
         reach(stream, time);
 }

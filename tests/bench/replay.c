@@ -2,7 +2,8 @@
  *
  * It samples the command for a second and keeps the kernel's records. Then it deals those samples
  * out to that many rings, each with a thread of its own, and times the recorder's code on them.
- * Prints the microseconds per sample of draining and of converting, once warm. */
+ * Prints the threads that it would use, and the CPU microseconds per sample, once warm, of all
+ * drain threads, of the converting thread, and of all unwinding threads. CPUS is a power of two. */
 #include "libsample/base/clock.h"
 #include "libsample/catalog/catalog.h"
 #include "libsample/format/writer.h"
@@ -36,7 +37,10 @@ struct replay {
     VEC(struct ring) rings;
     struct stream *stream;
     uint64_t time, dealt;
-    uint64_t drain_ns, convert_ns;
+    size_t threads;
+    struct cost {
+        double drain, convert, all; /* CPU ns */
+    } cost;
 };
 
 static void keep(struct replay *replay, const struct buffer *records)
@@ -60,8 +64,11 @@ static void capture(struct replay *replay, struct error *error)
     if (!target_open(&replay->target, &replay->options, error))
         errx(1, "%s", error->text);
     target_new_tasks(&replay->target, &tasks);
-    if (!setup_make(&replay->setup, &replay->target, replay->target.command.pid, error) ||
-        !attach_open(&replay->samplers, &replay->target, &tasks, true, error) ||
+    if (!setup_make(&replay->setup, &replay->target, replay->target.command.pid, error))
+        errx(1, "%s", error->text);
+    vec_each (recipe, &replay->setup.recipes)
+        recipe->attr.sample_freq *= 4; /* for more variety */
+    if (!attach_open(&replay->samplers, &replay->target, &tasks, true, error) ||
         !target_start(&replay->target, error))
         errx(1, "%s", error->text);
     struct haul haul = {0};
@@ -90,7 +97,14 @@ static void fill_rings(struct replay *replay, size_t each)
         }
 }
 
-/* One pass of the drain thread: after 20 ms, or when a ring is a quarter full. */
+static double lap(uint64_t *since)
+{
+    uint64_t before = *since;
+    *since = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    return (double)(*since - before);
+}
+
+/* One pass of each drain thread: after 20 ms, or when a ring is a quarter full. */
 static void pass(struct replay *replay)
 {
     size_t fit = replay->rings.at->size / 4 / replay->samples.at[0]->header.size + 1;
@@ -98,17 +112,23 @@ static void pass(struct replay *replay)
     uint64_t settled = replay->time;
     fill_rings(replay, fit < due ? fit : due);
 
-    uint64_t start = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    struct haul haul = {0};
-    vec_each (ring, &replay->rings)
-        ring_drain(ring, replay->setup.stack_size, SHED_NOTHING, &haul);
-    uint64_t drained = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    stream_push(replay->stream, &haul.records);
+    struct cost *cost = &replay->cost;
+    uint64_t own = clock_read(CLOCK_THREAD_CPUTIME_ID), all = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    size_t share = replay->rings.len / replay->threads;
+    for (struct ring *lane = replay->rings.at; lane <= vec_last(&replay->rings); lane += share) {
+        struct haul haul = {0};
+        haul_reserve(&haul, lane, share);
+        for (size_t i = 0; i < share; i++)
+            ring_drain(&lane[i], replay->setup.stack_size, SHED_NOTHING, &haul);
+        cost->drain += lap(&own);
+        stream_push(replay->stream, &haul.records);
+        cost->convert += lap(&own);
+    }
     stream_advance(replay->stream, settled);
     if (settled / NS_PER_S != replay->time / NS_PER_S)
         stream_flush(replay->stream);
-    replay->drain_ns += drained - start;
-    replay->convert_ns += clock_read(CLOCK_THREAD_CPUTIME_ID) - drained;
+    cost->convert += lap(&own);
+    cost->all += (double)(clock_read(CLOCK_PROCESS_CPUTIME_ID) - all);
 }
 
 int main(int argc, const char **argv)
@@ -124,11 +144,12 @@ int main(int argc, const char **argv)
         vec_push(&replay.rings,
                  fake_ring_new(setup_ring_size(&replay.setup, &replay.options, cpus)));
 
+    replay.threads = setup_threads(&replay.setup, &replay.options, cpus);
     struct writer *writer = writer_new(open("/dev/null", O_WRONLY));
     struct sink *sink = writer_sink(writer);
-    replay.stream = stream_new(
-        &(struct stream_config){sink, catalog_new(&(struct catalog_config){sink, .live = true}),
-                                unwind_host_machine(), .live = true, .off_cpu_event = NO_ID});
+    replay.stream = stream_new(&(struct stream_config){
+        sink, catalog_new(&(struct catalog_config){sink, .live = true}), unwind_host_machine(),
+        .live = true, .off_cpu_event = NO_ID, .unwinders = replay.threads});
     vec_each (recipe, &replay.setup.recipes)
         stream_add_source(replay.stream, &recipe->attr, recipe->event);
     vec_each (id, &replay.samplers.new_ids)
@@ -139,7 +160,7 @@ int main(int argc, const char **argv)
     while (replay.samples.len && replay.dealt < 2 * replay.samples.len)
         pass(&replay);
     uint64_t warm = replay.dealt;
-    replay.drain_ns = replay.convert_ns = 0;
+    replay.cost = (struct cost){0};
     while (replay.samples.len && replay.dealt < warm + wanted)
         pass(&replay);
     stream_finish(replay.stream);
@@ -149,8 +170,9 @@ int main(int argc, const char **argv)
     if (!warm || totals->samples != replay.dealt ||
         (replay.options.callgraph && totals->cuts[CUT_NONE] < totals->samples / 100 * 99))
         errx(1, "the samples did not all come through, or their stacks are not whole");
-    double samples = (double)(replay.dealt - warm);
-    printf("%f %f\n", (double)replay.drain_ns / 1e3 / samples,
-           (double)replay.convert_ns / 1e3 / samples);
+    double per_us = 1e3 * (double)(replay.dealt - warm);
+    struct cost cost = replay.cost;
+    printf("%zu %f %f %f\n", replay.threads, cost.drain / per_us, cost.convert / per_us,
+           (cost.all - cost.drain - cost.convert) / per_us);
     return 0;
 }
