@@ -166,9 +166,20 @@ static void welcome(struct samplers *samplers, struct converter *converter, stru
     converter_cue(converter, (struct cue){CUE_WARNING, .warning = warning});
 }
 
+static bool every_station_works(const struct samplers *samplers)
+{
+    vec_each (station, &samplers->stations)
+        if (!station->samplers.len)
+            return false;
+    return true;
+}
+
 void attach_follow_cpus(struct samplers *samplers, struct converter *converter,
                         struct target *target, size_t turn)
 {
+    /* A task's events wait on every CPU that is present, so only a new one needs us. */
+    if (!target->cpu_wide && turn % 10 != 9 && every_station_works(samplers))
+        return;
     AUTO(cpulist_free) struct cpulist online = {0};
     struct error ignored;
     if (!cpulist_read(&online, CPUS_ONLINE, &ignored))
@@ -176,7 +187,8 @@ void attach_follow_cpus(struct samplers *samplers, struct converter *converter,
     /* Asking an event whether it lives interrupts its CPU, so large machines take turns. */
     size_t turns = (online.len + CPUS_CHECKED_A_TURN - 1) / CPUS_CHECKED_A_TURN;
     for (size_t i = 0; i < online.len; i++) {
-        if (i % turns != turn % turns || cpulist_has(&samplers->abandoned, online.at[i]))
+        if ((target->cpu_wide && i % turns != turn % turns) ||
+            cpulist_has(&samplers->abandoned, online.at[i]))
             continue;
         struct station *station = samplers_station(samplers, online.at[i]);
         bool working = station && (target->cpu_wide ? samplers_station_is_live(station)

@@ -29,9 +29,15 @@ static uint64_t covered_time(const struct planned_event *event, uint64_t weight,
                             : (uint64_t)((double)counted * (double)weight / (double)cycles);
 }
 
-void audit_tally(struct stream *stream, const struct setup *setup, const struct gauges *gauges)
+void audit_tally(struct stream *stream, const struct setup *setup, const struct gauges *gauges,
+                 bool rings_filled)
 {
-    stream_lost_at_least(stream, gauges->counters.lost);
+    /* Some kernels also count the ticks that a late timer skipped. */
+    if (rings_filled)
+        stream_lost_at_least(stream,
+                             gauges->counters.lost - stream_totals(stream)->tallies[TALLY_SKIPPED]);
+    else
+        raise_tally(stream, TALLY_SKIPPED, gauges->counters.lost);
 
     const struct planned_event *first = setup->plan.events.at;
     bool knows_modes = first->is_clock || (first->user && first->kernel) || gauges->cpu.kernel;

@@ -12,7 +12,8 @@ struct gauges {
 };
 
 /* Brings the stream's tallies of CPU time, coverage and loss up to the gauges. */
-void audit_tally(struct stream *stream, const struct setup *setup, const struct gauges *gauges);
+void audit_tally(struct stream *stream, const struct setup *setup, const struct gauges *gauges,
+                 bool rings_filled);
 /* What was added to `now` since `before`. */
 struct stream_totals audit_since(const struct stream_totals *now,
                                  const struct stream_totals *before);

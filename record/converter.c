@@ -86,7 +86,7 @@ static void end_file(struct converter *converter, const struct cue *cue)
     struct stream *stream = converter->stream;
     if (cue->kind == CUE_END)
         stream_advance(stream, UINT64_MAX);
-    audit_tally(stream, converter->setup, &cue->gauges);
+    audit_tally(stream, converter->setup, &cue->gauges, converter->rings_filled);
     if (cue->kind == CUE_END)
         stream_finish(stream);
     else
@@ -160,6 +160,7 @@ static void convert(struct converter *converter, struct batch *batch)
     struct stream *stream = converter->stream;
     collect_cues(converter);
     stream_tally(stream, TALLY_SHED, batch->haul.shed);
+    converter->rings_filled |= batch->haul.was_full;
     stream_push(stream, &batch->haul.records);
     obey_cues(converter, batch->settled);
     stream_advance(stream, batch->settled);

@@ -43,6 +43,7 @@ struct converter {
     struct record_run run;
     uint64_t origin; /* the run's start on clock_now()'s clock */
     uint64_t next_flush;
+    bool rings_filled;                /* ever */
     struct stream_totals before_file; /* as they were when this file began */
     struct interner warnings;         /* those that came through the sink */
     cue_vec due;

@@ -3,6 +3,7 @@
 #include "libsample/base/clock.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 /* Signals and limits belong to the process, so this state does too. */
@@ -35,6 +36,11 @@ void process_setup(void)
     getrlimit(RLIMIT_NOFILE, &self.original_files);
     rlim_t most = self.original_files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+
+    /* Batches of stack copies come and go many times a second. Taking their memory from the kernel
+     * anew would cost more than unwinding them. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
 
 void process_restore(void)

@@ -95,10 +95,11 @@ void ring_drain(const struct ring *ring, size_t stack_size, enum shedding sheddi
                 struct haul *haul)
 {
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    uint64_t plain =
-        ring->page->data_tail; /* records from here on are still to be copied as they are */
+    uint64_t tail = ring->page->data_tail;
+    uint64_t plain = tail; /* records from here on are still to be copied as they are */
     uint64_t position = plain;
     while (position < head) {
+        __builtin_prefetch(ring->data + ((position + 1024) & (ring->size - 1)));
         struct perf_event_header header;
         memcpy(&header, ring->data + (position & (ring->size - 1)), sizeof header);
         if (header.size < sizeof header)
@@ -119,4 +120,6 @@ void ring_drain(const struct ring *ring, size_t stack_size, enum shedding sheddi
     }
     copy(ring, plain, head - plain, &haul->records);
     __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+    head = __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED);
+    haul->was_full |= head - tail + UINT16_MAX > ring->size;
 }

@@ -25,6 +25,7 @@ struct haul {
     struct buffer records;
     uint64_t shed; /* samples */
     bool has_exec;
+    bool was_full; /* a ring may have had no room for a record */
 };
 
 enum ring_result {

@@ -28,6 +28,12 @@ void advice_on_losses(const uint64_t tallies[TALLY_KINDS], uint64_t samples, str
                                      "Record with a lower -F, or to a faster disk or reader",
                                      text_grouped(tallies[TALLY_SHED]).text,
                                      percent_of_all(tallies[TALLY_SHED], samples)));
+    if (tallies[TALLY_SKIPPED] > samples / 100)
+        vec_push(warnings, xasprintf("the kernel skipped %s samples (%.1f%%), as it does when a "
+                                     "hypervisor or disabled interrupts hold its timer up. "
+                                     "Record with a lower -F or a larger count",
+                                     text_grouped(tallies[TALLY_SKIPPED]).text,
+                                     percent_of_all(tallies[TALLY_SKIPPED], samples)));
     if (tallies[TALLY_THROTTLES])
         vec_push(warnings, xasprintf("the kernel throttled sampling %s times, for %s in all, and "
                                      "that time has no samples. "

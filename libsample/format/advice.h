@@ -4,7 +4,8 @@
 #include "libsample/base/vec.h"
 #include "libsample/format/record.h"
 
-/* Appends a warning for each of: lost records, shed samples, throttling, malformed records. */
+/* Appends a warning for each of: lost records, shed or many skipped samples, throttling, malformed
+ * records. */
 void advice_on_losses(const uint64_t tallies[TALLY_KINDS], uint64_t samples, string_vec *warnings);
 
 /* `cuts` counts samples by enum stack_cut, whole ones under CUT_NONE. Returns a sentence with the

@@ -17,6 +17,7 @@ enum {
     FILE_HEADER_SIZE = 16,
     CHUNK_HEADER_SIZE = 20,
     MARK_SIZE = 4,
+    LEVEL = 4,
     LEAD_BYTE = 0x89
 };
 
@@ -42,39 +43,41 @@ struct packer *packer_new(void)
 {
     struct packer *packer = xcalloc(1, sizeof *packer);
     packer->zlib.zalloc = zlib_alloc;
-    /* Columns of numbers are mostly noise, where short matches cost more than they save. */
-    int status = deflateInit2(&packer->zlib, 4, Z_DEFLATED, MAX_WBITS, 8, Z_FILTERED);
+    /* Columns are much noise, where short matches cost more than they save. */
+    int status = deflateInit2(&packer->zlib, LEVEL, Z_DEFLATED, MAX_WBITS, 8, Z_FILTERED);
     assert(status == Z_OK);
     (void)status;
     return packer;
 }
 
-static void compress_piece(struct packer *packer, const uint8_t *bytes, size_t size, int flush)
+static void compress_piece(struct packer *packer, const uint8_t *bytes, size_t size, int strategy,
+                           int flush)
 {
     z_stream *zlib = &packer->zlib;
     struct buffer *packed = &packer->packed;
+    vec_reserve(packed, packed->len + deflateBound(zlib, size) + 64);
+    zlib->next_out = packed->at + packed->len;
+    zlib->avail_out = (uInt)(packed->cap - packed->len);
+    deflateParams(zlib, LEVEL, strategy);
     zlib->next_in = bytes;
     zlib->avail_in = (uInt)size;
-    do {
-        vec_reserve(packed, packed->len + 4096);
-        zlib->next_out = packed->at + packed->len;
-        zlib->avail_out = (uInt)(packed->cap - packed->len);
-        deflate(zlib, flush);
-        packed->len = packed->cap - zlib->avail_out;
-    } while (!zlib->avail_out);
+    deflate(zlib, flush);
+    assert(zlib->avail_out);
+    packed->len = packed->cap - zlib->avail_out;
 }
 
-void packer_pack(struct packer *packer, const struct buffer *body, const offset_vec *seams,
+void packer_pack(struct packer *packer, const struct buffer *body, const seam_vec *seams,
                  struct buffer *out)
 {
     struct buffer *packed = &packer->packed;
     packed->len = 0;
     size_t done = 0;
     vec_each (seam, seams) {
-        compress_piece(packer, body->at + done, *seam - done, Z_BLOCK);
-        done = *seam;
+        compress_piece(packer, body->at + done, seam->offset - done,
+                       seam->ends_noise ? Z_RLE : Z_FILTERED, Z_BLOCK);
+        done = seam->offset;
     }
-    compress_piece(packer, body->at + done, body->len - done, Z_FINISH);
+    compress_piece(packer, body->at + done, body->len - done, Z_FILTERED, Z_FINISH);
     deflateReset(&packer->zlib);
     vec_extend(packed, body->len / LIMIT_EXPANSION + 1);
 

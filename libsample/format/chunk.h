@@ -15,11 +15,17 @@ enum {
 void chunk_add_file_header(struct buffer *out);
 
 struct packer;
-typedef VEC(size_t) offset_vec;
+
+/* Where the statistics of a body change. */
+struct seam {
+    size_t offset;
+    bool ends_noise; /* what precedes it repeats only in runs: no use searching it for matches */
+};
+typedef VEC(struct seam) seam_vec;
 
 struct packer *packer_new(void);
-/* Appends `body` as a chunk. Its statistics change at each of the ascending `seams`. */
-void packer_pack(struct packer *packer, const struct buffer *body, const offset_vec *seams,
+/* Appends `body` as a chunk. The seams are in ascending order. */
+void packer_pack(struct packer *packer, const struct buffer *body, const seam_vec *seams,
                  struct buffer *out);
 void packer_free(struct packer *packer);
 

@@ -203,6 +203,7 @@ enum tally_kind {
     TALLY_COMMANDS_MISSED, /* programs that ended before their command line could be read */
     TALLY_MALFORMED,       /* kernel records that could not be decoded */
     TALLY_PREEMPTED_NS,    /* with off-CPU time: how long threads waited for a CPU */
+    TALLY_SKIPPED,         /* samples that the kernel did not take, although it had room */
     TALLY_KINDS
 };
 

@@ -29,7 +29,7 @@ struct writer {
     size_t held; /* bytes in all columns */
     struct packer *packer;
     struct buffer body, out;
-    offset_vec seams;
+    seam_vec seams;
 };
 
 static void add_preamble(struct writer *writer)
@@ -45,6 +45,13 @@ static void add_preamble(struct writer *writer)
     body->at[0] = (uint8_t)(body->len - 1);
 }
 
+/* Phrases recur in text, and in the calls of new stacks. */
+static bool is_noise(enum record_type type, size_t column)
+{
+    uint8_t coding = schemas[type].fields[column].coding;
+    return coding < CODING_STRING && !(type == RECORD_STACK && coding == CODING_RISING);
+}
+
 static void add_block(struct writer *writer, enum record_type type)
 {
     struct block *block = &writer->blocks[type];
@@ -58,11 +65,12 @@ static void add_block(struct writer *writer, enum record_type type)
     for (struct buffer *column = block->columns; columns--; column++) {
         buffer_add_varint(body, column->len);
         bool apart = column->len >= OWN_CODE_TABLE;
-        if (apart && body->len - (writer->seams.len ? *vec_last(&writer->seams) : 0) > 16)
-            vec_push(&writer->seams, body->len);
+        if (apart && body->len - (writer->seams.len ? vec_last(&writer->seams)->offset : 0) > 16)
+            vec_push(&writer->seams, (struct seam){body->len});
         buffer_add(body, column->at, column->len);
         if (apart)
-            vec_push(&writer->seams, body->len);
+            vec_push(&writer->seams,
+                     (struct seam){body->len, is_noise(type, column - block->columns)});
         column->len = 0;
     }
     if (schemas[type].most_rows)

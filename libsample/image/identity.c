@@ -48,8 +48,8 @@ bool build_id_equal(const struct build_id *a, const struct build_id *b)
 struct build_id_text build_id_text(const struct build_id *id)
 {
     struct build_id_text hex = {""};
-    for (size_t i = 0; i < id->len; i++)
-        snprintf(hex.text + 2 * i, 3, "%02x", id->at[i]);
+    for (size_t i = 0; i < 2 * (size_t)id->len; i++)
+        hex.text[i] = "0123456789abcdef"[id->at[i / 2] >> (i % 2 ? 0 : 4) & 15];
     return hex;
 }
 

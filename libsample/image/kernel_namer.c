@@ -23,6 +23,7 @@ struct exchange {
 struct kernel_namer {
     int exchange, program;
     struct interner names;
+    struct kernel_function recent[1024]; /* of the kernel proper, which never changes */
 };
 
 /* The kernel wants all of the union past the command's own fields to be zeros. */
@@ -116,8 +117,7 @@ static bool is_bpf_program(const char *name)
            (!strncmp(name, "bpf_trampoline_", 15) && isdigit((unsigned char)name[15]));
 }
 
-bool kernel_namer_find(struct kernel_namer *namer, uint64_t address,
-                       struct kernel_function *function)
+static bool ask(struct kernel_namer *namer, uint64_t address, struct kernel_function *function)
 {
     struct exchange exchange = {address};
     BPF_ATTR(run);
@@ -137,4 +137,18 @@ bool kernel_namer_find(struct kernel_namer *namer, uint64_t address,
                                          : is_bpf_program(name) ? "bpf"
                                                                 : NULL};
     return offset < size;
+}
+
+bool kernel_namer_find(struct kernel_namer *namer, uint64_t address,
+                       struct kernel_function *function)
+{
+    struct kernel_function *recent =
+        &namer->recent[map_hash(address >> 9) % COUNT_OF(namer->recent)];
+    if (extent_holds(&recent->extent, address))
+        *function = *recent;
+    else if (!ask(namer, address, function))
+        return false;
+    if (!function->module)
+        *recent = *function;
+    return true;
 }

@@ -40,6 +40,8 @@ uint32_t decoder_add_source(struct decoder *decoder, const struct perf_event_att
              (struct source){attr->sample_type, attr->read_format, attr->branch_sample_type,
                              attr->sample_regs_user, period, attr->sample_stack_user, event,
                              attr->sample_id_all, attr->comm_exec});
+    const struct source *first = decoder->sources.at;
+    decoder->mixed |= (first->sample_type ^ attr->sample_type) & (TRAILER | BEFORE_TIME);
     decoder->untimed |= !attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME);
     return (uint32_t)decoder->sources.len - 1;
 }
@@ -92,7 +94,8 @@ uint64_t decode_time(const struct decoder *decoder, struct cursor record)
 {
     uint32_t type = cursor_u32(&record);
     cursor_u32(&record);
-    const struct source *source = find_source(decoder, type, record);
+    const struct source *source =
+        decoder->mixed ? find_source(decoder, type, record) : decoder->sources.at;
     if (decoder->untimed || !source || type >= 64)
         return 0;
     if (type == PERF_RECORD_SAMPLE)

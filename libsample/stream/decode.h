@@ -21,6 +21,7 @@ struct decoder {
     VEC(struct source) sources;
     struct map source_by_id;
     bool swap;
+    bool mixed;   /* sources differ in where their records have the time */
     bool untimed; /* some records have no time, so that their order is all we have */
 };
 

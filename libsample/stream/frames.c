@@ -14,7 +14,8 @@ uint32_t frames_intern(struct frames *frames, struct catalog_place place)
     uint32_t fresh = (uint32_t)frames->rows.len;
     uint32_t row = map_intern(&image_for(frames, place.handle)->by_offset, place.offset, fresh);
     if (row == fresh) {
-        vec_push(&frames->rows, (struct frame){place, .alone = NO_ID});
+        vec_push(&frames->rows, (struct frame){place});
+        vec_push(&frames->alone, NO_ID);
         uint32_t image = catalog_row(frames->catalog, place.handle);
         SINK_PUT(frames->sink, RECORD_FRAME, .frame = {image, place.offset});
         catalog_hit(frames->catalog, place.handle, place.offset);
@@ -31,7 +32,7 @@ uint32_t frames_find(const struct frames *frames, struct catalog_place place)
 
 uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame)
 {
-    uint32_t *alone = &frames->rows.at[frame].alone;
+    uint32_t *alone = &frames->alone.at[frame];
     if (parent == NO_ID && *alone == NO_ID)
         *alone = frames->stack_rows;
     uint32_t row = parent == NO_ID ? *alone
@@ -65,7 +66,7 @@ struct stem frames_find_stem(const struct frames *frames, const uint32_t *list, 
     while (stem.depth < count) {
         uint32_t frame = list[count - 1 - stem.depth];
         uint32_t stack = stem.depth ? map_get(&frames->stack_by_call, map_pair(stem.stack, frame))
-                                    : frames->rows.at[frame].alone;
+                                    : frames->alone.at[frame];
         if (stack == NO_ID)
             break;
         stem = (struct stem){stem.depth + 1, stack};
@@ -139,6 +140,7 @@ void frames_clear(struct frames *frames)
     }
     vec_free(&frames->images);
     vec_free(&frames->rows);
+    vec_free(&frames->alone);
     map_free(&frames->stack_by_call);
     frames->stack_rows = 0;
 }

@@ -7,7 +7,6 @@
 struct frame {
     struct catalog_place place;
     const struct unwind_rule *rule;
-    uint32_t alone; /* the stack that holds only this frame, or NO_ID */
     bool rule_sought;
     enum {
         ROOT_UNKNOWN,
@@ -33,6 +32,7 @@ struct frames {
     struct catalog *catalog;
     VEC(struct image_frames) images; /* by the catalog's handle */
     VEC(struct frame) rows;
+    VEC(uint32_t) alone; /* for each row, the stack that holds only it, or NO_ID */
     struct map stack_by_call;
     uint32_t stack_rows;
 };

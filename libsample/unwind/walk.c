@@ -155,6 +155,9 @@ enum unwind_end unwind_walk(const struct unwind_abi *abi, const struct unwind_sa
     if (!state_start(state, abi, sample))
         return UNWIND_NO_STACK;
 
+    /* Each frame's place depends on the one before, so a walk alone would wait for every line. */
+    for (size_t at = 0; at < sample->valid; at += 64)
+        __builtin_prefetch(sample->stack + at);
     while (*count < capacity) {
         uint64_t pc = state->value[SLOT_PC];
         struct unwind_site site = space->site(space, pc - !state->exact);

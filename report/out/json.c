@@ -67,6 +67,7 @@ static json_t *object_of_run(const struct profile_run *run, size_t number)
         [TALLY_COMMANDS_MISSED] = "commands_missed",
         [TALLY_MALFORMED] = "malformed",
         [TALLY_PREEMPTED_NS] = "preempted_ns",
+        [TALLY_SKIPPED] = "skipped",
     };
     json_t *object = json_object();
     set(object, "run", rows_count(number));

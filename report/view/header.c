@@ -153,6 +153,7 @@ static void add_tallies(header_vec *lines, const uint64_t *tallies)
         [TALLY_COMMANDS_MISSED] = {"Command lines missed"},
         [TALLY_MALFORMED] = {"Malformed records"},
         [TALLY_PREEMPTED_NS] = {"Waiting for a CPU", true},
+        [TALLY_SKIPPED] = {"Skipped by the kernel"},
     };
     for (int kind = 0; kind < TALLY_KINDS; kind++)
         if (tallies[kind] && kinds[kind].title)

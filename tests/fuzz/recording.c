@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         body.len = 0;
         buffer_add(&body, piece.at, piece.left);
         if (body.len)
-            packer_pack(packer, &body, &(offset_vec){0}, &file);
+            packer_pack(packer, &body, &(seam_vec){0}, &file);
     }
     packer_free(packer);
     report(file.at, file.len);
