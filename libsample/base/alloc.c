@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const int out_of_memory_status __attribute__((weak));
+#pragma weak out_of_memory_status
 
 static void *checked(void *memory)
 {

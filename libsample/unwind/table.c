@@ -124,9 +124,11 @@ static bool table_row(struct cfi *cfi, uint64_t address, struct row *row)
 {
     struct cfi_entry entry;
     enum cfi_answer answer = cfi_find(cfi, address, &entry);
-    if (answer == CFI_CORRUPT || (answer == CFI_FOUND && !cfi_run(cfi, &entry, address, row)))
+    if (answer == CFI_NONE)
+        return false;
+    if (answer == CFI_CORRUPT || !cfi_run(cfi, &entry, address, row))
         *row = (struct row){.flags = RULE_BAD};
-    return answer != CFI_NONE;
+    return true;
 }
 
 bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address)

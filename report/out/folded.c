@@ -41,6 +41,7 @@ void folded_write(FILE *out, const struct profile *profile, const struct request
     AUTO(calltree_free) struct calltree tree;
     calltree_build(&tree, profile, &groups, MERGE_NAMESAKES);
     AUTO(string_vec_free) string_vec fields = {0};
+    vec_reserve(&fields, profile->functions.len);
     vec_each (function, &profile->functions)
         vec_push(&fields, field_of(function->name));
 

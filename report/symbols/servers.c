@@ -70,7 +70,7 @@ int servers_fetch(struct servers *servers, enum search_want want, const struct b
     if (!servers->client && !servers->failure)
         start(servers);
     struct client *client = servers->client;
-    if (servers->failure)
+    if (!client || servers->failure)
         return -1;
     AUTO_FREE char *name = client->image = text_printable(basename(image));
     int fd = client->find[want](client->handle, id->at, (int)id->len, path);

@@ -163,10 +163,10 @@ static void name_function(struct symbols *symbols, struct function *function, co
     const struct image *image = symbols_image(symbols, function->image);
     AUTO_FREE char *made = NULL;
     if (function->kind == FUNCTION_EXTENT)
-        symbol = made = xasprintf("%s+0x%" PRIx64, image->name, function->vaddr);
+        made = xasprintf("%s+0x%" PRIx64, image->name, function->vaddr);
     else if (function->kind == FUNCTION_UNKNOWN)
-        symbol = made = xasprintf("%s+[unknown]", image->name);
-    function->name = function->mangled = intern_keep(&symbols->strings, symbol);
+        made = xasprintf("%s+[unknown]", image->name);
+    function->name = function->mangled = intern_keep(&symbols->strings, made ?: symbol);
     if (function->kind == FUNCTION_NAMED && image->record.kind != IMAGE_NAMES)
         function->name = symbols_demangle(symbols, symbol);
 }

@@ -2,6 +2,8 @@
 
 #include "libsample/base/intern.h"
 
+#include <assert.h>
+
 /* What tells rows apart. It is compared as bytes, and unused fields are 0. */
 struct row_key {
     uint64_t file; /* equal names are one pointer */
@@ -103,6 +105,7 @@ static void add_cell(struct builder *builder, uint32_t group, const struct profi
     if (memo->context != cell->context + 1)
         *memo = (struct memo){cell->context + 1, row_of_cell(builder, group, cell)};
     size_t event = profile->contexts.at[cell->context].event;
+    assert(builder->amounts.at);
     for (uint32_t row = memo->row; row != NO_ID; row = builder->rows.at[row].parent)
         amount_add(&builder->amounts.at[row * profile->events.len + event], cell->amount);
 }

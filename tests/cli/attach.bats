@@ -11,7 +11,7 @@ teardown() {
     start ./split 60
     target=$!
     launch oprec --pid=$target
-    eventually eval '(($(samples) > 3000))'
+    eventually has_many_samples
     stop
     assert_split
     contains "$(oprep --by=process)" "./split 60"
@@ -91,7 +91,7 @@ teardown() {
     need_sampling system
     start ./split 60
     launch oprec -s
-    eventually eval '(($(samples "image:$WORK/split") > 3000))'
+    eventually has_many_samples "image:$WORK/split"
     stop TERM
     assert_split "image:$WORK/split"
 }

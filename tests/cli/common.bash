@@ -74,7 +74,7 @@ perf_record() {
 
 need_perf() {
     need perf
-    need_sampling
+    need_sampling user
     perf version >/dev/null || skip "needs a perf that runs on this kernel"
 }
 

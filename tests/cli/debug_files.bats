@@ -13,7 +13,7 @@ record_stripped() {
     is_unnamed
 }
 
-is_unnamed() { between 95 "$(share_like '^split\+0x' "$@")" 100; }
+is_unnamed() { between 95 "$(share_like '^split\+0x')" 100; }
 
 # into_tree FILE FOLDER: installs it under its build ID.
 into_tree() {
@@ -62,10 +62,10 @@ refuses_stranger() {
     gcc -O1 -g -Dhot=stranger "$@" -o split.debug "$WORKLOADS/split.c"
     is_unnamed
     contains "$(warnings)" "split.debug was not used for split: it is from another build"
-    run -0 oprep -V --symbols
-    contains "$output" "tried $PWD/split.debug: refused: it is from another build"
-    contains "$output" "tried $PWD/.debug/split.debug: No such file"
-    contains "$output" "tried /usr/lib/debug$PWD/split.debug: No such file"
+    oprep -V --symbols 2>said
+    contains "$(<said)" "tried $PWD/split.debug: refused: it is from another build"
+    contains "$(<said)" "tried $PWD/.debug/split.debug: No such file"
+    contains "$(<said)" "tried /usr/lib/debug$PWD/split.debug: No such file"
     assert_split --image-path=away
 }
 

@@ -13,7 +13,7 @@ last_sample_ms() {
     start ./split 60
     target=$!
     launch oprec --pid=$target
-    eventually eval '(($(samples) > 3000))'
+    eventually has_many_samples
     [[ $(json .complete) == false ]]
     sleep 0.8
     killed=$(date +%s%3N)
@@ -82,6 +82,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     need_root
     mkdir disk
     unshare -m mount -t tmpfs none disk || skip "cannot mount a small disk here"
+    # shellcheck disable=SC2016 # for the inner shell
     run -125 unshare -m sh -c 'mount -t tmpfs -o size=12k none disk
         oprec -d disk sh -c "$0" 2>said; status=$?
         oprec -d disk touch ran; cp disk/oprec.data .; exit $status' "$outlast"
@@ -154,7 +155,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
 @test "any low descriptor limit gives the right profile, or is named" {
     for limit in {6..20} 24 28 $((30 + 3 * $(nproc --all))); do
         rm -f oprec.data
-        run prlimit --nofile=$limit oprec sh -c 'exec ./split 0.1'
+        run prlimit --nofile="$limit" oprec sh -c 'exec ./split 0.1'
         if ((status == 0)); then
             between 65 "$(share hot)" 85
         else

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # oprep's views, filters and formats, on recordings of known workloads.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2154,SC2016 # bats sets $stderr, and awk and jq have their own dollars
 load common
 
 NAMES=('[io 0]' 'w 12' '</script><b>&' '=1+1' $'\e[2J\a' $'bad\xff;"x,')

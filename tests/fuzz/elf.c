@@ -2,6 +2,8 @@
 #include "libsample/image/function.h"
 #include "libsample/unwind/unwind.h"
 
+#include <stdlib.h>
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct binary *binary = binary_from_memory(data, size, "[input]", &(struct error){0});

@@ -108,7 +108,7 @@ int forge_leave_folder(void **state)
 char *forge_report(const char *arguments)
 {
     AUTO_FREE char *line = xasprintf("oprep %s", arguments);
-    glob_t words;
+    glob_t words = {0};
     int flags = GLOB_NOCHECK;
     for (char *rest = line; rest; flags |= GLOB_APPEND)
         assert_int_equal(glob(strsep(&rest, " "), flags, NULL, &words), 0);

@@ -1,6 +1,10 @@
 /* A 32-bit x86 program that needs no 32-bit C library: -m32 -nostdlib -static. With an argument it
  * only shows that it runs. */
+#ifdef __clang__
+#define DISTINCT __attribute__((noinline, used))
+#else
 #define DISTINCT __attribute__((noipa, used))
+#endif
 
 DISTINCT static void leaf(int rounds)
 {

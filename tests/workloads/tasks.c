@@ -10,12 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it defines a function. */
 #define WORKER(name, seconds)                                                                      \
     DISTINCT void *name(void *unused)                                                              \
     {                                                                                              \
         burn(seconds);                                                                             \
         return unused;                                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 WORKER(first, 0.1)
 WORKER(second, 0.1)
