@@ -119,10 +119,8 @@ static bool write_profile(FILE *out, struct profile *profile, const struct reque
     bool written = check_stacks(profile, request, error) &&
                    write_format(out, profile, request, comparison, error);
     /* Some outputs look up more than the loader did. */
-    vec_each (warning, sources_warnings(profile->sources))
-        profile_warn(profile, "%s", *warning);
-    vec_each (warning, symbols_warnings(profile->symbols))
-        profile_warn(profile, "%s", *warning);
+    profile_warn_of_each(profile, sources_warnings(profile->sources));
+    profile_warn_of_each(profile, symbols_warnings(profile->symbols));
     if (written && request->format != FORMAT_JSON)
         vec_each (warning, &profile->warnings)
             vec_push(&outcome->warnings, xstrdup(*warning));

@@ -1,4 +1,4 @@
-/* A growable array of any type. All zeros is an empty one. Macros may evaluate `vec` twice. */
+/* A growable array of any type. All zeros is an empty one. Macros evaluate `vec` many times. */
 #pragma once
 
 #include "libsample/base/alloc.h"

@@ -5,7 +5,7 @@
 
 #include "libsample/code/path.h"
 #include "libsample/code/sections.h"
-#include "libsample/code/spans.h"
+#include "libsample/image/ranges.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -20,7 +20,7 @@ struct scope {
     Dwarf_Die die;
     uint32_t caller;
     bool indexed;
-    struct spans calls; /* of a function: all that was inlined into it, at any depth */
+    struct ranges calls; /* of a function: all that was inlined into it, at any depth */
 };
 
 /* Most functions are found without reading into other functions and types. */
@@ -34,7 +34,7 @@ struct unit {
     Dwarf_Die die;
     const char *folder;
     enum search searched;
-    struct spans functions;
+    struct ranges functions;
     /* The linker leaves the lines of functions that it dropped at address 0, and libdw mixes them
      * with those of the code that really is there. */
     uint64_t dropped_end;
@@ -44,7 +44,7 @@ struct unit {
 struct lines {
     Dwarf *dwarf, *shared;
     struct interner *store;
-    struct spans unit_spans;
+    struct ranges unit_ranges;
     VEC(struct unit) units;
     VEC(struct scope) scopes;
     VEC(struct source_line) chain;
@@ -79,21 +79,21 @@ static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 }
 
 /* Whether the entry has any code. */
-static bool add_ranges(struct lines *lines, struct unit *unit, Dwarf_Die *die, struct spans *spans,
-                       uint32_t value)
+static bool add_ranges(struct lines *lines, struct unit *unit, Dwarf_Die *die,
+                       struct ranges *ranges, uint32_t value)
 {
-    size_t before = spans->len;
+    size_t before = ranges->len;
     Dwarf_Addr base, start, end;
     ptrdiff_t next = 0;
     while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
-        if (start)
-            spans_add(spans, start, end, value);
-        else if (end > unit->dropped_end)
+        if (start && start < end)
+            ranges_add(ranges, start, end - start, value);
+        else if (!start && end > unit->dropped_end)
             unit->dropped_end = end;
     }
     if (next < 0)
         note_fault(lines, dwarf_errmsg(-1));
-    return spans->len > before;
+    return ranges->len > before;
 }
 
 static bool first_child(struct lines *lines, Dwarf_Die *parent, unsigned depth, Dwarf_Die *child)
@@ -138,7 +138,7 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
 }
 
 static void index_calls(struct lines *lines, struct unit *unit, Dwarf_Die *parent, uint32_t caller,
-                        struct spans *calls, unsigned depth)
+                        struct ranges *calls, unsigned depth)
 {
     Dwarf_Die die;
     if (!first_child(lines, parent, depth, &die))
@@ -175,8 +175,9 @@ static bool unit_root(const struct unit *unit, Dwarf_Die *root)
 
 static uint32_t function_at(struct lines *lines, struct unit *unit, uint64_t address)
 {
-    const struct span *span;
-    while (!(span = spans_find(&unit->functions, address)) && unit->searched < SEARCH_EVERYWHERE) {
+    const struct range *range;
+    while (!(range = ranges_find(&unit->functions, address)) &&
+           unit->searched < SEARCH_EVERYWHERE) {
         unit->searched++;
         unit->functions.len = 0;
         Dwarf_Die root;
@@ -185,7 +186,7 @@ static uint32_t function_at(struct lines *lines, struct unit *unit, uint64_t add
         else
             note_fault(lines, "a .dwo file is missing or from another build");
     }
-    return span ? span->value : NO_ID;
+    return range ? range->tag : NO_ID;
 }
 
 static uint32_t scope_at(struct lines *lines, struct unit *unit, uint64_t address)
@@ -199,8 +200,8 @@ static uint32_t scope_at(struct lines *lines, struct unit *unit, uint64_t addres
         scope.indexed = true;
         lines->scopes.at[function] = scope;
     }
-    const struct span *call = spans_find(&lines->scopes.at[function].calls, address);
-    return call ? call->value : function;
+    const struct range *call = ranges_find(&lines->scopes.at[function].calls, address);
+    return call ? call->tag : function;
 }
 
 static const char *keep_path(struct lines *lines, struct unit *unit, const char *name)
@@ -259,10 +260,10 @@ static void add_level(struct lines *lines, struct unit *unit, Dwarf_Die *die, st
 
 struct inline_chain lines_at(struct lines *lines, uint64_t address)
 {
-    const struct span *span = spans_find(&lines->unit_spans, address);
-    if (!span)
+    const struct range *range = ranges_find(&lines->unit_ranges, address);
+    if (!range)
         return (struct inline_chain){0};
-    struct unit *unit = &lines->units.at[~span->value];
+    struct unit *unit = &lines->units.at[range->tag];
     uint32_t scope = scope_at(lines, unit, address);
     struct place place = place_of_address(lines, unit, address);
     lines->chain.len = 0;
@@ -297,16 +298,16 @@ static void index_units(struct lines *lines)
             note_fault(lines, "a compilation unit is corrupt or of an unknown version");
             continue;
         }
-        /* Of the units that claim a shared template instance, the linker kept the first. */
-        uint32_t rank = ~(uint32_t)lines->units.len;
         if ((type != DW_UT_compile && type != DW_UT_skeleton) ||
-            !add_ranges(lines, &unit, &unit.die, &lines->unit_spans, rank))
+            !add_ranges(lines, &unit, &unit.die, &lines->unit_ranges, lines->units.len))
             continue;
         unit.folder = text_of(&unit.die, DW_AT_comp_dir);
         vec_push(&lines->units, unit);
     }
     if (!header)
         note_fault(lines, "it has no compilation units");
+    /* Of the units that claim a shared template instance, the linker kept the first. */
+    ranges_reverse(&lines->unit_ranges);
 }
 
 struct lines *lines_open(struct Elf *debug, struct Elf *shared, struct interner *store,
@@ -339,12 +340,12 @@ void lines_close(struct lines *lines)
     if (!lines)
         return;
     vec_each (unit, &lines->units) {
-        vec_free(&unit->functions);
+        ranges_free(&unit->functions);
         map_free(&unit->paths);
     }
     vec_each (scope, &lines->scopes)
-        vec_free(&scope->calls);
-    vec_free(&lines->unit_spans);
+        ranges_free(&scope->calls);
+    ranges_free(&lines->unit_ranges);
     vec_free(&lines->units);
     vec_free(&lines->scopes);
     vec_free(&lines->chain);

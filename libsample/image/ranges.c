@@ -18,6 +18,16 @@ void ranges_add(struct ranges *ranges, uint64_t start, uint64_t size, uint32_t t
     }
 }
 
+void ranges_reverse(struct ranges *ranges)
+{
+    for (size_t i = 0; i < ranges->len / 2; i++) {
+        struct range *other = &ranges->at[ranges->len - 1 - i];
+        struct range kept = *other;
+        *other = ranges->at[i];
+        ranges->at[i] = kept;
+    }
+}
+
 static void sort_by_digit(const struct range *from, struct range *to, size_t len, unsigned shift)
 {
     uint32_t next[DIGITS + 1] = {0};

@@ -18,6 +18,8 @@ struct ranges {
 
 /* Sizes past 32 bits are cut. */
 void ranges_add(struct ranges *ranges, uint64_t start, uint64_t size, uint32_t tag);
+/* Before any look-up: of ranges with one start, the first added is then found, not the last. */
+void ranges_reverse(struct ranges *ranges);
 /* The first look-up after an addition sorts by start, in linear time, keeping the order of equals.
  * This one gives the position of the first range that starts above the address. */
 size_t ranges_above(struct ranges *ranges, uint64_t address);

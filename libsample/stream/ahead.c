@@ -24,6 +24,14 @@ static struct unwind_site known_site(struct unwind_space *space, uint64_t addres
     return (struct unwind_site){.code = UNWIND_CODE_UNMAPPED};
 }
 
+/* Asked only where no rule applies, and unwind tables fill as they are searched. */
+static struct unwind_table *give_up(struct unwind_space *space, uint64_t address, uint64_t *offset)
+{
+    *offset = address;
+    CONTAINER_OF(space, struct scout, space)->stuck = true;
+    return NULL;
+}
+
 void ahead_walk(const struct resolver *resolver, const struct process *process,
                 const struct kernel_record *record, struct walk_ahead *walk)
 {
@@ -35,8 +43,7 @@ void ahead_walk(const struct resolver *resolver, const struct process *process,
     struct unwind_sample user = resolver_user_half(resolver, record);
     if (!abi || !user.registers)
         return;
-    /* Every site that it is given has a rule or ends the walk, so it never asks to locate. */
-    struct scout scout = {{known_site}, resolver, &process->space};
+    struct scout scout = {{known_site, give_up}, resolver, &process->space};
     walk->cut = (enum stack_cut)unwind_walk(abi, &user, &scout.space, walk->frames, AHEAD_DEPTH,
                                             &walk->count);
     if (!scout.stuck && walk->cut != CUT_DEPTH)

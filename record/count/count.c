@@ -7,6 +7,7 @@
 #include "record/count/outlet.h"
 #include "record/count/sheet.h"
 #include "record/process.h"
+#include "record/summary.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -36,12 +37,6 @@ struct run {
     uint64_t elapsed_before; /* that at the end of the last interval */
 };
 
-static void say(const char *text)
-{
-    AUTO_FREE char *printable = text_printable(text);
-    fprintf(stderr, "oprec: %s\n", printable);
-}
-
 /* Takes the text over. Machine-readable output on stderr is kept free of it. */
 static void warn(struct session *session, char *text)
 {
@@ -52,7 +47,7 @@ static void warn(struct session *session, char *text)
         }
     vec_push(&session->warnings, text);
     if (session->options->output || session->options->format == FORMAT_TEXT)
-        say(text);
+        say("%s", text);
 }
 
 static const char *remark_on(const struct planned_event *event)
@@ -301,7 +296,7 @@ int count_run(const struct options *options)
     struct error error;
     if (!check_options(options, &error) ||
         !(options->dry_run ? run_once : run_and_print)(&session, &error)) {
-        say(error.text);
+        say("%s", error.text);
         session.status = session.status ? session.status : STATUS_FAILED;
     }
     vec_each (run, &session.runs)

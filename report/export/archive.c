@@ -90,7 +90,8 @@ static bool add_input(struct archiver *archiver, const char *path, string_vec *w
                       struct error *error)
 {
     struct reader_faults faults = {0};
-    if (!input_read(path, &archiver->sink, &faults, error))
+    if (!input_stream(path, symbols_search(archiver->embedder.symbols), &archiver->sink, &faults,
+                      error))
         return false;
     if (faults.skipped_bytes || faults.missing_chunks || faults.unfinished_runs) {
         vec_push(warnings, xasprintf("%s is unfinished or damaged; the archive has what could be "
@@ -109,22 +110,9 @@ static void copy_warnings(string_vec *to, const string_vec *from)
         vec_push(to, xstrdup(*warning));
 }
 
-static bool has_filters(const struct request *request)
-{
-    for (size_t kind = 0; kind < SPEC_KINDS; kind++)
-        if (request->selection.specs[kind].len)
-            return true;
-    return request->time_from || request->time_to != UINT64_MAX || request->focus ||
-           request->ignore || request->include_symbols.len || request->exclude_symbols.len ||
-           request->exclude_dependent;
-}
-
 bool archive_write(FILE *out, const struct request *request, string_vec *warnings,
                    struct error *error)
 {
-    if (has_filters(request))
-        return error_set(error, 0,
-                         "--archive copies whole recordings; give the filters when reading it");
     struct symbols *symbols = request_symbols(request);
     struct sources *sources = sources_new(symbols, isatty(STDERR_FILENO) ? stderr : NULL);
     struct writer *writer = writer_new(fileno(out));

@@ -10,7 +10,6 @@ struct search;
  * counted in `faults`. */
 MUST_CHECK bool input_stream(const char *path, const struct search *search, struct sink *sink,
                              struct reader_faults *faults, struct error *error);
-#define input_read(path, ...) input_stream(path, NULL, __VA_ARGS__)
 /* How messages call the input. */
 const char *input_name(const char *path);
 /* Appends a warning for each kind of fault. */

@@ -55,3 +55,9 @@ void profile_warn(struct profile *profile, const char *format, ...)
     if (!profile_has_warning(profile, text))
         vec_push(&profile->warnings, xstrdup(text));
 }
+
+void profile_warn_of_each(struct profile *profile, const string_vec *warnings)
+{
+    vec_each (warning, warnings)
+        profile_warn(profile, "%s", *warning);
+}

@@ -171,6 +171,7 @@ const char *profile_application(const struct profile *profile, uint32_t process,
 bool profile_has_warning(const struct profile *profile, const char *text);
 /* Adds a warning, unless it is there already. */
 void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
+void profile_warn_of_each(struct profile *profile, const string_vec *warnings);
 
 static inline const struct profile_frame *profile_leaf(const struct profile *profile,
                                                        uint32_t stack)

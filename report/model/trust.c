@@ -44,12 +44,6 @@ void trust_note_faults(struct loader *loader, const struct reader_faults *faults
     loader->damaged |= warnings.len > 0;
 }
 
-static void warn_of_each(struct profile *profile, const string_vec *warnings)
-{
-    vec_each (warning, warnings)
-        profile_warn(profile, "%s", *warning);
-}
-
 static void warn_of_notices(struct loader *loader)
 {
     for (size_t i = 0; i < loader->notices.len; i++) {
@@ -87,7 +81,7 @@ static void warn_of_losses(struct profile *profile)
     }
     AUTO(string_vec_free) string_vec advice = {0};
     advice_on_losses(untold, samples, &advice);
-    warn_of_each(profile, &advice);
+    profile_warn_of_each(profile, &advice);
 }
 
 static void warn_of_few_samples(struct profile *profile)
@@ -167,6 +161,6 @@ void trust_assess(struct loader *loader)
     if (request->view != VIEW_ANNOTATE &&
         (request->view == VIEW_LINES || request->inlines || request->debug_info))
         warn_of_missing_lines(profile);
-    warn_of_each(profile, symbols_warnings(profile->symbols));
-    warn_of_each(profile, sources_warnings(profile->sources));
+    profile_warn_of_each(profile, symbols_warnings(profile->symbols));
+    profile_warn_of_each(profile, sources_warnings(profile->sources));
 }

@@ -10,8 +10,7 @@ static bool is_new(struct archived *archived, enum record_type type, uint64_t of
 static void finish_chain(struct archived *archived, struct interner *store)
 {
     if (archived->levels.len && is_new(archived, RECORD_LINE, archived->offset, archived->size)) {
-        spans_add(&archived->line_spans, archived->offset, archived->offset + archived->size,
-                  archived->chains.len);
+        ranges_add(&archived->line_ranges, archived->offset, archived->size, archived->chains.len);
         vec_push(&archived->chains,
                  inline_chain_keep(store, archived->levels.at, archived->levels.len));
     }
@@ -47,24 +46,23 @@ void archived_add_code(struct archived *archived, const struct record_code *code
         vec_push(&archived->pieces,
                  (struct archived_code){code->offset, code->bias, code->machine});
     buffer_add(&vec_last(&archived->pieces)->bytes, code->bytes.at, code->bytes.len);
-    spans_add(&archived->code_spans, code->offset, code->offset + code->bytes.len,
-              archived->pieces.len - 1);
+    ranges_add(&archived->code_ranges, code->offset, code->bytes.len, archived->pieces.len - 1);
 }
 
 struct inline_chain archived_chain(struct archived *archived, struct interner *store,
                                    uint64_t offset)
 {
     finish_chain(archived, store);
-    const struct span *span = spans_find(&archived->line_spans, offset);
-    return span ? archived->chains.at[span->value] : (struct inline_chain){0};
+    const struct range *range = ranges_find(&archived->line_ranges, offset);
+    return range ? archived->chains.at[range->tag] : (struct inline_chain){0};
 }
 
 struct machine_code archived_code(struct archived *archived, uint64_t offset, uint64_t size)
 {
-    const struct span *span = spans_find(&archived->code_spans, offset);
-    if (!span)
+    const struct range *range = ranges_find(&archived->code_ranges, offset);
+    if (!range)
         return (struct machine_code){0};
-    const struct archived_code *piece = &archived->pieces.at[span->value];
+    const struct archived_code *piece = &archived->pieces.at[range->tag];
     size_t into = offset - piece->offset, left = piece->bytes.len - into;
     return (struct machine_code){
         piece->machine, offset + piece->bias, {piece->bytes.at + into, size < left ? size : left}};
@@ -76,8 +74,8 @@ void archived_free(struct archived *archived)
         buffer_free(&piece->bytes);
     vec_free(&archived->pieces);
     vec_free(&archived->chains);
-    vec_free(&archived->line_spans);
-    vec_free(&archived->code_spans);
+    ranges_free(&archived->line_ranges);
+    ranges_free(&archived->code_ranges);
     vec_free(&archived->levels);
     interner_free(&archived->seen);
 }

@@ -4,7 +4,7 @@
 #include "libsample/base/buffer.h"
 #include "libsample/code/disassemble.h"
 #include "libsample/code/lines.h"
-#include "libsample/code/spans.h"
+#include "libsample/image/ranges.h"
 
 struct archived_code {
     uint64_t offset, bias;
@@ -13,7 +13,7 @@ struct archived_code {
 };
 
 struct archived {
-    struct spans line_spans, code_spans;
+    struct ranges line_ranges, code_ranges;
     VEC(struct inline_chain) chains;
     VEC(struct archived_code) pieces;
     struct interner seen; /* ranges: many parts and files may carry the same ones */

@@ -237,8 +237,3 @@ uint32_t symbols_image_count(const struct symbols *symbols)
 {
     return symbols->images.len;
 }
-
-uint32_t symbols_function_count(const struct symbols *symbols)
-{
-    return symbols->functions.len;
-}

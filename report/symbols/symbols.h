@@ -75,7 +75,6 @@ uint32_t symbols_find(struct symbols *symbols, uint32_t image, uint64_t offset);
 const struct image *symbols_image(const struct symbols *symbols, uint32_t image);
 const struct function *symbols_function(const struct symbols *symbols, uint32_t function);
 uint32_t symbols_image_count(const struct symbols *symbols);
-uint32_t symbols_function_count(const struct symbols *symbols);
 /* Any mangled name, such as an inlined function's, as the demangle mode shows it. */
 const char *symbols_demangle(struct symbols *symbols, const char *mangled);
 

@@ -19,8 +19,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct checker checker = {{check_record}, {[RECORD_RUN] = 1, [RECORD_EVENT] = 2}};
     struct catalog *catalog = catalog_new(&(struct catalog_config){&checker.sink});
     struct stream *stream = stream_new(&(struct stream_config){
-        &checker.sink, catalog, EM_X86_64, .swap = switches & 2, .own_tasks = switches & 4,
-        .off_cpu_event = switches & 8 ? 1 : NO_ID});
+        &checker.sink, catalog, EM_X86_64, .swap = switches & 2, .unwinders = switches & 16 ? 2 : 0,
+        .own_tasks = switches & 4, .off_cpu_event = switches & 8 ? 1 : NO_ID});
     for (uint32_t event = 0; event < 2; event++)
         stream_add_id(stream, event, stream_add_source(stream, &attr, event));
     /* Twice, so that tasks and waits carry over into a second part. */

@@ -3,32 +3,32 @@
 #include "libsample/base/buffer.h"
 #include "libsample/code/disassemble.h"
 #include "libsample/code/path.h"
-#include "libsample/code/spans.h"
+#include "libsample/image/ranges.h"
 #include "report/source/archived.h"
 
 #include <elf.h>
 
-TEST(spans_agree_with_a_plain_search)
+TEST(ranges_agree_with_a_plain_search)
 {
     uint64_t seed = 1;
     for (int round = 0; round < 200; round++) {
-        struct spans spans = {0};
-        struct span plain[40];
+        struct ranges ranges = {0};
+        struct range plain[40];
         for (uint32_t i = 0; i < COUNT_OF(plain); i++) {
             uint64_t start = random_below(&seed, 100);
-            plain[i] = (struct span){start, start + random_below(&seed, i % 4 ? 5 : 60), i};
-            spans_add(&spans, plain[i].start, plain[i].end, i);
+            plain[i] = (struct range){start, random_below(&seed, i % 4 ? 5 : 60), i};
+            ranges_add(&ranges, plain[i].start, plain[i].size, i);
 
             uint64_t address = random_below(&seed, 130);
             uint32_t expected = NO_ID;
             for (uint32_t j = 0; j <= i; j++)
-                if (plain[j].start <= address && address < plain[j].end &&
+                if (plain[j].start <= address && address < range_end(&plain[j]) &&
                     (expected == NO_ID || plain[j].start >= plain[expected].start))
                     expected = j;
-            const struct span *found = spans_find(&spans, address);
-            assert_int_equal(found ? found->value : NO_ID, expected);
+            const struct range *found = ranges_find(&ranges, address);
+            assert_int_equal(found ? found->tag : NO_ID, expected);
         }
-        vec_free(&spans);
+        ranges_free(&ranges);
     }
 }
 
@@ -132,7 +132,7 @@ TEST(archived_code_spans_records)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(spans_agree_with_a_plain_search),
+        cmocka_unit_test(ranges_agree_with_a_plain_search),
         cmocka_unit_test(a_source_file_has_one_name),
         cmocka_unit_test(any_bytes_are_covered_or_the_architecture_is_named),
         cmocka_unit_test(an_unknown_machine_is_refused),
