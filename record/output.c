@@ -269,8 +269,10 @@ bool output_flush(struct output *output, struct error *error)
 
 bool output_rotate(struct output *output, struct error *error)
 {
-    AUTO_CLOSE int finished = output->fd; /* locked until the next one is */
-    if (!open_rotated(output, error))
+    int finished = output->fd;
+    bool opened = open_rotated(output, error);
+    close(finished); /* locked until the next one is */
+    if (!opened)
         return false;
     output->earlier_bytes += writer_bytes(output->writer);
     writer_free(output->writer);

@@ -38,7 +38,7 @@ static bool read_any(int fd, const struct search *search, struct sink *sink,
     if (!file_read(fd, &block, PEEK_SIZE))
         return error_errno(error, "cannot read it");
     if (!block.len)
-        return error_set(error, EINVAL, "it is empty; make a recording with 'oprec COMMAND'");
+        return error_set(error, ENODATA, "it is empty; make a recording with 'oprec COMMAND'");
 
     if (reader_recognises(block.at, block.len)) {
         struct reader *reader = reader_new(sink);

@@ -7,7 +7,7 @@
 struct search;
 
 /* `path` may be "-" for stdin, or name a pipe. Errors name the path. Damage is no error: it is
- * counted in `faults`. */
+ * counted in `faults`. An empty input fails with ENODATA. */
 MUST_CHECK bool input_stream(const char *path, const struct search *search, struct sink *sink,
                              struct reader_faults *faults, struct error *error);
 /* How messages call the input. */

@@ -4,6 +4,7 @@
 #include "report/model/input.h"
 #include "report/source/source.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 static void put(struct sink *sink, const struct record *record)
@@ -150,8 +151,12 @@ bool loader_read(struct loader *loader, struct error *error)
         }
         struct reader_faults faults;
         if (!input_stream(*path, symbols_search(loader->profile.symbols),
-                          loader_begin(loader, *path), &faults, error))
-            return false;
+                          loader_begin(loader, *path), &faults, error)) {
+            /* The newest of some rotated files may not have been written to yet. */
+            if (error->code != ENODATA || loader->selection->inputs.len == 1)
+                return false;
+            faults.unfinished_runs = 1;
+        }
         loader_end(loader, &faults);
     }
     loader_profile(loader);

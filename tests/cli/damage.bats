@@ -86,6 +86,12 @@ incomplete() {
     done
 }
 
+@test "an empty file among others is an unfinished one" {
+    : >newest.data
+    [[ $(json '[.complete, .events[0].samples] | tojson' "$KEPT/recording.data" newest.data) == '[false,512]' ]]
+    contains "$(json '.warnings[]' "$KEPT/recording.data" newest.data)" "newest.data is unfinished"
+}
+
 @test "what is no recording gets its cause and a remedy" {
     : >empty.data
     head -c 5000 /dev/zero >zeros.data

@@ -72,7 +72,7 @@ refuses_stranger() {
 @test "a debug file from another build is refused, and -V lists the paths tried" {
     refuses_stranger
     id=$(build_id split)
-    contains "$output" "tried /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
+    contains "$(<said)" "tried /usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug"
 }
 
 @test "with no build ID, the debuglink's checksum decides" { refuses_stranger -Wl,--build-id=none; }
@@ -152,7 +152,7 @@ use_server() {
     [[ ! -e cache ]]
 
     export DEBUGINFOD_URLS=http://127.0.0.1:$port
-    contains "$(TERM=xterm script -qec 'oprep --symbols' /dev/null)" " split"$'\033'
+    TERM=xterm script -qec 'oprep --symbols' /dev/null | grep -E '(servers about|downloading for) split'
     assert_split
     rm split
     lines_are_found

@@ -29,6 +29,7 @@ last_sample_ms() {
 @test "kill -9 at any moment spares the command and all earlier runs" {
     oprec -e cpu-clock ./split
     earlier=$(samples)
+    oprec -e cpu-clock --rotate=10ms -o rotated ./split 0.02
     RANDOM=1
     for round in {1..12}; do
         mode=(--append)
@@ -186,7 +187,8 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     # The file belongs to the new namespace. The sleep lets oprec's own threads get their ids first.
     again='echo 99 >/proc/sys/kernel/ns_last_pid'
     unshare -pf --mount-proc oprec -e cpu-clock sh -c "sleep 0.5; $again; ./split; $again; ./tasks orphans; :"
-    [[ $(json '[.rows[] | select(.pid == 100) | .command] | unique | length' --by=process) == 2 ]]
+    [[ $(json '[.rows[] | select(.pid == 100 and .process != "sh").command] | unique | join(",")' \
+        --by=process) == './split,./tasks orphans' ]]
     assert_split comm:split
     between 90 "$(milliseconds first comm:tasks)" 110
 }

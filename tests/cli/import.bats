@@ -62,7 +62,7 @@ whole_share() {
     perf_record -e cpu-clock:u --call-graph dwarf -o old.data ./stacks thread 0.05
     perf_record -e cpu-clock:u --call-graph dwarf ./stacks chain 0.1
     for view in --symbols --details --callgraph --tree '--tree --invert' '--symbols --by=thread' \
-        '--tree --inline' '--symbols --time=0-1h' --assembly --format={csv,svg,jsonl}; do
+        '--tree --inline' '--symbols --time=0-1h' --assembly '--symbols --format=csv' --format={svg,jsonl}; do
         # shellcheck disable=SC2086
         contains "$(oprep $view perf.data)" leaf
     done

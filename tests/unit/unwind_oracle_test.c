@@ -144,10 +144,12 @@ static struct verdict step_through(struct tracee *tracee, bool from_entry)
 /* The loader's entry, lazy binding, constructors, destructors and the stubs of the C runtime. */
 TEST(every_instruction_of_a_program_unwinds_to_its_true_callers)
 {
-    clearenv();
+    char **kept = environ;
+    environ = (char *[]){NULL};
     struct tracee *tracee = unwind_host_machine() == EM_X86_64
                                 ? start_program((const char *[]){"/bin/true", NULL})
                                 : NULL;
+    environ = kept;
     if (!tracee) {
         skip();
         return;
