@@ -173,7 +173,7 @@ int owner_find_link(const struct owner *owner, const char *link)
 int owner_find_below(const struct owner *owner, int folder, const char *path)
 {
     AUTO_FREE char *names = xstrdup(path);
-    AUTO(disguise_end) struct disguise disguise = disguise_as(owner);
+    AUTO(disguise_end) struct disguise disguise __attribute__((unused)) = disguise_as(owner);
     dev_t device = 0;
     int fd = fcntl(folder, F_DUPFD_CLOEXEC, 0);
     for (char *rest = names, *name; fd >= 0 && (name = strsep(&rest, "/"));) {
