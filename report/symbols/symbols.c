@@ -161,12 +161,14 @@ static bool find_extent(struct symbols *symbols, uint32_t image, uint64_t offset
 static void name_function(struct symbols *symbols, struct function *function, const char *symbol)
 {
     const struct image *image = symbols_image(symbols, function->image);
-    AUTO_FREE char *made = NULL;
+    AUTO_FREE char *name = NULL;
     if (function->kind == FUNCTION_EXTENT)
-        made = xasprintf("%s+0x%" PRIx64, image->name, function->vaddr);
+        name = xasprintf("%s+0x%" PRIx64, image->name, function->vaddr);
     else if (function->kind == FUNCTION_UNKNOWN)
-        made = xasprintf("%s+[unknown]", image->name);
-    function->name = function->mangled = intern_keep(&symbols->strings, made ?: symbol);
+        name = xasprintf("%s+[unknown]", image->name);
+    else
+        name = xstrdup(symbol);
+    function->name = function->mangled = intern_keep(&symbols->strings, name);
     if (function->kind == FUNCTION_NAMED && image->record.kind != IMAGE_NAMES)
         function->name = symbols_demangle(symbols, symbol);
 }
