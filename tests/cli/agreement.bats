@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # oprec and perf sample the same run of a real program, each with its own timer.
+# shellcheck disable=SC2016 # awk has its own dollars
 load common
 
 setup() {
@@ -7,14 +8,19 @@ setup() {
     need_perf
 }
 
-# perf_shares KEY, our_shares JQ-KEY [VIEW]: lines of NAME and SAMPLES.
-perf_shares() {
-    perf report --stdio -q -F "sample,comm,$1" -t $'\t' --no-demangle 2>/dev/null |
-        awk -F' *\t' -v name="$NAME" '$2 == name { sub(/^\[.\] /, "", $3); sub(/ +$/, "", $3)
-            print $3 "\t" $1 + 0 }' | sort -t $'\t' -k2,2nr
+# perf_rows, our_rows: lines of IMAGE, SYMBOL and SAMPLES.
+perf_rows() {
+    perf report --stdio -q -F sample,comm,dso,sym -t $'\t' --no-demangle 2>/dev/null |
+        awk -F' *\t' -v name="$NAME" '$2 == name { sub(/^\[.\] /, "", $4); sub(/ +$|@@.*/, "", $4)
+            print $3 "\t" $4 "\t" $1 + 0 }'
 }
 
-our_shares() { json ".rows[] | [$1, .samples[0]] | @tsv" -D none "${@:2}"; }
+our_rows() { json '.rows[] | [(.image | sub(".*/"; "")), .symbol, .samples[0]] | @tsv' -D none --symbols; }
+
+# sum_by AWK-KEY: lines of NAME and SAMPLES, the largest first.
+sum_by() {
+    awk -F'\t' "{ sum[$1] += \$3 } END { for (key in sum) print key \"\\t\" sum[key] }" | sort -t $'\t' -k2,2nr
+}
 
 # within_error THEIRS OURS LEAST: perf's ten largest named rows differ from ours by under 4.5 standard
 # errors, and there are at least so many.
@@ -35,10 +41,12 @@ within_error() {
 agrees() {
     NAME=$(basename "$1")
     perf_record -e cpu-clock:u -F 4999 oprec -q -e cpu-clock:u "$@" >/dev/null
-    within_error <(perf_shares dso) <(our_shares '(.image | sub(".*/"; ""))') 2
-    # The C library's memmove and memcpy are one function, which may go by either name.
-    within_error <(perf_shares sym | sed s/memmove/memcpy/) \
-        <(our_shares .symbol --symbols | sed s/memmove/memcpy/) 10
+    perf_rows >theirs
+    our_rows >ours
+    within_error <(sum_by '$1' <theirs) <(sum_by '$1' <ours) 2
+    # Most functions of the C library have several names, so it counts as one.
+    local symbol='$1 ~ /^libc[.-]/ ? $1 : $2'
+    within_error <(sum_by "$symbol" <theirs) <(sum_by "$symbol" <ours) 10
 }
 
 @test "python's images and symbols have perf's shares" {

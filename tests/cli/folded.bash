@@ -15,3 +15,11 @@ matching() {
 # expect PERCENT REGEX, never REGEX
 expect() { matching "$1" 100 "$2"; }
 never() { matching 0 0 "$1"; }
+
+# whenever PART WHOLE: some samples match PART, and all of those match WHOLE. For code whose share
+# of the time depends on the CPU, such as the two sides of a system call.
+whenever() {
+    PART=$1 WHOLE=$2 awk '{ n = $NF; sub(/ [0-9]+$/, "") } $0 !~ ENVIRON["PART"] { next }
+        { found += n } $0 !~ ENVIRON["WHOLE"] { print "wrong:", $0; wrong++ }
+        END { print found + 0, "samples match"; exit wrong || found < 5 }' "${FOLDED:-folded}"
+}

@@ -94,7 +94,7 @@ whole_share() {
     perf_record -e cpu-clock --call-graph dwarf -o - sh -c './stacks clock 0.1; ./stacks syscall 0.1' |
         oprep --format=folded - >folded
     expect 15 ';main;clock_loop;[^;]*clock_gettime[^;]*;[^;]*clock_gettime'
-    grep -q '^0* T _text$' /proc/kallsyms || expect 15 ';main;system_calls;.*sys_clock_gettime'
+    grep -q '^0* T _text$' /proc/kallsyms || expect 2 ';main;system_calls;.*sys_clock_gettime'
 }
 
 @test "a compressed perf.data is read" {

@@ -210,7 +210,8 @@ load recorder
     oprec -e cpu-clock --off-cpu ./tasks sleeper
     doze=$(json '.rows[] | select(.symbol == "doze") | .total_weight[1] / 1e6' --callgraph)
     between 855 "$doze" 945
-    between 285 "$(json '.events[0].weight / 1e6')" 315
+    busy=$(json '[.rows[] | select(.symbol | IN("first", "second", "third")).total_weight[0]] | add / 1e6' --callgraph)
+    between 285 "$busy" 315
     [[ $(json '.events[1] | .name + " " + .unit') == "off-cpu ns" ]]
 }
 

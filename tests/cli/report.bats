@@ -43,7 +43,9 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     grep -Eq '^samples +% +symbol name$' table
     tail -n 2 table | tr -s ' \n' ' ' | grep -Eq '^[0-9]+ 6[0-9]\.[0-9]{4} solve [0-9]+ 3[0-9]\.[0-9]{4} parse $'
     oprep -l -g -w -a -i solve | grep -Eq '^vma +samples +cum. samples +% +cum. % +linenr info +symbol name$'
-    oprep -c -i main | tail -n 6 | awk '{ print $NF }' | paste -sd' ' | grep -q 'main solve parse print \[self\]'
+    # A stray sample may add a callee, such as pthread_create.
+    [[ $(oprep -c -i main | awk '$NF ~ /^(main|solve|parse|print|\[self\])$/ { print $NF }' | paste -sd' ') == \
+        'main solve parse print [self]' ]]
 }
 
 @test "thread names stay text in every format" {

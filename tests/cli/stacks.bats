@@ -149,8 +149,8 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
 
 @test "the loader's lazy binding has its callers" {
     workload stacks -Wl,-z,lazy
-    LD_BIND_NOT=1 record syscall
-    expect 30 "$TO_MAIN;system_calls;(_dl_runtime_resolve|ld)"
+    LD_BIND_NOT=1 record plt
+    expect 80 "$TO_MAIN;library_calls;(_dl_runtime_resolve|ld)"
     matching 0 1 '\[truncated\]'
 }
 
@@ -171,9 +171,9 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
 @test "kernel frames sit on top of the user's" {
     need_sampling kernel
     workload stacks
-    oprec -g -e cpu-clock ./stacks syscall 0.2
+    oprec -g -e cpu-clock -F 1999 ./stacks syscall 0.2
     oprep --format=folded >folded
-    expect 40 "$TO_MAIN;system_calls;.*clock_gettime.*;[^;]*sys_clock_gettime"
+    whenever sys_clock_gettime "$TO_MAIN;system_calls;.*clock_gettime.*;[^;]*sys_clock_gettime"
 }
 
 @test "a thread that starts another is unwound from inside clone" {
