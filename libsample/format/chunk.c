@@ -17,7 +17,7 @@ enum {
     FILE_HEADER_SIZE = 16,
     CHUNK_HEADER_SIZE = 20,
     MARK_SIZE = 4,
-    LEVEL = 4,
+    LEVEL = 5,
     LEAD_BYTE = 0x89
 };
 
@@ -43,8 +43,7 @@ struct packer *packer_new(void)
 {
     struct packer *packer = xcalloc(1, sizeof *packer);
     packer->zlib.zalloc = zlib_alloc;
-    /* Columns are much noise, where short matches cost more than they save. */
-    int status = deflateInit2(&packer->zlib, LEVEL, Z_DEFLATED, MAX_WBITS, 8, Z_FILTERED);
+    int status = deflateInit(&packer->zlib, LEVEL);
     assert(status == Z_OK);
     (void)status;
     return packer;
@@ -74,10 +73,10 @@ void packer_pack(struct packer *packer, const struct buffer *body, const seam_ve
     size_t done = 0;
     vec_each (seam, seams) {
         compress_piece(packer, body->at + done, seam->offset - done,
-                       seam->ends_noise ? Z_RLE : Z_FILTERED, Z_BLOCK);
+                       seam->ends_noise ? Z_RLE : Z_DEFAULT_STRATEGY, Z_BLOCK);
         done = seam->offset;
     }
-    compress_piece(packer, body->at + done, body->len - done, Z_FILTERED, Z_FINISH);
+    compress_piece(packer, body->at + done, body->len - done, Z_DEFAULT_STRATEGY, Z_FINISH);
     deflateReset(&packer->zlib);
     vec_extend(packed, body->len / LIMIT_EXPANSION + 1);
 

@@ -3,6 +3,7 @@ libsample_a_SOURCES += \
 	%D%/chunk.c %D%/chunk.h \
 	%D%/coder.h \
 	%D%/dump.c %D%/dump.h \
+	%D%/planes.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/record.h \
 	%D%/schema.c %D%/schema.h \

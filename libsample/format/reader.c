@@ -3,6 +3,7 @@
 #include "libsample/base/cursor.h"
 #include "libsample/format/chunk.h"
 #include "libsample/format/coder.h"
+#include "libsample/format/planes.h"
 
 #include <errno.h>
 
@@ -12,6 +13,12 @@
 struct preamble {
     uint64_t run, part, sequence;
     uint32_t rows[RECORD_TYPES];
+};
+
+struct column {
+    bool present;
+    struct cursor bytes;
+    struct planes codes; /* in `bytes`, unless the field is a string or bytes */
 };
 
 struct reader {
@@ -122,46 +129,60 @@ static bool place_chunk(struct reader *reader, const struct preamble *preamble)
     return true;
 }
 
-static void read_text(const struct field *field, struct cursor *column, bool absent,
-                      struct record *record)
+static bool read_text(const struct field *field, struct column *column, struct record *record)
 {
-    size_t before = column->left;
+    struct cursor *in = &column->bytes;
+    size_t before = in->left;
     if (field->coding == CODING_STRING) {
-        *(const char **)field_in(field, record) = absent ? "" : cursor_string(column);
-        if (before - column->left > LIMIT_STRING + 1)
-            cursor_fail(column);
-        return;
+        *(const char **)field_in(field, record) = column->present ? cursor_string(in) : "";
+        return !in->failed && before - in->left <= LIMIT_STRING + 1;
     }
-    uint64_t size = absent ? 0 : cursor_varint(column);
-    *(struct bytes *)field_in(field, record) = (struct bytes){cursor_take(column, size), size};
-    if (size > LIMIT_BYTES)
-        cursor_fail(column);
+    uint64_t size = column->present ? cursor_varint(in) : 0;
+    *(struct bytes *)field_in(field, record) = (struct bytes){cursor_take(in, size), size};
+    return !in->failed && size <= LIMIT_BYTES;
 }
 
-/* Fills the record from the first `present` columns. Returns the field that is wrong, or NULL. */
-static const struct field *read_record(struct reader *reader, struct cursor *columns,
-                                       size_t present, struct record *record)
+/* Returns the field that is wrong, or NULL. */
+static const struct field *read_record(struct reader *reader, struct column *columns,
+                                       struct record *record)
 {
     const struct field *field = schemas[record->type].fields;
     for (size_t i = 0; field->name; i++, field++) {
         if (field->coding >= CODING_STRING) {
-            read_text(field, &columns[i], i >= present, record);
-        } else {
-            uint64_t code = i < present ? cursor_varint(&columns[i]) : 0;
-            uint64_t value = coder_decode(&reader->coder, field, i, code);
-            bool none = !code && (field->coding == CODING_OPTIONAL || field->coding == CODING_BACK);
-            if (field->table && !none) {
-                if (value >= reader->next.rows[field->table])
-                    return field;
-                value += value >= reader->extra_row[field->table];
-            }
-            field_set(field, record, value);
+            if (!read_text(field, &columns[i], record))
+                return field;
+            continue;
         }
-        if (columns[i].failed)
-            return field;
+        uint64_t code = columns[i].present ? planes_take(&columns[i].codes) : 0;
+        uint64_t value = coder_decode(&reader->coder, field, i, code);
+        bool none = !code && (field->coding == CODING_OPTIONAL || field->coding == CODING_BACK);
+        if (field->table && !none) {
+            if (value >= reader->next.rows[field->table])
+                return field;
+            value += value >= reader->extra_row[field->table];
+        }
+        field_set(field, record, value);
     }
     coder_next(&reader->coder);
     return NULL;
+}
+
+static bool refuse_field(const struct schema *schema, const struct field *field,
+                         struct error *error)
+{
+    return error_set(error, EINVAL,
+                     "the %s of a %s record is undefined, cut or past its size limit" NOT_OURS,
+                     field->name, schema->name);
+}
+
+static bool open_columns(const struct schema *schema, struct column *columns, uint64_t count,
+                         struct error *error)
+{
+    for (const struct field *field = schema->fields; field->name; field++, columns++)
+        if (columns->present && field->coding < CODING_STRING &&
+            !planes_open(&columns->codes, columns->bytes, count))
+            return refuse_field(schema, field, error);
+    return true;
 }
 
 static bool add_row(struct reader *reader, struct record *record, struct error *error)
@@ -188,28 +209,27 @@ static bool read_block(struct reader *reader, const struct preamble *preamble, s
     uint64_t type = cursor_varint(body);
     uint64_t count = cursor_varint(body);
     uint64_t present = cursor_varint(body);
-    struct cursor columns[FIELDS_MAX] = {0};
+    struct column columns[FIELDS_MAX] = {0};
     for (uint64_t i = 0; i < present && !body->failed; i++) {
         struct cursor column = cursor_slice(body, cursor_varint(body));
         if (i < FIELDS_MAX)
-            columns[i] = column;
+            columns[i] = (struct column){true, column};
     }
     bool starts_part = first && !preamble->sequence;
-    if (body->failed || count > columns[0].left || starts_part != (type == RECORD_RUN) ||
+    if (body->failed || count > columns[0].bytes.left || starts_part != (type == RECORD_RUN) ||
         (starts_part && count != 1))
         return error_set(error, EINVAL, "a chunk's blocks are malformed" NOT_OURS);
     if (!type || type >= RECORD_TYPES)
         return true;
 
+    if (!open_columns(&schemas[type], columns, count, error))
+        return false;
     coder_start(&reader->coder, type, preamble->rows);
     struct record record = {type};
     while (count--) {
-        const struct field *wrong = read_record(reader, columns, present, &record);
+        const struct field *wrong = read_record(reader, columns, &record);
         if (wrong)
-            return error_set(
-                error, EINVAL,
-                "the %s of a %s record is undefined, cut or past its size limit" NOT_OURS,
-                wrong->name, schemas[type].name);
+            return refuse_field(&schemas[type], wrong, error);
         if (schemas[type].most_rows && !add_row(reader, &record, error))
             return false;
         reader->sink->put(reader->sink, &record);

@@ -3,17 +3,18 @@
 #include "libsample/base/file.h"
 #include "libsample/format/chunk.h"
 #include "libsample/format/coder.h"
+#include "libsample/format/planes.h"
 
 #include <errno.h>
 
 enum {
     CHUNK_TARGET = 1 << 20,
-    OWN_CODE_TABLE = 200, /* a column this long repays a Huffman table of its own */
+    OWN_CODE_TABLE = 200, /* a plane this long repays a Huffman table of its own */
 };
 
 struct block {
     struct coder coder;
-    struct buffer columns[FIELDS_MAX];
+    struct buffer columns[FIELDS_MAX][PLANES]; /* strings and bytes have one plane */
     uint64_t count;
 };
 
@@ -52,6 +53,24 @@ static bool is_noise(enum record_type type, size_t column)
     return coding < CODING_STRING && !(type == RECORD_STACK && coding == CODING_RISING);
 }
 
+static void add_column(struct writer *writer, struct buffer planes[PLANES], bool noise)
+{
+    struct buffer *body = &writer->body;
+    size_t size = 0;
+    for (size_t i = 0; i < PLANES; i++)
+        size += planes[i].len;
+    buffer_add_varint(body, size);
+    for (struct buffer *plane = planes; plane < planes + PLANES; plane++) {
+        bool apart = plane->len >= OWN_CODE_TABLE;
+        if (apart && body->len - (writer->seams.len ? vec_last(&writer->seams)->offset : 0) > 16)
+            vec_push(&writer->seams, (struct seam){body->len});
+        buffer_add(body, plane->at, plane->len);
+        if (apart)
+            vec_push(&writer->seams, (struct seam){body->len, noise});
+        plane->len = 0;
+    }
+}
+
 static void add_block(struct writer *writer, enum record_type type)
 {
     struct block *block = &writer->blocks[type];
@@ -62,17 +81,8 @@ static void add_block(struct writer *writer, enum record_type type)
     buffer_add_varint(body, type);
     buffer_add_varint(body, block->count);
     buffer_add_varint(body, columns);
-    for (struct buffer *column = block->columns; columns--; column++) {
-        buffer_add_varint(body, column->len);
-        bool apart = column->len >= OWN_CODE_TABLE;
-        if (apart && body->len - (writer->seams.len ? vec_last(&writer->seams)->offset : 0) > 16)
-            vec_push(&writer->seams, (struct seam){body->len});
-        buffer_add(body, column->at, column->len);
-        if (apart)
-            vec_push(&writer->seams,
-                     (struct seam){body->len, is_noise(type, column - block->columns)});
-        column->len = 0;
-    }
+    for (size_t i = 0; i < columns; i++)
+        add_column(writer, block->columns[i], is_noise(type, i));
     if (schemas[type].most_rows)
         writer->rows_before[type] += block->count;
     block->count = 0;
@@ -109,6 +119,22 @@ static void add_string(struct buffer *column, const char *text)
     vec_push(column, 0);
 }
 
+/* Returns how many bytes the field took. */
+static size_t add_text(struct buffer *column, const struct field *field,
+                       const struct record *record)
+{
+    size_t before = column->len;
+    if (field->coding == CODING_STRING) {
+        add_string(column, *(const char **)field_in(field, record));
+    } else {
+        const struct bytes *bytes = field_in(field, record);
+        size_t size = bytes->len < LIMIT_BYTES ? bytes->len : LIMIT_BYTES;
+        buffer_add_varint(column, size);
+        buffer_add(column, bytes->at, size);
+    }
+    return column->len - before;
+}
+
 static void put(struct sink *sink, const struct record *record)
 {
     struct writer *writer = CONTAINER_OF(sink, struct writer, sink);
@@ -125,20 +151,11 @@ static void put(struct sink *sink, const struct record *record)
 
     const struct field *field = schemas[record->type].fields;
     for (size_t i = 0; field->name; i++, field++) {
-        struct buffer *column = &block->columns[i];
-        size_t before = column->len;
-        if (field->coding == CODING_STRING) {
-            add_string(column, *(const char **)field_in(field, record));
-        } else if (field->coding == CODING_BYTES) {
-            const struct bytes *bytes = field_in(field, record);
-            size_t size = bytes->len < LIMIT_BYTES ? bytes->len : LIMIT_BYTES;
-            buffer_add_varint(column, size);
-            buffer_add(column, bytes->at, size);
-        } else {
-            buffer_add_varint(column,
-                              coder_encode(&block->coder, field, i, field_get(field, record)));
-        }
-        writer->held += column->len - before;
+        if (field->coding >= CODING_STRING)
+            writer->held += add_text(block->columns[i], field, record);
+        else
+            writer->held += planes_add(
+                block->columns[i], coder_encode(&block->coder, field, i, field_get(field, record)));
     }
     coder_next(&block->coder);
     if (writer->held >= CHUNK_TARGET)
@@ -178,7 +195,8 @@ void writer_free(struct writer *writer)
     for (int type = 0; type < RECORD_TYPES; type++) {
         vec_free(&writer->blocks[type].coder.lanes);
         for (int i = 0; i < FIELDS_MAX; i++)
-            buffer_free(&writer->blocks[type].columns[i]);
+            for (int plane = 0; plane < PLANES; plane++)
+                buffer_free(&writer->blocks[type].columns[i][plane]);
     }
     packer_free(writer->packer);
     buffer_free(&writer->body);

@@ -1,6 +1,7 @@
 /* The file format: random records come back as they went in, and damage costs only its chunks. */
 #include "libsample/base/file.h"
 #include "libsample/format/dump.h"
+#include "libsample/format/planes.h"
 #include "libsample/format/reader.h"
 #include "libsample/format/writer.h"
 #include "tests/unit/checker.h"
@@ -157,6 +158,22 @@ TEST(a_chunk_that_is_dropped_or_doubled_is_noticed)
     }
 }
 
+TEST(planes_are_as_the_manual_shows_and_must_hold_every_code)
+{
+    const uint8_t column[] = {0x01, 0xac, 0x05, 0x02};
+    struct planes planes;
+    assert_true(planes_open(&planes, cursor_over(column, sizeof column), 3));
+    assert_int_equal(planes_take(&planes), 1);
+    assert_int_equal(planes_take(&planes), 300);
+    assert_int_equal(planes_take(&planes), 5);
+    for (size_t size = 0; size < sizeof column; size++)
+        assert_false(planes_open(&planes, cursor_over(column, size), 3));
+
+    uint8_t overlong[PLANES + 1] = {0};
+    memset(overlong, 0x80, PLANES);
+    assert_false(planes_open(&planes, cursor_over(overlong, sizeof overlong), 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_cut_at_any_byte_keeps_the_chunks_before_it),
         cmocka_unit_test(a_flipped_bit_costs_its_chunk_and_no_other),
         cmocka_unit_test(a_chunk_that_is_dropped_or_doubled_is_noticed),
+        cmocka_unit_test(planes_are_as_the_manual_shows_and_must_hold_every_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
