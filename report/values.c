@@ -92,23 +92,26 @@ bool value_demangle(struct request *request, const char *text, struct error *err
 
 static bool fits(const char *pattern, const char *text)
 {
-    return fnmatch(pattern, text, FNM_CASEFOLD) == 0;
+    return fnmatch(pattern, text, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
 }
 
-static bool refuse_retired_formats(const char *text, struct error *error)
+static bool refuse_missing_formats(const char *text, struct error *error)
 {
     if (fits("xml", text) || fits("*.xml", text))
         return error_set(error, EINVAL, "there is no XML output; use --format=json");
     if (fits("gprof", text) || fits("gmon", text) || fits("gmon.out", basename(text)))
         return error_set(error, EINVAL,
                          "there is no gprof output; use --callgraph, or --format=pprof");
+    if (fits("?(*.)@(png|jpg|jpeg|gif|pdf)", text))
+        return error_set(error, EINVAL,
+                         "pictures are SVG or HTML only; use -o profile.svg or -o profile.html");
     return true;
 }
 
 bool value_format(struct request *request, const char *text, struct error *error)
 {
     int format;
-    if (!refuse_retired_formats(text, error) || !parse_choice(text, format_names, &format, error))
+    if (!refuse_missing_formats(text, error) || !parse_choice(text, format_names, &format, error))
         return false;
     request->format = format;
     return true;
@@ -129,7 +132,11 @@ bool value_format_of_output(struct request *request, struct error *error)
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (fits(endings[i].pattern, request->output))
             request->format = endings[i].format;
-    return refuse_retired_formats(request->output, error);
+    if (request->format != FORMAT_PPROF && fits("*.@(gz|bz2|xz|zst|zip)", request->output))
+        return error_set(error, EINVAL,
+                         "only pprof output is compressed; use -o profile.pb.gz, or pipe another "
+                         "format through a compressor");
+    return refuse_missing_formats(request->output, error);
 }
 
 static bool parse_percent(const char *text, double most, double *percent, struct error *error)

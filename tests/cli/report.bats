@@ -122,7 +122,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
 @test "bad usage has status 2 and a remedy, and costs no file" {
     for case in --xml:json --format=gprof:pprof '--tree --lines:one at a time' --by=x:thread \
         -t200:percentage '--focus=(:regular' --nope:--help '-o oprec.data:overwritten' \
-        --fail-above=1:--diff '{ }:pairs'; do
+        --fail-above=1:--diff '{ }:pairs' '-o flame.PNG:svg' --format=pdf:svg '-o a.json.gz:compressor'; do
         read -ra words <<<"${case%:*}"
         run -2 oprep "${words[@]}"
         contains "$output" "${case##*:}"
