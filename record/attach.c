@@ -117,13 +117,15 @@ void attach_adopt(struct converter *converter, struct target *target, task_vec *
         if (map_intern(&adopted, pids.at[i], i) == i)
             hidden += !procfs_adopt(converter->stream, pids.at[i], &target->seen);
     vec_free(&pids);
-    if (hidden)
-        converter_cue(converter,
-                      (struct cue){CUE_WARNING,
-                                   .warning = xasprintf(
-                                       "the memory maps of %d processes may not be read, so their "
-                                       "code has no names. Record as root, or with CAP_SYS_PTRACE",
-                                       hidden)});
+    if (!hidden)
+        return;
+    char *warning = xasprintf(
+        "%d running process%s may not be inspected, which leaves code there without names. %s",
+        hidden, hidden == 1 ? "" : "es",
+        geteuid() ? "Record as root, or with CAP_SYS_PTRACE"
+                  : "Even root needs CAP_SYS_PTRACE, and is held back by namespaces and security "
+                    "modules");
+    converter_cue(converter, (struct cue){CUE_WARNING, .warning = warning});
 }
 
 static bool reopen(struct samplers *samplers, struct target *target, struct cpu cpu,

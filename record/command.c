@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 static _Noreturn void run_when_released(int channel, char *const *argv, bool stdout_to_stderr)
@@ -50,6 +51,9 @@ static bool explain(const char *name, int failure, struct error *error)
 {
     bool has_slash = strchr(name, '/');
     bool is_here = access(name, F_OK) == 0;
+    struct stat file;
+    if (failure == EACCES && has_slash && stat(name, &file) == 0 && S_ISDIR(file.st_mode))
+        return error_set(error, STATUS_NOT_RUNNABLE, "%s is a folder; name a program", name);
     if (failure == EACCES)
         return error_set(error, STATUS_NOT_RUNNABLE,
                          "%s: permission denied; it must be a file that you may execute (chmod +x)",

@@ -321,6 +321,8 @@ static bool read_options(struct parser *parser, poptContext context, struct erro
         if (text && !parse_value(parser, id, text, error))
             return error_prefix(error, "--%s", name_of(id));
     }
+    if (id < -1 && strstr(poptBadOption(context, 0), "--call-graph"))
+        return error_set(error, EINVAL, "--call-graph is perf's option; use -g, with no value");
     if (id < -1)
         return error_set(error, EINVAL, "%s: %s; see oprec --help", poptBadOption(context, 0),
                          poptStrerror(id));

@@ -64,6 +64,7 @@ untouched() {
 --repeat=0|--repeat
 --stack-size=1M|64 to 64K
 --unwind=dwarf|cfi
+--call-graph dwarf|use -g
 -m 1|4K to 1G
 --cpu=60000|does not exist
 --cpu=3-1|--cpu

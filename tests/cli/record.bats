@@ -86,6 +86,8 @@ load recorder
     run -0 env -u PATH "$BUILD/oprec" true
     run -126 oprec ./plain/split
     contains "$output" "chmod +x"
+    run -126 oprec ./plain
+    contains "$output" "is a folder"
     run -127 oprec tasks-that-do-not-exist
     run -127 env PATH=/nowhere "$BUILD/oprec" script
     contains "$output" "write ./script"
