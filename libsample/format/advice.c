@@ -63,9 +63,9 @@ static const char *const cut_advice[CUT_KINDS] = {
                   "or use --unwind=cfi",
     [CUT_SHED] =
         "were dropped because oprec fell behind. Record with a lower -F or a smaller --stack-size",
-    [CUT_NO_STACK] =
-        "came without a user stack, as while a program starts or exits, or runs under another ABI. "
-        "If they are many, try --unwind=fp",
+    [CUT_NO_STACK] = "came without a user stack, as while a program starts or exits, has yet to "
+                     "touch the end of a large frame, or runs under another ABI. "
+                     "If they are many, try --unwind=fp",
     [CUT_NO_IMAGE] = "pass through a binary that could not be read. Keep it in place and readable "
                      "while recording",
     [CUT_FRAME_POINTER] = "pass through code without frame pointers. Record with --unwind=cfi, or "
