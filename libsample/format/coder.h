@@ -6,6 +6,9 @@
 #include "libsample/base/vec.h"
 #include "libsample/format/schema.h"
 
+/* For code that a constant record type should reduce to that type's own. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 enum {
     LANES = 1024
 };
@@ -66,7 +69,7 @@ static inline void lane_note_gap(struct lane *lane, uint64_t gap)
     lane->gaps[0] = gap;
 }
 
-static inline void coder_steer(struct coder *coder, const struct field *field, uint64_t code)
+static ALWAYS_INLINE void coder_steer(struct coder *coder, const struct field *field, uint64_t code)
 {
     if (!field->lane)
         return;
@@ -75,8 +78,8 @@ static inline void coder_steer(struct coder *coder, const struct field *field, u
         vec_extend(&coder->lanes, coder->lane + 1);
 }
 
-static inline uint64_t coder_encode(struct coder *coder, const struct field *field, size_t column,
-                                    uint64_t value)
+static ALWAYS_INLINE uint64_t coder_encode(struct coder *coder, const struct field *field,
+                                           size_t column, uint64_t value)
 {
     struct lane *lane = &coder->lanes.at[coder->lane];
     uint64_t code = value;
@@ -109,8 +112,8 @@ static inline uint64_t coder_encode(struct coder *coder, const struct field *fie
     return code;
 }
 
-static inline uint64_t coder_decode(struct coder *coder, const struct field *field, size_t column,
-                                    uint64_t code)
+static ALWAYS_INLINE uint64_t coder_decode(struct coder *coder, const struct field *field,
+                                           size_t column, uint64_t code)
 {
     struct lane *lane = &coder->lanes.at[coder->lane];
     uint64_t value = code;

@@ -6,7 +6,7 @@ libsample_a_SOURCES += \
 	%D%/planes.h \
 	%D%/reader.c %D%/reader.h \
 	%D%/record.h \
-	%D%/schema.c %D%/schema.h \
+	%D%/schema.h \
 	%D%/writer.c %D%/writer.h
 unit_tests += tests/unit/format_test
 dist_man_MANS += man/oprec.data.5

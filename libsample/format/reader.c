@@ -143,11 +143,14 @@ static bool read_text(const struct field *field, struct column *column, struct r
 }
 
 /* Returns the field that is wrong, or NULL. */
-static const struct field *read_record(struct reader *reader, struct column *columns,
-                                       struct record *record)
+static ALWAYS_INLINE const struct field *read_record(struct reader *reader, struct column *columns,
+                                                     enum record_type type, struct record *record)
 {
-    const struct field *field = schemas[record->type].fields;
-    for (size_t i = 0; field->name; i++, field++) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < FIELDS_MAX; i++) {
+        const struct field *field = &schemas[type].fields[i];
+        if (!field->name)
+            break;
         if (field->coding >= CODING_STRING) {
             if (!read_text(field, &columns[i], record))
                 return field;
@@ -227,7 +230,9 @@ static bool read_block(struct reader *reader, const struct preamble *preamble, s
     coder_start(&reader->coder, type, preamble->rows);
     struct record record = {type};
     while (count--) {
-        const struct field *wrong = read_record(reader, columns, &record);
+        const struct field *wrong = type == RECORD_SAMPLE
+                                        ? read_record(reader, columns, RECORD_SAMPLE, &record)
+                                        : read_record(reader, columns, type, &record);
         if (wrong)
             return refuse_field(&schemas[type], wrong, error);
         if (schemas[type].most_rows && !add_row(reader, &record, error))

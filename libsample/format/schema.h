@@ -40,7 +40,103 @@ struct schema {
     struct field fields[FIELDS_MAX + 1];
 };
 
-extern const struct schema schemas[RECORD_TYPES];
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are member names. */
+#define FIELD(type, member, how, ...)                                                              \
+    {                                                                                              \
+#member, offsetof(struct record, type.member), sizeof((struct record *)0)->type.member,    \
+            CODING_##how, __VA_ARGS__                                                              \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Released files depend on this table: add types and trailing fields, and change nothing else.
+ * It is in the header so that the loops over a sample's fields compile to straight code. */
+// clang-format off
+static const struct schema schemas[RECORD_TYPES] = {
+    [RECORD_RUN] = {"run", 0, {
+        FIELD(run, id, NUMBER, .hex = true),
+        FIELD(run, part, NUMBER),
+        FIELD(run, started, NUMBER),
+        FIELD(run, from, NUMBER)}},
+    [RECORD_META] = {"meta", 0, {
+        FIELD(meta, key, STRING),
+        FIELD(meta, value, STRING)}},
+    [RECORD_LABEL] = {"label", 0, {
+        FIELD(label, key, STRING),
+        FIELD(label, value, STRING)}},
+    [RECORD_EVENT] = {"event", LIMIT_EVENTS, {
+        FIELD(event, name, STRING),
+        FIELD(event, requested, STRING),
+        FIELD(event, unit, STRING),
+        FIELD(event, flags, NUMBER, .hex = true),
+        FIELD(event, period, NUMBER),
+        FIELD(event, frequency, NUMBER),
+        FIELD(event, unit_mask, NUMBER, .hex = true)}},
+    [RECORD_IMAGE] = {"image", LIMIT_IMAGES, {
+        FIELD(image, kind, NUMBER),
+        FIELD(image, path, STRING),
+        FIELD(image, build_id, BYTES),
+        FIELD(image, size, NUMBER),
+        FIELD(image, checksum, NUMBER, .hex = true),
+        FIELD(image, base, NUMBER, .hex = true)}},
+    [RECORD_PROCESS] = {"process", LIMIT_TASKS, {
+        FIELD(process, pid, DELTA),
+        FIELD(process, image, OPTIONAL, RECORD_IMAGE),
+        FIELD(process, name, STRING)}},
+    [RECORD_THREAD] = {"thread", LIMIT_TASKS, {
+        FIELD(thread, process, DELTA, RECORD_PROCESS),
+        FIELD(thread, tid, DELTA),
+        FIELD(thread, name, STRING)}},
+    [RECORD_FRAME] = {"frame", LIMIT_FRAMES, {
+        FIELD(frame, image, NUMBER, RECORD_IMAGE, .lane = true),
+        FIELD(frame, offset, DELTA, .hex = true)}},
+    [RECORD_STACK] = {"stack", LIMIT_STACKS, {
+        FIELD(stack, parent, BACK, RECORD_STACK),
+        FIELD(stack, frame, RISING, RECORD_FRAME)}},
+    [RECORD_COMMAND] = {"command", 0, {
+        FIELD(command, process, DELTA, RECORD_PROCESS),
+        FIELD(command, line, STRING)}},
+    [RECORD_RENAME] = {"rename", 0, {
+        FIELD(rename, thread, DELTA, RECORD_THREAD),
+        FIELD(rename, name, STRING)}},
+    [RECORD_SYMBOL] = {"symbol", 0, {
+        FIELD(symbol, image, NUMBER, RECORD_IMAGE, .lane = true),
+        FIELD(symbol, offset, DELTA, .hex = true),
+        FIELD(symbol, size, NUMBER),
+        FIELD(symbol, bias, DELTA, .hex = true),
+        FIELD(symbol, name, STRING)}},
+    [RECORD_LINE] = {"line", 0, {
+        FIELD(line, image, NUMBER, RECORD_IMAGE, .lane = true),
+        FIELD(line, offset, DELTA, .hex = true),
+        FIELD(line, size, NUMBER),
+        FIELD(line, depth, NUMBER),
+        FIELD(line, function, STRING),
+        FIELD(line, file, STRING),
+        FIELD(line, line, NUMBER)}},
+    [RECORD_CODE] = {"code", 0, {
+        FIELD(code, image, NUMBER, RECORD_IMAGE, .lane = true),
+        FIELD(code, offset, DELTA, .hex = true),
+        FIELD(code, bias, DELTA, .hex = true),
+        FIELD(code, machine, NUMBER),
+        FIELD(code, bytes, BYTES)}},
+    [RECORD_SAMPLE] = {"sample", 0, {
+        FIELD(sample, cpu, OPTIONAL, .lane = true),
+        FIELD(sample, event, NUMBER, RECORD_EVENT, .lane = true),
+        FIELD(sample, thread, DELTA, RECORD_THREAD),
+        FIELD(sample, time, TIME),
+        FIELD(sample, weight, DELTA),
+        FIELD(sample, stack, RISING, RECORD_STACK)}},
+    [RECORD_TALLY] = {"tally", 0, {
+        FIELD(tally, kind, NUMBER),
+        FIELD(tally, amount, NUMBER)}},
+    [RECORD_WARNING] = {"warning", 0, {
+        FIELD(warning, text, STRING)}},
+    [RECORD_END] = {"end", 0, {
+        FIELD(end, time, NUMBER),
+        FIELD(end, reason, NUMBER),
+        FIELD(end, status, NUMBER)}},
+};
+// clang-format on
+#undef FIELD
 
 static inline void *field_in(const struct field *field, const struct record *record)
 {

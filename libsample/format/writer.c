@@ -135,6 +135,26 @@ static size_t add_text(struct buffer *column, const struct field *field,
     return column->len - before;
 }
 
+static ALWAYS_INLINE void add_record(struct writer *writer, enum record_type type,
+                                     const struct record *record)
+{
+    struct block *block = &writer->blocks[type];
+    if (!block->count++)
+        coder_start(&block->coder, type, writer->rows_before);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < FIELDS_MAX; i++) {
+        const struct field *field = &schemas[type].fields[i];
+        if (!field->name)
+            break;
+        if (field->coding >= CODING_STRING)
+            writer->held += add_text(block->columns[i], field, record);
+        else
+            writer->held += planes_add(
+                block->columns[i], coder_encode(&block->coder, field, i, field_get(field, record)));
+    }
+    coder_next(&block->coder);
+}
+
 static void put(struct sink *sink, const struct record *record)
 {
     struct writer *writer = CONTAINER_OF(sink, struct writer, sink);
@@ -145,19 +165,10 @@ static void put(struct sink *sink, const struct record *record)
         writer->sequence = 0;
         memset(writer->rows_before, 0, sizeof writer->rows_before);
     }
-    struct block *block = &writer->blocks[record->type];
-    if (!block->count++)
-        coder_start(&block->coder, record->type, writer->rows_before);
-
-    const struct field *field = schemas[record->type].fields;
-    for (size_t i = 0; field->name; i++, field++) {
-        if (field->coding >= CODING_STRING)
-            writer->held += add_text(block->columns[i], field, record);
-        else
-            writer->held += planes_add(
-                block->columns[i], coder_encode(&block->coder, field, i, field_get(field, record)));
-    }
-    coder_next(&block->coder);
+    if (record->type == RECORD_SAMPLE)
+        add_record(writer, RECORD_SAMPLE, record);
+    else
+        add_record(writer, record->type, record);
     if (writer->held >= CHUNK_TARGET)
         write_chunk(writer);
 }

@@ -78,14 +78,10 @@ size_t ranges_above(struct ranges *ranges, uint64_t address)
         sort(ranges);
         link_outer(ranges);
     }
-    size_t low = 0, high = ranges->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->at[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    /* Free of branches on the address, half of which would be mispredicted. */
+    size_t low = 0;
+    for (size_t left = ranges->len; left; left /= 2)
+        low += (ranges->at[low + left / 2].start <= address) * (left - left / 2);
     return low;
 }
 

@@ -8,6 +8,7 @@
 struct stored {
     uint64_t bias;
     const char *name;
+    uint32_t function; /* that it stands for, if it has a name and was looked up; else NO_ID */
 };
 
 struct known_image {

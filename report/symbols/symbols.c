@@ -5,6 +5,9 @@
 
 const char *const demangle_modes[] = {"normal", "none", "smart", NULL};
 
+/* Known by its address, which saves fetching each name's first byte. */
+static const char no_name[] = "";
+
 struct symbols *symbols_new(const struct symbols_config *config)
 {
     struct symbols *symbols = xcalloc(1, sizeof *symbols);
@@ -102,10 +105,10 @@ void symbols_add_stored(struct symbols *symbols, uint32_t image, const struct re
     uint64_t place = symbol->offset ^ map_hash(symbol->size);
     uint32_t number = map_intern(&known->stored_by_place, place, known->stored.len);
     if (number == known->stored.len) {
-        vec_push(&known->stored, (struct stored){symbol->bias, ""});
+        vec_push(&known->stored, (struct stored){symbol->bias, no_name, NO_ID});
         ranges_add(&known->ranges, symbol->offset, symbol->size ?: 1, number);
     }
-    if (!*known->stored.at[number].name)
+    if (known->stored.at[number].name == no_name && *symbol->name)
         known->stored.at[number].name = intern_keep(&symbols->strings, symbol->name);
 }
 
@@ -113,6 +116,7 @@ void symbols_add_stored(struct symbols *symbols, uint32_t image, const struct re
 struct found {
     struct extent extent;
     uint64_t bias;
+    struct stored *named; /* set if the recording has the name */
 };
 
 static bool find_stored(struct known_image *known, uint64_t offset, struct found *found)
@@ -120,8 +124,10 @@ static bool find_stored(struct known_image *known, uint64_t offset, struct found
     const struct range *range = ranges_find(&known->ranges, offset);
     if (!range)
         return false;
-    const struct stored *stored = &known->stored.at[range->tag];
-    *found = (struct found){{range->start + stored->bias, range->size, stored->name}, stored->bias};
+    struct stored *stored = &known->stored.at[range->tag];
+    *found = (struct found){{range->start + stored->bias, range->size, stored->name},
+                            stored->bias,
+                            stored->name != no_name ? stored : NULL};
     return true;
 }
 
@@ -138,7 +144,7 @@ static bool find_extent(struct symbols *symbols, uint32_t image, uint64_t offset
 {
     struct known_image *known = symbols->images.at[image];
     bool stored = find_stored(known, offset, found);
-    if (stored && *found->extent.name)
+    if (found->named)
         return true;
 
     struct binary *binary = symbols_binary(symbols, image);
@@ -180,6 +186,8 @@ uint32_t symbols_find(struct symbols *symbols, uint32_t image, uint64_t offset)
     enum function_kind kind = FUNCTION_MARKER;
     if (!found.extent.name && !find_extent(symbols, image, offset, &found))
         kind = FUNCTION_UNKNOWN;
+    else if (found.named && found.named->function != NO_ID)
+        return found.named->function;
     else if (found.extent.size)
         kind = *found.extent.name ? FUNCTION_NAMED : FUNCTION_EXTENT;
     known->has_unnamed |= kind == FUNCTION_UNKNOWN || kind == FUNCTION_EXTENT;
@@ -197,6 +205,8 @@ uint32_t symbols_find(struct symbols *symbols, uint32_t image, uint64_t offset)
         name_function(symbols, function, extent->name);
         vec_push(&symbols->functions, function);
     }
+    if (found.named)
+        found.named->function = id;
     return id;
 }
 
