@@ -8,6 +8,7 @@
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 #define PUSH_FP "\x55"
 #define MOVE_FP "\x48\x89\xe5"
+#define ARM_PUSH_X16_X30 "\xf0\x7b\xbf\xa9"
 
 /* The bytes around an address; zeros if they cannot be read. */
 struct window {
@@ -117,10 +118,10 @@ static bool plt_row(const struct unwind_table *table, const struct window *windo
 {
     struct window first = read_window(table, offset - position);
     if (table->abi->machine == EM_AARCH64) {
-        /* The header starts with stp x16, x30, [sp, #-16]!, perhaps after a landing pad. */
-        bool has_header =
-            CODE_AT(&first, 0, "\xf0\x7b\xbf\xa9") || CODE_AT(&first, 4, "\xf0\x7b\xbf\xa9");
-        return !(has_header && position < 32) && frameless_row(table->abi, 0, row);
+        /* The 32-byte header starts with this push, perhaps after a landing pad. */
+        unsigned push = CODE_AT(&first, 0, ARM_PUSH_X16_X30) ? 0 : 4;
+        bool pushed = CODE_AT(&first, push, ARM_PUSH_X16_X30) && position > push && position < 32;
+        return frameless_row(table->abi, pushed ? 16 : 0, row);
     }
     bool has_header = CODE_AT(&first, 0, "\xff\x35") || CODE_AT(&first, 0, ENDBR64 "\x41\x53");
     int pushed = x86_plt_pushed(window, position, has_header);
