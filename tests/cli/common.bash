@@ -8,12 +8,33 @@ WORKLOADS=$TOP/tests/workloads
 PATH=$BUILD:$PATH
 unset DEBUGINFOD_URLS
 
+# Time that a hypervisor takes makes a workload's known costs untrue. It is counted in units of 10 ms.
+stolen() { awk '{ print $9; exit }' /proc/stat; }
+
+# disturbed_since STOLEN: whether 20 ms more have been taken; if so, says that we try again.
+disturbed_since() {
+    local taken=$(($(stolen) - $1))
+    ((taken >= 2)) && echo "# again, as the hypervisor took ${taken}0 ms: ${BATS_TEST_DESCRIPTION:-set-up}" >&3
+}
+
+# undisturbed COMMAND...: for setup_file, which is not repeated with a test. Gives up at the third try.
+undisturbed() {
+    local before
+    for _ in 1 2; do
+        before=$(stolen)
+        "$@" || return
+        disturbed_since "$before" || return 0
+    done
+    "$@"
+}
+
 # A file with its own setup or teardown calls these from it.
 common_setup() {
     WORK=$(mktemp -d /tmp/oprec-test.XXXXXX)
     chmod 1777 "$WORK"
     cd "$WORK" || return
     STARTED=()
+    STOLEN=$(stolen)
 }
 
 common_teardown() {
@@ -24,6 +45,9 @@ common_teardown() {
             kill -KILL "$pid" && wait "$pid"
         fi 2>/dev/null || true
     done
+    if [[ ! $BATS_TEST_COMPLETED ]] && ((${BATS_TEST_TRY_NUMBER:-3} < 3)) && disturbed_since "$STOLEN"; then
+        export BATS_TEST_RETRIES=2
+    fi
     cd / && rm -rf "$WORK"
 }
 

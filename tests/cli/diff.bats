@@ -8,11 +8,11 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     need_sampling
     workload costs
-    oprec -q -e cpu-clock:u -o old.data --repeat=5 ./costs 0.1 0.1 0.05
-    oprec -q -e cpu-clock:u -o same.data --repeat=5 ./costs 0.1 0.1 0.05
+    undisturbed oprec -q -e cpu-clock:u -o old.data --repeat=5 ./costs 0.1 0.1 0.05
+    undisturbed oprec -q -e cpu-clock:u -o same.data --repeat=5 ./costs 0.1 0.1 0.05
     mkdir next
     (cd next && workload costs -O1 -no-pie)
-    oprec -q -e cpu-clock:u -o new.data --repeat=5 -F 2999 next/costs 0.1 0.05 0.05
+    undisturbed oprec -q -e cpu-clock:u -o new.data --repeat=5 -F 2999 next/costs 0.1 0.05 0.05
 }
 
 setup() {

@@ -9,7 +9,7 @@ setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     need_sampling
     workload costs
-    oprec -q -g -F 3989 -e cpu-clock:u --label=team=a ./costs 0.1 0.2 0.02 "${NAMES[@]}"
+    undisturbed oprec -q -g -F 3989 -e cpu-clock:u --label=team=a ./costs 0.1 0.2 0.02 "${NAMES[@]}"
 }
 
 setup() {

@@ -10,14 +10,19 @@ static inline __attribute__((always_inline)) double cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Spins in the calling function itself. */
-static inline __attribute__((always_inline)) void burn(double seconds)
+/* Spins in the calling function itself, and returns for how long. A hypervisor's pause can pass for
+ * CPU time, but has no samples, so no turn counts for more than 5 ms. */
+static inline __attribute__((always_inline)) double burn(double seconds)
 {
-    double until = cpu_seconds() + seconds;
+    double spent = 0, now = cpu_seconds();
     do {
         for (volatile int i = 0; i < 200000; i++) {
         }
-    } while (cpu_seconds() < until);
+        double before = now;
+        now = cpu_seconds();
+        spent += now - before < 0.005 ? now - before : 0.005;
+    } while (spent < seconds);
+    return spent;
 }
 
 /* A function that the compiler may not inline, clone or merge with its twin. */

@@ -3,29 +3,25 @@
 
 #include <stdlib.h>
 
-DISTINCT void hot(double seconds)
+DISTINCT double hot(double seconds)
 {
-    burn(seconds);
+    return burn(seconds);
 }
 
-DISTINCT void cold(double seconds)
+DISTINCT double cold(double seconds)
 {
-    burn(seconds);
+    return burn(seconds);
 }
 
 int main(int argc, char **argv)
 {
-    double end = cpu_seconds() + (argc > 1 ? strtod(argv[1], NULL) : 0.4);
+    double seconds = argc > 1 ? strtod(argv[1], NULL) : 0.4;
     /* Short rounds give any stretch of the run the same shares. Each call to cold makes up for
      * what the calls before it overshot. */
     double in_hot = 0, in_cold = 0;
-    while (cpu_seconds() < end) {
-        double start = cpu_seconds();
-        hot(0.015);
-        double middle = cpu_seconds();
-        in_hot += middle - start;
-        cold(in_hot / 3 - in_cold);
-        in_cold += cpu_seconds() - middle;
+    while (in_hot + in_cold < seconds) {
+        in_hot += hot(0.015);
+        in_cold += cold(in_hot / 3 - in_cold);
     }
     return 0;
 }
