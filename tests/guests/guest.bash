@@ -41,10 +41,11 @@ machine() {
 }
 
 # guest_workload NAME [FLAG...]: compiles tests/workloads/NAME.c to the guest's /bin/NAME, or to
-# /bin/$AS if that is set.
+# /bin/$AS if that is set. A guest's clock has no pauses, but its CPUs share it, so a long turn is
+# real, sampled time.
 guest_workload() {
     local program=$ROOT/bin/${AS:-$1}
-    "${CROSS_CC[@]}" -O2 -g -pthread -D_GNU_SOURCE -o "$program" "$WORKLOADS/$1.c" "${@:2}"
+    "${CROSS_CC[@]}" -O2 -g -pthread -D_GNU_SOURCE -DLONGEST_TURN=1 -o "$program" "$WORKLOADS/$1.c" "${@:2}"
     add_libraries "$ROOT" "$program"
 }
 

@@ -3,6 +3,12 @@
 
 #include <time.h>
 
+/* A hypervisor's pause can pass for CPU time, but has no samples, so no turn of burn's loop counts
+ * for more seconds than this. */
+#ifndef LONGEST_TURN
+#define LONGEST_TURN 0.005
+#endif
+
 static inline __attribute__((always_inline)) double cpu_seconds(void)
 {
     struct timespec now;
@@ -10,8 +16,7 @@ static inline __attribute__((always_inline)) double cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Spins in the calling function itself, and returns for how long. A hypervisor's pause can pass for
- * CPU time, but has no samples, so no turn counts for more than 5 ms. */
+/* Spins in the calling function itself, and returns for how long. */
 static inline __attribute__((always_inline)) double burn(double seconds)
 {
     double spent = 0, now = cpu_seconds();
@@ -20,7 +25,7 @@ static inline __attribute__((always_inline)) double burn(double seconds)
         }
         double before = now;
         now = cpu_seconds();
-        spent += now - before < 0.005 ? now - before : 0.005;
+        spent += now - before < LONGEST_TURN ? now - before : LONGEST_TURN;
     } while (spent < seconds);
     return spent;
 }
