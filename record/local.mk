@@ -18,6 +18,7 @@ librecord_a_SOURCES += \
 	%D%/output.c %D%/output.h \
 	%D%/process.c %D%/process.h \
 	%D%/procfs.c %D%/procfs.h \
+	%D%/reminder.h \
 	%D%/ring.c %D%/ring.h \
 	%D%/rotation.c %D%/rotation.h \
 	%D%/session.c %D%/session.h \

@@ -6,6 +6,7 @@
 #include "record/attach.h"
 #include "record/header.h"
 #include "record/process.h"
+#include "record/reminder.h"
 #include "record/summary.h"
 
 #include <errno.h>
@@ -23,6 +24,7 @@ struct run {
     struct setup setup;
     struct samplers samplers;
     struct meter meter;
+    struct reminder reminder;
     struct drain *drain;
     struct converter converter;
     struct error error;
@@ -77,13 +79,20 @@ static bool open_events(struct run *run)
     return true;
 }
 
+static void switch_events(struct run *run)
+{
+    samplers_enable(&run->samplers, NULL);
+    meter_run(&run->meter, run->samplers.sampling);
+}
+
 static void set_sampling(struct run *run, bool sampling)
 {
     if (sampling == run->samplers.sampling)
         return;
     run->samplers.sampling = sampling;
-    samplers_enable(&run->samplers, NULL);
-    meter_run(&run->meter, sampling);
+    switch_events(run);
+    if (!run->target.cpu_wide)
+        run->reminder = reminder_start();
     converter_cue(&run->converter, (struct cue){sampling ? CUE_RESUME : CUE_PAUSE});
 }
 
@@ -137,8 +146,9 @@ static void supervise(struct run *run)
     uint64_t tick = now + TICK;
     bool paused = options->paused;
     for (size_t turn = 0; !run->converter.failed;) {
+        uint64_t deadline = earliest(earliest(begin, end), earliest(rotation, tick));
         enum target_event event =
-            target_wait(&run->target, earliest(earliest(begin, end), earliest(rotation, tick)));
+            target_wait(&run->target, earliest(deadline, reminder_deadline(&run->reminder)));
         now = clock_now();
         if (event == TARGET_STOPPED || event == TARGET_ENDED || now >= end)
             return;
@@ -146,6 +156,8 @@ static void supervise(struct run *run)
         if (now >= begin)
             begin = NEVER;
         set_sampling(run, !paused && begin == NEVER);
+        if (reminder_take(&run->reminder, now))
+            switch_events(run);
         if (now >= rotation) {
             converter_cue(&run->converter, (struct cue){CUE_ROTATE, .gauges = read_gauges(run),
                                                         .reason = END_ROTATED});

@@ -7,6 +7,7 @@
 #include "record/count/outlet.h"
 #include "record/count/sheet.h"
 #include "record/process.h"
+#include "record/reminder.h"
 #include "record/summary.h"
 
 #include <errno.h>
@@ -32,6 +33,7 @@ struct run {
     struct births births;
     struct exits exits;
     bool enabled;
+    struct reminder reminder;
     uint64_t start;
     uint64_t elapsed, since; /* time spent enabled, up to `since` */
     uint64_t elapsed_before; /* that at the end of the last interval */
@@ -128,6 +130,8 @@ static void set_enabled(struct run *run, bool enabled)
     if (enabled)
         counters_enable(&run->counters, true);
     run->enabled = enabled;
+    if (!run->target.cpu_wide)
+        run->reminder = reminder_start();
 }
 
 static void print_interval(struct run *run)
@@ -152,11 +156,14 @@ static void watch(struct run *run)
     bool paused = options->paused;
     for (uint64_t now = clock_now(); now < end; now = clock_now()) {
         set_enabled(run, now >= begin && !paused);
+        if (reminder_take(&run->reminder, now))
+            counters_enable(&run->counters, run->enabled);
         if (now >= tick) {
             print_interval(run);
             tick += ((now - tick) / options->interval + 1) * options->interval;
         }
         uint64_t deadline = now < begin ? begin : MIN(tick, end);
+        deadline = MIN(deadline, reminder_deadline(&run->reminder));
         if (counters_follow_exits(options)) {
             births_collect(&run->births);
             exits_collect(&run->exits);

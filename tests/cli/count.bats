@@ -139,6 +139,12 @@ allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
     between 3000 "$(got '.events[0].count')" 3600
 }
 
+@test "a resume that meets a fork is not lost" {
+    # shellcheck disable=SC2016 # the inner shell expands it
+    count --paused --repeat=40 -e page-faults sh -c './faults 500; kill -USR2 $PPID; sleep 0.1; ./faults 1000'
+    between 1000 "$(got '.events[0].min')" 1600
+}
+
 @test "--repeat gives the mean and the spread" {
     echo 0 >n
     # shellcheck disable=SC2016 # the inner shell expands these

@@ -179,6 +179,13 @@ load recorder
     assert_split
 }
 
+@test "a resume that meets a fork loses no samples" {
+    workload faults
+    # shellcheck disable=SC2016
+    oprec --paused --repeat=40 -e page-faults:1:u sh -c './faults 500; kill -USR2 $PPID; sleep 0.1; ./faults 1000'
+    between 40000 "$(json '.rows[0].samples[0]' --symbols comm:faults)" 40200
+}
+
 @test "--repeat and --append keep runs apart" {
     run -0 oprec -e cpu-clock --repeat=2 ./split 0.1
     contains "$output" "in 2 runs"
