@@ -11,16 +11,18 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
-void *xmalloc(size_t size) NEVER_NULL;
-void *xcalloc(size_t count, size_t size) NEVER_NULL;
-void *xreallocarray(void *old, size_t count, size_t size) NEVER_NULL;
+void *must_malloc(size_t size) NEVER_NULL;
+void *must_calloc(size_t count, size_t size) NEVER_NULL;
+void *must_reallocarray(void *old, size_t count, size_t size) NEVER_NULL;
 /* A copy with a zero byte after it. */
-void *xmemdup(const void *bytes, size_t size) NEVER_NULL;
-char *xstrdup(const char *text) NEVER_NULL;
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+void *must_memdup(const void *bytes, size_t size) NEVER_NULL;
+char *must_strdup(const char *text) NEVER_NULL;
+char *must_asprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
 
 /* The exit status for running out of memory, which each program defines as its own. Default 1. */
 extern const int out_of_memory_status;
+/* Called, if set, before the program says that it is out of memory. */
+extern void (*before_out_of_memory)(void);
 
 static inline void auto_free(void *pointer)
 {

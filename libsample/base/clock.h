@@ -15,8 +15,11 @@ static inline uint64_t clock_read(clockid_t clock)
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+/* How far our time namespace runs ahead of the kernel's clock. oprec sets it when it starts. */
+extern uint64_t clock_offset;
+
 /* The clock that kernel records are stamped with. */
 static inline uint64_t clock_now(void)
 {
-    return clock_read(CLOCK_MONOTONIC);
+    return clock_read(CLOCK_MONOTONIC) - clock_offset;
 }

@@ -37,7 +37,7 @@ static const char *store(struct interner *interner, const void *bytes, size_t si
     size_t room = (size + 8) & ~(size_t)7;
     if (room > interner->block_left) {
         interner->block_left = room > BLOCK_SIZE ? room : BLOCK_SIZE;
-        vec_push(&interner->blocks, xmalloc(interner->block_left));
+        vec_push(&interner->blocks, must_malloc(interner->block_left));
     }
     interner->block_left -= room;
     char *copy = *vec_last(&interner->blocks) + interner->block_left;

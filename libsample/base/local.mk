@@ -1,15 +1,17 @@
 libsample_a_SOURCES += \
 	%D%/alloc.c %D%/alloc.h \
 	%D%/buffer.c %D%/buffer.h \
-	%D%/clock.h \
+	%D%/clock.c %D%/clock.h \
 	%D%/cpulist.c %D%/cpulist.h \
-	%D%/crew.c %D%/crew.h \
 	%D%/cursor.h \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/intern.c %D%/intern.h \
 	%D%/map.c %D%/map.h \
 	%D%/parse.c %D%/parse.h \
+	%D%/speculation.c %D%/speculation.h \
 	%D%/text.c %D%/text.h \
+	%D%/thread_pool.c %D%/thread_pool.h \
 	%D%/vec.c %D%/vec.h
+
 unit_tests += tests/unit/base_test

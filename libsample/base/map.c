@@ -6,7 +6,7 @@ static void grow(struct map *map)
 {
     struct map old = *map;
     map->cap = old.cap ? old.cap * 2 : 16;
-    map->slots = xcalloc(map->cap, sizeof *map->slots);
+    map->slots = must_calloc(map->cap, sizeof *map->slots);
     for (size_t i = 0; i < old.cap; i++)
         if (old.slots[i].stored)
             *map_find(map, old.slots[i].key) = old.slots[i];

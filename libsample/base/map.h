@@ -45,6 +45,14 @@ static inline uint32_t map_get(const struct map *map, uint64_t key)
     return map->cap ? map_find(map, key)->stored - 1 : NO_ID;
 }
 
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+    if (map->cap)
+        __builtin_prefetch(&map->slots[map_hash(key) & (map->cap - 1)]);
+    /* Otherwise gcc takes the function to have no effect, and drops the calls. */
+    __asm__ volatile("");
+}
+
 void map_set(struct map *map, uint64_t key, uint32_t value);
 void map_remove(struct map *map, uint64_t key);
 void map_free(struct map *map);

@@ -20,18 +20,18 @@ char *parse_trim(char *text)
 
 void parse_list(const char *text, string_vec *items)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     for (char *rest = copy; rest;) {
         const char *item = parse_trim(strsep(&rest, ","));
         if (*item)
-            vec_push(items, xstrdup(item));
+            vec_push(items, must_strdup(item));
     }
 }
 
 bool parse_number(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                   struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     const char *digits = parse_trim(copy);
     char *end;
     errno = 0;
@@ -49,7 +49,7 @@ struct unit {
 
 static bool parse_quantity(const char *text, const struct unit *units, uint64_t *value)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     char *digits = parse_trim(copy);
     char *end;
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
@@ -88,7 +88,7 @@ bool parse_size(const char *text, uint64_t *bytes, struct error *error)
 
 bool parse_choice(const char *text, const char *const *choices, int *index, struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     const char *word = parse_trim(copy);
     AUTO(buffer_free) struct buffer known = {0};
     for (*index = 0; choices[*index]; ++*index) {

@@ -3,13 +3,13 @@
 
 #include <stddef.h>
 
-struct crew;
+struct thread_pool;
 
-typedef void crew_job(void *context, size_t turn);
+typedef void thread_pool_job(void *context, size_t turn);
 
 /* Starts as many of the threads as the system allows. NULL if that is none. */
-struct crew *crew_new(size_t threads, const char *name);
+struct thread_pool *thread_pool_new(size_t threads, const char *name);
 /* Calls the job for each turn below `turns`, in any order, and returns when all are done. */
-void crew_run(struct crew *crew, crew_job *job, void *context, size_t turns);
+void thread_pool_run(struct thread_pool *pool, thread_pool_job *job, void *context, size_t turns);
 /* Takes NULL. */
-void crew_free(struct crew *crew);
+void thread_pool_free(struct thread_pool *pool);

@@ -1,75 +1,147 @@
 #include "libsample/format/advice.h"
 
+#include "libsample/base/clock.h"
 #include "libsample/base/text.h"
 
 #include <math.h>
 
+#define WORTH_A_WARNING (10 * NS_PER_MS)
+
 const char advice_on_no_samples[] =
-    "no samples: the target did too little for one to be taken (it ended at once, or only waited). "
-    "Give it more work, sample more often (-F, or a smaller count), or record waiting with "
-    "--off-cpu";
+    "no samples: the target did too little, or only waited. Give it more work, sample more often "
+    "(-F, or a smaller count), or record waiting with --off-cpu";
 
 static double percent_of_all(uint64_t missing, uint64_t samples)
 {
     return 100.0 * (double)missing / ((double)missing + (double)samples);
 }
 
-void advice_on_losses(const uint64_t tallies[TALLY_KINDS], uint64_t samples, string_vec *warnings)
+/* The kernel also counts the ticks that it skips on an idle CPU or in a hypervisor's pause. No more
+ * of them can be the target's than would fill the CPU time that has no samples. */
+static uint64_t skipped_of_target(const uint64_t *tallies, uint64_t samples)
 {
-    if (tallies[TALLY_LOST])
-        vec_push(warnings, xasprintf("the kernel lost %s records (%.1f%%) because its buffers were "
-                                     "full, so shares and names may be off. "
-                                     "Record with a larger --buffer-size or a lower -F",
-                                     text_grouped(tallies[TALLY_LOST]).text,
-                                     percent_of_all(tallies[TALLY_LOST], samples)));
-    if (tallies[TALLY_SHED])
-        vec_push(warnings, xasprintf("%s samples (%.1f%%) were lost because oprec could not "
-                                     "convert or write them in time. "
-                                     "Record with a lower -F, or to a faster disk or reader",
-                                     text_grouped(tallies[TALLY_SHED]).text,
-                                     percent_of_all(tallies[TALLY_SHED], samples)));
-    if (tallies[TALLY_SKIPPED] > samples / 100)
-        vec_push(warnings, xasprintf("the kernel skipped %s samples (%.1f%%), as it does when a "
-                                     "hypervisor or disabled interrupts hold its timer up. "
-                                     "Record with a lower -F or a larger count",
-                                     text_grouped(tallies[TALLY_SKIPPED]).text,
-                                     percent_of_all(tallies[TALLY_SKIPPED], samples)));
-    if (tallies[TALLY_THROTTLES])
-        vec_push(warnings, xasprintf("the kernel throttled sampling %s times, for %s in all, and "
-                                     "that time has no samples. "
-                                     "Record with a lower -F or a larger count, or raise "
-                                     "kernel.perf_event_max_sample_rate",
-                                     text_grouped(tallies[TALLY_THROTTLES]).text,
-                                     text_duration(tallies[TALLY_THROTTLED_NS]).text));
-    if (tallies[TALLY_MALFORMED])
+    double used = (double)tallies[TALLY_CPU_NS], covered = (double)tallies[TALLY_COVERED_NS];
+    double room = covered > 0 ? (double)samples * fmax(used - covered, 0) / covered : INFINITY;
+    return room < (double)tallies[TALLY_SKIPPED] ? (uint64_t)room : tallies[TALLY_SKIPPED];
+}
+
+static void advice_on_losses(const uint64_t tallies[TALLY_KINDS], uint64_t samples,
+                             string_vec *warnings)
+{
+    uint64_t discarded = tallies[TALLY_DISCARDED];
+    uint64_t lost = tallies[TALLY_LOST] > discarded ? tallies[TALLY_LOST] - discarded : 0;
+    if (lost)
         vec_push(warnings,
-                 xasprintf("%s kernel records could not be decoded and were left out. Record again",
-                           text_grouped(tallies[TALLY_MALFORMED]).text));
+                 must_asprintf("the kernel lost %s records (%.1f%%), as its buffers were full. "
+                               "Record with a larger --buffer-size, a lower -F or a larger count",
+                               text_grouped(lost).text, percent_of_all(lost, samples)));
+    if (discarded)
+        vec_push(warnings,
+                 must_asprintf("the kernel discarded %s precise samples (%.1f%%) of unclear event. "
+                               "Record one precise event at a time",
+                               text_grouped(discarded).text, percent_of_all(discarded, samples)));
+    if (tallies[TALLY_SHED])
+        vec_push(warnings,
+                 must_asprintf("%s samples (%.1f%%) were lost, as oprec fell behind. Record with a "
+                               "lower -F or a larger count, or to a faster disk or reader",
+                               text_grouped(tallies[TALLY_SHED]).text,
+                               percent_of_all(tallies[TALLY_SHED], samples)));
+    uint64_t skipped = skipped_of_target(tallies, samples);
+    if (skipped > samples / 100)
+        vec_push(warnings,
+                 must_asprintf("the kernel skipped %s samples (%.1f%%), as its timer "
+                               "came late. Record with a lower -F or a larger count",
+                               text_grouped(skipped).text, percent_of_all(skipped, samples)));
+    if (tallies[TALLY_THROTTLES])
+        vec_push(
+            warnings,
+            must_asprintf("the kernel throttled sampling %s times, for %s in all. Record with a "
+                          "lower -F or a larger count, or raise kernel.perf_event_max_sample_rate",
+                          text_grouped(tallies[TALLY_THROTTLES]).text,
+                          text_duration(tallies[TALLY_THROTTLED_NS]).text));
+    if (tallies[TALLY_SPANS_DROPPED])
+        vec_push(warnings,
+                 must_asprintf("%s marks of spans came too fast and were dropped, so some spans "
+                               "are missing or unfinished. Mark fewer, longer spans",
+                               text_grouped(tallies[TALLY_SPANS_DROPPED]).text));
+    if (tallies[TALLY_MALFORMED])
+        vec_push(
+            warnings,
+            must_asprintf("%s kernel records could not be decoded and were left out. Record again",
+                          text_grouped(tallies[TALLY_MALFORMED]).text));
+}
+
+static char *cause_of_gap(const uint64_t *tallies, uint64_t samples, uint32_t flags,
+                          const char *kernel_remedy)
+{
+    uint64_t gap = tallies[TALLY_CPU_NS] - tallies[TALLY_COVERED_NS];
+    uint64_t missing = tallies[TALLY_LOST] + tallies[TALLY_SHED], kernel = tallies[TALLY_KERNEL_NS];
+    if (missing * 20 > samples || tallies[TALLY_THROTTLED_NS] * 2 > gap)
+        return must_strdup("Samples were lost or throttled; record with a lower -F");
+    if (!(flags & EVENT_USER))
+        return must_strdup("User mode was left out; ask for the event in both modes");
+    if (flags & EVENT_KERNEL || (kernel && kernel * 4 < gap))
+        return must_strdup("Short-lived tasks and a hypervisor's time get no samples. Record with "
+                           "a higher -F, or --system-wide");
+    AUTO_FREE char *amount = kernel ? must_asprintf(" (%s)", text_duration(kernel).text) : NULL;
+    return must_asprintf("Kernel time%s was not sampled: %s", amount ?: "",
+                         *kernel_remedy ? kernel_remedy : "ask for the event in both modes");
+}
+
+void advice_on_totals(const uint64_t tallies[TALLY_KINDS], uint64_t samples, uint32_t flags,
+                      const char *kernel_remedy, string_vec *warnings)
+{
+    advice_on_losses(tallies, samples, warnings);
+    uint64_t used = tallies[TALLY_CPU_NS], covered = tallies[TALLY_COVERED_NS];
+    if (covered < used && used - covered > WORTH_A_WARNING && used - covered > used / 10) {
+        AUTO_FREE char *cause = cause_of_gap(tallies, samples, flags, kernel_remedy);
+        vec_push(warnings, must_asprintf("samples cover only %.0f%% of the %s of CPU time used. %s",
+                                         100 * (double)covered / (double)used,
+                                         text_duration(used).text, cause));
+    }
+    uint64_t waited = tallies[TALLY_PREEMPTED_NS];
+    if (waited > WORTH_A_WARNING && waited > used / 10)
+        vec_push(warnings,
+                 must_asprintf("threads also spent %s waiting for a free CPU. Report on event:wall "
+                               "to include that, or record on a quieter machine",
+                               text_duration(waited).text));
 }
 
 static const char *const cut_advice[CUT_KINDS] = {
     [CUT_STACK_COPY] =
-        "are larger than the copy taken of them. Record with a larger --stack-size (up to 64K), "
-        "or build with -fno-omit-frame-pointer and record with --unwind=fp",
-    [CUT_NO_RULES] =
-        "pass through code with neither unwind tables nor frame pointers. Build it with "
-        "-fasynchronous-unwind-tables; for Java add -XX:+PreserveFramePointer",
+        "are larger than the copy taken of them. Record with a larger --stack-size (up to 62K)",
+    [CUT_NO_RULES] = "pass through code with neither unwind tables nor frame pointers. Build it "
+                     "with -fasynchronous-unwind-tables",
     [CUT_BAD_RULES] =
-        "disagree with their unwind tables, as hand-written assembly and switched stacks can. "
-        "Give such code .cfi directives, or try --unwind=fp",
+        "disagree with their unwind tables. Give assembly code .cfi directives, or try --unwind=fp",
     [CUT_UNMAPPED] = "lead to an address outside any known code. If records were lost, record with "
                      "a larger --buffer-size",
     [CUT_DEPTH] = "are deeper than the limit. With --unwind=fp, raise kernel.perf_event_max_stack "
                   "or use --unwind=cfi",
-    [CUT_SHED] =
-        "were dropped because oprec fell behind. Record with a lower -F or a smaller --stack-size",
-    [CUT_NO_STACK] = "came without a user stack, as while a program starts or exits, has yet to "
-                     "touch the end of a large frame, or runs under another ABI. "
-                     "If they are many, try --unwind=fp",
+    [CUT_SHED] = "were dropped because oprec fell behind. Record with a lower -F, a larger count "
+                 "or a smaller --stack-size",
+    [CUT_NO_STACK] = "came without a user stack. Record again to learn why",
     [CUT_NO_IMAGE] = "pass through a binary that could not be read. Keep it in place and readable "
                      "while recording",
     [CUT_FRAME_POINTER] = "pass through code without frame pointers. Record with --unwind=cfi, or "
                           "build with -fno-omit-frame-pointer",
+    [CUT_UNTOUCHED] = "stop at a stack page that the program had never touched. Record for longer, "
+                      "or build with -fstack-clash-protection",
+    [CUT_OTHER_STACK] = "go on in another stack, as a signal handler's can. Use "
+                        "-fno-omit-frame-pointer and --unwind=fp",
+    [CUT_LARGEST_COPY] = "are larger than any copy that the kernel can take. Use "
+                         "-fno-omit-frame-pointer and --unwind=fp",
+    [CUT_JIT] = "pass through generated code whose frames could not be followed. If its runtime "
+                "has an option to keep frame pointers, use it",
+    [CUT_BAD_ADDRESS] = "lead to an address outside any code. Give assembly code .cfi directives, "
+                        "or try --unwind=fp",
+    [CUT_NO_USER_STACK] = "were taken as a program started or exited, and have no callers to find",
+    [CUT_NO_UNWINDER] = "are of an architecture that cannot be unwound here. Use "
+                        "-fno-omit-frame-pointer and --unwind=fp",
+    [CUT_NOT_FOUND] = "pass through a binary that is missing or was rebuilt. Name the recorded "
+                      "one's folder with --image-path",
+    [CUT_SKID] = "were taken after the sampled function had returned. Record the event without :p",
+    [CUT_NAMESPACE] = "are of tasks outside the recorder's PID namespace. Record from the host",
 };
 
 char *advice_on_stacks(const uint64_t cuts[CUT_KINDS])
@@ -82,9 +154,9 @@ char *advice_on_stacks(const uint64_t cuts[CUT_KINDS])
             worst = kind;
     }
     if (!cut)
-        return cuts[CUT_NONE] ? xstrdup("100% of stacks are whole") : NULL;
+        return cuts[CUT_NONE] ? must_strdup("100% of stacks are whole") : NULL;
     /* Rounded down, so that a single cut stack never reads as 100.0%. */
     double whole = floor(percent_of_all(cuts[CUT_NONE], cut) * 10) / 10;
-    return xasprintf("%.1f%% of stacks are whole. Of the %s marked [truncated], %s %s", whole,
-                     text_grouped(cut).text, text_grouped(cuts[worst]).text, cut_advice[worst]);
+    return must_asprintf("%.1f%% of stacks are whole. Of the %s marked [truncated], %s %s", whole,
+                         text_grouped(cut).text, text_grouped(cuts[worst]).text, cut_advice[worst]);
 }

@@ -5,8 +5,10 @@
 #include "libsample/format/record.h"
 
 /* Appends a warning for each of: lost records, shed or many skipped samples, throttling, malformed
- * records. */
-void advice_on_losses(const uint64_t tallies[TALLY_KINDS], uint64_t samples, string_vec *warnings);
+ * records, CPU time that samples do not cover, and time spent waiting for a CPU.
+ * `flags` are those of the first event. `kernel_remedy` is empty unless kernel mode was denied. */
+void advice_on_totals(const uint64_t tallies[TALLY_KINDS], uint64_t samples, uint32_t flags,
+                      const char *kernel_remedy, string_vec *warnings);
 
 /* `cuts` counts samples by enum stack_cut, whole ones under CUT_NONE. Returns a sentence with the
  * share of whole stacks, the main cause of the rest and its remedy; NULL if there are no samples.

@@ -9,9 +9,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#define CHUNK_MARK                                                                                 \
-    "\x89"                                                                                         \
-    "CHK"
+#define CHUNK_MARK "\211CHK"
 
 enum {
     FILE_HEADER_SIZE = 16,
@@ -21,11 +19,11 @@ enum {
     LEAD_BYTE = 0x89
 };
 
-void chunk_add_file_header(struct buffer *out)
+void chunk_add_file_header(struct buffer *out, uint32_t version)
 {
     buffer_add(out, FILE_MAGIC, strlen(FILE_MAGIC));
-    buffer_add_le(out, FORMAT_VERSION, 4);
-    buffer_add_le(out, ~(uint32_t)FORMAT_VERSION, 4);
+    buffer_add_le(out, version, 4);
+    buffer_add_le(out, ~version, 4);
 }
 
 struct packer {
@@ -36,12 +34,12 @@ struct packer {
 static void *zlib_alloc(void *unused, unsigned count, unsigned size)
 {
     (void)unused;
-    return xreallocarray(NULL, count, size);
+    return must_reallocarray(NULL, count, size);
 }
 
 struct packer *packer_new(void)
 {
-    struct packer *packer = xcalloc(1, sizeof *packer);
+    struct packer *packer = must_calloc(1, sizeof *packer);
     packer->zlib.zalloc = zlib_alloc;
     int status = deflateInit(&packer->zlib, LEVEL);
     assert(status == Z_OK);
@@ -65,16 +63,16 @@ static void compress_piece(struct packer *packer, const uint8_t *bytes, size_t s
     packed->len = packed->cap - zlib->avail_out;
 }
 
-void packer_pack(struct packer *packer, const struct buffer *body, const seam_vec *seams,
+void packer_pack(struct packer *packer, const struct buffer *body, const split_vec *splits,
                  struct buffer *out)
 {
     struct buffer *packed = &packer->packed;
     packed->len = 0;
     size_t done = 0;
-    vec_each (seam, seams) {
-        compress_piece(packer, body->at + done, seam->offset - done,
-                       seam->ends_noise ? Z_RLE : Z_DEFAULT_STRATEGY, Z_BLOCK);
-        done = seam->offset;
+    vec_each (split, splits) {
+        compress_piece(packer, body->at + done, split->offset - done,
+                       split->ends_noise ? Z_RLE : Z_DEFAULT_STRATEGY, Z_BLOCK);
+        done = split->offset;
     }
     compress_piece(packer, body->at + done, body->len - done, Z_DEFAULT_STRATEGY, Z_FINISH);
     deflateReset(&packer->zlib);
@@ -152,10 +150,10 @@ static enum found find_chunk(struct unpacker *unpacker, struct cursor *in, struc
         return FOUND_PART;
     /* A run appended after a torn chunk starts inside that chunk's claimed length, so we search
      * there too; but a file of nothing but such claims may not take quadratic time. */
-    if (unpacker->misspent > 2 * (unpacker->seen + LIMIT_CHUNK))
+    if (unpacker->wasted > 2 * (unpacker->seen + LIMIT_CHUNK))
         return FOUND_DAMAGE;
     if (crc32_z(0, packed, packed_size) != checksum) {
-        unpacker->misspent += packed_size;
+        unpacker->wasted += packed_size;
         return FOUND_DAMAGE;
     }
     uLongf size = body_size;

@@ -4,40 +4,42 @@
 #include "libsample/base/buffer.h"
 
 #define FILE_MAGIC "\x89OPREC\r\n"
+#define FEATURE_WAITS "waits"
 
 enum {
-    FORMAT_VERSION = 1,
-    /* No chunk unpacks to more than this many times its size, so a small file cannot be a big job.
-     */
+    VERSION_PLAIN = 1,
+    VERSION_WITH_FEATURES = 2, /* the same, but its reader must heed required features */
+    FORMAT_VERSION = 2,        /* the latest */
+    /* No chunk unpacks to more than this many times its size, which bounds the work per byte. */
     LIMIT_EXPANSION = 128,
 };
 
-void chunk_add_file_header(struct buffer *out);
+void chunk_add_file_header(struct buffer *out, uint32_t version);
 
 struct packer;
 
-/* Where the statistics of a body change. */
-struct seam {
+/* A place where the statistics of a body change, so that a new deflate block should start. */
+struct deflate_split {
     size_t offset;
     bool ends_noise; /* what precedes it repeats only in runs: no use searching it for matches */
 };
-typedef VEC(struct seam) seam_vec;
+typedef VEC(struct deflate_split) split_vec;
 
 struct packer *packer_new(void);
-/* Appends `body` as a chunk. The seams are in ascending order. */
-void packer_pack(struct packer *packer, const struct buffer *body, const seam_vec *seams,
+/* Appends `body` as a chunk. The splits are in ascending order. */
+void packer_pack(struct packer *packer, const struct buffer *body, const split_vec *splits,
                  struct buffer *out);
 void packer_free(struct packer *packer);
 
 /* Finds the sound chunks in a stream of bytes. All zeros is the start. */
 struct unpacker {
     struct buffer held;
-    size_t used;       /* of `held` */
-    uint64_t seen;     /* bytes given so far */
-    uint64_t skipped;  /* those that belonged to no sound chunk */
-    uint64_t misspent; /* bytes checksummed in vain */
-    size_t last_size;  /* of the chunk in `body`, as packed */
-    bool ended;        /* set it when no more bytes will come */
+    size_t used;      /* of `held` */
+    uint64_t seen;    /* bytes given so far */
+    uint64_t skipped; /* those that belonged to no sound chunk */
+    uint64_t wasted;  /* bytes checksummed in vain */
+    size_t last_size; /* of the chunk in `body`, as packed */
+    bool ended;       /* set it when no more bytes will come */
     struct buffer body;
 };
 

@@ -54,7 +54,7 @@ static inline uint64_t unzigzag(uint64_t code)
     return code >> 1 ^ -(code & 1);
 }
 
-/* A timer keeps its beat, and the median of three gaps ignores one pause or late tick. */
+/* Timer samples are evenly spaced, and the median of three gaps ignores one pause or late tick. */
 static inline uint64_t lane_expected_gap(const struct lane *lane)
 {
     uint64_t a = lane->gaps[0], b = lane->gaps[1], c = lane->gaps[2];

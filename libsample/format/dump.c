@@ -32,6 +32,9 @@ static void put(struct sink *sink, const struct record *record)
     if (schema->most_rows)
         fprintf(dump->out, " %u", dump->rows[record->type]++);
     for (const struct field *field = schema->fields; field->name; field++) {
+        if (record->type == RECORD_SAMPLE && field >= schema->fields + SAMPLE_FIELDS &&
+            !field_get(field, record))
+            continue;
         fprintf(dump->out, " %s=", field->name);
         print_value(dump->out, field, record);
     }

@@ -7,6 +7,9 @@ libsample_a_SOURCES += \
 	%D%/reader.c %D%/reader.h \
 	%D%/record.h \
 	%D%/schema.h \
+	%D%/waits.c %D%/waits.h \
 	%D%/writer.c %D%/writer.h
-unit_tests += tests/unit/format_test
+
+unit_tests += tests/unit/advice_test tests/unit/format_test tests/replay/growth_test
 dist_man_MANS += man/oprec.data.5
+tests_replay_growth_test_SOURCES = tests/replay/growth_test.c tests/unit/forge.c

@@ -30,9 +30,13 @@ struct reader {
     bool open;            /* a part has begun and no END has come */
     struct preamble next; /* what the part's next chunk should say */
     VEC(uint16_t) depths; /* of each stack */
-    uint64_t stand_ins;
-    /* After damage the sink has one image, process and frame that the file has not, for stand-ins
-     * to refer to. This is its row, from which the file's rows move up by one; else NO_ID. */
+    uint64_t placeholders;
+    uint32_t off_cpu_event;  /* its row, or NO_ID */
+    uint64_t part_from;      /* when this part took over from another, or UINT64_MAX */
+    VEC(uint64_t) wait_ends; /* of each thread's last off-cpu sample */
+    /* After damage the sink has one image, process and frame that the file has not, for
+     * placeholders to refer to. This is its row, from which the file's rows move up by one; else
+     * NO_ID. */
     uint32_t extra_row[RECORD_TYPES];
 };
 
@@ -44,7 +48,7 @@ bool reader_recognises(const void *start, size_t size)
 
 struct reader *reader_new(struct sink *sink)
 {
-    struct reader *reader = xcalloc(1, sizeof *reader);
+    struct reader *reader = must_calloc(1, sizeof *reader);
     reader->sink = sink;
     return reader;
 }
@@ -57,11 +61,13 @@ static void begin_part(struct reader *reader, const struct preamble *preamble)
         reader->faults.unfinished_runs++;
     reader->any_run = reader->open = true;
     reader->next = (struct preamble){preamble->run, preamble->part};
-    reader->depths.len = 0;
+    reader->depths.len = reader->wait_ends.len = 0;
+    reader->off_cpu_event = NO_ID;
+    reader->part_from = UINT64_MAX;
     memset(reader->extra_row, 0xff, sizeof reader->extra_row);
 }
 
-static struct record stand_in(const struct reader *reader, enum record_type table)
+static struct record placeholder(const struct reader *reader, enum record_type table)
 {
     const uint32_t *extra = reader->extra_row;
     switch (table) {
@@ -81,10 +87,10 @@ static struct record stand_in(const struct reader *reader, enum record_type tabl
 }
 
 /* Defines the rows that lost chunks held, unless the bytes lost could not have held so many. */
-static bool bridge_gap(struct reader *reader, const struct preamble *preamble)
+static bool fill_gap(struct reader *reader, const struct preamble *preamble)
 {
     uint32_t *rows = reader->next.rows;
-    uint64_t total = reader->stand_ins;
+    uint64_t total = reader->placeholders;
     for (int table = FIRST_TABLE; table <= LAST_TABLE; table++) {
         if (preamble->rows[table] < rows[table] || preamble->rows[table] > schemas[table].most_rows)
             return false;
@@ -92,9 +98,9 @@ static bool bridge_gap(struct reader *reader, const struct preamble *preamble)
     }
     if (total > (reader->unpacker.skipped + reader->faults.skipped_bytes) * LIMIT_EXPANSION)
         return false;
-    reader->stand_ins = total;
+    reader->placeholders = total;
     for (int table = FIRST_TABLE; table <= LAST_TABLE; table++) {
-        struct record record = stand_in(reader, table);
+        struct record record = placeholder(reader, table);
         bool referred_to =
             table == RECORD_IMAGE || table == RECORD_PROCESS || table == RECORD_FRAME;
         if (referred_to && reader->extra_row[table] == NO_ID) {
@@ -121,7 +127,7 @@ static bool place_chunk(struct reader *reader, const struct preamble *preamble)
     if (preamble->sequence < next->sequence)
         return false;
     if (preamble->sequence > next->sequence) {
-        if (!bridge_gap(reader, preamble))
+        if (!fill_gap(reader, preamble))
             return false;
         reader->faults.missing_chunks += preamble->sequence - next->sequence;
     }
@@ -144,10 +150,11 @@ static bool read_text(const struct field *field, struct column *column, struct r
 
 /* Returns the field that is wrong, or NULL. */
 static ALWAYS_INLINE const struct field *read_record(struct reader *reader, struct column *columns,
-                                                     enum record_type type, struct record *record)
+                                                     enum record_type type, size_t fields,
+                                                     struct record *record)
 {
-#pragma GCC unroll 8
-    for (size_t i = 0; i < FIELDS_MAX; i++) {
+#pragma GCC unroll 11
+    for (size_t i = 0; i < fields; i++) {
         const struct field *field = &schemas[type].fields[i];
         if (!field->name)
             break;
@@ -194,8 +201,6 @@ static bool add_row(struct reader *reader, struct record *record, struct error *
     if (reader->next.rows[record->type]++ == schema->most_rows)
         return error_set(error, EFBIG, "more %s records than the limit of %u" NOT_OURS,
                          schema->name, schema->most_rows);
-    if (record->type == RECORD_IMAGE && record->image.kind > IMAGE_DAMAGED)
-        record->image.kind = IMAGE_NAMES;
     if (record->type == RECORD_STACK) {
         uint32_t parent = record->stack.parent;
         vec_push(&reader->depths, parent == NO_ID ? 0 : reader->depths.at[parent] + 1);
@@ -206,40 +211,85 @@ static bool add_row(struct reader *reader, struct record *record, struct error *
     return true;
 }
 
+/* Older files hold waits as samples, cut into pieces that only their times join. */
+static void put_as_wait(struct reader *reader, const struct record_sample *sample)
+{
+    vec_extend(&reader->wait_ends, (size_t)sample->thread + 1);
+    uint64_t *end = &reader->wait_ends.at[sample->thread];
+    uint64_t last = *end ?: reader->part_from;
+    bool continued = sample->time / NS_PER_US - last / NS_PER_US <= 1;
+    *end = sample->time + sample->weight;
+    SINK_PUT(reader->sink, RECORD_WAIT,
+             .wait = {sample->thread, sample->time, sample->weight, WAIT_BLOCKED, continued,
+                      sample->stack, sample->span, NO_ID, NO_ID});
+}
+
+/* Passes on any record but a sample. */
+static bool put_record(struct reader *reader, struct record *record, struct error *error)
+{
+    if (record->type == RECORD_META && !strcmp(record->meta.key, "requires"))
+        return !strcmp(record->meta.value, FEATURE_WAITS) ||
+               error_set(error, ENOTSUP,
+                         "the recording requires the feature '%.64s', which this release lacks; "
+                         "use a newer one",
+                         record->meta.value);
+    if (schemas[record->type].most_rows && !add_row(reader, record, error))
+        return false;
+    if (record->type == RECORD_RUN && record->run.part)
+        reader->part_from = record->run.from;
+    else if (record->type == RECORD_EVENT && !strcmp(record->event.name, "off-cpu"))
+        reader->off_cpu_event = reader->next.rows[RECORD_EVENT] - 1;
+    else if (record->type == RECORD_WAIT && record->wait.kind >= WAIT_KINDS)
+        record->wait.kind = WAIT_BLOCKED;
+    else if (record->type == RECORD_END)
+        reader->open = false;
+    reader->sink->put(reader->sink, record);
+    return true;
+}
+
 static bool read_block(struct reader *reader, const struct preamble *preamble, struct cursor *body,
                        bool first, struct error *error)
 {
+    const uint8_t *start = body->at;
     uint64_t type = cursor_varint(body);
     uint64_t count = cursor_varint(body);
     uint64_t present = cursor_varint(body);
     struct column columns[FIELDS_MAX] = {0};
     for (uint64_t i = 0; i < present && !body->failed; i++) {
-        struct cursor column = cursor_slice(body, cursor_varint(body));
+        struct cursor bytes = cursor_slice(body, cursor_varint(body));
         if (i < FIELDS_MAX)
-            columns[i] = (struct column){true, column};
+            columns[i] = (struct column){true, bytes};
     }
     bool starts_part = first && !preamble->sequence;
     if (body->failed || count > columns[0].bytes.left || starts_part != (type == RECORD_RUN) ||
         (starts_part && count != 1))
         return error_set(error, EINVAL, "a chunk's blocks are malformed" NOT_OURS);
-    if (!type || type >= RECORD_TYPES)
+    if (!type || type >= RECORD_TYPES) {
+        reader->faults.unknown_records += count;
+        /* Placeholders move rows, and we cannot tell which of this block's fields name rows. */
+        if (reader->extra_row[RECORD_IMAGE] == NO_ID)
+            SINK_PUT(reader->sink, RECORD_UNKNOWN,
+                     .unknown = {type, count, {start, body->at - start}});
         return true;
+    }
 
     if (!open_columns(&schemas[type], columns, count, error))
         return false;
     coder_start(&reader->coder, type, preamble->rows);
-    struct record record = {type};
+    struct record record = {type, .sample = {0}};
     while (count--) {
-        const struct field *wrong = type == RECORD_SAMPLE
-                                        ? read_record(reader, columns, RECORD_SAMPLE, &record)
-                                        : read_record(reader, columns, type, &record);
+        const struct field *wrong =
+            type == RECORD_SAMPLE && present <= SAMPLE_FIELDS
+                ? read_record(reader, columns, RECORD_SAMPLE, SAMPLE_FIELDS, &record)
+                : read_record(reader, columns, type, FIELDS_MAX, &record);
         if (wrong)
             return refuse_field(&schemas[type], wrong, error);
-        if (schemas[type].most_rows && !add_row(reader, &record, error))
+        if (type == RECORD_SAMPLE && record.sample.event == reader->off_cpu_event)
+            put_as_wait(reader, &record.sample);
+        else if (type == RECORD_SAMPLE)
+            reader->sink->put(reader->sink, &record);
+        else if (!put_record(reader, &record, error))
             return false;
-        reader->sink->put(reader->sink, &record);
-        if (type == RECORD_END)
-            reader->open = false;
     }
     return true;
 }
@@ -309,5 +359,6 @@ void reader_free(struct reader *reader)
     unpacker_free(&reader->unpacker);
     vec_free(&reader->coder.lanes);
     vec_free(&reader->depths);
+    vec_free(&reader->wait_ends);
     free(reader);
 }

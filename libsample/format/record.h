@@ -10,9 +10,10 @@
 
 #include <stdbool.h>
 
-/* The numbers are the format's. A chunk holds its records in this order. */
+/* The numbers are the format's. A chunk holds its records in this order, but END last. */
 enum record_type {
-    RECORD_RUN = 1,
+    RECORD_UNKNOWN, /* stands for any type that a later release added */
+    RECORD_RUN,
     RECORD_META,
     RECORD_LABEL,
     RECORD_EVENT,
@@ -30,6 +31,11 @@ enum record_type {
     RECORD_TALLY,
     RECORD_WARNING,
     RECORD_END,
+    RECORD_EXIT,
+    RECORD_WAIT,
+    RECORD_SPAN,
+    RECORD_BRANCH,
+    RECORD_REGION,
     RECORD_TYPES
 };
 
@@ -67,11 +73,13 @@ struct record_pair {
 };
 
 enum event_flag {
-    EVENT_USER = 1,     /* sampled in user mode */
-    EVENT_KERNEL = 2,   /* sampled in kernel mode */
-    EVENT_STACKS = 4,   /* samples have call stacks */
-    EVENT_FALLBACK = 8, /* not what was requested; a WARNING explains */
-    EVENT_COUNTED = 16, /* imported totals: a SAMPLE stands for as many samples as its weight */
+    EVENT_USER = 1,      /* sampled in user mode */
+    EVENT_KERNEL = 2,    /* sampled in kernel mode */
+    EVENT_STACKS = 4,    /* samples have call stacks */
+    EVENT_FALLBACK = 8,  /* not what was requested; a WARNING explains */
+    EVENT_COUNTED = 16,  /* imported totals: a SAMPLE stands for as many samples as its weight */
+    EVENT_BRANCHES = 32, /* its samples' branch records are in BRANCH records */
+    EVENT_DATA = 64,     /* samples have data addresses */
 };
 
 struct record_event {
@@ -84,7 +92,8 @@ struct record_event {
     uint64_t unit_mask; /* operf's numeric one, if given */
 };
 
-/* The kind says what the offsets of an image's frames and symbols are. */
+/* The kind says what the offsets of an image's frames and symbols are. A later release may add
+ * kinds: such an image is named by its SYMBOL records alone. */
 enum image_kind {
     IMAGE_FILE,      /* offsets in an ELF file */
     IMAGE_VDSO,      /* offsets in the vDSO */
@@ -95,6 +104,9 @@ enum image_kind {
     IMAGE_NAMES,     /* imported without addresses: they only index its SYMBOLs */
     IMAGE_TRUNCATED, /* the outermost frame of an unfinished stack: an enum stack_cut */
     IMAGE_DAMAGED,   /* stands for what a damaged chunk defined; made by the reader */
+    /* A source file that an interpreter runs: whatever its SYMBOLs and LINEs go by. Its `base` is
+     * the row of the interpreter's image, whose frames are in the stacks too, beneath these. */
+    IMAGE_INTERPRETED,
 };
 
 /* Why a stack could not be followed to its root. */
@@ -106,9 +118,19 @@ enum stack_cut {
     CUT_UNMAPPED,      /* a return address outside any known code */
     CUT_DEPTH,         /* more frames than our limit, or the kernel's */
     CUT_SHED,          /* the recorder fell behind and dropped the copy */
-    CUT_NO_STACK,      /* the kernel gave no user registers or stack */
+    CUT_NO_STACK,      /* in older files: CUT_NO_USER_STACK, CUT_NO_UNWINDER or CUT_UNTOUCHED */
     CUT_NO_IMAGE,      /* the binary could not be read */
     CUT_FRAME_POINTER, /* the kernel's frame-pointer walk stopped short */
+    CUT_UNTOUCHED,     /* the copy ended at a page that the thread had never touched */
+    CUT_OTHER_STACK,   /* the callers are on another stack than the one copied */
+    CUT_LARGEST_COPY,  /* it is larger than the largest copy that can be taken */
+    CUT_JIT,           /* generated code without a frame pointer */
+    CUT_BAD_ADDRESS,   /* as CUT_UNMAPPED, although no record had been lost */
+    CUT_NO_USER_STACK, /* the task had none at that moment */
+    CUT_NO_UNWINDER,   /* code of an architecture or byte order that we cannot unwind */
+    CUT_NOT_FOUND,     /* an imported recording's binary was not found */
+    CUT_SKID,          /* the stack was taken after the thread had left the sampled function */
+    CUT_NAMESPACE,     /* the task is outside the recorder's PID namespace */
     CUT_KINDS
 };
 
@@ -126,6 +148,15 @@ struct record_process {
     uint32_t pid;
     uint32_t image; /* its executable, or NO_ID */
     const char *name;
+    uint32_t parent; /* the pid that forked it; 0 if unknown */
+    uint64_t start;  /* of its fork, or of its exec if an earlier row covers the time before; in ns
+                        since the run started, and 0 if it was earlier or is unknown */
+};
+
+/* The program of a PROCESS row ended, by exit or exec. */
+struct record_exit {
+    uint32_t process;
+    uint64_t time; /* ns since the run started */
 };
 
 /* A process's command line, arguments quoted as for a shell. The last one holds. */
@@ -140,7 +171,8 @@ struct record_thread {
     const char *name;
 };
 
-/* The last name holds, for all of the thread's samples. */
+/* A name that also holds for the row's earlier samples: that of a thread that names itself just
+ * after it starts. Any later name makes a new THREAD row with the same tid. */
 struct record_rename {
     uint32_t thread;
     const char *name;
@@ -190,6 +222,89 @@ struct record_sample {
     uint64_t time; /* ns since the run started; the file keeps whole microseconds */
     uint64_t weight;
     uint32_t stack;
+    uint64_t span; /* the id of the thread's innermost open span, or of one that its process was
+                      forked in; or 0 */
+    /* The rest is 0 unless the event has EVENT_DATA, and where the kernel gave none. */
+    uint32_t region;  /* the id of the REGION that the data address is in */
+    uint32_t level;   /* enum memory_level */
+    uint64_t address; /* if the region is a binary, the address that objdump shows */
+    uint64_t latency; /* in cycles */
+};
+
+/* Where the data of a load or store were found. */
+enum memory_level {
+    LEVEL_UNKNOWN,
+    LEVEL_L1,
+    LEVEL_FILL_BUFFER,
+    LEVEL_L2,
+    LEVEL_L3,
+    LEVEL_OTHER_CACHE,
+    LEVEL_RAM,
+    LEVEL_REMOTE_CACHE,
+    LEVEL_REMOTE_RAM,
+    LEVEL_UNCACHED,
+    LEVEL_KINDS
+};
+
+/* Something that data addresses lie in. It may come after the samples that refer to it. */
+struct record_region {
+    uint32_t id;      /* from 1 in each part */
+    uint32_t image;   /* a binary, whose symbols name its variables; or NO_ID, and then: */
+    const char *name; /* [heap], [stack], [anonymous], [kernel], [unknown], a path, and so on */
+};
+
+/* How often a branch was among the branch records of a thread's samples, in up to a second. Its
+ * frames point at instructions themselves. */
+struct record_branch {
+    uint32_t thread, event;
+    uint64_t time; /* of the first of those samples */
+    uint32_t from, to;
+    uint32_t next; /* the next branch taken, so all from `to` up to this ran; or NO_ID */
+    uint64_t count;
+    uint64_t mispredicted, predicted; /* less than `count` together where the CPU does not say */
+};
+
+enum wait_kind {
+    WAIT_BLOCKED,  /* for a reason that the recorder did not learn: see wait_kind_of_function */
+    WAIT_RUNNABLE, /* ready to run, but without a CPU. This kind alone is not off-cpu time */
+    WAIT_SLEEP,
+    WAIT_LOCK,
+    WAIT_IO,
+    WAIT_POLL,
+    WAIT_CHILD,
+    WAIT_KINDS
+};
+
+/* An interval in which a thread did not run. A long wait is stored in pieces. Unless it is
+ * WAIT_RUNNABLE, a piece also counts as a sample of the event "off-cpu", with its length for
+ * weight. */
+struct record_wait {
+    uint32_t thread;
+    uint64_t time, length; /* ns; the file keeps the time in whole microseconds */
+    uint32_t kind;
+    uint32_t continued; /* 1 if it is a further piece of this thread's last wait */
+    uint32_t stack;
+    uint64_t span;
+    uint32_t waker, waker_stack; /* on a wait's last piece, who ended it and where; or NO_ID */
+    uint32_t estimated; /* 1 if switches were too frequent to follow: the stack may be that of a
+                           like wait, and no waker was sought */
+};
+
+enum span_state {
+    SPAN_FINISHED,
+    SPAN_UNFINISHED, /* its end was not seen: `length` is only how long we know it lasted */
+    SPAN_OPEN, /* still going on at the end of this part; a later record with its id replaces this
+                */
+};
+
+/* A named interval of one thread. It is put when it ends, and so after the samples in it. */
+struct record_span {
+    uint32_t thread;
+    const char *name;
+    uint64_t id, parent; /* unique in the run, from 1 in order of beginning; the parent may be 0 */
+    uint64_t time, length; /* ns */
+    uint64_t waited; /* ns of it in which the thread did not run; 0 without an off-cpu event */
+    uint32_t state;
 };
 
 enum tally_kind {
@@ -204,6 +319,8 @@ enum tally_kind {
     TALLY_MALFORMED,       /* kernel records that could not be decoded */
     TALLY_PREEMPTED_NS,    /* with off-CPU time: how long threads waited for a CPU */
     TALLY_SKIPPED,         /* samples that the kernel did not take, although it had room */
+    TALLY_DISCARDED,       /* the part of TALLY_LOST that was not for lack of room */
+    TALLY_SPANS_DROPPED,   /* marks of spans that were lost, or nested too deeply */
     TALLY_KINDS
 };
 
@@ -231,9 +348,16 @@ struct record_end {
     uint32_t status;
 };
 
+/* A block that the reader could not decode. A writer copies it unchanged. */
+struct record_unknown {
+    uint64_t type, count;
+    struct bytes block;
+};
+
 struct record {
     enum record_type type;
     union {
+        struct record_unknown unknown;
         struct record_run run;
         struct record_pair meta, label;
         struct record_event event;
@@ -251,6 +375,11 @@ struct record {
         struct record_tally tally;
         struct record_warning warning;
         struct record_end end;
+        struct record_exit exit;
+        struct record_wait wait;
+        struct record_span span;
+        struct record_branch branch;
+        struct record_region region;
     };
 };
 

@@ -3,14 +3,11 @@
 
 #include "libsample/format/record.h"
 
-/* The types that define rows. */
 enum {
-    FIRST_TABLE = RECORD_EVENT,
-    LAST_TABLE = RECORD_STACK
-};
-
-enum {
-    FIELDS_MAX = 8
+    FIRST_TABLE = RECORD_EVENT, /* the types from here to LAST_TABLE define rows */
+    LAST_TABLE = RECORD_STACK,
+    FIELDS_MAX = 11,
+    SAMPLE_FIELDS = 6 /* that every sample has; the columns after them are mostly left out */
 };
 
 /* oprec.data(5) describes each. */
@@ -52,6 +49,9 @@ struct schema {
  * It is in the header so that the loops over a sample's fields compile to straight code. */
 // clang-format off
 static const struct schema schemas[RECORD_TYPES] = {
+    [RECORD_UNKNOWN] = {"unknown", 0, {
+        FIELD(unknown, type, NUMBER),
+        FIELD(unknown, count, NUMBER)}},
     [RECORD_RUN] = {"run", 0, {
         FIELD(run, id, NUMBER, .hex = true),
         FIELD(run, part, NUMBER),
@@ -81,7 +81,9 @@ static const struct schema schemas[RECORD_TYPES] = {
     [RECORD_PROCESS] = {"process", LIMIT_TASKS, {
         FIELD(process, pid, DELTA),
         FIELD(process, image, OPTIONAL, RECORD_IMAGE),
-        FIELD(process, name, STRING)}},
+        FIELD(process, name, STRING),
+        FIELD(process, parent, DELTA),
+        FIELD(process, start, DELTA)}},
     [RECORD_THREAD] = {"thread", LIMIT_TASKS, {
         FIELD(thread, process, DELTA, RECORD_PROCESS),
         FIELD(thread, tid, DELTA),
@@ -124,7 +126,12 @@ static const struct schema schemas[RECORD_TYPES] = {
         FIELD(sample, thread, DELTA, RECORD_THREAD),
         FIELD(sample, time, TIME),
         FIELD(sample, weight, DELTA),
-        FIELD(sample, stack, RISING, RECORD_STACK)}},
+        FIELD(sample, stack, RISING, RECORD_STACK),
+        FIELD(sample, span, DELTA),
+        FIELD(sample, region, NUMBER),
+        FIELD(sample, level, NUMBER),
+        FIELD(sample, address, NUMBER, .hex = true),
+        FIELD(sample, latency, NUMBER)}},
     [RECORD_TALLY] = {"tally", 0, {
         FIELD(tally, kind, NUMBER),
         FIELD(tally, amount, NUMBER)}},
@@ -134,6 +141,43 @@ static const struct schema schemas[RECORD_TYPES] = {
         FIELD(end, time, NUMBER),
         FIELD(end, reason, NUMBER),
         FIELD(end, status, NUMBER)}},
+    [RECORD_EXIT] = {"exit", 0, {
+        FIELD(exit, process, DELTA, RECORD_PROCESS),
+        FIELD(exit, time, DELTA)}},
+    [RECORD_WAIT] = {"wait", 0, {
+        FIELD(wait, thread, NUMBER, RECORD_THREAD, .lane = true),
+        FIELD(wait, time, TIME),
+        FIELD(wait, length, NUMBER),
+        FIELD(wait, kind, NUMBER),
+        FIELD(wait, continued, NUMBER),
+        FIELD(wait, stack, NUMBER, RECORD_STACK),
+        FIELD(wait, span, DELTA),
+        FIELD(wait, waker, OPTIONAL, RECORD_THREAD),
+        FIELD(wait, waker_stack, OPTIONAL, RECORD_STACK),
+        FIELD(wait, estimated, NUMBER)}},
+    [RECORD_SPAN] = {"span", 0, {
+        FIELD(span, thread, NUMBER, RECORD_THREAD, .lane = true),
+        FIELD(span, name, STRING),
+        FIELD(span, id, DELTA),
+        FIELD(span, parent, DELTA),
+        FIELD(span, time, DELTA),
+        FIELD(span, length, NUMBER),
+        FIELD(span, waited, NUMBER),
+        FIELD(span, state, NUMBER)}},
+    [RECORD_BRANCH] = {"branch", 0, {
+        FIELD(branch, thread, DELTA, RECORD_THREAD),
+        FIELD(branch, event, NUMBER, RECORD_EVENT),
+        FIELD(branch, time, DELTA),
+        FIELD(branch, from, DELTA, RECORD_FRAME),
+        FIELD(branch, to, DELTA, RECORD_FRAME),
+        FIELD(branch, next, OPTIONAL, RECORD_FRAME),
+        FIELD(branch, count, NUMBER),
+        FIELD(branch, mispredicted, NUMBER),
+        FIELD(branch, predicted, NUMBER)}},
+    [RECORD_REGION] = {"region", 0, {
+        FIELD(region, id, DELTA),
+        FIELD(region, image, OPTIONAL, RECORD_IMAGE),
+        FIELD(region, name, STRING)}},
 };
 // clang-format on
 #undef FIELD

@@ -21,16 +21,18 @@ struct block {
 struct writer {
     struct sink sink;
     int fd;
+    bool (*write)(int fd, const void *bytes, size_t size);
     int failure; /* errno */
     uint64_t written;
     struct record_run run;
     uint64_t sequence;
+    bool has_waits; /* in this part */
     uint32_t rows_before[RECORD_TYPES];
     struct block blocks[RECORD_TYPES];
     size_t held; /* bytes in all columns */
     struct packer *packer;
     struct buffer body, out;
-    seam_vec seams;
+    split_vec splits;
 };
 
 static void add_preamble(struct writer *writer)
@@ -62,11 +64,11 @@ static void add_column(struct writer *writer, struct buffer planes[PLANES], bool
     buffer_add_varint(body, size);
     for (struct buffer *plane = planes; plane < planes + PLANES; plane++) {
         bool apart = plane->len >= OWN_CODE_TABLE;
-        if (apart && body->len - (writer->seams.len ? vec_last(&writer->seams)->offset : 0) > 16)
-            vec_push(&writer->seams, (struct seam){body->len});
+        if (apart && body->len - (writer->splits.len ? vec_last(&writer->splits)->offset : 0) > 16)
+            vec_push(&writer->splits, (struct deflate_split){body->len});
         buffer_add(body, plane->at, plane->len);
         if (apart)
-            vec_push(&writer->seams, (struct seam){body->len, noise});
+            vec_push(&writer->splits, (struct deflate_split){body->len, noise});
         plane->len = 0;
     }
 }
@@ -78,6 +80,8 @@ static void add_block(struct writer *writer, enum record_type type)
     size_t columns = 0;
     while (schemas[type].fields[columns].name)
         columns++;
+    if (type == RECORD_SAMPLE && !block->columns[SAMPLE_FIELDS]->len)
+        columns = SAMPLE_FIELDS;
     buffer_add_varint(body, type);
     buffer_add_varint(body, block->count);
     buffer_add_varint(body, columns);
@@ -88,35 +92,26 @@ static void add_block(struct writer *writer, enum record_type type)
     block->count = 0;
 }
 
-static void write_chunk(struct writer *writer)
+/* The chunk ends in `extra`, a whole block that may be empty. */
+static void write_chunk(struct writer *writer, struct bytes extra)
 {
-    if (writer->held) {
+    if (writer->held || extra.len) {
         add_preamble(writer);
-        writer->seams.len = 0;
+        writer->splits.len = 0;
         for (int type = RECORD_RUN; type < RECORD_TYPES; type++)
-            if (writer->blocks[type].count)
+            if (writer->blocks[type].count && type != RECORD_END)
                 add_block(writer, type);
-        packer_pack(writer->packer, &writer->body, &writer->seams, &writer->out);
+        if (writer->blocks[RECORD_END].count)
+            add_block(writer, RECORD_END);
+        buffer_add(&writer->body, extra.at, extra.len);
+        packer_pack(writer->packer, &writer->body, &writer->splits, &writer->out);
         writer->held = 0;
     }
-    if (!writer->failure && !file_write(writer->fd, writer->out.at, writer->out.len))
+    if (!writer->failure && !writer->write(writer->fd, writer->out.at, writer->out.len))
         writer->failure = errno;
     if (!writer->failure)
         writer->written += writer->out.len;
     writer->out.len = 0;
-}
-
-static void add_string(struct buffer *column, const char *text)
-{
-    static const char cut_mark[] = "...";
-    size_t length = text ? strnlen(text, LIMIT_STRING + 1) : 0;
-    if (length > LIMIT_STRING) {
-        buffer_add(column, text, LIMIT_STRING - strlen(cut_mark));
-        buffer_add(column, cut_mark, strlen(cut_mark));
-    } else {
-        buffer_add(column, text, length);
-    }
-    vec_push(column, 0);
 }
 
 /* Returns how many bytes the field took. */
@@ -125,7 +120,11 @@ static size_t add_text(struct buffer *column, const struct field *field,
 {
     size_t before = column->len;
     if (field->coding == CODING_STRING) {
-        add_string(column, *(const char **)field_in(field, record));
+        const char *text = *(const char **)field_in(field, record) ?: "";
+        size_t length = strnlen(text, LIMIT_STRING + 1);
+        bool cut = length > LIMIT_STRING;
+        buffer_add(column, text, cut ? LIMIT_STRING - strlen("...") : length);
+        buffer_add(column, cut ? "..." : "", cut ? sizeof "..." : 1);
     } else {
         const struct bytes *bytes = field_in(field, record);
         size_t size = bytes->len < LIMIT_BYTES ? bytes->len : LIMIT_BYTES;
@@ -135,14 +134,14 @@ static size_t add_text(struct buffer *column, const struct field *field,
     return column->len - before;
 }
 
-static ALWAYS_INLINE void add_record(struct writer *writer, enum record_type type,
+static ALWAYS_INLINE void add_record(struct writer *writer, enum record_type type, size_t fields,
                                      const struct record *record)
 {
     struct block *block = &writer->blocks[type];
     if (!block->count++)
         coder_start(&block->coder, type, writer->rows_before);
-#pragma GCC unroll 8
-    for (size_t i = 0; i < FIELDS_MAX; i++) {
+#pragma GCC unroll 11
+    for (size_t i = 0; i < fields; i++) {
         const struct field *field = &schemas[type].fields[i];
         if (!field->name)
             break;
@@ -155,32 +154,64 @@ static ALWAYS_INLINE void add_record(struct writer *writer, enum record_type typ
     coder_next(&block->coder);
 }
 
+/* Readers take a missing column to hold zeros, so the last ones begin only when they are needed. */
+static void add_sample(struct writer *writer, const struct record *record)
+{
+    const struct record_sample *sample = &record->sample;
+    struct block *block = &writer->blocks[RECORD_SAMPLE];
+    if (!(block->columns[SAMPLE_FIELDS]->len | sample->span | sample->region | sample->level |
+          sample->address | sample->latency)) {
+        add_record(writer, RECORD_SAMPLE, SAMPLE_FIELDS, record);
+        return;
+    }
+    for (size_t i = SAMPLE_FIELDS; i < FIELDS_MAX; i++) {
+        writer->held += block->count - block->columns[i]->len;
+        vec_extend(block->columns[i], block->count);
+    }
+    add_record(writer, RECORD_SAMPLE, FIELDS_MAX, record);
+}
+
 static void put(struct sink *sink, const struct record *record)
 {
     struct writer *writer = CONTAINER_OF(sink, struct writer, sink);
+    if (record->type <= RECORD_RUN && writer->held)
+        write_chunk(writer, (struct bytes){0});
     if (record->type == RECORD_RUN) {
-        if (writer->held)
-            write_chunk(writer);
         writer->run = record->run;
         writer->sequence = 0;
+        writer->has_waits = false;
         memset(writer->rows_before, 0, sizeof writer->rows_before);
     }
+    if (record->type == RECORD_WAIT && !writer->has_waits) {
+        writer->has_waits = true;
+        chunk_add_file_header(&writer->out, VERSION_WITH_FEATURES);
+        add_record(writer, RECORD_META, FIELDS_MAX,
+                   &(struct record){.meta = {"requires", FEATURE_WAITS}});
+    }
     if (record->type == RECORD_SAMPLE)
-        add_record(writer, RECORD_SAMPLE, record);
+        add_sample(writer, record);
+    else if (record->type == RECORD_UNKNOWN)
+        write_chunk(writer, record->unknown.block);
     else
-        add_record(writer, record->type, record);
+        add_record(writer, record->type, FIELDS_MAX, record);
     if (writer->held >= CHUNK_TARGET)
-        write_chunk(writer);
+        write_chunk(writer, (struct bytes){0});
 }
 
 struct writer *writer_new(int fd)
 {
-    struct writer *writer = xcalloc(1, sizeof *writer);
+    struct writer *writer = must_calloc(1, sizeof *writer);
     writer->sink.put = put;
     writer->fd = fd;
+    writer->write = file_write;
     writer->packer = packer_new();
-    chunk_add_file_header(&writer->out);
+    chunk_add_file_header(&writer->out, VERSION_PLAIN);
     return writer;
+}
+
+void writer_set_write(struct writer *writer, bool (*write)(int fd, const void *bytes, size_t size))
+{
+    writer->write = write;
 }
 
 struct sink *writer_sink(struct writer *writer)
@@ -190,7 +221,7 @@ struct sink *writer_sink(struct writer *writer)
 
 bool writer_flush(struct writer *writer, struct error *error)
 {
-    write_chunk(writer);
+    write_chunk(writer, (struct bytes){0});
     return !writer->failure || error_set(error, writer->failure, "%s", strerror(writer->failure));
 }
 
@@ -212,6 +243,6 @@ void writer_free(struct writer *writer)
     packer_free(writer->packer);
     buffer_free(&writer->body);
     buffer_free(&writer->out);
-    vec_free(&writer->seams);
+    vec_free(&writer->splits);
     free(writer);
 }

@@ -8,6 +8,8 @@ struct writer;
 
 /* The descriptor stays the caller's. */
 struct writer *writer_new(int fd);
+/* Replaces file_write as the way to write. */
+void writer_set_write(struct writer *writer, bool (*write)(int fd, const void *bytes, size_t size));
 struct sink *writer_sink(struct writer *writer);
 /* Writes what is held as a chunk; that also happens whenever a chunk fills. After a failed write
  * nothing more is written, and every flush returns that failure. */

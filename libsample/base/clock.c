@@ -1,0 +1,3 @@
+#include "libsample/base/clock.h"
+
+uint64_t clock_offset;

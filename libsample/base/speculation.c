@@ -1,0 +1,3 @@
+#include "libsample/base/speculation.h"
+
+_Thread_local enum speculation speculation;

@@ -1,0 +1,12 @@
+/* The kinds of wait, as reports name them and as a kernel stack shows them. */
+#pragma once
+
+#include "libsample/format/record.h"
+
+/* "blocked", "runnable", "sleep", "lock", "io", "poll" or "child". */
+const char *wait_kind_name(enum wait_kind kind);
+/* What a thread waits for if this kernel function is on its stack; WAIT_BLOCKED if the name does
+ * not tell. Ask from the outermost kernel frame inwards, and take the first answer. */
+enum wait_kind wait_kind_of_function(const char *name);
+/* Whether this kernel function is the scheduler's own, which every wait ends in. */
+bool wait_is_scheduler(const char *name);
