@@ -1,14 +1,15 @@
-#include "libsample/unwind/cfi.h"
+#include "libsample/cfi/cfi.h"
 
-#include "libsample/unwind/leb.h"
+#include "libsample/cfi/leb.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-static uint64_t read_number(struct cursor *in, unsigned encoding)
+static uint64_t read_number(const struct cfi *cfi, struct cursor *in, unsigned encoding)
 {
     switch (encoding & 0x0f) {
     case DW_EH_PE_absptr:
+        return cfi->is_32bit ? cursor_u32(in) : cursor_u64(in);
     case DW_EH_PE_udata8:
     case DW_EH_PE_sdata8:
         return cursor_u64(in);
@@ -30,20 +31,23 @@ static uint64_t read_number(struct cursor *in, unsigned encoding)
     }
 }
 
-static uint64_t read_address(struct cursor *in, unsigned encoding, const struct cfi_bytes *section)
+static uint64_t read_address(const struct cfi *cfi, struct cursor *in, unsigned encoding,
+                             const struct cfi_bytes *section)
 {
     uint64_t base = 0;
     if ((encoding & 0xf0) == DW_EH_PE_pcrel)
         base = section->address + (uint64_t)(in->at - section->at);
     else if (encoding & 0xf0)
         cursor_fail(in);
-    return base + read_number(in, encoding);
+    uint64_t address = base + read_number(cfi, in, encoding);
+    return cfi->is_32bit ? (uint32_t)address : address;
 }
 
-static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
+static struct cursor cursor_on(const struct cfi *cfi, const uint8_t *start, ptrdiff_t size)
 {
-    struct cursor cursor = cursor_over_le(start, (size_t)(end - start));
-    if (start > end)
+    struct cursor cursor = cursor_over_le(start, (size_t)size);
+    cursor.swap ^= cfi->big_endian;
+    if (size < 0)
         cursor_fail(&cursor);
     return cursor;
 }
@@ -52,20 +56,23 @@ static struct cursor cursor_between(const uint8_t *start, const uint8_t *end)
 static bool split_entry(const struct cfi *cfi, uint64_t offset, Dwarf_Off *next,
                         Dwarf_CFI_Entry *entry)
 {
-    static const unsigned char ident[EI_NIDENT] = {
-        [EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB};
+    const unsigned char ident[EI_NIDENT] = {[EI_CLASS] = cfi->is_32bit ? ELFCLASS32 : ELFCLASS64,
+                                            [EI_DATA] =
+                                                cfi->big_endian ? ELFDATA2MSB : ELFDATA2LSB};
     Elf_Data data = {.d_buf = (void *)cfi->frames.at, .d_size = cfi->frames.size};
     return offset < data.d_size && !dwarf_next_cfi(ident, &data, cfi->is_eh, offset, next, entry);
 }
 
 /* Returns the encoding of addresses, or DW_EH_PE_omit if the CIE cannot be understood. */
-static unsigned read_augmentation(const Dwarf_CIE *cie, struct cfi_entry *entry)
+static unsigned read_augmentation(const struct cfi *cfi, const Dwarf_CIE *cie,
+                                  struct cfi_entry *entry)
 {
     enum {
         LETTERS_MAX = 8
     };
     unsigned encoding = DW_EH_PE_absptr;
-    struct cursor in = cursor_over_le(cie->augmentation_data, cie->augmentation_data_size);
+    struct cursor in =
+        cursor_on(cfi, cie->augmentation_data, (ptrdiff_t)cie->augmentation_data_size);
     if (strnlen(cie->augmentation, LETTERS_MAX) == LETTERS_MAX)
         return DW_EH_PE_omit;
     for (const char *letter = cie->augmentation; *letter; letter++) {
@@ -74,7 +81,7 @@ static unsigned read_augmentation(const Dwarf_CIE *cie, struct cfi_entry *entry)
         else if (*letter == 'L')
             cursor_u8(&in);
         else if (*letter == 'P')
-            read_number(&in, cursor_u8(&in));
+            read_number(cfi, &in, cursor_u8(&in));
         else if (*letter == 'S')
             entry->is_signal = true;
         else if (!strchr("zBG", *letter))
@@ -83,58 +90,79 @@ static unsigned read_augmentation(const Dwarf_CIE *cie, struct cfi_entry *entry)
     return in.failed ? DW_EH_PE_omit : encoding;
 }
 
-static bool read_entry(const struct cfi *cfi, uint64_t offset, Dwarf_Off *next,
-                       struct cfi_entry *entry)
+static bool read_fde(const struct cfi *cfi, const Dwarf_FDE *fde, struct cfi_entry *entry)
 {
-    Dwarf_CFI_Entry own, common;
-    Dwarf_Off after_common;
-    if (!split_entry(cfi, offset, next, &own) || dwarf_cfi_cie_p(&own) ||
-        !split_entry(cfi, own.fde.CIE_pointer, &after_common, &common) || !dwarf_cfi_cie_p(&common))
+    Dwarf_CFI_Entry common;
+    Dwarf_Off next;
+    if (!split_entry(cfi, fde->CIE_pointer, &next, &common) || !dwarf_cfi_cie_p(&common))
         return false;
     const Dwarf_CIE *cie = &common.cie;
     *entry = (struct cfi_entry){
         .code_factor = cie->code_alignment_factor,
         .data_factor = (uint64_t)cie->data_alignment_factor,
         .return_register = cie->return_address_register,
-        .common = cursor_between(cie->initial_instructions, cie->initial_instructions_end),
-        .own = cursor_between(own.fde.start, own.fde.end),
+        .common = cursor_on(cfi, cie->initial_instructions,
+                            cie->initial_instructions_end - cie->initial_instructions),
+        .own = cursor_on(cfi, fde->start, fde->end - fde->start),
     };
     if (entry->common.failed)
         return false;
-    unsigned encoding = read_augmentation(cie, entry);
-    entry->start = read_address(&entry->own, encoding, &cfi->frames);
-    entry->size = read_number(&entry->own, encoding);
+    unsigned encoding = read_augmentation(cfi, cie, entry);
+    entry->start = read_address(cfi, &entry->own, encoding, &cfi->frames);
+    entry->size = read_number(cfi, &entry->own, encoding);
     if (cie->augmentation[0] == 'z')
         cursor_take(&entry->own, cursor_varint(&entry->own));
     return !entry->own.failed;
 }
 
-/* Leaves the cursor at the count of keys, and failed unless they have the layout of cfi_key. */
-static uint64_t read_header(const struct cfi_bytes *header, struct cursor *in)
+enum cfi_answer cfi_next(const struct cfi *cfi, uint64_t *offset, struct cfi_entry *entry)
 {
-    *in = cursor_over_le(header->at, header->size);
+    while (*offset + 4 <= cfi->frames.size) {
+        uint64_t start = *offset;
+        Dwarf_Off next = 0;
+        Dwarf_CFI_Entry raw;
+        /* A length of zero ends the table, but some linkers leave entries after one. */
+        if (!memcmp(cfi->frames.at + start, "\0\0\0", 4)) {
+            *offset = cfi->is_unbounded ? cfi->frames.size : start + 4;
+            continue;
+        }
+        bool readable = split_entry(cfi, start, &next, &raw);
+        *offset = next > start && next <= cfi->frames.size ? next : cfi->frames.size;
+        if (readable && dwarf_cfi_cie_p(&raw))
+            continue;
+        readable = readable && read_fde(cfi, &raw.fde, entry);
+        entry->offset = start;
+        return readable ? CFI_FOUND : CFI_CORRUPT;
+    }
+    return CFI_NONE;
+}
+
+/* Leaves the cursor at the count of keys, and failed unless they have the layout of cfi_key. */
+static uint64_t read_header(const struct cfi *cfi, struct cursor *in)
+{
+    *in = cursor_on(cfi, cfi->header.at, (ptrdiff_t)cfi->header.size);
     if (cursor_u8(in) != 1)
         return 0;
     unsigned address_encoding = cursor_u8(in);
     unsigned count_encoding = cursor_u8(in);
     unsigned key_encoding = cursor_u8(in);
-    uint64_t address = read_address(in, address_encoding, header);
+    uint64_t address = read_address(cfi, in, address_encoding, &cfi->header);
     if (count_encoding != DW_EH_PE_udata4 || key_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
         cursor_fail(in);
     return address;
 }
 
-uint64_t cfi_frames_address(const struct cfi_bytes *header)
+uint64_t cfi_frames_address(const struct cfi *cfi)
 {
     struct cursor in;
-    return read_header(header, &in);
+    return read_header(cfi, &in);
 }
 
-static bool borrow_index(struct cfi *cfi)
+static bool use_header_index(struct cfi *cfi)
 {
     struct cursor in;
-    uint64_t address = read_header(&cfi->header, &in);
-    if (!address || address != cfi->frames.address)
+    uint64_t address = read_header(cfi, &in);
+    if (!address || address != cfi->frames.address || in.swap)
         return false;
     cfi->key_count = cursor_u32(&in);
     cfi->keys = cursor_take(&in, cfi->key_count * sizeof(struct cfi_key));
@@ -152,19 +180,17 @@ static int compare_keys(const void *left, const void *right)
 static void build_index(struct cfi *cfi)
 {
     cfi->entry_origin = 0;
-    for (Dwarf_Off offset = 0, next;; offset = next) {
-        struct cfi_entry entry;
-        next = offset;
+    struct cfi_entry entry;
+    uint64_t offset = 0;
+    for (enum cfi_answer answer; (answer = cfi_next(cfi, &offset, &entry));) {
         /* Linkers leave the entries of discarded functions in .debug_frame, at 0 or -1. */
-        if (read_entry(cfi, offset, &next, &entry) && entry.size && (int64_t)entry.start > 0) {
-            if (!cfi->own_keys.len)
-                cfi->start_origin = entry.start;
-            int64_t start = (int64_t)(entry.start - cfi->start_origin);
-            if (start == (int32_t)start)
-                vec_push(&cfi->own_keys, (struct cfi_key){(int32_t)start, (int32_t)offset});
-        }
-        if (next <= offset || next >= cfi->frames.size)
-            break;
+        if (answer != CFI_FOUND || !entry.size || (int64_t)entry.start <= 0)
+            continue;
+        if (!cfi->own_keys.len)
+            cfi->start_origin = entry.start;
+        int64_t start = (int64_t)(entry.start - cfi->start_origin);
+        if (start == (int32_t)start)
+            vec_push(&cfi->own_keys, (struct cfi_key){(int32_t)start, (int32_t)entry.offset});
     }
     vec_sort(&cfi->own_keys, compare_keys);
     cfi->keys = (const uint8_t *)cfi->own_keys.at;
@@ -182,7 +208,7 @@ enum cfi_answer cfi_find(struct cfi *cfi, uint64_t address, struct cfi_entry *en
 {
     if (!cfi->frames.size || cfi->frames.size > INT32_MAX)
         return CFI_NONE;
-    if (!cfi->indexed && !borrow_index(cfi))
+    if (!cfi->indexed && !use_header_index(cfi))
         build_index(cfi);
     cfi->indexed = true;
 
@@ -198,8 +224,8 @@ enum cfi_answer cfi_find(struct cfi *cfi, uint64_t address, struct cfi_entry *en
     if (!low)
         return CFI_NONE;
     struct cfi_key key = key_at(cfi, low - 1);
-    Dwarf_Off next;
-    if (!read_entry(cfi, cfi->entry_origin + (uint64_t)key.entry, &next, entry) ||
+    uint64_t offset = cfi->entry_origin + (uint64_t)key.entry;
+    if (offset > cfi->frames.size || cfi_next(cfi, &offset, entry) != CFI_FOUND ||
         entry->start != cfi->start_origin + (uint64_t)key.start)
         return CFI_CORRUPT;
     return address - entry->start < entry->size ? CFI_FOUND : CFI_NONE;

@@ -1,6 +1,6 @@
 /* Runs call frame instructions (DWARF 5, section 6.4.2). */
-#include "libsample/unwind/cfi.h"
-#include "libsample/unwind/leb.h"
+#include "libsample/cfi/cfi.h"
+#include "libsample/cfi/leb.h"
 
 #include <dwarf.h>
 #include <elf.h>
@@ -10,45 +10,45 @@ enum {
     REMEMBERED_MAX = 16,
 };
 
-struct machine {
+struct cfi_machine {
     const struct cfi *cfi;
     const struct cfi_entry *entry;
     struct cursor in;
     uint64_t distance; /* to the address that is wanted */
     bool arrived;
-    struct row *row;
-    struct row initial;
-    struct row *remembered;
+    struct cfi_row *row;
+    struct cfi_row initial;
+    struct cfi_row *remembered;
     size_t depth;
 };
 
-static int32_t narrowed(struct machine *machine, uint64_t offset)
+static int32_t narrowed(struct cfi_machine *machine, uint64_t offset)
 {
     if ((int64_t)offset != (int32_t)offset)
         cursor_fail(&machine->in);
     return (int32_t)offset;
 }
 
-static int32_t factored(struct machine *machine, uint64_t offset)
+static int32_t factored(struct cfi_machine *machine, uint64_t offset)
 {
     return narrowed(machine, offset * machine->entry->data_factor);
 }
 
 /* On ppc64le 108 is a vector register, but the link register in an old GCC's .debug_frame. */
-static uint8_t slot_of(const struct machine *machine, uint64_t number)
+static uint8_t slot_of(const struct cfi_machine *machine, uint64_t number)
 {
-    const struct unwind_abi *abi = machine->cfi->abi;
-    if (abi->machine == EM_PPC64 && number == 108 && machine->entry->return_register == 108)
+    uint32_t target = machine->cfi->machine;
+    if (target == EM_PPC64 && number == 108 && machine->entry->return_register == 108)
         return PPC_LINK;
-    return (uint8_t)abi_slot(abi, number);
+    return (uint8_t)rule_slot(target, number);
 }
 
-static uint8_t read_slot(struct machine *machine)
+static uint8_t read_slot(struct cfi_machine *machine)
 {
     return slot_of(machine, cursor_varint(&machine->in));
 }
 
-static struct step read_expression(struct machine *machine, enum recovery how)
+static struct step read_expression(struct cfi_machine *machine, enum recovery how)
 {
     uint64_t size = cursor_varint(&machine->in);
     const uint8_t *start = cursor_take(&machine->in, size);
@@ -60,7 +60,7 @@ static struct step read_expression(struct machine *machine, enum recovery how)
                          .offset = (int32_t)(start - machine->row->bytes)};
 }
 
-static void advance(struct machine *machine, uint64_t units)
+static void advance(struct cfi_machine *machine, uint64_t units)
 {
     uint64_t bytes = units * machine->entry->code_factor;
     machine->arrived = bytes > machine->distance;
@@ -68,7 +68,7 @@ static void advance(struct machine *machine, uint64_t units)
 }
 
 /* The instruction's operands after the register. */
-static struct step read_step(struct machine *machine, unsigned opcode, unsigned slot)
+static struct step read_step(struct cfi_machine *machine, unsigned opcode, unsigned slot)
 {
     struct cursor *in = &machine->in;
     switch (opcode) {
@@ -100,14 +100,14 @@ static struct step read_step(struct machine *machine, unsigned opcode, unsigned 
     }
 }
 
-static void set_register(struct machine *machine, unsigned opcode, unsigned slot)
+static void set_register(struct cfi_machine *machine, unsigned opcode, unsigned slot)
 {
     struct step step = read_step(machine, opcode, slot);
     if (slot < SLOTS)
         machine->row->slots[slot] = step;
 }
 
-static void set_cfa(struct machine *machine, unsigned opcode)
+static void set_cfa(struct cfi_machine *machine, unsigned opcode)
 {
     struct step *cfa = &machine->row->cfa;
     struct cursor *in = &machine->in;
@@ -123,7 +123,7 @@ static void set_cfa(struct machine *machine, unsigned opcode)
         cfa->offset = factored(machine, cursor_signed_varint(in));
 }
 
-static void run_extended(struct machine *machine, unsigned opcode)
+static void run_extended(struct cfi_machine *machine, unsigned opcode)
 {
     struct cursor *in = &machine->in;
     switch (opcode) {
@@ -169,7 +169,7 @@ static void run_extended(struct machine *machine, unsigned opcode)
     }
 }
 
-static bool run(struct machine *machine, struct cursor program)
+static bool run(struct cfi_machine *machine, struct cursor program)
 {
     machine->in = program;
     while (machine->in.left && !machine->arrived) {
@@ -187,14 +187,14 @@ static bool run(struct machine *machine, struct cursor program)
 }
 
 bool cfi_run(const struct cfi *cfi, const struct cfi_entry *entry, uint64_t address,
-             struct row *row)
+             struct cfi_row *row)
 {
-    struct row remembered[REMEMBERED_MAX];
-    struct machine machine = {cfi, entry, .distance = address - entry->start, .row = row,
-                              .remembered = remembered};
-    *row = (struct row){.flags = entry->is_signal ? RULE_SIGNAL : 0,
-                        .return_slot = slot_of(&machine, entry->return_register),
-                        .bytes = cfi->frames.at};
+    struct cfi_row remembered[REMEMBERED_MAX];
+    struct cfi_machine machine = {cfi, entry, .distance = address - entry->start, .row = row,
+                                  .remembered = remembered};
+    *row = (struct cfi_row){.flags = entry->is_signal ? RULE_SIGNAL : 0,
+                            .return_slot = slot_of(&machine, entry->return_register),
+                            .bytes = cfi->frames.at};
     if (row->return_slot == NO_SLOT || entry->common.left + entry->own.left > PROGRAM_MAX ||
         !run(&machine, entry->common))
         return false;

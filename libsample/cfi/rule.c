@@ -1,6 +1,8 @@
-#include "libsample/unwind/rule.h"
+#include "libsample/cfi/rule.h"
 
 #include "libsample/base/intern.h"
+
+#include <elf.h>
 
 struct packing {
     _Alignas(struct unwind_rule)
@@ -8,7 +10,7 @@ struct packing {
     size_t size;
 };
 
-static void pack_expression(struct packing *packing, const struct row *row, struct step *step)
+static void pack_expression(struct packing *packing, const struct cfi_row *row, struct step *step)
 {
     if (step->how != RECOVER_EXPRESSION && step->how != RECOVER_SAVED_EXPRESSION)
         return;
@@ -17,7 +19,7 @@ static void pack_expression(struct packing *packing, const struct row *row, stru
     packing->size += step->size;
 }
 
-const struct unwind_rule *rule_intern(struct interner *rules, const struct row *row)
+const struct unwind_rule *rule_intern(struct interner *rules, const struct cfi_row *row)
 {
     struct step steps[SLOTS];
     struct unwind_rule rule = {row->cfa, row->flags, row->return_slot};
@@ -43,17 +45,20 @@ const struct unwind_rule *rule_intern(struct interner *rules, const struct row *
     return (const void *)interned(rules, intern(rules, packing.bytes, packing.size));
 }
 
-bool unwind_rule_is_outermost(const struct unwind_rule *rule)
+unsigned rule_slot(uint32_t machine, uint64_t dwarf_number)
 {
-    return rule && rule->flags & RULE_OUTERMOST;
-}
-
-unsigned unwind_ppc_stale_entry(const struct unwind_rule *rule)
-{
-    bool has_frame = rule->cfa.from != PPC_SP || rule->cfa.offset;
-    for (const struct step *step = rule->steps; step < rule->steps + rule->saved; step++) {
-        if (step->slot == PPC_LINK && has_frame)
-            return 1;
-    }
-    return has_frame ? 2 : 0;
+    /* 32-bit x86 numbers its registers in another order, and uses the slots of x86-64. */
+    static const uint8_t i386_slots[] = {0, 2, 1, 3, X86_SP, X86_FP, 4, 5, X86_PC};
+    if (machine == EM_386)
+        return dwarf_number < sizeof i386_slots ? i386_slots[dwarf_number] : NO_SLOT;
+    if (dwarf_number <= (machine == EM_X86_64 ? X86_PC : 31))
+        return (unsigned)dwarf_number;
+    if (machine == EM_AARCH64 && dwarf_number == 32)
+        return SLOT_RESUME;
+    if (machine != EM_PPC64)
+        return NO_SLOT;
+    /* The vDSO's signal frame returns by 67. */
+    if (dwarf_number == 65)
+        return PPC_LINK;
+    return dwarf_number == 67 ? SLOT_RESUME : NO_SLOT;
 }

@@ -1,12 +1,12 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
-#include "libsample/image/private.h"
+#include "libsample/cfi/runtime_tables.h"
+#include "libsample/elf/private.h"
 
 #include <errno.h>
 #include <gelf.h>
 #include <link.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -93,17 +93,12 @@ static void read_sections(struct binary *binary)
 
 static bool read_headers(struct binary *binary, struct error *error)
 {
-    struct stat status;
-    if (fstat(binary->fd, &status) != 0 || !S_ISREG(status.st_mode))
-        return error_set(error, EINVAL, "not a regular file");
-    binary->size = (uint64_t)status.st_size;
-    binary->modified = modified_ns(&status);
-
     uint64_t section_table = 0;
     if (!read_header(binary, &section_table, error))
         return false;
     elf_version(EV_CURRENT);
-    binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
+    binary->elf = binary->memory ? elf_memory(binary->memory, binary->size)
+                                 : elf_begin(binary->fd, ELF_C_READ, NULL);
     if (!binary->elf || elf_kind(binary->elf) != ELF_K_ELF)
         return error_set(error, ENOEXEC, "a damaged ELF file");
     read_segments(binary);
@@ -120,11 +115,18 @@ struct binary *binary_from_fd(int fd, const char *path, struct error *error)
         error_format(error, errno, "%s", errno == EINVAL ? "not a regular file" : strerror(errno));
         return NULL;
     }
-    struct binary *binary = xcalloc(1, sizeof *binary);
-    binary->fd = fd;
-    binary->path = xstrdup(path);
-    if (read_headers(binary, error))
-        return binary;
+    struct binary *binary = must_calloc(1, sizeof *binary);
+    descriptor_adopt(binary, fd);
+    binary->path = must_strdup(path);
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+        binary->size = (uint64_t)status.st_size;
+        binary->modified = modified_ns(&status);
+        if (read_headers(binary, error))
+            return binary;
+    } else {
+        error_format(error, EINVAL, "not a regular file");
+    }
     binary_close(binary);
     return NULL;
 }
@@ -137,13 +139,13 @@ struct binary *binary_open(const char *path, struct error *error)
 struct binary *binary_from_memory(const void *bytes, size_t size, const char *path,
                                   struct error *error)
 {
-    int fd = memfd_create("image", MFD_CLOEXEC);
-    if (fd >= 0 && !file_write(fd, bytes, size)) {
-        error_format_errno(error, "cannot be copied");
-        close(fd);
-        return NULL;
-    }
-    return binary_from_fd(fd, path, error);
+    struct binary *binary = must_malloc(sizeof *binary);
+    *binary = (struct binary){must_strdup(path), .memory = must_memdup(bytes, size), .fd = -1,
+                              .size = size};
+    if (read_headers(binary, error))
+        return binary;
+    binary_close(binary);
+    return NULL;
 }
 
 struct binary *binary_own_vdso(void)
@@ -161,10 +163,17 @@ void binary_close(struct binary *binary)
     if (!binary)
         return;
     functions_free(binary->functions);
+    if (binary->runtime_tables)
+        binary->runtime_tables->free(binary->runtime_tables);
     binary_close(binary->debug.binary);
     binary_close(binary->alt.binary);
+    descriptor_close(binary);
     elf_end(binary->elf);
-    close(binary->fd);
+    vec_each (handle, &binary->old_handles)
+        elf_end(*handle);
+    vec_free(&binary->old_handles);
+    string_vec_free(&binary->unpacked);
+    free(binary->memory);
     vec_free(&binary->segments);
     vec_free(&binary->sections);
     free(binary->path);
@@ -177,14 +186,9 @@ const char *binary_path(const struct binary *binary)
     return binary->path;
 }
 
-int binary_fd(const struct binary *binary)
+uint64_t binary_size(const struct binary *binary)
 {
-    return binary->fd;
-}
-
-struct Elf *binary_elf(const struct binary *binary)
-{
-    return binary->elf;
+    return binary->size;
 }
 
 uint32_t binary_machine(const struct binary *binary)
@@ -209,9 +213,11 @@ uint64_t binary_modified(const struct binary *binary)
 
 bool binary_changed(struct binary *binary)
 {
+    int fd = binary_fd(binary);
+    if (binary->memory || binary->changed)
+        return binary->changed;
     struct stat status;
-    if (binary->changed || fstat(binary->fd, &status) != 0 ||
-        (uint64_t)status.st_size != binary->size) {
+    if (fstat(fd, &status) != 0 || (uint64_t)status.st_size != binary->size) {
         binary->changed = true;
     } else if (modified_ns(&status) != binary->modified) {
         struct build_id now = read_build_id(binary);
@@ -247,17 +253,31 @@ bool binary_offset(const struct binary *binary, uint64_t vaddr, uint64_t *offset
     return false;
 }
 
+bool binary_code_offset(const struct binary *binary, uint64_t *offset)
+{
+    vec_each (segment, &binary->segments) {
+        *offset = segment->offset;
+        if (segment->type == PT_LOAD && segment->executable)
+            return true;
+    }
+    return false;
+}
+
 bool binary_read(const struct binary *binary, uint64_t offset, void *into, size_t size)
 {
-    return offset <= binary->size &&
-           TEMP_FAILURE_RETRY(pread(binary->fd, into, size, (off_t)offset)) == (ssize_t)size;
+    if (offset > binary->size || size > binary->size - offset)
+        return false;
+    if (binary->memory)
+        memcpy(into, (const char *)binary->memory + offset, size);
+    return binary->memory ||
+           TEMP_FAILURE_RETRY(pread(binary_fd(binary), into, size, (off_t)offset)) == (ssize_t)size;
 }
 
 struct cursor binary_load(struct binary *binary, const struct section *section, void **bytes)
 {
     *bytes = NULL;
     if (section->size <= MIN(binary->size, TABLE_BYTES_MAX)) {
-        *bytes = xmalloc(section->size + 1);
+        *bytes = must_malloc(section->size + 1);
         if (binary_read(binary, section->offset, *bytes, section->size) && !binary_changed(binary))
             return binary_cursor(binary, *bytes, section->size);
     }
@@ -285,4 +305,14 @@ const struct section *binary_section_of_type(const struct binary *binary, uint32
 bool binary_has_section(const struct binary *binary, const char *name)
 {
     return binary_section(binary, name);
+}
+
+void binary_set_runtime_tables(struct binary *binary, struct runtime_tables *tables)
+{
+    binary->runtime_tables = tables;
+}
+
+struct runtime_tables *binary_runtime_tables(const struct binary *binary)
+{
+    return binary->runtime_tables;
 }

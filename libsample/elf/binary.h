@@ -1,6 +1,8 @@
 /* One opened ELF file, of any architecture. It is read with pread and never mapped, so a file that
  * is cut or overwritten meanwhile cannot raise SIGBUS. Nothing but its headers is read until asked
- * for. function.h names its addresses; search.h finds it and its debug files. */
+ * for. function.h names its addresses; search.h finds it and its debug files.
+ *
+ * All binaries share one pool of descriptors, so only one thread at a time may use any of them. */
 #pragma once
 
 #include "libsample/base/error.h"
@@ -9,6 +11,7 @@
 #include <stdint.h>
 
 struct Elf;
+struct Elf_Scn;
 struct binary;
 
 enum {
@@ -54,10 +57,15 @@ void binary_close(struct binary *binary);
 
 /* For messages: the file may no longer be there. To read it, use binary_fd. */
 const char *binary_path(const struct binary *binary);
-/* Stays the binary's. Every binary has one, even from memory. Its file position is free to use. */
+/* The binary owns both. Its descriptor may be closed when other binaries are opened or read, so
+ * ask again for each use; data that libelf has already read stays valid. The descriptor is -1 for
+ * a binary in memory. */
 int binary_fd(const struct binary *binary);
-/* Stays the binary's. */
 struct Elf *binary_elf(const struct binary *binary);
+/* Decompresses a section in place for libelf, if it is compressed with zstd, which libelf reads
+ * only from version 0.189. Returns what kept it from that, or NULL. */
+const char *binary_unpack_zstd(struct binary *binary, struct Elf_Scn *section);
+uint64_t binary_size(const struct binary *binary);
 /* ELF e_machine. */
 uint32_t binary_machine(const struct binary *binary);
 bool binary_is_64bit(const struct binary *binary);
@@ -69,12 +77,14 @@ const struct build_id *binary_build_id(const struct binary *binary);
 /* Reads the file, once, if it has no build ID. */
 struct identity binary_identity(struct binary *binary);
 bool binary_matches(struct binary *binary, const struct identity *identity);
-/* Whether it has been overwritten since it was opened. Ask after reading, before trusting. */
+/* Whether it was overwritten after it was opened. Check this before using what was just read. */
 bool binary_changed(struct binary *binary);
 
 /* Between a file offset and the address that objdump shows. False outside the loaded segments. */
 bool binary_vaddr(const struct binary *binary, uint64_t offset, uint64_t *vaddr);
 bool binary_offset(const struct binary *binary, uint64_t vaddr, uint64_t *offset);
+/* The file offset of its first executable segment. */
+bool binary_code_offset(const struct binary *binary, uint64_t *offset);
 /* Reads exactly `size` bytes at a file offset. */
 MUST_CHECK bool binary_read(const struct binary *binary, uint64_t offset, void *into, size_t size);
 /* Whether it has a section of this name with bytes in the file. */
@@ -84,9 +94,15 @@ bool binary_has_section(const struct binary *binary, const char *name);
 struct search;
 void binary_set_search(struct binary *binary, const struct search *search);
 /* Its separate debug file, looked for at the first call, or NULL. That has the same addresses, but
- * no code and meaningless file offsets. Stays the binary's. */
+ * no code and meaningless file offsets. The binary owns it. */
 struct binary *binary_debug(struct binary *binary);
 /* Whichever has the DWARF: the binary itself, its debug file, or NULL. */
 struct binary *binary_dwarf(struct binary *binary);
-/* The dwz file that binary_dwarf refers to (for dwarf_setalt), or NULL. Stays the binary's. */
+/* The dwz file that binary_dwarf refers to (for dwarf_setalt), or NULL. The binary owns it. */
 struct binary *binary_dwarf_alt(struct binary *binary);
+
+/* Gives it the tables that a language runtime has put in it (see runtime_tables_of), or NULL. They
+ * are freed with it. */
+struct runtime_tables;
+void binary_set_runtime_tables(struct binary *binary, struct runtime_tables *tables);
+struct runtime_tables *binary_runtime_tables(const struct binary *binary);

@@ -1,11 +1,12 @@
-#include "libsample/image/ehframe.h"
-#include "libsample/image/plt.h"
-#include "libsample/image/symtab.h"
+#include "libsample/cfi/runtime_tables.h"
+#include "libsample/elf/ehframe.h"
+#include "libsample/elf/plt.h"
+#include "libsample/elf/symtab.h"
 
 #include <elf.h>
 #include <sys/param.h>
 
-/* The symbol tables, in the order that they are asked. */
+/* The symbol tables, in the order that they are searched. */
 enum table {
     TABLE_OWN,
     TABLE_DYNAMIC,
@@ -27,7 +28,7 @@ struct functions {
 static struct functions *functions_of(struct binary *binary)
 {
     if (!binary->functions)
-        binary->functions = xcalloc(1, sizeof *binary->functions);
+        binary->functions = must_calloc(1, sizeof *binary->functions);
     return binary->functions;
 }
 
@@ -58,10 +59,9 @@ static struct symtab *table(struct binary *binary, enum table which)
                      : binary_debug(binary);
     else if (which == TABLE_MINIDEBUG)
         holder = functions->minidebug = binary_unpack_minidebug(binary);
-    uint32_t type = which == TABLE_DYNAMIC ? SHT_DYNSYM : SHT_SYMTAB;
+    enum symbol_table kind = which == TABLE_DYNAMIC ? SYMBOLS_DYNAMIC : SYMBOLS_STATIC;
     if (holder)
-        symtab_init(&functions->tables[which], holder, binary_section_of_type(holder, type),
-                    binary);
+        symtab_init(&functions->tables[which], holder, kind, binary);
     return &functions->tables[which];
 }
 
@@ -87,17 +87,32 @@ static bool find_stub(struct binary *binary, uint64_t vaddr, struct extent *func
         callee = symtab_ifunc(table(binary, which), slot.resolver);
     if (!callee || !*callee)
         return false;
-    AUTO_FREE char *name = xasprintf("%s@plt", callee);
+    AUTO_FREE char *name = must_asprintf("%s@plt", callee);
     *function = (struct extent){stub->start, stub->size, intern_keep(&functions->stub_names, name)};
     return true;
 }
 
-/* A symbol without a size ends where the unwind table starts another function. In .dynsym, which
- * leaves most functions out, it counts only as far as that table vouches for it. */
-static bool find_stretched(struct binary *binary, enum table which, uint64_t vaddr,
-                           struct extent *function)
+/* On x86, libbfd follows each stub's jump, but misses mold's stubs and those of indirect functions.
+ * Elsewhere it assumes the layout of GNU ld, so there our own decoding comes first. */
+static bool find_in_plt(struct binary *binary, uint64_t vaddr, struct extent *function)
 {
-    if (!symtab_stretched(table(binary, which), vaddr, function))
+    bool x86 = binary->machine == EM_X86_64 || binary->machine == EM_386;
+    if (!x86 && find_stub(binary, vaddr, function))
+        return true;
+    if (symtab_unsized(table(binary, TABLE_DYNAMIC), vaddr, function)) {
+        function->size = x86 ? MIN(function->size, 16) : function->size;
+        if (extent_holds(function, vaddr))
+            return true;
+    }
+    return find_stub(binary, vaddr, function);
+}
+
+/* A symbol without a size ends where the unwind table starts another function. In .dynsym, which
+ * leaves most functions out, it counts only within an unwind entry. */
+static bool find_unsized(struct binary *binary, enum table which, uint64_t vaddr,
+                         struct extent *function)
+{
+    if (!symtab_unsized(table(binary, which), vaddr, function))
         return false;
     struct ranges *known = extents(binary);
     size_t next = ranges_above(known, function->start);
@@ -148,16 +163,27 @@ bool function_named(struct binary *binary, uint64_t vaddr, struct extent *functi
 {
     /* Stubs come first where they have a section, because mold gives them symbols of its own. */
     if (plt_section(binary, vaddr))
-        return find_stub(binary, vaddr, function);
+        return find_in_plt(binary, vaddr, function);
     for (enum table which = 0; which < TABLES; which++)
         if (symtab_sized(table(binary, which), vaddr, function))
             return true;
-    if (find_stub(binary, vaddr, function))
+    struct runtime_tables *tables = binary->runtime_tables;
+    if ((tables && tables->function(tables, vaddr, function)) || find_stub(binary, vaddr, function))
         return true;
     for (enum table which = 0; which < TABLES; which++)
-        if (find_stretched(binary, which, vaddr, function))
+        if (find_unsized(binary, which, vaddr, function))
             return true;
     return find_vdso_body(binary, vaddr, function);
+}
+
+bool function_none_within(struct binary *binary, const struct extent *extent)
+{
+    if (binary->runtime_tables || binary->machine == EM_PPC64 || plt_section(binary, extent->start))
+        return false;
+    for (enum table which = 0; which < TABLES; which++)
+        if (symtab_starts_within(table(binary, which), extent))
+            return false;
+    return !function_named(binary, extent->start, &(struct extent){0});
 }
 
 /* What is left of a PLT, such as the code for lazy binding, has one unwind entry for all stubs. */
@@ -194,6 +220,33 @@ bool function_address(struct binary *binary, const char *name, uint64_t *vaddr)
     for (enum table which = 0; which < TABLES; which++)
         if (symtab_address(table(binary, which), name, vaddr))
             return true;
+    return false;
+}
+
+const char *variable_at(struct binary *binary, uint64_t vaddr, bool *is_section)
+{
+    const char *name = NULL;
+    for (enum table which = 0; !name && which < TABLES; which++)
+        name = symtab_variable(table(binary, which), vaddr);
+    *is_section = !name || !*name;
+    if (!*is_section)
+        return name;
+    /* .tbss takes up no addresses, though its header gives it some. */
+    vec_each (section, &binary->sections)
+        if (section->vaddr && vaddr - section->vaddr < section->size &&
+            strcmp(section->name, ".tbss") != 0)
+            return section->name;
+    return NULL;
+}
+
+bool function_mentions(struct binary *binary, const char *text)
+{
+    static const char *const tables[] = {".dynstr", ".strtab"};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        struct cursor names = binary_unpack_section(binary, tables[i], TABLE_BYTES_MAX);
+        if (names.left && memmem(names.at, names.left, text, strlen(text)))
+            return true;
+    }
     return false;
 }
 

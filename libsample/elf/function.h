@@ -1,7 +1,11 @@
 /* The function at an address of a binary. Tables are read when first needed, cheapest first. */
 #pragma once
 
-#include "libsample/image/binary.h"
+#include "libsample/elf/binary.h"
+
+/* Code that several functions were folded into is named "ONE [or ANOTHER]", or "ONE [or ANOTHER or
+ * others]". */
+#define FOLDED_MARK " [or "
 
 struct extent {
     uint64_t start, size;
@@ -13,12 +17,17 @@ static inline bool extent_holds(const struct extent *extent, uint64_t address)
     return address - extent->start < extent->size;
 }
 
-/* By its symbols, PLT stubs, debug file or MiniDebugInfo. Addresses are those that objdump shows.
- */
+/* Looks in its symbols, PLT stubs, debug file and MiniDebugInfo, by the address in objdump. */
 bool function_named(struct binary *binary, uint64_t vaddr, struct extent *function);
-/* The same, or else nameless, by its unwind table. */
+/* The same, but a function without a symbol is found too, by its entry in the unwind table. */
 bool function_at(struct binary *binary, uint64_t vaddr, struct extent *function);
+/* True only if function_named would find nothing at any address of the extent. */
+bool function_none_within(struct binary *binary, const struct extent *extent);
 /* The address of a symbol of any type, such as the kernel's _text. Reads the whole table. */
 bool function_address(struct binary *binary, const char *name, uint64_t *vaddr);
+/* The name of the variable at an address, or else of its section; or NULL. */
+const char *variable_at(struct binary *binary, uint64_t vaddr, bool *is_section);
+/* Whether this text is part of the name of any of its symbols, defined or not. */
+bool function_mentions(struct binary *binary, const char *text);
 /* What kept names from being read so far, such as "its symbol table is damaged", or NULL. */
 const char *function_trouble(const struct binary *binary);

@@ -1,5 +1,5 @@
 /* Telling one build from another. */
-#include "libsample/image/private.h"
+#include "libsample/elf/private.h"
 
 #include <elf.h>
 #include <stdio.h>

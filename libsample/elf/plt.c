@@ -1,4 +1,4 @@
-#include "libsample/image/plt.h"
+#include "libsample/elf/plt.h"
 
 #include <elf.h>
 #include <sys/param.h>

@@ -2,8 +2,8 @@
  * names the callee, so the stubs are found by their jumps: x86, arm64 and ppc64le. */
 #pragma once
 
-#include "libsample/image/private.h"
-#include "libsample/image/ranges.h"
+#include "libsample/elf/private.h"
+#include "libsample/elf/ranges.h"
 
 struct plt_slot {
     uint32_t symbol;   /* its number in .dynsym, or 0 for an indirect function: */

@@ -3,7 +3,7 @@
 
 #include "libsample/base/cursor.h"
 #include "libsample/base/vec.h"
-#include "libsample/image/binary.h"
+#include "libsample/elf/binary.h"
 
 /* A binary past one of these is refused, or that table is. */
 enum {
@@ -26,16 +26,22 @@ struct section {
 };
 
 /* A file that is looked for once. */
-struct companion {
-    bool sought;
+struct linked_file {
+    bool searched;
     struct binary *binary;
 };
 
 struct binary {
     char *path;
     char *recorded_path; /* where it was when it ran, if the search found it elsewhere */
-    int fd;
-    struct Elf *elf;
+    void *memory;        /* the whole file, if it is not read from a descriptor */
+    int fd;              /* -1 while it is closed; use binary_fd */
+    uint64_t last_use;
+    bool pinned;
+    struct Elf *elf; /* use binary_elf */
+    bool elf_is_detached;
+    VEC(struct Elf *) old_handles;
+    string_vec unpacked; /* sections that we have decompressed for libelf */
     uint32_t machine;
     bool is_64bit, big_endian;
     uint64_t size, modified;
@@ -44,9 +50,10 @@ struct binary {
     VEC(struct segment) segments;
     VEC(struct section) sections;
     const struct search *search;
-    struct companion debug, alt;
+    struct linked_file debug, alt;
     const char *trouble;
     struct functions *functions;
+    struct runtime_tables *runtime_tables;
 };
 
 /* Each finds only sections that have bytes in the file. */
@@ -59,6 +66,14 @@ struct cursor binary_load(struct binary *binary, const struct section *section, 
 uint32_t binary_checksum(const struct binary *binary, uint64_t most);
 /* The ELF file that is packed in its .gnu_debugdata section, or NULL. */
 struct binary *binary_unpack_minidebug(struct binary *binary);
+/* The bytes of a section, decompressed if need be. The binary owns them. There are none if the
+ * section is missing, damaged or larger than `most`. */
+struct cursor binary_unpack_section(struct binary *binary, const char *name, uint64_t most);
+/* Whether two symbols with one address and size are different functions, rather than aliases. */
+bool are_folded(struct binary *binary, const char *a, const char *b, bool only_mangled);
+bool is_mangled(const char *name);
+void descriptor_adopt(struct binary *binary, int fd);
+void descriptor_close(struct binary *binary);
 void functions_free(struct functions *functions);
 
 static inline struct cursor binary_cursor(const struct binary *binary, const void *bytes,

@@ -1,4 +1,4 @@
-#include "libsample/image/ranges.h"
+#include "libsample/elf/ranges.h"
 
 #include <sys/param.h>
 
@@ -50,7 +50,7 @@ static void sort(struct ranges *ranges)
     }
     if (sorted)
         return;
-    struct range *spare = xreallocarray(NULL, ranges->len, sizeof *spare);
+    struct range *spare = must_reallocarray(NULL, ranges->len, sizeof *spare);
     for (unsigned shift = 0; shift < 64 && differing >> shift; shift += DIGIT_BITS) {
         sort_by_digit(ranges->at, spare, ranges->len, shift);
         struct range *before = ranges->at;
@@ -63,7 +63,7 @@ static void sort(struct ranges *ranges)
 
 static void link_outer(struct ranges *ranges)
 {
-    ranges->outer = xreallocarray(NULL, ranges->len + 1, sizeof *ranges->outer);
+    ranges->outer = must_reallocarray(NULL, ranges->len + 1, sizeof *ranges->outer);
     for (uint32_t i = 0; i < ranges->len; i++) {
         uint32_t outer = i - 1;
         while (outer != NO_ID && range_end(&ranges->at[outer]) <= range_end(&ranges->at[i]))

@@ -1,8 +1,8 @@
-#include "libsample/image/search.h"
+#include "libsample/elf/search.h"
 
 #include "libsample/base/file.h"
 #include "libsample/base/intern.h"
-#include "libsample/image/private.h"
+#include "libsample/elf/private.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -10,12 +10,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-static const struct search usual_places;
+static const struct search default_search;
 static const string_vec no_folders;
 static const uint64_t DEBUGLINK_BYTES_MAX = UINT64_C(2) << 30;
 
 /* One search for one file. Once it has been found, further tries do nothing. */
-struct quest {
+struct file_lookup {
     const struct search *search;
     const char *image;
     enum search_want want;
@@ -40,143 +40,145 @@ static bool has_code(const struct binary *binary)
     return !binary->sections.len;
 }
 
-static bool is_wanted_build(const struct quest *quest, struct binary *candidate)
+static bool is_wanted_build(const struct file_lookup *lookup, struct binary *candidate)
 {
-    if (quest->identity.build_id.len || quest->identity.size)
-        return binary_matches(candidate, &quest->identity);
-    if (quest->want == WANT_EXECUTABLE)
+    if (lookup->identity.build_id.len || lookup->identity.size)
+        return binary_matches(candidate, &lookup->identity);
+    if (lookup->want == WANT_EXECUTABLE)
         return true;
-    return quest->has_link_checksum && candidate->size <= DEBUGLINK_BYTES_MAX &&
-           binary_checksum(candidate, UINT64_MAX) == quest->link_checksum;
+    return lookup->has_link_checksum && candidate->size <= DEBUGLINK_BYTES_MAX &&
+           binary_checksum(candidate, UINT64_MAX) == lookup->link_checksum;
 }
 
-static enum search_outcome judge(const struct quest *quest, struct binary *candidate,
-                                 struct error *why)
+static enum search_outcome check_candidate(const struct file_lookup *lookup,
+                                           struct binary *candidate, struct error *why)
 {
-    bool useful = quest->want == WANT_EXECUTABLE
+    bool useful = lookup->want == WANT_EXECUTABLE
                       ? has_code(candidate)
-                      : quest->is_alt || has_dwarf(candidate) ||
+                      : lookup->is_alt || has_dwarf(candidate) ||
                             binary_section_of_type(candidate, SHT_SYMTAB);
-    if (candidate->trouble && (!useful || !is_wanted_build(quest, candidate))) {
+    if (candidate->trouble && (!useful || !is_wanted_build(lookup, candidate))) {
         error_format(why, 0, "%s", candidate->trouble);
         return SEARCH_REFUSED;
     }
     if (!useful) {
-        error_format(why, 0, quest->want == WANT_EXECUTABLE ? "has no code" : "has no symbols");
+        error_format(why, 0, lookup->want == WANT_EXECUTABLE ? "has no code" : "has no symbols");
         return SEARCH_ABSENT;
     }
-    if (!is_wanted_build(quest, candidate)) {
-        error_format(why, 0, "it is from another build");
+    if (!is_wanted_build(lookup, candidate)) {
+        error_format(why, 0, SEARCH_OTHER_BUILD);
         return SEARCH_REFUSED;
     }
     error_format(why, 0, "found");
     return SEARCH_FOUND;
 }
 
-static void consider(struct quest *quest, int fd, const char *path)
+static void try_file(struct file_lookup *lookup, int fd, const char *path)
 {
     struct error why;
     struct binary *candidate = binary_from_fd(fd, path, &why);
     enum search_outcome outcome = SEARCH_REFUSED;
     if (candidate)
-        outcome = judge(quest, candidate, &why);
+        outcome = check_candidate(lookup, candidate, &why);
     else if (why.code == ENOENT || why.code == ENOTDIR || why.code == EISDIR)
         outcome = SEARCH_ABSENT;
-    if (quest->search->tried)
-        quest->search->tried(quest->search, quest->image, path, outcome, why.text);
+    if (lookup->search->tried)
+        lookup->search->tried(lookup->search, lookup->image, path, outcome, why.text);
     if (outcome == SEARCH_FOUND)
-        quest->found = candidate;
+        lookup->found = candidate;
     else
         binary_close(candidate);
 }
 
-PRINTF_LIKE(2, 3) static void try_path(struct quest *quest, const char *format, ...)
+PRINTF_LIKE(2, 3) static void try_path(struct file_lookup *lookup, const char *format, ...)
 {
     char path[PATH_MAX];
     va_list args;
     va_start(args, format);
     int length = vsnprintf(path, sizeof path, format, args);
     va_end(args);
-    size_t known = quest->tried.items.len;
-    if (quest->found || length >= PATH_MAX || intern_string(&quest->tried, path) < known)
+    size_t known = lookup->tried.items.len;
+    if (lookup->found || length >= PATH_MAX || intern_string(&lookup->tried, path) < known)
         return;
-    const struct search *search = quest->search;
-    consider(quest, search->open ? search->open(search, path) : file_open_regular(path), path);
+    const struct search *search = lookup->search;
+    try_file(lookup, search->open ? search->open(search, path) : file_open_regular(path), path);
 }
 
-static const string_vec *folders(const struct quest *quest)
+static const string_vec *folders(const struct file_lookup *lookup)
 {
-    return quest->search->folders ?: &no_folders;
+    return lookup->search->folders ?: &no_folders;
 }
 
-static void try_build_id(struct quest *quest, const char *top, const char *tree, const char *suffix)
+static void try_build_id(struct file_lookup *lookup, const char *top, const char *tree,
+                         const char *suffix)
 {
-    struct build_id_text id = build_id_text(&quest->identity.build_id);
+    struct build_id_text id = build_id_text(&lookup->identity.build_id);
     if (top && *id.text)
-        try_path(quest, "%s%s/.build-id/%.2s/%s%s", top, tree, id.text, id.text + 2, suffix);
+        try_path(lookup, "%s%s/.build-id/%.2s/%s%s", top, tree, id.text, id.text + 2, suffix);
 }
 
-static void try_build_id_trees(struct quest *quest, const char *suffix)
+static void try_build_id_trees(struct file_lookup *lookup, const char *suffix)
 {
-    vec_each (folder, folders(quest))
-        try_build_id(quest, *folder, "", suffix);
-    try_build_id(quest, quest->search->root, "/usr/lib/debug", suffix);
-    try_build_id(quest, "", "/usr/lib/debug", suffix);
+    vec_each (folder, folders(lookup))
+        try_build_id(lookup, *folder, "", suffix);
+    try_build_id(lookup, lookup->search->root, "/usr/lib/debug", suffix);
+    try_build_id(lookup, "", "/usr/lib/debug", suffix);
 }
 
-static void try_perf_cache(struct quest *quest, const char *suffix)
+static void try_perf_cache(struct file_lookup *lookup, const char *suffix)
 {
-    if (quest->search->perf_cache)
-        try_build_id(quest, getenv("HOME"), "/.debug", suffix);
+    if (lookup->search->perf_cache)
+        try_build_id(lookup, getenv("HOME"), "/.debug", suffix);
 }
 
-static void try_folders(struct quest *quest, const char *name)
+static void try_folders(struct file_lookup *lookup, const char *name)
 {
-    vec_each (folder, folders(quest))
-        try_path(quest, "%s/%s", *folder, name);
-    if (quest->found || !quest->search->below)
+    vec_each (folder, folders(lookup))
+        try_path(lookup, "%s/%s", *folder, name);
+    if (lookup->found || !lookup->search->below)
         return;
     string_vec paths = {0};
-    quest->search->below(quest->search, name, &paths);
+    lookup->search->below(lookup->search, name, &paths);
     vec_each (path, &paths)
-        try_path(quest, "%s", *path);
+        try_path(lookup, "%s", *path);
     string_vec_free(&paths);
 }
 
 /* Asks the debug servers if all else has failed. */
-static struct binary *conclude(struct quest *quest)
+static struct binary *finish_lookup(struct file_lookup *lookup)
 {
-    const struct search *search = quest->search;
-    if (!quest->found && search->fetch && quest->identity.build_id.len) {
+    const struct search *search = lookup->search;
+    if (!lookup->found && search->fetch && lookup->identity.build_id.len) {
         AUTO_FREE char *path = NULL;
-        int fd = search->fetch(search, quest->want, &quest->identity.build_id, quest->image, &path);
+        int fd =
+            search->fetch(search, lookup->want, &lookup->identity.build_id, lookup->image, &path);
         if (fd >= 0)
-            consider(quest, fd, path);
+            try_file(lookup, fd, path);
     }
-    interner_free(&quest->tried);
-    if (quest->found) {
-        quest->found->search = search;
-        quest->found->recorded_path = xstrdup(quest->image);
-        /* What is sought for it in turn is not a debug file. */
-        quest->found->debug.sought = quest->want == WANT_DEBUG;
+    interner_free(&lookup->tried);
+    if (lookup->found) {
+        lookup->found->search = search;
+        lookup->found->recorded_path = must_strdup(lookup->image);
+        /* A debug file has no debug file of its own. */
+        lookup->found->debug.searched = lookup->want == WANT_DEBUG;
     }
-    return quest->found;
+    return lookup->found;
 }
 
 struct binary *search_binary(const struct search *search, const char *path,
                              const struct identity *identity)
 {
-    struct quest quest = {search ?: &usual_places, path, WANT_EXECUTABLE, *identity};
+    struct file_lookup lookup = {search ?: &default_search, path, WANT_EXECUTABLE, *identity};
     bool is_path = *path == '/';
     if (*path != '[')
-        try_folders(&quest, basename(path));
-    if (is_path && quest.search->root)
-        try_path(&quest, "%s%s", quest.search->root, path);
+        try_folders(&lookup, basename(path));
+    if (is_path && lookup.search->root)
+        try_path(&lookup, "%s%s", lookup.search->root, path);
     if (is_path && (identity->build_id.len || identity->size))
-        try_path(&quest, "%s", path);
-    try_build_id_trees(&quest, "");
-    try_perf_cache(&quest, strcmp(path, "[vdso]") ? "/elf" : "/vdso");
-    return conclude(&quest);
+        try_path(&lookup, "%s", path);
+    try_build_id_trees(&lookup, "");
+    try_perf_cache(&lookup, strcmp(path, "[vdso]") ? "/elf" : "/vdso");
+    return finish_lookup(&lookup);
 }
 
 /* The length of the path up to and with its last slash. */
@@ -185,46 +187,47 @@ static int folder_length(const char *path)
     return (int)(basename(path) - path);
 }
 
-static void try_beside(struct quest *quest, const char *top, const char *path, const char *name)
+static void try_beside(struct file_lookup *lookup, const char *top, const char *path,
+                       const char *name)
 {
     if (!top || *path == '[' || (*top && *path != '/'))
         return;
     int length = folder_length(path);
     if (strcmp(name, basename(path)) != 0)
-        try_path(quest, "%s%.*s%s", top, length, path, name);
-    try_path(quest, "%s%.*s.debug/%s", top, length, path, name);
+        try_path(lookup, "%s%.*s%s", top, length, path, name);
+    try_path(lookup, "%s%.*s.debug/%s", top, length, path, name);
     if (*path == '/')
-        try_path(quest, "%s/usr/lib/debug%.*s%s", top, length, path, name);
+        try_path(lookup, "%s/usr/lib/debug%.*s%s", top, length, path, name);
 }
 
 /* `path` is where the binary is now, and `link` the name that it gives its debug file, or NULL. */
-static struct binary *find_debug(struct quest *quest, const char *path, const char *link)
+static struct binary *find_debug(struct file_lookup *lookup, const char *path, const char *link)
 {
-    AUTO_FREE char *usual = xasprintf("%s.debug", basename(quest->image));
+    AUTO_FREE char *usual = must_asprintf("%s.debug", basename(lookup->image));
     const char *name = link ?: usual;
-    try_build_id_trees(quest, ".debug");
+    try_build_id_trees(lookup, ".debug");
     if (*path != '[') {
-        try_folders(quest, name);
-        try_folders(quest, basename(quest->image));
+        try_folders(lookup, name);
+        try_folders(lookup, basename(lookup->image));
     }
-    try_beside(quest, "", path, name);
-    try_beside(quest, quest->search->root, quest->image, name);
-    try_beside(quest, "", quest->image, name);
-    try_perf_cache(quest, "/debug");
-    return conclude(quest);
+    try_beside(lookup, "", path, name);
+    try_beside(lookup, lookup->search->root, lookup->image, name);
+    try_beside(lookup, "", lookup->image, name);
+    try_perf_cache(lookup, "/debug");
+    return finish_lookup(lookup);
 }
 
 struct binary *search_debug_by_id(const struct search *search, const char *path,
                                   const struct build_id *id)
 {
-    struct quest quest = {search ?: &usual_places, path, WANT_DEBUG, {*id}};
-    return id->len ? find_debug(&quest, path, NULL) : NULL;
+    struct file_lookup lookup = {search ?: &default_search, path, WANT_DEBUG, {*id}};
+    return id->len ? find_debug(&lookup, path, NULL) : NULL;
 }
 
-static struct quest quest_for(const struct search *search, const struct binary *binary)
+static struct file_lookup lookup_for(const struct search *search, const struct binary *binary)
 {
-    return (struct quest){search ?: &usual_places, binary->recorded_path ?: binary->path,
-                          WANT_DEBUG};
+    return (struct file_lookup){search ?: &default_search, binary->recorded_path ?: binary->path,
+                                WANT_DEBUG};
 }
 
 /* A section that starts with a file's name. Returns that, and leaves `rest` after it. */
@@ -241,18 +244,18 @@ static const char *read_link(struct binary *binary, const char *name, void **byt
 
 struct binary *search_debug(const struct search *search, struct binary *binary)
 {
-    struct quest quest = quest_for(search, binary);
-    quest.identity.build_id = *binary_build_id(binary);
+    struct file_lookup lookup = lookup_for(search, binary);
+    lookup.identity.build_id = *binary_build_id(binary);
     AUTO_FREE void *bytes = NULL;
     struct cursor rest;
     const char *link = read_link(binary, ".gnu_debuglink", &bytes, &rest);
     if (link) {
         cursor_take(&rest, -(strlen(link) + 1) % 4);
-        quest.link_checksum = cursor_u32(&rest);
-        quest.has_link_checksum = !rest.failed;
+        lookup.link_checksum = cursor_u32(&rest);
+        lookup.has_link_checksum = !rest.failed;
         link = basename(link);
     }
-    return link || quest.identity.build_id.len ? find_debug(&quest, binary->path, link) : NULL;
+    return link || lookup.identity.build_id.len ? find_debug(&lookup, binary->path, link) : NULL;
 }
 
 struct binary *search_alt(const struct search *search, struct binary *dwarf)
@@ -262,22 +265,22 @@ struct binary *search_alt(const struct search *search, struct binary *dwarf)
     const char *link = read_link(dwarf, ".gnu_debugaltlink", &bytes, &rest);
     if (!link)
         return NULL;
-    struct quest quest = quest_for(search, dwarf);
-    quest.identity.build_id = build_id_from(rest.at, rest.left);
-    quest.is_alt = true;
+    struct file_lookup lookup = lookup_for(search, dwarf);
+    lookup.identity.build_id = build_id_from(rest.at, rest.left);
+    lookup.is_alt = true;
 
     /* A relative link starts from the real file, not from a link to it in a build-ID tree. */
-    AUTO_FREE char *real = realpath(dwarf->path, NULL) ?: xstrdup(dwarf->path);
+    AUTO_FREE char *real = realpath(dwarf->path, NULL) ?: must_strdup(dwarf->path);
     if (*link != '/')
-        try_path(&quest, "%.*s%s", folder_length(real), real, link);
-    else if (quest.search->root)
-        try_path(&quest, "%s%s", quest.search->root, link);
+        try_path(&lookup, "%.*s%s", folder_length(real), real, link);
+    else if (lookup.search->root)
+        try_path(&lookup, "%s%s", lookup.search->root, link);
     if (*link == '/')
-        try_path(&quest, "%s", link);
-    try_path(&quest, "%.*s%s", folder_length(real), real, basename(link));
-    try_build_id_trees(&quest, ".debug");
-    try_folders(&quest, basename(link));
-    return conclude(&quest);
+        try_path(&lookup, "%s", link);
+    try_path(&lookup, "%.*s%s", folder_length(real), real, basename(link));
+    try_build_id_trees(&lookup, ".debug");
+    try_folders(&lookup, basename(link));
+    return finish_lookup(&lookup);
 }
 
 void binary_set_search(struct binary *binary, const struct search *search)
@@ -287,8 +290,8 @@ void binary_set_search(struct binary *binary, const struct search *search)
 
 struct binary *binary_debug(struct binary *binary)
 {
-    if (!binary->debug.sought)
-        binary->debug = (struct companion){true, search_debug(binary->search, binary)};
+    if (!binary->debug.searched)
+        binary->debug = (struct linked_file){true, search_debug(binary->search, binary)};
     return binary->debug.binary;
 }
 
@@ -302,8 +305,8 @@ struct binary *binary_dwarf(struct binary *binary)
 
 struct binary *binary_dwarf_alt(struct binary *binary)
 {
-    struct binary *dwarf = binary->alt.sought ? NULL : binary_dwarf(binary);
+    struct binary *dwarf = binary->alt.searched ? NULL : binary_dwarf(binary);
     if (dwarf)
-        binary->alt = (struct companion){true, search_alt(binary->search, dwarf)};
+        binary->alt = (struct linked_file){true, search_alt(binary->search, dwarf)};
     return binary->alt.binary;
 }

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "libsample/base/vec.h"
-#include "libsample/image/binary.h"
+#include "libsample/elf/symbol.h"
 
 enum search_outcome {
     SEARCH_FOUND,
     SEARCH_ABSENT,
     SEARCH_REFUSED, /* something is there, but it is damaged, unreadable or another build */
 };
+
+#define SEARCH_OTHER_BUILD "it is from another build"
 
 /* What a debug server is asked for. */
 enum search_want {
@@ -22,11 +24,13 @@ struct search {
     const string_vec *folders; /* --image-path, or NULL */
     const char *root;          /* --root, or NULL */
     bool perf_cache;           /* look in ~/.debug too */
+    /* Reads the symbol tables of the files that are found. */
+    symbol_reader *read_symbols;
     /* Opens a candidate in place of file_open_regular. */
     int (*open)(const struct search *search, const char *path);
     /* Appends the paths of the files with this name in the subfolders of `folders`. */
     void (*below)(const struct search *search, const char *name, string_vec *paths);
-    /* Hears of each path tried on behalf of `image`. */
+    /* Is called for each path that is tried for `image`. */
     void (*tried)(const struct search *search, const char *image, const char *path,
                   enum search_outcome outcome, const char *why);
     /* The last resort: a descriptor and a path to free, or -1. */
@@ -35,7 +39,7 @@ struct search {
 };
 
 /* The binary that was recorded at `path`, with this search set on it, or NULL. Without an identity
- * to check, only `folders` and `root` are tried: there the user vouches for the file. */
+ * to check, only `folders` and `root` are tried: the user has chosen those files. */
 struct binary *search_binary(const struct search *search, const char *path,
                              const struct identity *identity);
 /* The debug file of a binary that is not at hand, or NULL. */

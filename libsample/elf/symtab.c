@@ -1,20 +1,17 @@
-#include "libsample/image/symtab.h"
+#include "libsample/elf/symtab.h"
+
+#include "libsample/elf/search.h"
 
 #include <elf.h>
 #include <sys/param.h>
 
 enum {
     WINDOW_WHOLE = 128 << 10, /* a table up to this size is read once and kept */
+    WINDOW_BUSY_MAX = 16 << 20,
+    READ_COST = 4 << 10, /* the bytes that could be copied in the time of one system call */
     WINDOW_SCAN = 48 << 10,
     WINDOW_PEEK = 512,
     ALIASES_MAX = 256,
-};
-
-struct symbol {
-    uint64_t value, size;
-    uint32_t name;
-    uint16_t section;
-    uint8_t type, binding;
 };
 
 /* A cursor from `offset` on, with at least `least` bytes unless the section ends first. When that
@@ -26,8 +23,12 @@ static struct cursor window_at(struct binary *binary, struct window *window, uin
     if (offset >= size)
         return (struct cursor){.failed = true};
     if (offset < window->from || MIN(offset + least, size) > window->from + window->bytes.len) {
-        window->from = size <= WINDOW_WHOLE ? 0 : offset;
-        size_t len = size <= WINDOW_WHOLE ? size : MIN(ahead, size - offset);
+        /* Once the small reads have cost as much as one large one would, the table is kept whole.
+         */
+        bool whole =
+            size <= WINDOW_WHOLE || (size <= WINDOW_BUSY_MAX && ++window->reads * READ_COST > size);
+        window->from = whole ? 0 : offset;
+        size_t len = whole ? size : MIN(ahead, size - offset);
         vec_reserve(&window->bytes, len);
         window->bytes.len = 0;
         if (!binary_read(binary, window->section.offset + window->from, window->bytes.at, len) ||
@@ -46,15 +47,19 @@ static size_t symbol_size(const struct symtab *symtab)
 
 static uint32_t symbol_count(const struct symtab *symtab)
 {
+    if (symtab->list.symbols.len)
+        return symtab->list.symbols.len;
     return symtab->binary ? symtab->symbols.section.size / symbol_size(symtab) : 0;
 }
 
-static struct symbol read_symbol(struct symtab *symtab, uint32_t number, size_t ahead)
+static struct elf_symbol read_symbol(struct symtab *symtab, uint32_t number, size_t ahead)
 {
+    if (symtab->list.symbols.len)
+        return symtab->list.symbols.at[number];
     size_t size = symbol_size(symtab);
     struct cursor in =
         window_at(symtab->binary, &symtab->symbols, (uint64_t)number * size, size, ahead);
-    struct symbol symbol = {.name = cursor_u32(&in)};
+    struct elf_symbol symbol = {.name = cursor_u32(&in)};
     if (!symtab->binary->is_64bit) {
         symbol.value = cursor_u32(&in);
         symbol.size = cursor_u32(&in);
@@ -74,6 +79,8 @@ static struct symbol read_symbol(struct symtab *symtab, uint32_t number, size_t 
 /* Valid until the next call. */
 static const char *read_string(struct symtab *symtab, uint32_t offset)
 {
+    if (symtab->list.symbols.len)
+        return (const char *)symtab->list.strings.at + offset;
     static const size_t tries[][2] = {
         {1, WINDOW_PEEK}, {4096, 4096}, {NAME_BYTES_MAX, NAME_BYTES_MAX}};
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
@@ -90,7 +97,7 @@ static const char *read_string(struct symtab *symtab, uint32_t offset)
 
 /* Drops the version, which .symtab has and .dynsym lacks, and spells the PLT stubs of ppc64 linkers
  * as everyone else's. */
-static uint32_t keep_name(struct symtab *symtab, const struct symbol *symbol)
+static uint32_t keep_name(struct symtab *symtab, const struct elf_symbol *symbol)
 {
     const char *name = read_string(symtab, symbol->name);
     const char *callee = NULL;
@@ -99,7 +106,7 @@ static uint32_t keep_name(struct symtab *symtab, const struct symbol *symbol)
         callee = stub ? stub + 10 : !strncmp(name, "__plt_", 6) ? name + 6 : NULL;
     }
     if (callee) {
-        AUTO_FREE char *stub = xasprintf("%.*s@plt", (int)strcspn(callee, "@"), callee);
+        AUTO_FREE char *stub = must_asprintf("%.*s@plt", (int)strcspn(callee, "@"), callee);
         return intern_string(&symtab->names, stub);
     }
     /* Go's names have an @ of their own, before a module's version. */
@@ -110,7 +117,7 @@ static uint32_t keep_name(struct symtab *symtab, const struct symbol *symbol)
 }
 
 /* Arm's mapping symbols, the assembler's own labels and annobin's notes mark no function. */
-static bool is_marker(struct symtab *symtab, const struct symbol *symbol)
+static bool is_marker(struct symtab *symtab, const struct elf_symbol *symbol)
 {
     if (symbol->type != STT_NOTYPE || symbol->size || symbol->binding != STB_LOCAL)
         return false;
@@ -118,8 +125,7 @@ static bool is_marker(struct symtab *symtab, const struct symbol *symbol)
     return !*name || *name == '$' || *name == '.';
 }
 
-/* On ppc64 ELFv1 a function's symbol is the address of a descriptor, which starts with the code's.
- */
+/* On ppc64 ELFv1 a function's symbol points to a descriptor, whose first word is the address. */
 static bool follow_descriptor(const struct binary *code, uint64_t *vaddr)
 {
     uint8_t bytes[8];
@@ -131,7 +137,7 @@ static bool follow_descriptor(const struct binary *code, uint64_t *vaddr)
     return true;
 }
 
-static bool code_address(struct symtab *symtab, const struct symbol *symbol, uint64_t *vaddr)
+static bool code_address(struct symtab *symtab, const struct elf_symbol *symbol, uint64_t *vaddr)
 {
     const struct binary *binary = symtab->binary;
     bool typed = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
@@ -154,7 +160,7 @@ static struct ranges *indexed(struct symtab *symtab)
         return &symtab->ranges;
     symtab->indexed = true;
     for (uint32_t number = 1, count = symbol_count(symtab); number < count; number++) {
-        struct symbol symbol = read_symbol(symtab, number, WINDOW_SCAN);
+        struct elf_symbol symbol = read_symbol(symtab, number, WINDOW_SCAN);
         uint64_t vaddr;
         if (symtab->binary->changed)
             break;
@@ -169,10 +175,13 @@ static bool lies_in_file(const struct binary *binary, const struct section *sect
     return section->offset <= binary->size && section->size <= binary->size - section->offset;
 }
 
-void symtab_init(struct symtab *symtab, struct binary *binary, const struct section *table,
+void symtab_init(struct symtab *symtab, struct binary *binary, enum symbol_table which,
                  struct binary *code)
 {
     *symtab = (struct symtab){0};
+    symbol_reader *reader = code->search ? code->search->read_symbols : NULL;
+    const struct section *table =
+        binary_section_of_type(binary, which == SYMBOLS_STATIC ? SHT_SYMTAB : SHT_DYNSYM);
     if (!table)
         return;
     const struct section *strings =
@@ -183,19 +192,24 @@ void symtab_init(struct symtab *symtab, struct binary *binary, const struct sect
         return;
     }
     *symtab = (struct symtab){binary, code, .symbols = {*table}, .strings = {*strings}};
+    if (reader)
+        reader(binary, which, &symtab->list);
 }
 
 void symtab_free(struct symtab *symtab)
 {
+    vec_free(&symtab->list.symbols);
+    buffer_free(&symtab->list.strings);
     buffer_free(&symtab->symbols.bytes);
     buffer_free(&symtab->strings.bytes);
     ranges_free(&symtab->ranges);
+    ranges_free(&symtab->variables);
     map_free(&symtab->chosen);
     interner_free(&symtab->names);
 }
 
 /* Lower is better. Exported names come first, so that stripping does not change the choice. */
-static uint64_t alias_rank(const struct symbol *symbol, const char *name)
+static uint64_t alias_rank(const struct elf_symbol *symbol, const char *name)
 {
     uint64_t binding = symbol->binding == STB_LOCAL ? 2 : symbol->binding == STB_WEAK;
     return (uint64_t) !*name << 63 | binding << 61 | (uint64_t)(symbol->type == STT_NOTYPE) << 60 |
@@ -203,13 +217,14 @@ static uint64_t alias_rank(const struct symbol *symbol, const char *name)
 }
 
 /* The best name among the symbols with the start and size of `last`, or NO_ID. */
-static uint32_t best_alias(struct symtab *symtab, const struct range *last, bool ifunc_only)
+static uint32_t best_alias(struct symtab *symtab, const struct ranges *ranges,
+                           const struct range *last, bool ifunc_only)
 {
     uint32_t best = NO_ID;
     uint64_t best_rank = UINT64_MAX;
-    size_t count = MIN((size_t)(last - symtab->ranges.at) + 1, ALIASES_MAX);
+    size_t count = MIN((size_t)(last - ranges->at) + 1, ALIASES_MAX);
     for (size_t back = 0; back < count && (last - back)->start == last->start; back++) {
-        struct symbol symbol = read_symbol(symtab, (last - back)->tag, sizeof(Elf64_Sym));
+        struct elf_symbol symbol = read_symbol(symtab, (last - back)->tag, sizeof(Elf64_Sym));
         if (ifunc_only ? symbol.type != STT_GNU_IFUNC : (last - back)->size != last->size)
             continue;
         uint32_t id = keep_name(symtab, &symbol);
@@ -224,11 +239,46 @@ static uint32_t best_alias(struct symtab *symtab, const struct range *last, bool
     return best;
 }
 
+/* Where different functions were folded into this code, any of them may be the one that ran. So the
+ * name says that there are others. */
+static uint32_t with_folded(struct symtab *symtab, const struct range *last, uint32_t best)
+{
+    size_t count = 0;
+    while (last - count > symtab->ranges.at && count < ALIASES_MAX &&
+           (last - count - 1)->start == last->start)
+        count++;
+    const char *name = interned(&symtab->names, best), *other = NULL, *previous = NULL;
+    size_t others = 0;
+    /* C libraries make their aliases weak or indirect, or begin them with an underscore. */
+    bool like_libc = false;
+    for (const struct range *range = last - count; count && range <= last; range++) {
+        struct elf_symbol symbol = read_symbol(symtab, range->tag, sizeof(Elf64_Sym));
+        const char *alias = read_string(symtab, symbol.name);
+        like_libc |= symbol.binding == STB_WEAK || symbol.type == STT_GNU_IFUNC ||
+                     (*alias == '_' && !is_mangled(alias));
+    }
+    for (const struct range *range = last - count; count && range <= last; range++) {
+        struct elf_symbol symbol = read_symbol(symtab, range->tag, sizeof(Elf64_Sym));
+        const char *alias = interned(&symtab->names, keep_name(symtab, &symbol));
+        if (range->size != last->size || !last->size || symbol.type != STT_FUNC ||
+            alias == previous || !are_folded(symtab->code, name, alias, like_libc))
+            continue;
+        others++;
+        previous = alias;
+        other = other && strcmp(other, alias) < 0 ? other : alias;
+    }
+    if (!other || !*name)
+        return best;
+    AUTO_FREE char *both =
+        must_asprintf("%s" FOLDED_MARK "%s%s]", name, other, others > 1 ? " or others" : "");
+    return intern_string(&symtab->names, both);
+}
+
 static bool name_range(struct symtab *symtab, const struct range *range, struct extent *function)
 {
     uint32_t name = map_get(&symtab->chosen, range->tag);
     if (name == NO_ID) {
-        name = best_alias(symtab, range, false);
+        name = with_folded(symtab, range, best_alias(symtab, &symtab->ranges, range, false));
         map_set(&symtab->chosen, range->tag, name);
     }
     *function = (struct extent){range->start, range->size, interned(&symtab->names, name)};
@@ -241,7 +291,7 @@ bool symtab_sized(struct symtab *symtab, uint64_t vaddr, struct extent *function
     return range && name_range(symtab, range, function);
 }
 
-bool symtab_stretched(struct symtab *symtab, uint64_t vaddr, struct extent *function)
+bool symtab_unsized(struct symtab *symtab, uint64_t vaddr, struct extent *function)
 {
     struct ranges *ranges = indexed(symtab);
     size_t next = ranges_above(ranges, vaddr);
@@ -259,12 +309,35 @@ bool symtab_stretched(struct symtab *symtab, uint64_t vaddr, struct extent *func
     return extent_holds(function, vaddr);
 }
 
+bool symtab_starts_within(struct symtab *symtab, const struct extent *extent)
+{
+    size_t next = ranges_above(indexed(symtab), extent->start);
+    return next < symtab->ranges.len && extent_holds(extent, symtab->ranges.at[next].start);
+}
+
+const char *symtab_variable(struct symtab *symtab, uint64_t vaddr)
+{
+    for (uint32_t number = 1; !symtab->has_variables && number < symbol_count(symtab); number++) {
+        struct elf_symbol symbol = read_symbol(symtab, number, WINDOW_SCAN);
+        if (symbol.type == STT_OBJECT && symbol.size && symbol.section != SHN_UNDEF &&
+            symbol.section < SHN_LORESERVE)
+            ranges_add(&symtab->variables, symbol.value, symbol.size, number);
+    }
+    symtab->has_variables = true;
+    const struct range *range = ranges_find(&symtab->variables, vaddr);
+    if (!range)
+        return NULL;
+    if (map_get(&symtab->chosen, range->tag) == NO_ID)
+        map_set(&symtab->chosen, range->tag, best_alias(symtab, &symtab->variables, range, false));
+    return interned(&symtab->names, map_get(&symtab->chosen, range->tag));
+}
+
 const char *symtab_ifunc(struct symtab *symtab, uint64_t vaddr)
 {
     size_t next = ranges_above(indexed(symtab), vaddr);
     if (!next || symtab->ranges.at[next - 1].start != vaddr)
         return NULL;
-    uint32_t name = best_alias(symtab, &symtab->ranges.at[next - 1], true);
+    uint32_t name = best_alias(symtab, &symtab->ranges, &symtab->ranges.at[next - 1], true);
     return name == NO_ID ? NULL : interned(&symtab->names, name);
 }
 
@@ -272,14 +345,14 @@ const char *symtab_name(struct symtab *symtab, uint32_t number)
 {
     if (number >= symbol_count(symtab))
         return "";
-    struct symbol symbol = read_symbol(symtab, number, sizeof(Elf64_Sym));
+    struct elf_symbol symbol = read_symbol(symtab, number, sizeof(Elf64_Sym));
     return interned(&symtab->names, keep_name(symtab, &symbol));
 }
 
 bool symtab_address(struct symtab *symtab, const char *name, uint64_t *vaddr)
 {
     for (uint32_t number = 1; number < symbol_count(symtab); number++) {
-        struct symbol symbol = read_symbol(symtab, number, WINDOW_SCAN);
+        struct elf_symbol symbol = read_symbol(symtab, number, WINDOW_SCAN);
         if (symbol.section != SHN_UNDEF && !strcmp(read_string(symtab, symbol.name), name)) {
             *vaddr = symbol.value;
             return true;

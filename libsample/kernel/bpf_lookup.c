@@ -1,5 +1,5 @@
 #include "libsample/base/intern.h"
-#include "libsample/image/kernel.h"
+#include "libsample/kernel/kernel.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -14,14 +14,14 @@ enum {
     PROGRAM_SLEEPABLE = 1 << 4,
 };
 
-/* The one value of a map, through which the program is asked and answers. */
-struct exchange {
+/* The only value of a map. We write the address, and the program writes the text. */
+struct bpf_query {
     uint64_t address;
     char text[640]; /* NAME+0xOFFSET/0xSIZE [MODULE] */
 };
 
-struct kernel_namer {
-    int exchange, program;
+struct bpf_lookup {
+    int query, program;
     struct interner names;
     struct kernel_function recent[1024]; /* of the kernel proper, which never changes */
 };
@@ -58,17 +58,17 @@ static bool use_map(int command, int map, void *value)
     return bpf(command, &attr) == 0;
 }
 
-static int load_program(int exchange, int format)
+static int load_program(int query, int format)
 {
     const uint8_t point = BPF_DW, set = BPF_ALU64 | BPF_MOV;
     const struct bpf_insn code[] = {
-        {point, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, .imm = exchange},
-        {.imm = offsetof(struct exchange, text)},
-        {set, BPF_REG_2, .imm = sizeof(struct exchange) - offsetof(struct exchange, text)},
+        {point, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, .imm = query},
+        {.imm = offsetof(struct bpf_query, text)},
+        {set, BPF_REG_2, .imm = sizeof(struct bpf_query) - offsetof(struct bpf_query, text)},
         {point, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, .imm = format},
         {.imm = 0},
-        {point, BPF_REG_4, BPF_PSEUDO_MAP_VALUE, .imm = exchange},
-        {.imm = offsetof(struct exchange, address)},
+        {point, BPF_REG_4, BPF_PSEUDO_MAP_VALUE, .imm = query},
+        {.imm = offsetof(struct bpf_query, address)},
         {set, BPF_REG_5, .imm = sizeof(uint64_t)},
         {BPF_JMP | BPF_CALL, .imm = HELPER_SNPRINTF},
         {set, BPF_REG_0, .imm = 0},
@@ -84,30 +84,30 @@ static int load_program(int exchange, int format)
     return bpf(BPF_PROG_LOAD, &attr);
 }
 
-struct kernel_namer *kernel_namer_new(void)
+struct bpf_lookup *bpf_lookup_new(void)
 {
     char text[8] = "%pS";
     AUTO_CLOSE int format = new_map(sizeof text, BPF_F_RDONLY_PROG);
     if (format < 0 || !use_map(BPF_MAP_UPDATE_ELEM, format, text) ||
         !use_map(BPF_MAP_FREEZE, format, NULL))
         return NULL;
-    struct kernel_namer *namer = xcalloc(1, sizeof *namer);
-    namer->exchange = new_map(sizeof(struct exchange), 0);
-    namer->program = load_program(namer->exchange, format);
-    if (namer->program >= 0)
-        return namer;
-    kernel_namer_free(namer);
+    struct bpf_lookup *lookup = must_calloc(1, sizeof *lookup);
+    lookup->query = new_map(sizeof(struct bpf_query), 0);
+    lookup->program = load_program(lookup->query, format);
+    if (lookup->program >= 0)
+        return lookup;
+    bpf_lookup_free(lookup);
     return NULL;
 }
 
-void kernel_namer_free(struct kernel_namer *namer)
+void bpf_lookup_free(struct bpf_lookup *lookup)
 {
-    if (!namer)
+    if (!lookup)
         return;
-    auto_close(&namer->program);
-    auto_close(&namer->exchange);
-    interner_free(&namer->names);
-    free(namer);
+    auto_close(&lookup->program);
+    auto_close(&lookup->query);
+    interner_free(&lookup->names);
+    free(lookup);
 }
 
 /* %pS does not always mark these as kallsyms does. */
@@ -117,36 +117,36 @@ static bool is_bpf_program(const char *name)
            (!strncmp(name, "bpf_trampoline_", 15) && isdigit((unsigned char)name[15]));
 }
 
-static bool ask(struct kernel_namer *namer, uint64_t address, struct kernel_function *function)
+static bool run_program(struct bpf_lookup *lookup, uint64_t address,
+                        struct kernel_function *function)
 {
-    struct exchange exchange = {address};
+    struct bpf_query query = {address};
     BPF_ATTR(run);
-    run.test.prog_fd = (uint32_t)namer->program;
-    if (!use_map(BPF_MAP_UPDATE_ELEM, namer->exchange, &exchange) ||
-        bpf(BPF_PROG_TEST_RUN, &run) != 0 ||
-        !use_map(BPF_MAP_LOOKUP_ELEM, namer->exchange, &exchange))
+    run.test.prog_fd = (uint32_t)lookup->program;
+    if (!use_map(BPF_MAP_UPDATE_ELEM, lookup->query, &query) || bpf(BPF_PROG_TEST_RUN, &run) != 0 ||
+        !use_map(BPF_MAP_LOOKUP_ELEM, lookup->query, &query))
         return false;
 
-    char *rest = exchange.text, module[64] = "";
+    char *rest = query.text, module[64] = "";
     const char *name = strsep(&rest, "+");
     uint64_t offset, size;
     if (!rest || sscanf(rest, "%" SCNx64 "/%" SCNx64 " [%63[^] ]", &offset, &size, module) < 2)
         return false;
-    *function = (struct kernel_function){{address - offset, size, intern_keep(&namer->names, name)},
-                                         *module                ? intern_keep(&namer->names, module)
-                                         : is_bpf_program(name) ? "bpf"
-                                                                : NULL};
+    *function =
+        (struct kernel_function){{address - offset, size, intern_keep(&lookup->names, name)},
+                                 *module                ? intern_keep(&lookup->names, module)
+                                 : is_bpf_program(name) ? "bpf"
+                                                        : NULL};
     return offset < size;
 }
 
-bool kernel_namer_find(struct kernel_namer *namer, uint64_t address,
-                       struct kernel_function *function)
+bool bpf_lookup_find(struct bpf_lookup *lookup, uint64_t address, struct kernel_function *function)
 {
     struct kernel_function *recent =
-        &namer->recent[map_hash(address >> 9) % COUNT_OF(namer->recent)];
+        &lookup->recent[map_hash(address >> 9) % COUNT_OF(lookup->recent)];
     if (extent_holds(&recent->extent, address))
         *function = *recent;
-    else if (!ask(namer, address, function))
+    else if (!run_program(lookup, address, function))
         return false;
     if (!function->module)
         *recent = *function;

@@ -2,8 +2,8 @@
  * no order. It gives no sizes. */
 #include "libsample/base/file.h"
 #include "libsample/base/intern.h"
-#include "libsample/image/kernel.h"
-#include "libsample/image/ranges.h"
+#include "libsample/elf/ranges.h"
+#include "libsample/kernel/kernel.h"
 
 #include <sys/param.h>
 
@@ -18,7 +18,7 @@ struct kallsyms {
     int fd; /* -1 at the end */
     size_t bytes_read;
     struct buffer unparsed;
-    uint64_t text;
+    uint64_t text, stext;
     bool hidden;
     /* A tag is the offset in `names` of "NAME\0MODULE\0", or NO_ID where code ends. */
     struct ranges core, others;
@@ -28,7 +28,7 @@ struct kallsyms {
 
 struct kallsyms *kallsyms_new(const char *path)
 {
-    struct kallsyms *kallsyms = xcalloc(1, sizeof *kallsyms);
+    struct kallsyms *kallsyms = must_calloc(1, sizeof *kallsyms);
     kallsyms->fd = file_open_regular(path);
     return kallsyms;
 }
@@ -59,8 +59,10 @@ static void parse_line(struct kallsyms *kallsyms, char *line)
     const char *module = rest && *rest++ == '[' ? strsep(&rest, "]") : "";
     /* Per-CPU variables rightly start at 0; code never does. */
     kallsyms->hidden |= is_code && !address;
-    if (!*module && (!strcmp(name, "_text") || (!kallsyms->text && !strcmp(name, "_stext"))))
+    if (!*module && !strcmp(name, "_text"))
         kallsyms->text = address;
+    if (!*module && !strcmp(name, "_stext"))
+        kallsyms->stext = address;
 
     uint32_t tag = NO_ID;
     if (is_code && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0) {
@@ -93,11 +95,20 @@ static bool read_more(struct kallsyms *kallsyms, size_t step)
     return true;
 }
 
+uint64_t kallsyms_reference(struct kallsyms *kallsyms, const char *name)
+{
+    /* _text comes first if it is listed at all. */
+    while (!kallsyms->stext && read_more(kallsyms, FIRST_STEP))
+        continue;
+    return kallsyms->hidden          ? 0
+           : !strcmp(name, "_text")  ? kallsyms->text
+           : !strcmp(name, "_stext") ? kallsyms->stext
+                                     : 0;
+}
+
 uint64_t kallsyms_text(struct kallsyms *kallsyms)
 {
-    while (!kallsyms->text && read_more(kallsyms, FIRST_STEP))
-        continue;
-    return kallsyms->hidden ? 0 : kallsyms->text;
+    return kallsyms_reference(kallsyms, "_text") ?: kallsyms_reference(kallsyms, "_stext");
 }
 
 /* The code symbol at or before the address. Of aliases the kernel lists its favourite first. The

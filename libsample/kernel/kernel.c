@@ -1,4 +1,4 @@
-#include "libsample/image/kernel.h"
+#include "libsample/kernel/kernel.h"
 
 #include "libsample/base/file.h"
 
@@ -8,8 +8,8 @@
 
 struct build_id kernel_build_id(const char *module)
 {
-    AUTO_FREE char *path = module ? xasprintf("/sys/module/%s/notes/.note.gnu.build-id", module)
-                                  : xstrdup("/sys/kernel/notes");
+    AUTO_FREE char *path = module ? must_asprintf("/sys/module/%s/notes/.note.gnu.build-id", module)
+                                  : must_strdup("/sys/kernel/notes");
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
     AUTO(buffer_free) struct buffer notes = {0};
     if (fd < 0 || !file_read(fd, &notes, 64 << 10))
@@ -28,4 +28,27 @@ struct kernel_module kernel_module(const char *name)
                 2)
             return module;
     return (struct kernel_module){0};
+}
+
+struct binary *vmlinux_open(const char *path, const struct build_id *id,
+                            const struct search *search, struct error *error)
+{
+    struct binary *binary = binary_open(path, error);
+    if (binary)
+        binary_set_search(binary, search);
+    uint64_t text;
+    if (binary && id->len && !build_id_equal(id, binary_build_id(binary)))
+        error_format(error, 0, "it is from another build than the kernel, whose build ID is %s",
+                     build_id_text(id).text);
+    else if (binary && !function_address(binary, "_text", &text))
+        error_format(error, 0, "it has no kernel symbols");
+    else if (binary)
+        return binary;
+    binary_close(binary);
+    struct error cause = *error;
+    error_format(error, cause.code,
+                 "%s cannot name the kernel: %s. Give --vmlinux the uncompressed vmlinux from that "
+                 "kernel's debug package or build folder",
+                 path, cause.text);
+    return NULL;
 }
