@@ -1,25 +1,26 @@
-/* Code that is in no file, named by its process's perf map or jitdump.
+/* Code that is in no file. The runtimes of libsample/runtime name it.
  *
- * One address may hold one function now and another later, so a frame's offset is the address only
- * while nothing is known of it. Otherwise it is made up, above all addresses, and a SYMBOL's bias
- * leads back: each piece of code has a range of its own, and each sample that must wait for a
- * runtime to write out its jitdump has one byte. */
+ * One address may hold one function now and another later. So a frame's offset is its address only
+ * while nothing is known of that. Otherwise the offset is synthetic, above all addresses, and the
+ * bias of its SYMBOL leads back to the address. Each piece of code has a range of such offsets, and
+ * samples that must wait for a runtime to write out its names have one offset. */
 #include "libsample/base/clock.h"
+#include "libsample/base/speculation.h"
 #include "libsample/catalog/private.h"
-#include "libsample/image/jit.h"
-#include "libsample/image/runtime.h"
+#include "libsample/runtime/runtime.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
-static const uint64_t MADE_UP = UINT64_C(1) << 60;
-static const uint64_t SPELL = 100 * NS_PER_MS;
+static const uint64_t SYNTHETIC = UINT64_C(1) << 60;
+static const uint64_t INTERVAL = 100 * NS_PER_MS;
 static const uint64_t FILE_CLOCK_SLACK = 50 * NS_PER_MS;
 
-/* The samples at one address within one spell of time. */
+/* The samples at one address within one interval. */
 struct deferred {
     uint64_t offset, address, first, last;
 };
@@ -27,28 +28,24 @@ struct deferred {
 struct jit_process {
     uint32_t pid;
     struct owner owner;
+    const struct catalog *catalog;
+    struct runtime_process runtime;
     uint64_t started; /* in ns since 1970: an older map is another process's */
     int tmp;          /* its /tmp, which it may take with it when it ends; or -1 */
     struct entry *entry;
-    struct jit_file files[JIT_FORMATS];
-    const char *refusal; /* why the map that is there is not used */
-    uint64_t updated;
-    uint64_t frames, guesses;
+    unsigned language; /* the runtime that its image is named after */
+    struct jit_file files[RUNTIMES];
+    uint64_t updated, frames_at_update;
     VEC(uint64_t) waiting; /* addresses that were hit, and that the files may yet name */
     size_t codes_tried;
     VEC(struct deferred) deferred;
-    struct map deferred_in_spell;
-    uint64_t spell, deferred_count;
+    struct map deferred_in_interval;
+    uint64_t interval, deferred_count;
 };
 
-static char *map_name(const struct jit_process *process)
+static const char *fault_of_file(const struct jit_process *process, const struct stat *status)
 {
-    return xasprintf("perf-%" PRIu32 ".map", process->owner.inner_pid);
-}
-
-static const char *fault_of_map(const struct catalog *catalog, const struct jit_process *process,
-                                const struct stat *status)
-{
+    const struct catalog *catalog = process->catalog;
     uint64_t modified =
         (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
     if (!S_ISREG(status->st_mode))
@@ -71,28 +68,27 @@ static int find_tmp(const struct owner *owner)
     return fd >= 0 ? fd : owner_find(owner, VIEW_OURS, "/tmp");
 }
 
-/* Also when another file has taken the place of the one that is open. */
-static void open_map(const struct catalog *catalog, struct jit_process *process)
+static int open_in_tmp(struct runtime_process *runtime, const char *name, const char **refusal)
 {
-    struct jit_file *map = &process->files[JIT_MAP];
-    struct stat status;
-    if (map->fd >= 0 && fstat(map->fd, &status) == 0 && status.st_nlink)
-        return;
-    AUTO_FREE char *name = map_name(process);
-    AUTO_CLOSE int borrowed = process->tmp < 0 ? find_tmp(&process->owner) : -1;
-    int fd = owner_find_below(&process->owner, MAX(process->tmp, borrowed), name);
+    struct jit_process *process = CONTAINER_OF(runtime, struct jit_process, runtime);
+    AUTO_CLOSE int tmp = process->tmp < 0 ? find_tmp(&process->owner) : -1;
+    int fd = owner_find_below(&process->owner, MAX(process->tmp, tmp), name);
     if (fd < 0)
-        return;
-    process->refusal =
-        fstat(fd, &status) ? "it cannot be read" : fault_of_map(catalog, process, &status);
-    if (process->refusal) {
+        return -1;
+    struct stat status;
+    *refusal = fstat(fd, &status) ? "it cannot be read" : fault_of_file(process, &status);
+    if (*refusal)
         close(fd);
-    } else if ((fd = owner_open(&process->owner, fd)) < 0) {
-        process->refusal = errno == EMFILE ? "`ulimit -n` is too low" : "its user may not read it";
-    } else {
-        jit_update(map, true);
-        jit_attach(map, fd);
-    }
+    else if ((fd = owner_open(&process->owner, fd)) < 0)
+        *refusal = errno == EMFILE ? "`ulimit -n` is too low" : "its user may not read it";
+    return *refusal ? -1 : fd;
+}
+
+static void open_files(struct jit_process *process)
+{
+    for (unsigned i = 0; i < RUNTIMES; i++)
+        if (runtimes[i].reader && runtimes[i].reader->open)
+            runtimes[i].reader->open(&process->files[i], &process->runtime);
 }
 
 static void update(const struct catalog *catalog, struct jit_process *process, bool ended)
@@ -101,9 +97,11 @@ static void update(const struct catalog *catalog, struct jit_process *process, b
     if (!live && (process->updated || !catalog->config.same_host))
         return;
     process->updated = live ? clock_now() : UINT64_MAX;
-    open_map(catalog, process);
-    for (enum jit_format format = 0; format < JIT_FORMATS; format++)
-        jit_update(&process->files[format], ended || !live);
+    process->frames_at_update = process->runtime.frames;
+    open_files(process);
+    for (unsigned i = 0; i < RUNTIMES; i++)
+        if (runtimes[i].reader)
+            runtimes[i].reader->update(&process->files[i], ended || !live);
 }
 
 static struct jit_process *process_of(struct catalog *catalog, uint32_t pid)
@@ -111,93 +109,185 @@ static struct jit_process *process_of(struct catalog *catalog, uint32_t pid)
     uint32_t index = map_intern(&catalog->process_of_pid, pid, catalog->processes.len);
     if (index < catalog->processes.len)
         return catalog->processes.at[index];
-    struct jit_process *process = xmalloc(sizeof *process);
-    *process = (struct jit_process){pid, {.inner_pid = pid, .known = true}, .tmp = -1};
-    for (enum jit_format format = 0; format < JIT_FORMATS; format++)
-        jit_init(&process->files[format], format);
+    struct jit_process *process = must_malloc(sizeof *process);
+    *process = (struct jit_process){
+        pid, {.inner_pid = pid, .known = true}, catalog, {pid, 0, open_in_tmp}, .tmp = -1};
+    for (unsigned i = 0; i < RUNTIMES; i++)
+        process->files[i].fd = -1;
     if (catalog->config.live) {
         process->owner = owner_of(pid, 0);
+        process->runtime.pid = process->owner.inner_pid;
         process->started = owner_started(&process->owner) ?: catalog->created;
         if (catalog->descriptors < catalog->descriptors_max)
             process->tmp = find_tmp(&process->owner);
         catalog->descriptors += process->tmp >= 0;
-        open_map(catalog, process);
+        open_files(process);
     }
     vec_push(&catalog->processes, process);
     return process;
 }
 
-static bool take_dump(int fd, void *file, struct error *error __attribute__((unused)))
+static bool take_file(int fd, void *file, struct error *error __attribute__((unused)))
 {
     jit_attach(file, fd);
     return true;
 }
 
-void anonymous_map(struct catalog *catalog, const struct catalog_mapping *mapping, bool is_dump)
+static bool take_binary(int fd, void *binary, struct error *error)
 {
-    if (!catalog->config.live && !catalog->config.same_host)
-        return;
+    return (*(struct binary **)binary = binary_from_fd(fd, "runtime", error));
+}
+
+static void attach_to_memory(struct catalog *catalog, const struct catalog_mapping *mapping,
+                             unsigned number)
+{
     struct jit_process *process = process_of(catalog, mapping->pid);
-    struct jit_file *dump = &process->files[JIT_DUMP];
-    if (!is_dump || dump->fd >= 0 || mapping->build_id.len)
-        return;
+    struct jit_file *file = &process->files[number];
+    struct binary *binary = NULL;
     struct error error;
-    bool opened = mapped_open(catalog, &process->owner, mapping, take_dump, dump, &error);
-    dump->trouble = opened ? NULL : "it is gone, or its user may not read it";
+    uint64_t address;
+    if (file->fd >= 0 ||
+        !mapped_open(catalog, &process->owner, mapping, take_binary, &binary, &error))
+        return;
+    AUTO_FREE char *path = must_asprintf("/proc/%" PRIu32 "/mem", mapping->pid);
+    file->fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (file->fd < 0 && (errno == EACCES || errno == EPERM))
+        file->refusal = "that needs root, or kernel.yama.ptrace_scope at 0 and the same user";
+    /* The mapping starts on a page, which may be before the start of its segment. */
+    uint64_t middle = mapping->size / 2;
+    if (file->fd >= 0 && binary_vaddr(binary, mapping->pgoff + middle, &address))
+        runtimes[number].memory->attach(file, binary, mapping->start + middle - address);
+    catalog->runtimes_read += file->runtime != NULL;
+    binary_close(binary);
 }
 
-static uint64_t code_offset(enum jit_format format, uint32_t code)
+bool catalog_reads_memory(const struct catalog *catalog)
 {
-    return MADE_UP * (2 + format) + ((uint64_t)code << JIT_CODE_BITS);
+    return catalog->runtimes_read;
 }
 
-/* The code at an address, with the offset made up for its start; or NULL. */
+bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *mapping,
+                         const char *path)
+{
+    unsigned number = runtime_of_file(path);
+    const struct runtime *runtime = &runtimes[number];
+    if (number != RUNTIME_UNKNOWN && runtime->image)
+        map_set(&catalog->runtimes, mapping->pid, number);
+    if (runtime->memory && catalog->config.live && catalog->config.reads_runtimes)
+        attach_to_memory(catalog, mapping, number);
+    if (!runtime->reader || runtime->reader->open)
+        return false;
+    if (!catalog->config.live && !catalog->config.same_host)
+        return true;
+    struct jit_process *process = process_of(catalog, mapping->pid);
+    struct jit_file *file = &process->files[number];
+    struct error error;
+    if (file->fd < 0 && !mapping->build_id.len)
+        file->trouble = mapped_open(catalog, &process->owner, mapping, take_file, file, &error)
+                            ? NULL
+                            : "it is gone, or its user may not read it";
+    return true;
+}
+
+void anonymous_code_mapped(struct catalog *catalog, uint32_t pid)
+{
+    if (catalog->config.live || catalog->config.same_host)
+        process_of(catalog, pid);
+}
+
+static uint64_t code_offset(uint64_t runtime, uint32_t code)
+{
+    return SYNTHETIC * (2 + runtime) + ((uint64_t)code << JIT_CODE_BITS);
+}
+
+/* The code at an address, with the synthetic offset of its start; or NULL. */
 static const struct extent *find(struct jit_process *process, uint64_t address, uint64_t time,
                                  uint64_t *offset)
 {
-    for (enum jit_format format = JIT_FORMATS; format--;) {
-        struct jit_match match = jit_find(&process->files[format], address, time);
-        if (match.code != NO_ID) {
-            process->guesses += match.guessed;
-            *offset = code_offset(format, match.code);
-            return &process->files[format].codes.at[match.code].extent;
+    for (unsigned i = RUNTIMES; i--;) {
+        uint32_t code =
+            process->files[i].levels ? jit_find(&process->files[i], address, time) : NO_ID;
+        if (code != NO_ID) {
+            *offset = code_offset(i, code);
+            return &process->files[i].codes.at[code].extent;
         }
     }
     return NULL;
 }
 
+/* The time up to which the process's runtimes have written out the names of their code. */
+static uint64_t named_until(const struct jit_process *process)
+{
+    uint64_t time = UINT64_MAX;
+    for (const struct jit_file *file = process->files; file < process->files + RUNTIMES; file++)
+        if (file->lags && !file->abandoned)
+            time = MIN(time, file->latest);
+    return time;
+}
+
 static uint64_t defer(struct jit_process *process, uint64_t address, uint64_t time)
 {
-    if (time / SPELL != process->spell)
-        map_free(&process->deferred_in_spell);
-    process->spell = time / SPELL;
-    uint32_t index = map_intern(&process->deferred_in_spell, address, process->deferred.len);
+    if (time / INTERVAL != process->interval)
+        map_free(&process->deferred_in_interval);
+    process->interval = time / INTERVAL;
+    uint32_t index = map_intern(&process->deferred_in_interval, address, process->deferred.len);
     if (index == process->deferred.len)
         vec_push(&process->deferred,
-                 (struct deferred){MADE_UP + process->deferred_count++, address, time, time});
+                 (struct deferred){SYNTHETIC + process->deferred_count++, address, time, time});
     process->deferred.at[index].last = time;
     return process->deferred.at[index].offset;
 }
 
-struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
-                                       uint64_t time)
+/* The process with its image, and with the names that were written up to this time. */
+static struct jit_process *ready_process(struct catalog *catalog, uint32_t pid, uint64_t time)
 {
-    struct jit_process *process = process_of(catalog, pid);
+    uint32_t index = map_get(&catalog->process_of_pid, pid);
+    struct jit_process *process = index == NO_ID ? NULL : catalog->processes.at[index];
+    if (process && process->entry && time < process->updated)
+        return process;
+    if (!may_write_tables())
+        return NULL;
+    process = process_of(catalog, pid);
     if (!process->entry) {
         uint32_t runtime = map_get(&catalog->runtimes, pid);
-        process->entry =
-            entry_new(catalog, IMAGE_JIT, runtime_numbered(runtime == NO_ID ? 0 : runtime)->image);
+        process->language = runtime == NO_ID ? RUNTIME_UNKNOWN : runtime;
+        process->entry = entry_new(catalog, IMAGE_JIT, runtimes[process->language].image);
         process->entry->process = process;
         process->entry->identity.checksum = ++catalog->serial;
     }
     if (time >= process->updated)
         update(catalog, process, false);
-    process->frames++;
+    return process;
+}
+
+void catalog_catch_up(struct catalog *catalog, uint64_t time)
+{
+    vec_each (process, &catalog->processes)
+        if ((*process)->runtime.frames != (*process)->frames_at_update &&
+            time >= (*process)->updated)
+            update(catalog, *process, false);
+}
+
+void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t frames)
+{
+    process_of(catalog, pid)->runtime.frames += frames;
+}
+
+struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
+                                       uint64_t time)
+{
+    struct jit_process *process = ready_process(catalog, pid, time);
+    if (!process)
+        return (struct catalog_place){NO_ID};
+    if (!speculation)
+        process->runtime.frames++;
+    struct jit_file *own = &process->files[process->language];
+    if (own->runtime)
+        runtimes[process->language].memory->look_up(own, address, time);
 
     struct catalog_place place = {process->entry->handle, address};
-    const struct jit_file *dump = &process->files[JIT_DUMP];
-    if (catalog->config.live && dump->lags && !dump->abandoned && time > dump->latest) {
-        place.offset = defer(process, address, time);
+    if (catalog->config.live && time > named_until(process)) {
+        place.offset = may_write_tables() ? defer(process, address, time) : 0;
         return place;
     }
     uint64_t start;
@@ -207,20 +297,65 @@ struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, ui
     return place;
 }
 
+const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
+                                            struct state *state, struct catalog_place *function)
+{
+    struct jit_process *process = ready_process(catalog, pid, time);
+    struct jit_file *own = process ? &process->files[process->language] : NULL;
+    if (!own || !own->runtime)
+        return NULL;
+    uint64_t address = 0;
+    const struct unwind_rule *rule =
+        runtimes[process->language].memory->rule(own, state, time, &address);
+    if (address)
+        *function = catalog_anonymous(catalog, pid, address, time);
+    return rule;
+}
+
+static void name_code(struct catalog *catalog, struct jit_process *process,
+                      const struct extent *code, uint64_t bias)
+{
+    const struct runtime *runtime = &runtimes[process->language];
+    AUTO_FREE char *better =
+        runtime->rename && catalog->config.renames ? runtime->rename(code->name) : NULL;
+    const char *name =
+        better ? intern_keep(&process->files[process->language].names, better) : code->name;
+    entry_name(catalog, process->entry, &(struct extent){code->start, code->size, name}, bias);
+}
+
+static void put_inlined(struct catalog *catalog, struct jit_process *process, uint32_t code,
+                        uint64_t offset)
+{
+    const char *names[64];
+    struct jit_file *own = &process->files[process->language];
+    uint64_t address =
+        own->codes.at[code].extent.start + (offset - code_offset(process->language, code));
+    size_t count =
+        runtimes[process->language].memory->inlined(own, code, address, names, COUNT_OF(names));
+    uint32_t image = catalog_row(catalog, process->entry->handle);
+    for (uint32_t depth = 0; count > 1 && depth < count; depth++)
+        SINK_PUT(catalog->config.sink, RECORD_LINE,
+                 .line = {image, offset, 1, depth, names[depth], ""});
+}
+
 void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
 {
-    if (offset < MADE_UP)
+    if (offset < SYNTHETIC)
         vec_push(&entry->process->waiting, offset);
-    uint64_t format = offset / MADE_UP - 2, code = offset % MADE_UP >> JIT_CODE_BITS;
-    if (format >= JIT_FORMATS || code >= entry->process->files[format].codes.len)
+    uint64_t runtime = offset / SYNTHETIC - 2, code = offset % SYNTHETIC >> JIT_CODE_BITS;
+    if (runtime >= RUNTIMES || code >= entry->process->files[runtime].codes.len)
         return;
-    const struct extent *extent = &entry->process->files[format].codes.at[code].extent;
-    entry_name(catalog, entry, extent, extent->start - code_offset(format, code));
+    const struct extent *extent = &entry->process->files[runtime].codes.at[code].extent;
+    name_code(catalog, entry->process, extent, extent->start - code_offset(runtime, code));
+    if (entry->process->files[runtime].runtime)
+        put_inlined(catalog, entry->process, code, offset);
 }
 
 static void name_waiting(struct catalog *catalog, struct jit_process *process)
 {
-    size_t codes = process->files[JIT_MAP].codes.len + process->files[JIT_DUMP].codes.len, left = 0;
+    size_t codes = 0, left = 0;
+    for (unsigned i = 0; i < RUNTIMES; i++)
+        codes += process->files[i].codes.len;
     if (codes == process->codes_tried)
         return;
     process->codes_tried = codes;
@@ -228,7 +363,7 @@ static void name_waiting(struct catalog *catalog, struct jit_process *process)
         uint64_t unused;
         const struct extent *code = find(process, *address, 0, &unused);
         if (code)
-            entry_name(catalog, process->entry, code, 0);
+            name_code(catalog, process, code, 0);
         else
             process->waiting.at[left++] = *address;
     }
@@ -238,10 +373,9 @@ static void name_waiting(struct catalog *catalog, struct jit_process *process)
 /* Samples that lie on both sides of a change of code stay unnamed. */
 static void name_deferred(struct catalog *catalog, struct jit_process *process, bool last)
 {
-    const struct jit_file *dump = &process->files[JIT_DUMP];
     size_t left = 0;
     vec_each (samples, &process->deferred) {
-        if (!last && samples->last > dump->latest) {
+        if (!last && samples->last > named_until(process)) {
             process->deferred.at[left++] = *samples;
             continue;
         }
@@ -249,35 +383,12 @@ static void name_deferred(struct catalog *catalog, struct jit_process *process, 
         const struct extent *code = find(process, samples->address, samples->first, &unused);
         const struct extent *later = find(process, samples->address, samples->last, &unused);
         if (code && later && code->name == later->name)
-            entry_name(catalog, process->entry, &(struct extent){samples->address, 1, code->name},
-                       samples->address - samples->offset);
+            name_code(catalog, process, &(struct extent){samples->address, 1, code->name},
+                      samples->address - samples->offset);
     }
     if (left != process->deferred.len)
-        map_free(&process->deferred_in_spell);
+        map_free(&process->deferred_in_interval);
     process->deferred.len = left;
-}
-
-static void warn(struct catalog *catalog, struct jit_process *process)
-{
-    AUTO_FREE char *map = map_name(process);
-    const char *map_trouble = process->refusal ?: process->files[JIT_MAP].trouble;
-    if (map_trouble)
-        catalog_warn(catalog,
-                     "JIT names from /tmp/%s are missing: %s. Remove it, and record again with the "
-                     "runtime writing its own.",
-                     map, map_trouble);
-    if (process->files[JIT_DUMP].trouble)
-        catalog_warn(catalog,
-                     "JIT names from jit-%" PRIu32 ".dump are missing: %s. Record again, and let "
-                     "the runtime end normally.",
-                     process->owner.inner_pid, process->files[JIT_DUMP].trouble);
-    if (process->guesses > process->frames / 100)
-        catalog_warn(catalog,
-                     "/tmp/%s uses addresses again and has no times, so the names of %" PRIu64
-                     " JIT frames are guesses. Have the runtime write a jitdump (node: "
-                     "--perf-prof).",
-                     map, process->guesses);
-    process->entry->warned = true;
 }
 
 static void flush(struct catalog *catalog, struct jit_process *process, bool last, bool ended)
@@ -288,8 +399,21 @@ static void flush(struct catalog *catalog, struct jit_process *process, bool las
         update(catalog, process, ended);
     name_waiting(catalog, process);
     name_deferred(catalog, process, last);
-    if (last && !process->entry->warned)
-        warn(catalog, process);
+    if (!last || process->entry->warned)
+        return;
+    string_vec warnings = {0};
+    for (unsigned i = 0; i < RUNTIMES; i++)
+        if (runtimes[i].reader)
+            runtimes[i].reader->warn(&process->files[i], &process->runtime, &warnings);
+    if (runtimes[process->language].memory && process->files[process->language].refusal)
+        catalog_warn(catalog,
+                     "The names and callers of %s could not be read from process %" PRIu32 ": %s.",
+                     runtimes[process->language].image, process->pid,
+                     process->files[process->language].refusal);
+    vec_each (text, &warnings)
+        catalog_warn(catalog, "%s", *text);
+    string_vec_free(&warnings);
+    process->entry->warned = true;
 }
 
 void anonymous_flush(struct catalog *catalog, bool last)
@@ -302,8 +426,10 @@ static void forget_hits(struct jit_process *process)
 {
     vec_free(&process->waiting);
     vec_free(&process->deferred);
-    map_free(&process->deferred_in_spell);
-    process->frames = process->guesses = 0;
+    map_free(&process->deferred_in_interval);
+    process->runtime.frames = 0;
+    for (unsigned i = 0; i < RUNTIMES; i++)
+        process->files[i].guesses = 0;
 }
 
 static void drop(struct catalog *catalog, uint32_t index)
@@ -314,8 +440,13 @@ static void drop(struct catalog *catalog, uint32_t index)
     map_remove(&catalog->process_of_pid, process->pid);
     if (process->entry)
         process->entry->process = NULL;
-    for (enum jit_format format = 0; format < JIT_FORMATS; format++)
-        jit_free(&process->files[format]);
+    for (unsigned i = 0; i < RUNTIMES; i++) {
+        if (process->files[i].runtime) {
+            runtimes[i].memory->detach(&process->files[i]);
+            catalog->runtimes_read--;
+        }
+        jit_free(&process->files[i]);
+    }
     catalog->descriptors -= process->tmp >= 0;
     auto_close(&process->tmp);
     forget_hits(process);
@@ -341,7 +472,7 @@ void anonymous_restart(struct catalog *catalog)
         struct jit_process *process = catalog->processes.at[i];
         /* Its end may be among the records that were lost, or still to come. */
         bool gone = catalog->config.live && kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
-        if (gone && !process->frames) {
+        if (gone && !process->runtime.frames) {
             drop(catalog, i);
             continue;
         }

@@ -13,8 +13,8 @@ enum {
 
 struct entry *entry_new(struct catalog *catalog, enum image_kind kind, const char *path)
 {
-    struct entry *entry = xmalloc(sizeof *entry);
-    *entry = (struct entry){catalog->entries.len, NO_ID, kind, xstrdup(path)};
+    struct entry *entry = must_malloc(sizeof *entry);
+    *entry = (struct entry){catalog->entries.len, NO_ID, kind, must_strdup(path)};
     if (catalog->free_handles.len)
         entry->handle = catalog->free_handles.at[--catalog->free_handles.len];
     else
@@ -27,10 +27,8 @@ static void entry_free(struct catalog *catalog, struct entry *entry)
 {
     catalog->entries.at[entry->handle] = NULL;
     vec_push(&catalog->free_handles, entry->handle);
-    catalog->descriptors -= entry->binary != NULL;
     binary_close(entry->binary);
     vec_free(&entry->unwritten);
-    vec_free(&entry->waiting);
     map_free(&entry->named);
     string_vec_free(&entry->keys);
     free((char *)entry->generated.name);
@@ -41,16 +39,20 @@ static void entry_free(struct catalog *catalog, struct entry *entry)
 
 struct catalog *catalog_new(const struct catalog_config *config)
 {
-    struct catalog *catalog = xcalloc(1, sizeof *catalog);
+    struct catalog *catalog = must_calloc(1, sizeof *catalog);
     catalog->config = *config;
     catalog->created = clock_read(CLOCK_REALTIME);
-    /* A file may bring a debug file with it, and the events need theirs. */
+    /* Binaries have a share of their own, and the events need theirs. */
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    catalog->descriptors_max = MIN(limit.rlim_cur / 4, DESCRIPTORS_MAX);
+    catalog->descriptors_max = MIN(limit.rlim_cur / 8, DESCRIPTORS_MAX);
     entry_new(catalog, IMAGE_UNMAPPED, "[unmapped]");
     entry_new(catalog, IMAGE_TRUNCATED, "[truncated]");
     entry_new(catalog, IMAGE_NAMES, "[off-cpu]");
+    entry_new(catalog, IMAGE_NAMES, "[guest]");
+    entry_new(catalog, IMAGE_NAMES, "[hypervisor]");
+    entry_new(catalog, IMAGE_NAMES, "[other namespace]");
+    entry_new(catalog, IMAGE_NAMES, "[skid]");
     entry_new(catalog, IMAGE_JIT, "[jit]");
     return catalog;
 }
@@ -60,6 +62,7 @@ void catalog_free(struct catalog *catalog)
     if (!catalog)
         return;
     anonymous_free(catalog);
+    interpreted_free(&catalog->interpreted);
     kernel_free(catalog->kernel);
     vec_each (entry, &catalog->entries)
         if (*entry)
@@ -89,6 +92,9 @@ void catalog_warn(struct catalog *catalog, const char *format, ...)
 
 void catalog_build_id(struct catalog *catalog, const char *path, struct bytes build_id)
 {
+    /* perf files the kernel's ID under the path of its vmlinux, if it has found one. */
+    if (!strncmp(basename(path), "vmlinux", 7))
+        path = "[kernel.kallsyms]";
     uint32_t number = intern_string(&catalog->listed_paths, path);
     struct build_id id = build_id_from(build_id.at, build_id.len);
     if (number == catalog->listed_ids.len)
@@ -103,9 +109,8 @@ struct build_id catalog_listed_id(const struct catalog *catalog, const char *pat
     return number == NO_ID ? (struct build_id){0} : catalog->listed_ids.at[number];
 }
 
-uint32_t catalog_row(struct catalog *catalog, uint32_t handle)
+static uint32_t row_of(struct catalog *catalog, struct entry *entry)
 {
-    struct entry *entry = catalog->entries.at[handle];
     if (entry->row != NO_ID)
         return entry->row;
     if (entry->binary && catalog->config.live)
@@ -121,6 +126,14 @@ uint32_t catalog_row(struct catalog *catalog, uint32_t handle)
     return entry->row = catalog->rows++;
 }
 
+uint32_t catalog_row(struct catalog *catalog, uint32_t handle)
+{
+    struct entry *entry = catalog->entries.at[handle];
+    if (entry->kind == IMAGE_INTERPRETED)
+        entry->base = row_of(catalog, catalog->entries.at[entry->interpreter]);
+    return row_of(catalog, entry);
+}
+
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset)
 {
     struct entry *entry = catalog->entries.at[handle];
@@ -128,10 +141,14 @@ void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset)
         files_hit(catalog, entry, offset);
     else if (entry->kind == IMAGE_KERNEL || entry->kind == IMAGE_MODULE)
         kernel_hit(catalog, entry, offset);
+    else if (entry->kind == IMAGE_INTERPRETED)
+        interpreted_hit(catalog, entry, offset);
     else if (entry->process)
         anonymous_hit(catalog, entry, offset);
-    else if (handle == CATALOG_BLOCKED)
-        entry_name(catalog, entry, &(struct extent){0, 1, "[blocked]"}, 0);
+    else if (entry->kind == IMAGE_NAMES)
+        entry_name(catalog, entry,
+                   &(struct extent){0, 1, handle == CATALOG_BLOCKED ? "[blocked]" : entry->path},
+                   0);
 }
 
 void entry_queue(struct catalog *catalog, struct entry *entry)
@@ -202,6 +219,7 @@ void catalog_restart(struct catalog *catalog)
 {
     kernel_restart(catalog);
     anonymous_restart(catalog);
+    interpreted_restart(catalog);
     vec_each (slot, &catalog->entries) {
         struct entry *entry = *slot;
         if (entry && !entry->kept && entry->handle > CATALOG_ANONYMOUS) {
@@ -210,7 +228,6 @@ void catalog_restart(struct catalog *catalog)
             entry->row = NO_ID;
             entry->kept = entry->queued = entry->warned = false;
             vec_free(&entry->unwritten);
-            vec_free(&entry->waiting);
             map_free(&entry->named);
         }
     }

@@ -1,5 +1,6 @@
 /* The images of one recording: which file, kernel part or JIT code an address belongs to, and the
- * names of the functions that were hit. It alone puts IMAGE and SYMBOL records. For one thread.
+ * names of the functions that were hit. Only the catalog writes IMAGE and SYMBOL records. Not
+ * thread-safe.
  *
  * An image is known by a handle, which lasts until a catalog_restart that it was not kept for. */
 #pragma once
@@ -19,6 +20,9 @@ struct catalog_config {
     const struct search *search; /* where catalog_binary looks; NULL for the usual places */
     bool same_host;              /* they were made here, so inodes and JIT files may be theirs */
     uint64_t written;            /* when, in ns since 1970: JIT files made later are not theirs */
+
+    bool reads_runtimes; /* when live: the memory of language runtimes may be read */
+    bool renames;        /* names that a runtime writes may be improved: oprec asked for them */
 };
 
 struct catalog_mapping {
@@ -36,11 +40,22 @@ struct catalog_place {
     uint64_t offset;
 };
 
+struct catalog_text {
+    uint64_t start, end;
+    uint64_t offset; /* in the image, of `start` */
+    uint32_t handle;
+    bool is_program;
+};
+
 /* Handles that always exist. */
 enum {
     CATALOG_UNMAPPED,
     CATALOG_TRUNCATED,
-    CATALOG_BLOCKED,   /* offset 0 is [blocked]: off-CPU time without a stack */
+    CATALOG_BLOCKED, /* offset 0 is [blocked]: off-CPU time without a stack */
+    CATALOG_GUEST,
+    CATALOG_HYPERVISOR,
+    CATALOG_OUTSIDE,   /* a task outside our pid namespace */
+    CATALOG_SKID,      /* a kernel address from an event that excludes the kernel */
     CATALOG_ANONYMOUS, /* not an image: ask catalog_anonymous about each address in the mapping */
 };
 
@@ -51,14 +66,45 @@ void catalog_free(struct catalog *catalog);
 bool catalog_check_vmlinux(const char *path, struct error *error);
 
 /* The image of an executable user mapping, in which an address is at offset address - start +
- * pgoff; or CATALOG_ANONYMOUS. When live it takes hold of the file, so call it soon. */
+ * pgoff; or CATALOG_ANONYMOUS. When live it opens the file, so call it soon. */
 uint32_t catalog_map(struct catalog *catalog, const struct catalog_mapping *mapping);
+/* Call this for a mapping that is CATALOG_ANONYMOUS, in case it is a copy of a file's code. `text`
+ * holds a mapping that it replaces, or zeros, and `program` is the handle of the process's program.
+ * If the result is true, `text` is the part that is to be treated as that file. */
+bool catalog_moved_text(struct catalog *catalog, const struct catalog_mapping *mapping,
+                        uint32_t program, struct catalog_text *text);
 /* Both are cheap enough to call for every frame of every sample. `time` is monotonic. */
 struct catalog_place catalog_kernel(struct catalog *catalog, uint64_t address);
+/* For prefetching: what catalog_kernel will most likely give. Its handle may be NO_ID. */
+struct catalog_place catalog_guess_kernel(const struct catalog *catalog, uint64_t address);
 struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
                                        uint64_t time);
+/* The rule that a runtime gives for a frame in anonymous code, or NULL. If the frame interprets a
+ * function, `function` becomes the place of that function; otherwise it is left alone. */
+struct state;
+const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
+                                            struct state *state, struct catalog_place *function);
+/* A thread may speculate with those two. It gets the handle NO_ID for what is not known yet, and
+ * its frames are counted only by this. */
+void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t frames);
+/* Reads ahead what busy runtimes have written up to this time, which a speculating thread cannot.
+ */
+void catalog_catch_up(struct catalog *catalog, uint64_t time);
+/* Whether some process's code can be named only while that process lives. */
+bool catalog_reads_memory(const struct catalog *catalog);
 /* The process's last thread has ended, or it has called exec. */
 void catalog_process_ended(struct catalog *catalog, uint32_t pid);
+
+/* Where an interpreter is. A line that is not known is 0. */
+struct interpreted_site {
+    const char *file, *function;
+    uint32_t first_line, line;
+};
+
+/* The place for it, which lasts as long as the catalog. `interpreter` is the handle of the image
+ * that runs it. False if there are too many files or functions. */
+bool catalog_interpreted(struct catalog *catalog, uint32_t interpreter,
+                         const struct interpreted_site *site, struct catalog_place *place);
 
 /* PERF_RECORD_KSYMBOL: the kernel made some code, or (`gone`) dropped it. */
 void catalog_ksymbol(struct catalog *catalog, uint64_t address, uint64_t size, const char *name,
@@ -72,7 +118,9 @@ void catalog_build_id(struct catalog *catalog, const char *path, struct bytes bu
 uint32_t catalog_row(struct catalog *catalog, uint32_t handle);
 /* Notes a frame that is new in this part, for the next flush to name. */
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset);
-/* The file or vDSO, or NULL. It stays the catalog's, and lasts as long as the handle. */
+/* Where the function around an address given to catalog_kernel starts, or 0. This is not cheap. */
+uint64_t catalog_kernel_function(struct catalog *catalog, uint64_t address);
+/* The file or vDSO, or NULL. The catalog owns it, and it lasts as long as the handle. */
 struct binary *catalog_binary(struct catalog *catalog, uint32_t handle);
 
 /* Puts a SYMBOL for each function newly hit, and WARNINGs. Call it about once a second. */

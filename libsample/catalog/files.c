@@ -1,17 +1,15 @@
 /* Mapped files and the vDSO. */
 #include "libsample/base/file.h"
 #include "libsample/catalog/private.h"
-#include "libsample/image/kernel.h"
-#include "libsample/image/runtime.h"
+#include "libsample/kernel/kernel.h"
+#include "libsample/runtime/runtime.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
-/* Descriptors for the unwinder, beyond those for holding files that may never be hit. */
 enum {
-    SPARE_DESCRIPTORS = 8
+    VDSO_BYTES_MAX = 1 << 20
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -30,7 +28,7 @@ static bool is_anonymous(const char *path)
 }
 
 /* The system's debug files are root's own, and often links. The rest is the owner's. */
-static int open_debug_file(const struct search *search, const char *path)
+static int open_as_owner(const struct search *search, const char *path)
 {
     const struct owner *owner = &CONTAINER_OF(search, struct entry, search)->owner;
     int fd = -1;
@@ -43,7 +41,7 @@ static int open_debug_file(const struct search *search, const char *path)
     return fd;
 }
 
-struct opening {
+struct open_request {
     const char *path;
     struct identity wanted; /* zeros if the inode is the only test */
     struct binary *binary;
@@ -51,47 +49,26 @@ struct opening {
 
 static bool take_binary(int fd, void *context, struct error *error)
 {
-    struct opening *opening = context;
-    struct binary *binary = binary_from_fd(fd, opening->path, error);
-    if (binary && (opening->wanted.build_id.len || opening->wanted.size) &&
-        !binary_matches(binary, &opening->wanted)) {
+    struct open_request *request = context;
+    struct binary *binary = binary_from_fd(fd, request->path, error);
+    if (binary && (request->wanted.build_id.len || request->wanted.size) &&
+        !binary_matches(binary, &request->wanted)) {
         binary_close(binary);
         return false;
     }
-    return (opening->binary = binary);
+    return (request->binary = binary);
 }
 
-static void hold(struct catalog *catalog, struct entry *entry, struct binary *binary)
+static void set_binary(struct catalog *catalog, struct entry *entry, struct binary *binary)
 {
     if (!binary)
         return;
     entry->binary = binary;
-    entry->parked = false;
-    catalog->descriptors++;
+    binary_set_runtime_tables(binary, runtime_tables_of(binary));
     if (entry->kind == IMAGE_FILE && catalog->config.live) {
-        entry->search = (struct search){.open = open_debug_file};
+        entry->search = (struct search){.open = open_as_owner};
         binary_set_search(binary, &entry->search);
     }
-}
-
-static void park(struct catalog *catalog, struct entry *entry)
-{
-    entry->identity = binary_identity(entry->binary);
-    binary_close(entry->binary);
-    entry->binary = NULL;
-    entry->parked = true;
-    catalog->descriptors--;
-}
-
-static void unpark(struct catalog *catalog, struct entry *entry)
-{
-    struct opening opening = {entry->path, entry->identity};
-    struct catalog_mapping mapping = {.path = entry->path};
-    struct error error;
-    if (mapped_open(catalog, &entry->owner, &mapping, take_binary, &opening, &error))
-        hold(catalog, entry, opening.binary);
-    else if (!entry->trouble)
-        entry->trouble = xasprintf("%s, and `ulimit -n` is too low to hold every file", error.text);
 }
 
 static struct entry *entry_of_key(const struct catalog *catalog, const char *key)
@@ -107,7 +84,7 @@ static uint32_t add_key(struct catalog *catalog, struct entry *entry, const char
     if (before == entry)
         return entry->handle;
     map_set(&catalog->handle_of_key, intern_string(&catalog->keys, key), entry->handle);
-    vec_push(&entry->keys, xstrdup(key));
+    vec_push(&entry->keys, must_strdup(key));
     for (size_t i = 0; before && i < before->keys.len; i++)
         if (!strcmp(before->keys.at[i], key))
             *before->keys.at[i] = 0;
@@ -126,7 +103,15 @@ void files_restart(struct catalog *catalog)
 
 static char *key_by_id(const struct build_id *id, const char *path)
 {
-    return xasprintf("id %s %s", build_id_text(id).text, path);
+    return must_asprintf("id %s %s", build_id_text(id).text, path);
+}
+
+static struct binary *read_vdso(const struct catalog_mapping *mapping)
+{
+    AUTO_FREE void *bytes = mapping->size <= VDSO_BYTES_MAX ? must_malloc(mapping->size) : NULL;
+    return bytes && read_process_memory(mapping->pid, mapping->start, bytes, mapping->size)
+               ? binary_from_memory(bytes, mapping->size, "[vdso]", &(struct error){0})
+               : NULL;
 }
 
 static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *mapping)
@@ -135,6 +120,11 @@ static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *
     bool like_ours = sizeof(void *) == 4 || mapping->start > UINT32_MAX;
     const char *key = like_ours ? "vdso" : "vdso32";
     struct entry *entry = entry_of_key(catalog, key);
+    if (!like_ours && catalog->config.live && (!entry || entry->row == NO_ID)) {
+        entry = entry ?: entry_new(catalog, IMAGE_VDSO, "[vdso]");
+        entry->binary = entry->binary ?: read_vdso(mapping);
+        return add_key(catalog, entry, key);
+    }
     if (entry)
         return entry->handle;
     entry = entry_new(catalog, IMAGE_VDSO, "[vdso]");
@@ -148,7 +138,7 @@ static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *
     if (own && (catalog->config.live || build_id_equal(&ours, &theirs) ||
                 binary_matches(own, &entry->identity))) {
         entry->identity = binary_identity(own);
-        hold(catalog, entry, own);
+        set_binary(catalog, entry, own);
     } else {
         binary_close(own);
     }
@@ -171,9 +161,10 @@ static struct entry *entry_of_binary(struct catalog *catalog, struct entry *by_k
     if (by_key && !by_key->binary && binary_matches(binary, &by_key->identity))
         return by_key;
     AUTO_FREE char *key = key_by_id(binary_build_id(binary), path);
-    struct entry *twin = binary_build_id(binary)->len ? entry_of_key(catalog, key) : NULL;
-    if (twin && twin->binary && !binary_changed(twin->binary) && is_same_file(twin->binary, binary))
-        return twin;
+    struct entry *duplicate = binary_build_id(binary)->len ? entry_of_key(catalog, key) : NULL;
+    if (duplicate && duplicate->binary && !binary_changed(duplicate->binary) &&
+        is_same_file(duplicate->binary, binary))
+        return duplicate;
     struct entry *entry = entry_new(catalog, IMAGE_FILE, path);
     entry->identity.build_id = *binary_build_id(binary);
     if (entry->identity.build_id.len)
@@ -197,36 +188,38 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
                              ? build_id_from(mapping->build_id.at, mapping->build_id.len)
                              : catalog_listed_id(catalog, path);
     AUTO_FREE char *key = id.len ? key_by_id(&id, path)
-                                 : xasprintf("inode %" PRIx64 " %" PRIx64 " %s", mapping->device,
-                                             mapping->inode, path);
+                                 : must_asprintf("inode %" PRIx64 " %" PRIx64 " %s",
+                                                 mapping->device, mapping->inode, path);
     struct entry *entry = entry_of_key(catalog, key);
-    if (entry &&
-        (!live || (entry->parked && id.len) || (entry->binary && !binary_changed(entry->binary))))
+    if (entry && (!live || (entry->binary && !binary_changed(entry->binary))))
         return entry->handle;
 
-    struct opening opening = {path, {id}};
+    struct open_request request = {path, {id}};
     struct owner owner =
         live ? owner_of(mapping->pid, mapping->tid) : (struct owner){.known = true};
     struct error error = {0};
     if (live || (!id.len && mapping->inode && catalog->config.same_host))
-        mapped_open(catalog, &owner, mapping, take_binary, &opening, &error);
+        mapped_open(catalog, &owner, mapping, take_binary, &request, &error);
 
-    if (opening.binary) {
-        entry = entry_of_binary(catalog, entry, opening.binary, path);
+    if (request.binary) {
+        entry = entry_of_binary(catalog, entry, request.binary, path);
         if (entry->binary) {
-            binary_close(opening.binary);
+            binary_close(request.binary);
             return add_key(catalog, entry, key);
         }
         entry->owner = owner;
-        hold(catalog, entry, opening.binary);
-        if (!live || catalog->descriptors > catalog->descriptors_max)
-            park(catalog, entry);
+        if (live) {
+            set_binary(catalog, entry, request.binary);
+        } else { /* only its identity was wanted: the user's search finds it again */
+            entry->identity = binary_identity(request.binary);
+            binary_close(request.binary);
+        }
     } else if (is_jit_file(mapping, path, error.code)) {
         return CATALOG_ANONYMOUS;
-    } else if (!entry || entry->binary || entry->parked) {
+    } else if (!entry || entry->binary) {
         entry = entry_new(catalog, IMAGE_FILE, path);
         entry->identity.build_id = id;
-        entry->trouble = xstrdup(error.text);
+        entry->trouble = must_strdup(error.text);
     }
     return add_key(catalog, entry, key);
 }
@@ -236,40 +229,24 @@ uint32_t catalog_map(struct catalog *catalog, const struct catalog_mapping *mapp
     if (!strcmp(mapping->path, "[vdso]"))
         return map_vdso(catalog, mapping);
     AUTO_FREE char *path = mapped_path(mapping);
-    if (starts_with(basename(path), "jit-") && fnmatch("jit-[0-9]*.dump", basename(path), 0) == 0) {
-        anonymous_map(catalog, mapping, true);
+    if (anonymous_recognise(catalog, mapping, path))
         return CATALOG_UNMAPPED;
-    }
-    unsigned runtime = runtime_of_file(path);
-    if (runtime)
-        map_set(&catalog->runtimes, mapping->pid, runtime);
     uint32_t handle = is_anonymous(path) ? CATALOG_ANONYMOUS : map_file(catalog, mapping, path);
     if (handle == CATALOG_ANONYMOUS)
-        anonymous_map(catalog, mapping, false);
+        anonymous_code_mapped(catalog, mapping->pid);
     return handle;
 }
 
 struct binary *catalog_binary(struct catalog *catalog, uint32_t handle)
 {
     struct entry *entry = catalog->entries.at[handle];
-    if (entry->binary || entry->sought ||
-        (entry->kind != IMAGE_FILE && entry->kind != IMAGE_VDSO) ||
-        catalog->descriptors >= catalog->descriptors_max + SPARE_DESCRIPTORS)
-        return entry->binary;
-    entry->sought = true;
-    if (!catalog->config.live)
-        hold(catalog, entry, search_binary(catalog->config.search, entry->path, &entry->identity));
-    else if (entry->parked)
-        unpark(catalog, entry);
+    if (!catalog->config.live && !entry->binary && !entry->searched &&
+        (entry->kind == IMAGE_FILE || entry->kind == IMAGE_VDSO)) {
+        entry->searched = true;
+        set_binary(catalog, entry,
+                   search_binary(catalog->config.search, entry->path, &entry->identity));
+    }
     return entry->binary;
-}
-
-static void name_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
-{
-    uint64_t vaddr;
-    struct extent function;
-    if (binary_vaddr(entry->binary, offset, &vaddr) && function_at(entry->binary, vaddr, &function))
-        entry_name(catalog, entry, &function, vaddr - offset);
 }
 
 /* Imported files are named when they are reported, by the user's own search. */
@@ -277,33 +254,23 @@ void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
 {
     if (!catalog->config.live)
         return;
-    if (entry->binary)
-        name_hit(catalog, entry, offset);
-    else
-        vec_push(&entry->waiting, offset);
+    uint64_t vaddr;
+    struct extent function;
+    if (entry->binary && binary_vaddr(entry->binary, offset, &vaddr) &&
+        function_at(entry->binary, vaddr, &function))
+        entry_name(catalog, entry, &function, vaddr - offset);
     entry_queue(catalog, entry);
 }
 
 void files_flush(struct catalog *catalog, struct entry *entry)
 {
-    bool borrowed = entry->parked;
-    if (borrowed)
-        unpark(catalog, entry);
-    if (entry->binary) {
-        vec_each (offset, &entry->waiting)
-            name_hit(catalog, entry, *offset);
-        vec_free(&entry->waiting);
-    }
     entry_write(catalog, entry);
-
     const char *trouble = entry->binary ? function_trouble(entry->binary) : entry->trouble;
     if (trouble && !entry->warned && *entry->path == '/') {
         catalog_warn(catalog,
-                     "Names in %s could not all be stored: %s. If any are missing, give oprep "
-                     "--image-path with a folder that holds a sound copy of that build.",
+                     "Names in %s could not all be stored: %s. Give oprep --image-path a sound "
+                     "copy of that build.",
                      entry->path, trouble);
         entry->warned = true;
     }
-    if (borrowed && entry->binary)
-        park(catalog, entry);
 }

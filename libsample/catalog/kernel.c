@@ -1,9 +1,8 @@
 /* Kernel addresses: the kernel proper, its modules, and code that it generates. */
-#include "libsample/image/kernel.h"
+#include "libsample/kernel/kernel.h"
 
 #include "libsample/base/file.h"
 #include "libsample/catalog/private.h"
-#include "libsample/image/vmlinux.h"
 
 /* A module, or one piece of generated code. */
 struct region {
@@ -15,17 +14,17 @@ struct region {
 
 struct kernel {
     VEC(struct region) regions; /* the newest last */
-    struct map core_addresses,
-        other_addresses; /* to handles; code comes and goes only in the second */
+    /* Caches from addresses to handles. The second is cleared when code is loaded or unloaded. */
+    struct map core_addresses, other_addresses;
     struct entry *core;
 
     struct build_id id;
-    char *anchor;     /* the symbol by which the kernel's place is known, */
-    uint64_t address; /* and its address; 0 if hidden */
+    char *reference;  /* the symbol that fixes where the kernel was loaded */
+    uint64_t address; /* of that symbol; 0 if hidden */
 
     /* Set up at the first address. */
     struct kallsyms *kallsyms; /* NULL if it is another kernel's */
-    struct kernel_namer *namer;
+    struct bpf_lookup *lookup;
     uint64_t to_running; /* what turns a recorded address into the running kernel's */
     struct binary *vmlinux;
     uint64_t to_vmlinux;
@@ -34,7 +33,7 @@ struct kernel {
 static struct kernel *kernel_of(struct catalog *catalog)
 {
     if (!catalog->kernel)
-        catalog->kernel = xcalloc(1, sizeof *catalog->kernel);
+        catalog->kernel = must_calloc(1, sizeof *catalog->kernel);
     return catalog->kernel;
 }
 
@@ -47,9 +46,9 @@ void kernel_free(struct kernel *kernel)
     vec_free(&kernel->regions);
     map_free(&kernel->core_addresses);
     map_free(&kernel->other_addresses);
-    free(kernel->anchor);
+    free(kernel->reference);
     kallsyms_free(kernel->kallsyms);
-    kernel_namer_free(kernel->namer);
+    bpf_lookup_free(kernel->lookup);
     binary_close(kernel->vmlinux);
     free(kernel);
 }
@@ -57,7 +56,7 @@ void kernel_free(struct kernel *kernel)
 bool catalog_check_vmlinux(const char *path, struct error *error)
 {
     struct build_id running = kernel_build_id(NULL);
-    struct binary *vmlinux = vmlinux_open(path, &running, error);
+    struct binary *vmlinux = vmlinux_open(path, &running, NULL, error);
     binary_close(vmlinux);
     return vmlinux;
 }
@@ -66,11 +65,10 @@ static void open_vmlinux(struct catalog *catalog, struct kernel *kernel)
 {
     struct error error;
     uint64_t vaddr;
-    kernel->vmlinux = vmlinux_open(catalog->config.vmlinux, &kernel->id, &error);
+    kernel->vmlinux = vmlinux_open(catalog->config.vmlinux, &kernel->id, NULL, &error);
     if (!kernel->vmlinux) {
         catalog_warn(catalog, "%s.", error.text);
-    } else if (kernel->address &&
-               function_address(kernel->vmlinux, kernel->anchor ?: "_text", &vaddr)) {
+    } else if (kernel->address && function_address(kernel->vmlinux, kernel->reference, &vaddr)) {
         kernel->to_vmlinux = vaddr - kernel->address;
     } else {
         binary_close(kernel->vmlinux);
@@ -85,36 +83,42 @@ static void set_up(struct catalog *catalog, struct kernel *kernel)
         kernel->id = running;
     else if (!kernel->id.len)
         kernel->id = catalog_listed_id(catalog, "[kernel.kallsyms]");
-    bool by_text = !kernel->anchor || !strcmp(kernel->anchor, "_text");
 
-    if (catalog->config.live ||
-        (build_id_equal(&kernel->id, &running) && by_text && kernel->address)) {
+    if (catalog->config.live || (build_id_equal(&kernel->id, &running) && kernel->address)) {
         kernel->kallsyms = kallsyms_new("/proc/kallsyms");
-        uint64_t text = kallsyms_text(kernel->kallsyms);
+        if (!kernel->reference)
+            kernel->reference =
+                must_strdup(kallsyms_reference(kernel->kallsyms, "_text") ? "_text" : "_stext");
+        uint64_t now = kallsyms_reference(kernel->kallsyms, kernel->reference);
         if (catalog->config.live)
-            kernel->address = text;
-        kernel->to_running = text - kernel->address;
-        /* Never a way round kptr_restrict. */
-        kernel->namer = text ? kernel_namer_new() : NULL;
+            kernel->address = now;
+        kernel->to_running = now - kernel->address;
+        /* BPF must not reveal addresses that kptr_restrict hides. */
+        kernel->lookup = now ? bpf_lookup_new() : NULL;
+        if (!now) {
+            kallsyms_free(kernel->kallsyms);
+            kernel->kallsyms = NULL;
+        }
     }
     if (catalog->config.vmlinux)
         open_vmlinux(catalog, kernel);
     kernel->core = entry_new(catalog, IMAGE_KERNEL, "[kernel]");
     kernel->core->identity.build_id = kernel->id;
-    kernel->core->base = by_text ? kernel->address : 0;
+    kernel->core->base = kernel->address;
 }
 
-static bool ask_running(struct kernel *kernel, uint64_t address, struct kernel_function *function)
+static bool find_in_running(struct kernel *kernel, uint64_t address,
+                            struct kernel_function *function)
 {
-    if (kernel->namer)
-        return kernel_namer_find(kernel->namer, address, function);
+    if (kernel->lookup)
+        return bpf_lookup_find(kernel->lookup, address, function);
     return kernel->kallsyms && kallsyms_find(kernel->kallsyms, address, function);
 }
 
 static struct region *add_region(struct kernel *kernel, uint64_t start, uint64_t size,
                                  const char *name, bool generated)
 {
-    vec_push(&kernel->regions, (struct region){start, size, xstrdup(name), generated, NO_ID});
+    vec_push(&kernel->regions, (struct region){start, size, must_strdup(name), generated, NO_ID});
     return vec_last(&kernel->regions);
 }
 
@@ -139,13 +143,14 @@ void catalog_ksymbol(struct catalog *catalog, uint64_t address, uint64_t size, c
 
 void catalog_map_kernel(struct catalog *catalog, const struct catalog_mapping *mapping)
 {
-    static const char core[] = "[kernel.kallsyms]";
     struct kernel *kernel = kernel_of(catalog);
-    if (!strncmp(mapping->path, core, strlen(core) - 1)) {
-        const char *anchor = mapping->path + strcspn(mapping->path, "]");
-        if (kernel->anchor || !*anchor || !anchor[1])
+    /* perf names this mapping after its kernel image and a symbol, as in [kernel.kallsyms]_text. */
+    const char *symbol = strrchr(mapping->path, '_') ?: "";
+    if (!strncmp(mapping->path, "[kernel.kallsyms", 16) || !strcmp(symbol, "_text") ||
+        !strcmp(symbol, "_stext")) {
+        if (kernel->reference || !*symbol)
             return;
-        kernel->anchor = xstrdup(anchor + 1);
+        kernel->reference = must_strdup(symbol);
         kernel->address = mapping->pgoff;
         kernel->id = build_id_from(mapping->build_id.at, mapping->build_id.len);
     } else if (mapping->start && strncmp(mapping->path, "__entry_", 8) != 0) {
@@ -167,9 +172,9 @@ static uint32_t region_handle(struct catalog *catalog, struct region *region)
     entry->base = region->start;
     if (region->generated) {
         entry->identity.checksum = ++catalog->serial;
-        entry->generated = (struct extent){region->start, region->size, xstrdup(region->name)};
+        entry->generated = (struct extent){region->start, region->size, must_strdup(region->name)};
     } else if (catalog->config.live) {
-        AUTO_FREE char *module = xmemdup(path + 1, strlen(path) - 2);
+        AUTO_FREE char *module = must_memdup(path + 1, strlen(path) - 2);
         entry->identity.build_id = kernel_build_id(module);
     } else {
         entry->identity.build_id = catalog_listed_id(catalog, path);
@@ -177,13 +182,14 @@ static uint32_t region_handle(struct catalog *catalog, struct region *region)
     return region->handle = entry->handle;
 }
 
-/* A live module's region has no size: its parts are scattered, and only names tell what is its. */
+/* A live module's region has no size: its parts are scattered, so only a symbol's module tells
+ * whether an address belongs to it. */
 static struct region *running_region(struct kernel *kernel, const struct kernel_function *function)
 {
     const struct extent *extent = &function->extent;
     if (!strcmp(function->module, "bpf") || !strncmp(function->module, "__builtin__", 11))
         return add_region(kernel, extent->start, extent->size, extent->name, true);
-    AUTO_FREE char *path = xasprintf("[%s]", function->module);
+    AUTO_FREE char *path = must_asprintf("[%s]", function->module);
     vec_each (region, &kernel->regions)
         if (!region->generated && !strcmp(region->name, path))
             return region;
@@ -199,7 +205,7 @@ static uint32_t locate(struct catalog *catalog, struct kernel *kernel, uint64_t 
         if (address - kernel->regions.at[i].start < kernel->regions.at[i].size)
             region = &kernel->regions.at[i];
     struct kernel_function function = {0};
-    bool known = !region && catalog->config.live && ask_running(kernel, address, &function);
+    bool known = !region && catalog->config.live && find_in_running(kernel, address, &function);
     if (known && function.module)
         region = running_region(kernel, &function);
 
@@ -216,6 +222,27 @@ struct catalog_place catalog_kernel(struct catalog *catalog, uint64_t address)
         handle = map_get(&kernel->other_addresses, address);
     return (struct catalog_place){handle == NO_ID ? locate(catalog, kernel, address) : handle,
                                   address};
+}
+
+struct catalog_place catalog_guess_kernel(const struct catalog *catalog, uint64_t address)
+{
+    const struct kernel *kernel = catalog->kernel;
+    if (!kernel || !kernel->core)
+        return (struct catalog_place){NO_ID};
+    map_prefetch(&kernel->core_addresses, address);
+    return (struct catalog_place){kernel->core->handle, address};
+}
+
+uint64_t catalog_kernel_function(struct catalog *catalog, uint64_t address)
+{
+    struct kernel *kernel = kernel_of(catalog);
+    struct kernel_function function;
+    if (kernel->vmlinux &&
+        function_named(kernel->vmlinux, address + kernel->to_vmlinux, &function.extent))
+        return function.extent.start - kernel->to_vmlinux;
+    if (find_in_running(kernel, address + kernel->to_running, &function))
+        return function.extent.start - kernel->to_running;
+    return 0;
 }
 
 static void warn_hidden(struct catalog *catalog)
@@ -240,10 +267,14 @@ static void core_hit(struct catalog *catalog, struct entry *entry, uint64_t addr
 {
     struct kernel *kernel = catalog->kernel;
     struct kernel_function function;
+    /* A reader takes the image's base for _text, unless this symbol says otherwise. */
+    if (kernel->address && strcmp(kernel->reference, "_text") != 0)
+        entry_name(catalog, entry, &(struct extent){kernel->address, 0, kernel->reference}, 0);
     if (kernel->vmlinux &&
         function_named(kernel->vmlinux, address + kernel->to_vmlinux, &function.extent)) {
         entry_name(catalog, entry, &function.extent, kernel->to_vmlinux);
-    } else if (ask_running(kernel, address + kernel->to_running, &function) && !function.module) {
+    } else if (find_in_running(kernel, address + kernel->to_running, &function) &&
+               !function.module) {
         function.extent.start -= kernel->to_running;
         entry_name(catalog, entry, &function.extent, 0);
     } else if (!kernel->address && !entry->warned) {
@@ -271,7 +302,7 @@ void kernel_hit(struct catalog *catalog, struct entry *entry, uint64_t address)
         core_hit(catalog, entry, address);
     else if (entry->generated.name)
         entry_name(catalog, entry, &entry->generated, 0);
-    else if (ask_running(catalog->kernel, address, &function) && function.module &&
+    else if (find_in_running(catalog->kernel, address, &function) && function.module &&
              is_running_module(catalog, entry, function.module))
         entry_name(catalog, entry, &function.extent, 0);
 }
@@ -287,7 +318,7 @@ void kernel_restart(struct catalog *catalog)
             catalog_keep(catalog, region->handle);
     map_free(&kernel->other_addresses);
     /* Modules may have come and gone. */
-    if (kernel->kallsyms && !kernel->namer && kernel->regions.len) {
+    if (kernel->kallsyms && !kernel->lookup && kernel->regions.len) {
         kallsyms_free(kernel->kallsyms);
         kernel->kallsyms = kallsyms_new("/proc/kallsyms");
     }

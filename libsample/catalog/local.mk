@@ -3,6 +3,8 @@ libsample_a_SOURCES += \
 	%D%/catalog.c %D%/catalog.h \
 	%D%/files.c \
 	%D%/kernel.c \
+	%D%/interpreted.c \
 	%D%/mapped.c \
+	%D%/moved_text.c \
 	%D%/owner.c %D%/owner.h \
 	%D%/private.h

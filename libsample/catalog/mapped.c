@@ -1,4 +1,4 @@
-/* Getting at the very file that a process mapped, though it may have been deleted or replaced, or
+/* Opening the exact file that a process mapped, though it may have been deleted or replaced, or
  * lie in another mount namespace. */
 #include "libsample/base/clock.h"
 #include "libsample/catalog/private.h"
@@ -8,12 +8,12 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-enum way {
+enum open_method {
     BY_MAP_FILES, /* needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
     BY_EXE,
     BY_ITS_PATH,
     BY_OUR_PATH,
-    WAYS
+    METHODS
 };
 
 char *mapped_path(const struct catalog_mapping *mapping)
@@ -22,19 +22,20 @@ char *mapped_path(const struct catalog_mapping *mapping)
     size_t length = strlen(mapping->path);
     if (length > strlen(deleted) && !strcmp(mapping->path + length - strlen(deleted), deleted))
         length -= strlen(deleted);
-    return xmemdup(mapping->path, length);
+    return must_memdup(mapping->path, length);
 }
 
-static int find(const struct owner *owner, const struct catalog_mapping *mapping, enum way way)
+static int find(const struct owner *owner, const struct catalog_mapping *mapping,
+                enum open_method method)
 {
-    if (way >= BY_ITS_PATH) {
+    if (method >= BY_ITS_PATH) {
         AUTO_FREE char *path = mapped_path(mapping);
-        return owner_find(owner, way == BY_ITS_PATH ? VIEW_ITS : VIEW_OURS, path);
+        return owner_find(owner, method == BY_ITS_PATH ? VIEW_ITS : VIEW_OURS, path);
     }
     char link[64];
     snprintf(link, sizeof link, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
              mapping->start + mapping->size);
-    return owner_find_link(owner, way == BY_EXE ? "exe" : link);
+    return owner_find_link(owner, method == BY_EXE ? "exe" : link);
 }
 
 static uint64_t to_ns(struct timespec time)
@@ -42,15 +43,16 @@ static uint64_t to_ns(struct timespec time)
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }
 
-/* The device is no test: overlays and btrfs report one for mappings and another for files. And an
- * inode's number passes to the next new file, so one that was written since is not the same. */
+/* Devices are not compared, as overlayfs and btrfs report different ones for a mapping and its
+ * file. Inode numbers are reused, so a file that was written after it was mapped counts as another.
+ */
 static bool is_same_inode(const struct catalog *catalog, const struct catalog_mapping *mapping,
-                          int fd, enum way way)
+                          int fd, enum open_method method)
 {
     struct stat status;
     if (fstat(fd, &status) != 0 || status.st_ino != mapping->inode)
         return false;
-    if (way < BY_ITS_PATH || strstr(mapping->path, "/jit-"))
+    if (method < BY_ITS_PATH || strstr(mapping->path, "/jit-"))
         return true;
     uint64_t now = clock_read(CLOCK_REALTIME);
     uint64_t mapped = !catalog->config.live ? catalog->config.written
@@ -67,13 +69,13 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
 {
     bool checkable = mapping->build_id.len || mapping->inode;
     error_format(error, ENOENT, "it was deleted or replaced");
-    for (enum way way = !owner->pid ? BY_OUR_PATH
-                        : checkable ? 0
-                                    : BY_ITS_PATH;
-         way < WAYS; way++) {
-        int fd = find(owner, mapping, way);
+    for (enum open_method method = !owner->pid ? BY_OUR_PATH
+                                   : checkable ? 0
+                                               : BY_ITS_PATH;
+         method < METHODS; method++) {
+        int fd = find(owner, mapping, method);
         if (fd >= 0 && !mapping->build_id.len && mapping->inode &&
-            !is_same_inode(catalog, mapping, fd, way)) {
+            !is_same_inode(catalog, mapping, fd, method)) {
             close(fd);
             continue;
         }
@@ -84,8 +86,8 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
         else if (take(fd, context, &why))
             return true;
         bool telling = why.code == ENOEXEC || why.code == EMFILE ||
-                       (way == BY_OUR_PATH && (why.code == EACCES || why.code == EPERM));
-        if (telling && way != BY_EXE)
+                       (method == BY_OUR_PATH && (why.code == EACCES || why.code == EPERM));
+        if (telling && method != BY_EXE)
             *error = why;
     }
     return false;

@@ -63,44 +63,44 @@ uint64_t owner_started(const struct owner *owner)
     return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
 }
 
-static bool is_stranger(const struct owner *owner)
+static bool is_other_user(const struct owner *owner)
 {
     return geteuid() == 0 && (!owner->known || owner->uid != 0);
 }
 
 /* The rights that this thread had before it took on an owner's. */
-struct disguise {
-    bool worn;
+struct credentials {
+    bool switched;
     int group_count;
     gid_t *groups;
 };
 
-static void disguise_end(struct disguise *disguise)
+static void restore_credentials(struct credentials *credentials)
 {
     int saved = errno;
-    if (disguise->groups) {
+    if (credentials->groups) {
         setfsuid(geteuid());
         setfsgid(getegid());
-        syscall(SYS_setgroups, disguise->group_count, disguise->groups);
+        syscall(SYS_setgroups, credentials->group_count, credentials->groups);
     }
-    free(disguise->groups);
+    free(credentials->groups);
     errno = saved;
 }
 
 /* The raw setgroups, like setfsuid, changes this thread only; the C library's changes them all. */
-static struct disguise disguise_as(const struct owner *owner)
+static struct credentials switch_credentials(const struct owner *owner)
 {
-    struct disguise disguise = {0};
-    if (!is_stranger(owner) || !owner->known)
-        return disguise;
-    disguise.group_count = getgroups(0, NULL);
-    disguise.groups = xcalloc((size_t)disguise.group_count + 1, sizeof(gid_t));
-    disguise.group_count = getgroups(disguise.group_count, disguise.groups);
-    disguise.worn = syscall(SYS_setgroups, owner->group_count, owner->groups) == 0;
+    struct credentials credentials = {0};
+    if (!is_other_user(owner) || !owner->known)
+        return credentials;
+    credentials.group_count = getgroups(0, NULL);
+    credentials.groups = must_calloc((size_t)credentials.group_count + 1, sizeof(gid_t));
+    credentials.group_count = getgroups(credentials.group_count, credentials.groups);
+    credentials.switched = syscall(SYS_setgroups, owner->group_count, owner->groups) == 0;
     setfsgid(owner->gid);
     setfsuid(owner->uid);
-    disguise.worn &= (gid_t)setfsgid(-1) == owner->gid && (uid_t)setfsuid(-1) == owner->uid;
-    return disguise;
+    credentials.switched &= (gid_t)setfsgid(-1) == owner->gid && (uid_t)setfsuid(-1) == owner->uid;
+    return credentials;
 }
 
 static bool is_memfd_device(const struct statx *status)
@@ -130,12 +130,12 @@ static enum server mount_server(const char *process, unsigned long mount)
     return SERVER_UNKNOWN;
 }
 
-/* Whether the file is safe from a FUSE server that would never answer. None is asked. `device` is
- * the last one that was. */
+/* False if the file is on a user's FUSE mount, whose server might never answer. The check itself
+ * sends no request to the server. `device` remembers the last device that was checked. */
 static bool cannot_stall(const struct owner *owner, int fd, dev_t *device)
 {
     struct statx status;
-    if (!is_stranger(owner))
+    if (!is_other_user(owner))
         return true;
     if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) != 0)
         return false;
@@ -145,7 +145,7 @@ static bool cannot_stall(const struct owner *owner, int fd, dev_t *device)
         return true;
 
     AUTO_FREE char *info = file_text("/proc/self/fdinfo/%d", fd);
-    AUTO_FREE char *process = xasprintf("%" PRIu32, owner->pid);
+    AUTO_FREE char *process = must_asprintf("%" PRIu32, owner->pid);
     uint32_t mount = 0;
     status_numbers(info ?: "", "\nmnt_id:", &mount, 1);
     enum server server = mount_server("self", mount) ?: mount_server(process, mount);
@@ -165,15 +165,16 @@ static int checked(const struct owner *owner, int fd, dev_t *device)
 
 int owner_find_link(const struct owner *owner, const char *link)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%" PRIu32 "/%s", owner->pid, link);
+    AUTO_FREE char *path = must_asprintf("/proc/%" PRIu32 "/%s", owner->pid, link);
     dev_t device = 0;
     return checked(owner, open(path, O_PATH | O_CLOEXEC), &device);
 }
 
 int owner_find_below(const struct owner *owner, int folder, const char *path)
 {
-    AUTO_FREE char *names = xstrdup(path);
-    AUTO(disguise_end) struct disguise disguise __attribute__((unused)) = disguise_as(owner);
+    AUTO_FREE char *names = must_strdup(path);
+    AUTO(restore_credentials)
+    struct credentials credentials __attribute__((unused)) = switch_credentials(owner);
     dev_t device = 0;
     int fd = fcntl(folder, F_DUPFD_CLOEXEC, 0);
     for (char *rest = names, *name; fd >= 0 && (name = strsep(&rest, "/"));) {
@@ -197,9 +198,9 @@ int owner_open(const struct owner *owner, int found)
     AUTO_CLOSE int path_fd = found;
     if (path_fd < 0)
         return -1;
-    AUTO(disguise_end) struct disguise disguise = disguise_as(owner);
+    AUTO(restore_credentials) struct credentials credentials = switch_credentials(owner);
     struct stat status;
-    if (is_stranger(owner) && !disguise.worn &&
+    if (is_other_user(owner) && !credentials.switched &&
         (fstat(path_fd, &status) != 0 || !(status.st_mode & S_IROTH))) {
         errno = EACCES;
         return -1;

@@ -4,10 +4,10 @@
 #include "libsample/base/intern.h"
 #include "libsample/catalog/catalog.h"
 #include "libsample/catalog/owner.h"
-#include "libsample/image/function.h"
-#include "libsample/image/search.h"
+#include "libsample/elf/function.h"
+#include "libsample/elf/search.h"
 
-/* What a handle stands for. */
+/* One image. Its handle is its position in the catalog. */
 struct entry {
     uint32_t handle, row; /* the row is NO_ID until this part uses it */
     enum image_kind kind;
@@ -20,16 +20,27 @@ struct entry {
 
     /* Files and the vDSO. */
     struct binary *binary;
-    bool sought;   /* imported, and looked for */
-    bool parked;   /* it was read, but there was no descriptor to spare for holding it */
+    bool searched; /* imported, and looked for */
     char *trouble; /* why it could not be read */
     string_vec keys;
     struct owner owner;
     struct search search;
-    VEC(uint64_t) waiting; /* hits in a parked file */
 
     struct extent generated;     /* the one function of code that the kernel made; owns its name */
     struct jit_process *process; /* NULL once that has ended */
+    uint32_t interpreter;        /* of an interpreted file: the handle of the image that runs it */
+};
+
+struct interpreted_function {
+    const char *name;
+    uint32_t first_line;
+};
+
+struct interpreted {
+    struct interner strings;
+    struct map handles;   /* by interpreter and path */
+    struct map by_number; /* from a handle and a function's number to its index */
+    VEC(struct interpreted_function) functions;
 };
 
 struct catalog {
@@ -44,8 +55,10 @@ struct catalog {
     struct map handle_of_key;
     struct interner listed_paths; /* an imported build-ID table */
     VEC(struct build_id) listed_ids;
-    size_t descriptors, descriptors_max;
+    size_t descriptors, descriptors_max; /* held for JIT files */
+    size_t runtimes_read;                /* processes whose memory names their code */
 
+    struct interpreted interpreted;
     struct kernel *kernel;
     struct map runtimes; /* by pid */
     struct map process_of_pid;
@@ -53,7 +66,7 @@ struct catalog {
 };
 
 struct entry *entry_new(struct catalog *catalog, enum image_kind kind, const char *path);
-/* Has the next flush attend to it. */
+/* Queues the entry for the next flush. */
 void entry_queue(struct catalog *catalog, struct entry *entry);
 /* Notes a function that was hit, once. Its name must last until the entry is written. */
 void entry_name(struct catalog *catalog, struct entry *entry, const struct extent *function,
@@ -63,7 +76,8 @@ void catalog_warn(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(
 /* The ID that an imported table gives the path, if any. */
 struct build_id catalog_listed_id(const struct catalog *catalog, const char *path);
 
-/* Offers each way to the mapping's file to `take`, which owns the descriptor, until it accepts. */
+/* Opens the mapping's file by one method after another, until `take` accepts the descriptor.
+ * `take` must close the descriptors that it does not keep. */
 bool mapped_open(const struct catalog *catalog, const struct owner *owner,
                  const struct catalog_mapping *mapping,
                  bool (*take)(int fd, void *context, struct error *error), void *context,
@@ -71,19 +85,27 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
 /* The mapping's path without the kernel's " (deleted)". */
 char *mapped_path(const struct catalog_mapping *mapping);
 
+bool read_process_memory(uint32_t pid, uint64_t address, void *into, size_t size);
+
 void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
-/* Names the waiting hits, writes the entry, and warns if it could not be read. */
+/* Writes the entry, and warns if it could not be read. */
 void files_flush(struct catalog *catalog, struct entry *entry);
 /* Builds the table of keys anew from the entries that are left. */
 void files_restart(struct catalog *catalog);
+
+void interpreted_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
+void interpreted_restart(struct catalog *catalog);
+void interpreted_free(struct interpreted *all);
 
 void kernel_hit(struct catalog *catalog, struct entry *entry, uint64_t address);
 /* Keeps the entries that it still needs. */
 void kernel_restart(struct catalog *catalog);
 void kernel_free(struct kernel *kernel);
 
-/* The process has mapped anonymous code, or its jitdump file. */
-void anonymous_map(struct catalog *catalog, const struct catalog_mapping *mapping, bool is_dump);
+/* Notes the runtime that the file shows, if any. True if the file holds names and no code. */
+bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *mapping,
+                         const char *path);
+void anonymous_code_mapped(struct catalog *catalog, uint32_t pid);
 void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
 void anonymous_flush(struct catalog *catalog, bool last);
 void anonymous_restart(struct catalog *catalog);

@@ -1,19 +1,13 @@
-/* The names that a JIT runtime gives its code, in a perf map or a jitdump file that may still be
- * growing. Addresses get used again, so code is found by address and time. */
+/* A table of the code that a runtime has generated, filled from a file that may still be growing.
+ * Addresses get used again, so code is found by address and time. */
 #pragma once
 
 #include "libsample/base/intern.h"
-#include "libsample/image/function.h"
+#include "libsample/elf/function.h"
 
 enum {
     JIT_CODE_BITS = 28, /* larger code is passed over */
     JIT_CODES_MAX = 1 << 22,
-};
-
-enum jit_format {
-    JIT_MAP,
-    JIT_DUMP,
-    JIT_FORMATS
 };
 
 struct jit_code {
@@ -22,14 +16,17 @@ struct jit_code {
     uint32_t next; /* older, in the same bucket */
 };
 
+/* An empty one is all zeros, with `fd` -1. */
 struct jit_file {
-    enum jit_format format;
     int fd;              /* -1 if there is none yet */
     const char *trouble; /* what was wrong with it, or NULL */
+    const char *refusal; /* why a file that is there was not opened, or NULL */
+    uint64_t guesses;    /* look-ups of an address that other code had too, at an unknown time */
     bool timed;          /* its codes' times are their own */
     bool lags;           /* it has been seen to end mid-record: the runtime holds records back */
     uint64_t latest;     /* the time of the last record */
     VEC(struct jit_code) codes;
+    void *runtime; /* the state of a memory_reader */
 
     bool abandoned, swap;
     uint64_t position, modified, bytes_read;
@@ -40,16 +37,21 @@ struct jit_file {
     struct interner names;
 };
 
-struct jit_match {
-    uint32_t code; /* or NO_ID */
-    bool guessed;  /* other code had the address too, and there is no telling when */
+struct jit_format {
+    /* Returns how many bytes it is done with. There is room for one more after the last. */
+    uint64_t (*parse)(struct jit_file *file, char *bytes, size_t size, bool is_last);
+    uint64_t bytes_max; /* to read in all, so that an endless file cannot hold the recorder up */
 };
 
-void jit_init(struct jit_file *file, enum jit_format format);
 /* Takes over the descriptor. Code from an earlier file stays known. */
 void jit_attach(struct jit_file *file, int fd);
 void jit_free(struct jit_file *file);
-/* Reads what has been added. `ended`: the writer is gone, so a line without an end is its last. */
-void jit_update(struct jit_file *file, bool ended);
-/* The code that had the address at that time or, failing that, next. */
-struct jit_match jit_find(const struct jit_file *file, uint64_t address, uint64_t time);
+/* Notes when the file last changed, and gives its size. False if there is nothing to read. */
+bool jit_stat(struct jit_file *file, uint64_t *size);
+/* Parses on, up to the offset `end`. `ended` means that the writer is gone. */
+void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t end, bool ended);
+void jit_add(struct jit_file *file, struct extent extent, uint64_t time);
+/* Nothing more will be read from the file. */
+void jit_abandon(struct jit_file *file, const char *why);
+/* The index of the code that had the address at that time or, failing that, next; or NO_ID. */
+uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time);

@@ -1,0 +1,200 @@
+/* Finds the JVM's generated code, its methods, and what was inlined into them. */
+#include "libsample/base/clock.h"
+#include "libsample/base/cursor.h"
+#include "libsample/base/speculation.h"
+#include "libsample/runtime/hotspot/jvm.h"
+
+#include <sys/param.h>
+
+enum {
+    FREE_SEGMENT = 255,
+    HOPS_MAX = 4096,
+    FRAME_WORDS_MAX = 1 << 20,
+};
+
+/* The JVM frees code only after collections, so what was read holds for a while. */
+static const uint64_t TRUSTED = 500 * NS_PER_MS;
+
+/* A heap has a byte for each segment, which says how far to go back towards the block's first. */
+static uint64_t find_blob(const struct jvm *jvm, uint64_t address)
+{
+    const struct code_heap *found = NULL;
+    vec_each (heap, &jvm->heaps)
+        if (heap->start <= address && address < jvm->code_end &&
+            (!found || heap->start > found->start))
+            found = heap;
+    if (!found)
+        return 0;
+    uint64_t segment = (address - found->start) >> found->segment_bits;
+    uint8_t back;
+    for (int hops = 0; hops < HOPS_MAX && jvm_read(jvm, found->segments + segment, &back, 1);
+         hops++) {
+        uint64_t block = found->start + (segment << found->segment_bits);
+        if (!back)
+            return jvm_member(jvm, block, JVM_BLOCK_USED, 1) ? block + jvm->fields[JVM_BLOCK_SIZE]
+                                                             : 0;
+        if (back == FREE_SEGMENT || back > segment)
+            break;
+        segment -= back;
+    }
+    return 0;
+}
+
+static uint64_t identity_of(const struct jvm *jvm, const struct blob *blob)
+{
+    if (blob->kind == BLOB_METHOD)
+        return jvm_member(jvm, blob->start, JVM_METHOD_CONSTANT, 8);
+    return blob->kind == BLOB_COMPILED ? jvm_member(jvm, blob->start, JVM_COMPILE_ID, 4)
+                                       : jvm_member(jvm, blob->start, JVM_BLOB_NAME, 8);
+}
+
+/* What was found at an address before, unless it has been replaced. */
+static uint32_t known_at(struct jvm *jvm, uint64_t address, uint64_t time)
+{
+    uint32_t index = jit_find(jvm->file, address, time);
+    if (index == NO_ID)
+        return NO_ID;
+    struct blob *blob = &jvm->blobs.at[index];
+    if (time < blob->checked + TRUSTED)
+        return index;
+    if (!may_write_tables())
+        return NO_ID;
+    /* A JVM that has ended can no longer be read, and has replaced nothing. */
+    uint64_t identity = identity_of(jvm, blob);
+    if (identity && (identity != blob->identity ||
+                     (blob->kind != BLOB_METHOD && find_blob(jvm, address) != blob->start)))
+        return NO_ID;
+    blob->checked = time;
+    return index;
+}
+
+static uint32_t add_blob(struct jvm *jvm, struct blob blob, const char *name, uint64_t time)
+{
+    if (!name)
+        return NO_ID;
+    jit_add(jvm->file, (struct extent){blob.start, blob.size, name}, time);
+    if (jvm->file->codes.len == jvm->blobs.len)
+        return NO_ID;
+    blob.identity = identity_of(jvm, &blob);
+    blob.checked = time;
+    vec_push(&jvm->blobs, blob);
+    return jvm->blobs.len - 1;
+}
+
+uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time)
+{
+    uint32_t index = known_at(jvm, address, time);
+    if (index != NO_ID)
+        return jvm->blobs.at[index].kind == BLOB_METHOD ? NO_ID : index;
+    struct blob blob = {BLOB_STUB, jvm_start(jvm) ? find_blob(jvm, address) : 0};
+    char name[64] = "";
+    if (!blob.start || !may_write_tables() ||
+        !jvm_read(jvm, jvm_member(jvm, blob.start, JVM_BLOB_NAME, 8), name, sizeof name - 1))
+        return NO_ID;
+    blob.size = jvm_member(jvm, blob.start, JVM_BLOB_SIZE, 4);
+    blob.code = jvm_member(jvm, blob.start, JVM_BLOB_CODE, 8)
+                    ?: blob.start + jvm_member(jvm, blob.start, JVM_BLOB_CODE_OFFSET, 4);
+    uint64_t words = jvm_member(jvm, blob.start, JVM_BLOB_FRAME_WORDS, 4);
+    blob.frame_size = words < FRAME_WORDS_MAX ? 8 * (int32_t)words : 0;
+    blob.frame_complete = (int16_t)jvm_member(jvm, blob.start, JVM_BLOB_FRAME_COMPLETE, 2);
+    if (address < blob.code || address - blob.start >= blob.size)
+        return NO_ID;
+    if (!strcmp(name, "Interpreter"))
+        blob.kind = BLOB_INTERPRETER;
+    if (!strcmp(name, "flush_icache_stub"))
+        blob.kind = BLOB_FRAMELESS;
+    if (strcmp(name, "nmethod") != 0 && strcmp(name, "native nmethod") != 0)
+        return add_blob(jvm, blob, name, time);
+    blob.kind = BLOB_COMPILED;
+    blob.method = jvm_member(jvm, blob.start, JVM_COMPILED_METHOD, 8);
+    return add_blob(jvm, blob, jvm_method_name(jvm, blob.method), time);
+}
+
+uint32_t jvm_method(struct jvm *jvm, uint64_t method, uint64_t time)
+{
+    uint32_t index = known_at(jvm, method, time);
+    if (index != NO_ID)
+        return jvm->blobs.at[index].kind == BLOB_METHOD ? index : NO_ID;
+    if (!may_write_tables())
+        return NO_ID;
+    return add_blob(jvm, (struct blob){BLOB_METHOD, method, 1}, jvm_method_name(jvm, method), time);
+}
+
+/* The debug information of a compiled method. */
+struct scope_tables {
+    uint64_t places, places_end, scopes, metadata;
+};
+
+static struct scope_tables find_scope_tables(const struct jvm *jvm, uint64_t blob)
+{
+    uint64_t apart = jvm_member(jvm, blob, JVM_IMMUTABLE, 8), base = apart ?: blob;
+    uint64_t scopes =
+        jvm_member(jvm, blob, JVM_SCOPES, 8) ?: base + jvm_member(jvm, blob, JVM_SCOPES_OFFSET, 4);
+    uint64_t changing = jvm_member(jvm, blob, JVM_BLOB_MUTABLE, 8);
+    return (struct scope_tables){
+        base + jvm_member(jvm, blob, JVM_PLACES_OFFSET, 4),
+        apart ? scopes : blob + jvm_member(jvm, blob, JVM_DEPENDENCIES_OFFSET, 4), scopes,
+        changing ? changing + jvm_member(jvm, blob, JVM_BLOB_RELOCATIONS_SIZE, 4)
+                 : blob + jvm_member(jvm, blob, JVM_METADATA_OFFSET, 4)};
+}
+
+/* The places are sorted. Returns where the scope of the one at this offset is described, or 0. */
+static uint32_t find_scope(const struct jvm *jvm, const struct scope_tables *tables,
+                           uint64_t offset)
+{
+    struct {
+        int32_t offset, scope, objects, flags;
+    } place;
+    uint64_t low = 0, high = MIN((tables->places_end - tables->places) / sizeof place, 1 << 20);
+    while (low < high) {
+        uint64_t middle = low + (high - low) / 2;
+        if (!jvm_read(jvm, tables->places + middle * sizeof place, &place, sizeof place))
+            break;
+        if (place.offset == (int64_t)offset)
+            return (uint32_t)place.scope;
+        if (place.offset < (int64_t)offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return 0;
+}
+
+/* A number has up to five bytes, of which a small one is the last. From version 20 none is zero. */
+static uint32_t read_compressed(const struct jvm *jvm, struct cursor *in)
+{
+    uint32_t sum = 0;
+    for (unsigned i = 0; i < 5; i++) {
+        uint32_t byte = cursor_u8(in);
+        sum += (byte - (jvm->version >= 20)) << 6 * i;
+        if (byte < 192)
+            break;
+    }
+    return sum;
+}
+
+/* The JVM describes only the places where it may stop a thread. Each call is one, but what lies
+ * between two of them may belong to any method, so nothing is said of it. */
+size_t jvm_inlined(struct jit_file *file, uint32_t code, uint64_t address, const char **names,
+                   size_t capacity)
+{
+    struct jvm *jvm = file->runtime;
+    const struct blob *blob = &jvm->blobs.at[code];
+    if (blob->kind != BLOB_COMPILED || identity_of(jvm, blob) != blob->identity)
+        return 0;
+    struct scope_tables tables = find_scope_tables(jvm, blob->start);
+    uint64_t method = 0;
+    size_t count = 0;
+    for (uint32_t scope = find_scope(jvm, &tables, address + 1 - blob->code); scope; count++) {
+        uint8_t bytes[10];
+        if (count == capacity || !jvm_read(jvm, tables.scopes + scope, bytes, sizeof bytes))
+            return 0;
+        struct cursor in = cursor_over(bytes, sizeof bytes);
+        scope = read_compressed(jvm, &in);
+        uint64_t index = read_compressed(jvm, &in);
+        if (!jvm_read(jvm, tables.metadata + 8 * (index - 1), &method, sizeof method) ||
+            !(names[count] = jvm_method_name(jvm, method)))
+            return 0;
+    }
+    return method == blob->method ? count : 0;
+}

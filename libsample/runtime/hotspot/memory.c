@@ -1,0 +1,143 @@
+/* The JVM's tables of offsets, and the names of its methods. */
+#include "libsample/base/buffer.h"
+#include "libsample/base/speculation.h"
+#include "libsample/runtime/hotspot/jvm.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+enum {
+    ENTRIES_MAX = 8192, /* the tables have about a thousand */
+    HEAPS_MAX = 16,
+    TEXT_MAX = 1024,
+    OLDEST_VERSION = 17,
+};
+
+bool jvm_read(const struct jvm *jvm, uint64_t address, void *into, size_t size)
+{
+    return (int64_t)address > 0 &&
+           pread(jvm->file->fd, into, size, (off_t)address) == (ssize_t)size;
+}
+
+uint64_t jvm_member(const struct jvm *jvm, uint64_t object, enum jvm_field field, size_t size)
+{
+    uint64_t value = 0, offset = jvm->fields[field];
+    return offset != UINT64_MAX && jvm_read(jvm, object + offset, &value, size) ? value : 0;
+}
+
+static uint64_t word_at(const struct jvm *jvm, uint64_t address)
+{
+    uint64_t word;
+    return jvm_read(jvm, address, &word, sizeof word) ? word : 0;
+}
+
+static void note_field(struct jvm *jvm, const char *name, uint64_t value)
+{
+#define JVM_TEXT(name, text) text,
+    static const char *const names[] = {JVM_FIELDS(JVM_TEXT)};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(name, names[i]))
+            jvm->fields[i] = value;
+}
+
+static void read_tables(struct jvm *jvm)
+{
+    struct {
+        uint64_t class, member, type;
+        uint32_t is_static, padding;
+        uint64_t offset, address;
+    } field;
+    struct {
+        uint64_t name, superclass, flags[2], size;
+    } type;
+    char class[64] = "", member[64] = "", name[sizeof class + sizeof member + 2];
+    memset(jvm->fields, 0xff, sizeof jvm->fields);
+    uint64_t table = word_at(jvm, jvm->field_table);
+    for (size_t i = 0; i < ENTRIES_MAX &&
+                       jvm_read(jvm, table + i * sizeof field, &field, sizeof field) && field.class;
+         i++) {
+        if (!jvm_read(jvm, field.class, class, sizeof class - 1) ||
+            !jvm_read(jvm, field.member, member, sizeof member - 1))
+            continue;
+        /* Before version 23, some members of nmethod were in this base class. */
+        snprintf(name, sizeof name, "%s::%s", strcmp(class, "CompiledMethod") ? class : "nmethod",
+                 member);
+        note_field(jvm, name, field.is_static ? field.address : field.offset);
+    }
+    table = word_at(jvm, jvm->type_table);
+    for (size_t i = 0;
+         i < ENTRIES_MAX && jvm_read(jvm, table + i * sizeof type, &type, sizeof type) && type.name;
+         i++)
+        if (jvm_read(jvm, type.name, class, sizeof class - 1))
+            note_field(jvm, class, type.size);
+}
+
+static void read_heaps(struct jvm *jvm)
+{
+    uint64_t array = jvm_member(jvm, 0, JVM_HEAPS, 8),
+             data = jvm_member(jvm, array, JVM_ARRAY_DATA, 8);
+    uint64_t count = jvm_member(jvm, array, JVM_ARRAY_LENGTH, 4);
+    for (uint64_t i = 0; i < MIN(count, HEAPS_MAX); i++) {
+        uint64_t heap = word_at(jvm, data + 8 * i);
+        vec_push(&jvm->heaps,
+                 (struct code_heap){
+                     jvm_member(jvm, heap + jvm->fields[JVM_HEAP_MEMORY], JVM_SPACE_START, 8),
+                     jvm_member(jvm, heap + jvm->fields[JVM_HEAP_SEGMENTS], JVM_SPACE_START, 8),
+                     jvm_member(jvm, heap, JVM_HEAP_SEGMENT_BITS, 4) & 15});
+    }
+    jvm->code_end = jvm_member(jvm, 0, JVM_CODE_END, 8);
+}
+
+bool jvm_start(struct jvm *jvm)
+{
+    if (jvm->started || !may_write_tables())
+        return jvm->heaps.len;
+    jvm->started = true;
+    read_tables(jvm);
+    jvm->version = jvm_member(jvm, 0, JVM_VERSION, 4);
+    bool known =
+        jvm->version >= OLDEST_VERSION && (jvm->fields[JVM_BLOB_CODE] != UINT64_MAX ||
+                                           jvm->fields[JVM_BLOB_CODE_OFFSET] != UINT64_MAX);
+    for (size_t i = 0; i < JVM_FIRST_OPTIONAL; i++)
+        known &= jvm->fields[i] != UINT64_MAX;
+    if (known)
+        read_heaps(jvm);
+    else if (word_at(jvm, jvm->field_table))
+        jvm->file->refusal = "oprec does not know this version";
+    return jvm->heaps.len;
+}
+
+static bool read_symbol(const struct jvm *jvm, uint64_t symbol, char text[TEXT_MAX + 1])
+{
+    size_t length = jvm_member(jvm, symbol, JVM_SYMBOL_LENGTH, 2);
+    length = MIN(length, TEXT_MAX);
+    text[length] = 0;
+    return length && jvm_read(jvm, symbol + jvm->fields[JVM_SYMBOL_TEXT], text, length) &&
+           strlen(text) == length;
+}
+
+static bool read_constant(const struct jvm *jvm, uint64_t method, enum jvm_field index,
+                          char text[TEXT_MAX + 1])
+{
+    uint64_t constants = jvm_member(jvm, method, JVM_METHOD_POOL, 8) + jvm->fields[JVM_POOL_SIZE];
+    return read_symbol(jvm, word_at(jvm, constants + 8 * jvm_member(jvm, method, index, 2)), text);
+}
+
+const char *jvm_method_name(struct jvm *jvm, uint64_t method)
+{
+    char class[TEXT_MAX + 1], own[TEXT_MAX + 1];
+    uint64_t constant = jvm_member(jvm, method, JVM_METHOD_CONSTANT, 8);
+    uint64_t holder =
+        jvm_member(jvm, jvm_member(jvm, constant, JVM_METHOD_POOL, 8), JVM_POOL_CLASS, 8);
+    if (!read_symbol(jvm, jvm_member(jvm, holder, JVM_CLASS_NAME, 8), class) ||
+        !read_constant(jvm, constant, JVM_METHOD_NAME, own))
+        return NULL;
+    /* The class of a lambda has its own address in its name, which would differ in every run. */
+    char *address = strstr(class, "+0x");
+    if (address)
+        *address = 0;
+    for (char *slash = class; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    AUTO_FREE char *name = must_asprintf("%s.%s", class, own);
+    return intern_keep(&jvm->file->names, name);
+}

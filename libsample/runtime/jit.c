@@ -1,0 +1,140 @@
+#include "libsample/runtime/jit.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/speculation.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+
+enum {
+    BLOCK = 128 << 10, /* also the limit on a line or a name */
+    LEVEL_LEAST = 7,
+    LEVEL_STEP = 3,
+    CHAIN_MAX = 4096,
+};
+
+void jit_attach(struct jit_file *file, int fd)
+{
+    auto_close(&file->fd);
+    file->fd = fd;
+    file->position = file->modified = 0;
+}
+
+void jit_free(struct jit_file *file)
+{
+    auto_close(&file->fd);
+    vec_free(&file->codes);
+    map_free(&file->buckets);
+    map_free(&file->by_index);
+    interner_free(&file->names);
+}
+
+void jit_abandon(struct jit_file *file, const char *why)
+{
+    file->abandoned = true;
+    file->trouble = why;
+}
+
+/* Code is filed by its start, in a bucket at least as large as the code. So for each bucket size,
+ * the code that holds an address is in the address's own bucket or in the one before. */
+static uint64_t bucket_key(unsigned level, uint64_t bucket)
+{
+    return bucket << 5 | level;
+}
+
+void jit_add(struct jit_file *file, struct extent extent, uint64_t time)
+{
+    if (!extent.size || extent.size >> JIT_CODE_BITS || !*extent.name)
+        return;
+    if (file->codes.len == JIT_CODES_MAX) {
+        jit_abandon(file, "it has more than 4 million entries");
+        return;
+    }
+    unsigned level = LEVEL_LEAST;
+    while (extent.size >> level)
+        level += LEVEL_STEP;
+    file->levels |= 1U << level;
+    uint64_t key = bucket_key(level, extent.start >> level);
+    extent.name = intern_keep(&file->names, extent.name);
+    vec_push(&file->codes, (struct jit_code){extent, time, map_get(&file->buckets, key)});
+    map_set(&file->buckets, key, file->codes.len - 1);
+}
+
+void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t end, bool ended)
+{
+    AUTO_FREE char *block = must_malloc(BLOCK + 1);
+    while (file->position < end && !file->abandoned) {
+        ssize_t got =
+            pread(file->fd, block, MIN(BLOCK, end - file->position), (off_t)file->position);
+        if (got <= 0)
+            return;
+        size_t size = (size_t)got;
+        uint64_t done = format->parse(file, block, size, ended && file->position + size == end);
+        file->position += done;
+        file->bytes_read += size;
+        if (file->bytes_read > format->bytes_max)
+            jit_abandon(file, "it is too large");
+        else if (!done && size == BLOCK && !file->abandoned)
+            jit_abandon(file, "an entry is too long");
+        else if (!done)
+            return;
+    }
+}
+
+bool jit_stat(struct jit_file *file, uint64_t *size)
+{
+    struct stat status;
+    if (file->fd < 0 || file->abandoned || fstat(file->fd, &status) != 0)
+        return false;
+    *size = (uint64_t)status.st_size;
+    file->modified = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    if (!file->timed) {
+        uint64_t now = clock_now(), wall = clock_read(CLOCK_REALTIME);
+        file->latest = now - MIN(now, wall - MIN(wall, file->modified));
+    }
+    return true;
+}
+
+struct candidates {
+    const struct jit_code *before, *after;
+    bool differ;
+};
+
+static void consider(struct candidates *best, const struct jit_code *code, uint64_t time)
+{
+    const struct jit_code *other = best->before ?: best->after;
+    best->differ |= other && other->extent.name != code->extent.name;
+    if (code->time <= time)
+        best->before = best->before && best->before > code ? best->before : code;
+    else if (!best->after || code->time < best->after->time ||
+             (code->time == best->after->time && code > best->after))
+        best->after = code;
+}
+
+static void search_bucket(const struct jit_file *file, uint64_t key, uint64_t address,
+                          uint64_t time, struct candidates *best)
+{
+    uint32_t next = map_get(&file->buckets, key);
+    for (int steps = 0; next != NO_ID && steps < CHAIN_MAX; steps++) {
+        const struct jit_code *code = &file->codes.at[next];
+        if (best->before && code < best->before)
+            return;
+        if (extent_holds(&code->extent, address))
+            consider(best, code, time);
+        next = code->next;
+    }
+}
+
+uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time)
+{
+    struct candidates best = {0};
+    for (uint32_t levels = file->levels; levels; levels &= levels - 1) {
+        unsigned level = (unsigned)__builtin_ctz(levels);
+        search_bucket(file, bucket_key(level, address >> level), address, time, &best);
+        search_bucket(file, bucket_key(level, (address >> level) - 1), address, time, &best);
+    }
+    const struct jit_code *code = best.before ?: best.after;
+    if (!file->timed && best.after && best.differ && may_write_tables())
+        file->guesses++;
+    return code ? (uint32_t)(code - file->codes.at) : NO_ID;
+}

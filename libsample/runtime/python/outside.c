@@ -1,0 +1,85 @@
+#include "libsample/runtime/python/outside.h"
+
+#include "libsample/runtime/python/walk.h"
+
+enum {
+    /* Where what a pthread_t points to holds the thread's id, on x86-64. */
+    TID_IN_GLIBC = 720,
+    TID_IN_MUSL = 48,
+};
+
+struct outside_walk {
+    struct python_memory *memory;
+    struct captures *captures;
+    uint64_t seen;
+    struct python_walk walk;
+};
+
+static struct outside_walk *outside_of(struct python_walk *walk)
+{
+    return CONTAINER_OF(walk, struct outside_walk, walk);
+}
+
+static bool python_read(struct python_walk *walk, void *into, uint64_t address, uint64_t size)
+{
+    struct python_memory *memory = outside_of(walk)->memory;
+    return !size || memory->read(memory, into, address, size);
+}
+
+static bool python_send(struct python_walk *walk, const struct python_header *message,
+                        uint64_t size)
+{
+    captures_add(outside_of(walk)->captures, message, size);
+    return true;
+}
+
+/* The captures know which code they have, so one slot does. */
+static uint64_t *python_seen(struct python_walk *walk, uint32_t slot __attribute__((unused)))
+{
+    struct outside_walk *outside = outside_of(walk);
+    bool is_known = map_get(&outside->captures->function_of_id, walk->code.id) != NO_ID;
+    outside->seen = is_known ? walk->code.id : 0;
+    return &outside->seen;
+}
+
+static struct outside_walk *outside_new(struct python_memory *memory, struct captures *captures)
+{
+    struct outside_walk *outside = must_calloc(1, sizeof *outside);
+    outside->memory = memory;
+    outside->captures = captures;
+    return outside;
+}
+
+void python_reread_code(struct python_memory *memory, const struct python_code *unread,
+                        struct captures *captures)
+{
+    AUTO_FREE struct outside_walk *outside = outside_new(memory, captures);
+    memcpy(&outside->walk.code, unread, offsetof(struct python_code, bytes));
+    python_send_code(&outside->walk);
+}
+
+/* If the state that the walk comes to next is this thread's, tells the walk so. */
+static void recognise(struct python_walk *walk, uint32_t tid)
+{
+    uint64_t pthread = python_follow(walk, walk->thread + walk->of.layout.thread_id);
+    if ((uint32_t)python_follow(walk, pthread + TID_IN_GLIBC) == tid ||
+        (uint32_t)python_follow(walk, pthread + TID_IN_MUSL) == tid)
+        walk->pthread = pthread;
+}
+
+void python_read_sleeper(struct python_memory *memory, const struct python_interpreter *interpreter,
+                         const struct python_sleeper *sleeper, struct captures *captures)
+{
+    AUTO_FREE struct outside_walk *outside = outside_new(memory, captures);
+    struct python_walk *walk = &outside->walk;
+    walk->of = *interpreter;
+    walk->stack.time = sleeper->time;
+    walk->stack.ip = sleeper->ip;
+    walk->stack.tid = sleeper->tid;
+    python_begin(walk, UINT64_MAX);
+    for (int step = 0; step < PYTHON_STEPS_MAX && python_step(walk); step++)
+        if (walk->thread && !walk->frame)
+            recognise(walk, sleeper->inner_tid);
+    if (walk->stack.count)
+        python_finish(walk);
+}

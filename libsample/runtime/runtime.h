@@ -1,0 +1,76 @@
+/* The language runtimes that we know. Each is one row of the table in runtime.c: the files by which
+ * it is recognised, and what it can do for a process that maps them. */
+#pragma once
+
+#include "libsample/cfi/runtime_tables.h"
+#include "libsample/runtime/jit.h"
+
+/* What the catalog tells a runtime about a process, and does on its behalf. */
+struct runtime_process {
+    uint32_t pid;    /* as it knows itself, in its own namespace */
+    uint64_t frames; /* how many were in generated code */
+    /* Returns a descriptor or -1. If the file exists, sets `refusal` to NULL or to its fault. */
+    int (*open_in_tmp)(struct runtime_process *process, const char *name, const char **refusal);
+};
+
+/* Names generated code by filling a table of it, which the catalog keeps for each process. */
+struct jit_reader {
+    /* Looks for its file. If this is NULL, the file is the one that the runtime is recognised by.
+     */
+    void (*open)(struct jit_file *file, struct runtime_process *process);
+    /* Adds the code that is new. `ended` means that the process is gone. */
+    void (*update)(struct jit_file *file, bool ended);
+    void (*warn)(const struct jit_file *file, const struct runtime_process *process,
+                 string_vec *warnings);
+};
+
+struct state;
+
+/* Names and unwinds generated code by reading the memory of a living process. The table's
+ * descriptor is that memory. `look_up` and `rule` must heed base/speculation.h. */
+struct memory_reader {
+    /* Sets `file->runtime` if it can work with this binary, which is loaded `bias` bytes above its
+     * addresses. The others are called only then. */
+    void (*attach)(struct jit_file *file, struct binary *binary, uint64_t bias);
+    /* Adds the code at an address to the table, unless it is there. */
+    void (*look_up)(struct jit_file *file, uint64_t address, uint64_t time);
+    /* The rule for a frame, or NULL if the code is not the runtime's. For a frame that interprets a
+     * function, it adds that to the table and sets `function` to its address there. */
+    const struct unwind_rule *(*rule)(struct jit_file *file, struct state *state, uint64_t time,
+                                      uint64_t *function);
+    /* The functions at an address in some code of the table, from the innermost inlined one out. */
+    size_t (*inlined)(struct jit_file *file, uint32_t code, uint64_t address, const char **names,
+                      size_t capacity);
+    void (*detach)(struct jit_file *file);
+};
+
+/* Every member may be NULL. */
+struct runtime {
+    const char *files[3]; /* shell patterns for the base name of a file that it maps */
+    const char *image;    /* the name of the image for its generated code */
+    const char *remedy;   /* completes "To name it, " */
+    const struct jit_reader *reader;
+    const struct memory_reader *memory;
+    /* A better name for generated code, to be freed, or NULL to keep the name. */
+    char *(*rename)(const char *name);
+    /* For a runtime that is linked into the program: its tables, or NULL for another binary. */
+    struct runtime_tables *(*tables_of)(struct binary *binary);
+};
+
+enum {
+    RUNTIME_UNKNOWN = 0,
+    RUNTIMES = 7, /* at most 14, as each has its own range of frame offsets */
+};
+
+/* Where two name the same address, the later one is believed. */
+extern const struct runtime runtimes[RUNTIMES];
+extern const struct jit_reader perf_map_reader, jitdump_reader;
+extern const struct memory_reader hotspot_reader;
+char *node_plain_name(const char *name);
+struct runtime_tables *go_tables_of(struct binary *binary);
+
+/* Each gives an index into `runtimes`. */
+unsigned runtime_of_file(const char *path);
+unsigned runtime_of_image(const char *image);
+/* The tables that a runtime has put in the binary, or NULL. Reads little until they are asked. */
+struct runtime_tables *runtime_tables_of(struct binary *binary);
