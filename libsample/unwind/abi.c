@@ -17,19 +17,22 @@ static const uint8_t arm_slots[] = {FIRST_32_SLOTS, SLOT_PC};
 static const uint8_t ppc_slots[] = {FIRST_32_SLOTS, SLOT_PC, [36] = PPC_LINK};
 
 static const struct unwind_abi abis[] = {
-    {EM_X86_64, X86_SP, X86_FP, NO_SLOT, 8, UINT64_MAX, 0xff01ff, x86_slots},
+    {EM_386, 4, X86_SP, X86_FP, NO_SLOT, 4, UINT32_MAX, 0x1ff, x86_slots},
+    {EM_X86_64, 8, X86_SP, X86_FP, NO_SLOT, 8, UINT64_MAX, 0xff01ff, x86_slots},
     /* Programs get addresses above 48 bits only by asking mmap for them. */
-    {EM_AARCH64, ARM_SP, ARM_FP, ARM_LINK, 8, 0xffffffffffff, 0x1ffffffff, arm_slots},
-    {EM_PPC64, PPC_SP, PPC_SP, PPC_LINK, 16, UINT64_MAX, 0x11ffffffff, ppc_slots},
+    {EM_AARCH64, 8, ARM_SP, ARM_FP, ARM_LINK, 8, 0xffffffffffff, 0x1ffffffff, arm_slots},
+    {EM_PPC64, 8, PPC_SP, PPC_SP, PPC_LINK, 16, UINT64_MAX, 0x11ffffffff, ppc_slots},
 };
 
 const struct unwind_abi *unwind_abi(uint32_t machine, bool is_64bit)
 {
     /* On a big-endian host, EM_PPC64 means an ABI that is not ours. */
-    if (!is_64bit || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+    if (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
         return NULL;
+    if (machine == EM_X86_64 && !is_64bit)
+        machine = EM_386;
     for (size_t i = 0; i < sizeof abis / sizeof *abis; i++) {
-        if (abis[i].machine == machine)
+        if (abis[i].machine == machine && is_64bit == (abis[i].word == 8))
             return &abis[i];
     }
     return NULL;
@@ -63,16 +66,12 @@ uint64_t unwind_register_mask(const struct unwind_abi *abi)
     return abi->perf_mask;
 }
 
-unsigned abi_slot(const struct unwind_abi *abi, uint64_t dwarf_number)
+void unwind_sample_at(const struct unwind_abi *abi, uint64_t sp, uint64_t pc, uint64_t registers[2],
+                      struct unwind_sample *sample)
 {
-    if (dwarf_number <= (abi->machine == EM_X86_64 ? X86_PC : 31))
-        return (unsigned)dwarf_number;
-    if (abi->machine == EM_AARCH64 && dwarf_number == 32)
-        return SLOT_RESUME;
-    if (abi->machine != EM_PPC64)
-        return NO_SLOT;
-    /* The vDSO's signal frame returns by 67. */
-    if (dwarf_number == 65)
-        return PPC_LINK;
-    return dwarf_number == 67 ? SLOT_RESUME : NO_SLOT;
+    /* On each architecture perf numbers the stack pointer as we do, and before the other. */
+    registers[0] = sp;
+    registers[1] = pc;
+    sample->registers = registers;
+    sample->mask = slot_bit(abi->sp) | slot_bit(abi_is_x86(abi) ? 8 : 32);
 }

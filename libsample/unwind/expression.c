@@ -1,6 +1,6 @@
 /* The DWARF expressions that call frame information may hold (DWARF 5, sections 2.5 and 6.4.2). */
 #include "libsample/base/alloc.h"
-#include "libsample/unwind/leb.h"
+#include "libsample/cfi/leb.h"
 #include "libsample/unwind/state.h"
 
 #include <dwarf.h>
@@ -39,7 +39,7 @@ static uint64_t pop(struct evaluation *run)
 static void push_register(struct evaluation *run, uint64_t number)
 {
     const struct state *state = run->state;
-    unsigned slot = abi_slot(state->abi, number);
+    unsigned slot = rule_slot(state->abi->machine, number);
     if (state->abi->link == NO_SLOT && slot == X86_PC) /* the PLT's rule asks for it */
         slot = SLOT_PC;
     if (state_knows(state, slot))
@@ -51,7 +51,7 @@ static void push_register(struct evaluation *run, uint64_t number)
 static void dereference(struct evaluation *run, unsigned size)
 {
     uint64_t word;
-    if (size >= 1 && size <= 8 && state_read(run->state, pop(run), &word))
+    if (size >= 1 && size <= run->state->abi->word && state_read(run->state, pop(run), &word))
         push(run, word & UINT64_MAX >> (64 - 8 * size));
     else
         cursor_fail(&run->in);
@@ -181,7 +181,7 @@ static void operate(struct evaluation *run, unsigned opcode)
         break;
     case DW_OP_deref:
     case DW_OP_deref_size:
-        dereference(run, opcode == DW_OP_deref ? 8 : cursor_u8(&run->in));
+        dereference(run, opcode == DW_OP_deref ? run->state->abi->word : cursor_u8(&run->in));
         break;
     case DW_OP_skip:
     case DW_OP_bra:
@@ -202,15 +202,15 @@ static void operate(struct evaluation *run, unsigned opcode)
 }
 
 bool state_evaluate(struct state *state, const uint8_t *code, size_t size, const uint64_t *first,
-                    unsigned *fuel, uint64_t *result)
+                    unsigned *budget, uint64_t *result)
 {
     struct evaluation run = {state, cursor_over_le(code, size), cursor_over_le(code, size)};
     if (first)
         push(&run, *first);
     while (run.in.left) {
-        if (!*fuel)
+        if (!*budget)
             return false;
-        --*fuel;
+        --*budget;
         operate(&run, cursor_u8(&run.in));
     }
     *result = pop(&run);

@@ -12,14 +12,14 @@ bool state_start(struct state *state, const struct unwind_abi *abi,
         uint64_t value;
         memcpy(&value, next, sizeof value);
         if (abi->perf_mask >> bit & 1)
-            state_set(state, abi->slot_of_perf[bit], value);
+            state_set(state, abi->slot_of_perf[bit], abi->word == 4 ? (uint32_t)value : value);
     }
     state->base = state->floor = state->value[abi->sp];
     return state_knows(state, SLOT_PC);
 }
 
 static bool recover(struct state *state, const struct unwind_rule *rule, const struct step *step,
-                    const uint64_t *cfa, unsigned *fuel, uint64_t *value)
+                    const uint64_t *cfa, unsigned *budget, uint64_t *value)
 {
     switch (step->how) {
     case RECOVER_REGISTER:
@@ -32,7 +32,7 @@ static bool recover(struct state *state, const struct unwind_rule *rule, const s
         return true;
     case RECOVER_EXPRESSION:
     case RECOVER_SAVED_EXPRESSION:
-        if (!state_evaluate(state, (const uint8_t *)rule + step->offset, step->size, cfa, fuel,
+        if (!state_evaluate(state, (const uint8_t *)rule + step->offset, step->size, cfa, budget,
                             value))
             return false;
         return step->how == RECOVER_EXPRESSION || state_read(state, *value, value);
@@ -63,14 +63,14 @@ static bool cfa_from_record(struct state *state, const struct unwind_rule *rule,
     return true;
 }
 
-static bool find_cfa(struct state *state, const struct unwind_rule *rule, unsigned *fuel,
+static bool find_cfa(struct state *state, const struct unwind_rule *rule, unsigned *budget,
                      uint64_t *cfa)
 {
     if (rule->cfa.how == RECOVER_REGISTER && state_knows(state, rule->cfa.from)) {
         *cfa = state->value[rule->cfa.from] + (uint64_t)rule->cfa.offset;
         return true;
     }
-    return recover(state, rule, &rule->cfa, NULL, fuel, cfa) || cfa_from_record(state, rule, cfa);
+    return recover(state, rule, &rule->cfa, NULL, budget, cfa) || cfa_from_record(state, rule, cfa);
 }
 
 /* Compilers do not mark registers as restored in x86 epilogues: a slot below the stack pointer was
@@ -95,12 +95,12 @@ static void restore_saved(struct state *state, const struct unwind_rule *rule, u
 }
 
 static void restore(struct state *state, const struct unwind_rule *rule, uint64_t cfa,
-                    unsigned *fuel)
+                    unsigned *budget)
 {
     /* Steps that compute do so from the callee's registers: nothing is stored before they have. */
     uint64_t values[SLOTS], found = 0;
     for (unsigned i = rule->saved; i < rule->count; i++) {
-        if (recover(state, rule, &rule->steps[i], &cfa, fuel, &values[i]))
+        if (recover(state, rule, &rule->steps[i], &cfa, budget, &values[i]))
             found |= slot_bit(i);
     }
     state_set(state, state->abi->sp, cfa);
@@ -120,15 +120,15 @@ static bool zero_is_root(struct state *state, uint64_t frame_size)
     uint64_t back_chain = 0;
     if (state->abi->machine == EM_PPC64)
         return state_read(state, state->value[PPC_SP], &back_chain) && !back_chain;
-    return state->abi->machine == EM_X86_64 && !state->exact && frame_size == 8;
+    return abi_is_x86(state->abi) && !state->exact && frame_size == state->abi->word;
 }
 
 /* A frame that calls must take up room. But ppc64le's C library calls the vDSO without a frame. */
 static bool makes_progress(struct state *state, uint64_t sp)
 {
-    bool may_borrow = state->abi->machine == EM_PPC64 && !state->borrowed;
-    state->borrowed = sp == state->floor && !state->exact;
-    return sp >= state->floor && (!state->borrowed || may_borrow);
+    bool may_be_frameless = state->abi->machine == EM_PPC64 && !state->frameless;
+    state->frameless = sp == state->floor && !state->exact;
+    return sp >= state->floor && (!state->frameless || may_be_frameless);
 }
 
 static void arrive(struct state *state, uint64_t pc, bool interrupted)
@@ -141,15 +141,15 @@ static void arrive(struct state *state, uint64_t pc, bool interrupted)
 }
 
 enum step_result state_step_by_rule(struct state *state, const struct unwind_rule *rule,
-                                    unsigned *fuel)
+                                    unsigned *budget)
 {
     if (rule->flags & (RULE_OUTERMOST | RULE_BAD))
         return rule->flags & RULE_BAD ? STEP_FAILED : STEP_ROOT;
     const struct unwind_abi *abi = state->abi;
     uint64_t cfa;
-    if (!find_cfa(state, rule, fuel, &cfa))
+    if (!find_cfa(state, rule, budget, &cfa))
         return STEP_FAILED;
-    restore(state, rule, cfa, fuel);
+    restore(state, rule, cfa, budget);
     if (!state_knows(state, rule->return_slot) || !state_knows(state, abi->sp))
         return STEP_FAILED;
 
@@ -161,9 +161,9 @@ enum step_result state_step_by_rule(struct state *state, const struct unwind_rul
     else if (!makes_progress(state, sp))
         return STEP_FAILED;
     else if (!pc)
-        return zero_is_root(state, sp - state->floor) ? STEP_ROOT : STEP_FAILED;
+        return zero_is_root(state, sp - state->floor) ? STEP_ROOT : STEP_ZERO;
     state->floor = sp;
-    if (abi->machine == EM_X86_64)
+    if (abi_is_x86(abi))
         state->known &= ~slot_bit(X86_PC);
     arrive(state, pc, is_signal);
     return STEP_DONE;
@@ -173,7 +173,7 @@ enum step_result state_step_by_frame_pointer(struct state *state)
 {
     const struct unwind_abi *abi = state->abi;
     uint64_t record = state->value[abi->fp], next = 0, pc = 0;
-    if (!state_knows(state, abi->fp) || record < state->floor || record % 8 ||
+    if (!state_knows(state, abi->fp) || record < state->floor || record % abi->word ||
         !state_read(state, record, &next))
         return STEP_FAILED;
     if (abi->machine == EM_PPC64) {
@@ -193,9 +193,29 @@ enum step_result state_step_by_frame_pointer(struct state *state)
     /* Where the function saved other registers is not known, nor, on arm64, its frame's size. */
     state->known = slot_bit(SLOT_PC);
     state_set(state, abi->fp, next);
-    state->floor = abi->machine == EM_PPC64 ? record : record + 16;
+    state->floor = abi->machine == EM_PPC64 ? record : record + 2 * (uint64_t)abi->word;
     if (abi->machine != EM_AARCH64)
         state_set(state, abi->sp, state->floor);
     arrive(state, pc, false);
     return STEP_DONE;
+}
+
+bool state_owns_record(struct state *state, const struct unwind_rule *rule, uint64_t record,
+                       unsigned *budget)
+{
+    const struct unwind_abi *abi = state->abi;
+    uint64_t cfa;
+    if (!state_knows(state, abi->fp) || state->value[abi->fp] != record)
+        return false;
+    for (const struct step *step = rule->steps; step < rule->steps + rule->count; step++) {
+        /* A function that realigns its stack keeps a copy of its return address in its record. */
+        if (step->slot == abi->fp && step->how == RECOVER_SAVED_EXPRESSION)
+            return true;
+        if (step->slot == abi->fp && step->how == RECOVER_SAVED)
+            return find_cfa(state, rule, budget, &cfa) && cfa + (uint64_t)step->offset == record;
+    }
+    /* Go's rules give only the return address. */
+    return rule->saved == 1 && rule->steps->slot == rule->return_slot &&
+           find_cfa(state, rule, budget, &cfa) &&
+           cfa + (uint64_t)rule->steps->offset == record + abi->return_in_record;
 }

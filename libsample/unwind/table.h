@@ -2,11 +2,9 @@
 #pragma once
 
 #include "libsample/base/intern.h"
-#include "libsample/unwind/cfi.h"
-
-struct section_span {
-    uint64_t address, size;
-};
+#include "libsample/base/speculation.h"
+#include "libsample/elf/ehframe.h"
+#include "libsample/unwind/abi.h"
 
 struct unwind_table {
     struct binary *binary;
@@ -14,23 +12,40 @@ struct unwind_table {
     bool opened, opened_debug;
     struct cfi eh, debug;
     struct interner rules;
-    struct map calls; /* the answers of calls_maybe_bare_code */
+    /* What has been found out about code without rules; see no_rules.c. */
+    struct map inferred, calls, arrivals, returns, callees, roots;
+    VEC(const struct unwind_rule *) found;
 
     uint64_t entry;
-    struct section_span plts[4], init, fini;
+    struct section_span plts[4];
 };
+
+/* The answer in one of the table's maps, or NO_ID if it is to be worked out now. A thread that may
+ * not do that gets 0. */
+static inline uint32_t table_recall(const struct map *answers, uint64_t key)
+{
+    uint32_t answer = map_get(answers, key);
+    return answer != NO_ID || may_write_tables() ? answer : 0;
+}
 
 /* The address of the code at a file offset. Opens the table. */
 bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address);
 
-/* Whether the x86-64 instruction before a return address is a call that could lead to code without
- * rules, or to a stub. */
-bool calls_maybe_bare_code(struct unwind_table *table, uint64_t return_offset);
-/* Whether it calls code that runs on to the leaf without setting up a frame pointer. */
-bool calls_frameless_code(struct unwind_table *table, uint64_t return_offset, uint64_t leaf_offset);
+/* Whether code with this rule, which may be NULL, is the root of its thread. */
+bool unwind_rule_is_outermost(const struct unwind_rule *rule);
+/* Whether x86 code is at the start of a program or of the loader. */
+bool root_is_entry(const struct unwind_table *table, uint64_t offset, uint64_t address);
+/* Whether this is where a coroutine's first function returns to. */
+bool root_ends_coroutine(const struct unwind_table *table, uint64_t return_offset);
+/* Whether the call that ends just after this offset is made by the root of a stack. */
+bool root_made_call(struct unwind_table *table, uint64_t offset);
 
 /* Rules for well-known code that comes without any. Each fills the row if it knows the code. */
-bool stub_signal_row(const struct unwind_table *table, uint64_t offset, struct row *row);
-bool stub_row(const struct unwind_table *table, uint64_t offset, uint64_t address, struct row *row);
+bool stub_signal_row(const struct unwind_table *table, uint64_t offset, struct cfi_row *row);
+bool stub_row(const struct unwind_table *table, uint64_t offset, uint64_t address,
+              struct cfi_row *row);
 /* glibc's lazy resolver for arm64 does not count the 16 bytes that the PLT pushed for it. */
-void stub_mend_arm_resolver(struct row *row);
+void stub_mend_arm_resolver(struct cfi_row *row);
+/* glibc's lazy resolvers for ppc64le have no rules for their last instructions, which run after the
+ * frame has been popped. */
+void stub_mend_ppc_epilogue(const struct unwind_table *table, uint64_t offset, struct cfi_row *row);

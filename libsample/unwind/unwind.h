@@ -9,11 +9,13 @@
 #include <stdint.h>
 
 struct binary;
+struct state;
 struct unwind_abi;
 struct unwind_rule;
 struct unwind_table;
 
-/* x86-64, arm64 or ppc64le, on any host; NULL for others. Only little-endian code is unwound. */
+/* x86-64, 32-bit x86, arm64 or ppc64le, on any little-endian host; NULL for others. EM_X86_64 that
+ * is not 64-bit means 32-bit x86, as it does in the samples of an x86-64 kernel. */
 const struct unwind_abi *unwind_abi(uint32_t machine, bool is_64bit);
 /* The ELF e_machine that this program was built for. */
 uint32_t unwind_host_machine(void);
@@ -26,8 +28,9 @@ void unwind_table_free(struct unwind_table *table);
 /* The rule for the code at a file offset, valid as long as the table; NULL if there is none. Equal
  * rules are stored once, but each call searches the table: keep the answer with the frame. */
 const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t offset);
-/* Whether code with this rule, which may be NULL, is the root of its thread. */
-bool unwind_rule_is_outermost(const struct unwind_rule *rule);
+/* Whether a chain of frame pointers that ends at the call at this offset is whole. That holds for
+ * main too, and for the C library's start-up code, which has no frame pointers. Keep the answer. */
+bool unwind_is_root(struct unwind_table *table, uint64_t offset);
 
 /* The numbers are those of the file format's enum stack_cut. */
 enum unwind_end {
@@ -39,6 +42,9 @@ enum unwind_end {
     UNWIND_DEPTH = 5,
     UNWIND_NO_STACK = 7,
     UNWIND_NO_IMAGE = 8,
+    UNWIND_UNTOUCHED = 10,
+    UNWIND_OTHER_STACK = 11,
+    UNWIND_JOINED = 255, /* no cut, and not in the format: see unwind_to_chain */
 };
 
 /* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. */
@@ -48,7 +54,15 @@ struct unwind_sample {
     const uint8_t *stack;
     size_t valid;     /* the record's dyn_size, at most `requested` */
     size_t requested; /* the record's size */
+    /* The kernel's chain of user addresses, which starts with the program counter; or none. */
+    const void *chain; /* as `registers` */
+    size_t chain_length;
 };
+
+/* Makes the registers of a sample for a sleeping thread, of which /proc gives only these two. The
+ * sample then points into `registers`. A walk works out x86 frame pointers where it needs them. */
+void unwind_sample_at(const struct unwind_abi *abi, uint64_t sp, uint64_t pc, uint64_t registers[2],
+                      struct unwind_sample *sample);
 
 enum unwind_code {
     UNWIND_CODE_UNMAPPED,
@@ -63,6 +77,11 @@ struct unwind_site {
     enum unwind_code code;
 };
 
+/* The word of an x86-64 thread's stack that returns to its outermost function. */
+struct unwind_root {
+    uint64_t slot, return_address;
+};
+
 /* The sampled process's address space. Embed one, and find yourself again with CONTAINER_OF. */
 struct unwind_space {
     /* Asked once a frame: about the address itself for the leaf and for code that a signal
@@ -71,6 +90,11 @@ struct unwind_space {
     /* The table of the binary mapped at an address, and the file offset; or NULL. Asked only near
      * code without rules, about words that may be no address at all: it should define no frame. */
     struct unwind_table *(*locate)(struct unwind_space *space, uint64_t address, uint64_t *offset);
+    /* The rule that a runtime gives for a frame in anonymous code, or NULL. For an interpreter's
+     * frame it also changes `frame` to that of the interpreted function. It may itself be NULL. */
+    const struct unwind_rule *(*generated)(struct unwind_space *space, struct state *state,
+                                           uint32_t *frame);
+    struct unwind_root root; /* set by a walk that reaches it */
 };
 
 /* Fills `frames`, leaf first, and sets `count`. There is at least the leaf, unless the registers
@@ -78,10 +102,15 @@ struct unwind_space {
 enum unwind_end unwind_walk(const struct unwind_abi *abi, const struct unwind_sample *sample,
                             struct unwind_space *space, uint32_t *frames, size_t capacity,
                             size_t *count);
-/* For a 32-bit program on x86-64, sampled with that ABI's mask: follows frame pointers through the
- * copy as the kernel would, and so cannot tell whether it reached the root. Returns the count. */
-size_t unwind_i386(const struct unwind_sample *sample, struct unwind_space *space, uint32_t *frames,
-                   size_t capacity);
+/* The kernel's chain of frame pointers lacks the caller of each function that has no frame record.
+ * This walks a small copy as far as it goes. If it ends with UNWIND_JOINED, the chain's entries
+ * from the index `entry` on are the callers of the last frame. After any other end the chain must
+ * not be used. Not for ppc64le. */
+enum unwind_end unwind_along_chain(const struct unwind_abi *abi, const struct unwind_sample *sample,
+                                   struct unwind_space *space, uint32_t *frames, size_t capacity,
+                                   size_t *count, size_t *entry);
+/* The address of the copy's first byte, or 0. */
+uint64_t unwind_stack_pointer(const struct unwind_abi *abi, const struct unwind_sample *sample);
 
 /* A ppc64 kernel follows an interrupted address with the link register (entry 1) and the return
  * address that belongs in the caller's frame (entry 2), and cannot tell which are live. Given the
