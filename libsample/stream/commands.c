@@ -8,7 +8,7 @@
 #include <fcntl.h>
 #include <glob.h>
 
-#define PATIENCE (250 * NS_PER_MS)
+#define RETRY_PERIOD (250 * NS_PER_MS)
 
 static bool read_words(const char *path, struct buffer *words)
 {
@@ -19,7 +19,7 @@ static bool read_words(const char *path, struct buffer *words)
 /* Once the main thread has exited, only the others show the arguments. */
 static void read_words_of_threads(uint32_t pid, struct buffer *words)
 {
-    AUTO_FREE char *pattern = xasprintf("/proc/%u/task/*/cmdline", pid);
+    AUTO_FREE char *pattern = must_asprintf("/proc/%u/task/*/cmdline", pid);
     glob_t paths = {0};
     glob(pattern, GLOB_NOSORT, NULL, &paths);
     for (size_t i = 0; i < paths.gl_pathc && !words->len; i++)
@@ -29,7 +29,7 @@ static void read_words_of_threads(uint32_t pid, struct buffer *words)
 
 char *command_line_of(uint32_t pid)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%u/cmdline", pid);
+    AUTO_FREE char *path = must_asprintf("/proc/%u/cmdline", pid);
     AUTO(buffer_free) struct buffer words = {0};
     if (!read_words(path, &words))
         return NULL;
@@ -49,19 +49,17 @@ char *command_line_of(uint32_t pid)
     return buffer_text(&line);
 }
 
-void commands_want(struct commands *commands, uint32_t pid)
+void commands_read(struct commands *commands, const uint32_t *pids, size_t count)
 {
-    vec_push(&commands->wanted, (struct wanted){pid, clock_now() + PATIENCE});
-}
-
-void commands_read(struct commands *commands)
-{
+    for (size_t i = 0; i < count; i++)
+        vec_push(&commands->wanted, (struct command_request){pids[i], clock_now() + RETRY_PERIOD});
     size_t kept = 0;
     vec_each (wanted, &commands->wanted) {
         uint64_t began = clock_now();
         char *line = command_line_of(wanted->pid);
         if (line)
-            vec_push(&commands->readings, (struct reading){wanted->pid, began, clock_now(), line});
+            vec_push(&commands->readings,
+                     (struct command_read){wanted->pid, began, clock_now(), line});
         else if (errno == EAGAIN && began < wanted->until)
             commands->wanted.at[kept++] = *wanted;
     }
@@ -71,7 +69,7 @@ void commands_read(struct commands *commands)
 void commands_deliver(struct commands *commands, struct tasks *tasks, uint64_t now)
 {
     while (commands_are_due(commands, now)) {
-        struct reading *reading = &commands->readings.at[commands->next++];
+        struct command_read *reading = &commands->readings.at[commands->next++];
         struct process *process = tasks_find_process(tasks, reading->pid);
         bool was_running = process && process->began <= reading->began &&
                            (!process->over || process->ended >= reading->began);
@@ -83,7 +81,7 @@ void commands_deliver(struct commands *commands, struct tasks *tasks, uint64_t n
     if (commands->next > commands->readings.len / 2) {
         commands->readings.len -= commands->next;
         memmove(commands->readings.at, commands->readings.at + commands->next,
-                commands->readings.len * sizeof(struct reading));
+                commands->readings.len * sizeof(struct command_read));
         commands->next = 0;
     }
 }

@@ -7,29 +7,28 @@
 
 #include "libsample/stream/tasks.h"
 
-struct reading {
+struct command_read {
     uint32_t pid;
     uint64_t began, ended;
     char *line;
 };
 
-struct wanted {
+struct command_request {
     uint32_t pid;
     uint64_t until;
 };
 
 struct commands {
-    VEC(struct wanted) wanted;
-    VEC(struct reading) readings; /* oldest first, from `next` */
+    VEC(struct command_request) wanted;
+    VEC(struct command_read) readings; /* oldest first, from `next` */
     size_t next;
 };
 
 /* The process's arguments as one line; NULL if it has none, or none yet. */
 char *command_line_of(uint32_t pid);
 
-void commands_want(struct commands *commands, uint32_t pid);
-/* Reads the wanted ones. Those still in their exec are tried again next time. */
-void commands_read(struct commands *commands);
+/* Reads the lines of these processes. Those still in their exec are tried again next time. */
+void commands_read(struct commands *commands, const uint32_t *pids, size_t count);
 void commands_deliver(struct commands *commands, struct tasks *tasks, uint64_t now);
 void commands_free(struct commands *commands);
 

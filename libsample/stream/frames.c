@@ -1,8 +1,8 @@
 #include "libsample/stream/frames.h"
 
-#include "libsample/image/function.h"
+#include "libsample/elf/function.h"
 
-static struct image_frames *image_for(struct frames *frames, uint32_t handle)
+struct image_frames *frames_image(struct frames *frames, uint32_t handle)
 {
     if (handle >= frames->images.len)
         vec_extend(&frames->images, handle + 1);
@@ -12,7 +12,7 @@ static struct image_frames *image_for(struct frames *frames, uint32_t handle)
 uint32_t frames_intern(struct frames *frames, struct catalog_place place)
 {
     uint32_t fresh = (uint32_t)frames->rows.len;
-    uint32_t row = map_intern(&image_for(frames, place.handle)->by_offset, place.offset, fresh);
+    uint32_t row = map_intern(&frames_image(frames, place.handle)->by_offset, place.offset, fresh);
     if (row == fresh) {
         vec_push(&frames->rows, (struct frame){place});
         vec_push(&frames->alone, NO_ID);
@@ -30,18 +30,40 @@ uint32_t frames_find(const struct frames *frames, struct catalog_place place)
                : NO_ID;
 }
 
+void frames_prefetch(const struct frames *frames, struct catalog_place place)
+{
+    if (place.handle < frames->images.len)
+        map_prefetch(&frames->images.at[place.handle].by_offset, place.offset);
+}
+
+/* A look-up in a large table waits for memory. Most stacks need none: those of a flat recording
+ * are made in step with their frames, and a new chain of calls fills consecutive rows. */
+static inline uint32_t find_call(const struct frames *frames, uint32_t parent, uint32_t frame)
+{
+    if (parent == NO_ID)
+        return frame < frames->in_step ? frame : frames->alone.at[frame];
+    if (parent + 1 == frames->stacks.len)
+        return NO_ID;
+    const struct record_stack *next = &frames->stacks.at[parent + 1];
+    return next->parent == parent && next->frame == frame
+               ? parent + 1
+               : map_get(&frames->stack_by_call, map_pair(parent, frame));
+}
+
 uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame)
 {
-    uint32_t *alone = &frames->alone.at[frame];
-    if (parent == NO_ID && *alone == NO_ID)
-        *alone = frames->stack_rows;
-    uint32_t row = parent == NO_ID ? *alone
-                                   : map_intern(&frames->stack_by_call, map_pair(parent, frame),
-                                                frames->stack_rows);
-    if (row == frames->stack_rows) {
-        SINK_PUT(frames->sink, RECORD_STACK, .stack = {parent, frame});
-        frames->stack_rows++;
+    uint32_t row = find_call(frames, parent, frame);
+    if (row != NO_ID)
+        return row;
+    row = (uint32_t)frames->stacks.len;
+    if (parent == NO_ID) {
+        frames->alone.at[frame] = row;
+        frames->in_step += row == frame && row == frames->in_step;
+    } else if (row != parent + 1) {
+        map_set(&frames->stack_by_call, map_pair(parent, frame), row);
     }
+    vec_push(&frames->stacks, (struct record_stack){parent, frame});
+    SINK_PUT(frames->sink, RECORD_STACK, .stack = {parent, frame});
     return row;
 }
 
@@ -55,35 +77,35 @@ uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count,
     for (last->len = shared; last->len < count;) {
         uint32_t frame = list[count - 1 - last->len];
         stack = frames_call(frames, stack, frame);
-        vec_push(last, (struct step){frame, stack});
+        vec_push(last, (struct stack_step){frame, stack});
     }
     return stack;
 }
 
-struct stem frames_find_stem(const struct frames *frames, const uint32_t *list, size_t count)
+struct stack_prefix frames_find_prefix(const struct frames *frames, const uint32_t *list,
+                                       size_t count)
 {
-    struct stem stem = {0, NO_ID};
-    while (stem.depth < count) {
-        uint32_t frame = list[count - 1 - stem.depth];
-        uint32_t stack = stem.depth ? map_get(&frames->stack_by_call, map_pair(stem.stack, frame))
-                                    : frames->alone.at[frame];
+    struct stack_prefix prefix = {0, NO_ID};
+    while (prefix.depth < count) {
+        uint32_t stack = find_call(frames, prefix.stack, list[count - 1 - prefix.depth]);
         if (stack == NO_ID)
             break;
-        stem = (struct stem){stem.depth + 1, stack};
+        prefix = (struct stack_prefix){prefix.depth + 1, stack};
     }
-    return stem;
+    return prefix;
 }
 
-uint32_t frames_grow(struct frames *frames, const uint32_t *list, size_t count, struct stem stem)
+uint32_t frames_extend(struct frames *frames, const uint32_t *list, size_t count,
+                       struct stack_prefix prefix)
 {
-    for (size_t left = count - stem.depth; left--;)
-        stem.stack = frames_call(frames, stem.stack, list[left]);
-    return stem.stack;
+    for (size_t left = count - prefix.depth; left--;)
+        prefix.stack = frames_call(frames, prefix.stack, list[left]);
+    return prefix.stack;
 }
 
 struct unwind_table *frames_rules(struct frames *frames, uint32_t handle)
 {
-    struct image_frames *image = image_for(frames, handle);
+    struct image_frames *image = frames_image(frames, handle);
     if (!image->rules_sought) {
         struct binary *binary = catalog_binary(frames->catalog, handle);
         image->rules = binary ? unwind_table_new(binary) : NULL;
@@ -103,31 +125,45 @@ const struct unwind_rule *frames_rule(struct frames *frames, uint32_t frame)
     return row->rule;
 }
 
-static bool has_root_name(struct frames *frames, struct catalog_place place)
+static uint64_t function_of(struct frames *frames, struct frame *row)
 {
-    static const char *const roots[] = {
-        "main",         "_start",        "__libc_start_main", "__libc_start_call_main",
-        "start_thread", "runtime.goexit"};
-    struct binary *binary = catalog_binary(frames->catalog, place.handle);
-    uint64_t address;
-    struct extent function;
-    if (!binary || !binary_vaddr(binary, place.offset, &address) ||
-        !function_named(binary, address, &function))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(roots); i++)
-        if (strcmp(function.name, roots[i]) == 0)
-            return true;
-    return false;
+    if (!row->function_sought) {
+        struct binary *binary = catalog_binary(frames->catalog, row->place.handle);
+        uint64_t address;
+        struct extent function;
+        if (binary && binary_vaddr(binary, row->place.offset, &address) &&
+            function_at(binary, address, &function))
+            row->function = function.start;
+        row->function_sought = true;
+    }
+    return row->function;
+}
+
+bool frames_in_same_function(struct frames *frames, uint32_t one, uint32_t other)
+{
+    struct frame *rows = frames->rows.at;
+    return one == other || (rows[one].place.handle == rows[other].place.handle &&
+                            function_of(frames, &rows[one]) == function_of(frames, &rows[other]));
+}
+
+uint64_t frames_kernel_function(struct frames *frames, uint64_t address)
+{
+    uint32_t frame = frames_intern(frames, catalog_kernel(frames->catalog, address));
+    struct frame *row = &frames->rows.at[frame];
+    if (!row->function_sought) {
+        row->function = catalog_kernel_function(frames->catalog, address);
+        row->function_sought = true;
+    }
+    return row->function;
 }
 
 bool frames_is_root(struct frames *frames, uint32_t frame)
 {
     struct frame *row = &frames->rows.at[frame];
-    if (row->root == ROOT_UNKNOWN)
-        row->root = unwind_rule_is_outermost(frames_rule(frames, frame)) ||
-                            has_root_name(frames, row->place)
-                        ? ROOT_YES
-                        : ROOT_NO;
+    if (row->root == ROOT_UNKNOWN) {
+        struct unwind_table *rules = frames_rules(frames, row->place.handle);
+        row->root = rules && unwind_is_root(rules, row->place.offset) ? ROOT_YES : ROOT_NO;
+    }
     return row->root == ROOT_YES;
 }
 
@@ -142,5 +178,6 @@ void frames_clear(struct frames *frames)
     vec_free(&frames->rows);
     vec_free(&frames->alone);
     map_free(&frames->stack_by_call);
-    frames->stack_rows = 0;
+    vec_free(&frames->stacks);
+    frames->in_step = 0;
 }

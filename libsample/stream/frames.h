@@ -1,5 +1,4 @@
-/* The frame and stack tables of a part: each distinct one is put once, and then known by its row.
- */
+/* A part's frame and stack tables. Each distinct frame or stack is put once and given a row. */
 #pragma once
 
 #include "libsample/stream/tasks.h"
@@ -7,7 +6,8 @@
 struct frame {
     struct catalog_place place;
     const struct unwind_rule *rule;
-    bool rule_sought;
+    uint64_t function; /* where its function starts, or 0 if that is not known */
+    bool rule_sought, function_sought;
     enum {
         ROOT_UNKNOWN,
         ROOT_YES,
@@ -18,11 +18,11 @@ struct frame {
 struct image_frames {
     struct map by_offset;
     struct unwind_table *rules;
-    bool rules_sought;
+    bool rules_sought, is_jit;
 };
 
 /* The outermost `depth` frames of a list, which are already a stack. */
-struct stem {
+struct stack_prefix {
     size_t depth;
     uint32_t stack; /* NO_ID at depth 0 */
 };
@@ -33,26 +33,36 @@ struct frames {
     VEC(struct image_frames) images; /* by the catalog's handle */
     VEC(struct frame) rows;
     VEC(uint32_t) alone; /* for each row, the stack that holds only it, or NO_ID */
-    struct map stack_by_call;
-    uint32_t stack_rows;
+    uint32_t in_step;    /* for the rows below this, that stack has the row's own number */
+    VEC(struct record_stack) stacks;
+    struct map stack_by_call; /* those with a parent, unless they directly follow it */
 };
 
 uint32_t frames_intern(struct frames *frames, struct catalog_place place);
+struct image_frames *frames_image(struct frames *frames, uint32_t handle);
 /* NO_ID for a frame that was never interned. */
 uint32_t frames_find(const struct frames *frames, struct catalog_place place);
+/* Brings into the CPU's cache what interning that place will read. */
+void frames_prefetch(const struct frames *frames, struct catalog_place place);
 /* The stack that is this frame called from `parent`, which may be NO_ID. */
 uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame);
 /* The stack of these frames, leaf first. `last` remembers it, as the next one mostly shares its
  * outer frames. */
 uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count, step_vec *last);
 
-/* The longest stem of these frames, leaf first. Only reads. */
-struct stem frames_find_stem(const struct frames *frames, const uint32_t *list, size_t count);
-/* The stack of these frames, given a stem of theirs. */
-uint32_t frames_grow(struct frames *frames, const uint32_t *list, size_t count, struct stem stem);
+/* Finds the longest outer part of these frames that is a stack already, and changes nothing. */
+struct stack_prefix frames_find_prefix(const struct frames *frames, const uint32_t *list,
+                                       size_t count);
+/* The stack of these frames, given a prefix of theirs. */
+uint32_t frames_extend(struct frames *frames, const uint32_t *list, size_t count,
+                       struct stack_prefix prefix);
 /* The unwind rules of an image, or NULL if it is no binary that we can read. */
 struct unwind_table *frames_rules(struct frames *frames, uint32_t handle);
 const struct unwind_rule *frames_rule(struct frames *frames, uint32_t frame);
+/* Frames of one image whose functions cannot be found are taken to be in the same one. */
+bool frames_in_same_function(struct frames *frames, uint32_t one, uint32_t other);
+/* Where the function around a kernel address starts, or 0 if that is not known. */
+uint64_t frames_kernel_function(struct frames *frames, uint64_t address);
 /* Whether the frame is where a thread starts, or in `main`. */
 bool frames_is_root(struct frames *frames, uint32_t frame);
 

@@ -1,14 +1,20 @@
 libsample_a_SOURCES += \
-	%D%/ahead.c %D%/ahead.h \
+	%D%/branches.c %D%/branches.h \
 	%D%/commands.c %D%/commands.h \
-	%D%/decode.c %D%/decode.h \
 	%D%/frames.c %D%/frames.h \
 	%D%/offcpu.c \
-	%D%/order.c %D%/order.h \
+	%D%/prefault.c %D%/prefault.h \
+	%D%/regions.c %D%/regions.h \
 	%D%/resolve.c %D%/resolve.h \
 	%D%/samples.c \
+	%D%/source.h \
 	%D%/space.c %D%/space.h \
+	%D%/spans.c \
+	%D%/speculative.c \
+	%D%/stack_roots.h \
 	%D%/state.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/tasks.c %D%/tasks.h
-unit_tests += tests/unit/stream_test
+
+unit_tests += tests/replay/stream_test tests/replay/model_test tests/replay/hardware_test tests/replay/waits_test
+EXTRA_DIST += tests/replay/replay.h

@@ -1,8 +1,11 @@
 #include "libsample/stream/resolve.h"
 
-#include "libsample/stream/ahead.h"
-
 #include <elf.h>
+
+enum {
+    LARGEST_COPY = 62 << 10,
+    LEAF_DEPTH = 256 /* frames that a copy may add to a call chain */
+};
 
 static struct catalog_place locate_user(const struct resolver *resolver, uint64_t address,
                                         enum unwind_code *code)
@@ -13,10 +16,12 @@ static struct catalog_place locate_user(const struct resolver *resolver, uint64_
                                                   : UNWIND_CODE_FILE;
     if (*code == UNWIND_CODE_UNMAPPED)
         return (struct catalog_place){CATALOG_UNMAPPED, address};
-    if (*code == UNWIND_CODE_ANONYMOUS)
-        return catalog_anonymous(resolver->frames->catalog, resolver->process->pid, address,
-                                 resolver->time);
-    return mapping_place(mapping, address);
+    if (*code == UNWIND_CODE_FILE)
+        return mapping_place(mapping, address);
+    struct catalog_place place = catalog_anonymous(resolver->frames->catalog,
+                                                   resolver->process->pid, address, resolver->time);
+    frames_image(resolver->frames, place.handle)->is_jit = true;
+    return place;
 }
 
 static struct unwind_site user_site(struct unwind_space *space, uint64_t address)
@@ -61,58 +66,106 @@ static struct catalog_place locate(const struct resolver *resolver, enum cpu_mod
     return (struct catalog_place){CATALOG_UNMAPPED, address};
 }
 
+static struct catalog_place locate_leaf(const struct resolver *resolver,
+                                        const struct timed_event *event)
+{
+    if (event->sample.skidded)
+        return (struct catalog_place){CATALOG_SKID};
+    if (event->mode == MODE_GUEST)
+        return (struct catalog_place){CATALOG_GUEST};
+    if (event->mode == MODE_HYPERVISOR)
+        return (struct catalog_place){CATALOG_HYPERVISOR};
+    if (event->mode == MODE_USER && resolver->process->pid == OUTSIDE_ID)
+        return (struct catalog_place){CATALOG_OUTSIDE};
+    return locate(resolver, event->mode, event->sample.ip);
+}
+
 static void add(struct resolver *resolver, struct catalog_place place)
 {
     resolver->list[resolver->count++] = frames_intern(resolver->frames, place);
 }
 
-/* Which entry after this interrupted address is no caller, counting from 1; 0 if all are. */
-static size_t stale_entry(struct resolver *resolver, enum cpu_mode mode, uint64_t address)
+/* There are no rules for the kernel's code. But it hardly ever recurses, so of two neighbours in
+ * one function, one was left by an earlier call. Only the first two entries can be such. */
+static size_t stale_kernel_entry(struct frames *frames, uint64_t address, struct cursor callers)
 {
-    if (resolver->machine != EM_PPC64 || mode != MODE_USER)
+    uint64_t callee = frames_kernel_function(frames, address);
+    size_t previous = 0;
+    for (size_t entry = 1; entry <= 3; entry++) {
+        uint64_t returns_to = cursor_u64(&callers);
+        if (!returns_to)
+            continue;
+        uint64_t caller = frames_kernel_function(frames, returns_to - 1);
+        if (caller && caller == callee)
+            return entry < 3 ? entry : previous;
+        callee = caller;
+        previous = entry;
+    }
+    return 0;
+}
+
+/* Which entry after this interrupted address is no caller, counting from 1; 0 if all are. */
+static size_t stale_entry(struct resolver *resolver, enum cpu_mode mode, uint64_t address,
+                          struct cursor callers)
+{
+    if (resolver->machine != EM_PPC64)
         return 0;
+    if (mode == MODE_KERNEL)
+        return stale_kernel_entry(resolver->frames, address, callers);
     uint32_t frame = frames_intern(resolver->frames, locate(resolver, mode, address));
     const struct unwind_rule *rule = frames_rule(resolver->frames, frame);
     return rule ? unwind_ppc_stale_entry(rule) : 0;
 }
 
-/* Adds the chain after the sample's own address, and counts the user frames then in the list. */
-static enum stack_cut add_chain(struct resolver *resolver, const struct kernel_record *record,
+/* Adds the chain after the sample's own address, and counts the user frames then in the list. In
+ * user mode, the first becomes the interrupted address. */
+static enum stack_cut add_chain(struct resolver *resolver, const struct timed_event *event,
                                 size_t *user_frames)
 {
-    const struct kernel_sample *sample = &record->sample;
-    struct cursor chain = sample->chain;
-    enum cpu_mode mode = record->mode;
-    *user_frames = mode == MODE_USER;
-    uint64_t address;
-    bool first;
-    size_t entries = 0, until_stale = 0;
-    while (decode_chain_next(&chain, &address, &mode, &first)) {
-        /* The chain starts with the interrupted address, for which the sample's own stands. With
-         * precise sampling the two can differ, and even lie on either side of a system call. */
-        bool is_leaf = mode == record->mode && (!entries || first);
-        entries++;
-        bool is_stale = !first && ((until_stale && !--until_stale) || !address);
-        if (first)
-            until_stale = stale_entry(resolver, mode, address);
-        if (is_leaf || is_stale || (record->mode == MODE_USER && mode != MODE_USER))
-            continue;
-        if (mode == MODE_USER && sample->wants_unwinding)
-            return CUT_NONE;
-        if (resolver->count == DEPTH_MAX)
-            return CUT_DEPTH;
-        struct catalog_place place = locate(resolver, mode, address - !first);
-        if (mode == MODE_USER && place.handle == CATALOG_UNMAPPED)
-            break; /* what the kernel took for a frame pointer was none */
-        add(resolver, place);
-        *user_frames += mode == MODE_USER;
+    const struct timed_sample *sample = &event->sample;
+    *user_frames = event->mode == MODE_USER;
+    bool unwinds = sample->wants_unwinding && !sample->chain_leads, past_leaf = false;
+    size_t entries = 0;
+    for (const struct chain_part *part = sample->chain; part < sample->chain + sample->chain_parts;
+         part++) {
+        enum cpu_mode mode = part->mode;
+        struct cursor addresses = part->addresses;
+        bool is_wanted = mode == MODE_USER ||
+                         (mode == MODE_KERNEL && event->mode != MODE_USER && !sample->skidded);
+        size_t until_stale = 0;
+        for (bool first = part->starts_at_pc; addresses.left; first = false) {
+            uint64_t address = cursor_u64(&addresses);
+            /* The chain starts with the interrupted address, for which the sample's own stands.
+             * With precise sampling the two can differ, even on either side of a system call.
+             * On POWER, code that an interrupt or a signal stopped starts a further part. */
+            bool is_leaf = !past_leaf && mode == event->mode && (!entries || first);
+            past_leaf |= is_leaf;
+            entries++;
+            bool is_stale = !first && ((until_stale && !--until_stale) || !address);
+            if (first && is_wanted)
+                until_stale = stale_entry(resolver, mode, address, addresses);
+            if (is_leaf && mode == MODE_USER && first && address != sample->ip && !unwinds)
+                resolver->list[0] =
+                    frames_intern(resolver->frames, locate(resolver, mode, address));
+            if (is_leaf || is_stale || !is_wanted)
+                continue;
+            if (mode == MODE_USER && unwinds)
+                return CUT_NONE;
+            if (resolver->count == DEPTH_MAX)
+                return CUT_DEPTH;
+            struct catalog_place place = locate(resolver, mode, address - !first);
+            if (mode == MODE_USER && place.handle == CATALOG_UNMAPPED)
+                break; /* what the kernel took for a frame pointer was none */
+            add(resolver, place);
+            *user_frames += mode == MODE_USER;
+        }
     }
     return resolver->kernel_depth && entries >= resolver->kernel_depth ? CUT_DEPTH : CUT_NONE;
 }
 
 /* The kernel does not say why its walk stopped. We believe it reached the root if one of the last
  * frames is a known one: the C library's start-up code has no frame pointers. */
-static enum stack_cut judge_chain(struct resolver *resolver, const uint32_t *user, size_t count)
+static enum stack_cut chain_end(struct resolver *resolver, const uint32_t *user, size_t count)
 {
     for (size_t i = 1; i <= count && i <= 3; i++)
         if (frames_is_root(resolver->frames, user[count - i]))
@@ -120,103 +173,210 @@ static enum stack_cut judge_chain(struct resolver *resolver, const uint32_t *use
     return count ? CUT_FRAME_POINTER : CUT_NO_STACK;
 }
 
-struct unwind_sample resolver_user_half(const struct resolver *resolver,
-                                        const struct kernel_record *record)
+static const struct unwind_rule *generated_rule(struct unwind_space *space, struct state *state,
+                                                uint32_t *frame)
 {
-    struct unwind_sample user = record->sample.user;
-    if (record->sample.chain.swap)
-        user.registers = NULL;
-    if (resolver->trimmed && user.requested)
-        user.requested = record->source->stack_size;
-    return user;
+    struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
+    struct catalog_place function = {NO_ID};
+    const struct unwind_rule *rule = catalog_generated(
+        resolver->frames->catalog, resolver->process->pid, resolver->time, state, &function);
+    if (function.handle == NO_ID)
+        return rule;
+    /* The interpreted function stands for the interpreter, as the sample's own address too. */
+    bool is_leaf = *frame == resolver->leaf;
+    *frame = frames_intern(resolver->frames, function);
+    if (is_leaf)
+        resolver->leaf = resolver->list[0] = *frame;
+    return rule;
 }
 
-static void warn_of_i386(struct resolver *resolver)
+static struct unwind_space *user_space(struct resolver *resolver)
 {
-    if (!resolver->warned_of_i386)
-        SINK_PUT(resolver->frames->sink, RECORD_WARNING,
-                 .warning = {"the stacks of 32-bit programs were followed by frame pointers, and "
-                             "miss the callers of code that has none. Build such programs with "
-                             "-fno-omit-frame-pointer"});
-    resolver->warned_of_i386 = true;
+    if (!resolver->cache)
+        resolver->cache = must_calloc(1 << SITE_CACHE_BITS, sizeof *resolver->cache);
+    resolver->space = (struct unwind_space){user_site, user_rules, generated_rule};
+    return &resolver->space;
 }
 
 /* Fills the list from `start` with the user's frames. */
-static enum stack_cut walk(struct resolver *resolver, const struct kernel_record *record,
-                           size_t start, size_t *count)
+static enum stack_cut walk(struct resolver *resolver, const struct timed_event *event, size_t start,
+                           size_t *count)
 {
     uint32_t *frames = resolver->list + start;
     size_t room = DEPTH_MAX - start;
-    const struct walk_ahead *ahead = resolver->ahead;
-    if (ahead && ahead->version && ahead->version == resolver->process->space.version &&
-        ahead->count < room) {
-        memcpy(frames, ahead->frames, ahead->count * sizeof *frames);
-        *count = ahead->count;
-        resolver->stem = ahead->stem;
-        return ahead->cut;
+    const struct speculative_walk *speculated = resolver->speculated;
+    if (speculated && speculated->version &&
+        speculated->version == resolver->process->space.version && speculated->count < room) {
+        memcpy(frames, speculated->frames, speculated->count * sizeof *frames);
+        *count = speculated->count;
+        resolver->prefix = speculated->prefix;
+        resolver->space.root = speculated->root;
+        if (speculated->interpreter == resolver->leaf)
+            resolver->leaf = *frames;
+        if (speculated->generated)
+            catalog_count_anonymous(resolver->frames->catalog, resolver->process->pid,
+                                    speculated->generated);
+        return speculated->cut;
     }
-    if (!resolver->cache)
-        resolver->cache = xcalloc(1 << SITE_CACHE_BITS, sizeof *resolver->cache);
-    resolver->space = (struct unwind_space){user_site, user_rules};
-    const struct unwind_abi *abi = unwind_abi(resolver->machine, record->sample.is_64bit);
-    struct unwind_sample user = resolver_user_half(resolver, record);
-    if (!user.registers || (!abi && resolver->machine != EM_X86_64))
-        return CUT_NO_STACK;
-    if (abi)
-        return (enum stack_cut)unwind_walk(abi, &user, &resolver->space, frames, room, count);
-    warn_of_i386(resolver);
-    *count = unwind_i386(&user, &resolver->space, frames, room);
-    return judge_chain(resolver, frames, *count);
+    const struct timed_sample *sample = &event->sample;
+    const struct unwind_abi *abi = unwind_abi(resolver->machine, sample->is_64bit);
+    if (!sample->user.registers)
+        return sample->foreign_order ? CUT_NO_UNWINDER : CUT_NO_STACK;
+    if (!abi)
+        return CUT_NO_UNWINDER;
+    return (enum stack_cut)unwind_walk(abi, &sample->user, user_space(resolver), frames, room,
+                                       count);
 }
 
-static enum stack_cut add_unwound(struct resolver *resolver, const struct kernel_record *record)
+static enum stack_cut add_unwound(struct resolver *resolver, const struct timed_event *event)
 {
-    /* In user mode the leaf is there already. It stays, as it may be the more precise. */
-    size_t start = record->mode == MODE_USER ? 0 : resolver->count;
-    uint32_t leaf = resolver->list[0];
-    size_t count = 0;
-    enum stack_cut cut = walk(resolver, record, start, &count);
-    resolver->list[0] = leaf;
+    size_t start = event->mode == MODE_USER ? 0 : resolver->count, count = 0;
+    enum stack_cut cut = walk(resolver, event, start, &count);
     if (!count)
         return cut;
     /* During an exec the registers are still those of the program before. */
     if (start && resolver->frames->rows.at[resolver->list[start]].place.handle == CATALOG_UNMAPPED)
         return CUT_NO_STACK;
     resolver->count = start + count;
-    bool shed = resolver->trimmed && !record->sample.user.requested;
-    return cut && shed ? CUT_SHED : cut;
+    return cut && event->sample.shed ? CUT_SHED : cut;
 }
 
-static enum stack_cut add_callers(struct resolver *resolver, const struct kernel_record *record)
+/* A chain of frame pointers skips the caller of a function that has set up no frame. So the copy is
+ * unwound as far as it goes, and those frames replace the first ones of the chain. */
+static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_sample *sample,
+                                 size_t user_frames, enum stack_cut cut)
 {
-    size_t user_frames;
-    enum stack_cut cut = add_chain(resolver, record, &user_frames);
+    size_t start = resolver->count - user_frames, count = 0, entry = 0;
+    uint32_t *user = resolver->list + start, unwound[LEAF_DEPTH];
+    const struct unwind_abi *abi = unwind_abi(resolver->machine, sample->is_64bit);
+    bool has_copy = sample->wants_unwinding && sample->user.registers && sample->user.valid;
+    enum unwind_end end = UNWIND_JOINED;
+    if (has_copy && abi && user_frames && resolver->count + LEAF_DEPTH <= DEPTH_MAX &&
+        resolver->machine != EM_PPC64)
+        end = unwind_along_chain(abi, &sample->user, user_space(resolver), unwound, LEAF_DEPTH,
+                                 &count, &entry);
+    /* With precise sampling, the registers and the chain may be of different moments. */
+    if (count && unwound[0] == user[0]) {
+        size_t kept = end == UNWIND_JOINED && entry < user_frames ? user_frames - entry : 0;
+        memmove(user + count, user + user_frames - kept, kept * sizeof *user);
+        memcpy(user, unwound, count * sizeof *user);
+        user_frames = count + kept;
+        resolver->count = start + user_frames;
+        if (end == UNWIND_WHOLE || end == UNWIND_DEPTH)
+            return (enum stack_cut)end;
+        if (end != UNWIND_JOINED)
+            cut = CUT_NONE;
+    }
+    return cut ?: chain_end(resolver, user, user_frames);
+}
+
+static enum stack_cut add_callers(struct resolver *resolver, const struct timed_event *event)
+{
     const struct process *process = resolver->process;
-    bool kernel_thread = !process->space.tree && !process->ran_exec && record->mode != MODE_USER;
-    if (cut || kernel_thread)
-        return cut;
-    if (record->sample.wants_unwinding)
-        return resolver->count < DEPTH_MAX ? add_unwound(resolver, record) : CUT_DEPTH;
-    return judge_chain(resolver, resolver->list + resolver->count - user_frames, user_frames);
+    if (process->pid == OUTSIDE_ID && event->mode == MODE_USER)
+        return CUT_NAMESPACE;
+    size_t user_frames;
+    enum stack_cut cut = add_chain(resolver, event, &user_frames);
+    if (process->pid == OUTSIDE_ID)
+        return CUT_NAMESPACE;
+    if (!process->space.tree && !process->ran_exec && event->mode != MODE_USER)
+        return cut; /* a kernel thread */
+    if (!event->sample.wants_unwinding || event->sample.chain_leads)
+        return mend_chain(resolver, &event->sample, user_frames, cut);
+    return cut ?: resolver->count < DEPTH_MAX ? add_unwound(resolver, event) : CUT_DEPTH;
+}
+
+/* With precise sampling, the stack is taken a little later than the sample's address. Its callers
+ * hold only if the thread was still in that function, or in one that it called. */
+static void put_leaf_back(struct resolver *resolver, uint32_t leaf)
+{
+    uint32_t *list = resolver->list;
+    if (!frames_in_same_function(resolver->frames, leaf, list[0])) {
+        resolver->prefix.depth = 0;
+        if (resolver->count > 1 && frames_in_same_function(resolver->frames, leaf, list[1])) {
+            memmove(list, list + 1, --resolver->count * sizeof *list);
+        } else {
+            resolver->count = 1;
+            resolver->cut = CUT_SKID;
+        }
+    }
+    list[0] = leaf;
+}
+
+/* The unwinder knows only why it stopped. What the user can do about it depends on more. */
+static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct timed_event *event)
+{
+    const struct timed_sample *sample = &event->sample;
+    const struct frame *last = &resolver->frames->rows.at[resolver->list[resolver->count - 1]];
+    bool is_jit = frames_image(resolver->frames, last->place.handle)->is_jit;
+    enum stack_cut missing = resolver->live ? CUT_NO_IMAGE : CUT_NOT_FOUND;
+    switch (resolver->cut) {
+    case CUT_STACK_COPY:
+        return sample->user.requested >= LARGEST_COPY ? CUT_LARGEST_COPY : CUT_STACK_COPY;
+    case CUT_NO_RULES:
+        return is_jit ? CUT_JIT : CUT_NO_RULES;
+    case CUT_FRAME_POINTER:
+        /* Without its binary, we cannot tell whether the last frame is a root. */
+        if (!is_jit && last->place.handle != CATALOG_UNMAPPED &&
+            !frames_rules(resolver->frames, last->place.handle))
+            return missing;
+        return is_jit ? CUT_JIT : CUT_FRAME_POINTER;
+    case CUT_UNMAPPED:
+        return resolver->records_lost ? CUT_UNMAPPED : CUT_BAD_ADDRESS;
+    case CUT_NO_STACK:
+        return event->mode == MODE_USER && sample->wants_unwinding && sample->user.registers
+                   ? CUT_UNTOUCHED
+                   : CUT_NO_USER_STACK;
+    case CUT_NO_IMAGE:
+        return missing;
+    default:
+        return resolver->cut;
+    }
 }
 
 void resolve(struct resolver *resolver, const struct process *process,
-             const struct kernel_record *record, const struct walk_ahead *ahead)
+             const struct timed_event *event, const struct speculative_walk *speculated)
 {
     resolver->process = process;
-    resolver->ahead = ahead;
-    resolver->time = record->time;
-    resolver->count = resolver->stem.depth = 0;
-    add(resolver, locate(resolver, record->mode, record->sample.ip));
-    bool has_callers = record->sample.has_chain || record->sample.wants_unwinding;
-    resolver->cut = has_callers ? add_callers(resolver, record) : CUT_NONE;
-    if (resolver->cut)
+    resolver->speculated = speculated;
+    resolver->time = event->time;
+    resolver->count = resolver->prefix.depth = 0;
+    resolver->cut = CUT_NONE;
+    resolver->space.root.slot = 0;
+    add(resolver, locate_leaf(resolver, event));
+    if (!event->sample.has_chain && !event->sample.wants_unwinding)
+        return;
+    resolver->leaf = resolver->list[0];
+    resolver->cut = add_callers(resolver, event);
+    if (resolver->list[0] != resolver->leaf)
+        put_leaf_back(resolver, resolver->leaf);
+    if (resolver->cut) {
+        resolver->cut = cause_of_cut(resolver, event);
         add(resolver, (struct catalog_place){CATALOG_TRUNCATED, resolver->cut});
+    }
+}
+
+void resolver_prefetch(const struct resolver *resolver, const struct process *process,
+                       const struct timed_event *event)
+{
+    uint64_t address = event->sample.ip;
+    const struct mapping *mapping;
+    if (event->mode == MODE_KERNEL)
+        frames_prefetch(resolver->frames, catalog_guess_kernel(resolver->frames->catalog, address));
+    else if (process && (mapping = space_find(&process->space, address)))
+        frames_prefetch(resolver->frames, mapping_place(mapping, address));
+    if (process && resolver->cache)
+        __builtin_prefetch(resolver_cache_slot(resolver, process->space.version, address));
+}
+
+uint32_t resolver_frame(struct resolver *resolver, uint64_t address)
+{
+    return frames_intern(resolver->frames,
+                         locate(resolver, address >> 63 ? MODE_KERNEL : MODE_USER, address));
 }
 
 void resolver_clear(struct resolver *resolver)
 {
     free(resolver->cache);
     resolver->cache = NULL;
-    resolver->warned_of_i386 = false;
 }

@@ -1,73 +1,159 @@
 #include "libsample/stream/state.h"
 
-static void put_sample(struct stream *stream, struct thread *thread, struct record_sample sample)
+#include "libsample/stream/prefault.h"
+#include "libsample/stream/stack_roots.h"
+
+enum {
+    EARLY_MAX = 4096
+};
+
+static void put_now(struct stream *stream, struct thread *thread, struct record *record)
 {
-    sample.thread = tasks_thread_row(&stream->tasks, thread);
-    SINK_PUT(stream->config.sink, RECORD_SAMPLE, .sample = sample);
+    uint32_t row = tasks_thread_row(&stream->tasks, thread);
+    *(record->type == RECORD_SAMPLE ? &record->sample.thread : &record->wait.thread) = row;
+    stream->config.sink->put(stream->config.sink, record);
 }
 
-void samples_emit(struct stream *stream, struct thread *thread, struct record_sample sample)
+static bool must_wait(const struct stream *stream, const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    return process->in_exec ||
+           (process->row == NO_ID && !process->ran_exec && !process->over &&
+            thread->tid == process->pid && tasks_is_starting(thread, stream->now));
+}
+
+uint32_t samples_stack(struct stream *stream, struct thread *thread)
 {
     const struct resolver *resolver = &stream->resolver;
-    uint64_t origin = stream->config.origin;
-    sample.time = sample.time > origin ? sample.time - origin : 0;
-    sample.stack =
-        resolver->stem.depth
-            ? frames_grow(&stream->frames, resolver->list, resolver->count, resolver->stem)
-            : frames_stack(&stream->frames, resolver->list, resolver->count, &thread->last_stack);
-    stream->totals.samples++;
-    if (thread->process->in_exec)
-        vec_push(&stream->early, (struct early_sample){thread, sample});
-    else
-        put_sample(stream, thread, sample);
+    return resolver->prefix.depth
+               ? frames_extend(&stream->frames, resolver->list, resolver->count, resolver->prefix)
+               : frames_stack(&stream->frames, resolver->list, resolver->count,
+                              &thread->last_stack);
 }
 
-void samples_release_early(struct stream *stream, bool all)
+void samples_emit(struct stream *stream, struct thread *thread, struct record *record)
 {
+    if (must_wait(stream, thread))
+        vec_push(&stream->early, (struct early_sample){thread, *record});
+    else
+        put_now(stream, thread, record);
+}
+
+void samples_release_all(struct stream *stream)
+{
+    vec_each (early, &stream->early)
+        put_now(stream, early->thread, &early->record);
+    stream->early.len = 0;
+}
+
+void samples_release_early(struct stream *stream, const struct process *process)
+{
+    if (stream->early.len > EARLY_MAX)
+        samples_release_all(stream);
     size_t kept = 0;
-    all |= stream->early.len > 4096;
     vec_each (early, &stream->early) {
-        if (all || !early->thread->process->in_exec)
-            put_sample(stream, early->thread, early->sample);
+        if (early->thread->process == process || !must_wait(stream, early->thread))
+            put_now(stream, early->thread, &early->record);
         else
             stream->early.at[kept++] = *early;
     }
     stream->early.len = kept;
 }
 
-/* A thread that starts while we attach can inherit an event and get one of its own as well. */
-static bool is_double(struct thread *thread, const struct kernel_record *record)
+/* The idle task never leaves the kernel, so a task with its id that does is one that we cannot see.
+ */
+static bool is_outside_namespace(const struct timed_event *event)
 {
-    if (record->id == thread->last_counter)
+    const struct timed_sample *sample = &event->sample;
+    return !event->pid &&
+           (event->mode == MODE_USER || event->mode == MODE_GUEST ||
+            (sample->wants_unwinding && sample->user.registers) ||
+            (sample->chain_parts && sample->chain[sample->chain_parts - 1].mode == MODE_USER));
+}
+
+/* A thread that starts while we attach can inherit an event and get one of its own as well. */
+static bool is_duplicate(struct thread *thread, const struct timed_event *event)
+{
+    if (event->sample.counter == thread->last_counter)
         return false;
-    uint32_t id = (uint32_t)(record->id % NO_ID);
-    if (map_intern(&thread->counters, map_pair(record->cpu, record->source->event), id) != id)
+    uint32_t id = (uint32_t)(event->sample.counter % NO_ID);
+    if (map_intern(&thread->counters, map_pair(event->cpu, event->sample.attr), id) != id)
         return true;
-    thread->last_counter = record->id;
+    thread->last_counter = event->sample.counter;
     return false;
 }
 
-void samples_convert(struct stream *stream, const struct kernel_record *record,
-                     const struct walk_ahead *ahead)
+void samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
+                     const struct speculative_walk *speculated)
 {
-    uint32_t event = record->source->event;
-    bool is_switch = event == stream->config.off_cpu_event;
-    if (event == NO_ID || (is_switch && !record->pid))
+    resolve(&stream->resolver, thread->process, event, speculated);
+    if (stream->resolver.space.root.slot && stream->config.roots)
+        stack_root_note(stream->config.roots, event->tid, stream->resolver.space.root);
+    if (stream->resolver.cut == CUT_UNTOUCHED && stream->config.live) {
+        const struct unwind_sample *user = &event->sample.user;
+        uint64_t top =
+            unwind_stack_pointer(unwind_abi(stream->config.machine, event->sample.is_64bit), user);
+        prefault_stack(thread, top + user->valid, top + user->requested, &stream->next_prefault);
+    }
+    if (stream->hook)
+        stream->hook->amend(stream->hook, &stream->resolver, event);
+}
+
+static void add_data(struct stream *stream, const struct process *process,
+                     const struct timed_sample *sample, struct record_sample *record)
+{
+    const struct unwind_abi *abi = unwind_abi(stream->config.machine, sample->is_64bit);
+    uint64_t sp = abi && sample->user.registers ? unwind_stack_pointer(abi, &sample->user) : 0;
+    if (sample->data_address)
+        regions_place(&stream->regions, &stream->tasks, process, sample->data_address, sp, record);
+    record->level = sample->level;
+    record->latency = sample->latency;
+}
+
+void samples_convert(struct stream *stream, const struct timed_event *event,
+                     const struct speculative_walk *speculated)
+{
+    uint32_t row = event->sample.event;
+    bool is_switch = row == stream->config.off_cpu_event;
+    if (row == NO_ID || (is_switch && !event->pid))
         return;
-    struct thread *thread = tasks_thread(&stream->tasks, record->pid, record->tid);
-    if (stream->config.own_tasks && is_double(thread, record))
+    bool outside = is_outside_namespace(event);
+    struct thread *thread = outside ? tasks_outside(&stream->tasks)
+                                    : tasks_thread(&stream->tasks, event->pid, event->tid);
+    struct sample_hook *hook = stream->hook;
+    enum sample_origin origin =
+        hook ? hook->classify(hook, thread->process, event) : SAMPLE_ORDINARY;
+    if (origin == SAMPLE_SUPERSEDED ||
+        (origin == SAMPLE_ORDINARY && stream->config.own_tasks && is_duplicate(thread, event)))
         return;
-    thread->state = THREAD_RUNNING; /* in case the switch was among lost records */
-    resolve(&stream->resolver, thread->process, record, ahead);
+    thread->waiting = false; /* in case the switch was among lost records */
+    samples_resolve(stream, thread, event, speculated);
     if (is_switch) {
-        offcpu_remember(stream, thread);
+        offcpu_keep_stack(stream, thread);
         return;
     }
-    if (record->sample.has_chain || record->sample.wants_unwinding)
+    if (event->sample.has_chain || event->sample.wants_unwinding)
         stream->totals.cuts[stream->resolver.cut]++;
-    if (!event && record->pid)
-        stream->totals.first_weight += record->sample.weight;
-    samples_emit(
-        stream, thread,
-        (struct record_sample){record->cpu, event, 0, record->time, record->sample.weight});
+    if (!row && (event->pid || outside))
+        stream->totals.first_weight += event->sample.weight;
+    else if (!row)
+        stream->totals.first_idle_weight += event->sample.weight;
+    stream->totals.samples++;
+    thread->samples++;
+    struct record record;
+    record.type = RECORD_SAMPLE;
+    record.sample = (struct record_sample){event->cpu,
+                                           row,
+                                           0,
+                                           tasks_run_time(&stream->tasks, event->time),
+                                           event->sample.weight,
+                                           samples_stack(stream, thread),
+                                           marks_innermost_span(stream, thread)};
+    if (event->sample.has_data && stream->config.data_addresses)
+        add_data(stream, thread->process, &event->sample, &record.sample);
+    if (event->sample.branches.left && !thread->process->in_exec)
+        branch_counts_add(&stream->branches, &stream->resolver, &event->sample,
+                          (struct record_branch){tasks_thread_row(&stream->tasks, thread), row,
+                                                 record.sample.time});
+    samples_emit(stream, thread, &record);
 }

@@ -1,73 +1,145 @@
+/* A treap: a search tree by address, and a heap by a hash of it, which keeps the tree shallow. A
+ * node that has several owners is copied before it is changed. */
 #include "libsample/stream/space.h"
 
 #include "libsample/base/alloc.h"
+#include "libsample/catalog/catalog.h"
 
-#include <search.h>
+struct space_node {
+    struct mapping mapping;
+    struct space_node *below, *above;
+    uint64_t visited; /* in this round */
+    uint32_t owners;
+};
 
-/* The tree's mappings are disjoint, so "overlaps" can serve as "equals". */
-static int compare(const void *left, const void *right)
+static struct space_node *share(struct space_node *node)
 {
-    const struct mapping *a = left, *b = right;
-    return a->end <= b->start ? -1 : a->start >= b->end;
+    if (node)
+        node->owners++;
+    return node;
 }
 
-static void insert(const struct mapping *mapping, void *space)
+static void release(struct space_node *node)
 {
-    if (mapping->start < mapping->end)
-        tsearch(xmemdup(mapping, sizeof *mapping), &((struct space *)space)->tree, compare);
+    if (!node || --node->owners)
+        return;
+    release(node->below);
+    release(node->above);
+    free(node);
+}
+
+static struct space_node *unshare_node(struct space_node *node)
+{
+    if (node->owners == 1)
+        return node;
+    node->owners--;
+    struct space_node copy = {node->mapping, share(node->below), share(node->above), 0, 1};
+    return must_memdup(&copy, sizeof copy);
+}
+
+/* The address of this function differs from run to run, so no input can plan a deep tree. */
+static uint64_t priority(const struct space_node *node)
+{
+    return map_hash(node->mapping.start ^ (uintptr_t)&priority);
+}
+
+/* Every mapping of `low` lies below every one of `high`. */
+static struct space_node *join(struct space_node *low, struct space_node *high)
+{
+    if (!low || !high)
+        return low ?: high;
+    if (priority(low) > priority(high)) {
+        low = unshare_node(low);
+        low->above = join(low->above, high);
+        return low;
+    }
+    high = unshare_node(high);
+    high->below = join(low, high->below);
+    return high;
+}
+
+/* Parts the mappings that start below the address from the others. */
+static void split(struct space_node *node, uint64_t address, struct space_node **low,
+                  struct space_node **high)
+{
+    if (!node) {
+        *low = *high = NULL;
+    } else if (node->mapping.start < address) {
+        *low = node = unshare_node(node);
+        split(node->above, address, &node->above, high);
+    } else {
+        *high = node = unshare_node(node);
+        split(node->below, address, low, &node->below);
+    }
+}
+
+static struct space_node *append(struct space_node *tree, struct mapping mapping)
+{
+    struct space_node node = {mapping, .owners = 1};
+    return mapping.start < mapping.end ? join(tree, must_memdup(&node, sizeof node)) : tree;
+}
+
+static bool has_file(const struct space_node *node)
+{
+    return node && (node->mapping.image != CATALOG_ANONYMOUS || has_file(node->below) ||
+                    has_file(node->above));
 }
 
 void space_map(struct space *space, struct mapping mapping, uint64_t version)
 {
     if (mapping.start >= mapping.end)
         return;
-    for (struct mapping **found; (found = tfind(&mapping, &space->tree, compare));) {
-        AUTO_FREE struct mapping *old = *found;
-        tdelete(old, &space->tree, compare);
-        insert(&(struct mapping){old->start, mapping.start, old->offset, old->image}, space);
-        insert(&(struct mapping){mapping.end, old->end, old->offset + (mapping.end - old->start),
-                                 old->image},
-               space);
-    }
-    insert(&mapping, space);
-    space->version = version;
+    /* What is left of the mappings at either end. */
+    struct mapping head = {mapping.start}, tail = {0};
+    const struct mapping *old = space_find(space, mapping.start);
+    if (old)
+        head = (struct mapping){old->start, mapping.start, old->offset, old->image};
+    if ((old = space_find(space, mapping.end - 1)))
+        tail = (struct mapping){mapping.end, old->end, old->offset + (mapping.end - old->start),
+                                old->image};
+
+    struct space_node *low, *covered, *high;
+    split(space->tree, head.start, &low, &high);
+    split(high, mapping.end, &covered, &high);
+    if (!space->version || space->shares_version || has_file(covered))
+        *space = (struct space){.version = version};
+    release(covered);
+    space->tree = join(append(append(append(low, head), mapping), tail), high);
+}
+
+const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end)
+{
+    const struct space_node *node = start < end ? space->tree : NULL;
+    while (node && (end <= node->mapping.start || start >= node->mapping.end))
+        node = end <= node->mapping.start ? node->below : node->above;
+    return node ? &node->mapping : NULL;
 }
 
 const struct mapping *space_find(const struct space *space, uint64_t address)
 {
-    if (address == UINT64_MAX)
-        return NULL;
-    struct mapping **found = tfind(&(struct mapping){address, address + 1}, &space->tree, compare);
-    return found ? *found : NULL;
+    return space_overlap(space, address, address + 1);
 }
 
-struct visitor {
-    void (*visit)(const struct mapping *, void *);
-    void *context;
-};
-
-static void visit_node(const void *node, VISIT stage, void *closure)
+void space_each(const struct space *space, uint64_t round,
+                void (*visit)(const struct mapping *, void *), void *context)
 {
-    const struct visitor *visitor = closure;
-    if (stage == postorder || stage == leaf)
-        visitor->visit(*(struct mapping *const *)node, visitor->context);
+    for (struct space_node *node = space->tree; node && node->visited != round;
+         node = node->above) {
+        node->visited = round;
+        space_each(&(struct space){node->below}, round, visit, context);
+        visit(&node->mapping, context);
+    }
 }
 
-void space_each(const struct space *space, void (*visit)(const struct mapping *, void *),
-                void *context)
+struct space space_copy(struct space *space)
 {
-    twalk_r(space->tree, visit_node, &(struct visitor){visit, context});
-}
-
-struct space space_copy(const struct space *space)
-{
-    struct space copy = {NULL, space->version};
-    space_each(space, insert, &copy);
-    return copy;
+    space->shares_version = true;
+    share(space->tree);
+    return *space;
 }
 
 void space_free(struct space *space)
 {
-    tdestroy(space->tree, free);
+    release(space->tree);
     *space = (struct space){0};
 }

@@ -1,6 +1,8 @@
-/* The executable mappings of one process. All zeros is empty. */
+/* The mappings of one process, in a tree that a forked child shares until one of them changes it.
+ * All zeros is empty. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct mapping {
@@ -10,15 +12,22 @@ struct mapping {
 };
 
 struct space {
-    void *tree;
-    /* Spaces with one version have the same mappings, so that look-ups can be cached under it. */
+    struct space_node *tree;
+    /* An address that is in a file stays at that place in every space with this version, so the
+     * answer can be cached under it. */
     uint64_t version;
+    bool shares_version;
 };
 
-/* Unmapping is never announced: a new mapping cuts away whatever it overlaps. */
+/* Unmapping is never announced: a new mapping cuts away whatever it overlaps. `version` must be
+ * new; the space takes it only if cached answers could now be wrong. */
 void space_map(struct space *space, struct mapping mapping, uint64_t version);
+/* Both return NULL if there is none. The pointer lasts until the space is changed. */
 const struct mapping *space_find(const struct space *space, uint64_t address);
-void space_each(const struct space *space, void (*visit)(const struct mapping *, void *),
-                void *context);
-struct space space_copy(const struct space *space);
+const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end);
+/* Calls with the same `round`, which is not 0, visit a mapping that spaces share only once. */
+void space_each(const struct space *space, uint64_t round,
+                void (*visit)(const struct mapping *, void *), void *context);
+/* Takes constant time. */
+struct space space_copy(struct space *space);
 void space_free(struct space *space);

@@ -1,63 +1,89 @@
 /* The inside of a stream, shared by the files that make it up. */
 #pragma once
 
-#include "libsample/stream/ahead.h"
+#include "libsample/stream/branches.h"
 #include "libsample/stream/commands.h"
-#include "libsample/stream/order.h"
+#include "libsample/stream/regions.h"
 #include "libsample/stream/resolve.h"
 #include "libsample/stream/stream.h"
 
-/* A sample taken during an exec, which waits to learn its process's executable. */
+/* A sample that waits to learn its process's executable after an exec, or its name after a fork. */
 struct early_sample {
     struct thread *thread;
-    struct record_sample sample;
+    struct record record; /* a SAMPLE or a WAIT */
 };
 
 enum {
-    WINDOW = 1024
+    WINDOW = 1024,  /* events that a pool prepares at a time */
+    LOOK_AHEAD = 16 /* the same without one */
 };
 
-/* One of the records that are next in order, as the crew prepares it. */
-struct upcoming {
-    struct cursor bytes;
-    struct kernel_record record;
-    struct walk_ahead walk;
+/* One of the events that are next in order, prepared ahead of its turn. */
+struct prepared_event {
+    struct bytes bytes;
+    struct timed_event event;
+    struct speculative_walk walk;
 };
 
 struct stream {
     struct stream_config config;
-    struct decoder decoder;
-    struct order order;
     struct tasks tasks;
     struct commands commands;
     struct frames frames;
     struct resolver resolver;
-    struct crew *crew; /* or NULL */
-    struct upcoming *window;
+    struct branch_counts branches;
+    struct regions regions;
+    struct sample_hook *hook; /* or NULL */
+    struct thread_pool *pool; /* or NULL */
+    struct prepared_event *window;
 
-    uint64_t now;        /* the time that conversion has reached */
-    uint64_t round_mark; /* the latest time of the round before */
-    bool paused;
+    uint64_t now; /* the time that conversion has reached */
+    bool paused, sparse;
     bool warned_of_stripping;
     uint32_t expected_pid;
     char *expected_command;
     VEC(struct early_sample) early;
-    struct map throttled_at;                   /* the low bits of the time, by event */
-    uint64_t losses_announced, losses_counted; /* in rings */
+    struct map throttled_at; /* the low bits of the time, by event */
+    uint64_t losses_announced, losses_by_counters, losses_counted; /* in rings */
+    uint64_t next_prefault;
+    uint64_t last_span; /* its id */
     struct stream_totals totals;
     uint64_t tallies_put[TALLY_KINDS];
 };
 
 /* samples.c */
-void samples_convert(struct stream *stream, const struct kernel_record *record,
-                     const struct walk_ahead *ahead);
-/* Puts the resolver's stack as a sample of the thread. The time is the kernel's. */
-void samples_emit(struct stream *stream, struct thread *thread, struct record_sample sample);
-void samples_release_early(struct stream *stream, bool all);
+void samples_convert(struct stream *stream, const struct timed_event *event,
+                     const struct speculative_walk *speculated);
+/* Leaves the sample's frames in the resolver. */
+void samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
+                     const struct speculative_walk *speculated);
+/* The row of the resolver's stack, which is the thread's. */
+uint32_t samples_stack(struct stream *stream, struct thread *thread);
+/* Puts a SAMPLE or a WAIT, and fills in its thread. */
+void samples_emit(struct stream *stream, struct thread *thread, struct record *record);
+/* Puts the early samples that need wait no longer, and all those of `process`, which may be NULL.
+ */
+void samples_release_early(struct stream *stream, const struct process *process);
+void samples_release_all(struct stream *stream);
 
 /* offcpu.c */
 /* Keeps the resolver's stack as the place where the thread is about to wait. */
-void offcpu_remember(struct stream *stream, struct thread *thread);
-void offcpu_switch(struct stream *stream, const struct kernel_record *record);
+void offcpu_keep_stack(struct stream *stream, struct thread *thread);
+void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind kind);
+void offcpu_wake(struct stream *stream, const struct timed_event *event,
+                 const struct speculative_walk *speculated);
+void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
+void offcpu_switch(struct stream *stream, const struct timed_event *event);
 /* Accounts for every wait that is still going on. */
-void offcpu_catch_up(struct stream *stream);
+void offcpu_flush(struct stream *stream);
+
+/* spans.c */
+void marks_convert(struct stream *stream, const struct timed_event *event);
+/* Scripts mark spans by giving their thread a name that starts with @. False for any other name. */
+bool marks_from_name(struct stream *stream, struct thread *thread, const char *text, uint64_t time);
+/* Puts as unfinished the open spans of threads that have ended, or of all threads. */
+void marks_abandon(struct stream *stream, bool all);
+/* Puts the spans that are still open, so that the part names every span that it refers to. */
+void marks_end_part(struct stream *stream);
+/* The id of the thread's innermost span, or else of an open one that its process was forked in. */
+uint64_t marks_innermost_span(const struct stream *stream, const struct thread *thread);

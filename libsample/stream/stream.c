@@ -1,28 +1,33 @@
 #include "libsample/stream/state.h"
 
 #include "libsample/base/clock.h"
-#include "libsample/base/crew.h"
+#include "libsample/base/thread_pool.h"
+
+#include <sys/stat.h>
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode number, which the kernel fixes */
 
 /* The kernel lifts a throttle at its next tick, but tells us only when the task next runs. */
 #define LONGEST_TICK (10 * NS_PER_MS)
 
 struct stream *stream_new(const struct stream_config *config)
 {
-    struct stream *stream = xcalloc(1, sizeof *stream);
+    struct stream *stream = must_calloc(1, sizeof *stream);
     stream->config = *config;
     stream->now = config->origin;
-    stream->decoder.swap = config->swap;
-    stream->order.decoder = &stream->decoder;
-    stream->tasks = (struct tasks){config->sink, config->catalog, config->own_tasks, config->live};
+    stream->tasks = (struct tasks){config->sink, config->catalog, config->own_tasks, config->live,
+                                   config->origin};
     stream->frames = (struct frames){config->sink, config->catalog};
     stream->resolver.frames = &stream->frames;
+    stream->resolver.live = config->live;
+    struct stat namespace;
+    stream->tasks.in_namespace = config->live && !stat("/proc/self/ns/pid", &namespace) &&
+                                 namespace.st_ino != INITIAL_PID_NAMESPACE;
     stream->resolver.machine = config->machine;
     stream->resolver.kernel_depth = config->kernel_depth;
-    stream->resolver.trimmed = config->live;
-    if (config->unwinders > 1) {
-        stream->crew = crew_new(config->unwinders, "oprec-unwind");
-        stream->window = xcalloc(WINDOW, sizeof *stream->window);
-    }
+    if (config->unwinders > 1)
+        stream->pool = thread_pool_new(config->unwinders, "oprec-unwind");
+    stream->window = must_calloc(stream->pool ? WINDOW : LOOK_AHEAD, sizeof *stream->window);
     return stream;
 }
 
@@ -30,43 +35,53 @@ void stream_free(struct stream *stream)
 {
     if (!stream)
         return;
-    crew_free(stream->crew);
+    thread_pool_free(stream->pool);
     free(stream->window);
     resolver_clear(&stream->resolver);
     frames_clear(&stream->frames);
     commands_free(&stream->commands);
     tasks_free(&stream->tasks);
-    order_free(&stream->order);
-    decoder_free(&stream->decoder);
+    branch_counts_free(&stream->branches);
+    interner_free(&stream->regions.names);
+    map_free(&stream->regions.id_by_key);
     vec_free(&stream->early);
     map_free(&stream->throttled_at);
     free(stream->expected_command);
     free(stream);
 }
 
-uint32_t stream_add_source(struct stream *stream, const struct perf_event_attr *attr,
-                           uint32_t event)
+void stream_set_hook(struct stream *stream, struct sample_hook *hook)
 {
-    return decoder_add_source(&stream->decoder, attr, event);
-}
-
-void stream_add_id(struct stream *stream, uint64_t id, uint32_t source)
-{
-    map_set(&stream->decoder.source_by_id, id, source);
+    stream->hook = hook;
 }
 
 void stream_adopt_thread(struct stream *stream, uint32_t pid, uint32_t tid, const char *name,
                          bool blocked)
 {
     struct thread *thread = tasks_thread(&stream->tasks, pid, tid);
-    tasks_rename(&stream->tasks, thread, name);
-    thread->state = blocked ? THREAD_BLOCKED : THREAD_RUNNING;
-    thread->since = stream->now;
+    tasks_rename(&stream->tasks, thread, name, stream->now);
+    if (blocked)
+        offcpu_begin(stream, thread, WAIT_BLOCKED);
 }
 
 void stream_adopt_mapping(struct stream *stream, const struct catalog_mapping *mapping)
 {
     tasks_map(&stream->tasks, mapping);
+    if (stream->config.data_addresses)
+        regions_map_code(&stream->tasks, mapping);
+}
+
+void stream_adopt_data(struct stream *stream, const struct catalog_mapping *mapping)
+{
+    if (stream->config.data_addresses)
+        regions_map_data(&stream->regions, &stream->tasks, mapping);
+}
+
+void stream_adopt_parent(struct stream *stream, uint32_t pid, uint32_t parent)
+{
+    struct process *process = tasks_find_process(&stream->tasks, pid);
+    if (process)
+        process->parent = parent;
 }
 
 void stream_adopt_command(struct stream *stream, uint32_t pid)
@@ -79,123 +94,158 @@ void stream_adopt_command(struct stream *stream, uint32_t pid)
 void stream_expect_command(struct stream *stream, uint32_t pid, const char *line)
 {
     stream->expected_pid = pid;
-    stream->expected_command = xstrdup(line);
+    stream->expected_command = must_strdup(line);
 }
 
-void stream_push(struct stream *stream, struct buffer *records)
+static void convert_map(struct stream *stream, const struct timed_event *event)
 {
-    if (stream->config.live) {
-        uint32_t pid;
-        for (struct cursor in = cursor_over(records->at, records->len); in.left;)
-            if (decode_is_exec(decode_next(&stream->decoder, &in), &pid))
-                commands_want(&stream->commands, pid);
-        commands_read(&stream->commands);
-    }
-    if (!order_add(&stream->order, records))
-        stream_tally(stream, TALLY_MALFORMED, 1);
+    struct catalog_mapping mapping = {event->pid,          event->tid,        event->map.start,
+                                      event->map.size,     event->map.offset, event->map.path,
+                                      event->map.build_id, event->map.inode,  .time = event->time};
+    if (event->map.is_data)
+        stream_adopt_data(stream, &mapping);
+    else if (event->mode == MODE_KERNEL)
+        catalog_map_kernel(stream->config.catalog, &mapping);
+    else if (event->mode == MODE_USER)
+        stream_adopt_mapping(stream, &mapping);
+    samples_release_early(stream, NULL);
 }
 
-static void convert_name(struct stream *stream, const struct kernel_record *record)
+static void convert_name(struct stream *stream, const struct timed_event *event)
 {
     struct tasks *tasks = &stream->tasks;
-    const struct process *before = tasks_find_process(tasks, record->pid);
+    const struct process *before = tasks_find_process(tasks, event->pid);
     bool may_be_exec =
-        !record->source->marks_execs && record->pid == record->tid && before && before->space.tree;
-    if (!record->name.exec && !may_be_exec) {
-        tasks_rename(tasks, tasks_thread(tasks, record->pid, record->tid), record->name.text);
+        event->name.may_be_exec && event->pid == event->tid && before && before->space.tree;
+    if (!event->name.exec && !may_be_exec) {
+        struct thread *thread = tasks_thread(tasks, event->pid, event->tid);
+        if (marks_from_name(stream, thread, event->name.text, event->time))
+            return;
+        if (!tasks_is_starting(thread, event->time))
+            samples_release_early(stream, thread->process);
+        tasks_rename(tasks, thread, event->name.text, event->time);
+        samples_release_early(stream, NULL);
         return;
     }
-    tasks_exec(tasks, record);
-    if (stream->expected_command && record->pid == stream->expected_pid) {
-        struct process *process = tasks_find_process(tasks, record->pid);
+    tasks_exec(tasks, event);
+    if (stream->expected_command && event->pid == stream->expected_pid) {
+        struct process *process = tasks_find_process(tasks, event->pid);
         free(process->command);
         process->command = stream->expected_command;
         stream->expected_command = NULL;
     }
 }
 
-static void convert_exit(struct stream *stream, const struct kernel_record *record)
+static void convert_exit(struct stream *stream, const struct timed_event *event)
 {
-    /* An exit right after an exec, before anything is mapped, is the kernel taking our events away.
-     */
-    const struct process *process = tasks_find_process(&stream->tasks, record->pid);
+    /* An exit during an exec, before anything is mapped, is the kernel closing our events. */
+    const struct process *process = tasks_find_process(&stream->tasks, event->pid);
     if (stream->config.own_tasks && process && process->in_exec && !stream->warned_of_stripping) {
-        AUTO_FREE char *text =
-            xasprintf("'%s' was not sampled: the kernel stops profiling a program that is set-uid, "
-                      "set-gid or unreadable to us. "
-                      "Profile a plain copy of it, or record --system-wide as root",
-                      process->name);
+        AUTO_FREE char *text = must_asprintf(
+            "'%s' was not sampled: the kernel stops profiling a program that is set-uid, "
+            "set-gid or unreadable to us. "
+            "Profile a plain copy of it, or record --system-wide as root",
+            process->name);
         SINK_PUT(stream->config.sink, RECORD_WARNING, .warning = {text});
         stream->warned_of_stripping = true;
     }
-    tasks_exit(&stream->tasks, record);
+    tasks_exit(&stream->tasks, event);
 }
 
-static void convert_throttle(struct stream *stream, const struct kernel_record *record)
+static void convert_throttle(struct stream *stream, const struct timed_event *event)
 {
-    uint32_t now_us = (uint32_t)(record->time / NS_PER_US) & INT32_MAX;
-    if (record->type == KERNEL_THROTTLE) {
+    uint32_t now_us = (uint32_t)(event->time / NS_PER_US) & INT32_MAX;
+    if (event->type == TIMED_THROTTLE) {
         stream_tally(stream, TALLY_THROTTLES, 1);
-        map_set(&stream->throttled_at, record->throttled, now_us);
+        map_set(&stream->throttled_at, event->throttled, now_us);
         return;
     }
-    uint32_t since_us = map_get(&stream->throttled_at, record->throttled);
+    uint32_t since_us = map_get(&stream->throttled_at, event->throttled);
     if (since_us == NO_ID)
         return;
     uint64_t length = ((now_us - since_us) & INT32_MAX) * NS_PER_US;
     stream_tally(stream, TALLY_THROTTLED_NS, length < LONGEST_TICK ? length : LONGEST_TICK);
-    map_remove(&stream->throttled_at, record->throttled);
+    map_remove(&stream->throttled_at, event->throttled);
 }
 
-static void convert(struct stream *stream, const struct kernel_record *record,
-                    const struct walk_ahead *ahead)
+static void convert_loss(struct stream *stream, const struct timed_event *event)
 {
-    switch (record->type) {
-    case KERNEL_SAMPLE:
-        samples_convert(stream, record, ahead);
+    if (event->lost.kind == LOSS_DISCARDED) {
+        stream_tally(stream, TALLY_LOST, event->lost.count);
+        stream_tally(stream, TALLY_DISCARDED, event->lost.count);
+    } else {
+        uint64_t *sum = event->lost.kind == LOSS_TOTAL ? &stream->losses_by_counters
+                                                       : &stream->losses_announced;
+        stream_lost_at_least(stream, *sum += event->lost.count);
+    }
+}
+
+/* The kernel gives the id 0 to the idle task, and to every task outside our PID namespace. */
+static bool changes_unknown_task(const struct timed_event *event)
+{
+    return !event->pid &&
+           (event->type == TIMED_NAME || event->type == TIMED_FORK || event->type == TIMED_EXIT ||
+            (event->type == TIMED_MAP && event->mode == MODE_USER));
+}
+
+static void convert(struct stream *stream, const struct timed_event *event,
+                    const struct speculative_walk *speculated)
+{
+    switch (event->type) {
+    case TIMED_SAMPLE:
+        samples_convert(stream, event, speculated);
         break;
-    case KERNEL_MAP:
-        if (record->mode == MODE_KERNEL)
-            catalog_map_kernel(stream->config.catalog, &record->map);
-        else if (record->mode == MODE_USER)
-            tasks_map(&stream->tasks, &record->map);
-        samples_release_early(stream, false);
+    case TIMED_MAP:
+        convert_map(stream, event);
         break;
-    case KERNEL_NAME:
-        convert_name(stream, record);
+    case TIMED_NAME:
+        convert_name(stream, event);
         break;
-    case KERNEL_FORK:
-        tasks_fork(&stream->tasks, record);
+    case TIMED_FORK:
+        tasks_fork(&stream->tasks, event);
+        /* Elsewhere the new task may run on a CPU that we do not watch. */
+        if (stream->config.own_tasks)
+            offcpu_begin(stream, tasks_find_thread(&stream->tasks, event->tid), WAIT_RUNNABLE);
         break;
-    case KERNEL_EXIT:
-        convert_exit(stream, record);
+    case TIMED_EXIT:
+        convert_exit(stream, event);
         break;
-    case KERNEL_LOST:
-        if (record->lost.in_ring)
-            stream_lost_at_least(stream, stream->losses_announced += record->lost.count);
-        else
-            stream_tally(stream, TALLY_LOST, record->lost.count);
+    case TIMED_LOST:
+        convert_loss(stream, event);
         break;
-    case KERNEL_THROTTLE:
-    case KERNEL_UNTHROTTLE:
-        convert_throttle(stream, record);
+    case TIMED_THROTTLE:
+    case TIMED_UNTHROTTLE:
+        convert_throttle(stream, event);
         break;
-    case KERNEL_SWITCH:
-        offcpu_switch(stream, record);
+    case TIMED_SWITCH:
+        offcpu_switch(stream, event);
         break;
-    case KERNEL_SYMBOL:
-        catalog_ksymbol(stream->config.catalog, record->symbol.address, record->symbol.size,
-                        record->symbol.name, record->symbol.gone);
+    case TIMED_KERNEL_SYMBOL:
+        catalog_ksymbol(stream->config.catalog, event->symbol.address, event->symbol.size,
+                        event->symbol.name, event->symbol.gone);
         break;
-    case KERNEL_MALFORMED:
+    case TIMED_WAKE:
+        offcpu_wake(stream, event, speculated);
+        break;
+    case TIMED_SLEEPER:
+        offcpu_sleeper(stream, event);
+        break;
+    case TIMED_SPAN_BEGIN:
+    case TIMED_SPAN_END:
+        marks_convert(stream, event);
+        break;
+    case TIMED_SPANS_DROPPED:
+        stream_tally(stream, TALLY_SPANS_DROPPED, event->span.key);
+        break;
+    case TIMED_MALFORMED:
         stream_tally(stream, TALLY_MALFORMED, 1);
         break;
-    case KERNEL_OTHER:
+    case TIMED_IGNORED:
         break;
     }
 }
 
-static void reach(struct stream *stream, uint64_t time)
+static void set_time(struct stream *stream, uint64_t time)
 {
     if (time > stream->now)
         stream->now = time;
@@ -205,72 +255,82 @@ static void reach(struct stream *stream, uint64_t time)
 
 static void sweep(struct stream *stream, uint64_t now)
 {
-    samples_release_early(stream, true);
+    samples_release_all(stream);
+    marks_abandon(stream, now == UINT64_MAX);
     tasks_sweep(&stream->tasks, now);
 }
 
-static void take_in(struct stream *stream, const struct kernel_record *record,
-                    const struct walk_ahead *ahead)
+static void consume(struct stream *stream, const struct timed_event *event,
+                    const struct speculative_walk *speculated)
 {
-    if (record->type != KERNEL_OTHER && record->type != KERNEL_MALFORMED) {
-        if (!stream->config.origin && record->type == KERNEL_SAMPLE)
-            stream->config.origin = record->time;
-        reach(stream, record->time);
+    if (event->type != TIMED_IGNORED && event->type != TIMED_MALFORMED) {
+        if (!stream->tasks.origin && event->type == TIMED_SAMPLE)
+            stream->tasks.origin = event->time;
+        set_time(stream, event->time);
     }
-    convert(stream, record, ahead);
+    if (!changes_unknown_task(event))
+        convert(stream, event, speculated);
     if (tasks_need_sweep(&stream->tasks))
         sweep(stream, stream->now);
-}
-
-static void advance_alone(struct stream *stream, uint64_t time)
-{
-    struct kernel_record record;
-    for (struct cursor bytes; order_take(&stream->order, time, &bytes);) {
-        decode(&stream->decoder, bytes, &record);
-        take_in(stream, &record, NULL);
-    }
 }
 
 static void prepare(void *context, size_t turn)
 {
     const struct stream *stream = context;
-    struct upcoming *next = &stream->window[turn];
-    decode(&stream->decoder, next->bytes, &next->record);
-    ahead_walk(&stream->resolver, tasks_find_process(&stream->tasks, next->record.pid),
-               &next->record, &next->walk);
+    struct prepared_event *next = &stream->window[turn];
+    stream->config.source->decode(stream->config.source, next->bytes, &next->event);
+    speculate(&stream->resolver, tasks_find_process(&stream->tasks, next->event.pid), &next->event,
+              &next->walk);
 }
 
-static void advance_with_crew(struct stream *stream, uint64_t time)
+static void advance_in_parallel(struct stream *stream, struct event_source *source, uint64_t time)
 {
+    catalog_catch_up(stream->config.catalog, time);
     for (size_t count = WINDOW; count == WINDOW;) {
         count = 0;
-        while (count < WINDOW && order_take(&stream->order, time, &stream->window[count].bytes))
+        while (count < WINDOW && source->take(source, time, &stream->window[count].bytes))
             count++;
         if (count)
-            crew_run(stream->crew, prepare, stream, count);
-        for (struct upcoming *next = stream->window; next < stream->window + count; next++)
-            take_in(stream, &next->record, &next->walk);
+            thread_pool_run(stream->pool, prepare, stream, count);
+        for (struct prepared_event *next = stream->window; next < stream->window + count; next++)
+            consume(stream, &next->event, &next->walk);
+    }
+}
+
+/* The workload has pushed our tables out of the CPU's caches since the last batch. So the next few
+ * samples ask for their rows together, and wait for memory only once. */
+static void advance_alone(struct stream *stream, struct event_source *source, uint64_t time)
+{
+    for (size_t count = LOOK_AHEAD; count == LOOK_AHEAD;) {
+        struct bytes bytes;
+        for (count = 0; count < LOOK_AHEAD && source->take(source, time, &bytes); count++) {
+            struct timed_event *event = &stream->window[count].event;
+            source->decode(source, bytes, event);
+            if (event->type == TIMED_SAMPLE)
+                resolver_prefetch(&stream->resolver, tasks_find_process(&stream->tasks, event->pid),
+                                  event);
+        }
+        for (size_t i = 0; i < count; i++)
+            consume(stream, &stream->window[i].event, NULL);
     }
 }
 
 void stream_advance(struct stream *stream, uint64_t time)
 {
-    (stream->crew ? advance_with_crew : advance_alone)(stream, time);
-    order_forget_taken(&stream->order);
+    struct event_source *source = stream->config.source;
+    commands_read(&stream->commands, source->execs.at, source->execs.len);
+    source->execs.len = 0;
+    (stream->pool ? advance_in_parallel : advance_alone)(stream, source, time);
+    source->release(source);
     if (time != UINT64_MAX)
-        reach(stream, time);
-}
-
-void stream_round(struct stream *stream)
-{
-    stream_advance(stream, stream->round_mark);
-    stream->round_mark = stream->order.latest;
+        set_time(stream, time);
 }
 
 static void flush(struct stream *stream, uint64_t now)
 {
-    offcpu_catch_up(stream);
+    offcpu_flush(stream);
     sweep(stream, now);
+    branch_counts_put(&stream->branches, stream->config.sink);
     stream_tally(stream, TALLY_COMMANDS_MISSED, stream->tasks.commands_missed);
     stream->tasks.commands_missed = 0;
     for (uint32_t kind = 0; kind < TALLY_KINDS; kind++) {
@@ -287,10 +347,18 @@ void stream_flush(struct stream *stream)
     catalog_flush(stream->config.catalog);
 }
 
+static void finish_part(struct stream *stream)
+{
+    if (stream->hook)
+        stream->hook->end_part(stream->hook, stream->config.sink);
+    catalog_finish(stream->config.catalog);
+}
+
 void stream_end_part(struct stream *stream)
 {
     flush(stream, stream->now);
-    catalog_finish(stream->config.catalog);
+    marks_end_part(stream);
+    finish_part(stream);
 }
 
 uint64_t stream_finish(struct stream *stream)
@@ -298,13 +366,13 @@ uint64_t stream_finish(struct stream *stream)
     stream_advance(stream, UINT64_MAX);
     commands_deliver(&stream->commands, &stream->tasks, UINT64_MAX);
     flush(stream, UINT64_MAX);
-    catalog_finish(stream->config.catalog);
-    return stream->config.origin ? stream->now - stream->config.origin : 0;
+    finish_part(stream);
+    return stream->tasks.origin ? tasks_run_time(&stream->tasks, stream->now) : 0;
 }
 
 bool stream_is_full(const struct stream *stream)
 {
-    return stream->frames.stack_rows > LIMIT_STACKS / 8 ||
+    return stream->frames.stacks.len > LIMIT_STACKS / 8 ||
            stream->frames.rows.len > LIMIT_FRAMES / 8 ||
            stream->frames.images.len > LIMIT_IMAGES / 2 ||
            stream->tasks.thread_rows > LIMIT_TASKS / 4 ||
@@ -315,14 +383,22 @@ void stream_restart(struct stream *stream)
 {
     resolver_clear(&stream->resolver);
     frames_clear(&stream->frames);
+    map_free(&stream->regions.id_by_key);
     tasks_restart(&stream->tasks);
     catalog_restart(stream->config.catalog);
 }
 
 void stream_set_paused(struct stream *stream, bool paused)
 {
-    offcpu_catch_up(stream);
+    offcpu_flush(stream);
+    if (paused)
+        marks_abandon(stream, true);
     stream->paused = paused;
+}
+
+void stream_set_sparse(struct stream *stream, bool sparse)
+{
+    stream->sparse = sparse;
 }
 
 void stream_tally(struct stream *stream, enum tally_kind kind, uint64_t amount)
@@ -336,6 +412,7 @@ void stream_lost_at_least(struct stream *stream, uint64_t records)
         return;
     stream_tally(stream, TALLY_LOST, records - stream->losses_counted);
     stream->losses_counted = records;
+    stream->resolver.records_lost = true;
 }
 
 const struct stream_totals *stream_totals(const struct stream *stream)

@@ -1,12 +1,18 @@
 /* Processes and threads as they fork, exec, map and exit, and their rows in the recording. */
 #pragma once
 
-#include "libsample/stream/decode.h"
+#include "libsample/base/buffer.h"
+#include "libsample/base/intern.h"
+#include "libsample/catalog/catalog.h"
+#include "libsample/stream/source.h"
 #include "libsample/stream/space.h"
 
 enum {
     TASK_NAME_SIZE = 64
 };
+
+/* Stands for the ids of all tasks outside our PID namespace. The recording shows it as 0. */
+#define OUTSIDE_ID (NO_ID - 1)
 
 /* One program in one process. */
 struct process {
@@ -14,45 +20,72 @@ struct process {
     uint32_t row; /* or NO_ID */
     uint32_t exe; /* the catalog's handle, or NO_ID */
     uint32_t living_threads;
+    struct outer_span {
+        uint64_t id;
+        uint32_t tid;
+    } outer_span;    /* in which it was forked, and of which thread */
+    uint32_t parent; /* a pid, or 0 */
     uint64_t began, ended;
+    uint64_t start;          /* as `began`, but including the time from a fork to its exec */
+    VEC(uint32_t) open_rows; /* those that have no EXIT yet */
     char name[TASK_NAME_SIZE];
-    struct space space;
+    struct map row_by_name;      /* the rows of its earlier names */
+    struct space space;          /* of code */
+    struct space binaries, data; /* only for data addresses: see regions.c */
     char *command;
-    const struct process *origin; /* the ancestor that ran exec, while its command is awaited */
+    const struct process *ancestor; /* the one that ran exec, until its command line is read */
     bool command_put;
     bool ran_exec;
     bool in_exec; /* its executable has yet to be mapped */
     bool over;
-    bool phantom; /* the same fork was announced again */
+    bool unlisted; /* gets a row only if it has samples */
 };
 
 /* A frame in a stack that was interned. */
-struct step {
+struct stack_step {
     uint32_t frame, stack;
 };
 
-typedef VEC(struct step) step_vec;
+typedef VEC(struct stack_step) step_vec;
 typedef VEC(struct catalog_place) place_vec;
 
-enum thread_state {
-    THREAD_RUNNING,
-    THREAD_BLOCKED,
-    THREAD_PREEMPTED
+enum {
+    LIKE_WAITS = 14
+};
+
+struct open_span {
+    uint64_t id, key, began;
+    uint64_t waited; /* the thread's total when it began */
+    size_t name;     /* its offset in the thread's `span_names` */
+    bool by_name;    /* it was marked through the thread's name, and has no key */
 };
 
 struct thread {
     uint32_t tid;
-    uint32_t row; /* or NO_ID */
+    uint32_t row;         /* or NO_ID */
+    uint32_t process_row; /* that `row` belongs to */
+    struct map rows;      /* by process row and name */
     struct process *process;
     char name[TASK_NAME_SIZE];
-    bool over;
-    uint64_t ended;
-    step_vec last_stack; /* outermost first */
-    struct map counters; /* the one id that we accept for each CPU and event */
+    bool over, renamed;
+    uint64_t began, ended; /* `began` is 0 if we did not see it start */
+    uint64_t samples;
+    struct map prefaulted; /* stack pages, by number */
+    step_vec last_stack;   /* outermost first */
+    struct map counters;   /* the one id that we accept for each CPU and event */
     uint64_t last_counter;
-    enum thread_state state;
-    uint64_t since;       /* the time up to which that state has been accounted for */
-    place_vec blocked_in; /* leaf first */
+
+    bool waiting;
+    bool wait_continued; /* a piece of this wait has been put */
+    enum wait_kind wait_kind;
+    uint64_t wait_began, since; /* the wait has been put up to `since` */
+    uint64_t waited;            /* in all */
+    place_vec wait_stack;       /* leaf first */
+    /* For each class of length, the stack row, plus 1, of the last wait that had one. */
+    uint32_t like_waits[2][LIKE_WAITS]; /* blocked, then runnable */
+
+    VEC(struct open_span) spans; /* outermost first */
+    struct buffer span_names;
 };
 
 struct tasks {
@@ -60,6 +93,9 @@ struct tasks {
     struct catalog *catalog;
     bool every_process; /* give a row even to those that have no sample */
     bool live;
+    uint64_t origin;   /* the source's time at the run's start */
+    bool in_namespace; /* some tasks are outside our PID namespace */
+    struct interner names;
     VEC(struct process *) processes;
     VEC(struct thread *) threads;
     struct map process_by_pid, thread_by_tid;
@@ -69,18 +105,29 @@ struct tasks {
     uint64_t commands_missed; /* the caller resets it */
 };
 
-/* Both return NULL for a stranger. Tasks linger after their exit, for their last samples. */
+static inline uint64_t tasks_run_time(const struct tasks *tasks, uint64_t time)
+{
+    return time > tasks->origin ? time - tasks->origin : 0;
+}
+
+/* Both return NULL for an unknown id. A task is kept a while after its exit, for late samples. */
 struct process *tasks_find_process(const struct tasks *tasks, uint32_t pid);
 struct thread *tasks_find_thread(const struct tasks *tasks, uint32_t tid);
+/* Makes the process if need be. */
+struct process *tasks_process(struct tasks *tasks, uint32_t pid);
 /* Makes the thread, and its process, if need be. */
 struct thread *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid);
+/* The one thread that stands for all tasks outside our PID namespace. */
+struct thread *tasks_outside(struct tasks *tasks);
 /* The first call in a part puts the records that define it. */
 uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread);
 
-void tasks_fork(struct tasks *tasks, const struct kernel_record *record);
-void tasks_exit(struct tasks *tasks, const struct kernel_record *record);
-void tasks_exec(struct tasks *tasks, const struct kernel_record *record);
-void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
+void tasks_fork(struct tasks *tasks, const struct timed_event *event);
+void tasks_exit(struct tasks *tasks, const struct timed_event *event);
+void tasks_exec(struct tasks *tasks, const struct timed_event *event);
+/* Whether a name that the thread takes now would be the one that it was started for. */
+bool tasks_is_starting(const struct thread *thread, uint64_t now);
+void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name, uint64_t now);
 void tasks_map(struct tasks *tasks, const struct catalog_mapping *mapping);
 
 /* Puts command lines, and forgets the tasks that ended well before `now` (UINT64_MAX: all that

@@ -1,0 +1,140 @@
+/* What the stream consumes: events in order of time, in a form that belongs to no one source. */
+#pragma once
+
+#include "libsample/base/cursor.h"
+#include "libsample/base/vec.h"
+#include "libsample/format/record.h"
+#include "libsample/unwind/unwind.h"
+
+enum timed_type {
+    TIMED_IGNORED,
+    TIMED_MALFORMED,
+    TIMED_SAMPLE,
+    TIMED_MAP,
+    TIMED_NAME,
+    TIMED_FORK,
+    TIMED_EXIT,
+    TIMED_LOST,
+    TIMED_THROTTLE,
+    TIMED_UNTHROTTLE,
+    TIMED_SWITCH,
+    TIMED_KERNEL_SYMBOL,
+    TIMED_WAKE,    /* a sample of the thread that wakes another */
+    TIMED_SLEEPER, /* a sample of a thread that is blocked */
+    TIMED_SPAN_BEGIN,
+    TIMED_SPAN_END,
+    TIMED_SPANS_DROPPED,
+};
+
+enum cpu_mode {
+    MODE_USER,
+    MODE_KERNEL,
+    MODE_GUEST,
+    MODE_HYPERVISOR,
+    MODE_UNKNOWN
+};
+
+enum loss_kind {
+    LOSS_ANNOUNCED, /* a ring was full */
+    LOSS_TOTAL,     /* one counter's own count of the same losses, at the end of a recording */
+    LOSS_DISCARDED, /* a driver dropped samples that it could not attribute */
+};
+
+/* The part of a call chain that lies in one mode. */
+struct chain_part {
+    struct cursor addresses; /* 64 bits each, innermost first */
+    enum cpu_mode mode;
+    bool starts_at_pc; /* the first is where the code was interrupted, not a return address */
+};
+
+/* Its callers come as a chain of addresses, as a stack to unwind, as both, or not at all. */
+struct timed_sample {
+    uint32_t event;   /* the row of its EVENT record */
+    uint32_t attr;    /* tells apart the kinds of counter that feed one event */
+    uint64_t counter; /* tells apart the counters that sample one event */
+    uint64_t ip, weight;
+    bool has_chain, wants_unwinding, is_64bit;
+    bool skidded;       /* the event leaves out the kernel, but its interrupt came late, in there */
+    bool chain_leads;   /* the stack copy only mends the first callers in the user chain */
+    bool foreign_order; /* its registers are in the other byte order, and were left out */
+    bool shed;          /* the recorder dropped the stack copy to keep up */
+    struct unwind_sample user; /* without registers if the source had none to give */
+    bool has_data, has_every_branch;
+    enum memory_level level;
+    uint64_t data_address, latency;
+    struct cursor branches; /* the latest first; see timed_branch_next */
+    uint32_t woken;         /* for TIMED_WAKE: the tid */
+    bool in_interrupt;
+    enum wait_kind wait_kind; /* for TIMED_SLEEPER, which has no registers but `ip` and this: */
+    uint64_t sp;
+    size_t chain_parts;
+    struct chain_part chain[4];
+};
+
+/* Pointers lead into the source's bytes. An id that is not known is NO_ID. */
+struct timed_event {
+    enum timed_type type;
+    enum cpu_mode mode;
+    uint64_t time;
+    uint32_t pid, tid, cpu;
+    union {
+        struct timed_sample sample;
+        struct {
+            uint64_t start, size, offset, inode;
+            const char *path;
+            struct bytes build_id;
+            bool is_data;
+        } map;
+        struct {
+            const char *text;
+            bool exec, may_be_exec; /* old kernels do not tell an exec from a new name */
+        } name;
+        struct {
+            uint32_t pid, tid;
+            bool copies_memory;
+        } parent;
+        struct {
+            uint64_t count;
+            enum loss_kind kind;
+        } lost;
+        struct {
+            uint64_t key; /* pairs an end with its beginning; or the number of dropped marks */
+            const char *name;
+        } span;
+        uint64_t throttled; /* the counter */
+        struct {
+            bool out, preempted;
+        } change;
+        struct {
+            uint64_t address, size;
+            const char *name;
+            bool gone;
+        } symbol;
+    };
+};
+
+struct timed_branch {
+    uint64_t from, to;
+    bool mispredicted, predicted;
+};
+
+/* A branch record is three words: two addresses, and bit fields that begin with those two flags. */
+static inline struct timed_branch timed_branch_next(struct cursor *branches)
+{
+    uint64_t from = cursor_u64(branches), to = cursor_u64(branches), flags = cursor_u64(branches);
+    bool from_top = branches->swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    return (struct timed_branch){from, to, flags >> (from_top ? 63 : 0) & 1,
+                                 flags >> (from_top ? 62 : 1) & 1};
+}
+
+/* Embed one, and find yourself again with CONTAINER_OF. */
+struct event_source {
+    /* Gives the bytes of the earliest event, if it is stamped no later than `limit`. */
+    bool (*take)(struct event_source *source, uint64_t limit, struct bytes *bytes);
+    /* Several threads may call this at once. */
+    void (*decode)(const struct event_source *source, struct bytes bytes, struct timed_event *out);
+    /* The bytes that were taken are no longer needed. */
+    void (*release)(struct event_source *source);
+    /* Pids that exec in events still held. The stream reads their command lines and empties it. */
+    VEC(uint32_t) execs;
+};
