@@ -1,13 +1,9 @@
 /* Folded stacks: one `process;outermost;...;leaf COUNT` a line. */
 #include "libsample/base/intern.h"
 #include "libsample/base/parse.h"
-#include "libsample/import/input.h"
+#include "libsample/import/script.h"
 
 #include <inttypes.h>
-
-enum {
-    LINE_MAX_BYTES = 16 << 20
-};
 
 enum {
     NAMES_ROW,
@@ -21,8 +17,6 @@ struct folded {
     uint64_t total;
     uint64_t lines, lines_of_two; /* the second end in two numbers */
 };
-
-#define UTF8_MARK "\xef\xbb\xbf"
 
 static bool is_utf16(const void *start, size_t size)
 {
@@ -131,8 +125,7 @@ static char *last_number(char *text)
 
 static bool add_line(struct folded *folded, char *line, struct error *error)
 {
-    /* Joined files have a mark at the start of each. */
-    line = parse_trim(line + (strncmp(line, UTF8_MARK, 3) ? 0 : 3));
+    line = parse_trim(line);
     if (!*line || (*line == '#' && !strchr(line, ';')))
         return true;
     char *number = last_number(line);
@@ -156,48 +149,31 @@ static bool add_line(struct folded *folded, char *line, struct error *error)
     return !count || add_stack(folded, line, count, error);
 }
 
-/* The length of the next line, and of its end: LF, CRLF, CR or, last of all, nothing. */
-static size_t measure_line(struct input *input, size_t *end_size)
-{
-    size_t length = 0, have;
-    while ((have = input_fill(input, length + 1)) > length && length <= LINE_MAX_BYTES) {
-        const uint8_t *text = input_next(input);
-        while (length < have && text[length] != '\n' && text[length] != '\r')
-            length++;
-        if (length < have)
-            break;
-    }
-    have = input_fill(input, length + 2);
-    *end_size = have > length;
-    *end_size += have >= length + 2 && !memcmp(input_next(input) + length, "\r\n", 2);
-    return length;
-}
-
 static bool add_lines(struct folded *folded, struct input *input, struct error *error)
 {
-    size_t have = input_fill(input, 2);
-    if (is_utf16(input_next(input), have))
-        return error_set(error, 0,
-                         "the text is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
-    for (uint64_t number = 1; input_fill(input, 1); number++) {
-        size_t end_size, length = measure_line(input, &end_size);
-        if (length > LINE_MAX_BYTES)
-            return error_set(error, 0, "line %" PRIu64 " is longer than %d bytes", number,
-                             LINE_MAX_BYTES);
-        if (memchr(input_next(input), 0, length))
-            return error_set(error, 0, "line %" PRIu64 " has a zero byte: this is not folded text",
-                             number);
-        AUTO_FREE char *line = xmemdup(input_next(input), length);
-        input->used += length + end_size;
-        if (!input_check(input, error) || !add_line(folded, line, error))
-            return error_prefix(error, "line %" PRIu64, number);
+    for (;;) {
+        AUTO_FREE char *line = NULL;
+        if (!input_line(input, &line, error))
+            return false;
+        if (!line)
+            return true;
+        if (!add_line(folded, line, error))
+            return error_prefix(error, "line %" PRIu64, input->lines);
     }
-    return input_check(input, error);
 }
 
 bool import_folded(const struct import_source *source, struct sink *sink,
                    struct import_result *result, struct error *error)
 {
+    AUTO(input_free) struct input input = input_from(source);
+    size_t have = input_fill(&input, 2);
+    *result = (struct import_result){0};
+    if (is_utf16(input_next(&input), have))
+        return error_set(error, 0,
+                         "the text is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
+    if (script_recognises(&input))
+        return result->complete = script_import(&input, sink, error);
+
     SINK_PUT(sink, RECORD_RUN, .run = {0});
     SINK_PUT(sink, RECORD_META, .meta = {"recorder", "folded text"});
     SINK_PUT(sink, RECORD_EVENT,
@@ -207,8 +183,7 @@ bool import_folded(const struct import_source *source, struct sink *sink,
     SINK_PUT(sink, RECORD_IMAGE, .image = {IMAGE_TRUNCATED, "[truncated]"});
 
     struct folded folded = {sink};
-    AUTO(input_free) struct input input = input_from(source);
-    *result = (struct import_result){.complete = add_lines(&folded, &input, error)};
+    result->complete = add_lines(&folded, &input, error);
     if (folded.lines_of_two > folded.lines / 2)
         SINK_PUT(sink, RECORD_WARNING,
                  .warning = {"Most lines end in two numbers, and the first was taken for part of a "

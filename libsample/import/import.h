@@ -1,4 +1,5 @@
-/* Reads other tools' profiles into a sink, as one run: perf.data and folded text.
+/* Reads other tools' profiles into a sink, as one run: perf.data, folded text and perf script's
+ * text.
  *
  * The sink may trust every row number and the limits of record.h, as it may with the reader. */
 #pragma once
@@ -20,7 +21,8 @@ struct import_source {
 };
 
 struct import_result {
-    bool complete; /* false if it was cut short or part was skipped; WARNING records say what */
+    bool complete; /* false if it was cut short or damaged; WARNING records say where */
+    bool left_out; /* it has data of a kind that is not read; a WARNING says what */
     uint64_t skipped_bytes;
 };
 
@@ -33,7 +35,8 @@ bool import_is_text(const void *start, size_t size);
 MUST_CHECK bool import_perf(const struct import_source *source, struct sink *sink,
                             struct import_result *result, struct error *error);
 
-/* Each line is `outermost;...;leaf COUNT`. The event is "samples"; a line becomes one SAMPLE whose
+/* Text that starts as `perf script` prints it is read as that. Otherwise:
+ * Each line is `outermost;...;leaf COUNT`. The event is "samples"; a line becomes one SAMPLE whose
  * weight is COUNT, and the event has EVENT_COUNTED: a sample stands for `weight` samples. The first
  * name of a line is its process and not a frame, unless it is the only one; then it is both. */
 MUST_CHECK bool import_folded(const struct import_source *source, struct sink *sink,

@@ -1,6 +1,7 @@
 #include "libsample/import/input.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 enum {
     READ_SIZE = 256 << 10
@@ -63,4 +64,46 @@ uint64_t input_hash(uint64_t hash, const void *bytes, size_t size)
     for (size_t i = 0; i < size; i++)
         hash = map_hash(hash + ((const uint8_t *)bytes)[i] + 1);
     return hash;
+}
+
+enum {
+    LINE_MAX_BYTES = 16 << 20
+};
+
+/* The length of the next line, and of its end: LF, CRLF, CR or, last of all, nothing. */
+static size_t measure_line(struct input *input, size_t *end_size)
+{
+    size_t length = 0, have;
+    while ((have = input_fill(input, length + 1)) > length && length <= LINE_MAX_BYTES) {
+        const uint8_t *text = input_next(input);
+        while (length < have && text[length] != '\n' && text[length] != '\r')
+            length++;
+        if (length < have)
+            break;
+    }
+    have = input_fill(input, length + 2);
+    *end_size = have > length;
+    *end_size += have >= length + 2 && !memcmp(input_next(input) + length, "\r\n", 2);
+    return length;
+}
+
+bool input_line(struct input *input, char **line, struct error *error)
+{
+    *line = NULL;
+    if (!input_fill(input, 1))
+        return input_check(input, error);
+    input->lines++;
+    size_t end_size, length = measure_line(input, &end_size);
+    const uint8_t *text = input_next(input);
+    if (length > LINE_MAX_BYTES)
+        return error_set(error, 0, "line %" PRIu64 " is longer than %d bytes", input->lines,
+                         LINE_MAX_BYTES);
+    if (memchr(text, 0, length))
+        return error_set(error, 0, "line %" PRIu64 " has a zero byte: this is not folded text",
+                         input->lines);
+    /* Joined files have a byte order mark at the start of each. */
+    size_t mark = length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+    *line = must_memdup(text + mark, length - mark);
+    input->used += length + end_size;
+    return input_check(input, error);
 }

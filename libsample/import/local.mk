@@ -1,5 +1,6 @@
 libsample_a_SOURCES += \
 	%D%/folded.c \
+	%D%/script.c %D%/script.h %D%/script_line.c %D%/script_line.h \
 	%D%/import.h \
 	%D%/input.c %D%/input.h \
 	%D%/perf.c %D%/perf.h \
@@ -7,5 +8,4 @@ libsample_a_SOURCES += \
 	%D%/perf_records.c \
 	%D%/perf_run.c
 
-unit_tests += tests/unit/import_test
-tests_unit_import_test_SOURCES = tests/unit/import_test.c
+unit_tests += tests/replay/import_test

@@ -3,7 +3,7 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
-#include "libsample/image/search.h"
+#include "libsample/elf/search.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -14,7 +14,7 @@ enum {
     SECTION_MAX = 256 << 20,
 };
 
-struct section {
+struct perf_section {
     uint64_t offset, size;
 };
 
@@ -32,14 +32,14 @@ bool import_is_perf(const void *start, size_t size)
             !memcmp(start, "PERFFILE", 8));
 }
 
-static struct section read_section(struct cursor *in)
+static struct perf_section read_section(struct cursor *in)
 {
     uint64_t offset = cursor_u64(in);
-    return (struct section){offset, cursor_u64(in)};
+    return (struct perf_section){offset, cursor_u64(in)};
 }
 
 /* The cursor has failed unless the section is all there. It lasts until the buffer's next use. */
-static struct cursor load(const struct file *file, struct section section, struct buffer *into)
+static struct cursor load(const struct file *file, struct perf_section section, struct buffer *into)
 {
     into->len = 0;
     bool whole = section.offset <= file->size && section.size <= file->size - section.offset &&
@@ -58,8 +58,8 @@ static bool damaged_header(struct error *error)
                      "this perf.data is cut or damaged in its header; copy or record it again");
 }
 
-static bool read_sources(struct file *file, struct section table, uint64_t entry_size,
-                         struct error *error)
+static bool read_attrs(struct file *file, struct perf_section table, uint64_t entry_size,
+                       struct error *error)
 {
     AUTO(buffer_free) struct buffer bytes = {0};
     struct cursor in = load(file, table, &bytes);
@@ -70,7 +70,7 @@ static bool read_sources(struct file *file, struct section table, uint64_t entry
         struct cursor ids = load(file, read_section(&in), &file->section);
         if (in.failed || ids.failed)
             return damaged_header(error);
-        if (!perf_add_source(file->perf, attr, ids, error))
+        if (!perf_add_attr(file->perf, attr, ids, error))
             return false;
     }
     return true;
@@ -81,12 +81,12 @@ static bool read_features(struct file *file, uint64_t features, uint64_t offset,
                           struct error *error)
 {
     AUTO(buffer_free) struct buffer bytes = {0};
-    uint64_t size = (uint64_t)__builtin_popcountll(features) * sizeof(struct section);
-    struct cursor table = load(file, (struct section){offset, size}, &bytes);
-    struct section build_ids = {0};
+    uint64_t size = (uint64_t)__builtin_popcountll(features) * sizeof(struct perf_section);
+    struct cursor table = load(file, (struct perf_section){offset, size}, &bytes);
+    struct perf_section build_ids = {0};
     *whole = !table.failed;
     for (; features && table.left; features &= features - 1) {
-        struct section section = read_section(&table);
+        struct perf_section section = read_section(&table);
         int feature = __builtin_ctzll(features);
         if (section.offset > file->size || section.size > file->size - section.offset)
             *whole = false;
@@ -114,11 +114,11 @@ static uint64_t read_feature_bits(struct cursor *in)
 static bool read_file(struct file *file, struct error *error)
 {
     struct perf_import *perf = file->perf;
-    struct cursor header = load(file, (struct section){0, FILE_HEADER_SIZE}, &file->section);
+    struct cursor header = load(file, (struct perf_section){0, FILE_HEADER_SIZE}, &file->section);
     perf->run.id = input_hash(0, header.at, header.left);
     cursor_take(&header, PIPE_HEADER_SIZE);
     uint64_t entry_size = cursor_u64(&header);
-    struct section sources = read_section(&header), data = read_section(&header);
+    struct perf_section attrs = read_section(&header), data = read_section(&header);
     read_section(&header);
     uint64_t features = read_feature_bits(&header);
     if (header.failed || data.offset > file->size)
@@ -126,7 +126,7 @@ static bool read_file(struct file *file, struct error *error)
 
     /* perf writes the size of the records, and all that follows them, when it ends. */
     bool whole = false, finished = data.size && data.size <= file->size - data.offset;
-    if (!read_sources(file, sources, entry_size, error) ||
+    if (!read_attrs(file, attrs, entry_size, error) ||
         !(finished ? read_features(file, features, data.offset + data.size, &whole, error)
                    : perf_begin(perf, error)))
         return false;

@@ -7,11 +7,12 @@
 #include "libsample/base/cursor.h"
 #include "libsample/base/intern.h"
 #include "libsample/import/input.h"
+#include "libsample/perf/queue.h"
 
 #include <linux/perf_event.h>
 
 enum {
-    PERF_SOURCES_MAX = 4096,
+    PERF_ATTRS_MAX = 4096,
     PERF_IDS_MAX = 1 << 22,
 };
 
@@ -32,7 +33,7 @@ enum perf_feature {
     FEATURE_HYBRID_TOPOLOGY = 30,
 };
 
-struct perf_source {
+struct perf_attr_entry {
     struct perf_event_attr attr;
     VEC(uint64_t) ids;
     const char *name; /* or NULL */
@@ -48,15 +49,16 @@ struct perf_import {
     bool this_kernel; /* it has none, and seems to have been made under the running kernel */
 
     struct interner strings;
-    VEC(struct perf_source) sources;
+    VEC(struct perf_attr_entry) attrs;
     size_t id_count;
     VEC(struct record_pair) meta;
     struct record_run run;
     uint64_t origin;
 
-    struct catalog *catalog; /* both NULL until perf_begin */
+    struct catalog *catalog; /* these three are NULL until perf_begin */
+    struct perf_queue *queue;
     struct stream *stream;
-    size_t declared; /* sources that the stream knows */
+    size_t declared; /* attrs that the stream knows */
     uint32_t event_count;
     struct interner warnings; /* those given */
 };
@@ -68,23 +70,23 @@ static inline struct cursor perf_cursor(const struct perf_import *perf, const vo
 }
 
 /* `ids` holds nothing else. */
-MUST_CHECK bool perf_add_source(struct perf_import *perf, struct cursor attr, struct cursor ids,
-                                struct error *error);
+MUST_CHECK bool perf_add_attr(struct perf_import *perf, struct cursor attr, struct cursor ids,
+                              struct error *error);
 /* Fails on a feature that shows the file to be no profile. Damaged ones are passed over. */
 MUST_CHECK bool perf_read_feature(struct perf_import *perf, uint64_t feature, struct cursor in,
                                   struct error *error);
-void perf_name_source(struct perf_import *perf, uint64_t id, const char *name);
+void perf_name_attr(struct perf_import *perf, uint64_t id, const char *name);
 /* Reads whole build-ID records. Call it after perf_begin. */
 void perf_read_build_ids(struct perf_import *perf, struct cursor in);
 /* A META value, or "". */
 const char *perf_meta(const struct perf_import *perf, const char *key);
 
-/* Starts the run if it has not started, and declares the sources that are new. */
+/* Starts the run if it has not started, and declares the attrs that are new. */
 MUST_CHECK bool perf_begin(struct perf_import *perf, struct error *error);
 /* Looks at a kernel record ahead of the stream, for where the kernel was loaded. */
 void perf_note_kernel(struct perf_import *perf, struct cursor record);
 /* Starts another part of the run if this one is full. */
-void perf_make_room(struct perf_import *perf);
+void perf_split_part(struct perf_import *perf);
 /* Each text is put once, after perf_begin. */
 void perf_warn(struct perf_import *perf, const char *format, ...) PRINTF_LIKE(2, 3);
 void perf_end(struct perf_import *perf);

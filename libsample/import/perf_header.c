@@ -32,22 +32,21 @@ static void swap_attr(struct perf_event_attr *attr)
     }
 }
 
-bool perf_add_source(struct perf_import *perf, struct cursor attr, struct cursor ids,
-                     struct error *error)
+bool perf_add_attr(struct perf_import *perf, struct cursor attr, struct cursor ids,
+                   struct error *error)
 {
     perf->id_count += ids.left / sizeof(uint64_t);
-    if (perf->sources.len == PERF_SOURCES_MAX || perf->id_count > PERF_IDS_MAX)
+    if (perf->attrs.len == PERF_ATTRS_MAX || perf->id_count > PERF_IDS_MAX)
         return error_set(error, 0, "it has more than %d events or %d counters; record fewer",
-                         PERF_SOURCES_MAX, PERF_IDS_MAX);
+                         PERF_ATTRS_MAX, PERF_IDS_MAX);
     perf->run.id = input_hash(perf->run.id, ids.at, ids.left);
-    struct perf_source source = {0};
-    cursor_copy(&attr, &source.attr,
-                attr.left < sizeof source.attr ? attr.left : sizeof source.attr);
+    struct perf_attr_entry entry = {0};
+    cursor_copy(&attr, &entry.attr, attr.left < sizeof entry.attr ? attr.left : sizeof entry.attr);
     if (perf->swap)
-        swap_attr(&source.attr);
+        swap_attr(&entry.attr);
     while (ids.left >= sizeof(uint64_t))
-        vec_push(&source.ids, cursor_u64(&ids));
-    vec_push(&perf->sources, source);
+        vec_push(&entry.ids, cursor_u64(&ids));
+    vec_push(&perf->attrs, entry);
     return true;
 }
 
@@ -63,11 +62,11 @@ static const char *read_string(struct perf_import *perf, struct cursor *in)
     return keep(perf, text.at, text.left);
 }
 
-void perf_name_source(struct perf_import *perf, uint64_t id, const char *name)
+void perf_name_attr(struct perf_import *perf, uint64_t id, const char *name)
 {
-    vec_each (source, &perf->sources) {
-        if (source->ids.len && source->ids.at[0] == id && *name)
-            source->name = keep(perf, name, strlen(name));
+    vec_each (entry, &perf->attrs) {
+        if (entry->ids.len && entry->ids.at[0] == id && *name)
+            entry->name = keep(perf, name, strlen(name));
     }
 }
 
@@ -91,13 +90,13 @@ const char *perf_meta(const struct perf_import *perf, const char *key)
 static void read_event_names(struct perf_import *perf, struct cursor *in)
 {
     uint32_t count = cursor_u32(in), attr_size = cursor_u32(in);
-    for (size_t i = 0; i < count && count == perf->sources.len && !in->failed; i++) {
+    for (size_t i = 0; i < count && count == perf->attrs.len && !in->failed; i++) {
         cursor_take(in, attr_size);
         uint64_t id_count = cursor_u32(in);
         const char *name = read_string(perf, in);
         cursor_take(in, id_count * sizeof(uint64_t));
         if (*name)
-            perf->sources.at[i].name = name;
+            perf->attrs.at[i].name = name;
     }
 }
 
@@ -112,7 +111,7 @@ static void read_command(struct perf_import *perf, struct cursor *in)
 static void read_core_types(struct perf_import *perf, struct cursor *in)
 {
     for (uint32_t left = cursor_u32(in); left && in->left; left--) {
-        AUTO_FREE char *key = xasprintf("core-type.%s", read_string(perf, in));
+        AUTO_FREE char *key = must_asprintf("core-type.%s", read_string(perf, in));
         add_meta(perf, key, read_string(perf, in));
     }
 }
@@ -120,7 +119,7 @@ static void read_core_types(struct perf_import *perf, struct cursor *in)
 static void read_cpu_count(struct perf_import *perf, struct cursor *in)
 {
     cursor_u32(in); /* possible CPUs come before those online */
-    AUTO_FREE char *count = xasprintf("%u", cursor_u32(in));
+    AUTO_FREE char *count = must_asprintf("%u", cursor_u32(in));
     if (!in->failed)
         add_meta(perf, "cpus", count);
 }
@@ -158,7 +157,7 @@ bool perf_read_feature(struct perf_import *perf, uint64_t feature, struct cursor
     if (feature < COUNT_OF(keys) && keys[feature]) {
         add_meta(perf, keys[feature], read_string(perf, &in));
     } else if (feature == FEATURE_VERSION) {
-        AUTO_FREE char *recorder = xasprintf("perf %s", read_string(perf, &in));
+        AUTO_FREE char *recorder = must_asprintf("perf %s", read_string(perf, &in));
         add_meta(perf, "recorder", recorder);
     } else if (feature == FEATURE_NRCPUS) {
         read_cpu_count(perf, &in);
@@ -188,6 +187,9 @@ void perf_read_build_ids(struct perf_import *perf, struct cursor in)
             mode == PERF_RECORD_MISC_GUEST_USER)
             continue;
         size_t length = misc & MISC_BUILD_ID_SIZE && id[20] < 20 ? id[20] : 20;
+        /* If perf found a vmlinux, it lists the kernel under that file's path. */
+        if (mode == PERF_RECORD_MISC_KERNEL && *path != '[' && !strstr(basename(path), ".ko"))
+            path = "[kernel.kallsyms]";
         catalog_build_id(perf->catalog, path, (struct bytes){id, length});
     }
 }

@@ -63,10 +63,10 @@ static void end_round(struct records *records)
 {
     if (!records->perf->stream)
         return;
-    stream_push(records->perf->stream, &records->batch);
-    stream_round(records->perf->stream);
+    perf_queue_push(records->perf->queue, &records->batch);
+    stream_advance(records->perf->stream, perf_queue_round(records->perf->queue));
     records->round_size = 0;
-    perf_make_room(records->perf);
+    perf_split_part(records->perf);
 }
 
 static void take_kernel_record(struct records *records, const struct raw_record *record)
@@ -77,7 +77,7 @@ static void take_kernel_record(struct records *records, const struct raw_record 
     if (records->round_size >= ROUND_MAX)
         end_round(records);
     else if (records->batch.len >= BATCH_SIZE)
-        stream_push(records->perf->stream, &records->batch);
+        perf_queue_push(records->perf->queue, &records->batch);
 }
 
 static bool take_attr(struct records *records, struct cursor in, struct error *error)
@@ -87,14 +87,14 @@ static bool take_attr(struct records *records, struct cursor in, struct error *e
     uint32_t size = cursor_u32(&start);
     struct cursor attr = cursor_slice(&in, size ? size : PERF_ATTR_SIZE_VER0);
     records->damaged = in.failed;
-    return in.failed || perf_add_source(records->perf, attr, in, error);
+    return in.failed || perf_add_attr(records->perf, attr, in, error);
 }
 
 static void take_update(struct perf_import *perf, struct cursor in)
 {
     uint64_t kind = cursor_u64(&in), id = cursor_u64(&in);
     if (kind == UPDATE_NAME && !perf->stream)
-        perf_name_source(perf, id, cursor_string(&in));
+        perf_name_attr(perf, id, cursor_string(&in));
 }
 
 /* Any record but a compressed one. */
@@ -225,8 +225,9 @@ static void warn_of_skipped(const struct records *records, uint64_t unread)
         perf_warn(perf,
                   "This perf.data is cut or damaged: its last %s of records could not be read.",
                   text_size(unread).text);
-    perf->result->skipped_bytes = unread + records->trace_size;
-    perf->result->complete &= !has_trace && !unread && !records->damaged;
+    perf->result->skipped_bytes = unread;
+    perf->result->left_out = has_trace;
+    perf->result->complete &= !unread && !records->damaged;
 }
 
 bool perf_read_records(struct perf_import *perf, struct input *input, struct error *error)
@@ -236,7 +237,7 @@ bool perf_read_records(struct perf_import *perf, struct input *input, struct err
     uint64_t unread = done ? input_skip(input, UINT64_MAX) + records.unpacked.len : 0;
     done = done && input_check(input, error) && perf_begin(perf, error);
     if (done) {
-        stream_push(perf->stream, &records.batch);
+        perf_queue_push(perf->queue, &records.batch);
         warn_of_skipped(&records, unread);
     }
 #ifdef HAVE_ZSTD

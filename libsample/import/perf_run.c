@@ -1,8 +1,8 @@
 /* Describes an imported run to the sink, and its events to the stream. */
 #include "libsample/base/clock.h"
 #include "libsample/catalog/catalog.h"
-#include "libsample/image/kernel.h"
 #include "libsample/import/perf.h"
+#include "libsample/kernel/kernel.h"
 #include "libsample/stream/stream.h"
 
 #include <elf.h>
@@ -38,10 +38,11 @@ static char *generic_name(const struct perf_event_attr *attr)
                                            "major-faults"};
     const char *modes = attr->exclude_kernel ? ":u" : attr->exclude_user ? ":k" : "";
     if (attr->type == PERF_TYPE_HARDWARE && attr->config < COUNT_OF(hardware))
-        return xasprintf("%s%s", hardware[attr->config], modes);
+        return must_asprintf("%s%s", hardware[attr->config], modes);
     if (attr->type == PERF_TYPE_SOFTWARE && attr->config < COUNT_OF(software))
-        return xasprintf("%s%s", software[attr->config], modes);
-    return xasprintf("type=%u,config=%#llx%s", attr->type, (unsigned long long)attr->config, modes);
+        return must_asprintf("%s%s", software[attr->config], modes);
+    return must_asprintf("type=%u,config=%#llx%s", attr->type, (unsigned long long)attr->config,
+                         modes);
 }
 
 static const char *unit_of(const struct perf_event_attr *attr)
@@ -64,16 +65,23 @@ static bool has_samples(const struct perf_event_attr *attr)
     return attr->sample_period && !is_dummy(attr);
 }
 
-static void put_event(struct perf_import *perf, const struct perf_source *source)
+static bool has_branches(const struct perf_event_attr *attr)
 {
-    const struct perf_event_attr *attr = &source->attr;
+    return attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
+           !(attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
+
+static void put_event(struct perf_import *perf, const struct perf_attr_entry *entry)
+{
+    const struct perf_event_attr *attr = &entry->attr;
     bool has_stacks = attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
     SINK_PUT(perf->sink, RECORD_EVENT,
-             .event = {source->name, source->name, unit_of(attr),
-                       (attr->exclude_user ? 0 : EVENT_USER) |
-                           (attr->exclude_kernel ? 0 : EVENT_KERNEL) |
-                           (has_stacks ? EVENT_STACKS : 0),
-                       attr->freq ? 0 : attr->sample_period, attr->freq ? attr->sample_freq : 0});
+             .event = {
+                 entry->name, entry->name, unit_of(attr),
+                 (attr->exclude_user ? 0 : EVENT_USER) | (attr->exclude_kernel ? 0 : EVENT_KERNEL) |
+                     (has_stacks ? EVENT_STACKS : 0) | (has_branches(attr) ? EVENT_BRANCHES : 0) |
+                     (attr->sample_type & PERF_SAMPLE_ADDR ? EVENT_DATA : 0),
+                 attr->freq ? 0 : attr->sample_period, attr->freq ? attr->sample_freq : 0});
 }
 
 static void put_run(struct perf_import *perf)
@@ -82,8 +90,8 @@ static void put_run(struct perf_import *perf)
     vec_each (pair, &perf->meta)
         SINK_PUT(perf->sink, RECORD_META, .meta = *pair);
     uint64_t fields = 0;
-    vec_each (source, &perf->sources)
-        fields |= has_samples(&source->attr) ? source->attr.sample_type : 0;
+    vec_each (entry, &perf->attrs)
+        fields |= has_samples(&entry->attr) ? entry->attr.sample_type : 0;
     if (fields & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER))
         SINK_PUT(perf->sink, RECORD_META,
                  .meta = {"unwind", fields & PERF_SAMPLE_STACK_USER ? "cfi" : "fp"});
@@ -101,44 +109,41 @@ void perf_warn(struct perf_import *perf, const char *format, ...)
         SINK_PUT(perf->sink, RECORD_WARNING, .warning = {text});
 }
 
-static bool declare(struct perf_import *perf, struct perf_source *source, struct error *error)
+static bool declare(struct perf_import *perf, struct perf_attr_entry *entry, struct error *error)
 {
-    const struct perf_event_attr *attr = &source->attr;
-    if (!source->name) {
+    const struct perf_event_attr *attr = &entry->attr;
+    if (!entry->name) {
         AUTO_FREE char *name = generic_name(attr);
-        source->name = intern_keep(&perf->strings, name);
+        entry->name = intern_keep(&perf->strings, name);
     }
     if (has_samples(attr) && perf->event_count == LIMIT_EVENTS)
         return error_set(error, 0, "it samples more than %d events; record fewer", LIMIT_EVENTS);
     if (has_samples(attr))
-        put_event(perf, source);
+        put_event(perf, entry);
     else if (!is_dummy(attr))
         perf_warn(perf, "%s was counted, not sampled, and is left out; `perf report` shows it.",
-                  source->name);
-    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
-        perf_warn(perf, "Branch records and LBR call stacks are not read; for stacks, record with "
+                  entry->name);
+    if (attr->precise_ip && attr->sample_type & PERF_SAMPLE_STACK_USER &&
+        !(attr->sample_type & PERF_SAMPLE_REGS_INTR) &&
+        machine_of(perf_meta(perf, "arch")) == EM_X86_64)
+        perf_warn(perf,
+                  "%s is precise, and many kernels then give an address and registers of different "
+                  "moments, so some callers may be wrong. Add --intr-regs to perf record, or use "
+                  "an event without :p.",
+                  entry->name);
+    if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK && !has_branches(attr))
+        perf_warn(perf, "LBR call stacks are not read; for stacks, record with "
                         "`--call-graph dwarf` or `fp`.");
     uint32_t number =
-        stream_add_source(perf->stream, attr, has_samples(attr) ? perf->event_count++ : NO_ID);
-    vec_each (id, &source->ids)
-        stream_add_id(perf->stream, *id, number);
+        perf_queue_add_attr(perf->queue, attr, has_samples(attr) ? perf->event_count++ : NO_ID);
+    vec_each (id, &entry->ids)
+        perf_queue_add_id(perf->queue, *id, number);
     return true;
 }
 
 static void list_id(struct perf_import *perf, const char *path, const struct build_id *id)
 {
     catalog_build_id(perf->catalog, path, (struct bytes){id->at, id->len});
-}
-
-/* A pipe has no build IDs. If it is from this host and release, and no older than this boot, then
- * its vDSO is ours, and so is its kernel if that was loaded at the same address. */
-static void assume_this_kernel(struct perf_import *perf)
-{
-    struct binary *vdso = binary_own_vdso();
-    if (vdso)
-        list_id(perf, "[vdso]", binary_build_id(vdso));
-    binary_close(vdso);
-    perf->this_kernel = true;
 }
 
 void perf_note_kernel(struct perf_import *perf, struct cursor record)
@@ -169,37 +174,48 @@ static void start_stream(struct perf_import *perf)
     bool same_host = !strcmp(perf_meta(perf, "host"), here.nodename);
     perf->catalog = catalog_new(&(struct catalog_config){
         perf->sink, .search = perf->search, .same_host = same_host, .written = perf->written});
-    if (same_host && !perf->lists_ids && !strcmp(perf_meta(perf, "kernel"), here.release) &&
-        perf->written > clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME))
-        assume_this_kernel(perf);
+    /* A pipe has no build IDs. If it is from this host and release, and no older than this boot,
+     * then its vDSO is ours, and so is its kernel if that was loaded at the same address. */
+    perf->this_kernel = same_host && !perf->lists_ids &&
+                        !strcmp(perf_meta(perf, "kernel"), here.release) &&
+                        perf->written > clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+    struct binary *vdso = perf->this_kernel ? binary_own_vdso() : NULL;
+    if (vdso)
+        list_id(perf, "[vdso]", binary_build_id(vdso));
+    binary_close(vdso);
     /* A file that does not say can only be unwound with binaries of this machine. */
     const char *arch = *perf_meta(perf, "arch") ? perf_meta(perf, "arch") : here.machine;
-    uint16_t depth = perf->sources.at[0].attr.sample_max_stack;
+    uint16_t depth = perf->attrs.at[0].attr.sample_max_stack;
+    bool data_addresses = false;
+    vec_each (entry, &perf->attrs)
+        data_addresses |= entry->attr.sample_type & PERF_SAMPLE_ADDR;
+    perf->queue = perf_queue_new(perf->swap ? PERF_QUEUE_SWAP : 0);
     perf->stream = stream_new(&(struct stream_config){
         .sink = perf->sink,
         .catalog = perf->catalog,
         .machine = machine_of(arch),
-        .swap = perf->swap,
+        .source = perf_queue_source(perf->queue),
         .origin = perf->origin,
         .kernel_depth = depth ? depth : PERF_MAX_STACK_DEPTH,
         .off_cpu_event = NO_ID,
+        .data_addresses = data_addresses,
     });
 }
 
 bool perf_begin(struct perf_import *perf, struct error *error)
 {
-    if (!perf->sources.len)
+    if (!perf->attrs.len)
         return error_set(error, 0, "this perf.data describes no event: it is cut or damaged");
     if (!perf->stream)
         start_stream(perf);
-    for (; perf->declared < perf->sources.len; perf->declared++) {
-        if (!declare(perf, &perf->sources.at[perf->declared], error))
+    for (; perf->declared < perf->attrs.len; perf->declared++) {
+        if (!declare(perf, &perf->attrs.at[perf->declared], error))
             return false;
     }
     return true;
 }
 
-void perf_make_room(struct perf_import *perf)
+void perf_split_part(struct perf_import *perf)
 {
     if (!stream_is_full(perf->stream))
         return;
@@ -207,8 +223,8 @@ void perf_make_room(struct perf_import *perf)
     perf->run.part++;
     put_run(perf);
     for (size_t i = 0; i < perf->declared; i++) {
-        if (has_samples(&perf->sources.at[i].attr))
-            put_event(perf, &perf->sources.at[i]);
+        if (has_samples(&perf->attrs.at[i].attr))
+            put_event(perf, &perf->attrs.at[i]);
     }
     stream_restart(perf->stream);
 }
@@ -225,11 +241,12 @@ void perf_free(struct perf_import *perf)
 {
     if (perf->stream) {
         stream_free(perf->stream);
+        perf_queue_free(perf->queue);
         catalog_free(perf->catalog);
     }
-    vec_each (source, &perf->sources)
-        vec_free(&source->ids);
-    vec_free(&perf->sources);
+    vec_each (entry, &perf->attrs)
+        vec_free(&entry->ids);
+    vec_free(&perf->attrs);
     vec_free(&perf->meta);
     interner_free(&perf->strings);
     interner_free(&perf->warnings);
