@@ -1,27 +1,26 @@
 libevents_a_SOURCES += \
-	%D%/chain.c %D%/chain.h \
-	%D%/cores.c %D%/cores.h \
-	%D%/draft.c %D%/draft.h \
-	%D%/explain.c \
-	%D%/generic.c %D%/generic.h \
-	%D%/inventory.c %D%/inventory.h \
-	%D%/list.c %D%/list.h \
-	%D%/modifiers.c %D%/modifiers.h \
-	%D%/native.c %D%/native.h \
-	%D%/nearest.c %D%/nearest.h \
-	%D%/open.c %D%/open.h \
-	%D%/plan.c %D%/plan.h \
-	%D%/pmu.c %D%/pmu.h \
-	%D%/print.c %D%/print.h \
-	%D%/probe.c %D%/probe.h \
-	%D%/rates.c %D%/rates.h \
-	%D%/resolve.c %D%/resolve.h \
-	%D%/spec.c %D%/spec.h \
-	%D%/sysfs.c %D%/sysfs.h \
-	%D%/tracepoint.c %D%/tracepoint.h \
-	%D%/unknown.c %D%/unknown.h
+	%D%/list/list.c %D%/list/list.h \
+	%D%/names/cores.c %D%/names/cores.h \
+	%D%/names/generic.c %D%/names/generic.h \
+	%D%/names/inventory.c %D%/names/inventory.h \
+	%D%/names/native.c %D%/names/native.h \
+	%D%/names/nearest.c \
+	%D%/names/pmu.c %D%/names/pmu.h \
+	%D%/names/resolve.c %D%/names/resolve.h \
+	%D%/names/sysfs.c %D%/names/sysfs.h \
+	%D%/names/tracepoint.c %D%/names/tracepoint.h \
+	%D%/names/unknown.c \
+	%D%/open/attrs.c %D%/open/attrs.h \
+	%D%/open/explain.c \
+	%D%/open/fallback.c %D%/open/fallback.h \
+	%D%/open/open.c %D%/open/open.h \
+	%D%/open/plan.c %D%/open/plan.h \
+	%D%/open/print.c \
+	%D%/open/probe.c %D%/open/probe.h \
+	%D%/open/rates.c %D%/open/rates.h \
+	%D%/spec/modifiers.c %D%/spec/modifiers.h \
+	%D%/spec/spec.c %D%/spec/spec.h
 
-unit_tests += tests/unit/event_spec_test tests/unit/event_plan_test
-tests_unit_event_spec_test_SOURCES = tests/unit/event_spec_test.c
-tests_unit_event_plan_test_SOURCES = tests/unit/event_plan_test.c
+unit_tests += tests/unit/event_spec_test
+unit_tests += tests/unit/event_plan_test
 tests_unit_event_plan_test_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=syscall

@@ -1,10 +1,9 @@
-#include "events/list.h"
+#include "events/list/list.h"
 
-#include "events/inventory.h"
-#include "events/nearest.h"
-#include "events/plan.h"
-#include "events/sysfs.h"
-#include "events/tracepoint.h"
+#include "events/names/inventory.h"
+#include "events/names/sysfs.h"
+#include "events/names/tracepoint.h"
+#include "events/open/plan.h"
 #include "libsample/base/parse.h"
 #include "libsample/base/text.h"
 
@@ -28,12 +27,12 @@ enum verdict {
 
 static const char *const verdict_words[] = {"yes", "user", "system", "no", "untried"};
 
-struct row {
+struct list_row {
     const struct known_event *event;
     enum verdict verdict;
 };
 
-typedef VEC(struct row) row_vec;
+typedef VEC(struct list_row) row_vec;
 
 static bool is_tracepoint(const struct known_event *event)
 {
@@ -69,8 +68,8 @@ static enum verdict try_event(const struct known_event *event)
     bool needs_mask = event->masks.len;
     vec_each (mask, &event->masks)
         needs_mask &= !mask->is_default;
-    AUTO_FREE char *spec = needs_mask ? xasprintf("%s:%s", event->name, event->masks.at[0].name)
-                                      : xstrdup(event->name);
+    AUTO_FREE char *spec = needs_mask ? must_asprintf("%s:%s", event->name, event->masks.at[0].name)
+                                      : must_strdup(event->name);
     enum verdict verdict = try_spec(spec, 0);
     return verdict == DOES_NOT_OPEN && event->pmu ? try_spec(spec, -1) : verdict;
 }
@@ -102,7 +101,7 @@ static void print_text(FILE *out, const row_vec *rows)
                 TRACEPOINTS_TRIED_MAX);
 }
 
-static void print_csv_line(FILE *out, const struct row *row, const struct known_mask *mask)
+static void print_csv_line(FILE *out, const struct list_row *row, const struct known_mask *mask)
 {
     const struct known_event *event = row->event;
     struct short_text code = {""};
@@ -137,7 +136,7 @@ static json_t *json_text(const char *text)
     return valid ? json_string(valid) : json_null();
 }
 
-static json_t *json_row(const struct row *row)
+static json_t *json_row(const struct list_row *row)
 {
     const struct known_event *event = row->event;
     json_t *masks = json_array();
@@ -171,7 +170,7 @@ static bool refuse_pattern(const struct inventory *inventory, const char *patter
 {
     AUTO(string_vec_free) string_vec names = {0};
     vec_each (event, inventory)
-        vec_push(&names, xstrdup(event->name));
+        vec_push(&names, must_strdup(event->name));
     AUTO_FREE char *advice = nearest_advice(pattern, &names);
     if (no_tracepoints)
         return error_set(error, ENOENT, "no event matches '%s', and %s; %s", pattern,
@@ -179,21 +178,21 @@ static bool refuse_pattern(const struct inventory *inventory, const char *patter
     return error_set(error, ENOENT, "no event matches '%s'; %s", pattern, advice);
 }
 
-bool event_list(FILE *out, const char *pattern, enum event_format format, struct error *error)
+bool event_list(FILE *out, const char *pattern, enum output_format format, struct error *error)
 {
     const char *sysfs = sysfs_root(NULL);
     AUTO(inventory_free) struct inventory inventory = {0};
     inventory_read(&inventory, sysfs);
     struct error why;
     AUTO_FREE char *tracefs = tracepoint_folder(sysfs, &why);
-    AUTO_FREE char *copy = xstrdup(pattern ? pattern : "");
+    AUTO_FREE char *copy = must_strdup(pattern ? pattern : "");
     const char *wanted = parse_trim(copy);
 
     row_vec rows = {0};
     size_t tracepoints = 0;
     vec_each (event, &inventory)
         if (matches(event, wanted)) {
-            vec_push(&rows, (struct row){event, NOT_TRIED});
+            vec_push(&rows, (struct list_row){event, NOT_TRIED});
             tracepoints += is_tracepoint(event);
         }
     if (!rows.len)
@@ -202,10 +201,10 @@ bool event_list(FILE *out, const char *pattern, enum event_format format, struct
         if (tracepoints <= TRACEPOINTS_TRIED_MAX || !is_tracepoint(row->event))
             row->verdict = try_event(row->event);
 
-    (format == EVENT_FORMAT_JSON  ? print_json
-     : format == EVENT_FORMAT_CSV ? print_csv
-                                  : print_text)(out, &rows);
-    if (format == EVENT_FORMAT_TEXT && !tracefs && !*wanted)
+    (format == FORMAT_JSON  ? print_json
+     : format == FORMAT_CSV ? print_csv
+                            : print_text)(out, &rows);
+    if (format == FORMAT_TEXT && !tracefs && !*wanted)
         fprintf(out, "No tracepoints are listed: %s\n", why.text);
     vec_free(&rows);
     return (fflush(out) == 0 && !ferror(out)) || error_errno(error, "cannot write the list");

@@ -1,7 +1,7 @@
-#include "events/cores.h"
+#include "events/names/cores.h"
 
-#include "events/pmu.h"
-#include "events/sysfs.h"
+#include "events/names/pmu.h"
+#include "events/names/sysfs.h"
 #include "libsample/base/file.h"
 
 static int by_first_cpu(const void *a, const void *b)
@@ -21,7 +21,7 @@ void core_types_read(struct core_types *types, const char *sysfs)
         AUTO_FREE char *cpus = file_text(SYSFS_PMUS "/%s/cpus", sysfs, *name);
         AUTO(pmu_free) struct pmu pmu = {0};
         if (cpus && pmu_read(&pmu, sysfs, *name) && pmu.cpus.len) {
-            vec_push(types, (struct core_type){xstrdup(*name), pmu.type, pmu.cpus});
+            vec_push(types, (struct core_type){must_strdup(*name), pmu.type, pmu.cpus});
             pmu.cpus = (struct cpulist){0};
         }
     }

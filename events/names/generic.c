@@ -1,4 +1,4 @@
-#include "events/generic.h"
+#include "events/names/generic.h"
 
 #include "libsample/base/alloc.h"
 

@@ -1,10 +1,10 @@
-#include "events/inventory.h"
+#include "events/names/inventory.h"
 
-#include "events/generic.h"
-#include "events/native.h"
-#include "events/pmu.h"
-#include "events/sysfs.h"
-#include "events/tracepoint.h"
+#include "events/names/generic.h"
+#include "events/names/native.h"
+#include "events/names/pmu.h"
+#include "events/names/sysfs.h"
+#include "events/names/tracepoint.h"
 #include "libsample/base/file.h"
 
 #include <linux/perf_event.h>
@@ -16,8 +16,8 @@ static void add_generic(struct inventory *inventory)
         const char *kind = event.type == PERF_TYPE_HARDWARE   ? "hardware"
                            : event.type == PERF_TYPE_SOFTWARE ? "software"
                                                               : "cache";
-        vec_push(inventory,
-                 (struct known_event){xstrdup(event.name), kind, NULL, xstrdup(event.description)});
+        vec_push(inventory, (struct known_event){must_strdup(event.name), kind, NULL,
+                                                 must_strdup(event.description)});
     }
 }
 
@@ -29,8 +29,9 @@ static void add_pmu(struct inventory *inventory, const char *sysfs, const char *
         pmu_aliases(&pmu, &aliases);
     vec_each (alias, &aliases) {
         char *terms = file_text("%s/events/%s", pmu.folder, *alias);
-        vec_push(inventory, (struct known_event){xasprintf("%s/%s/", name, *alias), "sysfs",
-                                                 xstrdup(name), terms ? terms : xstrdup("")});
+        vec_push(inventory,
+                 (struct known_event){must_asprintf("%s/%s/", name, *alias), "sysfs",
+                                      must_strdup(name), terms ? terms : must_strdup("")});
     }
 }
 
@@ -42,7 +43,8 @@ static void add_tracepoints(struct inventory *inventory, const char *sysfs)
     if (folder)
         tracepoint_names(folder, &names);
     vec_each (name, &names)
-        vec_push(inventory, (struct known_event){xstrdup(*name), "tracepoint", NULL, xstrdup("")});
+        vec_push(inventory,
+                 (struct known_event){must_strdup(*name), "tracepoint", NULL, must_strdup("")});
 }
 
 void inventory_read(struct inventory *inventory, const char *sysfs)

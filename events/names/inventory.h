@@ -1,9 +1,7 @@
-/* Every event name that this machine knows. */
+/* Every event name that this machine knows, and what to say of a name that it does not. */
 #pragma once
 
-#include "libsample/base/vec.h"
-
-#include <stdint.h>
+#include "events/spec/spec.h"
 
 struct known_mask {
     const char *name, *description;
@@ -26,3 +24,8 @@ struct inventory {
 
 void inventory_read(struct inventory *inventory, const char *sysfs);
 void inventory_free(struct inventory *inventory);
+
+/* For a misspelt name: "did you mean A or B?", or where to look if no known name is near. */
+char *nearest_advice(const char *name, const string_vec *known) NEVER_NULL;
+/* Says what an unknown name may have been meant for, or which CPUs have it. Yields false. */
+bool unknown_event(const char *sysfs, const struct event_spec *spec, struct error *error);

@@ -1,6 +1,5 @@
-#include "events/native.h"
+#include "events/names/native.h"
 
-#include "events/nearest.h"
 #include "libsample/base/buffer.h"
 
 #include <errno.h>
@@ -55,7 +54,7 @@ static bool find_event(const char *pmu, const char *name, pfm_event_info_t *info
         if (i && strcasecmp(name, synonyms[i - 1][0]) != 0)
             continue;
         AUTO_FREE char *full =
-            xasprintf("%s%s%s", pmu ? pmu : "", pmu ? "::" : "", i ? synonyms[i - 1][1] : name);
+            must_asprintf("%s%s%s", pmu ? pmu : "", pmu ? "::" : "", i ? synonyms[i - 1][1] : name);
         if (event_info(pfm_find_event(full), info))
             return true;
     }
@@ -79,7 +78,7 @@ static void mask_names(const pfm_event_info_t *event, string_vec *names)
     pfm_event_attr_info_t info;
     for (int i = 0; attribute_info(event, i, &info); i++)
         if (info.type == PFM_ATTR_UMASK)
-            vec_push(names, xstrdup(info.name));
+            vec_push(names, must_strdup(info.name));
 }
 
 static bool add_word(const pfm_event_info_t *event, const char *word, struct buffer *name,
@@ -116,7 +115,7 @@ static bool encode(const pfm_event_info_t *info, const char *name, struct native
     pfm_pmu_info_t pmu;
     if (!pmu_info(info->pmu, &pmu))
         return error_set(error, EINVAL, "libpfm4 cannot describe its PMU");
-    AUTO_FREE char *full = xasprintf("%s::%s", pmu.name, name);
+    AUTO_FREE char *full = must_asprintf("%s::%s", pmu.name, name);
     /* libpfm4 may have been built with a longer attr than ours. */
     union {
         struct perf_event_attr attr;
@@ -129,7 +128,7 @@ static bool encode(const pfm_event_info_t *info, const char *name, struct native
     if (status != PFM_SUCCESS)
         return error_set(error, EINVAL, "libpfm4 says: %s; oprec --list-events %s shows its masks",
                          pfm_strerror(status), info->name);
-    *event = (struct native_event){xstrdup(name),
+    *event = (struct native_event){must_strdup(name),
                                    pmu.name,
                                    out.attr.type,
                                    {out.attr.config, out.attr.config1, out.attr.config2}};
@@ -140,7 +139,7 @@ bool native_encode(const struct event_spec *spec, const char *pmu, struct native
                    struct event_modifiers *modifiers, struct error *error)
 {
     /* In the name, a dot is as good as a colon: inst_retired.any_p. */
-    AUTO_FREE char *copy = xstrdup(spec->name);
+    AUTO_FREE char *copy = must_strdup(spec->name);
     char *dotted = copy;
     const char *base = strsep(&dotted, ".");
     pfm_event_info_t info;
@@ -165,7 +164,7 @@ void native_core_pmus(string_vec *names)
     pfm_pmu_info_t pmu;
     for (int i = 0; i < PMU_NUMBERS && start(); i++)
         if (pmu_info(i, &pmu) && pmu.is_present && pmu.type == PFM_PMU_TYPE_CORE)
-            vec_push(names, xstrdup(pmu.name));
+            vec_push(names, must_strdup(pmu.name));
 }
 
 static void list_event(struct inventory *inventory, const pfm_pmu_info_t *pmu,
@@ -174,10 +173,10 @@ static void list_event(struct inventory *inventory, const pfm_pmu_info_t *pmu,
     /* Without its prefix, the name would find the first table that has it. */
     bool first = pmu->type == PFM_PMU_TYPE_CORE && pfm_find_event(info->name) == info->idx;
     struct known_event event = {
-        .name = first ? xstrdup(info->name) : xasprintf("%s::%s", pmu->name, info->name),
+        .name = first ? must_strdup(info->name) : must_asprintf("%s::%s", pmu->name, info->name),
         .kind = "libpfm4",
-        .pmu = xstrdup(pmu->name),
-        .description = xstrdup(info->desc ? info->desc : ""),
+        .pmu = must_strdup(pmu->name),
+        .description = must_strdup(info->desc ? info->desc : ""),
     };
     pfm_event_attr_info_t mask;
     for (int i = 0; attribute_info(info, i, &mask); i++)

@@ -1,9 +1,9 @@
 /* The CPU's own events, through libpfm4, which is started on first use. */
 #pragma once
 
-#include "events/inventory.h"
-#include "events/pmu.h"
-#include "events/spec.h"
+#include "events/names/inventory.h"
+#include "events/names/pmu.h"
+#include "events/spec/spec.h"
 
 struct native_event {
     char *name;      /* with its masks: INST_RETIRED:ANY_P:c=1 */

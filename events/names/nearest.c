@@ -1,4 +1,4 @@
-#include "events/nearest.h"
+#include "events/names/inventory.h"
 
 #include "libsample/base/buffer.h"
 
@@ -50,14 +50,14 @@ static unsigned distance(const char *typed, const char *known)
 
 char *nearest_advice(const char *name, const string_vec *known)
 {
-    AUTO_FREE unsigned *distances = xcalloc(known->len + 1, sizeof *distances);
+    AUTO_FREE unsigned *distances = must_calloc(known->len + 1, sizeof *distances);
     unsigned best = FAR;
     for (size_t i = 0; i < known->len; i++) {
         distances[i] = distance(name, known->at[i]);
         best = MIN(best, distances[i]);
     }
     if (best == FAR)
-        return xstrdup("oprec --list-events shows what there is");
+        return must_strdup("oprec --list-events shows what there is");
 
     const char *chosen[SUGGESTIONS_MAX];
     size_t count = 0;

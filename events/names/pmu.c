@@ -1,7 +1,7 @@
-#include "events/pmu.h"
+#include "events/names/pmu.h"
 
-#include "events/nearest.h"
-#include "events/sysfs.h"
+#include "events/names/inventory.h"
+#include "events/names/sysfs.h"
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
 
@@ -12,7 +12,7 @@
 
 bool pmu_read(struct pmu *pmu, const char *sysfs, const char *name)
 {
-    *pmu = (struct pmu){xstrdup(name), xasprintf(SYSFS_PMUS "/%s", sysfs, name)};
+    *pmu = (struct pmu){must_strdup(name), must_asprintf(SYSFS_PMUS "/%s", sysfs, name)};
     AUTO_FREE char *type = file_text("%s/type", pmu->folder);
     AUTO_FREE char *cpus = file_text("%s/cpus", pmu->folder);
     if (!cpus) {
@@ -55,7 +55,7 @@ void pmu_aliases(const struct pmu *pmu, string_vec *names)
     sysfs_list(&files, "%s/events", pmu->folder);
     vec_each (file, &files)
         if (is_alias(*file))
-            vec_push(names, xstrdup(*file));
+            vec_push(names, must_strdup(*file));
 }
 
 char *pmu_find_alias(const struct pmu *pmu, const char *name)
@@ -118,7 +118,7 @@ static bool apply_field(const struct pmu *pmu, const char *term, uint64_t config
                         struct error *error)
 {
     size_t length = strcspn(term, "=");
-    AUTO_FREE char *key = xmemdup(term, length);
+    AUTO_FREE char *key = must_memdup(term, length);
     AUTO_FREE char *field = sysfs_find(key, "%s/format", pmu->folder);
     AUTO_FREE char *format = field ? file_text("%s/format/%s", pmu->folder, field) : NULL;
     int word = config_word(key, length);

@@ -1,9 +1,9 @@
 /* What a spec means on this machine: which PMUs, and which codes on each. Opens nothing. */
 #pragma once
 
-#include "events/cores.h"
-#include "events/pmu.h"
-#include "events/spec.h"
+#include "events/names/cores.h"
+#include "events/names/pmu.h"
+#include "events/spec/spec.h"
 
 /* All zeros but for `sysfs` to begin with; core_types_free(&machine.cores) at the end. */
 struct machine {

@@ -1,4 +1,4 @@
-#include "events/sysfs.h"
+#include "events/names/sysfs.h"
 
 #include <dirent.h>
 #include <limits.h>
@@ -26,7 +26,7 @@ static void list_folder(string_vec *names, const char *format, va_list args)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (entry->d_name[0] != '.')
-            vec_push(names, xstrdup(entry->d_name));
+            vec_push(names, must_strdup(entry->d_name));
     closedir(folder);
     vec_sort(names, by_name);
 }
@@ -51,5 +51,5 @@ char *sysfs_find(const char *name, const char *format, ...)
     vec_each (entry, &names)
         if ((found ? strcmp(*entry, name) : strcasecmp(*entry, name)) == 0)
             found = *entry;
-    return found ? xstrdup(found) : NULL;
+    return found ? must_strdup(found) : NULL;
 }

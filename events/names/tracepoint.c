@@ -1,11 +1,13 @@
-#include "events/tracepoint.h"
+#include "events/names/tracepoint.h"
 
-#include "events/sysfs.h"
+#include "events/names/sysfs.h"
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/mount.h>
+#include <sys/syscall.h>
 
 char *tracepoint_folder(const char *sysfs, struct error *error)
 {
@@ -13,7 +15,7 @@ char *tracepoint_folder(const char *sysfs, struct error *error)
     error_format(error, ENOENT,
                  "tracefs is not mounted (as root: mount -t tracefs nodev /sys/kernel/tracing)");
     for (size_t i = 0; i < COUNT_OF(mounts); i++) {
-        char *folder = xasprintf("%s/%s/events", sysfs, mounts[i]);
+        char *folder = must_asprintf("%s/%s/events", sysfs, mounts[i]);
         AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (fd >= 0)
             return folder;
@@ -32,7 +34,33 @@ char *tracepoint_find(const char *folder, const char *subsystem, const char *nam
     struct error ignored;
     if (!text || !parse_number(text, 0, UINT32_MAX, id, &ignored))
         return NULL;
-    return xasprintf("%s:%s", outer, inner);
+    return must_asprintf("%s:%s", outer, inner);
+}
+
+static int mount_detached(void)
+{
+    AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+    if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
+        return -1;
+    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+}
+
+bool tracepoint_field(const char *tracepoint, const char *field, uint64_t *id, uint32_t *offset)
+{
+    struct error ignored;
+    AUTO_FREE char *folder = tracepoint_folder(sysfs_root(NULL), &ignored);
+    AUTO_CLOSE int mount = folder ? -1 : mount_detached();
+    AUTO_FREE char *format =
+        folder ? file_text("%s/%s/format", folder, tracepoint)
+               : file_text("/proc/self/fd/%d/events/%s/format", mount, tracepoint);
+    AUTO_FREE char *key = must_asprintf(" %s;\toffset:", field);
+    const char *id_line = format ? strstr(format, "\nID:") : NULL;
+    const char *field_line = id_line ? strstr(format, key) : NULL;
+    if (!field_line)
+        return false;
+    *id = strtoull(id_line + strlen("\nID:"), NULL, 10);
+    *offset = (uint32_t)strtoul(field_line + strlen(key), NULL, 10);
+    return true;
 }
 
 void tracepoint_names(const char *folder, string_vec *names)
@@ -43,9 +71,9 @@ void tracepoint_names(const char *folder, string_vec *names)
         AUTO(string_vec_free) string_vec entries = {0};
         sysfs_list(&entries, "%s/%s", folder, *subsystem);
         vec_each (entry, &entries) {
-            AUTO_FREE char *id = xasprintf("%s/%s/%s/id", folder, *subsystem, *entry);
+            AUTO_FREE char *id = must_asprintf("%s/%s/%s/id", folder, *subsystem, *entry);
             if (access(id, F_OK) == 0)
-                vec_push(names, xasprintf("%s:%s", *subsystem, *entry));
+                vec_push(names, must_asprintf("%s:%s", *subsystem, *entry));
         }
     }
 }

@@ -1,9 +1,7 @@
-#include "events/unknown.h"
-
-#include "events/native.h"
-#include "events/nearest.h"
-#include "events/sysfs.h"
-#include "events/tracepoint.h"
+/* The message for a name that is no event here. */
+#include "events/names/native.h"
+#include "events/names/sysfs.h"
+#include "events/names/tracepoint.h"
 
 #include <errno.h>
 #include <strings.h>
@@ -37,7 +35,7 @@ static char *advice_for(const char *sysfs, const char *name, bool or_pmu)
     if (or_pmu)
         sysfs_list(&known, SYSFS_PMUS, sysfs);
     vec_each (event, &inventory)
-        vec_push(&known, xstrdup(event->name));
+        vec_push(&known, must_strdup(event->name));
     return nearest_advice(name, &known);
 }
 
@@ -52,8 +50,8 @@ static const char *known_mistake(const struct event_spec *spec)
     if (strcasecmp(name, "mem") == 0 && (spec->has_unit_mask || spec->modifiers.period))
         return "oprec does not set hardware breakpoints";
     if (strcasecmp(name, "cpu") == 0 && spec->has_slashes)
-        return "this machine has no PMU called cpu (a virtual machine may have none, and Arm's "
-               "are called armv8_*); oprec --list-events shows what there is";
+        return "this machine has no PMU called cpu (a virtual machine may have none, and Arm's are "
+               "called armv8_*); oprec --list-events shows what there is";
     return NULL;
 }
 
@@ -74,10 +72,10 @@ bool unknown_event(const char *sysfs, const struct event_spec *spec, struct erro
                          spec->prefix);
     const char *other = native_elsewhere(spec->name);
     if (other)
-        return error_set(error, ENOENT,
-                         "this CPU has no event of that name (%s has); oprec --list-events shows "
-                         "what there is",
-                         other);
+        return error_set(
+            error, ENOENT,
+            "this CPU has no event of that name (%s has); oprec --list-events shows what there is",
+            other);
 
     bool two_parts = spec->words.len && !modifiers_know(spec->words.at[0]);
     struct error why;
@@ -87,7 +85,7 @@ bool unknown_event(const char *sysfs, const struct event_spec *spec, struct erro
     if (two_parts && !tracefs)
         return error_set(error, ENOENT, "if it is a tracepoint, %s; if not, %s", why.text, advice);
     if (two_parts && (subsystem || !strchr(advice, '?'))) {
-        AUTO_FREE char *whole = xasprintf("%s:%s", spec->name, spec->words.at[0]);
+        AUTO_FREE char *whole = must_asprintf("%s:%s", spec->name, spec->words.at[0]);
         AUTO_FREE char *nearest = advice_for(sysfs, whole, false);
         return error_set(error, ENOENT, "no such event or tracepoint; %s", nearest);
     }

@@ -1,10 +1,11 @@
-#include "events/draft.h"
+#include "events/open/attrs.h"
 
-#include "events/generic.h"
-#include "events/probe.h"
-#include "events/rates.h"
+#include "events/names/generic.h"
+#include "events/open/probe.h"
+#include "events/open/rates.h"
 #include "libsample/base/clock.h"
 
+#include <asm/perf_regs.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
@@ -20,7 +21,8 @@ void event_add_notice(struct planned_event *event, const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     AUTO_FREE char *before = event->notice;
-    event->notice = before ? xasprintf("%s. Also, %s", before, text) : xstrdup(text);
+    event->notice =
+        before ? must_asprintf("%s" NOTICE_JOINT "%s", before, text) : must_strdup(text);
 }
 
 static char *role_of(const struct resolved_event *from, const struct planned_event *event)
@@ -30,12 +32,12 @@ static char *role_of(const struct resolved_event *from, const struct planned_eve
                                                "PM_INST_CMPL",        "PM_RUN_INST_CMPL"};
     struct generic_event generic;
     if (event->is_clock || from->is_cycle_name)
-        return xstrdup(event->is_clock ? "clock" : "cycles");
+        return must_strdup(event->is_clock ? "clock" : "cycles");
     if (generic_decode(from->codes.at[0].type, from->codes.at[0].config[0], &generic))
-        return xstrdup(generic.name);
+        return must_strdup(generic.name);
     for (size_t i = 0; i < COUNT_OF(instructions); i++)
         if (strcasecmp(from->name, instructions[i]) == 0)
-            return xstrdup("instructions");
+            return must_strdup("instructions");
     return NULL;
 }
 
@@ -53,7 +55,7 @@ static void classify(const struct resolved_event *from, struct planned_event *ev
     event->unit = event->is_clock ? "ns" : event->is_cycles ? "cycles" : "events";
     event->role = role_of(from, event);
     event->scale = from->scale;
-    event->scale_unit = from->scale_unit ? xstrdup(from->scale_unit) : NULL;
+    event->scale_unit = from->scale_unit ? must_strdup(from->scale_unit) : NULL;
     event->user = modifiers_modes(&from->modifiers) & MODE_USER;
     event->kernel = modifiers_modes(&from->modifiers) & MODE_KERNEL;
 }
@@ -63,16 +65,14 @@ static bool choose_frequency(const struct event_request *request, uint64_t state
 {
     event->frequency = stated ? stated : request->frequency;
     uint64_t limit = event_max_sample_rate();
-    if (event->frequency > limit && (stated || request->frequency_given))
-        return error_set(error, EINVAL,
-                         "%" PRIu64 " Hz is above kernel.perf_event_max_sample_rate, which is "
-                         "%" PRIu64 "; ask for less, or raise it with sysctl",
-                         event->frequency, limit);
+    if (stated || request->frequency_given)
+        return event_check_frequency(event->frequency, error);
     if (event->frequency > limit) {
-        event_add_notice(event,
-                         "sampling at %" PRIu64 " Hz, not %" PRIu64 ", as that is the limit; raise "
-                         "kernel.perf_event_max_sample_rate with sysctl",
-                         limit, event->frequency);
+        event_add_notice(
+            event,
+            "sampling at %" PRIu64 " Hz, not %" PRIu64
+            ", as that is the limit; raise kernel.perf_event_max_sample_rate with sysctl",
+            limit, event->frequency);
         event->frequency = limit;
     }
     return true;
@@ -119,9 +119,9 @@ static struct perf_event_attr *make_attr(const struct event_request *request,
                                          const struct event_code *code,
                                          const struct planned_event *event)
 {
-    struct perf_event_attr *attr = xcalloc(1, sizeof *attr);
-    if (request->shape)
-        *attr = *request->shape;
+    struct perf_event_attr *attr = must_calloc(1, sizeof *attr);
+    if (request->base_attr)
+        *attr = *request->base_attr;
     attr->size = sizeof *attr;
     attr->type = code->type;
     attr->config = code->config[0];
@@ -137,6 +137,14 @@ static struct perf_event_attr *make_attr(const struct event_request *request,
     bool hardware = code->type != PERF_TYPE_SOFTWARE && code->type != PERF_TYPE_TRACEPOINT;
     if (hardware && !request->counting)
         attr->precise_ip = asked->most_precise ? PRECISE_MAX : asked->precise;
+#ifdef __x86_64__
+    /* Only when some register of the sampled instant is asked for does the kernel take the user
+     * registers from that instant too, and not from the interrupt that follows it. */
+    if (attr->precise_ip && (attr->sample_type & PERF_SAMPLE_REGS_USER)) {
+        attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+        attr->sample_regs_intr = 1 << PERF_REG_X86_SP;
+    }
+#endif
     attr->exclude_guest = !asked->guest && (hardware || asked->host);
     attr->exclude_host = asked->guest && !asked->host;
     attr->exclude_idle |= asked->not_idle;
@@ -145,15 +153,15 @@ static struct perf_event_attr *make_attr(const struct event_request *request,
     return attr;
 }
 
-bool event_draft(const struct event_request *request, const struct resolved_event *from,
-                 struct planned_event *event, struct error *error)
+bool event_make_attrs(const struct event_request *request, const struct resolved_event *from,
+                      struct planned_event *event, struct error *error)
 {
     classify(from, event);
     if (!choose_rate(request, &from->modifiers, event, error))
         return false;
     vec_each (code, &from->codes) {
         struct event_variant variant = {make_attr(request, &from->modifiers, code, event),
-                                        code->pmu ? xstrdup(code->pmu) : NULL};
+                                        code->pmu ? must_strdup(code->pmu) : NULL};
         vec_each (cpu, &code->cpus)
             cpulist_add(&variant.cpus, *cpu);
         vec_push(&event->variants, variant);
@@ -161,13 +169,13 @@ bool event_draft(const struct event_request *request, const struct resolved_even
     return true;
 }
 
-void event_draft_user_only(struct planned_event *event)
+void event_make_user_only(struct planned_event *event)
 {
     vec_each (variant, &event->variants)
         set_modes(variant->attr, MODE_USER);
 }
 
-void event_draft_free(struct planned_event *event)
+void event_free_attrs(struct planned_event *event)
 {
     vec_each (variant, &event->variants)
         event_variant_free(variant);

@@ -1,7 +1,7 @@
 /* The causes and remedies of open.h. */
-#include "events/open.h"
+#include "events/open/open.h"
 
-#include "events/rates.h"
+#include "events/open/rates.h"
 #include "libsample/base/file.h"
 
 #include <errno.h>
@@ -10,8 +10,8 @@
 #include <linux/perf_event.h>
 #include <sys/resource.h>
 
-/* What the kernel judges us by. */
-struct standing {
+/* What decides whether the kernel lets us open an event. */
+struct privileges {
     int paranoid;
     bool paranoid_known;
     bool is_admin;    /* CAP_SYS_ADMIN */
@@ -26,7 +26,7 @@ static uint64_t status_field(const char *status, const char *key, int base)
     return line ? strtoull(line + strlen(key), NULL, base) : 0;
 }
 
-static struct standing standing_read(void)
+static struct privileges privileges_read(void)
 {
     AUTO_FREE char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
     AUTO_FREE char *status = file_text("/proc/self/status");
@@ -34,7 +34,7 @@ static struct standing standing_read(void)
     bool is_nested = ids && !strstr(ids, "4294967295");
     uint64_t capabilities = is_nested ? 0 : status_field(status, "\nCapEff:", 16);
     bool is_admin = capabilities >> CAP_SYS_ADMIN & 1;
-    return (struct standing){
+    return (struct privileges){
         .paranoid = paranoid ? (int)strtol(paranoid, NULL, 10) : 0,
         .paranoid_known = paranoid != NULL,
         .is_admin = is_admin,
@@ -44,36 +44,46 @@ static struct standing standing_read(void)
     };
 }
 
-static bool barred_above(const struct standing *us, int level)
+static bool barred_above(const struct privileges *us, int level)
 {
     return us->paranoid_known && us->paranoid > level && !us->may_watch;
 }
 
-static char *paranoid_text(const struct standing *us, const char *what, int needed,
+static char *paranoid_text(const struct privileges *us, const char *what, int needed,
                            const char *capability)
 {
-    return xasprintf("kernel.perf_event_paranoid is %d, and %s needs %d or less, or %s%s; run as "
-                     "root, or: sudo sysctl kernel.perf_event_paranoid=%d",
-                     us->paranoid, what, needed, capability,
-                     us->is_nested ? " outside this user namespace" : "", needed);
+    return must_asprintf("kernel.perf_event_paranoid is %d, and %s needs %d or less, or %s%s; run "
+                         "as root, or: sudo sysctl kernel.perf_event_paranoid=%d",
+                         us->paranoid, what, needed, capability,
+                         us->is_nested ? " outside this user namespace" : "", needed);
 }
 
-static char *security_module_text(const struct standing *us)
+static char *security_module_text(const struct privileges *us)
 {
-    return xasprintf("kernel.perf_event_paranoid (%d) is not the cause, so a security module "
-                     "(SELinux, AppArmor, lockdown) forbids it; see the audit log or dmesg",
-                     us->paranoid);
+    return must_asprintf("kernel.perf_event_paranoid (%d) is not the cause, so a security module "
+                         "(SELinux, AppArmor, lockdown) forbids it; see the audit log or dmesg",
+                         us->paranoid);
 }
 
 char *event_kernel_denial(void)
 {
-    struct standing us = standing_read();
+    struct privileges us = privileges_read();
     return barred_above(&us, 1) ? paranoid_text(&us, "kernel mode", 1, "CAP_PERFMON")
                                 : security_module_text(&us);
 }
 
-/* The errno for the most modest event that there is, or 0. */
-static int modest_refusal(void)
+const char *event_counter_shortage(void)
+{
+    AUTO_FREE char *watchdog = file_text("/proc/sys/kernel/nmi_watchdog");
+    return watchdog && *watchdog == '1'
+               ? "there are too few counters, and the NMI watchdog holds one; ask for fewer events "
+                 "at once, or: sudo sysctl kernel.nmi_watchdog=0"
+               : "there are too few counters, or another program holds some; ask for fewer events "
+                 "at once, or stop that program";
+}
+
+/* The errno for the simplest event that there is, or 0. */
+static int simplest_open_errno(void)
 {
     struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE, .disabled = 1, .exclude_kernel = 1};
     AUTO_CLOSE int fd = event_open(&attr, 0, ANY_CPU, -1, 0);
@@ -82,8 +92,8 @@ static int modest_refusal(void)
 
 static char *seccomp_text(void)
 {
-    return xstrdup("a seccomp filter blocks perf_event_open; in Docker add --cap-add=PERFMON, "
-                   "under systemd allow the call in SystemCallFilter=");
+    return must_strdup("a seccomp filter blocks perf_event_open; in Docker add --cap-add=PERFMON, "
+                       "under systemd allow the call in SystemCallFilter=");
 }
 
 static char *other_task_text(pid_t pid)
@@ -91,23 +101,24 @@ static char *other_task_text(pid_t pid)
     AUTO_FREE char *status = file_text("/proc/%d/status", pid);
     uint64_t owner = status_field(status, "\nUid:", 10);
     if (status && owner != getuid())
-        return xasprintf("process %d belongs to user %" PRIu64 ", and another user's process needs "
-                         "CAP_PERFMON or CAP_SYS_PTRACE; run as that user or as root",
-                         pid, owner);
-    return xasprintf("process %d may not be traced (it changed its ids or is not dumpable), which "
-                     "needs CAP_PERFMON or CAP_SYS_PTRACE; run as root",
-                     pid);
+        return must_asprintf("process %d belongs to user %" PRIu64
+                             ", and another user's process needs CAP_PERFMON or CAP_SYS_PTRACE; "
+                             "run as that user or as root",
+                             pid, owner);
+    return must_asprintf("process %d may not be traced (it changed its ids or is not dumpable), "
+                         "which needs CAP_PERFMON or CAP_SYS_PTRACE; run as root",
+                         pid);
 }
 
 static char *permission_text(const struct perf_event_attr *attr, pid_t pid)
 {
-    struct standing us = standing_read();
-    int modest = modest_refusal();
+    struct privileges us = privileges_read();
+    int simplest = simplest_open_errno();
     /* Debian's and Ubuntu's extra levels answer EACCES, and make no exception for CAP_PERFMON. */
-    if (modest == EACCES && us.paranoid > 2 && !us.is_admin)
+    if (simplest == EACCES && us.paranoid > 2 && !us.is_admin)
         return pid == -1 ? paranoid_text(&us, "measuring whole CPUs", 0, "CAP_SYS_ADMIN")
                          : paranoid_text(&us, "any profiling", 2, "CAP_SYS_ADMIN");
-    if (modest)
+    if (simplest)
         return us.is_filtered ? seccomp_text() : security_module_text(&us);
     if (pid == -1 && barred_above(&us, 0))
         return paranoid_text(&us, "measuring whole CPUs", 0, "CAP_PERFMON");
@@ -128,34 +139,51 @@ static bool has_hardware_counters(void)
 static char *absence_text(const struct perf_event_attr *attr)
 {
     if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
-        return xstrdup("this kernel lacks the event, or the CPU is offline; oprec --list-events "
-                       "shows what opens here");
+        return must_strdup("this kernel lacks the event, or the CPU is offline; oprec "
+                           "--list-events shows what opens here");
     if (attr->type <= PERF_TYPE_RAW && !has_hardware_counters())
-        return xstrdup("this machine has no hardware counters (no PMU; a virtual machine needs "
-                       "one passed through); software events such as cpu-clock work");
-    return xstrdup("this CPU lacks the event; oprec --list-events shows what opens here");
+        return must_strdup("this machine has no hardware counters (no PMU; a virtual machine needs "
+                           "one passed through); software events such as cpu-clock work");
+    return must_strdup("this CPU lacks the event; oprec --list-events shows what opens here");
 }
 
 static char *invalid_text(int code, const struct perf_event_attr *attr)
 {
-    uint64_t limit = event_max_sample_rate();
-    if (attr->freq && attr->sample_freq > limit)
-        return xasprintf("%" PRIu64 " Hz is above kernel.perf_event_max_sample_rate, which is "
-                         "%" PRIu64 "; ask for less, or raise it with sysctl",
-                         (uint64_t)attr->sample_freq, limit);
+    struct error error;
+    if (attr->freq && !event_check_frequency(attr->sample_freq, &error))
+        return must_strdup(error.text);
     if (attr->precise_ip)
-        return xstrdup("the CPU cannot sample it that precisely; use fewer p's");
-    if (attr->type >= PERF_TYPE_MAX && attr->exclude_kernel && modest_refusal() == 0)
-        return xstrdup("its PMU rejects it, perhaps as it cannot leave kernel mode out; measure "
-                       "both modes, as root");
-    return xasprintf(
+        return must_strdup("the CPU cannot sample it that precisely; use fewer p's");
+    if (attr->type >= PERF_TYPE_MAX && attr->exclude_kernel && simplest_open_errno() == 0)
+        return must_strdup("its PMU rejects it, perhaps as it cannot leave kernel mode out; "
+                           "measure both modes, as root");
+    return must_asprintf(
         "the kernel rejects it (%s)%s; oprec --dry-run shows what was asked", strerror(code),
         attr->sample_period ? ": its PMU may only be able to count it, with --count" : "");
+}
+
+static char *branches_text(const struct perf_event_attr *attr, pid_t pid)
+{
+    struct perf_event_attr plain = *attr;
+    plain.sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_STACK;
+    plain.branch_sample_type = plain.enable_on_exec = 0;
+    AUTO_CLOSE int fd = event_open(&plain, pid < 0 ? 0 : pid, ANY_CPU, -1, 0);
+    if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT)
+        return must_strdup(
+            "only hardware events have branch records; sample cycles, or leave out -b");
+    if (fd < 0 && has_hardware_counters())
+        return NULL;
+    return must_strdup("this machine has no branch records, which need Intel's LBR, AMD's Zen 4, "
+                       "POWER's BHRB or Arm's BRBE, and which few VMs pass through; leave out -b");
 }
 
 static char *cause_text(int code, const struct perf_event_attr *attr, pid_t pid)
 {
     struct rlimit files = {0};
+    bool is_unsupported = code == ENOENT || code == ENODEV || code == EINVAL || code == EOPNOTSUPP;
+    char *branches = attr->branch_sample_type && is_unsupported ? branches_text(attr, pid) : NULL;
+    if (branches)
+        return branches;
     switch (code) {
     case EACCES:
     case EPERM:
@@ -169,28 +197,30 @@ static char *cause_text(int code, const struct perf_event_attr *attr, pid_t pid)
     case E2BIG:
         return invalid_text(code, attr);
     case ESRCH:
-        return xasprintf("process or thread %d does not exist, or has ended", pid);
+        return must_asprintf("process or thread %d does not exist, or has ended", pid);
     case EMFILE:
         getrlimit(RLIMIT_NOFILE, &files);
-        return xasprintf("the limit of %ju open files is reached, as each event takes one for each "
-                         "thread and CPU; raise ulimit -n, or narrow it with --tid or --cpu",
-                         (uintmax_t)files.rlim_cur);
+        return must_asprintf(
+            "the limit of %ju open files is reached, as each event takes one for each thread and "
+            "CPU; raise ulimit -n, or narrow it with --tid or --cpu",
+            (uintmax_t)files.rlim_cur);
     case EBUSY:
-        return xstrdup("another program has the PMU to itself; stop that one, or use cpu-clock");
+        return must_strdup(
+            "another program has the PMU to itself; stop that one, or use cpu-clock");
     case EOVERFLOW:
-        return xstrdup(
+        return must_strdup(
             "the stack depth is above kernel.perf_event_max_stack; raise it with sysctl");
     case EBADF:
-        return xstrdup("the cgroup is not one that has the perf_event controller; name a cgroup v2 "
-                       "folder");
+        return must_strdup(
+            "the cgroup is not one that has the perf_event controller; name a cgroup v2 folder");
     case ENOSYS:
-        if (modest_refusal() == 0)
-            return xstrdup("this kernel cannot copy user stacks; use --unwind=fp");
-        return standing_read().is_filtered
+        if (simplest_open_errno() == 0)
+            return must_strdup("this kernel cannot copy user stacks; use --unwind=fp");
+        return privileges_read().is_filtered
                    ? seccomp_text()
-                   : xstrdup("this kernel has no perf events; it needs CONFIG_PERF_EVENTS");
+                   : must_strdup("this kernel has no perf events; it needs CONFIG_PERF_EVENTS");
     default:
-        return xasprintf("perf_event_open failed: %s", strerror(code));
+        return must_asprintf("perf_event_open failed: %s", strerror(code));
     }
 }
 

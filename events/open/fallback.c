@@ -1,9 +1,10 @@
-#include "events/chain.h"
+#include "events/open/fallback.h"
 
-#include "events/draft.h"
-#include "events/open.h"
-#include "events/probe.h"
-#include "events/rates.h"
+#include "events/names/sysfs.h"
+#include "events/open/attrs.h"
+#include "events/open/open.h"
+#include "events/open/probe.h"
+#include "events/open/rates.h"
 #include "libsample/base/buffer.h"
 
 #include <errno.h>
@@ -49,17 +50,43 @@ static void note_cores(struct planned_event *event)
     vec_each (variant, &event->variants)
         buffer_printf(&names, "%s%s", names.len ? " and " : "", variant->pmu);
     event_add_notice(event,
-                     "only the %s cores have this event, so work on the others is missed; keep "
-                     "the program on those with taskset",
+                     "only the %s cores have this event, so work on the others is missed; keep the "
+                     "program on those with taskset",
                      buffer_text(&names));
 }
 
-/* Tries the drafted event, then the same in user mode only. Returns 0 or an errno. */
+/* The kernel heeds exclude_idle only when it samples a clock. Most PMUs ignore it, and some, such
+ * as Arm's, refuse it. */
+static int probe_with_idle(const struct event_request *request, struct planned_event *event,
+                           struct relaxations relax)
+{
+    int code = probe_event(&request->target, event, relax);
+    if (!code || event->is_clock || !event->variants.at[0].attr->exclude_idle)
+        return code;
+    vec_each (variant, &event->variants)
+        variant->attr->exclude_idle = 0;
+    return probe_event(&request->target, event, relax);
+}
+
+/* AMD's precise events are taken by IBS, which notes the address of an instruction but no
+ * registers.
+ */
+static bool lacks_precise_registers(const struct event_request *request,
+                                    const struct planned_event *event)
+{
+    const struct event_variant *variant = &event->variants.at[0];
+    AUTO_FREE char *ibs =
+        variant->attr->precise_ip ? sysfs_find("ibs_op", SYSFS_PMUS, request->sysfs) : NULL;
+    return (variant->attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+           (ibs || (variant->pmu && strncmp(variant->pmu, "ibs_", 4) == 0));
+}
+
+/* Tries the event as it stands, then the same in user mode only. Returns 0 or an errno. */
 static int try_modes(const struct event_request *request, const struct resolved_event *asked,
                      struct planned_event *event)
 {
     const struct event_modifiers *modifiers = &asked->modifiers;
-    struct leeway leeway = {
+    struct relaxations relax = {
         .precision = !request->no_fallback || modifiers->most_precise,
         .guest_filter = !modifiers->guest && !modifiers->host,
         .variants = !request->no_fallback && !asked->is_cycle_name,
@@ -67,10 +94,10 @@ static int try_modes(const struct event_request *request, const struct resolved_
     unsigned precision = least_precision(event);
     /* A counted clock runs in both modes whatever its attr says. */
     bool same_count = request->counting && event->is_clock;
-    int code = probe_event(&request->target, event, leeway);
+    int code = probe_with_idle(request, event, relax);
     if (is_denial(code) && event->user && event->kernel && (!request->no_fallback || same_count)) {
-        event_draft_user_only(event);
-        code = probe_event(&request->target, event, leeway);
+        event_make_user_only(event);
+        code = probe_with_idle(request, event, relax);
         if (!code && !same_count)
             note_user_only(event);
     }
@@ -81,6 +108,14 @@ static int try_modes(const struct event_request *request, const struct resolved_
                          least_precision(event), precision);
     if (asked->misses_cores || event->variants.len < asked->codes.len)
         note_cores(event);
+    if (modifiers->not_idle && request->target.pid == -1 && !request->target.in_cgroup &&
+        (request->counting || !event->is_clock))
+        event_add_notice(event, "idle CPUs are measured too, as the kernel heeds :I only when it "
+                                "samples a clock; use cpu-clock:I, or name processes or a cgroup");
+    if (lacks_precise_registers(request, event))
+        event_add_notice(
+            event, "this CPU gives the precise address without the registers of that instant, so "
+                   "the innermost callers may be wrong; for true stacks, use cycles without p");
     return 0;
 }
 
@@ -91,11 +126,11 @@ static void give_name(struct planned_event *event, const char *base, const char 
                                                      : "k";
     const char *precision = &"ppp"[PRECISE_MAX - least_precision(event)];
     if (label)
-        event->name = xasprintf("%s%s", label, event->lost_kernel ? ":u" : "");
+        event->name = must_asprintf("%s%s", label, event->lost_kernel ? ":u" : "");
     else
         event->name =
-            xasprintf("%s%s%s%s", base, (*modes || *precision) && !strchr(base, '/') ? ":" : "",
-                      modes, precision);
+            must_asprintf("%s%s%s%s", base, (*modes || *precision) && !strchr(base, '/') ? ":" : "",
+                          modes, precision);
 }
 
 static void note_clock(const struct event_request *request, const struct resolved_event *asked,
@@ -111,18 +146,18 @@ static void note_clock(const struct event_request *request, const struct resolve
     event_add_notice(
         event, "using cpu-clock in place of %s%s: %s", event->requested, buffer_text(&rate),
         refusal == EOPNOTSUPP || refusal == EINVAL
-            ? "this machine's cycle counter cannot be used that way; for cycles, use "
-              "a machine whose PMU can interrupt"
-        : is_denial(refusal) ? "the cycle counter is forbidden to us; for cycles, run as root"
-                             : "this machine has no hardware cycle counter; for cycles, use bare "
-                               "metal or give the virtual machine a PMU");
+            ? "this machine's cycle counter cannot be used that way; for cycles, use a machine "
+              "whose PMU can interrupt"
+        : is_denial(refusal)
+            ? "the cycle counter is forbidden to us; for cycles, run as root"
+            : "this machine has no cycle counter; use bare metal, or a VM with a PMU");
     if (later)
         event_add_notice(event, "%s", later);
 }
 
-static enum chain_result try_clock(const struct event_request *request,
-                                   const struct resolved_event *asked, int refusal,
-                                   struct planned_event *event, struct error *error)
+static enum fallback_result try_clock(const struct event_request *request,
+                                      const struct resolved_event *asked, int refusal,
+                                      struct planned_event *event, struct error *error)
 {
     struct event_code code = {PERF_TYPE_SOFTWARE, {PERF_COUNT_SW_CPU_CLOCK}};
     struct resolved_event clock = {.codes = {&code, 1}, .modifiers = asked->modifiers, .scale = 1};
@@ -134,17 +169,17 @@ static enum chain_result try_clock(const struct event_request *request,
         double ns = (double)clock.modifiers.period / (ghz > 0 ? ghz : 1);
         clock.modifiers.period = (uint64_t)MIN(MAX(ns, 1), 0x1p62);
     }
-    event_draft_free(event);
-    if (!event_draft(request, &clock, event, error))
-        return CHAIN_INVALID;
+    event_free_attrs(event);
+    if (!event_make_attrs(request, &clock, event, error))
+        return FALLBACK_INVALID;
     int failure = try_modes(request, &clock, event);
     if (failure) {
         event_explain(error, failure, event->variants.at[0].attr, request->target.pid);
-        return CHAIN_REFUSED;
+        return FALLBACK_REFUSED;
     }
     event->replaced = true;
     note_clock(request, asked, refusal, ghz, event);
-    return CHAIN_OPENS;
+    return FALLBACK_OPENS;
 }
 
 static bool fits_target(const struct event_request *request, const struct resolved_event *asked,
@@ -153,6 +188,12 @@ static bool fits_target(const struct event_request *request, const struct resolv
     if (event->is_package && request->target.pid != -1)
         return error_set(error, EINVAL,
                          "its PMU measures a whole package, never one process; add --system-wide");
+    const char *pmu = event->variants.at[0].pmu;
+    if (pmu && (strncmp(pmu, "arm_spe", 7) == 0 || strcmp(pmu, "intel_pt") == 0 ||
+                strcmp(pmu, "intel_bts") == 0 || strcmp(pmu, "cs_etm") == 0))
+        return error_set(
+            error, EINVAL,
+            "its PMU writes a hardware trace, which oprec does not read; sample cycles instead");
     if (asked->misses_cores && request->no_fallback)
         return error_set(error, ENOENT, "only some types of core have it; name one, as in %s/.../",
                          event->variants.at[0].pmu);
@@ -163,36 +204,42 @@ static bool fits_target(const struct event_request *request, const struct resolv
                      cpus);
 }
 
-static enum chain_result walk(const struct event_request *request,
-                              const struct resolved_event *asked, struct planned_event *event,
-                              struct error *error)
+static enum fallback_result try_all(const struct event_request *request,
+                                    const struct resolved_event *asked, struct planned_event *event,
+                                    struct error *error)
 {
-    if (!event_draft(request, asked, event, error))
-        return CHAIN_INVALID;
+    if (!event_make_attrs(request, asked, event, error))
+        return FALLBACK_INVALID;
     if (!fits_target(request, asked, event, error))
-        return CHAIN_REFUSED;
+        return FALLBACK_REFUSED;
     int code = try_modes(request, asked, event);
     if (!code)
-        return CHAIN_OPENS;
+        return FALLBACK_OPENS;
     bool clock_may_help = code == ENOENT || code == ENODEV || code == ENXIO || code == EINVAL ||
                           code == EOPNOTSUPP || is_denial(code);
-    if (asked->is_cycle_name && clock_may_help && !request->no_fallback)
+    /* No clock has branch records. */
+    if (asked->is_cycle_name && clock_may_help && !event->variants.at[0].attr->branch_sample_type &&
+        !request->no_fallback)
         return try_clock(request, asked, code, event, error);
-    event_explain(error, code, event->variants.at[0].attr, request->target.pid);
-    return CHAIN_REFUSED;
+    /* If every lower precision has failed too, precision is not the cause. */
+    struct perf_event_attr attr = *event->variants.at[0].attr;
+    if (!request->no_fallback || asked->modifiers.most_precise)
+        attr.precise_ip = 0;
+    event_explain(error, code, &attr, request->target.pid);
+    return FALLBACK_REFUSED;
 }
 
-enum chain_result chain_walk(const struct event_request *request,
-                             const struct resolved_event *asked, const char *label,
-                             struct planned_event *event, struct error *error)
+enum fallback_result fallback_choose(const struct event_request *request,
+                                     const struct resolved_event *asked, const char *label,
+                                     struct planned_event *event, struct error *error)
 {
-    enum chain_result result = walk(request, asked, event, error);
-    if (result == CHAIN_REFUSED) {
-        event_draft_free(event);
-        if (!event_draft(request, asked, event, error))
-            return CHAIN_INVALID;
+    enum fallback_result result = try_all(request, asked, event, error);
+    if (result == FALLBACK_REFUSED) {
+        event_free_attrs(event);
+        if (!event_make_attrs(request, asked, event, error))
+            return FALLBACK_INVALID;
     }
-    if (result != CHAIN_INVALID)
+    if (result != FALLBACK_INVALID)
         give_name(event, event->replaced ? "cpu-clock" : asked->name,
                   event->replaced ? NULL : label);
     return result;

@@ -1,11 +1,8 @@
-#include "events/open.h"
+#include "events/open/open.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
-
-/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
-#define FORMAT_LOST (1ULL << 4)
 
 int event_open(const struct perf_event_attr *attr, pid_t pid, struct cpu cpu, int group_fd,
                unsigned long flags)
@@ -22,18 +19,8 @@ static bool shed_newest(struct perf_event_attr *attr)
 {
     if (attr->read_format & FORMAT_LOST) /* Linux 6.0 */
         attr->read_format &= ~FORMAT_LOST;
-    else if (attr->build_id) /* 5.12 */
-        attr->build_id = 0;
-    else if (attr->text_poke) /* 5.9 */
-        attr->text_poke = 0;
-    else if (attr->cgroup) /* 5.7 */
-        attr->cgroup = 0;
-    else if (attr->ksymbol || attr->bpf_event) /* 5.1 */
-        attr->ksymbol = attr->bpf_event = 0;
-    else if (attr->namespaces) /* 4.12 */
-        attr->namespaces = 0;
-    else if (attr->sample_max_stack) /* 4.8 */
-        attr->sample_max_stack = 0;
+    else if (attr->ksymbol) /* 5.1 */
+        attr->ksymbol = 0;
     else if (attr->context_switch) /* 4.3 */
         attr->context_switch = 0;
     else if (attr->use_clockid) /* 4.1 */

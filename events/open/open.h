@@ -7,11 +7,14 @@
 
 struct perf_event_attr;
 
+/* PERF_FORMAT_LOST, which headers before Linux 6.0 lack. */
+#define FORMAT_LOST (1ULL << 4)
+
 /* A close-on-exec descriptor, or -1 and errno. With PERF_FLAG_PID_CGROUP, pid is a descriptor. */
 int event_open(const struct perf_event_attr *attr, pid_t pid, struct cpu cpu, int group_fd,
                unsigned long flags);
 /* The same, but clears from the attr those optional features that this kernel turns out to lack
- * (build_id, PERF_FORMAT_LOST, ksymbol, context_switch, use_clockid...). A failure leaves it be. */
+ * (PERF_FORMAT_LOST, ksymbol, context_switch, use_clockid...). A failure leaves it be. */
 int event_open_shedding(struct perf_event_attr *attr, pid_t pid, struct cpu cpu, int group_fd,
                         unsigned long flags);
 
@@ -20,3 +23,5 @@ int event_open_shedding(struct perf_event_attr *attr, pid_t pid, struct cpu cpu,
 bool event_explain(struct error *error, int code, const struct perf_event_attr *attr, pid_t pid);
 /* Why we may not measure kernel mode, and the remedy, as one sentence without a full stop. */
 char *event_kernel_denial(void) NEVER_NULL;
+/* Why a hardware event that opened may not get a counter, and the remedy, in the same form. */
+const char *event_counter_shortage(void) NEVER_NULL;

@@ -1,10 +1,10 @@
-#include "events/plan.h"
+#include "events/open/plan.h"
 
-#include "events/chain.h"
-#include "events/draft.h"
-#include "events/probe.h"
-#include "events/sysfs.h"
-#include "events/tracepoint.h"
+#include "events/names/sysfs.h"
+#include "events/names/tracepoint.h"
+#include "events/open/attrs.h"
+#include "events/open/fallback.h"
+#include "events/open/probe.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -31,13 +31,32 @@ static void follow_leader(struct planned_event *event)
 }
 
 /* A zero from an event that only kernel mode sees would be a wrong number. */
-static void excuse_if_blind(struct planned_event *event)
+static void drop_if_kernel_only(struct planned_event *event)
 {
     const struct perf_event_attr *attr = event->variants.at[0].attr;
     if (event->lost_kernel && attr->type == PERF_TYPE_SOFTWARE &&
         attr->config != PERF_COUNT_SW_PAGE_FAULTS) {
         event->problem = event->notice;
         event->notice = NULL;
+    }
+}
+
+/* "off-cpu" and "wall" are the names of the events that --off-cpu adds. */
+static bool is_name_taken(const struct event_plan *plan, const struct planned_event *event)
+{
+    for (const struct planned_event *other = plan->events.at; other < event; other++)
+        if (strcasecmp(other->name, event->name) == 0)
+            return true;
+    return strcasecmp(event->name, "off-cpu") == 0 || strcasecmp(event->name, "wall") == 0;
+}
+
+/* Reports choose and join events by name, so the second cpu-clock becomes cpu-clock#2. */
+static void make_name_unique(const struct event_plan *plan, struct planned_event *event)
+{
+    AUTO_FREE char *base = must_strdup(event->name);
+    for (int number = 2; is_name_taken(plan, event); number++) {
+        free(event->name);
+        event->name = must_asprintf("%s#%d", base, number);
     }
 }
 
@@ -50,23 +69,25 @@ static bool add_event(struct planner *planner, const struct event_spec *spec, st
     AUTO(resolved_event_free) struct resolved_event resolved = {0};
     if (!event_resolve(&planner->machine, spec, &resolved, error))
         return false;
-    vec_push(&plan->events, (struct planned_event){.requested = xstrdup(spec->text),
+    vec_push(&plan->events, (struct planned_event){.requested = must_strdup(spec->text),
                                                    .unit_mask = spec->unit_mask,
                                                    .leader = planner->leader});
     struct planned_event *event = vec_last(&plan->events);
-    enum chain_result result = chain_walk(&planner->request, &resolved, spec->label, event, error);
+    enum fallback_result result =
+        fallback_choose(&planner->request, &resolved, spec->label, event, error);
     bool optional = planner->is_default_set && plan->events.len > 1;
-    if (result == CHAIN_INVALID ||
-        (result == CHAIN_REFUSED && !planner->request.dry_run && !optional))
+    if (result == FALLBACK_INVALID ||
+        (result == FALLBACK_REFUSED && !planner->request.dry_run && !optional))
         return false;
-    if (result == CHAIN_REFUSED)
-        event->problem = xstrdup(error->text);
+    if (result == FALLBACK_REFUSED)
+        event->problem = must_strdup(error->text);
     else if (optional)
-        excuse_if_blind(event);
+        drop_if_kernel_only(event);
     if (planner->is_default_set) {
         free(event->requested);
-        event->requested = xmemdup(event->name, strcspn(event->name, ":"));
+        event->requested = must_memdup(event->name, strcspn(event->name, ":"));
     }
+    make_name_unique(plan, event);
     bool leads = event == &plan->events.at[event->leader];
     planner->is_weak = resolved.modifiers.weak || (planner->is_weak && !leads);
     if (!leads)
@@ -83,8 +104,8 @@ static bool add_matches(struct planner *planner, const struct event_spec *spec, 
         return false;
     AUTO(string_vec_free) string_vec names = {0};
     tracepoint_names(folder, &names);
-    AUTO_FREE char *pattern = xasprintf("%s:%s", spec->name, spec->words.at[0]);
-    AUTO_FREE char **words = xmemdup(spec->words.at, spec->words.len * sizeof *words);
+    AUTO_FREE char *pattern = must_asprintf("%s:%s", spec->name, spec->words.at[0]);
+    AUTO_FREE char **words = must_memdup(spec->words.at, spec->words.len * sizeof *words);
     size_t matches = 0;
     vec_each (name, &names)
         matches += fnmatch(pattern, *name, FNM_CASEFOLD) == 0;
@@ -120,8 +141,8 @@ static bool check_group(struct planner *planner, struct error *error)
         for (size_t i = 0; i < count; i++)
             first[i].leader = planner->leader + i;
         event_add_notice(first,
-                         "the %zu events of its weak group do not open together, and are "
-                         "measured apart; for exact ratios, split the group",
+                         "the %zu events of its weak group do not open together, and are measured "
+                         "apart; for exact ratios, split the group",
                          count);
         return true;
     }
@@ -131,7 +152,7 @@ static bool check_group(struct planner *planner, struct error *error)
                  count, strerror(code));
     if (!planner->request.dry_run)
         return error_prefix(error, "the group led by '%s'", first->requested);
-    first->problem = xstrdup(error->text);
+    first->problem = must_strdup(error->text);
     return true;
 }
 
@@ -165,21 +186,22 @@ static bool takes_core_counter(const struct planned_event *event)
 }
 
 /* Counts are scaled when events take turns on the counters, but samples cannot be. */
-static void note_turns(struct planner *planner)
+static void note_multiplexing(struct planner *planner)
 {
-    VEC(struct planned_event) rivals = {0};
+    VEC(struct planned_event) hardware = {0};
     struct planned_event *last = NULL;
     vec_each (event, &planner->plan->events)
         if (takes_core_counter(event)) {
-            vec_push(&rivals, *event);
+            vec_push(&hardware, *event);
             last = event;
         }
-    if (rivals.len > 1 && probe_group(&planner->request.target, rivals.at, rivals.len) == EINVAL)
+    if (hardware.len > 1 &&
+        probe_group(&planner->request.target, hardware.at, hardware.len) == EINVAL)
         event_add_notice(last,
                          "the %zu hardware events take turns on the counters, so each is sampled "
                          "for part of the time and its total is too low; record fewer at once",
-                         rivals.len);
-    vec_free(&rivals);
+                         hardware.len);
+    vec_free(&hardware);
 }
 
 static bool parse_all(const struct event_request *request, struct event_specs *specs,
@@ -214,14 +236,14 @@ bool event_plan_make(const struct event_request *request, struct event_plan *pla
     if (!ok)
         event_plan_free(plan);
     else if (!request->counting)
-        note_turns(&planner);
+        note_multiplexing(&planner);
     return ok;
 }
 
 void event_plan_free(struct event_plan *plan)
 {
     vec_each (event, &plan->events) {
-        event_draft_free(event);
+        event_free_attrs(event);
         free(event->name);
         free(event->requested);
         free(event->problem);

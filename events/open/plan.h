@@ -1,5 +1,6 @@
-/* What the user asked for becomes perf_event_attrs that are known to open: parsed, probed on the
- * real target, stepped down the fallback chain, and shed of what this kernel lacks. */
+/* Turns the events that the user asked for into perf_event_attrs that are known to open. Each is
+ * parsed and tried on the real target, with fallbacks, and without features that the kernel lacks.
+ */
 #pragma once
 
 #include "libsample/base/cpulist.h"
@@ -9,6 +10,8 @@
 #include <sys/types.h>
 
 struct perf_event_attr;
+
+#define NOTICE_JOINT ". Also, " /* between the facts of one notice */
 
 /* Where events are tried out. */
 struct event_target {
@@ -27,7 +30,7 @@ struct event_request {
     bool dry_run; /* an event that does not open stays as it was asked, with `problem` set */
     /* Every attr starts as a copy of this (NULL: zeros). The plan decides size, type, config*,
      * period, frequency, PERF_SAMPLE_PERIOD, precise_ip and exclude_*. */
-    const struct perf_event_attr *shape;
+    const struct perf_event_attr *base_attr;
     struct event_target target;
     const char *sysfs; /* NULL: $OPREC_SYSFS, or else /sys */
 };

@@ -1,16 +1,13 @@
-#include "events/print.h"
-
-#include "events/generic.h"
-#include "events/plan.h"
+/* Prints a plan, with each perf_event_attr decoded for people. */
+#include "events/names/generic.h"
+#include "events/open/plan.h"
 #include "libsample/base/text.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
 
-static void field(FILE *out, const char *name, const char *format, ...) PRINTF_LIKE(3, 4);
-
-static void field(FILE *out, const char *name, const char *format, ...)
+PRINTF_LIKE(3, 4) static void field(FILE *out, const char *name, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -62,14 +59,10 @@ static void print_event(FILE *out, const struct perf_event_attr *attr, const cha
         field(out, "config", "0x%" PRIx64, config);
 }
 
-#define NUMBER(name)                                                                               \
-    {                                                                                              \
-#name, attr->name, false                                                                   \
-    }
-#define HEX(name)                                                                                  \
-    {                                                                                              \
-#name, attr->name, true                                                                    \
-    }
+// clang-format off
+#define NUMBER(name) {#name, attr->name, false}
+#define HEX(name) {#name, attr->name, true}
+// clang-format on
 
 static void print_numbers(FILE *out, const struct perf_event_attr *attr)
 {
@@ -101,17 +94,6 @@ static void print_numbers(FILE *out, const struct perf_event_attr *attr)
                   numbers[i].value);
 }
 
-void event_attr_print(FILE *out, const struct perf_event_attr *attr, const char *pmu)
-{
-    print_event(out, attr, pmu);
-    print_bits(out, "sample_type", attr->sample_type,
-               "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER "
-               "STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR");
-    print_bits(out, "read_format", attr->read_format,
-               "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST");
-    print_numbers(out, attr);
-}
-
 static void print_variant(FILE *out, const struct planned_event *event,
                           const struct event_variant *variant, const struct cpulist *cpus)
 {
@@ -123,7 +105,13 @@ static void print_variant(FILE *out, const struct planned_event *event,
             cpulist_add(&used, *cpu);
     AUTO_FREE char *list = cpulist_format(&used);
     field(out, "cpus", "%s", used.len ? list : variant->cpus.len ? "none" : "all");
-    event_attr_print(out, variant->attr, variant->pmu);
+    print_event(out, variant->attr, variant->pmu);
+    print_bits(out, "sample_type", variant->attr->sample_type,
+               "IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER "
+               "STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR");
+    print_bits(out, "read_format", variant->attr->read_format,
+               "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST");
+    print_numbers(out, variant->attr);
 }
 
 static void print_text(FILE *out, const char *name, const char *text)

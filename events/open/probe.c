@@ -1,6 +1,6 @@
-#include "events/probe.h"
+#include "events/open/probe.h"
 
-#include "events/open.h"
+#include "events/open/open.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -15,8 +15,8 @@ static bool check_cgroup(const struct event_target *target, struct error *error)
     if (fd < 0 && errno == ENOENT)
         return error_set(
             error, ENOENT,
-            "--cgroup: the cgroup lacks the perf_event controller, which comes once "
-            "any controller is on; as root: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
+            "--cgroup: the cgroup lacks the perf_event controller, which comes once any controller "
+            "is on; as root: echo +pids >/sys/fs/cgroup/cgroup.subtree_control");
     return fd >= 0 || errno != EINVAL ||
            error_set(error, EINVAL,
                      "--cgroup: this kernel cannot measure cgroups; it needs CONFIG_CGROUP_PERF");
@@ -30,7 +30,7 @@ bool probe_target(const struct event_target *given, const char *sysfs, struct ev
         target->pid = -1;
     if (!given->cpus || !given->cpus->len) {
         target->cpus = online;
-        AUTO_FREE char *path = xasprintf("%s/devices/system/cpu/online", sysfs);
+        AUTO_FREE char *path = must_asprintf("%s/devices/system/cpu/online", sysfs);
         if (!cpulist_read(online, path, error) &&
             !cpulist_read(online, "/sys/devices/system/cpu/online", error))
             return false;
@@ -55,13 +55,15 @@ bool probe_reaches(const struct event_target *target, const struct planned_event
     return false;
 }
 
-/* Nothing is measured: a leader is opened disabled, and its members only count with it. */
+/* Nothing is measured: a leader is opened disabled, and its members only count with it. Arm's
+ * kernel leaves a disabled leader out when it checks that a group fits, unless an exec enables it.
+ */
 static int open_idle(const struct event_target *target, struct perf_event_attr *attr,
                      struct cpu cpu, int group_fd)
 {
     struct perf_event_attr idle = *attr;
     idle.disabled = group_fd < 0;
-    idle.enable_on_exec = 0;
+    idle.enable_on_exec = group_fd < 0;
     int fd = target->in_cgroup ? event_open_shedding(&idle, target->cgroup_fd, cpu, group_fd,
                                                      PERF_FLAG_PID_CGROUP)
                                : event_open_shedding(&idle, target->pid, cpu, group_fd, 0);
@@ -78,14 +80,14 @@ static bool is_about_the_attr(int code)
 
 /* Some PMUs refuse exclude_guest and others demand it. Older Arm kernels know no PMU number in a
  * generic config, and pick the PMU by the CPU instead. */
-static int try_spellings(const struct event_target *target, struct perf_event_attr *attr,
-                         struct cpu cpu, struct leeway leeway)
+static int try_encodings(const struct event_target *target, struct perf_event_attr *attr,
+                         struct cpu cpu, struct relaxations relax)
 {
     bool extended = (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) &&
                     attr->config >> 32;
     int verdict = 0;
     for (int plain = 0; plain <= extended; plain++)
-        for (int flip = 0; flip <= leeway.guest_filter; flip++) {
+        for (int flip = 0; flip <= relax.guest_filter; flip++) {
             struct perf_event_attr trial = *attr;
             trial.exclude_guest ^= flip;
             trial.config &= plain ? UINT32_MAX : UINT64_MAX;
@@ -100,15 +102,15 @@ static int try_spellings(const struct event_target *target, struct perf_event_at
 }
 
 static int probe_variant(const struct event_target *target, struct event_variant *variant,
-                         struct leeway leeway)
+                         struct relaxations relax)
 {
     const struct cpu *cpu = first_cpu(target, variant);
     if (!cpu)
         return 0;
     struct perf_event_attr trial = *variant->attr;
     int code;
-    while (is_about_the_attr(code = try_spellings(target, &trial, *cpu, leeway)) &&
-           leeway.precision && trial.precise_ip)
+    while (is_about_the_attr(code = try_encodings(target, &trial, *cpu, relax)) &&
+           relax.precision && trial.precise_ip)
         trial.precise_ip--;
     if (!code)
         *variant->attr = trial;
@@ -116,14 +118,14 @@ static int probe_variant(const struct event_target *target, struct event_variant
 }
 
 int probe_event(const struct event_target *target, struct planned_event *event,
-                struct leeway leeway)
+                struct relaxations relax)
 {
-    AUTO_FREE int *codes = xcalloc(event->variants.len, sizeof *codes);
+    AUTO_FREE int *codes = must_calloc(event->variants.len, sizeof *codes);
     int refusal = 0;
     bool opened = false;
     for (size_t i = 0; i < event->variants.len; i++) {
-        codes[i] = probe_variant(target, &event->variants.at[i], leeway);
-        if (codes[i] && !(leeway.variants && is_about_the_attr(codes[i])))
+        codes[i] = probe_variant(target, &event->variants.at[i], relax);
+        if (codes[i] && !(relax.variants && is_about_the_attr(codes[i])))
             return codes[i];
         refusal = codes[i] ? codes[i] : refusal;
         opened |= !codes[i] && first_cpu(target, &event->variants.at[i]);

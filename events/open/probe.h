@@ -1,10 +1,10 @@
 /* Trying planned events out on the real target. */
 #pragma once
 
-#include "events/plan.h"
+#include "events/open/plan.h"
 
 /* What may be given up to make an event open. */
-struct leeway {
+struct relaxations {
     bool precision;
     bool guest_filter; /* the user did not say whether to count in guests */
     bool variants;     /* those types of core that lack the event */
@@ -18,7 +18,7 @@ MUST_CHECK bool probe_target(const struct event_target *given, const char *sysfs
 bool probe_reaches(const struct event_target *target, const struct planned_event *event);
 /* Opens and closes each variant, and leaves its attr as it opened. Returns 0 or an errno. */
 int probe_event(const struct event_target *target, struct planned_event *event,
-                struct leeway leeway);
+                struct relaxations relax);
 /* Opens `count` events as one group. Returns 0 or an errno. */
 int probe_group(const struct event_target *target, const struct planned_event *events,
                 size_t count);

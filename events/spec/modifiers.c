@@ -1,4 +1,4 @@
-#include "events/modifiers.h"
+#include "events/spec/modifiers.h"
 
 #include "libsample/base/parse.h"
 

@@ -1,6 +1,6 @@
-#include "events/spec.h"
+#include "events/spec/spec.h"
 
-#include "events/generic.h"
+#include "events/names/generic.h"
 #include "libsample/base/parse.h"
 
 #include <errno.h>
@@ -24,14 +24,14 @@ static void drop_group_suffix(char *name)
 static char *tidy(char *word)
 {
     const char *key = parse_trim(strsep(&word, "="));
-    return word ? xasprintf("%s=%s", key, parse_trim(word)) : xstrdup(key);
+    return word ? must_asprintf("%s=%s", key, parse_trim(word)) : must_strdup(key);
 }
 
 static bool parse_mask(struct event_spec *spec, const char *field, struct error *error)
 {
     if (!is_digits(field) && strncasecmp(field, "0x", 2) != 0) {
         if (*field)
-            vec_push(&spec->words, xstrdup(field));
+            vec_push(&spec->words, must_strdup(field));
         return true;
     }
     if (spec->has_unit_mask)
@@ -57,7 +57,7 @@ static bool parse_operf_tail(struct event_spec *spec, char **fields, size_t coun
         } else if (strcmp(fields[i], "0") == 0) {
             spec->modifiers.modes_off |= modes[i];
         } else if (strchr(fields[i], '=')) {
-            vec_push(&spec->words, xstrdup(fields[i]));
+            vec_push(&spec->words, must_strdup(fields[i]));
         } else if (strcmp(fields[i], "1") != 0) {
             return error_set(error, EINVAL, "the %s field is '%s', and must be 0 or 1", flags[i],
                              fields[i]);
@@ -109,11 +109,11 @@ static bool parse_head(struct event_spec *spec, char *head, bool counting, struc
 {
     char *name = strsep(&head, ":");
     if (head && *head == ':') {
-        spec->prefix = xstrdup(parse_trim(name));
+        spec->prefix = must_strdup(parse_trim(name));
         head++;
         name = strsep(&head, ":");
     }
-    spec->name = xstrdup(parse_trim(name));
+    spec->name = must_strdup(parse_trim(name));
     drop_group_suffix(spec->name);
     if (!*spec->name || (spec->prefix && !*spec->prefix))
         return error_set(error, EINVAL, "it has no name");
@@ -131,7 +131,7 @@ static bool parse_label(struct event_spec *spec, const char *value, struct error
     size_t length = strlen(value);
     bool quoted = length >= 2 && strchr("'\"", *value) && value[length - 1] == *value;
     free(spec->label);
-    spec->label = quoted ? xmemdup(value + 1, length - 2) : xstrdup(value);
+    spec->label = quoted ? must_memdup(value + 1, length - 2) : must_strdup(value);
     return *spec->label || error_set(error, EINVAL, "name= needs a value");
 }
 
@@ -147,7 +147,7 @@ static bool parse_terms(struct event_spec *spec, const char *text, struct error 
         else if (strncasecmp(term, "name=", 5) == 0)
             ok = parse_label(spec, term + 5, error);
         else
-            vec_push(&spec->terms, xstrdup(term));
+            vec_push(&spec->terms, must_strdup(term));
     }
     return ok;
 }
@@ -155,7 +155,7 @@ static bool parse_terms(struct event_spec *spec, const char *text, struct error 
 /* What follows a closing slash or brace. */
 static bool parse_trailer(struct event_spec *spec, const char *text, struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     for (char *rest = copy; rest;) {
         AUTO_FREE char *word = tidy(strsep(&rest, ":"));
         if (is_digits(word) ? !parse_count(spec, word, error)
@@ -167,7 +167,7 @@ static bool parse_trailer(struct event_spec *spec, const char *text, struct erro
 
 static bool parse_event(struct event_spec *spec, bool counting, struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(spec->text);
+    AUTO_FREE char *copy = must_strdup(spec->text);
     char *rest = copy;
     if (!parse_head(spec, strsep(&rest, "/"), counting, error))
         return false;
@@ -193,9 +193,9 @@ static size_t item_length(const char *text)
 static char *take_item(const char **text)
 {
     size_t length = item_length(*text);
-    AUTO_FREE char *copy = xmemdup(*text, length);
+    AUTO_FREE char *copy = must_memdup(*text, length);
     *text += length;
-    return xstrdup(parse_trim(copy));
+    return must_strdup(parse_trim(copy));
 }
 
 static bool add_event(struct event_specs *specs, const char **text, size_t leader, bool counting,
@@ -209,7 +209,7 @@ static bool add_event(struct event_specs *specs, const char **text, size_t leade
                          EVENT_SPEC_LENGTH_MAX);
     if (specs->len == EVENT_SPECS_MAX)
         return error_set(error, E2BIG, "more than %d events; ask for fewer", EVENT_SPECS_MAX);
-    vec_push(specs, (struct event_spec){.text = xstrdup(item), .leader = leader});
+    vec_push(specs, (struct event_spec){.text = must_strdup(item), .leader = leader});
     return parse_event(vec_last(specs), counting, error) || error_prefix(error, "event '%s'", item);
 }
 
@@ -246,10 +246,10 @@ bool event_specs_parse(struct event_specs *specs, const char *list, bool countin
                        : !add_event(specs, &at, specs->len, counting, error))
             return false;
         if (*at == '{' || *at == '}')
-            return error_set(error, EINVAL,
-                             "events '%.200s': a stray '%c'; write a group like {a,b}, with "
-                             "commas around it",
-                             list, *at);
+            return error_set(
+                error, EINVAL,
+                "events '%.200s': a stray '%c'; write a group like {a,b}, with commas around it",
+                list, *at);
     }
     return specs->len > before ||
            error_set(error, EINVAL, "the list of events is empty; see oprec --list-events");

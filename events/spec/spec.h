@@ -1,7 +1,7 @@
 /* The syntax of event lists, in the spellings of operf, libpfm4 and perf. Knows no machine. */
 #pragma once
 
-#include "events/modifiers.h"
+#include "events/spec/modifiers.h"
 #include "libsample/base/vec.h"
 
 enum {
