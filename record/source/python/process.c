@@ -1,0 +1,139 @@
+#include "record/source/python/process.h"
+
+#include "libsample/base/file.h"
+#include "libsample/catalog/owner.h"
+#include "record/source/bpf/python.h"
+
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+enum {
+    START_CODE_FIELD = 26, /* of /proc/PID/stat, in which the name is the second */
+    START_STACK_FIELD = 28,
+};
+
+uint64_t python_space_of(pid_t pid)
+{
+    AUTO_FREE char *text = file_text("/proc/%d/stat", pid);
+    uint64_t fields[START_STACK_FIELD + 1] = {0};
+    const char *at = text ? strrchr(text, ')') : NULL;
+    for (size_t i = 3; at && i < COUNT_OF(fields) && (at = strchr(at, ' ')); i++)
+        fields[i] = strtoull(++at, NULL, 10);
+    return python_space(fields[START_CODE_FIELD], fields[START_STACK_FIELD]);
+}
+
+/* Takes the descriptor over. */
+static struct python_file examine(struct python_finder *finder, int fd, const char *path)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    const uint64_t key[] = {status.st_dev, status.st_ino, (uint64_t)status.st_ctime};
+    uint32_t index = intern(&finder->files, key, sizeof key);
+    if (index < finder->known.len) {
+        close(fd);
+        return finder->known.at[index];
+    }
+    struct error ignored;
+    struct python_file file = {PYTHON_ABSENT};
+    struct binary *binary = binary_from_fd(fd, path, &ignored);
+    if (binary && binary_vaddr(binary, 0, &file.base))
+        file.support = python_examine(binary, &file.interpreter);
+    binary_close(binary);
+    vec_push(&finder->known, file);
+    return file;
+}
+
+/* A program that links to libpython may have taken a variable into its own data. */
+static void follow_copies(const struct owner *owner, uint64_t start,
+                          struct python_interpreter *interpreter)
+{
+    struct error ignored;
+    int fd = owner_open(owner, owner_find_link(owner, "exe"));
+    struct binary *program = fd < 0 ? NULL : binary_from_fd(fd, "", &ignored);
+    uint64_t base, address;
+    if (program && binary_vaddr(program, 0, &base)) {
+        if (function_address(program, "_PyRuntime", &address))
+            interpreter->runtime = address - base + start;
+        if (function_address(program, "PyCode_Type", &address))
+            interpreter->code_type = address - base + start;
+    }
+    binary_close(program);
+}
+
+static enum python_support find(struct python_finder *finder, pid_t pid,
+                                struct python_interpreter *interpreter)
+{
+    char program[4096] = "";
+    AUTO_FREE char *link = must_asprintf("/proc/%d/exe", pid);
+    AUTO_FREE char *maps = file_text("/proc/%d/maps", pid);
+    if (!maps || readlink(link, program, sizeof program - 1) < 0)
+        return PYTHON_ABSENT;
+    struct owner owner = owner_of((uint32_t)pid, 0);
+    uint64_t program_start = 0;
+    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+        /* START-END PERMISSIONS OFFSET DEVICE INODE PATH; we want each file's first page. */
+        const char *path = strchr(line, '/'), *permissions = strchr(line, ' ');
+        if (!path || !permissions || permissions + 6 > path || strtoull(permissions + 6, NULL, 16))
+            continue;
+        uint64_t start = strtoull(line, NULL, 16);
+        bool is_program = strcmp(path, program) == 0;
+        if (!is_program && !(python_is_named(path) && strstr(basename(path), ".so")))
+            continue;
+        int fd = owner_open(&owner, is_program ? owner_find_link(&owner, "exe")
+                                               : owner_find(&owner, VIEW_ITS, path));
+        struct python_file file = fd < 0 ? (struct python_file){0} : examine(finder, fd, path);
+        program_start = program_start ?: is_program ? start : 0;
+        if (file.support == PYTHON_ABSENT)
+            continue;
+        *interpreter = file.interpreter;
+        interpreter->runtime += start - file.base;
+        interpreter->code_type += start - file.base;
+        if (!is_program && program_start)
+            follow_copies(&owner, program_start, interpreter);
+        return file.support;
+    }
+    return PYTHON_ABSENT;
+}
+
+bool python_locate(struct python_finder *finder, pid_t pid, struct python_interpreter *interpreter)
+{
+    uint64_t space = python_space_of(pid);
+    if (finder->last.salt != space) {
+        /* The space is looked at again afterwards, in case the process has called exec. */
+        if (find(finder, pid, interpreter) != PYTHON_KNOWN || python_space_of(pid) != space)
+            return false;
+        finder->last = *interpreter;
+        finder->last.salt = space;
+    }
+    *interpreter = finder->last;
+    return true;
+}
+
+uint32_t python_inner_tid(pid_t pid, pid_t tid)
+{
+    AUTO_FREE char *status = file_text("/proc/%d/task/%d/status", pid, tid);
+    char *line = status ? strstr(status, "\nNSpid:") : NULL;
+    if (!line)
+        return (uint32_t)tid;
+    *strchrnul(line + 1, '\n') = 0;
+    return (uint32_t)strtoul(strrchr(line, '\t') ?: line, NULL, 10);
+}
+
+void python_finder_free(struct python_finder *finder)
+{
+    interner_free(&finder->files);
+    vec_free(&finder->known);
+}
+
+static bool read_process(struct python_memory *memory, void *into, uint64_t address, size_t size)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address of the other process. */
+    const struct iovec ours = {into, size}, theirs = {(void *)(uintptr_t)address, size};
+    pid_t pid = CONTAINER_OF(memory, struct python_process, memory)->pid;
+    return process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+}
+
+struct python_process python_process_of(pid_t pid)
+{
+    return (struct python_process){{read_process}, pid};
+}
