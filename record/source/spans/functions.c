@@ -1,0 +1,230 @@
+#include "record/source/spans/functions.h"
+
+#include "libsample/base/file.h"
+#include "libsample/elf/search.h"
+#include "record/target/procfs.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <gelf.h>
+#include <libgen.h>
+#include <stdio.h>
+
+/* The scopes and name of a C++ or Rust function, as a::b::f, or "" for any other symbol. oprec
+ * links no demangler, so members of class templates must be given by their mangled names. */
+static void add_plain_name(struct buffer *plain, const char *symbol)
+{
+    if (strncmp(symbol, "_Z", 2) != 0)
+        return;
+    const char *next = symbol + 2;
+    bool is_nested = *next == 'N';
+    next += strspn(next, is_nested ? "NKVROL" : "L");
+    for (char *text; isdigit((unsigned char)*next) && (is_nested || !plain->len);) {
+        size_t length = strtoul(next, &text, 10);
+        if (strnlen(text, length) != length)
+            break;
+        bool is_rust_hash = length == 17 && *text == 'h' && text[length] == 'E' && plain->len;
+        if (!is_rust_hash && strncmp(text, "_GLOBAL__N", 10) != 0)
+            buffer_printf(plain, "::%.*s", (int)length, text);
+        next = text + length + (is_nested && text[length] == 'L');
+    }
+    if (is_nested && *next != 'E' && *next != 'B')
+        plain->len = 0;
+}
+
+bool span_symbol_matches(const char *symbol, const char *name)
+{
+    size_t length = strlen(name);
+    if (!strcmp(symbol, name))
+        return true;
+    /* These are parts of a function, which its entry leads to. */
+    if (strstr(symbol, ".cold") || strstr(symbol, ".part."))
+        return false;
+    if (!strncmp(symbol, name, length)) {
+        const char *rest = symbol + length;
+        return *rest == '@' || !strncmp(rest, ".constprop.", 11) || !strncmp(rest, ".isra.", 6) ||
+               !strncmp(rest, ".lto_priv.", 10) || !strncmp(rest, ".llvm.", 6);
+    }
+    AUTO(buffer_free) struct buffer plain = {0};
+    add_plain_name(&plain, symbol);
+    if (plain.len < length + 2)
+        return false;
+    const char *end = buffer_text(&plain) + plain.len - length;
+    return !strcmp(end, name) && end[-1] == ':';
+}
+
+/* Calls `visit` for each entry of the file's sections of this type, with the number of the section
+ * that has their strings. */
+typedef void entry_visitor(void *context, Elf *elf, Elf_Data *data, int entry, size_t strings);
+
+static void each_entry(struct binary *binary, unsigned type, entry_visitor *visit, void *context)
+{
+    Elf *elf = binary ? binary_elf(binary) : NULL;
+    GElf_Shdr header;
+    Elf_Data *data;
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && header.sh_type == type && header.sh_entsize &&
+            (data = elf_getdata(section, NULL)))
+            for (size_t i = 0; i < data->d_size / header.sh_entsize; i++)
+                visit(context, elf, data, (int)i, header.sh_link);
+}
+
+static void add_if_named(void *context, Elf *elf, Elf_Data *data, int entry, size_t strings)
+{
+    struct span_function *function = context;
+    GElf_Sym symbol;
+    const char *name;
+    if (!gelf_getsym(data, entry, &symbol) || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
+        symbol.st_shndx == SHN_UNDEF || !symbol.st_size ||
+        !(name = elf_strptr(elf, strings, symbol.st_name)) ||
+        !span_symbol_matches(name, function->name))
+        return;
+    vec_each (known, &function->code)
+        if (known->start == symbol.st_value)
+            return;
+    vec_push(&function->code, (struct extent){symbol.st_value, symbol.st_size, ""});
+}
+
+static bool look_in(struct span_function *function, const char *path)
+{
+    static const struct search usual_places;
+    struct error ignored;
+    struct binary *binary = binary_open(path, &ignored);
+    if (!binary)
+        return false;
+    binary_set_search(binary, &usual_places);
+    each_entry(binary, SHT_SYMTAB, add_if_named, function);
+    each_entry(binary, SHT_DYNSYM, add_if_named, function);
+    if (!function->code.len)
+        each_entry(binary_debug(binary), SHT_SYMTAB, add_if_named, function);
+    if (function->code.len)
+        function->binary = binary;
+    else
+        binary_close(binary);
+    return function->binary;
+}
+
+/* Adds the first file of this name in a list of folders, which may hold wildcards and $ORIGIN. */
+static void add_from_folders(string_vec *paths, const char *name, const char *folders,
+                             const char *origin)
+{
+    AUTO_FREE char *list = must_strdup(strchr(name, '/') ? "." : folders);
+    for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
+        bool from_origin = !strncmp(folder, "$ORIGIN", 7);
+        AUTO_FREE char *path = strchr(name, '/')
+                                   ? must_strdup(name)
+                                   : must_asprintf("%s%s/%s",
+                                                   from_origin ? origin
+                                                   : *folder   ? ""
+                                                               : ".",
+                                                   folder + (from_origin ? 7 : 0), name);
+        AUTO_CLOSE int fd = file_open_regular(path);
+        if (fd >= 0)
+            return vec_push(paths, must_strdup(path));
+    }
+}
+
+struct dependencies {
+    string_vec names;
+    struct buffer folders;
+};
+
+static void note_dependency(void *context, Elf *elf, Elf_Data *data, int entry, size_t strings)
+{
+    struct dependencies *needed = context;
+    GElf_Dyn dynamic;
+    if (!gelf_getdyn(data, entry, &dynamic))
+        return;
+    const char *text = elf_strptr(elf, strings, dynamic.d_un.d_val);
+    if (text && dynamic.d_tag == DT_NEEDED)
+        vec_push(&needed->names, must_strdup(text));
+    else if (text && (dynamic.d_tag == DT_RUNPATH || dynamic.d_tag == DT_RPATH))
+        buffer_printf(&needed->folders, "%s:", text);
+}
+
+/* A program that is still to run, and the libraries that it names. */
+static void add_program(string_vec *paths, const char *name)
+{
+    size_t before = paths->len;
+    add_from_folders(paths, name, getenv("PATH") ?: "/bin:/usr/bin", "");
+    struct error ignored;
+    struct binary *program = paths->len > before ? binary_open(*vec_last(paths), &ignored) : NULL;
+    if (!program)
+        return;
+    AUTO_FREE char *real = realpath(*vec_last(paths), NULL);
+    const char *origin = real ? dirname(real) : ".";
+    struct dependencies needed = {0};
+    if (getenv("LD_LIBRARY_PATH"))
+        buffer_printf(&needed.folders, "%s:", getenv("LD_LIBRARY_PATH"));
+    each_entry(program, SHT_DYNAMIC, note_dependency, &needed);
+    buffer_printf(&needed.folders, "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib");
+    vec_each (library, &needed.names)
+        add_from_folders(paths, *library, buffer_text(&needed.folders), origin);
+    string_vec_free(&needed.names);
+    buffer_free(&needed.folders);
+    binary_close(program);
+}
+
+/* A running process's program, and then the files that it has mapped as code. */
+static void add_process(string_vec *paths, pid_t pid)
+{
+    AUTO_FREE char *maps = file_text("/proc/%d/maps", pid);
+    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+        const char *path = strchr(line, '/');
+        if (path && strstr(line, " r-xp "))
+            vec_push(paths, must_asprintf("/proc/%d/root%s", pid, path));
+    }
+    vec_push(paths, must_asprintf("/proc/%d/exe", pid)); /* in case it has been deleted */
+}
+
+static bool is_image(const char *path, const char *image)
+{
+    const char *name = strrchr(path, '/') + 1;
+    size_t length = strlen(image);
+    return !strncmp(name, image, length) && (!name[length] || strchr(".-", name[length]));
+}
+
+bool span_function_find(struct span_function *function, const char *wanted,
+                        const struct target *target, struct error *error)
+{
+    const char *colon = strchr(wanted, ':');
+    colon = colon && colon[1] != ':' ? colon : NULL;
+    AUTO_FREE char *image = colon ? must_memdup(wanted, (size_t)(colon - wanted)) : NULL;
+    *function = (struct span_function){colon ? colon + 1 : wanted};
+    function->name += strspn(function->name, " \t");
+
+    AUTO(string_vec_free) string_vec paths = {0};
+    if (target->command.pid)
+        add_program(&paths, target->options->command.at[0]);
+    vec_each (watched, &target->watched)
+        add_process(&paths, procfs_living_thread(watched->id.pid));
+    bool has_image = false;
+    vec_each (path, &paths)
+        if (!image || is_image(*path, image)) {
+            has_image = true;
+            if (look_in(function, *path))
+                return true;
+        }
+    if (image && !has_image) {
+        size_t before = paths.len;
+        AUTO_FREE char *folders = must_asprintf(".:%s", getenv("PATH") ?: "");
+        add_from_folders(&paths, image, folders, "");
+        if (paths.len == before)
+            return error_set(error, ENOENT,
+                             "--span: the target has no program or library %s; give its path",
+                             image);
+        if (look_in(function, *vec_last(&paths)))
+            return true;
+    }
+    return error_set(
+        error, ENOENT,
+        "--span: no function %s in %s. It may be misspelt, stripped or wholly inlined: "
+        "look for it with nm, mark it noinline, or name its file as FILE:%s",
+        function->name, image ?: "the program or its libraries", function->name);
+}
+
+void span_function_free(struct span_function *function)
+{
+    binary_close(function->binary);
+    vec_free(&function->code);
+}

@@ -1,0 +1,236 @@
+#include "record/source/spans/programs.h"
+
+#include "libsample/base/clock.h"
+#include "record/target/procfs.h"
+#include "record/target/timetable.h"
+
+#define OPREC_DISABLE
+#include "record/source/spans/oprec.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+enum {
+    WRITERS_BYTE, /* the programs hold a lock on this byte of the file */
+    READERS_BYTE, /* and one oprec on this */
+    MOST_WAITING = 64,
+};
+
+static void warn(struct programs *programs, pid_t pid, const char *cause)
+{
+    if (programs->warnings.len < 3)
+        vec_push(&programs->warnings,
+                 must_asprintf("the spans of process %d are missing: %s", pid, cause));
+}
+
+static struct flock lock_on(off_t byte)
+{
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+static bool is_open(const struct programs *programs, const struct stat *file)
+{
+    struct stat known;
+    vec_each (program, &programs->open)
+        if (fstat(program->fd, &known) == 0 && known.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
+/* The path is a link in /proc. Opening it gives a description of our own, as locks need. */
+static void add_ring(struct programs *programs, const char *path, pid_t pid, bool from_start)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || is_open(programs, &file))
+        return;
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return warn(programs, pid, strerror(errno));
+    /* If the file could shrink, reading it could raise SIGBUS. */
+    int seals = fcntl(fd, F_GET_SEALS);
+    if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &file) != 0 ||
+        file.st_size != sizeof(struct oprec_ring))
+        return warn(programs, pid, "its ring is not the one of <oprec.h>");
+    struct flock lock = lock_on(READERS_BYTE);
+    if (fcntl(fd, F_OFD_SETLK, &lock) != 0)
+        return warn(programs, pid, "another oprec is reading them. Stop that one first");
+    void *ring = mmap(NULL, sizeof(struct oprec_ring), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (ring == MAP_FAILED)
+        return warn(programs, pid, strerror(errno));
+    vec_push(&programs->open,
+             (struct program){fd, marks_start(ring, ++programs->ever, from_start, clock_now())});
+    fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): it is no longer closed here. */
+}
+
+static bool shares_our_pids(pid_t pid)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/ns/pid", pid);
+    struct stat theirs, ours;
+    return stat(path, &theirs) != 0 || stat("/proc/self/ns/pid", &ours) != 0 ||
+           theirs.st_ino == ours.st_ino;
+}
+
+static void find_rings(struct programs *programs, pid_t pid)
+{
+    static const char wanted[] = "/memfd:" OPREC_RING_NAME " (deleted)";
+    AUTO_FREE char *name = must_asprintf("/proc/%d/fd", pid);
+    DIR *folder = opendir(name);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        char link[sizeof wanted];
+        if (readlinkat(dirfd(folder), entry->d_name, link, sizeof link) != sizeof wanted - 1 ||
+            memcmp(link, wanted, sizeof wanted - 1) != 0)
+            continue;
+        AUTO_FREE char *path = must_asprintf("%s/%s", name, entry->d_name);
+        if (shares_our_pids(pid))
+            add_ring(programs, path, pid, false);
+        else
+            warn(programs, pid, "it is in another PID namespace. Run oprec inside its container");
+    }
+    if (folder)
+        closedir(folder);
+}
+
+/* Failure is no news for most programs, which have no spans: it means a second oprec on one pid. */
+static void listen_for(struct programs *programs, pid_t pid)
+{
+    struct sockaddr_un address = {AF_UNIX};
+    int length =
+        snprintf(address.sun_path + 1, sizeof address.sun_path - 1, OPREC_RING_NAME ".%d", pid);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (bind(fd, (void *)&address, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
+        listen(fd, SOMAXCONN) == 0)
+        vec_push(&programs->sockets, (struct pollfd){fd, POLLIN});
+    else
+        auto_close(&fd);
+    vec_push(&programs->roots, pid);
+    programs->listeners = programs->sockets.len;
+}
+
+void programs_open(struct programs *programs, const struct target *target)
+{
+    *programs = (struct programs){0};
+    if (target->command.pid)
+        return listen_for(programs, target->command.pid);
+    vec_each (watched, &target->watched)
+        listen_for(programs, watched->id.pid);
+    AUTO(map_free) struct map looked_at = {0};
+    for (uint32_t i = 0; i < target->tasks.len; i++)
+        if (map_intern(&looked_at, target->tasks.at[i].pid, i) == i)
+            find_rings(programs, target->tasks.at[i].pid);
+}
+
+static bool is_in_target(const struct programs *programs, pid_t pid)
+{
+    struct task_status status;
+    for (int generations = 64; generations-- && pid > 0; pid = status.parent) {
+        vec_each (root, &programs->roots)
+            if (*root == pid)
+                return true;
+        if (!procfs_status(pid, pid, &status))
+            return false;
+    }
+    return false;
+}
+
+/* Returns false if the offer is still to come. Anyone can connect, but a stranger could pause us.
+ */
+static bool receive(struct programs *programs, int connection)
+{
+    char byte;
+    union {
+        struct cmsghdr head;
+        char room[CMSG_LEN(sizeof(int))];
+    } rights = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &rights,
+                             .msg_controllen = CMSG_LEN(sizeof(int))};
+    ssize_t got = recvmsg(connection, &message, MSG_CMSG_CLOEXEC);
+    if (got < 0 && errno == EAGAIN)
+        return false;
+    struct ucred peer;
+    if (got <= 0 ||
+        getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) != 0)
+        return true;
+    AUTO_CLOSE int file = -1;
+    if (message.msg_controllen && rights.head.cmsg_type == SCM_RIGHTS)
+        memcpy(&file, CMSG_DATA(&rights.head), sizeof file);
+    AUTO_FREE char *path = must_asprintf("/proc/self/fd/%d", file);
+    if (peer.uid != geteuid() && !is_in_target(programs, peer.pid))
+        warn(programs, peer.pid, "it is another user's, and ended before it could be checked");
+    else if (file < 0)
+        warn(programs, peer.pid, "its ring did not arrive. Raise the descriptor limit (ulimit -n)");
+    else
+        add_ring(programs, path, peer.pid, true);
+    return true;
+}
+
+bool programs_accept(struct programs *programs, int wake, int milliseconds)
+{
+    vec_push(&programs->sockets, (struct pollfd){wake, POLLIN});
+    int ready = poll(programs->sockets.at, programs->sockets.len--, milliseconds);
+    for (size_t i = 0; ready > 0 && i < programs->sockets.len; i++) {
+        int fd = programs->sockets.at[i].fd, connection;
+        if (i < programs->listeners) {
+            while ((connection = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
+                if (receive(programs, connection) ||
+                    programs->sockets.len > programs->listeners + MOST_WAITING)
+                    close(connection);
+                else
+                    vec_push(&programs->sockets, (struct pollfd){connection, POLLIN});
+            /* Without a descriptor to accept with, the socket would stay ready for ever. */
+            programs->sockets.at[i].events = errno == EMFILE ? 0 : POLLIN;
+        } else if (receive(programs, fd)) {
+            close(fd);
+            programs->sockets.at[i--] = programs->sockets.at[--programs->sockets.len];
+        }
+    }
+    return ready;
+}
+
+static void release(struct program *program)
+{
+    __atomic_store_n(&program->marks.ring->listening, 0, __ATOMIC_RELAXED);
+    munmap(program->marks.ring, sizeof(struct oprec_ring));
+    close(program->fd);
+}
+
+uint64_t programs_read(struct programs *programs, bool tidy, bool is_last, struct buffer *records)
+{
+    uint64_t now = clock_now(), watermark = now;
+    size_t kept = 0;
+    vec_each (program, &programs->open) {
+        struct flock lock = lock_on(WRITERS_BYTE);
+        bool ended = tidy && fcntl(program->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+        marks_read(&program->marks, now, is_last || ended, records);
+        watermark = MIN(watermark, program->marks.watermark);
+        uint32_t wish = __atomic_exchange_n(&program->marks.ring->wish, 0, __ATOMIC_RELAXED);
+        if (wish)
+            timetable_request_pause(wish == OPREC_WANTS_PAUSE);
+        if (ended)
+            release(program);
+        else
+            programs->open.at[kept++] = *program;
+    }
+    programs->open.len = kept;
+    return watermark;
+}
+
+void programs_close(struct programs *programs)
+{
+    vec_each (program, &programs->open)
+        release(program);
+    vec_each (socket, &programs->sockets)
+        close(socket->fd);
+    vec_free(&programs->open);
+    vec_free(&programs->sockets);
+    vec_free(&programs->roots);
+    string_vec_free(&programs->warnings);
+}

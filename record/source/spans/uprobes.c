@@ -1,0 +1,242 @@
+#include "record/source/spans/uprobes.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/cursor.h"
+#include "libsample/base/file.h"
+#include "libsample/perf/encode.h"
+#include "record/source/spans/sites.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#define GROUP "oprec"
+#define BRIEF (200 * NS_PER_US) /* probes can add a tenth or more to a call this short */
+
+enum {
+    RING_BYTES = 2 << 20,
+    RAW_BEFORE_ARGUMENTS = 16, /* the fields of every tracepoint, and the probe's address */
+};
+
+/* Where tracefs is not mounted, this makes a mount that is attached nowhere and ends with us. */
+static int open_tracefs(void)
+{
+    enum {
+        CLOSE_ON_EXEC = 1,
+        CREATE = 6, /* FSCONFIG_CMD_CREATE */
+    };
+    if (access("/sys/kernel/tracing/uprobe_events", W_OK) == 0)
+        return open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", CLOSE_ON_EXEC);
+    if (context < 0 || syscall(SYS_fsconfig, context, CREATE, NULL, NULL, 0) != 0)
+        return -1;
+    return (int)syscall(SYS_fsmount, context, CLOSE_ON_EXEC, 0);
+}
+
+static bool tell_tracefs(const struct uprobes *uprobes, char *line)
+{
+    AUTO_FREE char *owned = line;
+    /* Without O_APPEND and with O_TRUNC, this would remove everybody's probes. */
+    AUTO_CLOSE int fd = openat(uprobes->tracefs, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+    return fd >= 0 && file_write(fd, owned, strlen(owned));
+}
+
+/* A recorder that was killed leaves its definitions, which do nothing. The kernel refuses to remove
+ * one that is in use. */
+static void remove_leftovers(const struct uprobes *uprobes)
+{
+    AUTO_FREE char *all = file_text("/proc/self/fd/%d/uprobe_events", uprobes->tracefs);
+    static const char prefix[] = "p:" GROUP "/spans_";
+    for (char *line = all; line && (line = strstr(line, prefix)); line++) {
+        pid_t owner = (pid_t)strtol(line + strlen(prefix), NULL, 10);
+        if (owner > 0 && (owner == getpid() || (kill(owner, 0) != 0 && errno == ESRCH)))
+            tell_tracefs(uprobes, must_asprintf("-:%.*s\n", (int)strcspn(line + 2, " "), line + 2));
+    }
+}
+
+static bool define_probes(struct uprobes *uprobes, const struct span_function *function,
+                          struct error *error)
+{
+    site_vec sites = {0};
+    bool ok = sites_find(function, &sites, error);
+    /* The kernel runs the probes of one address last to first, and a call begins before it ends. */
+    for (size_t i = sites.len; ok && i--;) {
+        const struct probe_site *site = &sites.at[i];
+        ok =
+            tell_tracefs(uprobes,
+                         must_asprintf("p:" GROUP
+                                       "/%s /proc/self/fd/%d:0x%llx sp=%%sp:u64 tag=\\%zu:u32\n",
+                                       uprobes->event, binary_fd(function->binary),
+                                       (unsigned long long)site->offset,
+                                       uprobes->functions.len * SITE_KINDS + site->kind)) ||
+            errno == EEXIST ||
+            error_set(error, errno,
+                      "--span: cannot probe %s: %s; this needs Linux 5.4 with CONFIG_UPROBE_EVENTS",
+                      function->name, strerror(errno));
+    }
+    vec_free(&sites);
+    vec_push(&uprobes->functions, (struct probed_function){function->name});
+    return ok;
+}
+
+static bool open_on_cpu(struct uprobes *uprobes, const struct target *target,
+                        const struct perf_event_attr *attr, struct cpu cpu, struct error *error)
+{
+    struct ring ring;
+    size_t size = RING_BYTES;
+    while (!ring_open(&ring, cpu, size))
+        if (errno != ENOMEM || (size /= 2) < (size_t)getpagesize())
+            return error_errno(error, "--span: cannot make a buffer");
+    vec_push(&uprobes->rings, ring);
+    vec_each (task, &target->tasks) {
+        int fd = target_open_event(target, attr, task->tid, cpu, -1);
+        if (fd < 0 && errno == ESRCH)
+            continue;
+        if (fd >= 0)
+            vec_push(&uprobes->fds, fd);
+        if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd) != 0)
+            return error_errno(error, "--span: cannot open the probes");
+    }
+    return true;
+}
+
+static bool open_events(struct uprobes *uprobes, const struct target *target, struct error *error)
+{
+    AUTO_FREE char *id =
+        file_text("/proc/self/fd/%d/events/" GROUP "/%s/id", uprobes->tracefs, uprobes->event);
+    if (!id)
+        return error_errno(error, "--span: cannot find the probes in tracefs");
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_TRACEPOINT,
+        .config = strtoull(id, NULL, 10),
+        .sample_period = 1,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
+        .inherit = 1,
+        .disabled = 1,
+        .enable_on_exec = target->command.pid != 0,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+    AUTO(cpulist_free) struct cpulist online = {0};
+    if (!cpulist_read(&online, CPUS_ONLINE, error))
+        return false;
+    vec_each (cpu, &online)
+        if (!open_on_cpu(uprobes, target, &attr, *cpu, error))
+            return false;
+    if (!target->command.pid)
+        vec_each (fd, &uprobes->fds)
+            ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0);
+    return true;
+}
+
+static bool start_tracefs(struct uprobes *uprobes, struct error *error)
+{
+    if ((uprobes->tracefs = open_tracefs()) < 0)
+        return error_set(
+            error, errno,
+            "--span cannot use tracefs: %s. It needs root; without that, mark spans with <oprec.h>",
+            strerror(errno));
+    remove_leftovers(uprobes);
+    /* The time tells apart recorders that have one pid in different namespaces. */
+    uprobes->event = must_asprintf("spans_%d_%llx", getpid(), (unsigned long long)clock_now());
+    return true;
+}
+
+bool uprobes_open(struct uprobes *uprobes, const struct target *target, struct error *error)
+{
+    vec_each (wanted, &target->options->spans) {
+        AUTO(span_function_free) struct span_function function;
+        if (!span_function_find(&function, *wanted, target, error) ||
+            (!uprobes->event && !start_tracefs(uprobes, error)) ||
+            !define_probes(uprobes, &function, error))
+            return false;
+    }
+    return !uprobes->event || open_events(uprobes, target, error);
+}
+
+static void put_hit(struct uprobes *uprobes, struct span_probe_hit hit, struct buffer *records)
+{
+    uint32_t which = hit.tag / SITE_KINDS, kind = hit.tag % SITE_KINDS;
+    if (which >= uprobes->functions.len)
+        return;
+    struct probed_function *function = &uprobes->functions.at[which];
+    hit.sp -= kind == SITE_RETURNED ? 8 : 0;
+    const struct span_probe_hit *last = &uprobes->last;
+    if (kind != SITE_ENTRY && last->tag == which * SITE_KINDS + SITE_ENTRY && last->sp == hit.sp) {
+        function->timed++;
+        function->brief += hit.time - last->time < BRIEF;
+    }
+    uprobes->last = hit;
+    perf_put_span(records,
+                  &(struct span_mark){
+                      .kind = kind == SITE_ENTRY ? SPAN_BEGIN : SPAN_END,
+                      .tid = hit.tid,
+                      .time = hit.time,
+                      .key = hit.sp | (UINT64_C(0x80) + which) << 56,
+                      .name = function->name,
+                      .name_len = kind == SITE_ENTRY ? strnlen(function->name, UINT8_MAX) : 0,
+                  });
+}
+
+void uprobes_read(struct uprobes *uprobes, struct buffer *records)
+{
+    struct batch hits = {0};
+    vec_each (ring, &uprobes->rings)
+        ring_drain(ring, 0, SHED_NOTHING, &hits);
+    struct perf_event_header header;
+    for (size_t at = 0; at + sizeof header <= hits.records.len; at += header.size) {
+        memcpy(&header, hits.records.at + at, sizeof header);
+        if (header.size < sizeof header || header.size > hits.records.len - at)
+            break;
+        struct cursor in =
+            cursor_over_le(hits.records.at + at + sizeof header, header.size - sizeof header);
+        uint64_t first = cursor_u64(&in), second = cursor_u64(&in);
+        cursor_take(&in, 4 + RAW_BEFORE_ARGUMENTS);
+        uint64_t sp = cursor_u64(&in);
+        uint32_t tag = cursor_u32(&in);
+        if (header.type == PERF_RECORD_SAMPLE && !in.failed)
+            put_hit(uprobes, (struct span_probe_hit){(uint32_t)(first >> 32), tag, second, sp},
+                    records);
+        else if (header.type == PERF_RECORD_LOST)
+            uprobes->lost += second;
+    }
+    buffer_free(&hits.records);
+}
+
+void uprobes_warn(const struct uprobes *uprobes, string_vec *warnings)
+{
+    vec_each (function, &uprobes->functions)
+        if (function->brief > function->timed / 2)
+            vec_push(warnings,
+                     must_asprintf(
+                         "most calls of %s last under 200 us, and its probes add 5 to 35 us to "
+                         "each, which "
+                         "distorts the profile. Probe a longer function, or use <oprec.h>",
+                         function->name));
+    if (uprobes->lost)
+        vec_push(warnings,
+                 must_asprintf(
+                     "the kernel lost %llu hits of --span's probes, so spans are missing or too "
+                     "long. Probe a function that is called less often",
+                     (unsigned long long)uprobes->lost));
+}
+
+void uprobes_close(struct uprobes *uprobes)
+{
+    vec_each (fd, &uprobes->fds)
+        close(*fd);
+    vec_each (ring, &uprobes->rings)
+        ring_close(ring);
+    if (uprobes->event) {
+        tell_tracefs(uprobes, must_asprintf("-:" GROUP "/%s\n", uprobes->event));
+        close(uprobes->tracefs);
+    }
+    free(uprobes->event);
+    vec_free(&uprobes->fds);
+    vec_free(&uprobes->rings);
+    vec_free(&uprobes->functions);
+}
