@@ -1,29 +1,44 @@
+librecord_a_SOURCES += \
+	%D%/cli/options.c %D%/cli/options.h \
+	%D%/cli/process.c %D%/cli/process.h \
+	%D%/cli/summary.c %D%/cli/summary.h \
+	%D%/count/count.c %D%/count/count.h \
+	%D%/count/counters.c %D%/count/counters.h \
+	%D%/count/output.c %D%/count/output.h \
+	%D%/count/print.c \
+	%D%/count/ratios.c \
+	%D%/count/report.c %D%/count/report.h \
+	%D%/count/table.c %D%/count/table.h \
+	%D%/count/threads.c %D%/count/threads.h \
+	%D%/output/header.c %D%/output/header.h \
+	%D%/output/output.c %D%/output/output.h \
+	%D%/output/rotation.c %D%/output/rotation.h \
+	%D%/pipeline/converter.c %D%/pipeline/converter.h \
+	%D%/pipeline/coverage.c %D%/pipeline/coverage.h \
+	%D%/pipeline/session.c %D%/pipeline/session.h \
+	%D%/source/cpu_time.c \
+	%D%/source/perf/drain.c %D%/source/perf/drain.h \
+	%D%/source/perf/perf.c \
+	%D%/source/perf/ring.c %D%/source/perf/ring.h \
+	%D%/source/perf/samplers.c %D%/source/perf/samplers.h \
+	%D%/source/perf/setup.c %D%/source/perf/setup.h \
+	%D%/source/queue.c %D%/source/queue.h \
+	%D%/source/sleepers.c \
+	%D%/source/source.h \
+	%D%/target/command.c %D%/target/command.h \
+	%D%/target/procfs.c %D%/target/procfs.h \
+	%D%/target/repeat.c \
+	%D%/target/target.c %D%/target/target.h \
+	%D%/target/timetable.c %D%/target/timetable.h
+
 bin_PROGRAMS += oprec
-oprec_SOURCES = %D%/main.c
+oprec_SOURCES = %D%/cli/main.c
 oprec_LDADD = $(RECORD_LIBS)
 oprec_DEPENDENCIES = librecord.a libevents.a libsample.a
-
-dist_pkgdata_DATA += %D%/oprec.service
-
-librecord_a_SOURCES += \
-	%D%/attach.c %D%/attach.h \
-	%D%/audit.c %D%/audit.h \
-	%D%/command.c %D%/command.h \
-	%D%/converter.c %D%/converter.h \
-	%D%/samplers.c %D%/samplers.h \
-	%D%/drain.c %D%/drain.h \
-	%D%/header.c %D%/header.h \
-	%D%/meter.c %D%/meter.h \
-	%D%/options.c %D%/options.h \
-	%D%/output.c %D%/output.h \
-	%D%/process.c %D%/process.h \
-	%D%/procfs.c %D%/procfs.h \
-	%D%/reminder.h \
-	%D%/ring.c %D%/ring.h \
-	%D%/rotation.c %D%/rotation.h \
-	%D%/session.c %D%/session.h \
-	%D%/setup.c %D%/setup.h \
-	%D%/summary.c %D%/summary.h \
-	%D%/target.c %D%/target.h
-unit_tests += tests/unit/ring_test
 dist_man_MANS += man/oprec.1
+
+unit_tests += tests/unit/ring_test
+unit_tests += tests/unit/count_test
+unit_tests += tests/unit/coverage_test
+
+include record/source/python/local.mk

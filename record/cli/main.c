@@ -1,8 +1,6 @@
-#include "events/list.h"
+#include "record/cli/process.h"
 #include "record/count/count.h"
-#include "record/process.h"
-#include "record/session.h"
-#include "record/summary.h"
+#include "record/pipeline/session.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,22 +15,16 @@ static void plug_standard_descriptors(void)
             open("/dev/null", O_RDONLY | O_CLOEXEC);
 }
 
-static int list_events(const struct options *options)
-{
-    struct error error;
-    if (event_list(stdout, options->command.len ? options->command.at[0] : NULL,
-                   (enum event_format)options->format, &error))
-        return 0;
-    say("%s", error.text);
-    return STATUS_FAILED;
-}
-
-static int act(const struct options *options)
+/* Returns the exit status, or -1 for an error that is still to be printed. */
+static int act(const struct options *options, struct error *error)
 {
     if (options->action == ACTION_NONE)
         return 0;
     if (options->action == ACTION_LIST_EVENTS)
-        return list_events(options);
+        return event_list(stdout, options->command.len ? options->command.at[0] : NULL,
+                          options->format, error)
+                   ? 0
+                   : -1;
     process_setup();
     return options->action == ACTION_COUNT ? count_run(options) : session_run(options);
 }
@@ -42,15 +34,13 @@ int main(int argc, const char **argv)
     plug_standard_descriptors();
     struct options options;
     struct error error;
-    int status = STATUS_FAILED;
-    if (options_parse(&options, argc, argv, &error))
-        status = act(&options);
-    else
+    int status = options_parse(&options, argc, argv, &error) ? act(&options, &error) : -1;
+    if (status < 0)
         say("%s", error.text);
     options_free(&options);
     if (fflush(stdout) != 0 && errno != EPIPE) {
         say("cannot write to standard output: %s", strerror(errno));
         return STATUS_FAILED;
     }
-    return status;
+    return status < 0 ? STATUS_FAILED : status;
 }

@@ -1,7 +1,8 @@
-#include "record/options.h"
+#include "record/cli/options.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/parse.h"
+#include "record/target/runtimes.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -10,6 +11,7 @@
 enum {
     FLAT_FREQUENCY = 3989, /* primes, so as not to keep step with timers */
     STACK_FREQUENCY = 997,
+    BASELINE_RUNS = 5,
     DEFAULT_STACK_SIZE = 32 << 10,
     /* A kernel record holds under 64K, registers and the kernel's own chain included. */
     LARGEST_STACK_COPY = 62 << 10,
@@ -36,57 +38,70 @@ enum {
     OPT_FORMAT,
     OPT_LIST,
     OPT_DRY_RUN,
+    OPT_BASELINE,
+    OPT_SPAN,
+    OPT_WALL,
+    OPT_DATA,
+    OPT_RUNTIMES,
 };
 
-#define FLAG(name, letter, id, help)                                                               \
-    {                                                                                              \
-        name, letter, POPT_ARG_NONE, NULL, id, help, NULL                                          \
-    }
-#define VALUE(name, letter, id, value, help)                                                       \
-    {                                                                                              \
-        name, letter, POPT_ARG_STRING, NULL, id, help, value                                       \
-    }
-
 // clang-format off
+#define FLAG(name, letter, id, help) {name, letter, POPT_ARG_NONE, NULL, id, help, NULL}
+#define VALUE(name, letter, id, value, help) {name, letter, POPT_ARG_STRING, NULL, id, help, value}
+#define GROUP(heading, ...) \
+    {NULL, 0, POPT_ARG_INCLUDE_TABLE, (struct poptOption[]){__VA_ARGS__, POPT_TABLEEND}, 0, heading, NULL}
+
 static const struct poptOption table[] = {
-    VALUE("events", 'e', 'e', "LIST", "events to sample (default: cycles, or a clock)"),
-    VALUE("frequency", 'F', 'F', "HZ", "samples a second (default: 3989; with -g, 997)"),
-    FLAG("callgraph", 'g', 'g', "record call stacks"),
-    VALUE("unwind", 0, OPT_UNWIND, "cfi|fp", "by unwind tables (default) or frame pointers"),
-    VALUE("stack-size", 0, OPT_STACK_SIZE, "SIZE", "how much stack to unwind (default: 32K)"),
-    FLAG("off-cpu", 0, OPT_OFF_CPU, "also record time spent blocked; implies -g"),
-    VALUE("pid", 'p', 'p', "LIST", "attach to processes and their children"),
-    VALUE("tid", 0, OPT_TID, "LIST", "attach to threads"),
-    FLAG("system-wide", 's', 's', "record every process"),
-    VALUE("cpu", 'C', 'C', "LIST", "only these CPUs, such as 0,2-3"),
-    VALUE("cgroup", 0, OPT_CGROUP, "PATH", "only this cgroup"),
-    VALUE("output", 'o', 'o', "FILE", "default: oprec.data; - is stdout"),
-    VALUE("session-dir", 'd', 'd', "DIR", "write DIR/oprec.data"),
-    FLAG("append", 'a', 'a', "add a run to the file"),
-    VALUE("repeat", 0, OPT_REPEAT, "N", "run the command N times"),
-    VALUE("delay", 0, OPT_DELAY, "TIME", "wait before sampling"),
-    VALUE("duration", 0, OPT_DURATION, "TIME", "stop sampling after this long"),
-    FLAG("paused", 0, OPT_PAUSED, "start paused; SIGUSR2 resumes and pauses"),
-    VALUE("rotate", 0, OPT_ROTATE, "TIME", "start a new file this often"),
-    VALUE("keep", 0, OPT_KEEP, "N", "keep only the newest N rotated files"),
-    VALUE("label", 0, OPT_LABEL, "KEY=VALUE", "label the recording"),
-    VALUE("buffer-size", 'm', 'm', "SIZE", "ring size per CPU"),
-    VALUE("threads", 0, OPT_THREADS, "N", "threads that drain, and that unwind"),
-    FLAG("no-fallback", 0, OPT_NO_FALLBACK, "fail if an event cannot be had as asked"),
-    FLAG("count", 0, OPT_COUNT, "count events, do not sample"),
-    VALUE("interval", 0, OPT_INTERVAL, "TIME", "print counts this often"),
-    VALUE("format", 0, OPT_FORMAT, "text|csv|json", "for --count and --list-events"),
-    FLAG("list-events", 0, OPT_LIST, "list events, or those that match a pattern"),
-    FLAG("dry-run", 0, OPT_DRY_RUN, "show what would be opened; run nothing"),
-    VALUE("vmlinux", 'k', 'k', "FILE", "kernel symbols from this file"),
-    FLAG("separate-thread", 't', 't', "split reports and counts by thread"),
-    FLAG("separate-cpu", 'c', 'c', "split reports and counts by CPU"),
-    FLAG("lazy-conversion", 'l', 'l', "accepted as in operf; no effect"),
-    FLAG("quiet", 'q', 'q', "print only errors"),
-    FLAG("verbose", 'V', 'V', "also print each event's attributes"),
-    FLAG("version", 'v', 'v', "print the version"),
-    FLAG("help", 'h', 'h', "print this help"),
-    FLAG("usage", 'u', 'u', "print a short usage message"),
+    GROUP("Common options:",
+        FLAG("callgraph", 'g', 'g', "record call stacks"),
+        FLAG("wall", 0, OPT_WALL, "record waits as well as work; implies -g"),
+        VALUE("pid", 'p', 'p', "LIST", "attach to processes and their children"),
+        VALUE("duration", 0, OPT_DURATION, "TIME", "stop sampling after this long"),
+        VALUE("output", 'o', 'o', "FILE", "default: oprec.data; - is stdout"),
+        VALUE("events", 'e', 'e', "LIST", "what to sample (default: cycles or a clock)"),
+        VALUE("frequency", 'F', 'F', "HZ", "samples a second (3989; with -g, 997)"),
+        FLAG("count", 0, OPT_COUNT, "count events, do not sample")),
+    GROUP("What else to record:",
+        FLAG("off-cpu", 0, OPT_OFF_CPU, "also record time spent blocked; implies -g"),
+        VALUE("span", 0, OPT_SPAN, "[IMAGE:]FUNCTION", "make each call of it a span; needs root"),
+        FLAG("branches", 'b', 'b', "record the CPU's branch records"),
+        FLAG("data", 0, OPT_DATA, "record data addresses, as of page faults"),
+        VALUE("runtimes", 0, OPT_RUNTIMES, "auto|none|LIST", "name python, java and node functions"),
+        VALUE("unwind", 0, OPT_UNWIND, "cfi|fp", "by tables (default) or frame pointers"),
+        VALUE("stack-size", 0, OPT_STACK_SIZE, "SIZE", "how much stack to unwind (32K; at most 62K)"),
+        FLAG("no-fallback", 0, OPT_NO_FALLBACK, "fail if an event cannot be had as asked")),
+    GROUP("Whom else to record:",
+        VALUE("tid", 0, OPT_TID, "LIST", "attach to threads"),
+        FLAG("system-wide", 's', 's', "record every process"),
+        VALUE("cpu", 'C', 'C', "LIST", "only these CPUs, such as 0,2-3"),
+        VALUE("cgroup", 0, OPT_CGROUP, "PATH", "only this cgroup")),
+    GROUP("When to record:",
+        VALUE("delay", 0, OPT_DELAY, "TIME", "wait before sampling"),
+        FLAG("paused", 0, OPT_PAUSED, "start paused; SIGUSR2 resumes and pauses"),
+        VALUE("repeat", 0, OPT_REPEAT, "N", "run the command N times"),
+        VALUE("baseline", 0, OPT_BASELINE, "PROGRAM", "run PROGRAM in turns, for oprep --diff")),
+    GROUP("Output:",
+        VALUE("session-dir", 'd', 'd', "DIR", "write DIR/oprec.data"),
+        FLAG("append", 'a', 'a', "add a run to the file"),
+        VALUE("rotate", 0, OPT_ROTATE, "TIME", "start a new file this often"),
+        VALUE("keep", 0, OPT_KEEP, "N", "keep only the newest N rotated files"),
+        VALUE("label", 0, OPT_LABEL, "KEY=VALUE", "label the recording"),
+        VALUE("vmlinux", 'k', 'k', "FILE", "kernel symbols from this file"),
+        FLAG("separate-thread", 't', 't', "split reports and counts by thread"),
+        FLAG("separate-cpu", 'c', 'c', "split reports and counts by CPU"),
+        VALUE("interval", 0, OPT_INTERVAL, "TIME", "print counts this often"),
+        VALUE("format", 0, OPT_FORMAT, "text|csv|json", "for --count and --list-events")),
+    GROUP("Others:",
+        FLAG("list-events", 0, OPT_LIST, "list events, or those that match a pattern"),
+        FLAG("dry-run", 0, OPT_DRY_RUN, "show what would be opened; run nothing"),
+        VALUE("buffer-size", 'm', 'm', "SIZE", "ring size per CPU"),
+        VALUE("threads", 0, OPT_THREADS, "N", "threads that drain, and that unwind"),
+        FLAG("lazy-conversion", 'l', 'l', "accepted as in operf; no effect"),
+        FLAG("quiet", 'q', 'q', "print only errors"),
+        FLAG("verbose", 'V', 'V', "also explain events and fallbacks"),
+        FLAG("version", 'v', 'v', "print the version"),
+        FLAG("help", 'h', 'h', "print this help"),
+        FLAG("usage", 'u', 'u', "print a short usage message")),
     POPT_TABLEEND
 };
 // clang-format on
@@ -94,21 +109,21 @@ static const struct poptOption table[] = {
 struct parser {
     struct options *options;
     bool given[CHAR_MAX];
-    char *session_dir;
+    char *session_dir, *baseline;
 };
 
 static const char *name_of(int id)
 {
-    const struct poptOption *option = table;
-    while (option->val != id)
-        option++;
-    return option->longName;
+    for (const struct poptOption *group = table;; group++)
+        for (const struct poptOption *option = group->arg; option->val; option++)
+            if (option->val == id)
+                return option->longName;
 }
 
 static bool parse_ids(const char *text, pid_vec *ids, struct error *error)
 {
     /* Blanks and newlines separate too, as pidof and pgrep print them. */
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     size_t before = ids->len;
     for (char *rest = copy, *item; (item = strtok_r(rest, ", \t\r\n", &rest));) {
         uint64_t id;
@@ -122,7 +137,7 @@ static bool parse_ids(const char *text, pid_vec *ids, struct error *error)
 
 static bool parse_label(const char *text, string_vec *labels, struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     char *value = copy;
     const char *key = parse_trim(strsep(&value, "="));
     if (!value || !*key)
@@ -130,8 +145,8 @@ static bool parse_label(const char *text, string_vec *labels, struct error *erro
     for (size_t i = 0; i < labels->len; i += 2)
         if (strcmp(labels->at[i], key) == 0)
             return error_set(error, EINVAL, "'%s' is given twice; a label has one value", key);
-    vec_push(labels, xstrdup(key));
-    vec_push(labels, xstrdup(parse_trim(value)));
+    vec_push(labels, must_strdup(key));
+    vec_push(labels, must_strdup(parse_trim(value)));
     return true;
 }
 
@@ -153,7 +168,7 @@ static bool parse_bytes(const char *text, uint64_t least, uint64_t most, const c
 static bool set_path(char **path, const char *text, struct error *error)
 {
     free(*path);
-    *path = xstrdup(text);
+    *path = must_strdup(text);
     return *text || error_set(error, EINVAL, "the path is empty; name one");
 }
 
@@ -165,18 +180,23 @@ static bool parse_value(struct parser *parser, int id, const char *text, struct 
     bool ok;
     switch (id) {
     case 'e':
-        vec_push(&options->events, xstrdup(text));
+        vec_push(&options->events, must_strdup(text));
+        return true;
+    case OPT_SPAN:
+        vec_push(&options->spans, must_strdup(text));
         return true;
     case 'F':
         return parse_number(text, 1, NS_PER_S, &options->frequency, error);
     case OPT_UNWIND:
         ok = parse_choice(text, (const char *const[]){"cfi", "fp", NULL}, &choice, error);
-        options->unwind = choice;
+        options->frame_pointers = choice;
         return ok;
     case OPT_STACK_SIZE:
-        ok = parse_bytes(text, 64, 64 << 10, "64 to 64K", &size, error);
+        ok = parse_bytes(text, 64, 64 << 10, "64 to 64K, which gives the most: 62K", &size, error);
         options->stack_size = size < LARGEST_STACK_COPY ? (size + 7) & ~7U : LARGEST_STACK_COPY;
         return ok;
+    case OPT_RUNTIMES:
+        return runtimes_parse(text, &options->runtimes, error);
     case 'p':
         return parse_ids(text, &options->pids, error);
     case OPT_TID:
@@ -191,6 +211,8 @@ static bool parse_value(struct parser *parser, int id, const char *text, struct 
         return set_path(&options->output, strcmp(text, "/dev/stdout") == 0 ? "-" : text, error);
     case 'd':
         return set_path(&parser->session_dir, text, error);
+    case OPT_BASELINE:
+        return set_path(&parser->baseline, text, error);
     case 'k':
         return set_path(&options->vmlinux, text, error);
     case OPT_REPEAT:
@@ -227,7 +249,10 @@ static void apply_flags(const bool *given, struct options *options)
     options->quiet = given['q'];
     options->verbose = given['V'];
     options->no_fallback = given[OPT_NO_FALLBACK];
-    options->off_cpu = given[OPT_OFF_CPU];
+    options->branches = given['b'];
+    options->data = given[OPT_DATA];
+    options->wall = given[OPT_WALL];
+    options->off_cpu = given[OPT_OFF_CPU] || options->wall;
     options->callgraph =
         given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] || options->off_cpu;
     options->paused = given[OPT_PAUSED];
@@ -237,6 +262,8 @@ static void apply_flags(const bool *given, struct options *options)
     options->frequency_given = given['F'];
     if (!given['F'])
         options->frequency = options->callgraph ? STACK_FREQUENCY : FLAT_FREQUENCY;
+    if (given[OPT_BASELINE] && !given[OPT_REPEAT])
+        options->repeat = BASELINE_RUNS;
     bool has_tasks = options->command.len || given['p'] || given[OPT_TID];
     options->system_wide = given['s'] || given[OPT_CGROUP] || (given['C'] && !has_tasks);
 }
@@ -258,7 +285,17 @@ static bool check_pairs(const bool *given, struct error *error)
                                       {OPT_COUNT, OPT_ROTATE},
                                       {OPT_COUNT, 'd'},
                                       {OPT_COUNT, 'F'},
-                                      {OPT_COUNT, OPT_LABEL}};
+                                      {OPT_COUNT, OPT_LABEL},
+                                      {OPT_COUNT, 'b'},
+                                      {OPT_COUNT, OPT_DATA},
+                                      {OPT_COUNT, OPT_WALL},
+                                      {OPT_WALL, 'C'},
+                                      {OPT_COUNT, OPT_SPAN},
+                                      {'s', OPT_SPAN},
+                                      {OPT_CGROUP, OPT_SPAN},
+                                      {OPT_COUNT, OPT_BASELINE},
+                                      {OPT_BASELINE, OPT_ROTATE},
+                                      {OPT_BASELINE, 'a'}};
     static const char needs[][2] = {{OPT_KEEP, OPT_ROTATE}, {OPT_INTERVAL, OPT_COUNT}};
     for (size_t i = 0; i < COUNT_OF(clashes); i++)
         if (given[(int)clashes[i][0]] && given[(int)clashes[i][1]])
@@ -295,7 +332,14 @@ static bool check_target(const struct options *options, struct error *error)
         return error_set(
             error, EINVAL,
             "--repeat needs a command to run again; to add a run to a file, use --append");
-    return true;
+    bool counts_threads = options->action == ACTION_COUNT && options->separate_thread;
+    if (counts_threads && options->system_wide)
+        return error_set(error, EINVAL,
+                         "whole CPUs cannot be counted by thread; use -t with a command, --pid or "
+                         "--tid, or use -c");
+    return !counts_threads || options->repeat == 1 ||
+           error_set(error, EINVAL,
+                     "each run has threads of its own, so -t has no mean; drop -t or --repeat");
 }
 
 static bool choose_output(struct parser *parser, struct error *error)
@@ -304,11 +348,30 @@ static bool choose_output(struct parser *parser, struct error *error)
     if (options->action != ACTION_RECORD)
         return true;
     if (parser->session_dir)
-        options->output = xasprintf("%s/oprec.data", parser->session_dir);
+        options->output = must_asprintf("%s/oprec.data", parser->session_dir);
     else if (!options->output)
-        options->output = xstrdup("oprec.data");
+        options->output = must_strdup("oprec.data");
     if (options->rotate && strcmp(options->output, "-") == 0)
         return error_set(error, EINVAL, "--rotate needs files; name them with -o FILE");
+    return true;
+}
+
+/* The copy shares all that it points to, apart from its command and output. */
+static bool add_baseline(struct options *options, const char *program, struct error *error)
+{
+    if (!options->command.len)
+        return error_set(
+            error, EINVAL,
+            "--baseline needs a command to compare with, as in: oprec --baseline=./old ./new");
+    if (strcmp(options->output, "-") == 0)
+        return error_set(error, EINVAL, "--baseline writes two files; name one with -o FILE");
+    struct options *baseline = must_memdup(options, sizeof *options);
+    baseline->command.at =
+        must_memdup(options->command.at, (options->command.len + 1) * sizeof(char *));
+    baseline->command.at[0] = must_strdup(program);
+    baseline->output = must_asprintf("%s.old", options->output);
+    baseline->is_baseline = true;
+    options->baseline = baseline;
     return true;
 }
 
@@ -328,7 +391,7 @@ static bool read_options(struct parser *parser, poptContext context, struct erro
                          poptStrerror(id));
     string_vec *command = &parser->options->command;
     for (const char *word; (word = poptGetArg(context));) {
-        vec_push(command, xstrdup(word));
+        vec_push(command, must_strdup(word));
         vec_push(command, NULL);
         command->len--;
     }
@@ -340,7 +403,7 @@ static bool print_information(const bool *given, poptContext context)
     poptSetOtherOptionHelp(
         context, given['h'] ? "[OPTION...] [--] COMMAND [ARG...]\n"
                               "   or: oprec [OPTION...] --pid=LIST | --tid=LIST | --system-wide\n"
-                              "Records where a program spends its time; oprep shows the result.\n"
+                              "Records where a program spends its time; oprep shows the result."
                             : "[--] [COMMAND [ARG...]]");
     if (given['h'])
         poptPrintHelp(context, stdout, 0);
@@ -361,16 +424,26 @@ bool options_parse(struct options *options, int argc, const char **argv, struct 
     bool ok = read_options(&parser, context, error);
     if (ok && !print_information(parser.given, context)) {
         apply_flags(parser.given, options);
-        ok = check_pairs(parser.given, error) && check_target(options, error) &&
-             choose_output(&parser, error);
+        ok = check_pairs(parser.given, error) && choose_output(&parser, error) &&
+             (!parser.baseline || options->action != ACTION_RECORD ||
+              add_baseline(options, parser.baseline, error)) &&
+             check_target(options, error);
     }
     poptFreeContext(context);
     free(parser.session_dir);
+    free(parser.baseline);
     return ok;
 }
 
 void options_free(struct options *options)
 {
+    if (options->baseline) {
+        free(options->baseline->command.at[0]);
+        free(options->baseline->command.at);
+        free(options->baseline->output);
+        free(options->baseline);
+    }
+    string_vec_free(&options->spans);
     string_vec_free(&options->events);
     string_vec_free(&options->command);
     string_vec_free(&options->labels);

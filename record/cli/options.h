@@ -1,6 +1,7 @@
 /* oprec's command line. */
 #pragma once
 
+#include "events/list/list.h"
 #include "libsample/base/cpulist.h"
 
 #include <stdint.h>
@@ -18,15 +19,6 @@ enum action {
     ACTION_LIST_EVENTS,
     ACTION_NONE /* help was given */
 };
-enum unwind_method {
-    UNWIND_CFI,
-    UNWIND_FP
-};
-enum output_format {
-    FORMAT_TEXT,
-    FORMAT_CSV,
-    FORMAT_JSON
-};
 
 typedef VEC(pid_t) pid_vec;
 
@@ -35,17 +27,21 @@ struct options {
     enum action action;
     bool dry_run, quiet, verbose;
 
+    string_vec spans;  /* each --span */
     string_vec events; /* each -e list, unparsed */
     uint64_t frequency;
     bool frequency_given;
     bool no_fallback;
-    bool callgraph, off_cpu;
-    enum unwind_method unwind;
+    bool callgraph, off_cpu, wall, branches, data;
+    bool frame_pointers; /* --unwind=fp */
     uint32_t stack_size;
+    unsigned runtimes;    /* see record/target/runtimes.h */
     uint64_t threads;     /* 0: as the machine needs */
     uint64_t buffer_size; /* 0: oprec chooses */
 
     string_vec command; /* followed by a NULL, unless empty; with --list-events, the pattern */
+    struct options *baseline; /* with --baseline: a copy that differs in command and output */
+    bool is_baseline;         /* this is that copy */
     pid_vec pids, tids;
     bool system_wide;    /* also set by --cgroup, and by --cpu with no other target */
     struct cpulist cpus; /* empty: all */

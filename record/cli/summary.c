@@ -1,21 +1,9 @@
-#include "record/summary.h"
+#include "record/cli/summary.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
 #include "libsample/format/advice.h"
-
-#include <stdarg.h>
-
-void say(const char *format, ...)
-{
-    struct error line;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(line.text, sizeof line.text, format, args);
-    va_end(args);
-    AUTO_FREE char *safe = text_printable(line.text);
-    fprintf(stderr, "oprec: %s\n", safe);
-}
+#include "record/cli/process.h"
 
 static void say_new_warnings(struct summary *summary)
 {
@@ -57,22 +45,37 @@ void summary_status(struct summary *summary, const struct converter *converter, 
     summary->status_shown = true;
 }
 
-void summary_add(struct summary *summary, const struct converter *converter)
+void summary_add(struct summary *summary, const struct converter *converter, char *if_empty)
 {
+    free(summary->if_empty);
+    summary->if_empty = if_empty;
     if (summary->status_shown)
         fputs("\r\033[K", stderr);
     const struct setup *setup = converter->setup;
-    if (!summary->runs++)
-        vec_each (event, &setup->events)
-            buffer_printf(&summary->event_names, "%s%s", event == setup->events.at ? "" : ", ",
-                          event->name);
+    summary->event_names.len = 0;
+    summary->runs++;
+    vec_each (event, &setup->events)
+        buffer_printf(&summary->event_names, "%s%s", event == setup->events.at ? "" : ", ",
+                      event->name);
+    if (setup->fallback)
+        buffer_printf(&summary->event_names, " (%s)", setup->fallback);
     vec_each (notice, &setup->notices)
         intern_string(&summary->warnings, *notice);
     vec_each (warning, &converter->warnings.items)
         intern_string(&summary->warnings, warning->bytes);
-    audit_add(&summary->totals, stream_totals(converter->stream));
+    totals_add(&summary->totals, stream_totals(converter->stream));
+    if (summary->options->wall) /* then that time is part of the answer */
+        summary->totals.tallies[TALLY_PREEMPTED_NS] = 0;
     string_vec_free(&summary->findings);
-    audit_warn(&summary->totals, setup, &summary->findings);
+    advice_on_totals(summary->totals.tallies, summary->totals.samples, setup->events.at[0].flags,
+                     setup->kernel_denial ?: "", &summary->findings);
+}
+
+void summary_move_warnings(struct summary *from, struct summary *to)
+{
+    vec_each (warning, &from->warnings.items)
+        intern_string(&to->warnings, warning->bytes);
+    from->warnings_said = from->warnings.items.len;
 }
 
 static void say_totals(struct summary *summary, const struct output *output)
@@ -85,8 +88,8 @@ static void say_totals(struct summary *summary, const struct output *output)
     if (summary->runs > 1)
         buffer_printf(&line, " in %s runs", text_grouped(summary->runs).text);
     buffer_printf(&line, ", %s lost", text_grouped(lost).text);
-    if (audit_coverage(totals) >= 0)
-        buffer_printf(&line, ", covering %.0f%% of %s of CPU time", 100 * audit_coverage(totals),
+    if (coverage_share(totals) >= 0)
+        buffer_printf(&line, ", covering %.0f%% of %s of CPU time", 100 * coverage_share(totals),
                       text_duration(totals->tallies[TALLY_CPU_NS]).text);
     say("%s; wrote %s to %s%s", buffer_text(&line), text_size(output_bytes(output)).text,
         summary->options->rotate ? summary->options->output : output->path,
@@ -97,8 +100,17 @@ static void say_next(const struct summary *summary)
 {
     const struct options *options = summary->options;
     AUTO(buffer_free) struct buffer line = {0};
-    buffer_printf(&line, "oprep %s", options->callgraph ? "--tree" : "--symbols");
-    AUTO_FREE char *path = xasprintf("%s%s", *options->output == '-' ? "./" : "", options->output);
+    AUTO_FREE char *path =
+        must_asprintf("%s%s", *options->output == '-' ? "./" : "", options->output);
+    AUTO_FREE char *old = must_asprintf("%s.old", path);
+    buffer_printf(&line, "oprep %s",
+                  options->baseline    ? "--diff"
+                  : options->data      ? "--data"
+                  : options->branches  ? "--branches"
+                  : options->callgraph ? "--tree"
+                                       : "--symbols");
+    if (options->baseline)
+        text_add_word(&line, old);
     if (options->rotate || strcmp(path, "oprec.data") != 0)
         text_add_word(&line, path);
     say("next: %s%s", buffer_text(&line), options->rotate ? ".*Z" : "");
@@ -111,8 +123,10 @@ void summary_print(struct summary *summary, const struct output *output)
     say_new_warnings(summary);
     vec_each (finding, &summary->findings)
         say("warning: %s", *finding);
+    if (summary->slowdown)
+        say("warning: %s", summary->slowdown);
     if (!summary->totals.samples)
-        say("warning: %s", advice_on_no_samples);
+        say("warning: %s", summary->if_empty);
     say_totals(summary, output);
     AUTO_FREE char *stacks = advice_on_stacks(summary->totals.cuts);
     if (stacks)
@@ -122,12 +136,15 @@ void summary_print(struct summary *summary, const struct output *output)
         say("%s short-lived program%s ended before the command line could be read, and will go by "
             "name alone",
             text_grouped(missed).text, missed > 1 ? "s" : "");
-    if (output->is_file && summary->totals.samples)
+    if (output->is_file && !summary->options->is_baseline &&
+        (summary->totals.samples || summary->options->baseline))
         say_next(summary);
 }
 
 void summary_free(struct summary *summary)
 {
+    free(summary->if_empty);
+    free(summary->slowdown);
     buffer_free(&summary->event_names);
     interner_free(&summary->warnings);
     string_vec_free(&summary->findings);

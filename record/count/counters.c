@@ -1,11 +1,11 @@
 #include "record/count/counters.h"
 
-#include "events/open.h"
+#include "events/open/open.h"
 #include "libsample/base/cursor.h"
 #include "libsample/base/file.h"
+#include "record/target/timetable.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
@@ -16,35 +16,21 @@ enum {
     TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 };
 
-bool counters_start_on_exec(const struct options *options)
-{
-    return options->command.len && !options->system_wide && !options->pids.len &&
-           !options->tids.len && !options->delay && !options->paused;
-}
-
 /* Until it ends, a new thread counts in its maker's row: moving it would spoil an interval. */
 bool counters_follow_exits(const struct options *options)
 {
     return options->separate_thread && !options->interval;
 }
 
-void counters_shape(const struct options *options, struct perf_event_attr *shape)
+struct perf_event_attr counters_base_attr(const struct options *options)
 {
-    *shape = (struct perf_event_attr){
+    return (struct perf_event_attr){
         .read_format = TIMES,
         .disabled = 1,
         .inherit = !options->system_wide,
         .inherit_stat = counters_follow_exits(options),
-        .enable_on_exec = counters_start_on_exec(options),
+        .enable_on_exec = timetable_starts_on_exec(options),
     };
-}
-
-static int open_at(const struct target *target, const struct site *site,
-                   const struct perf_event_attr *attr, int group_fd)
-{
-    if (target->cgroup_fd >= 0)
-        return event_open(attr, target->cgroup_fd, site->cpu, group_fd, PERF_FLAG_PID_CGROUP);
-    return event_open(attr, site->task.tid, site->cpu, group_fd, 0);
 }
 
 static bool is_grouped(const struct event_plan *plan, size_t row)
@@ -54,7 +40,7 @@ static bool is_grouped(const struct event_plan *plan, size_t row)
 }
 
 static bool open_counter(const struct event_plan *plan, const struct target *target,
-                         struct site *site, size_t row, struct error *error)
+                         struct counter_site *site, size_t row, struct error *error)
 {
     const struct planned_event *event = &plan->events.at[row];
     const struct event_variant *variant = event_variant_on(event, site->cpu);
@@ -70,7 +56,8 @@ static bool open_counter(const struct event_plan *plan, const struct target *tar
         attr.disabled = attr.enable_on_exec = 0;
     else if (is_grouped(plan, row))
         attr.read_format |= PERF_FORMAT_GROUP | PERF_FORMAT_ID;
-    counter->fd = open_at(target, site, &attr, site->counters[counter->leader].fd);
+    counter->fd = target_open_event(target, &attr, site->task.tid, site->cpu,
+                                    site->counters[counter->leader].fd);
     if (counter->fd >= 0 &&
         (!is_grouped(plan, row) || ioctl(counter->fd, PERF_EVENT_IOC_ID, &counter->id) == 0))
         return true;
@@ -78,22 +65,22 @@ static bool open_counter(const struct event_plan *plan, const struct target *tar
     return error_prefix(error, "event '%s'", event->requested);
 }
 
-static bool open_presence(const struct target *target, struct site *site, struct error *error)
+static bool open_task_clock(const struct target *target, struct counter_site *site,
+                            struct error *error)
 {
-    struct perf_event_attr attr;
-    counters_shape(target->options, &attr);
+    struct perf_event_attr attr = counters_base_attr(target->options);
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_TASK_CLOCK;
     attr.exclude_kernel = 1;
-    site->presence_fd = open_at(target, site, &attr, -1);
-    return site->presence_fd >= 0 || event_explain(error, errno, &attr, site->task.tid);
+    site->clock_fd = target_open_event(target, &attr, site->task.tid, site->cpu, -1);
+    return site->clock_fd >= 0 || event_explain(error, errno, &attr, site->task.tid);
 }
 
-static void close_site(struct site *site, size_t events)
+static void close_site(struct counter_site *site, size_t events)
 {
     for (size_t row = 0; row < events; row++)
         auto_close(&site->counters[row].fd);
-    auto_close(&site->presence_fd);
+    auto_close(&site->clock_fd);
     free(site->counters);
 }
 
@@ -102,10 +89,10 @@ static bool add_site(struct counters *counters, const struct target *target, str
                      struct cpu cpu, struct error *error)
 {
     size_t events = counters->plan->events.len;
-    struct site site = {task, cpu, "", -1, xcalloc(events, sizeof *site.counters)};
+    struct counter_site site = {task, cpu, "", -1, must_calloc(events, sizeof *site.counters)};
     for (size_t row = 0; row < events; row++)
         site.counters[row].fd = -1;
-    bool ok = task.tid < 0 || cpu.number < 0 || open_presence(target, &site, error);
+    bool ok = task.tid < 0 || cpu.number < 0 || open_task_clock(target, &site, error);
     for (size_t row = 0; ok && row < events; row++)
         ok = open_counter(counters->plan, target, &site, row, error);
     if (!ok) {
@@ -123,14 +110,14 @@ static bool add_site(struct counters *counters, const struct target *target, str
     return true;
 }
 
-static bool needs_cpus(const struct event_plan *plan, const struct target *target, size_t tasks)
+static bool needs_cpus(const struct event_plan *plan, const struct target *target)
 {
     const struct options *options = target->options;
     vec_each (event, &plan->events)
         if (!event->problem && event->variants.at[0].cpus.len)
             return true;
     /* Only an inherited counter that is tied to a CPU may report to a ring. */
-    if (counters_follow_exits(options) && tasks * target->cpus.len <= EXIT_SITES_MAX)
+    if (counters_follow_exits(options) && target->tasks.len * target->cpus.len <= EXIT_SITES_MAX)
         return true;
     return options->system_wide || options->separate_cpu || options->cpus.len;
 }
@@ -147,21 +134,21 @@ static bool add_task(struct counters *counters, const struct target *target, str
 }
 
 bool counters_open(struct counters *counters, const struct event_plan *plan, struct target *target,
-                   task_vec *tasks, struct error *error)
+                   struct error *error)
 {
-    *counters = (struct counters){plan, .by_cpu = needs_cpus(plan, target, tasks->len)};
+    *counters = (struct counters){plan, .by_cpu = needs_cpus(plan, target)};
     if (target->cpu_wide)
         return add_task(counters, target, (struct task_id){-1, -1}, error);
     /* A task that appears meanwhile may or may not have inherited counters, and nothing tells
      * which. Starting afresh is the only way to count it once. */
     for (int attempt = 0; attempt < ATTACH_ATTEMPTS; attempt++) {
         counters_close(counters);
-        vec_each (task, tasks)
+        vec_each (task, &target->tasks)
             if (!add_task(counters, target, *task, error))
                 return false;
-        size_t known = tasks->len;
-        target_new_tasks(target, tasks);
-        counters->raced = tasks->len > known;
+        size_t known = target->tasks.len;
+        target_scan(target);
+        counters->raced = target->tasks.len > known;
         if (!counters->raced)
             break;
     }
@@ -169,35 +156,35 @@ bool counters_open(struct counters *counters, const struct event_plan *plan, str
            error_set(error, ESRCH, "the target ended before counting could start");
 }
 
-/* Presence starts last and stops first, so that it never exceeds a counter that ran throughout. */
+/* The task clock starts last and stops first, so that it never exceeds the time of a counter. */
 void counters_enable(struct counters *counters, bool enable)
 {
     unsigned long request = enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE;
     vec_each (site, &counters->sites) {
-        if (!enable && site->presence_fd >= 0)
-            ioctl(site->presence_fd, request, 0);
+        if (!enable && site->clock_fd >= 0)
+            ioctl(site->clock_fd, request, 0);
         for (size_t row = 0; row < counters->plan->events.len; row++)
             if (site->counters[row].fd >= 0 && site->counters[row].leader == row)
                 ioctl(site->counters[row].fd, request, 0);
-        if (enable && site->presence_fd >= 0)
-            ioctl(site->presence_fd, request, 0);
+        if (enable && site->clock_fd >= 0)
+            ioctl(site->clock_fd, request, 0);
     }
 }
 
 /* False for a pinned event that lost its counter, which reads as the end of the file. */
-static bool read_single(int fd, struct reading *reading)
+static bool read_single(int fd, struct counter_value *reading)
 {
     uint64_t words[3];
     if (read(fd, words, sizeof words) != sizeof words)
         return false;
-    *reading = (struct reading){words[0], words[1], words[2]};
+    *reading = (struct counter_value){words[0], words[1], words[2]};
     return true;
 }
 
-static void read_group(struct site *site, size_t leader, size_t events)
+static void read_group(struct counter_site *site, size_t leader, size_t events)
 {
     size_t size = (3 + 2 * (events - leader)) * sizeof(uint64_t);
-    AUTO_FREE void *bytes = xmalloc(size);
+    AUTO_FREE void *bytes = must_malloc(size);
     ssize_t got = -1;
     /* ECHILD: a task is just leaving, and its copy of the group is half taken apart. */
     for (int attempt = 0; attempt < 1000; attempt++) {
@@ -215,14 +202,14 @@ static void read_group(struct site *site, size_t leader, size_t events)
         uint64_t id = cursor_u64(&in);
         for (size_t row = leader; row < events && !in.failed; row++)
             if (site->counters[row].fd >= 0 && site->counters[row].id == id)
-                site->counters[row].now = (struct reading){value, enabled, running};
+                site->counters[row].now = (struct counter_value){value, enabled, running};
     }
 }
 
-static void read_site(const struct event_plan *plan, struct site *site)
+static void read_site(const struct event_plan *plan, struct counter_site *site)
 {
-    struct reading presence = {0};
-    bool on_one_cpu = site->presence_fd >= 0 && read_single(site->presence_fd, &presence);
+    struct counter_value clock = {0};
+    bool on_one_cpu = site->clock_fd >= 0 && read_single(site->clock_fd, &clock);
     for (size_t row = 0; row < plan->events.len; row++)
         site->counters[row].before = site->counters[row].now;
     for (size_t row = 0; row < plan->events.len; row++) {
@@ -234,7 +221,7 @@ static void read_site(const struct event_plan *plan, struct site *site)
         else if (counter->leader == row)
             read_group(site, row, plan->events.len);
         if (on_one_cpu)
-            counter->now = reading_on_cpu(counter->now, presence.running);
+            counter->now = reading_on_cpu(counter->now, clock.running);
     }
 }
 
@@ -254,7 +241,7 @@ void counters_tabulate(const struct counters *counters, bool interval, struct co
             memcpy(thread->name, site->name, sizeof thread->name);
         for (size_t row = 0; row < table->events; row++) {
             const struct counter *counter = &site->counters[row];
-            struct reading reading =
+            struct counter_value reading =
                 interval ? reading_minus(counter->now, counter->before) : counter->now;
             sum_add(&table->totals[row], reading);
             if (cpu)
@@ -265,7 +252,7 @@ void counters_tabulate(const struct counters *counters, bool interval, struct co
     }
 }
 
-static bool died_early(const struct site *site, size_t events, uint64_t elapsed)
+static bool died_early(const struct counter_site *site, size_t events, uint64_t elapsed)
 {
     uint64_t longest = 0;
     for (size_t row = 0; row < events; row++)

@@ -1,44 +1,43 @@
 /* The open counters of one run. */
 #pragma once
 
-#include "events/plan.h"
 #include "record/count/table.h"
-#include "record/target.h"
+#include "record/target/target.h"
+
+#include <linux/perf_event.h>
 
 struct counter {
-    int fd;                     /* -1 where the event does not exist */
-    size_t leader;              /* the event that leads its group at this site */
-    uint64_t id;                /* of group members, which are read together */
-    struct reading now, before; /* since the start: at the last read, and at the one before */
-    struct reading departed; /* the part of `now` that belongs to threads with rows of their own */
+    int fd;                           /* -1 where the event does not exist */
+    size_t leader;                    /* the event that leads its group at this site */
+    uint64_t id;                      /* of group members, which are read together */
+    struct counter_value now, before; /* since the start: at the last read, and at the one before */
+    struct counter_value departed;    /* the part of `now` that has moved to other rows */
 };
 
 /* One task on any CPU, one task on one CPU, or one whole CPU. */
-struct site {
+struct counter_site {
     struct task_id task; /* tid -1 for a whole CPU */
     struct cpu cpu;
     char name[16];
-    int presence_fd;          /* for one task on one CPU: tells how long it was there; else -1 */
+    int clock_fd;             /* for one task on one CPU: tells how long it was there; else -1 */
     struct counter *counters; /* one for each event */
 };
 
 struct counters {
     const struct event_plan *plan;
-    VEC(struct site) sites;
+    VEC(struct counter_site) sites;
     bool by_cpu; /* every site is tied to a CPU */
     bool raced;  /* tasks kept appearing while we attached, so some may be missing */
 };
 
 /* What all counting attrs have in common. */
-void counters_shape(const struct options *options, struct perf_event_attr *shape);
-/* Whether a command's exec starts the counters. If not, counters_enable does. */
-bool counters_start_on_exec(const struct options *options);
+struct perf_event_attr counters_base_attr(const struct options *options);
 /* Whether threads that start during the run get rows of their own when they end. */
 bool counters_follow_exits(const struct options *options);
 
-/* Opens them disabled. `tasks` holds what target_new_tasks has given so far. */
+/* Opens them disabled. */
 MUST_CHECK bool counters_open(struct counters *counters, const struct event_plan *plan,
-                              struct target *target, task_vec *tasks, struct error *error);
+                              struct target *target, struct error *error);
 void counters_enable(struct counters *counters, bool enable);
 void counters_read(struct counters *counters);
 /* Adds what was counted between the last two reads, or else since the start. */

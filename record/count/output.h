@@ -1,24 +1,25 @@
 /* Where counts are printed: stderr, stdout for "-", or a file. */
 #pragma once
 
-#include "record/options.h"
+#include "record/cli/options.h"
 
 #include <stdio.h>
 
-struct outlet {
+struct count_output {
     const struct options *options;
-    FILE *file;
+    int fd;
+    FILE *file;   /* writes to `fd` through process_write */
     bool created; /* by us */
     bool used;
     int write_error;
 };
 
-/* Makes sure that it can be written, and leaves what it holds alone. A recording is refused. */
-MUST_CHECK bool outlet_open(struct outlet *outlet, const struct options *options,
-                            struct error *error);
+/* Makes sure that it can be written, and leaves what it holds alone. A recording is refused.
+ * The output must not move while it is open. */
+MUST_CHECK bool count_output_open(struct count_output *output, const struct options *options,
+                                  struct error *error);
 /* Call before each print: the first empties the file, unless appending. Returns whether what comes
  * is the first thing in it. */
-bool outlet_begin(struct outlet *outlet);
-void outlet_flush(struct outlet *outlet);
+bool count_output_begin(struct count_output *output);
 /* Fails if any write did. A file that we created and never used is removed. */
-MUST_CHECK bool outlet_close(struct outlet *outlet, struct error *error);
+MUST_CHECK bool count_output_close(struct count_output *output, struct error *error);

@@ -1,4 +1,5 @@
-#include "record/count/ratios.h"
+/* The ratios between events that are worth showing. */
+#include "record/count/report.h"
 
 static const struct {
     const char *event, *base, *unit;
@@ -31,42 +32,42 @@ static bool comparable(const struct planned_event *event, const struct planned_e
                               (!pmu || !base_pmu || strcmp(pmu, base_pmu) == 0));
 }
 
-static bool plays(const struct planned_event *event, const char *role)
+static bool has_role(const struct planned_event *event, const char *role)
 {
     return event->role && strcmp(event->role, role) == 0;
 }
 
-static void fill_cell(const struct event_plan *plan, struct sheet_cell *cells, size_t row)
+static void fill_cell(const struct event_plan *plan, struct count_cell *cells, size_t row)
 {
     const struct planned_event *event = &plan->events.at[row];
     for (size_t i = 0; i < COUNT_OF(ratios); i++) {
-        if (ratios[i].event && !plays(event, ratios[i].event))
+        if (ratios[i].event && !has_role(event, ratios[i].event))
             continue;
         for (size_t other = 0; other < plan->events.len; other++) {
             const struct planned_event *base = &plan->events.at[other];
-            if (!plays(base, ratios[i].base) || !comparable(event, base) ||
-                !cells[other].figure.count)
+            if (!has_role(base, ratios[i].base) || !comparable(event, base) ||
+                !cells[other].stats.count)
                 continue;
             cells[row].ratio_unit = ratios[i].unit;
-            cells[row].ratio = ratios[i].factor * (double)cells[row].figure.count /
-                               (double)cells[other].figure.count;
+            cells[row].ratio = ratios[i].factor * (double)cells[row].stats.count /
+                               (double)cells[other].stats.count;
             return;
         }
     }
 }
 
-void ratios_fill(const struct sheet *sheet, struct sheet_cell *cells)
+void ratios_fill(const struct count_report *report, struct count_cell *cells)
 {
-    bool whole_cpus = sheet->options->system_wide && !sheet->options->cgroup;
-    for (size_t row = 0; row < sheet->plan->events.len; row++) {
-        const struct planned_event *event = &sheet->plan->events.at[row];
-        if (!cells[row].figure.counted || event->scale_unit)
+    bool whole_cpus = report->options->system_wide && !report->options->cgroup;
+    for (size_t row = 0; row < report->plan->events.len; row++) {
+        const struct planned_event *event = &report->plan->events.at[row];
+        if (!cells[row].stats.counted || event->scale_unit)
             continue;
         if (!event->is_clock) {
-            fill_cell(sheet->plan, cells, row);
-        } else if (sheet->elapsed.count) {
+            fill_cell(report->plan, cells, row);
+        } else if (report->elapsed.count) {
             cells[row].ratio_unit = whole_cpus ? "CPUs, busy or idle" : "CPUs used";
-            cells[row].ratio = (double)cells[row].figure.count / (double)sheet->elapsed.count;
+            cells[row].ratio = (double)cells[row].stats.count / (double)report->elapsed.count;
         }
     }
 }

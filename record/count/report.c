@@ -1,6 +1,4 @@
-#include "record/count/sheet.h"
-
-#include "record/count/ratios.h"
+#include "record/count/report.h"
 
 static const struct sum *sums_of(struct count_table *run, const struct count_part *part)
 {
@@ -12,46 +10,47 @@ static const struct sum *sums_of(struct count_table *run, const struct count_par
     return row == NO_ID ? NULL : parts->rows.at[row].sums;
 }
 
-static void add_row(struct sheet *sheet, struct count_table *runs, const struct count_part *part)
+static void add_row(struct count_report *report, struct count_table *runs,
+                    const struct count_part *part)
 {
-    struct sheet_row row = {part, xcalloc(runs->events, sizeof *row.cells)};
-    AUTO_FREE struct sum *series = xcalloc(sheet->runs, sizeof *series);
+    struct count_row row = {part, must_calloc(runs->events, sizeof *row.cells)};
+    AUTO_FREE struct sum *series = must_calloc(report->runs, sizeof *series);
     for (size_t event = 0; event < runs->events; event++) {
-        for (size_t run = 0; run < sheet->runs; run++) {
+        for (size_t run = 0; run < report->runs; run++) {
             const struct sum *sums = sums_of(&runs[run], part);
             series[run] = sums ? sums[event] : (struct sum){0};
             /* A run that kept off this CPU lowers the CPU's mean. */
-            if (part && sheet->runs > 1 && !series[run].plain.enabled &&
+            if (part && report->runs > 1 && !series[run].plain.enabled &&
                 runs[run].totals[event].covered)
                 series[run].idle = true;
         }
-        row.cells[event].figure = figure_of(series, sheet->runs);
+        row.cells[event].stats = count_stats_of(series, report->runs);
     }
-    ratios_fill(sheet, row.cells);
-    vec_push(&sheet->rows, row);
+    ratios_fill(report, row.cells);
+    vec_push(&report->rows, row);
 }
 
-void sheet_fill(struct sheet *sheet, struct count_table *runs, size_t count)
+void count_report_fill(struct count_report *report, struct count_table *runs, size_t count)
 {
-    sheet->runs = count;
-    AUTO_FREE struct sum *times = xcalloc(count, sizeof *times);
+    report->runs = count;
+    AUTO_FREE struct sum *times = must_calloc(count, sizeof *times);
     for (size_t run = 0; run < count; run++)
-        sum_add(&times[run], (struct reading){runs[run].elapsed, 1, 1});
-    sheet->elapsed = figure_of(times, count);
+        sum_add(&times[run], (struct counter_value){runs[run].elapsed, 1, 1});
+    report->elapsed = count_stats_of(times, count);
 
     count_table_sort(runs);
-    add_row(sheet, runs, NULL);
-    if (sheet->options->separate_cpu)
+    add_row(report, runs, NULL);
+    if (report->options->separate_cpu)
         vec_each (part, &runs->cpus.rows)
-            add_row(sheet, runs, part);
-    if (sheet->options->separate_thread)
+            add_row(report, runs, part);
+    if (report->options->separate_thread)
         vec_each (part, &runs->threads.rows)
-            add_row(sheet, runs, part);
+            add_row(report, runs, part);
 }
 
-void sheet_free(struct sheet *sheet)
+void count_report_free(struct count_report *report)
 {
-    vec_each (row, &sheet->rows)
+    vec_each (row, &report->rows)
         free(row->cells);
-    vec_free(&sheet->rows);
+    vec_free(&report->rows);
 }

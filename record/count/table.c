@@ -3,20 +3,20 @@
 #include <math.h>
 #include <sys/param.h>
 
-struct reading reading_on_cpu(struct reading reading, uint64_t present)
+struct counter_value reading_on_cpu(struct counter_value reading, uint64_t present)
 {
     reading.enabled = MAX(present, reading.running);
     return reading;
 }
 
-struct reading reading_minus(struct reading reading, struct reading other)
+struct counter_value reading_minus(struct counter_value reading, struct counter_value other)
 {
-    return (struct reading){reading.raw - MIN(other.raw, reading.raw),
-                            reading.enabled - MIN(other.enabled, reading.enabled),
-                            reading.running - MIN(other.running, reading.running)};
+    return (struct counter_value){reading.raw - MIN(other.raw, reading.raw),
+                                  reading.enabled - MIN(other.enabled, reading.enabled),
+                                  reading.running - MIN(other.running, reading.running)};
 }
 
-void sum_add(struct sum *sum, struct reading reading)
+void sum_add(struct sum *sum, struct counter_value reading)
 {
     reading.enabled = MAX(reading.enabled, reading.running);
     sum->plain.raw += reading.raw;
@@ -38,9 +38,9 @@ static long double estimate(const struct sum *sum)
     return sum->idle ? 0 : sum->scaled * ((long double)sum->plain.enabled / sum->covered);
 }
 
-struct figure figure_of(const struct sum *runs, size_t count)
+struct count_stats count_stats_of(const struct sum *runs, size_t count)
 {
-    struct figure figure = {.least = UINT64_MAX};
+    struct count_stats stats = {.least = UINT64_MAX};
     long double raw = 0, enabled = 0, running = 0, total = 0, squares = 0;
     size_t counted = 0;
     for (const struct sum *run = runs; run < runs + count; run++) {
@@ -51,26 +51,27 @@ struct figure figure_of(const struct sum *runs, size_t count)
             continue;
         counted++;
         total += estimate(run);
-        figure.least = MIN(figure.least, rounded(estimate(run)));
-        figure.most = MAX(figure.most, rounded(estimate(run)));
+        stats.least = MIN(stats.least, rounded(estimate(run)));
+        stats.most = MAX(stats.most, rounded(estimate(run)));
     }
-    figure.plain =
-        (struct reading){rounded(raw / count), rounded(enabled / count), rounded(running / count)};
+    stats.plain = (struct counter_value){rounded(raw / count), rounded(enabled / count),
+                                         rounded(running / count)};
     if (!counted || !running)
-        return figure;
+        return stats;
     long double mean = total / counted;
     for (const struct sum *run = runs; run < runs + count; run++)
         if (run->covered || run->idle)
             squares += (estimate(run) - mean) * (estimate(run) - mean);
-    figure.counted = true;
-    figure.count = rounded(mean);
-    figure.stddev = counted > 1 ? sqrt((double)(squares / (counted - 1))) : 0;
-    return figure;
+    stats.counted = true;
+    stats.count = rounded(mean);
+    stats.stddev = counted > 1 ? sqrt((double)(squares / (counted - 1))) : 0;
+    return stats;
 }
 
 void count_table_init(struct count_table *table, size_t events)
 {
-    *table = (struct count_table){.events = events, .totals = xcalloc(events, sizeof(struct sum))};
+    *table =
+        (struct count_table){.events = events, .totals = must_calloc(events, sizeof(struct sum))};
 }
 
 static struct count_part *find_part(struct count_parts *parts, int number, struct count_part fresh,
@@ -78,7 +79,7 @@ static struct count_part *find_part(struct count_parts *parts, int number, struc
 {
     uint32_t row = map_intern(&parts->by_number, (uint32_t)number, (uint32_t)parts->rows.len);
     if (row == parts->rows.len) {
-        fresh.sums = xcalloc(events, sizeof *fresh.sums);
+        fresh.sums = must_calloc(events, sizeof *fresh.sums);
         vec_push(&parts->rows, fresh);
     }
     return &parts->rows.at[row];

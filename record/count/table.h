@@ -7,13 +7,13 @@
 #include <sys/types.h>
 
 /* One counter: its value, how long it should have counted, and how long it did. */
-struct reading {
+struct counter_value {
     uint64_t raw, enabled, running;
 };
 
 /* Several counters of one event. Each is scaled by itself, as their rates differ. */
 struct sum {
-    struct reading plain;
+    struct counter_value plain;
     long double scaled;
     uint64_t covered; /* the enabled time of those that ran at all */
     bool idle;        /* there was nothing to count, which among other runs is a zero */
@@ -41,22 +41,22 @@ struct count_table {
 };
 
 /* An event's sums over repeated runs. */
-struct figure {
-    bool counted;         /* else `count` is unknown, which is not zero */
-    uint64_t count;       /* the mean of the scaled counts */
-    struct reading plain; /* means */
+struct count_stats {
+    bool counted;               /* else `count` is unknown, which is not zero */
+    uint64_t count;             /* the mean of the scaled counts */
+    struct counter_value plain; /* means */
     double stddev;
     uint64_t least, most;
 };
 
 /* A task's counter on one CPU is "enabled" while the task runs anywhere. This replaces that by
  * `present`, the time that the task spent on that CPU. */
-struct reading reading_on_cpu(struct reading reading, uint64_t present);
+struct counter_value reading_on_cpu(struct counter_value reading, uint64_t present);
 /* No field goes below zero. */
-struct reading reading_minus(struct reading reading, struct reading other);
-void sum_add(struct sum *sum, struct reading reading);
+struct counter_value reading_minus(struct counter_value reading, struct counter_value other);
+void sum_add(struct sum *sum, struct counter_value reading);
 /* Runs in which the event was never counted are left out of count, stddev, least and most. */
-struct figure figure_of(const struct sum *runs, size_t count);
+struct count_stats count_stats_of(const struct sum *runs, size_t count);
 
 void count_table_init(struct count_table *table, size_t events);
 /* The row, which is made on first use, and moves when another is made. */

@@ -1,8 +1,8 @@
-#include "record/header.h"
+#include "record/output/header.h"
 
-#include "events/cores.h"
+#include "events/names/cores.h"
+#include "events/open/rates.h"
 #include "libsample/base/file.h"
-#include "libsample/base/parse.h"
 #include "libsample/base/text.h"
 
 #include <sys/utsname.h>
@@ -21,22 +21,12 @@ static void put_meta(struct sink *sink, const char *key, const char *value)
         SINK_PUT(sink, RECORD_META, .meta = {key, value});
 }
 
-/* Only the first CPU's entry is read: each costs the kernel an interrupt to that CPU. */
 static char *cpu_model(void)
 {
-    FILE *info = fopen("/proc/cpuinfo", "re");
-    char line[256], *model = NULL;
-    while (info && !model && fgets(line, sizeof line, info) && *line != '\n') {
-        char *value = line;
-        const char *key = parse_trim(strsep(&value, ":"));
-        if (value && (strcmp(key, "model name") == 0 || strcmp(key, "cpu") == 0))
-            model = xstrdup(parse_trim(value));
-        else if (value && strcmp(key, "CPU part") == 0)
-            model = xasprintf("Arm part %s", parse_trim(value));
-    }
-    if (info)
-        fclose(info);
-    return model;
+    char *model = cpuinfo_field("model name");
+    model = model ? model : cpuinfo_field("cpu");
+    AUTO_FREE char *part = model ? NULL : cpuinfo_field("CPU part");
+    return part ? must_asprintf("Arm part %s", part) : model;
 }
 
 static void put_machine(struct sink *sink)
@@ -54,7 +44,7 @@ static void put_machine(struct sink *sink)
     struct core_types types = {0};
     core_types_read(&types, NULL);
     vec_each (type, &types) {
-        AUTO_FREE char *key = xasprintf("core-type.%s", type->name);
+        AUTO_FREE char *key = must_asprintf("core-type.%s", type->name);
         AUTO_FREE char *cpus = cpulist_format(&type->cpus);
         put_meta(sink, key, cpus);
     }
@@ -69,9 +59,15 @@ static void put_method(struct sink *sink, const struct options *options, const s
     put_meta(sink, "recorder", PACKAGE_STRING);
     put_meta(sink, "mode", options->system_wide ? "system-wide" : *command ? "command" : "attach");
     put_meta(sink, "command", command);
+    put_meta(sink, "default-event", options->wall ? "wall" : NULL);
+    put_meta(sink, "wakers", setup->waking_fd >= 0 ? "yes" : NULL);
+    put_meta(sink, "fallback", setup->fallback);
+    put_meta(sink, "fallback-detail", setup->fallback ? setup->plan.events.at[0].notice : NULL);
+    put_meta(sink, "total-warnings", "reader");
+    put_meta(sink, "kernel-denied", setup->kernel_denial);
     put_meta(sink, "only-cpus", cpus);
     put_meta(sink, "cgroup", options->cgroup);
-    put_meta(sink, "unwind", setup->stack_size ? "cfi" : options->callgraph ? "fp" : NULL);
+    put_meta(sink, "unwind", setup->by_tables ? "cfi" : options->callgraph ? "fp" : NULL);
     put_meta(sink, "separate", splits[options->separate_thread + 2 * options->separate_cpu]);
 }
 

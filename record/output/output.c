@@ -1,8 +1,9 @@
-#include "record/output.h"
+#include "record/output/output.h"
 
 #include "libsample/base/clock.h"
-#include "libsample/format/reader.h"
-#include "record/rotation.h"
+#include "libsample/format/guard.h"
+#include "record/cli/process.h"
+#include "record/output/rotation.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,39 +16,15 @@
 static char *folder_of(const char *path)
 {
     const char *slash = strrchr(path, '/');
-    return slash ? xmemdup(path, slash == path ? 1 : (size_t)(slash - path)) : xstrdup(".");
-}
-
-/* Whether someone other than us and root can put things there. */
-static bool is_shared(const struct stat *folder)
-{
-    return (folder->st_mode & (S_IWGRP | S_IWOTH)) ||
-           (folder->st_uid != geteuid() && folder->st_uid != 0);
-}
-
-/* Refuses a path that a stranger's symbolic link could send elsewhere. */
-static bool check_links(const char *path, struct error *error)
-{
-    for (const char *end = path; *end;) {
-        end = strchrnul(end + 1, '/');
-        AUTO_FREE char *prefix = xmemdup(path, (size_t)(end - path));
-        AUTO_FREE char *parent = folder_of(prefix);
-        struct stat link, folder;
-        if (lstat(prefix, &link) != 0 || !S_ISLNK(link.st_mode) || stat(parent, &folder) != 0)
-            continue;
-        if (is_shared(&folder) && (!*end || (link.st_uid != geteuid() && link.st_uid != 0)))
-            return error_set(error, ELOOP,
-                             "%s is a symbolic link in a folder that others can write to, so it is "
-                             "not followed; "
-                             "name the real path with -o",
-                             prefix);
-    }
-    return true;
+    return slash ? must_memdup(path, slash == path ? 1 : (size_t)(slash - path)) : must_strdup(".");
 }
 
 static bool cannot_write(const struct output *output, struct error *error)
 {
     int code = errno;
+    if (code == ECANCELED)
+        return error_set(error, code, "the reader of %s has stalled, and oprec was told to stop",
+                         output->path);
     const char *remedy = code == ENOSPC || code == EDQUOT
                              ? "free some space, or write elsewhere with -o"
                          : code == EFBIG  ? "raise the file size limit (ulimit -f)"
@@ -71,13 +48,20 @@ static bool lock(const struct output *output, int fd, struct error *error)
     return true;
 }
 
-static bool check_recording(int fd, const char *path, const char *suffix, struct error *error)
+/* What is added to the name of the recording that is replaced; NULL if it is not kept. As in any
+ * run, FILE is kept and FILE.old is not, but with --baseline FILE has to move one name further. */
+static const char *old_suffix(const struct output *output)
 {
-    char start[READER_MAGIC_SIZE];
-    ssize_t size = pread(fd, start, sizeof start, 0);
-    return !size || (size > 0 && reader_recognises(start, (size_t)size)) ||
-           error_set(error, EEXIST, "%s%s exists and is not a recording; move it, or " ELSEWHERE,
-                     path, suffix);
+    return output->options->is_baseline ? NULL : output->options->baseline ? ".old.old" : ".old";
+}
+
+static bool guard_sibling(const struct output *output, const char *name, const char *suffix,
+                          struct error *error)
+{
+    AUTO_FREE char *path = must_asprintf("%s/%s%s", output->folder_path, name, suffix);
+    struct stat file; /* A link there is replaced, not followed. */
+    return (lstat(path, &file) == 0 && S_ISLNK(file.st_mode)) ||
+           guard_output(path, OUTPUT_RECORDING, "-o", error);
 }
 
 static int create(const struct output *output, const char *name)
@@ -95,7 +79,7 @@ static bool open_new(struct output *output, struct error *error)
         return cannot_write(output, error);
     if (!lock(output, output->fd, error))
         return false;
-    output->draft = xstrdup(output->name);
+    output->pending = must_strdup(output->name);
     return true;
 }
 
@@ -104,23 +88,19 @@ static bool open_existing(struct output *output, int flags, int *fd, struct erro
     *fd = openat(output->folder, output->name, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (*fd < 0)
         return cannot_write(output, error);
-    return lock(output, *fd, error) && check_recording(*fd, output->path, "", error);
+    return lock(output, *fd, error);
 }
 
 static bool open_replacement(struct output *output, struct error *error)
 {
     if (!open_existing(output, O_RDONLY, &output->previous_fd, error))
         return false;
-    AUTO_FREE char *old_name = xasprintf("%s.old", output->name);
-    AUTO_CLOSE int old =
-        openat(output->folder, old_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (old >= 0 && !check_recording(old, output->path, ".old", error))
+    if (old_suffix(output) && !guard_sibling(output, output->name, old_suffix(output), error))
         return false;
-    /* One name will do, as we hold the lock; a draft there was left by a recorder that was killed.
-     */
-    output->draft = xasprintf(".%s.new", output->name);
-    unlinkat(output->folder, output->draft, 0);
-    output->fd = create(output, output->draft);
+    /* We hold the lock, so a file of that name was left by a killed oprec. */
+    output->pending = must_asprintf(".%s.new", output->name);
+    unlinkat(output->folder, output->pending, 0);
+    output->fd = create(output, output->pending);
     if (output->fd < 0)
         return cannot_write(output, error);
     flock(output->fd, LOCK_EX | LOCK_NB);
@@ -152,8 +132,8 @@ static bool open_in_folder(struct output *output, struct error *error)
                          "%s is a folder; name a file with -o, or the folder with -d",
                          output->path);
     bool writes_into = output->options->append || !S_ISREG(file.st_mode);
-    bool foreign =
-        file.st_uid != geteuid() && fstat(output->folder, &folder) == 0 && is_shared(&folder);
+    bool foreign = file.st_uid != geteuid() && fstat(output->folder, &folder) == 0 &&
+                   guard_folder_is_shared(&folder);
     if (foreign && (writes_into || (geteuid() && (folder.st_mode & S_ISVTX))))
         return error_set(error, EPERM, "%s belongs to another user; " ELSEWHERE, output->path);
     if (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode))
@@ -171,11 +151,11 @@ static bool open_rotated(struct output *output, struct error *error)
     output->last_stamp = now > output->last_stamp ? now : output->last_stamp + 1;
     free(output->path);
     output->path = rotation_name(output->options->output, output->last_stamp);
-    output->draft = rotation_name(output->name, output->last_stamp);
-    output->fd = create(output, output->draft);
+    output->pending = rotation_name(output->name, output->last_stamp);
+    output->fd = create(output, output->pending);
     if (output->fd < 0) {
-        free(output->draft);
-        output->draft = NULL;
+        free(output->pending);
+        output->pending = NULL;
         return cannot_write(output, error);
     }
     flock(output->fd, LOCK_EX | LOCK_NB);
@@ -185,7 +165,10 @@ static bool open_rotated(struct output *output, struct error *error)
 static bool open_path(struct output *output, struct error *error)
 {
     const char *given = output->options->output;
-    if (!check_links(given, error))
+    /* Rotated files are all new, so only the way to them has to be checked. */
+    AUTO_FREE char *checked =
+        output->options->rotate ? rotation_name(given, 0) : must_strdup(given);
+    if (!guard_output(checked, OUTPUT_RECORDING, "-o", error))
         return false;
     AUTO_FREE char *real = NULL;
     struct stat file;
@@ -197,9 +180,9 @@ static bool open_path(struct output *output, struct error *error)
                              "%s is a symbolic link to nothing; remove it, or " ELSEWHERE, given);
     }
     const char *path = real ? real : given;
-    AUTO_FREE char *folder = folder_of(path);
-    output->name = xstrdup(*basename(path) ? basename(path) : ".");
-    output->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    output->folder_path = folder_of(path);
+    output->name = must_strdup(*basename(path) ? basename(path) : ".");
+    output->folder = open(output->folder_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (output->folder < 0)
         return cannot_write(output, error);
     if (!output->options->rotate)
@@ -214,34 +197,40 @@ bool output_open(struct output *output, const struct options *options, struct er
 {
     bool is_stdout = strcmp(options->output, "-") == 0;
     *output = (struct output){
-        options,           .path = xstrdup(is_stdout ? "standard output" : options->output),
+        options,           .path = must_strdup(is_stdout ? "standard output" : options->output),
         .folder = -1,      .fd = -1,
         .previous_fd = -1, .is_file = !is_stdout};
     if (is_stdout && (output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) < 0)
         return cannot_write(output, error);
     if (!is_stdout && !open_path(output, error))
         return false;
+    if (options->baseline && !output->is_file)
+        return error_set(error, EINVAL,
+                         "--baseline writes two files, and %s is not a file; " ELSEWHERE,
+                         output->path);
     if (isatty(output->fd))
         return error_set(error, EINVAL,
                          "a recording is not text, and %s is a terminal; pipe it to oprep -, or "
                          "name a file with -o",
                          output->path);
     output->writer = writer_new(output->fd);
+    if (!output->is_file)
+        writer_set_write(output->writer, process_write);
     return true;
 }
 
 static bool replace_previous(struct output *output, struct error *error)
 {
-    AUTO_FREE char *old_name = xasprintf("%s.old", output->name);
+    AUTO_FREE char *old_name = must_asprintf("%s%s", output->name, old_suffix(output) ?: "");
     int folder = output->folder;
-    if (lseek(output->previous_fd, 0, SEEK_END) > 0) {
+    if (old_suffix(output) && lseek(output->previous_fd, 0, SEEK_END) > 0) {
         /* With a link, FILE exists throughout, for readers and for a second recorder's check. */
         unlinkat(folder, old_name, 0);
         if (linkat(folder, output->name, folder, old_name, 0) != 0 &&
             renameat(folder, output->name, folder, old_name) != 0)
             return cannot_write(output, error);
     }
-    if (renameat(folder, output->draft, folder, output->name) != 0)
+    if (renameat(folder, output->pending, folder, output->name) != 0)
         return cannot_write(output, error);
     close(output->previous_fd);
     output->previous_fd = -1;
@@ -252,10 +241,11 @@ bool output_commit(struct output *output, struct error *error)
 {
     if (output->previous_fd >= 0 && !replace_previous(output, error))
         return false;
-    if (output->options->keep && output->draft)
-        rotation_prune(output->folder, output->name, output->draft, output->options->keep);
-    free(output->draft);
-    output->draft = NULL;
+    if (output->options->keep && output->pending)
+        rotation_prune(output->folder, output->folder_path, output->name, output->pending,
+                       output->options->keep);
+    free(output->pending);
+    output->pending = NULL;
     return true;
 }
 
@@ -287,13 +277,14 @@ uint64_t output_bytes(const struct output *output)
 
 void output_close(struct output *output)
 {
-    if (output->draft)
-        unlinkat(output->folder, output->draft, 0);
+    if (output->pending)
+        unlinkat(output->folder, output->pending, 0);
     writer_free(output->writer);
     auto_close(&output->fd);
     auto_close(&output->previous_fd);
     auto_close(&output->folder);
     free(output->path);
+    free(output->folder_path);
     free(output->name);
-    free(output->draft);
+    free(output->pending);
 }

@@ -2,15 +2,16 @@
 #pragma once
 
 #include "libsample/format/writer.h"
-#include "record/options.h"
+#include "record/cli/options.h"
 
 struct output {
     const struct options *options;
     struct writer *writer;
-    char *path;  /* as shown to the user: the file being written */
-    int folder;  /* -1 for stdout */
-    char *name;  /* in that folder */
-    char *draft; /* the name under which a new file waits for its run, or NULL */
+    char *path; /* as shown to the user: the file being written */
+    int folder; /* -1 for stdout */
+    char *folder_path;
+    char *name;    /* in that folder */
+    char *pending; /* the name under which a new file waits for its run, or NULL */
     int fd;
     int previous_fd;        /* the file to be replaced, held locked; or -1 */
     bool is_file;           /* and not a pipe or device */

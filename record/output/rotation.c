@@ -1,6 +1,7 @@
-#include "record/rotation.h"
+#include "record/output/rotation.h"
 
 #include "libsample/base/vec.h"
+#include "libsample/format/guard.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -17,7 +18,7 @@ char *rotation_name(const char *base, uint64_t ms_since_1970)
     struct tm fields;
     char stamp[32];
     strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%S", gmtime_r(&seconds, &fields));
-    return xasprintf("%s.%s.%03dZ", base, stamp, (int)(ms_since_1970 % 1000));
+    return must_asprintf("%s.%s.%03dZ", base, stamp, (int)(ms_since_1970 % 1000));
 }
 
 /* Oldest first. */
@@ -29,7 +30,7 @@ static void list(int folder, const char *base, string_vec *names)
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         if (strncmp(name, base, length) == 0 && fnmatch(STAMP, name + length, 0) == 0)
-            vec_push(names, xstrdup(name));
+            vec_push(names, must_strdup(name));
         free(entries[i]);
     }
     free(entries);
@@ -45,14 +46,19 @@ bool rotation_in_use(int folder, const char *base)
     return newest >= 0 && flock(newest, LOCK_SH | LOCK_NB) != 0;
 }
 
-void rotation_prune(int folder, const char *base, const char *current, uint64_t keep)
+void rotation_prune(int folder, const char *folder_path, const char *base, const char *current,
+                    uint64_t keep)
 {
     AUTO(string_vec_free) string_vec names = {0};
     list(folder, base, &names);
     size_t left = names.len;
-    for (size_t i = 0; i < names.len && left > keep; i++)
-        if (strcmp(names.at[i], current) != 0) {
+    for (size_t i = 0; i < names.len && left > keep; i++) {
+        AUTO_FREE char *path = must_asprintf("%s/%s", folder_path, names.at[i]);
+        struct error ignored;
+        if (strcmp(names.at[i], current) == 0)
+            continue;
+        if (guard_output(path, OUTPUT_RECORDING, "-o", &ignored))
             unlinkat(folder, names.at[i], 0);
-            left--;
-        }
+        left--;
+    }
 }

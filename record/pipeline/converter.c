@@ -1,9 +1,11 @@
-#include "record/converter.h"
+#include "record/pipeline/converter.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/catalog/catalog.h"
 #include "libsample/unwind/unwind.h"
-#include "record/header.h"
+#include "record/output/header.h"
+#include "record/target/runtimes.h"
+#include "record/target/timetable.h"
 
 #include <errno.h>
 #include <sys/random.h>
@@ -35,11 +37,21 @@ static void put_header(struct converter *converter)
     header_put(file_sink(converter), converter->options, converter->setup);
 }
 
-void converter_open(struct converter *converter, const struct target *target,
-                    const struct setup *setup, struct output *output, struct drain *drain)
+static void request_pause(void *context, bool paused)
 {
-    *converter = (struct converter){{put},  target->options, setup,
-                                    output, drain,           .lock = PTHREAD_MUTEX_INITIALIZER};
+    (void)context;
+    timetable_request_pause(paused);
+}
+
+void converter_open(struct converter *converter, const struct target *target,
+                    const struct setup *setup, struct output *output)
+{
+    *converter = (struct converter){{put},
+                                    target->options,
+                                    setup,
+                                    output,
+                                    .queue = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
+                                    .lock = PTHREAD_MUTEX_INITIALIZER};
     converter->origin = clock_now();
     converter->next_flush = converter->origin + FLUSH_INTERVAL;
     converter->run.started = clock_read(CLOCK_REALTIME);
@@ -47,10 +59,19 @@ void converter_open(struct converter *converter, const struct target *target,
         converter->run.id = map_hash(converter->run.started); /* early in a boot */
     put_header(converter);
 
+    converter->records = perf_queue_new(PERF_QUEUE_LIVE);
     converter->catalog = catalog_new(&(struct catalog_config){
-        .sink = &converter->sink, .live = true, .vmlinux = target->options->vmlinux});
+        .sink = &converter->sink,
+        .live = true,
+        .vmlinux = target->options->vmlinux,
+        .renames = target->node_cleaner != NULL,
+        .reads_runtimes = !target->options->runtimes || target->options->runtimes & PREPARE_JAVA});
     converter->stream = stream_new(&(struct stream_config){
         .sink = &converter->sink,
+        .source = perf_queue_source(converter->records),
+        .data_addresses = target->options->data,
+        .roots = &converter->queue.roots,
+        .request_pause = request_pause,
         .catalog = converter->catalog,
         .machine = unwind_host_machine(),
         .live = true,
@@ -59,9 +80,12 @@ void converter_open(struct converter *converter, const struct target *target,
         .off_cpu_event = setup->off_cpu_event,
         .own_tasks = !target->cpu_wide,
         .unwinders =
-            setup->stack_size ? setup_threads(setup, target->options, target->cpus.len) : 0});
-    vec_each (recipe, &setup->recipes)
-        stream_add_source(converter->stream, &recipe->attr, recipe->event);
+            setup->by_tables ? setup_threads(setup, target->options, target->cpus.len) : 0});
+    stream_set_paused(converter->stream, !timetable_starts_on_exec(target->options));
+    if (target->command.pid) {
+        AUTO_FREE char *line = header_command(target->options);
+        stream_expect_command(converter->stream, target->command.pid, line);
+    }
 }
 
 static void write_out(struct converter *converter)
@@ -81,76 +105,68 @@ static void start_part(struct converter *converter, uint64_t time)
     write_out(converter);
 }
 
-static void end_file(struct converter *converter, const struct cue *cue)
+static void end_file(struct converter *converter, const struct source_totals *measured,
+                     struct record_end end)
 {
     struct stream *stream = converter->stream;
-    if (cue->kind == CUE_END)
-        stream_advance(stream, UINT64_MAX);
-    audit_tally(stream, converter->setup, &cue->gauges, converter->rings_filled);
-    if (cue->kind == CUE_END)
+    coverage_tally(stream, converter->setup, measured, converter->rings_filled);
+    if (end.reason != END_ROTATED)
         stream_finish(stream);
     else
         stream_end_part(stream);
 
-    struct stream_totals in_file = audit_since(stream_totals(stream), &converter->before_file);
-    converter->before_file = *stream_totals(stream);
-    AUTO(string_vec_free) string_vec warnings = {0};
-    audit_warn(&in_file, converter->setup, &warnings);
-    vec_each (warning, &warnings)
-        SINK_PUT(file_sink(converter), RECORD_WARNING, .warning = {*warning});
-    SINK_PUT(file_sink(converter), RECORD_END,
-             .end = {cue->time - converter->origin, cue->reason, cue->status});
+    SINK_PUT(file_sink(converter), RECORD_END, .end = end);
     write_out(converter);
 }
 
-static void rotate(struct converter *converter, const struct cue *cue)
+static void rotate(struct converter *converter, const struct control *control)
 {
-    end_file(converter, cue);
+    end_file(converter, &control->measured,
+             (struct record_end){control->time - converter->origin, END_ROTATED});
     if (converter->failed || !output_rotate(converter->output, &converter->error)) {
         converter->failed = true;
         return;
     }
-    start_part(converter, cue->time);
+    start_part(converter, control->time);
     if (!converter->failed && !output_commit(converter->output, &converter->error))
         converter->failed = true;
 }
 
-static void obey(struct converter *converter, struct cue *cue)
+static void apply_control(struct converter *converter, struct control *control)
 {
-    stream_advance(converter->stream, cue->time);
-    if (cue->kind == CUE_WARNING)
-        SINK_PUT(&converter->sink, RECORD_WARNING, .warning = {cue->warning});
-    else if (cue->kind == CUE_ROTATE)
-        rotate(converter, cue);
-    else if (cue->kind == CUE_END)
-        end_file(converter, cue);
+    stream_advance(converter->stream, control->time);
+    if (control->kind == CONTROL_WARNING)
+        SINK_PUT(&converter->sink, RECORD_WARNING, .warning = {control->warning});
+    else if (control->kind == CONTROL_ROTATE)
+        rotate(converter, control);
+    else if (control->kind == CONTROL_SPARSE || control->kind == CONTROL_DENSE)
+        stream_set_sparse(converter->stream, control->kind == CONTROL_SPARSE);
     else
-        stream_set_paused(converter->stream, cue->kind == CUE_PAUSE);
-    free(cue->warning);
+        stream_set_paused(converter->stream, control->kind == CONTROL_PAUSE);
+    free(control->warning);
 }
 
-static void collect_cues(struct converter *converter)
+static void collect_controls(struct converter *converter)
 {
     pthread_mutex_lock(&converter->lock);
-    vec_each (cue, &converter->posted) {
-        if (cue->kind == CUE_ID)
-            stream_add_id(converter->stream, cue->id.id, cue->id.recipe);
+    vec_each (control, &converter->posted) {
+        if (control->kind == CONTROL_ID)
+            perf_queue_add_id(converter->records, control->id.id, control->id.config);
         else
-            vec_push(&converter->due, *cue);
+            vec_push(&converter->due, *control);
     }
     converter->posted.len = 0;
     pthread_mutex_unlock(&converter->lock);
 }
 
-/* The END waits for the last batch, which `settled` is UINT64_MAX after. */
-static void obey_cues(struct converter *converter, uint64_t settled)
+static void apply_controls(struct converter *converter, uint64_t watermark)
 {
     size_t kept = 0;
-    vec_each (cue, &converter->due) {
-        if (cue->time <= settled && (cue->kind != CUE_END || settled == UINT64_MAX))
-            obey(converter, cue);
+    vec_each (control, &converter->due) {
+        if (control->time <= watermark)
+            apply_control(converter, control);
         else
-            converter->due.at[kept++] = *cue;
+            converter->due.at[kept++] = *control;
     }
     converter->due.len = kept;
 }
@@ -158,15 +174,17 @@ static void obey_cues(struct converter *converter, uint64_t settled)
 static void convert(struct converter *converter, struct batch *batch)
 {
     struct stream *stream = converter->stream;
-    collect_cues(converter);
-    stream_tally(stream, TALLY_SHED, batch->haul.shed);
-    converter->rings_filled |= batch->haul.was_full;
-    stream_push(stream, &batch->haul.records);
-    obey_cues(converter, batch->settled);
-    stream_advance(stream, batch->settled);
+    collect_controls(converter);
+    stream_tally(stream, TALLY_SHED, batch->shed);
+    converter->stack_copies += batch->stack_copies;
+    converter->rings_filled |= batch->was_full;
+    perf_queue_push(converter->records, &batch->records);
+    apply_controls(converter, batch->watermark);
+    stream_advance(stream, batch->watermark);
+    converter->queue.is_urgent = catalog_reads_memory(converter->catalog);
     if (stream_is_full(stream)) {
         stream_end_part(stream);
-        start_part(converter, batch->settled);
+        start_part(converter, batch->watermark);
     } else if (clock_now() >= converter->next_flush) {
         stream_flush(stream);
         write_out(converter);
@@ -180,32 +198,42 @@ static void *run(void *argument)
 {
     struct converter *converter = argument;
     pthread_setname_np(pthread_self(), "oprec-convert");
-    for (struct batch batch; drain_take(converter->drain, &batch);)
+    for (struct batch batch; queue_take(&converter->queue, &batch);)
         convert(converter, &batch);
-    obey_cues(converter, UINT64_MAX);
     return NULL;
 }
 
 bool converter_start(struct converter *converter, struct error *error)
 {
-    converter->started = !(errno = pthread_create(&converter->thread, NULL, run, converter));
-    return converter->started || error_errno(error, "cannot start a thread (see ulimit -u)");
+    return !(errno = pthread_create(&converter->thread, NULL, run, converter)) ||
+           error_errno(error, "cannot start a thread (see ulimit -u)");
 }
 
-void converter_cue(struct converter *converter, struct cue cue)
+void converter_post(struct converter *converter, struct control control)
 {
-    /* Stamped under the lock, a cue cannot be overtaken by a batch that is settled beyond it. */
+    /* It is stamped under the lock, so that no batch with a later watermark can overtake it. */
     pthread_mutex_lock(&converter->lock);
-    cue.time = clock_now();
-    vec_push(&converter->posted, cue);
+    control.time = clock_now();
+    vec_push(&converter->posted, control);
     pthread_mutex_unlock(&converter->lock);
 }
 
-bool converter_join(struct converter *converter, struct error *error)
+void converter_warn(struct converter *converter, char *text)
 {
-    if (converter->started)
-        pthread_join(converter->thread, NULL);
-    converter->started = false;
+    converter_post(converter, (struct control){CONTROL_WARNING, .warning = text});
+}
+
+bool converter_finish(struct converter *converter, const struct source_totals *measured,
+                      const struct command *command, struct error *error)
+{
+    struct record_end end = {clock_now() - converter->origin,
+                             command->ended ? END_EXITED : END_STOPPED,
+                             command->ended ? command_status(command) : 0};
+    pthread_join(converter->thread, NULL);
+    collect_controls(converter);
+    apply_controls(converter, UINT64_MAX);
+    stream_advance(converter->stream, UINT64_MAX);
+    end_file(converter, measured, end);
     if (converter->failed)
         *error = converter->error;
     return !converter->failed;
@@ -215,10 +243,12 @@ void converter_close(struct converter *converter)
 {
     if (!converter->stream)
         return;
+    queue_free(&converter->queue);
     stream_free(converter->stream);
+    perf_queue_free(converter->records);
     catalog_free(converter->catalog);
-    vec_each (cue, &converter->posted)
-        free(cue->warning);
+    vec_each (control, &converter->posted)
+        free(control->warning);
     vec_free(&converter->posted);
     vec_free(&converter->due);
     interner_free(&converter->warnings);

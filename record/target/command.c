@@ -1,6 +1,7 @@
-#include "record/command.h"
+#include "record/target/command.h"
 
-#include "record/process.h"
+#include "libsample/base/file.h"
+#include "record/cli/process.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -9,9 +10,12 @@
 
 static _Noreturn void run_when_released(int channel, char *const *argv, bool stdout_to_stderr)
 {
-    char go;
-    if (read(channel, &go, 1) != 1)
+    /* The release is a list of variables to set, which ends in an empty one. */
+    static struct buffer release;
+    if (!file_read(channel, &release, SIZE_MAX) || !release.len)
         _exit(STATUS_FAILED);
+    for (char *variable = buffer_text(&release); *variable; variable += strlen(variable) + 1)
+        putenv(variable);
     if (stdout_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     process_restore();
@@ -45,6 +49,7 @@ static void close_channel(struct command *command)
 {
     auto_close(&command->channel);
     command->channel = -1;
+    string_vec_free(&command->environment);
 }
 
 static bool explain(const char *name, int failure, struct error *error)
@@ -77,8 +82,11 @@ static bool explain(const char *name, int failure, struct error *error)
 bool command_release(struct command *command, struct error *error)
 {
     int failure = 0;
+    vec_each (variable, &command->environment)
+        send(command->channel, *variable, strlen(*variable) + 1, MSG_NOSIGNAL);
     bool failed =
         send(command->channel, "", 1, MSG_NOSIGNAL) == 1 &&
+        shutdown(command->channel, SHUT_WR) == 0 &&
         TEMP_FAILURE_RETRY(read(command->channel, &failure, sizeof failure)) == sizeof failure;
     close_channel(command);
     return !failed || explain(command->name, failure, error);
@@ -98,4 +106,14 @@ int command_status(const struct command *command)
 {
     int status = command->wait_status;
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+void command_say_end(const struct command *command)
+{
+    int status = command->wait_status;
+    if (WIFSIGNALED(status))
+        say("%s was ended by signal %d (%s)", command->name, WTERMSIG(status),
+            strsignal(WTERMSIG(status)));
+    else
+        say("%s exited with status %d", command->name, WEXITSTATUS(status));
 }

@@ -1,7 +1,7 @@
 /* The command that oprec runs. It gets the signal dispositions, mask and limits that oprec got. */
 #pragma once
 
-#include "record/options.h"
+#include "record/cli/options.h"
 
 #include <sys/resource.h>
 
@@ -9,6 +9,7 @@ struct command {
     const char *name;
     pid_t pid;
     int channel; /* releases the held child, and brings back the errno of a failed exec */
+    string_vec environment; /* NAME=VALUE for each variable that is set when it is released */
     bool ended;
     int wait_status;
     struct rusage usage; /* once ended; includes the descendants that it waited for */
@@ -23,3 +24,5 @@ MUST_CHECK bool command_release(struct command *command, struct error *error);
 bool command_reap(struct command *command, bool block);
 /* As a shell would give it. */
 int command_status(const struct command *command);
+/* Tells the user how a command that failed has ended. */
+void command_say_end(const struct command *command);

@@ -1,4 +1,4 @@
-#include "record/procfs.h"
+#include "record/target/procfs.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
@@ -30,7 +30,7 @@ void procfs_processes(pid_vec *pids)
 
 void procfs_threads(pid_t pid, pid_vec *tids)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+    AUTO_FREE char *path = must_asprintf("/proc/%d/task", pid);
     list_numbers(path, tids);
 }
 
@@ -56,13 +56,26 @@ pid_t procfs_process_of(pid_t tid)
     return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 }
 
+pid_t procfs_living_thread(pid_t pid)
+{
+    pid_vec tids = {0};
+    procfs_threads(pid, &tids);
+    pid_t living = 0;
+    struct task_status status;
+    for (size_t i = 0; i < tids.len && !living; i++)
+        if (procfs_status(pid, tids.at[i], &status) && status.state != 'Z')
+            living = tids.at[i];
+    vec_free(&tids);
+    return living ?: pid;
+}
+
 void procfs_add_descendants(pid_vec *pids)
 {
     pid_vec all = {0};
     procfs_processes(&all);
     /* Each process's children, as a list threaded through `next_sibling`. */
     AUTO(map_free) struct map first_child = {0};
-    AUTO_FREE uint32_t *next_sibling = xcalloc(all.len, sizeof *next_sibling);
+    AUTO_FREE uint32_t *next_sibling = must_calloc(all.len, sizeof *next_sibling);
     for (uint32_t i = 0; i < all.len; i++) {
         struct task_status status;
         if (all.at[i] == getpid() || !procfs_status(all.at[i], all.at[i], &status))
@@ -79,10 +92,10 @@ void procfs_add_descendants(pid_vec *pids)
     vec_free(&all);
 }
 
-void procfs_busy_time(const struct cpulist *cpus, uint64_t *busy_ns, uint64_t *kernel_ns)
+struct cpu_time procfs_busy_time(const struct cpulist *cpus)
 {
     uint64_t tick = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
-    *busy_ns = *kernel_ns = 0;
+    struct cpu_time busy = {0};
     AUTO_FREE char *text = file_text("/proc/stat");
     for (char *rest = text; rest;) {
         const char *line = strsep(&rest, "\n");
@@ -93,20 +106,21 @@ void procfs_busy_time(const struct cpulist *cpus, uint64_t *busy_ns, uint64_t *k
                    &system) != 4 ||
             (cpus->len && !cpulist_has(cpus, cpu)))
             continue;
-        *busy_ns += (user + nice + system) * tick;
-        *kernel_ns += system * tick;
+        busy.total += (user + nice + system) * tick;
+        busy.kernel += system * tick;
     }
+    return busy;
 }
 
-static bool parse_mapping(char *line, struct catalog_mapping *mapping)
+static bool parse_mapping(char *line, struct catalog_mapping *mapping, bool *is_code)
 {
     uint64_t end;
     char permissions[5];
     int path_at = 0;
     if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping->start,
-               &end, permissions, &mapping->pgoff, &mapping->inode, &path_at) != 5 ||
-        !strchr(permissions, 'x'))
+               &end, permissions, &mapping->pgoff, &mapping->inode, &path_at) != 5)
         return false;
+    *is_code = strchr(permissions, 'x');
     char *path = line + path_at;
     for (char *escape = path; (escape = strstr(escape, "\\012"));) {
         *escape++ = '\n';
@@ -117,45 +131,64 @@ static bool parse_mapping(char *line, struct catalog_mapping *mapping)
     return true;
 }
 
-static bool adopt_mappings(struct stream *stream, pid_t pid, pid_t tid)
+enum maps_result {
+    MAPS_READ,
+    MAPS_DENIED,
+    MAPS_ABSENT, /* the thread has exited, or is the kernel's */
+};
+
+static enum maps_result adopt_mappings(struct stream *stream, pid_t pid, pid_t tid)
 {
-    AUTO_FREE char *text = file_text("/proc/%d/task/%d/maps", pid, tid);
-    if (!text)
-        return errno != EACCES && errno != EPERM;
-    AUTO_FREE char *link = xasprintf("/proc/%d/task/%d/exe", pid, tid);
+    /* The link comes first: a thread that still has mappings afterwards was alive for both. */
+    AUTO_FREE char *link = must_asprintf("/proc/%d/task/%d/exe", pid, tid);
     char exe[PATH_MAX] = "";
     bool knows_exe = readlink(link, exe, sizeof exe - 1) > 0;
+    AUTO_FREE char *text = file_text("/proc/%d/task/%d/maps", pid, tid);
+    if (!text && (errno == EACCES || errno == EPERM))
+        return MAPS_DENIED;
+    if (!text || !*text)
+        return MAPS_ABSENT;
 
-    VEC(struct catalog_mapping) others = {0};
+    VEC(struct catalog_mapping) others = {0}, data = {0};
     for (char *rest = text; rest;) {
         struct catalog_mapping mapping = {(uint32_t)pid, (uint32_t)tid};
-        if (!parse_mapping(strsep(&rest, "\n"), &mapping))
+        bool is_code;
+        if (!parse_mapping(strsep(&rest, "\n"), &mapping, &is_code))
             continue;
-        if (knows_exe && strcmp(mapping.path, exe) == 0)
+        if (!is_code)
+            vec_push(&data, mapping);
+        else if (knows_exe && strcmp(mapping.path, exe) == 0)
             stream_adopt_mapping(stream, &mapping);
         else
             vec_push(&others, mapping);
     }
     vec_each (mapping, &others)
         stream_adopt_mapping(stream, mapping);
+    vec_each (mapping, &data)
+        stream_adopt_data(stream, mapping);
     vec_free(&others);
-    return true;
+    vec_free(&data);
+    return MAPS_READ;
 }
 
 bool procfs_adopt(struct stream *stream, pid_t pid, const struct map *followed)
 {
     pid_vec tids = {0};
     procfs_threads(pid, &tids);
-    pid_t living = 0; /* a leader that has exited shows no mappings */
+    pid_t parent = 0;
     vec_each (tid, &tids) {
         struct task_status status;
         if (!procfs_status(pid, *tid, &status) || status.state == 'Z')
             continue;
         bool blocked = status.state != 'R' && map_get(followed, *tid) != NO_ID;
         stream_adopt_thread(stream, pid, *tid, status.name, blocked);
-        living = living ? living : *tid;
+        parent = status.parent;
     }
-    vec_free(&tids);
     stream_adopt_command(stream, pid);
-    return !living || adopt_mappings(stream, pid, living);
+    stream_adopt_parent(stream, pid, parent);
+    enum maps_result maps = MAPS_ABSENT;
+    for (size_t i = 0; i < tids.len && maps == MAPS_ABSENT; i++)
+        maps = adopt_mappings(stream, pid, tids.at[i]);
+    vec_free(&tids);
+    return maps != MAPS_DENIED;
 }

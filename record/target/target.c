@@ -1,13 +1,18 @@
-#include "record/target.h"
+#include "record/target/target.h"
 
+#include "events/open/open.h"
 #include "libsample/base/clock.h"
-#include "record/process.h"
-#include "record/procfs.h"
+#include "record/cli/process.h"
+#include "record/target/procfs.h"
+#include "record/target/runtimes.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <mntent.h>
-#include <stdio.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 
 #define WATCH_INTERVAL (50 * NS_PER_MS)
 
@@ -39,7 +44,7 @@ static char *cgroup_root(void)
         bool own = strcmp(mount->mnt_type, "cgroup") == 0 && hasmntopt(mount, "perf_event");
         if (own || (!root && strcmp(mount->mnt_type, "cgroup2") == 0)) {
             free(root);
-            root = xstrdup(mount->mnt_dir);
+            root = must_strdup(mount->mnt_dir);
         }
     }
     if (mounts)
@@ -54,7 +59,7 @@ static bool open_cgroup(struct target *target, const char *name, struct error *e
         return error_set(
             error, ENOENT,
             "--cgroup: no cgroup hierarchy is mounted; mount cgroup2 on /sys/fs/cgroup");
-    AUTO_FREE char *inside = xasprintf("%s/%s", root, name + (*name == '/'));
+    AUTO_FREE char *inside = must_asprintf("%s/%s", root, name + (*name == '/'));
     AUTO_FREE char *as_path = realpath(name, NULL);
     bool is_path = as_path && strncmp(as_path, root, strlen(root)) == 0;
     target->cgroup_fd = open(is_path ? as_path : inside, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -97,7 +102,8 @@ static bool watch(struct target *target, pid_t number, bool is_thread, struct er
 
 bool target_open(struct target *target, const struct options *options, struct error *error)
 {
-    *target = (struct target){options, .cpu_wide = options->system_wide, .cgroup_fd = -1};
+    *target = (struct target){options, .cpu_wide = options->system_wide, .cgroup_fd = -1,
+                              .family_fd = -1};
     if (!choose_cpus(target, error) ||
         (options->cgroup && !open_cgroup(target, options->cgroup, error)))
         return false;
@@ -108,25 +114,28 @@ bool target_open(struct target *target, const struct options *options, struct er
         if (!watch(target, *tid, true, error))
             return false;
     bool writes_stdout = options->output && strcmp(options->output, "-") == 0;
-    return !options->command.len ||
-           command_hold(&target->command, options->command.at, writes_stdout, error);
+    if (options->command.len &&
+        !command_hold(&target->command, options->command.at, writes_stdout, error))
+        return false;
+    target_scan(target);
+    return true;
 }
 
-static void add_task(struct target *target, struct task_id task, task_vec *tasks)
+static void add_task(struct target *target, struct task_id task)
 {
     if (map_get(&target->seen, task.tid) != NO_ID)
         return;
     map_set(&target->seen, task.tid, task.pid);
-    vec_push(tasks, task);
+    vec_push(&target->tasks, task);
 }
 
-void target_new_tasks(struct target *target, task_vec *tasks)
+void target_scan(struct target *target)
 {
     if (target->cpu_wide)
         return;
     const struct command *command = &target->command;
     if (command->pid && command->channel >= 0) {
-        add_task(target, (struct task_id){command->pid, command->pid}, tasks);
+        add_task(target, (struct task_id){command->pid, command->pid});
         return;
     }
     pid_vec pids = {0}, tids = {0};
@@ -134,7 +143,7 @@ void target_new_tasks(struct target *target, task_vec *tasks)
         vec_push(&pids, command->pid);
     vec_each (watched, &target->watched) {
         if (watched->id.tid)
-            add_task(target, watched->id, tasks);
+            add_task(target, watched->id);
         else
             vec_push(&pids, watched->id.pid);
     }
@@ -144,15 +153,90 @@ void target_new_tasks(struct target *target, task_vec *tasks)
         tids.len = 0;
         procfs_threads(*pid, &tids);
         vec_each (tid, &tids)
-            add_task(target, (struct task_id){*pid, *tid}, tasks);
+            add_task(target, (struct task_id){*pid, *tid});
     }
     vec_free(&pids);
     vec_free(&tids);
 }
 
+bool target_plan(const struct target *target, const struct perf_event_attr *base_attr,
+                 struct event_plan *plan, struct error *error)
+{
+    const struct options *options = target->options;
+    char clock[] = "cpu-clock:I", faults[] = "page-faults:1";
+    char *implied = options->wall ? clock : options->data ? faults : NULL;
+    struct event_request request = {
+        .lists = implied && !options->events.len ? &(string_vec){&implied, 1} : &options->events,
+        .counting = options->action == ACTION_COUNT,
+        .frequency = options->frequency,
+        .frequency_given = options->frequency_given,
+        .no_fallback = options->no_fallback,
+        .dry_run = options->dry_run,
+        .base_attr = base_attr,
+        .target = {target->cpu_wide ? -1 : 0, target->cgroup_fd >= 0, target->cgroup_fd,
+                   &target->cpus},
+    };
+    /* A thread may have ended since the scan, and then the next one is tried. */
+    for (size_t i = 0;; i++) {
+        if (i < target->tasks.len)
+            request.target.pid = target->tasks.at[i].tid;
+        if (event_plan_make(&request, plan, error))
+            break;
+        if (error->code != ESRCH || i + 1 >= target->tasks.len)
+            return false;
+    }
+    if (options->dry_run || (options->verbose && target->run == 1 && !options->baseline))
+        event_plan_print(options->dry_run ? stdout : stderr, plan, &target->cpus);
+    return true;
+}
+
+int target_open_event(const struct target *target, const struct perf_event_attr *attr, pid_t tid,
+                      struct cpu cpu, int group_fd)
+{
+    if (target->cgroup_fd >= 0)
+        return event_open(attr, target->cgroup_fd, cpu, group_fd, PERF_FLAG_PID_CGROUP);
+    return event_open(attr, tid, cpu, group_fd, 0);
+}
+
+const char target_children_warning[] =
+    "child processes were still running at the end, and the rest of their work is missing. Make "
+    "the command wait for them, or attach to them with --pid";
+
+/* An inherited event hangs up once every task that has a copy has ended. Only one that is tied to a
+ * CPU can be mapped, and only one that is mapped can be polled. */
+static void watch_family(struct target *target)
+{
+    const struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_DUMMY,
+                                         .disabled = 1,
+                                         .inherit = 1,
+                                         .exclude_kernel = 1};
+    target->family_fd = event_open(&attr, target->tasks.at[0].tid, target->cpus.at[0], -1, 0);
+    void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, target->family_fd, 0);
+    target->family_page = page == MAP_FAILED ? NULL : page;
+}
+
+bool target_left_children(const struct target *target)
+{
+    if (!target->ended)
+        return false;
+    /* Children that are ending along with the target get a moment to do so. */
+    if (target->family_page && poll(&(struct pollfd){target->family_fd}, 1, 50) == 0)
+        return true;
+    vec_each (task, &target->tasks)
+        if (!target->command.pid && is_alive(&(struct watched){*task}))
+            return true;
+    return false;
+}
+
 bool target_start(struct target *target, struct error *error)
 {
-    return !target->command.pid || command_release(&target->command, error);
+    if (target->tasks.len)
+        watch_family(target);
+    if (!target->command.pid || command_release(&target->command, error))
+        return true;
+    target->exec_failure = error->code;
+    return false;
 }
 
 static bool has_ended(struct target *target)
@@ -166,15 +250,18 @@ static bool has_ended(struct target *target)
 
 enum target_event target_wait(struct target *target, uint64_t deadline)
 {
-    while (!has_ended(target)) {
-        uint64_t next_look = target->watched.len ? clock_now() + WATCH_INTERVAL : UINT64_MAX;
+    while (!(target->ended = has_ended(target))) {
+        uint64_t next_look = target->watched.len ? clock_now() + WATCH_INTERVAL : NEVER;
         siginfo_t signal;
-        if (!process_await_signal(next_look < deadline ? next_look : deadline, &signal)) {
+        if (!process_await_signal(MIN(next_look, deadline), &signal)) {
             if (next_look >= deadline)
                 return TARGET_TIMEOUT;
         } else if (signal.si_signo == SIGUSR2) {
             return TARGET_TOGGLE;
-        } else if (signal.si_signo != SIGCHLD) {
+        } else if (signal.si_signo == SIGCHLD) {
+            if (!has_ended(target))
+                return TARGET_TIMEOUT;
+        } else {
             /* What the terminal sends reaches the command by itself. */
             if (target->command.pid && (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP))
                 kill(target->command.pid, signal.si_signo);
@@ -187,13 +274,18 @@ enum target_event target_wait(struct target *target, uint64_t deadline)
 
 int target_close(struct target *target)
 {
+    if (target->family_page)
+        munmap(target->family_page, (size_t)getpagesize());
+    auto_close(&target->family_fd);
     struct command *command = &target->command;
     if (command->pid && command->channel >= 0)
         command_reap(command, true);
-    while (command->pid && target_wait(target, UINT64_MAX) != TARGET_ENDED) {
+    while (command->pid && target_wait(target, NEVER) != TARGET_ENDED) {
     }
+    node_clean_up(target->node_cleaner);
     auto_close(&target->cgroup_fd);
     cpulist_free(&target->cpus);
+    vec_free(&target->tasks);
     map_free(&target->seen);
     vec_free(&target->watched);
     return command->pid ? command_status(command) : 0;

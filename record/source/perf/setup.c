@@ -1,0 +1,286 @@
+#include "record/source/perf/setup.h"
+
+#include "events/names/tracepoint.h"
+#include "events/open/open.h"
+#include "libsample/base/file.h"
+#include "libsample/unwind/unwind.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <time.h>
+
+enum {
+    LEAF_COPY = 2048 /* with --unwind=fp, to find the caller of a function that has no frame */
+};
+
+static struct perf_event_attr common_attr(const struct target *target)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
+        .read_format =
+            PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | FORMAT_LOST,
+        .disabled = 1,
+        .inherit = !target->cpu_wide,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+static struct perf_event_attr sampling_attr(struct setup *setup, const struct target *target)
+{
+    const struct options *options = target->options;
+    struct perf_event_attr base_attr = common_attr(target);
+    if (options->data) {
+        base_attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
+        setup->after_stack = 16;
+    }
+    if (options->branches) {
+        base_attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        base_attr.branch_sample_type = PERF_SAMPLE_BRANCH_ANY; /* in the event's own modes */
+    }
+    if (!options->callgraph)
+        return base_attr;
+    base_attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+    AUTO_FREE char *depth = file_text("/proc/sys/kernel/perf_event_max_stack");
+    setup->kernel_depth = depth ? (uint32_t)strtoul(depth, NULL, 10) : PERF_MAX_STACK_DEPTH;
+    const struct unwind_abi *abi = unwind_abi(unwind_host_machine(), sizeof(void *) == 8);
+    /* On these machines the kernel's walk along frame pointers and ours make up for each other. */
+    bool combines = unwind_host_machine() == EM_X86_64 || unwind_host_machine() == EM_AARCH64;
+    if (options->frame_pointers && !(abi && combines))
+        return base_attr;
+    if (!abi) {
+        vec_push(&setup->notices,
+                 must_strdup("unwinding by tables is not available on this architecture, so "
+                             "--unwind=fp was used. Build with -fno-omit-frame-pointer"));
+        return base_attr;
+    }
+    base_attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    base_attr.sample_regs_user = unwind_register_mask(abi);
+    setup->by_tables = !options->frame_pointers;
+    setup->stack_size = setup->by_tables ? options->stack_size : LEAF_COPY;
+    base_attr.sample_stack_user = setup->stack_size;
+    /* The stream takes a user chain with so small a copy to mean --unwind=fp. */
+    base_attr.exclude_callchain_user =
+        setup->by_tables && (!combines || setup->stack_size <= LEAF_COPY);
+    return base_attr;
+}
+
+/* Someone who named no event is not warned that the best one available is used. */
+static char *fallback_words(const struct planned_event *event, const struct options *options)
+{
+    struct buffer words = {0};
+    if (event->replaced)
+        buffer_printf(&words, "no cycle counter");
+    if (event->lost_kernel)
+        buffer_printf(&words, "%suser mode only", words.len ? "; " : "");
+    if (event->frequency && event->frequency != options->frequency)
+        buffer_printf(&words, "%sat the kernel's highest rate", words.len ? "; " : "");
+    return buffer_text(&words);
+}
+
+/* A notice may join several facts, and each makes a warning of its own. */
+static void add_notices(struct setup *setup, const char *notice)
+{
+    for (const char *next; (next = strstr(notice, NOTICE_JOINT));
+         notice = next + strlen(NOTICE_JOINT))
+        vec_push(&setup->notices, must_memdup(notice, (size_t)(next - notice)));
+    vec_push(&setup->notices, must_strdup(notice));
+}
+
+/* Generic hardware events have an address only if they are precise. Of a CPU's own events we cannot
+ * tell: POWER's marked events and AMD's IBS have one without that. */
+static bool has_addresses(const struct planned_event *event)
+{
+    const struct perf_event_attr *attr = event->variants.at[0].attr;
+    if (attr->type == PERF_TYPE_SOFTWARE)
+        return attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
+               attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+               attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ ||
+               attr->config == PERF_COUNT_SW_ALIGNMENT_FAULTS;
+    return attr->precise_ip || (attr->type >= PERF_TYPE_RAW && !event->is_cycles);
+}
+
+static void add_planned(struct setup *setup, const struct options *options)
+{
+    vec_each (event, &setup->plan.events) {
+        vec_each (variant, &event->variants) {
+            struct event_config config = {*variant->attr, ROLE_SAMPLER,
+                                          event->name,    (uint32_t)setup->events.len,
+                                          event->leader,  &variant->cpus};
+            vec_push(&setup->configs, config);
+        }
+        uint32_t flags = (event->user ? EVENT_USER : 0) | (event->kernel ? EVENT_KERNEL : 0) |
+                         (options->callgraph ? EVENT_STACKS : 0) |
+                         (options->branches ? EVENT_BRANCHES : 0) |
+                         (options->data && has_addresses(event) ? EVENT_DATA : 0) |
+                         (event->notice ? EVENT_FALLBACK : 0);
+        vec_push(&setup->events,
+                 (struct record_event){event->name, event->requested, event->unit, flags,
+                                       event->period, event->frequency, event->unit_mask});
+        if (event->notice && !options->events.len)
+            setup->fallback = fallback_words(event, options);
+        else if (event->notice)
+            add_notices(setup, event->notice);
+    }
+}
+
+static struct perf_event_attr dummy(const struct target *target)
+{
+    struct perf_event_attr attr = common_attr(target);
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_DUMMY;
+    attr.exclude_kernel = attr.exclude_hv = 1;
+    return attr;
+}
+
+/* Tries it on ourselves, since the plan has shown that we may look at the target. */
+static bool opens(struct perf_event_attr *attr, const struct target *target)
+{
+    AUTO_CLOSE int fd = event_open_shedding(attr, 0, target->cpus.at[0], -1, 0);
+    return fd >= 0;
+}
+
+static bool add_side_band(struct setup *setup, const struct target *target, struct error *error)
+{
+    struct perf_event_attr attr = dummy(target);
+    /* Never ask for build_id. From Linux 5.12, its flag then stays set in the same mapping's
+     * records for other profilers' events, which read an inode number as a build ID. */
+    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol = 1;
+    attr.mmap_data = target->options->data;
+    if (!opens(&attr, target))
+        return event_explain(error, errno, &attr, 0);
+    if (!attr.use_clockid)
+        return error_set(error, ENOSYS,
+                         "this kernel cannot stamp samples with the monotonic clock; oprec needs "
+                         "Linux 4.1 or later");
+    vec_push(&setup->configs, (struct event_config){attr, ROLE_SIDE_BAND, "task tracking", NO_ID});
+    return true;
+}
+
+/* Without the tracepoint, reports say that wakers were not recorded. */
+static void add_wakers(struct setup *setup, const struct target *target,
+                       struct perf_event_attr attr)
+{
+    uint64_t id;
+    if (!tracepoint_field("sched/sched_waking", "pid", &id, &setup->woken_offset))
+        return;
+    attr.type = PERF_TYPE_TRACEPOINT;
+    attr.config = id;
+    attr.context_switch = 0;
+    attr.sample_type |= PERF_SAMPLE_RAW;
+    setup->waking_fd = event_open_shedding(&attr, 0, target->cpus.at[0], -1, 0);
+    if (setup->waking_fd >= 0)
+        vec_push(&setup->configs, (struct event_config){attr, ROLE_WAKERS, "sched_waking", NO_ID});
+}
+
+static bool add_off_cpu(struct setup *setup, const struct target *target,
+                        struct perf_event_attr attr, struct error *error)
+{
+    attr.type = PERF_TYPE_SOFTWARE;
+    attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR);
+    attr.branch_sample_type = 0;
+    attr.sample_period = attr.context_switch = 1;
+    setup->switches_have_stacks = opens(&attr, target);
+    if (setup->switches_have_stacks) {
+        add_wakers(setup, target, attr);
+    } else {
+        /* A switch happens in kernel mode: without that we learn when, but not where. */
+        AUTO_FREE char *denial = event_kernel_denial();
+        if (target->options->no_fallback)
+            return error_set(error, EACCES, "--off-cpu cannot have every stack: %s", denial);
+        vec_push(&setup->notices,
+                 must_asprintf("waits under about 10 ms have no stacks: %s", denial));
+        attr = dummy(target);
+        attr.context_switch = 1;
+    }
+    if (!opens(&attr, target) || !attr.context_switch)
+        return error_set(
+            error, ENOSYS,
+            "this kernel does not report context switches; --off-cpu needs Linux 4.17 or later");
+    setup->off_cpu_event = (uint32_t)setup->events.len;
+    /* An inherited event's period cannot be changed, so there is an event for each of the two. */
+    if (setup->switches_have_stacks && !target->cpu_wide) {
+        struct event_config every = {attr, ROLE_EVERY_SWITCH, "off-cpu", setup->off_cpu_event};
+        every.attr.context_switch = 0;
+        vec_push(&setup->configs, every);
+        attr.sample_period = SPARSE_PERIOD;
+    }
+    vec_push(&setup->configs,
+             (struct event_config){attr, ROLE_SWITCHES, "off-cpu", setup->off_cpu_event});
+    vec_push(&setup->events, (struct record_event){"off-cpu", "off-cpu", "ns",
+                                                   EVENT_USER | EVENT_KERNEL | EVENT_STACKS});
+    return true;
+}
+
+bool setup_make(struct setup *setup, const struct target *target, struct error *error)
+{
+    const struct options *options = target->options;
+    *setup = (struct setup){.off_cpu_event = NO_ID, .waking_fd = -1};
+    struct perf_event_attr base_attr = sampling_attr(setup, target);
+    if (!target_plan(target, &base_attr, &setup->plan, error))
+        return false;
+    if (setup->plan.events.len >= LIMIT_EVENTS)
+        return error_set(error, E2BIG,
+                         "%zu events are more than the limit of %d; record them in several runs",
+                         setup->plan.events.len, LIMIT_EVENTS - 1);
+    bool has_clock = false, has_data = false;
+    vec_each (event, &setup->plan.events) {
+        has_clock |= event->is_clock;
+        has_data |= has_addresses(event);
+    }
+    if (options->data && !has_data)
+        return error_set(error, EINVAL,
+                         "--data needs an event that has data addresses; add -e page-faults:1, or "
+                         "a precise memory event such as mem-loads:p");
+    if (options->wall && !has_clock)
+        return error_set(
+            error, EINVAL,
+            "--wall takes running time from a clock; add -e cpu-clock, or name no event");
+    if (options->dry_run)
+        return true;
+    if (!add_side_band(setup, target, error))
+        return false;
+    add_planned(setup, options);
+    setup->kernel_denial = setup->plan.events.at[0].lost_kernel ? event_kernel_denial() : NULL;
+    return !options->off_cpu || add_off_cpu(setup, target, base_attr, error);
+}
+
+size_t setup_ring_size(const struct setup *setup, const struct options *options, size_t cpus)
+{
+    if (options->buffer_size)
+        return options->buffer_size;
+    bool comes_in_bursts = false;
+    vec_each (event, &setup->plan.events)
+        comes_in_bursts |= event->period && !event->is_clock && !event->is_cycles;
+    size_t size = options->callgraph || options->frequency > 10000 ? 2 << 20 : 512 << 10;
+    if (setup->by_tables)
+        size =
+            options->frequency > 1000 || options->off_cpu || comes_in_bursts ? 16 << 20 : 4 << 20;
+    while (size > 512 << 10 && size * cpus > 256 << 20)
+        size /= 2;
+    return size;
+}
+
+size_t setup_threads(const struct setup *setup, const struct options *options, size_t cpus)
+{
+    if (options->threads)
+        return options->threads;
+    /* Only stack copies are more than one thread can take: see docs/performance.md. */
+    return setup->by_tables && cpus >= 64 ? cpus / 32 : 1;
+}
+
+void setup_free(struct setup *setup)
+{
+    event_plan_free(&setup->plan);
+    vec_free(&setup->configs);
+    vec_free(&setup->events);
+    auto_close(&setup->waking_fd);
+    free(setup->fallback);
+    free(setup->kernel_denial);
+    map_free(&setup->ring_fds);
+    string_vec_free(&setup->notices);
+}
