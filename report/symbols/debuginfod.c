@@ -1,6 +1,6 @@
-#include "report/symbols/servers.h"
-
+/* Debug servers, which are asked only when DEBUGINFOD_URLS names some. */
 #include "libsample/base/text.h"
+#include "report/symbols/private.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -14,7 +14,7 @@ bool servers_wanted(void)
 #ifdef HAVE_ELFUTILS_DEBUGINFOD_H
 #include <elfutils/debuginfod.h>
 
-struct client {
+struct debuginfod_library {
     debuginfod_client *handle;
     __typeof__(debuginfod_find_debuginfo) *find[2]; /* by enum search_want */
     __typeof__(debuginfod_end) *end;
@@ -22,16 +22,16 @@ struct client {
     char *image;
 };
 
-/* The library's callback has no argument of ours, and the way to get one is in the library too. */
+/* The progress callback needs this function to find its client, so it cannot be kept in there. */
 static __typeof__(debuginfod_get_user_data) *get_user_data;
 
 static int show_progress(debuginfod_client *handle, long done, long total)
 {
-    const struct client *client = get_user_data(handle);
+    const struct debuginfod_library *client = get_user_data(handle);
     AUTO_FREE char *line =
-        total > 0 ? xasprintf("downloading for %s: %s of %s", client->image,
-                              text_size((uint64_t)done).text, text_size((uint64_t)total).text)
-                  : xasprintf("asking the debug servers about %s", client->image);
+        total > 0 ? must_asprintf("downloading for %s: %s of %s", client->image,
+                                  text_size((uint64_t)done).text, text_size((uint64_t)total).text)
+                  : must_asprintf("asking the debug servers about %s", client->image);
     if (client->progress)
         client->progress(line);
     return 0;
@@ -41,25 +41,25 @@ static int show_progress(debuginfod_client *handle, long done, long total)
 
 static void start(struct servers *servers)
 {
-    /* In seconds: for a transfer to get going, and to end. The library would wait 90, and forever.
-     */
+    /* By default the library waits 90 s for a transfer to start, and for ever for it to end. */
     setenv("DEBUGINFOD_TIMEOUT", "10", 0);
     setenv("DEBUGINFOD_MAXTIME", "120", 0);
     void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
     get_user_data = library ? LOAD(library, debuginfod_get_user_data) : NULL;
     debuginfod_client *handle = get_user_data ? LOAD(library, debuginfod_begin)() : NULL;
     if (!handle) {
-        servers->failure = xstrdup("DEBUGINFOD_URLS is set, but libdebuginfod.so.1 could not be "
-                                   "loaded. Install libdebuginfod1.");
+        servers->failure =
+            must_strdup("DEBUGINFOD_URLS is set, but libdebuginfod.so.1 could not be "
+                        "loaded. Install libdebuginfod1.");
         return;
     }
-    servers->client = xmalloc(sizeof *servers->client);
+    servers->client = must_malloc(sizeof *servers->client);
     *servers->client =
-        (struct client){handle,
-                        {[WANT_EXECUTABLE] = LOAD(library, debuginfod_find_executable),
-                         [WANT_DEBUG] = LOAD(library, debuginfod_find_debuginfo)},
-                        LOAD(library, debuginfod_end),
-                        servers->progress};
+        (struct debuginfod_library){handle,
+                                    {[WANT_EXECUTABLE] = LOAD(library, debuginfod_find_executable),
+                                     [WANT_DEBUG] = LOAD(library, debuginfod_find_debuginfo)},
+                                    LOAD(library, debuginfod_end),
+                                    servers->progress};
     LOAD(library, debuginfod_set_user_data)(handle, servers->client);
     LOAD(library, debuginfod_set_progressfn)(handle, show_progress);
 }
@@ -69,7 +69,7 @@ int servers_fetch(struct servers *servers, enum search_want want, const struct b
 {
     if (!servers->client && !servers->failure)
         start(servers);
-    struct client *client = servers->client;
+    struct debuginfod_library *client = servers->client;
     if (!client || servers->failure)
         return -1;
     AUTO_FREE char *name = client->image = text_printable(basename(image));
@@ -78,7 +78,7 @@ int servers_fetch(struct servers *servers, enum search_want want, const struct b
         servers->progress(NULL);
     /* One wait is enough: each other image would cost the same again. */
     if (fd < 0 && fd != -ENOENT && fd != -EFBIG)
-        servers->failure = xasprintf(
+        servers->failure = must_asprintf(
             "The debug servers failed on %s (%s), and were asked no more. Check DEBUGINFOD_URLS, "
             "or allow more seconds with DEBUGINFOD_TIMEOUT and DEBUGINFOD_MAXTIME.",
             name, fd == -ETIME ? "out of time" : strerror(-fd));
@@ -99,8 +99,8 @@ int servers_fetch(struct servers *servers, enum search_want want, const struct b
     (void)want, (void)id, (void)image, (void)path;
     if (!servers->failure)
         servers->failure =
-            xstrdup("DEBUGINFOD_URLS is set, but oprep was built without debuginfod. "
-                    "Install libdebuginfod-dev and build it again.");
+            must_strdup("DEBUGINFOD_URLS is set, but oprep was built without debuginfod. "
+                        "Install libdebuginfod-dev and build it again.");
     return -1;
 }
 

@@ -1,8 +1,11 @@
-/* C++ and Rust names as people write them. */
+/* The names of compiled languages as people write them. */
 #pragma once
 
-/* NULL for a name that is not mangled, or that would grow past 64 KB. Keeps a suffix like @plt. */
+/* NULL for a name that is not mangled, or that would grow past 64 KB. Keeps a suffix like @plt,
+ * and demangles both names of folded code. */
 char *demangle(const char *mangled);
+/* For a name that is known to be from Ada. NULL if it is not valid there. */
+char *demangle_ada(const char *mangled);
 /* A demangled name without what the C++ library adds by default and, for as long as it has more
  * than SHORTEN_WIDTH characters, without its return type, its innermost template arguments and its
  * parameters. The function's own name always stays. */

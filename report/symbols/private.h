@@ -1,32 +1,40 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "libsample/image/synthetic.h"
-#include "report/symbols/servers.h"
+#include "libsample/base/intern.h"
+#include "libsample/elf/function.h"
+#include "libsample/elf/ranges.h"
+#include "libsample/elf/search.h"
 #include "report/symbols/symbols.h"
 
-struct stored {
+/* A SYMBOL record. */
+struct stored_symbol {
     uint64_t bias;
     const char *name;
-    uint32_t function; /* that it stands for, if it has a name and was looked up; else NO_ID */
+    uint32_t function; /* that of all its addresses; NO_ID if that is not known */
 };
 
 struct known_image {
     struct image image;
     struct identity identity;
     struct ranges ranges; /* tagged with positions in `stored` */
-    VEC(struct stored) stored;
+    VEC(struct stored_symbol) stored;
     struct map stored_by_place;
 
-    bool sought, debug_sought;
+    bool searched, debug_searched;
+    /* Whether the report needs more than the stored names. Only then are debug servers asked for
+     * the image's files, and only then is a missing or damaged file worth a warning. */
+    bool needed;
     struct binary *binary;
-    struct binary *debug; /* alone, when the binary is not at hand */
-    uint64_t to_vmlinux;  /* added to a kernel address */
-    struct synthetic synthetic;
+    struct binary *debug;  /* alone, when the binary is not at hand */
+    uint64_t to_vmlinux;   /* added to a kernel address */
+    const char *reference; /* the kernel's symbol at its base, if the recording says; or NULL */
     char *vmlinux_refusal;
 
-    bool has_unnamed;
-    uint64_t stripped_weight, unknown_weight; /* kept on the shown image */
+    bool has_unnamed, lacks_variables;
+    bool explained; /* some other warning has said why its file was refused */
+    bool language_known, is_ada;
+    uint64_t stripped_weight, unknown_weight, folded_weight; /* kept on the shown image */
 };
 
 /* A file that was there, and could not be used. */
@@ -34,16 +42,23 @@ struct refusal {
     const char *image, *path, *why;
 };
 
+struct servers {
+    void (*progress)(const char *line); /* may be NULL */
+    char *failure;                      /* a warning that says why they are no longer asked */
+    struct debuginfod_library *client;
+};
+
 struct symbols {
     struct symbols_config config;
     struct interner strings;
-    struct interner image_keys, shown_keys, function_keys;
+    struct interner image_keys, function_keys;
     VEC(struct known_image *) images;
-    VEC(uint32_t) shown; /* by key */
+    struct map shown; /* for images with no identity: from kind and path to the first such image */
     VEC(struct function *) functions;
 
     struct search search;
     struct servers servers;
+    bool local_only; /* the files now being searched for are not `needed` */
     bool listed;
     string_vec files_below; /* in the subfolders of --image-path, sorted by their own names */
     VEC(struct refusal) refusals;
@@ -52,8 +67,19 @@ struct symbols {
     string_vec warnings;
 };
 
+/* libbfd has global state, so only one thread may call this. */
+symbol_reader read_symbols_with_bfd;
+
+bool servers_wanted(void);
+/* The fetch hook of a search. */
+int servers_fetch(struct servers *servers, enum search_want want, const struct build_id *id,
+                  const char *image, char **path);
+void servers_free(struct servers *servers);
+
 void locate_init(struct symbols *symbols);
 void locate_free(struct symbols *symbols);
+/* As symbols_binary, but without marking the image as `needed`. */
+struct binary *locate_binary(struct symbols *symbols, struct known_image *known);
 /* The debug file of an image whose binary is not at hand, or NULL. */
 struct binary *locate_debug(struct symbols *symbols, struct known_image *known);
 

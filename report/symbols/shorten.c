@@ -1,23 +1,9 @@
-/* Every step only removes text, so each works in place. */
-#include "report/symbols/demangle.h"
+#include "report/symbols/shorten.h"
 
 #include "libsample/base/alloc.h"
+#include "report/symbols/demangle.h"
 
-#include <ctype.h>
-#include <string.h>
-
-static bool is_word(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
-
-/* The length of the token here, whose brackets, if it has several characters, do not count. */
-static size_t token_length(const char *text)
+size_t token_length(const char *text)
 {
     static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
                                             "<=",  ">=",  "->",  "()",  "<",  ">"};
@@ -31,13 +17,12 @@ static size_t token_length(const char *text)
     size_t length = starts_with(text, "->") ? 2 : 0;
     while (is_word(text[length]))
         length++;
-    return length ?: 1;
+    return length ?: *text != 0;
 }
 
-/* The bracket that closes the one at `open`, or the end of the text. */
-static char *closing(char *open)
+char *closing_bracket(char *open)
 {
-    char close = *open == '<' ? '>' : ')';
+    char close = *open == '<' ? '>' : *open == '{' ? '}' : ')';
     int depth = 0;
     char *at = open;
     for (; *at; at += token_length(at))
@@ -46,15 +31,17 @@ static char *closing(char *open)
     return at;
 }
 
-static void splice(char *from, const char *to, const char *shorter)
+void replace_span(char *from, const char *to, const char *shorter)
 {
     memmove(mempcpy(from, shorter, strlen(shorter)), to, strlen(to) + 1);
 }
 
 static void replace_all(char *name, const char *longer, const char *shorter)
 {
-    char *out = name;
-    for (const char *in = name; *in;) {
+    char *out = strstr(name, longer);
+    if (!out)
+        return;
+    for (const char *in = out; *in;) {
         bool mid_word = out > name && (is_word(out[-1]) || out[-1] == ':') && is_word(*longer) &&
                         *longer != '_';
         if (*in == *longer && !mid_word && starts_with(in, longer)) {
@@ -75,31 +62,23 @@ static void drop_defaults(char *name)
                                            ", std::hash<",      ", std::default_delete<"};
     for (char *at = name + strlen(name); at-- > name;) {
         for (size_t i = 0; *at == ',' && i < COUNT_OF(defaults); i++) {
-            char *end = starts_with(at, defaults[i]) ? closing(at + strlen(defaults[i]) - 1) : "";
+            char *end =
+                starts_with(at, defaults[i]) ? closing_bracket(at + strlen(defaults[i]) - 1) : "";
             if (*end && end[1] == '>')
-                splice(at, end + 1, "");
+                replace_span(at, end + 1, "");
         }
     }
 }
 
-static void drop_library_noise(char *name)
+void drop_library_defaults(char *name)
 {
-    static const char *const before[][2] =
-        {
-            {"::__cxx11::", "::"},
-            {"::__1::", "::"},
-            {"[abi:cxx11]", ""},
-            {" >", ">"},
-        },
-                             *const after[][2] = {
-                                 {"std::basic_string<char>", "string"},
-                                 {"std::basic_string<wchar_t>", "wstring"},
-                                 {"std::basic_string_view<char>", "string_view"},
-                                 {"std::basic_ostream<char>", "ostream"},
-                                 {"std::basic_istream<char>", "istream"},
-                                 {"std::", ""},
-                                 {"__gnu_cxx::", ""},
-                             };
+    static const char *const before[][2] = {
+        {"::__cxx11::", "::"}, {"::__1::", "::"}, {"[abi:cxx11]", ""}, {" >", ">"}};
+    static const char *const after[][2] = {{"std::basic_string<char>", "std::string"},
+                                           {"std::basic_string<wchar_t>", "std::wstring"},
+                                           {"std::basic_string_view<char>", "std::string_view"},
+                                           {"std::basic_ostream<char>", "std::ostream"},
+                                           {"std::basic_istream<char>", "std::istream"}};
     for (size_t i = 0; i < COUNT_OF(before); i++)
         replace_all(name, before[i][0], before[i][1]);
     drop_defaults(name);
@@ -108,25 +87,24 @@ static void drop_library_noise(char *name)
 }
 
 /* Only template functions show one: it ends at the last blank outside brackets before the name. */
-static void drop_return_type(char *name)
+void drop_return_type(char *name)
 {
     char *start = name, *at = name;
     for (; *at && (*at != '(' || token_length(at) > 1); at += *at ? token_length(at) : 0) {
         if (starts_with(at, "operator "))
             return;
         if (*at == '<')
-            at = closing(at);
+            at = closing_bracket(at);
         else if (*at == ' ')
             start = at + 1;
     }
     if (*at && at > start && at[-1] == '>' && !starts_with(name, "non-virtual ") &&
         !starts_with(name, "virtual "))
-        splice(name, start, "");
+        replace_span(name, start, "");
 }
 
-/* Empties the brackets that are nested `level` deep among their kind. Rust's <Type as Trait>, which
- * follows no name, is not a list of arguments. */
-static void collapse(char *name, char open, int level)
+/* Rust's <Type as Trait>, which follows no name, is not a list of arguments. */
+void collapse_brackets(char *name, char open, int level)
 {
     char close = open == '<' ? '>' : ')';
     int depth = 0;
@@ -134,9 +112,9 @@ static void collapse(char *name, char open, int level)
         if (token_length(at) > 1 || (at == name && *at == '<'))
             continue;
         depth += (*at == open) - (*at == close && depth);
-        char *end = *at == open && depth == level ? closing(at) : NULL;
+        char *end = *at == open && depth == level ? closing_bracket(at) : NULL;
         if (end && *end && end - at > 4)
-            splice(at + 1, end, "...");
+            replace_span(at + 1, end, "...");
     }
 }
 
@@ -145,16 +123,18 @@ char *shorten(const char *name)
     enum {
         DEEPEST = 6
     };
-    char *text = xstrdup(name);
-    drop_library_noise(text);
+    char *text = must_strdup(name);
+    drop_library_defaults(text);
+    replace_all(text, "std::", "");
+    replace_all(text, "__gnu_cxx::", "");
     if (strlen(text) > SHORTEN_WIDTH)
         drop_return_type(text);
     for (int level = DEEPEST; level > 1 && strlen(text) > SHORTEN_WIDTH; level--)
-        collapse(text, '<', level);
+        collapse_brackets(text, '<', level);
     /* Template arguments tell instances apart better than parameters do, so they go last. */
     if (strlen(text) > SHORTEN_WIDTH)
-        collapse(text, '(', 1);
+        collapse_brackets(text, '(', 1);
     if (strlen(text) > SHORTEN_WIDTH)
-        collapse(text, '<', 1);
+        collapse_brackets(text, '<', 1);
     return text;
 }

@@ -5,12 +5,9 @@
 
 const char *const demangle_modes[] = {"normal", "none", "smart", NULL};
 
-/* Known by its address, which saves fetching each name's first byte. */
-static const char no_name[] = "";
-
 struct symbols *symbols_new(const struct symbols_config *config)
 {
-    struct symbols *symbols = xcalloc(1, sizeof *symbols);
+    struct symbols *symbols = must_calloc(1, sizeof *symbols);
     symbols->config = *config;
     locate_init(symbols);
     return symbols;
@@ -23,7 +20,6 @@ static void image_free(struct known_image *known)
     map_free(&known->stored_by_place);
     binary_close(known->binary);
     binary_close(known->debug);
-    synthetic_free(&known->synthetic);
     free(known->vmlinux_refusal);
     free(known);
 }
@@ -37,11 +33,10 @@ void symbols_free(struct symbols *symbols)
     vec_each (function, &symbols->functions)
         free(*function);
     vec_free(&symbols->images);
-    vec_free(&symbols->shown);
+    map_free(&symbols->shown);
     vec_free(&symbols->functions);
     interner_free(&symbols->strings);
     interner_free(&symbols->image_keys);
-    interner_free(&symbols->shown_keys);
     interner_free(&symbols->function_keys);
     locate_free(symbols);
     string_vec_free(&symbols->warnings);
@@ -55,18 +50,6 @@ static const char *marker(uint32_t kind)
            : kind == IMAGE_DAMAGED  ? "[damaged]"
            : kind == IMAGE_UNMAPPED ? "[unmapped]"
                                     : NULL;
-}
-
-static uint32_t shown_for(struct symbols *symbols, const struct known_image *known, uint32_t id)
-{
-    if (has_identity(known))
-        return id;
-    uint32_t key[] = {known->image.record.kind,
-                      intern_string(&symbols->strings, known->image.record.path)};
-    uint32_t number = intern(&symbols->shown_keys, key, sizeof key);
-    if (number == symbols->shown.len)
-        vec_push(&symbols->shown, id);
-    return symbols->shown.at[number];
 }
 
 uint32_t symbols_add_image(struct symbols *symbols, const struct record_image *image, uint64_t part)
@@ -87,14 +70,15 @@ uint32_t symbols_add_image(struct symbols *symbols, const struct record_image *i
     if (id < symbols->images.len)
         return id;
 
-    struct known_image *known = xcalloc(1, sizeof *known);
+    struct known_image *known = must_calloc(1, sizeof *known);
     known->identity = identity;
     struct record_image *record = &known->image.record;
     *record = *image;
     record->path = intern_keep(&symbols->strings, image->path);
     record->build_id = (struct bytes){known->identity.build_id.at, identity.build_id.len};
     known->image.name = *name && *record->path != '[' ? basename(record->path) : record->path;
-    known->image.shown = shown_for(symbols, known, id);
+    known->image.shown =
+        identified ? id : map_intern(&symbols->shown, map_pair(image->kind, key[1]), id);
     vec_push(&symbols->images, known);
     return id;
 }
@@ -102,32 +86,38 @@ uint32_t symbols_add_image(struct symbols *symbols, const struct record_image *i
 void symbols_add_stored(struct symbols *symbols, uint32_t image, const struct record_symbol *symbol)
 {
     struct known_image *known = symbols->images.at[image];
+    if (known->image.record.kind == IMAGE_KERNEL && !symbol->size &&
+        symbol->offset == known->image.record.base) {
+        known->reference = intern_keep(&symbols->strings, symbol->name);
+        return;
+    }
     uint64_t place = symbol->offset ^ map_hash(symbol->size);
     uint32_t number = map_intern(&known->stored_by_place, place, known->stored.len);
     if (number == known->stored.len) {
-        vec_push(&known->stored, (struct stored){symbol->bias, no_name, NO_ID});
+        vec_push(&known->stored, (struct stored_symbol){symbol->bias, "", NO_ID});
         ranges_add(&known->ranges, symbol->offset, symbol->size ?: 1, number);
     }
-    if (known->stored.at[number].name == no_name && *symbol->name)
-        known->stored.at[number].name = intern_keep(&symbols->strings, symbol->name);
+    struct stored_symbol *stored = &known->stored.at[number];
+    if (!*stored->name && *symbol->name)
+        *stored = (struct stored_symbol){stored->bias, intern_keep(&symbols->strings, symbol->name),
+                                         NO_ID};
 }
 
 /* A function's extent as objdump shows it, and what must be added to offsets to get there. */
-struct found {
+struct symbol_match {
     struct extent extent;
     uint64_t bias;
-    struct stored *named; /* set if the recording has the name */
+    struct stored_symbol *whole; /* set if the answer holds for all addresses of this one */
 };
 
-static bool find_stored(struct known_image *known, uint64_t offset, struct found *found)
+static bool find_stored(struct known_image *known, uint64_t offset, struct symbol_match *found)
 {
     const struct range *range = ranges_find(&known->ranges, offset);
     if (!range)
         return false;
-    struct stored *stored = &known->stored.at[range->tag];
-    *found = (struct found){{range->start + stored->bias, range->size, stored->name},
-                            stored->bias,
-                            stored->name != no_name ? stored : NULL};
+    struct stored_symbol *stored = &known->stored.at[range->tag];
+    *found = (struct symbol_match){
+        {range->start + stored->bias, range->size, stored->name}, stored->bias, stored};
     return true;
 }
 
@@ -138,30 +128,72 @@ static bool vaddr_in_binary(const struct known_image *known, uint64_t offset, ui
            (known->image.record.kind == IMAGE_KERNEL || binary_vaddr(known->binary, offset, vaddr));
 }
 
-/* Files are opened only for frames that the recording does not name. */
+/* Looks in the image's binary or, if only that is at hand, in its debug file. A debug file has no
+ * file offsets, so the address must come from what the recording stores. */
+static bool find_in_files(struct symbols *symbols, struct known_image *known, uint64_t offset,
+                          const struct symbol_match *stored, struct symbol_match *found)
+{
+    struct binary *binary = locate_binary(symbols, known);
+    uint64_t vaddr;
+    if (!binary && stored) {
+        binary = locate_debug(symbols, known);
+        vaddr = offset + stored->bias;
+    } else if (!vaddr_in_binary(known, offset, &vaddr)) {
+        return false;
+    }
+    found->bias = vaddr - offset;
+    return binary && (stored ? function_named : function_at)(binary, vaddr, &found->extent);
+}
+
+static bool is_nameless(struct known_image *known, uint64_t offset,
+                        const struct symbol_match *stored)
+{
+    uint64_t vaddr;
+    return vaddr_in_binary(known, offset, &vaddr) && vaddr == offset + stored->bias &&
+           function_none_within(known->binary, &stored->extent);
+}
+
 static bool find_extent(struct symbols *symbols, uint32_t image, uint64_t offset,
-                        struct found *found)
+                        struct symbol_match *found)
 {
     struct known_image *known = symbols->images.at[image];
     bool stored = find_stored(known, offset, found);
-    if (found->named)
+    uint32_t kind = known->image.record.kind;
+    bool has_file = (kind == IMAGE_FILE || kind == IMAGE_VDSO) && has_identity(known);
+    bool named = stored && *found->extent.name;
+    struct binary *binary = named ? NULL : symbols_binary(symbols, image);
+    if (named ? !has_file : stored && has_file && binary && is_nameless(known, offset, found))
         return true;
+    if (!named)
+        found->whole = NULL;
 
-    struct binary *binary = symbols_binary(symbols, image);
-    struct extent better;
-    uint64_t vaddr;
-    if (vaddr_in_binary(known, offset, &vaddr)) {
-        if (function_named(binary, vaddr, &better) ||
-            synthetic_find(&known->synthetic, binary, vaddr, &better) ||
-            (!stored && function_at(binary, vaddr, &better))) {
-            *found = (struct found){better, vaddr - offset};
-            return true;
-        }
-    } else if (stored && !binary && locate_debug(symbols, known) &&
-               function_named(known->debug, offset + found->bias, &better)) {
-        found->extent = better;
+    struct symbol_match in_file = {0};
+    symbols->local_only = !known->needed;
+    bool in_files = find_in_files(symbols, known, offset, stored ? found : NULL, &in_file);
+    symbols->local_only = false;
+    /* A stored function that is smaller, or has more names, was found in a table that is gone. */
+    if (!in_files || (named && (found->extent.size < in_file.extent.size ||
+                                (strstr(found->extent.name, FOLDED_MARK) &&
+                                 !strstr(in_file.extent.name, FOLDED_MARK)))))
+        return stored;
+    if (found->extent.size == in_file.extent.size)
+        in_file.whole = found->whole;
+    *found = in_file;
+    return true;
+}
+
+/* Ada's names look like C's, so the image must show that it uses Ada's run-time library. */
+static bool is_ada(struct symbols *symbols, struct known_image *known)
+{
+    if (!known->language_known) {
+        known->language_known = true;
+        struct binary *binary = known->binary ?: known->debug;
+        known->is_ada = binary && function_mentions(binary, "__gnat_");
+        vec_each (stored, &known->stored)
+            known->is_ada |=
+                !strncmp(stored->name, "_ada_", 5) || !strncmp(stored->name, "__gnat_", 7);
     }
-    return stored;
+    return known->is_ada && symbols->config.demangle != DEMANGLE_NONE;
 }
 
 static void name_function(struct symbols *symbols, struct function *function, const char *symbol)
@@ -169,25 +201,27 @@ static void name_function(struct symbols *symbols, struct function *function, co
     const struct image *image = symbols_image(symbols, function->image);
     AUTO_FREE char *name = NULL;
     if (function->kind == FUNCTION_EXTENT)
-        name = xasprintf("%s+0x%" PRIx64, image->name, function->vaddr);
+        name = must_asprintf("%s+0x%" PRIx64, image->name, function->vaddr);
     else if (function->kind == FUNCTION_UNKNOWN)
-        name = xasprintf("%s+[unknown]", image->name);
+        name = must_asprintf("%s+[unknown]", image->name);
     else
-        name = xstrdup(symbol);
+        name = must_strdup(symbol);
     function->name = function->mangled = intern_keep(&symbols->strings, name);
-    if (function->kind == FUNCTION_NAMED && image->record.kind != IMAGE_NAMES)
-        function->name = symbols_demangle(symbols, symbol);
+    if (function->kind == FUNCTION_NAMED && image->record.kind != IMAGE_NAMES &&
+        image->record.kind != IMAGE_INTERPRETED)
+        function->name = symbols_demangle_in(symbols, function->image, symbol);
 }
 
 uint32_t symbols_find(struct symbols *symbols, uint32_t image, uint64_t offset)
 {
     struct known_image *known = symbols->images.at[image];
-    struct found found = {.extent.name = marker(known->image.record.kind)};
+    const struct range *range = ranges_find(&known->ranges, offset);
+    if (range && known->stored.at[range->tag].function != NO_ID)
+        return known->stored.at[range->tag].function;
+    struct symbol_match found = {.extent.name = marker(known->image.record.kind)};
     enum function_kind kind = FUNCTION_MARKER;
     if (!found.extent.name && !find_extent(symbols, image, offset, &found))
         kind = FUNCTION_UNKNOWN;
-    else if (found.named && found.named->function != NO_ID)
-        return found.named->function;
     else if (found.extent.size)
         kind = *found.extent.name ? FUNCTION_NAMED : FUNCTION_EXTENT;
     known->has_unnamed |= kind == FUNCTION_UNKNOWN || kind == FUNCTION_EXTENT;
@@ -199,14 +233,15 @@ uint32_t symbols_find(struct symbols *symbols, uint32_t image, uint64_t offset)
                       by_name ? intern_string(&symbols->strings, extent->name) : start};
     uint32_t id = intern(&symbols->function_keys, key, sizeof key);
     if (id == symbols->functions.len) {
-        struct function *function = xmalloc(sizeof *function);
+        struct function *function = must_malloc(sizeof *function);
         *function = (struct function){known->image.shown, kind, .offset = start, extent->start,
                                       extent->size};
         name_function(symbols, function, extent->name);
+        function->is_folded = strstr(function->mangled, FOLDED_MARK);
         vec_push(&symbols->functions, function);
     }
-    if (found.named)
-        found.named->function = id;
+    if (found.whole)
+        found.whole->function = id;
     return id;
 }
 
@@ -214,17 +249,32 @@ bool symbols_vaddr(struct symbols *symbols, uint32_t image, uint64_t offset, uin
 {
     struct known_image *known = symbols->images.at[image];
     uint32_t kind = known->image.record.kind;
-    struct found found;
-    if (kind == IMAGE_NAMES || marker(kind))
+    struct symbol_match found;
+    if (kind == IMAGE_NAMES || kind == IMAGE_INTERPRETED || marker(kind))
         return false;
     if (kind == IMAGE_KERNEL && symbols->config.vmlinux)
         symbols_binary(symbols, image);
-    if (!known->binary && find_stored(known, offset, &found)) {
+    if (vaddr_in_binary(known, offset, vaddr))
+        return true;
+    if (find_stored(known, offset, &found)) {
         *vaddr = offset + found.bias;
         return true;
     }
     symbols_binary(symbols, image);
     return vaddr_in_binary(known, offset, vaddr);
+}
+
+const char *symbols_variable(struct symbols *symbols, uint32_t image, uint64_t vaddr)
+{
+    struct known_image *known = symbols->images.at[image];
+    struct binary *binary = symbols_binary(symbols, image) ?: locate_debug(symbols, known);
+    bool is_section = true;
+    const char *name = binary ? variable_at(binary, vaddr + known->to_vmlinux, &is_section) : NULL;
+    known->lacks_variables |= !binary;
+    if (!is_section)
+        return symbols_demangle_in(symbols, image, name);
+    AUTO_FREE char *text = must_asprintf("%s+[%s]", known->image.name, name ?: "unknown");
+    return intern_keep(&symbols->strings, text);
 }
 
 const char *symbols_demangle(struct symbols *symbols, const char *mangled)
@@ -233,6 +283,15 @@ const char *symbols_demangle(struct symbols *symbols, const char *mangled)
     AUTO_FREE char *whole = mode == DEMANGLE_NONE ? NULL : demangle(mangled);
     AUTO_FREE char *brief = whole && mode == DEMANGLE_SMART ? shorten(whole) : NULL;
     return intern_keep(&symbols->strings, brief ?: whole ?: mangled);
+}
+
+const char *symbols_demangle_in(struct symbols *symbols, uint32_t image, const char *mangled)
+{
+    AUTO_FREE char *ada =
+        *mangled != '_' && strstr(mangled, "__") && is_ada(symbols, symbols->images.at[image])
+            ? demangle_ada(mangled)
+            : NULL;
+    return ada ? intern_keep(&symbols->strings, ada) : symbols_demangle(symbols, mangled);
 }
 
 const struct image *symbols_image(const struct symbols *symbols, uint32_t image)

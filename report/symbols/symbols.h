@@ -1,5 +1,5 @@
-/* Names at report time: from the names that a recording stores and, where those fall short, from
- * binaries and debug files whose identity matches.
+/* Names at report time. They come from a matching binary or debug file, through libbfd, whenever
+ * one is at hand. The names that the recording stores serve otherwise, and for kernel and JIT code.
  *
  * Add the images and stored symbols of all inputs first, then find; a live report may interleave
  * them, and find again what was not yet named. Ids are dense, from 0, and everything returned lasts
@@ -56,6 +56,7 @@ struct function {
     const char *name;    /* for display */
     /* Where it starts, as a frame's offset in `image` and as objdump shows it. Size 0: nowhere. */
     uint64_t offset, vaddr, size;
+    bool is_folded; /* several functions share its code */
 };
 
 struct symbols *symbols_new(const struct symbols_config *config);
@@ -77,9 +78,19 @@ const struct function *symbols_function(const struct symbols *symbols, uint32_t 
 uint32_t symbols_image_count(const struct symbols *symbols);
 /* Any mangled name, such as an inlined function's, as the demangle mode shows it. */
 const char *symbols_demangle(struct symbols *symbols, const char *mangled);
+/* The same for a name in this image. Ada's names can be recognised only so. */
+const char *symbols_demangle_in(struct symbols *symbols, uint32_t image, const char *mangled);
+
+/* The variable at an address that objdump shows: its name, or else IMAGE+[.section] or
+ * IMAGE+[unknown]. Equal names are one pointer. */
+const char *symbols_variable(struct symbols *symbols, uint32_t image, uint64_t vaddr);
 
 /* The image's matching file (vmlinux for the kernel), looked for at the first call, or NULL. */
 struct binary *symbols_binary(struct symbols *symbols, uint32_t image);
+/* Why symbols_binary found no file, or why that has no debug information; with the remedy. Each is
+ * a clause that starts in lower case. */
+const char *symbols_why_no_file(struct symbols *symbols, uint32_t image);
+const char *symbols_why_no_debug(struct symbols *symbols, uint32_t image);
 /* The address that objdump shows for a frame's offset. False if that cannot be known. */
 bool symbols_vaddr(struct symbols *symbols, uint32_t image, uint64_t offset, uint64_t *vaddr);
 /* The search that the options describe, for an importer's catalog. */

@@ -1,7 +1,8 @@
 /* Why names are missing, and what to do about it. */
-#include "libsample/image/runtime.h"
+#include "libsample/runtime/runtime.h"
 #include "report/symbols/private.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -22,6 +23,91 @@ void symbols_weigh(struct symbols *symbols, uint32_t id, uint64_t weight)
         known->stripped_weight += weight;
     else if (function->kind == FUNCTION_UNKNOWN)
         known->unknown_weight += weight;
+    else if (function->is_folded)
+        known->folded_weight += weight;
+}
+
+/* The first file that was found for the image and could not be used. `own` asks for the file at the
+ * image's own path; otherwise any other will do. */
+static const struct refusal *refusal_for(const struct symbols *symbols,
+                                         const struct known_image *known, bool own)
+{
+    vec_each (refusal, &symbols->refusals)
+        if (refusal->image == known->image.record.path && (refusal->path == refusal->image) == own)
+            return refusal;
+    return NULL;
+}
+
+/* Takes over the text. */
+static const char *keep(struct symbols *symbols, char *text)
+{
+    const char *kept = intern_keep(&symbols->strings, text);
+    free(text);
+    return kept;
+}
+
+const char *symbols_why_no_file(struct symbols *symbols, uint32_t image)
+{
+    struct known_image *known = symbols->images.at[image];
+    const struct refusal *refusal = refusal_for(symbols, known, true);
+    known->explained = refusal;
+    switch (known->image.record.kind) {
+    case IMAGE_FILE:
+        break;
+    case IMAGE_JIT:
+        return "it is JIT code, of which a recording keeps only the names";
+    case IMAGE_KERNEL:
+        return known->image.record.base
+                   ? "that kernel's vmlinux was not found; install its debug package, or name the "
+                     "file with --vmlinux"
+                   : "the recording does not say where the kernel was loaded; record with "
+                     "CAP_SYSLOG, which root has";
+    case IMAGE_MODULE:
+        return "it is a kernel module or generated code, of which a recording keeps only the names";
+    case IMAGE_VDSO:
+        return "it is the vDSO of another kernel or architecture, which is not at hand";
+    default:
+        return "the recording has only names for it";
+    }
+    if (refusal && !strcmp(refusal->why, SEARCH_OTHER_BUILD))
+        return "it has been rebuilt since it was recorded; record again, or give --image-path the "
+               "old build";
+    return keep(symbols,
+                must_asprintf("%s%s; say where it is with --image-path or --root",
+                              refusal               ? "its file cannot be used: "
+                              : has_identity(known) ? "that build was not found"
+                                                    : "the recording does not identify its build",
+                              refusal ? refusal->why : ""));
+}
+
+/* Debug packages and servers go by build ID, and a server that was asked will not help. */
+static const char *how_to_get_debug_file(const struct symbols *symbols,
+                                         const struct known_image *known)
+{
+    if (!known->identity.build_id.len)
+        return "name a folder that holds its debug file with --image-path";
+    return symbols->search.fetch ? "install its debug symbols"
+                                 : "install its debug symbols, or set DEBUGINFOD_URLS";
+}
+
+const char *symbols_why_no_debug(struct symbols *symbols, uint32_t image)
+{
+    const struct known_image *known = symbols->images.at[image];
+    const struct refusal *refusal = refusal_for(symbols, known, false);
+    if (refusal)
+        return keep(symbols,
+                    must_asprintf("%s was not used: %s; name a folder that holds the right "
+                                  "debug file with --image-path",
+                                  refusal->path, refusal->why));
+    if (known->image.record.kind != IMAGE_FILE)
+        return "it has no debug information; install the kernel's debug package";
+    bool split = binary_has_section(known->binary, ".gnu_debuglink");
+    return keep(
+        symbols,
+        must_asprintf(
+            split ? "its separate debug file was not found; %s"
+                  : "it has no debug information; build it with -g and do not strip it, or %s",
+            how_to_get_debug_file(symbols, known)));
 }
 
 PRINTF_LIKE(2, 3) static void warn(struct symbols *symbols, const char *format, ...)
@@ -37,7 +123,7 @@ PRINTF_LIKE(2, 3) static void warn(struct symbols *symbols, const char *format, 
     vec_each (earlier, &symbols->warnings)
         if (!strcmp(*earlier, text))
             return;
-    vec_push(&symbols->warnings, xstrdup(text));
+    vec_push(&symbols->warnings, must_strdup(text));
 }
 
 static void check_folder(struct symbols *symbols, const char *option, const char *path)
@@ -48,15 +134,19 @@ static void check_folder(struct symbols *symbols, const char *option, const char
              option, path);
 }
 
+static const char *capitalised(struct symbols *symbols, const char *text)
+{
+    return keep(symbols, must_asprintf("%c%s", toupper(*text), text + 1));
+}
+
 static void warn_of_files(struct symbols *symbols, const struct known_image *known)
 {
     const char *path = known->image.record.path;
-    bool lacking = known->has_unnamed || (known->sought && !known->binary);
+    bool lacking = known->has_unnamed || !known->binary;
     vec_each (refusal, &symbols->refusals)
-        if (lacking && refusal->image == path)
+        if (lacking && refusal->image == path && (known->has_unnamed || !known->explained))
             warn(symbols,
-                 "%s was not used for %s: %s. Put the right file in a folder, and name that with "
-                 "--image-path.",
+                 "%s was not used for %s: %s. Put the right file in a folder for --image-path.",
                  refusal->path, known->image.name, refusal->why);
     if (known->vmlinux_refusal)
         warn(symbols, "%s", known->vmlinux_refusal);
@@ -65,8 +155,7 @@ static void warn_of_files(struct symbols *symbols, const struct known_image *kno
     const char *trouble = function_trouble(known->binary);
     if (trouble)
         warn(symbols,
-             "Names from %s may be missing: %s. Put a sound copy in a folder, and name that with "
-             "--image-path.",
+             "Names from %s may be missing: %s. Put a sound copy in a folder for --image-path.",
              binary_path(known->binary), trouble);
     if (!has_identity(known))
         warn(symbols,
@@ -80,9 +169,15 @@ static void warn_of_share(struct symbols *symbols, const struct known_image *kno
     const struct record_image *image = &known->image.record;
     double unknown = 100.0 * (double)known->unknown_weight / (double)symbols->weight;
     double unnamed = unknown + 100.0 * (double)known->stripped_weight / (double)symbols->weight;
+    double folded = 100.0 * (double)known->folded_weight / (double)symbols->weight;
+    if (folded >= MUCH_UNKNOWN)
+        warn(symbols,
+             "%.0f%% of the profile is in code of %s that has several names, as identical "
+             "functions were folded. Look at its callers, or link with --icf=none.",
+             folded, image->path);
     if (image->kind == IMAGE_JIT && unknown >= MUCH_UNKNOWN)
         warn(symbols, "%.0f%% of the profile is in JIT code with no names. To name it, %s.",
-             unknown, runtime_numbered(runtime_of_image(image->path))->remedy);
+             unknown, runtimes[runtime_of_image(image->path)].remedy);
     else if (image->kind == IMAGE_KERNEL && unknown >= MUCH_UNKNOWN && image->base &&
              !known->binary && !known->stored.len)
         warn(symbols,
@@ -92,18 +187,14 @@ static void warn_of_share(struct symbols *symbols, const struct known_image *kno
              build_id_text(&known->identity.build_id).text);
     else if (image->kind == IMAGE_FILE && unknown >= MUCH_UNKNOWN && !known->binary &&
              !known->stored.len)
-        warn(
-            symbols,
-            "%.0f%% of the profile is in %s, %s. Name a folder that holds it with --image-path, or "
-            "that machine's files with --root; -V lists the paths tried.",
-            unknown, image->path,
-            has_identity(known) ? "and that build was not found"
-                                : "whose build the recording does not identify");
-    else if (image->kind == IMAGE_FILE && unnamed >= MUCH_STRIPPED)
         warn(symbols,
-             "%.0f%% of the profile is in functions of %s that have no names. Install its debug "
-             "symbols, or set DEBUGINFOD_URLS, and report again; -V lists the paths tried.",
-             unnamed, image->path);
+             "%.0f%% of the profile is in %s, %s. Say where it is with --image-path or --root.",
+             unknown, image->path,
+             has_identity(known) ? "and that build was not found"
+                                 : "whose build the recording does not identify");
+    else if (image->kind == IMAGE_FILE && unnamed >= MUCH_STRIPPED)
+        warn(symbols, "%.0f%% of the profile is in functions of %s that have no names. %s.",
+             unnamed, image->path, capitalised(symbols, how_to_get_debug_file(symbols, known)));
 }
 
 const string_vec *symbols_warnings(struct symbols *symbols)
@@ -116,8 +207,12 @@ const string_vec *symbols_warnings(struct symbols *symbols)
         warn(symbols, "%s", symbols->servers.failure);
     for (size_t i = 0; symbols->weight && i < symbols->images.len; i++)
         warn_of_share(symbols, symbols->images.at[i]);
+    for (uint32_t i = 0; i < symbols->images.len; i++)
+        if (symbols->images.at[i]->lacks_variables)
+            warn(symbols, "The variables of %s have no names: %s.",
+                 symbols->images.at[i]->image.record.path, symbols_why_no_file(symbols, i));
     vec_each (known, &symbols->images)
-        if ((*known)->sought)
+        if ((*known)->needed)
             warn_of_files(symbols, *known);
     return &symbols->warnings;
 }

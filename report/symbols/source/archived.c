@@ -1,4 +1,4 @@
-#include "report/source/archived.h"
+#include "report/symbols/source/archived.h"
 
 static bool is_new(struct archived *archived, enum record_type type, uint64_t offset, uint64_t size)
 {

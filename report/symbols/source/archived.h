@@ -2,9 +2,9 @@
 #pragma once
 
 #include "libsample/base/buffer.h"
-#include "libsample/code/disassemble.h"
-#include "libsample/code/lines.h"
-#include "libsample/image/ranges.h"
+#include "libsample/elf/ranges.h"
+#include "report/symbols/source/disassemble.h"
+#include "report/symbols/source/lines.h"
 
 struct archived_code {
     uint64_t offset, bias;

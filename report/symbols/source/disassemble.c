@@ -1,4 +1,4 @@
-#include "libsample/code/disassemble.h"
+#include "report/symbols/source/disassemble.h"
 
 #include "libsample/base/buffer.h"
 
@@ -23,12 +23,12 @@ static const struct architecture {
     {EM_RISCV, "riscv64", bfd_arch_riscv, bfd_mach_riscv64},
 };
 
-struct printer {
+struct instruction_printer {
     struct buffer text;
     struct disassembly_sink *sink;
 };
 
-static int print_list(struct printer *printer, const char *format, va_list arguments)
+static int print_list(struct instruction_printer *printer, const char *format, va_list arguments)
 {
     char piece[256];
     int length = vsnprintf(piece, sizeof piece, format, arguments);
@@ -59,7 +59,7 @@ static int print_styled(void *printer, enum disassembler_style style, const char
 
 static void print_address(bfd_vma address, struct disassemble_info *info)
 {
-    struct printer *printer = info->stream;
+    struct instruction_printer *printer = info->stream;
     uint64_t into = 0;
     const char *name = printer->sink->name(printer->sink, address, &into);
     buffer_printf(&printer->text, "%" PRIx64, (uint64_t)address);
@@ -70,7 +70,7 @@ static void print_address(bfd_vma address, struct disassemble_info *info)
 }
 
 static void describe(struct disassemble_info *info, const struct machine_code *code,
-                     const struct architecture *architecture, struct printer *printer)
+                     const struct architecture *architecture, struct instruction_printer *printer)
 {
 #ifdef HAVE_ENUM_DISASSEMBLER_STYLE
     init_disassemble_info(info, printer, print_plain, print_styled);
@@ -123,7 +123,7 @@ bool disassemble(const struct machine_code *code, struct disassembly_sink *sink,
                          "machine, or link it with a libopcodes that has all targets",
                          architecture->name);
 
-    struct printer printer = {.sink = sink};
+    struct instruction_printer printer = {.sink = sink};
     struct disassemble_info info;
     describe(&info, code, architecture, &printer);
     for (size_t done = 0; done < code->bytes.len;) {

@@ -1,18 +1,20 @@
 /* Three levels of address ranges, each built when first hit: a file's compilation units, a unit's
  * functions, and a function's inlined calls. libdw's own searches need .debug_aranges, which clang
  * leaves out, and walk the whole unit for every address. */
-#include "libsample/code/lines.h"
+#include "report/symbols/source/lines.h"
 
-#include "libsample/code/path.h"
-#include "libsample/code/sections.h"
-#include "libsample/image/ranges.h"
+#include "libsample/elf/ranges.h"
+#include "report/symbols/source/inline_names.h"
+#include "report/symbols/source/path.h"
+#include "report/symbols/source/sections.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
+#include <elfutils/libdwfl.h>
 #include <sys/stat.h>
 
 enum {
-    NESTING_MAX = 1024
+    NESTING_MAX = 1024,
+    ATTRIBUTE_DISCRIMINATOR = 0x2136, /* a GNU extension that dwarf.h lacks */
 };
 
 /* A function, or a call that was inlined into `caller`. */
@@ -30,7 +32,7 @@ enum search {
     SEARCH_EVERYWHERE,
 };
 
-struct unit {
+struct compilation_unit {
     Dwarf_Die die;
     const char *folder;
     enum search searched;
@@ -45,11 +47,12 @@ struct lines {
     Dwarf *dwarf, *shared;
     struct interner *store;
     struct ranges unit_ranges;
-    VEC(struct unit) units;
+    VEC(struct compilation_unit) units;
     VEC(struct scope) scopes;
     VEC(struct source_line) chain;
     const char *walked; /* the furthest entry that the present walk has seen */
-    const char *fault;
+    const char *fault, *missing_dwo;
+    struct inline_names names;
 };
 
 static void note_fault(struct lines *lines, const char *fault)
@@ -79,7 +82,7 @@ static bool number_of(Dwarf_Die *die, unsigned name, Dwarf_Word *number)
 }
 
 /* Whether the entry has any code. */
-static bool add_ranges(struct lines *lines, struct unit *unit, Dwarf_Die *die,
+static bool add_ranges(struct lines *lines, struct compilation_unit *unit, Dwarf_Die *die,
                        struct ranges *ranges, uint32_t value)
 {
     size_t before = ranges->len;
@@ -121,7 +124,7 @@ static bool next_sibling(struct lines *lines, Dwarf_Die *die)
     return true;
 }
 
-static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent,
+static void index_functions(struct lines *lines, struct compilation_unit *unit, Dwarf_Die *parent,
                             unsigned depth)
 {
     Dwarf_Die die;
@@ -137,8 +140,8 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
     } while (next_sibling(lines, &die));
 }
 
-static void index_calls(struct lines *lines, struct unit *unit, Dwarf_Die *parent, uint32_t caller,
-                        struct ranges *calls, unsigned depth)
+static void index_calls(struct lines *lines, struct compilation_unit *unit, Dwarf_Die *parent,
+                        uint32_t caller, struct ranges *calls, unsigned depth)
 {
     Dwarf_Die die;
     if (!first_child(lines, parent, depth, &die))
@@ -157,8 +160,9 @@ static void index_calls(struct lines *lines, struct unit *unit, Dwarf_Die *paren
     } while (next_sibling(lines, &die));
 }
 
-/* The entry that holds a unit's functions: with -gsplit-dwarf, it is in a .dwo file. */
-static bool unit_root(const struct unit *unit, Dwarf_Die *root)
+/* The entry that holds a unit's functions: with -gsplit-dwarf, it is in a .dwo file or a .dwp
+ * package. */
+static bool unit_root(struct lines *lines, const struct compilation_unit *unit, Dwarf_Die *root)
 {
     *root = unit->die;
     const char *name = text_of(root, DW_AT_dwo_name);
@@ -169,11 +173,14 @@ static bool unit_root(const struct unit *unit, Dwarf_Die *root)
     /* libdw would wait for ever on a FIFO. */
     AUTO_FREE char *path = source_path(unit->folder, name);
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) == 0 && root->addr;
+    if ((stat(path, &status) != 0 || S_ISREG(status.st_mode)) &&
+        dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, root, NULL, NULL, NULL) == 0 && root->addr)
+        return true;
+    lines->missing_dwo = lines->missing_dwo ?: intern_keep(lines->store, path);
+    return false;
 }
 
-static uint32_t function_at(struct lines *lines, struct unit *unit, uint64_t address)
+static uint32_t function_at(struct lines *lines, struct compilation_unit *unit, uint64_t address)
 {
     const struct range *range;
     while (!(range = ranges_find(&unit->functions, address)) &&
@@ -181,15 +188,13 @@ static uint32_t function_at(struct lines *lines, struct unit *unit, uint64_t add
         unit->searched++;
         unit->functions.len = 0;
         Dwarf_Die root;
-        if (unit_root(unit, &root))
+        if (unit_root(lines, unit, &root))
             index_functions(lines, unit, &root, 0);
-        else
-            note_fault(lines, "a .dwo file is missing or from another build");
     }
     return range ? range->tag : NO_ID;
 }
 
-static uint32_t scope_at(struct lines *lines, struct unit *unit, uint64_t address)
+static uint32_t scope_at(struct lines *lines, struct compilation_unit *unit, uint64_t address)
 {
     uint32_t function = function_at(lines, unit, address);
     if (function == NO_ID)
@@ -204,58 +209,57 @@ static uint32_t scope_at(struct lines *lines, struct unit *unit, uint64_t addres
     return call ? call->tag : function;
 }
 
-static const char *keep_path(struct lines *lines, struct unit *unit, const char *name)
+static const char *keep_path(struct lines *lines, struct compilation_unit *unit, const char *name)
 {
     uint32_t id = map_get(&unit->paths, (uintptr_t)name);
     if (id == NO_ID) {
-        AUTO_FREE char *path = name ? source_path(unit->folder, name) : xstrdup("");
+        AUTO_FREE char *path = name ? source_path(unit->folder, name) : must_strdup("");
         id = intern_string(lines->store, path);
         map_set(&unit->paths, (uintptr_t)name, id);
     }
     return interned(lines->store, id);
 }
 
-static const char *keep_name(struct lines *lines, Dwarf_Die *die)
-{
-    static const unsigned attributes[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
-    const char *name = NULL;
-    for (size_t i = 0; die && !name && i < COUNT_OF(attributes); i++)
-        name = text_of(die, attributes[i]);
-    return intern_keep(lines->store, name ? name : "");
-}
-
 /* A file name as libdw has it, or NULL, and a line. */
-struct place {
+struct source_position {
     const char *file;
-    uint32_t line;
+    uint32_t line, discriminator;
 };
 
-static struct place place_of_address(struct lines *lines, struct unit *unit, uint64_t address)
+static struct source_position place_of_address(struct lines *lines, struct compilation_unit *unit,
+                                               uint64_t address)
 {
     Dwarf_Lines *table;
     size_t count;
     if (address < unit->dropped_end || !found(lines, dwarf_getsrclines(&unit->die, &table, &count)))
-        return (struct place){0};
+        return (struct source_position){0};
     Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
     int line = 0;
     dwarf_lineno(row, &line);
-    return (struct place){dwarf_linesrc(row, NULL, NULL), line};
+    unsigned discriminator = 0;
+    dwarf_linediscriminator(row, &discriminator);
+    return (struct source_position){dwarf_linesrc(row, NULL, NULL), line, discriminator};
 }
 
-static struct place place_of_call(struct unit *unit, Dwarf_Die *call)
+static struct source_position place_of_call(struct compilation_unit *unit, Dwarf_Die *call)
 {
-    Dwarf_Word file, line = 0;
+    Dwarf_Word file, line = 0, discriminator = 0;
     Dwarf_Files *files;
     if (!number_of(call, DW_AT_call_file, &file) || dwarf_getsrcfiles(&unit->die, &files, NULL))
-        return (struct place){0};
+        return (struct source_position){0};
     number_of(call, DW_AT_call_line, &line);
-    return (struct place){dwarf_filesrc(files, file, NULL, NULL), line};
+    number_of(call, ATTRIBUTE_DISCRIMINATOR, &discriminator);
+    return (struct source_position){dwarf_filesrc(files, file, NULL, NULL), line, discriminator};
 }
 
-static void add_level(struct lines *lines, struct unit *unit, Dwarf_Die *die, struct place place)
+static void add_level(struct lines *lines, struct compilation_unit *unit, Dwarf_Die *die,
+                      struct source_position place)
 {
-    vec_push(&lines->chain, (struct source_line){keep_name(lines, die),
-                                                 keep_path(lines, unit, place.file), place.line});
+    const char *name =
+        die ? inline_name(&lines->names, lines->store, die) : intern_keep(lines->store, "");
+    vec_push(&lines->chain, (struct source_line){
+                                name, keep_path(lines, unit, place.file), place.line,
+                                die ? declared_line(&lines->names, die) : 0, place.discriminator});
 }
 
 struct inline_chain lines_at(struct lines *lines, uint64_t address)
@@ -263,9 +267,9 @@ struct inline_chain lines_at(struct lines *lines, uint64_t address)
     const struct range *range = ranges_find(&lines->unit_ranges, address);
     if (!range)
         return (struct inline_chain){0};
-    struct unit *unit = &lines->units.at[range->tag];
+    struct compilation_unit *unit = &lines->units.at[range->tag];
     uint32_t scope = scope_at(lines, unit, address);
-    struct place place = place_of_address(lines, unit, address);
+    struct source_position place = place_of_address(lines, unit, address);
     lines->chain.len = 0;
     if (scope == NO_ID && place.file)
         add_level(lines, unit, NULL, place);
@@ -288,12 +292,12 @@ struct inline_chain inline_chain_keep(struct interner *store, const struct sourc
 
 static void index_units(struct lines *lines)
 {
-    struct unit unit = {0};
+    struct compilation_unit unit = {0};
     uint8_t type;
     Dwarf_CU *header = NULL;
     for (;
          found(lines, dwarf_get_units(lines->dwarf, header, &header, NULL, &type, &unit.die, NULL));
-         unit = (struct unit){0}) {
+         unit = (struct compilation_unit){0}) {
         if (!unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid) {
             note_fault(lines, "a compilation unit is corrupt or of an unknown version");
             continue;
@@ -310,20 +314,19 @@ static void index_units(struct lines *lines)
     ranges_reverse(&lines->unit_ranges);
 }
 
-struct lines *lines_open(struct Elf *debug, struct Elf *shared, struct interner *store,
+struct lines *lines_open(struct binary *debug, struct binary *shared, struct interner *store,
                          struct error *error)
 {
-    Dwarf *dwarf = sections_begin_dwarf(debug);
-    if (!dwarf) {
-        error_format(error, 0, "%s",
-                     sections_use_zstd(debug)
-                         ? "it is compressed with zstd, which needs elfutils 0.189 or else "
-                           "objcopy --decompress-debug-sections"
-                         : dwarf_errmsg(-1));
+    const char *fault = NULL;
+    Dwarf *dwarf = sections_begin_dwarf(debug, &fault);
+    if (!dwarf || fault) {
+        error_format(error, 0, "%s", fault ?: dwarf_errmsg(-1));
+        dwarf_end(dwarf);
         return NULL;
     }
-    struct lines *lines = xcalloc(1, sizeof *lines);
-    *lines = (struct lines){dwarf, shared ? sections_begin_dwarf(shared) : NULL, store};
+    struct lines *lines = must_calloc(1, sizeof *lines);
+    *lines = (struct lines){dwarf, shared ? sections_begin_dwarf(shared, &fault) : NULL, store};
+    lines->fault = fault;
     if (lines->shared)
         dwarf_setalt(dwarf, lines->shared);
     index_units(lines);
@@ -333,6 +336,17 @@ struct lines *lines_open(struct Elf *debug, struct Elf *shared, struct interner 
 const char *lines_fault(const struct lines *lines)
 {
     return lines->fault;
+}
+
+const char *lines_missing_dwo(const struct lines *lines)
+{
+    return lines->missing_dwo;
+}
+
+const char *lines_libdw_without_dwp(void)
+{
+    const char *version = dwfl_version(NULL);
+    return strverscmp(version, "0.191") < 0 ? version : NULL;
 }
 
 void lines_close(struct lines *lines)
@@ -349,6 +363,7 @@ void lines_close(struct lines *lines)
     vec_free(&lines->units);
     vec_free(&lines->scopes);
     vec_free(&lines->chain);
+    inline_names_free(&lines->names);
     dwarf_end(lines->dwarf);
     dwarf_end(lines->shared);
     free(lines);

@@ -1,4 +1,4 @@
-#include "libsample/code/path.h"
+#include "report/symbols/source/path.h"
 
 #include "libsample/base/buffer.h"
 
@@ -32,7 +32,7 @@ char *source_path(const char *folder, const char *name)
 {
     /* libdw has put the folder in front of the names that lie directly in it. */
     bool whole = name[0] == '/' || !folder || !*folder || path_below(name, folder);
-    AUTO_FREE char *path = whole ? xstrdup(name) : xasprintf("%s/%s", folder, name);
+    AUTO_FREE char *path = whole ? must_strdup(name) : must_asprintf("%s/%s", folder, name);
     /* ".." after a symbolic link, as in /bin/../lib, is not the step before it. */
     char *real = path[0] == '/' && strstr(path, "/../") ? realpath(path, NULL) : NULL;
     return real ? real : without_dots(path);

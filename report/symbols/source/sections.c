@@ -1,6 +1,7 @@
-#include "libsample/code/sections.h"
+#include "report/symbols/source/sections.h"
 
 #include "libsample/base/vec.h"
+#include "libsample/elf/binary.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -27,20 +28,9 @@ static void set_type(Elf_Scn *section, GElf_Word type)
     }
 }
 
-bool sections_use_zstd(struct Elf *elf)
+struct Dwarf *sections_begin_dwarf(struct binary *binary, const char **fault)
 {
-    enum {
-        COMPRESS_ZSTD = 2 /* newer than some systems' headers */
-    };
-    GElf_Chdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getchdr(section, &header) && header.ch_type == COMPRESS_ZSTD)
-            return true;
-    return false;
-}
-
-struct Dwarf *sections_begin_dwarf(struct Elf *elf)
-{
+    Elf *elf = binary_elf(binary);
     VEC(Elf_Scn *) hidden = {0};
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
@@ -50,6 +40,8 @@ struct Dwarf *sections_begin_dwarf(struct Elf *elf)
             is_unused(elf_strptr(elf, names, header.sh_name))) {
             set_type(section, SHT_NOBITS);
             vec_push(&hidden, section);
+        } else {
+            *fault = binary_unpack_zstd(binary, section) ?: *fault;
         }
     }
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);

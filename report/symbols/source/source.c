@@ -1,10 +1,13 @@
-#include "report/source/source.h"
+#include "report/symbols/source/source.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
-#include "libsample/image/binary.h"
-#include "report/source/archived.h"
+#include "libsample/cfi/runtime_tables.h"
+#include "libsample/elf/binary.h"
+#include "report/symbols/source/archived.h"
 #include "report/symbols/symbols.h"
+
+#include <unistd.h>
 
 enum {
     PROGRESS_AFTER_MS = 500,
@@ -14,6 +17,7 @@ enum {
 struct image_source {
     struct archived archived;
     bool opened, warned;
+    const char *fault; /* why its debug information could not be opened */
     struct binary *debug;
     struct lines *lines; /* of `debug`, or NULL */
 };
@@ -26,13 +30,13 @@ struct sources {
 
     FILE *terminal;
     uint64_t lookups;
-    uint64_t progress_due; /* 0 between spells of work */
+    uint64_t progress_due; /* 0 while no look-ups are going on */
     bool progress_shown;
 };
 
 struct sources *sources_new(struct symbols *symbols, FILE *terminal)
 {
-    struct sources *sources = xcalloc(1, sizeof *sources);
+    struct sources *sources = must_calloc(1, sizeof *sources);
     sources->symbols = symbols;
     sources->terminal = terminal;
     return sources;
@@ -95,15 +99,44 @@ void sources_end_progress(struct sources *sources)
     sources->progress_due = 0;
 }
 
-static void warn_of_fault(struct sources *sources, struct image_source *source, const char *fault)
+static void warn(struct sources *sources, struct image_source *source, const char *fault,
+                 const char *remedy)
 {
     if (!fault || source->warned)
         return;
     source->warned = true;
+    AUTO_FREE char *cause =
+        must_asprintf("some or all of its debug information cannot be read (%s)", fault);
     vec_push(&sources->warnings,
-             xasprintf("%s: some or all of its debug information cannot be read (%s), so source "
-                       "lines and inlined functions may be missing; reinstall or rebuild it",
-                       binary_path(source->debug), fault));
+             must_asprintf("%s: %s, so source lines and inlined functions may be missing; %s",
+                           binary_path(source->debug), cause, remedy));
+    AUTO_FREE char *both = must_asprintf("%s; %s", cause, remedy);
+    source->fault = intern_keep(&sources->store, both);
+}
+
+static void warn_of_fault(struct sources *sources, struct image_source *source, const char *fault)
+{
+    warn(sources, source, fault,
+         fault && strstr(fault, "without libzstd")
+             ? "build oprep with libzstd, or use objcopy --decompress-debug-sections"
+             : "reinstall or rebuild it");
+}
+
+static void warn_of_split_dwarf(struct sources *sources, struct image_source *source)
+{
+    const char *dwo = lines_missing_dwo(source->lines), *old = lines_libdw_without_dwp();
+    if (!dwo || source->warned)
+        return;
+    AUTO_FREE char *package = must_asprintf("%s.dwp", binary_path(source->debug));
+    bool packed = access(dwo, F_OK) != 0 && access(package, F_OK) == 0;
+    AUTO_FREE char *fault =
+        !packed ? must_asprintf("a .dwo file is missing or from another build: %s", dwo)
+        : old ? must_asprintf("it is in the DWARF package %s, which libdw %s cannot read", package,
+                              old)
+              : must_asprintf("the DWARF package %s is damaged or from another build", package);
+    warn(sources, source, fault,
+         packed && old ? "use elfutils 0.191 or later, or keep the .dwo files"
+                       : "put that build's file in its place");
 }
 
 static void open_lines(struct sources *sources, struct image_source *source, uint32_t image)
@@ -116,17 +149,35 @@ static void open_lines(struct sources *sources, struct image_source *source, uin
     struct binary *shared = binary_dwarf_alt(binary);
     if (!shared && (binary_has_section(source->debug, ".gnu_debugaltlink") ||
                     binary_has_section(source->debug, ".debug_sup")))
-        warn_of_fault(sources, source, "its dwz file was not found; -V lists the paths tried");
+        warn(sources, source, "its dwz file was not found",
+             "name a folder that holds it with --image-path; -V lists the paths tried");
     struct error error;
-    source->lines = lines_open(binary_elf(source->debug), shared ? binary_elf(shared) : NULL,
-                               &sources->store, &error);
+    source->lines = lines_open(source->debug, shared, &sources->store, &error);
     if (!source->lines) {
         warn_of_fault(sources, source, error.text);
     } else if (binary_changed(source->debug)) {
-        warn_of_fault(sources, source, "it changed while being read");
+        warn(sources, source, "it changed while being read", "report again");
         lines_close(source->lines);
         source->lines = NULL;
     }
+}
+
+/* Go's own table has lines too, and is still there when the DWARF has been stripped. */
+static struct inline_chain runtime_chain(struct sources *sources, uint32_t image, uint64_t offset)
+{
+    struct binary *binary = symbols_binary(sources->symbols, image);
+    struct runtime_tables *tables = binary ? binary_runtime_tables(binary) : NULL;
+    struct runtime_line found[64];
+    struct source_line levels[COUNT_OF(found)];
+    uint64_t address;
+    if (!tables || !binary_vaddr(binary, offset, &address))
+        return (struct inline_chain){0};
+    size_t count = tables->lines(tables, address, found, COUNT_OF(found));
+    for (size_t i = 0; i < count; i++)
+        levels[i] = (struct source_line){intern_keep(&sources->store, found[i].function),
+                                         intern_keep(&sources->store, found[i].file), found[i].line,
+                                         found[i].declared};
+    return inline_chain_keep(&sources->store, levels, count);
 }
 
 struct inline_chain sources_chain(struct sources *sources, uint32_t image, uint64_t offset)
@@ -142,8 +193,34 @@ struct inline_chain sources_chain(struct sources *sources, uint32_t image, uint6
     if (source->lines && symbols_vaddr(sources->symbols, image, offset, &address)) {
         chain = lines_at(source->lines, address);
         warn_of_fault(sources, source, lines_fault(source->lines));
+        warn_of_split_dwarf(sources, source);
     }
+    if (!chain.len)
+        chain = runtime_chain(sources, image, offset);
     return chain.len ? chain : archived_chain(&source->archived, &sources->store, offset);
+}
+
+bool sources_has_lines(struct sources *sources, uint32_t image)
+{
+    struct image_source *source = source_of(sources, image);
+    if (!source->opened)
+        open_lines(sources, source, image);
+    const struct binary *binary = symbols_binary(sources->symbols, image);
+    return source->lines || (binary && binary_runtime_tables(binary)) ||
+           source->archived.chains.len || source->archived.levels.len;
+}
+
+const char *sources_why_no_lines(struct sources *sources, uint32_t image)
+{
+    bool has_lines = sources_has_lines(sources, image);
+    const struct image_source *source = source_of(sources, image);
+    if (source->fault)
+        return source->fault;
+    if (!symbols_binary(sources->symbols, image) && !has_lines)
+        return symbols_why_no_file(sources->symbols, image);
+    if (has_lines)
+        return "its debug information does not cover that code; build all of its parts with -g";
+    return symbols_why_no_debug(sources->symbols, image);
 }
 
 struct source_line sources_function_start(struct sources *sources, uint32_t image, uint64_t offset)
@@ -163,7 +240,7 @@ static struct machine_code code_in_binary(struct sources *sources, uint32_t imag
         !binary_offset(binary, code.address, &first) ||
         !binary_offset(binary, code.address + size - 1, &last) || last - first != size - 1)
         return code;
-    AUTO_FREE uint8_t *bytes = xmalloc(size);
+    AUTO_FREE uint8_t *bytes = must_malloc(size);
     if (!binary_read(binary, first, bytes, size) || binary_changed(binary))
         return code;
     const void *kept = interned(&sources->store, intern(&sources->store, bytes, size));
@@ -183,7 +260,7 @@ struct machine_code sources_code(struct sources *sources, uint32_t image, uint64
                           : archived_code(&source_of(sources, image)->archived, offset, size);
 }
 
-struct extent sources_extent(struct sources *sources, uint32_t image, uint64_t offset)
+struct code_range sources_extent(struct sources *sources, uint32_t image, uint64_t offset)
 {
     const struct function *function =
         symbols_function(sources->symbols, symbols_find(sources->symbols, image, offset));
@@ -191,9 +268,9 @@ struct extent sources_extent(struct sources *sources, uint32_t image, uint64_t o
     uint64_t address;
     if (!function->size || !symbols_vaddr(sources->symbols, image, offset, &address) ||
         address - function->vaddr >= function->size)
-        return (struct extent){0};
-    return (struct extent){function, offset - (address - function->vaddr), function->size,
-                           address - offset};
+        return (struct code_range){0};
+    return (struct code_range){function, offset - (address - function->vaddr), function->size,
+                               address - offset};
 }
 
 const string_vec *sources_warnings(const struct sources *sources)

@@ -3,8 +3,8 @@
  * parsed until it is asked for, and nothing twice. Images are numbered as in symbols.h. */
 #pragma once
 
-#include "libsample/code/disassemble.h"
-#include "libsample/code/lines.h"
+#include "report/symbols/source/disassemble.h"
+#include "report/symbols/source/lines.h"
 
 #include <stdio.h>
 
@@ -17,7 +17,7 @@ struct symbols;
 struct sources;
 
 /* Where a function lies in an image. All zeros: nowhere. */
-struct extent {
+struct code_range {
     const struct function *function;
     uint64_t offset, size;
     uint64_t bias; /* offset + bias is the address that objdump shows */
@@ -33,10 +33,14 @@ void sources_add_code(struct sources *sources, uint32_t image, const struct reco
 
 /* The inline chain at an offset, valid until sources_free. Equal file names are one pointer. */
 struct inline_chain sources_chain(struct sources *sources, uint32_t image, uint64_t offset);
+/* Whether the image's debug information, or an archive's lines for it, are at hand. */
+bool sources_has_lines(struct sources *sources, uint32_t image);
+/* Why code in the image has no lines, and the remedy, as a clause that starts in lower case. */
+const char *sources_why_no_lines(struct sources *sources, uint32_t image);
 /* Where the function that starts at `offset` begins in the source; `file` is "" if unknown. */
 struct source_line sources_function_start(struct sources *sources, uint32_t image, uint64_t offset);
 /* The function that holds an offset. */
-struct extent sources_extent(struct sources *sources, uint32_t image, uint64_t offset);
+struct code_range sources_extent(struct sources *sources, uint32_t image, uint64_t offset);
 /* The code from `offset` on, at most `size` bytes of it; no bytes if there is none to be had. */
 struct machine_code sources_code(struct sources *sources, uint32_t image, uint64_t offset,
                                  uint64_t size);

@@ -1,0 +1,31 @@
+/* The steps by which a demangled name is made shorter. Each only removes text, and works in place.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+static inline bool is_word(char c)
+{
+    return (unsigned)(c | 0x20) - 'a' < 26 || (unsigned)c - '0' < 10 || c == '_';
+}
+
+/* `start` is not empty. */
+static inline bool starts_with(const char *text, const char *start)
+{
+    return *text == *start && !strncmp(text, start, strlen(start));
+}
+
+/* The length of the word, operator name or single character here. Only a bracket that is a token by
+ * itself counts as one. */
+size_t token_length(const char *text);
+/* The bracket that closes the one at `open`, or the end of the text. */
+char *closing_bracket(char *open);
+/* Replaces the text from `from` up to `to`. */
+void replace_span(char *from, const char *to, const char *shorter);
+
+/* Drops what the C++ library adds by default, such as allocators, but not `std::`. */
+void drop_library_defaults(char *name);
+void drop_return_type(char *name);
+/* Empties the brackets that are nested `level` deep among their kind. */
+void collapse_brackets(char *name, char open, int level);
