@@ -59,6 +59,7 @@ static bool read_any(int fd, const struct search *search, struct sink *sink,
     if (!(perf ? import_perf : import_folded)(&source, sink, &result, error))
         return false;
     faults->skipped_bytes = result.skipped_bytes;
+    faults->left_out = result.left_out;
     faults->unfinished_runs = !result.complete && !result.skipped_bytes;
     return true;
 }
@@ -85,17 +86,18 @@ void input_warn_of_faults(const char *name, const struct reader_faults *faults,
                           string_vec *warnings)
 {
     if (faults->unfinished_runs)
-        vec_push(warnings,
-                 xasprintf("%s is unfinished: its recorder is still running or was killed, or the "
-                           "file was cut short. All that is whole was read; report again once the "
-                           "recorder has ended, or record again",
-                           name));
+        vec_push(warnings, must_asprintf("%s is unfinished: it is still being recorded, or was cut "
+                                         "short. Report again later, or record again",
+                                         name));
     if (faults->skipped_bytes || faults->missing_chunks)
         vec_push(
             warnings,
-            xasprintf("%s is damaged or cut short: %s could not be read, and the samples there are "
-                      "missing. Copy the file again from where it was recorded, or record again",
-                      name,
-                      faults->skipped_bytes ? text_size(faults->skipped_bytes).text
-                                            : "whole chunks"));
+            must_asprintf(
+                "%s is damaged or cut short: %s could not be read. Copy it again, or record again",
+                name,
+                faults->skipped_bytes ? text_size(faults->skipped_bytes).text : "whole chunks"));
+    if (faults->unknown_records)
+        vec_push(warnings, must_asprintf("%s has %s records of a kind that this release does not "
+                                         "know, and they were left out. Read it with a newer oprep",
+                                         name, text_grouped(faults->unknown_records).text));
 }

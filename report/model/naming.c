@@ -1,7 +1,8 @@
 /* Gives each frame its function and line, and puts inlined frames into stacks. */
 #include "report/model/state.h"
 
-#include "report/source/source.h"
+#include "report/symbols/mine.h"
+#include "report/symbols/source/source.h"
 
 static uint32_t intern_function(struct loader *loader, struct profile_function function,
                                 uint32_t namesake, uint32_t source)
@@ -12,12 +13,17 @@ static uint32_t intern_function(struct loader *loader, struct profile_function f
     uint32_t id = intern(&loader->naming.function_keys, key, sizeof key);
     if (id < profile->functions.len)
         return id;
-    if (loader->request->debug_info && function.size) {
+    if (loader->options->debug_info && function.size) {
         struct source_line start =
             sources_function_start(profile->sources, function.image, function.offset);
         function.file = start.file;
         function.line = start.line;
     }
+    /* Functions whose mangled names differ may still be shown alike. */
+    uint64_t look =
+        map_pair(key[0] << 1 | function.inlined, intern_string(&loader->strings, function.name));
+    function.copy = map_intern(&loader->naming.copies, look, 0);
+    map_set(&loader->naming.copies, look, function.copy + 1);
     vec_push(&profile->functions, function);
     vec_push(&loader->naming.source_of, source);
     return id;
@@ -38,7 +44,8 @@ static uint32_t count_namesakes(struct loader *loader, const struct function *fu
 /* In other images, offsets only number the names. */
 static bool has_addresses(const struct profile *profile, uint32_t image)
 {
-    return profile->images.at[image].is.kind < IMAGE_NAMES;
+    uint32_t kind = profile->images.at[image].is.kind;
+    return kind < IMAGE_NAMES || kind > IMAGE_INTERPRETED;
 }
 
 static uint32_t function_at(struct loader *loader, const struct profile_frame *frame)
@@ -58,21 +65,24 @@ static uint32_t function_at(struct loader *loader, const struct profile_frame *f
             .named = found->kind == FUNCTION_NAMED,
             .file = ""};
         uint32_t namesake = function.named ? count_namesakes(loader, found) : 0;
+
         naming->of_function.at[source] = intern_function(loader, function, namesake, source) + 1;
     }
     return naming->of_function.at[source] - 1;
 }
 
-static uint32_t inlined_function(struct loader *loader, uint32_t image, const char *mangled)
+static uint32_t inlined_function(struct loader *loader, uint32_t image,
+                                 const struct source_line *level)
 {
-    if (!*mangled)
-        mangled = "[inlined]";
-    struct profile_function function = {.name = symbols_demangle(loader->profile.symbols, mangled),
-                                        .mangled = mangled,
-                                        .image = image,
-                                        .named = true,
-                                        .inlined = true,
-                                        .file = ""};
+    const char *mangled = *level->function ? level->function : "[inlined]";
+    struct profile_function function = {
+        .name = symbols_demangle_in(loader->profile.symbols, image, mangled),
+        .mangled = mangled,
+        .image = image,
+        .named = true,
+        .inlined = true,
+        .declared = level->declared,
+        .file = ""};
     return intern_function(loader, function, NO_ID, NO_ID);
 }
 
@@ -83,7 +93,7 @@ static void add_inlined_frames(struct loader *loader, uint32_t outer, struct inl
     naming->inlined.at[outer] = (struct inlined){(uint32_t)profile->frames.len, chain.len - 1};
     for (size_t level = chain.len - 1; level-- > 0;) {
         struct profile_frame frame = profile->frames.at[outer];
-        frame.function = inlined_function(loader, frame.image, chain.at[level].function);
+        frame.function = inlined_function(loader, frame.image, &chain.at[level]);
         frame.file = chain.at[level].file;
         frame.line = chain.at[level].line;
         vec_push(&profile->frames, frame);
@@ -108,12 +118,12 @@ static void locate_frame(struct loader *loader, uint32_t id)
     struct inline_chain chain = sources_chain(profile->sources, frame->image, frame->offset);
     if (!chain.len)
         return;
-    bool expand = profile->keep & KEEP_INLINES;
+    bool expand = loader->naming.expanding;
     const struct source_line *line =
-        &chain.at[expand || loader->request->roll_up ? chain.len - 1 : 0];
+        &chain.at[expand || loader->options->roll_up ? chain.len - 1 : 0];
     frame->file = line->file;
     frame->line = line->line;
-    if (expand && chain.len > 1)
+    if (expand && chain.len > 1 && !profile->images.at[frame->image].no_inlines)
         add_inlined_frames(loader, id, chain);
 }
 
@@ -122,6 +132,7 @@ static void expand_stacks(struct loader *loader)
 {
     struct naming *naming = &loader->naming;
     size_t count = loader->profile.stacks.len;
+    vec_extend(&naming->inlined, loader->profile.frames.len);
     for (size_t id = naming->expanded.len; id < count; id++) {
         struct record_stack stack = loader->profile.stacks.at[id];
         uint32_t parent = stack.parent == NO_ID ? NO_ID : naming->expanded.at[stack.parent];
@@ -135,6 +146,25 @@ static void expand_stacks(struct loader *loader)
         vec_push(&naming->expanded, (uint32_t)naming->expanded.len);
 }
 
+/* A function is judged by where it starts, so that a library's macro in it does not hide it. */
+static void mark_frame(struct loader *loader, struct profile_frame *frame)
+{
+    struct profile *profile = &loader->profile;
+    const struct profile_function *function = &profile->functions.at[frame->function];
+    vec_extend(&loader->naming.foreign, profile->functions.len);
+    uint8_t *known = &loader->naming.foreign.at[frame->function];
+    if (!*known && !frame->wait && mine_hides_image(&profile->images.at[frame->image].is))
+        *known = 1 + true;
+    if (!*known) {
+        const char *file =
+            function->size
+                ? sources_function_start(profile->sources, function->image, function->offset).file
+                : "";
+        *known = 1 + mine_hides_code(function->name, *file ? file : frame->file);
+    }
+    frame->foreign = *known - 1;
+}
+
 void naming_update(struct loader *loader)
 {
     struct profile *profile = &loader->profile;
@@ -144,16 +174,23 @@ void naming_update(struct loader *loader)
             name_frame(loader, id);
     naming->stale = false;
 
+    bool marking = loader->options->filters.mine || profile->keep & KEEP_FOREIGN;
+    if (!naming->expanding && (marking || profile->keep & KEEP_INLINES)) {
+        naming->expanding = true;
+        naming->frames_done = 0;
+    }
     size_t count = profile->frames.len;
-    if (profile->keep & KEEP_INLINES)
+    if (naming->expanding)
         vec_extend(&naming->inlined, count);
     for (uint32_t id = (uint32_t)naming->frames_done; id < count; id++) {
         name_frame(loader, id);
-        if (profile->keep & (KEEP_LINES | KEEP_INLINES))
+        if (profile->keep & KEEP_LINES || naming->expanding)
             locate_frame(loader, id);
     }
     naming->frames_done = profile->frames.len;
-    if (profile->keep & KEEP_INLINES)
+    for (; marking && naming->frames_marked < profile->frames.len; naming->frames_marked++)
+        mark_frame(loader, &profile->frames.at[naming->frames_marked]);
+    if (naming->expanding)
         expand_stacks(loader);
     sources_end_progress(profile->sources);
 }
@@ -162,13 +199,55 @@ void naming_weigh(struct loader *loader)
 {
     const struct profile *profile = &loader->profile;
     vec_each (cell, &profile->cells) {
-        if (profile->contexts.at[cell->context].event != 0)
+        if (profile->contexts.at[cell->context].event != profile->main_event)
             continue;
         uint32_t source = NO_ID;
-        for (uint32_t stack = cell->stack; source == NO_ID;
+        for (uint32_t stack = cell->stack; source == NO_ID && stack != NO_ID;
              stack = profile->stacks.at[stack].parent)
             source = loader->naming.source_of.at[profile_leaf(profile, stack)->function];
-        symbols_weigh(profile->symbols, source, cell->amount.weight);
+        if (source != NO_ID)
+            symbols_weigh(profile->symbols, source, cell->amount.weight);
+    }
+}
+
+static bool has_image(const struct profile *profile, const char *name)
+{
+    vec_each (image, &profile->images)
+        if (strcmp(image->name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool is_sampled_file(const struct loader *loader, uint32_t image)
+{
+    return loader->frames_by_offset.at[image].len &&
+           loader->profile.images.at[image].is.kind <= IMAGE_MODULE;
+}
+
+void naming_share_inlines(struct loader *own, struct loader *other)
+{
+    for (uint32_t id = 0; id < own->profile.images.len; id++) {
+        if (!is_sampled_file(own, id) || sources_has_lines(own->profile.sources, id))
+            continue;
+        const char *name = own->profile.images.at[id].name;
+        /* As in a diff, images that only one side has are taken for one that was renamed. */
+        bool shared = has_image(&other->profile, name), dropped = false;
+        for (uint32_t twin = 0; twin < other->profile.images.len; twin++) {
+            struct profile_image *image = &other->profile.images.at[twin];
+            if (is_sampled_file(other, twin) &&
+                (shared ? strcmp(image->name, name) == 0
+                        : !has_image(&own->profile, image->name)) &&
+                sources_has_lines(other->profile.sources, twin))
+                dropped = image->no_inlines = true;
+        }
+        if (!dropped)
+            continue;
+        vec_each (image, &own->profile.images)
+            image->no_inlines |= strcmp(image->name, name) == 0;
+        warnings_note(own,
+                      "%s has no source lines, so its inlined functions are counted with their "
+                      "callers on both sides: %s",
+                      name, sources_why_no_lines(own->profile.sources, id));
     }
 }
 
@@ -178,6 +257,8 @@ void naming_free(struct naming *naming)
     vec_free(&naming->source_of);
     interner_free(&naming->function_keys);
     map_free(&naming->namesakes);
+    map_free(&naming->copies);
+    vec_free(&naming->foreign);
     vec_free(&naming->inlined);
     vec_free(&naming->expanded);
 }

@@ -1,8 +1,8 @@
-/* When the filters leave nothing: which one is to blame, and what the recordings do hold. */
+/* When the filters leave nothing: which one is the cause, and what the recordings do hold. */
 #include "report/model/state.h"
 
 #include "libsample/base/text.h"
-#include "report/model/filter.h"
+#include "report/model/profile.h"
 
 #include <errno.h>
 
@@ -15,20 +15,24 @@ static void add_items(struct buffer *text, const char *name, char mark, const st
         buffer_printf(text, "%s%c", *item, item == vec_last(items) ? ' ' : ',');
 }
 
-static bool blame_spec(const struct spec *spec, enum spec_kind kind, struct error *error)
+static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct error *error)
 {
     static const char *const holds[SPEC_KINDS] = {
-        "images",      "images",     "images", "images", "events", "counts", "unit masks",
-        "process ids", "thread ids", "CPUs",   "names",  "runs",   "hosts",  "labels"};
+        "images",     "images", "images", "images", "events", "counts", "unit masks", "process ids",
+        "thread ids", "CPUs",   "names",  "runs",   "hosts",  "labels", "spans"};
     AUTO(buffer_free) struct buffer text = {0};
     add_items(&text, spec_name(kind), ':', spec->items);
     buffer_printf(&text, "matches nothing%s; the recording holds these %s: ",
                   kind == SPEC_IMAGE ? ", and names no recording" : "", holds[kind]);
     spec_list_offered(spec, &text);
+    if (kind == SPEC_EVENT && items_match(spec->items, "wall", true))
+        buffer_printf(&text, ". For wall time, record with 'oprec --wall'");
+    if (kind == SPEC_SPAN && !spec->offered.items.len)
+        buffer_printf(&text, ". Mark spans with <oprec.h>, or record with 'oprec --span=FUNCTION'");
     return error_set(error, ENOENT, "%s", buffer_text(&text));
 }
 
-static bool blame_time(const struct profile *profile, struct error *error)
+static bool explain_time(const struct profile *profile, struct error *error)
 {
     uint64_t from = UINT64_MAX, to = 0;
     vec_each (run, &profile->runs) {
@@ -53,22 +57,22 @@ static int hottest_first(const void *a, const void *b)
 
 static void add_filters(struct buffer *text, const struct loader *loader)
 {
-    const struct request *request = loader->request;
+    const struct filters *filters = &loader->options->filters;
     for (int kind = 0; kind < SPEC_KINDS; kind++)
         add_items(text, spec_name(kind), ':', loader->specs.of[kind].items);
-    add_items(text, "--include-symbols", '=', &request->include_symbols);
-    add_items(text, "--exclude-symbols", '=', &request->exclude_symbols);
-    if (request->focus)
-        buffer_printf(text, "--focus=%s ", request->focus);
-    if (request->ignore)
-        buffer_printf(text, "--ignore=%s ", request->ignore);
-    if (request->exclude_dependent)
+    add_items(text, "--include-symbols", '=', &filters->include_symbols);
+    add_items(text, "--exclude-symbols", '=', &filters->exclude_symbols);
+    if (filters->focus)
+        buffer_printf(text, "--focus=%s ", filters->focus);
+    if (filters->ignore)
+        buffer_printf(text, "--ignore=%s ", filters->ignore);
+    if (filters->exclude_dependent)
         buffer_printf(text, "--exclude-dependent ");
-    if (request->time_from || request->time_to != UINT64_MAX)
+    if (filters->time_from || filters->time_to != UINT64_MAX)
         buffer_printf(text, "--time ");
 }
 
-static bool blame_rest(const struct loader *loader, struct error *error)
+static bool explain_filters(const struct loader *loader, struct error *error)
 {
     const struct profile *profile = &loader->profile;
     VEC(struct hot_function) hot = {0};
@@ -87,7 +91,7 @@ static bool blame_rest(const struct loader *loader, struct error *error)
     AUTO(buffer_free) struct buffer text = {0};
     add_filters(&text, loader);
     buffer_printf(&text, "matches nothing");
-    if (loader->request->focus && !profile_has_stacks(profile))
+    if (loader->options->filters.focus && !profile_has_stacks(profile))
         buffer_printf(&text,
                       ", and without call stacks no callers are known: record with 'oprec -g'");
     if (hot.len) {
@@ -107,28 +111,37 @@ static bool blame_rest(const struct loader *loader, struct error *error)
 static bool shows_a_function(const struct loader *loader)
 {
     vec_each (function, &loader->profile.functions)
-        if (filter_shows(loader->request, function))
+        if (filter_shows(&loader->options->filters, function))
             return true;
     return false;
 }
 
-bool holdings_check(struct loader *loader, struct error *error)
+bool explain_no_match(struct loader *loader, struct error *error)
 {
     const struct profile *profile = &loader->profile;
+    if (profile->keep & ONLY_WALL && !loader->waits.frames[0])
+        return error_set(error, ENODATA,
+                         "the recording has no waits with a clock; record with 'oprec --wall'");
+    if (profile->keep & KEEP_SPANS && !profile->cells.len)
+        vec_each (span, &profile->spans)
+            if (span->shown)
+                return true;
+    if (profile->branches.len)
+        return true;
     if (profile->cells.len)
-        return shows_a_function(loader) || blame_rest(loader, error);
+        return shows_a_function(loader) || explain_filters(loader, error);
 
     /* In the order in which they apply: each sees only what those before it passed. */
-    static const enum spec_kind order[] = {SPEC_RUN,   SPEC_HOST,      SPEC_LABEL, SPEC_EVENT,
-                                           SPEC_COUNT, SPEC_UNIT_MASK, SPEC_TGID,  SPEC_TID,
-                                           SPEC_CPU,   SPEC_COMM,      SPEC_IMAGE, SPEC_LIB_IMAGE};
+    static const enum spec_kind order[] = {
+        SPEC_RUN, SPEC_HOST, SPEC_LABEL, SPEC_EVENT, SPEC_COUNT, SPEC_UNIT_MASK, SPEC_TGID,
+        SPEC_TID, SPEC_CPU,  SPEC_SPAN,  SPEC_COMM,  SPEC_IMAGE, SPEC_LIB_IMAGE};
     bool recorded = false, selected = !profile->runs.len;
     vec_each (event, &profile->events)
         recorded |= event->recorded.samples > 0;
     vec_each (run, &profile->runs)
         selected |= run->selected && run->events.len;
     if (recorded && !loader->time_matched)
-        return blame_time(profile, error);
+        return explain_time(profile, error);
     if (!recorded && selected)
         return true;
     bool filtered = recorded;
@@ -136,7 +149,7 @@ bool holdings_check(struct loader *loader, struct error *error)
         const struct spec *spec = &loader->specs.of[order[i]];
         filtered |= spec_given(spec);
         if (spec_given(spec) && !spec->matched)
-            return blame_spec(spec, order[i], error);
+            return explain_spec(spec, order[i], error);
     }
-    return !filtered || blame_rest(loader, error);
+    return !filtered || explain_filters(loader, error);
 }

@@ -1,5 +1,8 @@
 #include "report/model/profile.h"
 
+#include "libsample/base/text.h"
+#include "report/symbols/source/source.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -37,6 +40,20 @@ const char *profile_application(const struct profile *profile, uint32_t process,
     return whole_path ? image->is.path : image->name;
 }
 
+const char *profile_short_name(const struct profile *profile, struct short_names *names,
+                               uint32_t function)
+{
+    const struct profile_function *is = &profile->functions.at[function];
+    uint32_t line = 0;
+    if (name_is_lambda(is->name) && is->inlined) {
+        line = is->declared;
+    } else if (name_is_lambda(is->name) && is->size) {
+        struct source_line start = sources_function_start(profile->sources, is->image, is->offset);
+        line = start.declared ?: start.line;
+    }
+    return short_name(names, is->name, is->copy, line);
+}
+
 bool profile_has_warning(const struct profile *profile, const char *text)
 {
     vec_each (known, &profile->warnings)
@@ -53,11 +70,35 @@ void profile_warn(struct profile *profile, const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     if (!profile_has_warning(profile, text))
-        vec_push(&profile->warnings, xstrdup(text));
+        vec_push(&profile->warnings, must_strdup(text));
+}
+
+void profile_explain(struct profile *profile, const char *text)
+{
+    vec_each (known, &profile->details)
+        if (strcmp(*known, text) == 0)
+            return;
+    vec_push(&profile->details, must_strdup(text));
 }
 
 void profile_warn_of_each(struct profile *profile, const string_vec *warnings)
 {
     vec_each (warning, warnings)
         profile_warn(profile, "%s", *warning);
+}
+
+void profile_warn_of_other_events(struct profile *profile, uint32_t shown)
+{
+    AUTO(buffer_free) struct buffer others = {0};
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        const struct profile_event *event = &profile->events.at[id];
+        bool included = event->in_wall && profile->events.at[shown].is_wall;
+        if (id != shown && !included && (event->total.samples || id < shown))
+            buffer_printf(&others, "%s%s (%s sample%s)", others.len ? ", " : "", event->is.name,
+                          text_grouped(event->total.samples).text,
+                          event->total.samples == 1 ? "" : "s");
+    }
+    if (others.len)
+        profile_warn(profile, "only %s is shown, and not %s; pick an event with event:NAME",
+                     profile->events.at[shown].is.name, buffer_text(&others));
 }

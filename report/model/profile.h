@@ -6,6 +6,8 @@
 
 #include "libsample/base/vec.h"
 #include "libsample/format/record.h"
+#include "report/model/options.h"
+#include "report/symbols/short_names.h"
 
 struct amount {
     uint64_t samples, weight;
@@ -38,11 +40,13 @@ struct profile_run {
     uint64_t from, to; /* the span that was read, in ns since `started` */
     const char *input; /* the first file that held it */
     pair_vec meta, labels;
-    VEC(uint32_t) events; /* those that it recorded */
-    uint64_t samples;     /* before any filter */
+    VEC(uint32_t) events;       /* those that it recorded */
+    uint32_t first_event_flags; /* of the event that its CPU time is compared with */
+    uint64_t samples;           /* before any filter */
     uint64_t tallies[TALLY_KINDS];
-    bool selected; /* it passes run:, host: and label: */
-    bool ended;    /* `end` is set */
+    bool selected;  /* it passes run:, host: and label: */
+    bool has_waits; /* it recorded off-CPU time, whichever events are shown */
+    bool ended;     /* `end` is set */
     struct record_end end;
 };
 
@@ -52,12 +56,16 @@ struct profile_event {
     struct amount total;    /* the sum of its cells */
     struct amount recorded; /* before any filter */
     bool rates_differ;      /* between runs */
+    bool in_wall;           /* it is a clock or the waits, and so a part of wall time */
+    bool is_wall;           /* CPU time and waits together */
 };
 
 struct profile_image {
     struct record_image is;
     const char *name; /* the last part of its path */
     uint32_t first;   /* the first image with this path: rows show all builds of a path as one */
+    bool no_inlines;  /* the other side of a diff lacks them, so its inlined code is left in its
+                         callers */
 };
 
 /* Without KEEP_PROCESS, one row stands for all processes of a name and executable. */
@@ -66,6 +74,8 @@ struct profile_process {
     uint32_t image;      /* its executable, or NO_ID */
     uint32_t pid, run;   /* with KEEP_PROCESS; else NO_ID */
     const char *command; /* with KEEP_PROCESS; `name` where unknown */
+    uint32_t parent;     /* with KEEP_PROCESS: the pid that forked it; 0 if unknown */
+    uint64_t start, end; /* ns since the run started; `end` is UINT64_MAX if it was not seen */
 };
 
 struct profile_thread {
@@ -85,6 +95,8 @@ struct profile_function {
     bool inlined;     /* it stands for the inlined copies of a function */
     const char *file; /* where it starts, with --debug-info; else "" */
     uint32_t line;
+    uint32_t copy;     /* numbers the functions of one name in an image, from 0 */
+    uint32_t declared; /* the line of an inlined function's declaration; 0 if unknown */
 };
 
 /* With --inline an address has one frame for each level of its inline chain. */
@@ -95,14 +107,19 @@ struct profile_frame {
     uint64_t address; /* as objdump shows it */
     const char *file; /* with KEEP_LINES; "" if unknown */
     uint32_t line;
+    bool foreign; /* with --mine or KEEP_FOREIGN: it is not the user's own code */
+    uint8_t
+        wait; /* in the frame that ends the stack of a wait, its enum wait_kind plus one; else 0 */
 };
 
-/* What samples share besides their stack. Whatever was not kept is NO_ID, or 0 for `time`. */
+/* What samples share besides their stack. Whatever was not kept is NO_ID. */
 struct profile_context {
     uint32_t event, process;
     uint32_t run, thread, cpu;
     uint32_t part; /* of the run */
-    uint64_t time; /* the start of the time bucket */
+    uint32_t wait; /* enum wait_kind as recorded, or NO_ID; views ask profile_wait_kind */
+    uint32_t span; /* the loader's own; NO_ID in a profile */
+    uint32_t idle; /* in wall time: its thread hardly ran, and others did */
 };
 
 /* The samples of one stack in one context. With --inline, the stack includes inlined frames. */
@@ -111,30 +128,71 @@ struct profile_cell {
     struct amount amount;
 };
 
+/* How often a branch was among the branch records. One branch may have several rows. */
+struct profile_branch {
+    uint32_t from, to, next; /* frames; all from `to` up to `next`, unless that is NO_ID, ran too */
+    uint64_t count, mispredicted, predicted;
+    uint32_t context;
+};
+
+/* The samples of one cell that touched one variable or mapping, at one level of memory. */
+struct profile_access {
+    uint32_t cell;    /* NO_ID if it is filtered out */
+    uint32_t image;   /* the binary that holds the variable, or NO_ID */
+    const char *name; /* equal names are one pointer */
+    uint32_t level;   /* enum memory_level */
+    struct amount amount;
+    uint64_t latency, timed; /* the sum of the latencies, and how many samples had one */
+};
+
+/* A named interval of one thread. */
+struct profile_span {
+    const char *name;     /* "" if only its samples were read */
+    uint32_t run, thread; /* `thread` needs KEEP_THREAD */
+    uint32_t parent,
+        depth; /* the span that it is nested in, or NO_ID; and how many are around it */
+    uint64_t time, length, waited; /* ns; `time` is since the run started */
+    uint32_t state;                /* enum span_state */
+    bool shown;                    /* it passes the filters */
+};
+
 /* What cells are told apart by, besides stack, event and program. Each costs memory. */
 enum keep {
     KEEP_RUN = 1,
     KEEP_PROCESS = 2,
     KEEP_THREAD = 4, /* implies KEEP_PROCESS */
     KEEP_CPU = 8,
-    KEEP_SECONDS = 16,  /* `time` is a whole second, in ns since 1970 */
-    KEEP_TIMELINE = 32, /* `time` is a multiple of `bucket_ns`, in ns since the run started */
-    KEEP_LINES = 64,    /* look up the file and line of frames */
-    KEEP_INLINES = 128, /* as --inline does */
-    KEEP_LEAVES = 256,  /* callers are not needed: they may be left out of stacks, or unnamed */
-    KEEP_HOST = 512,    /* `run` is set, but to the first run of the same host unless KEEP_RUN */
-    KEEP_PART = 1024,   /* implies KEEP_RUN */
-};
+    KEEP_UNLISTED = 16,  /* -i and -e drop no samples: the view picks its rows with filter_shows */
+    KEEP_LINES = 32,     /* look up the file and line of frames */
+    KEEP_INLINES = 64,   /* as --inline does */
+    KEEP_LEAVES = 128,   /* callers are not needed: they may be left out of stacks, or unnamed */
+    KEEP_HOST = 256,     /* `run` is set, but to the first run of the same host unless KEEP_RUN */
+    KEEP_PART = 512,     /* implies KEEP_RUN */
+    KEEP_FOREIGN = 1024, /* frames are marked `foreign`, and --mine is left for the view to apply */
+    KEEP_SPANS = 2048,   /* fill in `spans`; implies KEEP_THREAD */
+    KEEP_WALL = 4096,    /* "wall" is one more event, wherever there are waits and a clock */
+    SHOWS_NO_CODE = 1 << 15, /* names, stacks and few samples are not worth a warning */
+    ONLY_WALL = 8192,        /* as with event:wall */
+    WAITS_BY_CALLER =
+        16384, /* the stack of a wait ends at the program's own function that waited */
 
-enum {
-    TIMELINE_BUCKETS = 256 /* at most; more than half as many, unless they are 1 ms each */
+    /* For outputs that have room for one event, and so should make one of all that are alike. */
+    ONE_EVENT = 1 << 16,  /* only `main_event` is shown, so the others need no warnings */
+    JOIN_CORES = 1 << 17, /* an event's copies on the core types of a hybrid CPU are one */
+    JOIN_MODES = 1 << 18, /* events of different runs are one if only their modifiers differ */
+    ONE_JOINED_EVENT = ONE_EVENT | JOIN_CORES | JOIN_MODES,
+
+    KEEP_BRANCHES = 1 << 24, /* fill in `branches` */
+    KEEP_DATA = 1 << 25,     /* and `accesses` */
 };
 
 struct profile {
+    const struct load_options *options;
     unsigned keep;
     unsigned by; /* enum split: --by, or else what the recording asks for */
-    uint64_t bucket_ns;
     size_t inputs;
+    bool hides;          /* --hide or --mine has taken frames out of the stacks */
+    uint32_t main_event; /* wall time if that is the default; else the first with samples, or 0 */
 
     VEC(struct profile_run) runs;
     VEC(struct profile_event) events;
@@ -146,13 +204,22 @@ struct profile {
     VEC(struct record_stack) stacks; /* a trie: a parent comes before its children */
     VEC(struct profile_context) contexts;
     VEC(struct profile_cell) cells; /* those that pass every filter */
+    VEC(uint32_t) cell_of; /* for each `sum` of the timed samples; NO_ID if a filter rejects it */
+
+    VEC(struct profile_branch) branches; /* those that pass the filters, which go by `from` */
+    VEC(struct profile_access) accesses;
+    VEC(struct profile_span) spans;
+    VEC(uint32_t) waker_stacks; /* stacks, as the timed samples number them */
 
     bool complete; /* no input is unfinished, and nothing was skipped */
     uint64_t lost; /* records dropped by the kernel or the recorder */
-    /* Recorded samples that have stacks, by enum stack_cut; the last were cut for no known cause.
+    /* The samples of the tasks and times shown that have stacks, by enum stack_cut; the last were
+     * cut for no known cause.
      */
     uint64_t cuts[CUT_KINDS + 1];
     string_vec warnings; /* each with its remedy; oprep prints them to stderr after any report */
+    string_vec details;  /* the explanations behind them, for -V */
+    string_vec hints;    /* what to try next; they follow the warnings */
 
     /* For look-ups beyond those made already. Both number images as `images` does. */
     struct symbols *symbols;
@@ -168,13 +235,29 @@ bool profile_has_stacks(const struct profile *profile);
 double profile_whole_stacks(const struct profile *profile);
 /* The path of what a process runs, or else its name. */
 const char *profile_application(const struct profile *profile, uint32_t process, bool whole_path);
+/* The function's name for people to read: within `names`, no other function has it. */
+const char *profile_short_name(const struct profile *profile, struct short_names *names,
+                               uint32_t function);
 bool profile_has_warning(const struct profile *profile, const char *text);
 /* Adds a warning, unless it is there already. */
 void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Adds an explanation, likewise. */
+void profile_explain(struct profile *profile, const char *text);
 void profile_warn_of_each(struct profile *profile, const string_vec *warnings);
+/* Says which events have samples and are left out of a report that shows only this one. */
+void profile_warn_of_other_events(struct profile *profile, uint32_t shown);
 
 static inline const struct profile_frame *profile_leaf(const struct profile *profile,
                                                        uint32_t stack)
 {
     return &profile->frames.at[profile->stacks.at[stack].frame];
 }
+
+/* The enum wait_kind that a stack of wall time ends in, or -1 if the thread was running. */
+static inline int profile_wait_kind(const struct profile *profile, uint32_t stack)
+{
+    return profile_leaf(profile, stack)->wait - 1;
+}
+
+/* Whether the function passes -i and -e: the one filter that views may apply for themselves. */
+bool filter_shows(const struct filters *filters, const struct profile_function *function);

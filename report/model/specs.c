@@ -24,7 +24,7 @@ bool spec_parse_range(const char *text, struct number_range *range, struct error
     *range = (struct number_range){0, UINT64_MAX};
     if (strcasecmp(text, "all") == 0)
         return true;
-    AUTO_FREE char *copy = xstrdup(text);
+    AUTO_FREE char *copy = must_strdup(text);
     char *high = copy;
     const char *low = strsep(&high, "-");
     return (parse_number(low, 0, UINT64_MAX, &range->low, error) &&
@@ -151,7 +151,7 @@ bool spec_passes_image(struct spec *spec, const struct profile_image *image)
 
 static bool label_matches(const char *item, const struct record_pair *labels, size_t count)
 {
-    AUTO_FREE char *copy = xstrdup(item);
+    AUTO_FREE char *copy = must_strdup(item);
     char *value = copy;
     const char *key = parse_trim(strsep(&value, "="));
     for (size_t i = 0; i < count; i++)
@@ -164,7 +164,7 @@ static bool label_matches(const char *item, const struct record_pair *labels, si
 bool spec_passes_labels(struct spec *spec, const struct record_pair *labels, size_t count)
 {
     for (size_t i = 0; spec_given(spec) && i < count; i++) {
-        AUTO_FREE char *label = xasprintf("%s=%s", labels[i].key, labels[i].value);
+        AUTO_FREE char *label = must_asprintf("%s=%s", labels[i].key, labels[i].value);
         spec_offer(spec, label);
     }
     vec_each (item, spec->items) {

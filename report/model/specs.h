@@ -4,8 +4,8 @@
 
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
+#include "report/model/options.h"
 #include "report/model/profile.h"
-#include "report/model/request.h"
 
 struct number_range {
     uint64_t low, high;

@@ -1,9 +1,9 @@
-/* How far a profile can be trusted: its warnings, each with a remedy. */
+/* A profile's warnings, each with its remedy. */
 #include "report/model/state.h"
 
 #include "libsample/format/advice.h"
 #include "report/model/input.h"
-#include "report/source/source.h"
+#include "report/symbols/source/source.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -11,12 +11,13 @@
 
 enum {
     FEW_SAMPLES = 100,
+    FEW_CUTS = 5, /* as any program has while it starts and exits */
     NO_LINES_PERCENT = 10,
     NOTICES_SHOWN = 50,
     WHOLE_STACKS_PERCENT = 99
 };
 
-void trust_note(struct loader *loader, const char *format, ...)
+void warnings_note(struct loader *loader, const char *format, ...)
 {
     char text[4096], shape[sizeof text];
     va_list args;
@@ -35,13 +36,13 @@ void trust_note(struct loader *loader, const char *format, ...)
         loader->notices.at[id].others++;
 }
 
-void trust_note_faults(struct loader *loader, const struct reader_faults *faults)
+void warnings_note_faults(struct loader *loader, const struct reader_faults *faults)
 {
     AUTO(string_vec_free) string_vec warnings = {0};
     input_warn_of_faults(loader->input, faults, &warnings);
     vec_each (warning, &warnings)
-        trust_note(loader, "%s", *warning);
-    loader->damaged |= warnings.len > 0;
+        warnings_note(loader, "%s", *warning);
+    loader->damaged |= reader_faults_any(faults);
 }
 
 static void warn_of_notices(struct loader *loader)
@@ -62,58 +63,105 @@ static void warn_of_notices(struct loader *loader)
     }
 }
 
-/* oprec warns of its losses when it ends. Other runs have only their tallies. */
-static void warn_of_losses(struct profile *profile)
+/* Runs that leave the warnings about their totals to the reader get them from the sums of all that
+ * is reported. Older releases of oprec stored them at the end of a run. */
+static void warn_of_totals(struct profile *profile)
 {
-    uint64_t untold[TALLY_KINDS] = {0};
+    uint64_t tallies[TALLY_KINDS] = {0};
     uint64_t samples = 0;
+    uint32_t flags = EVENT_USER | EVENT_KERNEL;
+    const char *kernel_remedy = "";
     profile->lost = 0;
     vec_each (run, &profile->runs) {
         if (!run->selected)
             continue;
         profile->lost =
             sum_of(profile->lost, sum_of(run->tallies[TALLY_LOST], run->tallies[TALLY_SHED]));
-        if (run->ended && strncmp(pairs_get(&run->meta, "recorder"), "oprec", 5) == 0)
+        if (run->ended && strncmp(pairs_get(&run->meta, "recorder"), "oprec", 5) == 0 &&
+            !*pairs_get(&run->meta, "total-warnings"))
             continue;
         samples = sum_of(samples, run->samples);
         for (int kind = 0; kind < TALLY_KINDS; kind++)
-            untold[kind] = sum_of(untold[kind], run->tallies[kind]);
+            tallies[kind] = sum_of(tallies[kind], run->tallies[kind]);
+        flags &= run->tallies[TALLY_CPU_NS] ? run->first_event_flags : flags;
+        kernel_remedy = *kernel_remedy ? kernel_remedy : pairs_get(&run->meta, "kernel-denied");
     }
+    /* Wall time has the waiting for a CPU in it. */
+    vec_each (event, &profile->events)
+        if (event->is_wall)
+            tallies[TALLY_PREEMPTED_NS] = 0;
     AUTO(string_vec_free) string_vec advice = {0};
-    advice_on_losses(untold, samples, &advice);
+    advice_on_totals(tallies, samples, flags, kernel_remedy, &advice);
     profile_warn_of_each(profile, &advice);
+}
+
+/* Whether every occurrence of the event was recorded. Given a frequency, the kernel starts with a
+ * period of 1, and keeps it for an event that is rare. */
+static bool is_exact(const struct profile_event *event)
+{
+    if (event->is.flags & EVENT_COUNTED)
+        return false;
+    if (event->is_wall || strcmp(event->is.name, "off-cpu") == 0)
+        return true;
+    if (event->recorded.samples)
+        return event->recorded.weight == event->recorded.samples;
+    return strcmp(event->is.unit, "events") == 0 && (event->is.frequency || event->is.period == 1);
+}
+
+static const char *how_to_get_more(const struct profile_event *event)
+{
+    if (event->recorded.samples >= FEW_SAMPLES ||
+        (event->recorded.samples && !event->total.samples))
+        return "The filters leave out the rest: widen them";
+    if (event->is.flags & EVENT_COUNTED || event->rates_differ)
+        return "Record for longer";
+    return event->is.frequency ? "Run longer, or sample faster with -F"
+                               : "Run longer, or give the event a lower count";
 }
 
 static void warn_of_few_samples(struct profile *profile)
 {
-    if (!profile->cells.len) {
+    bool all_exact = profile->events.len > 0;
+    vec_each (event, &profile->events)
+        all_exact &= is_exact(event);
+    if (!profile->cells.len && !(all_exact && profile->complete)) {
         profile_warn(profile, "%s",
                      profile->complete ? advice_on_no_samples
                                        : "no samples could be read; report again once the recorder "
                                          "has written more, or record again");
         return;
     }
-    vec_each (event, &profile->events) {
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        const struct profile_event *event = &profile->events.at[id];
         uint64_t samples = event->total.samples;
-        /* Time off the CPU is measured, not sampled, so a few samples are exact. */
-        if (samples >= FEW_SAMPLES || strcmp(event->is.name, "off-cpu") == 0)
+        if (samples >= FEW_SAMPLES || (profile->keep & ONE_EVENT && id != profile->main_event))
             continue;
-        if (!samples)
-            profile_warn(profile,
-                         "%s has no samples here; run longer, or give the event a lower count",
-                         event->is.name);
-        else
-            profile_warn(profile,
-                         "too few samples: %s has only %u, so a share may be off by %.0f points. "
-                         "Run longer, or sample faster with oprec -F",
-                         event->is.name, (unsigned)samples, 100 / sqrt((double)samples));
+        if (is_exact(event) && !event->recorded.samples &&
+            (!profile->cells.len || strcmp(event->is.name, "off-cpu") != 0))
+            profile_warn(
+                profile, "%s has no samples: it never happened in the target%s", event->is.name,
+                event->is.flags & EVENT_KERNEL ? ""
+                                               : " in user mode, and kernel mode was not recorded");
+        else if (!is_exact(event) && !samples)
+            profile_warn(profile, "%s has no samples here. %s", event->is.name,
+                         how_to_get_more(event));
+        else if (!is_exact(event))
+            profile_warn(
+                profile,
+                "too few samples: %s has only %u, so a share may be off by %.0f points. %s",
+                event->is.name, (unsigned)samples, 100 / sqrt((double)samples),
+                how_to_get_more(event));
     }
 }
 
 static void warn_of_cut_stacks(struct profile *profile)
 {
     double whole = profile_whole_stacks(profile);
-    if (profile->keep & KEEP_LEAVES || whole >= WHOLE_STACKS_PERCENT)
+    uint64_t cut = 0;
+    for (size_t kind = CUT_NONE + 1; kind < COUNT_OF(profile->cuts); kind++)
+        cut = sum_of(cut, profile->cuts[kind]);
+    if (profile->keep & KEEP_LEAVES || whole >= WHOLE_STACKS_PERCENT ||
+        (cut <= FEW_CUTS && whole >= 90))
         return;
     AUTO_FREE char *advice = advice_on_stacks(profile->cuts);
     if (advice && !profile->cuts[CUT_KINDS])
@@ -128,38 +176,46 @@ static void warn_of_cut_stacks(struct profile *profile)
 
 static void warn_of_missing_lines(struct profile *profile)
 {
-    AUTO_FREE struct amount *missing = xcalloc(profile->images.len + 1, sizeof *missing);
+    AUTO_FREE struct amount *missing = must_calloc(profile->images.len + 1, sizeof *missing);
+    AUTO_FREE uint32_t *lacking =
+        must_calloc(profile->images.len + 1, sizeof *lacking); /* a build */
     vec_each (cell, &profile->cells) {
         const struct profile_frame *leaf = profile_leaf(profile, cell->stack);
         const char *file = profile->keep & (KEEP_LINES | KEEP_INLINES)
                                ? leaf->file
                                : profile->functions.at[leaf->function].file;
-        if (!*file && profile->contexts.at[cell->context].event == 0)
-            amount_add(&missing[profile->images.at[leaf->image].first], cell->amount);
+        if (*file || profile->contexts.at[cell->context].event != profile->main_event)
+            continue;
+        amount_add(&missing[profile->images.at[leaf->image].first], cell->amount);
+        lacking[profile->images.at[leaf->image].first] = leaf->image;
     }
     for (size_t id = 0; profile->cells.len && id < profile->images.len; id++) {
         const struct record_image *image = &profile->images.at[id].is;
-        double percent = amount_percent(missing[id], profile->events.at[0].total);
-        if (image->kind == IMAGE_FILE && percent >= NO_LINES_PERCENT)
+        double percent = amount_percent(missing[id], profile->events.at[profile->main_event].total);
+        if (image->kind == IMAGE_FILE && percent >= NO_LINES_PERCENT &&
+            !profile->images.at[id].no_inlines)
             profile_warn(profile,
-                         "%.0f%% of the profile is in code of %s that has no source lines; build "
-                         "it with -g, or install its debug file",
-                         percent, image->path);
+                         "%.0f%% of the profile is in code of %s that has no source lines: %s",
+                         percent, image->path, sources_why_no_lines(profile->sources, lacking[id]));
     }
 }
 
-void trust_assess(struct loader *loader)
+void warnings_update(struct loader *loader)
 {
     struct profile *profile = &loader->profile;
     string_vec_free(&profile->warnings);
+    string_vec_free(&profile->details);
+    vec_each (run, &profile->runs)
+        if (run->selected && *pairs_get(&run->meta, "fallback-detail"))
+            profile_explain(profile, pairs_get(&run->meta, "fallback-detail"));
     profile->complete = !loader->damaged;
     warn_of_notices(loader);
-    warn_of_losses(profile);
+    warn_of_totals(profile);
+    if (profile->keep & SHOWS_NO_CODE)
+        return;
     warn_of_few_samples(profile);
     warn_of_cut_stacks(profile);
-    const struct request *request = loader->request;
-    if (request->view != VIEW_ANNOTATE &&
-        (request->view == VIEW_LINES || request->inlines || request->debug_info))
+    if (loader->options->shows_lines)
         warn_of_missing_lines(profile);
     profile_warn_of_each(profile, symbols_warnings(profile->symbols));
     profile_warn_of_each(profile, sources_warnings(profile->sources));

@@ -1,6 +1,6 @@
 #include "report/view/callgraph.h"
 
-#include "report/model/filter.h"
+#include "report/model/profile.h"
 #include "report/view/walk.h"
 
 /* A call from one entry to another; one from NO_ID stands for an outermost frame. */
@@ -9,8 +9,9 @@ struct call {
     uint32_t open; /* times that it is on the stack being walked */
 };
 
-struct builder {
+struct callgraph_builder {
     struct visitor visitor;
+    const struct profile *profile;
     struct callgraph *graph;
     size_t events;
     uint32_t *entry_of; /* function -> its latest entry plus one; groups are walked one by one */
@@ -21,7 +22,7 @@ struct builder {
     VEC(struct amount) of_calls;
 };
 
-static uint32_t find_entry(struct builder *builder, uint32_t function)
+static uint32_t find_entry(struct callgraph_builder *builder, uint32_t function)
 {
     struct callgraph *graph = builder->graph;
     uint32_t *known = &builder->entry_of[function];
@@ -34,11 +35,11 @@ static uint32_t find_entry(struct builder *builder, uint32_t function)
     return *known - 1;
 }
 
-static uint32_t enter(struct visitor *visitor, uint32_t outer, uint32_t function)
+static uint32_t enter(struct visitor *visitor, uint32_t outer, uint32_t frame)
 {
-    struct builder *builder = CONTAINER_OF(visitor, struct builder, visitor);
+    struct callgraph_builder *builder = CONTAINER_OF(visitor, struct callgraph_builder, visitor);
     uint32_t caller = outer == NO_ID ? NO_ID : builder->calls.at[outer].callee;
-    uint32_t callee = find_entry(builder, function);
+    uint32_t callee = find_entry(builder, builder->profile->frames.at[frame].function);
     uint32_t call =
         map_intern(&builder->calls_by_ends, map_pair(caller, callee), (uint32_t)builder->calls.len);
     if (call == builder->calls.len) {
@@ -53,7 +54,7 @@ static uint32_t enter(struct visitor *visitor, uint32_t outer, uint32_t function
 /* Only the outermost appearance on a stack adds to a total. */
 static void leave(struct visitor *visitor, uint32_t call, struct amount self, struct amount total)
 {
-    struct builder *builder = CONTAINER_OF(visitor, struct builder, visitor);
+    struct callgraph_builder *builder = CONTAINER_OF(visitor, struct callgraph_builder, visitor);
     size_t events = builder->events;
     size_t entry = builder->calls.at[call].callee;
     struct amount *amounts = &builder->of_entries.at[entry * 2 * events + visitor->event];
@@ -78,7 +79,7 @@ static struct arc *make_room(struct arcs *arcs, struct arc *next)
     return next;
 }
 
-static void lay_out(struct builder *builder)
+static void lay_out(struct callgraph_builder *builder)
 {
     struct callgraph *graph = builder->graph;
     size_t events = builder->events;
@@ -92,7 +93,7 @@ static void lay_out(struct builder *builder)
             graph->entries.at[call->caller].callees.len++;
             graph->entries.at[call->callee].callers.len++;
         }
-    struct arc *next = graph->arcs = xcalloc(2 * builder->calls.len + 1, sizeof *next);
+    struct arc *next = graph->arcs = must_calloc(2 * builder->calls.len + 1, sizeof *next);
     vec_each (entry, &graph->entries) {
         entry->self = graph->amounts + (size_t)(entry - graph->entries.at) * 2 * events;
         entry->total = entry->self + events;
@@ -118,8 +119,9 @@ void callgraph_build(struct callgraph *graph, const struct profile *profile)
 {
     *graph = (struct callgraph){0};
     groups_build(&graph->groups, profile, profile->by);
-    AUTO_FREE uint32_t *entry_of = xcalloc(profile->functions.len + 1, sizeof *entry_of);
-    struct builder builder = {{enter, leave}, graph, profile->events.len, entry_of};
+    AUTO_FREE uint32_t *entry_of = must_calloc(profile->functions.len + 1, sizeof *entry_of);
+    struct callgraph_builder builder = {
+        {enter, leave}, profile, graph, profile->events.len, entry_of};
     walk_stacks(profile, &graph->groups, &builder.visitor);
     map_free(&builder.calls_by_ends);
     lay_out(&builder);
@@ -128,19 +130,19 @@ void callgraph_build(struct callgraph *graph, const struct profile *profile)
     vec_free(&builder.of_calls);
 }
 
-struct ordering {
+struct callgraph_order {
     const struct profile *profile;
-    const struct request *request;
+    const struct view_options *options;
 };
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-    const struct ordering *ordering = context;
+    const struct callgraph_order *ordering = context;
     const struct row *a = left, *b = right;
     size_t events = ordering->profile->events.len;
     int by_total = amounts_order(a->amounts + events, b->amounts + events, events);
-    return rows_order(a, b, ordering->profile, ordering->request)
-               ?: (ordering->request->reverse_sort ? -by_total : by_total)
+    return rows_order(a, b, ordering->profile, ordering->options)
+               ?: (ordering->options->reverse_sort ? -by_total : by_total)
                       ?: rows_tiebreak(a, b, ordering->profile);
 }
 
@@ -152,17 +154,17 @@ struct row callgraph_row(const struct callgraph *graph, const struct profile *pr
 }
 
 void callgraph_rows(const struct callgraph *graph, const struct profile *profile,
-                    const struct request *request, row_vec *rows)
+                    const struct view_options *options, row_vec *rows)
 {
     for (uint32_t id = 0; id < graph->entries.len; id++) {
         const struct graph_entry *entry = &graph->entries.at[id];
-        if (filter_shows(request, &profile->functions.at[entry->function]) &&
-            table_reaches(profile, request, entry->total, request->threshold))
+        if (filter_shows(&profile->options->filters, &profile->functions.at[entry->function]) &&
+            table_reaches(profile, options, entry->total, options->threshold))
             vec_push(rows, callgraph_row(graph, profile, id));
     }
     if (rows->len)
         qsort_r(rows->at, rows->len, sizeof *rows->at, compare_rows,
-                &(struct ordering){profile, request});
+                &(struct callgraph_order){profile, options});
 }
 
 void callgraph_free(struct callgraph *graph)

@@ -31,7 +31,7 @@ struct callgraph {
 void callgraph_build(struct callgraph *graph, const struct profile *profile);
 /* An entry as a row: `amounts` is self, and `parent` the entry. */
 struct row callgraph_row(const struct callgraph *graph, const struct profile *profile, uint32_t id);
-/* The entries that the request shows, in its order. */
+/* The entries that the options show, in their order. */
 void callgraph_rows(const struct callgraph *graph, const struct profile *profile,
-                    const struct request *request, row_vec *rows);
+                    const struct view_options *options, row_vec *rows);
 void callgraph_free(struct callgraph *graph);

@@ -1,16 +1,51 @@
 #include "report/view/calltree.h"
 
-#include "libsample/base/intern.h"
-#include "report/model/branches.h"
 #include "report/view/table.h"
-#include "report/view/walk.h"
 
-static uint32_t add_node(struct calltree *tree, uint32_t parent, uint32_t function, uint32_t group)
+static uint32_t add_node(struct calltree *tree, uint32_t parent, uint32_t label, uint32_t group)
 {
-    vec_push(&tree->nodes, (struct call_node){parent, function, group, NO_ID, NO_ID});
+    uint32_t depth = parent == NO_ID ? 0 : tree->nodes.at[parent].depth + 1;
+    vec_push(&tree->nodes, (struct call_node){parent, label, group, depth, NO_ID, NO_ID});
     vec_extend(&tree->self, tree->nodes.len * tree->events);
     vec_extend(&tree->total, tree->nodes.len * tree->events);
     return (uint32_t)tree->nodes.len - 1;
+}
+
+uint32_t calltree_root(struct calltree *tree, uint32_t group)
+{
+    uint32_t id = dense_map_intern(&tree->children, 0, group, (uint32_t)tree->nodes.len);
+    return id < tree->nodes.len ? id : add_node(tree, NO_ID, NO_ID, group);
+}
+
+uint32_t calltree_child(struct calltree *tree, uint32_t parent, uint32_t label)
+{
+    uint32_t id = dense_map_intern(&tree->children, parent + 1, label, (uint32_t)tree->nodes.len);
+    return id < tree->nodes.len ? id : add_node(tree, parent, label, tree->nodes.at[parent].group);
+}
+
+uint32_t calltree_place(struct calltree *tree, struct stack_placer *placer, uint32_t top,
+                        uint32_t stack)
+{
+    uint32_t node = NO_ID;
+    for (; stack != NO_ID && (node = dense_map_get(&placer->node_of, stack, top)) == NO_ID;
+         stack = placer->profile->stacks.at[stack].parent)
+        vec_push(&placer->path, stack);
+    node = node == NO_ID ? top : node;
+    while (placer->path.len) {
+        stack = placer->path.at[--placer->path.len];
+        uint32_t function = profile_leaf(placer->profile, stack)->function;
+        uint32_t label = placer->label ? placer->label(placer, function) : function;
+        if (!placer->merge_recursion || tree->nodes.at[node].label != label)
+            node = calltree_child(tree, node, label);
+        dense_map_intern(&placer->node_of, stack, top, node);
+    }
+    return node;
+}
+
+void stack_placer_free(struct stack_placer *placer)
+{
+    dense_map_free(&placer->node_of);
+    vec_free(&placer->path);
 }
 
 static void add_amounts(struct amount *to, const struct amount *more, size_t events)
@@ -19,20 +54,43 @@ static void add_amounts(struct amount *to, const struct amount *more, size_t eve
         amount_add(&to[event], more[event]);
 }
 
-static int lightest_first(const void *left, const void *right, void *context)
+void calltree_sum(struct calltree *tree)
 {
-    const struct calltree *tree = context;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return amounts_order(calltree_total(tree, b), calltree_total(tree, a), tree->events)
-               ?: COMPARE(tree->nodes.at[b].function, tree->nodes.at[a].function) ?: COMPARE(b, a);
+    dense_map_free(&tree->children);
+    for (uint32_t id = (uint32_t)tree->nodes.len; id-- > 0;) {
+        add_amounts(calltree_total(tree, id), calltree_self(tree, id), tree->events);
+        uint32_t parent = tree->nodes.at[id].parent;
+        if (parent != NO_ID)
+            add_amounts(calltree_total(tree, parent), calltree_total(tree, id), tree->events);
+    }
 }
 
-static void link_children(struct calltree *tree)
+struct sibling_order {
+    const struct calltree *tree;
+    const uint32_t *rank;
+};
+
+static int last_first(const void *left, const void *right, void *context)
 {
-    AUTO_FREE uint32_t *order = xcalloc(tree->nodes.len + 1, sizeof *order);
+    const struct sibling_order *order = context;
+    const struct calltree *tree = order->tree;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const struct call_node *x = &tree->nodes.at[a], *y = &tree->nodes.at[b];
+    if (order->rank && x->label != NO_ID && y->label != NO_ID)
+        return COMPARE(order->rank[y->label], order->rank[x->label]);
+    int by_weight =
+        order->rank ? 0
+                    : amounts_order(calltree_total(tree, b), calltree_total(tree, a), tree->events);
+    return by_weight ?: COMPARE(y->label, x->label) ?: COMPARE(y->group, x->group);
+}
+
+void calltree_link(struct calltree *tree, const uint32_t *rank)
+{
+    AUTO_FREE uint32_t *order = must_calloc(tree->nodes.len + 1, sizeof *order);
     for (uint32_t id = 0; id < tree->nodes.len; id++)
         order[id] = id;
-    qsort_r(order, tree->nodes.len, sizeof *order, lightest_first, tree);
+    qsort_r(order, tree->nodes.len, sizeof *order, last_first, &(struct sibling_order){tree, rank});
+    tree->root = NO_ID;
     for (size_t i = 0; i < tree->nodes.len; i++) {
         struct call_node *node = &tree->nodes.at[order[i]];
         uint32_t *first = node->parent == NO_ID ? &tree->root : &tree->nodes.at[node->parent].child;
@@ -41,68 +99,27 @@ static void link_children(struct calltree *tree)
     }
 }
 
-struct builder {
-    struct visitor visitor;
-    struct calltree *tree;
-    struct branches children; /* of a node plus one; 0 has the roots */
-    uint32_t *namesakes; /* function -> the first of its name; NULL to merge recursion instead */
-};
-
-static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t function)
+uint32_t calltree_next(const struct calltree *tree, uint32_t node)
 {
-    uint32_t group = builder->visitor.group;
-    uint32_t id =
-        branches_intern(&builder->children, parent + 1, parent == NO_ID ? group : function,
-                        (uint32_t)builder->tree->nodes.len);
-    return id < builder->tree->nodes.len ? id : add_node(builder->tree, parent, function, group);
+    if (tree->nodes.at[node].child != NO_ID)
+        return tree->nodes.at[node].child;
+    while (node != NO_ID && tree->nodes.at[node].sibling == NO_ID)
+        node = tree->nodes.at[node].parent;
+    return node == NO_ID ? NO_ID : tree->nodes.at[node].sibling;
 }
 
-static uint32_t enter(struct visitor *visitor, uint32_t caller, uint32_t function)
+void calltree_build(struct calltree *tree, struct stack_placer *placer, const struct groups *groups)
 {
-    struct builder *builder = CONTAINER_OF(visitor, struct builder, visitor);
-    if (caller == NO_ID)
-        caller = find_child(builder, NO_ID, NO_ID);
-    if (builder->namesakes)
-        function = builder->namesakes[function];
-    else if (builder->tree->nodes.at[caller].function == function)
-        return caller;
-    return find_child(builder, caller, function);
-}
-
-static void leave(struct visitor *visitor, uint32_t node, struct amount self, struct amount total)
-{
-    (void)total; /* merged recursion would count twice: totals are summed afterwards */
-    struct calltree *tree = CONTAINER_OF(visitor, struct builder, visitor)->tree;
-    amount_add(&tree->self.at[node * tree->events + visitor->event], self);
-}
-
-static uint32_t *find_namesakes(const struct profile *profile)
-{
-    uint32_t *namesakes = xcalloc(profile->functions.len + 1, sizeof *namesakes);
-    AUTO(interner_free) struct interner names = {0};
-    AUTO(map_free) struct map firsts = {0};
-    for (uint32_t id = 0; id < profile->functions.len; id++)
-        namesakes[id] =
-            map_intern(&firsts, intern_string(&names, profile->functions.at[id].name), id);
-    return namesakes;
-}
-
-void calltree_build(struct calltree *tree, const struct profile *profile,
-                    const struct groups *groups, enum calltree_merge merge)
-{
-    *tree = (struct calltree){.events = profile->events.len, .root = NO_ID};
-    AUTO_FREE uint32_t *namesakes = merge == MERGE_NAMESAKES ? find_namesakes(profile) : NULL;
-    struct builder builder = {{enter, leave}, tree, .namesakes = namesakes};
-    walk_stacks(profile, groups, &builder.visitor);
-    branches_free(&builder.children);
-
-    for (uint32_t id = (uint32_t)tree->nodes.len; id-- > 0;) {
-        add_amounts(calltree_total(tree, id), calltree_self(tree, id), tree->events);
-        uint32_t parent = tree->nodes.at[id].parent;
-        if (parent != NO_ID)
-            add_amounts(calltree_total(tree, parent), calltree_total(tree, id), tree->events);
+    const struct profile *profile = placer->profile;
+    *tree = (struct calltree){profile->events.len};
+    vec_each (cell, &profile->cells) {
+        uint32_t root = calltree_root(tree, groups->of_context[cell->context]);
+        uint32_t node = calltree_place(tree, placer, root, cell->stack);
+        amount_add(&calltree_self(tree, node)[profile->contexts.at[cell->context].event],
+                   cell->amount);
     }
-    link_children(tree);
+    stack_placer_free(placer);
+    calltree_sum(tree);
 }
 
 /* Each node with samples of its own sends a climber up the tree, and down the inverted one. */
@@ -116,7 +133,7 @@ struct inversion {
     struct calltree *inverted;
     struct climber *climbers; /* numbered as the nodes that they came from */
     VEC(uint32_t) waiting;    /* inverted node -> its first climber */
-    VEC(uint32_t) latest;     /* function -> its latest inverted node plus one */
+    VEC(uint32_t) latest;     /* label -> its latest inverted node plus one */
 };
 
 static void place(struct inversion *inversion, uint32_t climber, uint32_t node)
@@ -133,13 +150,13 @@ static void climb(struct inversion *inversion, uint32_t climber, uint32_t from)
 {
     struct calltree *inverted = inversion->inverted;
     const struct call_node *passed = &inversion->tree->nodes.at[inversion->climbers[climber].at];
-    if (passed->function == NO_ID)
+    if (passed->label == NO_ID)
         return;
     inversion->climbers[climber].at = passed->parent;
-    vec_extend(&inversion->latest, (size_t)passed->function + 1);
-    uint32_t *latest = &inversion->latest.at[passed->function];
+    vec_extend(&inversion->latest, (size_t)passed->label + 1);
+    uint32_t *latest = &inversion->latest.at[passed->label];
     if (!*latest || inverted->nodes.at[*latest - 1].parent != from)
-        *latest = add_node(inverted, from, passed->function, passed->group) + 1;
+        *latest = add_node(inverted, from, passed->label, passed->group) + 1;
     place(inversion, climber, *latest - 1);
     if (inverted->nodes.at[from].parent == NO_ID)
         add_amounts(calltree_self(inverted, *latest - 1), calltree_self(inversion->tree, climber),
@@ -154,21 +171,18 @@ static bool reaches(const struct amount *amounts, const uint64_t *least, size_t 
     return false;
 }
 
-void calltree_invert(struct calltree *inverted, const struct calltree *tree, const uint64_t *least)
+void calltree_invert(struct calltree *inverted, const uint64_t *least)
 {
-    *inverted = (struct calltree){.events = tree->events, .root = NO_ID};
-    AUTO_FREE struct climber *climbers = xcalloc(tree->nodes.len + 1, sizeof *climbers);
+    AUTO(calltree_free) struct calltree upright = *inverted;
+    const struct calltree *tree = &upright;
+    *inverted = (struct calltree){tree->events};
+    AUTO_FREE struct climber *climbers = must_calloc(tree->nodes.len + 1, sizeof *climbers);
     struct inversion inversion = {tree, inverted, climbers};
-    AUTO(map_free) struct map roots = {0};
     for (uint32_t id = 0; id < tree->nodes.len; id++) {
         if (!reaches(calltree_self(tree, id), NULL, tree->events))
             continue;
-        uint32_t group = tree->nodes.at[id].group;
-        uint32_t root = map_intern(&roots, group, (uint32_t)inverted->nodes.len);
-        if (root == inverted->nodes.len)
-            add_node(inverted, NO_ID, NO_ID, group);
         climbers[id].at = id;
-        place(&inversion, id, root);
+        place(&inversion, id, calltree_root(inverted, tree->nodes.at[id].group));
     }
 
     for (uint32_t node = 0; node < inversion.waiting.len; node++) {
@@ -183,7 +197,6 @@ void calltree_invert(struct calltree *inverted, const struct calltree *tree, con
     }
     vec_free(&inversion.waiting);
     vec_free(&inversion.latest);
-    link_children(inverted);
 }
 
 void calltree_free(struct calltree *tree)
@@ -191,4 +204,5 @@ void calltree_free(struct calltree *tree)
     vec_free(&tree->nodes);
     vec_free(&tree->self);
     vec_free(&tree->total);
+    dense_map_free(&tree->children);
 }

@@ -3,7 +3,6 @@
 #include "libsample/base/buffer.h"
 #include "libsample/base/cpulist.h"
 #include "libsample/base/intern.h"
-#include "report/model/request.h"
 
 static const char core_prefix[] = "core-type.";
 
@@ -31,6 +30,7 @@ static struct group group_of(const struct profile *profile, const struct profile
         .process = by & (BY_PROCESS | BY_THREAD) ? context->process : NO_ID,
         .thread = by & BY_THREAD ? context->thread : NO_ID,
         .cpu = by & BY_CPU ? context->cpu : NO_ID,
+        .idle = by & (BY_THREAD | BY_IDLE) && context->idle,
     };
     if (by & BY_HOST) {
         const char *host = pairs_get(&profile->runs.at[context->run].meta, "host");
@@ -46,7 +46,7 @@ static struct group group_of(const struct profile *profile, const struct profile
 void groups_build(struct groups *groups, const struct profile *profile, unsigned by)
 {
     *groups = (struct groups){by};
-    groups->of_context = xcalloc(profile->contexts.len + 1, sizeof *groups->of_context);
+    groups->of_context = must_calloc(profile->contexts.len + 1, sizeof *groups->of_context);
     AUTO(interner_free) struct interner keys = {0};
     AUTO(interner_free) struct interner names = {0};
     for (size_t i = 0; i < profile->contexts.len; i++) {
@@ -57,7 +57,8 @@ void groups_build(struct groups *groups, const struct profile *profile, unsigned
                           group.run,
                           group.process,
                           group.thread,
-                          group.cpu};
+                          group.cpu,
+                          group.idle};
         groups->of_context[i] = intern(&keys, key, sizeof key);
         if (groups->of_context[i] == groups->all.len)
             vec_push(&groups->all, group);
@@ -93,7 +94,7 @@ char *group_label(const struct group *group, const struct profile *profile)
             buffer_printf(&text, " %u", process->pid);
         buffer_printf(&text, " %s", process->command);
     }
-    char *label = xstrdup(text.len ? buffer_text(&text) + 1 : "[unknown]");
+    char *label = must_strdup(text.len ? buffer_text(&text) + 1 : "[unknown]");
     buffer_free(&text);
     return label;
 }

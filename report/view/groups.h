@@ -7,6 +7,7 @@
 struct group {
     const char *host, *core, *program;
     uint32_t run, process, thread, cpu;
+    bool idle; /* with BY_THREAD or BY_IDLE */
 };
 
 struct groups {

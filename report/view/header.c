@@ -5,6 +5,7 @@
 #include "libsample/base/intern.h"
 #include "libsample/base/text.h"
 #include "libsample/format/advice.h"
+#include "libsample/format/waits.h"
 
 #include <inttypes.h>
 
@@ -15,13 +16,13 @@ enum {
 };
 
 #define add_line(lines, title, ...)                                                                \
-    vec_push(lines, (struct header_line){title, xasprintf(__VA_ARGS__)})
+    vec_push(lines, (struct header_line){title, must_asprintf(__VA_ARGS__)})
 
 char *weight_text(uint64_t weight, const char *unit)
 {
     if (strcmp(unit, "ns") == 0)
-        return xstrdup(text_duration(weight).text);
-    return xasprintf("%s %s", text_grouped(weight).text, unit);
+        return must_strdup(text_duration(weight).text);
+    return must_asprintf("%s %s", text_grouped(weight).text, unit);
 }
 
 /* The distinct values of a META key over the selected runs. */
@@ -65,13 +66,24 @@ static void add_extent(header_vec *lines, const struct profile *profile)
                                                     : "");
 }
 
-static void add_event(header_vec *lines, const struct profile_event *event)
+/* A few words on why an event was not to be had, if the recorder left any. */
+static const char *fallback_of(const struct profile *profile)
+{
+    vec_each (run, &profile->runs)
+        if (run->selected && *pairs_get(&run->meta, "fallback"))
+            return pairs_get(&run->meta, "fallback");
+    return "";
+}
+
+static void add_event(header_vec *lines, const struct profile_event *event, const char *fallback)
 {
     const struct record_event *is = &event->is;
     AUTO(buffer_free) struct buffer text = {0};
     bool bare = strcmp(is->name, "samples") == 0;
     buffer_printf(&text, "%s", bare ? "" : is->name);
-    if (is->flags & EVENT_FALLBACK)
+    if (is->flags & EVENT_FALLBACK && *fallback)
+        buffer_printf(&text, " (%s)", fallback);
+    else if (is->flags & EVENT_FALLBACK && strcmp(is->name, is->requested) != 0)
         buffer_printf(&text, " (fallback for %s)", *is->requested ? is->requested : "the default");
     if (is->unit_mask)
         buffer_printf(&text, ", unit mask %#" PRIx64, is->unit_mask);
@@ -79,7 +91,9 @@ static void add_event(header_vec *lines, const struct profile_event *event)
         buffer_printf(&text, ", at several rates");
     else if (is->frequency)
         buffer_printf(&text, ", %" PRIu64 " Hz", is->frequency);
-    else if (is->period && !(is->flags & EVENT_COUNTED))
+    else if (is->period > 1 && strcmp(is->unit, "ns") == 0)
+        buffer_printf(&text, ", every %s", text_duration(is->period).text);
+    else if (is->period && !(is->flags & EVENT_COUNTED) && strcmp(is->unit, "ns") != 0)
         buffer_printf(&text, ", count %" PRIu64, is->period);
 
     buffer_printf(&text, "%s%s sample%s", text.len ? ": " : "",
@@ -92,6 +106,29 @@ static void add_event(header_vec *lines, const struct profile_event *event)
         buffer_printf(&text, " (%.1f%% of what was recorded)",
                       amount_percent(event->total, event->recorded));
     add_line(lines, "Counted", "%s", buffer_text(&text));
+}
+
+/* Where the threads' time went. */
+static void add_states(header_vec *lines, const struct profile *profile, uint32_t event)
+{
+    struct amount states[1 + WAIT_KINDS] = {0};
+    vec_each (cell, &profile->cells) {
+        const struct profile_context *context = &profile->contexts.at[cell->context];
+        if (context->event == event && context->wait != NO_ID &&
+            profile_wait_kind(profile, cell->stack) < 0)
+            return; /* the kinds are hidden */
+        if (context->event == event)
+            amount_add(&states[1 + profile_wait_kind(profile, cell->stack)], cell->amount);
+    }
+    AUTO(buffer_free) struct buffer text = {0};
+    for (int kind = -1; kind < WAIT_KINDS; kind++)
+        if (states[1 + kind].weight)
+            buffer_printf(&text, "%s%.1f%% %s%s", text.len ? ", " : "",
+                          amount_percent(states[1 + kind], profile->events.at[event].total),
+                          kind < 0 ? "running" : wait_kind_name(kind),
+                          kind == WAIT_BLOCKED ? " (cause unknown)" : "");
+    if (text.len)
+        add_line(lines, "Threads", "%s", buffer_text(&text));
 }
 
 static void add_stacks(header_vec *lines, const struct profile *profile, bool full)
@@ -123,7 +160,7 @@ static void add_gaps(header_vec *lines, const struct profile *profile)
         add_line(lines, "Throttled", "%s times, for %s", text_grouped(all[TALLY_THROTTLES]).text,
                  text_duration(all[TALLY_THROTTLED_NS]).text);
     if (!profile->complete)
-        add_line(lines, "Incomplete", "an input is unfinished or damaged");
+        add_line(lines, "Incomplete", "an input is unfinished, damaged or from a newer release");
 }
 
 static void add_ending(header_vec *lines, const struct profile_run *run)
@@ -190,7 +227,13 @@ void header_build(header_vec *lines, const struct profile *profile, bool full)
     add_values(lines, "Only cgroup", profile, "cgroup");
     add_extent(lines, profile);
     vec_each (event, &profile->events)
-        add_event(lines, event);
+        add_event(lines, event, fallback_of(profile));
+    for (uint32_t id = 0; id < profile->events.len; id++)
+        if (profile->events.at[id].is_wall)
+            add_states(lines, profile, id);
+    if (profile->options->latency)
+        add_line(lines, "Latency",
+                 "each sample's weight is divided by the number of threads running then");
     add_stacks(lines, profile, full);
     add_gaps(lines, profile);
     for (size_t id = 0; full && id < profile->runs.len; id++)

@@ -1,11 +1,11 @@
 /* The order of rows, and which are too small to show. */
 #include "report/view/table.h"
 
-bool table_reaches(const struct profile *profile, const struct request *request,
+bool table_reaches(const struct profile *profile, const struct view_options *options,
                    const struct amount *amounts, double percent)
 {
     for (size_t event = 0; event < profile->events.len; event++)
-        if (amount_percent(amounts[event], table_whole(profile, request, event)) >= percent)
+        if (amount_percent(amounts[event], table_whole(profile, options, event)) >= percent)
             return true;
     return false;
 }
@@ -25,7 +25,7 @@ struct sortable {
     uint64_t address;
 };
 
-static struct sortable sortable(const struct row *row, const struct profile *profile)
+static inline struct sortable sortable(const struct row *row, const struct profile *profile)
 {
     struct sortable keys = {"", "", "", ""};
     if (row->application != NO_ID)
@@ -51,8 +51,6 @@ static struct sortable sortable(const struct row *row, const struct profile *pro
 static int order_by(enum sort_key key, const struct row *a, const struct row *b,
                     const struct profile *profile)
 {
-    if (key == SORT_SAMPLE)
-        return amounts_order(a->amounts, b->amounts, profile->events.len);
     struct sortable x = sortable(a, profile), y = sortable(b, profile);
     switch (key) {
     case SORT_IMAGE:
@@ -69,12 +67,17 @@ static int order_by(enum sort_key key, const struct row *a, const struct row *b,
 }
 
 int rows_order(const struct row *a, const struct row *b, const struct profile *profile,
-               const struct request *request)
+               const struct view_options *options)
 {
     int order = 0;
-    for (size_t i = 0; !order && i <= request->sort.len; i++)
-        order = order_by(i < request->sort.len ? request->sort.at[i] : SORT_SAMPLE, a, b, profile);
-    return request->reverse_sort ? -COMPARE(order, 0) : order;
+    for (size_t i = 0; !order && i <= options->sort.len; i++) {
+        enum sort_key key = i < options->sort.len ? options->sort.at[i] : SORT_SAMPLE;
+        order = key == SORT_SAMPLE
+                    ? amounts_order(row_figures(a, profile, options),
+                                    row_figures(b, profile, options), profile->events.len)
+                    : order_by(key, a, b, profile);
+    }
+    return options->reverse_sort ? -COMPARE(order, 0) : order;
 }
 
 int rows_tiebreak(const struct row *a, const struct row *b, const struct profile *profile)

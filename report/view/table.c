@@ -1,6 +1,7 @@
 #include "report/view/table.h"
 
 #include "libsample/base/intern.h"
+#include "report/view/walk.h"
 
 #include <assert.h>
 
@@ -16,11 +17,14 @@ struct memo {
     uint32_t row;
 };
 
-struct builder {
+struct table_builder {
     const struct profile *profile;
-    const struct request *request;
-    enum view_kind view;
+    const struct view_options *options;
+    bool nested;
+    size_t width; /* amounts in a row */
+    struct totaller totaller;
     struct interner keys;
+    const struct groups *groups;
     row_vec rows;
     VEC(struct amount) amounts;
     uint32_t *applications; /* process -> the first that runs the same program */
@@ -29,7 +33,7 @@ struct builder {
 
 static uint32_t *find_applications(const struct profile *profile)
 {
-    uint32_t *applications = xcalloc(profile->processes.len + 1, sizeof *applications);
+    uint32_t *applications = must_calloc(profile->processes.len + 1, sizeof *applications);
     AUTO(map_free) struct map firsts = {0};
     for (uint32_t id = 0; id < profile->processes.len; id++)
         applications[id] =
@@ -37,58 +41,56 @@ static uint32_t *find_applications(const struct profile *profile)
     return applications;
 }
 
-static uint32_t find_row(struct builder *builder, struct row_key key, struct row row)
+static uint32_t find_row(struct table_builder *builder, struct row_key key, struct row row)
 {
-    size_t events = builder->profile->events.len;
     key.group = row.group;
     uint32_t id = intern(&builder->keys, &key, sizeof key);
     if (id == builder->rows.len) {
         vec_push(&builder->rows, row);
-        vec_extend(&builder->amounts, builder->rows.len * events);
+        vec_extend(&builder->amounts, builder->rows.len * builder->width);
     } else if (builder->rows.at[id].application != row.application) {
         builder->rows.at[id].application = NO_ID;
     }
     return id;
 }
 
-static uint32_t find_summary_row(struct builder *builder, struct row row)
+static uint32_t find_summary_row(struct table_builder *builder, struct row row)
 {
-    const struct request *request = builder->request;
+    const struct view_options *options = builder->options;
     struct row_key key = {.image = row.image, .is_part = true};
-    if (request->format == FORMAT_TEXT || request->merge_libraries) {
+    if (builder->nested || options->merge_libraries) {
         struct row whole = row;
         whole.image = NO_ID;
-        bool by_group = builder->profile->by && request->format == FORMAT_TEXT;
+        bool by_group = builder->profile->by && builder->nested;
         row.parent = key.parent = find_row(
             builder, (struct row_key){.application = by_group ? 0 : row.application}, whole);
     }
-    return request->merge_libraries ? row.parent : find_row(builder, key, row);
+    return options->merge_libraries ? row.parent : find_row(builder, key, row);
 }
 
-static uint32_t row_of_cell(struct builder *builder, uint32_t group,
-                            const struct profile_cell *cell)
+static uint32_t row_of_frame(struct table_builder *builder, uint32_t group, uint32_t application,
+                             uint32_t frame)
 {
     const struct profile *profile = builder->profile;
-    uint32_t frame = profile->stacks.at[cell->stack].frame;
     const struct profile_frame *leaf = &profile->frames.at[frame];
     struct row row = {
         .group = group,
-        .application = builder->applications[profile->contexts.at[cell->context].process],
+        .application = application,
         .image = profile->images.at[leaf->image].first,
         .function = NO_ID,
         .frame = NO_ID,
         .parent = NO_ID,
     };
-    if (builder->view == VIEW_SUMMARY)
+    if (builder->options->level == LEVEL_IMAGE)
         return find_summary_row(builder, row);
 
     struct row_key key = {.function = leaf->function};
     row.function = leaf->function;
-    if (builder->view == VIEW_DETAILS) {
+    if (builder->options->level == LEVEL_ADDRESS) {
         row.parent = find_row(builder, key, row);
         row.frame = key.frame = frame;
         key.is_part = true;
-    } else if (builder->view == VIEW_LINES) {
+    } else if (builder->options->level == LEVEL_LINE) {
         row.frame = frame;
         key.file = *leaf->file ? (uintptr_t)leaf->file : 0;
         key.line = leaf->line;
@@ -96,28 +98,48 @@ static uint32_t row_of_cell(struct builder *builder, uint32_t group,
     return find_row(builder, key, row);
 }
 
-static void add_cell(struct builder *builder, uint32_t group, const struct profile_cell *cell)
+static void add_cell(struct table_builder *builder, uint32_t group, const struct profile_cell *cell)
 {
     const struct profile *profile = builder->profile;
     struct memo none = {0};
     struct memo *memo =
         builder->memos ? &builder->memos[profile_leaf(profile, cell->stack)->function] : &none;
     if (memo->context != cell->context + 1)
-        *memo = (struct memo){cell->context + 1, row_of_cell(builder, group, cell)};
+        *memo = (struct memo){
+            cell->context + 1,
+            row_of_frame(builder, group,
+                         builder->applications[profile->contexts.at[cell->context].process],
+                         profile->stacks.at[cell->stack].frame)};
     size_t event = profile->contexts.at[cell->context].event;
     assert(builder->amounts.at);
     for (uint32_t row = memo->row; row != NO_ID; row = builder->rows.at[row].parent)
-        amount_add(&builder->amounts.at[row * profile->events.len + event], cell->amount);
+        amount_add(&builder->amounts.at[row * builder->width + event], cell->amount);
 }
 
-static const struct row *whole_of(const struct builder *builder, const struct row *row)
+static uint32_t row_on_stack(struct totaller *totaller, uint32_t frame)
+{
+    return row_of_frame(CONTAINER_OF(totaller, struct table_builder, totaller),
+                        totaller->visitor.group, NO_ID, frame);
+}
+
+static void add_totals(struct totaller *totaller, uint32_t row, uint32_t frame, struct amount self,
+                       struct amount total)
+{
+    (void)frame;
+    struct table_builder *builder = CONTAINER_OF(totaller, struct table_builder, totaller);
+    struct amount *amounts = &builder->amounts.at[row * builder->width + totaller->visitor.event];
+    amount_add(amounts, self);
+    amount_add(amounts + builder->profile->events.len, total);
+}
+
+static const struct row *whole_of(const struct table_builder *builder, const struct row *row)
 {
     return row->parent == NO_ID ? row : &builder->rows.at[row->parent];
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
-    const struct builder *builder = context;
+    const struct table_builder *builder = context;
     const struct profile *profile = builder->profile;
     const struct row *a = &builder->rows.at[*(const uint32_t *)left];
     const struct row *b = &builder->rows.at[*(const uint32_t *)right];
@@ -126,29 +148,34 @@ static int compare_rows(const void *left, const void *right, void *context)
         b = whole_of(builder, b);
     } else if (a->parent != b->parent) {
         return a->parent == NO_ID ? -1 : 1;
-    } else if (builder->view == VIEW_DETAILS && a->parent != NO_ID) {
+    } else if (builder->options->level == LEVEL_ADDRESS && a->parent != NO_ID) {
         return COMPARE(profile->frames.at[a->frame].address, profile->frames.at[b->frame].address)
                    ?: COMPARE(a->frame, b->frame);
     }
-    return rows_order(a, b, profile, builder->request) ?: rows_tiebreak(a, b, profile);
+    return COMPARE(builder->groups->all.at[a->group].idle, builder->groups->all.at[b->group].idle) ?: rows_order(a, b, profile, builder->options) ?: rows_tiebreak(a, b, profile);
 }
 
-static void add_sorted(struct table *table, struct builder *builder)
+static void add_sorted(struct table *table, struct table_builder *builder)
 {
     size_t count = builder->rows.len;
-    AUTO_FREE uint32_t *order = xcalloc(count + 1, sizeof *order);
+    AUTO_FREE uint32_t *order = must_calloc(count + 1, sizeof *order);
     for (uint32_t id = 0; id < count; id++) {
         order[id] = id;
-        builder->rows.at[id].amounts = &builder->amounts.at[id * builder->profile->events.len];
+        builder->rows.at[id].amounts = &builder->amounts.at[id * builder->width];
     }
     qsort_r(order, count, sizeof *order, compare_rows, builder);
 
     uint32_t last_whole = NO_ID;
     for (size_t i = 0; i < count; i++) {
         struct row row = builder->rows.at[order[i]];
-        const struct row *judged = builder->view == VIEW_DETAILS ? whole_of(builder, &row) : &row;
-        if (!table_reaches(builder->profile, builder->request, judged->amounts,
-                           builder->request->threshold))
+        const struct row *judged =
+            builder->options->level == LEVEL_ADDRESS ? whole_of(builder, &row) : &row;
+        if (!table_reaches(builder->profile, builder->options,
+                           row_figures(judged, builder->profile, builder->options),
+                           builder->options->threshold) ||
+            (builder->options->inclusive &&
+             !filter_shows(&builder->profile->options->filters,
+                           &builder->profile->functions.at[row.function])))
             continue;
         if (row.parent == NO_ID)
             last_whole = (uint32_t)table->rows.len;
@@ -158,16 +185,25 @@ static void add_sorted(struct table *table, struct builder *builder)
     }
 }
 
-void table_build(struct table *table, const struct profile *profile, const struct request *request,
-                 enum view_kind view)
+void table_build(struct table *table, const struct profile *profile,
+                 const struct view_options *options, bool nested)
 {
-    *table = (struct table){view};
+    *table = (struct table){0};
     groups_build(&table->groups, profile, profile->by);
-    struct builder builder = {profile, request, view, .applications = find_applications(profile)};
-    if (view <= VIEW_SYMBOLS)
-        builder.memos = xcalloc(profile->functions.len + 1, sizeof *builder.memos);
-    vec_each (cell, &profile->cells)
-        add_cell(&builder, table->groups.of_context[cell->context], cell);
+    struct table_builder builder = {profile,
+                                    options,
+                                    nested,
+                                    (options->inclusive ? 2 : 1) * profile->events.len,
+                                    {row_on_stack, add_totals},
+                                    .groups = &table->groups,
+                                    .applications = find_applications(profile)};
+    if (options->level == LEVEL_IMAGE || options->level == LEVEL_FUNCTION)
+        builder.memos = must_calloc(profile->functions.len + 1, sizeof *builder.memos);
+    if (options->inclusive)
+        walk_totals(profile, &table->groups, &builder.totaller);
+    else
+        vec_each (cell, &profile->cells)
+            add_cell(&builder, table->groups.of_context[cell->context], cell);
     interner_free(&builder.keys);
     add_sorted(table, &builder);
     table->amounts = builder.amounts.at;

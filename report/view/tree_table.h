@@ -1,23 +1,23 @@
-/* --tree: the call tree as rows in reading order, with small branches pruned. */
+/* --tree: the call tree as rows in reading order, with small subtrees pruned. */
 #pragma once
 
 #include "report/view/table.h"
 
-struct outline_row {
-    /* `amounts` is self, followed by total. `function` is NO_ID in a row that sums pruned branches;
+struct tree_row {
+    /* `amounts` is self, followed by total. `function` is NO_ID in a row that sums pruned subtrees;
      * their samples count as its own, so that self adds up to the whole. */
     struct row row;
     uint32_t depth;
-    uint32_t pruned; /* how many branches it sums */
+    uint32_t pruned; /* how many subtrees it sums */
 };
 
-struct outline {
+struct tree_table {
     struct groups groups;
-    VEC(struct outline_row) rows;
+    VEC(struct tree_row) rows;
     VEC(struct amount) amounts;
     double threshold; /* percent */
 };
 
-void outline_build(struct outline *outline, const struct profile *profile,
-                   const struct request *request);
-void outline_free(struct outline *outline);
+void tree_table_build(struct tree_table *table, const struct profile *profile,
+                      const struct view_options *options);
+void tree_table_free(struct tree_table *table);

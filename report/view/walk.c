@@ -7,20 +7,20 @@ struct link {
     uint32_t cell;    /* the first of its own */
 };
 
-struct level {
+struct walk_level {
     uint32_t stack, entered;
     struct amount self, total;
 };
 
-struct walk {
+struct stack_walk {
     const struct profile *profile;
     struct visitor *visitor;
     struct link *links; /* links[0] is the parent of the outermost frames */
     uint32_t *next_cell;
-    VEC(struct level) path;
+    VEC(struct walk_level) path;
 };
 
-static void link_cell(struct walk *walk, uint32_t cell)
+static void link_cell(struct stack_walk *walk, uint32_t cell)
 {
     uint32_t stack = walk->profile->cells.at[cell - 1].stack + 1;
     walk->next_cell[cell] = walk->links[stack].cell;
@@ -33,23 +33,23 @@ static void link_cell(struct walk *walk, uint32_t cell)
     }
 }
 
-static void descend(struct walk *walk, uint32_t stack)
+static void descend(struct stack_walk *walk, uint32_t stack)
 {
-    struct level level = {stack};
+    struct walk_level level = {stack};
     for (uint32_t cell = walk->links[stack].cell; cell; cell = walk->next_cell[cell])
         amount_add(&level.self, walk->profile->cells.at[cell - 1].amount);
     level.total = level.self;
     level.entered = walk->visitor->enter(walk->visitor, vec_last(&walk->path)->entered,
-                                         profile_leaf(walk->profile, stack - 1)->function);
+                                         walk->profile->stacks.at[stack - 1].frame);
     vec_push(&walk->path, level);
 }
 
 /* Leaves the links as zeros again. */
-static void visit_linked(struct walk *walk)
+static void visit_linked(struct stack_walk *walk)
 {
-    vec_push(&walk->path, (struct level){0, NO_ID});
+    vec_push(&walk->path, (struct walk_level){0, NO_ID});
     while (walk->path.len) {
-        struct level level = *vec_last(&walk->path);
+        struct walk_level level = *vec_last(&walk->path);
         struct link *link = &walk->links[level.stack];
         uint32_t child = link->child;
         if (child && child != NO_ID) {
@@ -70,9 +70,9 @@ void walk_stacks(const struct profile *profile, const struct groups *groups,
 {
     size_t events = profile->events.len;
     size_t slices = groups->all.len * events;
-    AUTO_FREE struct link *links = xcalloc(profile->stacks.len + 1, sizeof *links);
-    AUTO_FREE uint32_t *next_cell = xcalloc(profile->cells.len + 1, sizeof *next_cell);
-    AUTO_FREE uint32_t *first_cell = xcalloc(slices + 1, sizeof *first_cell);
+    AUTO_FREE struct link *links = must_calloc(profile->stacks.len + 1, sizeof *links);
+    AUTO_FREE uint32_t *next_cell = must_calloc(profile->cells.len + 1, sizeof *next_cell);
+    AUTO_FREE uint32_t *first_cell = must_calloc(slices + 1, sizeof *first_cell);
     for (uint32_t cell = 1; cell <= profile->cells.len; cell++) {
         uint32_t context = profile->cells.at[cell - 1].context;
         size_t slice = groups->of_context[context] * events + profile->contexts.at[context].event;
@@ -80,7 +80,7 @@ void walk_stacks(const struct profile *profile, const struct groups *groups,
         first_cell[slice] = cell;
     }
 
-    struct walk walk = {profile, visitor, links, next_cell};
+    struct stack_walk walk = {profile, visitor, links, next_cell};
     for (size_t slice = 0; slice < slices; slice++) {
         for (uint32_t cell = first_cell[slice], next; cell; cell = next) {
             next = next_cell[cell];
@@ -91,4 +91,33 @@ void walk_stacks(const struct profile *profile, const struct groups *groups,
         visit_linked(&walk);
     }
     vec_free(&walk.path);
+}
+
+static uint32_t enter_row(struct visitor *visitor, uint32_t caller, uint32_t frame)
+{
+    (void)caller;
+    struct totaller *totaller = CONTAINER_OF(visitor, struct totaller, visitor);
+    uint32_t row = totaller->row_of(totaller, frame);
+    vec_extend(&totaller->open, (size_t)row + 1);
+    totaller->open.at[row]++;
+    vec_push(&totaller->frames, frame);
+    return row;
+}
+
+static void leave_row(struct visitor *visitor, uint32_t row, struct amount self,
+                      struct amount total)
+{
+    struct totaller *totaller = CONTAINER_OF(visitor, struct totaller, visitor);
+    bool outermost = --totaller->open.at[row] == 0;
+    totaller->add(totaller, row, totaller->frames.at[--totaller->frames.len], self,
+                  outermost ? total : (struct amount){0});
+}
+
+void walk_totals(const struct profile *profile, const struct groups *groups,
+                 struct totaller *totaller)
+{
+    totaller->visitor = (struct visitor){enter_row, leave_row};
+    walk_stacks(profile, groups, &totaller->visitor);
+    vec_free(&totaller->open);
+    vec_free(&totaller->frames);
 }

@@ -2,7 +2,11 @@
 #include "report/model/state.h"
 
 #include "libsample/base/buffer.h"
-#include "report/source/source.h"
+#include "report/symbols/source/source.h"
+
+enum {
+    TASK_KEY = 6 /* words that tell a process or thread from others */
+};
 
 void part_free(struct part *part)
 {
@@ -14,7 +18,7 @@ void part_free(struct part *part)
     vec_free(&part->stacks);
     map_free(&part->seen);
     map_free(&part->names);
-    *part = (struct part){.run = NO_ID};
+    *part = (struct part){.run = NO_ID, .off_cpu = NO_ID, .wall = NO_ID};
 }
 
 /* Where this build of the kernel or a module was first seen to be loaded. */
@@ -29,7 +33,7 @@ static uint64_t common_base(struct loader *loader, const struct record_image *im
     return loader->kernel_bases.at[build];
 }
 
-static void add_image(struct loader *loader, const struct record_image *record)
+static struct part_image enter_image(struct loader *loader, const struct record_image *record)
 {
     struct profile *profile = &loader->profile;
     struct record_image image = *record;
@@ -37,7 +41,8 @@ static void add_image(struct loader *loader, const struct record_image *record)
     /* Imported names are renumbered as they come, so all parts can share their image. */
     uint64_t scope = image.kind == IMAGE_NAMES ? 0 : loader->parts;
     uint32_t id = symbols_add_image(profile->symbols, &image, scope);
-    vec_push(&loader->part.images, (struct part_image){id, image.kind, image.base - record->base});
+    if (image.kind == IMAGE_INTERPRETED && image.base < loader->part.images.len)
+        loader->part.images.at[image.base].is_interpreter = true;
 
     while (profile->images.len < symbols_image_count(profile->symbols)) {
         uint32_t next = (uint32_t)profile->images.len;
@@ -50,17 +55,30 @@ static void add_image(struct loader *loader, const struct record_image *record)
                                         map_intern(&loader->images_by_path, key, next)});
     }
     vec_extend(&loader->frames_by_offset, profile->images.len);
+    return (struct part_image){id, image.kind, image.base - record->base};
+}
+
+uint32_t tables_marker(struct loader *loader, const char *name)
+{
+    struct profile *profile = &loader->profile;
+    uint32_t image = enter_image(loader, &(struct record_image){IMAGE_NAMES, "[off-cpu]"}).id;
+    uint64_t offset = intern_string(&loader->strings, name);
+    symbols_add_stored(profile->symbols, image,
+                       &(struct record_symbol){.offset = offset, .size = 1, .name = name});
+    vec_push(&profile->frames,
+             (struct profile_frame){.image = image, .offset = offset, .file = ""});
+    return (uint32_t)profile->frames.len - 1;
 }
 
 /* Parts of a run share a task. Within a part, rows that look alike are tasks whose id was reused:
  * the last word of the key counts them. */
 static uint32_t intern_task(struct part *part, struct interner *keys, uint32_t table,
-                            uint32_t key[5])
+                            uint32_t key[TASK_KEY])
 {
-    uint64_t look = map_pair(table, intern(keys, key, 5 * sizeof *key));
-    key[4] = map_intern(&part->seen, look, 0);
-    map_set(&part->seen, look, key[4] + 1);
-    return intern(keys, key, 5 * sizeof *key);
+    uint64_t look = map_pair(table, intern(keys, key, TASK_KEY * sizeof *key));
+    key[TASK_KEY - 1] = map_intern(&part->seen, look, 0);
+    map_set(&part->seen, look, key[TASK_KEY - 1] + 1);
+    return intern(keys, key, TASK_KEY * sizeof *key);
 }
 
 static void add_process(struct loader *loader, const struct record_process *record)
@@ -75,13 +93,34 @@ static void add_process(struct loader *loader, const struct record_process *reco
         .image = record->image == NO_ID ? NO_ID : part->images.at[record->image].id,
         .pid = distinct ? record->pid : NO_ID,
         .run = distinct ? part->run : NO_ID,
+        .parent = record->parent,
+        .start = record->start,
+        .end = UINT64_MAX,
     };
-    uint32_t key[5] = {name, process.image, process.pid, process.run};
+    uint32_t key[TASK_KEY] = {name, process.image, process.pid, process.run,
+                              distinct ? (uint32_t)map_hash(record->start) : 0};
     uint32_t id = distinct ? intern_task(part, &loader->process_keys, RECORD_PROCESS, key)
                            : intern(&loader->process_keys, key, sizeof key);
     if (id == profile->processes.len)
         vec_push(&profile->processes, process);
     vec_push(&part->processes, (struct part_process){id, record->pid});
+}
+
+/* The row of the thread that has this name; a new one is `fresh`. */
+static uint32_t find_thread(struct loader *loader, struct profile_thread thread, uint32_t fresh)
+{
+    uint32_t key[TASK_KEY] = {thread.process, thread.tid,
+                              intern_string(&loader->strings, thread.name)};
+    return map_intern(&loader->threads_by_key,
+                      intern_task(&loader->part, &loader->thread_keys, RECORD_THREAD, key), fresh);
+}
+
+/* Later parts of the run know the thread by its new name. */
+static void rename_thread(struct loader *loader, const struct record_rename *record)
+{
+    uint32_t id = loader->part.threads.at[record->thread].id;
+    loader->profile.threads.at[id].name = loader_keep(loader, record->name);
+    find_thread(loader, loader->profile.threads.at[id], id);
 }
 
 static void add_thread(struct loader *loader, const struct record_thread *record)
@@ -90,30 +129,58 @@ static void add_thread(struct loader *loader, const struct record_thread *record
     struct part *part = &loader->part;
     uint32_t id = NO_ID;
     if (profile->keep & KEEP_THREAD) {
-        uint32_t process = part->processes.at[record->process].id;
-        id = intern_task(part, &loader->thread_keys, RECORD_THREAD,
-                         (uint32_t[5]){process, record->tid});
-        vec_extend(&profile->threads, (size_t)id + 1);
-        profile->threads.at[id] =
-            (struct profile_thread){process, record->tid, loader_keep(loader, record->name)};
+        struct profile_thread thread = {part->processes.at[record->process].id, record->tid,
+                                        loader_keep(loader, record->name)};
+        id = find_thread(loader, thread, (uint32_t)profile->threads.len);
+        if (id == profile->threads.len)
+            vec_push(&profile->threads, thread);
     }
     vec_push(&part->threads, (struct part_thread){id, record->process, record->tid});
 }
 
-static void add_stack(struct part *part, const struct record_stack *record)
+static const struct part_image *image_of(const struct part *part, const struct part_stack *stack)
+{
+    return &part->images.at[part->frames.at[stack->frame].image];
+}
+
+/* A stack may hold both an interpreter's frames and those of the functions that it runs, and one
+ * kind is shown. A stack whose own frame is hidden becomes a copy of its parent. */
+static struct part_stack choose_frames(const struct part *part, struct part_stack stack,
+                                       bool native)
+{
+    const struct part_stack *stacks = part->stacks.at;
+    bool runs = image_of(part, &stack)->kind == IMAGE_INTERPRETED;
+    bool inside = stack.parent != NO_ID && stacks[stack.parent].interpreted;
+    /* With no parent to copy, an outermost one stays for now, and its callees leave it out. */
+    if (native && inside)
+        stack.parent = NO_ID;
+    if (stack.parent != NO_ID &&
+        (native ? runs : inside && image_of(part, &stack)->is_interpreter)) {
+        stack = stacks[stack.parent];
+        stack.id = NO_ID;
+        return stack;
+    }
+    while (runs && stack.parent != NO_ID && image_of(part, &stacks[stack.parent])->is_interpreter)
+        stack.parent = stacks[stack.parent].parent;
+    stack.interpreted = runs || (inside && !native);
+    return stack;
+}
+
+static void add_stack(struct part *part, const struct record_stack *record, bool native)
 {
     const struct part_frame *frame = &part->frames.at[record->frame];
     uint32_t cut = record->parent == NO_ID ? CUT_NONE : part->stacks.at[record->parent].cut;
     if (part->images.at[frame->image].kind == IMAGE_TRUNCATED)
         cut = frame->offset && frame->offset < CUT_KINDS ? (uint32_t)frame->offset : CUT_KINDS;
-    vec_push(&part->stacks, (struct part_stack){NO_ID, record->parent, record->frame, cut});
+    struct part_stack stack = {NO_ID, record->parent, record->frame, cut};
+    vec_push(&part->stacks, choose_frames(part, stack, native));
 }
 
 uint32_t tables_stack(struct loader *loader, uint32_t parent, uint32_t frame)
 {
     uint32_t fresh = (uint32_t)loader->profile.stacks.len;
-    uint32_t id = parent == NO_ID ? branches_intern(&loader->roots, frame, 0, fresh)
-                                  : branches_intern(&loader->callees, parent, frame, fresh);
+    uint32_t id = parent == NO_ID ? dense_map_intern(&loader->roots, frame, 0, fresh)
+                                  : dense_map_intern(&loader->callees, parent, frame, fresh);
     if (id == fresh)
         vec_push(&loader->profile.stacks, (struct record_stack){parent, frame});
     return id;
@@ -154,7 +221,7 @@ void tables_put(struct loader *loader, const struct record *record)
     struct part *part = &loader->part;
     switch (record->type) {
     case RECORD_IMAGE:
-        add_image(loader, &record->image);
+        vec_push(&part->images, enter_image(loader, &record->image));
         break;
     case RECORD_PROCESS:
         add_process(loader, &record->process);
@@ -167,17 +234,24 @@ void tables_put(struct loader *loader, const struct record *record)
                  (struct part_frame){NO_ID, record->frame.image, record->frame.offset});
         break;
     case RECORD_STACK:
-        add_stack(part, &record->stack);
+        add_stack(part, &record->stack, loader->options->native);
         break;
     case RECORD_COMMAND:
         if (profile->keep & KEEP_PROCESS && *record->command.line)
             profile->processes.at[part->processes.at[record->command.process].id].command =
                 loader_keep(loader, record->command.line);
         break;
+    case RECORD_EXIT:
+        if (profile->keep & KEEP_PROCESS)
+            profile->processes.at[part->processes.at[record->exit.process].id].end =
+                record->exit.time;
+        break;
     case RECORD_RENAME:
         if (profile->keep & KEEP_THREAD)
-            profile->threads.at[part->threads.at[record->rename.thread].id].name =
-                loader_keep(loader, record->rename.name);
+            rename_thread(loader, &record->rename);
+        break;
+    case RECORD_SPAN:
+        spans_put(loader, &record->span);
         break;
     case RECORD_SYMBOL:
         add_symbol(loader, record->symbol);

@@ -1,7 +1,7 @@
 /* The instructions of a listing. */
-#include "report/annotate/annotator.h"
-#include "report/source/source.h"
+#include "report/symbols/source/source.h"
 #include "report/symbols/symbols.h"
+#include "report/view/annotate/listing.h"
 
 struct assembler {
     struct disassembly_sink sink;
@@ -16,7 +16,7 @@ static struct listing_line line_at(struct annotator *annotator, uint32_t image, 
     struct source_line place =
         annotator_charged(annotator, sources_chain(annotator->profile->sources, image, offset));
     struct listing_line line = {place.file, place.line};
-    if (place.line && *place.file && source_file_wanted(annotator->request, place.file))
+    if (place.line && *place.file && source_file_wanted(annotator->options, place.file))
         line.text = source_file_line(annotator_open(annotator, image, place.file), place.line);
     return line;
 }
@@ -27,7 +27,7 @@ static void put(struct disassembly_sink *sink, const struct instruction *instruc
     struct listing *listing = assembler->listing;
     uint64_t offset = instruction->address - assembler->bias;
     struct listing_line line = {""};
-    if (assembler->annotator->request->source)
+    if (assembler->annotator->options->source)
         line = line_at(assembler->annotator, listing->image, offset);
     while (assembler->next_hit < listing->hits.len &&
            listing->hits.at[assembler->next_hit].offset < offset + instruction->bytes.len)
@@ -35,44 +35,60 @@ static void put(struct disassembly_sink *sink, const struct instruction *instruc
                       listing->hits.at[assembler->next_hit++].amounts);
     vec_push(&listing->instructions,
              (struct listing_instruction){instruction->address, instruction->bytes,
-                                          xstrdup(instruction->text), line});
+                                          must_strdup(instruction->text), line});
 }
 
 static const char *name(struct disassembly_sink *sink, uint64_t address, uint64_t *into)
 {
     struct assembler *assembler = CONTAINER_OF(sink, struct assembler, sink);
     uint64_t offset = address - assembler->bias;
-    struct extent target =
+    struct code_range target =
         sources_extent(assembler->annotator->profile->sources, assembler->listing->image, offset);
     *into = offset - target.offset;
     return target.size && target.bias == assembler->bias ? target.function->name : NULL;
-}
-
-static const char *why_no_code(enum image_kind kind)
-{
-    switch (kind) {
-    case IMAGE_FILE:
-        return "its binary is missing or has changed; point --image-path at the right one, or use "
-               "a copy made with --archive";
-    case IMAGE_KERNEL:
-        return "the kernel's code needs --vmlinux";
-    default:
-        return "no file here holds its code; --details shows its addresses";
-    }
 }
 
 bool annotator_add_assembly(struct annotator *annotator, struct listing *listing,
                             const char *options, struct error *error)
 {
     struct profile *profile = annotator->profile;
-    struct extent extent =
+    struct code_range extent =
         sources_extent(profile->sources, listing->image, listing->hits.at[0].offset);
     if (!extent.size)
         return error_set(error, 0, "its extent is not known; --details shows its addresses");
     struct machine_code code =
         sources_code(profile->sources, listing->image, extent.offset, extent.size);
     if (code.bytes.len < extent.size)
-        return error_set(error, 0, "%s", why_no_code(profile->images.at[listing->image].is.kind));
+        return error_set(error, 0, "%s", symbols_why_no_file(profile->symbols, listing->image));
     struct assembler assembler = {{options, put, name}, annotator, listing, extent.bias};
     return disassemble(&code, &assembler.sink, error);
+}
+
+bool annotator_parse_params(const struct annotate_options *given, struct buffer *options,
+                            bool *show_bytes, struct error *error)
+{
+    static const char long_form[] = "--disassembler-options=";
+
+    vec_each (list, &given->objdump_params) {
+        AUTO_FREE char *words = must_strdup(*list);
+        for (char *rest, *word = strtok_r(words, " \t", &rest); word;
+             word = strtok_r(NULL, " \t", &rest)) {
+            if (!strcmp(word, "--show-raw-insn") || !strcmp(word, "--no-show-raw-insn"))
+                *show_bytes = word[2] == 's';
+            else if (!strncmp(word, long_form, strlen(long_form)))
+                buffer_printf(options, ",%s", word + strlen(long_form));
+            else if (!strncmp(word, "-M", 2))
+                buffer_printf(options, "%s%s", word[2] ? "," : "", word + 2);
+            else if (word[0] != '-')
+                buffer_printf(options, ",%s", word);
+            else
+                return error_set(error, 0,
+                                 "--objdump-params: '%s' is not supported; oprep disassembles by "
+                                 "itself, and takes -M OPTION and --show-raw-insn",
+                                 word);
+        }
+    }
+    if (options->len)
+        memmove(options->at, options->at + 1, --options->len);
+    return true;
 }

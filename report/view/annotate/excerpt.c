@@ -1,6 +1,6 @@
 /* The source lines of a listing. */
-#include "report/annotate/annotator.h"
-#include "report/source/source.h"
+#include "report/symbols/source/source.h"
+#include "report/view/annotate/listing.h"
 
 enum {
     CONTEXT_LINES = 3,
@@ -15,7 +15,7 @@ struct mark {
     const struct amount *amounts; /* or NULL */
 };
 
-struct excerpt {
+struct excerpt_builder {
     struct annotator *annotator;
     struct listing *listing;
     const char *own_file;
@@ -27,30 +27,33 @@ static bool is_placed(struct source_line place)
     return place.line && *place.file;
 }
 
-static void mark(struct excerpt *excerpt, struct source_line place, const struct amount *amounts)
+static void mark(struct excerpt_builder *excerpt, struct source_line place,
+                 const struct amount *amounts)
 {
-    if (is_placed(place) && source_file_wanted(excerpt->annotator->request, place.file))
+    if (is_placed(place) && source_file_wanted(excerpt->annotator->options, place.file))
         vec_push(&excerpt->marks,
                  (struct mark){place.file != excerpt->own_file, place.file, place.line, amounts});
 }
 
-static void mark_all(struct excerpt *excerpt)
+static void mark_all(struct excerpt_builder *excerpt)
 {
     struct listing *listing = excerpt->listing;
     struct sources *sources = excerpt->annotator->profile->sources;
-    struct extent extent = sources_extent(sources, listing->image, listing->hits.at[0].offset);
-    if (extent.size) {
+    struct code_range extent = sources_extent(sources, listing->image, listing->hits.at[0].offset);
+    /* With --mine, a listing may be of a lambda that was inlined into a library's function. */
+    bool inlined = excerpt->annotator->profile->functions.at[listing->function].inlined;
+    if (extent.size && !inlined) {
         struct source_line start = sources_function_start(sources, listing->image, extent.offset);
         excerpt->own_file = start.file;
         mark(excerpt, start, NULL);
     }
     vec_each (hit, &listing->hits) {
         struct inline_chain chain = sources_chain(sources, listing->image, hit->offset);
-        struct source_line place = annotator_charged(excerpt->annotator, chain);
+        struct source_line place = annotator_place(excerpt->annotator, listing->image, hit);
         if (!is_placed(place))
-            annotator_sum(excerpt->annotator, &listing->unplaced, hit->amounts);
-        mark(excerpt, place, hit->amounts);
-        if (chain.len > 1)
+            annotator_sum(excerpt->annotator, &listing->unplaced, hit->of_line);
+        mark(excerpt, place, hit->of_line);
+        if (chain.len > 1 && !inlined)
             mark(excerpt, chain.at[chain.len - 1], NULL);
     }
 }
@@ -72,7 +75,7 @@ static void add_context(struct listing *listing, const char *name, const struct 
 }
 
 /* Takes the marks of one file, and returns the first that is not. */
-static const struct mark *add_file(struct excerpt *excerpt, const struct mark *next)
+static const struct mark *add_file(struct excerpt_builder *excerpt, const struct mark *next)
 {
     struct listing *listing = excerpt->listing;
     const char *name = next->file;
@@ -104,7 +107,7 @@ void annotator_add_source(struct annotator *annotator, struct listing *listing)
 {
     if (listing->lines.len || listing->unplaced)
         return;
-    struct excerpt excerpt = {annotator, listing};
+    struct excerpt_builder excerpt = {annotator, listing};
     mark_all(&excerpt);
     vec_sort(&excerpt.marks, in_reading_order);
     for (const struct mark *next = excerpt.marks.at; next && next <= vec_last(&excerpt.marks);)

@@ -1,8 +1,8 @@
-#include "report/annotate/files.h"
+#include "report/view/annotate/files.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
-#include "libsample/code/path.h"
+#include "report/symbols/source/path.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -39,7 +39,7 @@ static bool read_file(struct source_file *file, const char *path)
     if (!file_read(fd, &file->text, status.st_size))
         return false;
     file->modified = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
-    file->path = xstrdup(path);
+    file->path = must_strdup(path);
     split_lines(file);
     return true;
 }
@@ -49,30 +49,31 @@ static void try_path(struct source_file *file, const char *folder, const char *n
 {
     if (file->path)
         return;
-    AUTO_FREE char *path = folder ? xasprintf("%s/%s", folder, name) : xstrdup(name);
+    AUTO_FREE char *path = folder ? must_asprintf("%s/%s", folder, name) : must_strdup(name);
     if (!read_file(file, path) && file->failure == ENOENT)
         file->failure = errno;
 }
 
-static void find(struct source_file *file, const struct request *request, const char *name)
+static void find(struct source_file *file, const struct source_files *files, const char *name)
 {
-    vec_each (base, &request->base_dirs) {
+    const struct annotate_options *options = files->options;
+    vec_each (base, &options->base_dirs) {
         const char *rest = path_below(name, *base);
         if (!rest)
             continue;
-        vec_each (folder, &request->search_dirs)
+        vec_each (folder, &options->search_dirs)
             try_path(file, *folder, rest);
-        if (!request->search_dirs.len)
+        if (!options->search_dirs.len)
             try_path(file, NULL, rest);
     }
-    vec_each (folder, &request->search_dirs)
+    vec_each (folder, &options->search_dirs)
         try_path(file, *folder, name);
-    if (request->root)
-        try_path(file, request->root, name);
+    if (files->root)
+        try_path(file, files->root, name);
     try_path(file, NULL, name);
     /* Then ever shorter ends of the name, for a tree that has moved. */
     for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))
-        vec_each (folder, &request->search_dirs)
+        vec_each (folder, &options->search_dirs)
             try_path(file, *folder, slash + 1);
 }
 
@@ -80,9 +81,9 @@ const struct source_file *source_files_get(struct source_files *files, const cha
 {
     uint32_t id = intern_string(&files->names, name);
     if (id == files->files.len) {
-        struct source_file *file = xcalloc(1, sizeof *file);
+        struct source_file *file = must_calloc(1, sizeof *file);
         file->failure = ENOENT;
-        find(file, files->request, name);
+        find(file, files, name);
         vec_push(&files->files, file);
     }
     return files->files.at[id];
@@ -108,8 +109,8 @@ static bool matches_any(const string_vec *globs, const char *name)
     return false;
 }
 
-bool source_file_wanted(const struct request *request, const char *name)
+bool source_file_wanted(const struct annotate_options *options, const char *name)
 {
-    return (!request->include_files.len || matches_any(&request->include_files, name)) &&
-           !matches_any(&request->exclude_files, name);
+    return (!options->include_files.len || matches_any(&options->include_files, name)) &&
+           !matches_any(&options->exclude_files, name);
 }

@@ -3,7 +3,7 @@
 
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
-#include "report/model/request.h"
+#include "report/view/options.h"
 
 struct source_file {
     char *path;        /* where it was found; NULL if nowhere */
@@ -14,7 +14,8 @@ struct source_file {
 };
 
 struct source_files {
-    const struct request *request; /* set it; the rest starts as zeros */
+    const struct annotate_options *options; /* set these two; the rest starts as zeros */
+    const char *root;                       /* --root, or NULL */
     struct interner names;
     VEC(struct source_file *) files;
 };
@@ -24,7 +25,7 @@ const struct source_file *source_files_get(struct source_files *files, const cha
 void source_files_free(struct source_files *files);
 
 /* Whether the name passes --include-file and --exclude-file. */
-bool source_file_wanted(const struct request *request, const char *name);
+bool source_file_wanted(const struct annotate_options *options, const char *name);
 
 /* Lines count from 1. NULL if there is no such line. */
 static inline const char *source_file_line(const struct source_file *file, uint64_t line)

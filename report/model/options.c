@@ -1,0 +1,18 @@
+#include "report/model/options.h"
+
+void selection_free(struct selection *selection)
+{
+    string_vec_free(&selection->inputs);
+    for (int kind = 0; kind < SPEC_KINDS; kind++)
+        string_vec_free(&selection->specs[kind]);
+}
+
+const char *spec_name(enum spec_kind kind)
+{
+    static const char *const names[SPEC_KINDS] = {
+        "image", "image-exclude", "lib-image", "lib-image-exclude",
+        "event", "count",         "unit-mask", "tgid",
+        "tid",   "cpu",           "comm",      "run",
+        "host",  "label",         "span"};
+    return names[kind];
+}

@@ -1,0 +1,252 @@
+#include "report/view/annotate/listing.h"
+
+#include "libsample/elf/binary.h"
+#include "report/symbols/mine.h"
+#include "report/symbols/source/source.h"
+#include "report/symbols/symbols.h"
+#include "report/view/table.h"
+#include "report/view/walk.h"
+
+#include <errno.h>
+
+static struct amount *new_amounts(struct annotator *annotator)
+{
+    vec_push(&annotator->amounts, must_calloc(annotator->width, sizeof(struct amount)));
+    return *vec_last(&annotator->amounts);
+}
+
+void annotator_sum(struct annotator *annotator, struct amount **sum, const struct amount *more)
+{
+    if (!*sum)
+        *sum = new_amounts(annotator);
+    for (size_t event = 0; event < annotator->width; event++)
+        amount_add(&(*sum)[event], more[event]);
+}
+
+struct gatherer {
+    struct totaller totaller;
+    struct annotator *annotator;
+    struct map listing_ids, hit_ids;
+    struct interner keys;
+    enum {
+        FOR_LISTINGS,
+        FOR_ADDRESSES,
+        FOR_LINES
+    } pass;
+};
+
+/* Whether the frame only tells what is inlined at the address of the frame before it. */
+static bool is_inner_level(const struct profile *profile, uint32_t frame, uint32_t before)
+{
+    const struct profile_frame *inner = &profile->frames.at[frame];
+    return before != NO_ID && profile->functions.at[inner->function].inlined &&
+           profile->frames.at[before].image == inner->image &&
+           profile->frames.at[before].offset == inner->offset;
+}
+
+static struct listing_hit *find_hit(struct gatherer *gatherer, uint32_t id,
+                                    struct listing **listing)
+{
+    struct annotator *annotator = gatherer->annotator;
+    const struct profile_frame *frame = &annotator->profile->frames.at[id];
+    uint32_t number = map_intern(&gatherer->listing_ids, map_pair(frame->function, frame->image),
+                                 annotator->listings.len);
+    if (number == annotator->listings.len)
+        vec_push(&annotator->listings,
+                 (struct listing){frame->function, frame->image, new_amounts(annotator)});
+    *listing = &annotator->listings.at[number];
+    uint32_t hit = map_intern(&gatherer->hit_ids, id, (*listing)->hits.len);
+    if (hit == (*listing)->hits.len)
+        vec_push(&(*listing)->hits,
+                 (struct listing_hit){frame->offset, new_amounts(annotator), new_amounts(annotator),
+                                      frame->file, frame->line});
+    return &(*listing)->hits.at[hit];
+}
+
+static void gather_own(struct gatherer *gatherer)
+{
+    const struct profile *profile = gatherer->annotator->profile;
+    vec_each (cell, &profile->cells) {
+        struct record_stack leaf = profile->stacks.at[cell->stack];
+        while (leaf.parent != NO_ID &&
+               is_inner_level(profile, leaf.frame, profile->stacks.at[leaf.parent].frame))
+            leaf = profile->stacks.at[leaf.parent];
+        struct listing *listing;
+        struct listing_hit *hit = find_hit(gatherer, leaf.frame, &listing);
+        uint32_t event = profile->contexts.at[cell->context].event;
+        amount_add(&listing->amounts[event], cell->amount);
+        amount_add(&hit->amounts[event], cell->amount);
+        amount_add(&hit->of_line[event], cell->amount);
+    }
+}
+
+static uint32_t row_of(struct totaller *totaller, uint32_t id)
+{
+    struct gatherer *gatherer = CONTAINER_OF(totaller, struct gatherer, totaller);
+    const struct profile_frame *frame = &gatherer->annotator->profile->frames.at[id];
+    if (gatherer->pass == FOR_ADDRESSES)
+        return id;
+    uint64_t key[3] = {map_pair(frame->function, frame->image)};
+    if (gatherer->pass == FOR_LINES) {
+        struct source_line place =
+            annotator_place(gatherer->annotator, frame->image,
+                            &(struct listing_hit){frame->offset, .file = frame->file, frame->line});
+        key[1] = *place.file ? (uintptr_t)place.file : 0;
+        key[2] = place.line;
+    }
+    return intern(&gatherer->keys, key, sizeof key);
+}
+
+static void add_total(struct totaller *totaller, uint32_t row, uint32_t frame, struct amount self,
+                      struct amount total)
+{
+    (void)row, (void)self;
+    struct gatherer *gatherer = CONTAINER_OF(totaller, struct gatherer, totaller);
+    const struct profile *profile = gatherer->annotator->profile;
+    if (is_inner_level(profile, frame, totaller->frames.len ? *vec_last(&totaller->frames) : NO_ID))
+        return;
+    struct listing *listing;
+    struct listing_hit *hit = find_hit(gatherer, frame, &listing);
+    struct amount *amounts[] = {listing->amounts, hit->amounts, hit->of_line};
+    amount_add(&amounts[gatherer->pass][profile->events.len + totaller->visitor.event], total);
+}
+
+/* Recursion counts once for a function, once for an address and once for a line, so each has a
+ * walk. */
+static void gather(struct annotator *annotator)
+{
+    struct gatherer gatherer = {{row_of, add_total}, annotator};
+    gather_own(&gatherer);
+    AUTO(groups_free) struct groups all;
+    groups_build(&all, annotator->profile, 0);
+    for (; annotator->inclusive && gatherer.pass <= FOR_LINES; gatherer.pass++)
+        walk_totals(annotator->profile, &all, &gatherer.totaller);
+    map_free(&gatherer.listing_ids);
+    map_free(&gatherer.hit_ids);
+    interner_free(&gatherer.keys);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const struct listing_hit *a = left, *b = right;
+    return COMPARE(a->offset, b->offset);
+}
+
+static int hottest_first(const void *left, const void *right, void *of)
+{
+    const struct listing *a = left, *b = right;
+    const struct annotator *annotator = of;
+    size_t events = annotator->profile->events.len, first = annotator->width - events;
+    return amounts_order(a->amounts + first, b->amounts + first, events)
+               ?: COMPARE(map_pair(a->function, a->image), map_pair(b->function, b->image));
+}
+
+static struct annotator *create(struct profile *profile, const struct annotate_options *options,
+                                bool inclusive)
+{
+    struct annotator *annotator = must_calloc(1, sizeof *annotator);
+    *annotator =
+        (struct annotator){profile, options, inclusive, (inclusive ? 2 : 1) * profile->events.len,
+                           .files = {options, profile->options->symbols.root}};
+    gather(annotator);
+    vec_each (listing, &annotator->listings)
+        vec_sort(&listing->hits, by_offset);
+    if (annotator->listings.len)
+        qsort_r(annotator->listings.at, annotator->listings.len, sizeof(struct listing),
+                hottest_first, annotator);
+    return annotator;
+}
+
+struct annotator *annotator_new(struct profile *profile, const struct annotate_options *options)
+{
+    return create(profile, options, false);
+}
+
+struct annotator *annotator_new_inclusive(struct profile *profile,
+                                          const struct annotate_options *options)
+{
+    return create(profile, options, true);
+}
+
+void annotator_free(struct annotator *annotator)
+{
+    if (!annotator)
+        return;
+    vec_each (listing, &annotator->listings) {
+        vec_each (instruction, &listing->instructions)
+            free(instruction->text);
+        vec_free(&listing->instructions);
+        vec_free(&listing->lines);
+        vec_free(&listing->hits);
+    }
+    vec_each (amounts, &annotator->amounts)
+        free(*amounts);
+    vec_free(&annotator->amounts);
+    vec_free(&annotator->listings);
+    source_files_free(&annotator->files);
+    map_free(&annotator->checked);
+    free(annotator);
+}
+
+struct source_line annotator_charged(const struct annotator *annotator, struct inline_chain chain)
+{
+    if (!chain.len)
+        return (struct source_line){"", ""};
+    const struct profile *profile = annotator->profile;
+    size_t level = profile->options->roll_up ? chain.len - 1 : 0;
+    while (profile->options->filters.mine && level + 1 < chain.len &&
+           mine_hides_code(symbols_demangle(profile->symbols, chain.at[level].function),
+                           chain.at[level].file))
+        level++;
+    return chain.at[level];
+}
+
+struct source_line annotator_place(const struct annotator *annotator, uint32_t image,
+                                   const struct listing_hit *hit)
+{
+    const struct profile *profile = annotator->profile;
+    if (profile->hides && *hit->file && !(profile->keep & KEEP_INLINES))
+        return (struct source_line){"", hit->file, hit->line};
+    return annotator_charged(annotator, sources_chain(profile->sources, image, hit->offset));
+}
+
+static void check_age(struct profile *profile, uint32_t image, const struct source_file *file)
+{
+    const struct binary *binary = symbols_binary(profile->symbols, image);
+    uint64_t built = 0;
+    if (binary)
+        built = binary_modified(binary);
+    else
+        vec_each (run, &profile->runs)
+            built = run->started > built ? run->started : built;
+    if (built && file->modified > built)
+        profile_warn(profile,
+                     "%s is newer than %s%s, so its lines may have moved; use --search-dirs to "
+                     "point at the source as it was built",
+                     file->path, binary ? "" : "the recording of ", profile->images.at[image].name);
+}
+
+static const char *remedy_for(int failure)
+{
+    if (failure == EFBIG)
+        return "oprep reads none over 256 MB, but --lines and --assembly need no source";
+    return failure == EACCES ? "make it readable, or name a copy with --search-dirs"
+                             : "say where it is with --search-dirs";
+}
+
+const struct source_file *annotator_open(struct annotator *annotator, uint32_t image,
+                                         const char *name)
+{
+    const struct source_file *file = source_files_get(&annotator->files, name);
+    uint64_t pair = map_pair(image, intern_string(&annotator->files.names, name));
+    if (map_get(&annotator->checked, pair) != NO_ID)
+        return file;
+    map_set(&annotator->checked, pair, 0);
+    if (file->path)
+        check_age(annotator->profile, image, file);
+    else
+        profile_warn(annotator->profile, "cannot read the source file %s (%s); %s", name,
+                     file->failure == EINVAL ? "not a regular file" : strerror(file->failure),
+                     remedy_for(file->failure));
+    return file;
+}

@@ -1,0 +1,98 @@
+#include "report/view/branches.h"
+
+#include "libsample/base/intern.h"
+
+static int by_place(const void *a, const void *b)
+{
+    const struct jump *first = a, *second = b;
+    return COMPARE(first->image, second->image) ?: COMPARE(first->address, second->address);
+}
+
+static int by_count(const void *a, const void *b)
+{
+    const struct branch_row *first = a, *second = b;
+    return COMPARE(second->count, first->count) ?: COMPARE(first->from, second->from) ?: COMPARE(first->to, second->to);
+}
+
+/* Valid until the next call. */
+static struct jump *jump_at(struct branch_table *table, struct interner *places,
+                            const struct profile_frame *frame)
+{
+    const uint64_t key[] = {frame->image, frame->address};
+    uint32_t id = intern(places, key, sizeof key);
+    if (id == table->jumps.len)
+        vec_push(&table->jumps, (struct jump){frame->image, frame->address});
+    return &table->jumps.at[id];
+}
+
+/* At first `reached` counts only the runs that start at each address. Adding those up in order of
+ * address, and taking away the runs that have left, gives the number that are passing through. */
+static void add_jumps(struct branch_table *table, const struct profile *profile)
+{
+    struct interner places = {0};
+    vec_each (branch, &profile->branches) {
+        const struct profile_frame *to = &profile->frames.at[branch->to];
+        const struct profile_frame *next =
+            branch->next == NO_ID ? NULL : &profile->frames.at[branch->next];
+        struct jump *from = jump_at(table, &places, &profile->frames.at[branch->from]);
+        from->count = sum_of(from->count, branch->count);
+        from->mispredicted = sum_of(from->mispredicted, branch->mispredicted);
+        if (next && next->image == to->image && next->address >= to->address) {
+            jump_at(table, &places, to)->reached += branch->count;
+            jump_at(table, &places, next)->left += branch->count;
+        }
+    }
+    interner_free(&places);
+    vec_sort(&table->jumps, by_place);
+    uint64_t passing = 0;
+    vec_each (jump, &table->jumps) {
+        jump->reached += passing;
+        passing = jump->reached - jump->left;
+    }
+}
+
+void branch_table_build(struct branch_table *table, const struct profile *profile)
+{
+    *table = (struct branch_table){0};
+    struct map by_pair = {0};
+    vec_each (branch, &profile->branches) {
+        uint32_t id =
+            map_intern(&by_pair, map_pair(branch->from, branch->to), (uint32_t)table->rows.len);
+        if (id == table->rows.len)
+            vec_push(&table->rows, (struct branch_row){branch->from, branch->to});
+        struct branch_row *row = &table->rows.at[id];
+        row->count = sum_of(row->count, branch->count);
+        row->mispredicted = sum_of(row->mispredicted, branch->mispredicted);
+        row->predicted = sum_of(row->predicted, branch->predicted);
+        table->total = sum_of(table->total, branch->count);
+        table->mispredicted = sum_of(table->mispredicted, branch->mispredicted);
+        table->predicted = sum_of(table->predicted, branch->predicted);
+    }
+    map_free(&by_pair);
+    vec_sort(&table->rows, by_count);
+    add_jumps(table, profile);
+}
+
+void branches_check_recorded(struct profile *profile)
+{
+    vec_each (event, &profile->events)
+        if (event->is.flags & EVENT_BRANCHES)
+            return;
+    profile_warn(profile, "the recording has no branch records; record with oprec -b");
+}
+
+void branch_table_free(struct branch_table *table)
+{
+    vec_free(&table->rows);
+    vec_free(&table->jumps);
+}
+
+const struct jump *branch_table_jump(const struct branch_table *table, uint32_t image,
+                                     uint64_t address)
+{
+    const struct jump *jump = table->jumps.len
+                                  ? bsearch(&(struct jump){image, address}, table->jumps.at,
+                                            table->jumps.len, sizeof *jump, by_place)
+                                  : NULL;
+    return jump && jump->count ? jump : NULL;
+}

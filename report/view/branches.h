@@ -1,0 +1,42 @@
+/* The CPU's branch records: which branches were taken, how often, and how well they were predicted.
+ */
+#pragma once
+
+#include "report/model/profile.h"
+
+/* All the records of one branch instruction with one target. */
+struct branch_row {
+    uint32_t from, to; /* frames */
+    uint64_t count, mispredicted, predicted;
+};
+
+/* What is known of the instruction at one address. */
+struct jump {
+    uint32_t image;
+    uint64_t address;
+    uint64_t count, mispredicted; /* of the records that start here */
+    /* All code from one record's target to the next record's branch ran. These are the number of
+     * such runs that reached this instruction, and the number that left by it. */
+    uint64_t reached, left;
+};
+
+struct branch_table {
+    VEC(struct branch_row) rows; /* the most frequent first */
+    VEC(struct jump) jumps;      /* in order of image and address */
+    uint64_t total, mispredicted, predicted;
+};
+
+/* Needs KEEP_BRANCHES. */
+void branch_table_build(struct branch_table *table, const struct profile *profile);
+void branch_table_free(struct branch_table *table);
+/* Warns if no event has branch records. */
+void branches_check_recorded(struct profile *profile);
+/* NULL unless a branch was recorded as taken there. */
+const struct jump *branch_table_jump(const struct branch_table *table, uint32_t image,
+                                     uint64_t address);
+
+/* How often it was taken when it was reached; negative if that is not known. */
+static inline double jump_taken_percent(const struct jump *jump)
+{
+    return jump && jump->reached ? 100.0 * (double)jump->left / (double)jump->reached : -1;
+}

@@ -1,0 +1,70 @@
+/* Two profiles compared by absolute weight per run. docs/diff.md gives the method. */
+#pragma once
+
+#include "libsample/base/intern.h"
+#include "report/model/profile.h"
+#include "report/view/options.h"
+
+struct diff_row {
+    const char *symbol, *image; /* "" in the total */
+    double old, new;            /* mean weight per run */
+    double change, low, high;   /* new - old, and its confidence interval */
+    bool significant;
+    bool unsure; /* the runs cannot tell if it moves the total by the diff's `limit` */
+    bool in_kernel;
+};
+
+struct diff {
+    uint32_t old_event, new_event; /* the event compared, as each profile numbers it */
+    size_t old_runs, new_runs;
+    bool between_runs; /* intervals come from run-to-run variation, not sampling noise alone */
+    bool stacks;       /* both sides have them */
+    /* As fractions of the old total: the change that the runs should rule out, and the smallest
+     * that they could have found. */
+    double limit, detectable;
+    size_t runs_needed;  /* on each side, to rule out `limit` */
+    string_vec warnings; /* from matching the functions */
+    struct diff_row total;
+    VEC(struct diff_row) rows; /* by --sort; then significant ones first, and by size of change */
+    /* Each function's row, or NO_ID: for matching the functions of the two profiles. */
+    uint32_t *row_of_old, *row_of_new;
+    struct interner names;
+};
+
+/* Both profiles need KEEP_RUN. Compares one event, and fails if they have none in common. `limit`
+ * is --fail-above, or negative. */
+MUST_CHECK bool diff_build(struct diff *diff, const struct profile *old, const struct profile *new,
+                           const struct view_options *options, double limit, struct error *error);
+void diff_free(struct diff *diff);
+/* Whether the row is significant, or reaches `threshold` percent of either total. */
+bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold);
+
+/* Decides which functions of the two profiles are the same one, across rebuilds and moves. Gives
+ * the diff one named, empty row for each distinct function, and fills in `row_of_old` and
+ * `row_of_new`. */
+void match_functions(struct diff *diff, const struct profile *old, const struct profile *new);
+
+/* Gives the new profile the warnings of both sides, each naming its side, and those of the
+ * comparison itself. Fails if the filters cannot mean the same on both sides. */
+MUST_CHECK bool diff_check_sides(const struct diff *diff, const struct profile *old,
+                                 struct profile *new, struct error *error);
+
+struct gate_options {
+    double percent;               /* --fail-above; negative if not given */
+    bool total_only, scope_given; /* --gate */
+    bool fail_if_unsure;
+};
+
+enum gate_result {
+    GATE_PASSED,
+    GATE_SLOWER,
+    GATE_UNSURE,
+    GATE_INCOMPARABLE,
+};
+
+/* Whether the runs are too few or too noisy to rule out a change of the total by `limit`. */
+bool diff_is_unsure(const struct diff *diff);
+/* Sets `why`, for the caller to free, unless it passes. A doubt that does not fail the gate becomes
+ * a warning of the new profile. */
+enum gate_result gate_check(const struct diff *diff, const struct profile *old, struct profile *new,
+                            const struct gate_options *gate, char **why);

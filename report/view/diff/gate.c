@@ -1,0 +1,225 @@
+/* Whether two sides can be compared, and whether the comparison passes --fail-above. */
+#include "report/view/diff/diff.h"
+
+#include "libsample/base/text.h"
+#include "report/view/diff/statistics.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+
+#define SPAN_TOLERANCE 0.02
+#define MOST_LOST 0.05    /* of a side's samples */
+#define KERNEL_SHARE 0.05 /* of the old total, that a kernel function must add to fail the gate */
+
+enum {
+    USUAL_RUNS = 5
+};
+
+/* What a side's runs did besides the work that they measured. */
+struct run_summary {
+    double span; /* the mean, in ns */
+    double samples;
+    bool exited;     /* some command ran to its end */
+    bool stopped;    /* some run was stopped, so its length says nothing of the work */
+    bool repeatable; /* oprec ran a command */
+    uint32_t least_status, status; /* the lowest and highest that a command exited with */
+};
+
+static struct run_summary summarise_runs(const struct profile *profile)
+{
+    struct run_summary summary = {.least_status = UINT32_MAX};
+    size_t runs = 0;
+    vec_each (run, &profile->runs) {
+        if (!run->events.len)
+            continue;
+        runs++;
+        summary.span += (double)(run->to - run->from);
+        summary.samples += (double)run->samples;
+        bool ours = strncmp(pairs_get(&run->meta, "recorder"), "oprec", 5) == 0;
+        summary.repeatable |= ours && strcmp(pairs_get(&run->meta, "mode"), "command") == 0;
+        summary.stopped |= ours && run->ended && run->end.reason != END_EXITED;
+        if (!run->ended || run->end.reason != END_EXITED)
+            continue;
+        summary.exited = true;
+        summary.status = run->end.status > summary.status ? run->end.status : summary.status;
+        summary.least_status =
+            run->end.status < summary.least_status ? run->end.status : summary.least_status;
+    }
+    summary.least_status = summary.exited ? summary.least_status : 0;
+    summary.span /= runs ? (double)runs : 1;
+    return summary;
+}
+
+/* Signals such as SIGTERM are how a server is usually ended, and are no crash. */
+static bool is_crash(uint32_t status)
+{
+    static const int signals[] = {SIGILL, SIGTRAP, SIGABRT, SIGBUS,
+                                  SIGFPE, SIGKILL, SIGSEGV, SIGSYS};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (status == 128U + (unsigned)signals[i])
+            return true;
+    return false;
+}
+
+/* Why the commands may not have done the same work, or NULL. */
+static char *unlike_endings(const struct run_summary *old, const struct run_summary *new)
+{
+    if (old->status != new->status || is_crash(new->status))
+        return must_asprintf(
+            "the old command exited with status %u and the new with %u, so they may not "
+            "have done the same work; record what failed again",
+            old->status, new->status);
+    if (old->least_status != old->status || new->least_status != new->status)
+        return must_asprintf("only some runs of the %s command exited with status %u, so they may "
+                             "not have done the same work; record it again, or pick runs with run:",
+                             new->least_status != new->status ? "new" : "old", new->status);
+    if (old->stopped != new->stopped && (old->stopped ? new : old)->exited)
+        return must_asprintf("the %s recording was stopped before its command ended, and the other "
+                             "was not; record both to the end",
+                             old->stopped ? "old" : "new");
+    return NULL;
+}
+
+/* Why a side has less weight than its program used, or NULL. It has a warning of its own with the
+ * details. */
+static char *missing_weight(const struct profile *profile, const struct run_summary *summary,
+                            const char *side)
+{
+    if (!profile->complete)
+        return must_asprintf("the %s side is incomplete", side);
+    if ((double)profile->lost > MOST_LOST * summary->samples)
+        return must_asprintf("the %s side lost %s records", side, text_grouped(profile->lost).text);
+    return NULL;
+}
+
+/* A warning that both sides have is given once, as it is. */
+static void merge_warnings(const struct profile *old, struct profile *new)
+{
+    AUTO(string_vec_free) string_vec own = new->warnings;
+    new->warnings = (string_vec){0};
+    vec_each (warning, &own)
+        profile_warn(new, "%s%s",
+                     profile_has_warning(old, *warning) ? "" : "the new side: ", *warning);
+    vec_each (warning, &old->warnings)
+        if (!profile_has_warning(new, *warning))
+            profile_warn(new, "the old side: %s", *warning);
+}
+
+bool diff_check_sides(const struct diff *diff, const struct profile *old, struct profile *new,
+                      struct error *error)
+{
+    merge_warnings(old, new);
+    profile_warn_of_each(new, &diff->warnings);
+    profile_warn_of_other_events(new, diff->new_event);
+
+    bool old_stacks = old->events.at[diff->old_event].is.flags & EVENT_STACKS;
+    bool new_stacks = new->events.at[diff->new_event].is.flags &EVENT_STACKS;
+    bool by_callers = new->options->filters.focus || new->options->filters.ignore;
+    const char *flat = old_stacks == new_stacks ? "neither side has"
+                       : old_stacks             ? "the new side has no"
+                                                : "the old side has no";
+    if (by_callers && old_stacks != new_stacks)
+        return error_set(error, ENODATA,
+                         "%s call stacks, so --focus and --ignore would see callers on one side "
+                         "only; record both with 'oprec -g', or use -i and -e",
+                         flat);
+    if (!diff->stacks && (by_callers || !(new->keep &KEEP_LEAVES)))
+        profile_warn(new,
+                     "%s call stacks, so only the functions that samples fell in are compared; "
+                     "record both with 'oprec -g' to see callers",
+                     flat);
+
+    struct run_summary before = summarise_runs(old), after = summarise_runs(new);
+    if (before.stopped && after.stopped &&
+        fabs(after.span - before.span) > SPAN_TOLERANCE * before.span)
+        profile_warn(new,
+                     "the old side recorded %s a run and the new %s, and a longer recording has "
+                     "more weight; record both for the same --duration, or around the same work",
+                     text_duration((uint64_t)before.span).text,
+                     text_duration((uint64_t)after.span).text);
+    return true;
+}
+
+static bool fails(const struct diff_row *row, double percent)
+{
+    return row->significant && row->change > 0 && 100 * row->change > percent * row->old;
+}
+
+/* The kernel's work for a program depends on the state of the machine, which differs between the
+ * sides more than between their runs. So a small function of the kernel cannot fail the gate. */
+static char *why_slower(const struct diff *diff, const struct gate_options *gate)
+{
+    const struct diff_row *worst = NULL;
+    vec_each (row, &diff->rows) {
+        bool counts =
+            !gate->total_only && (!row->in_kernel || row->low >= KERNEL_SHARE * diff->total.old);
+        if (counts && fails(row, gate->percent) && (!worst || row->change > worst->change))
+            worst = row;
+    }
+    if (!worst && !fails(&diff->total, gate->percent))
+        return NULL;
+    const char *name = worst ? worst->symbol : "the total";
+    worst = worst ? worst : &diff->total;
+    if (worst->old == 0)
+        return must_asprintf("%s is new and significant, which fails --fail-above=%g", name,
+                             gate->percent);
+    return must_asprintf("%s is %.1f%% slower, which fails --fail-above=%g", name,
+                         100 * worst->change / worst->old, gate->percent);
+}
+
+bool diff_is_unsure(const struct diff *diff)
+{
+    return !diff->between_runs || diff->total.unsure;
+}
+
+static char *why_unsure(const struct diff *diff, bool repeatable)
+{
+    size_t have = diff->old_runs < diff->new_runs ? diff->old_runs : diff->new_runs;
+    /* Where the change lies near the limit, the margin has to be halved at least. */
+    size_t runs = diff->runs_needed > have ? diff->runs_needed : 4 * have;
+    runs = runs < USUAL_RUNS ? USUAL_RUNS : runs;
+    AUTO_FREE char *remedy =
+        runs >= RUNS_MAX
+            ? must_asprintf("it would take over %d runs a side, so make each longer or steadier",
+                            RUNS_MAX)
+        : repeatable
+            ? must_asprintf("about %zu runs a side would do: 'oprec --repeat=%zu'", runs, runs)
+            : must_asprintf("about %zu runs a side would do: give each side that many recordings",
+                            runs);
+    if (!diff->between_runs)
+        return must_asprintf(
+            "unsure: with one run on a side, the intervals come from sampling noise alone and miss "
+            "how runs vary. No change under %.1f%% could be found; %s",
+            100 * diff->detectable, remedy);
+    return must_asprintf("unsure: these runs cannot rule out that the total changed by %g%%. The "
+                         "smallest change that they could have found is %.1f%%; %s",
+                         100 * diff->limit, 100 * diff->detectable, remedy);
+}
+
+enum gate_result gate_check(const struct diff *diff, const struct profile *old, struct profile *new,
+                            const struct gate_options *gate, char **why)
+{
+    struct run_summary before = summarise_runs(old), after = summarise_runs(new);
+    bool gated = gate->percent >= 0;
+    AUTO_FREE char *unlike = unlike_endings(&before, &after);
+    if (gated && !unlike)
+        unlike = missing_weight(new, &after, "new") ?: missing_weight(old, &before, "old");
+    if (gated && unlike) {
+        *why = must_asprintf("--fail-above cannot compare these sides: %s", unlike);
+        return GATE_INCOMPARABLE;
+    }
+    if (unlike)
+        profile_warn(new, "%s", unlike);
+
+    *why = gated ? why_slower(diff, gate) : NULL;
+    if (diff->between_runs && (*why || !diff_is_unsure(diff)))
+        return *why ? GATE_SLOWER : GATE_PASSED;
+    AUTO_FREE char *doubt = why_unsure(diff, before.repeatable && after.repeatable);
+    if (!*why && gate->fail_if_unsure) {
+        *why = must_strdup(doubt);
+        return GATE_UNSURE;
+    }
+    profile_warn(new, "%s", doubt);
+    return *why ? GATE_SLOWER : GATE_PASSED;
+}

@@ -1,0 +1,33 @@
+libreport_a_SOURCES += \
+	%D%/annotate/annotator.c \
+	%D%/annotate/assembly.c \
+	%D%/annotate/excerpt.c \
+	%D%/annotate/files.c %D%/annotate/files.h \
+	%D%/annotate/listing.h \
+	%D%/accesses.c %D%/accesses.h \
+	%D%/branches.c %D%/branches.h \
+	%D%/callgraph.c %D%/callgraph.h \
+	%D%/calltree.c %D%/calltree.h \
+	%D%/diff/diff.c %D%/diff/diff.h \
+	%D%/groups.c %D%/groups.h \
+	%D%/header.c %D%/header.h \
+	%D%/diff/match.c \
+	%D%/options.h \
+	%D%/order.c \
+	%D%/timeline.c %D%/timeline.h \
+	%D%/tree_table.c %D%/tree_table.h \
+	%D%/diff/statistics.c %D%/diff/statistics.h \
+	%D%/table.c %D%/table.h \
+	%D%/diff/gate.c \
+	%D%/processes.c %D%/processes.h \
+	%D%/spans.c %D%/spans.h \
+	%D%/waits.c %D%/waits.h \
+	%D%/walk.c %D%/walk.h
+
+unit_tests += tests/unit/diff_test
+tests_unit_diff_test_SOURCES = tests/unit/diff_test.c tests/unit/forge.c tests/unit/forge.h
+unit_tests += tests/replay/views_test
+tests_replay_views_test_SOURCES = tests/replay/views_test.c tests/unit/forge.c tests/unit/forge.h
+unit_tests += tests/replay/hardware_views_test
+tests_replay_hardware_views_test_SOURCES = tests/replay/hardware_views_test.c tests/unit/forge.c \
+	tests/unit/forge.h

@@ -1,0 +1,70 @@
+#include "report/view/spans.h"
+
+#include "libsample/base/map.h"
+
+#include <sys/param.h>
+
+typedef VEC(uint64_t) length_vec;
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static int by_total(const void *a, const void *b)
+{
+    const struct span_row *first = a, *second = b;
+    return COMPARE(second->durations.total, first->durations.total)
+               ?: strcmp(first->name, second->name);
+}
+
+static void summarise(struct durations *durations, length_vec *lengths)
+{
+    durations->count = lengths->len;
+    if (!lengths->len)
+        return;
+    vec_sort(lengths, by_value);
+    durations->median = lengths->at[percentile_rank(lengths->len, 50) - 1];
+    durations->p99 = lengths->at[percentile_rank(lengths->len, 99) - 1];
+    durations->longest = *vec_last(lengths);
+}
+
+void span_table_build(struct span_table *table, struct profile *profile)
+{
+    *table = (struct span_table){0};
+    if (!profile->spans.len)
+        profile_warn(
+            profile,
+            "the recording has no spans; mark some with <oprec.h>, or record with --span=FUNCTION");
+    struct map by_name = {0};
+    VEC(length_vec) lengths = {0};
+    vec_each (span, &profile->spans) {
+        if (!span->shown)
+            continue;
+        uint32_t id = map_intern(&by_name, (uintptr_t)span->name, (uint32_t)table->rows.len);
+        if (id == table->rows.len)
+            vec_push(&table->rows, (struct span_row){span->name, .has_waits = true});
+        vec_extend(&lengths, table->rows.len);
+        struct span_row *row = &table->rows.at[id];
+        row->has_waits &= profile->runs.at[span->run].has_waits;
+        if (span->state != SPAN_FINISHED) {
+            row->unfinished++;
+            continue;
+        }
+        row->durations.total = sum_of(row->durations.total, span->length);
+        row->waited = sum_of(row->waited, MIN(span->waited, span->length));
+        vec_push(&lengths.at[id], span->length);
+    }
+    for (size_t id = 0; id < lengths.len; id++) {
+        summarise(&table->rows.at[id].durations, &lengths.at[id]);
+        vec_free(&lengths.at[id]);
+    }
+    vec_sort(&table->rows, by_total);
+    vec_free(&lengths);
+    map_free(&by_name);
+}
+
+void span_table_free(struct span_table *table)
+{
+    vec_free(&table->rows);
+}
