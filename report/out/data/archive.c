@@ -1,12 +1,12 @@
-#include "report/export/archive.h"
+#include "report/out/data/archive.h"
 
 #include "libsample/format/writer.h"
-#include "report/export/embed.h"
 #include "report/model/input.h"
-#include "report/source/source.h"
+#include "report/out/data/embed.h"
+#include "report/symbols/source/source.h"
 #include "report/symbols/symbols.h"
 
-struct frame {
+struct archived_frame {
     struct record_frame is;
     uint64_t samples;
 };
@@ -18,7 +18,7 @@ struct archiver {
 
     /* The part being read. */
     VEC(uint32_t) images; /* ids in the embedder's symbols */
-    VEC(struct frame) frames;
+    VEC(struct archived_frame) frames;
     VEC(uint32_t) leaves; /* the frame of each stack */
     bool ended;
     struct record_end end; /* held back until the part is finished */
@@ -57,13 +57,17 @@ static void put(struct sink *sink, const struct record *record)
                  symbols_add_image(embedder->symbols, &record->image, embedder->part));
         break;
     case RECORD_FRAME:
-        vec_push(&archiver->frames, (struct frame){record->frame});
+        vec_push(&archiver->frames, (struct archived_frame){record->frame});
         break;
     case RECORD_STACK:
         vec_push(&archiver->leaves, record->stack.frame);
         break;
     case RECORD_SAMPLE:
         archiver->frames.at[archiver->leaves.at[record->sample.stack]].samples++;
+        break;
+    case RECORD_WAIT:
+        archiver->frames.at[archiver->leaves.at[record->wait.stack]].samples +=
+            record->wait.kind != WAIT_RUNNABLE;
         break;
     case RECORD_SYMBOL:
         symbols_add_stored(embedder->symbols, images[record->symbol.image], &record->symbol);
@@ -94,12 +98,18 @@ static bool add_input(struct archiver *archiver, const char *path, string_vec *w
                       error))
         return false;
     if (faults.skipped_bytes || faults.missing_chunks || faults.unfinished_runs) {
-        vec_push(warnings, xasprintf("%s is unfinished or damaged; the archive has what could be "
-                                     "read of it",
-                                     input_name(path)));
+        vec_push(warnings,
+                 must_asprintf("%s is unfinished or damaged; the archive has what could be "
+                               "read of it",
+                               input_name(path)));
         /* So that no report takes the archive for complete. */
         archiver->ended = false;
     }
+    if (faults.unknown_records)
+        vec_push(warnings,
+                 must_asprintf(
+                     "%s has records that this release does not know; they were copied as they are",
+                     input_name(path)));
     finish_part(archiver);
     return true;
 }
@@ -107,19 +117,18 @@ static bool add_input(struct archiver *archiver, const char *path, string_vec *w
 static void copy_warnings(string_vec *to, const string_vec *from)
 {
     vec_each (warning, from)
-        vec_push(to, xstrdup(*warning));
+        vec_push(to, must_strdup(*warning));
 }
 
-bool archive_write(FILE *out, const struct request *request, string_vec *warnings,
-                   struct error *error)
+bool archive_inputs(FILE *out, const string_vec *inputs, struct symbols *symbols,
+                    string_vec *warnings, struct error *error)
 {
-    struct symbols *symbols = request_symbols(request);
     struct sources *sources = sources_new(symbols, isatty(STDERR_FILENO) ? stderr : NULL);
     struct writer *writer = writer_new(fileno(out));
     struct archiver archiver = {{put}, {writer_sink(writer), symbols, sources}};
 
     bool written = true;
-    vec_each (path, &request->selection.inputs)
+    vec_each (path, inputs)
         written = written && add_input(&archiver, *path, warnings, error);
     written = written && writer_flush(writer, error);
     copy_warnings(warnings, symbols_warnings(symbols));
@@ -131,6 +140,5 @@ bool archive_write(FILE *out, const struct request *request, string_vec *warning
     interner_free(&archiver.embedder.done);
     writer_free(writer);
     sources_free(sources);
-    symbols_free(symbols);
     return written;
 }

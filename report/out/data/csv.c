@@ -1,11 +1,11 @@
 /* --format=csv: the rows of the JSON report, with a column for each key and event. */
-#include "report/out/rows.h"
+#include "report/out/data/rows.h"
 
 #include "libsample/base/text.h"
 
 #include <jansson.h>
 
-struct printer {
+struct csv_printer {
     struct row_sink sink;
     FILE *out;
     const struct profile *profile;
@@ -20,7 +20,7 @@ static void print_value(FILE *out, const json_t *value)
         json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
 }
 
-static void print_line(const struct printer *printer, json_t *row, bool titles)
+static void print_line(const struct csv_printer *printer, json_t *row, bool titles)
 {
     const char *key, *comma = "";
     json_t *value;
@@ -36,7 +36,7 @@ static void print_line(const struct printer *printer, json_t *row, bool titles)
                 fputs(key, printer->out);
             } else {
                 AUTO_FREE char *title =
-                    xasprintf("%s:%s", key, printer->profile->events.at[event].is.name);
+                    must_asprintf("%s:%s", key, printer->profile->events.at[event].is.name);
                 text_print_csv(printer->out, title);
             }
         }
@@ -46,24 +46,20 @@ static void print_line(const struct printer *printer, json_t *row, bool titles)
 
 static void put(struct row_sink *sink, json_t *row)
 {
-    struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
+    struct csv_printer *printer = CONTAINER_OF(sink, struct csv_printer, sink);
     if (printer->wants_titles)
         print_line(printer, row, true);
     printer->wants_titles = false;
     print_line(printer, row, false);
 }
 
-void csv_write(FILE *out, const struct profile *profile, const struct request *request,
-               struct comparison comparison)
+bool csv_write(const struct report *report, struct error *error)
 {
-    struct printer printer = {{put}, out, profile, !request->no_header};
-    if (comparison.diff) {
-        json_t *total = rows_of_diff(&comparison.diff->total);
-        put(&printer.sink, total);
-        json_decref(total);
-    }
-    rows_emit(&printer.sink, profile, request, comparison.diff);
+    (void)error;
+    struct csv_printer printer = {{put}, report->out, report->profile, !report->print->no_header};
+    report->rows(report, &printer.sink);
     if (printer.wants_titles)
-        fprintf(out, "%simage,samples,weight,percent\n",
-                request->view == VIEW_SUMMARY ? "" : "symbol,");
+        fprintf(report->out, "%simage,samples,weight,percent\n",
+                report->view->level == LEVEL_IMAGE ? "" : "symbol,");
+    return true;
 }

@@ -1,10 +1,10 @@
-#include "report/export/embed.h"
+#include "report/out/data/embed.h"
 
-#include "report/source/source.h"
+#include "report/symbols/source/source.h"
 #include "report/symbols/symbols.h"
 
 /* Instructions in a row that have one chain. */
-struct stretch {
+struct code_stretch {
     struct disassembly_sink sink;
     struct embedder *embedder;
     struct embedded_image image;
@@ -26,7 +26,8 @@ bool embed_names_image(struct embedder *embedder, uint32_t id)
     return symbols_binary(embedder->symbols, id);
 }
 
-static void put_symbol(struct embedder *embedder, struct embedded_image image, struct extent extent)
+static void put_symbol(struct embedder *embedder, struct embedded_image image,
+                       struct code_range extent)
 {
     if (extent.size && embed_names_image(embedder, image.id) &&
         is_new(embedder, RECORD_SYMBOL, image.id, extent.offset))
@@ -54,14 +55,14 @@ static void put_point(struct embedder *embedder, struct embedded_image image, ui
 
 void embed_frame(struct embedder *embedder, struct embedded_image image, uint64_t offset)
 {
-    struct extent extent = sources_extent(embedder->sources, image.id, offset);
+    struct code_range extent = sources_extent(embedder->sources, image.id, offset);
     put_symbol(embedder, image, extent);
     put_point(embedder, image, offset);
     if (extent.size)
         put_point(embedder, image, extent.offset);
 }
 
-static void end_stretch(const struct stretch *stretch)
+static void end_stretch(const struct code_stretch *stretch)
 {
     put_chain(stretch->embedder->sink, stretch->image.row, stretch->offset, stretch->size,
               stretch->chain);
@@ -69,7 +70,7 @@ static void end_stretch(const struct stretch *stretch)
 
 static void add_instruction(struct disassembly_sink *sink, const struct instruction *instruction)
 {
-    struct stretch *stretch = CONTAINER_OF(sink, struct stretch, sink);
+    struct code_stretch *stretch = CONTAINER_OF(sink, struct code_stretch, sink);
     uint64_t offset = instruction->address - stretch->bias;
     struct inline_chain chain =
         sources_chain(stretch->embedder->sources, stretch->image.id, offset);
@@ -85,7 +86,7 @@ static void add_instruction(struct disassembly_sink *sink, const struct instruct
 static const char *add_target(struct disassembly_sink *sink, uint64_t address, uint64_t *into)
 {
     (void)into;
-    struct stretch *stretch = CONTAINER_OF(sink, struct stretch, sink);
+    struct code_stretch *stretch = CONTAINER_OF(sink, struct code_stretch, sink);
     struct embedder *embedder = stretch->embedder;
     put_symbol(embedder, stretch->image,
                sources_extent(embedder->sources, stretch->image.id, address - stretch->bias));
@@ -94,7 +95,7 @@ static const char *add_target(struct disassembly_sink *sink, uint64_t address, u
 
 void embed_code(struct embedder *embedder, struct embedded_image image, uint64_t offset)
 {
-    struct extent extent = sources_extent(embedder->sources, image.id, offset);
+    struct code_range extent = sources_extent(embedder->sources, image.id, offset);
     if (!extent.size || !is_new(embedder, RECORD_CODE, image.id, extent.offset))
         return;
     struct machine_code code =
@@ -106,7 +107,8 @@ void embed_code(struct embedder *embedder, struct embedded_image image, uint64_t
                  .code = {image.row, extent.offset + done, extent.bias, code.machine, piece});
     }
 
-    struct stretch stretch = {{NULL, add_instruction, add_target}, embedder, image, extent.bias};
+    struct code_stretch stretch = {
+        {NULL, add_instruction, add_target}, embedder, image, extent.bias};
     struct error unsupported;
     if (!disassemble(&code, &stretch.sink, &unsupported))
         for (size_t i = 0; i < code.bytes.len; i++)

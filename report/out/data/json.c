@@ -1,9 +1,10 @@
 /* --format=json: one object, whose rows are printed as they are made, one to a line. */
-#include "report/out/rows.h"
+#include "report/out/data/rows.h"
 
 #include "libsample/base/text.h"
 
 #include <jansson.h>
+#include <math.h>
 
 #define set json_object_set_new_nocheck
 
@@ -12,7 +13,7 @@ enum {
     FLAGS = JSON_REAL_PRECISION(15)
 };
 
-struct printer {
+struct json_printer {
     struct row_sink sink;
     FILE *out;
     size_t rows;
@@ -20,7 +21,7 @@ struct printer {
 
 static void put(struct row_sink *sink, json_t *row)
 {
-    struct printer *printer = CONTAINER_OF(sink, struct printer, sink);
+    struct json_printer *printer = CONTAINER_OF(sink, struct json_printer, sink);
     fputs(printer->rows++ ? ",\n  " : "\n  ", printer->out);
     json_dumpf(row, printer->out, FLAGS);
 }
@@ -87,10 +88,9 @@ static json_t *object_of_run(const struct profile_run *run, size_t number)
     return object;
 }
 
-static json_t *head_of(const struct profile *profile, const struct request *request,
-                       struct comparison comparison)
+static json_t *head_of(const struct report *report)
 {
-    const struct profile *old = comparison.old;
+    const struct profile *profile = report->profile, *old = report->old;
     json_t *head = json_object(), *warnings = json_array();
     set(head, "schema", json_integer(SCHEMA));
     set(head, "complete", json_boolean(profile->complete && (!old || old->complete)));
@@ -101,32 +101,40 @@ static json_t *head_of(const struct profile *profile, const struct request *requ
     set(head, "events", events_of(profile));
     if (profile_has_stacks(profile))
         set(head, "whole_stacks_percent", json_real(profile_whole_stacks(profile)));
-    if (request->view == VIEW_HEADER) {
+    if (!report->rows) {
         json_t *runs = json_array();
         for (size_t id = 0; id < profile->runs.len; id++)
             if (profile->runs.at[id].selected)
                 json_array_append_new(runs, object_of_run(&profile->runs.at[id], id + 1));
         set(head, "runs", runs);
     }
-    if (comparison.diff) {
-        set(head, "event", rows_text(profile->events.at[comparison.diff->new_event].is.name));
-        set(head, "old_runs", rows_count(comparison.diff->old_runs));
-        set(head, "new_runs", rows_count(comparison.diff->new_runs));
-        set(head, "noise", json_string(comparison.diff->between_runs ? "runs" : "sampling"));
-        set(head, "total", rows_of_diff(&comparison.diff->total));
+    if (report->diff) {
+        set(head, "event", rows_text(profile->events.at[report->diff->new_event].is.name));
+        set(head, "old_runs", rows_count(report->diff->old_runs));
+        set(head, "new_runs", rows_count(report->diff->new_runs));
+        set(head, "noise", json_string(report->diff->between_runs ? "runs" : "sampling"));
+        set(head, "unsure", json_boolean(diff_is_unsure(report->diff)));
+        set(head, "detectable_percent", json_real(round(1e4 * report->diff->detectable) / 100));
+        set(head, "runs_needed", rows_count(report->diff->runs_needed));
+        set(head, "total", rows_change(&report->diff->total));
+        set(json_object_get(head, "total"), "unsure", json_boolean(report->diff->total.unsure));
     }
     return head;
 }
 
-void json_write(FILE *out, const struct profile *profile, const struct request *request,
-                struct comparison comparison)
+bool json_write(const struct report *report, struct error *error)
 {
-    json_t *head = head_of(profile, request, comparison);
+    (void)error;
+    FILE *out = report->out;
+
+    json_t *head = head_of(report);
     putc('{', out);
     json_dumpf(head, out, FLAGS | JSON_EMBED);
     json_decref(head);
     fputs(",\n \"rows\": [", out);
-    struct printer printer = {{put}, out};
-    rows_emit(&printer.sink, profile, request, comparison.diff);
+    struct json_printer printer = {{put, .nested = true}, out};
+    if (report->rows)
+        report->rows(report, &printer.sink);
     fputs("]}\n", out);
+    return true;
 }

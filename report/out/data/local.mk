@@ -1,9 +1,15 @@
 libreport_a_SOURCES += \
 	%D%/archive.c %D%/archive.h \
+	%D%/csv.c \
+	%D%/duration_rows.c \
 	%D%/embed.c %D%/embed.h \
-	%D%/jsonl.c %D%/jsonl.h \
-	%D%/pprof.c %D%/pprof.h \
-	%D%/pprof_tables.c %D%/pprof_tables.h
+	%D%/folded.c \
+	%D%/hardware_rows.c \
+	%D%/json.c \
+	%D%/jsonl.c \
+	%D%/pprof.c \
+	%D%/pprof_tables.c %D%/pprof_tables.h \
+	%D%/rows.c %D%/rows.h
 
 pprof_generated = %D%/pprof.pb-c.c %D%/pprof.pb-c.h
 nodist_libreport_a_SOURCES += $(pprof_generated)
@@ -15,7 +21,3 @@ EXTRA_DIST += %D%/pprof.proto
 	$(AM_V_GEN)cd $(top_srcdir) && $(PROTOC_C) --c_out='$(abs_top_builddir)' %D%/pprof.proto
 %D%/pprof.pb-c.h: %D%/pprof.pb-c.c
 	@test -f $@ || { rm -f %D%/pprof.pb-c.c && $(MAKE) $(AM_MAKEFLAGS) %D%/pprof.pb-c.c; }
-
-fleetdir = $(pkgdatadir)/fleet
-dist_fleet_DATA = fleet/schema.sql fleet/sharded.sql \
-	fleet/service-stacks.sql fleet/top-functions.sql fleet/versions.sql

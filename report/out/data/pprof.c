@@ -1,31 +1,31 @@
-#include "report/export/pprof.h"
+/* --format=pprof. The output must have a descriptor. */
+#include "report/out/report.h"
 
-#include "report/export/pprof.pb-c.h"
-#include "report/export/pprof_tables.h"
+#include "report/out/data/pprof.pb-c.h"
+#include "report/out/data/pprof_tables.h"
 
 #include <inttypes.h>
 
-struct exporter {
+struct pprof_writer {
     struct profile *profile;
-    const struct request *request;
     struct pprof_tables *tables;
     VEC(uint64_t) stack;
     VEC(Pprof__Label) labels;
 };
 
-static void locate_stack(struct exporter *exporter, uint32_t stack)
+static void locate_stack(struct pprof_writer *exporter, uint32_t stack)
 {
     const struct profile *profile = exporter->profile;
     exporter->stack.len = 0;
     for (; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
         uint32_t frame = profile->stacks.at[stack].frame;
         /* The location of the function that it was inlined into has the whole chain. */
-        if (!profile->functions.at[profile->frames.at[frame].function].inlined)
+        if (profile->hides || !profile->functions.at[profile->frames.at[frame].function].inlined)
             vec_push(&exporter->stack, pprof_location(exporter->tables, frame));
     }
 }
 
-static void add_label(struct exporter *exporter, const char *key, const char *text)
+static void add_label(struct pprof_writer *exporter, const char *key, const char *text)
 {
     Pprof__Label label = PPROF__LABEL__INIT;
     label.key = pprof_string(exporter->tables, key);
@@ -35,7 +35,7 @@ static void add_label(struct exporter *exporter, const char *key, const char *te
 }
 
 /* As text, since pprof drops a number that is 0. */
-static void add_number_label(struct exporter *exporter, const char *key, uint32_t number)
+static void add_number_label(struct pprof_writer *exporter, const char *key, uint32_t number)
 {
     char text[16];
     snprintf(text, sizeof text, "%" PRIu32, number);
@@ -43,7 +43,7 @@ static void add_number_label(struct exporter *exporter, const char *key, uint32_
         add_label(exporter, key, text);
 }
 
-static void label_context(struct exporter *exporter, const struct profile_context *context)
+static void label_context(struct pprof_writer *exporter, const struct profile_context *context)
 {
     const struct profile *profile = exporter->profile;
     const struct profile_run *run = &profile->runs.at[context->run];
@@ -66,16 +66,16 @@ static int64_t signed_value(uint64_t value)
     return value > INT64_MAX ? INT64_MAX : (int64_t)value;
 }
 
-static void emit_sample(struct exporter *exporter, const struct profile_cell *cell)
+static void emit_sample(struct pprof_writer *exporter, const struct profile_cell *cell)
 {
     const struct profile *profile = exporter->profile;
     const struct profile_context *context = &profile->contexts.at[cell->context];
     locate_stack(exporter, cell->stack);
     label_context(exporter, context);
-    AUTO_FREE int64_t *values = xcalloc(2 * profile->events.len, sizeof *values);
+    AUTO_FREE int64_t *values = must_calloc(2 * profile->events.len, sizeof *values);
     values[2 * context->event] = signed_value(cell->amount.samples);
     values[2 * context->event + 1] = signed_value(cell->amount.weight);
-    AUTO_FREE Pprof__Label **labels = xcalloc(exporter->labels.len + 1, sizeof *labels);
+    AUTO_FREE Pprof__Label **labels = must_calloc(exporter->labels.len + 1, sizeof *labels);
     for (size_t i = 0; i < exporter->labels.len; i++)
         labels[i] = &exporter->labels.at[i];
 
@@ -89,7 +89,8 @@ static void emit_sample(struct exporter *exporter, const struct profile_cell *ce
     PPROF_EMIT(exporter->tables, samples, &sample);
 }
 
-static Pprof__Measure emit_measure(struct exporter *exporter, const char *name, const char *unit)
+static Pprof__Measure emit_measure(struct pprof_writer *exporter, const char *name,
+                                   const char *unit)
 {
     Pprof__Measure measure = PPROF__MEASURE__INIT;
     measure.name = pprof_string(exporter->tables, name);
@@ -99,24 +100,25 @@ static Pprof__Measure emit_measure(struct exporter *exporter, const char *name, 
 }
 
 /* Samples, then weight. The first event goes by the names that viewers and servers look for. */
-static Pprof__Measure emit_event(struct exporter *exporter, const struct record_event *event,
+static Pprof__Measure emit_event(struct pprof_writer *exporter, const struct record_event *event,
                                  bool first)
 {
     bool is_time = !strcmp(event->unit, "ns");
-    AUTO_FREE char *samples = first ? xstrdup("samples") : xasprintf("%s-samples", event->name);
+    AUTO_FREE char *samples =
+        first ? must_strdup("samples") : must_asprintf("%s-samples", event->name);
     emit_measure(exporter, samples, "count");
     const char *name = first && is_time && strstr(event->name, "clock") ? "cpu" : event->name;
     return emit_measure(exporter, strcmp(name, samples) != 0 ? name : "weight",
                         is_time ? "nanoseconds" : "count");
 }
 
-static void set_times(const struct exporter *exporter, Pprof__Profile *summary)
+static void set_times(const struct pprof_writer *exporter, Pprof__Profile *summary)
 {
-    const struct request *request = exporter->request;
+    const struct filters *filters = &exporter->profile->options->filters;
     uint64_t first = UINT64_MAX, last = 0;
     vec_each (run, &exporter->profile->runs) {
-        uint64_t from = run->from > request->time_from ? run->from : request->time_from;
-        uint64_t to = run->to < request->time_to ? run->to : request->time_to;
+        uint64_t from = run->from > filters->time_from ? run->from : filters->time_from;
+        uint64_t to = run->to < filters->time_to ? run->to : filters->time_to;
         if (!run->selected || !run->started || from > to)
             continue;
         first = run->started + from < first ? run->started + from : first;
@@ -128,14 +130,14 @@ static void set_times(const struct exporter *exporter, Pprof__Profile *summary)
     }
 }
 
-static void emit_summary(struct exporter *exporter)
+static void emit_summary(struct pprof_writer *exporter)
 {
     const struct profile *profile = exporter->profile;
     Pprof__Profile summary = PPROF__PROFILE__INIT;
     Pprof__Measure first_weight;
     vec_each (event, &profile->events) {
         Pprof__Measure weight = emit_event(exporter, &event->is, event == profile->events.at);
-        if (event != profile->events.at)
+        if (event != &profile->events.at[profile->main_event])
             continue;
         first_weight = weight;
         summary.period_measure = &first_weight;
@@ -150,10 +152,10 @@ static void emit_summary(struct exporter *exporter)
 }
 
 /* pprof takes the first mapping for the program. */
-static void map_program(struct exporter *exporter)
+static void map_program(struct pprof_writer *exporter)
 {
     const struct profile *profile = exporter->profile;
-    AUTO_FREE uint64_t *samples = xcalloc(profile->images.len + 1, sizeof *samples);
+    AUTO_FREE uint64_t *samples = must_calloc(profile->images.len + 1, sizeof *samples);
     uint32_t busiest = NO_ID;
     vec_each (cell, &profile->cells) {
         uint32_t image = profile->processes.at[profile->contexts.at[cell->context].process].image;
@@ -167,15 +169,14 @@ static void map_program(struct exporter *exporter)
         pprof_map_first(exporter->tables, busiest);
 }
 
-bool pprof_write(FILE *out, struct profile *profile, const struct request *request,
-                 struct error *error)
+bool pprof_write(const struct report *report, struct error *error)
 {
-    if (isatty(fileno(out)))
-        return error_set(error, 0, "pprof output is binary; send it to a file with -o");
-    struct pprof_tables *tables = pprof_begin(fileno(out), profile, request->roll_up);
+    struct profile *profile = report->profile;
+    struct pprof_tables *tables =
+        pprof_begin(fileno(report->out), profile, report->profile->options->roll_up);
     if (!tables)
         return error_errno(error, "cannot write the pprof output");
-    struct exporter exporter = {profile, request, tables};
+    struct pprof_writer exporter = {profile, tables};
     map_program(&exporter);
     vec_each (cell, &profile->cells)
         emit_sample(&exporter, cell);

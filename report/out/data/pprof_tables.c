@@ -1,10 +1,10 @@
-#include "report/export/pprof_tables.h"
+#include "report/out/data/pprof_tables.h"
 
 #include "libsample/base/buffer.h"
 #include "libsample/base/text.h"
-#include "libsample/image/binary.h"
-#include "report/export/pprof.pb-c.h"
-#include "report/source/source.h"
+#include "libsample/elf/binary.h"
+#include "report/out/data/pprof.pb-c.h"
+#include "report/symbols/source/source.h"
 #include "report/symbols/symbols.h"
 
 #include <zlib.h>
@@ -15,7 +15,7 @@ enum {
     MAPPING_ALIGNMENT = 4096,
 };
 
-struct mapping {
+struct pprof_mapping {
     uint32_t id; /* 0 until it is used */
     bool with_lines;
     uint64_t base, lowest, highest; /* its addresses are offsets plus `base` */
@@ -27,9 +27,9 @@ struct pprof_tables {
     gzFile out;
     struct buffer packed;
     struct interner strings, functions;
-    struct mapping *mappings; /* by image */
-    VEC(uint32_t) mapped;     /* images, in the order of their mappings */
-    bool *located;            /* by frame, which is one less than the location's id */
+    struct pprof_mapping *mappings; /* by image */
+    VEC(uint32_t) mapped;           /* images, in the order of their mappings */
+    bool *located;                  /* by frame, which is one less than the location's id */
 };
 
 void pprof_emit(struct pprof_tables *tables, const Pprof__Profile *piece)
@@ -50,9 +50,9 @@ int64_t pprof_string(struct pprof_tables *tables, const char *text)
 }
 
 static uint64_t function_id(struct pprof_tables *tables, const char *name, const char *mangled,
-                            const char *file)
+                            const char *file, uint32_t start_line)
 {
-    int64_t key[3];
+    int64_t key[4] = {[3] = start_line};
     key[0] = pprof_string(tables, name);
     /* pprof rewrites a name that equals its mangled one, as it sees fit. */
     key[1] = pprof_string(tables, strcmp(name, mangled) != 0 ? mangled : "");
@@ -65,14 +65,15 @@ static uint64_t function_id(struct pprof_tables *tables, const char *name, const
         function.name = key[0];
         function.mangled = key[1];
         function.file = key[2];
+        function.start_line = start_line;
         PPROF_EMIT(tables, functions, &function);
     }
     return id;
 }
 
-static struct mapping *mapping_of(struct pprof_tables *tables, uint32_t image)
+static struct pprof_mapping *mapping_of(struct pprof_tables *tables, uint32_t image)
 {
-    struct mapping *mapping = &tables->mappings[image];
+    struct pprof_mapping *mapping = &tables->mappings[image];
     if (!mapping->id) {
         vec_push(&tables->mapped, image);
         mapping->id = tables->mapped.len;
@@ -84,29 +85,46 @@ static struct mapping *mapping_of(struct pprof_tables *tables, uint32_t image)
     return mapping;
 }
 
+/* Where no declaration is known, as in Go before 1.20, the function's entry has its first line. */
+static uint32_t first_line(struct profile *profile, const struct profile_function *function,
+                           const char *file)
+{
+    if (!*file || !function->size)
+        return 0;
+    struct source_line entry =
+        sources_function_start(profile->sources, function->image, function->offset);
+    return strcmp(entry.file, file) == 0 ? entry.declared ?: entry.line : 0;
+}
+
 static void emit_location(struct pprof_tables *tables, uint32_t frame_id)
 {
     struct profile *profile = tables->profile;
     const struct profile_frame *frame = &profile->frames.at[frame_id];
     const struct profile_function *function = &profile->functions.at[frame->function];
     struct inline_chain chain = sources_chain(profile->sources, frame->image, frame->offset);
+    /* Where frames are hidden, each that is left is a location with one line. */
+    struct source_line alone = {function->mangled, frame->file, frame->line};
+    if (profile->hides && *frame->file)
+        chain = (struct inline_chain){&alone, 1};
 
-    struct mapping *mapping = mapping_of(tables, frame->image);
+    struct pprof_mapping *mapping = mapping_of(tables, frame->image);
     mapping->with_lines |= chain.len > 0;
     mapping->lowest = frame->offset < mapping->lowest ? frame->offset : mapping->lowest;
     mapping->highest = frame->offset > mapping->highest ? frame->offset : mapping->highest;
 
-    AUTO_FREE Pprof__Line *lines = xcalloc(chain.len + 1, sizeof *lines);
-    AUTO_FREE Pprof__Line **pointers = xcalloc(chain.len + 1, sizeof *pointers);
+    AUTO_FREE Pprof__Line *lines = must_calloc(chain.len + 1, sizeof *lines);
+    AUTO_FREE Pprof__Line **pointers = must_calloc(chain.len + 1, sizeof *pointers);
     size_t count = 0, last = chain.len ? chain.len - 1 : 0;
     for (size_t i = tables->roll_up ? last : 0; i <= last; i++, count++) {
         struct source_line level = chain.len ? chain.at[i] : (struct source_line){"", ""};
         const char *mangled = i == last ? function->mangled : level.function;
         const char *name = i == last  ? function->name
-                           : *mangled ? symbols_demangle(profile->symbols, mangled)
+                           : *mangled ? symbols_demangle_in(profile->symbols, frame->image, mangled)
                                       : "[inlined]";
+        if (i == last && !level.declared)
+            level.declared = first_line(profile, function, level.file);
         pprof__line__init(&lines[count]);
-        lines[count].function = function_id(tables, name, mangled, level.file);
+        lines[count].function = function_id(tables, name, mangled, level.file, level.declared);
         lines[count].line = level.line;
         pointers[count] = &lines[count];
     }
@@ -135,7 +153,7 @@ void pprof_map_first(struct pprof_tables *tables, uint32_t image)
 static void emit_mapping(struct pprof_tables *tables, uint32_t image)
 {
     const struct record_image *is = &tables->profile->images.at[image].is;
-    const struct mapping *used = &tables->mappings[image];
+    const struct pprof_mapping *used = &tables->mappings[image];
     struct build_id build_id = build_id_from(is->build_id.at, is->build_id.len);
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = used->id;
@@ -153,10 +171,10 @@ struct pprof_tables *pprof_begin(int fd, struct profile *profile, bool roll_up)
     gzFile out = gzdopen(dup(fd), "wb");
     if (!out)
         return NULL;
-    struct pprof_tables *tables = xcalloc(1, sizeof *tables);
+    struct pprof_tables *tables = must_calloc(1, sizeof *tables);
     *tables = (struct pprof_tables){profile, roll_up, out};
-    tables->mappings = xcalloc(profile->images.len + 1, sizeof *tables->mappings);
-    tables->located = xcalloc(profile->frames.len + 1, sizeof *tables->located);
+    tables->mappings = must_calloc(profile->images.len + 1, sizeof *tables->mappings);
+    tables->located = must_calloc(profile->frames.len + 1, sizeof *tables->located);
     pprof_string(tables, "");
     return tables;
 }

@@ -1,8 +1,8 @@
-#include "report/out/rows.h"
+#include "report/out/data/rows.h"
 
 #include "libsample/base/text.h"
 #include "report/view/callgraph.h"
-#include "report/view/outline.h"
+#include "report/view/tree_table.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -13,7 +13,7 @@
 struct emitter {
     struct row_sink *sink;
     const struct profile *profile;
-    const struct request *request;
+    const struct report *report;
     const struct groups *groups;
 };
 
@@ -57,6 +57,8 @@ static void set_group(json_t *object, const struct emitter *emitter, uint32_t id
         set(object, "tid", rows_count(profile->threads.at[group->thread].tid));
         set(object, "thread", rows_text(profile->threads.at[group->thread].name));
     }
+    if (emitter->groups->by == BY_IDLE)
+        set(object, "idle", json_boolean(group->idle));
     if (group->core)
         set(object, "core", rows_text(group->core));
     if (emitter->groups->by & BY_CPU)
@@ -67,7 +69,7 @@ static void set_function(json_t *object, const struct emitter *emitter, const st
 {
     static const struct profile_function pruned = {"[pruned]", .file = ""};
     const struct profile *profile = emitter->profile;
-    const struct request *request = emitter->request;
+    const struct report *report = emitter->report;
     const struct profile_function *function =
         row->function == NO_ID ? &pruned : &profile->functions.at[row->function];
     struct profile_frame place = {
@@ -78,11 +80,11 @@ static void set_function(json_t *object, const struct emitter *emitter, const st
     set(object, "symbol", rows_text(function->name));
     set(object, "image",
         rows_text(row->image == NO_ID ? "" : profile->images.at[row->image].is.path));
-    if (request->inlines)
+    if (report->profile->options->inlines)
         set(object, "inlined", json_boolean(function->inlined));
-    if (request->show_address || request->view == VIEW_DETAILS)
+    if (report->print->show_address || report->view->level == LEVEL_ADDRESS)
         set(object, "address", json_sprintf("0x%" PRIx64, place.address));
-    if (request->debug_info || request->view == VIEW_LINES) {
+    if (report->profile->options->debug_info || report->view->level == LEVEL_LINE) {
         set(object, "file", rows_text(place.file));
         set(object, "line", rows_count(place.line));
     }
@@ -93,7 +95,7 @@ static void set_amounts(json_t *object, const struct emitter *emitter, const str
 {
     json_t *samples = json_array(), *weight = json_array(), *percent = json_array();
     for (size_t event = 0; event < emitter->profile->events.len; event++) {
-        struct amount whole = table_whole(emitter->profile, emitter->request, event);
+        struct amount whole = table_whole(emitter->profile, emitter->report->view, event);
         json_array_append_new(samples, rows_count(amounts[event].samples));
         json_array_append_new(weight, rows_count(amounts[event].weight));
         json_array_append_new(percent, rounded(amount_percent(amounts[event], whole)));
@@ -106,7 +108,7 @@ static void set_amounts(json_t *object, const struct emitter *emitter, const str
 static json_t *object_of(const struct emitter *emitter, const struct row *row)
 {
     json_t *object = json_object();
-    if (emitter->request->view != VIEW_SUMMARY)
+    if (emitter->report->view->level != LEVEL_IMAGE)
         set_function(object, emitter, row);
     else if (row->image != NO_ID)
         set(object, "image", rows_text(emitter->profile->images.at[row->image].is.path));
@@ -118,14 +120,21 @@ static json_t *object_of(const struct emitter *emitter, const struct row *row)
     return object;
 }
 
-static void emit_table(struct emitter emitter)
+void rows_of_table(const struct report *report, struct row_sink *sink)
 {
+    struct emitter emitter = {sink, report->profile, report};
+
     AUTO(table_free) struct table table;
-    table_build(&table, emitter.profile, emitter.request, emitter.request->view);
+    table_build(&table, emitter.profile, report->view, false);
     emitter.groups = &table.groups;
-    vec_each (row, &table.rows)
-        if (table.view != VIEW_DETAILS || row->parent != NO_ID)
-            emit(&emitter, object_of(&emitter, row));
+    vec_each (row, &table.rows) {
+        if (report->view->level == LEVEL_ADDRESS && row->parent == NO_ID)
+            continue;
+        json_t *object = object_of(&emitter, row);
+        if (report->view->inclusive)
+            set_amounts(object, &emitter, row_figures(row, report->profile, report->view), true);
+        emit(&emitter, object);
+    }
 }
 
 static json_t *array_of_arcs(const struct emitter *emitter, const struct callgraph *graph,
@@ -142,18 +151,20 @@ static json_t *array_of_arcs(const struct emitter *emitter, const struct callgra
     return array;
 }
 
-static void emit_callgraph(struct emitter emitter)
+void rows_of_callgraph(const struct report *report, struct row_sink *sink)
 {
+    struct emitter emitter = {sink, report->profile, report};
+
     AUTO(callgraph_free) struct callgraph graph;
     callgraph_build(&graph, emitter.profile);
     emitter.groups = &graph.groups;
     row_vec rows = {0};
-    callgraph_rows(&graph, emitter.profile, emitter.request, &rows);
+    callgraph_rows(&graph, emitter.profile, emitter.report->view, &rows);
     vec_each (row, &rows) {
         const struct graph_entry *entry = &graph.entries.at[row->parent];
         json_t *object = object_of(&emitter, row);
         set_amounts(object, &emitter, entry->total, true);
-        if (emitter.request->format == FORMAT_JSON) {
+        if (sink->nested) {
             set(object, "callers", array_of_arcs(&emitter, &graph, entry->callers));
             set(object, "callees", array_of_arcs(&emitter, &graph, entry->callees));
         }
@@ -162,22 +173,24 @@ static void emit_callgraph(struct emitter emitter)
     vec_free(&rows);
 }
 
-static void emit_tree(struct emitter emitter)
+void rows_of_tree(const struct report *report, struct row_sink *sink)
 {
-    AUTO(outline_free) struct outline outline;
-    outline_build(&outline, emitter.profile, emitter.request);
-    emitter.groups = &outline.groups;
-    vec_each (branch, &outline.rows) {
-        const struct row *row = &branch->row;
+    struct emitter emitter = {sink, report->profile, report};
+
+    AUTO(tree_table_free) struct tree_table table;
+    tree_table_build(&table, emitter.profile, emitter.report->view);
+    emitter.groups = &table.groups;
+    vec_each (item, &table.rows) {
+        const struct row *row = &item->row;
         json_t *object = object_of(&emitter, row);
         set_amounts(object, &emitter, row->amounts + emitter.profile->events.len, true);
-        set(object, "depth", rows_count(branch->depth));
+        set(object, "depth", rows_count(item->depth));
         set(object, "parent", row->parent == NO_ID ? json_null() : rows_count(row->parent));
         emit(&emitter, object);
     }
 }
 
-json_t *rows_of_diff(const struct diff_row *row)
+json_t *rows_change(const struct diff_row *row)
 {
     json_t *object = json_object();
     set(object, "symbol", rows_text(*row->symbol ? row->symbol : "[total]"));
@@ -190,22 +203,21 @@ json_t *rows_of_diff(const struct diff_row *row)
     set(object, "significant", json_boolean(row->significant));
     set(object, "change_percent",
         row->old > 0 ? rounded(100 * row->change / row->old) : json_null());
+
     return object;
 }
 
-void rows_emit(struct row_sink *sink, const struct profile *profile, const struct request *request,
-               const struct diff *diff)
+void rows_of_diff(const struct report *report, struct row_sink *sink)
 {
-    struct emitter emitter = {sink, profile, request};
-    if (diff) {
-        vec_each (row, &diff->rows)
-            if (diff_row_shown(diff, row, request->threshold))
-                emit(&emitter, rows_of_diff(row));
-    } else if (request->view == VIEW_CALLGRAPH) {
-        emit_callgraph(emitter);
-    } else if (request->view == VIEW_TREE) {
-        emit_tree(emitter);
-    } else if (request->view != VIEW_HEADER) {
-        emit_table(emitter);
+    struct emitter emitter = {sink, report->profile, report};
+    if (!sink->nested)
+        emit(&emitter, rows_change(&report->diff->total));
+    vec_each (row, &report->diff->rows) {
+        if (!diff_row_shown(report->diff, row, report->view->threshold))
+            continue;
+        json_t *object = rows_change(row);
+        if (sink->nested)
+            set(object, "unsure", json_boolean(row->unsure));
+        emit(&emitter, object);
     }
 }

@@ -1,0 +1,290 @@
+/* --format=firefox: the Firefox Profiler's processed profile, version 55, which later versions
+ * upgrade as they load it. Each thread has tables of its own, stored as one array for each column.
+ */
+#include "report/out/data/rows.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/intern.h"
+#include "libsample/format/waits.h"
+#include "report/view/sample_list.h"
+
+#include <jansson.h>
+
+enum firefox_category {
+    CATEGORY_OTHER,
+    CATEGORY_PROGRAM,
+    CATEGORY_LIBRARY,
+    CATEGORY_KERNEL,
+    CATEGORY_GENERATED,
+    CATEGORY_WAITING,
+};
+
+static const char *const categories[][2] = {{"Other", "grey"},    {"Program", "yellow"},
+                                            {"Library", "green"}, {"Kernel", "orange"},
+                                            {"JIT", "purple"},    {"Waiting", "blue"}};
+
+enum {
+    PHASE_INTERVAL = 1
+};
+
+struct firefox_thread {
+    json_t *json; /* NULL until it has something to show */
+    uint32_t program;
+    struct interner strings;
+    struct map stacks, frames, functions, resources; /* from our rows to its own */
+};
+
+struct firefox_writer {
+    const struct profile *profile;
+    struct firefox_thread *threads;
+    json_t *list;
+    struct map tids;
+    uint64_t origin;
+    bool in_ms; /* weights are times, and not counts of samples */
+    double per_weight;
+};
+
+static double milliseconds(uint64_t ns)
+{
+    return (double)ns / (double)NS_PER_MS;
+}
+
+/* The columns are parted by blanks. */
+static void add_table(json_t *thread, const char *name, const char *columns)
+{
+    json_t *table = json_pack("{si}", "length", 0);
+    AUTO_FREE char *names = must_strdup(columns);
+    for (char *rest = names, *column; (column = strsep(&rest, " "));)
+        json_object_set_new(table, column, json_array());
+    json_object_set_new(thread, name, table);
+}
+
+/* Takes over `row`, which has a value for each column, and returns its number. */
+static uint32_t add_row(struct firefox_thread *thread, const char *name, json_t *row)
+{
+    json_t *table = json_object_get(thread->json, name), *length = json_object_get(table, "length");
+    for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at))
+        json_array_append(json_object_get(table, json_object_iter_key(at)),
+                          json_object_iter_value(at));
+    json_decref(row);
+    json_integer_set(length, json_integer_value(length) + 1);
+    return (uint32_t)json_integer_value(length) - 1;
+}
+
+static int string_of(struct firefox_thread *thread, const char *text)
+{
+    json_t *strings = json_object_get(thread->json, "stringArray");
+    uint32_t id = intern_string(&thread->strings, text);
+    if (id == json_array_size(strings))
+        json_array_append_new(strings, rows_text(text));
+    return (int)id;
+}
+
+static json_t *number_or_null(uint32_t number, uint32_t none)
+{
+    return number == none ? json_null() : json_integer(number);
+}
+
+static struct firefox_thread *thread_of(struct firefox_writer *writer, uint32_t row)
+{
+    struct firefox_thread *thread = &writer->threads[row];
+    if (thread->json)
+        return thread;
+    const struct profile_thread *is = &writer->profile->threads.at[row];
+    const struct profile_process *process = &writer->profile->processes.at[is->process];
+    /* It tells threads apart by their ids, which runs and execs may share. */
+    json_t *tid = map_intern(&writer->tids, is->tid, row) == row
+                      ? json_integer(is->tid)
+                      : json_sprintf("%u.%u", is->tid, row);
+    json_t *json = json_pack(
+        "{so so so so ss sb si sn si sn s[] s[]}", "name", rows_text(is->name), "processName",
+        rows_text(process->name), "pid", json_sprintf("%u", process->pid), "tid", tid,
+        "processType", "default", "isMainThread", is->tid == process->pid, "processStartupTime", 0,
+        "processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges", "stringArray");
+    add_table(json, "samples", "stack time weight");
+    add_table(json, "stackTable", "prefix frame");
+    add_table(
+        json, "frameTable",
+        "func address inlineDepth category subcategory nativeSymbol innerWindowID line column");
+    add_table(json, "funcTable",
+              "name isJS relevantForJS resource fileName lineNumber columnNumber");
+    add_table(json, "markers", "name startTime endTime phase category data");
+    add_table(json, "resourceTable", "lib name host type");
+    add_table(json, "nativeSymbols", "libIndex address name functionSize");
+    json_object_set_new(json_object_get(json, "samples"), "weightType",
+                        json_string(writer->in_ms ? "tracing-ms" : "samples"));
+    json_array_append_new(writer->list, json);
+    *thread = (struct firefox_thread){json, process->image};
+    return thread;
+}
+
+static enum firefox_category category_of(const struct profile *profile,
+                                         const struct firefox_thread *thread, uint32_t stack)
+{
+    uint32_t image = profile_leaf(profile, stack)->image, kind = profile->images.at[image].is.kind;
+    if (profile_wait_kind(profile, stack) >= 0)
+        return CATEGORY_WAITING;
+    if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE)
+        return CATEGORY_KERNEL;
+    if (kind == IMAGE_FILE || kind == IMAGE_VDSO)
+        return image == thread->program ? CATEGORY_PROGRAM : CATEGORY_LIBRARY;
+    return kind == IMAGE_JIT ? CATEGORY_GENERATED : CATEGORY_OTHER;
+}
+
+static uint32_t function_row(const struct profile *profile, struct firefox_thread *thread,
+                             const struct profile_frame *frame)
+{
+    uint32_t row = map_get(&thread->functions, frame->function),
+             resource = map_get(&thread->resources, frame->image);
+    if (row != NO_ID)
+        return row;
+    if (resource == NO_ID) {
+        resource = add_row(thread, "resourceTable",
+                           json_pack("{sn si sn si}", "lib", "name",
+                                     string_of(thread, profile->images.at[frame->image].name),
+                                     "host", "type", 0));
+        map_set(&thread->resources, frame->image, resource);
+    }
+    int name = string_of(thread, profile->functions.at[frame->function].name);
+    json_t *file = *frame->file ? json_integer(string_of(thread, frame->file)) : json_null();
+    row = add_row(thread, "funcTable",
+                  json_pack("{si sb sb si so sn sn}", "name", name, "isJS", false, "relevantForJS",
+                            false, "resource", (int)resource, "fileName", file, "lineNumber",
+                            "columnNumber"));
+    map_set(&thread->functions, frame->function, row);
+    return row;
+}
+
+static uint32_t frame_row(const struct profile *profile, struct firefox_thread *thread,
+                          uint32_t stack)
+{
+    uint32_t id = profile->stacks.at[stack].frame, row = map_get(&thread->frames, id);
+    if (row != NO_ID)
+        return row;
+    const struct profile_frame *frame = &profile->frames.at[id];
+    uint32_t function = function_row(profile, thread, frame);
+    /* A function has one file there, and a line of any other would be taken for one of it. */
+    json_t *file = json_array_get(
+        json_object_get(json_object_get(thread->json, "funcTable"), "fileName"), function);
+    bool has_line = *frame->file && json_is_integer(file) &&
+                    json_integer_value(file) == string_of(thread, frame->file);
+    row = add_row(thread, "frameTable",
+                  json_pack("{si si si si si sn si so sn}", "func", (int)function, "address", -1,
+                            "inlineDepth", 0, "category", (int)category_of(profile, thread, stack),
+                            "subcategory", 0, "nativeSymbol", "innerWindowID", 0, "line",
+                            number_or_null(has_line ? frame->line : 0, 0), "column"));
+    map_set(&thread->frames, id, row);
+    return row;
+}
+
+static uint32_t stack_row(const struct profile *profile, struct firefox_thread *thread,
+                          uint32_t stack)
+{
+    VEC(uint32_t) fresh = {0};
+    for (; stack != NO_ID && map_get(&thread->stacks, stack) == NO_ID;
+         stack = profile->stacks.at[stack].parent)
+        vec_push(&fresh, stack);
+    uint32_t row = map_get(&thread->stacks, stack);
+    while (fresh.len) {
+        stack = fresh.at[--fresh.len];
+        row = add_row(thread, "stackTable",
+                      json_pack("{so si}", "prefix", number_or_null(row, NO_ID), "frame",
+                                (int)frame_row(profile, thread, stack)));
+        map_set(&thread->stacks, stack, row);
+    }
+    vec_free(&fresh);
+    return row;
+}
+
+static void add_marker(struct firefox_thread *thread, const char *name,
+                       enum firefox_category category, uint64_t time, uint64_t length)
+{
+    add_row(thread, "markers",
+            json_pack("{si sf sf si si sn}", "name", string_of(thread, name), "startTime",
+                      milliseconds(time), "endTime", milliseconds(time + length), "phase",
+                      PHASE_INTERVAL, "category", (int)category, "data"));
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct loaded_sample *a = left, *b = right;
+    return COMPARE(a->started + a->time, b->started + b->time);
+}
+
+static void add_samples(struct firefox_writer *writer, const struct sample_list *list)
+{
+    const struct profile *profile = writer->profile;
+    /* A wait is recorded when it ends, and merged files come in any order. */
+    vec_sort(&list->samples, by_time);
+    vec_each (sample, &list->samples) {
+        const struct profile_cell *cell = sample_cell(profile, sample);
+        if (!cell)
+            continue;
+        const struct profile_context *context = &profile->contexts.at[cell->context];
+        struct firefox_thread *thread = thread_of(writer, context->thread);
+        uint64_t time = sample->started - writer->origin + sample->time;
+        int kind = sample->length ? profile_wait_kind(profile, cell->stack) : -1;
+        if (kind >= 0)
+            add_marker(thread, wait_kind_name(kind), CATEGORY_WAITING, time, sample->length);
+        if (context->event == profile->main_event)
+            add_row(thread, "samples",
+                    json_pack("{si sf sf}", "stack", (int)stack_row(profile, thread, cell->stack),
+                              "time", milliseconds(time), "weight",
+                              (double)sample->amount.weight * writer->per_weight));
+    }
+    vec_each (span, &profile->spans)
+        if (span->shown && span->state == SPAN_FINISHED)
+            add_marker(thread_of(writer, span->thread), span->name, CATEGORY_PROGRAM,
+                       profile->runs.at[span->run].started - writer->origin + span->time,
+                       span->length);
+}
+
+static json_t *meta_of(const struct firefox_writer *writer, double interval)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < COUNT_OF(categories); i++)
+        json_array_append_new(list, json_pack("{ss ss s[s]}", "name", categories[i][0], "color",
+                                              categories[i][1], "subcategories", "Other"));
+    const struct profile *profile = writer->profile;
+    return json_pack(
+        "{si si sf sf si si so sb so s[]}", "version", 24, "preprocessedProfileVersion", 55,
+        "interval", interval, "startTime", milliseconds(writer->origin), "processType", 0,
+        "stackwalk", 1, "product",
+        rows_text(profile->runs.len ? pairs_get(&profile->runs.at[0].meta, "command") : ""),
+        "symbolicated", true, "categories", list, "markerSchema");
+}
+
+bool firefox_write(const struct report *report, struct error *error)
+{
+    (void)error;
+    const struct profile *profile = report->profile;
+    AUTO_FREE struct firefox_thread *threads =
+        must_calloc(profile->threads.len + 1, sizeof *threads);
+    struct firefox_writer writer = {profile, threads, json_array(),
+                                    .origin = sample_origin(profile)};
+    double interval = 1;
+    if (profile->cells.len) {
+        const struct profile_event *event = &profile->events.at[profile->main_event];
+        double mean = (double)(event->total.weight ?: 1) / (double)(event->total.samples ?: 1);
+        writer.in_ms = !strcmp(event->is.name, "wall") || !strcmp(event->is.name, "off-cpu");
+        writer.per_weight = 1 / (writer.in_ms ? (double)NS_PER_MS : mean);
+        if (!writer.in_ms && !strcmp(event->is.unit, "ns"))
+            interval = mean / (double)NS_PER_MS;
+    }
+    add_samples(&writer, sample_list_of(report->timed));
+    json_t *all = json_pack("{so s[] so}", "meta", meta_of(&writer, interval), "libs", "threads",
+                            writer.list);
+    json_dumpf(all, report->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    putc('\n', report->out);
+    json_decref(all);
+    map_free(&writer.tids);
+    for (struct firefox_thread *thread = threads; thread < threads + profile->threads.len;
+         thread++) {
+        interner_free(&thread->strings);
+        map_free(&thread->stacks);
+        map_free(&thread->frames);
+        map_free(&thread->functions);
+        map_free(&thread->resources);
+    }
+    return true;
+}
