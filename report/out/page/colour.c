@@ -1,4 +1,4 @@
-#include "report/page/colour.h"
+#include "report/out/page/flame.h"
 
 #include <math.h>
 
@@ -23,7 +23,8 @@ unsigned colour_of_kind(enum flame_kind kind, const char *name)
     } kinds[] = {
         [FLAME_USER] = {30, 30, 92},    [FLAME_INLINED] = {282, 24, 62},
         [FLAME_KERNEL] = {206, 20, 76}, [FLAME_JIT] = {125, 44, 48},
-        [FLAME_UNKNOWN] = {30, 0, 14},  [FLAME_GROUP] = {220, 0, 9},
+        [FLAME_UNKNOWN] = {30, 0, 14},  [FLAME_WAIT] = {172, 16, 42},
+        [FLAME_GROUP] = {220, 0, 9},
     };
     unsigned hash = 0;
     for (const char *c = name; *c; c++)

@@ -1,7 +1,7 @@
-#include "report/page/payload.h"
+#include "report/out/page/payload.h"
 
 #include "libsample/base/text.h"
-#include "report/page/abridge.h"
+#include "report/symbols/mine.h"
 #include "report/view/header.h"
 
 #include <jansson.h>
@@ -10,7 +10,7 @@ enum {
     MOST_LINE_BYTES = 400 /* of a source line: generated code can have megabytes on one */
 };
 
-static json_t *json_text(const char *text)
+json_t *json_text(const char *text)
 {
     AUTO_FREE char *safe = text_printable(text);
     return json_string_nocheck(safe);
@@ -18,60 +18,70 @@ static json_t *json_text(const char *text)
 
 static void add_facts(json_t *facts, const struct profile *profile, const char *prefix)
 {
-    header_vec lines = {0};
+    AUTO(header_free) header_vec lines = {0};
     header_build(&lines, profile, true);
     vec_each (line, &lines) {
-        AUTO_FREE char *title = xasprintf("%s%s", prefix, line->title);
+        AUTO_FREE char *title = must_asprintf("%s%s", prefix, line->title);
         json_array_append_new(facts, json_pack("[oo]", json_text(title), json_text(line->text)));
     }
-    header_free(&lines);
 }
 
-static json_t *facts_json(const struct picture *picture)
+static json_t *facts_json(const struct report *report)
 {
     json_t *facts = json_array();
-    if (picture->old)
-        add_facts(facts, picture->old, "Old: ");
-    add_facts(facts, picture->profile, picture->old ? "New: " : "");
+    if (report->old)
+        add_facts(facts, report->old, "Old: ");
+    add_facts(facts, report->profile, report->old ? "New: " : "");
     return facts;
 }
 
-static json_t *warnings_json(const struct picture *picture)
+static json_t *warnings_json(const struct report *report)
 {
-    AUTO(string_vec_free) string_vec warnings = {0};
-    picture_warnings(picture, &warnings);
     json_t *all = json_array();
-    vec_each (warning, &warnings)
+    vec_each (warning, &report->profile->warnings)
         json_array_append_new(all, json_text(*warning));
     return all;
 }
 
-/* An abridged name that is no shorter is left empty. */
-static void add_names(json_t *all, const struct flame *flame)
+/* Each symbol's whole name and then its other forms. The first of those is "" if it is the whole
+ * name, and the others are left out if they are no shorter. */
+static json_t *names_json(const struct flame *flame)
 {
-    json_t *names = json_array(), *brief = json_array(), *bare = json_array();
+    json_t *all = json_array();
     vec_each (symbol, &flame->symbols) {
-        AUTO(abridged_free) struct abridged forms = abridge(symbol->name);
-        json_array_append_new(names, json_text(symbol->name));
-        json_array_append_new(brief,
-                              json_text(strcmp(forms.brief, symbol->name) ? forms.brief : ""));
-        json_array_append_new(bare, json_text(strcmp(forms.bare, symbol->name) ? forms.bare : ""));
+        json_t *forms = json_pack("[o]", json_text(symbol->whole_name));
+        for (size_t form = 0; form < NAME_FORMS; form++) {
+            const char *name = symbol->names[form];
+            bool same = !strcmp(name, form ? symbol->names[form - 1] : symbol->whole_name);
+            if (!same || !form)
+                json_array_append_new(forms, json_text(same ? "" : name));
+        }
+        json_array_append_new(all, forms);
     }
-    json_object_set_new(all, "names", names);
-    json_object_set_new(all, "briefNames", brief);
-    json_object_set_new(all, "bareNames", bare);
+    return all;
 }
 
-static json_t *events_json(const struct picture *picture)
+/* How the page opens. */
+static json_t *switches_json(const struct report *report)
+{
+    const struct load_options *options = report->profile->options;
+    return json_pack("{sI sb sb sb sb}", "event",
+                     (json_int_t)(report->diff ? 0 : report->profile->main_event), "inlines",
+                     options->inlines, "mine", options->filters.mine && !report->diff, "inverted",
+                     report->view->invert, "inclusive", report->view->inclusive);
+}
+
+static json_t *events_json(const struct report *report)
 {
     json_t *events = json_array();
-    for (size_t i = 0; i < picture->profile->events.len; i++) {
-        const struct record_event *event = &picture->profile->events.at[i].is;
-        if (picture->diff && i != picture->diff->new_event)
+    for (size_t i = 0; i < report->profile->events.len; i++) {
+        const struct record_event *event = &report->profile->events.at[i].is;
+        if (report->diff && i != report->diff->new_event)
             continue;
-        json_array_append_new(events, json_pack("{so so sb}", "name", json_text(event->name),
+        json_array_append_new(events, json_pack("{so so sb sb}", "name", json_text(event->name),
                                                 "unit", json_text(event->unit), "stacks",
-                                                event->flags & EVENT_STACKS));
+                                                event->flags & EVENT_STACKS, "wall",
+                                                report->profile->events.at[i].is_wall));
     }
     return events;
 }
@@ -90,18 +100,40 @@ static json_t *threads_json(const struct profile *profile)
 
 static json_t *change_json(const struct diff_row *row, size_t symbol)
 {
-    return json_pack("{sI sf sf sf sf sb}", "symbol", (json_int_t)symbol, "old", row->old, "new",
-                     row->new, "low", row->low, "high", row->high, "significant", row->significant);
+    return json_pack("{sI sf sf sf sf sb sb}", "symbol", (json_int_t)symbol, "old", row->old, "new",
+                     row->new, "low", row->low, "high", row->high, "significant", row->significant,
+                     "unsure", row->unsure);
 }
 
-static json_t *comparison_json(const struct diff *diff)
+static void note_symbols(uint32_t *symbol_of_row, const struct profile *profile,
+                         const uint32_t *row_of, const uint32_t *symbol_row_of)
 {
+    for (size_t id = 0; id < profile->functions.len; id++) {
+        if (row_of[id] != NO_ID)
+            symbol_of_row[row_of[id]] = symbol_row_of[id] + 1;
+    }
+}
+
+/* The flame's symbols are the rows of `report->diff`, and those of `diff` are among them. */
+static json_t *changes_json(const struct report *report, const struct diff *diff)
+{
+    AUTO_FREE uint32_t *symbols = must_calloc(diff->rows.len + 1, sizeof *symbols);
+    note_symbols(symbols, report->old, diff->row_of_old, report->diff->row_of_old);
+    note_symbols(symbols, report->profile, diff->row_of_new, report->diff->row_of_new);
     json_t *rows = json_array();
     for (size_t i = 0; i < diff->rows.len; i++)
-        json_array_append_new(rows, change_json(&diff->rows.at[i], i + 1));
-    return json_pack("{sI sI sb so so}", "oldRuns", (json_int_t)diff->old_runs, "newRuns",
+        json_array_append_new(rows, change_json(&diff->rows.at[i], symbols[i]));
+    return rows;
+}
+
+static json_t *comparison_json(const struct payload *payload)
+{
+    const struct report *report = payload->report;
+    const struct diff *diff = payload->self_diff;
+    return json_pack("{sI sI sb so so so*}", "oldRuns", (json_int_t)diff->old_runs, "newRuns",
                      (json_int_t)diff->new_runs, "betweenRuns", diff->between_runs, "total",
-                     change_json(&diff->total, 0), "rows", rows);
+                     change_json(&diff->total, 0), "rows", changes_json(report, diff),
+                     "inclusiveRows", diff->stacks ? changes_json(report, report->diff) : NULL);
 }
 
 /* Tabs become blanks, and a line that is too long ends in an ellipsis. */
@@ -128,33 +160,35 @@ static json_t *excerpts_json(const struct excerpts *excerpts)
             json_array_append_new(lines,
                                   json_pack("[IIo]", (json_int_t)line->number,
                                             (json_int_t)line->place, source_text(line->text)));
-        json_array_append_new(all, json_pack("{sI so so so}", "symbol", (json_int_t)excerpt->symbol,
-                                             "path", json_text(excerpt->file), "note",
-                                             json_text(excerpt->note), "lines", lines));
+        json_array_append_new(
+            all, json_pack("{sI sb so so so}", "symbol", (json_int_t)excerpt->symbol, "system",
+                           mine_hides_code("", excerpt->file), "path", json_text(excerpt->file),
+                           "note", json_text(excerpt->note), "lines", lines));
     }
     return all;
 }
 
 char *payload_description(const struct payload *payload)
 {
-    const struct picture *picture = payload->picture;
-    json_set_alloc_funcs(xmalloc, free);
+    const struct report *report = payload->report;
+    json_set_alloc_funcs(must_malloc, free);
     json_t *images = json_array();
     vec_each (image, &payload->images.items)
         json_array_append_new(images, json_text(image->bytes));
 
-    AUTO_FREE char *title = picture_title(picture);
-    json_t *all =
-        json_pack("{so so sf sb}", "title", json_text(title), "images", images, "bucketNs",
-                  (double)picture->profile->bucket_ns, "inverted", picture->request->invert);
-    add_names(all, &payload->flame);
-    json_object_set_new(all, "facts", facts_json(picture));
-    json_object_set_new(all, "warnings", warnings_json(picture));
-    json_object_set_new(all, "events", events_json(picture));
-    json_object_set_new(all, "threads", threads_json(picture->profile));
+    AUTO_FREE char *title = picture_title(report);
+    json_t *all = json_pack("{so so sf}", "title", json_text(title), "images", images, "stepNs",
+                            payload->samples ? (double)payload->samples->step_ns : 0.0);
+    json_object_set_new(all, "switches", switches_json(report));
+    json_object_set_new(all, "names", names_json(&payload->flame));
+    json_object_set_new(all, "facts", facts_json(report));
+    json_object_set_new(all, "warnings", warnings_json(report));
+    json_object_set_new(all, "events", events_json(report));
+    json_object_set_new(all, "threads", threads_json(report->profile));
     json_object_set_new(all, "excerpts", excerpts_json(&payload->excerpts));
-    if (picture->diff)
-        json_object_set_new(all, "comparison", comparison_json(picture->diff));
+    payload_add_latency(payload, all);
+    if (report->diff)
+        json_object_set_new(all, "comparison", comparison_json(payload));
     char *text = json_dumps(all, JSON_COMPACT);
     json_decref(all);
     return text;

@@ -1,6 +1,6 @@
-#include "report/page/excerpts.h"
+#include "report/out/page/excerpts.h"
 
-#include "report/annotate/annotator.h"
+#include "report/view/annotate/listing.h"
 
 enum {
     OWN_PART = 1000,  /* a symbol is hot if one sample in this many is its own, */
@@ -9,7 +9,7 @@ enum {
     GAP_LINES = 8, /* a gap this short is shown, not skipped */
 };
 
-struct place {
+struct excerpt_position {
     uint32_t id, symbol, image, line;
     const char *file;
 };
@@ -17,8 +17,8 @@ struct place {
 struct finder {
     struct excerpts *excerpts;
     const struct flame *flame;
-    const struct picture *picture;
-    VEC(struct place) places;
+    const struct report *report;
+    VEC(struct excerpt_position) places;
     struct interner files, place_ids;
     struct map site_ids;
 };
@@ -26,8 +26,8 @@ struct finder {
 /* Whether each function is hot. Recursion makes one look hotter than it is, which does no harm. */
 static bool *find_hot(const struct profile *profile)
 {
-    AUTO_FREE double *under = xcalloc(profile->stacks.len, sizeof *under);
-    AUTO_FREE double *heat = xcalloc(profile->functions.len, sizeof *heat);
+    AUTO_FREE double *under = must_calloc(profile->stacks.len, sizeof *under);
+    AUTO_FREE double *heat = must_calloc(profile->functions.len, sizeof *heat);
     vec_each (cell, &profile->cells) {
         uint32_t event = profile->contexts.at[cell->context].event;
         double part = amount_percent(cell->amount, profile->events.at[event].total) / 100;
@@ -39,48 +39,56 @@ static bool *find_hot(const struct profile *profile)
         if (profile->stacks.at[stack].parent != NO_ID)
             under[profile->stacks.at[stack].parent] += under[stack];
     }
-    bool *hot = xcalloc(profile->functions.len, sizeof *hot);
+    bool *hot = must_calloc(profile->functions.len, sizeof *hot);
     for (size_t i = 0; i < profile->functions.len; i++)
         hot[i] = heat[i] >= 1;
     return hot;
 }
 
-static uint32_t frame_place(struct finder *finder, const struct profile_frame *frame)
+/* Returns 0 if the frame's line is not shown, and notes why. */
+static uint32_t frame_place(struct finder *finder, const struct profile_frame *frame, bool hot)
 {
     uint32_t symbol = finder->flame->symbol_of[frame->function];
-    if (symbol == NO_ID || !frame->line || !*frame->file ||
-        !source_file_wanted(finder->picture->request, frame->file))
+    if (symbol == NO_ID)
+        return 0;
+    enum source_absence absence = SOURCE_NOT_HOT;
+    if (!frame->line || !*frame->file)
+        absence = SOURCE_UNKNOWN;
+    else if (!source_file_wanted(finder->report->annotate, frame->file))
+        absence = SOURCE_EXCLUDED;
+    /* A frame that has a line says more about its symbol than one that has none. */
+    if (absence != SOURCE_UNKNOWN || finder->excerpts->absence[symbol] == SOURCE_GONE)
+        finder->excerpts->absence[symbol] = absence;
+    if (absence != SOURCE_NOT_HOT || !hot)
         return 0;
     uint32_t key[] = {symbol, intern_string(&finder->files, frame->file), frame->line};
     uint32_t id = intern(&finder->place_ids, key, sizeof key) + 1;
     if (id > finder->places.len)
         vec_push(&finder->places,
-                 (struct place){id, symbol, frame->image, frame->line, frame->file});
+                 (struct excerpt_position){id, symbol, frame->image, frame->line, frame->file});
     return id;
 }
 
 static void find_sites(struct finder *finder)
 {
-    const struct profile *profile = finder->picture->profile;
+    const struct profile *profile = finder->report->profile;
     struct excerpts *excerpts = finder->excerpts;
     AUTO_FREE bool *hot = find_hot(profile);
-    AUTO_FREE uint32_t *place_of = xcalloc(profile->frames.len, sizeof *place_of);
-    for (size_t i = 0; i < profile->frames.len; i++) {
-        if (hot[profile->frames.at[i].function])
-            place_of[i] = frame_place(finder, &profile->frames.at[i]);
-    }
+    AUTO_FREE uint32_t *place_of = must_calloc(profile->frames.len, sizeof *place_of);
+    size_t symbols = finder->flame->symbols.len;
+    excerpts->absence = memset(must_malloc(symbols), SOURCE_GONE, symbols);
+    vec_each (frame, &profile->frames)
+        place_of[frame - profile->frames.at] = frame_place(finder, frame, hot[frame->function]);
     vec_push(&excerpts->sites, (struct site){0});
-    map_set(&finder->site_ids, map_pair(0, 0), 0);
-    excerpts->site_of = xcalloc(profile->stacks.len, sizeof *excerpts->site_of);
+    excerpts->site_of = must_calloc(profile->stacks.len, sizeof *excerpts->site_of);
     for (size_t i = 0; i < profile->stacks.len; i++) {
         const struct record_stack *stack = &profile->stacks.at[i];
         struct site site = {stack->parent == NO_ID ? 0 : excerpts->site_of[stack->parent],
                             place_of[stack->frame]};
-        /* Only the end of a chain needs to say that its line is not shown. */
-        if (!excerpts->sites.at[site.parent].place)
-            site.parent = excerpts->sites.at[site.parent].parent;
         excerpts->site_of[i] =
-            map_intern(&finder->site_ids, map_pair(site.parent, site.place), excerpts->sites.len);
+            site.place ? map_intern(&finder->site_ids, map_pair(site.parent, site.place),
+                                    excerpts->sites.len)
+                       : site.parent;
         if (excerpts->site_of[i] == excerpts->sites.len)
             vec_push(&excerpts->sites, site);
     }
@@ -88,7 +96,7 @@ static void find_sites(struct finder *finder)
 
 static int in_reading_order(const void *left, const void *right)
 {
-    const struct place *a = left, *b = right;
+    const struct excerpt_position *a = left, *b = right;
     int order = a->symbol != b->symbol ? COMPARE(a->symbol, b->symbol) : strcmp(a->file, b->file);
     return order ? order : COMPARE(a->line, b->line);
 }
@@ -105,11 +113,12 @@ static void add_context(struct excerpt *excerpt, const struct source_file *file,
 }
 
 /* Takes the places of one symbol in one file, and returns the first that is not. */
-static const struct place *add_excerpt(struct finder *finder, const struct place *next,
-                                       const struct source_file *file, const char *note)
+static const struct excerpt_position *add_excerpt(struct finder *finder,
+                                                  const struct excerpt_position *next,
+                                                  const struct source_file *file, const char *note)
 {
     struct excerpt excerpt = {next->symbol, next->file, note};
-    const struct place *last = vec_last(&finder->places);
+    const struct excerpt_position *last = vec_last(&finder->places);
     for (bool more = true; more; next++) {
         uint64_t line = next->line;
         const char *text = source_file_line(file, line);
@@ -128,11 +137,12 @@ static const struct place *add_excerpt(struct finder *finder, const struct place
 static void add_excerpts(struct finder *finder)
 {
     struct excerpts *excerpts = finder->excerpts;
-    string_vec *warnings = &finder->picture->profile->warnings;
+    string_vec *warnings = &finder->report->profile->warnings;
     size_t warned = warnings->len;
-    struct map note_of = {0};
+    AUTO(map_free) struct map note_of = {0};
     vec_sort(&finder->places, in_reading_order);
-    for (const struct place *next = finder->places.at; next <= vec_last(&finder->places);) {
+    for (const struct excerpt_position *next = finder->places.at;
+         next <= vec_last(&finder->places);) {
         const struct source_file *file =
             annotator_open(excerpts->annotator, next->image, next->file);
         uint64_t key = map_pair(next->image, intern_string(&finder->files, next->file));
@@ -143,17 +153,16 @@ static void add_excerpts(struct finder *finder)
         uint32_t note = map_get(&note_of, key);
         next = add_excerpt(finder, next, file, note == NO_ID ? "" : excerpts->notes.at[note]);
     }
-    map_free(&note_of);
 }
 
 void excerpts_build(struct excerpts *excerpts, const struct flame *flame,
-                    const struct picture *picture)
+                    const struct report *report)
 {
     *excerpts = (struct excerpts){0};
-    struct finder finder = {excerpts, flame, picture};
+    struct finder finder = {excerpts, flame, report};
     find_sites(&finder);
     if (finder.places.len) {
-        excerpts->annotator = annotator_new(picture->profile, picture->request);
+        excerpts->annotator = annotator_new(report->profile, report->annotate);
         add_excerpts(&finder);
     }
     vec_free(&finder.places);
@@ -169,6 +178,7 @@ void excerpts_free(struct excerpts *excerpts)
     vec_free(&excerpts->all);
     vec_free(&excerpts->sites);
     free(excerpts->site_of);
+    free(excerpts->absence);
     annotator_free(excerpts->annotator);
     string_vec_free(&excerpts->notes);
 }

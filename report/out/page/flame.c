@@ -1,23 +1,23 @@
-#include "report/page/flame.h"
+#include "report/out/page/flame.h"
 
 #include "libsample/base/intern.h"
 
-struct builder {
+struct flame_builder {
     struct flame *flame;
-    struct map children; /* (node, symbol) to node */
     struct interner names;
     struct map by_name; /* (name, whether it is a group) to symbol */
-    VEC(uint32_t) path;
 };
 
 /* One profile being added. */
-struct side {
+struct flame_side {
     const struct profile *profile;
+    struct flame_builder *builder;
     const uint32_t *row_of; /* in a diff */
     uint32_t event;         /* in a diff */
-    bool old;
+    bool leaves_only;       /* in a diff, unless both sides have stacks */
     uint32_t *symbol_of;
-    struct map node_of; /* (the node above the stack, stack) to node */
+    struct dense_map node_of; /* from a stack and the node above it */
+    VEC(uint32_t) path;
 };
 
 static enum flame_kind function_kind(const struct profile *profile,
@@ -46,12 +46,12 @@ static uint32_t add_symbol(struct flame *flame, struct flame_symbol symbol)
     return (uint32_t)flame->symbols.len - 1;
 }
 
-static uint64_t name_key(struct builder *builder, struct flame_symbol symbol)
+static uint64_t name_key(struct flame_builder *builder, struct flame_symbol symbol)
 {
-    return map_pair(intern_string(&builder->names, symbol.name), symbol.kind == FLAME_GROUP);
+    return map_pair(intern_string(&builder->names, symbol.whole_name), symbol.kind == FLAME_GROUP);
 }
 
-static uint32_t symbol_by_name(struct builder *builder, struct flame_symbol symbol)
+static uint32_t symbol_by_name(struct flame_builder *builder, struct flame_symbol symbol)
 {
     uint32_t fresh = (uint32_t)builder->flame->symbols.len;
     uint32_t id = map_intern(&builder->by_name, name_key(builder, symbol), fresh);
@@ -59,13 +59,15 @@ static uint32_t symbol_by_name(struct builder *builder, struct flame_symbol symb
 }
 
 /* A diff has rows only for functions with samples of their own; others are matched by name. */
-static uint32_t function_symbol(struct builder *builder, struct side *side, uint32_t id)
+static uint32_t function_symbol(struct flame_side *side, uint32_t id)
 {
+    struct flame_builder *builder = side->builder;
     if (side->symbol_of[id] != NO_ID)
         return side->symbol_of[id];
     const struct profile_function *function = &side->profile->functions.at[id];
     struct flame_symbol symbol = {function->name, side->profile->images.at[function->image].is.path,
-                                  function_kind(side->profile, function)};
+                                  function_kind(side->profile, function),
+                                  side->row_of ? NO_ID : id};
     if (!side->row_of)
         return side->symbol_of[id] = add_symbol(builder->flame, symbol);
     if (side->row_of[id] == NO_ID)
@@ -74,26 +76,16 @@ static uint32_t function_symbol(struct builder *builder, struct side *side, uint
     return side->symbol_of[id] = side->row_of[id] + 1;
 }
 
-static uint32_t child_node(struct builder *builder, uint32_t parent, uint32_t symbol)
+static uint32_t group_node(struct flame_builder *builder, uint32_t parent, const char *name)
 {
-    struct flame *flame = builder->flame;
-    uint32_t fresh = (uint32_t)flame->nodes.len;
-    uint32_t node = map_intern(&builder->children, map_pair(parent, symbol), fresh);
-    if (node == fresh)
-        vec_push(&flame->nodes,
-                 (struct flame_node){parent, symbol, flame->nodes.at[parent].depth + 1});
-    return node;
-}
-
-static uint32_t group_node(struct builder *builder, uint32_t parent, const char *name)
-{
-    return child_node(builder, parent,
-                      symbol_by_name(builder, (struct flame_symbol){name, "", FLAME_GROUP}));
+    return calltree_child(
+        &builder->flame->tree, parent,
+        symbol_by_name(builder, (struct flame_symbol){name, "", FLAME_GROUP, NO_ID}));
 }
 
 /* Stacks hang under their process, and flat samples under their image too. In a diff they do not:
  * the two programs may well have different names. */
-static uint32_t top_node(struct builder *builder, const struct side *side,
+static uint32_t top_node(struct flame_builder *builder, const struct flame_side *side,
                          const struct profile_cell *cell)
 {
     if (side->row_of)
@@ -107,138 +99,140 @@ static uint32_t top_node(struct builder *builder, const struct side *side,
                       profile->images.at[profile_leaf(profile, cell->stack)->image].name);
 }
 
-static uint32_t cell_node(struct builder *builder, struct side *side,
-                          const struct profile_cell *cell)
+static uint32_t frame_flags(const struct profile *profile, uint32_t stack)
+{
+    if (!(profile->keep & KEEP_FOREIGN))
+        return 0;
+    const struct profile_frame *frame = profile_leaf(profile, stack);
+    uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0, parent = profile->stacks.at[stack].parent;
+    if (profile->images.at[frame->image].is.kind == IMAGE_TRUNCATED)
+        flags |= FRAME_TRUNCATED;
+    /* All the levels of inlining at one address share its offset. */
+    if (profile->functions.at[frame->function].inlined &&
+        (parent == NO_ID || profile_leaf(profile, parent)->offset != frame->offset))
+        flags |= FRAME_HOSTLESS;
+    return flags;
+}
+
+/* The node of the stack's leaf, when its outermost frame hangs under `top`. */
+static uint32_t place_stack(struct flame_side *side, uint32_t top, uint32_t stack)
 {
     const struct profile *profile = side->profile;
-    uint32_t top = top_node(builder, side, cell);
-    uint32_t node = top;
-    for (uint32_t stack = cell->stack; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
-        uint32_t known = map_get(&side->node_of, map_pair(top, stack));
-        if (known != NO_ID) {
-            node = known;
-            break;
-        }
-        vec_push(&builder->path, stack);
+    uint32_t node = NO_ID;
+    while (stack != NO_ID && (node = dense_map_get(&side->node_of, stack, top)) == NO_ID) {
+        vec_push(&side->path, stack);
+        stack = side->leaves_only ? NO_ID : profile->stacks.at[stack].parent;
     }
-    while (builder->path.len) {
-        uint32_t stack = builder->path.at[--builder->path.len];
-        uint32_t function = profile_leaf(profile, stack)->function;
-        node = child_node(builder, node, function_symbol(builder, side, function));
-        map_set(&side->node_of, map_pair(top, stack), node);
+    node = node == NO_ID ? top : node;
+    while (side->path.len) {
+        stack = side->path.at[--side->path.len];
+        uint32_t symbol = function_symbol(side, profile_leaf(profile, stack)->function);
+        if (profile_leaf(profile, stack)->wait)
+            side->builder->flame->symbols.at[symbol].kind = FLAME_WAIT;
+        node = calltree_child(&side->builder->flame->tree, node,
+                              symbol | frame_flags(profile, stack) << FRAME_FLAG_SHIFT);
+        dense_map_intern(&side->node_of, stack, top, node);
     }
     return node;
 }
 
 static uint32_t *no_ids(size_t count)
 {
-    return memset(xcalloc(count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+    return memset(must_calloc(count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
 }
 
-/* Returns each function's symbol. */
-static uint32_t *add_side(struct builder *builder, struct side side)
+/* Returns the node of each cell. */
+static uint32_t *add_side(struct flame_side *side)
 {
-    side.symbol_of = no_ids(side.profile->functions.len);
-    vec_each (cell, &side.profile->cells) {
-        if (side.row_of && side.profile->contexts.at[cell->context].event != side.event)
-            continue;
-        vec_push(&builder->flame->cells,
-                 (struct flame_cell){cell, cell_node(builder, &side, cell), side.old});
+    const struct profile *profile = side->profile;
+    side->symbol_of = no_ids(profile->functions.len);
+    uint32_t *node_of = no_ids(profile->cells.len);
+    vec_each (cell, &profile->cells) {
+        if (!side->row_of || profile->contexts.at[cell->context].event == side->event)
+            node_of[cell - profile->cells.at] =
+                place_stack(side, top_node(side->builder, side, cell), cell->stack);
     }
-    map_free(&side.node_of);
-    return side.symbol_of;
+    dense_map_free(&side->node_of);
+    vec_free(&side->path);
+    return node_of;
 }
 
-static int by_name_descending(const void *left, const void *right, void *flame)
+static int by_name(const void *left, const void *right, void *flame)
 {
     const struct flame_symbol *symbols = ((const struct flame *)flame)->symbols.at;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int order = strcmp(symbols[b].name, symbols[a].name);
-    return order ? order : COMPARE(b, a);
+    return strcmp(symbols[a].names[0], symbols[b].names[0]) ?: COMPARE(a, b);
 }
 
-/* Gives each node its first child and next sibling, in order of name. */
-static void link_by_name(struct flame *flame, uint32_t *child, uint32_t *sibling)
+void flame_link(struct flame *flame)
 {
     size_t count = flame->symbols.len;
-    AUTO_FREE uint32_t *order = no_ids(count);
+    AUTO_FREE uint32_t *order = no_ids(count), *rank = no_ids(count);
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
-    qsort_r(order, count, sizeof *order, by_name_descending, flame);
+    qsort_r(order, count, sizeof *order, by_name, flame);
+    for (uint32_t i = 0; i < count; i++)
+        rank[order[i]] = i;
+    calltree_link(&flame->tree, rank);
+}
 
-    /* Until a node is linked, `sibling` chains the nodes of its symbol. */
-    AUTO_FREE uint32_t *of_symbol = no_ids(count);
-    for (uint32_t node = 1; node < flame->nodes.len; node++) {
-        sibling[node] = of_symbol[flame->nodes.at[node].symbol];
-        of_symbol[flame->nodes.at[node].symbol] = node;
-    }
-    for (size_t i = 0; i < count; i++) {
-        for (uint32_t node = of_symbol[order[i]], next; node != NO_ID; node = next) {
-            next = sibling[node];
-            sibling[node] = child[flame->nodes.at[node].parent];
-            child[flame->nodes.at[node].parent] = node;
-        }
+static const char *name_form(const struct flame_symbol *symbol, const struct profile *profile,
+                             struct short_names *names)
+{
+    if (symbol->kind == FLAME_GROUP)
+        return symbol->whole_name;
+    return symbol->function == NO_ID ? short_name(names, symbol->whole_name, 0, 0)
+                                     : profile_short_name(profile, names, symbol->function);
+}
+
+static void shorten_names(struct flame *flame, const struct report *report)
+{
+    static const size_t widths[NAME_FORMS] = {SHORT_NAME_WIDTH, 44, 27, 0};
+    for (size_t form = 0; form < NAME_FORMS; form++) {
+        flame->names[form].width = widths[form];
+        vec_each (symbol, &flame->symbols)
+            symbol->names[form] = !form && report->print->whole_names
+                                      ? symbol->whole_name
+                                      : name_form(symbol, report->profile, &flame->names[form]);
     }
 }
 
-static void renumber_in_preorder(struct flame *flame)
+void flame_build(struct flame *flame, const struct report *report, size_t amounts)
 {
-    size_t count = flame->nodes.len;
-    AUTO_FREE uint32_t *child = no_ids(count);
-    AUTO_FREE uint32_t *sibling = no_ids(count);
-    AUTO_FREE uint32_t *place = no_ids(count);
-    AUTO_FREE struct flame_node *was = xmemdup(flame->nodes.at, count * sizeof *was);
-    link_by_name(flame, child, sibling);
+    *flame = (struct flame){.tree.events = amounts};
+    struct flame_builder builder = {flame};
+    add_symbol(flame, (struct flame_symbol){"all", "", FLAME_GROUP, NO_ID});
+    calltree_root(&flame->tree, 0);
 
-    place[0] = 0;
-    for (uint32_t next = 1, node = 0; next < count; next++) {
-        if (child[node] != NO_ID) {
-            node = child[node];
-        } else {
-            while (sibling[node] == NO_ID)
-                node = was[node].parent;
-            node = sibling[node];
-        }
-        place[node] = next;
-        flame->nodes.at[next] = was[node];
-        flame->nodes.at[next].parent = place[was[node].parent];
-    }
-    vec_each (cell, &flame->cells)
-        cell->node = place[cell->node];
-}
-
-void flame_build(struct flame *flame, const struct picture *picture)
-{
-    *flame = (struct flame){0};
-    struct builder builder = {flame};
-    add_symbol(flame, (struct flame_symbol){"all", "", FLAME_GROUP});
-    vec_push(&flame->nodes, (struct flame_node){.parent = NO_ID});
-
-    const struct diff *diff = picture->diff;
-    struct side side = {picture->profile};
+    const struct diff *diff = report->diff;
+    struct flame_side side = {report->profile, &builder};
     if (diff) {
         vec_each (row, &diff->rows) {
-            struct flame_symbol symbol = {row->symbol, row->image, FLAME_USER};
+            struct flame_symbol symbol = {row->symbol, row->image, FLAME_USER, NO_ID};
             map_intern(&builder.by_name, name_key(&builder, symbol), add_symbol(flame, symbol));
         }
-        free(add_side(&builder,
-                      (struct side){picture->old, diff->row_of_old, diff->old_event, true}));
+        struct flame_side old = {report->old, &builder, diff->row_of_old, diff->old_event,
+                                 !diff->stacks};
+        flame->node_of_old = add_side(&old);
+        free(old.symbol_of);
         side.row_of = diff->row_of_new;
         side.event = diff->new_event;
+        side.leaves_only = !diff->stacks;
     }
-    flame->symbol_of = add_side(&builder, side);
-
-    map_free(&builder.children);
+    flame->node_of = add_side(&side);
+    flame->symbol_of = side.symbol_of;
+    shorten_names(flame, report);
     map_free(&builder.by_name);
     interner_free(&builder.names);
-    vec_free(&builder.path);
-    renumber_in_preorder(flame);
 }
 
 void flame_free(struct flame *flame)
 {
     vec_free(&flame->symbols);
-    vec_free(&flame->nodes);
-    vec_free(&flame->cells);
+    calltree_free(&flame->tree);
+    free(flame->node_of);
+    free(flame->node_of_old);
     free(flame->symbol_of);
+    for (size_t form = 0; form < NAME_FORMS; form++)
+        short_names_free(&flame->names[form]);
 }

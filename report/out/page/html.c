@@ -1,5 +1,4 @@
-#include "report/page/payload.h"
-#include "report/page/template.h"
+#include "report/out/page/payload.h"
 
 static void write_base64(FILE *out, const struct buffer *bytes)
 {
@@ -25,11 +24,14 @@ static void write_json(FILE *out, const char *json)
     }
 }
 
-void html_write(FILE *out, const struct picture *picture)
+static void write_page(const struct report *report, const struct diff *self_diff)
 {
-    struct payload payload = {picture};
-    flame_build(&payload.flame, picture);
-    excerpts_build(&payload.excerpts, &payload.flame, picture);
+    FILE *out = report->out;
+    struct payload payload = {report, self_diff,
+                              report->timed ? page_samples_finish(report->timed) : NULL};
+    flame_build(&payload.flame, report, 0);
+    calltree_link(&payload.flame.tree, NULL);
+    excerpts_build(&payload.excerpts, &payload.flame, report);
     AUTO(buffer_free) struct buffer columns = {0};
     payload_columns(&payload, &columns);
     AUTO_FREE char *description = payload_description(&payload);
@@ -46,4 +48,22 @@ void html_write(FILE *out, const struct picture *picture)
     flame_free(&payload.flame);
     interner_free(&payload.images);
     excerpts_free(&payload.excerpts);
+}
+
+/* A diff's page has both tables, whichever of them the command line asked for. */
+bool html_write(const struct report *report, struct error *error)
+{
+    if (!report->diff || !report->diff->stacks) {
+        write_page(report, report->diff);
+        return true;
+    }
+    struct view_options view = *report->view;
+    view.inclusive = !view.inclusive;
+    AUTO(diff_free) struct diff other = {0};
+    if (!diff_build(&other, report->old, report->profile, &view, 100 * report->diff->limit, error))
+        return false;
+    struct report inclusive = *report;
+    inclusive.diff = view.inclusive ? &other : report->diff;
+    write_page(&inclusive, view.inclusive ? report->diff : &other);
+    return true;
 }

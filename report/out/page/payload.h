@@ -3,10 +3,15 @@
 
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
-#include "report/page/excerpts.h"
+#include "report/out/page/excerpts.h"
+#include "report/out/page/samples.h"
+
+struct json_t;
 
 struct payload {
-    const struct picture *picture;
+    const struct report *report; /* its diff is the inclusive one, where there are stacks */
+    const struct diff *self_diff;
+    const struct page_samples *samples; /* NULL in a diff */
     struct flame flame;
     struct excerpts excerpts;
     struct interner images; /* paths, numbered as the page numbers them */
@@ -16,3 +21,11 @@ struct payload {
 void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
 char *payload_description(const struct payload *payload) NEVER_NULL;
+
+/* The part of that which is about waits and spans. */
+void payload_add_latency(const struct payload *payload, struct json_t *all);
+/* Untrusted text, made printable. */
+struct json_t *json_text(const char *text);
+
+/* web/index.html with its styles and scripts inside it, as `embed` makes it at build time. */
+extern const unsigned char page_template[];

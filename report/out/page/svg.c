@@ -1,7 +1,8 @@
 #include "libsample/base/text.h"
-#include "report/page/abridge.h"
-#include "report/page/boxes.h"
-#include "report/page/colour.h"
+#include "report/out/page/boxes.h"
+#include "report/out/page/flame.h"
+#include "report/out/text/columns.h"
+#include "report/view/header.h"
 
 #include <math.h>
 
@@ -11,6 +12,7 @@ enum {
     MARGIN = 10,
     GRAPH_WIDTH = WIDTH - 2 * MARGIN,
     ROW_HEIGHT = 17,
+    TITLE_HEIGHT = 24,
     LABEL_MARGIN = 3,
     LINE_LETTERS = 176,
 };
@@ -18,28 +20,19 @@ static const double LETTER_WIDTH = 6.65, NARROWEST_BOX = 0.2;
 
 struct drawing {
     FILE *out;
-    const struct picture *picture;
+    const struct report *report;
     struct record_event event;
     uint64_t samples;
     struct flame flame;
-    box_vec boxes;
-    string_vec lines; /* under the title: the totals, then warnings */
-    size_t rows;
+    struct box_graph graphs[2]; /* a diff has the new profile's, and then the old one's */
+    string_vec lines;           /* under the title: the totals, then warnings */
 };
-
-static size_t letters_in(const char *text)
-{
-    size_t letters = 0;
-    for (; *text; text++)
-        letters += (*text & 0xc0) != 0x80;
-    return letters;
-}
 
 /* Writes at most `most` characters of untrusted text. */
 static void write_text(FILE *out, const char *text, size_t most)
 {
     AUTO_FREE char *safe = text_printable(text);
-    size_t letters = letters_in(safe);
+    size_t letters = (size_t)printed_width(safe);
     size_t left = letters > most ? most - 1 : letters;
     for (const char *c = safe; *c && ((*c & 0xc0) == 0x80 || left--); c++) {
         if (strchr("<>&", *c))
@@ -52,88 +45,84 @@ static void write_text(FILE *out, const char *text, size_t most)
 }
 
 /* Writes the fullest form of a name that fits. */
-static void write_label(FILE *out, const char *name, size_t most)
+static void write_label(FILE *out, const struct flame_symbol *symbol, size_t most)
 {
-    AUTO(abridged_free) struct abridged forms = abridge(name);
-    if (letters_in(name) > most)
-        name = letters_in(forms.brief) > most ? forms.bare : forms.brief;
-    write_text(out, name, most);
+    size_t form = 0;
+    while (form + 1 < NAME_FORMS && (size_t)printed_width(symbol->names[form]) > most)
+        form++;
+    write_text(out, symbol->names[form], most);
 }
 
-static char *weight_text(const struct drawing *drawing, double weight)
+static const struct box *root_box(const struct drawing *drawing)
+{
+    return &drawing->graphs[0].boxes.at[0];
+}
+
+static char *figure_text(const struct drawing *drawing, double weight)
 {
     uint64_t whole = weight < 0x1p64 ? (uint64_t)round(weight) : UINT64_MAX;
-    if (!strcmp(drawing->event.unit, "ns"))
-        return xstrdup(text_duration(whole).text);
     if (whole == 1 && !strcmp(drawing->event.unit, "samples"))
-        return xstrdup("1 sample");
-    return xasprintf("%s %s", text_grouped(whole).text, drawing->event.unit);
+        return must_strdup("1 sample");
+    return weight_text(whole, drawing->event.unit);
 }
 
 static char *box_figures(const struct drawing *drawing, const struct box *box)
 {
-    AUTO_FREE char *weight = weight_text(drawing, box->weight);
-    if (!drawing->picture->diff)
-        return xasprintf("%s, %.2f%%", weight, 100 * box->weight / drawing->boxes.at[0].weight);
+    AUTO_FREE char *weight = figure_text(drawing, box->weight);
+    if (!drawing->report->diff)
+        return must_asprintf("%s, %.2f%%", weight, 100 * box->weight / root_box(drawing)->weight);
     if (box->old_weight == 0)
-        return xasprintf("%s per run, new", weight);
-    AUTO_FREE char *old = weight_text(drawing, box->old_weight);
-    return xasprintf("%s → %s per run, %+.1f%%", old, weight,
-                     100 * (box->weight / box->old_weight - 1));
+        return must_asprintf("%s per run, new", weight);
+    AUTO_FREE char *old = figure_text(drawing, box->old_weight);
+    if (box->weight == 0)
+        return must_asprintf("%s per run, gone", old);
+    return must_asprintf("%s → %s per run, %+.1f%%", old, weight,
+                         100 * (box->weight / box->old_weight - 1));
 }
 
 static char *totals_text(const struct drawing *drawing)
 {
-    const struct diff *diff = drawing->picture->diff;
+    const struct diff *diff = drawing->report->diff;
     if (diff) {
-        AUTO_FREE char *figures = box_figures(drawing, &drawing->boxes.at[0]);
-        return xasprintf("%s: %s, %s%s", drawing->event.name, figures,
-                         diff->total.significant ? "significant" : "not significant",
-                         diff->between_runs ? "" : " (by sampling noise alone)");
+        AUTO_FREE char *figures = box_figures(drawing, root_box(drawing));
+        return must_asprintf("%s: %s, %s%s", drawing->event.name, figures,
+                             diff->total.significant ? "significant"
+                             : diff->total.unsure    ? "unsure"
+                                                     : "not significant",
+                             diff->between_runs ? "" : " (by sampling noise alone)");
     }
-    AUTO_FREE char *weight = weight_text(drawing, drawing->boxes.at[0].weight);
+    AUTO_FREE char *weight = figure_text(drawing, root_box(drawing)->weight);
     if (!strcmp(drawing->event.unit, "samples"))
-        return xstrdup(weight);
-    return xasprintf("%s samples, %s of %s", text_grouped(drawing->samples).text, weight,
-                     drawing->event.name);
+        return must_strdup(weight);
+    return must_asprintf("%s samples, %s of %s", text_grouped(drawing->samples).text, weight,
+                         drawing->event.name);
 }
 
 /* Warnings end in their remedy, so they are wrapped and not cut. */
-static void add_warnings(string_vec *lines, const struct picture *picture)
+static void add_warnings(string_vec *lines, const struct report *report)
 {
-    AUTO(string_vec_free) string_vec warnings = {0};
-    picture_warnings(picture, &warnings);
-    vec_each (warning, &warnings) {
-        AUTO_FREE char *text = xasprintf("Warning: %s", *warning);
+    vec_each (warning, &report->profile->warnings) {
+        AUTO_FREE char *text = must_asprintf("Warning: %s", *warning);
         const char *rest = text;
         for (const char *blank; strnlen(rest, LINE_LETTERS + 1) > LINE_LETTERS &&
                                 (blank = memrchr(rest, ' ', LINE_LETTERS));
              rest = blank + 1)
-            vec_push(lines, xmemdup(rest, (size_t)(blank - rest)));
-        vec_push(lines, xstrdup(rest));
+            vec_push(lines, must_memdup(rest, (size_t)(blank - rest)));
+        vec_push(lines, must_strdup(rest));
     }
 }
 
-static size_t graph_top(const struct drawing *drawing)
-{
-    return 38 + ROW_HEIGHT * drawing->lines.len;
-}
-
-static void write_box(const struct drawing *drawing, const struct box *box)
+static void write_box(const struct drawing *drawing, const struct box *box, size_t y)
 {
     FILE *out = drawing->out;
-    const struct box *root = &drawing->boxes.at[0];
+    const struct box *root = root_box(drawing);
     const struct flame_symbol *symbol = &drawing->flame.symbols.at[box->symbol];
-    size_t row = drawing->picture->request->invert ? box->depth : drawing->rows - 1 - box->depth;
-    size_t y = graph_top(drawing) + row * ROW_HEIGHT;
-    double x = MARGIN + GRAPH_WIDTH * box->from / root->weight;
-    double width = GRAPH_WIDTH * box->weight / root->weight;
-    unsigned colour =
-        drawing->picture->diff
-            ? colour_of_change(box->old_weight, box->weight, fmax(root->old_weight, root->weight))
-            : colour_of_kind(symbol->kind, symbol->name);
+    double x = MARGIN + GRAPH_WIDTH * box->from, width = GRAPH_WIDTH * box->width;
+    unsigned colour = drawing->report->diff ? colour_of_change(box->old_weight, box->weight,
+                                                               fmax(root->old_weight, root->weight))
+                                            : colour_of_kind(symbol->kind, symbol->names[0]);
     AUTO_FREE char *figures = box_figures(drawing, box);
-    AUTO_FREE char *title = xasprintf("%s (%s)", symbol->name, figures);
+    AUTO_FREE char *title = must_asprintf("%s (%s)", symbol->names[0], figures);
 
     fputs("<g><title>", out);
     write_text(out, title, SIZE_MAX);
@@ -142,10 +131,35 @@ static void write_box(const struct drawing *drawing, const struct box *box)
     double room = (width - 2 * LABEL_MARGIN) / LETTER_WIDTH;
     if (room >= 3) {
         fprintf(out, "<text x='%.2f' y='%zu'>", x + LABEL_MARGIN, y + 12);
-        write_label(out, symbol->name, (size_t)room);
+        write_label(out, symbol, (size_t)room);
         fputs("</text>", out);
     }
     fputs("</g>\n", out);
+}
+
+/* The graphs of a diff have a title each. */
+static size_t graph_height(const struct drawing *drawing, size_t side)
+{
+    return drawing->graphs[side].rows * ROW_HEIGHT + (drawing->report->diff ? TITLE_HEIGHT : 0);
+}
+
+static void write_graph(const struct drawing *drawing, size_t side, size_t top)
+{
+    static const char *const titles[] = {"The new profile",
+                                         "The old profile, with the code that has gone"};
+    const struct box_graph *graph = &drawing->graphs[side];
+    bool invert = drawing->report->view->invert;
+    if (drawing->report->diff) {
+        fprintf(drawing->out, "<text x='%d' y='%zu' font-weight='bold'>%s. %s</text>\n", MARGIN,
+                top + ROW_HEIGHT, titles[side],
+                invert ? "Self cost, with callers below." : "Total cost, callees included.");
+        top += TITLE_HEIGHT;
+    }
+    vec_each (box, &graph->boxes) {
+        size_t row = invert ? box->depth : graph->rows - 1 - box->depth;
+        if (box->width > 0)
+            write_box(drawing, box, top + row * ROW_HEIGHT);
+    }
 }
 
 /* Returns where the next key goes. */
@@ -159,16 +173,18 @@ static double write_key(FILE *out, double x, size_t y, unsigned colour, const ch
 
 static void write_legend(const struct drawing *drawing, size_t y)
 {
-    static const char *const labels[FLAME_GROUP] = {"User", "Inlined", "Kernel", "JIT", "Unknown"};
+    static const char *const labels[FLAME_GROUP] = {"User", "Inlined", "Kernel",
+                                                    "JIT",  "Unknown", "Wait"};
     double x = MARGIN;
-    if (drawing->picture->diff) {
+    if (drawing->report->diff) {
         x = write_key(drawing->out, x, y, colour_of_change(1, 0, 1), "Less");
-        x = write_key(drawing->out, x, y, colour_of_change(1, 1, 1), "Same");
+        x = write_key(drawing->out, x, y, colour_of_change(1, 1, 1),
+                      "Same, or under 1% of the total");
         write_key(drawing->out, x, y, colour_of_change(0, 1, 1), "More");
         return;
     }
     unsigned present = 0;
-    vec_each (box, &drawing->boxes)
+    vec_each (box, &drawing->graphs[0].boxes)
         present |= 1U << drawing->flame.symbols.at[box->symbol].kind;
     for (enum flame_kind kind = 0; kind < FLAME_GROUP; kind++) {
         if (present & 1U << kind)
@@ -179,9 +195,10 @@ static void write_legend(const struct drawing *drawing, size_t y)
 static void write_drawing(const struct drawing *drawing)
 {
     FILE *out = drawing->out;
-    size_t bottom = graph_top(drawing) + drawing->rows * ROW_HEIGHT;
+    size_t top = 38 + ROW_HEIGHT * drawing->lines.len;
+    size_t middle = top + graph_height(drawing, 0), bottom = middle + graph_height(drawing, 1);
     size_t height = bottom + 28;
-    AUTO_FREE char *title = picture_title(drawing->picture);
+    AUTO_FREE char *title = picture_title(drawing->report);
     fprintf(out,
             "<?xml version='1.0' encoding='UTF-8'?>\n"
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%zu' viewBox='0 0 %d %zu'"
@@ -197,34 +214,31 @@ static void write_drawing(const struct drawing *drawing)
         write_text(out, drawing->lines.at[i], LINE_LETTERS);
         fputs("</text>\n", out);
     }
-    vec_each (box, &drawing->boxes) {
-        if (box->weight > 0)
-            write_box(drawing, box);
-    }
+    write_graph(drawing, 0, top);
+    if (drawing->report->diff)
+        write_graph(drawing, 1, middle);
     write_legend(drawing, bottom + 8);
     fputs("</svg>\n", out);
 }
 
-void svg_write(FILE *out, const struct picture *picture)
+bool svg_write(const struct report *report, struct error *error)
 {
-    const struct profile *profile = picture->profile;
-    uint32_t event = picture->diff ? picture->diff->new_event : 0;
-    struct drawing drawing = {out, picture, {.name = "", .unit = "samples"}};
+    (void)error;
+    const struct profile *profile = report->profile;
+    uint32_t event = report->diff ? report->diff->new_event : profile->main_event;
+    struct drawing drawing = {report->out, report, {.name = "", .unit = "samples"}};
     if (event < profile->events.len) {
         drawing.event = profile->events.at[event].is;
         drawing.samples = profile->events.at[event].total.samples;
     }
-    flame_build(&drawing.flame, picture);
-    boxes_lay_out(&drawing.boxes, &drawing.flame, picture, event, NARROWEST_BOX / GRAPH_WIDTH);
-    vec_each (box, &drawing.boxes) {
-        if (box->depth >= drawing.rows)
-            drawing.rows = box->depth + 1;
-    }
+    boxes_lay_out(drawing.graphs, &drawing.flame, report, event, NARROWEST_BOX / GRAPH_WIDTH);
     vec_push(&drawing.lines, totals_text(&drawing));
-    add_warnings(&drawing.lines, picture);
+    add_warnings(&drawing.lines, report);
 
     write_drawing(&drawing);
     string_vec_free(&drawing.lines);
-    vec_free(&drawing.boxes);
+    vec_free(&drawing.graphs[0].boxes);
+    vec_free(&drawing.graphs[1].boxes);
     flame_free(&drawing.flame);
+    return true;
 }

@@ -1,4 +1,4 @@
-// What a reader does with the page, and must see. tests/cli/page.bats makes the profiles.
+// What a reader does with the page, and must see. tests/live/page.bats makes the profiles.
 import { deepEqual, equal, match, ok } from "node:assert/strict";
 import { readFileSync } from "node:fs";
 
@@ -12,7 +12,7 @@ export async function zoom(screen) {
   equal(await screen.frameAt(3, 0.9), "render 30.00% · 30 samples");
   equal(await screen.frameAt(4, 0.95), undefined);
   await screen.clickFrame(3, 0.9);
-  equal(await screen.text("#selected"), "render");
+  equal(await screen.selected(), "render");
   equal(await screen.frameAt(3, 0.1), "render 30.00% · 30 samples");
   equal(await screen.frameAt(4, 0.6), "alloc 20.00% · 20 samples");
   await screen.click("Reset zoom");
@@ -24,16 +24,20 @@ export async function zoom(screen) {
 }
 
 export async function search(screen) {
-  await screen.page.fill("#search", " ALLO ");
-  equal(await screen.text("#matched"), "1 name, in 45.00%");
+  await screen.fill("#search", " ALLO ");
+  equal(await screen.text("#matched"), "1 function, in 45.00%");
   deepEqual(await screen.symbols(), ["alloc"]);
   equal((await screen.frameColour(4, 0.2)).alpha, 255);
   ok((await screen.frameColour(3, 0.2)).alpha < 100);
-  await screen.page.fill("#search", "/^(parse|alloc)$/");
-  equal(await screen.text("#matched"), "2 names, in 80.00%");
-  await screen.page.fill("#search", "(");
+  await screen.fill("#search", "/^(parse|alloc)$/");
+  equal(await screen.text("#matched"), "2 functions, in 80.00%");
+  await screen.fill("#search", "/^PARSE$/gi");
+  equal(await screen.text("#matched"), "1 function, in 60.00%");
+  await screen.fill("#search", "app");
   equal(await screen.text("#matched"), "No match");
-  await screen.page.fill("#search", "/(/");
+  await screen.fill("#search", "(");
+  equal(await screen.text("#matched"), "No match");
+  await screen.fill("#search", "/(/");
   match(await screen.text("#matched"), /regular expression/);
 }
 
@@ -43,15 +47,15 @@ export async function table(screen) {
   equal(await screen.share("parse"), 60);
   await screen.click("Total");
   deepEqual(await screen.symbols(), ["main", "parse", "alloc", "render", "read"]);
-  await screen.click(/^Symbol/);
-  await screen.click(/^Symbol/);
+  await screen.click("Symbol");
+  await screen.click("Symbol");
   deepEqual(await screen.symbols(), ["render", "read", "parse", "main", "alloc"]);
   await screen.select("alloc");
   deepEqual(await screen.parts("#callers button"), [
     ["25.00%", "parse"],
     ["20.00%", "render"],
   ]);
-  await screen.click("25.00% parse");
+  await screen.click("25.00%parse");
   deepEqual(await screen.parts("#callers button"), [
     ["60.00%", "main"],
     ["15.00%", "parse"],
@@ -72,23 +76,24 @@ export async function keyboard(screen) {
   await screen.press("i");
   match(await screen.frameAt(1, 0.1), /^alloc/);
   await screen.press("/", "r", "e", "n", "d", "Enter");
-  equal(await screen.text("#selected"), "render");
+  equal(await screen.selected(), "render");
   await screen.press("Escape", "s", "ArrowUp");
-  equal(await screen.text("#selected"), "parse");
+  equal(await screen.selected(), "parse");
   await screen.press("?");
   match(await screen.text("#keys"), /Invert the graph/);
 }
 
 export async function theme(screen) {
   const brightness = async () => [
-    await screen.page.$eval("body", (body) =>
+    await screen.one("body", (body) =>
       Number(getComputedStyle(body).backgroundColor.match(/\d+/)[0]),
     ),
     (await screen.frameColour(0, 0.5)).red,
   ];
   ok((await brightness()).every((level) => level > 180));
-  await screen.page.emulateMedia({ colorScheme: "dark" });
-  await screen.page.getByRole("button", { name: "Light" }).waitFor();
+  await screen.press("d");
+  ok((await brightness()).every((level) => level < 90));
+  await screen.reload();
   ok((await brightness()).every((level) => level < 90));
   await screen.press("d");
   ok((await brightness()).every((level) => level > 180));
@@ -98,11 +103,12 @@ export async function names(screen, ...expected) {
   deepEqual((await screen.symbols()).sort(), expected.sort());
   for (const name of expected) {
     await screen.select(name);
-    equal(await screen.text("#selected"), name);
+    equal(await screen.selected(), name);
   }
   await screen.frameAt(2, 0.1);
-  equal(await screen.page.locator("img, body b b, script").count(), 3);
-  match(await screen.page.getAttribute("meta[http-equiv]", "content"), /^default-src 'none';/);
+  equal((await screen.parts("img, body b b, script")).length, 3);
+  const policy = await screen.one("meta[http-equiv]", (meta) => meta.content);
+  match(policy, /^default-src 'none';/);
 }
 
 export async function timeline(screen) {
@@ -110,16 +116,20 @@ export async function timeline(screen) {
   await screen.dragTimeline(0.001, 0.1);
   ok((await screen.share("early")) > 80);
   equal(await screen.share("aside"), 0);
-  const first = await screen.samples();
-  const middle = await screen.page.inputValue("#to");
+  const middle = await screen.value("#to");
   await screen.press("Escape");
   equal(await screen.samples(), all);
-  await screen.page.fill("#from", middle);
+  // No drag can start at the very first sample, so the two halves are typed.
+  await screen.fill("#to", middle);
+  await screen.press("Enter");
+  const first = await screen.samples();
+  await screen.click("Clear selection");
+  await screen.fill("#from", middle);
   await screen.press("Enter");
   equal(first + (await screen.samples()), all);
 
   await screen.click("Clear selection");
-  await screen.press("t", "Tab", "Space");
+  await screen.press("t", "Tab", "Tab", " ");
   equal((await screen.parts(".lane [aria-pressed=true]"))[0][0], "</script><b>&");
   ok((await screen.share("aside")) > 90);
   equal(await screen.share("early"), 0);
@@ -137,13 +147,17 @@ export async function source(screen) {
   equal((await line("late();"))[0], "");
   await screen.dragTimeline(0.001, 0.1);
   equal((await line("late();"))[1], "");
+  await screen.select("early");
+  equal((await line("burn(0.2);"))[0], (await screen.row("early")).Self);
+  await screen.click("Inlined");
+  equal((await line("burn(0.2);"))[0], "");
   await screen.select("burn");
   ok(Number.parseFloat((await line("volatile int i"))[0]) > 70);
 }
 
 export async function events(screen) {
   near(await screen.share("early"), 40, 5);
-  await screen.page.selectOption("#event", { index: 1 });
+  await screen.page.select("#event", await screen.one("#event", (list) => list[1].value));
   match(await screen.text("#summary"), /page-faults/);
   ok((await screen.share("touch")) > 80);
   await screen.click("Recording");
@@ -154,11 +168,14 @@ export async function events(screen) {
 async function agreesWith(screen, file) {
   const { events, rows, warnings } = JSON.parse(readFileSync(file));
   equal(await screen.samples(), events[0]?.samples ?? 0);
-  deepEqual(await screen.page.locator("#warnings li").allTextContents(), warnings);
-  const shown = (await screen.rows()).map(
-    (row) => `${row.Symbol} ${row.Samples.replaceAll(",", "")}`,
+  deepEqual((await screen.parts("#warnings"))[0], warnings);
+  // JSON has whole names, so those of C++ are left out of the comparison.
+  const entry = (name, samples) => `${/[:<(]/.test(name) ? "" : name} ${samples}`;
+  while (await screen.text("#more")) await screen.click("Show more");
+  const shown = (await screen.rows()).map((row) =>
+    entry(row.Symbol, row.Samples.replaceAll(",", "")),
   );
-  const wanted = rows.map((row) => `${row.symbol} ${row.samples[0]}`);
+  const wanted = rows.map((row) => entry(row.symbol, row.samples[0]));
   deepEqual(
     shown.filter((row) => !row.endsWith(" 0")).sort(),
     wanted.filter((row) => !row.endsWith(" 0")).sort(),
@@ -166,7 +183,13 @@ async function agreesWith(screen, file) {
 }
 
 export async function inlines(screen, withInlines, without) {
+  await agreesWith(screen, without);
+  match(await screen.text("#table-note"), /^(9\d|100)\.\d\d% is in code inlined/);
+  await screen.fill("#search", "burn");
+  match(await screen.text("#matched"), /^No match in this view/);
+  await screen.press("Escape", "n");
   await agreesWith(screen, withInlines);
+  equal(await screen.text("#table-note"), "");
   match(await screen.text("#legend"), /User\s+Inlined/);
   await screen.click("Invert");
   match(await screen.frameAt(1, 0.3), /^burn/);
@@ -201,12 +224,220 @@ export async function totals(screen, file) {
   near(Number.parseFloat(row.Self), Number(share), 0.0051);
 }
 
-export async function abridged(screen, whole, brief) {
-  await screen.page.fill("#search", "needle");
-  deepEqual(await screen.symbols(), [whole]);
-  await screen.select(brief);
-  equal(await screen.text("#selected"), whole);
-  equal(await screen.frameAt(3, 0.9), `${whole} 66.67% · 2 samples`);
+/** The names there, or false for one that is cut off. */
+function namesIn(screen, selector) {
+  return screen.all(`${selector} .symbol`, (names) =>
+    names.map((name) => name.scrollWidth <= name.clientWidth && name.textContent),
+  );
+}
+
+export async function shortNames(screen, whole) {
+  await screen.fill("#search", "needle");
+  equal(await screen.text("#matched"), "No match");
+  await screen.fill("#search", "long");
+  equal(await screen.text("#matched"), "No match");
+  await screen.fill("#search", "find_the_costliest");
+  match((await namesIn(screen, "#symbols"))[0], /find_the_costliest/);
+  match((await namesIn(screen, "#selected"))[0], /Table.*::find_the_costliest/);
+  await screen.click("Full name");
+  equal((await screen.text("#whole-name")).split("\n")[0], whole);
+  await screen.press("Escape", "Escape");
+  await screen.select("main");
+  match(String(await namesIn(screen, "#callees")), /find_the_costliest,other$/);
+}
+
+export async function address(screen, file) {
+  await screen.clickFrame(3, 0.9);
+  await screen.fill("#search", "alloc");
+  const view = async () => [
+    await screen.frameAt(3, 0.1),
+    await screen.value("#search"),
+    await screen.selected(),
+  ];
+  const searched = ["render 30.00% · 30 samples", "alloc", "alloc"];
+  deepEqual(await view(), searched);
+  await screen.go(-1);
+  deepEqual(await view(), ["render 30.00% · 30 samples", "", "render"]);
+  await screen.go(-1);
+  deepEqual(await view(), ["parse 60.00% · 60 samples", "", "alloc"]);
+  await screen.go(2);
+  await screen.reload();
+  deepEqual(await view(), searched);
+
+  // The other page numbers its symbols differently.
+  await screen.open(file, await screen.fragment());
+  deepEqual(await view(), ["render 15.00% · 30 samples", "alloc", "alloc"]);
+  await screen.open(file, "#zoom=x.y&range=z&event=7&threads=9&symbol=%ff&merged=1&sort=-");
+  equal(await screen.frameAt(0, 0.5), "all 100.00% · 200 samples");
+}
+
+export async function addressOfSelection(screen) {
+  await screen.click("phases", ".lane button");
+  await screen.dragTimeline(0.001, 0.7);
+  await screen.press("e", "n", "m", "i");
+  const view = async () => [
+    await screen.text("#summary"),
+    await screen.value("#to"),
+    await screen.parts("[aria-pressed=true]"),
+    await screen.rows(),
+  ];
+  const before = await view();
+  match(before[0], /page-faults.*selection/);
+  equal(before[2].length, 5);
+  await screen.reload();
+  deepEqual(await view(), before);
+}
+
+export async function merged(screen) {
+  await screen.fill("#search", "malloc");
+  equal(await screen.selected(), "The 2 functions that match");
+  deepEqual(await screen.parts("#callers button"), [
+    ["70.00%", "heavy"],
+    ["10.00%", "light"],
+  ]);
+  deepEqual(await screen.parts("#callees button"), [["60.00%", "page_fault"]]);
+  await screen.click("Invert");
+  equal(await screen.text("#caption"), "Callers of what matches “malloc”, merged");
+  equal(await screen.frameAt(1, 0.5), "malloc 80.00% · 80 samples");
+  equal(await screen.frameAt(2, 0.5), "heavy 70.00% · 70 samples");
+  equal(await screen.frameAt(2, 0.95), "light 10.00% · 10 samples");
+
+  await screen.press("Escape");
+  await screen.select("malloc");
+  await screen.click("Draw callees");
+  equal(await screen.frameAt(1, 0.99), "malloc 80.00% · 80 samples");
+  equal(await screen.frameAt(2, 0.5), "_int_malloc 70.00% · 70 samples");
+  await screen.click("Merge");
+  equal(await screen.frameAt(1, 0.5), "app 100.00% · 100 samples");
+}
+
+export async function mine(screen, plain, withInlines, opensWithMine) {
+  await screen.click("Mine");
+  await agreesWith(screen, plain);
+  match((await screen.symbols())[0], /^count_words/);
+  await screen.fill("#search", "_Rb_tree");
+  match(await screen.text("#matched"), /outside your code, in \d/);
+  await screen.press("Escape", "n");
+  await agreesWith(screen, withInlines);
+  await screen.open(opensWithMine);
+  await agreesWith(screen, plain);
+}
+
+export async function hidden(screen, report) {
+  await agreesWith(screen, report);
+}
+
+export async function threads(screen) {
+  const chosen = async () =>
+    (await screen.parts(".lane [aria-pressed=true]")).map(([name]) => name);
+  await screen.click("phases", ".lane button");
+  await screen.click("</script>", ".lane button");
+  deepEqual(await chosen(), ["</script><b>&"]);
+  await screen.press("e");
+  deepEqual(await chosen(), ["</script><b>&"]);
+  equal(await screen.focused(), "lanes");
+  await screen.press("e");
+  await screen.page.click(".lane input");
+  deepEqual(await chosen(), ["phases", "</script><b>&"]);
+
+  await screen.click("</script>", ".lane button");
+  await screen.dragTimeline(0.001, 0.1);
+  match(
+    await screen.text("#empty-reason"),
+    /^No samples of cpu-clock\S* in the thread <\/script><b>& from [\d.]+ m?s to [\d.]+ m?s\.$/,
+  );
+  await screen.click("Show everything");
+  equal(await screen.text("#empty"), "");
+  deepEqual(await chosen(), []);
+}
+
+export async function smallWindow(screen) {
+  await screen.drawn();
+  for (const part of ["#lanes", "#status", "#symbol-rows tr", "#callers", "#source"]) {
+    const { bottom, right, height } = await screen.box(part);
+    ok(height > 15 && bottom <= 700 && right <= 1024, `${part} is not on the first screen`);
+  }
+}
+
+export async function deepZoom(screen) {
+  await screen.press("f", ...Array(41).fill("ArrowDown"), "Enter");
+  await screen.drawn();
+  const rows = async () => [await screen.frameAt(2, 0.5), await screen.frameAt(10, 0.5)];
+  const expected = ["f40 100.00% · 1 sample", "f48 100.00% · 1 sample"];
+  deepEqual(await rows(), expected);
+  await screen.reload();
+  deepEqual(await rows(), expected);
+}
+
+export async function focus(screen) {
+  const afterEnterOn = async (selector) => {
+    await screen.page.focus(selector);
+    await screen.press("Enter");
+    await screen.drawn();
+    return screen.focused();
+  };
+  await screen.clickFrame(3, 0.9);
+  equal(await afterEnterOn("#unzoom"), "unzoom");
+  equal(await afterEnterOn("#callers button"), "draw-callers");
+  equal(await screen.selected(), "main");
+  equal(await afterEnterOn("#callees button"), "callees");
+  await screen.press("s", "d");
+  equal(await screen.focused(), "symbol-rows");
+  await screen.press("/", "x", "Escape");
+  equal(await screen.focused(), "flame");
+}
+
+export async function wall(screen, file) {
+  match(await screen.text("#summary"), /of wall/);
+  const { rows } = JSON.parse(readFileSync(file));
+  const shown = await screen.rows("#durations");
+  deepEqual(
+    shown.map((row) => `${row["Waited in"]} ${row.Count}`),
+    rows.map((row) => `${row.symbol} ${row.count}`),
+  );
+  equal(await screen.selected(), rows[0].symbol);
+
+  // The longest span is the slow request, and the whole page follows it.
+  await screen.click("Spans");
+  equal((await screen.rows("#durations"))[0].Count, "5");
+  await screen.page.click("#durations tr[tabindex]");
+  const range = async () => [await screen.value("#from"), await screen.value("#to")].map(Number);
+  const [from, to] = await range();
+  ok(to - from >= 0.2);
+  await screen.press("Escape");
+  const [first, last] = await range();
+  const { x, y, width } = await screen.box(".lane canvas");
+  await screen.page.mouse.click(x + (width * ((from + to) / 2 - first)) / (last - first), y + 27);
+  deepEqual(await range(), [from, to]);
+  await screen.click("Symbols");
+  ok((await screen.share("stall")) > 0);
+}
+
+/** `start` and `end` are those of a sleep, in seconds. */
+export async function millisecond(screen, start, end) {
+  for (const [edge, asleep, awake] of [
+    [Number(start), 0.51, 0.49],
+    [Number(end), 0.49, 0.51],
+  ]) {
+    await screen.open("page.html", `#chart=1&range=${edge - 0.0005}-${edge + 0.0005}`);
+    const { x, y, width } = await screen.box(".lane canvas");
+    match(await screen.tooltipAt(x + width * asleep, y + 5), /^100.00% waiting/);
+    match(await screen.tooltipAt(x + width * awake, y + 5), /^[\d.]+% runn[^w]*$/);
+    await screen.press("m");
+    // The function also has whatever it ran just before or after its sleep.
+    match(await screen.frameAt(3, asleep), /^stall about/);
+    match(await screen.frameAt(4, asleep), /^\[sleep\] about (49|50)\d µs/);
+  }
+}
+
+export async function coarsened(screen, samples) {
+  equal(await screen.samples(), Number(samples));
+  match(await screen.text("#coarsened"), /summed over steps of .*--time/);
+}
+
+export async function excluded(screen) {
+  await screen.select("early");
+  match(await screen.text("#source"), /left out of this page by --exclude-file/);
 }
 
 export async function flat(screen, report) {
@@ -218,7 +449,7 @@ export async function flat(screen, report) {
 
 export async function warned(screen, report) {
   await agreesWith(screen, report);
-  ok((await screen.page.locator("#warnings li").count()) > 0);
+  ok((await screen.parts("#warnings li")).length > 0);
 }
 
 export async function diff(screen) {
@@ -239,6 +470,14 @@ export async function diff(screen) {
   ok(faster.blue > faster.red + 50 && slower.red > slower.blue + 50 && same.red === same.blue);
   await screen.click("Old widths");
   match(await screen.frameAt(2, 0.45), /^gone 1,000 → 0/);
+  match(await screen.text("#caption"), /^Total cost.*old profile's$/);
+  match(await screen.text("#table-note"), /^Self cost.*1% of the old total/);
+  await screen.fill("#search", "gone");
+  equal(await screen.text("#matched"), "1 function: 1,000 → 0 samples per run (−100.0%)");
+  await screen.press("Escape");
+  await screen.click("Inclusive");
+  match(await screen.text("#table-note"), /^Total cost/);
+  equal((await screen.row("main"))["%"], "−20.0%");
 }
 
 export async function large(screen) {
@@ -249,7 +488,7 @@ export async function large(screen) {
 }
 
 export async function deep(screen) {
-  await screen.page.$eval("#flame-view", (view) => view.scrollTo(0, view.scrollHeight));
-  const { height } = await screen.page.locator("#flame").boundingBox();
+  await screen.one("#flame-view", (view) => view.scrollTo(0, view.scrollHeight));
+  const { height } = await screen.box("#flame");
   equal(await screen.frameAt(height / 19 - 1, 0.5), "f5000 100.00% · 1 sample");
 }

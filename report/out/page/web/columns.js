@@ -1,33 +1,34 @@
 // What the symbol table holds, for one profile or for a comparison.
 import { make, swatch, withBar } from "./dom.js";
 import { amount, baseName, grouped, percent, relativeChange, signedAmount } from "./format.js";
+import { nameElement } from "./names.js";
 import { GROUP, kindColour } from "./palette.js";
-import { listedName } from "./profile.js";
 
 /**
- * @import { Change, Comparison } from "./profile.js"
+ * @import { Change } from "./profile.js"
  * @import { State } from "./state.js"
  *
  * @typedef {object} Column
  * @property {string} title
- * @property {string} width
+ * @property {string} kind names its width, and whether a narrow table does without it
  * @property {(symbol: number) => HTMLElement} cell
  * @property {(symbol: number) => number} [number] sorts it, largest first
  * @property {(symbol: number) => string} [text] sorts it, if `number` does not
  *
- * @typedef {{symbols: number[], columns: Column[], sortedBy: string}} Sheet
+ * @typedef {{symbols: number[], columns: Column[], sortedBy: string}} Table
  */
 
 /**
  * @param {string} title
- * @param {number} width
+ * @param {string} kind
  * @param {(symbol: number) => number} number
  * @param {(number: number, symbol: number) => string} show
  * @returns {Column}
  */
-function numberColumn(title, width, number, show) {
-  const cell = (/** @type {number} */ symbol) => make("td", "number", show(number(symbol), symbol));
-  return { title, width: `${width}px`, number, cell };
+function numberColumn(title, kind, number, show) {
+  const cell = (/** @type {number} */ symbol) =>
+    make("td", `number ${kind}`, show(number(symbol), symbol));
+  return { title, kind, number, cell };
 }
 
 /**
@@ -39,7 +40,7 @@ function numberColumn(title, width, number, show) {
 function shareColumn(title, weights, whole) {
   const column = numberColumn(
     title,
-    80,
+    "figure",
     (symbol) => weights[symbol],
     (weight) => percent(weight, whole),
   );
@@ -56,19 +57,17 @@ function nameColumns({ profile }) {
   return [
     {
       title: "Symbol",
-      width: "auto",
-      text: (symbol) => listedName(profile, symbol),
+      kind: "",
+      text: (symbol) => names[symbol],
       cell(symbol) {
-        const cell = make("td", "symbol", listedName(profile, symbol));
         // In a comparison, colours stand for changes.
-        if (!comparison) cell.prepend(swatch(kindColour(symbols.kind[symbol])));
-        cell.title = names[symbol];
-        return cell;
+        const mark = comparison ? "" : swatch(kindColour(symbols.kind[symbol]));
+        return make("td", "", make("div", "marked", mark, nameElement(profile, symbol)));
       },
     },
     {
       title: "Image",
-      width: comparison ? "12%" : "17%",
+      kind: "image",
       text: (symbol) => baseName(path(symbol)),
       cell: (symbol) =>
         Object.assign(make("td", "image", baseName(path(symbol))), { title: path(symbol) }),
@@ -78,11 +77,11 @@ function nameColumns({ profile }) {
 
 /**
  * @param {State} state
- * @returns {Sheet}
+ * @returns {Table}
  */
-function profileSheet(state) {
+function profileTable(state) {
   const { tally } = state.sums;
-  const { self, total } = tally.bySymbol();
+  const { self, total, samples } = tally.symbols;
   const { kind } = state.profile.symbols;
   const { unit, stacks } = state.event;
   const columns = [shareColumn("Self", self, tally.whole)];
@@ -94,16 +93,20 @@ function profileSheet(state) {
     columns.push(
       numberColumn(
         title,
-        92,
+        "wide",
         (symbol) => self[symbol],
         (weight) => amount(weight, unit),
       ),
     );
   }
-  columns.push(numberColumn("Samples", 92, (symbol) => tally.symbolSamples[symbol], grouped));
+  columns.push(numberColumn("Samples", "wide optional", (symbol) => samples[symbol], grouped));
   const symbols = [...total.keys()].filter((symbol) => total[symbol] && kind[symbol] !== GROUP);
   symbols.sort((a, b) => total[b] - total[a]);
-  return { symbols, columns: [...columns, ...nameColumns(state)], sortedBy: "Self" };
+  return {
+    symbols,
+    columns: [...columns, ...nameColumns(state)],
+    sortedBy: state.choice.inclusive && stacks ? "Total" : "Self",
+  };
 }
 
 /**
@@ -122,12 +125,12 @@ export function changeClass(change) {
 
 /**
  * @param {State} state
- * @param {Comparison} comparison
- * @returns {Sheet}
+ * @param {Change[]} changes
+ * @returns {Table}
  */
-function comparisonSheet(state, comparison) {
+function comparisonTable(state, changes) {
   const { unit } = state.event;
-  const rows = new Map(comparison.rows.map((row) => [row.symbol, row]));
+  const rows = new Map(changes.map((row) => [row.symbol, row]));
   const row = (/** @type {number} */ symbol) => /** @type {Change} */ (rows.get(symbol));
   const change = (/** @type {number} */ symbol) => row(symbol).new - row(symbol).old;
   /** @type {(column: Column) => Column} */
@@ -140,24 +143,30 @@ function comparisonSheet(state, comparison) {
     },
   });
   const verdict = (/** @type {number} */ symbol) =>
-    row(symbol).significant ? (change(symbol) > 0 ? "slower" : "faster") : "–";
+    row(symbol).significant
+      ? change(symbol) > 0
+        ? "slower"
+        : "faster"
+      : row(symbol).unsure
+        ? "unsure"
+        : "–";
   const columns = [
     numberColumn(
       "Old",
-      76,
+      "figure",
       (symbol) => row(symbol).old,
       (weight) => amount(weight, unit),
     ),
     numberColumn(
       "New",
-      76,
+      "figure",
       (symbol) => row(symbol).new,
       (weight) => amount(weight, unit),
     ),
     judged(
       numberColumn(
         "Change",
-        90,
+        "wide",
         (symbol) => Math.abs(change(symbol)),
         (_, symbol) => signedAmount(change(symbol), unit),
       ),
@@ -165,7 +174,7 @@ function comparisonSheet(state, comparison) {
     judged(
       numberColumn(
         "%",
-        80,
+        "wide",
         (symbol) => (change(symbol) ? Math.abs(change(symbol)) / row(symbol).old : 0),
         (_, symbol) => relativeChange(row(symbol).old, row(symbol).new),
       ),
@@ -173,14 +182,14 @@ function comparisonSheet(state, comparison) {
     judged(
       numberColumn(
         "Verdict",
-        84,
+        "figure",
         (symbol) => (row(symbol).significant ? Math.abs(change(symbol)) : 0),
         (_, symbol) => verdict(symbol),
       ),
     ),
     numberColumn(
       "95% interval",
-      166,
+      "interval optional",
       (symbol) => row(symbol).low,
       (_, symbol) => intervalText(row(symbol), unit),
     ),
@@ -192,8 +201,16 @@ function comparisonSheet(state, comparison) {
   };
 }
 
+/**
+ * The rows of a comparison that the Inclusive switch picks.
+ * @param {State} state
+ */
+export function tableRows({ profile: { comparison }, choice }) {
+  return (choice.inclusive && comparison?.inclusiveRows) || comparison?.rows;
+}
+
 /** @param {State} state */
-export function makeSheet(state) {
-  const { comparison } = state.profile;
-  return comparison ? comparisonSheet(state, comparison) : profileSheet(state);
+export function makeTable(state) {
+  const changes = tableRows(state);
+  return changes ? comparisonTable(state, changes) : profileTable(state);
 }

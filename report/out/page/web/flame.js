@@ -1,20 +1,25 @@
 // The flame graph's panel: zooming, scrolling, the pointer and the keys.
-import { blankCanvas, byId, clamp, make } from "./dom.js";
-import { amount, baseName, percent, quantity, relativeChange } from "./format.js";
-import { FrameTree } from "./frames.js";
+import { chartRows } from "./chart.js";
+import { blankCanvas, byId, clamp, make, setEnabled, showTooltip } from "./dom.js";
+import { amount, baseName, fromTo, percent, quantity, timeSpan } from "./format.js";
+import { FrameTree, symbolsTo } from "./frames.js";
+import { fitNames, nameElement } from "./names.js";
 import { outlineBox, paintBox, ROW_HEIGHT } from "./paint.js";
-import { KINDS } from "./palette.js";
+import { GROUP, INLINED, KINDS } from "./palette.js";
+import { NONE } from "./state.js";
 
 /**
  * @import { Box, Frame } from "./frames.js"
  * @import { State } from "./state.js"
  */
 
+/** How many of a zoomed frame's ancestors stay in view. The rest can be scrolled to. */
+const ANCESTORS_IN_VIEW = 2;
+
 export class FlamePanel {
   #state;
   #canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
   #view = byId("flame-view");
-  #shape;
   #tree;
   #zoomed;
   /** The frame that the keys move. */
@@ -25,11 +30,12 @@ export class FlamePanel {
   /** @param {State} state */
   constructor(state) {
     this.#state = state;
-    this.#shape = { inverted: state.profile.inverted, oldWidths: false };
-    this.#tree = this.#newTree();
+    this.#tree = new FrameTree(state);
     this.#zoomed = this.#cursor = this.#tree.root;
-    state.watch(["filter"], () => this.#rebuild());
-    state.watch(["search", "symbol", "theme"], () => this.#draw());
+    state.watch(["matches", "inverted", "oldWidths", "merged", "zoom", "chart"], () =>
+      this.#rebuild(),
+    );
+    state.watch(["symbol", "theme"], () => this.#draw());
     this.#listen();
   }
 
@@ -44,47 +50,40 @@ export class FlamePanel {
     });
     for (const type of ["focus", "blur"]) this.#canvas.addEventListener(type, () => this.#draw());
     this.#view.addEventListener("scroll", () => this.#draw());
-    addEventListener("resize", () => this.#layOut());
     new ResizeObserver(() => requestAnimationFrame(() => this.#layOut())).observe(this.#view);
-    byId("unzoom").addEventListener("click", () => this.unzoom());
-    byId("invert").addEventListener("click", () => {
-      this.#shape.inverted = !this.#shape.inverted;
-      this.#zoomed = this.#cursor = this.#tree.root;
-      this.#rebuild();
-    });
-    byId("old-widths").hidden = !this.#state.profile.comparison;
-    byId("old-widths").addEventListener("click", () => {
-      this.#shape.oldWidths = !this.#shape.oldWidths;
-      this.#rebuild();
-    });
-  }
-
-  /** Returns whether there was a zoom to undo. */
-  unzoom() {
-    const wasZoomed = this.#zoomed !== this.#tree.root;
-    this.#zoom(this.#tree.root);
-    return wasZoomed;
-  }
-
-  #newTree() {
-    const { profile, sums } = this.#state;
-    return new FrameTree(profile, sums.tally, sums.old, this.#shape);
+    byId("unzoom").addEventListener("click", () => this.#state.choose({ zoom: [] }));
   }
 
   #rebuild() {
-    this.#tree = this.#newTree();
-    this.#zoomed = this.#tree.counterpart(this.#zoomed);
-    this.#cursor = this.#tree.counterpart(this.#cursor);
-    byId("invert").ariaPressed = String(this.#shape.inverted);
-    byId("old-widths").ariaPressed = String(this.#shape.oldWidths);
+    const { profile, choice, foreign } = this.#state;
+    const { kind } = profile.symbols;
+    const added = (/** @type {number} */ symbol) => kind[symbol] === INLINED || foreign[symbol] > 0;
+    const [wasZoomed, cursor] = [String(symbolsTo(this.#zoomed)), symbolsTo(this.#cursor)];
+    this.#hover(null);
+    this.#tree = new FrameTree(this.#state);
+    this.#zoomed = this.#tree.find(choice.chart ? [] : choice.zoom, added);
+    const moved = String(symbolsTo(this.#zoomed)) !== wasZoomed;
+    this.#cursor = moved ? this.#zoomed : this.#tree.find(cursor, added);
     this.#layOut();
+    if (moved) this.#view.scrollTop = this.#firstRow() * ROW_HEIGHT;
+    this.#draw();
+  }
+
+  // What is below a zoomed frame matters more than what is above it.
+  #firstRow() {
+    const spare = Math.floor(this.#view.clientHeight / ROW_HEIGHT) - this.#rows.length;
+    return clamp(-spare, 0, Math.max(0, this.#zoomed.depth - ANCESTORS_IN_VIEW));
+  }
+
+  /** @param {Frame} frame */
+  #selection({ symbol }) {
+    return this.#state.profile.symbols.kind[symbol] === GROUP ? {} : { symbol };
   }
 
   /** @param {Frame} frame */
   #zoom(frame) {
-    this.#zoomed = this.#cursor = frame;
-    this.#layOut();
-    this.#moveTo(frame);
+    const where = frame.interval ? { range: frame.interval } : { zoom: symbolsTo(frame) };
+    this.#state.choose({ ...where, ...this.#selection(frame) });
   }
 
   /** @param {Frame} frame */
@@ -94,38 +93,46 @@ export class FlamePanel {
     view.scrollTop = clamp(view.scrollTop, top + ROW_HEIGHT - view.clientHeight, top);
     this.#cursor = frame;
     this.#showStatus();
-    this.#state.select(frame.symbol);
     this.#draw();
+    this.#state.choose(this.#selection(frame), false);
   }
 
   #layOut() {
-    const extent = byId("flame-extent");
-    this.#rows = this.#tree.layOut(this.#zoomed, this.#view.clientWidth);
-    // A zoom keeps the panel's height, so that the page does not move under the pointer.
-    extent.style.minHeight = this.#zoomed.parent ? `${this.#view.clientHeight}px` : "0";
-    extent.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
-    byId("unzoom").toggleAttribute("disabled", !this.#zoomed.parent);
+    const { clientWidth, clientHeight } = this.#view;
+    const empty = !this.#tree.size(this.#tree.root);
+    if (empty) {
+      this.#rows = [];
+    } else if (this.#state.choice.chart) {
+      this.#rows = chartRows(this.#state, clientWidth);
+      this.#cursor = this.#rows[0][0].frame;
+    } else {
+      this.#rows = this.#tree.layOut(this.#zoomed, clientWidth);
+    }
+    const height = Math.max(this.#rows.length * ROW_HEIGHT, clientHeight);
+    byId("flame-extent").style.height = `${height}px`;
+    setEnabled(byId("unzoom"), this.#zoomed.parent !== null);
     this.#showStatus();
     this.#draw();
   }
 
   // The canvas covers only what is scrolled into view: stacks can be deeper than a canvas is high.
   #draw() {
-    const { clientWidth, scrollTop } = this.#view;
-    this.#canvas.style.height = `min(100%, ${getComputedStyle(this.#view).maxHeight})`;
-    const height = this.#canvas.clientHeight;
-    const context = blankCanvas(this.#canvas, clientWidth, height);
+    const { clientWidth, clientHeight, scrollTop } = this.#view;
+    this.#canvas.style.height = `${clientHeight}px`;
+    const context = blankCanvas(this.#canvas, clientWidth, clientHeight);
     const focused = document.activeElement === this.#canvas;
+    const { selected, root } = this.#state;
+    // A graph that starts from the matches is all about them, so nothing in it is dimmed.
+    const matches = root === NONE ? this.#state.matches : null;
     context.font = getComputedStyle(this.#canvas).font;
     const first = Math.floor(scrollTop / ROW_HEIGHT);
-    for (const row of this.#rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1)) {
+    for (const row of this.#rows.slice(first, first + Math.ceil(clientHeight / ROW_HEIGHT) + 1)) {
       for (const box of row) {
         const { frame } = box;
         const y = frame.depth * ROW_HEIGHT - Math.round(scrollTop);
-        paintBox(context, this.#state, box, y, frame.depth < this.#zoomed.depth);
+        paintBox(context, this.#state, box, y, matches, frame.depth < this.#zoomed.depth);
         if (focused && frame === this.#cursor) outlineBox(context, box, y, 2);
-        else if (frame.symbol === this.#state.symbol && box.width > 3)
-          outlineBox(context, box, y, 1);
+        else if (frame.symbol === selected && box.width > 3) outlineBox(context, box, y, 1);
       }
     }
   }
@@ -140,51 +147,39 @@ export class FlamePanel {
   #describe(frame) {
     const { profile, sums, event } = this.#state;
     const { kind, image } = profile.symbols;
-    const now = quantity(frame.weight, event.unit);
+    if (frame.interval) {
+      const [from, to] = frame.interval;
+      return { figures: `about ${amount(to - from, "ns")}`, origin: timeSpan(frame.interval) };
+    }
     const figures = sums.old
-      ? `${amount(frame.oldWeight, event.unit)} → ${now} per run (${relativeChange(frame.oldWeight, frame.weight)})`
-      : `${percent(frame.weight, sums.tally.whole)} · ${now}`;
+      ? fromTo(frame.oldWeight, frame.weight, event.unit)
+      : `${percent(frame.weight, sums.tally.whole)} · ${quantity(frame.weight, event.unit)}`;
     const own = !sums.old && this.#tree.own(frame);
     const origin = [
       own && `Self ${percent(own, sums.tally.whole)}`,
       KINDS[kind[frame.symbol]].label,
       baseName(profile.images[image[frame.symbol]]),
     ];
-    return {
-      name: profile.names[frame.symbol],
-      figures,
-      origin: origin.filter(Boolean).join(" · "),
-    };
+    return { figures, origin: origin.filter(Boolean).join(" · ") };
   }
 
   #showStatus() {
-    const { name, figures, origin } = this.#describe(this.#cursor);
-    const parts = [
-      make("span", "name", name),
+    const { figures, origin } = this.#describe(this.#cursor);
+    byId("status").replaceChildren(
+      nameElement(this.#state.profile, this.#cursor.symbol),
       make("span", "", figures),
       make("span", "hint", origin),
-    ];
-    byId("status").replaceChildren(...parts);
+    );
+    fitNames(byId("status"));
   }
 
   /** @param {PointerEvent | null} event */
   #hover(event) {
-    const tooltip = byId("tooltip");
     const frame = event && this.#frameAt(event);
-    tooltip.hidden = !frame;
     this.#canvas.style.cursor = frame ? "pointer" : "";
-    if (!frame) return;
-    const { name, figures, origin } = this.#describe(frame);
-    tooltip.replaceChildren(
-      make("b", "whole-name", name),
-      make("div", "", figures),
-      make("div", "hint", origin),
-    );
-    tooltip.style.left = "0";
-    const { offsetWidth, offsetHeight } = tooltip;
-    const fitsBelow = event.clientY + 18 + offsetHeight < innerHeight;
-    tooltip.style.left = `${clamp(event.clientX + 12, 0, innerWidth - offsetWidth - 24)}px`;
-    tooltip.style.top = `${fitsBelow ? event.clientY + 18 : event.clientY - offsetHeight - 8}px`;
+    if (!frame) return showTooltip(null);
+    const { figures, origin } = this.#describe(frame);
+    showTooltip(event, this.#state.profile.names[frame.symbol], figures, origin);
   }
 
   /**

@@ -1,5 +1,6 @@
 // Numbers as text.
 
+const hundredths = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 const grouping = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** @type {[number, string][]} */
@@ -74,6 +75,24 @@ export function signedAmount(change, unit) {
 export function relativeChange(before, after) {
   if (!before) return after ? "new" : "0%";
   return `${after < before ? "−" : "+"}${((100 * Math.abs(after - before)) / before).toFixed(1)}%`;
+}
+
+/**
+ * @param {number} before
+ * @param {number} after
+ * @param {string} unit
+ */
+export function fromTo(before, after, unit) {
+  return `${amount(before, unit)} → ${quantity(after, unit)} per run (${relativeChange(before, after)})`;
+}
+
+/**
+ * Two times, in a unit that tells them apart with two decimals: 1.25 s to 1.5 s.
+ * @param {[number, number]} range in ns
+ */
+export function timeSpan([from, to]) {
+  const [size, suffix] = TIME_UNITS.find(([size]) => to - from >= size / 10) ?? [1, " ns"];
+  return [from, to].map((ns) => hundredths.format(ns / size) + suffix).join(" to ");
 }
 
 /** @param {string} path */

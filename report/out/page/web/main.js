@@ -1,44 +1,59 @@
 // Starts the panels, and handles the keys that work anywhere.
-import { showDetails } from "./details.js";
+import { Address } from "./address.js";
+import { startControls } from "./controls.js";
+import { startDetails } from "./details.js";
 import { byId, inputById, make } from "./dom.js";
+import { startDurations } from "./durations.js";
 import { FlamePanel } from "./flame.js";
 import { startHeader } from "./header.js";
+import { fitNames } from "./names.js";
 import { loadProfile } from "./profile.js";
-import { State } from "./state.js";
+import { MATCHES, NONE, State } from "./state.js";
 import { TablePanel } from "./table.js";
 import { TimelinePanel } from "./timeline.js";
 
 /**
+ * Undoes the first of these that there is: a search, a zoom, a merge, the timeline's selection.
  * @param {State} state
- * @param {FlamePanel} flame
+ */
+function stepOut(state) {
+  const { search, zoom, merged } = state.choice;
+  if (document.activeElement instanceof HTMLInputElement) byId("flame").focus();
+  if (search) state.choose({ search: "", merged: merged === MATCHES ? NONE : merged });
+  else if (zoom.length) state.choose({ zoom: [] });
+  else if (merged !== NONE) state.choose({ merged: NONE });
+  else state.choose({ threads: [], range: null });
+}
+
+/**
+ * @param {State} state
  * @param {TablePanel} table
  */
-function listenForKeys(state, flame, table) {
+function listenForKeys(state, table) {
   const search = inputById("search");
+  const pressing = (/** @type {string} */ id) => () => byId(id).hidden || byId(id).click();
   /** @type {Record<string, (() => void) | undefined>} */
   const actions = {
-    "/": () => search.select(),
-    "?": () => byId("help").click(),
-    d: () => byId("theme").click(),
-    e: () =>
-      state.narrow({
-        event: (state.filter.event + 1) % state.profile.events.length,
-        threads: new Set(),
-      }),
-    f: () => byId("flame").focus(),
-    i: () => byId("invert").click(),
-    n: () => byId("inlines").hidden || state.toggleInlines(),
-    s: () => table.focus(),
-    t: () => byId("lanes").querySelector("button")?.focus(),
-    Escape() {
-      if (search.value || document.activeElement === search) {
-        search.value = "";
-        search.blur();
-        state.search("");
-      } else if (!flame.unzoom()) {
-        byId("select-all").click();
-      }
+    "/": () => {
+      search.focus();
+      search.select();
     },
+    "?": pressing("help"),
+    c: pressing("merged"),
+    d: pressing("theme"),
+    e: () => state.choose({ event: (state.choice.event + 1) % (state.profile.events.length || 1) }),
+    f: () => byId("flame").focus(),
+    i: pressing("inverted"),
+    m: pressing("mine"),
+    n: pressing("inlines"),
+    o: pressing("chart"),
+    s: () => {
+      state.choose({ table: "symbols" });
+      table.focus();
+    },
+    w: pressing("show-waits"),
+    t: () => byId("lanes").querySelector("button")?.focus(),
+    Escape: () => stepOut(state),
   };
   addEventListener("keydown", (event) => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
@@ -51,22 +66,30 @@ function listenForKeys(state, flame, table) {
   });
   search.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
+    state.choose({ table: "symbols" }, false);
     table.selectFirst();
     table.focus();
   });
 }
 
 async function start() {
-  const state = new State(await loadProfile());
-  const { comparison, cells } = state.profile;
+  const profile = await loadProfile();
+  const address = new Address(profile);
+  const state = new State(profile, address.read());
+  const { comparison, cells } = profile;
   startHeader(state);
+  startControls(state);
   // A comparison's verdicts hold for whole runs, so it cannot be narrowed.
-  const varied = [cells.bucket, cells.thread].some((column) => column.some((i) => i !== column[0]));
-  if (comparison || !varied) byId("timeline").hidden = true;
+  const varied = [cells.time, cells.thread].some((column) => column.some((i) => i !== column[0]));
+  if (comparison || !(varied || profile.waits.length || profile.spans.length))
+    byId("timeline").hidden = true;
   else new TimelinePanel(state);
-  const table = new TablePanel(state);
-  state.watch(["filter", "symbol"], () => showDetails(state));
-  listenForKeys(state, new FlamePanel(state), table);
+  listenForKeys(state, new TablePanel(state));
+  startDetails(state);
+  startDurations(state);
+  new FlamePanel(state);
+  addEventListener("resize", () => fitNames(byId("lower")));
+  address.follow(state);
 }
 
 try {

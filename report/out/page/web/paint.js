@@ -29,10 +29,8 @@ function frameColour({ profile, sums }, { symbol, oldWeight, weight }) {
  * @param {number} room
  */
 function fitLabel(context, { profile }, symbol, room) {
-  const forms = [profile.names, profile.briefNames, profile.bareNames]
-    .map((names) => names[symbol])
-    .filter(Boolean);
-  const name = forms.pop() ?? "";
+  const forms = profile.nameForms[symbol];
+  const name = forms[forms.length - 1];
   const fuller = forms.find(
     (form) => form.length < room / 3 && context.measureText(form).width <= room,
   );
@@ -52,12 +50,13 @@ function fitLabel(context, { profile }, symbol, room) {
  * @param {State} state
  * @param {Box} box
  * @param {number} y
+ * @param {Uint8Array | null} matches by symbol: the others are dimmed
  * @param {boolean} aboveZoom
  */
-export function paintBox(context, state, { frame, x, width }, y, aboveZoom) {
-  const faded = state.matches ? !state.matches[frame.symbol] : aboveZoom;
-  context.globalAlpha = faded ? (state.matches ? 0.22 : 0.5) : 1;
-  context.fillStyle = faded && state.matches ? "#888" : frameColour(state, frame);
+export function paintBox(context, state, { frame, x, width }, y, matches, aboveZoom) {
+  const faded = matches ? !matches[frame.symbol] : aboveZoom;
+  context.globalAlpha = faded ? (matches ? 0.22 : 0.5) : 1;
+  context.fillStyle = faded && matches ? "#888" : frameColour(state, frame);
   if (width < 4) {
     context.fillRect(x, y, width * 0.8, ROW_HEIGHT - 1);
     return;

@@ -7,12 +7,24 @@ export const KINDS = [
   { label: "Kernel", hue: 206, spread: 20, saturation: 76 },
   { label: "JIT", hue: 125, spread: 44, saturation: 48 },
   { label: "Unknown", hue: 30, spread: 0, saturation: 14 },
+  { label: "Wait", hue: 172, spread: 16, saturation: 42 },
   { label: "", hue: 220, spread: 0, saturation: 9 },
 ];
 
 export const INLINED = 1;
 /** The kind of the frames that are not code: the root, processes, and a flat recording's images. */
-export const GROUP = 5;
+export const GROUP = 6;
+
+/**
+ * What a thread can be doing, from the bottom of its lane up. Running has the colour of user code.
+ * @type {{key: "running" | "runnable" | "waiting", colour?: string}[]}
+ */
+export const STATES = [
+  { key: "running" },
+  { key: "runnable", colour: "#d6336c" },
+  { key: "waiting", colour: "#4aa89a66" },
+];
+export const SPAN_COLOUR = "#6f8ff088";
 
 export function isDark() {
   return document.documentElement.dataset.theme === "dark";

@@ -2,6 +2,8 @@
 import { byId } from "./dom.js";
 
 /**
+ * @import { Choice } from "./state.js"
+ *
  * @typedef {object} Change One row of a comparison, in weight per run.
  * @property {number} symbol
  * @property {number} old
@@ -9,48 +11,54 @@ import { byId } from "./dom.js";
  * @property {number} low
  * @property {number} high
  * @property {boolean} significant
+ * @property {boolean} unsure whether the runs are too few or too noisy to tell
  *
  * @typedef {object} Comparison
  * @property {number} oldRuns
  * @property {number} newRuns
  * @property {boolean} betweenRuns whether intervals allow for more than sampling noise
  * @property {Change} total
- * @property {Change[]} rows
+ * @property {Change[]} rows of each symbol's own weight
+ * @property {Change[]} [inclusiveRows] with what it calls, if there are stacks
  *
  * @typedef {object} Excerpt The lines of one file around a symbol's samples.
  * @property {number} symbol
  * @property {string} path
  * @property {string} note
+ * @property {boolean} system whether the file is a system header or a library's
  * @property {[number, number, string][]} lines number, place and text
+ *
+ * @typedef {object} WaitRow
+ * @property {string} kind
+ * @property {number} symbol
+ * @property {boolean} idle
+ * @property {number[]} durations count, total, median, p99 and longest
+ * @property {[string, string][]} wakers function and thread
+ *
+ * @typedef {Profile["spans"][number]} Span
  *
  * @typedef {object} Description
  * @property {string} title
  * @property {[string, string][]} facts
  * @property {string[]} warnings
- * @property {{name: string, unit: string, stacks: boolean}[]} events
+ * @property {{name: string, unit: string, stacks: boolean, wall: boolean}[]} events
  * @property {{name: string, tid: number, process: string}[]} threads
- * @property {string[]} names of symbols
- * @property {string[]} briefNames as abridge.h has them, but empty if no shorter
- * @property {string[]} bareNames likewise
+ * @property {string[][]} names of each symbol: the whole name, the short one ("" if that is the same),
+ *   and any shorter forms
  * @property {string[]} images
- * @property {number} bucketNs
- * @property {boolean} inverted
+ * @property {number} stepNs over which short cells are summed; 0 if all times are exact
+ * @property {WaitRow[]} waits
+ * @property {number[]} idleThreads
+ * @property {{name: string, durations: number[]}[]} spanRows
+ * @property {number[][]} spans longest first: name, thread, depth, time, length, whether unfinished
+ * @property {string[]} spanNames
+ * @property {number} spanCount with those that the page has no room for
+ * @property {Pick<Choice, "event" | "inlines" | "mine" | "inverted" | "inclusive">} switches
  * @property {Excerpt[]} excerpts
  * @property {Comparison} [comparison]
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  */
-
-const LONGEST_LISTED_NAME = 32;
-
-/**
- * A symbol's name for a list, whose entry has the whole name as its title.
- * @param {Profile} profile
- * @param {number} symbol
- */
-export function listedName({ names, briefNames }, symbol) {
-  return (names[symbol].length > LONGEST_LISTED_NAME && briefNames[symbol]) || names[symbol];
-}
 
 /** @param {string} base64 */
 async function inflate(base64) {
@@ -99,12 +107,11 @@ class Columns {
 }
 
 /**
- * The call tree comes in preorder with node 0 as its root, so a node's descendants are the nodes
- * after it and before its `end`.
  * @param {Int32Array} climbs how far above the node before it each node's parent is
  * @param {Int32Array} symbol
+ * @returns {import("./reshape.js").Nodes}
  */
-export function linkNodes(climbs, symbol) {
+function linkNodes(climbs, symbol) {
   const count = symbol.length;
   const parent = new Int32Array(count);
   const end = new Int32Array(count).fill(count);
@@ -123,23 +130,53 @@ export async function loadProfile() {
   /** @type {Description} */
   const description = JSON.parse(byId("description").textContent);
   const columns = new Columns(await inflate(byId("columns").textContent));
-  const symbols = { kind: columns.indexes(), image: columns.indexes() };
+  const symbols = {
+    kind: columns.indexes(),
+    image: columns.indexes(),
+    absence: columns.indexes(),
+  };
+  const wholeNames = description.names.map(([whole]) => whole);
+  const nameForms = description.names.map(([whole, short, ...rest]) => [short || whole, ...rest]);
+  const names = nameForms.map(([short]) => short);
   const nodes = linkNodes(columns.indexes(), columns.indexes());
+  const nodeFlags = columns.indexes();
   // A site is a stack as a chain of the source lines that the page shows: see excerpts.h.
   const sites = {
     parent: columns.indexes().map((back, site) => site - back),
     place: columns.indexes(),
   };
-  // A cell sums the samples that agree in all of its other columns.
+  // A cell is a sample, a wait, or a sum of them: see samples.h. They are in order of time.
   const cells = {
     old: columns.indexes(),
     event: columns.indexes(),
     thread: columns.indexes(),
-    bucket: columns.indexes(),
+    time: columns.amounts(),
+    length: columns.amounts(),
+    wait: columns.indexes(),
     node: columns.indexes(),
     site: columns.indexes(),
     samples: columns.amounts(),
     weight: columns.amounts(),
   };
-  return { ...description, symbols, nodes, sites, cells };
+  for (let i = 1; i < cells.time.length; i++) cells.time[i] += cells.time[i - 1];
+  const spans = description.spans.map(([name, thread, depth, time, length, unfinished]) => ({
+    name: description.spanNames[name],
+    thread,
+    depth,
+    time,
+    length,
+    unfinished,
+  }));
+  return {
+    ...description,
+    spans,
+    names,
+    wholeNames,
+    nameForms,
+    symbols,
+    nodes,
+    nodeFlags,
+    sites,
+    cells,
+  };
 }

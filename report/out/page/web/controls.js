@@ -1,0 +1,145 @@
+// The search box and the switches above the graph, and the words that say what the graph shows.
+import { byId, inputById, make, setEnabled, swatch } from "./dom.js";
+import { counted, fromTo, percent, timeSpan } from "./format.js";
+import { changeColour, INLINED, KINDS, kindColour } from "./palette.js";
+import { MATCHES, NONE } from "./state.js";
+
+/** @import { Choice, State } from "./state.js" */
+
+/** @param {State} state */
+function matchedText(state) {
+  const { matches, searchProblem, sums, event, unseenMatches } = state;
+  if (!matches) return searchProblem;
+  const count = matches.reduce((a, b) => a + b, 0);
+  if (!count)
+    return unseenMatches ? "No match in this view: try other switches or threads" : "No match";
+  const found = counted(count, "function") + (state.sparesMatches ? " outside your code" : "");
+  const weight = sums.tally.through(matches);
+  return sums.old
+    ? `${found}: ${fromTo(sums.old.through(matches), weight, event.unit)}`
+    : `${found}, in ${percent(weight, sums.tally.whole)}`;
+}
+
+/** @param {State} state */
+function captionText({ root, choice, profile, chartThread }) {
+  const thread = choice.chart && profile.threads[chartThread];
+  if (thread)
+    return `${thread.name} ${thread.tid}, in order of time. Click another thread's name for that one.`;
+  const merged = root === MATCHES ? `what matches “${choice.search.trim()}”` : profile.names[root];
+  const parts = [];
+  if (root !== NONE) parts.push(`${choice.inverted ? "Callers" : "Callees"} of ${merged}, merged`);
+  else if (choice.inverted) parts.push("Where samples fell, then their callers");
+  if (profile.comparison) {
+    const measure = choice.inverted && root === NONE ? "Self cost" : "Total cost, callees included";
+    parts.push(`${measure}; widths are the ${choice.oldWidths ? "old" : "new"} profile's`);
+  }
+  return parts.join(". ");
+}
+
+/**
+ * Why the graph is empty, or "" if it is not.
+ * @param {State} state
+ */
+function emptyText(state) {
+  const { profile, choice, event, root } = state;
+  const side = (choice.oldWidths && state.sums.old) || state.sums.tally;
+  if (root >= 0 ? side.symbols.total[root] : side.whole) return "";
+  const [thread, ...others] = choice.threads.map((i) => profile.threads[i]);
+  const parts = ["No samples", event.name && `of ${event.name}`];
+  if (side.whole) parts.push(`in ${profile.names[root]}`);
+  if (thread) parts.push(others.length ? "in the chosen threads" : `in the thread ${thread.name}`);
+  if (choice.range) parts.push(`from ${timeSpan(choice.range)}`);
+  if (profile.comparison) parts.push(`in the ${choice.oldWidths ? "old" : "new"} profile`);
+  return `${parts.filter(Boolean).join(" ")}.`;
+}
+
+/** @param {State} state */
+function showLegend(state) {
+  const { comparison, symbols } = state.profile;
+  const shown = new Set(symbols.kind.filter((_, symbol) => state.shows(symbol)));
+  const entries = comparison
+    ? [
+        ["Less", changeColour(-1)],
+        ["Same, or under 1% of the total", changeColour(0)],
+        ["More", changeColour(1)],
+      ]
+    : KINDS.flatMap(({ label }, kind) =>
+        label && shown.has(kind) ? [[label, kindColour(kind)]] : [],
+      );
+  byId("legend").replaceChildren(
+    ...entries.map(([label, colour]) => make("li", "", swatch(colour), label)),
+  );
+}
+
+/**
+ * @param {State} state
+ * @param {"inlines" | "mine" | "inverted" | "oldWidths" | "inclusive" | "chart"} key also the button's id
+ * @param {boolean} offered
+ * @param {Partial<Choice>} also what changes with it
+ */
+function startSwitch(state, key, offered, also = {}) {
+  const button = byId(key);
+  button.hidden = !offered;
+  button.addEventListener("click", () => state.choose({ [key]: !state.choice[key], ...also }));
+  state.watch([key], () => {
+    button.ariaPressed = String(state.choice[key]);
+  });
+}
+
+/** @param {State} state */
+function startMerge(state) {
+  const button = byId("merged");
+  button.addEventListener("click", () =>
+    state.choose({ merged: state.choice.merged === NONE ? state.selected : NONE, zoom: [] }),
+  );
+  state.watch(["merged", "matches"], () => {
+    button.ariaPressed = String(state.choice.merged !== NONE);
+    setEnabled(button, state.choice.merged !== NONE || state.selected !== NONE);
+  });
+}
+
+/** @param {State} state */
+function startSearch(state) {
+  const box = inputById("search");
+  box.addEventListener("input", () => {
+    const { search, merged } = state.choice;
+    const ended = !box.value.trim() && merged === MATCHES;
+    // Back undoes a whole search, not each letter of it.
+    state.choose(
+      { search: box.value, symbol: NONE, merged: ended ? NONE : merged },
+      !search || !box.value,
+    );
+  });
+  state.watch(["matches"], () => {
+    if (box.value !== state.choice.search) box.value = state.choice.search;
+    byId("matched").textContent = byId("matched").title = matchedText(state);
+  });
+}
+
+/** @param {State} state */
+export function startControls(state) {
+  const { comparison, symbols } = state.profile;
+  // A comparison's verdicts hold only for the functions that it was made with.
+  startSwitch(state, "inlines", !comparison && symbols.kind.includes(INLINED));
+  startSwitch(state, "mine", !comparison && state.foreign.includes(1));
+  startSwitch(state, "inverted", true, { zoom: [] });
+  startSwitch(state, "oldWidths", Boolean(comparison));
+  startSwitch(state, "inclusive", Boolean(comparison?.inclusiveRows));
+  startSwitch(state, "chart", !comparison && state.profile.cells.time.some(Boolean));
+  state.watch(["chart"], () => {
+    for (const id of ["inverted", "merged", "unzoom"]) byId(id).hidden = state.choice.chart;
+  });
+  startMerge(state);
+  startSearch(state);
+  state.watch(["sums", "theme"], () => showLegend(state));
+  state.watch(["matches", "inverted", "oldWidths", "merged", "chart"], () => {
+    byId("caption").textContent = byId("caption").title = captionText(state);
+    byId("empty-reason").textContent = emptyText(state);
+    byId("empty").hidden = !byId("empty-reason").textContent;
+    byId("show-all").hidden = !state.narrowed && state.root < 0;
+  });
+  byId("show-all").addEventListener("click", () => {
+    state.choose({ threads: [], range: null, merged: NONE });
+    byId("flame").focus();
+  });
+}

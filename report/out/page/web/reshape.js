@@ -1,0 +1,119 @@
+// The call tree as the Inlined and Mine switches make it. It follows `oprep --inline` and `--mine`.
+import { GROUP, INLINED } from "./palette.js";
+
+/**
+ * @import { Profile } from "./profile.js"
+ *
+ * @typedef {object} Nodes A call tree in preorder, with node 0 as its root. A node's descendants
+ *   are the nodes after it and before its `end`.
+ * @property {number} count
+ * @property {Int32Array} symbol
+ * @property {Int32Array} parent
+ * @property {Int32Array} end
+ *
+ * @typedef {object} Shape
+ * @property {Nodes} nodes
+ * @property {Int32Array} nodeOf where the samples of each recorded node go
+ * @property {Uint8Array} inInlined by recorded node: whether Inlined would give it a deeper frame
+ */
+
+/** The flags of recorded nodes, as flame.h has them. */
+const [FOREIGN, HOSTLESS, TRUNCATED] = [1, 2, 4];
+
+/**
+ * Flags the symbols that Mine hides.
+ * @param {Profile} profile
+ */
+export function foreignSymbols({ nodes, nodeFlags, names }) {
+  const foreign = new Uint8Array(names.length).fill(1);
+  nodeFlags.forEach((flags, node) => {
+    if (!(flags & FOREIGN)) foreign[nodes.symbol[node]] = 0;
+  });
+  return foreign;
+}
+
+/** A tree that grows in any order, as long as a parent comes before its children. */
+class TreeBuilder {
+  parent = [0];
+  symbol = [0];
+  /** @type {Map<number, number>} */
+  #children = new Map();
+  #symbols;
+
+  /** @param {number} symbols how many there are */
+  constructor(symbols) {
+    this.#symbols = symbols;
+  }
+
+  /**
+   * @param {number} parent
+   * @param {number} symbol
+   */
+  child(parent, symbol) {
+    const key = parent * this.#symbols + symbol;
+    const known = this.#children.get(key);
+    if (known) return known;
+    this.#children.set(key, this.parent.length);
+    this.symbol.push(symbol);
+    return this.parent.push(parent) - 1;
+  }
+
+  /** The tree in preorder, and the number that each node has there. */
+  finish() {
+    const count = this.parent.length;
+    const size = new Int32Array(count).fill(1);
+    for (let node = count - 1; node > 0; node--) size[this.parent[node]] += size[node];
+    const [number, next, symbol, parent, end] = Array.from("12345", () => new Int32Array(count));
+    next[0] = 1;
+    end[0] = count;
+    for (let node = 1; node < count; node++) {
+      const above = this.parent[node];
+      const at = next[above];
+      number[node] = at;
+      next[above] += size[node];
+      next[node] = at + 1;
+      symbol[at] = this.symbol[node];
+      parent[at] = number[above];
+      end[at] = at + size[node];
+    }
+    return { nodes: { count, symbol, parent, end }, number };
+  }
+}
+
+/**
+ * The cost of a frame that is left out goes to the nearest caller that is left.
+ * @param {Profile} profile
+ * @param {boolean} inlines whether inlined functions have frames of their own
+ * @param {boolean} mine whether other people's code is left out
+ * @param {Uint8Array | null} spared by symbol: those that stay all the same
+ * @returns {Shape}
+ */
+export function reshape({ nodes, nodeFlags, symbols }, inlines, mine, spared) {
+  const inInlined = new Uint8Array(nodes.count);
+  const tree = new TreeBuilder(symbols.kind.length);
+  const kept = new Int32Array(nodes.count);
+  const hasCode = new Uint8Array(nodes.count);
+  const leaves = new Int32Array(nodes.count);
+  /** The innermost symbol of each stack before anything is hidden. */
+  const innermost = new Int32Array(nodes.count);
+  /** Whether the function that holds this code is hidden, and nothing stands in for it yet. */
+  const vacant = new Uint8Array(nodes.count);
+  for (let node = 1; node < nodes.count; node++) {
+    const symbol = nodes.symbol[node];
+    const parent = nodes.parent[node];
+    const merged = !inlines && symbols.kind[symbol] === INLINED;
+    const wanted = !(mine && nodeFlags[node] & FOREIGN) || spared?.[symbol];
+    const hostless = mine && nodeFlags[node] & HOSTLESS ? 1 : vacant[parent];
+    const shown = wanted && (!merged || hostless);
+    kept[node] = shown ? tree.child(kept[parent], symbol) : kept[parent];
+    vacant[node] = shown ? 0 : merged ? hostless : 1;
+    inInlined[node] = shown ? 0 : wanted ? 1 : inInlined[parent];
+    innermost[node] = merged && !(nodeFlags[node] & HOSTLESS) ? innermost[parent] : symbol;
+    // A stack with nothing left keeps its leaf.
+    const isCode = symbols.kind[symbol] !== GROUP && !(nodeFlags[node] & TRUNCATED);
+    hasCode[node] = shown && isCode ? 1 : hasCode[parent];
+    leaves[node] = isCode && !hasCode[node] ? tree.child(kept[node], innermost[node]) : kept[node];
+  }
+  const { nodes: reshaped, number } = tree.finish();
+  return { nodes: reshaped, nodeOf: leaves.map((node) => number[node]), inInlined };
+}
