@@ -1,0 +1,265 @@
+/* What is drawn around every screen, and the columns that screens share. */
+#include "report/tui/screen.h"
+
+#include "libsample/base/text.h"
+#include "report/view/header.h"
+
+enum {
+    LOW_HEIGHT = 16,  /* a lower terminal has no row for the tabs */
+    TALL_HEIGHT = 30, /* a terminal this tall shows several warnings at once */
+    MOST_WARNING_ROWS = 3,
+    HOT_PERCENT = 10,
+    WARM_PERCENT = 1,
+};
+
+/* Waits differ in length, so their number says little. */
+static bool shows_weight(const struct browser *browser)
+{
+    const struct profile_event *event = subset_event(&browser->subset);
+    return browser->options->print->weight || event->is_wall ||
+           strcmp(event->is.name, "off-cpu") == 0;
+}
+
+static bool is_time(const struct browser *browser)
+{
+    return strcmp(subset_event(&browser->subset)->is.unit, "ns") == 0;
+}
+
+static struct short_text amount_text(const struct browser *browser, struct amount amount)
+{
+    if (!shows_weight(browser))
+        return text_grouped(amount.samples);
+    return (is_time(browser) ? text_duration : text_grouped)(amount.weight);
+}
+
+/* A live column has room to grow, so that the others stay where they are. */
+int amount_width(const struct browser *browser)
+{
+    int least = browser->options->live ? 10 : 8;
+    int needed = (int)strlen(amount_text(browser, subset_event(&browser->subset)->total).text);
+    return needed > least ? needed : least;
+}
+
+void pen_amount_title(struct pen *pen, const struct browser *browser)
+{
+    pen_print(pen, "%*s ", amount_width(browser),
+              !shows_weight(browser) ? "Samples"
+              : is_time(browser)     ? "Time"
+                                     : "Weight");
+}
+
+void pen_amount(struct pen *pen, const struct browser *browser, struct amount amount)
+{
+    pen_print(pen, "%*s ", amount_width(browser), amount_text(browser, amount).text);
+}
+
+void pen_percent(struct pen *pen, double percent)
+{
+    enum style style = pen->style;
+    if (style == STYLE_PLAIN && percent >= WARM_PERCENT)
+        pen->style = percent >= HOT_PERCENT ? STYLE_HOT : STYLE_WARM;
+    pen_print(pen, "%6.2f%% ", percent);
+    pen->style = style;
+}
+
+const char *function_name(const struct browser *browser, uint32_t function)
+{
+    if (browser->options->print->whole_names)
+        return subset_function(&browser->subset, function)->name;
+    return profile_short_name(&browser->subset.profile, browser->names, function);
+}
+
+const char *image_label(const struct browser *browser, uint32_t function)
+{
+    const struct subset *subset = &browser->subset;
+    const struct profile_image *image =
+        &subset->profile.images.at[subset_function(subset, function)->image];
+    return browser->options->print->long_filenames ? image->is.path : image->name;
+}
+
+/* The bytes of the text that go in one row: whole words if it can be, and whole characters. No
+ * character is wider than it is long. */
+static size_t row_length(const char *text, size_t room)
+{
+    if (strnlen(text, room + 1) <= room)
+        return strlen(text);
+    const char *blank = memrchr(text, ' ', room + 1);
+    size_t length = blank && blank > text + room / 2 ? (size_t)(blank - text) + 1 : room ?: 1;
+    while ((text[length] & 0xc0) == 0x80)
+        length++;
+    return length;
+}
+
+int draw_wrapped(int y, struct area area, enum style style, const char *untrusted)
+{
+    AUTO_FREE char *text = text_printable(untrusted);
+    for (const char *rest = text; *rest; y++) {
+        int indent = rest == text ? 0 : 2, room = terminal_width() - indent - 1;
+        size_t length = row_length(rest, room > 0 ? (size_t)room : 0);
+        if (area.y <= y && y < area.end) {
+            struct pen pen = pen_at_row(y, style);
+            pen_print(&pen, "%*s%.*s", indent, "", (int)length, rest);
+        }
+        rest += length;
+    }
+    return y;
+}
+
+/* The last run that is selected, or NULL; and how many are, and how long they took. */
+static const struct profile_run *sum_runs(const struct profile *profile, size_t *count,
+                                          uint64_t *ns)
+{
+    const struct profile_run *last = NULL;
+    vec_each (run, &profile->runs) {
+        if (run->selected) {
+            last = run;
+            ++*count;
+            *ns = sum_of(*ns, run->to > run->from ? run->to - run->from : 0);
+        }
+    }
+    return last;
+}
+
+static void draw_title(const struct browser *browser, const struct profile_run *run, size_t runs)
+{
+    struct pen pen = pen_at_row(0, STYLE_BOLD);
+    pen_print(&pen, "oprep%s%s%s", browser->inclusive ? " [inclusive]" : "",
+              browser->inlines ? " [inlines]" : "", browser->mine ? " [mine]" : "");
+    if (browser->options->live)
+        pen_print(&pen, " [%s]",
+                  browser->paused              ? "PAUSED"
+                  : feed_ended(&browser->feed) ? "ended"
+                                               : "live");
+    if (runs > 1 && !browser->options->live)
+        pen_print(&pen, "  %zu runs, the last:", runs);
+    if (!run)
+        return;
+    const char *command = pairs_get(&run->meta, "command"), *mode = pairs_get(&run->meta, "mode");
+    pen_print(&pen, "  %s", *command ? command : *mode ? mode : run->input);
+}
+
+/* These screens show idle threads too. */
+static bool is_by_time(const struct browser *browser)
+{
+    const struct screen_type *shown = browser_screen(browser)->type;
+    return shown == &timeline_screen || shown == &waits_screen;
+}
+
+static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
+{
+    const struct profile *all = browser->subset.all;
+    const struct profile_event *event = subset_event(&browser->subset);
+    struct pen pen = pen_at_row(1, STYLE_PLAIN);
+    if (!all->events.len) {
+        pen_print(&pen,
+                  browser->options->live ? "Waiting for the recording to start" : "No events");
+        return;
+    }
+    if (is_by_time(browser) && browser->subset.lacks_idle && !browser->choice.to)
+        event = &all->events.at[browser->choice.event];
+    pen_print(&pen, "%s", event->is.name);
+    if (all->events.len > 1)
+        pen_print(&pen, " (%u of %zu)", browser->choice.event + 1, all->events.len);
+    pen_print(&pen, ": %s sample%s", text_grouped(event->total.samples).text,
+              event->total.samples == 1 ? "" : "s");
+    AUTO_FREE char *weight = weight_text(event->total.weight, event->is.unit);
+    if (!(event->is.flags & EVENT_COUNTED))
+        pen_print(&pen, ", %s", weight);
+    if (elapsed_ns)
+        pen_print(&pen, "   elapsed %s", text_duration(elapsed_ns).text);
+    if (all->lost || browser->options->live)
+        pen_print(&pen, "   lost %s", text_grouped(all->lost).text);
+}
+
+/* Each of the next three returns the row after what it drew. */
+static int draw_choice(const struct browser *browser, int y)
+{
+    const struct choice *choice = &browser->choice;
+    const struct profile_event *event = subset_event(&browser->subset);
+    bool by_time = is_by_time(browser);
+    if (browser->feed.intervals.dropped && (by_time || choice->to))
+        pen_print(&(struct pen){y++, 0, STYLE_WARNING},
+                  "! The first %s samples are missing here; narrow the report with --time",
+                  text_grouped(browser->feed.intervals.dropped).text);
+    if (choice->process == NO_ID && !choice->to &&
+        (event->total.samples == event->recorded.samples ||
+         (by_time && browser->subset.lacks_idle)))
+        return y;
+    struct pen pen = pen_at_row(y, STYLE_BOLD);
+    pen_print(&pen, "Only %.2f%% of what was recorded",
+              amount_percent(event->total, event->recorded));
+    if (choice->span != NO_ID)
+        pen_print(&pen, ": span %s of %s", browser->subset.all->spans.at[choice->span].name,
+                  text_duration(choice->to - choice->from).text);
+    else if (choice->to)
+        pen_print(&pen, ": %s from %s on", text_duration(choice->to - choice->from).text,
+                  text_duration(choice->from).text);
+    if (browser->subset.lacks_idle && !by_time)
+        pen_print(&pen, ": no threads that hardly ran (t adds them)");
+    if (choice->process != NO_ID) {
+        struct group task = {
+            .run = NO_ID, .process = choice->process, .thread = choice->thread, .cpu = NO_ID};
+        AUTO_FREE char *label = group_label(&task, browser->subset.all);
+        pen_print(&pen, ": %s %s", choice->thread == NO_ID ? "process" : "thread", label);
+    }
+    return y + 1;
+}
+
+static int draw_warnings(const string_vec *warnings, int y)
+{
+    size_t most = terminal_height() < TALL_HEIGHT ? 1 : MOST_WARNING_ROWS;
+    for (size_t i = 0; i < warnings->len && i < most; i++) {
+        struct pen pen = pen_at_row(y++, STYLE_WARNING);
+        pen_print(&pen, "! ");
+        if (i + 1 == most && warnings->len > most)
+            pen_print(&pen, "(%zu more: press w) ", warnings->len - most);
+        pen_print(&pen, "%s", warnings->at[i]);
+    }
+    return y;
+}
+
+static int draw_tabs(const struct browser *browser, int y)
+{
+    if (terminal_height() < LOW_HEIGHT)
+        return y;
+    struct pen pen = pen_at_row(y, STYLE_PLAIN);
+    for (const struct tab *tab = tabs; tab->type; tab++) {
+        bool shown = tab->type == browser_screen(browser)->type;
+        pen.style = shown ? STYLE_BOLD : STYLE_PLAIN;
+        pen_print(&pen, shown ? "[%d %s]" : " %d %s ", (int)(tab - tabs) + 1, tab->title);
+    }
+    return y + 1;
+}
+
+static void draw_footer(const struct browser *browser, const char *hints)
+{
+    const struct screen *screen = browser_screen(browser);
+    struct pen pen = pen_at_row(terminal_height() - 1, STYLE_BOLD);
+    if (browser->notice) {
+        pen_print(&pen, "%s", browser->notice);
+    } else if (browser->typing || *screen->search) {
+        pen_print(&pen, "%s: %s%s", screen->type->search_title, screen->search,
+                  browser->typing ? "_" : "");
+        if (*screen->search)
+            pen_print(&pen, "   (%s; Esc clears)", screen->found);
+    } else {
+        pen.style = STYLE_DIM;
+        pen_print(&pen, "q quit  ? keys  %s", hints);
+    }
+}
+
+void browser_draw(struct browser *browser)
+{
+    struct screen *screen = browser_screen(browser);
+    size_t runs = 0;
+    uint64_t elapsed_ns = 0;
+    const struct profile_run *run = sum_runs(browser->subset.all, &runs, &elapsed_ns);
+    terminal_erase();
+    draw_title(browser, run, runs);
+    draw_totals(browser, elapsed_ns);
+    int y = draw_choice(browser, 2);
+    if (screen->type != &warnings_screen && screen->type != &help_screen)
+        y = draw_tabs(browser, draw_warnings(&browser->subset.all->warnings, y));
+    draw_footer(browser,
+                screen->type->draw(browser, screen, (struct area){y, terminal_height() - 1}));
+}

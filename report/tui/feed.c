@@ -1,0 +1,182 @@
+#include "report/tui/feed.h"
+
+#include "libsample/base/clock.h"
+#include "report/model/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+enum {
+    BLOCK_SIZE = 64 << 10,
+    ADVANCE_MS = 200, /* keys wait no longer than this while a large input is read */
+};
+
+static void note_sample(struct timed_sink *sink, const struct loaded_sample *sample)
+{
+    struct feed *feed = CONTAINER_OF(sink, struct feed, timed);
+    intervals_add(&feed->intervals, sample);
+    if (!feed->reader)
+        return;
+    vec_extend(&feed->arriving, (size_t)sample->sum + 1);
+    feed->arriving.at[sample->sum] = sum_of(feed->arriving.at[sample->sum], sample->amount.weight);
+}
+
+bool feed_load(struct feed *feed, const struct load_options *options,
+               const struct selection *selection, struct error *error)
+{
+    *feed = (struct feed){options,
+                          selection,
+                          loader_new(options, selection, &feed->timed),
+                          {.put = note_sample},
+                          .fd = -1,
+                          .drained = true,
+                          .closed = true};
+    return loader_read(feed->loader, error);
+}
+
+/* In "oprec ... & oprep --live", the recorder may not have made the file yet. */
+static int open_patiently(const char *path)
+{
+    enum {
+        TRIES = 40,
+        PAUSE_MS = 50
+    };
+    for (int tries = 1;; tries++) {
+        int fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (fd >= 0 || errno != ENOENT || tries == TRIES)
+            return fd;
+        poll(NULL, 0, PAUSE_MS);
+    }
+}
+
+static const char *path_of(const struct feed *feed)
+{
+    return feed->selection->inputs.at[0];
+}
+
+bool feed_follow(struct feed *feed, const struct load_options *options,
+                 const struct selection *selection, struct error *error)
+{
+    *feed = (struct feed){options, selection, .timed = {.put = note_sample}, .fd = -1};
+    if (selection->inputs.len > 1)
+        return error_set(error, 0, "--live follows one recording: name only one");
+    const char *path = path_of(feed);
+    feed->fd = strcmp(path, "-") ? open_patiently(path) : dup(STDIN_FILENO);
+    struct stat status;
+    if (feed->fd < 0 || fstat(feed->fd, &status) < 0)
+        return error_errno(error, "cannot open %s", input_name(path));
+    if (isatty(feed->fd))
+        return error_set(error, 0, "%s is a terminal: try oprec -o - COMMAND | oprep --live",
+                         input_name(path));
+    feed->is_file = S_ISREG(status.st_mode);
+    feed->loader = loader_new(options, selection, &feed->timed);
+    feed->reader = reader_new(loader_begin(feed->loader, path));
+    return true;
+}
+
+void feed_close(struct feed *feed)
+{
+    if (feed->reader)
+        reader_free(feed->reader);
+    loader_free(feed->loader);
+    auto_close(&feed->fd);
+    buffer_free(&feed->backlog);
+    vec_free(&feed->intervals.all);
+    vec_free(&feed->arriving);
+    vec_free(&feed->recent);
+}
+
+int feed_pipe(const struct feed *feed)
+{
+    return feed->is_file || feed->drained ? -1 : feed->fd;
+}
+
+static bool read_block(struct feed *feed, struct error *error)
+{
+    vec_reserve(&feed->backlog, feed->backlog.len + BLOCK_SIZE);
+    ssize_t size = read(feed->fd, feed->backlog.at + feed->backlog.len, BLOCK_SIZE);
+    if (size < 0)
+        return errno == EINTR || error_errno(error, "cannot read %s", input_name(path_of(feed)));
+    feed->backlog.len += (size_t)size;
+    feed->drained = !size && !feed->is_file;
+    return true;
+}
+
+bool feed_drain(struct feed *feed, struct error *error)
+{
+    return poll(&(struct pollfd){feed_pipe(feed), POLLIN}, 1, 0) <= 0 || read_block(feed, error);
+}
+
+static bool was_replaced(const struct feed *feed)
+{
+    struct stat opened, named;
+    if (!strcmp(path_of(feed), "-") || fstat(feed->fd, &opened) < 0 ||
+        stat(path_of(feed), &named) < 0)
+        return false;
+    return named.st_ino != opened.st_ino || named.st_dev != opened.st_dev ||
+           named.st_size < lseek(feed->fd, 0, SEEK_CUR);
+}
+
+static bool read_arrivals(struct feed *feed, bool *changed, struct error *error)
+{
+    uint64_t deadline = clock_now() + ADVANCE_MS * NS_PER_MS;
+    do {
+        if (!(feed->is_file ? read_block(feed, error) : feed_drain(feed, error)))
+            return false;
+        feed->behind = feed->backlog.len;
+        *changed |= feed->behind;
+        if (feed->behind && !reader_feed(feed->reader, feed->backlog.at, feed->backlog.len, error))
+            return error_prefix(error, "%s", input_name(path_of(feed)));
+        feed->backlog.len = 0;
+    } while (feed->behind && clock_now() < deadline);
+    return true;
+}
+
+static bool finish(struct feed *feed, struct error *error)
+{
+    struct reader_faults faults = {0};
+    if (!reader_finish(feed->reader, &faults, error))
+        return error_prefix(error, "%s", input_name(path_of(feed)));
+    loader_end(feed->loader, &faults);
+    feed->closed = true;
+    return true;
+}
+
+bool feed_advance(struct feed *feed, bool *changed, struct error *error)
+{
+    *changed = false;
+    if (feed->closed)
+        return true;
+    if (feed->is_file && was_replaced(feed)) {
+        feed_close(feed);
+        if (!feed_follow(feed, feed->options, feed->selection, error))
+            return false;
+        *changed = feed->restarted = true;
+    }
+    if (!read_arrivals(feed, changed, error) || (feed->drained && !finish(feed, error)))
+        return false;
+    *changed |= feed->closed;
+    /* The loader passes on its last samples only when the profile is asked for. What arrives
+     * without samples, such as the end of the run, leaves the last update's as they were. */
+    loader_profile(feed->loader);
+    if (feed->arriving.len) {
+        vec_free(&feed->recent);
+        feed->recent = feed->arriving;
+        feed->arriving = (weight_vec){0};
+    }
+    return true;
+}
+
+void feed_forget(struct feed *feed)
+{
+    loader_forget_samples(feed->loader);
+    feed->arriving.len = feed->recent.len = feed->intervals.all.len = 0;
+    feed->intervals.dropped = 0;
+}
+
+bool feed_ended(const struct feed *feed)
+{
+    return feed->closed || reader_at_end(feed->reader);
+}

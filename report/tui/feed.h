@@ -1,0 +1,45 @@
+/* The browser's input: finished recordings read once, or a pipe or growing file followed.
+ *
+ * The profile changes only in feed_advance and feed_forget, so it holds still during a pause. */
+#pragma once
+
+#include "libsample/base/buffer.h"
+#include "report/tui/intervals.h"
+
+typedef VEC(uint64_t) weight_vec;
+
+struct feed {
+    const struct load_options *options;
+    const struct selection *selection;
+    struct loader *loader;
+    struct timed_sink timed;
+    struct intervals intervals;
+
+    /* The rest is for following. */
+    struct reader *reader;
+    int fd;
+    bool is_file;                /* more may follow its end */
+    bool behind;                 /* more can be read at once */
+    bool drained, closed;        /* the pipe has ended; and the loader has been told */
+    bool restarted;              /* a new recording took the file's place; the caller clears this */
+    struct buffer backlog;       /* taken from the pipe, and not yet read */
+    weight_vec arriving, recent; /* for each sum, what the next and the last update bring */
+};
+
+/* Close the feed even if one of these fails. */
+MUST_CHECK bool feed_load(struct feed *feed, const struct load_options *options,
+                          const struct selection *selection, struct error *error);
+MUST_CHECK bool feed_follow(struct feed *feed, const struct load_options *options,
+                            const struct selection *selection, struct error *error);
+void feed_close(struct feed *feed);
+
+/* The pipe to wait on, or -1. */
+int feed_pipe(const struct feed *feed);
+/* Empties the pipe into the backlog: a recorder that had to wait would lose samples. */
+MUST_CHECK bool feed_drain(struct feed *feed, struct error *error);
+/* Gives the loader what has arrived, for a fraction of a second at most. */
+MUST_CHECK bool feed_advance(struct feed *feed, bool *changed, struct error *error);
+/* Drops the samples so far. */
+void feed_forget(struct feed *feed);
+/* Whether the recorder has stopped. */
+bool feed_ended(const struct feed *feed);

@@ -1,0 +1,28 @@
+libreport_a_SOURCES += %D%/browser.h
+
+if HAVE_CURSES
+libreport_a_SOURCES += \
+	%D%/browser.c %D%/draw.c %D%/navigation.c %D%/screen.h \
+	%D%/feed.c %D%/feed.h \
+	%D%/intervals.c %D%/intervals.h \
+	%D%/lanes.c %D%/lanes.h \
+	%D%/list.c %D%/list.h \
+	%D%/subset.c %D%/subset.h \
+	%D%/terminal.c %D%/terminal.h \
+	%D%/screens/boxes.c %D%/screens/boxes.h \
+	%D%/screens/chart.c %D%/screens/chart.h \
+	%D%/screens/code.c %D%/screens/code_rows.c %D%/screens/code_rows.h \
+	%D%/screens/flame.c \
+	%D%/screens/functions.c \
+	%D%/screens/nodes.c %D%/screens/nodes.h \
+	%D%/screens/notes.c \
+	%D%/screens/tasks.c \
+	%D%/screens/timeline.c \
+	%D%/screens/tree.c \
+	%D%/screens/waits.c
+
+# It writes the recordings of tests/replay/browser.bats.
+noinst_PROGRAMS = tests/replay/scripted
+else
+libreport_a_SOURCES += %D%/absent.c
+endif

@@ -1,0 +1,209 @@
+/* The history of screens, and the keys that work on all of them. */
+#include "report/tui/screen.h"
+
+#include <ctype.h>
+
+enum {
+    MOST_HISTORY = 100,
+    CONTROL_U = 'U' & 0x1f,
+};
+
+const struct tab tabs[] = {
+    {"Functions", &functions_screen},
+    {"Top-down", &top_down_screen},
+    {"Bottom-up", &bottom_up_screen},
+    {"Flame", &flame_screen},
+    {"Timeline", &timeline_screen},
+    {"Waits", &waits_screen},
+    {0},
+};
+
+static void screen_free(struct screen *screen)
+{
+    if (screen->type->destroy)
+        screen->type->destroy(screen);
+    vec_free(&screen->list.rows);
+    free(screen);
+}
+
+struct screen *browser_open(struct browser *browser, const struct screen_type *type,
+                            uint64_t subject)
+{
+    struct screen **history = browser->history.at;
+    if (browser->history.len == MOST_HISTORY) {
+        screen_free(history[1]);
+        memmove(history + 1, history + 2, (--browser->history.len - 1) * sizeof *history);
+    }
+    struct screen *screen = must_calloc(1, type->size);
+    *screen = (struct screen){type, subject, .stale = true};
+    vec_push(&browser->history, screen);
+    return screen;
+}
+
+void browser_back(struct browser *browser)
+{
+    screen_free(browser->history.at[--browser->history.len]);
+}
+
+static void type_search(struct browser *browser, int key)
+{
+    struct screen *screen = browser_screen(browser);
+    browser->typing = key != PRESSED_ESCAPE && key != PRESSED_ENTER;
+    size_t length = strlen(screen->search);
+    if (key == PRESSED_ESCAPE || key == CONTROL_U) {
+        length = 0;
+    } else if (key == PRESSED_BACKSPACE) {
+        while (length && (screen->search[--length] & 0xc0) == 0x80) {
+        }
+    } else if (key >= ' ' && length + 1 < sizeof screen->search) {
+        screen->search[length++] = (char)key;
+    } else {
+        return;
+    }
+    screen->search[length] = 0;
+    screen->stale = screen->searched = true;
+}
+
+static uint64_t selected(const struct browser *browser)
+{
+    const struct screen *screen = browser_screen(browser);
+    return screen->type->selected ? screen->type->selected(browser, screen) : NO_KEY;
+}
+
+/* The key that opens one of these closes it too, and each takes the place of another. */
+static void toggle_dialog(struct browser *browser, const struct screen_type *type)
+{
+    const struct screen_type *shown = browser_screen(browser)->type;
+    if (shown == &help_screen || shown == &warnings_screen || shown == &tasks_screen)
+        browser_back(browser);
+    if (shown != type)
+        browser_open(browser, type, NO_KEY);
+}
+
+/* A function that the user has moved to stays selected. */
+static void switch_tab(struct browser *browser, int number)
+{
+    const struct screen *screen = browser_screen(browser);
+    for (const struct tab *tab = tabs; tab->type; tab++)
+        if (tab - tabs + 1 == number && tab->type != screen->type)
+            browser_open(browser, tab->type, screen->list.pinned ? selected(browser) : NO_KEY);
+}
+
+static void go_back(struct browser *browser)
+{
+    if (*browser_screen(browser)->search) {
+        type_search(browser, PRESSED_ESCAPE);
+    } else if (browser->history.len > 1) {
+        browser_back(browser);
+    } else if (choice_drop_time(&browser->choice)) {
+        browser->stale = true;
+    } else if (browser->choice.process != NO_ID) {
+        browser->choice.process = browser->choice.thread = NO_ID;
+        browser->stale = true;
+    }
+}
+
+void browser_open_function(struct browser *browser, uint64_t function, int key)
+{
+    if (function == NO_KEY)
+        browser->notice = "No function of the samples now shown is selected";
+    else if (key == 'c')
+        browser_open_calls(browser, function);
+    else
+        browser_open(browser, key == 'd' ? &details_screen : &source_screen, function);
+}
+
+static void press_switch(struct browser *browser, int key)
+{
+    if (key == 'e' && browser->subset.all->events.len < 2) {
+        browser->notice = "There is no other event";
+        return;
+    }
+    if (key == 'e') {
+        browser->choice.event = (browser->choice.event + 1) % browser->subset.all->events.len;
+        browser->event_chosen = true;
+        lanes_free(&browser->lanes);
+        if (browser_screen(browser)->type == &functions_screen)
+            browser_screen(browser)->list.pinned = false;
+    } else if (key == 'i') {
+        browser->inclusive = !browser->inclusive;
+    } else {
+        *(key == 'x' ? &browser->inlines : &browser->mine) ^= true;
+    }
+    browser->stale = true;
+}
+
+static void press_anywhere(struct browser *browser, int key)
+{
+    switch (key) {
+    case '/':
+        browser->typing = browser_screen(browser)->type->search_title;
+        break;
+    case PRESSED_ESCAPE:
+        go_back(browser);
+        break;
+    case 'a':
+    case 'c':
+    case 'd':
+        browser_open_function(browser, selected(browser), key);
+        break;
+    case 'e':
+    case 'i':
+    case 'm':
+    case 'x':
+        press_switch(browser, key);
+        break;
+    case 't':
+        toggle_dialog(browser, &tasks_screen);
+        break;
+    case 'w':
+        toggle_dialog(browser, &warnings_screen);
+        break;
+    case 'h':
+    case '?':
+        toggle_dialog(browser, &help_screen);
+        break;
+    case 'p':
+        browser->paused = browser->options->live && !browser->paused;
+        break;
+    case 'z':
+        browser->forget = browser->options->live;
+        break;
+    case 'q':
+        browser->quit = true;
+        break;
+    default:
+        switch_tab(browser, key - '0');
+    }
+}
+
+/* Turns a key into the one that it is another name for. */
+static int plain_key(const struct browser *browser, int key)
+{
+    switch (key = key < 0x80 ? tolower(key) : key) {
+    case 'j':
+        return PRESSED_DOWN;
+    case 'k':
+        return PRESSED_UP;
+    case ' ':
+        return browser->options->live ? 'p' : PRESSED_PAGE_DOWN;
+    case PRESSED_BACKSPACE:
+        return PRESSED_ESCAPE;
+    default:
+        return key;
+    }
+}
+
+void browser_press(struct browser *browser, int key)
+{
+    struct screen *screen = browser_screen(browser);
+    browser->notice = NULL;
+    if (browser->typing && key < PRESSED_UP) {
+        type_search(browser, key);
+        return;
+    }
+    key = plain_key(browser, key);
+    if (!(screen->type->press && screen->type->press(browser, screen, key)) &&
+        !list_press(&screen->list, key))
+        press_anywhere(browser, key);
+}

@@ -1,0 +1,97 @@
+/* The browser's state, and the screens that it shows one at a time. */
+#pragma once
+
+#include "report/tui/browser.h"
+#include "report/tui/lanes.h"
+#include "report/tui/list.h"
+#include "report/tui/subset.h"
+
+struct browser;
+
+/* Each type of screen has a struct that starts with one of these, and is otherwise zeros at first.
+ */
+struct screen {
+    const struct screen_type *type;
+    uint64_t subject; /* the function_key of what it was opened for, or NO_KEY */
+    struct list list;
+    char search[256];
+    char found[64]; /* what the search came to, in a few words */
+    bool stale;     /* it must be built before it is used */
+    bool opened;    /* it has been built before */
+    bool searched;  /* the search has changed since it was last built */
+};
+
+struct screen_type {
+    size_t size;
+    const char *search_title;
+    /* Works out what to show. Whatever it kept of an earlier subset is no longer valid. */
+    void (*build)(struct browser *browser, struct screen *screen);
+    /* Returns the keys to suggest in the last row. */
+    const char *(*draw)(struct browser *browser, struct screen *screen, struct area area);
+    /* Each of the rest may be NULL. This one returns whether it took the key. */
+    bool (*press)(struct browser *browser, struct screen *screen, int key);
+    /* The function_key of what is under the cursor, or NO_KEY. */
+    uint64_t (*selected)(const struct browser *browser, const struct screen *screen);
+    void (*destroy)(struct screen *screen);
+};
+
+extern const struct screen_type functions_screen, top_down_screen, bottom_up_screen, flame_screen,
+    timeline_screen, waits_screen, source_screen, assembly_screen, tasks_screen, details_screen,
+    warnings_screen, help_screen;
+
+/* The screens that the digits switch to. The last is all zeros. */
+extern const struct tab {
+    const char *title;
+    const struct screen_type *type;
+} tabs[];
+
+struct browser {
+    const struct browser_options *options;
+    struct load_options load; /* those of `options`, as the screen and the switches need them */
+    struct feed feed;
+    struct choice choice;
+    struct subset subset;
+    struct lanes lanes; /* built by the timeline when it needs them */
+    struct short_names *names;
+    VEC(struct screen *) history;  /* the last is the one shown */
+    const char *notice;            /* takes the last row until the next key; or NULL */
+    bool inclusive, inlines, mine; /* the switches */
+    bool event_chosen;             /* by the user */
+    bool stale;                    /* the subset must be built before it is used */
+    bool typing, paused;
+    bool forget, quit; /* asked for, and still to be done */
+};
+
+static inline struct screen *browser_screen(const struct browser *browser)
+{
+    return *vec_last(&browser->history);
+}
+
+/* navigation.c */
+struct screen *browser_open(struct browser *browser, const struct screen_type *type,
+                            uint64_t subject);
+/* Closes the screen, which frees it. */
+void browser_back(struct browser *browser);
+/* Opens what the key a, c or d stands for. The function may be NO_KEY. */
+void browser_open_function(struct browser *browser, uint64_t function, int key);
+void browser_press(struct browser *browser, int key);
+
+/* screens/functions.c: opens the callers and callees of a function. */
+void browser_open_calls(struct browser *browser, uint64_t function);
+
+/* draw.c */
+void browser_draw(struct browser *browser);
+/* The width, title and text of the column that counts samples, or else their weight. */
+int amount_width(const struct browser *browser);
+void pen_amount_title(struct pen *pen, const struct browser *browser);
+void pen_amount(struct pen *pen, const struct browser *browser, struct amount amount);
+#define PERCENT_WIDTH 8
+/* It stands out if it is large. */
+void pen_percent(struct pen *pen, double percent);
+/* Breaks the text into rows from `y` on, draws those in the area, and returns the row after them.
+ */
+int draw_wrapped(int y, struct area area, enum style style, const char *untrusted);
+/* Its short name, unless -D asks for whole ones. */
+const char *function_name(const struct browser *browser, uint32_t function);
+/* The last part of the path of a function's image, or with -f all of it. */
+const char *image_label(const struct browser *browser, uint32_t function);

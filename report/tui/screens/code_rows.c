@@ -1,0 +1,169 @@
+#include "report/tui/screens/code_rows.h"
+
+/* Whether the leaf only tells what is inlined at the address of the frame before it. */
+static bool is_inner_level(const struct profile *profile, uint32_t stack)
+{
+    const struct profile_frame *leaf = profile_leaf(profile, stack);
+    uint32_t parent = profile->stacks.at[stack].parent;
+    return parent != NO_ID && profile->functions.at[leaf->function].inlined &&
+           profile_leaf(profile, parent)->image == leaf->image &&
+           profile_leaf(profile, parent)->offset == leaf->offset;
+}
+
+/* The function that holds the code of the heaviest stack through an inlined one. */
+static uint32_t find_host(struct code_rows *rows, const struct profile *profile, uint32_t function)
+{
+    if (!profile->functions.at[function].inlined)
+        return function;
+    AUTO_FREE uint64_t *totals = must_calloc(profile->stacks.len, sizeof *totals);
+    vec_each (cell, &profile->cells)
+        totals[cell->stack] = sum_of(totals[cell->stack], cell->amount.weight);
+    uint32_t best = NO_ID;
+    for (uint32_t stack = (uint32_t)profile->stacks.len; stack-- > 0;) {
+        if (!totals[stack])
+            continue;
+        uint32_t parent = profile->stacks.at[stack].parent;
+        if (parent != NO_ID)
+            totals[parent] = sum_of(totals[parent], totals[stack]);
+        if (profile_leaf(profile, stack)->function == function &&
+            (best == NO_ID || totals[stack] > totals[best]))
+            best = stack;
+    }
+    if (best == NO_ID)
+        return function;
+    rows->inlined_at =
+        (struct listing_line){profile_leaf(profile, best)->file, profile_leaf(profile, best)->line};
+    while (is_inner_level(profile, best))
+        best = profile->stacks.at[best].parent;
+    return profile_leaf(profile, best)->function;
+}
+
+/* Keeps the group's stacks that go through the function, each cut off at what it calls, so that the
+ * annotator looks up few lines of other code. */
+static void keep_stacks_through(struct profile *narrow, const struct subset *subset, uint32_t group,
+                                uint32_t function)
+{
+    const struct profile *profile = &subset->profile;
+    AUTO_FREE uint32_t *cut = must_calloc(profile->stacks.len, sizeof *cut);
+    AUTO_FREE bool *within = must_calloc(profile->stacks.len, sizeof *within);
+    for (uint32_t stack = 0; stack < profile->stacks.len; stack++) {
+        uint32_t parent = profile->stacks.at[stack].parent;
+        bool called = parent != NO_ID && within[parent];
+        within[stack] = profile_leaf(profile, stack)->function == function ||
+                        (called && is_inner_level(profile, stack));
+        cut[stack] = within[stack] || called ? stack : parent == NO_ID ? NO_ID : cut[parent];
+    }
+    *narrow = *profile;
+    memset(&narrow->cells, 0, sizeof narrow->cells);
+    vec_each (cell, &profile->cells)
+        if (cut[cell->stack] != NO_ID && subset->graph.groups.of_context[cell->context] == group)
+            vec_push(&narrow->cells,
+                     (struct profile_cell){cell->context, cut[cell->stack], cell->amount});
+}
+
+static void add_row(struct code_rows *rows, struct code_row row, const struct amount *amounts)
+{
+    if (amounts) {
+        row.self = amounts[0];
+        row.total = amounts[1];
+    }
+    vec_push(&rows->all, row);
+}
+
+static void add_lines(struct code_rows *rows)
+{
+    const struct listing *listing = rows->listing;
+    vec_each (line, &listing->lines) {
+        if (line == listing->lines.at || line[-1].file != line->file ||
+            (line->text && line[-1].line + 1 != line->line))
+            add_row(rows, (struct code_row){CODE_PLACE, line}, NULL);
+        add_row(rows, (struct code_row){CODE_LINE, line}, line->amounts);
+    }
+    if (listing->unplaced && listing->lines.len)
+        vec_push(&rows->notes,
+                 must_asprintf("%.2f%% of the total is in code that has no source line",
+                               amount_percent(listing->unplaced[1], listing->amounts[1])));
+}
+
+static void add_instructions(struct code_rows *rows)
+{
+    struct listing_line shown = {""};
+    vec_each (instruction, &rows->listing->instructions) {
+        const struct listing_line *line = &instruction->source;
+        if (line->line && (line->file != shown.file || line->line != shown.line)) {
+            if (line->file != shown.file || !line->text)
+                add_row(rows, (struct code_row){CODE_PLACE, line, instruction}, NULL);
+            if (line->text)
+                add_row(rows, (struct code_row){CODE_LINE, line, instruction}, NULL);
+            shown = *line;
+        }
+        add_row(rows, (struct code_row){CODE_INSTRUCTION, line, instruction}, line->amounts);
+    }
+}
+
+static bool has_text(const struct listing *listing)
+{
+    vec_each (line, &listing->lines)
+        if (line->text)
+            return true;
+    return false;
+}
+
+static void disassemble_listing(struct code_rows *rows)
+{
+    AUTO(buffer_free) struct buffer options = {0};
+    bool show_bytes;
+    struct error error;
+    if (!annotator_parse_params(&rows->options, &options, &show_bytes, &error) ||
+        !annotator_add_assembly(rows->annotator, rows->listing,
+                                options.len ? buffer_text(&options) : NULL, &error))
+        vec_push(&rows->notes, must_asprintf("No assembly: %s", error.text));
+}
+
+static void add_rows(struct code_rows *rows, bool assembly)
+{
+    struct listing *listing = rows->listing;
+    const struct profile_image *image = &rows->profile.images.at[listing->image];
+    if (!assembly)
+        annotator_add_source(rows->annotator, listing);
+    if (!assembly && !listing->lines.len && image->is.kind == IMAGE_FILE)
+        vec_push(&rows->notes,
+                 must_asprintf("No source lines: build %s with -g, or install its debug file",
+                               image->name));
+    if (!has_text(listing))
+        disassemble_listing(rows);
+    if (listing->instructions.len)
+        add_instructions(rows);
+    else
+        add_lines(rows);
+    vec_each (warning, &rows->profile.warnings)
+        vec_push(&rows->notes, must_strdup(*warning));
+}
+
+void code_rows_build(struct code_rows *rows, const struct browser *browser, uint64_t key,
+                     bool assembly)
+{
+    code_rows_free(rows);
+    uint32_t function = find_host(rows, &browser->subset.profile, (uint32_t)key);
+    keep_stacks_through(&rows->profile, &browser->subset, (uint32_t)(key >> 32), function);
+    rows->options = *browser->options->annotate;
+    rows->options.source = true;
+    rows->annotator = annotator_new_inclusive(&rows->profile, &rows->options);
+    vec_each (listing, &rows->annotator->listings)
+        if (listing->function == function && !rows->listing)
+            rows->listing = listing;
+    if (rows->listing)
+        add_rows(rows, assembly);
+    else
+        vec_push(&rows->notes, must_strdup("None of the samples now shown is in it"));
+}
+
+void code_rows_free(struct code_rows *rows)
+{
+    annotator_free(rows->annotator);
+    vec_free(&rows->all);
+    string_vec_free(&rows->notes);
+    vec_free(&rows->profile.cells);
+    string_vec_free(&rows->profile.warnings);
+    *rows = (struct code_rows){0};
+}

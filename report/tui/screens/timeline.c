@@ -1,0 +1,419 @@
+/* A lane of time for each thread, with its spans below it, and for one thread a flame chart. */
+#include "libsample/base/clock.h"
+#include "libsample/base/text.h"
+#include "libsample/format/waits.h"
+#include "report/tui/screens/boxes.h"
+#include "report/tui/screens/chart.h"
+
+enum {
+    LEAST_COLUMN_NS = 1000, /* a recording keeps no finer times */
+    LARGE_STEP = 10,        /* columns */
+    PART_RUNNING = 10,      /* a column shows running from one part in this many */
+};
+
+enum track_kind {
+    TRACK_STATES,
+    TRACK_SPANS,
+    TRACK_FRAMES,
+};
+
+struct track {
+    enum track_kind kind;
+    const struct thread_lane *lane;
+    size_t level; /* of spans or frames */
+};
+
+struct timeline_state {
+    struct screen screen;
+    VEC(struct track) tracks; /* one for each row of the list */
+    struct time_window window;
+    bool zoomed;      /* otherwise the window is all of the recording, as it grows */
+    uint64_t cursor;  /* a time */
+    uint32_t charted; /* the thread whose flame chart is open, plus one; or 0 */
+    struct flame_chart chart;
+};
+
+static struct timeline_state *state_of(const struct screen *screen)
+{
+    return CONTAINER_OF(screen, struct timeline_state, screen);
+}
+
+static int label_width(void)
+{
+    return terminal_width() < 60 ? terminal_width() / 4 : terminal_width() < 140 ? 16 : 24;
+}
+
+static int column_count(void)
+{
+    return terminal_width() - label_width();
+}
+
+static int cursor_column(const struct timeline_state *state)
+{
+    int column = 0;
+    while (column + 1 < state->window.columns &&
+           window_time(&state->window, column + 1) <= state->cursor)
+        column++;
+    return column;
+}
+
+/* Keeps the window within the recording, and the cursor within the window. */
+static void fit_window(struct timeline_state *state, const struct lanes *lanes)
+{
+    struct time_window *window = &state->window;
+    uint64_t all = lanes->to - lanes->from;
+    window->columns = column_count();
+    if (window->length < (uint64_t)window->columns * LEAST_COLUMN_NS)
+        window->length = (uint64_t)window->columns * LEAST_COLUMN_NS;
+    state->zoomed &= window->length < all;
+    window->length = state->zoomed ? window->length : all;
+    if (window->from > lanes->to - window->length)
+        window->from = lanes->to - window->length;
+    if (window->from < lanes->from)
+        window->from = lanes->from;
+    if (state->cursor < window->from)
+        state->cursor = window->from;
+    if (state->cursor - window->from >= window->length)
+        state->cursor = window->from + window->length - 1;
+}
+
+static uint64_t track_key(uint32_t thread, enum track_kind kind, size_t level)
+{
+    return map_pair(thread, (uint32_t)level * 4 + kind);
+}
+
+static void add_track(struct timeline_state *state, struct track track)
+{
+    vec_push(&state->screen.list.rows,
+             (struct keyed_row){track_key(track.lane->thread, track.kind, track.level)});
+    vec_push(&state->tracks, track);
+}
+
+/* Beside a chosen stretch of time all threads are shown, since others may be what it waited for. */
+static bool is_shown(const struct browser *browser, uint32_t thread)
+{
+    const struct choice *choice = &browser->choice;
+    return choice->span != NO_ID || choice_has_thread(choice, browser->subset.all, thread);
+}
+
+/* The span that is next in length after the chosen one, among those that the search finds. */
+static uint32_t next_longest_span(const struct browser *browser, const char *search, size_t *count)
+{
+    const struct profile *profile = browser->subset.all;
+    uint32_t chosen = browser->choice.span, best = NO_ID, longest = NO_ID;
+    const struct profile_span *spans = profile->spans.at;
+    for (uint32_t id = 0; id < profile->spans.len; id++) {
+        if (!spans[id].shown || spans[id].thread == NO_ID || !is_shown(browser, spans[id].thread) ||
+            !strcasestr(spans[id].name, search))
+            continue;
+        ++*count;
+        if (longest == NO_ID || spans[id].length > spans[longest].length)
+            longest = id;
+        bool later = chosen != NO_ID && (spans[id].length < spans[chosen].length ||
+                                         (spans[id].length == spans[chosen].length && id > chosen));
+        if (later && (best == NO_ID || spans[id].length > spans[best].length))
+            best = id;
+    }
+    return best == NO_ID ? longest : best;
+}
+
+static void build(struct browser *browser, struct screen *screen)
+{
+    struct timeline_state *state = state_of(screen);
+    if (!browser->lanes.to)
+        lanes_build(&browser->lanes, browser->subset.all, &browser->feed.intervals,
+                    browser->choice.event);
+    fit_window(state, &browser->lanes);
+    state->tracks.len = screen->list.rows.len = 0;
+    vec_each (lane, &browser->lanes.all) {
+        if (!is_shown(browser, lane->thread))
+            continue;
+        add_track(state, (struct track){TRACK_STATES, lane});
+        for (size_t depth = 0; depth < MOST_SPAN_DEPTH; depth++)
+            if (lane->spans[depth].len)
+                add_track(state, (struct track){TRACK_SPANS, lane, depth});
+        if (lane->thread + 1 != state->charted)
+            continue;
+        chart_build(&state->chart, browser->subset.all, &lane->states, &state->window);
+        for (size_t level = 0; level < state->chart.levels; level++)
+            add_track(state, (struct track){TRACK_FRAMES, lane, level});
+    }
+    /* A level of the chart comes and goes as the window moves. */
+    size_t was = screen->list.cursor;
+    list_restore(&screen->list);
+    if (screen->list.pinned && state->tracks.len && !screen->list.cursor &&
+        screen->list.rows.at->key != screen->list.pinned_key)
+        list_go(&screen->list, was < state->tracks.len ? was : state->tracks.len - 1);
+    size_t count = 0;
+    if (*screen->search)
+        next_longest_span(browser, screen->search, &count);
+    snprintf(screen->found, sizeof screen->found, "%zu spans, n next longest", count);
+}
+
+/* The span or function that a track has in a column, or NO_ID. */
+static uint32_t item_at(const struct timeline_state *state, const struct track *track, int column)
+{
+    const struct time_window *window = &state->window;
+    if (track->kind == TRACK_FRAMES)
+        return state->chart.functions.at[track->level * (size_t)window->columns + (size_t)column];
+    const struct time_segment *span =
+        segments_sum(&track->lane->spans[track->level], window_time(window, column),
+                     window_time(window, column + 1), NULL);
+    return span ? span->item : NO_ID;
+}
+
+/* Two calls of one function are one box only if their callers are. */
+static bool continues(const struct timeline_state *state, struct track track, int column)
+{
+    bool same = item_at(state, &track, column) == item_at(state, &track, column - 1);
+    while (same && track.kind == TRACK_FRAMES && track.level--)
+        same = item_at(state, &track, column) == item_at(state, &track, column - 1);
+    return same;
+}
+
+static void draw_boxes(const struct browser *browser, const struct timeline_state *state,
+                       const struct track *track, int y, int cursor)
+{
+    for (int column = 0, end; column < state->window.columns; column = end) {
+        for (end = column + 1; end < state->window.columns && continues(state, *track, end);)
+            end++;
+        struct text_box box = {item_at(state, track, column), 0, label_width() + column,
+                               end - column};
+        bool selected = column <= cursor && cursor < end;
+        if (box.item == NO_ID && selected)
+            pen_print(&(struct pen){y, label_width() + cursor, STYLE_REVERSE}, " ");
+        else if (box.item != NO_ID && track->kind == TRACK_FRAMES)
+            box_draw(&box, y, box_style(browser, box.item), selected,
+                     function_name(browser, box.item));
+        else if (box.item != NO_ID)
+            box_draw(&box, y, box.item == browser->choice.span ? STYLE_MATCH : STYLE_UNKNOWN,
+                     selected, browser->subset.all->spans.at[box.item].name);
+    }
+}
+
+static uint64_t sum_column(const struct timeline_state *state, const struct track *track,
+                           int column, uint64_t states[LANE_STATES])
+{
+    uint64_t from = window_time(&state->window, column),
+             to = window_time(&state->window, column + 1);
+    segments_sum(&track->lane->states, from, to, states);
+    return to - from;
+}
+
+static void draw_states(const struct timeline_state *state, const struct track *track, int y,
+                        int cursor)
+{
+    for (int column = 0; column < state->window.columns; column++) {
+        uint64_t states[LANE_STATES] = {0}, length = sum_column(state, track, column, states);
+        size_t wait = 0;
+        for (size_t kind = 0; kind < WAIT_KINDS; kind++)
+            wait = states[kind] > states[wait] ? kind : wait;
+        uint64_t running = states[LANE_RUNNING];
+        const char *mark = running && running >= length / 2                                 ? "#"
+                           : running && (running >= length / PART_RUNNING || !states[wait]) ? ":"
+                           : !states[wait]                                                  ? " "
+                           : wait == WAIT_RUNNABLE                                          ? "+"
+                           : wait == WAIT_LOCK                                              ? "L"
+                           : wait == WAIT_IO                                                ? "I"
+                                                                                            : ".";
+        enum style style = column == cursor      ? STYLE_REVERSE
+                           : strchr("#:", *mark) ? STYLE_WARM
+                           : *mark == '+'        ? STYLE_WARNING
+                           : *mark == '.'        ? STYLE_PLAIN
+                                                 : STYLE_HOT;
+        pen_print(&(struct pen){y, label_width() + column, style}, "%s", mark);
+    }
+}
+
+static void draw_track(const struct browser *browser, const struct timeline_state *state,
+                       size_t row, int y)
+{
+    const struct track *track = &state->tracks.at[row];
+    const struct profile_thread *thread = &browser->subset.all->threads.at[track->lane->thread];
+    bool here = row == state->screen.list.cursor;
+    AUTO_FREE char *label =
+        track->kind == TRACK_STATES
+            ? must_asprintf("%c%u %s", here ? '>' : ' ', thread->tid, thread->name)
+            : must_asprintf("%c  %s", here ? '>' : ' ', track->kind == TRACK_SPANS ? "spans" : "");
+    pen_field(&(struct pen){y, 0, here ? STYLE_REVERSE : STYLE_PLAIN}, label_width() - 1, label);
+    int cursor = here ? cursor_column(state) : -1;
+    if (track->kind == TRACK_STATES)
+        draw_states(state, track, y, cursor);
+    else
+        draw_boxes(browser, state, track, y, cursor);
+}
+
+/* With enough decimals to tell one column from the next. */
+static struct short_text time_text(const struct time_window *window, uint64_t time)
+{
+    int decimals = 0;
+    for (uint64_t unit = NS_PER_S;
+         decimals < 6 && unit > window->length / (uint64_t)window->columns; unit /= 10)
+        decimals++;
+    struct short_text text;
+    snprintf(text.text, sizeof text.text, "%.*f s", decimals, (double)time / NS_PER_S);
+    return text;
+}
+
+static void draw_axis(const struct timeline_state *state, int y)
+{
+    const struct time_window *window = &state->window;
+    struct pen pen = pen_at_row(y, STYLE_REVERSE);
+    pen_print(&pen, " %s wide", text_duration(window->length).text);
+    pen.x = label_width();
+    pen_print(&pen, "%s", time_text(window, window->from).text);
+    struct short_text end = time_text(window, window->from + window->length);
+    pen_print(&pen, "%*s", pen_room(&pen), end.text);
+    pen_print(&(struct pen){y + 1, label_width() + cursor_column(state), STYLE_BOLD}, "v");
+}
+
+static void draw_status(const struct browser *browser, const struct timeline_state *state, int y)
+{
+    const struct track *track = &state->tracks.at[state->screen.list.cursor];
+    int column = cursor_column(state);
+    struct pen pen = pen_at_row(y, STYLE_REVERSE);
+    pen_print(&pen, "At %s:", time_text(&state->window, window_time(&state->window, column)).text);
+    uint32_t item = track->kind == TRACK_STATES ? NO_ID : item_at(state, track, column);
+    if (item == NO_ID) {
+        uint64_t states[LANE_STATES] = {0};
+        sum_column(state, track, column, states);
+        for (int i = LANE_RUNNING; i >= 0; i--)
+            if (states[i])
+                pen_print(&pen, "  %s %s", i == LANE_RUNNING ? "running" : wait_kind_name(i),
+                          text_duration(states[i]).text);
+    } else if (track->kind == TRACK_FRAMES) {
+        pen.x++;
+        pen_name(&pen, pen_room(&pen), function_name(browser, item));
+    } else {
+        const struct profile_span *span = &browser->subset.all->spans.at[item];
+        pen_print(&pen, " span of %s%s", span->state == SPAN_FINISHED ? "" : "at least ",
+                  text_duration(span->length).text);
+        if (span->waited)
+            pen_print(&pen, ", %s of it not running", text_duration(span->waited).text);
+        pen_print(&pen, ": %s", span->name);
+    }
+}
+
+static const char *draw(struct browser *browser, struct screen *screen, struct area area)
+{
+    struct timeline_state *state = state_of(screen);
+    if (state->window.columns != column_count())
+        build(browser, screen);
+    if (!state->tracks.len) {
+        pen_print(&(struct pen){area.y}, "No samples with times");
+        return "Esc back";
+    }
+    draw_axis(state, area.y);
+    struct area tracks = {area.y + 2, area.end - 2};
+    for (size_t row = list_fit(&screen->list, tracks); row < screen->list.end; row++)
+        draw_track(browser, state, row, tracks.y + (int)(row - screen->list.top));
+    pen_print(&(struct pen){area.end - 2, 0, STYLE_DIM}, "# running  : in part  %s",
+              browser->lanes.has_waits ? "+ runnable  L lock  I input or output  . other waits"
+                                       : "(oprec --wall records the waits too)");
+    draw_status(browser, state, area.end - 1);
+    return state->tracks.at[screen->list.cursor].kind == TRACK_SPANS
+               ? "+ - zoom  Enter select the span  n next longest span"
+               : "+ - zoom  Enter flame chart  s select all in sight";
+}
+
+static void choose_span(struct browser *browser, struct timeline_state *state, uint32_t id)
+{
+    if (id == NO_ID) {
+        browser->notice = "There is no span here; <oprec.h> and oprec --span make them";
+        return;
+    }
+    const struct profile *profile = browser->subset.all;
+    const struct profile_span *span = &profile->spans.at[id];
+    browser->choice = (struct choice){browser->choice.event,
+                                      profile->threads.at[span->thread].process,
+                                      span->thread,
+                                      id,
+                                      span->time,
+                                      sum_of(span->time, span->length ?: 1)};
+    browser->stale = true;
+    uint64_t margin = span->length / 8;
+    state->window = (struct time_window){span->time > margin ? span->time - margin : 0,
+                                         sum_of(span->length, 2 * margin)};
+    state->zoomed = true;
+    state->cursor = sum_of(span->time, span->length / 2);
+    state->charted = span->thread + 1;
+    list_go_to_key(&state->screen.list, track_key(span->thread, TRACK_SPANS, span->depth));
+}
+
+static void zoom(struct timeline_state *state, bool in)
+{
+    struct time_window *window = &state->window;
+    uint64_t before = state->cursor - window->from;
+    if (in && window->length / 2 < (uint64_t)window->columns * LEAST_COLUMN_NS)
+        return;
+    window->length = in ? window->length / 2 : sum_of(window->length, window->length);
+    before = in ? before / 2 : sum_of(before, before);
+    window->from = state->cursor > before ? state->cursor - before : 0;
+    state->zoomed = true;
+}
+
+/* At the edge of the window, the window moves. */
+static void move_cursor(struct timeline_state *state, int columns)
+{
+    struct time_window *window = &state->window;
+    int column = cursor_column(state) + columns;
+    int beyond = column < 0 ? column : column >= window->columns ? column - window->columns + 1 : 0;
+    uint64_t shift = window_time(window, abs(beyond)) - window->from;
+    window->from = beyond > 0             ? sum_of(window->from, shift)
+                   : window->from > shift ? window->from - shift
+                                          : 0;
+    column -= beyond;
+    state->cursor = window_time(window, column) + window->length / (uint64_t)window->columns / 2;
+}
+
+static bool press(struct browser *browser, struct screen *screen, int key)
+{
+    struct timeline_state *state = state_of(screen);
+    if (!state->tracks.len)
+        return false;
+    const struct track *track = &state->tracks.at[screen->list.cursor];
+    if (key == PRESSED_LEFT || key == PRESSED_RIGHT || key == '<' || key == '>') {
+        move_cursor(state, (key == PRESSED_LEFT || key == '<' ? -1 : 1) *
+                               (key < PRESSED_UP ? LARGE_STEP : 1));
+    } else if (key == '+' || key == '=' || key == '-') {
+        zoom(state, key != '-');
+    } else if (key == PRESSED_ENTER && track->kind == TRACK_SPANS) {
+        choose_span(browser, state, item_at(state, track, cursor_column(state)));
+    } else if (key == PRESSED_ENTER) {
+        state->charted = state->charted == track->lane->thread + 1 ? 0 : track->lane->thread + 1;
+        list_go_to_key(&screen->list, track_key(track->lane->thread, TRACK_STATES, 0));
+    } else if (key == 'n') {
+        choose_span(browser, state, next_longest_span(browser, screen->search, &(size_t){0}));
+    } else if (key == 's') {
+        browser->choice.span = NO_ID;
+        browser->choice.from = state->window.from;
+        browser->choice.to = state->window.from + state->window.length;
+        browser->stale = true;
+    } else if (key == PRESSED_ESCAPE && !*screen->search && (state->zoomed || browser->choice.to)) {
+        state->zoomed = false;
+        browser->stale = choice_drop_time(&browser->choice);
+    } else {
+        return false;
+    }
+    screen->stale = true;
+    return true;
+}
+
+static uint64_t selected(const struct browser *browser, const struct screen *screen)
+{
+    const struct timeline_state *state = state_of(screen);
+    const struct track *track = state->tracks.len ? &state->tracks.at[screen->list.cursor] : NULL;
+    if (!track || track->kind != TRACK_FRAMES)
+        return NO_KEY;
+    return subset_find(&browser->subset, track->lane->thread,
+                       item_at(state, track, cursor_column(state)));
+}
+
+static void destroy(struct screen *screen)
+{
+    vec_free(&state_of(screen)->tracks);
+    vec_free(&state_of(screen)->chart.functions);
+}
+
+const struct screen_type timeline_screen = {
+    sizeof(struct timeline_state), "Spans named", build, draw, press, selected, destroy};

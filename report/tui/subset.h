@@ -1,0 +1,71 @@
+/* The samples that the user has chosen to look at, as a profile that any view can be built from. */
+#pragma once
+
+#include "report/tui/feed.h"
+#include "report/view/callgraph.h"
+#include "report/view/calltree.h"
+
+struct choice {
+    uint32_t event;
+    uint32_t process, thread; /* NO_ID for all */
+    uint32_t span;            /* the one that gave the thread and the times, or NO_ID */
+    uint64_t from, to;        /* `to` is 0 for all of the time */
+    bool with_idle; /* in wall time, also threads that hardly ran, even if they were not picked */
+};
+
+bool choice_has_thread(const struct choice *choice, const struct profile *profile, uint32_t thread);
+/* Goes back to all of the time, and returns whether that is a change. */
+bool choice_drop_time(struct choice *choice);
+
+/* A call tree whose nodes can be found again after it has been built anew. */
+struct keyed_tree {
+    struct calltree tree; /* linked, heaviest first */
+    uint64_t *keys;       /* for each node, a hash of the path to it */
+};
+
+/* All zeros is empty. It holds until the loader's profile changes. */
+struct subset {
+    const struct profile *all;
+    /* It has just the chosen event, so an array of amounts has one item. Its events, contexts
+     * and cells are its own, and the other tables are those of `all`. */
+    struct profile profile;
+    struct amount whole; /* what percentages are of */
+    struct callgraph graph;
+    weight_vec recent; /* for each entry of the graph, the weight that the last update brought */
+    uint64_t recent_total;
+    bool lacks_idle;            /* threads that hardly ran are left out */
+    struct keyed_tree trees[2]; /* top-down and bottom-up, made when first asked for */
+};
+
+void subset_build(struct subset *subset, const struct feed *feed, const struct choice *choice,
+                  const struct view_options *options);
+void subset_free(struct subset *subset);
+const struct keyed_tree *subset_tree(struct subset *subset, bool inverted);
+
+static inline const struct profile_event *subset_event(const struct subset *subset)
+{
+    return subset->profile.events.at;
+}
+
+static inline bool subset_has_stacks(const struct subset *subset)
+{
+    return subset_event(subset)->is.flags & EVENT_STACKS;
+}
+
+static inline const struct profile_function *subset_function(const struct subset *subset,
+                                                             uint32_t function)
+{
+    return &subset->profile.functions.at[function];
+}
+
+/* A function within one of the groups of --by. Its key stays the same as a recording grows. */
+static inline uint64_t function_key(uint32_t group, uint32_t function)
+{
+    return map_pair(group, function);
+}
+
+#define NO_KEY UINT64_MAX
+
+/* The key of a function in the group that has the thread, or if that is NO_ID in the heaviest. It
+ * is NO_KEY if the subset has no samples there. */
+uint64_t subset_find(const struct subset *subset, uint32_t thread, uint32_t function);
