@@ -1,4 +1,4 @@
-#include "report/arguments.h"
+#include "report/cli/arguments.h"
 
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
@@ -28,16 +28,16 @@ static void clause_free(struct clause *clause)
 /* Some options of perf record make perf.data a folder, with the recording in `data`. */
 static char *recording_in(const char *folder)
 {
-    AUTO_FREE char *ours = xasprintf("%s/oprec.data", folder),
-                   *perfs = xasprintf("%s/data", folder);
-    return xstrdup(access(ours, F_OK) != 0 && access(perfs, F_OK) == 0 ? perfs : ours);
+    AUTO_FREE char *ours = must_asprintf("%s/oprec.data", folder),
+                   *perfs = must_asprintf("%s/data", folder);
+    return must_strdup(access(ours, F_OK) != 0 && access(perfs, F_OK) == 0 ? perfs : ours);
 }
 
 static void add_input(struct selection *selection, const char *path)
 {
     struct stat status;
     bool folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    vec_push(&selection->inputs, folder ? recording_in(path) : xstrdup(path));
+    vec_push(&selection->inputs, folder ? recording_in(path) : must_strdup(path));
 }
 
 static bool is_program(const char *path)
@@ -73,7 +73,7 @@ static string_vec *list_named(struct clause *clause, const char *name, bool *num
 
 static bool add_spec(struct clause *clause, const char *word, struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(word);
+    AUTO_FREE char *copy = must_strdup(word);
     char *value = copy;
     const char *name = parse_trim(strsep(&value, ":"));
     if (strcasecmp(name, "archive") == 0) {
@@ -86,7 +86,7 @@ static bool add_spec(struct clause *clause, const char *word, struct error *erro
         return error_set(error, EINVAL,
                          "'%s' is neither a file nor a profile specification; those start with "
                          "image: image-exclude: lib-image: lib-image-exclude: event: count: "
-                         "unit-mask: tgid: tid: cpu: comm: run: host: label: session: "
+                         "unit-mask: tgid: tid: cpu: comm: run: host: label: span: session: "
                          "session-exclude: or archive:",
                          word);
     size_t first = items->len;
@@ -121,7 +121,7 @@ static bool add_word(struct clause *clause, const char *word, struct error *erro
     if (strcmp(word, "-") == 0 || (missing ? looks_like_recording(word) : !is_program(word))) {
         add_input(&clause->selection, word);
     } else {
-        vec_push(&clause->selection.specs[SPEC_IMAGE], xstrdup(word));
+        vec_push(&clause->selection.specs[SPEC_IMAGE], must_strdup(word));
         clause->bare_image = word;
     }
     return true;
@@ -151,27 +151,27 @@ static bool read_words(const string_vec *words, struct clause clauses[3], int *p
 static void copy_all(string_vec *to, const string_vec *own, const string_vec *common)
 {
     vec_each (item, own->len ? own : common)
-        vec_push(to, xstrdup(*item));
+        vec_push(to, must_strdup(*item));
 }
 
 static char *session_path(const char *input, const char *session)
 {
     if (strcasecmp(session, "current") == 0)
-        return xstrdup(input);
+        return must_strdup(input);
     if (strcasecmp(session, "previous") == 0)
-        return xasprintf("%s.old", input);
-    return xasprintf("%.*s%s", (int)(basename(input) - input), input, session);
+        return must_asprintf("%s.old", input);
+    return must_asprintf("%.*s%s", (int)(basename(input) - input), input, session);
 }
 
 static char *default_input(const struct arguments *arguments, const struct request *request)
 {
     struct stat in;
     if (arguments->session_dir)
-        return xasprintf("%s/oprec.data", arguments->session_dir);
-    if (request->view == VIEW_LIVE && fstat(STDIN_FILENO, &in) == 0 &&
+        return must_asprintf("%s/oprec.data", arguments->session_dir);
+    if (needs_of(request)->traits & HAS_SCREEN && fstat(STDIN_FILENO, &in) == 0 &&
         (S_ISFIFO(in.st_mode) || S_ISSOCK(in.st_mode)))
-        return xstrdup("-");
-    return xstrdup("oprec.data");
+        return must_strdup("-");
+    return must_strdup("oprec.data");
 }
 
 /* What a clause does not say, it takes from the common one. */
@@ -195,9 +195,9 @@ static bool resolve(struct selection *selection, const struct clause *own,
             stray, access(stray, F_OK) == 0 ? "is a program, not a recording" : "does not exist",
             fallback);
     if (!files.len)
-        vec_push(&files, xstrdup(fallback));
+        vec_push(&files, must_strdup(fallback));
     if (!sessions.len)
-        vec_push(&sessions, xstrdup("current"));
+        vec_push(&sessions, must_strdup("current"));
 
     vec_each (session, &sessions) {
         if (items_match(&own->excluded_sessions, *session, true) ||

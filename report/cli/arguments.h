@@ -1,7 +1,7 @@
 /* oprep's plain arguments: recordings, profile specifications, and opreport's { } { }. */
 #pragma once
 
-#include "report/model/request.h"
+#include "report/cli/reports.h"
 
 struct arguments {
     string_vec words;

@@ -1,8 +1,8 @@
-#include "report/destination.h"
+#include "report/cli/destination.h"
 
-#include "libsample/base/file.h"
-#include "libsample/format/reader.h"
-#include "libsample/import/import.h"
+#include "libsample/format/guard.h"
+#include "report/cli/pager.h"
+#include "report/model/input.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -30,31 +30,65 @@ static bool is_input(const struct selection *selection, const struct stat *outpu
     return false;
 }
 
-static bool is_recording(const char *path)
+struct archive_test {
+    struct sink sink;
+    bool is_archive;
+};
+
+static void look_for_archive(struct sink *sink, const struct record *record)
 {
-    AUTO_CLOSE int fd = file_open_regular(path);
-    char start[READER_MAGIC_SIZE];
-    return fd >= 0 && read(fd, start, sizeof start) == sizeof start &&
-           (reader_recognises(start, sizeof start) || import_is_perf(start, sizeof start));
+    bool imported = record->type == RECORD_EVENT && record->event.flags & EVENT_COUNTED;
+    imported |= record->type == RECORD_META && strcmp(record->meta.key, "recorder") == 0 &&
+                strncmp(record->meta.value, "oprec", 5) != 0;
+    CONTAINER_OF(sink, struct archive_test, sink)->is_archive |=
+        imported || record->type == RECORD_LINE || record->type == RECORD_CODE;
+}
+
+/* Whether one of our recordings holds what only --archive writes. */
+static bool is_archive(const char *path)
+{
+    struct archive_test test = {{look_for_archive}};
+    struct reader_faults faults;
+    struct error ignored;
+    return input_stream(path, NULL, &test.sink, &faults, &ignored) && test.is_archive;
+}
+
+/* Sets `keep_as` to the name under which a recording at the path is to be kept, or to NULL. */
+static bool check_path(const char *path, bool archive, char **keep_as, struct error *error)
+{
+    *keep_as = NULL;
+    if (!guard_output(path, archive ? OUTPUT_ARCHIVE : OUTPUT_REPORT, archive ? "--archive" : "-o",
+                      error)) {
+        if (error->code == EEXIST || error->code == EBUSY)
+            error->code = EINVAL;
+        return false;
+    }
+    if (!guard_is_recording(path))
+        return true;
+    AUTO_FREE char *old = must_asprintf("%s.old", path);
+    if (lstat(old, &(struct stat){0}) != 0)
+        *keep_as = must_strdup(old);
+    return *keep_as || is_archive(path) ||
+           error_set(error, EINVAL,
+                     "%s is a recording, and would be overwritten, since %s is taken too; choose "
+                     "another name with --archive",
+                     path, old);
 }
 
 bool destination_check(const struct request *request, struct error *error)
 {
     const char *path = path_of(request);
     struct stat output;
-    if (!path || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+    if (!path)
         return true;
-    if (is_input(&request->selection, &output) || is_input(&request->old, &output))
+    if (stat(path, &output) == 0 && S_ISREG(output.st_mode) &&
+        (is_input(&request->selection, &output) || is_input(&request->old, &output)))
         return error_set(error, EINVAL,
                          "%s is an input, and would be overwritten; write to "
                          "another file",
                          path);
-    if (!request->archive && is_recording(path))
-        return error_set(error, EINVAL,
-                         "%s is a recording, and would be overwritten; write to another file, or "
-                         "leave out -o to read it",
-                         path);
-    return true;
+    AUTO_FREE char *keep_as;
+    return check_path(path, request->archive, &keep_as, error);
 }
 
 static mode_t usual_mode(void)
@@ -66,11 +100,11 @@ static mode_t usual_mode(void)
 
 static int open_beside(struct destination *destination, mode_t mode)
 {
-    AUTO_FREE char *folder = xstrdup(destination->path);
-    AUTO_FREE char *name = xasprintf("%s/.oprep-XXXXXX", dirname(folder));
+    AUTO_FREE char *folder = must_strdup(destination->path);
+    AUTO_FREE char *name = must_asprintf("%s/.oprep-XXXXXX", dirname(folder));
     int fd = mkostemp(name, O_CLOEXEC);
     if (fd >= 0) {
-        destination->temporary = xstrdup(name);
+        destination->temporary = must_strdup(name);
         fchmod(fd, mode);
     }
     return fd;
@@ -79,8 +113,10 @@ static int open_beside(struct destination *destination, mode_t mode)
 bool destination_open(struct destination *destination, const struct request *request,
                       struct error *error)
 {
-    *destination = (struct destination){stdout};
+    *destination = (struct destination){stdout, .archive = request->archive};
     const char *path = path_of(request);
+    if (!path && !request->no_pager && !(needs_of(request)->traits & HAS_SCREEN))
+        destination->out = pager_open() ?: stdout;
     struct stat old, standard;
     bool exists = path && stat(path, &old) == 0;
     if (!path || (exists && fstat(STDOUT_FILENO, &standard) == 0 && same_file(&old, &standard)))
@@ -88,10 +124,10 @@ bool destination_open(struct destination *destination, const struct request *req
 
     int fd = -1;
     if (exists && !S_ISREG(old.st_mode)) {
-        destination->path = xstrdup(path);
+        destination->path = must_strdup(path);
         fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
     } else if (!exists || access(path, W_OK) == 0) {
-        destination->path = (exists ? realpath(path, NULL) : NULL) ?: xstrdup(path);
+        destination->path = (exists ? realpath(path, NULL) : NULL) ?: must_strdup(path);
         mode_t mode = exists ? old.st_mode & 0777 : usual_mode();
         fd = open_beside(destination, request->archive ? 0600 : mode);
     }
@@ -102,6 +138,17 @@ bool destination_open(struct destination *destination, const struct request *req
                      strerror(errno));
 }
 
+/* The path is checked again, since a recorder may have taken it while the report was made. */
+static bool move_into_place(struct destination *destination, struct error *error)
+{
+    const char *path = destination->path;
+    if (!check_path(path, destination->archive, &destination->kept_as, error))
+        return false;
+    if (destination->kept_as && rename(path, destination->kept_as) != 0)
+        return error_errno(error, "cannot keep %s as %s", path, destination->kept_as);
+    return rename(destination->temporary, path) == 0 || error_errno(error, "cannot write %s", path);
+}
+
 bool destination_commit(struct destination *destination, struct error *error)
 {
     bool written = fflush(destination->out) == 0 && !ferror(destination->out);
@@ -109,13 +156,22 @@ bool destination_commit(struct destination *destination, struct error *error)
         written = fclose(destination->out) == 0;
         destination->out = NULL;
     }
-    if (!written ||
-        (destination->temporary && rename(destination->temporary, destination->path) != 0))
+    if (!written)
         return error_errno(error, "cannot write %s",
                            destination->path ? destination->path : "the report");
+    if (destination->temporary && !move_into_place(destination, error))
+        return false;
     free(destination->temporary);
     destination->temporary = NULL;
     return true;
+}
+
+void destination_end_pager(struct destination *destination)
+{
+    if (!destination->path && destination->out && destination->out != stdout) {
+        fclose(destination->out);
+        destination->out = NULL;
+    }
 }
 
 void destination_close(struct destination *destination)
@@ -126,5 +182,6 @@ void destination_close(struct destination *destination)
         unlink(destination->temporary);
     free(destination->temporary);
     free(destination->path);
+    free(destination->kept_as);
     *destination = (struct destination){0};
 }

@@ -1,9 +1,8 @@
 /* oprep: reports on recordings. */
 #include "libsample/base/text.h"
-#include "report/destination.h"
-#include "report/live/live.h"
-#include "report/options.h"
-#include "report/outputs.h"
+#include "report/cli/destination.h"
+#include "report/cli/options.h"
+#include "report/cli/outputs.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -13,6 +12,7 @@ enum status {
     STATUS_FAILURE,
     STATUS_USAGE,
     STATUS_SLOWER,
+    STATUS_UNSURE,
 };
 
 static volatile sig_atomic_t pipe_closed;
@@ -42,26 +42,48 @@ static enum status fail(const struct error *error, enum status status)
     return status;
 }
 
+/* What the user may not expect of the file that was written, or NULL. */
+static char *describe_file(const struct request *request, const struct destination *destination)
+{
+    if (destination->kept_as)
+        return must_asprintf("the recording that was in %s is kept as %s", request->archive,
+                             destination->kept_as);
+    if (request->unknown_ending)
+        return must_asprintf(
+            "wrote text to %s, since its extension names no format; --format picks another",
+            request->output);
+    return NULL;
+}
+
 static enum status report(const struct request *request)
 {
     struct error error;
-    if (request->view == VIEW_LIVE)
-        return live_run(request, &error) ? STATUS_OK : fail(&error, STATUS_FAILURE);
-
-    signal(SIGPIPE, request->view == VIEW_DUMP ? stop_at_closed_pipe : note_closed_pipe);
+    signal(SIGPIPE, needs_of(request)->traits & IS_ENDLESS && !isatty(STDOUT_FILENO)
+                        ? stop_at_closed_pipe
+                        : note_closed_pipe);
     signal(SIGXFSZ, SIG_IGN);
     AUTO(destination_close) struct destination destination = {0};
     AUTO(outcome_free) struct outcome outcome = {0};
     bool done = destination_open(&destination, request, &error) &&
                 outputs_write(destination.out, request, &outcome, &error) &&
                 destination_commit(&destination, &error);
+    destination_end_pager(&destination);
     if (!done && !pipe_closed)
         return fail(&error, STATUS_FAILURE);
     vec_each (warning, &outcome.warnings)
         say("warning: ", *warning);
-    if (outcome.gate)
-        say("", outcome.gate);
-    return outcome.gate ? STATUS_SLOWER : STATUS_OK;
+    vec_each (detail, &outcome.notes)
+        say("", *detail);
+    AUTO_FREE char *note = done ? describe_file(request, &destination) : NULL;
+    if (note)
+        say("", note);
+    if (outcome.why)
+        say("", outcome.why);
+    static const enum status statuses[] = {[GATE_PASSED] = STATUS_OK,
+                                           [GATE_SLOWER] = STATUS_SLOWER,
+                                           [GATE_UNSURE] = STATUS_UNSURE,
+                                           [GATE_INCOMPARABLE] = STATUS_FAILURE};
+    return statuses[outcome.gate];
 }
 
 int main(int argc, char **argv)

@@ -1,22 +1,28 @@
-#include "report/options.h"
+#include "report/cli/options.h"
 
 #include "libsample/base/parse.h"
-#include "report/option_table.h"
-#include "report/settle.h"
+#include "report/cli/option_table.h"
 
 #include <errno.h>
 #include <popt.h>
 
 static const char help_ending[] =
-    "\nFILE is a recording of oprec or perf, or folded text; several are merged. SPEC picks "
-    "samples:\n"
+    "\n\nFILE is a recording of oprec or perf, or the text of perf script or of folded stacks.\n"
+    "Several are merged. SPEC picks samples:\n"
     "  PROGRAM  image:  image-exclude:  lib-image:  lib-image-exclude:  event:  count:\n"
     "  unit-mask:  tgid:  tid:  cpu:  comm:  run:  host:  label:KEY=VALUE  session:previous\n"
+    "  span:NAME  event:wall (CPU time and waits together)\n"
     "\nExamples:\n"
     "  oprep --symbols                 the hottest functions in ./oprec.data\n"
+    "  oprep --symbols --mine          the same, with libraries charged to your code\n"
     "  oprep --source -i parse         the hot lines of one\n"
+    "  oprep --waits                   what was waited for, after oprec --wall\n"
     "  oprep -o profile.html           a flame graph, in a page that needs no network\n"
     "  oprep --diff=oprec.data.old     what changed since the recording before\n";
+
+enum {
+    MOST_VIEWS = 64 /* popt's value for a view is option_entry_count plus its position */
+};
 
 /* popt's tables: one for each heading, each ended by zeros, and then one that includes them. */
 struct tables {
@@ -25,21 +31,25 @@ struct tables {
 
 static struct tables tables_new(void)
 {
-    struct tables tables = {xcalloc(option_entry_count + 1, sizeof *tables.options),
-                            xcalloc(option_entry_count + 1, sizeof *tables.groups)};
-    struct poptOption *group = tables.groups;
+    struct tables tables = {must_calloc(option_entry_count + MOST_VIEWS, sizeof *tables.options),
+                            must_calloc(option_entry_count + 1, sizeof *tables.groups)};
+    struct poptOption *group = tables.groups, *next = tables.options;
     for (size_t i = 0; i < option_entry_count; i++) {
         const struct option_entry *entry = &option_entries[i];
         unsigned kind = entry->value ? POPT_ARG_STRING : POPT_ARG_NONE;
         if (entry->kind == OPTION_HEADING)
-            *group++ = (struct poptOption){.argInfo = POPT_ARG_INCLUDE_TABLE,
-                                           .arg = &tables.options[i + 1],
-                                           .descrip = entry->help};
+            *group++ = (struct poptOption){
+                .argInfo = POPT_ARG_INCLUDE_TABLE, .arg = ++next, .descrip = entry->help};
         else
-            tables.options[i] = (struct poptOption){
+            *next++ = (struct poptOption){
                 entry->name, entry->letter, kind | (entry->help ? 0 : POPT_ARGFLAG_DOC_HIDDEN),
                 NULL,        (int)i,        entry->help,
                 entry->value};
+        for (const struct view_entry *view = view_entries; i == 0 && view->name; view++)
+            if (view->help)
+                *next++ = (struct poptOption){
+                    view->name + 2, view->letter,
+                    .val = (int)option_entry_count + (int)(view - view_entries), view->help};
     }
     return tables;
 }
@@ -54,33 +64,37 @@ static bool store(const struct option_entry *entry, const char *value, struct co
         return error_set(error, EINVAL, "it needs a value: --%s=%s", entry->name, entry->value);
     } else if (entry->kind == OPTION_TEXT) {
         free(*(char **)field);
-        *(char **)field = xstrdup(value);
+        *(char **)field = must_strdup(value);
     } else if (entry->kind == OPTION_REPEAT) {
-        vec_push((string_vec *)field, xstrdup(value));
+        vec_push((string_vec *)field, must_strdup(value));
     } else if (entry->kind == OPTION_LIST) {
         parse_list(value, field);
     } else {
-        return entry->parse(&line->request, value, error);
+        return entry->parse(field, value, error);
     }
     return true;
 }
 
-static bool read_options(poptContext popt, struct command_line *line, bool *format_given,
-                         struct error *error)
+static bool read_options(poptContext popt, struct command_line *line, struct error *error)
 {
     int next;
     while ((next = poptGetNextOpt(popt)) > 0) {
+        if ((size_t)next >= option_entry_count) {
+            line->views |= UINT64_C(1) << ((size_t)next - option_entry_count);
+            continue;
+        }
         const struct option_entry *entry = &option_entries[next];
         AUTO_FREE char *value = poptGetOptArg(popt);
         if (!store(entry, value ? value : "", line, error))
             return error_prefix(error, "--%s", entry->name);
-        *format_given |= entry->parse == value_format;
+        line->request.print.whole_names |= entry->parse == value_demangle;
+        line->format_given |= entry->parse == value_format;
     }
     if (next < -1)
         return error_set(error, EINVAL, "%s: %s; 'oprep --help' lists the options",
                          poptBadOption(popt, POPT_BADOPTION_NOALIAS), poptStrerror(next));
     for (const char *word; (word = poptGetArg(popt));)
-        vec_push(&line->arguments.words, xstrdup(word));
+        vec_push(&line->arguments.words, must_strdup(word));
     return true;
 }
 
@@ -112,6 +126,9 @@ static bool answer(poptContext popt, const struct command_line *line)
 {
     if (line->help) {
         poptPrintHelp(popt, stdout, 0);
+        fputs("\nFormats:", stdout);
+        for (const struct format_entry *format = format_entries; format->name; format++)
+            printf(" %s", format->name);
         fputs(help_ending, stdout);
     } else if (line->usage) {
         poptPrintUsage(popt, stdout, 0);
@@ -127,22 +144,42 @@ bool options_read(int argc, char **argv, struct request *request, bool *answered
     /* Either would make popt take the options after a file for more files. */
     unsetenv("POSIXLY_CORRECT");
     unsetenv("POSIX_ME_HARDER");
-    AUTO_FREE const char **words = xcalloc((size_t)argc + 1, sizeof *words);
+    AUTO_FREE const char **words = must_calloc((size_t)argc + 1, sizeof *words);
     int count = drop_verbose_lists(argc, argv, words);
     struct tables tables = tables_new();
     poptContext popt = poptGetContext("oprep", count, words, tables.groups, POPT_CONTEXT_NO_EXEC);
     poptSetOtherOptionHelp(popt, "[OPTION...] [FILE...] [SPEC...]");
 
-    struct command_line line = {request_default()};
-    bool format_given = false;
-    bool parsed = read_options(popt, &line, &format_given, error);
+    struct command_line line = {{view_entries, format_entries, .gate.percent = -1,
+                                 .load = LOAD_DEFAULTS, .view = {.threshold = -1}}};
+    bool parsed = read_options(popt, &line, error);
     *answered = parsed && answer(popt, &line);
     if (parsed && !*answered)
-        parsed = settle(&line, format_given, error);
+        parsed = validate_command_line(&line, error);
     *request = line.request;
+    request->load.symbols.image_paths = &request->image_paths;
     arguments_free(&line.arguments);
     poptFreeContext(popt);
     free(tables.options);
     free(tables.groups);
     return parsed;
+}
+
+void request_free(struct request *request)
+{
+    struct filters *filters = &request->load.filters;
+    struct annotate_options *annotate = &request->annotate;
+    selection_free(&request->selection);
+    selection_free(&request->old);
+    char *strings[] = {request->output, request->archive, filters->focus,   filters->ignore,
+                       filters->hide,   request->root,    request->vmlinux, annotate->output_dir};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        free(strings[i]);
+    string_vec *lists[] = {&filters->include_symbols, &filters->exclude_symbols,
+                           &request->image_paths,     &annotate->search_dirs,
+                           &annotate->base_dirs,      &annotate->include_files,
+                           &annotate->exclude_files,  &annotate->objdump_params};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        string_vec_free(lists[i]);
+    vec_free(&request->view.sort);
 }

@@ -1,4 +1,4 @@
-#include "report/values.h"
+#include "report/cli/option_table.h"
 
 #include "libsample/base/buffer.h"
 #include "libsample/base/parse.h"
@@ -7,9 +7,6 @@
 #include <fnmatch.h>
 #include <math.h>
 #include <regex.h>
-
-const char *const format_names[] = {"text", "json",  "csv",   "folded", "svg",
-                                    "html", "pprof", "jsonl", NULL};
 
 typedef VEC(int) choice_vec;
 
@@ -24,7 +21,7 @@ static bool parse_choices(const char *text, const char *const *names, choice_vec
     AUTO(string_vec_free) string_vec items = {0};
     parse_list(text, &items);
     if (!items.len)
-        vec_push(&items, xstrdup(text));
+        vec_push(&items, must_strdup(text));
     vec_each (item, &items) {
         int choice;
         if (!parse_choice(*item, names, &choice, error))
@@ -34,108 +31,95 @@ static bool parse_choices(const char *text, const char *const *names, choice_vec
     return true;
 }
 
-bool value_by(struct request *request, const char *text, struct error *error)
+static bool fits(const char *pattern, const char *text)
+{
+    return fnmatch(pattern, text, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+}
+
+bool value_by(void *by, const char *text, struct error *error)
 {
     static const char *const in_bit_order[] = {"host", "run", "process", "thread",
                                                "core", "cpu", NULL};
     AUTO(choices_free) choice_vec choices = {0};
     bool parsed = parse_choices(text, in_bit_order, &choices, error);
     vec_each (bit, &choices)
-        request->by |= 1U << *bit;
+        *(unsigned *)by |= 1U << *bit;
     return parsed;
 }
 
-bool value_merge(struct request *request, const char *text, struct error *error)
+bool value_merge(void *field, const char *text, struct error *error)
 {
-    enum {
-        LIB,
-        CPU,
-        TID,
-        TGID,
-        UNITMASK,
-        ALL
-    };
+    struct request *request = field;
     static const char *const names[] = {"lib", "cpu", "tid", "tgid", "unitmask", "all", NULL};
-    static const unsigned merged[] = {[CPU] = BY_CPU,
-                                      [TID] = BY_THREAD,
-                                      [TGID] = BY_THREAD | BY_PROCESS,
-                                      [ALL] = BY_CPU | BY_THREAD | BY_PROCESS};
+    static const unsigned merged[] = {0, BY_CPU, BY_THREAD, BY_THREAD | BY_PROCESS, 0, ~0U};
     AUTO(choices_free) choice_vec choices = {0};
     bool parsed = parse_choices(text, names, &choices, error);
     vec_each (choice, &choices) {
-        request->merged |= merged[*choice];
-        request->merge_libraries |= *choice == LIB || *choice == ALL;
-        request->merge_masks |= *choice == UNITMASK || *choice == ALL;
+        request->load.merged |= merged[*choice];
+        request->view.merge_libraries |= fits("@(lib|all)", names[*choice]);
+        request->load.merge_masks |= fits("@(unitmask|all)", names[*choice]);
     }
     return parsed;
 }
 
-bool value_sort(struct request *request, const char *text, struct error *error)
+bool value_sort(void *view, const char *text, struct error *error)
 {
     static const char *const names[] = {"sample", "image", "app-name", "symbol",
                                         "debug",  "vma",   NULL};
     AUTO(choices_free) choice_vec choices = {0};
     bool parsed = parse_choices(text, names, &choices, error);
     vec_each (key, &choices)
-        vec_push(&request->sort, (enum sort_key)(*key));
+        vec_push(&((struct view_options *)view)->sort, (enum sort_key)(*key));
     return parsed;
 }
 
-bool value_demangle(struct request *request, const char *text, struct error *error)
+bool value_demangle(void *mode, const char *text, struct error *error)
 {
-    int mode;
-    if (!parse_choice(text, demangle_modes, &mode, error))
-        return false;
-    request->demangle = mode;
-    return true;
-}
-
-static bool fits(const char *pattern, const char *text)
-{
-    return fnmatch(pattern, text, FNM_CASEFOLD | FNM_EXTMATCH) == 0;
+    return parse_choice(text, demangle_modes, mode, error);
 }
 
 static bool refuse_missing_formats(const char *text, struct error *error)
 {
     if (fits("xml", text) || fits("*.xml", text))
         return error_set(error, EINVAL, "there is no XML output; use --format=json");
-    if (fits("gprof", text) || fits("gmon", text) || fits("gmon.out", basename(text)))
-        return error_set(error, EINVAL,
-                         "there is no gprof output; use --callgraph, or --format=pprof");
-    if (fits("?(*.)@(png|jpg|jpeg|gif|pdf)", text))
+    if (fits("gprof", text) || fits("gmon.out", basename(text)))
+        return error_set(error, EINVAL, "for a file that gprof reads, give --format=gmon");
+    if (fits("?(*.)@(png|apng|jpg|jpeg|jfif|jp2|jxl|gif|webp|avif|heic|heif|bmp|tif|tiff|"
+             "ico|tga|ppm|pgm|pnm|xpm|psd|emf|wmf|svgz|eps|ps|pdf)",
+             text))
         return error_set(error, EINVAL,
                          "pictures are SVG or HTML only; use -o profile.svg or -o profile.html");
     return true;
 }
 
-bool value_format(struct request *request, const char *text, struct error *error)
+bool value_format(void *field, const char *text, struct error *error)
 {
-    int format;
-    if (!refuse_missing_formats(text, error) || !parse_choice(text, format_names, &format, error))
-        return false;
-    request->format = format;
-    return true;
+    VEC(const char *) names = {0};
+    for (const struct format_entry *format = format_entries; format->name; format++)
+        vec_push(&names, format->name);
+    vec_push(&names, NULL);
+    int choice = 0;
+    bool known =
+        refuse_missing_formats(text, error) && parse_choice(text, names.at, &choice, error);
+    *(const struct format_entry **)field = &format_entries[choice];
+    vec_free(&names);
+    return known;
 }
 
 bool value_format_of_output(struct request *request, struct error *error)
 {
-    static const struct {
-        const char *pattern;
-        enum output_format format;
-    } endings[] = {
-        {"*.json", FORMAT_JSON},      {"*.csv", FORMAT_CSV},          {"*.folded", FORMAT_FOLDED},
-        {"*.svg", FORMAT_SVG},        {"*.collapsed", FORMAT_FOLDED}, {"*.html", FORMAT_HTML},
-        {"*.htm", FORMAT_HTML},       {"*.pprof", FORMAT_PPROF},      {"*.pb.gz", FORMAT_PPROF},
-        {"*.pprof.gz", FORMAT_PPROF}, {"*.pb", FORMAT_PPROF},         {"*.jsonl", FORMAT_JSONL},
-        {"*.ndjson", FORMAT_JSONL},
-    };
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (fits(endings[i].pattern, request->output))
-            request->format = endings[i].format;
-    if (request->format != FORMAT_PPROF && fits("*.@(gz|bz2|xz|zst|zip)", request->output))
+    for (const struct format_entry *format = format_entries; format->name; format++) {
+        AUTO_FREE char *pattern = must_asprintf("*.@(%s)", format->endings ?: "");
+        if (format->endings && fits(pattern, request->output))
+            request->format = format;
+    }
+    if (request->format == format_entries && fits("*.@(gz|bz2|xz|zst|zip)", request->output))
         return error_set(error, EINVAL,
                          "only pprof output is compressed; use -o profile.pb.gz, or pipe another "
                          "format through a compressor");
+    request->unknown_ending = request->format == format_entries &&
+                              fits("?*.*", basename(request->output)) &&
+                              !fits("*.@(txt|text)", request->output);
     return refuse_missing_formats(request->output, error);
 }
 
@@ -148,34 +132,53 @@ static bool parse_percent(const char *text, double most, double *percent, struct
                      most);
 }
 
-bool value_threshold(struct request *request, const char *text, struct error *error)
+bool value_share(void *percent, const char *text, struct error *error)
 {
-    return parse_percent(text, 100, &request->threshold, error);
+    return parse_percent(text, 100, percent, error);
 }
 
-bool value_fail_above(struct request *request, const char *text, struct error *error)
+bool value_part(void *percent, const char *text, struct error *error)
 {
-    return parse_percent(text, 1e6, &request->fail_above, error);
+    return value_share(percent, text, error) &&
+           (*(double *)percent > 0 || error_set(error, EINVAL, "0%% would leave nothing"));
 }
 
-bool value_time(struct request *request, const char *text, struct error *error)
+bool value_growth(void *percent, const char *text, struct error *error)
 {
-    AUTO_FREE char *copy = xstrdup(text);
+    return parse_percent(text, 1e6, percent, error);
+}
+
+bool value_gate(void *field, const char *text, struct error *error)
+{
+    static const char *const names[] = {"any", "total", NULL};
+    struct gate_options *gate = field;
+    int choice = 0;
+    bool parsed = parse_choice(text, names, &choice, error);
+    gate->total_only = choice;
+    gate->scope_given = true;
+    return parsed;
+}
+
+bool value_time(void *field, const char *text, struct error *error)
+{
+    struct filters *filters = field;
+    AUTO_FREE char *copy = must_strdup(text);
     char *to = copy;
     const char *from = parse_trim(strsep(&to, "-"));
     if (!to)
         return error_set(error, EINVAL, "'%s' is not FROM-TO, such as 0-0.4s, 2s- or -500ms", text);
-    if ((*from && !parse_time(from, &request->time_from, error)) ||
-        (*parse_trim(to) && !parse_time(to, &request->time_to, error)))
+    if ((*from && !parse_time(from, &filters->time_from, error)) ||
+        (*parse_trim(to) && !parse_time(to, &filters->time_to, error)))
         return false;
-    return request->time_from < request->time_to ||
+    return filters->time_from < filters->time_to ||
            error_set(error, EINVAL, "'%s' does not end after it starts; a bare number is seconds",
                      text);
 }
 
 /* A pattern given again is one more alternative. */
-static bool add_pattern(char **patterns, const char *text, struct error *error)
+bool value_pattern(void *field, const char *text, struct error *error)
 {
+    char **patterns = field;
     regex_t regex;
     int status = regcomp(&regex, text, REG_EXTENDED | REG_NOSUB);
     if (status != 0) {
@@ -188,23 +191,14 @@ static bool add_pattern(char **patterns, const char *text, struct error *error)
     }
     regfree(&regex);
     AUTO_FREE char *earlier = *patterns;
-    *patterns = earlier ? xasprintf("%s|%s", earlier, text) : xstrdup(text);
+    *patterns = earlier ? must_asprintf("%s|%s", earlier, text) : must_strdup(text);
     return true;
 }
 
-bool value_focus(struct request *request, const char *text, struct error *error)
-{
-    return add_pattern(&request->focus, text, error);
-}
-
-bool value_ignore(struct request *request, const char *text, struct error *error)
-{
-    return add_pattern(&request->ignore, text, error);
-}
-
 /* Commas inside brackets, as in f(int, int), or after a backslash, are part of a name. */
-static bool add_symbols(string_vec *symbols, const char *text, struct error *error)
+bool value_symbols(void *field, const char *text, struct error *error)
 {
+    string_vec *symbols = field;
     AUTO(buffer_free) struct buffer name = {0};
     size_t before = symbols->len;
     int depth = 0;
@@ -217,19 +211,9 @@ static bool add_symbols(string_vec *symbols, const char *text, struct error *err
         }
         const char *trimmed = parse_trim(buffer_text(&name));
         if (*trimmed)
-            vec_push(symbols, xstrdup(trimmed));
+            vec_push(symbols, must_strdup(trimmed));
         name.len = 0;
         if (!*c)
             return symbols->len > before || error_set(error, EINVAL, "it needs a symbol's name");
     }
-}
-
-bool value_include_symbols(struct request *request, const char *text, struct error *error)
-{
-    return add_symbols(&request->include_symbols, text, error);
-}
-
-bool value_exclude_symbols(struct request *request, const char *text, struct error *error)
-{
-    return add_symbols(&request->exclude_symbols, text, error);
 }

@@ -1,7 +1,7 @@
 /* --callgraph as text. */
-#include "report/out/out.h"
+#include "report/out/report.h"
 
-#include "report/out/columns.h"
+#include "report/out/text/columns.h"
 #include "report/view/callgraph.h"
 
 enum {
@@ -19,20 +19,20 @@ static void print_rule(FILE *out)
 static void print_arc(const struct columns *columns, const struct callgraph *graph,
                       const struct graph_entry *block, struct arc arc)
 {
-    const struct request *request = columns->request;
+    const struct report *report = columns->report;
     struct row row = callgraph_row(graph, columns->profile, arc.entry);
     fputs("  ", columns->out);
     print_address(columns, &row);
     for (size_t event = 0; event < columns->profile->events.len; event++) {
-        struct amount whole = request->global_percent
-                                  ? table_whole(columns->profile, request, event)
+        struct amount whole = report->view->global_percent
+                                  ? table_whole(columns->profile, report->view, event)
                                   : block->total[event];
-        print_count(columns, arc.amount[event]);
+        print_count(columns, event, arc.amount[event]);
         print_plain_percent(columns->out, amount_percent(arc.amount[event], whole), "  ");
         print_blanks(columns->out, columns->count + PERCENT_WIDTH);
     }
     print_origin(columns, &row);
-    print_symbol(columns, &row, 0);
+    print_symbol(columns, &row);
     fputs(arc.amount == block->self ? " [self]\n" : "\n", columns->out);
 }
 
@@ -47,7 +47,7 @@ static void print_block(const struct columns *columns, const struct callgraph *g
     print_pairs(columns, entry->self, entry->total);
     print_origin(columns, row);
     print_style(columns, "1");
-    print_symbol(columns, row, 0);
+    print_symbol(columns, row);
     print_style(columns, "0");
     putc('\n', columns->out);
 
@@ -62,20 +62,25 @@ static void print_block(const struct columns *columns, const struct callgraph *g
     print_rule(columns->out);
 }
 
-void text_callgraph(FILE *out, const struct profile *profile, const struct request *request)
+void text_callgraph(const struct report *report)
 {
+    FILE *out = report->out;
+    const struct profile *profile = report->profile;
+
     AUTO(callgraph_free) struct callgraph graph;
     callgraph_build(&graph, profile);
-    struct columns columns = columns_new(out, profile, request, &graph.groups);
+    struct columns columns = columns_new(report, &graph.groups);
     row_vec rows = {0};
     for (uint32_t id = 0; id < graph.entries.len; id++)
         vec_push(&rows, callgraph_row(&graph, profile, id));
     vec_each (row, &rows)
         columns_measure(&columns, row);
-    columns_settle(&columns);
+    columns.application = 0;
+    columns_finish(&columns, 2 * (int)profile->events.len * (columns.count + PERCENT_WIDTH) +
+                                 (int)strlen("   [self]"));
 
     rows.len = 0;
-    callgraph_rows(&graph, profile, request, &rows);
+    callgraph_rows(&graph, profile, report->view, &rows);
     print_pair_titles(&columns, columns_count_title(&columns), "total");
     print_rule(out);
     vec_each (row, &rows)

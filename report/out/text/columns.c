@@ -1,4 +1,4 @@
-#include "report/out/columns.h"
+#include "report/out/text/columns.h"
 
 #include "libsample/base/text.h"
 
@@ -7,6 +7,8 @@
 enum {
     COUNT_WIDTH = 9,
     NAME_WIDTH = 25,
+    TITLE_WIDTH = 13, /* on a terminal, columns start no wider than their titles */
+    LEAST_NAME_WIDTH = 16,
     LOCATION_WIDTH = 28,
     LONGEST_ALIGNED = 72, /* a longer name pushes its own row out of line, and no other */
 };
@@ -60,7 +62,7 @@ void print_clipped(FILE *out, const char *text, int width)
 
 void print_style(const struct columns *columns, const char *sgr)
 {
-    if (columns->request->colour)
+    if (columns->report->print->colour)
         fprintf(columns->out, "\033[%sm", sgr);
 }
 
@@ -69,20 +71,20 @@ const char *columns_image(const struct columns *columns, uint32_t image)
     if (image == NO_ID)
         return "";
     const struct profile_image *row = &columns->profile->images.at[image];
-    return columns->request->long_filenames ? row->is.path : row->name;
+    return columns->report->print->long_filenames ? row->is.path : row->name;
 }
 
 static const char *application_of(const struct columns *columns, const struct row *row)
 {
     return row->application == NO_ID ? "(several)"
                                      : profile_application(columns->profile, row->application,
-                                                           columns->request->long_filenames);
+                                                           columns->report->print->long_filenames);
 }
 
 static char *location_of(const struct columns *columns, const struct row *row)
 {
     if (row->function == NO_ID)
-        return xstrdup("");
+        return must_strdup("");
     const char *file = columns->profile->functions.at[row->function].file;
     uint32_t line = columns->profile->functions.at[row->function].line;
     if (row->frame != NO_ID) {
@@ -90,40 +92,58 @@ static char *location_of(const struct columns *columns, const struct row *row)
         line = columns->profile->frames.at[row->frame].line;
     }
     if (!*file)
-        return xstrdup("(no location information)");
-    return xasprintf("%s:%u", columns->request->long_filenames ? file : basename(file), line);
+        return must_strdup("(no location information)");
+    return must_asprintf("%s:%u", columns->report->print->long_filenames ? file : basename(file),
+                         line);
 }
 
 static char *group_of(const struct columns *columns, const struct row *row)
 {
     AUTO_FREE char *label = group_label(&columns->groups->all.at[row->group], columns->profile);
-    int third = (int)columns->request->width / 3;
+    int third = (int)columns->report->print->width / 3;
     int width = third && third < LONGEST_ALIGNED ? third : LONGEST_ALIGNED;
-    return clipped(label, columns->request->long_filenames ? 0 : width - 2);
+    return clipped(label, columns->report->print->long_filenames ? 0 : width - 2);
 }
 
-uint64_t columns_count_of(const struct columns *columns, struct amount amount)
+struct short_text columns_count_of(const struct columns *columns, size_t event,
+                                   struct amount amount)
 {
-    return columns->request->weight ? amount.weight : amount.samples;
+    struct short_text count;
+    bool weight = columns->report->print->weight || columns->profile->events.at[event].is_wall;
+    snprintf(count.text, sizeof count.text, "%" PRIu64, weight ? amount.weight : amount.samples);
+    if (!weight || !amount.weight || strcmp(columns->profile->events.at[event].is.unit, "ns") != 0)
+        return count;
+    /* Without its blank, a time is still one field. */
+    count = text_duration(amount.weight);
+    char *blank = strchr(count.text, ' ');
+    if (blank)
+        memmove(blank, blank + 1, strlen(blank));
+    return count;
 }
 
 const char *columns_count_title(const struct columns *columns)
 {
-    return columns->request->weight ? "weight" : "samples";
+    if (columns->profile->events.len == 1 && columns->profile->events.at[0].is_wall)
+        return "time";
+    return columns->report->print->weight ? "weight" : "samples";
 }
 
-struct columns columns_new(FILE *out, const struct profile *profile, const struct request *request,
-                           const struct groups *groups)
+struct columns columns_new(const struct report *report, const struct groups *groups)
 {
-    struct columns columns = {out, profile, request, groups, COUNT_WIDTH};
-    vec_each (event, &profile->events) {
-        int width = snprintf(NULL, 0, "%" PRIu64 "  ", columns_count_of(&columns, event->total));
+    struct columns columns = {report->out, report->profile, report, groups, COUNT_WIDTH};
+    for (size_t event = 0; event < report->profile->events.len; event++) {
+        int width =
+            (int)strlen(
+                columns_count_of(&columns, event, report->profile->events.at[event].total).text) +
+            2;
         columns.count = width > columns.count ? width : columns.count;
     }
-    columns.address = request->show_address || request->view == VIEW_DETAILS ? 9 : 0;
-    columns.location = request->debug_info || request->view == VIEW_LINES ? LOCATION_WIDTH : 0;
-    columns.image = columns.application = NAME_WIDTH;
-    columns.group = groups->by && request->view != VIEW_TREE ? COUNT_WIDTH : 0;
+    columns.address = report->print->show_address || report->view->level == LEVEL_ADDRESS ? 9 : 0;
+    columns.location = report->profile->options->debug_info || report->view->level == LEVEL_LINE
+                           ? (report->print->width ? TITLE_WIDTH : LOCATION_WIDTH)
+                           : 0;
+    columns.image = columns.application = report->print->width ? TITLE_WIDTH : NAME_WIDTH;
+    columns.group = groups->by ? COUNT_WIDTH : 0;
     return columns;
 }
 
@@ -163,24 +183,44 @@ void columns_measure(struct columns *columns, const struct row *row)
     }
 }
 
-void columns_settle(struct columns *columns)
+void columns_finish(struct columns *columns, int numbers)
 {
-    const struct request *request = columns->request;
-    if (!columns->images_differ && !request->long_filenames)
+    const struct report *report = columns->report;
+    if (!columns->images_differ && !report->print->long_filenames)
         columns->image = 0;
-    if (!columns->applications_differ || request->merge_libraries ||
-        request->view >= VIEW_CALLGRAPH || columns->groups->by & BY_PROCESS)
+    if (!columns->applications_differ || report->view->merge_libraries ||
+        columns->groups->by & BY_PROCESS)
         columns->application = 0;
+
+    /* On a terminal, the widest columns give way until the names have a third of it. */
+    int *widths[] = {&columns->application, &columns->image, &columns->group, &columns->location};
+    for (;;) {
+        int *widest = widths[0];
+        columns->name = (int)(report->print->width ?: PIPED_WIDTH) - numbers - columns->address;
+        for (size_t i = 0; i < COUNT_OF(widths); i++) {
+            columns->name -= *widths[i];
+            widest = *widths[i] > *widest ? widths[i] : widest;
+        }
+        if (report->print->long_filenames || columns->name >= (int)report->print->width / 3 ||
+            !report->print->width || *widest <= TITLE_WIDTH)
+            return;
+        --*widest;
+    }
 }
 
-void print_count(const struct columns *columns, struct amount amount)
+void print_count(const struct columns *columns, size_t event, struct amount amount)
 {
-    fprintf(columns->out, "%-*" PRIu64, columns->count, columns_count_of(columns, amount));
+    fprintf(columns->out, "%-*s", columns->count, columns_count_of(columns, event, amount).text);
 }
 
 void print_plain_percent(FILE *out, double percent, const char *after)
 {
-    fprintf(out, "%7.*f%s", percent < 99.99995 ? 4 : 3, percent, after);
+    fprintf(out, "%7.2f%s", percent, after);
+}
+
+void print_percent_title(FILE *out, const char *title, int width)
+{
+    fprintf(out, "%7s%*s", title, width - 7, "");
 }
 
 void print_percent(const struct columns *columns, double percent, const char *after)
@@ -214,13 +254,30 @@ void print_address(const struct columns *columns, const struct row *row)
         fprintf(columns->out, "%0*" PRIx64 " ", columns->address - 1, address_of(columns, row));
 }
 
+/* On a terminal, text that is too long for its column is cut. */
+static void print_in_column(const struct columns *columns, const char *text, int width)
+{
+    const struct print_options *print = columns->report->print;
+    AUTO_FREE char *cut = clipped(text, print->width && !print->long_filenames ? width - 1 : 0);
+    print_cell(columns->out, cut, width);
+}
+
 void print_location(const struct columns *columns, const struct row *row, int width)
 {
     AUTO_FREE char *location = location_of(columns, row);
-    if (width)
-        print_cell(columns->out, location, width);
-    else
+    const struct print_options *print = columns->report->print;
+    char *line = strrchr(location, ':');
+    if (!width) {
         text_print(columns->out, location);
+    } else if (line && print->width && !print->long_filenames) {
+        /* The file's name gives way, and the line stays. */
+        AUTO_FREE char *file = must_memdup(location, (size_t)(line - location));
+        AUTO_FREE char *cut = clipped(file, width - 1 - (int)strlen(line));
+        AUTO_FREE char *both = must_asprintf("%s%s", cut, line);
+        print_cell(columns->out, both, width);
+    } else {
+        print_in_column(columns, location, width);
+    }
 }
 
 int print_origin(const struct columns *columns, const struct row *row)
@@ -228,12 +285,12 @@ int print_origin(const struct columns *columns, const struct row *row)
     if (columns->location)
         print_location(columns, row, columns->location);
     if (columns->image)
-        print_cell(columns->out, columns_image(columns, row->image), columns->image);
+        print_in_column(columns, columns_image(columns, row->image), columns->image);
     if (columns->application)
-        print_cell(columns->out, application_of(columns, row), columns->application);
+        print_in_column(columns, application_of(columns, row), columns->application);
     if (columns->group) {
         AUTO_FREE char *group = group_of(columns, row);
-        print_cell(columns->out, group, columns->group);
+        print_in_column(columns, group, columns->group);
     }
     return columns->location + columns->image + columns->application + columns->group;
 }
@@ -264,19 +321,19 @@ void print_pairs(const struct columns *columns, const struct amount *first,
                  const struct amount *second)
 {
     for (size_t event = 0; event < columns->profile->events.len; event++) {
-        struct amount whole = table_whole(columns->profile, columns->request, event);
-        print_count(columns, first[event]);
+        struct amount whole = table_whole(columns->profile, columns->report->view, event);
+        print_count(columns, event, first[event]);
         print_percent(columns, amount_percent(first[event], whole), "  ");
         if (!second)
             continue;
-        print_count(columns, second[event]);
+        print_count(columns, event, second[event]);
         print_percent(columns, amount_percent(second[event], whole), "  ");
     }
 }
 
 void print_pair_titles(const struct columns *columns, const char *first, const char *second)
 {
-    if (columns->request->no_header)
+    if (columns->report->print->no_header)
         return;
     print_style(columns, "1");
     print_event_titles(columns, columns->address,
@@ -285,22 +342,49 @@ void print_pair_titles(const struct columns *columns, const char *first, const c
         print_cell(columns->out, "vma", columns->address);
     for (size_t event = 0; event < columns->profile->events.len; event++) {
         print_cell(columns->out, first, columns->count);
-        print_cell(columns->out, "%", PERCENT_WIDTH);
+        print_percent_title(columns->out, "%", PERCENT_WIDTH);
         if (!second)
             continue;
-        AUTO_FREE char *percent = xasprintf("%s %%", second);
+        AUTO_FREE char *percent = must_asprintf("%s %%", second);
         print_cell(columns->out, second, columns->count);
-        print_cell(columns->out, percent, PERCENT_WIDTH);
+        print_percent_title(columns->out, percent, PERCENT_WIDTH);
     }
     print_origin_titles(columns);
 }
 
-void print_symbol(const struct columns *columns, const struct row *row, int width)
+static void set_name_width(const struct report *report, int width)
 {
-    static const char mark[] = " (inlined)";
-    const struct profile_function *function = &columns->profile->functions.at[row->function];
-    print_clipped(columns->out, function->name,
-                  width && function->inlined ? width - (int)strlen(mark) : width);
-    if (function->inlined)
-        fputs(mark, columns->out);
+    report->names->width = width < LEAST_NAME_WIDTH                            ? LEAST_NAME_WIDTH
+                           : width > SHORT_NAME_WIDTH && !report->print->width ? SHORT_NAME_WIDTH
+                                                                               : (size_t)width;
+}
+
+const char *shown_name(const struct report *report, uint32_t function, int width)
+{
+    if (report->print->whole_names)
+        return report->profile->functions.at[function].name;
+    set_name_width(report, width);
+    return profile_short_name(report->profile, report->names, function);
+}
+
+const char *shown_text(const struct report *report, const char *name, int width)
+{
+    set_name_width(report, width);
+    return report->print->whole_names ? name : short_name(report->names, name, 0, 0);
+}
+
+static const char inline_mark[] = " (inlined)";
+
+const char *shown_symbol(const struct columns *columns, const struct row *row, int width)
+{
+    bool inlined = columns->profile->functions.at[row->function].inlined;
+    return shown_name(columns->report, row->function,
+                      width - (inlined ? (int)strlen(inline_mark) : 0));
+}
+
+void print_symbol(const struct columns *columns, const struct row *row)
+{
+    text_print(columns->out, shown_symbol(columns, row, columns->name));
+    if (columns->profile->functions.at[row->function].inlined)
+        fputs(inline_mark, columns->out);
 }

@@ -1,6 +1,7 @@
-#include "report/annotate/copies.h"
+#include "report/out/text/copies.h"
 
-#include "report/annotate/annotator.h"
+#include "libsample/format/guard.h"
+#include "report/view/annotate/listing.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -18,7 +19,7 @@ static char *path_of_copy(const char *folder, const char *name)
 {
     struct buffer path = {0};
     buffer_printf(&path, "%s", folder);
-    AUTO_FREE char *steps = xstrdup(name);
+    AUTO_FREE char *steps = must_strdup(name);
     for (char *rest, *step = strtok_r(steps, "/", &rest); step; step = strtok_r(NULL, "/", &rest))
         if (strcmp(step, "..") != 0)
             buffer_printf(&path, "/%s", step);
@@ -41,15 +42,13 @@ static bool may_write(const char *path)
 {
     if (access(path, F_OK) != 0)
         return true;
-    struct source_files files = {&(struct request){0}};
+    AUTO(source_files_free) struct source_files files = {&(struct annotate_options){0}};
     const struct source_file *old = source_files_get(&files, path);
     const char *last = source_file_line(old, old->lines.len);
-    bool ours = last && !strncmp(last, last_words, strlen(last_words));
-    source_files_free(&files);
-    return ours;
+    return last && !strncmp(last, last_words, strlen(last_words));
 }
 
-static void print_copy(const struct gutter *gutter, struct annotator *annotator,
+static void print_copy(const struct margin *margin, struct annotator *annotator,
                        const struct source_file *file, const struct listing_line *hot, size_t count)
 {
     struct amount *total = NULL;
@@ -60,38 +59,40 @@ static void print_copy(const struct gutter *gutter, struct annotator *annotator,
         struct amount *amounts = NULL;
         for (; next < count && hot[next].line == line; next++)
             annotator_sum(annotator, &amounts, hot[next].amounts);
-        gutter_begin(gutter, amounts, NULL);
-        gutter_text(gutter, source_file_line(file, line));
-        gutter_end(gutter);
+        margin_begin(margin, amounts, NULL);
+        margin_text(margin, source_file_line(file, line));
+        margin_end(margin);
     }
-    fputs(last_words, gutter->out);
-    gutter_total(gutter, total);
-    fputs(" */\n", gutter->out);
+    fputs(last_words, margin->out);
+    margin_total(margin, total);
+    fputs(" */\n", margin->out);
 }
 
-static bool write_copy(struct gutter gutter, struct annotator *annotator,
+static bool write_copy(struct margin margin, struct annotator *annotator,
                        const struct listing_line *hot, size_t count, struct error *error)
 {
-    const struct source_file *file = annotator_file(annotator, hot->file);
+    const struct source_file *file = source_files_get(&annotator->files, hot->file);
     if (!file->path)
         return true;
-    AUTO_FREE char *path = path_of_copy(gutter.request->output_dir, hot->file);
+    AUTO_FREE char *path = path_of_copy(margin.report->annotate->output_dir, hot->file);
+    if (!guard_output(path, OUTPUT_REPORT, "--output-dir", error))
+        return false;
     if (!may_write(path))
         return error_set(error, EEXIST,
                          "%s exists and is not an annotated copy; choose another --output-dir",
                          path);
     if (!make_parents(path, error))
         return false;
-    gutter.colour = false;
-    gutter.out = fopen(path, "we");
-    if (!gutter.out)
+    margin.colour = false;
+    margin.out = fopen(path, "we");
+    if (!margin.out)
         return error_errno(error, "cannot create %s", path);
-    print_copy(&gutter, annotator, file, hot, count);
-    bool written = !ferror(gutter.out);
-    return (fclose(gutter.out) == 0 && written) || error_errno(error, "cannot write %s", path);
+    print_copy(&margin, annotator, file, hot, count);
+    bool written = !ferror(margin.out);
+    return (fclose(margin.out) == 0 && written) || error_errno(error, "cannot write %s", path);
 }
 
-bool copies_write(struct gutter gutter, struct annotator *annotator, const listing_vec *listings,
+bool copies_write(struct margin margin, struct annotator *annotator, const listing_vec *listings,
                   struct error *error)
 {
     VEC(struct listing_line) hot = {0};
@@ -104,7 +105,7 @@ bool copies_write(struct gutter gutter, struct annotator *annotator, const listi
     for (size_t first = 0, end = 0; written && first < hot.len; first = end) {
         while (end < hot.len && hot.at[end].file == hot.at[first].file)
             end++;
-        written = write_copy(gutter, annotator, &hot.at[first], end - first, error);
+        written = write_copy(margin, annotator, &hot.at[first], end - first, error);
     }
     vec_free(&hot);
     return written;

@@ -1,8 +1,8 @@
 /* --diff as text. */
-#include "report/out/out.h"
+#include "report/out/report.h"
 
 #include "libsample/base/text.h"
-#include "report/out/columns.h"
+#include "report/out/text/columns.h"
 
 #include <math.h>
 
@@ -11,7 +11,9 @@
 enum {
     WEIGHT_WIDTH = 11,
     INTERVAL_WIDTH = 25,
-    VERDICT_WIDTH = 9
+    VERDICT_WIDTH = 9,
+    NUMBERS_WIDTH = 3 * WEIGHT_WIDTH + PERCENT_WIDTH + 1 + VERDICT_WIDTH,
+    NAME_ROOM = 24
 };
 
 static struct short_text weight(double value, bool is_time, bool with_sign)
@@ -26,16 +28,16 @@ static struct short_text weight(double value, bool is_time, bool with_sign)
     return out;
 }
 
-static const char *image_of(const struct request *request, const struct diff_row *row)
+static const char *image_of(const struct report *report, const struct diff_row *row)
 {
-    return request->long_filenames ? row->image : basename(row->image);
+    return report->print->long_filenames ? row->image : basename(row->image);
 }
 
 /* 0 if all the rows shown are of one image. */
-static int image_width(const struct request *request, const struct diff *diff, double threshold)
+static int image_width(const struct report *report, const struct diff *diff, double threshold)
 {
     const char *first = NULL;
-    bool differ = request->long_filenames;
+    bool differ = report->print->long_filenames;
     int width = 0;
     column_widen(&width, "image name");
     vec_each (row, &diff->rows) {
@@ -43,7 +45,7 @@ static int image_width(const struct request *request, const struct diff *diff, d
             continue;
         first = first ? first : row->image;
         differ |= strcmp(row->image, first) != 0;
-        column_widen(&width, image_of(request, row));
+        column_widen(&width, image_of(report, row));
     }
     return differ ? width : 0;
 }
@@ -51,10 +53,18 @@ static int image_width(const struct request *request, const struct diff *diff, d
 static const char *verdict(const struct diff_row *row, const char *unit)
 {
     if (!row->significant)
-        return "-";
+        return row->unsure ? "unsure" : "-";
     if (strcmp(unit, "events") == 0)
         return row->change > 0 ? "more" : "fewer";
     return row->change > 0 ? "slower" : "faster";
+}
+
+/* A narrow terminal has no room for the intervals. */
+static int interval_width(const struct report *report)
+{
+    return report->print->width && report->print->width < NUMBERS_WIDTH + INTERVAL_WIDTH + NAME_ROOM
+               ? 0
+               : INTERVAL_WIDTH;
 }
 
 static void print_row(const struct columns *columns, const struct diff_row *row, const char *unit)
@@ -70,7 +80,8 @@ static void print_row(const struct columns *columns, const struct diff_row *row,
     print_cell(out, text, PERCENT_WIDTH + 1);
     snprintf(text, sizeof text, "%s to %s", weight(row->low, is_time, true).text,
              weight(row->high, is_time, true).text);
-    print_cell(out, text, INTERVAL_WIDTH);
+    if (interval_width(columns->report))
+        print_cell(out, text, INTERVAL_WIDTH);
 
     if (row->significant)
         print_style(columns, row->change > 0 ? "1;31" : "1;32");
@@ -78,8 +89,9 @@ static void print_row(const struct columns *columns, const struct diff_row *row,
     if (row->significant)
         print_style(columns, "0");
     if (columns->image)
-        print_cell(out, image_of(columns->request, row), columns->image);
-    text_print(out, *row->symbol ? row->symbol : "[total]");
+        print_cell(out, image_of(columns->report, row), columns->image);
+    text_print(out,
+               *row->symbol ? shown_text(columns->report, row->symbol, columns->name) : "[total]");
     putc('\n', out);
 }
 
@@ -88,27 +100,35 @@ static void print_titles(const struct columns *columns, const struct diff *diff)
     FILE *out = columns->out;
     fputs("Compared: ", out);
     text_print(out, columns->profile->events.at[diff->new_event].is.name);
-    fprintf(out, " per run, over %zu old and %zu new; intervals from %s\n", diff->old_runs,
-            diff->new_runs, diff->between_runs ? "run-to-run variation" : "sampling noise alone");
+    fprintf(out, "%s per run, over %zu old and %zu new; intervals from %s\n",
+            columns->report->view->inclusive ? " with callees" : "", diff->old_runs, diff->new_runs,
+            diff->between_runs ? "run-to-run variation" : "sampling noise alone");
     print_style(columns, "1");
     fprintf(out, "%-*s%-*s%-*s%-*s%-*s%-*s%-*ssymbol name", WEIGHT_WIDTH, "old", WEIGHT_WIDTH,
-            "new", WEIGHT_WIDTH, "change", PERCENT_WIDTH + 1, "%", INTERVAL_WIDTH, "95% interval",
-            VERDICT_WIDTH, "verdict", columns->image, columns->image ? "image name" : "");
+            "new", WEIGHT_WIDTH, "change", PERCENT_WIDTH + 1, "%", interval_width(columns->report),
+            interval_width(columns->report) ? "95% interval" : "", VERDICT_WIDTH, "verdict",
+            columns->image, columns->image ? "image name" : "");
     print_style(columns, "0");
     putc('\n', out);
 }
 
-void text_diff(FILE *out, const struct profile *profile, const struct request *request,
-               struct comparison comparison)
+void text_diff(const struct report *report)
 {
-    const struct diff *diff = comparison.diff;
-    double threshold = request->threshold < 0 ? DEFAULT_THRESHOLD : request->threshold;
-    struct columns columns = {out, profile, request};
-    columns.image = image_width(request, diff, threshold);
-    if (!request->no_header) {
-        text_headers_compared(out, comparison.old, profile);
+    FILE *out = report->out;
+    const struct profile *profile = report->profile;
+
+    const struct diff *diff = report->diff;
+    double threshold = report->view->threshold < 0 ? DEFAULT_THRESHOLD : report->view->threshold;
+    struct columns columns = {out, profile, report};
+    columns.image = image_width(report, diff, threshold);
+    columns.name =
+        (int)(report->print->width ?: PIPED_WIDTH) - NUMBERS_WIDTH - interval_width(report);
+    if (report->print->width && !report->print->long_filenames &&
+        columns.name - columns.image < NAME_ROOM)
+        columns.image = 0;
+    columns.name -= columns.image;
+    if (!report->print->no_header)
         print_titles(&columns, diff);
-    }
 
     const char *unit = profile->events.at[diff->new_event].is.unit;
     print_row(&columns, &diff->total, unit);
@@ -119,6 +139,6 @@ void text_diff(FILE *out, const struct profile *profile, const struct request *r
         else
             hidden++;
     }
-    if (hidden && !request->no_header)
+    if (hidden && !report->print->no_header)
         fprintf(out, "%zu more under %g%%; -t 0 shows them.\n", hidden, threshold);
 }

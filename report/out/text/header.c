@@ -1,5 +1,5 @@
 /* The lines above a text report, and --header. */
-#include "report/out/out.h"
+#include "report/out/report.h"
 
 #include "libsample/base/text.h"
 #include "report/view/header.h"
@@ -12,7 +12,7 @@ static void print_line(FILE *out, const char *side, const struct header_line *li
     putc('\n', out);
 }
 
-void text_header(FILE *out, const struct profile *profile, bool full)
+static void print_header(FILE *out, const struct profile *profile, bool full)
 {
     AUTO(header_free) header_vec lines = {0};
     header_build(&lines, profile, full);
@@ -21,6 +21,13 @@ void text_header(FILE *out, const struct profile *profile, bool full)
             putc('\n', out);
         print_line(out, "", line);
     }
+}
+
+bool text_full_header(const struct report *report, struct error *error)
+{
+    (void)error;
+    print_header(report->out, report->profile, true);
+    return true;
 }
 
 static bool has_line(const header_vec *lines, const struct header_line *wanted)
@@ -32,7 +39,7 @@ static bool has_line(const header_vec *lines, const struct header_line *wanted)
 }
 
 /* What both sides share is said once. */
-void text_headers_compared(FILE *out, const struct profile *old, const struct profile *new)
+static void print_compared(FILE *out, const struct profile *old, const struct profile *new)
 {
     AUTO(header_free) header_vec before = {0}, after = {0};
     header_build(&before, old, false);
@@ -46,4 +53,12 @@ void text_headers_compared(FILE *out, const struct profile *old, const struct pr
     vec_each (line, &after)
         if (!has_line(&before, line))
             print_line(out, " (new)", line);
+}
+
+void text_header(const struct report *report)
+{
+    if (report->old)
+        print_compared(report->out, report->old, report->profile);
+    else
+        print_header(report->out, report->profile, false);
 }

@@ -1,24 +1,21 @@
 /* The columns of samples and percentages to the left of annotated text. */
 #pragma once
 
-#include "report/model/profile.h"
-#include "report/model/request.h"
+#include "report/out/report.h"
 
-#include <stdio.h>
-
-struct gutter {
+struct margin {
     FILE *out;
     const struct profile *profile;
-    const struct request *request;
+    const struct report *report;
     bool colour;
 };
 
 /* Starts a line, up to its colon. `amounts` may be NULL. The line is coloured by its part in
  * `function`, which may be NULL too. */
-void gutter_begin(const struct gutter *gutter, const struct amount *amounts,
+void margin_begin(const struct margin *margin, const struct amount *amounts,
                   const struct amount *function);
-void gutter_end(const struct gutter *gutter);
-/* "total:   1047 99.0539" */
-void gutter_total(const struct gutter *gutter, const struct amount *amounts);
+void margin_end(const struct margin *margin);
+/* "total:   1047   99.05" */
+void margin_total(const struct margin *margin, const struct amount *amounts);
 /* Untrusted source text, with its tabs. */
-void gutter_text(const struct gutter *gutter, const char *text);
+void margin_text(const struct margin *margin, const char *text);

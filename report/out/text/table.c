@@ -1,22 +1,23 @@
 /* The flat text reports, laid out as opreport's. */
-#include "report/out/out.h"
+#include "report/out/report.h"
 
 #include "libsample/base/text.h"
-#include "report/out/columns.h"
-
-#include <inttypes.h>
+#include "report/out/text/columns.h"
+#include "report/symbols/mine.h"
+#include "report/symbols/source/source.h"
 
 enum {
     CUMULATIVE_COUNT_WIDTH = 14,
-    CUMULATIVE_PERCENT_WIDTH = 11
+    CUMULATIVE_PERCENT_WIDTH = 11,
+    INLINE_HINT_PERCENT = 20
 };
 
 /* A part's percentage is of the row that it is part of, unless -% is given. */
 static double percent_of(const struct columns *columns, const struct table *table,
                          const struct row *row, struct amount amount, size_t event)
 {
-    if (row->parent == NO_ID || columns->request->global_percent)
-        return amount_percent(amount, table_whole(columns->profile, columns->request, event));
+    if (row->parent == NO_ID || columns->report->view->global_percent)
+        return amount_percent(amount, table_whole(columns->profile, columns->report->view, event));
     return amount_percent(amount, table->rows.at[row->parent].amounts[event]);
 }
 
@@ -24,7 +25,7 @@ static void print_summary_titles(const struct columns *columns, const char *inde
 {
     FILE *out = columns->out;
     int width = columns->count + PERCENT_WIDTH;
-    if (columns->request->no_header)
+    if (columns->report->print->no_header)
         return;
     fputs(indent, out);
     vec_each (event, &columns->profile->events) {
@@ -49,19 +50,22 @@ static void print_summary_name(const struct columns *columns, const struct row *
     } else if (columns->groups->by) {
         AUTO_FREE char *label = group_label(&columns->groups->all.at[row->group], columns->profile);
         int used = (int)columns->profile->events.len * (columns->count + PERCENT_WIDTH);
-        bool whole = columns->request->long_filenames || !columns->request->width;
-        print_clipped(columns->out, label, whole ? 0 : (int)columns->request->width - used);
+        bool whole = columns->report->print->long_filenames || !columns->report->print->width;
+        print_clipped(columns->out, label, whole ? 0 : (int)columns->report->print->width - used);
     } else {
         text_print(columns->out, profile_application(columns->profile, row->application,
-                                                     columns->request->long_filenames));
+                                                     columns->report->print->long_filenames));
     }
 }
 
-void text_summary(FILE *out, const struct profile *profile, const struct request *request)
+void text_summary(const struct report *report)
 {
+    FILE *out = report->out;
+    const struct profile *profile = report->profile;
+
     AUTO(table_free) struct table table;
-    table_build(&table, profile, request, VIEW_SUMMARY);
-    struct columns columns = columns_new(out, profile, request, &table.groups);
+    table_build(&table, profile, report->view, true);
+    struct columns columns = columns_new(report, &table.groups);
     print_summary_titles(&columns, "");
     vec_each (row, &table.rows) {
         if (row->parent != NO_ID && row[-1].parent == NO_ID)
@@ -70,7 +74,7 @@ void text_summary(FILE *out, const struct profile *profile, const struct request
             putc('\t', out);
         for (size_t event = 0; event < profile->events.len; event++) {
             struct amount amount = row->amounts[event];
-            fprintf(out, "%*" PRIu64 " ", columns.count, columns_count_of(&columns, amount));
+            fprintf(out, "%*s ", columns.count, columns_count_of(&columns, event, amount).text);
             print_percent(&columns, percent_of(&columns, &table, row, amount, event), " ");
         }
         print_summary_name(&columns, row);
@@ -86,7 +90,7 @@ static int cumulative_width(const struct columns *columns)
 static void print_titles(const struct columns *columns)
 {
     FILE *out = columns->out;
-    bool accumulated = columns->request->accumulated;
+    bool accumulated = columns->report->print->accumulated;
     print_style(columns, "1");
     print_event_titles(
         columns, columns->address,
@@ -98,9 +102,9 @@ static void print_titles(const struct columns *columns)
         print_cell(out, columns_count_title(columns), columns->count);
         if (accumulated)
             fprintf(out, "cum. %-*s", cumulative_width(columns) - 5, columns_count_title(columns));
-        print_cell(out, "%", PERCENT_WIDTH);
+        print_percent_title(out, "%", PERCENT_WIDTH);
         if (accumulated)
-            print_cell(out, "cum. %", CUMULATIVE_PERCENT_WIDTH);
+            print_percent_title(out, "cum. %", CUMULATIVE_PERCENT_WIDTH);
     }
     print_origin_titles(columns);
 }
@@ -108,15 +112,15 @@ static void print_titles(const struct columns *columns)
 static void print_amounts(const struct columns *columns, const struct table *table,
                           const struct row *row, struct amount *running, bool ends_line)
 {
-    bool accumulated = columns->request->accumulated;
+    bool accumulated = columns->report->print->accumulated;
     size_t events = columns->profile->events.len;
     for (size_t event = 0; event < events; event++) {
         bool last = ends_line && event + 1 == events;
         amount_add(&running[event], row->amounts[event]);
-        print_count(columns, row->amounts[event]);
+        print_count(columns, event, row->amounts[event]);
         if (accumulated)
-            fprintf(columns->out, "%-*" PRIu64, cumulative_width(columns),
-                    columns_count_of(columns, running[event]));
+            fprintf(columns->out, "%-*s", cumulative_width(columns),
+                    columns_count_of(columns, event, running[event]).text);
         print_percent(columns, percent_of(columns, table, row, row->amounts[event], event),
                       last && !accumulated ? "" : "  ");
         if (accumulated)
@@ -125,27 +129,77 @@ static void print_amounts(const struct columns *columns, const struct table *tab
     }
 }
 
-void text_symbols(FILE *out, const struct profile *profile, const struct request *request)
+/* Whether most of the function's own weight is in code that was inlined into it. */
+static bool is_mostly_inlined(struct profile *profile, uint32_t function)
 {
+    double balance = 0;
+    vec_each (cell, &profile->cells) {
+        const struct profile_frame *leaf = profile_leaf(profile, cell->stack);
+        if (leaf->function == function &&
+            profile->contexts.at[cell->context].event == profile->main_event)
+            balance +=
+                (sources_chain(profile->sources, leaf->image, leaf->offset).len > 1 ? 1 : -1) *
+                (double)cell->amount.weight;
+    }
+    sources_end_progress(profile->sources);
+    return balance > 0;
+}
+
+/* Only the user's hottest functions are looked into, since debug information is slow to read. */
+static void suggest_inline(const struct report *report, const struct table *table)
+{
+    struct profile *profile = report->profile;
+    if (profile->keep & KEEP_INLINES || profile->hides)
+        return;
+    vec_each (row, &table->rows) {
+        const struct profile_function *function = &profile->functions.at[row->function];
+        const struct record_image *image = &profile->images.at[function->image].is;
+        if (amount_percent(row->amounts[profile->main_event],
+                           profile->events.at[profile->main_event].total) < INLINE_HINT_PERCENT ||
+            image->kind != IMAGE_FILE || mine_hides_image(image) ||
+            !is_mostly_inlined(profile, row->function))
+            continue;
+        AUTO_FREE char *name = name_fit(function->name, 0);
+        vec_push(&profile->hints,
+                 must_asprintf("most of %s is inlined code; --inline shows what is in it", name));
+
+        return;
+    }
+}
+
+void text_symbols(const struct report *report)
+{
+    FILE *out = report->out;
+    const struct profile *profile = report->profile;
+
     AUTO(table_free) struct table table;
-    table_build(&table, profile, request, request->view);
-    struct columns columns = columns_new(out, profile, request, &table.groups);
+    table_build(&table, profile, report->view, true);
+    struct columns columns = columns_new(report, &table.groups);
     vec_each (row, &table.rows)
         columns_measure(&columns, row);
-    columns_settle(&columns);
-    if (!request->no_header)
+    columns.applications_differ &= !report->view->inclusive;
+    int numbers =
+        (report->view->inclusive ? 2 : 1) * (columns.count + PERCENT_WIDTH) +
+        (report->print->accumulated ? cumulative_width(&columns) + CUMULATIVE_PERCENT_WIDTH : 0);
+    columns_finish(&columns, (int)profile->events.len * numbers);
+    if (report->view->inclusive)
+        print_pair_titles(&columns, columns_count_title(&columns), "total");
+    else if (!report->print->no_header)
         print_titles(&columns);
 
     size_t events = profile->events.len;
-    AUTO_FREE struct amount *running = xcalloc(2 * events + 1, sizeof *running);
+    AUTO_FREE struct amount *running = must_calloc(2 * events + 1, sizeof *running);
     struct amount *running_in_symbol = running + events;
     vec_each (row, &table.rows) {
         if (row->parent == NO_ID) {
             memset(running_in_symbol, 0, events * sizeof *running);
             print_address(&columns, row);
-            print_amounts(&columns, &table, row, running, false);
+            if (report->view->inclusive)
+                print_pairs(&columns, row->amounts, row->amounts + events);
+            else
+                print_amounts(&columns, &table, row, running, false);
             print_origin(&columns, row);
-            print_symbol(&columns, row, 0);
+            print_symbol(&columns, row);
         } else {
             fputs("  ", out);
             print_address(&columns, row);
@@ -155,4 +209,6 @@ void text_symbols(FILE *out, const struct profile *profile, const struct request
         }
         putc('\n', out);
     }
+    if (!report->print->no_header && report->view->level == LEVEL_FUNCTION)
+        suggest_inline(report, &table);
 }

@@ -1,0 +1,18 @@
+libreport_a_SOURCES += \
+	%D%/arguments.c %D%/arguments.h \
+	%D%/destination.c %D%/destination.h \
+	%D%/option_table.c %D%/option_table.h \
+	%D%/options.c %D%/options.h \
+	%D%/outputs.c %D%/outputs.h \
+	%D%/pager.c %D%/pager.h \
+	%D%/reports.c %D%/reports.h \
+	%D%/validate.c \
+	%D%/values.c
+
+libsample_a_SOURCES += libsample/format/guard.c libsample/format/guard.h
+
+bin_PROGRAMS += oprep
+oprep_SOURCES = %D%/main.c
+oprep_LDADD = $(REPORT_LIBS)
+oprep_DEPENDENCIES = libreport.a libsample.a
+dist_man_MANS += man/oprep.1

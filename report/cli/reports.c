@@ -1,0 +1,141 @@
+#include "report/cli/reports.h"
+
+#include "libsample/format/dump.h"
+#include "report/model/input.h"
+#include "report/out/data/archive.h"
+#include "report/out/page/samples.h"
+#include "report/tui/browser.h"
+#include "report/view/sample_list.h"
+#include "report/view/timeline.h"
+#include "report/view/waits.h"
+
+static bool run_dump(FILE *out, const struct request *request, string_vec *warnings,
+                     struct error *error)
+{
+    struct symbols *symbols = symbols_new(&request->load.symbols);
+    bool read = true;
+    vec_each (path, &request->selection.inputs) {
+        struct dump dump = dump_to(out);
+        struct reader_faults faults;
+        read = read && input_stream(*path, symbols_search(symbols), &dump.sink, &faults, error);
+        if (read)
+            input_warn_of_faults(input_name(*path), &faults, warnings);
+    }
+    symbols_free(symbols);
+    return read;
+}
+
+static bool browse(const struct request *request, bool live, struct error *error)
+{
+    return browser_run(&(struct browser_options){&request->load, &request->selection,
+                                                 &request->view, &request->annotate,
+                                                 &request->print, live},
+                       error);
+}
+
+static bool run_browse(FILE *out, const struct request *request, string_vec *warnings,
+                       struct error *error)
+{
+    (void)out, (void)warnings;
+    return browse(request, false, error);
+}
+
+static bool run_live(FILE *out, const struct request *request, string_vec *warnings,
+                     struct error *error)
+{
+    (void)out, (void)warnings;
+    return browse(request, true, error);
+}
+
+static bool run_archive(FILE *out, const struct request *request, string_vec *warnings,
+                        struct error *error)
+{
+    struct symbols *symbols = symbols_new(&request->load.symbols);
+    bool written = archive_inputs(out, &request->selection.inputs, symbols, warnings, error);
+    symbols_free(symbols);
+    return written;
+}
+
+/* clang-format off */
+const struct view_entry view_entries[] = {
+    {"the summary", 0, NULL, AS_ANY,
+     {ALLOWS_DIFF | ALLOWS_SEPARATION, KEEP_LEAVES}, LEVEL_IMAGE, rows_of_table, text_summary},
+    {"--symbols", 'l', "a row for each function", AS_ANY,
+     {ALLOWS_DIFF | ALLOWS_SEPARATION | ALLOWS_INCLUSIVE, KEEP_LEAVES},
+     LEVEL_FUNCTION, rows_of_table, text_symbols},
+    {"--details", 'd', "a row for each address", AS_ANY,
+     {ALLOWS_SEPARATION, KEEP_LEAVES}, LEVEL_ADDRESS, rows_of_table, text_symbols},
+    {"--lines", 0, "a row for each source line", AS_ANY,
+     {ALLOWS_SEPARATION | ALLOWS_INCLUSIVE, KEEP_LEAVES | KEEP_LINES},
+     LEVEL_LINE, rows_of_table, text_symbols},
+    {"--callgraph", 'c', "callers and callees of each function", AS_ANY,
+     {ALLOWS_SEPARATION | NEEDS_STACKS | ALLOWS_INCLUSIVE, KEEP_UNLISTED},
+     .rows = rows_of_callgraph, text_callgraph},
+    {"--tree", 0, "the call tree, top down", AS_ANY,
+     {ALLOWS_SEPARATION | ALLOWS_INVERT | NEEDS_STACKS | ALLOWS_INCLUSIVE},
+     .rows = rows_of_tree, text_tree},
+    {"--processes", 0, "the tree of processes, with their costs", AS_TEXT | AS_JSON | AS_CSV,
+     {REFUSES_BY, KEEP_PROCESS | KEEP_LEAVES | SHOWS_NO_CODE},
+     .rows = rows_of_processes, text_processes},
+    {"--waits", 0, "where threads waited, and who ended it", AS_TEXT | AS_JSON | AS_CSV,
+     {REFUSES_BY, ONLY_WALL | KEEP_THREAD | KEEP_FOREIGN | KEEP_INLINES, wait_histograms},
+     .rows = rows_of_waits, text_waits},
+    {"--spans", 0, "how long the spans of each name took", AS_TEXT | AS_JSON | AS_CSV,
+     {REFUSES_BY, KEEP_SPANS | KEEP_LEAVES | SHOWS_NO_CODE}, .rows = rows_of_spans, text_spans},
+    {"--branches", 0, "the hot and the mispredicted branches", AS_TEXT | AS_JSON | AS_CSV,
+     {REFUSES_BY, KEEP_BRANCHES | KEEP_LINES | KEEP_LEAVES}, .rows = rows_of_branches, text_branches},
+    {"--data", 0, "a row for each variable or mapping touched", AS_TEXT | AS_JSON | AS_CSV,
+     {REFUSES_BY, KEEP_DATA | KEEP_LEAVES}, LEVEL_IMAGE, rows_of_accesses, text_accesses},
+    {"--source or --assembly", 0, NULL, AS_TEXT,
+     {SHOWS_SOURCE | ALLOWS_INCLUSIVE}, .write = annotate_write},
+    {"--header", 0, "what was recorded, where and how", AS_TEXT | AS_JSON,
+     {0, KEEP_LEAVES}, .write = text_full_header},
+    {"--dump", 0, "every record as text", AS_TEXT, {REFUSES_FILTERS | IS_ENDLESS}, .run = run_dump},
+    {"--browse", 0, "explore it in the terminal", AS_TEXT,
+     {REFUSES_OUTPUT | HAS_SCREEN | ALLOWS_INVERT | ALLOWS_INCLUSIVE}, .run = run_browse},
+    {"--live", 0, "the same, over a pipe or growing file", AS_TEXT,
+     {REFUSES_OUTPUT | HAS_SCREEN | ALLOWS_INVERT | ALLOWS_INCLUSIVE}, .run = run_live},
+    {"--archive", 0, NULL, AS_TEXT,
+     {REFUSES_FILTERS | REFUSES_OUTPUT | IS_BINARY}, .run = run_archive},
+    {0},
+};
+
+const struct format_entry format_entries[] = {
+    {"text", NULL, AS_TEXT, {ALLOWS_DIFF}},
+    {"json", "json", AS_JSON, {ALLOWS_DIFF}, json_write},
+    {"csv", "csv", AS_CSV, {ALLOWS_DIFF}, csv_write},
+    {"folded", "folded|collapsed", AS_STACKS, {WANTS_STACKS, ONE_JOINED_EVENT}, folded_write},
+    {"svg", "svg", AS_STACKS,
+     {ALLOWS_DIFF | ALLOWS_INVERT | WANTS_STACKS, ONE_JOINED_EVENT}, svg_write},
+    {"html", "html|htm", AS_STACKS,
+     {ALLOWS_DIFF | ALLOWS_INVERT | ALLOWS_INCLUSIVE,
+      KEEP_THREAD | KEEP_LINES | KEEP_INLINES | KEEP_FOREIGN | KEEP_WALL | KEEP_SPANS,
+      page_samples},
+     html_write},
+    {"pprof", "pprof|pprof.gz|pb|pb.gz", AS_STACKS, {IS_BINARY, KEEP_RUN}, pprof_write},
+    {"jsonl", "jsonl|ndjson", AS_STACKS, {0, KEEP_PART, timeline_of_seconds}, jsonl_write},
+    {"firefox", NULL, AS_STACKS,
+     {0, KEEP_THREAD | KEEP_RUN | KEEP_LINES | KEEP_WALL | KEEP_SPANS | ONE_JOINED_EVENT, sample_list_new},
+     firefox_write},
+    {"perf-script", NULL, AS_STACKS, {0, KEEP_THREAD | KEEP_CPU, sample_list_new}, perf_script_write},
+    {"llvm", NULL, AS_STACKS, {0, KEEP_BRANCHES | ONE_JOINED_EVENT}, llvm_write},
+    {"bolt", NULL, AS_STACKS, {0, KEEP_BRANCHES | ONE_JOINED_EVENT}, bolt_write},
+    {"order", NULL, AS_STACKS, {0, ONE_JOINED_EVENT}, order_write},
+    {"gmon", NULL, AS_STACKS, {IS_BINARY, ONE_JOINED_EVENT}, gmon_write},
+    {0},
+};
+/* clang-format on */
+
+const struct view_entry *view_named(const char *name)
+{
+    const struct view_entry *view = view_entries;
+    while (strcmp(view->name, name) != 0)
+        view++;
+    return view;
+}
+
+const struct needs *needs_of(const struct request *request)
+{
+    return request->format->form == AS_STACKS ? &request->format->needs
+                                              : &request->view_entry->needs;
+}

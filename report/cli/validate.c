@@ -1,0 +1,198 @@
+#include "report/cli/option_table.h"
+
+#include "libsample/base/parse.h"
+#include "report/cli/destination.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#define refuse(error, ...) error_set(error, EINVAL, __VA_ARGS__)
+
+/* Options that mean nothing in the summary bring the view that they are for. */
+static const struct view_entry *implied_view(const struct request *request, bool symbols)
+{
+    if (request->view.invert && request->format->form != AS_STACKS)
+        return view_named("--tree");
+    if (request->load.roll_up)
+        return view_named("--lines");
+    symbols |= request->load.latency || request->view.inclusive || request->load.filters.hide ||
+               request->load.filters.mine || request->load.inlines || request->load.debug_info ||
+               request->print.show_address || request->print.accumulated ||
+               request->load.filters.include_symbols.len ||
+               request->load.filters.exclude_symbols.len || request->load.filters.focus ||
+               request->load.filters.ignore;
+    return symbols ? view_named("--symbols") : view_entries;
+}
+
+static uint64_t view_bit(const char *name, bool asked)
+{
+    return (uint64_t)asked << (view_named(name) - view_entries);
+}
+
+/* As in opreport, --symbols gives way to any other view. */
+static bool pick_view(struct command_line *line, struct error *error)
+{
+    struct request *request = &line->request;
+    uint64_t asked =
+        (line->views & ~view_bit("--symbols", true)) |
+        view_bit("--source or --assembly", request->annotate.source || request->annotate.assembly) |
+        view_bit("--archive", request->archive);
+    request->view_entry =
+        asked ? &view_entries[__builtin_ctzll(asked)] : implied_view(request, line->views);
+    uint64_t others = asked & (asked - 1);
+    return !others || refuse(error, "%s and %s are different reports; ask for one at a time",
+                             request->view_entry->name, view_entries[__builtin_ctzll(others)].name);
+}
+
+static bool check_format(struct request *request, struct error *error)
+{
+    if (!(request->view_entry->forms & request->format->form))
+        return refuse(error, "%s has no %s form; leave out one of the two",
+                      request->view_entry->name, request->format->name);
+    if (request->format->form == AS_STACKS)
+        request->view_entry = view_entries;
+    unsigned traits = needs_of(request)->traits;
+    if (request->view.invert && !(traits & ALLOWS_INVERT))
+        return refuse(error, "--invert goes with --tree, --format=svg or --format=html");
+    if (request->view.inclusive && !(traits & ALLOWS_INCLUSIVE))
+        return refuse(error,
+                      "--inclusive goes with --symbols, --lines, --source, --assembly or --diff");
+    if (request->view.inclusive && request->print.accumulated)
+        return refuse(error, "totals overlap, so --inclusive does not go with --accumulated");
+    if (request->load.by && traits & REFUSES_BY)
+        return refuse(error, "%s does not go with --by; pick one part with comm:, tid: or the like",
+                      request->view_entry->name);
+    if (request->output && traits & REFUSES_OUTPUT)
+        return refuse(error, "%s takes no -o; leave it out", request->view_entry->name);
+    return true;
+}
+
+static bool check_diff(const struct request *request, struct error *error)
+{
+    if (request->gate.percent < 0 && (request->gate.scope_given || request->gate.fail_if_unsure))
+        return refuse(error, "%s needs a limit; add --fail-above=PCT",
+                      request->gate.scope_given ? "--gate" : "--fail-if-unsure");
+    if (!request->diff)
+        return request->gate.percent < 0 ||
+               refuse(error, "--fail-above needs something to compare with; add --diff=OLD");
+    if (!(request->view_entry->needs.traits & ALLOWS_DIFF))
+        return refuse(error,
+                      "a diff compares functions, and does not go with %s; for stacks, add "
+                      "-o diff.html instead",
+                      request->view_entry->name);
+    if (request->load.by)
+        return refuse(error,
+                      "a diff does not go with --by; pick one part with comm:, host: or the like");
+    if (!(request->format->needs.traits & ALLOWS_DIFF))
+        return refuse(error, "a diff has no %s form; use text, json, csv, svg or html",
+                      request->format->name);
+    return true;
+}
+
+static bool filters_samples(const struct request *request)
+{
+    for (int kind = 0; kind < SPEC_KINDS; kind++)
+        if (request->selection.specs[kind].len)
+            return true;
+    return request->load.filters.time_from || request->load.filters.time_to != UINT64_MAX ||
+           request->load.filters.focus || request->load.filters.ignore ||
+           request->load.filters.include_symbols.len || request->load.filters.exclude_symbols.len ||
+           request->load.filters.exclude_dependent || request->load.latency ||
+           request->load.filters.hide || request->load.filters.mine;
+}
+
+static bool check_rest(const struct request *request, struct error *error)
+{
+    if (request->load.filters.slowest > 0 &&
+        (!request->selection.specs[SPEC_SPAN].len ||
+         (request->diff && !request->old.specs[SPEC_SPAN].len)))
+        return refuse(error, "--slowest needs to know of which spans; add span:NAME");
+    if (request->load.inlines && request->load.roll_up)
+        return refuse(error, "--inline and --roll-up are opposites; give one of them");
+    if (request->annotate.output_dir && (!request->annotate.source || request->annotate.assembly))
+        return refuse(error, "--output-dir goes with --source, and not with --assembly");
+    if (needs_of(request)->traits & REFUSES_FILTERS && filters_samples(request))
+        return refuse(error, "%s takes whole recordings; leave out the filters and specifications",
+                      request->view_entry->name);
+    return true;
+}
+
+static bool look_at_terminal(struct request *request, struct error *error)
+{
+    const char *path = request->archive ? request->archive : request->output;
+    bool to_stdout = !path || strcmp(path, "-") == 0;
+    bool terminal = to_stdout && isatty(STDOUT_FILENO);
+    if (terminal && needs_of(request)->traits & IS_BINARY)
+        return refuse(error, "this output is binary; write it to a file, not a terminal");
+
+    const char *no_colour = getenv("NO_COLOR"), *type = getenv("TERM"),
+               *columns = getenv("COLUMNS");
+    request->print.colour =
+        terminal && !(no_colour && *no_colour) && !(type && strcmp(type, "dumb") == 0);
+    struct winsize size;
+    uint64_t width;
+    if (to_stdout && columns && parse_number(columns, 1, UINT16_MAX, &width, error))
+        request->print.width = (unsigned)width;
+    else if (terminal)
+        request->print.width =
+            ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+    return true;
+}
+
+static void show_search(const char *line)
+{
+    fprintf(stderr, "oprep: %s\n", line);
+}
+
+static void show_progress(const char *line)
+{
+    fprintf(stderr, "\r\033[K%s", line ? line : "");
+}
+
+/* Tells the loader and the view what the chosen report needs of them. */
+static void apply_needs(struct request *request)
+{
+    const struct needs *needs = needs_of(request);
+    struct load_options *load = &request->load;
+    enum row_level level = request->view.level;
+    load->keep = needs->keep | (level == LEVEL_ADDRESS && load->debug_info ? KEEP_LINES : 0);
+    load->keep |= request->annotate.assembly ? KEEP_BRANCHES : 0;
+    /* Totals need whole stacks, so -i and -e then pick rows and drop no samples. */
+    if (request->view.inclusive && request->format->form != AS_STACKS &&
+        !(needs->traits & (HAS_SCREEN | NEEDS_STACKS)))
+        load->keep = (load->keep & ~(unsigned)KEEP_LEAVES) | KEEP_UNLISTED;
+    /* A diff has no threads, has inlined frames only on request, and must not take runs without
+     * kernel time for faster ones. */
+    if (request->diff)
+        load->keep = KEEP_RUN | WAITS_BY_CALLER | JOIN_CORES | ONE_EVENT |
+                     (load->keep & ~(unsigned)(KEEP_THREAD | KEEP_INLINES | KEEP_FOREIGN |
+                                               KEEP_WALL | KEEP_SPANS | JOIN_MODES));
+    if (request->diff || !(needs->traits & ALLOWS_SEPARATION))
+        load->merged = ~0U;
+    load->shows_lines = !(needs->traits & SHOWS_SOURCE) &&
+                        (level == LEVEL_LINE || load->inlines || load->debug_info);
+
+    bool may_print = !(needs->traits & HAS_SCREEN);
+    load->symbols.root = request->root;
+    load->symbols.vmlinux = request->vmlinux;
+    load->symbols.verbose = may_print && request->verbose ? show_search : NULL;
+    load->symbols.progress = may_print && isatty(STDERR_FILENO) ? show_progress : NULL;
+}
+
+bool validate_command_line(struct command_line *line, struct error *error)
+{
+    struct request *request = &line->request;
+    if (line->xml)
+        return value_format(&request->format, "xml", error);
+    bool valid =
+        (line->format_given || !request->output || value_format_of_output(request, error)) &&
+        pick_view(line, error) && arguments_apply(&line->arguments, request, error) &&
+        check_format(request, error) && check_diff(request, error) && check_rest(request, error) &&
+        look_at_terminal(request, error) && destination_check(request, error);
+    request->view.level = request->view_entry->level;
+    /* A view of things other than code is split by function if --symbols is given too. */
+    if (needs_of(request)->keep & KEEP_DATA && line->views & view_bit("--symbols", true))
+        request->view.level = LEVEL_FUNCTION;
+    apply_needs(request);
+    return valid;
+}
