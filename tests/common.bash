@@ -2,8 +2,9 @@
 # shellcheck shell=bash
 bats_require_minimum_version 1.5.0
 
-TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-WORKLOADS=$TOP/tests/workloads
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+WORKLOADS=$TOP/tests/live/workloads
+export RUNTIMES=${OPREC_RUNTIMES:-$HOME/.cache/oprec-runtimes} # filled by tests/fetch-runtimes
 : "${BUILD:=$TOP/build}"
 PATH=$BUILD:$PATH
 unset DEBUGINFOD_URLS
@@ -17,7 +18,8 @@ disturbed_since() {
     ((taken >= 2)) && echo "# again, as the hypervisor took ${taken}0 ms: ${BATS_TEST_DESCRIPTION:-set-up}" >&3
 }
 
-# undisturbed COMMAND...: for setup_file, which is not repeated with a test. Gives up at the third try.
+# undisturbed COMMAND...: records for setup_file, again if time was stolen meanwhile, up to three
+# times. A command that fails is never run again.
 undisturbed() {
     local before
     for _ in 1 2; do
@@ -28,27 +30,39 @@ undisturbed() {
     "$@"
 }
 
+# A crash of oprep fails the test even where the shell drops its status, as in a pipeline.
+oprep() {
+    local status=0
+    command oprep "$@" || status=$?
+    ((status <= 128)) || echo "oprep $* ended with status $status" >>"${FAULTS:-$BATS_FILE_TMPDIR/}.crash"
+    return $status
+}
+
 # A file with its own setup or teardown calls these from it.
 common_setup() {
     WORK=$(mktemp -d /tmp/oprec-test.XXXXXX)
+    FAULTS=$WORK/.fault
     chmod 1777 "$WORK"
     cd "$WORK" || return
     STARTED=()
     STOLEN=$(stolen)
+    export ASAN_OPTIONS=log_path=$FAULTS UBSAN_OPTIONS=log_path=$FAULTS TSAN_OPTIONS=log_path=$FAULTS
 }
 
 common_teardown() {
-    local pid
+    local pid faults
     for pid in "${STARTED[@]}"; do
         # Only while it is still our child: the number may have been given to another since.
         if [[ $(ps -o ppid= -p "$pid") -eq $$ ]]; then
             kill -KILL "$pid" && wait "$pid"
         fi 2>/dev/null || true
     done
-    if [[ ! $BATS_TEST_COMPLETED ]] && ((${BATS_TEST_TRY_NUMBER:-3} < 3)) && disturbed_since "$STOLEN"; then
+    faults=$(cat "$FAULTS".* 2>/dev/null) || true
+    cd / && rm -rf "$WORK"
+    [[ ! $faults ]] || { echo "$faults" && return 1; }
+    if ((${BATS_ERROR_STATUS:-0} == MISSED_TIME && BATS_TEST_TRY_NUMBER < 3)) && disturbed_since "$STOLEN"; then
         export BATS_TEST_RETRIES=2
     fi
-    cd / && rm -rf "$WORK"
 }
 
 setup() { common_setup; }
@@ -56,6 +70,7 @@ teardown() { common_teardown; }
 
 # start COMMAND...: runs it in the background until the test ends. Its pid is $!.
 start() {
+    [[ $1 != oprep ]] || set -- "$(type -P oprep)" "${@:2}"
     "$@" 3>&- &
     STARTED+=($!)
 }
@@ -69,7 +84,7 @@ eventually() {
     done
 }
 
-# workload NAME [FLAG...]: compiles tests/workloads/NAME.c to ./NAME.
+# workload NAME [FLAG...]: compiles tests/live/workloads/NAME.c to ./NAME.
 workload() {
     gcc -O2 -g -pthread -D_GNU_SOURCE -o "$1" "$WORKLOADS/$1.c" "${@:2}"
 }
@@ -90,6 +105,20 @@ need_sampling() {
     "$probe" "$@" || skip "the kernel does not allow this kind of sampling here (${1:-user})"
 }
 
+# with_tracefs COMMAND...: runs it where tracefs is mounted, in a private namespace if need be.
+with_tracefs() {
+    if [[ -r /sys/kernel/tracing/events ]]; then
+        "$@"
+    else
+        # shellcheck disable=SC2016 # for the inner shell
+        unshare --mount sh -c 'mount -t tracefs none /sys/kernel/tracing && exec "$@"' - "$@"
+    fi
+}
+
+need_tracepoint() {
+    with_tracefs cat "/sys/kernel/tracing/events/${1/://}/id" &>/dev/null || skip "needs the tracepoint $1"
+}
+
 # perf_record ARGUMENT...: perf keeps its build-ID cache in $HOME.
 perf_record() {
     export HOME=$WORK
@@ -105,13 +134,14 @@ need_perf() {
 sanitized() { grep -qE '__(a|t)san_init' "$BUILD/oprec"; }
 
 # unprivileged COMMAND...: runs it without root, with copies of the programs that anyone can run.
+# USER_ID picks the user.
 unprivileged() {
     if ((EUID != 0)); then
         "$@"
         return
     fi
     [[ -d $WORK/bin ]] || install -D -m 755 -t "$WORK/bin" "$BUILD/oprec" "$BUILD/oprep"
-    PATH=$WORK/bin:/usr/bin:/bin setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
+    PATH=$WORK/bin:/usr/bin:/bin setpriv --reuid="${USER_ID:-65534}" --regid=65534 --clear-groups "$@"
 }
 
 # json FILTER [OPREP-ARGUMENT...]: the report as JSON, through jq.
@@ -125,6 +155,10 @@ share() {
     SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .percent[0]] | add // 0' --symbols "${@:2}"
 }
 
+# user_share SYMBOL [OPREP-ARGUMENT...]: its percentage of user mode, where a workload's shares hold.
+# What the kernel adds to them depends on how often other programs preempt it.
+user_share() { share "$@" lib-image-exclude:kernel; }
+
 # between LOW VALUE HIGH
 between() {
     awk -v low="$1" -v value="$2" -v high="$3" \
@@ -132,11 +166,40 @@ between() {
         { echo "'$2' is not between $1 and $3"; return 1; }
 }
 
+# timed LOW VALUE HIGH: `between`, for an amount or share of time that a workload spends. A near miss
+# is the only failure that is ever tried again, and only if the hypervisor took time meanwhile.
+# A value that is missing or far off, as with a wrong name, is final.
+MISSED_TIME=99
+timed() {
+    between "$@" && return
+    awk -v low="$1" -v value="$2" -v high="$3" 'BEGIN { exit !(value + 0 > low * 0.7 && value + 0 < high * 1.5) }' &&
+        return $MISSED_TIME
+    return 1
+}
+
 # contains TEXT PART, lacks TEXT PART
 contains() { [[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1"; return 1; }; }
 lacks() { [[ $1 != *"$2"* ]] || { printf 'unwanted "%s" in:\n%s\n' "$2" "$1"; return 1; }; }
 
+# lacks_name TEXT NAME: `lacks`, for a name that may be part of another in the kernel or a library.
+lacks_name() {
+    local word="(^|[^[:alnum:]_])$2(\$|[^[:alnum:]_])"
+    [[ ! $1 =~ $word ]] || { printf 'unwanted "%s" in:\n%s\n' "$2" "$1"; return 1; }
+}
+
+# never_prints PART COMMAND...: it succeeds, and its standard output lacks PART.
+never_prints() {
+    local printed
+    printed=$("${@:2}") && lacks "$printed" "$1"
+}
+
+# never_names NAME COMMAND...: the same, with `lacks_name`.
+never_names() {
+    local printed
+    printed=$("${@:2}") && lacks_name "$printed" "$1"
+}
+
 # assert_split [OPREP-ARGUMENT...]: the report shows the split workload's 75:25, within 3 points.
 assert_split() {
-    between 72 "$(share hot "$@")" 78 && between 22 "$(share cold "$@")" 28
+    timed 72 "$(user_share hot "$@")" 78 && timed 22 "$(user_share cold "$@")" 28
 }

@@ -7,8 +7,13 @@ units: $(check_PROGRAMS)
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 	BUILD='$(abs_top_builddir)' CC='$(CC)' $(top_srcdir)/tests/run $(check_PROGRAMS)
 
-EXTRA_DIST += %D%/run %D%/tally %D%/unit/checker.h %D%/unit/fake_ring.h %D%/unit/unit.h \
-	%D%/cli %D%/workloads %D%/data %D%/fuzz %D%/bench/run
+EXTRA_DIST += %D%/run %D%/tally %D%/fetch-runtimes %D%/common.bash %D%/unit %D%/replay %D%/live %D%/data %D%/fuzz \
+	%D%/bench/run %D%/bench/languages.bash %D%/bench/feedback \
+	%D%/bench/train.lua %D%/bench/judge.lua %D%/bench/train.sql %D%/bench/judge.sql
+
+# Those folders come with what was built in them.
+dist-hook:
+	cd $(distdir) && rm -rf $(unit_tests) $(noinst_PROGRAMS) %D%/*/*.o %D%/*/.deps %D%/*/.dirstamp
 
 # For tests/fuzz/run.
 fuzzer: $(noinst_LIBRARIES)

@@ -7,10 +7,14 @@
 #include "libsample/base/clock.h"
 #include "libsample/catalog/catalog.h"
 #include "libsample/format/writer.h"
+#include "libsample/perf/queue.h"
 #include "libsample/stream/stream.h"
 #include "libsample/unwind/unwind.h"
-#include "record/attach.h"
-#include "record/process.h"
+#include "record/cli/process.h"
+#include "record/source/perf/samplers.h"
+#include "record/source/python/merge.h"
+#include "record/source/python/reader.h"
+#include "record/target/runtimes.h"
 #include "tests/unit/fake_ring.h"
 
 #include <err.h>
@@ -34,7 +38,18 @@ struct replay {
     struct buffer side_band;
     VEC(struct sample *) samples;
 
+    /* For a Python command: the frames that were read at each sample, or NULL. */
+    VEC(struct python_stack *) python_stacks;
+    struct python_reader *python;
+    struct captures captures;
+    struct buffer messages; /* dealt, and yet to be collected */
+    struct python_merger merger;
+    struct sample_hook hook;
+    uint64_t merged;
+
     VEC(struct ring) rings;
+    struct stack_roots roots;
+    struct perf_queue *records;
     struct stream *stream;
     uint64_t time, dealt;
     size_t threads;
@@ -48,37 +63,78 @@ static void keep(struct replay *replay, const struct buffer *records)
     for (size_t at = 0; at < records->len;) {
         const struct perf_event_header *header = (const void *)(records->at + at);
         if (header->type == PERF_RECORD_SAMPLE)
-            vec_push(&replay->samples, xmemdup(header, header->size));
+            vec_push(&replay->samples, must_memdup(header, header->size));
         else
             buffer_add(&replay->side_band, header, header->size);
         at += header->size;
     }
 }
 
+static void keep_python_stacks(struct replay *replay)
+{
+    vec_each (sample, &replay->samples) {
+        const struct python_stack *stack = captures_take(&replay->captures, (*sample)->tid,
+                                                         (*sample)->time, (*sample)->ip, NS_PER_MS);
+        vec_push(&replay->python_stacks, stack ? must_memdup(stack, stack->header.size) : NULL);
+    }
+}
+
+static enum sample_origin classify(struct sample_hook *hook, const struct process *process,
+                                   const struct timed_event *event)
+{
+    (void)hook, (void)process, (void)event;
+    return SAMPLE_ORDINARY;
+}
+
+static void add_python(struct sample_hook *hook, struct resolver *resolver,
+                       const struct timed_event *event)
+{
+    struct replay *replay = CONTAINER_OF(hook, struct replay, hook);
+    uint32_t interpreter = merge_interpreter(&replay->merger, resolver, false);
+    const struct python_stack *stack =
+        captures_take(&replay->captures, event->tid, event->time, event->sample.ip, 0);
+    replay->merged +=
+        interpreter != NO_ID && stack &&
+        merge_frames(&replay->merger, resolver, interpreter, &replay->captures, stack, false);
+}
+
+static void end_part(struct sample_hook *hook, struct sink *sink)
+{
+    (void)sink;
+    merge_clear(&CONTAINER_OF(hook, struct replay, hook)->merger);
+}
+
 /* The command is left stopped, so that its files can still be found. */
 static void capture(struct replay *replay, struct error *error)
 {
-    task_vec tasks = {0};
     replay->samplers =
         (struct samplers){&replay->setup, &replay->target, .ring_size = 4 << 20, .sampling = true};
     if (!target_open(&replay->target, &replay->options, error))
         errx(1, "%s", error->text);
-    target_new_tasks(&replay->target, &tasks);
-    if (!setup_make(&replay->setup, &replay->target, replay->target.command.pid, error))
+    if (!setup_make(&replay->setup, &replay->target, error))
         errx(1, "%s", error->text);
-    vec_each (recipe, &replay->setup.recipes)
-        recipe->attr.sample_freq *= 4; /* for more variety */
-    if (!attach_open(&replay->samplers, &replay->target, &tasks, true, error) ||
-        !target_start(&replay->target, error))
+    vec_each (config, &replay->setup.configs)
+        config->attr.sample_freq *= 4; /* for more variety */
+    replay->target.node_cleaner = node_prepare(&replay->target);
+    if (runtimes_include(&replay->options, PREPARE_PYTHON) &&
+        !(replay->python =
+              python_bpf_open(&replay->target, &replay->setup, &replay->captures, error)))
         errx(1, "%s", error->text);
-    struct haul haul = {0};
-    for (uint64_t end = clock_now() + NS_PER_S; clock_now() < end; usleep(10000))
-        vec_each (station, &replay->samplers.stations)
-            ring_drain(&station->ring, 0, SHED_NOTHING, &haul);
+    if (!samplers_attach(&replay->samplers, error) || !target_start(&replay->target, error))
+        errx(1, "%s", error->text);
+    struct batch batch = {0};
+    for (uint64_t end = clock_now() + NS_PER_S; clock_now() < end; usleep(10000)) {
+        vec_each (sampled, &replay->samplers.cpus)
+            ring_drain(&sampled->ring, 0, SHED_NOTHING, &batch);
+        if (replay->python) {
+            replay->python->ops->serve(replay->python);
+            replay->python->ops->collect(replay->python);
+        }
+    }
     kill(replay->target.command.pid, SIGSTOP);
-    keep(replay, &haul.records);
-    buffer_free(&haul.records);
-    vec_free(&tasks);
+    keep(replay, &batch.records);
+    buffer_free(&batch.records);
+    keep_python_stacks(replay);
 }
 
 /* Each ring goes through the samples in their order, from a place of its own. */
@@ -94,6 +150,12 @@ static void fill_rings(struct replay *replay, size_t each)
             sample->tid = sample->pid + 1 + cpu;
             sample->time = replay->time + cpu * period / cpus + map_hash(replay->dealt) % 4000;
             fake_ring_write(&replay->rings.at[cpu], sample, sample->header.size);
+            struct python_stack *stack = replay->python_stacks.at[turn % replay->samples.len];
+            if (stack) {
+                stack->tid = sample->tid;
+                stack->time = sample->time;
+                buffer_add(&replay->messages, stack, stack->header.size);
+            }
         }
 }
 
@@ -109,24 +171,29 @@ static void pass(struct replay *replay)
 {
     size_t fit = replay->rings.at->size / 4 / replay->samples.at[0]->header.size + 1;
     size_t due = replay->options.frequency / 50 + 1;
-    uint64_t settled = replay->time;
+    uint64_t watermark = replay->time;
     fill_rings(replay, fit < due ? fit : due);
 
     struct cost *cost = &replay->cost;
     uint64_t own = clock_read(CLOCK_THREAD_CPUTIME_ID), all = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     size_t share = replay->rings.len / replay->threads;
-    for (struct ring *lane = replay->rings.at; lane <= vec_last(&replay->rings); lane += share) {
-        struct haul haul = {0};
-        haul_reserve(&haul, lane, share);
+    for (struct ring *reader = replay->rings.at; reader <= vec_last(&replay->rings);
+         reader += share) {
+        struct batch batch = {0};
+        batch_reserve(&batch, reader, share);
         for (size_t i = 0; i < share; i++)
-            ring_drain(&lane[i], replay->setup.stack_size, SHED_NOTHING, &haul);
+            ring_drain(&reader[i], replay->setup.stack_size, SHED_NOTHING, &batch);
         cost->drain += lap(&own);
-        stream_push(replay->stream, &haul.records);
+        perf_queue_push(replay->records, &batch.records);
         cost->convert += lap(&own);
     }
-    stream_advance(replay->stream, settled);
-    if (settled / NS_PER_S != replay->time / NS_PER_S)
+    captures_add(&replay->captures, replay->messages.at, replay->messages.len);
+    replay->messages.len = 0;
+    stream_advance(replay->stream, watermark);
+    if (watermark / NS_PER_S != replay->time / NS_PER_S) {
         stream_flush(replay->stream);
+        captures_expire(&replay->captures, watermark);
+    }
     cost->convert += lap(&own);
     cost->all += (double)(clock_read(CLOCK_PROCESS_CPUTIME_ID) - all);
 }
@@ -144,17 +211,25 @@ int main(int argc, const char **argv)
         vec_push(&replay.rings,
                  fake_ring_new(setup_ring_size(&replay.setup, &replay.options, cpus)));
 
+    vec_each (ring, &replay.rings)
+        ring->roots = &replay.roots;
+
     replay.threads = setup_threads(&replay.setup, &replay.options, cpus);
     struct writer *writer = writer_new(open("/dev/null", O_WRONLY));
     struct sink *sink = writer_sink(writer);
+    replay.records = perf_queue_new(PERF_QUEUE_LIVE);
     replay.stream = stream_new(&(struct stream_config){
-        sink, catalog_new(&(struct catalog_config){sink, .live = true}), unwind_host_machine(),
-        .live = true, .off_cpu_event = NO_ID, .unwinders = replay.threads});
-    vec_each (recipe, &replay.setup.recipes)
-        stream_add_source(replay.stream, &recipe->attr, recipe->event);
+        sink, catalog_new(&(struct catalog_config){sink, .live = true, .reads_runtimes = true}),
+        unwind_host_machine(), .live = true, .off_cpu_event = NO_ID, .unwinders = replay.threads,
+        .roots = &replay.roots, .source = perf_queue_source(replay.records)});
+    replay.hook = (struct sample_hook){classify, add_python, end_part};
+    if (replay.python)
+        stream_set_hook(replay.stream, &replay.hook);
+    vec_each (config, &replay.setup.configs)
+        perf_queue_add_attr(replay.records, &config->attr, config->event);
     vec_each (id, &replay.samplers.new_ids)
-        stream_add_id(replay.stream, id->id, id->recipe);
-    stream_push(replay.stream, &replay.side_band);
+        perf_queue_add_id(replay.records, id->id, id->config);
+    perf_queue_push(replay.records, &replay.side_band);
 
     replay.time = clock_now();
     while (replay.samples.len && replay.dealt < 2 * replay.samples.len)
@@ -165,10 +240,13 @@ int main(int argc, const char **argv)
         pass(&replay);
     stream_finish(replay.stream);
     kill(replay.target.command.pid, SIGKILL);
+    node_clean_up(replay.target.node_cleaner);
 
     const struct stream_totals *totals = stream_totals(replay.stream);
+    uint64_t percent = totals->samples / 100;
     if (!warm || totals->samples != replay.dealt ||
-        (replay.options.callgraph && totals->cuts[CUT_NONE] < totals->samples / 100 * 99))
+        (replay.options.callgraph && totals->cuts[CUT_NONE] < 99 * percent) ||
+        (replay.python && replay.merged < 97 * percent))
         errx(1, "the samples did not all come through, or their stacks are not whole");
     double per_us = 1e3 * (double)(replay.dealt - warm);
     struct cost cost = replay.cost;

@@ -1,5 +1,5 @@
 /* The input is a binary: its symbols, stubs and unwind rules are read. */
-#include "libsample/image/function.h"
+#include "libsample/elf/function.h"
 #include "libsample/unwind/unwind.h"
 
 #include <stdlib.h>

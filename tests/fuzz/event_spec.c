@@ -1,11 +1,11 @@
 /* Event lists: parsed, then looked up on this machine. Nothing is opened. */
-#include "events/resolve.h"
+#include "events/names/resolve.h"
 
 #include <assert.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    AUTO_FREE char *text = xmemdup(data, size);
+    AUTO_FREE char *text = must_memdup(data, size);
     struct error error;
     uint64_t config[CONFIG_WORDS] = {0};
     bool is_format = pmu_format_apply(text, size, config, &error);

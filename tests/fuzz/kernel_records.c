@@ -1,6 +1,7 @@
 /* The input is a sample_type, a read_format, a byte of switches, and then kernel records. */
 #include "libsample/base/cursor.h"
 #include "libsample/catalog/catalog.h"
+#include "libsample/perf/queue.h"
 #include "libsample/stream/stream.h"
 #include "tests/unit/checker.h"
 
@@ -14,28 +15,35 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     attr.sample_type = cursor_u32(&in);
     attr.read_format = cursor_u8(&in);
     uint8_t switches = cursor_u8(&in);
+    attr.branch_sample_type = switches >> 7 ? PERF_SAMPLE_BRANCH_ANY : 0;
     attr.comm_exec = switches & 1;
+    attr.exclude_kernel = switches >> 5 & 1;
+    attr.exclude_callchain_user = switches >> 6 & 1;
 
     struct checker checker = {{check_record}, {[RECORD_RUN] = 1, [RECORD_EVENT] = 2}};
     struct catalog *catalog = catalog_new(&(struct catalog_config){&checker.sink});
+    struct perf_queue *queue = perf_queue_new(switches & 2 ? PERF_QUEUE_SWAP : 0);
     struct stream *stream = stream_new(&(struct stream_config){
-        &checker.sink, catalog, EM_X86_64, .swap = switches & 2, .unwinders = switches & 16 ? 2 : 0,
-        .own_tasks = switches & 4, .off_cpu_event = switches & 8 ? 1 : NO_ID});
+        &checker.sink, catalog, EM_X86_64, .source = perf_queue_source(queue),
+        .unwinders = switches & 16 ? 2 : 0, .data_addresses = true, .own_tasks = switches & 4,
+        .off_cpu_event = switches & 8 ? 1 : NO_ID});
     for (uint32_t event = 0; event < 2; event++)
-        stream_add_id(stream, event, stream_add_source(stream, &attr, event));
+        perf_queue_add_id(queue, event, perf_queue_add_attr(queue, &attr, event));
+    perf_queue_add_id(queue, 2, perf_queue_add_waking(queue, &attr, 4));
     /* Twice, so that tasks and waits carry over into a second part. */
     for (int part = 0; part < 2; part++) {
         struct buffer records = {0};
         buffer_add(&records, in.at, in.left);
-        stream_push(stream, &records);
-        stream_round(stream);
-        stream_round(stream);
+        perf_queue_push(queue, &records);
+        stream_advance(stream, perf_queue_round(queue));
+        stream_advance(stream, perf_queue_round(queue));
         stream_end_part(stream);
         memset(&checker.rows[RECORD_IMAGE], 0, (RECORD_TYPES - RECORD_IMAGE) * sizeof(uint32_t));
         stream_restart(stream);
     }
     stream_finish(stream);
     stream_free(stream);
+    perf_queue_free(queue);
     catalog_free(catalog);
     return 0;
 }

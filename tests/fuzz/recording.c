@@ -1,44 +1,56 @@
 /* The input is read as a recording, and then as the bodies of its chunks, which puts the fuzzer
  * behind the checksums: each is a two-byte length and that many bytes. Both are reported on. */
 #include "libsample/base/cursor.h"
+#include "libsample/base/file.h"
 #include "libsample/format/chunk.h"
-#include "libsample/format/reader.h"
-#include "report/model/loader.h"
-#include "report/out/out.h"
+#include "report/cli/options.h"
+#include "report/cli/outputs.h"
+
+#include <sys/mman.h>
 
 static void report(const uint8_t *data, size_t size)
 {
-    AUTO(request_free) struct request request = request_default();
-    request.view = size % 2 ? VIEW_CALLGRAPH : VIEW_LINES;
-    request.inlines = size & 2;
-    request.by = size & 4 ? BY_THREAD | BY_CORE : 0;
-    struct loader *loader = loader_new(&request, &request.selection, KEEP_LINES | KEEP_TIMELINE);
-    struct reader *reader = reader_new(loader_begin(loader, "input"));
-    struct reader_faults faults;
-    struct error error;
-    if (reader_feed(reader, data, size, &error) && reader_finish(reader, &faults, &error)) {
-        loader_end(loader, &faults);
-        FILE *out = fopen("/dev/null", "w");
-        text_header(out, loader_profile(loader), true);
-        json_write(out, loader_profile(loader), &request, (struct comparison){0});
-        fclose(out);
-    }
-    reader_free(reader);
-    loader_free(loader);
+    static char *const views[][2] = {{"--lines", "--by=thread,core"},
+                                     {"--callgraph", "--format=json"},
+                                     {"--tree", "--inline"},
+                                     {"--symbols", "--latency"},
+                                     {"--waits", "--format=csv"},
+                                     {"--spans", "-n"},
+                                     {"--processes", "-n"},
+                                     {"--branches", "-n"},
+                                     {"--data", "-l"},
+                                     {"--header", "-V"},
+                                     {"--format=html", "--exclude-file=*"},
+                                     {"--format=firefox", "--mine"},
+                                     {"--format=perf-script", "--native"}};
+    AUTO_CLOSE int fd = memfd_create("recording", 0);
+    AUTO_FREE char *input = must_asprintf("--input=/proc/self/fd/%d", fd);
+    char *const *view = views[size % COUNT_OF(views)];
+    char *words[] = {"oprep", input, view[0], view[1], NULL};
+    AUTO(request_free) struct request request = {0};
+    AUTO(outcome_free) struct outcome outcome = {0};
+    struct error error = {0};
+    bool answered;
+    if (!file_write(fd, data, size) || !options_read(4, words, &request, &answered, &error))
+        abort();
+    FILE *out = fopen("/dev/null", "w");
+    if (!outputs_write(out, &request, &outcome, &error) && !error.text[0])
+        abort();
+    fclose(out);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     report(data, size);
     AUTO(buffer_free) struct buffer file = {0}, body = {0};
-    chunk_add_file_header(&file);
+    chunk_add_file_header(&file, VERSION_PLAIN);
     struct packer *packer = packer_new();
     for (struct cursor in = cursor_over_le(data, size); in.left;) {
         struct cursor piece = cursor_slice(&in, cursor_u16(&in));
         body.len = 0;
         buffer_add(&body, piece.at, piece.left);
         if (body.len)
-            packer_pack(packer, &body, &(seam_vec){0}, &file);
+            packer_pack(packer, &body, &(split_vec){0}, &file);
     }
     packer_free(packer);
     report(file.at, file.len);

@@ -10,8 +10,8 @@
 #
 # shellcheck shell=bash
 GUEST_TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-# shellcheck source=tests/cli/common.bash
-. "$GUEST_TESTS/../cli/common.bash"
+# shellcheck source=tests/common.bash
+. "$GUEST_TESTS/../common.bash"
 # shellcheck source=tests/guests/cross.bash
 . "$GUEST_TESTS/cross.bash"
 
@@ -26,7 +26,9 @@ machine() {
     case $1 in
     power10)
         use_arch ppc64el
-        QEMU=(qemu-system-ppc64 -M "pseries,x-vof=on" -cpu power10 -smp 2)
+        # One CPU: emulated ones take turns of up to 100 ms, and a POWER CPU does not give up its
+        # turn when it spins on the other's lock. Such a stall is CPU time without samples.
+        QEMU=(qemu-system-ppc64 -M "pseries,x-vof=on" -cpu power10)
         CONSOLE=hvc0
         ;;
     arm64 | arm64-4cpus)
@@ -40,12 +42,13 @@ machine() {
     "$GUEST_TESTS/build" "$ARCH" "$ROOT"
 }
 
-# guest_workload NAME [FLAG...]: compiles tests/workloads/NAME.c to the guest's /bin/NAME, or to
+# guest_workload NAME [FLAG...]: compiles tests/live/workloads/NAME.c to the guest's /bin/NAME, or to
 # /bin/$AS if that is set. A guest's clock has no pauses, but its CPUs share it, so a long turn is
 # real, sampled time.
 guest_workload() {
     local program=$ROOT/bin/${AS:-$1}
-    "${CROSS_CC[@]}" -O2 -g -pthread -D_GNU_SOURCE -DLONGEST_TURN=1 -o "$program" "$WORKLOADS/$1.c" "${@:2}"
+    "${CROSS_CC[@]}" -O2 -g -pthread -D_GNU_SOURCE -DLONGEST_TURN=1 -DTURN_STEPS=200000 \
+        -o "$program" "$WORKLOADS/$1.c" "${@:2}"
     add_libraries "$ROOT" "$program"
 }
 

@@ -39,6 +39,12 @@ function same_function(offset, theirs,    i) {
     return 0
 }
 
+# We put its scopes before a bare name, and tell namesakes apart by their place.
+function same_inline(ours, theirs) {
+    sub(/ \[[^ ]*:[0-9]+( #[0-9]+)?\]$/, "", ours)
+    return ours == theirs || substr(ours, length(ours) - length(theirs) - 1) == "::" theirs
+}
+
 function agrees(offset,    level) {
     if (!depth[offset])
         return answers[offset] == 1 && their_line[offset, 0] == 0
@@ -49,7 +55,7 @@ function agrees(offset,    level) {
             return 0
         if (line[offset, level] && !same_file(file[offset, level], their_file[offset, level]))
             return 0
-        if (level < depth[offset] - 1 && name[offset, level] != their_name[offset, level])
+        if (level < depth[offset] - 1 && !same_inline(name[offset, level], their_name[offset, level]))
             return 0
     }
     return same_function(offset, their_name[offset, level - 1])

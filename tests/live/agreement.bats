@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # oprec and perf sample the same run of a real program, each with its own timer.
 # shellcheck disable=SC2016 # awk has its own dollars
-load common
+load ../common
 
 setup() {
     common_setup
@@ -40,7 +40,7 @@ within_error() {
 
 agrees() {
     NAME=$(basename "$1")
-    perf_record -e cpu-clock:u -F 4999 oprec -q -e cpu-clock:u "$@" >/dev/null
+    perf_record -e cpu-clock:u -F 4999 oprec -q --runtimes=none -e cpu-clock:u "$@" >/dev/null
     perf_rows >theirs
     our_rows >ours
     within_error <(sum_by '$1' <theirs) <(sum_by '$1' <ours) 2

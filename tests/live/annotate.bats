@@ -1,11 +1,12 @@
 #!/usr/bin/env bats
 # --source and --assembly.
-load common
+# shellcheck disable=SC2154 # bats sets $stderr
+load ../common
 load hot_lines
 
 assert_annotated() {
-    between 54 "$(gutter_percent "$1" OWN_LINE)" 66
-    between 34 "$(gutter_percent "$1" INNER_LINE)" 46
+    timed 54 "$(margin_percent "$1" OWN_LINE)" 66
+    timed 34 "$(margin_percent "$1" INNER_LINE)" 46
 }
 
 # Prints "ADDRESS BYTES MNEMONIC" for each instruction in objdump's or oprep's listing.
@@ -23,11 +24,12 @@ instructions() {
     contains "$output" "work total:"
     contains "$output" "$(printf '%15s:%5d  ' '' "$(line_of CALLS_MIDDLE)")"
     lacks "$output" $'\e['
-    [[ -z $stderr ]]
-    between 34 "$(gutter_percent "$(oprep --source --roll-up)" CALLS_MIDDLE)" 46
+    # A busy machine can leave a true warning in the recording, but this view adds none.
+    [[ $stderr == "$(oprep --header 2>&1 >/dev/null)" ]]
+    timed 34 "$(margin_percent "$(oprep --source --roll-up)" CALLS_MIDDLE)" 46
 }
 
-@test "the gutters add up to the symbol's samples" {
+@test "the margins add up to the symbol's samples" {
     record_hot_lines
     local samples view
     samples=$(json '.rows[0].samples[0]' --symbols)
@@ -85,7 +87,7 @@ instructions() {
     contains "$output" "<hot_lines+0x"
     run -0 oprep --source
     contains "$output" "build it with -g"
-    between 95 "$(gutter_percent "$output" "(no location information)" | head -1)" 100
+    between 95 "$(margin_percent "$output" "(no location information)" | head -1)" 100
 }
 
 @test "source that has moved is found through --search-dirs and --base-dirs" {
@@ -122,8 +124,8 @@ instructions() {
 @test "--include-file and --exclude-file choose the files" {
     record_hot_lines
     contains "$(oprep --source --include-file='hot_*.c')" OWN_LINE
-    lacks "$(oprep --source --include-file='*.h')" OWN_LINE
-    lacks "$(oprep --source --exclude-file='*/src/*')" OWN_LINE
+    never_prints OWN_LINE oprep --source --include-file='*.h'
+    never_prints OWN_LINE oprep --source --exclude-file='*/src/*'
 }
 
 @test "hot lines are coloured on a terminal" {
@@ -131,7 +133,7 @@ instructions() {
     record_hot_lines
     run -0 env -u NO_COLOR TERM=xterm script -qec 'oprep --source' /dev/null </dev/null
     contains "$(grep OWN_LINE <<<"$output")" $'\e[1;31m'
-    lacks "$(grep CALLS_MIDDLE <<<"$output")" $'\e[1;31m'
+    never_prints $'\e[1;31m' grep CALLS_MIDDLE <<<"$output"
 }
 
 @test "--output-dir copies whole files, and never over the source" {

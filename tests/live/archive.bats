@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --archive.
-load common
+load ../common
 load hot_lines
 
 # The reports that need the binary, for the program's own samples.
@@ -53,9 +53,9 @@ views() {
 }
 
 @test "perf.data is converted" {
-    need perf
+    need_perf
     record_hot_lines
-    perf record -q -N -e cpu-clock:u -o perf.data ./hot_lines || skip "perf cannot record here"
+    perf record -q -N -e cpu-clock:u -o perf.data ./hot_lines
     oprep --archive=copy.data perf.data
     rm hot_lines
     assert_hot_lines copy.data

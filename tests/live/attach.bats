@@ -1,5 +1,5 @@
 # Recording what is running already: processes, threads, a cgroup, the whole system.
-load common
+load ../common
 load recorder
 
 teardown() {
@@ -32,7 +32,7 @@ teardown() {
     launch oprec -e cpu-clock --pid=$!
     touch go
     wait "$RECORDER"
-    for name in first second third fourth; do between 90 "$(milliseconds $name)" 110; done
+    for name in first second third fourth; do timed 90 "$(milliseconds $name)" 110; done
 }
 
 @test "threads that start during the attach are counted once" {
@@ -48,12 +48,30 @@ teardown() {
     between 1500000 "$most" 3400000
 }
 
+# exits_at PATTERN: the main thread exits just as oprec is about to open such a path.
+exits_at() {
+    workload tasks
+    workload leader_exit -shared -fPIC
+    start ./tasks heir
+    eventually test -e ready
+    launch env EXIT_AT="$1" LEADER=$! LD_PRELOAD="$PWD/leader_exit" \
+        ASAN_OPTIONS="$ASAN_OPTIONS:verify_asan_link_order=0" oprec -e cpu-clock:u --pid=$!
+    [[ -e leave ]]
+    touch go
+    wait "$RECORDER"
+    rm tasks
+    between 95 "$(share third)" 100
+}
+
+@test "code is named though the main thread exits before its mappings are read" { exits_at '*/task/*/maps'; }
+@test "code is named though the main thread exits before its files are opened" { exits_at '/proc/*/root'; }
+
 @test "a server that forks a worker over and over leaves under 1% unmapped" {
     workload tasks
     start ./tasks server
     eventually test -e ready
     oprec --pid=$! --duration=1s
-    between 90 "$(share serve)" 100
+    between 90 "$(user_share serve)" 100
     between 0 "$(json '[.rows[] | select(.image == "[unmapped]") | .percent[0]] | add // 0')" 1
 }
 
@@ -67,7 +85,7 @@ teardown() {
     launch oprec --tid="$tid"
     touch go
     wait "$RECORDER"
-    between 90 "$(share first)" 100
+    between 90 "$(user_share first)" 100
 }
 
 @test "pids may be listed as pgrep and people write them" {
@@ -124,8 +142,9 @@ teardown() {
     start sleep 60
     eventually grep -q '(sleep) S' /proc/$!/stat
     oprec --off-cpu --pid=$! --duration=500ms
+    # The file also spans the setting up and the closing, which take longer on a busy machine.
     length=$(oprep --dump | sed -n 's/^end time=\([0-9]*\).*/\1/p')
-    between $((length * 95 / 100)) "$(json '.events[1].weight')" $((length * 105 / 100))
+    between 500000000 "$(json '.events[1].weight')" "$length"
 }
 
 screen() { tmux -S "$WORK/tmux" "$@"; }

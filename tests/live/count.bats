@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # oprec --count.
 # shellcheck disable=SC2154 # bats sets $stderr
-load common
+load ../common
 
 setup() {
     common_setup
@@ -17,8 +17,8 @@ is_waiting() { is_counting "$1" && grep -q sigtimedwait "/proc/$1/wchan"; }
 allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
 
 @test "software counts agree with perf stat within 1%" {
-    need perf
-    perf stat -x, -o theirs -e page-faults:u,minor-faults:u ./faults 30000 20000 || skip "perf does not work here"
+    need_perf
+    perf stat -x, -o theirs -e page-faults:u,minor-faults:u ./faults 30000 20000
     count -e page-faults:u,minor-faults:u ./faults 30000 20000
     row=0
     for name in page-faults minor-faults; do
@@ -115,7 +115,7 @@ allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
     need_sampling system
     count -s -c -e cpu-clock,page-faults ./faults 20000
     [[ $(got '.events[0].cpus | length') == "$(getconf _NPROCESSORS_ONLN)" ]]
-    between 0.5 "$(got '.events[0].cpus[0].count / .elapsed_ns')" 1.01
+    timed 0.8 "$(got '.events[0].cpus[0].count / .elapsed_ns')" 1.01
     between 20000 "$(got '.events[1].count')" 1e12
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Finding binaries and their debug files at report time.
-load common
+load ../common
 load names
 
 # Records ./split stripped, with its debug file put away as away/split.debug.
@@ -95,14 +95,11 @@ lines_are_found() {
 @test "compressed sections are read" {
     record_stripped
     for method in zlib zlib-gnu zstd; do
+        [[ $method != zstd ]] || grep -q 'define HAVE_ZSTD 1' "$BUILD/config.h" || continue
         objcopy "--compress-debug-sections=$method" away/split.debug split.debug || continue
         echo "$method"
         assert_split
-        if [[ $method == zstd ]] && ! grep -q ELFCOMPRESS_ZSTD /usr/include/libelf.h; then
-            contains "$(json '.warnings[]' --lines)" "elfutils 0.189"
-        else
-            lines_are_found
-        fi
+        lines_are_found
     done
 }
 
@@ -205,7 +202,7 @@ SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
         run -0 timeout 60 oprep --symbols sweep.data
         [[ $output =~ split\ was\ not\ used|split\ may\ be\ missing ]]
         contains "$output" "split+"
-        lacks "$output" hot
+        lacks_name "$output" hot
         timeout 60 oprep --lines --assembly sweep.data >/dev/null || (($? == 2))
     done
 }
@@ -216,8 +213,8 @@ SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
         cp split spoilt
         "$spoil" spoilt
         record -g sh -c './spoilt 0.1; ./split 0.1'
-        between 25 "$(share hot)" 50
-        between 40 "$(share_like '^spoilt\+')" 60
+        timed 25 "$(share hot)" 50
+        timed 40 "$(share_like '^spoilt\+')" 60
         contains "$(warnings)" "spoilt could not all be stored"
     done
 }
@@ -231,7 +228,7 @@ SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
         "$spoil" split
         record --pid=$! --duration=0.5
         kill $!
-        between 50 "$(share hot)" 100
+        between 95 "$(share_like '^(hot|cold)$')" 100
     done
 }
 

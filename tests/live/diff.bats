@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Comparing recordings of a workload whose costs are known.
 # shellcheck disable=SC2154 # bats sets $stderr
-load common
+load ../common
 
 # The new build lies elsewhere, is laid out differently, and is sampled at another rate.
 setup_file() {
@@ -33,7 +33,8 @@ changed() { json '[.rows[] | select(.significant).symbol] | join(" ")' "$@"; }
 }
 
 @test "the same program twice shows no change" {
-    [[ $(changed --diff=old.data same.data) == "" ]]
+    run -0 --separate-stderr changed --diff=old.data same.data
+    [[ ! $output ]]
     oprep --diff=old.data --fail-above=0 same.data
 }
 
@@ -56,4 +57,23 @@ changed() { json '[.rows[] | select(.significant).symbol] | join(" ")' "$@"; }
     oprec -q -e page-faults:1 true
     run -1 oprep --diff=old.data
     contains "$output" "different events"
+}
+
+@test "inlined functions that only one side knows are not compared" {
+    need_sampling
+    cat >tucked.c <<'C'
+static volatile unsigned long sink;
+const int version = VERSION;
+static inline __attribute__((always_inline)) void tucked(void) { for (long i = 0; i < 30000000; i++) sink = sink * 31 + i; }
+int main(void) { tucked(); return 0; }
+C
+    local version
+    for version in 1 2; do
+        cc -O1 -g "-DVERSION=$version" -o tucked tucked.c
+        oprec -q -e cpu-clock:u -o "$version.data" ./tucked
+    done
+    json '.rows[].symbol' --inline 2.data | grep -x tucked
+    run -0 oprep --diff=1.data 2.data --inline --format=json
+    jq -e '[.rows[] | select(.symbol == "main" and .old > 0 and .new > 0)] != [] and all(.rows[]; .symbol != "tucked")' <<<"$output"
+    contains "$output" "the old side: tucked has no source lines"
 }

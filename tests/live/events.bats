@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The event language, from the command line to the attr.
 # shellcheck disable=SC2154 # bats sets $stderr
-load common
+load ../common
 
 # field NAME OPREC-ARGUMENT...: that field of each attr, on one line.
 field() {
@@ -212,7 +212,7 @@ intel_hybrid() {
     workload split
     oprec --no-fallback -e cycles:1000000:0:0:1 ./split
     [[ $(json '.events[0].unit') == cycles ]]
-    between 65 "$(share hot)" 85
+    timed 65 "$(share hot)" 85
     oprec --count --format=json -o counts -e '{cycles,instructions}:u' ./split 0.1
     between 0.05 "$(jq '.events[1].ratio' counts)" 12
 }

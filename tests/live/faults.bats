@@ -1,6 +1,9 @@
 # The recorder under faults and at scale: nothing written is lost, and the command is never harmed.
-load common
+load ../common
 load recorder
+
+# Forks are several times faster where parent and child need not wake another CPU.
+one_cpu() { taskset -pc $$ | grep -oE '[0-9]+$'; }
 
 last_sample_ms() {
     oprep --dump 2>/dev/null | awk '
@@ -44,7 +47,7 @@ last_sample_ms() {
     oprep rotated.*Z
     workload tasks
     oprec -e cpu-clock --append ./tasks children
-    between 90 "$(milliseconds fourth)" 110
+    timed 90 "$(milliseconds fourth)" 110
 }
 
 @test "kill -9 while a recording is replaced leaves it under one name or the other" {
@@ -64,7 +67,7 @@ last_sample_ms() {
     oprec -e cpu-clock ./split 0.1
     truncate -s -20 oprec.data
     oprec -e cpu-clock --append ./tasks children
-    between 90 "$(milliseconds first)" 110
+    timed 90 "$(milliseconds first)" 110
     [[ $(json .complete) == false ]]
 }
 
@@ -102,7 +105,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
 @test "a reader that stalls loses nothing and holds up nothing" {
     oprec -e cpu-clock -F 20000 -o - sh -c './split 1; touch finished' |
         { eventually test -e finished >&2 && cat >oprec.data; }
-    between 950 "$(json '(.events[0].weight + .lost * 50000) / 1e6')" 1080
+    timed 950 "$(json '(.events[0].weight + .lost * 50000) / 1e6')" 1080
 }
 
 @test "when the recorder is stopped for a second, kept plus lost matches the CPU time" {
@@ -111,7 +114,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
         './split 0.2; kill -STOP $PPID; ./split 1; kill -CONT $PPID; sleep 0.3; ./split 0.2'
     contains "$output" "the kernel lost"
     between 1000 "$(json .lost)" 4100
-    between 1330 "$(json '(.events[0].samples + .lost) / 4')" 1520
+    timed 1330 "$(json '(.events[0].samples + .lost) / 4')" 1520
     contains "$(warnings)" --buffer-size
 }
 
@@ -122,10 +125,12 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     eventually test -e finished
     eventually pgrep -P $! -r Z
     kill -CONT $! && wait $!
-    between 470 "$(json '(.events[0].samples + .lost) / 4')" 560
+    timed 470 "$(json '(.events[0].samples + .lost) / 4')" 560
 }
 
 @test "without root or locked memory, two recorders get smaller rings or the limit is named" {
+    # A user's profilers share one allowance, so this test has a user that no other test has.
+    export USER_ID=65533
     run unprivileged prlimit --memlock=0 oprec -m 64M -o outer oprec -o inner sh -c './split; touch ran'
     contains "$output" "buffers were cut"
     if ((status == 0)); then
@@ -150,7 +155,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     touch go
     wait "$RECORDER"
     [[ $(json '[.rows[] | select(.symbol == "blink")] | length' -l --by=thread) == 2000 ]]
-    between 3600 "$(milliseconds blink)" 5600
+    timed 3600 "$(milliseconds blink)" 5600
 }
 
 @test "any low descriptor limit gives the right profile, or is named" {
@@ -158,7 +163,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
         rm -f oprec.data
         run prlimit --nofile="$limit" oprec sh -c 'exec ./split 0.1'
         if ((status == 0)); then
-            between 65 "$(share hot)" 85
+            timed 65 "$(user_share hot)" 85
         else
             [[ $status == 125 && ! -e oprec.data ]]
             contains "$output" "ulimit -n"
@@ -168,16 +173,16 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
 }
 
 @test "20,000 forks: every process is there" {
-    workload tasks
-    oprec -e cpu-clock ./tasks forks 20000
-    [[ $(json .lost) == 0 && $(oprep --dump | grep -c '^process ') == 20001 ]]
-    between 90 "$(milliseconds first)" 110
+    workload tasks -static
+    oprec -e cpu-clock taskset -c "$(one_cpu)" ./tasks forks 20000
+    [[ $(json .lost) == 0 && $(oprep --dump | grep -c '^process ') == 20002 ]]
+    timed 90 "$(milliseconds first)" 110
 }
 
 @test "100,000 mappings leave the totals right" {
     workload tasks
     oprec -e cpu-clock -m 16M ./tasks mappings 100000
-    for name in first second third fourth; do between 90 "$(milliseconds $name)" 110; done
+    for name in first second third fourth; do timed 90 "$(milliseconds $name)" 110; done
 }
 
 @test "a pid that is used again is another process" {
@@ -190,14 +195,14 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     [[ $(json '[.rows[] | select(.pid == 100 and .process != "sh").command] | unique | join(",")' \
         --by=process) == './split,./tasks orphans' ]]
     assert_split comm:split
-    between 90 "$(milliseconds first comm:tasks)" 110
+    timed 90 "$(milliseconds first comm:tasks)" 110
 }
 
 @test "memory stays flat over 100 rotations and 100,000 short processes" {
     ! sanitized || skip "a sanitizer holds on to freed memory"
-    workload tasks
+    workload tasks -static
     # shellcheck disable=SC2016
-    oprec --rotate=50ms -F 100 sh -c 'for forks in 10000 100000; do ./tasks forks $forks
+    oprec --rotate=50ms -F 100 taskset -c "$(one_cpu)" sh -c 'for forks in 10000 100000; do ./tasks forks $forks
         until [ $(ls | grep -c Z$) -gt $((forks / 900)) ]; do sleep 0.1; done
         awk "/^VmHWM/ { print \$2 }" /proc/$PPID/status; done' >peaks
     between 0 $(($(tail -n 1 peaks) - $(head -n 1 peaks))) 3000

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # --format=jsonl, and the schema and queries of fleet/ on a private ClickHouse server.
-load common
+load ../common
 
-FLEET=$TOP/fleet
+FLEET=$TOP/contrib/fleet
 
 # record_as HOST FILE OPREC-ARGUMENT...: under that host name, where namespaces allow it.
 record_as() {
@@ -52,7 +52,8 @@ start_clickhouse() {
 
 # load_into DATABASE FILE...
 load_into() {
-    oprep --format=jsonl "${@:2}" | sql --database="$1" --query='INSERT INTO stacks FORMAT JSONEachRow'
+    oprep --format=jsonl "${@:2}" >rows.jsonl
+    [[ ! -s rows.jsonl ]] || sql --database="$1" --query='INSERT INTO stacks FORMAT JSONEachRow' <rows.jsonl
 }
 
 assert_top_functions() {
@@ -95,9 +96,10 @@ assert_top_functions() {
         <(json '.rows | group_by(.host)[] | [.[0].host, (map(.samples[0]) | add)] | @tsv' --symbols --by=host "${FILES[@]}" | sort)
 
     sql <"$FLEET/service-stacks.sql" | oprep --format=folded - | sort >stacks
-    oprep --format=folded "${FILES[@]}" label:service=web | sort | diff - stacks
+    oprep --format=folded --weight "${FILES[@]}" label:service=web | sort | diff - stacks
     sql <"$FLEET/service-stacks.sql" | oprep --format=svg - | grep -q '<svg'
-    [[ $(sed 's/now() + 1 AS until/now() - 3000 AS until/' "$FLEET/service-stacks.sql" | sql) == "" ]]
+    sed 's/now() + 1 AS until/now() - 3000 AS until/' "$FLEET/service-stacks.sql" | sql >none
+    [[ ! -s none ]]
 
     sed "s/'%' AS wanted_version/'1' AS wanted_version/" "$FLEET/service-stacks.sql" | sql >old
     sed "s/'%' AS wanted_version/'2' AS wanted_version/" "$FLEET/service-stacks.sql" | sql >new
@@ -127,5 +129,5 @@ assert_top_functions() {
     record_as four four.data --label=service=odd "./$name" 0.05
     load_into second_shard four.data
     sed "s/'web' AS/'odd' AS/" "$FLEET/service-stacks.sql" | sql | oprep --format=folded - | sort >stacks
-    oprep --format=folded four.data | sort | diff - stacks
+    oprep --format=folded --weight four.data | sort | diff - stacks
 }

@@ -1,4 +1,4 @@
-# For the tests that record tests/workloads/hot_lines.c.
+# For the tests that record tests/live/workloads/hot_lines.c.
 # shellcheck shell=bash
 
 # record_hot_lines [COMPILER [FLAG...]]: builds ./hot_lines from a copy in ./src, and records it.
@@ -23,10 +23,10 @@ line_share() {
 }
 
 assert_hot_lines() {
-    between 54 "$(line_share OWN_LINE "$@")" 66 && between 34 "$(line_share INNER_LINE "$@")" 46
+    timed 54 "$(line_share OWN_LINE "$@")" 66 && timed 34 "$(line_share INNER_LINE "$@")" 46
 }
 
-# gutter_percent TEXT PART: the percentage in the gutter of the annotated line that has PART.
-gutter_percent() {
+# margin_percent TEXT PART: the percentage in the margin of the annotated line that has PART.
+margin_percent() {
     grep -F -- "$2" <<<"$1" | cut -c 7-14 | tr -d ' '
 }

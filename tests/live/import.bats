@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # perf.data and folded text as input.
 # shellcheck disable=SC2154
-load common
+load ../common
 load folded
 
 # perf_counts KEY: perf report's samples for each symbol or image of ./perf.data, as NAME COUNT.
@@ -94,7 +94,7 @@ whole_share() {
     perf_record -e cpu-clock --call-graph dwarf -o - sh -c './stacks clock 0.1; ./stacks syscall 0.1' |
         oprep --format=folded - >folded
     expect 15 ';main;clock_loop;[^;]*clock_gettime[^;]*;[^;]*clock_gettime'
-    grep -q '^0* T _text$' /proc/kallsyms || expect 2 ';main;system_calls;.*sys_clock_gettime'
+    grep -q '^0* T _text$' /proc/kallsyms || whenever sys_clock_gettime ';main;(system_calls|clock_loop);.*sys_clock_gettime'
 }
 
 @test "a compressed perf.data is read" {
@@ -133,7 +133,7 @@ whole_share() {
     workload stacks -O0
     between 95 "$(whole_share perf.data)" 100
     rm -r .debug
-    lacks "$(oprep --format=folded perf.data)" ";leaf"
+    never_prints ";leaf" oprep --format=folded perf.data
 }
 
 @test "kernel samples have perf report's count" {
@@ -150,7 +150,8 @@ whole_share() {
     perf_record -e cpu-clock:u ./split 0.3
     head -c 20001 perf.data >cut.data
     [[ $(json .complete cut.data) == false ]]
-    between 100 "$(json '.events[0].samples' cut.data)" 500
+    # Each sample takes 40 bytes, and the header and mappings less than 4,000.
+    between 400 "$(json '.events[0].samples' cut.data)" 500
     contains "$(json '.warnings[]' cut.data)" "cut"
     head -c 60 perf.data >cut.data
     run -1 oprep cut.data
@@ -162,11 +163,12 @@ whole_share() {
     workload split
     perf_record -e '{cpu-clock:u,page-faults:u}:S' ./split 0.1
     contains "$(json '.warnings[]' perf.data)" "was counted, not sampled"
-    perf_record --threads -e cpu-clock:u -o folder ./split 0.2 || skip "needs perf record --threads"
+    perf record -h 2>&1 | grep -q -e --threads || skip "needs perf record --threads"
+    perf_record --threads -e cpu-clock:u -o folder ./split 0.2
     run -1 oprep folder/data
     contains "$output" "perf inject -i FOLDER | oprep -"
     perf inject -i folder >joined.data
-    between 70 "$(share hot joined.data)" 80
+    timed 70 "$(share hot joined.data)" 80
 }
 
 @test "the counts of perf stat are refused by name" {
@@ -192,7 +194,7 @@ clean_text() { printf '%s\n' 'app;[truncated];work 5' 'app;main;std::map<int, ch
 @test "folded text is a profile" {
     clean_text >stacks.txt
     [[ $(json '.events[0].samples' stacks.txt) == 100 ]]
-    between 75 "$(share work stacks.txt)" 75
+    timed 75 "$(share work stacks.txt)" 75
     [[ $(json '.rows[] | select(.symbol == "main") | .total_samples[0]' --callgraph stacks.txt) == 95 ]]
     diff <(oprep --format=folded - <stacks.txt | sort) <(clean_text | sort)
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The project as a new user meets it: the installed programs, the manual and the layout.
-load common
+load ../common
 
 # options PROGRAM: its long options, by --help.
 options() { "$1" --help | sed -nE 's/^  (-.,|   ) (--[a-z-]+).*/\2/p'; }
@@ -29,7 +29,7 @@ my_app() {
     MAKEFLAGS='' make -s -C "$BUILD" install prefix="$WORK/prefix" DESTDIR= >/dev/null
     ls prefix/share/{man/{man1/opre{c,p}.1,man5/oprec.data.5},bash-completion/completions/opre{c,p}}
     PATH=$WORK/prefix/bin:/usr/bin:/bin
-    grep -E '^opre[cp] ' "$TOP/README.md" | grep -vE -- '--(pid|system-wide)' | run_each 8
+    grep -E '^opre[cp] ' "$TOP/README.md" | grep -vE -- '--(pid|system-wide|browse)' | run_each 8
     contains "$(oprep --symbols)" hot
 }
 
@@ -48,11 +48,11 @@ my_app() {
     local option
     for program in oprec oprep; do
         sed 's/\\-/-/g' "$TOP/man/$program.1" >page
-        between 35 "$(options $program | wc -l)" 100
+        (($(options $program | wc -l) >= 35))
         for option in $(options $program); do
             grep -qE -- "$option([^a-z-]|$)" page || { echo "$program.1 lacks $option" && false; }
             letter=$($program --help | sed -nE "s/^  (-.), ${option}[ =].*/\1/p")
-            grep -qE -- "$option|$program.* ${letter:-none}" "$TOP"/tests/cli/* "$TOP/docs/migrating.md" ||
+            grep -qE -- "$option|$program.* ${letter:-none}" "$TOP"/tests/*/*.bats "$TOP/docs/migrating.md" ||
                 echo "no test has $program $option" >>untested
         done
     done
@@ -86,8 +86,8 @@ my_app() {
 
 # completions LINE: what Tab offers at its end.
 completions() {
-    # shellcheck source=completion/oprec
-    . "$TOP/completion/oprec"
+    # shellcheck source=contrib/completion/oprec
+    . "$TOP/contrib/completion/oprec"
     COMP_LINE=$1 COMP_POINT=${#1} "_${1%% *}"
     echo "${COMPREPLY[*]}"
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The names of code that runtimes generate. Each workload prints its pid first, into ./pid.
 # shellcheck disable=SC2016
-load common
+load ../common
 load names
 
 teardown() {
@@ -21,29 +21,29 @@ record_jit() {
 
 @test "a perf map's names are stored, spaces and all" {
     record_jit map '0:150:LazyCompile:*hot one /a b.js:1' '1:50:cold <b>'
-    between 70 "$(share 'LazyCompile:*hot one /a b.js:1')" 80
-    between 20 "$(share 'cold <b>')" 30
+    timed 70 "$(share 'LazyCompile:*hot one /a b.js:1')" 80
+    timed 20 "$(share 'cold <b>')" 30
 }
 
 @test "a perf map that uses an address again gives one of its names, or says that it guessed" {
     record_jit map 0:100:first 0:100:second
     between 95 "$(share_like '^(first|second)$')" 100
-    between 40 "$(share first)" 60 || contains "$(warnings)" "are guesses"
+    timed 40 "$(share first)" 60 || contains "$(warnings)" "are guesses"
 }
 
 @test "a jitdump splits an address by time" {
     record_jit dump '0:100:first one' 0:60:second 1:20:third '0:20:first one'
-    between 56 "$(share 'first one')" 64
-    between 26 "$(share second)" 34
-    between 6 "$(share third)" 14
+    timed 56 "$(share 'first one')" 64
+    timed 26 "$(share second)" 34
+    timed 6 "$(share third)" 14
 }
 
 @test "a map written late, with 0x, CRLF, blanks and no last newline, is read" {
     record_jit map 0:100:first 1:100:second 'map=/tmp/perf-$PPID.map
         awk "{ printf \"\r\n\r\n  0x%s\t0X%s  %s \", toupper(\$1), \$2, \$3 }" $map >typed; cat typed >$map'
-    between 45 "$(share first)" 55
-    between 45 "$(share second)" 55
-    lacks "$(warnings)" JIT
+    timed 45 "$(share first)" 55
+    timed 45 "$(share second)" 55
+    never_prints JIT warnings
 }
 
 @test "the map of a process in another PID and mount namespace is found" {
@@ -71,7 +71,7 @@ record_jit() {
     eventually test -s "/tmp/perf-$!.map"
     touch -d '1 hour ago' "/tmp/perf-$!.map"
     record --pid=$! --duration=0.5
-    lacks "$(symbols)" stale
+    never_names stale symbols
     contains "$(warnings)" "older than the process"
 }
 
@@ -94,25 +94,25 @@ record_jit() {
 
 @test "node: named with either flag, and without one the hint names it" {
     need node
-    record node "$WORKLOADS/jit.js" >pid
-    contains "$(warnings)" "run node with --perf-basic-prof"
+    record --runtimes=none node "$WORKLOADS/jit.js" >pid
+    contains "$(warnings)" "restart it with NODE_OPTIONS='--perf-basic-prof"
     for flag in --perf-basic-prof --perf-prof; do
         record node "$flag" "$WORKLOADS/jit.js" >pid
         remove_map
         rm -f jit-*.dump
-        between 50 "$(share_like crunchNumbers)" 100
-        lacks "$(warnings)" JIT
+        between 50 "$(share_like '^(JS|LazyCompile):.crunchNumbers /')" 100
+        never_prints JIT warnings
     done
 }
 
-@test "Java: named with the flags that the hint names" {
+@test "Java: if its memory is not read, it is named with the flags that the hint names" {
     need java javac
     javac -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Crunch.java"
-    record java -cp . Crunch >pid
+    record --runtimes=none java -cp . Crunch >pid
     mapfile -t flags < <(warnings | grep -o -- '-XX:+[A-Za-z]*')
     contains "${flags[*]}" DumpPerfMapAtExit
-    record java "${flags[@]}" -cp . Crunch >pid
+    record --runtimes=none java "${flags[@]}" -cp . Crunch >pid
     remove_map
     between 40 "$(share_like 'Crunch\.(crunchNumbers|main)')" 100
-    lacks "$(warnings)" JIT
+    never_prints JIT warnings
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The names of kernel code.
-load common
+load ../common
 load names
 
 need_kernel_names() {

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
 # Source lines and inline chains.
-load common
+load ../common
 load hot_lines
 
 # assert_agreement IMAGE FILE-WITH-DWARF
 assert_agreement() {
-    local compare=(awk -v "image=$1" -f "$TOP/tests/cli/agreement.awk" dump) count percent
+    local compare=(awk -v "image=$1" -f "$TOP/tests/live/agreement.awk" dump) count percent
     oprep --archive=archive.data
     oprep --dump archive.data >dump
     nm "$2" >names
@@ -44,7 +44,7 @@ assert_cxx_agreement() {
 @test "--lines charges the innermost line, and --roll-up the line that called it" {
     record_hot_lines
     assert_hot_lines
-    between 34 "$(line_share CALLS_MIDDLE --roll-up)" 46
+    timed 34 "$(line_share CALLS_MIDDLE --roll-up)" 46
     [[ $(line_share INNER_LINE --roll-up) == 0 ]]
 }
 
@@ -58,9 +58,9 @@ assert_cxx_agreement() {
 
 @test "--inline follows nested inlines in clang output, which has no .debug_aranges" {
     record_hot_lines clang
-    lacks "$(readelf -S hot_lines)" .debug_aranges
-    between 34 "$(share inner --inline)" 46
-    between 54 "$(share work --inline)" 66
+    never_prints .debug_aranges readelf -S hot_lines
+    timed 34 "$(share inner --inline)" 46
+    timed 54 "$(share work --inline)" 66
     contains "$(oprep --inline --format=folded)" "work;middle;inner "
 }
 
@@ -77,18 +77,18 @@ assert_cxx_agreement() {
     dwz -m "$WORK/common.debug" hot_lines.debug twin.debug
     objcopy --strip-all --add-gnu-debuglink=hot_lines.debug hot_lines
     assert_hot_lines
-    between 34 "$(share inner --inline)" 46
+    timed 34 "$(share inner --inline)" 46
 
     rm common.debug
     mkfifo common.debug
     run -0 timeout 60 oprep --inline --symbols
     contains "$output" "dwz file was not found"
-    lacks "$output" " inner"
+    lacks_name "$output" inner
 }
 
 @test "inlines come from a .dwo file, and its absence is reported" {
     record_hot_lines gcc -gsplit-dwarf
-    between 34 "$(share inner --inline)" 46
+    timed 34 "$(share inner --inline)" 46
     rm ./*.dwo
     contains "$(json '.warnings[]' --inline --symbols)" ".dwo file is missing"
     assert_hot_lines
@@ -101,9 +101,9 @@ assert_cxx_agreement() {
         echo '}'
     } >dropped.h
     record_hot_lines gcc -include dropped.h -ffunction-sections -Wl,--gc-sections
-    lacks "$(nm hot_lines)" dropped
-    lacks "$(json '.rows[].file' --lines)" dropped.h
-    between 34 "$(share inner --inline)" 46
+    never_prints dropped nm hot_lines
+    never_prints dropped.h json '.rows[].file' --lines
+    timed 34 "$(share inner --inline)" 46
 }
 
 @test "corrupt debug information costs lines, with a warning, and no names" {

@@ -1,33 +1,12 @@
 #!/usr/bin/env bats
-# oprep --live, in a tmux server of its own.
-load common
+# The browser on real programs, and --live. What exact input can show is in replay/browser.bats.
+load ../common
+load terminal
 
 setup() {
-    common_setup
-    need tmux
+    terminal_setup
     need_sampling
-    grep -q 'define HAVE_CURSES' "$BUILD/config.h" || skip "needs oprep built with ncursesw"
 }
-
-teardown() {
-    if [[ -S $WORK/tmux ]]; then
-        terminal kill-server || true
-    fi
-    common_teardown
-}
-
-terminal() { LC_ALL=C.UTF-8 SHELL=/bin/sh tmux -u -f /dev/null -S "$WORK/tmux" "$@" 3>&-; }
-
-# open COMMAND: runs it on a terminal, which stays open after it.
-open() { terminal new-session -d -x 100 -y 30 "$1; echo \"status \$?\"; exec sleep 600"; }
-
-press() { terminal send-keys "$@"; }
-screen() { terminal capture-pane -p; }
-shows() { screen | grep -qE -- "$1"; }
-hides() { ! shows "$1"; }
-
-# see REGEX: waits for it to be on the screen.
-see() { eventually shows "$1" || { screen && false; }; }
 
 samples() { screen | sed -n 's/,//g; s/.*: \([0-9]*\) samples.*/\1/p'; }
 more_samples_than() { (($(samples) + 0 > $1)); }
@@ -48,7 +27,7 @@ open_split() {
     see '^>.* hot$'
     see '\[ended\]'
     [[ $(samples) == "$(json '.events[0].samples' copy.data)" ]]
-    between 72 "$(self_share hot)" 78
+    timed 72 "$(self_share hot)" 78
     press q
     see '^status 0'
     hides Samples
@@ -163,7 +142,9 @@ END
     g++ -O2 -o long long.cpp
     oprec -q -e cpu-clock:u ./long
     open 'oprep --live'
-    see '^>.* spin<…>\(\)$'
+    see '^>.* spin<\.\.\.>\(\)$'
+    press d
+    see 'spin<a_type_whose_name_is_longer_than_the_screen_has_room_for_in_a_row>'
     terminal respawn-pane -k 'LC_ALL=C oprep --live'
     see '^>.* spin<\.\.\.>\(\)$'
 }
@@ -191,4 +172,100 @@ END
     open 'echo "this is no recording at all" | oprep --live'
     see '^status 1'
     shows 'recording'
+}
+
+@test "Enter leads to the hottest line and instruction, and Esc back again" {
+    workload hot_lines
+    oprec -q -g -e cpu-clock:u ./hot_lines
+    open 'oprep --browse'
+    see '^>.* work$'
+    press Enter
+    see '100.00% +hot_lines +main$'
+    press Enter
+    see '^>.*OWN_LINE'
+    [[ $(screen | awk '/^>/ { print $2 }') == "$(json '.rows[0].samples[0]' --lines)" ]]
+    press n
+    see '^>.*INNER_LINE'
+    press Enter
+    see '^Assembly of work'
+    see '^> +[0-9]+ +[0-9.]+% +[0-9.]+% +[0-9a-f]+:  [a-z]'
+    press a
+    see '^>.*INNER_LINE'
+    press BSpace BSpace BSpace
+    see '^Callers of work'
+    press BSpace
+    eventually hides 'Callers of'
+
+    # A function without samples of its own opens at its costliest call, which can be followed.
+    press Tab a
+    see '^>.* work\(cpu_seconds\(\)\);'
+    press Enter
+    see '^>.*<work>$'
+    press Enter
+    see '^Assembly of work'
+
+    press 1 x
+    see '\[inlines\]'
+    press / i n n e r Enter a
+    see '^>.*INNER_LINE'
+}
+
+@test "without source the assembly is shown, and without the binary the reason" {
+    workload split -g0
+    oprec -q -e cpu-clock:u ./split 0.1
+    open 'oprep --browse'
+    see '^>.* hot$'
+    press a
+    see '^No source lines: build split with -g'
+    see '^> +[0-9]+ +[0-9.]+% +[0-9a-f]+:  [a-z]'
+    rm split
+    terminal respawn-pane -k 'oprep --browse'
+    see '^>.* hot$'
+    press a
+    see '^No assembly: .*--image-path'
+}
+
+@test "a process is picked, and every screen shows only it" {
+    workload tasks
+    oprec -q -g -e cpu-clock:u ./tasks children
+    local pid
+    pid=$(json '.rows[] | select(.symbol == "third") | .pid' -l --by=process)
+    open 'oprep --browse'
+    see ' third$'
+    press t / "$pid" Enter Enter
+    see "^Only .*: process $pid "
+    see '^>.* third$'
+    [[ $(samples) == "$(json '.events[0].samples' "tgid:$pid")" ]]
+    press 2
+    see '[- ] third$'
+    hides 'first|second|fourth'
+    press BSpace BSpace
+    see ' fourth$'
+}
+
+@test "m charges the library's work to the user's function and line" {
+    need g++
+    cat >words.cpp <<END
+#include <map>
+#include <string>
+__attribute__((noipa)) size_t count_words() {
+    std::map<std::string, int> words;
+    for (long i = 0; i < 300000; i++)
+        words["a rather long word " + std::to_string(i * 7919 % 20011)]++; // MY_LINE
+    return words.size();
+}
+int main() { return !count_words(); }
+END
+    g++ -O2 -g -o words words.cpp
+    oprec -q -g -e cpu-clock:u ./words
+    open 'oprep --browse'
+    see 'libc\.so.* [a-z_]*mem'
+    press m
+    see '\[mine\]'
+    see '^>.* count_words\(\)$'
+    [[ $(screen | awk '/^>/ { print $2 }') == "$(json '.rows[0].samples[0]' -l --mine)" ]]
+    press a
+    see '^>.* words\["a rather'
+    press BSpace m
+    see 'libc\.so.* [a-z_]*mem'
 }

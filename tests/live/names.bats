@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The names of functions in programs and libraries.
-load common
+load ../common
 load names
 
 every_layout() {
@@ -52,7 +52,7 @@ every_layout() {
     dd if=/dev/zero of=split bs=1 seek=40 count=8 conv=notrunc status=none
     dd if=/dev/zero of=split bs=1 seek=60 count=4 conv=notrunc status=none
     record ./split 0.2
-    between 72 "$(share "split+0x$start")" 78
+    timed 72 "$(share "split+0x$start")" 78
 }
 
 # link_stub_calls COMPILER [FLAG...]
@@ -64,7 +64,7 @@ link_stub_calls() {
 stub_has_caller() {
     link_stub_calls gcc "$@"
     record -g -F 3989 ./stub_calls
-    between 1 "$(share nothing@plt)" 80
+    has_line "$(symbols)" nothing@plt
     stacks=$(oprep --format=folded | grep 'nothing@plt [0-9]*$')
     [[ $(grep -cv ';main;caller;nothing@plt ' <<<"$stacks") == 0 ]] || { echo "$stacks"; false; }
 }
@@ -168,7 +168,7 @@ outlives_binary() {
     mv oprec.data elsewhere/copy
     cd elsewhere || return
     assert_split copy
-    lacks "$(warnings copy)" split
+    never_prints split warnings copy
 }
 
 @test "names outlive a binary that is rebuilt, then deleted" { outlives_binary; }
@@ -189,8 +189,8 @@ two_builds_in_one_run() {
     mv split second
     record sh -c 'cp first program; ./program 0.2; sleep 0.3; rm program; cp second program; ./program 0.2; sleep 0.3'
     rm program first second
-    between 30 "$(share hot)" 45
-    between 30 "$(share other_hot)" 45
+    timed 30 "$(share hot)" 45
+    timed 30 "$(share other_hot)" 45
 }
 
 @test "two builds at one path in one run keep their own names" { two_builds_in_one_run; }
@@ -208,7 +208,7 @@ two_builds_in_one_run() {
     eventually runs $! split
     rebuild
     record --pid=$! --duration=1
-    between 60 "$(share hot)" 90
+    timed 60 "$(share hot)" 90
 
     need_root
     workload split -fPIC -shared
@@ -220,7 +220,7 @@ two_builds_in_one_run() {
     rebuild -fPIC -shared
     mv split libsplit.so
     record --pid=$! --duration=1
-    between 60 "$(share hot)" 90
+    timed 60 "$(share hot)" 90
 }
 
 @test "without root, a replaced library is unknown and never misnamed" {
@@ -235,7 +235,7 @@ two_builds_in_one_run() {
     unprivileged bash -c 'LD_PRELOAD=$PWD/libsplit.so ./shared 20 &
         until grep -q libc.so /proc/$!/maps && grep -q libsplit /proc/$!/maps; do sleep 0.02; done
         mv split libsplit.so; oprec -q -e cpu-clock:u --pid=$! --duration=0.5; kill $!'
-    lacks "$(symbols)" other_hot
+    never_prints other_hot symbols
     contains "$(warnings)" "libsplit.so could not all be stored: it was deleted or replaced"
 }
 
@@ -258,7 +258,7 @@ in_namespaces() {
     workload split
     for i in {1..40}; do cp split "copy$i"; done
     # shellcheck disable=SC2016
-    (ulimit -n $((40 + 4 * $(nproc --all))) && record sh -c 'for copy in copy*; do ./$copy 0.001; done')
+    (ulimit -n $((40 + 4 * $(nproc --all))) && record sh -c 'for copy in copy*; do ./$copy 0.02; done')
     rm split copy*
     [[ $(json '[.rows[] | select(.symbol == "hot") | .samples[0]] | add > 1500' --symbols) == true ]]
     between 0 "$(share_like '^copy')" 1

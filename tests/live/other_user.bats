@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Root records another user's process: the files that it points at are read with its rights only.
 # shellcheck disable=SC2016
-load common
+load ../common
 load names
 
 setup() {
@@ -27,12 +27,12 @@ start_and_take_map() {
     rm "$MAP"
 }
 
-stored_names() { oprep --dump | grep '^symbol '; }
+stored_names() { oprep --dump >dump && sed -n '/^symbol /p' dump; }
 
 # attach_is_refused REASON
 attach_is_refused() {
     record --pid="$(<pid)" --duration=0.5
-    lacks "$(stored_names)" confidential
+    never_prints confidential stored_names
     contains "$(warnings)" "$1"
 }
 
@@ -86,7 +86,7 @@ attach_is_refused() {
         $plant
         record "${AS_USER[@]}" ./split 0.2
         contains "$(oprep --dump)" "$PWD/split"
-        lacks "$(stored_names)" confidential
+        never_prints confidential stored_names
         rm -f split.debug .debug
     done
     install -m 644 private/split.debug .
@@ -102,7 +102,7 @@ attach_is_refused() {
     eventually runs $! shared
     chmod 600 libsplit.so
     record --pid=$! --duration=0.5
-    lacks "$(stored_names)" confidential
+    never_prints confidential stored_names
     contains "$(warnings)" "libsplit.so could not all be stored: Permission denied"
 }
 

@@ -1,5 +1,5 @@
 # Where recordings go, what is refused, and that nothing earlier is ever lost.
-load common
+load ../common
 load recorder
 
 two_recordings() {
@@ -148,11 +148,13 @@ END
     for file in "${files[@]}"; do
         [[ $(json .complete "$file") == true && $(stat -c %a "$file") == 600 ]]
         count=$(samples "$file")
-        ((count < 200)) || between 40 "$(share hot "$file" label:service=web 'label:zone=b 2')" 100
+        # The kernel is left out: its work for the exec can be a fifth of the first file.
+        ((count < 200)) || between 90 "$(json '[.rows[] | select(.symbol | IN("hot", "cold")).percent[0]] | add' \
+            -l "$file" label:service=web 'label:zone=b 2' lib-image-exclude:kernel)" 100
         sum=$((sum + count))
     done
     [[ $sum == "$total" ]]
-    between 980 "$(json '.events[0].weight / 1e6' "${files[@]}")" 1060
+    timed 980 "$(json '.events[0].weight / 1e6' "${files[@]}")" 1060
     assert_split "${files[@]}"
 }
 
@@ -167,7 +169,7 @@ END
 
 @test "the example systemd unit is valid, and its options are accepted" {
     need systemd-analyze
-    sed "s|/usr/local/bin|$BUILD|" "$TOP/record/oprec.service" >oprec.service
+    sed "s|/usr/local/bin|$BUILD|" "$TOP/contrib/oprec.service" >oprec.service
     run -0 systemd-analyze verify --man=no ./oprec.service
     lacks "$output" oprec.service
     # shellcheck disable=SC2046 # several words

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # --format=pprof, as read by go tool pprof.
-load common
+load ../common
 load hot_lines
 
 pprof() {

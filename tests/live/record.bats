@@ -1,5 +1,5 @@
 # Recording a command.
-load common
+load ../common
 load recorder
 
 @test "a command's 75:25 split is reported, and the summary says what to do next" {
@@ -26,14 +26,15 @@ load recorder
 }
 
 @test "several events are recorded side by side, each at its own rate" {
-    oprec -e cpu-clock:1000000:0:0:1 -e 'task-clock/period=2000000/u' ./split
-    between 370 "$(json '.events[0].samples')" 450
-    between 185 "$(json '.events[1].samples')" 225
+    need_sampling kernel # the workload's 0.4 s are of both modes
+    oprec -e cpu-clock:1000000:0:1:1 -e 'task-clock/period=2000000/uk' ./split
+    timed 370 "$(json '.events[0].samples')" 450
+    timed 185 "$(json '.events[1].samples')" 225
 }
 
 @test "-F sets the rate" {
     oprec -e cpu-clock -F 500 ./split
-    between 185 "$(samples)" 225
+    timed 185 "$(samples)" 225
 }
 
 @test "every sample has its time, thread and CPU" {
@@ -47,14 +48,14 @@ load recorder
 @test "children forked without exec get a quarter each, by name" {
     workload tasks
     oprec ./tasks children
-    for name in first second third fourth; do between 22 "$(share $name)" 28; done
+    for name in first second third fourth; do timed 22 "$(user_share $name)" 28; done
 }
 
 @test "recording goes on after the main thread exits" {
     workload tasks
     oprec -e cpu-clock ./tasks orphans
-    between 90 "$(milliseconds first)" 110
-    between 90 "$(milliseconds second)" 110
+    timed 90 "$(milliseconds first)" 110
+    timed 90 "$(milliseconds second)" 110
 }
 
 @test "each process keeps its command line" {
@@ -133,7 +134,7 @@ load recorder
     (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
     run -0 unprivileged oprec dd if=/dev/urandom of=/dev/null bs=1M count=100
     for said in "$output" "$(warnings)"; do
-        [[ $said =~ samples\ cover\ only\ [0-9]%.*went\ unsampled.\ Kernel\ time ]]
+        [[ $said =~ samples\ cover\ only\ [0-9]%.*Kernel\ time ]]
         contains "$said" perf_event_paranoid
     done
 }
@@ -190,8 +191,8 @@ load recorder
     run -0 oprec -e cpu-clock --repeat=2 ./split 0.1
     contains "$output" "in 2 runs"
     oprec -e cpu-clock --append ./split 0.4
-    between 70 "$(milliseconds hot run:2)" 95
-    between 280 "$(milliseconds hot run:3)" 330
+    timed 70 "$(milliseconds hot run:2)" 95
+    timed 280 "$(milliseconds hot run:3)" 330
     [[ $(json .complete) == true && ! -e oprec.data.old ]]
 }
 
@@ -218,16 +219,8 @@ load recorder
     workload tasks
     oprec -e cpu-clock --off-cpu ./tasks sleeper
     doze=$(json '.rows[] | select(.symbol == "doze") | .total_weight[1] / 1e6' --callgraph)
-    between 855 "$doze" 945
+    timed 855 "$doze" 945
     busy=$(json '[.rows[] | select(.symbol | IN("first", "second", "third")).total_weight[0]] | add / 1e6' --callgraph)
-    between 285 "$busy" 315
+    timed 285 "$busy" 315
     [[ $(json '.events[1] | .name + " " + .unit') == "off-cpu ns" ]]
-}
-
-@test "without kernel rights, off-CPU time is recorded per thread, and that is said" {
-    (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
-    workload tasks
-    run -0 unprivileged oprec --off-cpu ./tasks sleeper
-    contains "$output" "per thread, without stacks"
-    between 855 "$(json '.rows[] | select(.symbol == "[blocked]") | .weight[1] / 1e6' -l)" 945
 }

@@ -22,10 +22,13 @@ stop() {
     wait "$RECORDER" || { cat said && false; }
 }
 
-# milliseconds SYMBOL [OPREP-ARGUMENT...]: its weight in the first event, which must be a clock.
+# milliseconds SYMBOL [OPREP-ARGUMENT...]: the CPU time of a function that calls `burn`, in a recording
+# whose first event is cpu-clock. That is its own weight and that of its interruptions.
 milliseconds() {
-    SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .weight[0]] | add // 0 | . / 1e6' \
-        --symbols "${@:2}"
+    local own samples
+    own=$(SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .weight[0]] | add // 0' --symbols "${@:2}") &&
+        samples=$(oprep --format=perf-script "${@:2}" 2>/dev/null) || return
+    jq -n "($own + $(awk -v symbol="$1" -f "$TOP/tests/live/interruptions.awk" <<<"$samples")) / 1e6"
 }
 
 samples() { json '[.events[].samples] | add // 0' "$@"; }

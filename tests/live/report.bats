@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # oprep's views, filters and formats, on recordings of known workloads.
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr, and awk and jq have their own dollars
-load common
+load ../common
 
 NAMES=('[io 0]' 'w 12' '</script><b>&' '=1+1' $'\e[2J\a' $'bad\xff;"x,')
 
@@ -41,7 +41,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
 @test "text tables have opreport's columns" {
     oprep -l -i parse,solve >table
     grep -Eq '^samples +% +symbol name$' table
-    tail -n 2 table | tr -s ' \n' ' ' | grep -Eq '^[0-9]+ 6[0-9]\.[0-9]{4} solve [0-9]+ 3[0-9]\.[0-9]{4} parse $'
+    tail -n 2 table | tr -s ' \n' ' ' | grep -Eq '^[0-9]+ 6[0-9]\.[0-9]{2} solve [0-9]+ 3[0-9]\.[0-9]{2} parse $'
     oprep -l -g -w -a -i solve | grep -Eq '^vma +samples +cum. samples +% +cum. % +linenr info +symbol name$'
     # A stray sample may add a callee, such as pthread_create.
     [[ $(oprep -c -i main | awk '$NF ~ /^(main|solve|parse|print|\[self\])$/ { print $NF }' | paste -sd' ') == \
@@ -59,7 +59,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     contains "$(<out.text)" '\x1b[2J\x07'
     grep -q ",'=1+1," out.csv
     contains "$(<out.csv)" '"bad\xff;""x,"'
-    lacks "$(cat out.html out.svg)" '</script><b>'
+    never_prints '</script><b>' cat out.html out.svg
     [[ $(json '.events[0].samples' out.folded) == "$ALL" ]]
     for name in "${NAMES[@]::4}"; do [[ $(symbols -l "comm:$name") == serve ]]; done
 }
@@ -70,7 +70,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     [[ $(oprep --dump | sed -n 's/^sample .* weight=\([0-9]*\).*/\1/p' | sort -u | wc -l) -gt 3 ]]
     json '.events[0].weight as $all | all(.rows[]; (.percent[0] - 100 * .weight[0] / $all | fabs) < 0.001)' \
         -l --by=thread | grep true
-    between 60000 "$(json '.events[0].weight')" 100000
+    between 70000 "$(json '.events[0].weight')" 90000
     [[ $(oprep -l -n | awk '{ n += $1 } END { print n }') == "$(json '.events[0].samples')" ]]
 }
 
@@ -81,7 +81,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     [[ $(json '[.rows[].symbol] | join(" ")' -l -t 30) == 'solve serve' ]]
     [[ $(symbols -i 'p*' --exclude-symbols=print) == parse ]]
     [[ $(symbols --focus='^main$' --ignore=solve) == 'parse print' ]]
-    between 17 "$(share parse -i parse --global-percent)" 23
+    timed 17 "$(share parse -i parse --global-percent)" 23
     [[ $(json '[.rows[].image] | unique | length' -l --exclude-dependent) == 1 ]]
     [[ $(json '.rows | length' --merge=lib) == 1 ]]
     contains "$(oprep -f)" "$BATS_FILE_TMPDIR/costs"
@@ -104,7 +104,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
         [[ $(json '.events[0].samples' "$spec") == "$ALL" ]]
     done
     [[ $(symbols -l "tid:$pid") == 'solve parse print' ]]
-    [[ $(symbols -l lib-image-exclude:costs) != *solve* ]]
+    never_names solve oprep -l lib-image-exclude:costs
     mkdir elsewhere
     mv oprec.data elsewhere/oprec.data.old
     [[ $(json '.events[0].samples' --session-dir=elsewhere session:previous) == "$ALL" ]]
@@ -120,7 +120,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
 }
 
 @test "bad usage has status 2 and a remedy, and costs no file" {
-    for case in --xml:json --format=gprof:pprof '--tree --lines:one at a time' --by=x:thread \
+    for case in --xml:json --format=gprof:gmon '--tree --lines:one at a time' --by=x:thread \
         -t200:percentage '--focus=(:regular' --nope:--help '-o oprec.data:overwritten' \
         --fail-above=1:--diff '{ }:pairs' '-o flame.PNG:svg' --format=pdf:svg '-o a.json.gz:compressor'; do
         read -ra words <<<"${case%:*}"
@@ -152,8 +152,8 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
 @test "colour is only for terminals that want it" {
     need script
     contains "$(on_terminal 'oprep --tree')" $'\e['
-    lacks "$(on_terminal 'NO_COLOR=1 oprep --tree')" $'\e['
-    lacks "$(on_terminal 'oprep --tree | cat')" $'\e['
+    never_prints $'\e[' on_terminal 'NO_COLOR=1 oprep --tree'
+    never_prints $'\e[' on_terminal 'oprep --tree | cat'
 }
 
 @test "a closed pipe ends quietly, and a full disk does not" {
@@ -169,7 +169,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     need gcc strace
     strace -o /dev/null true || skip "needs ptrace"
     # shellcheck disable=SC2016
-    oprec -q -g sh -c 'for name in costs tasks stacks split; do gcc -O2 -D_GNU_SOURCE -c "$0/$name.c"; done' \
+    CCACHE_DISABLE=1 oprec -q -g sh -c 'for name in costs tasks stacks split; do gcc -O2 -D_GNU_SOURCE -c "$0/$name.c"; done' \
         "$WORKLOADS"
     ASAN_OPTIONS=detect_leaks=0 strace -f -y -e trace=openat,execve -o calls oprep --callgraph --inline >report
     contains "$(<report)" cc1

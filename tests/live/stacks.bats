@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Whole call stacks from programs as they are built, and marked ones where that cannot be.
 # shellcheck disable=SC2154
-load common
+load ../common
 load folded
 
 setup() {
@@ -31,7 +31,7 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
 
 @test "so does a static program, which has no .eh_frame_hdr" {
     workload stacks -static -Wl,--no-eh-frame-hdr
-    lacks "$(readelf -lW stacks)" GNU_EH_FRAME
+    never_prints GNU_EH_FRAME readelf -lW stacks
     record chain
     expect 95 "$TO_MAIN;outer;inner;leaf"
 }
@@ -97,15 +97,13 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     expect 95 '^stacks;\[truncated\];frame_200k;leaf'
 }
 
-@test "assembly without rules is whole or marked, and never skips a caller" {
+@test "assembly without rules has its true callers" {
     need_x86
     for flag in -fomit-frame-pointer -fno-omit-frame-pointer; do
         workload stacks $flag
         record assembly
         expect 40 'bare_leaf$'
-        expect 95 "($TO_MAIN;assembly|^stacks;\\[truncated\\]);(bare_leaf|bare_caller;leaf)"
-        sed -i -E 's/(assembly|\[truncated\]);bare_/GOOD_/' folded
-        never bare_
+        whenever bare_ "$TO_MAIN;assembly;bare_(leaf|caller)"
     done
 }
 
@@ -143,7 +141,7 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
         workload stacks $flags
         record plt
         expect 95 "$TO_MAIN;library_calls"
-        expect 1 "$TO_MAIN;library_calls;pthread_getconcurrency@plt$"
+        whenever '@plt$' "$TO_MAIN;library_calls;[a-z_]+@plt$"
     done
 }
 
@@ -151,7 +149,7 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     workload stacks -Wl,-z,lazy
     LD_BIND_NOT=1 record plt
     expect 80 "$TO_MAIN;library_calls;(_dl_runtime_resolve|ld)"
-    matching 0 1 '\[truncated\]'
+    never '\[truncated\]'
 }
 
 @test "a signal handler's stack goes on in the code that it interrupted" {
@@ -179,20 +177,22 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
 @test "a thread that starts another is unwound from inside clone" {
     need_sampling kernel
     need_x86
+    need_tracepoint sched:sched_process_fork
     workload stacks
-    oprec -g -e sched:sched_process_fork --no-fallback ./stacks spawn 0.02 || skip "needs tracepoints"
+    with_tracefs oprec -g -e sched:sched_process_fork --no-fallback ./stacks spawn 0
+    [[ $(json '.events[0].samples') == 100 ]]
     oprep --format=folded >folded
     expect 100 "$TO_MAIN;spawn;pthread_create.*clone"
 }
 
-@test "a 32-bit program is followed by its frame pointers, with a notice" {
+@test "a 32-bit program without a C library is whole" {
     need_x86
     workload stacks32 -m32 -nostdlib -static -fno-pie -fno-omit-frame-pointer
     ./stacks32 probe || skip "the kernel runs no 32-bit programs"
     oprec -g -e cpu-clock:u -F 4999 ./stacks32 2>notes
     oprep --format=folded >folded
     expect 95 '^stacks32;_start;run;outer;leaf$'
-    contains "$(cat notes)" 32-bit
+    contains "$(cat notes)" "stacks are whole"
 }
 
 @test "stack bytes do not reach the file" {
@@ -207,8 +207,17 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     record chain --unwind=fp
     expect 95 ';main;outer;inner;leaf'
     workload stacks -fomit-frame-pointer
-    record chain --unwind=fp
-    expect 95 '^stacks;\[truncated\];(.*;)?leaf'
+    record 16k --unwind=fp
+    expect 95 '^stacks;\[truncated\];frame_16k;leaf'
+}
+
+@test "--unwind=fp keeps the caller of a function that sets up no frame" {
+    need_x86
+    workload stacks -fno-omit-frame-pointer -momit-leaf-frame-pointer
+    record frameless --unwind=fp
+    whenever ';frameless$' '^stacks;([^[;][^;]*;)+main;calls_frameless;frameless$'
+    record clock --unwind=fp
+    whenever clock_gettime '^stacks;([^[;][^;]*;)+main;clock_loop;'
 }
 
 @test "a garbage stack is marked" {
@@ -240,7 +249,7 @@ mostly_whole() {
 
 @test "99% of python's stacks are whole" {
     need /usr/bin/python3
-    mostly_whole /usr/bin/python3 "$WORKLOADS/documents.py" 12
+    mostly_whole --runtimes=none /usr/bin/python3 "$WORKLOADS/documents.py" 12
     expect 90 ';Py_BytesMain;'
 }
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The static flame graph, read back by an XML parser.
-load common
+load ../common
 
 setup() {
     common_setup
@@ -43,13 +43,21 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
     contains "$(text)" 'éé…'
 }
 
-@test "a label that does not fit loses its brackets, then its scopes" {
-    local name='void ns::Table<std::string, long>::NAME<int>(std::string const&, unsigned long)'
-    printf 'app;%s %s\n' "${name/NAME/whole}" 70 "${name/NAME/brief}" 25 "${name/NAME/bare}" 5 >cpp.folded
+@test "names are short unless -D is given, and a label keeps the function's own name" {
+    local name='void ns::Table<std::string, long>::NAME<int>(std::string const&, unsigned long, Needle*)'
+    printf 'app;%s %s\n' "${name/NAME/wide}" 70 "${name/NAME/middle}" 25 "${name/NAME/bare}" 5 >cpp.folded
     oprep cpp.folded -o graph.svg
-    run xmllint --xpath "//*[local-name() = 'g']/*[local-name() = 'text']/text()" graph.svg
-    [[ ${lines[2]} == bare && ${lines[3]} == 'ns::Table&lt;…&gt;::brief&lt;int&gt;(…)' ]]
-    contains "${lines[4]}" 'whole&lt;int&gt;(std::string const&amp;, unsigned long)'
+    run -0 xmllint --xpath "//*[local-name() = 'g']/*[local-name() = 'text']/text()" graph.svg
+    [[ $output == *$'\nbare\n'* && $output == *'::middle'* && $output == *'::wide'* ]]
+    never_prints "${name/NAME/wide}" text
+    oprep cpp.folded -D normal -o graph.svg
+    contains "$(text)" "${name/NAME/bare} (5 samples"
+}
+
+@test "--hide gives a frame's cost to its caller" {
+    oprep known.folded --hide=alloc --invert -o graph.svg
+    between 707 "$(box 'parse (60 samples' width)" 708
+    never_prints 'alloc (' text
 }
 
 @test "a diff is blue for less, grey for the same and red for more" {
@@ -59,6 +67,17 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
     [[ $(box 'faster (4,000 samples → 2,000 samples per run, -50.0%)' fill) == '#64a4f7' ]]
     [[ $(box same fill) == '#e0e0e0' && $(box slower fill) == '#f77364' ]]
     contains "$(text)" '-11.1%, significant'
+}
+
+@test "a diff also draws the old profile, with the code that has gone" {
+    printf 'app;main;%s\n' 'gone 1000' 'same 3000' >old.folded
+    printf 'app;main;%s\n' 'added 3000' 'same 3000' >new.folded
+    for invert in '' --invert; do
+        oprep --diff=old.folded new.folded $invert -o graph.svg
+        between 294 "$(box 'gone (1,000 samples per run, gone)' width)" 295
+        between 589 "$(box 'added (3,000 samples per run, new)' width)" 590
+        (($(box gone y) > $(box added y)))
+    done
 }
 
 @test "a recording's graph has its shares, its total and inlined frames on request" {

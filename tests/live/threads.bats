@@ -1,14 +1,14 @@
 #!/usr/bin/env bats
 # Everything that crosses between the recorder's threads, at once. CI also runs this under
 # ThreadSanitizer, where a race fails the recorder.
-load common
+load ../common
 load folded
 load recorder
 
 @test "execs, stacks, waits, rotation and a timetable, all in one run" {
     oprec --threads=2 --off-cpu -e cpu-clock,page-faults:50 --rotate=50ms --delay=20ms --duration=20s \
         sh -c 'for i in 1 2 3 4 5 6 7 8; do ./split 0.05 & sleep 0.03; done; wait'
-    between 50 "$(milliseconds hot oprec.data.*Z)" 500
+    timed 250 "$(milliseconds hot oprec.data.*Z)" 340
     [[ $(json .complete oprec.data.*Z) == true ]]
 }
 
@@ -23,6 +23,36 @@ load recorder
     expect 50 '^stacks;_start;[^;]*;[^;]*;main;outer;inner;leaf$'
     expect 95 ';leaf$'
     [[ $(json '[.complete, .lost] | tojson' oprec.data.*Z) == '[true,0]' ]]
+}
+
+@test "several threads unwind Java, interpreted and compiled" {
+    need java javac
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    javac -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Chain.java"
+    local whole='^java;[^[].*;JavaMain;.*;Chain\.main;Chain\.outer;Chain\.inner;Chain\.leaf$'
+    for mode in -Xint '-XX:CompileCommand=compileonly,Chain::*'; do
+        oprec -q --threads=3 -g -e cpu-clock:u java -Xbatch "$mode" -XX:CompileCommand=dontinline,Chain::leaf Chain 400
+        oprep --inline --format=folded | grep 'Chain\.' >folded
+        expect 40 "$whole"
+        whenever 'Chain\.leaf[^;]*$' "$whole|^java;\\[truncated\\];Chain\.leaf[^;]*$"
+    done
+}
+
+@test "several threads unwind node" {
+    need node
+    cat >main.js <<'JS'
+function crunch(sum) {
+  for (let i = 0; i < 100000; i++) sum = (Math.imul(sum, 31) + i) | 0;
+  return sum;
+}
+function repeat() {
+  for (let sum = 0; process.cpuUsage().user < 600000; ) sum = crunch(sum);
+}
+repeat();
+JS
+    oprec -q --threads=3 -g -e cpu-clock:u node --no-turbo-inlining main.js
+    oprep --format=folded | grep ';crunch [^;]*$' >folded
+    expect 97 '^node;_start;.*;repeat [^;]*;crunch [^;]*$'
 }
 
 @test "pausing and resuming an attach, over and over" {

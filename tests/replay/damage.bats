@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Recordings that are cut, corrupt, too large or old.
 # shellcheck disable=SC2154 # bats sets $stderr
-load common
+load ../common
 
 KEPT=$TOP/tests/data/version-1
 
@@ -28,6 +28,14 @@ incomplete() {
     diff <(json "$facts" --symbols --by=run,thread "$KEPT/recording.data") "$KEPT/symbols.jsonl"
     diff <(json "$facts" --lines "$KEPT/archive.data") "$KEPT/lines.jsonl"
     diff <(oprep --format=folded "$KEPT/recording.data") "$KEPT/stacks.folded"
+}
+
+@test "a version 2 recording gives its known waits and spans" {
+    local kept=$TOP/tests/data/version-2
+    local facts='{complete, lost}, (.events[] | {name, unit, samples, weight}),
+        (.rows[] | {symbol, image, thread, samples, weight}) | tojson'
+    diff <(json "$facts" --symbols --by=thread event:wall "$kept/recording.data") "$kept/wall.jsonl"
+    diff <(oprep --format=folded --weight event:off-cpu span:request "$kept/recording.data") "$kept/request.folded"
 }
 
 @test "a cut at any chunk boundary or offset keeps what came before, and is never complete" {
@@ -74,7 +82,7 @@ incomplete() {
 @test "a file past a limit, or a bomb, is refused within a second of CPU time and 1 GB" {
     workload oversized -lz
     ./oversized none >sound.data
-    [[ $(json '[.complete, .events[0].samples] | tojson' sound.data) == '[true,1]' ]]
+    [[ $(json '[.complete, .events[0].samples] | tojson' sound.data) == '[false,1]' ]] # it has a type that we skip
     local cap='ulimit -t 1 -v 1048576'
     if sanitized; then cap=:; fi
     for kind in version:newer chunk:limit lying-chunk:claims bomb:limit name:limit events:limit \

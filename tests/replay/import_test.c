@@ -18,13 +18,14 @@ enum {
 
 struct maker {
     struct buffer bytes;
-    bool big_endian;
+    bool big_endian, with_kernel;
 };
 
 struct seen {
     struct sink sink;
     uint64_t samples, weight, offset;
     uint32_t event_flags;
+    uint8_t kernel_id; /* the first byte of its build ID */
     bool ended;
     char notes[2048]; /* names, META and warnings */
     struct import_result result;
@@ -59,7 +60,11 @@ static void add_attr(struct maker *maker)
     add(maker, PERIOD, 8);
     add(maker, PERF_SAMPLE_IP | PERF_SAMPLE_TID, 8);
     add(maker, 0, 8);
-    add(maker, maker->big_endian ? 0x80 >> 5 : 1 << 5, 1); /* exclude_kernel */
+    add(maker,
+        maker->with_kernel  ? 0
+        : maker->big_endian ? 0x80 >> 5
+                            : 1 << 5,
+        1); /* exclude_kernel */
     add_text(maker, "", ATTR_SIZE - 41);
 }
 
@@ -130,6 +135,8 @@ static void put(struct sink *sink, const struct record *record)
         note(seen, record->meta.value);
     } else if (record->type == RECORD_IMAGE) {
         note(seen, record->image.path);
+        if (record->image.kind == IMAGE_KERNEL && record->image.build_id.len)
+            seen->kernel_id = record->image.build_id.at[0];
     } else if (record->type == RECORD_WARNING) {
         note(seen, record->warning.text);
     }
@@ -203,8 +210,9 @@ TEST(a_hardware_trace_is_named_and_not_taken_for_records)
     add_records(&maker);
     struct seen seen = assert_all_samples(&maker);
     assert_non_null(strstr(seen.notes, "Intel PT"));
-    assert_false(seen.result.complete);
-    assert_int_equal(seen.result.skipped_bytes, trace.bytes.len);
+    assert_null(strstr(seen.notes, "damaged"));
+    assert_true(seen.result.left_out && seen.result.complete && seen.ended);
+    assert_int_equal(seen.result.skipped_bytes, 0);
     buffer_free(&trace.bytes);
 }
 
@@ -229,6 +237,59 @@ TEST(padded_compressed_records_may_split_the_stream_anywhere)
 #endif
 }
 
+static void add_kernel_id(struct maker *maker, char first, const char *path)
+{
+    add_header(maker, 67, PERF_RECORD_MISC_KERNEL, 4 + 24 + 36);
+    add(maker, UINT32_MAX, 4);
+    add_text(maker, (char[]){first, 1, 0}, 24);
+    add_text(maker, path, 36);
+}
+
+TEST(the_kernels_build_id_is_found_under_the_path_of_a_vmlinux)
+{
+    const uint64_t text = 0xffffffff81000000U;
+    struct maker maker = {.with_kernel = true};
+    start_pipe(&maker);
+    add_kernel_id(&maker, 'k', "/usr/lib/debug/boot/vmlinux-6.1");
+    add_kernel_id(&maker, 'm', "/lib/modules/6.1/ext4.ko.xz");
+    add_header(&maker, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, 56);
+    add(&maker, UINT32_MAX, 8);
+    add(&maker, text, 8);
+    add(&maker, 0x100000, 8);
+    add(&maker, text, 8);
+    add_text(&maker, "[kernel.kallsyms]_text", 24);
+    add_header(&maker, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, 16);
+    add(&maker, text + 4, 8);
+    add(&maker, 0, 8);
+    struct seen seen;
+    assert_true(import(&maker, maker.bytes.len, &seen));
+    assert_int_equal(seen.kernel_id, 'k');
+    buffer_free(&maker.bytes);
+}
+
+TEST(precise_samples_with_stack_copies_need_the_interrupts_registers)
+{
+    for (int has_registers = 0; has_registers < 2; has_registers++) {
+        struct maker maker = {.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
+        struct perf_event_attr attr = {.size = sizeof attr,
+                                       .sample_period = PERIOD,
+                                       .precise_ip = 2,
+                                       .sample_type = PERF_SAMPLE_STACK_USER |
+                                                      (has_registers ? PERF_SAMPLE_REGS_INTR : 0)};
+        start_pipe(&maker);
+        add_header(&maker, 64, 0, sizeof attr);
+        buffer_add(&maker.bytes, &attr, sizeof attr);
+        add_header(&maker, 80, 0, 24);
+        add(&maker, 6, 8); /* the architecture */
+        add(&maker, 12, 4);
+        add_text(&maker, "x86_64", 12);
+        struct seen seen;
+        assert_true(import(&maker, maker.bytes.len, &seen));
+        assert_int_equal(!strstr(seen.notes, "--intr-regs"), has_registers);
+        buffer_free(&maker.bytes);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +297,8 @@ int main(void)
         cmocka_unit_test(a_file_cut_anywhere_is_never_complete),
         cmocka_unit_test(a_hardware_trace_is_named_and_not_taken_for_records),
         cmocka_unit_test(padded_compressed_records_may_split_the_stream_anywhere),
+        cmocka_unit_test(the_kernels_build_id_is_found_under_the_path_of_a_vmlinux),
+        cmocka_unit_test(precise_samples_with_stack_copies_need_the_interrupts_registers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

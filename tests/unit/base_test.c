@@ -33,7 +33,7 @@ TEST(interned_strings_keep_their_numbers_and_places)
     AUTO(interner_free) struct interner names = {0};
     const char *first = intern_keep(&names, "0");
     for (uint32_t i = 0; i < 40000; i++) {
-        AUTO_FREE char *name = xasprintf("%u", i % 20000);
+        AUTO_FREE char *name = must_asprintf("%u", i % 20000);
         assert_int_equal(intern_string(&names, name), i % 20000);
     }
     assert_ptr_equal(first, interned(&names, 0));

@@ -1,10 +1,10 @@
 #include "tests/unit/unit.h"
 
 #include "libsample/base/buffer.h"
-#include "libsample/code/disassemble.h"
-#include "libsample/code/path.h"
-#include "libsample/image/ranges.h"
-#include "report/source/archived.h"
+#include "libsample/elf/ranges.h"
+#include "report/symbols/source/archived.h"
+#include "report/symbols/source/disassemble.h"
+#include "report/symbols/source/path.h"
 
 #include <elf.h>
 
@@ -117,7 +117,7 @@ TEST(archived_chains_drop_levels_that_lost_their_start)
 TEST(archived_code_spans_records)
 {
     struct archived archived = {0};
-    AUTO_FREE uint8_t *zeros = xcalloc(LIMIT_BYTES, 1);
+    AUTO_FREE uint8_t *zeros = must_calloc(LIMIT_BYTES, 1);
     archived_add_code(&archived, &(struct record_code){0, 64, 4096, EM_386, {zeros, LIMIT_BYTES}});
     archived_add_code(
         &archived,

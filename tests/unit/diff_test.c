@@ -1,7 +1,7 @@
 /* The diff: its error rates, in a seeded simulation, and how it matches and judges. */
 #include "report/model/loader.h"
-#include "report/view/diff.h"
-#include "report/view/statistics.h"
+#include "report/view/diff/diff.h"
+#include "report/view/diff/statistics.h"
 #include "tests/unit/forge.h"
 #include "tests/unit/unit.h"
 
@@ -19,6 +19,8 @@ struct scenario {
     double samples; /* a run */
     double own;     /* noise between runs, drawn for each function */
     double shared;  /* and drawn once for the whole run */
+    double skew; /* the deviation of a log-normal factor, drawn for the run and for each function */
+    double outlier; /* one run of the new side takes this many times as long; or 0 */
 };
 
 static double random_normal(uint64_t *seed)
@@ -29,21 +31,25 @@ static double random_normal(uint64_t *seed)
 }
 
 /* `factor` scales f0. Sampling noise is Poisson's, in its normal approximation. */
-static struct loader *simulate(const struct request *request, const struct scenario *scenario,
-                               double factor, uint64_t *seed)
+static struct loader *simulate(const struct scenario *scenario, double factor, double outlier,
+                               uint64_t *seed)
 {
     double ranks = 0;
     for (int i = 1; i < FUNCTIONS; i++)
         ranks += 1.0 / i;
-    struct loader *loader = loader_new(request, &request->selection, KEEP_RUN);
+    static const struct load_options options = {.filters.time_to = UINT64_MAX, .keep = KEEP_RUN};
+    static const struct selection everything;
+    struct loader *loader = loader_new(&options, &everything, NULL);
     struct sink *sink = loader_begin(loader, "simulated");
     for (unsigned run = 0; run < scenario->runs; run++) {
         struct forge forge = {.events = {{"samples", "samples", "samples", EVENT_COUNTED}}};
         forge_begin(&forge, sink);
         double samples = scenario->samples * (1 + scenario->shared * random_normal(seed));
+        samples *= exp(scenario->skew * random_normal(seed)) * (outlier > 0 && !run ? outlier : 1);
         for (int i = 0; i < FUNCTIONS; i++) {
             double mean = samples * (i ? 0.8 / ranks / i : 0.2 * factor) *
-                          (1 + scenario->own * random_normal(seed));
+                          (1 + scenario->own * random_normal(seed)) *
+                          exp(scenario->skew * random_normal(seed));
             forge.sample.weight =
                 (uint64_t)lround(fmax(0, mean + sqrt(mean) * random_normal(seed)));
             char name[16];
@@ -59,15 +65,15 @@ static struct loader *simulate(const struct request *request, const struct scena
 /* The percentage of trials that flag f0 in the right direction; if it is unchanged, anything. */
 static double flagged(const struct scenario *scenario, double factor)
 {
-    AUTO(request_free) struct request request = request_default();
     uint64_t seed = 1;
     unsigned count = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
-        struct loader *old = simulate(&request, scenario, 1, &seed);
-        struct loader *new = simulate(&request, scenario, factor, &seed);
+        struct loader *old = simulate(scenario, 1, 0, &seed);
+        struct loader *new = simulate(scenario, factor, scenario->outlier, &seed);
         AUTO(diff_free) struct diff diff;
         struct error error;
-        assert_true(diff_build(&diff, loader_profile(old), loader_profile(new), &request, &error));
+        assert_true(diff_build(&diff, loader_profile(old), loader_profile(new),
+                               &(struct view_options){0}, -1, &error));
         bool hit = factor == 1 && diff.total.significant;
         vec_each (row, &diff.rows)
             hit |= row->significant && (factor == 1 || (strcmp(row->symbol, "f0") == 0 &&
@@ -77,9 +83,10 @@ static double flagged(const struct scenario *scenario, double factor)
         loader_free(new);
     }
     double percent = 100.0 * count / TRIALS;
-    printf("# %u runs of %.0f samples, noise %.0f%% own and %.0f%% shared, f0 times %.1f: %.1f%%\n",
-           scenario->runs, scenario->samples, 100 * scenario->own, 100 * scenario->shared, factor,
-           percent);
+    printf("# %u runs of %.0f samples, noise %.0f%% own and %.0f%% shared, "
+           "skew %.1f, outlier %.0f, f0 times %.1f: %.1f%%\n",
+           scenario->runs, scenario->samples, 100 * scenario->own, 100 * scenario->shared,
+           scenario->skew, scenario->outlier, factor, percent);
     return percent;
 }
 
@@ -92,12 +99,21 @@ TEST(no_change_is_seldom_flagged)
         assert_true(flagged(&five_runs[i], 1) <= 5);
     assert_true(flagged(&(struct scenario){5, 1e6, 0.2, 0}, 1) <= 5);
     assert_true(flagged(&(struct scenario){1, 4000}, 1) <= 5);
+    assert_true(flagged(&(struct scenario){5, 1e6, .skew = 0.3}, 1) <= 5);
+    assert_true(flagged(&(struct scenario){3, 4000, .skew = 0.3}, 1) <= 5);
+    assert_true(flagged(&(struct scenario){5, 4000, 0.02, .outlier = 3}, 1) <= 5);
 }
 
 TEST(a_fifth_more_or_less_in_a_fifth_of_the_time_is_found)
 {
     for (size_t i = 0; i < COUNT_OF(five_runs); i++)
         assert_true(flagged(&five_runs[i], i % 2 ? 0.8 : 1.2) >= 90);
+}
+
+TEST(a_large_change_is_found_through_skewed_noise_and_an_outlier)
+{
+    assert_true(flagged(&(struct scenario){5, 1e6, .skew = 0.3}, 10) >= 90);
+    assert_true(flagged(&(struct scenario){5, 4000, 0.02, .outlier = 3}, 10) >= 90);
 }
 
 TEST(critical_values_are_those_of_the_tables)
@@ -127,7 +143,7 @@ TEST(functions_match_across_builds_paths_rates_and_clones)
                "new.data", "work.isra.3", 20000, 0);
     assert_says(CSV, "work,/elsewhere/app-2,10000000.0,5000000.0,-5000000.0,");
     assert_says(CSV, "true,-50.0\nsteady,/elsewhere/app-2,10000000.0,10000000.0,0.0,");
-    assert_says(CSV, "false,0.0\nwarning: with one run on a side");
+    assert_says(CSV, "false,0.0\nwarning: unsure: with one run on a side");
     assert_says(CSV " -s symbol", "false,0.0\nwork,");
     assert_says(CSV " -r", "false,0.0\nwork,");
 }
@@ -164,6 +180,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_change_is_seldom_flagged),
         cmocka_unit_test(a_fifth_more_or_less_in_a_fifth_of_the_time_is_found),
+        cmocka_unit_test(a_large_change_is_found_through_skewed_noise_and_an_outlier),
         cmocka_unit_test(critical_values_are_those_of_the_tables),
         FOLDER_TEST(functions_match_across_builds_paths_rates_and_clones),
         FOLDER_TEST(a_sure_change_under_a_hundredth_of_the_total_is_not_significant),

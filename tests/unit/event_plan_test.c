@@ -1,7 +1,7 @@
 /* The planner against kernels and CPUs that we do not have: the system call is ours. */
 #include "tests/unit/unit.h"
 
-#include "events/plan.h"
+#include "events/open/plan.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,13 +16,15 @@ enum {
 
 static struct kernel {
     bool has_pmu, denies_kernel, is_old, refuses_exclude_guest, lacks_extended_types;
+    bool is_arm;        /* with six counters */
+    int counters_taken; /* by the group being opened */
     unsigned most_precise;
     int fails_with;
 } kernel;
 
-static int verdict(const struct perf_event_attr *attr, int cpu)
+static int verdict(const struct perf_event_attr *attr, int cpu, int group_fd)
 {
-    if (kernel.is_old && (attr->build_id || attr->ksymbol || (attr->read_format & FORMAT_LOST)))
+    if (kernel.is_old && (attr->ksymbol || (attr->read_format & FORMAT_LOST)))
         return EINVAL;
     bool wants_kernel = !attr->exclude_kernel || ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
                                                   !attr->exclude_callchain_kernel);
@@ -34,6 +36,12 @@ static int verdict(const struct perf_event_attr *attr, int cpu)
     if (!kernel.has_pmu || (core && kernel.lacks_extended_types) ||
         (core && (core == ATOM) != (cpu >= 2)) || (cpu >= 2 && attr->type == PERF_TYPE_HW_CACHE))
         return ENOENT;
+    if (kernel.is_arm && attr->exclude_idle)
+        return EOPNOTSUPP;
+    kernel.counters_taken =
+        (group_fd < 0 ? 0 : kernel.counters_taken) + (!attr->disabled || attr->enable_on_exec);
+    if (kernel.is_arm && kernel.counters_taken > 6)
+        return EINVAL;
     if (attr->precise_ip > kernel.most_precise)
         return EOPNOTSUPP;
     return kernel.refuses_exclude_guest && attr->exclude_guest ? EINVAL : 0;
@@ -46,7 +54,8 @@ long __wrap_syscall(long number, ...)
     va_start(args, number);
     const struct perf_event_attr *attr = va_arg(args, const struct perf_event_attr *);
     (void)va_arg(args, int);
-    int code = verdict(attr, va_arg(args, int));
+    int cpu = va_arg(args, int);
+    int code = verdict(attr, cpu, va_arg(args, int));
     va_end(args);
     errno = code;
     return code ? -1 : open("/dev/null", O_RDONLY);
@@ -59,7 +68,7 @@ static struct error error;
 
 static void put(const char *name, const char *text)
 {
-    AUTO_FREE char *path = xasprintf("%s/%s", sysfs, name);
+    AUTO_FREE char *path = must_asprintf("%s/%s", sysfs, name);
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
         mkdir(path, 0700);
@@ -80,11 +89,10 @@ static int set_up(void **state __attribute__((unused)))
 {
     static const struct perf_event_attr shape = {.sample_type = PERF_SAMPLE_CALLCHAIN,
                                                  .read_format = FORMAT_LOST,
-                                                 .build_id = 1,
                                                  .ksymbol = 1,
                                                  .use_clockid = 1};
     kernel = (struct kernel){.has_pmu = true};
-    request = (struct event_request){.frequency = 100, .shape = &shape, .sysfs = sysfs};
+    request = (struct event_request){.frequency = 100, .base_attr = &shape, .sysfs = sysfs};
     snprintf(sysfs, sizeof sysfs, "/tmp/oprec-sysfs.XXXXXX");
     assert_non_null(mkdtemp(sysfs));
     put("devices/system/cpu/online", "0-3");
@@ -127,21 +135,21 @@ static void assert_holds(const char *text, const char *part)
     assert_true(text && strstr(text, part));
 }
 
-TEST(the_chain_stops_at_the_best_rung)
+TEST(falling_back_stops_at_the_first_that_opens)
 {
-    static const char *const rungs[] = {"cycles", "cycles:u", "cpu-clock", "cpu-clock:u"};
-    for (int rung = 0; rung < 4; rung++) {
-        kernel = (struct kernel){.has_pmu = rung < 2, .denies_kernel = rung % 2};
+    static const char *const steps[] = {"cycles", "cycles:u", "cpu-clock", "cpu-clock:u"};
+    for (int step = 0; step < 4; step++) {
+        kernel = (struct kernel){.has_pmu = step < 2, .denies_kernel = step % 2};
         request.no_fallback = false;
-        const struct perf_event_attr *attr = attr_of("cycles:100000", rungs[rung]);
-        assert_int_equal(attr->sample_period, rung < 2 ? 100000 : 50000);
-        assert_int_equal(attr->exclude_callchain_kernel, rung % 2);
+        const struct perf_event_attr *attr = attr_of("cycles:100000", steps[step]);
+        assert_int_equal(attr->sample_period, step < 2 ? 100000 : 50000);
+        assert_int_equal(attr->exclude_callchain_kernel, step % 2);
         assert_int_equal(attr->sample_type & PERF_SAMPLE_PERIOD, 0);
-        assert_string_equal(plan.events.at[0].unit, rung < 2 ? "cycles" : "ns");
-        assert_int_equal(plan.events.at[0].notice != NULL, rung > 0);
-        assert_true(attr_of(NULL, rungs[rung])->sample_type & PERF_SAMPLE_PERIOD);
+        assert_string_equal(plan.events.at[0].unit, step < 2 ? "cycles" : "ns");
+        assert_int_equal(plan.events.at[0].notice != NULL, step > 0);
+        assert_true(attr_of(NULL, steps[step])->sample_type & PERF_SAMPLE_PERIOD);
         request.no_fallback = true;
-        assert_int_equal(plans("cycles"), rung == 0);
+        assert_int_equal(plans("cycles"), step == 0);
     }
 }
 
@@ -176,10 +184,10 @@ TEST(precision_steps_down_and_says_so)
 
 TEST(an_old_kernel_loses_only_the_features_it_lacks)
 {
-    assert_true(attr_of("cycles", "cycles")->build_id);
+    assert_true(attr_of("cycles", "cycles")->ksymbol);
     kernel = (struct kernel){.has_pmu = true, .is_old = true, .denies_kernel = true};
     const struct perf_event_attr *attr = attr_of("cycles:p", "cycles:u");
-    assert_false(attr->build_id || attr->ksymbol || attr->read_format);
+    assert_false(attr->ksymbol || attr->read_format);
     assert_true(attr->use_clockid);
 }
 
@@ -188,7 +196,7 @@ TEST(a_refused_guest_filter_costs_no_feature)
     kernel.refuses_exclude_guest = true;
     const struct perf_event_attr *attr = attr_of("cycles", "cycles");
     assert_false(attr->exclude_guest);
-    assert_true(attr->build_id && attr->ksymbol);
+    assert_true(attr->read_format && attr->ksymbol);
     assert_false(plans("instructions:H"));
 }
 
@@ -214,17 +222,99 @@ TEST(a_core_type_that_lacks_the_event_is_left_out_aloud)
     assert_false(plans("LLC-loads"));
 }
 
+#define SIX "instructions,branches,branch-misses,cache-misses,cache-references,bus-cycles"
+
+TEST(the_leader_of_a_group_takes_one_of_arms_counters)
+{
+    kernel.is_arm = true;
+    assert_true(plans("{" SIX "}"));
+    assert_false(plans("{" SIX ",ref-cycles}"));
+    assert_holds(error.text, "do not open together");
+    assert_true(plans(SIX ",ref-cycles"));
+    assert_holds(vec_last(&plan.events)->notice, "7 hardware events take turns");
+    assert_false(plan.events.at[0].variants.at[0].attr->enable_on_exec);
+}
+
+TEST(no_two_events_share_a_name)
+{
+    kernel.has_pmu = false;
+    attr_of("cycles,cpu-clock,page-faults/name=CPU-clock/,page-faults/name=off-cpu/", "cpu-clock");
+    assert_string_equal(plan.events.at[1].name, "cpu-clock#2");
+    assert_string_equal(plan.events.at[2].name, "CPU-clock#3");
+    assert_string_equal(plan.events.at[3].name, "off-cpu#2");
+}
+
+TEST(leaving_out_idle_is_promised_only_for_a_sampled_clock)
+{
+    kernel.is_arm = true;
+    assert_false(attr_of("cycles:I", "cycles")->exclude_idle);
+    assert_null(plan.events.at[0].notice);
+    request.target.pid = -1;
+    assert_true(attr_of("cpu-clock:I", "cpu-clock")->exclude_idle);
+    assert_null(plan.events.at[0].notice);
+    kernel.is_arm = false;
+    attr_of("cycles:I", "cycles");
+    assert_holds(plan.events.at[0].notice, "idle CPUs are measured too");
+}
+
+TEST(a_pmu_without_named_events_needs_no_terms)
+{
+    make_hybrid();
+    put("bus/event_source/devices/ibs_op/type", "11");
+    put("bus/event_source/devices/intel_pt/type", "12");
+    const struct perf_event_attr *attr = attr_of("ibs_op//", "ibs_op//");
+    assert_true(attr->type == 11 && attr->config == 0);
+    assert_holds(plan.events.at[0].notice, "callers may be wrong");
+    assert_int_equal(attr_of("ibs_op/period=65536/", "ibs_op//")->sample_period, 65536);
+    assert_false(plans("cpu_atom//"));
+    assert_holds(error.text, "between the slashes");
+    assert_false(plans("intel_pt//"));
+    assert_holds(error.text, "hardware trace");
+}
+
+TEST(a_precise_stack_starts_from_the_registers_of_the_same_instant)
+{
+    kernel.most_precise = 2;
+    request.base_attr =
+        &(struct perf_event_attr){.sample_type = PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER};
+    assert_int_equal(attr_of("cycles", "cycles")->sample_regs_intr, 0);
+#ifdef __x86_64__
+    assert_true(attr_of("cycles:pp", "cycles:pp")->sample_type & PERF_SAMPLE_REGS_INTR);
+    assert_null(plan.events.at[0].notice);
+#endif
+    put("bus/event_source/devices/ibs_op/type", "11");
+    attr_of("cycles:pp", "cycles:pp");
+    assert_holds(plan.events.at[0].notice, "callers may be wrong");
+}
+
+TEST(precision_is_blamed_only_where_less_would_do)
+{
+    request.no_fallback = true;
+    assert_false(plans("instructions:pp"));
+    assert_holds(error.text, "fewer p's");
+    request.no_fallback = false;
+    kernel.fails_with = EINVAL;
+    assert_false(plans("instructions:pp"));
+    assert_holds(error.text, "the kernel rejects it");
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(the_chain_stops_at_the_best_rung),
+        CASE(falling_back_stops_at_the_first_that_opens),
         CASE(other_events_lose_kernel_mode_but_are_never_replaced),
         CASE(no_clock_stands_in_when_the_event_is_not_at_fault),
         CASE(precision_steps_down_and_says_so),
         CASE(an_old_kernel_loses_only_the_features_it_lacks),
         CASE(a_refused_guest_filter_costs_no_feature),
+        CASE(the_leader_of_a_group_takes_one_of_arms_counters),
+        CASE(no_two_events_share_a_name),
+        CASE(leaving_out_idle_is_promised_only_for_a_sampled_clock),
+        CASE(a_pmu_without_named_events_needs_no_terms),
+        CASE(a_precise_stack_starts_from_the_registers_of_the_same_instant),
+        CASE(precision_is_blamed_only_where_less_would_do),
         CASE(each_core_type_gets_its_own_attr),
         CASE(a_core_type_that_lacks_the_event_is_left_out_aloud),
     };

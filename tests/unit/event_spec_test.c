@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "events/pmu.h"
-#include "events/spec.h"
+#include "events/names/pmu.h"
+#include "events/spec/spec.h"
 #include "libsample/base/buffer.h"
 
 #include <ctype.h>
@@ -126,10 +126,10 @@ TEST(every_spelling_means_the_same)
         unsigned modes = 1 + random_below(&seed, 3);
         int user = (modes & MODE_USER) != 0, kernel = (modes & MODE_KERNEL) != 0;
         const char *letters = user && kernel ? "uk" : user ? "u" : "k";
-        AUTO_FREE char *clean =
-            xasprintf("ev:%" PRIu64 ":0:%d:%d,ev_grp7:%" PRIu64 ":u=%d:k=%d,ev/period=%" PRIu64
-                      "/%s,{ev/period=0x%" PRIx64 "/}:%s",
-                      period, kernel, user, period, user, kernel, period, letters, period, letters);
+        AUTO_FREE char *clean = must_asprintf(
+            "ev:%" PRIu64 ":0:%d:%d,ev_grp7:%" PRIu64 ":u=%d:k=%d,ev/period=%" PRIu64
+            "/%s,{ev/period=0x%" PRIx64 "/}:%s",
+            period, kernel, user, period, user, kernel, period, letters, period, letters);
         AUTO(buffer_free) struct buffer typed = {0};
         for (const char *at = clean; *at; at++) {
             const char *blank = strchr(",:{}/=", *at) && random_below(&seed, 2) ? " \t" : "";
@@ -181,8 +181,8 @@ TEST(a_format_spreads_bits_low_to_high_and_touches_no_others)
     for (int round = 0; round < 2000; round++) {
         unsigned low = random_below(&seed, 16), low_bits = 1 + random_below(&seed, 16);
         unsigned high = 32 + random_below(&seed, 16), high_bits = 1 + random_below(&seed, 16);
-        AUTO_FREE char *format =
-            xasprintf("config1:%u-%u,%u-%u", low, low + low_bits - 1, high, high + high_bits - 1);
+        AUTO_FREE char *format = must_asprintf("config1:%u-%u,%u-%u", low, low + low_bits - 1, high,
+                                               high + high_bits - 1);
         uint64_t limit = UINT64_C(1) << (low_bits + high_bits);
         uint64_t value = random_below(&seed, limit), before = random_next(&seed);
         uint64_t low_mask = (UINT64_C(1) << low_bits) - 1,

@@ -1,14 +1,14 @@
 /* A ring in plain memory, written as the kernel writes one. */
 #pragma once
 
-#include "record/ring.h"
+#include "record/source/perf/ring.h"
 
 #include <linux/perf_event.h>
 
 static inline struct ring fake_ring_new(size_t size)
 {
-    return (struct ring){ANY_CPU, -1, xcalloc(1, sizeof(struct perf_event_mmap_page)),
-                         xcalloc(1, size), size};
+    return (struct ring){ANY_CPU, -1, must_calloc(1, sizeof(struct perf_event_mmap_page)),
+                         must_calloc(1, size), size};
 }
 
 static inline void fake_ring_write(struct ring *ring, const void *bytes, size_t size)

@@ -1,8 +1,8 @@
 #include "tests/unit/forge.h"
 
 #include "libsample/format/writer.h"
-#include "report/options.h"
-#include "report/outputs.h"
+#include "report/cli/options.h"
+#include "report/cli/outputs.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>
@@ -51,25 +51,36 @@ static uint32_t frame_of(struct forge *forge, const char *name)
     size_t known = forge->names.items.len;
     uint32_t frame = intern_string(&forge->names, name);
     uint64_t offset = ((uint64_t)frame + forge->build + 1) * FUNCTION_SIZE;
+    bool kernel = strncmp(name, "k:", 2) == 0;
+    if (kernel && !forge->has_kernel)
+        SINK_PUT(forge->sink, RECORD_IMAGE, .image = {IMAGE_KERNEL, "[kernel]"});
+    forge->has_kernel |= kernel;
     if (frame == known) {
-        SINK_PUT(forge->sink, RECORD_SYMBOL, .symbol = {0, offset, FUNCTION_SIZE, 0, name});
-        SINK_PUT(forge->sink, RECORD_FRAME, .frame = {0, offset + 4});
+        SINK_PUT(forge->sink, RECORD_SYMBOL,
+                 .symbol = {kernel, offset, FUNCTION_SIZE, 0, kernel ? name + 2 : name});
+        SINK_PUT(forge->sink, RECORD_FRAME, .frame = {kernel, offset + 4});
     }
     return frame;
 }
 
-void forge_samples(struct forge *forge, const char *stack, unsigned count)
+uint32_t forge_stack(struct forge *forge, const char *stack)
 {
-    AUTO_FREE char *copy = xstrdup(stack);
-    struct record sample = {RECORD_SAMPLE, .sample = forge->sample};
-    sample.sample.stack = NO_ID;
+    AUTO_FREE char *copy = must_strdup(stack);
+    uint32_t id = NO_ID;
     for (char *rest = copy; rest;) {
-        struct record_stack next = {sample.sample.stack, frame_of(forge, strsep(&rest, ";"))};
+        struct record_stack next = {id, frame_of(forge, strsep(&rest, ";"))};
         uint32_t fresh = (uint32_t)forge->stacks.len;
-        sample.sample.stack = map_intern(&forge->stacks, map_pair(next.parent, next.frame), fresh);
-        if (sample.sample.stack == fresh)
+        id = map_intern(&forge->stacks, map_pair(next.parent, next.frame), fresh);
+        if (id == fresh)
             SINK_PUT(forge->sink, RECORD_STACK, .stack = next);
     }
+    return id;
+}
+
+void forge_samples(struct forge *forge, const char *stack, unsigned count)
+{
+    struct record sample = {RECORD_SAMPLE, .sample = forge->sample};
+    sample.sample.stack = forge_stack(forge, stack);
     while (count--)
         forge->sink->put(forge->sink, &sample);
 }
@@ -89,7 +100,7 @@ void forge_end(struct forge *forge, uint32_t status)
 
 int forge_enter_folder(void **state)
 {
-    *state = xstrdup("/tmp/oprep-test.XXXXXX");
+    *state = must_strdup("/tmp/oprep-test.XXXXXX");
     return mkdtemp(*state) ? chdir(*state) : -1;
 }
 
@@ -107,7 +118,7 @@ int forge_leave_folder(void **state)
 
 char *forge_report(const char *arguments)
 {
-    AUTO_FREE char *line = xasprintf("oprep %s", arguments);
+    AUTO_FREE char *line = must_asprintf("oprep %s", arguments);
     glob_t words = {0};
     int flags = GLOB_NOCHECK;
     for (char *rest = line; rest; flags |= GLOB_APPEND)
@@ -121,13 +132,13 @@ char *forge_report(const char *arguments)
     AUTO(request_free) struct request request = {0};
     AUTO(outcome_free) struct outcome outcome = {0};
     bool parsed = options_read((int)words.gl_pathc, words.gl_pathv, &request, &answered, &error);
-    request.colour = false;
+    request.print.colour = false;
     if (!parsed || !outputs_write(out, &request, &outcome, &error))
         fprintf(out, "error: %s\n", error.text);
     vec_each (warning, &outcome.warnings)
         fprintf(out, "warning: %s\n", *warning);
-    if (outcome.gate)
-        fprintf(out, "gate: %s\n", outcome.gate);
+    if (outcome.why)
+        fprintf(out, "gate: %s\n", outcome.why);
     fclose(out);
     globfree(&words);
     return text;
@@ -135,7 +146,7 @@ char *forge_report(const char *arguments)
 
 json_t *forge_json(const char *arguments)
 {
-    AUTO_FREE char *line = xasprintf("--format=json %s", arguments);
+    AUTO_FREE char *line = must_asprintf("--format=json %s", arguments);
     AUTO_FREE char *text = forge_report(line);
     json_t *report = json_loads(text, 0, NULL);
     if (!report)

@@ -14,12 +14,13 @@ struct forge {
     const char *task;  /* another name for the process and its thread */
     const char *meta[3][2];
     const char *label[2];
-    struct record_event events[2]; /* by default, cpu-clock with stacks */
+    struct record_event events[3]; /* by default, cpu-clock with stacks */
     struct record_sample sample;   /* its cpu, event, time and weight go into the next samples */
 
     struct sink *sink;
     struct writer *writer;
     int fd;
+    bool has_kernel;
     struct interner names;
     struct map stacks;
 };
@@ -27,7 +28,8 @@ struct forge {
 /* Starts the run, in a sink or in a new file. */
 void forge_begin(struct forge *forge, struct sink *sink);
 void forge_create(struct forge *forge, const char *path);
-/* `stack` is "outermost;...;leaf". */
+/* `stack` is "outermost;...;leaf"; a name that starts with "k:" is the kernel's. */
+uint32_t forge_stack(struct forge *forge, const char *stack);
 void forge_samples(struct forge *forge, const char *stack, unsigned count);
 /* Ends the run as a command that exited with this status. */
 void forge_end(struct forge *forge, uint32_t status);

@@ -11,7 +11,8 @@
 
 enum {
     CHUNKS = 12,
-    PER_TYPE = 8 /* records in each chunk */
+    TWO_HEADERS = 32, /* a file with waits has a second header, of version 2 */
+    PER_TYPE = 8      /* records in each chunk */
 };
 
 static const uint64_t ALL_SAMPLES = (uint64_t)CHUNKS * PER_TYPE;
@@ -43,6 +44,12 @@ static void fill(struct record *record, const uint32_t *rows, uint64_t *seed)
     }
     if (record->type == RECORD_IMAGE)
         record->image.kind %= IMAGE_DAMAGED;
+    if (record->type == RECORD_SAMPLE && random_below(seed, 8)) {
+        struct record_sample *plain = &record->sample;
+        plain->span = plain->address = plain->latency = plain->region = plain->level = 0;
+    }
+    if (record->type == RECORD_WAIT)
+        record->wait.kind %= WAIT_KINDS;
 }
 
 static size_t count_in_chunk(enum record_type type, size_t chunk)
@@ -61,13 +68,15 @@ static struct made make(uint64_t seed)
     AUTO_CLOSE int fd = memfd_create("recording", 0);
     struct writer *writer = writer_new(fd);
     for (size_t chunk = 0; chunk < CHUNKS; chunk++) {
-        for (int type = RECORD_RUN; type < RECORD_TYPES; type++)
-            for (size_t left = count_in_chunk(type, chunk); left--;) {
+        for (int turn = RECORD_RUN; turn <= RECORD_TYPES; turn++) {
+            int type = turn == RECORD_TYPES ? RECORD_END : turn;
+            for (size_t left = turn == RECORD_END ? 0 : count_in_chunk(type, chunk); left--;) {
                 struct record record = {type};
                 fill(&record, dump.rows, &seed);
                 writer_sink(writer)->put(writer_sink(writer), &record);
                 dump.sink.put(&dump.sink, &record);
             }
+        }
         assert_true(writer_flush(writer, &(struct error){0}));
         made.ends[chunk] = writer_bytes(writer);
     }
@@ -137,7 +146,7 @@ TEST(a_flipped_bit_costs_its_chunk_and_no_other)
         uint8_t bit = 1 << random_below(&seed, 8);
         made.bytes.at[byte] ^= bit;
         assert_int_equal(samples_in_damaged(made.bytes.at, made.bytes.len),
-                         ALL_SAMPLES - (byte < 16 ? 0 : PER_TYPE));
+                         ALL_SAMPLES - (byte < TWO_HEADERS ? 0 : PER_TYPE));
         made.bytes.at[byte] ^= bit;
     }
 }

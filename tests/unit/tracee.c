@@ -1,6 +1,6 @@
 #include "tests/unit/tracee.h"
 
-#include "libsample/image/binary.h"
+#include "libsample/elf/binary.h"
 #include "tests/unit/unit.h"
 
 #include <elf.h>
@@ -26,9 +26,20 @@ static struct tracee_map *find_map(struct tracee *tracee, uint64_t address)
     return NULL;
 }
 
+static struct binary *read_vdso(const struct tracee *tracee, const struct tracee_map *map)
+{
+    struct error error;
+    size_t size = map->end - map->start;
+    AUTO_FREE void *bytes = must_calloc(1, size);
+    AUTO_FREE char *name = must_asprintf("/proc/%d/mem", tracee->pid);
+    AUTO_CLOSE int memory = open(name, O_RDONLY | O_CLOEXEC);
+    assert_int_equal(pread(memory, bytes, size, (off_t)map->start), size);
+    return binary_from_memory(bytes, size, "[vdso]", &error);
+}
+
 static void read_maps(struct tracee *tracee)
 {
-    AUTO_FREE char *name = xasprintf("/proc/%d/maps", tracee->pid);
+    AUTO_FREE char *name = must_asprintf("/proc/%d/maps", tracee->pid);
     FILE *maps = fopen(name, "re");
     assert_non_null(maps);
     for (char line[4096]; fgets(line, sizeof line, maps);) {
@@ -39,7 +50,7 @@ static void read_maps(struct tracee *tracee)
                &map.end, modes, &map.offset, path);
         if (modes[2] != 'x' || find_map(tracee, map.start))
             continue;
-        map.binary = strcmp(path, "[vdso]") ? binary_open(path, &error) : binary_own_vdso();
+        map.binary = strcmp(path, "[vdso]") ? binary_open(path, &error) : read_vdso(tracee, &map);
         map.table = map.binary ? unwind_table_new(map.binary) : NULL;
         vec_push(&tracee->maps, map);
     }
@@ -88,7 +99,7 @@ struct tracee *tracee_start(void (*body)(const void *argument), const void *argu
     if (!WIFSTOPPED(status))
         return NULL;
     ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_EXITKILL);
-    struct tracee *tracee = xcalloc(1, sizeof *tracee);
+    struct tracee *tracee = must_calloc(1, sizeof *tracee);
     tracee->space = (struct unwind_space){site, locate};
     tracee->pid = pid;
     return tracee;
@@ -120,8 +131,17 @@ static size_t ptrace_index(int bit)
 void tracee_capture(struct tracee *tracee)
 {
     uint64_t all[64], mask = unwind_register_mask(host_abi());
-    assert_false(
-        ptrace(PTRACE_GETREGSET, tracee->pid, NT_PRSTATUS, &(struct iovec){all, sizeof all}));
+    struct iovec set = {all, sizeof all};
+    assert_false(ptrace(PTRACE_GETREGSET, tracee->pid, NT_PRSTATUS, &set));
+    tracee->is_64bit = set.iov_len != 17 * sizeof(uint32_t);
+    if (!tracee->is_64bit) {
+        /* Where 32-bit x86 has each of the registers that perf numbers 0 to 8. */
+        static const uint8_t order[] = {6, 0, 1, 2, 3, 4, 5, 15, 12};
+        uint32_t narrow[17];
+        memcpy(narrow, all, sizeof narrow);
+        for (int bit = 0; bit < (int)sizeof order; bit++)
+            all[ptrace_index(bit)] = narrow[order[bit]];
+    }
     size_t count = 0;
     for (uint64_t left = mask; left; left &= left - 1)
         tracee->registers[count++] = all[ptrace_index(__builtin_ctzll(left))];
@@ -137,11 +157,14 @@ void tracee_capture(struct tracee *tracee)
 
 enum unwind_end tracee_walk(struct tracee *tracee)
 {
+    if (tracee->only_sp_and_pc)
+        unwind_sample_at(host_abi(), tracee->sp, tracee->pc, tracee->registers, &tracee->sample);
     uint32_t frames[TRACEE_DEPTH];
     if (!tracee->maps.len)
         read_maps(tracee);
-    enum unwind_end end = unwind_walk(host_abi(), &tracee->sample, &tracee->space, frames,
-                                      TRACEE_DEPTH, &tracee->depth);
+    enum unwind_end end =
+        unwind_walk(unwind_abi(unwind_host_machine(), tracee->is_64bit), &tracee->sample,
+                    &tracee->space, frames, TRACEE_DEPTH, &tracee->depth);
     for (size_t i = 0; i < tracee->depth; i++)
         tracee->walked[i] = tracee->addresses.at[frames[i]];
     return end;

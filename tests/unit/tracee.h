@@ -19,12 +19,14 @@ struct tracee_map {
 struct tracee {
     struct unwind_space space;
     pid_t pid;
+    bool only_sp_and_pc; /* as for a sleeping thread */
     VEC(struct tracee_map) maps;
     VEC(uint64_t) addresses; /* by frame */
     VEC(struct unwind_site) sites;
     struct map frames;
 
     /* Of the last capture. */
+    bool is_64bit;
     uint64_t registers[64], pc, sp;
     uint8_t stack[32 << 10];
     struct unwind_sample sample;

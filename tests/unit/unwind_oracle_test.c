@@ -1,9 +1,13 @@
-/* The unwinder against two judges: libdwfl, and the calls seen while stepping through a program. */
+/* The unwinder against two judges: libdwfl, and the calls seen while stepping through a program.
+ * With the arguments `entry PROGRAM` or `trap PROGRAM` it only steps through that program, from its
+ * entry or its first SIGTRAP, and prints the verdict. `asleep` is `trap` with only two registers.
+ * tests/live/callers.bats uses that. */
 #include "tests/unit/tracee.h"
 #include "tests/unit/unit.h"
 
 #include <elf.h>
 #include <elfutils/libdwfl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ptrace.h>
@@ -112,7 +116,7 @@ struct verdict {
     unsigned steps, whole, wrong;
 };
 
-/* Steps through an x86-64 program and keeps its true stack: a call is a step that pushes an address
+/* Steps through an x86 program and keeps its true stack: a call is a step that pushes an address
  * just after its own and goes elsewhere. Frames from before the first step are not judged. */
 static struct verdict step_through(struct tracee *tracee, bool from_entry)
 {
@@ -122,10 +126,12 @@ static struct verdict step_through(struct tracee *tracee, bool from_entry)
     for (uint64_t pc = tracee->pc, sp = tracee->sp, top; tracee_run(tracee, PTRACE_SINGLESTEP, 0);
          pc = tracee->pc, sp = tracee->sp) {
         tracee_capture(tracee);
-        memcpy(&top, tracee->stack, sizeof top);
+        size_t word = tracee->is_64bit ? 8 : 4;
+        top = 0;
+        memcpy(&top, tracee->stack, word);
         while (calls.len && vec_last(&calls)->slot < tracee->sp)
             calls.len--;
-        if (tracee->sp == sp - 8 && top - pc - 2 < 7 && top != tracee->pc)
+        if (tracee->sp == sp - word && top - pc - 2 < 7 && top != tracee->pc)
             vec_push(&calls, (struct call){tracee->sp, top});
 
         bool whole = tracee_walk(tracee) == UNWIND_WHOLE;
@@ -133,6 +139,12 @@ static struct verdict step_through(struct tracee *tracee, bool from_entry)
         wrong |= from_entry && tracee->depth > calls.len + 1;
         for (size_t i = 1; i < tracee->depth && i <= calls.len; i++)
             wrong |= tracee->walked[i] != calls.at[calls.len - i].return_address - 1;
+        if (wrong || !whole) {
+            printf("# %s, with %zu true callers:", wrong ? "wrong" : "cut", calls.len);
+            for (size_t i = 0; i < tracee->depth; i++)
+                printf(" %" PRIx64, tracee->walked[i]);
+            printf("\n");
+        }
         verdict = (struct verdict){verdict.steps + 1, verdict.whole + whole, verdict.wrong + wrong};
     }
     vec_free(&calls);
@@ -157,7 +169,7 @@ TEST(every_instruction_of_a_program_unwinds_to_its_true_callers)
     struct verdict verdict = step_through(tracee, true);
     assert_true(verdict.steps > 1000);
     assert_int_equal(verdict.wrong, 0);
-    assert_in_range(verdict.whole, verdict.steps - verdict.steps / 1000, verdict.steps);
+    assert_int_equal(verdict.whole, verdict.steps);
 }
 
 #ifdef __x86_64__
@@ -212,23 +224,35 @@ TEST(frame_pointers_bridge_code_without_rules)
     assert_int_equal(verdict.whole, verdict.steps);
 }
 
-TEST(an_ancestors_frame_pointer_is_not_followed)
+TEST(code_with_neither_rules_nor_frame_pointers_has_its_true_callers)
 {
     struct verdict verdict = step_through_call(call_frameless);
     assert_int_equal(verdict.wrong, 0);
-    assert_true(verdict.whole < verdict.steps);
+    assert_int_equal(verdict.whole, verdict.steps);
 }
 #endif
 
-int main(void)
+static int step_through_program(const char *start, char **argv)
 {
+    bool from_entry = !strcmp(start, "entry");
+    struct tracee *tracee = start_program((const char *const *)argv);
+    if (!tracee || (!from_entry && !tracee_run(tracee, PTRACE_CONT, 0)))
+        return 2;
+    tracee->only_sp_and_pc = !strcmp(start, "asleep");
+    return step_through(tracee, from_entry).wrong != 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 2)
+        return step_through_program(argv[1], argv + 2);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agrees_with_libdwfl_on_python),
         cmocka_unit_test(agrees_with_libdwfl_on_sqlite),
         cmocka_unit_test(every_instruction_of_a_program_unwinds_to_its_true_callers),
 #ifdef __x86_64__
         cmocka_unit_test(frame_pointers_bridge_code_without_rules),
-        cmocka_unit_test(an_ancestors_frame_pointer_is_not_followed),
+        cmocka_unit_test(code_with_neither_rules_nor_frame_pointers_has_its_true_callers),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

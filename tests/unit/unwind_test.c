@@ -1,7 +1,7 @@
 /* Rules, expressions and walks on made-up tables and stacks, for each ABI on any host. */
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
-#include "libsample/unwind/cfi.h"
+#include "libsample/cfi/cfi.h"
 #include "libsample/unwind/state.h"
 #include "tests/unit/unit.h"
 
@@ -19,6 +19,7 @@ enum {
 
 static struct world {
     struct unwind_space space;
+    const struct unwind_abi *abi;
     struct cfi cfi;
     struct buffer section;
     struct interner rules;
@@ -33,12 +34,12 @@ static struct world {
 static const struct unwind_rule *rule_at(uint64_t address)
 {
     struct cfi_entry entry;
-    struct row row;
+    struct cfi_row row;
     enum cfi_answer answer = cfi_find(&world.cfi, address, &entry);
     if (answer == CFI_NONE)
         return NULL;
     if (answer == CFI_CORRUPT || !cfi_run(&world.cfi, &entry, address, &row))
-        row = (struct row){.flags = RULE_BAD};
+        row = (struct cfi_row){.flags = RULE_BAD};
     return rule_intern(&world.rules, &row);
 }
 
@@ -81,27 +82,28 @@ static void start(uint32_t machine)
 {
     clear_world(NULL);
     world.space = (struct unwind_space){site, locate};
-    world.cfi = (struct cfi){unwind_abi(machine, true), .is_eh = true};
+    world.abi = unwind_abi(machine, true);
+    world.cfi = (struct cfi){machine, .is_eh = true};
     world.valid = sizeof world.stack;
     uint8_t column = machine == EM_X86_64 ? 16 : machine == EM_AARCH64 ? 30 : 65;
     buffer_add(&world.section, BYTES(14, 0, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0x78, column));
     if (machine == EM_X86_64)
         buffer_add(&world.section, BYTES(DW_CFA_def_cfa, X86_SP, 8, DW_CFA_offset + 16, 1));
     else
-        buffer_add(&world.section, BYTES(DW_CFA_def_cfa, world.cfi.abi->sp, 0, 0, 0));
+        buffer_add(&world.section, BYTES(DW_CFA_def_cfa, world.abi->sp, 0, 0, 0));
     define(1, BYTES(DW_CFA_undefined, column));
 }
 
 /* Registers go by perf's numbers. */
 static enum unwind_end walk(uint64_t pc)
 {
-    uint32_t machine = world.cfi.abi->machine;
+    uint32_t machine = world.abi->machine;
     world.registers[machine == EM_X86_64 ? 8 : 32] = pc;
-    world.registers[machine == EM_X86_64 ? 7 : world.cfi.abi->sp] = STACK;
+    world.registers[machine == EM_X86_64 ? 7 : world.abi->sp] = STACK;
     world.cfi.frames = (struct cfi_bytes){world.section.at, world.section.len};
     struct unwind_sample sample = {UINT64_MAX, world.registers, (const uint8_t *)world.stack,
                                    world.valid, sizeof world.stack};
-    return unwind_walk(world.cfi.abi, &sample, &world.space, world.frames, DEPTH, &world.depth);
+    return unwind_walk(world.abi, &sample, &world.space, world.frames, DEPTH, &world.depth);
 }
 
 #define assert_walk(end, leaf, ...)                                                                \
@@ -230,9 +232,9 @@ static bool evaluate(const uint8_t *code, size_t size, uint64_t *result)
     uint64_t registers[] = {STACK, 0x200b}, stack[] = {0x1122334455667788};
     struct unwind_sample sample = {3 << 7, registers, (const uint8_t *)stack, 8, 8};
     struct state state;
-    unsigned fuel = 100;
+    unsigned budget = 100;
     return state_start(&state, unwind_abi(EM_X86_64, true), &sample) &&
-           state_evaluate(&state, code, size, NULL, &fuel, result);
+           state_evaluate(&state, code, size, NULL, &budget, result);
 }
 
 #define assert_value(expected, ...)                                                                \

@@ -16,6 +16,11 @@ twelve=$(yes cycles | head -n 12 | tr '\n' ,)
 try shared oprec --count --format=json -c -e "$twelve,task-clock" split 0.2
 try crowded oprec --count -e "{$twelve}" touch ran
 try weak oprec --count --format=json -e "{$twelve}:W" split 0.1
+six=$(yes INST_RETIRED | head -n 6 | tr '\n' ,)
+try six oprec --count -e "{${six}}" true
+try seven oprec --count -e "{${six}INST_RETIRED}" true
+try turns oprec -o /tmp/turns.data -e "$(echo "$twelve" | sed s/cycles/cycles:2000000/g)" split 0.2
+try idle oprec -o /tmp/idle.data -s -e cycles/period=1000000/I sh -c 'split 0.1; usleep 100000'
 try lacking oprec -e L1-icache-loads touch ran
 try calls oprec --count --format=json -e 'syscalls:sys_enter_read*' dd if=/dev/zero of=/dev/null count=1000
 try list oprec --list-events --format=json sched:sched_switch
@@ -35,6 +40,25 @@ EOF
 @test "Arm64: two events that fit the counters raise no warning of turns" {
     sampled_exactly two CPU_CYCLES
     lacks "$(<two.err)" "take turns"
+}
+
+@test "Arm64: six events make a group on six counters, and seven do not" {
+    succeeded six
+    contains "$(<seven.err)" "7 events do not open together"
+}
+
+@test "Arm64: sampled events that take turns say for how long they had a counter" {
+    succeeded turns
+    contains "$(<turns.err)" "cycles#12 had a counter for only about"
+    [[ $(<turns.err) =~ covering\ ([0-9]+)% ]]
+    between 40 "${BASH_REMATCH[1]}" 75
+}
+
+@test "Arm64: cycles:I stays cycles, says that idle is included, and idle time leaves coverage whole" {
+    succeeded idle
+    contains "$(<idle.err)" "idle CPUs are measured too"
+    lacks "$(<idle.err)" "in place of"
+    lacks "$(<idle.err)" "samples cover only"
 }
 
 @test "Arm64: system-wide stacks on a sysfs event reach main" {

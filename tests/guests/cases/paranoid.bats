@@ -9,9 +9,10 @@ setup_file() {
 for level in 0 1 2 3; do
     echo $level >/proc/sys/kernel/perf_event_paranoid
     try task$level as_user oprec -o task$level.data split 0.1
+    try named$level as_user oprec -o named$level.data -e cycles split 0.02
     try wide$level as_user oprec -o wide$level.data --system-wide split 0.1
     try exact$level as_user oprec -o /tmp/exact.data --no-fallback true
-    try count$level as_user oprec --count --format=json -e cycles split 0.01
+    try count$level as_user oprec --count --format=json -e cycles split 0.02
 done
 EOF
 }
@@ -39,12 +40,14 @@ refused() {
     refused wide1 1 0 CAP_PERFMON
 }
 
-@test "paranoid 2: cycles:u, with the reason" {
+@test "paranoid 2: cycles:u, with the reason if cycles were asked for" {
     succeeded task2
     [[ $(json '.events[0].name' task2.data) == cycles:u ]]
     split_holds task2.data
-    contains "$(<task2.err)" "kernel.perf_event_paranoid is 2"
-    contains "$(json '.warnings[]' task2.data)" "kernel.perf_event_paranoid is 2"
+    contains "$(<task2.err)" "user mode only"
+    lacks "$(<task2.err)" warning
+    contains "$(<named2.err)" "kernel.perf_event_paranoid is 2"
+    contains "$(json '.warnings[]' named2.data)" "kernel.perf_event_paranoid is 2"
     between 1e7 "$(counted count2 cycles:u)" 1e8
     refused exact2 2 1 CAP_PERFMON
     refused wide2 2 0 CAP_PERFMON

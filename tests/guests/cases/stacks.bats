@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The unwinder on arm64 and ppc64le. Each test holds for both guests.
 load ../guest
-load ../../cli/folded
+load ../../live/folded
 
 # run_cases MACHINE HARDENING-FLAG...
 run_cases() {
@@ -109,6 +109,10 @@ TO_MAIN='^[a-z]+;([^[;][^;]*;)+main'
 
 @test "stacks: kernel frames sit on top of the user's" {
     both kernel 30 "$TO_MAIN;system_calls;.*clock_gettime.*;[^;]*sys_clock_gettime"
+}
+
+@test "stacks: a stale link register does not make the sampled kernel function its own caller" {
+    run -1 grep -E ';system_calls;(.*;)?([^;]+);\2 [0-9]+$' {arm64,power10}/kernel.folded
 }
 
 @test "stacks: --unwind=fp follows the kernel's chain" {

@@ -9,6 +9,12 @@
 #define LONGEST_TURN 0.005
 #endif
 
+/* The steps between two looks at the clock. Each look is a system call, which on a busy machine
+ * takes some microseconds that the function is not sampled in. */
+#ifndef TURN_STEPS
+#define TURN_STEPS 1000000
+#endif
+
 static inline __attribute__((always_inline)) double cpu_seconds(void)
 {
     struct timespec now;
@@ -20,12 +26,14 @@ static inline __attribute__((always_inline)) double cpu_seconds(void)
 static inline __attribute__((always_inline)) double burn(double seconds)
 {
     double spent = 0, now = cpu_seconds();
+    int steps = seconds < 0.003 ? 200000 : TURN_STEPS;
+    double longest = seconds < 0.003 ? LONGEST_TURN / 5.0 : LONGEST_TURN;
     do {
-        for (volatile int i = 0; i < 200000; i++) {
+        for (volatile int i = 0; i < steps; i++) {
         }
         double before = now;
         now = cpu_seconds();
-        spent += now - before < LONGEST_TURN ? now - before : LONGEST_TURN;
+        spent += now - before < longest ? now - before : longest;
     } while (spent < seconds);
     return spent;
 }

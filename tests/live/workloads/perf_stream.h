@@ -1,6 +1,6 @@
-/* perf_sweep PATH BUILD-ID FROM TO STEP: writes a perf.data stream with one sample at each file
- * offset in a range, which lets any machine ask for the names in a binary of any other. With the
- * path [kernel.kallsyms]_text, the offsets count from a relocated kernel's start. */
+/* Writing a perf.data stream of one process to standard output. */
+#pragma once
+
 #include <linux/perf_event.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -14,22 +14,22 @@ static void put(uint32_t type, uint16_t misc, const void *body, size_t size)
     fwrite(body, size, 1, stdout);
 }
 
-int main(int argc, char **argv)
+/* Writes the event, and a mapping of the whole binary. Returns the address of that. */
+static uint64_t start_stream(const char *path, const char *build_id, uint64_t more_fields)
 {
     enum {
         HEADER_ATTR = 64,
         MMAP_BUILD_ID = 1 << 14
     };
-    if (argc != 6)
-        return 2;
-    int kernel = argv[1][0] == '[';
+    int kernel = path[0] == '[';
     uint16_t mode = kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
     uint64_t base = kernel ? 0xffffffff9a200000 : 0x10000000;
 
     const uint64_t magic[] = {0x32454c4946524550, 16};
     fwrite(magic, sizeof magic, 1, stdout);
     struct perf_event_attr attr = {PERF_TYPE_SOFTWARE, sizeof attr, .sample_period = 1000,
-                                   .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID};
+                                   .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | more_fields,
+                                   .branch_sample_type = more_fields ? PERF_SAMPLE_BRANCH_ANY : 0};
     put(HEADER_ATTR, 0, &attr, sizeof attr);
 
     struct {
@@ -39,18 +39,9 @@ int main(int argc, char **argv)
         uint32_t protection, flags;
         char path[512];
     } map = {kernel ? UINT32_MAX : 1, 1, base, 1 << 28, kernel ? base : 0, .protection = 5};
-    for (const char *hex = argv[2]; hex[0] && hex[1] && map.id_size < sizeof map.id; hex += 2)
+    for (const char *hex = build_id; hex[0] && hex[1] && map.id_size < sizeof map.id; hex += 2)
         map.id[map.id_size++] = (uint8_t)strtoul((char[]){hex[0], hex[1], 0}, NULL, 16);
-    snprintf(map.path, sizeof map.path, "%s", argv[1]);
+    snprintf(map.path, sizeof map.path, "%s", path);
     put(PERF_RECORD_MMAP2, mode | (map.id_size ? MMAP_BUILD_ID : 0), &map, sizeof map);
-
-    uint64_t end = strtoull(argv[4], NULL, 0), step = strtoull(argv[5], NULL, 0);
-    for (uint64_t offset = strtoull(argv[3], NULL, 0); offset < end; offset += step) {
-        struct {
-            uint64_t address;
-            uint32_t pid, tid;
-        } sample = {base + offset, 1, 1};
-        put(PERF_RECORD_SAMPLE, mode, &sample, sizeof sample);
-    }
-    return 0;
+    return base;
 }

@@ -19,8 +19,8 @@ int main(int argc, char **argv)
     /* Short rounds give any stretch of the run the same shares. Each call to cold makes up for
      * what the calls before it overshot. */
     double in_hot = 0, in_cold = 0;
-    while (in_hot + in_cold < seconds) {
-        in_hot += hot(0.015);
+    for (double left; (left = 0.75 * seconds - in_hot) > 0;) {
+        in_hot += hot(left < 0.015 ? left : 0.015);
         in_cold += cold(in_hot / 3 - in_cold);
     }
     return 0;

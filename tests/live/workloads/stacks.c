@@ -145,10 +145,11 @@ DISTINCT void *brief(void *unused)
     return unused;
 }
 
+/* Starts 100 threads, however long that takes. */
 DISTINCT void spawn(void)
 {
     pthread_t thread;
-    for (double until = cpu_seconds() + seconds; cpu_seconds() < until;) {
+    for (int i = 0; i < 100; i++) {
         if (!pthread_create(&thread, NULL, brief, NULL))
             pthread_join(thread, NULL);
     }

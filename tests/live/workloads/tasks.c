@@ -31,16 +31,16 @@ typedef void *worker(void *);
 static pthread_barrier_t barrier;
 static int count;
 
-static void await_go(void)
+static void await_file(const char *name)
 {
-    while (access("go", F_OK) != 0)
+    while (access(name, F_OK) != 0)
         usleep(10000);
 }
 
 static void be_ready(void)
 {
     fclose(fopen("ready", "w"));
-    await_go();
+    await_file("go");
 }
 
 static pthread_t start_thread(worker *work, void *argument)
@@ -79,7 +79,7 @@ static void *after_barrier(void *work)
 
 static void *third_after_go(void *unused)
 {
-    await_go();
+    await_file("go");
     return third(unused);
 }
 
@@ -122,11 +122,30 @@ static void orphans(void)
     pthread_exit(NULL);
 }
 
+/* The main thread exits when the file "leave" appears. */
+static void heir(void)
+{
+    start_thread(third_after_go, NULL);
+    fclose(fopen("ready", "w"));
+    await_file("leave");
+    pthread_exit(NULL);
+}
+
+/* If they all ran at once, nothing else on the machine would. */
+static void *blink_in_turn(void *unused)
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&turn);
+    blink(unused);
+    pthread_mutex_unlock(&turn);
+    return unused;
+}
+
 static void crowd(void)
 {
     pthread_barrier_init(&barrier, NULL, count + 1);
     for (int i = 0; i < count; i++)
-        pthread_detach(start_thread(after_barrier, blink));
+        pthread_detach(start_thread(after_barrier, blink_in_turn));
     be_ready();
     pthread_barrier_wait(&barrier);
     pthread_exit(NULL);
@@ -135,7 +154,7 @@ static void crowd(void)
 /* Threads start all the time, and so also while a profiler attaches. Once told to go, they work. */
 static void *worker_for_later(void *unused)
 {
-    await_go();
+    await_file("go");
     return blink(unused);
 }
 
@@ -174,6 +193,19 @@ static void mappings(void)
     children();
 }
 
+/* As a runtime might: many pages of code that come and go, and then children. */
+static void remap(void)
+{
+    size_t page = (size_t)getpagesize(), slots = 20000;
+    char *area = mmap(NULL, 2 * slots * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(area, 2 * slots * page);
+    for (size_t i = slots; i--;)
+        munmap(mmap(area + 2 * i * page, page, PROT_READ | PROT_EXEC,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+               page);
+    forks();
+}
+
 DISTINCT void doze(void)
 {
     for (int i = 0; i < 3; i++)
@@ -196,7 +228,8 @@ int main(int argc, char **argv)
         void (*play)(void);
     } scenes[] = {{"children", children}, {"server", server},     {"family", family},
                   {"orphans", orphans},   {"crowd", crowd},       {"churn", churn},
-                  {"forks", forks},       {"mappings", mappings}, {"sleeper", sleeper}};
+                  {"forks", forks},       {"mappings", mappings}, {"sleeper", sleeper},
+                  {"remap", remap},       {"heir", heir}};
     count = argc > 2 ? atoi(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {

@@ -1,0 +1,80 @@
+# The benchmark's part for runtimes: a real program in each language, beside that language's own judge.
+# shellcheck shell=bash disable=SC2154 # `run` sets the variables
+
+# Each judge records $COMMAND, and prints its own profile as lines of a count and a function.
+judge_python() {
+    "$RUNTIMES/py-spy/bin/py-spy" record -r 997 -F -f raw -o judged -- "${COMMAND[@]}" >/dev/null 2>&1 || [[ -s judged ]]
+    timed "${PREFIX[@]}" oprec -g "${COMMAND[@]}"
+    sed -E 's/^(.*;)?([^ ;]+) [^;]* ([0-9]+)$/\3 \2/' judged
+}
+
+judge_go() {
+    timed oprec -g "${COMMAND[0]}" -cpuprofile judged "${COMMAND[@]:1}"
+    go tool pprof -top -nodefraction=0 -sample_index=samples judged | awk '$2 ~ /%$/ { print $1, $6 }'
+}
+
+# V8 credits inlined functions, which its perf map does not name, so nothing is inlined here.
+judge_node() {
+    timed node --no-turbo-inlining --cpu-prof --cpu-prof-name=judged "${COMMAND[@]:1}"
+    timed oprec -g node --no-turbo-inlining "${COMMAND[@]:1}"
+    jq -r '.nodes[] | select(.callFrame.url != "") | "\(.hitCount) \(.callFrame.functionName)"' judged
+}
+
+# The largest difference, in points, from the judge on standard input. Each of our stacks goes to its
+# innermost function that the judge knows, since judges do not see native code.
+disagreement() {
+    awk 'function bare(name) { sub(/ .*/, "", name); sub(/\.abi0$/, "", name); sub(/.*\./, "", name); return name }
+        NR == FNR { if (NF > 1) { theirs[bare($2)] += $1; judged += $1 }; next }
+        { count = $NF; sub(/ [0-9]+$/, ""); depth = split($0, frames, ";")
+          while (depth > 1 && !(bare(frames[depth]) in theirs)) depth--
+          if (depth > 1) { ours[bare(frames[depth])] += count; recorded += count } }
+        END { for (name in theirs) {
+                  gap = 100 * (theirs[name] / judged - ours[name] / recorded)
+                  if (gap * gap > most * most) most = gap < 0 ? -gap : gap }
+              print most }' - <(oprep --inline --format=folded 2>/dev/null)
+}
+
+# round_language NAME [JUDGE]: the slowdown is of the target's CPU time, over native stacks alone.
+round_language() {
+    local native figures
+    timed "${PREFIX[@]}" oprec -g --runtimes=none "${COMMAND[@]}"
+    native=$(jq -n "$CPU - $OWN")
+    timed "${PREFIX[@]}" oprec -g "${COMMAND[@]}"
+    figures=("$(jq -n "($CPU - $OWN) / $native")" "$(oprep --format=json 2>/dev/null | jq .whole_stacks_percent)"
+        "$(oprep --format=folded 2>/dev/null | awk '{ all += $NF }
+            !/(\+0x[0-9a-f]+|\[unknown\]|\[unmapped\]) [0-9]+$/ { named += $NF } END { print 100 * named / all }')")
+    [[ ! ${2-} ]] || { "$2" >verdict && figures+=("$(disagreement <verdict)"); }
+    note "$1" "${figures[@]}"
+}
+
+# choose_language NAME: sets COMMAND to a real program.
+choose_language() {
+    case $1 in
+    python) COMMAND=(/usr/bin/python3 "$workloads/unparse.py" 200) ;;
+    go)
+        go build -ldflags='-s -w' -o gofmt cmd/gofmt
+        COMMAND=(./gofmt -l "$(go env GOROOT)"/src/{net,runtime,syscall,crypto}/)
+        ;;
+    java) COMMAND=(jdeps -v -m java.desktop) ;;
+    node)
+        echo 'export const title: string = document.title;' >page.ts
+        COMMAND=(node "$here/../../report/out/page/node_modules/typescript/lib/tsc.js" --noEmit --lib 'esnext,dom' page.ts)
+        ;;
+    esac
+}
+
+part_languages() {
+    local PREFIX=()
+    choose_language python
+    rounds round_language 'Python: ast.unparse, by BPF' judge_python
+    PREFIX=(setpriv --bounding-set=-all --inh-caps=-all)
+    rounds round_language 'Python: ast.unparse, preloaded' judge_python
+    PREFIX=()
+    choose_language go
+    rounds round_language 'Go: gofmt, stripped' judge_go
+    choose_language java
+    rounds round_language 'Java: jdeps'
+    choose_language node
+    rounds round_language 'Node: tsc' judge_node
+    RATIOS=false table 'Program|CPU time over native stacks alone|Whole, %|Leaves named, %|Points from the judge'
+}

@@ -1,0 +1,17 @@
+/* The input is a symbol's name. */
+#include "report/symbols/demangle.h"
+
+#include "libsample/base/alloc.h"
+
+#include "report/symbols/mine.h"
+#include "report/symbols/short_names.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_FREE char *name = must_memdup(data, size);
+    AUTO_FREE char *whole = demangle(name);
+    free(shorten(whole ?: name));
+    free(name_fit(whole ?: name, size % 100));
+    mine_hides_code(whole ?: name, "");
+    return 0;
+}

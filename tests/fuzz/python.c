@@ -1,0 +1,57 @@
+/* The input is read as the memory of an interpreter, as messages, as line tables and as source. */
+#include "libsample/runtime/python/lines.h"
+#include "libsample/runtime/python/outside.h"
+
+struct input_memory {
+    struct python_memory memory;
+    const uint8_t *data;
+    size_t size;
+};
+
+/* Addresses wrap around, so that most pointers lead somewhere. */
+static bool read_input(struct python_memory *memory, void *into, uint64_t address, size_t size)
+{
+    const struct input_memory *input = CONTAINER_OF(memory, struct input_memory, memory);
+    struct cursor bytes = cursor_over(input->data, input->size);
+    cursor_take(&bytes, address % input->size);
+    cursor_copy(&bytes, into, size);
+    return !bytes.failed;
+}
+
+static void use(struct captures *captures, int32_t offset)
+{
+    vec_each (queue, &captures->queues) {
+        const struct python_stack *first = (const void *)queue->messages.at;
+        const struct python_stack *stack =
+            captures_take(captures, queue->tid, first->time, first->ip, 0);
+        for (uint32_t i = 0; stack && i < stack->count; i++)
+            map_get(&captures->function_of_id, stack->frames[i].code);
+    }
+    vec_each (function, &captures->functions)
+        python_line(function->minor, function->lines, function->first_line, offset);
+    captures_expire(captures, UINT64_MAX);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2)
+        return 0;
+    uint32_t minor = PYTHON_OLDEST + data[0] % (PYTHON_NEWEST - PYTHON_OLDEST + 1);
+    AUTO(captures_free) struct captures captures = {0};
+    captures_add(&captures, data, size);
+
+    uint64_t offsets[PYTHON_OFFSETS_WORDS] = {0, PYTHON_VERSION(minor)};
+    memcpy(offsets, "xdebugpy", sizeof *offsets);
+    for (size_t i = 2; i < PYTHON_OFFSETS_WORDS; i++)
+        offsets[i] = (uint64_t)data[i % size] << data[1] % 10;
+    struct python_interpreter interpreter = {.depth = PYTHON_DEPTH_MAX};
+    struct input_memory input = {{read_input}, data, size};
+    if (python_layout_find(PYTHON_VERSION(minor), offsets, &interpreter.layout))
+        python_read_sleeper(&input.memory, &interpreter, &(struct python_sleeper){0}, &captures);
+    use(&captures, data[1]);
+
+    python_line(minor, cursor_over(data, size), data[0], data[1] * 16);
+    AUTO_FREE char *source = must_memdup(data, size);
+    free(python_qualify(source, data[1], data[0] & 1 ? "f" : "<lambda>"));
+    return 0;
+}

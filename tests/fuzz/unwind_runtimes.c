@@ -1,0 +1,156 @@
+/* The first byte chooses what the rest is: Go's table of functions, the memory of a JVM, or x86
+ * code without rules, which is also its own stack. */
+#include "libsample/base/buffer.h"
+#include "libsample/base/cursor.h"
+#include "libsample/base/file.h"
+#include "libsample/runtime/hotspot/jvm.h"
+#include "libsample/unwind/state.h"
+
+#include <elf.h>
+#include <sys/mman.h>
+
+enum {
+    START = 512, /* the address and file offset of the input */
+    PLACES = 64,
+};
+
+/* The input is both .gopclntab and .noptrdata. */
+static struct binary *binary_around(const uint8_t *data, size_t size)
+{
+    struct {
+        Elf64_Ehdr header;
+        Elf64_Phdr segment;
+        Elf64_Shdr sections[4];
+        char names[START - sizeof(Elf64_Ehdr) - sizeof(Elf64_Phdr) - 4 * sizeof(Elf64_Shdr)];
+    } start = {{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+                ET_DYN,
+                EM_X86_64,
+                EV_CURRENT,
+                0,
+                64,
+                120,
+                0,
+                64,
+                56,
+                1,
+                64,
+                4,
+                3},
+               {PT_LOAD, PF_R | PF_X, .p_filesz = START + size, .p_memsz = START + size},
+               {{0},
+                {1, SHT_PROGBITS, SHF_ALLOC, START, START, size},
+                {12, SHT_PROGBITS, SHF_ALLOC, START, START, size},
+                {0, SHT_STRTAB, 0, 0, 376, 23}},
+               "\0.gopclntab\0.noptrdata"};
+    struct buffer file = {0};
+    buffer_add(&file, &start, sizeof start);
+    buffer_add(&file, data, size);
+    struct binary *binary = binary_from_memory(file.at, file.len, "[input]", &(struct error){0});
+    buffer_free(&file);
+    if (!binary)
+        abort();
+    return binary;
+}
+
+static void read_as_go(struct binary *binary)
+{
+    struct runtime_tables *tables = go_tables_of(binary);
+    if (!tables)
+        return;
+    for (uint64_t address = START; address < START + PLACES; address++) {
+        struct extent function;
+        struct runtime_line levels[8];
+        struct cfi_row row;
+        if (tables->function(tables, address, &function) && !extent_holds(&function, address))
+            abort();
+        tables->row(tables, address, &row);
+        for (size_t i = tables->lines(tables, address, levels, COUNT_OF(levels)); i--;)
+            if (strlen(levels[i].file) + strlen(levels[i].function) == SIZE_MAX)
+                abort();
+    }
+    tables->free(tables);
+}
+
+static struct unwind_sample sample_of(const uint8_t *data, size_t size, uint64_t registers[24],
+                                      uint64_t pc)
+{
+    memcpy(registers + 6, (uint64_t[]){0x10040, 0x10000, pc}, 24);
+    return (struct unwind_sample){0xffffff, registers, data, size, size, data, size / 8};
+}
+
+/* The input starts with the JVM's offsets, a byte each. */
+static void read_as_jvm(const uint8_t *data, size_t size)
+{
+    struct jit_file file = {.fd = memfd_create("jvm", 0), .timed = true};
+    struct jvm *jvm = file.runtime = must_malloc(sizeof *jvm);
+    *jvm = (struct jvm){&file, 8, 16, .started = size % 8, .version = size % 32, .code_end = size};
+    struct cursor in = cursor_over(data, size);
+    for (size_t i = 0; i < JVM_FIELD_COUNT; i++)
+        jvm->fields[i] = cursor_u8(&in);
+    vec_push(&jvm->heaps, (struct code_heap){128, 64, 6});
+    if (!file_write(file.fd, data, size))
+        abort();
+    for (uint64_t i = 0, registers[24] = {0}, function; i < PLACES; i++) {
+        struct unwind_sample sample = sample_of(data, size, registers, 128 + 7 * i);
+        struct state state;
+        const char *names[8];
+        if (!state_start(&state, unwind_abi(EM_X86_64, true), &sample))
+            abort();
+        state.exact = i & 1;
+        hotspot_reader.rule(&file, &state, i << 26, &function);
+        jvm_method_name(jvm, 8 * i);
+        if (file.codes.len)
+            hotspot_reader.inlined(&file, file.codes.len - 1, 128 + 7 * i, names, COUNT_OF(names));
+    }
+    hotspot_reader.detach(&file);
+    jit_free(&file);
+}
+
+struct one_binary {
+    struct unwind_space space;
+    struct unwind_table *table;
+};
+
+static struct unwind_site site(struct unwind_space *space, uint64_t address)
+{
+    struct unwind_table *table = CONTAINER_OF(space, struct one_binary, space)->table;
+    return (struct unwind_site){unwind_rule_at(table, address), 0, UNWIND_CODE_FILE};
+}
+
+static struct unwind_table *locate(struct unwind_space *space, uint64_t address, uint64_t *offset)
+{
+    *offset = address;
+    return CONTAINER_OF(space, struct one_binary, space)->table;
+}
+
+static void read_as_code(struct binary *binary, const uint8_t *data, size_t size)
+{
+    struct one_binary world = {{site, locate}, unwind_table_new(binary)};
+    for (uint64_t pc = START, registers[24] = {0}; pc < START + 4; pc++) {
+        struct unwind_sample sample = sample_of(data, size, registers, pc);
+        uint32_t frames[32];
+        size_t count;
+        unwind_walk(unwind_abi(EM_X86_64, true), &sample, &world.space, frames, COUNT_OF(frames),
+                    &count);
+        if (count > COUNT_OF(frames))
+            abort();
+    }
+    unwind_table_free(world.table);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    if (size < 2)
+        return 0;
+    if (*data % 3 == 1) {
+        read_as_jvm(data + 1, size - 1);
+        return 0;
+    }
+    struct binary *binary = binary_around(data + 1, size - 1);
+    if (*data % 3)
+        read_as_code(binary, data + 1, size - 1);
+    else
+        read_as_go(binary);
+    binary_close(binary);
+    return 0;
+}

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# Callers in code without unwind tables, and the roots of threads and coroutines.
+# shellcheck disable=SC2154
+load ../common
+load folded
+
+setup() {
+    common_setup
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+}
+
+need_32bit() {
+    gcc -m32 -x c -o probe - <<<'int main(void) { return 0; }' 2>/dev/null || skip "needs a 32-bit C library"
+    ./probe || skip "the kernel runs no 32-bit programs"
+}
+
+# step_through PERCENT COMPILER FLAG...: at no instruction of the tour is a caller false or skipped,
+# and at so many the stack is whole.
+step_through() {
+    (($(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0) < 2 || EUID == 0)) || skip "needs ptrace"
+    "${@:2}" -O2 -o tour "$WORKLOADS/stacks_tour.c"
+    [[ -z ${WITHOUT_TABLES-} ]] || objcopy -R .eh_frame -R .eh_frame_hdr tour
+    run -0 "$BUILD/tests/unit/unwind_oracle_test" "${START:-trap}" ./tour stop
+    local steps whole wrong
+    read -r _ steps _ whole _ wrong _ <<<"${lines[-1]}"
+    ((wrong == 0 && steps > 5000 && 100 * whole >= $1 * steps))
+}
+
+# root_of CASE FUNCTION [OPREC-OPTION...]: all stacks in the leaf are whole and pass FUNCTION.
+root_of() {
+    oprec -q -g -e cpu-clock:u -F 4999 "${@:3}" ./roots "$1" 0.04
+    oprep --format=folded >folded
+    whenever ";leaf" "^roots;([^[;][^;]*;(.*;)?)?$2;leaf"
+}
+
+build_roots() { "$@" -O2 -D_GNU_SOURCE -pthread -o roots "$WORKLOADS/stacks_roots.c" "${LIBRARIES[@]}"; }
+
+@test "every instruction in musl has its true callers" {
+    need musl-gcc
+    step_through 99 musl-gcc
+    step_through 99 musl-gcc -static -s -fno-omit-frame-pointer
+}
+
+@test "no caller is false in a stripped glibc without any unwind table" {
+    WITHOUT_TABLES=1 step_through 95 gcc -static -s
+}
+
+@test "every instruction of lazy binding has its true callers, with lld and mold" {
+    need ld.lld mold
+    step_through 100 gcc -fuse-ld=lld -Wl,-z,lazy
+    step_through 100 gcc -fuse-ld=mold -Wl,-z,lazy
+}
+
+# glibc's 32-bit memcpy pushes a register that its rules do not count.
+@test "no caller is false in a 32-bit program" {
+    need_32bit
+    need ld.lld
+    step_through 98 gcc -m32 -fuse-ld=lld -Wl,-z,lazy
+}
+
+@test "no caller is false when only the stack pointer and program counter are known" {
+    START=asleep step_through 90 gcc -fno-omit-frame-pointer -Wl,-z,now
+}
+
+@test "the stacks of threads, clone and coroutines are whole with glibc" {
+    need_sampling
+    for link in -pie -static; do
+        build_roots gcc $link
+        root_of thread in_thread
+        root_of clone in_clone
+        root_of makecontext in_coroutine
+        root_of zero in_coroutine
+    done
+}
+
+@test "so are they with --unwind=fp, in a stripped program too" {
+    need_sampling
+    need musl-gcc
+    for compiler in gcc musl-gcc; do
+        build_roots $compiler -fno-omit-frame-pointer
+        root_of thread in_thread --unwind=fp
+        root_of clone in_clone --unwind=fp
+        [[ $compiler != gcc ]] || root_of makecontext in_coroutine --unwind=fp
+        build_roots $compiler -fno-omit-frame-pointer -static -s
+        for case in main thread; do
+            oprec -q --unwind=fp -e cpu-clock:u -F 4999 ./roots $case 0.04
+            oprep --format=folded >folded
+            expect 95 '^roots;[^[]'
+        done
+    done
+}
+
+@test "so are those of musl" {
+    need_sampling
+    need musl-gcc
+    for link in -pie -static; do
+        build_roots musl-gcc $link
+        root_of main main
+        root_of thread in_thread
+        root_of clone in_clone
+    done
+}
+
+@test "so are those of Boost.Context" {
+    need_sampling
+    [[ $(gcc -print-file-name=libboost_context.so) == /* ]] || skip "needs Boost.Context"
+    LIBRARIES=(-lboost_context)
+    build_roots gcc -DWITH_BOOST
+    root_of boost in_coroutine
+}
+
+@test "so are those of a 32-bit program without frame pointers" {
+    need_sampling
+    need_32bit
+    build_roots gcc -m32 -fomit-frame-pointer
+    root_of main main
+    root_of thread in_thread
+    root_of makecontext in_coroutine
+}

@@ -1,0 +1,213 @@
+#!/usr/bin/env bats
+# Python by its own names: by BPF as root, and by the preloaded library without privilege. Debian's
+# Python always runs; tests/fetch-runtimes installs the other versions.
+load ../common
+
+PYTHON=/usr/bin/python3
+
+setup() {
+    common_setup
+    need "$PYTHON"
+    need_sampling user
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    printf '6.1\n%s\n' "$(uname -r)" | sort -VC || skip "needs Linux 6.1"
+    cp "$WORKLOADS"/{shares,calls,harmless}.py .
+    export PYTHONDONTWRITEBYTECODE=1
+}
+
+has_bpf() {
+    ((EUID == 0)) && [[ -e /sys/kernel/btf/vmlinux ]] && grep -q 'HAVE_BPF 1' "$BUILD/config.h"
+}
+
+need_bpf() { has_bpf || skip "needs root, BTF and a build with libbpf"; }
+
+# without_bpf COMMAND...: root stays root, and can read its own files, but loses its capabilities.
+without_bpf() {
+    if ((EUID == 0)); then setpriv --bounding-set=-all --inh-caps=-all "$@"; else "$@"; fi
+}
+
+# stacks PATTERN [OPREP-ARGUMENT...]: how many samples have a folded stack that matches.
+stacks() {
+    local folded
+    folded=$(oprep --format=folded "${@:2}") || return
+    PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }' <<<"$folded"
+}
+
+# At 997 Hz the scene has 200, 100, 100 and 100 samples, a few of them in the kernel.
+assert_mixed() {
+    timed 175 "$(stacks ';<module>;mixed;Parser.parse;spin[; ]')" 215
+    timed 85 "$(stacks ';<module>;mixed;numbers;spin[; ]')" 110
+    timed 85 "$(stacks ';Thread._bootstrap_inner;Thread.run;worker;spin[; ]')" 110
+    timed 85 "$(stacks ';mixed;größe;.*;qsort.*;größe.<locals>.compare;spin[; ]')" 110
+    run -0 oprep --lines --format=csv --include-symbols=spin
+    contains "$(grep -m1 shares.py <<<"$output")" ",$(grep -n 'the hot line' shares.py | cut -d: -f1)"
+}
+
+check_layout() {
+    local headers
+    headers=$("$PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+    [[ -e $headers/Python.h ]] || skip "needs python3-dev"
+    gcc -w -shared -fPIC -I"$headers" -I"$TOP" -o layout.so "$WORKLOADS/python_layout.c" \
+        "$TOP/libsample/runtime/python/layout.c"
+    "$PYTHON" -c 'import ctypes; exit(ctypes.PyDLL("./layout.so").check())'
+}
+
+# Both ways share the walk, so each version takes the one that is at hand.
+check_version() {
+    PYTHON=$RUNTIMES/python-$1/bin/python3
+    [[ -x $PYTHON ]] || skip "needs Python $1, from tests/fetch-runtimes"
+    check_layout
+    "${@:2}" oprec -q -g -e cpu-clock "$PYTHON" shares.py mixed
+    assert_mixed
+}
+
+@test "the offsets are those of the headers of Debian's Python" { check_layout; }
+@test "Python 3.9" { check_version 3.9 without_bpf; }
+@test "Python 3.10" { check_version 3.10; }
+@test "Python 3.12" { check_version 3.12; }
+@test "Python 3.13" { check_version 3.13 without_bpf; }
+@test "Python 3.14" { check_version 3.14; }
+@test "Python 3.14, free-threaded" { check_version 3.14t without_bpf; }
+@test "Python 3.15" { check_version 3.15; }
+
+@test "by BPF: threads, generators and callbacks, in order with native frames" {
+    need_bpf
+    run -0 oprec -g -e cpu-clock "$PYTHON" shares.py mixed
+    lacks "$output" LD_PRELOAD
+    assert_mixed
+    [[ $(stacks '<module>;mixed.*PyEval') == 0 ]]
+    [[ $(stacks ';(mixed|spin)[; ]' --native) == 0 ]]
+    timed 450 "$(stacks 'PyEval_EvalFrameDefault' --native)" 700
+    run -0 oprep --source --include-symbols=spin
+    contains "$output" "# the hot line"
+    oprep --archive copy.data
+    timed 175 "$(stacks ';mixed;Parser.parse;spin[; ]' copy.data)" 215
+}
+
+@test "without privilege: the same, for a script that is run by its #! line" {
+    { echo '#!/usr/bin/env -S python3 -u' && cat shares.py; } >script
+    mv script shares.py
+    chmod +x shares.py
+    run -0 unprivileged oprec -g -e cpu-clock ./shares.py mixed
+    contains "$output" "set LD_PRELOAD="
+    assert_mixed
+}
+
+# The stacks in which a function's name is not its caller's and one more letter.
+impossible_stacks() {
+    oprep --format=folded | awk -F'[; ]' '{
+        caller = ""
+        for (i = 1; i < NF; i++)
+            if ($i ~ /^m[a-d]*$/) { if (substr($i, 1, length($i) - 1) != caller) print; caller = $i }
+    }'
+}
+
+@test "frames are those of the sample's instant, among calls of under a microsecond" {
+    for way in env without_bpf; do
+        $way oprec -q -g -e cpu-clock -F 5000 "$PYTHON" calls.py 0.3
+        between 500 "$(stacks ';m;m[a-d]')" 2000
+        run -0 --separate-stderr impossible_stacks
+        [[ ! $output ]]
+    done
+}
+
+@test "functions that are freed at once keep their names, although their address is used again" {
+    for way in env without_bpf; do
+        $way oprec -q -g -e cpu-clock "$PYTHON" shares.py short_lived
+        for number in 0 7 19; do between 3 "$(stacks ";made_$number;spin")" 20; done
+    done
+}
+
+@test "multiprocessing's workers are named, forked or spawned" {
+    for way in env without_bpf; do
+        $way oprec -q -g -e cpu-clock "$PYTHON" shares.py processes
+        timed 80 "$(stacks ';Popen._launch;.*;worker;spin')" 110
+        timed 80 "$(stacks ';spawn_main;.*;worker;spin')" 110
+    done
+}
+
+@test "a flat recording names the running function, and --native the interpreter's" {
+    oprec -q -e cpu-clock:u "$PYTHON" shares.py worker
+    timed 350 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 420
+    never_names spin oprep --symbols --native
+}
+
+@test "a stack that is deeper than the limit is marked" {
+    oprec -q -g -e cpu-clock "$PYTHON" shares.py deep
+    timed 85 "$(stacks ';\[truncated\];deep;deep;.*;spin')" 110
+}
+
+@test "waits have Python's frames" {
+    for way in env without_bpf; do
+        $way oprec -q --off-cpu -e cpu-clock "$PYTHON" shares.py waits
+        between 1 "$(stacks ';<module>;waits;nap;' event:off-cpu)" 1e12
+    done
+}
+
+@test "an attach names running and sleeping threads, in another PID namespace too" {
+    need_bpf
+    unshare --pid --fork true || skip "needs PID namespaces"
+    start unshare --pid --fork --kill-child "$PYTHON" shares.py forever >said
+    eventually grep -q ready said
+    oprec -q --off-cpu -e cpu-clock --duration=0.5 --pid=$!
+    between 20 "$(stacks ';<module>;forever;Parser.parse;spin' event:cpu-clock)" 550
+    between 1 "$(stacks ';Thread.run;Event.wait;Condition.wait;' event:off-cpu)" 1e12
+}
+
+@test "each file of a rotated recording has the names" {
+    oprec -q -g -e cpu-clock --rotate=200ms "$PYTHON" shares.py mixed
+    local files=(oprec.data.*) total
+    total=$(stacks ';mixed;Parser.parse;spin[; ]' "${files[@]}")
+    ((${#files[@]} >= 3))
+    timed 175 "$total" 215
+}
+
+@test "the program and its children see no difference" {
+    ulimit -c 0
+    for preload in --unset=LD_PRELOAD LD_PRELOAD=libm.so.6; do
+        ! sanitized || [[ $preload == --unset=* ]] || continue
+        run -7 without_bpf env "$preload" "$PYTHON" harmless.py
+        local alone=$output
+        run -7 without_bpf env "$preload" oprec -q -e cpu-clock -F 10000 "$PYTHON" harmless.py
+        diff <(echo "$alone") <(echo "$output")
+        between 300 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 1200
+    done
+}
+
+@test "a program runs on when the recording has ended" {
+    without_bpf oprec -q -e cpu-clock --duration=50ms "$PYTHON" shares.py processes 2>said
+    [[ ! -s said ]]
+}
+
+@test "--runtimes=none records the interpreter, and sets nothing" {
+    run -0 without_bpf oprec --runtimes=none -e cpu-clock "$PYTHON" shares.py worker
+    lacks "$output" LD_PRELOAD
+    lacks "$output" "not named"
+    never_names spin oprep --symbols
+}
+
+@test "Python that a shell starts takes --runtimes=python, and oprec says so" {
+    run -0 oprec -e cpu-clock sh -c "$PYTHON shares.py worker; true"
+    contains "$output" "Record with --runtimes=python"
+    for way in env without_bpf; do
+        $way oprec -q --runtimes=' Python, node' -e cpu-clock sh -c "$PYTHON shares.py worker; true"
+        between 30 "$(share spin)" 100
+    done
+}
+
+@test "an attach without privilege says what it takes" {
+    start without_bpf "$PYTHON" shares.py forever >said
+    eventually grep -q ready said
+    local pid
+    pid=$(pgrep -P $! || echo $!)
+    run without_bpf oprec -e cpu-clock --duration=1 --pid="$pid"
+    kill "$pid"
+    contains "$output" "or let oprec start it"
+}
+
+@test "--runtimes refuses what it does not know" {
+    for value in ruby none,python auto,node ''; do
+        run -125 oprec --runtimes="$value" true
+        contains "$output" "--runtimes"
+    done
+}

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# oprec --wall and --off-cpu: what only the kernel and /proc can show of waits.
+load ../common
+load recorder
+
+setup() {
+    common_setup
+    need_sampling
+    workload waits
+}
+
+# waited PATTERN: the milliseconds off the CPU whose folded stack matches.
+waited() {
+    local folded
+    folded=$(oprep --format=folded --weight event:off-cpu) &&
+        PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { ns += $NF } END { print int(ns / 1e6) }' <<<"$folded"
+}
+
+all_asleep() { [[ $(cut -d' ' -f3 "/proc/$1"/task/*/stat | xargs) == "S S S" ]]; }
+switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
+
+@test "threads that are asleep at the attach have their stacks, and are not disturbed" {
+    start ./waits doze
+    local target=$!
+    eventually all_asleep $target
+    sleep 0.05
+    before=$(switches $target)
+    oprec --off-cpu --pid=$target --duration=200ms
+    (($(waited ';doze;') >= 590 && $(waited ';doze;') == $(waited .)))
+    (($(waited ';main;doze;') > 0 && $(waited 'truncated') == 0))
+    [[ $(switches $target) == "$before" ]]
+}
+
+@test "without privilege, long waits have their own stacks, also at the end, and that is said" {
+    (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
+    run -0 unprivileged oprec --wall ./waits turns
+    contains "$output" "waits under about 10 ms have no stacks"
+    # Each function has four waits of 60 ms, and many short ones that may or may not be seen.
+    (($(waited ';main;nap;.*nanosleep') >= 180 && $(waited ';main;watch;.*poll') >= 180))
+    (($(waited ';nap;.*poll|;watch;.*nanosleep|truncated') == 0))
+    unprivileged oprec -q --wall --duration=150ms timeout 0.3 ./waits doze || (($? == 124))
+    (($(waited ';doze;') >= 150))
+}
+
+@test "--wall samples a clock, and refuses to go without one" {
+    oprec -q --wall true
+    [[ $(oprep --dump | sed -n 's/^event .*name="\([a-z-]*\).*/\1/p' | xargs) == "cpu-clock off-cpu" ]]
+    refused "add -e cpu-clock" oprec --wall -e page-faults true
+    refused "do not go together" oprec --wall --count true
+}
+
+@test "very frequent switches get a sample of stacks, and the one long wait keeps its own" {
+    need_sampling kernel
+    run -0 oprec --wall taskset -c 0 ./waits ping-pong 20000
+    contains "$output" "threads switched so often"
+    (($(waited ';main;nap;') >= 99))
+    (($(waited ';ask;') + $(waited ';echo;') > 0))
+    run -0 oprec --wall ./waits lock
+    lacks "$output" "so often"
+}
+
+@test "each thread's life is accounted for, and its time on the run queue is the kernel's" {
+    need_sampling kernel
+    [[ -r /proc/self/schedstat ]] || skip "needs schedstat"
+    taskset -c 0 oprec -q --wall ./waits contend >accounts
+    [[ $(wc -l <accounts) == 2 ]]
+    while read -r tid life _ queued _; do
+        oprep --format=folded --weight "tid:$tid" event:wall >folded
+        all=$(awk '/;contend[; ]/ { ns += $NF } END { printf "%.0f", ns }' folded)
+        runnable=$(awk '/;contend;.*\[runnable\] [0-9]+$/ { ns += $NF } END { printf "%.0f", ns }' folded)
+        # The time from a timer's wake-up to the CPU may count as sleep.
+        timed 90 $((100 * runnable / queued)) 102
+        timed 98 $((100 * all / life)) 102
+    done <accounts
+}
+
+@test "the thread that ends a wait is recorded" {
+    need_sampling kernel
+    need_tracepoint sched:sched_waking
+    oprec -q --wall ./waits lock
+    # The second thread waits about 150 ms for the mutex, until the first unlocks it.
+    oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits$'
+}

@@ -1,0 +1,65 @@
+"""Does what a profiler that uses signals or LD_PRELOAD could upset, and prints what came of it."""
+import os
+import signal
+import subprocess
+import sys
+import time
+
+TRAP = signal.SIGTRAP
+
+
+def spin():
+    end = time.thread_time() + 0.02
+    while time.thread_time() < end:
+        sum(range(1000))
+
+
+def in_child(action):
+    if not os.fork():
+        action()
+        os._exit(0)
+    print(action.__name__, os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+
+
+def resets_the_action():
+    signal.signal(TRAP, signal.SIG_DFL)
+    spin()
+
+
+def dies_of_its_own_trap():
+    spin()
+    os.kill(os.getpid(), TRAP)
+
+
+def handles_its_own_trap():
+    calls = []
+    signal.signal(TRAP, lambda *_: calls.append(1))
+    spin()
+    signal.raise_signal(TRAP)
+    os._exit(len(calls))
+
+
+def blocks_everything():
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    spin()
+    print(signal.sigpending(), TRAP in signal.pthread_sigmask(signal.SIG_BLOCK, []), flush=True)
+    signal.raise_signal(TRAP)
+    print(signal.sigwait([TRAP]), flush=True)
+
+
+def ignores_it_and_runs_another_program():
+    signal.signal(TRAP, signal.SIG_IGN)
+    spin()
+    os.execv("/bin/sh", ["sh", "-c", "kill -TRAP $$"])
+
+
+print(signal.getsignal(TRAP), sorted(os.listdir("/proc/self/fd")), flush=True)
+for each in (resets_the_action, dies_of_its_own_trap, handles_its_own_trap, blocks_everything,
+             ignores_it_and_runs_another_program):
+    in_child(each)
+show = "import os; print({k: v for k, v in os.environ.items() if k[:3] in ('LD_', 'OPR') and 'SPAN' not in k})"
+exec(show)
+sys.stdout.flush()
+subprocess.run([sys.executable, "-c", show])
+subprocess.run("echo ${LD_PRELOAD-unset}", shell=True)
+sys.exit(7)

@@ -1,0 +1,85 @@
+"""Spends known shares of CPU time in known places. The first argument picks the scene."""
+import ctypes
+import multiprocessing
+import sys
+import threading
+import time
+
+
+def spin(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        for i in range(5000): i * i  # the hot line
+
+
+class Parser:
+    @staticmethod
+    def parse(seconds):
+        spin(seconds)  # called by parse
+
+
+def numbers(seconds):
+    for _ in range(4):
+        spin(seconds / 4)
+        yield 1
+
+
+def größe(seconds):
+    def compare(a, b):
+        spin(seconds)
+        return 0
+
+    kind = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+    ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), 2, 4, kind(compare))
+
+
+def worker():
+    spin(0.1)
+
+
+def mixed():
+    thread = threading.Thread(target=worker)
+    thread.start()
+    thread.join()
+    Parser.parse(0.2)
+    sum(numbers(0.1))
+    größe(0.1)
+
+
+def processes():
+    for method in "fork", "spawn":
+        child = multiprocessing.get_context(method).Process(target=worker, name=method)
+        child.start()
+        child.join()
+
+
+def short_lived():
+    """Each function is freed before the next is made, mostly at the same address."""
+    for number in range(20):
+        scope = {"spin": spin}
+        exec(f"def made_{number}(): spin(0.01)\nmade_{number}()", scope)
+        scope.clear()
+
+
+def deep(depth=1500):
+    sys.setrecursionlimit(2000)
+    deep(depth - 1) if depth else spin(0.1)
+
+
+def nap():
+    time.sleep(0.3)
+
+
+def waits():
+    spin(0.1)
+    nap()
+
+
+def forever():
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    print("ready", flush=True)
+    Parser.parse(60)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

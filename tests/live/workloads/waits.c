@@ -1,0 +1,117 @@
+/* waits MODE: threads that wait in known ways, for known times. */
+#include "burn.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+DISTINCT int nap(int ms)
+{
+    return usleep((useconds_t)ms * 1000) + 1;
+}
+
+DISTINCT int watch(int ms)
+{
+    return poll(NULL, 0, ms) + 1;
+}
+
+DISTINCT void *doze(void *argument)
+{
+    pause();
+    return argument;
+}
+
+DISTINCT void *queue(void *argument)
+{
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+    return argument;
+}
+
+DISTINCT int hog(void)
+{
+    pthread_t thread;
+    pthread_mutex_lock(&mutex);
+    pthread_create(&thread, NULL, queue, NULL);
+    nap(150);
+    pthread_mutex_unlock(&mutex);
+    return pthread_join(thread, NULL) + 1;
+}
+
+/* Prints the thread's id, its lifetime, and the kernel's account of its running and waiting to run.
+ */
+DISTINCT void *contend(void *argument)
+{
+    struct timespec from, to;
+    clock_gettime(CLOCK_MONOTONIC, &from);
+    burn(0.15);
+    nap(100);
+    char account[100] = "";
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    if (!file || !fgets(account, sizeof account, file))
+        _exit(1);
+    fclose(file);
+    clock_gettime(CLOCK_MONOTONIC, &to);
+    printf("%d %ld %s", gettid(),
+           (to.tv_sec - from.tv_sec) * 1000000000 + to.tv_nsec - from.tv_nsec, account);
+    return argument;
+}
+
+static int there[2], back[2];
+
+DISTINCT void *echo(void *argument)
+{
+    for (char byte; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;) {
+    }
+    return argument;
+}
+
+DISTINCT int ask(void)
+{
+    char byte = 0;
+    return write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1;
+}
+
+/* Two threads pass a byte to and fro, with one long wait half way. */
+static int ping_pong(long rounds)
+{
+    pthread_t thread;
+    if (pipe(there) != 0 || pipe(back) != 0)
+        return 1;
+    pthread_create(&thread, NULL, echo, NULL);
+    for (long round = 0; round < rounds && ask(); round++)
+        if (round == rounds / 2)
+            nap(100);
+    close(there[1]);
+    return pthread_join(thread, NULL);
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "";
+    pthread_t threads[2];
+    if (strcmp(mode, "lock") == 0)
+        return !hog();
+    if (strcmp(mode, "ping-pong") == 0)
+        return ping_pong(argc > 2 ? strtol(argv[2], NULL, 10) : 200000);
+    if (strcmp(mode, "turns") == 0) {
+        /* Waits of two kinds, many of them about as long as it takes to notice one. */
+        for (int i = 0; i < 40; i++)
+            nap(i % 10 ? 3 + i % 5 : 60), watch(i % 10 ? 3 + i % 4 : 60);
+        return 0;
+    }
+    bool dozes = strcmp(mode, "doze") == 0;
+    for (int i = 0; i < 2; i++)
+        pthread_create(&threads[i], NULL, dozes ? doze : contend, NULL);
+    if (dozes)
+        doze(NULL);
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    return 0;
+}
