@@ -14,7 +14,7 @@ AC_PROG_RANLIB
 dnl OPREC_NEED(VARIABLE, HEADER, FUNCTION, LIBS, DEBIAN-PACKAGE, FEDORA-PACKAGE)
 dnl Sets VARIABLE_LIBS, or notes what to install. VARIABLE_LIBS=... on the command line overrides LIBS.
 AC_DEFUN([OPREC_PROBE], [
-  AC_ARG_VAR([$1_LIBS], [linker flags for $2 (default: $4)])
+  AC_ARG_VAR([$1_LIBS], [linker flags for the library that has $3])
   : "${$1_LIBS:=$4}"
   oprec_saved_libs=$LIBS
   LIBS="$$1_LIBS $LIBS"
@@ -43,8 +43,11 @@ OPREC_NEED([ZLIB], [zlib.h], [deflate], [-lz], [zlib1g-dev], [zlib-devel])
 OPREC_NEED([POPT], [popt.h], [poptGetContext], [-lpopt], [libpopt-dev], [popt-devel])
 OPREC_NEED([PFM], [perfmon/pfmlib.h], [pfm_initialize], [-lpfm], [libpfm4-dev], [libpfm-devel])
 OPREC_NEED([BFD], [bfd.h], [bfd_init], [-lbfd], [binutils-dev], [binutils-devel])
-OPREC_NEED([IBERTY], [libiberty/demangle.h], [cplus_demangle], [-liberty], [libiberty-dev], [binutils-devel])
-OPREC_NEED([OPCODES], [dis-asm.h], [disassembler], [-lopcodes -lbfd], [binutils-dev], [binutils-devel])
+OPREC_NEED([OPCODES], [dis-asm.h], [disassembler], [-lopcodes $BFD_LIBS], [binutils-dev], [binutils-devel])
+dnl Debian keeps libiberty's headers in a folder of their own; Fedora and RHEL do not.
+oprec_demangle_h=demangle.h
+AC_CHECK_HEADERS([demangle.h libiberty/demangle.h], [oprec_demangle_h=$ac_header; break])
+OPREC_NEED([IBERTY], [$oprec_demangle_h], [cplus_demangle], [-liberty], [libiberty-dev], [binutils-devel])
 OPREC_NEED([ELF], [gelf.h], [elf_begin], [-lelf], [libelf-dev], [elfutils-libelf-devel])
 OPREC_NEED([DW], [elfutils/libdw.h], [dwarf_getcfi_elf], [-ldw], [libdw-dev], [elfutils-devel])
 OPREC_NEED([JANSSON], [jansson.h], [json_dumpf], [-ljansson], [libjansson-dev], [jansson-devel])
@@ -54,10 +57,19 @@ AC_CHECK_PROGS([PROTOC_C], [protoc-c])
 AS_IF([test -z "$PROTOC_C"], [oprec_missing="$oprec_missing
   protoc-c: install protobuf-c-compiler"])
 
-OPREC_WANT([CURSES], [curses.h], [wget_wch], [-lncursesw -ltinfo], [libncurses-dev], [curses], [oprep --live])
+OPREC_WANT([CURSES], [curses.h], [wget_wch], [-lncursesw -ltinfo], [libncurses-dev], [curses], [oprep --browse and --live])
 OPREC_WANT([LZMA], [lzma.h], [lzma_code], [-llzma], [liblzma-dev], [lzma], [MiniDebugInfo])
 OPREC_WANT([ZSTD], [zstd.h], [ZSTD_decompressStream], [-lzstd], [libzstd-dev], [zstd], [compressed perf.data])
 OPREC_WANT([CMOCKA], [cmocka_pbc.h], [_cmocka_run_group_tests], [-lcmocka], [libcmocka-dev], [cmocka], [unit tests])
+
+dnl Python's frames are read on x86-64: by a preloaded library, and by BPF if clang can compile that.
+AC_CHECK_DECL([__x86_64__], [oprec_x86_64=yes], [oprec_x86_64=no])
+AM_CONDITIONAL([X86_64], [test $oprec_x86_64 = yes])
+AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])
+AC_CHECK_PROGS([BPF_CC], [clang])
+AS_IF([test $oprec_x86_64 = no || ! $BPF_CC -target bpf -fsyntax-only -x c /dev/null 2>/dev/null], [with_bpf=no])
+OPREC_WANT([BPF], [bpf/libbpf.h], [libbpf_bpf_prog_type_str], [-lbpf], [libbpf-dev and clang, on x86-64], [bpf],
+           [attaching to Python])
 
 dnl libdebuginfod brings libcurl and its dozens of libraries: oprep loads it only when asked to.
 AC_CHECK_HEADERS([elfutils/debuginfod.h], [], [oprec_absent="$oprec_absent
