@@ -10,6 +10,7 @@
 struct binary;
 struct catalog;
 struct error;
+struct extent;
 struct search;
 
 struct catalog_config {
@@ -118,8 +119,9 @@ void catalog_build_id(struct catalog *catalog, const char *path, struct bytes bu
 uint32_t catalog_row(struct catalog *catalog, uint32_t handle);
 /* Notes a frame that is new in this part, for the next flush to name. */
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset);
-/* Where the function around an address given to catalog_kernel starts, or 0. This is not cheap. */
-uint64_t catalog_kernel_function(struct catalog *catalog, uint64_t address);
+/* The function around an address given to catalog_kernel. An unknown one starts at 0 and has an
+ * empty name. The name lasts until the next look-up. This is not cheap. */
+struct extent catalog_kernel_function(struct catalog *catalog, uint64_t address);
 /* The file or vDSO, or NULL. The catalog owns it, and it lasts as long as the handle. */
 struct binary *catalog_binary(struct catalog *catalog, uint32_t handle);
 

@@ -233,16 +233,18 @@ struct catalog_place catalog_guess_kernel(const struct catalog *catalog, uint64_
     return (struct catalog_place){kernel->core->handle, address};
 }
 
-uint64_t catalog_kernel_function(struct catalog *catalog, uint64_t address)
+struct extent catalog_kernel_function(struct catalog *catalog, uint64_t address)
 {
     struct kernel *kernel = kernel_of(catalog);
     struct kernel_function function;
     if (kernel->vmlinux &&
         function_named(kernel->vmlinux, address + kernel->to_vmlinux, &function.extent))
-        return function.extent.start - kernel->to_vmlinux;
-    if (find_in_running(kernel, address + kernel->to_running, &function))
-        return function.extent.start - kernel->to_running;
-    return 0;
+        function.extent.start -= kernel->to_vmlinux;
+    else if (find_in_running(kernel, address + kernel->to_running, &function))
+        function.extent.start -= kernel->to_running;
+    else
+        return (struct extent){.name = ""};
+    return function.extent;
 }
 
 static void warn_hidden(struct catalog *catalog)

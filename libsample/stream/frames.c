@@ -151,7 +151,7 @@ uint64_t frames_kernel_function(struct frames *frames, uint64_t address)
     uint32_t frame = frames_intern(frames, catalog_kernel(frames->catalog, address));
     struct frame *row = &frames->rows.at[frame];
     if (!row->function_sought) {
-        row->function = catalog_kernel_function(frames->catalog, address);
+        row->function = catalog_kernel_function(frames->catalog, address).start;
         row->function_sought = true;
     }
     return row->function;

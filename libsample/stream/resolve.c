@@ -1,5 +1,7 @@
 #include "libsample/stream/resolve.h"
 
+#include "libsample/elf/function.h"
+
 #include <elf.h>
 
 enum {
@@ -270,6 +272,17 @@ static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_s
     return cut ?: chain_end(resolver, user, user_frames);
 }
 
+static bool is_in_elf_loader(const struct resolver *resolver, size_t kernel_frames)
+{
+    const struct frames *frames = resolver->frames;
+    while (kernel_frames--) {
+        uint64_t address = frames->rows.at[resolver->list[kernel_frames]].place.offset;
+        if (strstr(catalog_kernel_function(frames->catalog, address).name, "load_elf_binary"))
+            return true;
+    }
+    return false;
+}
+
 static enum stack_cut add_callers(struct resolver *resolver, const struct timed_event *event)
 {
     const struct process *process = resolver->process;
@@ -281,9 +294,20 @@ static enum stack_cut add_callers(struct resolver *resolver, const struct timed_
         return CUT_NAMESPACE;
     if (!process->space.tree && !process->ran_exec && event->mode != MODE_USER)
         return cut; /* a kernel thread */
+    size_t kernel_frames = resolver->count - user_frames;
     if (!event->sample.wants_unwinding || event->sample.chain_leads)
-        return mend_chain(resolver, &event->sample, user_frames, cut);
-    return cut ?: resolver->count < DEPTH_MAX ? add_unwound(resolver, event) : CUT_DEPTH;
+        cut = mend_chain(resolver, &event->sample, user_frames, cut);
+    else if (!cut)
+        cut = resolver->count < DEPTH_MAX ? add_unwound(resolver, event) : CUT_DEPTH;
+    /* A program that is being loaded has no frames yet, so the kernel's are the whole stack. The
+     * registers are those of the program before, and may point into any function of this one. */
+    resolver->loading = process->loading && event->mode == MODE_KERNEL && cut && cut != CUT_DEPTH &&
+                        is_in_elf_loader(resolver, kernel_frames);
+    if (!resolver->loading)
+        return cut;
+    resolver->count = kernel_frames;
+    resolver->prefix.depth = 0;
+    return CUT_NONE;
 }
 
 /* With precise sampling, the stack is taken a little later than the sample's address. Its callers
@@ -342,6 +366,7 @@ void resolve(struct resolver *resolver, const struct process *process,
     resolver->time = event->time;
     resolver->count = resolver->prefix.depth = 0;
     resolver->cut = CUT_NONE;
+    resolver->loading = false;
     resolver->space.root.slot = 0;
     add(resolver, locate_leaf(resolver, event));
     if (!event->sample.has_chain && !event->sample.wants_unwinding)

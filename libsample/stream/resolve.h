@@ -36,6 +36,7 @@ struct resolver {
     size_t count;
     enum stack_cut cut;
     struct stack_prefix prefix; /* as far as it is known */
+    bool loading;               /* the kernel was still loading the process's program */
 
     struct unwind_space space;
     const struct process *process;

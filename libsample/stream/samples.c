@@ -87,6 +87,7 @@ void samples_resolve(struct stream *stream, struct thread *thread, const struct 
                      const struct speculative_walk *speculated)
 {
     resolve(&stream->resolver, thread->process, event, speculated);
+    thread->process->loading = stream->resolver.loading;
     if (stream->resolver.space.root.slot && stream->config.roots)
         stack_root_note(stream->config.roots, event->tid, stream->resolver.space.root);
     if (stream->resolver.cut == CUT_UNTOUCHED && stream->config.live) {

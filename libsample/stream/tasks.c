@@ -196,7 +196,7 @@ void tasks_exec(struct tasks *tasks, const struct timed_event *event)
     if (old && !old->ran_exec)
         old->unlisted = true;
     struct process *process = new_process(tasks, event->pid, event->name.text, event->time);
-    process->ran_exec = process->in_exec = true;
+    process->ran_exec = process->in_exec = process->loading = true;
     if (old) {
         const struct thread *thread = tasks_find_thread(tasks, event->tid);
         process->parent = old->parent;

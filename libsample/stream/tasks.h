@@ -37,6 +37,7 @@ struct process {
     bool command_put;
     bool ran_exec;
     bool in_exec; /* its executable has yet to be mapped */
+    bool loading; /* every sample since its exec was in the kernel's ELF loader */
     bool over;
     bool unlisted; /* gets a row only if it has samples */
 };

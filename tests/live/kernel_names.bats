@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The names of kernel code.
 load ../common
+load folded
 load names
 
 need_kernel_names() {
@@ -53,6 +54,22 @@ with_capabilities() { unprivileged "--inh-caps=$1" "--ambient-caps=$1" "${@:2}";
     oprec -q -e cpu-clock ./bpf_spin
     between 40 "$(share_like '^bpf_prog_[0-9a-f]{16}_spin$')" 100
     [[ $(json '.rows[0].image') == '[bpf]' ]]
+}
+
+# The loader takes page faults as it clears the start of a program's .bss and fills in its stack.
+@test "a program that the kernel is loading has a whole stack, with no frame of its own" {
+    need_kernel_names
+    for link in -static -pie; do
+        workload loader -DLOADED $link
+        mv loader loaded
+        workload loader $link
+        for unwind in cfi fp; do
+            oprec -q -g --unwind=$unwind -e page-faults:1 ./loader
+            oprep --format=folded >folded
+            whenever '^loaded;.*;load_elf_binary;' '^loaded;[^[]'
+            never ';decoy;'
+        done
+    done
 }
 
 # make_vmlinux BUILD-ID SIZE: two functions of that size, linked far from where any kernel runs.
