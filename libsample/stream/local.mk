@@ -3,6 +3,7 @@ libsample_a_SOURCES += \
 	%D%/commands.c %D%/commands.h \
 	%D%/frames.c %D%/frames.h \
 	%D%/offcpu.c \
+	%D%/oncpu.c \
 	%D%/prefault.c %D%/prefault.h \
 	%D%/regions.c %D%/regions.h \
 	%D%/resolve.c %D%/resolve.h \
@@ -16,5 +17,6 @@ libsample_a_SOURCES += \
 	%D%/stream.c %D%/stream.h \
 	%D%/tasks.c %D%/tasks.h
 
-unit_tests += tests/replay/stream_test tests/replay/model_test tests/replay/hardware_test tests/replay/waits_test
+unit_tests += tests/replay/stream_test tests/replay/model_test tests/replay/hardware_test
+unit_tests += tests/replay/waits_test tests/replay/oncpu_test
 EXTRA_DIST += tests/replay/replay.h

@@ -99,6 +99,7 @@ void offcpu_switch(struct stream *stream, const struct timed_event *event)
     struct thread *thread = tasks_find_thread(&stream->tasks, event->tid);
     if (!thread || !event->tid)
         return;
+    oncpu_switch(stream, thread, event->change.out);
     if (event->change.out) {
         offcpu_begin(stream, thread, event->change.preempted ? WAIT_RUNNABLE : WAIT_BLOCKED);
     } else {

@@ -150,6 +150,8 @@ void samples_convert(struct stream *stream, const struct timed_event *event,
                                            event->sample.weight,
                                            samples_stack(stream, thread),
                                            marks_innermost_span(stream, thread)};
+    if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
+        record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
     if (event->sample.has_data && stream->config.data_addresses)
         add_data(stream, thread->process, &event->sample, &record.sample);
     if (event->sample.branches.left && !thread->process->in_exec)

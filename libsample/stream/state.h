@@ -37,7 +37,8 @@ struct stream {
     struct thread_pool *pool; /* or NULL */
     struct prepared_event *window;
 
-    uint64_t now; /* the time that conversion has reached */
+    uint64_t now;     /* the time that conversion has reached */
+    uint64_t resumed; /* when the last pause ended */
     bool paused, sparse;
     bool warned_of_stripping;
     uint32_t expected_pid;
@@ -76,6 +77,11 @@ void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
 void offcpu_switch(struct stream *stream, const struct timed_event *event);
 /* Accounts for every wait that is still going on. */
 void offcpu_flush(struct stream *stream);
+
+/* oncpu.c */
+void oncpu_switch(struct stream *stream, struct thread *thread, bool out);
+/* The weight of the thread's sample of the wall clock, which was taken now. */
+uint64_t oncpu_weigh(struct stream *stream, struct thread *thread, uint64_t period);
 
 /* spans.c */
 void marks_convert(struct stream *stream, const struct timed_event *event);

@@ -393,6 +393,8 @@ void stream_set_paused(struct stream *stream, bool paused)
     offcpu_flush(stream);
     if (paused)
         marks_abandon(stream, true);
+    else if (stream->paused)
+        stream->resumed = stream->now;
     stream->paused = paused;
 }
 

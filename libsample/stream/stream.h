@@ -30,6 +30,10 @@ struct stream_config {
     void *context;
     bool data_addresses;       /* samples have them, so mappings of data are followed */
     struct stack_roots *roots; /* kept up to date, unless NULL */
+    /* Whether the samples of the event in row `wall_clock` are to add up to each thread's time on a
+     * CPU. It must be a clock of both modes, and switches must be recorded. */
+    bool has_wall_clock;
+    uint32_t wall_clock;
 };
 
 /* Running totals, over all parts. */

@@ -76,6 +76,9 @@ struct thread {
     struct map counters;   /* the one id that we accept for each CPU and event */
     uint64_t last_counter;
 
+    uint64_t running_since; /* 0 while it is not known to run */
+    uint64_t ran, weighed;  /* its time on a CPU until then, and what its samples make of that */
+
     bool waiting;
     bool wait_continued; /* a piece of this wait has been put */
     enum wait_kind wait_kind;

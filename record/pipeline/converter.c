@@ -78,6 +78,8 @@ void converter_open(struct converter *converter, const struct target *target,
         .origin = converter->origin,
         .kernel_depth = setup->kernel_depth,
         .off_cpu_event = setup->off_cpu_event,
+        .has_wall_clock = setup->wall_clock != NO_ID,
+        .wall_clock = setup->wall_clock,
         .own_tasks = !target->cpu_wide,
         .unwinders =
             setup->by_tables ? setup_threads(setup, target->options, target->cpus.len) : 0});

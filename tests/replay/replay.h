@@ -315,6 +315,11 @@ static inline void quit(struct replay *r, uint64_t time, struct task_id task)
     ADD(r, time, task, PERF_RECORD_EXIT, 0, body);
 }
 
+static inline void switch_task(struct replay *r, uint64_t time, struct task_id task, uint16_t misc)
+{
+    add_record(r, time, task, (struct perf_event_header){PERF_RECORD_SWITCH, misc}, "");
+}
+
 static inline void advance(struct replay *r, uint64_t time)
 {
     perf_queue_push(r->queue, &r->ring);

@@ -5,11 +5,6 @@
 #include <elf.h>
 #include <sys/syscall.h>
 
-static void switch_task(struct replay *r, uint64_t time, struct task_id task, uint16_t misc)
-{
-    add_record(r, time, task, (struct perf_event_header){PERF_RECORD_SWITCH, misc}, "");
-}
-
 static void block(struct replay *r, uint64_t time, struct task_id task, uint64_t address)
 {
     SAMPLE(r, time, task, USER, OFF_CPU, address, PERF_CONTEXT_USER, address);

@@ -219,7 +219,7 @@ static bool add_off_cpu(struct setup *setup, const struct target *target,
 bool setup_make(struct setup *setup, const struct target *target, struct error *error)
 {
     const struct options *options = target->options;
-    *setup = (struct setup){.off_cpu_event = NO_ID, .waking_fd = -1};
+    *setup = (struct setup){.off_cpu_event = NO_ID, .wall_clock = NO_ID, .waking_fd = -1};
     struct perf_event_attr base_attr = sampling_attr(setup, target);
     if (!target_plan(target, &base_attr, &setup->plan, error))
         return false;
@@ -227,19 +227,22 @@ bool setup_make(struct setup *setup, const struct target *target, struct error *
         return error_set(error, E2BIG,
                          "%zu events are more than the limit of %d; record them in several runs",
                          setup->plan.events.len, LIMIT_EVENTS - 1);
-    bool has_clock = false, has_data = false;
+    const struct planned_event *clock = NULL;
+    bool has_data = false;
     vec_each (event, &setup->plan.events) {
-        has_clock |= event->is_clock;
+        clock = !clock && event->is_clock ? event : clock;
         has_data |= has_addresses(event);
     }
     if (options->data && !has_data)
         return error_set(error, EINVAL,
                          "--data needs an event that has data addresses; add -e page-faults:1, or "
                          "a precise memory event such as mem-loads:p");
-    if (options->wall && !has_clock)
+    if (options->wall && !clock)
         return error_set(
             error, EINVAL,
             "--wall takes running time from a clock; add -e cpu-clock, or name no event");
+    if (options->wall && clock->user && clock->kernel)
+        setup->wall_clock = (uint32_t)(clock - setup->plan.events.at);
     if (options->dry_run)
         return true;
     if (!add_side_band(setup, target, error))

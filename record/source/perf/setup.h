@@ -39,6 +39,7 @@ struct setup {
     VEC(struct event_config) configs;
     VEC(struct record_event) events;
     uint32_t off_cpu_event; /* or NO_ID */
+    uint32_t wall_clock;    /* the row of the clock of --wall, if it samples both modes; or NO_ID */
     bool switches_have_stacks;
     int waking_fd; /* keeps that tracepoint registered, as closing its last event is slow; or -1 */
     uint32_t woken_offset; /* of the tid in its raw data */
