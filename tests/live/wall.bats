@@ -64,9 +64,9 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
     [[ -r /proc/self/schedstat ]] || skip "needs schedstat"
     taskset -c 0 oprec -q --wall ./waits contend >accounts
     [[ $(wc -l <accounts) == 2 ]]
-    while read -r tid life _ queued _; do
+    while read -r tid life queued; do
         oprep --format=folded --weight "tid:$tid" event:wall >folded
-        all=$(awk '/;contend[; ]/ { ns += $NF } END { printf "%.0f", ns }' folded)
+        all=$(awk '/;live[; ]/ { ns += $NF } END { printf "%.0f", ns }' folded)
         runnable=$(awk '/;contend;.*\[runnable\] [0-9]+$/ { ns += $NF } END { printf "%.0f", ns }' folded)
         # The time from a timer's wake-up to the CPU may count as sleep.
         timed 90 $((100 * runnable / queued)) 102

@@ -44,22 +44,40 @@ DISTINCT int hog(void)
     return pthread_join(thread, NULL) + 1;
 }
 
-/* Prints the thread's id, its lifetime, and the kernel's account of its running and waiting to run.
- */
-DISTINCT void *contend(void *argument)
+DISTINCT int contend(void)
+{
+    burn(0.15);
+    return nap(100) + 1;
+}
+
+/* The kernel's account of the thread's time on a run queue so far. */
+static long queued_ns(void)
+{
+    char account[100] = "";
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    if (!file || !fgets(account, sizeof account, file) || !strchr(account, ' '))
+        _exit(1);
+    fclose(file);
+    return strtol(strchr(account, ' '), NULL, 10);
+}
+
+/* Returns its own duration, and gives the time for which contend was queued. */
+DISTINCT long live(long *queued)
 {
     struct timespec from, to;
     clock_gettime(CLOCK_MONOTONIC, &from);
-    burn(0.15);
-    nap(100);
-    char account[100] = "";
-    FILE *file = fopen("/proc/thread-self/schedstat", "r");
-    if (!file || !fgets(account, sizeof account, file))
-        _exit(1);
-    fclose(file);
+    long before = queued_ns();
+    contend();
+    *queued = queued_ns() - before;
     clock_gettime(CLOCK_MONOTONIC, &to);
-    printf("%d %ld %s", gettid(),
-           (to.tv_sec - from.tv_sec) * 1000000000 + to.tv_nsec - from.tv_nsec, account);
+    return (to.tv_sec - from.tv_sec) * 1000000000 + to.tv_nsec - from.tv_nsec;
+}
+
+/* Printing can wait too, so it is outside what is timed. */
+static void *live_and_tell(void *argument)
+{
+    long queued = 0, life = live(&queued);
+    printf("%d %ld %ld\n", gettid(), life, queued);
     return argument;
 }
 
@@ -108,7 +126,7 @@ int main(int argc, char **argv)
     }
     bool dozes = strcmp(mode, "doze") == 0;
     for (int i = 0; i < 2; i++)
-        pthread_create(&threads[i], NULL, dozes ? doze : contend, NULL);
+        pthread_create(&threads[i], NULL, dozes ? doze : live_and_tell, NULL);
     if (dozes)
         doze(NULL);
     for (int i = 0; i < 2; i++)
