@@ -259,13 +259,14 @@ mostly_whole() {
     expect 90 ';sqlite3_step;'
 }
 
+# About 0.7% of each are cut. It takes some 15,000 samples to tell that safely from 1%.
 @test "99% of the stacks of cc1plus, and of the C++ that it optimises, are whole" {
     need g++
     g++ -O2 -E -o stacks.ii "$WORKLOADS/stacks.cpp"
-    mostly_whole "$(g++ -print-prog-name=cc1plus)" -quiet -O2 -fPIE -fpreprocessed stacks.ii -o stacks.s
+    mostly_whole --repeat=10 "$(g++ -print-prog-name=cc1plus)" -quiet -O2 -fPIE -fpreprocessed stacks.ii -o stacks.s
     expect 90 ';main;'
     g++ -pthread -o stacks stacks.s
-    mostly_whole ./stacks
+    mostly_whole --repeat=10 ./stacks
     expect 5 ';__cxa_throw;'
 }
 
