@@ -53,7 +53,7 @@ static uint32_t parent_of_closure(struct code_place closure)
         return NOT_KNOWN;
     size_t length = (size_t)(suffix - own.name);
     /* Up to 31 bytes of padding belong to no function. */
-    for (int found = 0, gap = 0; found < NEIGHBOURS && gap < 32;) {
+    for (unsigned found = 0, gap = 0; found < NEIGHBOURS && gap < 32;) {
         gap = function_of(closure, --start, &other, &start) ? 0 : gap + 1;
         found += !gap;
         if (!gap && strlen(other.name) == length && !strncmp(other.name, own.name, length))

@@ -90,9 +90,7 @@ void branch_table_free(struct branch_table *table)
 const struct jump *branch_table_jump(const struct branch_table *table, uint32_t image,
                                      uint64_t address)
 {
-    const struct jump *jump = table->jumps.len
-                                  ? bsearch(&(struct jump){image, address}, table->jumps.at,
-                                            table->jumps.len, sizeof *jump, by_place)
-                                  : NULL;
+    const struct jump place = {image, address};
+    const struct jump *jump = vec_search(&table->jumps, &place, by_place);
     return jump && jump->count ? jump : NULL;
 }

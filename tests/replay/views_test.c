@@ -160,8 +160,8 @@ TEST(percentiles_of_waits_are_within_two_percent)
     json_t *report = forge_json("--waits"), *row = row_at(report, 0);
     assert_int_equal(number(row, "count"), 1000);
     assert_int_equal(number(row, "total_ns"), 500500 * NS_PER_US);
-    assert_in_range(number(row, "p50_ns"), 490000, 510000);
-    assert_in_range(number(row, "p99_ns"), 970200, 1000000);
+    assert_between(number(row, "p50_ns"), 490000, 510000);
+    assert_between(number(row, "p99_ns"), 970200, 1000000);
     assert_int_equal(number(row, "max_ns"), MS);
     json_decref(report);
 }

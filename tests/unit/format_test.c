@@ -159,8 +159,8 @@ TEST(a_chunk_that_is_dropped_or_doubled_is_noticed)
         AUTO(buffer_free) struct buffer dropped = {0}, doubled = {0};
         buffer_add(&dropped, made.bytes.at, start);
         buffer_add(&dropped, made.bytes.at + end, made.bytes.len - end);
-        assert_in_range(samples_in_damaged(dropped.at, dropped.len), chunk * PER_TYPE,
-                        ALL_SAMPLES - PER_TYPE);
+        assert_between(samples_in_damaged(dropped.at, dropped.len), chunk * PER_TYPE,
+                       ALL_SAMPLES - PER_TYPE);
         buffer_add(&doubled, made.bytes.at, end);
         buffer_add(&doubled, made.bytes.at + start, made.bytes.len - start);
         assert_int_equal(samples_in_damaged(doubled.at, doubled.len), ALL_SAMPLES);

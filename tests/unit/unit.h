@@ -12,6 +12,13 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
+/* cmocka 2 deprecates the older name, and cmocka 1 lacks the newer. */
+#ifdef assert_uint_in_range
+#define assert_between assert_uint_in_range
+#else
+#define assert_between assert_in_range
+#endif
+
 static inline uint64_t random_next(uint64_t *seed)
 {
     return map_hash(++*seed);

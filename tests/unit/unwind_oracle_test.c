@@ -83,7 +83,7 @@ static void compare_with_libdwfl(const char *const *argv)
     }
     tracee_free(tracee);
     printf("# %s: %u of %d stacks are whole and equal to libdwfl's\n", argv[0], agreed, STACKS);
-    assert_in_range(agreed, STACKS * 98 / 100, STACKS);
+    assert_between(agreed, STACKS * 98 / 100, STACKS);
 }
 
 TEST(agrees_with_libdwfl_on_python)

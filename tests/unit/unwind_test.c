@@ -294,7 +294,7 @@ TEST(random_stacks_are_marked_and_yield_only_mapped_code)
         world.registers[6] = STACK + 8 * random_below(&seed, 64);
         assert_int_not_equal(walk(0x2000 + round % 3 * FUNCTION), UNWIND_WHOLE);
         for (size_t i = 0; i < world.depth; i++)
-            assert_in_range(world.frames[i], 0x2000, 0x5000);
+            assert_between(world.frames[i], 0x2000, 0x5000);
     }
 }
 

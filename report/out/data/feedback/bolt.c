@@ -55,10 +55,8 @@ static void print_place(FILE *out, const struct program_counts *counts, const lo
         return;
     }
     fprintf(out, "1 %s", function->mangled);
-    const struct local_symbol *local =
-        locals->len ? bsearch(&(struct local_symbol){function->address}, locals->at, locals->len,
-                              sizeof *local, by_address)
-                    : NULL;
+    const struct local_symbol wanted = {function->address};
+    const struct local_symbol *local = vec_search(locals, &wanted, by_address);
     while (local && local > locals->at && local[-1].address == function->address)
         local--;
     for (; local && local < locals->at + locals->len && local->address == function->address;
