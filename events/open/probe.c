@@ -31,8 +31,7 @@ bool probe_target(const struct event_target *given, const char *sysfs, struct ev
     if (!given->cpus || !given->cpus->len) {
         target->cpus = online;
         AUTO_FREE char *path = must_asprintf("%s/devices/system/cpu/online", sysfs);
-        if (!cpulist_read(online, path, error) &&
-            !cpulist_read(online, "/sys/devices/system/cpu/online", error))
+        if (!cpulist_read(online, path, error) && !cpulist_online(online, error))
             return false;
     }
     return !target->in_cgroup || check_cgroup(target, error);

@@ -4,6 +4,7 @@
 #include "libsample/base/parse.h"
 
 #include <errno.h>
+#include <sched.h>
 
 /* Where the CPU is, or belongs. */
 static size_t position(const struct cpulist *list, struct cpu cpu)
@@ -59,6 +60,27 @@ bool cpulist_read(struct cpulist *list, const char *path, struct error *error)
     if (!text)
         return error_errno(error, "cannot read %s", path);
     return cpulist_parse(list, text, error) || error_prefix(error, "%s", path);
+}
+
+/* A task may widen its own affinity, so this asks for every CPU and sees which ones it gets. */
+static bool add_usable(struct cpulist *list, struct error *error)
+{
+    size_t size = CPU_ALLOC_SIZE(CPU_NUMBER_MAX + 1);
+    AUTO_FREE cpu_set_t *before = must_malloc(size), *widest = must_malloc(size);
+    memset(widest, 0xff, size);
+    if (sched_getaffinity(0, size, before) != 0 || sched_setaffinity(0, size, widest) != 0 ||
+        sched_getaffinity(0, size, widest) != 0 || sched_setaffinity(0, size, before) != 0)
+        return error_errno(error, "cannot list the CPUs without /sys; mount it");
+    for (int number = 0; number <= CPU_NUMBER_MAX; number++)
+        if (CPU_ISSET_S(number, size, widest))
+            cpulist_add(list, (struct cpu){number});
+    return true;
+}
+
+bool cpulist_online(struct cpulist *list, struct error *error)
+{
+    return cpulist_read(list, CPUS_ONLINE, error) ||
+           (error->code == ENOENT && add_usable(list, error));
 }
 
 char *cpulist_format(const struct cpulist *list)

@@ -7,6 +7,28 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+/* O_NONBLOCK: the file's owner could otherwise hold us up with a lease. */
+#define FOR_READING (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+bool file_has_proc(void)
+{
+    static _Atomic int answer = -1;
+    if (answer < 0)
+        answer = access("/proc/self/fd", F_OK) == 0;
+    return answer;
+}
+
+/* Only /proc can reopen a descriptor, so without it a regular file is opened at once. */
+int file_find(int folder, const char *path, int flags)
+{
+    struct stat status;
+    bool opens =
+        !file_has_proc() &&
+        fstatat(folder, path, &status, flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0) == 0 &&
+        S_ISREG(status.st_mode);
+    return openat(folder, path, flags | (opens ? FOR_READING : O_PATH | O_CLOEXEC));
+}
+
 int file_reopen_regular(int path_fd)
 {
     struct stat status;
@@ -16,15 +38,16 @@ int file_reopen_regular(int path_fd)
         errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
         return -1;
     }
+    if (!file_has_proc())
+        return fcntl(path_fd, F_DUPFD_CLOEXEC, 0);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", path_fd);
-    /* O_NONBLOCK: the file's owner could otherwise hold us up with a lease. */
-    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return open(path, FOR_READING);
 }
 
 int file_open_regular(const char *path)
 {
-    AUTO_CLOSE int path_fd = open(path, O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int path_fd = file_find(AT_FDCWD, path, 0);
     return path_fd < 0 ? -1 : file_reopen_regular(path_fd);
 }
 

@@ -16,13 +16,14 @@
 /* The numbers on the line of /proc/PID/status that starts with `key`, which starts with \n. */
 static size_t status_numbers(const char *status, const char *key, uint32_t *numbers, size_t most)
 {
-    char *next = strstr(status, key);
+    const char *next = strstr(status, key);
     size_t count = 0;
     if (!next)
         return 0;
     next += strlen(key);
-    for (; count < most && (next += strspn(next, " \t"), *next >= '0' && *next <= '9'); count++)
-        numbers[count] = (uint32_t)strtoul(next, &next, 10);
+    for (char *end; count < most && (next += strspn(next, " \t"), *next >= '0' && *next <= '9');
+         next = end)
+        numbers[count++] = (uint32_t)strtoul(next, &end, 10);
     return count;
 }
 
@@ -131,11 +132,12 @@ static enum server mount_server(const char *process, unsigned long mount)
 }
 
 /* False if the file is on a user's FUSE mount, whose server might never answer. The check itself
- * sends no request to the server. `device` remembers the last device that was checked. */
+ * sends no request to the server, and needs /proc. `device` remembers the last device that was
+ * checked. */
 static bool cannot_stall(const struct owner *owner, int fd, dev_t *device)
 {
     struct statx status;
-    if (!is_other_user(owner))
+    if (!is_other_user(owner) || !file_has_proc())
         return true;
     if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) != 0)
         return false;
@@ -181,7 +183,7 @@ int owner_find_below(const struct owner *owner, int folder, const char *path)
         if (!*name)
             continue;
         AUTO_CLOSE int parent = fd;
-        fd = checked(owner, openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC), &device);
+        fd = checked(owner, file_find(parent, name, O_NOFOLLOW), &device);
     }
     return fd;
 }

@@ -12,7 +12,7 @@ static void plug_standard_descriptors(void)
 {
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDONLY | O_CLOEXEC);
+            open("/", O_PATH | O_CLOEXEC);
 }
 
 /* Returns the exit status, or -1 for an error that is still to be printed. */

@@ -2,6 +2,7 @@
 
 #include "events/open/open.h"
 #include "libsample/base/clock.h"
+#include "libsample/base/file.h"
 #include "record/cli/process.h"
 #include "record/target/procfs.h"
 #include "record/target/runtimes.h"
@@ -20,8 +21,9 @@ static bool choose_cpus(struct target *target, struct error *error)
 {
     const struct cpulist *wanted = &target->options->cpus;
     AUTO(cpulist_free) struct cpulist online = {0}, present = {0};
-    if (!cpulist_read(&online, CPUS_ONLINE, error) ||
-        (wanted->len && !cpulist_read(&present, CPUS_PRESENT, error)))
+    bool needs_sysfs = wanted->len || target->options->system_wide || target->options->cgroup;
+    if (!cpulist_online(&online, error) ||
+        (needs_sysfs && !cpulist_read(&present, CPUS_PRESENT, error)))
         return error->code == ENOENT && error_prefix(error, "/sys must be mounted");
     vec_each (cpu, &online)
         if (!wanted->len || cpulist_has(wanted, *cpu))
@@ -104,6 +106,11 @@ bool target_open(struct target *target, const struct options *options, struct er
 {
     *target = (struct target){options, .cpu_wide = options->system_wide, .cgroup_fd = -1,
                               .family_fd = -1};
+    if (!file_has_proc() &&
+        (options->system_wide || options->cgroup || options->pids.len || options->tids.len))
+        return error_set(error, ENOENT,
+                         "/proc is not mounted, so running processes cannot be inspected; mount "
+                         "it, or let oprec start the program");
     if (!choose_cpus(target, error) ||
         (options->cgroup && !open_cgroup(target, options->cgroup, error)))
         return false;

@@ -6,9 +6,6 @@
 #include "libsample/base/map.h"
 #include "record/target/command.h"
 
-#define CPUS_ONLINE "/sys/devices/system/cpu/online"
-#define CPUS_PRESENT "/sys/devices/system/cpu/present"
-
 struct task_id {
     pid_t pid, tid;
 };

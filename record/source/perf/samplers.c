@@ -209,7 +209,7 @@ static bool open_all(struct samplers *samplers, struct error *error)
     struct target *target = samplers->target;
     /* A task's events can wait on an offline CPU, and then miss nothing when it comes. */
     AUTO(cpulist_free) struct cpulist online = {0}, present = {0};
-    if (!cpulist_read(&online, CPUS_ONLINE, error))
+    if (!cpulist_online(&online, error))
         return false;
     bool all_present = !target->cpu_wide && cpulist_read(&present, CPUS_PRESENT, error);
     if (!make_rings(samplers, all_present ? &present : &online, error))

@@ -193,7 +193,8 @@ static bool add_off_cpu(struct setup *setup, const struct target *target,
         if (target->options->no_fallback)
             return error_set(error, EACCES, "--off-cpu cannot have every stack: %s", denial);
         vec_push(&setup->notices,
-                 must_asprintf("waits under about 10 ms have no stacks: %s", denial));
+                 must_asprintf("waits%s have no stacks: %s",
+                               file_has_proc() ? " under about 10 ms" : "", denial));
         attr = dummy(target);
         attr.context_switch = 1;
     }
