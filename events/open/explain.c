@@ -3,6 +3,7 @@
 
 #include "events/open/rates.h"
 #include "libsample/base/file.h"
+#include "libsample/base/privilege.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -50,16 +51,18 @@ static bool barred_above(const struct privileges *us, int level)
 }
 
 static char *paranoid_text(const struct privileges *us, const char *what, int needed,
-                           const char *capability)
+                           const char *privilege)
 {
-    return must_asprintf("kernel.perf_event_paranoid is %d, and %s needs %d or less, or %s%s; run "
-                         "as root, or: sudo sysctl kernel.perf_event_paranoid=%d",
-                         us->paranoid, what, needed, capability,
-                         us->is_nested ? " outside this user namespace" : "", needed);
+    return must_asprintf("kernel.perf_event_paranoid is %d, and %s needs %d or less (sudo sysctl "
+                         "kernel.perf_event_paranoid=%d), or else %s%s",
+                         us->paranoid, what, needed, needed, privilege,
+                         us->is_nested ? " outside this user namespace" : "");
 }
 
 static char *security_module_text(const struct privileges *us)
 {
+    if (!us->paranoid_known)
+        return must_strdup("the kernel forbids it; mount /proc, and oprec can tell why");
     return must_asprintf("kernel.perf_event_paranoid (%d) is not the cause, so a security module "
                          "(SELinux, AppArmor, lockdown) forbids it; see the audit log or dmesg",
                          us->paranoid);
@@ -68,7 +71,7 @@ static char *security_module_text(const struct privileges *us)
 char *event_kernel_denial(void)
 {
     struct privileges us = privileges_read();
-    return barred_above(&us, 1) ? paranoid_text(&us, "kernel mode", 1, "CAP_PERFMON")
+    return barred_above(&us, 1) ? paranoid_text(&us, "kernel mode", 1, PRIVILEGE("PERFMON"))
                                 : security_module_text(&us);
 }
 
@@ -102,12 +105,11 @@ static char *other_task_text(pid_t pid)
     uint64_t owner = status_field(status, "\nUid:", 10);
     if (status && owner != getuid())
         return must_asprintf("process %d belongs to user %" PRIu64
-                             ", and another user's process needs CAP_PERFMON or CAP_SYS_PTRACE; "
-                             "run as that user or as root",
-                             pid, owner);
+                             "; run as that user, as another user's process needs %s",
+                             pid, owner, PRIVILEGE("PERFMON"));
     return must_asprintf("process %d may not be traced (it changed its ids or is not dumpable), "
-                         "which needs CAP_PERFMON or CAP_SYS_PTRACE; run as root",
-                         pid);
+                         "which needs %s",
+                         pid, PRIVILEGE("PERFMON"));
 }
 
 static char *permission_text(const struct perf_event_attr *attr, pid_t pid)
@@ -116,16 +118,16 @@ static char *permission_text(const struct perf_event_attr *attr, pid_t pid)
     int simplest = simplest_open_errno();
     /* Debian's and Ubuntu's extra levels answer EACCES, and make no exception for CAP_PERFMON. */
     if (simplest == EACCES && us.paranoid > 2 && !us.is_admin)
-        return pid == -1 ? paranoid_text(&us, "measuring whole CPUs", 0, "CAP_SYS_ADMIN")
-                         : paranoid_text(&us, "any profiling", 2, "CAP_SYS_ADMIN");
+        return pid == -1 ? paranoid_text(&us, "measuring whole CPUs", 0, PRIVILEGE("SYS_ADMIN"))
+                         : paranoid_text(&us, "any profiling", 2, PRIVILEGE("SYS_ADMIN"));
     if (simplest)
         return us.is_filtered ? seccomp_text() : security_module_text(&us);
     if (pid == -1 && barred_above(&us, 0))
-        return paranoid_text(&us, "measuring whole CPUs", 0, "CAP_PERFMON");
+        return paranoid_text(&us, "measuring whole CPUs", 0, PRIVILEGE("PERFMON"));
     if (!attr->exclude_kernel && barred_above(&us, 1))
-        return paranoid_text(&us, "kernel mode", 1, "CAP_PERFMON");
+        return paranoid_text(&us, "kernel mode", 1, PRIVILEGE("PERFMON"));
     if (attr->type == PERF_TYPE_TRACEPOINT && barred_above(&us, -1))
-        return paranoid_text(&us, "this tracepoint", -1, "CAP_PERFMON");
+        return paranoid_text(&us, "this tracepoint", -1, PRIVILEGE("PERFMON"));
     return pid > 0 && !us.may_watch ? other_task_text(pid) : security_module_text(&us);
 }
 

@@ -6,6 +6,7 @@
 #include "events/open/probe.h"
 #include "events/open/rates.h"
 #include "libsample/base/buffer.h"
+#include "libsample/base/privilege.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -143,13 +144,15 @@ static void note_clock(const struct event_request *request, const struct resolve
         buffer_printf(&rate, ", every %" PRIu64 " ns (%" PRIu64 " cycles at %s%.2f GHz)",
                       event->period, asked->modifiers.period, ghz > 0 ? "" : "an assumed ",
                       ghz > 0 ? ghz : 1);
+    AUTO_FREE char *forbidden =
+        must_asprintf("the cycle counter is forbidden to us; it needs %s", PRIVILEGE("PERFMON"));
     event_add_notice(
         event, "using cpu-clock in place of %s%s: %s", event->requested, buffer_text(&rate),
         refusal == EOPNOTSUPP || refusal == EINVAL
             ? "this machine's cycle counter cannot be used that way; for cycles, use a machine "
               "whose PMU can interrupt"
         : is_denial(refusal)
-            ? "the cycle counter is forbidden to us; for cycles, run as root"
+            ? forbidden
             : "this machine has no cycle counter; use bare metal, or a VM with a PMU");
     if (later)
         event_add_notice(event, "%s", later);

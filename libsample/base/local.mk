@@ -7,8 +7,10 @@ libsample_a_SOURCES += \
 	%D%/error.c %D%/error.h \
 	%D%/file.c %D%/file.h \
 	%D%/intern.c %D%/intern.h \
+	%D%/linkage.h \
 	%D%/map.c %D%/map.h \
 	%D%/parse.c %D%/parse.h \
+	%D%/privilege.h \
 	%D%/speculation.c %D%/speculation.h \
 	%D%/text.c %D%/text.h \
 	%D%/thread_pool.c %D%/thread_pool.h \

@@ -152,7 +152,8 @@ static void attach_to_memory(struct catalog *catalog, const struct catalog_mappi
     AUTO_FREE char *path = must_asprintf("/proc/%" PRIu32 "/mem", mapping->pid);
     file->fd = open(path, O_RDONLY | O_CLOEXEC);
     if (file->fd < 0 && (errno == EACCES || errno == EPERM))
-        file->refusal = "that needs root, or kernel.yama.ptrace_scope at 0 and the same user";
+        file->refusal =
+            "that needs CAP_SYS_PTRACE, or kernel.yama.ptrace_scope at 0 and the same user";
     /* The mapping starts on a page, which may be before the start of its segment. */
     uint64_t middle = mapping->size / 2;
     if (file->fd >= 0 && binary_vaddr(binary, mapping->pgoff + middle, &address))

@@ -2,6 +2,7 @@
 #include "libsample/kernel/kernel.h"
 
 #include "libsample/base/file.h"
+#include "libsample/base/privilege.h"
 #include "libsample/catalog/private.h"
 
 /* A module, or one piece of generated code. */
@@ -255,14 +256,18 @@ static void warn_hidden(struct catalog *catalog)
                      "was loaded. Record as root, with kernel.kptr_restrict at most 1.");
         return;
     }
+    if (!file_has_proc()) {
+        catalog_warn(catalog, "Kernel functions have no names, as /proc was not mounted.");
+        return;
+    }
     AUTO_FREE char *restricted = file_text("/proc/sys/kernel/kptr_restrict");
     AUTO_FREE char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
-    catalog_warn(catalog,
-                 "Kernel functions have no names: /proc/kallsyms hid its addresses "
-                 "(kernel.kptr_restrict was %s, kernel.perf_event_paranoid %s). Record with "
-                 "CAP_SYSLOG, which root has, and kptr_restrict at most 1; or set kptr_restrict "
-                 "to 0 and perf_event_paranoid to 1.",
-                 restricted ?: "unreadable", paranoid ?: "unreadable");
+    catalog_warn(
+        catalog,
+        "Kernel functions have no names: /proc/kallsyms hid its addresses (kernel.kptr_restrict "
+        "was %s, kernel.perf_event_paranoid %s). Seeing them takes %s, with kptr_restrict at most "
+        "1; or set kptr_restrict to 0 and perf_event_paranoid to 1.",
+        restricted ?: "unreadable", paranoid ?: "unreadable", PRIVILEGE("SYSLOG"));
 }
 
 static void core_hit(struct catalog *catalog, struct entry *entry, uint64_t address)

@@ -3,6 +3,7 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/cursor.h"
 #include "libsample/base/file.h"
+#include "libsample/base/privilege.h"
 #include "libsample/perf/encode.h"
 #include "record/source/spans/sites.h"
 
@@ -122,7 +123,7 @@ static bool open_events(struct uprobes *uprobes, const struct target *target, st
         .clockid = CLOCK_MONOTONIC,
     };
     AUTO(cpulist_free) struct cpulist online = {0};
-    if (!cpulist_read(&online, CPUS_ONLINE, error))
+    if (!cpulist_online(&online, error))
         return false;
     vec_each (cpu, &online)
         if (!open_on_cpu(uprobes, target, &attr, *cpu, error))
@@ -138,8 +139,8 @@ static bool start_tracefs(struct uprobes *uprobes, struct error *error)
     if ((uprobes->tracefs = open_tracefs()) < 0)
         return error_set(
             error, errno,
-            "--span cannot use tracefs: %s. It needs root; without that, mark spans with <oprec.h>",
-            strerror(errno));
+            "--span cannot use tracefs: %s. It needs %s; without that, mark spans with <oprec.h>",
+            strerror(errno), PRIVILEGE("SYS_ADMIN"));
     remove_leftovers(uprobes);
     /* The time tells apart recorders that have one pid in different namespaces. */
     uprobes->event = must_asprintf("spans_%d_%llx", getpid(), (unsigned long long)clock_now());
