@@ -11,6 +11,20 @@ void offcpu_keep_stack(struct stream *stream, struct thread *thread)
         vec_push(&thread->wait_stack, stream->frames.rows.at[resolver->list[i]].place);
 }
 
+/* Puts the kept stack back into the resolver. */
+static void restore_stack(struct stream *stream, const struct thread *thread)
+{
+    struct resolver *resolver = &stream->resolver;
+    resolver->process = thread->process;
+    resolver->count = resolver->prefix.depth = 0;
+    resolver->cut = CUT_NONE;
+    vec_each (place, &thread->wait_stack) {
+        resolver->list[resolver->count++] = frames_intern(&stream->frames, *place);
+        if (place->handle == CATALOG_TRUNCATED)
+            resolver->cut = (enum stack_cut)place->offset;
+    }
+}
+
 /* Waits of up to a microsecond, up to two, and so on. */
 static size_t length_class(uint64_t length)
 {
@@ -43,9 +57,7 @@ static uint32_t wait_stack(struct stream *stream, struct thread *thread)
     if (stack != NO_ID)
         return stack;
     struct resolver *resolver = &stream->resolver;
-    resolver->count = resolver->prefix.depth = 0;
-    vec_each (place, &thread->wait_stack)
-        resolver->list[resolver->count++] = frames_intern(&stream->frames, *place);
+    restore_stack(stream, thread);
     if (!resolver->count)
         resolver->list[resolver->count++] =
             frames_intern(&stream->frames, (struct catalog_place){CATALOG_BLOCKED});
@@ -143,13 +155,18 @@ void offcpu_sleeper(struct stream *stream, const struct timed_event *event)
     if (thread->wait_kind == WAIT_BLOCKED)
         thread->wait_kind = event->sample.wait_kind;
     const struct unwind_abi *abi = unwind_abi(stream->config.machine, event->sample.is_64bit);
-    if (thread->wait_stack.len || !abi || !event->sample.user.valid)
-        return;
-    struct timed_event look = *event;
-    uint64_t registers[2];
-    unwind_sample_at(abi, look.sample.sp, look.sample.ip, registers, &look.sample.user);
-    samples_resolve(stream, thread, &look, NULL);
-    offcpu_keep_stack(stream, thread);
+    if (!thread->wait_stack.len && abi && event->sample.user.valid) {
+        struct timed_event look = *event;
+        uint64_t registers[2];
+        unwind_sample_at(abi, look.sample.sp, look.sample.ip, registers, &look.sample.user);
+        thread->wait_lacks_frames = !samples_resolve(stream, thread, &look, NULL);
+        offcpu_keep_stack(stream, thread);
+    } else if (thread->wait_stack.len && thread->wait_lacks_frames) {
+        restore_stack(stream, thread);
+        thread->wait_lacks_frames =
+            !stream->hook->amend_wait(stream->hook, &stream->resolver, event);
+        offcpu_keep_stack(stream, thread);
+    }
 }
 
 void offcpu_flush(struct stream *stream)

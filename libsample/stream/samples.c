@@ -83,7 +83,7 @@ static bool is_duplicate(struct thread *thread, const struct timed_event *event)
     return false;
 }
 
-void samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
+bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
                      const struct speculative_walk *speculated)
 {
     resolve(&stream->resolver, thread->process, event, speculated);
@@ -96,8 +96,7 @@ void samples_resolve(struct stream *stream, struct thread *thread, const struct 
             unwind_stack_pointer(unwind_abi(stream->config.machine, event->sample.is_64bit), user);
         prefault_stack(thread, top + user->valid, top + user->requested, &stream->next_prefault);
     }
-    if (stream->hook)
-        stream->hook->amend(stream->hook, &stream->resolver, event);
+    return !stream->hook || stream->hook->amend(stream->hook, &stream->resolver, event);
 }
 
 static void add_data(struct stream *stream, const struct process *process,
@@ -128,8 +127,9 @@ void samples_convert(struct stream *stream, const struct timed_event *event,
         (origin == SAMPLE_ORDINARY && stream->config.own_tasks && is_duplicate(thread, event)))
         return;
     thread->waiting = false; /* in case the switch was among lost records */
-    samples_resolve(stream, thread, event, speculated);
+    bool is_complete = samples_resolve(stream, thread, event, speculated);
     if (is_switch) {
+        thread->wait_lacks_frames = !is_complete;
         offcpu_keep_stack(stream, thread);
         return;
     }

@@ -55,8 +55,8 @@ struct stream {
 /* samples.c */
 void samples_convert(struct stream *stream, const struct timed_event *event,
                      const struct speculative_walk *speculated);
-/* Leaves the sample's frames in the resolver. */
-void samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
+/* Leaves the sample's frames in the resolver. Returns false if an interpreter's are missing. */
+bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
                      const struct speculative_walk *speculated);
 /* The row of the resolver's stack, which is the thread's. */
 uint32_t samples_stack(struct stream *stream, struct thread *thread);

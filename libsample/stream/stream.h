@@ -55,9 +55,14 @@ enum sample_origin {
 struct sample_hook {
     enum sample_origin (*classify)(struct sample_hook *hook, const struct process *process,
                                    const struct timed_event *event);
-    /* May change the frames that the resolver has just listed. */
-    void (*amend)(struct sample_hook *hook, struct resolver *resolver,
+    /* May change the frames that the resolver has just listed. Returns false if they lack an
+     * interpreter's frames that belong among them. */
+    bool (*amend)(struct sample_hook *hook, struct resolver *resolver,
                   const struct timed_event *event);
+    /* A second chance for a wait's stack that `amend` returned false for. The resolver lists that
+     * stack again, and the event is a later look at the thread, which is still in the wait. */
+    bool (*amend_wait)(struct sample_hook *hook, struct resolver *resolver,
+                       const struct timed_event *look);
     /* The last chance to put warnings. Frame rows and the catalog's handles change after it. */
     void (*end_part)(struct sample_hook *hook, struct sink *sink);
 };

@@ -85,6 +85,7 @@ struct thread {
     uint64_t wait_began, since; /* the wait has been put up to `since` */
     uint64_t waited;            /* in all */
     place_vec wait_stack;       /* leaf first */
+    bool wait_lacks_frames;     /* the hook could not add an interpreter's frames to that stack */
     /* For each class of length, the stack row, plus 1, of the last wait that had one. */
     uint32_t like_waits[2][LIKE_WAITS]; /* blocked, then runnable */
 

@@ -32,7 +32,7 @@ struct queue {
     size_t next, finished;
     _Atomic size_t bytes;
     struct observer *observer; /* or NULL; guarded by the lock */
-    _Atomic bool observing;    /* set by the perf source while some waits get no stack */
+    _Atomic bool observing;    /* set by the perf source while some waits get no full stack */
     _Atomic bool is_urgent;    /* set by the converter while it reads a process that may end */
     struct stack_roots roots;  /* set by the converter */
 };

@@ -1,7 +1,6 @@
-/* The source of stacks that the kernel does not give: those of threads that were asleep at the
- * attach, and, without the right to sample the kernel, or while only some
- * switches get a stack, of every wait that lasts a few milliseconds.
- * It reads them from /proc and the thread's memory, and never stops the thread. */
+/* The source of stacks that the kernel does not give. It looks at the threads that were asleep at
+ * the attach. While the perf source asks for it, it also looks at every wait that lasts a few
+ * milliseconds. It reads /proc and the thread's memory, and never stops the thread. */
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
 #include "libsample/perf/encode.h"

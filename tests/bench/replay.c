@@ -86,7 +86,7 @@ static enum sample_origin classify(struct sample_hook *hook, const struct proces
     return SAMPLE_ORDINARY;
 }
 
-static void add_python(struct sample_hook *hook, struct resolver *resolver,
+static bool add_python(struct sample_hook *hook, struct resolver *resolver,
                        const struct timed_event *event)
 {
     struct replay *replay = CONTAINER_OF(hook, struct replay, hook);
@@ -96,6 +96,7 @@ static void add_python(struct sample_hook *hook, struct resolver *resolver,
     replay->merged +=
         interpreter != NO_ID && stack &&
         merge_frames(&replay->merger, resolver, interpreter, &replay->captures, stack, false);
+    return true;
 }
 
 static void end_part(struct sample_hook *hook, struct sink *sink)
@@ -222,7 +223,8 @@ int main(int argc, const char **argv)
         sink, catalog_new(&(struct catalog_config){sink, .live = true, .reads_runtimes = true}),
         unwind_host_machine(), .live = true, .off_cpu_event = NO_ID, .unwinders = replay.threads,
         .roots = &replay.roots, .source = perf_queue_source(replay.records)});
-    replay.hook = (struct sample_hook){classify, add_python, end_part};
+    replay.hook =
+        (struct sample_hook){.classify = classify, .amend = add_python, .end_part = end_part};
     if (replay.python)
         stream_set_hook(replay.stream, &replay.hook);
     vec_each (config, &replay.setup.configs)

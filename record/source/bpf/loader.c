@@ -10,13 +10,14 @@ struct python_reader *python_bpf_open(struct target *target, struct setup *setup
                                       struct captures *captures, struct error *error)
 {
     (void)target, (void)setup, (void)captures;
-    error_format(error, ENOSYS, "attaching takes an oprec that was built with libbpf and clang");
+    error_format(error, ENOSYS, "an oprec that was built with libbpf and clang");
     return NULL;
 }
 
 #else
 
 #include "libsample/base/clock.h"
+#include "libsample/base/privilege.h"
 #include "record/source/bpf/python.h"
 #include "record/source/python/process.h"
 
@@ -123,16 +124,13 @@ struct python_reader *python_bpf_open(struct target *target, struct setup *setup
 {
     static const struct python_reader_ops ops = {serve, collect, .close = close_reader};
     struct bpf_reader *self = must_malloc(sizeof *self);
-    *self = (struct bpf_reader){
-        {&ops, captures, .late = NS_PER_MS,
-         .gaps = "they were of a tracepoint, or came as a process started, or too fast"},
-        .depth = python_depth(target->options)};
+    *self = (struct bpf_reader){{&ops, captures, .late = NS_PER_MS},
+                                .depth = python_depth(target->options)};
     if (!load(self, target)) {
         if (errno == EPERM)
-            error_format(error, EPERM, "attaching takes root, or CAP_BPF and CAP_PERFMON");
+            error_format(error, EPERM, "%s, with CAP_PERFMON", PRIVILEGE("BPF"));
         else
-            error_format(error, errno, "attaching takes BPF, with Linux 5.17 or later and BTF (%s)",
-                         strerror(errno));
+            error_format(error, errno, "Linux 5.17 or later, with BTF (%s)", strerror(errno));
         close_reader(&self->reader);
         return NULL;
     }

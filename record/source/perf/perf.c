@@ -1,5 +1,6 @@
 /* The perf source. It starts the events and the threads that read their rings, tells the stream of
  * the processes that exist already, and follows CPUs as they come online. */
+#include "libsample/base/privilege.h"
 #include "libsample/base/text.h"
 #include "record/pipeline/converter.h"
 #include "record/source/perf/drain.h"
@@ -28,13 +29,6 @@ static struct perf_source *self_of(struct source *source)
     return CONTAINER_OF(source, struct perf_source, source);
 }
 
-static const char *tracing_remedy(void)
-{
-    return geteuid() ? "Record as root, or with CAP_SYS_PTRACE"
-                     : "Even root needs CAP_SYS_PTRACE, and is held back by namespaces and "
-                       "security modules";
-}
-
 /* Passes on the ids and rings that were made since the last call. */
 static void announce(struct perf_source *self)
 {
@@ -47,9 +41,9 @@ static void announce(struct perf_source *self)
     if (samplers->tasks_refused)
         converter_warn(
             self->converter,
-            must_asprintf(
-                "%d threads of child processes may not be traced, and were not sampled. %s",
-                (int)samplers->tasks_refused, tracing_remedy()));
+            must_asprintf("%d threads of child processes may not be traced, and were not sampled. "
+                          "That takes %s",
+                          (int)samplers->tasks_refused, PRIVILEGE("SYS_PTRACE")));
     samplers->tasks_refused = 0;
 }
 
@@ -69,9 +63,20 @@ static void adopt_processes(struct converter *converter, struct target *target)
             hidden += !procfs_adopt(converter->stream, pids.at[i], &target->seen);
     vec_free(&pids);
     if (hidden)
-        converter_warn(converter, must_asprintf("%d running process%s may not be inspected, which "
-                                                "leaves code there without names. %s",
-                                                hidden, hidden == 1 ? "" : "es", tracing_remedy()));
+        converter_warn(converter,
+                       must_asprintf("%d running process%s may not be inspected, which "
+                                     "leaves code there without names. That takes %s",
+                                     hidden, hidden == 1 ? "" : "es", PRIVILEGE("SYS_PTRACE")));
+}
+
+/* The sleepers' source looks at each long wait while the kernel's switches do not tell all. */
+static void set_observing(struct perf_source *self)
+{
+    const struct samplers *samplers = &self->samplers;
+    const struct setup *setup = samplers->setup;
+    self->converter->queue.observing =
+        samplers->target->options->off_cpu &&
+        (!setup->switches_have_stacks || setup->switches_lack_frames || samplers->sparse);
 }
 
 static bool start(struct source *source, struct converter *converter, struct error *error)
@@ -89,7 +94,7 @@ static bool start(struct source *source, struct converter *converter, struct err
     if (!drain_start(&self->drain, &converter->queue, setup->stack_size,
                      setup_threads(setup, target->options, target->cpus.len), error))
         return false;
-    converter->queue.observing = target->options->off_cpu && !setup->switches_have_stacks;
+    set_observing(self);
     announce(self);
     if (!target->command.pid || target->cpu_wide) {
         /* Changes are reported from before we look at /proc, so that none falls in between. */
@@ -160,7 +165,7 @@ static void follow_switch_rate(struct perf_source *self)
     samplers->sparse = sparse;
     if (!sparse)
         samplers_switch(samplers, ANY_CPU, true);
-    self->converter->queue.observing = sparse;
+    set_observing(self);
     converter_post(self->converter, (struct control){sparse ? CONTROL_SPARSE : CONTROL_DENSE});
     if (sparse)
         samplers_switch(samplers, ANY_CPU, true);

@@ -11,7 +11,7 @@ struct python_reader *python_preload_open(struct target *target, struct setup *s
                                           struct captures *captures, struct error *error)
 {
     (void)target, (void)setup, (void)captures;
-    error_format(error, ENOSYS, "oprec reads them only on x86-64");
+    error_format(error, ENOSYS, "x86-64");
     return NULL;
 }
 
@@ -19,6 +19,7 @@ struct python_reader *python_preload_open(struct target *target, struct setup *s
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/base/linkage.h"
 #include "libsample/elf/function.h"
 #include "record/pipeline/converter.h"
 #include "record/source/python/preload/channel.h"
@@ -314,7 +315,8 @@ static bool publish(struct preloader *self, struct preload_settings *settings)
 static bool prepare(struct preloader *self, struct target *target, struct error *error)
 {
     const char *obstacle =
-        !kernel_is_safe()               ? "Linux 6.1 or later"
+        is_linked_statically()          ? "an oprec that is linked dynamically"
+        : !kernel_is_safe()             ? "Linux 6.1 or later"
         : !plan_events(self, target)    ? "a clock or a plain hardware event as the first event"
         : !can_preload(target->options) ? "a Python that shares oprec's C library"
                                         : NULL;
@@ -326,7 +328,7 @@ static bool prepare(struct preloader *self, struct target *target, struct error 
     if (!obstacle && !publish(self, &settings))
         obstacle = "that Python may load a library from oprec's /proc/PID/fd";
     if (obstacle)
-        return error_set(error, ENOSYS, "without BPF, which is for root, that takes %s", obstacle);
+        return error_set(error, ENOSYS, "%s", obstacle);
     const char *own = getenv("LD_PRELOAD");
     AUTO_FREE char *list = must_asprintf("%s%s%s", own ?: "", own ? ":" : "", settings.library);
     runtimes_set(target, "LD_PRELOAD", list, "name Python functions");
@@ -340,15 +342,13 @@ struct python_reader *python_preload_open(struct target *target, struct setup *s
     static const struct python_reader_ops ops = {serve, collect, enable, owns, close_reader};
     struct preloader *self = must_malloc(sizeof *self);
     /* A thread can be preempted between its sample and its signal. */
-    *self = (struct preloader){
-        {&ops, captures, .fd = -1, .late = 10 * NS_PER_S,
-         .gaps = "without BPF they are missed as a process starts, in the kernel, for events after "
-                 "the first, and in Python that another program starts. Record as root"},
-        setup,
-        .library = -1,
-        .settings = -1,
-        .listener = -1,
-        .enabled = timetable_starts_on_exec(target->options)};
+    *self =
+        (struct preloader){{&ops, captures, .fd = -1, .late = 10 * NS_PER_S, .is_limited = true},
+                           setup,
+                           .library = -1,
+                           .settings = -1,
+                           .listener = -1,
+                           .enabled = timetable_starts_on_exec(target->options)};
     if (prepare(self, target, error))
         return &self->reader;
     close_reader(&self->reader);

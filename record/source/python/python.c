@@ -4,6 +4,7 @@
 #include "record/source/python/python.h"
 
 #include "libsample/base/clock.h"
+#include "libsample/base/file.h"
 #include "libsample/stream/stream.h"
 #include "record/pipeline/converter.h"
 #include "record/source/python/merge.h"
@@ -27,10 +28,28 @@ enum {
     WORTH_A_WARNING_PERCENT = 3,
 };
 
+/* Why a sample in the interpreter has no Python frames. All but the first are for lack of BPF. */
+enum python_gap {
+    GAP_UNREAD,
+    GAP_SHORT_WAIT,
+    GAP_LATER_EVENT,
+    GAP_KERNEL,
+    GAP_NO_LIBRARY,
+    GAP_KINDS
+};
+
+static const char *const gap_causes[GAP_KINDS] = {
+    [GAP_UNREAD] = "they were of a tracepoint, or came as a process started, or too fast",
+    [GAP_SHORT_WAIT] = "most are waits of under about 10 ms",
+    [GAP_LATER_EVENT] = "most are of an event other than the first",
+    [GAP_KERNEL] = "most are in the kernel",
+    [GAP_NO_LIBRARY] = "most are of a Python that was starting, or that another program started",
+};
+
 /* The samples of one part. */
 struct python_counts {
-    uint64_t all;
-    uint64_t missed, unknown_version;
+    uint64_t all, unknown_version;
+    uint64_t missed[GAP_KINDS];
 };
 
 struct python_source {
@@ -39,6 +58,8 @@ struct python_source {
     bool is_wanted;
     struct python_reader *reader; /* or NULL, and then: */
     struct error obstacle;
+    struct error bpf_needs; /* what BPF would take, if the reader is another */
+    uint32_t off_cpu_event;
     pthread_t thread;
     int stop_fd; /* -1 unless the thread runs */
 
@@ -57,6 +78,11 @@ static struct python_source *self_of(struct source *source)
     return CONTAINER_OF(source, struct python_source, source);
 }
 
+static uint32_t start_of(const struct process *process)
+{
+    return (uint32_t)(map_hash(process->began) >> 33);
+}
+
 /* A reader's own counter takes over the first event's samples in user mode. Its first sample covers
  * time that has been sampled already, and only marks the change. */
 static enum sample_origin classify(struct sample_hook *hook, const struct process *process,
@@ -68,7 +94,7 @@ static enum sample_origin classify(struct sample_hook *hook, const struct proces
     pthread_mutex_lock(&self->lock);
     bool is_own = self->reader->ops->owns(self->reader, event->sample.counter);
     pthread_mutex_unlock(&self->lock);
-    uint32_t start = (uint32_t)(map_hash(process->began) >> 33);
+    uint32_t start = start_of(process);
     bool has_changed = map_get(&self->substituted, process->pid) == start;
     if (!is_own)
         return has_changed && event->mode == MODE_USER ? SAMPLE_SUPERSEDED : SAMPLE_ORDINARY;
@@ -95,25 +121,58 @@ static bool add_python(struct python_source *self, struct resolver *resolver,
                                  is_flat(event));
 }
 
-static void amend(struct sample_hook *hook, struct resolver *resolver,
+/* Returns false if the stack is in the interpreter, and Python's frames could not be added. */
+static bool merge(struct python_source *self, struct resolver *resolver,
+                  const struct timed_event *event)
+{
+    uint32_t interpreter = merge_interpreter(&self->merger, resolver, is_flat(event));
+    pthread_mutex_lock(&self->lock);
+    self->converted = event->time;
+    bool is_complete = interpreter == NO_ID || add_python(self, resolver, event, interpreter);
+    pthread_mutex_unlock(&self->lock);
+    return is_complete;
+}
+
+static enum python_gap gap_of(const struct python_source *self, const struct process *process,
+                              const struct timed_event *event)
+{
+    if (!self->reader->is_limited || event->type == TIMED_SLEEPER)
+        return GAP_UNREAD;
+    if (event->sample.event)
+        return event->sample.event == self->off_cpu_event ? GAP_SHORT_WAIT : GAP_LATER_EVENT;
+    if (map_get(&self->substituted, process->pid) != start_of(process))
+        return GAP_NO_LIBRARY;
+    return event->mode == MODE_KERNEL ? GAP_KERNEL : GAP_UNREAD;
+}
+
+static bool amend(struct sample_hook *hook, struct resolver *resolver,
                   const struct timed_event *event)
 {
     struct python_source *self = CONTAINER_OF(hook, struct python_source, hook);
     if (event->type == TIMED_WAKE)
-        return; /* it comes from a tracepoint, at which nothing is read */
+        return true; /* it comes from a tracepoint, at which nothing is read */
     enum python_support leaf = merge_support(&self->merger, resolver, 0);
     self->counts.all++;
     self->counts.unknown_version += leaf == PYTHON_UNKNOWN_VERSION;
     if (!self->reader) {
-        self->counts.missed += leaf == PYTHON_KNOWN;
-        return;
+        self->counts.missed[GAP_UNREAD] += leaf == PYTHON_KNOWN;
+        return true;
     }
-    uint32_t interpreter = merge_interpreter(&self->merger, resolver, is_flat(event));
-    pthread_mutex_lock(&self->lock);
-    self->converted = event->time;
-    if (interpreter != NO_ID)
-        self->counts.missed += !add_python(self, resolver, event, interpreter);
-    pthread_mutex_unlock(&self->lock);
+    bool is_complete = merge(self, resolver, event);
+    if (!is_complete)
+        self->counts.missed[gap_of(self, resolver->process, event)]++;
+    return is_complete;
+}
+
+static bool amend_wait(struct sample_hook *hook, struct resolver *resolver,
+                       const struct timed_event *look)
+{
+    struct python_source *self = CONTAINER_OF(hook, struct python_source, hook);
+    bool is_complete = merge(self, resolver, look);
+    /* The switch that was counted as missed may lie in an earlier part. */
+    if (is_complete && self->counts.missed[GAP_SHORT_WAIT])
+        self->counts.missed[GAP_SHORT_WAIT]--;
+    return is_complete;
 }
 
 void python_note_sleeper(struct source *source, struct task_id task, uint64_t time, uint64_t ip)
@@ -141,17 +200,26 @@ static void end_part(struct sample_hook *hook, struct sink *sink)
 {
     struct python_source *self = CONTAINER_OF(hook, struct python_source, hook);
     const struct python_counts *counts = &self->counts;
+    uint64_t missed = 0;
+    enum python_gap commonest = GAP_UNREAD;
+    for (enum python_gap gap = 0; gap < GAP_KINDS; gap++) {
+        missed += counts->missed[gap];
+        commonest = counts->missed[gap] > counts->missed[commonest] ? gap : commonest;
+    }
+    bool lacks_bpf = commonest != GAP_UNREAD;
     AUTO_FREE char *text = NULL;
     if (matters(counts->unknown_version, counts->all))
         text = must_asprintf("Python's functions are not named: oprec knows the releases of 64-bit "
                              "CPython 3.%d to 3.%d. Use one of those",
                              PYTHON_OLDEST, PYTHON_NEWEST);
-    else if (matters(counts->missed, counts->all) && !self->reader)
+    else if (matters(missed, counts->all) && !self->reader)
         text = must_asprintf("Python's functions are not named: %s", self->obstacle.text);
-    else if (matters(counts->missed, counts->all))
+    else if (matters(missed, counts->all))
         text = must_asprintf("%d%% of samples show the interpreter in place of Python's "
-                             "functions: %s",
-                             (int)(counts->missed * 100 / counts->all), self->reader->gaps);
+                             "functions: %s%s%s",
+                             (int)(missed * 100 / counts->all), gap_causes[commonest],
+                             lacks_bpf ? ". Only BPF can read those, and it takes " : "",
+                             lacks_bpf ? self->bpf_needs.text : "");
     if (text)
         SINK_PUT(sink, RECORD_WARNING, .warning = {text});
     self->counts = (struct python_counts){0};
@@ -250,17 +318,24 @@ static bool open_reader(struct python_source *self, struct target *target, struc
         return error_set(obstacle, ENOSYS,
                          "oprec reads them only on x86-64. From Python 3.13, "
                          "PYTHONPERFSUPPORT=1 in its environment names them in stacks");
+    if (!file_has_proc())
+        return error_set(obstacle, ENOENT, "/proc is not mounted");
     if (target->cpu_wide)
         return error_set(obstacle, EINVAL, "whole CPUs were recorded. Use a command, or --pid");
     if (!runtimes_include(options, PREPARE_PYTHON) && (target->command.pid || !runs_python(target)))
         return error_set(obstacle, EINVAL,
                          "another program started it. Record with --runtimes=python");
-    self->reader = python_bpf_open(target, setup, &self->captures, obstacle);
-    if (!self->reader && target->command.pid)
-        self->reader = python_preload_open(target, setup, &self->captures, obstacle);
-    else if (!self->reader)
-        strncat(obstacle->text, "; or let oprec start it", 100);
-    return self->reader;
+    if ((self->reader = python_bpf_open(target, setup, &self->captures, &self->bpf_needs)))
+        return true;
+    if (!target->command.pid)
+        return error_set(obstacle, EPERM, "attaching takes %s; or let oprec start it",
+                         self->bpf_needs.text);
+    struct error preload_needs;
+    if (!(self->reader = python_preload_open(target, setup, &self->captures, &preload_needs)))
+        return error_set(obstacle, ENOSYS, "BPF takes %s; and the way without it takes %s",
+                         self->bpf_needs.text, preload_needs.text);
+    setup->switches_lack_frames = true;
+    return true;
 }
 
 struct source *python_source_open(struct target *target, struct setup *setup, struct error *error)
@@ -271,7 +346,8 @@ struct source *python_source_open(struct target *target, struct setup *setup, st
     unsigned runtimes = target->options->runtimes;
     struct python_source *self = must_malloc(sizeof *self);
     *self = (struct python_source){{&ops},
-                                   {classify, amend, end_part},
+                                   {classify, amend, amend_wait, end_part},
+                                   .off_cpu_event = setup->off_cpu_event,
                                    .is_wanted = !runtimes || runtimes & PREPARE_PYTHON,
                                    .stop_fd = -1,
                                    .lock = PTHREAD_MUTEX_INITIALIZER};

@@ -13,7 +13,7 @@ struct python_reader {
     struct converter *converter; /* set before the first `serve` */
     int fd;                      /* readable when there is something to serve */
     uint64_t late;               /* how long after its sample a stack may have been read */
-    const char *gaps;            /* why it may miss samples, and the remedy */
+    bool is_limited;             /* it reads only at the first event's samples in user mode */
 };
 
 /* Those marked as optional may be NULL. */
@@ -34,7 +34,7 @@ static inline uint64_t python_depth(const struct options *options)
     return options->callgraph ? PYTHON_DEPTH_MAX : 4;
 }
 
-/* Each returns NULL, with the cause and its remedy, if that way is not open. */
+/* Each returns NULL if that way is not open. The error then holds what it would take. */
 struct python_reader *python_bpf_open(struct target *target, struct setup *setup,
                                       struct captures *captures, struct error *error);
 struct python_reader *python_preload_open(struct target *target, struct setup *setup,
