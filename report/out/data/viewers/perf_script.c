@@ -13,8 +13,9 @@ static char *frame_line(const struct profile *profile, const struct profile_fram
     const struct record_image *image = &profile->images.at[frame->image].is;
     struct buffer line = {0};
     buffer_printf(&line, "%16" PRIx64 " %s", frame->address, function->name);
-    if (function->named && !function->inlined && function->size &&
-        frame->address >= function->address)
+    /* A function that goes by IMAGE+0xSTART needs its offset too, as readers cut the last one off.
+     */
+    if (!function->inlined && function->size && frame->address >= function->address)
         buffer_printf(&line, "+0x%" PRIx64, frame->address - function->address);
     buffer_printf(&line, " (%s)",
                   function->inlined             ? "inlined"
