@@ -21,6 +21,17 @@ REPORT_LIBS = libreport.a $(SAMPLE_LIBS) $(OPCODES_LIBS) $(BFD_LIBS) $(IBERTY_LI
 # Unit tests link against everything; the programs name their own libraries.
 LDADD = librecord.a libevents.a $(REPORT_LIBS) $(PFM_LIBS) $(BPF_LIBS) $(CMOCKA_LIBS)
 
+# `make static` links the same objects again. An archive does not name the libraries that it needs.
+# Some archives of libelf have a crc32 of their own, which clashes unless zlib's is taken first.
+STATIC_LINK = -static -s -Wl,-u,crc32 $(ZLIB_LIBS)
+STATIC_LIBS = $(ELF_LIBS) $(ARCHIVE_LIBS) $(ZLIB_LIBS)
+static_programs =
+EXTRA_PROGRAMS = $(static_programs)
+
+static: all
+	$(MAKE) $(AM_MAKEFLAGS) $(static_programs)
+.PHONY: static
+
 bin_PROGRAMS =
 unit_tests =
 dist_man_MANS =

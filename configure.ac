@@ -60,7 +60,17 @@ AS_IF([test -z "$PROTOC_C"], [oprec_missing="$oprec_missing
 OPREC_WANT([CURSES], [curses.h], [wget_wch], [-lncursesw -ltinfo], [libncurses-dev], [curses], [oprep --browse and --live])
 OPREC_WANT([LZMA], [lzma.h], [lzma_code], [-llzma], [liblzma-dev], [lzma], [MiniDebugInfo])
 OPREC_WANT([ZSTD], [zstd.h], [ZSTD_decompressStream], [-lzstd], [libzstd-dev], [zstd], [compressed perf.data])
-OPREC_WANT([CMOCKA], [cmocka_pbc.h], [_cmocka_run_group_tests], [-lcmocka], [libcmocka-dev], [cmocka], [unit tests])
+
+dnl cmocka is kept out of config.h, so that installing it does not have everything compiled again.
+OPREC_PROBE([CMOCKA], [cmocka_pbc.h], [_cmocka_run_group_tests], [-lcmocka])
+AS_IF([test $oprec_found = no], [CMOCKA_LIBS=; oprec_absent="$oprec_absent
+  unit tests (needs libcmocka-dev)"])
+AM_CONDITIONAL([HAVE_CMOCKA], [test $oprec_found = yes])
+
+dnl The static archives of libbfd and libelf need these, on the systems that have them.
+AC_CHECK_LIB([sframe], [sframe_decode], [ARCHIVE_LIBS=-lsframe])
+AC_CHECK_LIB([zstd], [ZSTD_decompress], [ARCHIVE_LIBS="$ARCHIVE_LIBS -lzstd"])
+AC_SUBST([ARCHIVE_LIBS])
 
 dnl Python's frames are read on x86-64: by a preloaded library, and by BPF if clang can compile that.
 AC_CHECK_DECL([__x86_64__], [oprec_x86_64=yes], [oprec_x86_64=no])

@@ -35,6 +35,13 @@ bin_PROGRAMS += oprec
 oprec_SOURCES = %D%/cli/main.c
 oprec_LDADD = $(RECORD_LIBS)
 oprec_DEPENDENCIES = librecord.a libevents.a libsample.a
+
+static_programs += static/oprec
+static_oprec_SOURCES = $(oprec_SOURCES)
+static_oprec_LDFLAGS = $(STATIC_LINK)
+static_oprec_LDADD = $(oprec_LDADD) $(STATIC_LIBS)
+static_oprec_DEPENDENCIES = $(oprec_DEPENDENCIES)
+
 dist_man_MANS += man/oprec.1
 
 unit_tests += tests/unit/ring_test

@@ -1,11 +1,13 @@
 if HAVE_CMOCKA
-check_PROGRAMS = $(unit_tests)
+c_tests = $(unit_tests)
 endif
+check_PROGRAMS = $(c_tests) %D%/replay/scripted
+%C%_replay_scripted_LDADD = $(SAMPLE_LIBS)
 
 units: $(check_PROGRAMS)
 
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
-	BUILD='$(abs_top_builddir)' CC='$(CC)' $(top_srcdir)/tests/run $(check_PROGRAMS)
+	BUILD='$(abs_top_builddir)' CC='$(CC)' $(top_srcdir)/tests/run $(c_tests)
 
 EXTRA_DIST += %D%/run %D%/tally %D%/fetch-runtimes %D%/common.bash %D%/unit %D%/replay %D%/live %D%/data %D%/fuzz \
 	%D%/bench/run %D%/bench/languages.bash %D%/bench/feedback \
@@ -13,18 +15,19 @@ EXTRA_DIST += %D%/run %D%/tally %D%/fetch-runtimes %D%/common.bash %D%/unit %D%/
 
 # Those folders come with what was built in them.
 dist-hook:
-	cd $(distdir) && rm -rf $(unit_tests) $(noinst_PROGRAMS) %D%/*/*.o %D%/*/.deps %D%/*/.dirstamp
+	cd $(distdir) && rm -rf $(unit_tests) %D%/replay/scripted %D%/*/*.o %D%/*/.deps %D%/*/.dirstamp
 
 # For tests/fuzz/run.
 fuzzer: $(noinst_LIBRARIES)
 	$(COMPILE) -fsanitize=fuzzer -o fuzz-$(NAME) $(srcdir)/%D%/fuzz/$(NAME).c $(LDADD)
 
-EXTRA_PROGRAMS = %D%/bench/measure %D%/bench/replay
+bench_programs = %D%/bench/measure %D%/bench/replay
+EXTRA_PROGRAMS += $(bench_programs)
 %C%_bench_measure_LDADD =
 %C%_bench_replay_LDADD = $(RECORD_LIBS)
 
 bench: all
-	$(MAKE) $(AM_MAKEFLAGS) $(EXTRA_PROGRAMS)
+	$(MAKE) $(AM_MAKEFLAGS) $(bench_programs)
 	BUILD='$(abs_top_builddir)' $(top_srcdir)/%D%/bench/run $(ONLY)
 
 CLEANFILES += tests.tap $(EXTRA_PROGRAMS)

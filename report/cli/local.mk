@@ -15,4 +15,11 @@ bin_PROGRAMS += oprep
 oprep_SOURCES = %D%/main.c
 oprep_LDADD = $(REPORT_LIBS)
 oprep_DEPENDENCIES = libreport.a libsample.a
+
+static_programs += static/oprep
+static_oprep_SOURCES = $(oprep_SOURCES) %D%/no_dlopen.c
+static_oprep_LDFLAGS = $(STATIC_LINK) -Wl,--wrap=dlopen
+static_oprep_LDADD = $(oprep_LDADD) $(STATIC_LIBS)
+static_oprep_DEPENDENCIES = $(oprep_DEPENDENCIES)
+
 dist_man_MANS += man/oprep.1

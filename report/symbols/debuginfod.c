@@ -1,4 +1,5 @@
 /* Debug servers, which are asked only when DEBUGINFOD_URLS names some. */
+#include "libsample/base/linkage.h"
 #include "libsample/base/text.h"
 #include "report/symbols/private.h"
 
@@ -48,9 +49,11 @@ static void start(struct servers *servers)
     get_user_data = library ? LOAD(library, debuginfod_get_user_data) : NULL;
     debuginfod_client *handle = get_user_data ? LOAD(library, debuginfod_begin)() : NULL;
     if (!handle) {
-        servers->failure =
-            must_strdup("DEBUGINFOD_URLS is set, but libdebuginfod.so.1 could not be "
-                        "loaded. Install libdebuginfod1.");
+        servers->failure = must_strdup(is_linked_statically()
+                                           ? "DEBUGINFOD_URLS is set, but a static oprep cannot "
+                                             "ask debug servers. Report with the ordinary oprep."
+                                           : "DEBUGINFOD_URLS is set, but libdebuginfod.so.1 could "
+                                             "not be loaded. Install libdebuginfod1.");
         return;
     }
     servers->client = must_malloc(sizeof *servers->client);

@@ -20,9 +20,6 @@ libreport_a_SOURCES += \
 	%D%/screens/timeline.c \
 	%D%/screens/tree.c \
 	%D%/screens/waits.c
-
-# It writes the recordings of tests/replay/browser.bats.
-noinst_PROGRAMS = tests/replay/scripted
 else
 libreport_a_SOURCES += %D%/absent.c
 endif

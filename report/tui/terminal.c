@@ -120,8 +120,9 @@ bool terminal_begin(bool colour, struct error *error)
     tty.screen = newterm(NULL, tty.file, tty.file);
     if (!tty.screen || !tigetstr("cup")) {
         release_signals();
-        return error_set(
-            error, 0, "the browser cannot draw on this type of terminal: set TERM, to xterm say");
+        return error_set(error, 0,
+                         "the browser cannot draw on this type of terminal: set TERM, to xterm "
+                         "say, or install the terminfo files if this system has none");
     }
     prepare_reset();
     before_out_of_memory = restore_now;
