@@ -8,6 +8,9 @@ export RUNTIMES=${OPREC_RUNTIMES:-$HOME/.cache/oprec-runtimes} # filled by tests
 : "${BUILD:=$TOP/build}"
 PATH=$BUILD:$PATH
 unset DEBUGINFOD_URLS
+export LC_ALL=C.UTF-8
+# Tests run jq thousands of times, and jq 1.6 takes ten times as long to start as gojq does.
+JQ=$(type -P gojq || type -P jq)
 
 # Time that a hypervisor takes makes a workload's known costs untrue. It is counted in units of 10 ms.
 stolen() { awk '{ print $9; exit }' /proc/stat; }
@@ -30,13 +33,19 @@ undisturbed() {
     "$@"
 }
 
-# A crash of oprep fails the test even where the shell drops its status, as in a pipeline.
-oprep() {
+# watched COMMAND...: the shell drops the status of a pipeline's parts and of substitutions, so a
+# failure there is noted for the teardown. Under `run` and `eventually` only a crash is.
+watched() {
     local status=0
-    command oprep "$@" || status=$?
-    ((status <= 128)) || echo "oprep $* ended with status $status" >>"${FAULTS:-$BATS_FILE_TMPDIR/}.crash"
+    command "$@" || status=$?
+    if ((status > 128)) ||
+        [[ $status != 0 && $BASHPID != "$$" && ! " ${FUNCNAME[*]} " =~ \ (run|eventually)\  ]]; then
+        echo "$* ended with status $status" >>"${FAULTS:-$BATS_FILE_TMPDIR/}.crash"
+    fi
     return $status
 }
+oprep() { watched oprep "$@"; }
+jq() { watched "$JQ" "$@"; }
 
 # A file with its own setup or teardown calls these from it.
 common_setup() {
@@ -84,9 +93,34 @@ eventually() {
     done
 }
 
-# workload NAME [FLAG...]: compiles tests/live/workloads/NAME.c to ./NAME.
+# compile NAME [FLAG...]: sets $PROGRAM to a build of tests/live/workloads/NAME.c. All the tests of a
+# run share it, so it must not be changed.
+compile() {
+    local key="$*"
+    PROGRAM=${COMPILED:-$BATS_RUN_TMPDIR}/${key//[\/ ]/%}
+    [[ ! -x $PROGRAM ]] || return 0
+    gcc -O2 -g -pthread -D_GNU_SOURCE -o "$PROGRAM.$$" "$WORKLOADS/$1.c" "${@:2}" && mv "$PROGRAM.$$" "$PROGRAM"
+}
+
+# workload NAME [FLAG...]: makes ./NAME a new copy of that build.
 workload() {
-    gcc -O2 -g -pthread -D_GNU_SOURCE -o "$1" "$WORKLOADS/$1.c" "${@:2}"
+    local PROGRAM
+    compile "$@" && cp --remove-destination "$PROGRAM" "$1"
+}
+
+# forge [FILE] <SCRIPT: writes the recording, by default oprec.data. See tests/replay/scripted.c.
+forge() { "$BUILD/tests/replay/scripted" >"${1:-oprec.data}"; }
+
+# address FILE SYMBOL: in hex, without leading zeros.
+address() { nm "$1" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }'; }
+
+# address_of_line FILE FUNCTION SOURCE:LINE: the function's first instruction of that line, by readelf.
+# Of several rows for one address, the last holds.
+address_of_line() {
+    readelf --debug-dump=decodedline "$1" 2>/dev/null | awk -v start="0x$(address "$1" "$2")" -v line="$3" '
+        $3 !~ /^0x/ { next }
+        found && $3 != found { print found; exit }
+        { inside = inside || $3 == start; sub(/.*\//, "", $1); found = inside && $1 ":" $2 == line ? $3 : "" }'
 }
 
 need() {
@@ -99,11 +133,16 @@ need() {
 need_root() { ((EUID == 0)) || skip "needs root"; }
 
 # Asks the kernel, not oprec, so that a broken oprec fails and does not skip.
-need_sampling() {
-    local probe=$BATS_RUN_TMPDIR/can_sample
-    [[ -x $probe ]] || gcc -o "$probe" "$WORKLOADS/can_sample.c"
-    "$probe" "$@" || skip "the kernel does not allow this kind of sampling here (${1:-user})"
+can_sample() {
+    local PROGRAM
+    compile can_sample || exit
+    "$PROGRAM" "$@"
 }
+
+need_sampling() { can_sample "$@" || skip "the kernel does not allow this kind of sampling here (${1:-user})"; }
+
+# built_with MACRO: whether configure defined it.
+built_with() { grep -q "define $1 1" "$BUILD/config.h"; }
 
 # with_tracefs COMMAND...: runs it where tracefs is mounted, in a private namespace if need be.
 with_tracefs() {
@@ -177,8 +216,19 @@ timed() {
     return 1
 }
 
+# equal ONE OTHER: for two results that are both computed. They must not be empty or null.
+equal() { [[ $1 == "$2" && $1 && $1 != null ]] || { printf '"%s" is empty, null or not "%s"\n' "$1" "$2"; return 1; }; }
+
+# same FILE FILE: `equal`, for longer results. Either may be a process substitution, or -.
+same() {
+    local one other
+    one=$(cat "$1") && other=$(cat "$2") || return
+    [[ $one && $one != null ]] || { echo "there is nothing to compare"; return 1; }
+    [[ $one == "$other" ]] || { diff <(echo "$one") - <<<"$other"; return 1; }
+}
+
 # contains TEXT PART, lacks TEXT PART
-contains() { [[ $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1"; return 1; }; }
+contains() { [[ $2 && $1 == *"$2"* ]] || { printf 'no "%s" in:\n%s\n' "$2" "$1"; return 1; }; }
 lacks() { [[ $1 != *"$2"* ]] || { printf 'unwanted "%s" in:\n%s\n' "$2" "$1"; return 1; }; }
 
 # lacks_name TEXT NAME: `lacks`, for a name that may be part of another in the kernel or a library.
@@ -202,4 +252,16 @@ never_names() {
 # assert_split [OPREP-ARGUMENT...]: the report shows the split workload's 75:25, within 3 points.
 assert_split() {
     timed 72 "$(user_share hot "$@")" 78 && timed 22 "$(user_share cold "$@")" 28
+}
+
+# samples_in SYMBOL [OPREP-ARGUMENT...]
+samples_in() { SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .samples[0]] | add // 0' --symbols "${@:2}"; }
+
+# count_faults OPREC-ARGUMENT...: records every page fault, as the quarters workload wants.
+count_faults() { oprec -e page-faults:1:u "$@"; }
+
+# assert_quarters [OPREP-ARGUMENT...]: hot has exactly 75 samples, and cold 25.
+assert_quarters() {
+    # shellcheck disable=SC2016 # jq has its own dollars
+    equal "$(json '[("hot", "cold") as $name | [.rows[] | select(.symbol == $name).samples[0]] | add] | tojson' --symbols "$@")" '[75,25]'
 }

@@ -96,7 +96,7 @@ split_holds() {
 same_on_host() {
     local facts='{complete, lost, events, rows: (.rows | map({symbol, image, samples, weight, percent}) | sort)}'
     [[ $(jq '.rows | length' "$1.json") -ge 2 ]]
-    diff <(jq "$facts" "$1.json") <(json "$facts" --symbols "$1.data")
+    same <(jq "$facts" "$1.json") <(json "$facts" --symbols "$1.data")
 }
 
 # counted NAME EVENT [FIELD]: a number from the JSON that `oprec --count` printed.

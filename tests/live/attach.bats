@@ -97,7 +97,7 @@ exits_at() {
 }
 
 @test "system-wide from a script, where SIGINT arrives ignored, stops on kill -INT" {
-    need_sampling system
+    need_system_wide
     launch env --ignore-signal=INT oprec --system-wide
     ./split
     stop
@@ -106,7 +106,7 @@ exits_at() {
 }
 
 @test "system-wide names a process that ran before, and stops on SIGTERM" {
-    need_sampling system
+    need_system_wide
     start ./split 60
     launch oprec -s
     eventually has_many_samples "image:$WORK/split"
@@ -116,7 +116,7 @@ exits_at() {
 
 @test "system-wide without root works with CAP_PERFMON" {
     need_root
-    need_sampling system
+    need_system_wide
     (($(</proc/sys/kernel/perf_event_paranoid) < 3)) || skip "this kernel wants CAP_SYS_ADMIN"
     install -m 755 "$BUILD/oprec" .
     setpriv --reuid=65534 --regid=65534 --clear-groups --inh-caps=+perfmon --ambient-caps=+perfmon \
@@ -158,7 +158,7 @@ shows() { screen capture-pane -pJ | grep -E "$1"; }
     screen send-keys C-c
     eventually shows 'status 0'
     shows 'next: oprep'
-    run ! shows 'recording 0:'
+    run -1 shows 'recording 0:'
     screen send-keys Enter
     kill -0 $!
 }

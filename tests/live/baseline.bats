@@ -13,7 +13,7 @@ two_scripts() {
     two_scripts
     echo text >input
     run -0 oprec --baseline=./old -o "a b" ./new one two <input
-    [[ $(<log) == "$(for _ in 1 2 3 4 5; do printf './%s one two text\n' old new; done)" ]]
+    equal "$(<log)" "$(for _ in 1 2 3 4 5; do printf './%s one two text\n' old new; done)"
     [[ ${lines[-1]} == "oprec: next: oprep --diff 'a b.old' 'a b'" ]]
     [[ $(grep -c 'in 5 runs' <<<"$output") == 2 ]]
     contains "$(oprep --header "a b.old")" "./old one two"

@@ -34,7 +34,7 @@ allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
     grep -E '^  task-clock +[23][0-9]{2}\.[0-9]{2} ms +100.00% +[01]\.[0-9]{2} CPUs used' <<<"$stderr"
     grep -E '^  page-faults(:u)? +[0-9,]+ +100.00% .* per CPU second' <<<"$stderr"
     grep -E '^  elapsed +[0-9.]+ s' <<<"$stderr"
-    "$BATS_RUN_TMPDIR/can_sample" hardware || grep -E '^  cycles +unavailable$' <<<"$stderr"
+    can_sample hardware || grep -E '^  cycles +unavailable$' <<<"$stderr"
 }
 
 @test "JSON and CSV on stderr are nothing else, and carry the same counts" {
@@ -75,7 +75,7 @@ allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
                 between $pages "$(got ".events[$row].threads[] | select(.name == \"$pages\").count")" $((pages + 200))
             done
         done
-        [[ $(got '[.events[] | .count == ([.threads[].count] | add)] | all') == true ]]
+        [[ $(got '[.events[] | .count == ([.threads[].count] | add)] | tojson') == '[true,true,true]' ]]
     done
 }
 
@@ -114,7 +114,7 @@ allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }
 @test "--system-wide counts every CPU for the whole time" {
     need_sampling system
     count -s -c -e cpu-clock,page-faults ./faults 20000
-    [[ $(got '.events[0].cpus | length') == "$(getconf _NPROCESSORS_ONLN)" ]]
+    equal "$(got '.events[0].cpus | length')" "$(getconf _NPROCESSORS_ONLN)"
     timed 0.8 "$(got '.events[0].cpus[0].count / .elapsed_ns')" 1.01
     between 20000 "$(got '.events[1].count')" 1e12
 }

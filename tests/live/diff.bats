@@ -74,6 +74,6 @@ C
     done
     json '.rows[].symbol' --inline 2.data | grep -x tucked
     run -0 oprep --diff=1.data 2.data --inline --format=json
-    jq -e '[.rows[] | select(.symbol == "main" and .old > 0 and .new > 0)] != [] and all(.rows[]; .symbol != "tucked")' <<<"$output"
+    jq -e '[.rows[] | select(.symbol | IN("main", "tucked")) | .symbol, .old > 0, .new > 0] == ["main", true, true]' <<<"$output"
     contains "$output" "the old side: tucked has no source lines"
 }

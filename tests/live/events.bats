@@ -196,7 +196,7 @@ intel_hybrid() {
 
 @test "without a PMU, PM_CYC becomes a clock at the CPU's speed, and other events are refused" {
     need_sampling
-    ! "$BATS_RUN_TMPDIR/can_sample" hardware || skip "this machine has a PMU"
+    ! can_sample hardware || skip "this machine has a PMU"
     refused instructions 'no hardware counters'
     run -125 oprec --no-fallback -e PM_CYC:100000 true
     workload split
@@ -244,6 +244,20 @@ intel_hybrid() {
     contains "$output" "belongs to user 0"
 }
 
+@test "root that lacks a capability is told which, and not to be root" {
+    need_root
+    [[ $(</proc/sys/kernel/perf_event_paranoid) == 2 ]] || skip "needs perf_event_paranoid 2"
+    need_sampling
+    start setpriv --reuid=65534 sleep 30
+    eventually grep -qx sleep /proc/$!/comm
+    for options in '-e cpu-clock:k true' '--system-wide true' "--pid=$!" '--span=libc:usleep true'; do
+        # shellcheck disable=SC2086 # several words
+        run -125 setpriv --bounding-set=-all --inh-caps=-all oprec $options
+        contains "$output" --cap-add=
+        lacks "$output" root
+    done
+}
+
 @test "--list-events says what opens, in each format" {
     need_sampling
     pmu mine 4242 format/event config:0-7 events/thing event=0x07 events/thing.unit J
@@ -253,7 +267,7 @@ intel_hybrid() {
         [.kind, .opens]]' list) == '[["software",true],["sysfs",false],["tracepoint",false]]' ]]
     lacks "$(<list)" thing.unit
     hardware=false
-    if "$BATS_RUN_TMPDIR/can_sample" hardware; then hardware=true; fi
+    if can_sample hardware; then hardware=true; fi
     [[ $(jq '.events[] | select(.name == "cycles").opens' list) == "$hardware" ]]
     oprec --list-events 'M*-FAULTS' | grep -E '^(yes|user) +software +minor-faults +Page faults'
     [[ $(oprec --list-events --format=csv thing | grep mine) == mine/thing/,,,sysfs,mine,no,event=0x07 ]]

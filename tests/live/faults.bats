@@ -30,7 +30,7 @@ last_sample_ms() {
 }
 
 @test "kill -9 at any moment spares the command and all earlier runs" {
-    oprec -e cpu-clock ./split
+    oprec -e cpu-clock ./split 0.05
     earlier=$(samples)
     oprec -e cpu-clock --rotate=10ms -o rotated ./split 0.02
     RANDOM=1
@@ -124,7 +124,8 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     start oprec -e cpu-clock -F 4000 -m 16K sh -c 'kill -STOP $PPID; ./split 0.5; touch finished'
     eventually test -e finished
     eventually pgrep -P $! -r Z
-    kill -CONT $! && wait $!
+    kill -CONT $!
+    wait $!
     timed 470 "$(json '(.events[0].samples + .lost) / 4')" 560
 }
 
@@ -143,27 +144,12 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     assert_split
 }
 
-@test "2,000 threads on attach are all sampled, or the descriptor limit is named" {
-    workload tasks
-    start ./tasks crowd 2000
-    target=$!
-    eventually test -e ready
-    refused "ulimit -n" prlimit --nofile=500 oprec --pid=$target
-    needed=$((2000 * (2 * $(nproc --all) + 1) + 100))
-    prlimit --nofile=1024:$needed true || skip "needs $needed descriptors"
-    launch prlimit --nofile=1024:$needed oprec -e cpu-clock -F 10000 --pid=$target
-    touch go
-    wait "$RECORDER"
-    [[ $(json '[.rows[] | select(.symbol == "blink")] | length' -l --by=thread) == 2000 ]]
-    timed 3600 "$(milliseconds blink)" 5600
-}
-
 @test "any low descriptor limit gives the right profile, or is named" {
     for limit in {6..20} 24 28 $((30 + 3 * $(nproc --all))); do
         rm -f oprec.data
-        run prlimit --nofile="$limit" oprec sh -c 'exec ./split 0.1'
+        run prlimit --nofile="$limit" oprec -e page-faults:1:u sh -c 'exec ./quarters'
         if ((status == 0)); then
-            timed 65 "$(user_share hot)" 85
+            assert_quarters
         else
             [[ $status == 125 && ! -e oprec.data ]]
             contains "$output" "ulimit -n"
@@ -172,11 +158,37 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     ((status == 0))
 }
 
-@test "20,000 forks: every process is there" {
+# tests/replay/scale_test.c has the next three at ten times the size.
+@test "200 threads on attach are all sampled, or the descriptor limit is named" {
+    workload tasks
+    start ./tasks crowd 200
+    target=$!
+    eventually test -e ready
+    refused "ulimit -n" prlimit --nofile=100 oprec --pid=$target
+    needed=$((200 * (2 * $(nproc --all) + 1) + 100))
+    prlimit --nofile=100:$needed true || skip "needs $needed descriptors"
+    launch prlimit --nofile=100:$needed oprec -e cpu-clock -F 10000 --pid=$target
+    touch go
+    wait "$RECORDER"
+    [[ $(json '[.rows[] | select(.symbol == "blink")] | length' -l --by=thread) == 200 ]]
+    timed 360 "$(milliseconds blink)" 560
+}
+
+@test "2,000 forks: every process is there" {
     workload tasks -static
-    oprec -e cpu-clock taskset -c "$(one_cpu)" ./tasks forks 20000
-    [[ $(json .lost) == 0 && $(oprep --dump | grep -c '^process ') == 20002 ]]
+    oprec -e cpu-clock taskset -c "$(one_cpu)" ./tasks forks 2000
+    [[ $(json .lost) == 0 && $(oprep --dump | grep -c '^process ') == 2002 ]]
     timed 90 "$(milliseconds first)" 110
+}
+
+@test "memory stays flat over 10 rotations and 10,000 short processes" {
+    ! sanitized || skip "a sanitizer holds on to freed memory"
+    workload tasks -static
+    # shellcheck disable=SC2016
+    oprec --rotate=50ms -F 100 taskset -c "$(one_cpu)" sh -c 'for forks in 1000 10000; do ./tasks forks $forks
+        until [ $(ls | grep -c Z$) -gt $((forks / 900)) ]; do sleep 0.1; done
+        awk "/^VmHWM/ { print \$2 }" /proc/$PPID/status; done' >peaks
+    between 0 $(($(tail -n 1 peaks) - $(head -n 1 peaks))) 3000
 }
 
 @test "100,000 mappings leave the totals right" {
@@ -196,14 +208,4 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
         --by=process) == './split,./tasks orphans' ]]
     assert_split comm:split
     timed 90 "$(milliseconds first comm:tasks)" 110
-}
-
-@test "memory stays flat over 100 rotations and 100,000 short processes" {
-    ! sanitized || skip "a sanitizer holds on to freed memory"
-    workload tasks -static
-    # shellcheck disable=SC2016
-    oprec --rotate=50ms -F 100 taskset -c "$(one_cpu)" sh -c 'for forks in 10000 100000; do ./tasks forks $forks
-        until [ $(ls | grep -c Z$) -gt $((forks / 900)) ]; do sleep 0.1; done
-        awk "/^VmHWM/ { print \$2 }" /proc/$PPID/status; done' >peaks
-    between 0 $(($(tail -n 1 peaks) - $(head -n 1 peaks))) 3000
 }

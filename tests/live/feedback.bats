@@ -25,7 +25,7 @@ line_of() { grep -n "$1" myapp.c | tail -n 1 | cut -d: -f1; }
 @test "clang takes the lines, the inlined call and the branch's weights from --format=llvm" {
     need llvm-profdata
     follow clang
-    [[ $(./myapp-tuned) == "$(./myapp)" ]]
+    equal "$(./myapp-tuned)" "$(./myapp)"
     llvm-profdata show --sample --function=hot myapp.prof >shown
     grep -E "^ *$(($(line_of CALLS) - $(line_of 'void hot')))(\.[0-9]+)?: inlined callee: mix" shown
     grep -E "^ +$(($(line_of INLINED) - $(line_of 'void mix'))): [1-9]" shown
@@ -40,11 +40,11 @@ line_of() { grep -n "$1" myapp.c | tail -n 1 | cut -d: -f1; }
 @test "BOLT finds every sample's function, static ones too" {
     need llvm-bolt
     follow BOLT
-    [[ $(./myapp-tuned) == "$(./myapp)" ]]
+    equal "$(./myapp-tuned)" "$(./myapp)"
     # With a fixed period all samples weigh the same, and so count for one each.
     oprec -e cpu-clock:100000 ./myapp
     oprep --format=bolt -o myapp.fdata
-    [[ $(awk '$2 == "hot/1" { n += $4 } END { print n }' myapp.fdata) == "$(own_samples hot)" ]]
+    equal "$(awk '$2 == "hot/1" { n += $4 } END { print n }' myapp.fdata)" "$(own_samples hot)"
     run -0 llvm-bolt myapp -data=myapp.fdata -print-cfg -print-only='hot.*' -o again
     contains "$output" "Exec Count"
     lacks "$output" "could not be optimized"

@@ -57,7 +57,7 @@ load_into() {
 }
 
 assert_top_functions() {
-    diff <(sql --database="$1" <"$FLEET/top-functions.sql" | cut -f 2-5 | sort) \
+    same <(sql --database="$1" <"$FLEET/top-functions.sql" | cut -f 2-5 | sort) \
         <(json '.rows[] | [.symbol, .image, .samples[0], .weight[0]] | @tsv' --symbols "${FILES[@]}" | sort)
 }
 
@@ -66,15 +66,15 @@ assert_top_functions() {
     record_fleet
     oprep --format=jsonl "${FILES[@]}" >rows
     [[ $(jq -c 'del(.samples, .weight)' rows | sort | uniq -d) == "" ]]
-    [[ $(jq -sc '[(map(.samples) | add), (map(.weight) | add)]' rows) == \
-        "$(json '.events[0] | [.samples, .weight] | tojson' "${FILES[@]}")" ]]
+    equal "$(jq -sc '[(map(.samples) | add), (map(.weight) | add)]' rows)" \
+        "$(json '.events[0] | [.samples, .weight] | tojson' "${FILES[@]}")"
     between "$before" "$(jq -s 'map(.time) | min' rows)" "$EPOCHSECONDS"
     jq -se 'any(.labels == ["machine=one", "service=web", "version=1"] and .process == "split"
                 and .unit == "ns" and .stack[-2:] == ["main", "hot"])' rows
     local file
     for file in "${FILES[@]}"; do
         oprep --format=jsonl "$file"
-    done | sort | diff - <(sort rows)
+    done | sort | same - <(sort rows)
 }
 
 @test "ClickHouse has oprep's totals, however often a file is loaded" {
@@ -92,11 +92,11 @@ assert_top_functions() {
     sql --query='OPTIMIZE TABLE stacks FINAL'
     assert_top_functions default
 
-    diff <(sql --query='SELECT host, sum(samples) FROM stacks FINAL GROUP BY host' | sort) \
+    same <(sql --query='SELECT host, sum(samples) FROM stacks FINAL GROUP BY host' | sort) \
         <(json '.rows | group_by(.host)[] | [.[0].host, (map(.samples[0]) | add)] | @tsv' --symbols --by=host "${FILES[@]}" | sort)
 
     sql <"$FLEET/service-stacks.sql" | oprep --format=folded - | sort >stacks
-    oprep --format=folded --weight "${FILES[@]}" label:service=web | sort | diff - stacks
+    oprep --format=folded --weight "${FILES[@]}" label:service=web | sort | same - stacks
     sql <"$FLEET/service-stacks.sql" | oprep --format=svg - | grep -q '<svg'
     sed 's/now() + 1 AS until/now() - 3000 AS until/' "$FLEET/service-stacks.sql" | sql >none
     [[ ! -s none ]]
@@ -129,5 +129,5 @@ assert_top_functions() {
     record_as four four.data --label=service=odd "./$name" 0.05
     load_into second_shard four.data
     sed "s/'web' AS/'odd' AS/" "$FLEET/service-stacks.sql" | sql | oprep --format=folded - | sort >stacks
-    oprep --format=folded --weight four.data | sort | diff - stacks
+    oprep --format=folded --weight four.data | sort | same - stacks
 }

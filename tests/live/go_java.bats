@@ -16,7 +16,7 @@ setup() {
 # record_go LINKER-FLAGS [OPREC-OPTION...]
 record_go() {
     need "$GO"
-    GOCACHE=$BATS_FILE_TMPDIR/cache CGO_ENABLED=1 CC=gcc "$GO" build -ldflags="$1" -o stacks "$WORKLOADS/stacks.go"
+    CGO_ENABLED=1 CC=gcc "$GO" build -ldflags="$1" -o stacks "$WORKLOADS/stacks.go"
     oprec -q -g -e cpu-clock:u -F 2999 "${@:2}" ./stacks
     oprep --format=folded >folded
 }
@@ -60,17 +60,18 @@ check_go_stripped() {
     check_go_stripped
 }
 
-@test "go build -pgo inlines the call that our profile shows to be hot" {
+@test "Go's compiler inlines the call that our profile shows to be hot" {
     GO=$RUNTIMES/go/bin/go
     need "$GO"
-    export GOCACHE=$BATS_FILE_TMPDIR/cache CGO_ENABLED=0
+    export CGO_ENABLED=0
     cp "$WORKLOADS/guided.go" .
     never_prints 'inlining call to mix' sh -c "'$GO' build -gcflags=-m guided.go 2>&1"
     for flags in '' '-s -w'; do
         "$GO" build -ldflags="$flags" guided.go
         oprec -q -g -e cpu-clock:u ./guided
         oprep -o guided.pb.gz
-        run -0 "$GO" build -pgo=guided.pb.gz -gcflags=-m guided.go
+        # -pgo gives this flag to every package, and so would compile Go's runtime again each time.
+        run -0 "$GO" build "-gcflags=-m -pgoprofile=$PWD/guided.pb.gz" guided.go
         contains "$output" 'inlining call to mix'
     done
 }

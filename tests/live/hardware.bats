@@ -7,7 +7,7 @@ load recorder
     refused "only hardware events have branch records" oprec -b -e cpu-clock touch ran
     refused "do not go together" oprec -b --count touch ran
     contains "$(oprec --dry-run -b true)" BRANCH_STACK
-    if ! "$BATS_RUN_TMPDIR/can_sample" hardware; then
+    if ! can_sample hardware; then
         refused "this machine has no branch records" oprec -b touch ran
     fi
     [[ ! -e ran ]]

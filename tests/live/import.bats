@@ -17,9 +17,9 @@ agrees_with_perf() {
     symbols=$(PROGRAM=/$1 json '.rows[] | select(.image | endswith(env.PROGRAM)) |
         "\(.symbol) \(.samples[0])"' --symbols "${@:2}" | sort)
     [[ $symbols ]]
-    diff <(perf_counts dso) - <<<"$images"
+    same <(perf_counts dso) - <<<"$images"
     # perf has its own names for stubs, and gives crt code to the symbol before it.
-    diff <(perf_counts sym --dsos "$1" | grep -E '^(hot|cold|leaf) ') <(grep -E '^(hot|cold|leaf) ' <<<"$symbols")
+    same <(perf_counts sym --dsos "$1" | grep -E '^(hot|cold|leaf) ') <(grep -E '^(hot|cold|leaf) ' <<<"$symbols")
     [[ $(json .complete "${@:2}") == true ]]
 }
 
@@ -35,7 +35,7 @@ whole_share() {
     agrees_with_perf split perf.data
     assert_split perf.data
     # shellcheck disable=SC2002
-    diff <(oprep --format=folded perf.data) <(cat perf.data | oprep --format=folded -)
+    same <(oprep --format=folded perf.data) <(cat perf.data | oprep --format=folded -)
     oprep --archive=converted.data perf.data
     agrees_with_perf split converted.data
 }
@@ -53,7 +53,7 @@ whole_share() {
     perf_counts sym --dsos libc_tour | grep -v '^_init ' | by_address >theirs
     json '.rows[] | "\(.symbol) \(.samples[0])"' --symbols -e _init perf.data | by_address >ours
     between 15 "$(wc -l <ours)" 1000
-    diff theirs ours
+    same theirs ours
 }
 
 @test "every view and output works on a perf.data" {
@@ -76,7 +76,7 @@ whole_share() {
     oprep --archive=converted.data perf.data
     oprep --format=folded perf.data >before
     rm -r stacks .debug
-    diff before <(oprep --format=folded converted.data)
+    same before <(oprep --format=folded converted.data)
 }
 
 @test "the pipe layout is read" {
@@ -99,7 +99,7 @@ whole_share() {
 
 @test "a compressed perf.data is read" {
     need_perf
-    grep -q 'define HAVE_ZSTD' "$BUILD/config.h" || skip "built without libzstd"
+    built_with HAVE_ZSTD || skip "built without libzstd"
     perf version --build-options | grep -q 'zstd.* on ' || skip "needs a perf with zstd"
     workload stacks
     perf_record -z -e cpu-clock:u --call-graph dwarf ./stacks chain 0.2
@@ -196,13 +196,13 @@ clean_text() { printf '%s\n' 'app;[truncated];work 5' 'app;main;std::map<int, ch
     [[ $(json '.events[0].samples' stacks.txt) == 100 ]]
     timed 75 "$(share work stacks.txt)" 75
     [[ $(json '.rows[] | select(.symbol == "main") | .total_samples[0]' --callgraph stacks.txt) == 95 ]]
-    diff <(oprep --format=folded - <stacks.txt | sort) <(clean_text | sort)
+    same <(oprep --format=folded - <stacks.txt | sort) <(clean_text | sort)
 }
 
 @test "folded text is read as people save it" {
     printf '\xef\xbb\xbfapp;main;work 30  \r\n# interval: 100\r\n\r\n  app; main ;work\t40\r\n \t\napp;idle 0\r' >saved.txt
     printf 'app;main;std::map<int, char>::at   25\t\napp;[truncated];work 5' >>saved.txt
-    diff <(oprep --format=folded saved.txt | sort) <(clean_text | sort)
+    same <(oprep --format=folded saved.txt | sort) <(clean_text | sort)
 }
 
 @test "a control character stays in its name, and a second column of counts is pointed out" {
@@ -223,7 +223,7 @@ clean_text() { printf '%s\n' 'app;[truncated];work 5' 'app;main;std::map<int, ch
     oprec -g -e cpu-clock sh -c './stacks thread 0.05; ./stacks 200k 0.05; ./stacks jit 0.05'
     oprep --format=folded >first
     oprep --format=folded first >second
-    diff <(sort first) <(sort second)
+    same <(sort first) <(sort second)
     contains "$(cat second)" "[truncated]"
 }
 

@@ -2,8 +2,8 @@
 # The project as a new user meets it: the installed programs, the manual and the layout.
 load ../common
 
-# options PROGRAM: its long options, by --help.
-options() { "$1" --help | sed -nE 's/^  (-.,|   ) (--[a-z-]+).*/\2/p'; }
+# options PROGRAM: by --help, a line for each, such as "-g,--callgraph" or ",--wall".
+options() { "$1" --help | sed -nE 's/^  ((-.),|   ) (--[a-z-]+).*/\2,\3/p'; }
 
 # run_each: runs the lines of stdin as commands, with ./myapp at hand. Each must succeed.
 run_each() {
@@ -49,12 +49,11 @@ my_app() {
     for program in oprec oprep; do
         sed 's/\\-/-/g' "$TOP/man/$program.1" >page
         (($(options $program | wc -l) >= 35))
-        for option in $(options $program); do
+        while IFS=, read -r letter option; do
             grep -qE -- "$option([^a-z-]|$)" page || { echo "$program.1 lacks $option" && false; }
-            letter=$($program --help | sed -nE "s/^  (-.), ${option}[ =].*/\1/p")
-            grep -qE -- "$option|$program.* ${letter:-none}" "$TOP"/tests/*/*.bats "$TOP/docs/migrating.md" ||
+            LC_ALL=C grep -qE -- "$option|$program.* ${letter:-none}" "$TOP"/tests/*/*.bats "$TOP/docs/migrating.md" ||
                 echo "no test has $program $option" >>untested
-        done
+        done < <(options $program)
     done
     [[ ! -e untested ]] || { cat untested && false; }
     for page in "$TOP"/man/*; do [[ $(groff -man -ww -z "$page" 2>&1) == "" ]]; done
@@ -73,9 +72,10 @@ my_app() {
 @test "every link between the documents leads somewhere" {
     for page in "$TOP"/README.md "$TOP"/docs/*.md; do
         while read -r target; do
-            ls "$(dirname "$page")/$target"
+            ls "${page%/*}/$target" >>found
         done < <(grep -oE '\]\([^)#:]+' "$page" | cut -c 3-)
     done
+    between 20 "$(wc -l <found)" 1000
 }
 
 @test "configure names a missing library and its package" {

@@ -37,7 +37,7 @@ setup() {
 @test "--mine leaves the user's function and line first, and loses no sample" {
     [[ $(json '.rows[0].symbol' --mine) == "count_words(int)" ]]
     [[ $(json '.rows[0] | "\(.file) \(.line)"' --mine --lines) == */app.cc\ 10 ]]
-    [[ $(json '[.rows[].samples[0]] | add' --mine) == "$(json '.events[0].samples')" ]]
+    equal "$(json '[.rows[].samples[0]] | add' --mine)" "$(json '.events[0].samples')"
     never_prints std:: oprep --mine --inline --format=folded --focus=count_words
     run -0 oprep --mine --source -n
     lacks "$output" /usr/include
@@ -50,5 +50,5 @@ setup() {
     total=$(json '.rows[0].total_samples[0]' --inclusive -i count_words)
     [[ $(oprep --source --inclusive -i main | awk '/\/\/ 15/ { print $3 }') == "$total" ]]
     [[ $(json '.rows[] | select(.line == 15).total_samples[0]' --lines --inclusive -i main) == "$total" ]]
-    [[ $(oprep --source --inclusive -i fib | awk '/volatile/ { print $3 }') == "$(json '.rows[0].total_samples[0]' --inclusive -i fib)" ]]
+    equal "$(oprep --source --inclusive -i fib | awk '/volatile/ { print $3 }')" "$(json '.rows[0].total_samples[0]' --inclusive -i fib)"
 }

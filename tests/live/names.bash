@@ -20,9 +20,6 @@ share_like() {
 
 build_id() { readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'; }
 
-# address FILE SYMBOL: in hex, without leading zeros.
-address() { nm "$1" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }'; }
-
 # section FILE NAME: its offset and size.
 section() {
     local offset size
@@ -50,3 +47,47 @@ need_namespaces() {
     need_root
     unshare --mount --pid --fork true || skip "needs mount and PID namespaces"
 }
+
+# forge_functions PROGRAM <NM-OUTPUT: makes oprec.data, with a sample at the start of each function.
+forge_functions() {
+    awk -v program="$1" 'BEGIN { print "flat\nprogram " program } $2 ~ /^[TtW]$/ && !seen[$1]++ { print "samples 1 0x" $1 }' | forge
+}
+
+# place_split FILE: notes where a build of split.c spins, while the file still says so.
+place_split() {
+    local spin
+    spin=burn.h:$(awk '/volatile int i/ { print NR }' "$WORKLOADS/burn.h")
+    HOT=$(address_of_line "$1" hot "$spin") COLD=$(address_of_line "$1" cold "$spin")
+}
+
+# forge_split FILE: makes oprec.data, with 75 samples in hot and 25 in cold, at those places.
+forge_split() { printf '%s\n' flat "program $1" "samples 75 $HOT" "samples 25 $COLD" | forge; }
+
+# record_quarters OPREC-ARGUMENT...
+record_quarters() {
+    need_sampling
+    count_faults -q "$@"
+}
+
+# Each way of spoiling the file $1.
+cut_short() { truncate -s $(($(stat -c %s "$1") / 2)) "$1"; }
+make_empty() { : >"$1"; }
+make_fifo() { rm "$1" && mkfifo "$1"; }
+make_device() { ln -sf /dev/zero "$1"; }
+spoil_headers() { overwrite "$1" "$(readelf -h "$1" 2>/dev/null | awk '/Start of section headers/ { print $5 }')" 4096; }
+spoil_names() {
+    local offset size
+    read -r offset size < <(section "$1" .strtab 2>/dev/null)
+    overwrite "$1" "$offset" "$size"
+}
+
+# link_stub_calls COMPILER [FLAG...]
+link_stub_calls() {
+    "$1" -O2 -DLIBRARY -fPIC -shared -o libnothing.so "$WORKLOADS/stub_calls.c"
+    "$1" -O2 -Wl,--build-id -o stub_calls "$WORKLOADS/stub_calls.c" -L. -lnothing "-Wl,-rpath,$PWD" "${@:2}"
+}
+
+need_x86() { [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"; }
+
+# rebuild NAME [FLAG...]: another build of that workload, with other names.
+rebuild() { workload "$1" -O1 -Dhot=other_hot -Dcold=other_cold "${@:2}"; }

@@ -31,7 +31,7 @@ stored_names() { oprep --dump >dump && sed -n '/^symbol /p' dump; }
 
 # attach_is_refused REASON
 attach_is_refused() {
-    record --pid="$(<pid)" --duration=0.5
+    record --pid="$(<pid)" --duration=0.2
     never_prints confidential stored_names
     contains "$(warnings)" "$1"
 }
@@ -77,20 +77,20 @@ attach_is_refused() {
 }
 
 @test "a debug file that the user may not read is not copied in" {
-    workload split -Dhot=confidential
-    objcopy --only-keep-debug split private/split.debug
-    objcopy --strip-all --add-gnu-debuglink=private/split.debug split
+    workload quarters -Dhot=confidential
+    objcopy --only-keep-debug quarters private/split.debug
+    objcopy --strip-all --add-gnu-debuglink=private/split.debug quarters split
     for plant in 'ln -s private/split.debug split.debug' 'ln -s private .debug' \
         'install -m 640 private/split.debug .' 'mkfifo split.debug'; do
         echo "$plant"
         $plant
-        record "${AS_USER[@]}" ./split 0.2
+        record_quarters "${AS_USER[@]}" ./split 0.2
         contains "$(oprep --dump)" "$PWD/split"
         never_prints confidential stored_names
         rm -f split.debug .debug
     done
     install -m 644 private/split.debug .
-    record "${AS_USER[@]}" ./split 0.2
+    record_quarters "${AS_USER[@]}" ./split 0.2
     contains "$(stored_names)" confidential
 }
 
@@ -101,7 +101,7 @@ attach_is_refused() {
     start "${AS_USER[@]}" ./shared 60
     eventually runs $! shared
     chmod 600 libsplit.so
-    record --pid=$! --duration=0.5
+    record --pid=$! --duration=0.2
     never_prints confidential stored_names
     contains "$(warnings)" "libsplit.so could not all be stored: Permission denied"
 }

@@ -3,38 +3,39 @@ load ../common
 load recorder
 
 two_recordings() {
-    oprec -q ./split 0.02
-    oprec -q ./split 0.02
+    count_faults -q ./quarters
+    count_faults -q ./quarters
     cksum oprec.data* >before
 }
 
 untouched() {
-    cksum oprec.data* | diff before -
+    cksum oprec.data* | same before -
     [[ ! -e ran && -z $(find . -name '.*.new') ]]
 }
 
 @test "the earlier recording becomes .old" {
-    oprec ./split
+    count_faults ./quarters
     cp oprec.data first
     oprec true
     cmp first oprec.data.old
-    assert_split session:previous
+    assert_quarters session:previous
 }
 
 @test "-o and -d choose the file, and the summary's next command works as printed" {
-    run -0 oprec -o "it's here" ./split
+    run -0 count_faults -o "it's here" ./quarters
     eval "${lines[-1]#*next: }" | grep hot
     mkdir folder
-    oprec -d folder ./split
-    assert_split --session-dir=folder
+    count_faults -d folder ./quarters
+    assert_quarters --session-dir=folder
 }
 
 @test "-o - writes to a pipe, and moves the command's output aside" {
-    oprec -o - sh -c 'echo chatter; ./split' 2>said | cat >piped
+    count_faults -o - sh -c 'echo chatter; ./quarters' 2>said | cat >piped
     grep chatter said
-    assert_split piped
-    oprec -o >(cat >substituted) ./split && wait $!
-    assert_split substituted
+    assert_quarters piped
+    count_faults -o >(cat >substituted) ./quarters
+    wait $!
+    assert_quarters substituted
 }
 
 @test "a mistyped command leaves both recordings alone" {
@@ -107,7 +108,8 @@ END
     rm oprec.data
     ln -s private/victim oprec.data.old
     ln -s private/victim .oprec.data.new
-    oprec -q true && oprec -q true
+    oprec -q true
+    oprec -q true
     cmp copy private/victim
     [[ ! -e private/new ]]
 }
@@ -119,8 +121,8 @@ END
     refused "symbolic link" oprec -d planted true
     oprec -q -o private/real true
     ln -s real private/link
-    oprec -o private/link ./split
-    assert_split private/real
+    count_faults -o private/link ./quarters
+    assert_quarters private/real
 }
 
 @test "a second recorder is refused the file that the first is writing" {
@@ -160,7 +162,7 @@ END
 
 @test "--keep leaves the newest files, and removes nothing else" {
     touch oprec.data.notes oprec.data.20200101T000000.000Z oprec.data2.20200101T000000.000Z
-    oprec --rotate=50ms --keep=3 ./split
+    oprec --rotate=50ms --keep=3 sleep 0.4
     files=(oprec.data.*Z)
     [[ ${#files[@]} == 3 && ${files[0]} != *2020* && -e oprec.data.notes ]]
     [[ -e oprec.data2.20200101T000000.000Z ]]

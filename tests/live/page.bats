@@ -5,9 +5,11 @@ load ../common
 
 # One driver holds both browsers for the whole file. It ends when nothing has its input open.
 setup_file() {
-    CHROMIUM=$(command -v chromium) FIREFOX=$(command -v firefox-esr || command -v firefox)
+    # Either may be set beforehand, to a path or to nothing. Chromium's headless shell is the lighter.
+    : "${CHROMIUM=$(command -v chromium-headless-shell || command -v chromium || true)}"
+    : "${FIREFOX=$(command -v firefox-esr || command -v firefox || true)}"
     export CHROMIUM FIREFOX
-    command -v node >/dev/null && [[ -d $TOP/report/out/page/node_modules/puppeteer-core ]] || return 0
+    [[ $CHROMIUM$FIREFOX ]] && command -v node >/dev/null && [[ -d $TOP/report/out/page/node_modules/puppeteer-core ]] || return 0
     mkfifo "$BATS_FILE_TMPDIR"/{asked,answered}
     HOME=$BATS_FILE_TMPDIR node "$TOP/report/out/page/tests/drive.js" \
         <"$BATS_FILE_TMPDIR/asked" >"$BATS_FILE_TMPDIR/answered" 3>&- &
@@ -24,9 +26,9 @@ teardown_file() {
 
 setup() {
     common_setup
-    need node jq
-    [[ $ASKED ]] || skip "needs the packages of npm ci"
+    need node
     [[ $CHROMIUM$FIREFOX ]] || skip "needs chromium or firefox"
+    [[ $ASKED ]] || skip "needs the packages of npm ci"
 }
 
 # browse SCENARIO [ARGUMENT...]: runs it on page.html, in each browser.
@@ -238,7 +240,7 @@ END
     phases_page
     oprep "$DATA" --exclude-file='*' -o page.html
     browse excluded
-    run ! grep -F 'burn(0.2)' page.html
+    run -1 grep -F 'burn(0.2)' page.html
 }
 
 @test "a flat recording is drawn by process, image and symbol" {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # --format=pprof, as read by go tool pprof.
 load ../common
-load hot_lines
+load ../replay/hot_lines
 
 pprof() {
     HOME=$WORK go tool pprof -symbolize=none "$@"
@@ -29,20 +29,21 @@ rows() {
     oprep --format=pprof -o out.pb.gz
     gzip -t out.pb.gz
     between 10 "$(top 1 -sample_index=samples | wc -l)" 10000
-    diff <(top 1 -noinlines -sample_index=samples) <(rows 'samples[0]' --symbols)
-    diff <(top 1 -noinlines -unit=ns) <(rows 'weight[0]' --symbols)
-    diff <(top 1 -sample_index=samples) <(rows 'samples[0]' --symbols --inline)
+    same <(top 1 -noinlines -sample_index=samples) <(rows 'samples[0]' --symbols)
+    same <(top 1 -noinlines -unit=ns) <(rows 'weight[0]' --symbols)
+    same <(top 1 -sample_index=samples) <(rows 'samples[0]' --symbols --inline)
     contains "$(top 4 -sample_index=samples)" "$(rows 'total_samples[0]' --callgraph | grep '^main ')"
     contains "$(pprof -top -sample_index=samples out.pb.gz)" "of $(json '.events[0].samples') total"
 
     top 1 -noinlines >folded_by_pprof
     oprep --format=pprof --roll-up -o out.pb.gz
-    top 1 | diff - folded_by_pprof
+    top 1 | same - folded_by_pprof
 }
 
 @test "it has mappings, build IDs, lines, inlines, times and labels" {
     need go
-    record_hot_lines
+    need_sampling
+    build_hot_lines
     local before=$EPOCHSECONDS option
     oprec -q -e cpu-clock:u --label=service=web ./hot_lines
     for option in --by=thread --inline; do
@@ -68,8 +69,8 @@ rows() {
     workload libc_tour
     oprec -q -e cpu-clock:u,page-faults/period=1/u ./libc_tour
     oprep --format=pprof -o out.pb.gz
-    diff <(top 1 -noinlines -sample_index=0) <(rows 'samples[0]' --symbols)
-    diff <(top 1 -noinlines -sample_index=3) <(rows 'weight[1]' --symbols)
+    same <(top 1 -noinlines -sample_index=0) <(rows 'samples[0]' --symbols)
+    same <(top 1 -noinlines -sample_index=3) <(rows 'weight[1]' --symbols)
     contains "$(pprof -top -sample_index=3 out.pb.gz)" "Type: page-faults"
 }
 

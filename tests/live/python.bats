@@ -16,7 +16,7 @@ setup() {
 }
 
 has_bpf() {
-    ((EUID == 0)) && [[ -e /sys/kernel/btf/vmlinux ]] && grep -q 'HAVE_BPF 1' "$BUILD/config.h"
+    ((EUID == 0)) && [[ -e /sys/kernel/btf/vmlinux ]] && built_with HAVE_BPF
 }
 
 need_bpf() { has_bpf || skip "needs root, BTF and a build with libbpf"; }
@@ -24,6 +24,11 @@ need_bpf() { has_bpf || skip "needs root, BTF and a build with libbpf"; }
 # without_bpf COMMAND...: root stays root, and can read its own files, but loses its capabilities.
 without_bpf() {
     if ((EUID == 0)); then setpriv --bounding-set=-all --inh-caps=-all "$@"; else "$@"; fi
+}
+
+# only_perfmon COMMAND...: as root in a container that may sample the kernel, but not use BPF.
+only_perfmon() {
+    if ((EUID == 0)); then setpriv --bounding-set=-all,+perfmon,+syslog --inh-caps=-all "$@"; else "$@"; fi
 }
 
 # stacks PATTERN [OPREP-ARGUMENT...]: how many samples have a folded stack that matches.
@@ -137,11 +142,26 @@ impossible_stacks() {
     timed 85 "$(stacks ';\[truncated\];deep;deep;.*;spin')" 110
 }
 
-@test "waits have Python's frames" {
-    for way in env without_bpf; do
+@test "waits have Python's frames, and the kernel's where those may be sampled" {
+    for way in env only_perfmon without_bpf; do
         $way oprec -q --off-cpu -e cpu-clock "$PYTHON" shares.py waits
-        between 1 "$(stacks ';<module>;waits;nap;' event:off-cpu)" 1e12
+        between 280e6 "$(stacks ';<module>;waits;nap;' event:off-cpu --weight)" 1e12
+        [[ $way == without_bpf ]] || ((EUID)) ||
+            between 280e6 "$(stacks ';<module>;waits;nap;.*;hrtimer_nanosleep;' event:off-cpu --weight)" 1e12
     done
+}
+
+@test "root without BPF is told which samples lack Python's frames, and what BPF takes" {
+    need_root
+    local needs=CAP_BPF
+    built_with HAVE_BPF || needs='an oprec that was built with libbpf'
+    run -0 only_perfmon oprec -g -e cpu-clock "$PYTHON" -c 'import os; os.urandom(100 << 20)'
+    contains "$output" "most are in the kernel. Only BPF can read those, and it takes $needs"
+    lacks "$output" root
+    run -0 only_perfmon oprec --off-cpu -e cpu-clock "$PYTHON" -c 'import time; [time.sleep(1e-4) for _ in range(300)]'
+    contains "$output" "most are waits of under about 10 ms"
+    run -0 only_perfmon oprec --off-cpu -e cpu-clock "$PYTHON" -c 'import time; [time.sleep(0.04) for _ in range(30)]'
+    lacks "$output" "most are waits"
 }
 
 @test "an attach names running and sleeping threads, in another PID namespace too" {
@@ -169,7 +189,7 @@ impossible_stacks() {
         run -7 without_bpf env "$preload" "$PYTHON" harmless.py
         local alone=$output
         run -7 without_bpf env "$preload" oprec -q -e cpu-clock -F 10000 "$PYTHON" harmless.py
-        diff <(echo "$alone") <(echo "$output")
+        same <(echo "$alone") <(echo "$output")
         between 300 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 1200
     done
 }

@@ -17,7 +17,7 @@ load recorder
 }
 
 @test "PM_CYC:100000 system-wide works on any machine, and says what it used" {
-    need_sampling system
+    need_system_wide
     run -0 oprec --events=PM_CYC:100000 --system-wide ./split
     [[ $(json '.events[0].requested') == PM_CYC:100000 ]]
     contains "$output" "samples of $(json '.events[0].name')"
@@ -59,33 +59,33 @@ load recorder
 }
 
 @test "each process keeps its command line" {
-    oprec sh -c './split 0.3 "two words"; ./split 0.2'
+    oprec -e page-faults:1:u sh -c './quarters 0.3 "two words"; ./quarters 0.2'
     run -0 oprep --by=process
-    contains "$output" "./split 0.3 'two words'"
-    contains "$output" "./split 0.2"
+    contains "$output" "./quarters 0.3 'two words'"
+    contains "$output" "./quarters 0.2"
 }
 
 @test "the command's status is passed on, and its profile kept" {
-    run -3 oprec sh -c './split; exit 3'
+    run -3 count_faults sh -c './quarters; exit 3'
     contains "$output" "sh exited with status 3"
-    assert_split
+    assert_quarters
     # shellcheck disable=SC2016
-    run -134 oprec sh -c 'ulimit -c 0; ./split; kill -ABRT $$'
+    run -134 count_faults sh -c 'ulimit -c 0; ./quarters; kill -ABRT $$'
     contains "$output" "ended by signal 6"
-    assert_split
+    assert_quarters
     run -125 oprec sh -c 'exit 125'
     contains "$output" "sh exited with status 125"
 }
 
 @test "the command is found as a shell finds it" {
-    mkdir -p folder/split plain
-    touch plain/split
-    PATH=$WORK/folder:$WORK/plain:/nowhere::$PATH oprec split
-    assert_split
+    mkdir -p folder/quarters plain
+    touch plain/quarters
+    PATH=$WORK/folder:$WORK/plain:/nowhere::$PATH count_faults quarters
+    assert_quarters
     echo 'exit 7' >script && chmod +x script
     run -7 oprec ./script
     run -0 env -u PATH "$BUILD/oprec" true
-    run -126 oprec ./plain/split
+    run -126 oprec ./plain/quarters
     contains "$output" "chmod +x"
     run -126 oprec ./plain
     contains "$output" "is a folder"
@@ -128,7 +128,8 @@ load recorder
 }
 
 @test "unsampled kernel time is measured, with the remedy" {
-    if unprivileged "$BATS_RUN_TMPDIR/can_sample" kernel 2>/dev/null; then
+    workload can_sample
+    if unprivileged ./can_sample kernel; then
         skip "everyone may sample the kernel here"
     fi
     (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
@@ -159,7 +160,9 @@ load recorder
 @test "--delay and --duration record a part, and the command runs on" {
     workload tasks
     mkfifo gate
-    start oprec --delay=1h sh -c './split 0.2; echo >gate' && cat gate && wait $!
+    start oprec --delay=1h sh -c './split 0.2; echo >gate'
+    cat gate
+    wait $!
     [[ $(samples) == 0 ]]
     start oprec --duration=300ms sh -c './split 0.2; cat gate; ./tasks children; exit 4'
     eventually eval 'has_samples && json .complete | grep true'
@@ -167,17 +170,14 @@ load recorder
     status=0 && wait $! || status=$?
     [[ $status == 4 && $(share first) == 0 ]]
     between 50 "$(share hot)" 100
-    oprec --delay=50ms sh -c 'sleep 0.5; ./split'
-    assert_split
+    count_faults --delay=50ms ./quarters 0.5
+    assert_quarters
 }
 
 @test "--paused waits for SIGUSR2, which also pauses again" {
-    workload tasks
     # shellcheck disable=SC2016
-    oprec --paused sh -c './tasks children; kill -USR2 $PPID; sleep 0.5; ./split
-        kill -USR2 $PPID; sleep 0.5; ./tasks children'
-    [[ $(share first) == 0 ]]
-    assert_split
+    count_faults --paused sh -c './quarters; kill -USR2 $PPID; ./quarters 0.5; kill -USR2 $PPID; ./quarters 0.5'
+    assert_quarters
 }
 
 @test "a resume that meets a fork loses no samples" {
@@ -199,11 +199,9 @@ load recorder
 @test "--cpu samples only those CPUs" {
     read -r -a cpus < <(lscpu -p=cpu --online | grep -v '#' | xargs)
     taskset -c "${cpus[1]:-none}" taskset -c "${cpus[0]}" true || skip "needs two CPUs"
-    workload tasks
-    oprec --cpu="${cpus[1]}" sh -c \
-        "taskset -c ${cpus[0]} ./tasks children; taskset -c ${cpus[1]} ./split"
-    [[ $(share first) == 0 ]]
-    assert_split
+    count_faults --cpu="${cpus[1]}" sh -c "taskset -c ${cpus[0]} ./quarters; taskset -c ${cpus[1]} ./quarters"
+    assert_quarters
+    assert_quarters "cpu:${cpus[1]}"
 }
 
 @test "-t and -c become the report's default split, and -l is accepted" {

@@ -5,6 +5,13 @@ setup() {
     common_setup
     need_sampling
     workload split
+    workload quarters
+}
+
+# A recording knows a binary by its build ID, so ./split needs its own where other tests' are sampled too.
+need_system_wide() {
+    need_sampling system
+    workload split "-Wl,--build-id=0x$(printf %040x $$)"
 }
 
 # launch COMMAND...: starts a recorder that has no command of its own, and waits until it samples.

@@ -164,7 +164,7 @@ assert_probed() {
 @test "--span does not harm a Go program whose stack moves" {
     need_uprobes
     need go
-    HOME=$WORK GOCACHE=${GOCACHE:-$BUILD/go-cache} go build -o grow "$WORKLOADS/spans.go"
+    go build -o grow "$WORKLOADS/spans.go"
     run -0 --separate-stderr oprec --span=main.handle ./grow
     [[ $output == 5000 && $(span main.handle '.count + .unfinished') == 10 ]]
     (($(span main.handle .count) > 0))

@@ -242,20 +242,20 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
 
 # mostly_whole COMMAND...
 mostly_whole() {
-    oprec -g -e cpu-clock:u -F 2999 "$@" >/dev/null
+    oprec -g -e cpu-clock:u -F 9973 "$@" >/dev/null
     oprep --format=folded >folded
     matching 0 1 '\[truncated\]'
 }
 
 @test "99% of python's stacks are whole" {
     need /usr/bin/python3
-    mostly_whole --runtimes=none /usr/bin/python3 "$WORKLOADS/documents.py" 12
+    mostly_whole --runtimes=none /usr/bin/python3 "$WORKLOADS/documents.py" 4
     expect 90 ';Py_BytesMain;'
 }
 
 @test "99% of sqlite's stacks are whole" {
     need sqlite3
-    mostly_whole sqlite3 :memory: ".read $WORKLOADS/tables.sql"
+    mostly_whole sqlite3 :memory: "$(sed '/^--/d; s/600000/180000/' "$WORKLOADS/tables.sql")"
     expect 90 ';sqlite3_step;'
 }
 
@@ -263,10 +263,10 @@ mostly_whole() {
 @test "99% of the stacks of cc1plus, and of the C++ that it optimises, are whole" {
     need g++
     g++ -O2 -E -o stacks.ii "$WORKLOADS/stacks.cpp"
-    mostly_whole --repeat=10 "$(g++ -print-prog-name=cc1plus)" -quiet -O2 -fPIE -fpreprocessed stacks.ii -o stacks.s
+    mostly_whole "$(g++ -print-prog-name=cc1plus)" -quiet -O2 -fPIE -fpreprocessed stacks.ii -o stacks.s
     expect 90 ';main;'
     g++ -pthread -o stacks stacks.s
-    mostly_whole --repeat=10 ./stacks
+    mostly_whole --repeat=3 ./stacks
     expect 5 ';__cxa_throw;'
 }
 

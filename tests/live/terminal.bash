@@ -4,7 +4,7 @@
 terminal_setup() {
     common_setup
     need tmux
-    grep -q 'define HAVE_CURSES' "$BUILD/config.h" || skip "needs oprep built with ncursesw"
+    built_with HAVE_CURSES || skip "needs oprep built with ncursesw"
 }
 
 teardown() {
@@ -30,3 +30,6 @@ see() { eventually shows "$1" || { screen && false; }; }
 # see_rows <<<TEXT: waits for exactly these rows to be on the screen, one after another.
 see_rows() { eventually has_rows "$(cat)" || { screen && false; }; }
 has_rows() { [[ $'\n'$(screen)$'\n' == *$'\n'"$1"$'\n'* ]]; }
+
+# samples: how many the heading counts.
+samples() { screen | sed -n 's/,//g; s/.*: \([0-9]*\) samples.*/\1/p'; }

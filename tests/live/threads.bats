@@ -55,6 +55,27 @@ JS
     expect 97 '^node;_start;.*;repeat [^;]*;crunch [^;]*$'
 }
 
+# The preloaded library, BPF and the sleepers' thread all share Python's captures with the converter.
+@test "Python's frames are read by either way while files rotate" {
+    need /usr/bin/python3
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    local ways=(env) way
+    ((EUID)) || ways+=("setpriv --bounding-set=-all,+perfmon --inh-caps=-all")
+    for way in "${ways[@]}"; do
+        rm -f oprec.data*
+        $way oprec -q --threads=2 --wall --rotate=100ms /usr/bin/python3 -B "$WORKLOADS/shares.py" waits
+        oprep --format=folded oprec.data.*Z >folded
+        grep ';<module>;waits;spin' folded
+        grep ';<module>;waits;nap;' folded
+    done
+}
+
+@test "the spans of threads and forks all arrive while files rotate" {
+    workload spans
+    oprec -q --threads=2 --wall --rotate=20ms sh -c './spans family 500; sleep 0.1; ./spans family 500'
+    equal "$(json '.rows[] | select(.name == "outer").count' --spans oprec.data.*Z)" 4000
+}
+
 @test "pausing and resuming an attach, over and over" {
     start ./split 100
     launch oprec -g -F 3989 --pid $! --paused

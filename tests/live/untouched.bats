@@ -2,8 +2,8 @@
 # Stacks that the kernel copies only in part, because a page of them has never been touched.
 load ../common
 
-stacks() { oprep --format=folded 2>/dev/null | awk -v RS='\n' "/$1/ { n += \$NF } END { print n + 0 }"; }
-has_whole_stacks() { (($(stacks 'start_thread;roomy;churn ') >= 20)); }
+stacks() { oprep --format=folded 2>/dev/null | awk "/$1/ { n += \$NF } END { print n + 0 }"; }
+has_whole_stacks() { (($(stacks '^untouched;[^[;][^;]*;[^;]*;roomy;churn ') >= 20)); }
 
 @test "under a buffer that was never filled, later stacks are whole and the target gains no memory" {
     need_sampling user

@@ -37,11 +37,11 @@ load_all() {
     oprep --format=firefox --ignore=print -o profile.json
     load_all profile.json
     viewer thread samples --json >theirs
-    [[ $(jq '.categoryBreakdown.totalSamples | round' theirs) == "$(json '.events[0].samples' --ignore=print)" ]]
+    equal "$(jq '.categoryBreakdown.totalSamples | round' theirs)" "$(json '.events[0].samples' --ignore=print)"
     for name in parse solve serve; do
         export NAME=$name
-        [[ $(jq '.topFunctionsBySelf[] | select(.name == "costs!" + env.NAME).selfSamples | round' theirs) == \
-            "$(json '.rows[] | select(.symbol == env.NAME).samples[0]' -l)" ]]
+        equal "$(jq '.topFunctionsBySelf[] | select(.name == "costs!" + env.NAME).selfSamples | round' theirs)" \
+            "$(json '.rows[] | select(.symbol == env.NAME).samples[0]' -l)"
     done
     run -1 grep '!print\b' theirs
 }
@@ -59,7 +59,7 @@ load_all() {
 
 @test "its tables are whole, and frames have their lines" {
     oprep --format=firefox --inline -o profile.json
-    jq -e 'all(.threads[] | .[] | objects | select(has("length")); .length as $n | all(.[] | arrays; length == $n))' profile.json
+    jq -e '[.threads[][] | objects | select(has("length")) | .length as $n | .[] | arrays | length == $n] | unique == [true]' profile.json
     line=$(json '.rows[0].line' --lines)
     jq -e --argjson line "$line" 'any(.threads[].frameTable.line[]; . == $line)' profile.json
 }
@@ -69,10 +69,10 @@ load_all() {
     stacks() { oprep --format=folded --weight "$@" | cut -d';' -f2- | awk '{ n[$1] += $2 } END { for (s in n) print s, n[s] }' | sort; }
     stacks >ours
     grep ';main;parse' ours
-    diff ours <(stacks text)
-    [[ $(json '.events[0].samples' 'comm:w 12' text) == "$(json '.events[0].samples' 'comm:w 12')" ]]
-    [[ $(grep -c '^[^[:space:]]' text) == "$(json '.events[0].samples')" ]]
-    run ! grep -vE '^([^ #].* [0-9]+/[0-9]+ \[[0-9]{3,}\] [0-9]+\.[0-9]{6}: [0-9]+ cpu-clock(:u)?:|'$'\t'' *[0-9a-f]+ .+ \(.+\)|)$' text
+    same ours <(stacks text)
+    equal "$(json '.events[0].samples' 'comm:w 12' text)" "$(json '.events[0].samples' 'comm:w 12')"
+    equal "$(grep -c '^[^[:space:]]' text)" "$(json '.events[0].samples')"
+    run -1 grep -vE '^([^ #].* [0-9]+/[0-9]+ \[[0-9]{3,}\] [0-9]+\.[0-9]{6}: [0-9]+ cpu-clock(:u)?:|'$'\t'' *[0-9a-f]+ .+ \(.+\)|)$' text
 }
 
 @test "pprof gives each function the line where it starts, as go build -pgo needs" {

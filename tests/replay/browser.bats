@@ -23,7 +23,7 @@ browse() {
 # In 64 ms, the second of three requests waits 20 ms for a lock that another thread holds. At 80
 # columns, each column of the timeline is a millisecond.
 record_stall() {
-    "$BUILD/tests/replay/scripted" >stall.data <<END
+    forge stall.data <<END
 wall
 thread holder
 wait 0 10000 main;nap sleep
@@ -314,7 +314,7 @@ END
 
 @test "without waits, lanes show where samples fell, and the table says how to get them" {
     printf 'thread main\nrun 1 17001 main;early\nrun 49001 64001 main;late\n' |
-        "$BUILD/tests/replay/scripted" >cpu.data
+        forge cpu.data
     browse cpu.data
     press 5
     see '^>100 main +#{17} {32}#{15}$'
@@ -326,7 +326,7 @@ END
     local ms
     for ((ms = 0; ms < 640; ms += 5)); do
         echo "run ${ms}001 $((ms + 1))001 main;$( ((ms < 320)) && echo early || echo late)"
-    done | sed '1i thread main' | "$BUILD/tests/replay/scripted" >sparse.data
+    done | sed '1i thread main' | forge sparse.data
     browse sparse.data
     press 5 Enter
     see '^>100 main +:{64}$'

@@ -25,17 +25,17 @@ incomplete() {
 @test "a version 1 recording gives its known reports" {
     local facts='{complete, lost}, (.events[] | {name, requested, unit, samples, weight}),
         (.rows[] | {symbol, image, file, line, thread, run, samples, weight, percent}) | tojson'
-    diff <(json "$facts" --symbols --by=run,thread "$KEPT/recording.data") "$KEPT/symbols.jsonl"
-    diff <(json "$facts" --lines "$KEPT/archive.data") "$KEPT/lines.jsonl"
-    diff <(oprep --format=folded "$KEPT/recording.data") "$KEPT/stacks.folded"
+    same <(json "$facts" --symbols --by=run,thread "$KEPT/recording.data") <(jq -r tojson "$KEPT/symbols.jsonl")
+    same <(json "$facts" --lines "$KEPT/archive.data") <(jq -r tojson "$KEPT/lines.jsonl")
+    same <(oprep --format=folded "$KEPT/recording.data") "$KEPT/stacks.folded"
 }
 
 @test "a version 2 recording gives its known waits and spans" {
     local kept=$TOP/tests/data/version-2
     local facts='{complete, lost}, (.events[] | {name, unit, samples, weight}),
         (.rows[] | {symbol, image, thread, samples, weight}) | tojson'
-    diff <(json "$facts" --symbols --by=thread event:wall "$kept/recording.data") "$kept/wall.jsonl"
-    diff <(oprep --format=folded --weight event:off-cpu span:request "$kept/recording.data") "$kept/request.folded"
+    same <(json "$facts" --symbols --by=thread event:wall "$kept/recording.data") <(jq -r tojson "$kept/wall.jsonl")
+    same <(oprep --format=folded --weight event:off-cpu span:request "$kept/recording.data") "$kept/request.folded"
 }
 
 @test "a cut at any chunk boundary or offset keeps what came before, and is never complete" {
@@ -49,7 +49,7 @@ incomplete() {
         ((end < size)) || continue
         head -c "$end" "$KEPT/recording.data" >cut.data
         # The end of a run is the end of a whole recording.
-        if oprep --dump cut.data 2>said | tail -n 1 | grep -q '^end ' && [[ ! -s said ]]; then
+        if oprep --dump cut.data >dump 2>said && [[ ! -s said ]] && tail -n 1 dump | grep -q '^end '; then
             chunk_ends "$KEPT/recording.data" | grep -qx "$end"
             continue
         fi

@@ -90,3 +90,13 @@ END
         [[ $(json "$rows" -l text) == "$expected" ]]
     done
 }
+
+@test "functions without names stay apart in our own text" {
+    workload split
+    local hot cold
+    hot=$(address split hot) cold=$(address split cold)
+    strip split
+    printf '%s\n' 'program split' "samples 3 0x$hot" "samples 1 0x$cold" | forge
+    oprep --format=perf-script -o text
+    equal "$(json '[.rows[] | .symbol, .samples[0]] | join(" ")' -l text)" "split+0x$hot 3 split+0x$cold 1"
+}

@@ -1,25 +1,42 @@
 /* Turns a script on standard input into a recording on standard output, for tests that need exact
- * times. Times are in microseconds, and stacks are "outermost;...;leaf". The lines are:
+ * answers. Times are in microseconds, and stacks are "outermost;...;leaf". The lines are:
  *
- *   wall                                   first, for a recording as oprec --wall makes it
+ *   wall, or flat                          first, for a recording as oprec --wall or plain oprec
+ *                                          makes it; otherwise it is as with oprec -g
+ *   program PATH                           next, for frames that lie in a real binary
+ *   library PATH                           one more binary of that program
+ *   label KEY VALUE
  *   thread NAME                            later lines are of this thread; tids count from 100
  *   run FROM TO STACK                      a sample at the end of each whole millisecond of it
+ *   samples COUNT STACK                    a run of so many milliseconds, after all before it
  *   wait FROM TO STACK KIND [WAKER STACK]  KIND as reports name it; WAKER is a thread's name
  *   span FROM TO NAME                      after the spans that it is nested in
+ *
+ * With a program, a frame is a symbol of any of the binaries, or an address in the last one, as
+ * objdump shows it and with 0x. The recorder's own catalog then stores the names.
  */
 #include "libsample/base/clock.h"
 #include "libsample/base/intern.h"
+#include "libsample/catalog/catalog.h"
+#include "libsample/elf/function.h"
 #include "libsample/format/waits.h"
 #include "libsample/format/writer.h"
 
+#include <err.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
 
 enum {
-    FUNCTION_SIZE = 0x40
+    FUNCTION_SIZE = 0x40,
+    FIRST_TID = 100
 };
 
 struct test_script {
     struct sink *sink;
+    struct catalog *catalog;
+    VEC(uint32_t) binaries; /* their handles */
+    char *process;          /* its name, once it has been put */
     struct interner threads, functions;
     struct map stacks;
     uint32_t thread;
@@ -27,12 +44,68 @@ struct test_script {
     uint64_t spans, end;
 };
 
+static void put_process(struct test_script *script, const char *path, uint32_t image)
+{
+    script->process = must_strdup(basename(path));
+    AUTO_FREE char *command = must_asprintf("./%s", script->process);
+    SINK_PUT(script->sink, RECORD_META, .meta = {"command", command});
+    SINK_PUT(script->sink, RECORD_PROCESS, .process = {FIRST_TID, image, script->process});
+}
+
+static void add_binary(struct test_script *script, const char *name)
+{
+    AUTO_FREE char *path = realpath(name, NULL);
+    struct stat status;
+    if (!path || stat(path, &status) != 0)
+        err(1, "%s", name);
+    struct catalog_mapping mapping = {.pid = (uint32_t)getpid(),
+                                      .size = (uint64_t)status.st_size,
+                                      .path = path,
+                                      .inode = status.st_ino};
+    uint32_t handle = catalog_map(script->catalog, &mapping);
+    if (!catalog_binary(script->catalog, handle))
+        errx(1, "%s is not a binary", name);
+    vec_push(&script->binaries, handle);
+    if (!script->process)
+        put_process(script, path, catalog_row(script->catalog, handle));
+}
+
+static void put_real_frame(struct test_script *script, const char *name)
+{
+    bool is_address = strncmp(name, "0x", 2) == 0;
+    for (size_t i = script->binaries.len; i--;) {
+        uint32_t handle = script->binaries.at[i];
+        struct binary *binary = catalog_binary(script->catalog, handle);
+        uint64_t address = strtoull(name, NULL, 16), offset;
+        if ((is_address || (function_address(binary, name, &address) && address)) &&
+            binary_offset(binary, address, &offset)) {
+            SINK_PUT(script->sink, RECORD_FRAME,
+                     .frame = {catalog_row(script->catalog, handle), offset});
+            catalog_hit(script->catalog, handle, offset);
+            return;
+        }
+    }
+    errx(1, "no binary has %s", name);
+}
+
+static void put_imaginary_frame(struct test_script *script, const char *name, uint32_t row)
+{
+    uint64_t offset = ((uint64_t)row + 1) * FUNCTION_SIZE;
+    SINK_PUT(script->sink, RECORD_SYMBOL, .symbol = {0, offset, FUNCTION_SIZE, 0, name});
+    SINK_PUT(script->sink, RECORD_FRAME, .frame = {0, offset});
+}
+
 static uint32_t find_thread(struct test_script *script, const char *name)
 {
+    if (!script->process) {
+        SINK_PUT(script->sink, RECORD_IMAGE,
+                 .image = {IMAGE_FILE, "/nowhere/app", {(const uint8_t *)"id", 2}});
+        put_process(script, "app", 0);
+    }
     size_t known = script->threads.items.len;
     uint32_t id = intern_string(&script->threads, name);
     if (id == known)
-        SINK_PUT(script->sink, RECORD_THREAD, .thread = {0, 100 + id, name});
+        SINK_PUT(script->sink, RECORD_THREAD, .thread = {0, FIRST_TID + id, name});
     return id;
 }
 
@@ -43,11 +116,10 @@ static uint32_t find_stack(struct test_script *script, char *rest)
         const char *name = strsep(&rest, ";");
         size_t known = script->functions.items.len;
         struct record_stack next = {id, intern_string(&script->functions, name)};
-        uint64_t offset = ((uint64_t)next.frame + 1) * FUNCTION_SIZE;
-        if (next.frame == known) {
-            SINK_PUT(script->sink, RECORD_SYMBOL, .symbol = {0, offset, FUNCTION_SIZE, 0, name});
-            SINK_PUT(script->sink, RECORD_FRAME, .frame = {0, offset});
-        }
+        if (next.frame == known && script->binaries.len)
+            put_real_frame(script, name);
+        else if (next.frame == known)
+            put_imaginary_frame(script, name, next.frame);
         uint32_t fresh = (uint32_t)script->stacks.len;
         id = map_intern(&script->stacks, map_pair(next.parent, next.frame), fresh);
         if (id == fresh)
@@ -83,64 +155,96 @@ static void put_wait(struct test_script *script, uint64_t from, uint64_t to, cha
     SINK_PUT(script->sink, RECORD_WAIT, .wait = wait);
 }
 
-static void put_line(struct test_script *script, char **words)
+static void put_run(struct test_script *script, uint64_t from, uint64_t to, char *frames)
 {
-    if (strcmp(words[0], "thread") == 0) {
-        script->thread = find_thread(script, words[1]);
-        script->open.len = 0;
-        return;
-    }
-    uint64_t from = strtoull(words[1], NULL, 10) * NS_PER_US;
-    uint64_t to = strtoull(words[2], NULL, 10) * NS_PER_US;
+    uint32_t stack = find_stack(script, frames);
+    for (uint64_t time = from + NS_PER_MS; time <= to; time += NS_PER_MS)
+        SINK_PUT(script->sink, RECORD_SAMPLE,
+                 .sample = {0, 0, script->thread, time - NS_PER_US, NS_PER_MS, stack,
+                            span_at(script, time - NS_PER_US)});
+}
+
+/* The lines that take up time in a thread. */
+static void put_interval(struct test_script *script, const char *kind, char *rest)
+{
+    char *words[6] = {0};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = strtok_r(rest, " ", &rest);
+    bool is_count = strcmp(kind, "samples") == 0;
+    if (!words[0] || !words[1] || (!is_count && !words[2]))
+        errx(1, "a line of %s lacks a word", kind);
+    if (!script->threads.items.len)
+        find_thread(script, script->process ?: "app");
+    uint64_t first = strtoull(words[0], NULL, 10);
+    uint64_t from = is_count ? script->end : first * NS_PER_US;
+    uint64_t to = is_count ? from + first * NS_PER_MS : strtoull(words[1], NULL, 10) * NS_PER_US;
     script->end = to > script->end ? to : script->end;
-    if (strcmp(words[0], "wait") == 0) {
-        put_wait(script, from, to, words + 3);
-    } else if (strcmp(words[0], "span") == 0) {
-        struct record_span span = {script->thread,        words[3], ++script->spans,
+    if (strcmp(kind, "wait") == 0) {
+        put_wait(script, from, to, words + 2);
+    } else if (strcmp(kind, "span") == 0) {
+        struct record_span span = {script->thread,        words[2], ++script->spans,
                                    span_at(script, from), from,     to - from};
         SINK_PUT(script->sink, RECORD_SPAN, .span = span);
         vec_push(&script->open, span);
     } else {
-        uint32_t stack = find_stack(script, words[3]);
-        for (uint64_t time = from + NS_PER_MS; time <= to; time += NS_PER_MS)
-            SINK_PUT(script->sink, RECORD_SAMPLE,
-                     .sample = {NO_ID, 0, script->thread, time - NS_PER_US, NS_PER_MS, stack,
-                                span_at(script, time - NS_PER_US)});
+        put_run(script, from, to, words[is_count ? 1 : 2]);
     }
 }
 
-static void begin(struct sink *sink, bool wall)
+static void put_line(struct test_script *script, const char *kind, char *rest)
 {
-    SINK_PUT(sink, RECORD_RUN, .run = {1});
-    SINK_PUT(sink, RECORD_META, .meta = {"command", "./app"});
+    if (strcmp(kind, "program") == 0 || strcmp(kind, "library") == 0) {
+        add_binary(script, rest);
+    } else if (strcmp(kind, "label") == 0) {
+        const char *key = strsep(&rest, " ");
+        SINK_PUT(script->sink, RECORD_LABEL, .label = {key, rest});
+    } else if (strcmp(kind, "thread") == 0) {
+        script->thread = find_thread(script, rest);
+        script->open.len = 0;
+    } else {
+        put_interval(script, kind, rest);
+    }
+}
+
+static void begin(struct sink *sink, const char *mode)
+{
+    bool wall = strcmp(mode, "wall") == 0;
+    uint32_t flags = strcmp(mode, "flat") == 0 ? 0 : EVENT_STACKS;
+    struct utsname system;
+    uname(&system);
+    /* Recordings that are joined must be of different runs. */
+    SINK_PUT(sink, RECORD_RUN, .run = {(uint64_t)getpid()});
+    SINK_PUT(sink, RECORD_META, .meta = {"host", system.nodename});
     if (wall)
         SINK_PUT(sink, RECORD_META, .meta = {"default-event", "wall"});
-    SINK_PUT(sink, RECORD_EVENT,
-             .event = {"cpu-clock", "cpu-clock", "ns", EVENT_STACKS, NS_PER_MS});
+    SINK_PUT(sink, RECORD_EVENT, .event = {"cpu-clock", "cpu-clock", "ns", flags, NS_PER_MS});
     if (wall)
         SINK_PUT(sink, RECORD_EVENT, .event = {"off-cpu", "off-cpu", "ns", EVENT_STACKS});
-    SINK_PUT(sink, RECORD_IMAGE, .image = {IMAGE_FILE, "/nowhere/app", {(const uint8_t *)"id", 2}});
-    SINK_PUT(sink, RECORD_PROCESS, .process = {100, 0, "app"});
 }
 
 int main(void)
 {
     struct writer *writer = writer_new(STDOUT_FILENO);
-    struct test_script script = {writer_sink(writer)};
+    struct sink *sink = writer_sink(writer);
+    struct test_script script = {sink, catalog_new(&(struct catalog_config){sink, .live = true})};
     AUTO_FREE char *line = NULL;
     for (size_t size = 0, number = 0; getline(&line, &size, stdin) > 0; number++) {
-        char *words[8] = {0}, *rest = line;
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            words[i] = strtok_r(rest, " \n", &rest);
+        line[strcspn(line, "\n")] = 0;
+        char *rest = line;
+        const char *kind = strsep(&rest, " ");
         if (!number)
-            begin(script.sink, strcmp(line, "wall") == 0);
-        if (words[0] && words[1])
-            put_line(&script, words);
+            begin(sink, kind);
+        if (rest)
+            put_line(&script, kind, rest);
     }
-    SINK_PUT(script.sink, RECORD_END, .end = {script.end, END_EXITED});
+    catalog_finish(script.catalog);
+    SINK_PUT(sink, RECORD_END, .end = {script.end, END_EXITED});
     struct error error;
     bool written = writer_flush(writer, &error);
+    catalog_free(script.catalog);
     writer_free(writer);
+    free(script.process);
+    vec_free(&script.binaries);
     interner_free(&script.threads);
     interner_free(&script.functions);
     map_free(&script.stacks);

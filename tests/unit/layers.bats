@@ -49,11 +49,11 @@ uses_only() {
 @test "the tree has the folders of the design, and no others" {
     git rev-parse --git-dir >/dev/null 2>&1 && [[ -e .git ]] || skip "needs a git checkout"
     tracked() { git ls-files "$1" | sed "s|^$1/||; s|/.*||" | grep -vE '^\.|^local\.mk$' | LC_ALL=C sort -u | xargs; }
-    diff <(tracked .) - <<<"COPYING Makefile.am README.md bootstrap configure.ac contrib docs events libsample man record report tests"
-    diff <(tracked events) - <<<"list names open spec"
-    diff <(tracked libsample) - <<<"base catalog cfi elf format import kernel perf runtime stream unwind"
-    diff <(tracked record) - <<<"cli count output pipeline source target"
-    diff <(tracked report) - <<<"cli model out symbols tui view"
+    same <(tracked .) - <<<"COPYING Makefile.am README.md bootstrap configure.ac contrib docs events libsample man record report tests"
+    same <(tracked events) - <<<"list names open spec"
+    same <(tracked libsample) - <<<"base catalog cfi elf format import kernel perf runtime stream unwind"
+    same <(tracked record) - <<<"cli count output pipeline source target"
+    same <(tracked report) - <<<"cli model out symbols tui view"
 }
 
 @test "a struct tag means one thing in the whole product" {

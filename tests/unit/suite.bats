@@ -14,6 +14,22 @@ search_tests() { grep -rnE --include='*.bats' --include='*.bash' --exclude=suite
     run -1 search_tests 'lacks(_name)? "\$\([^<]'
 }
 
+@test "no test compares two results in a way that passes when both are empty" {
+    run -1 search_tests 'diff( -[a-z]+)* (- )?<\(.*<\(|\| diff |\[\[ \$\(.*\) == "?\$\([^(]'
+    run -1 same <(false) <(false)
+    run -1 same <(echo 1) <(echo 2)
+    run -1 equal null null
+    run -1 contains text ""
+}
+
+@test "no test asks jq whether all rows pass, which is true of no rows" {
+    run -1 search_tests "\\ball\\(|(\\||and) all['|)]"
+}
+
+@test "no test takes any failure for the one that it expects" {
+    run -1 search_tests 'run ! (grep|opre[cp]|shows)'
+}
+
 @test "an unwanted name is found whole, and not within another" {
     never_names solve echo _dl_runtime_resolve_xsavec solver
     for text in solve 'main;solve 3' $'a\nsolve\nb'; do run -1 never_names solve echo "$text"; done
@@ -37,6 +53,12 @@ tries() {
     [[ $(tries 'between 72 70 78') == 1 ]]
     [[ $(tries 'oprep | cat') == 1 ]]
     [[ $(tries 'echo race >"${TSAN_OPTIONS#*=}.1"; timed 72 70 78') == 1 ]]
+}
+
+@test "a failure of oprep or jq fails the test where the shell drops its status" {
+    [[ $(tries '[[ ! $(oprep missing) ]]') == 1 ]]
+    [[ $(tries 'jq -n nonsense | cat') == 1 ]]
+    run -1 tries 'run -1 oprep missing'
 }
 
 @test "a function's interruptions are the kernel's samples between two of its own, in its thread" {

@@ -5,6 +5,7 @@ load ../guest
 setup_file() {
     machine arm64
     guest_workload split
+    AS=../empty/split guest_workload split -static
     boot <<'EOF'
 record native --events=CPU_CYCLES:100000 --system-wide split 0.15
 record default split 0.2
@@ -24,6 +25,10 @@ try idle oprec -o /tmp/idle.data -s -e cycles/period=1000000/I sh -c 'split 0.1;
 try lacking oprec -e L1-icache-loads touch ran
 try calls oprec --count --format=json -e 'syscalls:sys_enter_read*' dd if=/dev/zero of=/dev/null count=1000
 try list oprec --list-events --format=json sched:sched_switch
+try static chroot /empty /oprec -g --events=CPU_CYCLES:200000 /split 0.08
+try static-report chroot /empty /oprep --symbols --format=json
+cp static-report.out static.json
+cp /empty/oprec.data static.data
 EOF
 }
 
@@ -90,7 +95,7 @@ EOF
 
 @test "Arm64: a weak group that is too large is taken apart, aloud" {
     succeeded weak
-    jq -e '[.events[].count > 5e7] | length == 12 and all' weak.err
+    jq -e '[.events[].count > 5e7] | length == 12 and unique == [true]' weak.err
     contains "$(jq -r '.warnings[]' weak.err)" "measured apart"
 }
 
@@ -103,4 +108,12 @@ EOF
 
 @test "Arm64: the host gives the same reports" {
     for name in native default stacks; do same_on_host "$name"; done
+}
+
+@test "Arm64: the static programs record and report in an otherwise empty root" {
+    sampled_exactly static CPU_CYCLES
+    succeeded static-report
+    split_holds static.data
+    stacks_reach_main static.data
+    same_on_host static
 }

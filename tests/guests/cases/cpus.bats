@@ -62,14 +62,14 @@ samples() { json '[.rows[].samples[0]] | add // 0' comm:split "$@"; }
     grep -E 'cpus +0,2-3$' attrs.out
     succeeded holes
     between 480 "$(samples holes.data cpu:3)" 550
-    [[ $(samples holes.data) == "$(samples holes.data cpu:3)" ]]
+    equal "$(samples holes.data)" "$(samples holes.data cpu:3)"
     same_on_host holes
 }
 
 @test "CPUs 0,2-3: --cpu=2 samples only that one" {
     succeeded chosen
     between 190 "$(samples chosen.data cpu:2)" 240
-    [[ $(samples chosen.data) == "$(samples chosen.data cpu:2)" ]]
+    equal "$(samples chosen.data)" "$(samples chosen.data cpu:2)"
 }
 
 @test "CPUs 0,2-3: counts carry the real CPU's number, and add up unscaled" {
@@ -104,11 +104,11 @@ samples() { json '[.rows[].samples[0]] | add // 0' comm:split "$@"; }
     sampled_exactly hybrid cycles
     between 290 "$(samples hybrid.data cpu:2)" 340
     between 290 "$(samples hybrid.data cpu:3)" 340
-    [[ $(json '[.rows[] | select(.core == "big").samples[0]] | add' --by=core comm:split hybrid.data) == \
-        "$(samples hybrid.data cpu:3)" ]]
+    equal "$(json '[.rows[] | select(.core == "big").samples[0]] | add' --by=core comm:split hybrid.data)" \
+        "$(samples hybrid.data cpu:3)"
     sampled_exactly big big/cycles/
     between 290 "$(samples big.data cpu:3)" 340
-    [[ $(samples big.data) == "$(samples big.data cpu:3)" ]]
+    equal "$(samples big.data)" "$(samples big.data cpu:3)"
     between 0.99 "$(jq '[.events[].count] | (.[1] + .[2]) / .[0]' count-hybrid.err)" 1.01
     between 0.45 "$(jq '[.events[].count] | .[1] / .[0]' count-hybrid.err)" 0.55
 }

@@ -49,7 +49,7 @@ EOF
     succeeded group
     between 0.97 "$(counted group PM_CYC ratio)" 1.03
     between 0.97 "$(counted group instructions ratio)" 1.03
-    [[ $(counted group PM_CYC running_ns) == "$(counted group instructions running_ns)" ]]
+    equal "$(counted group PM_CYC running_ns)" "$(counted group instructions running_ns)"
 }
 
 @test "POWER10: PM_CYC and PM_INST_CMPL share a counter: counts are scaled, and samples say so" {

@@ -38,7 +38,7 @@ static void put_u32(uint8_t *at, uint64_t value)
         at[i] = (uint8_t)(value >> 8 * i);
 }
 
-static void chunk(size_t claimed, size_t padded)
+static void put_chunks(int copies, size_t claimed, size_t padded)
 {
     uLongf length = sizeof packed;
     if (compress2(packed, &length, body, size, 1) != Z_OK)
@@ -49,8 +49,10 @@ static void chunk(size_t claimed, size_t padded)
     put_u32(header + 8, claimed);
     put_u32(header + 12, crc32(0, packed, length));
     put_u32(header + 16, crc32(0, header, 16));
-    fwrite(header, 1, sizeof header, stdout);
-    fwrite(packed, 1, length, stdout);
+    while (copies--) {
+        fwrite(header, 1, sizeof header, stdout);
+        fwrite(packed, 1, length, stdout);
+    }
 }
 
 int main(int argc, char **argv)
@@ -84,7 +86,9 @@ int main(int argc, char **argv)
     block(15, 1, 1);
     block(18, 1, 1);
 
-    for (int left = strcmp(kind, "bomb") ? 1 : 200; left--;)
-        chunk(strcmp(kind, "lying-chunk") ? size : 1000, strcmp(kind, "bomb") ? size / 128 + 1 : 0);
+    if (!strcmp(kind, "bomb"))
+        put_chunks(200, size, 0);
+    else
+        put_chunks(1, strcmp(kind, "lying-chunk") ? size : 1000, size / 128 + 1);
     return 0;
 }

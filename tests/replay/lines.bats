@@ -1,11 +1,12 @@
 #!/usr/bin/env bats
 # Source lines and inline chains.
 load ../common
+load ../live/names
 load hot_lines
 
 # assert_agreement IMAGE FILE-WITH-DWARF
 assert_agreement() {
-    local compare=(awk -v "image=$1" -f "$TOP/tests/live/agreement.awk" dump) count percent
+    local compare=(awk -v "image=$1" -f "$TOP/tests/replay/agreement.awk" dump) count percent
     oprep --archive=archive.data
     oprep --dump archive.data >dump
     nm "$2" >names
@@ -16,10 +17,9 @@ assert_agreement() {
 }
 
 assert_cxx_agreement() {
-    need_sampling
     need "$1" llvm-addr2line
     "$@" -O2 -o containers "$WORKLOADS/containers.cpp"
-    oprec -q -g -e cpu-clock:u -F 5000 ./containers
+    nm containers | forge_functions containers
     assert_agreement "$WORK/containers" containers
 }
 
@@ -29,27 +29,25 @@ assert_cxx_agreement() {
 @test "chains agree with llvm-addr2line: clang++, DWARF 5" { assert_cxx_agreement clang++ -gdwarf-5; }
 
 @test "chains agree with llvm-addr2line: libc" {
-    need_sampling
     need llvm-addr2line
-    workload libc_tour
     local libc id debug
     libc=$(realpath "$(gcc -print-file-name=libc.so.6)")
     id=$(readelf -n "$libc" | awk '/Build ID/ { print $3 }')
     debug=/usr/lib/debug/.build-id/${id:0:2}/${id:2}.debug
     [[ -f $debug ]] || skip "needs libc's debug file (libc6-dbg)"
-    oprec -q -g -e cpu-clock:u -F 5000 ./libc_tour
+    nm -n "$debug" | awk 'NR % 30 == 0' | forge_functions "$libc"
     assert_agreement "$libc" "$debug"
 }
 
 @test "--lines charges the innermost line, and --roll-up the line that called it" {
-    record_hot_lines
+    hot_lines
     assert_hot_lines
-    timed 34 "$(line_share CALLS_MIDDLE --roll-up)" 46
+    equal "$(line_share CALLS_MIDDLE --roll-up)" 40
     [[ $(line_share INNER_LINE --roll-up) == 0 ]]
 }
 
 @test "--debug-info gives a symbol's first line, and with --details each address's" {
-    record_hot_lines
+    hot_lines
     contains "$(oprep --symbols --debug-info)" "hot_lines.c:$(line_of WORK_OPENS) "
     run -0 oprep --details --debug-info -i work
     contains "$output" "hot_lines.c:$(line_of OWN_LINE)"
@@ -57,27 +55,27 @@ assert_cxx_agreement() {
 }
 
 @test "--inline follows nested inlines in clang output, which has no .debug_aranges" {
-    record_hot_lines clang
+    hot_lines clang
     never_prints .debug_aranges readelf -S hot_lines
-    timed 34 "$(share inner --inline)" 46
-    timed 54 "$(share work --inline)" 66
+    equal "$(share inner --inline)" 40
+    equal "$(share work --inline)" 60
     contains "$(oprep --inline --format=folded)" "work;middle;inner "
 }
 
 @test "lines come from compressed sections" {
-    record_hot_lines gcc -gz
+    hot_lines gcc -gz
     assert_hot_lines
 }
 
 @test "lines and inlines come from a debug file and its dwz file" {
     need dwz
-    record_hot_lines
+    hot_lines
     objcopy --only-keep-debug hot_lines hot_lines.debug
     cp hot_lines.debug twin.debug
     dwz -m "$WORK/common.debug" hot_lines.debug twin.debug
     objcopy --strip-all --add-gnu-debuglink=hot_lines.debug hot_lines
     assert_hot_lines
-    timed 34 "$(share inner --inline)" 46
+    equal "$(share inner --inline)" 40
 
     rm common.debug
     mkfifo common.debug
@@ -87,8 +85,8 @@ assert_cxx_agreement() {
 }
 
 @test "inlines come from a .dwo file, and its absence is reported" {
-    record_hot_lines gcc -gsplit-dwarf
-    timed 34 "$(share inner --inline)" 46
+    hot_lines gcc -gsplit-dwarf
+    equal "$(share inner --inline)" 40
     rm ./*.dwo
     contains "$(json '.warnings[]' --inline --symbols)" ".dwo file is missing"
     assert_hot_lines
@@ -100,14 +98,14 @@ assert_cxx_agreement() {
         seq -f 'sink += %g;' 1000
         echo '}'
     } >dropped.h
-    record_hot_lines gcc -include dropped.h -ffunction-sections -Wl,--gc-sections
+    hot_lines gcc -include dropped.h -ffunction-sections -Wl,--gc-sections
     never_prints dropped nm hot_lines
     never_prints dropped.h json '.rows[].file' --lines
-    timed 34 "$(share inner --inline)" 46
+    equal "$(share inner --inline)" 40
 }
 
 @test "corrupt debug information costs lines, with a warning, and no names" {
-    record_hot_lines
+    hot_lines
     cp hot_lines sound
     local section
     for section in info abbrev line; do
@@ -116,12 +114,12 @@ assert_cxx_agreement() {
         objcopy --update-section ".debug_$section=junk" sound hot_lines
         contains "$(json '.warnings[]' --lines)" "debug information cannot be read"
         [[ $(line_share OWN_LINE) == 0 ]]
-        between 95 "$(share work)" 100
+        equal "$(share work)" 100
     done
 }
 
 @test "a rebuilt binary gives no lines" {
-    record_hot_lines
+    hot_lines
     gcc -O0 -g -o hot_lines src/hot_lines.c
     [[ $(json '[.rows[] | select(.symbol == "work" and .line > 0)] | length' --lines) == 0 ]]
 }

@@ -5,8 +5,8 @@ load ../common
 load hot_lines
 
 assert_annotated() {
-    timed 54 "$(margin_percent "$1" OWN_LINE)" 66
-    timed 34 "$(margin_percent "$1" INNER_LINE)" 46
+    equal "$(margin_percent "$1" OWN_LINE)" 60.00
+    equal "$(margin_percent "$1" INNER_LINE)" 40.00
 }
 
 # Prints "ADDRESS BYTES MNEMONIC" for each instruction in objdump's or oprep's listing.
@@ -18,80 +18,81 @@ instructions() {
 }
 
 @test "--source puts the samples beside the hot lines" {
-    record_hot_lines
+    hot_lines
     run -0 --separate-stderr oprep --source -i work
     assert_annotated "$output"
     contains "$output" "work total:"
     contains "$output" "$(printf '%15s:%5d  ' '' "$(line_of CALLS_MIDDLE)")"
     lacks "$output" $'\e['
-    # A busy machine can leave a true warning in the recording, but this view adds none.
-    [[ $stderr == "$(oprep --header 2>&1 >/dev/null)" ]]
-    timed 34 "$(margin_percent "$(oprep --source --roll-up)" CALLS_MIDDLE)" 46
+    [[ ! $stderr ]]
+    equal "$(margin_percent "$(oprep --source --roll-up)" CALLS_MIDDLE)" 40.00
 }
 
 @test "the margins add up to the symbol's samples" {
-    record_hot_lines
-    local samples view
-    samples=$(json '.rows[0].samples[0]' --symbols)
+    hot_lines
+    local view
     for view in --source --assembly "--source --assembly"; do
         # shellcheck disable=SC2086
-        [[ $(oprep $view -n -i work | awk '/^ +[0-9]+ +[0-9.]+ :/ { n += $1 } END { print n }') == "$samples" ]]
+        [[ $(oprep $view -n -i work | awk '/^ +[0-9]+ +[0-9.]+ :/ { n += $1 } END { print n }') == 100 ]]
     done
 }
 
 @test "--assembly shows objdump's bytes and instructions, from any linker" {
-    need_sampling
     local flags
     for flags in -pie -no-pie -static -fuse-ld=lld; do
         [[ $flags != *lld ]] || need ld.lld
         workload hot_lines "$flags"
-        oprec -q -e cpu-clock:u ./hot_lines
+        printf '%s\n' 'program hot_lines' 'samples 1 work' | forge
         oprep --assembly --objdump-params=--show-raw-insn -i work | instructions >ours
         objdump --disassemble=work --insn-width=16 hot_lines | instructions >theirs
         between 20 "$(wc -l <ours)" 1000
-        diff ours theirs
+        same ours theirs
     done
 }
 
 @test "every sampled instruction of a library is the one that objdump shows" {
-    need_sampling
-    workload libc_tour
-    oprec -q -e cpu-clock:u ./libc_tour
-    oprep --assembly --objdump-params=--show-raw-insn --threshold=0 'image:*/libc.so*' |
+    local libc start
+    libc=$(gcc -print-file-name=libc.so.6)
+    start=$(nm -D "$libc" | awk '$3 ~ /^regcomp@/ { print "0x" $1; exit }')
+    objdump -d --insn-width=16 "--start-address=$start" "--stop-address=$((start + 20000))" "$libc" |
+        instructions | awk 'NR % 7 == 0 && $3 !~ /nop|xchg|data16|^cs$/' | sort >theirs
+    awk -v libc="$libc" 'NR == 1 { print "program " libc } { print "samples 1 0x" $1 }' theirs | forge
+    oprep --assembly --objdump-params=--show-raw-insn --threshold=0 |
         grep -E '^ +[0-9]+ +[0-9.]+ :' | instructions | sort >ours
-    objdump -d --insn-width=16 "$(gcc -print-file-name=libc.so.6)" | instructions | sort >theirs
     between 100 "$(wc -l <ours)" 100000
-    [[ -z $(comm -23 ours theirs) ]]
+    same ours theirs
 }
 
 @test "--assembly names call targets, takes -M, and refuses other objdump options" {
     [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
-    record_hot_lines
+    hot_lines
     run -0 oprep --assembly -i work
     contains "$output" "<clock_gettime@plt>"
     contains "$output" "<work+0x"
     contains "$(oprep --assembly --objdump-params='-M intel')" "DWORD PTR"
-    run ! oprep --assembly --objdump-params=--wide
+    run -1 oprep --assembly --objdump-params=--wide
     contains "$output" "'--wide' is not supported"
 }
 
 @test "together they put each line above its instructions" {
-    record_hot_lines
+    hot_lines
     run -0 oprep --source --assembly -i work
-    between 54 "$(awk '/^ +: +[0-9]+  / { own = /OWN_LINE/ } own && $3 ~ /^:/ { n += $2 } END { print n }' <<<"$output")" 66
+    equal "$(awk '/^ +: +[0-9]+  / { own = /OWN_LINE/ } own && $3 ~ /^:/ { n += $2 } END { print n }' <<<"$output")" 60
 }
 
 @test "a stripped function is disassembled, and --source says what it lacks" {
-    record_hot_lines gcc -s
+    build_hot_lines
+    strip hot_lines
+    forge_hot_lines
     run -0 oprep --assembly
     contains "$output" "<hot_lines+0x"
     run -0 oprep --source
     contains "$output" "build it with -g"
-    between 95 "$(margin_percent "$output" "(no location information)" | head -1)" 100
+    equal "$(margin_percent "$output" "(no location information)" | head -1)" 100.00
 }
 
 @test "source that has moved is found through --search-dirs and --base-dirs" {
-    record_hot_lines
+    hot_lines
     mkdir -p moved/deep
     mv src moved/deep
     run -0 oprep --source
@@ -102,7 +103,7 @@ instructions() {
 }
 
 @test "a FIFO in place of the source is not opened" {
-    record_hot_lines
+    hot_lines
     rm src/hot_lines.c
     mkfifo src/hot_lines.c
     run -0 timeout 60 oprep --source
@@ -110,7 +111,7 @@ instructions() {
 }
 
 @test "source newer than the binary is warned of; CRLF and escapes stay text" {
-    record_hot_lines
+    hot_lines
     sed -i 's/OWN_LINE/OWN_LINE \x1b[2J/; s/$/\r/' src/hot_lines.c
     touch -d '+1 minute' src/hot_lines.c
     run -0 oprep --source
@@ -122,7 +123,7 @@ instructions() {
 }
 
 @test "--include-file and --exclude-file choose the files" {
-    record_hot_lines
+    hot_lines
     contains "$(oprep --source --include-file='hot_*.c')" OWN_LINE
     never_prints OWN_LINE oprep --source --include-file='*.h'
     never_prints OWN_LINE oprep --source --exclude-file='*/src/*'
@@ -130,19 +131,19 @@ instructions() {
 
 @test "hot lines are coloured on a terminal" {
     need script
-    record_hot_lines
+    hot_lines
     run -0 env -u NO_COLOR TERM=xterm script -qec 'oprep --source' /dev/null </dev/null
     contains "$(grep OWN_LINE <<<"$output")" $'\e[1;31m'
     never_prints $'\e[1;31m' grep CALLS_MIDDLE <<<"$output"
 }
 
 @test "--output-dir copies whole files, and never over the source" {
-    record_hot_lines
+    hot_lines
     oprep --source --output-dir=out
     oprep --source --output-dir=out
     local copy=out/$WORK/src/hot_lines.c
     assert_annotated "$(<"$copy")"
-    head -n -1 "$copy" | cut -c 17- | diff - src/hot_lines.c
+    head -n -1 "$copy" | cut -c 17- | same - src/hot_lines.c
     ln -sf "$WORK/src/hot_lines.c" "$copy"
     run -1 oprep --source --output-dir=out image:hot_lines --include-file=hot_lines.c
     contains "$output" "is not an annotated copy"

@@ -1,21 +1,24 @@
 #!/usr/bin/env bats
-# oprep's views, filters and formats, on recordings of known workloads.
+# oprep's views, filters and formats, on a recording whose every number is known.
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr, and awk and jq have their own dollars
 load ../common
 
 NAMES=('[io 0]' 'w 12' '</script><b>&' '=1+1' $'\e[2J\a' $'bad\xff;"x,')
+ALL=1500
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    need_sampling
     workload costs
-    undisturbed oprec -q -g -F 3989 -e cpu-clock:u --label=team=a ./costs 0.1 0.2 0.02 "${NAMES[@]}"
+    {
+        printf '%s\n' 'program costs' "library $(gcc -print-file-name=libc.so.6)" 'label team a'
+        printf 'samples %s\n' '300 main;parse' '600 main;solve' '60 main;print' '6 main;qsort'
+        printf 'thread %s\nsamples 89 serve\n' "${NAMES[@]}"
+    } | forge
 }
 
 setup() {
     common_setup
     cp "$BATS_FILE_TMPDIR/oprec.data" .
-    ALL=$(json '.events[0].samples')
 }
 
 symbols() { json '[.rows[] | select(.percent[0] > 2).symbol] | join(" ")' "$@"; }
@@ -32,7 +35,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     [[ $(oprep -n | total '!/^\t/ { print $1 }') == "$ALL" ]]
     [[ $(oprep -l -n --format=csv | total -F, '{ print $(NF - 2) }') == "$ALL" ]]
     [[ $(oprep --format=folded | total '{ print $NF }') == "$ALL" ]]
-    [[ $(oprep --format=folded --weight | total '{ print $NF }') == "$(json '.events[0].weight')" ]]
+    equal "$(oprep --format=folded --weight | total '{ print $NF }')" "$(json '.events[0].weight')"
     [[ $(oprep --format=jsonl | jq -s 'map(.samples) | add') == "$ALL" ]]
     [[ $(oprep --dump | grep -c '^sample ') == "$ALL" ]]
     [[ $(json '[.rows[] | select(.depth == 0).total_samples[0]] | add' --tree --invert) == "$ALL" ]]
@@ -41,11 +44,10 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
 @test "text tables have opreport's columns" {
     oprep -l -i parse,solve >table
     grep -Eq '^samples +% +symbol name$' table
-    tail -n 2 table | tr -s ' \n' ' ' | grep -Eq '^[0-9]+ 6[0-9]\.[0-9]{2} solve [0-9]+ 3[0-9]\.[0-9]{2} parse $'
+    tail -n 2 table | tr -s ' \n' ' ' | grep -qx '600 66.67 solve 300 33.33 parse '
     oprep -l -g -w -a -i solve | grep -Eq '^vma +samples +cum. samples +% +cum. % +linenr info +symbol name$'
-    # A stray sample may add a callee, such as pthread_create.
-    [[ $(oprep -c -i main | awk '$NF ~ /^(main|solve|parse|print|\[self\])$/ { print $NF }' | paste -sd' ') == \
-        'main solve parse print [self]' ]]
+    [[ $(oprep -c -i main | awk '$NF ~ /^(main|solve|parse|print|qsort|\[self\])$/ { print $NF }' | paste -sd' ') == \
+        'main solve parse print qsort [self]' ]]
 }
 
 @test "thread names stay text in every format" {
@@ -54,7 +56,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     for format in text csv folded svg html json jsonl; do
         oprep -l --by=thread --format=$format >"out.$format"
         iconv -f UTF-8 -t UTF-8 "out.$format" >/dev/null
-        run ! grep -q $'[\e\a]' "out.$format"
+        run -1 grep -q $'[\e\a]' "out.$format"
     done
     contains "$(<out.text)" '\x1b[2J\x07'
     grep -q ",'=1+1," out.csv
@@ -64,16 +66,6 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     for name in "${NAMES[@]::4}"; do [[ $(symbols -l "comm:$name") == serve ]]; done
 }
 
-@test "page faults whose periods vary get percentages by weight" {
-    workload faults
-    oprec -q -e page-faults:u -F 2000 ./faults 60000 20000
-    [[ $(oprep --dump | sed -n 's/^sample .* weight=\([0-9]*\).*/\1/p' | sort -u | wc -l) -gt 3 ]]
-    json '.events[0].weight as $all | all(.rows[]; (.percent[0] - 100 * .weight[0] / $all | fabs) < 0.001)' \
-        -l --by=thread | grep true
-    between 70000 "$(json '.events[0].weight')" 90000
-    [[ $(oprep -l -n | awk '{ n += $1 } END { print n }') == "$(json '.events[0].samples')" ]]
-}
-
 @test "options pick and order rows" {
     [[ $(symbols -l) == 'solve serve parse print' ]]
     [[ $(symbols -l -r) == 'print parse serve solve' ]]
@@ -81,7 +73,7 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     [[ $(json '[.rows[].symbol] | join(" ")' -l -t 30) == 'solve serve' ]]
     [[ $(symbols -i 'p*' --exclude-symbols=print) == parse ]]
     [[ $(symbols --focus='^main$' --ignore=solve) == 'parse print' ]]
-    timed 17 "$(share parse -i parse --global-percent)" 23
+    equal "$(share parse -i parse --global-percent)" 20
     [[ $(json '[.rows[].image] | unique | length' -l --exclude-dependent) == 1 ]]
     [[ $(json '.rows | length' --merge=lib) == 1 ]]
     contains "$(oprep -f)" "$BATS_FILE_TMPDIR/costs"
@@ -131,22 +123,13 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
 }
 
 @test "views of callers, asked of a flat recording, say to record with -g" {
-    oprec -q "$BATS_FILE_TMPDIR/costs" 0.03 0 0
+    printf '%s\n' flat 'samples 30 parse' | forge
     for view in --callgraph --tree --invert; do
         run -1 oprep $view
         contains "$output" "oprec -g"
     done
     run -0 oprep --format=folded
     contains "$output" "oprec -g"
-}
-
-@test "a tree is pruned, and fits its terminal" {
-    workload stacks
-    oprec -q -g -F 3989 -e cpu-clock:u ./stacks 300 0.1
-    COLUMNS=60 oprep --tree -n >tree
-    contains "$(<tree)" leaf
-    (($(wc -L <tree) <= 60 && $(wc -l <tree) < 25))
-    [[ $(json 'all(.rows[]; .total_percent[0] <= 100)' --callgraph) == true ]]
 }
 
 @test "colour is only for terminals that want it" {
@@ -163,18 +146,4 @@ on_terminal() { env -u NO_COLOR TERM=xterm script -qec "$1" /dev/null </dev/null
     done
     run -1 bash -c 'oprep >/dev/full'
     contains "$output" "No space"
-}
-
-@test "a build is reported with inlines, and each file is opened once" {
-    need gcc strace
-    strace -o /dev/null true || skip "needs ptrace"
-    # shellcheck disable=SC2016
-    CCACHE_DISABLE=1 oprec -q -g sh -c 'for name in costs tasks stacks split; do gcc -O2 -D_GNU_SOURCE -c "$0/$name.c"; done' \
-        "$WORKLOADS"
-    ASAN_OPTIONS=detect_leaks=0 strace -f -y -e trace=openat,execve -o calls oprep --callgraph --inline >report
-    contains "$(<report)" cc1
-    [[ $(grep -c execve calls) == 1 ]]
-    grep -v O_PATH calls | grep -oE '<[^<]*(/cc1|\.debug)>$' | sort | uniq -c >opened
-    contains "$(<opened)" cc1
-    run ! grep -v '^ *1 ' opened
 }

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The static flame graph, read back by an XML parser.
 load ../common
+load hot_lines
 
 setup() {
     common_setup
@@ -20,14 +21,14 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
     between 1179 "$(box 'all (100 samples, 100.00%)' width)" 1180
     between 707 "$(box 'parse (60 samples, 60.00%)' width)" 708
     between 471 "$(box 'render (40 samples, 40.00%)' width)" 472
-    [[ $(box 'alloc (20 ' x) == "$(box render x)" && $(box render x) == 718.00 ]]
+    [[ $(box 'alloc (20 ' x) == 718.00 && $(box render x) == 718.00 ]]
     (($(box alloc y) < $(box parse y)))
 }
 
 @test "--invert hangs callers under the function that was sampled" {
     oprep known.folded --invert --format=svg >graph.svg
     between 530 "$(box 'alloc (45 samples' width)" 531
-    [[ $(box 'parse (25 samples' x) == "$(box alloc x)" ]]
+    equal "$(box 'parse (25 samples' x)" "$(box alloc x)"
     (($(box 'parse (25 samples' y) > $(box 'alloc (45' y)))
 }
 
@@ -81,18 +82,15 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
 }
 
 @test "a recording's graph has its shares, its total and inlined frames on request" {
-    need_sampling
-    workload split
-    oprec -q -g -e cpu-clock:u ./split
+    hot_lines
     oprep --inline -o graph.svg
-    between 850 "$(box 'hot (' width)" 920
-    contains "$(text | tr -d ,)" "$(json '.events[0].samples') samples"
+    between 1179 "$(box 'work (100' width)" 1180
+    between 471 "$(box 'inner (40' width)" 472
     contains "$(text)" Inlined
 }
 
 @test "a cut recording without samples gives a picture with its warning" {
-    need_sampling
-    oprec -q true
+    forge <<<'samples 1 main'
     head -c 20 oprec.data >cut.data
     oprep cut.data -o graph.svg
     contains "$(text)" 'Warning: '

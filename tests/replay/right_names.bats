@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
-# Code that is easily given the wrong name: namesakes, folded and moved code, other languages.
+# Code that is easily given the wrong name: namesakes, folded code, other languages.
 # shellcheck disable=SC2030,SC2031
 load ../common
-load names
+load ../live/names
 
 # sweep_names FILE [OPREP-ARGUMENT...]: sets $output to the rows for a sample at each byte of code.
 sweep_names() {
@@ -54,7 +54,7 @@ twins_are_marked() {
 
 @test "the mark of folded code is stored, and explained" {
     fold gold
-    record ./twins
+    nm twins | forge_functions twins
     rm twins
     run -0 oprep --symbols
     contains "$output" 'twin_a [or twin_b]'
@@ -80,34 +80,6 @@ twins_are_marked() {
         [[ $file == libc.so.6 ]] || output=${output//'mktime [or timelocal]'/}
         run -1 grep -F '[or ' <<<"$output"
     done
-}
-
-@test "a program's code keeps its names and callers in anonymous memory" {
-    workload moved_text
-    record -g ./moved_text
-    between 80 "$(share churn)" 100
-    run -0 oprep --format=folded
-    contains "$output" ';main;churn '
-}
-
-@test "code that was moved before the attach has its names" {
-    workload moved_text
-    start ./moved_text wait
-    eventually test -e moved
-    record --pid=$! --duration=0.3
-    between 80 "$(share churn)" 100
-}
-
-@test "a library's moved code has its names, but other code in its place does not" {
-    need_sampling
-    workload moved_text -shared -fPIC
-    mv moved_text libmoved.so
-    gcc -o host -L. -lmoved -Wl,-rpath,"$PWD"
-    run -124 record timeout 0.5 ./host wait
-    between 80 "$(share churn)" 100
-    run -124 record timeout 0.5 ./host replace
-    [[ $(share churn) == 0 ]]
-    between 80 "$(share_like '^.jit')" 100
 }
 
 @test "Ada's names are demangled, and a C name of the same shape is not" {

@@ -1,19 +1,20 @@
 #!/usr/bin/env bats
 # Finding binaries and their debug files at report time.
 load ../common
-load names
+load ../live/names
 
-# Records ./split stripped, with its debug file put away as away/split.debug.
-record_stripped() {
+# Forges samples in a stripped ./split, whose debug file is put away as away/split.debug.
+forge_stripped() {
     workload split "$@"
+    place_split split
     mkdir away
     objcopy --only-keep-debug split away/split.debug
     objcopy --strip-all --add-gnu-debuglink=away/split.debug split
-    record ./split 0.2
+    forge_split split
     is_unnamed
 }
 
-is_unnamed() { between 95 "$(share_like '^split\+0x')" 100; }
+is_unnamed() { equal "$(share_like '^split\+0x')" 100; }
 
 # into_tree FILE FOLDER: installs it under its build ID.
 into_tree() {
@@ -23,50 +24,51 @@ into_tree() {
 }
 
 @test "a debug file installed after the run is found beside the binary, in .debug and in trees" {
-    record_stripped
+    forge_stripped
     cp away/split.debug .
-    assert_split
+    assert_quarters
     mkdir .debug
     mv split.debug .debug
-    assert_split
+    assert_quarters
     rm -r .debug
 
     into_tree away/split.debug tree
-    assert_split --image-path=tree
-    assert_split --image-path="nowhere, tree/"
+    assert_quarters --image-path=tree
+    assert_quarters --image-path="nowhere, tree/"
     into_tree away/split.debug root/usr/lib/debug
-    assert_split --root=root
+    assert_quarters --root=root
     install -D away/split.debug "other/usr/lib/debug$PWD/split.debug"
-    assert_split --root=other
+    assert_quarters --root=other
     install -D away/split.debug deep/down/below/split.debug
-    assert_split --image-path=deep
+    assert_quarters --image-path=deep
     contains "$(warnings --image-path=nowhere)" "nowhere is not a folder"
 }
 
 @test "a debug file gives names though the binary is gone" {
-    record_stripped
+    forge_stripped
     rm split
-    assert_split --image-path=away
+    assert_quarters --image-path=away
 }
 
 @test "a debug file that is there during the run has its names stored" {
-    record_stripped
+    forge_stripped
     cp away/split.debug .
-    record ./split 0.2
+    forge_split split
     rm -r split split.debug away
-    assert_split
+    assert_quarters
 }
 
 refuses_stranger() {
-    record_stripped "$@"
-    gcc -O1 -g -Dhot=stranger "$@" -o split.debug "$WORKLOADS/split.c"
+    forge_stripped "$@"
+    compile split -O1 -Dhot=stranger "$@"
+    cp "$PROGRAM" split.debug
     is_unnamed
     contains "$(warnings)" "split.debug was not used for split: it is from another build"
     oprep -V --symbols 2>said
     contains "$(<said)" "tried $PWD/split.debug: refused: it is from another build"
     contains "$(<said)" "tried $PWD/.debug/split.debug: No such file"
     contains "$(<said)" "tried /usr/lib/debug$PWD/split.debug: No such file"
-    assert_split --image-path=away
+    assert_quarters --image-path=away
 }
 
 @test "a debug file from another build is refused, and -V lists the paths tried" {
@@ -79,54 +81,56 @@ refuses_stranger() {
 
 @test "an unstripped copy in --image-path or under --root names a stripped binary" {
     workload split
+    place_split split
     install -D split "root$PWD/split"
     strip split
-    record ./split 0.2
-    assert_split --image-path="root$PWD"
-    assert_split --root=root
+    forge_split split
+    assert_quarters --image-path="root$PWD"
+    assert_quarters --root=root
     rm split
-    assert_split --image-path=root
+    assert_quarters --image-path=root
 }
 
 lines_are_found() {
-    between 90 "$(json '[.rows[] | select(.file // "" | test("burn.h$")) | .percent[0]] | add' --lines "$@")" 100
+    equal "$(json '[.rows[] | select(.file // "" | test("burn.h$")) | .percent[0]] | add' --lines "$@")" 100
 }
 
 @test "compressed sections are read" {
-    record_stripped
+    forge_stripped
     for method in zlib zlib-gnu zstd; do
-        [[ $method != zstd ]] || grep -q 'define HAVE_ZSTD 1' "$BUILD/config.h" || continue
+        [[ $method != zstd ]] || built_with HAVE_ZSTD || continue
         objcopy "--compress-debug-sections=$method" away/split.debug split.debug || continue
         echo "$method"
-        assert_split
+        assert_quarters
         lines_are_found
     done
 }
 
 @test "a dwz file gives the names of inlined functions" {
     need dwz
-    record_stripped
-    gcc -O2 -g -pthread -D_GNU_SOURCE -Dhot=twin -o away/twin "$WORKLOADS/split.c"
+    forge_stripped
+    (cd away && workload split -Dhot=twin && mv split twin)
     (cd away && dwz -m common.dwz -M /usr/lib/debug/.dwz/oprec-test.dwz split.debug twin)
     into_tree away/split.debug root/usr/lib/debug
     [[ $(share burn --inline --root=root) == 0 ]]
     install -D away/common.dwz root/usr/lib/debug/.dwz/oprec-test.dwz
-    between 90 "$(share burn --inline --root=root)" 100
+    equal "$(share burn --inline --root=root)" 100
     lines_are_found --root=root
 }
 
-need_feature() { grep -q "define $1 1" "$BUILD/config.h" || skip "built without $2"; }
+need_feature() { built_with "$1" || skip "built without $2"; }
 
 @test "MiniDebugInfo names what .dynsym lacks" {
     need xz
     need_feature HAVE_LZMA liblzma
     workload split -Wl,--export-dynamic-symbol=cold
+    place_split split
     objcopy --only-keep-debug split mini
     objcopy --strip-all --keep-symbol=hot mini
     xz mini
     objcopy --strip-all --add-section .gnu_debugdata=mini.xz split
-    record ./split 0.2
-    assert_split
+    forge_split split
+    assert_quarters
 }
 
 use_server() {
@@ -139,7 +143,7 @@ use_server() {
 @test "debuginfod is asked only when DEBUGINFOD_URLS is set, and shows progress" {
     need debuginfod curl
     use_server
-    record_stripped
+    forge_stripped
     cp split away
     gcc -O2 -D_GNU_SOURCE -DLIBRARY -shared -fPIC -o loopback.so "$WORKLOADS/loopback.c"
     port=$(./loopback)
@@ -150,14 +154,14 @@ use_server() {
 
     export DEBUGINFOD_URLS=http://127.0.0.1:$port
     TERM=xterm script -qec 'oprep --symbols' /dev/null | grep -E '(servers about|downloading for) split'
-    assert_split
+    assert_quarters
     rm split
     lines_are_found
 }
 
 @test "a debug server that never answers costs one time limit, with a warning" {
     use_server
-    record_stripped
+    forge_stripped
     start ./loopback wait >port
     eventually test -s port
     DEBUGINFOD_URLS=http://127.0.0.1:$(<port) DEBUGINFOD_TIMEOUT=1 run -0 timeout 60 oprep --symbols
@@ -165,27 +169,16 @@ use_server() {
     contains "$output" "split+0x"
 }
 
-# Each way of spoiling the file $1.
-cut_short() { truncate -s $(($(stat -c %s "$1") / 2)) "$1"; }
-make_empty() { : >"$1"; }
-make_fifo() { rm "$1" && mkfifo "$1"; }
-make_device() { ln -sf /dev/zero "$1"; }
-spoil_headers() { overwrite "$1" "$(readelf -h "$1" 2>/dev/null | awk '/Start of section headers/ { print $5 }')" 4096; }
-spoil_names() {
-    local offset size
-    read -r offset size < <(section "$1" .strtab 2>/dev/null)
-    overwrite "$1" "$offset" "$size"
-}
 SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
 
 @test "a spoilt debug file costs only its names, with a warning" {
-    record_stripped
+    forge_stripped
     for spoil in "${SPOILERS[@]}"; do
         echo "$spoil"
         cp --remove-destination away/split.debug split.debug
         "$spoil" split.debug
-        record ./split 0.02
-        between 80 "$(share_like '^split\+0x')" 100
+        forge_split split
+        is_unnamed
         [[ $(warnings) =~ split.debug\ was\ not\ used|debug\ file\ is\ damaged ]]
         timeout 60 oprep --lines --inline >/dev/null
     done
@@ -204,31 +197,6 @@ SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
         contains "$output" "split+"
         lacks_name "$output" hot
         timeout 60 oprep --lines --assembly sweep.data >/dev/null || (($? == 2))
-    done
-}
-
-@test "a binary that runs with spoilt tables costs the recorder only its names" {
-    workload split
-    for spoil in spoil_headers spoil_names; do
-        cp split spoilt
-        "$spoil" spoilt
-        record -g sh -c './spoilt 0.1; ./split 0.1'
-        timed 25 "$(share hot)" 50
-        timed 40 "$(share_like '^spoilt\+')" 60
-        contains "$(warnings)" "spoilt could not all be stored"
-    done
-}
-
-@test "a FIFO or device at a running binary's path does not hold the recorder up" {
-    for spoil in make_fifo make_device; do
-        rm -f split
-        workload split
-        start ./split 60
-        eventually runs $! split
-        "$spoil" split
-        record --pid=$! --duration=0.5
-        kill $!
-        between 95 "$(share_like '^(hot|cold)$')" 100
     done
 }
 
