@@ -260,6 +260,10 @@ samples_in() { SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .sampl
 # count_faults OPREC-ARGUMENT...: records every page fault, as the quarters workload wants.
 count_faults() { oprec -e page-faults:1:u "$@"; }
 
+# Options for the stacks of those faults. They come in a burst, which must fit in an ordinary user's ring.
+# shellcheck disable=SC2034 # for the tests
+FAULT_STACKS=(-g --stack-size=1K --buffer-size=1M)
+
 # assert_quarters [OPREP-ARGUMENT...]: hot has exactly 75 samples, and cold 25.
 assert_quarters() {
     # shellcheck disable=SC2016 # jq has its own dollars

@@ -147,7 +147,7 @@ exits_at() {
     between 500000000 "$(json '.events[1].weight')" "$length"
 }
 
-screen() { tmux -S "$WORK/tmux" "$@"; }
+screen() { SHELL=$BASH tmux -f /dev/null -S "$WORK/tmux" "$@"; }
 shows() { screen capture-pane -pJ | grep -E "$1"; }
 
 @test "a terminal gets a status line, and Ctrl-C ends the recording but not the target" {

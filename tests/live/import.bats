@@ -59,8 +59,8 @@ whole_share() {
 @test "every view and output works on a perf.data" {
     need_perf
     workload stacks
-    perf_record -e cpu-clock:u --call-graph dwarf -o old.data ./stacks thread 0.05
-    perf_record -e cpu-clock:u --call-graph dwarf ./stacks chain 0.1
+    perf_record -e cpu-clock:u --call-graph dwarf --user-callchains -o old.data ./stacks thread 0.05
+    perf_record -e cpu-clock:u --call-graph dwarf --user-callchains ./stacks chain 0.1
     for view in --symbols --details --callgraph --tree '--tree --invert' '--symbols --by=thread' \
         '--tree --inline' '--symbols --time=0-1h' --assembly '--symbols --format=csv' --format={svg,jsonl}; do
         # shellcheck disable=SC2086
@@ -102,7 +102,7 @@ whole_share() {
     built_with HAVE_ZSTD || skip "built without libzstd"
     perf version --build-options | grep -q 'zstd.* on ' || skip "needs a perf with zstd"
     workload stacks
-    perf_record -z -e cpu-clock:u --call-graph dwarf ./stacks chain 0.2
+    perf_record -z -e cpu-clock:u --call-graph dwarf --user-callchains ./stacks chain 0.2
     agrees_with_perf stacks perf.data
     between 95 "$(whole_share perf.data)" 100
 }
@@ -120,7 +120,7 @@ whole_share() {
     need_perf
     [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
     workload stacks -fno-omit-frame-pointer
-    perf_record -g -e cpu-clock:u ./stacks chain 0.2
+    perf_record -g -e cpu-clock:u --user-callchains ./stacks chain 0.2
     agrees_with_perf stacks perf.data
     between 95 "$(whole_share perf.data)" 100
 }
@@ -128,7 +128,7 @@ whole_share() {
 @test "perf's build-ID cache serves for a binary that was rebuilt" {
     need_perf
     workload stacks
-    perf_record -e cpu-clock:u --call-graph dwarf ./stacks chain 0.2
+    perf_record -e cpu-clock:u --call-graph dwarf --user-callchains ./stacks chain 0.2
     rm stacks
     workload stacks -O0
     between 95 "$(whole_share perf.data)" 100

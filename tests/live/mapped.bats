@@ -129,7 +129,7 @@ in_namespaces() {
     for spoil in spoil_headers spoil_names; do
         cp quarters spoilt
         "$spoil" spoilt
-        record_quarters -g sh -c './spoilt; ./quarters'
+        record_quarters "${FAULT_STACKS[@]}" sh -c './spoilt; ./quarters'
         assert_quarters
         equal "$(samples_in "spoilt+0x$(address quarters hot)")" 75
         contains "$(warnings)" "spoilt could not all be stored"
@@ -159,7 +159,7 @@ in_namespaces() {
     done
     # The second round needs the files that have been closed.
     # shellcheck disable=SC2016
-    (ulimit -n "$limit" && record_quarters -g sh -c 'for copy in copy* copy*; do ./$copy; done')
+    (ulimit -n "$limit" && record_quarters "${FAULT_STACKS[@]}" sh -c 'for copy in copy* copy*; do ./$copy; done')
     (ulimit -n "$limit" && oprep --format=folded >folded && oprep --lines --inline --format=json >lines.json)
     run -1 grep -E 'truncated.*;(hot|cold) ' folded
     equal "$(grep -cE ';main;hot 150$' folded)" $((limit + 10))

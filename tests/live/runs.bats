@@ -89,8 +89,8 @@ with_full_pipe() {
 }
 
 @test "the advice for no samples names the cause" {
-    run -0 oprec -e alignment-faults true
-    contains "$output" "alignment-faults never happened in the target"
+    run -0 oprec -e alignment-faults:u true
+    contains "$output" "alignment-faults:u never happened in the target"
     lacks "$output" " -F"
     run -0 oprec -e page-faults/period=1000000/ true
     contains "$output" "times, too few for a sample"

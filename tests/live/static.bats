@@ -31,7 +31,7 @@ contained() {
 
 # profiles_quarters WAY: both programs give exact stacks, lines and instructions for /quarters.
 profiles_quarters() {
-    "$1" /oprec -g -e page-faults:1:u /quarters 0.2
+    "$1" /oprec "${FAULT_STACKS[@]}" -e page-faults:1:u /quarters 0.2
     "$1" /oprep --format=folded >folded
     grep -E '^quarters;[^[].*;main;hot 75$' folded
     "$1" /oprep --lines | grep -E '^75 .* quarters\.c:[0-9]+ .* hot$'

@@ -18,7 +18,10 @@ assert_agreement() {
 
 assert_cxx_agreement() {
     need "$1" llvm-addr2line
-    "$@" -O2 -o containers "$WORKLOADS/containers.cpp"
+    # Each build takes seconds, so ccache serves it where there is one.
+    cp "$WORKLOADS"/{containers.cpp,burn.h} .
+    $(command -v ccache || true) "$@" -O2 "-fdebug-prefix-map=$PWD=/build" -c containers.cpp
+    "$1" -o containers containers.o
     nm containers | forge_functions containers
     assert_agreement "$WORK/containers" containers
 }

@@ -80,7 +80,7 @@ END
 @test "perf's own text gives the shares that its perf.data does" {
     need_perf
     workload split -fno-omit-frame-pointer
-    perf_record -g -e cpu-clock:u ./split 0.1
+    perf_record -g -e cpu-clock:u --user-callchains ./split 0.1
     rows='[.rows[] | select(.symbol | IN("hot", "cold")) | .symbol, .samples[0]] | join(" ")'
     expected=$(json "$rows" -l perf.data)
     contains "$expected" hot

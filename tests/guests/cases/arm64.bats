@@ -25,7 +25,7 @@ try idle oprec -o /tmp/idle.data -s -e cycles/period=1000000/I sh -c 'split 0.1;
 try lacking oprec -e L1-icache-loads touch ran
 try calls oprec --count --format=json -e 'syscalls:sys_enter_read*' dd if=/dev/zero of=/dev/null count=1000
 try list oprec --list-events --format=json sched:sched_switch
-try static chroot /empty /oprec -g --events=CPU_CYCLES:200000 /split 0.08
+try static chroot /empty /oprec -g --events=cycles:200000 /split 0.08
 try static-report chroot /empty /oprep --symbols --format=json
 cp static-report.out static.json
 cp /empty/oprec.data static.data
@@ -111,7 +111,7 @@ EOF
 }
 
 @test "Arm64: the static programs record and report in an otherwise empty root" {
-    sampled_exactly static CPU_CYCLES
+    sampled_exactly static cycles
     succeeded static-report
     split_holds static.data
     stacks_reach_main static.data
