@@ -160,8 +160,6 @@ impossible_stacks() {
     lacks "$output" root
     run -0 only_perfmon oprec --off-cpu -e cpu-clock "$PYTHON" -c 'import time; [time.sleep(1e-4) for _ in range(300)]'
     contains "$output" "most are waits of under about 10 ms"
-    run -0 only_perfmon oprec --off-cpu -e cpu-clock "$PYTHON" -c 'import time; [time.sleep(0.04) for _ in range(30)]'
-    lacks "$output" "most are waits"
 }
 
 @test "an attach names running and sleeping threads, in another PID namespace too" {

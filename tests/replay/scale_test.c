@@ -59,8 +59,14 @@ TEST(each_of_20000_children_is_listed_with_its_sample)
     assert_string_equal(finish(r), buffer_text(&expected));
 }
 
-/* Replays one part with 1,000 children, and returns how many bytes are then allocated. */
-static size_t replay_part(struct replay *r, uint32_t part)
+static size_t allocated(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* Replays one part with 1,000 children, and forgets its text. */
+static void replay_part(struct replay *r, uint32_t part)
 {
     enum {
         CHILDREN = 1000
@@ -71,23 +77,23 @@ static size_t replay_part(struct replay *r, uint32_t part)
     rotate(r, start + NS_PER_S - 1);
     assert_int_equal(lines_in(buffer_text(&r->text)), CHILDREN);
     r->text.len = r->process_list.len = r->lifetimes.len = 0;
-    struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
 }
 
 TEST(memory_stays_flat_over_100_rotations_and_100000_short_processes)
 {
-    REPLAY(.own_tasks = true);
-    exec(r, 10, PARENT, "make");
-    size_t warm = 0, last = 0;
-    for (uint32_t part = 0; part < 100; part++)
-        *(part < 10 ? &warm : &last) = replay_part(r, part);
-    if (!warm) {
-        print_message("# a sanitizer's allocator keeps no such count\n");
+    if (!allocated()) {
+        print_message("# a sanitizer's allocator keeps no count of its bytes\n");
         skip();
     }
+    REPLAY(.own_tasks = true);
+    exec(r, 10, PARENT, "make");
+    size_t warm = 0;
+    for (uint32_t part = 0; part < 100; part++) {
+        replay_part(r, part);
+        warm = part < 10 ? allocated() : warm;
+    }
     /* A leak of one byte for each process would be more than this. */
-    assert_true(last < warm + (64 << 10));
+    assert_true(allocated() < warm + (64 << 10));
 }
 
 int main(void)

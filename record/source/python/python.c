@@ -40,7 +40,7 @@ enum python_gap {
 
 static const char *const gap_causes[GAP_KINDS] = {
     [GAP_UNREAD] = "they were of a tracepoint, or came as a process started, or too fast",
-    [GAP_SHORT_WAIT] = "most are waits of under about 10 ms",
+    [GAP_SHORT_WAIT] = "most are waits of under about 10 ms, or waits for a CPU",
     [GAP_LATER_EVENT] = "most are of an event other than the first",
     [GAP_KERNEL] = "most are in the kernel",
     [GAP_NO_LIBRARY] = "most are of a Python that was starting, or that another program started",
