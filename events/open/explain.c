@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sys/resource.h>
 
@@ -17,31 +16,26 @@ struct privileges {
     bool paranoid_known;
     bool is_admin;    /* CAP_SYS_ADMIN */
     bool may_watch;   /* that, or CAP_PERFMON */
-    bool is_nested;   /* in a user namespace, whose capabilities do not count */
     bool is_filtered; /* by seccomp */
 };
 
-static uint64_t status_field(const char *status, const char *key, int base)
+static uint64_t status_field(const char *status, const char *key)
 {
     const char *line = status ? strstr(status, key) : NULL;
-    return line ? strtoull(line + strlen(key), NULL, base) : 0;
+    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
 }
 
 static struct privileges privileges_read(void)
 {
     AUTO_FREE char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
     AUTO_FREE char *status = file_text("/proc/self/status");
-    AUTO_FREE char *ids = file_text("/proc/self/uid_map");
-    bool is_nested = ids && !strstr(ids, "4294967295");
-    uint64_t capabilities = is_nested ? 0 : status_field(status, "\nCapEff:", 16);
-    bool is_admin = capabilities >> CAP_SYS_ADMIN & 1;
+    bool is_admin = privilege_is_held(CAP_SYS_ADMIN);
     return (struct privileges){
         .paranoid = paranoid ? (int)strtol(paranoid, NULL, 10) : 0,
         .paranoid_known = paranoid != NULL,
         .is_admin = is_admin,
-        .may_watch = is_admin || (capabilities >> CAP_PERFMON & 1),
-        .is_nested = is_nested,
-        .is_filtered = status_field(status, "\nSeccomp:", 10) != 0,
+        .may_watch = is_admin || privilege_is_held(CAP_PERFMON),
+        .is_filtered = status_field(status, "\nSeccomp:") != 0,
     };
 }
 
@@ -54,9 +48,8 @@ static char *paranoid_text(const struct privileges *us, const char *what, int ne
                            const char *privilege)
 {
     return must_asprintf("kernel.perf_event_paranoid is %d, and %s needs %d or less (sudo sysctl "
-                         "kernel.perf_event_paranoid=%d), or else %s%s",
-                         us->paranoid, what, needed, needed, privilege,
-                         us->is_nested ? " outside this user namespace" : "");
+                         "kernel.perf_event_paranoid=%d), or else %s",
+                         us->paranoid, what, needed, needed, privilege);
 }
 
 static char *security_module_text(const struct privileges *us)
@@ -71,7 +64,7 @@ static char *security_module_text(const struct privileges *us)
 char *event_kernel_denial(void)
 {
     struct privileges us = privileges_read();
-    return barred_above(&us, 1) ? paranoid_text(&us, "kernel mode", 1, PRIVILEGE("PERFMON"))
+    return barred_above(&us, 1) ? paranoid_text(&us, "kernel mode", 1, PRIVILEGE(PERFMON))
                                 : security_module_text(&us);
 }
 
@@ -102,14 +95,14 @@ static char *seccomp_text(void)
 static char *other_task_text(pid_t pid)
 {
     AUTO_FREE char *status = file_text("/proc/%d/status", pid);
-    uint64_t owner = status_field(status, "\nUid:", 10);
+    uint64_t owner = status_field(status, "\nUid:");
     if (status && owner != getuid())
         return must_asprintf("process %d belongs to user %" PRIu64
                              "; run as that user, as another user's process needs %s",
-                             pid, owner, PRIVILEGE("PERFMON"));
+                             pid, owner, PRIVILEGE(PERFMON));
     return must_asprintf("process %d may not be traced (it changed its ids or is not dumpable), "
                          "which needs %s",
-                         pid, PRIVILEGE("PERFMON"));
+                         pid, PRIVILEGE(PERFMON));
 }
 
 static char *permission_text(const struct perf_event_attr *attr, pid_t pid)
@@ -118,16 +111,16 @@ static char *permission_text(const struct perf_event_attr *attr, pid_t pid)
     int simplest = simplest_open_errno();
     /* Debian's and Ubuntu's extra levels answer EACCES, and make no exception for CAP_PERFMON. */
     if (simplest == EACCES && us.paranoid > 2 && !us.is_admin)
-        return pid == -1 ? paranoid_text(&us, "measuring whole CPUs", 0, PRIVILEGE("SYS_ADMIN"))
-                         : paranoid_text(&us, "any profiling", 2, PRIVILEGE("SYS_ADMIN"));
+        return pid == -1 ? paranoid_text(&us, "measuring whole CPUs", 0, PRIVILEGE(SYS_ADMIN))
+                         : paranoid_text(&us, "any profiling", 2, PRIVILEGE(SYS_ADMIN));
     if (simplest)
         return us.is_filtered ? seccomp_text() : security_module_text(&us);
     if (pid == -1 && barred_above(&us, 0))
-        return paranoid_text(&us, "measuring whole CPUs", 0, PRIVILEGE("PERFMON"));
+        return paranoid_text(&us, "measuring whole CPUs", 0, PRIVILEGE(PERFMON));
     if (!attr->exclude_kernel && barred_above(&us, 1))
-        return paranoid_text(&us, "kernel mode", 1, PRIVILEGE("PERFMON"));
+        return paranoid_text(&us, "kernel mode", 1, PRIVILEGE(PERFMON));
     if (attr->type == PERF_TYPE_TRACEPOINT && barred_above(&us, -1))
-        return paranoid_text(&us, "this tracepoint", -1, PRIVILEGE("PERFMON"));
+        return paranoid_text(&us, "this tracepoint", -1, PRIVILEGE(PERFMON));
     return pid > 0 && !us.may_watch ? other_task_text(pid) : security_module_text(&us);
 }
 

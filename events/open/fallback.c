@@ -145,7 +145,7 @@ static void note_clock(const struct event_request *request, const struct resolve
                       event->period, asked->modifiers.period, ghz > 0 ? "" : "an assumed ",
                       ghz > 0 ? ghz : 1);
     AUTO_FREE char *forbidden =
-        must_asprintf("the cycle counter is forbidden to us; it needs %s", PRIVILEGE("PERFMON"));
+        must_asprintf("the cycle counter is forbidden to us; it needs %s", PRIVILEGE(PERFMON));
     event_add_notice(
         event, "using cpu-clock in place of %s%s: %s", event->requested, buffer_text(&rate),
         refusal == EOPNOTSUPP || refusal == EINVAL

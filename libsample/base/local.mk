@@ -10,7 +10,7 @@ libsample_a_SOURCES += \
 	%D%/linkage.h \
 	%D%/map.c %D%/map.h \
 	%D%/parse.c %D%/parse.h \
-	%D%/privilege.h \
+	%D%/privilege.c %D%/privilege.h \
 	%D%/speculation.c %D%/speculation.h \
 	%D%/text.c %D%/text.h \
 	%D%/thread_pool.c %D%/thread_pool.h \

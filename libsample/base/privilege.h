@@ -1,9 +1,18 @@
-/* How a message asks for a privilege. Root in a container lacks most capabilities, and is not
- * helped by the advice to be root. */
+/* What privileges this process has, and how a message asks for one. Root in a container lacks most
+ * capabilities, and is not helped by the advice to be root. */
 #pragma once
 
-#include <unistd.h>
+#include <linux/capability.h>
+#include <stdbool.h>
 
-/* PRIVILEGE("SYS_PTRACE") is the words that follow "needs" or "takes". */
-#define PRIVILEGE(name)                                                                            \
-    (geteuid() ? "root, or CAP_" name : "CAP_" name " (in Docker, --cap-add=" name ")")
+/* Whether we have that capability, such as CAP_PERFMON. Those of a user namespace do not count. */
+bool privilege_is_held(int capability);
+
+struct privilege_text {
+    char text[96];
+};
+
+struct privilege_text privilege_text(int capability, const char *name);
+/* PRIVILEGE(SYS_PTRACE) is the words that follow "needs" or "takes". They last for one statement.
+ */
+#define PRIVILEGE(name) privilege_text(CAP_##name, #name).text

@@ -267,7 +267,7 @@ static void warn_hidden(struct catalog *catalog)
         "Kernel functions have no names: /proc/kallsyms hid its addresses (kernel.kptr_restrict "
         "was %s, kernel.perf_event_paranoid %s). Seeing them takes %s, with kptr_restrict at most "
         "1; or set kptr_restrict to 0 and perf_event_paranoid to 1.",
-        restricted ?: "unreadable", paranoid ?: "unreadable", PRIVILEGE("SYSLOG"));
+        restricted ?: "unreadable", paranoid ?: "unreadable", PRIVILEGE(SYSLOG));
 }
 
 static void core_hit(struct catalog *catalog, struct entry *entry, uint64_t address)

@@ -18,7 +18,7 @@ load recorder
 
 @test "PM_CYC:100000 system-wide works on any machine, and says what it used" {
     need_system_wide
-    run -0 oprec --events=PM_CYC:100000 --system-wide ./split
+    run -0 oprec --events=PM_CYC:100000 --system-wide ./split 0.15
     [[ $(json '.events[0].requested') == PM_CYC:100000 ]]
     contains "$output" "samples of $(json '.events[0].name')"
     [[ $(json '.events[0].unit') == cycles ]] || contains "$(warnings)" "cpu-clock"

@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 enum {
-    CHUNKS = 12,
+    CHUNKS = 6,
     TWO_HEADERS = 32, /* a file with waits has a second header, of version 2 */
     PER_TYPE = 8      /* records in each chunk */
 };

@@ -128,7 +128,7 @@ struct python_reader *python_bpf_open(struct target *target, struct setup *setup
                                 .depth = python_depth(target->options)};
     if (!load(self, target)) {
         if (errno == EPERM)
-            error_format(error, EPERM, "%s, with CAP_PERFMON", PRIVILEGE("BPF"));
+            error_format(error, EPERM, "%s, with CAP_PERFMON", PRIVILEGE(BPF));
         else
             error_format(error, errno, "Linux 5.17 or later, with BTF (%s)", strerror(errno));
         close_reader(&self->reader);

@@ -43,7 +43,7 @@ static void announce(struct perf_source *self)
             self->converter,
             must_asprintf("%d threads of child processes may not be traced, and were not sampled. "
                           "That takes %s",
-                          (int)samplers->tasks_refused, PRIVILEGE("SYS_PTRACE")));
+                          (int)samplers->tasks_refused, PRIVILEGE(SYS_PTRACE)));
     samplers->tasks_refused = 0;
 }
 
@@ -66,7 +66,7 @@ static void adopt_processes(struct converter *converter, struct target *target)
         converter_warn(converter,
                        must_asprintf("%d running process%s may not be inspected, which "
                                      "leaves code there without names. That takes %s",
-                                     hidden, hidden == 1 ? "" : "es", PRIVILEGE("SYS_PTRACE")));
+                                     hidden, hidden == 1 ? "" : "es", PRIVILEGE(SYS_PTRACE)));
 }
 
 /* The sleepers' source looks at each long wait while the kernel's switches do not tell all. */

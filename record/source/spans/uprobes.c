@@ -136,11 +136,13 @@ static bool open_events(struct uprobes *uprobes, const struct target *target, st
 
 static bool start_tracefs(struct uprobes *uprobes, struct error *error)
 {
-    if ((uprobes->tracefs = open_tracefs()) < 0)
+    uprobes->tracefs = open_tracefs();
+    int code = errno;
+    if (uprobes->tracefs < 0)
         return error_set(
-            error, errno,
+            error, code,
             "--span cannot use tracefs: %s. It needs %s; without that, mark spans with <oprec.h>",
-            strerror(errno), PRIVILEGE("SYS_ADMIN"));
+            strerror(code), PRIVILEGE(SYS_ADMIN));
     remove_leftovers(uprobes);
     /* The time tells apart recorders that have one pid in different namespaces. */
     uprobes->event = must_asprintf("spans_%d_%llx", getpid(), (unsigned long long)clock_now());

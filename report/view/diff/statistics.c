@@ -87,10 +87,16 @@ size_t confidence_runs_needed(struct confidence *confidence, const struct measur
                               const struct measure *new, double fraction)
 {
     double a = variance_of_run(old), b = variance_of_run(new);
-    size_t runs = 2;
-    while (runs < RUNS_MAX && (critical(confidence, freedom_of(a, runs, b, runs)) + FOUR_IN_FIVE) *
-                                      sqrt((a + b) / (double)runs) >
-                                  log1p(fraction))
-        runs++;
-    return runs;
+    /* More runs always show a smaller change, and each critical value is costly, so this bisects.
+     */
+    size_t least = 2, most = RUNS_MAX;
+    while (least < most) {
+        size_t runs = (least + most) / 2;
+        double deviations = critical(confidence, freedom_of(a, runs, b, runs)) + FOUR_IN_FIVE;
+        if (deviations * sqrt((a + b) / (double)runs) > log1p(fraction))
+            least = runs + 1;
+        else
+            most = runs;
+    }
+    return least;
 }

@@ -1,0 +1,36 @@
+#include "libsample/base/privilege.h"
+
+#include "libsample/base/file.h"
+
+#include <stdio.h>
+#include <sys/syscall.h>
+
+static bool is_in_user_namespace(void)
+{
+    AUTO_FREE char *ids = file_text("/proc/self/uid_map");
+    return ids && !strstr(ids, "4294967295");
+}
+
+bool privilege_is_held(int capability)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capget, &header, sets) == 0 &&
+           sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32 &&
+           !is_in_user_namespace();
+}
+
+struct privilege_text privilege_text(int capability, const char *name)
+{
+    struct privilege_text words;
+    if (is_in_user_namespace())
+        snprintf(words.text, sizeof words.text, "CAP_%s outside this user namespace", name);
+    else if (privilege_is_held(capability))
+        snprintf(words.text, sizeof words.text,
+                 "CAP_%s, and no security module or seccomp filter in the way", name);
+    else if (geteuid())
+        snprintf(words.text, sizeof words.text, "root, or CAP_%s", name);
+    else
+        snprintf(words.text, sizeof words.text, "CAP_%s (in Docker, --cap-add=%s)", name, name);
+    return words;
+}
