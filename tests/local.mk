@@ -4,7 +4,8 @@ endif
 check_PROGRAMS = $(c_tests) %D%/replay/scripted
 %C%_replay_scripted_LDADD = $(SAMPLE_LIBS)
 
-units: $(check_PROGRAMS)
+units: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 	BUILD='$(abs_top_builddir)' CC='$(CC)' $(top_srcdir)/tests/run $(c_tests)

@@ -3,6 +3,7 @@
 #include "events/names/sysfs.h"
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
+#include "libsample/base/privilege.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,14 +14,16 @@ char *tracepoint_folder(const char *sysfs, struct error *error)
 {
     static const char *const mounts[] = {"kernel/tracing", "kernel/debug/tracing"};
     error_format(error, ENOENT,
-                 "tracefs is not mounted (as root: mount -t tracefs nodev /sys/kernel/tracing)");
+                 "tracefs is not mounted; `mount -t tracefs nodev /sys/kernel/tracing` needs %s",
+                 PRIVILEGE(SYS_ADMIN));
     for (size_t i = 0; i < COUNT_OF(mounts); i++) {
         char *folder = must_asprintf("%s/%s/events", sysfs, mounts[i]);
         AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (fd >= 0)
             return folder;
         if (errno == EACCES && i == 0)
-            error_format(error, EACCES, "you may not read %s (run as root)", folder);
+            error_format(error, EACCES, "you may not read %s; that needs %s", folder,
+                         PRIVILEGE(DAC_READ_SEARCH));
         free(folder);
     }
     return NULL;

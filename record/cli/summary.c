@@ -1,6 +1,7 @@
 #include "record/cli/summary.h"
 
 #include "libsample/base/clock.h"
+#include "libsample/base/file.h"
 #include "libsample/base/text.h"
 #include "libsample/format/advice.h"
 #include "record/cli/process.h"
@@ -132,7 +133,10 @@ void summary_print(struct summary *summary, const struct output *output)
     if (stacks)
         say("%s", stacks);
     uint64_t missed = summary->totals.tallies[TALLY_COMMANDS_MISSED];
-    if (missed)
+    if (missed && !file_has_proc())
+        say("%s program%s will go by name alone, as /proc is not mounted",
+            text_grouped(missed).text, missed > 1 ? "s" : "");
+    else if (missed)
         say("%s short-lived program%s ended before the command line could be read, and will go by "
             "name alone",
             text_grouped(missed).text, missed > 1 ? "s" : "");

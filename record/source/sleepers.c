@@ -3,6 +3,7 @@
  * milliseconds. It reads /proc and the thread's memory, and never stops the thread. */
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/base/privilege.h"
 #include "libsample/perf/encode.h"
 #include "record/pipeline/converter.h"
 #include "record/source/python/python.h"
@@ -113,12 +114,14 @@ static void warn_of_denial(struct sleeper_source *self)
         return;
     self->has_warned = true;
     AUTO_FREE char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
+    bool is_yama = scope && *scope == '1' && !self->target->command.pid;
     converter_warn(
         self->converter,
-        must_asprintf("some waits have no stacks, as oprec may not read those threads. %s",
-                      scope && *scope == '1' && !self->target->command.pid
+        must_asprintf("some waits have no stacks, as oprec may not read those threads. %s%s",
+                      is_yama
                           ? "Start the program under oprec, or set kernel.yama.ptrace_scope to 0"
-                          : "That needs CAP_SYS_PTRACE"));
+                          : "That needs ",
+                      is_yama ? "" : PRIVILEGE(SYS_PTRACE)));
 }
 
 static void look_at(struct sleeper_source *self, struct task_id task)

@@ -56,6 +56,12 @@ pid_t procfs_process_of(pid_t tid)
     return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
 }
 
+bool procfs_is_denied(pid_t pid)
+{
+    AUTO_FREE char *link = must_asprintf("/proc/%d/exe", pid);
+    return readlink(link, &(char){0}, 1) < 0 && errno == EACCES;
+}
+
 pid_t procfs_living_thread(pid_t pid)
 {
     pid_vec tids = {0};

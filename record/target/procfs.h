@@ -24,6 +24,8 @@ pid_t procfs_process_of(pid_t tid);
 /* One of its threads that has not exited, or else `pid`. Only such a thread shows the process's
  * mappings and files in /proc. */
 pid_t procfs_living_thread(pid_t pid);
+/* Whether we lack the right to read its mappings, files and memory. */
+bool procfs_is_denied(pid_t pid);
 /* Appends the descendants of the processes, other than ourselves. */
 void procfs_add_descendants(pid_vec *pids);
 

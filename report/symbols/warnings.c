@@ -1,4 +1,5 @@
 /* Why names are missing, and what to do about it. */
+#include "libsample/base/linkage.h"
 #include "libsample/runtime/runtime.h"
 #include "report/symbols/private.h"
 
@@ -86,8 +87,9 @@ static const char *how_to_get_debug_file(const struct symbols *symbols,
 {
     if (!known->identity.build_id.len)
         return "name a folder that holds its debug file with --image-path";
-    return symbols->search.fetch ? "install its debug symbols"
-                                 : "install its debug symbols, or set DEBUGINFOD_URLS";
+    return symbols->search.fetch || is_linked_statically()
+               ? "install its debug symbols"
+               : "install its debug symbols, or set DEBUGINFOD_URLS";
 }
 
 const char *symbols_why_no_debug(struct symbols *symbols, uint32_t image)

@@ -172,6 +172,16 @@ impossible_stacks() {
     between 1 "$(stacks ';Thread.run;Event.wait;Condition.wait;' event:off-cpu)" 1e12
 }
 
+@test "an attach by root that may not inspect another user's Python says so" {
+    need_bpf
+    start setpriv --reuid=65534 --regid=65534 --clear-groups "$PYTHON" shares.py forever >said
+    eventually grep -q ready said
+    run -0 setpriv --bounding-set=-sys_ptrace --inh-caps=-all oprec -g -e cpu-clock --runtimes=python --duration=0.3 --pid=$!
+    contains "$output" "Python's functions: oprec may not inspect that process. That takes CAP_SYS_PTRACE"
+    run -125 setpriv --bounding-set=-sys_ptrace --inh-caps=-all oprec --span=Py_Main --pid=$!
+    contains "$output" "needs CAP_SYS_PTRACE"
+}
+
 @test "each file of a rotated recording has the names" {
     oprec -q -g -e cpu-clock --rotate=200ms "$PYTHON" shares.py mixed
     local files=(oprec.data.*) total

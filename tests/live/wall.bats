@@ -81,3 +81,11 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
     # The second thread waits about 150 ms for the mutex, until the first unlocks it.
     oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits$'
 }
+
+@test "a wait has its kind where the kernel may be sampled but its names are hidden" {
+    need_root
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid 2"
+    setpriv --bounding-set=-all,+perfmon --inh-caps=-all oprec -q --wall sleep 0.2
+    contains "$(warnings)" "hid its addresses"
+    equal "$(json '.rows[0].kind' --waits)" sleep
+}

@@ -76,7 +76,7 @@ static void set_observing(struct perf_source *self)
     const struct setup *setup = samplers->setup;
     self->converter->queue.observing =
         samplers->target->options->off_cpu &&
-        (!setup->switches_have_stacks || setup->switches_lack_frames || samplers->sparse);
+        (!setup->switches_have_stacks || setup->switches_need_look || samplers->sparse);
 }
 
 static bool start(struct source *source, struct converter *converter, struct error *error)

@@ -3,6 +3,7 @@
 #include "events/names/tracepoint.h"
 #include "events/open/open.h"
 #include "libsample/base/file.h"
+#include "libsample/kernel/kernel.h"
 #include "libsample/unwind/unwind.h"
 
 #include <elf.h>
@@ -176,6 +177,14 @@ static void add_wakers(struct setup *setup, const struct target *target,
         vec_push(&setup->configs, (struct event_config){attr, ROLE_WAKERS, "sched_waking", NO_ID});
 }
 
+static bool kernel_names_are_hidden(void)
+{
+    struct kallsyms *kallsyms = kallsyms_new("/proc/kallsyms");
+    bool are_hidden = !kallsyms_text(kallsyms);
+    kallsyms_free(kallsyms);
+    return are_hidden;
+}
+
 static bool add_off_cpu(struct setup *setup, const struct target *target,
                         struct perf_event_attr attr, struct error *error)
 {
@@ -187,6 +196,8 @@ static bool add_off_cpu(struct setup *setup, const struct target *target,
     setup->switches_have_stacks = opens(&attr, target);
     if (setup->switches_have_stacks) {
         add_wakers(setup, target, attr);
+        /* oprep tells a wait's kind by the kernel function that it is in. */
+        setup->switches_need_look = kernel_names_are_hidden();
     } else {
         /* A switch happens in kernel mode: without that we learn when, but not where. */
         AUTO_FREE char *denial = event_kernel_denial();

@@ -41,7 +41,8 @@ struct setup {
     uint32_t off_cpu_event; /* or NO_ID */
     uint32_t wall_clock;    /* the row of the clock of --wall, if it samples both modes; or NO_ID */
     bool switches_have_stacks;
-    bool switches_lack_frames; /* a runtime's frames can be read only from a thread that sleeps */
+    /* Even so, a wait's kind or a runtime's frames can be learnt only by a look at the sleeper. */
+    bool switches_need_look;
     int waking_fd; /* keeps that tracepoint registered, as closing its last event is slow; or -1 */
     uint32_t woken_offset; /* of the tid in its raw data */
     uint32_t stack_size;   /* of the copies; 0 if none are taken */

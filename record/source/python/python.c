@@ -5,6 +5,7 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/base/privilege.h"
 #include "libsample/stream/stream.h"
 #include "record/pipeline/converter.h"
 #include "record/source/python/merge.h"
@@ -28,9 +29,11 @@ enum {
     WORTH_A_WARNING_PERCENT = 3,
 };
 
-/* Why a sample in the interpreter has no Python frames. All but the first are for lack of BPF. */
+/* Why a sample in the interpreter has no Python frames. From GAP_SHORT_WAIT on, BPF would have read
+ * them. */
 enum python_gap {
     GAP_UNREAD,
+    GAP_DENIED,
     GAP_SHORT_WAIT,
     GAP_LATER_EVENT,
     GAP_KERNEL,
@@ -40,6 +43,7 @@ enum python_gap {
 
 static const char *const gap_causes[GAP_KINDS] = {
     [GAP_UNREAD] = "they were of a tracepoint, or came as a process started, or too fast",
+    [GAP_DENIED] = "oprec may not inspect that process",
     [GAP_SHORT_WAIT] = "most are waits of under about 10 ms, or waits for a CPU",
     [GAP_LATER_EVENT] = "most are of an event other than the first",
     [GAP_KERNEL] = "most are in the kernel",
@@ -137,7 +141,7 @@ static enum python_gap gap_of(const struct python_source *self, const struct pro
                               const struct timed_event *event)
 {
     if (!self->reader->is_limited || event->type == TIMED_SLEEPER)
-        return GAP_UNREAD;
+        return procfs_is_denied((pid_t)process->pid) ? GAP_DENIED : GAP_UNREAD;
     if (event->sample.event)
         return event->sample.event == self->off_cpu_event ? GAP_SHORT_WAIT : GAP_LATER_EVENT;
     if (map_get(&self->substituted, process->pid) != start_of(process))
@@ -206,7 +210,11 @@ static void end_part(struct sample_hook *hook, struct sink *sink)
         missed += counts->missed[gap];
         commonest = counts->missed[gap] > counts->missed[commonest] ? gap : commonest;
     }
-    bool lacks_bpf = commonest != GAP_UNREAD;
+    AUTO_FREE char *remedy =
+        commonest >= GAP_SHORT_WAIT
+            ? must_asprintf(". Only BPF can read those, and it takes %s", self->bpf_needs.text)
+        : commonest == GAP_DENIED ? must_asprintf(". That takes %s", PRIVILEGE(SYS_PTRACE))
+                                  : NULL;
     AUTO_FREE char *text = NULL;
     if (matters(counts->unknown_version, counts->all))
         text = must_asprintf("Python's functions are not named: oprec knows the releases of 64-bit "
@@ -215,11 +223,10 @@ static void end_part(struct sample_hook *hook, struct sink *sink)
     else if (matters(missed, counts->all) && !self->reader)
         text = must_asprintf("Python's functions are not named: %s", self->obstacle.text);
     else if (matters(missed, counts->all))
-        text = must_asprintf("%d%% of samples show the interpreter in place of Python's "
-                             "functions: %s%s%s",
-                             (int)(missed * 100 / counts->all), gap_causes[commonest],
-                             lacks_bpf ? ". Only BPF can read those, and it takes " : "",
-                             lacks_bpf ? self->bpf_needs.text : "");
+        text =
+            must_asprintf("%d%% of samples show the interpreter in place of Python's "
+                          "functions: %s%s",
+                          (int)(missed * 100 / counts->all), gap_causes[commonest], remedy ?: "");
     if (text)
         SINK_PUT(sink, RECORD_WARNING, .warning = {text});
     self->counts = (struct python_counts){0};
@@ -334,7 +341,7 @@ static bool open_reader(struct python_source *self, struct target *target, struc
     if (!(self->reader = python_preload_open(target, setup, &self->captures, &preload_needs)))
         return error_set(obstacle, ENOSYS, "BPF takes %s; and the way without it takes %s",
                          self->bpf_needs.text, preload_needs.text);
-    setup->switches_lack_frames = true;
+    setup->switches_need_look = true;
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "record/source/spans/functions.h"
 
 #include "libsample/base/file.h"
+#include "libsample/base/privilege.h"
 #include "libsample/elf/search.h"
 #include "record/target/procfs.h"
 
@@ -216,6 +217,10 @@ bool span_function_find(struct span_function *function, const char *wanted,
         if (look_in(function, *vec_last(&paths)))
             return true;
     }
+    vec_each (watched, &target->watched)
+        if (procfs_is_denied(watched->id.pid))
+            return error_set(error, EACCES, "--span: looking for %s in process %d needs %s",
+                             function->name, watched->id.pid, PRIVILEGE(SYS_PTRACE));
     return error_set(
         error, ENOENT,
         "--span: no function %s in %s. It may be misspelt, stripped or wholly inlined: "

@@ -92,7 +92,8 @@ void text_waits(const struct report *report)
     if (small && !report->print->no_header)
         fprintf(out, "%zu more under %g%% each; -t 0 shows them\n", small, threshold);
     if (lacks_wakers && !report->print->no_header)
-        fputs("Who ended each wait is outside this recording; oprec --wall records it, as root\n",
+        fputs("Who ended each wait is outside this recording; oprec --wall records it with "
+              "CAP_SYS_ADMIN, which root has outside a container\n",
               out);
 }
 
