@@ -1,5 +1,7 @@
 /* A thread works under a large buffer that it never fills, until the named file exists. */
 #include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static volatile unsigned long sink;
@@ -21,6 +23,7 @@ __attribute__((noinline)) static void *roomy(void *path)
 
 int main(int argc, char **argv)
 {
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* a test that fails never makes the file */
     pthread_t thread;
     if (argc < 2 || pthread_create(&thread, NULL, roomy, argv[1]))
         return 1;
