@@ -175,6 +175,15 @@ static bool lies_in_file(const struct binary *binary, const struct section *sect
     return section->offset <= binary->size && section->size <= binary->size - section->offset;
 }
 
+/* Newer versions of libbfd mend a string table that lacks its last zero, and give its junk as
+ * names. */
+static bool is_terminated(const struct binary *binary, const struct section *strings)
+{
+    char last = 0;
+    return !strings->size ||
+           (binary_read(binary, strings->offset + strings->size - 1, &last, 1) && !last);
+}
+
 void symtab_init(struct symtab *symtab, struct binary *binary, enum symbol_table which,
                  struct binary *code)
 {
@@ -187,7 +196,8 @@ void symtab_init(struct symtab *symtab, struct binary *binary, enum symbol_table
     const struct section *strings =
         table->link < binary->sections.len ? &binary->sections.at[table->link] : NULL;
     if (!strings || strings->type != SHT_STRTAB || !lies_in_file(binary, strings) ||
-        !lies_in_file(binary, table) || table->size > TABLE_BYTES_MAX) {
+        !is_terminated(binary, strings) || !lies_in_file(binary, table) ||
+        table->size > TABLE_BYTES_MAX) {
         binary->trouble = "its symbol table is damaged or too large";
         return;
     }

@@ -82,7 +82,8 @@ check_version() {
     assert_mixed
     [[ $(stacks '<module>;mixed.*PyEval') == 0 ]]
     [[ $(stacks ';(mixed|spin)[; ]' --native) == 0 ]]
-    timed 450 "$(stacks 'PyEval_EvalFrameDefault' --native)" 700
+    # In some builds the evaluation loop runs in functions that have no symbols.
+    timed 450 "$(stacks 'PyEval_EvalFrameDefault|;python3[.0-9]*[+]0x' --native)" 700
     run -0 oprep --source --include-symbols=spin
     contains "$output" "# the hot line"
     oprep --archive copy.data

@@ -256,7 +256,9 @@ mostly_whole() {
 @test "99% of sqlite's stacks are whole" {
     need sqlite3
     mostly_whole sqlite3 :memory: "$(sed '/^--/d; s/600000/180000/' "$WORKLOADS/tables.sql")"
-    expect 90 ';sqlite3_step;'
+    # Some builds link the library in, and strip its names.
+    if [[ $(ldd "$(command -v sqlite3)") == *libsqlite3* ]]; then expect 90 ';sqlite3_step;'; fi
+    expect 90 ';__libc_start_main;'
 }
 
 # About 0.7% of each are cut. It takes some 15,000 samples to tell that safely from 1%.

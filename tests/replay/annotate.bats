@@ -54,8 +54,9 @@ instructions() {
     local libc start
     libc=$(gcc -print-file-name=libc.so.6)
     start=$(nm -D "$libc" | awk '$3 ~ /^regcomp@/ { print "0x" $1; exit }')
+    # The last instruction may be cut short, and padding is in no function.
     objdump -d --insn-width=16 "--start-address=$start" "--stop-address=$((start + 20000))" "$libc" |
-        instructions | awk 'NR % 7 == 0 && $3 !~ /nop|xchg|data16|^cs$/' | sort >theirs
+        instructions | head -n -15 | awk 'NR % 7 == 0 && $3 !~ /nop|xchg|data16|^cs$/' | sort >theirs
     awk -v libc="$libc" 'NR == 1 { print "program " libc } { print "samples 1 0x" $1 }' theirs | forge
     oprep --assembly --objdump-params=--show-raw-insn --threshold=0 |
         grep -E '^ +[0-9]+ +[0-9.]+ :' | instructions | sort >ours

@@ -196,7 +196,8 @@ SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
         [[ $output =~ split\ was\ not\ used|split\ may\ be\ missing ]]
         contains "$output" "split+"
         lacks_name "$output" hot
-        timeout 60 oprep --lines --assembly sweep.data >/dev/null || (($? == 2))
+        timeout 60 oprep --lines sweep.data >/dev/null
+        timeout 60 oprep --source --assembly sweep.data >/dev/null
     done
 }
 
