@@ -6,7 +6,7 @@ load ../common
 # The new build lies elsewhere, is laid out differently, and is sampled at another rate.
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    need_sampling
+    can_sample || return 0
     workload costs
     undisturbed oprec -q -e cpu-clock:u -o old.data --repeat=5 ./costs 0.1 0.1 0.05
     undisturbed oprec -q -e cpu-clock:u -o same.data --repeat=5 ./costs 0.1 0.1 0.05
@@ -17,6 +17,7 @@ setup_file() {
 
 setup() {
     common_setup
+    need_sampling
     cp "$BATS_FILE_TMPDIR"/*.data .
 }
 
@@ -60,7 +61,6 @@ changed() { json '[.rows[] | select(.significant).symbol] | join(" ")' "$@"; }
 }
 
 @test "inlined functions that only one side knows are not compared" {
-    need_sampling
     cat >tucked.c <<'C'
 static volatile unsigned long sink;
 const int version = VERSION;

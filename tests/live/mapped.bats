@@ -3,6 +3,11 @@
 load ../common
 load names
 
+setup() {
+    common_setup
+    need_sampling
+}
+
 every_layout() {
     need "ld.$1"
     workload quarters "-fuse-ld=$1" -fPIE -pie
@@ -84,7 +89,6 @@ two_builds_in_one_run() {
 }
 
 @test "without root, a replaced library is unknown and never misnamed" {
-    need_sampling
     workload split -fPIC -shared
     mv split libsplit.so
     gcc -o shared -L. -lsplit "-Wl,-rpath,$PWD"

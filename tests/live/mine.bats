@@ -4,8 +4,7 @@ load ../common
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    need_sampling
-    need g++
+    can_sample && command -v g++ || return 0
     cat >app.cc <<'END'
 #include <algorithm>
 #include <map>
@@ -31,6 +30,8 @@ END
 
 setup() {
     common_setup
+    need_sampling
+    need g++
     cp "$BATS_FILE_TMPDIR/oprec.data" .
 }
 

@@ -5,7 +5,7 @@ load ../common
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
-    need_sampling
+    can_sample || return 0
     workload spans
     workload costs
     oprec -q --wall -o wall.data sh -c './spans requests 20 && exec ./spans probed'
@@ -14,6 +14,7 @@ setup_file() {
 
 setup() {
     common_setup
+    need_sampling
     cp "$BATS_FILE_TMPDIR"/*.data .
     export PROFILER_CLI_SESSION_DIR=$WORK/sessions
 }

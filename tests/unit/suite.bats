@@ -10,6 +10,12 @@ search_tests() { grep -rnE --include='*.bats' --include='*.bash' --exclude=suite
     run -1 search_tests '(^|[ (])opre[cp] [^"]*\|\| *skip'
 }
 
+@test "no setup_file skips, which bats 1.8 takes for a failure" {
+    sed -sn '/^setup_file()/,/^}/p' "$TOP"/tests/*/*.bats >bodies
+    grep -q setup_file bodies
+    run -1 grep -E '^ *(need|need_[a-z]+)\b|\bskip\b' bodies
+}
+
 @test "no test looks for absent text in the output of a command whose status it drops" {
     run -1 search_tests 'lacks(_name)? "\$\([^<]'
 }
