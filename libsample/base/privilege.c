@@ -3,7 +3,6 @@
 #include "libsample/base/file.h"
 
 #include <stdio.h>
-#include <sys/syscall.h>
 
 static bool is_in_user_namespace(void)
 {
@@ -13,10 +12,10 @@ static bool is_in_user_namespace(void)
 
 bool privilege_is_held(int capability)
 {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    return syscall(SYS_capget, &header, sets) == 0 &&
-           sets[CAP_TO_INDEX(capability)].effective & 1U << capability % 32 &&
+    static const char key[] = "\nCapEff:";
+    AUTO_FREE char *status = file_text("/proc/self/status");
+    const char *line = status ? strstr(status, key) : NULL;
+    return line && strtoull(line + strlen(key), NULL, 16) >> capability & 1 &&
            !is_in_user_namespace();
 }
 

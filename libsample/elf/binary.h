@@ -55,6 +55,10 @@ struct binary *binary_own_vdso(void);
 /* Also closes the debug files attached to it. Takes NULL. */
 void binary_close(struct binary *binary);
 
+/* While this is set, the calling thread's binaries stay out of the pool, so it may use them beside
+ * the pool's thread. It must use no others meanwhile, and close its own before it clears this. */
+void binary_keep_apart(bool apart);
+
 /* For messages: the file may no longer be there. To read it, use binary_fd. */
 const char *binary_path(const struct binary *binary);
 /* The binary owns both. Its descriptor may be closed when other binaries are opened or read, so

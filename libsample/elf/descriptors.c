@@ -17,6 +17,12 @@ enum {
 static VEC(struct binary *) closable;
 static size_t pinned; /* the number of deleted files that are kept open besides */
 static uint64_t uses;
+static _Thread_local bool is_apart; /* this thread's binaries are not in the pool */
+
+void binary_keep_apart(bool apart)
+{
+    is_apart = apart;
+}
 
 static void unlist(struct binary *binary)
 {
@@ -34,8 +40,10 @@ void descriptor_close(struct binary *binary)
 {
     if (binary->fd < 0)
         return;
-    unlist(binary);
-    pinned -= binary->pinned;
+    if (!is_apart) {
+        unlist(binary);
+        pinned -= binary->pinned;
+    }
     if (binary->elf) {
         elf_cntl(binary->elf, ELF_C_FDDONE);
         binary->elf_is_detached = true;
@@ -62,13 +70,15 @@ static void close_oldest(size_t limit)
 
 void descriptor_adopt(struct binary *binary, int fd)
 {
+    binary->fd = fd;
+    if (is_apart)
+        return;
     /* Most descriptors are left for other uses, such as oprec's events. */
     struct rlimit files = {0};
     getrlimit(RLIMIT_NOFILE, &files);
     size_t limit = MAX(OPEN_MIN, MIN(files.rlim_cur / 4, OPEN_MAX));
     while (closable.len >= limit)
         close_oldest(limit);
-    binary->fd = fd;
     binary->last_use = ++uses;
     vec_push(&closable, binary);
 }
@@ -92,7 +102,8 @@ int binary_fd(const struct binary *constant)
     struct binary *binary = (struct binary *)constant; /* to its users, it does not change */
     if (binary->fd < 0 && !binary->memory && !binary->changed)
         reopen(binary);
-    binary->last_use = ++uses;
+    if (!is_apart)
+        binary->last_use = ++uses;
     return binary->fd;
 }
 

@@ -99,8 +99,11 @@ bool python_locate(struct python_finder *finder, pid_t pid, struct python_interp
 {
     uint64_t space = python_space_of(pid);
     if (finder->last.salt != space) {
+        binary_keep_apart(true); /* the converter's thread has the pool */
+        enum python_support support = find(finder, pid, interpreter);
+        binary_keep_apart(false);
         /* The space is looked at again afterwards, in case the process has called exec. */
-        if (find(finder, pid, interpreter) != PYTHON_KNOWN || python_space_of(pid) != space)
+        if (support != PYTHON_KNOWN || python_space_of(pid) != space)
             return false;
         finder->last = *interpreter;
         finder->last.salt = space;
