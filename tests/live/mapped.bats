@@ -155,19 +155,20 @@ in_namespaces() {
 @test "stacks, names and lines survive more binaries than there are descriptors" {
     local limit=$((48 + 4 * $(nproc --all))) id=00112233445566778899aabbccddeeff00112233
     ((limit < 200)) || skip "needs a machine with fewer CPUs"
-    workload quarters -Wl,--build-id=0x$id
-    read -r offset _ < <(section quarters .note.gnu.build-id)
-    for ((i = 0; i < limit + 10; i++)); do
-        cp quarters "copy$i"
+    local copies=$((limit + 10))
+    workload plugins -DPLUGIN -fPIC -shared -nostdlib -Wl,--build-id=0x$id
+    read -r offset _ < <(section plugins .note.gnu.build-id)
+    for ((i = 0; i < copies; i++)); do
+        cp plugins "copy$i"
         printf %04d "$i" | dd of="copy$i" bs=1 seek=$((offset + 16)) conv=notrunc status=none
     done
-    # The second round needs the files that have been closed.
-    # shellcheck disable=SC2016
-    (ulimit -n "$limit" && record_quarters "${FAULT_STACKS[@]}" sh -c 'for copy in copy* copy*; do ./$copy; done')
+    workload plugins
+    # The calls of cold need the files that have been closed.
+    (ulimit -n "$limit" && record_quarters "${FAULT_STACKS[@]}" --stack-size=512 ./plugins ./copy*)
     (ulimit -n "$limit" && oprep --format=folded >folded && oprep --lines --inline --format=json >lines.json)
+    equal "$(grep -oE ';main;(hot|cold) .*' folded | sort | xargs)" ";main;cold $copies ;main;hot $copies"
     run -1 grep -E 'truncated.*;(hot|cold) ' folded
-    equal "$(grep -cE ';main;hot 150$' folded)" $((limit + 10))
-    run -0 jq '[.rows[] | select(.file // "" | test("(^|/)quarters.c$")) | .image] | unique | length' lines.json
-    equal "$output" $((limit + 10))
+    run -0 jq '[.rows[] | select(.symbol == "cold" and (.file // "" | test("(^|/)plugins.c$"))) | .image] | unique | length' lines.json
+    equal "$output" "$copies"
     lacks "$(<lines.json)" "open files"
 }
