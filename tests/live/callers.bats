@@ -18,6 +18,7 @@ need_32bit() {
 # and at so many the stack is whole.
 step_through() {
     (($(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0) < 2 || EUID == 0)) || skip "needs ptrace"
+    [[ -x $BUILD/tests/unit/unwind_oracle_test ]] || skip "needs cmocka (libcmocka-dev)"
     "${@:2}" -O2 -o tour "$WORKLOADS/stacks_tour.c"
     [[ -z ${WITHOUT_TABLES-} ]] || objcopy -R .eh_frame -R .eh_frame_hdr tour
     run -0 "$BUILD/tests/unit/unwind_oracle_test" "${START:-trap}" ./tour stop
