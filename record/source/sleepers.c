@@ -21,7 +21,7 @@
 /* A thread that was last seen to block, and has not been looked at since. */
 struct candidate {
     struct task_id task;
-    uint64_t since;
+    uint64_t since; /* 0 if it was asleep at the attach */
 };
 
 typedef VEC(struct candidate) candidate_vec;
@@ -108,28 +108,31 @@ static bool parse_syscall(char *line, struct sleeper *sleeper)
     return sleeper->sp && (sizeof(void *) == 4 || (sleeper->sp | sleeper->pc) > UINT32_MAX);
 }
 
-static void warn_of_denial(struct sleeper_source *self)
+static void warn_of_denial(struct sleeper_source *self, struct candidate denied)
 {
     if (self->has_warned)
         return;
     self->has_warned = true;
+    bool has_stack = self->converter->setup->switches_have_stacks && denied.since;
     AUTO_FREE char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
     bool is_yama = scope && *scope == '1' && !self->target->command.pid;
     converter_warn(
         self->converter,
-        must_asprintf("some waits have no stacks, as oprec may not read those threads. %s%s",
+        must_asprintf("some waits %s, as oprec may not read those threads. %s%s",
+                      has_stack ? "lack their kind or some frames" : "have no stacks",
                       is_yama
                           ? "Start the program under oprec, or set kernel.yama.ptrace_scope to 0"
                           : "That needs ",
                       is_yama ? "" : PRIVILEGE(SYS_PTRACE)));
 }
 
-static void look_at(struct sleeper_source *self, struct task_id task)
+static void look_at(struct sleeper_source *self, struct candidate candidate)
 {
+    struct task_id task = candidate.task;
     uint64_t blocked = times_blocked(task);
     AUTO_FREE char *before = file_text("/proc/%d/task/%d/syscall", task.pid, task.tid);
     if (!before && (errno == EACCES || errno == EPERM) && procfs_process_of(task.tid))
-        warn_of_denial(self);
+        warn_of_denial(self, candidate);
     struct sleeper sleeper = {clock_now(), (uint32_t)task.pid, (uint32_t)task.tid};
     if (!before || !parse_syscall(before, &sleeper))
         return;
@@ -170,7 +173,7 @@ static void *run(void *argument)
         if (!last && self->enabled)
             take_due(self, clock_now(), &due);
         vec_each (candidate, &due)
-            look_at(self, candidate->task);
+            look_at(self, *candidate);
         uint64_t now = clock_now(), period = (uint64_t)queue_period_ms(queue) * NS_PER_MS / 2;
         if (last || now - last_batch >= period) {
             self->batch.watermark = last ? UINT64_MAX : (last_batch = now);

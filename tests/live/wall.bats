@@ -89,3 +89,12 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
     contains "$(warnings)" "hid its addresses"
     equal "$(json '.rows[0].kind' --waits)" sleep
 }
+
+@test "a thread that may not be read keeps the kernel's stack of its wait, and the warning says what is missing" {
+    need_root
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid 2"
+    run -0 setpriv --bounding-set=-all,+perfmon,+setuid --inh-caps=-all oprec --wall setpriv --reuid=65534 sleep 0.2
+    contains "$output" "some waits lack their kind or some frames"
+    lacks "$output" "no stacks"
+    (($(waited nanosleep) >= 199))
+}
