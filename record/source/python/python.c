@@ -74,6 +74,7 @@ struct python_source {
     struct python_finder finder; /* for the thread that reads sleepers */
     struct python_merger merger;
     struct map substituted; /* for each pid with counters of the reader's, a hash of its start */
+    struct map denied;      /* for each process of this part that was missed, procfs_is_denied */
     struct python_counts counts;
 };
 
@@ -137,11 +138,19 @@ static bool merge(struct python_source *self, struct resolver *resolver,
     return is_complete;
 }
 
-static enum python_gap gap_of(const struct python_source *self, const struct process *process,
+static bool is_denied(struct python_source *self, const struct process *process)
+{
+    uint64_t key = map_pair(process->pid, start_of(process));
+    if (map_get(&self->denied, key) == NO_ID)
+        map_set(&self->denied, key, procfs_is_denied((pid_t)process->pid));
+    return map_get(&self->denied, key);
+}
+
+static enum python_gap gap_of(struct python_source *self, const struct process *process,
                               const struct timed_event *event)
 {
     if (!self->reader->is_limited || event->type == TIMED_SLEEPER)
-        return procfs_is_denied((pid_t)process->pid) ? GAP_DENIED : GAP_UNREAD;
+        return is_denied(self, process) ? GAP_DENIED : GAP_UNREAD;
     if (event->sample.event)
         return event->sample.event == self->off_cpu_event ? GAP_SHORT_WAIT : GAP_LATER_EVENT;
     if (map_get(&self->substituted, process->pid) != start_of(process))
@@ -230,6 +239,7 @@ static void end_part(struct sample_hook *hook, struct sink *sink)
     if (text)
         SINK_PUT(sink, RECORD_WARNING, .warning = {text});
     self->counts = (struct python_counts){0};
+    map_free(&self->denied);
     merge_clear(&self->merger);
 }
 
@@ -302,6 +312,7 @@ static void close_source(struct source *source)
     python_finder_free(&self->finder);
     merge_clear(&self->merger);
     map_free(&self->substituted);
+    map_free(&self->denied);
     free(self);
 }
 
