@@ -134,6 +134,17 @@ static void give_name(struct planned_event *event, const char *base, const char 
                           modes, precision);
 }
 
+static char *why_no_cycles(int refusal)
+{
+    if (is_denial(refusal))
+        return must_asprintf("the cycle counter is forbidden to us; it needs %s",
+                             PRIVILEGE(PERFMON));
+    if (refusal == EOPNOTSUPP || refusal == EINVAL)
+        return must_strdup("this machine's cycle counter cannot be used that way; for cycles, use "
+                           "a machine whose PMU can interrupt");
+    return must_strdup("this machine has no cycle counter; use bare metal, or a VM with a PMU");
+}
+
 static void note_clock(const struct event_request *request, const struct resolved_event *asked,
                        int refusal, double ghz, struct planned_event *event)
 {
@@ -144,16 +155,9 @@ static void note_clock(const struct event_request *request, const struct resolve
         buffer_printf(&rate, ", every %" PRIu64 " ns (%" PRIu64 " cycles at %s%.2f GHz)",
                       event->period, asked->modifiers.period, ghz > 0 ? "" : "an assumed ",
                       ghz > 0 ? ghz : 1);
-    AUTO_FREE char *forbidden =
-        must_asprintf("the cycle counter is forbidden to us; it needs %s", PRIVILEGE(PERFMON));
-    event_add_notice(
-        event, "using cpu-clock in place of %s%s: %s", event->requested, buffer_text(&rate),
-        refusal == EOPNOTSUPP || refusal == EINVAL
-            ? "this machine's cycle counter cannot be used that way; for cycles, use a machine "
-              "whose PMU can interrupt"
-        : is_denial(refusal)
-            ? forbidden
-            : "this machine has no cycle counter; use bare metal, or a VM with a PMU");
+    AUTO_FREE char *why = why_no_cycles(refusal);
+    event_add_notice(event, "using cpu-clock in place of %s%s: %s", event->requested,
+                     buffer_text(&rate), why);
     if (later)
         event_add_notice(event, "%s", later);
 }
