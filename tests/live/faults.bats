@@ -131,6 +131,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
 
 @test "without root or locked memory, two recorders get smaller rings or the limit is named" {
     # A user's profilers share one allowance, so this test has a user that no other test has.
+    ((EUID == 0)) || skip "needs root, to become a user with no other profiler"
     export USER_ID=65533
     run unprivileged prlimit --memlock=0 oprec -m 64M -o outer oprec -o inner sh -c './split; touch ran'
     contains "$output" "buffers were cut"
