@@ -14,7 +14,8 @@ load recorder
 
 @test "several threads drain and unwind, and stacks are as right as with one" {
     workload stacks
-    oprec --threads=3 -g -F 3989 -e cpu-clock:u --rotate=300ms sh -c \
+    # Nothing may be lost, so even an ordinary user's smallest ring holds 100 ms of these samples.
+    oprec --threads=3 -g --stack-size=20K -e cpu-clock:u --rotate=300ms sh -c \
         './stacks chain 0.3 & ./stacks 1030 0.1; ./stacks signal 0.1; ./split; wait'
     assert_split comm:split oprec.data.*Z
     oprep --format=folded comm:split oprec.data.*Z >folded
