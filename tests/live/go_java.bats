@@ -97,6 +97,7 @@ check_java_compiled() {
     # Without --inline, the method that was inlined into its caller is no frame.
     oprep --format=folded >folded
     whenever 'Chain\.(outer|main)[^;]*;Chain\.leaf' "$TO_JAVA"
+    contains "$(oprep --source -i Chain.leaf 2>&1)" "it is JIT code"
 }
 
 check_java_interpreted() {
@@ -111,6 +112,15 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
 
 @test "compiled Java has its methods and inlined calls, through JNI too" { check_java_compiled; }
 @test "interpreted Java has its methods" { check_java_interpreted; }
+
+@test "an interpreted method does not keep the name of the unloaded one whose memory it took" {
+    need "$JAVA" javac
+    javac -J-XX:TieredStopAtLevel=1 -g:none -d . "$WORKLOADS/Unloading.java"
+    oprec -q -g -e cpu-clock:u "$JAVA" -Xint -XX:+UseSerialGC Unloading
+    oprep --format=folded | grep '\.run;Unloading\.burn' >folded
+    # Later runs for 1 s of the 1.1, and a name is checked every 0.5 s.
+    expect 40 'Later\.run;'
+}
 
 @test "Java 21 and 25" {
     for JAVA in "$RUNTIMES"/java-{21,25}/bin/java; do

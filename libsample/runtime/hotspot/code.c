@@ -40,10 +40,12 @@ static uint64_t find_blob(const struct jvm *jvm, uint64_t address)
     return 0;
 }
 
-static uint64_t identity_of(const struct jvm *jvm, const struct blob *blob)
+/* A new class can take over all of an unloaded one's addresses, so a method is known by its name.
+ */
+static uint64_t identity_of(struct jvm *jvm, const struct blob *blob)
 {
     if (blob->kind == BLOB_METHOD)
-        return jvm_member(jvm, blob->start, JVM_METHOD_CONSTANT, 8);
+        return (uintptr_t)jvm_method_name(jvm, blob->start);
     return blob->kind == BLOB_COMPILED ? jvm_member(jvm, blob->start, JVM_COMPILE_ID, 4)
                                        : jvm_member(jvm, blob->start, JVM_BLOB_NAME, 8);
 }

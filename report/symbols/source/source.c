@@ -216,7 +216,9 @@ const char *sources_why_no_lines(struct sources *sources, uint32_t image)
     const struct image_source *source = source_of(sources, image);
     if (source->fault)
         return source->fault;
-    if (!symbols_binary(sources->symbols, image) && !has_lines)
+    /* Generated code may have inlined calls, but they have no lines. */
+    if (symbols_image(sources->symbols, image)->record.kind == IMAGE_JIT ||
+        (!symbols_binary(sources->symbols, image) && !has_lines))
         return symbols_why_no_file(sources->symbols, image);
     if (has_lines)
         return "its debug information does not cover that code; build all of its parts with -g";
