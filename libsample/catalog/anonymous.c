@@ -5,6 +5,7 @@
  * bias of its SYMBOL leads back to the address. Each piece of code has a range of such offsets, and
  * samples that must wait for a runtime to write out its names have one offset. */
 #include "libsample/base/clock.h"
+#include "libsample/base/file.h"
 #include "libsample/base/speculation.h"
 #include "libsample/catalog/private.h"
 #include "libsample/runtime/runtime.h"
@@ -154,6 +155,8 @@ static void attach_to_memory(struct catalog *catalog, const struct catalog_mappi
     if (file->fd < 0 && (errno == EACCES || errno == EPERM))
         file->refusal =
             "that needs CAP_SYS_PTRACE, or kernel.yama.ptrace_scope at 0 and the same user";
+    else if (!file_has_proc())
+        file->refusal = "/proc is not mounted";
     /* The mapping starts on a page, which may be before the start of its segment. */
     uint64_t middle = mapping->size / 2;
     if (file->fd >= 0 && binary_vaddr(binary, mapping->pgoff + middle, &address))

@@ -10,8 +10,8 @@ const struct runtime runtimes[] = {
     {{"jit-[0-9]*.dump"}, .reader = &jitdump_reader},
     {{"node", "nodejs", "libnode.so*"},
      "[jit:node]",
-     "restart it with NODE_OPTIONS='--perf-basic-prof --interpreted-frames-native-stack', or let "
-     "oprec start it (with --runtimes=node if a shell starts it)",
+     "restart it with NODE_OPTIONS='--perf-basic-prof --interpreted-frames-native-stack'. All but "
+     "regular expressions are also named if oprec starts it (with --runtimes=node if a shell does)",
      .rename = node_plain_name},
     {{"libjvm.so"},
      "[jit:java]",

@@ -169,6 +169,8 @@ static struct node_cleaner *start_cleaner(void)
  * that. Returns what stands in the way, or NULL. */
 static const char *obstacle(pid_t pid)
 {
+    if (!file_has_proc())
+        return "/proc is not mounted, so the files that it would write could not be removed";
     AUTO_FREE char *map = must_asprintf("/tmp/perf-%d.map", pid);
     if (access("/tmp", W_OK) != 0 || access(map, F_OK) == 0)
         return "it cannot make a new /tmp/perf-PID.map";

@@ -67,6 +67,39 @@ profiles_quarters() {
         -e page-faults /split 0 2>&1 | jq '.events[0].cpus | length')" "$(nproc)"
 }
 
+# without_proc COMMAND...: on this machine's files, with /proc hidden.
+without_proc() { "${UNSHARE[@]}" sh -c 'mount -t tmpfs none /proc && exec "$@"' - "$@"; }
+
+@test "without /proc, node is left alone, as its files could not be removed" {
+    need_namespaces
+    need node
+    run -0 without_proc root/oprec node -p 'process.env.NODE_OPTIONS || "no options"'
+    contains "$output" "no options"
+    contains "$output" "node was not told to name its code: /proc is not mounted"
+}
+
+@test "without /proc, that is given as the cause of Java's missing names" {
+    need_namespaces
+    need java
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    local java
+    java=$(realpath "$(command -v java)")
+    # The launcher finds its libraries through /proc too.
+    LD_LIBRARY_PATH=${java%/bin/java}/lib run -0 without_proc root/oprec -e cpu-clock:u -F 4999 "$java" --list-modules
+    contains "$output" "[jit:java] could not be read from process"
+    contains "$output" "/proc is not mounted."
+}
+
+@test "an attach to Python without BPF does not advise having the static oprec start it" {
+    need_sampling
+    need /usr/bin/python3
+    printf 'print(flush=True)\nwhile True: pass\n' >spin.py
+    run -0 unprivileged sh -c 'mkfifo ready; /usr/bin/python3 spin.py >ready & read -r _ <ready
+        root/oprec -e cpu-clock:u --duration=0.5 --pid=$!; kill $!'
+    contains "$output" "Python's functions are not named: attaching takes"
+    lacks "$output" "let oprec start it"
+}
+
 @test "they record and report under a musl distribution's layout" {
     need_namespaces
     need musl-gcc

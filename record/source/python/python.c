@@ -5,6 +5,7 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/base/linkage.h"
 #include "libsample/base/privilege.h"
 #include "libsample/stream/stream.h"
 #include "record/pipeline/converter.h"
@@ -346,8 +347,8 @@ static bool open_reader(struct python_source *self, struct target *target, struc
     if ((self->reader = python_bpf_open(target, setup, &self->captures, &self->bpf_needs)))
         return true;
     if (!target->command.pid)
-        return error_set(obstacle, EPERM, "attaching takes %s; or let oprec start it",
-                         self->bpf_needs.text);
+        return error_set(obstacle, EPERM, "attaching takes %s%s", self->bpf_needs.text,
+                         is_linked_statically() ? "" : "; or let oprec start it");
     struct error preload_needs;
     if (!(self->reader = python_preload_open(target, setup, &self->captures, &preload_needs)))
         return error_set(obstacle, ENOSYS, "BPF takes %s; and the way without it takes %s",
