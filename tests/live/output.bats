@@ -164,7 +164,7 @@ END
     touch oprec.data.notes oprec.data.20200101T000000.000Z oprec.data2.20200101T000000.000Z
     oprec --rotate=50ms --keep=3 sleep 0.4
     files=(oprec.data.*Z)
-    [[ ${#files[@]} == 3 && ${files[0]} != *2020* && -e oprec.data.notes ]]
+    [[ ${#files[@]} == 3 && ! -e oprec.data.20200101T000000.000Z && -e oprec.data.notes ]]
     [[ -e oprec.data2.20200101T000000.000Z ]]
     contains "$(oprep --header "${files[2]}")" "exited with status 0"
 }
