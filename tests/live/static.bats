@@ -7,7 +7,7 @@ setup() {
     common_setup
     local library
     for library in "$BUILD"/lib*.a; do
-        [[ $BUILD/static/oprec -nt $library && $BUILD/static/oprep -nt $library ]] || skip "needs make static"
+        [[ ! $library -nt $BUILD/static/oprec && ! $library -nt $BUILD/static/oprep ]] || skip "needs make static"
     done
     install -D -t root "$BUILD"/static/opre{c,p}
     UNSHARE=(unshare --mount --pid --fork)
