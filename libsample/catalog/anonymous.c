@@ -204,16 +204,18 @@ static uint64_t code_offset(uint64_t runtime, uint32_t code)
     return SYNTHETIC * (2 + runtime) + ((uint64_t)code << JIT_CODE_BITS);
 }
 
-/* The code at an address, with the synthetic offset of its start; or NULL. */
+/* The code at an address, with the synthetic offset of its start; or NULL. A time of 0 is unknown,
+ * and then what was read from memory does not count. */
 static const struct extent *find(struct jit_process *process, uint64_t address, uint64_t time,
                                  uint64_t *offset)
 {
     for (unsigned i = RUNTIMES; i--;) {
+        struct jit_file *file = &process->files[i];
         uint32_t code =
-            process->files[i].levels ? jit_find(&process->files[i], address, time) : NO_ID;
+            file->levels && (time || !file->runtime) ? jit_find(file, address, time) : NO_ID;
         if (code != NO_ID) {
             *offset = code_offset(i, code);
-            return &process->files[i].codes.at[code].extent;
+            return &file->codes.at[code].extent;
         }
     }
     return NULL;

@@ -113,13 +113,15 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
 @test "compiled Java has its methods and inlined calls, through JNI too" { check_java_compiled; }
 @test "interpreted Java has its methods" { check_java_interpreted; }
 
-@test "an interpreted method does not keep the name of the unloaded one whose memory it took" {
+@test "a method never has the name of the unloaded one whose memory it took, nor the reverse" {
     need "$JAVA" javac
     javac -J-XX:TieredStopAtLevel=1 -g:none -d . "$WORKLOADS/Unloading.java"
-    oprec -q -g -e cpu-clock:u "$JAVA" -Xint -XX:+UseSerialGC Unloading
-    oprep --format=folded | grep '\.run;Unloading\.burn' >folded
-    # Later runs for 1 s of the 1.1, and a name is checked every 0.5 s.
-    expect 40 'Later\.run;'
+    for mode in -Xint -Xmixed; do
+        oprec -q -g -e cpu-clock:u "$JAVA" $mode -Xmx64m -XX:+UseSerialGC Unloading
+        oprep --format=folded | grep -E '(Early|Later)\.run|replaced code' >folded
+        never 'early;.*Later\.run|later;.*Early\.run'
+        expect 40 'later;Unloading.Later\.run'
+    done
 }
 
 @test "Java 21 and 25" {

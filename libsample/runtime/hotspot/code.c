@@ -12,9 +12,6 @@ enum {
     FRAME_WORDS_MAX = 1 << 20,
 };
 
-/* The JVM frees code only after collections, so what was read holds for a while. */
-static const uint64_t TRUSTED = 500 * NS_PER_MS;
-
 /* A heap has a byte for each segment, which says how far to go back towards the block's first. */
 static uint64_t find_blob(const struct jvm *jvm, uint64_t address)
 {
@@ -50,49 +47,38 @@ static uint64_t identity_of(struct jvm *jvm, const struct blob *blob)
                                        : jvm_member(jvm, blob->start, JVM_BLOB_NAME, 8);
 }
 
-/* What was found at an address before, unless it has been replaced. */
-static uint32_t known_at(struct jvm *jvm, uint64_t address, uint64_t time)
+static void add_blob(struct jvm *jvm, struct blob blob, const char *name, uint64_t time)
 {
-    uint32_t index = jit_find(jvm->file, address, time);
-    if (index == NO_ID)
-        return NO_ID;
-    struct blob *blob = &jvm->blobs.at[index];
-    if (time < blob->checked + TRUSTED)
-        return index;
-    if (!may_write_tables())
-        return NO_ID;
-    /* A JVM that has ended can no longer be read, and has replaced nothing. */
-    uint64_t identity = identity_of(jvm, blob);
-    if (identity && (identity != blob->identity ||
-                     (blob->kind != BLOB_METHOD && find_blob(jvm, address) != blob->start)))
-        return NO_ID;
-    blob->checked = time;
-    return index;
+    jit_add(jvm->file, (struct extent){blob.start, blob.size, name}, time);
+    if (jvm->file->codes.len > jvm->blobs.len)
+        vec_push(&jvm->blobs, blob);
 }
 
-static uint32_t add_blob(struct jvm *jvm, struct blob blob, const char *name, uint64_t time)
+static void mark_replaced(struct jvm *jvm, const struct blob *blob, uint64_t from)
+{
+    add_blob(jvm, (struct blob){BLOB_REPLACED, blob->start, blob->size}, "[replaced code]", from);
+}
+
+/* The blob is read some time after the sample. If a class was unloaded meanwhile, the sample may
+ * have been in one that we never saw. */
+static void add_found(struct jvm *jvm, struct blob blob, const char *name, uint64_t time)
 {
     if (!name)
-        return NO_ID;
-    jit_add(jvm->file, (struct extent){blob.start, blob.size, name}, time);
-    if (jvm->file->codes.len == jvm->blobs.len)
-        return NO_ID;
+        return;
     blob.identity = identity_of(jvm, &blob);
-    blob.checked = time;
-    vec_push(&jvm->blobs, blob);
-    return jvm->blobs.len - 1;
+    blob.checked = clock_now();
+    if ((blob.kind == BLOB_METHOD || blob.kind == BLOB_COMPILED) && time < jvm_last_unload(jvm))
+        mark_replaced(jvm, &blob, 0);
+    add_blob(jvm, blob, name, blob.checked);
 }
 
-uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time)
+static void read_code(struct jvm *jvm, uint64_t address, uint64_t time)
 {
-    uint32_t index = known_at(jvm, address, time);
-    if (index != NO_ID)
-        return jvm->blobs.at[index].kind == BLOB_METHOD ? NO_ID : index;
     struct blob blob = {BLOB_STUB, jvm_start(jvm) ? find_blob(jvm, address) : 0};
     char name[64] = "";
-    if (!blob.start || !may_write_tables() ||
+    if (!blob.start ||
         !jvm_read(jvm, jvm_member(jvm, blob.start, JVM_BLOB_NAME, 8), name, sizeof name - 1))
-        return NO_ID;
+        return;
     blob.size = jvm_member(jvm, blob.start, JVM_BLOB_SIZE, 4);
     blob.code = jvm_member(jvm, blob.start, JVM_BLOB_CODE, 8)
                     ?: blob.start + jvm_member(jvm, blob.start, JVM_BLOB_CODE_OFFSET, 4);
@@ -100,26 +86,77 @@ uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time)
     blob.frame_size = words < FRAME_WORDS_MAX ? 8 * (int32_t)words : 0;
     blob.frame_complete = (int16_t)jvm_member(jvm, blob.start, JVM_BLOB_FRAME_COMPLETE, 2);
     if (address < blob.code || address - blob.start >= blob.size)
-        return NO_ID;
+        return;
     if (!strcmp(name, "Interpreter"))
         blob.kind = BLOB_INTERPRETER;
     if (!strcmp(name, "flush_icache_stub"))
         blob.kind = BLOB_FRAMELESS;
-    if (strcmp(name, "nmethod") != 0 && strcmp(name, "native nmethod") != 0)
-        return add_blob(jvm, blob, name, time);
-    blob.kind = BLOB_COMPILED;
-    blob.method = jvm_member(jvm, blob.start, JVM_COMPILED_METHOD, 8);
-    return add_blob(jvm, blob, jvm_method_name(jvm, blob.method), time);
+    if (!strcmp(name, "nmethod") || !strcmp(name, "native nmethod")) {
+        blob.kind = BLOB_COMPILED;
+        blob.method = jvm_member(jvm, blob.start, JVM_COMPILED_METHOD, 8);
+    }
+    add_found(jvm, blob, blob.kind == BLOB_COMPILED ? jvm_method_name(jvm, blob.method) : name,
+              time);
+}
+
+static void read_method(struct jvm *jvm, uint64_t method, uint64_t time)
+{
+    add_found(jvm, (struct blob){BLOB_METHOD, method, 1}, jvm_method_name(jvm, method), time);
+}
+
+/* A method's name says nothing of the time before an unload, as its class may have come back. */
+static bool is_in_place(struct jvm *jvm, const struct blob *blob, uint64_t address, uint64_t time)
+{
+    if (identity_of(jvm, blob) == blob->identity &&
+        (blob->kind == BLOB_METHOD ? time >= jvm_last_unload(jvm)
+                                   : find_blob(jvm, address) == blob->start))
+        return true;
+    /* A JVM that has ended cannot be read, and is judged by whether it ever replaced code. */
+    return !jvm->has_replaced && !jvm_member(jvm, 0, JVM_VERSION, 4);
+}
+
+static bool is_unknown(const struct jvm *jvm, uint32_t index)
+{
+    return index == NO_ID || jvm->blobs.at[index].kind == BLOB_REPLACED;
+}
+
+/* What was at an address at that time, or NO_ID. The JVM reuses memory, so a blob counts only for
+ * samples that were taken before it was last seen in place. From then until its successor is read,
+ * either may have run. */
+static uint32_t known_at(struct jvm *jvm, uint64_t address, uint64_t time,
+                         void (*read_blob)(struct jvm *jvm, uint64_t address, uint64_t time))
+{
+    uint32_t index = jit_find(jvm->file, address, time);
+    struct blob *blob = is_unknown(jvm, index) ? NULL : &jvm->blobs.at[index];
+    if (blob && time <= blob->checked)
+        return index;
+    if (!may_write_tables())
+        return NO_ID;
+    if (blob) {
+        uint64_t now = clock_now();
+        if (is_in_place(jvm, blob, address, time)) {
+            blob->checked = now;
+            return index;
+        }
+        jvm->has_replaced = true;
+        mark_replaced(jvm, blob, blob->checked + 1);
+    }
+    if (is_unknown(jvm, jit_find(jvm->file, address, UINT64_MAX)))
+        read_blob(jvm, address, time);
+    index = jit_find(jvm->file, address, time);
+    return is_unknown(jvm, index) ? NO_ID : index;
+}
+
+uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time)
+{
+    uint32_t index = known_at(jvm, address, time, read_code);
+    return index != NO_ID && jvm->blobs.at[index].kind != BLOB_METHOD ? index : NO_ID;
 }
 
 uint32_t jvm_method(struct jvm *jvm, uint64_t method, uint64_t time)
 {
-    uint32_t index = known_at(jvm, method, time);
-    if (index != NO_ID)
-        return jvm->blobs.at[index].kind == BLOB_METHOD ? index : NO_ID;
-    if (!may_write_tables())
-        return NO_ID;
-    return add_blob(jvm, (struct blob){BLOB_METHOD, method, 1}, jvm_method_name(jvm, method), time);
+    uint32_t index = known_at(jvm, method, time, read_method);
+    return index != NO_ID && jvm->blobs.at[index].kind == BLOB_METHOD ? index : NO_ID;
 }
 
 /* The debug information of a compiled method. */

@@ -33,6 +33,8 @@
     X(SYMBOL_LENGTH, "Symbol::_length")                                                            \
     X(SYMBOL_TEXT, "Symbol::_body")                                                                \
     /* Not every version has those from here on. */                                                \
+    X(COUNTERS, "PerfMemory::_start")                                                              \
+    X(COUNTERS_END, "PerfMemory::_top")                                                            \
     X(BLOB_CODE, "CodeBlob::_code_begin")                                                          \
     X(BLOB_CODE_OFFSET, "CodeBlob::_code_offset")                                                  \
     X(BLOB_MUTABLE, "CodeBlob::_mutable_data")                                                     \
@@ -47,7 +49,7 @@
 #define JVM_ENUMERATOR(name, text) JVM_##name,
 enum jvm_field {
     JVM_FIELDS(JVM_ENUMERATOR) JVM_FIELD_COUNT,
-    JVM_FIRST_OPTIONAL = JVM_BLOB_CODE,
+    JVM_FIRST_OPTIONAL = JVM_COUNTERS,
 };
 
 enum blob_kind {
@@ -56,6 +58,7 @@ enum blob_kind {
     BLOB_STUB,
     BLOB_FRAMELESS, /* a stub that the JVM itself calls, and that uses no stack */
     BLOB_METHOD,    /* no code: a method that is interpreted, filed under the address of its data */
+    BLOB_REPLACED,  /* the place of one that has gone, until the next is found there */
 };
 
 /* What the JVM calls a piece of generated code. */
@@ -74,7 +77,9 @@ struct code_heap {
 struct jvm {
     struct jit_file *file;            /* its descriptor is the process's memory */
     uint64_t field_table, type_table; /* the addresses of pointers to them */
-    bool started;
+    bool started, has_replaced;
+    uint64_t unload_counter; /* the address of its count of unloaded classes, or 0 */
+    uint64_t unloads, last_unload;
     uint32_t version;
     uint64_t fields[JVM_FIELD_COUNT]; /* UINT64_MAX if absent */
     uint64_t code_end, call_stub_return;
@@ -91,6 +96,8 @@ MUST_CHECK bool jvm_read(const struct jvm *jvm, uint64_t address, void *into, si
 uint64_t jvm_member(const struct jvm *jvm, uint64_t object, enum jvm_field field, size_t size);
 /* Reads the tables, once the JVM has generated some code. False if it cannot be understood. */
 bool jvm_start(struct jvm *jvm);
+/* A time by which it had unloaded all the classes that it has unloaded so far; 0 if none. */
+uint64_t jvm_last_unload(struct jvm *jvm);
 /* The name, such as "java.util.HashMap.get(Object)", lasts as long as the file. NULL if unreadable.
  */
 const char *jvm_method_name(struct jvm *jvm, uint64_t method);

@@ -1,5 +1,6 @@
 /* The JVM's tables of offsets, and the names of its methods. */
 #include "libsample/base/buffer.h"
+#include "libsample/base/clock.h"
 #include "libsample/base/speculation.h"
 #include "libsample/runtime/hotspot/jvm.h"
 
@@ -10,6 +11,7 @@ enum {
     ENTRIES_MAX = 8192, /* the tables have about a thousand */
     HEAPS_MAX = 16,
     TEXT_MAX = 1024,
+    COUNTERS_MAX = 32 << 10, /* bytes; those of classes are among the first */
     OLDEST_VERSION = 17,
 };
 
@@ -88,6 +90,32 @@ static void read_heaps(struct jvm *jvm)
     jvm->code_end = jvm_member(jvm, 0, JVM_CODE_END, 8);
 }
 
+/* Each of the counters that jstat reads has a header, its name, and its value. */
+static void find_unload_counter(struct jvm *jvm)
+{
+    static const char name[] = "java.cls.unloadedClasses";
+    struct {
+        uint32_t length, name_offset, elements, type, value_offset;
+    } header;
+    char counters[COUNTERS_MAX];
+    uint64_t start = jvm_member(jvm, 0, JVM_COUNTERS, 8);
+    size_t size = MIN(jvm_member(jvm, 0, JVM_COUNTERS_END, 8) - start, sizeof counters);
+    const char *found =
+        jvm_read(jvm, start, counters, size) ? memmem(counters, size, name, sizeof name) : NULL;
+    uint64_t entry = found ? start + (uint64_t)(found - counters) - sizeof header : 0;
+    if (jvm_read(jvm, entry, &header, sizeof header))
+        jvm->unload_counter = entry + header.value_offset;
+}
+
+uint64_t jvm_last_unload(struct jvm *jvm)
+{
+    uint64_t unloads = word_at(jvm, jvm->unload_counter);
+    if (unloads != jvm->unloads)
+        jvm->last_unload = clock_now();
+    jvm->unloads = unloads;
+    return jvm->last_unload;
+}
+
 bool jvm_start(struct jvm *jvm)
 {
     if (jvm->started || !may_write_tables())
@@ -104,6 +132,7 @@ bool jvm_start(struct jvm *jvm)
         read_heaps(jvm);
     else if (word_at(jvm, jvm->field_table))
         jvm->file->refusal = "oprec does not know this version";
+    find_unload_counter(jvm);
     return jvm->heaps.len;
 }
 

@@ -1,36 +1,43 @@
-import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Runs Early, has it unloaded, and runs Later. Compiled with -g:none, the two have the same size, so
- * Later's methods take the same addresses. */
+/** Loads, runs and unloads Early and Later in turns, each under the method of its own name, and then
+ * stays in Later. Compiled with -g:none the two have one size, and so take each other's addresses. */
 public class Unloading extends ClassLoader {
+    public static volatile long end;
+
     public static class Early implements Runnable {
-        public void run() { burn(100); }
+        public void run() {
+            while (System.nanoTime() < end)
+                for (int i = 0; i < 100000 && end != 0; i++) {}
+        }
     }
 
     public static class Later implements Runnable {
-        public void run() { burn(1000); }
+        public void run() {
+            while (System.nanoTime() < end)
+                for (int i = 0; i < 100000 && end != 0; i++) {}
+        }
     }
 
-    public static void burn(long milliseconds) {
-        var clock = ManagementFactory.getThreadMXBean();
-        long end = clock.getCurrentThreadCpuTime() + milliseconds * 1000000;
-        while (clock.getCurrentThreadCpuTime() < end)
-            for (int i = 0; i < 100000; i++) {}
-    }
-
-    void runClass(String name) throws Exception {
+    Runnable load(String name, long milliseconds) throws Exception {
+        System.gc();
+        System.gc();
         byte[] code = Files.readAllBytes(Path.of("Unloading$" + name + ".class"));
-        ((Runnable) defineClass(null, code, 0, code.length).getConstructor().newInstance()).run();
+        Object loaded = defineClass(null, code, 0, code.length).getConstructor().newInstance();
+        end = System.nanoTime() + milliseconds * 1000000;
+        return (Runnable) loaded;
     }
+
+    static void early(long milliseconds) throws Exception { new Unloading().load("Early", milliseconds).run(); }
+    static void later(long milliseconds) throws Exception { new Unloading().load("Later", milliseconds).run(); }
 
     public static void main(String[] arguments) throws Exception {
-        burn(1);
-        new Unloading().runClass("Early");
-        Thread.sleep(300);
-        System.gc();
-        System.gc();
-        new Unloading().runClass("Later");
+        for (int round = 0; round < 5; round++) {
+            early(40);
+            later(40);
+        }
+        early(40);
+        later(1000);
     }
 }
