@@ -13,19 +13,23 @@
 char *tracepoint_folder(const char *sysfs, struct error *error)
 {
     static const char *const mounts[] = {"kernel/tracing", "kernel/debug/tracing"};
-    error_format(error, ENOENT,
-                 "tracefs is not mounted; `mount -t tracefs nodev /sys/kernel/tracing` needs %s",
-                 PRIVILEGE(SYS_ADMIN));
+    bool is_denied = false;
     for (size_t i = 0; i < COUNT_OF(mounts); i++) {
         char *folder = must_asprintf("%s/%s/events", sysfs, mounts[i]);
         AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (fd >= 0)
             return folder;
-        if (errno == EACCES && i == 0)
-            error_format(error, EACCES, "you may not read %s; that needs %s", folder,
-                         PRIVILEGE(DAC_READ_SEARCH));
+        is_denied |= errno == EACCES && i == 0;
         free(folder);
     }
+    if (is_denied)
+        error_format(error, EACCES, "you may not read %s/%s/events; that needs %s", sysfs,
+                     mounts[0], PRIVILEGE(DAC_READ_SEARCH));
+    else
+        error_format(
+            error, ENOENT,
+            "tracefs is not mounted; `mount -t tracefs nodev /sys/kernel/tracing` needs %s",
+            PRIVILEGE(SYS_ADMIN));
     return NULL;
 }
 
