@@ -3,6 +3,7 @@
 
 #include "events/open/rates.h"
 #include "libsample/base/file.h"
+#include "libsample/base/parse.h"
 #include "libsample/base/privilege.h"
 
 #include <errno.h>
@@ -19,12 +20,6 @@ struct privileges {
     bool is_filtered; /* by seccomp */
 };
 
-static uint64_t status_field(const char *status, const char *key)
-{
-    const char *line = status ? strstr(status, key) : NULL;
-    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
-}
-
 static struct privileges privileges_read(void)
 {
     AUTO_FREE char *paranoid = file_text("/proc/sys/kernel/perf_event_paranoid");
@@ -35,7 +30,7 @@ static struct privileges privileges_read(void)
         .paranoid_known = paranoid != NULL,
         .is_admin = is_admin,
         .may_watch = is_admin || privilege_is_held(CAP_PERFMON),
-        .is_filtered = status_field(status, "\nSeccomp:") != 0,
+        .is_filtered = parse_field(status, "\nSeccomp:", 10) != 0,
     };
 }
 
@@ -95,7 +90,7 @@ static char *seccomp_text(void)
 static char *other_task_text(pid_t pid)
 {
     AUTO_FREE char *status = file_text("/proc/%d/status", pid);
-    uint64_t owner = status_field(status, "\nUid:");
+    uint64_t owner = parse_field(status, "\nUid:", 10);
     if (status && owner != getuid())
         return must_asprintf("process %d belongs to user %" PRIu64
                              "; run as that user, as another user's process needs %s",

@@ -98,3 +98,9 @@ bool parse_choice(const char *text, const char *const *choices, int *index, stru
     }
     return error_set(error, EINVAL, "'%s' is not one of: %s", text, buffer_text(&known));
 }
+
+uint64_t parse_field(const char *text, const char *key, int base)
+{
+    const char *line = text ? strstr(text, key) : NULL;
+    return line ? strtoull(line + strlen(key), NULL, base) : 0;
+}

@@ -20,3 +20,5 @@ MUST_CHECK bool parse_size(const char *text, uint64_t *bytes, struct error *erro
 /* The position of the text among `choices`, which ends in NULL. */
 MUST_CHECK bool parse_choice(const char *text, const char *const *choices, int *index,
                              struct error *error);
+/* The number after a key such as "\nTgid:" in the text of a /proc file. 0 if either is missing. */
+uint64_t parse_field(const char *text, const char *key, int base);

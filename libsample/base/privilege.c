@@ -1,6 +1,7 @@
 #include "libsample/base/privilege.h"
 
 #include "libsample/base/file.h"
+#include "libsample/base/parse.h"
 
 #include <stdio.h>
 
@@ -12,11 +13,8 @@ static bool is_in_user_namespace(void)
 
 bool privilege_is_held(int capability)
 {
-    static const char key[] = "\nCapEff:";
     AUTO_FREE char *status = file_text("/proc/self/status");
-    const char *line = status ? strstr(status, key) : NULL;
-    return line && strtoull(line + strlen(key), NULL, 16) >> capability & 1 &&
-           !is_in_user_namespace();
+    return parse_field(status, "\nCapEff:", 16) >> capability & 1 && !is_in_user_namespace();
 }
 
 struct privilege_text privilege_text(int capability, const char *name)

@@ -3,6 +3,7 @@
  * milliseconds. It reads /proc and the thread's memory, and never stops the thread. */
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/base/parse.h"
 #include "libsample/base/privilege.h"
 #include "libsample/perf/encode.h"
 #include "record/pipeline/converter.h"
@@ -89,10 +90,8 @@ static void observe(struct observer *observer, struct cursor records)
 /* How often the thread has blocked; 0 if that is not known. */
 static uint64_t times_blocked(struct task_id task)
 {
-    static const char key[] = "\nvoluntary_ctxt_switches:";
     AUTO_FREE char *status = file_text("/proc/%d/task/%d/status", task.pid, task.tid);
-    const char *line = status ? strstr(status, key) : NULL;
-    return line ? strtoull(line + strlen(key), NULL, 10) : 0;
+    return parse_field(status, "\nvoluntary_ctxt_switches:", 10);
 }
 
 /* The line holds the call's number and arguments, or -1, then sp and pc; or else "running". */

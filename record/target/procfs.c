@@ -2,6 +2,7 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/base/parse.h"
 #include "libsample/catalog/catalog.h"
 #include "libsample/stream/stream.h"
 
@@ -52,8 +53,7 @@ bool procfs_status(pid_t pid, pid_t tid, struct task_status *status)
 pid_t procfs_process_of(pid_t tid)
 {
     AUTO_FREE char *text = file_text("/proc/%d/status", tid);
-    const char *line = text ? strstr(text, "\nTgid:") : NULL;
-    return line ? (pid_t)strtol(line + strlen("\nTgid:"), NULL, 10) : 0;
+    return (pid_t)parse_field(text, "\nTgid:", 10);
 }
 
 bool procfs_is_denied(pid_t pid)
