@@ -122,6 +122,10 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
         never 'early;.*Later\.run|later;.*Early\.run'
         expect 40 'later;Unloading.Later\.run'
     done
+    # A thread whose classes stay keeps its names and callers.
+    oprec -q -g -e cpu-clock:u "$JAVA" -Xint -Xmx64m -XX:+UseSerialGC Unloading steady
+    oprep --format=folded comm:Thread-0 >folded
+    expect 50 'Thread\.run;.*Unloading\.steady'
 }
 
 @test "Java 21 and 25" {

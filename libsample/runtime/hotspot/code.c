@@ -10,6 +10,8 @@ enum {
     FREE_SEGMENT = 255,
     HOPS_MAX = 4096,
     FRAME_WORDS_MAX = 1 << 20,
+    LASTING = 8, /* unloads, after which a method that is still in place is taken to stay */
+    REUSED,      /* in place of that count, where another method has been seen */
 };
 
 /* A heap has a byte for each segment, which says how far to go back towards the block's first. */
@@ -59,15 +61,23 @@ static void mark_replaced(struct jvm *jvm, const struct blob *blob, uint64_t fro
     add_blob(jvm, (struct blob){BLOB_REPLACED, blob->start, blob->size}, "[replaced code]", from);
 }
 
-/* The blob is read some time after the sample. If a class was unloaded meanwhile, the sample may
- * have been in one that we never saw. */
+/* An unload frees methods and their code. A full collection frees code too. */
+static bool may_have_freed(struct jvm *jvm, enum blob_kind kind, uint64_t since)
+{
+    if (kind == BLOB_COMPILED && jvm_counted_since(jvm, COUNTER_FULL_COLLECTIONS, since))
+        return true;
+    return (kind == BLOB_COMPILED || kind == BLOB_METHOD) &&
+           jvm_counted_since(jvm, COUNTER_UNLOADS, since);
+}
+
+/* The blob is read some time after the sample, which may have been in one that we never saw. */
 static void add_found(struct jvm *jvm, struct blob blob, const char *name, uint64_t time)
 {
     if (!name)
         return;
     blob.identity = identity_of(jvm, &blob);
     blob.checked = clock_now();
-    if ((blob.kind == BLOB_METHOD || blob.kind == BLOB_COMPILED) && time < jvm_last_unload(jvm))
+    if (may_have_freed(jvm, blob.kind, time))
         mark_replaced(jvm, &blob, 0);
     add_blob(jvm, blob, name, blob.checked);
 }
@@ -104,12 +114,27 @@ static void read_method(struct jvm *jvm, uint64_t method, uint64_t time)
     add_found(jvm, (struct blob){BLOB_METHOD, method, 1}, jvm_method_name(jvm, method), time);
 }
 
-/* A method's name says nothing of the time before an unload, as its class may have come back. */
+/* After an unload, a method with the same name may have gone and come back, with another between.
+ */
+static bool is_same_method(struct jvm *jvm, const struct blob *blob, uint64_t time)
+{
+    if (identity_of(jvm, blob) != blob->identity) {
+        map_set(&jvm->survivals, blob->start, REUSED);
+        return false;
+    }
+    if (!may_have_freed(jvm, BLOB_METHOD, time))
+        return true;
+    uint32_t survived = map_intern(&jvm->survivals, blob->start, 0);
+    if (survived < LASTING)
+        map_set(&jvm->survivals, blob->start, survived + 1);
+    return survived == LASTING;
+}
+
 static bool is_in_place(struct jvm *jvm, const struct blob *blob, uint64_t address, uint64_t time)
 {
-    if (identity_of(jvm, blob) == blob->identity &&
-        (blob->kind == BLOB_METHOD ? time >= jvm_last_unload(jvm)
-                                   : find_blob(jvm, address) == blob->start))
+    if (blob->kind == BLOB_METHOD
+            ? is_same_method(jvm, blob, time)
+            : identity_of(jvm, blob) == blob->identity && find_blob(jvm, address) == blob->start)
         return true;
     /* A JVM that has ended cannot be read, and is judged by whether it ever replaced code. */
     return !jvm->has_replaced && !jvm_member(jvm, 0, JVM_VERSION, 4);

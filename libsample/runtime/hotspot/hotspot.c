@@ -27,6 +27,7 @@ static void detach(struct jit_file *file)
     vec_free(&jvm->heaps);
     vec_free(&jvm->blobs);
     vec_free(&jvm->shapes);
+    map_free(&jvm->survivals);
     map_free(&jvm->size_at_place);
     map_free(&jvm->call_at_place);
     map_free(&jvm->rule_of_shape);

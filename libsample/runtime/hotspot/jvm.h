@@ -74,12 +74,24 @@ struct code_heap {
     uint32_t segment_bits;
 };
 
+/* The JVM's counts of the events that free memory. */
+enum counter_kind {
+    COUNTER_UNLOADS,
+    COUNTER_FULL_COLLECTIONS,
+    COUNTER_KINDS
+};
+
+struct jvm_counter {
+    uint64_t address; /* or 0 */
+    uint64_t value, changed;
+};
+
 struct jvm {
     struct jit_file *file;            /* its descriptor is the process's memory */
     uint64_t field_table, type_table; /* the addresses of pointers to them */
     bool started, has_replaced;
-    uint64_t unload_counter; /* the address of its count of unloaded classes, or 0 */
-    uint64_t unloads, last_unload;
+    struct jvm_counter counters[COUNTER_KINDS];
+    struct map survivals; /* for a method's address, how many unloads it has outlasted, or REUSED */
     uint32_t version;
     uint64_t fields[JVM_FIELD_COUNT]; /* UINT64_MAX if absent */
     uint64_t code_end, call_stub_return;
@@ -96,8 +108,8 @@ MUST_CHECK bool jvm_read(const struct jvm *jvm, uint64_t address, void *into, si
 uint64_t jvm_member(const struct jvm *jvm, uint64_t object, enum jvm_field field, size_t size);
 /* Reads the tables, once the JVM has generated some code. False if it cannot be understood. */
 bool jvm_start(struct jvm *jvm);
-/* A time by which it had unloaded all the classes that it has unloaded so far; 0 if none. */
-uint64_t jvm_last_unload(struct jvm *jvm);
+/* Whether the counter may have risen since that time. */
+bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time);
 /* The name, such as "java.util.HashMap.get(Object)", lasts as long as the file. NULL if unreadable.
  */
 const char *jvm_method_name(struct jvm *jvm, uint64_t method);

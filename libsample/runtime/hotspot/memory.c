@@ -11,7 +11,7 @@ enum {
     ENTRIES_MAX = 8192, /* the tables have about a thousand */
     HEAPS_MAX = 16,
     TEXT_MAX = 1024,
-    COUNTERS_MAX = 32 << 10, /* bytes; those of classes are among the first */
+    COUNTERS_MAX = 32 << 10, /* bytes; the JVM uses about half as many */
     OLDEST_VERSION = 17,
 };
 
@@ -91,29 +91,35 @@ static void read_heaps(struct jvm *jvm)
 }
 
 /* Each of the counters that jstat reads has a header, its name, and its value. */
-static void find_unload_counter(struct jvm *jvm)
+static void find_counters(struct jvm *jvm)
 {
-    static const char name[] = "java.cls.unloadedClasses";
+    static const char *const names[COUNTER_KINDS] = {[COUNTER_UNLOADS] = "java.cls.unloadedClasses",
+                                                     [COUNTER_FULL_COLLECTIONS] =
+                                                         "sun.gc.collector.1.invocations"};
     struct {
         uint32_t length, name_offset, elements, type, value_offset;
     } header;
-    char counters[COUNTERS_MAX];
+    char all[COUNTERS_MAX];
     uint64_t start = jvm_member(jvm, 0, JVM_COUNTERS, 8);
-    size_t size = MIN(jvm_member(jvm, 0, JVM_COUNTERS_END, 8) - start, sizeof counters);
-    const char *found =
-        jvm_read(jvm, start, counters, size) ? memmem(counters, size, name, sizeof name) : NULL;
-    uint64_t entry = found ? start + (uint64_t)(found - counters) - sizeof header : 0;
-    if (jvm_read(jvm, entry, &header, sizeof header))
-        jvm->unload_counter = entry + header.value_offset;
+    size_t size = MIN(jvm_member(jvm, 0, JVM_COUNTERS_END, 8) - start, sizeof all);
+    if (!jvm_read(jvm, start, all, size))
+        return;
+    for (size_t i = 0; i < COUNTER_KINDS; i++) {
+        const char *name = memmem(all, size, names[i], strlen(names[i]) + 1);
+        uint64_t entry = name ? start + (uint64_t)(name - all) - sizeof header : 0;
+        if (jvm_read(jvm, entry, &header, sizeof header))
+            jvm->counters[i].address = entry + header.value_offset;
+    }
 }
 
-uint64_t jvm_last_unload(struct jvm *jvm)
+bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time)
 {
-    uint64_t unloads = word_at(jvm, jvm->unload_counter);
-    if (unloads != jvm->unloads)
-        jvm->last_unload = clock_now();
-    jvm->unloads = unloads;
-    return jvm->last_unload;
+    struct jvm_counter *counter = &jvm->counters[kind];
+    uint64_t value = word_at(jvm, counter->address);
+    if (value != counter->value)
+        counter->changed = clock_now();
+    counter->value = value;
+    return time < counter->changed;
 }
 
 bool jvm_start(struct jvm *jvm)
@@ -132,7 +138,7 @@ bool jvm_start(struct jvm *jvm)
         read_heaps(jvm);
     else if (word_at(jvm, jvm->field_table))
         jvm->file->refusal = "oprec does not know this version";
-    find_unload_counter(jvm);
+    find_counters(jvm);
     return jvm->heaps.len;
 }
 

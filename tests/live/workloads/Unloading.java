@@ -32,7 +32,22 @@ public class Unloading extends ClassLoader {
     static void early(long milliseconds) throws Exception { new Unloading().load("Early", milliseconds).run(); }
     static void later(long milliseconds) throws Exception { new Unloading().load("Later", milliseconds).run(); }
 
+    static void steady() {
+        while (!isDone)
+            for (int i = 0; i < 100000 && end != 1; i++) {}
+    }
+
+    static volatile boolean isDone;
+
+    /** With an argument, it unloads a class every few milliseconds, beside a thread that stays. */
     public static void main(String[] arguments) throws Exception {
+        if (arguments.length > 0) {
+            new Thread(Unloading::steady).start();
+            for (long stop = System.nanoTime() + 3500000000L; System.nanoTime() < stop;)
+                early(10);
+            isDone = true;
+            return;
+        }
         for (int round = 0; round < 5; round++) {
             early(40);
             later(40);
