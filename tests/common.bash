@@ -93,6 +93,9 @@ eventually() {
     done
 }
 
+# is_blocked_in PROGRAM PID
+is_blocked_in() { [[ $(<"/proc/$2/stat") == *"($1) S "* ]]; }
+
 # compile NAME [FLAG...]: sets $PROGRAM to a build of tests/live/workloads/NAME.c. All the tests of a
 # run share it, so it must not be changed.
 compile() {

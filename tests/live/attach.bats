@@ -140,7 +140,7 @@ exits_at() {
 
 @test "a thread that sleeps all through an attach has its off-CPU time" {
     start sleep 60
-    eventually grep -q '(sleep) S' /proc/$!/stat
+    eventually is_blocked_in sleep $!
     oprec --off-cpu --pid=$! --duration=500ms
     # The file also spans the setting up and the closing, which take longer on a busy machine.
     length=$(oprep --dump | sed -n 's/^end time=\([0-9]*\).*/\1/p')

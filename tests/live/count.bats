@@ -11,7 +11,6 @@ setup() {
 
 count() { oprec --count --format=json -o counts "$@"; }
 got() { jq -r "$1" counts; }
-is_blocked_in() { [[ $(<"/proc/$2/stat") == *"($1) S "* ]]; }
 is_counting() { readlink "/proc/$1/fd/"* | grep -q perf_event; }
 is_waiting() { is_counting "$1" && grep -q sigtimedwait "/proc/$1/wchan"; }
 allowed_cpus() { awk '/Cpus_allowed_list/ { print $2 }' /proc/self/status; }

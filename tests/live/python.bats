@@ -4,6 +4,8 @@
 load ../common
 
 PYTHON=/usr/bin/python3
+# With half the default copy of each stack, an ordinary user's ring holds 125 ms of samples.
+STACKS=(-g --stack-size=16K -e cpu-clock)
 
 setup() {
     common_setup
@@ -62,7 +64,7 @@ check_version() {
     PYTHON=$RUNTIMES/python-$1/bin/python3
     [[ -x $PYTHON ]] || skip "needs Python $1, from tests/fetch-runtimes"
     check_layout
-    "${@:2}" oprec -q -g -e cpu-clock "$PYTHON" shares.py mixed
+    "${@:2}" oprec -q "${STACKS[@]}" "$PYTHON" shares.py mixed
     assert_mixed
 }
 
@@ -110,7 +112,7 @@ impossible_stacks() {
 
 @test "frames are those of the sample's instant, among calls of under a microsecond" {
     for way in env without_bpf; do
-        $way oprec -q -g -e cpu-clock -F 5000 "$PYTHON" calls.py 0.3
+        $way oprec -q "${STACKS[@]}" -F 5000 "$PYTHON" calls.py 0.3
         between 500 "$(stacks ';m;m[a-d]')" 2000
         run -0 --separate-stderr impossible_stacks
         [[ ! $output ]]
@@ -119,14 +121,14 @@ impossible_stacks() {
 
 @test "functions that are freed at once keep their names, although their address is used again" {
     for way in env without_bpf; do
-        $way oprec -q -g -e cpu-clock "$PYTHON" shares.py short_lived
+        $way oprec -q "${STACKS[@]}" "$PYTHON" shares.py short_lived
         for number in 0 7 19; do between 3 "$(stacks ";made_$number;spin")" 20; done
     done
 }
 
 @test "multiprocessing's workers are named, forked or spawned" {
     for way in env without_bpf; do
-        $way oprec -q -g -e cpu-clock "$PYTHON" shares.py processes
+        $way oprec -q "${STACKS[@]}" "$PYTHON" shares.py processes
         timed 80 "$(stacks ';Popen._launch;.*;worker;spin')" 110
         timed 80 "$(stacks ';spawn_main;.*;worker;spin')" 110
     done
@@ -146,9 +148,9 @@ impossible_stacks() {
 @test "waits have Python's frames, and the kernel's where those may be sampled" {
     for way in env only_perfmon without_bpf; do
         $way oprec -q --off-cpu -e cpu-clock "$PYTHON" shares.py waits
-        between 280e6 "$(stacks ';<module>;waits;nap;' event:off-cpu --weight)" 1e12
+        between 980e6 "$(stacks ';<module>;waits;nap;' event:off-cpu --weight)" 1e12
         [[ $way == without_bpf ]] || ((EUID)) ||
-            between 280e6 "$(stacks ';<module>;waits;nap;.*;hrtimer_nanosleep;' event:off-cpu --weight)" 1e12
+            between 980e6 "$(stacks ';<module>;waits;nap;.*;hrtimer_nanosleep;' event:off-cpu --weight)" 1e12
     done
 }
 
@@ -184,7 +186,7 @@ impossible_stacks() {
 }
 
 @test "each file of a rotated recording has the names" {
-    oprec -q -g -e cpu-clock --rotate=200ms "$PYTHON" shares.py mixed
+    oprec -q "${STACKS[@]}" --rotate=200ms "$PYTHON" shares.py mixed
     local files=(oprec.data.*) total
     total=$(stacks ';mixed;Parser.parse;spin[; ]' "${files[@]}")
     ((${#files[@]} >= 3))

@@ -1,5 +1,7 @@
 #!/usr/bin/env bats
 # oprec --wall and --off-cpu: what only the kernel and /proc can show of waits.
+# oprec can read a wait from /proc only while it lasts. Such waits are long here, since how soon it
+# looks is a matter for the benchmark.
 load ../common
 load recorder
 
@@ -18,6 +20,7 @@ waited() {
 
 all_asleep() { [[ $(cut -d' ' -f3 "/proc/$1"/task/*/stat | xargs) == "S S S" ]]; }
 switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
+has_warned() { warnings 2>/dev/null | grep "$1"; }
 
 @test "threads that are asleep at the attach have their stacks, and are not disturbed" {
     start ./waits doze
@@ -25,8 +28,8 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
     eventually all_asleep $target
     sleep 0.05
     before=$(switches $target)
-    oprec --off-cpu --pid=$target --duration=200ms
-    (($(waited ';doze;') >= 590 && $(waited ';doze;') == $(waited .)))
+    oprec --off-cpu --pid=$target --duration=1s
+    (($(waited ';doze;') >= 2990 && $(waited ';doze;') == $(waited .)))
     (($(waited ';main;doze;') > 0 && $(waited 'truncated') == 0))
     [[ $(switches $target) == "$before" ]]
 }
@@ -35,11 +38,11 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
     (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
     run -0 unprivileged oprec --wall ./waits turns
     contains "$output" "waits under about 10 ms have no stacks"
-    # Each function has four waits of 60 ms, and many short ones that may or may not be seen.
-    (($(waited ';main;nap;.*nanosleep') >= 180 && $(waited ';main;watch;.*poll') >= 180))
+    # Each function has four waits of 250 ms, and many short ones that may or may not be seen.
+    (($(waited ';main;nap;.*nanosleep') >= 750 && $(waited ';main;watch;.*poll') >= 750))
     (($(waited ';nap;.*poll|;watch;.*nanosleep|truncated') == 0))
-    unprivileged oprec -q --wall --duration=150ms timeout 0.3 ./waits doze || (($? == 124))
-    (($(waited ';doze;') >= 150))
+    unprivileged oprec -q --wall --duration=1s timeout 1.3 ./waits doze || (($? == 124))
+    (($(waited ';doze;') >= 1000))
 }
 
 @test "--wall samples a clock, and refuses to go without one" {
@@ -51,9 +54,9 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
 
 @test "very frequent switches get a sample of stacks, and the one long wait keeps its own" {
     need_sampling kernel
-    run -0 oprec --wall taskset -c 0 ./waits ping-pong 20000
+    run -0 oprec --wall taskset -c 0 ./waits ping-pong 20000 1000
     contains "$output" "threads switched so often"
-    (($(waited ';main;nap;') >= 99))
+    (($(waited ';main;nap;') >= 990))
     (($(waited ';ask;') + $(waited ';echo;') > 0))
     run -0 oprec --wall ./waits lock
     lacks "$output" "so often"
@@ -85,7 +88,7 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
 @test "a wait has its kind where the kernel may be sampled but its names are hidden" {
     need_root
     (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid 2"
-    setpriv --bounding-set=-all,+perfmon --inh-caps=-all oprec -q --wall sleep 0.2
+    setpriv --bounding-set=-all,+perfmon --inh-caps=-all oprec -q --wall sleep 1
     contains "$(warnings)" "hid its addresses"
     equal "$(json '.rows[0].kind' --waits)" sleep
 }
@@ -93,8 +96,17 @@ switches() { cat "/proc/$1"/task/*/status | grep ctxt_switches; }
 @test "a thread that may not be read keeps the kernel's stack of its wait, and the warning says what is missing" {
     need_root
     (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid 2"
-    run -0 setpriv --bounding-set=-all,+perfmon,+setuid --inh-caps=-all oprec --wall setpriv --reuid=65534 sleep 0.2
-    contains "$output" "some waits lack their kind or some frames"
-    lacks "$output" "no stacks"
-    (($(waited nanosleep) >= 199))
+    start setpriv --bounding-set=-all,+perfmon,+setuid --inh-caps=-all \
+        oprec --wall setpriv --reuid=65534 sleep 60 2>said
+    local recorder=$! sleeper
+    # The wait lasts until oprec has tried to read it, and then for at least 200 ms more.
+    eventually has_warned "may not read those threads"
+    sleeper=$(pgrep -P $recorder)
+    eventually is_blocked_in sleep "$sleeper"
+    sleep 0.2
+    kill "$sleeper"
+    wait $recorder || (($? == 143))
+    contains "$(<said)" "some waits lack their kind or some frames"
+    lacks "$(<said)" "no stacks"
+    between 200 "$(waited nanosleep)" 60000
 }

@@ -67,7 +67,7 @@ def deep(depth=1500):
 
 
 def nap():
-    time.sleep(0.3)
+    time.sleep(1)
 
 
 def waits():

@@ -97,7 +97,7 @@ DISTINCT int ask(void)
 }
 
 /* Two threads pass a byte to and fro, with one long wait half way. */
-static int ping_pong(long rounds)
+static int ping_pong(long rounds, int nap_ms)
 {
     pthread_t thread;
     if (pipe(there) != 0 || pipe(back) != 0)
@@ -105,7 +105,7 @@ static int ping_pong(long rounds)
     pthread_create(&thread, NULL, echo, NULL);
     for (long round = 0; round < rounds && ask(); round++)
         if (round == rounds / 2)
-            nap(100);
+            nap(nap_ms);
     close(there[1]);
     return pthread_join(thread, NULL);
 }
@@ -116,12 +116,17 @@ int main(int argc, char **argv)
     pthread_t threads[2];
     if (strcmp(mode, "lock") == 0)
         return !hog();
-    if (strcmp(mode, "ping-pong") == 0)
-        return ping_pong(argc > 2 ? strtol(argv[2], NULL, 10) : 200000);
+    if (strcmp(mode, "ping-pong") == 0 && argc == 4)
+        return ping_pong(strtol(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10));
+    if (strcmp(mode, "naps") == 0 && argc == 3) {
+        for (int i = 0; i < 100; i++)
+            nap((int)strtol(argv[2], NULL, 10));
+        return 0;
+    }
     if (strcmp(mode, "turns") == 0) {
         /* Waits of two kinds, many of them about as long as it takes to notice one. */
         for (int i = 0; i < 40; i++)
-            nap(i % 10 ? 3 + i % 5 : 60), watch(i % 10 ? 3 + i % 4 : 60);
+            nap(i % 10 ? 3 + i % 5 : 250), watch(i % 10 ? 3 + i % 4 : 250);
         return 0;
     }
     bool dozes = strcmp(mode, "doze") == 0;
