@@ -90,7 +90,8 @@ line_of() { grep -n "$1" myapp.c | tail -n 1 | cut -d: -f1; }
     echo 'int work(void); int main(void) { for (volatile int i = 0; i < 30000000; i++) {} return work(); }' >main.c
     clang -O2 -o myapp main.c -L. -lwork "-Wl,-rpath,$PWD"
     oprec ./myapp
-    [[ $(oprep --format=order) == main ]]
+    # A stray sample can add the program's start-up code, such as _start.
+    equal "$(oprep --format=order | grep -v '^_')" main
     [[ $(oprep --format=order image:libwork.so | head -n 2 | xargs) == 'hot warm' ]]
 }
 

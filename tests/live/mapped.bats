@@ -146,7 +146,7 @@ in_namespaces() {
         start ./split 60
         eventually runs $! split
         "$spoil" split
-        record --pid=$! --duration=0.2
+        record --pid=$! --duration=0.6
         kill $!
         between 95 "$(share_like '^(hot|cold)$')" 100
     done

@@ -54,7 +54,8 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
 
 @test "very frequent switches get a sample of stacks, and the one long wait keeps its own" {
     need_sampling kernel
-    run -0 oprec --wall taskset -c 0 ./waits ping-pong 20000 1000
+    # The ring overflows until oprec has noticed the rate, so the long wait comes well after that.
+    run -0 oprec --wall taskset -c 0 ./waits ping-pong 80000 1000
     contains "$output" "threads switched so often"
     (($(waited ';main;nap;') >= 990))
     (($(waited ';ask;') + $(waited ';echo;') > 0))
