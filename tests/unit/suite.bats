@@ -42,6 +42,13 @@ search_tests() { grep -rnE --include='*.bats' --include='*.bash' --exclude=suite
     run -1 never_names solve false
 }
 
+@test "the totals repeat why a test failed, and no other comment" {
+    printf '%s\n' 'not ok 1 a' '# why' 'ok 2 b' '# aside' 'not ok 3 # SKIP c' '# aside' 'not ok - d' '# next.bats' >tap
+    run -1 "$TOP/tests/tally" tap
+    equal "$(grep FAILED <<<"$output")" $'FAILED: not ok 1 a\nFAILED:   # why\nFAILED: not ok - d'
+    equal "${lines[-1]}" "1 passed, 2 failed"
+}
+
 # tries BODY: how often bats runs a failing test with that body while the hypervisor is busy.
 tries() {
     printf '%s\n' "load '$TOP/tests/common'" "stolen() { echo \$((\$(wc -l <'$WORK/tries') * 10)); }" \
