@@ -61,13 +61,9 @@ bool tracepoint_field(const char *tracepoint, const char *field, uint64_t *id, u
         folder ? file_text("%s/%s/format", folder, tracepoint)
                : file_text("/proc/self/fd/%d/events/%s/format", mount, tracepoint);
     AUTO_FREE char *key = must_asprintf(" %s;\toffset:", field);
-    const char *id_line = format ? strstr(format, "\nID:") : NULL;
-    const char *field_line = id_line ? strstr(format, key) : NULL;
-    if (!field_line)
-        return false;
-    *id = strtoull(id_line + strlen("\nID:"), NULL, 10);
-    *offset = (uint32_t)strtoul(field_line + strlen(key), NULL, 10);
-    return true;
+    *id = parse_field(format, "\nID:", 10);
+    *offset = (uint32_t)parse_field(format, key, 10);
+    return *id && *offset; /* The event's type is at offset 0, so none of its own fields is. */
 }
 
 void tracepoint_names(const char *folder, string_vec *names)

@@ -2,6 +2,7 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/base/parse.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -148,8 +149,7 @@ static bool cannot_stall(const struct owner *owner, int fd, dev_t *device)
 
     AUTO_FREE char *info = file_text("/proc/self/fdinfo/%d", fd);
     AUTO_FREE char *process = must_asprintf("%" PRIu32, owner->pid);
-    uint32_t mount = 0;
-    status_numbers(info ?: "", "\nmnt_id:", &mount, 1);
+    uint64_t mount = parse_field(info, "\nmnt_id:", 10);
     enum server server = mount_server("self", mount) ?: mount_server(process, mount);
     bool safe = server == SERVER_TRUSTED || (server == SERVER_UNKNOWN && is_memfd_device(&status));
     errno = EPERM;

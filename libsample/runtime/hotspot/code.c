@@ -75,7 +75,6 @@ static void add_found(struct jvm *jvm, struct blob blob, const char *name, uint6
 {
     if (!name)
         return;
-    blob.identity = identity_of(jvm, &blob);
     blob.checked = clock_now();
     if (may_have_freed(jvm, blob.kind, time))
         mark_replaced(jvm, &blob, 0);
@@ -105,13 +104,15 @@ static void read_code(struct jvm *jvm, uint64_t address, uint64_t time)
         blob.kind = BLOB_COMPILED;
         blob.method = jvm_member(jvm, blob.start, JVM_COMPILED_METHOD, 8);
     }
+    blob.identity = identity_of(jvm, &blob);
     add_found(jvm, blob, blob.kind == BLOB_COMPILED ? jvm_method_name(jvm, blob.method) : name,
               time);
 }
 
 static void read_method(struct jvm *jvm, uint64_t method, uint64_t time)
 {
-    add_found(jvm, (struct blob){BLOB_METHOD, method, 1}, jvm_method_name(jvm, method), time);
+    const char *name = jvm_method_name(jvm, method);
+    add_found(jvm, (struct blob){BLOB_METHOD, method, 1, .identity = (uintptr_t)name}, name, time);
 }
 
 /* After an unload, a method with the same name may have gone and come back, with another between.
