@@ -90,8 +90,9 @@ line_of() { grep -n "$1" myapp.c | tail -n 1 | cut -d: -f1; }
     echo 'int work(void); int main(void) { for (volatile int i = 0; i < 30000000; i++) {} return work(); }' >main.c
     clang -O2 -o myapp main.c -L. -lwork "-Wl,-rpath,$PWD"
     oprec ./myapp
-    # A stray sample can add the program's start-up code, such as _start.
-    equal "$(oprep --format=order | grep -v '^_')" main
+    # A stray sample can add the code that the compiler links into every program.
+    local runtime='_start|_init|_fini|frame_dummy|(de)?register_tm_clones|__do_global_dtors_aux'
+    equal "$(oprep --format=order | grep -vxE "$runtime")" main
     [[ $(oprep --format=order image:libwork.so | head -n 2 | xargs) == 'hot warm' ]]
 }
 

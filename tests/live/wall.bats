@@ -106,7 +106,8 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     eventually is_blocked_in sleep "$sleeper"
     sleep 0.2
     kill "$sleeper"
-    wait $recorder || (($? == 143))
+    status=0 && wait $recorder || status=$?
+    equal $status 143
     contains "$(<said)" "some waits lack their kind or some frames"
     lacks "$(<said)" "no stacks"
     between 200 "$(waited nanosleep)" 60000
