@@ -12,6 +12,8 @@
 
 /* With a batch every tenth of a second, a killed recorder loses little more than one second. */
 #define FLUSH_INTERVAL (900 * NS_PER_MS)
+/* The command may be loading a runtime for this long, and that can be read only while it lives. */
+#define STARTING_TIME (200 * NS_PER_MS)
 
 enum {
     WARNINGS_KEPT = 32
@@ -54,6 +56,7 @@ void converter_open(struct converter *converter, const struct target *target,
                                     .lock = PTHREAD_MUTEX_INITIALIZER};
     converter->origin = clock_now();
     converter->next_flush = converter->origin + FLUSH_INTERVAL;
+    converter->queue.is_urgent = true;
     converter->run.started = clock_read(CLOCK_REALTIME);
     if (getrandom(&converter->run.id, sizeof converter->run.id, GRND_NONBLOCK) < 0)
         converter->run.id = map_hash(converter->run.started); /* early in a boot */
@@ -183,7 +186,8 @@ static void convert(struct converter *converter, struct batch *batch)
     perf_queue_push(converter->records, &batch->records);
     apply_controls(converter, batch->watermark);
     stream_advance(stream, batch->watermark);
-    converter->queue.is_urgent = catalog_reads_memory(converter->catalog);
+    converter->queue.is_urgent = catalog_reads_memory(converter->catalog) ||
+                                 batch->watermark < converter->origin + STARTING_TIME;
     if (stream_is_full(stream)) {
         stream_end_part(stream);
         start_part(converter, batch->watermark);

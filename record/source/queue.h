@@ -33,7 +33,7 @@ struct queue {
     _Atomic size_t bytes;
     struct observer *observer; /* or NULL; guarded by the lock */
     _Atomic bool observing;    /* set by the perf source while some waits get no full stack */
-    _Atomic bool is_urgent;    /* set by the converter while it reads a process that may end */
+    _Atomic bool is_urgent;    /* set by the converter while it may have to read a process */
     struct stack_roots roots;  /* set by the converter */
 };
 
