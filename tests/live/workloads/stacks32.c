@@ -24,7 +24,10 @@ DISTINCT static void run(int argc)
     outer(0);
 }
 
+/* The kernel copies nothing from a stack pointer in an untouched page. The frames may end in one,
+ * as the stack starts at random, so _start writes below them first. */
 __asm__(".globl _start\n"
         ".type _start, @function\n"
-        "_start: xor %ebp, %ebp; call run; mov $1, %eax; xor %ebx, %ebx; int $0x80\n"
+        "_start: movl $0, -256(%esp)\n"
+        "xor %ebp, %ebp; call run; mov $1, %eax; xor %ebx, %ebx; int $0x80\n"
         ".size _start, . - _start");
