@@ -11,9 +11,7 @@ libsample_a_SOURCES += \
 	%D%/map.c %D%/map.h \
 	%D%/parse.c %D%/parse.h \
 	%D%/privilege.c %D%/privilege.h \
-	%D%/speculation.c %D%/speculation.h \
 	%D%/text.c %D%/text.h \
-	%D%/thread_pool.c %D%/thread_pool.h \
 	%D%/vec.c %D%/vec.h
 
 unit_tests += tests/unit/base_test

@@ -6,7 +6,6 @@
  * samples that must wait for a runtime to write out its names have one offset. */
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
-#include "libsample/base/speculation.h"
 #include "libsample/catalog/private.h"
 #include "libsample/runtime/runtime.h"
 
@@ -36,7 +35,7 @@ struct jit_process {
     struct entry *entry;
     unsigned language; /* the runtime that its image is named after */
     struct jit_file files[RUNTIMES];
-    uint64_t updated, frames_at_update;
+    uint64_t updated;
     VEC(uint64_t) waiting; /* addresses that were hit, and that the files may yet name */
     size_t codes_tried;
     VEC(struct deferred) deferred;
@@ -98,7 +97,6 @@ static void update(const struct catalog *catalog, struct jit_process *process, b
     if (!live && (process->updated || !catalog->config.same_host))
         return;
     process->updated = live ? clock_now() : UINT64_MAX;
-    process->frames_at_update = process->runtime.frames;
     open_files(process);
     for (unsigned i = 0; i < RUNTIMES; i++)
         if (runtimes[i].reader)
@@ -247,13 +245,7 @@ static uint64_t defer(struct jit_process *process, uint64_t address, uint64_t ti
 /* The process with its image, and with the names that were written up to this time. */
 static struct jit_process *ready_process(struct catalog *catalog, uint32_t pid, uint64_t time)
 {
-    uint32_t index = map_get(&catalog->process_of_pid, pid);
-    struct jit_process *process = index == NO_ID ? NULL : catalog->processes.at[index];
-    if (process && process->entry && time < process->updated)
-        return process;
-    if (!may_write_tables())
-        return NULL;
-    process = process_of(catalog, pid);
+    struct jit_process *process = process_of(catalog, pid);
     if (!process->entry) {
         uint32_t runtime = map_get(&catalog->runtimes, pid);
         process->language = runtime == NO_ID ? RUNTIME_UNKNOWN : runtime;
@@ -266,34 +258,18 @@ static struct jit_process *ready_process(struct catalog *catalog, uint32_t pid, 
     return process;
 }
 
-void catalog_catch_up(struct catalog *catalog, uint64_t time)
-{
-    vec_each (process, &catalog->processes)
-        if ((*process)->runtime.frames != (*process)->frames_at_update &&
-            time >= (*process)->updated)
-            update(catalog, *process, false);
-}
-
-void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t frames)
-{
-    process_of(catalog, pid)->runtime.frames += frames;
-}
-
 struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
                                        uint64_t time)
 {
     struct jit_process *process = ready_process(catalog, pid, time);
-    if (!process)
-        return (struct catalog_place){NO_ID};
-    if (!speculation)
-        process->runtime.frames++;
+    process->runtime.frames++;
     struct jit_file *own = &process->files[process->language];
     if (own->runtime)
         runtimes[process->language].memory->look_up(own, address, time);
 
     struct catalog_place place = {process->entry->handle, address};
     if (catalog->config.live && time > named_until(process)) {
-        place.offset = may_write_tables() ? defer(process, address, time) : 0;
+        place.offset = defer(process, address, time);
         return place;
     }
     uint64_t start;
@@ -307,8 +283,8 @@ const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pi
                                             struct state *state, struct catalog_place *function)
 {
     struct jit_process *process = ready_process(catalog, pid, time);
-    struct jit_file *own = process ? &process->files[process->language] : NULL;
-    if (!own || !own->runtime)
+    struct jit_file *own = &process->files[process->language];
+    if (!own->runtime)
         return NULL;
     uint64_t address = 0;
     const struct unwind_rule *rule =

@@ -76,8 +76,6 @@ bool catalog_moved_text(struct catalog *catalog, const struct catalog_mapping *m
                         uint32_t program, struct catalog_text *text);
 /* Both are cheap enough to call for every frame of every sample. `time` is monotonic. */
 struct catalog_place catalog_kernel(struct catalog *catalog, uint64_t address);
-/* For prefetching: what catalog_kernel will most likely give. Its handle may be NO_ID. */
-struct catalog_place catalog_guess_kernel(const struct catalog *catalog, uint64_t address);
 struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
                                        uint64_t time);
 /* The rule that a runtime gives for a frame in anonymous code, or NULL. If the frame interprets a
@@ -85,12 +83,6 @@ struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, ui
 struct state;
 const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
                                             struct state *state, struct catalog_place *function);
-/* A thread may speculate with those two. It gets the handle NO_ID for what is not known yet, and
- * its frames are counted only by this. */
-void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t frames);
-/* Reads ahead what busy runtimes have written up to this time, which a speculating thread cannot.
- */
-void catalog_catch_up(struct catalog *catalog, uint64_t time);
 /* Whether some process's code can be named only while that process lives. */
 bool catalog_reads_memory(const struct catalog *catalog);
 /* The process's last thread has ended, or it has called exec. */

@@ -225,15 +225,6 @@ struct catalog_place catalog_kernel(struct catalog *catalog, uint64_t address)
                                   address};
 }
 
-struct catalog_place catalog_guess_kernel(const struct catalog *catalog, uint64_t address)
-{
-    const struct kernel *kernel = catalog->kernel;
-    if (!kernel || !kernel->core)
-        return (struct catalog_place){NO_ID};
-    map_prefetch(&kernel->core_addresses, address);
-    return (struct catalog_place){kernel->core->handle, address};
-}
-
 struct extent catalog_kernel_function(struct catalog *catalog, uint64_t address)
 {
     struct kernel *kernel = kernel_of(catalog);

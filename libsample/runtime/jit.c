@@ -1,7 +1,6 @@
 #include "libsample/runtime/jit.h"
 
 #include "libsample/base/clock.h"
-#include "libsample/base/speculation.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -134,7 +133,7 @@ uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time)
         search_bucket(file, bucket_key(level, (address >> level) - 1), address, time, &best);
     }
     const struct jit_code *code = best.before ?: best.after;
-    if (!file->timed && best.after && best.differ && may_write_tables())
+    if (!file->timed && best.after && best.differ)
         file->guesses++;
     return code ? (uint32_t)(code - file->codes.at) : NO_ID;
 }

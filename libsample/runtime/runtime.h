@@ -27,7 +27,7 @@ struct jit_reader {
 struct state;
 
 /* Names and unwinds generated code by reading the memory of a living process. The table's
- * descriptor is that memory. `look_up` and `rule` must heed base/speculation.h. */
+ * descriptor is that memory. */
 struct memory_reader {
     /* Sets `file->runtime` if it can work with this binary, which is loaded `bias` bytes above its
      * addresses. The others are called only then. */

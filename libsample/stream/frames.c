@@ -30,12 +30,6 @@ uint32_t frames_find(const struct frames *frames, struct catalog_place place)
                : NO_ID;
 }
 
-void frames_prefetch(const struct frames *frames, struct catalog_place place)
-{
-    if (place.handle < frames->images.len)
-        map_prefetch(&frames->images.at[place.handle].by_offset, place.offset);
-}
-
 /* A look-up in a large table waits for memory. Most stacks need none: those of a flat recording
  * are made in step with their frames, and a new chain of calls fills consecutive rows. */
 static inline uint32_t find_call(const struct frames *frames, uint32_t parent, uint32_t frame)
@@ -80,27 +74,6 @@ uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count,
         vec_push(last, (struct stack_step){frame, stack});
     }
     return stack;
-}
-
-struct stack_prefix frames_find_prefix(const struct frames *frames, const uint32_t *list,
-                                       size_t count)
-{
-    struct stack_prefix prefix = {0, NO_ID};
-    while (prefix.depth < count) {
-        uint32_t stack = find_call(frames, prefix.stack, list[count - 1 - prefix.depth]);
-        if (stack == NO_ID)
-            break;
-        prefix = (struct stack_prefix){prefix.depth + 1, stack};
-    }
-    return prefix;
-}
-
-uint32_t frames_extend(struct frames *frames, const uint32_t *list, size_t count,
-                       struct stack_prefix prefix)
-{
-    for (size_t left = count - prefix.depth; left--;)
-        prefix.stack = frames_call(frames, prefix.stack, list[left]);
-    return prefix.stack;
 }
 
 struct unwind_table *frames_rules(struct frames *frames, uint32_t handle)

@@ -21,12 +21,6 @@ struct image_frames {
     bool rules_sought, is_jit;
 };
 
-/* The outermost `depth` frames of a list, which are already a stack. */
-struct stack_prefix {
-    size_t depth;
-    uint32_t stack; /* NO_ID at depth 0 */
-};
-
 struct frames {
     struct sink *sink;
     struct catalog *catalog;
@@ -42,20 +36,12 @@ uint32_t frames_intern(struct frames *frames, struct catalog_place place);
 struct image_frames *frames_image(struct frames *frames, uint32_t handle);
 /* NO_ID for a frame that was never interned. */
 uint32_t frames_find(const struct frames *frames, struct catalog_place place);
-/* Brings into the CPU's cache what interning that place will read. */
-void frames_prefetch(const struct frames *frames, struct catalog_place place);
 /* The stack that is this frame called from `parent`, which may be NO_ID. */
 uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame);
 /* The stack of these frames, leaf first. `last` remembers it, as the next one mostly shares its
  * outer frames. */
 uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count, step_vec *last);
 
-/* Finds the longest outer part of these frames that is a stack already, and changes nothing. */
-struct stack_prefix frames_find_prefix(const struct frames *frames, const uint32_t *list,
-                                       size_t count);
-/* The stack of these frames, given a prefix of theirs. */
-uint32_t frames_extend(struct frames *frames, const uint32_t *list, size_t count,
-                       struct stack_prefix prefix);
 /* The unwind rules of an image, or NULL if it is no binary that we can read. */
 struct unwind_table *frames_rules(struct frames *frames, uint32_t handle);
 const struct unwind_rule *frames_rule(struct frames *frames, uint32_t frame);

@@ -11,7 +11,6 @@ libsample_a_SOURCES += \
 	%D%/source.h \
 	%D%/space.c %D%/space.h \
 	%D%/spans.c \
-	%D%/speculative.c \
 	%D%/stack_roots.h \
 	%D%/state.h \
 	%D%/stream.c %D%/stream.h \

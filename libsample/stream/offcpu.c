@@ -16,7 +16,7 @@ static void restore_stack(struct stream *stream, const struct thread *thread)
 {
     struct resolver *resolver = &stream->resolver;
     resolver->process = thread->process;
-    resolver->count = resolver->prefix.depth = 0;
+    resolver->count = 0;
     resolver->cut = CUT_NONE;
     vec_each (place, &thread->wait_stack) {
         resolver->list[resolver->count++] = frames_intern(&stream->frames, *place);
@@ -127,8 +127,7 @@ static struct thread *find_blocked(struct stream *stream, uint32_t tid)
     return thread && thread->waiting && thread->wait_kind != WAIT_RUNNABLE ? thread : NULL;
 }
 
-void offcpu_wake(struct stream *stream, const struct timed_event *event,
-                 const struct speculative_walk *speculated)
+void offcpu_wake(struct stream *stream, const struct timed_event *event)
 {
     struct thread *woken = find_blocked(stream, event->sample.woken);
     if (!woken || stream->paused)
@@ -138,7 +137,7 @@ void offcpu_wake(struct stream *stream, const struct timed_event *event,
                                ? tasks_find_thread(&stream->tasks, event->tid)
                                : NULL;
     if (waker) {
-        samples_resolve(stream, waker, event, speculated);
+        samples_resolve(stream, waker, event);
         uint32_t stack = samples_stack(stream, waker);
         account(stream, woken, tasks_thread_row(&stream->tasks, waker), stack);
     } else {
@@ -159,7 +158,7 @@ void offcpu_sleeper(struct stream *stream, const struct timed_event *event)
         struct timed_event look = *event;
         uint64_t registers[2];
         unwind_sample_at(abi, look.sample.sp, look.sample.ip, registers, &look.sample.user);
-        thread->wait_lacks_frames = !samples_resolve(stream, thread, &look, NULL);
+        thread->wait_lacks_frames = !samples_resolve(stream, thread, &look);
         offcpu_keep_stack(stream, thread);
     } else if (thread->wait_stack.len && thread->wait_lacks_frames) {
         restore_stack(stream, thread);

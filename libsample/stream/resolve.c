@@ -206,20 +206,6 @@ static enum stack_cut walk(struct resolver *resolver, const struct timed_event *
 {
     uint32_t *frames = resolver->list + start;
     size_t room = DEPTH_MAX - start;
-    const struct speculative_walk *speculated = resolver->speculated;
-    if (speculated && speculated->version &&
-        speculated->version == resolver->process->space.version && speculated->count < room) {
-        memcpy(frames, speculated->frames, speculated->count * sizeof *frames);
-        *count = speculated->count;
-        resolver->prefix = speculated->prefix;
-        resolver->space.root = speculated->root;
-        if (speculated->interpreter == resolver->leaf)
-            resolver->leaf = *frames;
-        if (speculated->generated)
-            catalog_count_anonymous(resolver->frames->catalog, resolver->process->pid,
-                                    speculated->generated);
-        return speculated->cut;
-    }
     const struct timed_sample *sample = &event->sample;
     const struct unwind_abi *abi = unwind_abi(resolver->machine, sample->is_64bit);
     if (!sample->user.registers)
@@ -306,7 +292,6 @@ static enum stack_cut add_callers(struct resolver *resolver, const struct timed_
     if (!resolver->loading)
         return cut;
     resolver->count = kernel_frames;
-    resolver->prefix.depth = 0;
     return CUT_NONE;
 }
 
@@ -316,7 +301,6 @@ static void put_leaf_back(struct resolver *resolver, uint32_t leaf)
 {
     uint32_t *list = resolver->list;
     if (!frames_in_same_function(resolver->frames, leaf, list[0])) {
-        resolver->prefix.depth = 0;
         if (resolver->count > 1 && frames_in_same_function(resolver->frames, leaf, list[1])) {
             memmove(list, list + 1, --resolver->count * sizeof *list);
         } else {
@@ -359,12 +343,11 @@ static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct
 }
 
 void resolve(struct resolver *resolver, const struct process *process,
-             const struct timed_event *event, const struct speculative_walk *speculated)
+             const struct timed_event *event)
 {
     resolver->process = process;
-    resolver->speculated = speculated;
     resolver->time = event->time;
-    resolver->count = resolver->prefix.depth = 0;
+    resolver->count = 0;
     resolver->cut = CUT_NONE;
     resolver->loading = false;
     resolver->space.root.slot = 0;
@@ -379,19 +362,6 @@ void resolve(struct resolver *resolver, const struct process *process,
         resolver->cut = cause_of_cut(resolver, event);
         add(resolver, (struct catalog_place){CATALOG_TRUNCATED, resolver->cut});
     }
-}
-
-void resolver_prefetch(const struct resolver *resolver, const struct process *process,
-                       const struct timed_event *event)
-{
-    uint64_t address = event->sample.ip;
-    const struct mapping *mapping;
-    if (event->mode == MODE_KERNEL)
-        frames_prefetch(resolver->frames, catalog_guess_kernel(resolver->frames->catalog, address));
-    else if (process && (mapping = space_find(&process->space, address)))
-        frames_prefetch(resolver->frames, mapping_place(mapping, address));
-    if (process && resolver->cache)
-        __builtin_prefetch(resolver_cache_slot(resolver, process->space.version, address));
 }
 
 uint32_t resolver_frame(struct resolver *resolver, uint64_t address)

@@ -25,10 +25,7 @@ static bool must_wait(const struct stream *stream, const struct thread *thread)
 uint32_t samples_stack(struct stream *stream, struct thread *thread)
 {
     const struct resolver *resolver = &stream->resolver;
-    return resolver->prefix.depth
-               ? frames_extend(&stream->frames, resolver->list, resolver->count, resolver->prefix)
-               : frames_stack(&stream->frames, resolver->list, resolver->count,
-                              &thread->last_stack);
+    return frames_stack(&stream->frames, resolver->list, resolver->count, &thread->last_stack);
 }
 
 void samples_emit(struct stream *stream, struct thread *thread, struct record *record)
@@ -83,10 +80,9 @@ static bool is_duplicate(struct thread *thread, const struct timed_event *event)
     return false;
 }
 
-bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
-                     const struct speculative_walk *speculated)
+bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event)
 {
-    resolve(&stream->resolver, thread->process, event, speculated);
+    resolve(&stream->resolver, thread->process, event);
     thread->process->loading = stream->resolver.loading;
     if (stream->resolver.space.root.slot && stream->config.roots)
         stack_root_note(stream->config.roots, event->tid, stream->resolver.space.root);
@@ -110,8 +106,7 @@ static void add_data(struct stream *stream, const struct process *process,
     record->latency = sample->latency;
 }
 
-void samples_convert(struct stream *stream, const struct timed_event *event,
-                     const struct speculative_walk *speculated)
+void samples_convert(struct stream *stream, const struct timed_event *event)
 {
     uint32_t row = event->sample.event;
     bool is_switch = row == stream->config.off_cpu_event;
@@ -127,7 +122,7 @@ void samples_convert(struct stream *stream, const struct timed_event *event,
         (origin == SAMPLE_ORDINARY && stream->config.own_tasks && is_duplicate(thread, event)))
         return;
     thread->waiting = false; /* in case the switch was among lost records */
-    bool is_complete = samples_resolve(stream, thread, event, speculated);
+    bool is_complete = samples_resolve(stream, thread, event);
     if (is_switch) {
         thread->wait_lacks_frames = !is_complete;
         offcpu_keep_stack(stream, thread);

@@ -13,18 +13,6 @@ struct early_sample {
     struct record record; /* a SAMPLE or a WAIT */
 };
 
-enum {
-    WINDOW = 1024,  /* events that a pool prepares at a time */
-    LOOK_AHEAD = 16 /* the same without one */
-};
-
-/* One of the events that are next in order, prepared ahead of its turn. */
-struct prepared_event {
-    struct bytes bytes;
-    struct timed_event event;
-    struct speculative_walk walk;
-};
-
 struct stream {
     struct stream_config config;
     struct tasks tasks;
@@ -34,8 +22,6 @@ struct stream {
     struct branch_counts branches;
     struct regions regions;
     struct sample_hook *hook; /* or NULL */
-    struct thread_pool *pool; /* or NULL */
-    struct prepared_event *window;
 
     uint64_t now;     /* the time that conversion has reached */
     uint64_t resumed; /* when the last pause ended */
@@ -53,11 +39,9 @@ struct stream {
 };
 
 /* samples.c */
-void samples_convert(struct stream *stream, const struct timed_event *event,
-                     const struct speculative_walk *speculated);
+void samples_convert(struct stream *stream, const struct timed_event *event);
 /* Leaves the sample's frames in the resolver. Returns false if an interpreter's are missing. */
-bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event,
-                     const struct speculative_walk *speculated);
+bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event);
 /* The row of the resolver's stack, which is the thread's. */
 uint32_t samples_stack(struct stream *stream, struct thread *thread);
 /* Puts a SAMPLE or a WAIT, and fills in its thread. */
@@ -71,8 +55,7 @@ void samples_release_all(struct stream *stream);
 /* Keeps the resolver's stack as the place where the thread is about to wait. */
 void offcpu_keep_stack(struct stream *stream, struct thread *thread);
 void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind kind);
-void offcpu_wake(struct stream *stream, const struct timed_event *event,
-                 const struct speculative_walk *speculated);
+void offcpu_wake(struct stream *stream, const struct timed_event *event);
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
 void offcpu_switch(struct stream *stream, const struct timed_event *event);
 /* Accounts for every wait that is still going on. */

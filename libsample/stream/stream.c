@@ -1,7 +1,6 @@
 #include "libsample/stream/state.h"
 
 #include "libsample/base/clock.h"
-#include "libsample/base/thread_pool.h"
 
 #include <sys/stat.h>
 
@@ -25,9 +24,6 @@ struct stream *stream_new(const struct stream_config *config)
                                  namespace.st_ino != INITIAL_PID_NAMESPACE;
     stream->resolver.machine = config->machine;
     stream->resolver.kernel_depth = config->kernel_depth;
-    if (config->unwinders > 1)
-        stream->pool = thread_pool_new(config->unwinders, "oprec-unwind");
-    stream->window = must_calloc(stream->pool ? WINDOW : LOOK_AHEAD, sizeof *stream->window);
     return stream;
 }
 
@@ -35,8 +31,6 @@ void stream_free(struct stream *stream)
 {
     if (!stream)
         return;
-    thread_pool_free(stream->pool);
-    free(stream->window);
     resolver_clear(&stream->resolver);
     frames_clear(&stream->frames);
     commands_free(&stream->commands);
@@ -188,12 +182,11 @@ static bool changes_unknown_task(const struct timed_event *event)
             (event->type == TIMED_MAP && event->mode == MODE_USER));
 }
 
-static void convert(struct stream *stream, const struct timed_event *event,
-                    const struct speculative_walk *speculated)
+static void convert(struct stream *stream, const struct timed_event *event)
 {
     switch (event->type) {
     case TIMED_SAMPLE:
-        samples_convert(stream, event, speculated);
+        samples_convert(stream, event);
         break;
     case TIMED_MAP:
         convert_map(stream, event);
@@ -225,7 +218,7 @@ static void convert(struct stream *stream, const struct timed_event *event,
                         event->symbol.name, event->symbol.gone);
         break;
     case TIMED_WAKE:
-        offcpu_wake(stream, event, speculated);
+        offcpu_wake(stream, event);
         break;
     case TIMED_SLEEPER:
         offcpu_sleeper(stream, event);
@@ -260,8 +253,7 @@ static void sweep(struct stream *stream, uint64_t now)
     tasks_sweep(&stream->tasks, now);
 }
 
-static void consume(struct stream *stream, const struct timed_event *event,
-                    const struct speculative_walk *speculated)
+static void consume(struct stream *stream, const struct timed_event *event)
 {
     if (event->type != TIMED_IGNORED && event->type != TIMED_MALFORMED) {
         if (!stream->tasks.origin && event->type == TIMED_SAMPLE)
@@ -269,50 +261,9 @@ static void consume(struct stream *stream, const struct timed_event *event,
         set_time(stream, event->time);
     }
     if (!changes_unknown_task(event))
-        convert(stream, event, speculated);
+        convert(stream, event);
     if (tasks_need_sweep(&stream->tasks))
         sweep(stream, stream->now);
-}
-
-static void prepare(void *context, size_t turn)
-{
-    const struct stream *stream = context;
-    struct prepared_event *next = &stream->window[turn];
-    stream->config.source->decode(stream->config.source, next->bytes, &next->event);
-    speculate(&stream->resolver, tasks_find_process(&stream->tasks, next->event.pid), &next->event,
-              &next->walk);
-}
-
-static void advance_in_parallel(struct stream *stream, struct event_source *source, uint64_t time)
-{
-    catalog_catch_up(stream->config.catalog, time);
-    for (size_t count = WINDOW; count == WINDOW;) {
-        count = 0;
-        while (count < WINDOW && source->take(source, time, &stream->window[count].bytes))
-            count++;
-        if (count)
-            thread_pool_run(stream->pool, prepare, stream, count);
-        for (struct prepared_event *next = stream->window; next < stream->window + count; next++)
-            consume(stream, &next->event, &next->walk);
-    }
-}
-
-/* The workload has pushed our tables out of the CPU's caches since the last batch. So the next few
- * samples ask for their rows together, and wait for memory only once. */
-static void advance_alone(struct stream *stream, struct event_source *source, uint64_t time)
-{
-    for (size_t count = LOOK_AHEAD; count == LOOK_AHEAD;) {
-        struct bytes bytes;
-        for (count = 0; count < LOOK_AHEAD && source->take(source, time, &bytes); count++) {
-            struct timed_event *event = &stream->window[count].event;
-            source->decode(source, bytes, event);
-            if (event->type == TIMED_SAMPLE)
-                resolver_prefetch(&stream->resolver, tasks_find_process(&stream->tasks, event->pid),
-                                  event);
-        }
-        for (size_t i = 0; i < count; i++)
-            consume(stream, &stream->window[i].event, NULL);
-    }
 }
 
 void stream_advance(struct stream *stream, uint64_t time)
@@ -320,7 +271,9 @@ void stream_advance(struct stream *stream, uint64_t time)
     struct event_source *source = stream->config.source;
     commands_read(&stream->commands, source->execs.at, source->execs.len);
     source->execs.len = 0;
-    (stream->pool ? advance_in_parallel : advance_alone)(stream, source, time);
+    struct timed_event event;
+    for (struct bytes bytes; source->take(source, time, &bytes); consume(stream, &event))
+        source->decode(source, bytes, &event);
     source->release(source);
     if (time != UINT64_MAX)
         set_time(stream, time);

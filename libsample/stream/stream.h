@@ -23,7 +23,6 @@ struct stream_config {
     uint32_t kernel_depth;   /* the kernel's limit on call chains, or 0 if unknown */
     uint32_t off_cpu_event;  /* the row of the off-cpu event, or NO_ID */
     bool own_tasks;          /* events follow tasks: all of them matter, and one may have two */
-    size_t unwinders;        /* threads to unwind on; with 0 or 1, the caller's */
     struct event_source *source; /* stays the caller's */
     /* Called, unless NULL, when a task asks through its name that recording pause or resume. */
     void (*request_pause)(void *context, bool paused);

@@ -95,7 +95,7 @@ static bool hidden_caller(struct walk *walk, const struct chain_start *frame, ui
         return has_record;
     uint64_t key =
         map_hash(map_pair((uint32_t)call.offset, (uint32_t)place.offset)) + callee.offset;
-    uint32_t answer = table_recall(&call.table->callees, key);
+    uint32_t answer = map_get(&call.table->callees, key);
     if (answer == NO_ID)
         map_set(&call.table->callees, key, answer = find_hidden(call, place, frame->exact, callee));
     if (answer != NOT_HIDDEN && answer != NOT_KNOWN)
@@ -123,7 +123,7 @@ static bool is_root_call(struct walk *walk, uint64_t return_address)
     struct code_place call = place_of(walk, return_address, false);
     if (!call.table)
         return false;
-    uint32_t answer = table_recall(&call.table->roots, call.offset);
+    uint32_t answer = map_get(&call.table->roots, call.offset);
     if (answer == NO_ID)
         map_set(&call.table->roots, call.offset,
                 answer = unwind_is_root(call.table, call.offset - 1));

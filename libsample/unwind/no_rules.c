@@ -67,7 +67,7 @@ static const struct unwind_rule *infer_rule(struct code_place place, bool exact)
 const struct unwind_rule *inferred_rule(struct code_place place, bool exact)
 {
     uint64_t key = place.offset << 1 | exact;
-    uint32_t answer = table_recall(&place.table->inferred, key);
+    uint32_t answer = map_get(&place.table->inferred, key);
     if (answer == NO_ID) {
         answer = keep_rule(place.table, infer_rule(place, exact));
         map_set(&place.table->inferred, key, answer);
@@ -80,7 +80,7 @@ static const struct unwind_rule *rule_of_call(struct code_place call)
 {
     if (!call.table)
         return NULL;
-    uint32_t answer = table_recall(&call.table->calls, call.offset);
+    uint32_t answer = map_get(&call.table->calls, call.offset);
     if (answer == NO_ID) {
         answer =
             keep_rule(call.table, usable_rule(unwind_rule_at(call.table, call.offset - 1), false));
@@ -107,7 +107,7 @@ static uint32_t call_leads_to(struct code_place call, struct code_place place)
         return IMPOSSIBLE;
     uint32_t offset = place.table == call.table ? (uint32_t)place.offset : UINT32_MAX;
     uint64_t key = map_pair((uint32_t)call.offset, offset);
-    uint32_t answer = table_recall(&call.table->arrivals, key);
+    uint32_t answer = map_get(&call.table->arrivals, key);
     if (answer == NO_ID) {
         answer = search_from_call(call, offset);
         map_set(&call.table->arrivals, key, answer);
@@ -233,8 +233,7 @@ static bool link_calls_here(struct walk *walk, uint64_t link)
     };
     struct code_place call = place_of(walk, link, false);
     uint32_t code;
-    if (!call.table || !may_write_tables() ||
-        !binary_read(call.table->binary, call.offset - 4, &code, sizeof code))
+    if (!call.table || !binary_read(call.table->binary, call.offset - 4, &code, sizeof code))
         return false;
     bool is_arm = walk->state.abi->machine == EM_AARCH64;
     if (is_arm ? code >> 26 != 0x25 : (code & 0xfc000003) != 0x48000001)
@@ -320,7 +319,7 @@ static const struct unwind_rule *rule_from_entry(struct code_place place, bool e
 {
     struct unwind_table *table = place.table;
     uint64_t key = map_pair(UINT32_MAX, (uint32_t)place.offset), address;
-    uint32_t answer = table_recall(&table->arrivals, key);
+    uint32_t answer = map_get(&table->arrivals, key);
     struct cfi_entry entry;
     if (answer == NO_ID) {
         const struct unwind_rule *rule = NULL;
@@ -371,7 +370,7 @@ bool zero_ends_coroutine(struct walk *walk)
 {
     struct state *state = &walk->state;
     struct code_place call = place_of(walk, state->value[SLOT_PC], false);
-    if (state->exact || !call.table || state->value[state->abi->sp] % 16 || !may_write_tables())
+    if (state->exact || !call.table || state->value[state->abi->sp] % 16)
         return false;
     uint64_t target;
     if (abi_is_x86(state->abi))

@@ -73,9 +73,9 @@ bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address
 {
     if (!table->abi || !binary_vaddr(table->binary, offset, address))
         return false;
-    if (!table->opened && may_write_tables())
+    if (!table->opened)
         open_table(table);
-    return table->opened;
+    return true;
 }
 
 const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t offset)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "libsample/base/intern.h"
-#include "libsample/base/speculation.h"
 #include "libsample/elf/ehframe.h"
 #include "libsample/unwind/abi.h"
 
@@ -19,14 +18,6 @@ struct unwind_table {
     uint64_t entry;
     struct section_span plts[4];
 };
-
-/* The answer in one of the table's maps, or NO_ID if it is to be worked out now. A thread that may
- * not do that gets 0. */
-static inline uint32_t table_recall(const struct map *answers, uint64_t key)
-{
-    uint32_t answer = map_get(answers, key);
-    return answer != NO_ID || may_write_tables() ? answer : 0;
-}
 
 /* The address of the code at a file offset. Opens the table. */
 bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address);

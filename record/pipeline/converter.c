@@ -69,23 +69,21 @@ void converter_open(struct converter *converter, const struct target *target,
         .vmlinux = target->options->vmlinux,
         .renames = target->node_cleaner != NULL,
         .reads_runtimes = !target->options->runtimes || target->options->runtimes & PREPARE_JAVA});
-    converter->stream = stream_new(&(struct stream_config){
-        .sink = &converter->sink,
-        .source = perf_queue_source(converter->records),
-        .data_addresses = target->options->data,
-        .roots = &converter->queue.roots,
-        .request_pause = request_pause,
-        .catalog = converter->catalog,
-        .machine = unwind_host_machine(),
-        .live = true,
-        .origin = converter->origin,
-        .kernel_depth = setup->kernel_depth,
-        .off_cpu_event = setup->off_cpu_event,
-        .has_wall_clock = setup->wall_clock != NO_ID,
-        .wall_clock = setup->wall_clock,
-        .own_tasks = !target->cpu_wide,
-        .unwinders =
-            setup->by_tables ? setup_threads(setup, target->options, target->cpus.len) : 0});
+    converter->stream =
+        stream_new(&(struct stream_config){.sink = &converter->sink,
+                                           .source = perf_queue_source(converter->records),
+                                           .data_addresses = target->options->data,
+                                           .roots = &converter->queue.roots,
+                                           .request_pause = request_pause,
+                                           .catalog = converter->catalog,
+                                           .machine = unwind_host_machine(),
+                                           .live = true,
+                                           .origin = converter->origin,
+                                           .kernel_depth = setup->kernel_depth,
+                                           .off_cpu_event = setup->off_cpu_event,
+                                           .has_wall_clock = setup->wall_clock != NO_ID,
+                                           .wall_clock = setup->wall_clock,
+                                           .own_tasks = !target->cpu_wide});
     stream_set_paused(converter->stream, !timetable_starts_on_exec(target->options));
     if (target->command.pid) {
         AUTO_FREE char *line = header_command(target->options);

@@ -221,8 +221,8 @@ int main(int argc, const char **argv)
     replay.records = perf_queue_new(PERF_QUEUE_LIVE);
     replay.stream = stream_new(&(struct stream_config){
         sink, catalog_new(&(struct catalog_config){sink, .live = true, .reads_runtimes = true}),
-        unwind_host_machine(), .live = true, .off_cpu_event = NO_ID, .unwinders = replay.threads,
-        .roots = &replay.roots, .source = perf_queue_source(replay.records)});
+        unwind_host_machine(), .live = true, .off_cpu_event = NO_ID, .roots = &replay.roots,
+        .source = perf_queue_source(replay.records)});
     replay.hook =
         (struct sample_hook){.classify = classify, .amend = add_python, .end_part = end_part};
     if (replay.python)

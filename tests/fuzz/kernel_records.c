@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct perf_queue *queue = perf_queue_new(switches & 2 ? PERF_QUEUE_SWAP : 0);
     struct stream *stream = stream_new(&(struct stream_config){
         &checker.sink, catalog, EM_X86_64, .source = perf_queue_source(queue),
-        .unwinders = switches & 16 ? 2 : 0, .data_addresses = true, .own_tasks = switches & 4,
+        .data_addresses = true, .own_tasks = switches & 4,
         .off_cpu_event = switches & 8 ? 1 : NO_ID});
     for (uint32_t event = 0; event < 2; event++)
         perf_queue_add_id(queue, event, perf_queue_add_attr(queue, &attr, event));

@@ -142,7 +142,7 @@ static string_vec sorted_lines(const char *text)
 TEST(every_sample_has_the_task_and_the_code_that_the_model_gives)
 {
     for (uint64_t trial = 1; trial <= 40; trial++) {
-        REPLAY(.own_tasks = trial & 1, .unwinders = trial % 8 < 2 ? 2 : 0);
+        REPLAY(.own_tasks = trial & 1);
         struct model model = {trial << 32, ORIGIN};
         struct buffer rings[RINGS] = {0};
         step_exec(&model, r, MAIN(1));

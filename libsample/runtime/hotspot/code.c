@@ -1,7 +1,6 @@
 /* Finds the JVM's generated code, its methods, and what was inlined into them. */
 #include "libsample/base/clock.h"
 #include "libsample/base/cursor.h"
-#include "libsample/base/speculation.h"
 #include "libsample/runtime/hotspot/jvm.h"
 
 #include <sys/param.h>
@@ -156,8 +155,6 @@ static uint32_t known_at(struct jvm *jvm, uint64_t address, uint64_t time,
     struct blob *blob = is_unknown(jvm, index) ? NULL : &jvm->blobs.at[index];
     if (blob && time <= blob->checked)
         return index;
-    if (!may_write_tables())
-        return NO_ID;
     if (blob) {
         uint64_t now = clock_now();
         if (is_in_place(jvm, blob, address, time)) {

@@ -1,7 +1,6 @@
 /* The rules for the JVM's frames on x86-64. Compiled code keeps no frame pointer, but each piece
  * has one frame size. The interpreter keeps one, with the method and its caller's stack pointer
  * below. */
-#include "libsample/base/speculation.h"
 #include "libsample/runtime/hotspot/jvm.h"
 #include "libsample/unwind/state.h"
 #include "libsample/unwind/x86.h"
@@ -27,8 +26,6 @@ static const struct unwind_rule *make_rule(struct jvm *jvm, uint8_t base, int32_
     uint32_t id = map_get(&jvm->rule_of_shape, key);
     if (id != NO_ID)
         return jvm->shapes.at[id];
-    if (!may_write_tables())
-        return &NO_CALLER;
     struct cfi_row row = {{RECOVER_REGISTER, .from = base, .offset = size}, .return_slot = X86_PC};
     for (unsigned slot = 0; slot < X86_PC; slot++)
         row.slots[slot].how = slot == X86_SP || slot == X86_FP ? RECOVER_SAME : RECOVER_UNDEFINED;
@@ -100,8 +97,6 @@ static const struct unwind_rule *rule_of_leaf(struct jvm *jvm, uint32_t index, u
     uint64_t key = map_pair(index, (uint32_t)(pc - blob->start));
     uint32_t known = map_get(&jvm->size_at_place, key);
     int32_t size = (int32_t)known;
-    if (known == NO_ID && !may_write_tables())
-        return &NO_CALLER;
     if (known == NO_ID) {
         if ((int64_t)(pc - blob->code) < blob->frame_complete)
             size = size_in_prologue(jvm, blob, pc);
@@ -117,7 +112,7 @@ static bool follows_call(struct jvm *jvm, uint32_t index, uint64_t address)
     uint64_t key = map_pair(index, (uint32_t)(address - jvm->blobs.at[index].start));
     uint32_t answer = map_get(&jvm->call_at_place, key);
     uint8_t code[7];
-    if (answer != NO_ID || !may_write_tables())
+    if (answer != NO_ID)
         return answer;
     /* If the JVM has ended, this last check cannot be made. */
     answer = !jvm_read(jvm, address - sizeof code, code, sizeof code);
@@ -200,7 +195,7 @@ const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, u
         return rule_of_interpreter(jvm, state, time, function);
     if (blob.kind == BLOB_FRAMELESS)
         return make_rule(jvm, X86_SP, 8, false, false);
-    if (blob.kind == BLOB_STUB && !jvm->call_stub_return && may_write_tables())
+    if (blob.kind == BLOB_STUB && !jvm->call_stub_return)
         jvm->call_stub_return = jvm_member(jvm, 0, JVM_CALL_STUB_RETURN, 8);
     if (!state->exact && pc == jvm->call_stub_return)
         return by_frame_pointer(jvm, false);

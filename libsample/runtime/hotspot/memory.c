@@ -1,7 +1,6 @@
 /* The JVM's tables of offsets, and the names of its methods. */
 #include "libsample/base/buffer.h"
 #include "libsample/base/clock.h"
-#include "libsample/base/speculation.h"
 #include "libsample/runtime/hotspot/jvm.h"
 
 #include <stdio.h>
@@ -124,7 +123,7 @@ bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time)
 
 bool jvm_start(struct jvm *jvm)
 {
-    if (jvm->started || !may_write_tables())
+    if (jvm->started)
         return jvm->heaps.len;
     jvm->started = true;
     read_tables(jvm);

@@ -216,7 +216,6 @@ bool merge_frames(struct python_merger *merger, struct resolver *resolver, uint3
     memcpy(resolver->list, merger->list.at, merger->list.len * sizeof *resolver->list);
     resolver->count = merger->list.len;
     resolver->cut = cut;
-    resolver->prefix.depth = 0;
     return true;
 }
 

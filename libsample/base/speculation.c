@@ -1,3 +1,0 @@
-#include "libsample/base/speculation.h"
-
-_Thread_local enum speculation speculation;
