@@ -42,6 +42,7 @@ EXTRA_DIST = README.md bootstrap docs
 
 include libsample/base/local.mk
 include libsample/format/local.mk
+include libsample/proc/local.mk
 include libsample/elf/local.mk
 include libsample/kernel/local.mk
 include libsample/runtime/local.mk

@@ -26,7 +26,6 @@ librecord_a_SOURCES += \
 	%D%/source/sleepers.c \
 	%D%/source/source.h \
 	%D%/target/command.c %D%/target/command.h \
-	%D%/target/procfs.c %D%/target/procfs.h \
 	%D%/target/repeat.c \
 	%D%/target/target.c %D%/target/target.h \
 	%D%/target/timetable.c %D%/target/timetable.h

@@ -5,6 +5,7 @@
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
 #include "libsample/base/privilege.h"
+#include "libsample/proc/proc.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -89,12 +90,11 @@ static char *seccomp_text(void)
 
 static char *other_task_text(pid_t pid)
 {
-    AUTO_FREE char *status = file_text("/proc/%d/status", pid);
-    uint64_t owner = parse_field(status, "\nUid:", 10);
-    if (status && owner != getuid())
-        return must_asprintf("process %d belongs to user %" PRIu64
+    struct proc_status status;
+    if (proc_status(pid, &status) && status.uids[0] != getuid())
+        return must_asprintf("process %d belongs to user %" PRIu32
                              "; run as that user, as another user's process needs %s",
-                             pid, owner, PRIVILEGE(PERFMON));
+                             pid, status.uids[0], PRIVILEGE(PERFMON));
     return must_asprintf("process %d may not be traced (it changed its ids or is not dumpable), "
                          "which needs %s",
                          pid, PRIVILEGE(PERFMON));

@@ -10,7 +10,6 @@
 #include "libsample/runtime/runtime.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -148,8 +147,7 @@ static void attach_to_memory(struct catalog *catalog, const struct catalog_mappi
     if (file->fd >= 0 ||
         !mapped_open(catalog, &process->owner, mapping, take_binary, &binary, &error))
         return;
-    AUTO_FREE char *path = must_asprintf("/proc/%" PRIu32 "/mem", mapping->pid);
-    file->fd = open(path, O_RDONLY | O_CLOEXEC);
+    file->fd = proc_open_memory((pid_t)mapping->pid);
     if (file->fd < 0 && (errno == EACCES || errno == EPERM))
         file->refusal =
             "that needs CAP_SYS_PTRACE, or kernel.yama.ptrace_scope at 0 and the same user";

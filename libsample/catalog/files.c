@@ -27,18 +27,9 @@ static bool is_anonymous(const char *path)
     return !*path;
 }
 
-/* The system's debug files are root's own, and often links. The rest is the owner's. */
 static int open_as_owner(const struct search *search, const char *path)
 {
-    const struct owner *owner = &CONTAINER_OF(search, struct entry, search)->owner;
-    int fd = -1;
-    struct stat status;
-    if (starts_with(path, "/usr/lib/debug/.build-id/") && stat(path, &status) == 0 &&
-        status.st_mode & S_IROTH)
-        fd = file_open_regular(path);
-    for (enum owner_view view = VIEW_ITS; fd < 0 && view <= VIEW_OURS; view++)
-        fd = owner_open(owner, owner_find(owner, view, path));
-    return fd;
+    return owner_open_anywhere(&CONTAINER_OF(search, struct entry, search)->owner, path);
 }
 
 struct open_request {
@@ -109,7 +100,8 @@ static char *key_by_id(const struct build_id *id, const char *path)
 static struct binary *read_vdso(const struct catalog_mapping *mapping)
 {
     AUTO_FREE void *bytes = mapping->size <= VDSO_BYTES_MAX ? must_malloc(mapping->size) : NULL;
-    return bytes && read_process_memory(mapping->pid, mapping->start, bytes, mapping->size)
+    return bytes && proc_read((pid_t)mapping->pid, mapping->start, bytes, mapping->size) ==
+                        mapping->size
                ? binary_from_memory(bytes, mapping->size, "[vdso]", &(struct error){0})
                : NULL;
 }

@@ -6,5 +6,4 @@ libsample_a_SOURCES += \
 	%D%/interpreted.c \
 	%D%/mapped.c \
 	%D%/moved_text.c \
-	%D%/owner.c %D%/owner.h \
 	%D%/private.h

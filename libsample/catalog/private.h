@@ -3,9 +3,9 @@
 
 #include "libsample/base/intern.h"
 #include "libsample/catalog/catalog.h"
-#include "libsample/catalog/owner.h"
 #include "libsample/elf/function.h"
 #include "libsample/elf/search.h"
+#include "libsample/proc/owner.h"
 
 /* One image. Its handle is its position in the catalog. */
 struct entry {
@@ -84,8 +84,6 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
                  struct error *error);
 /* The mapping's path without the kernel's " (deleted)". */
 char *mapped_path(const struct catalog_mapping *mapping);
-
-bool read_process_memory(uint32_t pid, uint64_t address, void *into, size_t size);
 
 void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
 /* Writes the entry, and warns if it could not be read. */

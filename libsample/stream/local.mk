@@ -1,4 +1,5 @@
 libsample_a_SOURCES += \
+	%D%/adopt.c \
 	%D%/branches.c %D%/branches.h \
 	%D%/commands.c %D%/commands.h \
 	%D%/frames.c %D%/frames.h \

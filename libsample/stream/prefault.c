@@ -1,10 +1,9 @@
 #include "libsample/stream/prefault.h"
 
 #include "libsample/base/clock.h"
-#include "libsample/base/file.h"
+#include "libsample/proc/memory.h"
 
-#include <fcntl.h>
-#include <stdio.h>
+#include <sys/param.h>
 
 enum {
     REST_FACTOR = 20, /* we wait this many times as long as we worked */
@@ -17,12 +16,12 @@ enum {
  * a device could have effects, and reading below a stack could make it grow. */
 static uint64_t stack_end(const struct thread *thread, uint64_t address)
 {
-    AUTO_FREE char *text = file_text("/proc/%u/task/%u/maps", thread->process->pid, thread->tid);
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        uint64_t start = strtoull(line, &line, 16), end = strtoull(line + !!*line, &line, 16);
-        if (address >= start && address < end)
-            return strncmp(line, " rw", 3) != 0 || !strstr(line, "p 00000000 00:00 0") ? 0 : end;
-    }
+    AUTO(proc_maps_free) struct proc_maps maps;
+    proc_maps((struct task_id){(pid_t)thread->process->pid, (pid_t)thread->tid}, &maps);
+    vec_each (mapping, &maps.mappings)
+        if (address >= mapping->start && address < mapping->end)
+            return mapping->is_writable && !mapping->is_shared && !mapping->inode ? mapping->end
+                                                                                  : 0;
     return 0;
 }
 
@@ -32,14 +31,12 @@ void prefault_stack(struct thread *thread, uint64_t start, uint64_t end, uint64_
     if (thread->over || began < *not_before || map_get(&thread->prefaulted, start / page) != NO_ID)
         return;
     map_set(&thread->prefaulted, start / page, 1);
-    AUTO_FREE char *path = must_asprintf("/proc/%u/task/%u/mem", thread->process->pid, thread->tid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    uint64_t limit = fd < 0 ? 0 : stack_end(thread, start);
-    char byte;
-    for (uint64_t at = start - start % page; at < end && at < limit; at += page)
-        if (pread(fd, &byte, 1, (off_t)at) != 1)
-            break;
-    uint64_t earliest = began > ALLOWANCE ? began - ALLOWANCE : 0;
-    *not_before =
-        (*not_before > earliest ? *not_before : earliest) + (clock_now() - began) * REST_FACTOR;
+    uint64_t limit = stack_end(thread, start);
+    end = MIN(end, limit);
+    if (start < end) {
+        AUTO_FREE void *unused = must_malloc(end - start);
+        proc_read((pid_t)thread->tid, start, unused, end - start);
+    }
+    uint64_t earliest = began - MIN(began, ALLOWANCE);
+    *not_before = MAX(*not_before, earliest) + (clock_now() - began) * REST_FACTOR;
 }

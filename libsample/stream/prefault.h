@@ -5,6 +5,6 @@
 
 #include "libsample/stream/tasks.h"
 
-/* Reads a byte of each page from `start` to `end` that lies in the same private, anonymous mapping
- * as `start`. Does nothing before the time `*not_before`, which it moves to limit its own cost. */
+/* Reads from `start` to `end`, within the private, anonymous mapping that holds `start`.
+ * Does nothing before the time `*not_before`, which it moves to limit its own cost. */
 void prefault_stack(struct thread *thread, uint64_t start, uint64_t end, uint64_t *not_before);

@@ -38,6 +38,9 @@ struct stream {
     uint64_t tallies_put[TALLY_KINDS];
 };
 
+/* stream.c */
+void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bool is_data);
+
 /* samples.c */
 void samples_convert(struct stream *stream, const struct timed_event *event);
 /* Leaves the sample's frames in the resolver. Returns false if an interpreter's are missing. */

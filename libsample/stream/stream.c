@@ -1,8 +1,7 @@
 #include "libsample/stream/state.h"
 
 #include "libsample/base/clock.h"
-
-#include <sys/stat.h>
+#include "libsample/proc/proc.h"
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode number, which the kernel fixes */
 
@@ -14,14 +13,16 @@ struct stream *stream_new(const struct stream_config *config)
     struct stream *stream = must_calloc(1, sizeof *stream);
     stream->config = *config;
     stream->now = config->origin;
-    stream->tasks = (struct tasks){config->sink, config->catalog, config->own_tasks, config->live,
-                                   config->origin};
-    stream->frames = (struct frames){config->sink, config->catalog};
+    uint64_t namespace = config->live ? proc_pid_namespace(0) : 0;
+    stream->tasks = (struct tasks){.sink = config->sink,
+                                   .catalog = config->catalog,
+                                   .every_process = config->own_tasks,
+                                   .live = config->live,
+                                   .origin = config->origin,
+                                   .in_namespace = namespace && namespace != INITIAL_PID_NAMESPACE};
+    stream->frames = (struct frames){.sink = config->sink, .catalog = config->catalog};
     stream->resolver.frames = &stream->frames;
     stream->resolver.live = config->live;
-    struct stat namespace;
-    stream->tasks.in_namespace = config->live && !stat("/proc/self/ns/pid", &namespace) &&
-                                 namespace.st_ino != INITIAL_PID_NAMESPACE;
     stream->resolver.machine = config->machine;
     stream->resolver.kernel_depth = config->kernel_depth;
     return stream;
@@ -49,59 +50,37 @@ void stream_set_hook(struct stream *stream, struct sample_hook *hook)
     stream->hook = hook;
 }
 
-void stream_adopt_thread(struct stream *stream, uint32_t pid, uint32_t tid, const char *name,
-                         bool blocked)
-{
-    struct thread *thread = tasks_thread(&stream->tasks, pid, tid);
-    tasks_rename(&stream->tasks, thread, name, stream->now);
-    if (blocked)
-        offcpu_begin(stream, thread, WAIT_BLOCKED);
-}
-
-void stream_adopt_mapping(struct stream *stream, const struct catalog_mapping *mapping)
-{
-    tasks_map(&stream->tasks, mapping);
-    if (stream->config.data_addresses)
-        regions_map_code(&stream->tasks, mapping);
-}
-
-void stream_adopt_data(struct stream *stream, const struct catalog_mapping *mapping)
-{
-    if (stream->config.data_addresses)
-        regions_map_data(&stream->regions, &stream->tasks, mapping);
-}
-
-void stream_adopt_parent(struct stream *stream, uint32_t pid, uint32_t parent)
-{
-    struct process *process = tasks_find_process(&stream->tasks, pid);
-    if (process)
-        process->parent = parent;
-}
-
-void stream_adopt_command(struct stream *stream, uint32_t pid)
-{
-    struct process *process = tasks_find_process(&stream->tasks, pid);
-    if (process && !process->command)
-        process->command = command_line_of(pid);
-}
-
 void stream_expect_command(struct stream *stream, uint32_t pid, const char *line)
 {
     stream->expected_pid = pid;
     stream->expected_command = must_strdup(line);
 }
 
+void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bool is_data)
+{
+    if (!is_data)
+        tasks_map(&stream->tasks, mapping);
+    if (stream->config.data_addresses && is_data)
+        regions_map_data(&stream->regions, &stream->tasks, mapping);
+    else if (stream->config.data_addresses)
+        regions_map_code(&stream->tasks, mapping);
+}
+
 static void convert_map(struct stream *stream, const struct timed_event *event)
 {
-    struct catalog_mapping mapping = {event->pid,          event->tid,        event->map.start,
-                                      event->map.size,     event->map.offset, event->map.path,
-                                      event->map.build_id, event->map.inode,  .time = event->time};
-    if (event->map.is_data)
-        stream_adopt_data(stream, &mapping);
+    struct catalog_mapping mapping = {.pid = event->pid,
+                                      .tid = event->tid,
+                                      .start = event->map.start,
+                                      .size = event->map.size,
+                                      .pgoff = event->map.offset,
+                                      .path = event->map.path,
+                                      .build_id = event->map.build_id,
+                                      .inode = event->map.inode,
+                                      .time = event->time};
+    if (event->map.is_data || event->mode == MODE_USER)
+        stream_map(stream, &mapping, event->map.is_data);
     else if (event->mode == MODE_KERNEL)
         catalog_map_kernel(stream->config.catalog, &mapping);
-    else if (event->mode == MODE_USER)
-        stream_adopt_mapping(stream, &mapping);
     samples_release_early(stream, NULL);
 }
 

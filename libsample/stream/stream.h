@@ -6,8 +6,10 @@
 
 #include "libsample/format/record.h"
 
+#include <sys/types.h>
+
 struct catalog;
-struct catalog_mapping;
+struct map;
 struct process;
 struct resolver;
 struct stack_roots;
@@ -71,16 +73,12 @@ void stream_free(struct stream *stream);
 /* The hook stays the caller's. */
 void stream_set_hook(struct stream *stream, struct sample_hook *hook);
 
-/* What existed before the first record. A process's executable must be its first mapping. */
+/* Learns of a thread that existed before the first event. */
 void stream_adopt_thread(struct stream *stream, uint32_t pid, uint32_t tid, const char *name,
                          bool blocked);
-void stream_adopt_mapping(struct stream *stream, const struct catalog_mapping *mapping);
-/* A mapping that is not executable. Give a process's after those of its code. */
-void stream_adopt_data(struct stream *stream, const struct catalog_mapping *mapping);
-/* Tells an adopted process's parent. */
-void stream_adopt_parent(struct stream *stream, uint32_t pid, uint32_t parent);
-/* Reads the command line of an adopted process. */
-void stream_adopt_command(struct stream *stream, uint32_t pid);
+/* Reads a running process's threads, mappings and command line from /proc. Sleeping threads whose
+ * tids are in `followed` start out as blocked. Returns false if we may not read its mappings. */
+bool stream_adopt_process(struct stream *stream, pid_t pid, const struct map *followed);
 /* The command line of the process's next exec, which may be over before we could look. */
 void stream_expect_command(struct stream *stream, uint32_t pid, const char *line);
 

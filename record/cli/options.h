@@ -2,10 +2,7 @@
 #pragma once
 
 #include "events/list/list.h"
-#include "libsample/base/cpulist.h"
-
-#include <stdint.h>
-#include <sys/types.h>
+#include "libsample/proc/proc.h"
 
 enum {
     STATUS_FAILED = 125,
@@ -19,8 +16,6 @@ enum action {
     ACTION_LIST_EVENTS,
     ACTION_NONE /* help was given */
 };
-
-typedef VEC(pid_t) pid_vec;
 
 /* Times are in ns, and 0 when not given. */
 struct options {

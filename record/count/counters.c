@@ -99,13 +99,12 @@ static bool add_site(struct counters *counters, const struct target *target, str
         close_site(&site, events);
         return error->code == ESRCH;
     }
-    AUTO_FREE char *name =
-        target->options->separate_thread ? file_text("/proc/%d/comm", task.tid) : NULL;
+    struct proc_stat stat;
     /* A held command still has our name. */
     if (task.tid == target->command.pid)
         snprintf(site.name, sizeof site.name, "%s", basename(target->options->command.at[0]));
-    else if (name)
-        snprintf(site.name, sizeof site.name, "%s", name);
+    else if (target->options->separate_thread && proc_stat(task, &stat))
+        snprintf(site.name, sizeof site.name, "%.*s", (int)sizeof site.name - 1, stat.name);
     vec_push(&counters->sites, site);
     return true;
 }

@@ -40,7 +40,7 @@ static void open_clock(struct cpu_time_source *self, pid_t tid, struct cpu cpu)
 
 static void add_machine_time(struct cpu_time_source *self)
 {
-    struct cpu_time now = procfs_busy_time(&self->target->options->cpus);
+    struct cpu_time now = proc_busy_time(&self->target->options->cpus);
     /* The totals fall when a CPU goes offline. */
     if (self->enabled && now.total > self->at_start.total && now.kernel >= self->at_start.kernel) {
         self->busy.total += now.total - self->at_start.total;

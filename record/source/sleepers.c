@@ -3,9 +3,9 @@
  * milliseconds. It reads /proc and the thread's memory, and never stops the thread. */
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
-#include "libsample/base/parse.h"
 #include "libsample/base/privilege.h"
 #include "libsample/perf/encode.h"
+#include "libsample/proc/memory.h"
 #include "record/pipeline/converter.h"
 #include "record/source/python/python.h"
 #include "record/target/timetable.h"
@@ -90,21 +90,8 @@ static void observe(struct observer *observer, struct cursor records)
 /* How often the thread has blocked; 0 if that is not known. */
 static uint64_t times_blocked(struct task_id task)
 {
-    AUTO_FREE char *status = file_text("/proc/%d/task/%d/status", task.pid, task.tid);
-    return parse_field(status, "\nvoluntary_ctxt_switches:", 10);
-}
-
-/* The line holds the call's number and arguments, or -1, then sp and pc; or else "running". */
-static bool parse_syscall(char *line, struct sleeper *sleeper)
-{
-    uint64_t word = 0;
-    sleeper->syscall = strtoll(line, &line, 10);
-    while (*line == ' ') {
-        sleeper->sp = word;
-        sleeper->pc = word = strtoull(line + 1, &line, 16);
-    }
-    /* A 32-bit program has other call numbers and registers than ours. */
-    return sleeper->sp && (sizeof(void *) == 4 || (sleeper->sp | sleeper->pc) > UINT32_MAX);
+    struct proc_status status;
+    return proc_status(task.tid, &status) ? status.times_blocked : 0;
 }
 
 static void warn_of_denial(struct sleeper_source *self, struct candidate denied)
@@ -129,22 +116,18 @@ static void look_at(struct sleeper_source *self, struct candidate candidate)
 {
     struct task_id task = candidate.task;
     uint64_t blocked = times_blocked(task);
-    AUTO_FREE char *before = file_text("/proc/%d/task/%d/syscall", task.pid, task.tid);
-    if (!before && (errno == EACCES || errno == EPERM) && procfs_process_of(task.tid))
-        warn_of_denial(self, candidate);
-    struct sleeper sleeper = {clock_now(), (uint32_t)task.pid, (uint32_t)task.tid};
-    if (!before || !parse_syscall(before, &sleeper))
+    struct proc_syscall before, after;
+    if (!proc_syscall(task, &before))
+        return (errno == EACCES || errno == EPERM) && blocked ? warn_of_denial(self, candidate)
+                                                              : (void)0;
+    struct sleeper sleeper = {clock_now(),   (uint32_t)task.pid, (uint32_t)task.tid,
+                              before.number, before.sp,          before.pc};
+    if (sizeof(void *) > 4 && (before.sp | before.pc) <= UINT32_MAX)
         return;
-    size_t size = self->target->options->stack_size;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in the other process
-    struct iovec from = {(void *)(uintptr_t)sleeper.sp, size}, to = {self->stack, size};
-    ssize_t copied = process_vm_readv(task.tid, &to, 1, &from, 1, 0);
-    sleeper.stack = (struct bytes){self->stack, (size_t)MAX(copied, 0)};
+    sleeper.stack = (struct bytes){self->stack, proc_read(task.tid, before.sp, self->stack,
+                                                          self->target->options->stack_size)};
     python_note_sleeper(self->converter->setup->python, task, sleeper.time, sleeper.pc);
-    /* If the thread is asleep now and has not blocked again, it has not run since the first read.
-     */
-    AUTO_FREE char *after = file_text("/proc/%d/task/%d/syscall", task.pid, task.tid);
-    if (after && strcmp(before, after) == 0 && times_blocked(task) == blocked)
+    if (proc_syscall(task, &after) && times_blocked(task) == blocked)
         perf_encode_sleeper(&self->batch.records, &sleeper);
 }
 

@@ -6,7 +6,7 @@
  * To add one, write an open function and list it in record/pipeline/session.c. */
 #pragma once
 
-#include "record/target/procfs.h"
+#include "libsample/proc/proc.h"
 #include "record/target/target.h"
 
 struct converter;

@@ -3,8 +3,8 @@
 #include "events/open/open.h"
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/proc/proc.h"
 #include "record/cli/process.h"
-#include "record/target/procfs.h"
 #include "record/target/runtimes.h"
 
 #include <errno.h>
@@ -75,20 +75,21 @@ static bool open_cgroup(struct target *target, const char *name, struct error *e
 /* Whether it still runs. A `started` of 0 is filled in. */
 static bool is_alive(struct watched *watched)
 {
-    struct task_status status;
-    if (!procfs_status(watched->id.pid, watched->id.tid ? watched->id.tid : watched->id.pid,
-                       &status))
+    struct task_id task = watched->id.tid ? watched->id : main_thread(watched->id.pid);
+    struct proc_stat stat;
+    if (!proc_stat(task, &stat))
         return false;
     if (!watched->started)
-        watched->started = status.started;
-    bool has_exited = status.state == 'Z' || status.state == 'X';
-    return status.started == watched->started &&
-           (!has_exited || (!watched->id.tid && status.threads > 1));
+        watched->started = stat.started;
+    bool has_exited = stat.state == 'Z' || stat.state == 'X';
+    return stat.started == watched->started &&
+           (!has_exited || (!watched->id.tid && stat.threads > 1));
 }
 
 static bool watch(struct target *target, pid_t number, bool is_thread, struct error *error)
 {
-    pid_t pid = procfs_process_of(number);
+    struct proc_status status;
+    pid_t pid = proc_status(number, &status) ? status.pid : 0;
     struct watched watched = {{pid, is_thread ? number : 0}};
     if (!pid || !is_alive(&watched))
         return error_set(error, ESRCH, "no such %s: %d; check the number with ps%s",
@@ -155,10 +156,10 @@ void target_scan(struct target *target)
             vec_push(&pids, watched->id.pid);
     }
     if (pids.len)
-        procfs_add_descendants(&pids);
+        proc_add_descendants(&pids);
     vec_each (pid, &pids) {
         tids.len = 0;
-        procfs_threads(*pid, &tids);
+        proc_threads(*pid, &tids);
         vec_each (tid, &tids)
             add_task(target, (struct task_id){*pid, *tid});
     }

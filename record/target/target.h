@@ -6,10 +6,6 @@
 #include "libsample/base/map.h"
 #include "record/target/command.h"
 
-struct task_id {
-    pid_t pid, tid;
-};
-
 /* A process or thread that we attach to. The run is over when all of these have ended. */
 struct watched {
     struct task_id id; /* tid 0: the whole process */

@@ -25,7 +25,7 @@ static void map_path(struct replay *r, uint64_t time, uint16_t misc, const char 
                      struct mapping range)
 {
     struct {
-        struct task_id task;
+        struct task_ids task;
         uint64_t start, size, offset;
         char path[512];
     } body = {{7, 7}, range.start, range.end - range.start, range.offset};

@@ -43,7 +43,7 @@ static void model_map(struct model *model, uint32_t pid, const char *image, size
     }
 }
 
-static void step_exec(struct model *model, struct replay *r, struct task_id task)
+static void step_exec(struct model *model, struct replay *r, struct task_ids task)
 {
     for (uint32_t tid = 1; tid < IDS; tid++)
         if (model->pid_of[tid] == task.pid) {
@@ -60,7 +60,7 @@ static void step_exec(struct model *model, struct replay *r, struct task_id task
     model_map(model, task.pid, name, 1, 8);
 }
 
-static void step_map(struct model *model, struct replay *r, struct task_id task)
+static void step_map(struct model *model, struct replay *r, struct task_ids task)
 {
     size_t first = random_below(&model->seed, PAGES - 2), count = 1 + random_below(&model->seed, 3);
     AUTO_FREE char *name = must_asprintf("l%u.so", (unsigned)random_below(&model->seed, 20));
@@ -68,7 +68,7 @@ static void step_map(struct model *model, struct replay *r, struct task_id task)
     model_map(model, task.pid, name, first, count);
 }
 
-static void step_fork(struct model *model, struct replay *r, struct task_id task)
+static void step_fork(struct model *model, struct replay *r, struct task_ids task)
 {
     uint32_t id = 2 + random_below(&model->seed, IDS - 2);
     if (model->pid_of[id] || has_threads(model, id))
@@ -80,7 +80,7 @@ static void step_fork(struct model *model, struct replay *r, struct task_id task
     spawn(r, model->time, task, THREAD(pid, id));
 }
 
-static void step_sample(struct model *model, struct replay *r, struct task_id task)
+static void step_sample(struct model *model, struct replay *r, struct task_ids task)
 {
     uint64_t address = random_below(&model->seed, (uint64_t)PAGES * PAGE) & ~0x7ffU;
     sample(r, model->time, task, address);
@@ -99,7 +99,7 @@ static void step(struct model *model, struct replay *r)
     do
         tid = random_below(&model->seed, IDS);
     while (!model->pid_of[tid]);
-    struct task_id task = {model->pid_of[tid], tid};
+    struct task_ids task = {model->pid_of[tid], tid};
     uint64_t choice = random_below(&model->seed, 16);
     if (choice == 0) {
         step_exec(model, r, task);

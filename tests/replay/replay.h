@@ -26,12 +26,12 @@ enum {
     KERNEL_DEPTH = 6
 };
 
-struct task_id {
+struct task_ids {
     uint32_t pid, tid;
 };
 
-#define MAIN(pid) ((struct task_id){pid, pid})
-#define THREAD(pid, tid) ((struct task_id){pid, tid})
+#define MAIN(pid) ((struct task_ids){pid, pid})
+#define THREAD(pid, tid) ((struct task_ids){pid, tid})
 
 struct replay {
     struct sink sink;
@@ -226,7 +226,7 @@ static inline void replay_free(struct replay **replay)
     struct replay *r = replay_new((struct stream_config){NULL, __VA_ARGS__},                       \
                                   (struct perf_event_attr){.comm_exec = 1})
 
-static inline void add_origin(struct replay *r, uint64_t time, struct task_id task)
+static inline void add_origin(struct replay *r, uint64_t time, struct task_ids task)
 {
     buffer_add(&r->ring, &task, sizeof task);
     buffer_add(&r->ring, &time, sizeof time);
@@ -234,7 +234,7 @@ static inline void add_origin(struct replay *r, uint64_t time, struct task_id ta
 }
 
 /* Any record but a sample. The header's size is that of the body. */
-static inline void add_record(struct replay *r, uint64_t time, struct task_id task,
+static inline void add_record(struct replay *r, uint64_t time, struct task_ids task,
                               struct perf_event_header header, const void *body)
 {
     size_t size = header.size;
@@ -249,7 +249,7 @@ static inline void add_record(struct replay *r, uint64_t time, struct task_id ta
     add_record(r, time, task, (struct perf_event_header){type, misc, sizeof(body)}, &(body))
 
 /* `words` are the id, the address, and then the call chain if the id's attr has one. */
-static inline void add_sample(struct replay *r, uint64_t time, struct task_id task, uint16_t mode,
+static inline void add_sample(struct replay *r, uint64_t time, struct task_ids task, uint16_t mode,
                               const uint64_t *words, size_t size)
 {
     bool has_chain = words[0] == OFF_CPU || words[0] == CHAINED;
@@ -267,16 +267,16 @@ static inline void add_sample(struct replay *r, uint64_t time, struct task_id ta
     add_sample(r, time, task, PERF_RECORD_MISC_##mode, (uint64_t[]){__VA_ARGS__},                  \
                sizeof((uint64_t[]){__VA_ARGS__}))
 
-static inline void sample(struct replay *r, uint64_t time, struct task_id task, uint64_t address)
+static inline void sample(struct replay *r, uint64_t time, struct task_ids task, uint64_t address)
 {
     SAMPLE(r, time, task, USER, FLAT, address);
 }
 
-static inline void map(struct replay *r, uint64_t time, struct task_id task, const char *name,
+static inline void map(struct replay *r, uint64_t time, struct task_ids task, const char *name,
                        uint64_t start, uint64_t size)
 {
     struct {
-        struct task_id task;
+        struct task_ids task;
         uint64_t start, size, offset;
         char path[32];
     } body = {task, start, size};
@@ -284,11 +284,11 @@ static inline void map(struct replay *r, uint64_t time, struct task_id task, con
     ADD(r, time, task, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, body);
 }
 
-static inline void comm(struct replay *r, uint64_t time, struct task_id task, const char *name,
+static inline void comm(struct replay *r, uint64_t time, struct task_ids task, const char *name,
                         uint16_t misc)
 {
     struct {
-        struct task_id task;
+        struct task_ids task;
         char name[16];
     } body = {task};
     snprintf(body.name, sizeof body.name, "%s", name);
@@ -302,20 +302,20 @@ static inline void exec(struct replay *r, uint64_t time, uint32_t pid, const cha
     map(r, time + 1, MAIN(pid), name, 0x1000, 0x8000);
 }
 
-static inline void spawn(struct replay *r, uint64_t time, struct task_id parent,
-                         struct task_id child)
+static inline void spawn(struct replay *r, uint64_t time, struct task_ids parent,
+                         struct task_ids child)
 {
     uint32_t body[6] = {child.pid, parent.pid, child.tid, parent.tid};
     ADD(r, time, parent, PERF_RECORD_FORK, 0, body);
 }
 
-static inline void quit(struct replay *r, uint64_t time, struct task_id task)
+static inline void quit(struct replay *r, uint64_t time, struct task_ids task)
 {
     uint32_t body[6] = {task.pid, 1, task.tid, 1};
     ADD(r, time, task, PERF_RECORD_EXIT, 0, body);
 }
 
-static inline void switch_task(struct replay *r, uint64_t time, struct task_id task, uint16_t misc)
+static inline void switch_task(struct replay *r, uint64_t time, struct task_ids task, uint16_t misc)
 {
     add_record(r, time, task, (struct perf_event_header){PERF_RECORD_SWITCH, misc}, "");
 }

@@ -277,7 +277,7 @@ TEST(a_mapping_cuts_away_what_it_overlaps)
 TEST(samples_have_the_name_that_their_thread_had_at_the_time)
 {
     REPLAY();
-    const struct task_id worker = {7, 8};
+    const struct task_ids worker = {7, 8};
     exec(r, 10, 7, "app");
     spawn(r, 20, MAIN(7), worker);
     sample(r, 30, worker, 0x1001);
@@ -428,7 +428,7 @@ TEST(a_chain_that_ends_in_generated_code_says_so)
     REPLAY();
     exec(r, 10, 7, "app");
     struct {
-        struct task_id task;
+        struct task_ids task;
         uint64_t start, size, offset;
         char path[8];
     } code = {{7, 7}, 0x20000, 0x1000, 0, "//anon"};

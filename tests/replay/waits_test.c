@@ -5,13 +5,13 @@
 #include <elf.h>
 #include <sys/syscall.h>
 
-static void block(struct replay *r, uint64_t time, struct task_id task, uint64_t address)
+static void block(struct replay *r, uint64_t time, struct task_ids task, uint64_t address)
 {
     SAMPLE(r, time, task, USER, OFF_CPU, address, PERF_CONTEXT_USER, address);
     switch_task(r, time, task, PERF_RECORD_MISC_SWITCH_OUT);
 }
 
-static void wake(struct replay *r, uint64_t time, struct task_id waker, uint32_t woken,
+static void wake(struct replay *r, uint64_t time, struct task_ids waker, uint32_t woken,
                  uint8_t flags)
 {
     struct {

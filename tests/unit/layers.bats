@@ -19,20 +19,21 @@ uses_only() {
     uses_only libsample/base
     uses_only libsample/format
     uses_only libsample/cfi
+    uses_only libsample/proc
     uses_only libsample/elf libsample/cfi
     uses_only libsample/kernel libsample/elf
     uses_only libsample/unwind libsample/{cfi,elf}
     uses_only libsample/runtime libsample/{cfi,elf,format,unwind}
     uses_only libsample/perf libsample/{format,unwind} libsample/stream/source
-    uses_only libsample/catalog libsample/{elf,format,kernel,runtime}
-    uses_only libsample/stream libsample/{catalog,elf,format,runtime,unwind}
+    uses_only libsample/catalog libsample/{elf,format,kernel,proc,runtime}
+    uses_only libsample/stream libsample/{catalog,elf,format,proc,runtime,unwind}
     uses_only libsample/import libsample/{catalog,elf,format,kernel,perf,stream,unwind}
 }
 
 @test "oprec's dependencies run one way" {
-    uses_only events
+    uses_only events libsample/proc
     uses_only events/list events/{names,open,spec}
-    uses_only events/open events/{names,spec}
+    uses_only events/open events/{names,spec} libsample/proc
     uses_only events/names events/spec
     uses_only record events libsample
 }
@@ -51,7 +52,7 @@ uses_only() {
     tracked() { git ls-files "$1" | sed "s|^$1/||; s|/.*||" | grep -vE '^\.|^local\.mk$' | LC_ALL=C sort -u | xargs; }
     same <(tracked .) - <<<"COPYING Makefile.am README.md bootstrap configure.ac contrib docs events libsample man record report tests"
     same <(tracked events) - <<<"list names open spec"
-    same <(tracked libsample) - <<<"base catalog cfi elf format import kernel perf runtime stream unwind"
+    same <(tracked libsample) - <<<"base catalog cfi elf format import kernel perf proc runtime stream unwind"
     same <(tracked record) - <<<"cli count output pipeline source target"
     same <(tracked report) - <<<"cli model out symbols tui view"
 }

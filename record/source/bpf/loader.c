@@ -23,7 +23,6 @@ struct python_reader *python_bpf_open(struct target *target, struct setup *setup
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <sys/stat.h>
 
 EMBED(python_bpf_object, "record/source/bpf/python.bpf.o");
 
@@ -109,10 +108,9 @@ static bool load(struct bpf_reader *self, const struct target *target)
     bpf_map__set_max_entries(bpf_object__find_map_by_name(self->object, "messages"), ring_size);
     bpf_map__set_max_entries(bpf_object__find_map_by_name(self->object, "walks"),
                              (uint32_t)libbpf_num_possible_cpus());
-    struct stat namespace;
-    if (bpf_object__load(self->object) != 0 || stat("/proc/self/ns/pid", &namespace) != 0 ||
-        bpf_map_update_elem(map_fd(self, "own_namespace"), &first,
-                            &(uint32_t){(uint32_t) namespace.st_ino}, BPF_ANY) != 0)
+    uint32_t namespace = (uint32_t)proc_pid_namespace(0);
+    if (bpf_object__load(self->object) != 0 || !namespace ||
+        bpf_map_update_elem(map_fd(self, "own_namespace"), &first, &namespace, BPF_ANY) != 0)
         return false;
     self->messages = ring_buffer__new(map_fd(self, "messages"), take_message, self, NULL);
     self->notices = ring_buffer__new(map_fd(self, "notices"), take_notice, self, NULL);

@@ -51,7 +51,7 @@ static void adopt_processes(struct converter *converter, struct target *target)
 {
     pid_vec pids = {0};
     if (target->cpu_wide)
-        procfs_processes(&pids);
+        proc_processes(&pids);
     target_scan(target);
     vec_each (task, &target->tasks)
         vec_push(&pids, task->pid);
@@ -60,7 +60,7 @@ static void adopt_processes(struct converter *converter, struct target *target)
     int hidden = 0;
     for (uint32_t i = 0; i < pids.len; i++)
         if (map_intern(&adopted, pids.at[i], i) == i)
-            hidden += !procfs_adopt(converter->stream, pids.at[i], &target->seen);
+            hidden += !stream_adopt_process(converter->stream, pids.at[i], &target->seen);
     vec_free(&pids);
     if (hidden)
         converter_warn(converter,

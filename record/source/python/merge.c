@@ -3,7 +3,7 @@
 #include "record/source/python/merge.h"
 
 #include "libsample/base/file.h"
-#include "libsample/catalog/owner.h"
+#include "libsample/proc/owner.h"
 #include "libsample/runtime/python/lines.h"
 
 enum frame_role {

@@ -1,25 +1,15 @@
 #include "record/source/python/process.h"
 
-#include "libsample/base/file.h"
-#include "libsample/catalog/owner.h"
+#include "libsample/proc/owner.h"
 #include "record/source/bpf/python.h"
 
 #include <sys/stat.h>
-#include <sys/uio.h>
-
-enum {
-    START_CODE_FIELD = 26, /* of /proc/PID/stat, in which the name is the second */
-    START_STACK_FIELD = 28,
-};
 
 uint64_t python_space_of(pid_t pid)
 {
-    AUTO_FREE char *text = file_text("/proc/%d/stat", pid);
-    uint64_t fields[START_STACK_FIELD + 1] = {0};
-    const char *at = text ? strrchr(text, ')') : NULL;
-    for (size_t i = 3; at && i < COUNT_OF(fields) && (at = strchr(at, ' ')); i++)
-        fields[i] = strtoull(++at, NULL, 10);
-    return python_space(fields[START_CODE_FIELD], fields[START_STACK_FIELD]);
+    struct proc_stat stat = {0};
+    proc_stat(main_thread(pid), &stat);
+    return python_space(stat.code_start, stat.stack_start);
 }
 
 /* Takes the descriptor over. */
@@ -63,24 +53,19 @@ static void follow_copies(const struct owner *owner, uint64_t start,
 static enum python_support find(struct python_finder *finder, pid_t pid,
                                 struct python_interpreter *interpreter)
 {
-    char program[4096] = "";
-    AUTO_FREE char *link = must_asprintf("/proc/%d/exe", pid);
-    AUTO_FREE char *maps = file_text("/proc/%d/maps", pid);
-    if (!maps || readlink(link, program, sizeof program - 1) < 0)
+    AUTO(proc_maps_free) struct proc_maps maps;
+    if (!proc_maps(main_thread(pid), &maps))
         return PYTHON_ABSENT;
     struct owner owner = owner_of((uint32_t)pid, 0);
     uint64_t program_start = 0;
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-        /* START-END PERMISSIONS OFFSET DEVICE INODE PATH; we want each file's first page. */
-        const char *path = strchr(line, '/'), *permissions = strchr(line, ' ');
-        if (!path || !permissions || permissions + 6 > path || strtoull(permissions + 6, NULL, 16))
+    vec_each (mapping, &maps.mappings) {
+        const char *path = mapping->path;
+        uint64_t start = mapping->start;
+        bool is_program = mapping->is_program;
+        bool is_library = python_is_named(path) && strstr(basename(path), ".so");
+        if (mapping->offset || !(is_program || is_library))
             continue;
-        uint64_t start = strtoull(line, NULL, 16);
-        bool is_program = strcmp(path, program) == 0;
-        if (!is_program && !(python_is_named(path) && strstr(basename(path), ".so")))
-            continue;
-        int fd = owner_open(&owner, is_program ? owner_find_link(&owner, "exe")
-                                               : owner_find(&owner, VIEW_ITS, path));
+        int fd = owner_open_mapping(&owner, mapping);
         struct python_file file = fd < 0 ? (struct python_file){0} : examine(finder, fd, path);
         program_start = program_start ?: is_program ? start : 0;
         if (file.support == PYTHON_ABSENT)
@@ -114,12 +99,8 @@ bool python_locate(struct python_finder *finder, pid_t pid, struct python_interp
 
 uint32_t python_inner_tid(pid_t pid, pid_t tid)
 {
-    AUTO_FREE char *status = file_text("/proc/%d/task/%d/status", pid, tid);
-    char *line = status ? strstr(status, "\nNSpid:") : NULL;
-    if (!line)
-        return (uint32_t)tid;
-    *strchrnul(line + 1, '\n') = 0;
-    return (uint32_t)strtoul(strrchr(line, '\t') ?: line, NULL, 10);
+    struct proc_status status;
+    return proc_status(tid, &status) && status.pid == pid ? status.inner_tid : (uint32_t)tid;
 }
 
 void python_finder_free(struct python_finder *finder)
@@ -130,10 +111,8 @@ void python_finder_free(struct python_finder *finder)
 
 static bool read_process(struct python_memory *memory, void *into, uint64_t address, size_t size)
 {
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address of the other process. */
-    const struct iovec ours = {into, size}, theirs = {(void *)(uintptr_t)address, size};
-    pid_t pid = CONTAINER_OF(memory, struct python_process, memory)->pid;
-    return process_vm_readv(pid, &ours, 1, &theirs, 1, 0) == (ssize_t)size;
+    return proc_read(CONTAINER_OF(memory, struct python_process, memory)->pid, address, into,
+                     size) == size;
 }
 
 struct python_process python_process_of(pid_t pid)

@@ -75,7 +75,7 @@ struct python_source {
     struct python_finder finder; /* for the thread that reads sleepers */
     struct python_merger merger;
     struct map substituted; /* for each pid with counters of the reader's, a hash of its start */
-    struct map denied;      /* for each process of this part that was missed, procfs_is_denied */
+    struct map denied;      /* for each process of this part that was missed, proc_is_denied */
     struct python_counts counts;
 };
 
@@ -143,7 +143,7 @@ static bool is_denied(struct python_source *self, const struct process *process)
 {
     uint64_t key = map_pair(process->pid, start_of(process));
     if (map_get(&self->denied, key) == NO_ID)
-        map_set(&self->denied, key, procfs_is_denied((pid_t)process->pid));
+        map_set(&self->denied, key, proc_is_denied((pid_t)process->pid));
     return map_get(&self->denied, key);
 }
 

@@ -2,8 +2,6 @@
 
 #include "libsample/base/file.h"
 #include "libsample/base/privilege.h"
-#include "libsample/elf/search.h"
-#include "record/target/procfs.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -86,14 +84,14 @@ static void add_if_named(void *context, Elf *elf, Elf_Data *data, int entry, siz
     vec_push(&function->code, (struct extent){symbol.st_value, symbol.st_size, ""});
 }
 
-static bool look_in(struct span_function *function, const char *path)
+/* Takes the descriptor over, which may be -1. */
+static bool look_in(struct span_function *function, int fd, const char *path)
 {
-    static const struct search usual_places;
     struct error ignored;
-    struct binary *binary = binary_open(path, &ignored);
+    struct binary *binary = fd < 0 ? NULL : binary_from_fd(fd, path, &ignored);
     if (!binary)
         return false;
-    binary_set_search(binary, &usual_places);
+    binary_set_search(binary, &function->search);
     each_entry(binary, SHT_SYMTAB, add_if_named, function);
     each_entry(binary, SHT_DYNSYM, add_if_named, function);
     if (!function->code.len)
@@ -166,23 +164,39 @@ static void add_program(string_vec *paths, const char *name)
     binary_close(program);
 }
 
-/* A running process's program, and then the files that it has mapped as code. */
-static void add_process(string_vec *paths, pid_t pid)
-{
-    AUTO_FREE char *maps = file_text("/proc/%d/maps", pid);
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-        const char *path = strchr(line, '/');
-        if (path && strstr(line, " r-xp "))
-            vec_push(paths, must_asprintf("/proc/%d/root%s", pid, path));
-    }
-    vec_push(paths, must_asprintf("/proc/%d/exe", pid)); /* in case it has been deleted */
-}
-
+/* Whether the file is the image that the user named. With no name, every file is. */
 static bool is_image(const char *path, const char *image)
 {
     const char *name = strrchr(path, '/') + 1;
-    size_t length = strlen(image);
-    return !strncmp(name, image, length) && (!name[length] || strchr(".-", name[length]));
+    size_t length = image ? strlen(image) : 0;
+    return !image ||
+           (!strncmp(name, image, length) && (!name[length] || strchr(".- ", name[length])));
+}
+
+static int open_as_owner(const struct search *search, const char *path)
+{
+    return owner_open_anywhere(&CONTAINER_OF(search, struct span_function, search)->owner, path);
+}
+
+/* Looks in the files that a running process has mapped as code. The process chose their paths, and
+ * those of their debug files. */
+static bool look_in_process(struct span_function *function, pid_t pid, const char *image,
+                            bool *has_image)
+{
+    struct task_id task = proc_living_thread(pid);
+    function->owner = owner_of((uint32_t)task.pid, (uint32_t)task.tid);
+    function->search.open = open_as_owner;
+    AUTO(proc_maps_free) struct proc_maps maps;
+    proc_maps(task, &maps);
+    vec_each (mapping, &maps.mappings) {
+        if (!mapping->is_code || *mapping->path != '/' || !is_image(mapping->path, image))
+            continue;
+        *has_image = true;
+        if (look_in(function, owner_open_mapping(&function->owner, mapping), mapping->path))
+            return true;
+    }
+    function->search.open = NULL;
+    return false;
 }
 
 bool span_function_find(struct span_function *function, const char *wanted,
@@ -191,21 +205,22 @@ bool span_function_find(struct span_function *function, const char *wanted,
     const char *colon = strchr(wanted, ':');
     colon = colon && colon[1] != ':' ? colon : NULL;
     AUTO_FREE char *image = colon ? must_memdup(wanted, (size_t)(colon - wanted)) : NULL;
-    *function = (struct span_function){colon ? colon + 1 : wanted};
+    *function = (struct span_function){.name = colon ? colon + 1 : wanted};
     function->name += strspn(function->name, " \t");
 
     AUTO(string_vec_free) string_vec paths = {0};
     if (target->command.pid)
         add_program(&paths, target->options->command.at[0]);
-    vec_each (watched, &target->watched)
-        add_process(&paths, procfs_living_thread(watched->id.pid));
     bool has_image = false;
     vec_each (path, &paths)
-        if (!image || is_image(*path, image)) {
+        if (is_image(*path, image)) {
             has_image = true;
-            if (look_in(function, *path))
+            if (look_in(function, file_open_regular(*path), *path))
                 return true;
         }
+    vec_each (watched, &target->watched)
+        if (look_in_process(function, watched->id.pid, image, &has_image))
+            return true;
     if (image && !has_image) {
         size_t before = paths.len;
         AUTO_FREE char *folders = must_asprintf(".:%s", getenv("PATH") ?: "");
@@ -214,11 +229,11 @@ bool span_function_find(struct span_function *function, const char *wanted,
             return error_set(error, ENOENT,
                              "--span: the target has no program or library %s; give its path",
                              image);
-        if (look_in(function, *vec_last(&paths)))
+        if (look_in(function, file_open_regular(*vec_last(&paths)), *vec_last(&paths)))
             return true;
     }
     vec_each (watched, &target->watched)
-        if (procfs_is_denied(watched->id.pid))
+        if (proc_is_denied(watched->id.pid))
             return error_set(error, EACCES, "--span: looking for %s in process %d needs %s",
                              function->name, watched->id.pid, PRIVILEGE(SYS_PTRACE));
     return error_set(

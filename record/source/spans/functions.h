@@ -2,6 +2,8 @@
 #pragma once
 
 #include "libsample/elf/function.h"
+#include "libsample/elf/search.h"
+#include "libsample/proc/owner.h"
 #include "record/target/target.h"
 
 /* One name can stand for several functions of a binary: overloads, and the compiler's clones. */
@@ -9,6 +11,8 @@ struct span_function {
     const char *name; /* as the user wrote it, less the image */
     struct binary *binary;
     VEC(struct extent) code; /* without names */
+    struct search search;    /* for the binary's debug file */
+    struct owner owner;      /* of the running process that is searched */
 };
 
 /* `wanted` is [IMAGE:]FUNCTION, and must outlive the result. Free the result either way. */

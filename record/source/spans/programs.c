@@ -1,13 +1,12 @@
 #include "record/source/spans/programs.h"
 
 #include "libsample/base/clock.h"
-#include "record/target/procfs.h"
+#include "libsample/proc/owner.h"
 #include "record/target/timetable.h"
 
 #define OPREC_DISABLE
 #include "record/source/spans/oprec.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -44,20 +43,21 @@ static bool is_open(const struct programs *programs, const struct stat *file)
     return false;
 }
 
-/* The path is a link in /proc. Opening it gives a description of our own, as locks need. */
-static void add_ring(struct programs *programs, const char *path, pid_t pid, bool from_start)
+/* The ring is opened anew, because its lock needs a file description of our own. */
+static void add_ring(struct programs *programs, int found, pid_t pid, bool from_start)
 {
+    static const char foreign[] = "its ring is not the one of <oprec.h>";
     struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || is_open(programs, &file))
+    AUTO_CLOSE int fd = owner_open_memfd(found);
+    if (fd < 0 || fstat(fd, &file) != 0)
+        return warn(programs, pid, errno == EINVAL ? foreign : strerror(errno));
+    if (is_open(programs, &file))
         return;
-    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return warn(programs, pid, strerror(errno));
     /* If the file could shrink, reading it could raise SIGBUS. */
     int seals = fcntl(fd, F_GET_SEALS);
     if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(fd, &file) != 0 ||
         file.st_size != sizeof(struct oprec_ring))
-        return warn(programs, pid, "its ring is not the one of <oprec.h>");
+        return warn(programs, pid, foreign);
     struct flock lock = lock_on(READERS_BYTE);
     if (fcntl(fd, F_OFD_SETLK, &lock) != 0)
         return warn(programs, pid, "another oprec is reading them. Stop that one first");
@@ -69,32 +69,21 @@ static void add_ring(struct programs *programs, const char *path, pid_t pid, boo
     fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): it is no longer closed here. */
 }
 
-static bool shares_our_pids(pid_t pid)
-{
-    AUTO_FREE char *path = must_asprintf("/proc/%d/ns/pid", pid);
-    struct stat theirs, ours;
-    return stat(path, &theirs) != 0 || stat("/proc/self/ns/pid", &ours) != 0 ||
-           theirs.st_ino == ours.st_ino;
-}
-
 static void find_rings(struct programs *programs, pid_t pid)
 {
-    static const char wanted[] = "/memfd:" OPREC_RING_NAME " (deleted)";
-    AUTO_FREE char *name = must_asprintf("/proc/%d/fd", pid);
-    DIR *folder = opendir(name);
-    for (struct dirent *entry; folder && (entry = readdir(folder));) {
-        char link[sizeof wanted];
-        if (readlinkat(dirfd(folder), entry->d_name, link, sizeof link) != sizeof wanted - 1 ||
-            memcmp(link, wanted, sizeof wanted - 1) != 0)
-            continue;
-        AUTO_FREE char *path = must_asprintf("%s/%s", name, entry->d_name);
-        if (shares_our_pids(pid))
-            add_ring(programs, path, pid, false);
-        else
+    pid_vec descriptors = {0};
+    proc_find_memfds(pid, OPREC_RING_NAME, &descriptors);
+    vec_each (descriptor, &descriptors) {
+        struct owner owner = owner_of((uint32_t)pid, 0);
+        AUTO_FREE char *link = must_asprintf("fd/%d", *descriptor);
+        AUTO_CLOSE int found = owner_find_link(&owner, link);
+        uint64_t namespace = proc_pid_namespace(pid);
+        if (namespace && namespace != proc_pid_namespace(0))
             warn(programs, pid, "it is in another PID namespace. Run oprec inside its container");
+        else if (found >= 0)
+            add_ring(programs, found, pid, false);
     }
-    if (folder)
-        closedir(folder);
+    vec_free(&descriptors);
 }
 
 /* Failure is no news for most programs, which have no spans: it means a second oprec on one pid. */
@@ -128,12 +117,12 @@ void programs_open(struct programs *programs, const struct target *target)
 
 static bool is_in_target(const struct programs *programs, pid_t pid)
 {
-    struct task_status status;
-    for (int generations = 64; generations-- && pid > 0; pid = status.parent) {
+    struct proc_stat stat;
+    for (int generations = 64; generations-- && pid > 0; pid = stat.parent) {
         vec_each (root, &programs->roots)
             if (*root == pid)
                 return true;
-        if (!procfs_status(pid, pid, &status))
+        if (!proc_stat(main_thread(pid), &stat))
             return false;
     }
     return false;
@@ -162,13 +151,12 @@ static bool receive(struct programs *programs, int connection)
     AUTO_CLOSE int file = -1;
     if (message.msg_controllen && rights.head.cmsg_type == SCM_RIGHTS)
         memcpy(&file, CMSG_DATA(&rights.head), sizeof file);
-    AUTO_FREE char *path = must_asprintf("/proc/self/fd/%d", file);
     if (peer.uid != geteuid() && !is_in_target(programs, peer.pid))
         warn(programs, peer.pid, "it is another user's, and ended before it could be checked");
     else if (file < 0)
         warn(programs, peer.pid, "its ring did not arrive. Raise the descriptor limit (ulimit -n)");
     else
-        add_ring(programs, path, peer.pid, true);
+        add_ring(programs, file, peer.pid, true);
     return true;
 }
 

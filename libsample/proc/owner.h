@@ -3,9 +3,7 @@
  * user's own program serves. Only regular files are opened. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
+#include "libsample/proc/memory.h"
 
 struct owner {
     uint32_t pid;       /* or any living thread of it; 0 if there is none to ask */
@@ -34,3 +32,9 @@ int owner_find_below(const struct owner *owner, int folder, const char *path);
 int owner_find_link(const struct owner *owner, const char *link);
 /* Opens for reading what one of those found, and closes that. Passes a failure on. */
 int owner_open(const struct owner *owner, int found);
+/* Opens the file that the process has mapped. */
+int owner_open_mapping(const struct owner *owner, const struct proc_mapping *mapping);
+/* Opens a path in the process's view, or else in ours, as a debug file may be in either. */
+int owner_open_anywhere(const struct owner *owner, const char *path);
+/* Opens a process's memfd anew, for writing too. Fails with EINVAL for any other file. */
+int owner_open_memfd(int found);

@@ -1,4 +1,4 @@
-#include "libsample/catalog/owner.h"
+#include "libsample/proc/owner.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
@@ -14,55 +14,33 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-/* The numbers on the line of /proc/PID/status that starts with `key`, which starts with \n. */
-static size_t status_numbers(const char *status, const char *key, uint32_t *numbers, size_t most)
+/* Returns the first of a task's four ids that is not root's, or else 0. */
+static uint32_t least_id(const uint32_t ids[4])
 {
-    const char *next = strstr(status, key);
-    size_t count = 0;
-    if (!next)
-        return 0;
-    next += strlen(key);
-    for (char *end; count < most && (next += strspn(next, " \t"), *next >= '0' && *next <= '9');
-         next = end)
-        numbers[count++] = (uint32_t)strtoul(next, &end, 10);
-    return count;
-}
-
-/* Of real, effective, saved and file-system id, the first that is not root's. */
-static bool least_id(const char *status, const char *key, uint32_t *id)
-{
-    uint32_t ids[4];
-    if (status_numbers(status, key, ids, COUNT_OF(ids)) != COUNT_OF(ids))
-        return false;
-    *id = ids[0] ?: ids[1] ?: ids[2] ?: ids[3];
-    return true;
+    return ids[0] ?: ids[1] ?: ids[2] ?: ids[3];
 }
 
 struct owner owner_of(uint32_t pid, uint32_t tid)
 {
-    struct owner owner = {.pid = tid ?: pid, .inner_pid = pid};
-    AUTO_FREE char *status = file_text("/proc/%" PRIu32 "/task/%" PRIu32 "/status", pid, owner.pid);
-    if (!status)
-        return owner.pid != pid ? owner_of(pid, 0) : (struct owner){.inner_pid = pid};
-    owner.known = least_id(status, "\nUid:", &owner.uid) && least_id(status, "\nGid:", &owner.gid);
-    owner.group_count = status_numbers(status, "\nGroups:", owner.groups, COUNT_OF(owner.groups));
-    uint32_t pids[33];
-    size_t depth = status_numbers(status, "\nNStgid:", pids, COUNT_OF(pids));
-    if (depth)
-        owner.inner_pid = pids[depth - 1];
+    struct proc_status status;
+    if (!proc_status((pid_t)(tid ?: pid), &status) || status.pid != (pid_t)pid)
+        return tid && tid != pid ? owner_of(pid, 0) : (struct owner){.inner_pid = pid};
+    struct owner owner = {.pid = tid ?: pid,
+                          .inner_pid = status.inner_pid,
+                          .known = true,
+                          .uid = least_id(status.uids),
+                          .gid = least_id(status.gids),
+                          .group_count = status.group_count};
+    memcpy(owner.groups, status.groups, sizeof owner.groups);
     return owner;
 }
 
 uint64_t owner_started(const struct owner *owner)
 {
-    AUTO_FREE char *status = file_text("/proc/%" PRIu32 "/stat", owner->pid);
-    const char *field = status ? strrchr(status, ')') : NULL;
-    for (int number = 2; field && number < 22; number++)
-        field = strchr(field + 1, ' ');
-    if (!field)
-        return 0;
-    uint64_t since_boot = strtoull(field, NULL, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-    return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+    struct proc_stat stat;
+    return proc_stat(main_thread((pid_t)owner->pid), &stat)
+               ? clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + stat.started
+               : 0;
 }
 
 static bool is_other_user(const struct owner *owner)
@@ -208,4 +186,38 @@ int owner_open(const struct owner *owner, int found)
         return -1;
     }
     return file_reopen_regular(path_fd);
+}
+
+int owner_open_mapping(const struct owner *owner, const struct proc_mapping *mapping)
+{
+    AUTO_FREE char *link =
+        must_asprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+    int found = owner_find_link(owner, mapping->is_program ? "exe" : link);
+    return owner_open(owner, found >= 0 ? found : owner_find(owner, VIEW_ITS, mapping->path));
+}
+
+int owner_open_anywhere(const struct owner *owner, const char *path)
+{
+    /* The system's debug files are root's own, and often links. */
+    static const char system[] = "/usr/lib/debug/.build-id/";
+    int fd = -1;
+    struct stat status;
+    if (!strncmp(path, system, strlen(system)) && stat(path, &status) == 0 &&
+        status.st_mode & S_IROTH)
+        fd = file_open_regular(path);
+    for (enum owner_view view = VIEW_ITS; fd < 0 && view <= VIEW_OURS; view++)
+        fd = owner_open(owner, owner_find(owner, view, path));
+    return fd;
+}
+
+int owner_open_memfd(int found)
+{
+    struct statx status;
+    if (statx(found, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) != 0)
+        return -1;
+    errno = 0;
+    bool is_memfd = is_memfd_device(&status);
+    AUTO_FREE char *path = must_asprintf("/proc/self/fd/%d", found);
+    errno = errno == EMFILE ? EMFILE : EINVAL;
+    return is_memfd ? open(path, O_RDWR | O_CLOEXEC) : -1;
 }

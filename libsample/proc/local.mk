@@ -1,0 +1,4 @@
+libsample_a_SOURCES += \
+	%D%/memory.c %D%/memory.h \
+	%D%/owner.c %D%/owner.h \
+	%D%/proc.c %D%/proc.h

@@ -1,0 +1,260 @@
+#include "libsample/proc/proc.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/file.h"
+#include "libsample/base/map.h"
+#include "libsample/base/parse.h"
+#include "libsample/base/text.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* The fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_THREADS = 20,
+    STAT_STARTED = 22,
+    STAT_CODE_START = 26,
+    STAT_CODE_END = 27,
+    STAT_STACK_START = 28,
+};
+
+enum {
+    NAMESPACE_DEPTH_MAX = 33,
+    ARGUMENTS_MAX = (64 << 10) + 1, /* one byte more than a recording keeps of a string */
+};
+
+static uint64_t tick_length(void)
+{
+    return NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
+static void list_numbers(const char *path, pid_vec *numbers)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (isdigit((unsigned char)entry->d_name[0]))
+            vec_push(numbers, (pid_t)strtol(entry->d_name, NULL, 10));
+    closedir(folder);
+}
+
+void proc_processes(pid_vec *pids)
+{
+    list_numbers("/proc", pids);
+}
+
+void proc_threads(pid_t pid, pid_vec *tids)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/task", pid);
+    list_numbers(path, tids);
+}
+
+bool proc_stat(struct task_id task, struct proc_stat *stat)
+{
+    AUTO_FREE char *text = file_text("/proc/%d/task/%d/stat", task.pid, task.tid);
+    /* The name may hold anything, brackets too. */
+    const char *open = text ? strchr(text, '(') : NULL;
+    const char *close = open ? strrchr(open, ')') : NULL, *at = close;
+    if (!close || !close[1])
+        return false;
+    uint64_t fields[STAT_STACK_START + 1] = {0};
+    for (size_t i = STAT_STATE; i < COUNT_OF(fields) && (at = strchr(at, ' ')); i++)
+        fields[i] = strtoull(++at, NULL, 10);
+    *stat = (struct proc_stat){.state = close[2],
+                               .parent = (pid_t)fields[STAT_PARENT],
+                               .threads = fields[STAT_THREADS],
+                               .started = fields[STAT_STARTED] * tick_length(),
+                               .code_start = fields[STAT_CODE_START],
+                               .code_end = fields[STAT_CODE_END],
+                               .stack_start = fields[STAT_STACK_START]};
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
+    return true;
+}
+
+/* Reads the numbers on the line of a status file that starts with `key`, such as "\nUid:". */
+static size_t status_numbers(const char *text, const char *key, uint32_t *numbers, size_t most)
+{
+    const char *next = strstr(text, key);
+    size_t count = 0;
+    if (!next)
+        return 0;
+    next += strlen(key);
+    for (char *end; count < most && isdigit((unsigned char)*(next += strspn(next, " \t")));
+         next = end)
+        numbers[count++] = (uint32_t)strtoul(next, &end, 10);
+    return count;
+}
+
+static uint32_t innermost_id(const char *text, const char *key, pid_t outer)
+{
+    uint32_t ids[NAMESPACE_DEPTH_MAX];
+    size_t depth = status_numbers(text, key, ids, COUNT_OF(ids));
+    return depth ? ids[depth - 1] : (uint32_t)outer;
+}
+
+bool proc_status(pid_t tid, struct proc_status *status)
+{
+    AUTO_FREE char *text = file_text("/proc/%d/status", tid);
+    *status =
+        (struct proc_status){.pid = (pid_t)parse_field(text, "\nTgid:", 10),
+                             .times_blocked = parse_field(text, "\nvoluntary_ctxt_switches:", 10)};
+    if (!text)
+        return false;
+    status->inner_pid = innermost_id(text, "\nNStgid:", status->pid);
+    status->inner_tid = innermost_id(text, "\nNSpid:", tid);
+    status->group_count =
+        status_numbers(text, "\nGroups:", status->groups, COUNT_OF(status->groups));
+    const size_t ids = COUNT_OF(status->uids);
+    return status_numbers(text, "\nUid:", status->uids, ids) == ids &&
+           status_numbers(text, "\nGid:", status->gids, ids) == ids;
+}
+
+/* The line holds the call's number and arguments, or -1, then sp and pc; or else "running". */
+bool proc_syscall(struct task_id task, struct proc_syscall *call)
+{
+    AUTO_FREE char *text = file_text("/proc/%d/task/%d/syscall", task.pid, task.tid);
+    if (!text)
+        return false;
+    char *rest;
+    *call = (struct proc_syscall){.number = strtoll(text, &rest, 10)};
+    while (*rest == ' ') {
+        call->sp = call->pc;
+        call->pc = strtoull(rest + 1, &rest, 16);
+    }
+    errno = EAGAIN;
+    return call->sp;
+}
+
+static bool read_arguments(pid_t tid, struct buffer *words)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/cmdline", tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd >= 0 && file_read(fd, words, ARGUMENTS_MAX);
+}
+
+char *proc_command_line(pid_t pid)
+{
+    AUTO(buffer_free) struct buffer words = {0};
+    if (!read_arguments(pid, &words))
+        return NULL;
+    if (!words.len)
+        read_arguments(proc_living_thread(pid).tid, &words);
+    /* Programs that rewrite their title pad it with zeros. */
+    if (words.len > 2 && !memcmp(words.at + words.len - 3, "\0\0\0", 3))
+        while (words.len && !*vec_last(&words))
+            words.len--;
+    errno = EAGAIN;
+    if (!words.len)
+        return NULL;
+    struct buffer line = {0};
+    const char *end = buffer_text(&words) + words.len;
+    for (const char *word = (char *)words.at; word < end; word += strlen(word) + 1)
+        text_add_word(&line, word);
+    return buffer_text(&line);
+}
+
+/* Takes the path over. */
+static char *read_link(char *path)
+{
+    AUTO_FREE char *link = path;
+    char target[PATH_MAX];
+    ssize_t length = readlink(link, target, sizeof target);
+    return length < 0 ? NULL : must_memdup(target, (size_t)length);
+}
+
+char *proc_program(struct task_id task)
+{
+    return read_link(must_asprintf("/proc/%d/task/%d/exe", task.pid, task.tid));
+}
+
+bool proc_is_denied(pid_t pid)
+{
+    AUTO_FREE char *program = proc_program(main_thread(pid));
+    return !program && errno == EACCES;
+}
+
+void proc_find_memfds(pid_t pid, const char *name, pid_vec *descriptors)
+{
+    AUTO_FREE char *folder = must_asprintf("/proc/%d/fd", pid);
+    AUTO_FREE char *wanted = must_asprintf("/memfd:%s (deleted)", name);
+    pid_vec all = {0};
+    list_numbers(folder, &all);
+    vec_each (fd, &all) {
+        AUTO_FREE char *path = read_link(must_asprintf("%s/%d", folder, *fd));
+        if (path && strcmp(path, wanted) == 0)
+            vec_push(descriptors, *fd);
+    }
+    vec_free(&all);
+}
+
+uint64_t proc_pid_namespace(pid_t pid)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/ns/pid", pid);
+    struct stat namespace;
+    return stat(pid ? path : "/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
+}
+
+struct task_id proc_living_thread(pid_t pid)
+{
+    pid_vec tids = {0};
+    proc_threads(pid, &tids);
+    pid_t living = 0;
+    struct proc_stat stat;
+    for (size_t i = 0; i < tids.len && !living; i++)
+        if (proc_stat((struct task_id){pid, tids.at[i]}, &stat) && stat.state != 'Z')
+            living = tids.at[i];
+    vec_free(&tids);
+    return (struct task_id){pid, living ?: pid};
+}
+
+void proc_add_descendants(pid_vec *pids)
+{
+    pid_vec all = {0};
+    proc_processes(&all);
+    /* Each process's children, as a list threaded through `next_sibling`. */
+    AUTO(map_free) struct map first_child = {0};
+    AUTO_FREE uint32_t *next_sibling = must_calloc(all.len, sizeof *next_sibling);
+    for (uint32_t i = 0; i < all.len; i++) {
+        struct proc_stat stat;
+        if (all.at[i] == getpid() || !proc_stat(main_thread(all.at[i]), &stat))
+            continue;
+        next_sibling[i] = map_get(&first_child, stat.parent);
+        map_set(&first_child, stat.parent, i);
+    }
+    for (size_t i = 0; i < pids->len && all.len; i++) {
+        for (uint32_t child = map_get(&first_child, pids->at[i]); child != NO_ID;
+             child = next_sibling[child])
+            vec_push(pids, all.at[child]);
+        map_remove(&first_child, pids->at[i]);
+    }
+    vec_free(&all);
+}
+
+struct cpu_time proc_busy_time(const struct cpulist *cpus)
+{
+    uint64_t tick = tick_length();
+    struct cpu_time busy = {0};
+    AUTO_FREE char *text = file_text("/proc/stat");
+    for (char *rest = text; rest;) {
+        const char *line = strsep(&rest, "\n");
+        struct cpu cpu;
+        uint64_t user, nice, system;
+        if (strncmp(line, "cpu", 3) != 0 || line[3] == ' ' ||
+            sscanf(line, "cpu%d %" SCNu64 " %" SCNu64 " %" SCNu64, &cpu.number, &user, &nice,
+                   &system) != 4 ||
+            (cpus->len && !cpulist_has(cpus, cpu)))
+            continue;
+        busy.total += (user + nice + system) * tick;
+        busy.kernel += system * tick;
+    }
+    return busy;
+}

@@ -1,0 +1,75 @@
+/* What /proc says about tasks. A task may vanish at any moment, and its names are untrusted. */
+#pragma once
+
+#include "libsample/base/cpulist.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef VEC(pid_t) pid_vec;
+
+struct task_id {
+    pid_t pid, tid;
+};
+
+static inline struct task_id main_thread(pid_t pid)
+{
+    return (struct task_id){pid, pid};
+}
+
+void proc_processes(pid_vec *pids);
+void proc_threads(pid_t pid, pid_vec *tids);
+/* Appends the descendants of the processes, other than ourselves. */
+void proc_add_descendants(pid_vec *pids);
+/* Returns a thread that has not exited, or else the main one. Only such a thread shows the
+ * process's mappings, arguments and files. */
+struct task_id proc_living_thread(pid_t pid);
+
+struct proc_stat {
+    char name[64];
+    char state; /* R, S, D, Z... */
+    pid_t parent;
+    uint64_t threads; /* of its process */
+    uint64_t started; /* in ns since boot */
+    uint64_t code_start, code_end, stack_start;
+};
+
+struct proc_status {
+    pid_t pid;
+    uint32_t inner_pid, inner_tid; /* as it knows itself, in its own namespace */
+    uint32_t uids[4], gids[4];     /* real, effective, saved, and for the file system */
+    uint32_t groups[32];
+    size_t group_count;
+    uint64_t times_blocked;
+};
+
+/* Both return false if there is no such thread. */
+bool proc_stat(struct task_id task, struct proc_stat *stat);
+bool proc_status(pid_t tid, struct proc_status *status);
+
+/* Where a thread is asleep. */
+struct proc_syscall {
+    int64_t number; /* or -1 outside any system call */
+    uint64_t sp, pc;
+};
+
+/* Fails with EAGAIN if the thread is running. */
+bool proc_syscall(struct task_id task, struct proc_syscall *call);
+/* Returns the arguments as one line, or NULL. errno is EAGAIN if an exec has yet to set them up. */
+char *proc_command_line(pid_t pid);
+/* Returns the path of the program, or NULL with errno set. */
+char *proc_program(struct task_id task);
+/* Whether we lack the right to read its mappings, files and memory. */
+bool proc_is_denied(pid_t pid);
+/* Appends the process's descriptors that lead to a memfd of this name. */
+void proc_find_memfds(pid_t pid, const char *name, pid_vec *descriptors);
+/* Returns the inode of the process's PID namespace, or 0. A `pid` of 0 is ourselves. */
+uint64_t proc_pid_namespace(pid_t pid);
+
+struct cpu_time {
+    uint64_t total;
+    uint64_t kernel; /* the part in kernel mode; 0 where that is not known */
+};
+
+/* How long these CPUs, or all if none is named, have been busy since boot. */
+struct cpu_time proc_busy_time(const struct cpulist *cpus);
