@@ -54,6 +54,8 @@ include libsample/stream/local.mk
 include libsample/import/local.mk
 include events/local.mk
 include record/local.mk
+include record/source/bpf/local.mk
+include record/source/python/local.mk
 include record/source/spans/local.mk
 include report/cli/local.mk
 include report/symbols/local.mk

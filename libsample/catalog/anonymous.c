@@ -157,13 +157,13 @@ static void attach_to_memory(struct catalog *catalog, const struct catalog_mappi
     uint64_t middle = mapping->size / 2;
     if (file->fd >= 0 && binary_vaddr(binary, mapping->pgoff + middle, &address))
         runtimes[number].memory->attach(file, binary, mapping->start + middle - address);
-    catalog->runtimes_read += file->runtime != NULL;
+    catalog->memories_read += file->runtime != NULL;
     binary_close(binary);
 }
 
-bool catalog_reads_memory(const struct catalog *catalog)
+uint64_t catalog_patience(const struct catalog *catalog)
 {
-    return catalog->runtimes_read;
+    return catalog->memories_read ? MEMORY_READER_PATIENCE : UINT64_MAX;
 }
 
 bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *mapping,
@@ -173,7 +173,7 @@ bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *
     const struct runtime *runtime = &runtimes[number];
     if (number != RUNTIME_UNKNOWN && runtime->image)
         map_set(&catalog->runtimes, mapping->pid, number);
-    if (runtime->memory && catalog->config.live && catalog->config.reads_runtimes)
+    if (runtime->memory && catalog->config.live && catalog->config.runtimes_read >> number & 1)
         attach_to_memory(catalog, mapping, number);
     if (!runtime->reader || runtime->reader->open)
         return false;
@@ -423,7 +423,7 @@ static void drop(struct catalog *catalog, uint32_t index)
     for (unsigned i = 0; i < RUNTIMES; i++) {
         if (process->files[i].runtime) {
             runtimes[i].memory->detach(&process->files[i]);
-            catalog->runtimes_read--;
+            catalog->memories_read--;
         }
         jit_free(&process->files[i]);
     }

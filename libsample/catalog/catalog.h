@@ -11,6 +11,7 @@ struct binary;
 struct catalog;
 struct error;
 struct extent;
+struct interpreted_site;
 struct search;
 
 struct catalog_config {
@@ -22,8 +23,8 @@ struct catalog_config {
     bool same_host;              /* they were made here, so inodes and JIT files may be theirs */
     uint64_t written;            /* when, in ns since 1970: JIT files made later are not theirs */
 
-    bool reads_runtimes; /* when live: the memory of language runtimes may be read */
-    bool renames;        /* names that a runtime writes may be improved: oprec asked for them */
+    unsigned runtimes_read; /* when live: a bit for each runtime whose memory may be read */
+    bool renames;           /* names that a runtime writes may be improved: oprec asked for them */
 };
 
 struct catalog_mapping {
@@ -83,19 +84,14 @@ struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, ui
 struct state;
 const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
                                             struct state *state, struct catalog_place *function);
-/* Whether some process's code can be named only while that process lives. */
-bool catalog_reads_memory(const struct catalog *catalog);
+/* How soon after a sample the runtimes that are read from memory want to be asked, in ns; or
+ * UINT64_MAX if there are none. */
+uint64_t catalog_patience(const struct catalog *catalog);
 /* The process's last thread has ended, or it has called exec. */
 void catalog_process_ended(struct catalog *catalog, uint32_t pid);
 
-/* Where an interpreter is. A line that is not known is 0. */
-struct interpreted_site {
-    const char *file, *function;
-    uint32_t first_line, line;
-};
-
-/* The place for it, which lasts as long as the catalog. `interpreter` is the handle of the image
- * that runs it. False if there are too many files or functions. */
+/* The place where an interpreter is, which lasts as long as the catalog. `interpreter` is the
+ * handle of the image that runs it. False if there are too many files or functions. */
 bool catalog_interpreted(struct catalog *catalog, uint32_t interpreter,
                          const struct interpreted_site *site, struct catalog_place *place);
 

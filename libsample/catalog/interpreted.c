@@ -2,6 +2,7 @@
  * for the function, and below that the line. The number is a hash, so that a function has the same
  * one in every recording. */
 #include "libsample/catalog/private.h"
+#include "libsample/runtime/instant/interpreter.h"
 
 #include <zlib.h>
 

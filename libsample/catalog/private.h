@@ -56,7 +56,7 @@ struct catalog {
     struct interner listed_paths; /* an imported build-ID table */
     VEC(struct build_id) listed_ids;
     size_t descriptors, descriptors_max; /* held for JIT files */
-    size_t runtimes_read;                /* processes whose memory names their code */
+    size_t memories_read;                /* processes whose memory names their code */
 
     struct interpreted interpreted;
     struct kernel *kernel;

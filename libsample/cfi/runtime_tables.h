@@ -21,5 +21,10 @@ struct runtime_tables {
     /* The line at the address, then that of each inlined call, outwards. Returns how many. */
     size_t (*lines)(struct runtime_tables *tables, uint64_t address, struct runtime_line *levels,
                     size_t capacity);
+    /* For code at `address` that switches stacks to run the code at `runs`: where the function that
+     * asked for the switch starts. */
+    bool (*switched_by)(struct runtime_tables *tables, uint64_t address, uint64_t runs,
+                        uint64_t *caller);
+    const char *const *roots; /* the functions that stacks start in, ending in NULL */
     void (*free)(struct runtime_tables *tables);
 };

@@ -7,7 +7,8 @@
 #include "libsample/base/cursor.h"
 #include "libsample/base/intern.h"
 #include "libsample/import/input.h"
-#include "libsample/perf/queue.h"
+#include "libsample/perf/decode.h"
+#include "libsample/stream/merge.h"
 
 #include <linux/perf_event.h>
 
@@ -56,7 +57,8 @@ struct perf_import {
     uint64_t origin;
 
     struct catalog *catalog; /* these three are NULL until perf_begin */
-    struct perf_queue *queue;
+    struct decoder decoder;
+    struct merge merge;
     struct stream *stream;
     size_t declared; /* attrs that the stream knows */
     uint32_t event_count;

@@ -63,8 +63,8 @@ static void end_round(struct records *records)
 {
     if (!records->perf->stream)
         return;
-    perf_queue_push(records->perf->queue, &records->batch);
-    stream_advance(records->perf->stream, perf_queue_round(records->perf->queue));
+    merge_push(&records->perf->merge, &records->perf->decoder.format, &records->batch);
+    stream_advance(records->perf->stream, merge_round(&records->perf->merge));
     records->round_size = 0;
     perf_split_part(records->perf);
 }
@@ -77,7 +77,7 @@ static void take_kernel_record(struct records *records, const struct raw_record 
     if (records->round_size >= ROUND_MAX)
         end_round(records);
     else if (records->batch.len >= BATCH_SIZE)
-        perf_queue_push(records->perf->queue, &records->batch);
+        merge_push(&records->perf->merge, &records->perf->decoder.format, &records->batch);
 }
 
 static bool take_attr(struct records *records, struct cursor in, struct error *error)
@@ -237,7 +237,7 @@ bool perf_read_records(struct perf_import *perf, struct input *input, struct err
     uint64_t unread = done ? input_skip(input, UINT64_MAX) + records.unpacked.len : 0;
     done = done && input_check(input, error) && perf_begin(perf, error);
     if (done) {
-        perf_queue_push(perf->queue, &records.batch);
+        merge_push(&perf->merge, &perf->decoder.format, &records.batch);
         warn_of_skipped(&records, unread);
     }
 #ifdef HAVE_ZSTD

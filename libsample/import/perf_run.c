@@ -135,9 +135,9 @@ static bool declare(struct perf_import *perf, struct perf_attr_entry *entry, str
         perf_warn(perf, "LBR call stacks are not read; for stacks, record with "
                         "`--call-graph dwarf` or `fp`.");
     uint32_t number =
-        perf_queue_add_attr(perf->queue, attr, has_samples(attr) ? perf->event_count++ : NO_ID);
+        decoder_add_attr(&perf->decoder, attr, has_samples(attr) ? perf->event_count++ : NO_ID, 0);
     vec_each (id, &entry->ids)
-        perf_queue_add_id(perf->queue, *id, number);
+        decoder_add_id(&perf->decoder, *id, number);
     return true;
 }
 
@@ -189,12 +189,13 @@ static void start_stream(struct perf_import *perf)
     bool data_addresses = false;
     vec_each (entry, &perf->attrs)
         data_addresses |= entry->attr.sample_type & PERF_SAMPLE_ADDR;
-    perf->queue = perf_queue_new(perf->swap ? PERF_QUEUE_SWAP : 0);
+    perf->decoder = decoder_new();
+    perf->decoder.swap = perf->swap;
     perf->stream = stream_new(&(struct stream_config){
         .sink = perf->sink,
         .catalog = perf->catalog,
         .machine = machine_of(arch),
-        .source = perf_queue_source(perf->queue),
+        .merge = &perf->merge,
         .origin = perf->origin,
         .kernel_depth = depth ? depth : PERF_MAX_STACK_DEPTH,
         .off_cpu_event = NO_ID,
@@ -241,7 +242,8 @@ void perf_free(struct perf_import *perf)
 {
     if (perf->stream) {
         stream_free(perf->stream);
-        perf_queue_free(perf->queue);
+        merge_free(&perf->merge);
+        decoder_free(&perf->decoder);
         catalog_free(perf->catalog);
     }
     vec_each (entry, &perf->attrs)

@@ -22,6 +22,7 @@ enum {
     TRAILER = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
               PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
     BEFORE_TIME = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
+    PLAIN = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
 };
 
 /* With all calls inlined, the cursors stay in registers. That halves the time for a sample. */
@@ -37,24 +38,39 @@ static size_t words(uint64_t fields)
 }
 
 uint32_t decoder_add_attr(struct decoder *decoder, const struct perf_event_attr *attr,
-                          uint32_t event)
+                          uint32_t event, uint32_t woken_offset)
 {
     bool is_clock = attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
     uint64_t period = attr->sample_period ? attr->sample_period : 1;
     if (attr->freq)
         period = is_clock ? NS_PER_S / period : 1;
-    vec_push(&decoder->layouts,
-             (struct perf_layout){attr->sample_type, attr->read_format, attr->branch_sample_type,
-                                  attr->sample_regs_user, period, attr->sample_stack_user, event,
-                                  attr->sample_id_all, attr->comm_exec, attr->exclude_kernel,
-                                  attr->sample_type & PERF_SAMPLE_CALLCHAIN &&
-                                      !attr->exclude_callchain_user &&
-                                      attr->sample_stack_user <= LEAF_COPY_MAX});
+    struct perf_layout layout = {
+        .sample_type = attr->sample_type,
+        .read_format = attr->read_format,
+        .branch_type = attr->branch_sample_type,
+        .register_mask = attr->sample_regs_user,
+        .period = period,
+        .stack_size = attr->sample_stack_user,
+        .event = event,
+        .has_trailer = attr->sample_id_all,
+        .marks_execs = attr->comm_exec,
+        .user_only = attr->exclude_kernel,
+        .chain_leads = attr->sample_type & PERF_SAMPLE_CALLCHAIN && !attr->exclude_callchain_user &&
+                       attr->sample_stack_user <= LEAF_COPY_MAX,
+        .is_plain = (attr->sample_type & ~(uint64_t)PERF_SAMPLE_PERIOD) == PLAIN,
+        .woken_offset = woken_offset,
+    };
+    vec_push(&decoder->layouts, layout);
     const struct perf_layout *first = decoder->layouts.at;
     decoder->time_offset = words(first->sample_type & BEFORE_TIME);
     decoder->mixed |= (first->sample_type ^ attr->sample_type) & (TRAILER | BEFORE_TIME);
     decoder->untimed |= !attr->sample_id_all || !(attr->sample_type & PERF_SAMPLE_TIME);
     return (uint32_t)decoder->layouts.len - 1;
+}
+
+void decoder_add_id(struct decoder *decoder, uint64_t id, uint32_t attr)
+{
+    map_set(&decoder->layout_by_id, id, attr);
 }
 
 static uint64_t word_at(struct cursor body, size_t offset)
@@ -86,8 +102,6 @@ static const struct perf_layout *find_layout(const struct decoder *decoder, uint
 
 static uint64_t time_of(const struct decoder *decoder, uint32_t type, struct cursor record)
 {
-    if (type >= OWN_RECORD_SLEEPER)
-        return cursor_u64(&record);
     const struct perf_layout *layout =
         decoder->mixed ? find_layout(decoder, type, record) : decoder->layouts.at;
     if (decoder->untimed || !layout || type >= 64)
@@ -98,17 +112,17 @@ static uint64_t time_of(const struct decoder *decoder, uint32_t type, struct cur
     return word_at(record, record.left - words(layout->sample_type & TRAILER & ~PERF_SAMPLE_TID));
 }
 
-FLATTEN struct record_peek decode_peek(const struct decoder *decoder, struct bytes records)
+static FLATTEN struct record_peek peek(const struct event_format *format, struct bytes records)
 {
+    const struct decoder *decoder = CONTAINER_OF(format, struct decoder, format);
     struct cursor in = {records.at, records.len, .swap = decoder->swap};
     uint32_t type = cursor_u32(&in);
-    uint16_t misc = cursor_u16(&in), size = cursor_u16(&in);
+    cursor_u16(&in);
+    uint16_t size = cursor_u16(&in);
     if (size < HEADER_SIZE || size > records.len)
         return (struct record_peek){0};
     in.left = size - HEADER_SIZE;
-    uint64_t time = time_of(decoder, type, in);
-    bool is_exec = type == PERF_RECORD_COMM && misc & PERF_RECORD_MISC_COMM_EXEC;
-    return (struct record_peek){time, size, is_exec ? cursor_u32(&in) : 0};
+    return (struct record_peek){.time = time_of(decoder, type, in), .size = size};
 }
 
 static uint64_t word_if(struct cursor *in, uint64_t present, uint64_t otherwise)
@@ -193,7 +207,6 @@ static enum memory_level level_of(uint64_t source)
 static void read_chain(struct cursor chain, enum cpu_mode mode, struct timed_sample *sample)
 {
     bool marked = false;
-    sample->chain_parts = 0;
     while (chain.left && sample->chain_parts < COUNT_OF(sample->chain)) {
         struct cursor part = chain;
         uint64_t marker = 0;
@@ -246,21 +259,30 @@ static void read_wake(struct cursor raw, const struct perf_layout *layout, struc
     out->type = raw.failed ? TIMED_MALFORMED : TIMED_WAKE;
 }
 
+/* Sets what the layout says of a sample, and clears the parts that it may lack. */
+static inline void start_sample(const struct decoder *decoder, const struct perf_layout *layout,
+                                struct timed_event *out)
+{
+    struct timed_sample *sample = &out->sample;
+    out->type = TIMED_SAMPLE;
+    sample->event = layout->event;
+    sample->attr = (uint32_t)(layout - decoder->layouts.at);
+    sample->skidded = layout->user_only && out->mode == MODE_KERNEL;
+    sample->chain_leads = layout->chain_leads;
+    sample->has_chain = sample->wants_unwinding = sample->has_data = false;
+    sample->is_64bit = sample->shed = sample->foreign_order = false;
+    sample->branches.left = sample->chain_parts = 0;
+    sample->user = (struct unwind_sample){0};
+}
+
 static void read_sample(const struct decoder *decoder, const struct perf_layout *layout,
                         struct cursor *in, struct timed_event *out)
 {
     const uint64_t copies = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     uint64_t fields = layout->sample_type;
     struct timed_sample *sample = &out->sample;
-    out->type = TIMED_SAMPLE;
-    sample->event = layout->event;
-    sample->attr = (uint32_t)(layout - decoder->layouts.at);
+    start_sample(decoder, layout, out);
     sample->has_data = fields & PERF_SAMPLE_ADDR;
-    sample->branches.left = 0;
-    sample->skidded = layout->user_only && out->mode == MODE_KERNEL;
-    sample->chain_leads = layout->chain_leads;
-    sample->is_64bit = sample->shed = sample->foreign_order = false;
-    sample->user = (struct unwind_sample){0};
     sample->counter = word_if(in, fields & PERF_SAMPLE_IDENTIFIER, 0);
     sample->ip = word_if(in, fields & PERF_SAMPLE_IP, 0);
     sample->counter = read_origin(in, fields, out) ?: sample->counter;
@@ -379,32 +401,41 @@ static void read_side_band(const struct perf_layout *layout, struct cursor *in, 
     }
 }
 
-static void read_sleeper(struct cursor *in, struct timed_event *out)
+static enum cpu_mode mode_of(uint16_t misc)
 {
-    out->type = TIMED_SLEEPER;
-    out->pid = (uint32_t)cursor_u64(in);
-    out->tid = (uint32_t)cursor_u64(in);
-    struct timed_sample *sample = &out->sample;
-    *sample =
-        (struct timed_sample){.wants_unwinding = true, .wait_kind = cursor_u64(in) % WAIT_KINDS};
-    sample->sp = cursor_u64(in);
-    sample->ip = cursor_u64(in);
-    sample->is_64bit = (sample->sp | sample->ip) >> 32;
-    sample->user.valid = sample->user.requested = cursor_u64(in);
-    sample->user.stack = cursor_take(in, sample->user.valid);
+    static const enum cpu_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
+        MODE_UNKNOWN, MODE_KERNEL, MODE_USER,    MODE_HYPERVISOR,
+        MODE_GUEST,   MODE_GUEST,  MODE_UNKNOWN, MODE_UNKNOWN};
+    return modes[misc & PERF_RECORD_MISC_CPUMODE_MASK];
 }
 
-static void read_own(struct cursor *in, uint32_t type, struct timed_event *out)
+bool decode_plain(const struct decoder *decoder, struct bytes bytes, struct timed_event *out)
 {
-    out->time = cursor_u64(in);
-    if (type == OWN_RECORD_SLEEPER) {
-        read_sleeper(in, out);
-    } else if (type <= OWN_RECORD_SPANS_DROPPED) {
-        out->type = TIMED_SPAN_BEGIN + (type - OWN_RECORD_SPAN_BEGIN);
-        out->tid = (uint32_t)cursor_u64(in);
-        out->span.key = cursor_u64(in);
-        out->span.name = cursor_string(in);
-    }
+    struct plain_sample plain;
+    const size_t least = offsetof(struct plain_sample, period);
+    if (bytes.len < least || decoder->swap)
+        return false;
+    memcpy(&plain, bytes.at, least);
+    uint32_t row =
+        plain.type == PERF_RECORD_SAMPLE ? map_get(&decoder->layout_by_id, plain.id) : NO_ID;
+    if (row >= decoder->layouts.len)
+        return false;
+    const struct perf_layout *layout = &decoder->layouts.at[row];
+    bool has_period = layout->sample_type & PERF_SAMPLE_PERIOD;
+    if (!layout->is_plain || bytes.len != (has_period ? sizeof plain : least))
+        return false;
+    out->mode = mode_of(plain.misc);
+    start_sample(decoder, layout, out);
+    out->time = plain.time;
+    out->pid = plain.pid;
+    out->tid = plain.tid;
+    out->cpu = plain.cpu;
+    out->sample.counter = plain.id;
+    out->sample.ip = plain.ip;
+    out->sample.weight = layout->period;
+    if (has_period)
+        memcpy(&out->sample.weight, bytes.at + least, sizeof plain.period);
+    return true;
 }
 
 FLATTEN void decode(const struct decoder *decoder, struct bytes bytes, struct timed_event *out)
@@ -413,17 +444,12 @@ FLATTEN void decode(const struct decoder *decoder, struct bytes bytes, struct ti
     uint32_t type = cursor_u32(&record);
     uint16_t misc = cursor_u16(&record);
     cursor_u16(&record);
-    static const enum cpu_mode modes[PERF_RECORD_MISC_CPUMODE_MASK + 1] = {
-        MODE_UNKNOWN, MODE_KERNEL, MODE_USER,    MODE_HYPERVISOR,
-        MODE_GUEST,   MODE_GUEST,  MODE_UNKNOWN, MODE_UNKNOWN};
     out->type = TIMED_IGNORED;
-    out->mode = modes[misc & PERF_RECORD_MISC_CPUMODE_MASK];
+    out->mode = mode_of(misc);
     const struct perf_layout *layout = find_layout(decoder, type, record);
     out->pid = out->tid = out->cpu = NO_ID;
     out->time = 0;
-    if (type >= OWN_RECORD_SLEEPER) {
-        read_own(&record, type, out);
-    } else if (!layout) {
+    if (!layout) {
         cursor_fail(&record);
     } else if (type == PERF_RECORD_SAMPLE) {
         read_sample(decoder, layout, &record, out);
@@ -438,4 +464,21 @@ FLATTEN void decode(const struct decoder *decoder, struct bytes bytes, struct ti
     }
     if (record.failed)
         out->type = TIMED_MALFORMED;
+}
+
+static void decode_record(const struct event_format *format, struct bytes record,
+                          struct timed_event *out)
+{
+    decode(CONTAINER_OF(format, struct decoder, format), record, out);
+}
+
+struct decoder decoder_new(void)
+{
+    return (struct decoder){.format = {.peek = peek, .decode = decode_record}};
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    vec_free(&decoder->layouts);
+    map_free(&decoder->layout_by_id);
 }

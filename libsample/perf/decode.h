@@ -5,12 +5,16 @@
 
 struct perf_event_attr;
 
-/* The types of the records in encode.h. Each starts with its time. */
-enum {
-    OWN_RECORD_SLEEPER = 0x4000,
-    OWN_RECORD_SPAN_BEGIN,
-    OWN_RECORD_SPAN_END,
-    OWN_RECORD_SPANS_DROPPED
+/* A sample with no more than the fields that oprec always asks for. Only a sample at a varying
+ * period has the last. */
+struct plain_sample {
+    uint32_t type;
+    uint16_t misc, size;
+    uint64_t id, ip;
+    uint32_t pid, tid;
+    uint64_t time;
+    uint32_t cpu, reserved;
+    uint64_t period;
 };
 
 /* What decoding needs of a perf_event_attr. */
@@ -20,27 +24,32 @@ struct perf_layout {
     uint32_t stack_size;
     uint32_t event;
     bool has_trailer, marks_execs, user_only, chain_leads;
+    bool is_plain;         /* its samples are a struct plain_sample */
     uint32_t woken_offset; /* for sched_waking, where its raw data have the tid; else 0 */
 };
 
 struct decoder {
+    struct event_format format;
     VEC(struct perf_layout) layouts;
     struct map layout_by_id;
     size_t time_offset; /* in the body of the first layout's samples */
-    bool swap;
-    bool trimmed; /* stack copies were cut to their valid part, or dropped */
-    bool mixed;   /* layouts differ in where their records have the time */
-    bool untimed; /* some records have no time, so their order is all that we have */
+    bool swap;          /* the records are in the other byte order */
+    bool trimmed;       /* stack copies were cut to their valid part, or dropped */
+    bool mixed;         /* layouts differ in where their records have the time */
+    bool untimed;       /* some records have no time, so their order is all that we have */
 };
 
+struct decoder decoder_new(void);
+/* Declares an attr, in this machine's byte order, whose samples are of the event row `event`, or
+ * NO_ID. For the tracepoint sched_waking, `woken_offset` is where its raw data have the woken tid;
+ * otherwise it is 0. Returns the attr's number. */
 uint32_t decoder_add_attr(struct decoder *decoder, const struct perf_event_attr *attr,
-                          uint32_t event);
-/* What the queue needs to know of a record before its turn. */
-struct record_peek {
-    uint64_t time; /* to order it by */
-    uint32_t size; /* 0 if the bytes do not start with a whole record */
-    uint32_t exec; /* the pid whose exec it announces, or 0 */
-};
+                          uint32_t event, uint32_t woken_offset);
+/* Records that carry this id belong to that attr. With only one attr, no ids are needed. */
+void decoder_add_id(struct decoder *decoder, uint64_t id, uint32_t attr);
+void decoder_free(struct decoder *decoder);
 
-struct record_peek decode_peek(const struct decoder *decoder, struct bytes records);
 void decode(const struct decoder *decoder, struct bytes bytes, struct timed_event *out);
+/* Decodes a plain sample by fixed offsets, and keeps no pointer to it. Returns false for any other
+ * record. The bytes must be a whole record. */
+bool decode_plain(const struct decoder *decoder, struct bytes bytes, struct timed_event *out);

@@ -134,20 +134,13 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call)
     return call->sp;
 }
 
-static bool read_arguments(pid_t tid, struct buffer *words)
+char *proc_command_line(pid_t tid)
 {
     AUTO_FREE char *path = must_asprintf("/proc/%d/cmdline", tid);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && file_read(fd, words, ARGUMENTS_MAX);
-}
-
-char *proc_command_line(pid_t pid)
-{
     AUTO(buffer_free) struct buffer words = {0};
-    if (!read_arguments(pid, &words))
+    if (fd < 0 || !file_read(fd, &words, ARGUMENTS_MAX))
         return NULL;
-    if (!words.len)
-        read_arguments(proc_living_thread(pid).tid, &words);
     /* Programs that rewrite their title pad it with zeros. */
     if (words.len > 2 && !memcmp(words.at + words.len - 3, "\0\0\0", 3))
         while (words.len && !*vec_last(&words))

@@ -55,8 +55,9 @@ struct proc_syscall {
 
 /* Fails with EAGAIN if the thread is running. */
 bool proc_syscall(struct task_id task, struct proc_syscall *call);
-/* Returns the arguments as one line, or NULL. errno is EAGAIN if an exec has yet to set them up. */
-char *proc_command_line(pid_t pid);
+/* Returns the arguments as one line, or NULL. errno is EAGAIN if there are none: an exec has yet to
+ * set them up, or the thread has exited. */
+char *proc_command_line(pid_t tid);
 /* Returns the path of the program, or NULL with errno set. */
 char *proc_program(struct task_id task);
 /* Whether we lack the right to read its mappings, files and memory. */

@@ -11,6 +11,8 @@ static const uint32_t MAGIC_1_18 = 0xfffffff0, MAGIC_1_20 = 0xfffffff1;
 enum {
     TABLE_MAX = 1 << 29,
     HEADER_SIZE = 72,
+    NEIGHBOURS = 16,  /* functions between a closure and the function that it is in */
+    PADDING_MAX = 31, /* bytes between two functions */
     /* Words of the runtime's `moduledata`. */
     MODULE_NAMES = 1,
     MODULE_TEXT = 22,
@@ -297,6 +299,34 @@ static size_t go_lines(struct runtime_tables *tables, uint64_t address, struct r
     return 0;
 }
 
+/* systemstack runs a closure of its caller. Go names a closure after the function that it is in, as
+ * F.func1, and puts its code soon after. */
+static bool go_switched_by(struct runtime_tables *tables, uint64_t address, uint64_t runs,
+                           uint64_t *caller)
+{
+    static const char switcher[] = "runtime.systemstack";
+    struct binary *binary = CONTAINER_OF(tables, struct go_tables, tables)->binary;
+    struct extent closure, other;
+    const char *suffix;
+    if (!function_named(binary, address, &other) ||
+        strncmp(other.name, switcher, strlen(switcher)) != 0 ||
+        !function_named(binary, runs, &closure) || !(suffix = strrchr(closure.name, '.')) ||
+        strncmp(suffix, ".func", strlen(".func")) != 0)
+        return false;
+    size_t length = (size_t)(suffix - closure.name);
+    *caller = closure.start;
+    for (unsigned passed = 0, gap = 0; passed < NEIGHBOURS && gap <= PADDING_MAX;) {
+        gap = function_named(binary, --*caller, &other) ? 0 : gap + 1;
+        if (gap)
+            continue;
+        passed++;
+        *caller = other.start;
+        if (strlen(other.name) == length && !strncmp(other.name, closure.name, length))
+            return true;
+    }
+    return false;
+}
+
 static void go_free(struct runtime_tables *tables)
 {
     struct go_tables *go = CONTAINER_OF(tables, struct go_tables, tables);
@@ -306,10 +336,25 @@ static void go_free(struct runtime_tables *tables)
 
 struct runtime_tables *go_tables_of(struct binary *binary)
 {
-    if (!binary_has_section(binary, ".noptrdata") || !binary_is_64bit(binary) ||
-        binary_is_big_endian(binary) || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__)
+    static const char *const roots[] = {"runtime.goexit",
+                                        "runtime.goexit.abi0",
+                                        "runtime.mstart",
+                                        "runtime.mstart.abi0",
+                                        "runtime.rt0_go",
+                                        "runtime.rt0_go.abi0",
+                                        NULL};
+    if (!binary_has_section(binary, ".noptrdata"))
         return NULL;
-    struct go_tables *go = must_calloc(1, sizeof *go);
-    *go = (struct go_tables){{go_extent, go_row, go_lines, go_free}, binary};
+    struct go_tables *go = must_malloc(sizeof *go);
+    *go = (struct go_tables){.tables = {.function = go_extent,
+                                        .row = go_row,
+                                        .lines = go_lines,
+                                        .switched_by = go_switched_by,
+                                        .roots = roots,
+                                        .free = go_free},
+                             .binary = binary};
+    /* A table of another word size or byte order is taken to be empty. */
+    go->loaded = !binary_is_64bit(binary) || binary_is_big_endian(binary) ||
+                 __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__;
     return &go->tables;
 }

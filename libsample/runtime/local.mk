@@ -5,8 +5,25 @@ libsample_a_SOURCES += \
 	%D%/hotspot/hotspot.c \
 	%D%/hotspot/jvm.h \
 	%D%/hotspot/memory.c \
+	%D%/instant/captures.c %D%/instant/captures.h \
+	%D%/instant/interpreter.h \
 	%D%/jit.c %D%/jit.h \
 	%D%/jitdump.c \
 	%D%/node.c \
 	%D%/perf_map.c \
-	%D%/runtime.c %D%/runtime.h
+	%D%/python/code.c %D%/python/code.h \
+	%D%/python/image.c %D%/python/image.h \
+	%D%/python/layout.c \
+	%D%/python/lines.c %D%/python/lines.h \
+	%D%/python/outside.c %D%/python/outside.h \
+	%D%/python/process.c %D%/python/process.h \
+	%D%/python/python.c \
+	%D%/runtime.c %D%/runtime.h \
+	$(walks)
+
+# These are also compiled to run outside oprec, at the instant of a sample.
+walks = %D%/ids.h %D%/instant/messages.h \
+	%D%/python/layout.h %D%/python/messages.h %D%/python/walk.h
+
+unit_tests += tests/unit/python_test
+EXTRA_DIST += tests/fetch-runtimes

@@ -2,7 +2,9 @@
  * it is recognised, and what it can do for a process that maps them. */
 #pragma once
 
+#include "libsample/base/clock.h"
 #include "libsample/cfi/runtime_tables.h"
+#include "libsample/runtime/instant/interpreter.h"
 #include "libsample/runtime/jit.h"
 
 /* What the catalog tells a runtime about a process, and does on its behalf. */
@@ -26,6 +28,10 @@ struct jit_reader {
 
 struct state;
 
+/* A process can be read only while it lives, and reuses its memory, so its samples wait no longer
+ * than this. */
+#define MEMORY_READER_PATIENCE (10 * NS_PER_MS)
+
 /* Names and unwinds generated code by reading the memory of a living process. The table's
  * descriptor is that memory. */
 struct memory_reader {
@@ -46,30 +52,29 @@ struct memory_reader {
 
 /* Every member may be NULL. */
 struct runtime {
-    const char *files[3]; /* shell patterns for the base name of a file that it maps */
-    const char *image;    /* the name of the image for its generated code */
-    const char *remedy;   /* completes "To name it, " */
+    const char *name;        /* in --runtimes */
+    const char *programs[2]; /* shell patterns for the base name of a command that is of it */
+    const char *files[3];    /* shell patterns for the base name of a file that it maps */
+    const char *image;       /* the name of the image for its generated code */
+    const char *remedy;      /* completes "To name it, " */
     const struct jit_reader *reader;
     const struct memory_reader *memory;
+    const struct interpreter *interpreter;
     /* A better name for generated code, to be freed, or NULL to keep the name. */
     char *(*rename)(const char *name);
     /* For a runtime that is linked into the program: its tables, or NULL for another binary. */
     struct runtime_tables *(*tables_of)(struct binary *binary);
 };
 
-enum {
-    RUNTIME_UNKNOWN = 0,
-    RUNTIMES = 7, /* at most 14, as each has its own range of frame offsets */
-};
-
-/* Where two name the same address, the later one is believed. */
 extern const struct runtime runtimes[RUNTIMES];
 extern const struct jit_reader perf_map_reader, jitdump_reader;
 extern const struct memory_reader hotspot_reader;
+extern const struct interpreter cpython;
 char *node_plain_name(const char *name);
 struct runtime_tables *go_tables_of(struct binary *binary);
 
-/* Each gives an index into `runtimes`. */
+/* Each gives an enum runtime_id. */
+unsigned runtime_of_program(const char *path);
 unsigned runtime_of_file(const char *path);
 unsigned runtime_of_image(const char *image);
 /* The tables that a runtime has put in the binary, or NULL. Reads little until they are asked. */

@@ -58,9 +58,8 @@ bool stream_adopt_process(struct stream *stream, pid_t pid, const struct map *fo
         stream_adopt_thread(stream, pid, *tid, stat.name, blocked);
         process = tasks_process(&stream->tasks, pid);
         process->parent = stat.parent;
+        process->command = process->command ?: proc_command_line(*tid);
     }
-    if (process && !process->command)
-        process->command = proc_command_line(pid);
     /* A thread may exit while its mappings are read, and then the next one is asked. */
     bool may_read = true;
     for (size_t i = 0; process && i < tids.len && may_read && !process->space.tree; i++)

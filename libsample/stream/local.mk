@@ -1,10 +1,11 @@
 libsample_a_SOURCES += \
 	%D%/adopt.c \
 	%D%/branches.c %D%/branches.h \
-	%D%/commands.c %D%/commands.h \
 	%D%/frames.c %D%/frames.h \
+	%D%/merge.c %D%/merge.h \
 	%D%/offcpu.c \
 	%D%/oncpu.c \
+	%D%/packed.c %D%/packed.h \
 	%D%/prefault.c %D%/prefault.h \
 	%D%/regions.c %D%/regions.h \
 	%D%/resolve.c %D%/resolve.h \
@@ -12,7 +13,6 @@ libsample_a_SOURCES += \
 	%D%/source.h \
 	%D%/space.c %D%/space.h \
 	%D%/spans.c \
-	%D%/stack_roots.h \
 	%D%/state.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/tasks.c %D%/tasks.h

@@ -158,12 +158,12 @@ void offcpu_sleeper(struct stream *stream, const struct timed_event *event)
         struct timed_event look = *event;
         uint64_t registers[2];
         unwind_sample_at(abi, look.sample.sp, look.sample.ip, registers, &look.sample.user);
-        thread->wait_lacks_frames = !samples_resolve(stream, thread, &look);
+        thread->wait_lacks_frames = samples_resolve(stream, thread, &look) == AMEND_MISSING;
         offcpu_keep_stack(stream, thread);
     } else if (thread->wait_stack.len && thread->wait_lacks_frames) {
         restore_stack(stream, thread);
         thread->wait_lacks_frames =
-            !stream->hook->amend_wait(stream->hook, &stream->resolver, event);
+            !stream->config.hook->amend_wait(stream->config.hook, &stream->resolver, event);
         offcpu_keep_stack(stream, thread);
     }
 }

@@ -9,6 +9,24 @@ enum {
     LEAF_DEPTH = 256 /* frames that a copy may add to a call chain */
 };
 
+void resolver_end_loan(struct resolver *resolver)
+{
+    if (resolver->loan)
+        resolver->loan->end(resolver->loan);
+    resolver->loan = NULL;
+}
+
+/* Copies a lent stack, and ends the loan. Anything that may read a file must call this first. */
+static void keep_stack(struct resolver *resolver)
+{
+    if (!resolver->loan)
+        return;
+    resolver->kept_stack.len = 0;
+    buffer_add(&resolver->kept_stack, resolver->user.stack, resolver->user.valid);
+    resolver->user.stack = resolver->kept_stack.at;
+    resolver_end_loan(resolver);
+}
+
 static struct catalog_place locate_user(const struct resolver *resolver, uint64_t address,
                                         enum unwind_code *code)
 {
@@ -212,7 +230,7 @@ static enum stack_cut walk(struct resolver *resolver, const struct timed_event *
         return sample->foreign_order ? CUT_NO_UNWINDER : CUT_NO_STACK;
     if (!abi)
         return CUT_NO_UNWINDER;
-    return (enum stack_cut)unwind_walk(abi, &sample->user, user_space(resolver), frames, room,
+    return (enum stack_cut)unwind_walk(abi, &resolver->user, user_space(resolver), frames, room,
                                        count);
 }
 
@@ -241,7 +259,7 @@ static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_s
     enum unwind_end end = UNWIND_JOINED;
     if (has_copy && abi && user_frames && resolver->count + LEAF_DEPTH <= DEPTH_MAX &&
         resolver->machine != EM_PPC64)
-        end = unwind_along_chain(abi, &sample->user, user_space(resolver), unwound, LEAF_DEPTH,
+        end = unwind_along_chain(abi, &resolver->user, user_space(resolver), unwound, LEAF_DEPTH,
                                  &count, &entry);
     /* With precise sampling, the registers and the chain may be of different moments. */
     if (count && unwound[0] == user[0]) {
@@ -350,7 +368,8 @@ void resolve(struct resolver *resolver, const struct process *process,
     resolver->count = 0;
     resolver->cut = CUT_NONE;
     resolver->loading = false;
-    resolver->space.root.slot = 0;
+    resolver->user = event->sample.user;
+    keep_stack(resolver);
     add(resolver, locate_leaf(resolver, event));
     if (!event->sample.has_chain && !event->sample.wants_unwinding)
         return;
@@ -372,6 +391,7 @@ uint32_t resolver_frame(struct resolver *resolver, uint64_t address)
 
 void resolver_clear(struct resolver *resolver)
 {
+    buffer_free(&resolver->kept_stack);
     free(resolver->cache);
     resolver->cache = NULL;
 }

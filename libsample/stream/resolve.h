@@ -30,12 +30,18 @@ struct resolver {
     uint64_t time;
     uint32_t leaf; /* the frame of the sample's own address */
     struct cached_site *cache;
+
+    struct unwind_sample user; /* of the sample at hand */
+    struct stack_loan *loan;   /* or NULL, once the stack is no longer its source's */
+    struct buffer kept_stack;
 };
 
 void resolve(struct resolver *resolver, const struct process *process,
              const struct timed_event *event);
 /* The frame of an address in the process that was last resolved, or in the kernel. */
 uint32_t resolver_frame(struct resolver *resolver, uint64_t address);
+/* Gives a lent stack back to its source. It may not be read afterwards. */
+void resolver_end_loan(struct resolver *resolver);
 /* Forgets cached frames. It can be used again. */
 void resolver_clear(struct resolver *resolver);
 

@@ -1,7 +1,6 @@
 #include "libsample/stream/state.h"
 
 #include "libsample/stream/prefault.h"
-#include "libsample/stream/stack_roots.h"
 
 enum {
     EARLY_MAX = 4096
@@ -80,19 +79,22 @@ static bool is_duplicate(struct thread *thread, const struct timed_event *event)
     return false;
 }
 
-bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event)
+enum amendment samples_resolve(struct stream *stream, struct thread *thread,
+                               const struct timed_event *event)
 {
     resolve(&stream->resolver, thread->process, event);
     thread->process->loading = stream->resolver.loading;
-    if (stream->resolver.space.root.slot && stream->config.roots)
-        stack_root_note(stream->config.roots, event->tid, stream->resolver.space.root);
     if (stream->resolver.cut == CUT_UNTOUCHED && stream->config.live) {
         const struct unwind_sample *user = &event->sample.user;
         uint64_t top =
             unwind_stack_pointer(unwind_abi(stream->config.machine, event->sample.is_64bit), user);
         prefault_stack(thread, top + user->valid, top + user->requested, &stream->next_prefault);
     }
-    return !stream->hook || stream->hook->amend(stream->hook, &stream->resolver, event);
+    struct sample_hook *hook = stream->config.hook;
+    if (!hook || event->type == TIMED_WAKE)
+        return AMEND_NEEDLESS; /* a wake comes from a tracepoint, at which nothing is read */
+    stream->part_samples++;
+    return hook->amend(hook, &stream->resolver, event);
 }
 
 static void add_data(struct stream *stream, const struct process *process,
@@ -115,14 +117,14 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
     bool outside = is_outside_namespace(event);
     struct thread *thread = outside ? tasks_outside(&stream->tasks)
                                     : tasks_thread(&stream->tasks, event->pid, event->tid);
-    struct sample_hook *hook = stream->hook;
+    struct sample_hook *hook = stream->config.hook;
     enum sample_origin origin =
-        hook ? hook->classify(hook, thread->process, event) : SAMPLE_ORDINARY;
+        hook && hook->classify ? hook->classify(hook, thread->process, event) : SAMPLE_ORDINARY;
     if (origin == SAMPLE_SUPERSEDED ||
         (origin == SAMPLE_ORDINARY && stream->config.own_tasks && is_duplicate(thread, event)))
         return;
     thread->waiting = false; /* in case the switch was among lost records */
-    bool is_complete = samples_resolve(stream, thread, event);
+    bool is_complete = samples_resolve(stream, thread, event) != AMEND_MISSING;
     if (is_switch) {
         thread->wait_lacks_frames = !is_complete;
         offcpu_keep_stack(stream, thread);
@@ -138,13 +140,12 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
     thread->samples++;
     struct record record;
     record.type = RECORD_SAMPLE;
-    record.sample = (struct record_sample){event->cpu,
-                                           row,
-                                           0,
-                                           tasks_run_time(&stream->tasks, event->time),
-                                           event->sample.weight,
-                                           samples_stack(stream, thread),
-                                           marks_innermost_span(stream, thread)};
+    record.sample = (struct record_sample){.cpu = event->cpu,
+                                           .event = row,
+                                           .time = tasks_run_time(&stream->tasks, event->time),
+                                           .weight = event->sample.weight,
+                                           .stack = samples_stack(stream, thread),
+                                           .span = marks_innermost_span(stream, thread)};
     if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
         record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
     if (event->sample.has_data && stream->config.data_addresses)

@@ -23,7 +23,13 @@ enum timed_type {
     TIMED_SLEEPER, /* a sample of a thread that is blocked */
     TIMED_SPAN_BEGIN,
     TIMED_SPAN_END,
-    TIMED_SPANS_DROPPED,
+    TIMED_COMMAND, /* a process's arguments, which were read at the event's time */
+    TIMED_WARNING,
+    TIMED_PAUSE, /* waits and spans are not recorded until TIMED_RESUME */
+    TIMED_RESUME,
+    TIMED_SPARSE, /* until TIMED_DENSE, only some switches have stacks, and short waits borrow one
+                   */
+    TIMED_DENSE,
 };
 
 enum cpu_mode {
@@ -38,6 +44,8 @@ enum loss_kind {
     LOSS_ANNOUNCED, /* a ring was full */
     LOSS_TOTAL,     /* one counter's own count of the same losses, at the end of a recording */
     LOSS_DISCARDED, /* a driver dropped samples that it could not attribute */
+    LOSS_SHED,      /* the recorder dropped samples to keep up */
+    LOSS_SPANS,     /* marks of spans were dropped */
 };
 
 /* The part of a call chain that lies in one mode. */
@@ -71,12 +79,19 @@ struct timed_sample {
     struct chain_part chain[4];
 };
 
+/* A sample's stack may be lent from memory that its source needs back soon, such as a ring. The
+ * stream ends the loan before it does anything that may take long. */
+struct stack_loan {
+    void (*end)(struct stack_loan *loan);
+};
+
 /* Pointers lead into the source's bytes. An id that is not known is NO_ID. */
 struct timed_event {
     enum timed_type type;
     enum cpu_mode mode;
     uint64_t time;
     uint32_t pid, tid, cpu;
+    struct stack_loan *loan; /* or NULL */
     union {
         struct timed_sample sample;
         struct {
@@ -98,9 +113,14 @@ struct timed_event {
             enum loss_kind kind;
         } lost;
         struct {
-            uint64_t key; /* pairs an end with its beginning; or the number of dropped marks */
-            const char *name;
+            uint64_t key;     /* pairs an end with its beginning */
+            const char *name; /* only at its beginning */
         } span;
+        struct {
+            const char *line;
+            uint64_t began; /* when the reading began */
+        } command;
+        const char *warning;
         uint64_t throttled; /* the counter */
         struct {
             bool out, preempted;
@@ -127,14 +147,20 @@ static inline struct timed_branch timed_branch_next(struct cursor *branches)
                                  flags >> (from_top ? 62 : 1) & 1};
 }
 
-/* Embed one, and find yourself again with CONTAINER_OF. */
-struct event_source {
-    /* Gives the bytes of the earliest event, if it is stamped no later than `limit`. */
-    bool (*take)(struct event_source *source, uint64_t limit, struct bytes *bytes);
-    /* Several threads may call this at once. */
-    void (*decode)(const struct event_source *source, struct bytes bytes, struct timed_event *out);
-    /* The bytes that were taken are no longer needed. */
-    void (*release)(struct event_source *source);
-    /* Pids that exec in events still held. The stream reads their command lines and empties it. */
-    VEC(uint32_t) execs;
+/* What must be known of a record before its turn. */
+struct record_peek {
+    uint64_t time;
+    size_t size; /* 0 if the bytes do not start with a whole record */
+};
+
+/* How to read events from records that lie back to back. Embed one, and use CONTAINER_OF. */
+struct event_format {
+    struct record_peek (*peek)(const struct event_format *format, struct bytes records);
+    void (*decode)(const struct event_format *format, struct bytes record, struct timed_event *out);
+};
+
+/* Events that come in order of time, and stay with their source until their turn. */
+struct event_feed {
+    /* Gives the next event. Returns whether there is another, and then sets its time. */
+    bool (*take)(struct event_feed *feed, struct timed_event *out, uint64_t *next_time);
 };

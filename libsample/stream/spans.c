@@ -85,7 +85,7 @@ bool marks_from_name(struct stream *stream, struct thread *thread, const char *t
         close_spans(stream, thread, find_span(thread, 0, true), time, SPAN_FINISHED);
     } else if (!strcmp(text, "@pause") || !strcmp(text, "@resume")) {
         if (stream->config.request_pause)
-            stream->config.request_pause(stream->config.context, !strcmp(text, "@pause"));
+            stream->config.request_pause(!strcmp(text, "@pause"));
     } else {
         return false;
     }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "libsample/stream/branches.h"
-#include "libsample/stream/commands.h"
 #include "libsample/stream/regions.h"
 #include "libsample/stream/resolve.h"
 #include "libsample/stream/stream.h"
@@ -16,12 +15,10 @@ struct early_sample {
 struct stream {
     struct stream_config config;
     struct tasks tasks;
-    struct commands commands;
     struct frames frames;
     struct resolver resolver;
     struct branch_counts branches;
     struct regions regions;
-    struct sample_hook *hook; /* or NULL */
 
     uint64_t now;     /* the time that conversion has reached */
     uint64_t resumed; /* when the last pause ended */
@@ -32,6 +29,7 @@ struct stream {
     VEC(struct early_sample) early;
     struct map throttled_at; /* the low bits of the time, by event */
     uint64_t losses_announced, losses_by_counters, losses_counted; /* in rings */
+    uint64_t part_samples;                                         /* with switches and sleepers */
     uint64_t next_prefault;
     uint64_t last_span; /* its id */
     struct stream_totals totals;
@@ -43,8 +41,9 @@ void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bo
 
 /* samples.c */
 void samples_convert(struct stream *stream, const struct timed_event *event);
-/* Leaves the sample's frames in the resolver. Returns false if an interpreter's are missing. */
-bool samples_resolve(struct stream *stream, struct thread *thread, const struct timed_event *event);
+/* Leaves the sample's frames in the resolver. */
+enum amendment samples_resolve(struct stream *stream, struct thread *thread,
+                               const struct timed_event *event);
 /* The row of the resolver's stack, which is the thread's. */
 uint32_t samples_stack(struct stream *stream, struct thread *thread);
 /* Puts a SAMPLE or a WAIT, and fills in its thread. */

@@ -2,6 +2,9 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/proc/proc.h"
+#include "libsample/stream/merge.h"
+
+#include <sys/param.h>
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode number, which the kernel fixes */
 
@@ -13,6 +16,7 @@ struct stream *stream_new(const struct stream_config *config)
     struct stream *stream = must_calloc(1, sizeof *stream);
     stream->config = *config;
     stream->now = config->origin;
+    stream->paused = config->starts_paused;
     uint64_t namespace = config->live ? proc_pid_namespace(0) : 0;
     stream->tasks = (struct tasks){.sink = config->sink,
                                    .catalog = config->catalog,
@@ -34,7 +38,6 @@ void stream_free(struct stream *stream)
         return;
     resolver_clear(&stream->resolver);
     frames_clear(&stream->frames);
-    commands_free(&stream->commands);
     tasks_free(&stream->tasks);
     branch_counts_free(&stream->branches);
     interner_free(&stream->regions.names);
@@ -43,11 +46,6 @@ void stream_free(struct stream *stream)
     map_free(&stream->throttled_at);
     free(stream->expected_command);
     free(stream);
-}
-
-void stream_set_hook(struct stream *stream, struct sample_hook *hook)
-{
-    stream->hook = hook;
 }
 
 void stream_expect_command(struct stream *stream, uint32_t pid, const char *line)
@@ -143,7 +141,11 @@ static void convert_throttle(struct stream *stream, const struct timed_event *ev
 
 static void convert_loss(struct stream *stream, const struct timed_event *event)
 {
-    if (event->lost.kind == LOSS_DISCARDED) {
+    if (event->lost.kind == LOSS_SHED) {
+        stream_tally(stream, TALLY_SHED, event->lost.count);
+    } else if (event->lost.kind == LOSS_SPANS) {
+        stream_tally(stream, TALLY_SPANS_DROPPED, event->lost.count);
+    } else if (event->lost.kind == LOSS_DISCARDED) {
         stream_tally(stream, TALLY_LOST, event->lost.count);
         stream_tally(stream, TALLY_DISCARDED, event->lost.count);
     } else {
@@ -151,6 +153,16 @@ static void convert_loss(struct stream *stream, const struct timed_event *event)
                                                        : &stream->losses_announced;
         stream_lost_at_least(stream, *sum += event->lost.count);
     }
+}
+
+static void set_paused(struct stream *stream, bool paused)
+{
+    offcpu_flush(stream);
+    if (paused)
+        marks_abandon(stream, true);
+    else if (stream->paused)
+        stream->resumed = stream->now;
+    stream->paused = paused;
 }
 
 /* The kernel gives the id 0 to the idle task, and to every task outside our PID namespace. */
@@ -206,8 +218,19 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_SPAN_END:
         marks_convert(stream, event);
         break;
-    case TIMED_SPANS_DROPPED:
-        stream_tally(stream, TALLY_SPANS_DROPPED, event->span.key);
+    case TIMED_COMMAND:
+        tasks_command(&stream->tasks, event);
+        break;
+    case TIMED_WARNING:
+        SINK_PUT(stream->config.sink, RECORD_WARNING, .warning = {event->warning});
+        break;
+    case TIMED_PAUSE:
+    case TIMED_RESUME:
+        set_paused(stream, event->type == TIMED_PAUSE);
+        break;
+    case TIMED_SPARSE:
+    case TIMED_DENSE:
+        stream->sparse = event->type == TIMED_SPARSE;
         break;
     case TIMED_MALFORMED:
         stream_tally(stream, TALLY_MALFORMED, 1);
@@ -215,14 +238,6 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_IGNORED:
         break;
     }
-}
-
-static void set_time(struct stream *stream, uint64_t time)
-{
-    if (time > stream->now)
-        stream->now = time;
-    if (commands_are_due(&stream->commands, stream->now))
-        commands_deliver(&stream->commands, &stream->tasks, stream->now);
 }
 
 static void sweep(struct stream *stream, uint64_t now)
@@ -237,25 +252,33 @@ static void consume(struct stream *stream, const struct timed_event *event)
     if (event->type != TIMED_IGNORED && event->type != TIMED_MALFORMED) {
         if (!stream->tasks.origin && event->type == TIMED_SAMPLE)
             stream->tasks.origin = event->time;
-        set_time(stream, event->time);
+        stream->now = MAX(stream->now, event->time);
     }
     if (!changes_unknown_task(event))
         convert(stream, event);
+    resolver_end_loan(&stream->resolver);
     if (tasks_need_sweep(&stream->tasks))
         sweep(stream, stream->now);
 }
 
 void stream_advance(struct stream *stream, uint64_t time)
 {
-    struct event_source *source = stream->config.source;
-    commands_read(&stream->commands, source->execs.at, source->execs.len);
-    source->execs.len = 0;
-    struct timed_event event;
-    for (struct bytes bytes; source->take(source, time, &bytes); consume(stream, &event))
-        source->decode(source, bytes, &event);
-    source->release(source);
+    for (struct timed_event event; merge_take(stream->config.merge, time, &event);) {
+        stream->resolver.loan = event.loan;
+        consume(stream, &event);
+    }
     if (time != UINT64_MAX)
-        set_time(stream, time);
+        stream->now = MAX(stream->now, time);
+}
+
+uint64_t stream_time(const struct stream *stream)
+{
+    return stream->now;
+}
+
+uint64_t stream_patience(const struct stream *stream)
+{
+    return catalog_patience(stream->config.catalog);
 }
 
 static void flush(struct stream *stream, uint64_t now)
@@ -281,8 +304,10 @@ void stream_flush(struct stream *stream)
 
 static void finish_part(struct stream *stream)
 {
-    if (stream->hook)
-        stream->hook->end_part(stream->hook, stream->config.sink);
+    if (stream->config.hook)
+        stream->config.hook->end_part(stream->config.hook, stream->part_samples,
+                                      stream->config.sink);
+    stream->part_samples = 0;
     catalog_finish(stream->config.catalog);
 }
 
@@ -296,7 +321,6 @@ void stream_end_part(struct stream *stream)
 uint64_t stream_finish(struct stream *stream)
 {
     stream_advance(stream, UINT64_MAX);
-    commands_deliver(&stream->commands, &stream->tasks, UINT64_MAX);
     flush(stream, UINT64_MAX);
     finish_part(stream);
     return stream->tasks.origin ? tasks_run_time(&stream->tasks, stream->now) : 0;
@@ -318,21 +342,6 @@ void stream_restart(struct stream *stream)
     map_free(&stream->regions.id_by_key);
     tasks_restart(&stream->tasks);
     catalog_restart(stream->config.catalog);
-}
-
-void stream_set_paused(struct stream *stream, bool paused)
-{
-    offcpu_flush(stream);
-    if (paused)
-        marks_abandon(stream, true);
-    else if (stream->paused)
-        stream->resumed = stream->now;
-    stream->paused = paused;
-}
-
-void stream_set_sparse(struct stream *stream, bool sparse)
-{
-    stream->sparse = sparse;
 }
 
 void stream_tally(struct stream *stream, enum tally_kind kind, uint64_t amount)

@@ -10,9 +10,9 @@
 
 struct catalog;
 struct map;
+struct merge;
 struct process;
 struct resolver;
-struct stack_roots;
 struct stream;
 struct timed_event;
 
@@ -25,12 +25,12 @@ struct stream_config {
     uint32_t kernel_depth;   /* the kernel's limit on call chains, or 0 if unknown */
     uint32_t off_cpu_event;  /* the row of the off-cpu event, or NO_ID */
     bool own_tasks;          /* events follow tasks: all of them matter, and one may have two */
-    struct event_source *source; /* stays the caller's */
+    struct merge *merge;     /* where the events come from; stays the caller's */
+    struct sample_hook *hook; /* or NULL; stays the caller's */
+    bool starts_paused;
     /* Called, unless NULL, when a task asks through its name that recording pause or resume. */
-    void (*request_pause)(void *context, bool paused);
-    void *context;
-    bool data_addresses;       /* samples have them, so mappings of data are followed */
-    struct stack_roots *roots; /* kept up to date, unless NULL */
+    void (*request_pause)(bool paused);
+    bool data_addresses; /* samples have them, so mappings of data are followed */
     /* Whether the samples of the event in row `wall_clock` are to add up to each thread's time on a
      * CPU. It must be a clock of both modes, and switches must be recorded. */
     bool has_wall_clock;
@@ -52,26 +52,31 @@ enum sample_origin {
     SAMPLE_SUPERSEDED, /* from that other counter: it is left out */
 };
 
+enum amendment {
+    AMEND_NEEDLESS, /* none of the frames is an interpreter's, as would hold for the same again */
+    AMEND_DONE,
+    AMEND_MISSING, /* an interpreter's frames belong among them, and could not be had */
+};
+
 /* Lets a source add an interpreter's frames to samples. Embed one, and use CONTAINER_OF. */
 struct sample_hook {
+    /* This one may be NULL. */
     enum sample_origin (*classify)(struct sample_hook *hook, const struct process *process,
                                    const struct timed_event *event);
-    /* May change the frames that the resolver has just listed. Returns false if they lack an
-     * interpreter's frames that belong among them. */
-    bool (*amend)(struct sample_hook *hook, struct resolver *resolver,
-                  const struct timed_event *event);
-    /* A second chance for a wait's stack that `amend` returned false for. The resolver lists that
-     * stack again, and the event is a later look at the thread, which is still in the wait. */
+    /* May change the frames that the resolver has just listed. */
+    enum amendment (*amend)(struct sample_hook *hook, struct resolver *resolver,
+                            const struct timed_event *event);
+    /* A second chance for a wait's stack that had AMEND_MISSING. The resolver lists that stack
+     * again, and the event is a later look at the thread. Returns whether it is now complete. */
     bool (*amend_wait)(struct sample_hook *hook, struct resolver *resolver,
                        const struct timed_event *look);
-    /* The last chance to put warnings. Frame rows and the catalog's handles change after it. */
-    void (*end_part)(struct sample_hook *hook, struct sink *sink);
+    /* The last chance to put warnings about the part's samples. Frame rows and the catalog's
+     * handles change after it. */
+    void (*end_part)(struct sample_hook *hook, uint64_t samples, struct sink *sink);
 };
 
 struct stream *stream_new(const struct stream_config *config);
 void stream_free(struct stream *stream);
-/* The hook stays the caller's. */
-void stream_set_hook(struct stream *stream, struct sample_hook *hook);
 
 /* Learns of a thread that existed before the first event. */
 void stream_adopt_thread(struct stream *stream, uint32_t pid, uint32_t tid, const char *name,
@@ -82,8 +87,13 @@ bool stream_adopt_process(struct stream *stream, pid_t pid, const struct map *fo
 /* The command line of the process's next exec, which may be over before we could look. */
 void stream_expect_command(struct stream *stream, uint32_t pid, const char *line);
 
-/* Converts the source's events stamped up to `time`: no earlier one can still come. */
+/* Converts the events stamped up to `time`: no earlier one can still come. */
 void stream_advance(struct stream *stream, uint64_t time);
+/* The time that conversion has reached. */
+uint64_t stream_time(const struct stream *stream);
+/* How long events may wait to be converted, because a runtime's memory has to be read for them.
+ * UINT64_MAX if there is no such limit. */
+uint64_t stream_patience(const struct stream *stream);
 /* Puts the symbols that were hit, and the tallies that grew, since the last call. */
 void stream_flush(struct stream *stream);
 /* The last flush of a part. */
@@ -97,10 +107,6 @@ bool stream_is_full(const struct stream *stream);
 /* Forgets what was defined. Call it after stream_end_part, when the sink starts another part. */
 void stream_restart(struct stream *stream);
 
-/* While paused, from the time advanced to, off-CPU time is not counted. */
-void stream_set_paused(struct stream *stream, bool paused);
-/* While sparse, only some switches have stacks, and a short wait without one borrows one. */
-void stream_set_sparse(struct stream *stream, bool sparse);
 /* Adds to a tally, for the next flush to put. */
 void stream_tally(struct stream *stream, enum tally_kind kind, uint64_t amount);
 /* The kernel's own count of what its rings have dropped so far. It announces a loss only ahead of

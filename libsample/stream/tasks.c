@@ -210,6 +210,16 @@ void tasks_exec(struct tasks *tasks, const struct timed_event *event)
     new_thread(tasks, process, event->tid, process->name, event->time);
 }
 
+/* The line was read some time after the exec, so it counts only if the same program ran throughout.
+ */
+void tasks_command(struct tasks *tasks, const struct timed_event *event)
+{
+    struct process *process = tasks_find_process(tasks, event->pid);
+    if (process && !process->command && process->began <= event->command.began &&
+        (!process->over || process->ended >= event->command.began))
+        process->command = must_strdup(event->command.line);
+}
+
 bool tasks_is_starting(const struct thread *thread, uint64_t now)
 {
     uint64_t longest = thread->samples <= START_SAMPLES ? NS_PER_S : START_TIME;

@@ -130,6 +130,7 @@ uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread);
 void tasks_fork(struct tasks *tasks, const struct timed_event *event);
 void tasks_exit(struct tasks *tasks, const struct timed_event *event);
 void tasks_exec(struct tasks *tasks, const struct timed_event *event);
+void tasks_command(struct tasks *tasks, const struct timed_event *event);
 /* Whether a name that the thread takes now would be the one that it was started for. */
 bool tasks_is_starting(const struct thread *thread, uint64_t now);
 void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name, uint64_t now);

@@ -1,6 +1,7 @@
 /* Goes on in the kernel's chain of frame pointers where the stack copy ends, or where the thread
- * has switched stacks, as Go does for its scheduler, for the vDSO and for C. The chain is believed
+ * has switched stacks, as a runtime does for its scheduler or to call C. The chain is believed
  * only as far as each function in it is known to keep a frame record. Only for x86-64. */
+#include "libsample/cfi/runtime_tables.h"
 #include "libsample/elf/function.h"
 #include "libsample/unwind/flow.h"
 #include "libsample/unwind/walk.h"
@@ -8,9 +9,7 @@
 #include <elf.h>
 
 enum {
-    KERNEL_DEPTH = 100 /* a chain that is this long has most likely met the kernel's limit */
-        ,
-    NEIGHBOURS = 16, /* functions between a closure and the function that it is in */
+    KERNEL_DEPTH = 100, /* a chain that is this long has most likely met the kernel's limit */
     /* What a table's `callees` holds besides file offsets. */
     NOT_HIDDEN = 0,
     NOT_KNOWN = NO_ID - 1,
@@ -42,29 +41,21 @@ static bool function_of(struct code_place place, uint64_t offset, struct extent 
     return true;
 }
 
-/* Go names a closure after the function that it is in, as F.func1, and puts its code soon after. */
-static uint32_t parent_of_closure(struct code_place closure)
+/* Asks the binary's runtime which function made a switch of stacks, given what the switch runs. */
+static uint32_t caller_of_switch(struct code_place place, bool exact, struct code_place callee)
 {
-    struct extent own, other;
-    uint64_t start;
-    const char *suffix;
-    if (!closure.table || !function_of(closure, closure.offset - 1, &own, &start) ||
-        !(suffix = strrchr(own.name, '.')) || strncmp(suffix, ".func", 5) != 0)
+    struct runtime_tables *runtime = binary_runtime_tables(place.table->binary);
+    uint64_t address, runs, caller;
+    if (!runtime || callee.table != place.table ||
+        !table_locate(place.table, place.offset - !exact, &address) ||
+        !table_locate(place.table, callee.offset - 1, &runs) ||
+        !runtime->switched_by(runtime, address, runs, &caller))
         return NOT_KNOWN;
-    size_t length = (size_t)(suffix - own.name);
-    /* Up to 31 bytes of padding belong to no function. */
-    for (unsigned found = 0, gap = 0; found < NEIGHBOURS && gap < 32;) {
-        gap = function_of(closure, --start, &other, &start) ? 0 : gap + 1;
-        found += !gap;
-        if (!gap && strlen(other.name) == length && !strncmp(other.name, own.name, length))
-            return (uint32_t)start;
-    }
-    return NOT_KNOWN;
+    return (uint32_t)(callee.offset - 1 - (runs - caller));
 }
 
 /* A function without a record hides its caller from the chain. That caller is the target of the
- * call in the chain's next entry. If that call is indirect, Go's switch of stacks still shows it:
- * it runs a closure of its caller. */
+ * call in the chain's next entry. If that call is indirect, the runtime may still know. */
 static uint32_t find_hidden(struct code_place call, struct code_place place, bool exact,
                             struct code_place callee)
 {
@@ -73,10 +64,7 @@ static uint32_t find_hidden(struct code_place call, struct code_place place, boo
     if (flow_call_before(call.table, call.offset, &target) == CALL_DIRECT && target < NOT_KNOWN &&
         function_of(place, place.offset - !exact, &function, &start))
         return flow_from_entry(call.table, target, start).rule ? NOT_HIDDEN : (uint32_t)target;
-    bool runs_closure = callee.table == call.table &&
-                        function_of(place, place.offset - !exact, &function, &start) &&
-                        !strncmp(function.name, "runtime.systemstack", 19);
-    return runs_closure ? parent_of_closure(callee) : NOT_KNOWN;
+    return caller_of_switch(place, exact, callee);
 }
 
 /* Gives the address of a function that lies between a frame and the chain's next, or 0. */
@@ -157,7 +145,7 @@ enum unwind_end follow_chain(struct walk *walk, struct chain_start frame, enum u
     }
     if (entry > first && is_root_call(walk, frame.pc))
         return UNWIND_WHOLE;
-    bool is_go = frame.rule && frame.rule->flags & RULE_CHAINED;
-    return is_go && entry >= KERNEL_DEPTH && entry == sample->chain_length ? UNWIND_DEPTH
-                                                                           : otherwise;
+    bool is_chained = frame.rule && frame.rule->flags & RULE_CHAINED;
+    return is_chained && entry >= KERNEL_DEPTH && entry == sample->chain_length ? UNWIND_DEPTH
+                                                                                : otherwise;
 }

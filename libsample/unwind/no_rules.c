@@ -55,7 +55,7 @@ static const struct unwind_rule *infer_rule(struct code_place place, bool exact)
      */
     uint64_t start = place.offset - !exact - (address - function.start);
     struct flow_arrival arrival = flow_from_entry(place.table, start, place.offset);
-    /* A frame pointer holds even where callees pop their arguments, as V8's do. */
+    /* A frame pointer holds even where callees pop their arguments, as some JIT runtimes' do. */
     if (arrival.by_record)
         return arrival.by_record;
     const struct unwind_rule *other = arrival.rule;

@@ -1,4 +1,5 @@
 /* Recognises the outermost frames of processes, threads and coroutines where no rule marks them. */
+#include "libsample/cfi/runtime_tables.h"
 #include "libsample/elf/function.h"
 #include "libsample/unwind/code.h"
 #include "libsample/unwind/flow.h"
@@ -68,29 +69,18 @@ bool root_ends_coroutine(const struct unwind_table *table, uint64_t return_offse
 
 bool root_made_call(struct unwind_table *table, uint64_t offset)
 {
-    static const char *const names[] = {"_start",
-                                        "_start_c",
-                                        "_dlstart",
-                                        "_dl_start_user",
-                                        "clone",
-                                        "__clone",
-                                        "clone3",
-                                        "__clone3",
-                                        "thread_start",
-                                        "runtime.goexit",
-                                        "runtime.goexit.abi0",
-                                        "runtime.mstart",
-                                        "runtime.mstart.abi0",
-                                        "runtime.rt0_go",
-                                        "runtime.rt0_go.abi0",
-                                        NULL};
+    static const char *const names[] = {"_start",       "_start_c", "_dlstart", "_dl_start_user",
+                                        "clone",        "__clone",  "clone3",   "__clone3",
+                                        "thread_start", NULL};
     static const char *const trampolines[] = {"__start_context", "__startcontext",
                                               "libucontext_trampoline", NULL};
+    const struct runtime_tables *runtime = binary_runtime_tables(table->binary);
     struct code_window code = code_around(table, offset + 1);
     /* The child of musl's clone clears the frame pointer, takes its argument and calls. */
     return (table->abi->machine == EM_X86_64 && CODE_AT(&code, -6, "\x31\xed\x5f\x41\xff\xd1")) ||
            root_ends_coroutine(table, offset + 1) || has_name(table, offset, names) ||
-           has_name(table, offset + 1, trampolines);
+           has_name(table, offset + 1, trampolines) ||
+           (runtime && has_name(table, offset, runtime->roots));
 }
 
 /* A stripped C library has no names for the functions that call main or a thread's function. They

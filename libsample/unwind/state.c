@@ -214,7 +214,7 @@ bool state_owns_record(struct state *state, const struct unwind_rule *rule, uint
         if (step->slot == abi->fp && step->how == RECOVER_SAVED)
             return find_cfa(state, rule, budget, &cfa) && cfa + (uint64_t)step->offset == record;
     }
-    /* Go's rules give only the return address. */
+    /* A runtime's own rules may give only the return address. */
     return rule->saved == 1 && rule->steps->slot == rule->return_slot &&
            find_cfa(state, rule, budget, &cfa) &&
            cfa + (uint64_t)rule->steps->offset == record + abi->return_in_record;

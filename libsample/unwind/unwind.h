@@ -77,11 +77,6 @@ struct unwind_site {
     enum unwind_code code;
 };
 
-/* The word of an x86-64 thread's stack that returns to its outermost function. */
-struct unwind_root {
-    uint64_t slot, return_address;
-};
-
 /* The sampled process's address space. Embed one, and find yourself again with CONTAINER_OF. */
 struct unwind_space {
     /* Asked once a frame: about the address itself for the leaf and for code that a signal
@@ -94,7 +89,6 @@ struct unwind_space {
      * frame it also changes `frame` to that of the interpreted function. It may itself be NULL. */
     const struct unwind_rule *(*generated)(struct unwind_space *space, struct state *state,
                                            uint32_t *frame);
-    struct unwind_root root; /* set by a walk that reaches it */
 };
 
 /* Fills `frames`, leaf first, and sets `count`. There is at least the leaf, unless the registers

@@ -46,8 +46,9 @@ static enum step_result pass_record(struct walk *walk, const struct unwind_rule 
     return STEP_DONE;
 }
 
-/* Around a call of duffzero or duffcopy, Go links in a record just below the stack pointer, which
- * the copy lacks. The chain's next record is that of the first function to have one. */
+/* Around a call of a helper that has no frame, a runtime may link in a record just below the stack
+ * pointer, which the copy lacks. The chain's next record is that of the first function to have one.
+ */
 static void pass_record_below_copy(struct walk *walk, const struct unwind_rule *rule)
 {
     uint64_t below = walk->state.base - walk->next_record;
@@ -76,14 +77,6 @@ static enum step_result step(struct walk *walk, const struct unwind_rule *rule,
     if (result == STEP_ZERO)
         return zero_ends_coroutine(walk) ? STEP_ROOT : STEP_FAILED;
     return result;
-}
-
-/* Coroutines and goroutines come and go, and leave their roots behind in memory that is reused. */
-static void note_root(struct walk *walk, const struct unwind_rule *rule)
-{
-    const struct state *state = &walk->state;
-    if (rule && rule->flags == RULE_OUTERMOST && !state->exact && state->abi->machine == EM_X86_64)
-        walk->space->root = (struct unwind_root){state->floor - 8, state->value[SLOT_PC]};
 }
 
 static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity, size_t *count)
@@ -117,8 +110,6 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         uint64_t record = state_knows(state, state->abi->fp) ? state->value[state->abi->fp] : 0;
         struct chain_start start = {pc, state->exact, record, rule, callee};
         enum step_result result = step(walk, rule, site.code);
-        if (result == STEP_ROOT)
-            note_root(walk, rule);
         if (result == STEP_ROOT || result == STEP_JOINED)
             return result == STEP_ROOT ? UNWIND_WHOLE : UNWIND_JOINED;
         if (result == STEP_DONE)

@@ -1,6 +1,7 @@
-#include "record/cli/process.h"
+#include "record/cli/options.h"
 #include "record/count/count.h"
 #include "record/pipeline/session.h"
+#include "record/target/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,15 +19,22 @@ static void plug_standard_descriptors(void)
 /* Returns the exit status, or -1 for an error that is still to be printed. */
 static int act(const struct options *options, struct error *error)
 {
+    const struct session_options *session = &options->session;
+    const string_vec *words = &session->target.command;
     if (options->action == ACTION_NONE)
         return 0;
     if (options->action == ACTION_LIST_EVENTS)
-        return event_list(stdout, options->command.len ? options->command.at[0] : NULL,
-                          options->format, error)
-                   ? 0
-                   : -1;
+        return event_list(stdout, words->len ? words->at[0] : NULL, options->format, error) ? 0
+                                                                                            : -1;
     process_setup();
-    return options->action == ACTION_COUNT ? count_run(options) : session_run(options);
+    if (options->action == ACTION_RECORD)
+        return session_run(session);
+    return count_run(&(struct count_options){.target = &session->target,
+                                             .output = session->output.path,
+                                             .append = session->output.append,
+                                             .format = options->format,
+                                             .separate_thread = session->separate_thread,
+                                             .separate_cpu = session->separate_cpu});
 }
 
 int main(int argc, const char **argv)

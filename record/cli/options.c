@@ -174,41 +174,43 @@ static bool set_path(char **path, const char *text, struct error *error)
 
 static bool parse_value(struct parser *parser, int id, const char *text, struct error *error)
 {
-    struct options *options = parser->options;
+    struct session_options *options = &parser->options->session;
     int choice = 0;
     uint64_t size = 0;
     bool ok;
     switch (id) {
     case 'e':
-        vec_push(&options->events, must_strdup(text));
+        vec_push(&options->target.events.lists, must_strdup(text));
         return true;
     case OPT_SPAN:
-        vec_push(&options->spans, must_strdup(text));
+        vec_push(&options->sources.spans, must_strdup(text));
         return true;
     case 'F':
-        return parse_number(text, 1, NS_PER_S, &options->frequency, error);
+        return parse_number(text, 1, NS_PER_S, &options->target.events.frequency, error);
     case OPT_UNWIND:
         ok = parse_choice(text, (const char *const[]){"cfi", "fp", NULL}, &choice, error);
-        options->frame_pointers = choice;
+        options->sources.frame_pointers = choice;
         return ok;
     case OPT_STACK_SIZE:
         ok = parse_bytes(text, 64, 64 << 10, "64 to 64K, which gives the most: 62K", &size, error);
-        options->stack_size = size < LARGEST_STACK_COPY ? (size + 7) & ~7U : LARGEST_STACK_COPY;
+        options->sources.stack_size =
+            size < LARGEST_STACK_COPY ? (size + 7) & ~7U : LARGEST_STACK_COPY;
         return ok;
     case OPT_RUNTIMES:
-        return runtimes_parse(text, &options->runtimes, error);
+        return runtimes_parse(text, &options->target.runtimes, error);
     case 'p':
-        return parse_ids(text, &options->pids, error);
+        return parse_ids(text, &options->target.pids, error);
     case OPT_TID:
-        return parse_ids(text, &options->tids, error);
+        return parse_ids(text, &options->target.tids, error);
     case 'C':
-        return cpulist_parse(&options->cpus, text, error) &&
-               (options->cpus.len ||
+        return cpulist_parse(&options->target.cpus, text, error) &&
+               (options->target.cpus.len ||
                 error_set(error, EINVAL, "the list is empty; write it like 0,2-3"));
     case OPT_CGROUP:
-        return set_path(&options->cgroup, text, error);
+        return set_path(&options->target.cgroup, text, error);
     case 'o':
-        return set_path(&options->output, strcmp(text, "/dev/stdout") == 0 ? "-" : text, error);
+        return set_path(&options->output.path, strcmp(text, "/dev/stdout") == 0 ? "-" : text,
+                        error);
     case 'd':
         return set_path(&parser->session_dir, text, error);
     case OPT_BASELINE:
@@ -216,56 +218,64 @@ static bool parse_value(struct parser *parser, int id, const char *text, struct 
     case 'k':
         return set_path(&options->vmlinux, text, error);
     case OPT_REPEAT:
-        return parse_number(text, 1, 1000000, &options->repeat, error);
+        return parse_number(text, 1, 1000000, &options->target.repeat, error);
     case OPT_THREADS:
-        return parse_number(text, 1, 64, &options->threads, error);
+        return parse_number(text, 1, 64, &options->sources.threads, error);
     case OPT_KEEP:
-        return parse_number(text, 1, INT_MAX, &options->keep, error);
+        return parse_number(text, 1, INT_MAX, &options->output.keep, error);
     case OPT_DELAY:
-        return parse_time(text, &options->delay, error);
+        return parse_time(text, &options->target.timetable.delay, error);
     case OPT_DURATION:
-        return parse_span(text, 1, &options->duration, error);
+        return parse_span(text, 1, &options->target.timetable.duration, error);
     case OPT_ROTATE:
-        return parse_span(text, 10, &options->rotate, error);
+        return parse_span(text, 10, &options->target.timetable.rotate, error);
     case OPT_INTERVAL:
-        return parse_span(text, 1, &options->interval, error);
+        return parse_span(text, 1, &options->target.timetable.interval, error);
     case OPT_LABEL:
         return parse_label(text, &options->labels, error);
     case 'm':
-        return parse_bytes(text, 4 << 10, 1 << 30, "4K to 1G", &options->buffer_size, error);
+        return parse_bytes(text, 4 << 10, 1 << 30, "4K to 1G", &options->sources.buffer_size,
+                           error);
     default:
         ok = parse_choice(text, (const char *const[]){"text", "csv", "json", NULL}, &choice, error);
-        options->format = choice;
+        parser->options->format = choice;
         return ok;
     }
 }
 
-static void apply_flags(const bool *given, struct options *options)
+static enum action action_of(const bool *given)
 {
-    options->action = given[OPT_LIST]    ? ACTION_LIST_EVENTS
-                      : given[OPT_COUNT] ? ACTION_COUNT
-                                         : ACTION_RECORD;
-    options->dry_run = given[OPT_DRY_RUN];
-    options->quiet = given['q'];
-    options->verbose = given['V'];
-    options->no_fallback = given[OPT_NO_FALLBACK];
-    options->branches = given['b'];
-    options->data = given[OPT_DATA];
-    options->wall = given[OPT_WALL];
-    options->off_cpu = given[OPT_OFF_CPU] || options->wall;
-    options->callgraph =
-        given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] || options->off_cpu;
-    options->paused = given[OPT_PAUSED];
-    options->append = given['a'];
+    return given[OPT_LIST] ? ACTION_LIST_EVENTS : given[OPT_COUNT] ? ACTION_COUNT : ACTION_RECORD;
+}
+
+static void apply_flags(const bool *given, struct session_options *options)
+{
+    options->target.events.counting = action_of(given) == ACTION_COUNT;
+    options->target.stdout_is_taken =
+        options->output.path && strcmp(options->output.path, "-") == 0;
+    options->output.rotates = given[OPT_ROTATE];
+    options->target.dry_run = given[OPT_DRY_RUN];
+    options->target.quiet = given['q'];
+    options->target.verbose = given['V'];
+    options->target.events.no_fallback = given[OPT_NO_FALLBACK];
+    options->sources.branches = given['b'];
+    options->sources.data = given[OPT_DATA];
+    options->sources.wall = given[OPT_WALL];
+    options->sources.off_cpu = given[OPT_OFF_CPU] || options->sources.wall;
+    options->sources.callgraph =
+        given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] || options->sources.off_cpu;
+    options->target.timetable.paused = given[OPT_PAUSED];
+    options->output.append = given['a'];
     options->separate_thread = given['t'];
     options->separate_cpu = given['c'];
-    options->frequency_given = given['F'];
+    options->target.events.frequency_given = given['F'];
     if (!given['F'])
-        options->frequency = options->callgraph ? STACK_FREQUENCY : FLAT_FREQUENCY;
+        options->target.events.frequency =
+            options->sources.callgraph ? STACK_FREQUENCY : FLAT_FREQUENCY;
     if (given[OPT_BASELINE] && !given[OPT_REPEAT])
-        options->repeat = BASELINE_RUNS;
-    bool has_tasks = options->command.len || given['p'] || given[OPT_TID];
-    options->system_wide = given['s'] || given[OPT_CGROUP] || (given['C'] && !has_tasks);
+        options->target.repeat = BASELINE_RUNS;
+    bool has_tasks = options->target.command.len || given['p'] || given[OPT_TID];
+    options->target.system_wide = given['s'] || given[OPT_CGROUP] || (given['C'] && !has_tasks);
 }
 
 static bool check_pairs(const bool *given, struct error *error)
@@ -312,66 +322,70 @@ static bool check_pairs(const bool *given, struct error *error)
     return true;
 }
 
-static bool check_target(const struct options *options, struct error *error)
+static bool check_target(const struct session_options *options, enum action action,
+                         struct error *error)
 {
-    bool attaches = options->pids.len || options->tids.len;
-    if (options->action == ACTION_LIST_EVENTS)
-        return options->command.len <= 1 || error_set(error, EINVAL,
-                                                      "--list-events takes one pattern, after any "
-                                                      "other options; quote it if it has blanks");
-    if (attaches && options->command.len)
+    bool attaches = options->target.pids.len || options->target.tids.len;
+    if (action == ACTION_LIST_EVENTS)
+        return options->target.command.len <= 1 ||
+               error_set(error, EINVAL,
+                         "--list-events takes one pattern, after any "
+                         "other options; quote it if it has blanks");
+    if (attaches && options->target.command.len)
         return error_set(error, EINVAL,
                          "'%s' is a command, but --pid and --tid take none. Separate ids with "
                          "commas; to stop after a time, use --duration",
-                         options->command.at[0]);
-    if (!attaches && !options->command.len && !options->system_wide && !options->dry_run)
+                         options->target.command.at[0]);
+    if (!attaches && !options->target.command.len && !options->target.system_wide &&
+        !options->target.dry_run)
         return error_set(error, EINVAL,
                          "nothing to profile; give a command, --pid or --system-wide, as in: oprec "
                          "./myapp (see oprec --help)");
-    if (options->repeat > 1 && !options->command.len)
+    if (options->target.repeat > 1 && !options->target.command.len)
         return error_set(
             error, EINVAL,
             "--repeat needs a command to run again; to add a run to a file, use --append");
-    bool counts_threads = options->action == ACTION_COUNT && options->separate_thread;
-    if (counts_threads && options->system_wide)
+    bool counts_threads = action == ACTION_COUNT && options->separate_thread;
+    if (counts_threads && options->target.system_wide)
         return error_set(error, EINVAL,
                          "whole CPUs cannot be counted by thread; use -t with a command, --pid or "
                          "--tid, or use -c");
-    return !counts_threads || options->repeat == 1 ||
+    return !counts_threads || options->target.repeat == 1 ||
            error_set(error, EINVAL,
                      "each run has threads of its own, so -t has no mean; drop -t or --repeat");
 }
 
 static bool choose_output(struct parser *parser, struct error *error)
 {
-    struct options *options = parser->options;
-    if (options->action != ACTION_RECORD)
+    struct session_options *options = &parser->options->session;
+    if (parser->options->action != ACTION_RECORD)
         return true;
     if (parser->session_dir)
-        options->output = must_asprintf("%s/oprec.data", parser->session_dir);
-    else if (!options->output)
-        options->output = must_strdup("oprec.data");
-    if (options->rotate && strcmp(options->output, "-") == 0)
+        options->output.path = must_asprintf("%s/oprec.data", parser->session_dir);
+    else if (!options->output.path)
+        options->output.path = must_strdup("oprec.data");
+    if (options->target.timetable.rotate && strcmp(options->output.path, "-") == 0)
         return error_set(error, EINVAL, "--rotate needs files; name them with -o FILE");
     return true;
 }
 
 /* The copy shares all that it points to, apart from its command and output. */
-static bool add_baseline(struct options *options, const char *program, struct error *error)
+static bool add_baseline(struct session_options *options, const char *program, struct error *error)
 {
-    if (!options->command.len)
+    if (!options->target.command.len)
         return error_set(
             error, EINVAL,
             "--baseline needs a command to compare with, as in: oprec --baseline=./old ./new");
-    if (strcmp(options->output, "-") == 0)
+    if (strcmp(options->output.path, "-") == 0)
         return error_set(error, EINVAL, "--baseline writes two files; name one with -o FILE");
-    struct options *baseline = must_memdup(options, sizeof *options);
-    baseline->command.at =
-        must_memdup(options->command.at, (options->command.len + 1) * sizeof(char *));
-    baseline->command.at[0] = must_strdup(program);
-    baseline->output = must_asprintf("%s.old", options->output);
-    baseline->is_baseline = true;
+    struct session_options *baseline = must_memdup(options, sizeof *options);
+    string_vec *command = &baseline->target.command;
+    command->at = must_memdup(command->at, (command->len + 1) * sizeof *command->at);
+    command->at[0] = must_strdup(program);
+    baseline->output.path = must_asprintf("%s.old", options->output.path);
+    baseline->output.is_baseline = options->output.has_baseline = true;
     options->baseline = baseline;
+    options->target.baseline = &baseline->target;
     return true;
 }
 
@@ -389,7 +403,7 @@ static bool read_options(struct parser *parser, poptContext context, struct erro
     if (id < -1)
         return error_set(error, EINVAL, "%s: %s; see oprec --help", poptBadOption(context, 0),
                          poptStrerror(id));
-    string_vec *command = &parser->options->command;
+    string_vec *command = &parser->options->session.target.command;
     for (const char *word; (word = poptGetArg(context));) {
         vec_push(command, must_strdup(word));
         vec_push(command, NULL);
@@ -417,17 +431,19 @@ static bool print_information(const bool *given, poptContext context)
 bool options_parse(struct options *options, int argc, const char **argv, struct error *error)
 {
     *options =
-        (struct options){.action = ACTION_NONE, .stack_size = DEFAULT_STACK_SIZE, .repeat = 1};
-    struct parser parser = {options};
+        (struct options){.action = ACTION_NONE,
+                         .session = {.target.repeat = 1, .sources.stack_size = DEFAULT_STACK_SIZE}};
+    struct parser parser = {.options = options};
     poptContext context = poptGetContext("oprec", argc, argv, table,
                                          POPT_CONTEXT_POSIXMEHARDER | POPT_CONTEXT_NO_EXEC);
     bool ok = read_options(&parser, context, error);
     if (ok && !print_information(parser.given, context)) {
-        apply_flags(parser.given, options);
+        options->action = action_of(parser.given);
+        apply_flags(parser.given, &options->session);
         ok = check_pairs(parser.given, error) && choose_output(&parser, error) &&
              (!parser.baseline || options->action != ACTION_RECORD ||
-              add_baseline(options, parser.baseline, error)) &&
-             check_target(options, error);
+              add_baseline(&options->session, parser.baseline, error)) &&
+             check_target(&options->session, options->action, error);
     }
     poptFreeContext(context);
     free(parser.session_dir);
@@ -435,22 +451,27 @@ bool options_parse(struct options *options, int argc, const char **argv, struct 
     return ok;
 }
 
-void options_free(struct options *options)
+static void free_session(struct session_options *options)
 {
     if (options->baseline) {
-        free(options->baseline->command.at[0]);
-        free(options->baseline->command.at);
-        free(options->baseline->output);
+        free(options->baseline->target.command.at[0]);
+        free(options->baseline->target.command.at);
+        free(options->baseline->output.path);
         free(options->baseline);
     }
-    string_vec_free(&options->spans);
-    string_vec_free(&options->events);
-    string_vec_free(&options->command);
+    string_vec_free(&options->sources.spans);
+    string_vec_free(&options->target.events.lists);
+    string_vec_free(&options->target.command);
     string_vec_free(&options->labels);
-    vec_free(&options->pids);
-    vec_free(&options->tids);
-    cpulist_free(&options->cpus);
-    free(options->cgroup);
-    free(options->output);
+    vec_free(&options->target.pids);
+    vec_free(&options->target.tids);
+    cpulist_free(&options->target.cpus);
+    free(options->target.cgroup);
+    free(options->output.path);
     free(options->vmlinux);
+}
+
+void options_free(struct options *options)
+{
+    free_session(&options->session);
 }

@@ -2,18 +2,18 @@
 
 #include "events/open/open.h"
 #include "libsample/base/clock.h"
-#include "record/cli/process.h"
 #include "record/count/output.h"
 #include "record/count/report.h"
 #include "record/count/threads.h"
-#include "record/source/spans/spans.h"
+#include "record/source/source.h"
+#include "record/target/process.h"
 #include "record/target/timetable.h"
 
 #define WORTH_A_WARNING (10 * NS_PER_MS)
 #define COLLECT_EVERY_NS (10 * NS_PER_MS)
 
 struct session {
-    const struct options *options;
+    const struct count_options *options;
     struct event_plan plan;
     struct count_output output;
     string_vec warnings;
@@ -25,7 +25,7 @@ struct count_run {
     struct target *target;
     struct counters counters;
     struct thread_tracker threads;
-    struct source *spans; /* only for the program's requests to pause and resume */
+    struct source_set spans; /* only for the program's requests to pause and resume */
     bool enabled;
     uint64_t start;
     uint64_t elapsed, since; /* time spent enabled, up to `since` */
@@ -126,7 +126,7 @@ static void finish(struct count_run *run)
     struct session *session = run->session;
     /* Before the last read, so that every thread that has reported is part of it. */
     threads_collect(&run->threads);
-    if (session->options->interval)
+    if (session->options->target->timetable.interval)
         print_interval(run);
     else
         counters_read(&run->counters);
@@ -170,17 +170,19 @@ static void finish(struct count_run *run)
 
 static bool measure(struct count_run *run, struct error *error)
 {
-    const struct options *options = run->session->options;
+    const struct count_options *options = run->session->options;
     warn_of_plan(run->session);
-    run->spans = span_source_open(run->target, NULL, error);
-    if (!run->spans || !run->spans->ops->start(run->spans, NULL, error) ||
-        !counters_open(&run->counters, &run->session->plan, run->target, error))
+    static const struct source_options nothing;
+    static source_open_function *const only_spans[] = {span_source_open, NULL};
+    if (!sources_open(&run->spans, &nothing, run->target, only_spans, error) ||
+        !sources_start(&run->spans, error) ||
+        !counters_open(&run->counters, options, &run->session->plan, run->target, error))
         return false;
     if (counters_follow_exits(options))
         threads_open(&run->threads, &run->counters, &run->target->cpus);
     run->start = run->since = clock_now();
-    run->enabled = timetable_starts_on_exec(options);
-    if (!run->enabled && timetable_starts_active(options))
+    run->enabled = timetable_starts_on_exec(options->target);
+    if (!run->enabled && timetable_starts_active(options->target))
         set_enabled(run, true);
     if (!target_start(run->target, error))
         return false;
@@ -192,35 +194,34 @@ static bool measure(struct count_run *run, struct error *error)
 static bool count_once(void *context, struct target *target, struct error *error)
 {
     struct session *session = context;
-    struct count_run run = {session, target};
+    struct count_run run = {.session = session, .target = target};
     struct perf_event_attr base_attr = counters_base_attr(session->options);
-    bool ok = (target->run > 1 || target_plan(target, &base_attr, &session->plan, error)) &&
-              (session->options->dry_run || measure(&run, error));
-    if (run.spans)
-        run.spans->ops->close(run.spans);
+    bool ok = (target->run > 1 || target_plan(target, &base_attr, NULL, &session->plan, error)) &&
+              (session->options->target->dry_run || measure(&run, error));
+    sources_close(&run.spans);
     threads_close(&run.threads);
     counters_close(&run.counters);
     return ok;
 }
 
-int count_run(const struct options *options)
+int count_run(const struct count_options *options)
 {
     struct session session = {options};
     struct error error;
-    if (!options->dry_run && !count_output_open(&session.output, options, &error)) {
+    if (!options->target->dry_run && !count_output_open(&session.output, options, &error)) {
         say("%s", error.text);
         return STATUS_FAILED;
     }
     int status;
-    bool ok = target_repeat(options, count_once, &session, &status);
-    if (session.runs.len && session.runs.len < options->repeat)
+    bool ok = target_repeat(options->target, count_once, &session, &status);
+    if (session.runs.len && session.runs.len < options->target->repeat)
         warn(&session,
              must_asprintf("stopped after run %zu of %ju, which %s", session.runs.len,
-                           (uintmax_t)options->repeat,
+                           (uintmax_t)options->target->repeat,
                            ok && status ? "did not exit with 0" : "was the last to start"));
     if (session.runs.len)
         print(&session, session.runs.at, session.runs.len, 0);
-    if (!options->dry_run && !count_output_close(&session.output, &error) && ok) {
+    if (!options->target->dry_run && !count_output_close(&session.output, &error) && ok) {
         say("%s", error.text);
         status = STATUS_FAILED;
     }

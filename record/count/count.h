@@ -1,7 +1,7 @@
 /* oprec --count: totals of events, without samples. */
 #pragma once
 
-struct options;
+#include "record/count/options.h"
 
 /* Counts, prints, and returns oprec's exit status. */
-int count_run(const struct options *options);
+int count_run(const struct count_options *options);

@@ -2,7 +2,6 @@
 
 #include "events/open/open.h"
 #include "libsample/base/cursor.h"
-#include "libsample/base/file.h"
 #include "record/target/timetable.h"
 
 #include <errno.h>
@@ -17,19 +16,19 @@ enum {
 };
 
 /* Until it ends, a new thread counts in its maker's row: moving it would spoil an interval. */
-bool counters_follow_exits(const struct options *options)
+bool counters_follow_exits(const struct count_options *options)
 {
-    return options->separate_thread && !options->interval;
+    return options->separate_thread && !options->target->timetable.interval;
 }
 
-struct perf_event_attr counters_base_attr(const struct options *options)
+struct perf_event_attr counters_base_attr(const struct count_options *options)
 {
     return (struct perf_event_attr){
         .read_format = TIMES,
         .disabled = 1,
-        .inherit = !options->system_wide,
+        .inherit = !options->target->system_wide,
         .inherit_stat = counters_follow_exits(options),
-        .enable_on_exec = timetable_starts_on_exec(options),
+        .enable_on_exec = timetable_starts_on_exec(options->target),
     };
 }
 
@@ -65,10 +64,10 @@ static bool open_counter(const struct event_plan *plan, const struct target *tar
     return error_prefix(error, "event '%s'", event->requested);
 }
 
-static bool open_task_clock(const struct target *target, struct counter_site *site,
-                            struct error *error)
+static bool open_task_clock(const struct count_options *options, const struct target *target,
+                            struct counter_site *site, struct error *error)
 {
-    struct perf_event_attr attr = counters_base_attr(target->options);
+    struct perf_event_attr attr = counters_base_attr(options);
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_TASK_CLOCK;
     attr.exclude_kernel = 1;
@@ -92,7 +91,8 @@ static bool add_site(struct counters *counters, const struct target *target, str
     struct counter_site site = {task, cpu, "", -1, must_calloc(events, sizeof *site.counters)};
     for (size_t row = 0; row < events; row++)
         site.counters[row].fd = -1;
-    bool ok = task.tid < 0 || cpu.number < 0 || open_task_clock(target, &site, error);
+    bool ok =
+        task.tid < 0 || cpu.number < 0 || open_task_clock(counters->options, target, &site, error);
     for (size_t row = 0; ok && row < events; row++)
         ok = open_counter(counters->plan, target, &site, row, error);
     if (!ok) {
@@ -103,22 +103,22 @@ static bool add_site(struct counters *counters, const struct target *target, str
     /* A held command still has our name. */
     if (task.tid == target->command.pid)
         snprintf(site.name, sizeof site.name, "%s", basename(target->options->command.at[0]));
-    else if (target->options->separate_thread && proc_stat(task, &stat))
+    else if (counters->options->separate_thread && proc_stat(task, &stat))
         snprintf(site.name, sizeof site.name, "%.*s", (int)sizeof site.name - 1, stat.name);
     vec_push(&counters->sites, site);
     return true;
 }
 
-static bool needs_cpus(const struct event_plan *plan, const struct target *target)
+static bool needs_cpus(const struct count_options *options, const struct event_plan *plan,
+                       const struct target *target)
 {
-    const struct options *options = target->options;
     vec_each (event, &plan->events)
         if (!event->problem && event->variants.at[0].cpus.len)
             return true;
     /* Only an inherited counter that is tied to a CPU may report to a ring. */
     if (counters_follow_exits(options) && target->tasks.len * target->cpus.len <= EXIT_SITES_MAX)
         return true;
-    return options->system_wide || options->separate_cpu || options->cpus.len;
+    return target->cpu_wide || options->separate_cpu || target->options->cpus.len;
 }
 
 static bool add_task(struct counters *counters, const struct target *target, struct task_id task,
@@ -132,10 +132,11 @@ static bool add_task(struct counters *counters, const struct target *target, str
     return true;
 }
 
-bool counters_open(struct counters *counters, const struct event_plan *plan, struct target *target,
-                   struct error *error)
+bool counters_open(struct counters *counters, const struct count_options *options,
+                   const struct event_plan *plan, struct target *target, struct error *error)
 {
-    *counters = (struct counters){plan, .by_cpu = needs_cpus(plan, target)};
+    *counters = (struct counters){
+        .options = options, .plan = plan, .by_cpu = needs_cpus(options, plan, target)};
     if (target->cpu_wide)
         return add_task(counters, target, (struct task_id){-1, -1}, error);
     /* A task that appears meanwhile may or may not have inherited counters, and nothing tells

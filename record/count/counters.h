@@ -1,6 +1,7 @@
 /* The open counters of one run. */
 #pragma once
 
+#include "record/count/options.h"
 #include "record/count/table.h"
 #include "record/target/target.h"
 
@@ -24,6 +25,7 @@ struct counter_site {
 };
 
 struct counters {
+    const struct count_options *options;
     const struct event_plan *plan;
     VEC(struct counter_site) sites;
     bool by_cpu; /* every site is tied to a CPU */
@@ -31,13 +33,14 @@ struct counters {
 };
 
 /* What all counting attrs have in common. */
-struct perf_event_attr counters_base_attr(const struct options *options);
+struct perf_event_attr counters_base_attr(const struct count_options *options);
 /* Whether threads that start during the run get rows of their own when they end. */
-bool counters_follow_exits(const struct options *options);
+bool counters_follow_exits(const struct count_options *options);
 
 /* Opens them disabled. */
-MUST_CHECK bool counters_open(struct counters *counters, const struct event_plan *plan,
-                              struct target *target, struct error *error);
+MUST_CHECK bool counters_open(struct counters *counters, const struct count_options *options,
+                              const struct event_plan *plan, struct target *target,
+                              struct error *error);
 void counters_enable(struct counters *counters, bool enable);
 void counters_read(struct counters *counters);
 /* Adds what was counted between the last two reads, or else since the start. */

@@ -1,13 +1,13 @@
 #include "record/count/output.h"
 
 #include "libsample/format/guard.h"
-#include "record/cli/process.h"
+#include "record/target/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
-static bool is_named(const struct options *options)
+static bool is_named(const struct count_options *options)
 {
     return options->output && strcmp(options->output, "-") != 0;
 }
@@ -39,7 +39,7 @@ static ssize_t write_bytes(void *cookie, const char *bytes, size_t size)
     return (ssize_t)size;
 }
 
-bool count_output_open(struct count_output *output, const struct options *options,
+bool count_output_open(struct count_output *output, const struct count_options *options,
                        struct error *error)
 {
     *output = (struct count_output){options, options->output ? STDOUT_FILENO : STDERR_FILENO};

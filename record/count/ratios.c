@@ -58,7 +58,7 @@ static void fill_cell(const struct event_plan *plan, struct count_cell *cells, s
 
 void ratios_fill(const struct count_report *report, struct count_cell *cells)
 {
-    bool whole_cpus = report->options->system_wide && !report->options->cgroup;
+    bool whole_cpus = report->options->target->system_wide && !report->options->target->cgroup;
     for (size_t row = 0; row < report->plan->events.len; row++) {
         const struct planned_event *event = &report->plan->events.at[row];
         if (!cells[row].stats.counted || event->scale_unit)

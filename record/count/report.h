@@ -2,7 +2,7 @@
 #pragma once
 
 #include "events/open/plan.h"
-#include "record/cli/options.h"
+#include "record/count/options.h"
 #include "record/count/table.h"
 
 struct count_cell {
@@ -17,7 +17,7 @@ struct count_row {
 };
 
 struct count_report {
-    const struct options *options;
+    const struct count_options *options;
     const struct event_plan *plan;
     const string_vec *warnings;
     size_t runs;

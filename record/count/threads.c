@@ -117,12 +117,10 @@ static void add_name(struct thread_tracker *tracker, uint32_t type, struct curso
 void threads_collect(struct thread_tracker *tracker)
 {
     vec_each (ring, &tracker->rings) {
-        struct batch batch = {0};
-        ring_drain(&ring->ring, 0, SHED_NOTHING, &batch);
-        tracker->incomplete |=
-            ring->site && batch.records.len + NEARLY_FULL_BYTES > ring->ring.size;
-        for (struct cursor in = cursor_over(batch.records.at, batch.records.len);
-             in.left && !in.failed;) {
+        AUTO(buffer_free) struct buffer records = {0};
+        ring_take_all(&ring->ring, &records);
+        tracker->incomplete |= ring->site && records.len + NEARLY_FULL_BYTES > ring->ring.size;
+        for (struct cursor in = cursor_over(records.at, records.len); in.left && !in.failed;) {
             struct perf_event_header header;
             cursor_copy(&in, &header, sizeof header);
             struct cursor body = cursor_slice(&in, (uint64_t)header.size - sizeof header);
@@ -131,7 +129,6 @@ void threads_collect(struct thread_tracker *tracker)
             else if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_COMM)
                 add_name(tracker, header.type, body);
         }
-        buffer_free(&batch.records);
     }
 }
 

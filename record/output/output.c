@@ -1,9 +1,10 @@
 #include "record/output/output.h"
 
 #include "libsample/base/clock.h"
+#include "libsample/base/vec.h"
 #include "libsample/format/guard.h"
-#include "record/cli/process.h"
 #include "record/output/rotation.h"
+#include "record/target/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,7 +53,9 @@ static bool lock(const struct output *output, int fd, struct error *error)
  * run, FILE is kept and FILE.old is not, but with --baseline FILE has to move one name further. */
 static const char *old_suffix(const struct output *output)
 {
-    return output->options->is_baseline ? NULL : output->options->baseline ? ".old.old" : ".old";
+    return output->options->is_baseline    ? NULL
+           : output->options->has_baseline ? ".old.old"
+                                           : ".old";
 }
 
 static bool guard_sibling(const struct output *output, const char *name, const char *suffix,
@@ -150,7 +153,7 @@ static bool open_rotated(struct output *output, struct error *error)
     uint64_t now = clock_read(CLOCK_REALTIME) / NS_PER_MS;
     output->last_stamp = now > output->last_stamp ? now : output->last_stamp + 1;
     free(output->path);
-    output->path = rotation_name(output->options->output, output->last_stamp);
+    output->path = rotation_name(output->options->path, output->last_stamp);
     output->pending = rotation_name(output->name, output->last_stamp);
     output->fd = create(output, output->pending);
     if (output->fd < 0) {
@@ -164,15 +167,15 @@ static bool open_rotated(struct output *output, struct error *error)
 
 static bool open_path(struct output *output, struct error *error)
 {
-    const char *given = output->options->output;
+    const char *given = output->options->path;
     /* Rotated files are all new, so only the way to them has to be checked. */
     AUTO_FREE char *checked =
-        output->options->rotate ? rotation_name(given, 0) : must_strdup(given);
+        output->options->rotates ? rotation_name(given, 0) : must_strdup(given);
     if (!guard_output(checked, OUTPUT_RECORDING, "-o", error))
         return false;
     AUTO_FREE char *real = NULL;
     struct stat file;
-    if (!output->options->rotate && lstat(given, &file) == 0 && S_ISLNK(file.st_mode)) {
+    if (!output->options->rotates && lstat(given, &file) == 0 && S_ISLNK(file.st_mode)) {
         if (stat(given, &file) == 0 && S_ISFIFO(file.st_mode)) /* as in -o >(command) */
             return open_stream(output, AT_FDCWD, given, 0, error);
         if (!(real = realpath(given, NULL)))
@@ -185,7 +188,7 @@ static bool open_path(struct output *output, struct error *error)
     output->folder = open(output->folder_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (output->folder < 0)
         return cannot_write(output, error);
-    if (!output->options->rotate)
+    if (!output->options->rotates)
         return open_in_folder(output, error);
     if (rotation_in_use(output->folder, output->name))
         return error_set(error, EBUSY, "another oprec is rotating %s; stop it, or " ELSEWHERE,
@@ -193,18 +196,20 @@ static bool open_path(struct output *output, struct error *error)
     return open_rotated(output, error);
 }
 
-bool output_open(struct output *output, const struct options *options, struct error *error)
+bool output_open(struct output *output, const struct output_options *options, struct error *error)
 {
-    bool is_stdout = strcmp(options->output, "-") == 0;
-    *output = (struct output){
-        options,           .path = must_strdup(is_stdout ? "standard output" : options->output),
-        .folder = -1,      .fd = -1,
-        .previous_fd = -1, .is_file = !is_stdout};
+    bool is_stdout = strcmp(options->path, "-") == 0;
+    *output = (struct output){.options = options,
+                              .path = must_strdup(is_stdout ? "standard output" : options->path),
+                              .folder = -1,
+                              .fd = -1,
+                              .previous_fd = -1,
+                              .is_file = !is_stdout};
     if (is_stdout && (output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)) < 0)
         return cannot_write(output, error);
     if (!is_stdout && !open_path(output, error))
         return false;
-    if (options->baseline && !output->is_file)
+    if (options->has_baseline && !output->is_file)
         return error_set(error, EINVAL,
                          "--baseline writes two files, and %s is not a file; " ELSEWHERE,
                          output->path);

@@ -2,10 +2,16 @@
 #pragma once
 
 #include "libsample/format/writer.h"
-#include "record/cli/options.h"
+
+struct output_options {
+    char *path; /* "-" is standard output */
+    bool append, rotates;
+    uint64_t keep;                  /* rotated files; 0 for all */
+    bool has_baseline, is_baseline; /* which of the two files of --baseline this is */
+};
 
 struct output {
-    const struct options *options;
+    const struct output_options *options;
     struct writer *writer;
     char *path; /* as shown to the user: the file being written */
     int folder; /* -1 for stdout */
@@ -20,7 +26,7 @@ struct output {
 };
 
 /* Close the output whether or not this succeeds. */
-MUST_CHECK bool output_open(struct output *output, const struct options *options,
+MUST_CHECK bool output_open(struct output *output, const struct output_options *options,
                             struct error *error);
 /* The run has started: the old recording becomes FILE.old, and rotated files are pruned. */
 MUST_CHECK bool output_commit(struct output *output, struct error *error);

@@ -1,19 +1,25 @@
 #include "record/pipeline/converter.h"
 
 #include "libsample/base/clock.h"
+#include "libsample/base/privilege.h"
 #include "libsample/catalog/catalog.h"
-#include "libsample/unwind/unwind.h"
-#include "record/output/header.h"
+#include "libsample/stream/packed.h"
+#include "record/pipeline/header.h"
 #include "record/target/runtimes.h"
 #include "record/target/timetable.h"
 
-#include <errno.h>
+#include <sys/param.h>
 #include <sys/random.h>
 
-/* With a batch every tenth of a second, a killed recorder loses little more than one second. */
+/* With these two, a killed recorder loses little more than one second. */
 #define FLUSH_INTERVAL (900 * NS_PER_MS)
-/* The command may be loading a runtime for this long, and that can be read only while it lives. */
-#define STARTING_TIME (200 * NS_PER_MS)
+#define LONGEST_WAIT (200 * NS_PER_MS)
+/* A backlog is converted in stretches of this length, with room for a flush between them. */
+#define STRETCH (200 * NS_PER_MS)
+/* An event is visible before anything that it causes is stamped, so a pass could go right up to its
+ * own start. The margin is for clocks that differ, and for code that is mapped before it is filled.
+ */
+#define MARGIN NS_PER_MS
 
 enum {
     WARNINGS_KEPT = 32
@@ -36,59 +42,7 @@ static void put(struct sink *sink, const struct record *record)
 static void put_header(struct converter *converter)
 {
     SINK_PUT(file_sink(converter), RECORD_RUN, .run = converter->run);
-    header_put(file_sink(converter), converter->options, converter->setup);
-}
-
-static void request_pause(void *context, bool paused)
-{
-    (void)context;
-    timetable_request_pause(paused);
-}
-
-void converter_open(struct converter *converter, const struct target *target,
-                    const struct setup *setup, struct output *output)
-{
-    *converter = (struct converter){{put},
-                                    target->options,
-                                    setup,
-                                    output,
-                                    .queue = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER},
-                                    .lock = PTHREAD_MUTEX_INITIALIZER};
-    converter->origin = clock_now();
-    converter->next_flush = converter->origin + FLUSH_INTERVAL;
-    converter->queue.is_urgent = true;
-    converter->run.started = clock_read(CLOCK_REALTIME);
-    if (getrandom(&converter->run.id, sizeof converter->run.id, GRND_NONBLOCK) < 0)
-        converter->run.id = map_hash(converter->run.started); /* early in a boot */
-    put_header(converter);
-
-    converter->records = perf_queue_new(PERF_QUEUE_LIVE);
-    converter->catalog = catalog_new(&(struct catalog_config){
-        .sink = &converter->sink,
-        .live = true,
-        .vmlinux = target->options->vmlinux,
-        .renames = target->node_cleaner != NULL,
-        .reads_runtimes = !target->options->runtimes || target->options->runtimes & PREPARE_JAVA});
-    converter->stream =
-        stream_new(&(struct stream_config){.sink = &converter->sink,
-                                           .source = perf_queue_source(converter->records),
-                                           .data_addresses = target->options->data,
-                                           .roots = &converter->queue.roots,
-                                           .request_pause = request_pause,
-                                           .catalog = converter->catalog,
-                                           .machine = unwind_host_machine(),
-                                           .live = true,
-                                           .origin = converter->origin,
-                                           .kernel_depth = setup->kernel_depth,
-                                           .off_cpu_event = setup->off_cpu_event,
-                                           .has_wall_clock = setup->wall_clock != NO_ID,
-                                           .wall_clock = setup->wall_clock,
-                                           .own_tasks = !target->cpu_wide});
-    stream_set_paused(converter->stream, !timetable_starts_on_exec(target->options));
-    if (target->command.pid) {
-        AUTO_FREE char *line = header_command(target->options);
-        stream_expect_command(converter->stream, target->command.pid, line);
-    }
+    header_put(file_sink(converter), converter->options, &converter->sources->declared);
 }
 
 static void write_out(struct converter *converter)
@@ -112,7 +66,7 @@ static void end_file(struct converter *converter, const struct source_totals *me
                      struct record_end end)
 {
     struct stream *stream = converter->stream;
-    coverage_tally(stream, converter->setup, measured, converter->rings_filled);
+    coverage_tally(stream, &converter->sources->declared, measured);
     if (end.reason != END_ROTATED)
         stream_finish(stream);
     else
@@ -122,73 +76,45 @@ static void end_file(struct converter *converter, const struct source_totals *me
     write_out(converter);
 }
 
-static void rotate(struct converter *converter, const struct control *control)
+static void rotate(struct converter *converter, const struct rotation *rotation)
 {
-    end_file(converter, &control->measured,
-             (struct record_end){control->time - converter->origin, END_ROTATED});
+    end_file(
+        converter, &rotation->measured,
+        (struct record_end){.time = rotation->time - converter->origin, .reason = END_ROTATED});
     if (converter->failed || !output_rotate(converter->output, &converter->error)) {
         converter->failed = true;
         return;
     }
-    start_part(converter, control->time);
+    start_part(converter, rotation->time);
     if (!converter->failed && !output_commit(converter->output, &converter->error))
         converter->failed = true;
 }
 
-static void apply_control(struct converter *converter, struct control *control)
-{
-    stream_advance(converter->stream, control->time);
-    if (control->kind == CONTROL_WARNING)
-        SINK_PUT(&converter->sink, RECORD_WARNING, .warning = {control->warning});
-    else if (control->kind == CONTROL_ROTATE)
-        rotate(converter, control);
-    else if (control->kind == CONTROL_SPARSE || control->kind == CONTROL_DENSE)
-        stream_set_sparse(converter->stream, control->kind == CONTROL_SPARSE);
-    else
-        stream_set_paused(converter->stream, control->kind == CONTROL_PAUSE);
-    free(control->warning);
-}
-
-static void collect_controls(struct converter *converter)
+/* Takes the first rotation, if it is due by this time. */
+static bool take_rotation(struct converter *converter, uint64_t time, struct rotation *rotation)
 {
     pthread_mutex_lock(&converter->lock);
-    vec_each (control, &converter->posted) {
-        if (control->kind == CONTROL_ID)
-            perf_queue_add_id(converter->records, control->id.id, control->id.config);
-        else
-            vec_push(&converter->due, *control);
+    struct rotation *first = converter->rotations.at;
+    bool is_due = converter->rotations.len && first->time <= time;
+    if (is_due) {
+        *rotation = *first;
+        memmove(first, first + 1, --converter->rotations.len * sizeof *first);
     }
-    converter->posted.len = 0;
     pthread_mutex_unlock(&converter->lock);
+    return is_due;
 }
 
-static void apply_controls(struct converter *converter, uint64_t watermark)
-{
-    size_t kept = 0;
-    vec_each (control, &converter->due) {
-        if (control->time <= watermark)
-            apply_control(converter, control);
-        else
-            converter->due.at[kept++] = *control;
-    }
-    converter->due.len = kept;
-}
-
-static void convert(struct converter *converter, struct batch *batch)
+static void convert_until(struct converter *converter, uint64_t time)
 {
     struct stream *stream = converter->stream;
-    collect_controls(converter);
-    stream_tally(stream, TALLY_SHED, batch->shed);
-    converter->stack_copies += batch->stack_copies;
-    converter->rings_filled |= batch->was_full;
-    perf_queue_push(converter->records, &batch->records);
-    apply_controls(converter, batch->watermark);
-    stream_advance(stream, batch->watermark);
-    converter->queue.is_urgent = catalog_reads_memory(converter->catalog) ||
-                                 batch->watermark < converter->origin + STARTING_TIME;
+    for (struct rotation rotation; take_rotation(converter, time, &rotation);) {
+        stream_advance(stream, rotation.time);
+        rotate(converter, &rotation);
+    }
+    stream_advance(stream, time);
     if (stream_is_full(stream)) {
         stream_end_part(stream);
-        start_part(converter, batch->watermark);
+        start_part(converter, time);
     } else if (clock_now() >= converter->next_flush) {
         stream_flush(stream);
         write_out(converter);
@@ -198,44 +124,155 @@ static void convert(struct converter *converter, struct batch *batch)
     converter->lost = totals->tallies[TALLY_LOST] + totals->tallies[TALLY_SHED];
 }
 
-static void *run(void *argument)
+static void take_queue(struct converter *converter)
 {
-    struct converter *converter = argument;
-    pthread_setname_np(pthread_self(), "oprec-convert");
-    for (struct batch batch; queue_take(&converter->queue, &batch);)
-        convert(converter, &batch);
-    return NULL;
+    queue_take(&converter->sources->queue, &converter->batch);
+    merge_push(&converter->merge, &packed_events, &converter->batch);
 }
 
-bool converter_start(struct converter *converter, struct error *error)
+static void convert(struct converter *converter, uint64_t watermark)
 {
-    return !(errno = pthread_create(&converter->thread, NULL, run, converter)) ||
-           error_errno(error, "cannot start a thread (see ulimit -u)");
+    struct stream *stream = converter->stream;
+    SOURCES_CALL(converter->sources, feed, &converter->merge, stream_time(stream));
+    take_queue(converter);
+    while (stream_time(stream) < watermark)
+        convert_until(converter, MIN(watermark, stream_time(stream) + STRETCH));
 }
 
-void converter_post(struct converter *converter, struct control control)
+static void make_pass(struct worker *worker, void *context)
 {
-    /* It is stamped under the lock, so that no batch with a later watermark can overtake it. */
+    struct converter *converter = context;
+    bool converts = converter->is_started && pthread_mutex_trylock(&converter->turn) == 0;
+    uint64_t now = clock_now(), patience = converter->patience;
+    struct pass pass = {.now = now, .watermark = now - MARGIN, .wait = MIN(LONGEST_WAIT, patience)};
+    SOURCES_CALL(converter->sources, collect, &pass);
+    worker_schedule(worker, pass.wait);
+    if (!converts)
+        return;
+    convert(converter, pass.watermark);
+    converter->patience = stream_patience(converter->stream);
+    if (converter->patience < pass.wait)
+        worker_schedule(worker, converter->patience);
+    pthread_mutex_unlock(&converter->turn);
+}
+
+static void adopt_processes(struct converter *converter)
+{
+    const struct target *target = converter->sources->target;
+    pid_vec pids = {0};
+    if (target->cpu_wide)
+        proc_processes(&pids);
+    vec_each (task, &target->tasks)
+        vec_push(&pids, task->pid);
+
+    AUTO(map_free) struct map adopted = {0};
+    int hidden = 0;
+    for (uint32_t i = 0; i < pids.len; i++)
+        if (map_intern(&adopted, pids.at[i], i) == i)
+            hidden += !stream_adopt_process(converter->stream, pids.at[i], &target->seen);
+    vec_free(&pids);
+    if (hidden)
+        queue_warn(&converter->sources->queue,
+                   must_asprintf("%d running process%s may not be inspected, which "
+                                 "leaves code there without names. That takes %s",
+                                 hidden, hidden == 1 ? "" : "es", PRIVILEGE(SYS_PTRACE)));
+}
+
+static void open_stream(struct converter *converter)
+{
+    const struct source_set *sources = converter->sources;
+    const struct target *target = sources->target;
+    const struct declaration *declared = &sources->declared;
+    converter->catalog = catalog_new(&(struct catalog_config){
+        .sink = &converter->sink,
+        .live = true,
+        .vmlinux = converter->options->vmlinux,
+        .renames = target->runtimes_name_code,
+        .runtimes_read = runtimes_allowed(target->options),
+    });
+    converter->stream = stream_new(&(struct stream_config){
+        .sink = &converter->sink,
+        .catalog = converter->catalog,
+        .merge = &converter->merge,
+        .hook = sources->hook,
+        .machine = unwind_host_machine(),
+        .live = true,
+        .origin = converter->origin,
+        .starts_paused = !timetable_starts_on_exec(target->options),
+        .request_pause = timetable_request_pause,
+        .own_tasks = !target->cpu_wide,
+        .data_addresses = sources->options->data,
+        .kernel_depth = declared->kernel_depth,
+        .off_cpu_event = declared->off_cpu_event,
+        .has_wall_clock = declared->wall_clock != NO_ID,
+        .wall_clock = declared->wall_clock,
+    });
+}
+
+bool converter_open(struct converter *converter, const struct session_options *options,
+                    struct source_set *sources, struct output *output, struct error *error)
+{
+    *converter = (struct converter){.sink.put = put,
+                                    .options = options,
+                                    .sources = sources,
+                                    .origin = clock_now(),
+                                    .turn = PTHREAD_MUTEX_INITIALIZER,
+                                    .output = output,
+                                    .run.started = clock_read(CLOCK_REALTIME),
+                                    .lock = PTHREAD_MUTEX_INITIALIZER,
+                                    .patience = UINT64_MAX};
+    converter->next_flush = converter->origin + FLUSH_INTERVAL;
+    if (getrandom(&converter->run.id, sizeof converter->run.id, GRND_NONBLOCK) < 0)
+        converter->run.id = map_hash(converter->run.started); /* early in a boot */
+    put_header(converter);
+    open_stream(converter);
+
+    struct worker_job job = {.name = "oprec-convert",
+                             .step = make_pass,
+                             .context = converter,
+                             .extra_threads = sources->helpers,
+                             .runs_ahead = true};
+    if (!worker_start(&sources->converter, job, error))
+        return false;
+    const struct target *target = sources->target;
+    if (target->command.pid) {
+        AUTO_FREE char *line = header_command(target->options);
+        stream_expect_command(converter->stream, target->command.pid, line);
+    }
+    if (!target->command.pid || target->cpu_wide)
+        adopt_processes(converter);
+    return true;
+}
+
+void converter_start(struct converter *converter)
+{
+    converter->is_started = true;
+    worker_schedule(&converter->sources->converter, MARGIN);
+}
+
+void converter_rotate(struct converter *converter, struct source_totals measured)
+{
     pthread_mutex_lock(&converter->lock);
-    control.time = clock_now();
-    vec_push(&converter->posted, control);
+    vec_push(&converter->rotations, (struct rotation){.time = clock_now(), .measured = measured});
     pthread_mutex_unlock(&converter->lock);
 }
 
-void converter_warn(struct converter *converter, char *text)
+void converter_stop(struct converter *converter)
 {
-    converter_post(converter, (struct control){CONTROL_WARNING, .warning = text});
+    struct pass pass = {.now = clock_now()};
+    worker_stop(&converter->sources->converter);
+    SOURCES_CALL(converter->sources, collect, &pass);
+    convert(converter, pass.now);
 }
 
 bool converter_finish(struct converter *converter, const struct source_totals *measured,
-                      const struct command *command, struct error *error)
+                      struct error *error)
 {
-    struct record_end end = {clock_now() - converter->origin,
-                             command->ended ? END_EXITED : END_STOPPED,
-                             command->ended ? command_status(command) : 0};
-    pthread_join(converter->thread, NULL);
-    collect_controls(converter);
-    apply_controls(converter, UINT64_MAX);
+    const struct command *command = &converter->sources->target->command;
+    struct record_end end = {.time = stream_time(converter->stream) - converter->origin,
+                             .reason = command->ended ? END_EXITED : END_STOPPED,
+                             .status = command->ended ? command_status(command) : 0};
+    take_queue(converter);
     stream_advance(converter->stream, UINT64_MAX);
     end_file(converter, measured, end);
     if (converter->failed)
@@ -247,13 +284,11 @@ void converter_close(struct converter *converter)
 {
     if (!converter->stream)
         return;
-    queue_free(&converter->queue);
+    worker_stop(&converter->sources->converter);
     stream_free(converter->stream);
-    perf_queue_free(converter->records);
     catalog_free(converter->catalog);
-    vec_each (control, &converter->posted)
-        free(control->warning);
-    vec_free(&converter->posted);
-    vec_free(&converter->due);
+    merge_free(&converter->merge);
+    buffer_free(&converter->batch);
+    vec_free(&converter->rotations);
     interner_free(&converter->warnings);
 }

@@ -1,6 +1,5 @@
 #include "record/pipeline/coverage.h"
 
-#include "events/open/open.h"
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
 #include "libsample/format/advice.h"
@@ -8,58 +7,38 @@
 #include <sys/param.h>
 
 #define WORTH_A_WARNING (10 * NS_PER_MS)
-#define STACK_COPY_NS                                                                              \
-    3000 /* for which a sample with a copy holds its thread up, as measured on x86 */
+/* A sample with a stack copy holds its thread up for this long, as measured on x86. */
+#define STACK_COPY_NS 3000
 
-double coverage_missed(const struct planned_event *event, const struct cpulist *cpus,
-                       uint64_t running, uint64_t due)
+static bool counts(const struct source_event *event, uint32_t mode)
 {
-    uint32_t type = event->variants.at[0].attr->type;
-    if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT ||
-        running + WORTH_A_WARNING > due)
-        return 0;
-    vec_each (cpu, cpus)
-        if (!event->is_package && !event_variant_on(event, *cpu))
-            return 0;
-    return 1 - (double)running / (double)due;
+    return event->record.flags & mode;
 }
 
-char *coverage_of_counter(const char *name, double missed)
-{
-    if (missed >= 1)
-        return must_asprintf("%s never got a counter: %s", name, event_counter_shortage());
-    /* The share is rounded, so that repeated runs and rotated files give the same warning. */
-    return missed < 0.1 ? NULL
-                        : must_asprintf("%s had a counter for only about %d%% of the time, so its "
-                                        "total is too low: %s",
-                                        name, MAX(10, (int)(10.5 - 10 * missed) * 10),
-                                        event_counter_shortage());
-}
-
-char *coverage_of_nothing(const struct setup *setup, const struct source_totals *measured,
+char *coverage_of_nothing(const struct declaration *declared, const struct source_totals *measured,
                           bool was_on)
 {
-    const struct planned_event *first = setup->plan.events.at;
+    const struct source_event *first = declared->events.at;
     if (!was_on)
         return must_strdup("no samples: the run ended before sampling was turned on. Shorten "
                            "--delay, or after --paused send SIGUSR2");
     if (measured->first_missed >= 1)
-        return must_asprintf("no samples: %s never got a counter", first->name);
+        return must_asprintf("no samples: %s never got a counter", first->record.name);
     if (first->is_clock || first->is_cycles)
         return must_strdup(advice_on_no_samples);
     if (measured->first_count)
         return must_asprintf("no samples: %s happened %s times, too few for a sample to be taken. "
                              "Give it a smaller count, as in NAME/period=1/",
-                             first->name, text_grouped(measured->first_count).text);
+                             first->record.name, text_grouped(measured->first_count).text);
     return must_asprintf(
         "no samples: %s never happened in the target. Check that the program causes it%s",
-        first->name, first->kernel ? "" : " in user mode, which is all that was measured");
+        first->record.name,
+        counts(first, EVENT_KERNEL) ? "" : " in user mode, which is all that was measured");
 }
 
 char *coverage_of_slowdown(uint64_t stack_copies, uint64_t cpu_ns)
 {
-    /* Where copies seem to fill the time, they are cheaper than we assume, so the estimate stops.
-     */
+    /* The estimate is capped: copies that seem to fill the time are cheaper than we assume. */
     uint64_t cost = MIN(stack_copies * STACK_COPY_NS, cpu_ns / 2);
     if (cost < WORTH_A_WARNING || cost < cpu_ns / 8)
         return NULL;
@@ -79,17 +58,18 @@ static void raise_tally(struct stream *stream, enum tally_kind kind, uint64_t le
 
 /* For cycles: the time in the modes counted, less that without a counter or throttled, in which
  * cycles are not counted either, times the share of the counted cycles that samples stand for. */
-uint64_t coverage_time(const struct setup *setup, const struct stream_totals *totals,
+uint64_t coverage_time(const struct declaration *declared, const struct stream_totals *totals,
                        const struct source_totals *measured)
 {
-    const struct planned_event *event = setup->plan.events.at;
+    const struct source_event *event = declared->events.at;
     const struct cpu_time *cpu = &measured->cpu;
     if (event->is_clock)
         return totals->first_weight;
-    uint64_t in_modes = !event->kernel ? cpu->total - cpu->kernel
-                        : !event->user ? cpu->kernel
-                                       : cpu->total;
-    uint64_t throttled = totals->tallies[TALLY_THROTTLED_NS] / setup->plan.events.len;
+    uint64_t in_modes = !counts(event, EVENT_KERNEL) ? cpu->total - cpu->kernel
+                        : !counts(event, EVENT_USER) ? cpu->kernel
+                                                     : cpu->total;
+    size_t sampled_events = declared->events.len - (declared->off_cpu_event != NO_ID);
+    uint64_t throttled = totals->tallies[TALLY_THROTTLED_NS] / sampled_events;
     double counted = (double)in_modes * (1 - measured->first_missed) - (double)throttled;
     uint64_t weight = totals->first_weight + totals->first_idle_weight;
     return weight && counted > 0
@@ -97,18 +77,20 @@ uint64_t coverage_time(const struct setup *setup, const struct stream_totals *to
                : 0;
 }
 
-void coverage_tally(struct stream *stream, const struct setup *setup,
-                    const struct source_totals *measured, bool rings_filled)
+void coverage_tally(struct stream *stream, const struct declaration *declared,
+                    const struct source_totals *measured)
 {
     /* Some kernels also count the ticks that a late timer skipped. */
-    if (rings_filled)
+    if (measured->rings_filled)
         stream_lost_at_least(stream,
                              measured->lost - stream_totals(stream)->tallies[TALLY_SKIPPED]);
     else
         raise_tally(stream, TALLY_SKIPPED, measured->lost);
 
-    const struct planned_event *first = setup->plan.events.at;
-    bool knows_modes = first->is_clock || (first->user && first->kernel) || measured->cpu.kernel;
+    const struct source_event *first = declared->events.at;
+    bool knows_modes = first->is_clock ||
+                       (counts(first, EVENT_USER) && counts(first, EVENT_KERNEL)) ||
+                       measured->cpu.kernel;
     if (!(first->is_clock || first->is_cycles) || !knows_modes)
         return;
     const uint64_t *tallies = stream_totals(stream)->tallies;
@@ -116,7 +98,7 @@ void coverage_tally(struct stream *stream, const struct setup *setup,
     uint64_t most = tallies[TALLY_COVERED_NS] + measured->cpu.total -
                     MIN(measured->cpu.total, tallies[TALLY_CPU_NS]);
     raise_tally(stream, TALLY_COVERED_NS,
-                MIN(most, coverage_time(setup, stream_totals(stream), measured)));
+                MIN(most, coverage_time(declared, stream_totals(stream), measured)));
     raise_tally(stream, TALLY_CPU_NS, measured->cpu.total);
     raise_tally(stream, TALLY_KERNEL_NS, measured->cpu.kernel);
 }

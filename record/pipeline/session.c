@@ -2,20 +2,19 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/catalog/catalog.h"
-#include "record/cli/process.h"
-#include "record/cli/summary.h"
-#include "record/source/python/python.h"
-#include "record/source/spans/spans.h"
+#include "record/pipeline/summary.h"
+#include "record/target/process.h"
 #include "record/target/runtimes.h"
 #include "record/target/timetable.h"
 
 #define TICK (100 * NS_PER_MS)
 
-/* Sources that keep descriptors come before the perf source, which takes all that it can get. The
- * sleepers come after it, since they start from the threads that it has found. */
-static source_open_function *const source_openers[] = {cpu_time_source_open, span_source_open,
-                                                       python_source_open, perf_source_open,
-                                                       sleeper_source_open};
+/* The perf source takes all the descriptors that it can get when it starts, so the others take
+ * theirs when they are opened. A source comes after those whose declarations or totals it uses. */
+static source_open_function *const all_sources[] = {cpu_time_source_open, perf_source_open,
+                                                    span_source_open,     instant_source_open,
+                                                    sleeper_source_open,  NULL};
+static source_open_function *const dry_run_sources[] = {perf_source_open, NULL};
 
 /* One file and what is said of it. With --baseline there are two. */
 struct recorder {
@@ -24,61 +23,48 @@ struct recorder {
 };
 
 struct run {
+    const struct session_options *options;
     struct target *target;
-    struct setup setup;
-    VEC(struct source *) sources;
+    struct source_set sources;
     struct converter converter;
     bool sampling, has_sampled;
 };
 
-static bool open_sources(struct run *run, struct error *error)
-{
-    for (size_t i = 0; i < COUNT_OF(source_openers); i++) {
-        struct source *source = source_openers[i](run->target, &run->setup, error);
-        if (!source)
-            return false;
-        vec_push(&run->sources, source);
-        if (source_openers[i] == python_source_open)
-            run->setup.python = source;
-    }
-    return true;
-}
-
 static void set_sampling(struct run *run, bool sampling)
 {
-    vec_each (source, &run->sources)
-        (*source)->ops->enable(*source, sampling);
+    SOURCES_CALL(&run->sources, enable, sampling);
     if (sampling != run->sampling)
-        converter_post(&run->converter,
-                       (struct control){sampling ? CONTROL_RESUME : CONTROL_PAUSE});
+        queue_post(&run->sources.queue,
+                   &(struct timed_event){.type = sampling ? TIMED_RESUME : TIMED_PAUSE});
     run->sampling = sampling;
     run->has_sampled |= sampling;
 }
 
 static bool start(struct run *run, struct output *output, struct error *error)
 {
-    const struct options *options = run->target->options;
-    run->target->node_cleaner = node_prepare(run->target);
-    converter_open(&run->converter, run->target, &run->setup, output);
+    const struct target_options *options = run->target->options;
+    if (!sources_start(&run->sources, error))
+        return false;
+    runtimes_prepare(run->target);
+    if (!converter_open(&run->converter, run->options, &run->sources, output, error))
+        return false;
     /* A new file can be written to already, which shows whether there is room on the disk. */
     if (output->pending && !output_flush(output, error))
         return false;
-    vec_each (source, &run->sources)
-        if ((*source)->ops->start && !(*source)->ops->start(*source, &run->converter, error))
-            return false;
     run->sampling = run->has_sampled = timetable_starts_on_exec(options);
     if (!run->sampling && timetable_starts_active(options))
         set_sampling(run, true);
-    return target_start(run->target, error) && output_flush(output, error) &&
-           output_commit(output, error) && converter_start(&run->converter, error);
+    if (!target_start(run->target, error) || !output_flush(output, error) ||
+        !output_commit(output, error))
+        return false;
+    converter_start(&run->converter);
+    return true;
 }
 
 static struct source_totals read_totals(const struct run *run)
 {
     struct source_totals totals = {0};
-    vec_each (source, &run->sources)
-        if ((*source)->ops->read_totals)
-            (*source)->ops->read_totals(*source, &totals);
+    SOURCES_CALL(&run->sources, read_totals, &totals);
     return totals;
 }
 
@@ -90,12 +76,9 @@ static void follow_timetable(struct run *run, struct summary *summary)
         if (step == STEP_SWITCH) {
             set_sampling(run, timetable.active);
         } else if (step == STEP_PERIOD) {
-            converter_post(&run->converter,
-                           (struct control){CONTROL_ROTATE, .measured = read_totals(run)});
+            converter_rotate(&run->converter, read_totals(run));
         } else {
-            vec_each (source, &run->sources)
-                if ((*source)->ops->tick)
-                    (*source)->ops->tick(*source);
+            SOURCES_CALL(&run->sources, tick);
             summary_status(summary, &run->converter, run->sampling);
         }
     }
@@ -103,24 +86,24 @@ static void follow_timetable(struct run *run, struct summary *summary)
 
 static bool record(struct run *run, struct recorder *recorder, struct error *error)
 {
+    struct declaration *declared = &run->sources.declared;
     if (run->target->input_is_spent)
-        vec_push(&run->setup.notices, must_strdup(target_input_warning));
-    if (!open_sources(run, error) || !start(run, &recorder->output, error))
+        vec_push(&declared->notices, must_strdup(target_input_warning));
+    if (!start(run, &recorder->output, error))
         return false;
-    summary_announce(&recorder->summary, &run->setup);
+    summary_announce(&recorder->summary, declared);
     follow_timetable(run, &recorder->summary);
 
-    vec_each (source, &run->sources)
-        (*source)->ops->stop(*source);
+    SOURCES_CALL(&run->sources, stop);
+    converter_stop(&run->converter);
     struct source_totals measured = read_totals(run);
     if (target_left_children(run->target))
-        converter_warn(&run->converter, must_strdup(target_children_warning));
-    bool written = converter_finish(&run->converter, &measured, &run->target->command, error);
+        queue_warn(&run->sources.queue, must_strdup(target_children_warning));
+    bool written = converter_finish(&run->converter, &measured, error);
     summary_add(&recorder->summary, &run->converter,
-                coverage_of_nothing(&run->setup, &measured, run->has_sampled));
+                coverage_of_nothing(declared, &measured, run->has_sampled));
     free(recorder->summary.slowdown);
-    recorder->summary.slowdown =
-        coverage_of_slowdown(run->converter.stack_copies, measured.cpu.total);
+    recorder->summary.slowdown = coverage_of_slowdown(measured.stack_copies, measured.cpu.total);
     return written || error_prefix(error, "recording stopped early; what was written is kept");
 }
 
@@ -137,39 +120,40 @@ static void print_summaries(struct recorder *recorders)
 static bool record_run(void *context, struct target *target, struct error *error)
 {
     struct recorder *recorders = context;
-    const struct options *options = target->options;
-    struct run run = {target};
-    bool ok = setup_make(&run.setup, target, error) &&
-              (options->dry_run || record(&run, &recorders[options->is_baseline], error));
-    /* A source may use one that was opened before it. */
-    for (size_t i = run.sources.len; i--;)
-        run.sources.at[i]->ops->close(run.sources.at[i]);
-    vec_free(&run.sources);
+    struct recorder *recorder = &recorders[target->options != &recorders->summary.options->target];
+    const struct session_options *options = recorder->summary.options;
+    bool is_dry = options->target.dry_run;
+    struct run run = {.options = options, .target = target};
+    bool ok = sources_open(&run.sources, &options->sources, target,
+                           is_dry ? dry_run_sources : all_sources, error) &&
+              (is_dry || record(&run, recorder, error));
     converter_close(&run.converter);
-    setup_free(&run.setup);
+    sources_close(&run.sources);
     /* The recording is whole, so say so before waiting for a command that runs on. */
-    if (ok && recorders[0].summary.runs == options->repeat)
+    if (ok && recorders[0].summary.runs == options->target.repeat)
         print_summaries(recorders);
     return ok;
 }
 
-int session_run(const struct options *options)
+int session_run(const struct session_options *options)
 {
     struct error error;
-    if (!options->dry_run && options->vmlinux && !catalog_check_vmlinux(options->vmlinux, &error)) {
+    if (!options->target.dry_run && options->vmlinux &&
+        !catalog_check_vmlinux(options->vmlinux, &error)) {
         say("--vmlinux: %s", error.text);
         return STATUS_FAILED;
     }
-    struct recorder recorders[] = {{.summary = {options}}, {.summary = {options->baseline}}};
-    size_t files = options->dry_run ? 0 : options->baseline ? 2 : 1;
+    struct recorder recorders[] = {{.summary.options = options},
+                                   {.summary.options = options->baseline}};
+    size_t files = options->target.dry_run ? 0 : options->baseline ? 2 : 1;
     bool ok = true;
     for (size_t i = 0; i < files && ok; i++)
-        ok = output_open(&recorders[i].output, recorders[i].summary.options, &error);
+        ok = output_open(&recorders[i].output, &recorders[i].summary.options->output, &error);
     int status = STATUS_FAILED;
     if (!ok)
         say("%s", error.text);
-    else if (target_repeat(options, record_run, recorders, &status) &&
-             recorders[0].summary.runs < options->repeat)
+    else if (target_repeat(&options->target, record_run, recorders, &status) &&
+             recorders[0].summary.runs < options->target.repeat)
         print_summaries(recorders); /* it was interrupted */
     for (size_t i = 0; i < files && recorders[i].output.options; i++) {
         summary_free(&recorders[i].summary);

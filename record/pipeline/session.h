@@ -1,7 +1,7 @@
 /* Sampling, from the options to the exit status: each run's set-up, timetable and end. */
 #pragma once
 
-#include "record/cli/options.h"
+#include "record/pipeline/options.h"
 
 /* Prints its own errors. */
-int session_run(const struct options *options);
+int session_run(const struct session_options *options);

@@ -86,9 +86,9 @@ static void read_totals(struct source *source, struct source_totals *totals)
     totals->clock_ns = totals->cpu.total;
     /* The kernel's own account also has the last of each exit, which comes after our events end.
      * It covers the whole run, and cannot be shared out among rotated files. */
-    const struct options *options = self->target->options;
+    const struct target_options *options = self->target->options;
     const struct command *command = &self->target->command;
-    if (command->ended && !self->was_paused && !options->cpus.len && !options->rotate) {
+    if (command->ended && !self->was_paused && !options->cpus.len && !options->timetable.rotate) {
         totals->cpu.kernel = ns_of(command->usage.ru_stime);
         totals->cpu.total =
             MAX(totals->cpu.total, totals->cpu.kernel + ns_of(command->usage.ru_utime));
@@ -104,15 +104,16 @@ static void close_source(struct source *source)
     free(self);
 }
 
-struct source *cpu_time_source_open(struct target *target, struct setup *setup, struct error *error)
+struct source *cpu_time_source_open(struct source_set *sources, struct error *error)
 {
-    (void)setup, (void)error;
+    (void)error;
+    const struct target *target = sources->target;
     static const struct source_ops ops = {
         .enable = enable, .stop = stop, .read_totals = read_totals, .close = close_source};
     bool on_exec = timetable_starts_on_exec(target->options);
     struct cpu_time_source *self = must_malloc(sizeof *self);
-    *self = (struct cpu_time_source){{&ops},
-                                     target,
+    *self = (struct cpu_time_source){.source.ops = &ops,
+                                     .target = target,
                                      .is_whole_machine = target->cpu_wide && target->cgroup_fd < 0,
                                      .enabled = on_exec,
                                      .was_paused = !on_exec};

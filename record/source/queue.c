@@ -1,56 +1,43 @@
 #include "record/source/queue.h"
 
-#include <sys/param.h>
+#include "libsample/base/clock.h"
+#include "libsample/stream/packed.h"
 
-size_t queue_add_producer(struct queue *queue)
+static void add(struct queue *queue, const struct timed_event *event)
 {
-    vec_push(&queue->watermarks, 0);
-    return queue->watermarks.len - 1;
+    if (queue->is_read)
+        event_pack(&queue->packed, event);
+    queue->bytes = queue->packed.len;
 }
 
-void queue_put(struct queue *queue, struct batch *batch, bool is_last)
+void queue_put(struct queue *queue, const struct timed_event *event)
 {
     pthread_mutex_lock(&queue->lock);
-    vec_push(&queue->batches, *batch);
-    queue->bytes += batch->records.len;
-    queue->finished += is_last;
+    add(queue, event);
     pthread_mutex_unlock(&queue->lock);
-    if (is_last || !batch->can_wait)
-        pthread_cond_signal(&queue->filled);
-    *batch = (struct batch){.producer = batch->producer};
 }
 
-static void take_next(struct queue *queue, struct batch *batch)
+void queue_post(struct queue *queue, struct timed_event *event)
 {
-    *batch = queue->batches.at[queue->next++];
-    queue->bytes -= batch->records.len;
-    queue->watermarks.at[batch->producer] = batch->watermark;
-    vec_each (watermark, &queue->watermarks)
-        batch->watermark = MIN(batch->watermark, *watermark);
-    if (queue->next > queue->batches.len / 2) {
-        queue->batches.len -= queue->next;
-        memmove(queue->batches.at, queue->batches.at + queue->next,
-                queue->batches.len * sizeof *batch);
-        queue->next = 0;
-    }
+    /* The event is stamped under the lock, so that the converter cannot pass its time unawares. */
+    pthread_mutex_lock(&queue->lock);
+    event->time = clock_now();
+    add(queue, event);
+    pthread_mutex_unlock(&queue->lock);
 }
 
-bool queue_take(struct queue *queue, struct batch *batch)
+void queue_warn(struct queue *queue, char *text)
+{
+    queue_post(queue, &(struct timed_event){.type = TIMED_WARNING, .warning = text});
+    free(text);
+}
+
+void queue_take(struct queue *queue, struct buffer *empty)
 {
     pthread_mutex_lock(&queue->lock);
-    while (queue->next == queue->batches.len && queue->finished < queue->watermarks.len)
-        pthread_cond_wait(&queue->filled, &queue->lock);
-    bool any = queue->next < queue->batches.len;
-    if (any)
-        take_next(queue, batch);
+    struct buffer full = queue->packed;
+    queue->packed = *empty;
+    queue->bytes = 0;
     pthread_mutex_unlock(&queue->lock);
-    return any;
-}
-
-void queue_free(struct queue *queue)
-{
-    for (size_t i = queue->next; i < queue->batches.len; i++)
-        buffer_free(&queue->batches.at[i].records);
-    vec_free(&queue->batches);
-    vec_free(&queue->watermarks);
+    *empty = full;
 }

@@ -1,24 +1,61 @@
-/* A source is something that a recording listens to. Each run opens all of them, and then drives
- * them through their operations, always from the main thread.
- *
- * A source yields timed events by adding itself to the converter's queue as a producer, and
- * warnings through converter_post. Totals that the kernel keeps for it are read when a file ends.
- * To add one, write an open function and list it in record/pipeline/session.c. */
+/* A source is something that a recording listens to. It declares its events when it is opened, and
+ * yields timed events while the run lasts: through the queue, or through a feed of its own.
+ * docs/architecture.md tells how to add one. */
 #pragma once
 
-#include "libsample/proc/proc.h"
+#include "record/source/queue.h"
 #include "record/target/target.h"
+#include "record/target/worker.h"
 
-struct converter;
-struct setup;
+struct merge;
+struct sample_hook;
 
-/* The kernel's own totals since the run began. What is not known is 0. */
+/* What the user asks to have recorded. */
+struct source_options {
+    string_vec spans; /* each --span */
+    bool callgraph, off_cpu, wall, branches, data;
+    bool frame_pointers; /* --unwind=fp */
+    uint32_t stack_size;
+    uint64_t threads;     /* 0: as the machine needs */
+    uint64_t buffer_size; /* 0: oprec chooses */
+};
+
+struct source_event {
+    struct record_event record;
+    bool is_clock;  /* its weights are CPU time */
+    bool is_cycles; /* its weights are in proportion to CPU time */
+};
+
+/* What the sources say of a run before it starts. It goes into the recording's header. */
+struct declaration {
+    VEC(struct source_event) events; /* a sample names its event by the row here */
+    uint32_t off_cpu_event;          /* or NO_ID */
+    uint32_t wall_clock;   /* the row of the clock of --wall, if it samples both modes; or NO_ID */
+    uint32_t kernel_depth; /* the limit on call chains, or 0 */
+    const char *unwind;    /* "cfi", "fp", or NULL without stacks */
+    bool has_wakers;
+    char *fallback; /* in a few words, how the default event differs from cycles; or NULL */
+    const char *fallback_detail;
+    char *kernel_denial; /* why the first event was denied kernel mode, or NULL */
+    string_vec notices;  /* where the run is not what was asked for */
+};
+
+/* Totals since the run began. What is not known is 0. */
 struct source_totals {
     struct cpu_time cpu;  /* used by the target while the sources were enabled */
     uint64_t clock_ns;    /* the same without the exits, which come after events have ended */
     double first_missed;  /* the share of that time in which the first event had no counter */
     uint64_t first_count; /* of the first event */
-    uint64_t lost;        /* records */
+    uint64_t lost;        /* records, by the kernel's count */
+    bool rings_filled;    /* if not, that count is only of ticks that a late timer skipped */
+    uint64_t stack_copies;
+};
+
+/* One round of the converter, in which it asks each source how far it may go. */
+struct pass {
+    uint64_t now;
+    uint64_t watermark; /* no source has an event still to give that is stamped up to this time */
+    uint64_t wait;      /* ns until the next pass, unless a watched descriptor brings it sooner */
 };
 
 /* A source's own state is a struct that has this as a member. */
@@ -26,29 +63,74 @@ struct source {
     const struct source_ops *ops;
 };
 
-/* Those marked as optional may be NULL. */
+/* All but `close` may be NULL. */
 struct source_ops {
-    /* Optional. Starts to yield. The converter's thread does not run yet, so that the source may
-     * tell its stream what exists already. */
-    bool (*start)(struct source *source, struct converter *converter, struct error *error);
+    /* The main thread calls these. A source starts paused, unless timetable_starts_on_exec. */
+    bool (*start)(struct source *source, struct error *error);
     /* Resumes or pauses. The same value can come several times over. */
     void (*enable)(struct source *source, bool enabled);
-    /* Optional. Called about ten times a second. */
+    /* Is called about ten times a second. */
     void (*tick)(struct source *source);
-    /* Stops for good, and hands in the last batch. */
+    /* Stops for good, and puts its last events. It can be called again, or without `start`. */
     void (*stop)(struct source *source);
-    /* Optional. Fills in those totals that it knows. Sources are asked in the order of their list.
-     */
+    /* Fills in the totals that it knows. Sources are asked in the order of their list. */
     void (*read_totals)(struct source *source, struct source_totals *totals);
     void (*close)(struct source *source);
+
+    /* The converter's threads call this, perhaps several at once. It may lower the watermark and
+     * the wait, and should be quick. */
+    void (*collect)(struct source *source, struct pass *pass);
+    /* The thread that converts calls this next, for the source to add its feeds. */
+    void (*feed)(struct source *source, struct merge *merge, uint64_t converted_until);
+
+    /* Other sources call these, from their own threads. The first tells of a context switch ahead
+     * of its turn. The second tells of a sleeping thread's sample before that is put. */
+    void (*note_switch)(struct source *source, struct task_id task, uint64_t time, bool blocks);
+    void (*note_sleeper)(struct source *source, struct task_id task, uint64_t time, uint64_t ip);
 };
 
-/* Each of these opens a source that is paused, unless timetable_starts_on_exec, or returns NULL. */
-typedef struct source *source_open_function(struct target *target, struct setup *setup,
-                                            struct error *error);
-/* The kernel's samples, and its records of tasks and mappings, from one ring for each CPU. */
-source_open_function perf_source_open;
+/* The sources of one run, and what they share. */
+struct source_set {
+    const struct source_options *options;
+    struct target *target;
+    VEC(struct source *) all;
+    struct declaration declared;
+    struct queue queue;
+    struct worker converter; /* a source may have it watch descriptors */
+    size_t helpers;          /* how many of its threads stand by while one converts */
+
+    /* A source sets these when it is opened. */
+    struct sample_hook *hook; /* or NULL */
+    int bpf_program;          /* to run at each sample, or 0 */
+    struct perf_source *perf; /* for a source that has the target open perf events; or NULL */
+    bool waits_have_stacks;   /* a sample is taken as each wait begins */
+    bool waits_need_look;     /* that sample lacks the wait's kind, or an interpreter's frames */
+};
+
+/* Returns NULL on failure. */
+typedef struct source *source_open_function(struct source_set *sources, struct error *error);
 /* The CPU time that the target uses, which is what the samples should add up to. */
 source_open_function cpu_time_source_open;
+/* The kernel's samples, and its records of tasks and mappings. */
+source_open_function perf_source_open;
+/* The spans that programs mark through <oprec.h>, and the calls of --span. */
+source_open_function span_source_open;
+/* Interpreters' frames, which are read at the instant of the other sources' samples. */
+source_open_function instant_source_open;
 /* With --off-cpu: the stacks of sleeping threads, where the kernel gave none. */
 source_open_function sleeper_source_open;
+
+/* Opens the sources of a list that ends in NULL. Close them whether or not this succeeds. */
+MUST_CHECK bool sources_open(struct source_set *sources, const struct source_options *options,
+                             struct target *target, source_open_function *const *list,
+                             struct error *error);
+MUST_CHECK bool sources_start(struct source_set *sources, struct error *error);
+void sources_close(struct source_set *sources);
+
+/* Calls an operation of each source that has it. */
+#define SOURCES_CALL(sources, operation, ...)                                                      \
+    ({                                                                                             \
+        vec_each (each_source, &(sources)->all)                                                    \
+            if ((*each_source)->ops->operation)                                                    \
+                (*each_source)->ops->operation(*each_source, ##__VA_ARGS__);                       \
+    })

@@ -1,7 +1,7 @@
 #include "record/target/command.h"
 
 #include "libsample/base/file.h"
-#include "record/cli/process.h"
+#include "record/target/process.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -41,7 +41,7 @@ bool command_hold(struct command *command, char *const *argv, bool stdout_to_std
         close(ends[0]);
         return error_errno(error, "cannot start %s (see ulimit -u)", argv[0]);
     }
-    *command = (struct command){argv[0], pid, ends[0]};
+    *command = (struct command){.name = argv[0], .pid = pid, .channel = ends[0]};
     return true;
 }
 

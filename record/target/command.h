@@ -1,7 +1,7 @@
 /* The command that oprec runs. It gets the signal dispositions, mask and limits that oprec got. */
 #pragma once
 
-#include "record/cli/options.h"
+#include "libsample/base/vec.h"
 
 #include <sys/resource.h>
 

@@ -1,5 +1,5 @@
 /* The runs of --repeat and --baseline, each of which is to get the same standard input. */
-#include "record/cli/process.h"
+#include "record/target/process.h"
 #include "record/target/timetable.h"
 
 #include <poll.h>
@@ -19,7 +19,7 @@ static int pipe_state(void)
     return is_pipe && poll(&input, 1, 0) > 0 ? input.revents : 0;
 }
 
-bool target_repeat(const struct options *options, measure_function *measure, void *context,
+bool target_repeat(const struct target_options *options, measure_function *measure, void *context,
                    int *status)
 {
     off_t input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
@@ -45,12 +45,12 @@ bool target_repeat(const struct options *options, measure_function *measure, voi
             *status = target.exec_failure ? target.exec_failure : STATUS_FAILED;
         if (!ok || options->dry_run)
             return ok;
-        if (own && options->action == ACTION_RECORD && !options->quiet)
+        if (own && !options->events.counting && !options->quiet)
             command_say_end(&target.command);
         *status = own ? own : *status;
         /* The counts of a failed run would spoil the mean of those that follow. */
         if (turn + 1 == sides * options->repeat || process_interrupted() ||
-            (own && options->action == ACTION_COUNT))
+            (own && options->events.counting))
             return true;
     }
 }

@@ -2,21 +2,32 @@
 
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
-#include "record/cli/process.h"
+#include "libsample/runtime/runtime.h"
+#include "record/target/process.h"
 #include "record/target/target.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 
 enum {
     SHEBANG_MAX = 256, /* as much as the kernel reads of a #! line */
 };
 
-bool runtimes_parse(const char *text, unsigned *runtimes, struct error *error)
+bool runtimes_parse(const char *text, unsigned *chosen, struct error *error)
 {
-    static const char *const names[] = {"python", "java", "node", "none", "auto", NULL};
-    const unsigned automatic = PREPARE_NOTHING << 1;
+    const unsigned nothing = 1U << RUNTIME_UNKNOWN, automatic = 1U << RUNTIMES;
+    const char *names[RUNTIMES + 3] = {0};
+    unsigned bit_of_name[COUNT_OF(names)], count = 0;
+    for (unsigned id = RUNTIMES; id--;)
+        if (runtimes[id].name) {
+            names[count] = runtimes[id].name;
+            bit_of_name[count++] = 1U << id;
+        }
+    names[count] = "none";
+    bit_of_name[count++] = nothing;
+    names[count] = "auto";
+    bit_of_name[count] = automatic;
+
     AUTO(string_vec_free) string_vec items = {0};
     parse_list(text, &items);
     unsigned bits = 0;
@@ -24,10 +35,10 @@ bool runtimes_parse(const char *text, unsigned *runtimes, struct error *error)
         int choice;
         if (!parse_choice(*item, names, &choice, error))
             return false;
-        bits |= 1U << choice;
+        bits |= bit_of_name[choice];
     }
-    *runtimes = bits & ~automatic;
-    return (bits && (bits <= PREPARE_NOTHING || bits == automatic)) ||
+    *chosen = bits & ~automatic;
+    return bits == nothing || bits == automatic || (bits && !(bits & (nothing | automatic))) ||
            error_set(error, EINVAL, "give auto, or none, or a list such as python,node");
 }
 
@@ -70,36 +81,39 @@ static char *interpreter_of(const char *path)
     return program_of(words);
 }
 
-static unsigned runtime_of_name(const char *path)
-{
-    const char *name = basename(path);
-    if (strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0)
-        return PREPARE_NODE;
-    return strcmp(name, "python") == 0 || fnmatch("python3*", name, 0) == 0 ? PREPARE_PYTHON : 0;
-}
-
 /* A version manager's stand-in has the runtime's name, and a link may have any. */
-static unsigned runtime_of_program(const char *path)
+static unsigned runtime_behind(const char *path)
 {
     AUTO_FREE char *real = realpath(path, NULL);
-    return runtime_of_name(path) ?: real ? runtime_of_name(real) : 0;
+    return runtime_of_program(path) ?: real ? runtime_of_program(real) : 0;
 }
 
-char *runtimes_program(const struct options *options)
+char *runtimes_program(const struct target_options *options)
 {
     char *path = options->command.len ? program_of(options->command.at) : NULL;
-    char *interpreter = path && !runtime_of_program(path) ? interpreter_of(path) : NULL;
+    char *interpreter = path && !runtime_behind(path) ? interpreter_of(path) : NULL;
     if (interpreter)
         free(path);
     return interpreter ?: path;
 }
 
-bool runtimes_include(const struct options *options, unsigned runtime)
+bool runtimes_include(const struct target_options *options, enum runtime_id runtime)
 {
     if (options->runtimes)
-        return options->runtimes & runtime;
+        return options->runtimes >> runtime & 1;
     AUTO_FREE char *program = runtimes_program(options);
-    return program && runtime_of_program(program) == runtime;
+    return program && runtime_behind(program) == runtime;
+}
+
+unsigned runtimes_allowed(const struct target_options *options)
+{
+    return options->runtimes ?: ~0U;
+}
+
+void runtimes_prepare(struct target *target)
+{
+    target->node_cleaner = node_prepare(target);
+    target->runtimes_name_code = target->node_cleaner != NULL;
 }
 
 void runtimes_set(struct target *target, const char *name, const char *value, const char *purpose)

@@ -2,24 +2,23 @@
 #pragma once
 
 #include "libsample/base/error.h"
+#include "libsample/runtime/ids.h"
 
-struct options;
 struct target;
+struct target_options;
 
-/* The bits of --runtimes. With none of them set, oprec picks by the command. */
-enum {
-    PREPARE_PYTHON = 1,
-    PREPARE_JAVA = 2,
-    PREPARE_NODE = 4,
-    PREPARE_NOTHING = 8,
-};
-
-MUST_CHECK bool runtimes_parse(const char *text, unsigned *runtimes, struct error *error);
+/* Sets a bit for each enum runtime_id that the text names. With no bit at all, oprec picks by the
+ * command. "none" sets that of RUNTIME_UNKNOWN. */
+MUST_CHECK bool runtimes_parse(const char *text, unsigned *chosen, struct error *error);
 /* The path of the program that will run the command: its own, or the one on its #! line. NULL if
  * there is no command or no such file. */
-char *runtimes_program(const struct options *options);
+char *runtimes_program(const struct target_options *options);
 /* Whether --runtimes names this runtime, or leaves the choice to us and the command is of it. */
-bool runtimes_include(const struct options *options, unsigned runtime);
+bool runtimes_include(const struct target_options *options, enum runtime_id runtime);
+/* A bit for each runtime that oprec may read, should it come across it. */
+unsigned runtimes_allowed(const struct target_options *options);
+/* Has the runtimes that need to be told name their code, before the command is let go. */
+void runtimes_prepare(struct target *target);
 /* Sets a variable for the held command. Unless `purpose` is NULL, tells the user that it is "to"
  * that end. */
 void runtimes_set(struct target *target, const char *name, const char *value, const char *purpose);

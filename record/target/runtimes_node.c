@@ -5,7 +5,7 @@
  * So a thread watches /tmp. A new map tells it of a node, whose logs it removes as they appear,
  * before the program comes across them. The maps are removed when the recording is over. */
 #include "libsample/base/file.h"
-#include "record/cli/process.h"
+#include "record/target/process.h"
 #include "record/target/runtimes.h"
 #include "record/target/target.h"
 
@@ -179,8 +179,8 @@ static const char *obstacle(pid_t pid)
 
 struct node_cleaner *node_prepare(struct target *target)
 {
-    const struct options *options = target->options;
-    if (!target->command.pid || !runtimes_include(options, PREPARE_NODE))
+    const struct target_options *options = target->options;
+    if (!target->command.pid || !runtimes_include(options, RUNTIME_NODE))
         return NULL;
     const char *own = getenv("NODE_OPTIONS") ?: "";
     bool names_code = strstr(own, "--perf-"), profiles_itself = strstr(own, "--cpu-prof");

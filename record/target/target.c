@@ -4,7 +4,7 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
 #include "libsample/proc/proc.h"
-#include "record/cli/process.h"
+#include "record/target/process.h"
 #include "record/target/runtimes.h"
 
 #include <errno.h>
@@ -103,10 +103,10 @@ static bool watch(struct target *target, pid_t number, bool is_thread, struct er
     return true;
 }
 
-bool target_open(struct target *target, const struct options *options, struct error *error)
+bool target_open(struct target *target, const struct target_options *options, struct error *error)
 {
-    *target = (struct target){options, .cpu_wide = options->system_wide, .cgroup_fd = -1,
-                              .family_fd = -1};
+    *target = (struct target){
+        .options = options, .cpu_wide = options->system_wide, .cgroup_fd = -1, .family_fd = -1};
     if (!file_has_proc() &&
         (options->system_wide || options->cgroup || options->pids.len || options->tids.len))
         return error_set(error, ENOENT,
@@ -121,9 +121,8 @@ bool target_open(struct target *target, const struct options *options, struct er
     vec_each (tid, &options->tids)
         if (!watch(target, *tid, true, error))
             return false;
-    bool writes_stdout = options->output && strcmp(options->output, "-") == 0;
     if (options->command.len &&
-        !command_hold(&target->command, options->command.at, writes_stdout, error))
+        !command_hold(&target->command, options->command.at, options->stdout_is_taken, error))
         return false;
     target_scan(target);
     return true;
@@ -168,21 +167,22 @@ void target_scan(struct target *target)
 }
 
 bool target_plan(const struct target *target, const struct perf_event_attr *base_attr,
-                 struct event_plan *plan, struct error *error)
+                 const char *implied, struct event_plan *plan, struct error *error)
 {
-    const struct options *options = target->options;
-    char clock[] = "cpu-clock:I", faults[] = "page-faults:1";
-    char *implied = options->wall ? clock : options->data ? faults : NULL;
+    const struct target_options *options = target->options;
+    const string_vec instead = {.at = (char **)&implied, .len = 1};
     struct event_request request = {
-        .lists = implied && !options->events.len ? &(string_vec){&implied, 1} : &options->events,
-        .counting = options->action == ACTION_COUNT,
-        .frequency = options->frequency,
-        .frequency_given = options->frequency_given,
-        .no_fallback = options->no_fallback,
+        .lists = implied && !options->events.lists.len ? &instead : &options->events.lists,
+        .counting = options->events.counting,
+        .frequency = options->events.frequency,
+        .frequency_given = options->events.frequency_given,
+        .no_fallback = options->events.no_fallback,
         .dry_run = options->dry_run,
         .base_attr = base_attr,
-        .target = {target->cpu_wide ? -1 : 0, target->cgroup_fd >= 0, target->cgroup_fd,
-                   &target->cpus},
+        .target = {.pid = target->cpu_wide ? -1 : 0,
+                   .in_cgroup = target->cgroup_fd >= 0,
+                   .cgroup_fd = target->cgroup_fd,
+                   .cpus = &target->cpus},
     };
     /* A thread may have ended since the scan, and then the next one is tried. */
     for (size_t i = 0;; i++) {

@@ -5,6 +5,7 @@
 #include "events/open/plan.h"
 #include "libsample/base/map.h"
 #include "record/target/command.h"
+#include "record/target/options.h"
 
 /* A process or thread that we attach to. The run is over when all of these have ended. */
 struct watched {
@@ -13,7 +14,7 @@ struct watched {
 };
 
 struct target {
-    const struct options *options;
+    const struct target_options *options;
     uint64_t run;              /* which run of --repeat this is, counted from 1 */
     struct command command;    /* pid 0 if there is none */
     int exec_failure;          /* the status to exit with if the command could not be run */
@@ -27,6 +28,7 @@ struct target {
     VEC(struct watched) watched;
     int family_fd; /* an event that hangs up when the last descendant has ended; or -1 */
     void *family_page;
+    bool runtimes_name_code;           /* because we told them to */
     struct node_cleaner *node_cleaner; /* or NULL */
 };
 
@@ -34,11 +36,11 @@ struct target {
  * target, calls `measure`, which is to call target_start, and closes it. `status` is what oprec
  * exits with. Returns false if oprec itself failed. */
 typedef bool measure_function(void *context, struct target *target, struct error *error);
-bool target_repeat(const struct options *options, measure_function *measure, void *context,
+bool target_repeat(const struct target_options *options, measure_function *measure, void *context,
                    int *status);
 
 /* Checks the pids, CPUs and cgroup, and forks the command, which is held before its exec. */
-MUST_CHECK bool target_open(struct target *target, const struct options *options,
+MUST_CHECK bool target_open(struct target *target, const struct target_options *options,
                             struct error *error);
 /* Waits for a command that still runs. Returns its status as a shell would give it, else 0. */
 int target_close(struct target *target);
@@ -46,9 +48,10 @@ int target_close(struct target *target);
  * it after opening events, to learn of the threads that started meanwhile. */
 void target_scan(struct target *target);
 /* Plans the events that the options ask for by trying them on the target, starting from
- * `base_attr`. Prints the plan for --dry-run and --verbose. */
+ * `base_attr`. `implied`, unless NULL, replaces the default event. Prints the plan for --dry-run
+ * and --verbose. */
 MUST_CHECK bool target_plan(const struct target *target, const struct perf_event_attr *base_attr,
-                            struct event_plan *plan, struct error *error);
+                            const char *implied, struct event_plan *plan, struct error *error);
 /* As event_open, on the target's cgroup if it has one, or else on the thread (-1 for all). */
 int target_open_event(const struct target *target, const struct perf_event_attr *attr, pid_t tid,
                       struct cpu cpu, int group_fd);

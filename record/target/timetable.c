@@ -1,7 +1,7 @@
 #include "record/target/timetable.h"
 
 #include "libsample/base/clock.h"
-#include "record/cli/process.h"
+#include "record/target/process.h"
 
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -34,12 +34,12 @@ void timetable_reset(void)
     request = REQUEST_NONE;
 }
 
-bool timetable_starts_active(const struct options *options)
+bool timetable_starts_active(const struct target_options *options)
 {
-    return !options->delay && !options->paused;
+    return !options->timetable.delay && !options->timetable.paused;
 }
 
-bool timetable_starts_on_exec(const struct options *options)
+bool timetable_starts_on_exec(const struct target_options *options)
 {
     return options->command.len && !options->system_wide && timetable_starts_active(options);
 }
@@ -56,18 +56,18 @@ static void plan_switch(struct timetable *timetable, uint64_t now, uint64_t gap)
 
 struct timetable timetable_start(struct target *target, uint64_t start, uint64_t tick_length)
 {
-    const struct options *options = target->options;
-    uint64_t begin = start + options->delay;
+    const struct target_options *options = target->options;
+    uint64_t begin = start + options->timetable.delay;
     struct timetable timetable = {
         .target = target,
         .active = timetable_starts_active(options),
-        .paused = options->paused,
+        .paused = options->timetable.paused,
         .tick_length = tick_length,
         .begin = begin,
-        .end = options->duration ? begin + options->duration : NEVER,
-        .period = options->rotate     ? start + options->rotate
-                  : options->interval ? begin + options->interval
-                                      : NEVER,
+        .end = options->timetable.duration ? begin + options->timetable.duration : NEVER,
+        .period = options->timetable.rotate     ? start + options->timetable.rotate
+                  : options->timetable.interval ? begin + options->timetable.interval
+                                                : NEVER,
         .tick = tick_length ? start + tick_length : NEVER,
         .next_switch = NEVER,
     };
@@ -78,7 +78,7 @@ struct timetable timetable_start(struct target *target, uint64_t start, uint64_t
 
 enum timetable_step timetable_next(struct timetable *timetable)
 {
-    const struct options *options = timetable->target->options;
+    const struct target_options *options = timetable->target->options;
     for (;;) {
         uint64_t deadline = MIN(MIN(timetable->begin, timetable->end), timetable->next_switch);
         enum target_event event =
@@ -101,7 +101,8 @@ enum timetable_step timetable_next(struct timetable *timetable)
         }
         /* Of the two, the one that is longer overdue goes first, so that neither starves. */
         if (now >= timetable->period && timetable->period <= timetable->tick) {
-            uint64_t length = options->rotate ? options->rotate : options->interval;
+            uint64_t length =
+                options->timetable.rotate ? options->timetable.rotate : options->timetable.interval;
             timetable->period += ((now - timetable->period) / length + 1) * length;
             return STEP_PERIOD;
         }

@@ -19,9 +19,9 @@ struct timetable {
 };
 
 /* Whether the run measures from its very start. */
-bool timetable_starts_active(const struct options *options);
+bool timetable_starts_active(const struct target_options *options);
 /* Whether it is the command's exec that turns the events on. */
-bool timetable_starts_on_exec(const struct options *options);
+bool timetable_starts_on_exec(const struct target_options *options);
 /* The run began at `start`, and the caller has set its events as timetable_starts_active says. */
 struct timetable timetable_start(struct target *target, uint64_t start, uint64_t tick_length);
 /* Sets the state that SIGUSR2 toggles, as the profiled program asks. Any thread may call it. */

@@ -1,7 +1,8 @@
 /* The input is a sample_type, a read_format, a byte of switches, and then kernel records. */
 #include "libsample/base/cursor.h"
 #include "libsample/catalog/catalog.h"
-#include "libsample/perf/queue.h"
+#include "libsample/perf/decode.h"
+#include "libsample/stream/merge.h"
 #include "libsample/stream/stream.h"
 #include "tests/unit/checker.h"
 
@@ -22,28 +23,29 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct checker checker = {{check_record}, {[RECORD_RUN] = 1, [RECORD_EVENT] = 2}};
     struct catalog *catalog = catalog_new(&(struct catalog_config){&checker.sink});
-    struct perf_queue *queue = perf_queue_new(switches & 2 ? PERF_QUEUE_SWAP : 0);
+    AUTO(decoder_free) struct decoder decoder = decoder_new();
+    decoder.swap = switches & 2;
+    AUTO(merge_free) struct merge merge = {0};
     struct stream *stream = stream_new(&(struct stream_config){
-        &checker.sink, catalog, EM_X86_64, .source = perf_queue_source(queue),
-        .data_addresses = true, .own_tasks = switches & 4,
-        .off_cpu_event = switches & 8 ? 1 : NO_ID});
+        &checker.sink, catalog, EM_X86_64, .merge = &merge, .data_addresses = true,
+        .own_tasks = switches & 4, .off_cpu_event = switches & 8 ? 1 : NO_ID});
     for (uint32_t event = 0; event < 2; event++)
-        perf_queue_add_id(queue, event, perf_queue_add_attr(queue, &attr, event));
-    perf_queue_add_id(queue, 2, perf_queue_add_waking(queue, &attr, 4));
+        decoder_add_id(&decoder, event, decoder_add_attr(&decoder, &attr, event, 0));
+    decoder_add_id(&decoder, 2, decoder_add_attr(&decoder, &attr, NO_ID, 4));
+    decode_plain(&decoder, (struct bytes){in.at, in.left}, &(struct timed_event){0});
     /* Twice, so that tasks and waits carry over into a second part. */
     for (int part = 0; part < 2; part++) {
-        struct buffer records = {0};
+        AUTO(buffer_free) struct buffer records = {0};
         buffer_add(&records, in.at, in.left);
-        perf_queue_push(queue, &records);
-        stream_advance(stream, perf_queue_round(queue));
-        stream_advance(stream, perf_queue_round(queue));
+        merge_push(&merge, &decoder.format, &records);
+        stream_advance(stream, merge_round(&merge));
+        stream_advance(stream, merge_round(&merge));
         stream_end_part(stream);
         memset(&checker.rows[RECORD_IMAGE], 0, (RECORD_TYPES - RECORD_IMAGE) * sizeof(uint32_t));
         stream_restart(stream);
     }
     stream_finish(stream);
     stream_free(stream);
-    perf_queue_free(queue);
     catalog_free(catalog);
     return 0;
 }

@@ -19,9 +19,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         ring.words[at % OPREC_RING_WORDS] = cursor_u64(&in);
 
     struct mark_reader reader = marks_start(&ring, 1, true, 0);
-    AUTO(buffer_free) struct buffer records = {0};
-    marks_read(&reader, 1, false, &records);
-    marks_read(&reader, 2, true, &records);
+    struct queue queue = {.is_read = true, .lock = PTHREAD_MUTEX_INITIALIZER};
+    marks_read(&reader, 1, false, &queue);
+    marks_read(&reader, 2, true, &queue);
+    buffer_free(&queue.packed);
     if (ring.tail != ring.head)
         abort();
     return 0;

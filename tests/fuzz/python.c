@@ -18,18 +18,28 @@ static bool read_input(struct python_memory *memory, void *into, uint64_t addres
     return !bytes.failed;
 }
 
-static void use(struct captures *captures, int32_t offset)
+static void use(struct captures *captures, struct python_codes *codes, int32_t offset)
 {
     vec_each (queue, &captures->queues) {
-        const struct python_stack *first = (const void *)queue->messages.at;
-        const struct python_stack *stack =
+        const struct walk_stack *first = (const void *)queue->messages.at;
+        const struct walk_stack *stack =
             captures_take(captures, queue->tid, first->time, first->ip, 0);
         for (uint32_t i = 0; stack && i < stack->count; i++)
-            map_get(&captures->function_of_id, stack->frames[i].code);
+            map_get(&codes->function_of_id, stack->frames[i].code);
     }
-    vec_each (function, &captures->functions)
+    vec_each (function, &codes->functions)
         python_line(function->minor, function->lines, function->first_line, offset);
     captures_expire(captures, UINT64_MAX);
+}
+
+static void add_code(void *codes, struct cursor message)
+{
+    python_codes_add(codes, message);
+}
+
+static void free_codes(void *codes)
+{
+    python_codes_free(codes);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -37,18 +47,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2)
         return 0;
     uint32_t minor = PYTHON_OLDEST + data[0] % (PYTHON_NEWEST - PYTHON_OLDEST + 1);
-    AUTO(captures_free) struct captures captures = {0};
+    static const struct interpreter only_codes = {
+        .state_size = sizeof(struct python_codes), .add_code = add_code, .free = free_codes};
+    AUTO(captures_free) struct captures captures = captures_new(&only_codes, WALK_DEPTH_MAX);
     captures_add(&captures, data, size);
 
     uint64_t offsets[PYTHON_OFFSETS_WORDS] = {0, PYTHON_VERSION(minor)};
     memcpy(offsets, "xdebugpy", sizeof *offsets);
     for (size_t i = 2; i < PYTHON_OFFSETS_WORDS; i++)
         offsets[i] = (uint64_t)data[i % size] << data[1] % 10;
-    struct python_interpreter interpreter = {.depth = PYTHON_DEPTH_MAX};
+    struct python_interpreter interpreter = {.depth = WALK_DEPTH_MAX};
     struct input_memory input = {{read_input}, data, size};
     if (python_layout_find(PYTHON_VERSION(minor), offsets, &interpreter.layout))
-        python_read_sleeper(&input.memory, &interpreter, &(struct python_sleeper){0}, &captures);
-    use(&captures, data[1]);
+        python_read_sleeper(&(struct python_outside){&input.memory, &captures, captures.state},
+                            &interpreter, (struct sleeping_thread){0}, 0);
+    use(&captures, captures.state, data[1]);
 
     python_line(minor, cursor_over(data, size), data[0], data[1] * 16);
     AUTO_FREE char *source = must_memdup(data, size);

@@ -106,7 +106,7 @@ TEST(a_sample_may_end_in_its_branches_or_in_their_counters)
                                        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP |
                                                       PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
                                                       PERF_SAMPLE_CPU | PERF_SAMPLE_BRANCH_STACK};
-        perf_queue_add_id(r->queue, 99, perf_queue_add_attr(r->queue, &attr, FLAT));
+        decoder_add_id(&r->decoder, 99, decoder_add_attr(&r->decoder, &attr, FLAT, 0));
         struct perf_event_header header = {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
                                            80 + 8 * counters};
         buffer_add(&r->ring, &header, sizeof header);

@@ -119,7 +119,7 @@ static void push_rings(struct model *model, struct replay *r, struct buffer *rin
 {
     size_t first = random_below(&model->seed, RINGS);
     for (size_t i = 0; i < RINGS; i++)
-        perf_queue_push(r->queue, &rings[(first + i) % RINGS]);
+        merge_push(&r->merge, &r->decoder.format, &rings[(first + i) % RINGS]);
 }
 
 static int compare_lines(const void *a, const void *b)

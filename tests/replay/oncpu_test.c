@@ -105,11 +105,11 @@ TEST(no_sample_stands_for_a_pause_of_the_recording)
 {
     AUTO(replay_free) struct replay *r = new_replay(true);
     before_gap(r);
-    stream_set_paused(r->stream, true);
+    EVENT(r, TIMED_PAUSE, .time = stream_time(r->stream));
     run(r, 7, 1201, 1299);
     switch_task(r, 1400, MAIN(7), 0);
     advance(r, 2900);
-    stream_set_paused(r->stream, false);
+    EVENT(r, TIMED_RESUME, .time = 2900);
     after_gap(r, "100 100 100");
 }
 

@@ -3,7 +3,9 @@
 
 #include "libsample/catalog/catalog.h"
 #include "libsample/format/waits.h"
-#include "libsample/perf/queue.h"
+#include "libsample/perf/decode.h"
+#include "libsample/stream/merge.h"
+#include "libsample/stream/packed.h"
 #include "libsample/stream/stream.h"
 #include "tests/unit/checker.h"
 #include "tests/unit/unit.h"
@@ -37,9 +39,11 @@ struct replay {
     struct sink sink;
     struct checker checker;
     struct catalog *catalog;
-    struct perf_queue *queue;
+    struct decoder decoder;
+    struct merge merge;
     struct stream *stream;
     struct buffer ring; /* records that have not been pushed */
+    struct buffer own;  /* the same for events that are not the kernel's */
     uint32_t cpu;       /* of the next records */
 
     string_vec images, processes, threads, frames, stacks; /* this part's rows, as text */
@@ -182,10 +186,10 @@ static inline struct replay *replay_new(struct stream_config config, struct perf
     struct replay *r = must_calloc(1, sizeof *r);
     r->sink.put = replay_put;
     replay_close_part(r);
-    r->queue = perf_queue_new(0);
+    r->decoder = decoder_new();
     config.sink = &r->sink;
     config.catalog = r->catalog = catalog_new(&(struct catalog_config){&r->sink});
-    config.source = perf_queue_source(r->queue);
+    config.merge = &r->merge;
     config.origin = ORIGIN;
     config.kernel_depth = KERNEL_DEPTH;
     config.off_cpu_event = config.off_cpu_event ?: NO_ID;
@@ -195,14 +199,14 @@ static inline struct replay *replay_new(struct stream_config config, struct perf
         attr.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
                            PERF_SAMPLE_TIME | PERF_SAMPLE_CPU |
                            (id == FLAT ? 0 : PERF_SAMPLE_CALLCHAIN);
-        perf_queue_add_id(r->queue, id, perf_queue_add_attr(r->queue, &attr, id));
+        decoder_add_id(&r->decoder, id, decoder_add_attr(&r->decoder, &attr, id, 0));
     }
     attr.sample_type ^= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
-    perf_queue_add_id(r->queue, WAKING, perf_queue_add_waking(r->queue, &attr, 4));
+    decoder_add_id(&r->decoder, WAKING, decoder_add_attr(&r->decoder, &attr, NO_ID, 4));
     attr.sample_type ^= PERF_SAMPLE_RAW | PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK |
                         PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
-    perf_queue_add_id(r->queue, DETAILED, perf_queue_add_attr(r->queue, &attr, FLAT));
-    perf_queue_add_id(r->queue, FLAT_AGAIN, FLAT);
+    decoder_add_id(&r->decoder, DETAILED, decoder_add_attr(&r->decoder, &attr, FLAT, 0));
+    decoder_add_id(&r->decoder, FLAT_AGAIN, FLAT);
     return r;
 }
 
@@ -211,7 +215,9 @@ static inline void replay_free(struct replay **replay)
     struct replay *r = *replay;
     replay_close_part(r);
     stream_free(r->stream);
-    perf_queue_free(r->queue);
+    merge_free(&r->merge);
+    decoder_free(&r->decoder);
+    buffer_free(&r->own);
     catalog_free(r->catalog);
     struct buffer *texts[] = {&r->ring,     &r->text,  &r->process_list, &r->lifetimes,
                               &r->commands, &r->spans, &r->branches,     &r->warnings};
@@ -320,9 +326,18 @@ static inline void switch_task(struct replay *r, uint64_t time, struct task_ids 
     add_record(r, time, task, (struct perf_event_header){PERF_RECORD_SWITCH, misc}, "");
 }
 
+static inline void push(struct replay *r)
+{
+    merge_push(&r->merge, &r->decoder.format, &r->ring);
+    merge_push(&r->merge, &packed_events, &r->own);
+}
+
+/* Adds an event with these members, as a source other than perf would. */
+#define EVENT(r, ...) event_pack(&(r)->own, &(struct timed_event){__VA_ARGS__})
+
 static inline void advance(struct replay *r, uint64_t time)
 {
-    perf_queue_push(r->queue, &r->ring);
+    push(r);
     stream_advance(r->stream, time);
 }
 
@@ -337,7 +352,7 @@ static inline void rotate(struct replay *r, uint64_t time)
 /* Ends the replay, and returns the text of all its samples. */
 static inline const char *finish(struct replay *r)
 {
-    perf_queue_push(r->queue, &r->ring);
+    push(r);
     stream_finish(r->stream);
     replay_close_part(r);
     return buffer_text(&r->text);

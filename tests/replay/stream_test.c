@@ -9,8 +9,8 @@ TEST(a_sample_waits_for_the_mapping_in_another_ring)
 {
     REPLAY();
     sample(r, 50, MAIN(7), 0x1234);
-    perf_queue_push(r->queue, &r->ring);
-    stream_advance(r->stream, perf_queue_round(r->queue));
+    merge_push(&r->merge, &r->decoder.format, &r->ring);
+    stream_advance(r->stream, merge_round(&r->merge));
     exec(r, 10, 7, "app");
     assert_string_equal(finish(r), "app/7 app+234\n");
 }

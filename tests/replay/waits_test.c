@@ -1,5 +1,5 @@
 /* Switches, wake-ups and marks become the right waits and spans. */
-#include "libsample/perf/encode.h"
+#include "libsample/proc/syscalls.h"
 #include "tests/replay/replay.h"
 
 #include <elf.h>
@@ -28,17 +28,19 @@ static void wake(struct replay *r, uint64_t time, struct task_ids waker, uint32_
 
 static void begin(struct replay *r, uint64_t time, uint64_t key, const char *name)
 {
-    perf_put_span(&r->ring, &(struct span_mark){SPAN_BEGIN, 7, time, key, name, strlen(name)});
+    EVENT(r, TIMED_SPAN_BEGIN, .time = time, .tid = 7, .span = {key, name});
 }
 
 static void end(struct replay *r, uint64_t time, uint64_t key)
 {
-    perf_put_span(&r->ring, &(struct span_mark){SPAN_END, 7, time, key});
+    EVENT(r, TIMED_SPAN_END, .time = time, .tid = 7, .span.key = key);
 }
 
-static void note_pause(void *text, bool paused)
+static struct buffer requests;
+
+static void note_pause(bool paused)
 {
-    buffer_printf(text, "%s ", paused ? "pause" : "resume");
+    buffer_printf(&requests, "%s ", paused ? "pause" : "resume");
 }
 
 /* The stack of block(..., 0x1001), whose binary does not exist. */
@@ -72,11 +74,9 @@ TEST(a_wait_is_split_at_a_rotation_and_leaves_out_a_pause)
     exec(r, 10, 7, "app");
     block(r, 100, MAIN(7), 0x1001);
     rotate(r, 200);
-    advance(r, 300);
-    stream_set_paused(r->stream, true);
+    EVENT(r, TIMED_PAUSE, .time = 300);
     rotate(r, 400);
-    advance(r, 1000);
-    stream_set_paused(r->stream, false);
+    EVENT(r, TIMED_RESUME, .time = 1000);
     advance(r, 1050);
     assert_string_equal(finish(r), "app/7 " STACK " blocked from 100 for 100\n"
                                    "app/7 " STACK " still blocked from 200 for 100\n"
@@ -117,17 +117,21 @@ TEST(a_wake_up_ends_the_wait_and_names_its_waker_unless_it_is_an_interrupt)
 TEST(a_look_at_a_sleeper_is_for_the_whole_of_that_wait_and_no_other)
 {
     REPLAY(.off_cpu_event = OFF_CPU, .machine = EM_X86_64);
-    const struct bytes stack = {(uint8_t[64]){0}, 64};
     const uint64_t code = 1ULL << 40;
+    const struct timed_sample look = {
+        .ip = code + 5,
+        .sp = 2 * code,
+        .wants_unwinding = true,
+        .is_64bit = true,
+        .user = {.stack = (uint8_t[64]){0}, .valid = 64, .requested = 64},
+        .wait_kind = wait_kind_of_syscall(SYS_futex)};
     stream_adopt_thread(r->stream, 7, 7, "app", true);
     map(r, 2, MAIN(7), "app", code, 0x1000);
-    perf_encode_sleeper(&r->ring,
-                        &(struct sleeper){300, 7, 7, SYS_futex, 2 * code, code + 5, stack});
+    EVENT(r, TIMED_SLEEPER, .time = 300, .pid = 7, .tid = 7, .sample = look);
     switch_task(r, 501, MAIN(7), 0);
     switch_task(r, 600, MAIN(7), PERF_RECORD_MISC_SWITCH_OUT);
     advance(r, 650);
-    perf_encode_sleeper(&r->ring,
-                        &(struct sleeper){400, 7, 7, SYS_futex, 2 * code, code + 5, stack});
+    EVENT(r, TIMED_SLEEPER, .time = 400, .pid = 7, .tid = 7, .sample = look);
     advance(r, 700);
     assert_string_equal(finish(r), "app/7 [truncated]+11;app+5 lock from 1 for 500\n"
                                    "app/7 [off-cpu]+0 blocked from 600 for 100\n");
@@ -185,7 +189,7 @@ TEST(a_span_whose_end_is_not_seen_is_unfinished)
     begin(r, 200, 1, "again");
     begin(r, 210, 1, "exits");
     quit(r, 220, MAIN(7));
-    perf_put_span(&r->ring, &(struct span_mark){SPAN_DROPPED, .time = 300, .key = 6});
+    EVENT(r, TIMED_LOST, .time = 300, .lost = {6, LOSS_SPANS});
     finish(r);
     assert_string_equal(buffer_text(&r->spans),
                         "app/7 thrown #2 in #1 from 110 for 10 waited 0 unfinished\n"
@@ -197,8 +201,7 @@ TEST(a_span_whose_end_is_not_seen_is_unfinished)
 
 TEST(a_script_marks_spans_through_its_name_and_its_children_are_in_them)
 {
-    AUTO(buffer_free) struct buffer requests = {0};
-    REPLAY(.live = true, .request_pause = note_pause, .context = &requests);
+    REPLAY(.live = true, .request_pause = note_pause);
     exec(r, 10, 7, "sh");
     const char *names[] = {"@pause", "@resume", "@+a long name, ", "@.in two", "sh"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
@@ -212,13 +215,14 @@ TEST(a_script_marks_spans_through_its_name_and_its_children_are_in_them)
     assert_string_equal(buffer_text(&r->spans),
                         "sh/7 a long name, in two #1 in #0 from 20 for 40 waited 0\n");
     assert_string_equal(buffer_text(&requests), "pause resume ");
+    buffer_free(&requests);
 }
 
 TEST(while_switches_are_sampled_a_short_wait_takes_the_stack_of_a_like_one)
 {
     REPLAY(.off_cpu_event = OFF_CPU);
     exec(r, 10, 7, "app");
-    stream_set_sparse(r->stream, true);
+    EVENT(r, TIMED_SPARSE);
     const uint64_t waits[][2] = {
         {0x1001, 3000}, {0x1002, 900000}, {0, 2500}, {0, 800000}, {0, 50000000}};
     for (uint64_t i = 0; i < COUNT_OF(waits); i++) {
@@ -241,7 +245,7 @@ TEST(while_switches_are_sampled_a_preemption_takes_the_stack_of_another)
     REPLAY(.off_cpu_event = OFF_CPU);
     const uint16_t preempted = PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     exec(r, 10, 7, "app");
-    stream_set_sparse(r->stream, true);
+    EVENT(r, TIMED_SPARSE);
     SAMPLE(r, 100, MAIN(7), USER, OFF_CPU, 0x1001, PERF_CONTEXT_USER, 0x1001);
     switch_task(r, 100, MAIN(7), preempted);
     switch_task(r, 110, MAIN(7), 0);

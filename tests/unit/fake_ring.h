@@ -3,8 +3,6 @@
 
 #include "record/source/perf/ring.h"
 
-#include <linux/perf_event.h>
-
 static inline struct ring fake_ring_new(size_t size)
 {
     return (struct ring){ANY_CPU, -1, must_calloc(1, sizeof(struct perf_event_mmap_page)),

@@ -19,11 +19,11 @@ uses_only() {
     uses_only libsample/base
     uses_only libsample/format
     uses_only libsample/cfi
-    uses_only libsample/proc
+    uses_only libsample/proc libsample/format
     uses_only libsample/elf libsample/cfi
     uses_only libsample/kernel libsample/elf
     uses_only libsample/unwind libsample/{cfi,elf}
-    uses_only libsample/runtime libsample/{cfi,elf,format,unwind}
+    uses_only libsample/runtime libsample/{cfi,elf,format,proc,unwind}
     uses_only libsample/perf libsample/{format,unwind} libsample/stream/source
     uses_only libsample/catalog libsample/{elf,format,kernel,proc,runtime}
     uses_only libsample/stream libsample/{catalog,elf,format,proc,runtime,unwind}
@@ -36,6 +36,37 @@ uses_only() {
     uses_only events/open events/{names,spec} libsample/proc
     uses_only events/names events/spec
     uses_only record events libsample
+    uses_only record/target events/open libsample/{proc,runtime}
+    uses_only record/output libsample/format record/target/process
+    uses_only record/source events libsample record/target
+    uses_only record/count events libsample record/{source,target}
+    uses_only record/pipeline events libsample record/{output,source/source,target}
+}
+
+@test "a source knows another only through source.h, but for the preloaded library's events" {
+    local shared=(events libsample record/{target,source/source,source/queue})
+    uses_only record/source/perf "${shared[@]}"
+    uses_only record/source/spans "${shared[@]}" record/source/perf/ring
+    uses_only record/source/instant "${shared[@]}"
+    uses_only record/source/bpf "${shared[@]}" record/source/instant/reader
+    uses_only record/source/python "${shared[@]}" record/source/{instant/reader,perf/perf}
+    uses_only record/source/sleepers.c "${shared[@]}"
+    uses_only record/source/cpu_time.c "${shared[@]}"
+}
+
+@test "no runtime is named in the code that all of them share" {
+    run -1 grep -rE --include='*.[ch]' '\b(Go|Node|V8)\b|"runtime\.|go_|node_[a-z]+\(' \
+        libsample/{stream,unwind} record/{pipeline,source/queue.*}
+    run -1 grep -riE --include='*.[ch]' 'python|java|hotspot|jvm|goroutine|ruby' \
+        libsample/{stream,unwind} record/{pipeline,source/queue.*}
+}
+
+# Node's cleaner and Python's preloader are about files of their own.
+@test "one module reads other processes, and one loop runs the threads" {
+    same <(grep -rlE --include='*.c' '"/proc/%|process_vm_readv\(' libsample events record | grep -v /preload | LC_ALL=C sort | xargs) - \
+        <<<"libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c record/target/runtimes_node.c"
+    same <(grep -rl --include='*.c' 'pthread_create(' libsample record | LC_ALL=C sort | xargs) - \
+        <<<"record/target/runtimes_node.c record/target/worker.c"
 }
 
 @test "oprep's dependencies run one way" {

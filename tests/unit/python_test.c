@@ -1,6 +1,8 @@
 /* Python's line tables and qualified names, and how stacks are matched to their samples. */
-#include "libsample/runtime/python/captures.h"
+#include "libsample/runtime/instant/captures.h"
+#include "libsample/runtime/python/layout.h"
 #include "libsample/runtime/python/lines.h"
+#include "libsample/runtime/runtime.h"
 #include "tests/unit/unit.h"
 
 static uint32_t line_at(unsigned minor, const char *table, size_t size, int32_t offset)
@@ -61,20 +63,20 @@ TEST(names_are_qualified_by_the_source)
 
 static void add(struct captures *captures, uint32_t tid, uint64_t time, uint64_t ip)
 {
-    struct python_stack stack = {
-        {PYTHON_STACK, offsetof(struct python_stack, frames)}, time, ip, .tid = tid};
+    struct walk_stack stack = {
+        {WALK_STACK, RUNTIME_PYTHON, offsetof(struct walk_stack, frames)}, time, ip, .tid = tid};
     captures_add(captures, &stack, stack.header.size);
 }
 
 static uint64_t take(struct captures *captures, uint32_t tid, uint64_t time, uint64_t ip)
 {
-    const struct python_stack *stack = captures_take(captures, tid, time, ip, 100000);
+    const struct walk_stack *stack = captures_take(captures, tid, time, ip, 100000);
     return stack ? stack->time : 0;
 }
 
 TEST(a_sample_gets_its_own_stack_or_none)
 {
-    AUTO(captures_free) struct captures captures = {0};
+    AUTO(captures_free) struct captures captures = captures_new(&cpython, WALK_DEPTH_MAX);
     add(&captures, 1, 1000010, 7);
     add(&captures, 2, 1000020, 7);
     add(&captures, 1, 1999990, 7);

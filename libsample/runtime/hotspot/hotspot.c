@@ -11,7 +11,7 @@ static void attach(struct jit_file *file, struct binary *binary, uint64_t bias)
         !function_address(binary, "gHotSpotVMTypes", &types))
         return;
     struct jvm *jvm = must_malloc(sizeof *jvm);
-    *jvm = (struct jvm){file, fields + bias, types + bias};
+    *jvm = (struct jvm){.file = file, .field_table = fields + bias, .type_table = types + bias};
     file->runtime = jvm;
     file->timed = true;
 }
@@ -35,4 +35,8 @@ static void detach(struct jit_file *file)
     free(jvm);
 }
 
-const struct memory_reader hotspot_reader = {attach, look_up, jvm_rule, jvm_inlined, detach};
+const struct memory_reader hotspot_reader = {.attach = attach,
+                                             .look_up = look_up,
+                                             .rule = jvm_rule,
+                                             .inlined = jvm_inlined,
+                                             .detach = detach};

@@ -89,7 +89,7 @@ struct jvm_counter {
 struct jvm {
     struct jit_file *file;            /* its descriptor is the process's memory */
     uint64_t field_table, type_table; /* the addresses of pointers to them */
-    bool started, has_replaced;
+    bool started, has_replaced, counters_sought;
     struct jvm_counter counters[COUNTER_KINDS];
     struct map survivals; /* for a method's address, how many unloads it has outlasted, or REUSED */
     uint32_t version;

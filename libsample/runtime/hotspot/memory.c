@@ -113,6 +113,10 @@ static void find_counters(struct jvm *jvm)
 
 bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time)
 {
+    /* The counters are made after the first stubs, but before any method runs. */
+    if (!jvm->counters_sought)
+        find_counters(jvm);
+    jvm->counters_sought = true;
     struct jvm_counter *counter = &jvm->counters[kind];
     uint64_t value = word_at(jvm, counter->address);
     if (value != counter->value)
@@ -137,7 +141,6 @@ bool jvm_start(struct jvm *jvm)
         read_heaps(jvm);
     else if (word_at(jvm, jvm->field_table))
         jvm->file->refusal = "oprec does not know this version";
-    find_counters(jvm);
     return jvm->heaps.len;
 }
 

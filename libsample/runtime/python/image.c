@@ -33,20 +33,21 @@ static uint32_t version_of(struct binary *binary)
                                                                       : 0;
 }
 
-enum python_support python_examine(struct binary *binary, struct python_interpreter *interpreter)
+enum interpreter_support python_examine(struct binary *binary,
+                                        struct python_interpreter *interpreter)
 {
     /* A program that links to libpython may hold copies of its variables, but never its code. */
     uint64_t loop, runtime[PYTHON_OFFSETS_WORDS] = {0};
     if (!function_address(binary, "_PyEval_EvalFrameDefault", &loop))
-        return PYTHON_ABSENT;
+        return INTERPRETER_ABSENT;
     if (!binary_is_64bit(binary) || binary_is_big_endian(binary) ||
         !function_address(binary, "_PyRuntime", &interpreter->runtime) ||
         !function_address(binary, "PyCode_Type", &interpreter->code_type))
-        return PYTHON_UNKNOWN_VERSION;
+        return INTERPRETER_UNKNOWN_VERSION;
     read_at(binary, interpreter->runtime, runtime, sizeof runtime); /* older ones are in .bss */
     return python_layout_find(version_of(binary), runtime, &interpreter->layout)
-               ? PYTHON_KNOWN
-               : PYTHON_UNKNOWN_VERSION;
+               ? INTERPRETER_KNOWN
+               : INTERPRETER_UNKNOWN_VERSION;
 }
 
 /* A cold part has no name once stripped, but the loop has conditional jumps to many places inside

@@ -1,22 +1,14 @@
 /* What a binary that holds CPython says about itself. Stripped ones export all that is needed. */
 #pragma once
 
-#include "libsample/base/vec.h"
-#include "libsample/elf/function.h"
+#include "libsample/runtime/instant/interpreter.h"
 #include "libsample/runtime/python/messages.h"
-
-enum python_support {
-    PYTHON_ABSENT,
-    PYTHON_UNKNOWN_VERSION,
-    PYTHON_KNOWN,
-};
 
 /* Whether a file's name suggests an interpreter, which is much cheaper than to look inside. */
 bool python_is_named(const char *path);
 /* Fills in the layout, and the addresses as objdump shows them. */
-enum python_support python_examine(struct binary *binary, struct python_interpreter *interpreter);
-
-typedef VEC(struct extent) extent_vec;
+enum interpreter_support python_examine(struct binary *binary,
+                                        struct python_interpreter *interpreter);
 
 /* Adds the evaluation loop, and the parts that the compiler has split off it. */
 void python_find_loop(struct binary *binary, extent_vec *parts);

@@ -9,8 +9,7 @@ enum {
 };
 
 struct outside_walk {
-    struct python_memory *memory;
-    struct captures *captures;
+    const struct python_outside *with;
     uint64_t seen;
     struct python_walk walk;
 };
@@ -22,38 +21,35 @@ static struct outside_walk *outside_of(struct python_walk *walk)
 
 static bool python_read(struct python_walk *walk, void *into, uint64_t address, uint64_t size)
 {
-    struct python_memory *memory = outside_of(walk)->memory;
+    struct python_memory *memory = outside_of(walk)->with->memory;
     return !size || memory->read(memory, into, address, size);
 }
 
-static bool python_send(struct python_walk *walk, const struct python_header *message,
-                        uint64_t size)
+static bool python_send(struct python_walk *walk, const struct walk_header *message, uint64_t size)
 {
-    captures_add(outside_of(walk)->captures, message, size);
+    captures_add(outside_of(walk)->with->captures, message, size);
     return true;
 }
 
-/* The captures know which code they have, so one slot does. */
+/* The known code is looked up directly, so one slot does. */
 static uint64_t *python_seen(struct python_walk *walk, uint32_t slot __attribute__((unused)))
 {
     struct outside_walk *outside = outside_of(walk);
-    bool is_known = map_get(&outside->captures->function_of_id, walk->code.id) != NO_ID;
+    bool is_known = map_get(&outside->with->known->function_of_id, walk->code.id) != NO_ID;
     outside->seen = is_known ? walk->code.id : 0;
     return &outside->seen;
 }
 
-static struct outside_walk *outside_new(struct python_memory *memory, struct captures *captures)
+static struct outside_walk *outside_new(const struct python_outside *with)
 {
     struct outside_walk *outside = must_calloc(1, sizeof *outside);
-    outside->memory = memory;
-    outside->captures = captures;
+    outside->with = with;
     return outside;
 }
 
-void python_reread_code(struct python_memory *memory, const struct python_code *unread,
-                        struct captures *captures)
+void python_reread_code(const struct python_outside *with, const struct python_code *unread)
 {
-    AUTO_FREE struct outside_walk *outside = outside_new(memory, captures);
+    AUTO_FREE struct outside_walk *outside = outside_new(with);
     memcpy(&outside->walk.code, unread, offsetof(struct python_code, bytes));
     python_send_code(&outside->walk);
 }
@@ -67,19 +63,20 @@ static void recognise(struct python_walk *walk, uint32_t tid)
         walk->pthread = pthread;
 }
 
-void python_read_sleeper(struct python_memory *memory, const struct python_interpreter *interpreter,
-                         const struct python_sleeper *sleeper, struct captures *captures)
+void python_read_sleeper(const struct python_outside *with,
+                         const struct python_interpreter *interpreter,
+                         struct sleeping_thread thread, uint32_t inner_tid)
 {
-    AUTO_FREE struct outside_walk *outside = outside_new(memory, captures);
+    AUTO_FREE struct outside_walk *outside = outside_new(with);
     struct python_walk *walk = &outside->walk;
     walk->of = *interpreter;
-    walk->stack.time = sleeper->time;
-    walk->stack.ip = sleeper->ip;
-    walk->stack.tid = sleeper->tid;
+    walk->stack.time = thread.time;
+    walk->stack.ip = thread.ip;
+    walk->stack.tid = (uint32_t)thread.task.tid;
     python_begin(walk, UINT64_MAX);
     for (int step = 0; step < PYTHON_STEPS_MAX && python_step(walk); step++)
         if (walk->thread && !walk->frame)
-            recognise(walk, sleeper->inner_tid);
+            recognise(walk, inner_tid);
     if (walk->stack.count)
         python_finish(walk);
 }

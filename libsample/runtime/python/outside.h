@@ -2,24 +2,23 @@
  * within microseconds, so this is only for a sleeping thread, and for strings that stay. */
 #pragma once
 
-#include "libsample/runtime/python/captures.h"
+#include "libsample/runtime/instant/captures.h"
+#include "libsample/runtime/python/code.h"
 
 /* Embed one, and find yourself again with CONTAINER_OF. */
 struct python_memory {
     bool (*read)(struct python_memory *memory, void *into, uint64_t address, size_t size);
 };
 
-/* Completes a PYTHON_CODE_UNREAD, if it can, and adds it to the captures. */
-void python_reread_code(struct python_memory *memory, const struct python_code *unread,
-                        struct captures *captures);
-
-/* A sleeping thread, as its sample will describe it. */
-struct python_sleeper {
-    uint64_t time, ip;
-    uint32_t tid;
-    uint32_t inner_tid; /* as it knows itself, in its own namespace */
+struct python_outside {
+    struct python_memory *memory;
+    struct captures *captures;        /* take the walk's messages */
+    const struct python_codes *known; /* need not be sent again */
 };
 
-/* Adds its stack to the captures, if it has Python frames. */
-void python_read_sleeper(struct python_memory *memory, const struct python_interpreter *interpreter,
-                         const struct python_sleeper *sleeper, struct captures *captures);
+/* Completes a WALK_CODE_UNREAD, if it can. */
+void python_reread_code(const struct python_outside *with, const struct python_code *unread);
+/* Sends the thread's stack, if it has Python frames. `inner_tid` is its id in its own namespace. */
+void python_read_sleeper(const struct python_outside *with,
+                         const struct python_interpreter *interpreter,
+                         struct sleeping_thread thread, uint32_t inner_tid);

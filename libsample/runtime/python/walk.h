@@ -11,8 +11,7 @@
 
 enum {
     PYTHON_SEARCH_MAX = 8192, /* interpreters and threads that are looked at */
-    PYTHON_STEPS_MAX = PYTHON_SEARCH_MAX + PYTHON_DEPTH_MAX + 1,
-    PYTHON_SEEN_SLOTS = 1 << 16,
+    PYTHON_STEPS_MAX = PYTHON_SEARCH_MAX + WALK_DEPTH_MAX + 1,
     PYTHON_OWNED_BY_C = 3, /* a frame with this owner or a higher one only marks an entry */
 };
 
@@ -22,15 +21,14 @@ struct python_walk {
     uint64_t interpreter, thread, frame; /* what the next step reads: the last that is not 0 */
     uint64_t passed;                     /* an earlier frame, to notice a cycle by */
     uint64_t frame_words[PYTHON_OBJECT_WORDS], code_words[PYTHON_OBJECT_WORDS];
-    struct python_stack stack;
+    struct walk_stack stack;
     struct python_code code;
 };
 
 static bool python_read(struct python_walk *walk, void *into, uint64_t address, uint64_t size);
 /* False if there is no room for the message. */
-static bool python_send(struct python_walk *walk, const struct python_header *message,
-                        uint64_t size);
-/* One of PYTHON_SEEN_SLOTS words, each the id of code that has been sent; or NULL. */
+static bool python_send(struct python_walk *walk, const struct walk_header *message, uint64_t size);
+/* One of WALK_SEEN_SLOTS words, each the id of code that has been sent; or NULL. */
 static uint64_t *python_seen(struct python_walk *walk, uint32_t slot);
 
 /* The BPF verifier must see the comparison made on the very register that is then used. */
@@ -101,7 +99,9 @@ PYTHON_INLINE bool python_send_code(struct python_walk *walk)
     uint64_t size = offsetof(struct python_code, bytes);
     if (whole)
         size += (code->name.size + code->file.size + code->lines.size + 7) & ~7U;
-    code->header = (struct python_header){whole ? PYTHON_CODE : PYTHON_CODE_UNREAD, (uint32_t)size};
+    code->header = (struct walk_header){.type = whole ? WALK_CODE : WALK_CODE_UNREAD,
+                                        .runtime = RUNTIME_PYTHON,
+                                        .size = (uint32_t)size};
     return python_send(walk, &code->header, python_at_most(size, sizeof *code)) && whole;
 }
 
@@ -121,12 +121,12 @@ PYTHON_INLINE uint64_t python_identify(struct python_walk *walk, uint64_t addres
     code->first_line = (uint32_t)python_field(words, layout->code_first_line);
 
     uint64_t name_hash = python_field(words, layout->code_name) + layout->object_type + 16;
-    uint64_t id = python_mix(python_mix(walk->of.salt, address), python_follow(walk, name_hash));
-    id = python_mix(python_mix(id, code->name.address), code->file.address);
-    id = python_mix(python_mix(id, code->lines.address), code->first_line);
-    id = python_mix(id, python_field(words, layout->code_locals));
-    code->id = id = python_mix(id, python_field(words, layout->object_type + 8)) | 1ULL << 63;
-    uint64_t *seen = python_seen(walk, id % PYTHON_SEEN_SLOTS);
+    uint64_t id = walk_mix(walk_mix(walk->of.salt, address), python_follow(walk, name_hash));
+    id = walk_mix(walk_mix(id, code->name.address), code->file.address);
+    id = walk_mix(walk_mix(id, code->lines.address), code->first_line);
+    id = walk_mix(id, python_field(words, layout->code_locals));
+    code->id = id = walk_mix(id, python_field(words, layout->object_type + 8)) | 1ULL << 63;
+    uint64_t *seen = python_seen(walk, id % WALK_SEEN_SLOTS);
     if (seen && *seen != id && python_send_code(walk))
         *seen = id;
     return id;
@@ -149,9 +149,9 @@ PYTHON_INLINE int32_t python_offset(struct python_walk *walk, uint64_t code)
 PYTHON_INLINE bool python_step_frame(struct python_walk *walk)
 {
     const struct python_layout *layout = &walk->of.layout;
-    struct python_stack *stack = &walk->stack;
-    if (stack->count >= walk->of.depth || stack->count >= PYTHON_DEPTH_MAX) {
-        stack->end = PYTHON_TOO_DEEP;
+    struct walk_stack *stack = &walk->stack;
+    if (stack->count >= walk->of.depth || stack->count >= WALK_DEPTH_MAX) {
+        stack->end = WALK_TOO_DEEP;
         return false;
     }
     /* While a call is being entered, a link can still be that of an earlier call. */
@@ -164,7 +164,7 @@ PYTHON_INLINE bool python_step_frame(struct python_walk *walk)
         return false;
     walk->frame = python_field(walk->frame_words, layout->frame_previous);
     uint8_t mark = (uint8_t)python_field(walk->frame_words, layout->frame_mark);
-    struct python_frame frame = {.is_entry = layout->minor <= 10 || (layout->minor == 11 && mark)};
+    struct walk_frame frame = {.is_entry = layout->minor <= 10 || (layout->minor == 11 && mark)};
     if (layout->minor >= 12 && mark >= PYTHON_OWNED_BY_C) {
         /* From 3.15 a thread's frames end in a sentinel, which is no entry. */
         frame.is_entry = layout->minor < 15 || walk->frame;
@@ -175,9 +175,9 @@ PYTHON_INLINE bool python_step_frame(struct python_walk *walk)
             return false;
         frame.offset = python_offset(walk, code);
     }
-    stack->frames[python_at_most(stack->count++, PYTHON_DEPTH_MAX - 1)] = frame;
+    stack->frames[python_at_most(stack->count++, WALK_DEPTH_MAX - 1)] = frame;
     if (!walk->frame)
-        stack->end = PYTHON_WHOLE;
+        stack->end = WALK_WHOLE;
     return walk->frame != 0;
 }
 
@@ -204,7 +204,7 @@ PYTHON_INLINE void python_begin(struct python_walk *walk, uint64_t pthread)
         python_follow(walk, walk->of.runtime + walk->of.layout.runtime_interpreters);
     walk->thread = walk->frame = walk->passed = 0;
     walk->stack.count = 0;
-    walk->stack.end = PYTHON_BROKEN;
+    walk->stack.end = WALK_BROKEN;
     walk->code.pid = walk->stack.pid;
     walk->code.layout = walk->of.layout;
 }
@@ -218,7 +218,7 @@ PYTHON_INLINE bool python_step(struct python_walk *walk)
         return python_step_thread(walk);
     uint64_t interpreter = walk->interpreter;
     if (!interpreter) {
-        walk->stack.end = PYTHON_WHOLE; /* the thread runs no Python */
+        walk->stack.end = WALK_WHOLE; /* the thread runs no Python */
         return false;
     }
     walk->thread = python_follow(walk, interpreter + walk->of.layout.interpreter_threads);
@@ -228,8 +228,9 @@ PYTHON_INLINE bool python_step(struct python_walk *walk)
 
 PYTHON_INLINE void python_finish(struct python_walk *walk)
 {
-    struct python_stack *stack = &walk->stack;
-    uint64_t size = offsetof(struct python_stack, frames) + stack->count * sizeof *stack->frames;
-    stack->header = (struct python_header){PYTHON_STACK, (uint32_t)size};
+    struct walk_stack *stack = &walk->stack;
+    uint64_t size = offsetof(struct walk_stack, frames) + stack->count * sizeof *stack->frames;
+    stack->header =
+        (struct walk_header){.type = WALK_STACK, .runtime = RUNTIME_PYTHON, .size = (uint32_t)size};
     python_send(walk, &stack->header, python_at_most(size, sizeof *stack));
 }

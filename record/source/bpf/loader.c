@@ -1,15 +1,15 @@
-/* Reads Python's frames with a BPF program, which the perf source puts on each of its events. The
- * program asks about each new address space, and we tell it where the interpreter is. */
-#include "record/source/python/reader.h"
+/* Runs interpreters' walks in a BPF program, which the perf source puts on each of its events. The
+ * program asks about each new address space, and we answer with the plan of a walk. */
+#include "record/source/instant/reader.h"
 
 #include <errno.h>
 
 #ifndef HAVE_BPF
 
-struct python_reader *python_bpf_open(struct target *target, struct setup *setup,
-                                      struct captures *captures, struct error *error)
+struct walk_reader *bpf_reader_open(struct source_set *sources, struct captures *const *captures,
+                                    struct error *error)
 {
-    (void)target, (void)setup, (void)captures;
+    (void)sources, (void)captures;
     error_format(error, ENOSYS, "an oprec that was built with libbpf and clang");
     return NULL;
 }
@@ -18,23 +18,20 @@ struct python_reader *python_bpf_open(struct target *target, struct setup *setup
 
 #include "libsample/base/clock.h"
 #include "libsample/base/privilege.h"
-#include "record/source/bpf/python.h"
-#include "record/source/python/process.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
-EMBED(python_bpf_object, "record/source/bpf/python.bpf.o");
+EMBED(walks_object, "record/source/bpf/walks.bpf.o");
 
 struct bpf_reader {
-    struct python_reader reader;
+    struct walk_reader reader;
     struct bpf_object *object;
     struct ring_buffer *messages, *notices;
-    struct python_finder finder;
-    uint64_t depth;
+    struct captures *captures[RUNTIMES]; /* NULL for a runtime that is not read */
 };
 
-static struct bpf_reader *self_of(struct python_reader *reader)
+static struct bpf_reader *self_of(struct walk_reader *reader)
 {
     return CONTAINER_OF(reader, struct bpf_reader, reader);
 }
@@ -44,54 +41,51 @@ static int map_fd(const struct bpf_reader *self, const char *name)
     return bpf_object__find_map_fd_by_name(self->object, name);
 }
 
-/* The process may have called exec since it was asked about. */
+/* The process may have called exec since the program asked about `space`. */
 static void introduce(struct bpf_reader *self, pid_t pid, uint64_t space)
 {
-    struct python_interpreter interpreter;
-    if (!python_locate(&self->finder, pid, &interpreter) || interpreter.salt != space)
-        return;
-    interpreter.depth = self->depth;
-    bpf_map_update_elem(map_fd(self, "interpreters"), &space, &interpreter, BPF_ANY);
+    for (enum runtime_id id = 0; id < RUNTIMES; id++) {
+        struct captures *captures = self->captures[id];
+        struct walk_plan plan;
+        if (captures && captures_locate(captures, pid, &plan) && captures->last_space == space)
+            bpf_map_update_elem(map_fd(self, "plans"), &space, &plan, BPF_NOEXIST);
+    }
 }
 
 static int take_notice(void *context, void *bytes, size_t size __attribute__((unused)))
 {
-    const struct python_notice *notice = bytes;
+    const struct walk_notice *notice = bytes;
     introduce(context, (pid_t)notice->pid, notice->space);
     return 0;
 }
 
 static int take_message(void *context, void *bytes, size_t size)
 {
-    struct captures *captures = ((struct bpf_reader *)context)->reader.captures;
-    const struct python_code *code = bytes;
-    if (code->header.type != PYTHON_CODE_UNREAD) {
+    const struct walk_header *header = bytes;
+    struct captures *captures = ((struct bpf_reader *)context)->captures[header->runtime];
+    if (header->type == WALK_CODE_UNREAD)
+        captures->interpreter->reread_code(captures, bytes);
+    else
         captures_add(captures, bytes, size);
-    } else if (map_get(&captures->function_of_id, code->id) == NO_ID) {
-        /* BPF cannot wait for a page, such as one of a frozen module's names. We can. */
-        struct python_process process = python_process_of((pid_t)code->pid);
-        python_reread_code(&process.memory, code, captures);
-    }
     return 0;
 }
 
-static void serve(struct python_reader *reader)
+static void serve(struct walk_reader *reader)
 {
     ring_buffer__consume(self_of(reader)->notices);
 }
 
-static void collect(struct python_reader *reader)
+static void collect(struct walk_reader *reader)
 {
     ring_buffer__consume(self_of(reader)->messages);
 }
 
-static void close_reader(struct python_reader *reader)
+static void close_reader(struct walk_reader *reader)
 {
     struct bpf_reader *self = self_of(reader);
     ring_buffer__free(self->messages);
     ring_buffer__free(self->notices);
     bpf_object__close(self->object);
-    python_finder_free(&self->finder);
     free(self);
 }
 
@@ -99,7 +93,7 @@ static bool load(struct bpf_reader *self, const struct target *target)
 {
     libbpf_set_print(NULL);
     self->object = bpf_object__open_mem(
-        python_bpf_object, (uintptr_t)python_bpf_object_end - (uintptr_t)python_bpf_object, NULL);
+        walks_object, (uintptr_t)walks_object_end - (uintptr_t)walks_object, NULL);
     if (!self->object)
         return false;
     uint32_t ring_size = 4 << 20, first = 0;
@@ -117,13 +111,15 @@ static bool load(struct bpf_reader *self, const struct target *target)
     return self->messages && self->notices;
 }
 
-struct python_reader *python_bpf_open(struct target *target, struct setup *setup,
-                                      struct captures *captures, struct error *error)
+struct walk_reader *bpf_reader_open(struct source_set *sources, struct captures *const *captures,
+                                    struct error *error)
 {
-    static const struct python_reader_ops ops = {serve, collect, .close = close_reader};
+    static const struct walk_reader_ops ops = {
+        .serve = serve, .collect = collect, .close = close_reader};
+    const struct target *target = sources->target;
     struct bpf_reader *self = must_malloc(sizeof *self);
-    *self = (struct bpf_reader){{&ops, captures, .late = NS_PER_MS},
-                                .depth = python_depth(target->options)};
+    *self = (struct bpf_reader){.reader = {.ops = &ops, .late = NS_PER_MS}};
+    memcpy(self->captures, captures, sizeof self->captures);
     if (!load(self, target)) {
         if (errno == EPERM)
             error_format(error, EPERM, "%s, with CAP_PERFMON", PRIVILEGE(BPF));
@@ -133,11 +129,11 @@ struct python_reader *python_bpf_open(struct target *target, struct setup *setup
         return NULL;
     }
     self->reader.fd = ring_buffer__epoll_fd(self->notices);
-    setup->bpf_program = bpf_program__fd(bpf_object__next_program(self->object, NULL));
+    sources->bpf_program = bpf_program__fd(bpf_object__next_program(self->object, NULL));
     /* A thread that only sleeps would never make the program ask. */
     vec_each (task, &target->tasks)
         if (!target->command.pid && task->pid == task->tid)
-            introduce(self, task->pid, python_space_of(task->pid));
+            introduce(self, task->pid, walk_space_of(task->pid));
     return &self->reader;
 }
 

@@ -3,155 +3,194 @@
 #include "libsample/base/clock.h"
 #include "record/target/timetable.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <stdatomic.h>
-#include <sys/eventfd.h>
+#include <sys/epoll.h>
 #include <sys/param.h>
-#include <sys/resource.h>
+
+/* Records of tasks and mappings come in bursts. The first wakes the converter, which then looks
+ * this often until the burst is over. */
+#define BURST_WAIT (2 * NS_PER_MS)
+#define SWITCH_WAIT (2 * NS_PER_MS)
+/* The rate of switches is measured over the first of these, or over the second if it is high. */
+#define RATE_WINDOW (300 * NS_PER_MS)
+#define SHORT_RATE_WINDOW (20 * NS_PER_MS)
 
 enum {
-    /* The kernel wakes us only for a filling ring, but a program's command line has to be read
-     * while it lives. So we look often, and more often where programs are being started. */
-    QUIET_POLL_MS = 20,
-    BUSY_POLL_MS = 2,
-    BUSY_FOR_MS = 40,
-    RATE_EVERY_MS = 300,
     MANY_SWITCHES = 1000,
-    BATCH_BYTES = 1 << 20,
-    SHED_STACKS_AT = 96 << 20, /* bytes queued, for each thread */
+    SHED_STACKS_AT = 96 << 20, /* bytes of backlog, for each RINGS_PER_ALLOWANCE */
     SHED_SAMPLES_AT = 160 << 20,
+    RINGS_PER_ALLOWANCE = 64,
 };
 
-typedef VEC(struct ring) ring_vec;
-typedef VEC(struct pollfd) pollfd_vec;
+/* How the records of an exec and of a switch go on after their header. */
+struct record_start {
+    struct task_id task;
+    uint64_t time; /* of a switch */
+};
 
-void drain_add_ring(struct drain *drain, const struct ring *ring)
+void drain_init(struct drain *drain, struct source_set *sources)
 {
-    struct ring_reader *reader = &drain->readers.at[drain->rings++ % drain->readers.len];
-    pthread_mutex_lock(&drain->queue->lock);
-    vec_push(&reader->new_rings, *ring);
-    pthread_mutex_unlock(&drain->queue->lock);
+    *drain = (struct drain){.sources = sources,
+                            .context.decoder = decoder_new(),
+                            .doorbell = epoll_create1(EPOLL_CLOEXEC),
+                            .execs.lock = PTHREAD_MUTEX_INITIALIZER};
+    drain->context.decoder.trimmed = true;
 }
 
-static void read_rings(struct ring_reader *reader, ring_vec *rings, pollfd_vec *fds,
-                       struct batch *batch)
+void drain_add_ring(struct drain *drain, struct ring ring, bool is_side_band)
 {
-    struct drain *drain = reader->drain;
-    pthread_mutex_lock(&drain->queue->lock);
-    vec_each (ring, &reader->new_rings) {
-        ring->roots = &drain->queue->roots;
-        vec_push(rings, *ring);
-        vec_push(fds, (struct pollfd){ring->fd, POLLIN});
-    }
-    vec_free(&reader->new_rings);
-    pthread_mutex_unlock(&drain->queue->lock);
+    struct drained_ring *added = must_calloc(1, sizeof *added);
+    ring_reader_init(&added->reader, &drain->context, ring, is_side_band);
+    added->counted_from = clock_now();
+    added->next = drain->rings;
+    drain->rings = added;
+    drain->ring_count++;
+    if (is_side_band)
+        epoll_ctl(drain->doorbell, EPOLL_CTL_ADD, ring.fd,
+                  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    else
+        worker_watch(&drain->sources->converter, ring.fd);
+}
 
-    size_t queued = drain->queue->bytes / drain->readers.len;
-    batch_reserve(batch, rings->at, rings->len);
-    vec_each (ring, rings) {
-        size_t held = queued + batch->records.len;
-        ring_drain(ring, drain->stack_size,
-                   held > SHED_SAMPLES_AT  ? SHED_SAMPLES
-                   : held > SHED_STACKS_AT ? SHED_STACKS
-                                           : SHED_NOTHING,
-                   batch);
-    }
+static struct record_start start_of(const struct ring *ring, uint64_t position)
+{
+    position += sizeof(struct perf_event_header);
+    struct record_start start = {.time = ring_word(ring, position + sizeof start.task)};
+    memcpy(&start.task, ring_at(ring, position), sizeof start.task);
+    return start;
+}
+
+static void note_switch(struct drain *drain, struct drained_ring *ring, uint16_t misc,
+                        struct record_start change)
+{
+    bool out = misc & PERF_RECORD_MISC_SWITCH_OUT;
+    ring->switches += out;
+    ring->running += out && ring->switched_in ? change.time - ring->switched_in : 0;
+    ring->switched_in = out ? 0 : change.time;
+    if (drain->shares_switches)
+        SOURCES_CALL(drain->sources, note_switch, change.task, change.time,
+                     out && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT));
 }
 
 /* The rate is per second that the target ran, so that it holds on a busy machine too, but a target
- * that mostly sleeps counts as running a quarter of the time. False if it is too early to tell. */
-static bool measure_switches(struct ring_reader *reader, ring_vec *rings, uint64_t elapsed)
+ * that mostly sleeps counts as running a quarter of the time. */
+static void measure_switches(struct drained_ring *ring, uint64_t now)
 {
-    uint64_t most = 0, rate = 0;
-    vec_each (ring, rings)
-        most = MAX(most, ring->switches);
-    if (elapsed < (most < MANY_SWITCHES ? RATE_EVERY_MS : QUIET_POLL_MS) * NS_PER_MS)
-        return false;
-    vec_each (ring, rings) {
-        rate = MAX(rate, ring->switches * NS_PER_S / MAX(ring->running, elapsed / 4));
-        ring->switches = ring->running = 0;
-    }
-    if (atomic_exchange(&reader->switch_rate, rate) <= FREQUENT_SWITCHES &&
-        rate > FREQUENT_SWITCHES)
-        timetable_request_tick();
-    return true;
-}
-
-static void show_observer(struct queue *queue, const struct buffer *records, size_t from)
-{
-    pthread_mutex_lock(&queue->lock);
-    struct observer *observer = queue->observer;
-    if (observer)
-        observer->observe(observer, cursor_over(records->at + from, records->len - from));
-    pthread_mutex_unlock(&queue->lock);
-}
-
-static void *run(void *argument)
-{
-    struct ring_reader *reader = argument;
-    pthread_setname_np(pthread_self(), "oprec-drain");
-    /* If we may, we run ahead of the load that we measure. On Linux this affects one thread. */
-    setpriority(PRIO_PROCESS, 0, -10);
-    ring_vec rings = {0};
-    pollfd_vec fds = {0};
-    vec_push(&fds, (struct pollfd){reader->drain->stop_fd, POLLIN});
-    struct batch batch = {.producer = reader->producer};
-    uint64_t previous_pass = 0, last_batch = clock_now(), last_exec = last_batch,
-             last_rate = last_batch;
-    for (bool last = false; !last;) {
-        bool busy =
-            reader->drain->queue->observing || previous_pass < last_exec + BUSY_FOR_MS * NS_PER_MS;
-        int period = queue_period_ms(reader->drain->queue);
-        poll(fds.at, fds.len, busy ? BUSY_POLL_MS : MIN(QUIET_POLL_MS, period));
-        last = fds.at[0].revents;
-        uint64_t now = clock_now();
-        size_t seen = batch.records.len;
-        read_rings(reader, &rings, &fds, &batch);
-        if (reader->drain->queue->observing)
-            show_observer(reader->drain->queue, &batch.records, seen);
-        if (measure_switches(reader, &rings, now - last_rate))
-            last_rate = now;
-        /* What was stamped before the previous pass began has surely been written by now. */
-        batch.watermark = last ? now : previous_pass;
-        previous_pass = now;
-        bool follows_exec = last_exec == last_batch; /* its arguments may not have been in place */
-        if (batch.has_exec)
-            last_exec = now;
-        /* With several readers, all records wait for the slowest, so each reports at every pass. */
-        if (last || batch.has_exec || follows_exec || batch.records.len >= BATCH_BYTES ||
-            reader->drain->readers.len > 1 || now - last_batch >= (uint64_t)period * NS_PER_MS) {
-            queue_put(reader->drain->queue, &batch, last);
-            last_batch = now;
-        }
-    }
-    vec_free(&rings);
-    vec_free(&fds);
-    return NULL;
-}
-
-bool drain_start(struct drain *drain, struct queue *queue, size_t stack_size, size_t threads,
-                 struct error *error)
-{
-    *drain = (struct drain){queue, stack_size, eventfd(0, EFD_CLOEXEC)};
-    while (threads--)
-        vec_push(&drain->readers,
-                 (struct ring_reader){drain, .producer = queue_add_producer(queue)});
-    vec_each (reader, &drain->readers) {
-        if (drain->stop_fd < 0 || (errno = pthread_create(&reader->thread, NULL, run, reader)))
-            return error_errno(error, "cannot start a thread (see ulimit -u)");
-        drain->started++;
-    }
-    return true;
-}
-
-void drain_stop(struct drain *drain)
-{
-    if (!drain->readers.len)
+    uint64_t elapsed = now - MIN(now, ring->counted_from);
+    if (elapsed < (ring->switches < MANY_SWITCHES ? RATE_WINDOW : SHORT_RATE_WINDOW))
         return;
-    eventfd_write(drain->stop_fd, 1);
-    while (drain->started)
-        pthread_join(drain->readers.at[--drain->started].thread, NULL);
-    vec_free(&drain->readers);
-    auto_close(&drain->stop_fd);
+    uint64_t rate = ring->switches * NS_PER_S / MAX(ring->running, elapsed / 4);
+    ring->switches = ring->running = 0;
+    ring->counted_from = now;
+    if (atomic_exchange(&ring->switch_rate, rate) <= FREQUENT_SWITCHES && rate > FREQUENT_SWITCHES)
+        timetable_request_tick();
+}
+
+/* Moves the reader's head on. Only execs and switches need a look before their turn, so a ring of
+ * nothing but samples is not walked. */
+static void find_new_records(struct drain *drain, struct drained_ring *drained, uint64_t now)
+{
+    struct ring_reader *reader = &drained->reader;
+    const struct ring *ring = &reader->ring;
+    uint64_t position = reader->head;
+    reader->head = ring_head(ring);
+    if (!reader->is_side_band && !drain->sources->options->off_cpu)
+        return;
+    for (struct perf_event_header header; position < reader->head; position += header.size) {
+        header = ring_header(ring, position);
+        if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC)
+            execs_add(&drain->execs, start_of(ring, position).task.pid, now);
+        else if (header.type == PERF_RECORD_SWITCH)
+            note_switch(drain, drained, header.misc, start_of(ring, position));
+    }
+    measure_switches(drained, now);
+}
+
+/* Spills a ring that has filled well past the point at which it wakes the converter. */
+static void relieve(struct drain *drain, struct ring_reader *reader)
+{
+    if (reader->head - reader->tail <= reader->ring.size / WAKE_FRACTION * 3 / 2)
+        return;
+    size_t held = drain->context.backlog / MAX(1, drain->ring_count / RINGS_PER_ALLOWANCE);
+    uint64_t shed = ring_reader_spill(reader, held > SHED_SAMPLES_AT  ? SHED_SAMPLES
+                                              : held > SHED_STACKS_AT ? SHED_STACKS
+                                                                      : SHED_NOTHING);
+    /* The loss is stamped with no time, so that it is counted ahead of the backlog. */
+    if (shed)
+        queue_put(&drain->sources->queue,
+                  &(struct timed_event){.type = TIMED_LOST, .lost = {shed, LOSS_SHED}});
+}
+
+/* Returns whether there are new records of tasks or mappings. */
+static bool visit_rings(struct drain *drain, const struct pass *pass, bool only_side_band)
+{
+    bool has_news = false;
+    for (struct drained_ring *ring = drain->rings; ring; ring = ring->next) {
+        struct ring_reader *reader = &ring->reader;
+        if (only_side_band && !reader->is_side_band)
+            continue;
+        pthread_mutex_lock(&reader->lock);
+        uint64_t head = reader->head;
+        find_new_records(drain, ring, pass->now);
+        has_news |= reader->is_side_band && reader->head != head;
+        relieve(drain, reader);
+        pthread_mutex_unlock(&reader->lock);
+    }
+    return has_news;
+}
+
+/* Returns false if records have come meanwhile. Arming the doorbell swallows the news of those. */
+static bool arm_doorbell(struct drain *drain, const struct pass *pass)
+{
+    struct epoll_event stale[64];
+    while (epoll_wait(drain->doorbell, stale, COUNT_OF(stale), 0) == COUNT_OF(stale))
+        continue;
+    worker_watch_once(&drain->sources->converter, drain->doorbell);
+    return !visit_rings(drain, pass, true);
+}
+
+void drain_collect(struct drain *drain, struct pass *pass)
+{
+    bool is_busy = visit_rings(drain, pass, false);
+    is_busy |= execs_read(&drain->execs, &drain->sources->queue);
+    if (is_busy || !arm_doorbell(drain, pass))
+        pass->wait = MIN(pass->wait, BURST_WAIT);
+    if (drain->shares_switches)
+        pass->wait = MIN(pass->wait, SWITCH_WAIT);
+}
+
+void drain_feed(struct drain *drain, struct merge *merge)
+{
+    for (struct drained_ring *ring = drain->rings; ring; ring = ring->next)
+        ring_reader_feed(&ring->reader, merge);
+}
+
+uint64_t drain_switch_rate(const struct drain *drain)
+{
+    uint64_t rate = 0;
+    for (const struct drained_ring *ring = drain->rings; ring; ring = ring->next)
+        rate = MAX(rate, ring->switch_rate);
+    return rate;
+}
+
+void drain_read_totals(struct drain *drain, struct source_totals *totals)
+{
+    for (struct drained_ring *ring = drain->rings; ring; ring = ring->next) {
+        pthread_mutex_lock(&ring->reader.lock);
+        totals->rings_filled |= ring_reader_was_full(&ring->reader);
+        totals->stack_copies += ring->reader.stack_copies;
+        pthread_mutex_unlock(&ring->reader.lock);
+    }
+}
+
+void drain_free(struct drain *drain)
+{
+    for (struct drained_ring *ring = drain->rings, *next; ring; ring = next) {
+        next = ring->next;
+        ring_reader_free(&ring->reader);
+        free(ring);
+    }
+    auto_close(&drain->doorbell);
+    vec_free(&drain->execs.waiting);
+    decoder_free(&drain->context.decoder);
+    buffer_free(&drain->context.record);
 }

@@ -1,32 +1,44 @@
-/* The threads that empty the rings into the queue, and do nothing else. */
+/* Looks after all of a run's rings in each of the converter's passes. It finds their new records,
+ * acts on those that cannot wait for their turn, and relieves a ring that is filling up. */
 #pragma once
 
-#include "record/source/perf/ring.h"
+#include "record/source/perf/execs.h"
+#include "record/source/perf/reader.h"
+#include "record/source/source.h"
 
-/* Context switches a second of running on one CPU, from which a stack copy for each slows the
- * target much. */
-#define FREQUENT_SWITCHES 25000
+enum {
+    /* Context switches a second of running on one CPU, from which a stack copy for each slows the
+     * target much. */
+    FREQUENT_SWITCHES = 25000,
+    WAKE_FRACTION = 8, /* a ring of samples wakes the converter each time that it fills by 1/8 */
+};
 
-/* One thread, and its share of the rings. */
-struct ring_reader {
-    struct drain *drain;
-    pthread_t thread;
-    size_t producer;              /* its number in the queue */
-    _Atomic uint64_t switch_rate; /* context switches a second on its busiest CPU, lately */
-    VEC(struct ring) new_rings;   /* guarded by the queue's lock */
+struct drained_ring {
+    struct ring_reader reader;
+    struct drained_ring *next;
+    /* The reader's lock guards these. They count the target's switches off this CPU, and its time
+     * on it, since `counted_from`. */
+    uint64_t counted_from, switches, running, switched_in;
+    _Atomic uint64_t switch_rate;
 };
 
 struct drain {
-    struct queue *queue;
-    size_t stack_size; /* of the copies in the samples */
-    int stop_fd;
-    VEC(struct ring_reader) readers;
-    size_t started, rings;
+    struct source_set *sources;
+    struct reader_context context;
+    _Atomic(struct drained_ring *) rings; /* a list that only grows */
+    _Atomic size_t ring_count;
+    int doorbell; /* an epoll descriptor for the rings of tasks and mappings */
+    struct execs execs;
+    atomic_bool shares_switches; /* other sources want to hear of each at once */
 };
 
-MUST_CHECK bool drain_start(struct drain *drain, struct queue *queue, size_t stack_size,
-                            size_t threads, struct error *error);
-/* The ring stays the caller's, and must outlive the threads. */
-void drain_add_ring(struct drain *drain, const struct ring *ring);
-/* Empties the rings a last time and ends the threads. Harmless if there are none. */
-void drain_stop(struct drain *drain);
+/* The context is the caller's to fill in. */
+void drain_init(struct drain *drain, struct source_set *sources);
+/* The ring stays the caller's. Passes may be under way. */
+void drain_add_ring(struct drain *drain, struct ring ring, bool is_side_band);
+void drain_collect(struct drain *drain, struct pass *pass);
+void drain_feed(struct drain *drain, struct merge *merge);
+/* Context switches a second on the busiest CPU, lately. */
+uint64_t drain_switch_rate(const struct drain *drain);
+void drain_read_totals(struct drain *drain, struct source_totals *totals);
+void drain_free(struct drain *drain);

@@ -1,27 +1,42 @@
-/* The perf source. It starts the events and the threads that read their rings, tells the stream of
- * the processes that exist already, and follows CPUs as they come online. */
+/* The perf source. It declares and starts the events, hands their rings to the converter, and
+ * follows CPUs as they come online. */
+#include "record/source/perf/perf.h"
+
+#include "libsample/base/clock.h"
 #include "libsample/base/privilege.h"
 #include "libsample/base/text.h"
-#include "record/pipeline/converter.h"
 #include "record/source/perf/drain.h"
+#include "record/source/perf/multiplex.h"
 #include "record/source/perf/samplers.h"
 #include "record/target/timetable.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
+/* The stream mends a stack that an untouched page cuts short only for the samples after it has seen
+ * one. So samples with stacks wait for this many periods at most, unless that is less than: */
+#define STACK_WAIT_PERIODS 8
+#define SHORTEST_STACK_WAIT (8 * NS_PER_MS)
+
 enum {
-    CPUS_CHECKED_PER_TICK = 8
+    CPUS_CHECKED_PER_TICK = 8,
+    HELPERS = 2, /* one can empty the rings while the other waits for /proc */
 };
 
 struct perf_source {
     struct source source;
+    struct source_set *sources;
+    struct setup setup;
     struct samplers samplers;
     struct drain drain;
-    struct converter *converter;
     struct cpulist abandoned; /* came online, but could not be opened */
     size_t ticks;
     bool was_sparse; /* since this file began */
+
+    pthread_mutex_t lock;     /* guards the rest */
+    VEC(struct event_id) ids; /* that the decoder has yet to learn */
+    struct map ring_of_cpu;   /* gives its descriptor */
 };
 
 static struct perf_source *self_of(struct source *source)
@@ -29,79 +44,100 @@ static struct perf_source *self_of(struct source *source)
     return CONTAINER_OF(source, struct perf_source, source);
 }
 
+const struct setup *perf_setup(const struct perf_source *perf)
+{
+    return &perf->setup;
+}
+
+bool perf_join(struct perf_source *perf, int fd, struct cpu cpu, struct event_id *id)
+{
+    pthread_mutex_lock(&perf->lock);
+    int ring = (int)map_get(&perf->ring_of_cpu, (uint64_t)cpu.number);
+    bool ok = ring >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) == 0 &&
+              ioctl(fd, PERF_EVENT_IOC_ID, &id->id) == 0;
+    if (ok)
+        vec_push(&perf->ids, *id);
+    pthread_mutex_unlock(&perf->lock);
+    return ok;
+}
+
 /* Passes on the ids and rings that were made since the last call. */
 static void announce(struct perf_source *self)
 {
     struct samplers *samplers = &self->samplers;
+    pthread_mutex_lock(&self->lock);
     vec_each (id, &samplers->new_ids)
-        converter_post(self->converter, (struct control){CONTROL_ID, .id = *id});
+        vec_push(&self->ids, *id);
     vec_free(&samplers->new_ids);
-    while (self->drain.rings < samplers->cpus.len)
-        drain_add_ring(&self->drain, &samplers->cpus.at[self->drain.rings].ring);
+    while (self->ring_of_cpu.len < samplers->cpus.len) {
+        const struct sampled_cpu *added = &samplers->cpus.at[self->ring_of_cpu.len];
+        map_set(&self->ring_of_cpu, (uint64_t)added->ring.cpu.number, (uint32_t)added->ring.fd);
+        drain_add_ring(&self->drain, added->ring, false);
+        drain_add_ring(&self->drain, added->side_band, true);
+    }
+    pthread_mutex_unlock(&self->lock);
     if (samplers->tasks_refused)
-        converter_warn(
-            self->converter,
+        queue_warn(
+            &self->sources->queue,
             must_asprintf("%d threads of child processes may not be traced, and were not sampled. "
                           "That takes %s",
                           (int)samplers->tasks_refused, PRIVILEGE(SYS_PTRACE)));
     samplers->tasks_refused = 0;
 }
 
-static void adopt_processes(struct converter *converter, struct target *target)
+/* The sleepers' source looks at each long wait while the samples of switches do not tell all. */
+static void share_switches(struct perf_source *self)
 {
-    pid_vec pids = {0};
-    if (target->cpu_wide)
-        proc_processes(&pids);
-    target_scan(target);
-    vec_each (task, &target->tasks)
-        vec_push(&pids, task->pid);
-
-    AUTO(map_free) struct map adopted = {0};
-    int hidden = 0;
-    for (uint32_t i = 0; i < pids.len; i++)
-        if (map_intern(&adopted, pids.at[i], i) == i)
-            hidden += !stream_adopt_process(converter->stream, pids.at[i], &target->seen);
-    vec_free(&pids);
-    if (hidden)
-        converter_warn(converter,
-                       must_asprintf("%d running process%s may not be inspected, which "
-                                     "leaves code there without names. That takes %s",
-                                     hidden, hidden == 1 ? "" : "es", PRIVILEGE(SYS_PTRACE)));
+    const struct source_set *sources = self->sources;
+    self->drain.shares_switches =
+        sources->options->off_cpu &&
+        (!sources->waits_have_stacks || sources->waits_need_look || self->samplers.sparse);
 }
 
-/* The sleepers' source looks at each long wait while the kernel's switches do not tell all. */
-static void set_observing(struct perf_source *self)
-{
-    const struct samplers *samplers = &self->samplers;
-    const struct setup *setup = samplers->setup;
-    self->converter->queue.observing =
-        samplers->target->options->off_cpu &&
-        (!setup->switches_have_stacks || setup->switches_need_look || samplers->sparse);
-}
-
-static bool start(struct source *source, struct converter *converter, struct error *error)
+static bool start(struct source *source, struct error *error)
 {
     struct perf_source *self = self_of(source);
-    const struct setup *setup = self->samplers.setup;
-    struct target *target = self->samplers.target;
-    self->converter = converter;
-    vec_each (config, &setup->configs) {
-        if (config->role == ROLE_WAKERS)
-            perf_queue_add_waking(converter->records, &config->attr, setup->woken_offset);
-        else
-            perf_queue_add_attr(converter->records, &config->attr, config->event);
-    }
-    if (!drain_start(&self->drain, &converter->queue, setup->stack_size,
-                     setup_threads(setup, target->options, target->cpus.len), error))
+    struct source_set *sources = self->sources;
+    struct target *target = sources->target;
+    struct samplers *samplers = &self->samplers;
+    samplers->ring_size = setup_ring_size(&self->setup, sources, target->cpus.len);
+    samplers->bpf_program = sources->bpf_program;
+    if (!samplers_attach(samplers, error))
         return false;
-    set_observing(self);
+    if (samplers->ring_size < sources->options->buffer_size)
+        vec_push(&sources->declared.notices,
+                 must_asprintf("buffers were cut to %s per CPU to fit the locked-memory limit. "
+                               "Raise ulimit -l or kernel.perf_event_mlock_kb",
+                               text_size(samplers->ring_size).text));
+    share_switches(self);
     announce(self);
     if (!target->command.pid || target->cpu_wide) {
-        /* Changes are reported from before we look at /proc, so that none falls in between. */
-        samplers_switch(&self->samplers, ANY_CPU, true);
-        adopt_processes(converter, target);
+        /* Changes are reported from before /proc is read, so that none falls in between. */
+        samplers_switch(samplers, ANY_CPU, true);
+        target_scan(target);
     }
     return true;
+}
+
+static void collect(struct source *source, struct pass *pass)
+{
+    struct perf_source *self = self_of(source);
+    drain_collect(&self->drain, pass);
+    uint64_t period = NS_PER_S / self->sources->target->options->events.frequency;
+    if (self->setup.by_tables)
+        pass->wait = MIN(pass->wait, MAX(STACK_WAIT_PERIODS * period, SHORTEST_STACK_WAIT));
+}
+
+static void feed(struct source *source, struct merge *merge, uint64_t converted_until)
+{
+    (void)converted_until;
+    struct perf_source *self = self_of(source);
+    pthread_mutex_lock(&self->lock);
+    vec_each (id, &self->ids)
+        decoder_add_id(&self->drain.context.decoder, id->id, id->config);
+    vec_free(&self->ids);
+    pthread_mutex_unlock(&self->lock);
+    drain_feed(&self->drain, merge);
 }
 
 static void enable(struct source *source, bool enabled)
@@ -121,8 +157,8 @@ static void add_cpu(struct perf_source *self, struct cpu cpu)
         samplers_switch(&self->samplers, cpu, true);
     else
         cpulist_add(&self->abandoned, cpu);
-    converter_warn(
-        self->converter,
+    queue_warn(
+        &self->sources->queue,
         ok ? must_asprintf("CPU %d came online during the recording. It was sampled after a short "
                            "gap, and programs started in that gap may lack names. For a full "
                            "account, bring it online first",
@@ -155,9 +191,7 @@ static void follow_cpus(struct perf_source *self)
  * in which that holds, and long waits are read from /proc meanwhile. */
 static void follow_switch_rate(struct perf_source *self)
 {
-    uint64_t rate = 0;
-    vec_each (reader, &self->drain.readers)
-        rate = MAX(rate, reader->switch_rate);
+    uint64_t rate = drain_switch_rate(&self->drain);
     struct samplers *samplers = &self->samplers;
     bool sparse = rate > (samplers->sparse ? FREQUENT_SWITCHES / 2 : FREQUENT_SWITCHES);
     if (sparse == samplers->sparse)
@@ -165,8 +199,9 @@ static void follow_switch_rate(struct perf_source *self)
     samplers->sparse = sparse;
     if (!sparse)
         samplers_switch(samplers, ANY_CPU, true);
-    set_observing(self);
-    converter_post(self->converter, (struct control){sparse ? CONTROL_SPARSE : CONTROL_DENSE});
+    share_switches(self);
+    queue_post(&self->sources->queue,
+               &(struct timed_event){.type = sparse ? TIMED_SPARSE : TIMED_DENSE});
     if (sparse)
         samplers_switch(samplers, ANY_CPU, true);
     self->was_sparse |= sparse;
@@ -175,75 +210,92 @@ static void follow_switch_rate(struct perf_source *self)
 static void tick(struct source *source)
 {
     follow_cpus(self_of(source));
-    if (self_of(source)->samplers.setup->switches_have_stacks)
+    if (self_of(source)->sources->waits_have_stacks)
         follow_switch_rate(self_of(source));
 }
 
 static void stop(struct source *source)
 {
     samplers_switch(&self_of(source)->samplers, ANY_CPU, false);
-    drain_stop(&self_of(source)->drain);
 }
 
 static void read_totals(struct source *source, struct source_totals *totals)
 {
     struct perf_source *self = self_of(source);
-    const struct setup *setup = self->samplers.setup;
+    const struct declaration *declared = &self->sources->declared;
     if (self->was_sparse)
-        converter_warn(
-            self->converter,
+        queue_warn(
+            &self->sources->queue,
             must_asprintf("threads switched so often that only long waits and 1 in %d of the "
                           "others got a stack, and none a waker. Total times are exact",
                           SPARSE_PERIOD));
     self->was_sparse = self->samplers.sparse;
     totals->lost += samplers_read(&self->samplers, NO_ID).lost;
-    for (uint32_t row = 0; row < setup->events.len; row++) {
+    if (declared->off_cpu_event != NO_ID)
+        totals->lost += samplers_read(&self->samplers, declared->off_cpu_event).lost;
+    for (uint32_t i = 0; i < self->setup.plan.events.len; i++) {
+        uint32_t row = self->setup.first_event + i;
         struct sampler_reading reading = samplers_read(&self->samplers, row);
         totals->lost += reading.lost;
-        if (row == setup->off_cpu_event)
-            continue;
         /* A task's event on one CPU counts as enabled while the task runs on any. */
         const struct target *target = self->samplers.target;
-        const struct planned_event *event = &setup->plan.events.at[row];
-        double missed = coverage_missed(event, &target->cpus, reading.time_running,
-                                        target->cpu_wide ? reading.time_enabled : totals->clock_ns);
-        char *warning = coverage_of_counter(event->name, missed);
+        const struct planned_event *event = &self->setup.plan.events.at[i];
+        double missed =
+            multiplex_missed(event, &target->cpus, reading.time_running,
+                             target->cpu_wide ? reading.time_enabled : totals->clock_ns);
+        char *warning = multiplex_warning(event->name, missed);
         if (warning)
-            converter_warn(self->converter, warning);
+            queue_warn(&self->sources->queue, warning);
         if (!row) {
             totals->first_count = reading.count;
             totals->first_missed = missed;
         }
     }
+    drain_read_totals(&self->drain, totals);
 }
 
 static void close_source(struct source *source)
 {
     struct perf_source *self = self_of(source);
-    drain_stop(&self->drain);
+    drain_free(&self->drain);
     samplers_free(&self->samplers);
+    setup_free(&self->setup);
+    vec_free(&self->ids);
+    map_free(&self->ring_of_cpu);
     cpulist_free(&self->abandoned);
     free(self);
 }
 
-struct source *perf_source_open(struct target *target, struct setup *setup, struct error *error)
+struct source *perf_source_open(struct source_set *sources, struct error *error)
 {
-    static const struct source_ops ops = {start, enable, tick, stop, read_totals, close_source};
-    const struct options *options = target->options;
+    static const struct source_ops ops = {.start = start,
+                                          .enable = enable,
+                                          .tick = tick,
+                                          .stop = stop,
+                                          .read_totals = read_totals,
+                                          .close = close_source,
+                                          .collect = collect,
+                                          .feed = feed};
     struct perf_source *self = must_malloc(sizeof *self);
-    *self = (struct perf_source){{&ops},
-                                 {setup, target, setup_ring_size(setup, options, target->cpus.len),
-                                  timetable_starts_on_exec(options)}};
-    if (!samplers_attach(&self->samplers, error)) {
+    *self = (struct perf_source){
+        .source.ops = &ops,
+        .sources = sources,
+        .samplers = {.setup = &self->setup,
+                     .target = sources->target,
+                     .sampling = timetable_starts_on_exec(sources->target->options)},
+        .lock = PTHREAD_MUTEX_INITIALIZER};
+    drain_init(&self->drain, sources);
+    if (!setup_make(&self->setup, sources, error)) {
         close_source(&self->source);
         return NULL;
     }
-    vec_each (sampled, &self->samplers.cpus)
-        map_set(&setup->ring_fds, sampled->ring.cpu.number, sampled->ring.fd);
-    if (self->samplers.ring_size < options->buffer_size)
-        vec_push(&setup->notices,
-                 must_asprintf("buffers were cut to %s per CPU to fit the locked-memory limit. "
-                               "Raise ulimit -l or kernel.perf_event_mlock_kb",
-                               text_size(self->samplers.ring_size).text));
+    struct reader_context *context = &self->drain.context;
+    context->stack_size = self->setup.stack_size;
+    context->after_stack = self->setup.after_stack;
+    vec_each (config, &self->setup.configs)
+        decoder_add_attr(&context->decoder, &config->attr, config->event,
+                         config->role == ROLE_WAKERS ? self->setup.woken_offset : 0);
+    sources->helpers = sources->options->threads ?: HELPERS;
+    sources->perf = self;
     return &self->source;
 }

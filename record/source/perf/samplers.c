@@ -3,16 +3,19 @@
 #include "events/open/open.h"
 #include "libsample/base/file.h"
 #include "libsample/base/text.h"
+#include "record/source/perf/drain.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 
 enum {
     /* A server that forks all the time never holds still; but what it starts after the first scans
      * inherits the events. */
     SCANS = 3,
-    SPARE_DESCRIPTORS = 12, /* kept free for the output, /proc and the profiled binaries */
+    SPARE_DESCRIPTORS = 12,     /* kept free for the output, /proc and the profiled binaries */
+    SIDE_BAND_SIZE = 256 << 10, /* about 2,000 records */
 };
 
 static bool explain_descriptors(struct error *error)
@@ -39,19 +42,36 @@ static bool explain_locked_memory(size_t size, struct error *error)
                      text_size(limit.rlim_cur).text);
 }
 
+static bool open_rings(struct sampled_cpu *sampled, struct cpu cpu, size_t size)
+{
+    if (!ring_open(&sampled->ring, cpu, size, size / WAKE_FRACTION))
+        return false;
+    size_t side_band_size = MAX(size / 16, MIN(size / 2, SIDE_BAND_SIZE));
+    if (ring_open(&sampled->side_band, cpu, MAX(side_band_size, (size_t)getpagesize()), 1))
+        return true;
+    int failure = errno;
+    ring_close(&sampled->ring);
+    errno = failure;
+    return false;
+}
+
+static void close_rings(struct sampled_cpu *sampled)
+{
+    ring_close(&sampled->ring);
+    ring_close(&sampled->side_band);
+}
+
 static bool try_rings(struct samplers *samplers, const struct cpulist *cpus, size_t size)
 {
     size_t before = samplers->cpus.len;
     struct sampled_cpu sampled = {0};
-    for (size_t i = 0; i < cpus->len && ring_open(&sampled.ring, cpus->at[i], size); i++) {
-        sampled.ring.after_stack = samplers->setup->after_stack;
+    for (size_t i = 0; i < cpus->len && open_rings(&sampled, cpus->at[i], size); i++)
         vec_push(&samplers->cpus, sampled);
-    }
     if (samplers->cpus.len == before + cpus->len)
         return true;
     int failure = errno;
     while (samplers->cpus.len > before)
-        ring_close(&samplers->cpus.at[--samplers->cpus.len].ring);
+        close_rings(&samplers->cpus.at[--samplers->cpus.len]);
     errno = failure;
     return false;
 }
@@ -102,21 +122,22 @@ static bool attach(struct samplers *samplers, struct sampled_cpu *sampled, struc
                    struct error *error)
 {
     vec_push(&sampled->samplers, counter);
+    const struct event_config *config = &samplers->setup->configs.at[counter.config];
+    const struct ring *ring = config->role == ROLE_SIDE_BAND ? &sampled->side_band : &sampled->ring;
     struct event_id id = {.config = counter.config};
-    if (ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, sampled->ring.fd) != 0 ||
+    if (ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
         ioctl(counter.fd, PERF_EVENT_IOC_ID, &id.id) != 0)
-        return error_errno(
-            error, "%s cannot share CPU %d's buffer; record it on its own, or with --count",
-            samplers->setup->configs.at[counter.config].name, sampled->ring.cpu.number);
+        return error_errno(error,
+                           "%s cannot share CPU %d's buffer; record it on its own, or with --count",
+                           config->name, ring->cpu.number);
     vec_push(&samplers->new_ids, id);
     /* A tracepoint refuses the program. Its source counts the samples that it did not see. */
-    if (samplers->setup->bpf_program && samplers->setup->configs.at[counter.config].event != NO_ID)
-        ioctl(counter.fd, PERF_EVENT_IOC_SET_BPF, samplers->setup->bpf_program);
+    if (samplers->bpf_program && config->event != NO_ID)
+        ioctl(counter.fd, PERF_EVENT_IOC_SET_BPF, samplers->bpf_program);
     return true;
 }
 
-/* Opens every config on one CPU, for a thread or (-1) for all. A thread that is gone is no failure.
- */
+/* Opens every config on one CPU, for a thread or (-1) for all. The thread may have ended. */
 static bool open_task(struct samplers *samplers, struct sampled_cpu *sampled, pid_t tid,
                       struct error *error)
 {
@@ -291,7 +312,7 @@ void samplers_free(struct samplers *samplers)
 {
     vec_each (sampled, &samplers->cpus) {
         close_cpu(samplers, sampled);
-        ring_close(&sampled->ring);
+        close_rings(sampled);
     }
     vec_free(&samplers->cpus);
     vec_free(&samplers->new_ids);

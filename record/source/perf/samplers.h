@@ -1,4 +1,4 @@
-/* The open events of a run: one for each task, CPU and config, all writing to their CPU's ring. */
+/* The open events of a run: one for each task, CPU and config, all writing to their CPU's rings. */
 #pragma once
 
 #include "record/source/perf/ring.h"
@@ -12,6 +12,7 @@ struct sampler {
 /* All that is open on one CPU. */
 struct sampled_cpu {
     struct ring ring;
+    struct ring side_band; /* for the records of tasks and mappings */
     VEC(struct sampler) samplers;
     uint64_t time_enabled; /* of its first event, when last looked at */
 };
@@ -25,6 +26,7 @@ struct samplers {
     const struct setup *setup;
     struct target *target;
     size_t ring_size;
+    int bpf_program; /* to run at each sample, or 0 */
     bool sampling;
     bool sparse; /* only some context switches get a stack */
     VEC(struct sampled_cpu) cpus;

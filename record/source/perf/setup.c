@@ -30,10 +30,11 @@ static struct perf_event_attr common_attr(const struct target *target)
     };
 }
 
-static struct perf_event_attr sampling_attr(struct setup *setup, const struct target *target)
+static struct perf_event_attr sampling_attr(struct setup *setup, struct source_set *sources)
 {
-    const struct options *options = target->options;
-    struct perf_event_attr base_attr = common_attr(target);
+    const struct source_options *options = sources->options;
+    struct declaration *declared = &sources->declared;
+    struct perf_event_attr base_attr = common_attr(sources->target);
     if (options->data) {
         base_attr.sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
         setup->after_stack = 16;
@@ -46,14 +47,15 @@ static struct perf_event_attr sampling_attr(struct setup *setup, const struct ta
         return base_attr;
     base_attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
     AUTO_FREE char *depth = file_text("/proc/sys/kernel/perf_event_max_stack");
-    setup->kernel_depth = depth ? (uint32_t)strtoul(depth, NULL, 10) : PERF_MAX_STACK_DEPTH;
+    declared->unwind = "fp";
+    declared->kernel_depth = depth ? (uint32_t)strtoul(depth, NULL, 10) : PERF_MAX_STACK_DEPTH;
     const struct unwind_abi *abi = unwind_abi(unwind_host_machine(), sizeof(void *) == 8);
     /* On these machines the kernel's walk along frame pointers and ours make up for each other. */
     bool combines = unwind_host_machine() == EM_X86_64 || unwind_host_machine() == EM_AARCH64;
     if (options->frame_pointers && !(abi && combines))
         return base_attr;
     if (!abi) {
-        vec_push(&setup->notices,
+        vec_push(&declared->notices,
                  must_strdup("unwinding by tables is not available on this architecture, so "
                              "--unwind=fp was used. Build with -fno-omit-frame-pointer"));
         return base_attr;
@@ -61,6 +63,7 @@ static struct perf_event_attr sampling_attr(struct setup *setup, const struct ta
     base_attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     base_attr.sample_regs_user = unwind_register_mask(abi);
     setup->by_tables = !options->frame_pointers;
+    declared->unwind = setup->by_tables ? "cfi" : "fp";
     setup->stack_size = setup->by_tables ? options->stack_size : LEAF_COPY;
     base_attr.sample_stack_user = setup->stack_size;
     /* The stream takes a user chain with so small a copy to mean --unwind=fp. */
@@ -70,7 +73,7 @@ static struct perf_event_attr sampling_attr(struct setup *setup, const struct ta
 }
 
 /* Someone who named no event is not warned that the best one available is used. */
-static char *fallback_words(const struct planned_event *event, const struct options *options)
+static char *fallback_words(const struct planned_event *event, const struct event_options *options)
 {
     struct buffer words = {0};
     if (event->replaced)
@@ -83,12 +86,12 @@ static char *fallback_words(const struct planned_event *event, const struct opti
 }
 
 /* A notice may join several facts, and each makes a warning of its own. */
-static void add_notices(struct setup *setup, const char *notice)
+static void add_notices(struct declaration *declared, const char *notice)
 {
     for (const char *next; (next = strstr(notice, NOTICE_JOINT));
          notice = next + strlen(NOTICE_JOINT))
-        vec_push(&setup->notices, must_memdup(notice, (size_t)(next - notice)));
-    vec_push(&setup->notices, must_strdup(notice));
+        vec_push(&declared->notices, must_memdup(notice, (size_t)(next - notice)));
+    vec_push(&declared->notices, must_strdup(notice));
 }
 
 /* Generic hardware events have an address only if they are precise. Of a CPU's own events we cannot
@@ -104,13 +107,19 @@ static bool has_addresses(const struct planned_event *event)
     return attr->precise_ip || (attr->type >= PERF_TYPE_RAW && !event->is_cycles);
 }
 
-static void add_planned(struct setup *setup, const struct options *options)
+static void add_planned(struct setup *setup, struct source_set *sources)
 {
+    const struct source_options *options = sources->options;
+    const struct event_options *asked = &sources->target->options->events;
+    struct declaration *declared = &sources->declared;
     vec_each (event, &setup->plan.events) {
         vec_each (variant, &event->variants) {
-            struct event_config config = {*variant->attr, ROLE_SAMPLER,
-                                          event->name,    (uint32_t)setup->events.len,
-                                          event->leader,  &variant->cpus};
+            struct event_config config = {.attr = *variant->attr,
+                                          .role = ROLE_SAMPLER,
+                                          .name = event->name,
+                                          .event = (uint32_t)declared->events.len,
+                                          .group = event->leader,
+                                          .cpus = &variant->cpus};
             vec_push(&setup->configs, config);
         }
         uint32_t flags = (event->user ? EVENT_USER : 0) | (event->kernel ? EVENT_KERNEL : 0) |
@@ -118,13 +127,22 @@ static void add_planned(struct setup *setup, const struct options *options)
                          (options->branches ? EVENT_BRANCHES : 0) |
                          (options->data && has_addresses(event) ? EVENT_DATA : 0) |
                          (event->notice ? EVENT_FALLBACK : 0);
-        vec_push(&setup->events,
-                 (struct record_event){event->name, event->requested, event->unit, flags,
-                                       event->period, event->frequency, event->unit_mask});
-        if (event->notice && !options->events.len)
-            setup->fallback = fallback_words(event, options);
-        else if (event->notice)
-            add_notices(setup, event->notice);
+        struct record_event record = {.name = event->name,
+                                      .requested = event->requested,
+                                      .unit = event->unit,
+                                      .flags = flags,
+                                      .period = event->period,
+                                      .frequency = event->frequency,
+                                      .unit_mask = event->unit_mask};
+        vec_push(&declared->events, (struct source_event){.record = record,
+                                                          .is_clock = event->is_clock,
+                                                          .is_cycles = event->is_cycles});
+        if (event->notice && !asked->lists.len) {
+            declared->fallback = fallback_words(event, asked);
+            declared->fallback_detail = event->notice;
+        } else if (event->notice) {
+            add_notices(declared, event->notice);
+        }
     }
 }
 
@@ -144,20 +162,29 @@ static bool opens(struct perf_event_attr *attr, const struct target *target)
     return fd >= 0;
 }
 
-static bool add_side_band(struct setup *setup, const struct target *target, struct error *error)
+static void add_config(struct setup *setup, struct perf_event_attr attr, enum role role,
+                       const char *name, uint32_t event)
 {
+    vec_push(&setup->configs,
+             (struct event_config){.attr = attr, .role = role, .name = name, .event = event});
+}
+
+static bool add_side_band(struct setup *setup, const struct source_set *sources,
+                          struct error *error)
+{
+    const struct target *target = sources->target;
     struct perf_event_attr attr = dummy(target);
     /* Never ask for build_id. From Linux 5.12, its flag then stays set in the same mapping's
      * records for other profilers' events, which read an inode number as a build ID. */
     attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol = 1;
-    attr.mmap_data = target->options->data;
+    attr.mmap_data = sources->options->data;
     if (!opens(&attr, target))
         return event_explain(error, errno, &attr, 0);
     if (!attr.use_clockid)
         return error_set(error, ENOSYS,
                          "this kernel cannot stamp samples with the monotonic clock; oprec needs "
                          "Linux 4.1 or later");
-    vec_push(&setup->configs, (struct event_config){attr, ROLE_SIDE_BAND, "task tracking", NO_ID});
+    add_config(setup, attr, ROLE_SIDE_BAND, "task tracking", NO_ID);
     return true;
 }
 
@@ -174,7 +201,7 @@ static void add_wakers(struct setup *setup, const struct target *target,
     attr.sample_type |= PERF_SAMPLE_RAW;
     setup->waking_fd = event_open_shedding(&attr, 0, target->cpus.at[0], -1, 0);
     if (setup->waking_fd >= 0)
-        vec_push(&setup->configs, (struct event_config){attr, ROLE_WAKERS, "sched_waking", NO_ID});
+        add_config(setup, attr, ROLE_WAKERS, "sched_waking", NO_ID);
 }
 
 static bool kernel_names_are_hidden(void)
@@ -185,25 +212,28 @@ static bool kernel_names_are_hidden(void)
     return are_hidden;
 }
 
-static bool add_off_cpu(struct setup *setup, const struct target *target,
+static bool add_off_cpu(struct setup *setup, struct source_set *sources,
                         struct perf_event_attr attr, struct error *error)
 {
+    const struct target *target = sources->target;
+    struct declaration *declared = &sources->declared;
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
     attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR);
     attr.branch_sample_type = 0;
     attr.sample_period = attr.context_switch = 1;
-    setup->switches_have_stacks = opens(&attr, target);
-    if (setup->switches_have_stacks) {
+    sources->waits_have_stacks = opens(&attr, target);
+    if (sources->waits_have_stacks) {
         add_wakers(setup, target, attr);
+        declared->has_wakers = setup->waking_fd >= 0;
         /* oprep tells a wait's kind by the kernel function that it is in. */
-        setup->switches_need_look = kernel_names_are_hidden();
+        sources->waits_need_look = kernel_names_are_hidden();
     } else {
         /* A switch happens in kernel mode: without that we learn when, but not where. */
         AUTO_FREE char *denial = event_kernel_denial();
-        if (target->options->no_fallback)
+        if (target->options->events.no_fallback)
             return error_set(error, EACCES, "--off-cpu cannot have every stack: %s", denial);
-        vec_push(&setup->notices,
+        vec_push(&declared->notices,
                  must_asprintf("waits%s have no stacks: %s",
                                file_has_proc() ? " under about 10 ms" : "", denial));
         attr = dummy(target);
@@ -213,27 +243,31 @@ static bool add_off_cpu(struct setup *setup, const struct target *target,
         return error_set(
             error, ENOSYS,
             "this kernel does not report context switches; --off-cpu needs Linux 4.17 or later");
-    setup->off_cpu_event = (uint32_t)setup->events.len;
+    declared->off_cpu_event = (uint32_t)declared->events.len;
     /* An inherited event's period cannot be changed, so there is an event for each of the two. */
-    if (setup->switches_have_stacks && !target->cpu_wide) {
-        struct event_config every = {attr, ROLE_EVERY_SWITCH, "off-cpu", setup->off_cpu_event};
-        every.attr.context_switch = 0;
-        vec_push(&setup->configs, every);
+    if (sources->waits_have_stacks && !target->cpu_wide) {
+        struct perf_event_attr every = attr;
+        every.context_switch = 0;
+        add_config(setup, every, ROLE_EVERY_SWITCH, "off-cpu", declared->off_cpu_event);
         attr.sample_period = SPARSE_PERIOD;
     }
-    vec_push(&setup->configs,
-             (struct event_config){attr, ROLE_SWITCHES, "off-cpu", setup->off_cpu_event});
-    vec_push(&setup->events, (struct record_event){"off-cpu", "off-cpu", "ns",
-                                                   EVENT_USER | EVENT_KERNEL | EVENT_STACKS});
+    add_config(setup, attr, ROLE_SWITCHES, "off-cpu", declared->off_cpu_event);
+    struct record_event record = {.name = "off-cpu",
+                                  .requested = "off-cpu",
+                                  .unit = "ns",
+                                  .flags = EVENT_USER | EVENT_KERNEL | EVENT_STACKS};
+    vec_push(&declared->events, (struct source_event){.record = record});
     return true;
 }
 
-bool setup_make(struct setup *setup, const struct target *target, struct error *error)
+bool setup_make(struct setup *setup, struct source_set *sources, struct error *error)
 {
-    const struct options *options = target->options;
-    *setup = (struct setup){.off_cpu_event = NO_ID, .wall_clock = NO_ID, .waking_fd = -1};
-    struct perf_event_attr base_attr = sampling_attr(setup, target);
-    if (!target_plan(target, &base_attr, &setup->plan, error))
+    const struct source_options *options = sources->options;
+    struct declaration *declared = &sources->declared;
+    *setup = (struct setup){.first_event = (uint32_t)declared->events.len, .waking_fd = -1};
+    struct perf_event_attr base_attr = sampling_attr(setup, sources);
+    const char *implied = options->wall ? "cpu-clock:I" : options->data ? "page-faults:1" : NULL;
+    if (!target_plan(sources->target, &base_attr, implied, &setup->plan, error))
         return false;
     if (setup->plan.events.len >= LIMIT_EVENTS)
         return error_set(error, E2BIG,
@@ -254,48 +288,36 @@ bool setup_make(struct setup *setup, const struct target *target, struct error *
             error, EINVAL,
             "--wall takes running time from a clock; add -e cpu-clock, or name no event");
     if (options->wall && clock->user && clock->kernel)
-        setup->wall_clock = (uint32_t)(clock - setup->plan.events.at);
-    if (options->dry_run)
+        declared->wall_clock = setup->first_event + (uint32_t)(clock - setup->plan.events.at);
+    if (sources->target->options->dry_run)
         return true;
-    if (!add_side_band(setup, target, error))
+    if (!add_side_band(setup, sources, error))
         return false;
-    add_planned(setup, options);
-    setup->kernel_denial = setup->plan.events.at[0].lost_kernel ? event_kernel_denial() : NULL;
-    return !options->off_cpu || add_off_cpu(setup, target, base_attr, error);
+    add_planned(setup, sources);
+    declared->kernel_denial = setup->plan.events.at[0].lost_kernel ? event_kernel_denial() : NULL;
+    return !options->off_cpu || add_off_cpu(setup, sources, base_attr, error);
 }
 
-size_t setup_ring_size(const struct setup *setup, const struct options *options, size_t cpus)
+size_t setup_ring_size(const struct setup *setup, const struct source_set *sources, size_t cpus)
 {
+    const struct source_options *options = sources->options;
+    uint64_t frequency = sources->target->options->events.frequency;
     if (options->buffer_size)
         return options->buffer_size;
     bool comes_in_bursts = false;
     vec_each (event, &setup->plan.events)
         comes_in_bursts |= event->period && !event->is_clock && !event->is_cycles;
-    size_t size = options->callgraph || options->frequency > 10000 ? 2 << 20 : 512 << 10;
+    size_t size = options->callgraph || frequency > 10000 ? 2 << 20 : 512 << 10;
     if (setup->by_tables)
-        size =
-            options->frequency > 1000 || options->off_cpu || comes_in_bursts ? 16 << 20 : 4 << 20;
+        size = frequency > 1000 || options->off_cpu || comes_in_bursts ? 16 << 20 : 4 << 20;
     while (size > 512 << 10 && size * cpus > 256 << 20)
         size /= 2;
     return size;
-}
-
-size_t setup_threads(const struct setup *setup, const struct options *options, size_t cpus)
-{
-    if (options->threads)
-        return options->threads;
-    /* Only stack copies are more than one thread can take: see docs/performance.md. */
-    return setup->by_tables && cpus >= 64 ? cpus / 32 : 1;
 }
 
 void setup_free(struct setup *setup)
 {
     event_plan_free(&setup->plan);
     vec_free(&setup->configs);
-    vec_free(&setup->events);
     auto_close(&setup->waking_fd);
-    free(setup->fallback);
-    free(setup->kernel_denial);
-    map_free(&setup->ring_fds);
-    string_vec_free(&setup->notices);
 }

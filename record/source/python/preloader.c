@@ -1,16 +1,16 @@
 /* oprec's side of the preloaded library: see preload/channel.h. The library is part of this
  * program, and is handed out as a file in memory, so it is found wherever oprec is, and leaves
  * nothing. */
-#include "record/source/python/reader.h"
+#include "record/source/instant/reader.h"
 
 #include <errno.h>
 
 #ifndef __x86_64__
 
-struct python_reader *python_preload_open(struct target *target, struct setup *setup,
-                                          struct captures *captures, struct error *error)
+struct walk_reader *python_preload_open(struct source_set *sources, struct captures *captures,
+                                        struct error *error)
 {
-    (void)target, (void)setup, (void)captures;
+    (void)sources, (void)captures;
     error_format(error, ENOSYS, "x86-64");
     return NULL;
 }
@@ -21,7 +21,7 @@ struct python_reader *python_preload_open(struct target *target, struct setup *s
 #include "libsample/base/file.h"
 #include "libsample/base/linkage.h"
 #include "libsample/elf/function.h"
-#include "record/pipeline/converter.h"
+#include "record/source/perf/perf.h"
 #include "record/source/python/preload/channel.h"
 #include "record/target/runtimes.h"
 #include "record/target/timetable.h"
@@ -48,8 +48,9 @@ struct enrolled {
 };
 
 struct preloader {
-    struct python_reader reader;
-    const struct setup *setup;
+    struct walk_reader reader;
+    struct captures *captures;
+    struct perf_source *perf;
     int library, settings, listener;
     VEC(struct preload_event) events;
     VEC(struct enrolled) processes;
@@ -59,7 +60,7 @@ struct preloader {
     uint64_t next_check;
 };
 
-static struct preloader *self_of(struct python_reader *reader)
+static struct preloader *self_of(struct walk_reader *reader)
 {
     return CONTAINER_OF(reader, struct preloader, reader);
 }
@@ -75,10 +76,10 @@ static void empty_ring(struct preloader *self, struct enrolled *process)
     buffer_add(&self->messages, process->ring->bytes + at, first);
     buffer_add(&self->messages, process->ring->bytes, size - first);
     process->ring->taken = process->taken += size;
-    captures_add(self->reader.captures, self->messages.at, self->messages.len);
+    captures_add(self->captures, self->messages.at, self->messages.len);
 }
 
-static void collect(struct python_reader *reader)
+static void collect(struct walk_reader *reader)
 {
     vec_each (process, &self_of(reader)->processes)
         empty_ring(self_of(reader), process);
@@ -91,14 +92,14 @@ static void switch_events(const struct enrolled *process, bool enabled)
             ioctl(*event, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void enable(struct python_reader *reader, bool enabled)
+static void enable(struct walk_reader *reader, bool enabled)
 {
     self_of(reader)->enabled = enabled;
     vec_each (process, &self_of(reader)->processes)
         switch_events(process, enabled);
 }
 
-static bool owns(struct python_reader *reader, uint64_t counter)
+static bool owns(struct walk_reader *reader, uint64_t counter)
 {
     return map_get(&self_of(reader)->counters, counter) != NO_ID;
 }
@@ -121,12 +122,9 @@ static bool take_event(struct preloader *self, struct enrolled *process, int fd)
     const struct preload_event *event = &self->events.at[process->events.len];
     vec_push(&process->events, fd);
     struct event_id id = {.config = event->config};
-    int ring = (int)map_get(&self->setup->ring_fds, (uint64_t)event->cpu);
-    if (ring < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) != 0 ||
-        ioctl(fd, PERF_EVENT_IOC_ID, &id.id) != 0)
+    if (!perf_join(self->perf, fd, (struct cpu){event->cpu}, &id))
         return false;
     map_set(&self->counters, id.id, 0);
-    converter_post(self->reader.converter, (struct control){CONTROL_ID, .id = id});
     return true;
 }
 
@@ -179,7 +177,7 @@ static bool has_ended(const struct enrolled *process)
     return poll(&event, 1, 0) > 0 && event.revents & POLLHUP;
 }
 
-static void serve(struct python_reader *reader)
+static void serve(struct walk_reader *reader)
 {
     struct preloader *self = self_of(reader);
     struct epoll_event ready[64];
@@ -202,7 +200,7 @@ static void serve(struct python_reader *reader)
     }
 }
 
-static void close_reader(struct python_reader *reader)
+static void close_reader(struct walk_reader *reader)
 {
     struct preloader *self = self_of(reader);
     while (self->processes.len)
@@ -243,7 +241,7 @@ static bool loader_of(struct binary *binary, struct stat *loader)
 }
 
 /* A program must share our C library, and have no sanitizer. A script will start another one. */
-static bool can_preload(const struct options *options)
+static bool can_preload(const struct target_options *options)
 {
     struct error ignored;
     AUTO_FREE char *path = runtimes_program(options);
@@ -263,8 +261,8 @@ static bool can_preload(const struct options *options)
 /* The library's events are the first event again, with a signal for each sample. */
 static bool plan_events(struct preloader *self, const struct target *target)
 {
-    for (uint32_t i = 0; i < self->setup->configs.len; i++) {
-        const struct event_config *config = &self->setup->configs.at[i];
+    for (uint32_t i = 0; i < perf_setup(self->perf)->configs.len; i++) {
+        const struct event_config *config = &perf_setup(self->perf)->configs.at[i];
         struct perf_event_attr attr = config->attr;
         if (config->role != ROLE_SAMPLER || config->event != 0)
             continue;
@@ -322,7 +320,7 @@ static bool prepare(struct preloader *self, struct target *target, struct error 
                                         : NULL;
     struct preload_settings settings = {.address = {AF_UNIX},
                                         .address_size = sizeof settings.address,
-                                        .depth = python_depth(target->options),
+                                        .depth = self->captures->depth,
                                         .clock_offset = clock_offset,
                                         .count = self->events.len};
     if (!obstacle && !publish(self, &settings))
@@ -336,19 +334,24 @@ static bool prepare(struct preloader *self, struct target *target, struct error 
     return true;
 }
 
-struct python_reader *python_preload_open(struct target *target, struct setup *setup,
-                                          struct captures *captures, struct error *error)
+struct walk_reader *python_preload_open(struct source_set *sources, struct captures *captures,
+                                        struct error *error)
 {
-    static const struct python_reader_ops ops = {serve, collect, enable, owns, close_reader};
+    static const struct walk_reader_ops ops = {serve, collect, enable, owns, close_reader};
     struct preloader *self = must_malloc(sizeof *self);
+    struct target *target = sources->target;
     /* A thread can be preempted between its sample and its signal. */
-    *self =
-        (struct preloader){{&ops, captures, .fd = -1, .late = 10 * NS_PER_S, .is_limited = true},
-                           setup,
-                           .library = -1,
-                           .settings = -1,
-                           .listener = -1,
-                           .enabled = timetable_starts_on_exec(target->options)};
+    *self = (struct preloader){.reader = {.ops = &ops,
+                                          .fd = -1,
+                                          .late = 10 * NS_PER_S,
+                                          .lag = 50 * NS_PER_MS,
+                                          .is_limited = true},
+                               .captures = captures,
+                               .perf = sources->perf,
+                               .library = -1,
+                               .settings = -1,
+                               .listener = -1,
+                               .enabled = timetable_starts_on_exec(target->options)};
     if (prepare(self, target, error))
         return &self->reader;
     close_reader(&self->reader);

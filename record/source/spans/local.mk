@@ -3,7 +3,7 @@ librecord_a_SOURCES += \
 	%D%/marks.c %D%/marks.h \
 	%D%/programs.c %D%/programs.h \
 	%D%/sites.c %D%/sites.h \
-	%D%/spans.c %D%/spans.h \
+	%D%/spans.c \
 	%D%/uprobes.c %D%/uprobes.h
 
 include_HEADERS = %D%/oprec.h

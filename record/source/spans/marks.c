@@ -1,7 +1,7 @@
 #include "record/source/spans/marks.h"
 
 #include "libsample/base/clock.h"
-#include "libsample/perf/encode.h"
+#include "libsample/base/map.h"
 
 #define OPREC_DISABLE
 #include "record/source/spans/oprec.h"
@@ -12,7 +12,7 @@
 
 struct mark_reader marks_start(struct oprec_ring *ring, uint64_t id, bool from_start, uint64_t now)
 {
-    struct mark_reader reader = {ring, id, .watermark = now};
+    struct mark_reader reader = {.ring = ring, .id = id, .watermark = now};
     reader.tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED);
     if (!from_start) {
         /* What is there was meant for an earlier recorder. */
@@ -38,30 +38,31 @@ static uint64_t take_word(struct mark_reader *reader)
 }
 
 /* Returns false, having taken one word, if that is not the head of a mark. */
-static bool take_mark(struct mark_reader *reader, uint64_t end, struct buffer *records)
+static bool take_mark(struct mark_reader *reader, uint64_t end, struct queue *queue)
 {
     uint64_t head = take_word(reader), kind = head >> OPREC_KIND_SHIFT;
     size_t length = (uint8_t)(head >> OPREC_LENGTH_SHIFT), words = (length + 7) / 8;
     if ((kind != OPREC_KIND_BEGIN && kind != OPREC_KIND_END) || 1 + words > end - reader->tail)
         return false;
-    uint64_t time = take_word(reader) - clock_offset, name[(OPREC_NAME_MAX + 7) / 8];
+    uint64_t time = take_word(reader) - clock_offset, name[(OPREC_NAME_MAX + 7) / 8 + 1];
     for (size_t i = 0; i < words; i++)
         name[i] = take_word(reader);
     /* A time from the future would be held in memory until then. */
     if (time > reader->watermark + 10 * NS_PER_S && time > clock_now())
         return false;
-    perf_put_span(records, &(struct span_mark){
-                               .kind = kind == OPREC_KIND_BEGIN ? SPAN_BEGIN : SPAN_END,
-                               .tid = (uint32_t)head,
-                               .time = time,
-                               .key = map_pair(reader->id, (uint8_t)(head >> OPREC_DEPTH_SHIFT)),
-                               .name = (const char *)name,
-                               .name_len = length,
-                           });
+    ((char *)name)[length] = 0;
+    struct timed_event mark = {
+        .type = kind == OPREC_KIND_BEGIN ? TIMED_SPAN_BEGIN : TIMED_SPAN_END,
+        .time = time,
+        .tid = (uint32_t)head,
+        .span.key = map_pair(reader->id, (uint8_t)(head >> OPREC_DEPTH_SHIFT)),
+        .span.name = (const char *)name,
+    };
+    queue_put(queue, &mark);
     return true;
 }
 
-void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct buffer *records)
+void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct queue *queue)
 {
     struct oprec_ring *ring = reader->ring;
     uint64_t end = __atomic_load_n(&ring->head, __ATOMIC_SEQ_CST), lost = 0;
@@ -73,11 +74,10 @@ void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct b
     while (reader->tail != end &&
            (__atomic_load_n(&ring->words[reader->tail % OPREC_RING_WORDS], __ATOMIC_ACQUIRE) ||
             gives_up)) {
-        bool is_sound = take_mark(reader, end, records);
+        bool is_sound = take_mark(reader, end, queue);
         lost += was_sound && !is_sound;
         was_sound = is_sound;
-        /* Patience returns with the next sound mark: other writers may be in the middle of theirs.
-         */
+        /* After a valid mark, stop skipping unwritten slots: another thread may be filling one. */
         gives_up &= is_last || !is_sound;
     }
     __atomic_store_n(&ring->tail, reader->tail, __ATOMIC_RELEASE);
@@ -90,5 +90,5 @@ void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct b
     lost += MIN(dropped - reader->dropped, UINT32_MAX);
     reader->dropped = dropped;
     if (lost)
-        perf_put_span(records, &(struct span_mark){.kind = SPAN_DROPPED, .time = now, .key = lost});
+        queue_post(queue, &(struct timed_event){.type = TIMED_LOST, .lost = {lost, LOSS_SPANS}});
 }

@@ -2,7 +2,7 @@
  * anything there at any time, so nothing in the ring is trusted. */
 #pragma once
 
-#include "libsample/base/buffer.h"
+#include "record/source/queue.h"
 
 struct oprec_ring;
 
@@ -15,7 +15,7 @@ struct mark_reader {
 
 /* Starts reading at the ring's present end, or with `from_start` at the first mark not yet read. */
 struct mark_reader marks_start(struct oprec_ring *ring, uint64_t id, bool from_start, uint64_t now);
-/* Appends the new marks as span records, and advances the watermark. `now` is the time just before
+/* Puts the new marks into the queue, and advances the watermark. `now` is the time just before
  * the call. A mark that its writer has not finished holds the reading up for half a second at most,
  * or with `is_last` not at all. */
-void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct buffer *records);
+void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct queue *queue);

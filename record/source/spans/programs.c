@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -86,7 +87,8 @@ static void find_rings(struct programs *programs, pid_t pid)
     vec_free(&descriptors);
 }
 
-/* Failure is no news for most programs, which have no spans: it means a second oprec on one pid. */
+/* This fails if a second oprec records the same pid. That is not reported, since most programs have
+ * no spans. */
 static void listen_for(struct programs *programs, pid_t pid)
 {
     struct sockaddr_un address = {AF_UNIX};
@@ -94,17 +96,18 @@ static void listen_for(struct programs *programs, pid_t pid)
         snprintf(address.sun_path + 1, sizeof address.sun_path - 1, OPREC_RING_NAME ".%d", pid);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (bind(fd, (void *)&address, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
-        listen(fd, SOMAXCONN) == 0)
-        vec_push(&programs->sockets, (struct pollfd){fd, POLLIN});
+        listen(fd, SOMAXCONN) == 0 &&
+        epoll_ctl(programs->calls, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}) ==
+            0)
+        vec_push(&programs->listeners, fd);
     else
         auto_close(&fd);
     vec_push(&programs->roots, pid);
-    programs->listeners = programs->sockets.len;
 }
 
 void programs_open(struct programs *programs, const struct target *target)
 {
-    *programs = (struct programs){0};
+    *programs = (struct programs){.calls = epoll_create1(EPOLL_CLOEXEC)};
     if (target->command.pid)
         return listen_for(programs, target->command.pid);
     vec_each (watched, &target->watched)
@@ -128,8 +131,8 @@ static bool is_in_target(const struct programs *programs, pid_t pid)
     return false;
 }
 
-/* Returns false if the offer is still to come. Anyone can connect, but a stranger could pause us.
- */
+/* Returns false if the offer is still to come. Anyone can connect, and a ring can ask for a pause,
+ * so an offer from another user counts only if it comes from the target. */
 static bool receive(struct programs *programs, int connection)
 {
     char byte;
@@ -160,27 +163,29 @@ static bool receive(struct programs *programs, int connection)
     return true;
 }
 
-bool programs_accept(struct programs *programs, int wake, int milliseconds)
+bool programs_are_calling(const struct programs *programs)
 {
-    vec_push(&programs->sockets, (struct pollfd){wake, POLLIN});
-    int ready = poll(programs->sockets.at, programs->sockets.len--, milliseconds);
-    for (size_t i = 0; ready > 0 && i < programs->sockets.len; i++) {
-        int fd = programs->sockets.at[i].fd, connection;
-        if (i < programs->listeners) {
-            while ((connection = accept4(fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0)
-                if (receive(programs, connection) ||
-                    programs->sockets.len > programs->listeners + MOST_WAITING)
-                    close(connection);
-                else
-                    vec_push(&programs->sockets, (struct pollfd){connection, POLLIN});
-            /* Without a descriptor to accept with, the socket would stay ready for ever. */
-            programs->sockets.at[i].events = errno == EMFILE ? 0 : POLLIN;
-        } else if (receive(programs, fd)) {
-            close(fd);
-            programs->sockets.at[i--] = programs->sockets.at[--programs->sockets.len];
-        }
-    }
-    return ready;
+    return epoll_wait(programs->calls, &(struct epoll_event){0}, 1, 0) > 0;
+}
+
+bool programs_accept(struct programs *programs)
+{
+    size_t kept = 0;
+    vec_each (connection, &programs->connections)
+        if (receive(programs, *connection))
+            close(*connection);
+        else
+            programs->connections.at[kept++] = *connection;
+    programs->connections.len = kept;
+    if (!programs_are_calling(programs))
+        return kept;
+    vec_each (listener, &programs->listeners)
+        for (int fd; (fd = accept4(*listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;)
+            if (receive(programs, fd) || programs->connections.len > MOST_WAITING)
+                close(fd);
+            else
+                vec_push(&programs->connections, fd);
+    return true;
 }
 
 static void release(struct program *program)
@@ -190,14 +195,14 @@ static void release(struct program *program)
     close(program->fd);
 }
 
-uint64_t programs_read(struct programs *programs, bool tidy, bool is_last, struct buffer *records)
+uint64_t programs_read(struct programs *programs, bool tidy, bool is_last, struct queue *queue)
 {
     uint64_t now = clock_now(), watermark = now;
     size_t kept = 0;
     vec_each (program, &programs->open) {
         struct flock lock = lock_on(WRITERS_BYTE);
         bool ended = tidy && fcntl(program->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
-        marks_read(&program->marks, now, is_last || ended, records);
+        marks_read(&program->marks, now, is_last || ended, queue);
         watermark = MIN(watermark, program->marks.watermark);
         uint32_t wish = __atomic_exchange_n(&program->marks.ring->wish, 0, __ATOMIC_RELAXED);
         if (wish)
@@ -215,10 +220,14 @@ void programs_close(struct programs *programs)
 {
     vec_each (program, &programs->open)
         release(program);
-    vec_each (socket, &programs->sockets)
-        close(socket->fd);
+    vec_each (listener, &programs->listeners)
+        close(*listener);
+    vec_each (connection, &programs->connections)
+        close(*connection);
+    auto_close(&programs->calls);
     vec_free(&programs->open);
-    vec_free(&programs->sockets);
+    vec_free(&programs->listeners);
+    vec_free(&programs->connections);
     vec_free(&programs->roots);
     string_vec_free(&programs->warnings);
 }

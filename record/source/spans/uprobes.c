@@ -4,7 +4,6 @@
 #include "libsample/base/cursor.h"
 #include "libsample/base/file.h"
 #include "libsample/base/privilege.h"
-#include "libsample/perf/encode.h"
 #include "record/source/spans/sites.h"
 
 #include <errno.h>
@@ -80,7 +79,9 @@ static bool define_probes(struct uprobes *uprobes, const struct span_function *f
                       function->name, strerror(errno));
     }
     vec_free(&sites);
-    vec_push(&uprobes->functions, (struct probed_function){function->name});
+    vec_push(&uprobes->functions,
+             (struct probed_function){
+                 .name = must_memdup(function->name, strnlen(function->name, UINT8_MAX))});
     return ok;
 }
 
@@ -89,7 +90,7 @@ static bool open_on_cpu(struct uprobes *uprobes, const struct target *target,
 {
     struct ring ring;
     size_t size = RING_BYTES;
-    while (!ring_open(&ring, cpu, size))
+    while (!ring_open(&ring, cpu, size, size))
         if (errno != ENOMEM || (size /= 2) < (size_t)getpagesize())
             return error_errno(error, "--span: cannot make a buffer");
     vec_push(&uprobes->rings, ring);
@@ -149,9 +150,10 @@ static bool start_tracefs(struct uprobes *uprobes, struct error *error)
     return true;
 }
 
-bool uprobes_open(struct uprobes *uprobes, const struct target *target, struct error *error)
+bool uprobes_open(struct uprobes *uprobes, const struct source_set *sources, struct error *error)
 {
-    vec_each (wanted, &target->options->spans) {
+    const struct target *target = sources->target;
+    vec_each (wanted, &sources->options->spans) {
         AUTO(span_function_free) struct span_function function;
         if (!span_function_find(&function, *wanted, target, error) ||
             (!uprobes->event && !start_tracefs(uprobes, error)) ||
@@ -161,7 +163,7 @@ bool uprobes_open(struct uprobes *uprobes, const struct target *target, struct e
     return !uprobes->event || open_events(uprobes, target, error);
 }
 
-static void put_hit(struct uprobes *uprobes, struct span_probe_hit hit, struct buffer *records)
+static void put_hit(struct uprobes *uprobes, struct span_probe_hit hit, struct queue *queue)
 {
     uint32_t which = hit.tag / SITE_KINDS, kind = hit.tag % SITE_KINDS;
     if (which >= uprobes->functions.len)
@@ -174,40 +176,38 @@ static void put_hit(struct uprobes *uprobes, struct span_probe_hit hit, struct b
         function->brief += hit.time - last->time < BRIEF;
     }
     uprobes->last = hit;
-    perf_put_span(records,
-                  &(struct span_mark){
-                      .kind = kind == SITE_ENTRY ? SPAN_BEGIN : SPAN_END,
-                      .tid = hit.tid,
-                      .time = hit.time,
-                      .key = hit.sp | (UINT64_C(0x80) + which) << 56,
-                      .name = function->name,
-                      .name_len = kind == SITE_ENTRY ? strnlen(function->name, UINT8_MAX) : 0,
-                  });
+    struct timed_event mark = {
+        .type = kind == SITE_ENTRY ? TIMED_SPAN_BEGIN : TIMED_SPAN_END,
+        .time = hit.time,
+        .tid = hit.tid,
+        .span.key = hit.sp | (UINT64_C(0x80) + which) << 56,
+        .span.name = function->name,
+    };
+    queue_put(queue, &mark);
 }
 
-void uprobes_read(struct uprobes *uprobes, struct buffer *records)
+void uprobes_read(struct uprobes *uprobes, struct queue *queue)
 {
-    struct batch hits = {0};
+    AUTO(buffer_free) struct buffer hits = {0};
     vec_each (ring, &uprobes->rings)
-        ring_drain(ring, 0, SHED_NOTHING, &hits);
+        ring_take_all(ring, &hits);
     struct perf_event_header header;
-    for (size_t at = 0; at + sizeof header <= hits.records.len; at += header.size) {
-        memcpy(&header, hits.records.at + at, sizeof header);
-        if (header.size < sizeof header || header.size > hits.records.len - at)
+    for (size_t at = 0; at + sizeof header <= hits.len; at += header.size) {
+        memcpy(&header, hits.at + at, sizeof header);
+        if (header.size < sizeof header || header.size > hits.len - at)
             break;
         struct cursor in =
-            cursor_over_le(hits.records.at + at + sizeof header, header.size - sizeof header);
+            cursor_over_le(hits.at + at + sizeof header, header.size - sizeof header);
         uint64_t first = cursor_u64(&in), second = cursor_u64(&in);
         cursor_take(&in, 4 + RAW_BEFORE_ARGUMENTS);
         uint64_t sp = cursor_u64(&in);
         uint32_t tag = cursor_u32(&in);
         if (header.type == PERF_RECORD_SAMPLE && !in.failed)
             put_hit(uprobes, (struct span_probe_hit){(uint32_t)(first >> 32), tag, second, sp},
-                    records);
+                    queue);
         else if (header.type == PERF_RECORD_LOST)
             uprobes->lost += second;
     }
-    buffer_free(&hits.records);
 }
 
 void uprobes_warn(const struct uprobes *uprobes, string_vec *warnings)
@@ -241,5 +241,7 @@ void uprobes_close(struct uprobes *uprobes)
     free(uprobes->event);
     vec_free(&uprobes->fds);
     vec_free(&uprobes->rings);
+    vec_each (function, &uprobes->functions)
+        free(function->name);
     vec_free(&uprobes->functions);
 }

@@ -5,12 +5,12 @@
 #pragma once
 
 #include "record/source/perf/ring.h"
-#include "record/target/target.h"
+#include "record/source/source.h"
 
 struct probed_function {
-    const char *name;
-    uint64_t timed,
-        brief; /* calls whose two ends came one after the other; those that were short */
+    char *name;
+    uint64_t timed; /* calls whose two ends came one after the other */
+    uint64_t brief; /* those of them that were short */
 };
 
 /* All zeros has no probes. */
@@ -28,10 +28,10 @@ struct uprobes {
 };
 
 /* Does nothing without --span. Close them either way. */
-MUST_CHECK bool uprobes_open(struct uprobes *uprobes, const struct target *target,
+MUST_CHECK bool uprobes_open(struct uprobes *uprobes, const struct source_set *sources,
                              struct error *error);
-/* Appends the hits since the last call, as span records. */
-void uprobes_read(struct uprobes *uprobes, struct buffer *records);
+/* Puts the hits since the last call, as marks of spans. */
+void uprobes_read(struct uprobes *uprobes, struct queue *queue);
 /* Says where the probes' own cost has distorted the result. */
 void uprobes_warn(const struct uprobes *uprobes, string_vec *warnings);
 void uprobes_close(struct uprobes *uprobes);

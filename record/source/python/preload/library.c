@@ -24,7 +24,7 @@ static struct preload_ring *ring;
 
 static atomic_flag busy; /* guards the ring and the following */
 static struct python_walk the_walk;
-static uint64_t seen[PYTHON_SEEN_SLOTS];
+static uint64_t seen[WALK_SEEN_SLOTS];
 static uint64_t readable[PAGES_REMEMBERED]; /* pages, as found in this walk */
 
 /* The kernel reads the set of signals before it rejects the operation, so this cannot fault. */
@@ -53,8 +53,7 @@ static bool python_read(struct python_walk *walk, void *into, uint64_t address, 
     return true;
 }
 
-static bool python_send(struct python_walk *walk, const struct python_header *message,
-                        uint64_t size)
+static bool python_send(struct python_walk *walk, const struct walk_header *message, uint64_t size)
 {
     (void)walk;
     uint64_t written = ring->written, at = written % PRELOAD_RING_SIZE;
@@ -202,7 +201,7 @@ __attribute__((constructor)) static void start(void)
                                           : 0;
         the_walk.of =
             (struct python_interpreter){(uint64_t)python_runtime, (uint64_t)python_code_type,
-                                        python_mix(now(), (uint64_t)getpid()), settings->depth};
+                                        walk_mix(now(), (uint64_t)getpid()), settings->depth};
         if (python_layout_find(version, python_runtime, &the_walk.of.layout) &&
             preload_take_signal() && pthread_atfork(NULL, NULL, forked) == 0)
             enrol();

@@ -1,0 +1,16 @@
+/* The rows of the table of runtimes. This file uses no library, as BPF includes it too. */
+#pragma once
+
+/* Where two runtimes name the same address, the later one is believed. A recording's frame offsets
+ * depend on these numbers, and have room for 14. */
+enum runtime_id {
+    RUNTIME_UNKNOWN, /* any that writes a perf map */
+    RUNTIME_JITDUMP,
+    RUNTIME_NODE,
+    RUNTIME_HOTSPOT,
+    RUNTIME_DOTNET,
+    RUNTIME_ERLANG,
+    RUNTIME_GO,
+    RUNTIME_PYTHON,
+    RUNTIMES
+};

@@ -1,0 +1,10 @@
+/* What every part of a recording starts with: what was recorded, where and how. */
+#pragma once
+
+#include "record/pipeline/options.h"
+
+/* Puts the META, LABEL and EVENT records, and a WARNING for each of the sources' notices. */
+void header_put(struct sink *sink, const struct session_options *options,
+                const struct declaration *declared);
+/* The command as one line; "" if there is none. */
+char *header_command(const struct target_options *options) NEVER_NULL;

@@ -1,0 +1,157 @@
+#include "record/pipeline/summary.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/file.h"
+#include "libsample/base/text.h"
+#include "libsample/format/advice.h"
+#include "record/target/process.h"
+
+static void say_new_warnings(struct summary *summary)
+{
+    while (summary->warnings_said < summary->warnings.items.len)
+        say("warning: %s", interned(&summary->warnings, summary->warnings_said++));
+}
+
+/* When the recording goes down a pipe, the terminal may be the live screen's. */
+static bool has_terminal(const struct session_options *options)
+{
+    return isatty(STDERR_FILENO) && strcmp(options->output.path, "-") != 0;
+}
+
+void summary_announce(struct summary *summary, const struct declaration *declared)
+{
+    const struct session_options *options = summary->options;
+    if (options->target.quiet || options->target.command.len ||
+        (isatty(STDERR_FILENO) && !has_terminal(options)))
+        return;
+    vec_each (notice, &declared->notices)
+        intern_string(&summary->warnings, *notice);
+    say_new_warnings(summary);
+    if (options->target.timetable.paused)
+        say("started, paused; kill -USR2 %d resumes, Ctrl-C stops", getpid());
+    else
+        say("started; Ctrl-C or kill -INT %d stops", getpid());
+}
+
+void summary_status(struct summary *summary, const struct converter *converter, bool sampling)
+{
+    const struct session_options *options = summary->options;
+    if (options->target.quiet || options->target.command.len || !has_terminal(options) ||
+        tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+    uint64_t seconds = (clock_now() - converter->origin) / NS_PER_S;
+    fprintf(stderr, "\roprec: %s %d:%02d, %s samples, %s, %s lost\033[K",
+            sampling ? "recording" : "paused", (int)(seconds / 60), (int)(seconds % 60),
+            text_grouped(converter->samples).text, text_size(converter->bytes).text,
+            text_grouped(converter->lost).text);
+    summary->status_shown = true;
+}
+
+void summary_add(struct summary *summary, const struct converter *converter, char *if_empty)
+{
+    free(summary->if_empty);
+    summary->if_empty = if_empty;
+    if (summary->status_shown)
+        fputs("\r\033[K", stderr);
+    const struct declaration *declared = &converter->sources->declared;
+    summary->event_names.len = 0;
+    summary->runs++;
+    vec_each (event, &declared->events)
+        buffer_printf(&summary->event_names, "%s%s", event == declared->events.at ? "" : ", ",
+                      event->record.name);
+    if (declared->fallback)
+        buffer_printf(&summary->event_names, " (%s)", declared->fallback);
+    vec_each (notice, &declared->notices)
+        intern_string(&summary->warnings, *notice);
+    vec_each (warning, &converter->warnings.items)
+        intern_string(&summary->warnings, warning->bytes);
+    totals_add(&summary->totals, stream_totals(converter->stream));
+    if (summary->options->sources.wall) /* then that time is part of the answer */
+        summary->totals.tallies[TALLY_PREEMPTED_NS] = 0;
+    string_vec_free(&summary->findings);
+    advice_on_totals(summary->totals.tallies, summary->totals.samples,
+                     declared->events.at[0].record.flags, declared->kernel_denial ?: "",
+                     &summary->findings);
+}
+
+void summary_move_warnings(struct summary *from, struct summary *to)
+{
+    vec_each (warning, &from->warnings.items)
+        intern_string(&to->warnings, warning->bytes);
+    from->warnings_said = from->warnings.items.len;
+}
+
+static void say_totals(struct summary *summary, const struct output *output)
+{
+    const struct stream_totals *totals = &summary->totals;
+    uint64_t lost = totals->tallies[TALLY_LOST] + totals->tallies[TALLY_SHED];
+    AUTO(buffer_free) struct buffer line = {0};
+    buffer_printf(&line, "%s samples of %s", text_grouped(totals->samples).text,
+                  buffer_text(&summary->event_names));
+    if (summary->runs > 1)
+        buffer_printf(&line, " in %s runs", text_grouped(summary->runs).text);
+    buffer_printf(&line, ", %s lost", text_grouped(lost).text);
+    if (coverage_share(totals) >= 0)
+        buffer_printf(&line, ", covering %.0f%% of %s of CPU time", 100 * coverage_share(totals),
+                      text_duration(totals->tallies[TALLY_CPU_NS]).text);
+    say("%s; wrote %s to %s%s", buffer_text(&line), text_size(output_bytes(output)).text,
+        summary->options->target.timetable.rotate ? summary->options->output.path : output->path,
+        summary->options->target.timetable.rotate ? ".*" : "");
+}
+
+static void say_next(const struct summary *summary)
+{
+    const struct session_options *options = summary->options;
+    AUTO(buffer_free) struct buffer line = {0};
+    AUTO_FREE char *path =
+        must_asprintf("%s%s", *options->output.path == '-' ? "./" : "", options->output.path);
+    AUTO_FREE char *old = must_asprintf("%s.old", path);
+    buffer_printf(&line, "oprep %s",
+                  options->baseline            ? "--diff"
+                  : options->sources.data      ? "--data"
+                  : options->sources.branches  ? "--branches"
+                  : options->sources.callgraph ? "--tree"
+                                               : "--symbols");
+    if (options->baseline)
+        text_add_word(&line, old);
+    if (options->target.timetable.rotate || strcmp(path, "oprec.data") != 0)
+        text_add_word(&line, path);
+    say("next: %s%s", buffer_text(&line), options->target.timetable.rotate ? ".*Z" : "");
+}
+
+void summary_print(struct summary *summary, const struct output *output)
+{
+    if (summary->options->target.quiet || !summary->runs)
+        return;
+    say_new_warnings(summary);
+    vec_each (finding, &summary->findings)
+        say("warning: %s", *finding);
+    if (summary->slowdown)
+        say("warning: %s", summary->slowdown);
+    if (!summary->totals.samples)
+        say("warning: %s", summary->if_empty);
+    say_totals(summary, output);
+    AUTO_FREE char *stacks = advice_on_stacks(summary->totals.cuts);
+    if (stacks)
+        say("%s", stacks);
+    uint64_t missed = summary->totals.tallies[TALLY_COMMANDS_MISSED];
+    if (missed && !file_has_proc())
+        say("%s program%s will go by name alone, as /proc is not mounted",
+            text_grouped(missed).text, missed > 1 ? "s" : "");
+    else if (missed)
+        say("%s short-lived program%s ended before the command line could be read, and will go by "
+            "name alone",
+            text_grouped(missed).text, missed > 1 ? "s" : "");
+    if (output->is_file && !summary->options->output.is_baseline &&
+        (summary->totals.samples || summary->options->baseline))
+        say_next(summary);
+}
+
+void summary_free(struct summary *summary)
+{
+    free(summary->if_empty);
+    free(summary->slowdown);
+    buffer_free(&summary->event_names);
+    interner_free(&summary->warnings);
+    string_vec_free(&summary->findings);
+}

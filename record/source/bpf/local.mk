@@ -1,0 +1,14 @@
+librecord_a_SOURCES += %D%/loader.c
+
+EXTRA_DIST += %D%/walks.bpf.c
+CLEANFILES += %D%/walks.bpf.o
+
+# The program is embedded in oprec.
+if HAVE_BPF
+%D%/loader.$(OBJEXT): %D%/walks.bpf.o
+endif
+%D%/walks.bpf.o: %D%/walks.bpf.c $(walks)
+	$(AM_V_GEN)$(MKDIR_P) %D% && \
+	$(BPF_CC) -target bpf -ffreestanding -O2 -g -Wall -fdebug-prefix-map=$(abs_top_builddir)=. \
+		-I$(top_srcdir) -idirafter "/usr/include/$$($(CC) -print-multiarch)" \
+		-c -o $@ $(top_srcdir)/%D%/walks.bpf.c

@@ -1,0 +1,131 @@
+#include "record/target/process.h"
+
+#include "libsample/base/clock.h"
+#include "libsample/base/file.h"
+#include "libsample/base/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <malloc.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum {
+    STALL_POLL_MS = 100,
+    STALL_POLLS = 15,
+};
+
+/* Signals and limits belong to the process, so this state does too. */
+static struct {
+    sigset_t awaited, original_mask;
+    struct sigaction original_child_action;
+    struct rlimit original_files;
+    _Atomic bool interrupted;
+} self;
+
+void say(const char *format, ...)
+{
+    struct error line;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(line.text, sizeof line.text, format, args);
+    va_end(args);
+    AUTO_FREE char *safe = text_printable(line.text);
+    AUTO_FREE char *whole = must_asprintf("oprec: %s\n", safe);
+    process_write(STDERR_FILENO, whole, strlen(whole));
+}
+
+/* The kernel stamps records with the host's clock, whatever time namespace we are in. The file
+ * tells of the namespace of our children, which on some kernels is not ours after an unshare. */
+static void read_clock_offset(void)
+{
+    struct stat own, children;
+    AUTO_FREE char *offsets = file_text("/proc/self/timens_offsets");
+    if (!offsets || stat("/proc/self/ns/time", &own) != 0 ||
+        stat("/proc/self/ns/time_for_children", &children) != 0 || own.st_ino != children.st_ino)
+        return;
+    char *rest = strchrnul(offsets, ' ');
+    uint64_t seconds = (uint64_t)strtoll(rest, &rest, 10);
+    clock_offset = seconds * NS_PER_S + strtoull(rest, NULL, 10);
+}
+
+void process_setup(void)
+{
+    read_clock_offset();
+    static const int steering[] = {SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCHLD};
+    sigemptyset(&self.awaited);
+    for (size_t i = 0; i < COUNT_OF(steering); i++)
+        sigaddset(&self.awaited, steering[i]);
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    if (hangup.sa_handler != SIG_IGN) /* as under nohup */
+        sigaddset(&self.awaited, SIGHUP);
+
+    /* A blocked signal is queued even if it is ignored. Failed writes are to return errors. */
+    sigset_t blocked = self.awaited;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, &self.original_mask);
+    /* With SIGCHLD ignored, the command's status would be thrown away. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &self.original_child_action);
+
+    getrlimit(RLIMIT_NOFILE, &self.original_files);
+    rlim_t most = self.original_files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
+
+    /* Batches of stack copies come and go many times a second. Taking their memory from the kernel
+     * anew would cost more than unwinding them. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+}
+
+void process_restore(void)
+{
+    setrlimit(RLIMIT_NOFILE, &self.original_files);
+    sigaction(SIGCHLD, &self.original_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &self.original_mask, NULL);
+}
+
+bool process_await_signal(uint64_t deadline, siginfo_t *signal)
+{
+    int number;
+    do {
+        uint64_t now = clock_now();
+        uint64_t wait = deadline > now ? deadline - now : 0;
+        struct timespec timeout = {(time_t)(wait / NS_PER_S), (long)(wait % NS_PER_S)};
+        number = sigtimedwait(&self.awaited, signal, deadline == NEVER ? NULL : &timeout);
+    } while (number < 0 && errno == EINTR);
+    self.interrupted |= number > 0 && number != SIGUSR2 && number != SIGCHLD;
+    return number > 0;
+}
+
+bool process_interrupted(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return self.interrupted || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGHUP);
+}
+
+bool process_write(int fd, const void *bytes, size_t size)
+{
+    int stalls = 0;
+    for (size_t done = 0; done < size;) {
+        if (poll(&(struct pollfd){fd, POLLOUT}, 1, STALL_POLL_MS) == 0) {
+            errno = ECANCELED;
+            if (process_interrupted() && ++stalls == STALL_POLLS)
+                return false;
+            continue;
+        }
+        /* A pipe that polls as writable takes this much without blocking. */
+        size_t piece = MIN(size - done, PIPE_BUF);
+        if (!file_write(fd, (const char *)bytes + done, piece))
+            return false;
+        done += piece;
+        stalls = 0;
+    }
+    return true;
+}

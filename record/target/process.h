@@ -1,0 +1,33 @@
+/* oprec's own signals, limits and messages. */
+#pragma once
+
+#include "libsample/base/error.h"
+
+#include <signal.h>
+#include <stdint.h>
+
+#define NEVER UINT64_MAX /* as a deadline */
+
+/* The exit statuses that are oprec's own. */
+enum {
+    STATUS_FAILED = 125,
+    STATUS_NOT_RUNNABLE = 126,
+    STATUS_NOT_FOUND = 127
+};
+
+/* Prints "oprec: " and a line, whose arguments may be untrusted. */
+void say(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Takes over the signals that steer a run, even those that arrived ignored, and raises the
+ * descriptor limit. Call it once, before any thread or child exists. */
+void process_setup(void);
+/* Undoes that, in a forked child. */
+void process_restore(void);
+
+/* Waits for one of those signals, or for SIGCHLD. False once `deadline` has passed. */
+bool process_await_signal(uint64_t deadline, siginfo_t *signal);
+/* Whether a signal has asked us to stop: no further run should start. */
+bool process_interrupted(void);
+/* As file_write, for a pipe. Once we have been asked to stop, it fails with ECANCELED if the reader
+ * takes nothing for a second and a half. Any thread may call it. */
+bool process_write(int fd, const void *bytes, size_t size);
