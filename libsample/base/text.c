@@ -86,9 +86,12 @@ void text_print_csv(FILE *out, const char *text)
 void text_add_word(struct buffer *line, const char *word)
 {
     bool quoted = !*word || strpbrk(word, " \t\n'\"\\$`!*?[](){}<>|&;#~");
-    buffer_printf(line, "%s%s", line->len ? " " : "", quoted ? "'" : "");
-    for (; *word; word++)
-        buffer_add(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    buffer_add(line, " ", line->len != 0);
+    buffer_add(line, "'", quoted);
+    for (size_t plain; *word; word += plain ?: 1) {
+        plain = strcspn(word, "'");
+        buffer_add(line, plain ? word : "'\\''", plain ?: 4);
+    }
     buffer_add(line, "'", quoted);
 }
 

@@ -203,12 +203,12 @@ static uint64_t code_offset(uint64_t runtime, uint32_t code)
 /* The code at an address, with the synthetic offset of its start; or NULL. A time of 0 is unknown,
  * and then what was read from memory does not count. */
 static const struct extent *find(struct jit_process *process, uint64_t address, uint64_t time,
-                                 uint64_t *offset)
+                                 uint64_t *offset, uint64_t *until)
 {
     for (unsigned i = RUNTIMES; i--;) {
         struct jit_file *file = &process->files[i];
         uint32_t code =
-            file->levels && (time || !file->runtime) ? jit_find(file, address, time) : NO_ID;
+            file->levels && (time || !file->runtime) ? jit_find(file, address, time, until) : NO_ID;
         if (code != NO_ID) {
             *offset = code_offset(i, code);
             return &file->codes.at[code].extent;
@@ -256,40 +256,36 @@ static struct jit_process *ready_process(struct catalog *catalog, uint32_t pid, 
     return process;
 }
 
+void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t frames)
+{
+    process_of(catalog, pid)->runtime.frames += frames;
+}
+
 struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
-                                       uint64_t time)
+                                       uint64_t time, uint64_t *until)
 {
     struct jit_process *process = ready_process(catalog, pid, time);
-    process->runtime.frames++;
     struct jit_file *own = &process->files[process->language];
-    if (own->runtime)
-        runtimes[process->language].memory->look_up(own, address, time);
-
+    *until =
+        own->runtime ? runtimes[process->language].memory->look_up(own, address, time) : UINT64_MAX;
+    uint64_t named = catalog->config.live ? named_until(process) : UINT64_MAX, start;
+    *until = MIN(*until, MIN(named, process->updated - 1));
     struct catalog_place place = {process->entry->handle, address};
-    if (catalog->config.live && time > named_until(process)) {
+    const struct extent *code = time <= named ? find(process, address, time, &start, until) : NULL;
+    if (time > named)
         place.offset = defer(process, address, time);
-        return place;
-    }
-    uint64_t start;
-    const struct extent *code = find(process, address, time, &start);
-    if (code)
+    else if (code)
         place.offset = start + (address - code->start);
     return place;
 }
 
 const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
-                                            struct state *state, struct catalog_place *function)
+                                            struct state *state, uint64_t *function)
 {
-    struct jit_process *process = ready_process(catalog, pid, time);
+    struct jit_process *process = process_of(catalog, pid);
     struct jit_file *own = &process->files[process->language];
-    if (!own->runtime)
-        return NULL;
-    uint64_t address = 0;
-    const struct unwind_rule *rule =
-        runtimes[process->language].memory->rule(own, state, time, &address);
-    if (address)
-        *function = catalog_anonymous(catalog, pid, address, time);
-    return rule;
+    return own->runtime ? runtimes[process->language].memory->rule(own, state, time, function)
+                        : NULL;
 }
 
 static void name_code(struct catalog *catalog, struct jit_process *process,
@@ -341,7 +337,7 @@ static void name_waiting(struct catalog *catalog, struct jit_process *process)
     process->codes_tried = codes;
     vec_each (address, &process->waiting) {
         uint64_t unused;
-        const struct extent *code = find(process, *address, 0, &unused);
+        const struct extent *code = find(process, *address, 0, &unused, NULL);
         if (code)
             name_code(catalog, process, code, 0);
         else
@@ -360,8 +356,8 @@ static void name_deferred(struct catalog *catalog, struct jit_process *process, 
             continue;
         }
         uint64_t unused;
-        const struct extent *code = find(process, samples->address, samples->first, &unused);
-        const struct extent *later = find(process, samples->address, samples->last, &unused);
+        const struct extent *code = find(process, samples->address, samples->first, &unused, NULL);
+        const struct extent *later = find(process, samples->address, samples->last, &unused, NULL);
         if (code && later && code->name == later->name)
             name_code(catalog, process, &(struct extent){samples->address, 1, code->name},
                       samples->address - samples->offset);

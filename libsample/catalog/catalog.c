@@ -70,6 +70,7 @@ void catalog_free(struct catalog *catalog)
     vec_free(&catalog->entries);
     vec_free(&catalog->free_handles);
     vec_free(&catalog->queue);
+    vec_free(&catalog->hits);
     interner_free(&catalog->keys);
     map_free(&catalog->handle_of_key);
     interner_free(&catalog->listed_paths);
@@ -137,9 +138,9 @@ uint32_t catalog_row(struct catalog *catalog, uint32_t handle)
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset)
 {
     struct entry *entry = catalog->entries.at[handle];
-    if (entry->kind == IMAGE_FILE || entry->kind == IMAGE_VDSO)
-        files_hit(catalog, entry, offset);
-    else if (entry->kind == IMAGE_KERNEL || entry->kind == IMAGE_MODULE)
+    if (entry->kind == IMAGE_FILE || entry->kind == IMAGE_VDSO || entry->kind == IMAGE_KERNEL)
+        vec_push(&catalog->hits, (struct catalog_place){handle, offset});
+    else if (entry->kind == IMAGE_MODULE)
         kernel_hit(catalog, entry, offset);
     else if (entry->kind == IMAGE_INTERPRETED)
         interpreted_hit(catalog, entry, offset);
@@ -149,6 +150,23 @@ void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset)
         entry_name(catalog, entry,
                    &(struct extent){0, 1, handle == CATALOG_BLOCKED ? "[blocked]" : entry->path},
                    0);
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct catalog_place *a = left, *b = right;
+    return COMPARE(a->handle, b->handle) ?: COMPARE(a->offset, b->offset);
+}
+
+/* In order of address, one search follows much the same path as the last, which is still cached. */
+void catalog_name_hits(struct catalog *catalog)
+{
+    vec_sort(&catalog->hits, by_place);
+    vec_each (hit, &catalog->hits) {
+        struct entry *entry = catalog->entries.at[hit->handle];
+        (entry->kind == IMAGE_KERNEL ? kernel_hit : files_hit)(catalog, entry, hit->offset);
+    }
+    catalog->hits.len = 0;
 }
 
 void entry_queue(struct catalog *catalog, struct entry *entry)
@@ -188,6 +206,7 @@ void entry_write(struct catalog *catalog, struct entry *entry)
 
 static void flush(struct catalog *catalog, bool last)
 {
+    catalog_name_hits(catalog);
     anonymous_flush(catalog, last);
     vec_each (handle, &catalog->queue) {
         struct entry *entry = catalog->entries.at[*handle];
@@ -231,6 +250,6 @@ void catalog_restart(struct catalog *catalog)
             map_free(&entry->named);
         }
     }
-    catalog->queue.len = catalog->rows = catalog->warnings = 0;
+    catalog->hits.len = catalog->queue.len = catalog->rows = catalog->warnings = 0;
     files_restart(catalog);
 }

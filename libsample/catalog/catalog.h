@@ -75,15 +75,18 @@ uint32_t catalog_map(struct catalog *catalog, const struct catalog_mapping *mapp
  * If the result is true, `text` is the part that is to be treated as that file. */
 bool catalog_moved_text(struct catalog *catalog, const struct catalog_mapping *mapping,
                         uint32_t program, struct catalog_text *text);
-/* Both are cheap enough to call for every frame of every sample. `time` is monotonic. */
 struct catalog_place catalog_kernel(struct catalog *catalog, uint64_t address);
+/* `time` is monotonic. Sets `until` to the last time for which the answer is sure to be the same.
+ */
 struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
-                                       uint64_t time);
+                                       uint64_t time, uint64_t *until);
+/* Counts the frames of a process that were in anonymous code. */
+void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t frames);
 /* The rule that a runtime gives for a frame in anonymous code, or NULL. If the frame interprets a
- * function, `function` becomes the place of that function; otherwise it is left alone. */
+ * function, `function` becomes an address to ask catalog_anonymous about. */
 struct state;
 const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
-                                            struct state *state, struct catalog_place *function);
+                                            struct state *state, uint64_t *function);
 /* How soon after a sample the runtimes that are read from memory want to be asked, in ns; or
  * UINT64_MAX if there are none. */
 uint64_t catalog_patience(const struct catalog *catalog);
@@ -107,6 +110,8 @@ void catalog_build_id(struct catalog *catalog, const char *path, struct bytes bu
 uint32_t catalog_row(struct catalog *catalog, uint32_t handle);
 /* Notes a frame that is new in this part, for the next flush to name. */
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset);
+/* Reads the names of those frames ahead of the flush, in case their files are overwritten. */
+void catalog_name_hits(struct catalog *catalog);
 /* The function around an address given to catalog_kernel. An unknown one starts at 0 and has an
  * empty name. The name lasts until the next look-up. This is not cheap. */
 struct extent catalog_kernel_function(struct catalog *catalog, uint64_t address);

@@ -172,6 +172,18 @@ static bool is_jit_file(const struct catalog_mapping *mapping, const char *path,
            (starts_with(path, "/memfd:") || (deleted && error == ENOEXEC));
 }
 
+/* Whether the entry's binary was still the same at that time, or now for a time of 0. */
+static bool was_unchanged(struct entry *entry, uint64_t time)
+{
+    if (time && time <= entry->unchanged_at)
+        return true;
+    uint64_t now = clock_now();
+    if (!entry->binary || binary_changed(entry->binary))
+        return false;
+    entry->unchanged_at = now;
+    return true;
+}
+
 static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *mapping,
                          const char *path)
 {
@@ -183,7 +195,7 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
                                  : must_asprintf("inode %" PRIx64 " %" PRIx64 " %s",
                                                  mapping->device, mapping->inode, path);
     struct entry *entry = entry_of_key(catalog, key);
-    if (entry && (!live || (entry->binary && !binary_changed(entry->binary))))
+    if (entry && (!live || was_unchanged(entry, mapping->time)))
         return entry->handle;
 
     struct open_request request = {path, {id}};

@@ -5,6 +5,8 @@
 #include "libsample/base/privilege.h"
 #include "libsample/catalog/private.h"
 
+#include <sys/param.h>
+
 /* A module, or one piece of generated code. */
 struct region {
     uint64_t start, size;
@@ -15,8 +17,9 @@ struct region {
 
 struct kernel {
     VEC(struct region) regions; /* the newest last */
-    /* Caches from addresses to handles. The second is cleared when code is loaded or unloaded. */
-    struct map core_addresses, other_addresses;
+    /* The kernel proper lies in one piece, so all between these two addresses of it is its own. */
+    uint64_t core_low, core_high;
+    struct map other_addresses; /* gives handles; it is cleared when code is loaded or unloaded */
     struct entry *core;
 
     struct build_id id;
@@ -45,7 +48,6 @@ void kernel_free(struct kernel *kernel)
     vec_each (region, &kernel->regions)
         free(region->name);
     vec_free(&kernel->regions);
-    map_free(&kernel->core_addresses);
     map_free(&kernel->other_addresses);
     free(kernel->reference);
     kallsyms_free(kernel->kallsyms);
@@ -211,16 +213,20 @@ static uint32_t locate(struct catalog *catalog, struct kernel *kernel, uint64_t 
         region = running_region(kernel, &function);
 
     uint32_t handle = region ? region_handle(catalog, region) : kernel->core->handle;
-    map_set(known && !region ? &kernel->core_addresses : &kernel->other_addresses, address, handle);
+    if (known && !region) {
+        kernel->core_low = MIN(kernel->core_low ?: address, address);
+        kernel->core_high = MAX(kernel->core_high, address);
+    } else {
+        map_set(&kernel->other_addresses, address, handle);
+    }
     return handle;
 }
 
 struct catalog_place catalog_kernel(struct catalog *catalog, uint64_t address)
 {
     struct kernel *kernel = kernel_of(catalog);
-    uint32_t handle = map_get(&kernel->core_addresses, address);
-    if (handle == NO_ID)
-        handle = map_get(&kernel->other_addresses, address);
+    bool is_core = address && address >= kernel->core_low && address <= kernel->core_high;
+    uint32_t handle = is_core ? kernel->core->handle : map_get(&kernel->other_addresses, address);
     return (struct catalog_place){handle == NO_ID ? locate(catalog, kernel, address) : handle,
                                   address};
 }

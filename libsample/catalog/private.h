@@ -20,8 +20,9 @@ struct entry {
 
     /* Files and the vDSO. */
     struct binary *binary;
-    bool searched; /* imported, and looked for */
-    char *trouble; /* why it could not be read */
+    uint64_t unchanged_at; /* when the file was last seen to be that binary */
+    bool searched;         /* imported, and looked for */
+    char *trouble;         /* why it could not be read */
     string_vec keys;
     struct owner owner;
     struct search search;
@@ -47,6 +48,7 @@ struct catalog {
     struct catalog_config config;
     VEC(struct entry *) entries; /* NULL where a handle is free */
     VEC(uint32_t) free_handles, queue;
+    VEC(struct catalog_place) hits; /* that catalog_name_hits has yet to name */
     uint32_t rows, warnings;
     uint32_t serial;  /* tells apart the images of generated code, which have no identity */
     uint64_t created; /* in ns since 1970 */

@@ -47,6 +47,8 @@ enum rule_flag {
     RULE_CERTAIN = 16,  /* worked out from instructions that leave no doubt */
     RULE_PLANTED = 32,  /* no call precedes the return address that leads here */
     RULE_CHAINED = 64,  /* if it fails, the chain of frame pointers can be trusted from here on */
+    RULE_ONCE =
+        128, /* it was chosen by what the stack held, and may not hold for the same code again */
 };
 
 /* Expressions follow the steps, and their offsets count from the start of the rule. */

@@ -61,16 +61,15 @@ struct cfi binary_eh_frame(struct binary *binary)
     return cfi;
 }
 
-void ehframe_extents(struct binary *binary, struct ranges *extents)
+void ehframe_extents(struct binary *binary, const struct cfi *cfi, struct ranges *extents)
 {
-    struct cfi cfi = binary_eh_frame(binary);
     struct cfi_entry entry;
     uint64_t offset = 0;
     enum cfi_answer answer;
-    while ((answer = cfi_next(&cfi, &offset, &entry)) == CFI_FOUND) {
+    while ((answer = cfi_next(cfi, &offset, &entry)) == CFI_FOUND) {
         if (entry.start && entry.size)
             ranges_add(extents, entry.start, entry.size, 0);
     }
-    if (answer == CFI_CORRUPT || cfi.frames.size < binary_span(binary, ".eh_frame").size)
+    if (answer == CFI_CORRUPT || cfi->frames.size < binary_span(binary, ".eh_frame").size)
         binary->trouble = binary->trouble ?: "its unwind table is damaged";
 }

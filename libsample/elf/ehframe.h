@@ -14,4 +14,4 @@ struct cfi binary_eh_frame(struct binary *binary);
 struct cfi binary_debug_frame(struct binary *binary);
 struct section_span binary_span(const struct binary *binary, const char *section);
 /* Adds the extent of each function in .eh_frame, which stripping leaves in place. */
-void ehframe_extents(struct binary *binary, struct ranges *extents);
+void ehframe_extents(struct binary *binary, const struct cfi *cfi, struct ranges *extents);

@@ -21,7 +21,8 @@ struct functions {
     struct binary *minidebug;
     struct plt plt;
     struct interner stub_names;
-    bool has_extents;
+    bool has_unwind_table, has_extents;
+    struct cfi unwind_table;
     struct ranges extents;
 };
 
@@ -41,6 +42,7 @@ void functions_free(struct functions *functions)
     binary_close(functions->minidebug);
     plt_free(&functions->plt);
     interner_free(&functions->stub_names);
+    cfi_free(&functions->unwind_table);
     ranges_free(&functions->extents);
     free(functions);
 }
@@ -65,11 +67,20 @@ static struct symtab *table(struct binary *binary, enum table which)
     return &functions->tables[which];
 }
 
+static struct cfi *unwind_table(struct binary *binary)
+{
+    struct functions *functions = functions_of(binary);
+    if (!functions->has_unwind_table)
+        functions->unwind_table = binary_eh_frame(binary);
+    functions->has_unwind_table = true;
+    return &functions->unwind_table;
+}
+
 static struct ranges *extents(struct binary *binary)
 {
     struct functions *functions = functions_of(binary);
     if (!functions->has_extents)
-        ehframe_extents(binary, &functions->extents);
+        ehframe_extents(binary, unwind_table(binary), &functions->extents);
     functions->has_extents = true;
     return &functions->extents;
 }
@@ -209,6 +220,14 @@ bool function_at(struct binary *binary, uint64_t vaddr, struct extent *function)
 {
     if (function_named(binary, vaddr, function) || find_between_stubs(binary, vaddr, function))
         return true;
+    /* Listing a large program's entries would be much of what a short recording costs. */
+    struct cfi *cfi = unwind_table(binary);
+    struct cfi_entry entry;
+    enum cfi_answer answer = cfi->header.size ? cfi_find(cfi, vaddr, &entry) : CFI_CORRUPT;
+    if (answer == CFI_FOUND)
+        *function = (struct extent){entry.start, entry.size, ""};
+    if (answer != CFI_CORRUPT && cfi->frames.size)
+        return answer == CFI_FOUND;
     const struct range *range = ranges_find(extents(binary), vaddr);
     if (range)
         *function = (struct extent){range->start, range->size, ""};

@@ -2,9 +2,8 @@
 #include "libsample/kernel/kernel.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <linux/bpf.h>
-#include <stdio.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 /* Numbers from Linux 5.14, for building with older headers. */
@@ -12,18 +11,21 @@ enum {
     HELPER_SNPRINTF = 165,
     PROGRAM_SYSCALL = 31,
     PROGRAM_SLEEPABLE = 1 << 4,
+    MAP_MAPPABLE = 1 << 10,
 };
 
-/* The only value of a map. We write the address, and the program writes the text. */
+/* The only value of a map, which is in our memory. We write the address, and the program writes the
+ * text. */
 struct bpf_query {
     uint64_t address;
     char text[640]; /* NAME+0xOFFSET/0xSIZE [MODULE] */
 };
 
 struct bpf_lookup {
-    int query, program;
+    int program;
+    struct bpf_query *query;
     struct interner names;
-    struct kernel_function recent[1024]; /* of the kernel proper, which never changes */
+    struct kernel_function recent[4096]; /* of the kernel proper, which never changes */
 };
 
 /* The kernel wants all of the union past the command's own fields to be zeros. */
@@ -92,9 +94,10 @@ struct bpf_lookup *bpf_lookup_new(void)
         !use_map(BPF_MAP_FREEZE, format, NULL))
         return NULL;
     struct bpf_lookup *lookup = must_calloc(1, sizeof *lookup);
-    lookup->query = new_map(sizeof(struct bpf_query), 0);
-    lookup->program = load_program(lookup->query, format);
-    if (lookup->program >= 0)
+    AUTO_CLOSE int query = new_map(sizeof *lookup->query, MAP_MAPPABLE);
+    lookup->query = mmap(NULL, sizeof *lookup->query, PROT_READ | PROT_WRITE, MAP_SHARED, query, 0);
+    lookup->program = load_program(query, format);
+    if (lookup->program >= 0 && lookup->query != MAP_FAILED)
         return lookup;
     bpf_lookup_free(lookup);
     return NULL;
@@ -105,7 +108,8 @@ void bpf_lookup_free(struct bpf_lookup *lookup)
     if (!lookup)
         return;
     auto_close(&lookup->program);
-    auto_close(&lookup->query);
+    if (lookup->query != MAP_FAILED)
+        munmap(lookup->query, sizeof *lookup->query);
     interner_free(&lookup->names);
     free(lookup);
 }
@@ -120,30 +124,29 @@ static bool is_bpf_program(const char *name)
 static bool run_program(struct bpf_lookup *lookup, uint64_t address,
                         struct kernel_function *function)
 {
-    struct bpf_query query = {address};
+    lookup->query->address = address;
     BPF_ATTR(run);
     run.test.prog_fd = (uint32_t)lookup->program;
-    if (!use_map(BPF_MAP_UPDATE_ELEM, lookup->query, &query) || bpf(BPF_PROG_TEST_RUN, &run) != 0 ||
-        !use_map(BPF_MAP_LOOKUP_ELEM, lookup->query, &query))
-        return false;
-
-    char *rest = query.text, module[64] = "";
+    char *rest = bpf(BPF_PROG_TEST_RUN, &run) == 0 ? lookup->query->text : NULL;
     const char *name = strsep(&rest, "+");
-    uint64_t offset, size;
-    if (!rest || sscanf(rest, "%" SCNx64 "/%" SCNx64 " [%63[^] ]", &offset, &size, module) < 2)
+    if (!rest)
         return false;
-    *function =
-        (struct kernel_function){{address - offset, size, intern_keep(&lookup->names, name)},
-                                 *module                ? intern_keep(&lookup->names, module)
-                                 : is_bpf_program(name) ? "bpf"
-                                                        : NULL};
+    uint64_t offset = strtoull(rest, &rest, 16), size = strtoull(rest + !!*rest, &rest, 16);
+    strsep(&rest, "[");
+    const char *module = strsep(&rest, "] ");
+    *function = (struct kernel_function){.extent = {.start = address - offset,
+                                                    .size = size,
+                                                    .name = intern_keep(&lookup->names, name)},
+                                         .module = module ? intern_keep(&lookup->names, module)
+                                                   : is_bpf_program(name) ? "bpf"
+                                                                          : NULL};
     return offset < size;
 }
 
 bool bpf_lookup_find(struct bpf_lookup *lookup, uint64_t address, struct kernel_function *function)
 {
     struct kernel_function *recent =
-        &lookup->recent[map_hash(address >> 9) % COUNT_OF(lookup->recent)];
+        &lookup->recent[map_hash(address >> 8) % COUNT_OF(lookup->recent)];
     if (extent_holds(&recent->extent, address))
         *function = *recent;
     else if (!run_program(lookup, address, function))

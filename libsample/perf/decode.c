@@ -270,7 +270,7 @@ static inline void start_sample(const struct decoder *decoder, const struct perf
     sample->skidded = layout->user_only && out->mode == MODE_KERNEL;
     sample->chain_leads = layout->chain_leads;
     sample->has_chain = sample->wants_unwinding = sample->has_data = false;
-    sample->is_64bit = sample->shed = sample->foreign_order = false;
+    sample->is_64bit = sample->is_lent = sample->shed = sample->foreign_order = false;
     sample->branches.left = sample->chain_parts = 0;
     sample->user = (struct unwind_sample){0};
 }

@@ -136,21 +136,20 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call)
 
 char *proc_command_line(pid_t tid)
 {
-    AUTO_FREE char *path = must_asprintf("/proc/%d/cmdline", tid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    AUTO(buffer_free) struct buffer words = {0};
-    if (fd < 0 || !file_read(fd, &words, ARGUMENTS_MAX))
-        return NULL;
+    char words[ARGUMENTS_MAX + 1];
+    snprintf(words, sizeof words, "/proc/%d/cmdline", tid);
+    AUTO_CLOSE int fd = open(words, O_RDONLY | O_CLOEXEC);
+    ssize_t size = fd < 0 ? -1 : read(fd, words, ARGUMENTS_MAX);
     /* Programs that rewrite their title pad it with zeros. */
-    if (words.len > 2 && !memcmp(words.at + words.len - 3, "\0\0\0", 3))
-        while (words.len && !*vec_last(&words))
-            words.len--;
-    errno = EAGAIN;
-    if (!words.len)
+    if (size > 2 && !memcmp(words + size - 3, "\0\0\0", 3))
+        while (size && !words[size - 1])
+            size--;
+    errno = size ? errno : EAGAIN;
+    if (size <= 0)
         return NULL;
+    words[size] = 0;
     struct buffer line = {0};
-    const char *end = buffer_text(&words) + words.len;
-    for (const char *word = (char *)words.at; word < end; word += strlen(word) + 1)
+    for (const char *word = words; word < words + size; word += strlen(word) + 1)
         text_add_word(&line, word);
     return buffer_text(&line);
 }

@@ -124,7 +124,7 @@ static void search_bucket(const struct jit_file *file, uint64_t key, uint64_t ad
     }
 }
 
-uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time)
+uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until)
 {
     struct candidates best = {0};
     for (uint32_t levels = file->levels; levels; levels &= levels - 1) {
@@ -133,7 +133,9 @@ uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time)
         search_bucket(file, bucket_key(level, (address >> level) - 1), address, time, &best);
     }
     const struct jit_code *code = best.before ?: best.after;
-    if (!file->timed && best.after && best.differ)
-        file->guesses++;
+    bool is_guess = !file->timed && best.after && best.differ;
+    file->guesses += is_guess;
+    if (until && best.after)
+        *until = MIN(*until, is_guess ? 0 : best.after->time - 1);
     return code ? (uint32_t)(code - file->codes.at) : NO_ID;
 }

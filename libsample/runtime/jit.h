@@ -53,5 +53,6 @@ void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t e
 void jit_add(struct jit_file *file, struct extent extent, uint64_t time);
 /* Nothing more will be read from the file. */
 void jit_abandon(struct jit_file *file, const char *why);
-/* The index of the code that had the address at that time or, failing that, next; or NO_ID. */
-uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time);
+/* The index of the code that had the address at that time or, failing that, next; or NO_ID.
+ * Unless `until` is NULL, lowers it to the last time for which the table gives the same. */
+uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until);

@@ -38,8 +38,9 @@ struct memory_reader {
     /* Sets `file->runtime` if it can work with this binary, which is loaded `bias` bytes above its
      * addresses. The others are called only then. */
     void (*attach)(struct jit_file *file, struct binary *binary, uint64_t bias);
-    /* Adds the code at an address to the table, unless it is there. */
-    void (*look_up)(struct jit_file *file, uint64_t address, uint64_t time);
+    /* Adds the code at an address to the table, unless it is there. Returns the time up to which it
+     * is known to stay, or 0. */
+    uint64_t (*look_up)(struct jit_file *file, uint64_t address, uint64_t time);
     /* The rule for a frame, or NULL if the code is not the runtime's. For a frame that interprets a
      * function, it adds that to the table and sets `function` to its address there. */
     const struct unwind_rule *(*rule)(struct jit_file *file, struct state *state, uint64_t time,

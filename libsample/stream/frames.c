@@ -23,19 +23,12 @@ uint32_t frames_intern(struct frames *frames, struct catalog_place place)
     return row;
 }
 
-uint32_t frames_find(const struct frames *frames, struct catalog_place place)
-{
-    return place.handle < frames->images.len
-               ? map_get(&frames->images.at[place.handle].by_offset, place.offset)
-               : NO_ID;
-}
-
-/* A look-up in a large table waits for memory. Most stacks need none: those of a flat recording
- * are made in step with their frames, and a new chain of calls fills consecutive rows. */
+/* A look-up in a large table waits for memory. Many stacks need none, because a new chain of calls
+ * fills consecutive rows. */
 static inline uint32_t find_call(const struct frames *frames, uint32_t parent, uint32_t frame)
 {
     if (parent == NO_ID)
-        return frame < frames->in_step ? frame : frames->alone.at[frame];
+        return frames_alone(frames, frame);
     if (parent + 1 == frames->stacks.len)
         return NO_ID;
     const struct record_stack *next = &frames->stacks.at[parent + 1];
@@ -93,6 +86,10 @@ const struct unwind_rule *frames_rule(struct frames *frames, uint32_t frame)
     if (!row->rule_sought) {
         struct unwind_table *rules = frames_rules(frames, row->place.handle);
         row->rule = rules ? unwind_rule_at(rules, row->place.offset) : NULL;
+        row->code = rules                                             ? UNWIND_CODE_FILE
+                    : row->place.handle == CATALOG_UNMAPPED           ? UNWIND_CODE_UNMAPPED
+                    : frames_image(frames, row->place.handle)->is_jit ? UNWIND_CODE_ANONYMOUS
+                                                                      : UNWIND_CODE_UNREADABLE;
         row->rule_sought = true;
     }
     return row->rule;

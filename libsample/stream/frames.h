@@ -6,7 +6,8 @@
 struct frame {
     struct catalog_place place;
     const struct unwind_rule *rule;
-    uint64_t function; /* where its function starts, or 0 if that is not known */
+    uint64_t function;     /* where its function starts, or 0 if that is not known */
+    enum unwind_code code; /* known once the rule has been sought */
     bool rule_sought, function_sought;
     enum {
         ROOT_UNKNOWN,
@@ -34,8 +35,6 @@ struct frames {
 
 uint32_t frames_intern(struct frames *frames, struct catalog_place place);
 struct image_frames *frames_image(struct frames *frames, uint32_t handle);
-/* NO_ID for a frame that was never interned. */
-uint32_t frames_find(const struct frames *frames, struct catalog_place place);
 /* The stack that is this frame called from `parent`, which may be NO_ID. */
 uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame);
 /* The stack of these frames, leaf first. `last` remembers it, as the next one mostly shares its
@@ -51,6 +50,13 @@ bool frames_in_same_function(struct frames *frames, uint32_t one, uint32_t other
 uint64_t frames_kernel_function(struct frames *frames, uint64_t address);
 /* Whether the frame is where a thread starts, or in `main`. */
 bool frames_is_root(struct frames *frames, uint32_t frame);
+
+/* The stack that is only this frame, or NO_ID if there is none yet. A flat recording makes its
+ * stacks in step with its frames, and then this reads no table. */
+static inline uint32_t frames_alone(const struct frames *frames, uint32_t frame)
+{
+    return frame < frames->in_step ? frame : frames->alone.at[frame];
+}
 
 /* Empties the tables. They can be used again. */
 void frames_clear(struct frames *frames);

@@ -27,41 +27,83 @@ static void keep_stack(struct resolver *resolver)
     resolver_end_loan(resolver);
 }
 
-static struct catalog_place locate_user(const struct resolver *resolver, uint64_t address,
-                                        enum unwind_code *code)
+static struct catalog_place mapping_place(const struct mapping *mapping, uint64_t address)
 {
-    const struct mapping *mapping = space_find(&resolver->process->space, address);
-    *code = !mapping                              ? UNWIND_CODE_UNMAPPED
-            : mapping->image == CATALOG_ANONYMOUS ? UNWIND_CODE_ANONYMOUS
-                                                  : UNWIND_CODE_FILE;
-    if (*code == UNWIND_CODE_UNMAPPED)
-        return (struct catalog_place){CATALOG_UNMAPPED, address};
-    if (*code == UNWIND_CODE_FILE)
-        return mapping_place(mapping, address);
-    struct catalog_place place = catalog_anonymous(resolver->frames->catalog,
-                                                   resolver->process->pid, address, resolver->time);
+    return (struct catalog_place){mapping->image, address - mapping->start + mapping->offset};
+}
+
+static uint32_t generated_frame(struct resolver *resolver, uint64_t address, uint64_t *until)
+{
+    keep_stack(resolver);
+    struct catalog_place place = catalog_anonymous(
+        resolver->frames->catalog, resolver->process->pid, address, resolver->space.time, until);
     frames_image(resolver->frames, place.handle)->is_jit = true;
-    return place;
+    return frames_intern(resolver->frames, place);
+}
+
+static uint64_t *until_of(struct resolver *resolver, const struct cached_frame *slot)
+{
+    return &resolver->untils[slot - resolver->cache];
+}
+
+static void look_up(struct resolver *resolver, enum cpu_mode mode, struct cached_frame *slot)
+{
+    const struct mapping *mapping =
+        mode == MODE_USER ? space_find(&resolver->process->space, slot->address) : NULL;
+    slot->is_generated = mapping && mapping->image == CATALOG_ANONYMOUS;
+    if (slot->is_generated) {
+        slot->frame = generated_frame(resolver, slot->address, until_of(resolver, slot));
+    } else if (mapping) {
+        slot->frame = frames_intern(resolver->frames, mapping_place(mapping, slot->address));
+    } else if (mode == MODE_KERNEL) {
+        keep_stack(resolver);
+        slot->frame = frames_intern(resolver->frames,
+                                    catalog_kernel(resolver->frames->catalog, slot->address));
+    } else {
+        slot->frame = frames_intern(resolver->frames,
+                                    (struct catalog_place){CATALOG_UNMAPPED, slot->address});
+        slot->version = 0; /* a later mapping may cover the address */
+    }
+}
+
+/* Returns the slot with the address's frame, which lasts until the next call. */
+static const struct cached_frame *locate(struct resolver *resolver, enum cpu_mode mode,
+                                         uint64_t address)
+{
+    uint32_t version = resolver_version(resolver, resolver->process, mode);
+    struct cached_frame *slot = resolver_slot(resolver, version, address);
+    if (!cached_frame_is(slot, version, address) ||
+        (slot->is_generated && resolver->space.time > *until_of(resolver, slot))) {
+        *slot = (struct cached_frame){.address = address, .version = version};
+        look_up(resolver, mode, slot);
+    }
+    resolver->space.generated_frames += slot->is_generated;
+    return slot;
+}
+
+void resolver_prefetch(struct resolver *resolver, const struct process *process, enum cpu_mode mode,
+                       uint64_t address)
+{
+    const struct mapping *mapping = mode == MODE_USER ? space_find(&process->space, address) : NULL;
+    if (mapping && mapping->image < resolver->frames->images.len)
+        map_prefetch(&resolver->frames->images.at[mapping->image].by_offset,
+                     mapping_place(mapping, address).offset);
 }
 
 static struct unwind_site user_site(struct unwind_space *space, uint64_t address)
 {
     struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
-    uint64_t version = resolver->process->space.version;
-    struct cached_site *cached = resolver_cache_slot(resolver, version, address);
-    if (cached->address == address && cached->version == version && version)
-        return cached->site;
-
-    struct unwind_site site = {0};
-    struct catalog_place place = locate_user(resolver, address, &site.code);
-    site.frame = frames_intern(resolver->frames, place);
-    if (site.code != UNWIND_CODE_FILE)
-        return site; /* JIT code changes without a new mapping, so it is never cached */
-    site.rule = frames_rule(resolver->frames, site.frame);
-    if (!site.rule && !frames_rules(resolver->frames, place.handle))
-        site.code = UNWIND_CODE_UNREADABLE;
-    *cached = (struct cached_site){address, version, site};
-    return site;
+    const struct cached_frame *entry = locate(resolver, MODE_USER, address);
+    const struct frame *row = &resolver->frames->rows.at[entry->frame];
+    if (!row->rule_sought) {
+        keep_stack(resolver);
+        frames_rule(resolver->frames, entry->frame);
+    }
+    return (struct unwind_site){.rule = row->rule,
+                                .frame = entry->frame,
+                                .code = row->code,
+                                .until =
+                                    entry->is_generated ? *until_of(resolver, entry) : UINT64_MAX};
 }
 
 static struct unwind_table *user_rules(struct unwind_space *space, uint64_t address,
@@ -72,37 +114,22 @@ static struct unwind_table *user_rules(struct unwind_space *space, uint64_t addr
     if (!mapping || mapping->image == CATALOG_ANONYMOUS)
         return NULL;
     *offset = mapping_place(mapping, address).offset;
+    if (!frames_image(resolver->frames, mapping->image)->rules_sought)
+        keep_stack(resolver);
     return frames_rules(resolver->frames, mapping->image);
 }
 
-static struct catalog_place locate(const struct resolver *resolver, enum cpu_mode mode,
-                                   uint64_t address)
+static uint32_t leaf_frame(struct resolver *resolver, const struct timed_event *event)
 {
-    enum unwind_code code;
-    if (mode == MODE_USER)
-        return locate_user(resolver, address, &code);
-    if (mode == MODE_KERNEL)
-        return catalog_kernel(resolver->frames->catalog, address);
-    return (struct catalog_place){CATALOG_UNMAPPED, address};
-}
-
-static struct catalog_place locate_leaf(const struct resolver *resolver,
-                                        const struct timed_event *event)
-{
-    if (event->sample.skidded)
-        return (struct catalog_place){CATALOG_SKID};
-    if (event->mode == MODE_GUEST)
-        return (struct catalog_place){CATALOG_GUEST};
-    if (event->mode == MODE_HYPERVISOR)
-        return (struct catalog_place){CATALOG_HYPERVISOR};
-    if (event->mode == MODE_USER && resolver->process->pid == OUTSIDE_ID)
-        return (struct catalog_place){CATALOG_OUTSIDE};
-    return locate(resolver, event->mode, event->sample.ip);
-}
-
-static void add(struct resolver *resolver, struct catalog_place place)
-{
-    resolver->list[resolver->count++] = frames_intern(resolver->frames, place);
+    bool is_outside = event->mode == MODE_USER && resolver->process->pid == OUTSIDE_ID;
+    uint32_t handle = event->sample.skidded            ? CATALOG_SKID
+                      : event->mode == MODE_GUEST      ? CATALOG_GUEST
+                      : event->mode == MODE_HYPERVISOR ? CATALOG_HYPERVISOR
+                      : is_outside                     ? CATALOG_OUTSIDE
+                                                       : NO_ID;
+    return handle == NO_ID
+               ? locate(resolver, event->mode, event->sample.ip)->frame
+               : frames_intern(resolver->frames, (struct catalog_place){.handle = handle});
 }
 
 /* There are no rules for the kernel's code. But it hardly ever recurses, so of two neighbours in
@@ -130,9 +157,10 @@ static size_t stale_entry(struct resolver *resolver, enum cpu_mode mode, uint64_
 {
     if (resolver->machine != EM_PPC64)
         return 0;
+    keep_stack(resolver);
     if (mode == MODE_KERNEL)
         return stale_kernel_entry(resolver->frames, address, callers);
-    uint32_t frame = frames_intern(resolver->frames, locate(resolver, mode, address));
+    uint32_t frame = locate(resolver, mode, address)->frame;
     const struct unwind_rule *rule = frames_rule(resolver->frames, frame);
     return rule ? unwind_ppc_stale_entry(rule) : 0;
 }
@@ -165,18 +193,16 @@ static enum stack_cut add_chain(struct resolver *resolver, const struct timed_ev
             if (first && is_wanted)
                 until_stale = stale_entry(resolver, mode, address, addresses);
             if (is_leaf && mode == MODE_USER && first && address != sample->ip && !unwinds)
-                resolver->list[0] =
-                    frames_intern(resolver->frames, locate(resolver, mode, address));
+                resolver->list[0] = locate(resolver, mode, address)->frame;
             if (is_leaf || is_stale || !is_wanted)
                 continue;
             if (mode == MODE_USER && unwinds)
                 return CUT_NONE;
             if (resolver->count == DEPTH_MAX)
                 return CUT_DEPTH;
-            struct catalog_place place = locate(resolver, mode, address - !first);
-            if (mode == MODE_USER && place.handle == CATALOG_UNMAPPED)
+            if (mode == MODE_USER && !space_find(&resolver->process->space, address - !first))
                 break; /* what the kernel took for a frame pointer was none */
-            add(resolver, place);
+            resolver->list[resolver->count++] = locate(resolver, mode, address - !first)->frame;
             *user_frames += mode == MODE_USER;
         }
     }
@@ -194,28 +220,21 @@ static enum stack_cut chain_end(struct resolver *resolver, const uint32_t *user,
 }
 
 static const struct unwind_rule *generated_rule(struct unwind_space *space, struct state *state,
-                                                uint32_t *frame)
+                                                struct unwind_site *site)
 {
     struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
-    struct catalog_place function = {NO_ID};
+    uint64_t function = 0;
     const struct unwind_rule *rule = catalog_generated(
-        resolver->frames->catalog, resolver->process->pid, resolver->time, state, &function);
-    if (function.handle == NO_ID)
+        resolver->frames->catalog, resolver->process->pid, space->time, state, &function);
+    if (!function)
         return rule;
     /* The interpreted function stands for the interpreter, as the sample's own address too. */
-    bool is_leaf = *frame == resolver->leaf;
-    *frame = frames_intern(resolver->frames, function);
+    bool is_leaf = site->frame == resolver->leaf;
+    site->frame = generated_frame(resolver, function, &site->until);
+    site->until = 0;
     if (is_leaf)
-        resolver->leaf = resolver->list[0] = *frame;
+        resolver->leaf = resolver->list[0] = site->frame;
     return rule;
-}
-
-static struct unwind_space *user_space(struct resolver *resolver)
-{
-    if (!resolver->cache)
-        resolver->cache = must_calloc(1 << SITE_CACHE_BITS, sizeof *resolver->cache);
-    resolver->space = (struct unwind_space){user_site, user_rules, generated_rule};
-    return &resolver->space;
 }
 
 /* Fills the list from `start` with the user's frames. */
@@ -230,8 +249,7 @@ static enum stack_cut walk(struct resolver *resolver, const struct timed_event *
         return sample->foreign_order ? CUT_NO_UNWINDER : CUT_NO_STACK;
     if (!abi)
         return CUT_NO_UNWINDER;
-    return (enum stack_cut)unwind_walk(abi, &resolver->user, user_space(resolver), frames, room,
-                                       count);
+    return (enum stack_cut)unwind_walk(abi, &resolver->user, &resolver->space, frames, room, count);
 }
 
 static enum stack_cut add_unwound(struct resolver *resolver, const struct timed_event *event)
@@ -259,8 +277,9 @@ static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_s
     enum unwind_end end = UNWIND_JOINED;
     if (has_copy && abi && user_frames && resolver->count + LEAF_DEPTH <= DEPTH_MAX &&
         resolver->machine != EM_PPC64)
-        end = unwind_along_chain(abi, &resolver->user, user_space(resolver), unwound, LEAF_DEPTH,
+        end = unwind_along_chain(abi, &resolver->user, &resolver->space, unwound, LEAF_DEPTH,
                                  &count, &entry);
+    resolver_end_loan(resolver);
     /* With precise sampling, the registers and the chain may be of different moments. */
     if (count && unwound[0] == user[0]) {
         size_t kept = end == UNWIND_JOINED && entry < user_frames ? user_frames - entry : 0;
@@ -303,6 +322,7 @@ static enum stack_cut add_callers(struct resolver *resolver, const struct timed_
         cut = mend_chain(resolver, &event->sample, user_frames, cut);
     else if (!cut)
         cut = resolver->count < DEPTH_MAX ? add_unwound(resolver, event) : CUT_DEPTH;
+    resolver_end_loan(resolver);
     /* A program that is being loaded has no frames yet, so the kernel's are the whole stack. The
      * registers are those of the program before, and may point into any function of this one. */
     resolver->loading = process->loading && event->mode == MODE_KERNEL && cut && cut != CUT_DEPTH &&
@@ -360,38 +380,57 @@ static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct
     }
 }
 
-void resolve(struct resolver *resolver, const struct process *process,
-             const struct timed_event *event)
+static void resolve_stack(struct resolver *resolver, const struct timed_event *event)
 {
-    resolver->process = process;
-    resolver->time = event->time;
-    resolver->count = 0;
-    resolver->cut = CUT_NONE;
-    resolver->loading = false;
-    resolver->user = event->sample.user;
-    keep_stack(resolver);
-    add(resolver, locate_leaf(resolver, event));
-    if (!event->sample.has_chain && !event->sample.wants_unwinding)
-        return;
-    resolver->leaf = resolver->list[0];
+    resolver->leaf = resolver->list[0] = leaf_frame(resolver, event);
     resolver->cut = add_callers(resolver, event);
+    resolver_end_loan(resolver);
     if (resolver->list[0] != resolver->leaf)
         put_leaf_back(resolver, resolver->leaf);
     if (resolver->cut) {
         resolver->cut = cause_of_cut(resolver, event);
-        add(resolver, (struct catalog_place){CATALOG_TRUNCATED, resolver->cut});
+        resolver->list[resolver->count++] = frames_intern(
+            resolver->frames, (struct catalog_place){CATALOG_TRUNCATED, resolver->cut});
     }
+}
+
+void resolver_init(struct resolver *resolver, struct frames *frames)
+{
+    resolver->frames = frames;
+    resolver->space = (struct unwind_space){.site = user_site,
+                                            .locate = user_rules,
+                                            .generated = generated_rule,
+                                            .rows = resolver->flat_rows};
+}
+
+void resolve(struct resolver *resolver, const struct process *process,
+             const struct timed_event *event)
+{
+    resolver->process = process;
+    resolver->space.version = (uint32_t)process->space.version;
+    resolver->space.time = event->time;
+    resolver->space.generated_frames = 0;
+    resolver->cut = CUT_NONE;
+    resolver->loading = false;
+    resolver->count = 1;
+    if (event->sample.wants_unwinding || event->sample.has_chain) {
+        resolver->user = event->sample.user;
+        resolve_stack(resolver, event);
+    } else {
+        resolver->list[0] = leaf_frame(resolver, event);
+    }
+    if (resolver->space.generated_frames)
+        catalog_count_anonymous(resolver->frames->catalog, process->pid,
+                                resolver->space.generated_frames);
 }
 
 uint32_t resolver_frame(struct resolver *resolver, uint64_t address)
 {
-    return frames_intern(resolver->frames,
-                         locate(resolver, address >> 63 ? MODE_KERNEL : MODE_USER, address));
+    return locate(resolver, address >> 63 ? MODE_KERNEL : MODE_USER, address)->frame;
 }
 
-void resolver_clear(struct resolver *resolver)
+void resolver_forget(struct resolver *resolver)
 {
-    buffer_free(&resolver->kept_stack);
-    free(resolver->cache);
-    resolver->cache = NULL;
+    memset(resolver->cache, 0, sizeof resolver->cache);
+    memset(resolver->flat_rows, 0, sizeof resolver->flat_rows);
 }

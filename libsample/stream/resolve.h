@@ -5,12 +5,16 @@
 
 enum {
     DEPTH_MAX = 8192,
-    SITE_CACHE_BITS = 13
+    FRAME_CACHE_BITS = 14
 };
 
-struct cached_site {
-    uint64_t address, version;
-    struct unwind_site site;
+/* The frame of an address in one version of an address space. */
+struct cached_frame {
+    uint64_t address;
+    uint32_t version;
+    uint32_t frame : 30;
+    uint32_t is_generated : 1; /* it holds only up to the time in `untils` */
+    uint32_t stands_alone : 1; /* it is the whole stack of any flat sample there */
 };
 
 struct resolver {
@@ -27,32 +31,48 @@ struct resolver {
 
     struct unwind_space space;
     const struct process *process;
-    uint64_t time;
     uint32_t leaf; /* the frame of the sample's own address */
-    struct cached_site *cache;
+    struct cached_frame cache[1 << FRAME_CACHE_BITS];
+    uint64_t untils[1 << FRAME_CACHE_BITS];
+    struct flat_row flat_rows[1 << FLAT_ROW_BITS];
+    uint32_t kernel_version; /* as a space's version, for the kernel's addresses */
 
     struct unwind_sample user; /* of the sample at hand */
-    struct stack_loan *loan;   /* or NULL, once the stack is no longer its source's */
+    struct feed_loan *loan;    /* or NULL, once the stack is no longer its source's */
     struct buffer kept_stack;
 };
 
+/* The resolver must be all zeros. */
+void resolver_init(struct resolver *resolver, struct frames *frames);
 void resolve(struct resolver *resolver, const struct process *process,
              const struct timed_event *event);
 /* The frame of an address in the process that was last resolved, or in the kernel. */
 uint32_t resolver_frame(struct resolver *resolver, uint64_t address);
 /* Gives a lent stack back to its source. It may not be read afterwards. */
 void resolver_end_loan(struct resolver *resolver);
-/* Forgets cached frames. It can be used again. */
-void resolver_clear(struct resolver *resolver);
+/* Brings into the CPU's cache what resolving an address will read, if it has no cached frame. */
+void resolver_prefetch(struct resolver *resolver, const struct process *process, enum cpu_mode mode,
+                       uint64_t address);
+/* Forgets cached frames. */
+void resolver_forget(struct resolver *resolver);
 
-static inline struct cached_site *resolver_cache_slot(const struct resolver *resolver,
-                                                      uint64_t version, uint64_t address)
+/* Nothing is cached under the version 0. */
+static inline uint32_t resolver_version(const struct resolver *resolver,
+                                        const struct process *process, enum cpu_mode mode)
 {
-    uint64_t hash = (address + (version << 20)) * 0x9e3779b97f4a7c15U;
-    return &resolver->cache[hash >> (64 - SITE_CACHE_BITS)];
+    return mode == MODE_USER     ? (uint32_t)process->space.version
+           : mode == MODE_KERNEL ? resolver->kernel_version
+                                 : 0;
 }
 
-static inline struct catalog_place mapping_place(const struct mapping *mapping, uint64_t address)
+static inline struct cached_frame *resolver_slot(struct resolver *resolver, uint32_t version,
+                                                 uint64_t address)
 {
-    return (struct catalog_place){mapping->image, address - mapping->start + mapping->offset};
+    return &resolver->cache[unwind_cache_index(version, address, FRAME_CACHE_BITS)];
+}
+
+static inline bool cached_frame_is(const struct cached_frame *slot, uint32_t version,
+                                   uint64_t address)
+{
+    return slot->address == address && slot->version == version && version;
 }

@@ -108,31 +108,25 @@ static void add_data(struct stream *stream, const struct process *process,
     record->latency = sample->latency;
 }
 
-void samples_convert(struct stream *stream, const struct timed_event *event)
+/* Returns false if another sample stands for this one. */
+static inline bool admit(struct stream *stream, struct thread *thread,
+                         const struct timed_event *event)
 {
-    uint32_t row = event->sample.event;
-    bool is_switch = row == stream->config.off_cpu_event;
-    if (row == NO_ID || (is_switch && !event->pid))
-        return;
-    bool outside = is_outside_namespace(event);
-    struct thread *thread = outside ? tasks_outside(&stream->tasks)
-                                    : tasks_thread(&stream->tasks, event->pid, event->tid);
     struct sample_hook *hook = stream->config.hook;
     enum sample_origin origin =
         hook && hook->classify ? hook->classify(hook, thread->process, event) : SAMPLE_ORDINARY;
     if (origin == SAMPLE_SUPERSEDED ||
         (origin == SAMPLE_ORDINARY && stream->config.own_tasks && is_duplicate(thread, event)))
-        return;
+        return false;
     thread->waiting = false; /* in case the switch was among lost records */
-    bool is_complete = samples_resolve(stream, thread, event) != AMEND_MISSING;
-    if (is_switch) {
-        thread->wait_lacks_frames = !is_complete;
-        offcpu_keep_stack(stream, thread);
-        return;
-    }
-    if (event->sample.has_chain || event->sample.wants_unwinding)
-        stream->totals.cuts[stream->resolver.cut]++;
-    if (!row && (event->pid || outside))
+    return true;
+}
+
+static inline void put_sample(struct stream *stream, struct thread *thread,
+                              const struct timed_event *event, uint32_t stack)
+{
+    uint32_t row = event->sample.event;
+    if (!row && thread->process->pid)
         stream->totals.first_weight += event->sample.weight;
     else if (!row)
         stream->totals.first_idle_weight += event->sample.weight;
@@ -144,7 +138,7 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
                                            .event = row,
                                            .time = tasks_run_time(&stream->tasks, event->time),
                                            .weight = event->sample.weight,
-                                           .stack = samples_stack(stream, thread),
+                                           .stack = stack,
                                            .span = marks_innermost_span(stream, thread)};
     if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
         record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
@@ -152,7 +146,79 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
         add_data(stream, thread->process, &event->sample, &record.sample);
     if (event->sample.branches.left && !thread->process->in_exec)
         branch_counts_add(&stream->branches, &stream->resolver, &event->sample,
-                          (struct record_branch){tasks_thread_row(&stream->tasks, thread), row,
-                                                 record.sample.time});
+                          (struct record_branch){.thread = tasks_thread_row(&stream->tasks, thread),
+                                                 .event = row,
+                                                 .time = record.sample.time});
     samples_emit(stream, thread, &record);
+}
+
+void samples_convert(struct stream *stream, const struct timed_event *event)
+{
+    bool is_switch = event->sample.event == stream->config.off_cpu_event;
+    if (event->sample.event == NO_ID || (is_switch && !event->pid))
+        return;
+    struct thread *thread = is_outside_namespace(event)
+                                ? tasks_outside(&stream->tasks)
+                                : tasks_thread(&stream->tasks, event->pid, event->tid);
+    if (!admit(stream, thread, event))
+        return;
+    enum amendment amendment = samples_resolve(stream, thread, event);
+    if (is_switch) {
+        thread->wait_lacks_frames = amendment == AMEND_MISSING;
+        offcpu_keep_stack(stream, thread);
+        return;
+    }
+    if (event->sample.has_chain || event->sample.wants_unwinding)
+        stream->totals.cuts[stream->resolver.cut]++;
+    put_sample(stream, thread, event, samples_stack(stream, thread));
+}
+
+/* What a flat sample needs looked up, once. */
+struct flat_lookup {
+    struct thread *thread;
+    struct cached_frame *slot;
+    uint32_t version;
+};
+
+static uint32_t flat_stack(struct stream *stream, struct flat_lookup lookup,
+                           const struct timed_event *event)
+{
+    struct cached_frame *slot = lookup.slot;
+    if (slot->stands_alone && cached_frame_is(slot, lookup.version, event->sample.ip)) {
+        stream->part_samples++;
+        return frames_alone(&stream->frames, slot->frame);
+    }
+    bool is_native = samples_resolve(stream, lookup.thread, event) == AMEND_NEEDLESS;
+    if (cached_frame_is(slot, lookup.version, event->sample.ip))
+        slot->stands_alone = is_native && !slot->is_generated;
+    return samples_stack(stream, lookup.thread);
+}
+
+/* The workload has pushed our tables out of the CPU's caches since the last pass. So the samples
+ * ask for their rows together, and wait for memory only once. */
+void samples_convert_flat(struct stream *stream, const struct timed_event *events, size_t count)
+{
+    struct resolver *resolver = &stream->resolver;
+    struct flat_lookup lookups[WINDOW];
+    for (size_t i = 0; i < count; i++) {
+        const struct timed_event *event = &events[i];
+        struct thread *thread = tasks_thread(&stream->tasks, event->pid, event->tid);
+        uint32_t version =
+            event->sample.skidded ? 0 : resolver_version(resolver, thread->process, event->mode);
+        lookups[i] =
+            (struct flat_lookup){.thread = thread,
+                                 .slot = resolver_slot(resolver, version, event->sample.ip),
+                                 .version = version};
+        __builtin_prefetch(lookups[i].slot);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!cached_frame_is(lookups[i].slot, lookups[i].version, events[i].sample.ip))
+            resolver_prefetch(resolver, lookups[i].thread->process, events[i].mode,
+                              events[i].sample.ip);
+    for (size_t i = 0; i < count; i++) {
+        stream_reach(stream, &events[i]);
+        if (admit(stream, lookups[i].thread, &events[i]))
+            put_sample(stream, lookups[i].thread, &events[i],
+                       flat_stack(stream, lookups[i], &events[i]));
+    }
 }

@@ -65,6 +65,7 @@ struct timed_sample {
     bool skidded;       /* the event leaves out the kernel, but its interrupt came late, in there */
     bool chain_leads;   /* the stack copy only mends the first callers in the user chain */
     bool foreign_order; /* its registers are in the other byte order, and were left out */
+    bool is_lent;       /* its stack lasts only as long as the event's loan */
     bool shed;          /* the recorder dropped the stack copy to keep up */
     struct unwind_sample user; /* without registers if the source had none to give */
     bool has_data, has_every_branch;
@@ -79,10 +80,11 @@ struct timed_sample {
     struct chain_part chain[4];
 };
 
-/* A sample's stack may be lent from memory that its source needs back soon, such as a ring. The
- * stream ends the loan before it does anything that may take long. */
-struct stack_loan {
-    void (*end)(struct stack_loan *loan);
+/* A feed may hold on to memory that its source needs back soon, such as a ring, so that the next
+ * events come cheaply and a sample's stack need not be copied. The stream ends that loan before it
+ * does anything that may take long. */
+struct feed_loan {
+    void (*end)(struct feed_loan *loan);
 };
 
 /* Pointers lead into the source's bytes. An id that is not known is NO_ID. */
@@ -91,7 +93,7 @@ struct timed_event {
     enum cpu_mode mode;
     uint64_t time;
     uint32_t pid, tid, cpu;
-    struct stack_loan *loan; /* or NULL */
+    struct feed_loan *loan; /* or NULL */
     union {
         struct timed_sample sample;
         struct {

@@ -101,8 +101,10 @@ void space_map(struct space *space, struct mapping mapping, uint64_t version)
     struct space_node *low, *covered, *high;
     split(space->tree, head.start, &low, &high);
     split(high, mapping.end, &covered, &high);
-    if (!space->version || space->shares_version || has_file(covered))
-        *space = (struct space){.version = version};
+    bool is_anonymous = mapping.image == CATALOG_ANONYMOUS;
+    space->has_anonymous |= is_anonymous;
+    if (!space->version || space->shares_version || (is_anonymous ? has_file(covered) : !!covered))
+        *space = (struct space){.version = version, .has_anonymous = space->has_anonymous};
     release(covered);
     space->tree = join(append(append(append(low, head), mapping), tail), high);
 }

@@ -13,10 +13,10 @@ struct mapping {
 
 struct space {
     struct space_node *tree;
-    /* An address that is in a file stays at that place in every space with this version, so the
-     * answer can be cached under it. */
+    /* A mapped address stays at its place in a file, or stays anonymous, in every space with this
+     * version. So the answer can be cached under it. */
     uint64_t version;
-    bool shares_version;
+    bool shares_version, has_anonymous;
 };
 
 /* Unmapping is never announced: a new mapping cuts away whatever it overlaps. `version` must be

@@ -12,6 +12,10 @@ struct early_sample {
     struct record record; /* a SAMPLE or a WAIT */
 };
 
+enum {
+    WINDOW = 32 /* flat samples that are converted together */
+};
+
 struct stream {
     struct stream_config config;
     struct tasks tasks;
@@ -19,6 +23,7 @@ struct stream {
     struct resolver resolver;
     struct branch_counts branches;
     struct regions regions;
+    struct timed_event window[WINDOW];
 
     uint64_t now;     /* the time that conversion has reached */
     uint64_t resumed; /* when the last pause ended */
@@ -30,17 +35,28 @@ struct stream {
     struct map throttled_at; /* the low bits of the time, by event */
     uint64_t losses_announced, losses_by_counters, losses_counted; /* in rings */
     uint64_t part_samples;                                         /* with switches and sleepers */
-    uint64_t next_prefault;
+    uint64_t next_prefault, next_naming;
     uint64_t last_span; /* its id */
     struct stream_totals totals;
     uint64_t tallies_put[TALLY_KINDS];
 };
+
+/* Brings the stream's time up to the event's. */
+static inline void stream_reach(struct stream *stream, const struct timed_event *event)
+{
+    if (!stream->tasks.origin && event->type == TIMED_SAMPLE)
+        stream->tasks.origin = event->time;
+    if (event->time > stream->now)
+        stream->now = event->time;
+}
 
 /* stream.c */
 void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bool is_data);
 
 /* samples.c */
 void samples_convert(struct stream *stream, const struct timed_event *event);
+/* The same for up to WINDOW samples without callers, of known tasks and events. */
+void samples_convert_flat(struct stream *stream, const struct timed_event *events, size_t count);
 /* Leaves the sample's frames in the resolver. */
 enum amendment samples_resolve(struct stream *stream, struct thread *thread,
                                const struct timed_event *event);

@@ -10,6 +10,7 @@
 
 /* The kernel lifts a throttle at its next tick, but tells us only when the task next runs. */
 #define LONGEST_TICK (10 * NS_PER_MS)
+#define NAMING_INTERVAL (150 * NS_PER_MS)
 
 struct stream *stream_new(const struct stream_config *config)
 {
@@ -25,8 +26,9 @@ struct stream *stream_new(const struct stream_config *config)
                                    .origin = config->origin,
                                    .in_namespace = namespace && namespace != INITIAL_PID_NAMESPACE};
     stream->frames = (struct frames){.sink = config->sink, .catalog = config->catalog};
-    stream->resolver.frames = &stream->frames;
+    resolver_init(&stream->resolver, &stream->frames);
     stream->resolver.live = config->live;
+    stream->resolver.kernel_version = (uint32_t)++stream->tasks.space_versions;
     stream->resolver.machine = config->machine;
     stream->resolver.kernel_depth = config->kernel_depth;
     return stream;
@@ -36,7 +38,7 @@ void stream_free(struct stream *stream)
 {
     if (!stream)
         return;
-    resolver_clear(&stream->resolver);
+    buffer_free(&stream->resolver.kept_stack);
     frames_clear(&stream->frames);
     tasks_free(&stream->tasks);
     branch_counts_free(&stream->branches);
@@ -64,6 +66,13 @@ void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bo
         regions_map_code(&stream->tasks, mapping);
 }
 
+/* Returns the catalog, once no frame in the kernel is cached any more. */
+static struct catalog *change_kernel(struct stream *stream)
+{
+    stream->resolver.kernel_version = (uint32_t)++stream->tasks.space_versions;
+    return stream->config.catalog;
+}
+
 static void convert_map(struct stream *stream, const struct timed_event *event)
 {
     struct catalog_mapping mapping = {.pid = event->pid,
@@ -78,7 +87,7 @@ static void convert_map(struct stream *stream, const struct timed_event *event)
     if (event->map.is_data || event->mode == MODE_USER)
         stream_map(stream, &mapping, event->map.is_data);
     else if (event->mode == MODE_KERNEL)
-        catalog_map_kernel(stream->config.catalog, &mapping);
+        catalog_map_kernel(change_kernel(stream), &mapping);
     samples_release_early(stream, NULL);
 }
 
@@ -205,7 +214,7 @@ static void convert(struct stream *stream, const struct timed_event *event)
         offcpu_switch(stream, event);
         break;
     case TIMED_KERNEL_SYMBOL:
-        catalog_ksymbol(stream->config.catalog, event->symbol.address, event->symbol.size,
+        catalog_ksymbol(change_kernel(stream), event->symbol.address, event->symbol.size,
                         event->symbol.name, event->symbol.gone);
         break;
     case TIMED_WAKE:
@@ -249,26 +258,57 @@ static void sweep(struct stream *stream, uint64_t now)
 
 static void consume(struct stream *stream, const struct timed_event *event)
 {
-    if (event->type != TIMED_IGNORED && event->type != TIMED_MALFORMED) {
-        if (!stream->tasks.origin && event->type == TIMED_SAMPLE)
-            stream->tasks.origin = event->time;
-        stream->now = MAX(stream->now, event->time);
-    }
+    if (event->type != TIMED_IGNORED && event->type != TIMED_MALFORMED)
+        stream_reach(stream, event);
     if (!changes_unknown_task(event))
         convert(stream, event);
     resolver_end_loan(&stream->resolver);
-    if (tasks_need_sweep(&stream->tasks))
-        sweep(stream, stream->now);
+}
+
+/* Such a sample points into nothing, so it can wait while later events are taken. */
+static bool is_flat_sample(const struct stream *stream, const struct timed_event *event)
+{
+    const struct timed_sample *sample = &event->sample;
+    return event->type == TIMED_SAMPLE && event->pid && sample->event != NO_ID &&
+           sample->event != stream->config.off_cpu_event && !sample->has_chain &&
+           !sample->wants_unwinding && !sample->branches.left;
+}
+
+/* Fills the window with flat samples. Returns the event that comes after them, if one was taken. */
+static const struct timed_event *fill_window(struct stream *stream, uint64_t time, size_t *flat)
+{
+    for (*flat = 0; *flat < WINDOW; ++*flat) {
+        struct timed_event *event = &stream->window[*flat];
+        if (!merge_take(stream->config.merge, time, event))
+            break;
+        stream->resolver.loan = event->loan ?: stream->resolver.loan;
+        if (!is_flat_sample(stream, event))
+            return event;
+    }
+    return NULL;
 }
 
 void stream_advance(struct stream *stream, uint64_t time)
 {
-    for (struct timed_event event; merge_take(stream->config.merge, time, &event);) {
-        stream->resolver.loan = event.loan;
-        consume(stream, &event);
+    for (bool has_more = true; has_more;) {
+        size_t flat;
+        const struct timed_event *other = fill_window(stream, time, &flat);
+        has_more = other || flat == WINDOW;
+        bool has_sample = other && (other->type == TIMED_SAMPLE || other->type == TIMED_WAKE);
+        if (!has_sample || !other->sample.is_lent)
+            resolver_end_loan(&stream->resolver);
+        samples_convert_flat(stream, stream->window, flat);
+        if (other)
+            consume(stream, other);
+        if (tasks_need_sweep(&stream->tasks))
+            sweep(stream, stream->now);
     }
     if (time != UINT64_MAX)
         stream->now = MAX(stream->now, time);
+    if (stream->now >= stream->next_naming) {
+        catalog_name_hits(stream->config.catalog);
+        stream->next_naming = stream->now + NAMING_INTERVAL;
+    }
 }
 
 uint64_t stream_time(const struct stream *stream)
@@ -337,7 +377,7 @@ bool stream_is_full(const struct stream *stream)
 
 void stream_restart(struct stream *stream)
 {
-    resolver_clear(&stream->resolver);
+    resolver_forget(&stream->resolver);
     frames_clear(&stream->frames);
     map_free(&stream->regions.id_by_key);
     tasks_restart(&stream->tasks);

@@ -171,6 +171,8 @@ void tasks_fork(struct tasks *tasks, const struct timed_event *event)
     if (!parent || !event->parent.copies_memory)
         return;
     child->space = space_copy(&parent->space);
+    if (child->space.has_anonymous) /* each process names its own generated code */
+        child->space.version = ++tasks->space_versions;
     child->binaries = space_copy(&parent->binaries);
     child->data = space_copy(&parent->data);
     child->exe = parent->exe;

@@ -103,7 +103,7 @@ static bool keeps_record(struct walk *walk, const struct chain_start *frame)
         return !frame->exact;
     /* Generated code is taken to keep one, unless its runtime has rules of its own. */
     struct state call = {walk->state.abi, walk->state.sample, .value[SLOT_PC] = frame->pc};
-    return !walk->space->generated(walk->space, &call, &(uint32_t){0});
+    return !walk->space->generated(walk->space, &call, &(struct unwind_site){0});
 }
 
 static bool is_root_call(struct walk *walk, uint64_t return_address)

@@ -3,6 +3,7 @@ libsample_a_SOURCES += \
 	%D%/chain.c \
 	%D%/code.h \
 	%D%/expression.c \
+	%D%/flat.c %D%/flat.h \
 	%D%/flow.c %D%/flow.h \
 	%D%/no_rules.c \
 	%D%/roots.c \

@@ -302,6 +302,16 @@ enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
     if (code == UNWIND_CODE_FILE)
         place = place_of(walk, state->value[SLOT_PC], state->exact);
     const struct unwind_rule *rule = place.table ? inferred_rule(place, state->exact) : NULL;
+    static const struct unwind_rule by_record = {
+        .cfa = {.how = RECOVER_REGISTER, .from = X86_FP, .offset = 16},
+        .return_slot = X86_PC,
+        .saved = 2,
+        .count = 2,
+        .steps = {{.how = RECOVER_SAVED, .slot = X86_FP, .offset = -16},
+                  {.how = RECOVER_SAVED, .slot = X86_PC, .offset = -8}}};
+    bool keeps_record =
+        rule ? rule->cfa.from == X86_FP && rule->cfa.offset == 16 : code == UNWIND_CODE_ANONYMOUS;
+    walk->repeatable = keeps_record && state->abi->machine == EM_X86_64 ? &by_record : NULL;
     enum step_result result = rule ? try_rule(walk, rule, place) : STEP_FAILED;
     if (result == STEP_FAILED && place.table && abi_is_x86(state->abi) &&
         (!rule || rule->cfa.from != X86_FP) && !state->missed)
@@ -364,7 +374,7 @@ void find_frame_pointer(struct walk *walk, const struct unwind_rule *rule)
         state_set(state, X86_FP, cfa - (uint64_t)rule->cfa.offset);
 }
 
-/* Coroutine libraries such as Ruby's give the first function a return address of zero. Any zeroed
+/* Some coroutine libraries give the first function a return address of zero. Any zeroed
  * memory looks like that, so the frame must have been reached by rules and through a true call. */
 bool zero_ends_coroutine(struct walk *walk)
 {

@@ -44,7 +44,8 @@ enum unwind_end {
     UNWIND_NO_IMAGE = 8,
     UNWIND_UNTOUCHED = 10,
     UNWIND_OTHER_STACK = 11,
-    UNWIND_JOINED = 255, /* no cut, and not in the format: see unwind_to_chain */
+    UNWIND_AGAIN = 254,  /* never returned: a rule needs registers that cached steps dropped */
+    UNWIND_JOINED = 255, /* no cut, and not in the format: see unwind_along_chain */
 };
 
 /* PERF_SAMPLE_REGS_USER and PERF_SAMPLE_STACK_USER. */
@@ -75,7 +76,27 @@ struct unwind_site {
     const struct unwind_rule *rule; /* or NULL */
     uint32_t frame;
     enum unwind_code code;
+    uint64_t until; /* the time up to which the same answer would be given */
 };
+
+enum {
+    FLAT_ROW_BITS = 13
+};
+
+/* The step from one return address to the next. The last two offsets count from the CFA. */
+struct flat_row {
+    uint64_t pc, until;
+    uint32_t version, frame;
+    uint16_t cfa_offset;
+    int16_t fp_offset; /* 0 if the frame pointer stays */
+    int16_t return_offset;
+    bool from_fp, lacks_rule : 1, is_generated : 1;
+};
+
+static inline size_t unwind_cache_index(uint32_t version, uint64_t address, unsigned bits)
+{
+    return (address + ((uint64_t)version << 20)) * 0x9e3779b97f4a7c15U >> (64 - bits);
+}
 
 /* The sampled process's address space. Embed one, and find yourself again with CONTAINER_OF. */
 struct unwind_space {
@@ -86,9 +107,16 @@ struct unwind_space {
      * code without rules, about words that may be no address at all: it should define no frame. */
     struct unwind_table *(*locate)(struct unwind_space *space, uint64_t address, uint64_t *offset);
     /* The rule that a runtime gives for a frame in anonymous code, or NULL. For an interpreter's
-     * frame it also changes `frame` to that of the interpreted function. It may itself be NULL. */
+     * frame it also changes the site to that of the interpreted function. It may itself be NULL. */
     const struct unwind_rule *(*generated)(struct unwind_space *space, struct state *state,
-                                           uint32_t *frame);
+                                           struct unwind_site *site);
+
+    /* A cache of 1 << FLAT_ROW_BITS rows that start as zeros, or NULL. Those above are not asked
+     * about a frame that it has for this version of the space, which is not 0, and this time. */
+    struct flat_row *rows;
+    uint32_t version;
+    uint64_t time;
+    uint32_t generated_frames; /* a walk adds the frames in anonymous code that the cache gave */
 };
 
 /* Fills `frames`, leaf first, and sets `count`. There is at least the leaf, unless the registers

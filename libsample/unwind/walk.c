@@ -1,8 +1,10 @@
-#include "libsample/unwind/walk.h"
+#include "libsample/unwind/flat.h"
 
 #include <elf.h>
+#include <sys/param.h>
 
 enum {
+    PREFETCHED = 2048,       /* bytes at the start of a copy */
     BUDGET = 1 << 15,        /* expression operations and trial steps in one walk */
     STACK_SIZE_MAX = 1 << 28 /* an address further than this from the copy is on another stack */
 };
@@ -71,6 +73,7 @@ static enum step_result step(struct walk *walk, const struct unwind_rule *rule,
         rule->cfa.how == RECOVER_REGISTER && rule->cfa.from == X86_FP)
         find_frame_pointer(walk, rule);
     walk->method = BY_RULE;
+    walk->repeatable = rule;
     enum step_result result = state_step_by_rule(&walk->state, rule, &walk->budget);
     if (result == STEP_DONE)
         pass_record_below_copy(walk, rule);
@@ -85,9 +88,9 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
     struct unwind_space *space = walk->space;
     walk->next_record = state->value[state->abi->fp];
     walk->next_entry = 1;
-    for (uint64_t pc = 0; *count < capacity;) {
-        uint64_t callee = pc;
-        pc = state->value[SLOT_PC];
+    while ((*count = walk->goes_flat ? flat_walk(walk, frames, *count, capacity) : *count) <
+           capacity) {
+        uint64_t pc = state->value[SLOT_PC];
         struct unwind_site site = space->site(space, pc - !state->exact);
         if (site.code == UNWIND_CODE_UNMAPPED && *count)
             return walk->method == BY_RULE ? UNWIND_UNMAPPED : UNWIND_NO_RULES;
@@ -96,7 +99,9 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         if (rule && rule->flags & (RULE_SIGNAL | RULE_PLANTED) && !state->exact)
             site.frame = space->site(space, pc).frame;
         if (site.code == UNWIND_CODE_ANONYMOUS && space->generated)
-            rule = space->generated(space, state, &site.frame);
+            rule = space->generated(space, state, &site);
+        if (walk->lacks_registers && rule && !flat_suffices(state->abi, rule))
+            return UNWIND_AGAIN;
         frames[(*count)++] = site.frame;
         /* Such code most likely has no frame pointers, and there is no way to check. */
         if (site.code == UNWIND_CODE_UNREADABLE || site.code == UNWIND_CODE_UNMAPPED)
@@ -108,10 +113,17 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         /* After code without rules, a rule may fail for want of the registers that were lost. */
         bool has_registers = walk->method == BY_RULE && rule && rule->cfa.how != RECOVER_UNDEFINED;
         uint64_t record = state_knows(state, state->abi->fp) ? state->value[state->abi->fp] : 0;
-        struct chain_start start = {pc, state->exact, record, rule, callee};
+        struct chain_start start = {.pc = pc,
+                                    .exact = state->exact,
+                                    .record = record,
+                                    .rule = rule,
+                                    .callee = walk->callee};
+        walk->callee = pc;
         enum step_result result = step(walk, rule, site.code);
         if (result == STEP_ROOT || result == STEP_JOINED)
             return result == STEP_ROOT ? UNWIND_WHOLE : UNWIND_JOINED;
+        if (result == STEP_DONE && walk->goes_flat && !start.exact)
+            flat_learn(walk, pc, &site);
         if (result == STEP_DONE)
             continue;
         enum unwind_end end = cause(state, has_registers ? UNWIND_BAD_RULES : UNWIND_NO_RULES);
@@ -127,15 +139,23 @@ enum unwind_end unwind_walk(const struct unwind_abi *abi, const struct unwind_sa
                             struct unwind_space *space, uint32_t *frames, size_t capacity,
                             size_t *count)
 {
-    struct walk walk = {.space = space, .budget = BUDGET};
-    *count = 0;
-    if (!state_start(&walk.state, abi, sample))
-        return UNWIND_NO_STACK;
     /* Each frame's place depends on the one before, so without this the walk would wait for one
      * cache line after another. */
-    for (size_t at = 0; at < sample->valid; at += 64)
+    for (size_t at = 0; at < MIN(sample->valid, PREFETCHED); at += 64)
         __builtin_prefetch(sample->stack + at);
-    return run(&walk, frames, capacity, count);
+    bool goes_flat =
+        space->rows && space->version && (abi->machine == EM_X86_64 || abi->machine == EM_AARCH64);
+    for (;; goes_flat = false) {
+        struct walk walk = {.space = space, .budget = BUDGET};
+        *count = 0;
+        if (!state_start(&walk.state, abi, sample))
+            return UNWIND_NO_STACK;
+        /* A record just below the copy needs pass_record_below_copy. */
+        walk.goes_flat = goes_flat && walk.state.base - walk.state.value[abi->fp] - 1 >= 16;
+        enum unwind_end end = run(&walk, frames, capacity, count);
+        if (end != UNWIND_AGAIN)
+            return end;
+    }
 }
 
 enum unwind_end unwind_along_chain(const struct unwind_abi *abi, const struct unwind_sample *sample,

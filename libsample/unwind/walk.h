@@ -14,6 +14,11 @@ struct walk {
     struct unwind_space *space;
     unsigned budget;
     enum step_method method; /* of the last step */
+    uint64_t callee;         /* the program counter of the frame before, or 0 */
+    /* A rule that would take the last step again, whatever the stack held; or NULL. */
+    const struct unwind_rule *repeatable;
+    bool goes_flat;       /* it may take cached steps, which keep only two registers */
+    bool lacks_registers; /* because it has */
     /* The kernel's chain started from the sample's frame pointer. This is the record that it read
      * next, and the entry that it found there. */
     uint64_t next_record;

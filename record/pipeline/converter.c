@@ -13,7 +13,8 @@
 
 /* With these two, a killed recorder loses little more than one second. */
 #define FLUSH_INTERVAL (900 * NS_PER_MS)
-#define LONGEST_WAIT (200 * NS_PER_MS)
+#define LONGEST_PATIENCE (200 * NS_PER_MS)
+#define SHORTEST_WAIT (8 * NS_PER_MS) /* after a conversion, unless a source asks for less */
 /* A backlog is converted in stretches of this length, with room for a flush between them. */
 #define STRETCH (200 * NS_PER_MS)
 /* An event is visible before anything that it causes is stamped, so a pass could go right up to its
@@ -139,20 +140,26 @@ static void convert(struct converter *converter, uint64_t watermark)
         convert_until(converter, MIN(watermark, stream_time(stream) + STRETCH));
 }
 
+/* Converting costs less in long stretches, so it waits for as long as every source has patience. */
 static void make_pass(struct worker *worker, void *context)
 {
     struct converter *converter = context;
-    bool converts = converter->is_started && pthread_mutex_trylock(&converter->turn) == 0;
     uint64_t now = clock_now(), patience = converter->patience;
-    struct pass pass = {.now = now, .watermark = now - MARGIN, .wait = MIN(LONGEST_WAIT, patience)};
+    struct pass pass = {.now = now,
+                        .watermark = now - MARGIN,
+                        .patience = MIN(LONGEST_PATIENCE, patience),
+                        .wait = NEVER};
     SOURCES_CALL(converter->sources, collect, &pass);
-    worker_schedule(worker, pass.wait);
-    if (!converts)
+    uint64_t due = converter->last_turn + pass.patience;
+    bool is_due = due <= now + MARGIN;
+    worker_schedule(worker, MIN(pass.wait, is_due ? MAX(pass.patience, SHORTEST_WAIT) : due - now));
+    if (!is_due || !converter->is_started || pthread_mutex_trylock(&converter->turn) != 0)
         return;
+    converter->last_turn = now;
     convert(converter, pass.watermark);
     converter->patience = stream_patience(converter->stream);
-    if (converter->patience < pass.wait)
-        worker_schedule(worker, converter->patience);
+    if (converter->patience < patience)
+        worker_schedule(worker, 0);
     pthread_mutex_unlock(&converter->turn);
 }
 
@@ -247,7 +254,6 @@ bool converter_open(struct converter *converter, const struct session_options *o
 void converter_start(struct converter *converter)
 {
     converter->is_started = true;
-    worker_schedule(&converter->sources->converter, MARGIN);
 }
 
 void converter_rotate(struct converter *converter, struct source_totals measured)

@@ -38,6 +38,7 @@ struct converter {
     pthread_mutex_t lock; /* guards `rotations` */
     VEC(struct rotation) rotations;
     atomic_bool is_started, failed;        /* after a failure, `error` says why */
+    _Atomic uint64_t last_turn;            /* when the last conversion began */
     _Atomic uint64_t patience;             /* as stream_patience last said */
     _Atomic uint64_t samples, bytes, lost; /* so far */
 };

@@ -7,7 +7,9 @@
 #include "record/target/runtimes.h"
 #include "record/target/timetable.h"
 
-#define TICK (100 * NS_PER_MS)
+/* Only the status line and whole CPUs need the first. */
+#define QUICK_TICK (100 * NS_PER_MS)
+#define SLOW_TICK NS_PER_S
 
 /* The perf source takes all the descriptors that it can get when it starts, so the others take
  * theirs when they are opened. A source comes after those whose declarations or totals it uses. */
@@ -70,7 +72,9 @@ static struct source_totals read_totals(const struct run *run)
 
 static void follow_timetable(struct run *run, struct summary *summary)
 {
-    struct timetable timetable = timetable_start(run->target, clock_now(), TICK);
+    bool is_quick = run->target->cpu_wide || !run->target->command.pid;
+    struct timetable timetable =
+        timetable_start(run->target, clock_now(), is_quick ? QUICK_TICK : SLOW_TICK);
     enum timetable_step step;
     while (!run->converter.failed && (step = timetable_next(&timetable)) != STEP_END) {
         if (step == STEP_SWITCH) {

@@ -55,7 +55,8 @@ struct source_totals {
 struct pass {
     uint64_t now;
     uint64_t watermark; /* no source has an event still to give that is stamped up to this time */
-    uint64_t wait;      /* ns until the next pass, unless a watched descriptor brings it sooner */
+    uint64_t patience;  /* events are to be converted at least this often, in ns */
+    uint64_t wait;      /* ns until the source wants to be asked again, if that is sooner */
 };
 
 /* A source's own state is a struct that has this as a member. */
@@ -69,7 +70,7 @@ struct source_ops {
     bool (*start)(struct source *source, struct error *error);
     /* Resumes or pauses. The same value can come several times over. */
     void (*enable)(struct source *source, bool enabled);
-    /* Is called about ten times a second. */
+    /* Is called at least once a second, and soon after timetable_request_tick. */
     void (*tick)(struct source *source);
     /* Stops for good, and puts its last events. It can be called again, or without `start`. */
     void (*stop)(struct source *source);
@@ -77,8 +78,8 @@ struct source_ops {
     void (*read_totals)(struct source *source, struct source_totals *totals);
     void (*close)(struct source *source);
 
-    /* The converter's threads call this, perhaps several at once. It may lower the watermark and
-     * the wait, and should be quick. */
+    /* The converter's threads call this, perhaps several at once. It may lower the pass's last
+     * three members, and should be quick. */
     void (*collect)(struct source *source, struct pass *pass);
     /* The thread that converts calls this next, for the source to add its feeds. */
     void (*feed)(struct source *source, struct merge *merge, uint64_t converted_until);

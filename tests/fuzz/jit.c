@@ -17,7 +17,7 @@ static void read_as(const struct jit_reader *reader, const uint8_t *data, size_t
     close(fd);
     vec_each (code, &file.codes) {
         uint64_t address = code->extent.start + code->extent.size / 2;
-        uint32_t found = jit_find(&file, address, code->time);
+        uint32_t found = jit_find(&file, address, code->time, NULL);
         if (found != NO_ID &&
             address - file.codes.at[found].extent.start >= file.codes.at[found].extent.size)
             abort();

@@ -39,9 +39,16 @@ static struct fixture *fixture_new(uint64_t start, uint64_t more_fields)
     return f;
 }
 
+static void end_loan(struct fixture *f)
+{
+    if (f->event.loan)
+        f->event.loan->end(f->event.loan);
+}
+
 static void fixture_free(struct fixture **fixture)
 {
     struct fixture *f = *fixture;
+    end_loan(f);
     merge_free(&f->merge);
     ring_reader_free(&f->reader);
     fake_ring_free(&f->reader.ring);
@@ -58,6 +65,7 @@ static void write_words(struct fixture *f, uint32_t type, const uint64_t *words,
     struct perf_event_header header = {type, PERF_RECORD_MISC_USER, (uint16_t)(size + 8)};
     fake_ring_write(&f->reader.ring, &header, sizeof header);
     fake_ring_write(&f->reader.ring, words, size);
+    end_loan(f);
     f->reader.head = ring_head(&f->reader.ring);
     ring_reader_feed(&f->reader, &f->merge);
 }
@@ -80,8 +88,6 @@ static void write_three(struct fixture *f)
 /* Passes over the turns of records that were shed. */
 static const struct timed_sample *take(struct fixture *f, enum timed_type type, uint64_t time)
 {
-    if (f->event.loan)
-        f->event.loan->end(f->event.loan);
     do
         assert_true(merge_take(&f->merge, time, &f->event));
     while (f->event.type == TIMED_IGNORED);
@@ -101,6 +107,7 @@ static void assert_has_stack(const struct timed_sample *sample)
 
 static void assert_is_empty(struct fixture *f)
 {
+    end_loan(f);
     assert_false(merge_take(&f->merge, UINT64_MAX, &f->event));
     assert_int_equal(f->reader.ring.page->data_tail, f->reader.ring.page->data_head);
     ring_reader_feed(&f->reader, &f->merge);
@@ -110,6 +117,7 @@ static void assert_is_empty(struct fixture *f)
 /* Also overwrites the ring, as the kernel now may. */
 static uint64_t spill(struct fixture *f, enum shedding shedding)
 {
+    end_loan(f);
     uint64_t shed = ring_reader_spill(&f->reader, shedding);
     memset((void *)f->reader.ring.data, 0xee, RING_SIZE);
     return shed;
@@ -142,7 +150,6 @@ TEST(a_stack_is_lent_in_the_ring_which_keeps_it_until_the_loan_ends)
     assert_ptr_equal(take(f, TIMED_SAMPLE, 20)->user.stack, f->reader.ring.data + 56);
     assert_int_equal(f->reader.ring.page->data_tail, tail);
     assert_int_not_equal(pthread_mutex_trylock(&f->reader.lock), 0);
-    f->event.loan->end(f->event.loan);
     assert_is_empty(f);
 }
 

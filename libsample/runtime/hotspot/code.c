@@ -151,7 +151,7 @@ static bool is_unknown(const struct jvm *jvm, uint32_t index)
 static uint32_t known_at(struct jvm *jvm, uint64_t address, uint64_t time,
                          void (*read_blob)(struct jvm *jvm, uint64_t address, uint64_t time))
 {
-    uint32_t index = jit_find(jvm->file, address, time);
+    uint32_t index = jit_find(jvm->file, address, time, NULL);
     struct blob *blob = is_unknown(jvm, index) ? NULL : &jvm->blobs.at[index];
     if (blob && time <= blob->checked)
         return index;
@@ -164,9 +164,9 @@ static uint32_t known_at(struct jvm *jvm, uint64_t address, uint64_t time,
         jvm->has_replaced = true;
         mark_replaced(jvm, blob, blob->checked + 1);
     }
-    if (is_unknown(jvm, jit_find(jvm->file, address, UINT64_MAX)))
+    if (is_unknown(jvm, jit_find(jvm->file, address, UINT64_MAX, NULL)))
         read_blob(jvm, address, time);
-    index = jit_find(jvm->file, address, time);
+    index = jit_find(jvm->file, address, time, NULL);
     return is_unknown(jvm, index) ? NO_ID : index;
 }
 

@@ -18,30 +18,39 @@ enum {
 /* Says that the caller is not known. Without it, the walk would follow a frame pointer. */
 static const struct unwind_rule NO_CALLER = {.cfa.how = RECOVER_UNDEFINED};
 
+/* What a frame has besides its return address. */
+enum frame_shape {
+    SHAPE_BARE = 0,
+    SHAPE_SAVES_FP = 1,
+    SHAPE_INTERPRETED = 2,
+    SHAPE_GUESSED = 4, /* from the words on the stack */
+};
+
 static const struct unwind_rule *make_rule(struct jvm *jvm, uint8_t base, int32_t size,
-                                           bool saves_fp, bool is_interpreted)
+                                           unsigned shape)
 {
-    uint64_t key =
-        map_pair(UINT32_MAX - (base << 2 | saves_fp << 1 | is_interpreted), (uint32_t)size);
+    uint64_t key = map_pair((uint32_t)base << 8 | shape, (uint32_t)size);
     uint32_t id = map_get(&jvm->rule_of_shape, key);
     if (id != NO_ID)
         return jvm->shapes.at[id];
-    struct cfi_row row = {{RECOVER_REGISTER, .from = base, .offset = size}, .return_slot = X86_PC};
+    struct cfi_row row = {.cfa = {.how = RECOVER_REGISTER, .from = base, .offset = size},
+                          .flags = shape & SHAPE_GUESSED ? RULE_ONCE : 0,
+                          .return_slot = X86_PC};
     for (unsigned slot = 0; slot < X86_PC; slot++)
         row.slots[slot].how = slot == X86_SP || slot == X86_FP ? RECOVER_SAME : RECOVER_UNDEFINED;
     row.slots[X86_PC] = (struct step){RECOVER_SAVED, .offset = -8};
-    if (saves_fp)
+    if (shape & SHAPE_SAVES_FP)
         row.slots[X86_FP] = (struct step){RECOVER_SAVED, .offset = -16};
-    if (is_interpreted)
+    if (shape & SHAPE_INTERPRETED)
         row.slots[X86_SP] = (struct step){RECOVER_SAVED, .offset = CALLERS_SP - 16};
     map_set(&jvm->rule_of_shape, key, jvm->shapes.len);
     vec_push(&jvm->shapes, rule_intern(&jvm->rules, &row));
     return *vec_last(&jvm->shapes);
 }
 
-static const struct unwind_rule *by_frame_pointer(struct jvm *jvm, bool is_interpreted)
+static const struct unwind_rule *by_frame_pointer(struct jvm *jvm, unsigned shape)
 {
-    return make_rule(jvm, X86_FP, 16, true, is_interpreted);
+    return make_rule(jvm, X86_FP, 16, SHAPE_SAVES_FP | shape);
 }
 
 /* The bytes on the stack, with the return address, if the code runs straight on to a return. */
@@ -104,7 +113,8 @@ static const struct unwind_rule *rule_of_leaf(struct jvm *jvm, uint32_t index, u
             size = size_in_epilogue(jvm, pc) ?: blob->frame_size;
         map_set(&jvm->size_at_place, key, (uint32_t)size);
     }
-    return size ? make_rule(jvm, X86_SP, abs(size), size > 8, false) : &NO_CALLER;
+    return size ? make_rule(jvm, X86_SP, abs(size), size > 8 ? SHAPE_SAVES_FP : SHAPE_BARE)
+                : &NO_CALLER;
 }
 
 static bool follows_call(struct jvm *jvm, uint32_t index, uint64_t address)
@@ -142,12 +152,12 @@ static const struct unwind_rule *rule_of_stub(struct jvm *jvm, struct state *sta
         if (!returns_to_java(jvm, word, time))
             continue;
         if (state_knows(state, X86_FP) && slot == state->value[X86_FP] + 8)
-            return by_frame_pointer(jvm, false);
+            return by_frame_pointer(jvm, SHAPE_GUESSED);
         /* It has pushed at most a few registers, and the frame pointer is still its caller's. */
         if (state->exact && i < 8 &&
             (!state_knows(state, X86_FP) ||
              state->value[X86_FP] - state->floor >= slot - state->floor))
-            return make_rule(jvm, X86_SP, 8 * (i + 1), false, false);
+            return make_rule(jvm, X86_SP, 8 * (i + 1), SHAPE_BARE);
         break;
     }
     return &NO_CALLER;
@@ -177,7 +187,7 @@ static const struct unwind_rule *rule_of_interpreter(struct jvm *jvm, struct sta
         jvm_method(jvm, method, time) == NO_ID)
         return &NO_CALLER;
     *function = method;
-    return by_frame_pointer(jvm, true);
+    return by_frame_pointer(jvm, SHAPE_INTERPRETED);
 }
 
 const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, uint64_t time,
@@ -194,18 +204,18 @@ const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, u
     if (blob.kind == BLOB_INTERPRETER)
         return rule_of_interpreter(jvm, state, time, function);
     if (blob.kind == BLOB_FRAMELESS)
-        return make_rule(jvm, X86_SP, 8, false, false);
+        return make_rule(jvm, X86_SP, 8, SHAPE_BARE);
     if (blob.kind == BLOB_STUB && !jvm->call_stub_return)
         jvm->call_stub_return = jvm_member(jvm, 0, JVM_CALL_STUB_RETURN, 8);
     if (!state->exact && pc == jvm->call_stub_return)
-        return by_frame_pointer(jvm, false);
+        return by_frame_pointer(jvm, SHAPE_BARE);
     /* A stub that made no call has been put in a caller's place, as in a virtual thread. */
     if (blob.kind == BLOB_STUB && !state->exact && !follows_call(jvm, index, pc))
         return &NO_CALLER;
     if (blob.frame_size < 16 || (blob.kind == BLOB_STUB && state->exact))
         return rule_of_stub(jvm, state, time);
     if (!state->exact)
-        return make_rule(jvm, X86_SP, blob.frame_size, true, false);
+        return make_rule(jvm, X86_SP, blob.frame_size, SHAPE_SAVES_FP);
     const struct unwind_rule *rule = rule_of_leaf(jvm, index, pc);
     /* Some code pushes a word for a moment, and then the size is wrong. */
     if (rule != &NO_CALLER &&

@@ -16,9 +16,11 @@ static void attach(struct jit_file *file, struct binary *binary, uint64_t bias)
     file->timed = true;
 }
 
-static void look_up(struct jit_file *file, uint64_t address, uint64_t time)
+static uint64_t look_up(struct jit_file *file, uint64_t address, uint64_t time)
 {
-    jvm_blob_at(file->runtime, address, time);
+    struct jvm *jvm = file->runtime;
+    uint32_t index = jvm_blob_at(jvm, address, time);
+    return index == NO_ID ? 0 : jvm->blobs.at[index].checked;
 }
 
 static void detach(struct jit_file *file)

@@ -9,6 +9,8 @@
 /* Records of tasks and mappings come in bursts. The first wakes the converter, which then looks
  * this often until the burst is over. */
 #define BURST_WAIT (2 * NS_PER_MS)
+/* A mapped file is opened within this time, in case it is deleted, or is a runtime to be read. */
+#define SIDE_BAND_PATIENCE (20 * NS_PER_MS)
 #define SWITCH_WAIT (2 * NS_PER_MS)
 /* The rate of switches is measured over the first of these, or over the second if it is high. */
 #define RATE_WINDOW (300 * NS_PER_MS)
@@ -121,7 +123,7 @@ static void relieve(struct drain *drain, struct ring_reader *reader)
 }
 
 /* Returns whether there are new records of tasks or mappings. */
-static bool visit_rings(struct drain *drain, const struct pass *pass, bool only_side_band)
+static bool visit_rings(struct drain *drain, struct pass *pass, bool only_side_band)
 {
     bool has_news = false;
     for (struct drained_ring *ring = drain->rings; ring; ring = ring->next) {
@@ -132,6 +134,10 @@ static bool visit_rings(struct drain *drain, const struct pass *pass, bool only_
         uint64_t head = reader->head;
         find_new_records(drain, ring, pass->now);
         has_news |= reader->is_side_band && reader->head != head;
+        if (reader->is_side_band && reader->head != reader->tail)
+            pass->patience = MIN(pass->patience, SIDE_BAND_PATIENCE);
+        if (reader->head - reader->tail >= reader->ring.size / WAKE_FRACTION / 2)
+            pass->patience = 0;
         relieve(drain, reader);
         pthread_mutex_unlock(&reader->lock);
     }
@@ -139,7 +145,7 @@ static bool visit_rings(struct drain *drain, const struct pass *pass, bool only_
 }
 
 /* Returns false if records have come meanwhile. Arming the doorbell swallows the news of those. */
-static bool arm_doorbell(struct drain *drain, const struct pass *pass)
+static bool arm_doorbell(struct drain *drain, struct pass *pass)
 {
     struct epoll_event stale[64];
     while (epoll_wait(drain->doorbell, stale, COUNT_OF(stale), 0) == COUNT_OF(stale))

@@ -125,7 +125,7 @@ static void collect(struct source *source, struct pass *pass)
     drain_collect(&self->drain, pass);
     uint64_t period = NS_PER_S / self->sources->target->options->events.frequency;
     if (self->setup.by_tables)
-        pass->wait = MIN(pass->wait, MAX(STACK_WAIT_PERIODS * period, SHORTEST_STACK_WAIT));
+        pass->patience = MIN(pass->patience, MAX(STACK_WAIT_PERIODS * period, SHORTEST_STACK_WAIT));
 }
 
 static void feed(struct source *source, struct merge *merge, uint64_t converted_until)

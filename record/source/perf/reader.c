@@ -100,7 +100,7 @@ static struct record_peek peek_buffer(const struct ring_reader *reader, const st
 }
 
 /* Sets `next_time`, and returns whether there is a next record. */
-static bool peek(struct ring_reader *reader)
+static inline bool peek(struct ring_reader *reader)
 {
     if (reader->taken_used < reader->taken.len) {
         reader->next_time = peek_buffer(reader, &reader->taken, reader->taken_used).time;
@@ -135,8 +135,10 @@ static void take_backlog(struct ring_reader *reader)
     reader->backlog = used;
 }
 
-static void decode_taken(struct ring_reader *reader, struct timed_event *out)
+static void decode_backlog(struct ring_reader *reader, struct timed_event *out)
 {
+    if (reader->taken_used == reader->taken.len)
+        take_backlog(reader);
     size_t size = peek_buffer(reader, &reader->taken, reader->taken_used).size;
     decode(&reader->context->decoder, (struct bytes){reader->taken.at + reader->taken_used, size},
            out);
@@ -171,7 +173,7 @@ static void decode_copied(struct ring_reader *reader, struct perf_event_header h
     out->sample.user.stack = ring_at(ring, stack);
     out->sample.user.valid = copy.valid;
     out->sample.user.requested = context->stack_size;
-    out->loan = &reader->loan;
+    out->sample.is_lent = true;
 }
 
 static void decode_in_ring(struct ring_reader *reader, struct timed_event *out)
@@ -186,42 +188,56 @@ static void decode_in_ring(struct ring_reader *reader, struct timed_event *out)
     reader->tail += header.size;
 }
 
-static void end_loan(struct stack_loan *loan)
+static void end_loan(struct feed_loan *loan)
 {
-    struct ring_reader *reader = CONTAINER_OF(loan, struct ring_reader, loan);
-    release(reader);
-    pthread_mutex_unlock(&reader->lock);
+    struct reader_context *context = CONTAINER_OF(loan, struct reader_context, loan);
+    for (; context->lent; context->lent = context->lent->next_lent) {
+        context->lent->is_lent = false;
+        release(context->lent);
+        pthread_mutex_unlock(&context->lent->lock);
+    }
+}
+
+/* Adds the reader to the loan. Returns false if the record whose turn it is has been shed. */
+static bool lend(struct ring_reader *reader)
+{
+    struct reader_context *context = reader->context;
+    if (pthread_mutex_trylock(&reader->lock) != 0) {
+        end_loan(&context->loan); /* no ring is held while we wait */
+        pthread_mutex_lock(&reader->lock);
+    }
+    context->loan.end = end_loan;
+    reader->is_lent = true;
+    reader->next_lent = context->lent;
+    context->lent = reader;
+    uint64_t announced = reader->next_time;
+    return peek(reader) && reader->next_time == announced;
 }
 
 static bool take(struct event_feed *feed, struct timed_event *out, uint64_t *next_time)
 {
     struct ring_reader *reader = CONTAINER_OF(feed, struct ring_reader, feed);
-    pthread_mutex_lock(&reader->lock);
-    if (reader->taken_used == reader->taken.len && (reader->taken.len || reader->backlog.len))
-        take_backlog(reader);
-    uint64_t announced = reader->next_time;
-    if (!peek(reader) || reader->next_time != announced)
-        out->type = TIMED_IGNORED; /* the record whose turn it is has been shed */
-    else if (reader->taken.len)
-        decode_taken(reader, out);
+    out->loan = &reader->context->loan;
+    if (!reader->is_lent && !lend(reader))
+        out->type = TIMED_IGNORED;
+    else if (reader->taken_used < reader->taken.len || reader->backlog.len)
+        decode_backlog(reader, out);
     else
         decode_in_ring(reader, out);
     reader->is_merging = peek(reader);
     *next_time = merge_time(reader);
-    if (!out->loan)
-        end_loan(&reader->loan);
     return reader->is_merging;
 }
 
 void ring_reader_feed(struct ring_reader *reader, struct merge *merge)
 {
-    if (reader->is_merging)
-        return;
+    bool was_merging = reader->is_merging;
     pthread_mutex_lock(&reader->lock);
-    take_backlog(reader);
-    reader->is_merging = peek(reader);
+    if (reader->taken_used == reader->taken.len)
+        take_backlog(reader);
+    reader->is_merging = was_merging || peek(reader);
     pthread_mutex_unlock(&reader->lock);
-    if (reader->is_merging)
+    if (reader->is_merging && !was_merging)
         merge_add(merge, &reader->feed, merge_time(reader));
 }
 
@@ -229,7 +245,6 @@ void ring_reader_init(struct ring_reader *reader, struct reader_context *context
                       bool is_side_band)
 {
     *reader = (struct ring_reader){.feed.take = take,
-                                   .loan.end = end_loan,
                                    .context = context,
                                    .ring = ring,
                                    .is_side_band = is_side_band,

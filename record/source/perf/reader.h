@@ -18,17 +18,19 @@ struct reader_context {
     /* These are for the thread that converts. */
     struct decoder decoder;
     struct buffer record; /* the one at hand, if it had to be copied */
+    struct feed_loan loan;
+    struct ring_reader *lent; /* a list of those whose locks the loan holds */
 };
 
 struct ring_reader {
     struct event_feed feed;
-    struct stack_loan loan;
     struct reader_context *context;
     struct ring ring;
     bool is_side_band; /* it has the records of tasks and mappings, and no samples */
 
     /* These are for the thread that converts. */
-    bool is_merging;
+    bool is_merging, is_lent;
+    struct ring_reader *next_lent;
     uint64_t next_time;
     struct buffer taken; /* an earlier backlog, which is used up to `taken_used` */
     size_t taken_used;

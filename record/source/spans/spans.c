@@ -12,7 +12,7 @@
  * no room for. They then hold the converter up for LONGEST_HOLD at most. */
 #define BACKLOG_BYTES (80 << 20)
 #define LONGEST_HOLD NS_PER_S
-#define BUSY_WAIT (20 * NS_PER_MS) /* of the converter, so that the marks in the queue stay few */
+#define BUSY_PATIENCE (20 * NS_PER_MS) /* so that the marks in the queue stay few */
 
 struct span_source {
     struct source source;
@@ -67,7 +67,7 @@ static void collect(struct source *source, struct pass *pass)
         return;
     uint64_t watermark = self->watermark;
     pass->watermark = MIN(pass->watermark, watermark);
-    pass->wait = MIN(pass->wait, BUSY_WAIT);
+    pass->patience = MIN(pass->patience, BUSY_PATIENCE);
 }
 
 static bool start(struct source *source, struct error *error)
