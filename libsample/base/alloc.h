@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #define NEVER_NULL __attribute__((returns_nonnull))
+/* For a function on the path of every sample. With all its calls inlined, state stays in registers.
+ */
+#define FLATTEN __attribute__((flatten))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 

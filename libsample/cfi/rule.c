@@ -22,9 +22,12 @@ static void pack_expression(struct packing *packing, const struct cfi_row *row, 
 const struct unwind_rule *rule_intern(struct interner *rules, const struct cfi_row *row)
 {
     struct step steps[SLOTS];
-    struct unwind_rule rule = {row->cfa, row->flags, row->return_slot};
+    struct unwind_rule rule = {
+        .cfa = row->cfa, .flags = row->flags, .return_slot = row->return_slot};
     for (unsigned slot = 0; slot < SLOTS; slot++) {
-        if (row->slots[slot].how == RECOVER_SAME)
+        bool is_lost = row->slots[slot].how == RECOVER_UNDEFINED && slot < 32;
+        rule.lost |= is_lost ? UINT32_C(1) << slot : 0;
+        if (row->slots[slot].how == RECOVER_SAME || is_lost)
             continue;
         struct step *step = &steps[rule.count++];
         if (row->slots[slot].how == RECOVER_SAVED) {

@@ -58,6 +58,8 @@ struct unwind_rule {
     uint8_t return_slot;
     uint8_t saved; /* the first steps, which are all RECOVER_SAVED */
     uint8_t count;
+    uint32_t
+        lost; /* a bit for each of the first 32 slots that is RECOVER_UNDEFINED, and has no step */
     struct step steps[];
 };
 

@@ -25,9 +25,6 @@ enum {
     PLAIN = BEFORE_TIME | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU,
 };
 
-/* With all calls inlined, the cursors stay in registers. That halves the time for a sample. */
-#define FLATTEN __attribute__((flatten))
-
 /* The bytes that these one-word fields take. */
 static size_t words(uint64_t fields)
 {
@@ -60,6 +57,10 @@ uint32_t decoder_add_attr(struct decoder *decoder, const struct perf_event_attr 
         .is_plain = (attr->sample_type & ~(uint64_t)PERF_SAMPLE_PERIOD) == PLAIN,
         .woken_offset = woken_offset,
     };
+    if (attr->sample_period) {
+        decoder->sampling_layouts++;
+        decoder->last_sampling = (uint32_t)decoder->layouts.len;
+    }
     vec_push(&decoder->layouts, layout);
     const struct perf_layout *first = decoder->layouts.at;
     decoder->time_offset = words(first->sample_type & BEFORE_TIME);
@@ -416,8 +417,10 @@ bool decode_plain(const struct decoder *decoder, struct bytes bytes, struct time
     if (bytes.len < least || decoder->swap)
         return false;
     memcpy(&plain, bytes.at, least);
-    uint32_t row =
-        plain.type == PERF_RECORD_SAMPLE ? map_get(&decoder->layout_by_id, plain.id) : NO_ID;
+    if (plain.type != PERF_RECORD_SAMPLE)
+        return false;
+    uint32_t row = decoder->sampling_layouts == 1 ? decoder->last_sampling
+                                                  : map_get(&decoder->layout_by_id, plain.id);
     if (row >= decoder->layouts.len)
         return false;
     const struct perf_layout *layout = &decoder->layouts.at[row];

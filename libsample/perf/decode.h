@@ -32,11 +32,12 @@ struct decoder {
     struct event_format format;
     VEC(struct perf_layout) layouts;
     struct map layout_by_id;
-    size_t time_offset; /* in the body of the first layout's samples */
-    bool swap;          /* the records are in the other byte order */
-    bool trimmed;       /* stack copies were cut to their valid part, or dropped */
-    bool mixed;         /* layouts differ in where their records have the time */
-    bool untimed;       /* some records have no time, so their order is all that we have */
+    uint32_t sampling_layouts, last_sampling; /* how many can have samples, and the last of those */
+    size_t time_offset;                       /* in the body of the first layout's samples */
+    bool swap;                                /* the records are in the other byte order */
+    bool trimmed; /* stack copies were cut to their valid part, or dropped */
+    bool mixed;   /* layouts differ in where their records have the time */
+    bool untimed; /* some records have no time, so their order is all that we have */
 };
 
 struct decoder decoder_new(void);

@@ -10,6 +10,7 @@ enum {
     LEVEL_LEAST = 7,
     LEVEL_STEP = 3,
     CHAIN_MAX = 4096,
+    ANSWERS = 2048,
 };
 
 void jit_attach(struct jit_file *file, int fd)
@@ -23,6 +24,7 @@ void jit_free(struct jit_file *file)
 {
     auto_close(&file->fd);
     vec_free(&file->codes);
+    free(file->answers);
     map_free(&file->buckets);
     map_free(&file->by_index);
     interner_free(&file->names);
@@ -124,7 +126,7 @@ static void search_bucket(const struct jit_file *file, uint64_t key, uint64_t ad
     }
 }
 
-uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until)
+static struct jit_answer search(struct jit_file *file, uint64_t address, uint64_t time)
 {
     struct candidates best = {0};
     for (uint32_t levels = file->levels; levels; levels &= levels - 1) {
@@ -135,7 +137,25 @@ uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64
     const struct jit_code *code = best.before ?: best.after;
     bool is_guess = !file->timed && best.after && best.differ;
     file->guesses += is_guess;
-    if (until && best.after)
-        *until = MIN(*until, is_guess ? 0 : best.after->time - 1);
-    return code ? (uint32_t)(code - file->codes.at) : NO_ID;
+    return (struct jit_answer){.address = address,
+                               .since = time,
+                               .until = is_guess     ? 0
+                                        : best.after ? best.after->time - 1
+                                                     : UINT64_MAX,
+                               .code = code ? (uint32_t)(code - file->codes.at) : NO_ID,
+                               .code_count = (uint32_t)file->codes.len};
+}
+
+uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until)
+{
+    if (!file->codes.len)
+        return NO_ID;
+    file->answers = file->answers ?: must_calloc(ANSWERS, sizeof *file->answers);
+    struct jit_answer *answer = &file->answers[map_hash(address) % ANSWERS];
+    if (answer->address != address || answer->code_count != file->codes.len ||
+        time < answer->since || time >= answer->until)
+        *answer = search(file, address, time);
+    if (until)
+        *until = MIN(*until, answer->until);
+    return answer->code;
 }

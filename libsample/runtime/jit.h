@@ -16,6 +16,12 @@ struct jit_code {
     uint32_t next; /* older, in the same bucket */
 };
 
+/* What jit_find answers for an address over a stretch of time, while no code is added. */
+struct jit_answer {
+    uint64_t address, since, until;
+    uint32_t code, code_count;
+};
+
 /* An empty one is all zeros, with `fd` -1. */
 struct jit_file {
     int fd;              /* -1 if there is none yet */
@@ -32,8 +38,9 @@ struct jit_file {
     uint64_t position, modified, bytes_read;
     uint64_t last_bytes; /* a hash of those before `position`, to notice a rewritten map */
     struct map buckets;
-    uint32_t levels;     /* a bit for each bucket size in use */
-    struct map by_index; /* a jitdump's own numbers for its code */
+    struct jit_answer *answers; /* a cache, or NULL */
+    uint32_t levels;            /* a bit for each bucket size in use */
+    struct map by_index;        /* a jitdump's own numbers for its code */
     struct interner names;
 };
 

@@ -86,10 +86,9 @@ const struct unwind_rule *frames_rule(struct frames *frames, uint32_t frame)
     if (!row->rule_sought) {
         struct unwind_table *rules = frames_rules(frames, row->place.handle);
         row->rule = rules ? unwind_rule_at(rules, row->place.offset) : NULL;
-        row->code = rules                                             ? UNWIND_CODE_FILE
-                    : row->place.handle == CATALOG_UNMAPPED           ? UNWIND_CODE_UNMAPPED
-                    : frames_image(frames, row->place.handle)->is_jit ? UNWIND_CODE_ANONYMOUS
-                                                                      : UNWIND_CODE_UNREADABLE;
+        row->code = rules                                   ? UNWIND_CODE_FILE
+                    : row->place.handle == CATALOG_UNMAPPED ? UNWIND_CODE_UNMAPPED
+                                                            : UNWIND_CODE_UNREADABLE;
         row->rule_sought = true;
     }
     return row->rule;

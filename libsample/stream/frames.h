@@ -7,7 +7,7 @@ struct frame {
     struct catalog_place place;
     const struct unwind_rule *rule;
     uint64_t function;     /* where its function starts, or 0 if that is not known */
-    enum unwind_code code; /* known once the rule has been sought */
+    enum unwind_code code; /* for code in a file, once its rule has been sought */
     bool rule_sought, function_sought;
     enum {
         ROOT_UNKNOWN,

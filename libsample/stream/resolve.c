@@ -34,9 +34,14 @@ static struct catalog_place mapping_place(const struct mapping *mapping, uint64_
 
 static uint32_t generated_frame(struct resolver *resolver, uint64_t address, uint64_t *until)
 {
-    keep_stack(resolver);
+    /* While a runtime's last answer holds, its files have been read, and the next comes quickly. */
+    if (resolver->asked.version != resolver->space.version ||
+        resolver->space.time > resolver->asked.until)
+        keep_stack(resolver);
     struct catalog_place place = catalog_anonymous(
         resolver->frames->catalog, resolver->process->pid, address, resolver->space.time, until);
+    resolver->asked.version = resolver->space.version;
+    resolver->asked.until = *until;
     frames_image(resolver->frames, place.handle)->is_jit = true;
     return frames_intern(resolver->frames, place);
 }
@@ -66,19 +71,33 @@ static void look_up(struct resolver *resolver, enum cpu_mode mode, struct cached
     }
 }
 
-/* Returns the slot with the address's frame, which lasts until the next call. */
-static const struct cached_frame *locate(struct resolver *resolver, enum cpu_mode mode,
-                                         uint64_t address)
+/* Returns the slot with the address's frame, which lasts until the next call. `is_function` says
+ * that a runtime gave the address for a function that it interprets, which is in no mapping of
+ * code.
+ */
+static inline const struct cached_frame *find_frame(struct resolver *resolver, enum cpu_mode mode,
+                                                    uint64_t address, bool is_function)
 {
     uint32_t version = resolver_version(resolver, resolver->process, mode);
     struct cached_frame *slot = resolver_slot(resolver, version, address);
-    if (!cached_frame_is(slot, version, address) ||
+    uint64_t key = is_function ? ~address : address;
+    if (!cached_frame_is(slot, version, key) ||
         (slot->is_generated && resolver->space.time > *until_of(resolver, slot))) {
-        *slot = (struct cached_frame){.address = address, .version = version};
-        look_up(resolver, mode, slot);
+        *slot =
+            (struct cached_frame){.address = key, .version = version, .is_generated = is_function};
+        if (is_function)
+            slot->frame = generated_frame(resolver, address, until_of(resolver, slot));
+        else
+            look_up(resolver, mode, slot);
     }
     resolver->space.generated_frames += slot->is_generated;
     return slot;
+}
+
+static const struct cached_frame *locate(struct resolver *resolver, enum cpu_mode mode,
+                                         uint64_t address)
+{
+    return find_frame(resolver, mode, address, false);
 }
 
 void resolver_prefetch(struct resolver *resolver, const struct process *process, enum cpu_mode mode,
@@ -94,16 +113,17 @@ static struct unwind_site user_site(struct unwind_space *space, uint64_t address
 {
     struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
     const struct cached_frame *entry = locate(resolver, MODE_USER, address);
+    if (entry->is_generated)
+        return (struct unwind_site){.frame = entry->frame,
+                                    .code = UNWIND_CODE_ANONYMOUS,
+                                    .until = *until_of(resolver, entry)};
     const struct frame *row = &resolver->frames->rows.at[entry->frame];
     if (!row->rule_sought) {
         keep_stack(resolver);
         frames_rule(resolver->frames, entry->frame);
     }
-    return (struct unwind_site){.rule = row->rule,
-                                .frame = entry->frame,
-                                .code = row->code,
-                                .until =
-                                    entry->is_generated ? *until_of(resolver, entry) : UINT64_MAX};
+    return (struct unwind_site){
+        .rule = row->rule, .frame = entry->frame, .code = row->code, .until = UINT64_MAX};
 }
 
 static struct unwind_table *user_rules(struct unwind_space *space, uint64_t address,
@@ -230,7 +250,7 @@ static const struct unwind_rule *generated_rule(struct unwind_space *space, stru
         return rule;
     /* The interpreted function stands for the interpreter, as the sample's own address too. */
     bool is_leaf = site->frame == resolver->leaf;
-    site->frame = generated_frame(resolver, function, &site->until);
+    site->frame = find_frame(resolver, MODE_USER, function, true)->frame;
     site->until = 0;
     if (is_leaf)
         resolver->leaf = resolver->list[0] = site->frame;

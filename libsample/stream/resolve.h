@@ -40,6 +40,10 @@ struct resolver {
     struct unwind_sample user; /* of the sample at hand */
     struct feed_loan *loan;    /* or NULL, once the stack is no longer its source's */
     struct buffer kept_stack;
+    struct {
+        uint32_t version;
+        uint64_t until;
+    } asked; /* about generated code, last */
 };
 
 /* The resolver must be all zeros. */

@@ -6,14 +6,14 @@ enum {
     EARLY_MAX = 4096
 };
 
-static void put_now(struct stream *stream, struct thread *thread, struct record *record)
+static inline void put_now(struct stream *stream, struct thread *thread, struct record *record)
 {
-    uint32_t row = tasks_thread_row(&stream->tasks, thread);
+    uint32_t row = tasks_has_row(thread) ? thread->row : tasks_thread_row(&stream->tasks, thread);
     *(record->type == RECORD_SAMPLE ? &record->sample.thread : &record->wait.thread) = row;
     stream->config.sink->put(stream->config.sink, record);
 }
 
-static bool must_wait(const struct stream *stream, const struct thread *thread)
+static inline bool must_wait(const struct stream *stream, const struct thread *thread)
 {
     const struct process *process = thread->process;
     return process->in_exec ||
@@ -196,7 +196,8 @@ static uint32_t flat_stack(struct stream *stream, struct flat_lookup lookup,
 
 /* The workload has pushed our tables out of the CPU's caches since the last pass. So the samples
  * ask for their rows together, and wait for memory only once. */
-void samples_convert_flat(struct stream *stream, const struct timed_event *events, size_t count)
+FLATTEN void samples_convert_flat(struct stream *stream, const struct timed_event *events,
+                                  size_t count)
 {
     struct resolver *resolver = &stream->resolver;
     struct flat_lookup lookups[WINDOW];

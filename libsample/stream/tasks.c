@@ -132,7 +132,7 @@ static uint64_t row_key(struct tasks *tasks, const struct thread *thread)
 
 uint32_t tasks_thread_row(struct tasks *tasks, struct thread *thread)
 {
-    if (thread->row != NO_ID && thread->process_row == thread->process->row)
+    if (tasks_has_row(thread))
         return thread->row;
     thread->process_row = process_row(tasks, thread->process);
     thread->row = map_intern(&thread->rows, row_key(tasks, thread), tasks->thread_rows);

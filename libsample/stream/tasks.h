@@ -115,6 +115,11 @@ static inline uint64_t tasks_run_time(const struct tasks *tasks, uint64_t time)
     return time > tasks->origin ? time - tasks->origin : 0;
 }
 
+static inline bool tasks_has_row(const struct thread *thread)
+{
+    return thread->row != NO_ID && thread->process_row == thread->process->row;
+}
+
 /* Both return NULL for an unknown id. A task is kept a while after its exit, for late samples. */
 struct process *tasks_find_process(const struct tasks *tasks, uint32_t pid);
 struct thread *tasks_find_thread(const struct tasks *tasks, uint32_t tid);

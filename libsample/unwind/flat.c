@@ -2,15 +2,12 @@
 
 enum {
     WORD = 8,
-    PREFETCH_DISTANCE = 1024,
+    PREFETCH_DISTANCE = 2048,
 };
 
 bool flat_suffices(const struct unwind_abi *abi, const struct unwind_rule *rule)
 {
-    for (unsigned i = rule->saved; i < rule->count; i++)
-        if (rule->steps[i].how != RECOVER_UNDEFINED)
-            return false;
-    return rule->cfa.how != RECOVER_EXPRESSION &&
+    return rule->count == rule->saved && rule->cfa.how != RECOVER_EXPRESSION &&
            (rule->cfa.how != RECOVER_REGISTER || rule->cfa.from == abi->sp ||
             rule->cfa.from == abi->fp);
 }
@@ -29,9 +26,9 @@ void flat_learn(struct walk *walk, uint64_t pc, const struct unwind_site *site)
 {
     const struct unwind_abi *abi = walk->state.abi;
     const struct unwind_rule *rule = walk->repeatable;
-    if (!rule || rule->flags & (RULE_SIGNAL | RULE_PLANTED | RULE_ONCE) ||
-        !flat_suffices(abi, rule) || rule->cfa.how != RECOVER_REGISTER ||
-        walk->space->time > site->until)
+    if (!rule || walk->space->time > site->until ||
+        rule->flags & (RULE_SIGNAL | RULE_PLANTED | RULE_ONCE) || !flat_suffices(abi, rule) ||
+        rule->cfa.how != RECOVER_REGISTER || rule->lost & (slot_bit(abi->fp) | slot_bit(abi->sp)))
         return;
     struct flat_row row = {.pc = pc,
                            .until = site->until,
@@ -43,8 +40,7 @@ void flat_learn(struct walk *walk, uint64_t pc, const struct unwind_site *site)
                            .is_generated = site->code == UNWIND_CODE_ANONYMOUS};
     for (const struct step *step = rule->steps; step < rule->steps + rule->count; step++) {
         bool matters = step->slot == abi->fp || step->slot == rule->return_slot;
-        if (step->slot == abi->sp || (matters && (step->how != RECOVER_SAVED || step->offset >= 0 ||
-                                                  step->offset < INT16_MIN)))
+        if (step->slot == abi->sp || (matters && (step->offset >= 0 || step->offset < INT16_MIN)))
             return;
         if (matters)
             *(step->slot == abi->fp ? &row.fp_offset : &row.return_offset) = (int16_t)step->offset;

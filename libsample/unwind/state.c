@@ -105,6 +105,7 @@ static void restore(struct state *state, const struct unwind_rule *rule, uint64_
     }
     state_set(state, state->abi->sp, cfa);
     restore_saved(state, rule, cfa);
+    state->known &= ~(uint64_t)rule->lost;
     for (unsigned i = rule->saved; i < rule->count; i++) {
         if (found & slot_bit(i))
             state_set(state, rule->steps[i].slot, values[i]);

@@ -99,6 +99,16 @@ static struct record_peek peek_buffer(const struct ring_reader *reader, const st
     return format->peek(format, (struct bytes){buffer->at + at, buffer->len - at});
 }
 
+/* A sample with a stack copy is in no cache. It is read at both ends, and then the next one is. */
+static void prefetch_large(const struct ring *ring, uint64_t position, size_t size)
+{
+    for (size_t at = CACHE_LINE; at < PREFETCHED; at += CACHE_LINE)
+        __builtin_prefetch(ring_at(ring, position + at));
+    __builtin_prefetch(ring_at(ring, position + size - WORD));
+    __builtin_prefetch(ring_at(ring, position + size + offsetof(struct plain_sample, time)));
+    __asm__ volatile(""); /* as in map_prefetch */
+}
+
 /* Sets `next_time`, and returns whether there is a next record. */
 static inline bool peek(struct ring_reader *reader)
 {
@@ -111,6 +121,8 @@ static inline bool peek(struct ring_reader *reader)
         size_t at = header.type == PERF_RECORD_SAMPLE ? offsetof(struct plain_sample, time)
                                                       : (size_t)header.size - TIME_BEFORE_END;
         reader->next_time = ring_word(&reader->ring, reader->tail + at);
+        if (header.size > PREFETCHED)
+            prefetch_large(&reader->ring, reader->tail, header.size);
     } else {
         return false;
     }
@@ -157,10 +169,6 @@ static void decode_copied(struct ring_reader *reader, struct perf_event_header h
     bool lends = copy.at && copy.valid <= ring_unbroken(ring, stack);
     context->record.len = 0;
     if (copy.at) {
-        /* The next sample is most likely alike, and its parts are in no cache. */
-        for (size_t at = 0; at < PREFETCHED; at += CACHE_LINE)
-            __builtin_prefetch(ring_at(ring, reader->tail + header.size + at));
-        __builtin_prefetch(ring_at(ring, reader->tail + 2 * (uint64_t)header.size - WORD));
         copy_sample(reader, header, copy, !lends, &context->record);
         reader->stack_copies++;
     } else {
