@@ -120,6 +120,18 @@ static void capture(struct replay *replay, struct error *error)
     keep_python_stacks(replay);
 }
 
+/* As the kernel does, this skips the part of a stack copy that is not valid. */
+static void write_sample(const struct replay *replay, struct ring *ring,
+                         const struct plain_sample *sample)
+{
+    const uint64_t *last = (const uint64_t *)sample + sample->size / sizeof *last - 1;
+    size_t stack_size = replay->setup.stack_size;
+    size_t skipped = stack_size && sample->size > stack_size ? stack_size - *last : 0;
+    fake_ring_write(ring, sample, sample->size - sizeof *last - skipped);
+    ring->page->data_head += skipped;
+    fake_ring_write(ring, last, sizeof *last);
+}
+
 /* Each ring goes through the samples in their order, from a place of its own. */
 static void fill_rings(struct replay *replay, size_t each)
 {
@@ -132,7 +144,7 @@ static void fill_rings(struct replay *replay, size_t each)
             sample->cpu = cpu;
             sample->tid = sample->pid + 1 + cpu;
             sample->time = replay->time + cpu * period / cpus + map_hash(replay->dealt) % 4000;
-            fake_ring_write(&replay->rings.at[cpu], sample, sample->size);
+            write_sample(replay, &replay->rings.at[cpu], sample);
             struct walk_stack *stack = replay->python_stacks.at[turn % replay->samples.len];
             if (stack) {
                 stack->tid = sample->tid;

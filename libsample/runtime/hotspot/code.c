@@ -170,6 +170,13 @@ static uint32_t known_at(struct jvm *jvm, uint64_t address, uint64_t time,
     return is_unknown(jvm, index) ? NO_ID : index;
 }
 
+uint64_t jvm_look_up(struct jit_file *file, uint64_t address, uint64_t time)
+{
+    struct jvm *jvm = file->runtime;
+    uint32_t index = known_at(jvm, address, time, read_code);
+    return index == NO_ID ? 0 : jvm->blobs.at[index].checked;
+}
+
 uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time)
 {
     uint32_t index = known_at(jvm, address, time, read_code);

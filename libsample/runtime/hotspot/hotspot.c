@@ -16,13 +16,6 @@ static void attach(struct jit_file *file, struct binary *binary, uint64_t bias)
     file->timed = true;
 }
 
-static uint64_t look_up(struct jit_file *file, uint64_t address, uint64_t time)
-{
-    struct jvm *jvm = file->runtime;
-    uint32_t index = jvm_blob_at(jvm, address, time);
-    return index == NO_ID ? 0 : jvm->blobs.at[index].checked;
-}
-
 static void detach(struct jit_file *file)
 {
     struct jvm *jvm = file->runtime;
@@ -38,7 +31,7 @@ static void detach(struct jit_file *file)
 }
 
 const struct memory_reader hotspot_reader = {.attach = attach,
-                                             .look_up = look_up,
+                                             .look_up = jvm_look_up,
                                              .rule = jvm_rule,
                                              .inlined = jvm_inlined,
                                              .detach = detach};

@@ -117,6 +117,7 @@ const char *jvm_method_name(struct jvm *jvm, uint64_t method);
 uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time);
 uint32_t jvm_method(struct jvm *jvm, uint64_t method, uint64_t time);
 
+uint64_t jvm_look_up(struct jit_file *file, uint64_t address, uint64_t time);
 const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, uint64_t time,
                                    uint64_t *function);
 size_t jvm_inlined(struct jit_file *file, uint32_t code, uint64_t address, const char **names,
