@@ -17,7 +17,8 @@ enum {
 
     SLOT_PC = 33,     /* no DWARF number maps to it */
     SLOT_RESUME = 34, /* the return column of signal frames, which restore the link register too */
-    SLOTS = 35,
+    SLOT_FUNCTION = 35, /* in an interpreter's frame, the word that tells which function it runs */
+    SLOTS = 36,
     NO_SLOT = 63, /* a register that we do not follow, so never a known one */
 };
 

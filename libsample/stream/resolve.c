@@ -3,6 +3,7 @@
 #include "libsample/elf/function.h"
 
 #include <elf.h>
+#include <sys/param.h>
 
 enum {
     LARGEST_COPY = 62 << 10,
@@ -250,8 +251,9 @@ static const struct unwind_rule *generated_rule(struct unwind_space *space, stru
         return rule;
     /* The interpreted function stands for the interpreter, as the sample's own address too. */
     bool is_leaf = site->frame == resolver->leaf;
-    site->frame = find_frame(resolver, MODE_USER, function, true)->frame;
-    site->until = 0;
+    const struct cached_frame *slot = find_frame(resolver, MODE_USER, function, true);
+    site->frame = slot->frame;
+    site->until = MIN(site->until, *until_of(resolver, slot));
     if (is_leaf)
         resolver->leaf = resolver->list[0] = site->frame;
     return rule;

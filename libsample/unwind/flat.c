@@ -2,6 +2,7 @@
 
 enum {
     WORD = 8,
+    NEAR_MAX = 63, /* words */
     PREFETCH_DISTANCE = 2048,
 };
 
@@ -39,14 +40,44 @@ void flat_learn(struct walk *walk, uint64_t pc, const struct unwind_site *site)
                            .lacks_rule = walk->method != BY_RULE,
                            .is_generated = site->code == UNWIND_CODE_ANONYMOUS};
     for (const struct step *step = rule->steps; step < rule->steps + rule->count; step++) {
-        bool matters = step->slot == abi->fp || step->slot == rule->return_slot;
-        if (step->slot == abi->sp || (matters && (step->offset >= 0 || step->offset < INT16_MIN)))
+        int32_t words = step->offset / -WORD;
+        bool is_near = step->slot == abi->sp || step->slot == SLOT_FUNCTION;
+        if (step->offset % WORD || words <= 0 || words > (is_near ? NEAR_MAX : UINT16_MAX))
             return;
-        if (matters)
-            *(step->slot == abi->fp ? &row.fp_offset : &row.return_offset) = (int16_t)step->offset;
+        row.return_at = step->slot == rule->return_slot ? words : row.return_at;
+        row.fp_at = step->slot == abi->fp ? words : row.fp_at;
+        row.sp_at = step->slot == abi->sp ? words : row.sp_at;
+        row.function_at = step->slot == SLOT_FUNCTION ? words : row.function_at;
     }
-    if (row.return_offset && row.cfa_offset == rule->cfa.offset)
-        *row_for(walk->space, pc) = row;
+    if (!row.return_at || row.cfa_offset != rule->cfa.offset || !row.sp_at != !row.function_at)
+        return;
+    *row_for(walk->space, pc) = row;
+    uint64_t key = ~walk->state.value[SLOT_FUNCTION];
+    if (row.function_at)
+        *row_for(walk->space, key) = (struct flat_row){
+            .pc = key, .until = row.until, .version = row.version, .frame = row.frame};
+}
+
+/* Reads the word that lies `at` words below the CFA. Returns false if the copy does not hold it. */
+static inline bool read_saved(const struct state *state, uint64_t cfa, uint64_t at, uint64_t *word)
+{
+    uint64_t offset = cfa - at * WORD - state->base;
+    if (offset > state->sample->valid - WORD)
+        return false;
+    memcpy(word, state->sample->stack + offset, WORD);
+    return true;
+}
+
+/* Returns the row of the function that an interpreter's frame runs, or NULL. */
+static const struct flat_row *step_interpreter(const struct walk *walk, const struct flat_row *row,
+                                               uint64_t cfa, uint64_t *caller_sp)
+{
+    uint64_t function;
+    if (!read_saved(&walk->state, cfa, row->function_at, &function) ||
+        !read_saved(&walk->state, cfa, row->sp_at, caller_sp))
+        return NULL;
+    const struct flat_row *named = row_for(walk->space, ~function);
+    return holds(walk->space, named, ~function) ? named : NULL;
 }
 
 size_t flat_walk(struct walk *walk, uint32_t *frames, size_t count, size_t capacity)
@@ -54,35 +85,35 @@ size_t flat_walk(struct walk *walk, uint32_t *frames, size_t count, size_t capac
     struct state *state = &walk->state;
     struct unwind_space *space = walk->space;
     const struct unwind_abi *abi = state->abi;
-    const uint8_t *stack = state->sample->stack;
     const uint64_t registers = slot_bit(abi->sp) | slot_bit(abi->fp) | slot_bit(SLOT_PC);
     if (state->exact || (state->known & registers) != registers || state->sample->valid < WORD)
         return count;
-    const uint64_t base = state->base, last = state->sample->valid - WORD;
     uint64_t pc = state->value[SLOT_PC], sp = state->value[abi->sp], fp = state->value[abi->fp];
     const struct flat_row *row = row_for(space, pc), *taken = NULL;
     while (holds(space, row, pc) && count < capacity) {
-        uint64_t cfa = (row->from_fp ? fp : sp) + row->cfa_offset, caller;
-        uint64_t return_at = cfa - base + (uint64_t)row->return_offset;
-        uint64_t fp_at = row->fp_offset ? cfa - base + (uint64_t)row->fp_offset : return_at;
-        if (cfa <= sp || return_at > last || fp_at > last)
+        uint64_t cfa = (row->from_fp ? fp : sp) + row->cfa_offset;
+        uint64_t caller, saved_fp, caller_sp = cfa;
+        if (cfa <= sp || !read_saved(state, cfa, row->return_at, &caller) ||
+            !read_saved(state, cfa, row->fp_at ?: row->return_at, &saved_fp))
             break;
-        __builtin_prefetch(stack + return_at + PREFETCH_DISTANCE);
-        memcpy(&caller, stack + return_at, WORD);
+        __builtin_prefetch(state->sample->stack + (cfa - state->base) + PREFETCH_DISTANCE);
+        const struct flat_row *named =
+            row->function_at ? step_interpreter(walk, row, cfa, &caller_sp) : row;
+        if (!named || caller_sp <= sp)
+            break;
         caller &= abi->code_mask;
         const struct flat_row *next = row_for(space, caller);
         /* A frame record of code without rules is believed unchecked only within such code. */
         if (!caller || (row->lacks_rule &&
                         (fp < sp || fp % WORD || !holds(space, next, caller) || !next->lacks_rule)))
             break;
-        if (row->fp_offset)
-            memcpy(&fp, stack + fp_at, WORD);
-        frames[count++] = row->frame;
+        frames[count++] = named->frame;
         space->generated_frames += row->is_generated;
+        fp = row->fp_at ? saved_fp : fp;
         taken = row;
         row = next;
         pc = caller;
-        sp = cfa;
+        sp = caller_sp;
     }
     if (!taken)
         return count;

@@ -83,14 +83,16 @@ enum {
     FLAT_ROW_BITS = 13
 };
 
-/* The step from one return address to the next. The last two offsets count from the CFA. */
+/* The step from one return address to the next. */
 struct flat_row {
     uint64_t pc, until;
     uint32_t version, frame;
     uint16_t cfa_offset;
-    int16_t fp_offset; /* 0 if the frame pointer stays */
-    int16_t return_offset;
-    bool from_fp, lacks_rule : 1, is_generated : 1;
+    /* Each says how many words below the CFA something is saved, or is 0 if it is not. For an
+     * interpreter, the frame is that of the row whose `pc` is the complement of the function. */
+    uint16_t return_at, fp_at;
+    uint16_t sp_at : 6, function_at : 6;
+    uint16_t from_fp : 1, lacks_rule : 1, is_generated : 1;
 };
 
 static inline size_t unwind_cache_index(uint32_t version, uint64_t address, unsigned bits)

@@ -75,7 +75,7 @@ static struct unwind_site site(struct unwind_space *space, uint64_t address)
     uint64_t offset;
     struct unwind_table *table = locate(space, address, &offset);
     struct unwind_site fresh = {table ? unwind_rule_at(table, offset) : NULL, frame,
-                                UNWIND_CODE_FILE};
+                                UNWIND_CODE_FILE, UINT64_MAX};
     if (!table)
         fresh.code = find_map(tracee, address) ? UNWIND_CODE_ANONYMOUS : UNWIND_CODE_UNMAPPED;
     vec_push(&tracee->addresses, address);
@@ -100,7 +100,7 @@ struct tracee *tracee_start(void (*body)(const void *argument), const void *argu
         return NULL;
     ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_EXITKILL);
     struct tracee *tracee = must_calloc(1, sizeof *tracee);
-    tracee->space = (struct unwind_space){site, locate};
+    tracee->space = (struct unwind_space){site, locate, .rows = tracee->rows};
     tracee->pid = pid;
     return tracee;
 }
@@ -162,9 +162,21 @@ enum unwind_end tracee_walk(struct tracee *tracee)
     uint32_t frames[TRACEE_DEPTH];
     if (!tracee->maps.len)
         read_maps(tracee);
+    const struct unwind_abi *abi = unwind_abi(unwind_host_machine(), tracee->is_64bit);
+    tracee->space.version = 0;
     enum unwind_end end =
-        unwind_walk(unwind_abi(unwind_host_machine(), tracee->is_64bit), &tracee->sample,
-                    &tracee->space, frames, TRACEE_DEPTH, &tracee->depth);
+        unwind_walk(abi, &tracee->sample, &tracee->space, frames, TRACEE_DEPTH, &tracee->depth);
+    /* With the flat rows that earlier walks have left, and then with its own, the walk is the same.
+     */
+    tracee->space.version = 1;
+    for (int again = 0; again < 2; again++) {
+        uint32_t flat[TRACEE_DEPTH];
+        size_t depth;
+        assert_int_equal(
+            unwind_walk(abi, &tracee->sample, &tracee->space, flat, TRACEE_DEPTH, &depth), end);
+        assert_int_equal(depth, tracee->depth);
+        assert_memory_equal(flat, frames, depth * sizeof *flat);
+    }
     for (size_t i = 0; i < tracee->depth; i++)
         tracee->walked[i] = tracee->addresses.at[frames[i]];
     return end;

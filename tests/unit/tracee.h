@@ -18,6 +18,7 @@ struct tracee_map {
 
 struct tracee {
     struct unwind_space space;
+    struct flat_row rows[1 << FLAT_ROW_BITS];
     pid_t pid;
     bool only_sp_and_pc; /* as for a sleeping thread */
     VEC(struct tracee_map) maps;

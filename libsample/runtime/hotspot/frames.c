@@ -41,8 +41,10 @@ static const struct unwind_rule *make_rule(struct jvm *jvm, uint8_t base, int32_
     row.slots[X86_PC] = (struct step){RECOVER_SAVED, .offset = -8};
     if (shape & SHAPE_SAVES_FP)
         row.slots[X86_FP] = (struct step){RECOVER_SAVED, .offset = -16};
-    if (shape & SHAPE_INTERPRETED)
+    if (shape & SHAPE_INTERPRETED) {
         row.slots[X86_SP] = (struct step){RECOVER_SAVED, .offset = CALLERS_SP - 16};
+        row.slots[SLOT_FUNCTION] = (struct step){RECOVER_SAVED, .offset = METHOD - 16};
+    }
     map_set(&jvm->rule_of_shape, key, jvm->shapes.len);
     vec_push(&jvm->shapes, rule_intern(&jvm->rules, &row));
     return *vec_last(&jvm->shapes);
