@@ -8,6 +8,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <sys/socket.h>
 #include <time.h>
 
 enum {
@@ -315,9 +316,30 @@ size_t setup_ring_size(const struct setup *setup, const struct source_set *sourc
     return size;
 }
 
+/* Closing a tracepoint's last event waits for about 70 ms. So the event is left in the queue of a
+ * socket that only that queue refers to, and the kernel's collector of sockets closes it. */
+static void close_later(int fd)
+{
+    int ends[2] = {-1, -1};
+    socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, ends);
+    const int fds[] = {fd, ends[1]};
+    union {
+        struct cmsghdr head;
+        char room[CMSG_SPACE(sizeof fds)];
+    } rights = {.head = {.cmsg_len = CMSG_LEN(sizeof fds),
+                         .cmsg_level = SOL_SOCKET,
+                         .cmsg_type = SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&rights.head), fds, sizeof fds);
+    sendmsg(ends[0], &(struct msghdr){.msg_control = &rights, .msg_controllen = sizeof rights}, 0);
+    close(fd);
+    auto_close(&ends[1]);
+    auto_close(&ends[0]);
+}
+
 void setup_free(struct setup *setup)
 {
     event_plan_free(&setup->plan);
     vec_free(&setup->configs);
-    auto_close(&setup->waking_fd);
+    if (setup->waking_fd >= 0)
+        close_later(setup->waking_fd);
 }
