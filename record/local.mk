@@ -59,3 +59,4 @@ dist_man_MANS += man/oprec.1
 unit_tests += tests/unit/ring_test
 unit_tests += tests/unit/count_test
 unit_tests += tests/unit/coverage_test
+unit_tests += tests/replay/source_test

@@ -94,6 +94,22 @@ attach_is_refused() {
     contains "$(stored_names)" confidential
 }
 
+@test "--span on an attach looks in no file that the user may not read" {
+    workload quarters -Dhot=confidential
+    objcopy --only-keep-debug quarters private/split.debug
+    objcopy --strip-all --add-gnu-debuglink=private/split.debug quarters split
+    start "${AS_USER[@]}" ./split 60
+    local target=$!
+    eventually runs $target split
+    "${AS_USER[@]}" ln -s private/split.debug split.debug
+    run ! oprec --span=confidential --pid=$target --duration=0.1
+    contains "$output" "no function confidential"
+    rm split.debug
+    install -m 644 private/split.debug .
+    run oprec --span=confidential --pid=$target --duration=0.1
+    [[ $output != *"no function"* ]]
+}
+
 @test "a library that the user may no longer read is not copied in" {
     workload split -Dhot=confidential -fPIC -shared
     mv split libsplit.so

@@ -12,7 +12,7 @@ load recorder
     [[ $(json .complete oprec.data.*Z) == true ]]
 }
 
-@test "several threads drain and unwind, and stacks are as right as with one" {
+@test "stacks are right while several threads empty the rings" {
     workload stacks
     # Nothing may be lost, so even an ordinary user's smallest ring holds 100 ms of these samples.
     oprec --threads=3 -g --stack-size=20K -e cpu-clock:u --rotate=300ms sh -c \
@@ -26,7 +26,7 @@ load recorder
     [[ $(json '[.complete, .lost] | tojson' oprec.data.*Z) == '[true,0]' ]]
 }
 
-@test "several threads unwind Java, interpreted and compiled" {
+@test "Java is unwound, interpreted and compiled, while several threads empty the rings" {
     need java javac
     [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
     javac -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Chain.java"
@@ -39,7 +39,7 @@ load recorder
     done
 }
 
-@test "several threads unwind node" {
+@test "node is unwound while several threads empty the rings" {
     need node
     cat >main.js <<'JS'
 function crunch(sum) {
