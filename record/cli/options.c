@@ -95,7 +95,7 @@ static const struct poptOption table[] = {
         FLAG("list-events", 0, OPT_LIST, "list events, or those that match a pattern"),
         FLAG("dry-run", 0, OPT_DRY_RUN, "show what would be opened; run nothing"),
         VALUE("buffer-size", 'm', 'm', "SIZE", "ring size per CPU"),
-        VALUE("threads", 0, OPT_THREADS, "N", "threads that drain, and that unwind"),
+        VALUE("threads", 0, OPT_THREADS, "N", "threads that empty the rings under a backlog"),
         FLAG("lazy-conversion", 'l', 'l', "accepted as in operf; no effect"),
         FLAG("quiet", 'q', 'q', "print only errors"),
         FLAG("verbose", 'V', 'V', "also explain events and fallbacks"),
