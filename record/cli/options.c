@@ -280,37 +280,24 @@ static void apply_flags(const bool *given, struct session_options *options)
 
 static bool check_pairs(const bool *given, struct error *error)
 {
-    static const char clashes[][2] = {{'s', 'p'},
-                                      {'s', OPT_TID},
-                                      {OPT_CGROUP, 'p'},
-                                      {OPT_CGROUP, OPT_TID},
-                                      {'o', 'd'},
-                                      {OPT_ROTATE, 'a'},
-                                      {OPT_ROTATE, OPT_REPEAT},
-                                      {OPT_OFF_CPU, 'C'},
-                                      {OPT_COUNT, 'g'},
-                                      {OPT_COUNT, OPT_UNWIND},
-                                      {OPT_COUNT, OPT_STACK_SIZE},
-                                      {OPT_COUNT, OPT_OFF_CPU},
-                                      {OPT_COUNT, OPT_ROTATE},
-                                      {OPT_COUNT, 'd'},
-                                      {OPT_COUNT, 'F'},
-                                      {OPT_COUNT, OPT_LABEL},
-                                      {OPT_COUNT, 'b'},
-                                      {OPT_COUNT, OPT_DATA},
-                                      {OPT_COUNT, OPT_WALL},
-                                      {OPT_WALL, 'C'},
-                                      {OPT_COUNT, OPT_SPAN},
-                                      {'s', OPT_SPAN},
-                                      {OPT_CGROUP, OPT_SPAN},
-                                      {OPT_COUNT, OPT_BASELINE},
-                                      {OPT_BASELINE, OPT_ROTATE},
-                                      {OPT_BASELINE, 'a'}};
+    /* The first option of a row goes with none of the others. */
+    static const unsigned char clashes[][16] = {
+        {'s', 'p', OPT_TID, OPT_SPAN},
+        {OPT_CGROUP, 'p', OPT_TID, OPT_SPAN},
+        {'o', 'd'},
+        {OPT_ROTATE, 'a', OPT_REPEAT},
+        {OPT_OFF_CPU, 'C'},
+        {OPT_COUNT, 'g', OPT_UNWIND, OPT_STACK_SIZE, OPT_OFF_CPU, OPT_ROTATE, 'd', 'F', OPT_LABEL,
+         'b', OPT_DATA, OPT_WALL, OPT_SPAN, OPT_BASELINE},
+        {OPT_WALL, 'C'},
+        {OPT_BASELINE, OPT_ROTATE, 'a'},
+    };
     static const char needs[][2] = {{OPT_KEEP, OPT_ROTATE}, {OPT_INTERVAL, OPT_COUNT}};
     for (size_t i = 0; i < COUNT_OF(clashes); i++)
-        if (given[(int)clashes[i][0]] && given[(int)clashes[i][1]])
-            return error_set(error, EINVAL, "--%s and --%s do not go together; leave one out",
-                             name_of(clashes[i][0]), name_of(clashes[i][1]));
+        for (const unsigned char *other = &clashes[i][1]; *other; other++)
+            if (given[clashes[i][0]] && given[*other])
+                return error_set(error, EINVAL, "--%s and --%s do not go together; leave one out",
+                                 name_of(clashes[i][0]), name_of(*other));
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         if (given[(int)needs[i][0]] && !given[(int)needs[i][1]])
             return error_set(error, EINVAL, "--%s works only with --%s; add that",
@@ -451,27 +438,23 @@ bool options_parse(struct options *options, int argc, const char **argv, struct 
     return ok;
 }
 
-static void free_session(struct session_options *options)
-{
-    if (options->baseline) {
-        free(options->baseline->target.command.at[0]);
-        free(options->baseline->target.command.at);
-        free(options->baseline->output.path);
-        free(options->baseline);
-    }
-    string_vec_free(&options->sources.spans);
-    string_vec_free(&options->target.events.lists);
-    string_vec_free(&options->target.command);
-    string_vec_free(&options->labels);
-    vec_free(&options->target.pids);
-    vec_free(&options->target.tids);
-    cpulist_free(&options->target.cpus);
-    free(options->target.cgroup);
-    free(options->output.path);
-    free(options->vmlinux);
-}
-
 void options_free(struct options *options)
 {
-    free_session(&options->session);
+    struct session_options *session = &options->session;
+    if (session->baseline) {
+        free(session->baseline->target.command.at[0]);
+        free(session->baseline->target.command.at);
+        free(session->baseline->output.path);
+        free(session->baseline);
+    }
+    string_vec_free(&session->sources.spans);
+    string_vec_free(&session->target.events.lists);
+    string_vec_free(&session->target.command);
+    string_vec_free(&session->labels);
+    vec_free(&session->target.pids);
+    vec_free(&session->target.tids);
+    cpulist_free(&session->target.cpus);
+    free(session->target.cgroup);
+    free(session->output.path);
+    free(session->vmlinux);
 }

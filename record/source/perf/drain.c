@@ -83,7 +83,9 @@ static void measure_switches(struct drained_ring *ring, uint64_t now)
     uint64_t rate = ring->switches * NS_PER_S / MAX(ring->running, elapsed / 4);
     ring->switches = ring->running = 0;
     ring->counted_from = now;
-    if (atomic_exchange(&ring->switch_rate, rate) <= FREQUENT_SWITCHES && rate > FREQUENT_SWITCHES)
+    uint64_t before = atomic_exchange(&ring->switch_rate, rate);
+    if ((before <= FREQUENT_SWITCHES && rate > FREQUENT_SWITCHES) ||
+        (before > FEWER_SWITCHES && rate <= FEWER_SWITCHES))
         timetable_request_tick();
 }
 

@@ -10,6 +10,7 @@ enum {
     /* Context switches a second of running on one CPU, from which a stack copy for each slows the
      * target much. */
     FREQUENT_SWITCHES = 25000,
+    FEWER_SWITCHES = FREQUENT_SWITCHES / 2, /* from which each gets a stack again */
     WAKE_FRACTION = 8, /* a ring of samples wakes the converter each time that it fills by 1/8 */
 };
 

@@ -171,13 +171,9 @@ static void follow_cpus(struct perf_source *self)
 {
     bool cpu_wide = self->samplers.target->cpu_wide;
     size_t turn = self->ticks++;
-    /* A task's events wait on every CPU that is present, so looking once a second is enough. */
-    bool is_due = cpu_wide || turn % 10 == 9;
-    vec_each (sampled, &self->samplers.cpus)
-        is_due |= !sampled->samplers.len;
     AUTO(cpulist_free) struct cpulist online = {0};
     struct error ignored;
-    if (!is_due || !cpulist_read(&online, CPUS_ONLINE, &ignored))
+    if (!cpulist_read(&online, CPUS_ONLINE, &ignored))
         return;
     /* Asking whether a whole CPU's event lives interrupts it, so large machines take turns. */
     size_t turns = cpu_wide ? (online.len + CPUS_CHECKED_PER_TICK - 1) / CPUS_CHECKED_PER_TICK : 1;
@@ -193,7 +189,7 @@ static void follow_switch_rate(struct perf_source *self)
 {
     uint64_t rate = drain_switch_rate(&self->drain);
     struct samplers *samplers = &self->samplers;
-    bool sparse = rate > (samplers->sparse ? FREQUENT_SWITCHES / 2 : FREQUENT_SWITCHES);
+    bool sparse = rate > (samplers->sparse ? FEWER_SWITCHES : FREQUENT_SWITCHES);
     if (sparse == samplers->sparse)
         return;
     samplers->sparse = sparse;
