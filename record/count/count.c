@@ -16,7 +16,7 @@ struct session {
     const struct count_options *options;
     struct event_plan plan;
     struct count_output output;
-    string_vec warnings;
+    struct interner warnings;
     VEC(struct count_table) runs;
 };
 
@@ -35,19 +35,16 @@ struct count_run {
 /* Takes the text over. Machine-readable output on stderr is kept free of it. */
 static void warn(struct session *session, char *text)
 {
-    vec_each (known, &session->warnings)
-        if (strcmp(*known, text) == 0) {
-            free(text);
-            return;
-        }
-    vec_push(&session->warnings, text);
-    if (session->options->output || session->options->format == FORMAT_TEXT)
+    size_t known = session->warnings.items.len;
+    bool is_new = intern_string(&session->warnings, text) == known;
+    if (is_new && (session->options->output || session->options->format == FORMAT_TEXT))
         say("%s", text);
+    free(text);
 }
 
 static const char *remark_on(const struct planned_event *event)
 {
-    return event->problem ? event->problem : event->notice ? event->notice : "";
+    return event->problem ?: event->notice ?: "";
 }
 
 /* Neighbours with the same thing to say share one warning. */
@@ -97,12 +94,12 @@ static void print_interval(struct count_run *run)
 {
     counters_read(&run->counters);
     keep_time(run);
-    AUTO(count_table_free) struct count_table table;
-    count_table_init(&table, run->session->plan.events.len);
+    size_t events = run->session->plan.events.len;
+    struct count_table table = count_table_new(events, run->elapsed - run->elapsed_before);
     counters_tabulate(&run->counters, true, &table);
-    table.elapsed = run->elapsed - run->elapsed_before;
     run->elapsed_before = run->elapsed;
     print(run->session, &table, 1, run->since - run->start);
+    count_table_free(&table);
 }
 
 static void follow_timetable(struct count_run *run)
@@ -131,9 +128,7 @@ static void finish(struct count_run *run)
     else
         counters_read(&run->counters);
 
-    struct count_table table;
-    count_table_init(&table, session->plan.events.len);
-    table.elapsed = run->elapsed;
+    struct count_table table = count_table_new(session->plan.events.len, run->elapsed);
     threads_add_rows(&run->threads, &table);
     counters_tabulate(&run->counters, false, &table);
     size_t rowless = threads_add_names(&run->threads, &table);
@@ -228,7 +223,7 @@ int count_run(const struct count_options *options)
     vec_each (run, &session.runs)
         count_table_free(run);
     vec_free(&session.runs);
-    string_vec_free(&session.warnings);
+    interner_free(&session.warnings);
     event_plan_free(&session.plan);
     return status;
 }

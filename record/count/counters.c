@@ -234,9 +234,11 @@ void counters_read(struct counters *counters)
 void counters_tabulate(const struct counters *counters, bool interval, struct count_table *table)
 {
     vec_each (site, &counters->sites) {
-        struct count_part *cpu = site->cpu.number < 0 ? NULL : count_table_cpu(table, site->cpu);
+        struct sum *cpu_sums =
+            site->cpu.number < 0 ? NULL : count_table_part(table, site->cpu, 0, 0)->sums;
         struct count_part *thread =
-            site->task.tid < 0 ? NULL : count_table_thread(table, site->task.pid, site->task.tid);
+            site->task.tid < 0 ? NULL
+                               : count_table_part(table, ANY_CPU, site->task.pid, site->task.tid);
         if (thread)
             memcpy(thread->name, site->name, sizeof thread->name);
         for (size_t row = 0; row < table->events; row++) {
@@ -244,10 +246,10 @@ void counters_tabulate(const struct counters *counters, bool interval, struct co
             struct counter_value reading =
                 interval ? reading_minus(counter->now, counter->before) : counter->now;
             sum_add(&table->totals[row], reading);
-            if (cpu)
-                sum_add(&cpu->sums[row], reading);
+            if (cpu_sums)
+                sum_add(&cpu_sums[row], reading);
             if (thread)
-                sum_add(&thread->sums[row], reading_minus(reading, counter->departed));
+                sum_add(&thread->sums[row], reading_minus(reading, counter->departed.plain));
         }
     }
 }

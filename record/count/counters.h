@@ -12,7 +12,7 @@ struct counter {
     size_t leader;                    /* the event that leads its group at this site */
     uint64_t id;                      /* of group members, which are read together */
     struct counter_value now, before; /* since the start: at the last read, and at the one before */
-    struct counter_value departed;    /* the part of `now` that has moved to other rows */
+    struct sum departed;              /* the part of `now` that has moved to other rows */
 };
 
 /* One task on any CPU, one task on one CPU, or one whole CPU. */

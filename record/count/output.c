@@ -67,7 +67,7 @@ bool count_output_close(struct count_output *output, struct error *error)
     fclose(output->file);
     if (is_named(output->options) && close(output->fd) != 0 && !output->write_error)
         output->write_error = errno;
-    const char *name = output->options->output ? output->options->output : "stderr";
+    const char *name = output->options->output ?: "stderr";
     errno = output->write_error;
     if (errno == ECANCELED)
         return error_set(error, errno, "the reader of %s has stalled, and oprec was told to stop",

@@ -125,7 +125,7 @@ static void print_csv_line(FILE *out, const struct count_report *report,
     if (cell->ratio_unit)
         fprintf(out, "%.4f", cell->ratio);
     fputc(',', out);
-    text_print_csv(out, cell->ratio_unit ? cell->ratio_unit : "");
+    text_print_csv(out, cell->ratio_unit ?: "");
     fprintf(out, ",%" PRIu64 ",", report->elapsed.count);
     if (report->time)
         fprintf(out, "%" PRIu64, report->time);
@@ -152,10 +152,10 @@ static void print_csv(FILE *out, const struct count_report *report, bool first)
                            report->plan->events.at[i].unit, &row->cells[i]);
 }
 
-static void set_text(json_t *object, const char *key, const char *text)
+static json_t *json_text(const char *text)
 {
     AUTO_FREE char *valid = text_utf8(text);
-    json_object_set_new(object, key, json_string(valid));
+    return json_string(valid);
 }
 
 static void set_number(json_t *object, const char *key, uint64_t number)
@@ -179,7 +179,7 @@ static void set_cell(json_t *object, const struct count_report *report,
     }
     if (cell->ratio_unit) {
         json_object_set_new(object, "ratio", json_real(cell->ratio));
-        set_text(object, "ratio_unit", cell->ratio_unit);
+        json_object_set_new(object, "ratio_unit", json_text(cell->ratio_unit));
     }
 }
 
@@ -194,7 +194,7 @@ static json_t *json_parts(const struct count_report *report, size_t event,
                            ? json_pack("{si}", "cpu", row->part->cpu.number)
                            : json_pack("{si si}", "tid", row->part->tid, "pid", row->part->pid);
         if (is_thread(row))
-            set_text(part, "name", row->part->name);
+            json_object_set_new(part, "name", json_text(row->part->name));
         set_cell(part, report, &row->cells[event]);
         json_array_append_new(parts, part);
     }
@@ -205,13 +205,13 @@ static json_t *json_event(const struct count_report *report, size_t row)
 {
     const struct planned_event *event = &report->plan->events.at[row];
     json_t *object = json_object();
-    set_text(object, "name", event->name);
-    set_text(object, "requested", event->requested);
-    set_text(object, "unit", event->unit);
+    json_object_set_new(object, "name", json_text(event->name));
+    json_object_set_new(object, "requested", json_text(event->requested));
+    json_object_set_new(object, "unit", json_text(event->unit));
     set_cell(object, report, &report->rows.at[0].cells[row]);
     if (event->scale_unit) {
         json_object_set_new(object, "scale", json_real(event->scale));
-        set_text(object, "scale_unit", event->scale_unit);
+        json_object_set_new(object, "scale_unit", json_text(event->scale_unit));
     }
     if (report->options->separate_cpu)
         json_object_set_new(object, "cpus", json_parts(report, row, is_cpu));
@@ -232,10 +232,8 @@ static void print_json(FILE *out, const struct count_report *report)
     json_t *events = json_array(), *warnings = json_array();
     for (size_t row = 0; row < report->plan->events.len; row++)
         json_array_append_new(events, json_event(report, row));
-    vec_each (warning, report->warnings) {
-        AUTO_FREE char *valid = text_utf8(*warning);
-        json_array_append_new(warnings, json_string(valid));
-    }
+    vec_each (warning, &report->warnings->items)
+        json_array_append_new(warnings, json_text(warning->bytes));
     json_object_set_new(top, "events", events);
     json_object_set_new(top, "warnings", warnings);
     json_dumpf(top, out, JSON_REAL_PRECISION(12));

@@ -4,10 +4,8 @@ static const struct sum *sums_of(struct count_table *run, const struct count_par
 {
     if (!part)
         return run->totals;
-    const struct count_parts *parts = part->cpu.number >= 0 ? &run->cpus : &run->threads;
-    uint32_t row = map_get(&parts->by_number,
-                           (uint32_t)(part->cpu.number >= 0 ? part->cpu.number : part->tid));
-    return row == NO_ID ? NULL : parts->rows.at[row].sums;
+    const struct count_part *same = count_table_find(run, part->cpu, part->tid);
+    return same ? same->sums : NULL;
 }
 
 static void add_row(struct count_report *report, struct count_table *runs,
@@ -40,11 +38,9 @@ void count_report_fill(struct count_report *report, struct count_table *runs, si
 
     count_table_sort(runs);
     add_row(report, runs, NULL);
-    if (report->options->separate_cpu)
-        vec_each (part, &runs->cpus.rows)
-            add_row(report, runs, part);
-    if (report->options->separate_thread)
-        vec_each (part, &runs->threads.rows)
+    vec_each (part, &runs->parts)
+        if (part->cpu.number >= 0 ? report->options->separate_cpu
+                                  : report->options->separate_thread)
             add_row(report, runs, part);
 }
 

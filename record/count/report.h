@@ -2,6 +2,7 @@
 #pragma once
 
 #include "events/open/plan.h"
+#include "libsample/base/intern.h"
 #include "record/count/options.h"
 #include "record/count/table.h"
 
@@ -19,7 +20,7 @@ struct count_row {
 struct count_report {
     const struct count_options *options;
     const struct event_plan *plan;
-    const string_vec *warnings;
+    const struct interner *warnings;
     size_t runs;
     uint64_t time; /* of an interval's end, since the start of its run; else 0 */
     struct count_stats elapsed;

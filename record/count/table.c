@@ -68,67 +68,52 @@ struct count_stats count_stats_of(const struct sum *runs, size_t count)
     return stats;
 }
 
-void count_table_init(struct count_table *table, size_t events)
+struct count_table count_table_new(size_t events, uint64_t elapsed)
 {
-    *table =
-        (struct count_table){.events = events, .totals = must_calloc(events, sizeof(struct sum))};
+    return (struct count_table){
+        .events = events, .elapsed = elapsed, .totals = must_calloc(events, sizeof(struct sum))};
 }
 
-static struct count_part *find_part(struct count_parts *parts, int number, struct count_part fresh,
-                                    size_t events)
+/* ANY_CPU is the largest unsigned number, so the keys of threads come after those of CPUs. */
+static uint64_t key_of(const struct count_part *part)
 {
-    uint32_t row = map_intern(&parts->by_number, (uint32_t)number, (uint32_t)parts->rows.len);
-    if (row == parts->rows.len) {
-        fresh.sums = must_calloc(events, sizeof *fresh.sums);
-        vec_push(&parts->rows, fresh);
+    return map_pair((uint32_t)part->cpu.number, (uint32_t)part->tid);
+}
+
+struct count_part *count_table_part(struct count_table *table, struct cpu cpu, pid_t pid, pid_t tid)
+{
+    struct count_part fresh = {.cpu = cpu, .pid = pid, .tid = tid};
+    uint32_t row = map_intern(&table->by_key, key_of(&fresh), (uint32_t)table->parts.len);
+    if (row == table->parts.len) {
+        fresh.sums = must_calloc(table->events, sizeof *fresh.sums);
+        vec_push(&table->parts, fresh);
     }
-    return &parts->rows.at[row];
+    return &table->parts.at[row];
 }
 
-struct count_part *count_table_cpu(struct count_table *table, struct cpu cpu)
+struct count_part *count_table_find(const struct count_table *table, struct cpu cpu, pid_t tid)
 {
-    return find_part(&table->cpus, cpu.number, (struct count_part){cpu}, table->events);
+    uint32_t row = map_get(&table->by_key, key_of(&(struct count_part){.cpu = cpu, .tid = tid}));
+    return row == NO_ID ? NULL : &table->parts.at[row];
 }
 
-struct count_part *count_table_thread(struct count_table *table, pid_t pid, pid_t tid)
+static int by_key(const void *a, const void *b)
 {
-    return find_part(&table->threads, tid, (struct count_part){ANY_CPU, pid, tid}, table->events);
-}
-
-static int number_of(const struct count_part *part)
-{
-    return part->cpu.number >= 0 ? part->cpu.number : part->tid;
-}
-
-static int by_number(const void *a, const void *b)
-{
-    return COMPARE(number_of(a), number_of(b));
-}
-
-static void sort_parts(struct count_parts *parts)
-{
-    vec_sort(&parts->rows, by_number);
-    for (uint32_t row = 0; row < parts->rows.len; row++)
-        map_set(&parts->by_number, (uint32_t)number_of(&parts->rows.at[row]), row);
+    return COMPARE(key_of(a), key_of(b));
 }
 
 void count_table_sort(struct count_table *table)
 {
-    sort_parts(&table->cpus);
-    sort_parts(&table->threads);
-}
-
-static void free_parts(struct count_parts *parts)
-{
-    vec_each (part, &parts->rows)
-        free(part->sums);
-    vec_free(&parts->rows);
-    map_free(&parts->by_number);
+    vec_sort(&table->parts, by_key);
+    for (uint32_t row = 0; row < table->parts.len; row++)
+        map_set(&table->by_key, key_of(&table->parts.at[row]), row);
 }
 
 void count_table_free(struct count_table *table)
 {
     free(table->totals);
-    free_parts(&table->cpus);
-    free_parts(&table->threads);
+    vec_each (part, &table->parts)
+        free(part->sums);
+    vec_free(&table->parts);
+    map_free(&table->by_key);
 }

@@ -21,15 +21,10 @@ struct sum {
 
 /* The counts of one CPU or thread, one for each event. */
 struct count_part {
-    struct cpu cpu;
-    pid_t pid, tid;
+    struct cpu cpu; /* ANY_CPU for a thread */
+    pid_t pid, tid; /* 0 for a CPU */
     char name[16];
     struct sum *sums;
-};
-
-struct count_parts {
-    VEC(struct count_part) rows;
-    struct map by_number;
 };
 
 /* One run, or one interval of it. */
@@ -37,7 +32,8 @@ struct count_table {
     size_t events;
     uint64_t elapsed;
     struct sum *totals;
-    struct count_parts cpus, threads;
+    VEC(struct count_part) parts;
+    struct map by_key;
 };
 
 /* An event's sums over repeated runs. */
@@ -58,10 +54,12 @@ void sum_add(struct sum *sum, struct counter_value reading);
 /* Runs in which the event was never counted are left out of count, stddev, least and most. */
 struct count_stats count_stats_of(const struct sum *runs, size_t count);
 
-void count_table_init(struct count_table *table, size_t events);
-/* The row, which is made on first use, and moves when another is made. */
-struct count_part *count_table_cpu(struct count_table *table, struct cpu cpu);
-struct count_part *count_table_thread(struct count_table *table, pid_t pid, pid_t tid);
-/* Puts the rows in order of their numbers. */
+struct count_table count_table_new(size_t events, uint64_t elapsed);
+/* The part is made on first use. It moves when another is made, but its sums stay in place. */
+struct count_part *count_table_part(struct count_table *table, struct cpu cpu, pid_t pid,
+                                    pid_t tid);
+/* Returns NULL if there is no such part. */
+struct count_part *count_table_find(const struct count_table *table, struct cpu cpu, pid_t tid);
+/* Puts the CPUs first and then the threads, each in order of their numbers. */
 void count_table_sort(struct count_table *table);
 void count_table_free(struct count_table *table);

@@ -151,12 +151,10 @@ void threads_add_rows(struct thread_tracker *tracker, struct count_table *table)
         uint32_t clock = map_get(&clocks, thread_on_cpu(ended));
         struct counter_value reading = reading_on_cpu(
             ended->reading, clock == NO_ID ? 0 : tracker->exits.at[clock].reading.running);
-        sum_add(&count_table_thread(table, ended->task.pid, ended->task.tid)->sums[ring->row],
-                reading);
-        struct counter_value *departed = &ring->site->counters[ring->row].departed;
-        departed->raw += reading.raw;
-        departed->enabled += reading.enabled;
-        departed->running += reading.running;
+        struct count_part *part =
+            count_table_part(table, ANY_CPU, ended->task.pid, ended->task.tid);
+        sum_add(&part->sums[ring->row], reading);
+        sum_add(&ring->site->counters[ring->row].departed, reading);
     }
 }
 
@@ -173,17 +171,17 @@ size_t threads_add_names(struct thread_tracker *tracker, struct count_table *tab
     for (uint32_t i = 0; i < tracker->names.len; i++) {
         struct thread_name *named = &tracker->names.at[i];
         uint32_t parent = map_get(&latest, (uint32_t)named->parent);
-        uint32_t parent_row = map_get(&table->threads.by_number, (uint32_t)named->parent);
+        const struct count_part *parent_row = count_table_find(table, ANY_CPU, named->parent);
         if (parent != NO_ID)
             memcpy(named->name, tracker->names.at[parent].name, sizeof named->name);
-        else if (parent_row != NO_ID)
-            memcpy(named->name, table->threads.rows.at[parent_row].name, sizeof named->name);
+        else if (parent_row)
+            memcpy(named->name, parent_row->name, sizeof named->name);
         map_set(&latest, (uint32_t)named->tid, i);
 
-        uint32_t row = map_get(&table->threads.by_number, (uint32_t)named->tid);
-        if (row != NO_ID)
-            memcpy(table->threads.rows.at[row].name, named->name, sizeof named->name);
-        rowless += row == NO_ID && named->parent;
+        struct count_part *row = count_table_find(table, ANY_CPU, named->tid);
+        if (row)
+            memcpy(row->name, named->name, sizeof named->name);
+        rowless += !row && named->parent;
     }
     return rowless;
 }
