@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <gelf.h>
 #include <libgen.h>
-#include <stdio.h>
 
 /* The scopes and name of a C++ or Rust function, as a::b::f, or "" for any other symbol. oprec
  * links no demangler, so members of class templates must be given by their mangled names. */
@@ -31,7 +30,8 @@ static void add_plain_name(struct buffer *plain, const char *symbol)
         plain->len = 0;
 }
 
-bool span_symbol_matches(const char *symbol, const char *name)
+/* Whether the symbol is the function that people would call `name`. */
+static bool symbol_matches(const char *symbol, const char *name)
 {
     size_t length = strlen(name);
     if (!strcmp(symbol, name))
@@ -75,8 +75,7 @@ static void add_if_named(void *context, Elf *elf, Elf_Data *data, int entry, siz
     const char *name;
     if (!gelf_getsym(data, entry, &symbol) || GELF_ST_TYPE(symbol.st_info) != STT_FUNC ||
         symbol.st_shndx == SHN_UNDEF || !symbol.st_size ||
-        !(name = elf_strptr(elf, strings, symbol.st_name)) ||
-        !span_symbol_matches(name, function->name))
+        !(name = elf_strptr(elf, strings, symbol.st_name)) || !symbol_matches(name, function->name))
         return;
     vec_each (known, &function->code)
         if (known->start == symbol.st_value)
@@ -103,24 +102,30 @@ static bool look_in(struct span_function *function, int fd, const char *path)
     return function->binary;
 }
 
-/* Adds the first file of this name in a list of folders, which may hold wildcards and $ORIGIN. */
-static void add_from_folders(string_vec *paths, const char *name, const char *folders,
+/* Adds the path if it is that of a regular file that we can read. */
+static bool add_file(string_vec *paths, const char *path)
+{
+    AUTO_CLOSE int fd = file_open_regular(path);
+    if (fd >= 0)
+        vec_push(paths, must_strdup(path));
+    return fd >= 0;
+}
+
+/* Adds the first file of this name in a list of folders, each of which may start with $ORIGIN. */
+static bool add_from_folders(string_vec *paths, const char *name, const char *folders,
                              const char *origin)
 {
-    AUTO_FREE char *list = must_strdup(strchr(name, '/') ? "." : folders);
+    if (strchr(name, '/'))
+        return add_file(paths, name);
+    AUTO_FREE char *list = must_strdup(folders);
     for (char *rest = list, *folder; (folder = strsep(&rest, ":"));) {
-        bool from_origin = !strncmp(folder, "$ORIGIN", 7);
-        AUTO_FREE char *path = strchr(name, '/')
-                                   ? must_strdup(name)
-                                   : must_asprintf("%s%s/%s",
-                                                   from_origin ? origin
-                                                   : *folder   ? ""
-                                                               : ".",
-                                                   folder + (from_origin ? 7 : 0), name);
-        AUTO_CLOSE int fd = file_open_regular(path);
-        if (fd >= 0)
-            return vec_push(paths, must_strdup(path));
+        AUTO_FREE char *path = strncmp(folder, "$ORIGIN", 7) == 0
+                                   ? must_asprintf("%s%s/%s", origin, folder + 7, name)
+                                   : must_asprintf("%s/%s", *folder ? folder : ".", name);
+        if (add_file(paths, path))
+            return true;
     }
+    return false;
 }
 
 struct dependencies {
@@ -144,10 +149,9 @@ static void note_dependency(void *context, Elf *elf, Elf_Data *data, int entry, 
 /* A program that is still to run, and the libraries that it names. */
 static void add_program(string_vec *paths, const char *name)
 {
-    size_t before = paths->len;
-    add_from_folders(paths, name, getenv("PATH") ?: "/bin:/usr/bin", "");
+    bool found = add_from_folders(paths, name, getenv("PATH") ?: "/bin:/usr/bin", "");
     struct error ignored;
-    struct binary *program = paths->len > before ? binary_open(*vec_last(paths), &ignored) : NULL;
+    struct binary *program = found ? binary_open(*vec_last(paths), &ignored) : NULL;
     if (!program)
         return;
     AUTO_FREE char *real = realpath(*vec_last(paths), NULL);
@@ -222,10 +226,8 @@ bool span_function_find(struct span_function *function, const char *wanted,
         if (look_in_process(function, watched->id.pid, image, &has_image))
             return true;
     if (image && !has_image) {
-        size_t before = paths.len;
         AUTO_FREE char *folders = must_asprintf(".:%s", getenv("PATH") ?: "");
-        add_from_folders(&paths, image, folders, "");
-        if (paths.len == before)
+        if (!add_from_folders(&paths, image, folders, ""))
             return error_set(error, ENOENT,
                              "--span: the target has no program or library %s; give its path",
                              image);

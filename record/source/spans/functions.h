@@ -19,5 +19,3 @@ struct span_function {
 MUST_CHECK bool span_function_find(struct span_function *function, const char *wanted,
                                    const struct target *target, struct error *error);
 void span_function_free(struct span_function *function);
-/* Whether the symbol is the function that people would call `name`. */
-bool span_symbol_matches(const char *symbol, const char *name);

@@ -42,11 +42,11 @@ static void read_spans(struct span_source *self, bool is_last)
         watermark = programs_read(&self->programs, tidies, is_last, self->queue);
         uprobes_read(&self->uprobes, self->queue);
     }
-    if (is_last)
-        uprobes_warn(&self->uprobes, &self->programs.warnings);
     vec_each (warning, &self->programs.warnings)
         queue_warn(self->queue, *warning);
     self->programs.warnings.len = 0;
+    if (is_last)
+        uprobes_warn(&self->uprobes, self->queue);
     self->watermark = MIN(now, watermark);
     self->is_idle = !expects_offer && !self->programs.open.len && !self->uprobes.rings.len;
 }

@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -65,18 +64,15 @@ static bool define_probes(struct uprobes *uprobes, const struct span_function *f
     bool ok = sites_find(function, &sites, error);
     /* The kernel runs the probes of one address last to first, and a call begins before it ends. */
     for (size_t i = sites.len; ok && i--;) {
-        const struct probe_site *site = &sites.at[i];
-        ok =
-            tell_tracefs(uprobes,
-                         must_asprintf("p:" GROUP
-                                       "/%s /proc/self/fd/%d:0x%llx sp=%%sp:u64 tag=\\%zu:u32\n",
-                                       uprobes->event, binary_fd(function->binary),
-                                       (unsigned long long)site->offset,
-                                       uprobes->functions.len * SITE_KINDS + site->kind)) ||
-            errno == EEXIST ||
-            error_set(error, errno,
-                      "--span: cannot probe %s: %s; this needs Linux 5.4 with CONFIG_UPROBE_EVENTS",
-                      function->name, strerror(errno));
+        char *line = must_asprintf(
+            "p:" GROUP "/%s /proc/self/fd/%d:0x%llx sp=%%sp:u64 tag=\\%zu:u32\n", uprobes->event,
+            binary_fd(function->binary), (unsigned long long)sites.at[i].offset,
+            uprobes->functions.len * SITE_KINDS + sites.at[i].kind);
+        if (!tell_tracefs(uprobes, line) && errno != EEXIST)
+            ok = error_set(
+                error, errno,
+                "--span: cannot probe %s: %s; this needs Linux 5.4 with CONFIG_UPROBE_EVENTS",
+                function->name, strerror(errno));
     }
     vec_free(&sites);
     vec_push(&uprobes->functions,
@@ -191,13 +187,10 @@ void uprobes_read(struct uprobes *uprobes, struct queue *queue)
     AUTO(buffer_free) struct buffer hits = {0};
     vec_each (ring, &uprobes->rings)
         ring_take_all(ring, &hits);
-    struct perf_event_header header;
-    for (size_t at = 0; at + sizeof header <= hits.len; at += header.size) {
-        memcpy(&header, hits.at + at, sizeof header);
-        if (header.size < sizeof header || header.size > hits.len - at)
-            break;
-        struct cursor in =
-            cursor_over_le(hits.at + at + sizeof header, header.size - sizeof header);
+    for (struct cursor all = cursor_over_le(hits.at, hits.len); all.left;) {
+        struct perf_event_header header;
+        cursor_copy(&all, &header, sizeof header);
+        struct cursor in = cursor_slice(&all, (uint64_t)header.size - sizeof header);
         uint64_t first = cursor_u64(&in), second = cursor_u64(&in);
         cursor_take(&in, 4 + RAW_BEFORE_ARGUMENTS);
         uint64_t sp = cursor_u64(&in);
@@ -210,22 +203,19 @@ void uprobes_read(struct uprobes *uprobes, struct queue *queue)
     }
 }
 
-void uprobes_warn(const struct uprobes *uprobes, string_vec *warnings)
+void uprobes_warn(const struct uprobes *uprobes, struct queue *queue)
 {
     vec_each (function, &uprobes->functions)
         if (function->brief > function->timed / 2)
-            vec_push(warnings,
-                     must_asprintf(
-                         "most calls of %s last under 200 us, and its probes add 5 to 35 us to "
-                         "each, which "
-                         "distorts the profile. Probe a longer function, or use <oprec.h>",
-                         function->name));
+            queue_warn(queue, must_asprintf("most calls of %s last under 200 us, and its probes "
+                                            "add 5 to 35 us to each, which distorts the profile. "
+                                            "Probe a longer function, or use <oprec.h>",
+                                            function->name));
     if (uprobes->lost)
-        vec_push(warnings,
-                 must_asprintf(
-                     "the kernel lost %llu hits of --span's probes, so spans are missing or too "
-                     "long. Probe a function that is called less often",
-                     (unsigned long long)uprobes->lost));
+        queue_warn(queue, must_asprintf("the kernel lost %llu hits of --span's probes, so spans "
+                                        "are missing or too long. Probe a function that is called "
+                                        "less often",
+                                        (unsigned long long)uprobes->lost));
 }
 
 void uprobes_close(struct uprobes *uprobes)

@@ -33,5 +33,5 @@ MUST_CHECK bool uprobes_open(struct uprobes *uprobes, const struct source_set *s
 /* Puts the hits since the last call, as marks of spans. */
 void uprobes_read(struct uprobes *uprobes, struct queue *queue);
 /* Says where the probes' own cost has distorted the result. */
-void uprobes_warn(const struct uprobes *uprobes, string_vec *warnings);
+void uprobes_warn(const struct uprobes *uprobes, struct queue *queue);
 void uprobes_close(struct uprobes *uprobes);
