@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 #define ELSEWHERE "choose another name with -o"
+#define BEING_WRITTEN "another oprec is writing %s; wait for it, or " ELSEWHERE
 
 static char *folder_of(const char *path)
 {
@@ -44,8 +45,7 @@ static bool lock(const struct output *output, int fd, struct error *error)
     if (taken || fstat(fd, &held) != 0 ||
         fstatat(output->folder, output->name, &named, AT_SYMLINK_NOFOLLOW) != 0 ||
         held.st_ino != named.st_ino)
-        return error_set(error, EBUSY, "another oprec is writing %s; wait for it, or " ELSEWHERE,
-                         output->path);
+        return error_set(error, EBUSY, BEING_WRITTEN, output->path);
     return true;
 }
 
@@ -72,12 +72,22 @@ static int create(const struct output *output, const char *name)
     return openat(output->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 }
 
+/* Creates and locks the file that waits for its run. */
+static bool create_pending(struct output *output, const char *name, struct error *error)
+{
+    output->fd = create(output, name);
+    if (output->fd < 0)
+        return cannot_write(output, error);
+    flock(output->fd, LOCK_EX | LOCK_NB);
+    output->pending = must_strdup(name);
+    return true;
+}
+
 static bool open_new(struct output *output, struct error *error)
 {
     output->fd = create(output, output->name);
     if (output->fd < 0 && errno == EEXIST)
-        return error_set(error, EBUSY, "another oprec is writing %s; wait for it, or " ELSEWHERE,
-                         output->path);
+        return error_set(error, EBUSY, BEING_WRITTEN, output->path);
     if (output->fd < 0)
         return cannot_write(output, error);
     if (!lock(output, output->fd, error))
@@ -101,13 +111,9 @@ static bool open_replacement(struct output *output, struct error *error)
     if (old_suffix(output) && !guard_sibling(output, output->name, old_suffix(output), error))
         return false;
     /* We hold the lock, so a file of that name was left by a killed oprec. */
-    output->pending = must_asprintf(".%s.new", output->name);
-    unlinkat(output->folder, output->pending, 0);
-    output->fd = create(output, output->pending);
-    if (output->fd < 0)
-        return cannot_write(output, error);
-    flock(output->fd, LOCK_EX | LOCK_NB);
-    return true;
+    AUTO_FREE char *name = must_asprintf(".%s.new", output->name);
+    unlinkat(output->folder, name, 0);
+    return create_pending(output, name, error);
 }
 
 /* A pipe or device. A FIFO's reader gets a few seconds to turn up. */
@@ -154,15 +160,8 @@ static bool open_rotated(struct output *output, struct error *error)
     output->last_stamp = now > output->last_stamp ? now : output->last_stamp + 1;
     free(output->path);
     output->path = rotation_name(output->options->path, output->last_stamp);
-    output->pending = rotation_name(output->name, output->last_stamp);
-    output->fd = create(output, output->pending);
-    if (output->fd < 0) {
-        free(output->pending);
-        output->pending = NULL;
-        return cannot_write(output, error);
-    }
-    flock(output->fd, LOCK_EX | LOCK_NB);
-    return true;
+    AUTO_FREE char *name = rotation_name(output->name, output->last_stamp);
+    return create_pending(output, name, error);
 }
 
 static bool open_path(struct output *output, struct error *error)

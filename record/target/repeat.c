@@ -37,17 +37,18 @@ bool target_repeat(const struct target_options *options, measure_function *measu
         target.run = turn / sides + 1;
         /* A pipe that stays empty, as many job runners give, is the same for every run. */
         target.input_is_spent = turn && ((first_state & POLLIN) || pipe_state() != first_state);
-        ok = ok && measure(context, &target, &error);
-        if (!ok)
+        if (!ok || !measure(context, &target, &error)) {
             say("%s", error.text);
+            target_close(&target);
+            *status = target.exec_failure ?: STATUS_FAILED;
+            return false;
+        }
         int own = target_close(&target);
-        if (!ok)
-            *status = target.exec_failure ? target.exec_failure : STATUS_FAILED;
-        if (!ok || options->dry_run)
-            return ok;
+        if (options->dry_run)
+            return true;
         if (own && !options->events.counting && !options->quiet)
             command_say_end(&target.command);
-        *status = own ? own : *status;
+        *status = own ?: *status;
         /* The counts of a failed run would spoil the mean of those that follow. */
         if (turn + 1 == sides * options->repeat || process_interrupted() ||
             (own && options->events.counting))

@@ -101,8 +101,7 @@ enum timetable_step timetable_next(struct timetable *timetable)
         }
         /* Of the two, the one that is longer overdue goes first, so that neither starves. */
         if (now >= timetable->period && timetable->period <= timetable->tick) {
-            uint64_t length =
-                options->timetable.rotate ? options->timetable.rotate : options->timetable.interval;
+            uint64_t length = options->timetable.rotate ?: options->timetable.interval;
             timetable->period += ((now - timetable->period) / length + 1) * length;
             return STEP_PERIOD;
         }
