@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -129,9 +128,7 @@ static bool cannot_stall(const struct owner *owner, int fd, dev_t *device)
     AUTO_FREE char *process = must_asprintf("%" PRIu32, owner->pid);
     uint64_t mount = parse_field(info, "\nmnt_id:", 10);
     enum server server = mount_server("self", mount) ?: mount_server(process, mount);
-    bool safe = server == SERVER_TRUSTED || (server == SERVER_UNKNOWN && is_memfd_device(&status));
-    errno = EPERM;
-    return safe;
+    return server == SERVER_TRUSTED || (server == SERVER_UNKNOWN && is_memfd_device(&status));
 }
 
 static int checked(const struct owner *owner, int fd, dev_t *device)

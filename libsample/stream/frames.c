@@ -14,7 +14,7 @@ uint32_t frames_intern(struct frames *frames, struct catalog_place place)
     uint32_t fresh = (uint32_t)frames->rows.len;
     uint32_t row = map_intern(&frames_image(frames, place.handle)->by_offset, place.offset, fresh);
     if (row == fresh) {
-        vec_push(&frames->rows, (struct frame){place});
+        vec_push(&frames->rows, (struct frame){.place = place});
         vec_push(&frames->alone, NO_ID);
         uint32_t image = catalog_row(frames->catalog, place.handle);
         SINK_PUT(frames->sink, RECORD_FRAME, .frame = {image, place.offset});
@@ -37,7 +37,8 @@ static inline uint32_t find_call(const struct frames *frames, uint32_t parent, u
                : map_get(&frames->stack_by_call, map_pair(parent, frame));
 }
 
-uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame)
+/* The stack that is this frame called from `parent`, which may be NO_ID. */
+static uint32_t intern_call(struct frames *frames, uint32_t parent, uint32_t frame)
 {
     uint32_t row = find_call(frames, parent, frame);
     if (row != NO_ID)
@@ -63,7 +64,7 @@ uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count,
     uint32_t stack = shared ? last->at[shared - 1].stack : NO_ID;
     for (last->len = shared; last->len < count;) {
         uint32_t frame = list[count - 1 - last->len];
-        stack = frames_call(frames, stack, frame);
+        stack = intern_call(frames, stack, frame);
         vec_push(last, (struct stack_step){frame, stack});
     }
     return stack;
@@ -140,8 +141,7 @@ void frames_clear(struct frames *frames)
 {
     vec_each (image, &frames->images) {
         map_free(&image->by_offset);
-        if (image->rules)
-            unwind_table_free(image->rules);
+        unwind_table_free(image->rules);
     }
     vec_free(&frames->images);
     vec_free(&frames->rows);

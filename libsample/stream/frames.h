@@ -35,8 +35,6 @@ struct frames {
 
 uint32_t frames_intern(struct frames *frames, struct catalog_place place);
 struct image_frames *frames_image(struct frames *frames, uint32_t handle);
-/* The stack that is this frame called from `parent`, which may be NO_ID. */
-uint32_t frames_call(struct frames *frames, uint32_t parent, uint32_t frame);
 /* The stack of these frames, leaf first. `last` remembers it, as the next one mostly shares its
  * outer frames. */
 uint32_t frames_stack(struct frames *frames, const uint32_t *list, size_t count, step_vec *last);

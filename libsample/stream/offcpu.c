@@ -8,7 +8,7 @@ void offcpu_keep_stack(struct stream *stream, struct thread *thread)
     const struct resolver *resolver = &stream->resolver;
     thread->wait_stack.len = 0;
     for (size_t i = 0; i < resolver->count; i++)
-        vec_push(&thread->wait_stack, stream->frames.rows.at[resolver->list[i]].place);
+        vec_push(&thread->wait_stack, resolver_place(resolver, i));
 }
 
 /* Puts the kept stack back into the resolver. */
@@ -60,29 +60,11 @@ static uint32_t wait_stack(struct stream *stream, struct thread *thread)
     restore_stack(stream, thread);
     if (!resolver->count)
         resolver->list[resolver->count++] =
-            frames_intern(&stream->frames, (struct catalog_place){CATALOG_BLOCKED});
+            frames_intern(&stream->frames, (struct catalog_place){.handle = CATALOG_BLOCKED});
     stack = samples_stack(stream, thread);
     if (has_like && thread->wait_stack.len)
         like[class] = stack + 1;
     return stack;
-}
-
-static void put_piece(struct stream *stream, struct thread *thread, uint32_t waker,
-                      uint32_t waker_stack)
-{
-    uint64_t length = stream->now - thread->since;
-    samples_emit(
-        stream, thread,
-        &(struct record){RECORD_WAIT,
-                         .wait = {0, tasks_run_time(&stream->tasks, thread->since), length,
-                                  thread->wait_kind, thread->wait_continued,
-                                  wait_stack(stream, thread), marks_innermost_span(stream, thread),
-                                  waker, waker_stack, stream->sparse}});
-    if (thread->wait_kind == WAIT_RUNNABLE)
-        stream_tally(stream, TALLY_PREEMPTED_NS, length);
-    else
-        stream->totals.samples++;
-    thread->waited += length;
 }
 
 /* Puts the thread's wait, if it is in one, up to now. */
@@ -92,7 +74,21 @@ static void account(struct stream *stream, struct thread *thread, uint32_t waker
     if (stream->paused || !thread->waiting || thread->over || thread->process->over) {
         thread->wait_continued = false;
     } else if (stream->now > thread->since || waker != NO_ID) {
-        put_piece(stream, thread, waker, waker_stack);
+        struct record_wait piece = {.time = tasks_run_time(&stream->tasks, thread->since),
+                                    .length = stream->now - thread->since,
+                                    .kind = thread->wait_kind,
+                                    .continued = thread->wait_continued,
+                                    .stack = wait_stack(stream, thread),
+                                    .span = marks_innermost_span(stream, thread),
+                                    .waker = waker,
+                                    .waker_stack = waker_stack,
+                                    .estimated = stream->sparse};
+        samples_emit(stream, thread, &(struct record){.type = RECORD_WAIT, .wait = piece});
+        if (thread->wait_kind == WAIT_RUNNABLE)
+            stream_tally(stream, TALLY_PREEMPTED_NS, piece.length);
+        else
+            stream->totals.samples++;
+        thread->waited += piece.length;
         thread->wait_continued = true;
     }
     thread->since = stream->now;

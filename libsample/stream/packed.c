@@ -13,26 +13,20 @@ struct packed_layout {
 
 static struct packed_layout layout_of(enum timed_type type)
 {
-    switch (type) {
-    case TIMED_SAMPLE:
-    case TIMED_WAKE:
-    case TIMED_SLEEPER:
-        return (struct packed_layout){.size = END_OF(sample), .is_sample = true};
-    case TIMED_MAP:
-        return (struct packed_layout){.size = END_OF(map), .text = OFFSET(map.path)};
-    case TIMED_NAME:
-        return (struct packed_layout){.size = END_OF(name), .text = OFFSET(name.text)};
-    case TIMED_COMMAND:
-        return (struct packed_layout){.size = END_OF(command), .text = OFFSET(command.line)};
-    case TIMED_KERNEL_SYMBOL:
-        return (struct packed_layout){.size = END_OF(symbol), .text = OFFSET(symbol.name)};
-    case TIMED_SPAN_BEGIN:
-        return (struct packed_layout){.size = END_OF(span), .text = OFFSET(span.name)};
-    case TIMED_WARNING:
-        return (struct packed_layout){.size = END_OF(warning), .text = OFFSET(warning)};
-    default:
-        return (struct packed_layout){.size = END_OF(lost)}; /* the largest of the rest */
-    }
+    static const struct packed_layout layouts[] = {
+        [TIMED_SAMPLE] = {.size = END_OF(sample), .is_sample = true},
+        [TIMED_WAKE] = {.size = END_OF(sample), .is_sample = true},
+        [TIMED_SLEEPER] = {.size = END_OF(sample), .is_sample = true},
+        [TIMED_MAP] = {.size = END_OF(map), .text = OFFSET(map.path)},
+        [TIMED_NAME] = {.size = END_OF(name), .text = OFFSET(name.text)},
+        [TIMED_COMMAND] = {.size = END_OF(command), .text = OFFSET(command.line)},
+        [TIMED_KERNEL_SYMBOL] = {.size = END_OF(symbol), .text = OFFSET(symbol.name)},
+        [TIMED_SPAN_BEGIN] = {.size = END_OF(span), .text = OFFSET(span.name)},
+        [TIMED_WARNING] = {.size = END_OF(warning), .text = OFFSET(warning)},
+    };
+    if (type < COUNT_OF(layouts) && layouts[type].size)
+        return layouts[type];
+    return (struct packed_layout){.size = END_OF(lost)}; /* the largest of the rest */
 }
 
 static size_t registers_size(const struct unwind_sample *user)

@@ -73,9 +73,7 @@ static void look_up(struct resolver *resolver, enum cpu_mode mode, struct cached
 }
 
 /* Returns the slot with the address's frame, which lasts until the next call. `is_function` says
- * that a runtime gave the address for a function that it interprets, which is in no mapping of
- * code.
- */
+ * that the address stands for a function that a runtime interprets, and is in no code mapping. */
 static inline const struct cached_frame *find_frame(struct resolver *resolver, enum cpu_mode mode,
                                                     uint64_t address, bool is_function)
 {
@@ -259,32 +257,24 @@ static const struct unwind_rule *generated_rule(struct unwind_space *space, stru
     return rule;
 }
 
-/* Fills the list from `start` with the user's frames. */
-static enum stack_cut walk(struct resolver *resolver, const struct timed_event *event, size_t start,
-                           size_t *count)
+static enum stack_cut add_unwound(struct resolver *resolver, const struct timed_event *event)
 {
-    uint32_t *frames = resolver->list + start;
-    size_t room = DEPTH_MAX - start;
     const struct timed_sample *sample = &event->sample;
     const struct unwind_abi *abi = unwind_abi(resolver->machine, sample->is_64bit);
     if (!sample->user.registers)
         return sample->foreign_order ? CUT_NO_UNWINDER : CUT_NO_STACK;
     if (!abi)
         return CUT_NO_UNWINDER;
-    return (enum stack_cut)unwind_walk(abi, &resolver->user, &resolver->space, frames, room, count);
-}
-
-static enum stack_cut add_unwound(struct resolver *resolver, const struct timed_event *event)
-{
     size_t start = event->mode == MODE_USER ? 0 : resolver->count, count = 0;
-    enum stack_cut cut = walk(resolver, event, start, &count);
+    enum stack_cut cut = (enum stack_cut)unwind_walk(
+        abi, &resolver->user, &resolver->space, resolver->list + start, DEPTH_MAX - start, &count);
     if (!count)
         return cut;
     /* During an exec the registers are still those of the program before. */
-    if (start && resolver->frames->rows.at[resolver->list[start]].place.handle == CATALOG_UNMAPPED)
+    if (start && resolver_place(resolver, start).handle == CATALOG_UNMAPPED)
         return CUT_NO_STACK;
     resolver->count = start + count;
-    return cut && event->sample.shed ? CUT_SHED : cut;
+    return cut && sample->shed ? CUT_SHED : cut;
 }
 
 /* A chain of frame pointers skips the caller of a function that has set up no frame. So the copy is
@@ -319,10 +309,10 @@ static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_s
 
 static bool is_in_elf_loader(const struct resolver *resolver, size_t kernel_frames)
 {
-    const struct frames *frames = resolver->frames;
     while (kernel_frames--) {
-        uint64_t address = frames->rows.at[resolver->list[kernel_frames]].place.offset;
-        if (strstr(catalog_kernel_function(frames->catalog, address).name, "load_elf_binary"))
+        uint64_t address = resolver_place(resolver, kernel_frames).offset;
+        if (strstr(catalog_kernel_function(resolver->frames->catalog, address).name,
+                   "load_elf_binary"))
             return true;
     }
     return false;
@@ -357,9 +347,9 @@ static enum stack_cut add_callers(struct resolver *resolver, const struct timed_
 
 /* With precise sampling, the stack is taken a little later than the sample's address. Its callers
  * hold only if the thread was still in that function, or in one that it called. */
-static void put_leaf_back(struct resolver *resolver, uint32_t leaf)
+static void put_leaf_back(struct resolver *resolver)
 {
-    uint32_t *list = resolver->list;
+    uint32_t *list = resolver->list, leaf = resolver->leaf;
     if (!frames_in_same_function(resolver->frames, leaf, list[0])) {
         if (resolver->count > 1 && frames_in_same_function(resolver->frames, leaf, list[1])) {
             memmove(list, list + 1, --resolver->count * sizeof *list);
@@ -375,8 +365,8 @@ static void put_leaf_back(struct resolver *resolver, uint32_t leaf)
 static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct timed_event *event)
 {
     const struct timed_sample *sample = &event->sample;
-    const struct frame *last = &resolver->frames->rows.at[resolver->list[resolver->count - 1]];
-    bool is_jit = frames_image(resolver->frames, last->place.handle)->is_jit;
+    uint32_t last = resolver_place(resolver, resolver->count - 1).handle;
+    bool is_jit = frames_image(resolver->frames, last)->is_jit;
     enum stack_cut missing = resolver->live ? CUT_NO_IMAGE : CUT_NOT_FOUND;
     switch (resolver->cut) {
     case CUT_STACK_COPY:
@@ -385,8 +375,7 @@ static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct
         return is_jit ? CUT_JIT : CUT_NO_RULES;
     case CUT_FRAME_POINTER:
         /* Without its binary, we cannot tell whether the last frame is a root. */
-        if (!is_jit && last->place.handle != CATALOG_UNMAPPED &&
-            !frames_rules(resolver->frames, last->place.handle))
+        if (!is_jit && last != CATALOG_UNMAPPED && !frames_rules(resolver->frames, last))
             return missing;
         return is_jit ? CUT_JIT : CUT_FRAME_POINTER;
     case CUT_UNMAPPED:
@@ -404,11 +393,12 @@ static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct
 
 static void resolve_stack(struct resolver *resolver, const struct timed_event *event)
 {
+    resolver->user = event->sample.user;
     resolver->leaf = resolver->list[0] = leaf_frame(resolver, event);
     resolver->cut = add_callers(resolver, event);
     resolver_end_loan(resolver);
     if (resolver->list[0] != resolver->leaf)
-        put_leaf_back(resolver, resolver->leaf);
+        put_leaf_back(resolver);
     if (resolver->cut) {
         resolver->cut = cause_of_cut(resolver, event);
         resolver->list[resolver->count++] = frames_intern(
@@ -435,12 +425,10 @@ void resolve(struct resolver *resolver, const struct process *process,
     resolver->cut = CUT_NONE;
     resolver->loading = false;
     resolver->count = 1;
-    if (event->sample.wants_unwinding || event->sample.has_chain) {
-        resolver->user = event->sample.user;
+    if (event->sample.wants_unwinding || event->sample.has_chain)
         resolve_stack(resolver, event);
-    } else {
+    else
         resolver->list[0] = leaf_frame(resolver, event);
-    }
     if (resolver->space.generated_frames)
         catalog_count_anonymous(resolver->frames->catalog, process->pid,
                                 resolver->space.generated_frames);

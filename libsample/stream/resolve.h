@@ -60,6 +60,12 @@ void resolver_prefetch(struct resolver *resolver, const struct process *process,
 /* Forgets cached frames. */
 void resolver_forget(struct resolver *resolver);
 
+/* The place of the frame at this position in the list. */
+static inline struct catalog_place resolver_place(const struct resolver *resolver, size_t position)
+{
+    return resolver->frames->rows.at[resolver->list[position]].place;
+}
+
 /* Nothing is cached under the version 0. */
 static inline uint32_t resolver_version(const struct resolver *resolver,
                                         const struct process *process, enum cpu_mode mode)

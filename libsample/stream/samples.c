@@ -56,8 +56,7 @@ void samples_release_early(struct stream *stream, const struct process *process)
     stream->early.len = kept;
 }
 
-/* The idle task never leaves the kernel, so a task with its id that does is one that we cannot see.
- */
+/* The idle task never leaves the kernel, so a task with its id that does is hidden from us. */
 static bool is_outside_namespace(const struct timed_event *event)
 {
     const struct timed_sample *sample = &event->sample;

@@ -27,8 +27,7 @@ enum timed_type {
     TIMED_WARNING,
     TIMED_PAUSE, /* waits and spans are not recorded until TIMED_RESUME */
     TIMED_RESUME,
-    TIMED_SPARSE, /* until TIMED_DENSE, only some switches have stacks, and short waits borrow one
-                   */
+    TIMED_SPARSE, /* until TIMED_DENSE, only some switches have stacks; short waits borrow one */
     TIMED_DENSE,
 };
 

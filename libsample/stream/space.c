@@ -122,14 +122,14 @@ const struct mapping *space_find(const struct space *space, uint64_t address)
     return space_overlap(space, address, address + 1);
 }
 
-void space_each(const struct space *space, uint64_t round,
-                void (*visit)(const struct mapping *, void *), void *context)
+void space_keep_images(const struct space *space, uint64_t round, struct catalog *catalog)
 {
     for (struct space_node *node = space->tree; node && node->visited != round;
          node = node->above) {
         node->visited = round;
-        space_each(&(struct space){node->below}, round, visit, context);
-        visit(&node->mapping, context);
+        space_keep_images(&(struct space){.tree = node->below}, round, catalog);
+        if (node->mapping.image != NO_ID)
+            catalog_keep(catalog, node->mapping.image);
     }
 }
 

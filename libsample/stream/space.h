@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct catalog;
+
 struct mapping {
     uint64_t start, end;
     uint64_t offset; /* in the image, of `start` */
@@ -25,9 +27,9 @@ void space_map(struct space *space, struct mapping mapping, uint64_t version);
 /* Both return NULL if there is none. The pointer lasts until the space is changed. */
 const struct mapping *space_find(const struct space *space, uint64_t address);
 const struct mapping *space_overlap(const struct space *space, uint64_t start, uint64_t end);
-/* Calls with the same `round`, which is not 0, visit a mapping that spaces share only once. */
-void space_each(const struct space *space, uint64_t round,
-                void (*visit)(const struct mapping *, void *), void *context);
+/* Has the catalog keep every mapped image. Calls with the same `round`, which is not 0, visit a
+ * mapping that spaces share only once. */
+void space_keep_images(const struct space *space, uint64_t round, struct catalog *catalog);
 /* Takes constant time. */
 struct space space_copy(struct space *space);
 void space_free(struct space *space);

@@ -13,10 +13,14 @@ static void put_span(struct stream *stream, struct thread *thread, size_t depth,
     uint64_t length = end > span->began ? end - span->began : 0;
     uint64_t waited = thread->waited - span->waited;
     SINK_PUT(stream->config.sink, RECORD_SPAN,
-             .span = {tasks_thread_row(&stream->tasks, thread),
-                      (const char *)thread->span_names.at + span->name, span->id,
-                      depth ? span[-1].id : 0, tasks_run_time(&stream->tasks, span->began), length,
-                      waited < length ? waited : length, state});
+             .span = {.thread = tasks_thread_row(&stream->tasks, thread),
+                      .name = (const char *)thread->span_names.at + span->name,
+                      .id = span->id,
+                      .parent = depth ? span[-1].id : 0,
+                      .time = tasks_run_time(&stream->tasks, span->began),
+                      .length = length,
+                      .waited = waited < length ? waited : length,
+                      .state = state});
 }
 
 /* Closes the span at this depth, and those inside it as unfinished. */
@@ -33,11 +37,10 @@ static void close_spans(struct stream *stream, struct thread *thread, size_t dep
 /* The depth of the innermost open span with this key; SIZE_MAX if there is none. */
 static size_t find_span(const struct thread *thread, uint64_t key, bool by_name)
 {
-    size_t depth = thread->spans.len;
-    while (depth-- &&
-           (thread->spans.at[depth].key != key || thread->spans.at[depth].by_name != by_name))
-        continue;
-    return depth;
+    for (size_t depth = thread->spans.len; depth--;)
+        if (thread->spans.at[depth].key == key && thread->spans.at[depth].by_name == by_name)
+            return depth;
+    return SIZE_MAX;
 }
 
 static void begin_span(struct stream *stream, struct thread *thread, struct open_span span,

@@ -64,8 +64,7 @@ enum amendment samples_resolve(struct stream *stream, struct thread *thread,
 uint32_t samples_stack(struct stream *stream, struct thread *thread);
 /* Puts a SAMPLE or a WAIT, and fills in its thread. */
 void samples_emit(struct stream *stream, struct thread *thread, struct record *record);
-/* Puts the early samples that need wait no longer, and all those of `process`, which may be NULL.
- */
+/* Puts the early samples that need wait no longer, and all those of `process`, if not NULL. */
 void samples_release_early(struct stream *stream, const struct process *process);
 void samples_release_all(struct stream *stream);
 

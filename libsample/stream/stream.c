@@ -144,7 +144,7 @@ static void convert_throttle(struct stream *stream, const struct timed_event *ev
     if (since_us == NO_ID)
         return;
     uint64_t length = ((now_us - since_us) & INT32_MAX) * NS_PER_US;
-    stream_tally(stream, TALLY_THROTTLED_NS, length < LONGEST_TICK ? length : LONGEST_TICK);
+    stream_tally(stream, TALLY_THROTTLED_NS, MIN(length, LONGEST_TICK));
     map_remove(&stream->throttled_at, event->throttled);
 }
 
@@ -184,6 +184,10 @@ static bool changes_unknown_task(const struct timed_event *event)
 
 static void convert(struct stream *stream, const struct timed_event *event)
 {
+    if (event->type != TIMED_IGNORED && event->type != TIMED_MALFORMED)
+        stream_reach(stream, event);
+    if (changes_unknown_task(event))
+        return;
     switch (event->type) {
     case TIMED_SAMPLE:
         samples_convert(stream, event);
@@ -256,15 +260,6 @@ static void sweep(struct stream *stream, uint64_t now)
     tasks_sweep(&stream->tasks, now);
 }
 
-static void consume(struct stream *stream, const struct timed_event *event)
-{
-    if (event->type != TIMED_IGNORED && event->type != TIMED_MALFORMED)
-        stream_reach(stream, event);
-    if (!changes_unknown_task(event))
-        convert(stream, event);
-    resolver_end_loan(&stream->resolver);
-}
-
 /* Such a sample points into nothing, so it can wait while later events are taken. */
 static bool is_flat_sample(const struct stream *stream, const struct timed_event *event)
 {
@@ -299,7 +294,8 @@ void stream_advance(struct stream *stream, uint64_t time)
             resolver_end_loan(&stream->resolver);
         samples_convert_flat(stream, stream->window, flat);
         if (other)
-            consume(stream, other);
+            convert(stream, other);
+        resolver_end_loan(&stream->resolver);
         if (tasks_need_sweep(&stream->tasks))
             sweep(stream, stream->now);
     }
@@ -326,8 +322,7 @@ static void flush(struct stream *stream, uint64_t now)
     offcpu_flush(stream);
     sweep(stream, now);
     branch_counts_put(&stream->branches, stream->config.sink);
-    stream_tally(stream, TALLY_COMMANDS_MISSED, stream->tasks.commands_missed);
-    stream->tasks.commands_missed = 0;
+    stream->totals.tallies[TALLY_COMMANDS_MISSED] = stream->tasks.commands_missed;
     for (uint32_t kind = 0; kind < TALLY_KINDS; kind++) {
         uint64_t grown = stream->totals.tallies[kind] - stream->tallies_put[kind];
         if (grown)

@@ -179,7 +179,7 @@ void tasks_fork(struct tasks *tasks, const struct timed_event *event)
     if (parent->command)
         child->command = must_strdup(parent->command);
     else
-        child->ancestor = parent->ancestor ? parent->ancestor : parent;
+        child->ancestor = parent->ancestor ?: parent;
 }
 
 void tasks_exit(struct tasks *tasks, const struct timed_event *event)
@@ -194,26 +194,24 @@ void tasks_exec(struct tasks *tasks, const struct timed_event *event)
     struct process *old = tasks_find_process(tasks, event->pid);
     if (old && old->in_exec && !old->over)
         return; /* announced by two events */
-    /* Until its exec, a forked child is only its parent's way of starting the program. */
-    if (old && !old->ran_exec)
-        old->unlisted = true;
     struct process *process = new_process(tasks, event->pid, event->name.text, event->time);
     process->ran_exec = process->in_exec = process->loading = true;
     if (old) {
         const struct thread *thread = tasks_find_thread(tasks, event->tid);
+        /* Until its exec, a forked child is only its parent's way of starting the program. */
+        old->unlisted |= !old->ran_exec;
         process->parent = old->parent;
         process->outer_span = old->outer_span;
         if (old->unlisted && old->row == NO_ID && !(thread && thread->samples))
             process->start = old->start;
+        /* Old kernels do not tell an exec from a new name, after which the mappings still hold. */
+        if (!event->name.exec)
+            process->space = space_copy(&old->space);
     }
-    /* Old kernels do not tell an exec from a new name, after which the mappings still hold. */
-    if (old && !event->name.exec)
-        process->space = space_copy(&old->space);
     new_thread(tasks, process, event->tid, process->name, event->time);
 }
 
-/* The line was read some time after the exec, so it counts only if the same program ran throughout.
- */
+/* The line was read after the exec, so it counts only if the same program ran throughout. */
 void tasks_command(struct tasks *tasks, const struct timed_event *event)
 {
     struct process *process = tasks_find_process(tasks, event->pid);
@@ -399,12 +397,6 @@ bool tasks_need_sweep(const struct tasks *tasks)
     return tasks->threads.len > 2 * tasks->threads_after_sweep + 1024;
 }
 
-static void keep_image(const struct mapping *mapping, void *catalog)
-{
-    if (mapping->image != NO_ID)
-        catalog_keep(catalog, mapping->image);
-}
-
 void tasks_restart(struct tasks *tasks)
 {
     uint64_t round = ++tasks->space_versions;
@@ -415,8 +407,8 @@ void tasks_restart(struct tasks *tasks)
         process->open_rows.len = 0;
         map_free(&process->row_by_name);
         process->command_put = false;
-        space_each(&process->space, round, keep_image, tasks->catalog);
-        space_each(&process->binaries, round, keep_image, tasks->catalog);
+        space_keep_images(&process->space, round, tasks->catalog);
+        space_keep_images(&process->binaries, round, tasks->catalog);
         if (process->exe != NO_ID)
             catalog_keep(tasks->catalog, process->exe);
     }

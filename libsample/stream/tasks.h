@@ -107,7 +107,7 @@ struct tasks {
     uint32_t process_rows, thread_rows;
     uint64_t space_versions;
     size_t threads_after_sweep;
-    uint64_t commands_missed; /* the caller resets it */
+    uint64_t commands_missed;
 };
 
 static inline uint64_t tasks_run_time(const struct tasks *tasks, uint64_t time)

@@ -12,10 +12,8 @@
 
 #define COLLECT_EVERY (20 * NS_PER_MS)
 
-enum {
-    FLAT_DEPTH =
-        4 /* a flat sample needs only the running function, but hidden frames may precede */
-};
+/* A flat sample needs only the running function, but hidden frames may precede it. */
+#define FLAT_DEPTH 4
 
 struct instant_source {
     struct source source;
@@ -43,6 +41,11 @@ static uint32_t start_of(const struct process *process)
     return (uint32_t)(map_hash(process->began) >> 33);
 }
 
+static bool is_substituted(const struct instant_source *self, const struct process *process)
+{
+    return map_get(&self->substituted, process->pid) == start_of(process);
+}
+
 /* A reader's own counter takes over the first event's samples in user mode. Its first sample covers
  * time that has been sampled already, and only marks the change. */
 static enum sample_origin classify(struct sample_hook *hook, const struct process *process,
@@ -54,12 +57,11 @@ static enum sample_origin classify(struct sample_hook *hook, const struct proces
     pthread_mutex_lock(&self->lock);
     bool is_own = self->reader->ops->owns(self->reader, event->sample.counter);
     pthread_mutex_unlock(&self->lock);
-    uint32_t start = start_of(process);
-    bool has_changed = map_get(&self->substituted, process->pid) == start;
+    bool is_taken_over = event->mode == MODE_USER && is_substituted(self, process);
     if (!is_own)
-        return has_changed && event->mode == MODE_USER ? SAMPLE_SUPERSEDED : SAMPLE_ORDINARY;
-    map_set(&self->substituted, process->pid, start);
-    return has_changed && event->mode == MODE_USER ? SAMPLE_SUBSTITUTE : SAMPLE_SUPERSEDED;
+        return is_taken_over ? SAMPLE_SUPERSEDED : SAMPLE_ORDINARY;
+    map_set(&self->substituted, process->pid, start_of(process));
+    return is_taken_over ? SAMPLE_SUBSTITUTE : SAMPLE_SUPERSEDED;
 }
 
 static bool is_denied(struct instant_source *self, const struct process *process)
@@ -78,7 +80,7 @@ static enum frames_gap gap_of(struct instant_source *self, const struct process 
     if (event->sample.event)
         return event->sample.event == self->sources->declared.off_cpu_event ? GAP_SHORT_WAIT
                                                                             : GAP_LATER_EVENT;
-    if (map_get(&self->substituted, process->pid) != start_of(process))
+    if (!is_substituted(self, process))
         return GAP_NO_LIBRARY;
     return event->mode == MODE_KERNEL ? GAP_KERNEL : GAP_UNREAD;
 }

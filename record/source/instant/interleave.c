@@ -13,11 +13,6 @@ enum {
     HIDDEN = INT32_MAX, /* in place of a row */
 };
 
-static struct catalog_place place_at(const struct resolver *resolver, size_t position)
-{
-    return resolver->frames->rows.at[resolver->list[position]].place;
-}
-
 static const struct interpreter_image *image_of(struct interleaver *interleaver,
                                                 struct catalog *catalog, uint32_t handle)
 {
@@ -34,7 +29,8 @@ static const struct interpreter_image *image_of(struct interleaver *interleaver,
 enum interpreter_support interleave_leaf_support(struct interleaver *interleaver,
                                                  struct resolver *resolver)
 {
-    return image_of(interleaver, resolver->frames->catalog, place_at(resolver, 0).handle)->support;
+    return image_of(interleaver, resolver->frames->catalog, resolver_place(resolver, 0).handle)
+        ->support;
 }
 
 static enum frame_role role_at(struct interleaver *interleaver, struct resolver *resolver,
@@ -46,7 +42,7 @@ static enum frame_role role_at(struct interleaver *interleaver, struct resolver 
     if (*role != ROLE_UNKNOWN)
         return *role;
     struct catalog *catalog = resolver->frames->catalog;
-    struct catalog_place place = place_at(resolver, position);
+    struct catalog_place place = resolver_place(resolver, position);
     const struct interpreter_image *image = image_of(interleaver, catalog, place.handle);
     *role = image->support == INTERPRETER_KNOWN ? ROLE_INTERPRETER : ROLE_OTHER;
     const struct binary *binary = image->loop.len ? catalog_binary(catalog, place.handle) : NULL;
@@ -65,8 +61,8 @@ uint32_t interleave_find_image(struct interleaver *interleaver, struct resolver 
     for (size_t i = 0; i < resolver->count; i++) {
         enum frame_role role = role_at(interleaver, resolver, i);
         if (role == ROLE_LOOP || (role == ROLE_INTERPRETER && (is_flat || resolver->cut))) {
-            map_set(&interleaver->interpreter_of_pid, pid, place_at(resolver, i).handle);
-            return place_at(resolver, i).handle;
+            map_set(&interleaver->interpreter_of_pid, pid, resolver_place(resolver, i).handle);
+            return resolver_place(resolver, i).handle;
         }
     }
     return resolver->cut ? map_get(&interleaver->interpreter_of_pid, pid) : NO_ID;
@@ -112,10 +108,12 @@ static bool add_frame(struct weave *weave)
     return frame->is_entry;
 }
 
+/* Adds the next group of frames, or all that are left. */
 static void add_frames(struct weave *weave, bool all)
 {
-    while (weave->next < weave->end && (!add_frame(weave) || all)) {
-    }
+    while (weave->next < weave->end)
+        if (add_frame(weave) && !all)
+            break;
 }
 
 /* Whether the innermost call of the loop has no frames yet, or none any more. Then the calls
