@@ -1,6 +1,5 @@
 /* A program may use more binaries than it can keep open. So the descriptor that has been idle the
  * longest is closed to make room, and its file is opened again when it is next read. */
-#include "libsample/base/file.h"
 #include "libsample/elf/private.h"
 #include "libsample/elf/search.h"
 
@@ -85,9 +84,7 @@ void descriptor_adopt(struct binary *binary, int fd)
 
 static void reopen(struct binary *binary)
 {
-    const struct search *search = binary->search;
-    int fd = search && search->open ? search->open(search, binary->path)
-                                    : file_open_regular(binary->path);
+    int fd = search_open(binary->search, binary->path);
     if (fd >= 0)
         descriptor_adopt(binary, fd);
     if (fd >= 0 && !binary_changed(binary))

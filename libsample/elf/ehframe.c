@@ -12,13 +12,6 @@ struct section_span binary_span(const struct binary *binary, const char *section
     return found ? (struct section_span){found->vaddr, found->size} : (struct section_span){0};
 }
 
-static struct cfi_bytes bytes_of(const Elf_Data *data, uint64_t address)
-{
-    if (!data || !data->d_buf)
-        return (struct cfi_bytes){0};
-    return (struct cfi_bytes){data->d_buf, data->d_size, address};
-}
-
 /* The bytes of a segment of some type, from an address in it or (0) from its start. */
 static struct cfi_bytes segment_bytes(Elf *elf, uint32_t type, uint64_t address)
 {
@@ -27,9 +20,11 @@ static struct cfi_bytes segment_bytes(Elf *elf, uint32_t type, uint64_t address)
         uint64_t skip = address ? address - header.p_vaddr : 0;
         if (header.p_type != type || skip >= header.p_filesz || header.p_filesz > SECTION_MAX)
             continue;
-        return bytes_of(elf_getdata_rawchunk(elf, (int64_t)(header.p_offset + skip),
-                                             header.p_filesz - skip, ELF_T_BYTE),
-                        header.p_vaddr + skip);
+        const Elf_Data *data = elf_getdata_rawchunk(elf, (int64_t)(header.p_offset + skip),
+                                                    header.p_filesz - skip, ELF_T_BYTE);
+        if (!data || !data->d_buf)
+            break;
+        return (struct cfi_bytes){data->d_buf, data->d_size, header.p_vaddr + skip};
     }
     return (struct cfi_bytes){0};
 }
@@ -59,17 +54,4 @@ struct cfi binary_eh_frame(struct binary *binary)
     if (cfi.is_unbounded)
         cfi.frames = segment_bytes(binary_elf(binary), PT_LOAD, address);
     return cfi;
-}
-
-void ehframe_extents(struct binary *binary, const struct cfi *cfi, struct ranges *extents)
-{
-    struct cfi_entry entry;
-    uint64_t offset = 0;
-    enum cfi_answer answer;
-    while ((answer = cfi_next(cfi, &offset, &entry)) == CFI_FOUND) {
-        if (entry.start && entry.size)
-            ranges_add(extents, entry.start, entry.size, 0);
-    }
-    if (answer == CFI_CORRUPT || cfi->frames.size < binary_span(binary, ".eh_frame").size)
-        binary->trouble = binary->trouble ?: "its unwind table is damaged";
 }

@@ -3,7 +3,6 @@
 
 #include "libsample/cfi/cfi.h"
 #include "libsample/elf/private.h"
-#include "libsample/elf/ranges.h"
 
 struct section_span {
     uint64_t address, size;
@@ -13,5 +12,3 @@ struct section_span {
 struct cfi binary_eh_frame(struct binary *binary);
 struct cfi binary_debug_frame(struct binary *binary);
 struct section_span binary_span(const struct binary *binary, const char *section);
-/* Adds the extent of each function in .eh_frame, which stripping leaves in place. */
-void ehframe_extents(struct binary *binary, const struct cfi *cfi, struct ranges *extents);

@@ -76,12 +76,23 @@ static struct cfi *unwind_table(struct binary *binary)
     return &functions->unwind_table;
 }
 
+/* The extent of each function in .eh_frame, which stripping leaves in place. */
 static struct ranges *extents(struct binary *binary)
 {
     struct functions *functions = functions_of(binary);
-    if (!functions->has_extents)
-        ehframe_extents(binary, unwind_table(binary), &functions->extents);
+    if (functions->has_extents)
+        return &functions->extents;
     functions->has_extents = true;
+
+    const struct cfi *cfi = unwind_table(binary);
+    struct cfi_entry entry;
+    uint64_t offset = 0;
+    enum cfi_answer answer;
+    while ((answer = cfi_next(cfi, &offset, &entry)) == CFI_FOUND)
+        if (entry.start && entry.size)
+            ranges_add(&functions->extents, entry.start, entry.size, 0);
+    if (answer == CFI_CORRUPT || cfi->frames.size < binary_span(binary, ".eh_frame").size)
+        binary->trouble = binary->trouble ?: "its unwind table is damaged";
     return &functions->extents;
 }
 

@@ -2,7 +2,6 @@
 #include "libsample/elf/private.h"
 
 #include <elf.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <zlib.h>
 

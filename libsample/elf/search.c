@@ -27,6 +27,11 @@ struct file_lookup {
     struct binary *found;
 };
 
+int search_open(const struct search *search, const char *path)
+{
+    return search && search->open ? search->open(search, path) : file_open_regular(path);
+}
+
 static bool has_dwarf(const struct binary *binary)
 {
     return binary_has_section(binary, ".debug_info") || binary_has_section(binary, ".zdebug_info");
@@ -51,39 +56,37 @@ static bool is_wanted_build(const struct file_lookup *lookup, struct binary *can
 }
 
 static enum search_outcome check_candidate(const struct file_lookup *lookup,
-                                           struct binary *candidate, struct error *why)
+                                           struct binary *candidate, const char **why)
 {
+    const char *trouble = candidate->trouble;
     bool useful = lookup->want == WANT_EXECUTABLE
                       ? has_code(candidate)
                       : lookup->is_alt || has_dwarf(candidate) ||
                             binary_section_of_type(candidate, SHT_SYMTAB);
-    if (candidate->trouble && (!useful || !is_wanted_build(lookup, candidate))) {
-        error_format(why, 0, "%s", candidate->trouble);
-        return SEARCH_REFUSED;
-    }
-    if (!useful) {
-        error_format(why, 0, lookup->want == WANT_EXECUTABLE ? "has no code" : "has no symbols");
+    if (!useful && !trouble) {
+        *why = lookup->want == WANT_EXECUTABLE ? "has no code" : "has no symbols";
         return SEARCH_ABSENT;
     }
-    if (!is_wanted_build(lookup, candidate)) {
-        error_format(why, 0, SEARCH_OTHER_BUILD);
+    if (!useful || !is_wanted_build(lookup, candidate)) {
+        *why = trouble ?: SEARCH_OTHER_BUILD;
         return SEARCH_REFUSED;
     }
-    error_format(why, 0, "found");
+    *why = "found";
     return SEARCH_FOUND;
 }
 
 static void try_file(struct file_lookup *lookup, int fd, const char *path)
 {
-    struct error why;
-    struct binary *candidate = binary_from_fd(fd, path, &why);
+    struct error error;
+    struct binary *candidate = binary_from_fd(fd, path, &error);
+    const char *why = error.text;
     enum search_outcome outcome = SEARCH_REFUSED;
     if (candidate)
         outcome = check_candidate(lookup, candidate, &why);
-    else if (why.code == ENOENT || why.code == ENOTDIR || why.code == EISDIR)
+    else if (error.code == ENOENT || error.code == ENOTDIR || error.code == EISDIR)
         outcome = SEARCH_ABSENT;
     if (lookup->search->tried)
-        lookup->search->tried(lookup->search, lookup->image, path, outcome, why.text);
+        lookup->search->tried(lookup->search, lookup->image, path, outcome, why);
     if (outcome == SEARCH_FOUND)
         lookup->found = candidate;
     else
@@ -100,8 +103,7 @@ PRINTF_LIKE(2, 3) static void try_path(struct file_lookup *lookup, const char *f
     size_t known = lookup->tried.items.len;
     if (lookup->found || length >= PATH_MAX || intern_string(&lookup->tried, path) < known)
         return;
-    const struct search *search = lookup->search;
-    try_file(lookup, search->open ? search->open(search, path) : file_open_regular(path), path);
+    try_file(lookup, search_open(lookup->search, path), path);
 }
 
 static const string_vec *folders(const struct file_lookup *lookup)
@@ -137,11 +139,10 @@ static void try_folders(struct file_lookup *lookup, const char *name)
         try_path(lookup, "%s/%s", *folder, name);
     if (lookup->found || !lookup->search->below)
         return;
-    string_vec paths = {0};
+    AUTO(string_vec_free) string_vec paths = {0};
     lookup->search->below(lookup->search, name, &paths);
     vec_each (path, &paths)
         try_path(lookup, "%s", *path);
-    string_vec_free(&paths);
 }
 
 /* Asks the debug servers if all else has failed. */
@@ -242,9 +243,11 @@ static const char *read_link(struct binary *binary, const char *name, void **byt
     return *link ? link : NULL;
 }
 
-struct binary *search_debug(const struct search *search, struct binary *binary)
+struct binary *binary_debug(struct binary *binary)
 {
-    struct file_lookup lookup = lookup_for(search, binary);
+    if (binary->debug.searched)
+        return binary->debug.binary;
+    struct file_lookup lookup = lookup_for(binary->search, binary);
     lookup.identity.build_id = *binary_build_id(binary);
     AUTO_FREE void *bytes = NULL;
     struct cursor rest;
@@ -255,10 +258,13 @@ struct binary *search_debug(const struct search *search, struct binary *binary)
         lookup.has_link_checksum = !rest.failed;
         link = basename(link);
     }
-    return link || lookup.identity.build_id.len ? find_debug(&lookup, binary->path, link) : NULL;
+    if (link || lookup.identity.build_id.len)
+        binary->debug.binary = find_debug(&lookup, binary->path, link);
+    binary->debug.searched = true;
+    return binary->debug.binary;
 }
 
-struct binary *search_alt(const struct search *search, struct binary *dwarf)
+static struct binary *find_alt(const struct search *search, struct binary *dwarf)
 {
     AUTO_FREE void *bytes = NULL;
     struct cursor rest;
@@ -288,13 +294,6 @@ void binary_set_search(struct binary *binary, const struct search *search)
     binary->search = search;
 }
 
-struct binary *binary_debug(struct binary *binary)
-{
-    if (!binary->debug.searched)
-        binary->debug = (struct linked_file){true, search_debug(binary->search, binary)};
-    return binary->debug.binary;
-}
-
 struct binary *binary_dwarf(struct binary *binary)
 {
     if (has_dwarf(binary))
@@ -307,6 +306,6 @@ struct binary *binary_dwarf_alt(struct binary *binary)
 {
     struct binary *dwarf = binary->alt.searched ? NULL : binary_dwarf(binary);
     if (dwarf)
-        binary->alt = (struct linked_file){true, search_alt(binary->search, dwarf)};
+        binary->alt = (struct linked_file){true, find_alt(binary->search, dwarf)};
     return binary->alt.binary;
 }

@@ -45,6 +45,5 @@ struct binary *search_binary(const struct search *search, const char *path,
 /* The debug file of a binary that is not at hand, or NULL. */
 struct binary *search_debug_by_id(const struct search *search, const char *path,
                                   const struct build_id *id);
-/* What binary_debug and binary_dwarf_alt do. The caller owns the result. */
-struct binary *search_debug(const struct search *search, struct binary *binary);
-struct binary *search_alt(const struct search *search, struct binary *dwarf);
+/* Opens a path with the search's hook, if it has one. The search may be NULL. */
+int search_open(const struct search *search, const char *path);

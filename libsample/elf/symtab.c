@@ -187,7 +187,6 @@ static bool is_terminated(const struct binary *binary, const struct section *str
 void symtab_init(struct symtab *symtab, struct binary *binary, enum symbol_table which,
                  struct binary *code)
 {
-    *symtab = (struct symtab){0};
     symbol_reader *reader = code->search ? code->search->read_symbols : NULL;
     const struct section *table =
         binary_section_of_type(binary, which == SYMBOLS_STATIC ? SHT_SYMTAB : SHT_DYNSYM);
@@ -253,21 +252,23 @@ static uint32_t best_alias(struct symtab *symtab, const struct ranges *ranges,
  * name says that there are others. */
 static uint32_t with_folded(struct symtab *symtab, const struct range *last, uint32_t best)
 {
-    size_t count = 0;
-    while (last - count > symtab->ranges.at && count < ALIASES_MAX &&
-           (last - count - 1)->start == last->start)
-        count++;
+    const struct range *first = last;
+    while (first > symtab->ranges.at && last - first < ALIASES_MAX &&
+           first[-1].start == last->start)
+        first--;
+    if (first == last)
+        return best;
     const char *name = interned(&symtab->names, best), *other = NULL, *previous = NULL;
     size_t others = 0;
     /* C libraries make their aliases weak or indirect, or begin them with an underscore. */
     bool like_libc = false;
-    for (const struct range *range = last - count; count && range <= last; range++) {
+    for (const struct range *range = first; range <= last; range++) {
         struct elf_symbol symbol = read_symbol(symtab, range->tag, sizeof(Elf64_Sym));
         const char *alias = read_string(symtab, symbol.name);
         like_libc |= symbol.binding == STB_WEAK || symbol.type == STT_GNU_IFUNC ||
                      (*alias == '_' && !is_mangled(alias));
     }
-    for (const struct range *range = last - count; count && range <= last; range++) {
+    for (const struct range *range = first; range <= last; range++) {
         struct elf_symbol symbol = read_symbol(symtab, range->tag, sizeof(Elf64_Sym));
         const char *alias = interned(&symtab->names, keep_name(symtab, &symbol));
         if (range->size != last->size || !last->size || symbol.type != STT_FUNC ||

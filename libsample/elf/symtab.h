@@ -28,6 +28,7 @@ struct symtab {
     struct interner names;
 };
 
+/* The symtab must be all zeros, and stays so if there is no such table. */
 void symtab_init(struct symtab *symtab, struct binary *binary, enum symbol_table which,
                  struct binary *code);
 void symtab_free(struct symtab *symtab);
