@@ -316,15 +316,16 @@ static void put_inlined(struct catalog *catalog, struct jit_process *process, ui
 
 void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
 {
+    struct jit_process *process = entry->process;
     if (offset < SYNTHETIC)
-        vec_push(&entry->process->waiting, offset);
+        vec_push(&process->waiting, offset);
     uint64_t runtime = offset / SYNTHETIC - 2, code = offset % SYNTHETIC >> JIT_CODE_BITS;
-    if (runtime >= RUNTIMES || code >= entry->process->files[runtime].codes.len)
+    if (runtime >= RUNTIMES || code >= process->files[runtime].codes.len)
         return;
-    const struct extent *extent = &entry->process->files[runtime].codes.at[code].extent;
-    name_code(catalog, entry->process, extent, extent->start - code_offset(runtime, code));
-    if (entry->process->files[runtime].runtime)
-        put_inlined(catalog, entry->process, code, offset);
+    const struct extent *extent = &process->files[runtime].codes.at[code].extent;
+    name_code(catalog, process, extent, extent->start - code_offset(runtime, code));
+    if (process->files[runtime].runtime)
+        put_inlined(catalog, process, code, offset);
 }
 
 static void name_waiting(struct catalog *catalog, struct jit_process *process)
@@ -377,18 +378,17 @@ static void flush(struct catalog *catalog, struct jit_process *process, bool las
     name_deferred(catalog, process, last);
     if (!last || process->entry->warned)
         return;
-    string_vec warnings = {0};
+    AUTO(string_vec_free) string_vec warnings = {0};
     for (unsigned i = 0; i < RUNTIMES; i++)
         if (runtimes[i].reader)
             runtimes[i].reader->warn(&process->files[i], &process->runtime, &warnings);
-    if (runtimes[process->language].memory && process->files[process->language].refusal)
+    const char *refusal = process->files[process->language].refusal;
+    if (runtimes[process->language].memory && refusal)
         catalog_warn(catalog,
                      "The names and callers of %s could not be read from process %" PRIu32 ": %s.",
-                     runtimes[process->language].image, process->pid,
-                     process->files[process->language].refusal);
+                     runtimes[process->language].image, process->pid, refusal);
     vec_each (text, &warnings)
         catalog_warn(catalog, "%s", *text);
-    string_vec_free(&warnings);
     process->entry->warned = true;
 }
 

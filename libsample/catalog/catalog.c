@@ -210,10 +210,9 @@ static void flush(struct catalog *catalog, bool last)
     anonymous_flush(catalog, last);
     vec_each (handle, &catalog->queue) {
         struct entry *entry = catalog->entries.at[*handle];
+        entry_write(catalog, entry);
         if (entry->kind == IMAGE_FILE)
-            files_flush(catalog, entry);
-        else
-            entry_write(catalog, entry);
+            files_warn(catalog, entry);
         entry->queued = false;
     }
     catalog->queue.len = 0;

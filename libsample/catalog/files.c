@@ -1,5 +1,4 @@
 /* Mapped files and the vDSO. */
-#include "libsample/base/file.h"
 #include "libsample/catalog/private.h"
 #include "libsample/kernel/kernel.h"
 #include "libsample/runtime/runtime.h"
@@ -34,7 +33,7 @@ static int open_as_owner(const struct search *search, const char *path)
 
 struct open_request {
     const char *path;
-    struct identity wanted; /* zeros if the inode is the only test */
+    struct build_id wanted; /* none if the inode is the only test */
     struct binary *binary;
 };
 
@@ -42,8 +41,8 @@ static bool take_binary(int fd, void *context, struct error *error)
 {
     struct open_request *request = context;
     struct binary *binary = binary_from_fd(fd, request->path, error);
-    if (binary && (request->wanted.build_id.len || request->wanted.size) &&
-        !binary_matches(binary, &request->wanted)) {
+    if (binary && request->wanted.len &&
+        !build_id_equal(binary_build_id(binary), &request->wanted)) {
         binary_close(binary);
         return false;
     }
@@ -106,24 +105,9 @@ static struct binary *read_vdso(const struct catalog_mapping *mapping)
                : NULL;
 }
 
-static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *mapping)
+/* Our own vDSO stands in for the recorded one, if they come from the same kernel. */
+static void use_own_vdso(struct catalog *catalog, struct entry *entry)
 {
-    /* A 32-bit process has another vDSO than ours. */
-    bool like_ours = sizeof(void *) == 4 || mapping->start > UINT32_MAX;
-    const char *key = like_ours ? "vdso" : "vdso32";
-    struct entry *entry = entry_of_key(catalog, key);
-    if (!like_ours && catalog->config.live && (!entry || entry->row == NO_ID)) {
-        entry = entry ?: entry_new(catalog, IMAGE_VDSO, "[vdso]");
-        entry->binary = entry->binary ?: read_vdso(mapping);
-        return add_key(catalog, entry, key);
-    }
-    if (entry)
-        return entry->handle;
-    entry = entry_new(catalog, IMAGE_VDSO, "[vdso]");
-    entry->identity.build_id = catalog_listed_id(catalog, like_ours ? "[vdso]" : "[vdso32]");
-    if (!like_ours)
-        return add_key(catalog, entry, key);
-
     struct binary *own = binary_own_vdso();
     struct build_id theirs = catalog_listed_id(catalog, "[kernel.kallsyms]");
     struct build_id ours = theirs.len ? kernel_build_id(NULL) : theirs;
@@ -134,7 +118,24 @@ static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *
     } else {
         binary_close(own);
     }
-    return add_key(catalog, entry, key);
+}
+
+static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *mapping)
+{
+    /* A 32-bit process has another vDSO than ours. */
+    bool like_ours = sizeof(void *) == 4 || mapping->start > UINT32_MAX;
+    const char *key = like_ours ? "vdso" : "vdso32";
+    struct entry *entry = entry_of_key(catalog, key);
+    if (!entry) {
+        entry = entry_new(catalog, IMAGE_VDSO, "[vdso]");
+        entry->identity.build_id = catalog_listed_id(catalog, like_ours ? "[vdso]" : "[vdso32]");
+        add_key(catalog, entry, key);
+        if (like_ours)
+            use_own_vdso(catalog, entry);
+    }
+    if (!like_ours && catalog->config.live && entry->row == NO_ID && !entry->binary)
+        entry->binary = read_vdso(mapping);
+    return entry->handle;
 }
 
 static bool is_same_file(const struct binary *a, const struct binary *b)
@@ -198,7 +199,7 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
     if (entry && (!live || was_unchanged(entry, mapping->time)))
         return entry->handle;
 
-    struct open_request request = {path, {id}};
+    struct open_request request = {.path = path, .wanted = id};
     struct owner owner =
         live ? owner_of(mapping->pid, mapping->tid) : (struct owner){.known = true};
     struct error error = {0};
@@ -266,9 +267,8 @@ void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
     entry_queue(catalog, entry);
 }
 
-void files_flush(struct catalog *catalog, struct entry *entry)
+void files_warn(struct catalog *catalog, struct entry *entry)
 {
-    entry_write(catalog, entry);
     const char *trouble = entry->binary ? function_trouble(entry->binary) : entry->trouble;
     if (trouble && !entry->warned && *entry->path == '/') {
         catalog_warn(catalog,

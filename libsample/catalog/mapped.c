@@ -69,10 +69,8 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
 {
     bool checkable = mapping->build_id.len || mapping->inode;
     error_format(error, ENOENT, "it was deleted or replaced");
-    for (enum open_method method = !owner->pid ? BY_OUR_PATH
-                                   : checkable ? 0
-                                               : BY_ITS_PATH;
-         method < METHODS; method++) {
+    enum open_method first = !owner->pid ? BY_OUR_PATH : checkable ? BY_MAP_FILES : BY_ITS_PATH;
+    for (enum open_method method = first; method < METHODS; method++) {
         int fd = find(owner, mapping, method);
         if (fd >= 0 && !mapping->build_id.len && mapping->inode &&
             !is_same_inode(catalog, mapping, fd, method)) {

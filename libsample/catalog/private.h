@@ -88,8 +88,8 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
 char *mapped_path(const struct catalog_mapping *mapping);
 
 void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
-/* Writes the entry, and warns if it could not be read. */
-void files_flush(struct catalog *catalog, struct entry *entry);
+/* Warns, once in a part, if the entry's file could not be read. */
+void files_warn(struct catalog *catalog, struct entry *entry);
 /* Builds the table of keys anew from the entries that are left. */
 void files_restart(struct catalog *catalog);
 

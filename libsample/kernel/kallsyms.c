@@ -100,10 +100,9 @@ uint64_t kallsyms_reference(struct kallsyms *kallsyms, const char *name)
     /* _text comes first if it is listed at all. */
     while (!kallsyms->stext && read_more(kallsyms, FIRST_STEP))
         continue;
-    return kallsyms->hidden          ? 0
-           : !strcmp(name, "_text")  ? kallsyms->text
-           : !strcmp(name, "_stext") ? kallsyms->stext
-                                     : 0;
+    if (kallsyms->hidden)
+        return 0;
+    return !strcmp(name, "_text") ? kallsyms->text : !strcmp(name, "_stext") ? kallsyms->stext : 0;
 }
 
 uint64_t kallsyms_text(struct kallsyms *kallsyms)

@@ -33,19 +33,21 @@ struct kernel_module kernel_module(const char *name)
 struct binary *vmlinux_open(const char *path, const struct build_id *id,
                             const struct search *search, struct error *error)
 {
-    struct binary *binary = binary_open(path, error);
-    if (binary)
+    struct error cause;
+    struct binary *binary = binary_open(path, &cause);
+    if (binary) {
         binary_set_search(binary, search);
-    uint64_t text;
-    if (binary && id->len && !build_id_equal(id, binary_build_id(binary)))
-        error_format(error, 0, "it is from another build than the kernel, whose build ID is %s",
-                     build_id_text(id).text);
-    else if (binary && !function_address(binary, "_text", &text))
-        error_format(error, 0, "it has no kernel symbols");
-    else if (binary)
-        return binary;
+        uint64_t text;
+        if (id->len && !build_id_equal(id, binary_build_id(binary)))
+            error_format(&cause, 0,
+                         "it is from another build than the kernel, whose build ID is %s",
+                         build_id_text(id).text);
+        else if (!function_address(binary, "_text", &text))
+            error_format(&cause, 0, "it has no kernel symbols");
+        else
+            return binary;
+    }
     binary_close(binary);
-    struct error cause = *error;
     error_format(error, cause.code,
                  "%s cannot name the kernel: %s. Give --vmlinux the uncompressed vmlinux from that "
                  "kernel's debug package or build folder",
