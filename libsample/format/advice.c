@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define WORTH_A_WARNING (10 * NS_PER_MS)
+#define WARN(warnings, ...) vec_push(warnings, must_asprintf(__VA_ARGS__))
 
 const char advice_on_no_samples[] =
     "no samples: the target did too little, or only waited. Give it more work, sample more often "
@@ -31,44 +32,40 @@ static void advice_on_losses(const uint64_t tallies[TALLY_KINDS], uint64_t sampl
     uint64_t discarded = tallies[TALLY_DISCARDED];
     uint64_t lost = tallies[TALLY_LOST] > discarded ? tallies[TALLY_LOST] - discarded : 0;
     if (lost)
-        vec_push(warnings,
-                 must_asprintf("the kernel lost %s records (%.1f%%), as its buffers were full. "
-                               "Record with a larger --buffer-size, a lower -F or a larger count",
-                               text_grouped(lost).text, percent_of_all(lost, samples)));
+        WARN(warnings,
+             "the kernel lost %s records (%.1f%%), as its buffers were full. "
+             "Record with a larger --buffer-size, a lower -F or a larger count",
+             text_grouped(lost).text, percent_of_all(lost, samples));
     if (discarded)
-        vec_push(warnings,
-                 must_asprintf("the kernel discarded %s precise samples (%.1f%%) of unclear event. "
-                               "Record one precise event at a time",
-                               text_grouped(discarded).text, percent_of_all(discarded, samples)));
+        WARN(warnings,
+             "the kernel discarded %s precise samples (%.1f%%) of unclear event. "
+             "Record one precise event at a time",
+             text_grouped(discarded).text, percent_of_all(discarded, samples));
     if (tallies[TALLY_SHED])
-        vec_push(warnings,
-                 must_asprintf("%s samples (%.1f%%) were lost, as oprec fell behind. Record with a "
-                               "lower -F or a larger count, or to a faster disk or reader",
-                               text_grouped(tallies[TALLY_SHED]).text,
-                               percent_of_all(tallies[TALLY_SHED], samples)));
+        WARN(warnings,
+             "%s samples (%.1f%%) were lost, as oprec fell behind. Record with a "
+             "lower -F or a larger count, or to a faster disk or reader",
+             text_grouped(tallies[TALLY_SHED]).text, percent_of_all(tallies[TALLY_SHED], samples));
     uint64_t skipped = skipped_of_target(tallies, samples);
     if (skipped > samples / 100)
-        vec_push(warnings,
-                 must_asprintf("the kernel skipped %s samples (%.1f%%), as its timer "
-                               "came late. Record with a lower -F or a larger count",
-                               text_grouped(skipped).text, percent_of_all(skipped, samples)));
+        WARN(warnings,
+             "the kernel skipped %s samples (%.1f%%), as its timer "
+             "came late. Record with a lower -F or a larger count",
+             text_grouped(skipped).text, percent_of_all(skipped, samples));
     if (tallies[TALLY_THROTTLES])
-        vec_push(
-            warnings,
-            must_asprintf("the kernel throttled sampling %s times, for %s in all. Record with a "
-                          "lower -F or a larger count, or raise kernel.perf_event_max_sample_rate",
-                          text_grouped(tallies[TALLY_THROTTLES]).text,
-                          text_duration(tallies[TALLY_THROTTLED_NS]).text));
+        WARN(warnings,
+             "the kernel throttled sampling %s times, for %s in all. Record with a "
+             "lower -F or a larger count, or raise kernel.perf_event_max_sample_rate",
+             text_grouped(tallies[TALLY_THROTTLES]).text,
+             text_duration(tallies[TALLY_THROTTLED_NS]).text);
     if (tallies[TALLY_SPANS_DROPPED])
-        vec_push(warnings,
-                 must_asprintf("%s marks of spans came too fast and were dropped, so some spans "
-                               "are missing or unfinished. Mark fewer, longer spans",
-                               text_grouped(tallies[TALLY_SPANS_DROPPED]).text));
+        WARN(warnings,
+             "%s marks of spans came too fast and were dropped, so some spans "
+             "are missing or unfinished. Mark fewer, longer spans",
+             text_grouped(tallies[TALLY_SPANS_DROPPED]).text);
     if (tallies[TALLY_MALFORMED])
-        vec_push(
-            warnings,
-            must_asprintf("%s kernel records could not be decoded and were left out. Record again",
-                          text_grouped(tallies[TALLY_MALFORMED]).text));
+        WARN(warnings, "%s kernel records could not be decoded and were left out. Record again",
+             text_grouped(tallies[TALLY_MALFORMED]).text);
 }
 
 static char *cause_of_gap(const uint64_t *tallies, uint64_t samples, uint32_t flags,
@@ -95,16 +92,15 @@ void advice_on_totals(const uint64_t tallies[TALLY_KINDS], uint64_t samples, uin
     uint64_t used = tallies[TALLY_CPU_NS], covered = tallies[TALLY_COVERED_NS];
     if (covered < used && used - covered > WORTH_A_WARNING && used - covered > used / 10) {
         AUTO_FREE char *cause = cause_of_gap(tallies, samples, flags, kernel_remedy);
-        vec_push(warnings, must_asprintf("samples cover only %.0f%% of the %s of CPU time used. %s",
-                                         100 * (double)covered / (double)used,
-                                         text_duration(used).text, cause));
+        WARN(warnings, "samples cover only %.0f%% of the %s of CPU time used. %s",
+             100 * (double)covered / (double)used, text_duration(used).text, cause);
     }
     uint64_t waited = tallies[TALLY_PREEMPTED_NS];
     if (waited > WORTH_A_WARNING && waited > used / 10)
-        vec_push(warnings,
-                 must_asprintf("threads also spent %s waiting for a free CPU. Report on event:wall "
-                               "to include that, or record on a quieter machine",
-                               text_duration(waited).text));
+        WARN(warnings,
+             "threads also spent %s waiting for a free CPU. Report on event:wall "
+             "to include that, or record on a quieter machine",
+             text_duration(waited).text);
 }
 
 static const char *const cut_advice[CUT_KINDS] = {

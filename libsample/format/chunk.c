@@ -106,14 +106,6 @@ void unpacker_add(struct unpacker *unpacker, const void *bytes, size_t size)
     unpacker->seen += size;
 }
 
-enum found {
-    FOUND_CHUNK,
-    FOUND_HEADER,
-    FOUND_PART,
-    FOUND_DAMAGE,
-    FOUND_ERROR
-};
-
 static enum found find_file_header(struct cursor *in, struct error *error)
 {
     cursor_take(in, strlen(FILE_MAGIC));
@@ -180,17 +172,15 @@ static enum found find(struct unpacker *unpacker, struct cursor *in, struct erro
                                                       : FOUND_DAMAGE;
 }
 
-enum unpacked unpacker_next(struct unpacker *unpacker, struct error *error)
+enum found unpacker_next(struct unpacker *unpacker, struct error *error)
 {
     while (unpacker->used < unpacker->held.len) {
         const uint8_t *start = unpacker->held.at + unpacker->used;
         size_t left = unpacker->held.len - unpacker->used;
         struct cursor in = cursor_over_le(start, left);
         enum found found = find(unpacker, &in, error);
-        if (found == FOUND_ERROR)
-            return UNPACKED_ERROR;
-        if (found == FOUND_PART && !unpacker->ended)
-            break;
+        if (found == FOUND_ERROR || (found == FOUND_PART && !unpacker->ended))
+            return found;
         if (found == FOUND_PART || found == FOUND_DAMAGE) {
             const uint8_t *next = memchr(start + 1, LEAD_BYTE, left - 1);
             size_t skip = next ? (size_t)(next - start) : left;
@@ -200,9 +190,9 @@ enum unpacked unpacker_next(struct unpacker *unpacker, struct error *error)
         }
         unpacker->used += left - in.left;
         if (found == FOUND_CHUNK)
-            return UNPACKED_BODY;
+            return found;
     }
-    return UNPACKED_NOTHING;
+    return FOUND_PART;
 }
 
 void unpacker_free(struct unpacker *unpacker)

@@ -43,12 +43,14 @@ struct unpacker {
     struct buffer body;
 };
 
-enum unpacked {
-    UNPACKED_BODY,
-    UNPACKED_NOTHING,
-    UNPACKED_ERROR
+enum found {
+    FOUND_CHUNK, /* it is unpacked in `body` */
+    FOUND_PART,  /* nothing is whole until more bytes come */
+    FOUND_ERROR,
+    FOUND_HEADER, /* unpacker_next steps over this and the next, and never returns them */
+    FOUND_DAMAGE,
 };
 
 void unpacker_add(struct unpacker *unpacker, const void *bytes, size_t size);
-enum unpacked unpacker_next(struct unpacker *unpacker, struct error *error);
+enum found unpacker_next(struct unpacker *unpacker, struct error *error);
 void unpacker_free(struct unpacker *unpacker);

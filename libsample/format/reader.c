@@ -324,11 +324,11 @@ static bool read_held(struct reader *reader, struct error *error)
     bool at_start = held->len == reader->unpacker.seen;
     if (at_start && held->len && !reader_recognises(held->at, held->len))
         return error_set(error, EINVAL, "not a recording; make one with oprec");
-    enum unpacked found;
-    while ((found = unpacker_next(&reader->unpacker, error)) == UNPACKED_BODY)
+    enum found found;
+    while ((found = unpacker_next(&reader->unpacker, error)) == FOUND_CHUNK)
         if (!read_chunk(reader, error))
             return false;
-    return found != UNPACKED_ERROR;
+    return found != FOUND_ERROR;
 }
 
 bool reader_feed(struct reader *reader, const void *bytes, size_t size, struct error *error)
