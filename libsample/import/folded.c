@@ -48,16 +48,6 @@ static bool add_process(struct folded *folded, const char *name, uint32_t *row, 
     return true;
 }
 
-static void define_frame(struct folded *folded, const char *name, uint32_t row)
-{
-    if (!strcmp(name, "[truncated]")) {
-        SINK_PUT(folded->sink, RECORD_FRAME, .frame = {TRUNCATED_ROW, CUT_NONE});
-        return;
-    }
-    SINK_PUT(folded->sink, RECORD_SYMBOL, .symbol = {NAMES_ROW, row, 1, 0, name});
-    SINK_PUT(folded->sink, RECORD_FRAME, .frame = {NAMES_ROW, row});
-}
-
 /* Makes `stack` the one in which it calls `name`. */
 static bool add_call(struct folded *folded, const char *name, uint32_t *stack, struct error *error)
 {
@@ -65,8 +55,12 @@ static bool add_call(struct folded *folded, const char *name, uint32_t *stack, s
     uint32_t parent = *stack, frame = intern_string(&folded->frames, name);
     if (frame >= LIMIT_FRAMES)
         return too_many("distinct names", LIMIT_FRAMES, error);
-    if (frame == frames)
-        define_frame(folded, name, frame);
+    if (frame == frames && !strcmp(name, "[truncated]")) {
+        SINK_PUT(folded->sink, RECORD_FRAME, .frame = {TRUNCATED_ROW, CUT_NONE});
+    } else if (frame == frames) {
+        SINK_PUT(folded->sink, RECORD_SYMBOL, .symbol = {NAMES_ROW, frame, 1, 0, name});
+        SINK_PUT(folded->sink, RECORD_FRAME, .frame = {NAMES_ROW, frame});
+    }
     *stack = map_intern(&folded->stacks, map_pair(parent, frame), (uint32_t)stacks);
     if (*stack >= LIMIT_STACKS)
         return too_many("distinct call paths", LIMIT_STACKS, error);
@@ -123,8 +117,9 @@ static char *last_number(char *text)
     return start > text && start < end && (start[-1] == ' ' || start[-1] == '\t') ? start : NULL;
 }
 
-static bool add_line(struct folded *folded, char *line, struct error *error)
+static bool add_line(void *context, char *line, struct error *error)
 {
+    struct folded *folded = context;
     line = parse_trim(line);
     if (!*line || (*line == '#' && !strchr(line, ';')))
         return true;
@@ -149,19 +144,6 @@ static bool add_line(struct folded *folded, char *line, struct error *error)
     return !count || add_stack(folded, line, count, error);
 }
 
-static bool add_lines(struct folded *folded, struct input *input, struct error *error)
-{
-    for (;;) {
-        AUTO_FREE char *line = NULL;
-        if (!input_line(input, &line, error))
-            return false;
-        if (!line)
-            return true;
-        if (!add_line(folded, line, error))
-            return error_prefix(error, "line %" PRIu64, input->lines);
-    }
-}
-
 bool import_folded(const struct import_source *source, struct sink *sink,
                    struct import_result *result, struct error *error)
 {
@@ -183,7 +165,7 @@ bool import_folded(const struct import_source *source, struct sink *sink,
     SINK_PUT(sink, RECORD_IMAGE, .image = {IMAGE_TRUNCATED, "[truncated]"});
 
     struct folded folded = {sink};
-    result->complete = add_lines(&folded, &input, error);
+    result->complete = input_each_line(&input, add_line, &folded, error);
     if (folded.lines_of_two > folded.lines / 2)
         SINK_PUT(sink, RECORD_WARNING,
                  .warning = {"Most lines end in two numbers, and the first was taken for part of a "

@@ -4,15 +4,15 @@
 #include <inttypes.h>
 
 enum {
-    READ_SIZE = 256 << 10
+    READ_SIZE = 256 << 10,
+    LINE_MAX_BYTES = 16 << 20,
 };
 
 struct input input_from(const struct import_source *source)
 {
     struct input input = {source->fd, UINT64_MAX};
     vec_reserve(&input.held, 1);
-    if (source->start.len)
-        buffer_add(&input.held, source->start.at, source->start.len);
+    buffer_add(&input.held, source->start.at, source->start.len);
     return input;
 }
 
@@ -66,10 +66,6 @@ uint64_t input_hash(uint64_t hash, const void *bytes, size_t size)
     return hash;
 }
 
-enum {
-    LINE_MAX_BYTES = 16 << 20
-};
-
 /* The length of the next line, and of its end: LF, CRLF, CR or, last of all, nothing. */
 static size_t measure_line(struct input *input, size_t *end_size)
 {
@@ -87,23 +83,27 @@ static size_t measure_line(struct input *input, size_t *end_size)
     return length;
 }
 
-bool input_line(struct input *input, char **line, struct error *error)
+bool input_each_line(struct input *input, bool (*take)(void *context, char *line, struct error *),
+                     void *context, struct error *error)
 {
-    *line = NULL;
-    if (!input_fill(input, 1))
-        return input_check(input, error);
-    input->lines++;
-    size_t end_size, length = measure_line(input, &end_size);
-    const uint8_t *text = input_next(input);
-    if (length > LINE_MAX_BYTES)
-        return error_set(error, 0, "line %" PRIu64 " is longer than %d bytes", input->lines,
-                         LINE_MAX_BYTES);
-    if (memchr(text, 0, length))
-        return error_set(error, 0, "line %" PRIu64 " has a zero byte: this is not folded text",
-                         input->lines);
-    /* Joined files have a byte order mark at the start of each. */
-    size_t mark = length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
-    *line = must_memdup(text + mark, length - mark);
-    input->used += length + end_size;
+    while (input_fill(input, 1)) {
+        input->lines++;
+        size_t end_size, length = measure_line(input, &end_size);
+        const uint8_t *text = input_next(input);
+        if (length > LINE_MAX_BYTES)
+            return error_set(error, 0, "line %" PRIu64 " is longer than %d bytes", input->lines,
+                             LINE_MAX_BYTES);
+        if (memchr(text, 0, length))
+            return error_set(error, 0, "line %" PRIu64 " has a zero byte: this is not folded text",
+                             input->lines);
+        if (input->error)
+            break;
+        /* Joined files have a byte order mark at the start of each. */
+        size_t mark = length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
+        AUTO_FREE char *line = must_memdup(text + mark, length - mark);
+        input->used += length + end_size;
+        if (!take(context, line, error))
+            return error_prefix(error, "line %" PRIu64, input->lines);
+    }
     return input_check(input, error);
 }

@@ -10,7 +10,7 @@ struct input {
     int error;     /* the errno that ended it, or 0 */
     struct buffer held;
     size_t used;    /* of `held` */
-    uint64_t lines; /* that input_line has given */
+    uint64_t lines; /* that input_each_line has given */
 };
 
 struct input input_from(const struct import_source *source);
@@ -19,8 +19,10 @@ void input_free(struct input *input);
 size_t input_fill(struct input *input, size_t size);
 /* Returns how many of the bytes were there. */
 uint64_t input_skip(struct input *input, uint64_t size);
-/* Gives the next line of a text, without its end, to be freed; or NULL after the last. */
-MUST_CHECK bool input_line(struct input *input, char **line, struct error *error);
+/* Lends each line of a text to `take`, without its end. An error gets the line's number. */
+MUST_CHECK bool input_each_line(struct input *input,
+                                bool (*take)(void *context, char *line, struct error *),
+                                void *context, struct error *error);
 /* Fails if a read did. */
 MUST_CHECK bool input_check(const struct input *input, struct error *error);
 /* Mixes bytes into the id of an imported run. */

@@ -19,8 +19,8 @@ struct script_call {
 
 struct script {
     struct sink *sink;
-    struct interner events, images, symbols, threads;
-    struct map processes, frames, stacks;
+    struct interner events, images, symbols;
+    struct map processes, threads, frames, stacks;
     bool event_has_period[LIMIT_EVENTS];
     uint64_t headings, samples, origin, end;
     bool has_ids; /* in the first heading, as it must be in all */
@@ -83,12 +83,12 @@ static bool find_thread(struct script *script, uint32_t *row, struct error *erro
 {
     const struct script_heading *heading = &script->heading;
     uint32_t name = intern_string(&script->symbols, heading->name);
-    uint32_t pid = heading->pid == NO_ID ? 0 : heading->pid,
-             tid = heading->tid == NO_ID ? 0 : heading->tid;
-    size_t processes = script->processes.len, threads = script->threads.items.len;
+    uint32_t pid = heading->pid == NO_ID ? 0 : heading->pid;
+    uint32_t tid = heading->tid == NO_ID ? 0 : heading->tid;
+    size_t processes = script->processes.len, threads = script->threads.len;
     uint32_t process = map_intern(&script->processes, map_pair(name, pid), (uint32_t)processes);
-    *row = intern(&script->threads, (uint32_t[]){process, tid}, 2 * sizeof(uint32_t));
-    if (!check_limit(script->threads.items.len, LIMIT_TASKS, "threads", error))
+    *row = map_intern(&script->threads, map_pair(process, tid), (uint32_t)threads);
+    if (!check_limit(script->threads.len, LIMIT_TASKS, "threads", error))
         return false;
     if (process == processes)
         SINK_PUT(script->sink, RECORD_PROCESS, .process = {pid, NO_ID, heading->name});
@@ -198,8 +198,9 @@ static bool begin_sample(struct script *script, const char *line, struct error *
                      "an id; " PRINT_AGAIN);
 }
 
-static bool add_line(struct script *script, char *line, struct error *error)
+static bool add_line(void *context, char *line, struct error *error)
 {
+    struct script *script = context;
     bool is_indented = *line == ' ' || *line == '\t', has_tab = *line == '\t';
     line = parse_trim(line);
     if (!*line || *line == '#')
@@ -210,10 +211,8 @@ static bool add_line(struct script *script, char *line, struct error *error)
     AUTO_FREE char *copy = must_strdup(line);
     struct script_frame frame;
     bool is_frame = script->line && script_frame(copy, &frame);
-    if (script_is_heading(line) && !(has_tab && is_frame))
-        return begin_sample(script, line, error);
     bool bare_headings = !script->headings || (!script->heading.has_time && !script->heading.event);
-    if (!is_indented && bare_headings)
+    if ((script_is_heading(line) && !(has_tab && is_frame)) || (!is_indented && bare_headings))
         return begin_sample(script, line, error);
     if (is_frame) {
         script->has_stack = true;
@@ -226,25 +225,13 @@ static bool add_line(struct script *script, char *line, struct error *error)
                "expected a sample or a frame of `perf script`; remove the line, or " PRINT_AGAIN);
 }
 
-static bool add_lines(struct script *script, struct input *input, struct error *error)
-{
-    for (;;) {
-        AUTO_FREE char *line = NULL;
-        if (!input_line(input, &line, error))
-            return false;
-        if (line ? !add_line(script, line, error) : !end_sample(script, error))
-            return error_prefix(error, "line %" PRIu64, input->lines);
-        if (!line)
-            return true;
-    }
-}
-
 bool script_import(struct input *input, struct sink *sink, struct error *error)
 {
     SINK_PUT(sink, RECORD_RUN, .run = {0});
     SINK_PUT(sink, RECORD_META, .meta = {"recorder", "perf script"});
     struct script script = {sink};
-    bool read = add_lines(&script, input, error);
+    bool read = input_each_line(input, add_line, &script, error) &&
+                (end_sample(&script, error) || error_prefix(error, "line %" PRIu64, input->lines));
     if (read)
         SINK_PUT(sink, RECORD_END, .end = {script.end, END_STOPPED});
     free(script.line);
@@ -252,7 +239,7 @@ bool script_import(struct input *input, struct sink *sink, struct error *error)
     interner_free(&script.events);
     interner_free(&script.images);
     interner_free(&script.symbols);
-    interner_free(&script.threads);
+    map_free(&script.threads);
     map_free(&script.processes);
     map_free(&script.frames);
     map_free(&script.stacks);

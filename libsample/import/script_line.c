@@ -11,10 +11,10 @@
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
 
-static const char *next_word(const char *word)
+static char *next_word(const char *word)
 {
     word += strcspn(word, BLANKS);
-    return word + strspn(word, BLANKS);
+    return (char *)word + strspn(word, BLANKS);
 }
 
 static bool ends_word(const char *text)
@@ -43,11 +43,11 @@ static bool is_event(const char *word)
     return length > 1 && word[length - 1] == ':';
 }
 
-static const char *find_word(const char *word, bool (*fits)(const char *word))
+static char *find_word(const char *word, bool (*fits)(const char *word))
 {
     while (*word && !fits(word))
         word = next_word(word);
-    return *word ? word : NULL;
+    return *word ? (char *)word : NULL;
 }
 
 bool script_is_heading(const char *line)
@@ -85,9 +85,9 @@ static void read_task(char *text, struct script_heading *heading)
         heading->cpu = (uint32_t)strtoul(cpu + 1, NULL, 10);
     const char *ids = take_last(text, "-/" DIGITS);
     if ((heading->has_ids = ids)) {
+        const char *slash = strchr(ids, '/');
         heading->pid = (uint32_t)strtol(ids, NULL, 10);
-        heading->tid =
-            strchr(ids, '/') ? (uint32_t)strtol(strchr(ids, '/') + 1, NULL, 10) : heading->pid;
+        heading->tid = slash ? (uint32_t)strtol(slash + 1, NULL, 10) : heading->pid;
     }
     heading->name = parse_trim(text);
 }
@@ -96,28 +96,28 @@ struct script_heading script_heading(char *line)
 {
     struct script_heading heading = {.pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
     line = parse_trim(line);
-    char *time = (char *)find_word(line, is_time), *event;
+    char *time = find_word(line, is_time), *event;
     const char *period = NULL;
     if ((heading.has_time = time)) {
         heading.time = read_time(time);
-        event = (char *)next_word(time);
+        event = next_word(time);
         /* Without an event, a number may also be the address that a frame starts with. */
         if (is_number(event) && (is_event(next_word(event)) || !*next_word(event) ||
                                  strspn(next_word(event), HEX_DIGITS) >= 6)) {
             period = event;
-            event = (char *)next_word(event);
+            event = next_word(event);
         }
         heading.rest = event;
         event = is_event(event) ? event : NULL;
         *time = '\0';
-    } else if ((event = (char *)find_word(next_word(line), is_event))) {
+    } else if ((event = find_word(next_word(line), is_event))) {
         event[-1] = '\0';
         period = take_last(line, DIGITS);
     } else {
         heading.rest = line + strlen(line);
     }
     if (event) {
-        heading.rest = (char *)next_word(event);
+        heading.rest = next_word(event);
         event[strcspn(event, BLANKS) - 1] = '\0';
     }
     heading.event = event;
@@ -151,7 +151,7 @@ bool script_frame(char *text, struct script_frame *frame)
     size_t digits = strspn(text, HEX_DIGITS);
     if (!digits || !ends_word(text + digits))
         return false;
-    text = (char *)next_word(text);
+    text = next_word(text);
     const char *image = take_image(text) ?: "[imported]";
     text = parse_trim(text);
     char *offset = strrchr(text, '+');
