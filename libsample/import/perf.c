@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#define CANNOT_COPY "cannot copy it to /tmp (name the file instead of piping it)"
+
 enum {
     PIPE_HEADER_SIZE = 16,
     FILE_HEADER_SIZE = 104,
@@ -22,7 +24,6 @@ struct file {
     struct perf_import *perf;
     int fd;
     uint64_t base, size; /* the recording may start in the middle of the descriptor's file */
-    struct buffer section;
 };
 
 bool import_is_perf(const void *start, size_t size)
@@ -38,12 +39,16 @@ static struct perf_section read_section(struct cursor *in)
     return (struct perf_section){offset, cursor_u64(in)};
 }
 
+static bool is_inside(const struct file *file, struct perf_section section)
+{
+    return section.offset <= file->size && section.size <= file->size - section.offset;
+}
+
 /* The cursor has failed unless the section is all there. It lasts until the buffer's next use. */
 static struct cursor load(const struct file *file, struct perf_section section, struct buffer *into)
 {
     into->len = 0;
-    bool whole = section.offset <= file->size && section.size <= file->size - section.offset &&
-                 section.size <= SECTION_MAX &&
+    bool whole = is_inside(file, section) && section.size <= SECTION_MAX &&
                  lseek(file->fd, (off_t)(file->base + section.offset), SEEK_SET) >= 0 &&
                  file_read(file->fd, into, section.size) && into->len == section.size;
     struct cursor cursor = perf_cursor(file->perf, into->at, into->len);
@@ -61,13 +66,13 @@ static bool damaged_header(struct error *error)
 static bool read_attrs(struct file *file, struct perf_section table, uint64_t entry_size,
                        struct error *error)
 {
-    AUTO(buffer_free) struct buffer bytes = {0};
+    AUTO(buffer_free) struct buffer bytes = {0}, id_bytes = {0};
     struct cursor in = load(file, table, &bytes);
     if (in.failed || entry_size < PERF_ATTR_SIZE_VER0 + sizeof table)
         return damaged_header(error);
     while (in.left) {
         struct cursor attr = cursor_slice(&in, entry_size - sizeof table);
-        struct cursor ids = load(file, read_section(&in), &file->section);
+        struct cursor ids = load(file, read_section(&in), &id_bytes);
         if (in.failed || ids.failed)
             return damaged_header(error);
         if (!perf_add_attr(file->perf, attr, ids, error))
@@ -76,30 +81,31 @@ static bool read_attrs(struct file *file, struct perf_section table, uint64_t en
     return true;
 }
 
-/* A table after the records says where each feature is. Sets `whole` to whether all are there. */
-static bool read_features(struct file *file, uint64_t features, uint64_t offset, bool *whole,
+/* A table after the records says where each feature is. If any is missing, the result is
+ * not complete. */
+static bool read_features(struct file *file, uint64_t features, uint64_t offset,
                           struct error *error)
 {
-    AUTO(buffer_free) struct buffer bytes = {0};
+    AUTO(buffer_free) struct buffer table_bytes = {0}, bytes = {0};
     uint64_t size = (uint64_t)__builtin_popcountll(features) * sizeof(struct perf_section);
-    struct cursor table = load(file, (struct perf_section){offset, size}, &bytes);
+    struct cursor table = load(file, (struct perf_section){offset, size}, &table_bytes);
     struct perf_section build_ids = {0};
-    *whole = !table.failed;
+    file->perf->result->complete = !table.failed;
     for (; features && table.left; features &= features - 1) {
         struct perf_section section = read_section(&table);
         int feature = __builtin_ctzll(features);
-        if (section.offset > file->size || section.size > file->size - section.offset)
-            *whole = false;
+        if (!is_inside(file, section))
+            file->perf->result->complete = false;
         else if (feature == FEATURE_BUILD_ID)
             build_ids = section;
-        else if (!perf_read_feature(file->perf, (uint64_t)feature,
-                                    load(file, section, &file->section), error))
+        else if (!perf_read_feature(file->perf, (uint64_t)feature, load(file, section, &bytes),
+                                    error))
             return false;
     }
     file->perf->lists_ids = build_ids.size;
     if (!perf_begin(file->perf, error))
         return false;
-    perf_read_build_ids(file->perf, load(file, build_ids, &file->section));
+    perf_read_build_ids(file->perf, load(file, build_ids, &bytes));
     return true;
 }
 
@@ -114,7 +120,8 @@ static uint64_t read_feature_bits(struct cursor *in)
 static bool read_file(struct file *file, struct error *error)
 {
     struct perf_import *perf = file->perf;
-    struct cursor header = load(file, (struct perf_section){0, FILE_HEADER_SIZE}, &file->section);
+    AUTO(buffer_free) struct buffer bytes = {0};
+    struct cursor header = load(file, (struct perf_section){0, FILE_HEADER_SIZE}, &bytes);
     perf->run.id = input_hash(0, header.at, header.left);
     cursor_take(&header, PIPE_HEADER_SIZE);
     uint64_t entry_size = cursor_u64(&header);
@@ -125,16 +132,15 @@ static bool read_file(struct file *file, struct error *error)
         return damaged_header(error);
 
     /* perf writes the size of the records, and all that follows them, when it ends. */
-    bool whole = false, finished = data.size && data.size <= file->size - data.offset;
+    bool finished = data.size && is_inside(file, data);
     if (!read_attrs(file, attrs, entry_size, error) ||
-        !(finished ? read_features(file, features, data.offset + data.size, &whole, error)
+        !(finished ? read_features(file, features, data.offset + data.size, error)
                    : perf_begin(perf, error)))
         return false;
-    if (!whole) {
-        perf->result->complete = false;
+    perf->result->complete &= finished;
+    if (!perf->result->complete)
         perf_warn(perf, "This perf.data is unfinished: perf was killed, or the file was cut. Its "
                         "build IDs are at the end, so names may be missing.");
-    }
     if (lseek(file->fd, (off_t)(file->base + data.offset), SEEK_SET) < 0)
         return error_errno(error, "cannot seek");
     AUTO(input_free) struct input input = input_from(&(struct import_source){file->fd});
@@ -143,38 +149,33 @@ static bool read_file(struct file *file, struct error *error)
     return perf_read_records(perf, &input, error);
 }
 
-static bool copy_input(struct input *input, struct file *file, struct error *error)
+/* What describes the records comes after them, so a pipe has to be kept in a file first. */
+static bool read_copy(struct perf_import *perf, struct input *input, struct error *error)
 {
-    for (size_t have; (have = input_fill(input, 1)); input->used += have) {
-        if (!file_write(file->fd, input_next(input), have))
-            return error_errno(error,
-                               "cannot copy it to /tmp (name the file instead of piping it)");
-        file->size += have;
+    FILE *copy = tmpfile();
+    if (!copy)
+        return error_errno(error, CANNOT_COPY);
+    struct file file = {.perf = perf, .fd = fileno(copy)};
+    size_t have;
+    while ((have = input_fill(input, 1)) && file_write(file.fd, input_next(input), have)) {
+        input->used += have;
+        file.size += have;
     }
-    return input_check(input, error);
+    bool done = have ? error_errno(error, CANNOT_COPY)
+                     : input_check(input, error) && read_file(&file, error);
+    fclose(copy);
+    return done;
 }
 
-/* What describes the records comes after them, so a pipe has to be kept in a file first. */
 static bool read_file_layout(struct perf_import *perf, struct input *input, int fd,
                              struct error *error)
 {
     struct stat status;
-    struct file file = {perf, fd};
-    off_t position = lseek(fd, 0, SEEK_CUR);
-    FILE *copy = NULL;
-    if (!fstat(fd, &status) && S_ISREG(status.st_mode) && position >= (off_t)input->held.len) {
-        file.base = (uint64_t)position - input->held.len;
-        file.size = (uint64_t)status.st_size - file.base;
-    } else if ((copy = tmpfile())) {
-        file.fd = fileno(copy);
-    } else {
-        return error_errno(error, "cannot copy it to /tmp (name the file instead of piping it)");
-    }
-    bool done = (!copy || copy_input(input, &file, error)) && read_file(&file, error);
-    buffer_free(&file.section);
-    if (copy)
-        fclose(copy);
-    return done;
+    off_t base = lseek(fd, 0, SEEK_CUR) - (off_t)input->held.len;
+    if (fstat(fd, &status) || !S_ISREG(status.st_mode) || base < 0)
+        return read_copy(perf, input, error);
+    struct file file = {.perf = perf, .fd = fd, .base = base, .size = status.st_size - base};
+    return read_file(&file, error);
 }
 
 static uint64_t time_written(int fd)

@@ -60,7 +60,6 @@ struct perf_import {
     struct decoder decoder;
     struct merge merge;
     struct stream *stream;
-    size_t declared; /* attrs that the stream knows */
     uint32_t event_count;
     struct interner warnings; /* those given */
 };

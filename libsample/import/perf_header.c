@@ -2,8 +2,6 @@
 #include "libsample/catalog/catalog.h"
 #include "libsample/import/perf.h"
 
-#include <stdio.h>
-
 enum {
     META_MAX = 64,
     MISC_BUILD_ID_SIZE = 1 << 15,
@@ -64,10 +62,9 @@ static const char *read_string(struct perf_import *perf, struct cursor *in)
 
 void perf_name_attr(struct perf_import *perf, uint64_t id, const char *name)
 {
-    vec_each (entry, &perf->attrs) {
+    vec_each (entry, &perf->attrs)
         if (entry->ids.len && entry->ids.at[0] == id && *name)
             entry->name = keep(perf, name, strlen(name));
-    }
 }
 
 static void add_meta(struct perf_import *perf, const char *key, const char *value)
@@ -79,10 +76,9 @@ static void add_meta(struct perf_import *perf, const char *key, const char *valu
 
 const char *perf_meta(const struct perf_import *perf, const char *key)
 {
-    vec_each (pair, &perf->meta) {
+    vec_each (pair, &perf->meta)
         if (!strcmp(pair->key, key))
             return pair->value;
-    }
     return "";
 }
 
@@ -176,17 +172,16 @@ bool perf_read_feature(struct perf_import *perf, uint64_t feature, struct cursor
 void perf_read_build_ids(struct perf_import *perf, struct cursor in)
 {
     while (in.left) {
-        cursor_u32(&in);
-        uint16_t misc = cursor_u16(&in), size = cursor_u16(&in);
-        struct cursor body = cursor_slice(&in, size - sizeof(struct perf_event_header));
+        struct perf_event_header header = decode_header(&in);
+        struct cursor body = cursor_slice(&in, header.size - sizeof header);
         cursor_u32(&body);
         const uint8_t *id = cursor_take(&body, 24);
         const char *path = cursor_string(&body);
-        unsigned mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+        unsigned mode = header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
         if (body.failed || mode == PERF_RECORD_MISC_GUEST_KERNEL ||
             mode == PERF_RECORD_MISC_GUEST_USER)
             continue;
-        size_t length = misc & MISC_BUILD_ID_SIZE && id[20] < 20 ? id[20] : 20;
+        size_t length = header.misc & MISC_BUILD_ID_SIZE && id[20] < 20 ? id[20] : 20;
         /* If perf found a vmlinux, it lists the kernel under that file's path. */
         if (mode == PERF_RECORD_MISC_KERNEL && *path != '[' && !strstr(basename(path), ".ko"))
             path = "[kernel.kallsyms]";

@@ -36,7 +36,7 @@ struct records {
     uint64_t trace_size;
     uint32_t trace_type;
     void *unpacker;
-    struct buffer unpacked;
+    struct input unpacked; /* has no file: take_compressed fills it */
 };
 
 struct raw_record {
@@ -44,19 +44,20 @@ struct raw_record {
     struct cursor whole, body;
 };
 
-/* The size of the record whose header is at `bytes`. */
-static size_t size_of(const struct records *records, const uint8_t *bytes)
+/* Looks at the next record, and leaves it in the input. False unless all of it is there. */
+static bool peek_record(struct records *records, struct input *input, struct raw_record *record)
 {
-    struct cursor size = perf_cursor(records->perf, bytes + 6, 2);
-    return cursor_u16(&size);
-}
-
-static struct raw_record record_at(const struct records *records, const uint8_t *bytes, size_t size)
-{
-    struct cursor whole = perf_cursor(records->perf, bytes, size), body = whole;
-    uint32_t type = cursor_u32(&body);
-    cursor_u32(&body);
-    return (struct raw_record){type, whole, body};
+    if (records->damaged || input_fill(input, HEADER_SIZE) < HEADER_SIZE)
+        return false;
+    struct cursor start = perf_cursor(records->perf, input_next(input), HEADER_SIZE);
+    struct perf_event_header header = decode_header(&start);
+    records->damaged = header.size < HEADER_SIZE;
+    if (records->damaged || input_fill(input, header.size) < header.size)
+        return false;
+    record->type = header.type;
+    record->whole = record->body = perf_cursor(records->perf, input_next(input), header.size);
+    cursor_take(&record->body, HEADER_SIZE);
+    return true;
 }
 
 static void end_round(struct records *records)
@@ -132,8 +133,6 @@ static bool take(struct records *records, struct raw_record record, struct error
         records->payload = cursor_u64(&record.body);
         records->trace_size += records->payload;
         break;
-    default:
-        break;
     }
     return true;
 }
@@ -142,19 +141,15 @@ static bool take(struct records *records, struct raw_record record, struct error
 /* Takes the whole records that have been unpacked, and keeps the start of the next. */
 static bool take_unpacked(struct records *records, struct error *error)
 {
-    struct buffer *bytes = &records->unpacked;
-    size_t used = 0;
-    while (bytes->len - used >= HEADER_SIZE && !records->damaged) {
-        size_t size = size_of(records, bytes->at + used);
-        records->damaged = size < HEADER_SIZE;
-        if (records->damaged || size > bytes->len - used)
-            break;
-        if (!take(records, record_at(records, bytes->at + used, size), error))
+    struct input *input = &records->unpacked;
+    for (struct raw_record record; peek_record(records, input, &record);) {
+        if (!take(records, record, error))
             return false;
-        used += size;
+        input->used += record.whole.left;
     }
-    bytes->len -= used;
-    memmove(bytes->at, bytes->at + used, bytes->len);
+    input->held.len -= input->used;
+    memmove(input->held.at, input_next(input), input->held.len);
+    input->used = 0;
     return true;
 }
 
@@ -168,7 +163,7 @@ static bool take_compressed(struct records *records, struct raw_record record, s
         return error_set(error, 0, "out of memory");
     records->damaged = packed.failed;
     ZSTD_inBuffer in = {packed.at, packed.left};
-    struct buffer *bytes = &records->unpacked;
+    struct buffer *bytes = &records->unpacked.held;
     for (bool more = in.size; more && !records->damaged;) {
         vec_reserve(bytes, bytes->len + ZSTD_DStreamOutSize());
         ZSTD_outBuffer out = {bytes->at, bytes->cap, bytes->len};
@@ -193,16 +188,12 @@ static bool take_compressed(struct records *records, struct raw_record record, s
 
 static bool take_all(struct records *records, struct input *input, struct error *error)
 {
-    while (!records->damaged && input_fill(input, HEADER_SIZE) >= HEADER_SIZE) {
-        size_t size = size_of(records, input_next(input));
-        if (size < HEADER_SIZE || input_fill(input, size) < size)
-            break;
-        struct raw_record record = record_at(records, input_next(input), size);
+    for (struct raw_record record; peek_record(records, input, &record);) {
         bool is_compressed = record.type == OWN_COMPRESSED || record.type == OWN_COMPRESSED2;
         if (!(is_compressed ? take_compressed : take)(records, record, error))
             return false;
         if (!records->damaged)
-            input->used += size;
+            input->used += record.whole.left;
         records->damaged |= input_skip(input, records->payload) < records->payload;
         records->payload = 0;
     }
@@ -232,9 +223,9 @@ static void warn_of_skipped(const struct records *records, uint64_t unread)
 
 bool perf_read_records(struct perf_import *perf, struct input *input, struct error *error)
 {
-    struct records records = {perf};
+    struct records records = {.perf = perf, .unpacked.fd = -1};
     bool done = take_all(&records, input, error);
-    uint64_t unread = done ? input_skip(input, UINT64_MAX) + records.unpacked.len : 0;
+    uint64_t unread = done ? input_skip(input, UINT64_MAX) + records.unpacked.held.len : 0;
     done = done && input_check(input, error) && perf_begin(perf, error);
     if (done) {
         merge_push(&perf->merge, &perf->decoder.format, &records.batch);
@@ -244,6 +235,6 @@ bool perf_read_records(struct perf_import *perf, struct input *input, struct err
     ZSTD_freeDStream(records.unpacker);
 #endif
     buffer_free(&records.batch);
-    buffer_free(&records.unpacked);
+    input_free(&records.unpacked);
     return done;
 }

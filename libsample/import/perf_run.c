@@ -150,13 +150,13 @@ void perf_note_kernel(struct perf_import *perf, struct cursor record)
 {
     if (!perf->this_kernel)
         return;
-    uint32_t type = cursor_u32(&record);
-    unsigned mode = cursor_u16(&record) & PERF_RECORD_MISC_CPUMODE_MASK;
-    if ((type != PERF_RECORD_MMAP && type != PERF_RECORD_MMAP2) || mode != PERF_RECORD_MISC_KERNEL)
+    struct perf_event_header header = decode_header(&record);
+    if ((header.type != PERF_RECORD_MMAP && header.type != PERF_RECORD_MMAP2) ||
+        (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_KERNEL)
         return;
     /* The first such record is of the kernel proper, with the address of _text for an offset. */
     perf->this_kernel = false;
-    cursor_take(&record, sizeof(uint16_t) + 3 * sizeof(uint64_t));
+    cursor_take(&record, 3 * sizeof(uint64_t));
     uint64_t text = cursor_u64(&record);
     struct kallsyms *kallsyms = kallsyms_new("/proc/kallsyms");
     if (text && text == kallsyms_text(kallsyms)) {
@@ -209,10 +209,10 @@ bool perf_begin(struct perf_import *perf, struct error *error)
         return error_set(error, 0, "this perf.data describes no event: it is cut or damaged");
     if (!perf->stream)
         start_stream(perf);
-    for (; perf->declared < perf->attrs.len; perf->declared++) {
-        if (!declare(perf, &perf->attrs.at[perf->declared], error))
+    /* The decoder has a layout for each attr that is declared already. */
+    for (size_t i = perf->decoder.layouts.len; i < perf->attrs.len; i++)
+        if (!declare(perf, &perf->attrs.at[i], error))
             return false;
-    }
     return true;
 }
 
@@ -223,10 +223,9 @@ void perf_split_part(struct perf_import *perf)
     stream_end_part(perf->stream);
     perf->run.part++;
     put_run(perf);
-    for (size_t i = 0; i < perf->declared; i++) {
+    for (size_t i = 0; i < perf->decoder.layouts.len; i++)
         if (has_samples(&perf->attrs.at[i].attr))
             put_event(perf, &perf->attrs.at[i]);
-    }
     stream_restart(perf->stream);
 }
 

@@ -15,7 +15,6 @@ enum {
 };
 
 enum {
-    HEADER_SIZE = sizeof(struct perf_event_header),
     BUILD_ID_ROOM = 20,
     IN_INTERRUPT = 0x08 | 0x10 | 0x40, /* a tracepoint's flags: hard, soft or non-maskable */
     LEAF_COPY_MAX = 2048,              /* a larger copy is meant for unwinding the whole stack */
@@ -117,13 +116,11 @@ static FLATTEN struct record_peek peek(const struct event_format *format, struct
 {
     const struct decoder *decoder = CONTAINER_OF(format, struct decoder, format);
     struct cursor in = {records.at, records.len, .swap = decoder->swap};
-    uint32_t type = cursor_u32(&in);
-    cursor_u16(&in);
-    uint16_t size = cursor_u16(&in);
-    if (size < HEADER_SIZE || size > records.len)
+    struct perf_event_header header = decode_header(&in);
+    if (header.size < sizeof header || header.size > records.len)
         return (struct record_peek){0};
-    in.left = size - HEADER_SIZE;
-    return (struct record_peek){.time = time_of(decoder, type, in), .size = size};
+    in.left = header.size - sizeof header;
+    return (struct record_peek){.time = time_of(decoder, header.type, in), .size = header.size};
 }
 
 static uint64_t word_if(struct cursor *in, uint64_t present, uint64_t otherwise)
@@ -444,17 +441,15 @@ bool decode_plain(const struct decoder *decoder, struct bytes bytes, struct time
 FLATTEN void decode(const struct decoder *decoder, struct bytes bytes, struct timed_event *out)
 {
     struct cursor record = {bytes.at, bytes.len, .swap = decoder->swap};
-    uint32_t type = cursor_u32(&record);
-    uint16_t misc = cursor_u16(&record);
-    cursor_u16(&record);
+    struct perf_event_header header = decode_header(&record);
     out->type = TIMED_IGNORED;
-    out->mode = mode_of(misc);
-    const struct perf_layout *layout = find_layout(decoder, type, record);
+    out->mode = mode_of(header.misc);
+    const struct perf_layout *layout = find_layout(decoder, header.type, record);
     out->pid = out->tid = out->cpu = NO_ID;
     out->time = 0;
     if (!layout) {
         cursor_fail(&record);
-    } else if (type == PERF_RECORD_SAMPLE) {
+    } else if (header.type == PERF_RECORD_SAMPLE) {
         read_sample(decoder, layout, &record, out);
     } else {
         if (layout->has_trailer) {
@@ -463,7 +458,7 @@ FLATTEN void decode(const struct decoder *decoder, struct bytes bytes, struct ti
             cursor_take(&trailer, record.left - words(fields));
             read_origin(&trailer, fields, out);
         }
-        read_side_band(layout, &record, type, misc, out);
+        read_side_band(layout, &record, header.type, header.misc, out);
     }
     if (record.failed)
         out->type = TIMED_MALFORMED;

@@ -3,7 +3,7 @@
 
 #include "libsample/stream/source.h"
 
-struct perf_event_attr;
+#include <linux/perf_event.h>
 
 /* A sample with no more than the fields that oprec always asks for. Only a sample at a varying
  * period has the last. */
@@ -54,3 +54,10 @@ void decode(const struct decoder *decoder, struct bytes bytes, struct timed_even
 /* Decodes a plain sample by fixed offsets, and keeps no pointer to it. Returns false for any other
  * record. The bytes must be a whole record. */
 bool decode_plain(const struct decoder *decoder, struct bytes bytes, struct timed_event *out);
+
+static inline struct perf_event_header decode_header(struct cursor *in)
+{
+    uint32_t type = cursor_u32(in);
+    uint16_t misc = cursor_u16(in);
+    return (struct perf_event_header){.type = type, .misc = misc, .size = cursor_u16(in)};
+}
