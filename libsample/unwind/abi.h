@@ -21,6 +21,12 @@ static inline uint64_t slot_bit(unsigned slot)
     return UINT64_C(1) << slot;
 }
 
+/* Whether there is a rule, and it has any of these flags. */
+static inline bool rule_has(const struct unwind_rule *rule, unsigned flags)
+{
+    return rule && rule->flags & flags;
+}
+
 static inline bool abi_is_x86(const struct unwind_abi *abi)
 {
     return abi->link == NO_SLOT;

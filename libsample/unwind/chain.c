@@ -2,7 +2,6 @@
  * has switched stacks, as a runtime does for its scheduler or to call C. The chain is believed
  * only as far as each function in it is known to keep a frame record. Only for x86-64. */
 #include "libsample/cfi/runtime_tables.h"
-#include "libsample/elf/function.h"
 #include "libsample/unwind/flow.h"
 #include "libsample/unwind/walk.h"
 
@@ -30,17 +29,6 @@ static size_t entry_of_record(struct walk *walk, uint64_t wanted)
     return 0;
 }
 
-static bool function_of(struct code_place place, uint64_t offset, struct extent *function,
-                        uint64_t *start)
-{
-    uint64_t address;
-    if (!table_locate(place.table, offset, &address) ||
-        !function_named(place.table->binary, address, function))
-        return false;
-    *start = offset - (address - function->start);
-    return true;
-}
-
 /* Asks the binary's runtime which function made a switch of stacks, given what the switch runs. */
 static uint32_t caller_of_switch(struct code_place place, bool exact, struct code_place callee)
 {
@@ -59,10 +47,9 @@ static uint32_t caller_of_switch(struct code_place place, bool exact, struct cod
 static uint32_t find_hidden(struct code_place call, struct code_place place, bool exact,
                             struct code_place callee)
 {
-    struct extent function;
     uint64_t target, start;
     if (flow_call_before(call.table, call.offset, &target) == CALL_DIRECT && target < NOT_KNOWN &&
-        function_of(place, place.offset - !exact, &function, &start))
+        table_function(place.table, place.offset - !exact, &start))
         return flow_from_entry(call.table, target, start).rule ? NOT_HIDDEN : (uint32_t)target;
     return caller_of_switch(place, exact, callee);
 }
@@ -95,7 +82,7 @@ static bool keeps_record(struct walk *walk, const struct chain_start *frame)
 {
     struct code_place place =
         frame->rule ? (struct code_place){0} : place_of(walk, frame->pc, frame->exact);
-    const struct unwind_rule *rule = place.table ? inferred_rule(place, frame->exact) : frame->rule;
+    const struct unwind_rule *rule = frame->rule ?: inferred_rule(place, frame->exact);
     if (rule)
         return rule->cfa.how == RECOVER_REGISTER && rule->cfa.from == X86_FP &&
                rule->cfa.offset == 16;
@@ -128,9 +115,8 @@ enum unwind_end follow_chain(struct walk *walk, struct chain_start frame, enum u
     for (; first && entry < sample->chain_length && *count + 2 <= capacity; entry++) {
         uint64_t caller, hidden = 0;
         memcpy(&caller, (const uint8_t *)sample->chain + entry * sizeof caller, sizeof caller);
-        if (frame.rule && frame.rule->flags & RULE_CHAINED
-                ? !hidden_caller(walk, &frame, caller, &hidden)
-                : !keeps_record(walk, &frame))
+        if (rule_has(frame.rule, RULE_CHAINED) ? !hidden_caller(walk, &frame, caller, &hidden)
+                                               : !keeps_record(walk, &frame))
             break;
         struct unwind_site site = space->site(space, caller - 1);
         if (site.code == UNWIND_CODE_UNMAPPED || site.code == UNWIND_CODE_UNREADABLE)
@@ -138,14 +124,13 @@ enum unwind_end follow_chain(struct walk *walk, struct chain_start frame, enum u
         if (hidden)
             frames[(*count)++] = space->site(space, hidden).frame;
         frames[(*count)++] = site.frame;
-        if (unwind_rule_is_outermost(site.rule))
+        if (rule_has(site.rule, RULE_OUTERMOST))
             return UNWIND_WHOLE;
         frame =
             (struct chain_start){caller, .rule = usable_rule(site.rule, false), .callee = frame.pc};
     }
     if (entry > first && is_root_call(walk, frame.pc))
         return UNWIND_WHOLE;
-    bool is_chained = frame.rule && frame.rule->flags & RULE_CHAINED;
-    return is_chained && entry >= KERNEL_DEPTH && entry == sample->chain_length ? UNWIND_DEPTH
-                                                                                : otherwise;
+    bool met_limit = entry >= KERNEL_DEPTH && entry == sample->chain_length;
+    return met_limit && rule_has(frame.rule, RULE_CHAINED) ? UNWIND_DEPTH : otherwise;
 }

@@ -40,7 +40,7 @@ static void push_register(struct evaluation *run, uint64_t number)
 {
     const struct state *state = run->state;
     unsigned slot = rule_slot(state->abi->machine, number);
-    if (state->abi->link == NO_SLOT && slot == X86_PC) /* the PLT's rule asks for it */
+    if (abi_is_x86(state->abi) && slot == X86_PC) /* the PLT's rule asks for it */
         slot = SLOT_PC;
     if (state_knows(state, slot))
         push(run, state->value[slot] + cursor_signed_varint(&run->in));

@@ -45,15 +45,14 @@ static const struct unwind_rule *infer_rule(struct code_place place, bool exact)
     if (!abi_is_x86(place.table->abi))
         return NULL;
     const struct unwind_rule *rule = flow_to_return(place.table, place.offset, exact);
-    uint64_t address;
-    struct extent function;
-    if ((rule && rule->flags & RULE_CERTAIN) ||
-        !table_locate(place.table, place.offset - !exact, &address) ||
-        !function_named(place.table->binary, address, &function) || strstr(function.name, ".cold"))
+    if (rule_has(rule, RULE_CERTAIN))
+        return rule;
+    uint64_t start;
+    const char *name = table_function(place.table, place.offset - !exact, &start);
+    if (!name || strstr(name, ".cold"))
         return rule;
     /* The way from the function's start is a second opinion, or the only one if it never returns.
      */
-    uint64_t start = place.offset - !exact - (address - function.start);
     struct flow_arrival arrival = flow_from_entry(place.table, start, place.offset);
     /* A frame pointer holds even where callees pop their arguments, as some JIT runtimes' do. */
     if (arrival.by_record)
@@ -66,6 +65,8 @@ static const struct unwind_rule *infer_rule(struct code_place place, bool exact)
 
 const struct unwind_rule *inferred_rule(struct code_place place, bool exact)
 {
+    if (!place.table)
+        return NULL;
     uint64_t key = place.offset << 1 | exact;
     uint32_t answer = map_get(&place.table->inferred, key);
     if (answer == NO_ID) {
@@ -87,6 +88,12 @@ static const struct unwind_rule *rule_of_call(struct code_place call)
         map_set(&call.table->calls, call.offset, answer);
     }
     return kept_rule(call.table, answer);
+}
+
+/* The same, or else what the instructions say. */
+static const struct unwind_rule *any_rule_of_call(struct code_place call)
+{
+    return rule_of_call(call) ?: inferred_rule(call, false);
 }
 
 static uint32_t search_from_call(struct code_place call, uint64_t offset)
@@ -115,20 +122,14 @@ static uint32_t call_leads_to(struct code_place call, struct code_place place)
     return answer;
 }
 
-static bool is_root(struct code_place call)
-{
-    return call.table && unwind_rule_is_outermost(rule_of_call(call) ?: inferred_rule(call, false));
-}
-
 static bool is_return_address(struct walk *walk, uint64_t word, struct code_place place,
                               bool is_certain)
 {
     struct code_place call = place_of(walk, word, false);
-    const struct unwind_rule *rule = rule_of_call(call);
     /* Generated code cannot be read, so only a rule that leaves no doubt may lead into it. */
     if (!call.table)
         return is_certain;
-    return (rule && rule->flags & (RULE_SIGNAL | RULE_PLANTED)) || call_leads_to(call, place);
+    return rule_has(rule_of_call(call), RULE_SIGNAL | RULE_PLANTED) || call_leads_to(call, place);
 }
 
 /* Takes the step only if it arrives at a return address. */
@@ -158,8 +159,7 @@ static enum step_result search_stack(struct walk *walk, struct code_place place)
     struct state *state = &walk->state;
     uint64_t size = state->abi->word, slot = state->floor, word;
     bool is_first = true;
-    for (int i = 0;
-         i < SEARCHED_WORDS && state_holds(state, slot) && state_read(state, slot, &word); i++) {
+    for (int i = 0; i < SEARCHED_WORDS && state_peek(state, slot, &word); i++) {
         struct code_place call = place_of(walk, word, false);
         uint32_t answer = call_leads_to(call, place);
         slot += size;
@@ -168,7 +168,7 @@ static enum step_result search_stack(struct walk *walk, struct code_place place)
         const struct unwind_rule *rule = kept_rule(call.table, answer);
         if (rule && rule->cfa.from == X86_SP && state->floor + (uint64_t)rule->cfa.offset == slot)
             return try_rule(walk, rule, place);
-        if (is_first && is_root(call)) {
+        if (is_first && rule_has(any_rule_of_call(call), RULE_OUTERMOST)) {
             state->value[SLOT_PC] = word;
             state->exact = false;
             return STEP_DONE;
@@ -189,9 +189,7 @@ static bool rules_lead_to(struct walk *walk, uint64_t sp, uint64_t return_addres
     state_set(&trial, SLOT_PC, return_address);
     for (; walk->budget && trial.floor != end; walk->budget -= walk->budget > 0) {
         struct code_place call = place_of(walk, trial.value[SLOT_PC], false);
-        const struct unwind_rule *rule = rule_of_call(call);
-        if (!rule && call.table)
-            rule = inferred_rule(call, false);
+        const struct unwind_rule *rule = any_rule_of_call(call);
         if (!rule || trial.floor > end)
             return rule;
         enum step_result result = state_step_by_rule(&trial, rule, &walk->budget);
@@ -207,15 +205,14 @@ static bool would_skip_callers(struct walk *walk, struct code_place place)
 {
     struct state *state = &walk->state;
     uint64_t size = state->abi->word, record = state->value[X86_FP], word;
-    if (!state_knows(state, X86_FP) || !state_holds(state, record + size) ||
-        !state_read(state, record + size, &word))
+    if (!state_knows(state, X86_FP) || !state_peek(state, record + size, &word))
         return false;
     /* Among JIT frames a search would cost more than all the rest: look only at their ends. */
     if (!state->exact && !rule_of_call(place_of(walk, word, false)) && !place.table)
         return false;
     for (uint64_t i = 0, slot = state->floor; i < SEARCHED_WORDS && slot < record;
          i++, slot += size) {
-        if (!state_holds(state, slot) || !state_read(state, slot, &word))
+        if (!state_peek(state, slot, &word))
             break;
         if (call_leads_to(place_of(walk, word, false), place) &&
             rules_lead_to(walk, slot + size, word, record + 2 * size))
@@ -276,8 +273,7 @@ static enum step_result step_by_frame_pointer(struct walk *walk, struct code_pla
 {
     struct state *state = &walk->state;
     /* The ABIs mark the end of a chain with a frame pointer of zero. */
-    if (walk->method == BY_FRAME_POINTER && place.table && !inferred &&
-        state_knows(state, state->abi->fp) && !state->value[state->abi->fp])
+    if (walk->method == BY_FRAME_POINTER && place.table && !inferred && state_fp_is(state, 0))
         return STEP_ROOT;
     walk->method = BY_FRAME_POINTER;
     if (!abi_is_x86(state->abi) && returns_by_link(walk))
@@ -288,10 +284,7 @@ static enum step_result step_by_frame_pointer(struct walk *walk, struct code_pla
     if (abi_is_x86(state->abi) && !agrees && would_skip_callers(walk, place))
         return STEP_FAILED;
     if (walk->joins)
-        return state_knows(state, state->abi->fp) &&
-                       state->value[state->abi->fp] == walk->next_record
-                   ? STEP_JOINED
-                   : STEP_FAILED;
+        return state_fp_is(state, walk->next_record) ? STEP_JOINED : STEP_FAILED;
     return state_step_by_frame_pointer(state);
 }
 
@@ -301,7 +294,7 @@ enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
     struct code_place place = {0};
     if (code == UNWIND_CODE_FILE)
         place = place_of(walk, state->value[SLOT_PC], state->exact);
-    const struct unwind_rule *rule = place.table ? inferred_rule(place, state->exact) : NULL;
+    const struct unwind_rule *rule = inferred_rule(place, state->exact);
     static const struct unwind_rule by_record = {
         .cfa = {.how = RECOVER_REGISTER, .from = X86_FP, .offset = 16},
         .return_slot = X86_PC,
@@ -359,8 +352,7 @@ void find_frame_pointer(struct walk *walk, const struct unwind_rule *rule)
     /* The frame's size varies, or the way to here leads through a switch. Look for a frame record
      * whose call leads here, and whose caller's rules lead on to the root. */
     for (uint64_t slot = state->floor + size;
-         !cfa && walk->budget && state_holds(state, slot) && state_read(state, slot, &word);
-         slot += size) {
+         !cfa && walk->budget && state_peek(state, slot, &word); slot += size) {
         struct code_place call = place_of(walk, word, false);
         struct walk trial = *walk;
         if (rule_of_call(call) && call_leads_to(call, place) >= FIRST_RULE &&
@@ -385,5 +377,5 @@ bool zero_ends_coroutine(struct walk *walk)
     uint64_t target;
     if (abi_is_x86(state->abi))
         return flow_call_before(call.table, call.offset, &target) != CALL_NONE;
-    return state->abi->machine == EM_AARCH64 && state_knows(state, ARM_FP) && !state->value[ARM_FP];
+    return state->abi->machine == EM_AARCH64 && state_fp_is(state, 0);
 }

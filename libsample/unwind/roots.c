@@ -1,6 +1,5 @@
 /* Recognises the outermost frames of processes, threads and coroutines where no rule marks them. */
 #include "libsample/cfi/runtime_tables.h"
-#include "libsample/elf/function.h"
 #include "libsample/unwind/code.h"
 #include "libsample/unwind/flow.h"
 #include "libsample/unwind/x86.h"
@@ -9,14 +8,11 @@
 
 static bool has_name(struct unwind_table *table, uint64_t offset, const char *const *names)
 {
-    uint64_t address;
-    struct extent function;
-    if (!binary_vaddr(table->binary, offset, &address) ||
-        !function_named(table->binary, address, &function))
-        return false;
-    while (*names && strcmp(function.name, *names) != 0)
+    uint64_t start;
+    const char *name = table_function(table, offset, &start);
+    while (name && *names && strcmp(name, *names) != 0)
         names++;
-    return *names;
+    return name && *names;
 }
 
 bool root_is_entry(const struct unwind_table *table, uint64_t offset, uint64_t address)
@@ -111,7 +107,7 @@ bool unwind_is_root(struct unwind_table *table, uint64_t offset)
                                         "start_thread",
                                         NULL};
     return has_name(table, offset, names) ||
-           unwind_rule_is_outermost(unwind_rule_at(table, offset)) ||
+           rule_has(unwind_rule_at(table, offset), RULE_OUTERMOST) ||
            (table->abi &&
             (root_made_call(table, offset) || calls_start_routine(table, offset + 1)));
 }

@@ -51,6 +51,11 @@ static inline void state_set(struct state *state, unsigned slot, uint64_t value)
     state->known |= slot_bit(slot);
 }
 
+static inline bool state_fp_is(const struct state *state, uint64_t value)
+{
+    return state_knows(state, state->abi->fp) && state->value[state->abi->fp] == value;
+}
+
 static inline bool state_holds(const struct state *state, uint64_t address)
 {
     uint64_t offset = address - state->base;
@@ -72,4 +77,10 @@ static inline bool state_read(struct state *state, uint64_t address, uint64_t *w
         *word = half;
     }
     return true;
+}
+
+/* As state_read, but for a search: a word that the copy lacks is not noted in `missed`. */
+static inline bool state_peek(struct state *state, uint64_t address, uint64_t *word)
+{
+    return state_holds(state, address) && state_read(state, address, word);
 }

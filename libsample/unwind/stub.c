@@ -91,10 +91,10 @@ static bool frameless_row(const struct unwind_abi *abi, int pushed, struct cfi_r
     *row = (struct cfi_row){{RECOVER_REGISTER, .from = abi->sp, .offset = pushed},
                             .flags = RULE_EXACT,
                             .return_slot = abi->link};
-    if (abi->link == NO_SLOT) {
+    if (abi_is_x86(abi)) {
         row->cfa.offset += abi->word;
         row->return_slot = X86_PC;
-        row->slots[X86_PC] = (struct step){RECOVER_SAVED, .offset = -abi->word};
+        row->slots[X86_PC] = SAVED_AT(-abi->word);
     }
     return true;
 }
@@ -133,25 +133,17 @@ static bool plt_row(const struct unwind_table *table, const struct code_window *
 
 /* glibc has no rule after the system call in clone and clone3, where parent and child share code.
  * The child, whose result is 0, has a new stack with no return address on it. */
-static bool x86_clone_row(const struct unwind_abi *abi, struct cfi_row *row)
+static bool x86_clone_row(const struct unwind_abi *abi, const struct code_window *window,
+                          struct cfi_row *row)
 {
     static const uint8_t parents_slot[] = {DW_OP_breg7, 0,        DW_OP_breg0, 0,
                                            DW_OP_lit0,  DW_OP_ne, DW_OP_mul};
+    if (!CODE_AT(window, -2, "\x0f\x05\x48\x85\xc0\x7c") || !CODE_AT(window, 5, "\x74\x01\xc3"))
+        return false;
     frameless_row(abi, 0, row);
     row->slots[X86_PC] = (struct step){RECOVER_SAVED_EXPRESSION, .size = sizeof parents_slot};
     row->bytes = parents_slot;
     return true;
-}
-
-static bool x86_row(const struct unwind_table *table, const struct code_window *window,
-                    uint64_t offset, uint64_t address, struct cfi_row *row)
-{
-    if (root_is_entry(table, offset, address)) {
-        *row = (struct cfi_row){.flags = RULE_OUTERMOST};
-        return true;
-    }
-    return CODE_AT(window, -2, "\x0f\x05\x48\x85\xc0\x7c") && CODE_AT(window, 5, "\x74\x01\xc3") &&
-           x86_clone_row(table->abi, row);
 }
 
 /* Some ppc64le stubs find their own address with a call, and meanwhile keep the return address in
@@ -178,5 +170,9 @@ bool stub_row(const struct unwind_table *table, uint64_t offset, uint64_t addres
         if (address - table->plts[i].address < table->plts[i].size)
             return plt_row(table, &window, offset, address - table->plts[i].address, row);
     }
-    return abi_is_x86(table->abi) && x86_row(table, &window, offset, address, row);
+    if (abi_is_x86(table->abi) && root_is_entry(table, offset, address)) {
+        *row = (struct cfi_row){.flags = RULE_OUTERMOST};
+        return true;
+    }
+    return abi_is_x86(table->abi) && x86_clone_row(table->abi, &window, row);
 }

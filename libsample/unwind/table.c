@@ -1,6 +1,7 @@
 #include "libsample/unwind/table.h"
 
 #include "libsample/cfi/runtime_tables.h"
+#include "libsample/elf/function.h"
 
 #include <gelf.h>
 
@@ -78,6 +79,17 @@ bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address
     return true;
 }
 
+const char *table_function(const struct unwind_table *table, uint64_t offset, uint64_t *start)
+{
+    uint64_t address;
+    struct extent function;
+    if (!binary_vaddr(table->binary, offset, &address) ||
+        !function_named(table->binary, address, &function))
+        return NULL;
+    *start = offset - (address - function.start);
+    return function.name;
+}
+
 const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t offset)
 {
     uint64_t address;
@@ -104,11 +116,6 @@ const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t of
         return NULL;
     }
     return rule_intern(&table->rules, &row);
-}
-
-bool unwind_rule_is_outermost(const struct unwind_rule *rule)
-{
-    return rule && rule->flags & RULE_OUTERMOST;
 }
 
 unsigned unwind_ppc_stale_entry(const struct unwind_rule *rule)

@@ -21,9 +21,9 @@ struct unwind_table {
 
 /* The address of the code at a file offset. Opens the table. */
 bool table_locate(struct unwind_table *table, uint64_t offset, uint64_t *address);
+/* The name of the function at a file offset, or NULL. `start` is the offset at which it starts. */
+const char *table_function(const struct unwind_table *table, uint64_t offset, uint64_t *start);
 
-/* Whether code with this rule, which may be NULL, is the root of its thread. */
-bool unwind_rule_is_outermost(const struct unwind_rule *rule);
 /* Whether x86 code is at the start of a program or of the loader. */
 bool root_is_entry(const struct unwind_table *table, uint64_t offset, uint64_t address);
 /* Whether this is where a coroutine's first function returns to. */

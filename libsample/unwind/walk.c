@@ -28,13 +28,6 @@ static enum unwind_end cause(const struct state *state, enum unwind_end otherwis
     return distance < sample->requested ? UNWIND_UNTOUCHED : UNWIND_STACK_COPY;
 }
 
-static enum unwind_end lack_of_rules(enum unwind_code code)
-{
-    if (code == UNWIND_CODE_UNREADABLE)
-        return UNWIND_NO_IMAGE;
-    return code == UNWIND_CODE_UNMAPPED ? UNWIND_UNMAPPED : UNWIND_NO_RULES;
-}
-
 /* The chain has this frame's caller, but may skip one further up. So rules go on while they can. */
 static enum step_result pass_record(struct walk *walk, const struct unwind_rule *rule)
 {
@@ -96,7 +89,7 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
             return walk->method == BY_RULE ? UNWIND_UNMAPPED : UNWIND_NO_RULES;
         const struct unwind_rule *rule = usable_rule(site.rule, state->exact);
         /* No call precedes the return address of a signal handler or of a coroutine. */
-        if (rule && rule->flags & (RULE_SIGNAL | RULE_PLANTED) && !state->exact)
+        if (rule_has(rule, RULE_SIGNAL | RULE_PLANTED) && !state->exact)
             site.frame = space->site(space, pc).frame;
         if (site.code == UNWIND_CODE_ANONYMOUS && space->generated)
             rule = space->generated(space, state, &site);
@@ -104,11 +97,11 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
             return UNWIND_AGAIN;
         frames[(*count)++] = site.frame;
         /* Such code most likely has no frame pointers, and there is no way to check. */
-        if (site.code == UNWIND_CODE_UNREADABLE || site.code == UNWIND_CODE_UNMAPPED)
-            return walk->joins && state_knows(state, state->abi->fp) &&
-                           state->value[state->abi->fp] == walk->next_record
-                       ? UNWIND_JOINED
-                       : lack_of_rules(site.code);
+        if (site.code == UNWIND_CODE_UNREADABLE || site.code == UNWIND_CODE_UNMAPPED) {
+            if (walk->joins && state_fp_is(state, walk->next_record))
+                return UNWIND_JOINED;
+            return site.code == UNWIND_CODE_UNMAPPED ? UNWIND_UNMAPPED : UNWIND_NO_IMAGE;
+        }
 
         /* After code without rules, a rule may fail for want of the registers that were lost. */
         bool has_registers = walk->method == BY_RULE && rule && rule->cfa.how != RECOVER_UNDEFINED;
@@ -127,7 +120,7 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         if (result == STEP_DONE)
             continue;
         enum unwind_end end = cause(state, has_registers ? UNWIND_BAD_RULES : UNWIND_NO_RULES);
-        if (rule && rule->flags & RULE_CHAINED && rule->cfa.how == RECOVER_UNDEFINED)
+        if (rule_has(rule, RULE_CHAINED) && rule->cfa.how == RECOVER_UNDEFINED)
             end = UNWIND_OTHER_STACK;
         bool lacks_bytes = state->missed || end == UNWIND_OTHER_STACK;
         return lacks_bytes ? follow_chain(walk, start, end, frames, capacity, count) : end;
