@@ -171,10 +171,12 @@ static uint32_t field(const struct go_tables *go, const struct go_function *func
 }
 
 /* A table of values by address is a list of pairs: a change of value, and how much code has that
- * value. Returns -1 if it has none for the address. */
+ * value. A field of the function says where the table is. Returns -1 if it has none for the
+ * address. */
 static int32_t value_at(const struct go_tables *go, const struct go_function *function,
-                        uint32_t table, uint64_t address)
+                        uint64_t table_field, uint64_t address)
 {
+    uint32_t table = field(go, function, table_field);
     struct cursor in = cursor_at(go, go->values + table);
     uint32_t value = UINT32_MAX;
     for (uint64_t end = function->start; table && in.left;) {
@@ -203,7 +205,7 @@ static bool go_extent(struct runtime_tables *tables, uint64_t address, struct ex
     struct go_function function;
     /* The table also lists the C code that Go's linker has placed among its own, without names. */
     if (!find_function(go, address, &function) ||
-        value_at(go, &function, field(go, &function, FIELD_FRAME_SIZES), address) < 0)
+        value_at(go, &function, FIELD_FRAME_SIZES, address) < 0)
         return false;
     *extent = (struct extent){function.start, function.size, name_of(go, &function)};
     return *extent->name;
@@ -218,7 +220,7 @@ static bool go_row(struct runtime_tables *tables, uint64_t address, struct cfi_r
     struct go_function function;
     if (binary_machine(go->binary) != EM_X86_64 || !find_function(go, address, &function))
         return false;
-    int32_t size = value_at(go, &function, field(go, &function, FIELD_FRAME_SIZES), address);
+    int32_t size = value_at(go, &function, FIELD_FRAME_SIZES, address);
     if (size < 0 || size > INT32_MAX - 8)
         return false;
     const char *name = name_of(go, &function);
@@ -243,8 +245,8 @@ static bool go_row(struct runtime_tables *tables, uint64_t address, struct cfi_r
 static struct runtime_line line_at(const struct go_tables *go, const struct go_function *function,
                                    uint64_t address)
 {
-    int32_t file = value_at(go, function, field(go, function, FIELD_FILES), address);
-    int32_t line = value_at(go, function, field(go, function, FIELD_LINES), address);
+    int32_t file = value_at(go, function, FIELD_FILES, address);
+    int32_t line = value_at(go, function, FIELD_LINES, address);
     if (file < 0 || line < 0)
         return (struct runtime_line){name_of(go, function), ""};
     uint64_t unit = field(go, function, FIELD_UNIT);
@@ -258,14 +260,13 @@ static struct runtime_line line_at(const struct go_tables *go, const struct go_f
 static bool leave_inlined(const struct go_tables *go, const struct go_function *function,
                           uint64_t *address, struct runtime_line *level)
 {
-    uint64_t tables = function->flags_at + 4, count = field(go, function, FIELD_TABLE_COUNT),
-             offset;
+    uint64_t first_table = (function->flags_at - function->at) / 4 + 1;
+    uint64_t count = field(go, function, FIELD_TABLE_COUNT), offset;
     if (!go->funcdata || count <= TABLE_INLINE_INDEX ||
         go->bytes[function->flags_at + 3] <= DATA_INLINE_TREE)
         return false;
-    int32_t index =
-        value_at(go, function, number_at(go, tables + 4 * TABLE_INLINE_INDEX), *address);
-    uint32_t tree = number_at(go, tables + 4 * (count + DATA_INLINE_TREE)), call[5];
+    int32_t index = value_at(go, function, first_table + TABLE_INLINE_INDEX, *address);
+    uint32_t tree = field(go, function, first_table + count + DATA_INLINE_TREE), call[5];
     uint64_t size = go->is_1_18 ? 20 : 16;
     if (index < 0 || tree == UINT32_MAX ||
         !binary_offset(go->binary, go->funcdata + tree + size * (uint32_t)index, &offset) ||

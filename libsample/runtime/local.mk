@@ -16,7 +16,6 @@ libsample_a_SOURCES += \
 	%D%/python/layout.c \
 	%D%/python/lines.c %D%/python/lines.h \
 	%D%/python/outside.c %D%/python/outside.h \
-	%D%/python/process.c %D%/python/process.h \
 	%D%/python/python.c \
 	%D%/runtime.c %D%/runtime.h \
 	$(walks)

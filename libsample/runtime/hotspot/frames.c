@@ -148,9 +148,7 @@ static bool returns_to_java(struct jvm *jvm, uint64_t word, uint64_t time)
 static const struct unwind_rule *rule_of_stub(struct jvm *jvm, struct state *state, uint64_t time)
 {
     uint64_t slot = state->floor, word;
-    for (int i = 0;
-         i < SEARCHED_WORDS && state_holds(state, slot) && state_read(state, slot, &word);
-         i++, slot += 8) {
+    for (int i = 0; i < SEARCHED_WORDS && state_peek(state, slot, &word); i++, slot += 8) {
         if (!returns_to_java(jvm, word, time))
             continue;
         if (state_knows(state, X86_FP) && slot == state->value[X86_FP] + 8)

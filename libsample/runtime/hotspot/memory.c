@@ -1,5 +1,4 @@
 /* The JVM's tables of offsets, and the names of its methods. */
-#include "libsample/base/buffer.h"
 #include "libsample/base/clock.h"
 #include "libsample/runtime/hotspot/jvm.h"
 
@@ -153,21 +152,15 @@ static bool read_symbol(const struct jvm *jvm, uint64_t symbol, char text[TEXT_M
            strlen(text) == length;
 }
 
-static bool read_constant(const struct jvm *jvm, uint64_t method, enum jvm_field index,
-                          char text[TEXT_MAX + 1])
-{
-    uint64_t constants = jvm_member(jvm, method, JVM_METHOD_POOL, 8) + jvm->fields[JVM_POOL_SIZE];
-    return read_symbol(jvm, word_at(jvm, constants + 8 * jvm_member(jvm, method, index, 2)), text);
-}
-
 const char *jvm_method_name(struct jvm *jvm, uint64_t method)
 {
     char class[TEXT_MAX + 1], own[TEXT_MAX + 1];
     uint64_t constant = jvm_member(jvm, method, JVM_METHOD_CONSTANT, 8);
-    uint64_t holder =
-        jvm_member(jvm, jvm_member(jvm, constant, JVM_METHOD_POOL, 8), JVM_POOL_CLASS, 8);
+    uint64_t pool = jvm_member(jvm, constant, JVM_METHOD_POOL, 8);
+    uint64_t holder = jvm_member(jvm, pool, JVM_POOL_CLASS, 8);
+    uint64_t index = jvm_member(jvm, constant, JVM_METHOD_NAME, 2);
     if (!read_symbol(jvm, jvm_member(jvm, holder, JVM_CLASS_NAME, 8), class) ||
-        !read_constant(jvm, constant, JVM_METHOD_NAME, own))
+        !read_symbol(jvm, word_at(jvm, pool + jvm->fields[JVM_POOL_SIZE] + 8 * index), own))
         return NULL;
     /* The class of a lambda has its own address in its name, which would differ in every run. */
     char *address = strstr(class, "+0x");

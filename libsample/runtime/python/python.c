@@ -1,14 +1,22 @@
-/* CPython's entry in the table of runtimes. */
-#include "libsample/proc/memory.h"
+/* CPython's entry in the table of runtimes, and the search for it in a running process. */
+#include "libsample/proc/owner.h"
+#include "libsample/runtime/python/image.h"
 #include "libsample/runtime/python/outside.h"
-#include "libsample/runtime/python/process.h"
 #include "libsample/runtime/runtime.h"
 
 #include <assert.h>
+#include <sys/stat.h>
+
+struct python_file {
+    enum interpreter_support support;
+    struct python_interpreter interpreter; /* with the addresses that objdump shows */
+    uint64_t base;                         /* and that of the start of the file */
+};
 
 struct python_state {
     struct python_codes codes;
-    struct python_finder finder;
+    struct interner files; /* those that have been looked into */
+    VEC(struct python_file) known;
 };
 
 struct python_process {
@@ -35,11 +43,81 @@ static enum interpreter_support examine(struct binary *binary, extent_vec *loop)
     return support;
 }
 
+/* Takes the descriptor over. */
+static struct python_file examine_file(struct python_state *state, int fd, const char *path)
+{
+    struct stat status = {0};
+    fstat(fd, &status);
+    const uint64_t key[] = {status.st_dev, status.st_ino, (uint64_t)status.st_ctime};
+    uint32_t index = intern(&state->files, key, sizeof key);
+    if (index < state->known.len) {
+        close(fd);
+        return state->known.at[index];
+    }
+    struct error ignored;
+    struct python_file file = {.support = INTERPRETER_ABSENT};
+    struct binary *binary = binary_from_fd(fd, path, &ignored);
+    if (binary && binary_vaddr(binary, 0, &file.base))
+        file.support = python_examine(binary, &file.interpreter);
+    binary_close(binary);
+    vec_push(&state->known, file);
+    return file;
+}
+
+/* A program that links to libpython may have taken a variable into its own data. */
+static void follow_copies(const struct owner *owner, uint64_t start,
+                          struct python_interpreter *interpreter)
+{
+    struct error ignored;
+    int fd = owner_open(owner, owner_find_link(owner, "exe"));
+    struct binary *program = fd < 0 ? NULL : binary_from_fd(fd, "", &ignored);
+    uint64_t base, address;
+    if (program && binary_vaddr(program, 0, &base)) {
+        if (function_address(program, "_PyRuntime", &address))
+            interpreter->runtime = address - base + start;
+        if (function_address(program, "PyCode_Type", &address))
+            interpreter->code_type = address - base + start;
+    }
+    binary_close(program);
+}
+
+/* Looks for a known version in the executable and in any libpython. Sets the interpreter's layout
+ * and addresses. */
+static bool find_interpreter(struct python_state *state, pid_t pid,
+                             struct python_interpreter *interpreter)
+{
+    AUTO(proc_maps_free) struct proc_maps maps;
+    if (!proc_maps(main_thread(pid), &maps))
+        return false;
+    struct owner owner = owner_of((uint32_t)pid, 0);
+    uint64_t program_start = 0;
+    vec_each (mapping, &maps.mappings) {
+        const char *path = mapping->path;
+        uint64_t start = mapping->start;
+        bool is_program = mapping->is_program;
+        bool is_library = python_is_named(path) && strstr(basename(path), ".so");
+        if (mapping->offset || !(is_program || is_library))
+            continue;
+        int fd = owner_open_mapping(&owner, mapping);
+        struct python_file file = fd < 0 ? (struct python_file){0} : examine_file(state, fd, path);
+        program_start = program_start ?: is_program ? start : 0;
+        if (file.support == INTERPRETER_ABSENT)
+            continue;
+        *interpreter = file.interpreter;
+        interpreter->runtime += start - file.base;
+        interpreter->code_type += start - file.base;
+        if (!is_program && program_start)
+            follow_copies(&owner, program_start, interpreter);
+        return file.support == INTERPRETER_KNOWN;
+    }
+    return false;
+}
+
 static bool locate(void *state, pid_t pid, uint64_t space, uint64_t depth, struct walk_plan *plan)
 {
     struct python_interpreter found;
     static_assert(sizeof found <= sizeof plan->words, "a plan holds it");
-    if (!python_locate(&state_of(state)->finder, pid, &found))
+    if (!find_interpreter(state, pid, &found))
         return false;
     found.salt = space;
     found.depth = depth;
@@ -88,7 +166,8 @@ static bool site(void *state, const struct walk_frame *frame, pid_t pid,
 static void free_state(void *state)
 {
     python_codes_free(&state_of(state)->codes);
-    python_finder_free(&state_of(state)->finder);
+    interner_free(&state_of(state)->files);
+    vec_free(&state_of(state)->known);
 }
 
 static_assert(PYTHON_OLDEST == 9 && PYTHON_NEWEST == 15, "known_versions says so");
