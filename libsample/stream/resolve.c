@@ -17,14 +17,13 @@ void resolver_end_loan(struct resolver *resolver)
     resolver->loan = NULL;
 }
 
-/* Copies a lent stack, and ends the loan. Anything that may read a file must call this first. */
-static void keep_stack(struct resolver *resolver)
+void resolver_keep_stack(struct resolver *resolver, struct unwind_sample *user)
 {
     if (!resolver->loan)
         return;
     resolver->kept_stack.len = 0;
-    buffer_add(&resolver->kept_stack, resolver->user.stack, resolver->user.valid);
-    resolver->user.stack = resolver->kept_stack.at;
+    buffer_add(&resolver->kept_stack, user->stack, user->valid);
+    user->stack = resolver->kept_stack.at;
     resolver_end_loan(resolver);
 }
 
@@ -38,7 +37,7 @@ static uint32_t generated_frame(struct resolver *resolver, uint64_t address, uin
     /* While a runtime's last answer holds, its files have been read, and the next comes quickly. */
     if (resolver->asked.version != resolver->space.version ||
         resolver->space.time > resolver->asked.until)
-        keep_stack(resolver);
+        resolver_keep_stack(resolver, &resolver->user);
     struct catalog_place place = catalog_anonymous(
         resolver->frames->catalog, resolver->process->pid, address, resolver->space.time, until);
     resolver->asked.version = resolver->space.version;
@@ -62,7 +61,7 @@ static void look_up(struct resolver *resolver, enum cpu_mode mode, struct cached
     } else if (mapping) {
         slot->frame = frames_intern(resolver->frames, mapping_place(mapping, slot->address));
     } else if (mode == MODE_KERNEL) {
-        keep_stack(resolver);
+        resolver_keep_stack(resolver, &resolver->user);
         slot->frame = frames_intern(resolver->frames,
                                     catalog_kernel(resolver->frames->catalog, slot->address));
     } else {
@@ -118,7 +117,7 @@ static struct unwind_site user_site(struct unwind_space *space, uint64_t address
                                     .until = *until_of(resolver, entry)};
     const struct frame *row = &resolver->frames->rows.at[entry->frame];
     if (!row->rule_sought) {
-        keep_stack(resolver);
+        resolver_keep_stack(resolver, &resolver->user);
         frames_rule(resolver->frames, entry->frame);
     }
     return (struct unwind_site){
@@ -134,7 +133,7 @@ static struct unwind_table *user_rules(struct unwind_space *space, uint64_t addr
         return NULL;
     *offset = mapping_place(mapping, address).offset;
     if (!frames_image(resolver->frames, mapping->image)->rules_sought)
-        keep_stack(resolver);
+        resolver_keep_stack(resolver, &resolver->user);
     return frames_rules(resolver->frames, mapping->image);
 }
 
@@ -176,7 +175,7 @@ static size_t stale_entry(struct resolver *resolver, enum cpu_mode mode, uint64_
 {
     if (resolver->machine != EM_PPC64)
         return 0;
-    keep_stack(resolver);
+    resolver_keep_stack(resolver, &resolver->user);
     if (mode == MODE_KERNEL)
         return stale_kernel_entry(resolver->frames, address, callers);
     uint32_t frame = locate(resolver, mode, address)->frame;

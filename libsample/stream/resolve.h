@@ -54,6 +54,8 @@ void resolve(struct resolver *resolver, const struct process *process,
 uint32_t resolver_frame(struct resolver *resolver, uint64_t address);
 /* Gives a lent stack back to its source. It may not be read afterwards. */
 void resolver_end_loan(struct resolver *resolver);
+/* Copies a lent stack, and ends the loan. Anything that may read a file must call this first. */
+void resolver_keep_stack(struct resolver *resolver, struct unwind_sample *user);
 /* Brings into the CPU's cache what resolving an address will read, if it has no cached frame. */
 void resolver_prefetch(struct resolver *resolver, const struct process *process, enum cpu_mode mode,
                        uint64_t address);

@@ -270,7 +270,7 @@ static bool is_flat_sample(const struct stream *stream, const struct timed_event
 }
 
 /* Fills the window with flat samples. Returns the event that comes after them, if one was taken. */
-static const struct timed_event *fill_window(struct stream *stream, uint64_t time, size_t *flat)
+static struct timed_event *fill_window(struct stream *stream, uint64_t time, size_t *flat)
 {
     for (*flat = 0; *flat < WINDOW; ++*flat) {
         struct timed_event *event = &stream->window[*flat];
@@ -287,11 +287,13 @@ void stream_advance(struct stream *stream, uint64_t time)
 {
     for (bool has_more = true; has_more;) {
         size_t flat;
-        const struct timed_event *other = fill_window(stream, time, &flat);
+        struct timed_event *other = fill_window(stream, time, &flat);
         has_more = other || flat == WINDOW;
         bool has_sample = other && (other->type == TIMED_SAMPLE || other->type == TIMED_WAKE);
         if (!has_sample || !other->sample.is_lent)
             resolver_end_loan(&stream->resolver);
+        else if (flat)
+            resolver_keep_stack(&stream->resolver, &other->sample.user);
         samples_convert_flat(stream, stream->window, flat);
         if (other)
             convert(stream, other);
