@@ -10,7 +10,7 @@
  * this often until the burst is over. */
 #define BURST_WAIT (2 * NS_PER_MS)
 /* A mapped file is opened within this time, in case it is deleted, or is a runtime to be read. */
-#define SIDE_BAND_PATIENCE (20 * NS_PER_MS)
+#define SIDE_BAND_PATIENCE (50 * NS_PER_MS)
 #define SWITCH_WAIT (2 * NS_PER_MS)
 /* The rate of switches is measured over the first of these, or over the second if it is high. */
 #define RATE_WINDOW (300 * NS_PER_MS)
