@@ -31,6 +31,7 @@ static inline uint32_t find_call(const struct frames *frames, uint32_t parent, u
         return frames_alone(frames, frame);
     if (parent + 1 == frames->stacks.len)
         return NO_ID;
+    map_prefetch(&frames->stack_by_call, map_pair(parent, frame));
     const struct record_stack *next = &frames->stacks.at[parent + 1];
     return next->parent == parent && next->frame == frame
                ? parent + 1
