@@ -47,15 +47,16 @@ struct packer *packer_new(void)
     return packer;
 }
 
-static void compress_piece(struct packer *packer, const uint8_t *bytes, size_t size, int strategy,
-                           int flush)
+static void compress_piece(struct packer *packer, const uint8_t *bytes, size_t size,
+                           enum repetition repetition, int flush)
 {
     z_stream *zlib = &packer->zlib;
     struct buffer *packed = &packer->packed;
     vec_reserve(packed, packed->len + deflateBound(zlib, size) + 64);
     zlib->next_out = packed->at + packed->len;
     zlib->avail_out = (uInt)(packed->cap - packed->len);
-    deflateParams(zlib, LEVEL, strategy);
+    deflateParams(zlib, repetition == REPEATS_TURNS ? Z_BEST_SPEED : LEVEL,
+                  repetition == REPEATS_RUNS ? Z_RLE : Z_DEFAULT_STRATEGY);
     zlib->next_in = bytes;
     zlib->avail_in = (uInt)size;
     deflate(zlib, flush);
@@ -70,11 +71,10 @@ void packer_pack(struct packer *packer, const struct buffer *body, const split_v
     packed->len = 0;
     size_t done = 0;
     vec_each (split, splits) {
-        compress_piece(packer, body->at + done, split->offset - done,
-                       split->ends_noise ? Z_RLE : Z_DEFAULT_STRATEGY, Z_BLOCK);
+        compress_piece(packer, body->at + done, split->offset - done, split->before, Z_BLOCK);
         done = split->offset;
     }
-    compress_piece(packer, body->at + done, body->len - done, Z_DEFAULT_STRATEGY, Z_FINISH);
+    compress_piece(packer, body->at + done, body->len - done, REPEATS_PHRASES, Z_FINISH);
     deflateReset(&packer->zlib);
     vec_extend(packed, body->len / LIMIT_EXPANSION + 1);
 

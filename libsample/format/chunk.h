@@ -18,10 +18,17 @@ void chunk_add_file_header(struct buffer *out, uint32_t version);
 
 struct packer;
 
+/* How a stretch of a body repeats itself, which says how hard to search it for matches. */
+enum repetition {
+    REPEATS_PHRASES,
+    REPEATS_TURNS, /* a few values that follow each other in a steady order */
+    REPEATS_RUNS,  /* noise, apart from runs of one value */
+};
+
 /* A place where the statistics of a body change, so that a new deflate block should start. */
 struct deflate_split {
     size_t offset;
-    bool ends_noise; /* what precedes it repeats only in runs: no use searching it for matches */
+    enum repetition before; /* of what precedes it */
 };
 typedef VEC(struct deflate_split) split_vec;
 

@@ -48,14 +48,17 @@ static void add_preamble(struct writer *writer)
     body->at[0] = (uint8_t)(body->len - 1);
 }
 
-/* Phrases recur in text, and in the calls of new stacks. */
-static bool is_noise(enum record_type type, size_t column)
+/* Phrases recur in text, and in the calls of new stacks. Busy CPUs' samples come in turns. */
+static enum repetition repetition_of(enum record_type type, size_t column)
 {
-    uint8_t coding = schemas[type].fields[column].coding;
-    return coding < CODING_STRING && !(type == RECORD_STACK && coding == CODING_RISING);
+    const struct field *field = &schemas[type].fields[column];
+    if (field->coding >= CODING_STRING || (type == RECORD_STACK && field->coding == CODING_RISING))
+        return REPEATS_PHRASES;
+    return type == RECORD_SAMPLE && field->lane ? REPEATS_TURNS : REPEATS_RUNS;
 }
 
-static void add_column(struct writer *writer, struct buffer planes[PLANES], bool noise)
+static void add_column(struct writer *writer, struct buffer planes[PLANES],
+                       enum repetition repetition)
 {
     struct buffer *body = &writer->body;
     size_t size = 0;
@@ -65,10 +68,11 @@ static void add_column(struct writer *writer, struct buffer planes[PLANES], bool
     for (struct buffer *plane = planes; plane < planes + PLANES; plane++) {
         bool apart = plane->len >= OWN_CODE_TABLE;
         if (apart && body->len - (writer->splits.len ? vec_last(&writer->splits)->offset : 0) > 16)
-            vec_push(&writer->splits, (struct deflate_split){body->len});
+            vec_push(&writer->splits, (struct deflate_split){.offset = body->len});
         buffer_add(body, plane->at, plane->len);
         if (apart)
-            vec_push(&writer->splits, (struct deflate_split){body->len, noise});
+            vec_push(&writer->splits,
+                     (struct deflate_split){.offset = body->len, .before = repetition});
         plane->len = 0;
     }
 }
@@ -86,7 +90,7 @@ static void add_block(struct writer *writer, enum record_type type)
     buffer_add_varint(body, block->count);
     buffer_add_varint(body, columns);
     for (size_t i = 0; i < columns; i++)
-        add_column(writer, block->columns[i], is_noise(type, i));
+        add_column(writer, block->columns[i], repetition_of(type, i));
     if (schemas[type].most_rows)
         writer->rows_before[type] += block->count;
     block->count = 0;
