@@ -108,8 +108,11 @@ static struct jit_process *process_of(struct catalog *catalog, uint32_t pid)
     if (index < catalog->processes.len)
         return catalog->processes.at[index];
     struct jit_process *process = must_malloc(sizeof *process);
-    *process = (struct jit_process){
-        pid, {.inner_pid = pid, .known = true}, catalog, {pid, 0, open_in_tmp}, .tmp = -1};
+    *process = (struct jit_process){.pid = pid,
+                                    .owner = {.inner_pid = pid, .known = true},
+                                    .catalog = catalog,
+                                    .runtime = {pid, 0, open_in_tmp},
+                                    .tmp = -1};
     for (unsigned i = 0; i < RUNTIMES; i++)
         process->files[i].fd = -1;
     if (catalog->config.live) {
@@ -235,7 +238,10 @@ static uint64_t defer(struct jit_process *process, uint64_t address, uint64_t ti
     uint32_t index = map_intern(&process->deferred_in_interval, address, process->deferred.len);
     if (index == process->deferred.len)
         vec_push(&process->deferred,
-                 (struct deferred){SYNTHETIC + process->deferred_count++, address, time, time});
+                 (struct deferred){.offset = SYNTHETIC + process->deferred_count++,
+                                   .address = address,
+                                   .first = time,
+                                   .last = time});
     process->deferred.at[index].last = time;
     return process->deferred.at[index].offset;
 }
@@ -311,7 +317,12 @@ static void put_inlined(struct catalog *catalog, struct jit_process *process, ui
     uint32_t image = catalog_row(catalog, process->entry->handle);
     for (uint32_t depth = 0; count > 1 && depth < count; depth++)
         SINK_PUT(catalog->config.sink, RECORD_LINE,
-                 .line = {image, offset, 1, depth, names[depth], ""});
+                 .line = {.image = image,
+                          .offset = offset,
+                          .size = 1,
+                          .depth = depth,
+                          .function = names[depth],
+                          .file = ""});
 }
 
 void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)

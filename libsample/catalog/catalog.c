@@ -14,7 +14,8 @@ enum {
 struct entry *entry_new(struct catalog *catalog, enum image_kind kind, const char *path)
 {
     struct entry *entry = must_malloc(sizeof *entry);
-    *entry = (struct entry){catalog->entries.len, NO_ID, kind, must_strdup(path)};
+    *entry = (struct entry){
+        .handle = catalog->entries.len, .row = NO_ID, .kind = kind, .path = must_strdup(path)};
     if (catalog->free_handles.len)
         entry->handle = catalog->free_handles.at[--catalog->free_handles.len];
     else
@@ -118,12 +119,12 @@ static uint32_t row_of(struct catalog *catalog, struct entry *entry)
         entry->identity = binary_identity(entry->binary);
     const struct identity *identity = &entry->identity;
     SINK_PUT(catalog->config.sink, RECORD_IMAGE,
-             .image = {entry->kind,
-                       entry->path,
-                       {identity->build_id.at, identity->build_id.len},
-                       identity->size,
-                       identity->checksum,
-                       entry->base});
+             .image = {.kind = entry->kind,
+                       .path = entry->path,
+                       .build_id = {identity->build_id.at, identity->build_id.len},
+                       .size = identity->size,
+                       .checksum = identity->checksum,
+                       .base = entry->base});
     return entry->row = catalog->rows++;
 }
 
@@ -184,7 +185,9 @@ void entry_name(struct catalog *catalog, struct entry *entry, const struct exten
     if (map_get(&entry->named, offset) == size)
         return;
     map_set(&entry->named, offset, size);
-    vec_push(&entry->unwritten, (struct record_symbol){0, offset, size, bias, function->name});
+    vec_push(&entry->unwritten,
+             (struct record_symbol){
+                 .image = 0, .offset = offset, .size = size, .bias = bias, .name = function->name});
     entry_queue(catalog, entry);
 }
 

@@ -63,11 +63,21 @@ void interpreted_hit(struct catalog *catalog, struct entry *entry, uint64_t offs
     uint64_t start = offset - line;
     if (map_get(&entry->named, start) == NO_ID)
         SINK_PUT(catalog->config.sink, RECORD_LINE,
-                 .line = {row, start, 1, 0, function->name, entry->path, function->first_line});
+                 .line = {.image = row,
+                          .offset = start,
+                          .size = 1,
+                          .function = function->name,
+                          .file = entry->path,
+                          .line = function->first_line});
     entry_name(catalog, entry, &(struct extent){start, NO_LINE + 1, function->name}, 0);
     if (line != NO_LINE)
         SINK_PUT(catalog->config.sink, RECORD_LINE,
-                 .line = {row, offset, 1, 0, function->name, entry->path, line});
+                 .line = {.image = row,
+                          .offset = offset,
+                          .size = 1,
+                          .function = function->name,
+                          .file = entry->path,
+                          .line = line});
 }
 
 void interpreted_restart(struct catalog *catalog)

@@ -121,7 +121,11 @@ static bool find_in_running(struct kernel *kernel, uint64_t address,
 static struct region *add_region(struct kernel *kernel, uint64_t start, uint64_t size,
                                  const char *name, bool generated)
 {
-    vec_push(&kernel->regions, (struct region){start, size, must_strdup(name), generated, NO_ID});
+    vec_push(&kernel->regions, (struct region){.start = start,
+                                               .size = size,
+                                               .name = must_strdup(name),
+                                               .generated = generated,
+                                               .handle = NO_ID});
     return vec_last(&kernel->regions);
 }
 

@@ -32,8 +32,8 @@ static struct cfi_bytes segment_bytes(Elf *elf, uint32_t type, uint64_t address)
 static struct cfi table_in(struct binary *binary, const char *section)
 {
     struct cursor bytes = binary_unpack_section(binary, section, SECTION_MAX);
-    return (struct cfi){binary->machine,
-                        {bytes.at, bytes.left, binary_span(binary, section).address},
+    return (struct cfi){.machine = binary->machine,
+                        .frames = {bytes.at, bytes.left, binary_span(binary, section).address},
                         .is_32bit = !binary->is_64bit,
                         .big_endian = binary->big_endian};
 }

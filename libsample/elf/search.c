@@ -169,7 +169,10 @@ static struct binary *finish_lookup(struct file_lookup *lookup)
 struct binary *search_binary(const struct search *search, const char *path,
                              const struct identity *identity)
 {
-    struct file_lookup lookup = {search ?: &default_search, path, WANT_EXECUTABLE, *identity};
+    struct file_lookup lookup = {.search = search ?: &default_search,
+                                 .image = path,
+                                 .want = WANT_EXECUTABLE,
+                                 .identity = *identity};
     bool is_path = *path == '/';
     if (*path != '[')
         try_folders(&lookup, basename(path));
@@ -221,7 +224,8 @@ static struct binary *find_debug(struct file_lookup *lookup, const char *path, c
 struct binary *search_debug_by_id(const struct search *search, const char *path,
                                   const struct build_id *id)
 {
-    struct file_lookup lookup = {search ?: &default_search, path, WANT_DEBUG, {*id}};
+    struct file_lookup lookup = {
+        .search = search ?: &default_search, .image = path, .want = WANT_DEBUG, .identity = {*id}};
     return id->len ? find_debug(&lookup, path, NULL) : NULL;
 }
 

@@ -200,7 +200,8 @@ void symtab_init(struct symtab *symtab, struct binary *binary, enum symbol_table
         binary->trouble = "its symbol table is damaged or too large";
         return;
     }
-    *symtab = (struct symtab){binary, code, .symbols = {*table}, .strings = {*strings}};
+    *symtab =
+        (struct symtab){.binary = binary, .code = code, .symbols = {*table}, .strings = {*strings}};
     if (reader)
         reader(binary, which, &symtab->list);
 }

@@ -220,8 +220,15 @@ static void put_as_wait(struct reader *reader, const struct record_sample *sampl
     bool continued = sample->time / NS_PER_US - last / NS_PER_US <= 1;
     *end = sample->time + sample->weight;
     SINK_PUT(reader->sink, RECORD_WAIT,
-             .wait = {sample->thread, sample->time, sample->weight, WAIT_BLOCKED, continued,
-                      sample->stack, sample->span, NO_ID, NO_ID});
+             .wait = {.thread = sample->thread,
+                      .time = sample->time,
+                      .length = sample->weight,
+                      .kind = WAIT_BLOCKED,
+                      .continued = continued,
+                      .stack = sample->stack,
+                      .span = sample->span,
+                      .waker = NO_ID,
+                      .waker_stack = NO_ID});
 }
 
 /* Passes on any record but a sample. */

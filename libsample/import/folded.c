@@ -58,7 +58,8 @@ static bool add_call(struct folded *folded, const char *name, uint32_t *stack, s
     if (frame == frames && !strcmp(name, "[truncated]")) {
         SINK_PUT(folded->sink, RECORD_FRAME, .frame = {TRUNCATED_ROW, CUT_NONE});
     } else if (frame == frames) {
-        SINK_PUT(folded->sink, RECORD_SYMBOL, .symbol = {NAMES_ROW, frame, 1, 0, name});
+        SINK_PUT(folded->sink, RECORD_SYMBOL,
+                 .symbol = {.image = NAMES_ROW, .offset = frame, .size = 1, .name = name});
         SINK_PUT(folded->sink, RECORD_FRAME, .frame = {NAMES_ROW, frame});
     }
     *stack = map_intern(&folded->stacks, map_pair(parent, frame), (uint32_t)stacks);
@@ -93,7 +94,13 @@ static bool add_stack(struct folded *folded, char *names, uint64_t count, struct
         return error_set(error, 0, "there is no name before the count");
     if (!depth && !add_call(folded, process, &stack, error))
         return false;
-    SINK_PUT(folded->sink, RECORD_SAMPLE, .sample = {NO_ID, 0, thread, 0, count, stack});
+    SINK_PUT(folded->sink, RECORD_SAMPLE,
+             .sample = {.cpu = NO_ID,
+                        .event = 0,
+                        .thread = thread,
+                        .time = 0,
+                        .weight = count,
+                        .stack = stack});
     return true;
 }
 
@@ -159,8 +166,10 @@ bool import_folded(const struct import_source *source, struct sink *sink,
     SINK_PUT(sink, RECORD_RUN, .run = {0});
     SINK_PUT(sink, RECORD_META, .meta = {"recorder", "folded text"});
     SINK_PUT(sink, RECORD_EVENT,
-             .event = {"samples", "samples", "samples",
-                       EVENT_USER | EVENT_KERNEL | EVENT_STACKS | EVENT_COUNTED});
+             .event = {.name = "samples",
+                       .requested = "samples",
+                       .unit = "samples",
+                       .flags = EVENT_USER | EVENT_KERNEL | EVENT_STACKS | EVENT_COUNTED});
     SINK_PUT(sink, RECORD_IMAGE, .image = {IMAGE_NAMES, "[imported]"});
     SINK_PUT(sink, RECORD_IMAGE, .image = {IMAGE_TRUNCATED, "[truncated]"});
 

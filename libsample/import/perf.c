@@ -204,7 +204,9 @@ bool import_perf(const struct import_source *source, struct sink *sink,
 
     bool is_little = *input_next(&input) == 'P';
     AUTO(perf_free)
-    struct perf_import perf = {sink, result, source->search ? source->search : &usual,
+    struct perf_import perf = {.sink = sink,
+                               .result = result,
+                               .search = source->search ? source->search : &usual,
                                .swap = is_little != (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__),
                                .written = time_written(source->fd)};
     struct cursor header = perf_cursor(&perf, input_next(&input) + 8, 8);

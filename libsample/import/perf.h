@@ -67,7 +67,7 @@ struct perf_import {
 static inline struct cursor perf_cursor(const struct perf_import *perf, const void *bytes,
                                         size_t size)
 {
-    return (struct cursor){bytes, size, .swap = perf->swap};
+    return (struct cursor){.at = bytes, .left = size, .swap = perf->swap};
 }
 
 /* `ids` holds nothing else. */

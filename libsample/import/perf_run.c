@@ -76,12 +76,16 @@ static void put_event(struct perf_import *perf, const struct perf_attr_entry *en
     const struct perf_event_attr *attr = &entry->attr;
     bool has_stacks = attr->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
     SINK_PUT(perf->sink, RECORD_EVENT,
-             .event = {
-                 entry->name, entry->name, unit_of(attr),
-                 (attr->exclude_user ? 0 : EVENT_USER) | (attr->exclude_kernel ? 0 : EVENT_KERNEL) |
-                     (has_stacks ? EVENT_STACKS : 0) | (has_branches(attr) ? EVENT_BRANCHES : 0) |
-                     (attr->sample_type & PERF_SAMPLE_ADDR ? EVENT_DATA : 0),
-                 attr->freq ? 0 : attr->sample_period, attr->freq ? attr->sample_freq : 0});
+             .event = {.name = entry->name,
+                       .requested = entry->name,
+                       .unit = unit_of(attr),
+                       .flags = (attr->exclude_user ? 0 : EVENT_USER) |
+                                (attr->exclude_kernel ? 0 : EVENT_KERNEL) |
+                                (has_stacks ? EVENT_STACKS : 0) |
+                                (has_branches(attr) ? EVENT_BRANCHES : 0) |
+                                (attr->sample_type & PERF_SAMPLE_ADDR ? EVENT_DATA : 0),
+                       .period = attr->freq ? 0 : attr->sample_period,
+                       .frequency = attr->freq ? attr->sample_freq : 0});
 }
 
 static void put_run(struct perf_import *perf)
@@ -172,8 +176,10 @@ static void start_stream(struct perf_import *perf)
     uname(&here);
     put_run(perf);
     bool same_host = !strcmp(perf_meta(perf, "host"), here.nodename);
-    perf->catalog = catalog_new(&(struct catalog_config){
-        perf->sink, .search = perf->search, .same_host = same_host, .written = perf->written});
+    perf->catalog = catalog_new(&(struct catalog_config){.sink = perf->sink,
+                                                         .search = perf->search,
+                                                         .same_host = same_host,
+                                                         .written = perf->written});
     /* A pipe has no build IDs. If it is from this host and release, and no older than this boot,
      * then its vDSO is ours, and so is its kernel if that was loaded at the same address. */
     perf->this_kernel = same_host && !perf->lists_ids &&

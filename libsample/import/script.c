@@ -72,9 +72,12 @@ static bool find_event(struct script *script, uint32_t *row, struct error *error
                        : strstr(name, "-clock") ? "ns"
                        : strstr(name, "cycles") ? "cycles"
                                                 : "events";
-    SINK_PUT(script->sink, RECORD_EVENT,
-             .event = {name, name, unit,
-                       EVENT_USER | EVENT_KERNEL | (script->has_stack ? EVENT_STACKS : 0)});
+    SINK_PUT(
+        script->sink, RECORD_EVENT,
+        .event = {.name = name,
+                  .requested = name,
+                  .unit = unit,
+                  .flags = EVENT_USER | EVENT_KERNEL | (script->has_stack ? EVENT_STACKS : 0)});
     return true;
 }
 
@@ -123,7 +126,8 @@ static bool add_call(struct script *script, uint32_t image, uint32_t symbol, uin
     const char *name = interned(&script->symbols, symbol);
     bool is_cut = !strcmp(interned(&script->images, image), "[truncated]");
     if (frame == frames && *name && !is_cut)
-        SINK_PUT(script->sink, RECORD_SYMBOL, .symbol = {image, symbol, 1, 0, name});
+        SINK_PUT(script->sink, RECORD_SYMBOL,
+                 .symbol = {.image = image, .offset = symbol, .size = 1, .name = name});
     if (frame == frames)
         SINK_PUT(script->sink, RECORD_FRAME, .frame = {image, is_cut ? CUT_NONE : symbol});
     if (*stack == stacks)
@@ -171,7 +175,12 @@ static bool end_sample(struct script *script, struct error *error)
         script->heading.time > script->origin ? script->heading.time - script->origin : 0;
     script->end = time > script->end ? time : script->end;
     SINK_PUT(script->sink, RECORD_SAMPLE,
-             .sample = {script->heading.cpu, event, thread, time, script->heading.period, stack});
+             .sample = {.cpu = script->heading.cpu,
+                        .event = event,
+                        .thread = thread,
+                        .time = time,
+                        .weight = script->heading.period,
+                        .stack = stack});
     return true;
 }
 

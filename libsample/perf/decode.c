@@ -115,7 +115,7 @@ static uint64_t time_of(const struct decoder *decoder, uint32_t type, struct cur
 static FLATTEN struct record_peek peek(const struct event_format *format, struct bytes records)
 {
     const struct decoder *decoder = CONTAINER_OF(format, struct decoder, format);
-    struct cursor in = {records.at, records.len, .swap = decoder->swap};
+    struct cursor in = {.at = records.at, .left = records.len, .swap = decoder->swap};
     struct perf_event_header header = decode_header(&in);
     if (header.size < sizeof header || header.size > records.len)
         return (struct record_peek){0};
@@ -440,7 +440,7 @@ bool decode_plain(const struct decoder *decoder, struct bytes bytes, struct time
 
 FLATTEN void decode(const struct decoder *decoder, struct bytes bytes, struct timed_event *out)
 {
-    struct cursor record = {bytes.at, bytes.len, .swap = decoder->swap};
+    struct cursor record = {.at = bytes.at, .left = bytes.len, .swap = decoder->swap};
     struct perf_event_header header = decode_header(&record);
     out->type = TIMED_IGNORED;
     out->mode = mode_of(header.misc);

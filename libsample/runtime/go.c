@@ -159,8 +159,10 @@ static bool find_function(struct go_tables *go, uint64_t address, struct go_func
     uint64_t row = go->functions + 8 * low, start = number_at(go, row),
              end = number_at(go, row + 8);
     uint64_t at = go->functions + number_at(go, row + 4);
-    *function =
-        (struct go_function){at, go->text + start, end - start, at + (go->is_1_18 ? 36 : 40)};
+    *function = (struct go_function){.at = at,
+                                     .start = go->text + start,
+                                     .size = end - start,
+                                     .flags_at = at + (go->is_1_18 ? 36 : 40)};
     return go->count && start <= wanted && wanted < end && function->flags_at + 4 <= go->size;
 }
 
@@ -225,7 +227,7 @@ static bool go_row(struct runtime_tables *tables, uint64_t address, struct cfi_r
         return false;
     const char *name = name_of(go, &function);
     unsigned flags = go->bytes[function.flags_at + 1];
-    *row = (struct cfi_row){{RECOVER_REGISTER, .from = X86_SP, .offset = size + 8},
+    *row = (struct cfi_row){.cfa = {RECOVER_REGISTER, .from = X86_SP, .offset = size + 8},
                             .flags = RULE_CHAINED,
                             .return_slot = X86_PC};
     /* Go preserves no other register across a call. */
@@ -251,9 +253,10 @@ static struct runtime_line line_at(const struct go_tables *go, const struct go_f
         return (struct runtime_line){name_of(go, function), ""};
     uint64_t unit = field(go, function, FIELD_UNIT);
     return (struct runtime_line){
-        name_of(go, function),
-        string_at(go, go->files + number_at(go, go->units + 4 * (unit + (uint32_t)file))),
-        (uint32_t)line, go->is_1_18 ? 0 : field(go, function, FIELD_START_LINE)};
+        .function = name_of(go, function),
+        .file = string_at(go, go->files + number_at(go, go->units + 4 * (unit + (uint32_t)file))),
+        .line = (uint32_t)line,
+        .declared = go->is_1_18 ? 0 : field(go, function, FIELD_START_LINE)};
 }
 
 /* If the code at an address was inlined, names its function and moves the address to its call. */

@@ -144,8 +144,10 @@ static inline struct timed_branch timed_branch_next(struct cursor *branches)
 {
     uint64_t from = cursor_u64(branches), to = cursor_u64(branches), flags = cursor_u64(branches);
     bool from_top = branches->swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-    return (struct timed_branch){from, to, flags >> (from_top ? 63 : 0) & 1,
-                                 flags >> (from_top ? 62 : 1) & 1};
+    return (struct timed_branch){.from = from,
+                                 .to = to,
+                                 .mispredicted = flags >> (from_top ? 63 : 0) & 1,
+                                 .predicted = flags >> (from_top ? 62 : 1) & 1};
 }
 
 /* What must be known of a record before its turn. */

@@ -33,7 +33,10 @@ static struct space_node *unshare_node(struct space_node *node)
     if (node->owners == 1)
         return node;
     node->owners--;
-    struct space_node copy = {node->mapping, share(node->below), share(node->above), 0, 1};
+    struct space_node copy = {.mapping = node->mapping,
+                              .below = share(node->below),
+                              .above = share(node->above),
+                              .owners = 1};
     return must_memdup(&copy, sizeof copy);
 }
 
@@ -93,10 +96,13 @@ void space_map(struct space *space, struct mapping mapping, uint64_t version)
     struct mapping head = {mapping.start}, tail = {0};
     const struct mapping *old = space_find(space, mapping.start);
     if (old)
-        head = (struct mapping){old->start, mapping.start, old->offset, old->image};
+        head = (struct mapping){
+            .start = old->start, .end = mapping.start, .offset = old->offset, .image = old->image};
     if ((old = space_find(space, mapping.end - 1)))
-        tail = (struct mapping){mapping.end, old->end, old->offset + (mapping.end - old->start),
-                                old->image};
+        tail = (struct mapping){.start = mapping.end,
+                                .end = old->end,
+                                .offset = old->offset + (mapping.end - old->start),
+                                .image = old->image};
 
     struct space_node *low, *covered, *high;
     split(space->tree, head.start, &low, &high);

@@ -117,8 +117,11 @@ static uint32_t process_row(struct tasks *tasks, struct process *process)
     if (process->row == NO_ID) {
         uint32_t image = process->exe == NO_ID ? NO_ID : catalog_row(tasks->catalog, process->exe);
         SINK_PUT(tasks->sink, RECORD_PROCESS,
-                 .process = {shown_id(process->pid), image, process->name, process->parent,
-                             tasks_run_time(tasks, process->start)});
+                 .process = {.pid = shown_id(process->pid),
+                             .image = image,
+                             .name = process->name,
+                             .parent = process->parent,
+                             .start = tasks_run_time(tasks, process->start)});
         vec_push(&process->open_rows, tasks->process_rows);
         process->row = tasks->process_rows++;
     }
@@ -276,7 +279,8 @@ static bool find_moved_text(struct tasks *tasks, const struct process *process,
     const struct mapping *old =
         space_overlap(&process->space, mapping->start, mapping->start + mapping->size);
     if (old && old->image != CATALOG_ANONYMOUS)
-        *text = (struct catalog_text){old->start, old->end, old->offset, old->image};
+        *text = (struct catalog_text){
+            .start = old->start, .end = old->end, .offset = old->offset, .handle = old->image};
     return catalog_moved_text(tasks->catalog, mapping, process->exe, text);
 }
 
@@ -284,13 +288,19 @@ void tasks_map(struct tasks *tasks, const struct catalog_mapping *mapping)
 {
     struct process *process = tasks_process(tasks, mapping->pid);
     uint32_t image = catalog_map(tasks->catalog, mapping);
-    struct mapping added = {mapping->start, mapping->start + mapping->size, mapping->pgoff, image};
+    struct mapping added = {.start = mapping->start,
+                            .end = mapping->start + mapping->size,
+                            .offset = mapping->pgoff,
+                            .image = image};
     struct catalog_text moved = {0};
     bool is_moved = image == CATALOG_ANONYMOUS && find_moved_text(tasks, process, mapping, &moved);
     space_map(&process->space, added, ++tasks->space_versions);
     if (is_moved) {
         space_map(&process->space,
-                  (struct mapping){moved.start, moved.end, moved.offset, moved.handle},
+                  (struct mapping){.start = moved.start,
+                                   .end = moved.end,
+                                   .offset = moved.offset,
+                                   .image = moved.handle},
                   ++tasks->space_versions);
         if (moved.is_program && process->exe == NO_ID)
             process->exe = moved.handle;

@@ -89,7 +89,8 @@ static bool keeps_record(struct walk *walk, const struct chain_start *frame)
     if (frame->exact || place.table || !walk->space->generated)
         return !frame->exact;
     /* Generated code is taken to keep one, unless its runtime has rules of its own. */
-    struct state call = {walk->state.abi, walk->state.sample, .value[SLOT_PC] = frame->pc};
+    struct state call = {
+        .abi = walk->state.abi, .sample = walk->state.sample, .value[SLOT_PC] = frame->pc};
     return !walk->space->generated(walk->space, &call, &(struct unwind_site){0});
 }
 
@@ -126,8 +127,8 @@ enum unwind_end follow_chain(struct walk *walk, struct chain_start frame, enum u
         frames[(*count)++] = site.frame;
         if (rule_has(site.rule, RULE_OUTERMOST))
             return UNWIND_WHOLE;
-        frame =
-            (struct chain_start){caller, .rule = usable_rule(site.rule, false), .callee = frame.pc};
+        frame = (struct chain_start){
+            .pc = caller, .rule = usable_rule(site.rule, false), .callee = frame.pc};
     }
     if (entry > first && is_root_call(walk, frame.pc))
         return UNWIND_WHOLE;

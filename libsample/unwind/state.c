@@ -5,7 +5,7 @@
 bool state_start(struct state *state, const struct unwind_abi *abi,
                  const struct unwind_sample *sample)
 {
-    *state = (struct state){abi, sample, .exact = true};
+    *state = (struct state){.abi = abi, .sample = sample, .exact = true};
     const uint8_t *next = sample->registers;
     for (uint64_t mask = sample->mask; mask; mask &= mask - 1, next += sizeof(uint64_t)) {
         int bit = __builtin_ctzll(mask);

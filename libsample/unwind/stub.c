@@ -19,7 +19,7 @@ static void x86_signal_row(struct cfi_row *row)
     static const uint8_t order[] = {8, 9,      10, 11, 12, 13, 14,     15,    5,
                                     4, X86_FP, 3,  1,  0,  2,  X86_SP, X86_PC};
     *row = (struct cfi_row){
-        {RECOVER_REGISTER, .from = X86_SP}, .flags = RULE_SIGNAL, .return_slot = X86_PC};
+        .cfa = {RECOVER_REGISTER, .from = X86_SP}, .flags = RULE_SIGNAL, .return_slot = X86_PC};
     for (size_t i = 0; i < sizeof order; i++)
         row->slots[order[i]] = SAVED_AT(40 + 8 * i);
 }
@@ -27,8 +27,9 @@ static void x86_signal_row(struct cfi_row *row)
 /* The stack pointer is at a siginfo_t and a ucontext_t: x0 to x30, sp and pc start 312 bytes in. */
 static void arm_signal_row(struct cfi_row *row)
 {
-    *row = (struct cfi_row){
-        {RECOVER_REGISTER, .from = ARM_SP}, .flags = RULE_SIGNAL, .return_slot = SLOT_RESUME};
+    *row = (struct cfi_row){.cfa = {RECOVER_REGISTER, .from = ARM_SP},
+                            .flags = RULE_SIGNAL,
+                            .return_slot = SLOT_RESUME};
     for (size_t i = 0; i <= 32; i++)
         row->slots[i < 32 ? i : SLOT_RESUME] = SAVED_AT(312 + 8 * i);
 }
@@ -88,7 +89,7 @@ void stub_mend_ppc_epilogue(const struct unwind_table *table, uint64_t offset, s
 /* The row of a function that has put nothing on the stack but `pushed` bytes of no interest. */
 static bool frameless_row(const struct unwind_abi *abi, int pushed, struct cfi_row *row)
 {
-    *row = (struct cfi_row){{RECOVER_REGISTER, .from = abi->sp, .offset = pushed},
+    *row = (struct cfi_row){.cfa = {RECOVER_REGISTER, .from = abi->sp, .offset = pushed},
                             .flags = RULE_EXACT,
                             .return_slot = abi->link};
     if (abi_is_x86(abi)) {

@@ -65,7 +65,9 @@ static void warn_of_plan(struct session *session)
 
 static void print(struct session *session, struct count_table *runs, size_t count, uint64_t time)
 {
-    struct count_report report = {session->options, &session->plan, &session->warnings,
+    struct count_report report = {.options = session->options,
+                                  .plan = &session->plan,
+                                  .warnings = &session->warnings,
                                   .time = time};
     count_report_fill(&report, runs, count);
     count_report_print(session->output.file, &report, count_output_begin(&session->output));

@@ -88,7 +88,11 @@ static bool add_site(struct counters *counters, const struct target *target, str
                      struct cpu cpu, struct error *error)
 {
     size_t events = counters->plan->events.len;
-    struct counter_site site = {task, cpu, "", -1, must_calloc(events, sizeof *site.counters)};
+    struct counter_site site = {.task = task,
+                                .cpu = cpu,
+                                .name = "",
+                                .clock_fd = -1,
+                                .counters = must_calloc(events, sizeof *site.counters)};
     for (size_t row = 0; row < events; row++)
         site.counters[row].fd = -1;
     bool ok =

@@ -111,7 +111,10 @@ static void read_code(struct jvm *jvm, uint64_t address, uint64_t time)
 static void read_method(struct jvm *jvm, uint64_t method, uint64_t time)
 {
     const char *name = jvm_method_name(jvm, method);
-    add_found(jvm, (struct blob){BLOB_METHOD, method, 1, .identity = (uintptr_t)name}, name, time);
+    add_found(
+        jvm,
+        (struct blob){.kind = BLOB_METHOD, .start = method, .size = 1, .identity = (uintptr_t)name},
+        name, time);
 }
 
 /* After an unload, a method with the same name may have gone and come back, with another between.
@@ -201,10 +204,11 @@ static struct scope_tables find_scope_tables(const struct jvm *jvm, uint64_t blo
         jvm_member(jvm, blob, JVM_SCOPES, 8) ?: base + jvm_member(jvm, blob, JVM_SCOPES_OFFSET, 4);
     uint64_t changing = jvm_member(jvm, blob, JVM_BLOB_MUTABLE, 8);
     return (struct scope_tables){
-        base + jvm_member(jvm, blob, JVM_PLACES_OFFSET, 4),
-        apart ? scopes : blob + jvm_member(jvm, blob, JVM_DEPENDENCIES_OFFSET, 4), scopes,
-        changing ? changing + jvm_member(jvm, blob, JVM_BLOB_RELOCATIONS_SIZE, 4)
-                 : blob + jvm_member(jvm, blob, JVM_METADATA_OFFSET, 4)};
+        .places = base + jvm_member(jvm, blob, JVM_PLACES_OFFSET, 4),
+        .places_end = apart ? scopes : blob + jvm_member(jvm, blob, JVM_DEPENDENCIES_OFFSET, 4),
+        .scopes = scopes,
+        .metadata = changing ? changing + jvm_member(jvm, blob, JVM_BLOB_RELOCATIONS_SIZE, 4)
+                             : blob + jvm_member(jvm, blob, JVM_METADATA_OFFSET, 4)};
 }
 
 /* The places are sorted. Returns where the scope of the one at this offset is described, or 0. */

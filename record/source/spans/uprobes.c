@@ -196,7 +196,9 @@ void uprobes_read(struct uprobes *uprobes, struct queue *queue)
         uint64_t sp = cursor_u64(&in);
         uint32_t tag = cursor_u32(&in);
         if (header.type == PERF_RECORD_SAMPLE && !in.failed)
-            put_hit(uprobes, (struct span_probe_hit){(uint32_t)(first >> 32), tag, second, sp},
+            put_hit(uprobes,
+                    (struct span_probe_hit){
+                        .tid = (uint32_t)(first >> 32), .tag = tag, .time = second, .sp = sp},
                     queue);
         else if (header.type == PERF_RECORD_LOST)
             uprobes->lost += second;
