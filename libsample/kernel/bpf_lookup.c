@@ -127,9 +127,8 @@ static bool run_program(struct bpf_lookup *lookup, uint64_t address,
     lookup->query->address = address;
     BPF_ATTR(run);
     run.test.prog_fd = (uint32_t)lookup->program;
-    char *rest = bpf(BPF_PROG_TEST_RUN, &run) == 0 ? lookup->query->text : NULL;
-    const char *name = strsep(&rest, "+");
-    if (!rest)
+    char *rest = lookup->query->text, *name = rest;
+    if (bpf(BPF_PROG_TEST_RUN, &run) != 0 || !strsep(&rest, "+") || !rest)
         return false;
     uint64_t offset = strtoull(rest, &rest, 16), size = strtoull(rest + !!*rest, &rest, 16);
     strsep(&rest, "[");

@@ -1,4 +1,5 @@
-/* Tells the stream of what existed before its first event. */
+/* Tells the stream of what it has no events for: what existed before the first, and what changed in
+ * a gap. */
 #include "libsample/proc/memory.h"
 #include "libsample/stream/state.h"
 
@@ -66,4 +67,48 @@ bool stream_adopt_process(struct stream *stream, pid_t pid, const struct map *fo
         may_read = adopt_mappings(stream, (struct task_id){pid, tids.at[i]});
     vec_free(&tids);
     return may_read;
+}
+
+void gap_begin(struct stream *stream)
+{
+    if (!stream->has_had_gap)
+        SINK_PUT(stream->config.sink, RECORD_WARNING,
+                 .warning = {"oprec fell behind and missed which code programs loaded, so samples "
+                             "from that time are [unmapped]. Record with a larger --buffer-size"});
+    stream->has_had_gap = stream->resolver.records_lost = true;
+    stream->gaps++;
+    vec_each (process, &stream->tasks.processes)
+        tasks_forget_mappings(*process);
+}
+
+/* The process may have called exec in the gap, so it takes its program and name afresh. */
+static void adopt_again(struct stream *stream, pid_t pid)
+{
+    struct process *process = tasks_process(&stream->tasks, (uint32_t)pid);
+    const struct process before = *process;
+    process->exe = NO_ID;
+    process->ran_exec = false;
+    stream_adopt_process(stream, pid, &(struct map){0});
+    process->exe = process->exe == NO_ID ? before.exe : process->exe;
+    process->ran_exec = before.ran_exec;
+    if (strcmp(process->name, before.name) != 0) {
+        free(process->command);
+        process->command = proc_command_line(pid);
+    }
+}
+
+void gap_end(struct stream *stream)
+{
+    if (--stream->gaps || !stream->config.live)
+        return;
+    pid_vec pids = {0};
+    vec_each (process, &stream->tasks.processes)
+        if (!(*process)->over && (*process)->pid && (*process)->pid != OUTSIDE_ID)
+            vec_push(&pids, (pid_t)(*process)->pid);
+    proc_add_descendants(&pids);
+    AUTO(map_free) struct map adopted = {0};
+    for (uint32_t i = 0; i < pids.len; i++)
+        if (map_intern(&adopted, pids.at[i], i) == i)
+            adopt_again(stream, pids.at[i]);
+    vec_free(&pids);
 }

@@ -29,6 +29,8 @@ enum timed_type {
     TIMED_RESUME,
     TIMED_SPARSE, /* until TIMED_DENSE, only some switches have stacks; short waits borrow one */
     TIMED_DENSE,
+    TIMED_GAP_BEGIN, /* until TIMED_GAP_END, records of tasks and mappings may be missing */
+    TIMED_GAP_END,
 };
 
 enum cpu_mode {

@@ -28,7 +28,8 @@ struct stream {
     uint64_t now;     /* the time that conversion has reached */
     uint64_t resumed; /* when the last pause ended */
     bool paused, sparse;
-    bool warned_of_stripping;
+    bool warned_of_stripping, has_had_gap;
+    unsigned gaps; /* that have begun and not ended */
     uint32_t expected_pid;
     char *expected_command;
     VEC(struct early_sample) early;
@@ -52,6 +53,12 @@ static inline void stream_reach(struct stream *stream, const struct timed_event 
 
 /* stream.c */
 void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bool is_data);
+
+/* adopt.c */
+/* In a gap no mapping is believed, as a lost one may have replaced it. */
+void gap_begin(struct stream *stream);
+/* After the last gap, the living processes are read from /proc again. */
+void gap_end(struct stream *stream);
 
 /* samples.c */
 void samples_convert(struct stream *stream, const struct timed_event *event);

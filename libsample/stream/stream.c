@@ -64,6 +64,8 @@ void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bo
         regions_map_data(&stream->regions, &stream->tasks, mapping);
     else if (stream->config.data_addresses)
         regions_map_code(&stream->tasks, mapping);
+    if (stream->gaps)
+        tasks_forget_mappings(tasks_process(&stream->tasks, mapping->pid));
 }
 
 /* Returns the catalog, once no frame in the kernel is cached any more. */
@@ -120,7 +122,8 @@ static void convert_exit(struct stream *stream, const struct timed_event *event)
 {
     /* An exit during an exec, before anything is mapped, is the kernel closing our events. */
     const struct process *process = tasks_find_process(&stream->tasks, event->pid);
-    if (stream->config.own_tasks && process && process->in_exec && !stream->warned_of_stripping) {
+    if (stream->config.own_tasks && process && process->in_exec && !stream->has_had_gap &&
+        !stream->warned_of_stripping) {
         AUTO_FREE char *text = must_asprintf(
             "'%s' was not sampled: the kernel stops profiling a program that is set-uid, "
             "set-gid or unreadable to us. "
@@ -244,6 +247,12 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_SPARSE:
     case TIMED_DENSE:
         stream->sparse = event->type == TIMED_SPARSE;
+        break;
+    case TIMED_GAP_BEGIN:
+        gap_begin(stream);
+        break;
+    case TIMED_GAP_END:
+        gap_end(stream);
         break;
     case TIMED_MALFORMED:
         stream_tally(stream, TALLY_MALFORMED, 1);

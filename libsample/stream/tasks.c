@@ -313,6 +313,13 @@ void tasks_map(struct tasks *tasks, const struct catalog_mapping *mapping)
     }
 }
 
+void tasks_forget_mappings(struct process *process)
+{
+    space_free(&process->space);
+    space_free(&process->binaries);
+    space_free(&process->data);
+}
+
 static bool is_stale(const struct process *process, uint64_t now)
 {
     return process->over && (now == UINT64_MAX || process->ended + LINGER < now);
@@ -351,9 +358,7 @@ static void free_thread(struct thread *thread)
 
 static void free_process(struct process *process)
 {
-    space_free(&process->space);
-    space_free(&process->binaries);
-    space_free(&process->data);
+    tasks_forget_mappings(process);
     map_free(&process->row_by_name);
     vec_free(&process->open_rows);
     free(process->command);

@@ -140,6 +140,7 @@ void tasks_command(struct tasks *tasks, const struct timed_event *event);
 bool tasks_is_starting(const struct thread *thread, uint64_t now);
 void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name, uint64_t now);
 void tasks_map(struct tasks *tasks, const struct catalog_mapping *mapping);
+void tasks_forget_mappings(struct process *process);
 
 /* Puts command lines, and forgets the tasks that ended well before `now` (UINT64_MAX: all that
  * have ended). Pointers to those die. */

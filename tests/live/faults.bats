@@ -118,6 +118,15 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     contains "$(warnings)" --buffer-size
 }
 
+@test "a program that starts while records of mappings are lost is named once the recorder is back" {
+    # shellcheck disable=SC2016
+    run -0 oprec -e cpu-clock -F 500 -m 32K taskset -c "$(one_cpu)" bash -c \
+        'kill -STOP $PPID; for _ in {1..100}; do /bin/true; done; (sleep 0.2; kill -CONT $PPID) & exec ./split 1.2'
+    contains "$output" "missed which code programs loaded"
+    timed 400 "$(milliseconds hot comm:split)" 920
+    contains "$(oprep comm:split)" /split
+}
+
 @test "a loss at the very end is counted too" {
     printf '%s\n' 6.0 "$(uname -r)" | sort -CV || skip "needs Linux 6.0"
     # shellcheck disable=SC2016

@@ -15,6 +15,23 @@ TEST(a_sample_waits_for_the_mapping_in_another_ring)
     assert_string_equal(finish(r), "app/7 app+234\n");
 }
 
+TEST(no_mapping_is_believed_where_one_may_have_been_lost)
+{
+    REPLAY();
+    exec(r, 10, 7, "app");
+    sample(r, 20, MAIN(7), 0x1001);
+    EVENT(r, .type = TIMED_GAP_BEGIN, .time = 30);
+    sample(r, 40, MAIN(7), 0x1001);
+    map(r, 50, MAIN(7), "early", 0x1000, 0x1000);
+    sample(r, 60, MAIN(7), 0x1001);
+    EVENT(r, .type = TIMED_GAP_END, .time = 70);
+    map(r, 80, MAIN(7), "late", 0x1000, 0x1000);
+    sample(r, 90, MAIN(7), 0x1001);
+    assert_string_equal(
+        finish(r), "app/7 app+1\napp/7 [unmapped]+1001\napp/7 [unmapped]+1001\napp/7 late+1\n");
+    assert_non_null(strstr(buffer_text(&r->warnings), "missed which code"));
+}
+
 TEST(the_rings_of_many_cpus_are_merged_by_time)
 {
     enum {
@@ -442,6 +459,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sample_waits_for_the_mapping_in_another_ring),
+        cmocka_unit_test(no_mapping_is_believed_where_one_may_have_been_lost),
         cmocka_unit_test(the_rings_of_many_cpus_are_merged_by_time),
         cmocka_unit_test(records_with_one_time_keep_their_order),
         cmocka_unit_test(a_child_has_its_parents_mappings_as_of_the_fork_and_until_its_exec),

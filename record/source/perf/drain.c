@@ -101,6 +101,9 @@ static void find_new_records(struct drain *drain, struct drained_ring *drained, 
         return;
     for (struct perf_event_header header; position < reader->head; position += header.size) {
         header = ring_header(ring, position);
+        if (reader->is_side_band && drained->gaps == reader->times_full &&
+            ring_reader_has_room(reader, position))
+            drained->whole_until = ring_reader_time(reader, position);
         if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC)
             execs_add(&drain->execs, start_of(ring, position).task.pid, now);
         else if (header.type == PERF_RECORD_SWITCH)
@@ -124,6 +127,17 @@ static void relieve(struct drain *drain, struct ring_reader *reader)
                   &(struct timed_event){.type = TIMED_LOST, .lost = {shed, LOSS_SHED}});
 }
 
+/* The kernel would tell of a loss only with its next record, which may never come. */
+static void report_gap(struct drain *drain, struct drained_ring *ring)
+{
+    if (ring->gaps == ring->reader.times_full)
+        return;
+    ring->gaps = ring->reader.times_full;
+    struct queue *queue = &drain->sources->queue;
+    queue_put(queue, &(struct timed_event){.type = TIMED_GAP_BEGIN, .time = ring->whole_until});
+    queue_post(queue, &(struct timed_event){.type = TIMED_GAP_END});
+}
+
 /* Returns whether there are new records of tasks or mappings. */
 static bool visit_rings(struct drain *drain, struct pass *pass, bool only_side_band)
 {
@@ -141,6 +155,8 @@ static bool visit_rings(struct drain *drain, struct pass *pass, bool only_side_b
         if (reader->head - reader->tail >= reader->ring.size / WAKE_FRACTION / 2)
             pass->patience = 0;
         relieve(drain, reader);
+        if (reader->is_side_band)
+            report_gap(drain, ring);
         pthread_mutex_unlock(&reader->lock);
     }
     return has_news;

@@ -11,6 +11,9 @@ enum {
      * target much. */
     FREQUENT_SWITCHES = 25000,
     FEWER_SWITCHES = FREQUENT_SWITCHES / 2, /* from which each gets a stack again */
+    /* Each wake-up interrupts the target, so the side band wakes the converter only after this many
+     * bytes. An exec writes more, with its name and the mappings of its program and the vDSO. */
+    WAKE_BYTES = 256,
     WAKE_FRACTION = 8, /* a ring of samples wakes the converter each time that it fills by 1/8 */
 };
 
@@ -21,6 +24,7 @@ struct drained_ring {
      * on it, since `counted_from`. */
     uint64_t counted_from, switches, running, switched_in;
     _Atomic uint64_t switch_rate;
+    uint64_t gaps, whole_until; /* of the side band: no record up to that time is missing */
 };
 
 struct drain {

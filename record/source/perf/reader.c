@@ -53,22 +53,35 @@ static void copy_sample(const struct ring_reader *reader, struct perf_event_head
     ring_copy(&reader->ring, stack + context->stack_size + WORD, context->after_stack, out);
 }
 
-static bool is_full_from(const struct ring_reader *reader, uint64_t tail)
+static bool has_room(const struct ring_reader *reader, uint64_t tail, uint64_t head)
 {
     size_t largest = RECORD_MAX + (reader->is_side_band ? 0 : reader->context->stack_size);
-    return ring_head(&reader->ring) - tail + largest > reader->ring.size;
+    return head - tail + largest <= reader->ring.size;
+}
+
+bool ring_reader_has_room(const struct ring_reader *reader, uint64_t position)
+{
+    return has_room(reader, reader->tail, position);
 }
 
 bool ring_reader_was_full(struct ring_reader *reader)
 {
-    return reader->was_full || is_full_from(reader, reader->tail);
+    return reader->times_full || !ring_reader_has_room(reader, ring_head(&reader->ring));
+}
+
+uint64_t ring_reader_time(const struct ring_reader *reader, uint64_t position)
+{
+    struct perf_event_header header = ring_header(&reader->ring, position);
+    size_t at = header.type == PERF_RECORD_SAMPLE ? offsetof(struct plain_sample, time)
+                                                  : (size_t)header.size - TIME_BEFORE_END;
+    return ring_word(&reader->ring, position + at);
 }
 
 static void release(struct ring_reader *reader)
 {
     uint64_t before = reader->ring.page->data_tail;
     ring_release(&reader->ring, reader->tail);
-    reader->was_full |= is_full_from(reader, before);
+    reader->times_full += !has_room(reader, before, ring_head(&reader->ring));
 }
 
 uint64_t ring_reader_spill(struct ring_reader *reader, enum shedding shedding)
@@ -117,12 +130,10 @@ static inline bool peek(struct ring_reader *reader)
     } else if (reader->backlog.len) {
         reader->next_time = peek_buffer(reader, &reader->backlog, 0).time;
     } else if (reader->tail < reader->head) {
-        struct perf_event_header header = ring_header(&reader->ring, reader->tail);
-        size_t at = header.type == PERF_RECORD_SAMPLE ? offsetof(struct plain_sample, time)
-                                                      : (size_t)header.size - TIME_BEFORE_END;
-        reader->next_time = ring_word(&reader->ring, reader->tail + at);
-        if (header.size > PREFETCHED)
-            prefetch_large(&reader->ring, reader->tail, header.size);
+        reader->next_time = ring_reader_time(reader, reader->tail);
+        size_t size = ring_header(&reader->ring, reader->tail).size;
+        if (size > PREFETCHED)
+            prefetch_large(&reader->ring, reader->tail, size);
     } else {
         return false;
     }

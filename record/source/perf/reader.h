@@ -38,7 +38,7 @@ struct ring_reader {
     pthread_mutex_t lock; /* guards the rest; a loan holds it */
     uint64_t head, tail;  /* the ring's records between these may be converted or moved */
     struct buffer backlog;
-    bool was_full; /* the ring may have had no room for a record */
+    uint64_t times_full; /* at which the ring may have had no room for a record */
     uint64_t stack_copies;
 };
 
@@ -60,3 +60,7 @@ void ring_reader_feed(struct ring_reader *reader, struct merge *merge);
  * Returns how many samples were left out. */
 uint64_t ring_reader_spill(struct ring_reader *reader, enum shedding shedding);
 bool ring_reader_was_full(struct ring_reader *reader);
+/* Whether the ring has room for any record after this position. */
+bool ring_reader_has_room(const struct ring_reader *reader, uint64_t position);
+/* The time of the record at this position. */
+uint64_t ring_reader_time(const struct ring_reader *reader, uint64_t position);

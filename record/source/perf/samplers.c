@@ -16,6 +16,7 @@ enum {
     SCANS = 3,
     SPARE_DESCRIPTORS = 12,     /* kept free for the output, /proc and the profiled binaries */
     SIDE_BAND_SIZE = 256 << 10, /* about 2,000 records */
+    SIDE_BAND_LEAST = 16 << 10,
 };
 
 static bool explain_descriptors(struct error *error)
@@ -42,12 +43,13 @@ static bool explain_locked_memory(size_t size, struct error *error)
                      text_size(limit.rlim_cur).text);
 }
 
-static bool open_rings(struct sampled_cpu *sampled, struct cpu cpu, size_t size)
+static bool open_rings(struct sampled_cpu *sampled, struct cpu cpu, size_t size, bool has_copies)
 {
     if (!ring_open(&sampled->ring, cpu, size, size / WAKE_FRACTION))
         return false;
-    size_t side_band_size = MAX(size / 16, MIN(size / 2, SIDE_BAND_SIZE));
-    if (ring_open(&sampled->side_band, cpu, MAX(side_band_size, (size_t)getpagesize()), 1))
+    size_t side_band = has_copies ? MAX(size / 16, MIN(size / 2, SIDE_BAND_SIZE)) : size / 2;
+    side_band = MAX(side_band, MAX(SIDE_BAND_LEAST, (size_t)getpagesize()));
+    if (ring_open(&sampled->side_band, cpu, side_band, WAKE_BYTES))
         return true;
     int failure = errno;
     ring_close(&sampled->ring);
@@ -65,7 +67,8 @@ static bool try_rings(struct samplers *samplers, const struct cpulist *cpus, siz
 {
     size_t before = samplers->cpus.len;
     struct sampled_cpu sampled = {0};
-    for (size_t i = 0; i < cpus->len && open_rings(&sampled, cpus->at[i], size); i++)
+    bool has_copies = samplers->setup->by_tables;
+    for (size_t i = 0; i < cpus->len && open_rings(&sampled, cpus->at[i], size, has_copies); i++)
         vec_push(&samplers->cpus, sampled);
     if (samplers->cpus.len == before + cpus->len)
         return true;
