@@ -200,6 +200,8 @@ static enum stack_cut add_chain(struct resolver *resolver, const struct timed_ev
                          (mode == MODE_KERNEL && event->mode != MODE_USER && !sample->skidded);
         size_t until_stale = 0;
         for (bool first = part->starts_at_pc; addresses.left; first = false) {
+            if (mode == MODE_USER && unwinds)
+                return CUT_NONE;
             uint64_t address = cursor_u64(&addresses);
             /* The chain starts with the interrupted address, for which the sample's own stands.
              * With precise sampling the two can differ, even on either side of a system call.
@@ -210,12 +212,10 @@ static enum stack_cut add_chain(struct resolver *resolver, const struct timed_ev
             bool is_stale = !first && ((until_stale && !--until_stale) || !address);
             if (first && is_wanted)
                 until_stale = stale_entry(resolver, mode, address, addresses);
-            if (is_leaf && mode == MODE_USER && first && address != sample->ip && !unwinds)
+            if (is_leaf && mode == MODE_USER && first && address != sample->ip)
                 resolver->list[0] = locate(resolver, mode, address)->frame;
             if (is_leaf || is_stale || !is_wanted)
                 continue;
-            if (mode == MODE_USER && unwinds)
-                return CUT_NONE;
             if (resolver->count == DEPTH_MAX)
                 return CUT_DEPTH;
             if (mode == MODE_USER && !space_find(&resolver->process->space, address - !first))
