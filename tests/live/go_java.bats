@@ -113,6 +113,14 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
 @test "compiled Java has its methods and inlined calls, through JNI too" { check_java_compiled; }
 @test "interpreted Java has its methods" { check_java_interpreted; }
 
+@test "compiled Java keeps its callers while it has pushed a register" {
+    need "$JAVA" javac
+    javac -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Compare.java"
+    oprec -q -g -e cpu-clock:u "$JAVA" -Xbatch -XX:CompileCommand=dontinline,Compare::compareAll Compare
+    oprep --format=folded | grep ';Compare\.compareAll [0-9]*$' >folded
+    expect 90 'JavaMain;.*;Compare\.main;Compare\.compareAll$'
+}
+
 @test "a method never has the name of the unloaded one whose memory it took, nor the reverse" {
     need "$JAVA" javac
     javac -J-XX:TieredStopAtLevel=1 -g:none -d . "$WORKLOADS/Unloading.java"

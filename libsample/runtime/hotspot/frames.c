@@ -190,16 +190,34 @@ static const struct unwind_rule *rule_of_interpreter(struct jvm *jvm, struct sta
     return by_frame_pointer(jvm, SHAPE_INTERPRETED);
 }
 
+static bool is_in_heaps(const struct jvm *jvm, uint64_t address)
+{
+    return jvm->heaps.len && address - jvm->heaps.at->start < jvm->code_end - jvm->heaps.at->start;
+}
+
+/* Some code pushes a word while it runs, as that of String.compareTo does. Then the rule finds no
+ * address of code, and the return address is the next word. */
+static const struct unwind_rule *checked_leaf(struct jvm *jvm, struct state *state,
+                                              const struct unwind_rule *rule, uint64_t time)
+{
+    uint64_t cfa = state->floor + (uint64_t)rule->cfa.offset, caller;
+    if (rule == &NO_CALLER || !state_read(state, cfa - 8, &caller) ||
+        returns_to_java(jvm, caller, time))
+        return rule;
+    bool has_pushed = rule->cfa.offset > 8 && !is_in_heaps(jvm, caller) &&
+                      state_peek(state, cfa, &caller) && returns_to_java(jvm, caller, time);
+    return has_pushed ? make_rule(jvm, X86_SP, rule->cfa.offset + 8, SHAPE_SAVES_FP | SHAPE_GUESSED)
+                      : &NO_CALLER;
+}
+
 const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, uint64_t time,
                                    uint64_t *function)
 {
     struct jvm *jvm = file->runtime;
-    uint64_t pc = state->value[SLOT_PC], caller;
+    uint64_t pc = state->value[SLOT_PC];
     uint32_t index = jvm_blob_at(jvm, pc - !state->exact, time);
     if (index == NO_ID)
-        return jvm->heaps.len && pc - jvm->heaps.at->start < jvm->code_end - jvm->heaps.at->start
-                   ? &NO_CALLER
-                   : NULL;
+        return is_in_heaps(jvm, pc) ? &NO_CALLER : NULL;
     struct blob blob = jvm->blobs.at[index];
     if (blob.kind == BLOB_INTERPRETER)
         return rule_of_interpreter(jvm, state, time, function);
@@ -216,11 +234,5 @@ const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, u
         return rule_of_stub(jvm, state, time);
     if (!state->exact)
         return make_rule(jvm, X86_SP, blob.frame_size, SHAPE_SAVES_FP);
-    const struct unwind_rule *rule = rule_of_leaf(jvm, index, pc);
-    /* Some code pushes a word for a moment, and then the size is wrong. */
-    if (rule != &NO_CALLER &&
-        state_read(state, state->floor + (uint64_t)rule->cfa.offset - 8, &caller) &&
-        !returns_to_java(jvm, caller, time))
-        return &NO_CALLER;
-    return rule;
+    return checked_leaf(jvm, state, rule_of_leaf(jvm, index, pc), time);
 }
