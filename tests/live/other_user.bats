@@ -102,7 +102,7 @@ attach_is_refused() {
     local target=$!
     eventually runs $target split
     "${AS_USER[@]}" ln -s private/split.debug split.debug
-    run ! oprec --span=confidential --pid=$target --duration=0.1
+    run -125 oprec --span=confidential --pid=$target --duration=0.1
     contains "$output" "no function confidential"
     rm split.debug
     install -m 644 private/split.debug .

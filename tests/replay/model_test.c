@@ -170,6 +170,8 @@ TEST(every_sample_has_the_task_and_the_code_that_the_model_gives)
         for (size_t i = 0; i < got.len; i++)
             assert_string_equal(got.at[i], expected.at[i]);
         buffer_free(&model.expected);
+        for (size_t i = 0; i < RINGS; i++)
+            buffer_free(&rings[i]);
     }
 }
 

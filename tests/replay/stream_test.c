@@ -234,6 +234,30 @@ TEST(a_call_chain_gives_callers_and_says_why_it_ends)
         "[idle]/0 [kernel]+ffffffff81000000\n");
 }
 
+/* A frame pointer that leads to itself fills the kernel's chain, here with zeros. */
+TEST(a_full_user_chain_does_not_stop_the_unwinder)
+{
+    REPLAY();
+    const struct perf_event_attr attr = {
+        .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                       PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_CALLCHAIN |
+                       PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = 1,
+        .sample_stack_user = 8192};
+    const uint64_t id = FLAT_AGAIN + 1;
+    decoder_add_id(&r->decoder, id, decoder_add_attr(&r->decoder, &attr, CHAINED, 0));
+    exec(r, 10, 7, "app");
+    /* After the chain come no registers and no stack. */
+    const uint64_t body[6 + KERNEL_DEPTH + 3] = {id, 0x1001,           map_pair(7, 7),    20,
+                                                 0,  KERNEL_DEPTH + 1, PERF_CONTEXT_USER, 0x1001};
+    const struct perf_event_header header = {PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+                                             sizeof header + sizeof body};
+    buffer_add(&r->ring, &header, sizeof header);
+    buffer_add(&r->ring, body, sizeof body);
+    finish(r);
+    assert_int_equal(stream_totals(r->stream)->cuts[CUT_NO_USER_STACK], 1);
+}
+
 /* A POWER kernel announces the mode again at each interrupt frame and signal frame. */
 TEST(a_call_chain_keeps_the_code_that_a_handler_interrupted)
 {
@@ -475,6 +499,7 @@ int main(void)
         cmocka_unit_test(a_program_that_takes_our_events_away_is_named),
         cmocka_unit_test(a_thread_with_two_counters_on_one_cpu_is_counted_once),
         cmocka_unit_test(a_call_chain_gives_callers_and_says_why_it_ends),
+        cmocka_unit_test(a_full_user_chain_does_not_stop_the_unwinder),
         cmocka_unit_test(a_call_chain_keeps_the_code_that_a_handler_interrupted),
         cmocka_unit_test(losses_throttles_and_garbage_are_counted_once),
         cmocka_unit_test(a_mapping_cuts_away_what_it_overlaps),
