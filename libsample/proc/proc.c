@@ -212,12 +212,16 @@ void proc_add_descendants(pid_vec *pids)
 {
     pid_vec all = {0};
     proc_processes(&all);
-    /* Each process's children, as a list threaded through `next_sibling`. */
+    AUTO(map_free) struct map listed = {0};
+    vec_each (pid, pids)
+        map_set(&listed, *pid, 0);
+    /* Each process's unlisted children, as a list threaded through `next_sibling`. */
     AUTO(map_free) struct map first_child = {0};
     AUTO_FREE uint32_t *next_sibling = must_calloc(all.len, sizeof *next_sibling);
     for (uint32_t i = 0; i < all.len; i++) {
         struct proc_stat stat;
-        if (all.at[i] == getpid() || !proc_stat(main_thread(all.at[i]), &stat))
+        if (all.at[i] == getpid() || map_get(&listed, all.at[i]) != NO_ID ||
+            !proc_stat(main_thread(all.at[i]), &stat))
             continue;
         next_sibling[i] = map_get(&first_child, stat.parent);
         map_set(&first_child, stat.parent, i);

@@ -106,9 +106,7 @@ void gap_end(struct stream *stream)
         if (!(*process)->over && (*process)->pid && (*process)->pid != OUTSIDE_ID)
             vec_push(&pids, (pid_t)(*process)->pid);
     proc_add_descendants(&pids);
-    AUTO(map_free) struct map adopted = {0};
-    for (uint32_t i = 0; i < pids.len; i++)
-        if (map_intern(&adopted, pids.at[i], i) == i)
-            adopt_again(stream, pids.at[i]);
+    vec_each (pid, &pids)
+        adopt_again(stream, *pid);
     vec_free(&pids);
 }
