@@ -76,8 +76,8 @@ void process_setup(void)
     rlim_t most = self.original_files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, most});
 
-    /* Batches of stack copies come and go many times a second. Taking their memory from the kernel
-     * anew would cost more than unwinding them. */
+    /* Backlogs of stack copies come and go while the converter is behind. Taking their memory from
+     * the kernel anew would cost more than unwinding them. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
 }
