@@ -55,7 +55,7 @@ include libsample/import/local.mk
 include events/local.mk
 include record/local.mk
 include record/source/bpf/local.mk
-include record/source/python/local.mk
+include record/source/tracer/local.mk
 include record/source/spans/local.mk
 include report/cli/local.mk
 include report/symbols/local.mk

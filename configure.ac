@@ -72,9 +72,8 @@ AC_CHECK_LIB([sframe], [sframe_decode], [ARCHIVE_LIBS=-lsframe])
 AC_CHECK_LIB([zstd], [ZSTD_decompress], [ARCHIVE_LIBS="$ARCHIVE_LIBS -lzstd"])
 AC_SUBST([ARCHIVE_LIBS])
 
-dnl Python's frames are read on x86-64: by a preloaded library, and by BPF if clang can compile that.
+dnl Python's frames are read on x86-64: by BPF too, if clang can compile that.
 AC_CHECK_DECL([__x86_64__], [oprec_x86_64=yes], [oprec_x86_64=no])
-AM_CONDITIONAL([X86_64], [test $oprec_x86_64 = yes])
 AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])
 AC_CHECK_PROGS([BPF_CC], [clang])
 AS_IF([test $oprec_x86_64 = no || ! $BPF_CC -target bpf -fsyntax-only -x c /dev/null 2>/dev/null], [with_bpf=no])

@@ -9,6 +9,7 @@ librecord_a_SOURCES += \
 	%D%/count/report.c %D%/count/report.h \
 	%D%/count/table.c %D%/count/table.h \
 	%D%/count/threads.c %D%/count/threads.h \
+	%D%/count/usage.c %D%/count/usage.h \
 	%D%/output/output.c %D%/output/output.h \
 	%D%/output/rotation.c %D%/output/rotation.h \
 	%D%/pipeline/converter.c %D%/pipeline/converter.h \
@@ -21,11 +22,10 @@ librecord_a_SOURCES += \
 	%D%/source/instant/frames.c %D%/source/instant/frames.h \
 	%D%/source/instant/instant.c \
 	%D%/source/instant/interleave.c %D%/source/instant/interleave.h \
-	%D%/source/instant/reader.h \
 	%D%/source/perf/drain.c %D%/source/perf/drain.h \
 	%D%/source/perf/execs.c %D%/source/perf/execs.h \
 	%D%/source/perf/multiplex.c %D%/source/perf/multiplex.h \
-	%D%/source/perf/perf.c %D%/source/perf/perf.h \
+	%D%/source/perf/perf.c \
 	%D%/source/perf/reader.c %D%/source/perf/reader.h \
 	%D%/source/perf/ring.c %D%/source/perf/ring.h \
 	%D%/source/perf/samplers.c %D%/source/perf/samplers.h \

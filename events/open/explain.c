@@ -60,8 +60,10 @@ static char *security_module_text(const struct privileges *us)
 char *event_kernel_denial(void)
 {
     struct privileges us = privileges_read();
-    return barred_above(&us, 1) ? paranoid_text(&us, "kernel mode", 1, PRIVILEGE(PERFMON))
-                                : security_module_text(&us);
+    return barred_above(&us, 1)
+               ? must_asprintf("kernel.perf_event_paranoid is %d; it takes 1, or %s", us.paranoid,
+                               PRIVILEGE(PERFMON))
+               : security_module_text(&us);
 }
 
 const char *event_counter_shortage(void)
@@ -107,7 +109,7 @@ static char *permission_text(const struct perf_event_attr *attr, pid_t pid)
     /* Debian's and Ubuntu's extra levels answer EACCES, and make no exception for CAP_PERFMON. */
     if (simplest == EACCES && us.paranoid > 2 && !us.is_admin)
         return pid == -1 ? paranoid_text(&us, "measuring whole CPUs", 0, PRIVILEGE(SYS_ADMIN))
-                         : paranoid_text(&us, "any profiling", 2, PRIVILEGE(SYS_ADMIN));
+                         : paranoid_text(&us, "any perf event", 2, PRIVILEGE(SYS_ADMIN));
     if (simplest)
         return us.is_filtered ? seccomp_text() : security_module_text(&us);
     if (pid == -1 && barred_above(&us, 0))
@@ -212,6 +214,23 @@ static char *cause_text(int code, const struct perf_event_attr *attr, pid_t pid)
     default:
         return must_asprintf("perf_event_open failed: %s", strerror(code));
     }
+}
+
+char *event_denial(void)
+{
+    int code = simplest_open_errno();
+    if (code != EACCES && code != EPERM && code != ENOSYS && code != ENODEV && code != ENOENT)
+        return NULL;
+    struct privileges us = privileges_read();
+    if (code == EACCES && us.paranoid > 2 && !us.is_admin)
+        return must_asprintf("kernel.perf_event_paranoid is %d; they take 2, or %s", us.paranoid,
+                             PRIVILEGE(SYS_ADMIN));
+    if (code == ENODEV || code == ENOENT || (code == ENOSYS && !us.is_filtered))
+        return must_strdup("this kernel or sandbox has none");
+    return us.is_filtered
+               ? must_strdup(
+                     "a seccomp filter blocks them; in Docker, --cap-add=PERFMON lifts that")
+               : security_module_text(&us);
 }
 
 bool event_explain(struct error *error, int code, const struct perf_event_attr *attr, pid_t pid)

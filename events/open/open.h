@@ -21,6 +21,8 @@ int event_open_shedding(struct perf_event_attr *attr, pid_t pid, struct cpu cpu,
 /* Sets the error to the cause and remedy of an open that failed with errno `code`. Pass -1 as pid
  * for whole CPUs, with or without a cgroup. The caller prefixes the event's name. Yields false. */
 bool event_explain(struct error *error, int code, const struct perf_event_attr *attr, pid_t pid);
+/* Completes "perf events would do, but " if none at all opens. Otherwise it is NULL. */
+char *event_denial(void);
 /* Why we may not measure kernel mode, and the remedy, as one sentence without a full stop. */
 char *event_kernel_denial(void) NEVER_NULL;
 /* Why a hardware event that opened may not get a counter, and the remedy, in the same form. */

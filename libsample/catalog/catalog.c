@@ -54,6 +54,8 @@ struct catalog *catalog_new(const struct catalog_config *config)
     entry_new(catalog, IMAGE_NAMES, "[hypervisor]");
     entry_new(catalog, IMAGE_NAMES, "[other namespace]");
     entry_new(catalog, IMAGE_NAMES, "[skid]");
+    entry_new(catalog, IMAGE_KERNEL, "[kernel]");
+    entry_new(catalog, IMAGE_NAMES, "[unsampled]");
     entry_new(catalog, IMAGE_JIT, "[jit]");
     return catalog;
 }
@@ -139,7 +141,11 @@ uint32_t catalog_row(struct catalog *catalog, uint32_t handle)
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset)
 {
     struct entry *entry = catalog->entries.at[handle];
-    if (entry->kind == IMAGE_FILE || entry->kind == IMAGE_VDSO || entry->kind == IMAGE_KERNEL)
+    if (entry->kind == IMAGE_NAMES || handle == CATALOG_KERNEL_TIME)
+        entry_name(catalog, entry,
+                   &(struct extent){0, 1, handle == CATALOG_BLOCKED ? "[blocked]" : entry->path},
+                   0);
+    else if (entry->kind == IMAGE_FILE || entry->kind == IMAGE_VDSO || entry->kind == IMAGE_KERNEL)
         vec_push(&catalog->hits, (struct catalog_place){handle, offset});
     else if (entry->kind == IMAGE_MODULE)
         kernel_hit(catalog, entry, offset);
@@ -147,10 +153,6 @@ void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset)
         interpreted_hit(catalog, entry, offset);
     else if (entry->process)
         anonymous_hit(catalog, entry, offset);
-    else if (entry->kind == IMAGE_NAMES)
-        entry_name(catalog, entry,
-                   &(struct extent){0, 1, handle == CATALOG_BLOCKED ? "[blocked]" : entry->path},
-                   0);
 }
 
 static int by_place(const void *left, const void *right)

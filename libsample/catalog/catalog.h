@@ -56,9 +56,11 @@ enum {
     CATALOG_BLOCKED, /* offset 0 is [blocked]: off-CPU time without a stack */
     CATALOG_GUEST,
     CATALOG_HYPERVISOR,
-    CATALOG_OUTSIDE,   /* a task outside our pid namespace */
-    CATALOG_SKID,      /* a kernel address from an event that excludes the kernel */
-    CATALOG_ANONYMOUS, /* not an image: ask catalog_anonymous about each address in the mapping */
+    CATALOG_OUTSIDE,     /* a task outside our pid namespace */
+    CATALOG_SKID,        /* a kernel address from an event that excludes the kernel */
+    CATALOG_KERNEL_TIME, /* time in the kernel, at a place that we may not see */
+    CATALOG_UNSAMPLED,   /* running time that was too short for a sample */
+    CATALOG_ANONYMOUS,   /* not an image: ask catalog_anonymous about each address in the mapping */
 };
 
 /* Reads nothing yet. */

@@ -253,6 +253,19 @@ bool function_address(struct binary *binary, const char *name, uint64_t *vaddr)
     return false;
 }
 
+bool function_is_imported(struct binary *binary, const char *name)
+{
+    return symtab_imports(table(binary, TABLE_DYNAMIC), name);
+}
+
+/* A library may export a hundred thousand symbols, so their names are searched first. */
+bool function_is_exported(struct binary *binary, const char *name)
+{
+    struct cursor names = binary_unpack_section(binary, ".dynstr", TABLE_BYTES_MAX);
+    return names.left && memmem(names.at, names.left, name, strlen(name)) &&
+           symtab_address(table(binary, TABLE_DYNAMIC), name, &(uint64_t){0});
+}
+
 const char *variable_at(struct binary *binary, uint64_t vaddr, bool *is_section)
 {
     const char *name = NULL;

@@ -25,6 +25,9 @@ bool function_at(struct binary *binary, uint64_t vaddr, struct extent *function)
 bool function_none_within(struct binary *binary, const struct extent *extent);
 /* The address of a symbol of any type, such as the kernel's _text. Reads the whole table. */
 bool function_address(struct binary *binary, const char *name, uint64_t *vaddr);
+/* Each looks only at the dynamic symbols, which is quick. */
+bool function_is_imported(struct binary *binary, const char *name);
+bool function_is_exported(struct binary *binary, const char *name);
 /* The name of the variable at an address, or else of its section; or NULL. */
 const char *variable_at(struct binary *binary, uint64_t vaddr, bool *is_section);
 /* Whether this text is part of the name of any of its symbols, defined or not. */

@@ -361,14 +361,25 @@ const char *symtab_name(struct symtab *symtab, uint32_t number)
     return interned(&symtab->names, keep_name(symtab, &symbol));
 }
 
-bool symtab_address(struct symtab *symtab, const char *name, uint64_t *vaddr)
+static bool find_symbol(struct symtab *symtab, const char *name, bool is_defined, uint64_t *vaddr)
 {
     for (uint32_t number = 1; number < symbol_count(symtab); number++) {
         struct elf_symbol symbol = read_symbol(symtab, number, WINDOW_SCAN);
-        if (symbol.section != SHN_UNDEF && !strcmp(read_string(symtab, symbol.name), name)) {
+        if ((symbol.section != SHN_UNDEF) == is_defined &&
+            !strcmp(read_string(symtab, symbol.name), name)) {
             *vaddr = symbol.value;
             return true;
         }
     }
     return false;
+}
+
+bool symtab_imports(struct symtab *symtab, const char *name)
+{
+    return find_symbol(symtab, name, false, &(uint64_t){0});
+}
+
+bool symtab_address(struct symtab *symtab, const char *name, uint64_t *vaddr)
+{
+    return find_symbol(symtab, name, true, vaddr);
 }

@@ -45,4 +45,6 @@ const char *symtab_variable(struct symtab *symtab, uint64_t vaddr);
 const char *symtab_ifunc(struct symtab *symtab, uint64_t vaddr);
 /* A symbol's name without its version, or "". */
 const char *symtab_name(struct symtab *symtab, uint32_t number);
+/* Whether the table has a symbol of this name that another file is to define. */
+bool symtab_imports(struct symtab *symtab, const char *name);
 bool symtab_address(struct symtab *symtab, const char *name, uint64_t *vaddr);

@@ -12,6 +12,8 @@ const char advice_on_no_samples[] =
     "no samples: the target did too little, or only waited. Give it more work, sample more often "
     "(-F, or a smaller count), or record waiting with --off-cpu";
 
+const char advice_on_kernel_denial[] = "that needs privileges";
+
 static double percent_of_all(uint64_t missing, uint64_t samples)
 {
     return 100.0 * (double)missing / ((double)missing + (double)samples);
@@ -75,6 +77,9 @@ static char *cause_of_gap(const uint64_t *tallies, uint64_t samples, uint32_t fl
     uint64_t missing = tallies[TALLY_LOST] + tallies[TALLY_SHED], kernel = tallies[TALLY_KERNEL_NS];
     if (missing * 20 > samples || tallies[TALLY_THROTTLED_NS] * 2 > gap)
         return must_strdup("Samples were lost or throttled; record with a lower -F");
+    if (flags & EVENT_TIMER && flags & EVENT_KERNEL)
+        return must_strdup("Timers miss the start and exit of each process, and those that oprec "
+                           "let go");
     if (!(flags & EVENT_USER))
         return must_strdup("User mode was left out; ask for the event in both modes");
     if (flags & EVENT_KERNEL || (kernel && kernel * 4 < gap))

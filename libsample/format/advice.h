@@ -17,3 +17,5 @@ char *advice_on_stacks(const uint64_t cuts[CUT_KINDS]);
 
 /* Why a recording may have no samples, and what to change. */
 extern const char advice_on_no_samples[];
+/* A brief `kernel_remedy`, where the full one is said elsewhere. */
+extern const char advice_on_kernel_denial[];

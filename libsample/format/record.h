@@ -80,6 +80,7 @@ enum event_flag {
     EVENT_COUNTED = 16,  /* imported totals: a SAMPLE stands for as many samples as its weight */
     EVENT_BRANCHES = 32, /* its samples' branch records are in BRANCH records */
     EVENT_DATA = 64,     /* samples have data addresses */
+    EVENT_TIMER = 128,   /* taken by CPU timers, and not by perf events */
 };
 
 struct record_event {

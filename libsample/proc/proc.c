@@ -101,14 +101,47 @@ static uint32_t innermost_id(const char *text, const char *key, pid_t outer)
     return depth ? ids[depth - 1] : (uint32_t)outer;
 }
 
+/* The first line has the name, with a backslash before each backslash and "\n" for a newline. */
+static void status_name(const char *text, char *name, size_t size)
+{
+    const char *at = strchrnul(text, '\t');
+    for (size_t length = 0; *at && *++at && *at != '\n' && length + 1 < size; length++) {
+        bool is_escape = *at == '\\' && at[1];
+        at += is_escape;
+        name[length] = *at;
+        if (is_escape && *at == 'n')
+            name[length] = '\n';
+    }
+}
+
+static void status_signals(const char *text, struct proc_status *status)
+{
+    status->pending = parse_field(text, "\nSigPnd:", 16);
+    status->blocked = parse_field(text, "\nSigBlk:", 16);
+    status->ignored = parse_field(text, "\nSigIgn:", 16);
+    status->caught = parse_field(text, "\nSigCgt:", 16);
+    const char *queue = strstr(text, "\nSigQ:");
+    uint64_t queued = parse_field(queue, ":", 10), most = parse_field(queue, "/", 10);
+    status->signal_room = most > queued ? most - queued : 0;
+}
+
 bool proc_status(pid_t tid, struct proc_status *status)
 {
     AUTO_FREE char *text = file_text("/proc/%d/status", tid);
-    *status =
-        (struct proc_status){.pid = (pid_t)parse_field(text, "\nTgid:", 10),
-                             .times_blocked = parse_field(text, "\nvoluntary_ctxt_switches:", 10)};
-    if (!text)
+    *status = (struct proc_status){
+        .pid = (pid_t)parse_field(text, "\nTgid:", 10),
+        .parent = (pid_t)parse_field(text, "\nPPid:", 10),
+        .tracer = (pid_t)parse_field(text, "\nTracerPid:", 10),
+        .times_blocked = parse_field(text, "\nvoluntary_ctxt_switches:", 10),
+        .gains_no_privileges = parse_field(text, "\nNoNewPrivs:", 10),
+        .seccomp_mode = (uint32_t)parse_field(text, "\nSeccomp:", 10),
+        .seccomp_filters = (uint32_t)parse_field(text, "\nSeccomp_filters:", 10)};
+    const char *state = text ? strstr(text, "\nState:\t") : NULL;
+    if (!state)
         return false;
+    status->state = state[strlen("\nState:\t")];
+    status_name(text, status->name, sizeof status->name);
+    status_signals(text, status);
     status->inner_pid = innermost_id(text, "\nNStgid:", status->pid);
     status->inner_tid = innermost_id(text, "\nNSpid:", tid);
     status->group_count =
@@ -116,6 +149,14 @@ bool proc_status(pid_t tid, struct proc_status *status)
     const size_t ids = COUNT_OF(status->uids);
     return status_numbers(text, "\nUid:", status->uids, ids) == ids &&
            status_numbers(text, "\nGid:", status->gids, ids) == ids;
+}
+
+bool proc_schedule(struct task_id task, struct proc_schedule *schedule)
+{
+    AUTO_FREE char *text = file_text("/proc/%d/task/%d/schedstat", task.pid, task.tid);
+    *schedule = (struct proc_schedule){0};
+    return text && sscanf(text, "%" SCNu64 " %" SCNu64 " %" SCNu64, &schedule->ran,
+                          &schedule->queued, &schedule->turns) == 3;
 }
 
 /* The line holds the call's number and arguments, or -1, then sp and pc; or else "running". */
@@ -126,6 +167,7 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call)
         return false;
     char *rest;
     *call = (struct proc_syscall){.number = strtoll(text, &rest, 10)};
+    call->first_argument = strtoull(rest, NULL, 16);
     while (*rest == ' ') {
         call->sp = call->pc;
         call->pc = strtoull(rest + 1, &rest, 16);
@@ -154,6 +196,18 @@ char *proc_command_line(pid_t tid)
     return buffer_text(&line);
 }
 
+size_t proc_argument_count(pid_t tid)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/cmdline", tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO(buffer_free) struct buffer words = {0};
+    size_t count = 0;
+    if (file_read(fd, &words, SIZE_MAX))
+        vec_each (byte, &words)
+            count += !*byte;
+    return count;
+}
+
 /* Takes the path over. */
 static char *read_link(char *path)
 {
@@ -166,6 +220,19 @@ static char *read_link(char *path)
 char *proc_program(struct task_id task)
 {
     return read_link(must_asprintf("/proc/%d/task/%d/exe", task.pid, task.tid));
+}
+
+char *proc_descriptor(pid_t tid, int fd)
+{
+    return read_link(must_asprintf("/proc/%d/fd/%d", tid, fd));
+}
+
+/* gVisor has no process_vm_writev. */
+bool proc_write(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/mem", tid);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+    return pwrite(fd, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
 bool proc_is_denied(pid_t pid)
@@ -181,7 +248,7 @@ void proc_find_memfds(pid_t pid, const char *name, pid_vec *descriptors)
     pid_vec all = {0};
     list_numbers(folder, &all);
     vec_each (fd, &all) {
-        AUTO_FREE char *path = read_link(must_asprintf("%s/%d", folder, *fd));
+        AUTO_FREE char *path = proc_descriptor(pid, *fd);
         if (path && strcmp(path, wanted) == 0)
             vec_push(descriptors, *fd);
     }

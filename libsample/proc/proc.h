@@ -35,21 +35,35 @@ struct proc_stat {
 };
 
 struct proc_status {
-    pid_t pid;
+    char name[64];
+    char state;
+    pid_t pid, parent, tracer;
     uint32_t inner_pid, inner_tid; /* as it knows itself, in its own namespace */
     uint32_t uids[4], gids[4];     /* real, effective, saved, and for the file system */
     uint32_t groups[32];
     size_t group_count;
     uint64_t times_blocked;
+    uint64_t pending, blocked, ignored, caught; /* signal N is bit N - 1 */
+    uint64_t signal_room;                       /* how many more can be queued */
+    uint32_t seccomp_mode, seccomp_filters;
+    bool gains_no_privileges;
 };
 
-/* Both return false if there is no such thread. */
+/* A thread's life so far, as the scheduler counts it. The times are exact unless it is running. */
+struct proc_schedule {
+    uint64_t ran, queued; /* ns on a CPU, and waiting for one */
+    uint64_t turns;       /* how often it got a CPU */
+};
+
+/* These return false if there is no such thread. */
 bool proc_stat(struct task_id task, struct proc_stat *stat);
 bool proc_status(pid_t tid, struct proc_status *status);
+bool proc_schedule(struct task_id task, struct proc_schedule *schedule);
 
 /* Where a thread is asleep. */
 struct proc_syscall {
     int64_t number; /* or -1 outside any system call */
+    uint64_t first_argument;
     uint64_t sp, pc;
 };
 
@@ -58,8 +72,13 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call);
 /* Returns the arguments as one line, or NULL. errno is EAGAIN if there are none: an exec has yet to
  * set them up, or the thread has exited. */
 char *proc_command_line(pid_t tid);
+size_t proc_argument_count(pid_t tid);
 /* Returns the path of the program, or NULL with errno set. */
 char *proc_program(struct task_id task);
+/* Returns what a descriptor leads to, or NULL. */
+char *proc_descriptor(pid_t tid, int fd);
+/* Writes to the memory of a thread that we trace. */
+bool proc_write(pid_t tid, uint64_t address, const void *bytes, size_t size);
 /* Whether we lack the right to read its mappings, files and memory. */
 bool proc_is_denied(pid_t pid);
 /* Appends the process's descriptors that lead to a memfd of this name. */

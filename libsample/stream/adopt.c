@@ -57,6 +57,9 @@ bool stream_adopt_process(struct stream *stream, pid_t pid, const struct map *fo
             continue;
         bool blocked = stat.state != 'R' && map_get(followed, *tid) != NO_ID;
         stream_adopt_thread(stream, pid, *tid, stat.name, blocked);
+        /* A thread that runs only in the kernel may have neither a sample nor a switch. */
+        if (stat.state == 'R' && stream->config.kernel_period && map_get(followed, *tid) != NO_ID)
+            oncpu_switch(stream, tasks_find_thread(&stream->tasks, (uint32_t)*tid), false);
         process = tasks_process(&stream->tasks, pid);
         process->parent = stat.parent;
         process->command = process->command ?: proc_command_line(*tid);

@@ -6,6 +6,7 @@ libsample_a_SOURCES += \
 	%D%/offcpu.c \
 	%D%/oncpu.c \
 	%D%/packed.c %D%/packed.h \
+	%D%/polls.c \
 	%D%/prefault.c %D%/prefault.h \
 	%D%/regions.c %D%/regions.h \
 	%D%/resolve.c %D%/resolve.h \
@@ -13,6 +14,7 @@ libsample_a_SOURCES += \
 	%D%/source.h \
 	%D%/space.c %D%/space.h \
 	%D%/spans.c \
+	%D%/stand_in.c \
 	%D%/state.h \
 	%D%/stream.c %D%/stream.h \
 	%D%/tasks.c %D%/tasks.h

@@ -2,6 +2,8 @@
  * until it is woken, and runnable from then on, or from the start if it was preempted. */
 #include "libsample/stream/state.h"
 
+#include <sys/param.h>
+
 void offcpu_keep_stack(struct stream *stream, struct thread *thread)
 {
     /* A wait can last into the next part, where frame rows mean nothing, so keep places. */
@@ -31,67 +33,104 @@ static size_t length_class(uint64_t length)
     return length >> 10 ? 64 - (size_t)__builtin_clzll(length >> 10) : 0;
 }
 
-/* While only some switches have stacks, a short wait takes the stack of the last one like it. */
-static uint32_t borrow_stack(const uint32_t like[LIKE_WAITS], size_t class)
+/* The last wait that had a stack, of the nearest class that is at most `reach` away; or NULL. */
+static const struct like_wait *find_like(const struct like_wait like[LIKE_WAITS], size_t class,
+                                         size_t reach)
 {
-    for (size_t apart = 0; apart < LIKE_WAITS; apart++) {
-        if (apart <= class && like[class - apart])
-            return like[class - apart] - 1;
-        if (class + apart < LIKE_WAITS && like[class + apart])
-            return like[class + apart] - 1;
+    for (size_t apart = 0; apart <= reach; apart++) {
+        if (apart <= class && like[class - apart].stack)
+            return &like[class - apart];
+        if (class + apart < LIKE_WAITS && like[class + apart].stack)
+            return &like[class + apart];
     }
-    return NO_ID;
+    return NULL;
 }
 
-static uint32_t wait_stack(struct stream *stream, struct thread *thread)
+/* The row of the kept stack, or of [blocked]. */
+static uint32_t kept_stack(struct stream *stream, struct thread *thread)
 {
-    size_t class = length_class(stream->now - thread->wait_began);
-    bool runnable = thread->wait_kind == WAIT_RUNNABLE;
-    uint32_t *like = thread->like_waits[runnable];
-    /* A thread that blocks for long is looked at through /proc; a preempted one cannot be. */
-    if (runnable && class >= LIKE_WAITS)
-        class = LIKE_WAITS - 1;
-    bool has_like = class < LIKE_WAITS;
-    uint32_t stack =
-        has_like && stream->sparse && !thread->wait_stack.len ? borrow_stack(like, class) : NO_ID;
-    if (stack != NO_ID)
-        return stack;
     struct resolver *resolver = &stream->resolver;
     restore_stack(stream, thread);
     if (!resolver->count)
         resolver->list[resolver->count++] =
             frames_intern(&stream->frames, (struct catalog_place){.handle = CATALOG_BLOCKED});
-    stack = samples_stack(stream, thread);
-    if (has_like && thread->wait_stack.len)
-        like[class] = stack + 1;
-    return stack;
+    return samples_stack(stream, thread);
 }
 
-/* Puts the thread's wait, if it is in one, up to now. */
-static void account(struct stream *stream, struct thread *thread, uint32_t waker,
+/* A wait without a stack borrows that of the last one like it. Looks find long waits more often
+ * than short ones, so only the waits of one class are a fair sample of each other. A preempted
+ * thread cannot be looked at, but its last sample shows what it was doing. */
+static void place_wait(struct stream *stream, struct thread *thread, struct record_wait *wait)
+{
+    bool runnable = wait->kind == WAIT_RUNNABLE, looks = stream->config.looks_at_waits;
+    size_t class = length_class(stream->now - thread->wait_began);
+    class = runnable ? MIN(class, LONG_WAITS - 1) : class;
+    struct like_wait *like = thread->like_waits[runnable];
+    bool has_stack = thread->wait_stack.len, is_whole = has_stack && !thread->wait_lacks_frames;
+    const struct like_wait *lender = NULL;
+    if (!has_stack && stream->sparse && class < LONG_WAITS)
+        lender = find_like(like, class, LIKE_WAITS);
+    else if (!is_whole && looks && class < LIKE_WAITS && !thread->polls.time)
+        lender = find_like(like, class, 1);
+    if (lender) {
+        wait->stack = lender->stack - 1;
+        wait->kind = wait->kind == WAIT_BLOCKED && looks ? lender->kind : wait->kind;
+    } else if (runnable && !is_whole && looks && thread->sampled_stack) {
+        wait->stack = thread->sampled_stack - 1;
+    } else {
+        wait->stack = kept_stack(stream, thread);
+        if (class < LIKE_WAITS && (looks ? is_whole : has_stack))
+            like[class] = (struct like_wait){.stack = wait->stack + 1, .kind = wait->kind};
+    }
+}
+
+static void put_wait(struct stream *stream, struct thread *thread, struct record_wait wait)
+{
+    place_wait(stream, thread, &wait);
+    wait.time = tasks_run_time(&stream->tasks, wait.time);
+    wait.span = marks_innermost_span(stream, thread);
+    wait.estimated = stream->sparse || thread->polls.time;
+    samples_emit(stream, thread, &(struct record){.type = RECORD_WAIT, .wait = wait});
+    if (wait.kind == WAIT_RUNNABLE)
+        stream_tally(stream, TALLY_PREEMPTED_NS, wait.length);
+    else
+        stream->totals.samples++;
+    thread->waited += wait.length;
+}
+
+void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait_kind kind,
+                         uint64_t time, uint64_t length)
+{
+    put_wait(
+        stream, thread,
+        (struct record_wait){
+            .time = time, .length = length, .kind = kind, .waker = NO_ID, .waker_stack = NO_ID});
+}
+
+/* Puts the thread's wait, if it is in one, up to a time. */
+static void account(struct stream *stream, struct thread *thread, uint64_t until, uint32_t waker,
                     uint32_t waker_stack)
 {
     if (stream->paused || !thread->waiting || thread->over || thread->process->over) {
         thread->wait_continued = false;
-    } else if (stream->now > thread->since || waker != NO_ID) {
-        struct record_wait piece = {.time = tasks_run_time(&stream->tasks, thread->since),
-                                    .length = stream->now - thread->since,
-                                    .kind = thread->wait_kind,
-                                    .continued = thread->wait_continued,
-                                    .stack = wait_stack(stream, thread),
-                                    .span = marks_innermost_span(stream, thread),
-                                    .waker = waker,
-                                    .waker_stack = waker_stack,
-                                    .estimated = stream->sparse};
-        samples_emit(stream, thread, &(struct record){.type = RECORD_WAIT, .wait = piece});
-        if (thread->wait_kind == WAIT_RUNNABLE)
-            stream_tally(stream, TALLY_PREEMPTED_NS, piece.length);
-        else
-            stream->totals.samples++;
-        thread->waited += piece.length;
+    } else if (until > thread->since || waker != NO_ID) {
+        put_wait(stream, thread,
+                 (struct record_wait){.time = thread->since,
+                                      .length = until - thread->since,
+                                      .kind = thread->wait_kind,
+                                      .continued = thread->wait_continued,
+                                      .waker = waker,
+                                      .waker_stack = waker_stack});
         thread->wait_continued = true;
     }
-    thread->since = stream->now;
+    thread->since = until;
+}
+
+void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time)
+{
+    account(stream, thread, time, NO_ID, NO_ID);
+    thread->waiting = false;
+    thread->wait_stack.len = 0;
 }
 
 void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind kind)
@@ -108,13 +147,10 @@ void offcpu_switch(struct stream *stream, const struct timed_event *event)
     if (!thread || !event->tid)
         return;
     oncpu_switch(stream, thread, event->change.out);
-    if (event->change.out) {
+    if (event->change.out)
         offcpu_begin(stream, thread, event->change.preempted ? WAIT_RUNNABLE : WAIT_BLOCKED);
-    } else {
-        account(stream, thread, NO_ID, NO_ID);
-        thread->waiting = false;
-        thread->wait_stack.len = 0;
-    }
+    else
+        offcpu_end(stream, thread, stream->now);
 }
 
 static struct thread *find_blocked(struct stream *stream, uint32_t tid)
@@ -135,9 +171,9 @@ void offcpu_wake(struct stream *stream, const struct timed_event *event)
     if (waker) {
         samples_resolve(stream, waker, event);
         uint32_t stack = samples_stack(stream, waker);
-        account(stream, woken, tasks_thread_row(&stream->tasks, waker), stack);
+        account(stream, woken, stream->now, tasks_thread_row(&stream->tasks, waker), stack);
     } else {
-        account(stream, woken, NO_ID, NO_ID);
+        account(stream, woken, stream->now, NO_ID, NO_ID);
     }
     offcpu_begin(stream, woken, WAIT_RUNNABLE);
 }
@@ -162,11 +198,15 @@ void offcpu_sleeper(struct stream *stream, const struct timed_event *event)
             !stream->config.hook->amend_wait(stream->config.hook, &stream->resolver, event);
         offcpu_keep_stack(stream, thread);
     }
+    polls_put_unseen(stream, thread, thread->wait_kind);
 }
 
 void offcpu_flush(struct stream *stream)
 {
-    if (stream->config.off_cpu_event != NO_ID)
-        vec_each (thread, &stream->tasks.threads)
-            account(stream, *thread, NO_ID, NO_ID);
+    if (stream->config.off_cpu_event == NO_ID)
+        return;
+    vec_each (thread, &stream->tasks.threads) {
+        account(stream, *thread, stream->now, NO_ID, NO_ID);
+        oncpu_settle(stream, *thread, false);
+    }
 }

@@ -1,6 +1,7 @@
 /* Switch records tell how long a thread ran, and a clock's samples only estimate it. The kernel
  * hands one clock from a thread to the next on a CPU, so either may get the other's ticks, and a
- * hypervisor's pause has one tick at most. Weights make up the difference. */
+ * hypervisor's pause has one tick at most. Weights make up the difference. A clock of user mode
+ * has no ticks in the kernel, so there the difference is put as samples of the kernel. */
 #include "libsample/stream/state.h"
 
 #include <sys/param.h>
@@ -11,14 +12,8 @@
 
 static bool is_timed(const struct stream *stream, const struct thread *thread)
 {
-    return !stream->paused && thread->running_since > stream->resumed;
-}
-
-void oncpu_switch(struct stream *stream, struct thread *thread, bool out)
-{
-    if (out && is_timed(stream, thread))
-        thread->ran += stream->now - thread->running_since;
-    thread->running_since = out ? 0 : stream->now;
+    return !stream->paused && thread->running_since &&
+           (thread->running_since > stream->resumed || stream->config.kernel_period);
 }
 
 /* The time of samples that went missing must not be given to other code. */
@@ -29,18 +24,65 @@ static bool lacks_samples(const struct stream *stream)
            tallies[TALLY_MALFORMED];
 }
 
+static void put_remainder(struct stream *stream, struct thread *thread, uint32_t handle,
+                          uint64_t weight, uint64_t time)
+{
+    struct timed_event sample = {.mode = MODE_UNKNOWN,
+                                 .time = time,
+                                 .cpu = NO_ID,
+                                 .sample = {.event = stream->config.wall_clock, .weight = weight}};
+    uint32_t frame = frames_intern(&stream->frames, (struct catalog_place){.handle = handle});
+    thread->weighed += weight;
+    samples_add(stream, thread, &sample,
+                frames_stack(&stream->frames, &frame, 1, &thread->last_stack));
+}
+
+/* `due` is the weight of a sample that is about to be put. */
+static void settle(struct stream *stream, struct thread *thread, uint64_t due)
+{
+    uint64_t period = stream->config.kernel_period;
+    if (is_timed(stream, thread)) {
+        thread->ran += stream->now - MAX(thread->running_since, stream->resumed);
+        thread->running_since = stream->now;
+    }
+    /* Up to one period in user mode is still to be sampled. */
+    uint64_t slack = MAX(due, period + MAX(period, thread->stand_in_period));
+    while (period && thread->ran > thread->weighed + slack && !lacks_samples(stream))
+        put_remainder(stream, thread, CATALOG_KERNEL_TIME, period,
+                      stream->now - (thread->ran - thread->weighed - slack));
+}
+
+void oncpu_settle(struct stream *stream, struct thread *thread, bool is_last)
+{
+    if (!stream->config.kernel_period || thread->over || thread->process->over)
+        return;
+    settle(stream, thread, 0);
+    if (is_last && thread->ran > thread->weighed + (thread->ran + thread->waited) / 100)
+        put_remainder(stream, thread, CATALOG_UNSAMPLED, thread->ran - thread->weighed,
+                      stream->now);
+}
+
+void oncpu_switch(struct stream *stream, struct thread *thread, bool out)
+{
+    if (out)
+        settle(stream, thread, 0);
+    thread->running_since = out ? 0 : stream->now;
+}
+
 uint64_t oncpu_weigh(struct stream *stream, struct thread *thread, uint64_t period)
 {
-    uint64_t weight = period, slack = SLACK * period;
-    if (is_timed(stream, thread) && !lacks_samples(stream)) {
-        thread->ran += stream->now - thread->running_since;
+    uint64_t weight = period, slack = SLACK * MAX(period, thread->stand_in_period);
+    /* A stand-in is taken while its thread is switched out. */
+    bool is_held = thread->waiting && thread->stand_in_period;
+    if (is_held || is_timed(stream, thread)) {
+        settle(stream, thread, period);
         uint64_t reached = thread->weighed + period;
-        if (thread->ran > reached + slack)
+        if (thread->ran > reached + slack && !lacks_samples(stream))
             weight += thread->ran - reached - slack;
         else if (reached > thread->ran + slack)
             weight -= MIN(reached - thread->ran - slack, period / 2);
         thread->weighed += weight;
     }
-    thread->running_since = stream->now;
+    thread->running_since = is_held ? 0 : stream->now;
     return weight;
 }

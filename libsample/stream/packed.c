@@ -17,6 +17,8 @@ static struct packed_layout layout_of(enum timed_type type)
         [TIMED_SAMPLE] = {.size = END_OF(sample), .is_sample = true},
         [TIMED_WAKE] = {.size = END_OF(sample), .is_sample = true},
         [TIMED_SLEEPER] = {.size = END_OF(sample), .is_sample = true},
+        [TIMED_STAND_IN] = {.size = END_OF(sample), .is_sample = true},
+        [TIMED_POLL] = {.size = END_OF(poll)},
         [TIMED_MAP] = {.size = END_OF(map), .text = OFFSET(map.path)},
         [TIMED_NAME] = {.size = END_OF(name), .text = OFFSET(name.text)},
         [TIMED_COMMAND] = {.size = END_OF(command), .text = OFFSET(command.line)},
@@ -48,6 +50,7 @@ void event_pack(struct buffer *packed, const struct timed_event *event)
         const struct unwind_sample *user = &event->sample.user;
         buffer_add(packed, user->registers, registers_size(user));
         buffer_add(packed, user->stack, user->valid);
+        buffer_add(packed, user->chain, user->chain_length * sizeof(uint64_t));
     }
     size = packed->len - start;
     memcpy(packed->at + start, &size, sizeof size);
@@ -76,6 +79,7 @@ static void unpack(const struct event_format *format, struct bytes record,
     } else if (layout.is_sample) {
         struct unwind_sample *user = &event->sample.user;
         user->stack = next + registers_size(user);
+        user->chain = user->stack + user->valid;
         user->registers = user->registers ? next : NULL;
     }
 }

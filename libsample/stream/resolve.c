@@ -140,11 +140,12 @@ static struct unwind_table *user_rules(struct unwind_space *space, uint64_t addr
 static uint32_t leaf_frame(struct resolver *resolver, const struct timed_event *event)
 {
     bool is_outside = event->mode == MODE_USER && resolver->process->pid == OUTSIDE_ID;
-    uint32_t handle = event->sample.skidded            ? CATALOG_SKID
-                      : event->mode == MODE_GUEST      ? CATALOG_GUEST
-                      : event->mode == MODE_HYPERVISOR ? CATALOG_HYPERVISOR
-                      : is_outside                     ? CATALOG_OUTSIDE
-                                                       : NO_ID;
+    uint32_t handle = event->sample.skidded               ? CATALOG_SKID
+                      : event->mode == MODE_KERNEL_UNSEEN ? CATALOG_KERNEL_TIME
+                      : event->mode == MODE_GUEST         ? CATALOG_GUEST
+                      : event->mode == MODE_HYPERVISOR    ? CATALOG_HYPERVISOR
+                      : is_outside                        ? CATALOG_OUTSIDE
+                                                          : NO_ID;
     return handle == NO_ID
                ? locate(resolver, event->mode, event->sample.ip)->frame
                : frames_intern(resolver->frames, (struct catalog_place){.handle = handle});

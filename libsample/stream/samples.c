@@ -111,18 +111,15 @@ static void add_data(struct stream *stream, const struct process *process,
 static inline bool admit(struct stream *stream, struct thread *thread,
                          const struct timed_event *event)
 {
-    struct sample_hook *hook = stream->config.hook;
-    enum sample_origin origin =
-        hook && hook->classify ? hook->classify(hook, thread->process, event) : SAMPLE_ORDINARY;
-    if (origin == SAMPLE_SUPERSEDED ||
-        (origin == SAMPLE_ORDINARY && stream->config.own_tasks && is_duplicate(thread, event)))
+    if ((stream->config.own_tasks && is_duplicate(thread, event)) ||
+        (thread->replaceable && stand_in_replaces(stream, thread, event)))
         return false;
     thread->waiting = false; /* in case the switch was among lost records */
     return true;
 }
 
-static inline void put_sample(struct stream *stream, struct thread *thread,
-                              const struct timed_event *event, uint32_t stack)
+void samples_add(struct stream *stream, struct thread *thread, const struct timed_event *event,
+                 uint32_t stack)
 {
     uint32_t row = event->sample.event;
     if (!row && thread->process->pid)
@@ -139,8 +136,12 @@ static inline void put_sample(struct stream *stream, struct thread *thread,
                                            .weight = event->sample.weight,
                                            .stack = stack,
                                            .span = marks_innermost_span(stream, thread)};
-    if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
-        record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
+    /* The samples that oncpu.c makes up have no mode, and their weights are final. */
+    if (event->mode != MODE_UNKNOWN) {
+        thread->sampled_stack = stack + 1;
+        if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
+            record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
+    }
     if (event->sample.has_data && stream->config.data_addresses)
         add_data(stream, thread->process, &event->sample, &record.sample);
     if (event->sample.branches.left && !thread->process->in_exec)
@@ -169,7 +170,7 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
     }
     if (event->sample.has_chain || event->sample.wants_unwinding)
         stream->totals.cuts[stream->resolver.cut]++;
-    put_sample(stream, thread, event, samples_stack(stream, thread));
+    samples_add(stream, thread, event, samples_stack(stream, thread));
 }
 
 /* What a flat sample needs looked up, once. */
@@ -218,7 +219,7 @@ FLATTEN void samples_convert_flat(struct stream *stream, const struct timed_even
     for (size_t i = 0; i < count; i++) {
         stream_reach(stream, &events[i]);
         if (admit(stream, lookups[i].thread, &events[i]))
-            put_sample(stream, lookups[i].thread, &events[i],
-                       flat_stack(stream, lookups[i], &events[i]));
+            samples_add(stream, lookups[i].thread, &events[i],
+                        flat_stack(stream, lookups[i], &events[i]));
     }
 }

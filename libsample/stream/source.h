@@ -19,8 +19,10 @@ enum timed_type {
     TIMED_UNTHROTTLE,
     TIMED_SWITCH,
     TIMED_KERNEL_SYMBOL,
-    TIMED_WAKE,    /* a sample of the thread that wakes another */
-    TIMED_SLEEPER, /* a sample of a thread that is blocked */
+    TIMED_WAKE,     /* a sample of the thread that wakes another */
+    TIMED_SLEEPER,  /* a sample of a thread that is blocked */
+    TIMED_STAND_IN, /* a sample that takes the place of the thread's others; see stand_in.c */
+    TIMED_POLL,     /* a thread's totals, from a source that has no switches */
     TIMED_SPAN_BEGIN,
     TIMED_SPAN_END,
     TIMED_COMMAND, /* a process's arguments, which were read at the event's time */
@@ -36,6 +38,7 @@ enum timed_type {
 enum cpu_mode {
     MODE_USER,
     MODE_KERNEL,
+    MODE_KERNEL_UNSEEN, /* somewhere in the kernel; the address is where the thread came back */
     MODE_GUEST,
     MODE_HYPERVISOR,
     MODE_UNKNOWN
@@ -74,11 +77,21 @@ struct timed_sample {
     uint64_t data_address, latency;
     struct cursor branches; /* the latest first; see timed_branch_next */
     uint32_t woken;         /* for TIMED_WAKE: the tid */
+    uint32_t replaces;      /* for TIMED_STAND_IN: at most this many of the next samples */
     bool in_interrupt;
     enum wait_kind wait_kind; /* for TIMED_SLEEPER, which has no registers but `ip` and this: */
     uint64_t sp;
     size_t chain_parts;
     struct chain_part chain[4];
+};
+
+/* The totals of a thread that is off its CPU: asleep, or else held by the source. */
+struct timed_poll {
+    uint64_t ran, queued; /* ns on a CPU, and waiting for one */
+    uint64_t blocks;      /* how often it gave the CPU up */
+    uint64_t held;        /* since the source's last poll: for how long it held the thread, */
+    uint32_t holds;       /* and how often. Each hold is among the blocks. */
+    bool is_asleep, is_last;
 };
 
 /* A feed may hold on to memory that its source needs back soon, such as a ring, so that the next
@@ -97,6 +110,7 @@ struct timed_event {
     struct feed_loan *loan; /* or NULL */
     union {
         struct timed_sample sample;
+        struct timed_poll poll;
         struct {
             uint64_t start, size, offset, inode;
             const char *path;

@@ -63,6 +63,9 @@ void marks_convert(struct stream *stream, const struct timed_event *event)
     struct thread *thread = tasks_find_thread(&stream->tasks, event->tid);
     if (!thread || thread->over)
         return;
+    if (thread->polls.time) /* the thread has woken since its last poll */
+        offcpu_end(stream, thread, stream->now);
+    oncpu_settle(stream, thread, false);
     bool begins = event->type == TIMED_SPAN_BEGIN;
     close_spans(stream, thread, find_span(thread, event->span.key, false), event->time,
                 begins ? SPAN_UNFINISHED : SPAN_FINISHED);

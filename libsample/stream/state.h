@@ -36,6 +36,7 @@ struct stream {
     struct map throttled_at; /* the low bits of the time, by event */
     uint64_t losses_announced, losses_by_counters, losses_counted; /* in rings */
     uint64_t part_samples;                                         /* with switches and sleepers */
+    uint64_t replaced_weight, stand_in_time; /* of all samples that gave way, and all stand-ins */
     uint64_t next_prefault, next_naming;
     uint64_t last_span; /* its id */
     struct stream_totals totals;
@@ -69,11 +70,20 @@ enum amendment samples_resolve(struct stream *stream, struct thread *thread,
                                const struct timed_event *event);
 /* The row of the resolver's stack, which is the thread's. */
 uint32_t samples_stack(struct stream *stream, struct thread *thread);
+/* Puts a sample of the event, and counts it. */
+void samples_add(struct stream *stream, struct thread *thread, const struct timed_event *event,
+                 uint32_t stack);
 /* Puts a SAMPLE or a WAIT, and fills in its thread. */
 void samples_emit(struct stream *stream, struct thread *thread, struct record *record);
 /* Puts the early samples that need wait no longer, and all those of `process`, if not NULL. */
 void samples_release_early(struct stream *stream, const struct process *process);
 void samples_release_all(struct stream *stream);
+
+/* stand_in.c */
+void stand_in_convert(struct stream *stream, const struct timed_event *event);
+/* Whether the sample is left out for a stand-in. Ask only while the thread is `replaceable`. */
+bool stand_in_replaces(struct stream *stream, struct thread *thread,
+                       const struct timed_event *event);
 
 /* offcpu.c */
 /* Keeps the resolver's stack as the place where the thread is about to wait. */
@@ -82,10 +92,22 @@ void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind k
 void offcpu_wake(struct stream *stream, const struct timed_event *event);
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
 void offcpu_switch(struct stream *stream, const struct timed_event *event);
+/* Puts the thread's wait, if it is in one, up to this time, and ends it. */
+void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time);
+/* Puts a whole wait whose time and length are estimates. It has the kept stack, if there is one. */
+void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait_kind kind,
+                         uint64_t time, uint64_t length);
 /* Accounts for every wait that is still going on. */
 void offcpu_flush(struct stream *stream);
 
+/* polls.c */
+void polls_convert(struct stream *stream, const struct timed_event *event);
+/* Puts the waits that fell between polls, as if each were like the one that the thread is in. */
+void polls_put_unseen(struct stream *stream, struct thread *thread, enum wait_kind kind);
+
 /* oncpu.c */
+/* Puts the running time that a clock of user mode has left out. */
+void oncpu_settle(struct stream *stream, struct thread *thread, bool is_last);
 void oncpu_switch(struct stream *stream, struct thread *thread, bool out);
 /* The weight of the thread's sample of the wall clock, which was taken now. */
 uint64_t oncpu_weigh(struct stream *stream, struct thread *thread, uint64_t period);

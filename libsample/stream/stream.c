@@ -93,6 +93,14 @@ static void convert_map(struct stream *stream, const struct timed_event *event)
     samples_release_early(stream, NULL);
 }
 
+/* The thread's program is about to end. */
+static void settle_last(struct stream *stream, uint32_t tid)
+{
+    struct thread *thread = tasks_find_thread(&stream->tasks, tid);
+    if (thread)
+        oncpu_settle(stream, thread, true);
+}
+
 static void convert_name(struct stream *stream, const struct timed_event *event)
 {
     struct tasks *tasks = &stream->tasks;
@@ -109,7 +117,10 @@ static void convert_name(struct stream *stream, const struct timed_event *event)
         samples_release_early(stream, NULL);
         return;
     }
+    settle_last(stream, event->tid);
     tasks_exec(tasks, event);
+    if (stream->config.kernel_period) /* the events began while the thread ran */
+        oncpu_switch(stream, tasks_find_thread(tasks, event->tid), false);
     if (stream->expected_command && event->pid == stream->expected_pid) {
         struct process *process = tasks_find_process(tasks, event->pid);
         free(process->command);
@@ -132,6 +143,7 @@ static void convert_exit(struct stream *stream, const struct timed_event *event)
         SINK_PUT(stream->config.sink, RECORD_WARNING, .warning = {text});
         stream->warned_of_stripping = true;
     }
+    settle_last(stream, event->tid);
     tasks_exit(&stream->tasks, event);
 }
 
@@ -229,6 +241,12 @@ static void convert(struct stream *stream, const struct timed_event *event)
         break;
     case TIMED_SLEEPER:
         offcpu_sleeper(stream, event);
+        break;
+    case TIMED_STAND_IN:
+        stand_in_convert(stream, event);
+        break;
+    case TIMED_POLL:
+        polls_convert(stream, event);
         break;
     case TIMED_SPAN_BEGIN:
     case TIMED_SPAN_END:

@@ -32,9 +32,12 @@ struct stream_config {
     void (*request_pause)(bool paused);
     bool data_addresses; /* samples have them, so mappings of data are followed */
     /* Whether the samples of the event in row `wall_clock` are to add up to each thread's time on a
-     * CPU. It must be a clock of both modes, and switches must be recorded. */
+     * CPU. It must be a clock, and switches must be recorded. */
     bool has_wall_clock;
     uint32_t wall_clock;
+    uint64_t kernel_period; /* that clock's period if it leaves the kernel out; or 0 */
+    bool looks_at_waits;    /* some waits get a stack from a look, and lend it to the others */
+    bool counts_cycles;     /* the weights of the first event are not in ns */
 };
 
 /* Running totals, over all parts. */
@@ -46,12 +49,6 @@ struct stream_totals {
     uint64_t tallies[TALLY_KINDS];
 };
 
-enum sample_origin {
-    SAMPLE_ORDINARY,
-    SAMPLE_SUBSTITUTE, /* from a counter that the hook has put in the place of another */
-    SAMPLE_SUPERSEDED, /* from that other counter: it is left out */
-};
-
 enum amendment {
     AMEND_NEEDLESS, /* none of the frames is an interpreter's, as would hold for the same again */
     AMEND_DONE,
@@ -60,9 +57,6 @@ enum amendment {
 
 /* Lets a source add an interpreter's frames to samples. Embed one, and use CONTAINER_OF. */
 struct sample_hook {
-    /* This one may be NULL. */
-    enum sample_origin (*classify)(struct sample_hook *hook, const struct process *process,
-                                   const struct timed_event *event);
     /* May change the frames that the resolver has just listed. */
     enum amendment (*amend)(struct sample_hook *hook, struct resolver *resolver,
                             const struct timed_event *event);

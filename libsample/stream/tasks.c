@@ -431,7 +431,7 @@ void tasks_restart(struct tasks *tasks)
         struct thread *thread = *entry;
         thread->row = NO_ID;
         map_free(&thread->rows);
-        thread->last_stack.len = 0;
+        thread->last_stack.len = thread->sampled_stack = 0;
         memset(thread->like_waits, 0, sizeof thread->like_waits);
         vec_each (place, &thread->wait_stack)
             catalog_keep(tasks->catalog, place->handle);

@@ -50,8 +50,24 @@ struct stack_step {
 typedef VEC(struct stack_step) step_vec;
 typedef VEC(struct catalog_place) place_vec;
 
+/* Classes of length. The second is the first that is always read from /proc in time. */
 enum {
-    LIKE_WAITS = 14
+    LIKE_WAITS = 18,
+    LONG_WAITS = 14
+};
+
+/* What a wait lends to others of about its length. */
+struct like_wait {
+    uint32_t stack; /* the row plus 1, or 0 */
+    enum wait_kind kind;
+};
+
+/* What polls have shown of a thread, and has yet to be put as waits. */
+struct poll_account {
+    uint64_t time, waited; /* at the last poll; `time` is 0 before the first */
+    struct timed_poll last;
+    int64_t blocked, waits; /* ns, and how many waits they were */
+    uint64_t runnable;
 };
 
 struct open_span {
@@ -75,6 +91,9 @@ struct thread {
     step_vec last_stack;   /* outermost first */
     struct map counters;   /* the one id that we accept for each CPU and event */
     uint64_t last_counter;
+    uint32_t sampled_stack;   /* the row, plus 1, of its last sample's */
+    uint32_t replaceable;     /* how many more of its samples give way to a stand-in */
+    uint64_t stand_in_period; /* in ns; 0 if it has none */
 
     uint64_t running_since; /* 0 while it is not known to run */
     uint64_t ran, weighed;  /* its time on a CPU until then, and what its samples make of that */
@@ -86,8 +105,8 @@ struct thread {
     uint64_t waited;            /* in all */
     place_vec wait_stack;       /* leaf first */
     bool wait_lacks_frames;     /* the hook could not add an interpreter's frames to that stack */
-    /* For each class of length, the stack row, plus 1, of the last wait that had one. */
-    uint32_t like_waits[2][LIKE_WAITS]; /* blocked, then runnable */
+    struct like_wait like_waits[2][LIKE_WAITS]; /* the last of each class; blocked, then runnable */
+    struct poll_account polls;
 
     VEC(struct open_span) spans; /* outermost first */
     struct buffer span_names;

@@ -43,6 +43,7 @@ enum {
     OPT_WALL,
     OPT_DATA,
     OPT_RUNTIMES,
+    OPT_SAMPLER,
 };
 
 // clang-format off
@@ -69,6 +70,7 @@ static const struct poptOption table[] = {
         VALUE("runtimes", 0, OPT_RUNTIMES, "auto|none|LIST", "name python, java and node functions"),
         VALUE("unwind", 0, OPT_UNWIND, "cfi|fp", "by tables (default) or frame pointers"),
         VALUE("stack-size", 0, OPT_STACK_SIZE, "SIZE", "how much stack to unwind (32K; at most 62K)"),
+        VALUE("sampler", 0, OPT_SAMPLER, "auto|perf|timer", "CPU timers work where perf is forbidden"),
         FLAG("no-fallback", 0, OPT_NO_FALLBACK, "fail if an event cannot be had as asked")),
     GROUP("Whom else to record:",
         VALUE("tid", 0, OPT_TID, "LIST", "attach to threads"),
@@ -196,6 +198,11 @@ static bool parse_value(struct parser *parser, int id, const char *text, struct 
         options->sources.stack_size =
             size < LARGEST_STACK_COPY ? (size + 7) & ~7U : LARGEST_STACK_COPY;
         return ok;
+    case OPT_SAMPLER:
+        ok = parse_choice(text, (const char *const[]){"auto", "perf", "timer", NULL}, &choice,
+                          error);
+        options->target.events.sampler = choice;
+        return ok;
     case OPT_RUNTIMES:
         return runtimes_parse(text, &options->target.runtimes, error);
     case 'p':
@@ -267,7 +274,7 @@ static void apply_flags(const bool *given, struct session_options *options)
     options->target.timetable.paused = given[OPT_PAUSED];
     options->output.append = given['a'];
     options->separate_thread = given['t'];
-    options->separate_cpu = given['c'];
+    options->separate_cpu = options->sources.by_cpu = given['c'];
     options->target.events.frequency_given = given['F'];
     if (!given['F'])
         options->target.events.frequency =

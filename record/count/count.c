@@ -5,6 +5,7 @@
 #include "record/count/output.h"
 #include "record/count/report.h"
 #include "record/count/threads.h"
+#include "record/count/usage.h"
 #include "record/source/source.h"
 #include "record/target/process.h"
 #include "record/target/timetable.h"
@@ -188,9 +189,31 @@ static bool measure(struct count_run *run, struct error *error)
     return true;
 }
 
+static bool measure_usage(struct session *session, struct target *target, struct error *error)
+{
+    if (target->run == 1 && !usage_plan(session->options, &session->plan, error))
+        return false;
+    if (target->options->dry_run)
+        return true;
+    uint64_t start = clock_now();
+    if (!target_start(target, error))
+        return false;
+    while (target_wait(target, NEVER) != TARGET_ENDED)
+        continue;
+    struct count_table table = count_table_new(session->plan.events.len, clock_now() - start);
+    usage_tabulate(&session->plan, &target->command.usage, &table);
+    vec_push(&session->runs, table);
+    warn(session, usage_warning(session->options));
+    if (target->input_is_spent)
+        warn(session, must_strdup(target_input_warning));
+    return true;
+}
+
 static bool count_once(void *context, struct target *target, struct error *error)
 {
     struct session *session = context;
+    if (target->uses_timers)
+        return measure_usage(session, target, error);
     struct count_run run = {.session = session, .target = target};
     struct perf_event_attr base_attr = counters_base_attr(session->options);
     bool ok = (target->run > 1 || target_plan(target, &base_attr, NULL, &session->plan, error)) &&

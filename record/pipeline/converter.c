@@ -185,6 +185,15 @@ static void adopt_processes(struct converter *converter)
                                  hidden, hidden == 1 ? "" : "es", PRIVILEGE(SYS_PTRACE)));
 }
 
+/* The period of the wall clock, if that leaves the kernel out; or 0. */
+static uint64_t kernel_period(const struct declaration *declared)
+{
+    if (declared->wall_clock == NO_ID)
+        return 0;
+    const struct record_event *clock = &declared->events.at[declared->wall_clock].record;
+    return clock->flags & EVENT_KERNEL ? 0 : clock->period ?: NS_PER_S / clock->frequency;
+}
+
 static void open_stream(struct converter *converter)
 {
     const struct source_set *sources = converter->sources;
@@ -213,6 +222,9 @@ static void open_stream(struct converter *converter)
         .off_cpu_event = declared->off_cpu_event,
         .has_wall_clock = declared->wall_clock != NO_ID,
         .wall_clock = declared->wall_clock,
+        .kernel_period = kernel_period(declared),
+        .looks_at_waits = !sources->waits_have_stacks || !sources->bpf_program,
+        .counts_cycles = declared->events.at[0].is_cycles,
     });
 }
 

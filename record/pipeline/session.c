@@ -13,10 +13,16 @@
 
 /* The perf source takes all the descriptors that it can get when it starts, so the others take
  * theirs when they are opened. A source comes after those whose declarations or totals it uses. */
-static source_open_function *const all_sources[] = {cpu_time_source_open, perf_source_open,
-                                                    span_source_open,     instant_source_open,
-                                                    sleeper_source_open,  NULL};
-static source_open_function *const dry_run_sources[] = {perf_source_open, NULL};
+static source_open_function *const perf_sources[] = {cpu_time_source_open,
+                                                     perf_source_open,
+                                                     span_source_open,
+                                                     instant_source_open,
+                                                     stand_in_source_open,
+                                                     sleeper_source_open,
+                                                     NULL};
+static source_open_function *const timer_sources[] = {timer_source_open,   cpu_time_source_open,
+                                                      span_source_open,    instant_source_open,
+                                                      sleeper_source_open, NULL};
 
 /* One file and what is said of it. With --baseline there are two. */
 struct recorder {
@@ -128,9 +134,12 @@ static bool record_run(void *context, struct target *target, struct error *error
     const struct session_options *options = recorder->summary.options;
     bool is_dry = options->target.dry_run;
     struct run run = {.options = options, .target = target};
-    bool ok = sources_open(&run.sources, &options->sources, target,
-                           is_dry ? dry_run_sources : all_sources, error) &&
-              (is_dry || record(&run, recorder, error));
+    source_open_function *const sampler[] = {
+        target->uses_timers ? timer_source_open : perf_source_open, NULL};
+    source_open_function *const *all = target->uses_timers ? timer_sources : perf_sources;
+    bool ok =
+        sources_open(&run.sources, &options->sources, target, is_dry ? sampler : all, error) &&
+        (is_dry || record(&run, recorder, error));
     converter_close(&run.converter);
     sources_close(&run.sources);
     /* The recording is whole, so say so before waiting for a command that runs on. */

@@ -47,6 +47,14 @@ void summary_status(struct summary *summary, const struct converter *converter, 
     summary->status_shown = true;
 }
 
+/* Someone who named the event has been told of the denial in a notice. */
+static const char *kernel_remedy(const struct declaration *declared)
+{
+    return !declared->kernel_denial ? ""
+           : declared->fallback     ? declared->kernel_denial
+                                    : advice_on_kernel_denial;
+}
+
 void summary_add(struct summary *summary, const struct converter *converter, char *if_empty)
 {
     free(summary->if_empty);
@@ -61,6 +69,8 @@ void summary_add(struct summary *summary, const struct converter *converter, cha
                       event->record.name);
     if (declared->fallback)
         buffer_printf(&summary->event_names, " (%s)", declared->fallback);
+    if (declared->remark && !summary->remark && !summary->options->output.is_baseline)
+        summary->remark = must_strdup(declared->remark);
     vec_each (notice, &declared->notices)
         intern_string(&summary->warnings, *notice);
     vec_each (warning, &converter->warnings.items)
@@ -70,7 +80,7 @@ void summary_add(struct summary *summary, const struct converter *converter, cha
         summary->totals.tallies[TALLY_PREEMPTED_NS] = 0;
     string_vec_free(&summary->findings);
     advice_on_totals(summary->totals.tallies, summary->totals.samples,
-                     declared->events.at[0].record.flags, declared->kernel_denial ?: "",
+                     declared->events.at[0].record.flags, kernel_remedy(declared),
                      &summary->findings);
 }
 
@@ -131,6 +141,8 @@ void summary_print(struct summary *summary, const struct output *output)
     if (!summary->totals.samples)
         say("warning: %s", summary->if_empty);
     say_totals(summary, output);
+    if (summary->remark)
+        say("%s", summary->remark);
     AUTO_FREE char *stacks = advice_on_stacks(summary->totals.cuts);
     if (stacks)
         say("%s", stacks);
@@ -151,6 +163,7 @@ void summary_free(struct summary *summary)
 {
     free(summary->if_empty);
     free(summary->slowdown);
+    free(summary->remark);
     buffer_free(&summary->event_names);
     interner_free(&summary->warnings);
     string_vec_free(&summary->findings);

@@ -13,6 +13,7 @@ struct summary {
     size_t warnings_said;
     string_vec findings; /* about the totals */
     char *slowdown;      /* what to say of the last run's, or NULL */
+    char *remark;        /* on the way of sampling, or NULL */
     char *if_empty;      /* what to say if there are no samples */
     bool status_shown;
 };

@@ -65,11 +65,6 @@ static void stop(struct source *source)
     enable(source, false);
 }
 
-static uint64_t ns_of(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
-}
-
 static void read_totals(struct source *source, struct source_totals *totals)
 {
     struct cpu_time_source *self = CONTAINER_OF(source, struct cpu_time_source, source);
@@ -77,7 +72,8 @@ static void read_totals(struct source *source, struct source_totals *totals)
         return;
     if (self->is_whole_machine)
         add_machine_time(self);
-    totals->cpu = self->busy;
+    totals->cpu.total += self->busy.total;
+    totals->cpu.kernel += self->busy.kernel;
     vec_each (fd, &self->clocks) {
         uint64_t count;
         if (read(*fd, &count, sizeof count) == sizeof count)
@@ -89,9 +85,9 @@ static void read_totals(struct source *source, struct source_totals *totals)
     const struct target_options *options = self->target->options;
     const struct command *command = &self->target->command;
     if (command->ended && !self->was_paused && !options->cpus.len && !options->timetable.rotate) {
-        totals->cpu.kernel = ns_of(command->usage.ru_stime);
+        totals->cpu.kernel = clock_ns_of(command->usage.ru_stime);
         totals->cpu.total =
-            MAX(totals->cpu.total, totals->cpu.kernel + ns_of(command->usage.ru_utime));
+            MAX(totals->cpu.total, totals->cpu.kernel + clock_ns_of(command->usage.ru_utime));
     }
 }
 
@@ -117,6 +113,8 @@ struct source *cpu_time_source_open(struct source_set *sources, struct error *er
                                      .is_whole_machine = target->cpu_wide && target->cgroup_fd < 0,
                                      .enabled = on_exec,
                                      .was_paused = !on_exec};
+    if (target->uses_timers)
+        return &self->source; /* the timers' source counts the tasks' time */
     if (target->cgroup_fd >= 0)
         vec_each (cpu, &target->cpus)
             open_clock(self, -1, *cpu);

@@ -1,44 +1,68 @@
-/* The source of stacks that the kernel does not give. It looks at the threads that were asleep at
- * the attach. While another source tells it of switches, it also looks at every wait that lasts a
- * few milliseconds. It reads /proc and the thread's memory, and never stops the thread. */
+/* The source of stacks that the kernel does not give. About once a millisecond it polls the threads
+ * that have blocked of late, and looks at those that it finds in a new wait. It reads /proc and the
+ * thread's memory, and never stops the thread. Where there are no records of switches, its polls
+ * are also what the stream makes the waits from. */
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
 #include "libsample/base/privilege.h"
 #include "libsample/proc/memory.h"
 #include "libsample/proc/syscalls.h"
+#include "libsample/runtime/instant/interpreter.h"
 #include "record/source/source.h"
 #include "record/target/timetable.h"
 
 #include <errno.h>
 #include <sys/param.h>
 
-/* With the delay until its switch is noticed, a wait is seen within about 8 ms. */
-#define LOOK_AFTER (3 * NS_PER_MS)
-#define SHORTEST_REST (2 * NS_PER_MS)
+#define USUAL_REST NS_PER_MS
 #define LONGEST_REST (50 * NS_PER_MS)
 #define PAUSED_REST (10 * NS_PER_MS)
+/* A thread that has not blocked for this long is left until a switch brings it back. */
+#define QUIET (20 * NS_PER_MS)
+/* Without switches, it is polled less and less often, down to these. */
+#define SLOWEST_ASLEEP (250 * NS_PER_MS)
+#define SLOWEST_RUNNING (4 * NS_PER_MS)
+/* A tracer holds a thread for less than this. */
+#define LONGEST_HOLD (50 * NS_PER_MS)
 
-/* A thread that was last seen to block, and has not been looked at since. */
-struct candidate {
-    struct task_id task;
-    uint64_t since; /* 0 if it was asleep at the attach */
+enum {
+    BACK_OFF = 16 /* the time since a thread last blocked, over the time between its polls */
 };
 
-typedef VEC(struct candidate) candidate_vec;
+struct candidate {
+    struct task_id task;
+    uint32_t inner_tid;  /* 0 until it is needed */
+    uint64_t active;     /* when it was last known to block */
+    uint64_t due;        /* when it is to be polled next */
+    uint64_t seen_turns; /* its turns on a CPU, plus 1, in the last wait that was looked at */
+    uint64_t stopped_turns, stopped_since;
+};
+
+struct candidates {
+    VEC(struct candidate) all;
+    struct map by_tid;
+};
 
 struct sleeper_source {
     struct source source;
     struct source_set *sources;
     struct worker worker;
-    bool has_warned;
+    bool has_warned, was_enabled;
     atomic_bool enabled;
     _Atomic uint64_t watermark; /* NEVER between looks */
     uint8_t *stack;
+    struct candidates polled;
 
     pthread_mutex_t lock; /* guards the rest */
-    candidate_vec candidates;
-    struct map by_tid;
-    bool is_idle; /* no step is scheduled */
+    struct candidates noted;
+    bool is_idle; /* no step is scheduled soon */
+};
+
+enum sighting {
+    SEEN_GONE,
+    SEEN_RUNNING,
+    SEEN_SAME_WAIT,
+    SEEN_NEW_WAIT,
 };
 
 static struct sleeper_source *self_of(struct source *source)
@@ -46,47 +70,48 @@ static struct sleeper_source *self_of(struct source *source)
     return CONTAINER_OF(source, struct sleeper_source, source);
 }
 
-static void remove_candidate(struct sleeper_source *self, uint32_t row)
+static struct candidate *candidate_of(struct candidates *candidates, struct task_id task)
 {
-    pid_t tid = self->candidates.at[row].task.tid;
-    self->candidates.at[row] = *vec_last(&self->candidates);
-    map_set(&self->by_tid, self->candidates.at[row].task.tid, row);
-    map_remove(&self->by_tid, tid);
-    self->candidates.len--;
+    uint32_t row = map_intern(&candidates->by_tid, task.tid, (uint32_t)candidates->all.len);
+    if (row == candidates->all.len)
+        vec_push(&candidates->all, (struct candidate){.task = task});
+    return &candidates->all.at[row];
 }
 
-/* The rings are read one after another, so a thread's switches can come in the wrong order. */
-static void note_switch(struct source *source, struct task_id task, uint64_t time, bool blocks)
+static void remove_candidate(struct candidates *candidates, uint32_t row)
+{
+    pid_t tid = candidates->all.at[row].task.tid;
+    candidates->all.at[row] = *vec_last(&candidates->all);
+    map_set(&candidates->by_tid, candidates->all.at[row].task.tid, row);
+    map_remove(&candidates->by_tid, tid);
+    candidates->all.len--;
+}
+
+static void candidates_free(struct candidates *candidates)
+{
+    vec_free(&candidates->all);
+    map_free(&candidates->by_tid);
+}
+
+static void note_switch(struct source *source, struct task_id task, bool blocks)
 {
     struct sleeper_source *self = self_of(source);
+    if (!blocks)
+        return;
     pthread_mutex_lock(&self->lock);
-    uint32_t row = map_get(&self->by_tid, task.tid);
-    bool is_news = row == NO_ID || self->candidates.at[row].since <= time;
-    if (is_news && row != NO_ID)
-        remove_candidate(self, row);
-    if (is_news && blocks) {
-        map_set(&self->by_tid, task.tid, (uint32_t)self->candidates.len);
-        vec_push(&self->candidates, (struct candidate){.task = task, .since = time});
-        if (self->is_idle)
-            worker_schedule(&self->worker, SHORTEST_REST);
-        self->is_idle = false;
-    }
+    candidate_of(&self->noted, task);
+    if (self->is_idle)
+        worker_schedule(&self->worker, USUAL_REST / 2);
+    self->is_idle = false;
     pthread_mutex_unlock(&self->lock);
 }
 
-/* How often the thread has blocked; 0 if that is not known. */
-static uint64_t times_blocked(struct task_id task)
-{
-    struct proc_status status;
-    return proc_status(task.tid, &status) ? status.times_blocked : 0;
-}
-
-static void warn_of_denial(struct sleeper_source *self, struct candidate denied)
+static void warn_of_denial(struct sleeper_source *self)
 {
     if (self->has_warned)
         return;
     self->has_warned = true;
-    bool has_stack = self->sources->waits_have_stacks && denied.since;
+    bool has_stack = self->sources->waits_have_stacks && self->sources->target->command.pid;
     AUTO_FREE char *scope = file_text("/proc/sys/kernel/yama/ptrace_scope");
     bool is_yama = scope && *scope == '1' && !self->sources->target->command.pid;
     queue_warn(&self->sources->queue,
@@ -98,73 +123,155 @@ static void warn_of_denial(struct sleeper_source *self, struct candidate denied)
                    is_yama ? "" : PRIVILEGE(SYS_PTRACE)));
 }
 
-static void look_at(struct sleeper_source *self, struct candidate candidate)
+/* Whether the thread sleeps of its own accord, or was stopped by job control. */
+static bool is_waiting(struct candidate *candidate, char state, uint64_t turns)
 {
-    struct task_id task = candidate.task;
-    uint64_t blocked = times_blocked(task);
-    struct proc_syscall call, later;
-    if (!proc_syscall(task, &call)) {
-        if (blocked && (errno == EACCES || errno == EPERM))
-            warn_of_denial(self, candidate);
-        return;
-    }
-    /* A 32-bit program has other call numbers and registers than ours. */
-    bool is_64bit = (call.sp | call.pc) > UINT32_MAX;
-    if (is_64bit != (sizeof(void *) == 8))
-        return;
+    if (state != 't')
+        return state != 'R';
+    if (!candidate->stopped_since || candidate->stopped_turns != turns)
+        candidate->stopped_since = clock_now();
+    candidate->stopped_turns = turns;
+    return clock_now() > candidate->stopped_since + LONGEST_HOLD;
+}
+
+/* Copies the stack, and has any interpreter read. The thread may wake meanwhile. */
+static struct timed_event look_at(struct sleeper_source *self, const struct candidate *candidate,
+                                  const struct proc_syscall *call)
+{
+    struct task_id task = candidate->task;
     struct timed_event look = {.type = TIMED_SLEEPER,
                                .mode = MODE_USER,
                                .time = clock_now(),
                                .pid = (uint32_t)task.pid,
                                .tid = (uint32_t)task.tid,
                                .cpu = NO_ID};
-    size_t size = proc_read(task.tid, call.sp, self->stack, self->sources->options->stack_size);
+    /* A 32-bit program has other call numbers and registers than ours. */
+    bool is_64bit = (call->sp | call->pc) > UINT32_MAX;
+    if (is_64bit != (sizeof(void *) == 8))
+        return look;
+    size_t size = proc_read(task.tid, call->sp, self->stack, self->sources->options->stack_size);
     look.sample =
-        (struct timed_sample){.ip = call.pc,
-                              .sp = call.sp,
+        (struct timed_sample){.ip = call->pc,
+                              .sp = call->sp,
                               .wants_unwinding = true,
                               .is_64bit = is_64bit,
                               .user = {.stack = self->stack, .valid = size, .requested = size},
-                              .wait_kind = wait_kind_of_syscall(call.number)};
-    SOURCES_CALL(self->sources, note_sleeper, task, look.time, call.pc);
-    /* A thread that is asleep now, and has not blocked again, has not run since the first read. */
-    if (proc_syscall(task, &later) && later.sp == call.sp && later.pc == call.pc &&
-        times_blocked(task) == blocked)
-        queue_put(&self->sources->queue, &look);
+                              .wait_kind = wait_kind_of_syscall(call->number)};
+    SOURCES_CALL(
+        self->sources, note_still,
+        &(struct still_thread){
+            .task = task, .inner_tid = candidate->inner_tid, .time = look.time, .ip = call->pc});
+    return look;
 }
 
-static void take_due(struct sleeper_source *self, uint64_t now, candidate_vec *due)
+/* A kernel that does not count turns shows that a thread has run only by its new place. */
+static bool has_stayed(struct task_id task, const struct proc_syscall *call, uint64_t turns,
+                       struct proc_schedule *totals)
+{
+    struct proc_syscall later;
+    if (proc_schedule(task, totals) && totals->turns)
+        return totals->turns == turns;
+    return proc_syscall(task, &later) && later.sp == call->sp && later.pc == call->pc;
+}
+
+static enum sighting poll_thread(struct sleeper_source *self, struct candidate *candidate)
+{
+    struct task_id task = candidate->task;
+    bool makes_waits = self->sources->target->uses_timers;
+    struct proc_schedule before, totals;
+    proc_schedule(task, &before);
+    if (before.turns && candidate->seen_turns == before.turns + 1)
+        return SEEN_SAME_WAIT;
+    struct proc_status status = {.state = 'S', .inner_tid = candidate->inner_tid};
+    if ((makes_waits || !status.inner_tid) && !proc_status(task.tid, &status))
+        return SEEN_GONE;
+    candidate->inner_tid = status.inner_tid;
+    /* The tracer may have let go of it. */
+    if (status.state == 'Z' || (makes_waits && !status.tracer))
+        return SEEN_GONE;
+    if (!is_waiting(candidate, status.state, before.turns))
+        return SEEN_RUNNING;
+    struct proc_syscall call;
+    if (!proc_syscall(task, &call)) {
+        int failure = errno;
+        if ((failure == EACCES || failure == EPERM) && proc_status(task.tid, &status) &&
+            status.state != 'Z')
+            warn_of_denial(self);
+        return failure == EAGAIN ? SEEN_RUNNING : SEEN_GONE;
+    }
+    struct timed_event look = look_at(self, candidate, &call);
+    if (!has_stayed(task, &call, before.turns, &totals))
+        return SEEN_RUNNING;
+    candidate->seen_turns = totals.turns + 1;
+    if (makes_waits)
+        queue_put(&self->sources->queue,
+                  &(struct timed_event){.type = TIMED_POLL,
+                                        .time = look.time,
+                                        .pid = look.pid,
+                                        .tid = look.tid,
+                                        .poll = {.ran = totals.ran,
+                                                 .queued = totals.queued,
+                                                 .blocks = status.times_blocked,
+                                                 .is_asleep = true}});
+    queue_put(&self->sources->queue, &look);
+    return SEEN_NEW_WAIT;
+}
+
+/* Returns false if the thread need not be polled again. */
+static bool attend(struct sleeper_source *self, struct candidate *candidate, uint64_t now)
+{
+    self->watermark = clock_now();
+    enum sighting seen = poll_thread(self, candidate);
+    if (!self->sources->target->uses_timers)
+        return seen != SEEN_GONE && now < candidate->active + QUIET;
+    if (seen == SEEN_NEW_WAIT)
+        candidate->active = now;
+    uint64_t slowest = seen == SEEN_RUNNING ? SLOWEST_RUNNING : SLOWEST_ASLEEP;
+    candidate->due = now + MIN((now - candidate->active) / BACK_OFF, slowest);
+    return seen != SEEN_GONE;
+}
+
+static void take_noted(struct sleeper_source *self, uint64_t now)
 {
     pthread_mutex_lock(&self->lock);
-    for (uint32_t row = (uint32_t)self->candidates.len; row--;)
-        if (self->candidates.at[row].since + LOOK_AFTER <= now) {
-            vec_push(due, self->candidates.at[row]);
-            remove_candidate(self, row);
-        }
+    vec_each (noted, &self->noted.all) {
+        struct candidate *candidate = candidate_of(&self->polled, noted->task);
+        if (!candidate->active || !self->sources->target->uses_timers)
+            candidate->active = now;
+        candidate->task = noted->task;
+        candidate->due = 0;
+    }
+    candidates_free(&self->noted);
     pthread_mutex_unlock(&self->lock);
 }
 
 static void step(struct worker *worker, void *context)
 {
     struct sleeper_source *self = context;
-    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    candidate_vec due = {0};
+    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID), now = clock_now(), next = NEVER;
     bool enabled = self->enabled;
-    if (enabled)
-        take_due(self, clock_now(), &due);
-    vec_each (candidate, &due) {
-        self->watermark = clock_now();
-        look_at(self, *candidate);
+    take_noted(self, now);
+    for (uint32_t row = (uint32_t)self->polled.all.len; enabled && row--;) {
+        struct candidate *candidate = &self->polled.all.at[row];
+        if (!self->was_enabled)
+            candidate->due = candidate->seen_turns = 0;
+        if (candidate->due <= now && !attend(self, candidate, now))
+            remove_candidate(&self->polled, row);
+        else
+            next = MIN(next, candidate->due);
     }
     self->watermark = NEVER;
-    vec_free(&due);
-    /* Unless very many threads wait, this takes no more than a third of a CPU. */
-    uint64_t rest = 2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+    self->was_enabled = enabled;
+    /* The rests vary, so as not to keep step with a loop. Unless very many threads wait, the polls
+     * take no more than a third of a CPU. */
+    uint64_t rest = MAX(USUAL_REST / 2 + map_hash(now) % USUAL_REST,
+                        MIN(2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began), LONGEST_REST));
     pthread_mutex_lock(&self->lock);
-    self->is_idle = !self->candidates.len;
+    self->is_idle = enabled && !self->noted.all.len && next > now + 2 * rest;
     if (!self->is_idle)
-        worker_schedule(worker,
-                        enabled ? MIN(MAX(rest, SHORTEST_REST), LONGEST_REST) : PAUSED_REST);
+        worker_schedule(worker, enabled ? rest : PAUSED_REST);
+    else if (next != NEVER)
+        worker_schedule(worker, next - now);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -181,14 +288,16 @@ static bool start(struct source *source, struct error *error)
     self->stack = must_malloc(self->sources->options->stack_size);
     if (!target->command.pid)
         vec_each (task, &target->tasks)
-            note_switch(source, *task, 0, true);
+            note_switch(source, *task, true);
     struct worker_job job = {.name = "oprec-sleepers", .step = step, .context = self};
     return worker_start(&self->worker, job, error);
 }
 
 static void enable(struct source *source, bool enabled)
 {
-    self_of(source)->enabled = enabled;
+    struct sleeper_source *self = self_of(source);
+    if (atomic_exchange(&self->enabled, enabled) != enabled)
+        worker_schedule(&self->worker, enabled ? USUAL_REST : 0);
 }
 
 static void stop(struct source *source)
@@ -200,8 +309,8 @@ static void close_source(struct source *source)
 {
     struct sleeper_source *self = self_of(source);
     worker_close(&self->worker);
-    vec_free(&self->candidates);
-    map_free(&self->by_tid);
+    candidates_free(&self->polled);
+    candidates_free(&self->noted);
     free(self->stack);
     free(self);
 }

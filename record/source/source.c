@@ -1,5 +1,15 @@
 #include "record/source/source.h"
 
+void declare_off_cpu(struct declaration *declared)
+{
+    declared->off_cpu_event = (uint32_t)declared->events.len;
+    struct record_event record = {.name = "off-cpu",
+                                  .requested = "off-cpu",
+                                  .unit = "ns",
+                                  .flags = EVENT_USER | EVENT_KERNEL | EVENT_STACKS};
+    vec_push(&declared->events, (struct source_event){.record = record});
+}
+
 bool sources_open(struct source_set *sources, const struct source_options *options,
                   struct target *target, source_open_function *const *list, struct error *error)
 {
@@ -40,6 +50,7 @@ void sources_close(struct source_set *sources)
     struct declaration *declared = &sources->declared;
     vec_free(&declared->events);
     free(declared->fallback);
+    free(declared->remark);
     free(declared->kernel_denial);
     string_vec_free(&declared->notices);
 }

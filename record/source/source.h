@@ -9,12 +9,14 @@
 
 struct merge;
 struct sample_hook;
+struct still_thread;
 
 /* What the user asks to have recorded. */
 struct source_options {
     string_vec spans; /* each --span */
     bool callgraph, off_cpu, wall, branches, data;
     bool frame_pointers; /* --unwind=fp */
+    bool by_cpu;         /* --separate-cpu */
     uint32_t stack_size;
     uint64_t threads;     /* 0: as the machine needs */
     uint64_t buffer_size; /* 0: oprec chooses */
@@ -30,12 +32,13 @@ struct source_event {
 struct declaration {
     VEC(struct source_event) events; /* a sample names its event by the row here */
     uint32_t off_cpu_event;          /* or NO_ID */
-    uint32_t wall_clock;   /* the row of the clock of --wall, if it samples both modes; or NO_ID */
+    uint32_t wall_clock;   /* the row of the clock of --wall, if switches are recorded; or NO_ID */
     uint32_t kernel_depth; /* the limit on call chains, or 0 */
     const char *unwind;    /* "cfi", "fp", or NULL without stacks */
     bool has_wakers;
     char *fallback; /* in a few words, how the default event differs from cycles; or NULL */
     const char *fallback_detail;
+    char *remark;        /* what oprec says once about the way of sampling, or NULL */
     char *kernel_denial; /* why the first event was denied kernel mode, or NULL */
     string_vec notices;  /* where the run is not what was asked for */
 };
@@ -84,10 +87,15 @@ struct source_ops {
     /* The thread that converts calls this next, for the source to add its feeds. */
     void (*feed)(struct source *source, struct merge *merge, uint64_t converted_until);
 
-    /* Other sources call these, from their own threads. The first tells of a context switch ahead
-     * of its turn. The second tells of a sleeping thread's sample before that is put. */
-    void (*note_switch)(struct source *source, struct task_id task, uint64_t time, bool blocks);
-    void (*note_sleeper)(struct source *source, struct task_id task, uint64_t time, uint64_t ip);
+    /* Other sources call these, from their own threads, ahead of the events' turn. */
+    /* A thread has been switched out or in. */
+    void (*note_switch)(struct source *source, struct task_id task, bool blocks);
+    /* A process has mapped the code of a file. */
+    void (*note_code)(struct source *source, pid_t pid, const char *path);
+    /* A process has an interpreter that must be read while its threads are held. */
+    void (*note_interpreter)(struct source *source, pid_t pid);
+    /* A thread is asleep or held, and its sample is about to be put. */
+    void (*note_still)(struct source *source, const struct still_thread *thread);
 };
 
 /* The sources of one run, and what they share. */
@@ -101,11 +109,12 @@ struct source_set {
     size_t helpers;          /* how many of its threads stand by while one converts */
 
     /* A source sets these when it is opened. */
-    struct sample_hook *hook; /* or NULL */
-    int bpf_program;          /* to run at each sample, or 0 */
-    struct perf_source *perf; /* for a source that has the target open perf events; or NULL */
-    bool waits_have_stacks;   /* a sample is taken as each wait begins */
-    bool waits_need_look;     /* that sample lacks the wait's kind, or an interpreter's frames */
+    struct sample_hook *hook;    /* or NULL */
+    int bpf_program;             /* to run at each sample, or 0 */
+    bool reads_interpreters;     /* should any turn up */
+    bool has_stand_ins;          /* for the first event's samples of those interpreters */
+    bool waits_have_stacks;      /* a sample is taken as each wait begins */
+    atomic_bool waits_need_look; /* that sample lacks the wait's kind, or an interpreter's frames */
 };
 
 /* Returns NULL on failure. */
@@ -114,12 +123,19 @@ typedef struct source *source_open_function(struct source_set *sources, struct e
 source_open_function cpu_time_source_open;
 /* The kernel's samples, and its records of tasks and mappings. */
 source_open_function perf_source_open;
+/* In place of that: samples by CPU timers, and the tasks and mappings that a tracer sees. */
+source_open_function timer_source_open;
+/* Beside the perf source: the samples of interpreters' threads, where BPF cannot read them. */
+source_open_function stand_in_source_open;
 /* The spans that programs mark through <oprec.h>, and the calls of --span. */
 source_open_function span_source_open;
 /* Interpreters' frames, which are read at the instant of the other sources' samples. */
 source_open_function instant_source_open;
 /* With --off-cpu: the stacks of sleeping threads, where the kernel gave none. */
 source_open_function sleeper_source_open;
+
+/* Declares the event whose samples are waits. */
+void declare_off_cpu(struct declaration *declared);
 
 /* Opens the sources of a list that ends in NULL. Close them whether or not this succeeds. */
 MUST_CHECK bool sources_open(struct source_set *sources, const struct source_options *options,

@@ -1,12 +1,19 @@
 #include "record/target/command.h"
 
 #include "libsample/base/file.h"
+#include "libsample/proc/proc.h"
 #include "record/target/process.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+
+enum {
+    STOP_LOOK_US = 10000,
+    STOP_LOOKS = 100,
+    STOPPED_LOOKS = 5,
+};
 
 static _Noreturn void run_when_released(int channel, char *const *argv, bool stdout_to_stderr)
 {
@@ -96,10 +103,32 @@ bool command_reap(struct command *command, bool block)
 {
     if (block)
         close_channel(command);
-    if (!command->ended)
+    if (!command->ended && !command->has_reaper)
         command->ended = TEMP_FAILURE_RETRY(wait4(command->pid, &command->wait_status,
                                                   block ? 0 : WNOHANG, &command->usage)) != 0;
     return command->ended;
+}
+
+void command_end(struct command *command, int wait_status, const struct rusage *usage)
+{
+    command->wait_status = wait_status;
+    command->usage = *usage;
+    command->ended = true;
+    process_wake();
+}
+
+/* /proc shows a traced task's brief stops as it does those of job control. */
+bool command_stops(const struct command *command)
+{
+    int in_a_row = 0;
+    struct proc_stat stat;
+    for (int look = 0; look < STOP_LOOKS && in_a_row < STOPPED_LOOKS &&
+                       proc_stat(proc_living_thread(command->pid), &stat);
+         look++) {
+        in_a_row = stat.state == 't' || stat.state == 'T' ? in_a_row + 1 : 0;
+        usleep(STOP_LOOK_US);
+    }
+    return in_a_row == STOPPED_LOOKS;
 }
 
 int command_status(const struct command *command)

@@ -3,6 +3,7 @@
 
 #include "libsample/base/vec.h"
 
+#include <stdatomic.h>
 #include <sys/resource.h>
 
 struct command {
@@ -10,7 +11,8 @@ struct command {
     pid_t pid;
     int channel; /* releases the held child, and brings back the errno of a failed exec */
     string_vec environment; /* NAME=VALUE for each variable that is set when it is released */
-    bool ended;
+    atomic_bool ended;
+    bool has_reaper; /* another thread waits for our children, and calls command_end */
     int wait_status;
     struct rusage usage; /* once ended; includes the descendants that it waited for */
 };
@@ -22,6 +24,10 @@ MUST_CHECK bool command_hold(struct command *command, char *const *argv, bool st
 MUST_CHECK bool command_release(struct command *command, struct error *error);
 /* Whether it has ended. With `block`, waits until it has; one still held ends without running. */
 bool command_reap(struct command *command, bool block);
+/* Notes what wait4 has said of its end, and wakes the main thread. */
+void command_end(struct command *command, int wait_status, const struct rusage *usage);
+/* Waits up to a second for it to be stopped, and returns whether it is. */
+bool command_stops(const struct command *command);
 /* As a shell would give it. */
 int command_status(const struct command *command);
 /* Tells the user how a command that failed has ended. */

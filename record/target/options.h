@@ -9,7 +9,14 @@ struct timetable_options {
     bool paused;
 };
 
+enum sampler_choice {
+    SAMPLER_AUTO,
+    SAMPLER_PERF,
+    SAMPLER_TIMER,
+};
+
 struct event_options {
+    enum sampler_choice sampler;
     string_vec lists; /* each -e list, unparsed */
     uint64_t frequency;
     bool frequency_given, no_fallback;

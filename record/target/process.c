@@ -55,14 +55,15 @@ static void read_clock_offset(void)
 void process_setup(void)
 {
     read_clock_offset();
-    static const int steering[] = {SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCHLD};
+    static const int steering[] = {SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCHLD, PROCESS_WAKE};
+    static const int unless_ignored[] = {SIGHUP, SIGTSTP, SIGTTIN, SIGTTOU}; /* as under nohup */
     sigemptyset(&self.awaited);
     for (size_t i = 0; i < COUNT_OF(steering); i++)
         sigaddset(&self.awaited, steering[i]);
-    struct sigaction hangup;
-    sigaction(SIGHUP, NULL, &hangup);
-    if (hangup.sa_handler != SIG_IGN) /* as under nohup */
-        sigaddset(&self.awaited, SIGHUP);
+    struct sigaction action;
+    for (size_t i = 0; i < COUNT_OF(unless_ignored); i++)
+        if (sigaction(unless_ignored[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&self.awaited, unless_ignored[i]);
 
     /* A blocked signal is queued even if it is ignored. Failed writes are to return errors. */
     sigset_t blocked = self.awaited;
@@ -95,11 +96,37 @@ bool process_await_signal(uint64_t deadline, siginfo_t *signal)
     do {
         uint64_t now = clock_now();
         uint64_t wait = deadline > now ? deadline - now : 0;
-        struct timespec timeout = {(time_t)(wait / NS_PER_S), (long)(wait % NS_PER_S)};
+        struct timespec timeout = clock_timespec(wait);
         number = sigtimedwait(&self.awaited, signal, deadline == NEVER ? NULL : &timeout);
     } while (number < 0 && errno == EINTR);
-    self.interrupted |= number > 0 && number != SIGUSR2 && number != SIGCHLD;
+    self.interrupted |=
+        number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGHUP;
     return number > 0;
+}
+
+void process_wake(void)
+{
+    kill(getpid(), PROCESS_WAKE);
+}
+
+void process_leave_children(bool leaves)
+{
+    (leaves ? sigdelset : sigaddset)(&self.awaited, SIGCHLD);
+}
+
+bool process_suspends(int signal)
+{
+    return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+void process_suspend(int signal)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    raise(signal);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    pthread_sigmask(SIG_BLOCK, &only, NULL);
 }
 
 bool process_interrupted(void)

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define NEVER UINT64_MAX /* as a deadline */
+#define PROCESS_WAKE SIGURG
 
 /* The exit statuses that are oprec's own. */
 enum {
@@ -24,8 +25,15 @@ void process_setup(void);
 /* Undoes that, in a forked child. */
 void process_restore(void);
 
-/* Waits for one of those signals, or for SIGCHLD. False once `deadline` has passed. */
+/* Waits for one of those signals, SIGCHLD or PROCESS_WAKE. False once `deadline` has passed. */
 bool process_await_signal(uint64_t deadline, siginfo_t *signal);
+/* Ends that wait. Any thread may call it. */
+void process_wake(void);
+/* Says whether SIGCHLD is left to another thread. */
+void process_leave_children(bool leaves);
+/* Whether it is a signal of job control, for which process_suspend stops us until SIGCONT. */
+bool process_suspends(int signal);
+void process_suspend(int signal);
 /* Whether a signal has asked us to stop: no further run should start. */
 bool process_interrupted(void);
 /* As file_write, for a pipe. Once we have been asked to stop, it fails with ECANCELED if the reader

@@ -88,7 +88,8 @@ static unsigned runtime_behind(const char *path)
     return runtime_of_program(path) ?: real ? runtime_of_program(real) : 0;
 }
 
-char *runtimes_program(const struct target_options *options)
+/* The program that will run the command: its own, or the one on its #! line. Or NULL. */
+static char *runtimes_program(const struct target_options *options)
 {
     char *path = options->command.len ? program_of(options->command.at) : NULL;
     char *interpreter = path && !runtime_behind(path) ? interpreter_of(path) : NULL;
@@ -97,12 +98,16 @@ char *runtimes_program(const struct target_options *options)
     return interpreter ?: path;
 }
 
-bool runtimes_include(const struct target_options *options, enum runtime_id runtime)
+bool runtimes_command_is(const struct target_options *options, enum runtime_id runtime)
 {
-    if (options->runtimes)
-        return options->runtimes >> runtime & 1;
     AUTO_FREE char *program = runtimes_program(options);
     return program && runtime_behind(program) == runtime;
+}
+
+bool runtimes_include(const struct target_options *options, enum runtime_id runtime)
+{
+    return options->runtimes ? options->runtimes >> runtime & 1
+                             : runtimes_command_is(options, runtime);
 }
 
 unsigned runtimes_allowed(const struct target_options *options)

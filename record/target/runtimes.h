@@ -10,9 +10,8 @@ struct target_options;
 /* Sets a bit for each enum runtime_id that the text names. With no bit at all, oprec picks by the
  * command. "none" sets that of RUNTIME_UNKNOWN. */
 MUST_CHECK bool runtimes_parse(const char *text, unsigned *chosen, struct error *error);
-/* The path of the program that will run the command: its own, or the one on its #! line. NULL if
- * there is no command or no such file. */
-char *runtimes_program(const struct target_options *options);
+/* Whether the command, or the program on its #! line, is of this runtime. */
+bool runtimes_command_is(const struct target_options *options, enum runtime_id runtime);
 /* Whether --runtimes names this runtime, or leaves the choice to us and the command is of it. */
 bool runtimes_include(const struct target_options *options, enum runtime_id runtime);
 /* A bit for each runtime that oprec may read, should it come across it. */

@@ -103,10 +103,29 @@ static bool watch(struct target *target, pid_t number, bool is_thread, struct er
     return true;
 }
 
+static bool wants_timers(const struct target_options *options)
+{
+    const struct event_options *events = &options->events;
+    if (events->sampler != SAMPLER_AUTO || events->no_fallback || options->system_wide)
+        return events->sampler == SAMPLER_TIMER;
+    AUTO_FREE char *denial = event_denial();
+    return denial;
+}
+
+bool target_needs_perf(const char *what, struct error *error)
+{
+    AUTO_FREE char *denial = event_denial();
+    return error_set(error, EINVAL, "%s needs perf events%s%s", what, denial ? ", but " : "; ",
+                     denial ?: "leave out --sampler=timer");
+}
+
 bool target_open(struct target *target, const struct target_options *options, struct error *error)
 {
     *target = (struct target){
         .options = options, .cpu_wide = options->system_wide, .cgroup_fd = -1, .family_fd = -1};
+    target->uses_timers = wants_timers(options);
+    if (target->uses_timers && options->system_wide)
+        return target_needs_perf("measuring whole CPUs", error);
     if (!file_has_proc() &&
         (options->system_wide || options->cgroup || options->pids.len || options->tids.len))
         return error_set(error, ENOENT,
@@ -226,8 +245,8 @@ static void watch_family(struct target *target)
 
 bool target_left_children(const struct target *target)
 {
-    if (!target->ended)
-        return false;
+    if (!target->ended || target->uses_timers)
+        return target->ended && target->has_orphans;
     /* Children that are ending along with the target get a moment to do so. */
     if (target->family_page && poll(&(struct pollfd){target->family_fd}, 1, 50) == 0)
         return true;
@@ -239,7 +258,7 @@ bool target_left_children(const struct target *target)
 
 bool target_start(struct target *target, struct error *error)
 {
-    if (target->tasks.len)
+    if (target->tasks.len && !target->uses_timers)
         watch_family(target);
     if (!target->command.pid || command_release(&target->command, error))
         return true;
@@ -256,6 +275,16 @@ static bool has_ended(struct target *target)
     return !target->cpu_wide && !target->watched.len;
 }
 
+/* A traced task cannot take a signal while we are stopped. So the command stops first, in its own
+ * way, and if it does not, neither do we. */
+static void suspend(struct target *target, int signal)
+{
+    if (target->is_traced && !target->command.pid)
+        say("not stopping, as the traced processes would stop too; Ctrl-C ends the recording");
+    else if (!target->is_traced || command_stops(&target->command))
+        process_suspend(signal);
+}
+
 enum target_event target_wait(struct target *target, uint64_t deadline)
 {
     while (!(target->ended = has_ended(target))) {
@@ -266,7 +295,9 @@ enum target_event target_wait(struct target *target, uint64_t deadline)
                 return TARGET_TIMEOUT;
         } else if (signal.si_signo == SIGUSR2) {
             return TARGET_TOGGLE;
-        } else if (signal.si_signo == SIGCHLD) {
+        } else if (process_suspends(signal.si_signo)) {
+            suspend(target, signal.si_signo);
+        } else if (signal.si_signo == SIGCHLD || signal.si_signo == PROCESS_WAKE) {
             if (!has_ended(target))
                 return TARGET_TIMEOUT;
         } else {

@@ -7,6 +7,8 @@
 #include "record/target/command.h"
 #include "record/target/options.h"
 
+#include <stdatomic.h>
+
 /* A process or thread that we attach to. The run is over when all of these have ended. */
 struct watched {
     struct task_id id; /* tid 0: the whole process */
@@ -21,6 +23,9 @@ struct target {
     bool input_is_spent;       /* an earlier run may have taken some of a pipe on standard input */
     bool ended;                /* by itself: the command, or all that was attached to */
     bool cpu_wide;             /* events are opened on CPUs, not on tasks */
+    bool uses_timers;          /* in place of perf events; or rusage, when counting */
+    atomic_bool is_traced;     /* some of it stops at each sample, until oprec lets it go on */
+    bool has_orphans;          /* a tracer saw processes outlive it */
     int cgroup_fd;             /* -1 if none */
     struct cpulist cpus;       /* the online ones that --cpu allows */
     VEC(struct task_id) tasks; /* the threads to open events on; none if `cpu_wide` */
@@ -52,6 +57,8 @@ void target_scan(struct target *target);
  * and --verbose. */
 MUST_CHECK bool target_plan(const struct target *target, const struct perf_event_attr *base_attr,
                             const char *implied, struct event_plan *plan, struct error *error);
+/* Sets the error to why the target's timers cannot do `what`, and the remedy. Yields false. */
+bool target_needs_perf(const char *what, struct error *error);
 /* As event_open, on the target's cgroup if it has one, or else on the thread (-1 for all). */
 int target_open_event(const struct target *target, const struct perf_event_attr *attr, pid_t tid,
                       struct cpu cpu, int group_fd);

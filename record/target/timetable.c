@@ -20,13 +20,13 @@ static atomic_bool wants_tick;
 void timetable_request_pause(bool paused)
 {
     request = paused ? REQUEST_PAUSE : REQUEST_RESUME;
-    kill(getpid(), SIGCHLD); /* ends the wait of the main thread */
+    process_wake();
 }
 
 void timetable_request_tick(void)
 {
     wants_tick = true;
-    kill(getpid(), SIGCHLD);
+    process_wake();
 }
 
 void timetable_reset(void)

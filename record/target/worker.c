@@ -39,7 +39,7 @@ void worker_watch_once(struct worker *worker, int fd)
 void worker_schedule(struct worker *worker, uint64_t wait)
 {
     wait += !wait; /* a time of zero would stop the timer */
-    struct itimerspec once = {.it_value = {(time_t)(wait / NS_PER_S), (long)(wait % NS_PER_S)}};
+    struct itimerspec once = {.it_value = clock_timespec(wait)};
     timerfd_settime(worker->timer, 0, &once, NULL);
 }
 

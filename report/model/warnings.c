@@ -84,7 +84,9 @@ static void warn_of_totals(struct profile *profile)
         for (int kind = 0; kind < TALLY_KINDS; kind++)
             tallies[kind] = sum_of(tallies[kind], run->tallies[kind]);
         flags &= run->tallies[TALLY_CPU_NS] ? run->first_event_flags : flags;
-        kernel_remedy = *kernel_remedy ? kernel_remedy : pairs_get(&run->meta, "kernel-denied");
+        /* oprec has given the cause and remedy, and -V has them. */
+        if (*pairs_get(&run->meta, "kernel-denied"))
+            kernel_remedy = advice_on_kernel_denial;
     }
     /* Wall time has the waiting for a CPU in it. */
     vec_each (event, &profile->events)

@@ -81,7 +81,7 @@ static void add_event(header_vec *lines, const struct profile_event *event, cons
     AUTO(buffer_free) struct buffer text = {0};
     bool bare = strcmp(is->name, "samples") == 0;
     buffer_printf(&text, "%s", bare ? "" : is->name);
-    if (is->flags & EVENT_FALLBACK && *fallback)
+    if (is->flags & (EVENT_FALLBACK | EVENT_TIMER) && *fallback)
         buffer_printf(&text, " (%s)", fallback);
     else if (is->flags & EVENT_FALLBACK && strcmp(is->name, is->requested) != 0)
         buffer_printf(&text, " (fallback for %s)", *is->requested ? is->requested : "the default");

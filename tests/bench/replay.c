@@ -90,9 +90,12 @@ static void prepare(struct replay *replay, struct error *error)
     python->captures = captures_new(&cpython, WALK_DEPTH_MAX);
     python->interleaver.captures = &python->captures;
     struct captures *wanted[RUNTIMES] = {[RUNTIME_PYTHON] = &python->captures};
-    if (runtimes_include(&options->target, RUNTIME_PYTHON) &&
-        !(python->reader = bpf_reader_open(&replay->sources, wanted, error)))
+    if (!runtimes_include(&options->target, RUNTIME_PYTHON))
+        return;
+    python->bpf = bpf_walks_open(wanted, replay->target.cpus.len, error);
+    if (!python->bpf || bpf_walks_load(python->bpf, error) < 0)
         errx(1, "%s", error->text);
+    replay->sources.bpf_program = bpf_walks_program(python->bpf);
 }
 
 /* The command is left stopped, so that its files can still be found. */
@@ -104,15 +107,15 @@ static void capture(struct replay *replay, struct error *error)
     if (!samplers_attach(&replay->samplers, error) || !target_start(&replay->target, error))
         errx(1, "%s", error->text);
     AUTO(buffer_free) struct buffer records = {0};
-    struct walk_reader *python = replay->python.reader;
+    struct bpf_walks *python = replay->python.bpf;
     for (uint64_t end = clock_now() + NS_PER_S; clock_now() < end; usleep(10000)) {
         vec_each (sampled, &replay->samplers.cpus) {
             ring_take_all(&sampled->side_band, &records);
             ring_take_all(&sampled->ring, &records);
         }
         if (python) {
-            python->ops->serve(python);
-            python->ops->collect(python);
+            bpf_walks_serve(python);
+            bpf_walks_collect(python);
         }
     }
     kill(replay->target.command.pid, SIGSTOP);
@@ -205,7 +208,7 @@ int main(int argc, const char **argv)
     replay.stream = stream_new(&(struct stream_config){
         sink, catalog_new(&(struct catalog_config){sink, .live = true, .runtimes_read = ~0U}),
         unwind_host_machine(), .live = true, .off_cpu_event = NO_ID, .merge = &replay.merge,
-        .hook = replay.python.reader ? &replay.hook : NULL});
+        .hook = replay.python.bpf ? &replay.hook : NULL});
 
     replay.time = clock_now();
     while (replay.samples.len && replay.dealt < 2 * replay.samples.len)

@@ -58,9 +58,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         offsets[i] = (uint64_t)data[i % size] << data[1] % 10;
     struct python_interpreter interpreter = {.depth = WALK_DEPTH_MAX};
     struct input_memory input = {{read_input}, data, size};
+    AUTO_FREE struct walk_hint *hints = must_calloc(WALK_HINT_SLOTS, sizeof *hints);
     if (python_layout_find(PYTHON_VERSION(minor), offsets, &interpreter.layout))
-        python_read_sleeper(&(struct python_outside){&input.memory, &captures, captures.state},
-                            &interpreter, (struct sleeping_thread){0}, 0);
+        for (int walks = 0; walks < 2; walks++)
+            python_read_still(
+                &(struct python_outside){&input.memory, &captures, captures.state, hints},
+                &interpreter, &(struct still_thread){0});
     use(&captures, captures.state, data[1]);
 
     python_line(minor, cursor_over(data, size), data[0], data[1] * 16);

@@ -105,6 +105,11 @@ static enum interpreter_support examine_second(struct binary *binary, extent_vec
     return find_loop(binary, loop, 16);
 }
 
+static bool is_any_name(const char *path)
+{
+    return *path;
+}
+
 static bool site_of(void *state, const struct walk_frame *frame, pid_t pid,
                     struct interpreted_site *site)
 {
@@ -144,10 +149,9 @@ static void end_part(struct sample_hook *hook, uint64_t samples, struct sink *si
 static void follow(struct runtime_frames *frames, const struct interpreter *interpreter,
                    const char *file)
 {
-    static struct walk_reader reader;
     *frames = (struct runtime_frames){.captures = captures_new(interpreter, WALK_DEPTH_MAX),
                                       .interleaver.captures = &frames->captures,
-                                      .reader = &reader};
+                                      .is_read = true};
     *(const char **)frames->captures.state = file;
     struct walk_stack stack = {
         .header = {.type = WALK_STACK, .size = offsetof(struct walk_stack, frames[1])},
@@ -183,7 +187,8 @@ static bool take_mapping(struct event_feed *feed, struct timed_event *out, uint6
 
 TEST(two_interpreters_each_add_their_frames_to_one_stack)
 {
-    const struct interpreter first = {.examine = examine_first,
+    const struct interpreter first = {.is_named = is_any_name,
+                                      .examine = examine_first,
                                       .state_size = sizeof(char *),
                                       .site = site_of,
                                       .free = free_nothing};

@@ -43,13 +43,13 @@ uses_only() {
     uses_only record/pipeline events libsample record/{output,source/source,target}
 }
 
-@test "a source knows another only through source.h, but for the preloaded library's events" {
+@test "a source knows another only through source.h" {
     local shared=(events libsample record/{target,source/source,source/queue})
     uses_only record/source/perf "${shared[@]}"
     uses_only record/source/spans "${shared[@]}" record/source/perf/ring
-    uses_only record/source/instant "${shared[@]}"
-    uses_only record/source/bpf "${shared[@]}" record/source/instant/reader
-    uses_only record/source/python "${shared[@]}" record/source/{instant/reader,perf/perf}
+    uses_only record/source/instant "${shared[@]}" record/source/bpf/loader
+    uses_only record/source/bpf "${shared[@]}"
+    uses_only record/source/tracer "${shared[@]}"
     uses_only record/source/sleepers.c "${shared[@]}"
     uses_only record/source/cpu_time.c "${shared[@]}"
 }
@@ -61,9 +61,9 @@ uses_only() {
         libsample/{stream,unwind} record/{pipeline,source/queue.*}
 }
 
-# Node's cleaner and Python's preloader are about files of their own.
+# Node's cleaner is about files of its own.
 @test "one module reads other processes, and one loop runs the threads" {
-    same <(grep -rlE --include='*.c' '"/proc/%|process_vm_readv\(' libsample events record | grep -v /preload | LC_ALL=C sort | xargs) - \
+    same <(grep -rlE --include='*.c' '"/proc/%|process_vm_readv\(' libsample events record | LC_ALL=C sort | xargs) - \
         <<<"libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c record/target/runtimes_node.c"
     same <(grep -rl --include='*.c' 'pthread_create(' libsample record | LC_ALL=C sort | xargs) - \
         <<<"record/target/runtimes_node.c record/target/worker.c"

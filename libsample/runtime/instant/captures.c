@@ -7,6 +7,7 @@
 
 enum {
     BYTES_MAX = 256 << 20, /* of waiting stacks; beyond it they are dropped */
+    SPACES_MAX = 4096,     /* that are remembered */
     STACK_HEAD = offsetof(struct walk_stack, frames),
 };
 
@@ -24,23 +25,36 @@ uint64_t walk_space_of(pid_t pid)
     return walk_space(stat.code_start, stat.stack_start);
 }
 
-bool captures_locate(struct captures *captures, pid_t pid, struct walk_plan *plan)
+static void forget_spaces(struct captures *captures)
 {
-    uint64_t space = walk_space_of(pid);
-    if (captures->last_space != space) {
-        *plan = (struct walk_plan){0};
-        binary_keep_apart(true); /* the thread that converts has the pool */
-        bool found =
-            captures->interpreter->locate(captures->state, pid, space, captures->depth, plan);
-        binary_keep_apart(false);
-        /* The space is looked at again afterwards, in case the process has called exec. */
-        if (!found || walk_space_of(pid) != space)
-            return false;
-        captures->last_plan = *plan;
-        captures->last_space = space;
-    }
-    *plan = captures->last_plan;
-    return true;
+    vec_free(&captures->plans);
+    map_free(&captures->plan_of_space);
+    map_free(&captures->strangers);
+}
+
+const struct walk_plan *captures_locate(struct captures *captures, pid_t pid, uint64_t space)
+{
+    uint32_t row = map_get(&captures->plan_of_space, space);
+    if (row != NO_ID || map_get(&captures->strangers, space) != NO_ID)
+        return row == NO_ID ? NULL : &captures->plans.at[row];
+    if (captures->plans.len + captures->strangers.len >= SPACES_MAX)
+        forget_spaces(captures);
+    struct walk_plan plan = {0};
+    binary_keep_apart(true); /* the thread that converts has the pool */
+    bool found = captures->interpreter->locate(captures->state, pid, space, captures->depth, &plan);
+    binary_keep_apart(false);
+    if (walk_space_of(pid) != space)
+        return NULL; /* the process has called exec, or ended */
+    map_set(found ? &captures->plan_of_space : &captures->strangers, space,
+            (uint32_t)captures->plans.len);
+    if (found)
+        vec_push(&captures->plans, plan);
+    return found ? vec_last(&captures->plans) : NULL;
+}
+
+void captures_doubt(struct captures *captures, uint64_t space)
+{
+    map_remove(&captures->strangers, space);
 }
 
 static void add_stack(struct captures *captures, struct cursor message)
@@ -140,6 +154,7 @@ void captures_free(struct captures *captures)
         buffer_free(&queue->messages);
     vec_free(&captures->queues);
     map_free(&captures->queue_of_tid);
+    forget_spaces(captures);
     captures->interpreter->free(captures->state);
     free(captures->state);
 }

@@ -19,16 +19,20 @@ struct captures {
     uint64_t depth; /* how many frames are wanted */
     VEC(struct capture_queue) queues;
     struct map queue_of_tid;
-    size_t bytes;        /* in queues */
-    uint64_t last_space; /* in which the interpreter was last found */
-    struct walk_plan last_plan;
+    size_t bytes; /* in queues */
+    VEC(struct walk_plan) plans;
+    struct map plan_of_space;
+    struct map strangers; /* the spaces that lacked the interpreter when they were looked at */
 };
 
 struct captures captures_new(const struct interpreter *interpreter, uint64_t depth);
 /* The address space that a process has now, as walk_space names it. */
 uint64_t walk_space_of(pid_t pid);
-/* Makes the plan for walks in a running process. Returns false if it lacks the interpreter. */
-bool captures_locate(struct captures *captures, pid_t pid, struct walk_plan *plan);
+/* The plan for walks in a running process, which has this space. It lasts until the next call. NULL
+ * if the process lacks the interpreter. */
+const struct walk_plan *captures_locate(struct captures *captures, pid_t pid, uint64_t space);
+/* Has the next captures_locate look again at a space that may have loaded the interpreter. */
+void captures_doubt(struct captures *captures, uint64_t space);
 /* Takes whole messages, and stops at the first that is malformed. */
 void captures_add(struct captures *captures, const void *messages, size_t size);
 /* Takes out the stack that was read at this sample: the nearest in time with the same address, at

@@ -25,10 +25,12 @@ struct interpreted_site {
     uint32_t first_line, line;
 };
 
-/* A sleeping thread, as its sample will describe it. */
-struct sleeping_thread {
+/* A thread that is asleep or held, as its sample will describe it. */
+struct still_thread {
     struct task_id task;
+    uint32_t inner_tid; /* as it knows itself, in its own namespace */
     uint64_t time, ip;
+    uint64_t thread_pointer; /* the register that leads to its own variables; 0 if not known */
 };
 
 /* `state` is `state_size` bytes of the runtime's own, which start as zeros. */
@@ -36,19 +38,20 @@ struct interpreter {
     const char *title;          /* as in "TITLE's functions are not named" */
     const char *known_versions; /* completes "oprec knows " */
     const char *other_machines; /* what else would name them where the walk cannot run */
+    const char *symbol;         /* that it exports, also where a program of any name embeds it */
 
     /* Whether a file's name suggests the interpreter, which is much cheaper than to look inside. */
     bool (*is_named)(const char *path);
-    /* Unless `loop` is NULL, also adds the native code that runs the interpreter's frames. */
+    /* Also adds the native code that runs the interpreter's frames. */
     enum interpreter_support (*examine)(struct binary *binary, extent_vec *loop);
 
     size_t state_size;
     /* Looks for the interpreter in a running process, and fills in the plan's words. The walk is to
      * mix `space` into its ids of code, and to stop after `depth` frames. */
     bool (*locate)(void *state, pid_t pid, uint64_t space, uint64_t depth, struct walk_plan *plan);
-    /* Walks a sleeping thread from outside, and adds the messages to the captures. */
-    void (*read_sleeper)(struct captures *captures, const struct walk_plan *plan,
-                         struct sleeping_thread thread);
+    /* Walks a thread from outside, and adds the messages to the captures. */
+    void (*read_still)(struct captures *captures, const struct walk_plan *plan,
+                       const struct still_thread *thread);
     void (*add_code)(void *state, struct cursor message);
     /* Completes a WALK_CODE_UNREAD from outside, and adds it to the captures. Only messages from
      * BPF come here, as they name the process to read. */

@@ -1,5 +1,5 @@
 /* What oprec and the walk of an interpreter's frames tell each other. This file uses no library, as
- * a walk may run in BPF or inside the profiled program.
+ * a walk may run in BPF.
  *
  * A message's size is a multiple of 8, and its numbers are in this machine's byte order. Everything
  * in it comes from the profiled program, and is untrusted. */
@@ -14,12 +14,21 @@
 enum {
     WALK_DEPTH_MAX = 1024,
     WALK_SEEN_SLOTS = 1 << 16, /* ids of code that a walk remembers having sent */
+    WALK_HINT_SLOTS = 1 << 14,
 };
 
 /* All that a walk must know of one interpreter in one address space. */
 struct walk_plan {
     uint64_t runtime;   /* enum runtime_id */
     uint64_t words[15]; /* the runtime's own */
+};
+
+/* What an earlier walk found out about a thread, so that the next need not search all threads. */
+struct walk_hint {
+    uint64_t key; /* of the thread in its address space */
+    uint64_t
+        state; /* the address of the runtime's own record of it, which is still to be checked */
+    uint64_t rests; /* if it had none: how many walks will search only the newest threads */
 };
 
 /* BPF asks oprec to look for an interpreter in a process. */

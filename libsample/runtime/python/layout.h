@@ -1,6 +1,6 @@
 /* Where 64-bit CPython keeps what a walk of its frames needs. tests/live/python.bats checks the
- * table against the headers of each version. This file and layout.c use no library, as they are
- * also part of the BPF program and of the preloaded library. */
+ * table against the headers of each version. This file uses no library, as it is also
+ * part of the BPF program. */
 #pragma once
 
 #include <stdbool.h>

@@ -6,6 +6,7 @@ enum {
     /* Where what a pthread_t points to holds the thread's id, on x86-64. */
     TID_IN_GLIBC = 720,
     TID_IN_MUSL = 48,
+    TID_MAX = 1 << 22,
 };
 
 struct outside_walk {
@@ -40,6 +41,11 @@ static uint64_t *python_seen(struct python_walk *walk, uint32_t slot __attribute
     return &outside->seen;
 }
 
+static struct walk_hint *python_hint(struct python_walk *walk, uint32_t slot)
+{
+    return &outside_of(walk)->with->hints[slot];
+}
+
 static struct outside_walk *outside_new(const struct python_outside *with)
 {
     struct outside_walk *outside = must_calloc(1, sizeof *outside);
@@ -54,29 +60,40 @@ void python_reread_code(const struct python_outside *with, const struct python_c
     python_send_code(&outside->walk);
 }
 
-/* If the state that the walk comes to next is this thread's, tells the walk so. */
+/* If the state that the walk comes to next is this thread's, tells the walk so. Otherwise it leaves
+ * a hint for the thread whose state it is, as the looks at a thousand sleepers would each search.
+ */
 static void recognise(struct python_walk *walk, uint32_t tid)
 {
     uint64_t pthread = python_follow(walk, walk->thread + walk->of.layout.thread_id);
-    if ((uint32_t)python_follow(walk, pthread + TID_IN_GLIBC) == tid ||
-        (uint32_t)python_follow(walk, pthread + TID_IN_MUSL) == tid)
-        walk->pthread = pthread;
+    static const uint64_t places[] = {TID_IN_GLIBC, TID_IN_MUSL};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        uint32_t found = (uint32_t)python_follow(walk, pthread + places[i]);
+        if (found == tid)
+            walk->pthread = pthread;
+        else if (found && found < TID_MAX && !walk->hinted)
+            python_keep_hint(
+                walk, (struct walk_hint){.key = python_key(walk, found), .state = walk->thread});
+    }
 }
 
-void python_read_sleeper(const struct python_outside *with,
-                         const struct python_interpreter *interpreter,
-                         struct sleeping_thread thread, uint32_t inner_tid)
+void python_read_still(const struct python_outside *with,
+                       const struct python_interpreter *interpreter,
+                       const struct still_thread *thread)
 {
     AUTO_FREE struct outside_walk *outside = outside_new(with);
     struct python_walk *walk = &outside->walk;
     walk->of = *interpreter;
-    walk->stack.time = thread.time;
-    walk->stack.ip = thread.ip;
-    walk->stack.tid = (uint32_t)thread.task.tid;
-    python_begin(walk, UINT64_MAX);
-    for (int step = 0; step < PYTHON_STEPS_MAX && python_step(walk); step++)
-        if (walk->thread && !walk->frame)
-            recognise(walk, inner_tid);
-    if (walk->stack.count)
+    walk->stack.time = thread->time;
+    walk->stack.ip = thread->ip;
+    walk->stack.tid = (uint32_t)thread->task.tid;
+    /* On x86-64 a thread's pthread_t is its thread pointer. */
+    python_begin(walk, thread->thread_pointer ?: UINT64_MAX, thread->inner_tid);
+    int steps = 0;
+    do {
+        if (walk->thread && !walk->frame && !thread->thread_pointer)
+            recognise(walk, thread->inner_tid);
+    } while (python_step(walk) && ++steps < PYTHON_STEPS_MAX);
+    if (walk->stack.count || thread->thread_pointer)
         python_finish(walk);
 }

@@ -1,5 +1,6 @@
 /* The walk as oprec itself makes it, from outside the process. A running thread's frames change
- * within microseconds, so this is only for a sleeping thread, and for strings that stay. */
+ * within microseconds, so this is only for a thread that is asleep or held, and for strings that
+ * stay. */
 #pragma once
 
 #include "libsample/runtime/instant/captures.h"
@@ -14,11 +15,12 @@ struct python_outside {
     struct python_memory *memory;
     struct captures *captures;        /* take the walk's messages */
     const struct python_codes *known; /* need not be sent again */
+    struct walk_hint *hints;          /* WALK_HINT_SLOTS of them */
 };
 
 /* Completes a WALK_CODE_UNREAD, if it can. */
 void python_reread_code(const struct python_outside *with, const struct python_code *unread);
-/* Sends the thread's stack, if it has Python frames. `inner_tid` is its id in its own namespace. */
-void python_read_sleeper(const struct python_outside *with,
-                         const struct python_interpreter *interpreter,
-                         struct sleeping_thread thread, uint32_t inner_tid);
+/* Sends the thread's stack. */
+void python_read_still(const struct python_outside *with,
+                       const struct python_interpreter *interpreter,
+                       const struct still_thread *thread);

@@ -17,11 +17,21 @@ struct python_state {
     struct python_codes codes;
     struct interner files; /* those that have been looked into */
     VEC(struct python_file) known;
+    struct walk_hint hints[WALK_HINT_SLOTS];
 };
 
+enum {
+    LINE_SIZE = 1024,
+    LINES = 64,
+};
+
+/* A read from another process costs much the same for a word as for a line. A thread's frames lie
+ * side by side, and many have the same code, so a walk keeps the lines that it has read. */
 struct python_process {
     struct python_memory memory;
     pid_t tid;
+    uint64_t line_of_slot[LINES]; /* plus 1 */
+    uint8_t (*lines)[LINE_SIZE];
 };
 
 static struct python_state *state_of(void *state)
@@ -31,14 +41,23 @@ static struct python_state *state_of(void *state)
 
 static bool read_process(struct python_memory *memory, void *into, uint64_t address, size_t size)
 {
-    pid_t tid = CONTAINER_OF(memory, struct python_process, memory)->tid;
-    return proc_read(tid, address, into, size) == size;
+    struct python_process *process = CONTAINER_OF(memory, struct python_process, memory);
+    uint64_t line = address / LINE_SIZE, within = address % LINE_SIZE;
+    if (!process->lines || within + size > LINE_SIZE)
+        return proc_read(process->tid, address, into, size) == size;
+    size_t slot = map_hash(line) % LINES;
+    if (process->line_of_slot[slot] != line + 1 &&
+        proc_read(process->tid, address - within, process->lines[slot], LINE_SIZE) != LINE_SIZE)
+        return false;
+    process->line_of_slot[slot] = line + 1;
+    memcpy(into, process->lines[slot] + within, size);
+    return true;
 }
 
 static enum interpreter_support examine(struct binary *binary, extent_vec *loop)
 {
     enum interpreter_support support = python_examine(binary, &(struct python_interpreter){0});
-    if (support == INTERPRETER_KNOWN && loop)
+    if (support == INTERPRETER_KNOWN)
         python_find_loop(binary, loop);
     return support;
 }
@@ -126,18 +145,19 @@ static bool locate(void *state, pid_t pid, uint64_t space, uint64_t depth, struc
     return true;
 }
 
-static void read_sleeper(struct captures *captures, const struct walk_plan *plan,
-                         struct sleeping_thread thread)
+static void read_still(struct captures *captures, const struct walk_plan *plan,
+                       const struct still_thread *thread)
 {
     struct python_interpreter interpreter;
     memcpy(&interpreter, plan->words, sizeof interpreter);
-    struct python_process process = {.memory.read = read_process, .tid = thread.task.tid};
+    uint8_t lines[LINES][LINE_SIZE];
+    struct python_process process = {
+        .memory.read = read_process, .tid = thread->task.tid, .lines = lines};
     struct python_outside outside = {.memory = &process.memory,
                                      .captures = captures,
-                                     .known = &state_of(captures->state)->codes};
-    struct proc_status status;
-    if (proc_status(thread.task.tid, &status))
-        python_read_sleeper(&outside, &interpreter, thread, status.inner_tid);
+                                     .known = &state_of(captures->state)->codes,
+                                     .hints = state_of(captures->state)->hints};
+    python_read_still(&outside, &interpreter, thread);
 }
 
 static void add_code(void *state, struct cursor message)
@@ -177,11 +197,12 @@ const struct interpreter cpython = {
     .known_versions = "the releases of 64-bit CPython 3.9 to 3.15",
     .other_machines =
         "From Python 3.13, PYTHONPERFSUPPORT=1 in its environment names them in stacks",
+    .symbol = "_PyEval_EvalFrameDefault",
     .is_named = python_is_named,
     .examine = examine,
     .state_size = sizeof(struct python_state),
     .locate = locate,
-    .read_sleeper = read_sleeper,
+    .read_still = read_still,
     .add_code = add_code,
     .reread_code = reread_code,
     .site = site,

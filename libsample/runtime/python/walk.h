@@ -1,5 +1,5 @@
-/* The one walk of a thread's Python frames. It is compiled into the BPF program, the preloaded
- * library and oprec itself, each of which defines the three functions that are only declared here.
+/* The one walk of a thread's Python frames. It is compiled into the BPF program and into oprec
+ * itself, each of which defines the four functions that are only declared here.
  *
  * Memory is untrusted: every read may fail, every object is checked to be code, and the walk is a
  * bounded number of steps. BPF has no other loops, which is why all state is in one struct. */
@@ -11,6 +11,7 @@
 
 enum {
     PYTHON_SEARCH_MAX = 8192, /* interpreters and threads that are looked at */
+    PYTHON_NEWEST_THREADS = 16,
     PYTHON_STEPS_MAX = PYTHON_SEARCH_MAX + WALK_DEPTH_MAX + 1,
     PYTHON_OWNED_BY_C = 3, /* a frame with this owner or a higher one only marks an entry */
 };
@@ -20,6 +21,8 @@ struct python_walk {
     uint64_t pthread;
     uint64_t interpreter, thread, frame; /* what the next step reads: the last that is not 0 */
     uint64_t passed;                     /* an earlier frame, to notice a cycle by */
+    uint64_t key, hinted;                /* the thread's hint, and the state that it leads to */
+    uint64_t searched, search_most, has_state;
     uint64_t frame_words[PYTHON_OBJECT_WORDS], code_words[PYTHON_OBJECT_WORDS];
     struct walk_stack stack;
     struct python_code code;
@@ -30,6 +33,8 @@ static bool python_read(struct python_walk *walk, void *into, uint64_t address, 
 static bool python_send(struct python_walk *walk, const struct walk_header *message, uint64_t size);
 /* One of WALK_SEEN_SLOTS words, each the id of code that has been sent; or NULL. */
 static uint64_t *python_seen(struct python_walk *walk, uint32_t slot);
+/* One of WALK_HINT_SLOTS hints, or NULL. */
+static struct walk_hint *python_hint(struct python_walk *walk, uint32_t slot);
 
 /* The BPF verifier must see the comparison made on the very register that is then used. */
 PYTHON_INLINE uint64_t python_at_most(uint64_t value, uint64_t most)
@@ -181,28 +186,65 @@ PYTHON_INLINE bool python_step_frame(struct python_walk *walk)
     return walk->frame != 0;
 }
 
+PYTHON_INLINE void python_keep_hint(struct python_walk *walk, struct walk_hint found)
+{
+    struct walk_hint *hint = python_hint(walk, found.key % WALK_HINT_SLOTS);
+    if (hint)
+        *hint = found;
+}
+
 /* A thread may have a state in several interpreters. The one that has frames is taken. */
 PYTHON_INLINE bool python_step_thread(struct python_walk *walk)
 {
     const struct python_layout *layout = &walk->of.layout;
-    uint64_t thread = walk->thread;
+    uint64_t thread = walk->thread, is_hinted = walk->hinted;
+    walk->thread = walk->hinted = 0;
     if (python_follow(walk, thread + layout->thread_id) == walk->pthread) {
+        walk->has_state = true;
         walk->frame = python_follow(walk, thread + layout->thread_frame);
         if (layout->minor == 11 || layout->minor == 12)
             walk->frame = python_follow(walk, walk->frame + layout->cframe_frame);
         if (layout->minor >= 15 && !python_follow(walk, walk->frame + layout->frame_previous))
             walk->frame = 0;
     }
-    return python_read(walk, &walk->thread, thread + layout->thread_next, sizeof thread);
+    if (walk->frame && !is_hinted)
+        python_keep_hint(walk, (struct walk_hint){.key = walk->key, .state = thread});
+    return walk->frame || is_hinted ||
+           (walk->searched++ < walk->search_most &&
+            python_read(walk, &walk->thread, thread + layout->thread_next, sizeof thread));
 }
 
-/* Starts on the thread with this pthread_t. Set `of`, and the stack's time, ip, pid and tid. */
-PYTHON_INLINE void python_begin(struct python_walk *walk, uint64_t pthread)
+PYTHON_INLINE uint64_t python_key(const struct python_walk *walk, uint32_t tid)
+{
+    return walk_mix(walk->of.salt, tid);
+}
+
+/* A hint would hide a state in another interpreter, so it is used only where there is one. */
+PYTHON_INLINE void python_take_hint(struct python_walk *walk)
+{
+    struct walk_hint *hint = python_hint(walk, walk->key % WALK_HINT_SLOTS);
+    if (!hint || hint->key != walk->key ||
+        python_follow(walk, walk->interpreter + walk->of.layout.interpreter_next))
+        return;
+    walk->thread = walk->hinted = hint->state;
+    if (hint->rests) {
+        hint->rests--;
+        walk->search_most = PYTHON_NEWEST_THREADS;
+    }
+}
+
+/* Starts on the thread with this pthread_t and id. Set `of`, and the stack's time, ip, pid and tid.
+ */
+PYTHON_INLINE void python_begin(struct python_walk *walk, uint64_t pthread, uint32_t id)
 {
     walk->pthread = pthread;
+    walk->key = python_key(walk, id);
     walk->interpreter =
         python_follow(walk, walk->of.runtime + walk->of.layout.runtime_interpreters);
-    walk->thread = walk->frame = walk->passed = 0;
+    walk->thread = walk->hinted = walk->frame = walk->passed = 0;
+    walk->searched = walk->has_state = 0;
+    walk->search_most = PYTHON_SEARCH_MAX;
+    python_take_hint(walk);
     walk->stack.count = 0;
     walk->stack.end = WALK_BROKEN;
     walk->code.pid = walk->stack.pid;
@@ -219,6 +261,8 @@ PYTHON_INLINE bool python_step(struct python_walk *walk)
     uint64_t interpreter = walk->interpreter;
     if (!interpreter) {
         walk->stack.end = WALK_WHOLE; /* the thread runs no Python */
+        uint64_t rests = walk->has_state ? 0 : walk->searched / PYTHON_NEWEST_THREADS;
+        python_keep_hint(walk, (struct walk_hint){.key = walk->key, .rests = rests});
         return false;
     }
     walk->thread = python_follow(walk, interpreter + walk->of.layout.interpreter_threads);
@@ -229,6 +273,9 @@ PYTHON_INLINE bool python_step(struct python_walk *walk)
 PYTHON_INLINE void python_finish(struct python_walk *walk)
 {
     struct walk_stack *stack = &walk->stack;
+    /* The hint may have led to memory that is no longer the thread's state. */
+    if (stack->end == WALK_BROKEN && !walk->searched && !stack->count)
+        python_keep_hint(walk, (struct walk_hint){.key = walk->key});
     uint64_t size = offsetof(struct walk_stack, frames) + stack->count * sizeof *stack->frames;
     stack->header =
         (struct walk_header){.type = WALK_STACK, .runtime = RUNTIME_PYTHON, .size = (uint32_t)size};

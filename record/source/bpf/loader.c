@@ -1,55 +1,45 @@
-/* Runs interpreters' walks in a BPF program, which the perf source puts on each of its events. The
- * program asks about each new address space, and we answer with the plan of a walk. */
-#include "record/source/instant/reader.h"
+#include "record/source/bpf/loader.h"
 
-#include <errno.h>
-
-#ifndef HAVE_BPF
-
-struct walk_reader *bpf_reader_open(struct source_set *sources, struct captures *const *captures,
-                                    struct error *error)
-{
-    (void)sources, (void)captures;
-    error_format(error, ENOSYS, "an oprec that was built with libbpf and clang");
-    return NULL;
-}
-
-#else
-
-#include "libsample/base/clock.h"
 #include "libsample/base/privilege.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <errno.h>
 
-EMBED(walks_object, "record/source/bpf/walks.bpf.o");
+__asm__(".pushsection .rodata\n.balign 16\n.globl walks_object, walks_object_end\n"
+        "walks_object:\n.incbin \"record/source/bpf/walks.bpf.o\"\n"
+        "walks_object_end:\n.popsection");
+extern const char walks_object[] __attribute__((visibility("hidden")));
+extern const char walks_object_end[] __attribute__((visibility("hidden")));
 
-struct bpf_reader {
-    struct walk_reader reader;
+struct bpf_walks {
+    struct captures *captures[RUNTIMES];
+    size_t cpus;
+    int stub, callees; /* a program, and the array through which it calls the walks */
     struct bpf_object *object;
     struct ring_buffer *messages, *notices;
-    struct captures *captures[RUNTIMES]; /* NULL for a runtime that is not read */
 };
 
-static struct bpf_reader *self_of(struct walk_reader *reader)
-{
-    return CONTAINER_OF(reader, struct bpf_reader, reader);
-}
-
-static int map_fd(const struct bpf_reader *self, const char *name)
+static int map_fd(const struct bpf_walks *self, const char *name)
 {
     return bpf_object__find_map_fd_by_name(self->object, name);
 }
 
-/* The process may have called exec since the program asked about `space`. */
-static void introduce(struct bpf_reader *self, pid_t pid, uint64_t space)
+static void introduce(struct bpf_walks *self, pid_t pid, uint64_t space)
 {
     for (enum runtime_id id = 0; id < RUNTIMES; id++) {
-        struct captures *captures = self->captures[id];
-        struct walk_plan plan;
-        if (captures && captures_locate(captures, pid, &plan) && captures->last_space == space)
-            bpf_map_update_elem(map_fd(self, "plans"), &space, &plan, BPF_NOEXIST);
+        if (!self->captures[id])
+            continue;
+        captures_doubt(self->captures[id], space);
+        const struct walk_plan *plan = captures_locate(self->captures[id], pid, space);
+        if (plan)
+            bpf_map_update_elem(map_fd(self, "plans"), &space, plan, BPF_NOEXIST);
     }
+}
+
+void bpf_walks_introduce(struct bpf_walks *walks, pid_t pid)
+{
+    introduce(walks, pid, walk_space_of(pid));
 }
 
 static int take_notice(void *context, void *bytes, size_t size __attribute__((unused)))
@@ -62,7 +52,7 @@ static int take_notice(void *context, void *bytes, size_t size __attribute__((un
 static int take_message(void *context, void *bytes, size_t size)
 {
     const struct walk_header *header = bytes;
-    struct captures *captures = ((struct bpf_reader *)context)->captures[header->runtime];
+    struct captures *captures = ((struct bpf_walks *)context)->captures[header->runtime];
     if (header->type == WALK_CODE_UNREAD)
         captures->interpreter->reread_code(captures, bytes);
     else
@@ -70,34 +60,24 @@ static int take_message(void *context, void *bytes, size_t size)
     return 0;
 }
 
-static void serve(struct walk_reader *reader)
+void bpf_walks_serve(struct bpf_walks *walks)
 {
-    ring_buffer__consume(self_of(reader)->notices);
+    ring_buffer__consume(walks->notices);
 }
 
-static void collect(struct walk_reader *reader)
+void bpf_walks_collect(struct bpf_walks *walks)
 {
-    ring_buffer__consume(self_of(reader)->messages);
+    ring_buffer__consume(walks->messages);
 }
 
-static void close_reader(struct walk_reader *reader)
+static bool load(struct bpf_walks *self)
 {
-    struct bpf_reader *self = self_of(reader);
-    ring_buffer__free(self->messages);
-    ring_buffer__free(self->notices);
-    bpf_object__close(self->object);
-    free(self);
-}
-
-static bool load(struct bpf_reader *self, const struct target *target)
-{
-    libbpf_set_print(NULL);
     self->object = bpf_object__open_mem(
         walks_object, (uintptr_t)walks_object_end - (uintptr_t)walks_object, NULL);
     if (!self->object)
         return false;
     uint32_t ring_size = 4 << 20, first = 0;
-    while (ring_size < target->cpus.len << 19 && ring_size < 64 << 20)
+    while (ring_size < self->cpus << 19 && ring_size < 64 << 20)
         ring_size *= 2;
     bpf_map__set_max_entries(bpf_object__find_map_by_name(self->object, "messages"), ring_size);
     bpf_map__set_max_entries(bpf_object__find_map_by_name(self->object, "walks"),
@@ -108,33 +88,73 @@ static bool load(struct bpf_reader *self, const struct target *target)
         return false;
     self->messages = ring_buffer__new(map_fd(self, "messages"), take_message, self, NULL);
     self->notices = ring_buffer__new(map_fd(self, "notices"), take_notice, self, NULL);
-    return self->messages && self->notices;
+    int program = bpf_program__fd(bpf_object__next_program(self->object, NULL));
+    return self->messages && self->notices &&
+           bpf_map_update_elem(self->callees, &first, &program, BPF_ANY) == 0;
 }
 
-struct walk_reader *bpf_reader_open(struct source_set *sources, struct captures *const *captures,
-                                    struct error *error)
+static void explain(struct error *error)
 {
-    static const struct walk_reader_ops ops = {
-        .serve = serve, .collect = collect, .close = close_reader};
-    const struct target *target = sources->target;
-    struct bpf_reader *self = must_malloc(sizeof *self);
-    *self = (struct bpf_reader){.reader = {.ops = &ops, .late = NS_PER_MS}};
-    memcpy(self->captures, captures, sizeof self->captures);
-    if (!load(self, target)) {
-        if (errno == EPERM)
-            error_format(error, EPERM, "%s, with CAP_PERFMON", PRIVILEGE(BPF));
-        else
-            error_format(error, errno, "Linux 5.17 or later, with BTF (%s)", strerror(errno));
-        close_reader(&self->reader);
-        return NULL;
-    }
-    self->reader.fd = ring_buffer__epoll_fd(self->notices);
-    sources->bpf_program = bpf_program__fd(bpf_object__next_program(self->object, NULL));
-    /* A thread that only sleeps would never make the program ask. */
-    vec_each (task, &target->tasks)
-        if (!target->command.pid && task->pid == task->tid)
-            introduce(self, task->pid, walk_space_of(task->pid));
-    return &self->reader;
+    if (errno == EPERM)
+        error_format(error, EPERM, "%s, with CAP_PERFMON", PRIVILEGE(BPF));
+    else
+        error_format(error, errno, "Linux 5.17 or later, with BTF (%s)", strerror(errno));
 }
 
-#endif
+int bpf_walks_load(struct bpf_walks *walks, struct error *error)
+{
+    if (load(walks))
+        return ring_buffer__epoll_fd(walks->notices);
+    explain(error);
+    return -1;
+}
+
+/* It calls the first of the callees, if there is one, and otherwise keeps the sample. */
+static int load_stub(int callees)
+{
+    const struct bpf_insn stub[] = {
+        /* NOLINTNEXTLINE(misc-redundant-expression): two of the three happen to be 0. */
+        {.code = BPF_LD | BPF_DW | BPF_IMM,
+         .dst_reg = BPF_REG_2,
+         .src_reg = BPF_PSEUDO_MAP_FD,
+         .imm = callees},
+        {0},
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3, .imm = 0},
+        {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call},
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_0, .imm = 1},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    return bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", stub, COUNT_OF(stub), NULL);
+}
+
+struct bpf_walks *bpf_walks_open(struct captures *const *captures, size_t cpus, struct error *error)
+{
+    libbpf_set_print(NULL);
+    struct bpf_walks *self = must_malloc(sizeof *self);
+    *self = (struct bpf_walks){.cpus = cpus, .stub = -1};
+    memcpy(self->captures, captures, sizeof self->captures);
+    self->callees =
+        bpf_map_create(BPF_MAP_TYPE_PROG_ARRAY, NULL, sizeof(uint32_t), sizeof(int), 1, NULL);
+    if (self->callees >= 0 && (self->stub = load_stub(self->callees)) >= 0)
+        return self;
+    explain(error);
+    bpf_walks_close(self);
+    return NULL;
+}
+
+int bpf_walks_program(const struct bpf_walks *walks)
+{
+    return walks->stub;
+}
+
+void bpf_walks_close(struct bpf_walks *walks)
+{
+    if (!walks)
+        return;
+    ring_buffer__free(walks->messages);
+    ring_buffer__free(walks->notices);
+    bpf_object__close(walks->object);
+    auto_close(&walks->stub);
+    auto_close(&walks->callees);
+    free(walks);
+}

@@ -1,11 +1,14 @@
-librecord_a_SOURCES += %D%/loader.c
+librecord_a_SOURCES += %D%/loader.h
 
 EXTRA_DIST += %D%/walks.bpf.c
 CLEANFILES += %D%/walks.bpf.o
 
 # The program is embedded in oprec.
 if HAVE_BPF
+librecord_a_SOURCES += %D%/loader.c
 %D%/loader.$(OBJEXT): %D%/walks.bpf.o
+else
+librecord_a_SOURCES += %D%/absent.c
 endif
 %D%/walks.bpf.o: %D%/walks.bpf.c $(walks)
 	$(AM_V_GEN)$(MKDIR_P) %D% && \

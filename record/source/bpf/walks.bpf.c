@@ -67,6 +67,7 @@ union walks {
 MAP(plans, BPF_MAP_TYPE_LRU_HASH, 16384, uint64_t, struct walk_plan);
 MAP(strangers, BPF_MAP_TYPE_ARRAY, STRANGER_SLOTS, uint32_t, struct walk_stranger);
 MAP(seen, BPF_MAP_TYPE_ARRAY, WALK_SEEN_SLOTS, uint32_t, uint64_t);
+MAP(hints, BPF_MAP_TYPE_ARRAY, WALK_HINT_SLOTS, uint32_t, struct walk_hint);
 MAP(walks, BPF_MAP_TYPE_ARRAY, 1, uint32_t, union walks);      /* oprec makes it one a CPU */
 MAP(own_namespace, BPF_MAP_TYPE_ARRAY, 1, uint32_t, uint32_t); /* the inode of oprec's */
 
@@ -135,6 +136,12 @@ static __always_inline uint64_t *python_seen(struct python_walk *walk, uint32_t 
     return bpf_map_lookup_elem(&seen, &slot);
 }
 
+static __always_inline struct walk_hint *python_hint(struct python_walk *walk, uint32_t slot)
+{
+    (void)walk;
+    return bpf_map_lookup_elem(&hints, &slot);
+}
+
 static long step_python(uint32_t index, struct python_walk **walk)
 {
     (void)index;
@@ -146,7 +153,7 @@ static __always_inline void walk_python(struct python_walk *walk, const struct w
 {
     walk->of = *(const struct python_interpreter *)plan->words;
     /* On x86-64 a thread's pthread_t is the base of its FS segment. */
-    python_begin(walk, BPF_CORE_READ(task, thread.fsbase));
+    python_begin(walk, BPF_CORE_READ(task, thread.fsbase), walk->stack.tid);
     struct python_walk *context = walk;
     bpf_loop(PYTHON_STEPS_MAX, step_python, &context, 0);
     python_finish(walk);

@@ -1,6 +1,9 @@
 #include "record/source/instant/frames.h"
 
+#include "libsample/base/clock.h"
 #include "libsample/base/privilege.h"
+
+#define LATEST_WALK NS_PER_MS /* after its sample, in BPF */
 
 enum {
     WORTH_A_WARNING = 20, /* samples, which must also be this share of all: */
@@ -11,24 +14,28 @@ static const struct walk_stack *take_stack(struct runtime_frames *frames,
                                            const struct timed_event *event)
 {
     return captures_take(&frames->captures, event->tid, event->time, event->sample.ip,
-                         frames->reader->late);
+                         frames->bpf ? LATEST_WALK : 0);
+}
+
+enum interpreter_support runtime_frames_notice(struct runtime_frames *frames,
+                                               struct resolver *resolver)
+{
+    enum interpreter_support leaf = interleave_leaf_support(&frames->interleaver, resolver);
+    frames->unknown_version += leaf == INTERPRETER_UNKNOWN_VERSION;
+    frames->missed[GAP_UNREAD] += leaf == INTERPRETER_KNOWN && !frames->is_read;
+    return leaf;
 }
 
 enum amendment runtime_frames_add(struct runtime_frames *frames, struct resolver *resolver,
                                   const struct timed_event *event)
 {
     bool is_flat = !event->sample.has_chain && !event->sample.wants_unwinding;
-    enum interpreter_support leaf = interleave_leaf_support(&frames->interleaver, resolver);
-    frames->unknown_version += leaf == INTERPRETER_UNKNOWN_VERSION;
-    if (!frames->reader)
-        frames->missed[GAP_UNREAD] += leaf == INTERPRETER_KNOWN;
-    uint32_t image =
-        frames->reader ? interleave_find_image(&frames->interleaver, resolver, is_flat) : NO_ID;
+    uint32_t image = interleave_find_image(&frames->interleaver, resolver, is_flat);
     if (image == NO_ID)
-        return leaf == INTERPRETER_ABSENT ? AMEND_NEEDLESS : AMEND_DONE;
+        return AMEND_NEEDLESS;
     const struct walk_stack *stack = take_stack(frames, event);
-    if (!stack) {
-        frames->reader->ops->collect(frames->reader);
+    if (!stack && frames->bpf) {
+        bpf_walks_collect(frames->bpf);
         stack = take_stack(frames, event);
     }
     return stack && interleave(&frames->interleaver, resolver, image, stack, is_flat)
@@ -41,23 +48,20 @@ static bool matters(uint64_t samples, uint64_t all)
     return samples >= WORTH_A_WARNING && samples * 100 >= all * WORTH_A_WARNING_PERCENT;
 }
 
-static char *explain_gap(enum frames_gap gap, const char *title, const char *bpf_needs)
+static char *explain_gap(enum frames_gap gap, const char *bpf_needs)
 {
     static const char *const causes[GAP_KINDS] = {
         [GAP_UNREAD] = "they were of a tracepoint, or came as a process started, or too fast",
-        [GAP_SHORT_WAIT] = "most are waits of under about 10 ms, or waits for a CPU",
-        [GAP_LATER_EVENT] = "most are of an event other than the first",
+        [GAP_EVENT] = "most are of an event other than the first clock or cycles",
         [GAP_KERNEL] = "most are in the kernel",
+        [GAP_UNTRACED] = "most are of a process that was starting, or that oprec could not trace",
     };
     if (gap == GAP_UNREAD)
         return must_strdup(causes[gap]);
     if (gap == GAP_DENIED)
         return must_asprintf("oprec may not inspect that process. That takes %s",
                              PRIVILEGE(SYS_PTRACE));
-    AUTO_FREE char *no_library =
-        must_asprintf("most are of a %s that was starting, or that another program started", title);
-    return must_asprintf("%s. Only BPF can read those, and it takes %s", causes[gap] ?: no_library,
-                         bpf_needs);
+    return must_asprintf("%s. Only BPF can read those, and it takes %s", causes[gap], bpf_needs);
 }
 
 void runtime_frames_end_part(struct runtime_frames *frames, uint64_t samples, const char *bpf_needs,
@@ -75,10 +79,10 @@ void runtime_frames_end_part(struct runtime_frames *frames, uint64_t samples, co
     if (matters(frames->unknown_version, samples)) {
         text = must_asprintf("%s's functions are not named: oprec knows %s. Use one of those",
                              title, interpreter->known_versions);
-    } else if (matters(missed, samples) && !frames->reader) {
+    } else if (matters(missed, samples) && !frames->is_read) {
         text = must_asprintf("%s's functions are not named: %s", title, frames->obstacle.text);
     } else if (matters(missed, samples)) {
-        AUTO_FREE char *cause = explain_gap(commonest, title, bpf_needs);
+        AUTO_FREE char *cause = explain_gap(commonest, bpf_needs);
         text = must_asprintf("%d%% of samples show the interpreter in place of %s's functions: %s",
                              (int)(missed * 100 / samples), title, cause);
     }

@@ -2,33 +2,39 @@
 #pragma once
 
 #include "libsample/stream/stream.h"
+#include "record/source/bpf/loader.h"
 #include "record/source/instant/interleave.h"
-#include "record/source/instant/reader.h"
 
-/* Why a sample in the interpreter has none of its frames. From GAP_SHORT_WAIT on, BPF would have
- * read them. */
+#include <stdatomic.h>
+
+/* Why a sample in the interpreter has none of its frames. From GAP_EVENT on, BPF would have read
+ * them. */
 enum frames_gap {
     GAP_UNREAD,
     GAP_DENIED,
-    GAP_SHORT_WAIT,
-    GAP_LATER_EVENT,
+    GAP_EVENT,
     GAP_KERNEL,
-    GAP_NO_LIBRARY,
+    GAP_UNTRACED,
     GAP_KINDS
 };
 
 struct runtime_frames {
     struct captures captures;
     struct interleaver interleaver;
-    struct walk_reader *reader; /* or NULL, and then `obstacle` says why */
+    bool is_read; /* if not, `obstacle` says why */
     struct error obstacle;
+    atomic_bool is_present;                      /* some process has had the interpreter */
+    struct bpf_walks *bpf;                       /* once the walks are loaded */
     uint64_t unknown_version, missed[GAP_KINDS]; /* samples of this part */
 };
 
-/* Without a reader, this only counts. For AMEND_MISSING, the caller counts the gap. */
+/* Whether the sample's own address is in the interpreter. Counts it if no frames can be read. */
+enum interpreter_support runtime_frames_notice(struct runtime_frames *frames,
+                                               struct resolver *resolver);
+/* For AMEND_MISSING, the caller counts the gap. */
 enum amendment runtime_frames_add(struct runtime_frames *frames, struct resolver *resolver,
                                   const struct timed_event *event);
 /* Warns if many of the part's `samples` lack the frames, and forgets the part. `bpf_needs` is what
- * BPF would take, if the reader is another. */
+ * BPF would take. */
 void runtime_frames_end_part(struct runtime_frames *frames, uint64_t samples, const char *bpf_needs,
                              struct sink *sink);

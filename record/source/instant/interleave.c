@@ -21,8 +21,9 @@ static const struct interpreter_image *image_of(struct interleaver *interleaver,
     struct binary *binary = image->examined ? NULL : catalog_binary(catalog, handle);
     image->examined = true;
     const struct interpreter *interpreter = interleaver->captures->interpreter;
-    if (binary && (!interleaver->by_name || interpreter->is_named(binary_path(binary))))
-        image->support = interpreter->examine(binary, interleaver->by_name ? NULL : &image->loop);
+    if (binary && (interpreter->is_named(binary_path(binary)) ||
+                   function_is_exported(binary, interpreter->symbol)))
+        image->support = interpreter->examine(binary, &image->loop);
     return image;
 }
 

@@ -10,10 +10,9 @@ struct interpreter_image {
     extent_vec loop;
 };
 
-/* Set the first two members. The rest holds for one part of a recording. */
+/* Set the first member. The rest holds for one part of a recording. */
 struct interleaver {
     const struct captures *captures;
-    bool by_name; /* only files that are named like an interpreter are looked into */
     VEC(struct interpreter_image) images; /* by the catalog's handle */
     VEC(uint8_t) roles;                   /* by frame row */
     struct map interpreter_of_pid;

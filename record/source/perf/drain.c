@@ -21,9 +21,10 @@ enum {
     SHED_STACKS_AT = 96 << 20, /* bytes of backlog, for each RINGS_PER_ALLOWANCE */
     SHED_SAMPLES_AT = 160 << 20,
     RINGS_PER_ALLOWANCE = 64,
+    MAPPING_HEAD = 72, /* the bytes before the path in a PERF_RECORD_MMAP2 */
 };
 
-/* How the records of an exec and of a switch go on after their header. */
+/* How the records of an exec, a mapping and a switch go on after their header. */
 struct record_start {
     struct task_id task;
     uint64_t time; /* of a switch */
@@ -69,8 +70,18 @@ static void note_switch(struct drain *drain, struct drained_ring *ring, uint16_t
     ring->running += out && ring->switched_in ? change.time - ring->switched_in : 0;
     ring->switched_in = out ? 0 : change.time;
     if (drain->shares_switches)
-        SOURCES_CALL(drain->sources, note_switch, change.task, change.time,
+        SOURCES_CALL(drain->sources, note_switch, change.task,
                      out && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT));
+}
+
+static void note_code(struct drain *drain, const struct ring *ring, uint64_t position,
+                      struct perf_event_header header)
+{
+    if (header.misc & PERF_RECORD_MISC_MMAP_DATA || !drain->sources->reads_interpreters)
+        return;
+    AUTO(buffer_free) struct buffer path = {0};
+    ring_copy(ring, position + MAPPING_HEAD, header.size - MIN(header.size, MAPPING_HEAD), &path);
+    SOURCES_CALL(drain->sources, note_code, start_of(ring, position).task.pid, buffer_text(&path));
 }
 
 /* The rate is per second that the target ran, so that it holds on a busy machine too, but a target
@@ -89,8 +100,8 @@ static void measure_switches(struct drained_ring *ring, uint64_t now)
         timetable_request_tick();
 }
 
-/* Moves the reader's head on. Only execs and switches need a look before their turn, so a ring of
- * nothing but samples is not walked. */
+/* Moves the reader's head on. Only execs, mappings and switches need a look before their turn, so
+ * a ring of nothing but samples is not walked. */
 static void find_new_records(struct drain *drain, struct drained_ring *drained, uint64_t now)
 {
     struct ring_reader *reader = &drained->reader;
@@ -106,6 +117,8 @@ static void find_new_records(struct drain *drain, struct drained_ring *drained, 
             drained->whole_until = ring_reader_time(reader, position);
         if (header.type == PERF_RECORD_COMM && header.misc & PERF_RECORD_MISC_COMM_EXEC)
             execs_add(&drain->execs, start_of(ring, position).task.pid, now);
+        else if (header.type == PERF_RECORD_MMAP2)
+            note_code(drain, ring, position, header);
         else if (header.type == PERF_RECORD_SWITCH)
             note_switch(drain, drained, header.misc, start_of(ring, position));
     }

@@ -1,7 +1,5 @@
 /* The perf source. It declares and starts the events, hands their rings to the converter, and
  * follows CPUs as they come online. */
-#include "record/source/perf/perf.h"
-
 #include "libsample/base/clock.h"
 #include "libsample/base/privilege.h"
 #include "libsample/base/text.h"
@@ -11,7 +9,6 @@
 #include "record/target/timetable.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 
 /* The stream mends a stack that an untouched page cuts short only for the samples after it has seen
@@ -33,32 +30,15 @@ struct perf_source {
     struct cpulist abandoned; /* came online, but could not be opened */
     size_t ticks;
     bool was_sparse; /* since this file began */
+    size_t cpus_announced;
 
-    pthread_mutex_t lock;     /* guards the rest */
+    pthread_mutex_t lock;     /* guards: */
     VEC(struct event_id) ids; /* that the decoder has yet to learn */
-    struct map ring_of_cpu;   /* gives its descriptor */
 };
 
 static struct perf_source *self_of(struct source *source)
 {
     return CONTAINER_OF(source, struct perf_source, source);
-}
-
-const struct setup *perf_setup(const struct perf_source *perf)
-{
-    return &perf->setup;
-}
-
-bool perf_join(struct perf_source *perf, int fd, struct cpu cpu, struct event_id *id)
-{
-    pthread_mutex_lock(&perf->lock);
-    int ring = (int)map_get(&perf->ring_of_cpu, (uint64_t)cpu.number);
-    bool ok = ring >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) == 0 &&
-              ioctl(fd, PERF_EVENT_IOC_ID, &id->id) == 0;
-    if (ok)
-        vec_push(&perf->ids, *id);
-    pthread_mutex_unlock(&perf->lock);
-    return ok;
 }
 
 /* Passes on the ids and rings that were made since the last call. */
@@ -69,9 +49,8 @@ static void announce(struct perf_source *self)
     vec_each (id, &samplers->new_ids)
         vec_push(&self->ids, *id);
     vec_free(&samplers->new_ids);
-    while (self->ring_of_cpu.len < samplers->cpus.len) {
-        const struct sampled_cpu *added = &samplers->cpus.at[self->ring_of_cpu.len];
-        map_set(&self->ring_of_cpu, (uint64_t)added->ring.cpu.number, (uint32_t)added->ring.fd);
+    while (self->cpus_announced < samplers->cpus.len) {
+        const struct sampled_cpu *added = &samplers->cpus.at[self->cpus_announced++];
         drain_add_ring(&self->drain, added->ring, false);
         drain_add_ring(&self->drain, added->side_band, true);
     }
@@ -85,7 +64,7 @@ static void announce(struct perf_source *self)
     samplers->tasks_refused = 0;
 }
 
-/* The sleepers' source looks at each long wait while the samples of switches do not tell all. */
+/* The sleepers' source looks at waits while the samples of switches do not tell all. */
 static void share_switches(struct perf_source *self)
 {
     const struct source_set *sources = self->sources;
@@ -206,6 +185,7 @@ static void follow_switch_rate(struct perf_source *self)
 static void tick(struct source *source)
 {
     follow_cpus(self_of(source));
+    share_switches(self_of(source));
     if (self_of(source)->sources->waits_have_stacks)
         follow_switch_rate(self_of(source));
 }
@@ -257,7 +237,6 @@ static void close_source(struct source *source)
     samplers_free(&self->samplers);
     setup_free(&self->setup);
     vec_free(&self->ids);
-    map_free(&self->ring_of_cpu);
     cpulist_free(&self->abandoned);
     free(self);
 }
@@ -292,6 +271,5 @@ struct source *perf_source_open(struct source_set *sources, struct error *error)
         decoder_add_attr(&context->decoder, &config->attr, config->event,
                          config->role == ROLE_WAKERS ? self->setup.woken_offset : 0);
     sources->helpers = sources->options->threads ?: HELPERS;
-    sources->perf = self;
     return &self->source;
 }

@@ -234,9 +234,9 @@ static bool add_off_cpu(struct setup *setup, struct source_set *sources,
         AUTO_FREE char *denial = event_kernel_denial();
         if (target->options->events.no_fallback)
             return error_set(error, EACCES, "--off-cpu cannot have every stack: %s", denial);
-        vec_push(&declared->notices,
-                 must_asprintf("waits%s have no stacks: %s",
-                               file_has_proc() ? " under about 10 ms" : "", denial));
+        if (!file_has_proc())
+            vec_push(&declared->notices,
+                     must_strdup("waits have no stacks, as /proc is not mounted"));
         attr = dummy(target);
         attr.context_switch = 1;
     }
@@ -244,7 +244,7 @@ static bool add_off_cpu(struct setup *setup, struct source_set *sources,
         return error_set(
             error, ENOSYS,
             "this kernel does not report context switches; --off-cpu needs Linux 4.17 or later");
-    declared->off_cpu_event = (uint32_t)declared->events.len;
+    declare_off_cpu(declared);
     /* An inherited event's period cannot be changed, so there is an event for each of the two. */
     if (sources->waits_have_stacks && !target->cpu_wide) {
         struct perf_event_attr every = attr;
@@ -253,11 +253,6 @@ static bool add_off_cpu(struct setup *setup, struct source_set *sources,
         attr.sample_period = SPARSE_PERIOD;
     }
     add_config(setup, attr, ROLE_SWITCHES, "off-cpu", declared->off_cpu_event);
-    struct record_event record = {.name = "off-cpu",
-                                  .requested = "off-cpu",
-                                  .unit = "ns",
-                                  .flags = EVENT_USER | EVENT_KERNEL | EVENT_STACKS};
-    vec_push(&declared->events, (struct source_event){.record = record});
     return true;
 }
 
@@ -288,7 +283,7 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
         return error_set(
             error, EINVAL,
             "--wall takes running time from a clock; add -e cpu-clock, or name no event");
-    if (options->wall && clock->user && clock->kernel)
+    if (options->wall && clock->user)
         declared->wall_clock = setup->first_event + (uint32_t)(clock - setup->plan.events.at);
     if (sources->target->options->dry_run)
         return true;

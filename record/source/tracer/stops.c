@@ -1,0 +1,215 @@
+/* Waits for the tracees' stops, and decides how each thread goes on. */
+#include "record/source/tracer/tracer.h"
+
+#include <errno.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+enum {
+    CALL_STOP = SIGTRAP | 0x80,
+    STOPS_AT_ONCE = 256, /* so that the rounds and the main thread get their turn */
+};
+
+void stops_want(struct tracee *tracee)
+{
+    tracee->is_wanted = true;
+    if (!tracee->loan && !tracee->second_exec && tracee->phase != PHASE_NEWBORN)
+        trace_request(PTRACE_INTERRUPT, tracee->task.tid, 0);
+}
+
+static void resume(struct tracee *tracee, int signal)
+{
+    /* Any stop uses an interrupt up. */
+    if (tracee->is_wanted)
+        stops_want(tracee);
+    bool follows_calls =
+        tracee->loan || tracee->redo || tracee->second_exec || tracee->phase == PHASE_IN_EXEC;
+    tracee->held += clock_now() - tracee->stopped_at;
+    trace_request(follows_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, (uint64_t)signal);
+}
+
+static void let_go(struct tracer *tracer, struct tracee *tracee)
+{
+    pid_t tid = tracee->task.tid;
+    tracees_remove(tracer, tracee);
+    trace_request(PTRACE_DETACH, tid, 0);
+}
+
+void stops_attend(struct tracer *tracer, struct tracee *tracee)
+{
+    if (tracee->loan || tracee->second_exec)
+        return resume(tracee, 0);
+    bool was_wanted = tracee->is_wanted;
+    chore_vec chores = {0};
+    tracee->is_wanted = false;
+    timers_plan(tracer, tracee, &chores);
+    if (chores.len)
+        loan_begin(tracee, chores);
+    if (tracee->loan)
+        return resume(tracee, 0);
+    if (tracee->phase == PHASE_RUNNING && (was_wanted || tracer->signals_cut_calls))
+        redo_consider(tracer, tracee, 0);
+    if (tracee->phase != PHASE_HELD_COMMAND)
+        tracee->phase = PHASE_RUNNING;
+    if (tracee->is_leaving && !redo_holds(tracee))
+        return let_go(tracer, tracee);
+    resume(tracee, 0);
+}
+
+static void end_exec(struct tracer *tracer, struct tracee *tracee)
+{
+    tracee->phase = PHASE_NEWBORN;
+    if (!tracee->waits_until)
+        stops_attend(tracer, tracee);
+}
+
+static void take_call_stop(struct tracer *tracer, struct tracee *tracee)
+{
+    if (tracee->phase == PHASE_IN_EXEC)
+        return end_exec(tracer, tracee);
+    if (tracee->second_exec && privileged_step(tracee))
+        return let_go(tracer, tracee);
+    if (tracee->loan && loan_step(tracer, tracee)) {
+        if (tracee->phase == PHASE_NEWBORN)
+            return stops_attend(tracer, tracee);
+        /* The kernel restarts the thread's own call only on its way out of a signal's stop. */
+        tracee->is_wanted = true;
+    } else if (tracee->redo) {
+        redo_step(tracer, tracee);
+        tracee->is_wanted |= tracee->is_leaving && !tracee->redo;
+    }
+    resume(tracee, 0);
+}
+
+static void take_birth(struct tracer *tracer, struct tracee *creator, bool is_vfork)
+{
+    unsigned long tid = 0;
+    ptrace(PTRACE_GETEVENTMSG, creator->task.tid, NULL, &tid);
+    resume(creator, 0);
+    struct tracee *child =
+        tracees_find(tracer, (pid_t)tid) ? NULL : tracees_add_child(tracer, creator, (pid_t)tid);
+    if (child && is_vfork)
+        child->phase = PHASE_VFORKED;
+    vec_each (early, &tracer->early_stops)
+        if (child && early->tid == child->task.tid) {
+            int status = early->status;
+            *early = tracer->early_stops.at[--tracer->early_stops.len];
+            return stops_take(tracer, child, status);
+        }
+}
+
+static void take_trap(struct tracer *tracer, struct tracee *tracee, int signal)
+{
+    if (signal == SIGTRAP && tracee->phase == PHASE_VFORKED && !tracee->is_leaving) {
+        tracee->phase = PHASE_RUNNING;
+        sample_totals(tracer, tracee, false);
+        resume(tracee, 0);
+    } else if (signal == SIGTRAP) {
+        if (tracee->phase == PHASE_NEWBORN && !tracee->loan)
+            sample_totals(tracer, tracee, false);
+        /* If we did not ask for it, a SIGCONT has caused it, and has woken the thread as we would.
+         */
+        tracee->is_wanted = true;
+        stops_attend(tracer, tracee);
+    } else if (tracee->is_leaving && !tracee->loan) {
+        let_go(tracer, tracee);
+    } else {
+        trace_request(PTRACE_LISTEN, tracee->task.tid, 0); /* it stays stopped until SIGCONT */
+    }
+}
+
+static void take_signal(struct tracer *tracer, struct tracee *tracee, int signal)
+{
+    uint64_t weight;
+    if (!timers_own(tracer, tracee, signal, &weight)) {
+        if (!tracee->loan && !tracee->second_exec)
+            redo_consider(tracer, tracee, signal);
+        return resume(tracee, signal);
+    }
+    pid_t tid = tracee->task.tid;
+    struct held_sample sample;
+    bool has_sample = weight && sample_take(tracer, tracee, weight, &sample);
+    stops_attend(tracer, tracee);
+    if (has_sample)
+        sample_put(tracer, tid, &sample);
+    tracer->watermark = NEVER;
+}
+
+void stops_take(struct tracer *tracer, struct tracee *tracee, int status)
+{
+    int signal = WSTOPSIG(status), event = status >> 16;
+    if (event == PTRACE_EVENT_EXEC)
+        tracee = tracees_exec(tracer, tracee);
+    else
+        tracee->stopped_at = clock_now();
+    tracee->stops++;
+    if (signal == CALL_STOP)
+        return take_call_stop(tracer, tracee);
+    redo_cancel(tracee);
+    if (event == PTRACE_EVENT_EXEC)
+        resume(tracee, 0);
+    else if (event == PTRACE_EVENT_STOP)
+        take_trap(tracer, tracee, signal);
+    else if (event)
+        take_birth(tracer, tracee, event == PTRACE_EVENT_VFORK);
+    else
+        take_signal(tracer, tracee, signal);
+}
+
+/* A task's totals can be read only until it is reaped. The signal that its parent then gets may
+ * interrupt a call, which we must know beforehand to resume it. */
+static void take_exit(struct tracer *tracer, pid_t tid)
+{
+    struct tracee *tracee = tracees_find(tracer, tid);
+    struct tracee *parent =
+        tracee && tracee->task.pid == tid ? tracees_find(tracer, tracee->creator) : NULL;
+    if (parent && host_cpu.loses_first_argument)
+        rounds_examine(tracer, parent, &(struct proc_status){0});
+    if (tracee) {
+        sample_totals(tracer, tracee, true);
+        tracees_remove(tracer, tracee);
+    }
+}
+
+/* Returns false if there is no news. */
+static bool serve(struct tracer *tracer, idtype_t which, pid_t id)
+{
+    siginfo_t news = {0};
+    if (waitid(which, (id_t)id, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !news.si_pid)
+        return false;
+    pid_t tid = news.si_pid;
+    bool has_exited = news.si_code != CLD_TRAPPED && news.si_code != CLD_STOPPED;
+    if (has_exited)
+        take_exit(tracer, tid);
+    int status;
+    struct rusage usage;
+    if (wait4(tid, &status, WNOHANG | __WALL, &usage) != tid)
+        return true;
+    struct command *command = &tracer->sources->target->command;
+    struct tracee *tracee = tracees_find(tracer, tid);
+    if (WIFSTOPPED(status) && tracee)
+        stops_take(tracer, tracee, status);
+    else if (WIFSTOPPED(status))
+        vec_push(&tracer->early_stops,
+                 (struct early_stop){.tid = tid, .status = status, .time = clock_now()});
+    else if (!has_exited)
+        take_exit(tracer, tid); /* it was killed between the two calls */
+    if (!WIFSTOPPED(status) && tid == command->pid && !command->ended)
+        command_end(command, status, &usage);
+    return true;
+}
+
+/* To ask for any task's news, the kernel goes through them all. So the task that the signal names
+ * is served first, and has gone on by then. */
+void stops_serve(struct tracer *tracer)
+{
+    struct signalfd_siginfo signal;
+    tracer->busy_since = clock_now();
+    if (read(tracer->children, &signal, sizeof signal) == sizeof signal && signal.ssi_pid)
+        serve(tracer, P_PID, (pid_t)signal.ssi_pid);
+    for (int stops = 0; serve(tracer, P_ALL, 0);)
+        if (++stops == STOPS_AT_ONCE) {
+            kill(getpid(), SIGCHLD);
+            break;
+        }
+}

@@ -1,0 +1,298 @@
+/* What sends a thread its signal, and which signal that is.
+ *
+ * The signal must do nothing if oprec is killed, and the program must never see it. SIGURG is
+ * ignored by default, but a program that blocks all signals would hold it back, and could take it
+ * with sigwait. The C libraries and Go keep signal 33 for themselves, out of every mask that a
+ * program sets, and their handlers disregard a stray one. So that signal is used wherever it is
+ * handled or ignored, and a program that may block all signals is made to ignore it. */
+#include "record/source/tracer/tracer.h"
+
+#include "events/open/open.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+enum {
+    RESERVED_SIGNAL = 33,
+    /* A clock's signal that cannot be queued becomes SIGIO, which is fatal. */
+    SIGNAL_ROOM = 256,
+    THREAD_CPU_CLOCK = 6,
+    REPLACES_AT_LEAST = 64,
+};
+
+/* What the calls read and write, as the kernel has it. */
+struct timer_scratch {
+    union {
+        struct sigevent event;
+        struct itimerspec times;
+        uint64_t action[4]; /* the handler comes first */
+    };
+    int timer;
+};
+
+_Static_assert(sizeof(struct timer_scratch) <= TIMERS_SCRATCH, "the loan has room for it");
+
+/* A filter that we have as well allows what we need, as that of a container does. */
+static bool is_sandboxed(const struct tracer *tracer, const struct proc_status *status)
+{
+    return status->seccomp_mode != tracer->own.seccomp_mode ||
+           status->seccomp_filters != tracer->own.seccomp_filters;
+}
+
+static int harmless_signal(const struct proc_status *status)
+{
+    return (status->ignored | status->caught) & signal_bit(RESERVED_SIGNAL) ? RESERVED_SIGNAL
+                                                                            : SIGURG;
+}
+
+/* A random first period gives a brief thread its fair chance of a sample. */
+static uint64_t first_period(const struct tracer *tracer, uint64_t period)
+{
+    return 1 + (period > tracer->tick ? map_hash(clock_now()) % (period - tracer->tick) : 0);
+}
+
+static void announce(struct tracer *tracer, const struct tracee *tracee)
+{
+    struct timed_event event = {.type = TIMED_STAND_IN};
+    if (tracee->clock >= 0)
+        event.sample = (struct timed_sample){.weight = tracee->wanted_period,
+                                             .replaces = timers_replace(tracer, tracee)};
+    tracees_post(tracer, tracee, event);
+}
+
+uint32_t timers_replace(const struct tracer *tracer, const struct tracee *tracee)
+{
+    return (uint32_t)(REPLACES_AT_LEAST + 4 * tracee->wanted_period / tracer->replaced_period);
+}
+
+void timers_release(struct tracer *tracer, struct tracee *tracee)
+{
+    if (tracee->timer >= 0)
+        vec_push(&tracee->process->spent_timers, tracee->timer);
+    bool had_clock = tracee->clock >= 0;
+    auto_close(&tracee->clock);
+    tracee->timer = tracee->clock = -1;
+    tracee->signal = 0;
+    tracer->clocks -= had_clock;
+    if (had_clock)
+        announce(tracer, tracee);
+}
+
+/* The thread that has gone longest without a sample gives its descriptor up. */
+static void make_room(struct tracer *tracer)
+{
+    struct tracee *idlest = NULL;
+    vec_each (tracee, &tracer->tracees)
+        if ((*tracee)->clock >= 0 && (!idlest || (*tracee)->last_sampled < idlest->last_sampled))
+            idlest = *tracee;
+    if (idlest)
+        timers_release(tracer, idlest);
+}
+
+void timers_open_clock(struct tracer *tracer, struct tracee *tracee,
+                       const struct proc_status *status)
+{
+    int signal = status->signal_room < SIGNAL_ROOM ? SIGURG : harmless_signal(status);
+    if (tracee->clock >= 0) {
+        fcntl(tracee->clock, F_SETSIG, tracee->signal = signal);
+        return;
+    }
+    if (tracer->clocks >= tracer->clocks_most)
+        make_room(tracer);
+    /* Unlike a hardware event, this clock cannot skid into a system call. */
+    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_CPU_CLOCK,
+                                   .sample_period = first_period(tracer, tracee->wanted_period),
+                                   .disabled = 1,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = tracee->task.tid};
+    int fd = event_open(&attr, tracee->task.tid, ANY_CPU, -1, 0);
+    if (fd < 0 || fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETSIG, signal) != 0 ||
+        fcntl(fd, F_SETFL, O_ASYNC) != 0)
+        return auto_close(&fd);
+    tracer->clocks++;
+    tracee->clock = fd;
+    tracee->signal = signal;
+    tracee->period = 0;
+    tracee->last_sampled = clock_now();
+    announce(tracer, tracee);
+    /* The clock stops at each signal until we have taken it, so that none pile up. */
+    ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+bool timers_own(struct tracer *tracer, struct tracee *tracee, int signal, uint64_t *weight)
+{
+    siginfo_t info;
+    if ((signal != SIGURG && signal != RESERVED_SIGNAL) ||
+        ptrace(PTRACE_GETSIGINFO, tracee->task.tid, NULL, &info) != 0)
+        return false;
+    if (!tracer->stands_in) {
+        bool is_current = signal == tracee->signal && info.si_timerid == tracee->timer;
+        *weight = is_current ? (1 + (uint64_t)info.si_overrun) * tracee->period : 0;
+        return info.si_code == SI_TIMER && info.si_value.sival_int == tracer->magic;
+    }
+    if (info.si_code != POLL_HUP)
+        return false;
+    *weight = info.si_fd == tracee->clock ? tracee->period ?: tracee->wanted_period : 0;
+    if (*weight && tracee->period != tracee->wanted_period)
+        ioctl(tracee->clock, PERF_EVENT_IOC_PERIOD, &tracee->wanted_period);
+    if (*weight)
+        ioctl(tracee->clock, PERF_EVENT_IOC_REFRESH, 1);
+    tracee->period = *weight ? tracee->wanted_period : tracee->period;
+    return true;
+}
+
+static void add_chore(chore_vec *chores, enum chore_kind kind, int about)
+{
+    vec_push(chores, (struct chore){.kind = kind, .about = about});
+}
+
+/* Returns the signal that will be harmless once the chores are done. */
+static int plan_signal(struct tracee *tracee, const struct proc_status *status, chore_vec *chores)
+{
+    struct traced_process *process = tracee->process;
+    bool is_needed = process->traits & TRAIT_BLOCKS_SIGNALS && !tracee->is_leaving;
+    if (is_needed && harmless_signal(status) == SIGURG) {
+        add_chore(chores, CHORE_IGNORE_SIGNAL, 0);
+        return RESERVED_SIGNAL;
+    }
+    /* A new program that has no need of it gets the disposition that it would have had. */
+    if (!is_needed && process->ignores_for_us && process->is_new &&
+        !(status->pending & signal_bit(RESERVED_SIGNAL))) {
+        add_chore(chores, CHORE_RESTORE_SIGNAL, 0);
+        return SIGURG;
+    }
+    return harmless_signal(status);
+}
+
+static void plan_timer(struct tracer *tracer, struct tracee *tracee, int signal, chore_vec *chores)
+{
+    if (tracee->is_leaving || tracee->signal == signal)
+        return;
+    timers_release(tracer, tracee);
+    tracee->signal = signal;
+    tracee->period = tracee->wanted_period;
+    add_chore(chores, CHORE_CREATE_TIMER, tracee->task.tid);
+    add_chore(chores, CHORE_START_TIMER, tracee->task.tid);
+}
+
+static void plan_all_timers(struct tracer *tracer, struct tracee *tracee, int signal,
+                            chore_vec *chores)
+{
+    struct traced_process *process = tracee->process;
+    plan_timer(tracer, tracee, signal, chores);
+    if (tracee->timer >= 0 && tracee->period != tracee->wanted_period)
+        add_chore(chores, CHORE_START_TIMER, tracee->task.tid);
+    vec_each (tid, &process->unarmed)
+        if (tracees_find(tracer, *tid))
+            plan_timer(tracer, tracees_find(tracer, *tid), signal, chores);
+    vec_each (timer, &process->spent_timers)
+        add_chore(chores, CHORE_DELETE_TIMER, *timer);
+    process->unarmed.len = process->spent_timers.len = 0;
+}
+
+static bool has_chores(const struct tracer *tracer, const struct tracee *tracee)
+{
+    const struct traced_process *process = tracee->process;
+    if (tracee->is_leaving)
+        return process->spent_timers.len || (process->is_new && process->ignores_for_us);
+    return !tracee->signal || process->unarmed.len ||
+           (tracee->signal == SIGURG && process->traits & TRAIT_BLOCKS_SIGNALS &&
+            !process->keeps_signal) ||
+           (!tracer->stands_in && tracee->period != tracee->wanted_period);
+}
+
+void timers_plan(struct tracer *tracer, struct tracee *tracee, chore_vec *chores)
+{
+    struct traced_process *process = tracee->process;
+    struct proc_status status;
+    if (tracee->is_leaving)
+        timers_release(tracer, tracee);
+    if (tracee->phase == PHASE_HELD_COMMAND || tracee->is_sandboxed ||
+        !has_chores(tracer, tracee) || !proc_status(tracee->task.tid, &status))
+        return;
+    tracee->is_sandboxed = is_sandboxed(tracer, &status) || !process->gate;
+    int signal =
+        tracee->is_sandboxed ? harmless_signal(&status) : plan_signal(tracee, &status, chores);
+    process->is_new = false;
+    if (tracer->stands_in) {
+        /* The clock changes to the other signal at the stop that follows the chores. */
+        if (!tracee->is_leaving && !chores->len)
+            timers_open_clock(tracer, tracee, &status);
+        process->keeps_signal |= !chores->len && tracee->signal != signal;
+    } else if (!tracee->is_sandboxed) {
+        plan_all_timers(tracer, tracee, signal, chores);
+    } else if (tracee->timer < 0 && !tracee->is_leaving) {
+        tracees_excuse(tracer, tracee,
+                       process->gate ? "has a seccomp filter of its own, which might kill it for "
+                                       "making a timer"
+                                     : "has no code by which to make a timer");
+        tracee->is_leaving = true;
+    }
+}
+
+struct system_call timers_call(struct tracer *tracer, struct tracee *worker, struct chore chore,
+                               uint64_t scratch)
+{
+    struct tracee *owner = tracees_find(tracer, chore.about);
+    struct timer_scratch data = {0};
+    struct system_call call = {.number = SYS_getpid};
+    if (chore.kind == CHORE_DELETE_TIMER)
+        return (struct system_call){SYS_timer_delete, {(uint64_t)chore.about}};
+    if (chore.kind == CHORE_IGNORE_SIGNAL || chore.kind == CHORE_RESTORE_SIGNAL) {
+        data.action[0] = (uintptr_t)(chore.kind == CHORE_IGNORE_SIGNAL ? SIG_IGN : SIG_DFL);
+        call =
+            (struct system_call){SYS_rt_sigaction, {RESERVED_SIGNAL, scratch, 0, sizeof(uint64_t)}};
+    } else if (chore.kind == CHORE_CREATE_TIMER && owner && owner->signal) {
+        data.event = (struct sigevent){.sigev_value.sival_int = tracer->magic,
+                                       .sigev_signo = owner->signal,
+                                       .sigev_notify = SIGEV_THREAD_ID,
+                                       ._sigev_un._tid = (pid_t)owner->inner_tid};
+        uint64_t clock = ~(uint64_t)owner->inner_tid << 3 | THREAD_CPU_CLOCK;
+        call = (struct system_call){
+            SYS_timer_create, {clock, scratch, scratch + offsetof(struct timer_scratch, timer)}};
+    } else if (chore.kind == CHORE_START_TIMER && owner && owner->timer >= 0) {
+        owner->period = owner->wanted_period;
+        uint64_t first = owner->samples ? owner->period : first_period(tracer, owner->period);
+        data.times = (struct itimerspec){.it_interval = clock_timespec(owner->period),
+                                         .it_value = clock_timespec(first)};
+        call = (struct system_call){SYS_timer_settime, {(uint64_t)owner->timer, 0, scratch}};
+    }
+    return proc_write(worker->task.tid, scratch, &data, sizeof data)
+               ? call
+               : (struct system_call){.number = SYS_getpid};
+}
+
+void timers_take_result(struct tracer *tracer, struct tracee *worker, struct chore chore,
+                        uint64_t scratch, int64_t result)
+{
+    struct traced_process *process = worker->process;
+    if (chore.kind == CHORE_IGNORE_SIGNAL || chore.kind == CHORE_RESTORE_SIGNAL)
+        process->ignores_for_us = chore.kind == CHORE_IGNORE_SIGNAL && !result;
+    if (chore.kind == CHORE_IGNORE_SIGNAL && result) {
+        process->keeps_signal = true;
+        process->traits &= ~(unsigned)TRAIT_BLOCKS_SIGNALS;
+        vec_each (tracee, &tracer->tracees)
+            if ((*tracee)->process == process && (*tracee)->timer < 0 && (*tracee)->signal)
+                (*tracee)->signal = SIGURG;
+    }
+    struct tracee *owner = tracees_find(tracer, chore.about);
+    struct timer_scratch data;
+    if (chore.kind != CHORE_CREATE_TIMER)
+        return;
+    if (result || proc_read(worker->task.tid, scratch, &data, sizeof data) != sizeof data) {
+        if (owner && owner->signal && result != -EINVAL)
+            tracees_excuse(tracer, owner,
+                           result == -EAGAIN ? "could not have a timer (see ulimit -i)"
+                                             : "may not be written to, or may not make a timer");
+    } else if (owner && owner->signal) {
+        owner->timer = data.timer;
+    } else {
+        vec_push(&process->spent_timers, data.timer);
+    }
+}
