@@ -12,7 +12,7 @@ const char advice_on_no_samples[] =
     "no samples: the target did too little, or only waited. Give it more work, sample more often "
     "(-F, or a smaller count), or record waiting with --off-cpu";
 
-const char advice_on_kernel_denial[] = "that needs privileges";
+const char advice_on_kernel_denial[] = "that takes root, or CAP_PERFMON";
 
 static double percent_of_all(uint64_t missing, uint64_t samples)
 {
@@ -95,7 +95,10 @@ void advice_on_totals(const uint64_t tallies[TALLY_KINDS], uint64_t samples, uin
 {
     advice_on_losses(tallies, samples, warnings);
     uint64_t used = tallies[TALLY_CPU_NS], covered = tallies[TALLY_COVERED_NS];
-    if (covered < used && used - covered > WORTH_A_WARNING && used - covered > used / 10) {
+    /* What such an event lacks is the cost of switches, and that is part of the waits. */
+    bool is_whole = flags & EVENT_WHOLE_TIME && !tallies[TALLY_LOST] && !tallies[TALLY_SHED];
+    if (!is_whole && covered < used && used - covered > WORTH_A_WARNING &&
+        used - covered > used / 10) {
         AUTO_FREE char *cause = cause_of_gap(tallies, samples, flags, kernel_remedy);
         WARN(warnings, "samples cover only %.0f%% of the %s of CPU time used. %s",
              100 * (double)covered / (double)used, text_duration(used).text, cause);

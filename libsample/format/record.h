@@ -73,14 +73,15 @@ struct record_pair {
 };
 
 enum event_flag {
-    EVENT_USER = 1,      /* sampled in user mode */
-    EVENT_KERNEL = 2,    /* sampled in kernel mode */
-    EVENT_STACKS = 4,    /* samples have call stacks */
-    EVENT_FALLBACK = 8,  /* not what was requested; a WARNING explains */
-    EVENT_COUNTED = 16,  /* imported totals: a SAMPLE stands for as many samples as its weight */
-    EVENT_BRANCHES = 32, /* its samples' branch records are in BRANCH records */
-    EVENT_DATA = 64,     /* samples have data addresses */
-    EVENT_TIMER = 128,   /* taken by CPU timers, and not by perf events */
+    EVENT_USER = 1,         /* sampled in user mode */
+    EVENT_KERNEL = 2,       /* sampled in kernel mode */
+    EVENT_STACKS = 4,       /* samples have call stacks */
+    EVENT_FALLBACK = 8,     /* not what was requested; a WARNING explains */
+    EVENT_COUNTED = 16,     /* imported totals: a SAMPLE stands for as many samples as its weight */
+    EVENT_BRANCHES = 32,    /* its samples' branch records are in BRANCH records */
+    EVENT_DATA = 64,        /* samples have data addresses */
+    EVENT_TIMER = 128,      /* taken by CPU timers, and not by perf events */
+    EVENT_WHOLE_TIME = 256, /* of user mode, but with [kernel] samples for the rest of the time */
 };
 
 struct record_event {

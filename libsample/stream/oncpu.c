@@ -27,8 +27,7 @@ static bool lacks_samples(const struct stream *stream)
 static void put_remainder(struct stream *stream, struct thread *thread, uint32_t handle,
                           uint64_t weight, uint64_t time)
 {
-    struct timed_event sample = {.mode = MODE_UNKNOWN,
-                                 .time = time,
+    struct timed_event sample = {.time = time,
                                  .cpu = NO_ID,
                                  .sample = {.event = stream->config.wall_clock, .weight = weight}};
     uint32_t frame = frames_intern(&stream->frames, (struct catalog_place){.handle = handle});

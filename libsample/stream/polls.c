@@ -36,11 +36,15 @@ void polls_put_unseen(struct stream *stream, struct thread *thread, enum wait_ki
 static void add_totals(struct thread *thread, const struct timed_poll *poll, uint64_t now)
 {
     struct poll_account *account = &thread->polls;
-    uint64_t runnable = poll->queued - account->last.queued + poll->held;
+    uint64_t runnable = poll->queued - account->last.queued;
     account->runnable += runnable;
     account->blocked += (int64_t)(now - account->time - (poll->ran - account->last.ran) - runnable -
                                   (thread->waited - account->waited));
-    account->waits += (int64_t)(poll->blocks - account->last.blocks) - poll->holds;
+    /* The start of the last poll's wait was taken off then, and again if it has been put since. */
+    if (!thread->waiting || thread->since >= account->time)
+        account->blocked += (int64_t)account->head_start;
+    account->head_start = 0;
+    account->waits += (int64_t)(poll->blocks - account->last.blocks);
 }
 
 /* The wait that the last poll saw gets what the waits since then cannot have taken. */
@@ -48,10 +52,11 @@ static void end_seen_wait(struct stream *stream, struct thread *thread)
 {
     struct poll_account *account = &thread->polls;
     int64_t blocked = MAX(account->blocked, 0), others = MAX(account->waits, 0);
+    uint64_t from = MAX(thread->since, account->time);
     uint64_t length = (uint64_t)(blocked - others * MIN(blocked / (others + 1), LONGEST_UNSEEN));
-    length = MIN(length, stream->now - thread->since);
+    length = MIN(length, stream->now - from);
     account->blocked -= (int64_t)length;
-    offcpu_end(stream, thread, thread->since + length);
+    offcpu_end(stream, thread, from + length);
 }
 
 static void put_runnable(struct stream *stream, struct thread *thread, bool is_last)
@@ -84,7 +89,8 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
     account->blocked -= so_far;
     account->waits = MAX(account->waits - 1, 0);
     offcpu_begin(stream, thread, WAIT_BLOCKED);
-    thread->since -= MIN((uint64_t)so_far, stream->now - stream->resumed);
+    account->head_start = MIN((uint64_t)so_far, stream->now - stream->resumed);
+    thread->since -= account->head_start;
 }
 
 void polls_convert(struct stream *stream, const struct timed_event *event)
@@ -101,8 +107,8 @@ void polls_convert(struct stream *stream, const struct timed_event *event)
         if (poll->is_asleep)
             offcpu_begin(stream, thread, WAIT_BLOCKED);
         thread->wait_continued = sleeps_on;
-    } else if (poll->blocks < account->last.blocks || poll->ran < account->last.ran ||
-               (poll->is_asleep && thread->waiting && poll->blocks == account->last.blocks)) {
+    } else if (poll->queued < account->last.queued || poll->ran < account->last.ran ||
+               (poll->is_asleep && thread->waiting && poll->ran == account->last.ran)) {
         return; /* another thread's poll has overtaken this one, or nothing has happened */
     } else {
         settle(stream, thread, poll);

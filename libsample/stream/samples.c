@@ -136,12 +136,10 @@ void samples_add(struct stream *stream, struct thread *thread, const struct time
                                            .weight = event->sample.weight,
                                            .stack = stack,
                                            .span = marks_innermost_span(stream, thread)};
-    /* The samples that oncpu.c makes up have no mode, and their weights are final. */
-    if (event->mode != MODE_UNKNOWN) {
-        thread->sampled_stack = stack + 1;
-        if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
-            record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
-    }
+    thread->sampled_stack = stack + 1;
+    /* The samples that oncpu.c makes up have no pid, and their weights are final. */
+    if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
+        record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
     if (event->sample.has_data && stream->config.data_addresses)
         add_data(stream, thread->process, &event->sample, &record.sample);
     if (event->sample.branches.left && !thread->process->in_exec)

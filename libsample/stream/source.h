@@ -87,10 +87,8 @@ struct timed_sample {
 
 /* The totals of a thread that is off its CPU: asleep, or else held by the source. */
 struct timed_poll {
-    uint64_t ran, queued; /* ns on a CPU, and waiting for one */
-    uint64_t blocks;      /* how often it gave the CPU up */
-    uint64_t held;        /* since the source's last poll: for how long it held the thread, */
-    uint32_t holds;       /* and how often. Each hold is among the blocks. */
+    uint64_t ran, queued; /* ns on a CPU; and waiting for one, or held */
+    uint64_t blocks;      /* how often it gave the CPU up of its own accord */
     bool is_asleep, is_last;
 };
 

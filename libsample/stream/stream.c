@@ -133,8 +133,8 @@ static void convert_exit(struct stream *stream, const struct timed_event *event)
 {
     /* An exit during an exec, before anything is mapped, is the kernel closing our events. */
     const struct process *process = tasks_find_process(&stream->tasks, event->pid);
-    if (stream->config.own_tasks && process && process->in_exec && !stream->has_had_gap &&
-        !stream->warned_of_stripping) {
+    if (stream->config.own_tasks && !stream->config.is_traced && process && process->in_exec &&
+        !stream->has_had_gap && !stream->warned_of_stripping) {
         AUTO_FREE char *text = must_asprintf(
             "'%s' was not sampled: the kernel stops profiling a program that is set-uid, "
             "set-gid or unreadable to us. "

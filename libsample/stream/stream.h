@@ -28,6 +28,7 @@ struct stream_config {
     struct merge *merge;     /* where the events come from; stays the caller's */
     struct sample_hook *hook; /* or NULL; stays the caller's */
     bool starts_paused;
+    bool is_traced; /* the events are a tracer's, which says itself what it could not follow */
     /* Called, unless NULL, when a task asks through its name that recording pause or resume. */
     void (*request_pause)(bool paused);
     bool data_addresses; /* samples have them, so mappings of data are followed */

@@ -68,6 +68,7 @@ struct poll_account {
     struct timed_poll last;
     int64_t blocked, waits; /* ns, and how many waits they were */
     uint64_t runnable;
+    uint64_t head_start; /* how long before that poll the wait that it saw is taken to have begun */
 };
 
 struct open_span {

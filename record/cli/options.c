@@ -267,6 +267,7 @@ static void apply_flags(const bool *given, struct session_options *options)
     options->target.events.no_fallback = given[OPT_NO_FALLBACK];
     options->sources.branches = given['b'];
     options->sources.data = given[OPT_DATA];
+    options->sources.stack_size_given = given[OPT_STACK_SIZE];
     options->sources.wall = given[OPT_WALL];
     options->sources.off_cpu = given[OPT_OFF_CPU] || options->sources.wall;
     options->sources.callgraph =

@@ -191,7 +191,7 @@ static uint64_t kernel_period(const struct declaration *declared)
     if (declared->wall_clock == NO_ID)
         return 0;
     const struct record_event *clock = &declared->events.at[declared->wall_clock].record;
-    return clock->flags & EVENT_KERNEL ? 0 : clock->period ?: NS_PER_S / clock->frequency;
+    return clock->flags & EVENT_WHOLE_TIME ? clock->period ?: NS_PER_S / clock->frequency : 0;
 }
 
 static void open_stream(struct converter *converter)
@@ -215,6 +215,7 @@ static void open_stream(struct converter *converter)
         .live = true,
         .origin = converter->origin,
         .starts_paused = !timetable_starts_on_exec(target->options),
+        .is_traced = target->uses_timers,
         .request_pause = timetable_request_pause,
         .own_tasks = !target->cpu_wide,
         .data_addresses = sources->options->data,

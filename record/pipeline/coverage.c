@@ -24,6 +24,8 @@ char *coverage_of_nothing(const struct declaration *declared, const struct sourc
                            "--delay, or after --paused send SIGUSR2");
     if (measured->first_missed >= 1)
         return must_asprintf("no samples: %s never got a counter", first->record.name);
+    if (first->record.flags & EVENT_TIMER && measured->cpu.total > 5 * first->record.period)
+        return must_strdup("no samples: timers could not follow what ran. That takes perf events");
     if (first->is_clock || first->is_cycles)
         return must_strdup(advice_on_no_samples);
     if (measured->first_count)

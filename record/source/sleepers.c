@@ -38,7 +38,7 @@ struct candidate {
     uint64_t stopped_turns, stopped_since;
 };
 
-struct candidates {
+struct candidate_set {
     VEC(struct candidate) all;
     struct map by_tid;
 };
@@ -51,10 +51,10 @@ struct sleeper_source {
     atomic_bool enabled;
     _Atomic uint64_t watermark; /* NEVER between looks */
     uint8_t *stack;
-    struct candidates polled;
+    struct candidate_set polled;
 
     pthread_mutex_t lock; /* guards the rest */
-    struct candidates noted;
+    struct candidate_set noted;
     bool is_idle; /* no step is scheduled soon */
 };
 
@@ -70,7 +70,7 @@ static struct sleeper_source *self_of(struct source *source)
     return CONTAINER_OF(source, struct sleeper_source, source);
 }
 
-static struct candidate *candidate_of(struct candidates *candidates, struct task_id task)
+static struct candidate *candidate_of(struct candidate_set *candidates, struct task_id task)
 {
     uint32_t row = map_intern(&candidates->by_tid, task.tid, (uint32_t)candidates->all.len);
     if (row == candidates->all.len)
@@ -78,7 +78,7 @@ static struct candidate *candidate_of(struct candidates *candidates, struct task
     return &candidates->all.at[row];
 }
 
-static void remove_candidate(struct candidates *candidates, uint32_t row)
+static void remove_candidate(struct candidate_set *candidates, uint32_t row)
 {
     pid_t tid = candidates->all.at[row].task.tid;
     candidates->all.at[row] = *vec_last(&candidates->all);
@@ -87,7 +87,7 @@ static void remove_candidate(struct candidates *candidates, uint32_t row)
     candidates->all.len--;
 }
 
-static void candidates_free(struct candidates *candidates)
+static void candidates_free(struct candidate_set *candidates)
 {
     vec_free(&candidates->all);
     map_free(&candidates->by_tid);
@@ -203,16 +203,17 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
     if (!has_stayed(task, &call, before.turns, &totals))
         return SEEN_RUNNING;
     candidate->seen_turns = totals.turns + 1;
+    struct timed_event poll = {.type = TIMED_POLL,
+                               .time = look.time,
+                               .pid = look.pid,
+                               .tid = look.tid,
+                               .poll = {.ran = totals.ran,
+                                        .queued = totals.queued,
+                                        .blocks = status.times_blocked,
+                                        .is_asleep = true}};
+    SOURCES_CALL(self->sources, note_look, &look, &poll.poll);
     if (makes_waits)
-        queue_put(&self->sources->queue,
-                  &(struct timed_event){.type = TIMED_POLL,
-                                        .time = look.time,
-                                        .pid = look.pid,
-                                        .tid = look.tid,
-                                        .poll = {.ran = totals.ran,
-                                                 .queued = totals.queued,
-                                                 .blocks = status.times_blocked,
-                                                 .is_asleep = true}});
+        queue_put(&self->sources->queue, &poll);
     queue_put(&self->sources->queue, &look);
     return SEEN_NEW_WAIT;
 }

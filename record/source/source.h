@@ -18,6 +18,7 @@ struct source_options {
     bool frame_pointers; /* --unwind=fp */
     bool by_cpu;         /* --separate-cpu */
     uint32_t stack_size;
+    bool stack_size_given;
     uint64_t threads;     /* 0: as the machine needs */
     uint64_t buffer_size; /* 0: oprec chooses */
 };
@@ -92,10 +93,15 @@ struct source_ops {
     void (*note_switch)(struct source *source, struct task_id task, bool blocks);
     /* A process has mapped the code of a file. */
     void (*note_code)(struct source *source, pid_t pid, const char *path);
-    /* A process has an interpreter that must be read while its threads are held. */
-    void (*note_interpreter)(struct source *source, pid_t pid);
+    /* A process has an interpreter that must be read while its threads are held. With a `tid`,
+     * that thread has had a sample that was not. */
+    void (*note_interpreter)(struct source *source, struct task_id task);
     /* A thread is asleep or held, and its sample is about to be put. */
     void (*note_still)(struct source *source, const struct still_thread *thread);
+    /* The same for a sleeping thread, once it is known not to have woken meanwhile. A source that
+     * holds the thread at times takes those holds out of the poll's blocks. */
+    void (*note_look)(struct source *source, const struct timed_event *look,
+                      struct timed_poll *poll);
 };
 
 /* The sources of one run, and what they share. */

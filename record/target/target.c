@@ -106,7 +106,9 @@ static bool watch(struct target *target, pid_t number, bool is_thread, struct er
 static bool wants_timers(const struct target_options *options)
 {
     const struct event_options *events = &options->events;
-    if (events->sampler != SAMPLER_AUTO || events->no_fallback || options->system_wide)
+    /* A dry run of named events is to show how they are encoded, even where they do not open. */
+    if (events->sampler != SAMPLER_AUTO || events->no_fallback || options->system_wide ||
+        (options->dry_run && events->lists.len))
         return events->sampler == SAMPLER_TIMER;
     AUTO_FREE char *denial = event_denial();
     return denial;

@@ -69,7 +69,7 @@ static void warn_of_totals(struct profile *profile)
 {
     uint64_t tallies[TALLY_KINDS] = {0};
     uint64_t samples = 0;
-    uint32_t flags = EVENT_USER | EVENT_KERNEL;
+    uint32_t flags = UINT32_MAX;
     const char *kernel_remedy = "";
     profile->lost = 0;
     vec_each (run, &profile->runs) {

@@ -50,7 +50,7 @@ pmu() {
 as_asked() {
     workload without_perf
     mkdir bin
-    printf '#!/bin/sh\nexec %q %q "$@"\n' "$WORK/without_perf" "$BUILD/oprec" >bin/oprec
+    printf '#!/bin/sh\nexec %q %q --sampler=perf "$@"\n' "$WORK/without_perf" "$BUILD/oprec" >bin/oprec
     chmod +x bin/oprec
     PATH=$WORK/bin:$PATH
 }
@@ -225,7 +225,7 @@ intel_hybrid() {
 
 @test "a refusal names its cause: seccomp" {
     workload without_perf
-    run -125 ./without_perf oprec touch ran
+    run -125 ./without_perf oprec --sampler=perf touch ran
     contains "$output" seccomp
     lacks "$output" paranoid
     [[ ! -e ran ]]

@@ -1,11 +1,12 @@
 #!/usr/bin/env bats
-# Python by its own names: by BPF as root, and by the preloaded library without privilege. Debian's
+# Python by its own names: by BPF as root, and by the tracer without privilege. Debian's
 # Python always runs; tests/fetch-runtimes installs the other versions.
 load ../common
 
 PYTHON=/usr/bin/python3
 # With half the default copy of each stack, an ordinary user's ring holds 125 ms of samples.
-STACKS=(-g --stack-size=16K -e cpu-clock)
+# The tracer has a lower rate of its own, unless one is given.
+STACKS=(-g --stack-size=16K -e cpu-clock -F 997)
 
 setup() {
     common_setup
@@ -79,8 +80,7 @@ check_version() {
 
 @test "by BPF: threads, generators and callbacks, in order with native frames" {
     need_bpf
-    run -0 oprec -g -e cpu-clock "$PYTHON" shares.py mixed
-    lacks "$output" LD_PRELOAD
+    oprec -q -g -e cpu-clock "$PYTHON" shares.py mixed
     assert_mixed
     [[ $(stacks '<module>;mixed.*PyEval') == 0 ]]
     [[ $(stacks ';(mixed|spin)[; ]' --native) == 0 ]]
@@ -96,9 +96,23 @@ check_version() {
     { echo '#!/usr/bin/env -S python3 -u' && cat shares.py; } >script
     mv script shares.py
     chmod +x shares.py
-    run -0 unprivileged oprec -g -e cpu-clock ./shares.py mixed
-    contains "$output" "set LD_PRELOAD="
+    unprivileged oprec -q "${STACKS[@]}" ./shares.py mixed
     assert_mixed
+}
+
+@test "at the tracer's own rate the times are the same, beside perf events and by timers alone" {
+    for sampler in perf timer; do
+        without_bpf oprec -q -g --sampler=$sampler -e cpu-clock "$PYTHON" shares.py mixed
+        timed 175e6 "$(stacks ';<module>;mixed;Parser.parse;spin[; ]' --weight)" 225e6
+        timed 80e6 "$(stacks ';Thread.run;worker;spin[; ]' --weight)" 120e6
+    done
+}
+
+@test "a busy thread is named among a thousand idle ones, with few descriptors to spare" {
+    for way in env without_bpf; do
+        $way prlimit --nofile=256 oprec -q -g -e cpu-clock "$PYTHON" shares.py crowded
+        timed 200e6 "$(stacks ';<module>;crowded;spin[; ]' --weight)" 440e6
+    done
 }
 
 # The stacks in which a function's name is not its caller's and one more letter.
@@ -161,8 +175,15 @@ impossible_stacks() {
     run -0 only_perfmon oprec -g -e cpu-clock "$PYTHON" -c 'import os; os.urandom(100 << 20)'
     contains "$output" "most are in the kernel. Only BPF can read those, and it takes $needs"
     lacks "$output" root
-    run -0 only_perfmon oprec --off-cpu -e cpu-clock "$PYTHON" -c 'import time; [time.sleep(1e-4) for _ in range(300)]'
-    contains "$output" "most are waits of under about 10 ms"
+}
+
+@test "short waits have Python's frames without BPF too" {
+    for way in only_perfmon without_bpf; do
+        for sampler in perf timer; do
+            $way oprec -q --off-cpu --sampler=$sampler -e cpu-clock "$PYTHON" shares.py short_waits
+            timed 500e6 "$(stacks ';short_waits;query;' event:off-cpu --weight)" 1e12
+        done
+    done
 }
 
 @test "an attach names running and sleeping threads, in another PID namespace too" {
@@ -179,7 +200,7 @@ impossible_stacks() {
     need_bpf
     start setpriv --reuid=65534 --regid=65534 --clear-groups "$PYTHON" shares.py forever >said
     eventually grep -q ready said
-    run -0 setpriv --bounding-set=-sys_ptrace --inh-caps=-all oprec -g -e cpu-clock --runtimes=python --duration=0.3 --pid=$!
+    run -0 setpriv --bounding-set=-sys_ptrace --inh-caps=-all oprec -g -e cpu-clock --duration=0.3 --pid=$!
     contains "$output" "Python's functions: oprec may not inspect that process. That takes CAP_SYS_PTRACE"
     run -125 setpriv --bounding-set=-sys_ptrace --inh-caps=-all oprec --span=Py_Main --pid=$!
     contains "$output" "needs CAP_SYS_PTRACE"
@@ -195,13 +216,12 @@ impossible_stacks() {
 
 @test "the program and its children see no difference" {
     ulimit -c 0
-    for preload in --unset=LD_PRELOAD LD_PRELOAD=libm.so.6; do
-        ! sanitized || [[ $preload == --unset=* ]] || continue
-        run -7 without_bpf env "$preload" "$PYTHON" harmless.py
-        local alone=$output
-        run -7 without_bpf env "$preload" oprec -q -e cpu-clock -F 10000 "$PYTHON" harmless.py
+    run -7 without_bpf "$PYTHON" harmless.py
+    local alone=$output
+    for sampler in perf timer; do
+        run -7 without_bpf oprec -q -g --sampler=$sampler -e cpu-clock "$PYTHON" harmless.py
         same <(echo "$alone") <(echo "$output")
-        between 300 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 1200
+        timed 60e6 "$(stacks ';spin[; ]' --weight)" 140e6
     done
 }
 
@@ -210,30 +230,33 @@ impossible_stacks() {
     [[ ! -s said ]]
 }
 
-@test "--runtimes=none records the interpreter, and sets nothing" {
+@test "--runtimes=none records the interpreter, and traces nothing" {
     run -0 without_bpf oprec --runtimes=none -e cpu-clock "$PYTHON" shares.py worker
-    lacks "$output" LD_PRELOAD
     lacks "$output" "not named"
     never_names spin oprep --symbols
+    without_bpf oprec -q --runtimes=none "$PYTHON" -c 'sum(range(9000000)); print(open("/proc/self/status").read())' |
+        grep -x $'TracerPid:\t0'
 }
 
-@test "Python that a shell starts takes --runtimes=python, and oprec says so" {
-    run -0 oprec -e cpu-clock sh -c "$PYTHON shares.py worker; true"
-    contains "$output" "Record with --runtimes=python"
+@test "Python needs no flag however it is started" {
     for way in env without_bpf; do
-        $way oprec -q --runtimes=' Python, node' -e cpu-clock sh -c "$PYTHON shares.py worker; true"
-        between 30 "$(share spin)" 100
+        $way oprec -q -g -e cpu-clock timeout 60 sh -c "$PYTHON shares.py worker; true"
+        timed 60e6 "$(stacks ';worker;spin[; ]' --weight)" 120e6
     done
+    oprec -q --runtimes=' Python, node' -e cpu-clock sh -c "$PYTHON shares.py worker; true"
+    between 30 "$(share spin)" 100
 }
 
-@test "an attach without privilege says what it takes" {
+@test "an attach without privilege has the names" {
+    (($(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0) == 0)) || skip "needs kernel.yama.ptrace_scope 0"
     start without_bpf "$PYTHON" shares.py forever >said
     eventually grep -q ready said
     local pid
     pid=$(pgrep -P $! || echo $!)
-    run without_bpf oprec -e cpu-clock --duration=1 --pid="$pid"
+    run without_bpf oprec -g -e cpu-clock --duration=0.5 --pid="$pid"
     kill "$pid"
-    contains "$output" "or let oprec start it"
+    lacks "$output" "Python's functions"
+    between 10 "$(stacks ';<module>;forever;Parser.parse;spin')" 110
 }
 
 @test "--runtimes refuses what it does not know" {

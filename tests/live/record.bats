@@ -136,8 +136,9 @@ load recorder
     run -0 unprivileged oprec dd if=/dev/urandom of=/dev/null bs=1M count=100
     for said in "$output" "$(warnings)"; do
         [[ $said =~ samples\ cover\ only\ [0-9]%.*Kernel\ time ]]
-        contains "$said" perf_event_paranoid
+        contains "$said" CAP_PERFMON
     done
+    equal "$(grep -o perf_event_paranoid <<<"$output $(warnings)" | wc -l)" 1
 }
 
 @test "2,000 short processes: the share of CPU time covered is told" {

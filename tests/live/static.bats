@@ -90,14 +90,13 @@ without_proc() { "${UNSHARE[@]}" sh -c 'mount -t tmpfs none /proc && exec "$@"' 
     contains "$output" "/proc is not mounted."
 }
 
-@test "an attach to Python without BPF does not advise having the static oprec start it" {
+@test "the static oprec names Python's functions without privilege" {
     need_sampling
     need /usr/bin/python3
-    printf 'print(flush=True)\nwhile True: pass\n' >spin.py
-    run -0 unprivileged sh -c 'mkfifo ready; /usr/bin/python3 spin.py >ready & read -r _ <ready
-        root/oprec -e cpu-clock:u --duration=0.5 --pid=$!; kill $!'
-    contains "$output" "Python's functions are not named: attaching takes"
-    lacks "$output" "let oprec start it"
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    echo 'while True: pass' >spin.py
+    unprivileged root/oprec -q -e cpu-clock:u --duration=0.5 timeout 1 /usr/bin/python3 spin.py || (($? == 124))
+    between 50 "$(share '<module>')" 100
 }
 
 @test "they record and report under a musl distribution's layout" {
@@ -109,16 +108,6 @@ without_proc() { "${UNSHARE[@]}" sh -c 'mount -t tmpfs none /proc && exec "$@"' 
     install -D "$loader" "root$loader"
     profiles_quarters contained
     contains "$(json '.rows[].image' root/oprec.data)" "$loader"
-}
-
-@test "oprec preloads nothing, as a container's Python may have another C library" {
-    need_sampling
-    need /usr/bin/python3
-    printf '#!/usr/bin/python3\nimport os\nsum(i for i in range(3000000))\nprint(os.getenv("LD_PRELOAD"))\n' >script
-    chmod +x script
-    run -0 unprivileged root/oprec --runtimes=python sh -c './script; env'
-    contains "$output" "Python's functions are not named"
-    lacks "$output" LD_PRELOAD
 }
 
 @test "oprep loads no library, for a file that libbfd does not know or for a debug server" {

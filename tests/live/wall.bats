@@ -34,10 +34,10 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     [[ $(switches $target) == "$before" ]]
 }
 
-@test "without privilege, long waits have their own stacks, also at the end, and that is said" {
+@test "without privilege, long waits have their own stacks, also at the end" {
     (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip "everyone may sample the kernel here"
     run -0 unprivileged oprec --wall ./waits turns
-    contains "$output" "waits under about 10 ms have no stacks"
+    lacks "$output" perf_event_paranoid
     # Each function has four waits of 250 ms, and many short ones that may or may not be seen.
     (($(waited ';main;nap;.*nanosleep') >= 750 && $(waited ';main;watch;.*poll') >= 750))
     (($(waited ';nap;.*poll|;watch;.*nanosleep|truncated') == 0))

@@ -13,6 +13,7 @@
 #include <sys/param.h>
 
 #define COLLECT_EVERY (20 * NS_PER_MS)
+#define REMIND_EVERY (50 * NS_PER_MS)
 
 /* A flat sample needs only the running function, but hidden frames may precede it. */
 #define FLAT_DEPTH 4
@@ -25,7 +26,8 @@ struct instant_source {
     struct bpf_walks *bpf;  /* or NULL */
     struct error bpf_needs; /* what BPF would take, if it is not used */
     atomic_bool bpf_works;  /* as far as we know */
-    struct worker worker;   /* only with BPF */
+    struct worker worker;   /* for BPF, once an interpreter has turned up */
+    atomic_bool has_thread;
 
     pthread_mutex_t lock; /* guards all captures, and: */
     bool is_loaded;
@@ -33,8 +35,9 @@ struct instant_source {
 
     /* These are for the thread that converts. */
     uint64_t next_expiry;
-    struct map noticed; /* the processes of this part that had a sample in an interpreter */
-    struct map denied;  /* for each process of this part that was missed, proc_is_denied */
+    struct map noticed;  /* the processes of this part that had a sample in an interpreter */
+    struct map denied;   /* for each process of this part that was missed, proc_is_denied */
+    struct map reminded; /* for each thread that was missed, when the tracer was last told */
 };
 
 static struct instant_source *self_of(struct source *source)
@@ -53,7 +56,7 @@ static void read_from_outside(struct instant_source *self, pid_t pid)
 {
     if (!atomic_exchange(&self->sources->waits_need_look, true))
         timetable_request_tick();
-    SOURCES_CALL(self->sources, note_interpreter, pid);
+    SOURCES_CALL(self->sources, note_interpreter, (struct task_id){.pid = pid});
 }
 
 /* Any thread may call it, with a process that probably has the interpreter. */
@@ -67,10 +70,12 @@ static void welcome(struct instant_source *self, struct runtime_frames *frames, 
     if (by_bpf)
         vec_push(&self->newcomers, pid);
     pthread_mutex_unlock(&self->lock);
-    if (by_bpf)
+    if (!by_bpf)
+        read_from_outside(self, pid);
+    else if (self->has_thread)
         worker_schedule(&self->worker, 0);
     else
-        read_from_outside(self, pid);
+        timetable_request_tick();
 }
 
 static void note_code(struct source *source, pid_t pid, const char *path)
@@ -98,6 +103,19 @@ static enum frames_gap gap_of(struct instant_source *self, const struct process 
     if (event->sample.event || !sources->has_stand_ins)
         return GAP_EVENT;
     return event->mode == MODE_KERNEL ? GAP_KERNEL : GAP_UNTRACED;
+}
+
+static void count_gap(struct instant_source *self, struct runtime_frames *frames,
+                      const struct process *process, const struct timed_event *event)
+{
+    enum frames_gap gap = gap_of(self, process, event);
+    frames->missed[gap]++;
+    uint32_t moment = (uint32_t)(event->time / REMIND_EVERY);
+    if (gap != GAP_UNTRACED || map_get(&self->reminded, event->tid) == moment)
+        return;
+    map_set(&self->reminded, event->tid, moment);
+    SOURCES_CALL(self->sources, note_interpreter,
+                 (struct task_id){.pid = (pid_t)event->pid, .tid = (pid_t)event->tid});
 }
 
 static enum amendment add_frames(struct instant_source *self, struct runtime_frames *frames,
@@ -131,7 +149,7 @@ static enum amendment amend(struct sample_hook *hook, struct resolver *resolver,
         }
         enum amendment result = add_frames(self, frames, resolver, event);
         if (result == AMEND_MISSING && !is_made_up)
-            frames->missed[gap_of(self, process, event)]++;
+            count_gap(self, frames, process, event);
         worst = MAX(worst, MAX(result, leaf == INTERPRETER_ABSENT ? AMEND_NEEDLESS : AMEND_DONE));
     }
     return worst;
@@ -156,6 +174,7 @@ static void end_part(struct sample_hook *hook, uint64_t samples, struct sink *si
     pthread_mutex_unlock(&self->lock);
     map_free(&self->noticed);
     map_free(&self->denied);
+    map_free(&self->reminded);
 }
 
 static void note_still(struct source *source, const struct still_thread *thread)
@@ -189,7 +208,7 @@ static void feed(struct source *source, struct merge *merge, uint64_t converted_
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Only the thread that sets `is_loaded` calls it, and so it needs no lock while it waits. */
+/* Only one thread calls it, and so it needs no lock while the kernel checks the program. */
 static void load_walks(struct instant_source *self)
 {
     struct error needs = {0};
@@ -242,8 +261,33 @@ static void expect(struct instant_source *self, struct runtime_frames *frames, e
         if (has_it)
             welcome(self, frames, task->pid);
     }
-    if (frames->is_present && self->bpf_works && !self->is_loaded)
+}
+
+static bool start_thread(struct instant_source *self, bool loads_first, struct error *error)
+{
+    struct worker_job job = {
+        .name = "oprec-walks", .step = step, .context = self, .runs_ahead = true};
+    if (!worker_open(&self->worker, error))
+        return false;
+    if (loads_first)
         load_walks(self);
+    self->has_thread = true;
+    return worker_start(&self->worker, job, error);
+}
+
+static bool needs_thread(const struct instant_source *self)
+{
+    bool is_present = false;
+    vec_each (frames, &self->followed)
+        is_present |= (*frames)->is_present;
+    return is_present && self->bpf && !self->worker.is_open;
+}
+
+static void tick(struct source *source)
+{
+    struct error error;
+    if (needs_thread(self_of(source)) && !start_thread(self_of(source), false, &error))
+        queue_warn(&self_of(source)->sources->queue, must_strdup(error.text));
 }
 
 static bool start(struct source *source, struct error *error)
@@ -253,9 +297,7 @@ static bool start(struct source *source, struct error *error)
         for (enum runtime_id id = 0; id < RUNTIMES; id++)
             if ((*frames)->is_read && runtimes[id].interpreter == (*frames)->captures.interpreter)
                 expect(self, *frames, id);
-    struct worker_job job = {
-        .name = "oprec-walks", .step = step, .context = self, .runs_ahead = true};
-    return !self->bpf || worker_start(&self->worker, job, error);
+    return !needs_thread(self) || start_thread(self, true, error);
 }
 
 static void stop(struct source *source)
@@ -277,6 +319,7 @@ static void close_source(struct source *source)
     vec_free(&self->newcomers);
     map_free(&self->noticed);
     map_free(&self->denied);
+    map_free(&self->reminded);
     free(self);
 }
 
@@ -294,7 +337,9 @@ static bool can_read(const struct target *target, const struct interpreter *inte
 
 struct source *instant_source_open(struct source_set *sources, struct error *error)
 {
+    (void)error;
     static const struct source_ops ops = {.start = start,
+                                          .tick = tick,
                                           .stop = stop,
                                           .close = close_source,
                                           .feed = feed,
@@ -325,8 +370,5 @@ struct source *instant_source_open(struct source_set *sources, struct error *err
         self->bpf = bpf_walks_open(read, target->cpus.len, &self->bpf_needs);
     self->bpf_works = self->bpf;
     sources->bpf_program = self->bpf ? bpf_walks_program(self->bpf) : 0;
-    if (!self->bpf || worker_open(&self->worker, error))
-        return &self->source;
-    close_source(&self->source);
-    return NULL;
+    return &self->source;
 }

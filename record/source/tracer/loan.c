@@ -48,7 +48,7 @@ static void abort_sequence(pid_t tid, struct registers *registers)
 /* A running thread may be on a small stack, such as a coroutine's, with other data right below. */
 static bool has_room(const struct tracee *tracee, uint64_t sp)
 {
-    const struct code_range *stack = &tracee->process->stack;
+    const struct mapped_range *stack = &tracee->process->stack;
     return tracee->phase == PHASE_NEWBORN || (sp >= stack->start + FRAME_ROOM && sp < stack->end);
 }
 

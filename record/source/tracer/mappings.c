@@ -5,17 +5,17 @@
 
 enum {
     REST_FACTOR = 40, /* the time between two reads, over the time that one takes */
-    STARTING = 4,     /* samples */
+    STARTING = 6,     /* reads */
 };
 
 static int compare_to_range(const void *key, const void *element)
 {
     uint64_t address = *(const uint64_t *)key;
-    const struct code_range *range = element;
+    const struct mapped_range *range = element;
     return address < range->start ? -1 : address >= range->end;
 }
 
-static const struct code_range *range_at(const struct traced_process *process, uint64_t address)
+static const struct mapped_range *range_at(const struct traced_process *process, uint64_t address)
 {
     return vec_search(&process->code, &address, compare_to_range);
 }
@@ -37,7 +37,7 @@ static void take_mapping(struct tracer *tracer, struct tracee *tracee,
                          const struct proc_mapping *mapping, uint64_t time)
 {
     struct traced_process *process = tracee->process;
-    const struct code_range *old =
+    const struct mapped_range *old =
         range_at(process, mapping->start) ?: range_at(process, mapping->end - 1);
     if (old && old->start <= mapping->start && old->end >= mapping->end &&
         old->inode == mapping->inode &&
@@ -73,7 +73,8 @@ bool mappings_read(struct tracer *tracer, struct tracee *tracee, uint64_t time)
         return false;
     uint64_t now = clock_now();
     /* A program that has just started is still loading its libraries. */
-    process->mappings_due = tracee->samples < STARTING ? now : now + (now - began) * REST_FACTOR;
+    process->mappings_due =
+        process->mappings_read++ < STARTING ? now : now + (now - began) * REST_FACTOR;
     /* The stream takes the first mapping after an exec for the program. */
     for (int is_program = 1; is_program >= 0; is_program--)
         vec_each (mapping, &maps.mappings)
@@ -83,10 +84,10 @@ bool mappings_read(struct tracer *tracer, struct tracee *tracee, uint64_t time)
         programs_find_gate(tracer, tracee, &maps);
     process->code.len = 0;
     vec_each (mapping, &maps.mappings) {
-        struct code_range range = {.start = mapping->start,
-                                   .end = mapping->end,
-                                   .offset = mapping->offset,
-                                   .inode = mapping->inode};
+        struct mapped_range range = {.start = mapping->start,
+                                     .end = mapping->end,
+                                     .offset = mapping->offset,
+                                     .inode = mapping->inode};
         if (mapping->is_code)
             vec_push(&process->code, range);
         if (strcmp(mapping->path, "[stack]") == 0)

@@ -37,6 +37,13 @@ static bool has_symbol(struct binary *binary, const char *name)
            (function_is_imported(binary, name) || function_address(binary, name, &(uint64_t){0}));
 }
 
+/* A sanitizer that is linked in starts before all else, and puts its own ptrace first. */
+static bool is_stripped_sanitizer(struct binary *binary)
+{
+    return binary_has_section(binary, ".preinit_array") && function_is_exported(binary, "ptrace") &&
+           !has_symbol(binary, "__tsan_init") && !has_symbol(binary, "__msan_init");
+}
+
 /* Libraries such as libdw use ptrace too, in programs that never trace. */
 static unsigned traits_of_program(struct binary *binary)
 {
@@ -45,7 +52,7 @@ static unsigned traits_of_program(struct binary *binary)
     if (is_static ? has_symbol(binary, "ptrace") : function_is_imported(binary, "ptrace"))
         traits |= TRAIT_TRACES;
     if (has_symbol(binary, "__asan_init") || has_symbol(binary, "__lsan_init") ||
-        has_symbol(binary, "__hwasan_init"))
+        has_symbol(binary, "__hwasan_init") || is_stripped_sanitizer(binary))
         traits |= TRAIT_CHECKS_LEAKS;
     if (fgetxattr(binary_fd(binary), "security.capability", NULL, 0) > 0)
         traits |= TRAIT_CAPABLE;

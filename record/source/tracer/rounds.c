@@ -94,9 +94,6 @@ static void visit(struct tracer *tracer, struct tracee *tracee)
         return;
     if (process->unarmed.len && tracee->has_run)
         rounds_ask_any(tracer, process);
-    if (tracer->stands_in && tracee->clock < 0 && tracee->has_run && tracee->was_visited)
-        timers_open_clock(tracer, tracee, &status);
-    tracee->was_visited = true;
     if (tracee->signal == SIGURG && status.pending & status.blocked & signal_bit(SIGURG) &&
         !process->keeps_signal && !tracee->is_sandboxed) {
         process->traits |= TRAIT_BLOCKS_SIGNALS;

@@ -24,18 +24,13 @@ void sample_totals(struct tracer *tracer, struct tracee *tracee, bool is_last)
     struct proc_schedule totals;
     bool is_wanted = !tracer->stands_in && tracer->sources->options->off_cpu;
     if (is_wanted && proc_status(tracee->task.tid, &status) && proc_schedule(tracee->task, &totals))
-        tracees_post(
-            tracer, tracee,
-            (struct timed_event){
-                .type = TIMED_POLL,
-                .poll = {.ran = totals.ran,
-                         .queued = totals.queued,
-                         .blocks = status.times_blocked,
-                         .held = tracee->held,
-                         .holds = (uint32_t)(tracee->stops - tracee->polled_stops + is_last),
-                         .is_last = is_last}});
-    tracee->polled_stops = tracee->stops;
-    tracee->held = 0;
+        tracees_post(tracer, tracee,
+                     (struct timed_event){.type = TIMED_POLL,
+                                          .poll = {.ran = totals.ran,
+                                                   .queued = totals.queued + tracee->held,
+                                                   .blocks = status.times_blocked - tracee->stops -
+                                                             (status.state == 'Z'),
+                                                   .is_last = is_last}});
 }
 
 /* Follows the frame pointers as the kernel would, for the callers that lie beyond the copy. */
@@ -57,10 +52,19 @@ static size_t read_chain(pid_t tid, const struct registers *registers,
     return length;
 }
 
-static void copy_stack(struct tracer *tracer, pid_t tid, const struct registers *registers,
-                       struct held_sample *sample)
+/* Where the end of the stack is known, it need not be cut short at the usual size. */
+static size_t copy_size(const struct source_options *options, const struct mapped_range *stack,
+                        uint64_t sp)
 {
-    size_t size = tracer->sources->options->stack_size;
+    bool is_known = sp < stack->end && sp + DEEPEST_COPY >= stack->start;
+    return is_known && !options->stack_size_given ? DEEPEST_COPY : options->stack_size;
+}
+
+static void copy_stack(struct tracer *tracer, const struct tracee *tracee,
+                       const struct registers *registers, struct held_sample *sample)
+{
+    pid_t tid = tracee->task.tid;
+    size_t size = copy_size(tracer->sources->options, &tracee->process->stack, registers->sp);
     struct unwind_sample *user = &sample->event.sample.user;
     host_cpu.for_unwinding(registers, sample->registers);
     *user = (struct unwind_sample){
@@ -123,7 +127,7 @@ bool sample_take(struct tracer *tracer, struct tracee *tracee, uint64_t weight,
         mappings_read(tracer, tracee, sample->event.time);
     sample->has_mappings |= tracer->stands_in;
     if (tracer->sources->options->callgraph)
-        copy_stack(tracer, tid, &registers, sample);
+        copy_stack(tracer, tracee, &registers, sample);
     SOURCES_CALL(tracer->sources, note_still,
                  &(struct still_thread){.task = tracee->task,
                                         .inner_tid = tracee->inner_tid,

@@ -120,16 +120,20 @@ static void take_trap(struct tracer *tracer, struct tracee *tracee, int signal)
 
 static void take_signal(struct tracer *tracer, struct tracee *tracee, int signal)
 {
-    uint64_t weight;
-    if (!timers_own(tracer, tracee, signal, &weight)) {
-        if (!tracee->loan && !tracee->second_exec)
-            redo_consider(tracer, tracee, signal);
-        return resume(tracee, signal);
-    }
     pid_t tid = tracee->task.tid;
+    uint64_t weight = 0;
+    bool is_ours = timers_own(tracer, tracee, signal, &weight);
+    bool is_itself = !tracee->loan && !tracee->second_exec;
+    if (!is_ours && is_itself)
+        weight = timers_pending(tracer, tracee);
     struct held_sample sample;
     bool has_sample = weight && sample_take(tracer, tracee, weight, &sample);
-    stops_attend(tracer, tracee);
+    if (!is_ours && is_itself)
+        redo_consider(tracer, tracee, signal);
+    if (is_ours)
+        stops_attend(tracer, tracee);
+    else
+        resume(tracee, signal);
     if (has_sample)
         sample_put(tracer, tid, &sample);
     tracer->watermark = NEVER;
@@ -139,21 +143,22 @@ void stops_take(struct tracer *tracer, struct tracee *tracee, int status)
 {
     int signal = WSTOPSIG(status), event = status >> 16;
     if (event == PTRACE_EVENT_EXEC)
-        tracee = tracees_exec(tracer, tracee);
-    else
-        tracee->stopped_at = clock_now();
+        tracee = tracees_take_over(tracer, tracee);
+    tracee->stopped_at = clock_now();
     tracee->stops++;
     if (signal == CALL_STOP)
         return take_call_stop(tracer, tracee);
     redo_cancel(tracee);
-    if (event == PTRACE_EVENT_EXEC)
+    if (event == PTRACE_EVENT_EXEC) {
+        tracees_exec(tracer, tracee);
         resume(tracee, 0);
-    else if (event == PTRACE_EVENT_STOP)
+    } else if (event == PTRACE_EVENT_STOP) {
         take_trap(tracer, tracee, signal);
-    else if (event)
+    } else if (event) {
         take_birth(tracer, tracee, event == PTRACE_EVENT_VFORK);
-    else
+    } else {
         take_signal(tracer, tracee, signal);
+    }
 }
 
 /* A task's totals can be read only until it is reaped. The signal that its parent then gets may

@@ -82,7 +82,7 @@ void timers_release(struct tracer *tracer, struct tracee *tracee)
         announce(tracer, tracee);
 }
 
-/* The thread that has gone longest without a sample gives its descriptor up. */
+/* The thread that has gone longest without a sample, or has had none, gives its descriptor up. */
 static void make_room(struct tracer *tracer)
 {
     struct tracee *idlest = NULL;
@@ -119,10 +119,30 @@ void timers_open_clock(struct tracer *tracer, struct tracee *tracee,
     tracee->clock = fd;
     tracee->signal = signal;
     tracee->period = 0;
-    tracee->last_sampled = clock_now();
     announce(tracer, tracee);
     /* The clock stops at each signal until we have taken it, so that none pile up. */
     ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+static bool is_timer_signal(const struct tracer *tracer, const siginfo_t *info)
+{
+    return info->si_code == SI_TIMER && info->si_value.sival_int == tracer->magic;
+}
+
+/* Ours would come only in the other's handler, or wherever that sends the thread. */
+uint64_t timers_pending(const struct tracer *tracer, struct tracee *tracee)
+{
+    siginfo_t pending[4];
+    struct __ptrace_peeksiginfo_args first = {.nr = COUNT_OF(pending)};
+    long count = tracee->timer < 0 || tracee->is_sampled_early
+                     ? 0
+                     : ptrace(PTRACE_PEEKSIGINFO, tracee->task.tid, &first, pending);
+    for (long i = 0; i < count; i++)
+        if (is_timer_signal(tracer, &pending[i])) {
+            tracee->is_sampled_early = true;
+            return tracee->period;
+        }
+    return 0;
 }
 
 bool timers_own(struct tracer *tracer, struct tracee *tracee, int signal, uint64_t *weight)
@@ -133,8 +153,13 @@ bool timers_own(struct tracer *tracer, struct tracee *tracee, int signal, uint64
         return false;
     if (!tracer->stands_in) {
         bool is_current = signal == tracee->signal && info.si_timerid == tracee->timer;
-        *weight = is_current ? (1 + (uint64_t)info.si_overrun) * tracee->period : 0;
-        return info.si_code == SI_TIMER && info.si_value.sival_int == tracer->magic;
+        if (!is_timer_signal(tracer, &info))
+            return false;
+        *weight = is_current
+                      ? (!tracee->is_sampled_early + (uint64_t)info.si_overrun) * tracee->period
+                      : 0;
+        tracee->is_sampled_early = false;
+        return true;
     }
     if (info.si_code != POLL_HUP)
         return false;

@@ -236,7 +236,7 @@ static void make_way(struct tracer *tracer, struct tracee *debugger, const char 
 }
 
 /* The other threads have been reaped by now, but the leader's end is never reported. */
-static struct tracee *take_over(struct tracer *tracer, struct tracee *leader)
+struct tracee *tracees_take_over(struct tracer *tracer, struct tracee *leader)
 {
     pid_t pid = leader->task.pid;
     unsigned long former = 0;
@@ -261,21 +261,19 @@ static void announce_exec(struct tracer *tracer, struct tracee *tracee, const ch
         tracees_post(tracer, tracee,
                      (struct timed_event){.type = TIMED_COMMAND,
                                           .command = {.line = line, .began = clock_now()}});
-    tracee->polled_stops = tracee->stops;
     sample_totals(tracer, tracee, false);
     if (!tracer->stands_in)
         SOURCES_CALL(tracer->sources, note_switch, tracee->task, true);
 }
 
-struct tracee *tracees_exec(struct tracer *tracer, struct tracee *leader)
+void tracees_exec(struct tracer *tracer, struct tracee *tracee)
 {
-    struct tracee *tracee = take_over(tracer, leader);
-    tracee->stopped_at = clock_now();
     if (tracee->phase != PHASE_HELD_COMMAND)
         sample_totals(tracer, tracee, true);
     timers_release(tracer, tracee);
     forget_program(tracee->process);
     tracee->process->is_new = true;
+    tracee->process->began = tracee->stopped_at;
     tracee->phase = PHASE_IN_EXEC;
     tracee->wanted_period = tracer->period;
     tracee->samples = tracee->usual_hold = 0;
@@ -297,11 +295,11 @@ struct tracee *tracees_exec(struct tracer *tracer, struct tracee *leader)
         obstacle = "has privileges that it would lose under a tracer";
     else if (!is_readable)
         obstacle = "is set-uid, another user's or unreadable";
-    if (obstacle && status.state)
+    /* One that has just been killed has no registers or mappings either. */
+    if (obstacle && ptrace(PTRACE_GETEVENTMSG, tracee->task.tid, NULL, &(unsigned long){0}) == 0)
         tracees_excuse(tracer, tracee, obstacle);
     if (tracee->process->traits & TRAIT_TRACES)
         make_way(tracer, tracee, line);
     /* If the new program is an interpreter too, we will be told. */
     tracee->is_leaving |= obstacle || (tracer->stands_in && !tracee->process->has_interpreter);
-    return tracee;
 }

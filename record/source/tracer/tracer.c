@@ -85,13 +85,21 @@ static void seize_interpreter(struct tracer *tracer, pid_t pid)
 static void seize_requested(struct tracer *tracer)
 {
     pthread_mutex_lock(&tracer->request_lock);
-    pid_vec pids = tracer->requested;
-    tracer->requested = (pid_vec){0};
+    task_vec tasks = tracer->requested;
+    tracer->requested = (task_vec){0};
     pthread_mutex_unlock(&tracer->request_lock);
-    vec_each (pid, &pids)
-        if (!tracees_find(tracer, *pid))
-            seize_interpreter(tracer, *pid);
-    vec_free(&pids);
+    vec_each (task, &tasks) {
+        struct tracee *tracee = tracees_find(tracer, task->tid ?: task->pid);
+        struct proc_status status;
+        if (!task->tid && !tracee) {
+            seize_interpreter(tracer, task->pid);
+        } else if (task->tid && tracee && tracee->clock < 0 && tracee->phase == PHASE_RUNNING &&
+                   !tracee->is_leaving && proc_status(task->tid, &status)) {
+            tracee->last_sampled = clock_now();
+            timers_open_clock(tracer, tracee, &status);
+        }
+    }
+    vec_free(&tasks);
 }
 
 /* The end of our thread lets go of all tasks without disturbing them. Only one thread of each
@@ -161,16 +169,28 @@ static void step(struct worker *worker, void *context)
     pthread_mutex_unlock(&tracer->lock);
 }
 
+static bool open_worker(struct tracer *tracer, struct error *error)
+{
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    if (!worker_open(&tracer->worker, error))
+        return false;
+    tracer->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
+    worker_watch(&tracer->worker, tracer->children);
+    return tracer->children >= 0 || error_errno(error, "cannot prepare to trace (see ulimit -n)");
+}
+
 static bool start_thread(struct tracer *tracer, struct error *error)
 {
     struct target *target = tracer->sources->target;
     proc_status(getpid(), &tracer->own);
     tracer->is_privileged = privilege_is_held(CAP_SYS_PTRACE);
     tracer->magic = (int)(map_hash(clock_now()) >> 33);
-    tracer->stack = must_malloc(tracer->sources->options->stack_size);
+    tracer->stack = must_malloc(DEEPEST_COPY);
     struct worker_job job = {
         .name = "oprec-tracer", .step = step, .context = tracer, .runs_ahead = true};
-    if (!worker_start(&tracer->worker, job, error))
+    if (!open_worker(tracer, error) || !worker_start(&tracer->worker, job, error))
         return false;
     process_leave_children(true);
     target->is_traced = target->command.has_reaper = true;
@@ -187,11 +207,11 @@ static bool start(struct source *source, struct error *error)
     return start_thread(tracer_of(source), error);
 }
 
-static void note_interpreter(struct source *source, pid_t pid)
+static void note_interpreter(struct source *source, struct task_id task)
 {
     struct tracer *tracer = tracer_of(source);
     pthread_mutex_lock(&tracer->request_lock);
-    vec_push(&tracer->requested, pid);
+    vec_push(&tracer->requested, task);
     pthread_mutex_unlock(&tracer->request_lock);
     if (tracer->sources->target->is_traced)
         worker_schedule(&tracer->worker, 0);
@@ -209,6 +229,25 @@ static void start_if_needed(struct source *source)
     struct error error;
     if (is_needed && !start_thread(tracer, &error))
         queue_warn(&tracer->sources->queue, must_strdup(error.text));
+}
+
+/* A program that hardly runs has no samples at which its mappings would be read. */
+static void note_look(struct source *source, const struct timed_event *look,
+                      struct timed_poll *poll)
+{
+    struct tracer *tracer = tracer_of(source);
+    pthread_mutex_lock(&tracer->lock);
+    struct tracee *tracee = tracees_find(tracer, (pid_t)look->tid);
+    if (tracee) {
+        poll->blocks -= tracee->stops;
+        poll->queued += tracee->held;
+    }
+    /* It may have called exec since, of which the stream must hear first. */
+    if (tracee && tracee->process->began < look->time &&
+        (!mappings_have_code(tracee->process, look->sample.ip) ||
+         look->time >= tracee->process->mappings_due))
+        mappings_read(tracer, tracee, look->time);
+    pthread_mutex_unlock(&tracer->lock);
 }
 
 static void measure_cpu(struct tracer *tracer, bool is_enabled)
@@ -301,18 +340,6 @@ static struct tracer *tracer_new(struct source_set *sources, const struct source
     return tracer;
 }
 
-static bool open_worker(struct tracer *tracer, struct error *error)
-{
-    sigset_t child;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    if (!worker_open(&tracer->worker, error))
-        return false;
-    tracer->children = signalfd(-1, &child, SFD_NONBLOCK | SFD_CLOEXEC);
-    worker_watch(&tracer->worker, tracer->children);
-    return tracer->children >= 0 || error_errno(error, "cannot prepare to trace (see ulimit -n)");
-}
-
 struct source *timer_source_open(struct source_set *sources, struct error *error)
 {
     static const struct source_ops ops = {.start = start,
@@ -320,9 +347,10 @@ struct source *timer_source_open(struct source_set *sources, struct error *error
                                           .stop = stop,
                                           .read_totals = read_totals,
                                           .close = close_source,
-                                          .collect = collect};
+                                          .collect = collect,
+                                          .note_look = note_look};
     struct tracer *tracer = tracer_new(sources, &ops);
-    if (plan_timers(tracer, error) && open_worker(tracer, error))
+    if (plan_timers(tracer, error))
         return &tracer->source;
     close_source(&tracer->source);
     return NULL;
@@ -330,6 +358,7 @@ struct source *timer_source_open(struct source_set *sources, struct error *error
 
 struct source *stand_in_source_open(struct source_set *sources, struct error *error)
 {
+    (void)error;
     static const struct source_ops unneeded = {.close = close_source};
     static const struct source_ops ops = {.enable = enable,
                                           .tick = start_if_needed,
@@ -342,8 +371,5 @@ struct source *stand_in_source_open(struct source_set *sources, struct error *er
     sources->has_stand_ins = plan_stand_ins(tracer);
     if (sources->has_stand_ins)
         tracer->source.ops = &ops;
-    if (!sources->has_stand_ins || open_worker(tracer, error))
-        return &tracer->source;
-    close_source(&tracer->source);
-    return NULL;
+    return &tracer->source;
 }

@@ -25,7 +25,7 @@ enum trait {
     TRAIT_CAPABLE = 8,        /* its file gives it capabilities */
 };
 
-struct code_range {
+struct mapped_range {
     uint64_t start, end, offset, inode;
 };
 
@@ -33,10 +33,11 @@ struct traced_process {
     pid_t pid;
     uint32_t threads;
     unsigned traits;
-    VEC(struct code_range) code; /* in order of address */
-    struct code_range stack;     /* of its first thread */
-    uint64_t mappings_due;
-    bool swaps_code; /* it has put one file where another was */
+    VEC(struct mapped_range) code;        /* in order of address */
+    struct mapped_range stack;            /* of its first thread */
+    uint64_t began;                       /* the time of its exec, or 0 */
+    uint64_t mappings_read, mappings_due; /* how often, and when next */
+    bool swaps_code;                      /* it has put one file where another was */
     bool has_interpreter;
 
     uint64_t gate;       /* code that leads straight to a system call; or 0 */
@@ -95,17 +96,18 @@ struct tracee {
     struct redo *redo;
     struct second_exec *second_exec;
     struct known_sleep sleep;
-    bool has_run, was_visited, has_ended; /* as the rounds have found */
+    bool has_run, has_ended; /* as the rounds have found */
 
     int timer, clock; /* its POSIX timer's id, or our descriptor of its perf clock; or -1 */
     int signal;       /* that either sends */
     uint64_t period, wanted_period;
     uint64_t samples, last_sampled;
-    uint64_t usual_hold; /* at a sample, in ns */
+    bool is_sampled_early; /* ahead of its signal, which is still pending */
+    uint64_t usual_hold;   /* at a sample, in ns */
 
-    uint64_t stops, stopped_at;
-    uint64_t polled_stops, held; /* at the last poll, and ns since */
-    uint64_t ran_before;         /* its CPU time when we began to trace it */
+    uint64_t stops, held; /* how often we have held it, and for how long */
+    uint64_t stopped_at;
+    uint64_t ran_before; /* its CPU time when we began to trace it */
 };
 
 struct known_file {
@@ -120,6 +122,8 @@ struct early_stop {
     int status;
     uint64_t time;
 };
+
+typedef VEC(struct task_id) task_vec;
 
 struct tracer {
     struct source source;
@@ -141,7 +145,7 @@ struct tracer {
     atomic_bool is_enabled;
 
     pthread_mutex_t request_lock; /* guards: */
-    pid_vec requested;            /* interpreters that are still to be traced */
+    task_vec requested;           /* by note_interpreter */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
@@ -192,7 +196,8 @@ bool tracees_seize(struct tracer *tracer, struct task_id task);
 /* Returns the new thread, or NULL if it is gone. `creator` may be NULL. */
 struct tracee *tracees_add_child(struct tracer *tracer, struct tracee *creator, pid_t tid);
 /* Returns the thread that has called exec, which may have taken over the id of `leader`. */
-struct tracee *tracees_exec(struct tracer *tracer, struct tracee *leader);
+struct tracee *tracees_take_over(struct tracer *tracer, struct tracee *leader);
+void tracees_exec(struct tracer *tracer, struct tracee *tracee);
 /* Forgets a thread that has exited, or that we have let go of. */
 void tracees_remove(struct tracer *tracer, struct tracee *tracee);
 /* Tells the user, once, that a program is not sampled because it does `what`. */
@@ -247,6 +252,9 @@ uint32_t timers_replace(const struct tracer *tracer, const struct tracee *tracee
 void timers_release(struct tracer *tracer, struct tracee *tracee);
 /* Whether the signal is ours. If so, sets the CPU time that it stands for, which may be 0. */
 bool timers_own(struct tracer *tracer, struct tracee *tracee, int signal, uint64_t *weight);
+/* At another signal's stop: the CPU time that ours stands for, if it is pending behind that; or 0.
+ */
+uint64_t timers_pending(const struct tracer *tracer, struct tracee *tracee);
 
 enum {
     TIMERS_SCRATCH = 80
@@ -279,6 +287,10 @@ void redo_cancel(struct tracee *tracee);
 enum disturbance redo_holds(const struct tracee *tracee);
 
 /* sample.c */
+enum {
+    DEEPEST_COPY = 256 << 10
+};
+
 struct held_sample {
     struct timed_event event;
     uint64_t registers[REGISTER_WORDS], chain[127];

@@ -1,11 +1,11 @@
-"""Does what a profiler that uses signals or LD_PRELOAD could upset, and prints what came of it."""
+"""Does what a profiler that uses signals or ptrace could upset, and prints what came of it."""
 import os
 import signal
 import subprocess
 import sys
 import time
 
-TRAP = signal.SIGTRAP
+URGENT = signal.SIGURG
 
 
 def spin():
@@ -22,39 +22,39 @@ def in_child(action):
 
 
 def resets_the_action():
-    signal.signal(TRAP, signal.SIG_DFL)
+    signal.signal(URGENT, signal.SIG_DFL)
     spin()
 
 
-def dies_of_its_own_trap():
+def dies_of_a_signal():
     spin()
-    os.kill(os.getpid(), TRAP)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
-def handles_its_own_trap():
+def handles_its_own_signal():
     calls = []
-    signal.signal(TRAP, lambda *_: calls.append(1))
+    signal.signal(URGENT, lambda *_: calls.append(1))
     spin()
-    signal.raise_signal(TRAP)
+    signal.raise_signal(URGENT)
     os._exit(len(calls))
 
 
 def blocks_everything():
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     spin()
-    print(signal.sigpending(), TRAP in signal.pthread_sigmask(signal.SIG_BLOCK, []), flush=True)
-    signal.raise_signal(TRAP)
-    print(signal.sigwait([TRAP]), flush=True)
+    print(signal.sigpending(), URGENT in signal.pthread_sigmask(signal.SIG_BLOCK, []), flush=True)
+    signal.raise_signal(URGENT)
+    print(signal.sigwait([URGENT]), flush=True)
 
 
 def ignores_it_and_runs_another_program():
-    signal.signal(TRAP, signal.SIG_IGN)
+    signal.signal(URGENT, signal.SIG_IGN)
     spin()
-    os.execv("/bin/sh", ["sh", "-c", "kill -TRAP $$"])
+    os.execv("/bin/sh", ["sh", "-c", "kill -URG $$"])
 
 
-print(signal.getsignal(TRAP), sorted(os.listdir("/proc/self/fd")), flush=True)
-for each in (resets_the_action, dies_of_its_own_trap, handles_its_own_trap, blocks_everything,
+print(signal.getsignal(URGENT), sorted(os.listdir("/proc/self/fd")), flush=True)
+for each in (resets_the_action, dies_of_a_signal, handles_its_own_signal, blocks_everything,
              ignores_it_and_runs_another_program):
     in_child(each)
 show = "import os; print({k: v for k, v in os.environ.items() if k[:3] in ('LD_', 'OPR') and 'SPAN' not in k})"

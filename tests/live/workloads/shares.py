@@ -75,6 +75,21 @@ def waits():
     nap()
 
 
+def query():
+    time.sleep(0.002)
+
+
+def short_waits():
+    for _ in range(300):
+        query()
+
+
+def crowded():
+    for _ in range(1000):
+        threading.Thread(target=threading.Event().wait, daemon=True).start()
+    spin(0.4)
+
+
 def forever():
     threading.Thread(target=threading.Event().wait, daemon=True).start()
     print("ready", flush=True)
