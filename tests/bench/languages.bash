@@ -68,7 +68,7 @@ part_languages() {
     choose_language python
     rounds round_language 'Python: ast.unparse, by BPF' judge_python
     PREFIX=(setpriv --bounding-set=-all --inh-caps=-all)
-    rounds round_language 'Python: ast.unparse, preloaded' judge_python
+    rounds round_language 'Python: ast.unparse, by the tracer' judge_python
     PREFIX=()
     choose_language go
     rounds round_language 'Go: gofmt, stripped' judge_go

@@ -155,7 +155,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
 }
 
 @test "any low descriptor limit gives the right profile, or is named" {
-    for limit in {6..20} 24 28 $((30 + 4 * $(nproc --all))); do
+    for limit in {6..20} 24 28 $((32 + 4 * $(nproc --all))); do
         rm -f oprec.data
         run prlimit --nofile="$limit" oprec -e page-faults:1:u sh -c 'exec ./quarters'
         if ((status == 0)); then

@@ -109,7 +109,7 @@ assert_requests() {
     read -r small big kernel <took
     timed $((small * 90 / 100)) "$(spent ';many_small;')" $((small * 105 / 100))
     timed $((big * 95 / 100)) "$(spent ';one_big;')" $((big * 105 / 100))
-    timed 280 "$(spent '\[kernel\]')" 350
+    timed 280 "$(spent '\[kernel\] ')" 350
     timed $(((small + big + kernel) * 98 / 100)) "$(spent .)" $((small + big + kernel + 100))
     timed 270 "$(json '.rows[] | select(.symbol == "many_small" and .kind == "sleep").count' --waits)" 330
 }

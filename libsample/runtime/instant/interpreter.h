@@ -30,6 +30,7 @@ struct still_thread {
     struct task_id task;
     uint32_t inner_tid; /* as it knows itself, in its own namespace */
     uint64_t time, ip;
+    uint64_t space;          /* see walk_space; 0 if not known */
     uint64_t thread_pointer; /* the register that leads to its own variables; 0 if not known */
 };
 

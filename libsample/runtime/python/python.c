@@ -21,8 +21,8 @@ struct python_state {
 };
 
 enum {
-    LINE_SIZE = 1024,
-    LINES = 64,
+    LINE_SIZE = 512,
+    LINES = 128,
 };
 
 /* A read from another process costs much the same for a word as for a line. A thread's frames lie

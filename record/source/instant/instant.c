@@ -184,7 +184,7 @@ static void note_still(struct source *source, const struct still_thread *thread)
         if (!(*frames)->is_present)
             continue;
         struct captures *captures = &(*frames)->captures;
-        uint64_t space = walk_space_of(thread->task.pid);
+        uint64_t space = thread->space ?: walk_space_of(thread->task.pid);
         pthread_mutex_lock(&self->lock);
         if (self->is_loaded)
             bpf_walks_collect(self->bpf); /* its earlier stacks must come first */

@@ -1,7 +1,7 @@
 /* A sample of a thread that its timer's signal has stopped. */
 #include "record/source/tracer/tracer.h"
 
-#include "libsample/runtime/instant/interpreter.h"
+#include "libsample/runtime/instant/captures.h"
 
 #include <sys/param.h>
 
@@ -128,11 +128,13 @@ bool sample_take(struct tracer *tracer, struct tracee *tracee, uint64_t weight,
     sample->has_mappings |= tracer->stands_in;
     if (tracer->sources->options->callgraph)
         copy_stack(tracer, tracee, &registers, sample);
+    process->space = process->space ?: walk_space_of(process->pid);
     SOURCES_CALL(tracer->sources, note_still,
                  &(struct still_thread){.task = tracee->task,
                                         .inner_tid = tracee->inner_tid,
                                         .time = sample->event.time,
                                         .ip = registers.pc,
+                                        .space = process->space,
                                         .thread_pointer = registers.thread_pointer});
     adapt_period(tracer, tracee);
     return true;

@@ -187,10 +187,12 @@ static bool serve(struct tracer *tracer, idtype_t which, pid_t id)
     if (has_exited)
         take_exit(tracer, tid);
     int status;
-    struct rusage usage;
-    if (wait4(tid, &status, WNOHANG | __WALL, &usage) != tid)
-        return true;
     struct command *command = &tracer->sources->target->command;
+    /* To sum its usage, the kernel goes through all of a process's threads. */
+    struct rusage usage = {0};
+    if (wait4(tid, &status, WNOHANG | __WALL, has_exited && tid == command->pid ? &usage : NULL) !=
+        tid)
+        return true;
     struct tracee *tracee = tracees_find(tracer, tid);
     if (WIFSTOPPED(status) && tracee)
         stops_take(tracer, tracee, status);

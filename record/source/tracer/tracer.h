@@ -39,6 +39,7 @@ struct traced_process {
     uint64_t mappings_read, mappings_due; /* how often, and when next */
     bool swaps_code;                      /* it has put one file where another was */
     bool has_interpreter;
+    uint64_t space; /* see walk_space; 0 until a sample needs it */
 
     uint64_t gate;       /* code that leads straight to a system call; or 0 */
     bool gate_returns;   /* that call is rt_sigreturn */
