@@ -2,6 +2,7 @@
 
 #include "libsample/base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -50,6 +51,10 @@ size_t proc_read(pid_t tid, uint64_t address, void *into, size_t size)
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address of the other process. */
     const struct iovec ours = {into, size}, theirs = {(void *)(uintptr_t)address, size};
     ssize_t got = process_vm_readv(tid, &ours, 1, &theirs, 1, 0);
+    if (got < 0 && errno == ENOSYS) { /* as in gVisor */
+        AUTO_CLOSE int memory = proc_open_memory(tid);
+        got = pread(memory, into, size, (off_t)address);
+    }
     return got < 0 ? 0 : (size_t)got;
 }
 

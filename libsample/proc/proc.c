@@ -116,6 +116,7 @@ static void status_name(const char *text, char *name, size_t size)
 
 static void status_signals(const char *text, struct proc_status *status)
 {
+    status->shows_signals = strstr(text, "\nSigCgt:");
     status->pending = parse_field(text, "\nSigPnd:", 16);
     status->blocked = parse_field(text, "\nSigBlk:", 16);
     status->ignored = parse_field(text, "\nSigIgn:", 16);

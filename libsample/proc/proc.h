@@ -43,6 +43,7 @@ struct proc_status {
     uint32_t groups[32];
     size_t group_count;
     uint64_t times_blocked;
+    bool shows_signals;                         /* gVisor does not show these: */
     uint64_t pending, blocked, ignored, caught; /* signal N is bit N - 1 */
     uint64_t signal_room;                       /* how many more can be queued */
     uint32_t seccomp_mode, seccomp_filters;

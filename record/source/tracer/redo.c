@@ -144,7 +144,8 @@ static bool is_ignored(const struct proc_status *status, int signal)
 {
     bool by_default =
         signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
-    return signal != SIGPIPE && signal != SIGXFSZ && !(status->caught & signal_bit(signal)) &&
+    return status->shows_signals && signal != SIGPIPE && signal != SIGXFSZ &&
+           !(status->caught & signal_bit(signal)) &&
            (by_default || status->ignored & signal_bit(signal));
 }
 

@@ -183,7 +183,9 @@ static bool serve(struct tracer *tracer, idtype_t which, pid_t id)
     if (waitid(which, (id_t)id, &news, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0 || !news.si_pid)
         return false;
     pid_t tid = news.si_pid;
-    bool has_exited = news.si_code != CLD_TRAPPED && news.si_code != CLD_STOPPED;
+    /* gVisor reports a stop as a death by the signal 127. */
+    bool has_exited = news.si_code == CLD_EXITED || news.si_code == CLD_DUMPED ||
+                      (news.si_code == CLD_KILLED && news.si_status < NSIG);
     if (has_exited)
         take_exit(tracer, tid);
     int status;

@@ -182,6 +182,8 @@ static int plan_signal(struct tracee *tracee, const struct proc_status *status, 
 {
     struct traced_process *process = tracee->process;
     bool is_needed = process->traits & TRAIT_BLOCKS_SIGNALS && !tracee->is_leaving;
+    if (!status->shows_signals && !process->is_new) /* it may have a handler by now */
+        return process->ignores_for_us ? RESERVED_SIGNAL : SIGURG;
     if (is_needed && harmless_signal(status) == SIGURG) {
         add_chore(chores, CHORE_IGNORE_SIGNAL, 0);
         return RESERVED_SIGNAL;
@@ -245,6 +247,7 @@ void timers_plan(struct tracer *tracer, struct tracee *tracee, chore_vec *chores
     int signal =
         tracee->is_sandboxed ? harmless_signal(&status) : plan_signal(tracee, &status, chores);
     process->is_new = false;
+    process->keeps_signal |= !status.shows_signals;
     if (tracer->stands_in) {
         /* The clock changes to the other signal at the stop that follows the chores. */
         if (!tracee->is_leaving && !chores->len)
