@@ -5,10 +5,13 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/stat.h>
 
 enum {
-    VDSO_BYTES_MAX = 1 << 20
+    VDSO_BYTES_MAX = 1 << 20,
+    PATH_REPORTED_MAX = PATH_MAX - 16, /* the kernel reports any path up to this long */
+    PATH_SHOWN_MAX = 1024,             /* in a warning */
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -196,7 +199,8 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
                                  : must_asprintf("inode %" PRIx64 " %" PRIx64 " %s",
                                                  mapping->device, mapping->inode, path);
     struct entry *entry = entry_of_key(catalog, key);
-    if (entry && (!live || was_unchanged(entry, mapping->time)))
+    if (entry &&
+        (!live || entry->handle == CATALOG_ANONYMOUS || was_unchanged(entry, mapping->time)))
         return entry->handle;
 
     struct open_request request = {.path = path, .wanted = id};
@@ -220,6 +224,9 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
             binary_close(request.binary);
         }
     } else if (is_jit_file(mapping, path, error.code)) {
+        /* A runtime may map one memfd thousands of times. Its inode number is not used again. */
+        if (live && error.code == ENOEXEC && starts_with(path, "/memfd:"))
+            map_set(&catalog->handle_of_key, intern_string(&catalog->keys, key), CATALOG_ANONYMOUS);
         return CATALOG_ANONYMOUS;
     } else if (!entry || entry->binary) {
         entry = entry_new(catalog, IMAGE_FILE, path);
@@ -229,10 +236,26 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
     return add_key(catalog, entry, key);
 }
 
+/* /proc shows a path of any length. The path that the mapping is given lies in `maps`. */
+static void find_long_path(struct catalog_mapping *mapping, struct proc_maps *maps)
+{
+    struct owner owner = owner_of(mapping->pid, mapping->tid);
+    const struct proc_mapping *now = mapped_now(&owner, mapping, maps);
+    if (now && strlen(now->path) > PATH_REPORTED_MAX) {
+        mapping->path = now->path;
+        mapping->inode = now->inode;
+    }
+}
+
 uint32_t catalog_map(struct catalog *catalog, const struct catalog_mapping *mapping)
 {
     if (!strcmp(mapping->path, "[vdso]"))
         return map_vdso(catalog, mapping);
+    AUTO(proc_maps_free) struct proc_maps maps = {0};
+    struct catalog_mapping whole = *mapping;
+    if (catalog->config.live && !strcmp(mapping->path, PATH_TOO_LONG))
+        find_long_path(&whole, &maps);
+    mapping = &whole;
     AUTO_FREE char *path = mapped_path(mapping);
     if (anonymous_recognise(catalog, mapping, path))
         return CATALOG_UNMAPPED;
@@ -271,10 +294,12 @@ void files_warn(struct catalog *catalog, struct entry *entry)
 {
     const char *trouble = entry->binary ? function_trouble(entry->binary) : entry->trouble;
     if (trouble && !entry->warned && *entry->path == '/') {
+        const char *shown =
+            strlen(entry->path) > PATH_SHOWN_MAX ? basename(entry->path) : entry->path;
         catalog_warn(catalog,
                      "Names in %s could not all be stored: %s. Give oprep --image-path a sound "
                      "copy of that build.",
-                     entry->path, trouble);
+                     shown, trouble);
         entry->warned = true;
     }
 }

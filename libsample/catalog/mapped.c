@@ -13,6 +13,7 @@ enum open_method {
     BY_EXE,
     BY_ITS_PATH,
     BY_OUR_PATH,
+    BY_WHAT_IT_HOLDS,
     METHODS
 };
 
@@ -25,9 +26,36 @@ char *mapped_path(const struct catalog_mapping *mapping)
     return must_memdup(mapping->path, length);
 }
 
-static int find(const struct owner *owner, const struct catalog_mapping *mapping,
-                enum open_method method)
+const struct proc_mapping *mapped_now(const struct owner *owner,
+                                      const struct catalog_mapping *mapping, struct proc_maps *maps)
 {
+    proc_maps(main_thread((pid_t)owner->pid), maps);
+    vec_each (now, &maps->mappings)
+        if (now->start <= mapping->start && mapping->start < now->end &&
+            now->offset + (mapping->start - now->start) == mapping->pgoff &&
+            (!mapping->inode || now->inode == mapping->inode))
+            return now;
+    return NULL;
+}
+
+/* The file may have been renamed or deleted since it was mapped, so /proc is asked for its path. */
+static int find_held(const struct owner *owner, const struct catalog_mapping *mapping,
+                     struct error *error)
+{
+    AUTO(proc_maps_free) struct proc_maps maps;
+    const struct proc_mapping *now = mapped_now(owner, mapping, &maps);
+    if (now && error->code == ENOENT && !strstr(now->path, " (deleted)"))
+        error_format(error, ENOENT, "its path no longer leads to it, as when a mount hides it");
+    else if (error->code == ENOENT && !strncmp(mapping->path, "/memfd:", strlen("/memfd:")))
+        error_format(error, ENOENT, "it is a memfd that the process has closed");
+    return owner_find_held(owner, now ? now->path : mapping->path, mapping->inode);
+}
+
+static int find(const struct owner *owner, const struct catalog_mapping *mapping,
+                enum open_method method, struct error *error)
+{
+    if (method == BY_WHAT_IT_HOLDS)
+        return find_held(owner, mapping, error);
     if (method >= BY_ITS_PATH) {
         AUTO_FREE char *path = mapped_path(mapping);
         return owner_find(owner, method == BY_ITS_PATH ? VIEW_ITS : VIEW_OURS, path);
@@ -68,10 +96,16 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
                  struct error *error)
 {
     bool checkable = mapping->build_id.len || mapping->inode;
-    error_format(error, ENOENT, "it was deleted or replaced");
+    error_format(error, ENOENT, "%s",
+                 strcmp(mapping->path, PATH_TOO_LONG) != 0
+                     ? "it was deleted or replaced"
+                     : "its path is too long for the kernel to report, and it is no longer mapped");
     enum open_method first = !owner->pid ? BY_OUR_PATH : checkable ? BY_MAP_FILES : BY_ITS_PATH;
     for (enum open_method method = first; method < METHODS; method++) {
-        int fd = find(owner, mapping, method);
+        if (method == BY_WHAT_IT_HOLDS &&
+            (!catalog->config.live || !owner->pid || !mapping->inode || error->code == ENOEXEC))
+            break;
+        int fd = find(owner, mapping, method, error);
         if (fd >= 0 && !mapping->build_id.len && mapping->inode &&
             !is_same_inode(catalog, mapping, fd, method)) {
             close(fd);

@@ -7,6 +7,9 @@
 #include "libsample/elf/search.h"
 #include "libsample/proc/owner.h"
 
+/* What the kernel reports, without an inode, in place of a path of about PATH_MAX or more. */
+#define PATH_TOO_LONG "//toolong"
+
 /* One image. Its handle is its position in the catalog. */
 struct entry {
     uint32_t handle, row; /* the row is NO_ID until this part uses it */
@@ -84,6 +87,10 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
                  const struct catalog_mapping *mapping,
                  bool (*take)(int fd, void *context, struct error *error), void *context,
                  struct error *error);
+/* Reads the process's mappings into `maps`, and returns this one if it is still among them. */
+const struct proc_mapping *mapped_now(const struct owner *owner,
+                                      const struct catalog_mapping *mapping,
+                                      struct proc_maps *maps);
 /* The mapping's path without the kernel's " (deleted)". */
 char *mapped_path(const struct catalog_mapping *mapping);
 

@@ -4,14 +4,20 @@
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <sys/fsuid.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
+
+enum {
+    DESCRIPTORS_SEARCHED = 4096
+};
 
 /* Returns the first of a task's four ids that is not root's, or else 0. */
 static uint32_t least_id(const uint32_t ids[4])
@@ -170,6 +176,52 @@ int owner_find(const struct owner *owner, enum owner_view view, const char *path
     return root < 0 ? -1 : owner_find_below(owner, root, path);
 }
 
+/* Passes on what was found if it has this inode, and otherwise closes it. */
+static int with_inode(int found, uint64_t inode)
+{
+    struct stat status;
+    if (found < 0 || (fstat(found, &status) == 0 && status.st_ino == inode))
+        return found;
+    close(found);
+    errno = ENOENT;
+    return -1;
+}
+
+/* The link is followed only if its text is the path, or a folder on the path. */
+static int find_through(const struct owner *owner, const char *link, const char *path)
+{
+    AUTO_FREE char *name = must_asprintf("/proc/%" PRIu32 "/%s", owner->pid, link);
+    char text[PATH_MAX];
+    ssize_t length = readlink(name, text, sizeof text);
+    if (length <= 0 || strncmp(path, text, (size_t)length) != 0)
+        return -1;
+    const char *rest = path + length;
+    if (*rest && *rest != '/' && rest[-1] != '/')
+        return -1;
+    AUTO_CLOSE int start = owner_find_link(owner, link);
+    return start < 0 ? -1 : owner_find_below(owner, start, rest);
+}
+
+int owner_find_held(const struct owner *owner, const char *path, uint64_t inode)
+{
+    int found = with_inode(find_through(owner, "root", path), inode);
+    if (found < 0)
+        found = with_inode(find_through(owner, "cwd", path), inode);
+    AUTO_FREE char *name = must_asprintf("/proc/%" PRIu32 "/fd", owner->pid);
+    DIR *folder = found < 0 ? opendir(name) : NULL;
+    const struct dirent *entry;
+    for (int i = 0; folder && found < 0 && i < DESCRIPTORS_SEARCHED && (entry = readdir(folder));
+         i++) {
+        AUTO_FREE char *link = must_asprintf("fd/%s", entry->d_name);
+        found = with_inode(find_through(owner, link, path), inode);
+    }
+    if (folder)
+        closedir(folder);
+    if (found < 0)
+        errno = ENOENT;
+    return found;
+}
+
 int owner_open(const struct owner *owner, int found)
 {
     AUTO_CLOSE int path_fd = found;
@@ -190,7 +242,11 @@ int owner_open_mapping(const struct owner *owner, const struct proc_mapping *map
     AUTO_FREE char *link =
         must_asprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
     int found = owner_find_link(owner, mapping->is_program ? "exe" : link);
-    return owner_open(owner, found >= 0 ? found : owner_find(owner, VIEW_ITS, mapping->path));
+    if (found < 0)
+        found = with_inode(owner_find(owner, VIEW_ITS, mapping->path), mapping->inode);
+    if (found < 0)
+        found = owner_find_held(owner, mapping->path, mapping->inode);
+    return owner_open(owner, found);
 }
 
 int owner_open_anywhere(const struct owner *owner, const char *path)

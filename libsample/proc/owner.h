@@ -30,6 +30,9 @@ int owner_find(const struct owner *owner, enum owner_view view, const char *path
 int owner_find_below(const struct owner *owner, int folder, const char *path);
 /* What a link in its /proc folder, such as "exe", leads to; O_PATH too. */
 int owner_find_link(const struct owner *owner, const char *link);
+/* Finds a file through the process's root folder, working folder and descriptors, which may reach
+ * it where no path does; O_PATH too. `path` is as /proc spells it now, " (deleted)" and all. */
+int owner_find_held(const struct owner *owner, const char *path, uint64_t inode);
 /* Opens for reading what one of those found, and closes that. Passes a failure on. */
 int owner_open(const struct owner *owner, int found);
 /* Opens the file that the process has mapped. */
