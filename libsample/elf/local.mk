@@ -6,6 +6,7 @@ libsample_a_SOURCES += \
 	%D%/folding.c \
 	%D%/function.c %D%/function.h \
 	%D%/identity.c \
+	%D%/loaded.c %D%/loaded.h \
 	%D%/plt.c %D%/plt.h \
 	%D%/private.h \
 	%D%/ranges.c %D%/ranges.h \

@@ -119,11 +119,11 @@ static bool is_plt(const struct section *section)
            (!strncmp(section->name, ".plt", 4) || !strcmp(section->name, ".iplt"));
 }
 
-/* On ppc64 the stubs lie among the functions. */
+/* On ppc64 the stubs lie among the functions, and in a copy no section sets them apart. */
 static bool may_hold_stubs(const struct binary *binary, const struct section *section)
 {
     if (binary->machine != EM_PPC64)
-        return is_plt(section);
+        return binary->is_copy ? section->executable : is_plt(section);
     return !binary->big_endian && section->executable && section->type == SHT_PROGBITS;
 }
 
@@ -177,7 +177,7 @@ const struct section *plt_section(const struct binary *binary, uint64_t vaddr)
 
 const struct range *plt_find(struct plt *plt, struct binary *binary, uint64_t vaddr)
 {
-    if (binary->machine != EM_PPC64 && !plt_section(binary, vaddr))
+    if (binary->machine != EM_PPC64 && !binary->is_copy && !plt_section(binary, vaddr))
         return NULL;
     if (!plt->loaded)
         load(plt, binary);

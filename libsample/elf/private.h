@@ -46,6 +46,7 @@ struct binary {
     bool is_64bit, big_endian;
     uint64_t size, modified;
     bool changed;
+    bool is_copy; /* it came from a process's memory, and its sections are made up: see loaded.h */
     struct identity identity;
     VEC(struct segment) segments;
     VEC(struct section) sections;

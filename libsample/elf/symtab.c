@@ -137,14 +137,28 @@ static bool follow_descriptor(const struct binary *code, uint64_t *vaddr)
     return true;
 }
 
+/* The section that defines the symbol, or NULL. A copy's sections lack the file's numbers. */
+static const struct section *section_of(const struct binary *binary,
+                                        const struct elf_symbol *symbol)
+{
+    if (symbol->section == SHN_UNDEF || symbol->section >= SHN_LORESERVE)
+        return NULL;
+    if (!binary->is_copy)
+        return symbol->section < binary->sections.len ? &binary->sections.at[symbol->section]
+                                                      : NULL;
+    vec_each (section, &binary->sections)
+        if (section->executable && symbol->value - section->vaddr < section->size)
+            return section;
+    return NULL;
+}
+
 static bool code_address(struct symtab *symtab, const struct elf_symbol *symbol, uint64_t *vaddr)
 {
     const struct binary *binary = symtab->binary;
     bool typed = symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
-    if ((!typed && symbol->type != STT_NOTYPE) || symbol->section == SHN_UNDEF ||
-        symbol->section >= MIN(binary->sections.len, SHN_LORESERVE))
+    const struct section *section = section_of(binary, symbol);
+    if ((!typed && symbol->type != STT_NOTYPE) || !section)
         return false;
-    const struct section *section = &binary->sections.at[symbol->section];
     *vaddr = typed && binary->machine == EM_ARM ? symbol->value & ~UINT64_C(1) : symbol->value;
     if (*vaddr - section->vaddr >= section->size)
         return false;
