@@ -147,8 +147,11 @@ static void attach_to_memory(struct catalog *catalog, const struct catalog_mappi
     struct binary *binary = NULL;
     struct error error;
     uint64_t address;
-    if (file->fd >= 0 ||
-        !mapped_open(catalog, &process->owner, mapping, take_binary, &binary, &error))
+    if (file->fd >= 0)
+        return;
+    if (!mapped_open(catalog, &process->owner, mapping, take_binary, &binary, &error))
+        binary = copied_binary(catalog, &process->owner, mapping, &error);
+    if (!binary)
         return;
     file->fd = proc_open_memory((pid_t)mapping->pid);
     if (file->fd < 0 && (errno == EACCES || errno == EPERM))

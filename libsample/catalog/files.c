@@ -1,5 +1,6 @@
 /* Mapped files and the vDSO. */
 #include "libsample/catalog/private.h"
+#include "libsample/elf/loaded.h"
 #include "libsample/kernel/kernel.h"
 #include "libsample/runtime/runtime.h"
 
@@ -141,9 +142,12 @@ static uint32_t map_vdso(struct catalog *catalog, const struct catalog_mapping *
     return entry->handle;
 }
 
+/* Both have the same build ID and path. Two such copies from memory count as one file. */
 static bool is_same_file(const struct binary *a, const struct binary *b)
 {
     struct stat first, second;
+    if (binary_is_copy(a) && binary_is_copy(b))
+        return true;
     return fstat(binary_fd(a), &first) == 0 && fstat(binary_fd(b), &second) == 0 &&
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
@@ -172,20 +176,35 @@ static struct entry *entry_of_binary(struct catalog *catalog, struct entry *by_k
 static bool is_jit_file(const struct catalog_mapping *mapping, const char *path, int error)
 {
     bool deleted = strcmp(mapping->path, path) != 0;
+    bool may_be_binary = error == EFBIG || error == EACCES || error == EPERM;
     return !mapping->build_id.len &&
-           (starts_with(path, "/memfd:") || (deleted && error == ENOEXEC));
+           (starts_with(path, "/memfd:") ? !may_be_binary : deleted && error == ENOEXEC);
 }
 
-/* Whether the entry's binary was still the same at that time, or now for a time of 0. */
-static bool was_unchanged(struct entry *entry, uint64_t time)
+/* Whether the entry's binary was still the same at the mapping's time, or now for a time of 0. */
+static bool was_unchanged(struct entry *entry, const struct catalog_mapping *mapping)
 {
-    if (time && time <= entry->unchanged_at)
+    if (entry->binary && binary_is_copy(entry->binary))
+        return copied_is_current(entry, mapping);
+    if (mapping->time && mapping->time <= entry->unchanged_at)
         return true;
     uint64_t now = clock_now();
     if (!entry->binary || binary_changed(entry->binary))
         return false;
     entry->unchanged_at = now;
     return true;
+}
+
+static void note_copy(struct entry *entry, const struct catalog_mapping *mapping,
+                      const struct owner *owner, const char *why_no_file)
+{
+    entry->owner = *owner;
+    entry->copied_from = *mapping;
+    entry->copied_from.path = NULL;
+    entry->unchanged_at = mapping->time;
+    free(entry->trouble);
+    entry->trouble =
+        must_asprintf("%s, and the process's memory has only the exported names", why_no_file);
 }
 
 static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *mapping,
@@ -199,8 +218,7 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
                                  : must_asprintf("inode %" PRIx64 " %" PRIx64 " %s",
                                                  mapping->device, mapping->inode, path);
     struct entry *entry = entry_of_key(catalog, key);
-    if (entry &&
-        (!live || entry->handle == CATALOG_ANONYMOUS || was_unchanged(entry, mapping->time)))
+    if (entry && (!live || entry->handle == CATALOG_ANONYMOUS || was_unchanged(entry, mapping)))
         return entry->handle;
 
     struct open_request request = {.path = path, .wanted = id};
@@ -209,9 +227,13 @@ static uint32_t map_file(struct catalog *catalog, const struct catalog_mapping *
     struct error error = {0};
     if (live || (!id.len && mapping->inode && catalog->config.same_host))
         mapped_open(catalog, &owner, mapping, take_binary, &request, &error);
+    if (!request.binary && !id.len)
+        request.binary = copied_binary(catalog, &owner, mapping, &error);
 
     if (request.binary) {
         entry = entry_of_binary(catalog, entry, request.binary, path);
+        if (binary_is_copy(entry->binary ?: request.binary))
+            note_copy(entry, mapping, &owner, error.text);
         if (entry->binary) {
             binary_close(request.binary);
             return add_key(catalog, entry, key);
@@ -283,23 +305,28 @@ void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
     if (!catalog->config.live)
         return;
     uint64_t vaddr;
-    struct extent function;
+    struct extent function = {.name = ""};
     if (entry->binary && binary_vaddr(entry->binary, offset, &vaddr) &&
         function_at(entry->binary, vaddr, &function))
         entry_name(catalog, entry, &function, vaddr - offset);
+    entry->lacks_names |= !*function.name;
     entry_queue(catalog, entry);
 }
 
 void files_warn(struct catalog *catalog, struct entry *entry)
 {
-    const char *trouble = entry->binary ? function_trouble(entry->binary) : entry->trouble;
+    const char *trouble = entry->binary ? function_trouble(entry->binary) : NULL;
+    bool is_copy = entry->binary && binary_is_copy(entry->binary);
+    if (!trouble && (!entry->binary || (is_copy && entry->lacks_names)))
+        trouble = entry->trouble;
     if (trouble && !entry->warned && *entry->path == '/') {
         const char *shown =
             strlen(entry->path) > PATH_SHOWN_MAX ? basename(entry->path) : entry->path;
-        catalog_warn(catalog,
-                     "Names in %s could not all be stored: %s. Give oprep --image-path a sound "
-                     "copy of that build.",
-                     shown, trouble);
+        /* No file has the checksum by which a copy without a build ID is known. */
+        bool has_no_match = is_copy && !entry->identity.build_id.len;
+        catalog_warn(catalog, "Names in %s could not all be stored: %s. %s.", shown, trouble,
+                     has_no_match ? "Link it with --build-id, or record as root"
+                                  : "Give oprep --image-path a sound copy of that build");
         entry->warned = true;
     }
 }

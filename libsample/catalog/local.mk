@@ -1,6 +1,7 @@
 libsample_a_SOURCES += \
 	%D%/anonymous.c \
 	%D%/catalog.c %D%/catalog.h \
+	%D%/copied.c \
 	%D%/files.c \
 	%D%/kernel.c \
 	%D%/interpreted.c \

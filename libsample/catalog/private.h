@@ -23,9 +23,11 @@ struct entry {
 
     /* Files and the vDSO. */
     struct binary *binary;
-    uint64_t unchanged_at; /* when the file was last seen to be that binary */
-    bool searched;         /* imported, and looked for */
-    char *trouble;         /* why it could not be read */
+    uint64_t unchanged_at;              /* when the file was last seen to be that binary */
+    bool searched;                      /* imported, and looked for */
+    char *trouble;                      /* why it could not be read */
+    struct catalog_mapping copied_from; /* if the binary is a copy; without the path */
+    bool lacks_names;                   /* a function without a name was hit */
     string_vec keys;
     struct owner owner;
     struct search search;
@@ -62,6 +64,7 @@ struct catalog {
     VEC(struct build_id) listed_ids;
     size_t descriptors, descriptors_max; /* held for JIT files */
     size_t memories_read;                /* processes whose memory names their code */
+    uint64_t copying_time;               /* spent on copying binaries from memory, in ns */
 
     struct interpreted interpreted;
     struct kernel *kernel;
@@ -93,6 +96,13 @@ const struct proc_mapping *mapped_now(const struct owner *owner,
                                       struct proc_maps *maps);
 /* The mapping's path without the kernel's " (deleted)". */
 char *mapped_path(const struct catalog_mapping *mapping);
+
+/* The last resort after mapped_open, whose failure `error` holds: a copy of the binary from the
+ * process's memory. If that fails too, the reason is added to the error. */
+struct binary *copied_binary(struct catalog *catalog, const struct owner *owner,
+                             const struct catalog_mapping *mapping, struct error *error);
+/* Whether a mapping that has the inode number of the entry's copy is surely of the same file. */
+bool copied_is_current(const struct entry *entry, const struct catalog_mapping *mapping);
 
 void files_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
 /* Warns, once in a part, if the entry's file could not be read. */

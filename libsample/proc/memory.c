@@ -6,15 +6,20 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 static bool parse_mapping(char *line, const char *program, struct proc_mapping *mapping)
 {
     char permissions[5];
+    char device[24], *minor;
     int path_at = 0;
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping->start,
-               &mapping->end, permissions, &mapping->offset, &mapping->inode, &path_at) != 5)
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %23s %" SCNu64 " %n", &mapping->start,
+               &mapping->end, permissions, &mapping->offset, device, &mapping->inode,
+               &path_at) != 6)
         return false;
+    unsigned major = strtoul(device, &minor, 16);
+    mapping->device = makedev(major, *minor ? strtoul(minor + 1, NULL, 16) : 0);
     char *path = line + path_at;
     for (char *escape = path; (escape = strstr(escape, "\\012"));) {
         *escape++ = '\n';

@@ -4,7 +4,7 @@
 #include "libsample/proc/proc.h"
 
 struct proc_mapping {
-    uint64_t start, end, offset, inode;
+    uint64_t start, end, offset, inode, device;
     bool is_code, is_writable, is_shared;
     bool is_program;  /* it maps the process's executable */
     const char *path; /* as the kernel gives it, " (deleted)" and all; or "" */

@@ -88,12 +88,11 @@ static struct credentials switch_credentials(const struct owner *owner)
     return credentials;
 }
 
-static bool is_memfd_device(const struct statx *status)
+static bool is_memfd_device(dev_t device)
 {
     AUTO_CLOSE int fd = memfd_create("probe", MFD_CLOEXEC);
     struct stat ours;
-    return fstat(fd, &ours) == 0 &&
-           ours.st_dev == makedev(status->stx_dev_major, status->stx_dev_minor);
+    return fstat(fd, &ours) == 0 && ours.st_dev == device;
 }
 
 enum server {
@@ -102,17 +101,48 @@ enum server {
     SERVER_USER,
 };
 
-static enum server mount_server(const char *process, unsigned long mount)
+/* The columns of mountinfo by which a mount can be looked up. */
+enum mount_column {
+    COLUMN_MOUNT_ID = 0,
+    COLUMN_DEVICE = 2,
+};
+
+static bool has_in_column(const char *line, enum mount_column column, const char *value)
+{
+    for (unsigned i = 0; i < column; i++) {
+        line += strcspn(line, " ");
+        line += strspn(line, " ");
+    }
+    return !strncmp(line, value, strlen(value)) && line[strlen(value)] == ' ';
+}
+
+static enum server mount_server(const char *process, enum mount_column column, const char *value)
 {
     AUTO_FREE char *mounts = file_text("/proc/%s/mountinfo", process);
     for (char *rest = mounts, *line; (line = strsep(&rest, "\n"));) {
         const char *type = strstr(line, " - ");
-        if (!type || strtoul(line, NULL, 10) != mount)
+        if (!type || !has_in_column(line, column, value))
             continue;
         bool by_root = strstr(strrchr(type, ' '), ",user_id=0,") && !strcmp(process, "self");
         return strncmp(type, " - fuse", 7) != 0 || by_root ? SERVER_TRUSTED : SERVER_USER;
     }
     return SERVER_UNKNOWN;
+}
+
+static bool is_trusted_mount(const struct owner *owner, dev_t device, enum mount_column column,
+                             const char *value)
+{
+    AUTO_FREE char *process = must_asprintf("%" PRIu32, owner->pid);
+    enum server server =
+        mount_server("self", column, value) ?: mount_server(process, column, value);
+    return server == SERVER_TRUSTED || (server == SERVER_UNKNOWN && is_memfd_device(device));
+}
+
+bool owner_trusts_device(const struct owner *owner, dev_t device)
+{
+    AUTO_FREE char *number = must_asprintf("%u:%u", major(device), minor(device));
+    return !is_other_user(owner) || major(device) ||
+           is_trusted_mount(owner, device, COLUMN_DEVICE, number);
 }
 
 /* False if the file is on a user's FUSE mount, whose server might never answer. The check itself
@@ -131,10 +161,8 @@ static bool cannot_stall(const struct owner *owner, int fd, dev_t *device)
         return true;
 
     AUTO_FREE char *info = file_text("/proc/self/fdinfo/%d", fd);
-    AUTO_FREE char *process = must_asprintf("%" PRIu32, owner->pid);
-    uint64_t mount = parse_field(info, "\nmnt_id:", 10);
-    enum server server = mount_server("self", mount) ?: mount_server(process, mount);
-    return server == SERVER_TRUSTED || (server == SERVER_UNKNOWN && is_memfd_device(&status));
+    AUTO_FREE char *mount = must_asprintf("%" PRIu64, parse_field(info, "\nmnt_id:", 10));
+    return is_trusted_mount(owner, *device, COLUMN_MOUNT_ID, mount);
 }
 
 static int checked(const struct owner *owner, int fd, dev_t *device)
@@ -269,7 +297,7 @@ int owner_open_memfd(int found)
     if (statx(found, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status) != 0)
         return -1;
     errno = 0;
-    bool is_memfd = is_memfd_device(&status);
+    bool is_memfd = is_memfd_device(makedev(status.stx_dev_major, status.stx_dev_minor));
     AUTO_FREE char *path = must_asprintf("/proc/self/fd/%d", found);
     errno = errno == EMFILE ? EMFILE : EINVAL;
     return is_memfd ? open(path, O_RDWR | O_CLOEXEC) : -1;

@@ -20,6 +20,9 @@ struct owner owner_of(uint32_t pid, uint32_t tid);
 /* When it started, in ns since 1970, or 0. */
 uint64_t owner_started(const struct owner *owner);
 
+/* Whether memory that it maps from this device may be read, which a user's program could stall. */
+bool owner_trusts_device(const struct owner *owner, dev_t device);
+
 enum owner_view {
     VIEW_ITS, /* from the process's root folder */
     VIEW_OURS,
