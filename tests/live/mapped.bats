@@ -75,7 +75,7 @@ two_builds_in_one_run() {
     record --pid=$! --duration=0.4
     timed 60 "$(share hot)" 90
 
-    need_root
+    ((EUID == 0)) || need_memory
     workload split -fPIC -shared
     mv split libsplit.so
     gcc -o shared -L. -lsplit "-Wl,-rpath,$PWD"
@@ -88,19 +88,161 @@ two_builds_in_one_run() {
     timed 60 "$(share hot)" 90
 }
 
-@test "without root, a replaced library is unknown and never misnamed" {
-    workload split -fPIC -shared
-    mv split libsplit.so
-    gcc -o shared -L. -lsplit "-Wl,-rpath,$PWD"
-    rebuild split -fPIC -shared
-    unprivileged cp libsplit.so split shared -t "$(unprivileged mktemp -dp .)"
-    cd tmp.*
-    # shellcheck disable=SC2016
-    unprivileged bash -c 'LD_PRELOAD=$PWD/libsplit.so ./shared 20 &
-        until grep -q libc.so /proc/$!/maps && grep -q libsplit /proc/$!/maps; do sleep 0.02; done
-        mv split libsplit.so; oprec -q -e cpu-clock:u --pid=$! --duration=0.5; kill $!'
-    never_prints other_hot symbols
-    contains "$(warnings)" "libsplit.so could not all be stored: it was deleted or replaced"
+# as_user SCRIPT [ARGUMENT...]: runs it without root, in a new folder that the test then enters.
+# In it, `record` takes the stack of every fault. `attach COMMAND...` records a command that prints a
+# line and waits for one, and runs $MEANWHILE before oprec starts.
+as_user() {
+    cd "$WORK" && workload can_sample
+    unprivileged ./can_sample || skip "the kernel does not allow an ordinary user to sample here"
+    cd "$(unprivileged mktemp -dp "$WORK")" || return
+    # shellcheck disable=SC2016 # for the inner shell
+    unprivileged timeout 60 bash -ec 'record() { oprec -q -e page-faults:1:u '"${FAULT_STACKS[*]}"' "$@"; }
+        attach() {
+            mkdir below && cd below
+            coproc { exec "$@"; }
+            cd ..
+            read -r <&"${COPROC[0]}"
+            eval "${MEANWHILE:-}"
+            record --pid=$! &
+            until oprep --format=folded 2>/dev/null | grep -q .; do sleep 0.05; done
+            echo >&"${COPROC[1]}"
+            wait $!
+        }
+        '"$1" - "${@:2}" 3>&- </dev/null
+}
+
+# Yama lets an ordinary user read the memory of descendants only.
+need_memory() {
+    ! grep -qs '[1-9]' /proc/sys/kernel/yama/ptrace_scope || skip "needs kernel.yama.ptrace_scope at 0"
+}
+
+# pathless_library [FLAG...]: makes the loader, and the library for it to load.
+pathless_library() {
+    workload pathless
+    workload quarters -fPIC -shared "$@"
+}
+
+# The library does not export cold, so only its file has that name.
+private_cold() {
+    echo '{ global: main; hot; local: *; };' >exports
+    pathless_library "-Wl,--version-script=$WORK/exports"
+}
+
+# assert_called CALLERS: hot and cold have all their samples, under these callers and in whole stacks.
+assert_called() {
+    assert_quarters
+    equal "$(oprep --format=folded | grep -v truncated | grep -oE ";$1;(hot|cold) .*" | sort | xargs)" ";$1;cold 25 ;$1;hot 75"
+}
+
+# each_way record|attach WAY...
+each_way() {
+    for way in "${@:2}"; do
+        echo "$1 $way"
+        as_user '"$@"' "$1" "$WORK/pathless" "$way" "$WORK/quarters"
+        rm -rf below folder.* # or oprep would find the file
+        assert_called "main;main"
+    done
+}
+
+@test "without root, a library is found through a descriptor that its process holds" {
+    private_cold
+    each_way record memfd-open tmpfile-open
+    each_way attach memfd-open unlinked-open
+}
+
+@test "without root, a library is found in a folder that was renamed or may not be searched" {
+    private_cold
+    each_way record renamed
+    each_way attach renamed locked-inside locked-open
+}
+
+@test "a library whose path is too long or odd has its names" {
+    private_cold
+    each_way record long newline suffix
+    each_way attach long newline suffix
+}
+
+@test "without root, a library that only memory holds has its exported names and its callers" {
+    need_memory
+    pathless_library
+    each_way record memfd tmpfile unlinked
+    each_way attach memfd unlinked locked unreadable
+}
+
+from_memory() {
+    pathless_library "$@"
+    each_way record memfd
+}
+
+@test "a library is read from memory: gold" { need ld.gold && from_memory -fuse-ld=gold; }
+@test "a library is read from memory: lld" { need ld.lld && from_memory -fuse-ld=lld; }
+@test "a library is read from memory: mold" { need ld.mold && from_memory -fuse-ld=mold; }
+@test "a library is read from memory: the old hash table, no build ID and gaps" {
+    from_memory -Wl,--hash-style=sysv,--build-id=none,-z,max-page-size=0x200000
+}
+
+@test "without root, a library that a mount or chroot hides has its names" {
+    unprivileged unshare --map-root-user --mount true || skip "needs user namespaces"
+    private_cold
+    for way in private private-hidden-inside private-hidden-open private-chroot; do
+        as_user 'attach "$@"' unshare --map-root-user --mount "$WORK/pathless" $way "$WORK/quarters"
+        assert_called "main;main"
+    done
+    need_memory
+    cd "$WORK" && pathless_library
+    as_user 'attach "$@"' unshare --map-root-user --mount "$WORK/pathless" private-hidden "$WORK/quarters"
+    assert_called "main;main"
+}
+
+@test "without root, a program in a memfd has its names" {
+    workload pathless
+    workload quarters
+    as_user 'record ../pathless exec-memfd ../quarters'
+    assert_called main
+}
+
+@test "without root, a replaced library is never misnamed, and the warning says what it lacks" {
+    need_memory
+    rebuild quarters -fPIC -shared
+    mv quarters other
+    private_cold
+    # shellcheck disable=SC2016 # for the inner shell
+    as_user 'MEANWHILE="cp ../other new; mv new below/*/lib.so" attach "$@"' "$WORK/pathless" plain "$WORK/quarters"
+    never_prints other_ symbols
+    equal "$(samples_in hot)" 75
+    equal "$(samples_in "lib.so+0x$(address ../quarters cold)")" 25
+    contains "$(warnings)" "lib.so could not all be stored: it was deleted or replaced, and the process's memory has only the exported names"
+    cp ../quarters lib.so
+    assert_quarters --image-path=.
+}
+
+@test "without root, stacks pass through a C library that was replaced before the attach" {
+    need_memory
+    pathless_library
+    cp "$(ldd pathless | awk '$1 ~ /^libc\.so/ { print $3 }')" . || skip "needs glibc"
+    # shellcheck disable=SC2016 # for the inner shell
+    as_user 'cp ../libc.so.6 .; MEANWHILE="rm libc.so.6" attach env LD_LIBRARY_PATH="$PWD" "$@"' "$WORK/pathless" plain "$WORK/quarters"
+    assert_called "main;main"
+    contains "$(oprep --format=folded | grep ';hot ')" ";__libc_start_main"
+}
+
+@test "without root, a PLT stub that only memory holds has its name and callers" {
+    for linker in bfd lld; do
+        need "ld.$linker"
+        cd "$WORK" && workload pathless
+        link_stub_calls gcc -fPIC -shared "-fuse-ld=$linker"
+        as_user 'oprec -q -g -e cpu-clock:u -F 3989 ../pathless memfd ../stub_calls'
+        equal "$(oprep --format=folded | grep -E 'nothing@plt [0-9]*$' | sed 's/.*;main;caller;//; s/ .*//' | sort -u)" nothing@plt
+    done
+}
+
+@test "without root, two builds with one path and inode number keep their own names" {
+    pathless_library -Wl,--build-id=none
+    mv quarters first
+    rebuild quarters -fPIC -shared -Wl,--build-id=none
+    as_user 'record sh -c "../pathless early ../first; ../pathless early ../quarters"'
+    assert_quarters
+    equal "$(samples_in other_hot)" 75
 }
 
 in_namespaces() {
