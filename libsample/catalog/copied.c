@@ -152,7 +152,7 @@ struct binary *copied_binary(struct catalog *catalog, const struct owner *owner,
                              const struct catalog_mapping *mapping, struct error *error)
 {
     if (!catalog->config.live || !owner->pid || !mapping->inode || error->code == ENOEXEC ||
-        error->code == EMFILE)
+        error->code == EMFILE || error->code == EPERM)
         return NULL;
     struct file_layout layout = {0};
     uint64_t began = clock_now();

@@ -176,7 +176,7 @@ static struct entry *entry_of_binary(struct catalog *catalog, struct entry *by_k
 static bool is_jit_file(const struct catalog_mapping *mapping, const char *path, int error)
 {
     bool deleted = strcmp(mapping->path, path) != 0;
-    bool may_be_binary = error == EFBIG || error == EACCES || error == EPERM;
+    bool may_be_binary = error == EFBIG || error == EACCES;
     return !mapping->build_id.len &&
            (starts_with(path, "/memfd:") ? !may_be_binary : deleted && error == ENOEXEC);
 }
@@ -325,7 +325,7 @@ void files_warn(struct catalog *catalog, struct entry *entry)
         /* No file has the checksum by which a copy without a build ID is known. */
         bool has_no_match = is_copy && !entry->identity.build_id.len;
         catalog_warn(catalog, "Names in %s could not all be stored: %s. %s.", shown, trouble,
-                     has_no_match ? "Link it with --build-id, or record as root"
+                     has_no_match ? "Link it with --build-id, or record with CAP_SYS_ADMIN"
                                   : "Give oprep --image-path a sound copy of that build");
         entry->warned = true;
     }

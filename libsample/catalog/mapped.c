@@ -112,7 +112,10 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
             continue;
         }
         struct error why = {0};
+        bool is_the_file = fd >= 0 && !mapping->build_id.len && mapping->inode;
         fd = owner_open(owner, fd);
+        if (fd < 0 && errno == EACCES && is_the_file)
+            return error_set(error, EPERM, "%s", strerror(EACCES));
         if (fd < 0)
             error_format(&why, errno, "%s", strerror(errno));
         else if (take(fd, context, &why))

@@ -85,7 +85,8 @@ void catalog_warn(struct catalog *catalog, const char *format, ...) PRINTF_LIKE(
 struct build_id catalog_listed_id(const struct catalog *catalog, const char *path);
 
 /* Opens the mapping's file by one method after another, until `take` accepts the descriptor.
- * `take` must close the descriptors that it does not keep. */
+ * `take` must close the descriptors that it does not keep. EPERM means that the file is not to
+ * be read on this owner's behalf, by any means. */
 bool mapped_open(const struct catalog *catalog, const struct owner *owner,
                  const struct catalog_mapping *mapping,
                  bool (*take)(int fd, void *context, struct error *error), void *context,

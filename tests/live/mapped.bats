@@ -166,7 +166,7 @@ each_way() {
     need_memory
     pathless_library
     each_way record memfd tmpfile unlinked
-    each_way attach memfd unlinked locked unreadable
+    each_way attach memfd unlinked locked
 }
 
 from_memory() {

@@ -89,8 +89,6 @@ int main(int argc, char **argv)
 
     if (has("unlinked"))
         must(unlink(name));
-    if (has("unreadable"))
-        must(chmod(name, 0));
     if (!has("open"))
         close(fd);
     if (!has("inside"))
