@@ -228,14 +228,6 @@ char *proc_descriptor(pid_t tid, int fd)
     return read_link(must_asprintf("/proc/%d/fd/%d", tid, fd));
 }
 
-/* gVisor has no process_vm_writev. */
-bool proc_write(pid_t tid, uint64_t address, const void *bytes, size_t size)
-{
-    AUTO_FREE char *path = must_asprintf("/proc/%d/mem", tid);
-    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-    return pwrite(fd, bytes, size, (off_t)address) == (ssize_t)size;
-}
-
 bool proc_is_denied(pid_t pid)
 {
     AUTO_FREE char *program = proc_program(main_thread(pid));

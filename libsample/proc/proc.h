@@ -78,8 +78,6 @@ size_t proc_argument_count(pid_t tid);
 char *proc_program(struct task_id task);
 /* Returns what a descriptor leads to, or NULL. */
 char *proc_descriptor(pid_t tid, int fd);
-/* Writes to the memory of a thread that we trace. */
-bool proc_write(pid_t tid, uint64_t address, const void *bytes, size_t size);
 /* Whether we lack the right to read its mappings, files and memory. */
 bool proc_is_denied(pid_t pid);
 /* Appends the process's descriptors that lead to a memfd of this name. */

@@ -61,7 +61,7 @@ static void lay_frame(const struct tracee *tracee, struct loan *loan)
     uint64_t address = (loan->scratch - frame.len) & ~(uint64_t)(FRAME_ALIGNMENT - 1);
     frame.len = 0;
     host_cpu.signal_frame(tid, &loan->own, loan->own_mask, address, &frame);
-    if (proc_write(tid, address, frame.at, frame.len))
+    if (trace_write(tid, address, frame.at, frame.len))
         loan->sp = address;
 }
 

@@ -105,11 +105,8 @@ static void declare(struct tracer *tracer, struct record_event record)
             must_asprintf("perf events would give more samples at less cost, but %s", denial);
     declared->fallback_detail = declared->remark;
     if (tracer->signals_cut_calls)
-        vec_push(
-            &declared->notices,
-            must_strdup("on this kernel a timer can interrupt a system call. oprec resumes "
-                        "those that it knows, but others may end early, and waits may be taken "
-                        "for work"));
+        vec_push(&declared->notices, must_strdup("on this kernel or sandbox, tracing may cut a "
+                                                 "system call short, although oprec resumes most"));
 }
 
 bool plan_timers(struct tracer *tracer, struct error *error)

@@ -133,7 +133,7 @@ static bool shorten_timeout(pid_t tid, const struct redo *redo, struct system_ca
     if (proc_read(tid, *timeout, &time, sizeof time) != sizeof time || time.tv_sec > INT_MAX)
         return false;
     time = clock_timespec(clock_ns(time) > passed ? clock_ns(time) - passed : 0);
-    if (!proc_write(tid, scratch, &time, sizeof time))
+    if (!trace_write(tid, scratch, &time, sizeof time))
         return false;
     *timeout = scratch;
     return true;

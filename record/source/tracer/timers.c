@@ -291,7 +291,7 @@ struct system_call timers_call(struct tracer *tracer, struct tracee *worker, str
                                          .it_value = clock_timespec(first)};
         call = (struct system_call){SYS_timer_settime, {(uint64_t)owner->timer, 0, scratch}};
     }
-    return proc_write(worker->task.tid, scratch, &data, sizeof data)
+    return trace_write(worker->task.tid, scratch, &data, sizeof data)
                ? call
                : (struct system_call){.number = SYS_getpid};
 }
@@ -314,10 +314,12 @@ void timers_take_result(struct tracer *tracer, struct tracee *worker, struct cho
     if (chore.kind != CHORE_CREATE_TIMER)
         return;
     if (result || proc_read(worker->task.tid, scratch, &data, sizeof data) != sizeof data) {
-        if (owner && owner->signal && result != -EINVAL)
-            tracees_excuse(tracer, owner,
-                           result == -EAGAIN ? "could not have a timer (see ulimit -i)"
-                                             : "may not be written to, or may not make a timer");
+        if (!owner || !owner->signal || result == -EINVAL)
+            return; /* the thread has ended meanwhile */
+        tracees_excuse(tracer, owner,
+                       result == -EAGAIN ? "could not have a timer (see ulimit -i)"
+                                         : "may not be written to, or may not make a timer");
+        owner->is_leaving = true;
     } else if (owner && owner->signal) {
         owner->timer = data.timer;
     } else {

@@ -53,8 +53,10 @@ refused() {
     refused wide2 2 0 CAP_PERFMON
 }
 
-@test "paranoid 3: everything is refused, naming the capability that Debian's kernel wants" {
-    refused task3 3 2 CAP_SYS_ADMIN
-    refused count3 3 2 CAP_SYS_ADMIN
+@test "paranoid 3: what timers cannot do is refused, naming the capability that Debian's kernel wants" {
+    succeeded task3
+    refused exact3 3 2 CAP_SYS_ADMIN
+    [[ $(<count3.status) == 125 ]]
+    contains "$(<count3.err)" "event 'cycles' needs perf events, but kernel.perf_event_paranoid is 3"
     refused wide3 3 0 CAP_SYS_ADMIN
 }

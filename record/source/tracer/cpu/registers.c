@@ -1,6 +1,7 @@
 #include "record/source/tracer/cpu/registers.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -13,6 +14,22 @@ const struct host_cpu host_cpu = {0};
 bool trace_request(int request, pid_t tid, uint64_t data)
 {
     return syscall(SYS_ptrace, request, tid, 0L, (long)data) == 0;
+}
+
+bool trace_write(pid_t tid, uint64_t address, const void *bytes, size_t size)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is an address of the other process. */
+    const struct iovec ours = {(void *)bytes, size}, theirs = {(void *)(uintptr_t)address, size};
+    ssize_t written = process_vm_writev(tid, &ours, 1, &theirs, 1, 0);
+    if (written >= 0 || errno != ENOSYS)
+        return written == (ssize_t)size;
+    /* gVisor lacks that call. */
+    for (uint64_t at = 0, word; at < size; at += sizeof word) {
+        memcpy(&word, (const char *)bytes + at, sizeof word);
+        if (syscall(SYS_ptrace, PTRACE_POKEDATA, tid, address + at, word) != 0)
+            return false;
+    }
+    return true;
 }
 
 size_t registers_transfer(int request, pid_t tid, int set, void *bytes, size_t size)

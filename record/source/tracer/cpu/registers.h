@@ -56,6 +56,8 @@ extern const struct host_cpu host_cpu;
 
 /* ptrace, for a request whose data is a number. */
 bool trace_request(int request, pid_t tid, uint64_t data);
+/* Writes whole words to the memory of a held thread. */
+bool trace_write(pid_t tid, uint64_t address, const void *bytes, size_t size);
 /* Reads or writes one of the kernel's sets of registers. Returns how many bytes it has, or 0. */
 size_t registers_transfer(int request, pid_t tid, int set, void *bytes, size_t size);
 /* Fails for a 32-bit thread. */
