@@ -288,8 +288,8 @@ struct record_wait {
     uint32_t stack;
     uint64_t span;
     uint32_t waker, waker_stack; /* on a wait's last piece, who ended it and where; or NO_ID */
-    uint32_t estimated; /* 1 if switches were too frequent to follow: the stack may be that of a
-                           like wait, and no waker was sought */
+    uint32_t estimated; /* 1 if switches were too frequent to follow, or not recorded: the stack
+                           may be that of a like wait, and no waker was sought */
 };
 
 enum span_state {

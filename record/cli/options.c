@@ -67,7 +67,7 @@ static const struct poptOption table[] = {
         VALUE("span", 0, OPT_SPAN, "[IMAGE:]FUNCTION", "make each call of it a span; needs root"),
         FLAG("branches", 'b', 'b', "record the CPU's branch records"),
         FLAG("data", 0, OPT_DATA, "record data addresses, as of page faults"),
-        VALUE("runtimes", 0, OPT_RUNTIMES, "auto|none|LIST", "name python, java and node functions"),
+        VALUE("runtimes", 0, OPT_RUNTIMES, "auto|none|LIST", "which of python, java and node to name"),
         VALUE("unwind", 0, OPT_UNWIND, "cfi|fp", "by tables (default) or frame pointers"),
         VALUE("stack-size", 0, OPT_STACK_SIZE, "SIZE", "how much stack to unwind (32K; at most 62K)"),
         VALUE("sampler", 0, OPT_SAMPLER, "auto|perf|timer", "CPU timers work where perf is forbidden"),
