@@ -52,6 +52,12 @@ void proc_processes(pid_vec *pids)
     list_numbers("/proc", pids);
 }
 
+pid_t proc_newest_pid(void)
+{
+    AUTO_FREE char *text = file_text("/proc/loadavg");
+    return (pid_t)parse_field(text ? strrchr(text, '/') : NULL, " ", 10);
+}
+
 void proc_threads(pid_t pid, pid_vec *tids)
 {
     AUTO_FREE char *path = must_asprintf("/proc/%d/task", pid);

@@ -18,6 +18,8 @@ static inline struct task_id main_thread(pid_t pid)
 }
 
 void proc_processes(pid_vec *pids);
+/* The id that was last given to a task, or 0. */
+pid_t proc_newest_pid(void);
 void proc_threads(pid_t pid, pid_vec *tids);
 /* Appends the descendants of the processes, other than ourselves. */
 void proc_add_descendants(pid_vec *pids);

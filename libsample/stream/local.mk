@@ -21,5 +21,5 @@ libsample_a_SOURCES += \
 
 unit_tests += tests/replay/stream_test tests/replay/model_test tests/replay/hardware_test
 unit_tests += tests/replay/scale_test
-unit_tests += tests/replay/waits_test tests/replay/oncpu_test
+unit_tests += tests/replay/waits_test tests/replay/oncpu_test tests/replay/polls_test
 EXTRA_DIST += tests/replay/replay.h

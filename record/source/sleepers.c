@@ -22,20 +22,24 @@
 /* Without switches, it is polled less and less often, down to these. */
 #define SLOWEST_ASLEEP (250 * NS_PER_MS)
 #define SLOWEST_RUNNING (4 * NS_PER_MS)
+#define LONG_WAIT (2 * NS_PER_MS)
 /* A tracer holds a thread for less than this. */
 #define LONGEST_HOLD (50 * NS_PER_MS)
 
 enum {
-    BACK_OFF = 16 /* the time since a thread last blocked, over the time between its polls */
+    BACK_OFF = 16,  /* the time since a thread last blocked, over the time between its polls */
+    LATE_POLLS = 5, /* in case we were held up until it had become quiet */
 };
 
 struct candidate {
     struct task_id task;
     uint32_t inner_tid;  /* 0 until it is needed */
+    uint32_t late_polls; /* since it became quiet */
     uint64_t active;     /* when it was last known to block */
     uint64_t due;        /* when it is to be polled next */
     uint64_t seen_turns; /* its turns on a CPU, plus 1, in the last wait that was looked at */
-    uint64_t stopped_turns, stopped_since;
+    uint64_t still_turns,
+        still_since; /* since when it has had no further turn, as far as we know */
 };
 
 struct candidate_set {
@@ -123,15 +127,12 @@ static void warn_of_denial(struct sleeper_source *self)
                    is_yama ? "" : PRIVILEGE(SYS_PTRACE)));
 }
 
-/* Whether the thread sleeps of its own accord, or was stopped by job control. */
-static bool is_waiting(struct candidate *candidate, char state, uint64_t turns)
+static bool has_been_still(struct candidate *candidate, uint64_t turns, uint64_t time)
 {
-    if (state != 't')
-        return state != 'R';
-    if (!candidate->stopped_since || candidate->stopped_turns != turns)
-        candidate->stopped_since = clock_now();
-    candidate->stopped_turns = turns;
-    return clock_now() > candidate->stopped_since + LONGEST_HOLD;
+    if (!candidate->still_since || candidate->still_turns != turns)
+        candidate->still_since = clock_now();
+    candidate->still_turns = turns;
+    return clock_now() >= candidate->still_since + time;
 }
 
 /* Copies the stack, and has any interpreter read. The thread may wake meanwhile. */
@@ -174,6 +175,12 @@ static bool has_stayed(struct task_id task, const struct proc_syscall *call, uin
     return proc_syscall(task, &later) && later.sp == call->sp && later.pc == call->pc;
 }
 
+/* If the kernel takes the stacks, only those of long waits can be missing. */
+static bool needs_every_wait(const struct sleeper_source *self)
+{
+    return !self->sources->waits_have_stacks || self->sources->waits_need_look;
+}
+
 static enum sighting poll_thread(struct sleeper_source *self, struct candidate *candidate)
 {
     struct task_id task = candidate->task;
@@ -189,7 +196,9 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
     /* The tracer may have let go of it. */
     if (status.state == 'Z' || (makes_waits && !status.tracer))
         return SEEN_GONE;
-    if (!is_waiting(candidate, status.state, before.turns))
+    /* Job control stops a traced thread in the same state as a sample does. */
+    uint64_t least = status.state == 't' ? LONGEST_HOLD : needs_every_wait(self) ? 0 : LONG_WAIT;
+    if (status.state == 'R' || !has_been_still(candidate, before.turns, least))
         return SEEN_RUNNING;
     struct proc_syscall call;
     if (!proc_syscall(task, &call)) {
@@ -224,7 +233,9 @@ static bool attend(struct sleeper_source *self, struct candidate *candidate, uin
     self->watermark = clock_now();
     enum sighting seen = poll_thread(self, candidate);
     if (!self->sources->target->uses_timers)
-        return seen != SEEN_GONE && now < candidate->active + QUIET;
+        return seen != SEEN_GONE &&
+               (now < candidate->active + QUIET ||
+                (seen == SEEN_RUNNING && ++candidate->late_polls < LATE_POLLS));
     if (seen == SEEN_NEW_WAIT)
         candidate->active = now;
     uint64_t slowest = seen == SEEN_RUNNING ? SLOWEST_RUNNING : SLOWEST_ASLEEP;
@@ -240,7 +251,7 @@ static void take_noted(struct sleeper_source *self, uint64_t now)
         if (!candidate->active || !self->sources->target->uses_timers)
             candidate->active = now;
         candidate->task = noted->task;
-        candidate->due = 0;
+        candidate->due = candidate->late_polls = 0;
     }
     candidates_free(&self->noted);
     pthread_mutex_unlock(&self->lock);

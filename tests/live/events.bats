@@ -22,7 +22,7 @@ gives() {
 
 # refused SPEC PART: one message that quotes the spec, and the command never runs.
 refused() {
-    run -125 --separate-stderr oprec -e "$1" touch ran
+    run -125 --separate-stderr oprec --sampler=perf -e "$1" touch ran
     contains "$stderr" "'$1'"
     contains "$stderr" "$2"
     [[ $stderr != *$'\n'* && ! -e ran && ! -e oprec.data ]]

@@ -56,7 +56,7 @@ JS
     expect 97 '^node;_start;.*;repeat [^;]*;crunch [^;]*$'
 }
 
-# The preloaded library, BPF and the sleepers' thread all share Python's captures with the converter.
+# The tracer, BPF and the sleepers' thread all share Python's captures with the converter.
 @test "Python's frames are read by either way while files rotate" {
     need /usr/bin/python3
     [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
@@ -69,6 +69,16 @@ JS
         grep ';<module>;waits;spin' folded
         grep ';<module>;waits;nap;' folded
     done
+}
+
+@test "the timers' tracer, polls and Python's frames, while files rotate and the recording pauses" {
+    need /usr/bin/python3
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    oprec -q --sampler=timer --wall --rotate=100ms --delay=20ms sh -c \
+        "./split 0.1 & /usr/bin/python3 -B '$WORKLOADS/shares.py' waits; wait"
+    oprep --format=folded oprec.data.*Z >folded
+    grep ';<module>;waits;spin' folded
+    grep ';<module>;waits;nap;' folded
 }
 
 @test "the spans of threads and forks all arrive while files rotate" {

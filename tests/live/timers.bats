@@ -3,6 +3,8 @@
 load ../common
 load timers
 
+one_round() { workload split -DROUND=9 "$@"; }
+
 # At 250 Hz a stretch of running is known to within a tick or two at either end.
 assert_seconds() {
     timed 420 "$(spent ';main;hot[; ]' "$@")" 480
@@ -11,7 +13,7 @@ assert_seconds() {
 
 @test "where perf is forbidden, an ordinary user gets a profile with no flag, and is told how" {
     workload without_perf
-    workload split
+    one_round
     run -0 unprivileged ./without_perf oprec -g ./split 0.6
     contains "$output" "of cpu-clock (by CPU timers), 0 lost"
     contains "$output" "perf events would give more samples at less cost, but a seccomp filter"
@@ -39,7 +41,7 @@ assert_seconds() {
 }
 
 @test "cycles become the clock, and a mode or a rate is obeyed" {
-    workload split
+    one_round
     by_timers -q -g -e cycles:u -F 50 ./split 0.6
     equal "$(json '.events[0].name')" cpu-clock:u
     timed 26 "$(json '.events[0].samples')" 31
@@ -48,19 +50,19 @@ assert_seconds() {
 }
 
 @test "static and musl programs" {
-    workload split -static
+    one_round -static
     by_timers -q -g ./split 0.6
     assert_seconds
     need musl-gcc
     for linking in -static -pie; do
-        musl-gcc -O2 -g -fPIE -D_GNU_SOURCE $linking -o split "$WORKLOADS/split.c"
+        musl-gcc -O2 -g -fPIE -D_GNU_SOURCE -DROUND=9 $linking -o split "$WORKLOADS/split.c"
         by_timers -q -g ./split 0.6
         assert_seconds
     done
 }
 
 @test "forks, a shell's children, and an exec from a thread" {
-    workload split
+    one_round
     workload bystander -lm
     by_timers -q -g sh -c '(./split 0.2; true) & ./bystander exec-from-thread ./split 0.4; wait'
     timed 410 "$(spent '^split;.*;main;hot[; ]')" 490
@@ -152,7 +154,7 @@ assert_requests() {
 
 @test "an attach has the true shares" {
     need_attach
-    workload split
+    one_round
     mkfifo gate
     start sh -c 'read -r _ <gate; exec ./split 0.6'
     local target=$!
@@ -164,7 +166,7 @@ assert_requests() {
 }
 
 @test "--repeat, --baseline, --rotate and --delay" {
-    workload split
+    one_round
     cp split old
     by_timers -q -g --repeat=2 --baseline=./old ./split 0.3
     assert_seconds
@@ -177,8 +179,14 @@ assert_requests() {
     equal "$(json '.events[0].samples')" 0
 }
 
+@test "the spans of <oprec.h> are all there" {
+    workload spans
+    by_timers -q --wall ./spans family 500
+    equal "$(json '.rows[] | select(.name == "outer").count' --spans)" 2000
+}
+
 @test "coverage is checked against the CPU time, and children that run on are told of" {
-    workload split
+    one_round
     run -0 by_timers sh -c './split 0.3; (sleep 1 >/dev/null 2>&1 3>&- &)'
     [[ $output =~ covering\ (9[0-9]|100)%\ of\ 3[0-9][0-9]\ ms ]]
     contains "$output" "child processes were still running"
@@ -187,7 +195,7 @@ assert_requests() {
 @test "--count gives what rusage knows" {
     workload without_perf
     workload quarters
-    workload split
+    one_round
     ./without_perf oprec --count --format=json -o counts ./split 0.2
     equal "$(jq -r '[.events[].name] | join(" ")' counts)" "task-clock context-switches page-faults"
     timed 195e6 "$(jq '.events[0].count' counts)" 260e6

@@ -114,6 +114,19 @@ END
     contains "$output" "exit_group(0)"
 }
 
+@test "so can gdb from outside" {
+    need gdb
+    need_attach
+    workload split
+    # shellcheck disable=SC2016 # for the inner shell
+    start oprec --sampler=timer sh -c 'echo $$ >pid; exec ./split 60' 2>said
+    eventually test -s pid
+    run gdb -q -nx -batch -p "$(<pid)" -ex kill
+    contains "$output" killed
+    wait $! || true
+    contains "$(<said)" "was wanted by a debugger"
+}
+
 @test "a program with a seccomp filter of its own makes no call for us" {
     workload bystander -lm
     run -0 by_timers -g ./bystander sandboxed echo survived

@@ -17,6 +17,7 @@ struct loan {
     struct registers own;
     uint64_t own_mask;
     uint64_t scratch, sp;
+    struct buffer covered; /* the bytes that lay where the frame is */
     chore_vec chores;
     size_t next;
     bool is_in_call;
@@ -61,7 +62,9 @@ static void lay_frame(const struct tracee *tracee, struct loan *loan)
     uint64_t address = (loan->scratch - frame.len) & ~(uint64_t)(FRAME_ALIGNMENT - 1);
     frame.len = 0;
     host_cpu.signal_frame(tid, &loan->own, loan->own_mask, address, &frame);
-    if (trace_write(tid, address, frame.at, frame.len))
+    vec_extend(&loan->covered, frame.len);
+    if (proc_read(tid, address, loan->covered.at, frame.len) == frame.len &&
+        trace_write(tid, address, frame.at, frame.len))
         loan->sp = address;
 }
 
@@ -104,14 +107,18 @@ bool loan_step(struct tracer *tracer, struct tracee *tracee)
         return false;
     transfer_mask(PTRACE_SETSIGMASK, tid, &loan->own_mask);
     registers_set(tid, &loan->own);
+    if (loan->sp != loan->scratch) /* a forked child may be on a small stack too */
+        trace_write(tid, loan->sp, loan->covered.at, loan->covered.len);
     loan_free(tracee);
     return true;
 }
 
 void loan_free(struct tracee *tracee)
 {
-    if (tracee->loan)
-        vec_free(&tracee->loan->chores);
+    if (!tracee->loan)
+        return;
+    vec_free(&tracee->loan->chores);
+    buffer_free(&tracee->loan->covered);
     free(tracee->loan);
     tracee->loan = NULL;
 }

@@ -2,6 +2,7 @@ librecord_a_SOURCES += \
 	%D%/cpu/arm64.c \
 	%D%/cpu/registers.c %D%/cpu/registers.h \
 	%D%/cpu/x86_64.c \
+	%D%/debuggers.c \
 	%D%/loan.c \
 	%D%/mappings.c \
 	%D%/plan.c \

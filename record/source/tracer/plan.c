@@ -74,7 +74,7 @@ static bool take_event(struct tracer *tracer, struct record_event *record, struc
         return target_needs_perf("sampling more than one event", error);
     tracer->has_user = event->user;
     tracer->has_kernel = event->kernel || event->lost_kernel;
-    tracer->keeps_period |= strpbrk(event->requested, "0123456789") != NULL;
+    tracer->keeps_period |= event->frequency != asked->frequency;
     if (tracer->keeps_period)
         tracer->period = period_of(event->period, event->frequency, event->is_clock);
     record->requested = tracer->requested_event = must_strdup(event->requested);
@@ -153,7 +153,8 @@ bool plan_stand_ins(struct tracer *tracer)
     uint64_t own =
         MAX(period_of(first->record.period, first->record.frequency, first->is_clock), 1);
     tracer->has_user = true;
-    tracer->keeps_period = asked->frequency_given || strpbrk(first->record.requested, "0123456789");
+    tracer->keeps_period = asked->frequency_given || !first->record.frequency ||
+                           first->record.frequency > asked->frequency;
     tracer->period = MAX(own, tracer->keeps_period ? SHORTEST_PERIOD : STAND_IN_PERIOD);
     tracer->replaced_period = own;
     return true;

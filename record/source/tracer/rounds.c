@@ -116,26 +116,11 @@ static void adopt_orphans(struct tracer *tracer, uint64_t now)
     }
 }
 
-static void release_debuggers(struct tracer *tracer, uint64_t now)
-{
-    bool is_clear = true;
-    vec_each (tracee, &tracer->tracees)
-        is_clear &= !(*tracee)->is_wanted;
-    for (size_t i = tracer->tracees.len; i--;) {
-        struct tracee *tracee = tracer->tracees.at[i];
-        if (tracee->waits_until && tracee->phase == PHASE_NEWBORN &&
-            (is_clear || now > tracee->waits_until)) {
-            tracee->waits_until = 0;
-            stops_attend(tracer, tracee);
-        }
-    }
-}
-
 void rounds_make(struct tracer *tracer)
 {
     uint64_t now = clock_now();
     adopt_orphans(tracer, now);
-    release_debuggers(tracer, now);
+    debuggers_attend(tracer);
     for (size_t i = 0; i < MIN(tracer->tracees.len, THREADS_PER_ROUND); i++)
         visit(tracer, tracer->tracees.at[tracer->next_in_round++ % tracer->tracees.len]);
 }

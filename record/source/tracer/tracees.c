@@ -1,10 +1,7 @@
 /* The traced threads and processes as they start, call exec and end, and those that we let go. */
 #include "record/source/tracer/tracer.h"
 
-#include <ctype.h>
 #include <errno.h>
-
-#define LONGEST_WAIT (500 * NS_PER_MS)
 
 enum {
     OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
@@ -134,10 +131,12 @@ static const char *conflict_of(const struct traced_process *process)
                                                 : NULL;
 }
 
-static void release_process(struct tracer *tracer, const struct traced_process *process)
+void tracees_release(struct tracer *tracer, const struct tracee *one, const char *what)
 {
+    if (!one->is_leaving)
+        tracees_excuse(tracer, one, what);
     vec_each (tracee, &tracer->tracees)
-        if ((*tracee)->process == process && !(*tracee)->is_leaving) {
+        if ((*tracee)->process == one->process && !(*tracee)->is_leaving) {
             (*tracee)->is_leaving = true;
             stops_want(*tracee);
         }
@@ -145,10 +144,8 @@ static void release_process(struct tracer *tracer, const struct traced_process *
 
 void tracees_heed_traits(struct tracer *tracer, struct tracee *tracee)
 {
-    if (!conflict_of(tracee->process) || tracee->is_leaving)
-        return;
-    tracees_excuse(tracer, tracee, conflict_of(tracee->process));
-    release_process(tracer, tracee->process);
+    if (conflict_of(tracee->process))
+        tracees_release(tracer, tracee, conflict_of(tracee->process));
 }
 
 bool tracees_seize(struct tracer *tracer, struct task_id task)
@@ -221,20 +218,6 @@ struct tracee *tracees_add_child(struct tracer *tracer, struct tracee *creator, 
     return child;
 }
 
-/* A debugger cannot attach to a process that we trace, so we let go of those that it names. */
-static void make_way(struct tracer *tracer, struct tracee *debugger, const char *line)
-{
-    for (char *rest = (char *)line; rest && *(rest += strcspn(rest, "0123456789"));) {
-        bool is_word = rest == line || !isalpha((unsigned char)rest[-1]) || rest[-1] == 'p';
-        struct tracee *named = tracees_find(tracer, (pid_t)strtol(rest, &rest, 10));
-        if (!is_word || !named || named->process == debugger->process)
-            continue;
-        tracees_excuse(tracer, named, "was wanted by a debugger");
-        release_process(tracer, named->process);
-        debugger->waits_until = clock_now() + LONGEST_WAIT;
-    }
-}
-
 /* The other threads have been reaped by now, but the leader's end is never reported. */
 struct tracee *tracees_take_over(struct tracer *tracer, struct tracee *leader)
 {
@@ -299,7 +282,7 @@ void tracees_exec(struct tracer *tracer, struct tracee *tracee)
     if (obstacle && ptrace(PTRACE_GETEVENTMSG, tracee->task.tid, NULL, &(unsigned long){0}) == 0)
         tracees_excuse(tracer, tracee, obstacle);
     if (tracee->process->traits & TRAIT_TRACES)
-        make_way(tracer, tracee, line);
+        debuggers_make_way(tracer, tracee, line);
     /* If the new program is an interpreter too, we will be told. */
     tracee->is_leaving |= obstacle || (tracer->stands_in && !tracee->process->has_interpreter);
 }

@@ -160,6 +160,7 @@ struct tracer {
     VEC(struct early_stop) early_stops;
     size_t next_in_round;
     uint64_t next_round, busy_since;
+    pid_t newest_pids[2]; /* on the machine, at the last two rounds */
     size_t clocks, clocks_most;
     struct interner files; /* that have been looked into */
     VEC(struct known_file) known_files;
@@ -203,12 +204,21 @@ void tracees_exec(struct tracer *tracer, struct tracee *tracee);
 void tracees_remove(struct tracer *tracer, struct tracee *tracee);
 /* Tells the user, once, that a program is not sampled because it does `what`. */
 void tracees_excuse(struct tracer *tracer, const struct tracee *tracee, const char *what);
-/* Lets go of the process, if its traits ask for that. */
+/* Says so, and lets go of the thread's whole process. */
+void tracees_release(struct tracer *tracer, const struct tracee *one, const char *what);
+/* Does that if its traits ask for it. */
 void tracees_heed_traits(struct tracer *tracer, struct tracee *tracee);
 /* The CPU time that all threads have used while they were traced. */
 uint64_t tracees_cpu_time(const struct tracer *tracer);
 /* Stamps an event of the thread with the present time, and posts it. */
 void tracees_post(struct tracer *tracer, const struct tracee *tracee, struct timed_event event);
+
+/* debuggers.c */
+/* At a debugger's exec: lets go of the processes that it names, and holds it until they are free.
+ */
+void debuggers_make_way(struct tracer *tracer, struct tracee *debugger, const char *line);
+/* Is part of each round. */
+void debuggers_attend(struct tracer *tracer);
 
 /* rounds.c */
 /* Looks at the next few threads in /proc. */

@@ -3,6 +3,11 @@
 
 #include <stdlib.h>
 
+/* The seconds in hot before each turn of cold. */
+#ifndef ROUND
+#define ROUND 0.015
+#endif
+
 DISTINCT double hot(double seconds)
 {
     return burn(seconds);
@@ -20,7 +25,7 @@ int main(int argc, char **argv)
      * what the calls before it overshot. */
     double in_hot = 0, in_cold = 0;
     for (double left; (left = 0.75 * seconds - in_hot) > 0;) {
-        in_hot += hot(left < 0.015 ? left : 0.015);
+        in_hot += hot(left < ROUND ? left : ROUND);
         in_cold += cold(in_hot / 3 - in_cold);
     }
     return 0;

@@ -1,0 +1,237 @@
+/* What is known without privilege becomes whole time: polls, looks at some waits, a clock of user
+ * mode, and stand-ins. */
+#include "libsample/base/clock.h"
+#include "tests/replay/replay.h"
+
+#include <elf.h>
+
+#define MS NS_PER_MS
+#define CODE (UINT64_C(1) << 40)
+
+static void poll_at(struct replay *r, uint64_t time, struct timed_poll poll)
+{
+    EVENT(r, TIMED_POLL, .time = time, .pid = 7, .tid = 7, .poll = poll);
+}
+
+static void look_at(struct replay *r, uint64_t time, uint64_t offset, enum wait_kind kind)
+{
+    EVENT(r, TIMED_SLEEPER, .time = time, .pid = 7, .tid = 7,
+          .sample = {.ip = CODE + offset,
+                     .sp = 2 * CODE,
+                     .wants_unwinding = true,
+                     .is_64bit = true,
+                     .user = {.stack = (uint8_t[64]){0}, .valid = 64, .requested = 64},
+                     .wait_kind = kind});
+}
+
+static struct replay *new_replay(struct stream_config config)
+{
+    config.off_cpu_event = OFF_CPU;
+    config.machine = EM_X86_64;
+    config.looks_at_waits = true;
+    struct replay *r =
+        replay_new(config, (struct perf_event_attr){.comm_exec = 1, .sample_period = 100});
+    exec(r, 10, 7, "app");
+    map(r, 11, MAIN(7), "app", CODE, 0x1000);
+    return r;
+}
+
+/* As `finish`, but it keeps the records. */
+static void settle(struct replay *r)
+{
+    push(r);
+    stream_finish(r->stream);
+}
+
+/* The total length of the waits of a kind, and their number. */
+static uint64_t waited(const struct replay *r, enum wait_kind kind, uint64_t *count)
+{
+    uint64_t total = *count = 0;
+    vec_each (record, &r->samples)
+        if (record->type == RECORD_WAIT && record->wait.kind == kind) {
+            total += record->wait.length;
+            *count += !record->wait.continued;
+        }
+    return total;
+}
+
+static void assert_waited(const struct replay *r, enum wait_kind kind, uint64_t count,
+                          uint64_t total)
+{
+    uint64_t found;
+    assert_int_equal(waited(r, kind, &found), total);
+    assert_int_equal(found, count);
+}
+
+TEST(a_polled_wait_has_the_time_that_the_thread_neither_ran_nor_queued)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    poll_at(r, 1 * MS, (struct timed_poll){0});
+    poll_at(r, 5 * MS, (struct timed_poll){.ran = 3 * MS, .blocks = 1, .is_asleep = true});
+    look_at(r, 5 * MS, 5, WAIT_IO);
+    rotate(r, 50 * MS);
+    poll_at(r, 108 * MS,
+            (struct timed_poll){.ran = 5 * MS, .queued = 2 * MS, .blocks = 1, .is_last = true});
+    const char *text = finish(r);
+    assert_non_null(strstr(text, "app+5 io from 4000000 for 46000000\n"));
+    assert_non_null(strstr(text, "app+5 still io from 50000000 for 54000000"));
+    assert_non_null(strstr(text, "runnable from 106000000 for 2000000\n"));
+}
+
+TEST(waits_between_polls_count_as_the_next_that_is_seen_or_else_as_unknown)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    poll_at(r, 1 * MS, (struct timed_poll){0});
+    poll_at(r, 3 * MS, (struct timed_poll){.ran = MS, .blocks = 10, .is_asleep = true});
+    look_at(r, 3 * MS, 5, WAIT_LOCK);
+    poll_at(r, 4 * MS, (struct timed_poll){.ran = 2 * MS, .blocks = 10});
+    poll_at(r, 24 * MS, (struct timed_poll){.ran = 12 * MS, .blocks = 110});
+    settle(r);
+    assert_waited(r, WAIT_LOCK, 10, MS);
+    assert_waited(r, WAIT_BLOCKED, 100, 10 * MS);
+}
+
+TEST(time_that_a_thread_lost_without_blocking_is_runnable)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    for (uint64_t i = 0; i <= 10; i++)
+        poll_at(r, MS + i * 4100000, (struct timed_poll){.ran = i * 4 * MS, .is_last = i == 10});
+    settle(r);
+    assert_waited(r, WAIT_RUNNABLE, 1, MS);
+    assert_waited(r, WAIT_BLOCKED, 0, 0);
+}
+
+TEST(any_polls_add_up_to_the_scheduler_s_totals)
+{
+    for (uint64_t seed = 1; seed <= 200; seed++) {
+        AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+        struct timed_poll poll = {0};
+        uint64_t time = MS, blocked = 0, random = seed, count;
+        poll_at(r, time, poll);
+        for (int step = 0; step < 40; step++) {
+            uint64_t ran = 1 + (random = map_hash(random)) % (4 * MS), queued = random % 3 * 1000;
+            uint64_t blocks = 1 + (random >> 8) % 4, slept = blocks * ((random >> 16) % (3 * MS));
+            time += ran + queued + slept;
+            blocked += slept;
+            poll = (struct timed_poll){.ran = poll.ran + ran,
+                                       .queued = poll.queued + queued,
+                                       .blocks = poll.blocks + blocks,
+                                       .is_asleep = step < 39 && random >> 40 & 1,
+                                       .is_last = step == 39};
+            poll_at(r, time, poll);
+            if (poll.is_asleep)
+                look_at(r, time, 5, WAIT_BLOCKED);
+            if (random >> 48 & 1) {
+                advance(r, time);
+                stream_flush(r->stream);
+            }
+        }
+        settle(r);
+        assert_int_equal(waited(r, WAIT_BLOCKED, &count), blocked);
+        assert_int_equal(waited(r, WAIT_RUNNABLE, &count), poll.queued);
+    }
+}
+
+static void sleep_for(struct replay *r, uint64_t time, uint64_t length)
+{
+    switch_task(r, time, MAIN(7), PERF_RECORD_MISC_SWITCH_OUT);
+    switch_task(r, time + length, MAIN(7), 0);
+}
+
+TEST(an_unseen_wait_borrows_only_from_one_of_about_its_length)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    sleep_for(r, 1 * MS, 2 * MS);
+    look_at(r, 2 * MS, 5, WAIT_IO);
+    sleep_for(r, 4 * MS, 200000);
+    look_at(r, 4 * MS + 1, 6, WAIT_LOCK);
+    sleep_for(r, 5 * MS, 1900000);
+    sleep_for(r, 8 * MS, 150000);
+    sleep_for(r, 9 * MS, 5000);
+    settle(r);
+    assert_waited(r, WAIT_IO, 2, 3900000);
+    assert_waited(r, WAIT_LOCK, 2, 350000);
+    assert_waited(r, WAIT_BLOCKED, 1, 5000);
+}
+
+static uint64_t occurrences(const char *text, const char *part)
+{
+    uint64_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+static uint64_t total_weight(const struct replay *r)
+{
+    uint64_t total = 0;
+    vec_each (record, &r->samples)
+        total += record->type == RECORD_SAMPLE ? record->sample.weight : 0;
+    return total;
+}
+
+TEST(the_ticks_that_a_clock_of_user_mode_misses_are_the_kernel_s)
+{
+    AUTO(replay_free)
+    struct replay *r = new_replay(
+        (struct stream_config){.has_wall_clock = true, .wall_clock = FLAT, .kernel_period = 100});
+    for (uint64_t time = 110; time <= 1010; time += 100)
+        sample(r, time, MAIN(7), CODE + 1);
+    EVENT(r, TIMED_EXIT, .time = 3060, .pid = 7, .tid = 7);
+    settle(r);
+    assert_int_equal(total_weight(r), 3050);
+    const char *text = finish(r);
+    assert_int_equal(occurrences(text, "app+1"), 10);
+    assert_int_equal(occurrences(text, "[kernel]"), 19);
+    assert_int_equal(occurrences(text, "[unsampled]"), 1);
+}
+
+static void stand_in(struct replay *r, uint64_t time, uint64_t ip, uint32_t replaces)
+{
+    EVENT(r, TIMED_STAND_IN, .time = time, .pid = 7, .tid = 7,
+          .sample = {.ip = ip, .weight = 500, .replaces = replaces});
+}
+
+/* The thread has a sample of weight 100 at every 100, and one stand-in. */
+static const char *play_stand_in(struct replay *r)
+{
+    stand_in(r, 150, 0, 8);
+    stand_in(r, 650, CODE + 2, 3);
+    for (uint64_t time = 100; time <= 1100; time += 100)
+        sample(r, time, MAIN(7), CODE + 1);
+    settle(r);
+    assert_int_equal(total_weight(r), 800);
+    return finish(r);
+}
+
+TEST(stand_ins_replace_samples_for_as_long_as_they_come)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    assert_string_equal(play_stand_in(r), "app/7 app+1\napp/7 app+2\napp/7 app+1\napp/7 app+1\n");
+}
+
+TEST(a_stand_in_for_cycles_weighs_what_it_has_replaced)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){.counts_cycles = true});
+    stand_in(r, 150, 0, 8);
+    stand_in(r, 450, CODE + 2, 8);
+    for (uint64_t time = 200; time <= 400; time += 100)
+        sample(r, time, MAIN(7), CODE + 1);
+    settle(r);
+    assert_int_equal(total_weight(r), 300);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_polled_wait_has_the_time_that_the_thread_neither_ran_nor_queued),
+        cmocka_unit_test(waits_between_polls_count_as_the_next_that_is_seen_or_else_as_unknown),
+        cmocka_unit_test(time_that_a_thread_lost_without_blocking_is_runnable),
+        cmocka_unit_test(any_polls_add_up_to_the_scheduler_s_totals),
+        cmocka_unit_test(an_unseen_wait_borrows_only_from_one_of_about_its_length),
+        cmocka_unit_test(the_ticks_that_a_clock_of_user_mode_misses_are_the_kernel_s),
+        cmocka_unit_test(stand_ins_replace_samples_for_as_long_as_they_come),
+        cmocka_unit_test(a_stand_in_for_cycles_weighs_what_it_has_replaced),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
