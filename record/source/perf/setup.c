@@ -290,7 +290,7 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
     if (!add_side_band(setup, sources, error))
         return false;
     add_planned(setup, sources);
-    if (declared->wall_clock != NO_ID && !clock->kernel)
+    if (options->wall && clock->user && !clock->kernel)
         declared->events.at[declared->wall_clock].record.flags |= EVENT_WHOLE_TIME;
     declared->kernel_denial = setup->plan.events.at[0].lost_kernel ? event_kernel_denial() : NULL;
     return !options->off_cpu || add_off_cpu(setup, sources, base_attr, error);
