@@ -78,8 +78,8 @@ static char *cause_of_gap(const uint64_t *tallies, uint64_t samples, uint32_t fl
     if (missing * 20 > samples || tallies[TALLY_THROTTLED_NS] * 2 > gap)
         return must_strdup("Samples were lost or throttled; record with a lower -F");
     if (flags & EVENT_TIMER && flags & EVENT_KERNEL)
-        return must_strdup("Timers miss the start and exit of each process, and those that oprec "
-                           "let go");
+        return must_strdup("Timers miss brief processes, work that ends between the kernel's "
+                           "ticks, and what oprec let go");
     if (!(flags & EVENT_USER))
         return must_strdup("User mode was left out; ask for the event in both modes");
     if (flags & EVENT_KERNEL || (kernel && kernel * 4 < gap))

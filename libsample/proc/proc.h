@@ -44,7 +44,7 @@ struct proc_status {
     uint32_t uids[4], gids[4];     /* real, effective, saved, and for the file system */
     uint32_t groups[32];
     size_t group_count;
-    uint64_t times_blocked;
+    uint64_t times_blocked, times_preempted;
     bool shows_signals;                         /* gVisor does not show these: */
     uint64_t pending, blocked, ignored, caught; /* signal N is bit N - 1 */
     uint64_t signal_room;                       /* how many more can be queued */

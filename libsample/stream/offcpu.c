@@ -70,17 +70,22 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
     const struct like_wait *lender = NULL;
     if (!has_stack && stream->sparse && class < LONG_WAITS)
         lender = find_like(like, class, LIKE_WAITS);
-    else if (!is_whole && looks && class < LIKE_WAITS && !thread->polls.time)
+    else if ((looks ? !is_whole : !has_stack && stream->sparse) && class < LIKE_WAITS &&
+             !thread->polls.time)
         lender = find_like(like, class, 1);
     if (lender) {
         wait->stack = lender->stack - 1;
-        wait->kind = wait->kind == WAIT_BLOCKED && looks ? lender->kind : wait->kind;
+        wait->kind = wait->kind == WAIT_BLOCKED ? lender->kind : wait->kind;
+        stream->totals.cuts[lender->cut]++;
     } else if (runnable && !is_whole && looks && thread->sampled_stack) {
         wait->stack = thread->sampled_stack - 1;
     } else {
         wait->stack = kept_stack(stream, thread);
+        stream->totals.cuts[stream->resolver.cut] += has_stack;
         if (class < LIKE_WAITS && (looks ? is_whole : has_stack))
-            like[class] = (struct like_wait){.stack = wait->stack + 1, .kind = wait->kind};
+            like[class] = (struct like_wait){.stack = wait->stack + 1,
+                                             .kind = (uint8_t)wait->kind,
+                                             .cut = (uint8_t)stream->resolver.cut};
     }
 }
 
@@ -130,7 +135,6 @@ void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time)
 {
     account(stream, thread, time, NO_ID, NO_ID);
     thread->waiting = false;
-    thread->wait_stack.len = 0;
 }
 
 void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind kind)
@@ -147,10 +151,12 @@ void offcpu_switch(struct stream *stream, const struct timed_event *event)
     if (!thread || !event->tid)
         return;
     oncpu_switch(stream, thread, event->change.out);
-    if (event->change.out)
+    if (event->change.out) {
         offcpu_begin(stream, thread, event->change.preempted ? WAIT_RUNNABLE : WAIT_BLOCKED);
-    else
+    } else {
         offcpu_end(stream, thread, stream->now);
+        thread->wait_stack.len = 0;
+    }
 }
 
 static struct thread *find_blocked(struct stream *stream, uint32_t tid)
@@ -198,7 +204,7 @@ void offcpu_sleeper(struct stream *stream, const struct timed_event *event)
             !stream->config.hook->amend_wait(stream->config.hook, &stream->resolver, event);
         offcpu_keep_stack(stream, thread);
     }
-    polls_put_unseen(stream, thread, thread->wait_kind);
+    polls_take_look(stream, thread);
 }
 
 void offcpu_flush(struct stream *stream)

@@ -1,6 +1,7 @@
 /* Without records of switches, a thread's waits come from the scheduler's totals: the time that it
  * neither ran nor queued, it was blocked. Those totals are exact. A poll that finds the thread
- * asleep is a fair sample of that time, and says where it was spent. */
+ * asleep is a fair sample of that time, and says where it was spent. The waits that fall between
+ * two such polls are shared out between them. */
 #include "libsample/stream/state.h"
 
 #include "libsample/base/clock.h"
@@ -12,61 +13,96 @@
 /* With this much time in waits that no poll saw, the next one that is seen cannot speak for them.
  */
 #define MOST_UNSEEN ((int64_t)(8 * NS_PER_MS))
-#define LEAST_RUNNABLE NS_PER_MS
+/* Less than these is kept until there is more. */
+#define LEAST_WAKING (100 * NS_PER_US)
+#define LEAST_PREEMPTED NS_PER_MS
 
 enum {
     WAITS_AT_ONCE = 1000
 };
 
-void polls_put_unseen(struct stream *stream, struct thread *thread, enum wait_kind kind)
+/* Puts some of the unseen waits, with the kept stack, one after another from this time on. */
+static void put_unseen(struct stream *stream, struct thread *thread, enum wait_kind kind,
+                       int64_t count, uint64_t time)
+{
+    struct poll_account *account = &thread->polls;
+    if (count <= 0 || account->blocked <= 0)
+        return;
+    int64_t total =
+        count == account->waits ? account->blocked : account->blocked / account->waits * count;
+    account->blocked -= total;
+    account->waits -= count;
+    for (int64_t left = MIN(count, WAITS_AT_ONCE); left && total; left--) {
+        int64_t length = total / left;
+        offcpu_put_estimate(stream, thread, kind, time, (uint64_t)length);
+        time += (uint64_t)length;
+        total -= length;
+    }
+}
+
+static void put_runnable(struct stream *stream, struct thread *thread, uint64_t *owed,
+                         uint64_t least)
+{
+    if (*owed < least)
+        return;
+    offcpu_put_estimate(stream, thread, WAIT_RUNNABLE, stream->now - *owed, *owed);
+    *owed = 0;
+}
+
+static void put_all_unseen(struct stream *stream, struct thread *thread, enum wait_kind kind)
 {
     struct poll_account *account = &thread->polls;
     uint64_t end = thread->waiting ? thread->since : stream->now;
-    for (int64_t left = MIN(account->waits, WAITS_AT_ONCE); left > 0 && account->blocked > 0;
-         left--) {
-        uint64_t time = end - (uint64_t)account->blocked;
-        int64_t length = account->blocked / left;
-        offcpu_put_estimate(stream, thread, kind, time, (uint64_t)length);
-        account->blocked -= length;
-        account->waited += (uint64_t)length;
-    }
+    put_unseen(stream, thread, kind, account->waits, end - (uint64_t)account->blocked);
     account->waits = MIN(account->waits, 0);
+}
+
+void polls_take_look(struct stream *stream, struct thread *thread)
+{
+    uint64_t before = thread->waited;
+    put_all_unseen(stream, thread, thread->wait_kind);
+    put_runnable(stream, thread, &thread->polls.waking, LEAST_WAKING);
+    thread->polls.waited += thread->waited - before;
 }
 
 static void add_totals(struct thread *thread, const struct timed_poll *poll, uint64_t now)
 {
     struct poll_account *account = &thread->polls;
-    uint64_t runnable = poll->queued - account->last.queued;
-    account->runnable += runnable;
-    account->blocked += (int64_t)(now - account->time - (poll->ran - account->last.ran) - runnable -
+    const struct timed_poll *last = &account->last;
+    uint64_t queued = poll->queued - last->queued;
+    account->blocked += (int64_t)(now - account->time - (poll->ran - last->ran) - queued -
                                   (thread->waited - account->waited));
     /* The start of the last poll's wait was taken off then, and again if it has been put since. */
     if (!thread->waiting || thread->since >= account->time)
         account->blocked += (int64_t)account->head_start;
     account->head_start = 0;
-    account->waits += (int64_t)(poll->blocks - account->last.blocks);
+    int64_t blocks = (int64_t)(poll->blocks - last->blocks);
+    account->waits += blocks;
+
+    /* A thread queues after each wake-up and each preemption. */
+    uint64_t wakes = (uint64_t)MAX(blocks + last->is_asleep - poll->is_asleep, 0);
+    uint64_t preemptions = poll->preemptions - MIN(last->preemptions, poll->preemptions);
+    uint64_t waking = wakes ? queued / (wakes + preemptions) * wakes : 0;
+    account->waking += waking;
+    account->preempted += queued - waking;
 }
 
-/* The wait that the last poll saw gets what the waits since then cannot have taken. */
-static void end_seen_wait(struct stream *stream, struct thread *thread)
+/* The wait that the last poll saw gets what the waits since then cannot have taken, and the first
+ * half of those. */
+static void end_seen_wait(struct stream *stream, struct thread *thread, bool is_in_next)
 {
     struct poll_account *account = &thread->polls;
-    int64_t blocked = MAX(account->blocked, 0), others = MAX(account->waits, 0);
     uint64_t from = MAX(thread->since, account->time);
-    uint64_t length = (uint64_t)(blocked - others * MIN(blocked / (others + 1), LONGEST_UNSEEN));
+    int64_t blocked = MAX(account->blocked, 0), others = MAX(account->waits, 0);
+    int64_t unsure = MAX(blocked - (int64_t)(MAX(account->seen_until, from) - from), 0);
+    uint64_t length = (uint64_t)(blocked - others * MIN(unsure / (others + 1), LONGEST_UNSEEN));
     length = MIN(length, stream->now - from);
     account->blocked -= (int64_t)length;
     offcpu_end(stream, thread, from + length);
-}
-
-static void put_runnable(struct stream *stream, struct thread *thread, bool is_last)
-{
-    struct poll_account *account = &thread->polls;
-    if (account->runnable < (is_last ? 1 : LEAST_RUNNABLE))
-        return;
-    offcpu_put_estimate(stream, thread, WAIT_RUNNABLE, stream->now - account->runnable,
-                        account->runnable);
-    account->runnable = 0;
+    put_runnable(stream, thread, &account->waking, LEAST_WAKING);
+    int64_t unseen = others - is_in_next, odd = (int64_t)(map_hash(stream->now) & 1);
+    if (account->blocked <= MOST_UNSEEN)
+        put_unseen(stream, thread, thread->wait_kind, (unseen + odd) / 2, from + length);
 }
 
 static void settle(struct stream *stream, struct thread *thread, const struct timed_poll *poll)
@@ -75,14 +111,18 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
     add_totals(thread, poll, stream->now);
     bool has_waited = thread->waiting || account->waits > 0;
     if (thread->waiting)
-        end_seen_wait(stream, thread);
+        end_seen_wait(stream, thread, poll->is_asleep);
+    thread->wait_stack.len = 0;
     if (!has_waited && account->blocked > 0) { /* the holds took longer than the source saw */
-        account->runnable += (uint64_t)account->blocked;
+        account->preempted += (uint64_t)account->blocked;
         account->blocked = 0;
     }
-    if (!poll->is_asleep && (poll->is_last || account->blocked > MOST_UNSEEN))
-        polls_put_unseen(stream, thread, WAIT_BLOCKED);
-    put_runnable(stream, thread, poll->is_last);
+    if (!poll->is_asleep && (poll->is_last || account->blocked > MOST_UNSEEN)) {
+        put_all_unseen(stream, thread, WAIT_BLOCKED);
+        account->preempted += account->waking;
+        account->waking = 0;
+    }
+    put_runnable(stream, thread, &account->preempted, poll->is_last ? 1 : LEAST_PREEMPTED);
     if (!poll->is_asleep)
         return;
     int64_t so_far = MAX(account->blocked, 0) / MAX(account->waits, 1);
@@ -93,6 +133,18 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
     thread->since -= account->head_start;
 }
 
+/* The totals count from the first poll, and from the first after a pause. */
+static void begin_account(struct stream *stream, struct thread *thread, bool is_asleep)
+{
+    bool sleeps_on = is_asleep && thread->waiting && thread->wait_kind != WAIT_RUNNABLE;
+    thread->polls = (struct poll_account){0};
+    offcpu_end(stream, thread, stream->now);
+    thread->wait_stack.len = 0;
+    if (is_asleep)
+        offcpu_begin(stream, thread, WAIT_BLOCKED);
+    thread->wait_continued = sleeps_on;
+}
+
 void polls_convert(struct stream *stream, const struct timed_event *event)
 {
     struct thread *thread = tasks_find_thread(&stream->tasks, event->tid);
@@ -100,19 +152,18 @@ void polls_convert(struct stream *stream, const struct timed_event *event)
     if (!thread || thread->over || stream->paused)
         return;
     struct poll_account *account = &thread->polls;
-    if (account->time <= stream->resumed) {
-        *account = (struct poll_account){0};
-        bool sleeps_on = poll->is_asleep && thread->waiting && thread->wait_kind != WAIT_RUNNABLE;
-        offcpu_end(stream, thread, stream->now);
-        if (poll->is_asleep)
-            offcpu_begin(stream, thread, WAIT_BLOCKED);
-        thread->wait_continued = sleeps_on;
-    } else if (poll->queued < account->last.queued || poll->ran < account->last.ran ||
-               (poll->is_asleep && thread->waiting && poll->ran == account->last.ran)) {
-        return; /* another thread's poll has overtaken this one, or nothing has happened */
-    } else {
-        settle(stream, thread, poll);
+    bool is_first = account->time <= stream->resumed;
+    if (poll->is_unchanged ||
+        (!is_first && poll->is_asleep && thread->waiting && poll->ran == account->last.ran)) {
+        account->seen_until = stream->now;
+        return;
     }
+    if (is_first)
+        begin_account(stream, thread, poll->is_asleep);
+    else if (poll->queued >= account->last.queued && poll->ran >= account->last.ran)
+        settle(stream, thread, poll);
+    else
+        return; /* a later poll, by another of the source's threads, has overtaken it */
     account->time = stream->now;
     account->waited = thread->waited;
     account->last = *poll;

@@ -89,7 +89,9 @@ struct timed_sample {
 struct timed_poll {
     uint64_t ran, queued; /* ns on a CPU; and waiting for one, or held */
     uint64_t blocks;      /* how often it gave the CPU up of its own accord */
+    uint64_t preemptions; /* how often it was taken, holds included */
     bool is_asleep, is_last;
+    bool is_unchanged; /* it is still in the last poll's wait, and the totals are left out */
 };
 
 /* A feed may hold on to memory that its source needs back soon, such as a ring, so that the next

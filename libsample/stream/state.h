@@ -92,7 +92,8 @@ void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind k
 void offcpu_wake(struct stream *stream, const struct timed_event *event);
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
 void offcpu_switch(struct stream *stream, const struct timed_event *event);
-/* Puts the thread's wait, if it is in one, up to this time, and ends it. */
+/* Puts the thread's wait, if it is in one, up to this time, and ends it. Its stack is still kept.
+ */
 void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time);
 /* Puts a whole wait whose time and length are estimates. It has the kept stack, if there is one. */
 void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait_kind kind,
@@ -102,8 +103,8 @@ void offcpu_flush(struct stream *stream);
 
 /* polls.c */
 void polls_convert(struct stream *stream, const struct timed_event *event);
-/* Puts the waits that fell between polls, as if each were like the one that the thread is in. */
-void polls_put_unseen(struct stream *stream, struct thread *thread, enum wait_kind kind);
+/* Puts the waits that fell between polls, as if each were like the one that was just looked at. */
+void polls_take_look(struct stream *stream, struct thread *thread);
 
 /* oncpu.c */
 /* Puts the running time that a clock of user mode has left out. */

@@ -58,16 +58,17 @@ enum {
 
 /* What a wait lends to others of about its length. */
 struct like_wait {
-    uint32_t stack; /* the row plus 1, or 0 */
-    enum wait_kind kind;
+    uint32_t stack;    /* the row plus 1, or 0 */
+    uint8_t kind, cut; /* enum wait_kind and enum stack_cut */
 };
 
 /* What polls have shown of a thread, and has yet to be put as waits. */
 struct poll_account {
     uint64_t time, waited; /* at the last poll; `time` is 0 before the first */
     struct timed_poll last;
-    int64_t blocked, waits; /* ns, and how many waits they were */
-    uint64_t runnable;
+    int64_t blocked, waits;     /* ns, and how many waits they were */
+    uint64_t waking, preempted; /* ns in the queue for a CPU, after a wait and otherwise */
+    uint64_t seen_until;        /* the last time that it was known to be in the wait */
     uint64_t head_start; /* how long before that poll the wait that it saw is taken to have begun */
 };
 

@@ -48,18 +48,26 @@ static const char *remark_on(const struct planned_event *event)
     return event->problem ?: event->notice ?: "";
 }
 
-/* Neighbours with the same thing to say share one warning. */
+/* Neighbours with the same thing to say share one warning. Only the first says why kernel mode is
+ * denied. */
 static void warn_of_plan(struct session *session)
 {
     AUTO(buffer_free) struct buffer names = {0};
+    AUTO_FREE char *denial = event_kernel_denial();
+    bool has_said_why = false;
     vec_each (event, &session->plan.events) {
         buffer_printf(&names, "%s%s", names.len ? ", " : "", event->name);
         if (event != vec_last(&session->plan.events) &&
             strcmp(remark_on(event), remark_on(event + 1)) == 0)
             continue;
-        if (*remark_on(event))
-            warn(session, must_asprintf("%s: %s%s", buffer_text(&names),
-                                        event->problem ? "unavailable: " : "", remark_on(event)));
+        const char *remark = remark_on(event), *why = strstr(remark, denial);
+        bool repeats = why && has_said_why;
+        has_said_why |= why != NULL;
+        if (*remark)
+            warn(session, must_asprintf("%s: %s%.*s%s", buffer_text(&names),
+                                        event->problem ? "unavailable: " : "",
+                                        repeats ? (int)(why - remark) : (int)strlen(remark), remark,
+                                        repeats ? "as above" : ""));
         names.len = 0;
     }
 }

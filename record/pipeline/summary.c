@@ -47,12 +47,13 @@ void summary_status(struct summary *summary, const struct converter *converter, 
     summary->status_shown = true;
 }
 
-/* Someone who named the event has been told of the denial in a notice. */
-static const char *kernel_remedy(const struct declaration *declared)
+/* Someone who named the event has been told of the denial in a notice. With --baseline,
+ * the second summary has it. */
+static const char *kernel_remedy(const struct summary *summary, const struct declaration *declared)
 {
-    return !declared->kernel_denial ? ""
-           : declared->fallback     ? declared->kernel_denial
-                                    : advice_on_kernel_denial;
+    return !declared->kernel_denial                                      ? ""
+           : declared->fallback && !summary->options->output.is_baseline ? declared->kernel_denial
+                                                                         : advice_on_kernel_denial;
 }
 
 void summary_add(struct summary *summary, const struct converter *converter, char *if_empty)
@@ -80,7 +81,7 @@ void summary_add(struct summary *summary, const struct converter *converter, cha
         summary->totals.tallies[TALLY_PREEMPTED_NS] = 0;
     string_vec_free(&summary->findings);
     advice_on_totals(summary->totals.tallies, summary->totals.samples,
-                     declared->events.at[0].record.flags, kernel_remedy(declared),
+                     declared->events.at[0].record.flags, kernel_remedy(summary, declared),
                      &summary->findings);
 }
 

@@ -27,8 +27,10 @@
 #define LONGEST_HOLD (50 * NS_PER_MS)
 
 enum {
-    BACK_OFF = 16,  /* the time since a thread last blocked, over the time between its polls */
-    LATE_POLLS = 5, /* in case we were held up until it had become quiet */
+    BACK_OFF = 16, /* the time since a thread last blocked, over the time between its polls */
+    LOOKS_MAX = 3,
+    DEEP_COPY = 96 << 10, /* a call such as select can have large arrays above it */
+    LATE_POLLS = 5,       /* in case we were held up until it had become quiet */
 };
 
 struct candidate {
@@ -55,6 +57,7 @@ struct sleeper_source {
     atomic_bool enabled;
     _Atomic uint64_t watermark; /* NEVER between looks */
     uint8_t *stack;
+    size_t stack_size;
     struct candidate_set polled;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -65,6 +68,7 @@ struct sleeper_source {
 enum sighting {
     SEEN_GONE,
     SEEN_RUNNING,
+    SEEN_WAKING,
     SEEN_SAME_WAIT,
     SEEN_NEW_WAIT,
 };
@@ -150,7 +154,7 @@ static struct timed_event look_at(struct sleeper_source *self, const struct cand
     bool is_64bit = (call->sp | call->pc) > UINT32_MAX;
     if (is_64bit != (sizeof(void *) == 8))
         return look;
-    size_t size = proc_read(task.tid, call->sp, self->stack, self->sources->options->stack_size);
+    size_t size = proc_read(task.tid, call->sp, self->stack, self->stack_size);
     look.sample =
         (struct timed_sample){.ip = call->pc,
                               .sp = call->sp,
@@ -181,14 +185,59 @@ static bool needs_every_wait(const struct sleeper_source *self)
     return !self->sources->waits_have_stacks || self->sources->waits_need_look;
 }
 
+static void put_poll(struct sleeper_source *self, struct task_id task, uint64_t time,
+                     struct timed_poll poll)
+{
+    if (self->sources->target->uses_timers)
+        queue_put(&self->sources->queue, &(struct timed_event){.type = TIMED_POLL,
+                                                               .time = time,
+                                                               .pid = (uint32_t)task.pid,
+                                                               .tid = (uint32_t)task.tid,
+                                                               .poll = poll});
+}
+
+/* As little as may be is read between the two counts of turns, as the wait may be short. */
+static enum sighting try_look(struct sleeper_source *self, struct candidate *candidate,
+                              const struct proc_status *status)
+{
+    struct task_id task = candidate->task;
+    struct proc_schedule before, totals;
+    struct proc_syscall call;
+    proc_schedule(task, &before);
+    if (!proc_syscall(task, &call)) {
+        int failure = errno;
+        struct proc_status later;
+        if ((failure == EACCES || failure == EPERM) && proc_status(task.tid, &later) &&
+            later.state != 'Z')
+            warn_of_denial(self);
+        return failure == EAGAIN ? SEEN_RUNNING : SEEN_GONE;
+    }
+    struct timed_event look = look_at(self, candidate, &call);
+    if (!has_stayed(task, &call, before.turns, &totals))
+        return SEEN_WAKING;
+    candidate->seen_turns = totals.turns + 1;
+    struct timed_poll poll = {.ran = totals.ran,
+                              .queued = totals.queued,
+                              .blocks = status->times_blocked,
+                              .preemptions = status->times_preempted,
+                              .is_asleep = true};
+    SOURCES_CALL(self->sources, note_look, &look, &poll);
+    put_poll(self, task, look.time, poll);
+    queue_put(&self->sources->queue, &look);
+    return SEEN_NEW_WAIT;
+}
+
 static enum sighting poll_thread(struct sleeper_source *self, struct candidate *candidate)
 {
     struct task_id task = candidate->task;
     bool makes_waits = self->sources->target->uses_timers;
-    struct proc_schedule before, totals;
-    proc_schedule(task, &before);
-    if (before.turns && candidate->seen_turns == before.turns + 1)
+    uint64_t now = clock_now();
+    struct proc_schedule totals;
+    proc_schedule(task, &totals);
+    if (totals.turns && candidate->seen_turns == totals.turns + 1) {
+        put_poll(self, task, now, (struct timed_poll){.is_unchanged = true});
         return SEEN_SAME_WAIT;
+    }
     struct proc_status status = {.state = 'S', .inner_tid = candidate->inner_tid};
     if ((makes_waits || !status.inner_tid) && !proc_status(task.tid, &status))
         return SEEN_GONE;
@@ -198,33 +247,13 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
         return SEEN_GONE;
     /* Job control stops a traced thread in the same state as a sample does. */
     uint64_t least = status.state == 't' ? LONGEST_HOLD : needs_every_wait(self) ? 0 : LONG_WAIT;
-    if (status.state == 'R' || !has_been_still(candidate, before.turns, least))
+    if (status.state == 'R' || !has_been_still(candidate, totals.turns, least))
         return SEEN_RUNNING;
-    struct proc_syscall call;
-    if (!proc_syscall(task, &call)) {
-        int failure = errno;
-        if ((failure == EACCES || failure == EPERM) && proc_status(task.tid, &status) &&
-            status.state != 'Z')
-            warn_of_denial(self);
-        return failure == EAGAIN ? SEEN_RUNNING : SEEN_GONE;
-    }
-    struct timed_event look = look_at(self, candidate, &call);
-    if (!has_stayed(task, &call, before.turns, &totals))
-        return SEEN_RUNNING;
-    candidate->seen_turns = totals.turns + 1;
-    struct timed_event poll = {.type = TIMED_POLL,
-                               .time = look.time,
-                               .pid = look.pid,
-                               .tid = look.tid,
-                               .poll = {.ran = totals.ran,
-                                        .queued = totals.queued,
-                                        .blocks = status.times_blocked,
-                                        .is_asleep = true}};
-    SOURCES_CALL(self->sources, note_look, &look, &poll.poll);
-    if (makes_waits)
-        queue_put(&self->sources->queue, &poll);
-    queue_put(&self->sources->queue, &look);
-    return SEEN_NEW_WAIT;
+    /* A wait that ends under the look is most likely followed by another like it. */
+    enum sighting seen = SEEN_WAKING;
+    for (int look = 0; look < LOOKS_MAX && seen == SEEN_WAKING; look++)
+        seen = try_look(self, candidate, &status);
+    return seen == SEEN_WAKING ? SEEN_RUNNING : seen;
 }
 
 /* Returns false if the thread need not be polled again. */
@@ -297,7 +326,9 @@ static bool start(struct source *source, struct error *error)
 {
     struct sleeper_source *self = self_of(source);
     const struct target *target = self->sources->target;
-    self->stack = must_malloc(self->sources->options->stack_size);
+    const struct source_options *options = self->sources->options;
+    self->stack_size = options->stack_size_given ? options->stack_size : DEEP_COPY;
+    self->stack = must_malloc(self->stack_size);
     if (!target->command.pid)
         vec_each (task, &target->tasks)
             note_switch(source, *task, true);

@@ -130,6 +130,31 @@ assert_requests() {
     lacks "$(<said)" warning
 }
 
+@test "a loop that keeps step with the kernel's tick is warned of, and a busy one is not" {
+    gcc -O1 -D_GNU_SOURCE -I"$WORKLOADS" -o ticker -x c - <<'END'
+#include "burn.h"
+int main(void)
+{
+    struct timespec next;
+    clock_gettime(CLOCK_MONOTONIC, &next);
+    for (int i = 0; i < 80; i++) {
+        next.tv_nsec += 20000000;
+        next.tv_sec += next.tv_nsec / 1000000000;
+        next.tv_nsec %= 1000000000;
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, 0);
+        burn(0.004);
+    }
+}
+END
+    one_round
+    run -0 by_timers ./split 0.4
+    lacks "$output" "in step"
+    # Others' turns on the CPU would put it out of step.
+    chrt --fifo 1 true || skip "needs real-time priority"
+    run -0 chrt --fifo 1 oprec --sampler=timer ./ticker
+    contains "$output" "'ticker' wakes in step with the kernel's tick"
+}
+
 @test "a program that only sleeps has its stack and its one wait" {
     by_timers -q --wall sleep 0.3
     timed 290 "$(spent 'nanosleep;\[sleep\]')" 400

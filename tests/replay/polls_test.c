@@ -91,6 +91,21 @@ TEST(waits_between_polls_count_as_the_next_that_is_seen_or_else_as_unknown)
     assert_waited(r, WAIT_BLOCKED, 100, 10 * MS);
 }
 
+TEST(a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_follows_it)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    poll_at(r, 1 * MS, (struct timed_poll){.is_asleep = true});
+    look_at(r, 1 * MS, 5, WAIT_IO);
+    poll_at(r, 6 * MS, (struct timed_poll){.is_unchanged = true});
+    poll_at(r, 9 * MS,
+            (struct timed_poll){.ran = 400000, .queued = 2 * MS, .blocks = 5, .is_asleep = true});
+    look_at(r, 9 * MS, 6, WAIT_LOCK);
+    settle(r);
+    assert_waited(r, WAIT_IO, 3, 5300000);
+    assert_waited(r, WAIT_LOCK, 3, 300000);
+    assert_non_null(strstr(finish(r), "app+5 runnable from 7000000 for 2000000\n"));
+}
+
 TEST(time_that_a_thread_lost_without_blocking_is_runnable)
 {
     AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
@@ -226,6 +241,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_polled_wait_has_the_time_that_the_thread_neither_ran_nor_queued),
         cmocka_unit_test(waits_between_polls_count_as_the_next_that_is_seen_or_else_as_unknown),
+        cmocka_unit_test(
+            a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_follows_it),
         cmocka_unit_test(time_that_a_thread_lost_without_blocking_is_runnable),
         cmocka_unit_test(any_polls_add_up_to_the_scheduler_s_totals),
         cmocka_unit_test(an_unseen_wait_borrows_only_from_one_of_about_its_length),

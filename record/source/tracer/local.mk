@@ -4,6 +4,7 @@ librecord_a_SOURCES += \
 	%D%/cpu/x86_64.c \
 	%D%/debuggers.c \
 	%D%/loan.c \
+	%D%/lockstep.c \
 	%D%/mappings.c \
 	%D%/plan.c \
 	%D%/privileged.c \

@@ -24,13 +24,15 @@ void sample_totals(struct tracer *tracer, struct tracee *tracee, bool is_last)
     struct proc_schedule totals;
     bool is_wanted = !tracer->stands_in && tracer->sources->options->off_cpu;
     if (is_wanted && proc_status(tracee->task.tid, &status) && proc_schedule(tracee->task, &totals))
-        tracees_post(tracer, tracee,
-                     (struct timed_event){.type = TIMED_POLL,
-                                          .poll = {.ran = totals.ran,
-                                                   .queued = totals.queued + tracee->held,
-                                                   .blocks = status.times_blocked - tracee->stops -
-                                                             (status.state == 'Z'),
-                                                   .is_last = is_last}});
+        tracees_post(
+            tracer, tracee,
+            (struct timed_event){
+                .type = TIMED_POLL,
+                .poll = {.ran = totals.ran,
+                         .queued = totals.queued + tracee->held,
+                         .blocks = status.times_blocked - tracee->stops - (status.state == 'Z'),
+                         .preemptions = status.times_preempted + tracee->stops,
+                         .is_last = is_last}});
 }
 
 /* Follows the frame pointers as the kernel would, for the callers that lie beyond the copy. */
@@ -151,6 +153,7 @@ void sample_put(struct tracer *tracer, pid_t tid, struct held_sample *sample)
     tracees_heed_traits(tracer, tracee);
     if (tracer->stands_in)
         return;
+    lockstep_check(tracer, tracee);
     /* A thread most often names itself as it starts. */
     if (!(tracee->samples & (tracee->samples - 1)))
         rounds_examine(tracer, tracee, &(struct proc_status){0});

@@ -240,6 +240,7 @@ static void note_look(struct source *source, const struct timed_event *look,
     struct tracee *tracee = tracees_find(tracer, (pid_t)look->tid);
     if (tracee) {
         poll->blocks -= tracee->stops;
+        poll->preemptions += tracee->stops;
         poll->queued += tracee->held;
     }
     /* It may have called exec since, of which the stream must hear first. */

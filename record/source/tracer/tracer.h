@@ -81,6 +81,16 @@ struct known_sleep {
     uint64_t blocks; /* how often the thread had blocked, other than for us */
 };
 
+enum {
+    LOCKSTEP_SAMPLES = 32
+};
+
+/* The ticks of a thread's latest samples, counted from the first of those. */
+struct lockstep {
+    uint64_t began, blocks;
+    uint32_t count, ticks[LOCKSTEP_SAMPLES];
+};
+
 struct tracee {
     struct task_id task;
     uint32_t inner_tid;
@@ -105,6 +115,7 @@ struct tracee {
     uint64_t samples, last_sampled;
     bool is_sampled_early; /* ahead of its signal, which is still pending */
     uint64_t usual_hold;   /* at a sample, in ns */
+    struct lockstep lockstep;
 
     uint64_t stops, held; /* how often we have held it, and for how long */
     uint64_t stopped_at;
@@ -165,7 +176,7 @@ struct tracer {
     struct interner files; /* that have been looked into */
     VEC(struct known_file) known_files;
     struct interner excuses; /* that the user has been given */
-    bool has_seen_mark;
+    bool has_seen_mark, has_seen_lockstep;
     uint8_t *stack;
     uint64_t cpu_of_ended, cpu_at_switch, cpu_measured;
 };
@@ -296,6 +307,10 @@ void redo_step(struct tracer *tracer, struct tracee *tracee);
 void redo_cancel(struct tracee *tracee);
 /* What it would cost to let go of the thread now. */
 enum disturbance redo_holds(const struct tracee *tracee);
+
+/* lockstep.c */
+/* Takes note of a sample, and warns once if the thread keeps step with the ticks. */
+void lockstep_check(struct tracer *tracer, struct tracee *tracee);
 
 /* sample.c */
 enum {
