@@ -1,4 +1,5 @@
 librecord_a_SOURCES += \
+	%D%/clocks.c \
 	%D%/cpu/arm64.c \
 	%D%/cpu/registers.c %D%/cpu/registers.h \
 	%D%/cpu/x86_64.c \

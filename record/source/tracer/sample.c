@@ -122,7 +122,7 @@ bool sample_take(struct tracer *tracer, struct tracee *tracee, uint64_t weight,
                              .cpu = NO_ID,
                              .sample = {.ip = registers.pc, .weight = weight, .is_64bit = true}};
     if (tracer->stands_in)
-        sample->event.sample.replaces = timers_replace(tracer, tracee);
+        sample->event.sample.replaces = clocks_replace(tracer, tracee);
     /* The mappings are read once the thread has gone on, unless they might have changed by then. */
     sample->has_mappings = !mappings_have_code(process, registers.pc) || process->swaps_code;
     if (sample->has_mappings)

@@ -1,4 +1,4 @@
-/* What sends a thread its signal, and which signal that is.
+/* Each thread's POSIX timer, and the choice of the signal that it or a clock sends.
  *
  * The signal must do nothing if oprec is killed, and the program must never see it. SIGURG is
  * ignored by default, but a program that blocks all signals would hold it back, and could take it
@@ -7,21 +7,12 @@
  * handled or ignored, and a program that may block all signals is made to ignore it. */
 #include "record/source/tracer/tracer.h"
 
-#include "events/open/open.h"
-
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/param.h>
 #include <sys/syscall.h>
 
 enum {
     RESERVED_SIGNAL = 33,
-    /* A clock's signal that cannot be queued becomes SIGIO, which is fatal. */
-    SIGNAL_ROOM = 256,
     THREAD_CPU_CLOCK = 6,
-    REPLACES_AT_LEAST = 64,
 };
 
 /* What the calls read and write, as the kernel has it. */
@@ -43,85 +34,26 @@ static bool is_sandboxed(const struct tracer *tracer, const struct proc_status *
            status->seccomp_filters != tracer->own.seccomp_filters;
 }
 
-static int harmless_signal(const struct proc_status *status)
+int timers_harmless_signal(const struct proc_status *status)
 {
     return (status->ignored | status->caught) & signal_bit(RESERVED_SIGNAL) ? RESERVED_SIGNAL
                                                                             : SIGURG;
 }
 
 /* A random first period gives a brief thread its fair chance of a sample. */
-static uint64_t first_period(const struct tracer *tracer, uint64_t period)
+uint64_t timers_first_period(const struct tracer *tracer, const struct tracee *tracee)
 {
+    uint64_t period = tracee->wanted_period;
     return 1 + (period > tracer->tick ? map_hash(clock_now()) % (period - tracer->tick) : 0);
-}
-
-static void announce(struct tracer *tracer, const struct tracee *tracee)
-{
-    struct timed_event event = {.type = TIMED_STAND_IN};
-    if (tracee->clock >= 0)
-        event.sample = (struct timed_sample){.weight = tracee->wanted_period,
-                                             .replaces = timers_replace(tracer, tracee)};
-    tracees_post(tracer, tracee, event);
-}
-
-uint32_t timers_replace(const struct tracer *tracer, const struct tracee *tracee)
-{
-    return (uint32_t)(REPLACES_AT_LEAST + 4 * tracee->wanted_period / tracer->replaced_period);
 }
 
 void timers_release(struct tracer *tracer, struct tracee *tracee)
 {
     if (tracee->timer >= 0)
         vec_push(&tracee->process->spent_timers, tracee->timer);
-    bool had_clock = tracee->clock >= 0;
-    auto_close(&tracee->clock);
-    tracee->timer = tracee->clock = -1;
+    tracee->timer = -1;
     tracee->signal = 0;
-    tracer->clocks -= had_clock;
-    if (had_clock)
-        announce(tracer, tracee);
-}
-
-/* The thread that has gone longest without a sample, or has had none, gives its descriptor up. */
-static void make_room(struct tracer *tracer)
-{
-    struct tracee *idlest = NULL;
-    vec_each (tracee, &tracer->tracees)
-        if ((*tracee)->clock >= 0 && (!idlest || (*tracee)->last_sampled < idlest->last_sampled))
-            idlest = *tracee;
-    if (idlest)
-        timers_release(tracer, idlest);
-}
-
-void timers_open_clock(struct tracer *tracer, struct tracee *tracee,
-                       const struct proc_status *status)
-{
-    int signal = status->signal_room < SIGNAL_ROOM ? SIGURG : harmless_signal(status);
-    if (tracee->clock >= 0) {
-        fcntl(tracee->clock, F_SETSIG, tracee->signal = signal);
-        return;
-    }
-    if (tracer->clocks >= tracer->clocks_most)
-        make_room(tracer);
-    /* Unlike a hardware event, this clock cannot skid into a system call. */
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_CPU_CLOCK,
-                                   .sample_period = first_period(tracer, tracee->wanted_period),
-                                   .disabled = 1,
-                                   .exclude_kernel = 1,
-                                   .exclude_hv = 1};
-    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = tracee->task.tid};
-    int fd = event_open(&attr, tracee->task.tid, ANY_CPU, -1, 0);
-    if (fd < 0 || fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETSIG, signal) != 0 ||
-        fcntl(fd, F_SETFL, O_ASYNC) != 0)
-        return auto_close(&fd);
-    tracer->clocks++;
-    tracee->clock = fd;
-    tracee->signal = signal;
-    tracee->period = 0;
-    announce(tracer, tracee);
-    /* The clock stops at each signal until we have taken it, so that none pile up. */
-    ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
+    clocks_close(tracer, tracee);
 }
 
 static bool is_timer_signal(const struct tracer *tracer, const siginfo_t *info)
@@ -151,24 +83,13 @@ bool timers_own(struct tracer *tracer, struct tracee *tracee, int signal, uint64
     if ((signal != SIGURG && signal != RESERVED_SIGNAL) ||
         ptrace(PTRACE_GETSIGINFO, tracee->task.tid, NULL, &info) != 0)
         return false;
-    if (!tracer->stands_in) {
-        bool is_current = signal == tracee->signal && info.si_timerid == tracee->timer;
-        if (!is_timer_signal(tracer, &info))
-            return false;
-        *weight = is_current
-                      ? (!tracee->is_sampled_early + (uint64_t)info.si_overrun) * tracee->period
-                      : 0;
-        tracee->is_sampled_early = false;
-        return true;
-    }
-    if (info.si_code != POLL_HUP)
+    if (tracer->stands_in)
+        return clocks_own(tracee, &info, weight);
+    if (!is_timer_signal(tracer, &info))
         return false;
-    *weight = info.si_fd == tracee->clock ? tracee->period ?: tracee->wanted_period : 0;
-    if (*weight && tracee->period != tracee->wanted_period)
-        ioctl(tracee->clock, PERF_EVENT_IOC_PERIOD, &tracee->wanted_period);
-    if (*weight)
-        ioctl(tracee->clock, PERF_EVENT_IOC_REFRESH, 1);
-    tracee->period = *weight ? tracee->wanted_period : tracee->period;
+    if (signal == tracee->signal && info.si_timerid == tracee->timer)
+        *weight = (!tracee->is_sampled_early + (uint64_t)info.si_overrun) * tracee->period;
+    tracee->is_sampled_early = false;
     return true;
 }
 
@@ -184,7 +105,7 @@ static int plan_signal(struct tracee *tracee, const struct proc_status *status, 
     bool is_needed = process->traits & TRAIT_BLOCKS_SIGNALS && !tracee->is_leaving;
     if (!status->shows_signals && !process->is_new) /* it may have a handler by now */
         return process->ignores_for_us ? RESERVED_SIGNAL : SIGURG;
-    if (is_needed && harmless_signal(status) == SIGURG) {
+    if (is_needed && timers_harmless_signal(status) == SIGURG) {
         add_chore(chores, CHORE_IGNORE_SIGNAL, 0);
         return RESERVED_SIGNAL;
     }
@@ -194,7 +115,7 @@ static int plan_signal(struct tracee *tracee, const struct proc_status *status, 
         add_chore(chores, CHORE_RESTORE_SIGNAL, 0);
         return SIGURG;
     }
-    return harmless_signal(status);
+    return timers_harmless_signal(status);
 }
 
 static void plan_timer(struct tracer *tracer, struct tracee *tracee, int signal, chore_vec *chores)
@@ -244,14 +165,14 @@ void timers_plan(struct tracer *tracer, struct tracee *tracee, chore_vec *chores
         !has_chores(tracer, tracee) || !proc_status(tracee->task.tid, &status))
         return;
     tracee->is_sandboxed = is_sandboxed(tracer, &status) || !process->gate;
-    int signal =
-        tracee->is_sandboxed ? harmless_signal(&status) : plan_signal(tracee, &status, chores);
+    int signal = tracee->is_sandboxed ? timers_harmless_signal(&status)
+                                      : plan_signal(tracee, &status, chores);
     process->is_new = false;
     process->keeps_signal |= !status.shows_signals;
     if (tracer->stands_in) {
         /* The clock changes to the other signal at the stop that follows the chores. */
         if (!tracee->is_leaving && !chores->len)
-            timers_open_clock(tracer, tracee, &status);
+            clocks_open(tracer, tracee, &status);
         process->keeps_signal |= !chores->len && tracee->signal != signal;
     } else if (!tracee->is_sandboxed) {
         plan_all_timers(tracer, tracee, signal, chores);
@@ -286,7 +207,7 @@ struct system_call timers_call(struct tracer *tracer, struct tracee *worker, str
             SYS_timer_create, {clock, scratch, scratch + offsetof(struct timer_scratch, timer)}};
     } else if (chore.kind == CHORE_START_TIMER && owner && owner->timer >= 0) {
         owner->period = owner->wanted_period;
-        uint64_t first = owner->samples ? owner->period : first_period(tracer, owner->period);
+        uint64_t first = owner->samples ? owner->period : timers_first_period(tracer, owner);
         data.times = (struct itimerspec){.it_interval = clock_timespec(owner->period),
                                          .it_value = clock_timespec(first)};
         call = (struct system_call){SYS_timer_settime, {(uint64_t)owner->timer, 0, scratch}};

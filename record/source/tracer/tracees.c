@@ -170,7 +170,7 @@ bool tracees_seize(struct tracer *tracer, struct task_id task)
         return false;
     }
     if (tracer->stands_in) {
-        timers_open_clock(tracer, tracee, &status);
+        clocks_open(tracer, tracee, &status);
     } else if (is_held) {
         tracee->phase = PHASE_HELD_COMMAND;
     } else {

@@ -96,7 +96,7 @@ static void seize_requested(struct tracer *tracer)
         } else if (task->tid && tracee && tracee->clock < 0 && tracee->phase == PHASE_RUNNING &&
                    !tracee->is_leaving && proc_status(task->tid, &status)) {
             tracee->last_sampled = clock_now();
-            timers_open_clock(tracer, tracee, &status);
+            clocks_open(tracer, tracee, &status);
         }
     }
     vec_free(&tasks);

@@ -99,8 +99,8 @@ struct tracee {
     char name[64];
 
     enum tracee_phase phase;
-    bool is_wanted;  /* we have something to do at its next quiet stop, and interrupt it for that */
-    bool is_leaving; /* we let go of it at that stop */
+    bool is_wanted;       /* we interrupt it, as we have something to do at its next stop */
+    bool is_leaving;      /* we let go of it at that stop */
     bool is_sandboxed;    /* it has a seccomp filter that we lack, and makes no calls for us */
     uint64_t waits_until; /* it stays stopped until others have been let go, or this time */
     struct loan *loan;    /* each of these three is NULL unless it is under way */
@@ -195,8 +195,7 @@ bool plan_stand_ins(struct tracer *tracer);
 /* Attends to every stop and exit that is there. */
 void stops_serve(struct tracer *tracer);
 void stops_take(struct tracer *tracer, struct tracee *tracee, int status);
-/* Does what is due at a stop that is ours alone, and then lets the thread go on, or lets go of it.
- */
+/* Does what is due at a stop that is ours alone. Then resumes the thread, or lets go of it. */
 void stops_attend(struct tracer *tracer, struct tracee *tracee);
 /* Asks a thread that is not stopped for such a stop. */
 void stops_want(struct tracee *tracee);
@@ -225,8 +224,7 @@ uint64_t tracees_cpu_time(const struct tracer *tracer);
 void tracees_post(struct tracer *tracer, const struct tracee *tracee, struct timed_event event);
 
 /* debuggers.c */
-/* At a debugger's exec: lets go of the processes that it names, and holds it until they are free.
- */
+/* At a debugger's exec: lets go of the processes that it names, and holds it meanwhile. */
 void debuggers_make_way(struct tracer *tracer, struct tracee *debugger, const char *line);
 /* Is part of each round. */
 void debuggers_attend(struct tracer *tracer);
@@ -265,22 +263,27 @@ struct system_call timers_call(struct tracer *tracer, struct tracee *worker, str
                                uint64_t scratch);
 void timers_take_result(struct tracer *tracer, struct tracee *worker, struct chore chore,
                         uint64_t scratch, int64_t result);
-/* Gives a thread its perf clock, which needs no stop. */
-void timers_open_clock(struct tracer *tracer, struct tracee *tracee,
-                       const struct proc_status *status);
-/* How many of the perf source's samples the thread's next stand-in may replace. */
-uint32_t timers_replace(const struct tracer *tracer, const struct tracee *tracee);
+int timers_harmless_signal(const struct proc_status *status);
+uint64_t timers_first_period(const struct tracer *tracer, const struct tracee *tracee);
 /* Closes the thread's clock, or leaves its timer to be deleted. */
 void timers_release(struct tracer *tracer, struct tracee *tracee);
-/* Whether the signal is ours. If so, sets the CPU time that it stands for, which may be 0. */
+/* Whether the signal is ours. If it is also current, sets the CPU time that it stands for. */
 bool timers_own(struct tracer *tracer, struct tracee *tracee, int signal, uint64_t *weight);
-/* At another signal's stop: the CPU time that ours stands for, if it is pending behind that; or 0.
- */
+/* At another signal's stop: the CPU time that ours stands for, if that is pending too; or 0. */
 uint64_t timers_pending(const struct tracer *tracer, struct tracee *tracee);
 
 enum {
     TIMERS_SCRATCH = 80
 };
+
+/* clocks.c */
+/* Gives a thread its perf clock, or else changes the signal of that. It needs no stop. */
+void clocks_open(struct tracer *tracer, struct tracee *tracee, const struct proc_status *status);
+void clocks_close(struct tracer *tracer, struct tracee *tracee);
+/* As timers_own. */
+bool clocks_own(struct tracee *tracee, const siginfo_t *info, uint64_t *weight);
+/* How many of the perf source's samples the thread's next stand-in may replace. */
+uint32_t clocks_replace(const struct tracer *tracer, const struct tracee *tracee);
 
 /* loan.c */
 /* Has a stopped thread make the calls, once it is resumed. Takes the chores over. */
