@@ -9,8 +9,7 @@ struct loaded_piece {
     uint64_t address, size, offset;
 };
 
-/* `fd` is a writable file that holds each piece at its offset. It is taken over, even on failure.
- */
+/* `fd` is a writable file that holds each piece at its offset. It is always taken over. */
 struct binary *binary_from_pieces(int fd, const char *path, const struct loaded_piece *pieces,
                                   size_t count, struct error *error);
 bool binary_is_copy(const struct binary *binary);

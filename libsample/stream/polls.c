@@ -10,8 +10,7 @@
 
 /* A poll would most likely have seen a wait that was longer. */
 #define LONGEST_UNSEEN ((int64_t)NS_PER_MS)
-/* With this much time in waits that no poll saw, the next one that is seen cannot speak for them.
- */
+/* With this much time in waits that no poll saw, one that is seen cannot speak for them. */
 #define MOST_UNSEEN ((int64_t)(8 * NS_PER_MS))
 /* Less than these is kept until there is more. */
 #define LEAST_WAKING (100 * NS_PER_US)

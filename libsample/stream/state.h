@@ -92,8 +92,7 @@ void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind k
 void offcpu_wake(struct stream *stream, const struct timed_event *event);
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
 void offcpu_switch(struct stream *stream, const struct timed_event *event);
-/* Puts the thread's wait, if it is in one, up to this time, and ends it. Its stack is still kept.
- */
+/* Puts the thread's wait, if it is in one, up to this time, and ends it. It keeps the stack. */
 void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time);
 /* Puts a whole wait whose time and length are estimates. It has the kept stack, if there is one. */
 void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait_kind kind,

@@ -50,5 +50,6 @@ int main(int argc, const char **argv)
         say("cannot write to standard output: %s", strerror(errno));
         return STATUS_FAILED;
     }
+    process_pass_on_ctrl_c(status);
     return status < 0 ? STATUS_FAILED : status;
 }

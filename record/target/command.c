@@ -5,6 +5,7 @@
 #include "record/target/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -117,18 +118,39 @@ void command_end(struct command *command, int wait_status, const struct rusage *
     process_wake();
 }
 
+void command_note_stop(struct command *command, int signal)
+{
+    command->stop_signal = signal;
+    process_wake();
+}
+
 /* /proc shows a traced task's brief stops as it does those of job control. */
-bool command_stops(const struct command *command)
+bool command_is_stopped(const struct command *command, bool waits)
 {
     int in_a_row = 0;
     struct proc_stat stat;
-    for (int look = 0; look < STOP_LOOKS && in_a_row < STOPPED_LOOKS &&
+    for (int look = 0; (waits ? look < STOP_LOOKS : look == in_a_row) && in_a_row < STOPPED_LOOKS &&
                        proc_stat(proc_living_thread(command->pid), &stat);
          look++) {
         in_a_row = stat.state == 't' || stat.state == 'T' ? in_a_row + 1 : 0;
         usleep(STOP_LOOK_US);
     }
     return in_a_row == STOPPED_LOOKS;
+}
+
+/* An interactive shell moves to a group of its own, of which the shell above us knows nothing. */
+void command_follow_stop(struct command *command)
+{
+    int signal = atomic_exchange(&command->stop_signal, 0);
+    AUTO_CLOSE int terminal = signal ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    pid_t group = signal ? getpgid(command->pid) : -1;
+    if (terminal < 0 || tcgetpgrp(terminal) != group || !command_is_stopped(command, false))
+        return;
+    process_raise(signal);
+    if (group != getpgrp() && tcgetpgrp(terminal) == getpgrp())
+        tcsetpgrp(terminal, group);
+    if (group != getpgrp())
+        kill(-group, SIGCONT);
 }
 
 int command_status(const struct command *command)

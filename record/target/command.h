@@ -12,7 +12,8 @@ struct command {
     int channel; /* releases the held child, and brings back the errno of a failed exec */
     string_vec environment; /* NAME=VALUE for each variable that is set when it is released */
     atomic_bool ended;
-    bool has_reaper; /* another thread waits for our children, and calls command_end */
+    bool has_reaper;        /* another thread waits for our children, and calls command_end */
+    atomic_int stop_signal; /* by which it has been stopped since we last looked; or 0 */
     int wait_status;
     struct rusage usage; /* once ended; includes the descendants that it waited for */
 };
@@ -26,8 +27,12 @@ MUST_CHECK bool command_release(struct command *command, struct error *error);
 bool command_reap(struct command *command, bool block);
 /* Notes what wait4 has said of its end, and wakes the main thread. */
 void command_end(struct command *command, int wait_status, const struct rusage *usage);
-/* Waits up to a second for it to be stopped, and returns whether it is. */
-bool command_stops(const struct command *command);
+/* Notes that job control has stopped it, and wakes the main thread. */
+void command_note_stop(struct command *command, int signal);
+/* Whether it is stopped. With `waits`, it has a second to get there. */
+bool command_is_stopped(const struct command *command, bool waits);
+/* If it has the terminal, stops us too, so that the shell takes that back. */
+void command_follow_stop(struct command *command);
 /* As a shell would give it. */
 int command_status(const struct command *command);
 /* Tells the user how a command that failed has ended. */

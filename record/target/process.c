@@ -24,6 +24,7 @@ static struct {
     struct sigaction original_child_action;
     struct rlimit original_files;
     _Atomic bool interrupted;
+    bool has_had_ctrl_c;
 } self;
 
 void say(const char *format, ...)
@@ -56,7 +57,8 @@ void process_setup(void)
 {
     read_clock_offset();
     static const int steering[] = {SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCHLD, PROCESS_WAKE};
-    static const int unless_ignored[] = {SIGHUP, SIGTSTP, SIGTTIN, SIGTTOU}; /* as under nohup */
+    /* These stay ignored if they are, as under nohup. */
+    static const int unless_ignored[] = {SIGHUP, SIGUSR1, SIGTSTP, SIGTTIN, SIGTTOU};
     sigemptyset(&self.awaited);
     for (size_t i = 0; i < COUNT_OF(steering); i++)
         sigaddset(&self.awaited, steering[i]);
@@ -101,6 +103,7 @@ bool process_await_signal(uint64_t deadline, siginfo_t *signal)
     } while (number < 0 && errno == EINTR);
     self.interrupted |=
         number == SIGINT || number == SIGTERM || number == SIGQUIT || number == SIGHUP;
+    self.has_had_ctrl_c |= number == SIGINT && signal->si_code == SI_KERNEL;
     return number > 0;
 }
 
@@ -119,7 +122,7 @@ bool process_suspends(int signal)
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-void process_suspend(int signal)
+void process_raise(int signal)
 {
     sigset_t only;
     sigemptyset(&only);
@@ -127,6 +130,14 @@ void process_suspend(int signal)
     raise(signal);
     pthread_sigmask(SIG_UNBLOCK, &only, NULL);
     pthread_sigmask(SIG_BLOCK, &only, NULL);
+}
+
+void process_pass_on_ctrl_c(int status)
+{
+    if (!self.has_had_ctrl_c || status != 128 + SIGINT)
+        return;
+    signal(SIGINT, SIG_DFL);
+    process_raise(SIGINT);
 }
 
 bool process_interrupted(void)

@@ -31,9 +31,12 @@ bool process_await_signal(uint64_t deadline, siginfo_t *signal);
 void process_wake(void);
 /* Says whether SIGCHLD is left to another thread. */
 void process_leave_children(bool leaves);
-/* Whether it is a signal of job control, for which process_suspend stops us until SIGCONT. */
+/* Whether it is a signal of job control, which stops us until SIGCONT. */
 bool process_suspends(int signal);
-void process_suspend(int signal);
+/* Has a signal that we otherwise wait for take its usual effect. */
+void process_raise(int signal);
+/* If Ctrl-C has ended the command, ends us by that signal too, so that a shell leaves its loop. */
+void process_pass_on_ctrl_c(int status);
 /* Whether a signal has asked us to stop: no further run should start. */
 bool process_interrupted(void);
 /* As file_write, for a pipe. Once we have been asked to stop, it fails with ECANCELED if the reader

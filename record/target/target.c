@@ -283,8 +283,8 @@ static void suspend(struct target *target, int signal)
 {
     if (target->is_traced && !target->command.pid)
         say("not stopping, as the traced processes would stop too; Ctrl-C ends the recording");
-    else if (!target->is_traced || command_stops(&target->command))
-        process_suspend(signal);
+    else if (!target->is_traced || command_is_stopped(&target->command, true))
+        process_raise(signal);
 }
 
 enum target_event target_wait(struct target *target, uint64_t deadline)
@@ -300,11 +300,17 @@ enum target_event target_wait(struct target *target, uint64_t deadline)
         } else if (process_suspends(signal.si_signo)) {
             suspend(target, signal.si_signo);
         } else if (signal.si_signo == SIGCHLD || signal.si_signo == PROCESS_WAKE) {
+            if (signal.si_signo == SIGCHLD && signal.si_code == CLD_STOPPED &&
+                signal.si_pid == target->command.pid)
+                target->command.stop_signal = signal.si_status;
+            command_follow_stop(&target->command);
             if (!has_ended(target))
                 return TARGET_TIMEOUT;
         } else {
-            /* What the terminal sends reaches the command by itself. */
-            if (target->command.pid && (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP))
+            /* What the terminal sends, or the command to its own group, reaches it by itself. */
+            bool is_own = signal.si_signo == SIGUSR1 && signal.si_pid == target->command.pid;
+            if (target->command.pid && !is_own &&
+                (signal.si_code != SI_KERNEL || signal.si_signo == SIGHUP))
                 kill(target->command.pid, signal.si_signo);
             if (!target->command.pid || target->cpu_wide)
                 return TARGET_STOPPED;

@@ -12,6 +12,7 @@ load timers
 @test "no transfer is cut short" {
     workload bystander -lm
     by_timers -q ./bystander transfers
+    by_timers -q ./bystander sockets
 }
 
 @test "the environment, the status, and the signals of a plain program are its own" {
@@ -61,8 +62,9 @@ is_stopped() { [[ $(state_of "$1") == T ]]; }
 set -m
 oprec --sampler=timer -q bash -c 'trap "touch tidied; kill -STOP $$" TSTP; touch ready; until [ -e go ]; do :; done' &
 echo $! >pid
-until [ -e over ]; do sleep 0.05; done
+cat over # a loop would end, and this shell with it, as soon as the job stops
 END
+    mkfifo over
     start env --default-signal=TSTP bash job
     eventually test -e ready -a -s pid
     kill -TSTP -- "-$(<pid)"
@@ -71,8 +73,15 @@ END
     touch go
     kill -CONT -- "-$(<pid)"
     eventually test ! -e "/proc/$(<pid)/task"
-    touch over
+    echo >over
     contains "$(oprep --dump | tail -n 1)" "reason=1 status=0"
+}
+
+@test "SIGUSR1 reaches the program, and does not end oprec" {
+    start oprec --sampler=timer -q bash -c 'trap "exit 9" USR1; touch ready; while :; do sleep 0.02; done'
+    eventually test -e ready
+    kill -USR1 $!
+    wait $! || equal $? 9
 }
 
 @test "a set-uid child has its privileges, readable or not" {
@@ -133,6 +142,7 @@ END
     contains "$output" survived
     contains "$output" "has a seccomp filter of its own"
     timed 85 "$(spent ';sandboxed[; ]')" 125
+    for microseconds in {0..300..15}; do by_timers -q ./bystander sandboxed-at-once "${microseconds}e-6"; done
 }
 
 @test "CPython's own tests of select, poll and threads' signals pass" {

@@ -61,8 +61,7 @@ void python_reread_code(const struct python_outside *with, const struct python_c
 }
 
 /* If the state that the walk comes to next is this thread's, tells the walk so. Otherwise it leaves
- * a hint for the thread whose state it is, as the looks at a thousand sleepers would each search.
- */
+ * a hint for the thread whose state it is, to spare its own walk the search. */
 static void recognise(struct python_walk *walk, uint32_t tid)
 {
     uint64_t pthread = python_follow(walk, walk->thread + walk->of.layout.thread_id);

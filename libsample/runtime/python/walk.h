@@ -233,8 +233,7 @@ PYTHON_INLINE void python_take_hint(struct python_walk *walk)
     }
 }
 
-/* Starts on the thread with this pthread_t and id. Set `of`, and the stack's time, ip, pid and tid.
- */
+/* Starts on the thread with this pthread_t and id. Set `of`, and the stack's first fields. */
 PYTHON_INLINE void python_begin(struct python_walk *walk, uint64_t pthread, uint32_t id)
 {
     walk->pthread = pthread;

@@ -50,8 +50,7 @@ static uint64_t key_of(const struct process *process)
     return map_pair(process->pid, (uint32_t)map_hash(process->began));
 }
 
-/* Without BPF, a tracer has to hold the threads, and the sleepers' source to look at their waits.
- */
+/* Without BPF, the tracer holds the threads, and the sleepers' source looks at their waits. */
 static void read_from_outside(struct instant_source *self, pid_t pid)
 {
     if (!atomic_exchange(&self->sources->waits_need_look, true))

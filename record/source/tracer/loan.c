@@ -20,7 +20,7 @@ struct loan {
     struct buffer covered; /* the bytes that lay where the frame is */
     chore_vec chores;
     size_t next;
-    bool is_in_call;
+    bool is_in_call, is_called_off;
 };
 
 static bool transfer_mask(int request, pid_t tid, uint64_t *mask)
@@ -97,13 +97,19 @@ bool loan_step(struct tracer *tracer, struct tracee *tracee)
         return false; /* it has been killed */
     loan->is_in_call = !loan->is_in_call;
     if (loan->is_in_call) {
-        struct system_call call = timers_call(tracer, tracee, chore, loan->scratch);
+        loan->is_called_off = !timers_may_call(tracer, tracee);
+        struct system_call call = loan->is_called_off
+                                      ? (struct system_call){.number = SYS_getpid}
+                                      : timers_call(tracer, tracee, chore, loan->scratch);
         registers.pc = tracee->process->gate;
-        registers_replace_call(tid, registers, &call);
+        /* Hardly any filter forbids the gate's own call. */
+        if (!loan->is_called_off || loan->sp == loan->scratch)
+            registers_replace_call(tid, registers, &call);
         return false;
     }
-    timers_take_result(tracer, tracee, chore, loan->scratch, registers.result);
-    if (++loan->next < loan->chores.len)
+    if (!loan->is_called_off)
+        timers_take_result(tracer, tracee, chore, loan->scratch, registers.result);
+    if (!loan->is_called_off && ++loan->next < loan->chores.len)
         return false;
     transfer_mask(PTRACE_SETSIGMASK, tid, &loan->own_mask);
     registers_set(tid, &loan->own);

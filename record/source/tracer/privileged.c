@@ -38,8 +38,7 @@ static bool read_word(const struct first_frame *frame, size_t index, uint64_t *w
     return true;
 }
 
-/* The stack has the number of arguments, the arguments, the environment and the auxiliary vector.
- */
+/* The stack has argc, the arguments, the environment and the auxiliary vector. */
 static bool read_frame(const struct first_frame *frame, uint64_t *argument_count,
                        uint64_t *is_secure, uint64_t *path)
 {

@@ -10,11 +10,16 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+enum {
+    URING_HAS_TIMEOUT = 8 /* IORING_ENTER_EXT_ARG */
+};
+
 struct redo {
     struct registers own; /* as they were when the call was cut short */
     struct system_call call;
     uint64_t since;
-    uint64_t piece; /* the bytes that are being transferred, after those of own.result; or 0 */
+    uint64_t deadline; /* at which a socket's own timeout would have ended the call; or 0 */
+    uint64_t piece;    /* the bytes that are being transferred, after those of own.result; or 0 */
     bool is_changed, is_in_call;
 };
 
@@ -49,8 +54,14 @@ static const struct timed_call *timed_call_of(int64_t number)
 
 static bool sends(int64_t number)
 {
-    return number == SYS_write || number == SYS_writev || number == SYS_sendto ||
-           number == SYS_sendmsg;
+    return number == SYS_write || number == SYS_writev || number == SYS_pwritev2 ||
+           number == SYS_sendto || number == SYS_sendmsg || number == SYS_sendfile;
+}
+
+static bool receives(int64_t number)
+{
+    return number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||
+           number == SYS_recvmsg || number == SYS_accept || number == SYS_accept4;
 }
 
 enum disturbance redo_cost(int64_t number)
@@ -68,6 +79,11 @@ enum disturbance redo_holds(const struct tracee *tracee)
                                       : DISTURBS_TIMEOUT;
 }
 
+bool redo_is_overdue(const struct redo *redo)
+{
+    return redo && redo->deadline && clock_now() >= redo->deadline;
+}
+
 /* Only these devices fill a buffer to its end unless a signal comes. */
 static bool is_endless(pid_t tid, uint64_t fd)
 {
@@ -81,7 +97,10 @@ static uint64_t rest_of_vector(pid_t tid, struct system_call *call, uint64_t don
 {
     struct msghdr message = {.msg_iovlen = call->arguments[2]};
     uint64_t vector = call->arguments[1], buffer[2];
-    if (call->number == SYS_sendmsg) {
+    int64_t plain = call->number == SYS_sendmsg   ? SYS_sendto
+                    : call->number == SYS_recvmsg ? SYS_recvfrom
+                                                  : SYS_write;
+    if (plain != SYS_write) {
         if (proc_read(tid, vector, &message, sizeof message) != sizeof message)
             return 0;
         vector = (uintptr_t)message.msg_iov;
@@ -92,27 +111,64 @@ static uint64_t rest_of_vector(pid_t tid, struct system_call *call, uint64_t don
         if (done >= buffer[1])
             continue;
         *call = (struct system_call){
-            call->number == SYS_writev ? SYS_write : SYS_sendto,
-            {call->arguments[0], buffer[0] + done, buffer[1] - done, call->arguments[2]}};
+            plain, {call->arguments[0], buffer[0] + done, buffer[1] - done, call->arguments[2]}};
         return buffer[1] - done;
     }
     return 0;
 }
 
+static bool waits_for_all(uint64_t flags)
+{
+    return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
+}
+
+static uint64_t rest_of_buffer(uint64_t *buffer, uint64_t *size, uint64_t done)
+{
+    *buffer += done;
+    return *size = done < *size ? *size - done : 0;
+}
+
 /* Changes a transfer into its next piece, and returns the size of that; or 0 if it is complete. */
 static uint64_t next_piece(pid_t tid, struct system_call *call, uint64_t done)
 {
-    int64_t number = call->number;
-    if (number == SYS_writev || number == SYS_sendmsg)
+    uint64_t *arguments = call->arguments;
+    switch (call->number) {
+    case SYS_pwritev2: /* with an offset it is of a file, and is never interrupted */
+        return arguments[3] == UINT64_MAX && !arguments[5] ? rest_of_vector(tid, call, done) : 0;
+    case SYS_recvmsg:
+        return waits_for_all(arguments[2]) ? rest_of_vector(tid, call, done) : 0;
+    case SYS_writev:
+    case SYS_sendmsg:
         return rest_of_vector(tid, call, done);
-    uint64_t *buffer = &call->arguments[number != SYS_getrandom], *size = buffer + 1;
-    bool waits_for_all =
-        number == SYS_recvfrom && (call->arguments[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
-    if (done >= *size || !(sends(number) || waits_for_all || number == SYS_getrandom ||
-                           (number == SYS_read && is_endless(tid, call->arguments[0]))))
-        return 0;
-    *buffer += done;
-    return *size -= done;
+    case SYS_sendfile: /* it has moved its offset on */
+        return rest_of_buffer(&(uint64_t){0}, &arguments[3], done);
+    case SYS_getrandom:
+        return rest_of_buffer(&arguments[0], &arguments[1], done);
+    case SYS_recvfrom:
+        return waits_for_all(arguments[3]) ? rest_of_buffer(&arguments[1], &arguments[2], done) : 0;
+    case SYS_read:
+        return is_endless(tid, arguments[0]) ? rest_of_buffer(&arguments[1], &arguments[2], done)
+                                             : 0;
+    default:
+        return sends(call->number) ? rest_of_buffer(&arguments[1], &arguments[2], done) : 0;
+    }
+}
+
+/* A socket's timeout is no argument of the call, so we ask a copy of its descriptor. Returns false
+ * if the call may have a timeout that we cannot learn. */
+static bool find_deadline(const struct tracee *tracee, struct redo *redo)
+{
+    int64_t number = redo->call.number;
+    if (!sends(number) && !receives(number))
+        return timed_call_of(number) || number == SYS_semop || number == SYS_getrandom ||
+               (number == SYS_io_uring_enter && !(redo->call.arguments[3] & URING_HAS_TIMEOUT));
+    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, tracee->task.pid, 0);
+    AUTO_CLOSE int copy = (int)syscall(SYS_pidfd_getfd, process, (int)redo->call.arguments[0], 0);
+    struct timeval timeout = {0};
+    getsockopt(copy, SOL_SOCKET, sends(number) ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
+               &(socklen_t){sizeof timeout});
+    redo->deadline = clock_ns_of(timeout) ? redo->since + clock_ns_of(timeout) : 0;
+    return copy >= 0 || redo->own.result > 0; /* without a timeout, a socket never gives EINTR */
 }
 
 /* Returns whether it has changed the call. */
@@ -167,14 +223,15 @@ void redo_consider(struct tracer *tracer, struct tracee *tracee, int signal)
         return;
     redo.call = registers_call(&redo.own, host_cpu.last_call(tid, &redo.own));
     int64_t number = redo.call.number;
-    bool may_be_cut = redo.own.result == -EINTR
-                          ? number >= 0 && number != SYS_close && number != SYS_connect
-                          : !tracer->is_hurried && (sends(number) || number == SYS_recvfrom ||
-                                                    number == SYS_read || number == SYS_getrandom);
+    bool may_be_cut =
+        redo.own.result == -EINTR
+            ? number >= 0 && number != SYS_close && number != SYS_connect
+            : !tracer->is_hurried && (sends(number) || receives(number) || number == SYS_getrandom);
     struct proc_status status;
     if (!may_be_cut || !proc_status(tid, &status) || (signal && !is_ignored(&status, signal)))
         return;
-    if (is_known_sleep(tracee, &redo, &status)) {
+    bool is_known = is_known_sleep(tracee, &redo, &status);
+    if (is_known) {
         redo.since = tracee->sleep.since;
         redo.call.arguments[0] = tracee->sleep.call.first_argument;
     } else if (host_cpu.loses_first_argument) {
@@ -183,6 +240,14 @@ void redo_consider(struct tracer *tracer, struct tracee *tracee, int signal)
     struct system_call call = redo.call;
     if (redo.own.result > 0 && !(redo.piece = next_piece(tid, &call, (uint64_t)redo.own.result)))
         return;
+    /* A timeout that begins afresh at each signal might never end. */
+    if (!find_deadline(tracee, &redo) && is_known && tracee->sleep.was_redone)
+        return;
+    if (redo_is_overdue(&redo)) {
+        redo.own.result = redo.piece ? redo.own.result : -EAGAIN;
+        registers_set(tid, &redo.own);
+        return;
+    }
     redo.is_changed = redo.piece || (!tracee->is_leaving && shorten_timeout(tid, &redo, &call));
     if (registers_repeat_call(tid, redo.own, &call))
         tracee->redo = must_memdup(&redo, sizeof redo);
@@ -205,6 +270,7 @@ static void remember_sleep(struct tracee *tracee, const struct redo *redo)
                                                   .sp = redo->own.sp,
                                                   .pc = redo->own.pc},
                                          .since = redo->since,
+                                         .was_redone = true,
                                          .blocks = status.times_blocked - tracee->stops};
 }
 

@@ -38,6 +38,7 @@ static bool note_sleep(struct tracee *tracee, const struct proc_status *status)
     if (status->state != 'S')
         return status->state == 'R';
     sleep->blocks = blocks;
+    sleep->was_redone = false;
     sleep->since = proc_syscall(tracee->task, &sleep->call) ? clock_now() : 0;
     return true;
 }
@@ -92,6 +93,8 @@ static void visit(struct tracer *tracer, struct tracee *tracee)
     }
     if (tracee->is_leaving || status.state == 'Z')
         return;
+    if (redo_is_overdue(tracee->redo))
+        stops_want(tracee);
     if (process->unarmed.len && tracee->has_run)
         rounds_ask_any(tracer, process);
     if (tracee->signal == SIGURG && status.pending & status.blocked & signal_bit(SIGURG) &&

@@ -80,8 +80,7 @@ static void copy_stack(struct tracer *tracer, const struct tracee *tracee,
     sample->event.sample.wants_unwinding = true;
 }
 
-/* A thread with a deep stack, or one of many, is sampled less often, so that it is slowed no more.
- */
+/* A thread with a deep stack, or one of many, is sampled less often, to keep its cost down. */
 static void adapt_period(const struct tracer *tracer, struct tracee *tracee)
 {
     uint64_t hold = MIN(clock_now() - tracer->busy_since, LONGEST_USUAL_HOLD * 4);

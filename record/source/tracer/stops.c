@@ -28,6 +28,14 @@ static void resume(struct tracee *tracee, int signal)
     trace_request(follows_calls ? PTRACE_SYSCALL : PTRACE_CONT, tracee->task.tid, (uint64_t)signal);
 }
 
+static void release_creator(struct tracer *tracer, struct tracee *tracee)
+{
+    struct tracee *creator = tracee->holds_creator ? tracees_find(tracer, tracee->creator) : NULL;
+    tracee->holds_creator = false;
+    if (creator)
+        resume(creator, 0);
+}
+
 static void let_go(struct tracer *tracer, struct tracee *tracee)
 {
     pid_t tid = tracee->task.tid;
@@ -47,6 +55,7 @@ void stops_attend(struct tracer *tracer, struct tracee *tracee)
         loan_begin(tracee, chores);
     if (tracee->loan)
         return resume(tracee, 0);
+    release_creator(tracer, tracee);
     if (tracee->phase == PHASE_RUNNING && (was_wanted || tracer->signals_cut_calls))
         redo_consider(tracer, tracee, 0);
     if (tracee->phase != PHASE_HELD_COMMAND)
@@ -81,21 +90,44 @@ static void take_call_stop(struct tracer *tracer, struct tracee *tracee)
     resume(tracee, 0);
 }
 
-static void take_birth(struct tracer *tracer, struct tracee *creator, bool is_vfork)
+static void take_birth(struct tracer *tracer, struct tracee *creator, int event)
 {
     unsigned long tid = 0;
     ptrace(PTRACE_GETEVENTMSG, creator->task.tid, NULL, &tid);
-    resume(creator, 0);
+    /* A program often starts its threads and then puts a seccomp filter on them all, which must not
+     * come between our look at a thread and its calls. */
+    bool holds = event == PTRACE_EVENT_CLONE && !tracer->stands_in;
+    if (!holds)
+        resume(creator, 0);
     struct tracee *child =
         tracees_find(tracer, (pid_t)tid) ? NULL : tracees_add_child(tracer, creator, (pid_t)tid);
-    if (child && is_vfork)
+    if (!child) {
+        if (holds)
+            resume(creator, 0);
+        return;
+    }
+    child->holds_creator = holds;
+    if (event == PTRACE_EVENT_VFORK)
         child->phase = PHASE_VFORKED;
     vec_each (early, &tracer->early_stops)
-        if (child && early->tid == child->task.tid) {
+        if (early->tid == child->task.tid) {
             int status = early->status;
             *early = tracer->early_stops.at[--tracer->early_stops.len];
             return stops_take(tracer, child, status);
         }
+}
+
+/* The thread stays stopped until SIGCONT. */
+static void take_group_stop(struct tracer *tracer, struct tracee *tracee, int signal)
+{
+    struct command *command = &tracer->sources->target->command;
+    if (tracee->task.tid == command->pid)
+        command_note_stop(command, signal);
+    release_creator(tracer, tracee);
+    if (tracee->is_leaving && !tracee->loan)
+        let_go(tracer, tracee);
+    else
+        trace_request(PTRACE_LISTEN, tracee->task.tid, 0);
 }
 
 static void take_trap(struct tracer *tracer, struct tracee *tracee, int signal)
@@ -107,14 +139,11 @@ static void take_trap(struct tracer *tracer, struct tracee *tracee, int signal)
     } else if (signal == SIGTRAP) {
         if (tracee->phase == PHASE_NEWBORN && !tracee->loan)
             sample_totals(tracer, tracee, false);
-        /* If we did not ask for it, a SIGCONT has caused it, and has woken the thread as we would.
-         */
+        /* If we did not ask for it, a SIGCONT has caused it, and has woken the thread too. */
         tracee->is_wanted = true;
         stops_attend(tracer, tracee);
-    } else if (tracee->is_leaving && !tracee->loan) {
-        let_go(tracer, tracee);
     } else {
-        trace_request(PTRACE_LISTEN, tracee->task.tid, 0); /* it stays stopped until SIGCONT */
+        take_group_stop(tracer, tracee, signal);
     }
 }
 
@@ -124,16 +153,18 @@ static void take_signal(struct tracer *tracer, struct tracee *tracee, int signal
     uint64_t weight = 0;
     bool is_ours = timers_own(tracer, tracee, signal, &weight);
     bool is_itself = !tracee->loan && !tracee->second_exec;
+    if (!is_ours)
+        redo_cancel(tracee);
     if (!is_ours && is_itself)
         weight = timers_pending(tracer, tracee);
     struct held_sample sample;
     bool has_sample = weight && sample_take(tracer, tracee, weight, &sample);
     if (!is_ours && is_itself)
         redo_consider(tracer, tracee, signal);
-    if (is_ours)
+    if (is_ours && !tracee->redo)
         stops_attend(tracer, tracee);
     else
-        resume(tracee, signal);
+        resume(tracee, is_ours ? 0 : signal);
     if (has_sample)
         sample_put(tracer, tid, &sample);
     tracer->watermark = NEVER;
@@ -148,14 +179,15 @@ void stops_take(struct tracer *tracer, struct tracee *tracee, int status)
     tracee->stops++;
     if (signal == CALL_STOP)
         return take_call_stop(tracer, tracee);
-    redo_cancel(tracee);
+    if (event)
+        redo_cancel(tracee);
     if (event == PTRACE_EVENT_EXEC) {
         tracees_exec(tracer, tracee);
         resume(tracee, 0);
     } else if (event == PTRACE_EVENT_STOP) {
         take_trap(tracer, tracee, signal);
     } else if (event) {
-        take_birth(tracer, tracee, event == PTRACE_EVENT_VFORK);
+        take_birth(tracer, tracee, event);
     } else {
         take_signal(tracer, tracee, signal);
     }
@@ -171,6 +203,7 @@ static void take_exit(struct tracer *tracer, pid_t tid)
     if (parent && host_cpu.loses_first_argument)
         rounds_examine(tracer, parent, &(struct proc_status){0});
     if (tracee) {
+        release_creator(tracer, tracee);
         sample_totals(tracer, tracee, true);
         tracees_remove(tracer, tracee);
     }
@@ -214,8 +247,13 @@ void stops_serve(struct tracer *tracer)
 {
     struct signalfd_siginfo signal;
     tracer->busy_since = clock_now();
-    if (read(tracer->children, &signal, sizeof signal) == sizeof signal && signal.ssi_pid)
+    struct command *command = &tracer->sources->target->command;
+    if (read(tracer->children, &signal, sizeof signal) == sizeof signal && signal.ssi_pid) {
+        if (signal.ssi_code == CLD_STOPPED && (pid_t)signal.ssi_pid == command->pid &&
+            !tracees_find(tracer, command->pid))
+            command_note_stop(command, signal.ssi_status);
         serve(tracer, P_PID, (pid_t)signal.ssi_pid);
+    }
     for (int stops = 0; serve(tracer, P_ALL, 0);)
         if (++stops == STOPS_AT_ONCE) {
             kill(getpid(), SIGCHLD);

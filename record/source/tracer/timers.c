@@ -155,6 +155,15 @@ static bool has_chores(const struct tracer *tracer, const struct tracee *tracee)
            (!tracer->stands_in && tracee->period != tracee->wanted_period);
 }
 
+static void give_up(struct tracer *tracer, struct tracee *tracee)
+{
+    tracees_excuse(tracer, tracee,
+                   tracee->process->gate
+                       ? "has a seccomp filter of its own, which might kill it for making a timer"
+                       : "has no code by which to make a timer");
+    tracee->is_leaving = true;
+}
+
 void timers_plan(struct tracer *tracer, struct tracee *tracee, chore_vec *chores)
 {
     struct traced_process *process = tracee->process;
@@ -177,12 +186,21 @@ void timers_plan(struct tracer *tracer, struct tracee *tracee, chore_vec *chores
     } else if (!tracee->is_sandboxed) {
         plan_all_timers(tracer, tracee, signal, chores);
     } else if (tracee->timer < 0 && !tracee->is_leaving) {
-        tracees_excuse(tracer, tracee,
-                       process->gate ? "has a seccomp filter of its own, which might kill it for "
-                                       "making a timer"
-                                     : "has no code by which to make a timer");
-        tracee->is_leaving = true;
+        give_up(tracer, tracee);
     }
+}
+
+/* Another thread can put a filter on this one at any moment. */
+bool timers_may_call(struct tracer *tracer, struct tracee *tracee)
+{
+    struct proc_status status;
+    if (tracee->process->threads == 1 || !proc_status(tracee->task.tid, &status) ||
+        !is_sandboxed(tracer, &status))
+        return true;
+    tracee->is_sandboxed = true;
+    if (!tracee->is_leaving)
+        give_up(tracer, tracee);
+    return false;
 }
 
 struct system_call timers_call(struct tracer *tracer, struct tracee *worker, struct chore chore,

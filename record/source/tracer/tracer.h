@@ -79,6 +79,7 @@ struct known_sleep {
     struct proc_syscall call;
     uint64_t since;  /* it began no later; 0 if none is known */
     uint64_t blocks; /* how often the thread had blocked, other than for us */
+    bool was_redone;
 };
 
 enum {
@@ -96,6 +97,7 @@ struct tracee {
     uint32_t inner_tid;
     struct traced_process *process;
     pid_t creator;
+    bool holds_creator; /* that stays stopped until this thread has made its calls for us */
     char name[64];
 
     enum tracee_phase phase;
@@ -258,6 +260,8 @@ bool privileged_step(struct tracee *tracee);
 /* timers.c */
 /* Adds what a stopped thread has to do so that its process has the timers that it should. */
 void timers_plan(struct tracer *tracer, struct tracee *tracee, chore_vec *chores);
+/* Whether the thread may still make calls for us. If not, has us let go of it. */
+bool timers_may_call(struct tracer *tracer, struct tracee *tracee);
 /* The call for a chore, whose data it writes at `scratch`, in TIMERS_SCRATCH bytes. */
 struct system_call timers_call(struct tracer *tracer, struct tracee *worker, struct chore chore,
                                uint64_t scratch);
@@ -306,8 +310,10 @@ enum disturbance redo_cost(int64_t number);
 void redo_consider(struct tracer *tracer, struct tracee *tracee, int signal);
 /* At each stop in a system call from then on. */
 void redo_step(struct tracer *tracer, struct tracee *tracee);
-/* At any other stop. */
+/* At any other stop but that of a timer. */
 void redo_cancel(struct tracee *tracee);
+/* Whether it is time to interrupt the call, and so to end it as its timeout would. Takes NULL. */
+bool redo_is_overdue(const struct redo *redo);
 /* What it would cost to let go of the thread now. */
 enum disturbance redo_holds(const struct tracee *tracee);
 

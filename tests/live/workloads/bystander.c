@@ -15,6 +15,8 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -84,6 +86,12 @@ static void pestered(void)
     while (child == 0 && kill(parent, SIGWINCH) == 0)
         usleep(20000);
     CHECK(child > 0 && epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 300) == 0);
+    int ends[2];
+    const struct timeval timeout = {0, 300000};
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    CHECK(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0);
+    double began = seconds();
+    CHECK(recv(ends[0], bytes, 1, 0) < 0 && errno == EAGAIN && seconds() - began >= 0.29);
     kill(child, SIGKILL);
 }
 
@@ -95,6 +103,27 @@ static _Noreturn void read_back(int fd, size_t size)
     for (ssize_t more; (more = read(fd, got + done, sizeof got - done)) > 0;)
         done += (size_t)more;
     _exit(done != size || memcmp(got, bytes, size) != 0);
+}
+
+/* Samples fall between the buffers of the resumed call. */
+static void write_many_buffers(void)
+{
+    static struct iovec parts[1000];
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    if (fork() == 0) {
+        close(ends[1]);
+        usleep(300000);
+        while (read(ends[0], bytes, sizeof bytes) > 0)
+            continue;
+        _exit(0);
+    }
+    end_child_after(100000);
+    for (size_t i = 0; i < 1000; i++)
+        parts[i] = (struct iovec){bytes, 100000};
+    CHECK(writev(ends[1], parts, 1000) == 100000000);
+    close(ends[1]);
+    reap_all();
 }
 
 static void transfers(void)
@@ -112,9 +141,29 @@ static void transfers(void)
         close(ends[1]);
         reap_all();
     }
+    write_many_buffers();
     int zero = open("/dev/zero", O_RDONLY);
     for (double began = cpu_seconds(); cpu_seconds() < began + 0.3;)
         CHECK(read(zero, bytes, sizeof bytes) == sizeof bytes);
+}
+
+static void sockets(void)
+{
+    int ends[2], file = open("sent", O_RDWR | O_CREAT, 0600);
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && ftruncate(file, sizeof bytes) == 0);
+    if (fork() == 0 && close(ends[0]) == 0) {
+        CHECK(write(ends[1], bytes, 10) == 10 && !usleep(300000) &&
+              write(ends[1], bytes, 90) == 90);
+        read_back(ends[1], sizeof bytes);
+    }
+    struct iovec parts[] = {{bytes, 30}, {bytes + 30, 70}};
+    end_child_after(100000);
+    CHECK(recvmsg(ends[0], &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_WAITALL) ==
+          100);
+    end_child_after(100000);
+    CHECK(sendfile(ends[0], file, NULL, sizeof bytes) == sizeof bytes);
+    close(ends[0]);
+    reap_all();
 }
 
 DISTINCT void *masked(void *unused)
@@ -192,7 +241,8 @@ static void exec_from_thread(void)
     exit(1);
 }
 
-DISTINCT void sandboxed(void)
+/* Any call about a timer kills the process from now on. */
+static void add_filter(void)
 {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -202,7 +252,23 @@ DISTINCT void sandboxed(void)
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, rules}) == 0);
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
+                  &(struct sock_fprog){5, rules}) == 0);
+}
+
+static void sandboxed_at_once(void)
+{
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, masked, NULL) == 0);
+    for (double until = seconds() + strtod(arguments[2], NULL); seconds() < until;)
+        continue;
+    add_filter();
+    usleep(2000);
+}
+
+DISTINCT void sandboxed(void)
+{
+    add_filter();
     burn(0.1);
     run_thread(masked);
     if (fork() == 0)
@@ -216,10 +282,16 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"timeouts", timeouts},   {"pestered", pestered},
-                  {"transfers", transfers}, {"signals", signals},
-                  {"storm", storm},         {"check-mask", check_mask},
-                  {"sandboxed", sandboxed}, {"exec-from-thread", exec_from_thread}};
+    } scenes[] = {{"timeouts", timeouts},
+                  {"sockets", sockets},
+                  {"sandboxed-at-once", sandboxed_at_once},
+                  {"pestered", pestered},
+                  {"transfers", transfers},
+                  {"signals", signals},
+                  {"storm", storm},
+                  {"check-mask", check_mask},
+                  {"sandboxed", sandboxed},
+                  {"exec-from-thread", exec_from_thread}};
     arguments = argv;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
