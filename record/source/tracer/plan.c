@@ -11,7 +11,7 @@
 /* A stop holds a thread for some 0.1 ms, so these are as often as it is stopped unless the user
  * asks for more. The second is a prime, so as not to keep step with timers. */
 #define TIMER_PERIOD (NS_PER_S / 250)
-#define STAND_IN_PERIOD (NS_PER_S / 149)
+#define STAND_IN_PERIOD (NS_PER_S / 113)
 #define SHORTEST_PERIOD (100 * NS_PER_US)
 
 enum {
