@@ -146,6 +146,6 @@ END
 }
 
 @test "CPython's own tests of select, poll and threads' signals pass" {
-    /usr/bin/python3 -c 'import test.test_select' 2>/dev/null || skip "needs libpython3-testsuite"
+    /usr/bin/python3 -c 'import test.test_select' 2>/dev/null || skip "needs libpython3.11-testsuite"
     by_timers -q -g /usr/bin/python3 -m test -q test_select test_epoll test_threadsignals
 }
