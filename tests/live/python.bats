@@ -149,13 +149,13 @@ impossible_stacks() {
 }
 
 @test "a flat recording names the running function, and --native the interpreter's" {
-    oprec -q -e cpu-clock:u "$PYTHON" shares.py worker
-    timed 350 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 420
+    oprec -q -e cpu-clock:u -F 997 "$PYTHON" shares.py worker
+    timed 88 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 105
     never_names spin oprep --symbols --native
 }
 
 @test "a stack that is deeper than the limit is marked" {
-    oprec -q -g -e cpu-clock "$PYTHON" shares.py deep
+    oprec -q -g -e cpu-clock -F 997 "$PYTHON" shares.py deep
     timed 85 "$(stacks ';\[truncated\];deep;deep;.*;spin')" 110
 }
 

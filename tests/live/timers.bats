@@ -75,7 +75,7 @@ assert_seconds() {
     workload bystander -lm
     by_timers -q -g ./bystander signals
     timed 180 "$(spent ';signals;masked[; ]')" 230
-    timed 180 "$(spent ';start_thread;masked[; ]')" 230
+    timed 180 $(($(spent ';masked[; ]') - $(spent ';signals;masked[; ]'))) 230
 }
 
 @test "a library that takes another's address does not get its samples" {

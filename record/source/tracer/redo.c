@@ -10,8 +10,12 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+/* Older headers lack these. */
 enum {
-    URING_HAS_TIMEOUT = 8 /* IORING_ENTER_EXT_ARG */
+    CALL_IO_URING_ENTER = 426,
+    CALL_PIDFD_OPEN = 434,
+    CALL_PIDFD_GETFD = 438,
+    URING_HAS_TIMEOUT = 8, /* IORING_ENTER_EXT_ARG */
 };
 
 struct redo {
@@ -154,16 +158,25 @@ static uint64_t next_piece(pid_t tid, struct system_call *call, uint64_t done)
     }
 }
 
+static bool has_no_timeout(const struct system_call *call)
+{
+#ifdef SYS_semop
+    if (call->number == SYS_semop)
+        return true;
+#endif
+    return call->number == SYS_getrandom ||
+           (call->number == CALL_IO_URING_ENTER && !(call->arguments[3] & URING_HAS_TIMEOUT));
+}
+
 /* A socket's timeout is no argument of the call, so we ask a copy of its descriptor. Returns false
  * if the call may have a timeout that we cannot learn. */
 static bool find_deadline(const struct tracee *tracee, struct redo *redo)
 {
     int64_t number = redo->call.number;
     if (!sends(number) && !receives(number))
-        return timed_call_of(number) || number == SYS_semop || number == SYS_getrandom ||
-               (number == SYS_io_uring_enter && !(redo->call.arguments[3] & URING_HAS_TIMEOUT));
-    AUTO_CLOSE int process = (int)syscall(SYS_pidfd_open, tracee->task.pid, 0);
-    AUTO_CLOSE int copy = (int)syscall(SYS_pidfd_getfd, process, (int)redo->call.arguments[0], 0);
+        return timed_call_of(number) || has_no_timeout(&redo->call);
+    AUTO_CLOSE int process = (int)syscall(CALL_PIDFD_OPEN, tracee->task.pid, 0);
+    AUTO_CLOSE int copy = (int)syscall(CALL_PIDFD_GETFD, process, (int)redo->call.arguments[0], 0);
     struct timeval timeout = {0};
     getsockopt(copy, SOL_SOCKET, sends(number) ? SO_SNDTIMEO : SO_RCVTIMEO, &timeout,
                &(socklen_t){sizeof timeout});
