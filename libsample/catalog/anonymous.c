@@ -45,8 +45,7 @@ struct jit_process {
 static const char *fault_of_file(const struct jit_process *process, const struct stat *status)
 {
     const struct catalog *catalog = process->catalog;
-    uint64_t modified =
-        (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+    uint64_t modified = clock_ns(status->st_mtim);
     if (!S_ISREG(status->st_mode))
         return "it is not a regular file";
     if (status->st_nlink > 1)

@@ -66,11 +66,6 @@ static int find(const struct owner *owner, const struct catalog_mapping *mapping
     return owner_find_link(owner, method == BY_EXE ? "exe" : link);
 }
 
-static uint64_t to_ns(struct timespec time)
-{
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 /* Devices are not compared, as overlayfs and btrfs report different ones for a mapping and its
  * file. Inode numbers are reused, so a file that was written after it was mapped counts as another.
  */
@@ -86,8 +81,8 @@ static bool is_same_inode(const struct catalog *catalog, const struct catalog_ma
     uint64_t mapped = !catalog->config.live ? catalog->config.written
                       : mapping->time       ? now - (clock_now() - mapping->time)
                                             : now;
-    return to_ns(status.st_mtim) <= mapped || to_ns(status.st_ctim) <= mapped ||
-           to_ns(status.st_ctim) > now;
+    return clock_ns(status.st_mtim) <= mapped || clock_ns(status.st_ctim) <= mapped ||
+           clock_ns(status.st_ctim) > now;
 }
 
 bool mapped_open(const struct catalog *catalog, const struct owner *owner,

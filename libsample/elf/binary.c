@@ -12,7 +12,7 @@
 
 static uint64_t modified_ns(const struct stat *status)
 {
-    return (uint64_t)status->st_mtim.tv_sec * NS_PER_S + (uint64_t)status->st_mtim.tv_nsec;
+    return clock_ns(status->st_mtim);
 }
 
 static struct build_id read_notes(const struct binary *binary, uint64_t offset, uint64_t size)

@@ -183,7 +183,7 @@ static uint64_t time_written(int fd)
     struct stat status;
     if (fstat(fd, &status) || !S_ISREG(status.st_mode))
         return UINT64_MAX;
-    return (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    return clock_ns(status.st_mtim);
 }
 
 bool import_perf(const struct import_source *source, struct sink *sink,

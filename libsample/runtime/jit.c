@@ -88,7 +88,7 @@ bool jit_stat(struct jit_file *file, uint64_t *size)
     if (file->fd < 0 || file->abandoned || fstat(file->fd, &status) != 0)
         return false;
     *size = (uint64_t)status.st_size;
-    file->modified = (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+    file->modified = clock_ns(status.st_mtim);
     if (!file->timed) {
         uint64_t now = clock_now(), wall = clock_read(CLOCK_REALTIME);
         file->latest = now - MIN(now, wall - MIN(wall, file->modified));

@@ -40,8 +40,8 @@ struct candidate {
     uint64_t active;     /* when it was last known to block */
     uint64_t due;        /* when it is to be polled next */
     uint64_t seen_turns; /* its turns on a CPU, plus 1, in the last wait that was looked at */
-    uint64_t still_turns,
-        still_since; /* since when it has had no further turn, as far as we know */
+    uint64_t still_turns;
+    uint64_t still_since; /* since when it has had no further turn, as far as we know */
 };
 
 struct candidate_set {

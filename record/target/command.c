@@ -142,15 +142,18 @@ bool command_is_stopped(const struct command *command, bool waits)
 void command_follow_stop(struct command *command)
 {
     int signal = atomic_exchange(&command->stop_signal, 0);
-    AUTO_CLOSE int terminal = signal ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    pid_t group = signal ? getpgid(command->pid) : -1;
+    if (!signal)
+        return;
+    AUTO_CLOSE int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    pid_t group = getpgid(command->pid);
     if (terminal < 0 || tcgetpgrp(terminal) != group || !command_is_stopped(command, false))
         return;
     process_raise(signal);
-    if (group != getpgrp() && tcgetpgrp(terminal) == getpgrp())
+    if (group == getpgrp())
+        return;
+    if (tcgetpgrp(terminal) == getpgrp())
         tcsetpgrp(terminal, group);
-    if (group != getpgrp())
-        kill(-group, SIGCONT);
+    kill(-group, SIGCONT);
 }
 
 int command_status(const struct command *command)

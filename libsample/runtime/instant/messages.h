@@ -25,9 +25,8 @@ struct walk_plan {
 
 /* What an earlier walk found out about a thread, so that the next need not search all threads. */
 struct walk_hint {
-    uint64_t key; /* of the thread in its address space */
-    uint64_t
-        state; /* the address of the runtime's own record of it, which is still to be checked */
+    uint64_t key;   /* of the thread in its address space */
+    uint64_t state; /* the address of the runtime's record of it, which is yet to be checked */
     uint64_t rests; /* if it had none: how many walks will search only the newest threads */
 };
 

@@ -45,7 +45,7 @@ void lockstep_check(struct tracer *tracer, struct tracee *tracee)
     struct proc_status status;
     if (tracer->has_seen_lockstep || !proc_status(tracee->task.tid, &status))
         return;
-    uint64_t blocks = status.times_blocked - tracee->stops;
+    uint64_t blocks = own_blocks(tracee, &status);
     bool has_slept = (int64_t)(blocks - steps->blocks) >= LOCKSTEP_SAMPLES / POINTS_MAX;
     steps->blocks = blocks;
     tracer->has_seen_lockstep = has_slept && has_cycle(steps->ticks);

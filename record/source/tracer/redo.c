@@ -223,7 +223,7 @@ static bool is_known_sleep(const struct tracee *tracee, const struct redo *redo,
                            const struct proc_status *status)
 {
     const struct known_sleep *sleep = &tracee->sleep;
-    return sleep->since && sleep->blocks == status->times_blocked - tracee->stops &&
+    return sleep->since && sleep->blocks == own_blocks(tracee, status) &&
            sleep->call.number == redo->call.number && sleep->call.sp == redo->own.sp &&
            sleep->call.pc == redo->own.pc;
 }
@@ -284,7 +284,7 @@ static void remember_sleep(struct tracee *tracee, const struct redo *redo)
                                                   .pc = redo->own.pc},
                                          .since = redo->since,
                                          .was_redone = true,
-                                         .blocks = status.times_blocked - tracee->stops};
+                                         .blocks = own_blocks(tracee, &status)};
 }
 
 void redo_step(struct tracer *tracer, struct tracee *tracee)

@@ -30,7 +30,7 @@ static void take_name(struct tracer *tracer, struct tracee *tracee, const char *
 static bool note_sleep(struct tracee *tracee, const struct proc_status *status)
 {
     struct known_sleep *sleep = &tracee->sleep;
-    uint64_t blocks = status->times_blocked - tracee->stops;
+    uint64_t blocks = own_blocks(tracee, status);
     if (tracee->redo || tracee->loan || status->state == 't' ||
         (sleep->since && sleep->blocks == blocks && status->state == 'S'))
         return false;

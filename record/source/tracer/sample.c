@@ -24,15 +24,14 @@ void sample_totals(struct tracer *tracer, struct tracee *tracee, bool is_last)
     struct proc_schedule totals;
     bool is_wanted = !tracer->stands_in && tracer->sources->options->off_cpu;
     if (is_wanted && proc_status(tracee->task.tid, &status) && proc_schedule(tracee->task, &totals))
-        tracees_post(
-            tracer, tracee,
-            (struct timed_event){
-                .type = TIMED_POLL,
-                .poll = {.ran = totals.ran,
-                         .queued = totals.queued + tracee->held,
-                         .blocks = status.times_blocked - tracee->stops - (status.state == 'Z'),
-                         .preemptions = status.times_preempted + tracee->stops,
-                         .is_last = is_last}});
+        tracees_post(tracer, tracee,
+                     (struct timed_event){
+                         .type = TIMED_POLL,
+                         .poll = {.ran = totals.ran,
+                                  .queued = totals.queued + tracee->held,
+                                  .blocks = own_blocks(tracee, &status) - (status.state == 'Z'),
+                                  .preemptions = status.times_preempted + tracee->stops,
+                                  .is_last = is_last}});
 }
 
 /* Follows the frame pointers as the kernel would, for the callers that lie beyond the copy. */

@@ -188,6 +188,12 @@ static inline uint64_t signal_bit(int signal)
     return UINT64_C(1) << (signal - 1);
 }
 
+/* How often the thread has blocked of its own accord. The kernel counts our stops too. */
+static inline uint64_t own_blocks(const struct tracee *tracee, const struct proc_status *status)
+{
+    return status->times_blocked - tracee->stops;
+}
+
 /* plan.c */
 /* Each sets the period. The first refuses what timers cannot do, and declares the events. */
 MUST_CHECK bool plan_timers(struct tracer *tracer, struct error *error);

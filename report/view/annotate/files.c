@@ -38,7 +38,7 @@ static bool read_file(struct source_file *file, const char *path)
     file->text.len = 0;
     if (!file_read(fd, &file->text, status.st_size))
         return false;
-    file->modified = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+    file->modified = clock_ns(status.st_mtim);
     file->path = must_strdup(path);
     split_lines(file);
     return true;
