@@ -75,6 +75,14 @@ static const char *fallback_of(const struct profile *profile)
     return "";
 }
 
+/* A tracer samples a thread that is costly to hold, such as Python's, less often. */
+static bool is_below_its_rate(const struct profile_event *event)
+{
+    const struct amount *all = &event->recorded;
+    return all->samples && strcmp(event->is.unit, "ns") == 0 &&
+           all->weight / all->samples / 2 > NS_PER_S / event->is.frequency;
+}
+
 static void add_event(header_vec *lines, const struct profile_event *event, const char *fallback)
 {
     const struct record_event *is = &event->is;
@@ -90,7 +98,8 @@ static void add_event(header_vec *lines, const struct profile_event *event, cons
     if (event->rates_differ)
         buffer_printf(&text, ", at several rates");
     else if (is->frequency)
-        buffer_printf(&text, ", %" PRIu64 " Hz", is->frequency);
+        buffer_printf(&text, ", %s%" PRIu64 " Hz", is_below_its_rate(event) ? "up to " : "",
+                      is->frequency);
     else if (is->period > 1 && strcmp(is->unit, "ns") == 0)
         buffer_printf(&text, ", every %s", text_duration(is->period).text);
     else if (is->period && !(is->flags & EVENT_COUNTED) && strcmp(is->unit, "ns") != 0)

@@ -154,6 +154,12 @@ impossible_stacks() {
     never_names spin oprep --symbols --native
 }
 
+@test "the header does not claim the event's rate for the tracer's samples" {
+    without_bpf oprec -q -e cpu-clock:u "$PYTHON" -S -c 'import time
+while time.process_time() < 0.5: sum(range(9999))'
+    contains "$(oprep 2>/dev/null)" ", up to 3989 Hz: "
+}
+
 @test "a stack that is deeper than the limit is marked" {
     oprec -q -g -e cpu-clock -F 997 "$PYTHON" shares.py deep
     timed 85 "$(stacks ';\[truncated\];deep;deep;.*;spin')" 110
