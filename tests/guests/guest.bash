@@ -8,6 +8,13 @@
 #     }
 #     @test "..." { assert_split flat.data; }
 #
+# A case for a language takes the guest that is quick, and only the runtime that it needs:
+#
+#     machine arm64-quick
+#     guest_runtime java
+#     javac --release 17 -d "$ROOT/app" "$WORKLOADS/Known.java"
+#     boot <<<'try user as_user oprec -o user.data -g java -cp /app Known'
+#
 # shellcheck shell=bash
 GUEST_TESTS=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 # shellcheck source=tests/common.bash
@@ -21,8 +28,10 @@ ROOT=$BATS_FILE_TMPDIR/root
 setup() { cd "$RESULTS" || return; }
 teardown() { :; }
 
-# machine NAME: chooses the guest, whose files are then under $ROOT.
+# machine NAME: chooses the guest, whose files are then under $ROOT. With -icount a guest's time is
+# its count of instructions, so that a busy host does not change what it measures.
 machine() {
+    CLOCK=(-icount "shift=0,sleep=off")
     case $1 in
     power10)
         use_arch ppc64el
@@ -35,6 +44,14 @@ machine() {
         use_arch arm64
         QEMU=(qemu-system-aarch64 -M virt -cpu cortex-a57)
         [[ $1 == arm64 ]] || QEMU+=(-smp 4)
+        CONSOLE=ttyAMA0
+        ;;
+    arm64-quick)
+        # As in Docker on a Mac: return addresses may be signed, and there are no counters. Its clock
+        # is the host's, so a case gives a low rate, and checks names and stacks rather than times.
+        use_arch arm64
+        QEMU=(qemu-system-aarch64 -M virt -cpu "max,pauth-impdef=on,pmu=off,sve=off" -smp 2)
+        CLOCK=()
         CONSOLE=ttyAMA0
         ;;
     *) return 1 ;;
@@ -52,16 +69,51 @@ guest_workload() {
     add_libraries "$ROOT" "$program"
 }
 
+# guest_files PATH...: copies those of the sysroot, and the libraries that its programs need.
+guest_files() {
+    local -a programs
+    (cd "$SYSROOT" && cp -RL --parents "$@" "$ROOT")
+    readarray -t programs < <(find "${@/#/$ROOT/}" -type f \( -path '*/bin/*' -o -name '*.so' \))
+    add_libraries "$ROOT" "${programs[@]}"
+}
+
+# guest_runtime python|node|java: gives an Arm guest Debian's python3, node or java, and lets its user
+# sample. There is no javac. guest_files adds what is left out here, such as Python's modules in
+# lib-dynload, whose headers are under $SYSROOT/usr/include.
+guest_runtime() {
+    local home
+    case $1 in
+    python)
+        home=usr/lib/$(readlink "$SYSROOT/usr/bin/python3")
+        guest_files usr/bin/python3
+        tar -C "$SYSROOT" -c --exclude={'config-*',test,lib2to3,pydoc_data,'*.so'} "$home" | tar -x -C "$ROOT"
+        ln -s /usr/bin/python3 "$ROOT/bin"
+        ;;
+    node)
+        guest_files usr/bin/node usr/share/nodejs/{acorn,acorn-walk,cjs-module-lexer,undici}
+        ln -s /usr/bin/node "$ROOT/bin"
+        ;;
+    java)
+        home=usr/lib/jvm/$(readlink "$SYSROOT/usr/lib/jvm/default-java")
+        guest_files "$home"/{bin/java,conf,lib/{jvm.cfg,modules,server/{libjvm.so,classes.jsa}}} \
+            "$home"/lib/lib{java,jimage,jli,net,nio,verify,zip}.so
+        ln -s "/$home/bin/java" "$ROOT/bin"
+        ;;
+    *) return 1 ;;
+    esac
+    mkdir -p "$ROOT/etc"
+    echo 'kernel.perf_event_paranoid = 2' >"$ROOT/etc/sysctl.conf"
+}
+
 # boot <SCRIPT: runs the script as root in busybox's shell, with the functions of tests/guests/init.
-# What it writes to its folder ends up in $RESULTS, beside console.log. With -icount a guest's time
-# is its count of instructions, so that a busy host does not change what it measures.
+# What it writes to its folder ends up in $RESULTS, beside console.log.
 boot() {
     cat >"$ROOT/case"
     rm -rf "$RESULTS"
     mkdir -p "$RESULTS"
     (cd "$ROOT" && chmod -R a+rX . && find . | cpio -o -H newc -R 0:0 --quiet) >"$ROOT.cpio"
     timeout 900 "${QEMU[@]}" -L "$CACHE/host/usr/share/qemu" -m 1G -nic none -nodefaults \
-        -icount "shift=0,sleep=off" \
+        "${CLOCK[@]}" \
         -display none -serial stdio -no-reboot -kernel "$CACHE/$ARCH/kernel" -initrd "$ROOT.cpio" \
         -append "console=$CONSOLE quiet panic=-1 cryptomgr.notests" </dev/null 2>&1 |
         tr -d '\r' >"$RESULTS/console.log"
