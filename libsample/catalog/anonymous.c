@@ -212,8 +212,9 @@ static const struct extent *find(struct jit_process *process, uint64_t address, 
 {
     for (unsigned i = RUNTIMES; i--;) {
         struct jit_file *file = &process->files[i];
-        uint32_t code =
-            file->levels && (time || !file->runtime) ? jit_find(file, address, time, until) : NO_ID;
+        /* A table that is full no longer learns of code that has gone. */
+        bool counts = !file->runtime || (time && !file->abandoned);
+        uint32_t code = file->levels && counts ? jit_find(file, address, time, until) : NO_ID;
         if (code != NO_ID) {
             *offset = code_offset(i, code);
             return &file->codes.at[code].extent;
@@ -307,24 +308,25 @@ static void name_code(struct catalog *catalog, struct jit_process *process,
     entry_name(catalog, process->entry, &(struct extent){code->start, code->size, name}, bias);
 }
 
-static void put_inlined(struct catalog *catalog, struct jit_process *process, uint32_t code,
-                        uint64_t offset)
+static void put_sites(struct catalog *catalog, struct jit_process *process, unsigned runtime,
+                      uint32_t code, uint64_t offset)
 {
-    const char *names[64];
-    struct jit_file *own = &process->files[process->language];
-    uint64_t address =
-        own->codes.at[code].extent.start + (offset - code_offset(process->language, code));
-    size_t count =
-        runtimes[process->language].memory->inlined(own, code, address, names, COUNT_OF(names));
+    struct jit_site sites[64];
+    struct jit_file *file = &process->files[runtime];
+    uint64_t address = file->codes.at[code].extent.start + (offset - code_offset(runtime, code));
+    size_t count = runtimes[runtime].memory->sites(file, code, address, sites, COUNT_OF(sites));
+    if (count == 1 && !sites->file)
+        return;
     uint32_t image = catalog_row(catalog, process->entry->handle);
-    for (uint32_t depth = 0; count > 1 && depth < count; depth++)
+    for (uint32_t depth = 0; depth < count; depth++)
         SINK_PUT(catalog->config.sink, RECORD_LINE,
                  .line = {.image = image,
                           .offset = offset,
                           .size = 1,
                           .depth = depth,
-                          .function = names[depth],
-                          .file = ""});
+                          .function = sites[depth].function,
+                          .file = sites[depth].file ?: "",
+                          .line = sites[depth].line});
 }
 
 void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset)
@@ -336,9 +338,15 @@ void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset
     if (runtime >= RUNTIMES || code >= process->files[runtime].codes.len)
         return;
     const struct extent *extent = &process->files[runtime].codes.at[code].extent;
-    name_code(catalog, process, extent, extent->start - code_offset(runtime, code));
-    if (process->files[runtime].runtime)
-        put_inlined(catalog, process, code, offset);
+    uint64_t start = code_offset(runtime, code);
+    bool is_new = map_get(&entry->named, start) == NO_ID;
+    name_code(catalog, process, extent, extent->start - start);
+    if (!process->files[runtime].runtime)
+        return;
+    if (is_new)
+        put_sites(catalog, process, runtime, code, start);
+    if (offset != start)
+        put_sites(catalog, process, runtime, code, offset);
 }
 
 static void name_waiting(struct catalog *catalog, struct jit_process *process)

@@ -5,6 +5,8 @@ libsample_a_SOURCES += \
 	%D%/hotspot/hotspot.c \
 	%D%/hotspot/jvm.h \
 	%D%/hotspot/memory.c \
+	%D%/hotspot/methods.c \
+	%D%/hotspot/scopes.c \
 	%D%/instant/captures.c %D%/instant/captures.h \
 	%D%/instant/interpreter.h \
 	%D%/jit.c %D%/jit.h \

@@ -28,6 +28,8 @@ const struct runtime runtimes[] = {
             .image = "[jit:java]",
             .remedy = "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
                       "`jcmd PID Compiler.perfmap` before the recording ends",
+            .no_lines = "the JVM keeps lines only for the calls in compiled code; run java with "
+                        "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to have them all",
             .memory = &hotspot_reader,
         },
     [RUNTIME_DOTNET] =

@@ -32,6 +32,13 @@ struct state;
  * than this. */
 #define MEMORY_READER_PATIENCE (10 * NS_PER_MS)
 
+/* A place in the source. The strings must last until the reader is next called. */
+struct jit_site {
+    const char *function;
+    const char *file; /* NULL if unknown */
+    uint32_t line;    /* 0 if unknown */
+};
+
 /* Names and unwinds generated code by reading the memory of a living process. The table's
  * descriptor is that memory. */
 struct memory_reader {
@@ -42,12 +49,15 @@ struct memory_reader {
      * is known to stay, or 0. */
     uint64_t (*look_up)(struct jit_file *file, uint64_t address, uint64_t time);
     /* The rule for a frame, or NULL if the code is not the runtime's. For a frame that interprets a
-     * function, it adds that to the table and sets `function` to its address there. */
+     * function, it adds that to the table and sets `function` to an address within it. A frame may
+     * stand for several functions that are kept elsewhere: see `struct state`. */
     const struct unwind_rule *(*rule)(struct jit_file *file, struct state *state, uint64_t time,
                                       uint64_t *function);
-    /* The functions at an address in some code of the table, from the innermost inlined one out. */
-    size_t (*inlined)(struct jit_file *file, uint32_t code, uint64_t address, const char **names,
-                      size_t capacity);
+    /* The sites at an address in some code of the table, from the innermost inlined one out. It is
+     * asked once for each new frame, just after `look_up`. It is also asked about the start of the
+     * code, which stands for the function's first line. Returns how many sites it gave. */
+    size_t (*sites)(struct jit_file *file, uint32_t code, uint64_t address, struct jit_site *sites,
+                    size_t capacity);
     void (*detach)(struct jit_file *file);
 };
 
@@ -58,6 +68,7 @@ struct runtime {
     const char *files[3];    /* shell patterns for the base name of a file that it maps */
     const char *image;       /* the name of the image for its generated code */
     const char *remedy;      /* completes "To name it, " */
+    const char *no_lines;    /* a clause that says why some code has no lines, and the remedy */
     const struct jit_reader *reader;
     const struct memory_reader *memory;
     const struct interpreter *interpreter;

@@ -96,6 +96,8 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         if (walk->lacks_registers && rule && !flat_suffices(state->abi, rule))
             return UNWIND_AGAIN;
         frames[(*count)++] = site.frame;
+        if (state->given)
+            continue;
         /* Such code most likely has no frame pointers, and there is no way to check. */
         if (site.code == UNWIND_CODE_UNREADABLE || site.code == UNWIND_CODE_UNMAPPED) {
             if (walk->joins && state_fp_is(state, walk->next_record))

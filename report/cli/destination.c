@@ -33,6 +33,7 @@ static bool is_input(const struct selection *selection, const struct stat *outpu
 struct archive_test {
     struct sink sink;
     bool is_archive;
+    VEC(bool) has_own_lines; /* for each image of the part: the recorder stores its lines */
 };
 
 static void look_for_archive(struct sink *sink, const struct record *record)
@@ -40,8 +41,15 @@ static void look_for_archive(struct sink *sink, const struct record *record)
     bool imported = record->type == RECORD_EVENT && record->event.flags & EVENT_COUNTED;
     imported |= record->type == RECORD_META && strcmp(record->meta.key, "recorder") == 0 &&
                 strncmp(record->meta.value, "oprec", 5) != 0;
-    CONTAINER_OF(sink, struct archive_test, sink)->is_archive |=
-        imported || record->type == RECORD_LINE || record->type == RECORD_CODE;
+    struct archive_test *test = CONTAINER_OF(sink, struct archive_test, sink);
+    if (record->type == RECORD_RUN)
+        test->has_own_lines.len = 0;
+    if (record->type == RECORD_IMAGE)
+        vec_push(&test->has_own_lines,
+                 record->image.kind == IMAGE_JIT || record->image.kind == IMAGE_INTERPRETED);
+    test->is_archive |=
+        imported || record->type == RECORD_CODE ||
+        (record->type == RECORD_LINE && !test->has_own_lines.at[record->line.image]);
 }
 
 /* Whether one of our recordings holds what only --archive writes. */
@@ -50,7 +58,9 @@ static bool is_archive(const char *path)
     struct archive_test test = {{look_for_archive}};
     struct reader_faults faults;
     struct error ignored;
-    return input_stream(path, NULL, &test.sink, &faults, &ignored) && test.is_archive;
+    bool was_read = input_stream(path, NULL, &test.sink, &faults, &ignored);
+    vec_free(&test.has_own_lines);
+    return was_read && test.is_archive;
 }
 
 /* Sets `keep_as` to the name under which a recording at the path is to be kept, or to NULL. */

@@ -14,8 +14,7 @@ static uint32_t intern_function(struct loader *loader, struct profile_function f
     if (id < profile->functions.len)
         return id;
     if (loader->options->debug_info && function.size) {
-        struct source_line start =
-            sources_function_start(profile->sources, function.image, function.offset);
+        struct source_line start = profile_function_start(profile, &function);
         function.file = start.file;
         function.line = start.line;
     }
@@ -59,6 +58,7 @@ static uint32_t function_at(struct loader *loader, const struct profile_frame *f
             .name = found->name,
             .mangled = found->mangled,
             .image = found->image,
+            .home = found->home,
             .offset = found->offset,
             .size = found->size,
             .address = has_addresses(&loader->profile, found->image) ? found->vaddr : 0,
@@ -156,10 +156,7 @@ static void mark_frame(struct loader *loader, struct profile_frame *frame)
     if (!*known && !frame->wait && mine_hides_image(&profile->images.at[frame->image].is))
         *known = 1 + true;
     if (!*known) {
-        const char *file =
-            function->size
-                ? sources_function_start(profile->sources, function->image, function->offset).file
-                : "";
+        const char *file = profile_function_start(profile, function).file;
         *known = 1 + mine_hides_code(function->name, *file ? file : frame->file);
     }
     frame->foreign = *known - 1;

@@ -40,6 +40,14 @@ const char *profile_application(const struct profile *profile, uint32_t process,
     return whole_path ? image->is.path : image->name;
 }
 
+struct source_line profile_function_start(const struct profile *profile,
+                                          const struct profile_function *function)
+{
+    return function->size
+               ? sources_function_start(profile->sources, function->home, function->offset)
+               : (struct source_line){"", ""};
+}
+
 const char *profile_short_name(const struct profile *profile, struct short_names *names,
                                uint32_t function)
 {
@@ -48,7 +56,7 @@ const char *profile_short_name(const struct profile *profile, struct short_names
     if (name_is_lambda(is->name) && is->inlined) {
         line = is->declared;
     } else if (name_is_lambda(is->name) && is->size) {
-        struct source_line start = sources_function_start(profile->sources, is->image, is->offset);
+        struct source_line start = profile_function_start(profile, is);
         line = start.declared ?: start.line;
     }
     return short_name(names, is->name, is->copy, line);

@@ -8,6 +8,7 @@
 #include "libsample/format/record.h"
 #include "report/model/options.h"
 #include "report/symbols/short_names.h"
+#include "report/symbols/source/lines.h"
 
 struct amount {
     uint64_t samples, weight;
@@ -88,7 +89,8 @@ struct profile_thread {
 struct profile_function {
     const char *name;    /* as shown: demangled as asked, IMAGE+0xSTART, or [truncated] */
     const char *mangled; /* as in the symbol table; "" if it has no name */
-    uint32_t image;      /* the first that it was seen in; the next three are as in that image */
+    uint32_t image;      /* the first that it was seen in, or the one that stands for that */
+    uint32_t home;       /* that first one itself; the next three are as in that image */
     uint64_t offset, size;
     uint64_t address; /* as objdump shows it */
     bool named;       /* by a symbol, and not by its address */
@@ -235,6 +237,9 @@ bool profile_has_stacks(const struct profile *profile);
 double profile_whole_stacks(const struct profile *profile);
 /* The path of what a process runs, or else its name. */
 const char *profile_application(const struct profile *profile, uint32_t process, bool whole_path);
+/* Where the function begins in the source; `file` is "" if unknown. */
+struct source_line profile_function_start(const struct profile *profile,
+                                          const struct profile_function *function);
 /* The function's name for people to read: within `names`, no other function has it. */
 const char *profile_short_name(const struct profile *profile, struct short_names *names,
                                uint32_t function);

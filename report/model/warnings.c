@@ -2,6 +2,7 @@
 #include "report/model/state.h"
 
 #include "libsample/format/advice.h"
+#include "libsample/runtime/runtime.h"
 #include "report/model/input.h"
 #include "report/symbols/source/source.h"
 
@@ -194,8 +195,9 @@ static void warn_of_missing_lines(struct profile *profile)
     for (size_t id = 0; profile->cells.len && id < profile->images.len; id++) {
         const struct record_image *image = &profile->images.at[id].is;
         double percent = amount_percent(missing[id], profile->events.at[profile->main_event].total);
-        if (image->kind == IMAGE_FILE && percent >= NO_LINES_PERCENT &&
-            !profile->images.at[id].no_inlines)
+        if (percent >= NO_LINES_PERCENT && !profile->images.at[id].no_inlines &&
+            (image->kind == IMAGE_FILE ||
+             (image->kind == IMAGE_JIT && runtimes[runtime_of_image(image->path)].no_lines)))
             profile_warn(profile,
                          "%.0f%% of the profile is in code of %s that has no source lines: %s",
                          percent, image->path, sources_why_no_lines(profile->sources, lacking[id]));

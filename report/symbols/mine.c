@@ -47,13 +47,21 @@ bool mine_hides_image(const struct record_image *image)
 
 static bool is_library_file(const char *file)
 {
-    static const char *const starts[] = {"/usr/include/",   "/usr/local/include/",
-                                         "/usr/lib/",       "/usr/lib64/",
-                                         "/usr/local/go/",  "/usr/share/go",
-                                         "/rustc/",         "/rust/deps/",
-                                         "/usr/src/rustc-", "/nix/store/",
-                                         "library/std/",    "library/core/",
-                                         "library/alloc/",  "<frozen "};
+    static const char *const starts[] = {"/usr/include/",
+                                         "/usr/local/include/",
+                                         "/usr/lib/",
+                                         "/usr/lib64/",
+                                         "/usr/local/go/",
+                                         "/usr/share/go",
+                                         "/rustc/",
+                                         "/rust/deps/",
+                                         "/usr/src/rustc-",
+                                         "/nix/store/",
+                                         "library/std/",
+                                         "library/core/",
+                                         "library/alloc/",
+                                         "<frozen ",
+                                         "node:"};
     static const char *const parts[] = {"/usr/include/", "/libstdc++-v3/", "/libgcc/", "/sysdeps/"};
     return STARTS_WITH_ANY(file, starts) || CONTAINS_ANY(file, parts) ||
            CONTAINS_ANY(file, package_folders);
@@ -91,8 +99,10 @@ static bool is_library_name(const char *name)
 
 bool mine_hides_code(const char *name, const char *file)
 {
+    static const char *const jvm_packages[] = {"java.",    "javax.",  "jdk.",  "sun.",
+                                               "com.sun.", "kotlin.", "scala."};
     const char *at = strrchr(name, '@');
-    if (at && !strcmp(at, "@plt"))
+    if ((at && !strcmp(at, "@plt")) || STARTS_WITH_ANY(name, jvm_packages))
         return true;
     return *file ? is_library_file(file) : is_library_name(name);
 }

@@ -234,8 +234,8 @@ uint32_t symbols_find(struct symbols *symbols, uint32_t image, uint64_t offset)
     uint32_t id = intern(&symbols->function_keys, key, sizeof key);
     if (id == symbols->functions.len) {
         struct function *function = must_malloc(sizeof *function);
-        *function = (struct function){known->image.shown, kind, .offset = start, extent->start,
-                                      extent->size};
+        *function = (struct function){known->image.shown, kind,        .home = image, start,
+                                      extent->start,      extent->size};
         name_function(symbols, function, extent->name);
         function->is_folded = strstr(function->mangled, FOLDED_MARK);
         vec_push(&symbols->functions, function);

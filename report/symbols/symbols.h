@@ -54,7 +54,8 @@ struct function {
     enum function_kind kind;
     const char *mangled; /* the same as `name` where there is no symbol */
     const char *name;    /* for display */
-    /* Where it starts, as a frame's offset in `image` and as objdump shows it. Size 0: nowhere. */
+    uint32_t home;       /* the image in which it was first found, for which `image` stands */
+    /* Where it starts, as a frame's offset in `home` and as objdump shows it. Size 0: nowhere. */
     uint64_t offset, vaddr, size;
     bool is_folded; /* several functions share its code */
 };

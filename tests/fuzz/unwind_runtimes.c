@@ -93,14 +93,14 @@ static void read_as_jvm(const uint8_t *data, size_t size)
     for (uint64_t i = 0, registers[24] = {0}, function; i < PLACES; i++) {
         struct unwind_sample sample = sample_of(data, size, registers, 128 + 7 * i);
         struct state state;
-        const char *names[8];
+        struct jit_site sites[8];
         if (!state_start(&state, unwind_abi(EM_X86_64, true), &sample))
             abort();
         state.exact = i & 1;
         hotspot_reader.rule(&file, &state, i << 26, &function);
-        jvm_method_name(jvm, 8 * i);
+        jvm_site(jvm, 8 * i, i);
         if (file.codes.len)
-            hotspot_reader.inlined(&file, file.codes.len - 1, 128 + 7 * i, names, COUNT_OF(names));
+            hotspot_reader.sites(&file, file.codes.len - 1, 128 + 7 * i, sites, COUNT_OF(sites));
     }
     hotspot_reader.detach(&file);
     jit_free(&file);

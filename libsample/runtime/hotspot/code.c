@@ -1,6 +1,5 @@
-/* Finds the JVM's generated code, its methods, and what was inlined into them. */
+/* Finds the JVM's generated code and its methods, as they were at the time of a sample. */
 #include "libsample/base/clock.h"
-#include "libsample/base/cursor.h"
 #include "libsample/runtime/hotspot/jvm.h"
 
 #include <sys/param.h>
@@ -40,10 +39,10 @@ static uint64_t find_blob(const struct jvm *jvm, uint64_t address)
 
 /* A new class can take over all of an unloaded one's addresses, so a method is known by its name.
  */
-static uint64_t identity_of(struct jvm *jvm, const struct blob *blob)
+uint64_t jvm_identity(struct jvm *jvm, const struct blob *blob)
 {
     if (blob->kind == BLOB_METHOD)
-        return (uintptr_t)jvm_method_name(jvm, blob->start);
+        return (uintptr_t)jvm_method_name(jvm, jvm_constant(jvm, blob->method));
     return blob->kind == BLOB_COMPILED ? jvm_member(jvm, blob->start, JVM_COMPILE_ID, 4)
                                        : jvm_member(jvm, blob->start, JVM_BLOB_NAME, 8);
 }
@@ -103,25 +102,30 @@ static void read_code(struct jvm *jvm, uint64_t address, uint64_t time)
         blob.kind = BLOB_COMPILED;
         blob.method = jvm_member(jvm, blob.start, JVM_COMPILED_METHOD, 8);
     }
-    blob.identity = identity_of(jvm, &blob);
-    add_found(jvm, blob, blob.kind == BLOB_COMPILED ? jvm_method_name(jvm, blob.method) : name,
+    blob.identity = jvm_identity(jvm, &blob);
+    add_found(jvm, blob,
+              blob.kind == BLOB_COMPILED ? jvm_method_name(jvm, jvm_constant(jvm, blob.method))
+                                         : name,
               time);
 }
 
 static void read_method(struct jvm *jvm, uint64_t method, uint64_t time)
 {
-    const char *name = jvm_method_name(jvm, method);
-    add_found(
-        jvm,
-        (struct blob){.kind = BLOB_METHOD, .start = method, .size = 1, .identity = (uintptr_t)name},
-        name, time);
+    const char *name = jvm_method_name(jvm, jvm_constant(jvm, method));
+    add_found(jvm,
+              (struct blob){.kind = BLOB_METHOD,
+                            .start = method,
+                            .size = 1,
+                            .method = method,
+                            .identity = (uintptr_t)name},
+              name, time);
 }
 
 /* After an unload, a method with the same name may have gone and come back, with another between.
  */
 static bool is_same_method(struct jvm *jvm, const struct blob *blob, uint64_t time)
 {
-    if (identity_of(jvm, blob) != blob->identity) {
+    if (jvm_identity(jvm, blob) != blob->identity) {
         map_set(&jvm->survivals, blob->start, REUSED);
         return false;
     }
@@ -137,7 +141,7 @@ static bool is_in_place(struct jvm *jvm, const struct blob *blob, uint64_t addre
 {
     if (blob->kind == BLOB_METHOD
             ? is_same_method(jvm, blob, time)
-            : identity_of(jvm, blob) == blob->identity && find_blob(jvm, address) == blob->start)
+            : jvm_identity(jvm, blob) == blob->identity && find_blob(jvm, address) == blob->start)
         return true;
     /* A JVM that has ended cannot be read, and is judged by whether it ever replaced code. */
     return !jvm->has_replaced && !jvm_member(jvm, 0, JVM_VERSION, 4);
@@ -190,84 +194,4 @@ uint32_t jvm_method(struct jvm *jvm, uint64_t method, uint64_t time)
 {
     uint32_t index = known_at(jvm, method, time, read_method);
     return index != NO_ID && jvm->blobs.at[index].kind == BLOB_METHOD ? index : NO_ID;
-}
-
-/* The debug information of a compiled method. */
-struct scope_tables {
-    uint64_t places, places_end, scopes, metadata;
-};
-
-static struct scope_tables find_scope_tables(const struct jvm *jvm, uint64_t blob)
-{
-    uint64_t apart = jvm_member(jvm, blob, JVM_IMMUTABLE, 8), base = apart ?: blob;
-    uint64_t scopes =
-        jvm_member(jvm, blob, JVM_SCOPES, 8) ?: base + jvm_member(jvm, blob, JVM_SCOPES_OFFSET, 4);
-    uint64_t changing = jvm_member(jvm, blob, JVM_BLOB_MUTABLE, 8);
-    return (struct scope_tables){
-        .places = base + jvm_member(jvm, blob, JVM_PLACES_OFFSET, 4),
-        .places_end = apart ? scopes : blob + jvm_member(jvm, blob, JVM_DEPENDENCIES_OFFSET, 4),
-        .scopes = scopes,
-        .metadata = changing ? changing + jvm_member(jvm, blob, JVM_BLOB_RELOCATIONS_SIZE, 4)
-                             : blob + jvm_member(jvm, blob, JVM_METADATA_OFFSET, 4)};
-}
-
-/* The places are sorted. Returns where the scope of the one at this offset is described, or 0. */
-static uint32_t find_scope(const struct jvm *jvm, const struct scope_tables *tables,
-                           uint64_t offset)
-{
-    struct {
-        int32_t offset, scope, objects, flags;
-    } place;
-    uint64_t low = 0, high = MIN((tables->places_end - tables->places) / sizeof place, 1 << 20);
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        if (!jvm_read(jvm, tables->places + middle * sizeof place, &place, sizeof place))
-            break;
-        if (place.offset == (int64_t)offset)
-            return (uint32_t)place.scope;
-        if (place.offset < (int64_t)offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return 0;
-}
-
-/* A number has up to five bytes, of which a small one is the last. From version 20 none is zero. */
-static uint32_t read_compressed(const struct jvm *jvm, struct cursor *in)
-{
-    uint32_t sum = 0;
-    for (unsigned i = 0; i < 5; i++) {
-        uint32_t byte = cursor_u8(in);
-        sum += (byte - (jvm->version >= 20)) << 6 * i;
-        if (byte < 192)
-            break;
-    }
-    return sum;
-}
-
-/* The JVM describes only the places where it may stop a thread. Each call is one, but what lies
- * between two of them may belong to any method, so nothing is said of it. */
-size_t jvm_inlined(struct jit_file *file, uint32_t code, uint64_t address, const char **names,
-                   size_t capacity)
-{
-    struct jvm *jvm = file->runtime;
-    const struct blob *blob = &jvm->blobs.at[code];
-    if (blob->kind != BLOB_COMPILED || identity_of(jvm, blob) != blob->identity)
-        return 0;
-    struct scope_tables tables = find_scope_tables(jvm, blob->start);
-    uint64_t method = 0;
-    size_t count = 0;
-    for (uint32_t scope = find_scope(jvm, &tables, address + 1 - blob->code); scope; count++) {
-        uint8_t bytes[10];
-        if (count == capacity || !jvm_read(jvm, tables.scopes + scope, bytes, sizeof bytes))
-            return 0;
-        struct cursor in = cursor_over(bytes, sizeof bytes);
-        scope = read_compressed(jvm, &in);
-        uint64_t index = read_compressed(jvm, &in);
-        if (!jvm_read(jvm, tables.metadata + 8 * (index - 1), &method, sizeof method) ||
-            !(names[count] = jvm_method_name(jvm, method)))
-            return 0;
-    }
-    return method == blob->method ? count : 0;
 }

@@ -33,5 +33,5 @@ static void detach(struct jit_file *file)
 const struct memory_reader hotspot_reader = {.attach = attach,
                                              .look_up = jvm_look_up,
                                              .rule = jvm_rule,
-                                             .inlined = jvm_inlined,
+                                             .sites = jvm_sites,
                                              .detach = detach};

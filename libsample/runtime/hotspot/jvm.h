@@ -2,6 +2,7 @@
  * debuggers. Its memory is untrusted and changes under us: every read may fail or give nonsense. */
 #pragma once
 
+#include "libsample/base/cursor.h"
 #include "libsample/runtime/runtime.h"
 
 /* Each is an offset in a C++ class, the address of a static member, or the size of a class. */
@@ -27,6 +28,8 @@
     X(METHOD_CONSTANT, "Method::_constMethod")                                                     \
     X(METHOD_POOL, "ConstMethod::_constants")                                                      \
     X(METHOD_NAME, "ConstMethod::_name_index")                                                     \
+    X(METHOD_SIZE, "ConstMethod")                                                                  \
+    X(METHOD_CODE_SIZE, "ConstMethod::_code_size")                                                 \
     X(POOL_CLASS, "ConstantPool::_pool_holder")                                                    \
     X(POOL_SIZE, "ConstantPool")                                                                   \
     X(CLASS_NAME, "Klass::_name")                                                                  \
@@ -35,6 +38,14 @@
     /* Not every version has those from here on. */                                                \
     X(COUNTERS, "PerfMemory::_start")                                                              \
     X(COUNTERS_END, "PerfMemory::_top")                                                            \
+    X(FLAGS, "JVMFlag::flags")                                                                     \
+    X(FLAG_COUNT, "JVMFlag::numFlags")                                                             \
+    X(FLAG_SIZE, "JVMFlag")                                                                        \
+    X(FLAG_NAME, "JVMFlag::_name")                                                                 \
+    X(FLAG_VALUE, "JVMFlag::_addr")                                                                \
+    X(METHOD_WORDS, "ConstMethod::_constMethod_size")                                              \
+    X(METHOD_FLAGS, "ConstMethod::_flags")                                                         \
+    X(POOL_SOURCE_FILE, "ConstantPool::_source_file_name_index")                                   \
     X(BLOB_CODE, "CodeBlob::_code_begin")                                                          \
     X(BLOB_CODE_OFFSET, "CodeBlob::_code_offset")                                                  \
     X(BLOB_MUTABLE, "CodeBlob::_mutable_data")                                                     \
@@ -50,6 +61,10 @@
 enum jvm_field {
     JVM_FIELDS(JVM_ENUMERATOR) JVM_FIELD_COUNT,
     JVM_FIRST_OPTIONAL = JVM_COUNTERS,
+};
+
+enum {
+    JVM_TEXT_MAX = 1024
 };
 
 enum blob_kind {
@@ -90,6 +105,7 @@ struct jvm {
     struct jit_file *file;            /* its descriptor is the process's memory */
     uint64_t field_table, type_table; /* the addresses of pointers to them */
     bool started, has_replaced, counters_sought;
+    bool describes_all; /* every instruction has debug information, and not only each call */
     struct jvm_counter counters[COUNTER_KINDS];
     struct map survivals; /* for a method's address, how many unloads it has outlasted, or REUSED */
     uint32_t version;
@@ -104,15 +120,33 @@ struct jvm {
 };
 
 MUST_CHECK bool jvm_read(const struct jvm *jvm, uint64_t address, void *into, size_t size);
+/* The word at an address, or 0. */
+uint64_t jvm_word(const struct jvm *jvm, uint64_t address);
 /* A number of `size` bytes in an object, or 0. */
 uint64_t jvm_member(const struct jvm *jvm, uint64_t object, enum jvm_field field, size_t size);
 /* Reads the tables, once the JVM has generated some code. False if it cannot be understood. */
 bool jvm_start(struct jvm *jvm);
 /* Whether the counter may have risen since that time. */
 bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time);
-/* The name, such as "java.util.HashMap.get(Object)", lasts as long as the file. NULL if unreadable.
- */
-const char *jvm_method_name(struct jvm *jvm, uint64_t method);
+
+/* The ConstMethod of a Method, or 0. */
+static inline uint64_t jvm_constant(const struct jvm *jvm, uint64_t method)
+{
+    return jvm_member(jvm, method, JVM_METHOD_CONSTANT, 8);
+}
+
+MUST_CHECK bool jvm_symbol(const struct jvm *jvm, uint64_t symbol, char text[JVM_TEXT_MAX + 1]);
+MUST_CHECK bool jvm_pool_text(const struct jvm *jvm, uint64_t pool, uint64_t index,
+                              char text[JVM_TEXT_MAX + 1]);
+/* Reads a number in the JVM's compressed form. */
+uint32_t jvm_unpack(const struct jvm *jvm, struct cursor *in);
+/* The name, such as "java.util.HashMap.get", lasts as long as the file. NULL if unreadable. */
+const char *jvm_method_name(struct jvm *jvm, uint64_t constant);
+/* The site of the bytecode with this index. Its function is NULL if the method is unreadable. */
+struct jit_site jvm_site(struct jvm *jvm, uint64_t constant, uint32_t bytecode);
+
+/* What tells the blob that is now in this one's place from its predecessors. */
+uint64_t jvm_identity(struct jvm *jvm, const struct blob *blob);
 /* Each gives an index into `blobs`, or NO_ID, and adds the name to the file. */
 uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time);
 uint32_t jvm_method(struct jvm *jvm, uint64_t method, uint64_t time);
@@ -120,5 +154,5 @@ uint32_t jvm_method(struct jvm *jvm, uint64_t method, uint64_t time);
 uint64_t jvm_look_up(struct jit_file *file, uint64_t address, uint64_t time);
 const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, uint64_t time,
                                    uint64_t *function);
-size_t jvm_inlined(struct jit_file *file, uint32_t code, uint64_t address, const char **names,
-                   size_t capacity);
+size_t jvm_sites(struct jit_file *file, uint32_t code, uint64_t address, struct jit_site *sites,
+                 size_t capacity);

@@ -1,4 +1,4 @@
-/* The JVM's tables of offsets, and the names of its methods. */
+/* The JVM's tables of offsets, its options and its counters. */
 #include "libsample/base/clock.h"
 #include "libsample/runtime/hotspot/jvm.h"
 
@@ -8,7 +8,7 @@
 enum {
     ENTRIES_MAX = 8192, /* the tables have about a thousand */
     HEAPS_MAX = 16,
-    TEXT_MAX = 1024,
+    FLAGS_MAX = 4096,
     COUNTERS_MAX = 32 << 10, /* bytes; the JVM uses about half as many */
     OLDEST_VERSION = 17,
 };
@@ -25,7 +25,7 @@ uint64_t jvm_member(const struct jvm *jvm, uint64_t object, enum jvm_field field
     return offset != UINT64_MAX && jvm_read(jvm, object + offset, &value, size) ? value : 0;
 }
 
-static uint64_t word_at(const struct jvm *jvm, uint64_t address)
+uint64_t jvm_word(const struct jvm *jvm, uint64_t address)
 {
     uint64_t word;
     return jvm_read(jvm, address, &word, sizeof word) ? word : 0;
@@ -35,9 +35,16 @@ static void note_field(struct jvm *jvm, const char *name, uint64_t value)
 {
 #define JVM_TEXT(name, text) text,
     static const char *const names[] = {JVM_FIELDS(JVM_TEXT)};
+    static const struct {
+        const char *name;
+        enum jvm_field field;
+    } aliases[] = {{"ConstMethod::_flags._flags", JVM_METHOD_FLAGS}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(name, names[i]))
             jvm->fields[i] = value;
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (!strcmp(name, aliases[i].name))
+            jvm->fields[aliases[i].field] = value;
 }
 
 static void read_tables(struct jvm *jvm)
@@ -52,7 +59,7 @@ static void read_tables(struct jvm *jvm)
     } type;
     char class[64] = "", member[64] = "", name[sizeof class + sizeof member + 2];
     memset(jvm->fields, 0xff, sizeof jvm->fields);
-    uint64_t table = word_at(jvm, jvm->field_table);
+    uint64_t table = jvm_word(jvm, jvm->field_table);
     for (size_t i = 0; i < ENTRIES_MAX &&
                        jvm_read(jvm, table + i * sizeof field, &field, sizeof field) && field.class;
          i++) {
@@ -64,7 +71,7 @@ static void read_tables(struct jvm *jvm)
                  member);
         note_field(jvm, name, field.is_static ? field.address : field.offset);
     }
-    table = word_at(jvm, jvm->type_table);
+    table = jvm_word(jvm, jvm->type_table);
     for (size_t i = 0;
          i < ENTRIES_MAX && jvm_read(jvm, table + i * sizeof type, &type, sizeof type) && type.name;
          i++)
@@ -78,7 +85,7 @@ static void read_heaps(struct jvm *jvm)
              data = jvm_member(jvm, array, JVM_ARRAY_DATA, 8);
     uint64_t count = jvm_member(jvm, array, JVM_ARRAY_LENGTH, 4);
     for (uint64_t i = 0; i < MIN(count, HEAPS_MAX); i++) {
-        uint64_t heap = word_at(jvm, data + 8 * i);
+        uint64_t heap = jvm_word(jvm, data + 8 * i);
         vec_push(&jvm->heaps,
                  (struct code_heap){
                      jvm_member(jvm, heap + jvm->fields[JVM_HEAP_MEMORY], JVM_SPACE_START, 8),
@@ -86,6 +93,26 @@ static void read_heaps(struct jvm *jvm)
                      jvm_member(jvm, heap, JVM_HEAP_SEGMENT_BITS, 4) & 15});
     }
     jvm->code_end = jvm_member(jvm, 0, JVM_CODE_END, 8);
+}
+
+/* Notes which of the -XX: options that matter to us are on. */
+static void read_options(struct jvm *jvm)
+{
+    const struct {
+        const char *name;
+        bool *value;
+    } wanted[] = {{"DebugNonSafepoints", &jvm->describes_all}};
+    uint64_t flag = jvm_member(jvm, 0, JVM_FLAGS, 8), count = jvm_member(jvm, 0, JVM_FLAG_COUNT, 4);
+    for (count = MIN(count, FLAGS_MAX); count--; flag += jvm->fields[JVM_FLAG_SIZE]) {
+        char name[32] = "";
+        uint8_t value;
+        if (!jvm_read(jvm, jvm_member(jvm, flag, JVM_FLAG_NAME, 8), name, sizeof name - 1))
+            continue;
+        for (size_t i = 0; i < COUNT_OF(wanted); i++)
+            if (!strcmp(name, wanted[i].name))
+                *wanted[i].value =
+                    jvm_read(jvm, jvm_member(jvm, flag, JVM_FLAG_VALUE, 8), &value, 1) && value;
+    }
 }
 
 /* Each of the counters that jstat reads has a header, its name, and its value. */
@@ -117,7 +144,7 @@ bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time)
         find_counters(jvm);
     jvm->counters_sought = true;
     struct jvm_counter *counter = &jvm->counters[kind];
-    uint64_t value = word_at(jvm, counter->address);
+    uint64_t value = jvm_word(jvm, counter->address);
     if (value != counter->value)
         counter->changed = clock_now();
     counter->value = value;
@@ -136,38 +163,11 @@ bool jvm_start(struct jvm *jvm)
                                            jvm->fields[JVM_BLOB_CODE_OFFSET] != UINT64_MAX);
     for (size_t i = 0; i < JVM_FIRST_OPTIONAL; i++)
         known &= jvm->fields[i] != UINT64_MAX;
-    if (known)
+    if (known) {
         read_heaps(jvm);
-    else if (word_at(jvm, jvm->field_table))
+        read_options(jvm);
+    } else if (jvm_word(jvm, jvm->field_table)) {
         jvm->file->refusal = "oprec does not know this version";
+    }
     return jvm->heaps.len;
-}
-
-static bool read_symbol(const struct jvm *jvm, uint64_t symbol, char text[TEXT_MAX + 1])
-{
-    size_t length = jvm_member(jvm, symbol, JVM_SYMBOL_LENGTH, 2);
-    length = MIN(length, TEXT_MAX);
-    text[length] = 0;
-    return length && jvm_read(jvm, symbol + jvm->fields[JVM_SYMBOL_TEXT], text, length) &&
-           strlen(text) == length;
-}
-
-const char *jvm_method_name(struct jvm *jvm, uint64_t method)
-{
-    char class[TEXT_MAX + 1], own[TEXT_MAX + 1];
-    uint64_t constant = jvm_member(jvm, method, JVM_METHOD_CONSTANT, 8);
-    uint64_t pool = jvm_member(jvm, constant, JVM_METHOD_POOL, 8);
-    uint64_t holder = jvm_member(jvm, pool, JVM_POOL_CLASS, 8);
-    uint64_t index = jvm_member(jvm, constant, JVM_METHOD_NAME, 2);
-    if (!read_symbol(jvm, jvm_member(jvm, holder, JVM_CLASS_NAME, 8), class) ||
-        !read_symbol(jvm, word_at(jvm, pool + jvm->fields[JVM_POOL_SIZE] + 8 * index), own))
-        return NULL;
-    /* The class of a lambda has its own address in its name, which would differ in every run. */
-    char *address = strstr(class, "+0x");
-    if (address)
-        *address = 0;
-    for (char *slash = class; (slash = strchr(slash, '/'));)
-        *slash = '.';
-    AUTO_FREE char *name = must_asprintf("%s.%s", class, own);
-    return intern_keep(&jvm->file->names, name);
 }

@@ -91,8 +91,7 @@ static uint32_t first_line(struct profile *profile, const struct profile_functio
 {
     if (!*file || !function->size)
         return 0;
-    struct source_line entry =
-        sources_function_start(profile->sources, function->image, function->offset);
+    struct source_line entry = profile_function_start(profile, function);
     return strcmp(entry.file, file) == 0 ? entry.declared ?: entry.line : 0;
 }
 

@@ -4,6 +4,7 @@
 #include "libsample/base/text.h"
 #include "libsample/cfi/runtime_tables.h"
 #include "libsample/elf/binary.h"
+#include "libsample/runtime/runtime.h"
 #include "report/symbols/source/archived.h"
 #include "report/symbols/symbols.h"
 
@@ -216,9 +217,11 @@ const char *sources_why_no_lines(struct sources *sources, uint32_t image)
     const struct image_source *source = source_of(sources, image);
     if (source->fault)
         return source->fault;
-    /* Generated code may have inlined calls, but they have no lines. */
-    if (symbols_image(sources->symbols, image)->record.kind == IMAGE_JIT ||
-        (!symbols_binary(sources->symbols, image) && !has_lines))
+    const struct record_image *record = &symbols_image(sources->symbols, image)->record;
+    if (has_lines && record->kind == IMAGE_JIT)
+        return runtimes[runtime_of_image(record->path)].no_lines
+                   ?: "its runtime gave none for that code";
+    if (!symbols_binary(sources->symbols, image) && !has_lines)
         return symbols_why_no_file(sources->symbols, image);
     if (has_lines)
         return "its debug information does not cover that code; build all of its parts with -g";

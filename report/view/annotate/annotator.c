@@ -244,7 +244,7 @@ const struct source_file *annotator_open(struct annotator *annotator, uint32_t i
     map_set(&annotator->checked, pair, 0);
     if (file->path)
         check_age(annotator->profile, image, file);
-    else
+    else if (source_is_file(name))
         profile_warn(annotator->profile, "cannot read the source file %s (%s); %s", name,
                      file->failure == EINVAL ? "not a regular file" : strerror(file->failure),
                      remedy_for(file->failure));

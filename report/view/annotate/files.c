@@ -2,10 +2,12 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "report/symbols/shorten.h"
 #include "report/symbols/source/path.h"
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <sys/stat.h>
 
 enum {
@@ -54,6 +56,38 @@ static void try_path(struct source_file *file, const char *folder, const char *n
         file->failure = errno;
 }
 
+/* The JVM knows a file only by its package and name. Build tools keep packages in these folders,
+ * and the JDK's src.zip has a folder for each module. A name that two modules have is not taken. */
+static void try_packages(struct source_file *file, const char *folder, const char *name)
+{
+    static const char *const layouts[] = {
+        "src", "src/main/*", "src/test/*", "*/src/main/*", "*/*/src/main/*", "java.*", "jdk.*"};
+    for (size_t i = 0; i < COUNT_OF(layouts) && !file->path; i++) {
+        AUTO_FREE char *pattern = must_asprintf("%s/%s/", folder, layouts[i]);
+        AUTO_FREE char *only = NULL;
+        glob_t roots = {0};
+        size_t matches = 0;
+        glob(pattern, 0, NULL, &roots);
+        for (size_t root = 0; root < roots.gl_pathc; root++) {
+            AUTO_FREE char *path = source_path(roots.gl_pathv[root], name);
+            if (access(path, F_OK) == 0 && !matches++)
+                only = must_strdup(path);
+        }
+        globfree(&roots);
+        if (matches == 1)
+            try_path(file, NULL, only);
+    }
+}
+
+static bool is_in_package(const char *name)
+{
+    static const char *const patterns[] = {"*.java", "*.kt", "*.scala", "*.groovy", "*.clj"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (!fnmatch(patterns[i], name, 0))
+            return *name != '/';
+    return false;
+}
+
 static void find(struct source_file *file, const struct source_files *files, const char *name)
 {
     const struct annotate_options *options = files->options;
@@ -71,10 +105,21 @@ static void find(struct source_file *file, const struct source_files *files, con
     if (files->root)
         try_path(file, files->root, name);
     try_path(file, NULL, name);
+    if (is_in_package(name)) {
+        vec_each (folder, &options->search_dirs)
+            try_packages(file, *folder, name);
+        try_packages(file, ".", name);
+    }
     /* Then ever shorter ends of the name, for a tree that has moved. */
     for (const char *slash = strchr(name, '/'); slash; slash = strchr(slash + 1, '/'))
         vec_each (folder, &options->search_dirs)
             try_path(file, *folder, slash + 1);
+}
+
+bool source_is_file(const char *name)
+{
+    return !starts_with(name, "node:") && !starts_with(name, "wasm:") && *name != '<' &&
+           *name != '[';
 }
 
 const struct source_file *source_files_get(struct source_files *files, const char *name)
@@ -83,7 +128,8 @@ const struct source_file *source_files_get(struct source_files *files, const cha
     if (id == files->files.len) {
         struct source_file *file = must_calloc(1, sizeof *file);
         file->failure = ENOENT;
-        find(file, files, name);
+        if (source_is_file(name))
+            find(file, files, name);
         vec_push(&files->files, file);
     }
     return files->files.at[id];

@@ -20,6 +20,8 @@ struct source_files {
     VEC(struct source_file *) files;
 };
 
+/* False for what a runtime calls the code that is built into it, or that it was given as text. */
+bool source_is_file(const char *name);
 /* `name` is as the debug information has it. */
 const struct source_file *source_files_get(struct source_files *files, const char *name);
 void source_files_free(struct source_files *files);
