@@ -2,6 +2,7 @@ libsample_a_SOURCES += \
 	%D%/abi.c %D%/abi.h \
 	%D%/chain.c \
 	%D%/code.h \
+	%D%/cpython.c \
 	%D%/expression.c \
 	%D%/flat.c %D%/flat.h \
 	%D%/flow.c %D%/flow.h \

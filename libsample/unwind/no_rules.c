@@ -8,6 +8,7 @@
 
 enum {
     SEARCHED_WORDS = 128, /* of a frame, for its return address */
+    RECORDS_APART_MAX = 1 << 20,
     /* What the table's maps hold. Greater numbers stand for the rules in `found`. */
     IMPOSSIBLE = 0,
     POSSIBLE = 1,
@@ -76,8 +77,7 @@ const struct unwind_rule *inferred_rule(struct code_place place, bool exact)
     return kept_rule(place.table, answer);
 }
 
-/* The table's rule for the call that returns to a place, found without defining a frame. */
-static const struct unwind_rule *rule_of_call(struct code_place call)
+const struct unwind_rule *rule_of_call(struct code_place call)
 {
     if (!call.table)
         return NULL;
@@ -288,6 +288,19 @@ static enum step_result step_by_frame_pointer(struct walk *walk, struct code_pla
     return state_step_by_frame_pointer(state);
 }
 
+/* Where the frame pointer's record leads to another, the code most likely keeps one, and a search
+ * would be wasted. */
+static enum step_result step_from_generated(struct walk *walk)
+{
+    uint64_t record = walk->state.value[X86_FP], next;
+    bool is_linked = state_knows(&walk->state, X86_FP) && state_peek(&walk->state, record, &next) &&
+                     next - record - 1 < RECORDS_APART_MAX;
+    if (!is_linked && step_to_cpython(walk))
+        return STEP_DONE;
+    enum step_result result = step_by_frame_pointer(walk, (struct code_place){0}, NULL);
+    return is_linked && result == STEP_FAILED && step_to_cpython(walk) ? STEP_DONE : result;
+}
+
 enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
 {
     struct state *state = &walk->state;
@@ -305,6 +318,8 @@ enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
     bool keeps_record =
         rule ? rule->cfa.from == X86_FP && rule->cfa.offset == 16 : code == UNWIND_CODE_ANONYMOUS;
     walk->repeatable = keeps_record && state->abi->machine == EM_X86_64 ? &by_record : NULL;
+    if (code == UNWIND_CODE_ANONYMOUS && state->abi->machine == EM_X86_64)
+        return step_from_generated(walk);
     enum step_result result = rule ? try_rule(walk, rule, place) : STEP_FAILED;
     if (result == STEP_FAILED && place.table && abi_is_x86(state->abi) &&
         (!rule || rule->cfa.from != X86_FP) && !state->missed)

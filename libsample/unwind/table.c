@@ -28,6 +28,7 @@ void unwind_table_free(struct unwind_table *table)
     map_free(&table->returns);
     map_free(&table->callees);
     map_free(&table->roots);
+    map_free(&table->call_kinds);
     vec_free(&table->found);
     free(table);
 }

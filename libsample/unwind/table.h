@@ -9,10 +9,11 @@ struct unwind_table {
     struct binary *binary;
     const struct unwind_abi *abi; /* NULL if there is none for the binary */
     bool opened, opened_debug;
+    bool knows_if_cpython, is_cpython;
     struct cfi eh, debug;
     struct interner rules;
     /* What has been found out about code without rules; see no_rules.c. */
-    struct map inferred, calls, arrivals, returns, callees, roots;
+    struct map inferred, calls, arrivals, returns, callees, roots, call_kinds;
     VEC(const struct unwind_rule *) found;
 
     uint64_t entry;
