@@ -270,6 +270,7 @@ static enum stack_cut add_unwound(struct resolver *resolver, const struct timed_
         abi, &resolver->user, &resolver->space, resolver->list + start, DEPTH_MAX - start, &count);
     if (!count)
         return cut;
+    resolver->first_unwound = start;
     /* During an exec the registers are still those of the program before. */
     if (start && resolver_place(resolver, start).handle == CATALOG_UNMAPPED)
         return CUT_NO_STACK;
@@ -298,6 +299,7 @@ static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_s
         memmove(user + count, user + user_frames - kept, kept * sizeof *user);
         memcpy(user, unwound, count * sizeof *user);
         user_frames = count + kept;
+        resolver->first_unwound = start;
         resolver->count = start + user_frames;
         if (end == UNWIND_WHOLE || end == UNWIND_DEPTH)
             return (enum stack_cut)end;
@@ -351,6 +353,7 @@ static void put_leaf_back(struct resolver *resolver)
 {
     uint32_t *list = resolver->list, leaf = resolver->leaf;
     if (!frames_in_same_function(resolver->frames, leaf, list[0])) {
+        resolver->first_unwound = DEPTH_MAX;
         if (resolver->count > 1 && frames_in_same_function(resolver->frames, leaf, list[1])) {
             memmove(list, list + 1, --resolver->count * sizeof *list);
         } else {
@@ -425,6 +428,7 @@ void resolve(struct resolver *resolver, const struct process *process,
     resolver->cut = CUT_NONE;
     resolver->loading = false;
     resolver->count = 1;
+    resolver->first_unwound = DEPTH_MAX;
     if (event->sample.wants_unwinding || event->sample.has_chain)
         resolve_stack(resolver, event);
     else

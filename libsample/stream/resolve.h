@@ -28,6 +28,9 @@ struct resolver {
     size_t count;
     enum stack_cut cut;
     bool loading; /* the kernel was still loading the process's program */
+    /* If `space.stack_pointers` points here: those of the frames from `first_unwound` on. */
+    uint64_t stack_pointers[DEPTH_MAX + 1];
+    size_t first_unwound;
 
     struct unwind_space space;
     const struct process *process;

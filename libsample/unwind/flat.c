@@ -90,6 +90,7 @@ size_t flat_walk(struct walk *walk, uint32_t *frames, size_t count, size_t capac
         return count;
     uint64_t pc = state->value[SLOT_PC], sp = state->value[abi->sp], fp = state->value[abi->fp];
     const struct flat_row *row = row_for(space, pc), *taken = NULL;
+    uint64_t *stack_pointers = space->stack_pointers;
     while (holds(space, row, pc) && count < capacity) {
         uint64_t cfa = (row->from_fp ? fp : sp) + row->cfa_offset;
         uint64_t caller, saved_fp, caller_sp = cfa;
@@ -107,6 +108,8 @@ size_t flat_walk(struct walk *walk, uint32_t *frames, size_t count, size_t capac
         if (!caller || (row->lacks_rule &&
                         (fp < sp || fp % WORD || !holds(space, next, caller) || !next->lacks_rule)))
             break;
+        if (stack_pointers)
+            stack_pointers[count] = sp;
         frames[count++] = named->frame;
         space->generated_frames += row->is_generated;
         fp = row->fp_at ? saved_fp : fp;
@@ -117,6 +120,8 @@ size_t flat_walk(struct walk *walk, uint32_t *frames, size_t count, size_t capac
     }
     if (!taken)
         return count;
+    if (stack_pointers)
+        stack_pointers[count] = 0;
     state->known = registers;
     state->value[SLOT_PC] = pc;
     state->value[abi->fp] = fp;

@@ -119,6 +119,9 @@ struct unwind_space {
     uint32_t version;
     uint64_t time;
     uint32_t generated_frames; /* a walk adds the frames in anonymous code that the cache gave */
+    /* NULL, or where a walk puts the stack pointer of each frame. They end with a 0 at the first
+     * frame for which it is not known, so it needs room for one more than the frames. */
+    uint64_t *stack_pointers;
 };
 
 /* Fills `frames`, leaf first, and sets `count`. There is at least the leaf, unless the registers

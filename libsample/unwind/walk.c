@@ -95,6 +95,11 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
             rule = space->generated(space, state, &site);
         if (walk->lacks_registers && rule && !flat_suffices(state->abi, rule))
             return UNWIND_AGAIN;
+        if (space->stack_pointers) {
+            unsigned sp = state->abi->sp;
+            space->stack_pointers[*count] = state_knows(state, sp) ? state->value[sp] : 0;
+            space->stack_pointers[*count + 1] = 0;
+        }
         frames[(*count)++] = site.frame;
         if (state->given)
             continue;
