@@ -15,6 +15,7 @@ struct state {
     bool frameless;  /* the frame before made a call, but had no stack of its own */
     bool moved;      /* a signal handler ran on a stack of its own */
     uint64_t missed; /* the last address that the copy did not hold, or 0 */
+    uint64_t callee; /* for a runtime: the program counter of the frame before, or 0 */
     /* A frame of generated code may stand for several that its runtime keeps outside the stack. The
      * runtime counts here those that it has given, and is asked again until it puts 0 back. */
     uint32_t given;

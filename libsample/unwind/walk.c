@@ -91,6 +91,7 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         /* No call precedes the return address of a signal handler or of a coroutine. */
         if (rule_has(rule, RULE_SIGNAL | RULE_PLANTED) && !state->exact)
             site.frame = space->site(space, pc).frame;
+        state->callee = walk->callee;
         if (site.code == UNWIND_CODE_ANONYMOUS && space->generated)
             rule = space->generated(space, state, &site);
         if (walk->lacks_registers && rule && !flat_suffices(state->abi, rule))
