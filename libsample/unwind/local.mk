@@ -2,10 +2,10 @@ libsample_a_SOURCES += \
 	%D%/abi.c %D%/abi.h \
 	%D%/chain.c \
 	%D%/code.h \
-	%D%/cpython.c \
 	%D%/expression.c \
 	%D%/flat.c %D%/flat.h \
 	%D%/flow.c %D%/flow.h \
+	%D%/host.c \
 	%D%/no_rules.c \
 	%D%/roots.c \
 	%D%/state.c %D%/state.h \

@@ -295,10 +295,10 @@ static enum step_result step_from_generated(struct walk *walk)
     uint64_t record = walk->state.value[X86_FP], next;
     bool is_linked = state_knows(&walk->state, X86_FP) && state_peek(&walk->state, record, &next) &&
                      next - record - 1 < RECORDS_APART_MAX;
-    if (!is_linked && step_to_cpython(walk))
+    if (!is_linked && step_to_host(walk))
         return STEP_DONE;
     enum step_result result = step_by_frame_pointer(walk, (struct code_place){0}, NULL);
-    return is_linked && result == STEP_FAILED && step_to_cpython(walk) ? STEP_DONE : result;
+    return is_linked && result == STEP_FAILED && step_to_host(walk) ? STEP_DONE : result;
 }
 
 enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
@@ -318,7 +318,7 @@ enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
     bool keeps_record =
         rule ? rule->cfa.from == X86_FP && rule->cfa.offset == 16 : code == UNWIND_CODE_ANONYMOUS;
     walk->repeatable = keeps_record && state->abi->machine == EM_X86_64 ? &by_record : NULL;
-    if (code == UNWIND_CODE_ANONYMOUS && state->abi->machine == EM_X86_64)
+    if (code == UNWIND_CODE_ANONYMOUS && walk->space->has_hosts && state->abi->machine == EM_X86_64)
         return step_from_generated(walk);
     enum step_result result = rule ? try_rule(walk, rule, place) : STEP_FAILED;
     if (result == STEP_FAILED && place.table && abi_is_x86(state->abi) &&

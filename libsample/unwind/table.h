@@ -9,7 +9,7 @@ struct unwind_table {
     struct binary *binary;
     const struct unwind_abi *abi; /* NULL if there is none for the binary */
     bool opened, opened_debug;
-    bool knows_if_cpython, is_cpython;
+    bool is_host; /* see unwind_table_set_host */
     struct cfi eh, debug;
     struct interner rules;
     /* What has been found out about code without rules; see no_rules.c. */

@@ -25,6 +25,9 @@ uint64_t unwind_register_mask(const struct unwind_abi *abi);
 /* The rules of one binary, which must outlive the table. Never NULL; reads nothing until asked. */
 struct unwind_table *unwind_table_new(struct binary *binary);
 void unwind_table_free(struct unwind_table *table);
+/* Says that the binary generates code without frame pointers, which has small frames and never
+ * calls more of its kind. Set `has_hosts` in the space too. */
+void unwind_table_set_host(struct unwind_table *table);
 /* The rule for the code at a file offset, valid as long as the table; NULL if there is none. Equal
  * rules are stored once, but each call searches the table: keep the answer with the frame. */
 const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t offset);
@@ -122,6 +125,7 @@ struct unwind_space {
     /* NULL, or where a walk puts the stack pointer of each frame. They end with a 0 at the first
      * frame for which it is not known, so it needs room for one more than the frames. */
     uint64_t *stack_pointers;
+    bool has_hosts; /* see unwind_table_set_host */
 };
 
 /* Fills `frames`, leaf first, and sets `count`. There is at least the leaf, unless the registers

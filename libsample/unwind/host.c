@@ -1,8 +1,6 @@
-/* Steps from the x86-64 code that CPython's JIT generates, which has no rules and keeps no frame
- * pointer. It has a small frame, and only the interpreter calls it. So its caller is the nearest
- * indirect call on the stack whose own callers are in place. We know no such thing of other
- * generators, whose code may call more of its kind. */
-#include "libsample/elf/function.h"
+/* Steps from generated x86-64 code that has no rules and keeps no frame pointer, but has a small
+ * frame and is called only by its host's binary. Its caller is the nearest indirect call on the
+ * stack whose own callers are in place. */
 #include "libsample/unwind/flow.h"
 #include "libsample/unwind/walk.h"
 
@@ -23,12 +21,9 @@ static bool is_indirect(struct code_place call)
     return kind == CALL_INDIRECT;
 }
 
-static bool is_cpython(struct unwind_table *table)
+void unwind_table_set_host(struct unwind_table *table)
 {
-    if (!table->knows_if_cpython)
-        table->is_cpython = function_is_exported(table->binary, "_PyEval_EvalFrameDefault");
-    table->knows_if_cpython = true;
-    return table->is_cpython;
+    table->is_host = true;
 }
 
 /* Words that earlier calls have left can pass for a frame or two, but then lead nowhere. */
@@ -69,7 +64,7 @@ static bool has_callers_by_frame_pointer(struct walk *caller, const struct unwin
     return has_callers(caller);
 }
 
-bool step_to_cpython(struct walk *walk)
+bool step_to_host(struct walk *walk)
 {
     uint64_t start = walk->state.floor, word;
     /* The stack pointer is a multiple of 16 at each call. */
@@ -92,7 +87,7 @@ bool step_to_cpython(struct walk *walk)
         walk->budget = caller.budget;
         if (!is_live)
             continue;
-        if (!is_cpython(call.table))
+        if (!call.table->is_host)
             return false;
         walk->state = caller.state;
         walk->method = BY_INSTRUCTIONS;
