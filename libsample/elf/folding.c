@@ -60,9 +60,15 @@ static bool is_clone_of(const char *clone, const char *name)
     return !strncmp(clone, name, length) && (!clone[length] || clone[length] == '.');
 }
 
+/* In a plugin, Go's linker gives each function a second name with this prefix. */
+static const char *without_local(const char *name)
+{
+    return strncmp(name, "local.", strlen("local.")) ? name : name + strlen("local.");
+}
+
 bool are_folded(struct binary *binary, const char *a, const char *b, bool only_mangled)
 {
-    if (is_clone_of(a, b) || is_clone_of(b, a))
+    if (is_clone_of(without_local(a), b) || is_clone_of(without_local(b), a))
         return false;
     if (is_mangled(a) && is_mangled(b))
         return !are_variants(a, b) && strncmp(a, "_ZGTt", 5) != 0 && strncmp(b, "_ZGTt", 5) != 0;

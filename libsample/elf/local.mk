@@ -1,6 +1,7 @@
 libsample_a_SOURCES += \
 	%D%/binary.c %D%/binary.h \
 	%D%/compressed.c \
+	%D%/contents.c %D%/contents.h \
 	%D%/descriptors.c \
 	%D%/ehframe.c %D%/ehframe.h \
 	%D%/folding.c \

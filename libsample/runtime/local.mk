@@ -1,5 +1,6 @@
 libsample_a_SOURCES += \
-	%D%/go.c \
+	%D%/go/go.c \
+	%D%/go/table.c %D%/go/table.h \
 	%D%/hotspot/code.c \
 	%D%/hotspot/frames.c \
 	%D%/hotspot/hotspot.c \

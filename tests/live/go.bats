@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Go by its own names, with no flags.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2030,SC2031,SC2154
 load ../common
 load folded
 
@@ -73,4 +73,57 @@ check_go_stripped() {
         run -0 "$GO" build "-gcflags=-m -pgoprofile=$PWD/guided.pb.gz" guided.go
         contains "$output" 'inlining call to mix'
     done
+}
+
+# inlined_chain PROGRAM ADDRESS: the functions there, from the outermost in.
+inlined_chain() {
+    forge <<<"program $PWD/$1"$'\n'"samples 1 0x$2"
+    oprep --inline --format=folded | cut -d ';' -f 2-
+}
+
+# build_stripped GO-OPTION...: makes ./full and ./bare, and sets $HOT to the address of the hot line.
+build_stripped() {
+    CGO_ENABLED=1 CC=gcc "$GO" build "$@" -o full "$WORKLOADS/stacks.go"
+    strip -o bare full
+    HOT=$(readelf --debug-dump=decodedline full 2>/dev/null |
+        awk -v line="$(grep -n 'the hot line' "$WORKLOADS/stacks.go" | cut -d: -f1)" \
+            '$1 ~ /stacks\.go$/ && $2 == line && !seen++ { print substr($3, 3) }')
+}
+
+@test "a stripped Go program has its names and inlined calls, whichever linker placed its pointers" {
+    need go ld.lld mold
+    for GO in go "$RUNTIMES/go/bin/go"; do
+        command -v "$GO" || continue
+        for way in pie:lld c-shared:mold; do
+            build_stripped -buildmode="${way%:*}" "-ldflags=-linkmode=external -extldflags=-fuse-ld=${way#*:}"
+            [[ $(inlined_chain bare "$HOT") == 'main.leaf;main.inlined 1' ]]
+        done
+    done
+}
+
+@test "a Go plugin's local aliases are not taken for folded functions" {
+    need go ld.lld
+    build_stripped -buildmode=plugin -ldflags=-extldflags=-fuse-ld=lld
+    for program in full bare; do
+        [[ $(inlined_chain $program "$HOT") =~ ^[^\ ]*\.leaf\;[^\ ]*\.inlined\ 1$ ]]
+    done
+}
+
+# shift_module FILE WORD COUNT: moves the words of the runtime's moduledata from that one on.
+shift_module() {
+    local start offset at
+    read -r start offset < <(readelf -lW full | awk '$1 == "LOAD" && $7 == "RW" { last = $3 " " $2 } END { print last }')
+    at=$((0x$(address full runtime.firstmoduledata) - start + offset + 8 * $2))
+    cp bare "$1"
+    dd if=bare of="$1" bs=1 skip=$at seek=$((at + 8 * $3)) count=200 conv=notrunc status=none
+}
+
+@test "Go's inlined calls are found when its moduledata grows, as in 1.27, and moved code has no names" {
+    need go
+    build_stripped
+    shift_module grown 35 3
+    [[ $(inlined_chain grown "$HOT") == 'main.leaf;main.inlined 1' ]]
+    # The start of the code is now in another word.
+    shift_module strange 19 1
+    lacks "$(inlined_chain strange "$HOT")" .
 }
