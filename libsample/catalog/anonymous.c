@@ -10,6 +10,7 @@
 #include "libsample/runtime/runtime.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/param.h>
@@ -176,7 +177,9 @@ bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *
 {
     unsigned number = runtime_of_file(path);
     const struct runtime *runtime = &runtimes[number];
-    if (number != RUNTIME_UNKNOWN && runtime->image)
+    /* A runtime that can be read stays the process's own when it loads another. */
+    bool is_first = map_get(&catalog->runtimes, mapping->pid) == NO_ID;
+    if (number != RUNTIME_UNKNOWN && runtime->image && (is_first || runtime->memory))
         map_set(&catalog->runtimes, mapping->pid, number);
     if (runtime->memory && catalog->config.live && catalog->config.runtimes_read >> number & 1)
         attach_to_memory(catalog, mapping, number);
@@ -192,6 +195,20 @@ bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *
                             ? NULL
                             : "it is gone, or its user may not read it";
     return true;
+}
+
+bool anonymous_is_precompiled(const struct catalog *catalog, uint32_t pid, const char *path)
+{
+    uint32_t number = map_get(&catalog->runtimes, pid);
+    const char *pattern = number == NO_ID ? NULL : runtimes[number].precompiled;
+    return pattern && fnmatch(pattern, path, 0) == 0;
+}
+
+void catalog_process_forked(struct catalog *catalog, uint32_t parent, uint32_t child)
+{
+    uint32_t number = map_get(&catalog->runtimes, parent);
+    if (number != NO_ID)
+        map_set(&catalog->runtimes, child, number);
 }
 
 void anonymous_code_mapped(struct catalog *catalog, uint32_t pid)
@@ -405,8 +422,7 @@ static void flush(struct catalog *catalog, struct jit_process *process, bool las
             runtimes[i].reader->warn(&process->files[i], &process->runtime, &warnings);
     const char *refusal = process->files[process->language].refusal;
     if (runtimes[process->language].memory && refusal)
-        catalog_warn(catalog,
-                     "The names and callers of %s could not be read from process %" PRIu32 ": %s.",
+        catalog_warn(catalog, RUNTIME_REFUSAL "%s could not be read from process %" PRIu32 ": %s.",
                      runtimes[process->language].image, process->pid, refusal);
     vec_each (text, &warnings)
         catalog_warn(catalog, "%s", *text);

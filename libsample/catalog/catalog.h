@@ -92,6 +92,8 @@ const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pi
 /* How soon after a sample the runtimes that are read from memory want to be asked, in ns; or
  * UINT64_MAX if there are none. */
 uint64_t catalog_patience(const struct catalog *catalog);
+/* The child has a copy of its parent's memory, and so the same runtime. */
+void catalog_process_forked(struct catalog *catalog, uint32_t parent, uint32_t child);
 /* The process's last thread has ended, or it has called exec. */
 void catalog_process_ended(struct catalog *catalog, uint32_t pid);
 

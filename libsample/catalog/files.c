@@ -281,7 +281,8 @@ uint32_t catalog_map(struct catalog *catalog, const struct catalog_mapping *mapp
     AUTO_FREE char *path = mapped_path(mapping);
     if (anonymous_recognise(catalog, mapping, path))
         return CATALOG_UNMAPPED;
-    uint32_t handle = is_anonymous(path) ? CATALOG_ANONYMOUS : map_file(catalog, mapping, path);
+    bool is_generated = is_anonymous(path) || anonymous_is_precompiled(catalog, mapping->pid, path);
+    uint32_t handle = is_generated ? CATALOG_ANONYMOUS : map_file(catalog, mapping, path);
     if (handle == CATALOG_ANONYMOUS)
         anonymous_code_mapped(catalog, mapping->pid);
     return handle;

@@ -123,6 +123,7 @@ void kernel_free(struct kernel *kernel);
 /* Notes the runtime that the file shows, if any. True if the file holds names and no code. */
 bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *mapping,
                          const char *path);
+bool anonymous_is_precompiled(const struct catalog *catalog, uint32_t pid, const char *path);
 void anonymous_code_mapped(struct catalog *catalog, uint32_t pid);
 void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
 void anonymous_flush(struct catalog *catalog, bool last);

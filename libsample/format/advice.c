@@ -135,8 +135,8 @@ static const char *const cut_advice[CUT_KINDS] = {
                         "-fno-omit-frame-pointer and --unwind=fp",
     [CUT_LARGEST_COPY] = "are larger than any copy that the kernel can take. Use "
                          "-fno-omit-frame-pointer and --unwind=fp",
-    [CUT_JIT] = "pass through generated code whose frames could not be followed, or that was soon "
-                "replaced. If its runtime has an option to keep frame pointers, use it",
+    [CUT_JIT] = "pass through generated code whose frames its runtime does not describe to oprec, "
+                "or that was soon replaced",
     [CUT_BAD_ADDRESS] = "lead to an address outside any code. Give assembly code .cfi directives, "
                         "or try --unwind=fp",
     [CUT_NO_USER_STACK] = "were taken as a program started or exited, and have no callers to find",

@@ -2,7 +2,7 @@
 #pragma once
 
 /* Where two runtimes name the same address, the later one is believed. A recording's frame offsets
- * depend on these numbers, and have room for 14. */
+ * depend on the numbers of those that have a reader, which must be below 14. */
 enum runtime_id {
     RUNTIME_UNKNOWN, /* any that writes a perf map */
     RUNTIME_JITDUMP,
@@ -12,5 +12,15 @@ enum runtime_id {
     RUNTIME_ERLANG,
     RUNTIME_GO,
     RUNTIME_PYTHON,
+    /* These have only advice. */
+    RUNTIME_RUBY,
+    RUNTIME_PHP,
+    RUNTIME_PERL,
+    RUNTIME_LUAJIT,
+    RUNTIME_LUA,
+    RUNTIME_PYPY,
+    RUNTIME_R,
+    RUNTIME_DENO,
+    RUNTIME_BUN,
     RUNTIMES
 };

@@ -26,8 +26,10 @@ const struct runtime runtimes[] = {
             .name = "java",
             .files = {"libjvm.so"},
             .image = "[jit:java]",
-            .remedy = "run java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or run "
-                      "`jcmd PID Compiler.perfmap` before the recording ends",
+            .remedy =
+                "let oprec read the JVM as it runs, or give java -XX:+IgnoreUnrecognizedVMOptions "
+                "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer. "
+                "Either needs Java 17 or later",
             .no_lines = "the JVM keeps lines only for the calls in compiled code; run java with "
                         "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to have them all",
             .memory = &hotspot_reader,
@@ -36,7 +38,9 @@ const struct runtime runtimes[] = {
         {
             .files = {"libcoreclr.so"},
             .image = "[jit:dotnet]",
-            .remedy = "run it with DOTNET_PerfMapEnabled=1 in its environment",
+            .remedy = "run it with DOTNET_PerfMapEnabled=3 DOTNET_ReadyToRun=0 in its environment, "
+                      "and for whole stacks DOTNET_TC_QuickJitForLoops=0",
+            .precompiled = "*.dll",
         },
     [RUNTIME_ERLANG] =
         {
@@ -48,6 +52,71 @@ const struct runtime runtimes[] = {
     [RUNTIME_PYTHON] = {.name = "python",
                         .programs = {"python", "python3*"},
                         .interpreter = &cpython},
+    [RUNTIME_RUBY] =
+        {
+            .files = {"ruby", "ruby[0-9]*", "libruby*.so*"},
+            .image = "[jit:ruby]",
+            .remedy = "run Ruby 3.3 or later with --yjit-perf, which names those that it compiles",
+            .language = "Ruby",
+            .prefixes = {"vm_exec_core", "rb_vm_"},
+        },
+    [RUNTIME_PHP] =
+        {
+            .files = {"php", "php[0-9-]*", "libphp*.so*"},
+            .image = "[jit:php]",
+            .remedy =
+                "have PHP 8 compile them: php -d opcache.enable_cli=1 -d opcache.jit=function "
+                "-d opcache.jit_buffer_size=64M -d opcache.jit_debug=0x10",
+            .language = "PHP",
+            .prefixes = {"execute_ex", "ZEND_", "zend_"},
+        },
+    [RUNTIME_PERL] =
+        {
+            .files = {"perl", "perl5*", "libperl.so*"},
+            .remedy = "use a profiler that runs inside Perl, such as perl -d:NYTProf",
+            .language = "Perl",
+            .prefixes = {"Perl_"},
+        },
+    [RUNTIME_LUAJIT] =
+        {
+            .files = {"luajit", "luajit-2*", "libluajit*.so*"},
+            .image = "[jit:lua]",
+            .remedy = "use its own profiler, luajit -jp",
+            .language = "LuaJIT",
+            .prefixes = {"lj_BC_", "lj_vm_"},
+        },
+    [RUNTIME_LUA] =
+        {
+            .files = {"lua", "lua5*", "liblua*.so*"},
+            .remedy = "use a profiler that runs inside Lua",
+            .language = "Lua",
+            .prefixes = {"luaV_", "luaH_", "luaD_"},
+        },
+    [RUNTIME_PYPY] =
+        {
+            .files = {"libpypy*.so"},
+            .image = "[jit:pypy]",
+            .remedy = "run it on CPython, or use its own profiler, pypy3 -m cProfile",
+            .language = "PyPy",
+        },
+    [RUNTIME_R] =
+        {
+            .files = {"libR.so"},
+            .remedy = "use its own profiler, Rprof()",
+            .language = "R",
+        },
+    [RUNTIME_DENO] =
+        {
+            .files = {"deno"},
+            .image = "[jit:deno]",
+            .remedy = "run deno with --v8-flags=--perf-basic-prof",
+        },
+    [RUNTIME_BUN] =
+        {
+            .files = {"bun"},
+            .image = "[jit:bun]",
+            .remedy = "use its own profiler, bun --cpu-prof",
+        },
 };
 
 static bool matches(const char *const *patterns, size_t count, const char *path)
@@ -78,6 +147,17 @@ unsigned runtime_of_image(const char *image)
 {
     for (unsigned i = 0; i < RUNTIMES; i++)
         if (runtimes[i].image && !strcmp(image, runtimes[i].image))
+            return i;
+    return RUNTIME_UNKNOWN;
+}
+
+unsigned runtime_of_refusal(const char *warning)
+{
+    if (strncmp(warning, RUNTIME_REFUSAL, strlen(RUNTIME_REFUSAL)) != 0)
+        return RUNTIME_UNKNOWN;
+    const char *image = warning + strlen(RUNTIME_REFUSAL);
+    for (unsigned i = 0; i < RUNTIMES; i++)
+        if (runtimes[i].memory && !strncmp(image, runtimes[i].image, strlen(runtimes[i].image)))
             return i;
     return RUNTIME_UNKNOWN;
 }

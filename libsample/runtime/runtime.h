@@ -69,6 +69,10 @@ struct runtime {
     const char *image;       /* the name of the image for its generated code */
     const char *remedy;      /* completes "To name it, " */
     const char *no_lines;    /* a clause that says why some code has no lines, and the remedy */
+    const char *precompiled; /* a pattern for files, not ELF, that count as its generated code */
+    /* For an interpreter whose frames cannot be read: its name, and how the names of its functions
+     * start, by which it is known inside another program. */
+    const char *language, *prefixes[3];
     const struct jit_reader *reader;
     const struct memory_reader *memory;
     const struct interpreter *interpreter;
@@ -85,7 +89,11 @@ extern const struct interpreter cpython;
 char *node_plain_name(const char *name);
 struct runtime_tables *go_tables_of(struct binary *binary);
 
+/* How the warning starts that says why a runtime's memory was not read. Its image comes next. */
+#define RUNTIME_REFUSAL "The names and callers of "
+
 /* Each gives an enum runtime_id. */
+unsigned runtime_of_refusal(const char *warning);
 unsigned runtime_of_program(const char *path);
 unsigned runtime_of_file(const char *path);
 unsigned runtime_of_image(const char *image);

@@ -173,6 +173,7 @@ void tasks_fork(struct tasks *tasks, const struct timed_event *event)
     new_thread(tasks, child, event->tid, name, event->time);
     if (!parent || !event->parent.copies_memory)
         return;
+    catalog_process_forked(tasks->catalog, parent->pid, child->pid);
     child->space = space_copy(&parent->space);
     if (child->space.has_anonymous) /* each process names its own generated code */
         child->space.version = ++tasks->space_versions;

@@ -56,6 +56,8 @@ static void warn_of_notices(struct loader *loader)
                          loader->notices.len - i);
             return;
         }
+        if (!symbols_admit_notice(loader->profile.symbols, notice->text))
+            continue;
         if (notice->others)
             profile_warn(&loader->profile, "%s (and %u more like it)", notice->text,
                          notice->others);

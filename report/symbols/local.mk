@@ -5,6 +5,7 @@ libreport_a_SOURCES += \
 	%D%/private.h \
 	%D%/debuginfod.c \
 	%D%/mine.c %D%/mine.h \
+	%D%/runtimes.c \
 	%D%/short_names.c %D%/short_names.h \
 	%D%/shorten.c %D%/shorten.h \
 	%D%/source/archived.c %D%/source/archived.h \

@@ -5,7 +5,14 @@
 #include "libsample/elf/function.h"
 #include "libsample/elf/ranges.h"
 #include "libsample/elf/search.h"
+#include "libsample/runtime/runtime.h"
 #include "report/symbols/symbols.h"
+
+/* Percentages of all the weight, above which a lack of names is worth a warning. */
+enum {
+    MUCH_UNKNOWN = 2,
+    MUCH_STRIPPED = 10,
+};
 
 /* A SYMBOL record. */
 struct stored_symbol {
@@ -31,6 +38,7 @@ struct known_image {
     const char *reference; /* the kernel's symbol at its base, if the recording says; or NULL */
     char *vmlinux_refusal;
 
+    unsigned runtime; /* see runtimes_owner */
     bool has_unnamed, lacks_variables;
     bool explained; /* some other warning has said why its file was refused */
     bool language_known, is_ada;
@@ -46,6 +54,12 @@ struct servers {
     void (*progress)(const char *line); /* may be NULL */
     char *failure;                      /* a warning that says why they are no longer asked */
     struct debuginfod_library *client;
+};
+
+struct runtime_weight {
+    uint64_t named, unnamed; /* in its generated code */
+    uint64_t interpreter;    /* in its own code, if its frames cannot be read */
+    bool explained;          /* the recorder has said why it was not read */
 };
 
 struct symbols {
@@ -64,6 +78,7 @@ struct symbols {
     VEC(struct refusal) refusals;
 
     uint64_t weight;
+    struct runtime_weight runtimes[RUNTIMES];
     string_vec warnings;
 };
 
@@ -75,6 +90,12 @@ bool servers_wanted(void);
 int servers_fetch(struct servers *servers, enum search_want want, const struct build_id *id,
                   const char *image, char **path);
 void servers_free(struct servers *servers);
+
+/* The runtime that generated the image's code, or whose unread interpreter the image is. */
+unsigned runtimes_owner(const struct record_image *image);
+void runtimes_weigh(struct symbols *symbols, const struct function *function, uint64_t weight);
+/* The warning about a runtime, to be freed; or NULL. */
+char *runtimes_advice(const struct symbols *symbols, unsigned id);
 
 void locate_init(struct symbols *symbols);
 void locate_free(struct symbols *symbols);

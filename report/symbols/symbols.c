@@ -79,6 +79,7 @@ uint32_t symbols_add_image(struct symbols *symbols, const struct record_image *i
     known->image.name = *name && *record->path != '[' ? basename(record->path) : record->path;
     known->image.shown =
         identified ? id : map_intern(&symbols->shown, map_pair(image->kind, key[1]), id);
+    known->runtime = runtimes_owner(record);
     vec_push(&symbols->images, known);
     return id;
 }

@@ -100,5 +100,8 @@ const struct search *symbols_search(const struct symbols *symbols);
 /* Adds to the weight spent in a function itself (of any one event), so that the warnings can say
  * what to do when much of it has no name: a debug package, or a JIT runtime's flag. */
 void symbols_weigh(struct symbols *symbols, uint32_t function, uint64_t weight);
+/* Whether to show a warning that the recording holds. One that says why a runtime was not read
+ * takes the place of our advice on it, and is left out if the runtime has little of the weight. */
+bool symbols_admit_notice(struct symbols *symbols, const char *notice);
 /* What the report should warn of, each with its remedy. Ask after finding and weighing. */
 const string_vec *symbols_warnings(struct symbols *symbols);

@@ -1,6 +1,5 @@
 /* Why names are missing, and what to do about it. */
 #include "libsample/base/linkage.h"
-#include "libsample/runtime/runtime.h"
 #include "report/symbols/private.h"
 
 #include <ctype.h>
@@ -10,9 +9,6 @@
 
 enum {
     WARNINGS_MAX = 20,
-    /* Percentages of all the weight, above which a lack of names is worth a warning. */
-    MUCH_UNKNOWN = 2,
-    MUCH_STRIPPED = 10,
 };
 
 void symbols_weigh(struct symbols *symbols, uint32_t id, uint64_t weight)
@@ -20,6 +16,7 @@ void symbols_weigh(struct symbols *symbols, uint32_t id, uint64_t weight)
     const struct function *function = symbols->functions.at[id];
     struct known_image *known = symbols->images.at[function->image];
     symbols->weight += weight;
+    runtimes_weigh(symbols, function, weight);
     if (function->kind == FUNCTION_EXTENT)
         known->stripped_weight += weight;
     else if (function->kind == FUNCTION_UNKNOWN)
@@ -177,11 +174,10 @@ static void warn_of_share(struct symbols *symbols, const struct known_image *kno
              "%.0f%% of the profile is in code of %s that has several names, as identical "
              "functions were folded. Look at its callers, or link with --icf=none.",
              folded, image->path);
-    if (image->kind == IMAGE_JIT && unknown >= MUCH_UNKNOWN)
-        warn(symbols, "%.0f%% of the profile is in JIT code with no names. To name it, %s.",
-             unknown, runtimes[runtime_of_image(image->path)].remedy);
-    else if (image->kind == IMAGE_KERNEL && unknown >= MUCH_UNKNOWN && image->base &&
-             !known->binary && !known->stored.len)
+    /* An interpreter's symbols would not lead to the script's functions. */
+    AUTO_FREE char *advice = known->runtime ? runtimes_advice(symbols, known->runtime) : NULL;
+    if (image->kind == IMAGE_KERNEL && unknown >= MUCH_UNKNOWN && image->base && !known->binary &&
+        !known->stored.len)
         warn(symbols,
              "%.0f%% of the profile is in a kernel whose names the recording lacks. Give --vmlinux "
              "that kernel's file%s%s.",
@@ -194,7 +190,7 @@ static void warn_of_share(struct symbols *symbols, const struct known_image *kno
              unknown, image->path,
              has_identity(known) ? "and that build was not found"
                                  : "whose build the recording does not identify");
-    else if (image->kind == IMAGE_FILE && unnamed >= MUCH_STRIPPED)
+    else if (image->kind == IMAGE_FILE && unnamed >= MUCH_STRIPPED && !advice)
         warn(symbols, "%.0f%% of the profile is in functions of %s that have no names. %s.",
              unnamed, image->path, capitalised(symbols, how_to_get_debug_file(symbols, known)));
 }
@@ -207,6 +203,11 @@ const string_vec *symbols_warnings(struct symbols *symbols)
         check_folder(symbols, "--image-path", symbols->config.image_paths->at[i]);
     if (symbols->servers.failure)
         warn(symbols, "%s", symbols->servers.failure);
+    for (unsigned id = 0; id < RUNTIMES; id++) {
+        AUTO_FREE char *advice = runtimes_advice(symbols, id);
+        if (advice)
+            warn(symbols, "%s", advice);
+    }
     for (size_t i = 0; symbols->weight && i < symbols->images.len; i++)
         warn_of_share(symbols, symbols->images.at[i]);
     for (uint32_t i = 0; i < symbols->images.len; i++)

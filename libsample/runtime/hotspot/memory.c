@@ -167,7 +167,11 @@ bool jvm_start(struct jvm *jvm)
         read_heaps(jvm);
         read_options(jvm);
     } else if (jvm_word(jvm, jvm->field_table)) {
-        jvm->file->refusal = "oprec does not know this version";
+        /* Java 8 gives its version as 25, but has no list of heaps. */
+        jvm->file->refusal = jvm->version >= OLDEST_VERSION && jvm->fields[JVM_HEAPS] != UINT64_MAX
+                                 ? "oprec does not know this version"
+                                 : "it is older than Java 17. Use a newer Java, or the JVM's own "
+                                   "profiler, -XX:StartFlightRecording";
     }
     return jvm->heaps.len;
 }
