@@ -72,12 +72,13 @@ AC_CHECK_LIB([sframe], [sframe_decode], [ARCHIVE_LIBS=-lsframe])
 AC_CHECK_LIB([zstd], [ZSTD_decompress], [ARCHIVE_LIBS="$ARCHIVE_LIBS -lzstd"])
 AC_SUBST([ARCHIVE_LIBS])
 
-dnl Python's frames are read on x86-64: by BPF too, if clang can compile that.
-AC_CHECK_DECL([__x86_64__], [oprec_x86_64=yes], [oprec_x86_64=no])
+dnl Python's frames are read on x86-64 and arm64: by BPF too, if clang can compile that.
+AC_CHECK_DECL([__x86_64__], [BPF_ARCH=x86], [AC_CHECK_DECL([__AARCH64EL__], [BPF_ARCH=arm64], [BPF_ARCH=])])
+AC_SUBST([BPF_ARCH])
 AC_ARG_VAR([BPF_CC], [the clang that compiles BPF programs])
 AC_CHECK_PROGS([BPF_CC], [clang])
-AS_IF([test $oprec_x86_64 = no || ! $BPF_CC -target bpf -fsyntax-only -x c /dev/null 2>/dev/null], [with_bpf=no])
-OPREC_WANT([BPF], [bpf/libbpf.h], [libbpf_bpf_prog_type_str], [-lbpf], [libbpf-dev and clang, on x86-64], [bpf],
+AS_IF([test -z "$BPF_ARCH" || ! $BPF_CC -target bpf -fsyntax-only -x c /dev/null 2>/dev/null], [with_bpf=no])
+OPREC_WANT([BPF], [bpf/libbpf.h], [libbpf_bpf_prog_type_str], [-lbpf], [libbpf-dev and clang, on x86-64 or arm64], [bpf],
            [attaching to Python])
 
 dnl libdebuginfod brings libcurl and its dozens of libraries: oprep loads it only when asked to.

@@ -216,6 +216,21 @@ size_t proc_argument_count(pid_t tid)
     return count;
 }
 
+char *proc_variable(pid_t tid, const char *name)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/environ", tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO(buffer_free) struct buffer words = {0};
+    if (!file_read(fd, &words, SIZE_MAX))
+        return NULL;
+    size_t size = words.len, length = strlen(name);
+    const char *first = buffer_text(&words);
+    for (const char *word = first; word < first + size; word += strlen(word) + 1)
+        if (strncmp(word, name, length) == 0 && word[length] == '=')
+            return must_strdup(word + length + 1);
+    return NULL;
+}
+
 /* Takes the path over. */
 static char *read_link(char *path)
 {

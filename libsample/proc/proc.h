@@ -76,6 +76,8 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call);
  * set them up, or the thread has exited. */
 char *proc_command_line(pid_t tid);
 size_t proc_argument_count(pid_t tid);
+/* The value that a variable had when the program started, to be freed; or NULL. */
+char *proc_variable(pid_t tid, const char *name);
 /* Returns the path of the program, or NULL with errno set. */
 char *proc_program(struct task_id task);
 /* Returns what a descriptor leads to, or NULL. */

@@ -25,7 +25,8 @@ libsample_a_SOURCES += \
 
 # These are also compiled to run outside oprec, at the instant of a sample.
 walks = %D%/ids.h %D%/instant/messages.h \
-	%D%/python/layout.h %D%/python/messages.h %D%/python/walk.h
+	%D%/python/layout.h %D%/python/messages.h %D%/python/walk.h \
+	%D%/python/walk_code.h %D%/python/walk_state.h %D%/python/walk_threads.h
 
 unit_tests += tests/unit/python_test
 EXTRA_DIST += tests/fetch-runtimes

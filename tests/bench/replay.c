@@ -88,7 +88,7 @@ static void prepare(struct replay *replay, struct error *error)
     runtimes_prepare(&replay->target);
     struct runtime_frames *python = &replay->python;
     python->captures = captures_new(&cpython, WALK_DEPTH_MAX);
-    python->interleaver.captures = &python->captures;
+    python->interleaver = interleaver_new(&python->captures);
     struct captures *wanted[RUNTIMES] = {[RUNTIME_PYTHON] = &python->captures};
     if (!runtimes_include(&options->target, RUNTIME_PYTHON))
         return;

@@ -150,8 +150,8 @@ static void follow(struct runtime_frames *frames, const struct interpreter *inte
                    const char *file)
 {
     *frames = (struct runtime_frames){.captures = captures_new(interpreter, WALK_DEPTH_MAX),
-                                      .interleaver.captures = &frames->captures,
                                       .is_read = true};
+    frames->interleaver = interleaver_new(&frames->captures);
     *(const char **)frames->captures.state = file;
     struct walk_stack stack = {
         .header = {.type = WALK_STACK, .size = offsetof(struct walk_stack, frames[1])},

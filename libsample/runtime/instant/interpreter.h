@@ -30,8 +30,8 @@ struct still_thread {
     struct task_id task;
     uint32_t inner_tid; /* as it knows itself, in its own namespace */
     uint64_t time, ip;
-    uint64_t space;          /* see walk_space; 0 if not known */
-    uint64_t thread_pointer; /* the register that leads to its own variables; 0 if not known */
+    uint64_t space;   /* see walk_space; 0 if not known */
+    uint64_t pthread; /* its pthread_t; 0 if not known */
 };
 
 /* `state` is `state_size` bytes of the runtime's own, which start as zeros. */
@@ -45,6 +45,12 @@ struct interpreter {
     bool (*is_named)(const char *path);
     /* Also adds the native code that runs the interpreter's frames. */
     enum interpreter_support (*examine)(struct binary *binary, extent_vec *loop);
+    /* Whether the interpreter in this binary may call code that it generates for its frames. Such
+     * code is as unwind_table_set_host says. It may be NULL, as may the next. */
+    bool (*generates_code)(struct binary *binary);
+    /* Whether this other binary runs the interpreter's functions as coroutines, on the thread's own
+     * stack. What lies beyond its call of one is left over from others. */
+    bool (*switches_stacks)(struct binary *binary);
 
     size_t state_size;
     /* Looks for the interpreter in a running process, and fills in the plan's words. The walk is to

@@ -27,7 +27,7 @@ struct walk_plan {
 struct walk_hint {
     uint64_t key;   /* of the thread in its address space */
     uint64_t state; /* the address of the runtime's record of it, which is yet to be checked */
-    uint64_t rests; /* if it had none: how many walks will search only the newest threads */
+    uint64_t rests; /* how many more walks will search only that and the newest threads */
 };
 
 /* BPF asks oprec to look for an interpreter in a process. */
@@ -53,12 +53,14 @@ struct walk_frame {
     uint64_t code;  /* the id of some WALK_CODE, or 0 for a frame that only marks an entry */
     int32_t offset; /* in the bytecode, in bytes; negative before the first instruction */
     uint32_t is_entry;
+    uint64_t on_stack; /* of an entry: an address within that call's native frame, or 0 */
 };
 
 enum walk_end {
     WALK_WHOLE,
     WALK_TOO_DEEP,
-    WALK_BROKEN, /* a pointer led nowhere, or to something other than code */
+    WALK_BROKEN,    /* a pointer led nowhere, or to something other than code */
+    WALK_NO_THREAD, /* the interpreter has no record of the thread */
 };
 
 /* Innermost first. It comes after the WALK_CODE of each of its frames. */
@@ -66,7 +68,10 @@ struct walk_stack {
     struct walk_header header;
     uint64_t time, ip;
     uint32_t pid, tid;
-    uint32_t count, end;
+    uint32_t count;
+    uint16_t chains; /* the frames are this many chains, one after another but in no order */
+    uint8_t end;
+    uint8_t runs_generated; /* the interpreter is known to generate code in this process */
     struct walk_frame frames[WALK_DEPTH_MAX];
 };
 

@@ -50,6 +50,18 @@ enum interpreter_support python_examine(struct binary *binary,
                : INTERPRETER_UNKNOWN_VERSION;
 }
 
+bool python_may_have_jit(struct binary *binary)
+{
+    return version_of(binary) >= PYTHON_VERSION(PYTHON_FIRST_JIT);
+}
+
+bool python_is_greenlet(struct binary *binary)
+{
+    return strstr(basename(binary_path(binary)), "greenlet") &&
+           (function_is_exported(binary, "PyInit__greenlet") ||
+            function_is_exported(binary, "PyInit_greenlet"));
+}
+
 /* A cold part has no name once stripped, but the loop has conditional jumps to many places inside
  * it, as it has into no other function. */
 static void add_cold_parts(struct binary *binary, struct extent loop, extent_vec *parts)

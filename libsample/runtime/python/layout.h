@@ -10,6 +10,7 @@
 enum {
     PYTHON_OLDEST = 9, /* minor versions */
     PYTHON_NEWEST = 15,
+    PYTHON_FIRST_JIT = 13,
     PYTHON_OFFSETS_WORDS = 128, /* as much of _PyRuntime as python_layout_find reads */
     PYTHON_OBJECT_WORDS = 32,   /* every field of a frame or code object lies within this many */
 };
@@ -22,15 +23,17 @@ struct python_layout {
     uint16_t thread_frame; /* in 3.11 and 3.12 it leads to a _PyCFrame, and this to the frame: */
     uint16_t cframe_frame;
     uint16_t frame_previous, frame_code, frame_instruction;
-    uint16_t frame_mark; /* is_entry in 3.11, and owner from 3.12 */
-    uint16_t code_file, code_name, code_qualname, code_lines, code_first_line, code_locals;
-    uint16_t code_bytecode;
+    uint16_t frame_owner; /* its kind; before 3.11, its generator */
+    uint16_t code_file, code_qualname, code_lines, code_first_line, code_bytecode;
     uint16_t object_type;  /* the last word of every object's header */
     uint16_t string_ascii; /* the size of a PyASCIIObject */
     /* Free-threaded builds from 3.14 give each thread a copy of the bytecode. Otherwise 0. */
     uint16_t frame_copy, code_copies;
     uint16_t string_kind_shift; /* in bits, within a string's state */
     uint16_t minor;
+    uint16_t thread_cframe, cframe_previous; /* in 3.10 and 3.11 */
+    /* A generator's gi_exc_state.previous_item; from 3.11, how far that lies before its frame. */
+    uint16_t generator_link;
 };
 
 /* `version` is as PY_VERSION_HEX. From 3.13 an interpreter lists its own offsets at the start of

@@ -15,18 +15,20 @@ struct python_interpreter {
     uint64_t runtime, code_type; /* the addresses of _PyRuntime and PyCode_Type */
     uint64_t salt;               /* tells its code from that of other address spaces */
     uint64_t depth;              /* how many frames are wanted */
+    uint64_t has_jit;            /* its environment turns the JIT on */
     struct python_layout layout;
 };
 
 struct python_string {
-    uint64_t address;
+    uint64_t address, digest;
     uint32_t size, width; /* in bytes: of all that follows, and of one character */
 };
 
-/* A WALK_CODE. In a WALK_CODE_UNREAD, the strings have only their addresses. */
+/* A WALK_CODE. In a WALK_CODE_UNREAD, the strings have only their addresses and digests. */
 struct python_code {
     struct walk_header header;
     uint64_t id;
+    uint64_t address, type; /* of the object, and of PyCode_Type */
     uint32_t pid, first_line;
     struct python_layout layout;
     struct python_string name, file, lines;

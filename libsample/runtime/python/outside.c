@@ -2,13 +2,6 @@
 
 #include "libsample/runtime/python/walk.h"
 
-enum {
-    /* Where what a pthread_t points to holds the thread's id, on x86-64. */
-    TID_IN_GLIBC = 720,
-    TID_IN_MUSL = 48,
-    TID_MAX = 1 << 22,
-};
-
 struct outside_walk {
     const struct python_outside *with;
     uint64_t seen;
@@ -53,27 +46,21 @@ static struct outside_walk *outside_new(const struct python_outside *with)
     return outside;
 }
 
+static bool is_same(const struct python_string *then, const struct python_string *now)
+{
+    return then->address == now->address && (!then->digest || then->digest == now->digest);
+}
+
+/* The code may have been freed since, so whatever the walk did see of it must be unchanged. */
 void python_reread_code(const struct python_outside *with, const struct python_code *unread)
 {
     AUTO_FREE struct outside_walk *outside = outside_new(with);
+    const struct python_code *code = &outside->walk.code;
     memcpy(&outside->walk.code, unread, offsetof(struct python_code, bytes));
-    python_send_code(&outside->walk);
-}
-
-/* If the state that the walk comes to next is this thread's, tells the walk so. Otherwise it leaves
- * a hint for the thread whose state it is, to spare its own walk the search. */
-static void recognise(struct python_walk *walk, uint32_t tid)
-{
-    uint64_t pthread = python_follow(walk, walk->thread + walk->of.layout.thread_id);
-    static const uint64_t places[] = {TID_IN_GLIBC, TID_IN_MUSL};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        uint32_t found = (uint32_t)python_follow(walk, pthread + places[i]);
-        if (found == tid)
-            walk->pthread = pthread;
-        else if (found && found < TID_MAX && !walk->hinted)
-            python_keep_hint(
-                walk, (struct walk_hint){.key = python_key(walk, found), .state = walk->thread});
-    }
+    if (python_describe(&outside->walk, unread->address) &&
+        code->first_line == unread->first_line && is_same(&unread->name, &code->name) &&
+        is_same(&unread->file, &code->file) && is_same(&unread->lines, &code->lines))
+        python_send_code(&outside->walk);
 }
 
 void python_read_still(const struct python_outside *with,
@@ -86,13 +73,8 @@ void python_read_still(const struct python_outside *with,
     walk->stack.time = thread->time;
     walk->stack.ip = thread->ip;
     walk->stack.tid = (uint32_t)thread->task.tid;
-    /* On x86-64 a thread's pthread_t is its thread pointer. */
-    python_begin(walk, thread->thread_pointer ?: UINT64_MAX, thread->inner_tid);
-    int steps = 0;
-    do {
-        if (walk->thread && !walk->frame && !thread->thread_pointer)
-            recognise(walk, thread->inner_tid);
-    } while (python_step(walk) && ++steps < PYTHON_STEPS_MAX);
-    if (walk->stack.count || thread->thread_pointer)
-        python_finish(walk);
+    python_begin(walk, thread->pthread, thread->inner_tid);
+    for (int steps = 0; steps < PYTHON_STEPS_MAX && python_step(walk);)
+        steps++;
+    python_finish(walk);
 }

@@ -140,6 +140,9 @@ static bool locate(void *state, pid_t pid, uint64_t space, uint64_t depth, struc
         return false;
     found.salt = space;
     found.depth = depth;
+    AUTO_FREE char *jit =
+        found.layout.minor >= PYTHON_FIRST_JIT ? proc_variable(pid, "PYTHON_JIT") : NULL;
+    found.has_jit = jit && *jit && *jit != '0';
     plan->runtime = RUNTIME_PYTHON;
     memcpy(plan->words, &found, sizeof found);
     return true;
@@ -200,6 +203,8 @@ const struct interpreter cpython = {
     .symbol = "_PyEval_EvalFrameDefault",
     .is_named = python_is_named,
     .examine = examine,
+    .generates_code = python_may_have_jit,
+    .switches_stacks = python_is_greenlet,
     .state_size = sizeof(struct python_state),
     .locate = locate,
     .read_still = read_still,

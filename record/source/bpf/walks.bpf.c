@@ -1,4 +1,4 @@
-/* Runs in the kernel at each sample, on x86-64, and reports the frames of the thread's
+/* Runs in the kernel at each sample, on x86-64 and arm64, and reports the frames of the thread's
  * interpreter. Each runtime has a member of `union walks`, and a case in `read_frames`. */
 #ifdef __bpf__ /* and not a linter that takes it for code of the host */
 
@@ -47,6 +47,15 @@ struct task_struct {
 };
 #pragma clang attribute pop
 
+/* On x86-64 a thread's pthread_t is the base of its FS segment. On arm64 no register holds it. */
+#ifdef __TARGET_ARCH_arm64
+#define PROGRAM_COUNTER pc
+#define PTHREAD_OF(task) 0
+#else
+#define PROGRAM_COUNTER rip
+#define PTHREAD_OF(task) BPF_CORE_READ(task, thread.fsbase)
+#endif
+
 /* An address space in which no interpreter is known. */
 struct walk_stranger {
     uint64_t space, samples;
@@ -76,16 +85,20 @@ struct {
     __uint(max_entries, 64 << 10);
 } messages SEC(".maps"), notices SEC(".maps");
 
+static __always_inline const struct upid *number_at(struct pid *pid, unsigned level)
+{
+    const char *numbers = (const char *)pid + bpf_core_field_offset(pid->numbers);
+    return (const void *)(numbers + level * bpf_core_type_size(struct upid));
+}
+
 /* The task's number as oprec and its samples know it, or 0. */
 static __noinline uint32_t number_of(struct task_struct *task)
 {
     const uint32_t *own = bpf_map_lookup_elem(&own_namespace, &(uint32_t){0});
     struct pid *pid = BPF_CORE_READ(task, thread_pid);
     unsigned levels = BPF_CORE_READ(pid, level);
-    const char *numbers = (const char *)pid + bpf_core_field_offset(pid->numbers);
     for (unsigned level = 0; own && level < NAMESPACE_DEPTH_MAX && level <= levels; level++) {
-        const struct upid *number =
-            (const void *)(numbers + level * bpf_core_type_size(struct upid));
+        const struct upid *number = number_at(pid, level);
         if (BPF_CORE_READ(number, ns, ns.inum) == *own)
             return BPF_CORE_READ(number, nr);
     }
@@ -105,6 +118,14 @@ static __always_inline void ask_about(uint64_t space, struct task_struct *task)
         return;
     struct walk_notice notice = {space, number_of(task)};
     bpf_ringbuf_output(&notices, &notice, sizeof notice, BPF_RB_FORCE_WAKEUP);
+}
+
+/* The task's number as it knows itself. */
+static __always_inline uint32_t inner_number_of(struct task_struct *task)
+{
+    struct pid *pid = BPF_CORE_READ(task, thread_pid);
+    const struct upid *number = number_at(pid, BPF_CORE_READ(pid, level));
+    return BPF_CORE_READ(number, nr);
 }
 
 static __always_inline void start_stack(struct walk_stack *stack, struct task_struct *task,
@@ -152,8 +173,7 @@ static __always_inline void walk_python(struct python_walk *walk, const struct w
                                         struct task_struct *task)
 {
     walk->of = *(const struct python_interpreter *)plan->words;
-    /* On x86-64 a thread's pthread_t is the base of its FS segment. */
-    python_begin(walk, BPF_CORE_READ(task, thread.fsbase), walk->stack.tid);
+    python_begin(walk, PTHREAD_OF(task), inner_number_of(task));
     struct python_walk *context = walk;
     bpf_loop(PYTHON_STEPS_MAX, step_python, &context, 0);
     python_finish(walk);
@@ -162,7 +182,7 @@ static __always_inline void walk_python(struct python_walk *walk, const struct w
 SEC("perf_event")
 int read_frames(struct bpf_perf_event_data *sample)
 {
-    uint64_t time = bpf_ktime_get_ns(), ip = sample->regs.rip;
+    uint64_t time = bpf_ktime_get_ns(), ip = sample->regs.PROGRAM_COUNTER;
     struct task_struct *task = (struct task_struct *)bpf_get_current_task();
     struct mm_struct *mm = BPF_CORE_READ(task, mm);
     union walks *walk = bpf_map_lookup_elem(&walks, &(uint32_t){bpf_get_smp_processor_id()});

@@ -29,6 +29,11 @@ enum interpreter_support runtime_frames_notice(struct runtime_frames *frames,
 enum amendment runtime_frames_add(struct runtime_frames *frames, struct resolver *resolver,
                                   const struct timed_event *event)
 {
+    static const enum frames_gap gaps[] = {[INTERLEAVE_BROKEN] = GAP_BROKEN,
+                                           [INTERLEAVE_NO_THREAD] = GAP_NO_THREAD,
+                                           [INTERLEAVE_UNPAIRED] = GAP_UNPAIRED,
+                                           [INTERLEAVE_UNNAMED] = GAP_UNNAMED};
+    frames->gap = GAP_UNREAD;
     bool is_flat = !event->sample.has_chain && !event->sample.wants_unwinding;
     uint32_t image = interleave_find_image(&frames->interleaver, resolver, is_flat);
     if (image == NO_ID)
@@ -38,9 +43,14 @@ enum amendment runtime_frames_add(struct runtime_frames *frames, struct resolver
         bpf_walks_collect(frames->bpf);
         stack = take_stack(frames, event);
     }
-    return stack && interleave(&frames->interleaver, resolver, image, stack, is_flat)
-               ? AMEND_DONE
-               : AMEND_MISSING;
+    /* Whose generated code it is cannot be told without the walk. */
+    if (!stack && is_flat && resolver_place(resolver, 0).handle != image)
+        return AMEND_DONE;
+    if (!stack)
+        return AMEND_MISSING;
+    enum interleaving result = interleave(&frames->interleaver, resolver, image, stack, is_flat);
+    frames->gap = gaps[result];
+    return result == INTERLEAVED ? AMEND_DONE : AMEND_MISSING;
 }
 
 static bool matters(uint64_t samples, uint64_t all)
@@ -52,11 +62,19 @@ static char *explain_gap(enum frames_gap gap, const char *bpf_needs)
 {
     static const char *const causes[GAP_KINDS] = {
         [GAP_UNREAD] = "they were of a tracepoint, or came as a process started, or too fast",
+        [GAP_BROKEN] = "its frames were changing, or its memory was not laid out as in a release",
+        [GAP_NO_THREAD] = "it was starting or ending, or its record of the thread was not found",
+        [GAP_UNPAIRED] =
+            "its frames could not be put in order with the native ones, as when a thread "
+            "switches stacks or has several states",
+        [GAP_UNNAMED] =
+            "its code could not be read, or there were too many functions or files. With "
+            "--rotate, each file has room for more",
         [GAP_EVENT] = "most are of an event other than the first clock or cycles",
         [GAP_KERNEL] = "most are in the kernel",
         [GAP_UNTRACED] = "most are of a process that was starting, or that oprec could not trace",
     };
-    if (gap == GAP_UNREAD)
+    if (gap < GAP_DENIED)
         return must_strdup(causes[gap]);
     if (gap == GAP_DENIED)
         return must_asprintf("oprec may not inspect that process. That takes %s",

@@ -11,6 +11,10 @@
  * them. */
 enum frames_gap {
     GAP_UNREAD,
+    GAP_BROKEN,
+    GAP_NO_THREAD,
+    GAP_UNPAIRED,
+    GAP_UNNAMED,
     GAP_DENIED,
     GAP_EVENT,
     GAP_KERNEL,
@@ -23,15 +27,16 @@ struct runtime_frames {
     struct interleaver interleaver;
     bool is_read; /* if not, `obstacle` says why */
     struct error obstacle;
-    atomic_bool is_present;                      /* some process has had the interpreter */
-    struct bpf_walks *bpf;                       /* once the walks are loaded */
+    atomic_bool is_present; /* some process has had the interpreter */
+    struct bpf_walks *bpf;  /* once the walks are loaded */
+    enum frames_gap gap;    /* of the last sample; GAP_UNREAD if it had no walk */
     uint64_t unknown_version, missed[GAP_KINDS]; /* samples of this part */
 };
 
 /* Whether the sample's own address is in the interpreter. Counts it if no frames can be read. */
 enum interpreter_support runtime_frames_notice(struct runtime_frames *frames,
                                                struct resolver *resolver);
-/* For AMEND_MISSING, the caller counts the gap. */
+/* For AMEND_MISSING, it sets `gap`, which the caller counts. */
 enum amendment runtime_frames_add(struct runtime_frames *frames, struct resolver *resolver,
                                   const struct timed_event *event);
 /* Warns if many of the part's `samples` lack the frames, and forgets the part. `bpf_needs` is what

@@ -107,7 +107,7 @@ static enum frames_gap gap_of(struct instant_source *self, const struct process 
 static void count_gap(struct instant_source *self, struct runtime_frames *frames,
                       const struct process *process, const struct timed_event *event)
 {
-    enum frames_gap gap = gap_of(self, process, event);
+    enum frames_gap gap = frames->gap == GAP_UNREAD ? gap_of(self, process, event) : frames->gap;
     frames->missed[gap]++;
     uint32_t moment = (uint32_t)(event->time / REMIND_EVERY);
     if (gap != GAP_UNTRACED || map_get(&self->reminded, event->tid) == moment)
@@ -159,6 +159,7 @@ static bool amend_wait(struct sample_hook *hook, struct resolver *resolver,
 {
     struct instant_source *self = CONTAINER_OF(hook, struct instant_source, hook);
     bool is_complete = true;
+    resolver->first_unwound = DEPTH_MAX; /* its stack pointers are of some later sample */
     vec_each (frames, &self->followed)
         is_complete &= add_frames(self, *frames, resolver, look) != AMEND_MISSING;
     return is_complete;
@@ -325,8 +326,8 @@ static void close_source(struct source *source)
 static bool can_read(const struct target *target, const struct interpreter *interpreter,
                      struct error *obstacle)
 {
-    if (unwind_host_machine() != EM_X86_64)
-        return error_set(obstacle, ENOSYS, "oprec reads them only on x86-64. %s",
+    if (unwind_host_machine() != EM_X86_64 && unwind_host_machine() != EM_AARCH64)
+        return error_set(obstacle, ENOSYS, "oprec reads them only on x86-64 and arm64. %s",
                          interpreter->other_machines);
     if (!file_has_proc())
         return error_set(obstacle, ENOENT, "/proc is not mounted");
@@ -358,7 +359,7 @@ struct source *instant_source_open(struct source_set *sources, struct error *err
         struct runtime_frames *frames = must_calloc(1, sizeof *frames);
         frames->captures = captures_new(runtimes[id].interpreter,
                                         sources->options->callgraph ? WALK_DEPTH_MAX : FLAT_DEPTH);
-        frames->interleaver.captures = &frames->captures;
+        frames->interleaver = interleaver_new(&frames->captures);
         frames->is_read = can_read(target, runtimes[id].interpreter, &frames->obstacle);
         vec_push(&self->followed, frames);
         read[id] = frames->is_read ? &frames->captures : NULL;

@@ -135,7 +135,7 @@ bool sample_take(struct tracer *tracer, struct tracee *tracee, uint64_t weight,
                                         .time = sample->event.time,
                                         .ip = registers.pc,
                                         .space = process->space,
-                                        .thread_pointer = registers.thread_pointer});
+                                        .pthread = registers.pthread});
     adapt_period(tracer, tracee);
     return true;
 }

@@ -36,13 +36,13 @@ int check(void)
     FIELD(thread_next, PyThreadState, next);
     FIELD(thread_id, PyThreadState, thread_id);
     FIELD(code_file, PyCodeObject, co_filename);
-    FIELD(code_name, PyCodeObject, co_name);
     FIELD(code_first_line, PyCodeObject, co_firstlineno);
     FIELD(object_type, PyObject, ob_type);
     FIELD(object_type + 8, PyVarObject, ob_size);
     FIELD(object_type + 8, PyASCIIObject, length);
     FIELD(object_type + 16, PyASCIIObject, hash);
     FIELD(object_type + 24, PyASCIIObject, state);
+    FIELD(object_type + 16, PyBytesObject, ob_shash);
     FIELD(object_type + 24, PyBytesObject, ob_sval);
     compare("PyASCIIObject", layout.string_ascii, sizeof(PyASCIIObject));
     compare("PyCompactUnicodeObject", layout.string_ascii + (layout.minor < 12 ? 24 : 16),
@@ -62,19 +62,26 @@ int check(void)
     FIELD(frame_previous, PyFrameObject, f_back);
     FIELD(frame_code, PyFrameObject, f_code);
     FIELD(frame_instruction, PyFrameObject, f_lasti);
+    FIELD(frame_owner, PyFrameObject, f_gen);
+    FIELD(generator_link, PyGenObject, gi_exc_state.previous_item);
     FIELD(code_qualname, PyCodeObject, co_name);
-    FIELD(code_locals, PyCodeObject, co_varnames);
 #else
     FIELD(interpreter_threads, PyInterpreterState, threads.head);
     FIELD(frame_previous, _PyInterpreterFrame, previous);
     FIELD(code_qualname, PyCodeObject, co_qualname);
-    FIELD(code_locals, PyCodeObject, co_localsplusnames);
     FIELD(code_bytecode, PyCodeObject, co_code_adaptive);
+    FIELD(frame_owner, _PyInterpreterFrame, owner);
+    compare("a generator as an owner", 1, FRAME_OWNED_BY_GENERATOR);
+    compare("a generator's link", layout.generator_link,
+            offsetof(PyGenObject, gi_iframe) - offsetof(PyGenObject, gi_exc_state.previous_item));
 #endif
-#if PY_MINOR_VERSION == 11
-    FIELD(frame_mark, _PyInterpreterFrame, is_entry);
+#if PY_MINOR_VERSION == 10
+    FIELD(thread_cframe, PyThreadState, cframe);
+    FIELD(cframe_previous, CFrame, previous);
+#elif PY_MINOR_VERSION == 11
+    FIELD(thread_cframe, PyThreadState, cframe);
+    FIELD(cframe_previous, _PyCFrame, previous);
 #elif PY_MINOR_VERSION >= 12
-    FIELD(frame_mark, _PyInterpreterFrame, owner);
     compare("the last owner of a real frame", 2, FRAME_OWNED_BY_FRAME_OBJECT);
 #endif
 #if PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12

@@ -18,8 +18,8 @@ enum {
     STATE = 33,
 };
 
-/* Only Python's walk needs it, and that does not run here. */
-static uint64_t thread_pointer(const struct registers *registers)
+/* It lies below the thread register, at a distance that depends on the C library. */
+static uint64_t pthread(const struct registers *registers)
 {
     (void)registers;
     return 0;
@@ -87,7 +87,7 @@ const struct host_cpu host_cpu = {
     .call = {"\x01\0\0\xd4", 4},                          /* svc #0 */
     .signal_return = {"\x68\x11\x80\xd2\x01\0\0\xd4", 8}, /* mov x8, #139; svc #0 */
     .loses_first_argument = true,
-    .thread_pointer = thread_pointer,
+    .pthread = pthread,
     .last_call = last_call,
     .has_faulted = has_faulted,
     .set_in_call = set_in_call,

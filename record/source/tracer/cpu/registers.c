@@ -49,7 +49,7 @@ bool registers_get(pid_t tid, struct registers *registers)
     registers->sp = words[host_cpu.sp];
     registers->result = (int64_t)words[host_cpu.result];
     registers->fp = words[host_cpu.fp];
-    registers->thread_pointer = host_cpu.thread_pointer(registers);
+    registers->pthread = host_cpu.pthread(registers);
     return true;
 }
 

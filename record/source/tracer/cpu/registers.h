@@ -14,7 +14,7 @@ enum {
 struct registers {
     uint64_t pc, sp;
     int64_t result; /* of a system call */
-    uint64_t fp, thread_pointer;
+    uint64_t fp, pthread;
     uint64_t words[REGISTER_WORDS]; /* as ptrace has them */
 };
 
@@ -36,7 +36,8 @@ struct host_cpu {
     struct code_pattern call, signal_return; /* the second calls rt_sigreturn */
     bool loses_first_argument;               /* the result takes its place */
 
-    uint64_t (*thread_pointer)(const struct registers *registers);
+    /* The thread's pthread_t, or 0 if no register holds it. */
+    uint64_t (*pthread)(const struct registers *registers);
     /* At a signal's stop: the number of the call that the thread is coming back from, or -1. */
     int64_t (*last_call)(pid_t tid, const struct registers *registers);
     /* At a signal's stop: whether it is coming back from a fault. */

@@ -18,7 +18,7 @@ enum {
     LAST_RESTART = 516,
 };
 
-static uint64_t thread_pointer(const struct registers *registers)
+static uint64_t pthread(const struct registers *registers)
 {
     return registers->words[FS_BASE];
 }
@@ -90,7 +90,7 @@ const struct host_cpu host_cpu = {
     .arguments = {RDI, RSI, RDX, R10, R8, R9},
     .call = {"\x0f\x05", 2},                            /* syscall */
     .signal_return = {"\xc7\xc0\x0f\0\0\0\x0f\x05", 8}, /* mov $15, %eax; syscall */
-    .thread_pointer = thread_pointer,
+    .pthread = pthread,
     .last_call = last_call,
     .has_faulted = has_faulted,
     .set_in_call = set_in_call,
