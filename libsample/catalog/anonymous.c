@@ -18,7 +18,13 @@
 
 static const uint64_t SYNTHETIC = UINT64_C(1) << 60;
 static const uint64_t INTERVAL = 100 * NS_PER_MS;
-static const uint64_t FILE_CLOCK_SLACK = 50 * NS_PER_MS;
+/* For all samples at an address whose code is not known to be that of their time. */
+static const uint64_t REPLACED_OFFSET = (UINT64_C(2) << 60) - 1;
+static const struct extent replaced = {0, 1, "[replaced code]"};
+
+enum {
+    CHANGES_MAX = 64 /* of the code at one address, within an interval */
+};
 
 /* The samples at one address within one interval. */
 struct deferred {
@@ -114,7 +120,10 @@ static struct jit_process *process_of(struct catalog *catalog, uint32_t pid)
                                     .runtime = {pid, 0, open_in_tmp},
                                     .tmp = -1};
     for (unsigned i = 0; i < RUNTIMES; i++)
-        process->files[i].fd = -1;
+        process->files[i] =
+            (struct jit_file){.fd = -1,
+                              .is_past = !catalog->config.live,
+                              .other_clock = !catalog->config.live && !catalog->config.monotonic};
     if (catalog->config.live) {
         process->owner = owner_of(pid, 0);
         process->runtime.pid = process->owner.inner_pid;
@@ -167,9 +176,15 @@ static void attach_to_memory(struct catalog *catalog, const struct catalog_mappi
     binary_close(binary);
 }
 
+/* A perf map's entries are dated only by our looks at it, and a runtime soon starts one after it
+ * has mapped its code. */
 uint64_t catalog_patience(const struct catalog *catalog)
 {
-    return catalog->memories_read ? MEMORY_READER_PATIENCE : UINT64_MAX;
+    bool hurries = catalog->memories_read ||
+                   (catalog->code_mapped && clock_now() - catalog->code_mapped < NS_PER_S);
+    vec_each (process, &catalog->processes)
+        hurries |= (*process)->files[RUNTIME_UNKNOWN].codes.len > 0;
+    return hurries ? MEMORY_READER_PATIENCE : UINT64_MAX;
 }
 
 bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *mapping,
@@ -215,6 +230,7 @@ void anonymous_code_mapped(struct catalog *catalog, uint32_t pid)
 {
     if (catalog->config.live || catalog->config.same_host)
         process_of(catalog, pid);
+    catalog->code_mapped = clock_now();
 }
 
 static uint64_t code_offset(uint64_t runtime, uint32_t code)
@@ -222,8 +238,8 @@ static uint64_t code_offset(uint64_t runtime, uint32_t code)
     return SYNTHETIC * (2 + runtime) + ((uint64_t)code << JIT_CODE_BITS);
 }
 
-/* The code at an address, with the synthetic offset of its start; or NULL. A time of 0 is unknown,
- * and then what was read from memory does not count. */
+/* The code at an address, with the synthetic offset of its start; or `replaced`; or NULL. A time of
+ * 0 is unknown, and then what was read from memory does not count. */
 static const struct extent *find(struct jit_process *process, uint64_t address, uint64_t time,
                                  uint64_t *offset, uint64_t *until)
 {
@@ -231,7 +247,9 @@ static const struct extent *find(struct jit_process *process, uint64_t address, 
         struct jit_file *file = &process->files[i];
         /* A table that is full no longer learns of code that has gone. */
         bool counts = !file->runtime || (time && !file->abandoned);
-        uint32_t code = file->levels && counts ? jit_find(file, address, time, until) : NO_ID;
+        uint32_t code = file->levels && counts ? jit_identify(file, address, time, until) : NO_ID;
+        if (code == JIT_UNSURE)
+            return &replaced;
         if (code != NO_ID) {
             *offset = code_offset(i, code);
             return &file->codes.at[code].extent;
@@ -300,6 +318,8 @@ struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, ui
     const struct extent *code = time <= named ? find(process, address, time, &start, until) : NULL;
     if (time > named)
         place.offset = defer(process, address, time);
+    else if (code == &replaced)
+        place.offset = REPLACED_OFFSET;
     else if (code)
         place.offset = start + (address - code->start);
     return place;
@@ -351,6 +371,8 @@ void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset
     struct jit_process *process = entry->process;
     if (offset < SYNTHETIC)
         vec_push(&process->waiting, offset);
+    if (offset == REPLACED_OFFSET)
+        entry_name(catalog, entry, &replaced, -REPLACED_OFFSET);
     uint64_t runtime = offset / SYNTHETIC - 2, code = offset % SYNTHETIC >> JIT_CODE_BITS;
     if (runtime >= RUNTIMES || code >= process->files[runtime].codes.len)
         return;
@@ -378,14 +400,33 @@ static void name_waiting(struct catalog *catalog, struct jit_process *process)
         uint64_t unused;
         const struct extent *code = find(process, *address, 0, &unused, NULL);
         if (code)
-            name_code(catalog, process, code, 0);
+            name_code(catalog, process, &(struct extent){*address, 1, code->name}, 0);
         else
             process->waiting.at[left++] = *address;
     }
     process->waiting.len = left;
 }
 
-/* Samples that lie on both sides of a change of code stay unnamed. */
+/* The one name that the address had from the first sample to the last, or NULL. */
+static const char *name_throughout(struct jit_process *process, const struct deferred *samples)
+{
+    const char *name = NULL;
+    uint64_t time = samples->first;
+    for (int changes = 0; changes < CHANGES_MAX; changes++) {
+        uint64_t unused, until = UINT64_MAX;
+        const struct extent *code = find(process, samples->address, time, &unused, &until);
+        if (!code)
+            return NULL;
+        if (code == &replaced || (name && name != code->name))
+            break;
+        name = code->name;
+        if (until >= samples->last)
+            return name;
+        time = until + 1;
+    }
+    return replaced.name;
+}
+
 static void name_deferred(struct catalog *catalog, struct jit_process *process, bool last)
 {
     size_t left = 0;
@@ -394,11 +435,9 @@ static void name_deferred(struct catalog *catalog, struct jit_process *process, 
             process->deferred.at[left++] = *samples;
             continue;
         }
-        uint64_t unused;
-        const struct extent *code = find(process, samples->address, samples->first, &unused, NULL);
-        const struct extent *later = find(process, samples->address, samples->last, &unused, NULL);
-        if (code && later && code->name == later->name)
-            name_code(catalog, process, &(struct extent){samples->address, 1, code->name},
+        const char *name = name_throughout(process, samples);
+        if (name)
+            name_code(catalog, process, &(struct extent){samples->address, 1, name},
                       samples->address - samples->offset);
     }
     if (left != process->deferred.len)
@@ -442,7 +481,7 @@ static void forget_hits(struct jit_process *process)
     map_free(&process->deferred_in_interval);
     process->runtime.frames = 0;
     for (unsigned i = 0; i < RUNTIMES; i++)
-        process->files[i].guesses = 0;
+        process->files[i].unsure = 0;
 }
 
 static void drop(struct catalog *catalog, uint32_t index)

@@ -21,6 +21,7 @@ struct catalog_config {
     /* The rest is for imported records. */
     const struct search *search; /* where catalog_binary looks; NULL for the usual places */
     bool same_host;              /* they were made here, so inodes and JIT files may be theirs */
+    bool monotonic;              /* their times are of the clock that a jitdump has */
     uint64_t written;            /* when, in ns since 1970: JIT files made later are not theirs */
 
     unsigned runtimes_read; /* when live: a bit for each runtime whose memory may be read */

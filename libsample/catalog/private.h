@@ -64,6 +64,7 @@ struct catalog {
     VEC(struct build_id) listed_ids;
     size_t descriptors, descriptors_max; /* held for JIT files */
     size_t memories_read;                /* processes whose memory names their code */
+    uint64_t code_mapped;                /* when generated code was last mapped */
     uint64_t copying_time;               /* spent on copying binaries from memory, in ns */
 
     struct interpreted interpreted;

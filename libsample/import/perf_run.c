@@ -176,9 +176,13 @@ static void start_stream(struct perf_import *perf)
     uname(&here);
     put_run(perf);
     bool same_host = !strcmp(perf_meta(perf, "host"), here.nodename);
+    bool monotonic = true;
+    vec_each (entry, &perf->attrs)
+        monotonic &= entry->attr.use_clockid && entry->attr.clockid == CLOCK_MONOTONIC;
     perf->catalog = catalog_new(&(struct catalog_config){.sink = perf->sink,
                                                          .search = perf->search,
                                                          .same_host = same_host,
+                                                         .monotonic = monotonic,
                                                          .written = perf->written});
     /* A pipe has no build IDs. If it is from this host and release, and no older than this boot,
      * then its vDSO is ours, and so is its kernel if that was loaded at the same address. */

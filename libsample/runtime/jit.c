@@ -1,7 +1,5 @@
 #include "libsample/runtime/jit.h"
 
-#include "libsample/base/clock.h"
-
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -57,7 +55,10 @@ void jit_add(struct jit_file *file, struct extent extent, uint64_t time)
     file->levels |= 1U << level;
     uint64_t key = bucket_key(level, extent.start >> level);
     extent.name = intern_keep(&file->names, extent.name);
-    vec_push(&file->codes, (struct jit_code){extent, time, map_get(&file->buckets, key)});
+    vec_push(&file->codes, (struct jit_code){.extent = extent,
+                                             .earliest = file->timed ? time : file->absent,
+                                             .time = file->timed ? time : file->present,
+                                             .next = map_get(&file->buckets, key)});
     map_set(&file->buckets, key, file->codes.len - 1);
 }
 
@@ -82,71 +83,116 @@ void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t e
     }
 }
 
+/* A runtime lists its code before it runs it. So what is new came after the last look, or, if the
+ * runtime holds entries back, after its last write. */
+static void date_new_entries(struct jit_file *file, uint64_t before_look)
+{
+    uint64_t now = clock_now(), wall = clock_read(CLOCK_REALTIME);
+    file->absent = file->lags ? file->latest : file->looked;
+    file->looked = before_look;
+    file->latest = now - MIN(now, wall - MIN(wall, file->modified));
+    file->present =
+        MAX(file->present, MIN(now, MAX(file->absent, file->latest + FILE_CLOCK_SLACK)));
+    if (file->is_past)
+        file->present = UINT64_MAX;
+}
+
 bool jit_stat(struct jit_file *file, uint64_t *size)
 {
     struct stat status;
+    uint64_t before_look = clock_now();
     if (file->fd < 0 || file->abandoned || fstat(file->fd, &status) != 0)
         return false;
     *size = (uint64_t)status.st_size;
     file->modified = clock_ns(status.st_mtim);
-    if (!file->timed) {
-        uint64_t now = clock_now(), wall = clock_read(CLOCK_REALTIME);
-        file->latest = now - MIN(now, wall - MIN(wall, file->modified));
-    }
+    if (!file->timed)
+        date_new_entries(file, before_look);
     return true;
 }
 
+/* The entries that hold an address, by how they lie to a time. */
 struct candidates {
-    const struct jit_code *before, *after;
-    bool differ;
+    const struct jit_code *before; /* the last that had surely come */
+    const struct jit_code *around; /* one of those that may have come */
+    const struct jit_code *after;  /* the first that surely had not */
+    bool around_differ, after_differ;
+    const struct jit_code *unsearched; /* the last that a search gave up at */
+    uint64_t until;
 };
+
+static bool differ(const struct jit_code *a, const struct jit_code *b)
+{
+    return a && b && a->extent.name != b->extent.name;
+}
 
 static void consider(struct candidates *best, const struct jit_code *code, uint64_t time)
 {
-    const struct jit_code *other = best->before ?: best->after;
-    best->differ |= other && other->extent.name != code->extent.name;
-    if (code->time <= time)
+    if (time && code->time <= time) {
         best->before = best->before && best->before > code ? best->before : code;
-    else if (!best->after || code->time < best->after->time ||
-             (code->time == best->after->time && code > best->after))
-        best->after = code;
+    } else if (!time || code->earliest <= time) {
+        best->around_differ |= differ(best->around, code);
+        best->around = best->around ?: code;
+        best->until = time ? MIN(best->until, code->time - 1) : 0;
+    } else {
+        best->after_differ |= differ(best->after, code);
+        best->until = MIN(best->until, code->earliest - 1);
+        if (!best->after || code->time < best->after->time ||
+            (code->time == best->after->time && code > best->after))
+            best->after = code;
+    }
 }
 
 static void search_bucket(const struct jit_file *file, uint64_t key, uint64_t address,
                           uint64_t time, struct candidates *best)
 {
     uint32_t next = map_get(&file->buckets, key);
-    for (int steps = 0; next != NO_ID && steps < CHAIN_MAX; steps++) {
+    for (int steps = 0; next != NO_ID && !best->around_differ; steps++) {
         const struct jit_code *code = &file->codes.at[next];
         if (best->before && code < best->before)
             return;
+        if (steps == CHAIN_MAX) {
+            best->unsearched =
+                best->unsearched && best->unsearched > code ? best->unsearched : code;
+            return;
+        }
         if (extent_holds(&code->extent, address))
             consider(best, code, time);
         next = code->next;
     }
 }
 
+static bool is_unsure(const struct jit_file *file, const struct candidates *best)
+{
+    if (best->unsearched && (!best->before || best->before < best->unsearched))
+        return best->before || best->around || best->after;
+    if (best->before || best->around)
+        return best->around_differ || differ(best->before, best->around);
+    return !file->timed && best->after_differ;
+}
+
 static struct jit_answer search(struct jit_file *file, uint64_t address, uint64_t time)
 {
-    struct candidates best = {0};
+    struct candidates best = {.until = UINT64_MAX};
     for (uint32_t levels = file->levels; levels; levels &= levels - 1) {
         unsigned level = (unsigned)__builtin_ctz(levels);
         search_bucket(file, bucket_key(level, address >> level), address, time, &best);
         search_bucket(file, bucket_key(level, (address >> level) - 1), address, time, &best);
     }
-    const struct jit_code *code = best.before ?: best.after;
-    bool is_guess = !file->timed && best.after && best.differ;
-    file->guesses += is_guess;
-    return (struct jit_answer){.address = address,
-                               .since = time,
-                               .until = is_guess     ? 0
-                                        : best.after ? best.after->time - 1
-                                                     : UINT64_MAX,
-                               .code = code ? (uint32_t)(code - file->codes.at) : NO_ID,
-                               .code_count = (uint32_t)file->codes.len};
+    const struct jit_code *code = best.before ?: best.around ?: best.after;
+    struct jit_answer answer = {.address = address,
+                                .since = time,
+                                .until = best.until,
+                                .code = code ? (uint32_t)(code - file->codes.at) : NO_ID,
+                                .code_count = (uint32_t)file->codes.len};
+    if (is_unsure(file, &best)) {
+        file->unsure++;
+        answer.code = JIT_UNSURE;
+        answer.until = 0;
+    }
+    return answer;
 }
 
-uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until)
+uint32_t jit_identify(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until)
 {
     if (!file->codes.len)
         return NO_ID;
@@ -158,4 +204,10 @@ uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64
     if (until)
         *until = MIN(*until, answer->until);
     return answer->code;
+}
+
+uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until)
+{
+    uint32_t code = jit_identify(file, address, time, until);
+    return code == JIT_UNSURE ? NO_ID : code;
 }

@@ -2,6 +2,7 @@
  * Addresses get used again, so code is found by address and time. */
 #pragma once
 
+#include "libsample/base/clock.h"
 #include "libsample/base/intern.h"
 #include "libsample/elf/function.h"
 
@@ -10,9 +11,14 @@ enum {
     JIT_CODES_MAX = 1 << 22,
 };
 
+/* In place of the index of some code: the address had several names, and the time does not tell
+ * which. */
+#define JIT_UNSURE (NO_ID - 1)
+
 struct jit_code {
     struct extent extent;
-    uint64_t time; /* monotonic; for a map, only that of the file's last change when it was read */
+    /* It came between these monotonic times, which are one if the file has times. */
+    uint64_t earliest, time;
     uint32_t next; /* older, in the same bucket */
 };
 
@@ -27,14 +33,19 @@ struct jit_file {
     int fd;              /* -1 if there is none yet */
     const char *trouble; /* what was wrong with it, or NULL */
     const char *refusal; /* why a file that is there was not opened, or NULL */
-    uint64_t guesses;    /* look-ups of an address that other code had too, at an unknown time */
+    uint64_t unsure;     /* look-ups that gave JIT_UNSURE */
     bool timed;          /* its codes' times are their own */
     bool lags;           /* it has been seen to end mid-record: the runtime holds records back */
+    bool is_past;        /* the samples are imported, so the file's age says nothing of them */
+    bool other_clock;    /* the samples' times are not monotonic ones */
     uint64_t latest;     /* the time of the last record */
+    /* Without times: what is being read was not there at the first of these, and is at the last. */
+    uint64_t absent, looked, present;
     VEC(struct jit_code) codes;
     void *runtime; /* the state of a memory_reader */
 
     bool abandoned, swap;
+    bool ended_mid_line, is_buffered;
     uint64_t position, modified, bytes_read;
     uint64_t last_bytes; /* a hash of those before `position`, to notice a rewritten map */
     struct map buckets;
@@ -50,6 +61,9 @@ struct jit_format {
     uint64_t bytes_max; /* to read in all, so that an endless file cannot hold the recorder up */
 };
 
+/* A file's times come from a clock that may be this far behind. */
+#define FILE_CLOCK_SLACK (50 * NS_PER_MS)
+
 /* Takes over the descriptor. Code from an earlier file stays known. */
 void jit_attach(struct jit_file *file, int fd);
 void jit_free(struct jit_file *file);
@@ -57,9 +71,13 @@ void jit_free(struct jit_file *file);
 bool jit_stat(struct jit_file *file, uint64_t *size);
 /* Parses on, up to the offset `end`. `ended` means that the writer is gone. */
 void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t end, bool ended);
+/* The time counts only if the file is `timed`. */
 void jit_add(struct jit_file *file, struct extent extent, uint64_t time);
 /* Nothing more will be read from the file. */
 void jit_abandon(struct jit_file *file, const char *why);
-/* The index of the code that had the address at that time or, failing that, next; or NO_ID.
- * Unless `until` is NULL, lowers it to the last time for which the table gives the same. */
+/* The index of the code that had the address at that time or, failing that, next; or JIT_UNSURE; or
+ * NO_ID. A time of 0 is unknown. Unless `until` is NULL, lowers it to the last time for which the
+ * table gives the same. */
+uint32_t jit_identify(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until);
+/* The same, but with NO_ID for JIT_UNSURE. */
 uint32_t jit_find(struct jit_file *file, uint64_t address, uint64_t time, uint64_t *until);

@@ -23,7 +23,7 @@ static uint64_t parse_dump_header(struct jit_file *file, struct cursor in)
     cursor_u32(&in); /* version */
     uint32_t size = cursor_u32(&in);
     cursor_take(&in, 20);
-    file->timed = !(cursor_u64(&in) & DUMP_CPU_COUNTER);
+    file->timed = !(cursor_u64(&in) & DUMP_CPU_COUNTER) && !file->other_clock;
     if ((file->swap && __builtin_bswap32(magic) != DUMP_MAGIC) || size < DUMP_HEADER)
         jit_abandon(file, "it is not a jitdump file");
     return size;

@@ -28,7 +28,7 @@ static bool parse_line(struct jit_file *file, char *line)
     if (!take_hex(&line, &extent.start) || !take_hex(&line, &extent.size))
         return false;
     extent.name = line;
-    jit_add(file, extent, file->latest);
+    jit_add(file, extent, 0);
     return true;
 }
 
@@ -59,16 +59,24 @@ static uint64_t hash_last_bytes(const struct jit_file *file)
 static void update_map(struct jit_file *file, bool ended)
 {
     static const struct jit_format format = {parse_map, 512 << 20};
-    uint64_t size, modified = file->modified;
+    uint64_t size, modified = file->modified, written = file->latest;
     if (!jit_stat(file, &size))
         return;
     /* A JVM writes its whole map anew each time that it is asked. */
     if (file->position && modified != file->modified && hash_last_bytes(file) != file->last_bytes)
         file->position = 0;
     if (file->position < size) {
+        /* A map that is written anew tells nothing of when its code came. */
+        if (!file->position)
+            file->absent = file->codes.len ? MIN(file->absent, written) : 0;
         jit_read(file, &format, size, ended);
         file->last_bytes = hash_last_bytes(file);
     }
+    /* One look may catch a line as it is written. Two in a row show a buffer. */
+    bool ends_mid_line = file->position < size;
+    file->is_buffered |= ends_mid_line && file->ended_mid_line;
+    file->ended_mid_line = ends_mid_line;
+    file->lags = ends_mid_line || file->is_buffered;
 }
 
 /* It opens the map again when another file has taken the place of the one that is open. */
@@ -93,14 +101,12 @@ static void warn_of_map(const struct jit_file *file, const struct runtime_proces
                                          ".map are missing: %s. Remove it, and record again with "
                                          "the runtime writing its own.",
                                          process->pid, file->refusal ?: file->trouble));
-    if (file->guesses > process->frames / 100)
-        vec_push(
-            warnings,
-            must_asprintf(
-                "/tmp/perf-%" PRIu32
-                ".map uses addresses again and has no times, so the names of %" PRIu64
-                " JIT frames are guesses. Have the runtime write a jitdump (node: --perf-prof).",
-                process->pid, file->guesses));
+    if (file->unsure > process->frames / 100)
+        vec_push(warnings, must_asprintf("/tmp/perf-%" PRIu32
+                                         ".map uses addresses again and has no times, so %" PRIu64
+                                         " JIT frames are [replaced code]. Have the runtime write "
+                                         "a jitdump file, if it can.",
+                                         process->pid, file->unsure));
 }
 
 const struct jit_reader perf_map_reader = {open_map, update_map, warn_of_map};

@@ -25,10 +25,58 @@ record_jit() {
     timed 20 "$(share 'cold <b>')" 30
 }
 
-@test "a perf map that uses an address again gives one of its names, or says that it guessed" {
-    record_jit map 0:100:first 0:100:second
-    between 95 "$(share_like '^(first|second)$')" 100
-    timed 40 "$(share first)" 60 || contains "$(warnings)" "are guesses"
+# churn COUNT MS: steps that put ever new code in three slots, with one piece that stays among them.
+churn() {
+    STEPS=()
+    for ((i = 0; i < $1; i++)); do STEPS+=("$((i % 3)):$2:@$i" 5:0.3:@stays); done
+}
+
+# Each sample in generated code has the name of its thread, or none. Sets $RIGHT to how many have one.
+names_are_true() {
+    oprep --symbols --format=json --by=thread "$@" >rows
+    [[ ! $(jq '.rows[] | select(.symbol | startswith("@")) | select(.symbol != .thread)' rows) ]]
+    [[ ! $(jq '.rows[] | select(.thread == "@stays" and .symbol == "[replaced code]")' rows) ]]
+    RIGHT=$(jq '[.rows[] | select(.symbol == .thread and .thread != "@stays").percent[0]] | add // 0' rows)
+}
+
+@test "code that is replaced without end never has another's name" {
+    churn 300 1
+    for kind in map buffered dump; do
+        record_jit $kind "${STEPS[@]}"
+        names_are_true
+        between 1 "$(share @stays)" 100
+    done
+    between 50 "$RIGHT" 100
+}
+
+@test "a perf map's address that is used again has each name for as long as that is sure" {
+    record_jit map 0:400:@first 'sleep 0.1' 0:400:@second
+    names_are_true
+    between 20 "$(share @first)" 60
+    between 20 "$(share @second)" 60
+}
+
+@test "a perf map that is written late names no address that had two names" {
+    record_jit map 'ln -s $PWD/held /tmp/perf-$PPID.map' 0:50:@first 0:50:@second 1:50:@stays \
+        'rm /tmp/perf-$PPID.map; cat held >/tmp/perf-$PPID.map'
+    never_prints '@first|@second' symbols
+    between 15 "$(share @stays)" 50
+    between 40 "$(share '[replaced code]')" 85
+}
+
+@test "perf's recording has a jitdump's times only if it has the same clock" {
+    need perf
+    need_sampling
+    workload jit
+    perf record -q -N -e cpu-clock:u -k mono -o same.data ./jit dump 0:50:@first 0:50:@second
+    names_are_true same.data
+    between 80 "$RIGHT" 100
+    for kind in dump map; do
+        perf record -q -N -e cpu-clock:u -o other.data ./jit $kind 0:50:@first 0:50:@second 1:50:@stays >pid
+        names_are_true other.data
+        between 40 "$(share '[replaced code]' other.data)" 85
+        between 15 "$(share @stays other.data)" 50
+    done
 }
 
 @test "a jitdump splits an address by time" {

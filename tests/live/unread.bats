@@ -61,6 +61,7 @@ embed() { gcc -x c -o host - <<<"void $1(void) {} int other(int x) { return x; }
     need_x86
     echo '<?php function hot() { for ($i = $s = 0; $i < 20000; $i++) $s += $i % 7; return $s; }
         echo getmypid(); for ($n = 0; $n < 1500; $n++) hot();' >job.php
+    touch -d '1 minute ago' job.php # opcache passes over a file that may still be growing
     record php job.php >pid
     only_advice "the runtime of PHP"
     read -ra options < <(advice | sed 's/.*: php //; s/\.$//')

@@ -1,6 +1,7 @@
-/* jit map|dump|none STEP...: a runtime in miniature, which prints its pid. A step is SLOT:MS:NAME,
- * which puts code of that name in one of 16 slots and runs it for that much CPU time, or else a
- * shell command, which sees the pid as $PPID. */
+/* jit map|buffered|dump|none STEP...: a runtime in miniature, which prints its pid. A step is
+ * SLOT:MS:NAME, which puts code of that name in one of 16 slots and runs it for that much CPU time,
+ * or else a shell command, which sees the pid as $PPID. A NAME that starts with @ is also given to
+ * the thread, so that each sample says which code it was in. */
 #include "burn.h"
 
 #include <inttypes.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum {
@@ -67,15 +69,23 @@ static void add_to_dump(FILE *dump, const char *code, size_t size, const char *n
     fflush(dump);
 }
 
-static void add_to_map(const char *code, size_t size, const char *name)
+static FILE *open_map(void)
 {
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "a");
     if (!map)
         abort();
+    return map;
+}
+
+/* Without a `buffered` map, the line is written at once. */
+static void add_to_map(FILE *buffered, const char *code, size_t size, const char *name)
+{
+    FILE *map = buffered ?: open_map();
     fprintf(map, "%" PRIxPTR " %zx %s\n", (uintptr_t)code, size, name);
-    fclose(map);
+    if (!buffered)
+        fclose(map);
 }
 
 int main(int argc, char **argv)
@@ -83,6 +93,10 @@ int main(int argc, char **argv)
     printf("%d\n", getpid());
     fflush(stdout);
     FILE *dump = strcmp(argv[1], "dump") ? NULL : open_dump();
+    FILE *buffered = strcmp(argv[1], "buffered") ? NULL : open_map();
+    static char buffer[509];
+    if (buffered)
+        setvbuf(buffered, buffer, _IOFBF, sizeof buffer);
     char *slots = mmap(NULL, (size_t)SLOTS * SLOT_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     size_t size = (uintptr_t)template_end - (uintptr_t)template_start;
@@ -99,8 +113,10 @@ int main(int argc, char **argv)
         __builtin___clear_cache(code, code + size);
         if (dump)
             add_to_dump(dump, code, size, rest + 1);
-        else if (!strcmp(argv[1], "map"))
-            add_to_map(code, size, rest + 1);
+        else if (buffered || !strcmp(argv[1], "map"))
+            add_to_map(buffered, code, size, rest + 1);
+        if (rest[1] == '@')
+            prctl(PR_SET_NAME, rest + 1);
         while (cpu_seconds() < until)
             ((void (*)(void))code)();
     }
