@@ -40,7 +40,6 @@ librecord_a_SOURCES += \
 	%D%/target/process.c %D%/target/process.h \
 	%D%/target/repeat.c \
 	%D%/target/runtimes.c %D%/target/runtimes.h \
-	%D%/target/runtimes_node.c \
 	%D%/target/target.c %D%/target/target.h \
 	%D%/target/timetable.c %D%/target/timetable.h \
 	%D%/target/worker.c %D%/target/worker.h

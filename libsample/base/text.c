@@ -130,3 +130,15 @@ struct short_text text_duration(uint64_t ns)
 {
     return scaled(ns, 1000, (const char *const[]){"ns", "us", "ms", "s"});
 }
+
+void text_add_character(struct buffer *text, uint32_t character)
+{
+    if (character < 0x80 || character > 0x10ffff) {
+        buffer_add_le(text, character > 0x10ffff || !character ? '?' : character, 1);
+        return;
+    }
+    int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+    buffer_add_le(text, 0xff80U >> more | character >> 6 * more, 1);
+    while (more--)
+        buffer_add_le(text, 0x80 | (character >> 6 * more & 0x3f), 1);
+}

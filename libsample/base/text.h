@@ -3,8 +3,15 @@
 
 #include "libsample/base/buffer.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
+
+/* `start` is not empty. */
+static inline bool starts_with(const char *text, const char *start)
+{
+    return *text == *start && !strncmp(text, start, strlen(start));
+}
 
 /* A copy that is valid UTF-8: each byte that is not becomes \xNN. For JSON and protobuf. */
 char *text_utf8(const char *text) NEVER_NULL;
@@ -15,6 +22,8 @@ void text_print(FILE *out, const char *text);
 /* Writes one CSV cell: printable, quoted if need be, and never a spreadsheet formula. */
 void text_print_csv(FILE *out, const char *text);
 
+/* Appends a Unicode character in UTF-8, or "?" for a zero or for a number that is too large. */
+void text_add_character(struct buffer *text, uint32_t character);
 /* Appends a word to a command line: after a blank, and quoted if a shell would need it to be. */
 void text_add_word(struct buffer *line, const char *word);
 

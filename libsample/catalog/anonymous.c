@@ -143,26 +143,22 @@ static bool take_file(int fd, void *file, struct error *error __attribute__((unu
     return true;
 }
 
-static bool take_binary(int fd, void *binary, struct error *error)
-{
-    return (*(struct binary **)binary = binary_from_fd(fd, "runtime", error));
-}
-
-static void attach_to_memory(struct catalog *catalog, const struct catalog_mapping *mapping,
-                             unsigned number)
+/* Returns whether the reader has taken this binary on. */
+static bool attach_to_memory(struct catalog *catalog, const struct catalog_mapping *mapping,
+                             const struct entry *entry)
 {
     struct jit_process *process = process_of(catalog, mapping->pid);
-    struct jit_file *file = &process->files[number];
-    struct binary *binary = NULL;
-    struct error error;
+    struct jit_file *file = &process->files[entry->runtime];
+    struct error error = {0};
     uint64_t address;
-    if (file->fd >= 0)
-        return;
-    if (!mapped_open(catalog, &process->owner, mapping, take_binary, &binary, &error))
-        binary = copied_binary(catalog, &process->owner, mapping, &error);
+    if (file->runtime)
+        return false;
+    struct binary *binary =
+        entry->binary ?: copied_binary(catalog, &process->owner, mapping, &error);
     if (!binary)
-        return;
-    file->fd = proc_open_memory((pid_t)mapping->pid);
+        return false;
+    file->pid = (pid_t)mapping->pid;
+    jit_attach(file, proc_open_memory(file->pid));
     if (file->fd < 0 && (errno == EACCES || errno == EPERM))
         file->refusal =
             "that needs CAP_SYS_PTRACE, or kernel.yama.ptrace_scope at 0 and the same user";
@@ -171,9 +167,31 @@ static void attach_to_memory(struct catalog *catalog, const struct catalog_mappi
     /* The mapping starts on a page, which may be before the start of its segment. */
     uint64_t middle = mapping->size / 2;
     if (file->fd >= 0 && binary_vaddr(binary, mapping->pgoff + middle, &address))
-        runtimes[number].memory->attach(file, binary, mapping->start + middle - address);
-    catalog->memories_read += file->runtime != NULL;
-    binary_close(binary);
+        runtimes[entry->runtime].memory->attach(file, binary, mapping->start + middle - address);
+    if (binary != entry->binary)
+        binary_close(binary);
+    if (!file->runtime)
+        return false;
+    catalog->memories_read++;
+    process->language = process->entry ? process->language : entry->runtime;
+    return true;
+}
+
+void anonymous_file_mapped(struct catalog *catalog, const struct catalog_mapping *mapping,
+                           struct entry *entry)
+{
+    if (!catalog->config.live)
+        return;
+    if (!entry->runtime_sought)
+        entry->runtime = runtime_of_file(entry->path) ?: runtime_of_binary(entry->binary);
+    entry->runtime_sought = true;
+    const struct memory_reader *memory = runtimes[entry->runtime].memory;
+    if (!memory)
+        return;
+    map_set(&catalog->runtimes, mapping->pid, entry->runtime);
+    if (catalog->config.runtimes_read >> entry->runtime & 1 &&
+        attach_to_memory(catalog, mapping, entry))
+        entry->has_generated_code = memory->names_own;
 }
 
 /* A perf map's entries are dated only by our looks at it, and a runtime soon starts one after it
@@ -196,8 +214,6 @@ bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *
     bool is_first = map_get(&catalog->runtimes, mapping->pid) == NO_ID;
     if (number != RUNTIME_UNKNOWN && runtime->image && (is_first || runtime->memory))
         map_set(&catalog->runtimes, mapping->pid, number);
-    if (runtime->memory && catalog->config.live && catalog->config.runtimes_read >> number & 1)
-        attach_to_memory(catalog, mapping, number);
     if (!runtime->reader || runtime->reader->open)
         return false;
     if (!catalog->config.live && !catalog->config.same_host)
@@ -334,15 +350,37 @@ const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pi
                         : NULL;
 }
 
+bool catalog_has_generated_code(const struct catalog *catalog, uint32_t handle)
+{
+    return catalog->entries.at[handle]->has_generated_code;
+}
+
+bool catalog_runtime_names(struct catalog *catalog, uint32_t pid, uint64_t address, uint64_t time)
+{
+    struct jit_process *process = process_of(catalog, pid);
+    struct jit_file *own = &process->files[process->language];
+    const struct memory_reader *memory = runtimes[process->language].memory;
+    return own->runtime && memory->names_own && memory->names_own(own, address, time);
+}
+
+/* Where the user has had the runtime write a file of names, its spelling is kept. */
+static const char *as_written(struct jit_process *process, const struct extent *code)
+{
+    const struct memory_reader *memory = runtimes[process->language].memory;
+    for (unsigned i = 0; i < RUNTIMES && memory && memory->is_spelling; i++) {
+        struct jit_file *file = &process->files[i];
+        uint32_t found = runtimes[i].reader ? jit_find(file, code->start, UINT64_MAX, NULL) : NO_ID;
+        if (found != NO_ID && memory->is_spelling(file->codes.at[found].extent.name, code->name))
+            return file->codes.at[found].extent.name;
+    }
+    return code->name;
+}
+
 static void name_code(struct catalog *catalog, struct jit_process *process,
                       const struct extent *code, uint64_t bias)
 {
-    const struct runtime *runtime = &runtimes[process->language];
-    AUTO_FREE char *better =
-        runtime->rename && catalog->config.renames ? runtime->rename(code->name) : NULL;
-    const char *name =
-        better ? intern_keep(&process->files[process->language].names, better) : code->name;
-    entry_name(catalog, process->entry, &(struct extent){code->start, code->size, name}, bias);
+    struct extent named = {code->start, code->size, as_written(process, code)};
+    entry_name(catalog, process->entry, &named, bias);
 }
 
 static void put_sites(struct catalog *catalog, struct jit_process *process, unsigned runtime,

@@ -25,7 +25,6 @@ struct catalog_config {
     uint64_t written;            /* when, in ns since 1970: JIT files made later are not theirs */
 
     unsigned runtimes_read; /* when live: a bit for each runtime whose memory may be read */
-    bool renames;           /* names that a runtime writes may be improved: oprec asked for them */
 };
 
 struct catalog_mapping {
@@ -90,6 +89,10 @@ void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t fra
 struct state;
 const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
                                             struct state *state, uint64_t *function);
+/* Whether the image has code that a runtime generated, for which catalog_generated has rules. */
+bool catalog_has_generated_code(const struct catalog *catalog, uint32_t handle);
+/* Whether to ask catalog_anonymous about an address in such an image, as no symbol names it. */
+bool catalog_runtime_names(struct catalog *catalog, uint32_t pid, uint64_t address, uint64_t time);
 /* How soon after a sample the runtimes that are read from memory want to be asked, in ns; or
  * UINT64_MAX if there are none. */
 uint64_t catalog_patience(const struct catalog *catalog);

@@ -1,4 +1,5 @@
 /* Mapped files and the vDSO. */
+#include "libsample/base/text.h"
 #include "libsample/catalog/private.h"
 #include "libsample/elf/loaded.h"
 #include "libsample/kernel/kernel.h"
@@ -14,11 +15,6 @@ enum {
     PATH_REPORTED_MAX = PATH_MAX - 16, /* the kernel reports any path up to this long */
     PATH_SHOWN_MAX = 1024,             /* in a warning */
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
 
 static bool is_anonymous(const char *path)
 {
@@ -285,6 +281,8 @@ uint32_t catalog_map(struct catalog *catalog, const struct catalog_mapping *mapp
     uint32_t handle = is_generated ? CATALOG_ANONYMOUS : map_file(catalog, mapping, path);
     if (handle == CATALOG_ANONYMOUS)
         anonymous_code_mapped(catalog, mapping->pid);
+    else
+        anonymous_file_mapped(catalog, mapping, catalog->entries.at[handle]);
     return handle;
 }
 

@@ -28,6 +28,9 @@ struct entry {
     char *trouble;                      /* why it could not be read */
     struct catalog_mapping copied_from; /* if the binary is a copy; without the path */
     bool lacks_names;                   /* a function without a name was hit */
+    bool runtime_sought;
+    unsigned runtime;        /* the enum runtime_id that it belongs to, once that has been sought */
+    bool has_generated_code; /* for which a memory_reader gives the rules */
     string_vec keys;
     struct owner owner;
     struct search search;
@@ -125,6 +128,9 @@ void kernel_free(struct kernel *kernel);
 bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *mapping,
                          const char *path);
 bool anonymous_is_precompiled(const struct catalog *catalog, uint32_t pid, const char *path);
+/* Starts to read the process's memory, if the file is that of a runtime which allows it. */
+void anonymous_file_mapped(struct catalog *catalog, const struct catalog_mapping *mapping,
+                           struct entry *entry);
 void anonymous_code_mapped(struct catalog *catalog, uint32_t pid);
 void anonymous_hit(struct catalog *catalog, struct entry *entry, uint64_t offset);
 void anonymous_flush(struct catalog *catalog, bool last);

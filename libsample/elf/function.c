@@ -253,6 +253,14 @@ bool function_address(struct binary *binary, const char *name, uint64_t *vaddr)
     return false;
 }
 
+void function_each_variable(struct binary *binary,
+                            void (*visit)(void *context, const struct extent *variable),
+                            void *context)
+{
+    enum table which = binary_has_section(binary, ".symtab") ? TABLE_OWN : TABLE_DYNAMIC;
+    symtab_each_variable(table(binary, which), visit, context);
+}
+
 bool function_is_imported(struct binary *binary, const char *name)
 {
     return symtab_imports(table(binary, TABLE_DYNAMIC), name);

@@ -25,6 +25,10 @@ bool function_at(struct binary *binary, uint64_t vaddr, struct extent *function)
 bool function_none_within(struct binary *binary, const struct extent *extent);
 /* The address of a symbol of any type, such as the kernel's _text. Reads the whole table. */
 bool function_address(struct binary *binary, const char *name, uint64_t *vaddr);
+/* Visits the variables of its fullest symbol table. The name lasts only for the call. */
+void function_each_variable(struct binary *binary,
+                            void (*visit)(void *context, const struct extent *variable),
+                            void *context);
 /* Each looks only at the dynamic symbols, which is quick. */
 bool function_is_imported(struct binary *binary, const char *name);
 bool function_is_exported(struct binary *binary, const char *name);

@@ -43,6 +43,7 @@ struct jit_file {
     uint64_t absent, looked, present;
     VEC(struct jit_code) codes;
     void *runtime; /* the state of a memory_reader */
+    pid_t pid;     /* whose memory that reads */
 
     bool abandoned, swap;
     bool ended_mid_line, is_buffered;

@@ -12,7 +12,6 @@ libsample_a_SOURCES += \
 	%D%/instant/interpreter.h \
 	%D%/jit.c %D%/jit.h \
 	%D%/jitdump.c \
-	%D%/node.c \
 	%D%/perf_map.c \
 	%D%/python/code.c %D%/python/code.h \
 	%D%/python/image.c %D%/python/image.h \
@@ -21,6 +20,17 @@ libsample_a_SOURCES += \
 	%D%/python/outside.c %D%/python/outside.h \
 	%D%/python/python.c \
 	%D%/runtime.c %D%/runtime.h \
+	%D%/v8/builtins.c \
+	%D%/v8/code.c \
+	%D%/v8/frames.c \
+	%D%/v8/functions.c \
+	%D%/v8/heap.c %D%/v8/heap.h \
+	%D%/v8/isolates.c \
+	%D%/v8/layout.c %D%/v8/layout.h \
+	%D%/v8/leaf.c \
+	%D%/v8/sites.c \
+	%D%/v8/v8.c %D%/v8/v8.h \
+	%D%/v8/wasm.c \
 	$(walks)
 
 # These are also compiled to run outside oprec, at the instant of a sample.

@@ -17,9 +17,9 @@ const struct runtime runtimes[] = {
             .files = {"node", "nodejs", "libnode.so*"},
             .image = "[jit:node]",
             .remedy = "restart it with NODE_OPTIONS='--perf-basic-prof "
-                      "--interpreted-frames-native-stack'. All but regular expressions are also "
-                      "named if oprec starts it (with --runtimes=node if a shell does)",
-            .rename = node_plain_name,
+                      "--interpreted-frames-native-stack'",
+            .has_deep_stacks = true,
+            .memory = &v8_reader,
         },
     [RUNTIME_HOTSPOT] =
         {
@@ -140,6 +140,17 @@ unsigned runtime_of_file(const char *path)
     for (unsigned i = 0; i < RUNTIMES; i++)
         if (matches(runtimes[i].files, COUNT_OF(runtimes[i].files), path))
             return i;
+    return RUNTIME_UNKNOWN;
+}
+
+unsigned runtime_of_binary(struct binary *binary)
+{
+    const uint64_t least_size = 16 << 20; /* a smaller file has no room for a runtime's compilers */
+    for (unsigned i = 0; i < RUNTIMES && binary && binary_size(binary) >= least_size; i++) {
+        const struct memory_reader *memory = runtimes[i].memory;
+        if (memory && memory->symbol && function_is_exported(binary, memory->symbol))
+            return i;
+    }
     return RUNTIME_UNKNOWN;
 }
 

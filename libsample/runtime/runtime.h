@@ -42,8 +42,9 @@ struct jit_site {
 /* Names and unwinds generated code by reading the memory of a living process. The table's
  * descriptor is that memory. */
 struct memory_reader {
+    const char *symbol; /* that the runtime exports from a program of any name; or NULL */
     /* Sets `file->runtime` if it can work with this binary, which is loaded `bias` bytes above its
-     * addresses. The others are called only then. */
+     * addresses, and otherwise may set `file->refusal`. The others are called only then. */
     void (*attach)(struct jit_file *file, struct binary *binary, uint64_t bias);
     /* Adds the code at an address to the table, unless it is there. Returns the time up to which it
      * is known to stay, or 0. */
@@ -58,6 +59,12 @@ struct memory_reader {
      * code, which stands for the function's first line. Returns how many sites it gave. */
     size_t (*sites)(struct jit_file *file, uint32_t code, uint64_t address, struct jit_site *sites,
                     size_t capacity);
+    /* For a runtime that has generated some of its binary too; otherwise NULL. `rule` is then asked
+     * about all code there that has no rule. This says whether the table, in place of a symbol,
+     * names the code at an address in the binary. */
+    bool (*names_own)(struct jit_file *file, uint64_t address, uint64_t time);
+    /* Whether a name in the runtime's own file means the same as one in the table. May be NULL. */
+    bool (*is_spelling)(const char *written, const char *name);
     void (*detach)(struct jit_file *file);
 };
 
@@ -73,20 +80,18 @@ struct runtime {
     /* For an interpreter whose frames cannot be read: its name, and how the names of its functions
      * start, by which it is known inside another program. */
     const char *language, *prefixes[3];
+    bool has_deep_stacks;    /* they often exceed the usual copy */
     const struct jit_reader *reader;
     const struct memory_reader *memory;
     const struct interpreter *interpreter;
-    /* A better name for generated code, to be freed, or NULL to keep the name. */
-    char *(*rename)(const char *name);
     /* For a runtime that is linked into the program: its tables, or NULL for another binary. */
     struct runtime_tables *(*tables_of)(struct binary *binary);
 };
 
 extern const struct runtime runtimes[RUNTIMES];
 extern const struct jit_reader perf_map_reader, jitdump_reader;
-extern const struct memory_reader hotspot_reader;
+extern const struct memory_reader hotspot_reader, v8_reader;
 extern const struct interpreter cpython;
-char *node_plain_name(const char *name);
 struct runtime_tables *go_tables_of(struct binary *binary);
 
 /* How the warning starts that says why a runtime's memory was not read. Its image comes next. */
@@ -96,6 +101,7 @@ struct runtime_tables *go_tables_of(struct binary *binary);
 unsigned runtime_of_refusal(const char *warning);
 unsigned runtime_of_program(const char *path);
 unsigned runtime_of_file(const char *path);
+unsigned runtime_of_binary(struct binary *binary); /* by its exports; takes NULL */
 unsigned runtime_of_image(const char *image);
 /* The tables that a runtime has put in the binary, or NULL. Reads little until they are asked. */
 struct runtime_tables *runtime_tables_of(struct binary *binary);

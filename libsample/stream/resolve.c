@@ -51,11 +51,20 @@ static uint64_t *until_of(struct resolver *resolver, const struct cached_frame *
     return &resolver->untils[slot - resolver->cache];
 }
 
+static bool is_generated(struct resolver *resolver, const struct mapping *mapping, uint64_t address)
+{
+    struct catalog *catalog = resolver->frames->catalog;
+    if (!catalog_has_generated_code(catalog, mapping->image))
+        return mapping->image == CATALOG_ANONYMOUS;
+    resolver_keep_stack(resolver, &resolver->user);
+    return catalog_runtime_names(catalog, resolver->process->pid, address, resolver->space.time);
+}
+
 static void look_up(struct resolver *resolver, enum cpu_mode mode, struct cached_frame *slot)
 {
     const struct mapping *mapping =
         mode == MODE_USER ? space_find(&resolver->process->space, slot->address) : NULL;
-    slot->is_generated = mapping && mapping->image == CATALOG_ANONYMOUS;
+    slot->is_generated = mapping && is_generated(resolver, mapping, slot->address);
     if (slot->is_generated) {
         slot->frame = generated_frame(resolver, slot->address, until_of(resolver, slot));
     } else if (mapping) {
@@ -121,7 +130,12 @@ static struct unwind_site user_site(struct unwind_space *space, uint64_t address
         frames_rule(resolver->frames, entry->frame);
     }
     return (struct unwind_site){
-        .rule = row->rule, .frame = entry->frame, .code = row->code, .until = UINT64_MAX};
+        .rule = row->rule,
+        .frame = entry->frame,
+        .code = row->code,
+        .until = UINT64_MAX,
+        .asks_runtime =
+            !row->rule && catalog_has_generated_code(resolver->frames->catalog, row->place.handle)};
 }
 
 static struct unwind_table *user_rules(struct unwind_space *space, uint64_t address,

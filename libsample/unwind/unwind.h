@@ -79,7 +79,8 @@ struct unwind_site {
     const struct unwind_rule *rule; /* or NULL */
     uint32_t frame;
     enum unwind_code code;
-    uint64_t until; /* the time up to which the same answer would be given */
+    bool asks_runtime; /* though it is in a binary, a runtime may have generated the code */
+    uint64_t until;    /* the time up to which the same answer would be given */
 };
 
 enum {
@@ -111,7 +112,7 @@ struct unwind_space {
     /* The table of the binary mapped at an address, and the file offset; or NULL. Asked only near
      * code without rules, about words that may be no address at all: it should define no frame. */
     struct unwind_table *(*locate)(struct unwind_space *space, uint64_t address, uint64_t *offset);
-    /* The rule that a runtime gives for a frame in anonymous code, or NULL. For an interpreter's
+    /* The rule that a runtime gives for a frame in generated code, or NULL. For an interpreter's
      * frame it also changes the site to that of the interpreted function. It may itself be NULL. */
     const struct unwind_rule *(*generated)(struct unwind_space *space, struct state *state,
                                            struct unwind_site *site);

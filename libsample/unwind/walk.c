@@ -92,7 +92,7 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         if (rule_has(rule, RULE_SIGNAL | RULE_PLANTED) && !state->exact)
             site.frame = space->site(space, pc).frame;
         state->callee = walk->callee;
-        if (site.code == UNWIND_CODE_ANONYMOUS && space->generated)
+        if ((site.code == UNWIND_CODE_ANONYMOUS || site.asks_runtime) && space->generated)
             rule = space->generated(space, state, &site);
         if (walk->lacks_registers && rule && !flat_suffices(state->abi, rule))
             return UNWIND_AGAIN;
@@ -123,7 +123,8 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         enum step_result result = step(walk, rule, site.code);
         if (result == STEP_ROOT || result == STEP_JOINED)
             return result == STEP_ROOT ? UNWIND_WHOLE : UNWIND_JOINED;
-        if (result == STEP_DONE && walk->goes_flat && !start.exact)
+        /* A runtime that had no rule this time may have one for the next frame there. */
+        if (result == STEP_DONE && walk->goes_flat && !start.exact && (rule || !site.asks_runtime))
             flat_learn(walk, pc, &site);
         if (result == STEP_DONE)
             continue;

@@ -69,7 +69,7 @@ static const struct poptOption table[] = {
         FLAG("data", 0, OPT_DATA, "record data addresses, as of page faults"),
         VALUE("runtimes", 0, OPT_RUNTIMES, "auto|none|LIST", "which of python, java and node to name"),
         VALUE("unwind", 0, OPT_UNWIND, "cfi|fp", "by tables (default) or frame pointers"),
-        VALUE("stack-size", 0, OPT_STACK_SIZE, "SIZE", "how much stack to unwind (32K; at most 62K)"),
+        VALUE("stack-size", 0, OPT_STACK_SIZE, "SIZE", "how much stack to unwind (32K; for Node 62K, the most)"),
         VALUE("sampler", 0, OPT_SAMPLER, "auto|perf|timer", "CPU timers work where perf is forbidden"),
         FLAG("no-fallback", 0, OPT_NO_FALLBACK, "fail if an event cannot be had as asked")),
     GROUP("Whom else to record:",
@@ -272,6 +272,9 @@ static void apply_flags(const bool *given, struct session_options *options)
     options->sources.off_cpu = given[OPT_OFF_CPU] || options->sources.wall;
     options->sources.callgraph =
         given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] || options->sources.off_cpu;
+    if (options->sources.callgraph && !given[OPT_STACK_SIZE] &&
+        runtimes_expect_deep_stacks(&options->target))
+        options->sources.stack_size = LARGEST_STACK_COPY;
     options->target.timetable.paused = given[OPT_PAUSED];
     options->output.append = given['a'];
     options->separate_thread = given['t'];

@@ -203,7 +203,6 @@ static void open_stream(struct converter *converter)
         .sink = &converter->sink,
         .live = true,
         .vmlinux = converter->options->vmlinux,
-        .renames = target->runtimes_name_code,
         .runtimes_read = runtimes_allowed(target->options),
     });
     converter->stream = stream_new(&(struct stream_config){

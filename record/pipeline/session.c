@@ -4,7 +4,6 @@
 #include "libsample/catalog/catalog.h"
 #include "record/pipeline/summary.h"
 #include "record/target/process.h"
-#include "record/target/runtimes.h"
 #include "record/target/timetable.h"
 
 /* Only the status line and whole CPUs need the first. */
@@ -53,7 +52,6 @@ static bool start(struct run *run, struct output *output, struct error *error)
     const struct target_options *options = run->target->options;
     if (!sources_start(&run->sources, error))
         return false;
-    runtimes_prepare(run->target);
     if (!converter_open(&run->converter, run->options, &run->sources, output, error))
         return false;
     /* A new file can be written to already, which shows whether there is room on the disk. */

@@ -1,6 +1,5 @@
 #include "record/target/command.h"
 
-#include "libsample/base/file.h"
 #include "libsample/proc/proc.h"
 #include "record/target/process.h"
 
@@ -18,12 +17,9 @@ enum {
 
 static _Noreturn void run_when_released(int channel, char *const *argv, bool stdout_to_stderr)
 {
-    /* The release is a list of variables to set, which ends in an empty one. */
-    static struct buffer release;
-    if (!file_read(channel, &release, SIZE_MAX) || !release.len)
+    char release;
+    if (TEMP_FAILURE_RETRY(read(channel, &release, 1)) != 1)
         _exit(STATUS_FAILED);
-    for (char *variable = buffer_text(&release); *variable; variable += strlen(variable) + 1)
-        putenv(variable);
     if (stdout_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     process_restore();
@@ -57,7 +53,6 @@ static void close_channel(struct command *command)
 {
     auto_close(&command->channel);
     command->channel = -1;
-    string_vec_free(&command->environment);
 }
 
 static bool explain(const char *name, int failure, struct error *error)
@@ -90,11 +85,8 @@ static bool explain(const char *name, int failure, struct error *error)
 bool command_release(struct command *command, struct error *error)
 {
     int failure = 0;
-    vec_each (variable, &command->environment)
-        send(command->channel, *variable, strlen(*variable) + 1, MSG_NOSIGNAL);
     bool failed =
         send(command->channel, "", 1, MSG_NOSIGNAL) == 1 &&
-        shutdown(command->channel, SHUT_WR) == 0 &&
         TEMP_FAILURE_RETRY(read(command->channel, &failure, sizeof failure)) == sizeof failure;
     close_channel(command);
     return !failed || explain(command->name, failure, error);

@@ -10,7 +10,6 @@ struct command {
     const char *name;
     pid_t pid;
     int channel; /* releases the held child, and brings back the errno of a failed exec */
-    string_vec environment; /* NAME=VALUE for each variable that is set when it is released */
     atomic_bool ended;
     bool has_reaper;        /* another thread waits for our children, and calls command_end */
     atomic_int stop_signal; /* by which it has been stopped since we last looked; or 0 */

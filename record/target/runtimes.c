@@ -2,15 +2,17 @@
 
 #include "libsample/base/file.h"
 #include "libsample/base/parse.h"
+#include "libsample/base/text.h"
+#include "libsample/proc/memory.h"
 #include "libsample/runtime/runtime.h"
-#include "record/target/process.h"
-#include "record/target/target.h"
+#include "record/target/options.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
 enum {
     SHEBANG_MAX = 256, /* as much as the kernel reads of a #! line */
+    WORDS_MAX = 12,    /* of a command or a line, in which a program is looked for */
 };
 
 bool runtimes_parse(const char *text, unsigned *chosen, struct error *error)
@@ -46,7 +48,7 @@ bool runtimes_parse(const char *text, unsigned *chosen, struct error *error)
 static char *find_program(const char *name)
 {
     if (strchr(name, '/'))
-        return must_strdup(name);
+        return access(name, X_OK) == 0 ? must_strdup(name) : NULL;
     AUTO_FREE char *folders = must_strdup(getenv("PATH") ?: "/bin:/usr/bin");
     for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
         char *path = must_asprintf("%s/%s", *folder ? folder : ".", name);
@@ -58,29 +60,6 @@ static char *find_program(const char *name)
     return NULL;
 }
 
-/* The program that these words run: the first of them or, after `env`, the first that is neither
- * an option nor an assignment. */
-static char *program_of(char *const *word)
-{
-    if (*word && strcmp(basename(*word), "env") == 0)
-        for (word++; *word && (**word == '-' || strchr(*word, '='));)
-            word += strcmp(*word, "-u") == 0 && word[1] ? 2 : 1;
-    return *word ? find_program(*word) : NULL;
-}
-
-/* The program on a script's #! line, or NULL. */
-static char *interpreter_of(const char *path)
-{
-    char line[SHEBANG_MAX + 1] = "", *words[SHEBANG_MAX] = {0}, *rest = line + 2;
-    AUTO_CLOSE int fd = file_open_regular(path);
-    if (fd < 0 || read(fd, line, SHEBANG_MAX) < 2 || strncmp(line, "#!", 2) != 0)
-        return NULL;
-    line[strcspn(line, "\r\n")] = 0;
-    for (char **word = words; (*word = strtok_r(rest, " \t", &rest));)
-        word++;
-    return program_of(words);
-}
-
 /* A version manager's stand-in has the runtime's name, and a link may have any. */
 static unsigned runtime_behind(const char *path)
 {
@@ -88,42 +67,67 @@ static unsigned runtime_behind(const char *path)
     return runtime_of_program(path) ?: real ? runtime_of_program(real) : 0;
 }
 
-/* The program that will run the command: its own, or the one on its #! line. Or NULL. */
-static char *runtimes_program(const struct target_options *options)
+/* Adds the programs that the first words of a line name. */
+static void find_programs(char *line, string_vec *paths)
 {
-    char *path = options->command.len ? program_of(options->command.at) : NULL;
-    char *interpreter = path && !runtime_behind(path) ? interpreter_of(path) : NULL;
-    if (interpreter)
-        free(path);
-    return interpreter ?: path;
+    char *word, *path;
+    for (int i = 0; i < WORDS_MAX && (word = strtok_r(line, " \t\n;&|()", &line)); i++)
+        if (*word != '-' && (path = find_program(word)))
+            vec_push(paths, path);
+}
+
+static void find_interpreters(const char *script, string_vec *paths)
+{
+    char line[SHEBANG_MAX + 1] = "";
+    AUTO_CLOSE int fd = file_open_regular(script);
+    if (fd < 0 || read(fd, line, SHEBANG_MAX) < 2 || !starts_with(line, "#!"))
+        return;
+    line[strcspn(line, "\r\n")] = 0;
+    find_programs(line + 2, paths);
 }
 
 bool runtimes_command_is(const struct target_options *options, enum runtime_id runtime)
 {
-    AUTO_FREE char *program = runtimes_program(options);
-    return program && runtime_behind(program) == runtime;
+    AUTO(string_vec_free) string_vec paths = {0};
+    for (size_t i = 0; i < options->command.len && i < WORDS_MAX && options->command.at[i]; i++) {
+        AUTO_FREE char *line = must_strdup(options->command.at[i]);
+        char *whole = strchr(line, ' ') ? find_program(line) : NULL;
+        if (whole)
+            vec_push(&paths, whole);
+        else
+            find_programs(line, &paths);
+    }
+    for (size_t i = paths.len; i--;)
+        find_interpreters(paths.at[i], &paths);
+    vec_each (path, &paths)
+        if (runtime_behind(*path) == runtime)
+            return true;
+    return false;
 }
 
-bool runtimes_include(const struct target_options *options, enum runtime_id runtime)
+static bool is_attached_to(const pid_vec *tasks, enum runtime_id runtime)
 {
-    return options->runtimes ? options->runtimes >> runtime & 1
-                             : runtimes_command_is(options, runtime);
+    vec_each (task, tasks) {
+        AUTO(proc_maps_free) struct proc_maps maps;
+        proc_maps(main_thread(*task), &maps);
+        vec_each (mapping, &maps.mappings)
+            if (mapping->is_code && runtime_of_file(mapping->path) == runtime)
+                return true;
+    }
+    return false;
+}
+
+bool runtimes_expect_deep_stacks(const struct target_options *options)
+{
+    for (enum runtime_id id = 0; id < RUNTIMES; id++)
+        if (runtimes[id].has_deep_stacks &&
+            (runtimes_command_is(options, id) || is_attached_to(&options->pids, id) ||
+             is_attached_to(&options->tids, id)))
+            return true;
+    return false;
 }
 
 unsigned runtimes_allowed(const struct target_options *options)
 {
     return options->runtimes ?: ~0U;
-}
-
-void runtimes_prepare(struct target *target)
-{
-    target->node_cleaner = node_prepare(target);
-    target->runtimes_name_code = target->node_cleaner != NULL;
-}
-
-void runtimes_set(struct target *target, const char *name, const char *value, const char *purpose)
-{
-    vec_push(&target->command.environment, must_asprintf("%s=%s", name, value));
-    if (purpose && !target->options->quiet && target->run == 1)
-        say("set %s='%s' to %s; --runtimes=none leaves it alone", name, value, purpose);
 }

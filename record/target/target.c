@@ -5,7 +5,6 @@
 #include "libsample/base/file.h"
 #include "libsample/proc/proc.h"
 #include "record/target/process.h"
-#include "record/target/runtimes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -329,7 +328,6 @@ int target_close(struct target *target)
         command_reap(command, true);
     while (command->pid && target_wait(target, NEVER) != TARGET_ENDED) {
     }
-    node_clean_up(target->node_cleaner);
     auto_close(&target->cgroup_fd);
     cpulist_free(&target->cpus);
     vec_free(&target->tasks);

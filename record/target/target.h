@@ -33,8 +33,6 @@ struct target {
     VEC(struct watched) watched;
     int family_fd; /* an event that hangs up when the last descendant has ended; or -1 */
     void *family_page;
-    bool runtimes_name_code;           /* because we told them to */
-    struct node_cleaner *node_cleaner; /* or NULL */
 };
 
 /* Does the runs that --repeat and --baseline ask for, and prints any error. For each it opens a

@@ -2,18 +2,14 @@
  */
 #pragma once
 
+#include "libsample/base/text.h"
+
 #include <stdbool.h>
 #include <string.h>
 
 static inline bool is_word(char c)
 {
     return (unsigned)(c | 0x20) - 'a' < 26 || (unsigned)c - '0' < 10 || c == '_';
-}
-
-/* `start` is not empty. */
-static inline bool starts_with(const char *text, const char *start)
-{
-    return *text == *start && !strncmp(text, start, strlen(start));
 }
 
 /* The length of the word, operator name or single character here. Only a bracket that is a token by

@@ -85,12 +85,11 @@ static void prepare(struct replay *replay, struct error *error)
         errx(1, "%s", error->text);
     vec_each (config, &replay->setup.configs)
         config->attr.sample_freq *= 4; /* for more variety */
-    runtimes_prepare(&replay->target);
     struct runtime_frames *python = &replay->python;
     python->captures = captures_new(&cpython, WALK_DEPTH_MAX);
     python->interleaver = interleaver_new(&python->captures);
     struct captures *wanted[RUNTIMES] = {[RUNTIME_PYTHON] = &python->captures};
-    if (!runtimes_include(&options->target, RUNTIME_PYTHON))
+    if (!runtimes_command_is(&options->target, RUNTIME_PYTHON))
         return;
     python->bpf = bpf_walks_open(wanted, replay->target.cpus.len, error);
     if (!python->bpf || bpf_walks_load(python->bpf, error) < 0)
@@ -219,7 +218,6 @@ int main(int argc, const char **argv)
         make_pass(&replay);
     stream_finish(replay.stream);
     kill(replay.target.command.pid, SIGKILL);
-    node_clean_up(replay.target.node_cleaner);
 
     const struct stream_totals *totals = stream_totals(replay.stream);
     uint64_t percent = totals->samples / 100;

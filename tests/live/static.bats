@@ -70,14 +70,6 @@ profiles_quarters() {
 # without_proc COMMAND...: on this machine's files, with /proc hidden.
 without_proc() { "${UNSHARE[@]}" sh -c 'mount -t tmpfs none /proc && exec "$@"' - "$@"; }
 
-@test "without /proc, node is left alone, as its files could not be removed" {
-    need_namespaces
-    need node
-    run -0 without_proc root/oprec node -p 'process.env.NODE_OPTIONS || "no options"'
-    contains "$output" "no options"
-    contains "$output" "node was not told to name its code: /proc is not mounted"
-}
-
 @test "without /proc, that is given as the cause of Java's missing names" {
     need_namespaces
     need java

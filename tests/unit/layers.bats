@@ -61,12 +61,11 @@ uses_only() {
         libsample/{stream,unwind} record/{pipeline,source/queue.*}
 }
 
-# Node's cleaner is about files of its own.
 @test "one module reads other processes, and one loop runs the threads" {
     same <(grep -rlE --include='*.c' '"/proc/%|process_vm_readv\(' libsample events record | LC_ALL=C sort | xargs) - \
-        <<<"libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c record/target/runtimes_node.c"
+        <<<"libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c"
     same <(grep -rl --include='*.c' 'pthread_create(' libsample record | LC_ALL=C sort | xargs) - \
-        <<<"record/target/runtimes_node.c record/target/worker.c"
+        <<<"record/target/worker.c"
 }
 
 @test "oprep's dependencies run one way" {

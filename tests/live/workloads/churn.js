@@ -1,0 +1,23 @@
+// Makes and frees code for two seconds. Functions of the same shape take each other's addresses,
+// but one named `ofA` runs only under `runsA`, and one named `ofB` only under `runsB`.
+function make(name, serial) {
+  return new Function(
+    `return function ${name}(sum) {
+      for (let i = 0; i < 3000; i++) sum = (Math.imul(sum, 31) + i + ${serial}) | 0;
+      return sum;
+    }`,
+  )();
+}
+
+function runsA(serial) {
+  for (let i = 0, made = make("ofA", serial); i < 60; i++) made(i);
+}
+
+function runsB(serial) {
+  for (let i = 0, made = make("ofB", serial); i < 60; i++) made(i);
+}
+
+for (let serial = 100000; process.cpuUsage().user < 1500000; serial++) {
+  (serial % 2 ? runsA : runsB)(serial);
+  globalThis.gc();
+}
