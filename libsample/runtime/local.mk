@@ -1,13 +1,19 @@
 libsample_a_SOURCES += \
 	%D%/go/go.c \
 	%D%/go/table.c %D%/go/table.h \
+	%D%/hotspot/arm.c \
+	%D%/hotspot/chunks.c \
 	%D%/hotspot/code.c \
-	%D%/hotspot/frames.c \
+	%D%/hotspot/frames.c %D%/hotspot/frames.h \
+	%D%/hotspot/frees.c \
 	%D%/hotspot/hotspot.c \
+	%D%/hotspot/interpreter.c \
 	%D%/hotspot/jvm.h \
 	%D%/hotspot/memory.c \
 	%D%/hotspot/methods.c \
 	%D%/hotspot/scopes.c \
+	%D%/hotspot/virtual.c %D%/hotspot/virtual.h \
+	%D%/hotspot/x86.c \
 	%D%/instant/captures.c %D%/instant/captures.h \
 	%D%/instant/interpreter.h \
 	%D%/jit.c %D%/jit.h \

@@ -3,7 +3,7 @@
 #include "libsample/base/buffer.h"
 #include "libsample/base/cursor.h"
 #include "libsample/base/file.h"
-#include "libsample/runtime/hotspot/jvm.h"
+#include "libsample/runtime/hotspot/frames.h"
 #include "libsample/unwind/state.h"
 
 #include <elf.h>
@@ -78,27 +78,54 @@ static struct unwind_sample sample_of(const uint8_t *data, size_t size, uint64_t
     return (struct unwind_sample){0xffffff, registers, data, size, size, data, size / 8};
 }
 
-/* The input starts with the JVM's offsets, a byte each. */
-static void read_as_jvm(const uint8_t *data, size_t size)
+static void read_as_codelet(const struct jvm *jvm, const uint8_t *data, size_t size, size_t at)
+{
+    jvm->cpu->in_codelet(jvm, CODELET_ENTERS, data, size, at % size);
+    jvm->cpu->in_codelet(jvm, CODELET_RETURNS, data, size, at % size);
+}
+
+/* The input starts with the JVM's offsets, a byte each, and then those of a StackChunk. */
+static void read_as_jvm(const uint8_t *data, size_t size, const struct jvm_cpu *cpu)
 {
     struct jit_file file = {.fd = memfd_create("jvm", 0), .timed = true};
     struct jvm *jvm = file.runtime = must_malloc(sizeof *jvm);
-    *jvm = (struct jvm){&file, 8, 16, .started = size % 8, .version = size % 32, .code_end = size};
+    *jvm = (struct jvm){&file,           8, 16, cpu, .started = size % 8, .version = size % 32,
+                        .code_end = size};
     struct cursor in = cursor_over(data, size);
     for (size_t i = 0; i < JVM_FIELD_COUNT; i++)
         jvm->fields[i] = cursor_u8(&in);
+    uint8_t options = cursor_u8(&in);
+    jvm->options = (struct jvm_options){options & 1, options & 2, options & 4, options & 8};
+    jvm->virtual = (struct virtual_threads){.sought = options & 16,
+                                            .entry_blob = cursor_u8(&in),
+                                            .layout = {8, 16, 0, 4, options & 32, 12, 40}};
     vec_push(&jvm->heaps, (struct code_heap){128, 64, 6});
     if (!file_write(file.fd, data, size))
         abort();
-    for (uint64_t i = 0, registers[24] = {0}, function; i < PLACES; i++) {
+    for (uint64_t i = 0, registers[33] = {0}, function; i < PLACES; i++) {
         struct unwind_sample sample = sample_of(data, size, registers, 128 + 7 * i);
         struct state state;
         struct jit_site sites[8];
-        if (!state_start(&state, unwind_abi(EM_X86_64, true), &sample))
+        if (cpu == &jvm_arm) {
+            memcpy(registers + ARM_FP, (uint64_t[]){0x10040, 128 + 8 * i, 0x10000, 128 + 4 * i},
+                   32);
+            sample.mask = unwind_register_mask(unwind_abi(EM_AARCH64, true));
+        }
+        if (!state_start(&state, unwind_abi(cpu->machine, true), &sample))
             abort();
         state.exact = i & 1;
-        hotspot_reader.rule(&file, &state, i << 26, &function);
+        state.callee = 128 + 5 * i;
+        do
+            hotspot_reader.rule(&file, &state, i << 26, &function);
+        while (state.given);
+        do
+            jvm_barrier_frame(jvm, &state, i << 26, &function);
+        while (state.given);
         jvm_site(jvm, 8 * i, i);
+        read_as_codelet(jvm, data, size, 5 * i);
+        if (jvm_read_frozen(jvm, 8 * i, i << 26, &jvm->virtual.reading) &&
+            jvm->virtual.reading.frames.len > FROZEN_FRAMES_MAX)
+            abort();
         if (file.codes.len)
             hotspot_reader.sites(&file, file.codes.len - 1, 128 + 7 * i, sites, COUNT_OF(sites));
     }
@@ -143,7 +170,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2)
         return 0;
     if (*data % 3 == 1) {
-        read_as_jvm(data + 1, size - 1);
+        read_as_jvm(data + 1, size - 1, *data & 128 ? &jvm_arm : &jvm_x86);
         return 0;
     }
     struct binary *binary = binary_around(data + 1, size - 1);

@@ -9,7 +9,7 @@ JAVA=java
 setup() {
     common_setup
     need_sampling
-    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    [[ $(uname -m) == @(x86_64|aarch64) ]] || skip "needs x86-64 or arm64"
 }
 
 # record_java JVM-OPTION...
@@ -26,6 +26,8 @@ ALL_COMPILED=(-Xbatch '-XX:CompileCommand=compileonly,Chain::*' '-XX:CompileComm
 TO_JAVA='^java;[^[].*;JavaMain;.*;Chain\.main'
 LEAF='Chain\.outer;Chain\.inner;Chain\.leaf$'
 
+line_of() { grep -n "$1" "$WORKLOADS/Chain.java" | cut -d: -f1; }
+
 check_java_compiled() {
     record_java "${ALL_COMPILED[@]}"
     whenever 'Chain\.leaf[^;]*$' "$TO_JAVA;$LEAF|^java;\\[truncated\\];Chain\.leaf[^;]*$"
@@ -40,6 +42,9 @@ check_java_interpreted() {
     record_java -Xint
     expect 40 "$TO_JAVA;$LEAF"
     whenever 'Chain\.leaf[^;]*$' "$TO_JAVA;$LEAF"
+    oprep --lines -t 10 | grep -E "Chain\.java:$(line_of 'sum \* 31') .*Chain\.leaf"
+    # The line of a call is not the first of its method.
+    oprep --source --inclusive -i Chain.main --search-dirs="$WORKLOADS" | grep -E ' [1-9][0-9]\.[0-9]+ :.*sink = outer'
 }
 
 # The JVM's own dump of the main thread, from the outermost method in.
@@ -48,8 +53,6 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
 
 @test "compiled Java has its methods and inlined calls, through JNI too" { check_java_compiled; }
 @test "interpreted Java has its methods" { check_java_interpreted; }
-
-line_of() { grep -n "$1" "$WORKLOADS/Chain.java" | cut -d: -f1; }
 
 @test "compiled Java has the lines of its calls, and on request those of all its instructions" {
     mkdir -p src/main/java
@@ -86,6 +89,57 @@ line_of() { grep -n "$1" "$WORKLOADS/Chain.java" | cut -d: -f1; }
     oprec -q -g -e cpu-clock:u "$JAVA" -Xint -Xmx64m -XX:+UseSerialGC Unloading steady
     oprep --format=folded comm:Thread-0 >folded
     expect 50 'Thread\.run;.*Unloading\.steady'
+}
+
+# The JDKs that are installed, Debian's first.
+jdks() { for java in java "$RUNTIMES"/java-{21,25}/bin/java; do command -v "$java" || :; done; }
+
+@test "short methods keep their callers while the interpreter enters and leaves them" {
+    need java javac
+    javac -J-XX:TieredStopAtLevel=1 --release 17 -d . "$WORKLOADS/Calls.java"
+    for java in $(jdks); do
+        for compiled in none middle; do
+            oprec -q -g -e cpu-clock:u -F 4999 "$java" -Xbatch -XX:CompileCommand={quiet,"compileonly,Calls::$compiled",'dontinline,*::*'} Calls 400
+            oprep --format=folded | grep -E 'Calls\.|truncated\];Interpreter' >folded
+            matching 0 0.5 'truncated\];Interpreter'
+            whenever 'main;.*Calls\.(middle|leaf)$' 'Calls\.main;Calls\.outer;Calls\.middle(;Calls\.leaf)?$'
+        done
+    done
+}
+
+# churn JAVA OPTION...
+churn() {
+    "$@" -version 2>/dev/null || return 0 # not every JDK has every collector
+    oprec -q -g -e cpu-clock:u -F 2999 "$@" -Xmx64m Unloading churn 500
+    oprep --inline --format=folded | grep -E '(Early|Later)\.run' >folded
+    whenever '\.(early|later);' '\.early;Unloading.Early\.run|\.later;Unloading.Later\.run'
+}
+
+@test "code that is made and freed without end never has another's name, with any collector" {
+    need java javac
+    javac -J-XX:TieredStopAtLevel=1 --release 17 -g:none -d . "$WORKLOADS/Unloading.java"
+    newest=$(jdks | tail -n 1)
+    for collector in Parallel G1 Z Shenandoah; do
+        churn "$newest" -XX:+Use${collector}GC -XX:-UsePerfData -Xint
+    done
+    churn java -XX:+UseShenandoahGC -XX:-UsePerfData -Xint
+    churn java -XX:+UseShenandoahGC -Xbatch
+    churn "$newest" -XX:+UseG1GC -XX:+ExplicitGCInvokesConcurrent -Xbatch
+}
+
+@test "a virtual thread keeps its callers after a yield, and is never given those of a later call" {
+    need "$RUNTIMES"/java-{21,25}/bin/java
+    "$RUNTIMES/java-21/bin/javac" -J-XX:TieredStopAtLevel=1 -d . "$WORKLOADS/Virtual.java"
+    for run in "21 -Xint" "21 -Xcomp -XX:+PreserveFramePointer" "25 -Xmixed" "25 -Xcomp -XX:+UseZGC"; do
+        read -ra words <<<"$run"
+        oprec -q -g -e cpu-clock:u "$RUNTIMES/java-${words[0]}/bin/java" "${words[@]:1}" \
+            -XX:CompileCommand={quiet,'compileonly,Virtual::*','dontinline,Virtual::*'} Virtual
+        oprep --inline --format=folded >all
+        grep -E 'Virtual\.burn ' all >folded
+        expect 50 'Continuation\.run;[^;]*\.enterSpecial;[^;]*\.enter;.*;Virtual\.request;Virtual\.route;Virtual\.service;Virtual\.query;Virtual\.burn$'
+        grep -E 'Virtual\.for(Left|Right) ' all >folded
+        never '\.left;.*forRight|\.right;.*forLeft'
+    done
 }
 
 @test "Java 21 and 25" {

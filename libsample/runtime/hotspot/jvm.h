@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libsample/base/cursor.h"
+#include "libsample/runtime/hotspot/virtual.h"
 #include "libsample/runtime/runtime.h"
 
 /* Each is an offset in a C++ class, the address of a static member, or the size of a class. */
@@ -35,6 +36,9 @@
     X(CLASS_NAME, "Klass::_name")                                                                  \
     X(SYMBOL_LENGTH, "Symbol::_length")                                                            \
     X(SYMBOL_TEXT, "Symbol::_body")                                                                \
+    X(JAVA_HEAP, "Universe::_collectedHeap")                                                       \
+    X(COLLECTIONS, "CollectedHeap::_total_collections")                                            \
+    X(CODELETS, "AbstractInterpreter::_code")                                                      \
     /* Not every version has those from here on. */                                                \
     X(COUNTERS, "PerfMemory::_start")                                                              \
     X(COUNTERS_END, "PerfMemory::_top")                                                            \
@@ -46,6 +50,21 @@
     X(METHOD_WORDS, "ConstMethod::_constMethod_size")                                              \
     X(METHOD_FLAGS, "ConstMethod::_flags")                                                         \
     X(POOL_SOURCE_FILE, "ConstantPool::_source_file_name_index")                                   \
+    X(QUEUE_START, "StubQueue::_stub_buffer")                                                      \
+    X(QUEUE_LENGTH, "StubQueue::_number_of_stubs")                                                 \
+    X(CODELET_SIZE, "InterpreterCodelet::_size")                                                   \
+    X(CODELET_DESCRIPTION, "InterpreterCodelet::_description")                                     \
+    X(METHOD_CODE, "Method::_code")                                                                \
+    X(OBJECT_CLASS, "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]")         \
+    X(CLASS_LOADER, "Klass::_class_loader_data")                                                   \
+    X(CLASS_NEXT, "Klass::_next_link")                                                             \
+    X(CLASS_LAYOUT, "Klass::_layout_helper")                                                       \
+    X(CLASS_POOL, "InstanceKlass::_constants")                                                     \
+    X(CLASS_FIELDS, "InstanceKlass::_fieldinfo_stream")                                            \
+    X(CLASS_METHODS, "InstanceKlass::_methods")                                                    \
+    X(LOADER_CLASSES, "ClassLoaderData::_klasses")                                                 \
+    X(REFERENCE_BASE, "CompressedOops::_base")                                                     \
+    X(REFERENCE_SHIFT, "CompressedOops::_shift")                                                   \
     X(BLOB_CODE, "CodeBlob::_code_begin")                                                          \
     X(BLOB_CODE_OFFSET, "CodeBlob::_code_offset")                                                  \
     X(BLOB_MUTABLE, "CodeBlob::_mutable_data")                                                     \
@@ -71,9 +90,10 @@ enum blob_kind {
     BLOB_COMPILED, /* a compiled method, or the wrapper of a native one */
     BLOB_INTERPRETER,
     BLOB_STUB,
-    BLOB_FRAMELESS, /* a stub that the JVM itself calls, and that uses no stack */
-    BLOB_METHOD,    /* no code: a method that is interpreted, filed under the address of its data */
-    BLOB_REPLACED,  /* the place of one that has gone, until the next is found there */
+    BLOB_CONTINUATIONS, /* the stubs that virtual threads return to */
+    BLOB_FRAMELESS,     /* a stub that the JVM itself calls, and that uses no stack */
+    BLOB_METHOD,   /* no code: a method that is interpreted, filed under the address of its data */
+    BLOB_REPLACED, /* the place of one that has gone, until the next is found there */
 };
 
 /* What the JVM calls a piece of generated code. */
@@ -82,6 +102,9 @@ struct blob {
     uint64_t start, size, code, method;
     int32_t frame_size, frame_complete; /* bytes; the frame is built that far into the code */
     uint64_t identity, checked;         /* to notice when other code has taken its place */
+    uint64_t header;                    /* of a method: a quicker test of that */
+    uint64_t used;                      /* the time of a sample that it was in, */
+    uint32_t collections;               /* and how many had begun by then */
 };
 
 struct code_heap {
@@ -91,31 +114,55 @@ struct code_heap {
 
 /* The JVM's counts of the events that free memory. */
 enum counter_kind {
+    COUNTER_COLLECTIONS, /* of any kind */
+    COUNTER_CAUSE,       /* for Shenandoah: why it is collecting, */
+    COUNTER_LAST_END,    /* and when it last finished. -XX:-UsePerfData leaves only these three. */
     COUNTER_UNLOADS,
     COUNTER_FULL_COLLECTIONS,
+    COUNTER_MARKINGS, /* the pauses of concurrent collections of the whole heap */
     COUNTER_KINDS
 };
 
 struct jvm_counter {
     uint64_t address; /* or 0 */
-    uint64_t value, changed;
+    uint64_t changed; /* when its value was first seen */
+    uint32_t value;
+};
+
+struct jvm_frees {
+    struct jvm_counter counters[COUNTER_KINDS];
+    bool are_current; /* false before the JVM has a heap, and after its end */
+    uint64_t counted; /* when they were last read */
+    uint32_t settled; /* a count of collections that is older than the sample at hand */
+    /* The highest number of a compilation so far, when it was read, and the highest before the
+     * sample. */
+    uint64_t youngest, youngest_read, youngest_before;
+};
+
+struct jvm_options {
+    bool describes_all; /* every instruction has debug information, and not only each call */
+    bool compressed_references, uses_zgc, generational_zgc, uses_shenandoah;
 };
 
 struct jvm {
     struct jit_file *file;            /* its descriptor is the process's memory */
     uint64_t field_table, type_table; /* the addresses of pointers to them */
-    bool started, has_replaced, counters_sought;
-    bool describes_all; /* every instruction has debug information, and not only each call */
-    struct jvm_counter counters[COUNTER_KINDS];
+    const struct jvm_cpu *cpu;
+    bool started, has_replaced, codelets_sought;
+    struct jvm_options options;
+    struct jvm_frees frees;
     struct map survivals; /* for a method's address, how many unloads it has outlasted, or REUSED */
     uint32_t version;
     uint64_t fields[JVM_FIELD_COUNT]; /* UINT64_MAX if absent */
     uint64_t code_end, call_stub_return;
     VEC(struct code_heap) heaps;
-    VEC(struct blob) blobs;                  /* as the file's codes */
-    struct map size_at_place, call_at_place; /* by blob and offset */
-    struct map rule_of_shape;                /* gives an index into `shapes` */
-    VEC(const struct unwind_rule *) shapes;
+    VEC(struct blob) blobs;    /* as the file's codes */
+    struct map blob_of_method; /* the last that was found for it */
+    VEC(struct codelet) codelets;
+    struct map shape_at_place, call_at_place; /* by blob and offset */
+    struct map number_of_shape;               /* gives an index into `shapes` */
+    VEC(struct known_shape) shapes;
+    struct virtual_threads virtual;
     struct interner rules;
 };
 
@@ -126,8 +173,13 @@ uint64_t jvm_word(const struct jvm *jvm, uint64_t address);
 uint64_t jvm_member(const struct jvm *jvm, uint64_t object, enum jvm_field field, size_t size);
 /* Reads the tables, once the JVM has generated some code. False if it cannot be understood. */
 bool jvm_start(struct jvm *jvm);
-/* Whether the counter may have risen since that time. */
-bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time);
+
+void jvm_count_frees(struct jvm *jvm);
+/* Whether, by the last count, such a blob may have been freed although it was in use at that time.
+ */
+bool jvm_freed_since(const struct jvm *jvm, enum blob_kind kind, uint64_t time);
+/* A number of collections that had certainly begun by that time. */
+uint32_t jvm_collections_before(struct jvm *jvm, uint64_t time);
 
 /* The ConstMethod of a Method, or 0. */
 static inline uint64_t jvm_constant(const struct jvm *jvm, uint64_t method)
@@ -145,11 +197,15 @@ const char *jvm_method_name(struct jvm *jvm, uint64_t constant);
 /* The site of the bytecode with this index. Its function is NULL if the method is unreadable. */
 struct jit_site jvm_site(struct jvm *jvm, uint64_t constant, uint32_t bytecode);
 
+/* The address of a blob's first instruction. */
+uint64_t jvm_code_of(const struct jvm *jvm, uint64_t blob);
 /* What tells the blob that is now in this one's place from its predecessors. */
 uint64_t jvm_identity(struct jvm *jvm, const struct blob *blob);
 /* Each gives an index into `blobs`, or NO_ID, and adds the name to the file. */
 uint32_t jvm_blob_at(struct jvm *jvm, uint64_t address, uint64_t time);
 uint32_t jvm_method(struct jvm *jvm, uint64_t method, uint64_t time);
+/* Returns the address, once the file gives that method for it. Moves the blobs. */
+uint64_t jvm_in_method(struct jvm *jvm, uint32_t index, uint64_t address, uint64_t time);
 
 uint64_t jvm_look_up(struct jit_file *file, uint64_t address, uint64_t time);
 const struct unwind_rule *jvm_rule(struct jit_file *file, struct state *state, uint64_t time,

@@ -1,5 +1,4 @@
-/* The JVM's tables of offsets, its options and its counters. */
-#include "libsample/base/clock.h"
+/* The JVM's tables of offsets, and its options. */
 #include "libsample/runtime/hotspot/jvm.h"
 
 #include <stdio.h>
@@ -9,7 +8,6 @@ enum {
     ENTRIES_MAX = 8192, /* the tables have about a thousand */
     HEAPS_MAX = 16,
     FLAGS_MAX = 4096,
-    COUNTERS_MAX = 32 << 10, /* bytes; the JVM uses about half as many */
     OLDEST_VERSION = 17,
 };
 
@@ -38,7 +36,9 @@ static void note_field(struct jvm *jvm, const char *name, uint64_t value)
     static const struct {
         const char *name;
         enum jvm_field field;
-    } aliases[] = {{"ConstMethod::_flags._flags", JVM_METHOD_FLAGS}};
+    } aliases[] = {{"ConstMethod::_flags._flags", JVM_METHOD_FLAGS},
+                   {"CompressedOops::_narrow_oop._base", JVM_REFERENCE_BASE},
+                   {"CompressedOops::_narrow_oop._shift", JVM_REFERENCE_SHIFT}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (!strcmp(name, names[i]))
             jvm->fields[i] = value;
@@ -101,7 +101,11 @@ static void read_options(struct jvm *jvm)
     const struct {
         const char *name;
         bool *value;
-    } wanted[] = {{"DebugNonSafepoints", &jvm->describes_all}};
+    } wanted[] = {{"DebugNonSafepoints", &jvm->options.describes_all},
+                  {"UseCompressedOops", &jvm->options.compressed_references},
+                  {"UseShenandoahGC", &jvm->options.uses_shenandoah},
+                  {"UseZGC", &jvm->options.uses_zgc},
+                  {"ZGenerational", &jvm->options.generational_zgc}};
     uint64_t flag = jvm_member(jvm, 0, JVM_FLAGS, 8), count = jvm_member(jvm, 0, JVM_FLAG_COUNT, 4);
     for (count = MIN(count, FLAGS_MAX); count--; flag += jvm->fields[JVM_FLAG_SIZE]) {
         char name[32] = "";
@@ -113,42 +117,6 @@ static void read_options(struct jvm *jvm)
                 *wanted[i].value =
                     jvm_read(jvm, jvm_member(jvm, flag, JVM_FLAG_VALUE, 8), &value, 1) && value;
     }
-}
-
-/* Each of the counters that jstat reads has a header, its name, and its value. */
-static void find_counters(struct jvm *jvm)
-{
-    static const char *const names[COUNTER_KINDS] = {[COUNTER_UNLOADS] = "java.cls.unloadedClasses",
-                                                     [COUNTER_FULL_COLLECTIONS] =
-                                                         "sun.gc.collector.1.invocations"};
-    struct {
-        uint32_t length, name_offset, elements, type, value_offset;
-    } header;
-    char all[COUNTERS_MAX];
-    uint64_t start = jvm_member(jvm, 0, JVM_COUNTERS, 8);
-    size_t size = MIN(jvm_member(jvm, 0, JVM_COUNTERS_END, 8) - start, sizeof all);
-    if (!jvm_read(jvm, start, all, size))
-        return;
-    for (size_t i = 0; i < COUNTER_KINDS; i++) {
-        const char *name = memmem(all, size, names[i], strlen(names[i]) + 1);
-        uint64_t entry = name ? start + (uint64_t)(name - all) - sizeof header : 0;
-        if (jvm_read(jvm, entry, &header, sizeof header))
-            jvm->counters[i].address = entry + header.value_offset;
-    }
-}
-
-bool jvm_counted_since(struct jvm *jvm, enum counter_kind kind, uint64_t time)
-{
-    /* The counters are made after the first stubs, but before any method runs. */
-    if (!jvm->counters_sought)
-        find_counters(jvm);
-    jvm->counters_sought = true;
-    struct jvm_counter *counter = &jvm->counters[kind];
-    uint64_t value = jvm_word(jvm, counter->address);
-    if (value != counter->value)
-        counter->changed = clock_now();
-    counter->value = value;
-    return time < counter->changed;
 }
 
 bool jvm_start(struct jvm *jvm)

@@ -46,7 +46,7 @@ static uint32_t find_scope(const struct jvm *jvm, const struct scope_tables *tab
             next = (uint32_t)place.scope;
         }
     }
-    return jvm->describes_all ? next : 0;
+    return jvm->options.describes_all ? next : 0;
 }
 
 /* A scope has its caller's scope, the number of its method, and the index of its bytecode plus one.

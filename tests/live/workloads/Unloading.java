@@ -39,8 +39,20 @@ public class Unloading extends ClassLoader {
 
     static volatile boolean isDone;
 
-    /** With an argument, it unloads a class every few milliseconds, beside a thread that stays. */
+    /** Makes and frees code for that long. A class lives for a few milliseconds, or less. */
+    static void churn(long milliseconds) throws Exception {
+        var random = new java.util.Random(1);
+        for (long stop = System.nanoTime() + milliseconds * 1000000; System.nanoTime() < stop;)
+            if (random.nextBoolean()) early(random.nextInt(8)); else later(random.nextInt(8));
+    }
+
+    /** With "steady", it unloads a class every few milliseconds, beside a thread that stays. */
     public static void main(String[] arguments) throws Exception {
+        if (arguments.length > 1) {
+            churn(Long.parseLong(arguments[1]));
+            later(300);
+            return;
+        }
         if (arguments.length > 0) {
             new Thread(Unloading::steady).start();
             for (long stop = System.nanoTime() + 3500000000L; System.nanoTime() < stop;)

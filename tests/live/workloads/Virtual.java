@@ -1,0 +1,41 @@
+/** Virtual threads that yield between bursts of work. One stays under the same callers. The other
+ * changes its callers all the time, and says by its leaf which they are. */
+public class Virtual {
+    static volatile long sink;
+
+    static void burn() { long x = sink; for (int i = 0; i < 100000; i++) x = x * 31 + (x >> 7) + i; sink = x; }
+    static void forLeft() { long x = sink; for (int i = 0; i < 100000; i++) x = x * 33 + (x >> 7) + i; sink = x; }
+    static void forRight() { long x = sink; for (int i = 0; i < 100000; i++) x = x * 35 + (x >> 7) + i; sink = x; }
+
+    static long later() { return System.nanoTime() + 700_000_000; }
+
+    static void query() {
+        for (long end = later(); System.nanoTime() < end; burn()) Thread.yield();
+    }
+
+    static void service() { query(); sink++; }
+    static void route() { service(); sink++; }
+    static void request() { route(); sink++; }
+
+    static void shared(boolean isLeft) {
+        Thread.yield();
+        if (isLeft) forLeft(); else forRight();
+    }
+
+    static void between(boolean isLeft, long round) { shared(isLeft); sink += round; }
+    static void left(long round) { between(true, round); sink++; }
+    static void right(long round) { between(false, round); sink++; }
+
+    static void alternate() {
+        var random = new java.util.Random(1);
+        for (long end = later(), round = 0; System.nanoTime() < end; round++)
+            if (random.nextBoolean()) left(round); else right(round);
+    }
+
+    public static void main(String[] args) throws Exception {
+        Thread.ofVirtual().start(Virtual::request).join();
+        Thread.ofVirtual().start(Virtual::alternate).join();
+        // Methods can be named only while the JVM lives, and the recorder may be behind on a busy machine.
+        Thread.sleep(300);
+    }
+}
