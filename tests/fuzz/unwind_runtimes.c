@@ -14,14 +14,14 @@ enum {
     PLACES = 64,
 };
 
-/* The input is both .gopclntab and .noptrdata. */
+/* The input is all of .gopclntab, .noptrdata and .rela. */
 static struct binary *binary_around(const uint8_t *data, size_t size)
 {
     struct {
         Elf64_Ehdr header;
         Elf64_Phdr segment;
-        Elf64_Shdr sections[4];
-        char names[START - sizeof(Elf64_Ehdr) - sizeof(Elf64_Phdr) - 4 * sizeof(Elf64_Shdr)];
+        Elf64_Shdr sections[5];
+        char names[START - sizeof(Elf64_Ehdr) - sizeof(Elf64_Phdr) - 5 * sizeof(Elf64_Shdr)];
     } start = {{{ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                 ET_DYN,
                 EM_X86_64,
@@ -34,14 +34,15 @@ static struct binary *binary_around(const uint8_t *data, size_t size)
                 56,
                 1,
                 64,
-                4,
-                3},
+                5,
+                4},
                {PT_LOAD, PF_R | PF_X, .p_filesz = START + size, .p_memsz = START + size},
                {{0},
                 {1, SHT_PROGBITS, SHF_ALLOC, START, START, size},
                 {12, SHT_PROGBITS, SHF_ALLOC, START, START, size},
-                {0, SHT_STRTAB, 0, 0, 376, 23}},
-               "\0.gopclntab\0.noptrdata"};
+                {23, SHT_RELA, SHF_ALLOC, START, START, size},
+                {0, SHT_STRTAB, 0, 0, 440, 29}},
+               "\0.gopclntab\0.noptrdata\0.rela"};
     struct buffer file = {0};
     buffer_add(&file, &start, sizeof start);
     buffer_add(&file, data, size);
