@@ -22,7 +22,6 @@ librecord_a_SOURCES += \
 	%D%/source/instant/frames.c %D%/source/instant/frames.h \
 	%D%/source/instant/instant.c \
 	%D%/source/instant/interleave.c %D%/source/instant/interleave.h \
-	%D%/source/instant/pairing.c %D%/source/instant/pairing.h \
 	%D%/source/instant/roles.c %D%/source/instant/roles.h \
 	%D%/source/perf/drain.c %D%/source/perf/drain.h \
 	%D%/source/perf/execs.c %D%/source/perf/execs.h \

@@ -16,6 +16,7 @@ libsample_a_SOURCES += \
 	%D%/hotspot/x86.c \
 	%D%/instant/captures.c %D%/instant/captures.h \
 	%D%/instant/interpreter.h \
+	%D%/instant/pairing.c %D%/instant/pairing.h \
 	%D%/jit.c %D%/jit.h \
 	%D%/jitdump.c \
 	%D%/perf_map.c \
@@ -44,5 +45,5 @@ walks = %D%/ids.h %D%/instant/messages.h \
 	%D%/python/layout.h %D%/python/messages.h %D%/python/walk.h \
 	%D%/python/walk_code.h %D%/python/walk_state.h %D%/python/walk_threads.h
 
-unit_tests += tests/unit/jit_test tests/unit/python_test
+unit_tests += tests/unit/jit_test tests/unit/pairing_test tests/unit/python_test
 EXTRA_DIST += tests/fetch-runtimes

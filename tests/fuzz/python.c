@@ -1,6 +1,9 @@
 /* The input is read as the memory of an interpreter, as messages, as line tables and as source. */
+#include "libsample/runtime/instant/pairing.h"
 #include "libsample/runtime/python/lines.h"
 #include "libsample/runtime/python/outside.h"
+
+#include <assert.h>
 
 struct input_memory {
     struct python_memory memory;
@@ -18,7 +21,31 @@ static bool read_input(struct python_memory *memory, void *into, uint64_t addres
     return !bytes.failed;
 }
 
-static void use(struct captures *captures, struct python_codes *codes, int32_t offset)
+/* The native frames' roles and sizes come from the input too. */
+static void pair(const struct walk_stack *stack, struct cursor input)
+{
+    uint8_t roles[16], flags = cursor_u8(&input);
+    uint64_t stack_pointers[COUNT_OF(roles) + 1] = {0}, sp = 0;
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        uint8_t byte = cursor_u8(&input);
+        roles[i] = ROLE_OTHER + byte % ROLE_LOOP;
+        stack_pointers[i] = sp += byte;
+    }
+    struct pairing pairing = {.roles = roles,
+                              .count = flags % COUNT_OF(roles),
+                              .is_cut = flags & 16,
+                              .is_damaged = flags & 32,
+                              .stack_pointers = stack_pointers,
+                              .first_unwound = flags >> 6};
+    if (pairing_place_groups(&pairing, stack))
+        vec_each (group, &pairing.groups)
+            assert(group->position < pairing.count ||
+                   (group->position == POSITION_BEYOND && pairing.is_cut));
+    vec_free(&pairing.groups);
+}
+
+static void use(struct captures *captures, struct python_codes *codes, int32_t offset,
+                struct cursor input)
 {
     vec_each (queue, &captures->queues) {
         const struct walk_stack *first = (const void *)queue->messages.at;
@@ -26,6 +53,8 @@ static void use(struct captures *captures, struct python_codes *codes, int32_t o
             captures_take(captures, queue->tid, first->time, first->ip, 0);
         for (uint32_t i = 0; stack && i < stack->count; i++)
             map_get(&codes->function_of_id, stack->frames[i].code);
+        if (stack)
+            pair(stack, input);
     }
     vec_each (function, &codes->functions)
         python_line(function->minor, function->lines, function->first_line, offset);
@@ -63,8 +92,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (int walks = 0; walks < 2; walks++)
             python_read_still(
                 &(struct python_outside){&input.memory, &captures, captures.state, hints},
-                &interpreter, &(struct still_thread){0});
-    use(&captures, captures.state, data[1]);
+                &interpreter,
+                &(struct still_thread){.inner_tid = data[1], .pthread = data[1] & 1 ? 0 : data[1]});
+    use(&captures, captures.state, data[1], cursor_over(data + size / 2, size - size / 2));
 
     python_line(minor, cursor_over(data, size), data[0], data[1] * 16);
     AUTO_FREE char *source = must_memdup(data, size);

@@ -13,25 +13,26 @@ struct python_file {
     uint64_t base;                         /* and that of the start of the file */
 };
 
+enum {
+    PAGE_BYTES = 4096,
+    PAGES = 256,
+};
+
 struct python_state {
     struct python_codes codes;
     struct interner files; /* those that have been looked into */
     VEC(struct python_file) known;
     struct walk_hint hints[WALK_HINT_SLOTS];
+    uint8_t pages[PAGES][PAGE_BYTES]; /* for the walk at hand */
 };
 
-enum {
-    LINE_SIZE = 512,
-    LINES = 128,
-};
-
-/* A read from another process costs much the same for a word as for a line. A thread's frames lie
- * side by side, and many have the same code, so a walk keeps the lines that it has read. */
+/* A read from another process costs much the same for a word as for a page. A thread's frames lie
+ * side by side, and so do the names of a module, so a walk keeps the pages that it has read. */
 struct python_process {
     struct python_memory memory;
     pid_t tid;
-    uint64_t line_of_slot[LINES]; /* plus 1 */
-    uint8_t (*lines)[LINE_SIZE];
+    uint64_t page_of_slot[PAGES]; /* plus 1 */
+    uint8_t (*pages)[PAGE_BYTES];
 };
 
 static struct python_state *state_of(void *state)
@@ -42,15 +43,15 @@ static struct python_state *state_of(void *state)
 static bool read_process(struct python_memory *memory, void *into, uint64_t address, size_t size)
 {
     struct python_process *process = CONTAINER_OF(memory, struct python_process, memory);
-    uint64_t line = address / LINE_SIZE, within = address % LINE_SIZE;
-    if (!process->lines || within + size > LINE_SIZE)
+    uint64_t page = address / PAGE_BYTES, within = address % PAGE_BYTES;
+    if (!process->pages || within + size > PAGE_BYTES)
         return proc_read(process->tid, address, into, size) == size;
-    size_t slot = map_hash(line) % LINES;
-    if (process->line_of_slot[slot] != line + 1 &&
-        proc_read(process->tid, address - within, process->lines[slot], LINE_SIZE) != LINE_SIZE)
+    size_t slot = map_hash(page) % PAGES;
+    if (process->page_of_slot[slot] != page + 1 &&
+        proc_read(process->tid, address - within, process->pages[slot], PAGE_BYTES) != PAGE_BYTES)
         return false;
-    process->line_of_slot[slot] = line + 1;
-    memcpy(into, process->lines[slot] + within, size);
+    process->page_of_slot[slot] = page + 1;
+    memcpy(into, process->pages[slot] + within, size);
     return true;
 }
 
@@ -153,9 +154,9 @@ static void read_still(struct captures *captures, const struct walk_plan *plan,
 {
     struct python_interpreter interpreter;
     memcpy(&interpreter, plan->words, sizeof interpreter);
-    uint8_t lines[LINES][LINE_SIZE];
-    struct python_process process = {
-        .memory.read = read_process, .tid = thread->task.tid, .lines = lines};
+    struct python_process process = {.memory.read = read_process,
+                                     .tid = thread->task.tid,
+                                     .pages = state_of(captures->state)->pages};
     struct python_outside outside = {.memory = &process.memory,
                                      .captures = captures,
                                      .known = &state_of(captures->state)->codes,

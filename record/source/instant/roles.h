@@ -2,8 +2,8 @@
 #pragma once
 
 #include "libsample/runtime/instant/interpreter.h"
+#include "libsample/runtime/instant/pairing.h"
 #include "libsample/stream/resolve.h"
-#include "record/source/instant/pairing.h"
 
 struct interpreter_image {
     bool examined, generates_code, switches_stacks;

@@ -4,7 +4,7 @@
  *
  * oprep hides the interpreter's frames beside those that it runs. So two orders differ only if
  * another library's frame lies between them. */
-#include "record/source/instant/pairing.h"
+#include "libsample/runtime/instant/pairing.h"
 
 static uint64_t entry_of(const struct frame_group *group)
 {
