@@ -45,5 +45,5 @@ walks = %D%/ids.h %D%/instant/messages.h \
 	%D%/python/layout.h %D%/python/messages.h %D%/python/walk.h \
 	%D%/python/walk_code.h %D%/python/walk_state.h %D%/python/walk_threads.h
 
-unit_tests += tests/unit/jit_test tests/unit/pairing_test tests/unit/python_test
+unit_tests += tests/unit/jit_test tests/unit/pairing_test tests/unit/python_test tests/unit/v8_test
 EXTRA_DIST += tests/fetch-runtimes

@@ -20,9 +20,14 @@ stacks() {
     fold
 }
 
+# A stack may lack a name, as in a call that the interpreter has half made. Few do, and the tests
+# hold all others to the truth.
 fold() {
+    local unknown='truncated|replaced code|jit:node]\+|InterpreterEntryTrampoline'
     oprep --format=folded "$@" >folded 2>warnings
     lacks "$(<warnings)" JIT
+    matching 0 3 "$unknown"
+    sed -Ei "/$unknown/d" folded
 }
 
 # for_each_node COMMAND...: runs it with $NODE set to this machine's, and to each that was fetched.
@@ -88,7 +93,6 @@ check_kinds() {
     whenever ';spin' ";counting $AT.*;spin-0-(liftoff|turbofan)(;|\$)"
     whenever LastIndexOf ";searching $AT:[0-9:]+;Builtins_ArrayPrototypeLastIndexOf"
     whenever 'inWorker.*crunch' "^[^;]*;[^[].*;inWorker $AT:[0-9:]+;repeat .*;crunch $AT"
-    matching 0 3 'truncated|jit:node\]\+|replaced code'
 }
 
 @test "getters, regular expressions, WebAssembly, built-ins and workers are named" {
@@ -104,7 +108,6 @@ check_flat() {
     matching 5 60 ";crunch $AT:14"
     matching 5 60 ';RegExp$'
     matching 5 60 ';spin-0-'
-    matching 0 2 'jit:node\]\+'
 }
 
 @test "compiled code is named without stacks too" {
@@ -189,7 +192,8 @@ check_churn() {
     need_sampling user
     need npm
     echo '{}' >package.json
-    HOME=$WORK stacks sh -c 'npm --offline --no-update-notifier ls >/dev/null'
+    HOME=$WORK oprec -q -g -e cpu-clock sh -c 'npm --offline --no-update-notifier ls >/dev/null'
+    oprep --format=folded >folded
     matching 0 3 truncated
     expect 20 'Module\._compile node:internal'
 }

@@ -105,6 +105,7 @@ static bool identify_outside_heap(struct v8 *v8, uint64_t address, struct v8_cod
 
 static bool identify_at(struct v8 *v8, uint64_t address, struct v8_code *code, char **name)
 {
+    *code = (struct v8_code){0};
     if (!v8_isolate_of_page(v8, address) && identify_outside_heap(v8, address, code, name))
         return true;
     uint64_t start = find_start(v8, address);
@@ -206,14 +207,25 @@ static bool knows_successor(struct v8 *v8, uint64_t address)
     return v8->file->abandoned || v8_known_at(v8, address, UINT64_MAX) != NO_ID;
 }
 
+/* Starts afresh, if what was read may have failed only because an object moved meanwhile. */
+static bool is_worth_retrying(struct v8 *v8)
+{
+    bool is_torn = v8->heap.is_torn;
+    if (is_torn)
+        v8_advance(v8, clock_now());
+    return is_torn;
+}
+
 uint32_t v8_code_at(struct v8 *v8, uint64_t address, uint64_t time)
 {
     uint32_t index = check_known(v8, address, time);
     if (index != NO_ID || knows_successor(v8, address))
         return index;
-    struct v8_code code = {0};
+    struct v8_code code;
     AUTO_FREE char *name = NULL;
-    return identify_at(v8, address, &code, &name) ? add_found(v8, code, name, time) : NO_ID;
+    bool is_found = identify_at(v8, address, &code, &name) ||
+                    (is_worth_retrying(v8) && identify_at(v8, address, &code, &name));
+    return is_found ? add_found(v8, code, name, time) : NO_ID;
 }
 
 uint32_t v8_bytecode_at(struct v8 *v8, uint64_t bytecode, uint64_t closure, uint64_t time)
@@ -223,5 +235,7 @@ uint32_t v8_bytecode_at(struct v8 *v8, uint64_t bytecode, uint64_t closure, uint
         return index != NO_ID && v8->codes.at[index].object == bytecode ? index : NO_ID;
     /* The collector may have moved the closure, but what it left behind is still a good hint. */
     struct v8_code code = {.shared = v8_member(&v8->heap, closure, V8_CLOSURE_SHARED)};
-    return identify_bytecode(v8, bytecode, &code) ? add_found(v8, code, NULL, time) : NO_ID;
+    bool is_found = identify_bytecode(v8, bytecode, &code) ||
+                    (is_worth_retrying(v8) && identify_bytecode(v8, bytecode, &code));
+    return is_found ? add_found(v8, code, NULL, time) : NO_ID;
 }

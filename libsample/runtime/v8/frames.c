@@ -18,21 +18,26 @@ enum {
 /* Says that the caller is not known. Without it, the walk would follow a frame pointer. */
 static const struct unwind_rule NO_CALLER = {.cfa.how = RECOVER_UNDEFINED};
 
-/* The frame ends `size` bytes above the register `base`. Only by the frame pointer has it a record.
- */
-static const struct unwind_rule *make_rule(struct v8 *v8, const struct unwind_abi *abi,
-                                           uint8_t base, uint32_t size, uint8_t flags)
+static uint8_t usual_link(const struct unwind_abi *abi)
 {
-    uint64_t key = map_pair((uint32_t)base << 8 | flags, size);
+    return abi_is_x86(abi) ? X86_PC : abi->link;
+}
+
+/* The frame ends `size` bytes above the register `base`, and has a record if that is the frame
+ * pointer. With a size of 0, the return address is in the register `link`. */
+static const struct unwind_rule *make_rule(struct v8 *v8, const struct unwind_abi *abi,
+                                           uint8_t base, uint32_t size, uint8_t link, uint8_t flags)
+{
+    uint64_t key = map_pair((uint32_t)link << 16 | (uint32_t)base << 8 | flags, size);
     uint32_t id = map_get(&v8->rule_of_shape, key);
     if (id != NO_ID)
         return v8->shapes.at[id];
-    uint8_t link = abi_is_x86(abi) ? X86_PC : abi->link;
     struct cfi_row row = {.cfa = {.how = RECOVER_REGISTER, .from = base, .offset = (int32_t)size},
                           .flags = flags,
                           .return_slot = link};
-    for (unsigned slot = 0; slot < link; slot++)
-        row.slots[slot].how = slot == abi->sp || slot == abi->fp ? RECOVER_SAME : RECOVER_UNDEFINED;
+    for (unsigned slot = 0; slot < usual_link(abi); slot++)
+        row.slots[slot].how =
+            slot == abi->sp || slot == abi->fp || slot == link ? RECOVER_SAME : RECOVER_UNDEFINED;
     if (size)
         row.slots[link] = (struct step){RECOVER_SAVED, .offset = -8};
     if (base == abi->fp)
@@ -44,7 +49,7 @@ static const struct unwind_rule *make_rule(struct v8 *v8, const struct unwind_ab
 
 static const struct unwind_rule *by_record(struct v8 *v8, const struct state *state, uint8_t flags)
 {
-    return make_rule(v8, state->abi, state->abi->fp, RECORD, flags);
+    return make_rule(v8, state->abi, state->abi->fp, RECORD, usual_link(state->abi), flags);
 }
 
 /* A word of the frame at `fp`, or 0 if the frame does not have it yet. */
@@ -121,7 +126,7 @@ static const struct unwind_rule *rule_of_builtin(struct v8 *v8, struct state *st
         is_interpreted(v8, state, parent, caller) &&
         (*function = bytecode_in(v8, state, parent, time)))
         return make_rule(v8, state->abi, state->abi->fp, (uint32_t)(parent - fp) + RECORD,
-                         RULE_ONCE);
+                         usual_link(state->abi), RULE_ONCE);
     uint64_t offset = slot_of(v8, state, fp, V8_FRAME_OFFSET);
     if (state->exact || (offset && v8_is_integer(offset)))
         *function = bytecode_in(v8, state, fp, time);
@@ -145,7 +150,7 @@ static void find_pattern(struct v8 *v8, struct state *state, struct v8_code code
 {
     struct v8_heap *heap = &v8->heap;
     uint64_t fp = state->value[state->abi->fp], word;
-    for (int64_t i = -SEARCHED_BELOW; i < SEARCHED_ABOVE && code.checked == heap->read_at; i++) {
+    for (int64_t i = -SEARCHED_BELOW; i < SEARCHED_ABOVE && code.checked >= v8->changed; i++) {
         if (!state_peek(state, fp + (uint64_t)(8 * i), &word))
             continue;
         uint64_t data = is_data_of(heap, word, &code) ? word : v8_word_at(heap, word, REGEXP_DATA);
@@ -176,21 +181,26 @@ static struct v8_leaf leaf_at(struct v8 *v8, enum v8_kind kind, uint32_t index, 
     return leaf;
 }
 
-/* Code that moves its arguments holds its return address in a register for a moment. Then there is
- * no rule, and `caller` is 0. */
+/* x86 code that moves its arguments holds its return address in a register for a moment. If it is
+ * not found, there is no rule, and `caller` is 0. */
 static const struct unwind_rule *without_frame(struct v8 *v8, struct state *state,
                                                struct v8_leaf leaf, uint64_t *caller)
 {
     const struct unwind_abi *abi = state->abi;
     if (!abi_is_x86(abi)) {
         *caller = state_knows(state, abi->link) ? state->value[abi->link] : 0;
-        return make_rule(v8, abi, abi->sp, 0, RULE_ONCE);
+        return make_rule(v8, abi, abi->sp, 0, abi->link, RULE_ONCE);
     }
     const uint32_t places[] = {leaf.pushed, 0};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (state_peek(state, state->floor + places[i], caller) &&
             (!v8->isolates.len || v8_follows_call(&v8->heap, *caller)))
-            return make_rule(v8, abi, abi->sp, places[i] + 8, RULE_ONCE);
+            return make_rule(v8, abi, abi->sp, places[i] + 8, X86_PC, RULE_ONCE);
+    static const uint8_t holders[] = {2, 9, 10}; /* rcx, r9 and r10 */
+    for (size_t i = 0; i < COUNT_OF(holders); i++)
+        if (state_knows(state, holders[i]) &&
+            v8_follows_call(&v8->heap, *caller = state->value[holders[i]]))
+            return make_rule(v8, abi, abi->sp, 0, holders[i], RULE_ONCE);
     *caller = 0;
     return &NO_CALLER;
 }

@@ -43,10 +43,10 @@ static uint32_t read_script(struct v8 *v8, const struct v8_isolate *isolate, uin
     uint64_t source = v8_member(heap, script, V8_SCRIPT_SOURCE);
     AUTO_FREE char *text = v8_string(heap, title);
     uint32_t length = v8_string_length(heap, source);
-    if (!v8_is(heap, script, V8_TYPE_SCRIPT) || !length ||
-        (!text && (v8_is_string(heap, title) || v8_type(heap, title) == V8_NO_TYPE)) ||
+    if (!v8_is(heap, script, V8_TYPE_SCRIPT) ||
         !v8_has_stayed(heap, script, V8_SCRIPT_NAME, title) ||
-        !v8_has_stayed(heap, script, V8_SCRIPT_SOURCE, source))
+        !v8_has_stayed(heap, script, V8_SCRIPT_SOURCE, source) || !length ||
+        (!text && (v8_is_string(heap, title) || v8_type(heap, title) == V8_NO_TYPE)))
         return NO_ID;
     uint32_t name = intern_string(&v8->file->names, text ?: "");
     uint64_t key = map_hash(map_hash(isolate->start + v8_member(heap, script, V8_SCRIPT_ID)) +
@@ -104,7 +104,7 @@ static void find_lines(struct v8 *v8, struct v8_script *script, uint64_t address
         }
     }
     vec_free(&text);
-    if (!is_read || !v8_has_stayed(&v8->heap, address, V8_SCRIPT_SOURCE, source))
+    if (!v8_has_stayed(&v8->heap, address, V8_SCRIPT_SOURCE, source) || !is_read)
         vec_free(&script->line_starts);
     v8->line_starts += script->line_starts.len;
 }

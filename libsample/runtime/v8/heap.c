@@ -38,6 +38,7 @@ bool v8_heap_advance(struct v8_heap *heap, uint64_t time)
     if (heap->lines && time <= heap->read_at)
         return false;
     heap->lines = heap->lines ?: must_calloc(LINES, sizeof *heap->lines);
+    heap->is_torn = false;
     heap->read_at = MAX(time, clock_now());
     return true;
 }
@@ -87,8 +88,11 @@ uint64_t v8_word(struct v8_heap *heap, uint64_t address)
 bool v8_has_stayed(struct v8_heap *heap, uint64_t object, enum v8_field field, uint64_t value)
 {
     uint64_t now;
-    return v8_read_now(heap, object - 1 + (uint64_t)heap->layout.at[field], &now, sizeof now) &&
-           now == value;
+    bool has_stayed =
+        v8_read_now(heap, object - 1 + (uint64_t)heap->layout.at[field], &now, sizeof now) &&
+        now == value;
+    heap->is_torn |= !has_stayed;
+    return has_stayed;
 }
 
 uint32_t v8_half(struct v8_heap *heap, uint64_t address)

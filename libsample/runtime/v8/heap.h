@@ -18,6 +18,7 @@ struct v8_heap {
     int fd;
     struct v8_layout layout;
     uint64_t read_at; /* all that `lines` holds was read after this time */
+    bool is_torn;     /* an object has moved since then, while we read it */
     struct v8_line *lines;
 };
 

@@ -60,7 +60,7 @@ static void take_symbol(void *context, const struct extent *symbol)
     }
 }
 
-static void derive(struct v8_layout *layout)
+void v8_layout_derive(struct v8_layout *layout)
 {
     int32_t *at = layout->at;
     uint32_t version = layout->version;
@@ -117,7 +117,7 @@ bool v8_layout_read(struct binary *binary, struct v8_layout *layout, const char 
     } else if (layout->at[V8_WORD_SIZE] != 8) {
         *why = "this V8 was built to compress its pointers";
     } else {
-        derive(layout);
+        v8_layout_derive(layout);
         return true;
     }
     return false;

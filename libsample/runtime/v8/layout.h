@@ -81,3 +81,5 @@ struct v8_layout {
 
 /* Returns false if the binary has no V8 that we can read. If it has another, sets `why`. */
 bool v8_layout_read(struct binary *binary, struct v8_layout *layout, const char **why);
+/* Fills in the fields that no symbol gives. */
+void v8_layout_derive(struct v8_layout *layout);

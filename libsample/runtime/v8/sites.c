@@ -142,10 +142,11 @@ size_t v8_sites(struct jit_file *file, uint32_t index, uint64_t address, struct 
     const struct v8_function *function = &v8->functions.at[code->function];
     const struct jit_site plain = {function->name, v8->scripts.at[function->script].file,
                                    address == code->start ? function->line : 0};
+    bool is_current = address != code->start && code->checked >= v8->changed;
     size_t count = 0;
-    if (address != code->start && code->checked == heap->read_at && code->kind == V8_OPTIMISED) {
+    if (is_current && code->kind == V8_OPTIMISED) {
         count = optimised_sites(v8, code, address, sites, capacity);
-    } else if (address != code->start && code->checked == heap->read_at) {
+    } else if (is_current) {
         uint64_t bytecode = v8_bytecode_of(v8, code->object);
         int64_t offset = code->kind == V8_BASELINE ? bytecode_offset(heap, code, bytecode, address)
                                                    : (int64_t)(address - code->start) -

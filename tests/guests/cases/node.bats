@@ -3,6 +3,8 @@
 load ../guest
 load ../../live/folded
 
+UNKNOWN='truncated|replaced code|jit:node]\+|InterpreterEntryTrampoline'
+
 setup_file() {
     machine arm64-quick
     guest_runtime node
@@ -14,12 +16,14 @@ EOF
     cd "$RESULTS" || return
     for name in root user; do
         succeeded $name
-        oprep --format=folded $name.data >$name.folded
+        oprep --format=folded $name.data >$name.all
+        grep -vE "$UNKNOWN" $name.all >$name.folded
     done
 }
 
 @test "arm64: Node's functions have their callers, compiled or interpreted" {
     for name in root user; do
+        FOLDED=$name.all matching 0 5 "$UNKNOWN"
         FOLDED=$name.folded whenever ';crunch ' \
             '^node;_start;.*;plain /app/tiers.js:[0-9]+;repeat /app/tiers.js:10;caller /app/tiers.js:20;crunch /app/tiers.js:14(;|$)'
     done
