@@ -4,17 +4,10 @@
  * while nothing is known of that. Otherwise the offset is synthetic, above all addresses, and the
  * bias of its SYMBOL leads back to the address. Each piece of code has a range of such offsets, and
  * samples that must wait for a runtime to write out its names have one offset. */
-#include "libsample/base/clock.h"
-#include "libsample/base/file.h"
-#include "libsample/catalog/private.h"
-#include "libsample/runtime/runtime.h"
+#include "libsample/catalog/jit_process.h"
 
-#include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
 static const uint64_t SYNTHETIC = UINT64_C(1) << 60;
 static const uint64_t INTERVAL = 100 * NS_PER_MS;
@@ -25,229 +18,6 @@ static const struct extent replaced = {0, 1, "[replaced code]"};
 enum {
     CHANGES_MAX = 64 /* of the code at one address, within an interval */
 };
-
-/* The samples at one address within one interval. */
-struct deferred {
-    uint64_t offset, address, first, last;
-};
-
-struct jit_process {
-    uint32_t pid;
-    struct owner owner;
-    const struct catalog *catalog;
-    struct runtime_process runtime;
-    uint64_t started; /* in ns since 1970: an older map is another process's */
-    int tmp;          /* its /tmp, which it may take with it when it ends; or -1 */
-    struct entry *entry;
-    unsigned language; /* the runtime that its image is named after */
-    struct jit_file files[RUNTIMES];
-    uint64_t updated;
-    VEC(uint64_t) waiting; /* addresses that were hit, and that the files may yet name */
-    size_t codes_tried;
-    VEC(struct deferred) deferred;
-    struct map deferred_in_interval;
-    uint64_t interval, deferred_count;
-};
-
-static const char *fault_of_file(const struct jit_process *process, const struct stat *status)
-{
-    const struct catalog *catalog = process->catalog;
-    uint64_t modified = clock_ns(status->st_mtim);
-    if (!S_ISREG(status->st_mode))
-        return "it is not a regular file";
-    if (status->st_nlink > 1)
-        return "it is a hard link";
-    if (process->owner.known && catalog->config.live && status->st_uid != process->owner.uid &&
-        status->st_uid != 0)
-        return "it belongs to another user than the process";
-    if (modified + FILE_CLOCK_SLACK < process->started)
-        return "it is older than the process";
-    if (!catalog->config.live && modified > catalog->config.written + NS_PER_S)
-        return "it is newer than the recording";
-    return NULL;
-}
-
-static int find_tmp(const struct owner *owner)
-{
-    int fd = owner->pid ? owner_find(owner, VIEW_ITS, "/tmp") : -1;
-    return fd >= 0 ? fd : owner_find(owner, VIEW_OURS, "/tmp");
-}
-
-static int open_in_tmp(struct runtime_process *runtime, const char *name, const char **refusal)
-{
-    struct jit_process *process = CONTAINER_OF(runtime, struct jit_process, runtime);
-    AUTO_CLOSE int tmp = process->tmp < 0 ? find_tmp(&process->owner) : -1;
-    int fd = owner_find_below(&process->owner, MAX(process->tmp, tmp), name);
-    if (fd < 0)
-        return -1;
-    struct stat status;
-    *refusal = fstat(fd, &status) ? "it cannot be read" : fault_of_file(process, &status);
-    if (*refusal)
-        close(fd);
-    else if ((fd = owner_open(&process->owner, fd)) < 0)
-        *refusal = errno == EMFILE ? "`ulimit -n` is too low" : "its user may not read it";
-    return *refusal ? -1 : fd;
-}
-
-static void open_files(struct jit_process *process)
-{
-    for (unsigned i = 0; i < RUNTIMES; i++)
-        if (runtimes[i].reader && runtimes[i].reader->open)
-            runtimes[i].reader->open(&process->files[i], &process->runtime);
-}
-
-static void update(const struct catalog *catalog, struct jit_process *process, bool ended)
-{
-    bool live = catalog->config.live;
-    if (!live && (process->updated || !catalog->config.same_host))
-        return;
-    process->updated = live ? clock_now() : UINT64_MAX;
-    open_files(process);
-    for (unsigned i = 0; i < RUNTIMES; i++)
-        if (runtimes[i].reader)
-            runtimes[i].reader->update(&process->files[i], ended || !live);
-}
-
-static struct jit_process *process_of(struct catalog *catalog, uint32_t pid)
-{
-    uint32_t index = map_intern(&catalog->process_of_pid, pid, catalog->processes.len);
-    if (index < catalog->processes.len)
-        return catalog->processes.at[index];
-    struct jit_process *process = must_malloc(sizeof *process);
-    *process = (struct jit_process){.pid = pid,
-                                    .owner = {.inner_pid = pid, .known = true},
-                                    .catalog = catalog,
-                                    .runtime = {pid, 0, open_in_tmp},
-                                    .tmp = -1};
-    for (unsigned i = 0; i < RUNTIMES; i++)
-        process->files[i] =
-            (struct jit_file){.fd = -1,
-                              .is_past = !catalog->config.live,
-                              .other_clock = !catalog->config.live && !catalog->config.monotonic};
-    if (catalog->config.live) {
-        process->owner = owner_of(pid, 0);
-        process->runtime.pid = process->owner.inner_pid;
-        process->started = owner_started(&process->owner) ?: catalog->created;
-        if (catalog->descriptors < catalog->descriptors_max)
-            process->tmp = find_tmp(&process->owner);
-        catalog->descriptors += process->tmp >= 0;
-        open_files(process);
-    }
-    vec_push(&catalog->processes, process);
-    return process;
-}
-
-static bool take_file(int fd, void *file, struct error *error __attribute__((unused)))
-{
-    jit_attach(file, fd);
-    return true;
-}
-
-/* Returns whether the reader has taken this binary on. */
-static bool attach_to_memory(struct catalog *catalog, const struct catalog_mapping *mapping,
-                             const struct entry *entry)
-{
-    struct jit_process *process = process_of(catalog, mapping->pid);
-    struct jit_file *file = &process->files[entry->runtime];
-    struct error error = {0};
-    uint64_t address;
-    if (file->runtime)
-        return false;
-    struct binary *binary =
-        entry->binary ?: copied_binary(catalog, &process->owner, mapping, &error);
-    if (!binary)
-        return false;
-    file->pid = (pid_t)mapping->pid;
-    jit_attach(file, proc_open_memory(file->pid));
-    if (file->fd < 0 && (errno == EACCES || errno == EPERM))
-        file->refusal =
-            "that needs CAP_SYS_PTRACE, or kernel.yama.ptrace_scope at 0 and the same user";
-    else if (!file_has_proc())
-        file->refusal = "/proc is not mounted";
-    /* The mapping starts on a page, which may be before the start of its segment. */
-    uint64_t middle = mapping->size / 2;
-    if (file->fd >= 0 && binary_vaddr(binary, mapping->pgoff + middle, &address))
-        runtimes[entry->runtime].memory->attach(file, binary, mapping->start + middle - address);
-    if (binary != entry->binary)
-        binary_close(binary);
-    if (!file->runtime)
-        return false;
-    catalog->memories_read++;
-    process->language = process->entry ? process->language : entry->runtime;
-    return true;
-}
-
-void anonymous_file_mapped(struct catalog *catalog, const struct catalog_mapping *mapping,
-                           struct entry *entry)
-{
-    if (!catalog->config.live)
-        return;
-    if (!entry->runtime_sought)
-        entry->runtime = runtime_of_file(entry->path) ?: runtime_of_binary(entry->binary);
-    entry->runtime_sought = true;
-    const struct memory_reader *memory = runtimes[entry->runtime].memory;
-    if (!memory)
-        return;
-    map_set(&catalog->runtimes, mapping->pid, entry->runtime);
-    if (catalog->config.runtimes_read >> entry->runtime & 1 &&
-        attach_to_memory(catalog, mapping, entry))
-        entry->has_generated_code = memory->names_own;
-}
-
-/* A perf map's entries are dated only by our looks at it, and a runtime soon starts one after it
- * has mapped its code. */
-uint64_t catalog_patience(const struct catalog *catalog)
-{
-    bool hurries = catalog->memories_read ||
-                   (catalog->code_mapped && clock_now() - catalog->code_mapped < NS_PER_S);
-    vec_each (process, &catalog->processes)
-        hurries |= (*process)->files[RUNTIME_UNKNOWN].codes.len > 0;
-    return hurries ? MEMORY_READER_PATIENCE : UINT64_MAX;
-}
-
-bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *mapping,
-                         const char *path)
-{
-    unsigned number = runtime_of_file(path);
-    const struct runtime *runtime = &runtimes[number];
-    /* A runtime that can be read stays the process's own when it loads another. */
-    bool is_first = map_get(&catalog->runtimes, mapping->pid) == NO_ID;
-    if (number != RUNTIME_UNKNOWN && runtime->image && (is_first || runtime->memory))
-        map_set(&catalog->runtimes, mapping->pid, number);
-    if (!runtime->reader || runtime->reader->open)
-        return false;
-    if (!catalog->config.live && !catalog->config.same_host)
-        return true;
-    struct jit_process *process = process_of(catalog, mapping->pid);
-    struct jit_file *file = &process->files[number];
-    struct error error;
-    if (file->fd < 0 && !mapping->build_id.len)
-        file->trouble = mapped_open(catalog, &process->owner, mapping, take_file, file, &error)
-                            ? NULL
-                            : "it is gone, or its user may not read it";
-    return true;
-}
-
-bool anonymous_is_precompiled(const struct catalog *catalog, uint32_t pid, const char *path)
-{
-    uint32_t number = map_get(&catalog->runtimes, pid);
-    const char *pattern = number == NO_ID ? NULL : runtimes[number].precompiled;
-    return pattern && fnmatch(pattern, path, 0) == 0;
-}
-
-void catalog_process_forked(struct catalog *catalog, uint32_t parent, uint32_t child)
-{
-    uint32_t number = map_get(&catalog->runtimes, parent);
-    if (number != NO_ID)
-        map_set(&catalog->runtimes, child, number);
-}
-
-void anonymous_code_mapped(struct catalog *catalog, uint32_t pid)
-{
-    if (catalog->config.live || catalog->config.same_host)
-        process_of(catalog, pid);
-    catalog->code_mapped = clock_now();
-}
 
 static uint64_t code_offset(uint64_t runtime, uint32_t code)
 {
@@ -303,7 +73,7 @@ static uint64_t defer(struct jit_process *process, uint64_t address, uint64_t ti
 /* The process with its image, and with the names that were written up to this time. */
 static struct jit_process *ready_process(struct catalog *catalog, uint32_t pid, uint64_t time)
 {
-    struct jit_process *process = process_of(catalog, pid);
+    struct jit_process *process = jit_process_of(catalog, pid);
     if (!process->entry) {
         uint32_t runtime = map_get(&catalog->runtimes, pid);
         process->language = runtime == NO_ID ? RUNTIME_UNKNOWN : runtime;
@@ -312,13 +82,13 @@ static struct jit_process *ready_process(struct catalog *catalog, uint32_t pid, 
         process->entry->identity.checksum = ++catalog->serial;
     }
     if (time >= process->updated)
-        update(catalog, process, false);
+        jit_process_update(catalog, process, false);
     return process;
 }
 
 void catalog_count_anonymous(struct catalog *catalog, uint32_t pid, uint32_t frames)
 {
-    process_of(catalog, pid)->runtime.frames += frames;
+    jit_process_of(catalog, pid)->runtime.frames += frames;
 }
 
 struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, uint64_t address,
@@ -339,28 +109,6 @@ struct catalog_place catalog_anonymous(struct catalog *catalog, uint32_t pid, ui
     else if (code)
         place.offset = start + (address - code->start);
     return place;
-}
-
-const struct unwind_rule *catalog_generated(struct catalog *catalog, uint32_t pid, uint64_t time,
-                                            struct state *state, uint64_t *function)
-{
-    struct jit_process *process = process_of(catalog, pid);
-    struct jit_file *own = &process->files[process->language];
-    return own->runtime ? runtimes[process->language].memory->rule(own, state, time, function)
-                        : NULL;
-}
-
-bool catalog_has_generated_code(const struct catalog *catalog, uint32_t handle)
-{
-    return catalog->entries.at[handle]->has_generated_code;
-}
-
-bool catalog_runtime_names(struct catalog *catalog, uint32_t pid, uint64_t address, uint64_t time)
-{
-    struct jit_process *process = process_of(catalog, pid);
-    struct jit_file *own = &process->files[process->language];
-    const struct memory_reader *memory = runtimes[process->language].memory;
-    return own->runtime && memory->names_own && memory->names_own(own, address, time);
 }
 
 /* Where the user has had the runtime write a file of names, its spelling is kept. */
@@ -483,12 +231,12 @@ static void name_deferred(struct catalog *catalog, struct jit_process *process, 
     process->deferred.len = left;
 }
 
-static void flush(struct catalog *catalog, struct jit_process *process, bool last, bool ended)
+void jit_process_flush(struct catalog *catalog, struct jit_process *process, bool last, bool ended)
 {
     if (!process->entry || process->entry->row == NO_ID)
         return;
     if (last || process->waiting.len || process->deferred.len)
-        update(catalog, process, ended);
+        jit_process_update(catalog, process, ended);
     name_waiting(catalog, process);
     name_deferred(catalog, process, last);
     if (!last || process->entry->warned)
@@ -509,74 +257,5 @@ static void flush(struct catalog *catalog, struct jit_process *process, bool las
 void anonymous_flush(struct catalog *catalog, bool last)
 {
     vec_each (process, &catalog->processes)
-        flush(catalog, *process, last, false);
-}
-
-static void forget_hits(struct jit_process *process)
-{
-    vec_free(&process->waiting);
-    vec_free(&process->deferred);
-    map_free(&process->deferred_in_interval);
-    process->runtime.frames = 0;
-    for (unsigned i = 0; i < RUNTIMES; i++)
-        process->files[i].unsure = 0;
-}
-
-static void drop(struct catalog *catalog, uint32_t index)
-{
-    struct jit_process *process = catalog->processes.at[index];
-    catalog->processes.at[index] = catalog->processes.at[--catalog->processes.len];
-    map_set(&catalog->process_of_pid, catalog->processes.at[index]->pid, index);
-    map_remove(&catalog->process_of_pid, process->pid);
-    if (process->entry)
-        process->entry->process = NULL;
-    for (unsigned i = 0; i < RUNTIMES; i++) {
-        if (process->files[i].runtime) {
-            runtimes[i].memory->detach(&process->files[i]);
-            catalog->memories_read--;
-        }
-        jit_free(&process->files[i]);
-    }
-    catalog->descriptors -= process->tmp >= 0;
-    auto_close(&process->tmp);
-    forget_hits(process);
-    free(process);
-}
-
-void catalog_process_ended(struct catalog *catalog, uint32_t pid)
-{
-    map_remove(&catalog->runtimes, pid);
-    uint32_t index = map_get(&catalog->process_of_pid, pid);
-    if (index == NO_ID)
-        return;
-    struct jit_process *process = catalog->processes.at[index];
-    flush(catalog, process, true, true);
-    if (process->entry)
-        entry_write(catalog, process->entry);
-    drop(catalog, index);
-}
-
-void anonymous_restart(struct catalog *catalog)
-{
-    for (uint32_t i = catalog->processes.len; i--;) {
-        struct jit_process *process = catalog->processes.at[i];
-        /* Its end may be among the records that were lost, or still to come. */
-        bool gone = catalog->config.live && kill((pid_t)process->pid, 0) != 0 && errno == ESRCH;
-        if (gone && !process->runtime.frames) {
-            drop(catalog, i);
-            continue;
-        }
-        forget_hits(process);
-        if (process->entry)
-            process->entry->kept = true;
-    }
-}
-
-void anonymous_free(struct catalog *catalog)
-{
-    while (catalog->processes.len)
-        drop(catalog, 0);
-    vec_free(&catalog->processes);
-    map_free(&catalog->process_of_pid);
-    map_free(&catalog->runtimes);
+        jit_process_flush(catalog, *process, last, false);
 }

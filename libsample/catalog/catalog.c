@@ -34,6 +34,7 @@ static void entry_free(struct catalog *catalog, struct entry *entry)
     string_vec_free(&entry->keys);
     free((char *)entry->generated.name);
     free(entry->trouble);
+    free(entry->facts);
     free(entry->path);
     free(entry);
 }

@@ -28,7 +28,9 @@ struct entry {
     char *trouble;                      /* why it could not be read */
     struct catalog_mapping copied_from; /* if the binary is a copy; without the path */
     bool lacks_names;                   /* a function without a name was hit */
-    bool runtime_sought;
+    bool runtime_sought, is_examined;
+    void *facts;             /* what its runtime's memory_reader found in it, or NULL */
+    const char *refusal;     /* and why that cannot read it, or NULL */
     unsigned runtime;        /* the enum runtime_id that it belongs to, once that has been sought */
     bool has_generated_code; /* for which a memory_reader gives the rules */
     string_vec keys;

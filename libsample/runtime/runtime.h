@@ -43,9 +43,12 @@ struct jit_site {
  * descriptor is that memory. */
 struct memory_reader {
     const char *symbol; /* that the runtime exports from a program of any name; or NULL */
-    /* Sets `file->runtime` if it can work with this binary, which is loaded `bias` bytes above its
-     * addresses, and otherwise may set `file->refusal`. The others are called only then. */
-    void (*attach)(struct jit_file *file, struct binary *binary, uint64_t bias);
+    /* Returns what it needs to know of the binary, in one block that is to be freed. If it cannot
+     * work with the binary it returns NULL, and may say why. */
+    void *(*examine)(struct binary *binary, const char **refusal);
+    /* Returns the state for `file->runtime`. The binary is loaded `bias` bytes above its addresses.
+     */
+    void *(*attach)(struct jit_file *file, const void *facts, uint64_t bias);
     /* Adds the code at an address to the table, unless it is there. Returns the time up to which it
      * is known to stay, or 0. */
     uint64_t (*look_up)(struct jit_file *file, uint64_t address, uint64_t time);
@@ -80,7 +83,7 @@ struct runtime {
     /* For an interpreter whose frames cannot be read: its name, and how the names of its functions
      * start, by which it is known inside another program. */
     const char *language, *prefixes[3];
-    bool has_deep_stacks;    /* they often exceed the usual copy */
+    bool has_deep_stacks; /* they often exceed the usual copy */
     const struct jit_reader *reader;
     const struct memory_reader *memory;
     const struct interpreter *interpreter;

@@ -51,8 +51,9 @@ tier_flags() {
     esac
 }
 
+# assert_plain [?]: with that mark, `caller` may be missing.
 assert_plain() {
-    whenever ";crunch " ";plain $AT:[0-9:]+;repeat $AT:10(:16)?;caller $AT:20(:16)?;crunch $AT:14(:16)?(;|\$)"
+    whenever ";crunch " ";plain $AT:[0-9:]+;repeat $AT:10(:16)?(;caller $AT:20(:16)?)${1-};crunch $AT:14(:16)?(;|\$)"
     expect 40 ';crunch '
 }
 
@@ -64,8 +65,9 @@ check_tier() {
     tier_flags "$1"
     stacks "$NODE" "${FLAGS[@]}" "$TIERS" plain
     fold --inline
-    sed -i 's/ (inlined)//g; s/_\[i\]//g' folded
-    assert_plain
+    # Maglev does not note every call that it inlines, so V8's own profiler lacks some too.
+    assert_plain "$([[ $1 != optimised ]] || echo '?')"
+    expect 30 ';repeat [^;]*;caller [^;]*;crunch '
     first=$(on_line 15) second=$(on_line 16)
     between 15 "$((first + second))" 400
     timed 55 "$((100 * first / (first + second)))" 93
@@ -88,7 +90,7 @@ check_tier() {
 
 check_kinds() {
     stacks "$NODE" --no-turbo-inlining "$TIERS" getter regexp wasm builtin worker
-    whenever ';get ' ";getter $AT.*;get 面積 $AT:25(:9)?(;|\$)"
+    whenever ';get 面' ";getter $AT.*;get 面積 $AT:25(:9)?(;|\$)"
     whenever ';RegExp:' ";matching $AT.*;RegExp:\\^\\(.w\\+.s\\?\\)\\+!\\\$(;|\$)"
     whenever ';spin' ";counting $AT.*;spin-0-(liftoff|turbofan)(;|\$)"
     whenever LastIndexOf ";searching $AT:[0-9:]+;Builtins_ArrayPrototypeLastIndexOf"

@@ -1,19 +1,24 @@
 /* Java: names and frames from the memory of a HotSpot JVM, which needs no flags for it. */
 #include "libsample/runtime/hotspot/frames.h"
 
-static void attach(struct jit_file *file, struct binary *binary, uint64_t bias)
+/* The facts are a JVM as it would be at the binary's own addresses. */
+static void *examine(struct binary *binary, const char **refusal __attribute__((unused)))
 {
-    uint64_t fields, types;
-    const struct jvm_cpu *cpu = binary_machine(binary) == jvm_arm.machine ? &jvm_arm : &jvm_x86;
-    if (binary_machine(binary) != cpu->machine || !binary_is_64bit(binary) ||
-        !function_address(binary, "gHotSpotVMStructs", &fields) ||
-        !function_address(binary, "gHotSpotVMTypes", &types))
-        return;
-    struct jvm *jvm = must_malloc(sizeof *jvm);
-    *jvm = (struct jvm){
-        .file = file, .field_table = fields + bias, .type_table = types + bias, .cpu = cpu};
-    file->runtime = jvm;
-    file->timed = true;
+    struct jvm jvm = {.cpu = binary_machine(binary) == jvm_arm.machine ? &jvm_arm : &jvm_x86};
+    if (binary_machine(binary) != jvm.cpu->machine || !binary_is_64bit(binary) ||
+        !function_address(binary, "gHotSpotVMStructs", &jvm.field_table) ||
+        !function_address(binary, "gHotSpotVMTypes", &jvm.type_table))
+        return NULL;
+    return memcpy(must_malloc(sizeof jvm), &jvm, sizeof jvm);
+}
+
+static void *attach(struct jit_file *file, const void *facts, uint64_t bias)
+{
+    struct jvm *jvm = memcpy(must_malloc(sizeof *jvm), facts, sizeof *jvm);
+    jvm->file = file;
+    jvm->field_table += bias;
+    jvm->type_table += bias;
+    return jvm;
 }
 
 static void detach(struct jit_file *file)
@@ -33,7 +38,8 @@ static void detach(struct jit_file *file)
     free(jvm);
 }
 
-const struct memory_reader hotspot_reader = {.attach = attach,
+const struct memory_reader hotspot_reader = {.examine = examine,
+                                             .attach = attach,
                                              .look_up = jvm_look_up,
                                              .rule = jvm_rule,
                                              .sites = jvm_sites,

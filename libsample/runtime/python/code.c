@@ -1,6 +1,7 @@
 #include "libsample/runtime/python/code.h"
 
 #include "libsample/base/file.h"
+#include "libsample/base/text.h"
 #include "libsample/proc/owner.h"
 #include "libsample/runtime/python/lines.h"
 
@@ -14,14 +15,10 @@ enum {
 static void add_utf8(struct buffer *text, uint32_t c)
 {
     /* Python keeps the undecodable bytes of a path as lone surrogates. */
-    if (c < 0x80 || (c >= 0xdc80 && c <= 0xdcff) || c > 0x10ffff) {
-        buffer_add_le(text, c > 0x10ffff || !c ? '?' : c, 1);
-        return;
-    }
-    int more = c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
-    buffer_add_le(text, (0xff80U >> more | c >> 6 * more), 1);
-    while (more--)
-        buffer_add_le(text, 0x80 | (c >> 6 * more & 0x3f), 1);
+    if (c >= 0xdc80 && c <= 0xdcff)
+        buffer_add_le(text, c, 1);
+    else
+        text_add_character(text, c);
 }
 
 static uint32_t keep(struct python_codes *codes, const void *bytes, size_t size)

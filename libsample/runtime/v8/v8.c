@@ -1,14 +1,21 @@
 /* Node's entry in the table of runtimes. */
 #include "libsample/runtime/v8/v8.h"
 
-static void attach(struct jit_file *file, struct binary *binary,
-                   uint64_t bias __attribute__((unused)))
+static void *examine(struct binary *binary, const char **refusal)
 {
-    struct v8 v8 = {.file = file, .heap.fd = file->fd};
-    if (!v8_layout_read(binary, &v8.heap.layout, &file->refusal))
-        return;
-    file->runtime = memcpy(must_malloc(sizeof v8), &v8, sizeof v8);
-    file->timed = true;
+    struct v8_layout layout;
+    return v8_layout_read(binary, &layout, refusal)
+               ? memcpy(must_malloc(sizeof layout), &layout, sizeof layout)
+               : NULL;
+}
+
+static void *attach(struct jit_file *file, const void *layout,
+                    uint64_t bias __attribute__((unused)))
+{
+    struct v8 *v8 = must_malloc(sizeof *v8);
+    *v8 = (struct v8){.file = file,
+                      .heap = {.fd = file->fd, .layout = *(const struct v8_layout *)layout}};
+    return v8;
 }
 
 static uint64_t look_up(struct jit_file *file, uint64_t address, uint64_t time)
@@ -71,6 +78,7 @@ static void detach(struct jit_file *file)
 }
 
 const struct memory_reader v8_reader = {.symbol = "v8dbg_SmiTag",
+                                        .examine = examine,
                                         .attach = attach,
                                         .look_up = look_up,
                                         .rule = v8_rule,

@@ -1,4 +1,4 @@
-// Makes and frees code for two seconds. Functions of the same shape take each other's addresses,
+// Makes and frees code without a pause. Functions of the same shape take each other's addresses,
 // but one named `ofA` runs only under `runsA`, and one named `ofB` only under `runsB`.
 function make(name, serial) {
   return new Function(
@@ -9,12 +9,17 @@ function make(name, serial) {
   )();
 }
 
+// Some are gone before oprec can look, and some last long enough to be named.
+function calls(serial) {
+  return serial % 5 ? 60 : 6000;
+}
+
 function runsA(serial) {
-  for (let i = 0, made = make("ofA", serial); i < 60; i++) made(i);
+  for (let i = 0, made = make("ofA", serial); i < calls(serial); i++) made(i);
 }
 
 function runsB(serial) {
-  for (let i = 0, made = make("ofB", serial); i < 60; i++) made(i);
+  for (let i = 0, made = make("ofB", serial); i < calls(serial); i++) made(i);
 }
 
 for (let serial = 100000; process.cpuUsage().user < 1500000; serial++) {
