@@ -253,12 +253,10 @@ bool function_address(struct binary *binary, const char *name, uint64_t *vaddr)
     return false;
 }
 
-void function_each_variable(struct binary *binary,
-                            void (*visit)(void *context, const struct extent *variable),
-                            void *context)
+void function_each_variable(struct binary *binary, struct variable_visitor *visitor)
 {
     enum table which = binary_has_section(binary, ".symtab") ? TABLE_OWN : TABLE_DYNAMIC;
-    symtab_each_variable(table(binary, which), visit, context);
+    symtab_each_variable(table(binary, which), visitor);
 }
 
 bool function_is_imported(struct binary *binary, const char *name)

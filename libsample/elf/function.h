@@ -25,10 +25,15 @@ bool function_at(struct binary *binary, uint64_t vaddr, struct extent *function)
 bool function_none_within(struct binary *binary, const struct extent *extent);
 /* The address of a symbol of any type, such as the kernel's _text. Reads the whole table. */
 bool function_address(struct binary *binary, const char *name, uint64_t *vaddr);
-/* Visits the variables of its fullest symbol table. The name lasts only for the call. */
-void function_each_variable(struct binary *binary,
-                            void (*visit)(void *context, const struct extent *variable),
-                            void *context);
+/* Embed one, and find yourself again with CONTAINER_OF. */
+struct variable_visitor {
+    bool (*wants)(uint64_t size); /* spares the reading of most names */
+    /* The name lasts only for the call. */
+    void (*visit)(struct variable_visitor *visitor, const struct extent *variable);
+};
+
+/* Visits the variables of its fullest symbol table. */
+void function_each_variable(struct binary *binary, struct variable_visitor *visitor);
 /* Each looks only at the dynamic symbols, which is quick. */
 bool function_is_imported(struct binary *binary, const char *name);
 bool function_is_exported(struct binary *binary, const char *name);

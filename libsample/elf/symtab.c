@@ -398,14 +398,12 @@ bool symtab_address(struct symtab *symtab, const char *name, uint64_t *vaddr)
     return find_symbol(symtab, name, true, vaddr);
 }
 
-void symtab_each_variable(struct symtab *symtab,
-                          void (*visit)(void *context, const struct extent *variable),
-                          void *context)
+void symtab_each_variable(struct symtab *symtab, struct variable_visitor *visitor)
 {
     for (uint32_t number = 1; number < symbol_count(symtab); number++) {
         struct elf_symbol symbol = read_symbol(symtab, number, WINDOW_SCAN);
-        if (symbol.type == STT_OBJECT && symbol.section != SHN_UNDEF)
-            visit(context,
-                  &(struct extent){symbol.value, symbol.size, read_string(symtab, symbol.name)});
+        if (symbol.type == STT_OBJECT && symbol.section != SHN_UNDEF && visitor->wants(symbol.size))
+            visitor->visit(visitor, &(struct extent){symbol.value, symbol.size,
+                                                     read_string(symtab, symbol.name)});
     }
 }

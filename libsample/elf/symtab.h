@@ -48,6 +48,4 @@ const char *symtab_name(struct symtab *symtab, uint32_t number);
 /* Whether the table has a symbol of this name that another file is to define. */
 bool symtab_imports(struct symtab *symtab, const char *name);
 bool symtab_address(struct symtab *symtab, const char *name, uint64_t *vaddr);
-void symtab_each_variable(struct symtab *symtab,
-                          void (*visit)(void *context, const struct extent *variable),
-                          void *context);
+void symtab_each_variable(struct symtab *symtab, struct variable_visitor *visitor);

@@ -43,7 +43,7 @@ static uint32_t read_script(struct v8 *v8, const struct v8_isolate *isolate, uin
     uint64_t source = v8_member(heap, script, V8_SCRIPT_SOURCE);
     AUTO_FREE char *text = v8_string(heap, title);
     uint32_t length = v8_string_length(heap, source);
-    if (!v8_is(heap, script, V8_TYPE_SCRIPT) ||
+    if (v8->scripts.len == FUNCTIONS_MAX || !v8_is(heap, script, V8_TYPE_SCRIPT) ||
         !v8_has_stayed(heap, script, V8_SCRIPT_NAME, title) ||
         !v8_has_stayed(heap, script, V8_SCRIPT_SOURCE, source) || !length ||
         (!text && (v8_is_string(heap, title) || v8_type(heap, title) == V8_NO_TYPE)))

@@ -6,7 +6,8 @@
 #include <elf.h>
 
 enum {
-    OLDEST = 1002, /* that of Node 18 */
+    OLDEST = 1002,     /* that of Node 18 */
+    TABLE_LEAST = 512, /* bytes */
 };
 
 #define PREFIX "v8dbg_"
@@ -17,6 +18,7 @@ static const struct {
 } fields[] = {V8_FIELDS(ROW)};
 
 struct layout_search {
+    struct variable_visitor visitor;
     struct binary *binary;
     struct v8_layout *layout;
     int32_t major, minor;
@@ -38,9 +40,15 @@ static void take_field(struct layout_search *search, const char *name, uint64_t 
     }
 }
 
-static void take_symbol(void *context, const struct extent *symbol)
+/* We want numbers, and two large tables. */
+static bool may_be_wanted(uint64_t size)
 {
-    struct layout_search *search = context;
+    return size == sizeof(int32_t) || size >= TABLE_LEAST;
+}
+
+static void take_symbol(struct variable_visitor *visitor, const struct extent *symbol)
+{
+    struct layout_search *search = CONTAINER_OF(visitor, struct layout_search, visitor);
     struct v8_layout *layout = search->layout;
     const char *name = symbol->name;
     uint64_t base;
@@ -101,8 +109,9 @@ bool v8_layout_read(struct binary *binary, struct v8_layout *layout, const char 
                                  .is_stripped = !binary_has_section(binary, ".symtab")};
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         layout->at[i] = fields[i].otherwise;
-    struct layout_search search = {.binary = binary, .layout = layout};
-    function_each_variable(binary, take_symbol, &search);
+    struct layout_search search = {
+        .visitor = {may_be_wanted, take_symbol}, .binary = binary, .layout = layout};
+    function_each_variable(binary, &search.visitor);
     if (!search.major)
         return false;
     layout->version = (uint32_t)search.major * 100 + (uint32_t)search.minor;
