@@ -166,6 +166,17 @@ static struct binary *find_vmlinux(struct symbols *symbols, struct known_image *
     return vmlinux;
 }
 
+/* strip may close gaps in a file, so two files with one build ID can differ in their offsets. */
+static bool has_other_offsets(const struct known_image *known)
+{
+    uint64_t vaddr;
+    vec_each (range, &known->ranges)
+        if (binary_vaddr(known->binary, range->start, &vaddr) &&
+            vaddr != range->start + known->stored.at[range->tag].bias)
+            return true;
+    return false;
+}
+
 struct binary *locate_binary(struct symbols *symbols, struct known_image *known)
 {
     if (known->searched)
@@ -178,6 +189,13 @@ struct binary *locate_binary(struct symbols *symbols, struct known_image *known)
         known->binary = find_vdso(symbols, known);
     else if (record->kind == IMAGE_KERNEL)
         known->binary = find_vmlinux(symbols, known);
+    /* Its addresses still hold, as those of a debug file do. */
+    if (known->binary && record->kind == IMAGE_FILE && has_other_offsets(known)) {
+        binary_close(known->debug);
+        known->debug = known->binary;
+        known->debug_searched = true;
+        known->binary = NULL;
+    }
     if (known->binary)
         binary_set_runtime_tables(known->binary, runtime_tables_of(known->binary));
     return known->binary;

@@ -122,7 +122,8 @@ bool v8_layout_read(struct binary *binary, struct v8_layout *layout, const char 
         !binary_is_64bit(binary)) {
         *why = "oprec reads V8 only on x86-64 and arm64";
     } else if (layout->version < OLDEST || !is_complete) {
-        *why = "oprec does not know this version of V8, only those of Node 18 to 26";
+        *why = "oprec does not know this version of V8. Use Node 18 to 26, or give node "
+               "--perf-basic-prof";
     } else if (layout->at[V8_WORD_SIZE] != 8) {
         *why = "this V8 was built to compress its pointers";
     } else {
