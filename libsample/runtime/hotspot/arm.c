@@ -171,11 +171,17 @@ static struct frame_shape in_tail(const uint8_t *code, size_t size, size_t pop, 
     return (struct frame_shape){0};
 }
 
+/* The register in which the interpreter is given its caller's stack pointer. */
+static unsigned callers_sp_register(const struct jvm *jvm)
+{
+    return jvm->version >= 20 ? 19 : 13;
+}
+
 /* An entry that sets no frame pointer is for a method that needs no frame, such as Math.sqrt. */
 static struct frame_shape in_entry(const struct jvm *jvm, const uint8_t *code, size_t size,
                                    size_t at)
 {
-    unsigned callers_sp = jvm->version >= 20 ? 19 : 13;
+    unsigned callers_sp = callers_sp_register(jvm);
     struct frame_shape shape = by_link(0);
     for (size_t i = 0; i < size / 4; i++) {
         uint32_t next = instruction(code, size, i);
@@ -230,7 +236,13 @@ static struct frame_shape in_stub(struct jvm *jvm, struct state *state, uint64_t
     if (!has_link)
         return (struct frame_shape){0};
     int32_t size = state_peek(state, state->floor + 8, &saved) && (saved & mask) == link ? 16 : 0;
-    return caller_is_above(jvm, state, size, time) ? by_link(size) : (struct frame_shape){0};
+    if (caller_is_above(jvm, state, size, time))
+        return by_link(size);
+    /* An adapter from compiled code makes room for the interpreter's arguments. */
+    uint64_t room = state->value[callers_sp_register(jvm)] - state->floor;
+    return room < STUB_FRAME_MAX && caller_is_above(jvm, state, (int32_t)room, time)
+               ? by_link((int32_t)room)
+               : (struct frame_shape){0};
 }
 
 const struct jvm_cpu jvm_arm = {.machine = EM_AARCH64,

@@ -1,31 +1,26 @@
 #!/usr/bin/env bats
-# Java on arm64, with Debian's JDK.
+# Java on arm64, with Debian's JDK. Only the guest that counts instructions can be interrupted at any
+# of them, as in the middle of a prologue.
 load ../guest
 load ../../live/folded
 
 setup_file() {
     need javac
-    machine arm64-quick
+    machine arm64
     guest_runtime java
     guest_files "usr/lib/jvm/$(readlink "$SYSROOT/usr/lib/jvm/default-java")"/lib/libmanagement{,_ext}.so
-    javac -J-XX:TieredStopAtLevel=1 --release 17 -d "$ROOT/app" "$WORKLOADS"/{Again,Chain,Calls}.java
+    javac -J-XX:TieredStopAtLevel=1 --release 17 -d "$ROOT/app" "$WORKLOADS"/{Chain,Calls}.java
     boot <<'END'
-# The JVM outlives each recording, since an emulated recorder may be seconds behind.
 record() {
     name=$1
     shift
-    mkfifo warm
-    java -XX:CompileCommand=quiet -cp /app "$@" >warm &
-    read -r _ <warm
-    try "$name" oprec -q -o "$name.data" -g -e cpu-clock:u -F 299 --pid $! --duration=2s
-    kill -9 $!
-    rm warm
+    try "$name" as_user oprec -q -o "$name.data" -g -e cpu-clock:u -F 1999 java -XX:CompileCommand=quiet -cp /app "$@"
 }
-record compiled -Xbatch '-XX:CompileCommand=compileonly,Chain::*' -XX:CompileCommand=dontinline,Chain::leaf Again Chain
-record interpreted -Xint Again Chain
-record mixed -Xbatch -XX:CompileCommand=compileonly,Calls::middle '-XX:CompileCommand=dontinline,*::*' Again Calls
-record short -Xbatch '-XX:CompileCommand=compileonly,Calls::*' '-XX:CompileCommand=dontinline,*::*' Again Calls
-record entries -Xint Again Calls
+record compiled -Xbatch '-XX:CompileCommand=compileonly,Chain::*' -XX:CompileCommand=dontinline,Chain::leaf Chain 200
+record interpreted -Xint Chain 200
+record mixed -Xbatch -XX:CompileCommand=compileonly,Calls::middle '-XX:CompileCommand=dontinline,*::*' Calls 200
+record short -Xbatch '-XX:CompileCommand=compileonly,Calls::*' '-XX:CompileCommand=dontinline,*::*' Calls 200
+record entries -Xint Calls 200
 END
 }
 

@@ -14,6 +14,6 @@ public class Calls {
         for (long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000; System.nanoTime() < end; )
             for (int i = 0; i < 10000; i++) sum += outer(i);
         // Methods can be named only while the JVM lives, and the recorder may be behind on a busy machine.
-        if (args.length == 1) Thread.sleep(500);
+        Thread.sleep(500);
     }
 }

@@ -34,6 +34,6 @@ public class Chain {
         for (long end = threads.getCurrentThreadCpuTime() + time / 2; threads.getCurrentThreadCpuTime() < end; )
             compress(deflater, new byte[100000]);
         // Methods can be named only while the JVM lives, and the recorder may be behind on a busy machine.
-        if (args.length == 1) Thread.sleep(500);
+        Thread.sleep(500);
     }
 }
