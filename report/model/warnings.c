@@ -191,6 +191,10 @@ static void warn_of_missing_lines(struct profile *profile)
                                : profile->functions.at[leaf->function].file;
         if (*file || profile->contexts.at[cell->context].event != profile->main_event)
             continue;
+        /* No option gives lines to a runtime's stubs. */
+        if (profile->images.at[leaf->image].is.kind == IMAGE_JIT &&
+            !*profile_function_start(profile, &profile->functions.at[leaf->function]).file)
+            continue;
         amount_add(&missing[profile->images.at[leaf->image].first], cell->amount);
         lacking[profile->images.at[leaf->image].first] = leaf->image;
     }

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154
 load ../common
 load folded
+load terminal
 
 JAVA=java
 
@@ -66,6 +67,35 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
     record_java "${ALL_COMPILED[@]}" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints
     oprep --lines | grep -E "Chain\.java:$(line_of 'sum \* 31') .*Chain\.leaf"
     oprep --source -i Chain.leaf | grep -E '^ *[0-9]+ +[0-9.]+ :.*sum \* 31'
+}
+
+@test "Java's lines reach the page, the browser and an archive, from a package's folder in a module" {
+    need java javac
+    mkdir -p core/src/main/java/shop
+    { echo "package shop;" && cat "$WORKLOADS/Chain.java"; } >core/src/main/java/shop/Chain.java
+    javac -J-XX:TieredStopAtLevel=1 -d . core/src/main/java/shop/Chain.java "$WORKLOADS/Calls.java"
+    # The second process numbers its code as the first did.
+    oprec -q -g -e cpu-clock:u sh -c 'java -Xint Calls 50 && java -Xint shop.Chain 300'
+    line=$(($(line_of 'sum \* 31') + 1))
+    oprep -l --debug-info | grep -E "Chain\.java:$line .*shop\.Chain\.leaf"
+    oprep --lines --format=json | grep -F "\"file\": \"shop/Chain.java\", \"line\": $line,"
+    oprep -o page.html
+    grep -qF 'sum * 31' page.html
+    oprep --archive=archive.data
+    oprep --source -i shop.Chain.leaf archive.data | grep -F 'sum * 31'
+
+    # Its lines do not make a recording an archive, which could be overwritten.
+    cp oprec.data copy.data
+    touch copy.data.old
+    run ! oprep --archive=copy.data
+    contains "$output" "is a recording"
+
+    need tmux
+    built_with HAVE_CURSES || skip "needs oprep built with ncursesw"
+    open 'oprep --browse -i shop.Chain.leaf'
+    see '^>.* shop.Chain.leaf$'
+    press Enter Enter
+    see '^>.*sum \* 31'
 }
 
 @test "compiled Java keeps its callers while it has pushed a register" {
