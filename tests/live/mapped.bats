@@ -62,7 +62,7 @@ two_builds_in_one_run() {
 @test "two builds with no build ID keep their own names" { two_builds_in_one_run -Wl,--build-id=none; }
 
 @test "a copy with the same build ID and addresses, but other offsets, gives the right names" {
-    local link=(-no-pie "-Wl,--build-id=0x0123456789abcdef,--section-start=.text=0x408000")
+    local link=(-no-pie "-Wl,--build-id=0x0123456789abcdef,--section-start=.text=0x414000")
     workload split "${link[@]}" -s
     oprec -q -e cpu-clock ./split 0.4
     workload split "${link[@]}" -Wl,-z,max-page-size=0x8000
