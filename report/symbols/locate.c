@@ -171,7 +171,7 @@ static bool has_other_offsets(const struct known_image *known)
 {
     uint64_t vaddr;
     vec_each (range, &known->ranges)
-        if (binary_vaddr(known->binary, range->start, &vaddr) &&
+        if (!binary_vaddr(known->binary, range->start, &vaddr) ||
             vaddr != range->start + known->stored.at[range->tag].bias)
             return true;
     return false;
