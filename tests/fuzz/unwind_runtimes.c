@@ -85,6 +85,22 @@ static void read_as_codelet(const struct jvm *jvm, const uint8_t *data, size_t s
     jvm->cpu->in_codelet(jvm, CODELET_RETURNS, data, size, at % size);
 }
 
+/* A fuzzer would hardly make these by itself. Their bytes are those of the input. */
+static void add_known_blobs(struct jvm *jvm, int32_t frame_size)
+{
+    static const enum blob_kind kinds[] = {BLOB_INTERPRETER, BLOB_COMPILED, BLOB_CONTINUATIONS,
+                                           BLOB_STUB, BLOB_METHOD};
+    for (uint64_t i = 0; i < COUNT_OF(kinds); i++) {
+        struct blob blob = {kinds[i], 128 + 64 * i, 64, 128 + 64 * i,
+                            1,        frame_size,   16, .checked = UINT64_MAX};
+        jit_add(jvm->file,
+                (struct extent){blob.start, blob.size, "jdk.internal.vm.Continuation.enter"}, 0);
+        vec_push(&jvm->blobs, blob);
+    }
+    map_set(&jvm->blob_of_method, 1, jvm->blobs.len - 1);
+    vec_push(&jvm->codelets, (struct codelet){128, 160, CODELET_ENTERS});
+}
+
 /* The input starts with the JVM's offsets, a byte each, and then those of a StackChunk. */
 static void read_as_jvm(const uint8_t *data, size_t size, const struct jvm_cpu *cpu)
 {
@@ -101,10 +117,13 @@ static void read_as_jvm(const uint8_t *data, size_t size, const struct jvm_cpu *
                                             .entry_blob = cursor_u8(&in),
                                             .layout = {8, 16, 0, 4, options & 32, 12, 40}};
     vec_push(&jvm->heaps, (struct code_heap){128, 64, 6});
+    if (options & 64)
+        add_known_blobs(jvm, 8 * cursor_u8(&in));
     if (!file_write(file.fd, data, size))
         abort();
     for (uint64_t i = 0, registers[33] = {0}, function; i < PLACES; i++) {
         struct unwind_sample sample = sample_of(data, size, registers, 128 + 7 * i);
+        uint64_t time = options & 128 ? clock_now() : i << 26;
         struct state state;
         struct jit_site sites[8];
         if (cpu == &jvm_arm) {
@@ -117,14 +136,14 @@ static void read_as_jvm(const uint8_t *data, size_t size, const struct jvm_cpu *
         state.exact = i & 1;
         state.callee = 128 + 5 * i;
         do
-            hotspot_reader.rule(&file, &state, i << 26, &function);
+            hotspot_reader.rule(&file, &state, time, &function);
         while (state.given);
         do
-            jvm_barrier_frame(jvm, &state, i << 26, &function);
+            jvm_barrier_frame(jvm, &state, time, &function);
         while (state.given);
         jvm_site(jvm, 8 * i, i);
         read_as_codelet(jvm, data, size, 5 * i);
-        if (jvm_read_frozen(jvm, 8 * i, i << 26, &jvm->virtual.reading) &&
+        if (jvm_read_frozen(jvm, 8 * i, time, &jvm->virtual.reading) &&
             jvm->virtual.reading.frames.len > FROZEN_FRAMES_MAX)
             abort();
         if (file.codes.len)
