@@ -13,6 +13,7 @@
 
 enum {
     PYTHON_STEPS_MAX = 2 * PYTHON_SEARCH_MAX + PYTHON_CHAINS_MAX + WALK_DEPTH_MAX + 1,
+    PYTHON_STATE_SIZE_MAX = 512, /* in 3.10 */
     PYTHON_OWNED_BY_GENERATOR = 1,
     PYTHON_OWNED_BY_C = 3, /* a frame with this owner or a higher one only marks an entry */
 };
@@ -72,8 +73,9 @@ PYTHON_INLINE bool python_find_entry(struct python_walk *walk, struct walk_frame
     if (!walk->cframe)
         return true;
     python_enter_cframe(walk, python_outer_cframe(walk));
-    /* The last CFrame is the state's own, and stands for no call. */
-    return walk->of.layout.minor == 11 || !walk->frame == !python_outer_cframe(walk);
+    /* The last CFrame is part of the state, and stands for no call. */
+    bool is_last = walk->cframe - walk->state < PYTHON_STATE_SIZE_MAX;
+    return walk->of.layout.minor == 11 || is_last == !walk->frame;
 }
 
 PYTHON_INLINE bool python_step_frame(struct python_walk *walk)
@@ -133,6 +135,7 @@ PYTHON_INLINE bool python_step_chain(struct python_walk *walk)
     }
     uint64_t state = walk->chains[python_at_most(walk->chains_begun++, PYTHON_CHAINS_MAX - 1)];
     walk->frame = python_first_frame(walk, state);
+    walk->state = state;
     walk->chain_start = walk->stack.count;
     /* In 3.10 each frame has a call of its own, so only the order of chains is in doubt. */
     const struct python_layout *layout = &walk->of.layout;

@@ -23,7 +23,7 @@ struct python_walk {
 
     uint64_t passed;              /* an earlier frame, to notice a cycle by */
     uint64_t cframe, outer_frame; /* before 3.12: the frame's call of the loop, and its caller */
-    uint64_t chain_start;         /* the chain's first frame in the stack */
+    uint64_t state, chain_start;  /* the chain's state, and its first frame in the stack */
     uint64_t frame_words[PYTHON_OBJECT_WORDS], code_words[PYTHON_OBJECT_WORDS];
     uint64_t text_words[PYTHON_DIGEST_WORDS + 1];
     struct walk_stack stack;

@@ -78,6 +78,7 @@ int check(void)
 #if PY_MINOR_VERSION == 10
     FIELD(thread_cframe, PyThreadState, cframe);
     FIELD(cframe_previous, CFrame, previous);
+    compare("whether a state is small", 1, sizeof(PyThreadState) <= 512);
 #elif PY_MINOR_VERSION == 11
     FIELD(thread_cframe, PyThreadState, cframe);
     FIELD(cframe_previous, _PyCFrame, previous);
