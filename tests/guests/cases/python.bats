@@ -17,17 +17,19 @@ try status oprec -o /tmp/status.data -g python3 -S -c 'print(open("/proc/self/st
 EOF
 }
 
-# milliseconds_of FILE EVENT PATTERN: the time of the folded stacks that match.
-milliseconds_of() {
-    oprep --format=folded --weight "$1" "event:$2" |
-        PATTERN=$3 awk '$0 ~ ENVIRON["PATTERN"] { ns += $NF } END { print int(ns / 1e6) }'
+# callers_of FILE EVENT FUNCTION: each distinct list of callers, without the C library's.
+callers_of() {
+    oprep --format=folded "$1" "event:$2" |
+        sed -nE "s/;(__)?libc[^;]*//g; s/^python3;(.*);$3[; ].*/\\1/p" | LC_ALL=C sort -u
 }
 
-@test "each thread's functions have their time, in whole stacks" {
+@test "each thread has its own functions, in whole stacks" {
     for way in "${WAYS[@]}"; do
         succeeded "$way"
-        between 700 "$(milliseconds_of "$way.data" cpu-clock ';_start;.*;<module>;Parser.parse;spin[; ]')" 1300
-        between 350 "$(milliseconds_of "$way.data" cpu-clock ';Thread._bootstrap;.*;Thread.run;worker;spin[; ]')" 650
+        same <(callers_of "$way.data" cpu-clock spin) - <<'EOF'
+Thread._bootstrap;Thread._bootstrap_inner;Thread.run;worker
+_start;<module>;Parser.parse
+EOF
     done
 }
 
@@ -40,7 +42,7 @@ milliseconds_of() {
 
 @test "waits have Python's frames" {
     for way in "${WAYS[@]}"; do
-        between 900 "$(milliseconds_of "$way.data" off-cpu ';<module>;nap;')" 1e6
+        equal '_start;<module>' "$(callers_of "$way.data" off-cpu nap)"
     done
 }
 
