@@ -13,11 +13,12 @@ judge_go() {
     go tool pprof -top -nodefraction=0 -sample_index=samples judged | awk '$2 ~ /%$/ { print $1, $6 }'
 }
 
-# V8 credits inlined functions, which its perf map does not name, so nothing is inlined here.
 judge_node() {
-    timed node --no-turbo-inlining --cpu-prof --cpu-prof-name=judged "${COMMAND[@]:1}"
-    timed oprec -g node --no-turbo-inlining "${COMMAND[@]:1}"
-    jq -r '.nodes[] | select(.callFrame.url != "") | "\(.hitCount) \(.callFrame.functionName)"' judged
+    timed oprec -g node --cpu-prof --cpu-prof-name=judged "${COMMAND[@]:1}"
+    # Time in native code goes to the function that called it, as ours does below.
+    jq -r '(.nodes | map({key: "\(.id)", value: .}) | from_entries) as $nodes | .nodes[] | select(.callFrame.url != "") |
+        def own: .hitCount + ([.children[]? | $nodes["\(.)"] | select(.callFrame.url == "") | own] | add // 0);
+        "\(own) \(.callFrame.functionName | if . == "" then "(anonymous)" else . end)"' judged
 }
 
 # The largest difference, in points, from the judge on standard input. Each of our stacks goes to its
@@ -60,6 +61,10 @@ choose_language() {
         echo 'export const title: string = document.title;' >page.ts
         COMMAND=(node "$here/../../report/out/page/node_modules/typescript/lib/tsc.js" --noEmit --lib 'esnext,dom' page.ts)
         ;;
+    express)
+        npm install --silent --no-audit --no-fund --prefix . express@5 && cp "$here/serve.js" .
+        COMMAND=(node serve.js)
+        ;;
     esac
 }
 
@@ -76,5 +81,7 @@ part_languages() {
     rounds round_language 'Java: jdeps'
     choose_language node
     rounds round_language 'Node: tsc' judge_node
+    choose_language express
+    rounds round_language 'Node: express' judge_node
     RATIOS=false table 'Program|CPU time over native stacks alone|Whole, %|Leaves named, %|Points from the judge'
 }
