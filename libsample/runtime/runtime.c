@@ -30,7 +30,8 @@ const struct runtime runtimes[] = {
                 "let oprec read the JVM as it runs, or give java -XX:+IgnoreUnrecognizedVMOptions "
                 "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer. "
                 "Either needs Java 17 or later",
-            .no_lines = "the JVM keeps lines only for the calls in compiled code; run java with "
+            .no_lines = "the JVM keeps lines only for the calls and some loops in compiled code; "
+                        "run java with "
                         "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints to have them all",
             .memory = &hotspot_reader,
         },

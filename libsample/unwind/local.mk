@@ -11,6 +11,7 @@ libsample_a_SOURCES += \
 	%D%/state.c %D%/state.h \
 	%D%/stub.c \
 	%D%/table.c %D%/table.h \
+	%D%/transfer.c %D%/transfer.h \
 	%D%/unwind.h \
 	%D%/walk.c %D%/walk.h \
 	%D%/x86.c %D%/x86.h

@@ -55,10 +55,15 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
 @test "compiled Java has its methods and inlined calls, through JNI too" { check_java_compiled; }
 @test "interpreted Java has its methods" { check_java_interpreted; }
 
-@test "compiled Java has the lines of its calls, and on request those of all its instructions" {
+@test "compiled Java has the lines of its calls and loops, and on request those of all its instructions" {
     mkdir -p src/main/java
     cp "$WORKLOADS/Chain.java" src/main/java
-    record_java "${ALL_COMPILED[@]}"
+    record_java "${ALL_COMPILED[@]}" -XX:+UseG1GC
+    timed 70 "$(LINE=$(line_of 'sum \* 31') json '[.rows[] | select(.symbol == "Chain.leaf")] |
+        100 * (map(select(.line == (env.LINE | tonumber)).samples[0]) | add) / (map(.samples[0]) | add)' --lines)" 100
+
+    # With this collector, a counted loop has no poll.
+    record_java "${ALL_COMPILED[@]}" -XX:+UseSerialGC
     run -0 oprep --lines
     contains "$output" "-XX:+DebugNonSafepoints to have them all"
     never_prints 'Chain\.java.*Chain\.leaf' oprep --lines

@@ -1,0 +1,23 @@
+/* Where an x86-64 or arm64 instruction passes control. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum transfer_kind {
+    TRANSFER_NEXT,
+    TRANSFER_BRANCH, /* to the target, or to the next instruction */
+    TRANSFER_JUMP,
+    TRANSFER_CALL,
+    TRANSFER_RETURN,
+    TRANSFER_UNKNOWN, /* a computed jump, a trap, or bytes that we cannot decode */
+};
+
+struct transfer {
+    enum transfer_kind kind;
+    uint32_t size;
+    int64_t distance; /* from the start of a branch or jump to its target */
+};
+
+/* `machine` is ELF's number. */
+struct transfer transfer_decode(uint32_t machine, const uint8_t *code, size_t size);
