@@ -129,6 +129,24 @@ check_churn() {
     for_each_node check_churn
 }
 
+check_relay() {
+    oprec -q -g -e cpu-clock "$NODE" --no-turbo-inlining "$WORKLOADS/relay.js"
+    oprep --format=folded 2>warnings | grep -E ';caller[0-9]' >folded
+    whenever ';job[0-9]' "$(printf ';caller%d [^;]*;job%d |' 1 1 2 2 3 3 4 4 5 5 | sed 's/|$//')"
+}
+
+@test "a worker does not get the names of the one whose place it has taken" {
+    need_sampling user
+    for_each_node check_relay
+}
+
+@test "evaluated code has the name that it gives itself" {
+    need_sampling user
+    stacks node --no-turbo-inlining -e 'eval(`function spin(n) { let x = 1; while (n--) x = (x * 31 + n) | 0; return x }
+        while (process.cpuUsage().user < 3e5) spin(1e6) //# sourceURL=lib.js`)'
+    expect 30 ';spin lib\.js:1'
+}
+
 @test "built-ins are named where the binary is stripped, and where V8 runs a copy of them" {
     need_sampling user
     need strip

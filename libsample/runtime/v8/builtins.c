@@ -141,6 +141,7 @@ bool v8_builtin_at(struct v8 *v8, uint64_t address, struct v8_code *code, char *
         if (!find_in_copy(v8, isolate->builtins[0], address, code) &&
             !find_in_copy(v8, isolate->builtins[1], address, code))
             continue;
+        code->isolate = isolate->id;
         if (name)
             *name = name_of(v8, code->serial);
         return true;

@@ -4,6 +4,8 @@
 
 /* A collection is counted as it begins. It is taken to be over after this time. */
 #define LONGEST_COLLECTION (2 * NS_PER_S)
+/* The least time from the end of one worker until the next runs code of its own. */
+#define WORKER_START (12 * NS_PER_MS)
 
 enum {
     INSTRUCTIONS_CODE = 8,
@@ -119,8 +121,18 @@ static bool identify_at(struct v8 *v8, uint64_t address, struct v8_code *code, c
     return v8->isolates.len > known && identify_outside_heap(v8, address, code, name);
 }
 
+static bool is_alive(const struct v8 *v8, uint64_t id)
+{
+    vec_each (isolate, &v8->isolates)
+        if (isolate->id == id)
+            return true;
+    return false;
+}
+
 static bool is_in_place(struct v8 *v8, struct v8_code *code)
 {
+    if (code->kind != V8_BUILTIN && !is_alive(v8, code->isolate))
+        return false;
     struct v8_code now = *code;
     bool is_found = code->kind == V8_BYTECODE ? identify_bytecode(v8, code->object, &now)
                     : code->kind == V8_BUILTIN || code->kind == V8_WASM
@@ -134,14 +146,16 @@ static bool is_in_place(struct v8 *v8, struct v8_code *code)
     return true;
 }
 
-/* A worker or a process that has ended cannot be read. Its code is believed to have stayed, unless
- * some was freed since it was last seen. */
-static bool has_ended_quietly(struct v8 *v8, const struct v8_code *code)
+/* The time up to which code stayed in an isolate that can no longer be read, or 0. A worker's code
+ * soon has a successor at the same address, so it is believed only for as long as that takes. */
+static uint64_t stayed_until(struct v8 *v8, const struct v8_code *code)
 {
-    vec_each (isolate, &v8->isolates)
-        if (!code->heap || isolate->heap == code->heap)
-            return false;
-    return code->kind == V8_BUILTIN || code->checked >= v8->freed;
+    if (code->kind == V8_BUILTIN && !v8->isolates.len)
+        return v8->heap.read_at;
+    if (code->isolate != v8->ended.id || code->checked < v8->freed)
+        return 0;
+    return v8->isolates_seen == 1 && v8_has_exited(&v8->heap) ? v8->heap.read_at
+                                                              : v8->ended.seen + WORKER_START;
 }
 
 void v8_add(struct v8 *v8, struct v8_code code, const char *name, uint64_t since)
@@ -173,11 +187,11 @@ static uint32_t check_known(struct v8 *v8, uint64_t address, uint64_t time)
     if (index == NO_ID)
         return NO_ID;
     struct v8_code *code = &v8->codes.at[index];
-    if (code->checked > v8->changed + LONGEST_COLLECTION || is_in_place(v8, code) ||
-        has_ended_quietly(v8, code)) {
-        code->checked = v8->heap.read_at;
+    bool has_stayed = code->checked > v8->changed + LONGEST_COLLECTION || is_in_place(v8, code);
+    uint64_t until = has_stayed ? v8->heap.read_at : stayed_until(v8, code);
+    code->checked = MAX(code->checked, until);
+    if (time <= code->checked)
         return index;
-    }
     mark_replaced(v8, code, code->checked + 1);
     return NO_ID;
 }
@@ -185,10 +199,10 @@ static uint32_t check_known(struct v8 *v8, uint64_t address, uint64_t time)
 /* If code has been freed since the sample, that may have been in code that we never saw. */
 static uint32_t add_found(struct v8 *v8, struct v8_code code, const char *name, uint64_t time)
 {
-    bool is_doubtful = time < v8->freed && code.kind != V8_BUILTIN;
     const struct v8_isolate *isolate = v8_isolate_of_page(v8, code.start);
-    code.heap = isolate ? isolate->heap : 0;
+    code.isolate = isolate ? isolate->id : code.isolate;
     code.checked = v8->heap.read_at;
+    bool is_doubtful = time < v8->freed && code.kind != V8_BUILTIN;
     if (code.kind == V8_REGEXP || code.kind == V8_WRAPPER)
         name = code.kind == V8_REGEXP ? "RegExp" : "wasm-wrapper";
     else if (code.kind != V8_BUILTIN && code.kind != V8_WASM)

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#define QUICK_SEARCH (5 * NS_PER_MS) /* after a longer one, the search rests */
+#define QUICK_SEARCH (20 * NS_PER_MS) /* after a longer one, the search rests */
 
 enum {
     SHARED_DATA = 8, /* its bytecode, or its baseline code */
@@ -35,26 +35,29 @@ static const char *file_of(struct interner *names, const char *name)
     return intern_keep(names, buffer_text(&path));
 }
 
-/* Each isolate numbers its scripts from the start, and a new one may take an old one's place. */
 static uint32_t read_script(struct v8 *v8, const struct v8_isolate *isolate, uint64_t script)
 {
     struct v8_heap *heap = &v8->heap;
-    uint64_t title = v8_member(heap, script, V8_SCRIPT_NAME);
+    /* Evaluated code has no name, but may give itself one with a comment, as webpack's does. */
+    enum v8_field field = v8_string_length(heap, v8_member(heap, script, V8_SCRIPT_NAME)) ||
+                                  !v8_has_stayed(heap, script, V8_SCRIPT_NAME,
+                                                 v8_member(heap, script, V8_SCRIPT_NAME))
+                              ? V8_SCRIPT_NAME
+                              : V8_SCRIPT_URL;
+    uint64_t title = v8_member(heap, script, field);
     uint64_t source = v8_member(heap, script, V8_SCRIPT_SOURCE);
     AUTO_FREE char *text = v8_string(heap, title);
     uint32_t length = v8_string_length(heap, source);
     if (v8->scripts.len == FUNCTIONS_MAX || !v8_is(heap, script, V8_TYPE_SCRIPT) ||
-        !v8_has_stayed(heap, script, V8_SCRIPT_NAME, title) ||
+        !v8_has_stayed(heap, script, field, title) ||
         !v8_has_stayed(heap, script, V8_SCRIPT_SOURCE, source) || !length ||
         (!text && (v8_is_string(heap, title) || v8_type(heap, title) == V8_NO_TYPE)))
         return NO_ID;
-    uint32_t name = intern_string(&v8->file->names, text ?: "");
-    uint64_t key = map_hash(map_hash(isolate->start + v8_member(heap, script, V8_SCRIPT_ID)) +
-                            map_pair(name, length));
+    uint64_t key = isolate->id + v8_member(heap, script, V8_SCRIPT_ID);
     uint32_t row = map_intern(&v8->script_of_key, key, v8->scripts.len);
     if (row < v8->scripts.len)
         return row;
-    const char *kept = interned(&v8->file->names, name);
+    const char *kept = intern_keep(&v8->file->names, text ?: "");
     vec_push(&v8->scripts,
              (struct v8_script){
                  .name = kept,
@@ -248,19 +251,21 @@ static bool try_noted(struct v8 *v8, uint64_t bytecode, uint64_t compiled, struc
     return false;
 }
 
-/* Notes the owners of a script's code. False if that has been done since the sample. */
-static bool search_script(struct v8 *v8, uint64_t script)
+/* Notes the owners of a script's baseline code, or else of its bytecode, which takes more reading.
+ * False if that has been done since the sample. */
+static bool search_script(struct v8 *v8, uint64_t script, bool for_baseline)
 {
     struct v8_heap *heap = &v8->heap;
     uint32_t row = living_script(v8, script);
-    if (row == NO_ID || v8->scripts.at[row].searched == heap->read_at)
+    if (row == NO_ID || v8->scripts.at[row].searched[for_baseline] == heap->read_at)
         return false;
-    v8->scripts.at[row].searched = heap->read_at;
+    v8->scripts.at[row].searched[for_baseline] = heap->read_at;
     uint64_t functions = v8_member(heap, script, V8_SCRIPT_FUNCTIONS);
     uint32_t count = v8_length(heap, functions);
     for (int64_t i = 0; i < count && count < FUNCTIONS_MAX; i++) {
         uint64_t weak = v8_word_at(heap, functions, V8_ELEMENTS + 8 * i), shared = v8_strong(weak);
         uint64_t data = weak == shared ? 0 : v8_word_at(heap, shared, SHARED_DATA);
+        data = for_baseline ? data : v8_bytecode_of(v8, data);
         if (v8_is_reference(data))
             note_owner(v8, data, shared);
     }
@@ -274,14 +279,17 @@ bool v8_find_owner(struct v8 *v8, uint64_t bytecode, uint64_t compiled, struct v
         return true;
     uint64_t began = clock_now();
     const struct v8_isolate *isolate = v8_isolate_of_page(v8, bytecode);
-    if (!isolate || began < v8->next_search)
+    if (!isolate || (v8->heap.read_at != v8->searched && began < v8->next_search))
         return false;
     size_t index = (size_t)(isolate - v8->isolates.at);
-    bool is_found = search_script(v8, v8->recent_script) && try_noted(v8, bytecode, compiled, code);
+    bool is_found =
+        search_script(v8, v8->recent_script, compiled) && try_noted(v8, bytecode, compiled, code);
     for (size_t i = isolate->list.len; i-- && !is_found;)
-        is_found = search_script(v8, v8_strong(v8->isolates.at[index].list.at[i])) &&
+        is_found = search_script(v8, v8_strong(v8->isolates.at[index].list.at[i]), compiled) &&
                    try_noted(v8, bytecode, compiled, code);
     uint64_t spent = clock_now() - began;
-    v8->next_search = spent > QUICK_SEARCH ? began + 2 * spent : 0;
+    v8->searched = v8->heap.read_at;
+    if (spent > QUICK_SEARCH)
+        v8->next_search = began + 2 * spent;
     return is_found;
 }

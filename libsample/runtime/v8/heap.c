@@ -48,6 +48,12 @@ bool v8_read_now(const struct v8_heap *heap, uint64_t address, void *into, size_
     return pread(heap->fd, into, size, (off_t)address) == (ssize_t)size;
 }
 
+/* A living process's memory fails to read where nothing is mapped. An ended one's is empty. */
+bool v8_has_exited(const struct v8_heap *heap)
+{
+    return pread(heap->fd, &(char){0}, 1, 0) == 0;
+}
+
 static const uint8_t *cached(struct v8_heap *heap, uint64_t address)
 {
     uint64_t start = address - address % LINE_SIZE;

@@ -27,6 +27,7 @@ bool v8_heap_advance(struct v8_heap *heap, uint64_t time);
 MUST_CHECK bool v8_read(struct v8_heap *heap, uint64_t address, void *into, size_t size);
 /* It passes by what has been kept of earlier reads. */
 MUST_CHECK bool v8_read_now(const struct v8_heap *heap, uint64_t address, void *into, size_t size);
+bool v8_has_exited(const struct v8_heap *heap);
 uint64_t v8_word(struct v8_heap *heap, uint64_t address);
 /* Whether a member is still what it was when it was first read. A young object moves within
  * milliseconds, so what was read through a reference counts only if this holds afterwards. */

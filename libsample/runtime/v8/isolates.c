@@ -16,6 +16,7 @@ enum {
     SEARCHED_WORDS = 16, /* of a heap or of a page's description */
     HEADER_WORDS = 4,
     COUNTER_WITHIN = 2048,
+    COUNTER_TO_RANDOM = 16,
     RING_SIZE = 128,
     MARK_RELEASED = 0x1ed,
     MARK_EVACUATED = 0xead,
@@ -96,7 +97,7 @@ static bool is_ring_of_pages(struct v8_heap *heap, uint64_t ring)
 static uint64_t find_counter(struct v8_heap *heap, uint64_t start)
 {
     for (uint64_t at = start; at < start + COUNTER_WITHIN; at += 8) {
-        uint64_t counts = v8_word(heap, at), random = v8_word(heap, at + 16);
+        uint64_t counts = v8_word(heap, at), random = v8_word(heap, at + COUNTER_TO_RANDOM);
         if ((uint32_t)counts <= counts >> 32 && random && random % 4096 == 0 &&
             v8_half(heap, at + 24) < RING_SIZE && is_ring_of_pages(heap, at + 32))
             return at;
@@ -104,31 +105,46 @@ static uint64_t find_counter(struct v8_heap *heap, uint64_t start)
     return 0;
 }
 
-/* A list that cannot be read though its memory can is probably being moved. */
-static void count_collections(struct v8 *v8, struct v8_isolate *isolate, bool has_list)
+static uint64_t random_of(struct v8_heap *heap, const struct v8_isolate *isolate)
 {
-    uint32_t count = v8_half(&v8->heap, isolate->counter);
-    if (has_list ? count != isolate->collections
-                 : v8_word_at(&v8->heap, v8_word(&v8->heap, isolate->root), 0) != 0)
-        v8->freed = v8->heap.read_at;
+    return isolate->counter ? v8_word(heap, isolate->counter + COUNTER_TO_RANDOM) : 0;
+}
+
+/* Returns false if the isolate has ended. A new one often takes all of its addresses. */
+static bool follow(struct v8 *v8, struct v8_isolate *isolate)
+{
+    struct v8_heap *heap = &v8->heap;
+    if (random_of(heap, isolate) != isolate->random)
+        return false;
+    if (!read_list(v8, isolate)) {
+        /* If the list's memory is still there, the collector may be moving it. */
+        if (v8_word_at(heap, v8_word(heap, isolate->root), 0))
+            v8->freed = heap->read_at;
+        return false;
+    }
+    uint32_t count = v8_half(heap, isolate->counter);
+    if (count != isolate->collections)
+        v8->freed = heap->read_at;
     isolate->collections = count;
     if (!isolate->counter)
-        v8->changed = v8->heap.read_at;
+        v8->changed = heap->read_at;
+    return true;
 }
 
 void v8_advance(struct v8 *v8, uint64_t time)
 {
+    uint64_t before = v8->heap.read_at;
     if (!v8_heap_advance(&v8->heap, time))
         return;
     for (size_t i = v8->isolates.len; i--;) {
         struct v8_isolate *isolate = &v8->isolates.at[i];
-        bool is_readable = read_list(v8, isolate);
-        count_collections(v8, isolate, is_readable);
-        if (is_readable)
+        if (follow(v8, isolate))
             continue;
+        v8->ended.id = isolate->id;
+        v8->ended.seen = before;
+        v8->changed = v8->heap.read_at;
         v8_isolate_free(isolate);
         *isolate = v8->isolates.at[--v8->isolates.len];
-        v8->changed = v8->heap.read_at;
     }
     v8->changed = MAX(v8->changed, v8->freed);
 }
@@ -150,8 +166,10 @@ static struct v8_isolate *add_isolate(struct v8 *v8, uint64_t start, uint64_t he
     isolate.collections = v8_half(&v8->heap, isolate.counter);
     if (!read_list(v8, &isolate))
         return NULL;
-    /* It may be one that we have lost sight of. */
-    if (isolate.collections && v8->changed)
+    isolate.random = random_of(&v8->heap, &isolate);
+    isolate.id = ++v8->isolates_seen;
+    /* It may have taken the place of one that ran at the time of the sample. */
+    if (isolate.id > 1)
         v8->changed = v8->freed = v8->heap.read_at;
     vec_push(&v8->isolates, isolate);
     return vec_last(&v8->isolates);

@@ -84,6 +84,7 @@ void v8_layout_derive(struct v8_layout *layout)
     at[V8_SCRIPT_FIRST_COLUMN] = at[V8_SCRIPT_NAME] + 16;
     at[V8_SCRIPT_ID] = at[V8_SCRIPT_LINE_ENDS] + 8;
     at[V8_SCRIPT_FUNCTIONS] = at[V8_SCRIPT_MODULE] + 8;
+    at[V8_SCRIPT_URL] = at[V8_SCRIPT_FUNCTIONS] + (version >= 1100 ? 24 : 16);
 
     static const struct {
         uint32_t since;

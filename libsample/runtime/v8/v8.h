@@ -33,9 +33,11 @@ struct v8_module {
 /* The main thread has one, and so has each worker. */
 struct v8_isolate {
     uint64_t start, heap; /* its tables lie between the two */
+    uint64_t id;          /* tells it from those that have had its place */
     uint64_t root;        /* the address of the reference to its list of scripts */
     uint64_t counter;     /* and that of its count of full collections, or 0 */
     uint32_t collections;
+    uint64_t random;               /* a number that it drew when it began */
     v8_words list;                 /* as it was last read */
     uint64_t last_id;              /* of its newest script */
     struct map scripts;            /* for each in the list: its row, or V8_UNREAD */
@@ -52,7 +54,7 @@ struct v8_script {
     const char *name, *file; /* `file` is NULL if the name is empty */
     int32_t first_line, first_column;
     VEC(uint32_t) line_starts; /* empty until it is needed */
-    uint64_t searched;         /* when its functions were last added to `owners` */
+    uint64_t searched[2];      /* when `owners` last got those of its bytecode, and baseline code */
 };
 
 struct v8_function {
@@ -79,7 +81,7 @@ struct v8_code {
     uint64_t serial;  /* tells it from other code of the same kind and size in its place */
     uint64_t object;  /* V8's description of it, as it was last found */
     uint64_t shared;  /* and that of its function */
-    uint64_t heap;    /* that it lies in, or 0 */
+    uint64_t isolate; /* the id of the one that it belongs to */
     uint64_t checked; /* it was still in place at this time */
     bool has_pattern; /* a regular expression's name says which it is */
 };
@@ -95,6 +97,10 @@ struct v8 {
     uint64_t changed; /* the same, or anything else that may have taken code away */
 
     VEC(struct v8_isolate) isolates;
+    uint64_t isolates_seen;
+    struct {
+        uint64_t id, seen;
+    } ended;              /* the last isolate to end, and when it was last seen alive */
     uint64_t next_survey; /* of the mappings, for more isolates */
 
     VEC(struct v8_script) scripts;
@@ -103,7 +109,7 @@ struct v8 {
     struct map script_of_key, function_of_key;
     struct map owner_of_code; /* gives an index into `owners`, which are only candidates */
     v8_words owners;
-    uint64_t recent_script, next_search;
+    uint64_t recent_script, searched, next_search;
 
     VEC(struct v8_builtin) builtins; /* by offset */
     uint64_t builtin_names;          /* 0 if they have not been sought, and 1 if in vain */

@@ -172,6 +172,7 @@ bool v8_wasm_at(struct v8 *v8, uint64_t address, struct v8_code *code, char **na
                 .start = v8_word(heap, found + CODE_START),
                 .size = v8_half(heap, found + (uint64_t)heap->layout.at[V8_WASM_SIZE]),
                 .serial = v8_member(heap, module.script, V8_SCRIPT_ID) ^ module.native,
+                .isolate = isolate->id,
                 .object = found};
             if (name)
                 *name = name_of(heap, module.native, found);
