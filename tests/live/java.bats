@@ -172,6 +172,8 @@ churn() {
         oprep --inline --format=folded >all
         grep -E 'Virtual\.burn ' all >folded
         expect 50 'Continuation\.run;[^;]*\.enterSpecial;[^;]*\.enter;.*;Virtual\.request;Virtual\.route;Virtual\.service;Virtual\.query;Virtual\.burn$'
+        grep -E 'Virtual\.work ' all >folded
+        expect 40 'Virtual\.repeat;Virtual\.job;Virtual\.stage;Virtual\.step;Virtual\.work$'
         grep -E 'Virtual\.for(Left|Right) ' all >folded
         never '\.left;.*forRight|\.right;.*forLeft'
     done

@@ -3,8 +3,11 @@
  *
  * The others are read after the sample, when the thread may have gone on. So a frame is believed
  * only if its call and its variables were the same in several readings, one of them before the
- * sample, and if no sample in between has found it on the stack. */
+ * sample, and if no sample in between has found it on the stack. Callers that keep running fail
+ * that test. They are believed if many readings have found the method running under them, and none
+ * has found it under others. */
 #include "libsample/base/clock.h"
+#include "libsample/base/text.h"
 #include "libsample/runtime/hotspot/frames.h"
 
 #include <sys/param.h>
@@ -14,6 +17,8 @@ enum {
     ARGUMENTS_MAX = 64,      /* words between that frame and the barrier's */
     LOCALS_MAX = 512,        /* words between an interpreter's frame and its caller's */
     READINGS_LEAST = 3,
+    USUAL_READINGS_LEAST = 16,
+    INLINED_MAX = 64,
     LONG_RUN = 64, /* readings, after which a change says nothing about how often that happens */
     THREADS_MAX = 1024,
 };
@@ -32,6 +37,9 @@ void jvm_free_virtual(struct jvm *jvm)
 {
     forget_threads(&jvm->virtual);
     vec_free(&jvm->virtual.reading.frames);
+    vec_free(&jvm->virtual.usual);
+    map_free(&jvm->virtual.usual_of_method);
+    map_free(&jvm->virtual.hash_of_call);
 }
 
 /* A collection moves objects, and a thread is then taken for a new one. */
@@ -144,6 +152,55 @@ static bool have_stayed(const struct virtual_thread *thread, size_t count, uint6
     return true;
 }
 
+/* A sum of the hashes of the methods at a call, so that it does not matter which were inlined. */
+static uint32_t hash_call(struct jvm *jvm, const struct frozen_frame *frame)
+{
+    uint64_t key = map_pair(frame->blob, (uint32_t)frame->address);
+    uint32_t hash = map_get(&jvm->virtual.hash_of_call, key);
+    if (hash != NO_ID)
+        return hash;
+    struct jit_site sites[INLINED_MAX];
+    hash = 0;
+    for (size_t i = jvm_sites(jvm->file, frame->blob, frame->address, sites, INLINED_MAX); i--;)
+        hash += (uint32_t)map_hash((uintptr_t)sites[i].function) & ~1U;
+    if (hash)
+        map_set(&jvm->virtual.hash_of_call, key, hash);
+    return hash;
+}
+
+/* A thread that is parked has its innermost frame in the heap too. */
+static bool is_parked(struct jvm *jvm, const struct frozen_stack *stack)
+{
+    struct jit_site sites[INLINED_MAX];
+    const struct frozen_frame *top = stack->frames.at;
+    return !jvm_sites(jvm->file, top->blob, top->address, sites, INLINED_MAX) ||
+           starts_with(sites->function, "jdk.internal.vm.Continuation.");
+}
+
+/* Only a running thread vouches for its callers. A thread may be parked under some nearly all the
+ * time, and yet do its work under others. */
+static bool are_usual(struct jvm *jvm, struct virtual_thread *thread, uint32_t index, size_t count)
+{
+    struct virtual_threads *all = &jvm->virtual;
+    uint32_t hash = 0;
+    for (size_t depth = 0; depth < count; depth++) {
+        uint32_t call = hash_call(jvm, frame_at(&thread->stack, depth));
+        if (!call)
+            return false;
+        hash += call;
+    }
+    uint64_t method = (uintptr_t)jvm->file->codes.at[index].extent.name;
+    uint32_t row = map_intern(&all->usual_of_method, method, all->usual.len);
+    if (row == all->usual.len)
+        vec_push(&all->usual, (struct usual_callers){.hash = hash});
+    struct usual_callers *usual = &all->usual.at[row];
+    usual->vary |= usual->hash != hash;
+    if (thread->counted != thread->read && usual->readings < USUAL_READINGS_LEAST)
+        usual->readings += !is_parked(jvm, &thread->stack);
+    thread->counted = thread->read;
+    return !usual->vary && usual->readings >= USUAL_READINGS_LEAST;
+}
+
 /* The bytes from the barrier's stack pointer to the frame that runs the thread, or -1. Between them
  * are the arguments of the last frame. */
 static int32_t distance_to_entry(struct jvm *jvm, struct state *state, int32_t size, uint64_t time)
@@ -178,7 +235,7 @@ static bool find_callers(struct jvm *jvm, struct state *state, uint64_t time)
         return false;
     size_t count = count_callers(jvm, thread, last, state->abi->code_mask);
     all->given = (struct given_frames){&thread->stack, count, code, distance + size};
-    return count && have_stayed(thread, count, time);
+    return count && (are_usual(jvm, thread, last, count) || have_stayed(thread, count, time));
 }
 
 struct frame_shape jvm_barrier_frame(struct jvm *jvm, struct state *state, uint64_t time,

@@ -37,6 +37,14 @@ struct virtual_thread {
     struct frozen_stack stack;
     uint64_t tried, read;       /* when the last reading began, and the last that succeeded */
     VEC(struct frame_run) runs; /* from the outermost in */
+    uint64_t counted;           /* the last reading that counted towards a method's usual callers */
+};
+
+/* The callers that a method has had in the heap, in any thread. */
+struct usual_callers {
+    uint32_t hash;
+    uint32_t readings; /* that found it running under those */
+    bool vary;
 };
 
 /* The callers that a walk is being given: the outermost `count` of a stack, and then the frame that
@@ -54,6 +62,9 @@ struct virtual_threads {
     struct chunk_layout layout;
     VEC(struct virtual_thread) threads;
     struct map by_continuation;
+    VEC(struct usual_callers) usual;
+    struct map usual_of_method; /* by the address of its name */
+    struct map hash_of_call; /* by blob and offset: of the names of its methods, inlined or not */
     struct frozen_stack reading;
     struct given_frames given;
 };
