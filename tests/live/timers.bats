@@ -190,6 +190,16 @@ END
     assert_seconds
 }
 
+@test "an attach from under a seccomp filter samples a process that has none" {
+    need_attach
+    grep -q $'^Seccomp:\t0' /proc/self/status || skip "needs a shell without a filter"
+    workload without_perf
+    start sh -c 'while :; do :; done'
+    run -0 ./without_perf oprec --pid=$! --duration=0.3
+    lacks "$output" "of its own"
+    between 1 "$(json '.events[0].samples' --header)" 1000
+}
+
 @test "--repeat, --baseline, --rotate and --delay" {
     one_round
     cp split old

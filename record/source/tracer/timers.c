@@ -30,8 +30,8 @@ _Static_assert(sizeof(struct timer_scratch) <= TIMERS_SCRATCH, "the loan has roo
 /* A filter that we have as well allows what we need, as that of a container does. */
 static bool is_sandboxed(const struct tracer *tracer, const struct proc_status *status)
 {
-    return status->seccomp_mode != tracer->own.seccomp_mode ||
-           status->seccomp_filters != tracer->own.seccomp_filters;
+    return status->seccomp_mode && (status->seccomp_mode != tracer->own.seccomp_mode ||
+                                    status->seccomp_filters != tracer->own.seccomp_filters);
 }
 
 int timers_harmless_signal(const struct proc_status *status)
