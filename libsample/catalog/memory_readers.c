@@ -32,10 +32,11 @@ static void attach(struct catalog *catalog, const struct catalog_mapping *mappin
     struct jit_file *file = &process->files[entry->runtime];
     const struct memory_reader *reader = runtimes[entry->runtime].memory;
     uint64_t bias;
-    if (file->runtime || !examine(catalog, process, mapping, entry, &bias))
+    if (file->runtime)
         return;
+    bool is_readable = examine(catalog, process, mapping, entry, &bias);
     file->refusal = entry->refusal ?: file->refusal;
-    if (!entry->facts)
+    if (!is_readable || !entry->facts)
         return;
     file->pid = (pid_t)mapping->pid;
     jit_attach(file, proc_open_memory(file->pid));

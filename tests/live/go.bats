@@ -125,5 +125,5 @@ shift_module() {
     [[ $(inlined_chain grown "$HOT") == 'main.leaf;main.inlined 1' ]]
     # The start of the code is now in another word.
     shift_module strange 19 1
-    lacks "$(inlined_chain strange "$HOT")" .
+    never_prints . inlined_chain strange "$HOT"
 }

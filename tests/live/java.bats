@@ -92,7 +92,7 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
     # Its lines do not make a recording an archive, which could be overwritten.
     cp oprec.data copy.data
     touch copy.data.old
-    run ! oprep --archive=copy.data
+    run -2 oprep --archive=copy.data
     contains "$output" "is a recording"
 
     need tmux

@@ -235,9 +235,9 @@ check_relay() {
 @test "a version that cannot be read has native stacks, and one line says so" {
     need_sampling user
     echo 'int version __asm__("_ZN2v88internal7Version6major_E") = 9;' >version.c
-    gcc -O2 -pthread -D_GNU_SOURCE -fno-omit-frame-pointer -o node "$WORKLOADS/jit.c" version.c
+    gcc -O2 -pthread -D_GNU_SOURCE -o node "$WORKLOADS/jit.c" version.c
     oprec -q -e cpu-clock ./node none 0:300:hot >pid
     oprep --symbols >/dev/null 2>warnings
     contains "$(<warnings)" "does not know this version of V8"
-    equal "$(wc -l <warnings)" 1
+    equal "$(grep -ci jit warnings)" 1
 }

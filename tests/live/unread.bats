@@ -67,7 +67,7 @@ embed() { gcc -x c -o host - <<<"void $1(void) {} int other(int x) { return x; }
     read -ra options < <(advice | sed 's/.*: php //; s/\.$//')
     record php "${options[@]}" job.php >pid
     between 10 "$(share_like hot)" 100
-    lacks "$(advice)" PHP
+    never_prints PHP advice
 }
 
 @test "Ruby's methods are named with the option that its line gives, and a forked child has that line" {

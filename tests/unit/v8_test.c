@@ -1,4 +1,5 @@
 /* The reader of V8's memory, on a heap whose every change is known. */
+#include "libsample/unwind/state.h"
 #include "tests/unit/unit.h"
 #include "tests/unit/v8_forge.h"
 
@@ -124,6 +125,24 @@ TEST(a_successor_at_the_same_address_has_its_own_name)
     forged_v8_free(v8);
 }
 
+TEST(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left)
+{
+    for (int is_own = 0; is_own < 2; is_own++) {
+        struct forged_v8 *v8 = forged_v8_new();
+        uint64_t closure = is_own ? v8->closure : v8->script, function = 0;
+        const uint64_t stack[] = {0, SMALL(65), v8->bytecode, 0, closure, closure, 0, 0};
+        const uint64_t registers[24] = {[6] = 0x20000 + 48, 0x20000, 0x3000};
+        struct unwind_sample sample = {0xffffff, registers, (const uint8_t *)stack, sizeof stack,
+                                       sizeof stack};
+        struct state frame;
+        assert_true(state_start(&frame, unwind_abi(EM_X86_64, true), &sample));
+        frame.exact = false;
+        v8_reader.rule(&v8->file, &frame, moment(), &function);
+        assert_int_equal(function, is_own ? v8->bytecode + 65 : 0);
+        forged_v8_free(v8);
+    }
+}
+
 TEST(code_has_a_frame_only_between_its_prologue_and_its_epilogue)
 {
     struct forged_v8 *v8 = forged_v8_new();
@@ -155,6 +174,7 @@ int main(void)
         cmocka_unit_test(
             a_sample_before_a_collection_does_not_get_the_name_of_code_seen_only_after_it),
         cmocka_unit_test(a_successor_at_the_same_address_has_its_own_name),
+        cmocka_unit_test(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left),
         cmocka_unit_test(code_has_a_frame_only_between_its_prologue_and_its_epilogue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,7 +37,7 @@ static size_t run_of_entries(const uint64_t *words, size_t count)
  * A table of their descriptions follows, which may lead to another copy of the code. */
 static void find_entries(struct v8 *v8, struct v8_isolate *isolate)
 {
-    isolate->builtins_sought = true;
+    isolate->builtins_sought = isolate->list.len;
     size_t count = (isolate->heap - isolate->start) / 8, run = 0, first = 0;
     AUTO_FREE uint64_t *words = must_malloc(8 * count);
     if (!v8_read(&v8->heap, isolate->start, words, 8 * count))
@@ -57,7 +57,9 @@ static void find_entries(struct v8 *v8, struct v8_isolate *isolate)
     vec_sort(&v8->builtins, by_offset);
     isolate->builtins[0] = start;
     uint64_t description = first + run < count ? words[first + run] : 0;
-    if (v8->heap.layout.at[V8_TYPE_INSTRUCTIONS] && v8_is(&v8->heap, description, V8_TYPE_CODE))
+    if (!v8->heap.layout.at[V8_TYPE_INSTRUCTIONS])
+        isolate->builtins[1] = start;
+    else if (v8_is(&v8->heap, description, V8_TYPE_CODE))
         isolate->builtins[1] =
             v8_member(&v8->heap, description, V8_CODE_START) - (words[first] - start);
 }
@@ -136,7 +138,8 @@ static bool find_in_copy(const struct v8 *v8, uint64_t start, uint64_t address,
 bool v8_builtin_at(struct v8 *v8, uint64_t address, struct v8_code *code, char **name)
 {
     vec_each (isolate, &v8->isolates) {
-        if (!isolate->builtins_sought)
+        /* An isolate that is starting has yet to fill its tables. */
+        if (!isolate->builtins[1] && isolate->builtins_sought != isolate->list.len)
             find_entries(v8, isolate);
         if (!find_in_copy(v8, isolate->builtins[0], address, code) &&
             !find_in_copy(v8, isolate->builtins[1], address, code))

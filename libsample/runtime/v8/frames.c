@@ -1,5 +1,6 @@
 /* The rules for V8's frames. Each has a frame record, and below that either a mark of its type or a
  * context and a closure. The interpreter's also has its bytecode, and the offset in that. */
+#include "libsample/base/text.h"
 #include "libsample/runtime/v8/v8.h"
 #include "libsample/unwind/state.h"
 
@@ -64,15 +65,49 @@ static bool has_type(const struct v8 *v8, struct state *state, uint64_t fp, enum
     return slot_of(v8, state, fp, V8_FRAME_MARKER) == (uint64_t)v8->heap.layout.at[type] << 1;
 }
 
-/* The address of the bytecode that the frame at `fp` is running, or 0. A frame of baseline code has
- * bytecode too, but no offset; for that, the answer is the start of the function. */
-static uint64_t bytecode_in(struct v8 *v8, struct state *state, uint64_t fp, uint64_t time)
+/* The number of the built-in function at an address, or NO_ID. */
+static uint32_t builtin_at(struct v8 *v8, const struct state *state, uint64_t address)
+{
+    struct v8_code code;
+    return v8_builtin_at(v8, address & state->abi->code_mask, &code, NULL) ? (uint32_t)code.serial
+                                                                           : NO_ID;
+}
+
+static bool is_interpreter(struct v8 *v8, const struct state *state, uint64_t address)
+{
+    uint32_t number = builtin_at(v8, state, address), answer = map_get(&v8->interpreters, number);
+    if (number != NO_ID && answer == NO_ID) {
+        AUTO_FREE char *name = NULL;
+        v8_builtin_at(v8, address & state->abi->code_mask, &(struct v8_code){0}, &name);
+        answer = name && starts_with(name, "Builtins_InterpreterEntryTrampoline");
+        map_set(&v8->interpreters, number, answer);
+    }
+    return answer == true;
+}
+
+/* Any frame may hold bytecode that an earlier one has left in an unused slot. So it counts only in
+ * the interpreter's frame, or if it is the closure's. */
+static bool is_own_bytecode(struct v8 *v8, const struct state *state, uint64_t pc, uint64_t closure,
+                            uint64_t bytecode)
+{
+    /* The built-ins are known only once an isolate is. */
+    if (!v8->isolates.len)
+        v8_isolate_of_page(v8, bytecode);
+    return is_interpreter(v8, state, pc) ||
+           v8_has_bytecode(v8, v8_member(&v8->heap, closure, V8_CLOSURE_SHARED), bytecode);
+}
+
+/* The address of the bytecode that the frame at `fp` is running, or 0. `pc` is that frame's, or 0
+ * if unknown. A frame of baseline code has no offset, and the answer is the start of the function.
+ */
+static uint64_t bytecode_in(struct v8 *v8, struct state *state, uint64_t fp, uint64_t pc,
+                            uint64_t time)
 {
     const int32_t *at = v8->heap.layout.at;
     uint64_t bytecode = slot_of(v8, state, fp, V8_FRAME_BYTECODE);
     uint64_t closure = slot_of(v8, state, fp, V8_FRAME_CLOSURE);
     if (!v8_is_reference(slot_of(v8, state, fp, V8_FRAME_MARKER)) || !v8_is_reference(closure) ||
-        !v8_is_reference(bytecode))
+        !v8_is_reference(bytecode) || !is_own_bytecode(v8, state, pc, closure, bytecode))
         return 0;
     uint32_t index = v8_bytecode_at(v8, bytecode, closure, time);
     if (index == NO_ID)
@@ -89,19 +124,6 @@ static uint64_t bytecode_in(struct v8 *v8, struct state *state, uint64_t fp, uin
         return bytecode + state->value[at[V8_OFFSET_REGISTER]];
     uint64_t offset = v8_is_integer(saved) ? (uint32_t)v8_integer(saved) : 0;
     return offset >= first && offset < code->size - 1 ? bytecode + offset : code->start;
-}
-
-static bool is_builtin(struct v8 *v8, uint64_t address)
-{
-    return v8_builtin_at(v8, address, &(struct v8_code){0}, NULL);
-}
-
-/* Whether a call from the frame at `fp`, which returns to `caller`, is the interpreter's. Optimised
- * code that has taken over a loop keeps the interpreter's frame, but is not built in. */
-static bool is_interpreted(struct v8 *v8, struct state *state, uint64_t fp, uint64_t caller)
-{
-    uint64_t offset = slot_of(v8, state, fp, V8_FRAME_OFFSET);
-    return offset && v8_is_integer(offset) && is_builtin(v8, caller & state->abi->code_mask);
 }
 
 /* On arm64, the frames that C++ calls have saved registers above their record. */
@@ -123,13 +145,13 @@ static const struct unwind_rule *rule_of_builtin(struct v8 *v8, struct state *st
     bool is_stub = has_type(v8, state, fp, V8_FRAME_OF_STUB) ||
                    (state->exact && !slot_of(v8, state, fp, V8_FRAME_MARKER));
     if (is_stub && parent - fp < HANDLER_FRAME_MAX && state_holds(state, parent + 8) &&
-        is_interpreted(v8, state, parent, caller) &&
-        (*function = bytecode_in(v8, state, parent, time)))
+        is_interpreter(v8, state, caller) &&
+        (*function = bytecode_in(v8, state, parent, caller, time)))
         return make_rule(v8, state->abi, state->abi->fp, (uint32_t)(parent - fp) + RECORD,
                          usual_link(state->abi), RULE_ONCE);
     uint64_t offset = slot_of(v8, state, fp, V8_FRAME_OFFSET);
     if (state->exact || (offset && v8_is_integer(offset)))
-        *function = bytecode_in(v8, state, fp, time);
+        *function = bytecode_in(v8, state, fp, state->value[SLOT_PC], time);
     return by_record(v8, state, RULE_ONCE);
 }
 
@@ -214,9 +236,9 @@ const struct unwind_rule *v8_rule(struct jit_file *file, struct state *state, ui
         return NULL;
     v8_advance(v8, time);
     uint32_t index = v8_known_at(v8, pc - !state->exact, time);
-    enum v8_kind kind = index != NO_ID       ? v8->codes.at[index].kind
-                        : is_builtin(v8, pc) ? V8_BUILTIN
-                                             : V8_NOTHING;
+    enum v8_kind kind = index != NO_ID                       ? v8->codes.at[index].kind
+                        : builtin_at(v8, state, pc) != NO_ID ? V8_BUILTIN
+                                                             : V8_NOTHING;
     struct v8_leaf leaf = {.is_known = true, .has_frame = true};
     if (state->exact)
         leaf = leaf_at(v8, kind, index, pc);
@@ -224,14 +246,14 @@ const struct unwind_rule *v8_rule(struct jit_file *file, struct state *state, ui
         return NULL;
     if (!leaf.has_frame) {
         const struct unwind_rule *rule = without_frame(v8, state, leaf, &caller);
-        if (kind == V8_BUILTIN && (!caller || is_interpreted(v8, state, fp, caller)))
-            *function = bytecode_in(v8, state, fp, time);
+        if (kind == V8_BUILTIN && (!caller || is_interpreter(v8, state, caller)))
+            *function = bytecode_in(v8, state, fp, caller, time);
         return *function ? by_record(v8, state, RULE_ONCE) : rule;
     }
     if (kind == V8_BUILTIN)
         return rule_of_builtin(v8, state, time, function);
     if (kind == V8_NOTHING) {
-        *function = bytecode_in(v8, state, fp, time);
+        *function = bytecode_in(v8, state, fp, pc, time);
         return *function ? by_record(v8, state, RULE_ONCE) : NULL;
     }
     if (kind != V8_REGEXP)

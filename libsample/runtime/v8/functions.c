@@ -215,6 +215,12 @@ uint64_t v8_bytecode_of(struct v8 *v8, uint64_t data)
     return v8_is(heap, data, V8_TYPE_BYTECODE) ? data : 0;
 }
 
+bool v8_has_bytecode(struct v8 *v8, uint64_t shared, uint64_t bytecode)
+{
+    uint64_t data = v8_word_at(&v8->heap, shared, SHARED_DATA);
+    return data == bytecode || v8_bytecode_of(v8, data) == bytecode;
+}
+
 static void note_owner(struct v8 *v8, uint64_t code, uint64_t shared)
 {
     if (v8->owners.len == OWNERS_MAX) {
@@ -228,8 +234,8 @@ static void note_owner(struct v8 *v8, uint64_t code, uint64_t shared)
 
 static bool try_owner(struct v8 *v8, uint64_t shared, uint64_t bytecode, struct v8_code *code)
 {
-    uint64_t data = v8_word_at(&v8->heap, shared, SHARED_DATA), script;
-    if (data != bytecode && v8_bytecode_of(v8, data) != bytecode)
+    uint64_t script;
+    if (!v8_has_bytecode(v8, shared, bytecode))
         return false;
     code->shared = shared;
     code->function = v8_function_of(v8, shared, &script);

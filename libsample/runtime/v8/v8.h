@@ -43,7 +43,7 @@ struct v8_isolate {
     struct map scripts;            /* for each in the list: its row, or V8_UNREAD */
     VEC(struct v8_module) modules; /* among the first `modules_sought` scripts */
     size_t modules_sought;
-    bool builtins_sought;
+    size_t builtins_sought; /* when it had this many scripts */
     uint64_t
         builtins[2]; /* where they start, or 0: those that compiled code calls, and the others */
 };
@@ -113,6 +113,7 @@ struct v8 {
 
     VEC(struct v8_builtin) builtins; /* by offset */
     uint64_t builtin_names;          /* 0 if they have not been sought, and 1 if in vain */
+    struct map interpreters;         /* by number: whether it is the interpreter */
 
     VEC(struct v8_code) codes; /* as the file's codes */
     struct map leaves;         /* by code and offset: a struct v8_leaf */
@@ -137,6 +138,7 @@ uint32_t v8_function_of(struct v8 *v8, uint64_t shared, uint64_t *script);
 uint32_t v8_line_at(struct v8 *v8, uint32_t row, uint64_t script, uint32_t position);
 /* The bytecode that a function's or baseline code's data leads to, or 0. */
 uint64_t v8_bytecode_of(struct v8 *v8, uint64_t data);
+bool v8_has_bytecode(struct v8 *v8, uint64_t shared, uint64_t bytecode);
 /* Finds the living function that has this bytecode, and sets the code's `function` and `shared`.
  * The latter is tried first. `compiled` is its baseline code, or 0. */
 bool v8_find_owner(struct v8 *v8, uint64_t bytecode, uint64_t compiled, struct v8_code *code);
