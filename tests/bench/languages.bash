@@ -18,14 +18,18 @@ judge_node() {
     # Time in native code goes to the function that called it, as ours does below.
     jq -r '(.nodes | map({key: "\(.id)", value: .}) | from_entries) as $nodes | .nodes[] | select(.callFrame.url != "") |
         def own: .hitCount + ([.children[]? | $nodes["\(.)"] | select(.callFrame.url == "") | own] | add // 0);
-        "\(own) \(.callFrame.functionName | if . == "" then "(anonymous)" else . end)"' judged
+        "\(own) \(.callFrame.url | sub(".*/"; "")):\(.callFrame.lineNumber + 1)"' judged
 }
 
 # The largest difference, in points, from the judge on standard input. Each of our stacks goes to its
-# innermost function that the judge knows, since judges do not see native code.
+# innermost function that the judge knows, since judges do not see native code. JavaScript's functions
+# go by file and line, as many share a name. V8 gives no function the time of its collector or profiler.
 disagreement() {
-    awk 'function bare(name) { sub(/ .*/, "", name); sub(/\.abi0$/, "", name); sub(/.*\./, "", name); return name }
+    awk 'function bare(name) {
+            if (name ~ /:[0-9]+(:[0-9]+)?$/) { if (name ~ / /) sub(/:[0-9]+$/, "", name); sub(/.*[ \/]/, "", name); return name }
+            sub(/ .*/, "", name); sub(/\.abi0$/, "", name); sub(/.*\./, "", name); return name }
         NR == FNR { if (NF > 1) { theirs[bare($2)] += $1; judged += $1 }; next }
+        /Heap::CollectGarbage|node::profiler::/ { next }
         { count = $NF; sub(/ [0-9]+$/, ""); depth = split($0, frames, ";")
           while (depth > 1 && !(bare(frames[depth]) in theirs)) depth--
           if (depth > 1) { ours[bare(frames[depth])] += count; recorded += count } }

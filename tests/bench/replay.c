@@ -16,7 +16,9 @@
 
 #include <err.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 struct replay {
     struct options options;
@@ -213,6 +215,10 @@ int main(int argc, const char **argv)
     while (replay.samples.len && replay.dealt < 2 * replay.samples.len)
         make_pass(&replay);
     uint64_t warm = replay.dealt, wanted = strtoul(argv[2], NULL, 10);
+    /* A runtime's reader doubts samples from before it first saw their code. */
+    replay.time = MAX(replay.time, clock_now());
+    uint64_t cut_while_cold =
+        stream_totals(replay.stream)->samples - stream_totals(replay.stream)->cuts[CUT_NONE];
     replay.cpu_ns = 0;
     while (replay.samples.len && replay.dealt < warm + wanted)
         make_pass(&replay);
@@ -222,8 +228,11 @@ int main(int argc, const char **argv)
     const struct stream_totals *totals = stream_totals(replay.stream);
     uint64_t percent = totals->samples / 100;
     if (!warm || totals->samples != replay.dealt || replay.missed > 3 * percent ||
-        (replay.options.session.sources.callgraph && totals->cuts[CUT_NONE] < 99 * percent))
-        errx(1, "the samples did not all come through, or their stacks are not whole");
+        (replay.options.session.sources.callgraph &&
+         totals->cuts[CUT_NONE] + cut_while_cold < 99 * percent))
+        errx(1,
+             "of %" PRIu64 " samples, %" PRIu64 " came through and %" PRIu64 " have whole stacks",
+             (uint64_t)replay.dealt, totals->samples, totals->cuts[CUT_NONE]);
     printf("%f\n", (double)replay.cpu_ns / 1e3 / (double)(replay.dealt - warm));
     return 0;
 }

@@ -215,10 +215,12 @@ static uint32_t add_found(struct v8 *v8, struct v8_code code, const char *name, 
     return v8_known_at(v8, code.start, time);
 }
 
-/* Whether the table has what is at the address now, though that was not there at the sample. */
-static bool knows_successor(struct v8 *v8, uint64_t address)
+/* A search is vain if it has just failed, or if the table has what is at the address now, though
+ * that was not there at the sample. */
+static bool is_vain(struct v8 *v8, uint64_t address)
 {
-    return v8->file->abandoned || v8_known_at(v8, address, UINT64_MAX) != NO_ID;
+    return v8->file->abandoned || map_get(&v8->misses, address) != NO_ID ||
+           v8_known_at(v8, address, UINT64_MAX) != NO_ID;
 }
 
 /* Starts afresh, if what was read may have failed only because an object moved meanwhile. */
@@ -233,23 +235,27 @@ static bool is_worth_retrying(struct v8 *v8)
 uint32_t v8_code_at(struct v8 *v8, uint64_t address, uint64_t time)
 {
     uint32_t index = check_known(v8, address, time);
-    if (index != NO_ID || knows_successor(v8, address))
+    if (index != NO_ID || is_vain(v8, address))
         return index;
     struct v8_code code;
     AUTO_FREE char *name = NULL;
     bool is_found = identify_at(v8, address, &code, &name) ||
                     (is_worth_retrying(v8) && identify_at(v8, address, &code, &name));
+    if (!is_found)
+        map_set(&v8->misses, address, 0);
     return is_found ? add_found(v8, code, name, time) : NO_ID;
 }
 
 uint32_t v8_bytecode_at(struct v8 *v8, uint64_t bytecode, uint64_t closure, uint64_t time)
 {
     uint32_t index = check_known(v8, bytecode, time);
-    if (index != NO_ID || knows_successor(v8, bytecode))
+    if (index != NO_ID || is_vain(v8, bytecode))
         return index != NO_ID && v8->codes.at[index].object == bytecode ? index : NO_ID;
     /* The collector may have moved the closure, but what it left behind is still a good hint. */
     struct v8_code code = {.shared = v8_member(&v8->heap, closure, V8_CLOSURE_SHARED)};
     bool is_found = identify_bytecode(v8, bytecode, &code) ||
                     (is_worth_retrying(v8) && identify_bytecode(v8, bytecode, &code));
+    if (!is_found)
+        map_set(&v8->misses, bytecode, 0);
     return is_found ? add_found(v8, code, NULL, time) : NO_ID;
 }

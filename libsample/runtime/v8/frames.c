@@ -75,6 +75,8 @@ static uint32_t builtin_at(struct v8 *v8, const struct state *state, uint64_t ad
 
 static bool is_interpreter(struct v8 *v8, const struct state *state, uint64_t address)
 {
+    if (address && address == v8->in_interpreter)
+        return true;
     uint32_t number = builtin_at(v8, state, address), answer = map_get(&v8->interpreters, number);
     if (number != NO_ID && answer == NO_ID) {
         AUTO_FREE char *name = NULL;
@@ -82,6 +84,7 @@ static bool is_interpreter(struct v8 *v8, const struct state *state, uint64_t ad
         answer = name && starts_with(name, "Builtins_InterpreterEntryTrampoline");
         map_set(&v8->interpreters, number, answer);
     }
+    v8->in_interpreter = answer == true ? address : v8->in_interpreter;
     return answer == true;
 }
 
@@ -236,9 +239,11 @@ const struct unwind_rule *v8_rule(struct jit_file *file, struct state *state, ui
         return NULL;
     v8_advance(v8, time);
     uint32_t index = v8_known_at(v8, pc - !state->exact, time);
-    enum v8_kind kind = index != NO_ID                       ? v8->codes.at[index].kind
-                        : builtin_at(v8, state, pc) != NO_ID ? V8_BUILTIN
-                                                             : V8_NOTHING;
+    bool is_builtin =
+        index == NO_ID && (pc == v8->in_interpreter || builtin_at(v8, state, pc) != NO_ID);
+    enum v8_kind kind = index != NO_ID ? v8->codes.at[index].kind
+                        : is_builtin   ? V8_BUILTIN
+                                       : V8_NOTHING;
     struct v8_leaf leaf = {.is_known = true, .has_frame = true};
     if (state->exact)
         leaf = leaf_at(v8, kind, index, pc);

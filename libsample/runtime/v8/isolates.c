@@ -136,6 +136,7 @@ void v8_advance(struct v8 *v8, uint64_t time)
     uint64_t before = v8->heap.read_at;
     if (!v8_heap_advance(&v8->heap, time))
         return;
+    map_free(&v8->misses);
     for (size_t i = v8->isolates.len; i--;) {
         struct v8_isolate *isolate = &v8->isolates.at[i];
         if (follow(v8, isolate))

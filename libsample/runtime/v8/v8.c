@@ -72,6 +72,7 @@ static void detach(struct jit_file *file)
     map_free(&v8->function_of_key);
     map_free(&v8->owner_of_code);
     map_free(&v8->interpreters);
+    map_free(&v8->misses);
     map_free(&v8->leaves);
     map_free(&v8->rule_of_shape);
     interner_free(&v8->rules);

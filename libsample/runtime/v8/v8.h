@@ -114,10 +114,12 @@ struct v8 {
     VEC(struct v8_builtin) builtins; /* by offset */
     uint64_t builtin_names;          /* 0 if they have not been sought, and 1 if in vain */
     struct map interpreters;         /* by number: whether it is the interpreter */
+    uint64_t in_interpreter;         /* the last address that was found to be in it */
 
     VEC(struct v8_code) codes; /* as the file's codes */
-    struct map leaves;         /* by code and offset: a struct v8_leaf */
-    struct map rule_of_shape;  /* gives an index into `shapes` */
+    struct map misses; /* the addresses at which nothing was found since v8_advance last read */
+    struct map leaves; /* by code and offset: a struct v8_leaf */
+    struct map rule_of_shape; /* gives an index into `shapes` */
     VEC(const struct unwind_rule *) shapes;
     struct interner rules;
 };
