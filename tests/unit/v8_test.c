@@ -125,6 +125,21 @@ TEST(a_successor_at_the_same_address_has_its_own_name)
     forged_v8_free(v8);
 }
 
+TEST(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet)
+{
+    for (int is_quiet = 0; is_quiet < 2; is_quiet++) {
+        struct forged_v8 *v8 = forged_v8_new();
+        name_at(v8, v8->optimised, moment());
+        if (!is_quiet)
+            collect(v8);
+        assert_string_equal(name_at(v8, v8->optimised, moment()), HOT);
+        uint64_t last = moment();
+        assert_int_equal(ftruncate(v8->file.fd, 0), 0);
+        assert_string_equal(name_at(v8, v8->optimised, last), is_quiet ? HOT : "[replaced code]");
+        forged_v8_free(v8);
+    }
+}
+
 TEST(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left)
 {
     for (int is_own = 0; is_own < 2; is_own++) {
@@ -174,6 +189,7 @@ int main(void)
         cmocka_unit_test(
             a_sample_before_a_collection_does_not_get_the_name_of_code_seen_only_after_it),
         cmocka_unit_test(a_successor_at_the_same_address_has_its_own_name),
+        cmocka_unit_test(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet),
         cmocka_unit_test(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left),
         cmocka_unit_test(code_has_a_frame_only_between_its_prologue_and_its_epilogue),
     };

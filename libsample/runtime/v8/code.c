@@ -6,6 +6,8 @@
 #define LONGEST_COLLECTION (2 * NS_PER_S)
 /* The least time from the end of one worker until the next runs code of its own. */
 #define WORKER_START (12 * NS_PER_MS)
+/* A heap that was collected less than this before its end may have been collected again, unseen. */
+#define QUIET_SPELL NS_PER_S
 
 enum {
     INSTRUCTIONS_CODE = 8,
@@ -152,7 +154,8 @@ static uint64_t stayed_until(struct v8 *v8, const struct v8_code *code)
 {
     if (code->kind == V8_BUILTIN && !v8->isolates.len)
         return v8->heap.read_at;
-    if (code->isolate != v8->ended.id || code->checked < v8->freed)
+    if (code->isolate != v8->ended.id || code->checked < v8->freed ||
+        v8->ended.seen < v8->ended.collected + QUIET_SPELL)
         return 0;
     return v8->isolates_seen == 1 && v8_has_exited(&v8->heap) ? v8->heap.read_at
                                                               : v8->ended.seen + WORKER_START;

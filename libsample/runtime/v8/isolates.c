@@ -124,7 +124,7 @@ static bool follow(struct v8 *v8, struct v8_isolate *isolate)
     }
     uint32_t count = v8_half(heap, isolate->counter);
     if (count != isolate->collections)
-        v8->freed = heap->read_at;
+        v8->freed = isolate->collected = heap->read_at;
     isolate->collections = count;
     if (!isolate->counter)
         v8->changed = heap->read_at;
@@ -143,6 +143,7 @@ void v8_advance(struct v8 *v8, uint64_t time)
             continue;
         v8->ended.id = isolate->id;
         v8->ended.seen = before;
+        v8->ended.collected = isolate->collected;
         v8->changed = v8->heap.read_at;
         v8_isolate_free(isolate);
         *isolate = v8->isolates.at[--v8->isolates.len];

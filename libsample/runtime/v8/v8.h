@@ -37,6 +37,7 @@ struct v8_isolate {
     uint64_t root;        /* the address of the reference to its list of scripts */
     uint64_t counter;     /* and that of its count of full collections, or 0 */
     uint32_t collections;
+    uint64_t collected;            /* when we last saw that count rise */
     uint64_t random;               /* a number that it drew when it began */
     v8_words list;                 /* as it was last read */
     uint64_t last_id;              /* of its newest script */
@@ -99,7 +100,7 @@ struct v8 {
     VEC(struct v8_isolate) isolates;
     uint64_t isolates_seen;
     struct {
-        uint64_t id, seen;
+        uint64_t id, seen, collected;
     } ended;              /* the last isolate to end, and when it was last seen alive */
     uint64_t next_survey; /* of the mappings, for more isolates */
 

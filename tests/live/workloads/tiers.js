@@ -50,8 +50,10 @@ const parts = {
     repeat(() => new Größe().面積, 100);
   },
   regexp() {
+    const pattern = /^(\w+\s?)+!$/;
+    pattern.test("a"); // V8 interprets the first match, and compiles for the next.
     repeat(function matching() {
-      return /^(\w+\s?)+!$/.test("aaaa bbbb cccc dddd?");
+      return pattern.test("aaaa bbbb cccc dddd?");
     }, 150);
   },
   wasm() {
