@@ -119,6 +119,16 @@ check_flat() {
 
 check_churn() {
     oprec -q -g -e cpu-clock "$NODE" --expose-gc "$WORKLOADS/churn.js"
+    assert_churn
+    need_attach
+    start "$NODE" --expose-gc "$WORKLOADS/churn.js" forever >said
+    eventually grep -q ready said
+    oprec -q -g -e cpu-clock -p $! --duration=0.7
+    kill $!
+    assert_churn
+}
+
+assert_churn() {
     oprep --format=folded >folded 2>warnings
     never 'runsA.*ofB|runsB.*ofA|;of[AB] .*;of[AB] '
     whenever ';of[AB] ' ';runsA [^;]*;(.*;)?ofA |;runsB [^;]*;(.*;)?ofB |;\[replaced code\];|Trampoline;'

@@ -208,7 +208,7 @@ static inline struct forged_v8 *forged_v8_new(void)
     forged_at(v8, V8_PAGE, WORDS(4, 0x1000));
     forged_at(v8, 0x1000, WORDS(0, V8_PAGE, 0, FORGED_HEAP));
     forged_at(v8, FORGED_HEAP, WORDS(0, FORGED_ISOLATE));
-    forged_at(v8, FORGED_COUNTER, WORDS(0, 0, SMALL(99)));
+    forged_at(v8, FORGED_COUNTER, WORDS(0, 0, SMALL(99), 2, 0x1d1ed, 0x7fdce0007bcd));
     v8->next = V8_PAGE + 64;
     v8->of_maps = v8->next + 1;
     forged_next(v8, WORDS(v8->of_maps));

@@ -108,6 +108,15 @@ TEST(a_sample_before_a_collection_does_not_get_the_name_of_code_seen_only_after_
     forged_v8_free(v8);
 }
 
+TEST(a_heap_that_is_first_seen_after_collections_does_not_name_earlier_samples)
+{
+    struct forged_v8 *v8 = forged_v8_new();
+    uint64_t before = moment();
+    collect(v8);
+    assert_string_equal(name_at(v8, v8->optimised, before), "[replaced code]");
+    forged_v8_free(v8);
+}
+
 TEST(a_successor_at_the_same_address_has_its_own_name)
 {
     struct forged_v8 *v8 = forged_v8_new();
@@ -188,6 +197,7 @@ int main(void)
         cmocka_unit_test(code_that_outlasts_a_collection_keeps_its_name),
         cmocka_unit_test(
             a_sample_before_a_collection_does_not_get_the_name_of_code_seen_only_after_it),
+        cmocka_unit_test(a_heap_that_is_first_seen_after_collections_does_not_name_earlier_samples),
         cmocka_unit_test(a_successor_at_the_same_address_has_its_own_name),
         cmocka_unit_test(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet),
         cmocka_unit_test(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left),

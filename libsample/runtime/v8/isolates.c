@@ -18,9 +18,8 @@ enum {
     COUNTER_WITHIN = 2048,
     COUNTER_TO_RANDOM = 16,
     RING_SIZE = 128,
-    MARK_RELEASED = 0x1ed,
-    MARK_EVACUATED = 0xead,
-    FREED = 1, /* what is left of a weak reference */
+    RING_MARK = 5, /* in the low bits of each address */
+    FREED = 1,     /* what is left of a weak reference */
     LIST_LENGTH = 16,
     LIST_ELEMENTS = 24,
     SURVEYED_PAGES = 4, /* of a mapping; the kernel joins those that touch */
@@ -85,7 +84,7 @@ static bool is_ring_of_pages(struct v8_heap *heap, uint64_t ring)
 {
     for (uint64_t i = 0; i < RING_SIZE; i++) {
         uint64_t page = v8_word(heap, ring + 8 * i);
-        if (page && page % 4096 != MARK_RELEASED && page % 4096 != MARK_EVACUATED)
+        if (page && page % 8 != RING_MARK)
             return false;
     }
     return true;
@@ -110,7 +109,8 @@ static uint64_t random_of(struct v8_heap *heap, const struct v8_isolate *isolate
     return isolate->counter ? v8_word(heap, isolate->counter + COUNTER_TO_RANDOM) : 0;
 }
 
-/* Returns false if the isolate has ended. A new one often takes all of its addresses. */
+/* Returns false if the isolate has ended. A new one often takes all of its addresses. One whose
+ * count was not found may have been collected at any time. */
 static bool follow(struct v8 *v8, struct v8_isolate *isolate)
 {
     struct v8_heap *heap = &v8->heap;
@@ -123,12 +123,17 @@ static bool follow(struct v8 *v8, struct v8_isolate *isolate)
         return false;
     }
     uint32_t count = v8_half(heap, isolate->counter);
-    if (count != isolate->collections)
+    if (count != isolate->collections || !isolate->counter)
         v8->freed = isolate->collected = heap->read_at;
     isolate->collections = count;
-    if (!isolate->counter)
-        v8->changed = heap->read_at;
     return true;
+}
+
+/* The collection may have come at any time until now, if this thread was held up while it read. */
+static void note_freed(struct v8 *v8)
+{
+    v8_heap_advance(&v8->heap, MAX(clock_now(), v8->heap.read_at + 1));
+    v8->changed = v8->freed = v8->heap.read_at;
 }
 
 void v8_advance(struct v8 *v8, uint64_t time)
@@ -148,7 +153,8 @@ void v8_advance(struct v8 *v8, uint64_t time)
         v8_isolate_free(isolate);
         *isolate = v8->isolates.at[--v8->isolates.len];
     }
-    v8->changed = MAX(v8->changed, v8->freed);
+    if (v8->freed == v8->heap.read_at)
+        note_freed(v8);
 }
 
 bool v8_is_collecting(struct v8 *v8, const struct v8_isolate *isolate)
@@ -170,9 +176,10 @@ static struct v8_isolate *add_isolate(struct v8 *v8, uint64_t start, uint64_t he
         return NULL;
     isolate.random = random_of(&v8->heap, &isolate);
     isolate.id = ++v8->isolates_seen;
-    /* It may have taken the place of one that ran at the time of the sample. */
-    if (isolate.id > 1)
-        v8->changed = v8->freed = v8->heap.read_at;
+    /* Since the sample it may have been collected, or have taken the place of another. */
+    if (isolate.id > 1 || isolate.collections || !isolate.counter)
+        note_freed(v8);
+    isolate.collected = isolate.collections ? v8->heap.read_at : 0;
     vec_push(&v8->isolates, isolate);
     return vec_last(&v8->isolates);
 }

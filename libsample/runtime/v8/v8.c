@@ -15,6 +15,9 @@ static void *attach(struct jit_file *file, const void *layout,
     struct v8 *v8 = must_malloc(sizeof *v8);
     *v8 = (struct v8){.file = file,
                       .heap = {.fd = file->fd, .layout = *(const struct v8_layout *)layout}};
+    /* Samples can be trusted only from the time when collections are first counted. */
+    v8_advance(v8, clock_now());
+    v8_survey(v8);
     return v8;
 }
 

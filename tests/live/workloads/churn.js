@@ -22,7 +22,8 @@ function runsB(serial) {
   for (let i = 0, made = make("ofB", serial); i < calls(serial); i++) made(i);
 }
 
-for (let serial = 100000; process.cpuUsage().user < 1500000; serial++) {
+for (let serial = 100000; process.cpuUsage().user < (process.argv[2] ? 60e6 : 1e6); serial++) {
+  if (serial === 100020 && process.argv[2]) console.log("ready");
   (serial % 2 ? runsA : runsB)(serial);
   globalThis.gc();
 }
