@@ -151,7 +151,7 @@ END
         [[ $(json .complete "$file") == true && $(stat -c %a "$file") == 600 ]]
         count=$(samples "$file")
         # The kernel is left out: its work for the exec can be a fifth of the first file.
-        ((count < 200)) || between 90 "$(json '[.rows[] | select(.symbol | IN("hot", "cold")).percent[0]] | add' \
+        ((count < 200)) || between 90 "$(json '100 * ([.rows[] | select(.symbol | IN("hot", "cold")).samples[0]] | add) / .events[0].samples' \
             -l "$file" label:service=web 'label:zone=b 2' lib-image-exclude:kernel)" 100
         sum=$((sum + count))
     done
