@@ -13,7 +13,7 @@ static const uint64_t SYNTHETIC = UINT64_C(1) << 60;
 static const uint64_t INTERVAL = 100 * NS_PER_MS;
 /* For all samples at an address whose code is not known to be that of their time. */
 static const uint64_t REPLACED_OFFSET = (UINT64_C(2) << 60) - 1;
-static const struct extent replaced = {0, 1, "[replaced code]"};
+static const struct extent replaced = {0, 1, JIT_REPLACED_NAME};
 
 enum {
     CHANGES_MAX = 64 /* of the code at one address, within an interval */

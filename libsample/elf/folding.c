@@ -1,6 +1,7 @@
 /* Several symbols at one address are either aliases, which are names for one function, or different
  * functions whose identical code a linker or compiler has folded into one copy. ELF does not say
  * which, so the names and the tools that made the file have to tell. */
+#include "libsample/base/text.h"
 #include "libsample/elf/private.h"
 
 #include <ctype.h>
@@ -63,7 +64,7 @@ static bool is_clone_of(const char *clone, const char *name)
 /* In a plugin, Go's linker gives each function a second name with this prefix. */
 static const char *without_local(const char *name)
 {
-    return strncmp(name, "local.", strlen("local.")) ? name : name + strlen("local.");
+    return starts_with(name, "local.") ? name + strlen("local.") : name;
 }
 
 bool are_folded(struct binary *binary, const char *a, const char *b, bool only_mangled)

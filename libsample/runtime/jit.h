@@ -15,6 +15,9 @@ enum {
  * which. */
 #define JIT_UNSURE (NO_ID - 1)
 
+/* The name at an address whose code is not known to be that of the sample's time. */
+#define JIT_REPLACED_NAME "[replaced code]"
+
 struct jit_code {
     struct extent extent;
     /* It came between these monotonic times, which are one if the file has times. */

@@ -1,4 +1,5 @@
 #include "libsample/runtime/runtime.h"
+#include "libsample/base/text.h"
 
 #include <fnmatch.h>
 
@@ -165,11 +166,11 @@ unsigned runtime_of_image(const char *image)
 
 unsigned runtime_of_refusal(const char *warning)
 {
-    if (strncmp(warning, RUNTIME_REFUSAL, strlen(RUNTIME_REFUSAL)) != 0)
+    if (!starts_with(warning, RUNTIME_REFUSAL))
         return RUNTIME_UNKNOWN;
     const char *image = warning + strlen(RUNTIME_REFUSAL);
     for (unsigned i = 0; i < RUNTIMES; i++)
-        if (runtimes[i].memory && !strncmp(image, runtimes[i].image, strlen(runtimes[i].image)))
+        if (runtimes[i].memory && starts_with(image, runtimes[i].image))
             return i;
     return RUNTIME_UNKNOWN;
 }

@@ -59,3 +59,13 @@ struct transfer transfer_decode(uint32_t machine, const uint8_t *code, size_t si
     uint32_t word = cursor_u32(&in);
     return in.failed ? (struct transfer){TRANSFER_UNKNOWN} : decode_arm(word);
 }
+
+bool transfer_ends_in_call(uint32_t machine, const uint8_t code[8])
+{
+    for (size_t size = 2; size < 8; size++) {
+        struct transfer last = transfer_decode(machine, code + 8 - size, size);
+        if (last.kind == TRANSFER_CALL && last.size == size)
+            return true;
+    }
+    return false;
+}

@@ -1,6 +1,7 @@
 /* Where an x86-64 or arm64 instruction passes control. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,3 +22,5 @@ struct transfer {
 
 /* `machine` is ELF's number. */
 struct transfer transfer_decode(uint32_t machine, const uint8_t *code, size_t size);
+/* Whether the bytes before an address end in a call, so that it can be a return address. */
+bool transfer_ends_in_call(uint32_t machine, const uint8_t code[8]);

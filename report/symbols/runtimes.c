@@ -1,10 +1,11 @@
 /* The one line about each language runtime whose functions have no names. */
+#include "libsample/base/text.h"
 #include "report/symbols/private.h"
 
 static bool is_part_of(const struct runtime *runtime, const char *function)
 {
     for (size_t i = 0; i < COUNT_OF(runtime->prefixes) && runtime->prefixes[i]; i++)
-        if (!strncmp(function, runtime->prefixes[i], strlen(runtime->prefixes[i])))
+        if (starts_with(function, runtime->prefixes[i]))
             return true;
     return false;
 }

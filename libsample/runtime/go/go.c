@@ -1,4 +1,5 @@
 /* Names, lines, inlined calls and the sizes of frames, from Go's table of functions. */
+#include "libsample/base/text.h"
 #include "libsample/runtime/go/table.h"
 #include "libsample/runtime/runtime.h"
 
@@ -114,10 +115,9 @@ static bool go_switched_by(struct runtime_tables *tables, uint64_t address, uint
     struct binary *binary = table_of(tables)->binary;
     struct extent closure, other;
     const char *suffix;
-    if (!function_named(binary, address, &other) ||
-        strncmp(other.name, switcher, strlen(switcher)) != 0 ||
+    if (!function_named(binary, address, &other) || !starts_with(other.name, switcher) ||
         !function_named(binary, runs, &closure) || !(suffix = strrchr(closure.name, '.')) ||
-        strncmp(suffix, ".func", strlen(".func")) != 0)
+        !starts_with(suffix, ".func"))
         return false;
     size_t length = (size_t)(suffix - closure.name);
     *caller = closure.start;

@@ -38,11 +38,6 @@ static int32_t signed_field(uint32_t code, unsigned from, unsigned bits)
     return (int32_t)(field(code, from, bits) ^ 1U << (bits - 1)) - (1 << (bits - 1));
 }
 
-static bool is_call(uint32_t code)
-{
-    return code >> 26 == 0x25 || (code & 0xfffffc1f) == 0xd63f0000;
-}
-
 static struct effect effect_of_pair(uint32_t code)
 {
     enum {
@@ -85,13 +80,6 @@ static struct effect effect_of(uint32_t code)
 static struct frame_shape by_link(int32_t size)
 {
     return (struct frame_shape){.size = size, .base = ARM_SP, .return_in = IN_REGISTER(ARM_LINK)};
-}
-
-static bool ends_in_call(const uint8_t code[8])
-{
-    uint32_t last;
-    memcpy(&last, code + 4, sizeof last);
-    return is_call(last);
 }
 
 static struct frame_shape in_prologue(const struct jvm *jvm, const struct blob *blob, uint64_t pc)
@@ -252,7 +240,6 @@ const struct jvm_cpu jvm_arm = {.machine = EM_AARCH64,
                                 .method_register = METHOD_REGISTER,
                                 .bytecode_register = BYTECODE_REGISTER,
                                 .frame_bytecode = -72,
-                                .ends_in_call = ends_in_call,
                                 .in_sized_code = in_sized_code,
                                 .in_codelet = in_codelet,
                                 .in_stub = in_stub};

@@ -65,7 +65,7 @@ static void add_blob(struct jvm *jvm, struct blob blob, const char *name, uint64
 
 static void mark_replaced(struct jvm *jvm, const struct blob *blob, uint64_t from)
 {
-    add_blob(jvm, (struct blob){BLOB_REPLACED, blob->start, blob->size}, "[replaced code]", from);
+    add_blob(jvm, (struct blob){BLOB_REPLACED, blob->start, blob->size}, JIT_REPLACED_NAME, from);
 }
 
 /* Older versions have a sweeper, which frees code uncounted, though only in three passes. So code

@@ -1,5 +1,6 @@
 /* Chooses the rule for a frame of the JVM's code. */
 #include "libsample/runtime/hotspot/frames.h"
+#include "libsample/unwind/transfer.h"
 
 static const struct unwind_rule *make_rule(struct jvm *jvm, struct frame_shape shape)
 {
@@ -55,8 +56,8 @@ static bool follows_call(struct jvm *jvm, uint32_t index, uint64_t address)
     if (answer != NO_ID)
         return answer;
     /* If the JVM has ended, this last check cannot be made. */
-    answer =
-        !jvm_read(jvm, address - sizeof code, code, sizeof code) || jvm->cpu->ends_in_call(code);
+    answer = !jvm_read(jvm, address - sizeof code, code, sizeof code) ||
+             transfer_ends_in_call(jvm->cpu->machine, code);
     map_set(&jvm->call_at_place, key, answer);
     return answer;
 }

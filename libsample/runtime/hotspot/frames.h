@@ -55,7 +55,6 @@ struct jvm_cpu {
     uint8_t sp, fp, return_slot;
     uint8_t method_register, bytecode_register; /* the interpreter's */
     int32_t frame_bytecode;                     /* from the interpreter's frame pointer */
-    bool (*ends_in_call)(const uint8_t code[8]);
     /* For code with a frame size, which may be building or removing its frame, or pushing words. */
     struct frame_shape (*in_sized_code)(const struct jvm *jvm, const struct blob *blob, uint64_t pc,
                                         bool exact);

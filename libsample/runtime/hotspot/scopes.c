@@ -68,7 +68,7 @@ static unsigned count_polls(const struct jvm *jvm, const struct blob *blob,
          i++) {
         if (place.scope &&
             jvm_read(jvm, blob->code + (uint64_t)place.offset - sizeof code, code, sizeof code) &&
-            !jvm->cpu->ends_in_call(code)) {
+            !transfer_ends_in_call(jvm->cpu->machine, code)) {
             *scope = (uint32_t)place.scope;
             count++;
         }

@@ -22,16 +22,6 @@ static struct frame_shape bare(int32_t size)
     return (struct frame_shape){.size = size, .base = X86_SP};
 }
 
-static bool ends_in_call(const uint8_t code[8])
-{
-    for (size_t size = 2; size < 8; size++) {
-        struct x86_instruction call = x86_decode(code + 8 - size, size, true);
-        if (call.size == size && (call.action == X86_CALL || call.action == X86_CALL_INDIRECT))
-            return true;
-    }
-    return false;
-}
-
 /* The bytes on the stack, with the return address, if the code runs straight on to a return. */
 static int32_t size_in_epilogue(const struct jvm *jvm, uint64_t pc)
 {
@@ -203,7 +193,6 @@ const struct jvm_cpu jvm_x86 = {.machine = EM_X86_64,
                                 .method_register = RBX,
                                 .bytecode_register = R13,
                                 .frame_bytecode = -64,
-                                .ends_in_call = ends_in_call,
                                 .in_sized_code = in_sized_code,
                                 .in_codelet = in_codelet,
                                 .in_stub = in_stub};

@@ -171,7 +171,7 @@ void v8_add(struct v8 *v8, struct v8_code code, const char *name, uint64_t since
 static void mark_replaced(struct v8 *v8, const struct v8_code *code, uint64_t since)
 {
     v8_add(v8, (struct v8_code){.kind = V8_REPLACED, .start = code->start, .size = code->size},
-           "[replaced code]", since);
+           JIT_REPLACED_NAME, since);
 }
 
 uint32_t v8_known_at(struct v8 *v8, uint64_t address, uint64_t time)

@@ -5,7 +5,7 @@
 
 #include <sys/param.h>
 
-#define SURVEY_EVERY (100 * NS_PER_MS)
+#define SURVEY_EVERY (10 * NS_PER_MS)
 
 enum {
     ISOLATES_MAX = 1024,
@@ -237,5 +237,5 @@ void v8_survey(struct v8 *v8)
     }
     /* A process that is starting has no isolate yet. */
     uint64_t now = clock_now();
-    v8->next_survey = now + MAX(10 * (now - began), known ? SURVEY_EVERY / 10 : 0);
+    v8->next_survey = now + MAX(10 * (now - began), known ? SURVEY_EVERY : 0);
 }

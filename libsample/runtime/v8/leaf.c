@@ -78,12 +78,9 @@ static struct v8_instruction decode(struct v8_heap *heap, uint64_t address)
 
 bool v8_follows_call(struct v8_heap *heap, uint64_t address)
 {
-    for (uint32_t size = 2; size <= 7; size++) {
-        struct transfer call = decode(heap, address - size).transfer;
-        if (call.kind == TRANSFER_CALL && call.size == size)
-            return true;
-    }
-    return false;
+    uint8_t code[8];
+    return v8_read(heap, address - sizeof code, code, sizeof code) &&
+           transfer_ends_in_call(heap->layout.machine, code);
 }
 
 /* Baseline code has a built-in function build its frame, and so has some of WebAssembly's. */

@@ -1,5 +1,6 @@
 /* Node's entry in the table of runtimes. */
 #include "libsample/runtime/v8/v8.h"
+#include "libsample/base/text.h"
 
 static void *examine(struct binary *binary, const char **refusal)
 {
@@ -51,7 +52,7 @@ static bool is_spelling(const char *written, const char *name)
     if (*rest == 'o' && rest[1] && strchr("*+", rest[1]))
         rest++;
     rest += strspn(rest, "~^+*'");
-    if (*rest == ' ' && !strncmp(name, "(anonymous)", strlen("(anonymous)")))
+    if (*rest == ' ' && starts_with(name, "(anonymous)"))
         name += strlen("(anonymous)");
     return !strcmp(rest, name);
 }
