@@ -91,9 +91,9 @@ check_tier() {
 check_kinds() {
     stacks "$NODE" --no-turbo-inlining "$TIERS" getter regexp wasm builtin worker
     whenever ';get 面' ";getter $AT.*;get 面積 $AT:25(:9)?(;|\$)"
-    whenever ';RegExp:' ";matching $AT.*;RegExp:\\^\\(.w\\+.s\\?\\)\\+!\\\$(;|\$)"
+    whenever ';RegExp:.*w\+.s' ";matching $AT.*;RegExp:\\^\\(.w\\+.s\\?\\)\\+!\\\$(;|\$)"
     whenever ';spin' ";counting $AT.*;spin-0-(liftoff|turbofan)(;|\$)"
-    whenever LastIndexOf ";searching $AT:[0-9:]+;Builtins_ArrayPrototypeLastIndexOf"
+    whenever ArrayPrototypeLastIndexOf ";searching $AT:[0-9:]+;Builtins_ArrayPrototypeLastIndexOf"
     whenever 'inWorker.*crunch' "^[^;]*;[^[].*;inWorker $AT:[0-9:]+;repeat .*;crunch $AT"
 }
 

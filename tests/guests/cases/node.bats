@@ -31,9 +31,9 @@ EOF
 
 @test "arm64: Node's regular expressions, WebAssembly and built-ins are named" {
     export FOLDED=root.folded
-    whenever ';RegExp:' ';matching /app/tiers.js.*;RegExp:\^'
+    whenever ';RegExp:.*w\+.s' ';matching /app/tiers.js.*;RegExp:\^'
     whenever ';spin' ';counting /app/tiers.js.*;spin-0-(liftoff|turbofan)(;|$)'
-    whenever LastIndexOf ';searching /app/tiers.js:[0-9]+;Builtins_ArrayPrototypeLastIndexOf'
+    whenever ArrayPrototypeLastIndexOf ';searching /app/tiers.js:[0-9]+;Builtins_ArrayPrototypeLastIndexOf'
 }
 
 @test "arm64: Node's samples fall on their lines" {
