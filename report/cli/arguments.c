@@ -13,14 +13,14 @@
 
 /* The words outside braces, or inside one pair. */
 struct clause {
-    struct selection selection;
+    struct operands operands;
     string_vec sessions, excluded_sessions;
     const char *bare_image; /* a word taken for an image that may have been meant as a recording */
 };
 
 static void clause_free(struct clause *clause)
 {
-    selection_free(&clause->selection);
+    operands_free(&clause->operands);
     string_vec_free(&clause->sessions);
     string_vec_free(&clause->excluded_sessions);
 }
@@ -33,11 +33,11 @@ static char *recording_in(const char *folder)
     return must_strdup(access(ours, F_OK) != 0 && access(perfs, F_OK) == 0 ? perfs : ours);
 }
 
-static void add_input(struct selection *selection, const char *path)
+static void add_input(struct operands *operands, const char *path)
 {
     struct stat status;
     bool folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-    vec_push(&selection->inputs, folder ? recording_in(path) : must_strdup(path));
+    vec_push(&operands->inputs, folder ? recording_in(path) : must_strdup(path));
 }
 
 static bool is_program(const char *path)
@@ -63,7 +63,7 @@ static string_vec *list_named(struct clause *clause, const char *name, bool *num
     for (int kind = 0; kind < SPEC_KINDS; kind++) {
         *numeric = spec_is_numeric(kind);
         if (strcasecmp(name, spec_name(kind)) == 0)
-            return &clause->selection.specs[kind];
+            return &clause->operands.specs[kind];
     }
     *numeric = false;
     if (strcasecmp(name, "session") == 0)
@@ -77,7 +77,7 @@ static bool add_spec(struct clause *clause, const char *word, struct error *erro
     char *value = copy;
     const char *name = parse_trim(strsep(&value, ":"));
     if (strcasecmp(name, "archive") == 0) {
-        add_input(&clause->selection, parse_trim(value));
+        add_input(&clause->operands, parse_trim(value));
         return true;
     }
     bool numeric;
@@ -119,9 +119,9 @@ static bool add_word(struct clause *clause, const char *word, struct error *erro
                          word);
     bool missing = access(word, F_OK) != 0 && errno == ENOENT;
     if (strcmp(word, "-") == 0 || (missing ? looks_like_recording(word) : !is_program(word))) {
-        add_input(&clause->selection, word);
+        add_input(&clause->operands, word);
     } else {
-        vec_push(&clause->selection.specs[SPEC_IMAGE], must_strdup(word));
+        vec_push(&clause->operands.specs[SPEC_IMAGE], must_strdup(word));
         clause->bare_image = word;
     }
     return true;
@@ -175,16 +175,15 @@ static char *default_input(const struct arguments *arguments, const struct reque
 }
 
 /* What a clause does not say, it takes from the common one. */
-static bool resolve(struct selection *selection, const struct clause *own,
+static bool resolve(struct operands *operands, const struct clause *own,
                     const struct clause *common, const char *fallback, struct error *error)
 {
     for (int kind = 0; kind < SPEC_KINDS; kind++)
-        copy_all(&selection->specs[kind], &own->selection.specs[kind],
-                 &common->selection.specs[kind]);
+        copy_all(&operands->specs[kind], &own->operands.specs[kind], &common->operands.specs[kind]);
     AUTO(string_vec_free) string_vec files = {0}, sessions = {0};
-    copy_all(&files, &own->selection.inputs, &common->selection.inputs);
+    copy_all(&files, &own->operands.inputs, &common->operands.inputs);
     copy_all(&sessions, &own->sessions,
-             own->selection.inputs.len ? &own->sessions : &common->sessions);
+             own->operands.inputs.len ? &own->sessions : &common->sessions);
     const char *stray = own->bare_image ? own->bare_image : common->bare_image;
     if (!files.len && !sessions.len && stray && strcmp(fallback, "-") != 0 &&
         access(fallback, F_OK) != 0)
@@ -204,16 +203,16 @@ static bool resolve(struct selection *selection, const struct clause *own,
             items_match(&common->excluded_sessions, *session, true))
             continue;
         vec_each (file, &files)
-            vec_push(&selection->inputs, session_path(*file, *session));
+            vec_push(&operands->inputs, session_path(*file, *session));
     }
-    return selection->inputs.len ||
+    return operands->inputs.len ||
            error_set(error, ENOENT,
                      "session-exclude: leaves no session; they are current and previous");
 }
 
-static bool reads_stdin(const struct selection *selection)
+static bool reads_stdin(const struct operands *operands)
 {
-    vec_each (input, &selection->inputs)
+    vec_each (input, &operands->inputs)
         if (strcmp(*input, "-") == 0)
             return true;
     return false;
@@ -225,24 +224,24 @@ static bool apply(const struct arguments *arguments, struct request *request,
     struct clause *common = &clauses[0], *old = &clauses[1], *new = &clauses[2];
     int pairs = 0;
     vec_each (path, &arguments->inputs)
-        add_input(&common->selection, *path);
+        add_input(&common->operands, *path);
     if (!read_words(&arguments->words, clauses, &pairs, error))
         return false;
     if (pairs && arguments->old.len)
         return error_set(error, EINVAL, "give --diff=OLD or { OLD } { NEW }, not both");
     vec_each (word, &arguments->old) {
         if (!is_spec(*word))
-            add_input(&old->selection, *word);
+            add_input(&old->operands, *word);
         else if (!add_spec(old, *word, error))
             return false;
     }
 
     AUTO_FREE char *fallback = default_input(arguments, request);
     request->diff = pairs || arguments->old.len;
-    if (!resolve(&request->selection, new, common, fallback, error) ||
+    if (!resolve(&request->operands, new, common, fallback, error) ||
         (request->diff && !resolve(&request->old, old, common, fallback, error)))
         return false;
-    return !reads_stdin(&request->selection) || !reads_stdin(&request->old) ||
+    return !reads_stdin(&request->operands) || !reads_stdin(&request->old) ||
            error_set(error, EINVAL, "only one side of a comparison can be standard input");
 }
 

@@ -20,10 +20,10 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_input(const struct selection *selection, const struct stat *output)
+static bool is_input(const struct operands *operands, const struct stat *output)
 {
     struct stat input;
-    vec_each (path, &selection->inputs)
+    vec_each (path, &operands->inputs)
         if ((strcmp(*path, "-") == 0 ? fstat(STDIN_FILENO, &input) : stat(*path, &input)) == 0 &&
             same_file(&input, output))
             return true;
@@ -92,7 +92,7 @@ bool destination_check(const struct request *request, struct error *error)
     if (!path)
         return true;
     if (stat(path, &output) == 0 && S_ISREG(output.st_mode) &&
-        (is_input(&request->selection, &output) || is_input(&request->old, &output)))
+        (is_input(&request->operands, &output) || is_input(&request->old, &output)))
         return error_set(error, EINVAL,
                          "%s is an input, and would be overwritten; write to "
                          "another file",

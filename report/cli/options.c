@@ -169,8 +169,8 @@ void request_free(struct request *request)
 {
     struct filters *filters = &request->load.filters;
     struct annotate_options *annotate = &request->annotate;
-    selection_free(&request->selection);
-    selection_free(&request->old);
+    operands_free(&request->operands);
+    operands_free(&request->old);
     char *strings[] = {request->output, request->archive, filters->focus,   filters->ignore,
                        filters->hide,   request->root,    request->vmlinux, annotate->output_dir};
     for (size_t i = 0; i < COUNT_OF(strings); i++)

@@ -17,18 +17,19 @@ static void auto_timed_free(struct timed_sink **sink)
         (*sink)->destroy(*sink);
 }
 
-static bool check_stacks(struct profile *profile, unsigned traits, struct error *error)
+static bool check_stacks(struct selection *selection, unsigned traits, struct error *error)
 {
-    if (profile_has_stacks(profile) || !profile->cells.len)
+    if (selection_has_stacks(selection) || !selection->cells.len)
         return true;
     if (traits & NEEDS_STACKS)
         return error_set(error, ENODATA,
                          "the recording has no call stacks; record with 'oprec -g', or see "
                          "'oprep --symbols'");
-    if (traits & WANTS_STACKS || profile->hides || profile->options->filters.focus ||
-        profile->options->filters.ignore)
-        profile_warn(profile, "the recording has no call stacks, so only the functions that "
-                              "samples fell in are known; record with 'oprec -g' to see callers");
+    if (traits & WANTS_STACKS || selection->hides || selection->options->filters.focus ||
+        selection->options->filters.ignore)
+        selection_warn(selection,
+                       "the recording has no call stacks, so only the functions that "
+                       "samples fell in are known; record with 'oprec -g' to see callers");
     return true;
 }
 
@@ -43,7 +44,7 @@ static bool write_report(const struct report *report, const struct request *requ
         text_header(report);
     if (report->diff)
         text_diff(report);
-    else if (report->profile->cells.len)
+    else if (report->selection->cells.len)
         view->table(report);
     return true;
 }
@@ -58,45 +59,47 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
     AUTO(auto_timed_free)
     struct timed_sink *timed = needs->timed && !request->diff ? needs->timed() : NULL;
     AUTO(auto_loader_free)
-    struct loader *loader = loader_new(&request->load, &request->selection, timed);
+    struct loader *loader = loader_new(&request->load, &request->operands, timed);
     AUTO(auto_loader_free)
     struct loader *old = request->diff ? loader_new(&request->load, &request->old, NULL) : NULL;
     if (!(old ? loader_read_pair(old, loader, error) : loader_read(loader, error)))
         return false;
-    struct profile *profile = loader_profile(loader);
+    struct selection *selection = loader_profile(loader);
     AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
     struct report report = {
-        out,     &request->view, &request->print, &request->annotate, request->view_entry->rows,
-        profile, timed,          .names = &names};
+        out,       &request->view, &request->print, &request->annotate, request->view_entry->rows,
+        selection, timed,          .names = &names};
 
     AUTO(diff_free) struct diff diff = {0};
     if (old) {
         report.old = loader_profile(old);
         report.diff = &diff;
         report.rows = rows_of_diff;
-        if (!diff_build(&diff, report.old, profile, &request->view, request->gate.percent, error) ||
-            !diff_check_sides(&diff, report.old, profile, error))
+        if (!diff_build(&diff, report.old, selection, &request->view, request->gate.percent,
+                        error) ||
+            !diff_check_sides(&diff, report.old, selection, error))
             return false;
-        outcome->gate = gate_check(&diff, report.old, profile, &request->gate, &outcome->why);
-    } else if (profile->keep & ONE_EVENT) {
-        profile_warn_of_other_events(profile, profile->main_event);
+        outcome->gate = gate_check(&diff, report.old, selection, &request->gate, &outcome->why);
+    } else if (selection->keep & ONE_EVENT) {
+        selection_warn_of_other_events(selection, selection->main_event);
     }
 
     bool written =
-        (old || check_stacks(profile, needs->traits | (request->view.inclusive ? NEEDS_STACKS : 0),
-                             error)) &&
+        (old ||
+         check_stacks(selection, needs->traits | (request->view.inclusive ? NEEDS_STACKS : 0),
+                      error)) &&
         write_report(&report, request, error);
     /* Some outputs look up more than the loader did. */
     if (!old) {
-        profile_warn_of_each(profile, sources_warnings(profile->sources));
-        profile_warn_of_each(profile, symbols_warnings(profile->symbols));
+        selection_warn_of_each(selection, sources_warnings(selection->sources));
+        selection_warn_of_each(selection, symbols_warnings(selection->symbols));
     }
     if (written && request->format->form != AS_JSON)
-        vec_each (warning, &profile->warnings)
+        vec_each (warning, &selection->warnings)
             vec_push(&outcome->warnings, must_strdup(*warning));
-    vec_each (hint, &profile->hints)
+    vec_each (hint, &selection->hints)
         vec_push(&outcome->notes, must_strdup(*hint));
-    vec_each (detail, &profile->details)
+    vec_each (detail, &selection->details)
         if (request->verbose)
             vec_push(&outcome->notes, must_strdup(*detail));
     return written;

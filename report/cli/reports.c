@@ -14,7 +14,7 @@ static bool run_dump(FILE *out, const struct request *request, string_vec *warni
 {
     struct symbols *symbols = symbols_new(&request->load.symbols);
     bool read = true;
-    vec_each (path, &request->selection.inputs) {
+    vec_each (path, &request->operands.inputs) {
         struct dump dump = dump_to(out);
         struct reader_faults faults;
         read = read && input_stream(*path, symbols_search(symbols), &dump.sink, &faults, error);
@@ -27,9 +27,8 @@ static bool run_dump(FILE *out, const struct request *request, string_vec *warni
 
 static bool browse(const struct request *request, bool live, struct error *error)
 {
-    return browser_run(&(struct browser_options){&request->load, &request->selection,
-                                                 &request->view, &request->annotate,
-                                                 &request->print, live},
+    return browser_run(&(struct browser_options){&request->load, &request->operands, &request->view,
+                                                 &request->annotate, &request->print, live},
                        error);
 }
 
@@ -51,7 +50,7 @@ static bool run_archive(FILE *out, const struct request *request, string_vec *wa
                         struct error *error)
 {
     struct symbols *symbols = symbols_new(&request->load.symbols);
-    bool written = archive_inputs(out, &request->selection.inputs, symbols, warnings, error);
+    bool written = archive_inputs(out, &request->operands.inputs, symbols, warnings, error);
     symbols_free(symbols);
     return written;
 }

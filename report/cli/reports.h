@@ -13,9 +13,9 @@ struct request {
     bool verbose, no_pager;
     bool unknown_ending; /* the extension of `output` names no format, so it gets text */
 
-    struct selection selection;
+    struct operands operands;
     bool diff;
-    struct selection old; /* if `diff` */
+    struct operands old; /* if `diff` */
     struct gate_options gate;
 
     struct load_options load;

@@ -92,7 +92,7 @@ static bool check_diff(const struct request *request, struct error *error)
 static bool filters_samples(const struct request *request)
 {
     for (int kind = 0; kind < SPEC_KINDS; kind++)
-        if (request->selection.specs[kind].len)
+        if (request->operands.specs[kind].len)
             return true;
     return request->load.filters.time_from || request->load.filters.time_to != UINT64_MAX ||
            request->load.filters.focus || request->load.filters.ignore ||
@@ -104,7 +104,7 @@ static bool filters_samples(const struct request *request)
 static bool check_rest(const struct request *request, struct error *error)
 {
     if (request->load.filters.slowest > 0 &&
-        (!request->selection.specs[SPEC_SPAN].len ||
+        (!request->operands.specs[SPEC_SPAN].len ||
          (request->diff && !request->old.specs[SPEC_SPAN].len)))
         return refuse(error, "--slowest needs to know of which spans; add span:NAME");
     if (request->load.inlines && request->load.roll_up)

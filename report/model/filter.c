@@ -20,7 +20,7 @@ enum mark {
 
 static uint8_t *mark_images(struct loader *loader)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     uint8_t *marks = must_calloc(profile->images.len + 1, 1);
     for (size_t id = 0; id < profile->images.len; id++) {
         const struct profile_image *image = &profile->images.at[id];
@@ -58,7 +58,7 @@ bool filter_shows(const struct filters *filters, const struct profile_function *
            !is_listed(&filters->exclude_symbols, function);
 }
 
-static void mark_matches(const struct profile *profile, const char *pattern, uint8_t *marks,
+static void mark_matches(const struct selection *profile, const char *pattern, uint8_t *marks,
                          enum mark mark)
 {
     regex_t regex;
@@ -73,7 +73,7 @@ static void mark_matches(const struct profile *profile, const char *pattern, uin
 static uint8_t *mark_functions(const struct loader *loader)
 {
     const struct filters *filters = &loader->options->filters;
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     uint8_t *marks = must_calloc(profile->functions.len + 1, 1);
     bool by_leaf = !(profile->keep & KEEP_UNLISTED);
     for (size_t id = 0; id < profile->functions.len; id++)
@@ -88,10 +88,10 @@ static uint8_t *mark_functions(const struct loader *loader)
 static uint8_t *mark_stacks(const struct loader *loader, const uint8_t *images,
                             const uint8_t *functions)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     uint8_t *marks = must_calloc(profile->stacks.len + 1, 1);
     for (uint32_t id = 0; id < profile->stacks.len; id++) {
-        const struct profile_frame *leaf = profile_leaf(profile, id);
+        const struct profile_frame *leaf = selection_leaf(profile, id);
         uint32_t parent = profile->stacks.at[id].parent;
         marks[id] = images[leaf->image] | (functions[leaf->function] & ~MARK_INCLUDE) |
                     (parent == NO_ID ? 0 : marks[parent] & (MARK_FOCUS | MARK_IGNORE));
@@ -102,7 +102,7 @@ static uint8_t *mark_stacks(const struct loader *loader, const uint8_t *images,
 static bool passes_comm(struct loader *loader, const struct profile_context *context)
 {
     struct spec *spec = &loader->specs.of[SPEC_COMM];
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     return spec_passes_name(spec, profile->processes.at[context->process].name, false) ||
            spec_passes_name(spec, profile->threads.at[context->thread].name, false);
 }
@@ -110,7 +110,7 @@ static bool passes_comm(struct loader *loader, const struct profile_context *con
 /* An application's image: brings its libraries with it. */
 static uint8_t *mark_contexts(struct loader *loader, const uint8_t *images)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     uint8_t *marks = must_calloc(profile->contexts.len + 1, 1);
     for (size_t id = 0; id < profile->contexts.len; id++) {
         const struct profile_context *context = &profile->contexts.at[id];
@@ -123,7 +123,7 @@ static uint8_t *mark_contexts(struct loader *loader, const uint8_t *images)
     return marks;
 }
 
-static bool is_dependent(const struct profile *profile, uint32_t context,
+static bool is_dependent(const struct selection *profile, uint32_t context,
                          const struct profile_frame *frame)
 {
     uint32_t program = profile->processes.at[profile->contexts.at[context].process].image;
@@ -133,7 +133,7 @@ static bool is_dependent(const struct profile *profile, uint32_t context,
     return image->first != profile->images.at[program].first;
 }
 
-static void pick_main_event(const struct loader *loader, struct profile *profile)
+static void pick_main_event(const struct loader *loader, struct selection *profile)
 {
     profile->main_event = 0;
     for (uint32_t id = (uint32_t)profile->events.len; id-- > 0;)
@@ -178,7 +178,7 @@ static uint32_t with_inlines(const struct loader *loader, uint32_t stack)
 static bool passes(struct loader *loader, const struct filter_marks *marks,
                    struct profile_cell *cell)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     if (cell->context == NO_ID)
         return false;
     uint32_t stack = cell->stack = with_inlines(loader, cell->stack);
@@ -188,20 +188,20 @@ static bool passes(struct loader *loader, const struct filter_marks *marks,
         found |= marks->functions[profile->frames.at[kind].function];
     if (found != MARKS_WANTED ||
         (loader->options->filters.exclude_dependent &&
-         is_dependent(profile, cell->context, profile_leaf(profile, cell->stack))))
+         is_dependent(profile, cell->context, selection_leaf(profile, cell->stack))))
         return false;
     cell->stack = stack == NO_ID ? NO_ID : hiding_apply(loader, stack);
     if (kind != NO_ID &&
         (stack == NO_ID || !loader->hiding.matches.at[profile->frames.at[kind].function]))
         cell->stack = tables_stack(loader, cell->stack, kind);
-    return marks->functions[profile_leaf(profile, cell->stack)->function] & MARK_INCLUDE;
+    return marks->functions[selection_leaf(profile, cell->stack)->function] & MARK_INCLUDE;
 }
 
 /* A branch has no stack, so the filters see only the code that it leaves from. */
 static void filter_hardware(struct loader *loader, const struct filter_marks *marks,
                             const uint8_t *images, const uint32_t *context_of)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     profile->branches.len = profile->accesses.len = 0;
     vec_each (summed, &loader->hardware.branches) {
         struct profile_branch branch = *summed;
@@ -222,7 +222,7 @@ static void filter_hardware(struct loader *loader, const struct filter_marks *ma
     }
 }
 
-static void add_cuts(struct profile *profile, const struct cut_counts *cuts)
+static void add_cuts(struct selection *profile, const struct cut_counts *cuts)
 {
     for (size_t cut = 0; cut < COUNT_OF(profile->cuts); cut++)
         profile->cuts[cut] = sum_of(profile->cuts[cut], cuts->of[cut]);
@@ -230,7 +230,7 @@ static void add_cuts(struct profile *profile, const struct cut_counts *cuts)
 
 void filter_apply(struct loader *loader)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     const struct sums *sums = &loader->sums;
     AUTO_FREE uint32_t *context_of = copy_contexts(loader);
     profile->cells.len = profile->cell_of.len = profile->waker_stacks.len = 0;

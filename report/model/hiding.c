@@ -10,7 +10,7 @@
 
 void hiding_begin(struct loader *loader)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct hiding *hiding = &loader->hiding;
     const char *pattern = loader->options->filters.hide;
     regex_t regex;
@@ -28,7 +28,7 @@ void hiding_begin(struct loader *loader)
         vec_extend(&hiding->shown, profile->stacks.len);
 }
 
-static bool is_inlined(const struct profile *profile, uint32_t frame)
+static bool is_inlined(const struct selection *profile, uint32_t frame)
 {
     return profile->functions.at[profile->frames.at[frame].function].inlined;
 }
@@ -36,7 +36,7 @@ static bool is_inlined(const struct profile *profile, uint32_t frame)
 /* The stack with its leaf moved to the line of a frame that was inlined into it. */
 static uint32_t move_leaf(struct loader *loader, uint32_t stack, uint32_t inner)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct record_stack top = profile->stacks.at[stack];
     struct profile_frame frame = profile->frames.at[inner];
     frame.function = profile->frames.at[top.frame].function;
@@ -51,7 +51,7 @@ static uint32_t move_leaf(struct loader *loader, uint32_t stack, uint32_t inner)
 
 static struct shown_stack extend(struct loader *loader, struct shown_stack caller, uint32_t id)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     const struct profile_frame *frame = &profile->frames.at[id];
     bool inlined = is_inlined(profile, id);
     caller.has_frame &= inlined;
@@ -67,20 +67,20 @@ static struct shown_stack extend(struct loader *loader, struct shown_stack calle
 /* Of a stack that has nothing left but what it hangs under, the function where its samples fell. */
 static uint32_t keep_leaf(struct loader *loader, uint32_t under, uint32_t stack)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     while (!(profile->keep & KEEP_INLINES) && is_inlined(profile, profile->stacks.at[stack].frame))
         stack = profile->stacks.at[stack].parent;
     return tables_stack(loader, under, profile->stacks.at[stack].frame);
 }
 
-static bool is_cut(const struct profile *profile, uint32_t stack)
+static bool is_cut(const struct selection *profile, uint32_t stack)
 {
-    return profile->images.at[profile_leaf(profile, stack)->image].is.kind == IMAGE_TRUNCATED;
+    return profile->images.at[selection_leaf(profile, stack)->image].is.kind == IMAGE_TRUNCATED;
 }
 
 uint32_t hiding_apply(struct loader *loader, uint32_t leaf)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     struct shown_stack *shown = loader->hiding.shown.at;
     if (!loader->hiding.shown.len)
         return leaf;

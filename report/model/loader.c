@@ -26,7 +26,7 @@ static void put(struct sink *sink, const struct record *record)
     tables_put(loader, record);
 }
 
-static unsigned keep_for(const struct load_options *options, const struct selection *selection)
+static unsigned keep_for(const struct load_options *options, const struct operands *operands)
 {
     unsigned by = options->by, keep = options->keep;
     if (by & BY_RUN || keep & KEEP_PART)
@@ -35,7 +35,7 @@ static unsigned keep_for(const struct load_options *options, const struct select
         keep |= KEEP_HOST;
     if (by & (BY_CPU | BY_CORE))
         keep |= KEEP_CPU;
-    if (by & BY_THREAD || keep & KEEP_SPANS || selection->specs[SPEC_COMM].len)
+    if (by & BY_THREAD || keep & KEEP_SPANS || operands->specs[SPEC_COMM].len)
         keep |= KEEP_THREAD;
     if (by & BY_PROCESS || keep & KEEP_THREAD)
         keep |= KEEP_PROCESS;
@@ -55,28 +55,28 @@ static void sums_free(struct sums *sums)
     vec_free(&sums->cuts);
 }
 
-struct loader *loader_new(const struct load_options *options, const struct selection *selection,
+struct loader *loader_new(const struct load_options *options, const struct operands *operands,
                           struct timed_sink *timed)
 {
     struct loader *loader = must_malloc(sizeof *loader);
     *loader = (struct loader){.sink = {put},
                               .timed = timed,
                               .options = options,
-                              .selection = selection,
+                              .operands = operands,
                               .input = "",
                               .part = {.run = NO_ID, .off_cpu = NO_ID, .wall = NO_ID},
                               .generation = 1};
-    specs_init(&loader->specs, selection);
-    struct profile *profile = &loader->profile;
+    specs_init(&loader->specs, operands);
+    struct selection *profile = &loader->profile;
     profile->options = options;
-    profile->keep = keep_for(options, selection);
+    profile->keep = keep_for(options, operands);
     profile->by = options->by;
     profile->symbols = symbols_new(&options->symbols);
     profile->sources = sources_new(profile->symbols, options->symbols.progress ? stderr : NULL);
     return loader;
 }
 
-static void profile_free(struct profile *profile)
+static void profile_free(struct selection *profile)
 {
     vec_each (run, &profile->runs) {
         vec_free(&run->meta);
@@ -174,7 +174,7 @@ static bool is_repeat(struct interner *files, const char *path)
 static bool read_inputs(struct loader *loader, struct error *error)
 {
     AUTO(interner_free) struct interner files = {0};
-    vec_each (path, &loader->selection->inputs) {
+    vec_each (path, &loader->operands->inputs) {
         if (is_repeat(&files, *path)) {
             warnings_note(loader,
                           "%s was given twice, and is counted once; name each recording once",
@@ -185,7 +185,7 @@ static bool read_inputs(struct loader *loader, struct error *error)
         if (!input_stream(*path, symbols_search(loader->profile.symbols),
                           loader_begin(loader, *path), &faults, error)) {
             /* The newest of some rotated files may not have been written to yet. */
-            if (error->code != ENODATA || loader->selection->inputs.len == 1)
+            if (error->code != ENODATA || loader->operands->inputs.len == 1)
                 return false;
             faults.unfinished_runs = 1;
         }
@@ -219,7 +219,7 @@ bool loader_read_pair(struct loader *old, struct loader *new, struct error *erro
            (finish(old, error) || error_prefix(error, "the old side"));
 }
 
-struct profile *loader_profile(struct loader *loader)
+struct selection *loader_profile(struct loader *loader)
 {
     if (loader->fresh)
         return &loader->profile;
@@ -236,7 +236,7 @@ struct profile *loader_profile(struct loader *loader)
 void loader_options_changed(struct loader *loader)
 {
     loader->profile.keep &= ~(unsigned)KEEP_INLINES;
-    loader->profile.keep |= keep_for(loader->options, loader->selection) & KEEP_INLINES;
+    loader->profile.keep |= keep_for(loader->options, loader->operands) & KEEP_INLINES;
     loader->fresh = false;
 }
 

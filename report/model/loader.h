@@ -28,7 +28,7 @@ struct timed_sink {
 };
 
 /* `timed` is NULL where sums are enough. All three must outlive the loader. */
-struct loader *loader_new(const struct load_options *options, const struct selection *selection,
+struct loader *loader_new(const struct load_options *options, const struct operands *operands,
                           struct timed_sink *timed);
 void loader_free(struct loader *loader);
 
@@ -46,7 +46,7 @@ void loader_end(struct loader *loader, const struct reader_faults *faults);
 
 /* Names what is new, applies the filters and draws up the warnings. The profile is the loader's,
  * and holds until the next record; rows keep their positions from call to call, cells apart. */
-struct profile *loader_profile(struct loader *loader);
+struct selection *loader_profile(struct loader *loader);
 /* Call it after changing `inlines` or `filters.mine` in the options. Needs a profile without
  * KEEP_LEAVES. */
 void loader_options_changed(struct loader *loader);

@@ -7,14 +7,14 @@
 static uint32_t intern_function(struct loader *loader, struct profile_function function,
                                 uint32_t namesake, uint32_t source)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     uint32_t key[] = {profile->images.at[function.image].first,
                       intern_string(&loader->strings, function.mangled), namesake};
     uint32_t id = intern(&loader->naming.function_keys, key, sizeof key);
     if (id < profile->functions.len)
         return id;
     if (loader->options->debug_info && function.size) {
-        struct source_line start = profile_function_start(profile, &function);
+        struct source_line start = selection_function_start(profile, &function);
         function.file = start.file;
         function.line = start.line;
     }
@@ -41,7 +41,7 @@ static uint32_t count_namesakes(struct loader *loader, const struct function *fu
 }
 
 /* In other images, offsets only number the names. */
-static bool has_addresses(const struct profile *profile, uint32_t image)
+static bool has_addresses(const struct selection *profile, uint32_t image)
 {
     uint32_t kind = profile->images.at[image].is.kind;
     return kind < IMAGE_NAMES || kind > IMAGE_INTERPRETED;
@@ -88,7 +88,7 @@ static uint32_t inlined_function(struct loader *loader, uint32_t image,
 
 static void add_inlined_frames(struct loader *loader, uint32_t outer, struct inline_chain chain)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct naming *naming = &loader->naming;
     naming->inlined.at[outer] = (struct inlined){(uint32_t)profile->frames.len, chain.len - 1};
     for (size_t level = chain.len - 1; level-- > 0;) {
@@ -102,7 +102,7 @@ static void add_inlined_frames(struct loader *loader, uint32_t outer, struct inl
 
 static void name_frame(struct loader *loader, uint32_t id)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct profile_frame *frame = &profile->frames.at[id];
     frame->function = function_at(loader, frame);
     if (!has_addresses(profile, frame->image))
@@ -113,7 +113,7 @@ static void name_frame(struct loader *loader, uint32_t id)
 
 static void locate_frame(struct loader *loader, uint32_t id)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct profile_frame *frame = &profile->frames.at[id];
     struct inline_chain chain = sources_chain(profile->sources, frame->image, frame->offset);
     if (!chain.len)
@@ -149,14 +149,14 @@ static void expand_stacks(struct loader *loader)
 /* A function is judged by where it starts, so that a library's macro in it does not hide it. */
 static void mark_frame(struct loader *loader, struct profile_frame *frame)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     const struct profile_function *function = &profile->functions.at[frame->function];
     vec_extend(&loader->naming.foreign, profile->functions.len);
     uint8_t *known = &loader->naming.foreign.at[frame->function];
     if (!*known && !frame->wait && mine_hides_image(&profile->images.at[frame->image].is))
         *known = 1 + true;
     if (!*known) {
-        const char *file = profile_function_start(profile, function).file;
+        const char *file = selection_function_start(profile, function).file;
         *known = 1 + mine_hides_code(function->name, *file ? file : frame->file);
     }
     frame->foreign = *known - 1;
@@ -164,7 +164,7 @@ static void mark_frame(struct loader *loader, struct profile_frame *frame)
 
 void naming_update(struct loader *loader)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct naming *naming = &loader->naming;
     for (uint32_t id = 0; naming->stale && id < naming->frames_done; id++)
         if (!profile->functions.at[profile->frames.at[id].function].named)
@@ -194,20 +194,20 @@ void naming_update(struct loader *loader)
 
 void naming_weigh(struct loader *loader)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     vec_each (cell, &profile->cells) {
         if (profile->contexts.at[cell->context].event != profile->main_event)
             continue;
         uint32_t source = NO_ID;
         for (uint32_t stack = cell->stack; source == NO_ID && stack != NO_ID;
              stack = profile->stacks.at[stack].parent)
-            source = loader->naming.source_of.at[profile_leaf(profile, stack)->function];
+            source = loader->naming.source_of.at[selection_leaf(profile, stack)->function];
         if (source != NO_ID)
             symbols_weigh(profile->symbols, source, cell->amount.weight);
     }
 }
 
-static bool has_image(const struct profile *profile, const char *name)
+static bool has_image(const struct selection *profile, const char *name)
 {
     vec_each (image, &profile->images)
         if (strcmp(image->name, name) == 0)

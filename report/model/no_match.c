@@ -32,7 +32,7 @@ static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct er
     return error_set(error, ENOENT, "%s", buffer_text(&text));
 }
 
-static bool explain_time(const struct profile *profile, struct error *error)
+static bool explain_time(const struct selection *profile, struct error *error)
 {
     uint64_t from = UINT64_MAX, to = 0;
     vec_each (run, &profile->runs) {
@@ -74,13 +74,13 @@ static void add_filters(struct buffer *text, const struct loader *loader)
 
 static bool explain_filters(const struct loader *loader, struct error *error)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     VEC(struct hot_function) hot = {0};
     vec_each (function, &profile->functions)
         vec_push(&hot, (struct hot_function){0, function});
     vec_each (cell, &loader->sums.cells)
         if (hot.at)
-            hot.at[profile_leaf(profile, cell->stack)->function].samples += cell->amount.samples;
+            hot.at[selection_leaf(profile, cell->stack)->function].samples += cell->amount.samples;
     vec_sort(&hot, hottest_first);
     struct spec symbols = {0}, images = {0};
     vec_each (entry, &hot) {
@@ -91,7 +91,7 @@ static bool explain_filters(const struct loader *loader, struct error *error)
     AUTO(buffer_free) struct buffer text = {0};
     add_filters(&text, loader);
     buffer_printf(&text, "matches nothing");
-    if (loader->options->filters.focus && !profile_has_stacks(profile))
+    if (loader->options->filters.focus && !selection_has_stacks(profile))
         buffer_printf(&text,
                       ", and without call stacks no callers are known: record with 'oprec -g'");
     if (hot.len) {
@@ -118,7 +118,7 @@ static bool shows_a_function(const struct loader *loader)
 
 bool explain_no_match(struct loader *loader, struct error *error)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     if (profile->keep & ONLY_WALL && !loader->waits.frames[0])
         return error_set(error, ENODATA,
                          "the recording has no waits with a clock; record with 'oprec --wall'");

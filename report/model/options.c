@@ -1,10 +1,10 @@
 #include "report/model/options.h"
 
-void selection_free(struct selection *selection)
+void operands_free(struct operands *operands)
 {
-    string_vec_free(&selection->inputs);
+    string_vec_free(&operands->inputs);
     for (int kind = 0; kind < SPEC_KINDS; kind++)
-        string_vec_free(&selection->specs[kind]);
+        string_vec_free(&operands->specs[kind]);
 }
 
 const char *spec_name(enum spec_kind kind)

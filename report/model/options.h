@@ -36,7 +36,7 @@ enum spec_kind {
 };
 
 /* Recordings, and which of their samples. A diff has two of these. */
-struct selection {
+struct operands {
     string_vec inputs;            /* paths, at least one; "-" is stdin */
     string_vec specs[SPEC_KINDS]; /* the items of each kind's lists; any one may match */
 };
@@ -66,6 +66,6 @@ struct load_options {
 
 #define LOAD_DEFAULTS ((struct load_options){.filters.time_to = UINT64_MAX})
 
-void selection_free(struct selection *selection);
+void operands_free(struct operands *operands);
 /* As it is written before the colon: "lib-image". */
 const char *spec_name(enum spec_kind kind);

@@ -15,7 +15,7 @@ const char *pairs_get(const pair_vec *pairs, const char *key)
     return "";
 }
 
-bool profile_has_stacks(const struct profile *profile)
+bool selection_has_stacks(const struct selection *profile)
 {
     vec_each (event, &profile->events)
         if (event->is.flags & EVENT_STACKS)
@@ -23,7 +23,7 @@ bool profile_has_stacks(const struct profile *profile)
     return false;
 }
 
-double profile_whole_stacks(const struct profile *profile)
+double selection_whole_stacks(const struct selection *profile)
 {
     double all = 0;
     for (size_t cut = 0; cut < COUNT_OF(profile->cuts); cut++)
@@ -31,7 +31,8 @@ double profile_whole_stacks(const struct profile *profile)
     return all > 0 ? floor(1000 * (double)profile->cuts[CUT_NONE] / all) / 10 : 100;
 }
 
-const char *profile_application(const struct profile *profile, uint32_t process, bool whole_path)
+const char *selection_application(const struct selection *profile, uint32_t process,
+                                  bool whole_path)
 {
     const struct profile_process *row = &profile->processes.at[process];
     if (row->image == NO_ID)
@@ -40,29 +41,29 @@ const char *profile_application(const struct profile *profile, uint32_t process,
     return whole_path ? image->is.path : image->name;
 }
 
-struct source_line profile_function_start(const struct profile *profile,
-                                          const struct profile_function *function)
+struct source_line selection_function_start(const struct selection *profile,
+                                            const struct profile_function *function)
 {
     return function->size
                ? sources_function_start(profile->sources, function->home, function->offset)
                : (struct source_line){"", ""};
 }
 
-const char *profile_short_name(const struct profile *profile, struct short_names *names,
-                               uint32_t function)
+const char *selection_short_name(const struct selection *profile, struct short_names *names,
+                                 uint32_t function)
 {
     const struct profile_function *is = &profile->functions.at[function];
     uint32_t line = 0;
     if (name_is_lambda(is->name) && is->inlined) {
         line = is->declared;
     } else if (name_is_lambda(is->name) && is->size) {
-        struct source_line start = profile_function_start(profile, is);
+        struct source_line start = selection_function_start(profile, is);
         line = start.declared ?: start.line;
     }
     return short_name(names, is->name, is->copy, line);
 }
 
-bool profile_has_warning(const struct profile *profile, const char *text)
+bool selection_has_warning(const struct selection *profile, const char *text)
 {
     vec_each (known, &profile->warnings)
         if (strcmp(*known, text) == 0)
@@ -70,18 +71,18 @@ bool profile_has_warning(const struct profile *profile, const char *text)
     return false;
 }
 
-void profile_warn(struct profile *profile, const char *format, ...)
+void selection_warn(struct selection *profile, const char *format, ...)
 {
     char text[4096];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    if (!profile_has_warning(profile, text))
+    if (!selection_has_warning(profile, text))
         vec_push(&profile->warnings, must_strdup(text));
 }
 
-void profile_explain(struct profile *profile, const char *text)
+void selection_explain(struct selection *profile, const char *text)
 {
     vec_each (known, &profile->details)
         if (strcmp(*known, text) == 0)
@@ -89,13 +90,13 @@ void profile_explain(struct profile *profile, const char *text)
     vec_push(&profile->details, must_strdup(text));
 }
 
-void profile_warn_of_each(struct profile *profile, const string_vec *warnings)
+void selection_warn_of_each(struct selection *profile, const string_vec *warnings)
 {
     vec_each (warning, warnings)
-        profile_warn(profile, "%s", *warning);
+        selection_warn(profile, "%s", *warning);
 }
 
-void profile_warn_of_other_events(struct profile *profile, uint32_t shown)
+void selection_warn_of_other_events(struct selection *profile, uint32_t shown)
 {
     AUTO(buffer_free) struct buffer others = {0};
     for (uint32_t id = 0; id < profile->events.len; id++) {
@@ -107,6 +108,6 @@ void profile_warn_of_other_events(struct profile *profile, uint32_t shown)
                           event->total.samples == 1 ? "" : "s");
     }
     if (others.len)
-        profile_warn(profile, "only %s is shown, and not %s; pick an event with event:NAME",
-                     profile->events.at[shown].is.name, buffer_text(&others));
+        selection_warn(profile, "only %s is shown, and not %s; pick an event with event:NAME",
+                       profile->events.at[shown].is.name, buffer_text(&others));
 }

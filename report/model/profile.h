@@ -188,7 +188,7 @@ enum keep {
     KEEP_DATA = 1 << 25,     /* and `accesses` */
 };
 
-struct profile {
+struct selection {
     const struct load_options *options;
     unsigned keep;
     unsigned by; /* enum split: --by, or else what the recording asks for */
@@ -231,37 +231,38 @@ struct profile {
 /* The value of a META or LABEL key, or "". */
 const char *pairs_get(const pair_vec *pairs, const char *key);
 /* Whether any event was recorded with call stacks. */
-bool profile_has_stacks(const struct profile *profile);
+bool selection_has_stacks(const struct selection *profile);
 /* The percentage of stacks that reach their root, rounded down to a tenth; 100 if there are none.
  */
-double profile_whole_stacks(const struct profile *profile);
+double selection_whole_stacks(const struct selection *profile);
 /* The path of what a process runs, or else its name. */
-const char *profile_application(const struct profile *profile, uint32_t process, bool whole_path);
+const char *selection_application(const struct selection *profile, uint32_t process,
+                                  bool whole_path);
 /* Where the function begins in the source; `file` is "" if unknown. */
-struct source_line profile_function_start(const struct profile *profile,
-                                          const struct profile_function *function);
+struct source_line selection_function_start(const struct selection *profile,
+                                            const struct profile_function *function);
 /* The function's name for people to read: within `names`, no other function has it. */
-const char *profile_short_name(const struct profile *profile, struct short_names *names,
-                               uint32_t function);
-bool profile_has_warning(const struct profile *profile, const char *text);
+const char *selection_short_name(const struct selection *profile, struct short_names *names,
+                                 uint32_t function);
+bool selection_has_warning(const struct selection *profile, const char *text);
 /* Adds a warning, unless it is there already. */
-void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2, 3);
+void selection_warn(struct selection *profile, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Adds an explanation, likewise. */
-void profile_explain(struct profile *profile, const char *text);
-void profile_warn_of_each(struct profile *profile, const string_vec *warnings);
+void selection_explain(struct selection *profile, const char *text);
+void selection_warn_of_each(struct selection *profile, const string_vec *warnings);
 /* Says which events have samples and are left out of a report that shows only this one. */
-void profile_warn_of_other_events(struct profile *profile, uint32_t shown);
+void selection_warn_of_other_events(struct selection *profile, uint32_t shown);
 
-static inline const struct profile_frame *profile_leaf(const struct profile *profile,
-                                                       uint32_t stack)
+static inline const struct profile_frame *selection_leaf(const struct selection *profile,
+                                                         uint32_t stack)
 {
     return &profile->frames.at[profile->stacks.at[stack].frame];
 }
 
 /* The enum wait_kind that a stack of wall time ends in, or -1 if the thread was running. */
-static inline int profile_wait_kind(const struct profile *profile, uint32_t stack)
+static inline int selection_wait_kind(const struct selection *profile, uint32_t stack)
 {
-    return profile_leaf(profile, stack)->wait - 1;
+    return selection_leaf(profile, stack)->wait - 1;
 }
 
 /* Whether the function passes -i and -e: the one filter that views may apply for themselves. */

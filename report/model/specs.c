@@ -32,11 +32,11 @@ bool spec_parse_range(const char *text, struct number_range *range, struct error
            error_set(error, EINVAL, "'%s' is not a number, or a range such as 2-5", text);
 }
 
-void specs_init(struct specs *specs, const struct selection *selection)
+void specs_init(struct specs *specs, const struct operands *operands)
 {
     for (int kind = 0; kind < SPEC_KINDS; kind++) {
         struct spec *spec = &specs->of[kind];
-        *spec = (struct spec){.items = &selection->specs[kind]};
+        *spec = (struct spec){.items = &operands->specs[kind]};
         vec_each (item, spec->items) {
             struct number_range range;
             struct error ignored;

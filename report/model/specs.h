@@ -27,7 +27,7 @@ bool spec_is_numeric(enum spec_kind kind);
 /* N or N-M. */
 MUST_CHECK bool spec_parse_range(const char *text, struct number_range *range, struct error *error);
 
-void specs_init(struct specs *specs, const struct selection *selection);
+void specs_init(struct specs *specs, const struct operands *operands);
 void specs_free(struct specs *specs);
 
 static inline bool spec_given(const struct spec *spec)

@@ -178,9 +178,9 @@ struct loader {
     struct sink sink;
     struct timed_sink *timed;
     const struct load_options *options;
-    const struct selection *selection;
+    const struct operands *operands;
     struct specs specs;
-    struct profile profile;
+    struct selection profile;
     bool fresh; /* the profile is up to date */
     const char *input;
     struct part part;
@@ -257,7 +257,7 @@ void waits_prepare(struct loader *loader);
  * frame that is to end it, or NO_ID. */
 uint32_t waits_trim(struct loader *loader, const struct profile_context *context, uint32_t *stack);
 /* Sets `idle` in the profile's contexts. */
-void waits_mark_idle(struct profile *profile);
+void waits_mark_idle(struct selection *profile);
 
 void naming_update(struct loader *loader);
 /* Tells the symbol layer where the cells' weight is. */

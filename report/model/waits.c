@@ -30,24 +30,24 @@ static struct wait_clue clue_of(struct loader *loader, uint32_t function)
     return *clue;
 }
 
-static const struct record_image *image_of(const struct profile *profile, uint32_t stack)
+static const struct record_image *image_of(const struct selection *profile, uint32_t stack)
 {
-    return &profile->images.at[profile_leaf(profile, stack)->image].is;
+    return &profile->images.at[selection_leaf(profile, stack)->image].is;
 }
 
-static bool in_kernel(const struct profile *profile, uint32_t stack)
+static bool in_kernel(const struct selection *profile, uint32_t stack)
 {
     return image_of(profile, stack)->kind == IMAGE_KERNEL ||
            image_of(profile, stack)->kind == IMAGE_MODULE;
 }
 
 /* The innermost function that is the program's own, or else the one that entered the kernel. */
-static uint32_t find_caller(const struct profile *profile, uint32_t leaf)
+static uint32_t find_caller(const struct selection *profile, uint32_t leaf)
 {
     uint32_t fallback = NO_ID;
     for (uint32_t stack = leaf; stack != NO_ID && image_of(profile, stack)->kind != IMAGE_TRUNCATED;
          stack = profile->stacks.at[stack].parent) {
-        const struct profile_frame *frame = profile_leaf(profile, stack);
+        const struct profile_frame *frame = selection_leaf(profile, stack);
         if (!mine_hides_image(image_of(profile, stack)) &&
             !mine_hides_code(profile->functions.at[frame->function].name, ""))
             return stack;
@@ -59,7 +59,7 @@ static uint32_t find_caller(const struct profile *profile, uint32_t leaf)
 
 uint32_t waits_trim(struct loader *loader, const struct profile_context *context, uint32_t *stack)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     if (context->wait == NO_ID)
         return NO_ID;
     bool has_stack = strcmp(image_of(profile, *stack)->path, "[off-cpu]") != 0;
@@ -73,7 +73,7 @@ uint32_t waits_trim(struct loader *loader, const struct profile_context *context
     uint32_t kind = context->wait;
     for (uint32_t at = *stack; at != NO_ID && in_kernel(profile, at);
          at = profile->stacks.at[at].parent) {
-        struct wait_clue clue = clue_of(loader, profile_leaf(profile, at)->function);
+        struct wait_clue clue = clue_of(loader, selection_leaf(profile, at)->function);
         if (clue.is_scheduler && !loader->options->scheduler)
             *stack = profile->stacks.at[at].parent;
         if (clue.kind != WAIT_BLOCKED && context->wait == WAIT_BLOCKED)
@@ -84,7 +84,7 @@ uint32_t waits_trim(struct loader *loader, const struct profile_context *context
     return loader->waits.frames[kind] - 1;
 }
 
-void waits_mark_idle(struct profile *profile)
+void waits_mark_idle(struct selection *profile)
 {
     struct thread_time {
         double all, busy;

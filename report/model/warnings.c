@@ -51,24 +51,24 @@ static void warn_of_notices(struct loader *loader)
     for (size_t i = 0; i < loader->notices.len; i++) {
         const struct notice *notice = &loader->notices.at[i];
         if (i == NOTICES_SHOWN) {
-            profile_warn(&loader->profile,
-                         "%zu more warnings are left out; report on fewer files to see them",
-                         loader->notices.len - i);
+            selection_warn(&loader->profile,
+                           "%zu more warnings are left out; report on fewer files to see them",
+                           loader->notices.len - i);
             return;
         }
         if (!symbols_admit_notice(loader->profile.symbols, notice->text))
             continue;
         if (notice->others)
-            profile_warn(&loader->profile, "%s (and %u more like it)", notice->text,
-                         notice->others);
+            selection_warn(&loader->profile, "%s (and %u more like it)", notice->text,
+                           notice->others);
         else
-            profile_warn(&loader->profile, "%s", notice->text);
+            selection_warn(&loader->profile, "%s", notice->text);
     }
 }
 
 /* Runs that leave the warnings about their totals to the reader get them from the sums of all that
  * is reported. Older releases of oprec stored them at the end of a run. */
-static void warn_of_totals(struct profile *profile)
+static void warn_of_totals(struct selection *profile)
 {
     uint64_t tallies[TALLY_KINDS] = {0};
     uint64_t samples = 0;
@@ -97,7 +97,7 @@ static void warn_of_totals(struct profile *profile)
             tallies[TALLY_PREEMPTED_NS] = 0;
     AUTO(string_vec_free) string_vec advice = {0};
     advice_on_totals(tallies, samples, flags, kernel_remedy, &advice);
-    profile_warn_of_each(profile, &advice);
+    selection_warn_of_each(profile, &advice);
 }
 
 /* Whether every occurrence of the event was recorded. Given a frequency, the kernel starts with a
@@ -124,16 +124,17 @@ static const char *how_to_get_more(const struct profile_event *event)
                                : "Run longer, or give the event a lower count";
 }
 
-static void warn_of_few_samples(struct profile *profile)
+static void warn_of_few_samples(struct selection *profile)
 {
     bool all_exact = profile->events.len > 0;
     vec_each (event, &profile->events)
         all_exact &= is_exact(event);
     if (!profile->cells.len && !(all_exact && profile->complete)) {
-        profile_warn(profile, "%s",
-                     profile->complete ? advice_on_no_samples
-                                       : "no samples could be read; report again once the recorder "
-                                         "has written more, or record again");
+        selection_warn(profile, "%s",
+                       profile->complete
+                           ? advice_on_no_samples
+                           : "no samples could be read; report again once the recorder "
+                             "has written more, or record again");
         return;
     }
     for (uint32_t id = 0; id < profile->events.len; id++) {
@@ -143,15 +144,15 @@ static void warn_of_few_samples(struct profile *profile)
             continue;
         if (is_exact(event) && !event->recorded.samples &&
             (!profile->cells.len || strcmp(event->is.name, "off-cpu") != 0))
-            profile_warn(
+            selection_warn(
                 profile, "%s has no samples: it never happened in the target%s", event->is.name,
                 event->is.flags & EVENT_KERNEL ? ""
                                                : " in user mode, and kernel mode was not recorded");
         else if (!is_exact(event) && !samples)
-            profile_warn(profile, "%s has no samples here. %s", event->is.name,
-                         how_to_get_more(event));
+            selection_warn(profile, "%s has no samples here. %s", event->is.name,
+                           how_to_get_more(event));
         else if (!is_exact(event))
-            profile_warn(
+            selection_warn(
                 profile,
                 "too few samples: %s has only %u, so a share may be off by %.0f points. %s",
                 event->is.name, (unsigned)samples, 100 / sqrt((double)samples),
@@ -159,9 +160,9 @@ static void warn_of_few_samples(struct profile *profile)
     }
 }
 
-static void warn_of_cut_stacks(struct profile *profile)
+static void warn_of_cut_stacks(struct selection *profile)
 {
-    double whole = profile_whole_stacks(profile);
+    double whole = selection_whole_stacks(profile);
     uint64_t cut = 0;
     for (size_t kind = CUT_NONE + 1; kind < COUNT_OF(profile->cuts); kind++)
         cut = sum_of(cut, profile->cuts[kind]);
@@ -170,22 +171,22 @@ static void warn_of_cut_stacks(struct profile *profile)
         return;
     AUTO_FREE char *advice = advice_on_stacks(profile->cuts);
     if (advice && !profile->cuts[CUT_KINDS])
-        profile_warn(profile, "%s", advice);
+        selection_warn(profile, "%s", advice);
     else
-        profile_warn(
+        selection_warn(
             profile,
             "%.1f%% of stacks are whole; the input marks the rest [truncated] and gives no "
             "cause. Report on the original recording to learn it",
             whole);
 }
 
-static void warn_of_missing_lines(struct profile *profile)
+static void warn_of_missing_lines(struct selection *profile)
 {
     AUTO_FREE struct amount *missing = must_calloc(profile->images.len + 1, sizeof *missing);
     AUTO_FREE uint32_t *lacking =
         must_calloc(profile->images.len + 1, sizeof *lacking); /* a build */
     vec_each (cell, &profile->cells) {
-        const struct profile_frame *leaf = profile_leaf(profile, cell->stack);
+        const struct profile_frame *leaf = selection_leaf(profile, cell->stack);
         const char *file = profile->keep & (KEEP_LINES | KEEP_INLINES)
                                ? leaf->file
                                : profile->functions.at[leaf->function].file;
@@ -193,7 +194,7 @@ static void warn_of_missing_lines(struct profile *profile)
             continue;
         /* No option gives lines to a runtime's stubs. */
         if (profile->images.at[leaf->image].is.kind == IMAGE_JIT &&
-            !*profile_function_start(profile, &profile->functions.at[leaf->function]).file)
+            !*selection_function_start(profile, &profile->functions.at[leaf->function]).file)
             continue;
         amount_add(&missing[profile->images.at[leaf->image].first], cell->amount);
         lacking[profile->images.at[leaf->image].first] = leaf->image;
@@ -204,20 +205,20 @@ static void warn_of_missing_lines(struct profile *profile)
         if (percent >= NO_LINES_PERCENT && !profile->images.at[id].no_inlines &&
             (image->kind == IMAGE_FILE ||
              (image->kind == IMAGE_JIT && runtimes[runtime_of_image(image->path)].no_lines)))
-            profile_warn(profile,
-                         "%.0f%% of the profile is in code of %s that has no source lines: %s",
-                         percent, image->path, sources_why_no_lines(profile->sources, lacking[id]));
+            selection_warn(
+                profile, "%.0f%% of the profile is in code of %s that has no source lines: %s",
+                percent, image->path, sources_why_no_lines(profile->sources, lacking[id]));
     }
 }
 
 void warnings_update(struct loader *loader)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     string_vec_free(&profile->warnings);
     string_vec_free(&profile->details);
     vec_each (run, &profile->runs)
         if (run->selected && *pairs_get(&run->meta, "fallback-detail"))
-            profile_explain(profile, pairs_get(&run->meta, "fallback-detail"));
+            selection_explain(profile, pairs_get(&run->meta, "fallback-detail"));
     profile->complete = !loader->damaged;
     warn_of_notices(loader);
     warn_of_totals(profile);
@@ -227,6 +228,6 @@ void warnings_update(struct loader *loader)
     warn_of_cut_stacks(profile);
     if (loader->options->shows_lines)
         warn_of_missing_lines(profile);
-    profile_warn_of_each(profile, symbols_warnings(profile->symbols));
-    profile_warn_of_each(profile, sources_warnings(profile->sources));
+    selection_warn_of_each(profile, symbols_warnings(profile->symbols));
+    selection_warn_of_each(profile, sources_warnings(profile->sources));
 }

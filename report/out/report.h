@@ -30,9 +30,9 @@ struct report {
     const struct annotate_options *annotate;
     row_writer *rows; /* NULL for --header */
 
-    struct profile *profile;        /* outputs may add to its warnings */
+    struct selection *selection;    /* outputs may add to its warnings */
     const struct timed_sink *timed; /* what the timed samples went to, if any were asked for */
-    const struct profile *old; /* with `diff`; both are NULL unless two profiles are compared */
+    const struct selection *old; /* with `diff`; both are NULL unless two profiles are compared */
     const struct diff *diff;
     struct short_names *names; /* those given out so far, which all differ */
 };

@@ -30,13 +30,13 @@ static const struct screen_type *first_screen(const struct browser *browser)
         return &bottom_up_screen;
     if (browser->options->live)
         return &functions_screen;
-    const struct profile *all = loader_profile(browser->feed.loader);
+    const struct selection *all = loader_profile(browser->feed.loader);
     double balance = 0;
     vec_each (cell, &all->cells) {
         const struct profile_context *context = &all->contexts.at[cell->context];
         if (context->event == all->main_event && !context->idle)
             balance +=
-                (profile_wait_kind(all, cell->stack) < 0 ? -1 : 1) * (double)cell->amount.weight;
+                (selection_wait_kind(all, cell->stack) < 0 ? -1 : 1) * (double)cell->amount.weight;
     }
     return balance > 0 ? &waits_screen : &functions_screen;
 }
@@ -44,7 +44,7 @@ static const struct screen_type *first_screen(const struct browser *browser)
 static void build(struct browser *browser)
 {
     if (browser->stale) {
-        const struct profile *all = loader_profile(browser->feed.loader);
+        const struct selection *all = loader_profile(browser->feed.loader);
         if (!browser->event_chosen || browser->choice.event >= all->events.len)
             browser->choice.event = all->main_event;
         subset_build(&browser->subset, &browser->feed, &browser->choice, browser->options->view);
@@ -149,7 +149,7 @@ bool browser_run(const struct browser_options *options, struct error *error)
                               .stale = true};
     browser.load.keep |= KEEP_THREAD | KEEP_SPANS | KEEP_WALL;
     bool done = (options->live ? feed_follow : feed_load)(&browser.feed, &browser.load,
-                                                          options->selection, error) &&
+                                                          options->operands, error) &&
                 terminal_open(error) && terminal_begin(options->print->colour, error) &&
                 interact(&browser, error);
     terminal_close();

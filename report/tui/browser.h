@@ -6,7 +6,7 @@
 
 struct browser_options {
     const struct load_options *load;
-    const struct selection *selection;
+    const struct operands *operands;
     const struct view_options *view;
     const struct annotate_options *annotate;
     const struct print_options *print;

@@ -66,14 +66,14 @@ const char *function_name(const struct browser *browser, uint32_t function)
 {
     if (browser->options->print->whole_names)
         return subset_function(&browser->subset, function)->name;
-    return profile_short_name(&browser->subset.profile, browser->names, function);
+    return selection_short_name(&browser->subset.selection, browser->names, function);
 }
 
 const char *image_label(const struct browser *browser, uint32_t function)
 {
     const struct subset *subset = &browser->subset;
     const struct profile_image *image =
-        &subset->profile.images.at[subset_function(subset, function)->image];
+        &subset->selection.images.at[subset_function(subset, function)->image];
     return browser->options->print->long_filenames ? image->is.path : image->name;
 }
 
@@ -106,11 +106,11 @@ int draw_wrapped(int y, struct area area, enum style style, const char *untruste
 }
 
 /* The last run that is selected, or NULL; and how many are, and how long they took. */
-static const struct profile_run *sum_runs(const struct profile *profile, size_t *count,
+static const struct profile_run *sum_runs(const struct selection *selection, size_t *count,
                                           uint64_t *ns)
 {
     const struct profile_run *last = NULL;
-    vec_each (run, &profile->runs) {
+    vec_each (run, &selection->runs) {
         if (run->selected) {
             last = run;
             ++*count;
@@ -147,7 +147,7 @@ static bool is_by_time(const struct browser *browser)
 
 static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
 {
-    const struct profile *all = browser->subset.all;
+    const struct selection *all = browser->subset.all;
     const struct profile_event *event = subset_event(&browser->subset);
     struct pen pen = pen_at_row(1, STYLE_PLAIN);
     if (!all->events.len) {

@@ -24,11 +24,11 @@ static void note_sample(struct timed_sink *sink, const struct loaded_sample *sam
 }
 
 bool feed_load(struct feed *feed, const struct load_options *options,
-               const struct selection *selection, struct error *error)
+               const struct operands *operands, struct error *error)
 {
     *feed = (struct feed){options,
-                          selection,
-                          loader_new(options, selection, &feed->timed),
+                          operands,
+                          loader_new(options, operands, &feed->timed),
                           {.put = note_sample},
                           .fd = -1,
                           .drained = true,
@@ -53,14 +53,14 @@ static int open_patiently(const char *path)
 
 static const char *path_of(const struct feed *feed)
 {
-    return feed->selection->inputs.at[0];
+    return feed->operands->inputs.at[0];
 }
 
 bool feed_follow(struct feed *feed, const struct load_options *options,
-                 const struct selection *selection, struct error *error)
+                 const struct operands *operands, struct error *error)
 {
-    *feed = (struct feed){options, selection, .timed = {.put = note_sample}, .fd = -1};
-    if (selection->inputs.len > 1)
+    *feed = (struct feed){options, operands, .timed = {.put = note_sample}, .fd = -1};
+    if (operands->inputs.len > 1)
         return error_set(error, 0, "--live follows one recording: name only one");
     const char *path = path_of(feed);
     feed->fd = strcmp(path, "-") ? open_patiently(path) : dup(STDIN_FILENO);
@@ -71,7 +71,7 @@ bool feed_follow(struct feed *feed, const struct load_options *options,
         return error_set(error, 0, "%s is a terminal: try oprec -o - COMMAND | oprep --live",
                          input_name(path));
     feed->is_file = S_ISREG(status.st_mode);
-    feed->loader = loader_new(options, selection, &feed->timed);
+    feed->loader = loader_new(options, operands, &feed->timed);
     feed->reader = reader_new(loader_begin(feed->loader, path));
     return true;
 }
@@ -151,7 +151,7 @@ bool feed_advance(struct feed *feed, bool *changed, struct error *error)
         return true;
     if (feed->is_file && was_replaced(feed)) {
         feed_close(feed);
-        if (!feed_follow(feed, feed->options, feed->selection, error))
+        if (!feed_follow(feed, feed->options, feed->operands, error))
             return false;
         *changed = feed->restarted = true;
     }

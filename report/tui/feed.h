@@ -10,7 +10,7 @@ typedef VEC(uint64_t) weight_vec;
 
 struct feed {
     const struct load_options *options;
-    const struct selection *selection;
+    const struct operands *operands;
     struct loader *loader;
     struct timed_sink timed;
     struct intervals intervals;
@@ -28,9 +28,9 @@ struct feed {
 
 /* Close the feed even if one of these fails. */
 MUST_CHECK bool feed_load(struct feed *feed, const struct load_options *options,
-                          const struct selection *selection, struct error *error);
+                          const struct operands *operands, struct error *error);
 MUST_CHECK bool feed_follow(struct feed *feed, const struct load_options *options,
-                            const struct selection *selection, struct error *error);
+                            const struct operands *operands, struct error *error);
 void feed_close(struct feed *feed);
 
 /* The pipe to wait on, or -1. */

@@ -28,8 +28,8 @@ bool interval_clip(const struct timed_row *row, uint64_t from, uint64_t to,
 
 /* The cell that a row was added to, or NULL if the filters reject it. */
 static inline const struct profile_cell *interval_cell(const struct timed_row *row,
-                                                       const struct profile *profile)
+                                                       const struct selection *selection)
 {
-    uint32_t cell = profile->cell_of.at[row->sum];
-    return cell == NO_ID ? NULL : &profile->cells.at[cell];
+    uint32_t cell = selection->cell_of.at[row->sum];
+    return cell == NO_ID ? NULL : &selection->cells.at[cell];
 }

@@ -2,10 +2,10 @@
 
 #include "libsample/base/clock.h"
 
-uint32_t wall_event(const struct profile *profile)
+uint32_t wall_event(const struct selection *selection)
 {
-    for (uint32_t event = 0; event < profile->events.len; event++)
-        if (profile->events.at[event].is_wall)
+    for (uint32_t event = 0; event < selection->events.len; event++)
+        if (selection->events.at[event].is_wall)
             return event;
     return NO_ID;
 }
@@ -55,23 +55,23 @@ static void join_segments(time_segment_vec *segments, uint64_t slack)
     *segments = joined;
 }
 
-static void add_states(struct lanes *lanes, const struct profile *profile,
+static void add_states(struct lanes *lanes, const struct selection *selection,
                        const struct intervals *intervals, uint32_t event)
 {
     AUTO_FREE bool *filtered = must_calloc(lanes->all.len, sizeof *filtered);
     double sampled = 0, samples = 0;
     vec_each (row, &intervals->all) {
-        const struct profile_cell *cell = interval_cell(row, profile);
+        const struct profile_cell *cell = interval_cell(row, selection);
         filtered[row->thread] |= !cell;
-        if (!cell || profile->contexts.at[cell->context].event != event)
+        if (!cell || selection->contexts.at[cell->context].event != event)
             continue;
         struct time_segment segment = {row->time, sum_of(row->time, row->weight), cell->stack};
         if (row->is_wait) {
-            int kind = profile_wait_kind(profile, cell->stack);
+            int kind = selection_wait_kind(selection, cell->stack);
             segment.state = kind < 0 ? WAIT_BLOCKED : (uint32_t)kind;
             lanes->has_waits = true;
         } else {
-            uint64_t length = sample_length(&profile->events.at[event].is, row->weight);
+            uint64_t length = sample_length(&selection->events.at[event].is, row->weight);
             segment = (struct time_segment){row->time > length ? row->time - length : 0, row->time,
                                             cell->stack, LANE_RUNNING};
             sampled += (double)length;
@@ -84,15 +84,15 @@ static void add_states(struct lanes *lanes, const struct profile *profile,
     double period = samples ? sampled / samples : NS_PER_MS;
     period = period < NS_PER_S ? period : NS_PER_S;
     vec_each (lane, &lanes->all) {
-        bool whole = profile->events.at[event].is_wall && !filtered[lane - lanes->all.at];
+        bool whole = selection->events.at[event].is_wall && !filtered[lane - lanes->all.at];
         join_segments(&lane->states, (uint64_t)(whole ? 2 * period : period / 4));
     }
 }
 
-static void add_spans(struct lanes *lanes, const struct profile *profile)
+static void add_spans(struct lanes *lanes, const struct selection *selection)
 {
-    for (uint32_t id = 0; id < profile->spans.len; id++) {
-        const struct profile_span *span = &profile->spans.at[id];
+    for (uint32_t id = 0; id < selection->spans.len; id++) {
+        const struct profile_span *span = &selection->spans.at[id];
         if (span->shown && span->thread != NO_ID && span->depth < MOST_SPAN_DEPTH)
             vec_push(&lanes->all.at[span->thread].spans[span->depth],
                      (struct time_segment){span->time, sum_of(span->time, span->length ?: 1), id});
@@ -125,16 +125,16 @@ static void lane_free(struct thread_lane *lane)
         vec_free(&lane->spans[depth]);
 }
 
-void lanes_build(struct lanes *lanes, const struct profile *profile,
+void lanes_build(struct lanes *lanes, const struct selection *selection,
                  const struct intervals *intervals, uint32_t event)
 {
     *lanes = (struct lanes){.from = UINT64_MAX, .to = 1};
-    for (uint32_t thread = 0; thread < profile->threads.len; thread++)
+    for (uint32_t thread = 0; thread < selection->threads.len; thread++)
         vec_push(&lanes->all, (struct thread_lane){thread});
-    if (event < profile->events.len)
-        add_states(lanes, profile, intervals,
-                   wall_event(profile) == NO_ID ? event : wall_event(profile));
-    add_spans(lanes, profile);
+    if (event < selection->events.len)
+        add_states(lanes, selection, intervals,
+                   wall_event(selection) == NO_ID ? event : wall_event(selection));
+    add_spans(lanes, selection);
     size_t kept = 0;
     vec_each (lane, &lanes->all) {
         bool any = cover(lanes, &lane->states);

@@ -33,7 +33,7 @@ struct lanes {
 };
 
 /* They show wall time if the profile has it, and else this event. */
-void lanes_build(struct lanes *lanes, const struct profile *profile,
+void lanes_build(struct lanes *lanes, const struct selection *selection,
                  const struct intervals *intervals, uint32_t event);
 void lanes_free(struct lanes *lanes);
 
@@ -42,4 +42,4 @@ void lanes_free(struct lanes *lanes);
 const struct time_segment *segments_sum(const time_segment_vec *segments, uint64_t from,
                                         uint64_t to, uint64_t states[LANE_STATES]);
 /* The event that is wall time, or NO_ID. */
-uint32_t wall_event(const struct profile *profile);
+uint32_t wall_event(const struct selection *selection);

@@ -4,9 +4,10 @@
  * under this fraction of the samples are left out. */
 #define LEAST_INVERTED 10000
 
-bool choice_has_thread(const struct choice *choice, const struct profile *profile, uint32_t thread)
+bool choice_has_thread(const struct choice *choice, const struct selection *selection,
+                       uint32_t thread)
 {
-    return (choice->process == NO_ID || profile->threads.at[thread].process == choice->process) &&
+    return (choice->process == NO_ID || selection->threads.at[thread].process == choice->process) &&
            (choice->thread == NO_ID || thread == choice->thread);
 }
 
@@ -19,14 +20,14 @@ bool choice_drop_time(struct choice *choice)
     return had;
 }
 
-static bool is_left_idle(const struct profile *all, const struct profile_context *context,
+static bool is_left_idle(const struct selection *all, const struct profile_context *context,
                          const struct choice *choice)
 {
     return context->idle && all->events.at[context->event].is_wall && !choice->with_idle &&
            choice->process == NO_ID;
 }
 
-static bool is_chosen(const struct profile *all, const struct profile_cell *cell,
+static bool is_chosen(const struct selection *all, const struct profile_cell *cell,
                       const struct choice *choice)
 {
     const struct profile_context *context = &all->contexts.at[cell->context];
@@ -35,7 +36,7 @@ static bool is_chosen(const struct profile *all, const struct profile_cell *cell
 }
 
 /* For each cell, its part within the chosen time. */
-static struct amount *sum_intervals(const struct profile *all, const struct intervals *intervals,
+static struct amount *sum_intervals(const struct selection *all, const struct intervals *intervals,
                                     const struct choice *choice)
 {
     struct amount *amounts = must_calloc(all->cells.len, sizeof *amounts);
@@ -50,15 +51,15 @@ static struct amount *sum_intervals(const struct profile *all, const struct inte
 static void narrow(struct subset *subset, const struct intervals *intervals,
                    const struct choice *choice)
 {
-    struct profile *profile = &subset->profile;
-    const struct profile *all = subset->all;
-    *profile = *all;
-    memset(&profile->events, 0, sizeof profile->events);
-    memset(&profile->contexts, 0, sizeof profile->contexts);
-    memset(&profile->cells, 0, sizeof profile->cells);
-    memset(&profile->cell_of, 0, sizeof profile->cell_of);
-    profile->warnings = profile->details = (string_vec){0};
-    profile->main_event = 0;
+    struct selection *selection = &subset->selection;
+    const struct selection *all = subset->all;
+    *selection = *all;
+    memset(&selection->events, 0, sizeof selection->events);
+    memset(&selection->contexts, 0, sizeof selection->contexts);
+    memset(&selection->cells, 0, sizeof selection->cells);
+    memset(&selection->cell_of, 0, sizeof selection->cell_of);
+    selection->warnings = selection->details = (string_vec){0};
+    selection->main_event = 0;
 
     /* A recording that has only begun has no events yet. */
     struct profile_event event = {.is = {"", "", ""}};
@@ -66,8 +67,8 @@ static void narrow(struct subset *subset, const struct intervals *intervals,
         event = all->events.at[choice->event];
     event.total = (struct amount){0};
     vec_each (context, &all->contexts) {
-        vec_push(&profile->contexts, *context);
-        vec_last(&profile->contexts)->event = 0;
+        vec_push(&selection->contexts, *context);
+        vec_last(&selection->contexts)->event = 0;
     }
     AUTO_FREE struct amount *in_time = choice->to ? sum_intervals(all, intervals, choice) : NULL;
     vec_each (cell, &all->cells) {
@@ -75,17 +76,17 @@ static void narrow(struct subset *subset, const struct intervals *intervals,
         subset->lacks_idle |=
             event.is_wall && is_left_idle(all, &all->contexts.at[cell->context], choice);
         if (amount.samples && is_chosen(all, cell, choice)) {
-            vec_push(&profile->cells, (struct profile_cell){cell->context, cell->stack, amount});
+            vec_push(&selection->cells, (struct profile_cell){cell->context, cell->stack, amount});
             amount_add(&event.total, amount);
         }
     }
-    vec_push(&profile->events, event);
+    vec_push(&selection->events, event);
 }
 
 static void add_recent(struct subset *subset, const weight_vec *of_sums,
                        const struct choice *choice)
 {
-    const struct profile *all = subset->all;
+    const struct selection *all = subset->all;
     vec_extend(&subset->recent, subset->graph.entries.len);
     AUTO(map_free) struct map entries = {0};
     for (uint32_t id = 0; of_sums->len && id < subset->graph.entries.len; id++) {
@@ -99,7 +100,7 @@ static void add_recent(struct subset *subset, const weight_vec *of_sums,
         if (!is_chosen(all, cell, choice))
             continue;
         uint32_t id = map_get(&entries, function_key(subset->graph.groups.of_context[cell->context],
-                                                     profile_leaf(all, cell->stack)->function));
+                                                     selection_leaf(all, cell->stack)->function));
         if (id == NO_ID)
             continue;
         subset->recent.at[id] = sum_of(subset->recent.at[id], of_sums->at[sum]);
@@ -113,16 +114,16 @@ void subset_build(struct subset *subset, const struct feed *feed, const struct c
     subset_free(subset);
     subset->all = loader_profile(feed->loader);
     narrow(subset, &feed->intervals, choice);
-    subset->whole = table_whole(&subset->profile, options, 0);
-    callgraph_build(&subset->graph, &subset->profile);
+    subset->whole = table_whole(&subset->selection, options, 0);
+    callgraph_build(&subset->graph, &subset->selection);
     add_recent(subset, &feed->recent, choice);
 }
 
 void subset_free(struct subset *subset)
 {
-    vec_free(&subset->profile.events);
-    vec_free(&subset->profile.contexts);
-    vec_free(&subset->profile.cells);
+    vec_free(&subset->selection.events);
+    vec_free(&subset->selection.contexts);
+    vec_free(&subset->selection.cells);
 
     callgraph_free(&subset->graph);
     vec_free(&subset->recent);
@@ -139,7 +140,7 @@ const struct keyed_tree *subset_tree(struct subset *subset, bool inverted)
     if (keyed->keys)
         return keyed;
     struct calltree *tree = &keyed->tree;
-    calltree_build(tree, &(struct stack_placer){&subset->profile, .merge_recursion = true},
+    calltree_build(tree, &(struct stack_placer){&subset->selection, .merge_recursion = true},
                    &subset->graph.groups);
     if (inverted)
         calltree_invert(tree, &(uint64_t){subset_event(subset)->total.weight / LEAST_INVERTED});
@@ -156,8 +157,8 @@ const struct keyed_tree *subset_tree(struct subset *subset, bool inverted)
 uint64_t subset_find(const struct subset *subset, uint32_t thread, uint32_t function)
 {
     uint32_t group = NO_ID;
-    for (size_t i = 0; thread != NO_ID && i < subset->profile.contexts.len; i++)
-        if (subset->profile.contexts.at[i].thread == thread)
+    for (size_t i = 0; thread != NO_ID && i < subset->selection.contexts.len; i++)
+        if (subset->selection.contexts.at[i].thread == thread)
             group = subset->graph.groups.of_context[i];
     const struct graph_entry *best = NULL;
     vec_each (entry, &subset->graph.entries)

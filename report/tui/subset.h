@@ -13,7 +13,8 @@ struct choice {
     bool with_idle; /* in wall time, also threads that hardly ran, even if they were not picked */
 };
 
-bool choice_has_thread(const struct choice *choice, const struct profile *profile, uint32_t thread);
+bool choice_has_thread(const struct choice *choice, const struct selection *selection,
+                       uint32_t thread);
 /* Goes back to all of the time, and returns whether that is a change. */
 bool choice_drop_time(struct choice *choice);
 
@@ -25,10 +26,10 @@ struct keyed_tree {
 
 /* All zeros is empty. It holds until the loader's profile changes. */
 struct subset {
-    const struct profile *all;
+    const struct selection *all;
     /* It has just the chosen event, so an array of amounts has one item. Its events, contexts
      * and cells are its own, and the other tables are those of `all`. */
-    struct profile profile;
+    struct selection selection;
     struct amount whole; /* what percentages are of */
     struct callgraph graph;
     weight_vec recent; /* for each entry of the graph, the weight that the last update brought */
@@ -44,7 +45,7 @@ const struct keyed_tree *subset_tree(struct subset *subset, bool inverted);
 
 static inline const struct profile_event *subset_event(const struct subset *subset)
 {
-    return subset->profile.events.at;
+    return subset->selection.events.at;
 }
 
 static inline bool subset_has_stacks(const struct subset *subset)
@@ -55,7 +56,7 @@ static inline bool subset_has_stacks(const struct subset *subset)
 static inline const struct profile_function *subset_function(const struct subset *subset,
                                                              uint32_t function)
 {
-    return &subset->profile.functions.at[function];
+    return &subset->selection.functions.at[function];
 }
 
 /* A function within one of the groups of --by. Its key stays the same as a recording grows. */

@@ -20,7 +20,7 @@ struct access_table {
 
 /* Needs KEEP_DATA. Rows that reach `threshold` percent in no event are left out. Warns if no
  * event has data addresses. */
-void access_table_build(struct access_table *table, struct profile *profile, bool by_function,
+void access_table_build(struct access_table *table, struct selection *selection, bool by_function,
                         double threshold);
 void access_table_free(struct access_table *table);
 /* "L1", "RAM" and so on. */

@@ -27,14 +27,14 @@ static struct jump *jump_at(struct branch_table *table, struct interner *places,
 
 /* At first `reached` counts only the runs that start at each address. Adding those up in order of
  * address, and taking away the runs that have left, gives the number that are passing through. */
-static void add_jumps(struct branch_table *table, const struct profile *profile)
+static void add_jumps(struct branch_table *table, const struct selection *selection)
 {
     struct interner places = {0};
-    vec_each (branch, &profile->branches) {
-        const struct profile_frame *to = &profile->frames.at[branch->to];
+    vec_each (branch, &selection->branches) {
+        const struct profile_frame *to = &selection->frames.at[branch->to];
         const struct profile_frame *next =
-            branch->next == NO_ID ? NULL : &profile->frames.at[branch->next];
-        struct jump *from = jump_at(table, &places, &profile->frames.at[branch->from]);
+            branch->next == NO_ID ? NULL : &selection->frames.at[branch->next];
+        struct jump *from = jump_at(table, &places, &selection->frames.at[branch->from]);
         from->count = sum_of(from->count, branch->count);
         from->mispredicted = sum_of(from->mispredicted, branch->mispredicted);
         if (next && next->image == to->image && next->address >= to->address) {
@@ -51,11 +51,11 @@ static void add_jumps(struct branch_table *table, const struct profile *profile)
     }
 }
 
-void branch_table_build(struct branch_table *table, const struct profile *profile)
+void branch_table_build(struct branch_table *table, const struct selection *selection)
 {
     *table = (struct branch_table){0};
     struct map by_pair = {0};
-    vec_each (branch, &profile->branches) {
+    vec_each (branch, &selection->branches) {
         uint32_t id =
             map_intern(&by_pair, map_pair(branch->from, branch->to), (uint32_t)table->rows.len);
         if (id == table->rows.len)
@@ -70,15 +70,15 @@ void branch_table_build(struct branch_table *table, const struct profile *profil
     }
     map_free(&by_pair);
     vec_sort(&table->rows, by_count);
-    add_jumps(table, profile);
+    add_jumps(table, selection);
 }
 
-void branches_check_recorded(struct profile *profile)
+void branches_check_recorded(struct selection *selection)
 {
-    vec_each (event, &profile->events)
+    vec_each (event, &selection->events)
         if (event->is.flags & EVENT_BRANCHES)
             return;
-    profile_warn(profile, "the recording has no branch records; record with oprec -b");
+    selection_warn(selection, "the recording has no branch records; record with oprec -b");
 }
 
 void branch_table_free(struct branch_table *table)

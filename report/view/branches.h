@@ -27,10 +27,10 @@ struct branch_table {
 };
 
 /* Needs KEEP_BRANCHES. */
-void branch_table_build(struct branch_table *table, const struct profile *profile);
+void branch_table_build(struct branch_table *table, const struct selection *selection);
 void branch_table_free(struct branch_table *table);
 /* Warns if no event has branch records. */
-void branches_check_recorded(struct profile *profile);
+void branches_check_recorded(struct selection *selection);
 /* NULL unless a branch was recorded as taken there. */
 const struct jump *branch_table_jump(const struct branch_table *table, uint32_t image,
                                      uint64_t address);

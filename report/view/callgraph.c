@@ -11,7 +11,7 @@ struct call {
 
 struct callgraph_builder {
     struct visitor visitor;
-    const struct profile *profile;
+    const struct selection *selection;
     struct callgraph *graph;
     size_t events;
     uint32_t *entry_of; /* function -> its latest entry plus one; groups are walked one by one */
@@ -39,7 +39,7 @@ static uint32_t enter(struct visitor *visitor, uint32_t outer, uint32_t frame)
 {
     struct callgraph_builder *builder = CONTAINER_OF(visitor, struct callgraph_builder, visitor);
     uint32_t caller = outer == NO_ID ? NO_ID : builder->calls.at[outer].callee;
-    uint32_t callee = find_entry(builder, builder->profile->frames.at[frame].function);
+    uint32_t callee = find_entry(builder, builder->selection->frames.at[frame].function);
     uint32_t call =
         map_intern(&builder->calls_by_ends, map_pair(caller, callee), (uint32_t)builder->calls.len);
     if (call == builder->calls.len) {
@@ -115,14 +115,14 @@ static void lay_out(struct callgraph_builder *builder)
     }
 }
 
-void callgraph_build(struct callgraph *graph, const struct profile *profile)
+void callgraph_build(struct callgraph *graph, const struct selection *selection)
 {
     *graph = (struct callgraph){0};
-    groups_build(&graph->groups, profile, profile->by);
-    AUTO_FREE uint32_t *entry_of = must_calloc(profile->functions.len + 1, sizeof *entry_of);
+    groups_build(&graph->groups, selection, selection->by);
+    AUTO_FREE uint32_t *entry_of = must_calloc(selection->functions.len + 1, sizeof *entry_of);
     struct callgraph_builder builder = {
-        {enter, leave}, profile, graph, profile->events.len, entry_of};
-    walk_stacks(profile, &graph->groups, &builder.visitor);
+        {enter, leave}, selection, graph, selection->events.len, entry_of};
+    walk_stacks(selection, &graph->groups, &builder.visitor);
     map_free(&builder.calls_by_ends);
     lay_out(&builder);
     vec_free(&builder.open);
@@ -131,7 +131,7 @@ void callgraph_build(struct callgraph *graph, const struct profile *profile)
 }
 
 struct callgraph_order {
-    const struct profile *profile;
+    const struct selection *selection;
     const struct view_options *options;
 };
 
@@ -139,32 +139,33 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct callgraph_order *ordering = context;
     const struct row *a = left, *b = right;
-    size_t events = ordering->profile->events.len;
+    size_t events = ordering->selection->events.len;
     int by_total = amounts_order(a->amounts + events, b->amounts + events, events);
-    return rows_order(a, b, ordering->profile, ordering->options)
+    return rows_order(a, b, ordering->selection, ordering->options)
                ?: (ordering->options->reverse_sort ? -by_total : by_total)
-                      ?: rows_tiebreak(a, b, ordering->profile);
+                      ?: rows_tiebreak(a, b, ordering->selection);
 }
 
-struct row callgraph_row(const struct callgraph *graph, const struct profile *profile, uint32_t id)
+struct row callgraph_row(const struct callgraph *graph, const struct selection *selection,
+                         uint32_t id)
 {
     const struct graph_entry *entry = &graph->entries.at[id];
-    uint32_t image = profile->images.at[profile->functions.at[entry->function].image].first;
+    uint32_t image = selection->images.at[selection->functions.at[entry->function].image].first;
     return (struct row){entry->group, NO_ID, image, entry->function, NO_ID, id, entry->self};
 }
 
-void callgraph_rows(const struct callgraph *graph, const struct profile *profile,
+void callgraph_rows(const struct callgraph *graph, const struct selection *selection,
                     const struct view_options *options, row_vec *rows)
 {
     for (uint32_t id = 0; id < graph->entries.len; id++) {
         const struct graph_entry *entry = &graph->entries.at[id];
-        if (filter_shows(&profile->options->filters, &profile->functions.at[entry->function]) &&
-            table_reaches(profile, options, entry->total, options->threshold))
-            vec_push(rows, callgraph_row(graph, profile, id));
+        if (filter_shows(&selection->options->filters, &selection->functions.at[entry->function]) &&
+            table_reaches(selection, options, entry->total, options->threshold))
+            vec_push(rows, callgraph_row(graph, selection, id));
     }
     if (rows->len)
         qsort_r(rows->at, rows->len, sizeof *rows->at, compare_rows,
-                &(struct callgraph_order){profile, options});
+                &(struct callgraph_order){selection, options});
 }
 
 void callgraph_free(struct callgraph *graph)

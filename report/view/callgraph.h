@@ -28,10 +28,11 @@ struct callgraph {
 };
 
 /* Splits by the profile's `by`. */
-void callgraph_build(struct callgraph *graph, const struct profile *profile);
+void callgraph_build(struct callgraph *graph, const struct selection *selection);
 /* An entry as a row: `amounts` is self, and `parent` the entry. */
-struct row callgraph_row(const struct callgraph *graph, const struct profile *profile, uint32_t id);
+struct row callgraph_row(const struct callgraph *graph, const struct selection *selection,
+                         uint32_t id);
 /* The entries that the options show, in their order. */
-void callgraph_rows(const struct callgraph *graph, const struct profile *profile,
+void callgraph_rows(const struct callgraph *graph, const struct selection *selection,
                     const struct view_options *options, row_vec *rows);
 void callgraph_free(struct callgraph *graph);

@@ -28,12 +28,12 @@ uint32_t calltree_place(struct calltree *tree, struct stack_placer *placer, uint
 {
     uint32_t node = NO_ID;
     for (; stack != NO_ID && (node = dense_map_get(&placer->node_of, stack, top)) == NO_ID;
-         stack = placer->profile->stacks.at[stack].parent)
+         stack = placer->selection->stacks.at[stack].parent)
         vec_push(&placer->path, stack);
     node = node == NO_ID ? top : node;
     while (placer->path.len) {
         stack = placer->path.at[--placer->path.len];
-        uint32_t function = profile_leaf(placer->profile, stack)->function;
+        uint32_t function = selection_leaf(placer->selection, stack)->function;
         uint32_t label = placer->label ? placer->label(placer, function) : function;
         if (!placer->merge_recursion || tree->nodes.at[node].label != label)
             node = calltree_child(tree, node, label);
@@ -110,12 +110,12 @@ uint32_t calltree_next(const struct calltree *tree, uint32_t node)
 
 void calltree_build(struct calltree *tree, struct stack_placer *placer, const struct groups *groups)
 {
-    const struct profile *profile = placer->profile;
-    *tree = (struct calltree){profile->events.len};
-    vec_each (cell, &profile->cells) {
+    const struct selection *selection = placer->selection;
+    *tree = (struct calltree){selection->events.len};
+    vec_each (cell, &selection->cells) {
         uint32_t root = calltree_root(tree, groups->of_context[cell->context]);
         uint32_t node = calltree_place(tree, placer, root, cell->stack);
-        amount_add(&calltree_self(tree, node)[profile->contexts.at[cell->context].event],
+        amount_add(&calltree_self(tree, node)[selection->contexts.at[cell->context].event],
                    cell->amount);
     }
     stack_placer_free(placer);

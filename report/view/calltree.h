@@ -23,7 +23,7 @@ struct calltree {
 /* Enters the stacks of one profile into a tree. Frames that have one label and one caller are one
  * node. Embed one, and find yourself again with CONTAINER_OF. */
 struct stack_placer {
-    const struct profile *profile;
+    const struct selection *selection;
     uint32_t (*label)(struct stack_placer *placer, uint32_t function); /* NULL: the function */
     bool merge_recursion;     /* a frame that calls itself is one node */
     struct dense_map node_of; /* (stack, the node above it) -> node */

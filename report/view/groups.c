@@ -22,8 +22,8 @@ static const char *core_type(const struct profile_run *run, uint32_t cpu)
     return hybrid ? "[unknown]" : "cpu";
 }
 
-static struct group group_of(const struct profile *profile, const struct profile_context *context,
-                             unsigned by)
+static struct group group_of(const struct selection *selection,
+                             const struct profile_context *context, unsigned by)
 {
     struct group group = {
         .run = by & BY_RUN ? context->run : NO_ID,
@@ -33,24 +33,24 @@ static struct group group_of(const struct profile *profile, const struct profile
         .idle = by & (BY_THREAD | BY_IDLE) && context->idle,
     };
     if (by & BY_HOST) {
-        const char *host = pairs_get(&profile->runs.at[context->run].meta, "host");
+        const char *host = pairs_get(&selection->runs.at[context->run].meta, "host");
         group.host = *host ? host : "[unknown]";
     }
     if (by & BY_CORE)
-        group.core = core_type(&profile->runs.at[context->run], context->cpu);
+        group.core = core_type(&selection->runs.at[context->run], context->cpu);
     if (by & BY_PROGRAM)
-        group.program = profile->processes.at[context->process].name;
+        group.program = selection->processes.at[context->process].name;
     return group;
 }
 
-void groups_build(struct groups *groups, const struct profile *profile, unsigned by)
+void groups_build(struct groups *groups, const struct selection *selection, unsigned by)
 {
     *groups = (struct groups){by};
-    groups->of_context = must_calloc(profile->contexts.len + 1, sizeof *groups->of_context);
+    groups->of_context = must_calloc(selection->contexts.len + 1, sizeof *groups->of_context);
     AUTO(interner_free) struct interner keys = {0};
     AUTO(interner_free) struct interner names = {0};
-    for (size_t i = 0; i < profile->contexts.len; i++) {
-        struct group group = group_of(profile, &profile->contexts.at[i], by);
+    for (size_t i = 0; i < selection->contexts.len; i++) {
+        struct group group = group_of(selection, &selection->contexts.at[i], by);
         uint32_t key[] = {intern_string(&names, group.host ? group.host : ""),
                           intern_string(&names, group.core ? group.core : ""),
                           intern_string(&names, group.program ? group.program : ""),
@@ -72,7 +72,7 @@ void groups_free(struct groups *groups)
     groups->of_context = NULL;
 }
 
-char *group_label(const struct group *group, const struct profile *profile)
+char *group_label(const struct group *group, const struct selection *selection)
 {
     struct buffer text = {0};
     if (group->host)
@@ -84,12 +84,13 @@ char *group_label(const struct group *group, const struct profile *profile)
     if (group->cpu != NO_ID)
         buffer_printf(&text, " CPU %u", group->cpu);
     if (group->thread != NO_ID) {
-        const struct profile_thread *thread = &profile->threads.at[group->thread];
+        const struct profile_thread *thread = &selection->threads.at[group->thread];
         if (thread->tid)
-            buffer_printf(&text, " %u/%u", profile->processes.at[group->process].pid, thread->tid);
+            buffer_printf(&text, " %u/%u", selection->processes.at[group->process].pid,
+                          thread->tid);
         buffer_printf(&text, " %s", thread->name);
     } else if (group->process != NO_ID) {
-        const struct profile_process *process = &profile->processes.at[group->process];
+        const struct profile_process *process = &selection->processes.at[group->process];
         if (process->pid)
             buffer_printf(&text, " %u", process->pid);
         buffer_printf(&text, " %s", process->command);

@@ -16,7 +16,7 @@ struct groups {
     uint32_t *of_context;
 };
 
-void groups_build(struct groups *groups, const struct profile *profile, unsigned by);
+void groups_build(struct groups *groups, const struct selection *selection, unsigned by);
 void groups_free(struct groups *groups);
 /* For people: "1234 make -j8". */
-char *group_label(const struct group *group, const struct profile *profile) NEVER_NULL;
+char *group_label(const struct group *group, const struct selection *selection) NEVER_NULL;

@@ -26,11 +26,11 @@ char *weight_text(uint64_t weight, const char *unit)
 }
 
 /* The distinct values of a META key over the selected runs. */
-static void add_values(header_vec *lines, const char *title, const struct profile *profile,
+static void add_values(header_vec *lines, const char *title, const struct selection *selection,
                        const char *key)
 {
     AUTO(interner_free) struct interner values = {0};
-    vec_each (run, &profile->runs)
+    vec_each (run, &selection->runs)
         if (run->selected && *pairs_get(&run->meta, key))
             intern_string(&values, pairs_get(&run->meta, key));
     AUTO(buffer_free) struct buffer text = {0};
@@ -43,12 +43,12 @@ static void add_values(header_vec *lines, const char *title, const struct profil
         add_line(lines, title, "%s", buffer_text(&text));
 }
 
-static void add_extent(header_vec *lines, const struct profile *profile)
+static void add_extent(header_vec *lines, const struct selection *selection)
 {
     uint64_t ns = 0;
     size_t runs = 0;
     const char *mode = "";
-    vec_each (run, &profile->runs) {
+    vec_each (run, &selection->runs) {
         if (!run->selected)
             continue;
         runs++;
@@ -57,7 +57,7 @@ static void add_extent(header_vec *lines, const struct profile *profile)
     }
     if (runs > 1)
         add_line(lines, "Recorded", "%s runs in %s file%s%s%s", text_grouped(runs).text,
-                 text_grouped(profile->inputs).text, profile->inputs == 1 ? "" : "s",
+                 text_grouped(selection->inputs).text, selection->inputs == 1 ? "" : "s",
                  ns ? ", in all " : "", ns ? text_duration(ns).text : "");
     else if (ns)
         add_line(lines, "Recorded", "%s%s", text_duration(ns).text,
@@ -67,9 +67,9 @@ static void add_extent(header_vec *lines, const struct profile *profile)
 }
 
 /* A few words on why an event was not to be had, if the recorder left any. */
-static const char *fallback_of(const struct profile *profile)
+static const char *fallback_of(const struct selection *selection)
 {
-    vec_each (run, &profile->runs)
+    vec_each (run, &selection->runs)
         if (run->selected && *pairs_get(&run->meta, "fallback"))
             return pairs_get(&run->meta, "fallback");
     return "";
@@ -118,44 +118,44 @@ static void add_event(header_vec *lines, const struct profile_event *event, cons
 }
 
 /* Where the threads' time went. */
-static void add_states(header_vec *lines, const struct profile *profile, uint32_t event)
+static void add_states(header_vec *lines, const struct selection *selection, uint32_t event)
 {
     struct amount states[1 + WAIT_KINDS] = {0};
-    vec_each (cell, &profile->cells) {
-        const struct profile_context *context = &profile->contexts.at[cell->context];
+    vec_each (cell, &selection->cells) {
+        const struct profile_context *context = &selection->contexts.at[cell->context];
         if (context->event == event && context->wait != NO_ID &&
-            profile_wait_kind(profile, cell->stack) < 0)
+            selection_wait_kind(selection, cell->stack) < 0)
             return; /* the kinds are hidden */
         if (context->event == event)
-            amount_add(&states[1 + profile_wait_kind(profile, cell->stack)], cell->amount);
+            amount_add(&states[1 + selection_wait_kind(selection, cell->stack)], cell->amount);
     }
     AUTO(buffer_free) struct buffer text = {0};
     for (int kind = -1; kind < WAIT_KINDS; kind++)
         if (states[1 + kind].weight)
             buffer_printf(&text, "%s%.1f%% %s%s", text.len ? ", " : "",
-                          amount_percent(states[1 + kind], profile->events.at[event].total),
+                          amount_percent(states[1 + kind], selection->events.at[event].total),
                           kind < 0 ? "running" : wait_kind_name(kind),
                           kind == WAIT_BLOCKED ? " (cause unknown)" : "");
     if (text.len)
         add_line(lines, "Threads", "%s", buffer_text(&text));
 }
 
-static void add_stacks(header_vec *lines, const struct profile *profile, bool full)
+static void add_stacks(header_vec *lines, const struct selection *selection, bool full)
 {
-    if (!profile_has_stacks(profile) || !profile->cells.len)
+    if (!selection_has_stacks(selection) || !selection->cells.len)
         return;
-    AUTO_FREE char *advice = advice_on_stacks(profile->cuts);
-    if (full && advice && !profile->cuts[CUT_KINDS])
+    AUTO_FREE char *advice = advice_on_stacks(selection->cuts);
+    if (full && advice && !selection->cuts[CUT_KINDS])
         add_line(lines, "Stacks", "%s", advice);
     else
-        add_line(lines, "Stacks", "%.1f%% whole", profile_whole_stacks(profile));
+        add_line(lines, "Stacks", "%.1f%% whole", selection_whole_stacks(selection));
 }
 
 /* A report that is saved without its warnings still tells of large gaps. */
-static void add_gaps(header_vec *lines, const struct profile *profile)
+static void add_gaps(header_vec *lines, const struct selection *selection)
 {
     uint64_t all[TALLY_KINDS] = {0};
-    vec_each (run, &profile->runs)
+    vec_each (run, &selection->runs)
         for (int kind = 0; run->selected && kind < TALLY_KINDS; kind++)
             all[kind] = sum_of(all[kind], run->tallies[kind]);
     double covered =
@@ -163,12 +163,12 @@ static void add_gaps(header_vec *lines, const struct profile *profile)
     if (all[TALLY_COVERED_NS] && covered < COVERED_PERCENT)
         add_line(lines, "Covered", "%.0f%% of %s of CPU time", covered,
                  text_duration(all[TALLY_CPU_NS]).text);
-    if (profile->lost)
-        add_line(lines, "Lost", "%s records", text_grouped(profile->lost).text);
+    if (selection->lost)
+        add_line(lines, "Lost", "%s records", text_grouped(selection->lost).text);
     if (all[TALLY_THROTTLES])
         add_line(lines, "Throttled", "%s times, for %s", text_grouped(all[TALLY_THROTTLES]).text,
                  text_duration(all[TALLY_THROTTLED_NS]).text);
-    if (!profile->complete)
+    if (!selection->complete)
         add_line(lines, "Incomplete", "an input is unfinished, damaged or from a newer release");
 }
 
@@ -227,27 +227,27 @@ static void add_run(header_vec *lines, const struct profile_run *run, size_t num
     add_tallies(lines, run->tallies);
 }
 
-void header_build(header_vec *lines, const struct profile *profile, bool full)
+void header_build(header_vec *lines, const struct selection *selection, bool full)
 {
-    add_values(lines, "Command", profile, "command");
-    add_values(lines, "Host", profile, "host");
-    add_values(lines, "CPU", profile, "cpu-model");
-    add_values(lines, "Only CPUs", profile, "only-cpus");
-    add_values(lines, "Only cgroup", profile, "cgroup");
-    add_extent(lines, profile);
-    vec_each (event, &profile->events)
-        add_event(lines, event, fallback_of(profile));
-    for (uint32_t id = 0; id < profile->events.len; id++)
-        if (profile->events.at[id].is_wall)
-            add_states(lines, profile, id);
-    if (profile->options->latency)
+    add_values(lines, "Command", selection, "command");
+    add_values(lines, "Host", selection, "host");
+    add_values(lines, "CPU", selection, "cpu-model");
+    add_values(lines, "Only CPUs", selection, "only-cpus");
+    add_values(lines, "Only cgroup", selection, "cgroup");
+    add_extent(lines, selection);
+    vec_each (event, &selection->events)
+        add_event(lines, event, fallback_of(selection));
+    for (uint32_t id = 0; id < selection->events.len; id++)
+        if (selection->events.at[id].is_wall)
+            add_states(lines, selection, id);
+    if (selection->options->latency)
         add_line(lines, "Latency",
                  "each sample's weight is divided by the number of threads running then");
-    add_stacks(lines, profile, full);
-    add_gaps(lines, profile);
-    for (size_t id = 0; full && id < profile->runs.len; id++)
-        if (profile->runs.at[id].selected)
-            add_run(lines, &profile->runs.at[id], id + 1);
+    add_stacks(lines, selection, full);
+    add_gaps(lines, selection);
+    for (size_t id = 0; full && id < selection->runs.len; id++)
+        if (selection->runs.at[id].selected)
+            add_run(lines, &selection->runs.at[id], id + 1);
 }
 
 void header_free(header_vec *lines)

@@ -11,7 +11,7 @@ struct header_line {
 typedef VEC(struct header_line) header_vec;
 
 /* The few lines that head each report; with `full`, all that --header shows. No warnings. */
-void header_build(header_vec *lines, const struct profile *profile, bool full);
+void header_build(header_vec *lines, const struct selection *selection, bool full);
 void header_free(header_vec *lines);
 /* "1.25 s", or "1,234 cycles". */
 char *weight_text(uint64_t weight, const char *unit) NEVER_NULL;

@@ -1,11 +1,11 @@
 /* The order of rows, and which are too small to show. */
 #include "report/view/table.h"
 
-bool table_reaches(const struct profile *profile, const struct view_options *options,
+bool table_reaches(const struct selection *selection, const struct view_options *options,
                    const struct amount *amounts, double percent)
 {
-    for (size_t event = 0; event < profile->events.len; event++)
-        if (amount_percent(amounts[event], table_whole(profile, options, event)) >= percent)
+    for (size_t event = 0; event < selection->events.len; event++)
+        if (amount_percent(amounts[event], table_whole(selection, options, event)) >= percent)
             return true;
     return false;
 }
@@ -25,22 +25,22 @@ struct sortable {
     uint64_t address;
 };
 
-static inline struct sortable sortable(const struct row *row, const struct profile *profile)
+static inline struct sortable sortable(const struct row *row, const struct selection *selection)
 {
     struct sortable keys = {"", "", "", ""};
     if (row->application != NO_ID)
-        keys.image = keys.application = profile_application(profile, row->application, false);
+        keys.image = keys.application = selection_application(selection, row->application, false);
     if (row->image != NO_ID)
-        keys.image = profile->images.at[row->image].name;
+        keys.image = selection->images.at[row->image].name;
     if (row->function != NO_ID) {
-        const struct profile_function *function = &profile->functions.at[row->function];
+        const struct profile_function *function = &selection->functions.at[row->function];
         keys.symbol = function->name;
         keys.file = function->file;
         keys.line = function->line;
         keys.address = function->address;
     }
     if (row->frame != NO_ID) {
-        const struct profile_frame *frame = &profile->frames.at[row->frame];
+        const struct profile_frame *frame = &selection->frames.at[row->frame];
         keys.file = frame->file;
         keys.line = frame->line;
         keys.address = frame->address;
@@ -49,9 +49,9 @@ static inline struct sortable sortable(const struct row *row, const struct profi
 }
 
 static int order_by(enum sort_key key, const struct row *a, const struct row *b,
-                    const struct profile *profile)
+                    const struct selection *selection)
 {
-    struct sortable x = sortable(a, profile), y = sortable(b, profile);
+    struct sortable x = sortable(a, selection), y = sortable(b, selection);
     switch (key) {
     case SORT_IMAGE:
         return strcmp(x.image, y.image);
@@ -66,25 +66,25 @@ static int order_by(enum sort_key key, const struct row *a, const struct row *b,
     }
 }
 
-int rows_order(const struct row *a, const struct row *b, const struct profile *profile,
+int rows_order(const struct row *a, const struct row *b, const struct selection *selection,
                const struct view_options *options)
 {
     int order = 0;
     for (size_t i = 0; !order && i <= options->sort.len; i++) {
         enum sort_key key = i < options->sort.len ? options->sort.at[i] : SORT_SAMPLE;
         order = key == SORT_SAMPLE
-                    ? amounts_order(row_figures(a, profile, options),
-                                    row_figures(b, profile, options), profile->events.len)
-                    : order_by(key, a, b, profile);
+                    ? amounts_order(row_figures(a, selection, options),
+                                    row_figures(b, selection, options), selection->events.len)
+                    : order_by(key, a, b, selection);
     }
     return options->reverse_sort ? -COMPARE(order, 0) : order;
 }
 
-int rows_tiebreak(const struct row *a, const struct row *b, const struct profile *profile)
+int rows_tiebreak(const struct row *a, const struct row *b, const struct selection *selection)
 {
     static const enum sort_key keys[] = {SORT_SYMBOL, SORT_IMAGE, SORT_DEBUG, SORT_VMA};
     int order = 0;
     for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
-        order = order_by(keys[i], a, b, profile);
+        order = order_by(keys[i], a, b, selection);
     return order ?: COMPARE(a->group, b->group) ?: COMPARE(a->amounts, b->amounts);
 }

@@ -23,21 +23,22 @@ static uint32_t add_node(struct process_tree *tree, struct process_node node)
         parent->last_child = id;
     }
     vec_push(&tree->nodes, node);
-    vec_extend(&tree->amounts, 2 * tree->nodes.len * tree->profile->events.len + 1);
+    vec_extend(&tree->amounts, 2 * tree->nodes.len * tree->selection->events.len + 1);
     return id;
 }
 
 static void add_amounts(const struct process_tree *tree, struct amount *to,
                         const struct amount *more)
 {
-    for (size_t event = 0; event < tree->profile->events.len; event++)
+    for (size_t event = 0; event < tree->selection->events.len; event++)
         amount_add(&to[event], more[event]);
 }
 
 static uint64_t cost_of(const struct process_tree *tree, uint32_t node)
 {
-    const struct profile *profile = tree->profile;
-    return profile->events.len ? process_amounts(tree, node, true)[profile->main_event].weight : 0;
+    const struct selection *selection = tree->selection;
+    return selection->events.len ? process_amounts(tree, node, true)[selection->main_event].weight
+                                 : 0;
 }
 
 static int by_start(const void *a, const void *b)
@@ -51,15 +52,15 @@ static int by_start(const void *a, const void *b)
  * A parent is the latest process with its pid, since pids are used again. */
 static void add_processes(struct process_tree *tree, uint32_t *node_of)
 {
-    const struct profile *profile = tree->profile;
+    const struct selection *selection = tree->selection;
     VEC(const struct profile_process *) sorted = {0};
-    vec_each (process, &profile->processes)
+    vec_each (process, &selection->processes)
         vec_push(&sorted, process);
     vec_sort(&sorted, by_start);
     struct map latest = {0};
     vec_each (each, &sorted) {
         const struct profile_process *process = *each;
-        uint32_t row = (uint32_t)(process - profile->processes.at);
+        uint32_t row = (uint32_t)(process - selection->processes.at);
         uint32_t id = map_get(&latest, map_pair(process->run, process->pid));
         if (id == NO_ID ||
             (!tree->nodes.at[id].unfinished && tree->nodes.at[id].end < process->start)) {
@@ -73,7 +74,7 @@ static void add_processes(struct process_tree *tree, uint32_t *node_of)
         node->process = row;
         node->unfinished = process->end == UINT64_MAX;
         node->end =
-            MAX(node->start, node->unfinished ? profile->runs.at[process->run].to : process->end);
+            MAX(node->start, node->unfinished ? selection->runs.at[process->run].to : process->end);
         node->busy = node->end - node->start;
         node_of[row] = id;
     }
@@ -83,11 +84,11 @@ static void add_processes(struct process_tree *tree, uint32_t *node_of)
 
 static void build_ungrouped(struct process_tree *tree)
 {
-    const struct profile *profile = tree->profile;
-    AUTO_FREE uint32_t *node_of = must_calloc(profile->processes.len + 1, sizeof *node_of);
+    const struct selection *selection = tree->selection;
+    AUTO_FREE uint32_t *node_of = must_calloc(selection->processes.len + 1, sizeof *node_of);
     add_processes(tree, node_of);
-    vec_each (cell, &profile->cells) {
-        const struct profile_context *context = &profile->contexts.at[cell->context];
+    vec_each (cell, &selection->cells) {
+        const struct profile_context *context = &selection->contexts.at[cell->context];
         amount_add(process_amounts(tree, node_of[context->process], false) + context->event,
                    cell->amount);
     }
@@ -132,19 +133,20 @@ static bool is_outlier(uint64_t own, uint64_t group, uint32_t count, uint64_t wh
 static void group(struct process_tree *tree, const struct process_tree *processes,
                   const struct process_tree *earlier, uint32_t *group_of)
 {
-    const struct profile *profile = tree->profile;
-    uint64_t whole = profile->events.len ? profile->events.at[profile->main_event].total.weight : 0;
+    const struct selection *selection = tree->selection;
+    uint64_t whole =
+        selection->events.len ? selection->events.at[selection->main_event].total.weight : 0;
     struct interner kinds = {0}, keys = {0};
     VEC(uint64_t) highest = {0};
     for (uint32_t id = 0; id < processes->nodes.len; id++) {
         struct process_node node = processes->nodes.at[id];
-        const struct profile_process *process = &profile->processes.at[node.process];
+        const struct profile_process *process = &selection->processes.at[node.process];
         const struct process_node *like = earlier ? &earlier->nodes.at[group_of[id]] : NULL;
         uint64_t cost = cost_of(processes, id);
         bool apart =
             like &&
             (is_outlier(cost, cost_of(earlier, group_of[id]), like->count, whole) ||
-             is_outlier(node.busy, like->busy, like->count, profile->runs.at[process->run].to));
+             is_outlier(node.busy, like->busy, like->count, selection->runs.at[process->run].to));
         node.parent = node.parent == NO_ID ? NO_ID : group_of[node.parent];
         uint32_t key[] = {process->run, node.parent, kind_of_command(&kinds, process),
                           apart ? id : NO_ID};
@@ -173,16 +175,16 @@ static void group(struct process_tree *tree, const struct process_tree *processe
 /* A step that only waits has no samples, and is still shown unless a filter has dropped some. */
 static bool is_shown(const struct process_tree *tree, uint32_t id, double threshold)
 {
-    const struct profile *profile = tree->profile;
+    const struct selection *selection = tree->selection;
     bool filtered = false, reaches = false;
-    for (size_t event = 0; event < profile->events.len; event++) {
-        const struct profile_event *all = &profile->events.at[event];
+    for (size_t event = 0; event < selection->events.len; event++) {
+        const struct profile_event *all = &selection->events.at[event];
         struct amount own = process_amounts(tree, id, true)[event];
         filtered |= all->total.samples < all->recorded.samples;
         reaches |= own.samples && amount_percent(own, all->total) >= threshold;
     }
-    uint32_t run = profile->processes.at[tree->nodes.at[id].process].run;
-    return profile->runs.at[run].selected && (reaches || (!filtered && threshold <= 0));
+    uint32_t run = selection->processes.at[tree->nodes.at[id].process].run;
+    return selection->runs.at[run].selected && (reaches || (!filtered && threshold <= 0));
 }
 
 static void put_in_order(struct process_tree *tree, double threshold)
@@ -204,12 +206,12 @@ static void put_in_order(struct process_tree *tree, double threshold)
     }
 }
 
-void process_tree_build(struct process_tree *tree, const struct profile *profile, bool grouped,
+void process_tree_build(struct process_tree *tree, const struct selection *selection, bool grouped,
                         double threshold)
 {
-    *tree = (struct process_tree){profile};
-    AUTO(process_tree_free) struct process_tree processes = {profile};
-    AUTO(process_tree_free) struct process_tree first = {profile};
+    *tree = (struct process_tree){selection};
+    AUTO(process_tree_free) struct process_tree processes = {selection};
+    AUTO(process_tree_free) struct process_tree first = {selection};
     build_ungrouped(grouped ? &processes : tree);
     if (grouped) {
         AUTO_FREE uint32_t *group_of = must_calloc(processes.nodes.len + 1, sizeof *group_of);

@@ -15,7 +15,7 @@ struct process_node {
 };
 
 struct process_tree {
-    const struct profile *profile;
+    const struct selection *selection;
     VEC(struct process_node) nodes; /* a parent comes before its children */
     VEC(struct amount) amounts;
     VEC(uint32_t) order; /* the nodes to show: depth first, and siblings in order of starting */
@@ -23,7 +23,7 @@ struct process_tree {
 
 /* Needs KEEP_PROCESS. With `grouped`, like commands are one node, except for any that stands out.
  */
-void process_tree_build(struct process_tree *tree, const struct profile *profile, bool grouped,
+void process_tree_build(struct process_tree *tree, const struct selection *selection, bool grouped,
                         double threshold);
 void process_tree_free(struct process_tree *tree);
 
@@ -31,5 +31,5 @@ void process_tree_free(struct process_tree *tree);
 static inline struct amount *process_amounts(const struct process_tree *tree, uint32_t node,
                                              bool total)
 {
-    return tree->amounts.at + (2 * (size_t)node + total) * tree->profile->events.len;
+    return tree->amounts.at + (2 * (size_t)node + total) * tree->selection->events.len;
 }

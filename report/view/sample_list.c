@@ -17,17 +17,17 @@ struct timed_sink *sample_list_new(void)
     return must_memdup(&(struct sample_list){{put, destroy}}, sizeof(struct sample_list));
 }
 
-const struct profile_cell *sample_cell(const struct profile *profile,
+const struct profile_cell *sample_cell(const struct selection *selection,
                                        const struct loaded_sample *sample)
 {
-    uint32_t cell = profile->cell_of.at[sample->sum];
-    return cell == NO_ID ? NULL : &profile->cells.at[cell];
+    uint32_t cell = selection->cell_of.at[sample->sum];
+    return cell == NO_ID ? NULL : &selection->cells.at[cell];
 }
 
-uint64_t sample_origin(const struct profile *profile)
+uint64_t sample_origin(const struct selection *selection)
 {
     uint64_t origin = UINT64_MAX;
-    vec_each (run, &profile->runs)
+    vec_each (run, &selection->runs)
         origin = run->selected && run->started < origin ? run->started : origin;
     return origin == UINT64_MAX ? 0 : origin;
 }

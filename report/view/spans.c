@@ -29,16 +29,16 @@ static void summarise(struct durations *durations, length_vec *lengths)
     durations->longest = *vec_last(lengths);
 }
 
-void span_table_build(struct span_table *table, struct profile *profile)
+void span_table_build(struct span_table *table, struct selection *selection)
 {
     *table = (struct span_table){0};
-    if (!profile->spans.len)
-        profile_warn(
-            profile,
+    if (!selection->spans.len)
+        selection_warn(
+            selection,
             "the recording has no spans; mark some with <oprec.h>, or record with --span=FUNCTION");
     struct map by_name = {0};
     VEC(length_vec) lengths = {0};
-    vec_each (span, &profile->spans) {
+    vec_each (span, &selection->spans) {
         if (!span->shown)
             continue;
         uint32_t id = map_intern(&by_name, (uintptr_t)span->name, (uint32_t)table->rows.len);
@@ -46,7 +46,7 @@ void span_table_build(struct span_table *table, struct profile *profile)
             vec_push(&table->rows, (struct span_row){span->name, .has_waits = true});
         vec_extend(&lengths, table->rows.len);
         struct span_row *row = &table->rows.at[id];
-        row->has_waits &= profile->runs.at[span->run].has_waits;
+        row->has_waits &= selection->runs.at[span->run].has_waits;
         if (span->state != SPAN_FINISHED) {
             row->unfinished++;
             continue;

@@ -21,7 +21,7 @@ struct span_table {
 };
 
 /* Needs KEEP_SPANS. Warns if there are none. */
-void span_table_build(struct span_table *table, struct profile *profile);
+void span_table_build(struct span_table *table, struct selection *selection);
 void span_table_free(struct span_table *table);
 
 /* Where a percentile is among `count` sorted values, counting from 1. */

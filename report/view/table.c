@@ -18,7 +18,7 @@ struct memo {
 };
 
 struct table_builder {
-    const struct profile *profile;
+    const struct selection *selection;
     const struct view_options *options;
     bool nested;
     size_t width; /* amounts in a row */
@@ -31,13 +31,13 @@ struct table_builder {
     struct memo *memos;     /* for each function; NULL where one has many rows */
 };
 
-static uint32_t *find_applications(const struct profile *profile)
+static uint32_t *find_applications(const struct selection *selection)
 {
-    uint32_t *applications = must_calloc(profile->processes.len + 1, sizeof *applications);
+    uint32_t *applications = must_calloc(selection->processes.len + 1, sizeof *applications);
     AUTO(map_free) struct map firsts = {0};
-    for (uint32_t id = 0; id < profile->processes.len; id++)
+    for (uint32_t id = 0; id < selection->processes.len; id++)
         applications[id] =
-            map_intern(&firsts, (uintptr_t)profile_application(profile, id, true), id);
+            map_intern(&firsts, (uintptr_t)selection_application(selection, id, true), id);
     return applications;
 }
 
@@ -61,7 +61,7 @@ static uint32_t find_summary_row(struct table_builder *builder, struct row row)
     if (builder->nested || options->merge_libraries) {
         struct row whole = row;
         whole.image = NO_ID;
-        bool by_group = builder->profile->by && builder->nested;
+        bool by_group = builder->selection->by && builder->nested;
         row.parent = key.parent = find_row(
             builder, (struct row_key){.application = by_group ? 0 : row.application}, whole);
     }
@@ -71,12 +71,12 @@ static uint32_t find_summary_row(struct table_builder *builder, struct row row)
 static uint32_t row_of_frame(struct table_builder *builder, uint32_t group, uint32_t application,
                              uint32_t frame)
 {
-    const struct profile *profile = builder->profile;
-    const struct profile_frame *leaf = &profile->frames.at[frame];
+    const struct selection *selection = builder->selection;
+    const struct profile_frame *leaf = &selection->frames.at[frame];
     struct row row = {
         .group = group,
         .application = application,
-        .image = profile->images.at[leaf->image].first,
+        .image = selection->images.at[leaf->image].first,
         .function = NO_ID,
         .frame = NO_ID,
         .parent = NO_ID,
@@ -100,17 +100,17 @@ static uint32_t row_of_frame(struct table_builder *builder, uint32_t group, uint
 
 static void add_cell(struct table_builder *builder, uint32_t group, const struct profile_cell *cell)
 {
-    const struct profile *profile = builder->profile;
+    const struct selection *selection = builder->selection;
     struct memo none = {0};
     struct memo *memo =
-        builder->memos ? &builder->memos[profile_leaf(profile, cell->stack)->function] : &none;
+        builder->memos ? &builder->memos[selection_leaf(selection, cell->stack)->function] : &none;
     if (memo->context != cell->context + 1)
         *memo = (struct memo){
             cell->context + 1,
             row_of_frame(builder, group,
-                         builder->applications[profile->contexts.at[cell->context].process],
-                         profile->stacks.at[cell->stack].frame)};
-    size_t event = profile->contexts.at[cell->context].event;
+                         builder->applications[selection->contexts.at[cell->context].process],
+                         selection->stacks.at[cell->stack].frame)};
+    size_t event = selection->contexts.at[cell->context].event;
     assert(builder->amounts.at);
     for (uint32_t row = memo->row; row != NO_ID; row = builder->rows.at[row].parent)
         amount_add(&builder->amounts.at[row * builder->width + event], cell->amount);
@@ -129,7 +129,7 @@ static void add_totals(struct totaller *totaller, uint32_t row, uint32_t frame, 
     struct table_builder *builder = CONTAINER_OF(totaller, struct table_builder, totaller);
     struct amount *amounts = &builder->amounts.at[row * builder->width + totaller->visitor.event];
     amount_add(amounts, self);
-    amount_add(amounts + builder->profile->events.len, total);
+    amount_add(amounts + builder->selection->events.len, total);
 }
 
 static const struct row *whole_of(const struct table_builder *builder, const struct row *row)
@@ -140,7 +140,7 @@ static const struct row *whole_of(const struct table_builder *builder, const str
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct table_builder *builder = context;
-    const struct profile *profile = builder->profile;
+    const struct selection *selection = builder->selection;
     const struct row *a = &builder->rows.at[*(const uint32_t *)left];
     const struct row *b = &builder->rows.at[*(const uint32_t *)right];
     if (whole_of(builder, a) != whole_of(builder, b)) {
@@ -149,10 +149,11 @@ static int compare_rows(const void *left, const void *right, void *context)
     } else if (a->parent != b->parent) {
         return a->parent == NO_ID ? -1 : 1;
     } else if (builder->options->level == LEVEL_ADDRESS && a->parent != NO_ID) {
-        return COMPARE(profile->frames.at[a->frame].address, profile->frames.at[b->frame].address)
+        return COMPARE(selection->frames.at[a->frame].address,
+                       selection->frames.at[b->frame].address)
                    ?: COMPARE(a->frame, b->frame);
     }
-    return COMPARE(builder->groups->all.at[a->group].idle, builder->groups->all.at[b->group].idle) ?: rows_order(a, b, profile, builder->options) ?: rows_tiebreak(a, b, profile);
+    return COMPARE(builder->groups->all.at[a->group].idle, builder->groups->all.at[b->group].idle) ?: rows_order(a, b, selection, builder->options) ?: rows_tiebreak(a, b, selection);
 }
 
 static void add_sorted(struct table *table, struct table_builder *builder)
@@ -170,12 +171,12 @@ static void add_sorted(struct table *table, struct table_builder *builder)
         struct row row = builder->rows.at[order[i]];
         const struct row *judged =
             builder->options->level == LEVEL_ADDRESS ? whole_of(builder, &row) : &row;
-        if (!table_reaches(builder->profile, builder->options,
-                           row_figures(judged, builder->profile, builder->options),
+        if (!table_reaches(builder->selection, builder->options,
+                           row_figures(judged, builder->selection, builder->options),
                            builder->options->threshold) ||
             (builder->options->inclusive &&
-             !filter_shows(&builder->profile->options->filters,
-                           &builder->profile->functions.at[row.function])))
+             !filter_shows(&builder->selection->options->filters,
+                           &builder->selection->functions.at[row.function])))
             continue;
         if (row.parent == NO_ID)
             last_whole = (uint32_t)table->rows.len;
@@ -185,24 +186,24 @@ static void add_sorted(struct table *table, struct table_builder *builder)
     }
 }
 
-void table_build(struct table *table, const struct profile *profile,
+void table_build(struct table *table, const struct selection *selection,
                  const struct view_options *options, bool nested)
 {
     *table = (struct table){0};
-    groups_build(&table->groups, profile, profile->by);
-    struct table_builder builder = {profile,
+    groups_build(&table->groups, selection, selection->by);
+    struct table_builder builder = {selection,
                                     options,
                                     nested,
-                                    (options->inclusive ? 2 : 1) * profile->events.len,
+                                    (options->inclusive ? 2 : 1) * selection->events.len,
                                     {row_on_stack, add_totals},
                                     .groups = &table->groups,
-                                    .applications = find_applications(profile)};
+                                    .applications = find_applications(selection)};
     if (options->level == LEVEL_IMAGE || options->level == LEVEL_FUNCTION)
-        builder.memos = must_calloc(profile->functions.len + 1, sizeof *builder.memos);
+        builder.memos = must_calloc(selection->functions.len + 1, sizeof *builder.memos);
     if (options->inclusive)
-        walk_totals(profile, &table->groups, &builder.totaller);
+        walk_totals(selection, &table->groups, &builder.totaller);
     else
-        vec_each (cell, &profile->cells)
+        vec_each (cell, &selection->cells)
             add_cell(&builder, table->groups.of_context[cell->context], cell);
     interner_free(&builder.keys);
     add_sorted(table, &builder);

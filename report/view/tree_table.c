@@ -12,7 +12,7 @@ struct tree_level {
 
 struct tree_table_builder {
     struct tree_table *table;
-    const struct profile *profile;
+    const struct selection *selection;
     const struct view_options *options;
     struct calltree tree;
     VEC(struct tree_level) path;
@@ -20,22 +20,22 @@ struct tree_table_builder {
 
 static bool is_shown(const struct tree_table_builder *builder, uint32_t node)
 {
-    return table_reaches(builder->profile, builder->options, calltree_total(&builder->tree, node),
+    return table_reaches(builder->selection, builder->options, calltree_total(&builder->tree, node),
                          builder->table->threshold);
 }
 
 /* Returns its amounts, which are zeros. */
 static struct amount *add_row(struct tree_table_builder *builder, uint32_t function)
 {
-    const struct profile *profile = builder->profile;
+    const struct selection *selection = builder->selection;
     struct tree_table *table = builder->table;
     const struct tree_level *parent = vec_last(&builder->path);
     struct row row = {
         builder->tree.nodes.at[parent->node].group, NO_ID, NO_ID, function, NO_ID, parent->row};
     if (function != NO_ID)
-        row.image = profile->images.at[profile->functions.at[function].image].first;
+        row.image = selection->images.at[selection->functions.at[function].image].first;
     vec_push(&table->rows, (struct tree_row){row, (uint32_t)builder->path.len - 1});
-    size_t size = 2 * profile->events.len;
+    size_t size = 2 * selection->events.len;
     vec_extend(&table->amounts, table->rows.len * size);
     return table->amounts.at + table->amounts.len - size;
 }
@@ -92,33 +92,33 @@ static void invert(struct tree_table_builder *builder)
     size_t events = builder->tree.events;
     AUTO_FREE uint64_t *least = must_calloc(events + 1, sizeof *least);
     for (size_t event = 0; event < events; event++) {
-        double whole = (double)table_whole(builder->profile, builder->options, event).weight;
+        double whole = (double)table_whole(builder->selection, builder->options, event).weight;
         /* A little low, so that no node is shown and yet lacks its callers. */
         least[event] = (uint64_t)(whole * builder->table->threshold / 100.001);
     }
     calltree_invert(&builder->tree, least);
 }
 
-void tree_table_build(struct tree_table *table, const struct profile *profile,
+void tree_table_build(struct tree_table *table, const struct selection *selection,
                       const struct view_options *options)
 {
     *table = (struct tree_table){.threshold = options->threshold < 0 ? DEFAULT_THRESHOLD
                                                                      : options->threshold};
     bool any_idle = false;
     double busy = 0;
-    vec_each (cell, &profile->cells) {
-        const struct profile_context *context = &profile->contexts.at[cell->context];
+    vec_each (cell, &selection->cells) {
+        const struct profile_context *context = &selection->contexts.at[cell->context];
         any_idle |= context->idle;
-        busy += !context->idle && context->event == profile->main_event
+        busy += !context->idle && context->event == selection->main_event
                     ? (double)cell->amount.weight
                     : 0;
     }
-    groups_build(&table->groups, profile, profile->by || !any_idle ? profile->by : BY_IDLE);
+    groups_build(&table->groups, selection, selection->by || !any_idle ? selection->by : BY_IDLE);
     /* However many threads idle, what the others do must not be pruned. */
     if (any_idle && options->threshold < 0)
-        table->threshold *= busy / (double)profile->events.at[profile->main_event].total.weight;
-    struct tree_table_builder builder = {table, profile, options};
-    calltree_build(&builder.tree, &(struct stack_placer){profile, .merge_recursion = true},
+        table->threshold *= busy / (double)selection->events.at[selection->main_event].total.weight;
+    struct tree_table_builder builder = {table, selection, options};
+    calltree_build(&builder.tree, &(struct stack_placer){selection, .merge_recursion = true},
                    &table->groups);
     if (options->invert)
         invert(&builder);
@@ -129,7 +129,7 @@ void tree_table_build(struct tree_table *table, const struct profile *profile,
             if (table->groups.all.at[builder.tree.nodes.at[root].group].idle == idle)
                 add_group(&builder, root);
     for (size_t i = 0; i < table->rows.len; i++)
-        table->rows.at[i].row.amounts = &table->amounts.at[i * 2 * profile->events.len];
+        table->rows.at[i].row.amounts = &table->amounts.at[i * 2 * selection->events.len];
     calltree_free(&builder.tree);
     vec_free(&builder.path);
 }

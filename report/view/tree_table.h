@@ -18,6 +18,6 @@ struct tree_table {
     double threshold; /* percent */
 };
 
-void tree_table_build(struct tree_table *table, const struct profile *profile,
+void tree_table_build(struct tree_table *table, const struct selection *selection,
                       const struct view_options *options);
 void tree_table_free(struct tree_table *table);

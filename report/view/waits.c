@@ -93,40 +93,40 @@ struct timed_sink *wait_histograms(void)
 
 /* The innermost function that is the user's own; or else the innermost outside the kernel; or else
  * the innermost. A wait's stack ends in its kind, which is no function. */
-static uint32_t own_function(const struct profile *profile, uint32_t stack)
+static uint32_t own_function(const struct selection *selection, uint32_t stack)
 {
     uint32_t fallback = NO_ID;
-    for (uint32_t at = stack; at != NO_ID; at = profile->stacks.at[at].parent) {
-        const struct profile_frame *frame = profile_leaf(profile, at);
-        uint32_t kind = profile->images.at[frame->image].is.kind;
+    for (uint32_t at = stack; at != NO_ID; at = selection->stacks.at[at].parent) {
+        const struct profile_frame *frame = selection_leaf(selection, at);
+        uint32_t kind = selection->images.at[frame->image].is.kind;
         if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE || kind == IMAGE_TRUNCATED ||
-            (kind == IMAGE_NAMES && *profile->functions.at[frame->function].name == '['))
+            (kind == IMAGE_NAMES && *selection->functions.at[frame->function].name == '['))
             continue;
         if (!frame->foreign)
             return frame->function;
         fallback = fallback == NO_ID ? frame->function : fallback;
     }
-    return fallback == NO_ID ? profile_leaf(profile, stack)->function : fallback;
+    return fallback == NO_ID ? selection_leaf(selection, stack)->function : fallback;
 }
 
 /* The row for each of the loader's sums, or NO_ID. */
-static uint32_t *add_rows(struct wait_table *table, const struct profile *profile)
+static uint32_t *add_rows(struct wait_table *table, const struct selection *selection)
 {
-    uint32_t *row_of = must_calloc(profile->cell_of.len + 1, sizeof *row_of);
+    uint32_t *row_of = must_calloc(selection->cell_of.len + 1, sizeof *row_of);
     struct map by_key = {0};
-    for (size_t sum = 0; sum < profile->cell_of.len; sum++) {
-        uint32_t id = profile->cell_of.at[sum];
-        const struct profile_cell *cell = id == NO_ID ? NULL : &profile->cells.at[id];
-        int kind = cell ? profile_wait_kind(profile, cell->stack) : -1;
+    for (size_t sum = 0; sum < selection->cell_of.len; sum++) {
+        uint32_t id = selection->cell_of.at[sum];
+        const struct profile_cell *cell = id == NO_ID ? NULL : &selection->cells.at[id];
+        int kind = cell ? selection_wait_kind(selection, cell->stack) : -1;
         row_of[sum] = NO_ID;
         if (kind < 0)
             continue;
-        uint32_t function = own_function(profile, cell->stack);
+        uint32_t function = own_function(selection, cell->stack);
         row_of[sum] =
             map_intern(&by_key, map_pair((uint32_t)kind, function), (uint32_t)table->rows.len);
         if (row_of[sum] == table->rows.len)
             vec_push(&table->rows, (struct wait_row){kind, function, .idle = true});
-        table->rows.at[row_of[sum]].idle &= profile->contexts.at[cell->context].idle;
+        table->rows.at[row_of[sum]].idle &= selection->contexts.at[cell->context].idle;
     }
     map_free(&by_key);
     return row_of;
@@ -168,7 +168,7 @@ static void add_durations(struct wait_table *table, const struct wait_collector 
 }
 
 /* A timer ends a sleep, and the scheduler a wait for a CPU, so those have no waker to be missed. */
-static void add_wakers(struct wait_table *table, const struct profile *profile,
+static void add_wakers(struct wait_table *table, const struct selection *selection,
                        const struct wait_collector *all, const uint32_t *row_of)
 {
     struct interner keys = {0}, names = {0};
@@ -181,9 +181,9 @@ static void add_wakers(struct wait_table *table, const struct profile *profile,
             continue;
         struct waker_row waker = {NO_ID, .unrecorded = wake->unrecorded && wake->thread == NO_ID};
         if (wake->thread != NO_ID)
-            waker.thread = profile->threads.at[wake->thread].name;
+            waker.thread = selection->threads.at[wake->thread].name;
         if (wake->thread != NO_ID && wake->stack != NO_ID)
-            waker.function = own_function(profile, profile->waker_stacks.at[wake->stack]);
+            waker.function = own_function(selection, selection->waker_stacks.at[wake->stack]);
         const uint32_t key[] = {row_of[wake->sum], waker.function, waker.unrecorded,
                                 waker.thread ? intern_string(&names, waker.thread) : NO_ID};
         uint32_t at =
@@ -210,16 +210,16 @@ static int by_row_total(const void *a, const void *b)
     return COMPARE(first->idle, second->idle) ?: COMPARE(second->durations.total, first->durations.total) ?: COMPARE(first->function, second->function) ?: COMPARE(first->kind, second->kind);
 }
 
-void wait_table_build(struct wait_table *table, const struct profile *profile,
+void wait_table_build(struct wait_table *table, const struct selection *selection,
                       const struct timed_sink *sink)
 {
     struct wait_collector *all = CONTAINER_OF(sink, struct wait_collector, sink);
     vec_each (wait, &all->pending)
         count_wait(all, wait);
     *table = (struct wait_table){0};
-    AUTO_FREE uint32_t *row_of = add_rows(table, profile);
+    AUTO_FREE uint32_t *row_of = add_rows(table, selection);
     add_durations(table, all, row_of);
-    add_wakers(table, profile, all, row_of);
+    add_wakers(table, selection, all, row_of);
 
     size_t kept = 0;
     vec_each (row, &table->rows) {
@@ -240,9 +240,9 @@ void wait_table_free(struct wait_table *table)
     vec_free(&table->rows);
 }
 
-bool waits_have_wakers(const struct profile *profile)
+bool waits_have_wakers(const struct selection *selection)
 {
-    vec_each (run, &profile->runs)
+    vec_each (run, &selection->runs)
         if (run->selected && !strcmp(pairs_get(&run->meta, "wakers"), "yes"))
             return true;
     return false;

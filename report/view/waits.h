@@ -27,8 +27,8 @@ struct wait_table {
 /* Takes the timed samples. Its memory follows the distinct stacks, and not the number of waits. */
 struct timed_sink *wait_histograms(void);
 /* `sink` is from wait_histograms. Needs the event "wall", KEEP_THREAD and KEEP_FOREIGN. */
-void wait_table_build(struct wait_table *table, const struct profile *profile,
+void wait_table_build(struct wait_table *table, const struct selection *selection,
                       const struct timed_sink *sink);
 void wait_table_free(struct wait_table *table);
 /* Whether any of the selected runs recorded who ended each wait. */
-bool waits_have_wakers(const struct profile *profile);
+bool waits_have_wakers(const struct selection *selection);

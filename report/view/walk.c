@@ -13,7 +13,7 @@ struct walk_level {
 };
 
 struct stack_walk {
-    const struct profile *profile;
+    const struct selection *selection;
     struct visitor *visitor;
     struct link *links; /* links[0] is the parent of the outermost frames */
     uint32_t *next_cell;
@@ -22,11 +22,11 @@ struct stack_walk {
 
 static void link_cell(struct stack_walk *walk, uint32_t cell)
 {
-    uint32_t stack = walk->profile->cells.at[cell - 1].stack + 1;
+    uint32_t stack = walk->selection->cells.at[cell - 1].stack + 1;
     walk->next_cell[cell] = walk->links[stack].cell;
     walk->links[stack].cell = cell;
     while (stack && !walk->links[stack].sibling) {
-        uint32_t parent = walk->profile->stacks.at[stack - 1].parent + 1;
+        uint32_t parent = walk->selection->stacks.at[stack - 1].parent + 1;
         walk->links[stack].sibling = walk->links[parent].child ?: NO_ID;
         walk->links[parent].child = stack;
         stack = parent;
@@ -37,10 +37,10 @@ static void descend(struct stack_walk *walk, uint32_t stack)
 {
     struct walk_level level = {stack};
     for (uint32_t cell = walk->links[stack].cell; cell; cell = walk->next_cell[cell])
-        amount_add(&level.self, walk->profile->cells.at[cell - 1].amount);
+        amount_add(&level.self, walk->selection->cells.at[cell - 1].amount);
     level.total = level.self;
     level.entered = walk->visitor->enter(walk->visitor, vec_last(&walk->path)->entered,
-                                         walk->profile->stacks.at[stack - 1].frame);
+                                         walk->selection->stacks.at[stack - 1].frame);
     vec_push(&walk->path, level);
 }
 
@@ -65,22 +65,22 @@ static void visit_linked(struct stack_walk *walk)
     }
 }
 
-void walk_stacks(const struct profile *profile, const struct groups *groups,
+void walk_stacks(const struct selection *selection, const struct groups *groups,
                  struct visitor *visitor)
 {
-    size_t events = profile->events.len;
+    size_t events = selection->events.len;
     size_t slices = groups->all.len * events;
-    AUTO_FREE struct link *links = must_calloc(profile->stacks.len + 1, sizeof *links);
-    AUTO_FREE uint32_t *next_cell = must_calloc(profile->cells.len + 1, sizeof *next_cell);
+    AUTO_FREE struct link *links = must_calloc(selection->stacks.len + 1, sizeof *links);
+    AUTO_FREE uint32_t *next_cell = must_calloc(selection->cells.len + 1, sizeof *next_cell);
     AUTO_FREE uint32_t *first_cell = must_calloc(slices + 1, sizeof *first_cell);
-    for (uint32_t cell = 1; cell <= profile->cells.len; cell++) {
-        uint32_t context = profile->cells.at[cell - 1].context;
-        size_t slice = groups->of_context[context] * events + profile->contexts.at[context].event;
+    for (uint32_t cell = 1; cell <= selection->cells.len; cell++) {
+        uint32_t context = selection->cells.at[cell - 1].context;
+        size_t slice = groups->of_context[context] * events + selection->contexts.at[context].event;
         next_cell[cell] = first_cell[slice];
         first_cell[slice] = cell;
     }
 
-    struct stack_walk walk = {profile, visitor, links, next_cell};
+    struct stack_walk walk = {selection, visitor, links, next_cell};
     for (size_t slice = 0; slice < slices; slice++) {
         for (uint32_t cell = first_cell[slice], next; cell; cell = next) {
             next = next_cell[cell];
@@ -113,11 +113,11 @@ static void leave_row(struct visitor *visitor, uint32_t row, struct amount self,
                   outermost ? total : (struct amount){0});
 }
 
-void walk_totals(const struct profile *profile, const struct groups *groups,
+void walk_totals(const struct selection *selection, const struct groups *groups,
                  struct totaller *totaller)
 {
     totaller->visitor = (struct visitor){enter_row, leave_row};
-    walk_stacks(profile, groups, &totaller->visitor);
+    walk_stacks(selection, groups, &totaller->visitor);
     vec_free(&totaller->open);
     vec_free(&totaller->frames);
 }

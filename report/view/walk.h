@@ -14,7 +14,7 @@ struct visitor {
     uint32_t group, event; /* set by the walk */
 };
 
-void walk_stacks(const struct profile *profile, const struct groups *groups,
+void walk_stacks(const struct selection *selection, const struct groups *groups,
                  struct visitor *visitor);
 
 /* Sums for rows that frames fall into, such as functions or lines. A row that is on a stack several
@@ -30,5 +30,5 @@ struct totaller {
     VEC(uint32_t) frames; /* that stack */
 };
 
-void walk_totals(const struct profile *profile, const struct groups *groups,
+void walk_totals(const struct selection *selection, const struct groups *groups,
                  struct totaller *totaller);

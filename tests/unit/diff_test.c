@@ -38,7 +38,7 @@ static struct loader *simulate(const struct scenario *scenario, double factor, d
     for (int i = 1; i < FUNCTIONS; i++)
         ranks += 1.0 / i;
     static const struct load_options options = {.filters.time_to = UINT64_MAX, .keep = KEEP_RUN};
-    static const struct selection everything;
+    static const struct operands everything;
     struct loader *loader = loader_new(&options, &everything, NULL);
     struct sink *sink = loader_begin(loader, "simulated");
     for (unsigned run = 0; run < scenario->runs; run++) {

@@ -120,14 +120,14 @@ TEST(a_thousand_files_merge_across_hosts_and_builds)
 TEST(merging_keeps_one_row_for_each_distinct_stack)
 {
     forge_fleet(100);
-    AUTO(selection_free) struct selection selection = {0};
+    AUTO(operands_free) struct operands operands = {0};
     struct load_options options = LOAD_DEFAULTS;
     for (unsigned i = 0; i < 100; i++)
-        vec_push(&selection.inputs, must_asprintf("%u.data", i));
-    struct loader *loader = loader_new(&options, &selection, NULL);
+        vec_push(&operands.inputs, must_asprintf("%u.data", i));
+    struct loader *loader = loader_new(&options, &operands, NULL);
     struct error error;
     assert_true(loader_read(loader, &error));
-    const struct profile *profile = loader_profile(loader);
+    const struct selection *profile = loader_profile(loader);
     /* Two builds, each with three frames, of which two have samples. */
     assert_int_equal(profile->images.len, 2);
     assert_int_equal(profile->frames.len, 6);

@@ -72,7 +72,7 @@ static uint32_t find_event(struct loader *loader, uint64_t key[4], uint32_t core
 static uint32_t merge_event(struct loader *loader, const struct record_event *event,
                             struct event_name split)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     bool any_mask = loader->options->merge_masks && event->unit_mask;
     uint32_t name = any_mask ? intern(&loader->strings, event->name, strcspn(event->name, ":"))
                     : profile->keep & JOIN_CORES ? split.plain
@@ -123,7 +123,7 @@ static void add_wall(struct loader *loader, bool by_default)
         clock = !clock && event->is_clock ? event : clock;
     if (!clock || part->off_cpu == NO_ID || part->wall != NO_ID)
         return;
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct spec *spec = &loader->specs.of[SPEC_EVENT];
     bool asked = spec_given(spec) && spec_passes_name(spec, "wall", true);
     if (!asked && !by_default && !(profile->keep & ONLY_WALL) &&

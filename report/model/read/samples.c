@@ -173,7 +173,7 @@ static void add_access(struct loader *loader, uint32_t context, const struct rec
 static inline void add_sample(struct loader *loader, const struct record_sample *sample,
                               uint32_t event, uint32_t flags, struct amount amount)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     const struct filters *filters = &loader->options->filters;
     amount_add(&profile->events.at[event].recorded, amount);
     if (sample->time < filters->time_from || sample->time >= filters->time_to)
@@ -244,7 +244,7 @@ static uint32_t enter_waker_stack(struct loader *loader, uint32_t stack)
 /* A wait is an interval, and only its part within --time counts. */
 void samples_put_wait(struct loader *loader, const struct record_wait *wait)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     const struct part *part = &loader->part;
     struct profile_run *run = &profile->runs.at[part->run];
     const struct filters *filters = &loader->options->filters;

@@ -10,7 +10,7 @@ enum {
 
 uint32_t spans_find(struct loader *loader, uint64_t id)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     if (!id || id >> ID_BITS)
         return NO_ID;
     uint32_t row = map_intern(&loader->spans.by_id, id | (uint64_t)loader->part.run << ID_BITS,
@@ -25,7 +25,7 @@ uint32_t spans_find(struct loader *loader, uint64_t id)
 
 void spans_put(struct loader *loader, const struct record_span *record)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct spec *specs = loader->specs.of;
     if (!record->id || record->id >> ID_BITS ||
         !(profile->keep & KEEP_SPANS || spec_given(&specs[SPEC_SPAN])) ||
@@ -62,7 +62,7 @@ void spans_put(struct loader *loader, const struct record_span *record)
 
 static bool passes(struct loader *loader, uint32_t row)
 {
-    const struct profile *profile = &loader->profile;
+    const struct selection *profile = &loader->profile;
     struct spec *comm = &loader->specs.of[SPEC_COMM];
     if (!loader->spans.marks.at[row].passes || !spec_given(comm))
         return loader->spans.marks.at[row].passes;
@@ -82,7 +82,7 @@ static int slowest_first(const void *left, const void *right, void *spans)
 /* Only a span that has ended has a length to rank it by. */
 static void pick_slowest(struct loader *loader, double percent)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     AUTO_FREE uint32_t *rows = must_calloc(profile->spans.len + 1, sizeof *rows);
     size_t count = 0;
     for (uint32_t row = 0; row < profile->spans.len; row++) {

@@ -35,7 +35,7 @@ static uint64_t common_base(struct loader *loader, const struct record_image *im
 
 static struct part_image enter_image(struct loader *loader, const struct record_image *record)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct record_image image = *record;
     image.base = common_base(loader, record);
     /* Imported names are renumbered as they come, so all parts can share their image. */
@@ -60,7 +60,7 @@ static struct part_image enter_image(struct loader *loader, const struct record_
 
 uint32_t tables_marker(struct loader *loader, const char *name)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     uint32_t image = enter_image(loader, &(struct record_image){IMAGE_NAMES, "[off-cpu]"}).id;
     uint64_t offset = intern_string(&loader->strings, name);
     symbols_add_stored(profile->symbols, image,
@@ -83,7 +83,7 @@ static uint32_t intern_task(struct part *part, struct interner *keys, uint32_t t
 
 static void add_process(struct loader *loader, const struct record_process *record)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct part *part = &loader->part;
     bool distinct = profile->keep & KEEP_PROCESS;
     uint32_t name = intern_string(&loader->strings, record->name);
@@ -125,7 +125,7 @@ static void rename_thread(struct loader *loader, const struct record_rename *rec
 
 static void add_thread(struct loader *loader, const struct record_thread *record)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct part *part = &loader->part;
     uint32_t id = NO_ID;
     if (profile->keep & KEEP_THREAD) {
@@ -217,7 +217,7 @@ static void add_code(struct loader *loader, struct record_code code)
 
 void tables_put(struct loader *loader, const struct record *record)
 {
-    struct profile *profile = &loader->profile;
+    struct selection *profile = &loader->profile;
     struct part *part = &loader->part;
     switch (record->type) {
     case RECORD_IMAGE:

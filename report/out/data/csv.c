@@ -8,7 +8,7 @@
 struct csv_printer {
     struct row_sink sink;
     FILE *out;
-    const struct profile *profile;
+    const struct selection *selection;
     bool wants_titles;
 };
 
@@ -36,7 +36,7 @@ static void print_line(const struct csv_printer *printer, json_t *row, bool titl
                 fputs(key, printer->out);
             } else {
                 AUTO_FREE char *title =
-                    must_asprintf("%s:%s", key, printer->profile->events.at[event].is.name);
+                    must_asprintf("%s:%s", key, printer->selection->events.at[event].is.name);
                 text_print_csv(printer->out, title);
             }
         }
@@ -56,7 +56,7 @@ static void put(struct row_sink *sink, json_t *row)
 bool csv_write(const struct report *report, struct error *error)
 {
     (void)error;
-    struct csv_printer printer = {{put}, report->out, report->profile, !report->print->no_header};
+    struct csv_printer printer = {{put}, report->out, report->selection, !report->print->no_header};
     report->rows(report, &printer.sink);
     if (printer.wants_titles)
         fprintf(report->out, "%simage,samples,weight,percent\n",

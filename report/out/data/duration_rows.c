@@ -22,7 +22,7 @@ static json_t *count_if(bool known, uint64_t number)
 static json_t *weights_of(const struct process_tree *tree, uint32_t node, bool total)
 {
     json_t *weights = json_array();
-    for (size_t event = 0; event < tree->profile->events.len; event++)
+    for (size_t event = 0; event < tree->selection->events.len; event++)
         json_array_append_new(weights,
                               rows_count(process_amounts(tree, node, total)[event].weight));
     return weights;
@@ -31,10 +31,10 @@ static json_t *weights_of(const struct process_tree *tree, uint32_t node, bool t
 void rows_of_processes(const struct report *report, struct row_sink *sink)
 {
     AUTO(process_tree_free) struct process_tree tree;
-    process_tree_build(&tree, report->profile, false, report->view->threshold);
+    process_tree_build(&tree, report->selection, false, report->view->threshold);
     vec_each (id, &tree.order) {
         const struct process_node *node = &tree.nodes.at[*id];
-        const struct profile_process *process = &report->profile->processes.at[node->process];
+        const struct profile_process *process = &report->selection->processes.at[node->process];
         json_t *object = json_object();
         set(object, "run", rows_count(process->run + 1));
         set(object, "pid", rows_count(process->pid));
@@ -58,20 +58,20 @@ static void set_durations(json_t *object, const struct durations *durations)
     set(object, "max_ns", count_if(durations->count, durations->longest));
 }
 
-static const char *waker_name(const struct profile *profile, const struct waker_row *waker)
+static const char *waker_name(const struct selection *selection, const struct waker_row *waker)
 {
     return waker->unrecorded          ? "[unknown]"
            : !waker->thread           ? "outside"
            : waker->function == NO_ID ? "[unknown]"
-                                      : profile->functions.at[waker->function].name;
+                                      : selection->functions.at[waker->function].name;
 }
 
-static json_t *array_of_wakers(const struct profile *profile, const struct wait_row *row)
+static json_t *array_of_wakers(const struct selection *selection, const struct wait_row *row)
 {
     json_t *wakers = json_array();
     vec_each (waker, &row->wakers) {
         json_t *object = json_object();
-        set(object, "symbol", rows_text(waker_name(profile, waker)));
+        set(object, "symbol", rows_text(waker_name(selection, waker)));
         set(object, "thread", rows_text(waker->thread ?: ""));
         set(object, "total_ns", rows_count(waker->total));
         json_array_append_new(wakers, object);
@@ -86,23 +86,23 @@ static bool is_small(const struct report *report, uint64_t part, uint64_t whole)
 
 void rows_of_waits(const struct report *report, struct row_sink *sink)
 {
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
     AUTO(wait_table_free) struct wait_table table;
-    wait_table_build(&table, profile, report->timed);
+    wait_table_build(&table, selection, report->timed);
     vec_each (row, &table.rows) {
         if (is_small(report, row->durations.total,
                      row->idle ? table.idle_total : table.total - table.idle_total))
             continue;
         json_t *object = json_object();
         set(object, "kind", json_string(wait_kind_name(row->kind)));
-        set(object, "symbol", rows_text(profile->functions.at[row->function].name));
+        set(object, "symbol", rows_text(selection->functions.at[row->function].name));
         set_durations(object, &row->durations);
         set(object, "idle", json_boolean(row->idle));
         if (sink->nested) {
-            set(object, "wakers", array_of_wakers(profile, row));
+            set(object, "wakers", array_of_wakers(selection, row));
         } else { /* CSV has room for the first only */
             const struct waker_row *first = row->wakers.len ? row->wakers.at : NULL;
-            set(object, "waker", rows_text(first ? waker_name(profile, first) : ""));
+            set(object, "waker", rows_text(first ? waker_name(selection, first) : ""));
             set(object, "waker_thread", rows_text(first && first->thread ? first->thread : ""));
         }
         emit(sink, object);
@@ -112,7 +112,7 @@ void rows_of_waits(const struct report *report, struct row_sink *sink)
 void rows_of_spans(const struct report *report, struct row_sink *sink)
 {
     AUTO(span_table_free) struct span_table table;
-    span_table_build(&table, report->profile);
+    span_table_build(&table, report->selection);
     uint64_t whole = 0;
     vec_each (row, &table.rows)
         whole = sum_of(whole, row->durations.total);

@@ -21,12 +21,12 @@ static char *field_of(const char *name)
 }
 
 /* With --by, the group comes before the process. */
-static char *root_of(const struct profile *profile, const struct group *group)
+static char *root_of(const struct selection *selection, const struct group *group)
 {
     AUTO_FREE char *program = field_of(group->program);
-    if (!profile->by)
+    if (!selection->by)
         return must_strdup(program);
-    AUTO_FREE char *label = group_label(group, profile);
+    AUTO_FREE char *label = group_label(group, selection);
     AUTO_FREE char *field = field_of(label);
     return must_asprintf("%s;%s", field, program);
 }
@@ -42,16 +42,16 @@ static uint32_t label_of(struct stack_placer *placer, uint32_t function)
     return CONTAINER_OF(placer, struct folded_names, placer)->firsts[function];
 }
 
-static void build_tree(struct calltree *tree, const struct profile *profile,
+static void build_tree(struct calltree *tree, const struct selection *selection,
                        const struct groups *groups)
 {
-    AUTO_FREE uint32_t *firsts = must_calloc(profile->functions.len + 1, sizeof *firsts);
+    AUTO_FREE uint32_t *firsts = must_calloc(selection->functions.len + 1, sizeof *firsts);
     AUTO(interner_free) struct interner names = {0};
     AUTO(map_free) struct map by_name = {0};
-    for (uint32_t id = 0; id < profile->functions.len; id++)
+    for (uint32_t id = 0; id < selection->functions.len; id++)
         firsts[id] =
-            map_intern(&by_name, intern_string(&names, profile->functions.at[id].name), id);
-    calltree_build(tree, &(struct folded_names){{profile, label_of}, firsts}.placer, groups);
+            map_intern(&by_name, intern_string(&names, selection->functions.at[id].name), id);
+    calltree_build(tree, &(struct folded_names){{selection, label_of}, firsts}.placer, groups);
     calltree_link(tree, NULL);
 }
 
@@ -71,15 +71,15 @@ static uint64_t scale(struct amount *so_far, struct amount own, struct amount al
 bool folded_write(const struct report *report, struct error *error)
 {
     (void)error;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
 
     AUTO(groups_free) struct groups groups;
-    groups_build(&groups, profile, profile->by | BY_PROGRAM);
+    groups_build(&groups, selection, selection->by | BY_PROGRAM);
     AUTO(calltree_free) struct calltree tree;
-    build_tree(&tree, profile, &groups);
+    build_tree(&tree, selection, &groups);
     AUTO(string_vec_free) string_vec fields = {0};
-    vec_reserve(&fields, profile->functions.len);
-    vec_each (function, &profile->functions)
+    vec_reserve(&fields, selection->functions.len);
+    vec_each (function, &selection->functions)
         vec_push(&fields, field_of(function->name));
 
     bool coarse = false;
@@ -89,7 +89,7 @@ bool folded_write(const struct report *report, struct error *error)
     for (uint32_t id = tree.root; id != NO_ID; id = calltree_next(&tree, id)) {
         const struct call_node *node = &tree.nodes.at[id];
         if (node->parent == NO_ID) {
-            AUTO_FREE char *root = root_of(profile, &groups.all.at[node->group]);
+            AUTO_FREE char *root = root_of(selection, &groups.all.at[node->group]);
             line.len = 0;
             buffer_add(&line, root, strlen(root));
         } else {
@@ -98,17 +98,18 @@ bool folded_write(const struct report *report, struct error *error)
             buffer_add(&line, fields.at[node->label], strlen(fields.at[node->label]));
         }
         line_ends[id] = line.len;
-        struct amount self = calltree_self(&tree, id)[profile->main_event];
-        uint64_t count = report->print->weight
-                             ? self.weight
-                             : scale(&so_far, self, profile->events.at[profile->main_event].total);
+        struct amount self = calltree_self(&tree, id)[selection->main_event];
+        uint64_t count =
+            report->print->weight
+                ? self.weight
+                : scale(&so_far, self, selection->events.at[selection->main_event].total);
         coarse |= !report->print->weight && count != self.samples;
         if (count)
             fprintf(report->out, "%s %" PRIu64 "\n", buffer_text(&line), count);
     }
     /* Whole numbers can stand for unequal weights only where there are many of them. */
     if (coarse && so_far.samples < FEW_SAMPLES)
-        profile_warn(report->profile,
-                     "with so few samples the counts are rough; add --weight for exact ones");
+        selection_warn(report->selection,
+                       "with so few samples the counts are rough; add --weight for exact ones");
     return true;
 }

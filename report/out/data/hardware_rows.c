@@ -14,12 +14,13 @@ static json_t *real_if(bool known, double number)
     return known ? json_real(round(number * 1e4) / 1e4) : json_null();
 }
 
-static void set_place(json_t *object, const char *side, const struct profile *profile, uint32_t id)
+static void set_place(json_t *object, const char *side, const struct selection *selection,
+                      uint32_t id)
 {
-    const struct profile_frame *frame = &profile->frames.at[id];
+    const struct profile_frame *frame = &selection->frames.at[id];
     static const char *const keys[] = {"symbol", "image", "address", "file", "line"};
-    json_t *values[] = {rows_text(profile->functions.at[frame->function].name),
-                        rows_text(profile->images.at[frame->image].is.path),
+    json_t *values[] = {rows_text(selection->functions.at[frame->function].name),
+                        rows_text(selection->images.at[frame->image].is.path),
                         json_sprintf("0x%" PRIx64, frame->address), rows_text(frame->file),
                         rows_count(frame->line)};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
@@ -30,19 +31,19 @@ static void set_place(json_t *object, const char *side, const struct profile *pr
 
 void rows_of_branches(const struct report *report, struct row_sink *sink)
 {
-    const struct profile *profile = report->profile;
-    branches_check_recorded(report->profile);
+    const struct selection *selection = report->selection;
+    branches_check_recorded(report->selection);
     AUTO(branch_table_free) struct branch_table table;
-    branch_table_build(&table, profile);
+    branch_table_build(&table, selection);
     vec_each (row, &table.rows) {
         double percent = table.total ? 100.0 * (double)row->count / (double)table.total : 0;
         if (percent < report->view->threshold)
             break;
-        const struct profile_frame *from = &profile->frames.at[row->from];
+        const struct profile_frame *from = &selection->frames.at[row->from];
         double taken = jump_taken_percent(branch_table_jump(&table, from->image, from->address));
         json_t *object = json_object();
-        set_place(object, "from", profile, row->from);
-        set_place(object, "to", profile, row->to);
+        set_place(object, "from", selection, row->from);
+        set_place(object, "to", selection, row->to);
         set(object, "count", rows_count(row->count));
         set(object, "percent", real_if(true, percent));
         set(object, "taken_percent", real_if(taken >= 0, taken));
@@ -53,16 +54,16 @@ void rows_of_branches(const struct report *report, struct row_sink *sink)
     }
 }
 
-static void set_access_amounts(json_t *object, const struct profile *profile,
+static void set_access_amounts(json_t *object, const struct selection *selection,
                                const struct amount *amounts)
 {
     json_t *samples = json_array(), *weight = json_array(), *percent = json_array();
-    for (size_t event = 0; event < profile->events.len; event++) {
+    for (size_t event = 0; event < selection->events.len; event++) {
         json_array_append_new(samples, rows_count(amounts[event].samples));
         json_array_append_new(weight, rows_count(amounts[event].weight));
         json_array_append_new(
             percent,
-            real_if(true, amount_percent(amounts[event], profile->events.at[event].total)));
+            real_if(true, amount_percent(amounts[event], selection->events.at[event].total)));
     }
     set(object, "samples", samples);
     set(object, "weight", weight);
@@ -71,21 +72,21 @@ static void set_access_amounts(json_t *object, const struct profile *profile,
 
 void rows_of_accesses(const struct report *report, struct row_sink *sink)
 {
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
     AUTO(access_table_free) struct access_table table;
-    access_table_build(&table, report->profile, report->view->level == LEVEL_FUNCTION,
+    access_table_build(&table, report->selection, report->view->level == LEVEL_FUNCTION,
                        report->view->threshold);
     vec_each (row, &table.rows) {
         json_t *object = json_object();
         set(object, "symbol", rows_text(row->name));
         set(object, "image",
-            rows_text(row->image == NO_ID ? "" : profile->images.at[row->image].is.path));
+            rows_text(row->image == NO_ID ? "" : selection->images.at[row->image].is.path));
         if (row->function != NO_ID) {
-            const struct profile_function *function = &profile->functions.at[row->function];
+            const struct profile_function *function = &selection->functions.at[row->function];
             set(object, "function", rows_text(function->name));
-            set(object, "function_image", rows_text(profile->images.at[function->image].is.path));
+            set(object, "function_image", rows_text(selection->images.at[function->image].is.path));
         }
-        set_access_amounts(object, profile, row->amounts);
+        set_access_amounts(object, selection, row->amounts);
         if (table.has_latency)
             set(object, "latency",
                 real_if(row->timed, (double)row->latency / (double)(row->timed ?: 1)));

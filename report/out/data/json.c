@@ -26,10 +26,10 @@ static void put(struct row_sink *sink, json_t *row)
     json_dumpf(row, printer->out, FLAGS);
 }
 
-static json_t *events_of(const struct profile *profile)
+static json_t *events_of(const struct selection *selection)
 {
     json_t *events = json_array();
-    vec_each (event, &profile->events) {
+    vec_each (event, &selection->events) {
         json_t *object = json_object();
         set(object, "name", rows_text(event->is.name));
         set(object, "requested", rows_text(event->is.requested));
@@ -90,26 +90,26 @@ static json_t *object_of_run(const struct profile_run *run, size_t number)
 
 static json_t *head_of(const struct report *report)
 {
-    const struct profile *profile = report->profile, *old = report->old;
+    const struct selection *selection = report->selection, *old = report->old;
     json_t *head = json_object(), *warnings = json_array();
     set(head, "schema", json_integer(SCHEMA));
-    set(head, "complete", json_boolean(profile->complete && (!old || old->complete)));
-    set(head, "lost", rows_count(sum_of(profile->lost, old ? old->lost : 0)));
-    vec_each (warning, &profile->warnings)
+    set(head, "complete", json_boolean(selection->complete && (!old || old->complete)));
+    set(head, "lost", rows_count(sum_of(selection->lost, old ? old->lost : 0)));
+    vec_each (warning, &selection->warnings)
         json_array_append_new(warnings, rows_text(*warning));
     set(head, "warnings", warnings);
-    set(head, "events", events_of(profile));
-    if (profile_has_stacks(profile))
-        set(head, "whole_stacks_percent", json_real(profile_whole_stacks(profile)));
+    set(head, "events", events_of(selection));
+    if (selection_has_stacks(selection))
+        set(head, "whole_stacks_percent", json_real(selection_whole_stacks(selection)));
     if (!report->rows) {
         json_t *runs = json_array();
-        for (size_t id = 0; id < profile->runs.len; id++)
-            if (profile->runs.at[id].selected)
-                json_array_append_new(runs, object_of_run(&profile->runs.at[id], id + 1));
+        for (size_t id = 0; id < selection->runs.len; id++)
+            if (selection->runs.at[id].selected)
+                json_array_append_new(runs, object_of_run(&selection->runs.at[id], id + 1));
         set(head, "runs", runs);
     }
     if (report->diff) {
-        set(head, "event", rows_text(profile->events.at[report->diff->new_event].is.name));
+        set(head, "event", rows_text(selection->events.at[report->diff->new_event].is.name));
         set(head, "old_runs", rows_count(report->diff->old_runs));
         set(head, "new_runs", rows_count(report->diff->new_runs));
         set(head, "noise", json_string(report->diff->between_runs ? "runs" : "sampling"));

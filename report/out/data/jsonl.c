@@ -20,7 +20,7 @@ struct jsonl_key {
 };
 
 struct jsonl_writer {
-    const struct profile *profile;
+    const struct selection *selection;
     struct stack_placer placer;
     uint32_t *name_of; /* for each function, its name plus one; 0 until it is needed */
     struct interner names;
@@ -44,22 +44,23 @@ static uint32_t label_of(struct stack_placer *placer, uint32_t function)
     struct jsonl_writer *exporter = CONTAINER_OF(placer, struct jsonl_writer, placer);
     uint32_t *name = &exporter->name_of[function];
     if (!*name)
-        *name = name_id(exporter, placer->profile->functions.at[function].name) + 1;
+        *name = name_id(exporter, placer->selection->functions.at[function].name) + 1;
     return *name - 1;
 }
 
 static void sum_rows(struct jsonl_writer *exporter, const struct timeline *timeline)
 {
-    const struct profile *profile = exporter->profile;
+    const struct selection *selection = exporter->selection;
     uint32_t root = calltree_root(&exporter->tree, 0);
     vec_each (slice, &timeline->slices) {
-        if (profile->cell_of.at[slice->sum] == NO_ID)
+        if (selection->cell_of.at[slice->sum] == NO_ID)
             continue;
-        const struct profile_cell *cell = &profile->cells.at[profile->cell_of.at[slice->sum]];
-        const struct profile_context *context = &profile->contexts.at[cell->context];
-        const char *image = profile->images.at[profile_leaf(profile, cell->stack)->image].is.path;
+        const struct profile_cell *cell = &selection->cells.at[selection->cell_of.at[slice->sum]];
+        const struct profile_context *context = &selection->contexts.at[cell->context];
+        const char *image =
+            selection->images.at[selection_leaf(selection, cell->stack)->image].is.path;
         struct jsonl_key key = {slice->time, context->run, context->part, context->event};
-        key.process = name_id(exporter, profile->processes.at[context->process].name);
+        key.process = name_id(exporter, selection->processes.at[context->process].name);
         key.image = name_id(exporter, image);
         key.stack = calltree_place(&exporter->tree, &exporter->placer, root, cell->stack);
         uint32_t row = intern(&exporter->keys, &key, sizeof key);
@@ -97,8 +98,8 @@ static json_t *stack_json(const struct jsonl_writer *exporter, uint32_t stack)
 static json_t *row_json(const struct jsonl_writer *exporter, const struct jsonl_key *key,
                         struct amount amount)
 {
-    const struct profile_run *run = &exporter->profile->runs.at[key->run];
-    const struct record_event *event = &exporter->profile->events.at[key->event].is;
+    const struct profile_run *run = &exporter->selection->runs.at[key->run];
+    const struct record_event *event = &exporter->selection->events.at[key->event].is;
     json_t *row = json_object();
     json_object_set_new(row, "time", rows_count(key->time / NS_PER_S));
     json_object_set_new(row, "host", rows_text(pairs_get(&run->meta, "host")));
@@ -118,9 +119,9 @@ static json_t *row_json(const struct jsonl_writer *exporter, const struct jsonl_
 bool jsonl_write(const struct report *report, struct error *error)
 {
     FILE *out = report->out;
-    const struct profile *profile = report->profile;
-    AUTO_FREE uint32_t *name_of = must_calloc(profile->functions.len + 1, sizeof *name_of);
-    struct jsonl_writer exporter = {profile, {profile, label_of}, name_of};
+    const struct selection *selection = report->selection;
+    AUTO_FREE uint32_t *name_of = must_calloc(selection->functions.len + 1, sizeof *name_of);
+    struct jsonl_writer exporter = {selection, {selection, label_of}, name_of};
     sum_rows(&exporter, timeline_of(report->timed));
     for (uint32_t i = 0; i < exporter.amounts.len && !ferror(out); i++) {
         json_t *row =

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 struct pprof_writer {
-    struct profile *profile;
+    struct selection *selection;
     struct pprof_tables *tables;
     VEC(uint64_t) stack;
     VEC(Pprof__Label) labels;
@@ -15,12 +15,13 @@ struct pprof_writer {
 
 static void locate_stack(struct pprof_writer *exporter, uint32_t stack)
 {
-    const struct profile *profile = exporter->profile;
+    const struct selection *selection = exporter->selection;
     exporter->stack.len = 0;
-    for (; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
-        uint32_t frame = profile->stacks.at[stack].frame;
+    for (; stack != NO_ID; stack = selection->stacks.at[stack].parent) {
+        uint32_t frame = selection->stacks.at[stack].frame;
         /* The location of the function that it was inlined into has the whole chain. */
-        if (profile->hides || !profile->functions.at[profile->frames.at[frame].function].inlined)
+        if (selection->hides ||
+            !selection->functions.at[selection->frames.at[frame].function].inlined)
             vec_push(&exporter->stack, pprof_location(exporter->tables, frame));
     }
 }
@@ -45,17 +46,17 @@ static void add_number_label(struct pprof_writer *exporter, const char *key, uin
 
 static void label_context(struct pprof_writer *exporter, const struct profile_context *context)
 {
-    const struct profile *profile = exporter->profile;
-    const struct profile_run *run = &profile->runs.at[context->run];
+    const struct selection *selection = exporter->selection;
+    const struct profile_run *run = &selection->runs.at[context->run];
     exporter->labels.len = 0;
-    add_label(exporter, "process", profile->processes.at[context->process].name);
-    add_number_label(exporter, "pid", profile->processes.at[context->process].pid);
+    add_label(exporter, "process", selection->processes.at[context->process].name);
+    add_number_label(exporter, "pid", selection->processes.at[context->process].pid);
     if (context->thread != NO_ID) {
-        add_label(exporter, "thread", profile->threads.at[context->thread].name);
-        add_number_label(exporter, "tid", profile->threads.at[context->thread].tid);
+        add_label(exporter, "thread", selection->threads.at[context->thread].name);
+        add_number_label(exporter, "tid", selection->threads.at[context->thread].tid);
     }
     add_number_label(exporter, "cpu", context->cpu);
-    add_number_label(exporter, "run", profile->by & BY_RUN ? context->run + 1 : NO_ID);
+    add_number_label(exporter, "run", selection->by & BY_RUN ? context->run + 1 : NO_ID);
     add_label(exporter, "host", pairs_get(&run->meta, "host"));
     vec_each (pair, &run->labels)
         add_label(exporter, pair->key, pair->value);
@@ -68,11 +69,11 @@ static int64_t signed_value(uint64_t value)
 
 static void emit_sample(struct pprof_writer *exporter, const struct profile_cell *cell)
 {
-    const struct profile *profile = exporter->profile;
-    const struct profile_context *context = &profile->contexts.at[cell->context];
+    const struct selection *selection = exporter->selection;
+    const struct profile_context *context = &selection->contexts.at[cell->context];
     locate_stack(exporter, cell->stack);
     label_context(exporter, context);
-    AUTO_FREE int64_t *values = must_calloc(2 * profile->events.len, sizeof *values);
+    AUTO_FREE int64_t *values = must_calloc(2 * selection->events.len, sizeof *values);
     values[2 * context->event] = signed_value(cell->amount.samples);
     values[2 * context->event + 1] = signed_value(cell->amount.weight);
     AUTO_FREE Pprof__Label **labels = must_calloc(exporter->labels.len + 1, sizeof *labels);
@@ -82,7 +83,7 @@ static void emit_sample(struct pprof_writer *exporter, const struct profile_cell
     Pprof__Sample sample = PPROF__SAMPLE__INIT;
     sample.n_locations = exporter->stack.len;
     sample.locations = exporter->stack.at;
-    sample.n_values = 2 * profile->events.len;
+    sample.n_values = 2 * selection->events.len;
     sample.values = values;
     sample.n_labels = exporter->labels.len;
     sample.labels = labels;
@@ -114,9 +115,9 @@ static Pprof__Measure emit_event(struct pprof_writer *exporter, const struct rec
 
 static void set_times(const struct pprof_writer *exporter, Pprof__Profile *summary)
 {
-    const struct filters *filters = &exporter->profile->options->filters;
+    const struct filters *filters = &exporter->selection->options->filters;
     uint64_t first = UINT64_MAX, last = 0;
-    vec_each (run, &exporter->profile->runs) {
+    vec_each (run, &exporter->selection->runs) {
         uint64_t from = run->from > filters->time_from ? run->from : filters->time_from;
         uint64_t to = run->to < filters->time_to ? run->to : filters->time_to;
         if (!run->selected || !run->started || from > to)
@@ -132,12 +133,12 @@ static void set_times(const struct pprof_writer *exporter, Pprof__Profile *summa
 
 static void emit_summary(struct pprof_writer *exporter)
 {
-    const struct profile *profile = exporter->profile;
+    const struct selection *selection = exporter->selection;
     Pprof__Profile summary = PPROF__PROFILE__INIT;
     Pprof__Measure first_weight;
-    vec_each (event, &profile->events) {
-        Pprof__Measure weight = emit_event(exporter, &event->is, event == profile->events.at);
-        if (event != &profile->events.at[profile->main_event])
+    vec_each (event, &selection->events) {
+        Pprof__Measure weight = emit_event(exporter, &event->is, event == selection->events.at);
+        if (event != &selection->events.at[selection->main_event])
             continue;
         first_weight = weight;
         summary.period_measure = &first_weight;
@@ -147,18 +148,19 @@ static void emit_summary(struct pprof_writer *exporter)
     }
     set_times(exporter, &summary);
     pprof_emit(exporter->tables, &summary);
-    vec_each (warning, &profile->warnings)
+    vec_each (warning, &selection->warnings)
         PPROF_EMIT(exporter->tables, comments, pprof_string(exporter->tables, *warning));
 }
 
 /* pprof takes the first mapping for the program. */
 static void map_program(struct pprof_writer *exporter)
 {
-    const struct profile *profile = exporter->profile;
-    AUTO_FREE uint64_t *samples = must_calloc(profile->images.len + 1, sizeof *samples);
+    const struct selection *selection = exporter->selection;
+    AUTO_FREE uint64_t *samples = must_calloc(selection->images.len + 1, sizeof *samples);
     uint32_t busiest = NO_ID;
-    vec_each (cell, &profile->cells) {
-        uint32_t image = profile->processes.at[profile->contexts.at[cell->context].process].image;
+    vec_each (cell, &selection->cells) {
+        uint32_t image =
+            selection->processes.at[selection->contexts.at[cell->context].process].image;
         if (image == NO_ID)
             continue;
         samples[image] += cell->amount.samples;
@@ -171,14 +173,14 @@ static void map_program(struct pprof_writer *exporter)
 
 bool pprof_write(const struct report *report, struct error *error)
 {
-    struct profile *profile = report->profile;
+    struct selection *selection = report->selection;
     struct pprof_tables *tables =
-        pprof_begin(fileno(report->out), profile, report->profile->options->roll_up);
+        pprof_begin(fileno(report->out), selection, report->selection->options->roll_up);
     if (!tables)
         return error_errno(error, "cannot write the pprof output");
-    struct pprof_writer exporter = {profile, tables};
+    struct pprof_writer exporter = {selection, tables};
     map_program(&exporter);
-    vec_each (cell, &profile->cells)
+    vec_each (cell, &selection->cells)
         emit_sample(&exporter, cell);
     emit_summary(&exporter);
     vec_free(&exporter.stack);

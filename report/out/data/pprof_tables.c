@@ -22,7 +22,7 @@ struct pprof_mapping {
 };
 
 struct pprof_tables {
-    struct profile *profile;
+    struct selection *selection;
     bool roll_up;
     gzFile out;
     struct buffer packed;
@@ -77,7 +77,7 @@ static struct pprof_mapping *mapping_of(struct pprof_tables *tables, uint32_t im
     if (!mapping->id) {
         vec_push(&tables->mapped, image);
         mapping->id = tables->mapped.len;
-        enum image_kind kind = tables->profile->images.at[image].is.kind;
+        enum image_kind kind = tables->selection->images.at[image].is.kind;
         if (kind == IMAGE_FILE || kind == IMAGE_VDSO)
             mapping->base = (uint64_t)mapping->id << MAPPING_SHIFT;
         mapping->lowest = mapping->base ? 0 : UINT64_MAX;
@@ -86,24 +86,24 @@ static struct pprof_mapping *mapping_of(struct pprof_tables *tables, uint32_t im
 }
 
 /* Where no declaration is known, as in Go before 1.20, the function's entry has its first line. */
-static uint32_t first_line(struct profile *profile, const struct profile_function *function,
+static uint32_t first_line(struct selection *selection, const struct profile_function *function,
                            const char *file)
 {
     if (!*file || !function->size)
         return 0;
-    struct source_line entry = profile_function_start(profile, function);
+    struct source_line entry = selection_function_start(selection, function);
     return strcmp(entry.file, file) == 0 ? entry.declared ?: entry.line : 0;
 }
 
 static void emit_location(struct pprof_tables *tables, uint32_t frame_id)
 {
-    struct profile *profile = tables->profile;
-    const struct profile_frame *frame = &profile->frames.at[frame_id];
-    const struct profile_function *function = &profile->functions.at[frame->function];
-    struct inline_chain chain = sources_chain(profile->sources, frame->image, frame->offset);
+    struct selection *selection = tables->selection;
+    const struct profile_frame *frame = &selection->frames.at[frame_id];
+    const struct profile_function *function = &selection->functions.at[frame->function];
+    struct inline_chain chain = sources_chain(selection->sources, frame->image, frame->offset);
     /* Where frames are hidden, each that is left is a location with one line. */
     struct source_line alone = {function->mangled, frame->file, frame->line};
-    if (profile->hides && *frame->file)
+    if (selection->hides && *frame->file)
         chain = (struct inline_chain){&alone, 1};
 
     struct pprof_mapping *mapping = mapping_of(tables, frame->image);
@@ -117,11 +117,12 @@ static void emit_location(struct pprof_tables *tables, uint32_t frame_id)
     for (size_t i = tables->roll_up ? last : 0; i <= last; i++, count++) {
         struct source_line level = chain.len ? chain.at[i] : (struct source_line){"", ""};
         const char *mangled = i == last ? function->mangled : level.function;
-        const char *name = i == last  ? function->name
-                           : *mangled ? symbols_demangle_in(profile->symbols, frame->image, mangled)
-                                      : "[inlined]";
+        const char *name = i == last ? function->name
+                           : *mangled
+                               ? symbols_demangle_in(selection->symbols, frame->image, mangled)
+                               : "[inlined]";
         if (i == last && !level.declared)
-            level.declared = first_line(profile, function, level.file);
+            level.declared = first_line(selection, function, level.file);
         pprof__line__init(&lines[count]);
         lines[count].function = function_id(tables, name, mangled, level.file, level.declared);
         lines[count].line = level.line;
@@ -151,7 +152,7 @@ void pprof_map_first(struct pprof_tables *tables, uint32_t image)
 
 static void emit_mapping(struct pprof_tables *tables, uint32_t image)
 {
-    const struct record_image *is = &tables->profile->images.at[image].is;
+    const struct record_image *is = &tables->selection->images.at[image].is;
     const struct pprof_mapping *used = &tables->mappings[image];
     struct build_id build_id = build_id_from(is->build_id.at, is->build_id.len);
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
@@ -165,22 +166,22 @@ static void emit_mapping(struct pprof_tables *tables, uint32_t image)
     PPROF_EMIT(tables, mappings, &mapping);
 }
 
-struct pprof_tables *pprof_begin(int fd, struct profile *profile, bool roll_up)
+struct pprof_tables *pprof_begin(int fd, struct selection *selection, bool roll_up)
 {
     gzFile out = gzdopen(dup(fd), "wb");
     if (!out)
         return NULL;
     struct pprof_tables *tables = must_calloc(1, sizeof *tables);
-    *tables = (struct pprof_tables){profile, roll_up, out};
-    tables->mappings = must_calloc(profile->images.len + 1, sizeof *tables->mappings);
-    tables->located = must_calloc(profile->frames.len + 1, sizeof *tables->located);
+    *tables = (struct pprof_tables){selection, roll_up, out};
+    tables->mappings = must_calloc(selection->images.len + 1, sizeof *tables->mappings);
+    tables->located = must_calloc(selection->frames.len + 1, sizeof *tables->located);
     pprof_string(tables, "");
     return tables;
 }
 
 bool pprof_end(struct pprof_tables *tables)
 {
-    sources_end_progress(tables->profile->sources);
+    sources_end_progress(tables->selection->sources);
     vec_each (image, &tables->mapped)
         emit_mapping(tables, *image);
     bool written = gzflush(tables->out, Z_FINISH) == Z_OK;

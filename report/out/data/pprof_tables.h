@@ -11,7 +11,7 @@ struct pprof_tables;
 
 /* The descriptor stays the caller's. With `roll_up`, locations leave inlined functions out. Both
  * fail with errno set: the second, if any write did. */
-struct pprof_tables *pprof_begin(int fd, struct profile *profile, bool roll_up);
+struct pprof_tables *pprof_begin(int fd, struct selection *selection, bool roll_up);
 MUST_CHECK bool pprof_end(struct pprof_tables *tables);
 
 int64_t pprof_string(struct pprof_tables *tables, const char *text);

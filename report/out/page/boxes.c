@@ -9,14 +9,14 @@ enum {
 };
 
 /* Returns their weight. */
-static uint64_t add_cells(struct calltree *tree, const struct profile *profile,
+static uint64_t add_cells(struct calltree *tree, const struct selection *selection,
                           const uint32_t *node_of, uint32_t event, size_t side)
 {
     uint64_t weight = 0;
-    vec_each (cell, &profile->cells) {
-        if (profile->contexts.at[cell->context].event != event)
+    vec_each (cell, &selection->cells) {
+        if (selection->contexts.at[cell->context].event != event)
             continue;
-        amount_add(&calltree_self(tree, node_of[cell - profile->cells.at])[side], cell->amount);
+        amount_add(&calltree_self(tree, node_of[cell - selection->cells.at])[side], cell->amount);
         weight = sum_of(weight, cell->amount.weight);
     }
     return weight;
@@ -53,7 +53,7 @@ void boxes_lay_out(struct box_graph graphs[2], struct flame *flame, const struct
     const struct diff *diff = report->diff;
     struct calltree *tree = &flame->tree;
     flame_build(flame, report, 2);
-    uint64_t whole = add_cells(tree, report->profile, flame->node_of, event, SHOWN);
+    uint64_t whole = add_cells(tree, report->selection, flame->node_of, event, SHOWN);
     uint64_t old =
         diff ? add_cells(tree, report->old, flame->node_of_old, diff->old_event, OLD) : 0;
     calltree_sum(tree);

@@ -24,10 +24,10 @@ static void add_cell(struct cell_columns *columns, const uint64_t values[CELL_CO
 static void add_side(struct cell_columns *columns, const struct payload *payload,
                      const uint32_t *number, bool old)
 {
-    const struct profile *profile = old ? payload->report->old : payload->report->profile;
+    const struct selection *selection = old ? payload->report->old : payload->report->selection;
     const uint32_t *node_of = old ? payload->flame.node_of_old : payload->flame.node_of;
-    vec_each (cell, &profile->cells) {
-        uint32_t node = node_of[cell - profile->cells.at];
+    vec_each (cell, &selection->cells) {
+        uint32_t node = node_of[cell - selection->cells.at];
         if (node != NO_ID)
             add_cell(columns, (uint64_t[]){old, 0, 0, 0, 0, 0, number[node],
                                            old ? 0 : payload->excerpts.site_of[cell->stack],
@@ -38,16 +38,16 @@ static void add_side(struct cell_columns *columns, const struct payload *payload
 static void add_samples(struct cell_columns *columns, const struct payload *payload,
                         const uint32_t *number)
 {
-    const struct profile *profile = payload->report->profile;
+    const struct selection *selection = payload->report->selection;
     uint64_t time = 0;
     vec_each (sample, &payload->samples->all) {
-        uint32_t id = profile->cell_of.at[sample->sum];
+        uint32_t id = selection->cell_of.at[sample->sum];
         if (id == NO_ID)
             continue;
-        const struct profile_cell *cell = &profile->cells.at[id];
-        const struct profile_context *context = &profile->contexts.at[cell->context];
+        const struct profile_cell *cell = &selection->cells.at[id];
+        const struct profile_context *context = &selection->contexts.at[cell->context];
         add_cell(columns, (uint64_t[]){false, context->event, context->thread, sample->time - time,
-                                       sample->length, profile_leaf(profile, cell->stack)->wait,
+                                       sample->length, selection_leaf(selection, cell->stack)->wait,
                                        number[payload->flame.node_of[id]],
                                        payload->excerpts.site_of[cell->stack],
                                        sample->amount.samples, sample->amount.weight});

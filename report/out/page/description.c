@@ -16,10 +16,10 @@ json_t *json_text(const char *text)
     return json_string_nocheck(safe);
 }
 
-static void add_facts(json_t *facts, const struct profile *profile, const char *prefix)
+static void add_facts(json_t *facts, const struct selection *selection, const char *prefix)
 {
     AUTO(header_free) header_vec lines = {0};
-    header_build(&lines, profile, true);
+    header_build(&lines, selection, true);
     vec_each (line, &lines) {
         AUTO_FREE char *title = must_asprintf("%s%s", prefix, line->title);
         json_array_append_new(facts, json_pack("[oo]", json_text(title), json_text(line->text)));
@@ -31,14 +31,14 @@ static json_t *facts_json(const struct report *report)
     json_t *facts = json_array();
     if (report->old)
         add_facts(facts, report->old, "Old: ");
-    add_facts(facts, report->profile, report->old ? "New: " : "");
+    add_facts(facts, report->selection, report->old ? "New: " : "");
     return facts;
 }
 
 static json_t *warnings_json(const struct report *report)
 {
     json_t *all = json_array();
-    vec_each (warning, &report->profile->warnings)
+    vec_each (warning, &report->selection->warnings)
         json_array_append_new(all, json_text(*warning));
     return all;
 }
@@ -64,9 +64,9 @@ static json_t *names_json(const struct flame *flame)
 /* How the page opens. */
 static json_t *switches_json(const struct report *report)
 {
-    const struct load_options *options = report->profile->options;
+    const struct load_options *options = report->selection->options;
     return json_pack("{sI sb sb sb sb}", "event",
-                     (json_int_t)(report->diff ? 0 : report->profile->main_event), "inlines",
+                     (json_int_t)(report->diff ? 0 : report->selection->main_event), "inlines",
                      options->inlines, "mine", options->filters.mine && !report->diff, "inverted",
                      report->view->invert, "inclusive", report->view->inclusive);
 }
@@ -74,23 +74,23 @@ static json_t *switches_json(const struct report *report)
 static json_t *events_json(const struct report *report)
 {
     json_t *events = json_array();
-    for (size_t i = 0; i < report->profile->events.len; i++) {
-        const struct record_event *event = &report->profile->events.at[i].is;
+    for (size_t i = 0; i < report->selection->events.len; i++) {
+        const struct record_event *event = &report->selection->events.at[i].is;
         if (report->diff && i != report->diff->new_event)
             continue;
         json_array_append_new(events, json_pack("{so so sb sb}", "name", json_text(event->name),
                                                 "unit", json_text(event->unit), "stacks",
                                                 event->flags & EVENT_STACKS, "wall",
-                                                report->profile->events.at[i].is_wall));
+                                                report->selection->events.at[i].is_wall));
     }
     return events;
 }
 
-static json_t *threads_json(const struct profile *profile)
+static json_t *threads_json(const struct selection *selection)
 {
     json_t *threads = json_array();
-    vec_each (thread, &profile->threads) {
-        const char *command = profile->processes.at[thread->process].command;
+    vec_each (thread, &selection->threads) {
+        const char *command = selection->processes.at[thread->process].command;
         json_array_append_new(threads,
                               json_pack("{so sI so}", "name", json_text(thread->name), "tid",
                                         (json_int_t)thread->tid, "process", json_text(command)));
@@ -105,10 +105,10 @@ static json_t *change_json(const struct diff_row *row, size_t symbol)
                      "unsure", row->unsure);
 }
 
-static void note_symbols(uint32_t *symbol_of_row, const struct profile *profile,
+static void note_symbols(uint32_t *symbol_of_row, const struct selection *selection,
                          const uint32_t *row_of, const uint32_t *symbol_row_of)
 {
-    for (size_t id = 0; id < profile->functions.len; id++) {
+    for (size_t id = 0; id < selection->functions.len; id++) {
         if (row_of[id] != NO_ID)
             symbol_of_row[row_of[id]] = symbol_row_of[id] + 1;
     }
@@ -119,7 +119,7 @@ static json_t *changes_json(const struct report *report, const struct diff *diff
 {
     AUTO_FREE uint32_t *symbols = must_calloc(diff->rows.len + 1, sizeof *symbols);
     note_symbols(symbols, report->old, diff->row_of_old, report->diff->row_of_old);
-    note_symbols(symbols, report->profile, diff->row_of_new, report->diff->row_of_new);
+    note_symbols(symbols, report->selection, diff->row_of_new, report->diff->row_of_new);
     json_t *rows = json_array();
     for (size_t i = 0; i < diff->rows.len; i++)
         json_array_append_new(rows, change_json(&diff->rows.at[i], symbols[i]));
@@ -184,7 +184,7 @@ char *payload_description(const struct payload *payload)
     json_object_set_new(all, "facts", facts_json(report));
     json_object_set_new(all, "warnings", warnings_json(report));
     json_object_set_new(all, "events", events_json(report));
-    json_object_set_new(all, "threads", threads_json(report->profile));
+    json_object_set_new(all, "threads", threads_json(report->selection));
     json_object_set_new(all, "excerpts", excerpts_json(&payload->excerpts));
     payload_add_latency(payload, all);
     if (report->diff)

@@ -24,23 +24,23 @@ struct finder {
 };
 
 /* Whether each function is hot. Recursion makes one look hotter than it is, which does no harm. */
-static bool *find_hot(const struct profile *profile)
+static bool *find_hot(const struct selection *selection)
 {
-    AUTO_FREE double *under = must_calloc(profile->stacks.len, sizeof *under);
-    AUTO_FREE double *heat = must_calloc(profile->functions.len, sizeof *heat);
-    vec_each (cell, &profile->cells) {
-        uint32_t event = profile->contexts.at[cell->context].event;
-        double part = amount_percent(cell->amount, profile->events.at[event].total) / 100;
+    AUTO_FREE double *under = must_calloc(selection->stacks.len, sizeof *under);
+    AUTO_FREE double *heat = must_calloc(selection->functions.len, sizeof *heat);
+    vec_each (cell, &selection->cells) {
+        uint32_t event = selection->contexts.at[cell->context].event;
+        double part = amount_percent(cell->amount, selection->events.at[event].total) / 100;
         under[cell->stack] += part;
-        heat[profile_leaf(profile, cell->stack)->function] += part * (OWN_PART - TOTAL_PART);
+        heat[selection_leaf(selection, cell->stack)->function] += part * (OWN_PART - TOTAL_PART);
     }
-    for (uint32_t stack = profile->stacks.len; stack-- > 0;) {
-        heat[profile_leaf(profile, stack)->function] += under[stack] * TOTAL_PART;
-        if (profile->stacks.at[stack].parent != NO_ID)
-            under[profile->stacks.at[stack].parent] += under[stack];
+    for (uint32_t stack = selection->stacks.len; stack-- > 0;) {
+        heat[selection_leaf(selection, stack)->function] += under[stack] * TOTAL_PART;
+        if (selection->stacks.at[stack].parent != NO_ID)
+            under[selection->stacks.at[stack].parent] += under[stack];
     }
-    bool *hot = must_calloc(profile->functions.len, sizeof *hot);
-    for (size_t i = 0; i < profile->functions.len; i++)
+    bool *hot = must_calloc(selection->functions.len, sizeof *hot);
+    for (size_t i = 0; i < selection->functions.len; i++)
         hot[i] = heat[i] >= 1;
     return hot;
 }
@@ -71,18 +71,18 @@ static uint32_t frame_place(struct finder *finder, const struct profile_frame *f
 
 static void find_sites(struct finder *finder)
 {
-    const struct profile *profile = finder->report->profile;
+    const struct selection *selection = finder->report->selection;
     struct excerpts *excerpts = finder->excerpts;
-    AUTO_FREE bool *hot = find_hot(profile);
-    AUTO_FREE uint32_t *place_of = must_calloc(profile->frames.len, sizeof *place_of);
+    AUTO_FREE bool *hot = find_hot(selection);
+    AUTO_FREE uint32_t *place_of = must_calloc(selection->frames.len, sizeof *place_of);
     size_t symbols = finder->flame->symbols.len;
     excerpts->absence = memset(must_malloc(symbols), SOURCE_GONE, symbols);
-    vec_each (frame, &profile->frames)
-        place_of[frame - profile->frames.at] = frame_place(finder, frame, hot[frame->function]);
+    vec_each (frame, &selection->frames)
+        place_of[frame - selection->frames.at] = frame_place(finder, frame, hot[frame->function]);
     vec_push(&excerpts->sites, (struct site){0});
-    excerpts->site_of = must_calloc(profile->stacks.len, sizeof *excerpts->site_of);
-    for (size_t i = 0; i < profile->stacks.len; i++) {
-        const struct record_stack *stack = &profile->stacks.at[i];
+    excerpts->site_of = must_calloc(selection->stacks.len, sizeof *excerpts->site_of);
+    for (size_t i = 0; i < selection->stacks.len; i++) {
+        const struct record_stack *stack = &selection->stacks.at[i];
         struct site site = {stack->parent == NO_ID ? 0 : excerpts->site_of[stack->parent],
                             place_of[stack->frame]};
         excerpts->site_of[i] =
@@ -137,7 +137,7 @@ static const struct excerpt_position *add_excerpt(struct finder *finder,
 static void add_excerpts(struct finder *finder)
 {
     struct excerpts *excerpts = finder->excerpts;
-    string_vec *warnings = &finder->report->profile->warnings;
+    string_vec *warnings = &finder->report->selection->warnings;
     size_t warned = warnings->len;
     AUTO(map_free) struct map note_of = {0};
     vec_sort(&finder->places, in_reading_order);
@@ -162,7 +162,7 @@ void excerpts_build(struct excerpts *excerpts, const struct flame *flame,
     struct finder finder = {excerpts, flame, report};
     find_sites(&finder);
     if (finder.places.len) {
-        excerpts->annotator = annotator_new(report->profile, report->annotate);
+        excerpts->annotator = annotator_new(report->selection, report->annotate);
         add_excerpts(&finder);
     }
     vec_free(&finder.places);

@@ -10,7 +10,7 @@ struct flame_builder {
 
 /* One profile being added. */
 struct flame_side {
-    const struct profile *profile;
+    const struct selection *selection;
     struct flame_builder *builder;
     const uint32_t *row_of; /* in a diff */
     uint32_t event;         /* in a diff */
@@ -20,12 +20,12 @@ struct flame_side {
     VEC(uint32_t) path;
 };
 
-static enum flame_kind function_kind(const struct profile *profile,
+static enum flame_kind function_kind(const struct selection *selection,
                                      const struct profile_function *function)
 {
     if (function->inlined)
         return FLAME_INLINED;
-    switch (profile->images.at[function->image].is.kind) {
+    switch (selection->images.at[function->image].is.kind) {
     case IMAGE_KERNEL:
     case IMAGE_MODULE:
         return FLAME_KERNEL;
@@ -64,10 +64,10 @@ static uint32_t function_symbol(struct flame_side *side, uint32_t id)
     struct flame_builder *builder = side->builder;
     if (side->symbol_of[id] != NO_ID)
         return side->symbol_of[id];
-    const struct profile_function *function = &side->profile->functions.at[id];
-    struct flame_symbol symbol = {function->name, side->profile->images.at[function->image].is.path,
-                                  function_kind(side->profile, function),
-                                  side->row_of ? NO_ID : id};
+    const struct profile_function *function = &side->selection->functions.at[id];
+    struct flame_symbol symbol = {
+        function->name, side->selection->images.at[function->image].is.path,
+        function_kind(side->selection, function), side->row_of ? NO_ID : id};
     if (!side->row_of)
         return side->symbol_of[id] = add_symbol(builder->flame, symbol);
     if (side->row_of[id] == NO_ID)
@@ -90,26 +90,27 @@ static uint32_t top_node(struct flame_builder *builder, const struct flame_side 
 {
     if (side->row_of)
         return 0;
-    const struct profile *profile = side->profile;
-    const struct profile_context *context = &profile->contexts.at[cell->context];
-    uint32_t node = group_node(builder, 0, profile->processes.at[context->process].name);
-    if (profile->events.at[context->event].is.flags & EVENT_STACKS)
+    const struct selection *selection = side->selection;
+    const struct profile_context *context = &selection->contexts.at[cell->context];
+    uint32_t node = group_node(builder, 0, selection->processes.at[context->process].name);
+    if (selection->events.at[context->event].is.flags & EVENT_STACKS)
         return node;
     return group_node(builder, node,
-                      profile->images.at[profile_leaf(profile, cell->stack)->image].name);
+                      selection->images.at[selection_leaf(selection, cell->stack)->image].name);
 }
 
-static uint32_t frame_flags(const struct profile *profile, uint32_t stack)
+static uint32_t frame_flags(const struct selection *selection, uint32_t stack)
 {
-    if (!(profile->keep & KEEP_FOREIGN))
+    if (!(selection->keep & KEEP_FOREIGN))
         return 0;
-    const struct profile_frame *frame = profile_leaf(profile, stack);
-    uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0, parent = profile->stacks.at[stack].parent;
-    if (profile->images.at[frame->image].is.kind == IMAGE_TRUNCATED)
+    const struct profile_frame *frame = selection_leaf(selection, stack);
+    uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0,
+             parent = selection->stacks.at[stack].parent;
+    if (selection->images.at[frame->image].is.kind == IMAGE_TRUNCATED)
         flags |= FRAME_TRUNCATED;
     /* All the levels of inlining at one address share its offset. */
-    if (profile->functions.at[frame->function].inlined &&
-        (parent == NO_ID || profile_leaf(profile, parent)->offset != frame->offset))
+    if (selection->functions.at[frame->function].inlined &&
+        (parent == NO_ID || selection_leaf(selection, parent)->offset != frame->offset))
         flags |= FRAME_HOSTLESS;
     return flags;
 }
@@ -117,20 +118,20 @@ static uint32_t frame_flags(const struct profile *profile, uint32_t stack)
 /* The node of the stack's leaf, when its outermost frame hangs under `top`. */
 static uint32_t place_stack(struct flame_side *side, uint32_t top, uint32_t stack)
 {
-    const struct profile *profile = side->profile;
+    const struct selection *selection = side->selection;
     uint32_t node = NO_ID;
     while (stack != NO_ID && (node = dense_map_get(&side->node_of, stack, top)) == NO_ID) {
         vec_push(&side->path, stack);
-        stack = side->leaves_only ? NO_ID : profile->stacks.at[stack].parent;
+        stack = side->leaves_only ? NO_ID : selection->stacks.at[stack].parent;
     }
     node = node == NO_ID ? top : node;
     while (side->path.len) {
         stack = side->path.at[--side->path.len];
-        uint32_t symbol = function_symbol(side, profile_leaf(profile, stack)->function);
-        if (profile_leaf(profile, stack)->wait)
+        uint32_t symbol = function_symbol(side, selection_leaf(selection, stack)->function);
+        if (selection_leaf(selection, stack)->wait)
             side->builder->flame->symbols.at[symbol].kind = FLAME_WAIT;
         node = calltree_child(&side->builder->flame->tree, node,
-                              symbol | frame_flags(profile, stack) << FRAME_FLAG_SHIFT);
+                              symbol | frame_flags(selection, stack) << FRAME_FLAG_SHIFT);
         dense_map_intern(&side->node_of, stack, top, node);
     }
     return node;
@@ -144,12 +145,12 @@ static uint32_t *no_ids(size_t count)
 /* Returns the node of each cell. */
 static uint32_t *add_side(struct flame_side *side)
 {
-    const struct profile *profile = side->profile;
-    side->symbol_of = no_ids(profile->functions.len);
-    uint32_t *node_of = no_ids(profile->cells.len);
-    vec_each (cell, &profile->cells) {
-        if (!side->row_of || profile->contexts.at[cell->context].event == side->event)
-            node_of[cell - profile->cells.at] =
+    const struct selection *selection = side->selection;
+    side->symbol_of = no_ids(selection->functions.len);
+    uint32_t *node_of = no_ids(selection->cells.len);
+    vec_each (cell, &selection->cells) {
+        if (!side->row_of || selection->contexts.at[cell->context].event == side->event)
+            node_of[cell - selection->cells.at] =
                 place_stack(side, top_node(side->builder, side, cell), cell->stack);
     }
     dense_map_free(&side->node_of);
@@ -176,13 +177,13 @@ void flame_link(struct flame *flame)
     calltree_link(&flame->tree, rank);
 }
 
-static const char *name_form(const struct flame_symbol *symbol, const struct profile *profile,
+static const char *name_form(const struct flame_symbol *symbol, const struct selection *selection,
                              struct short_names *names)
 {
     if (symbol->kind == FLAME_GROUP)
         return symbol->whole_name;
     return symbol->function == NO_ID ? short_name(names, symbol->whole_name, 0, 0)
-                                     : profile_short_name(profile, names, symbol->function);
+                                     : selection_short_name(selection, names, symbol->function);
 }
 
 static void shorten_names(struct flame *flame, const struct report *report)
@@ -193,7 +194,7 @@ static void shorten_names(struct flame *flame, const struct report *report)
         vec_each (symbol, &flame->symbols)
             symbol->names[form] = !form && report->print->whole_names
                                       ? symbol->whole_name
-                                      : name_form(symbol, report->profile, &flame->names[form]);
+                                      : name_form(symbol, report->selection, &flame->names[form]);
     }
 }
 
@@ -205,7 +206,7 @@ void flame_build(struct flame *flame, const struct report *report, size_t amount
     calltree_root(&flame->tree, 0);
 
     const struct diff *diff = report->diff;
-    struct flame_side side = {report->profile, &builder};
+    struct flame_side side = {report->selection, &builder};
     if (diff) {
         vec_each (row, &diff->rows) {
             struct flame_symbol symbol = {row->symbol, row->image, FLAME_USER, NO_ID};

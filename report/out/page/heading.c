@@ -1,12 +1,12 @@
 #include "report/out/page/flame.h"
 
 /* The command that all the selected runs share; else the first input, and how many runs follow. */
-static char *profile_title(const struct profile *profile)
+static char *profile_title(const struct selection *selection)
 {
     const struct profile_run *first = NULL;
     size_t others = 0;
     bool alike = true;
-    vec_each (run, &profile->runs) {
+    vec_each (run, &selection->runs) {
         if (!run->selected)
             continue;
         others += first != NULL;
@@ -25,7 +25,7 @@ static char *profile_title(const struct profile *profile)
 
 char *picture_title(const struct report *report)
 {
-    AUTO_FREE char *new = profile_title(report->profile);
+    AUTO_FREE char *new = profile_title(report->selection);
     if (!report->old)
         return must_strdup(new);
     AUTO_FREE char *old = profile_title(report->old);

@@ -60,7 +60,8 @@ bool html_write(const struct report *report, struct error *error)
     struct view_options view = *report->view;
     view.inclusive = !view.inclusive;
     AUTO(diff_free) struct diff other = {0};
-    if (!diff_build(&other, report->old, report->profile, &view, 100 * report->diff->limit, error))
+    if (!diff_build(&other, report->old, report->selection, &view, 100 * report->diff->limit,
+                    error))
         return false;
     struct report inclusive = *report;
     inclusive.diff = view.inclusive ? &other : report->diff;

@@ -22,8 +22,8 @@ static json_t *function_json(const struct report *report, uint32_t function)
     if (function == NO_ID)
         return json_text("");
     return json_text(report->print->whole_names
-                         ? report->profile->functions.at[function].name
-                         : profile_short_name(report->profile, report->names, function));
+                         ? report->selection->functions.at[function].name
+                         : selection_short_name(report->selection, report->names, function));
 }
 
 static json_t *wakers_json(const struct report *report, const struct wait_row *row)
@@ -41,8 +41,8 @@ static json_t *waits_json(const struct payload *payload)
 {
     const struct report *report = payload->report;
     AUTO(wait_table_free) struct wait_table table;
-    wait_table_build(&table, report->profile, payload->samples->waits);
-    bool wakers = waits_have_wakers(report->profile);
+    wait_table_build(&table, report->selection, payload->samples->waits);
+    bool wakers = waits_have_wakers(report->selection);
     json_t *rows = json_array();
     vec_each (row, &table.rows)
         json_array_append_new(
@@ -53,11 +53,11 @@ static json_t *waits_json(const struct payload *payload)
     return rows;
 }
 
-static json_t *idle_threads_json(const struct profile *profile)
+static json_t *idle_threads_json(const struct selection *selection)
 {
-    AUTO_FREE bool *seen = must_calloc(profile->threads.len + 1, sizeof *seen);
+    AUTO_FREE bool *seen = must_calloc(selection->threads.len + 1, sizeof *seen);
     json_t *threads = json_array();
-    vec_each (context, &profile->contexts) {
+    vec_each (context, &selection->contexts) {
         if (!context->idle || seen[context->thread])
             continue;
         seen[context->thread] = true;
@@ -66,11 +66,11 @@ static json_t *idle_threads_json(const struct profile *profile)
     return threads;
 }
 
-static json_t *span_rows_json(struct profile *profile)
+static json_t *span_rows_json(struct selection *selection)
 {
     AUTO(span_table_free) struct span_table table = {0};
-    if (profile->spans.len)
-        span_table_build(&table, profile);
+    if (selection->spans.len)
+        span_table_build(&table, selection);
     json_t *rows = json_array();
     vec_each (row, &table.rows)
         json_array_append_new(rows, json_pack("{so so}", "name", json_text(row->name), "durations",
@@ -85,10 +85,10 @@ static int longest_first(const void *left, const void *right)
 }
 
 /* Where there are too many spans for a page, it is the slow ones that the reader is after. */
-static void add_spans(json_t *all, const struct profile *profile)
+static void add_spans(json_t *all, const struct selection *selection)
 {
     VEC(struct profile_span) shown = {0};
-    vec_each (span, &profile->spans) {
+    vec_each (span, &selection->spans) {
         if (span->shown && span->length && span->thread != NO_ID)
             vec_push(&shown, *span);
     }
@@ -113,9 +113,9 @@ static void add_spans(json_t *all, const struct profile *profile)
 
 void payload_add_latency(const struct payload *payload, json_t *all)
 {
-    struct profile *profile = payload->report->profile;
+    struct selection *selection = payload->report->selection;
     json_object_set_new(all, "waits", payload->samples ? waits_json(payload) : json_array());
-    json_object_set_new(all, "idleThreads", idle_threads_json(profile));
-    json_object_set_new(all, "spanRows", span_rows_json(profile));
-    add_spans(all, profile);
+    json_object_set_new(all, "idleThreads", idle_threads_json(selection));
+    json_object_set_new(all, "spanRows", span_rows_json(selection));
+    add_spans(all, selection);
 }

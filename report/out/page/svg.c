@@ -101,7 +101,7 @@ static char *totals_text(const struct drawing *drawing)
 /* Warnings end in their remedy, so they are wrapped and not cut. */
 static void add_warnings(string_vec *lines, const struct report *report)
 {
-    vec_each (warning, &report->profile->warnings) {
+    vec_each (warning, &report->selection->warnings) {
         AUTO_FREE char *text = must_asprintf("Warning: %s", *warning);
         const char *rest = text;
         for (const char *blank; strnlen(rest, LINE_LETTERS + 1) > LINE_LETTERS &&
@@ -224,12 +224,12 @@ static void write_drawing(const struct drawing *drawing)
 bool svg_write(const struct report *report, struct error *error)
 {
     (void)error;
-    const struct profile *profile = report->profile;
-    uint32_t event = report->diff ? report->diff->new_event : profile->main_event;
+    const struct selection *selection = report->selection;
+    uint32_t event = report->diff ? report->diff->new_event : selection->main_event;
     struct drawing drawing = {report->out, report, {.name = "", .unit = "samples"}};
-    if (event < profile->events.len) {
-        drawing.event = profile->events.at[event].is;
-        drawing.samples = profile->events.at[event].total.samples;
+    if (event < selection->events.len) {
+        drawing.event = selection->events.at[event].is;
+        drawing.samples = selection->events.at[event].total.samples;
     }
     boxes_lay_out(drawing.graphs, &drawing.flame, report, event, NARROWEST_BOX / GRAPH_WIDTH);
     vec_push(&drawing.lines, totals_text(&drawing));

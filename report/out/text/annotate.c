@@ -24,7 +24,7 @@ enum {
 
 struct annotation {
     struct margin margin;
-    struct profile *profile;
+    struct selection *selection;
     const struct report *report;
     struct annotator *annotator;
     struct buffer options; /* for the disassembler */
@@ -37,47 +37,47 @@ struct annotation {
 static bool is_chosen(const struct annotation *annotation, const struct listing *listing)
 {
     const struct report *report = annotation->report;
-    const struct profile *profile = annotation->profile;
-    const struct profile_function *function = &profile->functions.at[listing->function];
-    if (!filter_shows(&profile->options->filters, function))
+    const struct selection *selection = annotation->selection;
+    const struct profile_function *function = &selection->functions.at[listing->function];
+    if (!filter_shows(&selection->options->filters, function))
         return false;
     /* The callers at the roots of all stacks have the largest totals, and seldom any source. */
-    if (report->view->inclusive && !profile->options->filters.include_symbols.len &&
+    if (report->view->inclusive && !selection->options->filters.include_symbols.len &&
         !report->annotate->assembly &&
-        !sources_chain(profile->sources, listing->image, listing->hits.at[0].offset).len &&
-        !table_reaches(profile, report->view, listing->amounts, HOTTEST_PERCENT))
+        !sources_chain(selection->sources, listing->image, listing->hits.at[0].offset).len &&
+        !table_reaches(selection, report->view, listing->amounts, HOTTEST_PERCENT))
         return false;
     double threshold = report->view->threshold;
     if (threshold < 0) {
-        if (report->profile->options->filters.include_symbols.len || report->annotate->output_dir ||
-            !annotation->chosen.len)
+        if (report->selection->options->filters.include_symbols.len ||
+            report->annotate->output_dir || !annotation->chosen.len)
             return true;
         if (annotation->chosen.len == HOTTEST_COUNT)
             return false;
         threshold = HOTTEST_PERCENT;
     }
-    return table_reaches(annotation->profile, report->view,
-                         listing->amounts + annotation->annotator->width - profile->events.len,
+    return table_reaches(annotation->selection, report->view,
+                         listing->amounts + annotation->annotator->width - selection->events.len,
                          threshold);
 }
 
 static void fill(struct annotation *annotation, struct listing *listing)
 {
-    struct profile *profile = annotation->profile;
+    struct selection *selection = annotation->selection;
     const char *options = annotation->options.len ? buffer_text(&annotation->options) : NULL;
     struct error error;
     if (annotation->report->annotate->assembly &&
         !annotator_add_assembly(annotation->annotator, listing, options, &error))
-        profile_warn(profile, "no assembly for %s: %s",
-                     shown_name(annotation->report, listing->function, HEADING_NAME_WIDTH),
-                     error.text);
+        selection_warn(selection, "no assembly for %s: %s",
+                       shown_name(annotation->report, listing->function, HEADING_NAME_WIDTH),
+                       error.text);
     if (!annotation->report->annotate->source || listing->instructions.len)
         return;
     annotator_add_source(annotation->annotator, listing);
     if (listing->unplaced && !listing->lines.len)
-        profile_warn(profile, "no source lines for %s: %s",
-                     profile->images.at[listing->image].is.path,
-                     sources_why_no_lines(profile->sources, listing->image));
+        selection_warn(selection, "no source lines for %s: %s",
+                       selection->images.at[listing->image].is.path,
+                       sources_why_no_lines(selection->sources, listing->image));
 }
 
 static void print_place(const struct margin *margin, const struct listing_line *line)
@@ -146,9 +146,9 @@ static void print_assembly(const struct annotation *annotation, const struct lis
 
 static void print_listing(const struct annotation *annotation, const struct listing *listing)
 {
-    const struct profile *profile = annotation->profile;
-    const struct profile_function *function = &profile->functions.at[listing->function];
-    const struct profile_image *image = &profile->images.at[listing->image];
+    const struct selection *selection = annotation->selection;
+    const struct profile_function *function = &selection->functions.at[listing->function];
+    const struct profile_image *image = &selection->images.at[listing->image];
     /* The name is there twice, as in opannotate. */
     const char *name = shown_name(annotation->report, listing->function, HEADING_NAME_WIDTH);
     FILE *out = annotation->margin.out;
@@ -197,7 +197,7 @@ static bool annotate(struct annotation *annotation, struct error *error)
         }
     }
     annotation->left_out = annotation->annotator->listings.len - annotation->chosen.len;
-    sources_end_progress(annotation->profile->sources);
+    sources_end_progress(annotation->selection->sources);
     if (annotation->report->annotate->output_dir)
         return copies_write(annotation->margin, annotation->annotator, &annotation->chosen, error);
     print_all(annotation);
@@ -207,16 +207,16 @@ static bool annotate(struct annotation *annotation, struct error *error)
 bool annotate_write(const struct report *report, struct error *error)
 {
     FILE *out = report->out;
-    struct profile *profile = report->profile;
+    struct selection *selection = report->selection;
 
     struct annotation annotation = {
-        {out, profile, report, report->print->colour},
-        profile,
+        {out, selection, report, report->print->colour},
+        selection,
         report,
-        (report->view->inclusive ? annotator_new_inclusive : annotator_new)(profile,
+        (report->view->inclusive ? annotator_new_inclusive : annotator_new)(selection,
                                                                             report->annotate),
     };
-    branch_table_build(&annotation.branches, profile);
+    branch_table_build(&annotation.branches, selection);
     bool done = annotate(&annotation, error);
     branch_table_free(&annotation.branches);
     annotator_free(annotation.annotator);

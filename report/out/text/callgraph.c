@@ -20,12 +20,12 @@ static void print_arc(const struct columns *columns, const struct callgraph *gra
                       const struct graph_entry *block, struct arc arc)
 {
     const struct report *report = columns->report;
-    struct row row = callgraph_row(graph, columns->profile, arc.entry);
+    struct row row = callgraph_row(graph, columns->selection, arc.entry);
     fputs("  ", columns->out);
     print_address(columns, &row);
-    for (size_t event = 0; event < columns->profile->events.len; event++) {
+    for (size_t event = 0; event < columns->selection->events.len; event++) {
         struct amount whole = report->view->global_percent
-                                  ? table_whole(columns->profile, report->view, event)
+                                  ? table_whole(columns->selection, report->view, event)
                                   : block->total[event];
         print_count(columns, event, arc.amount[event]);
         print_plain_percent(columns->out, amount_percent(arc.amount[event], whole), "  ");
@@ -53,7 +53,7 @@ static void print_block(const struct columns *columns, const struct callgraph *g
 
     size_t i = 0;
     for (; i < entry->callees.len && amounts_order(entry->callees.at[i].amount, entry->self,
-                                                   columns->profile->events.len) < 0;
+                                                   columns->selection->events.len) < 0;
          i++)
         print_arc(columns, graph, entry, entry->callees.at[i]);
     print_arc(columns, graph, entry, (struct arc){row->parent, entry->self});
@@ -65,22 +65,22 @@ static void print_block(const struct columns *columns, const struct callgraph *g
 void text_callgraph(const struct report *report)
 {
     FILE *out = report->out;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
 
     AUTO(callgraph_free) struct callgraph graph;
-    callgraph_build(&graph, profile);
+    callgraph_build(&graph, selection);
     struct columns columns = columns_new(report, &graph.groups);
     row_vec rows = {0};
     for (uint32_t id = 0; id < graph.entries.len; id++)
-        vec_push(&rows, callgraph_row(&graph, profile, id));
+        vec_push(&rows, callgraph_row(&graph, selection, id));
     vec_each (row, &rows)
         columns_measure(&columns, row);
     columns.application = 0;
-    columns_finish(&columns, 2 * (int)profile->events.len * (columns.count + PERCENT_WIDTH) +
+    columns_finish(&columns, 2 * (int)selection->events.len * (columns.count + PERCENT_WIDTH) +
                                  (int)strlen("   [self]"));
 
     rows.len = 0;
-    callgraph_rows(&graph, profile, report->view, &rows);
+    callgraph_rows(&graph, selection, report->view, &rows);
     print_pair_titles(&columns, columns_count_title(&columns), "total");
     print_rule(out);
     vec_each (row, &rows)

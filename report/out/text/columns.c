@@ -70,26 +70,27 @@ const char *columns_image(const struct columns *columns, uint32_t image)
 {
     if (image == NO_ID)
         return "";
-    const struct profile_image *row = &columns->profile->images.at[image];
+    const struct profile_image *row = &columns->selection->images.at[image];
     return columns->report->print->long_filenames ? row->is.path : row->name;
 }
 
 static const char *application_of(const struct columns *columns, const struct row *row)
 {
-    return row->application == NO_ID ? "(several)"
-                                     : profile_application(columns->profile, row->application,
-                                                           columns->report->print->long_filenames);
+    return row->application == NO_ID
+               ? "(several)"
+               : selection_application(columns->selection, row->application,
+                                       columns->report->print->long_filenames);
 }
 
 static char *location_of(const struct columns *columns, const struct row *row)
 {
     if (row->function == NO_ID)
         return must_strdup("");
-    const char *file = columns->profile->functions.at[row->function].file;
-    uint32_t line = columns->profile->functions.at[row->function].line;
+    const char *file = columns->selection->functions.at[row->function].file;
+    uint32_t line = columns->selection->functions.at[row->function].line;
     if (row->frame != NO_ID) {
-        file = columns->profile->frames.at[row->frame].file;
-        line = columns->profile->frames.at[row->frame].line;
+        file = columns->selection->frames.at[row->frame].file;
+        line = columns->selection->frames.at[row->frame].line;
     }
     if (!*file)
         return must_strdup("(no location information)");
@@ -99,7 +100,7 @@ static char *location_of(const struct columns *columns, const struct row *row)
 
 static char *group_of(const struct columns *columns, const struct row *row)
 {
-    AUTO_FREE char *label = group_label(&columns->groups->all.at[row->group], columns->profile);
+    AUTO_FREE char *label = group_label(&columns->groups->all.at[row->group], columns->selection);
     int third = (int)columns->report->print->width / 3;
     int width = third && third < LONGEST_ALIGNED ? third : LONGEST_ALIGNED;
     return clipped(label, columns->report->print->long_filenames ? 0 : width - 2);
@@ -109,9 +110,10 @@ struct short_text columns_count_of(const struct columns *columns, size_t event,
                                    struct amount amount)
 {
     struct short_text count;
-    bool weight = columns->report->print->weight || columns->profile->events.at[event].is_wall;
+    bool weight = columns->report->print->weight || columns->selection->events.at[event].is_wall;
     snprintf(count.text, sizeof count.text, "%" PRIu64, weight ? amount.weight : amount.samples);
-    if (!weight || !amount.weight || strcmp(columns->profile->events.at[event].is.unit, "ns") != 0)
+    if (!weight || !amount.weight ||
+        strcmp(columns->selection->events.at[event].is.unit, "ns") != 0)
         return count;
     /* Without its blank, a time is still one field. */
     count = text_duration(amount.weight);
@@ -123,23 +125,23 @@ struct short_text columns_count_of(const struct columns *columns, size_t event,
 
 const char *columns_count_title(const struct columns *columns)
 {
-    if (columns->profile->events.len == 1 && columns->profile->events.at[0].is_wall)
+    if (columns->selection->events.len == 1 && columns->selection->events.at[0].is_wall)
         return "time";
     return columns->report->print->weight ? "weight" : "samples";
 }
 
 struct columns columns_new(const struct report *report, const struct groups *groups)
 {
-    struct columns columns = {report->out, report->profile, report, groups, COUNT_WIDTH};
-    for (size_t event = 0; event < report->profile->events.len; event++) {
+    struct columns columns = {report->out, report->selection, report, groups, COUNT_WIDTH};
+    for (size_t event = 0; event < report->selection->events.len; event++) {
         int width =
             (int)strlen(
-                columns_count_of(&columns, event, report->profile->events.at[event].total).text) +
+                columns_count_of(&columns, event, report->selection->events.at[event].total).text) +
             2;
         columns.count = width > columns.count ? width : columns.count;
     }
     columns.address = report->print->show_address || report->view->level == LEVEL_ADDRESS ? 9 : 0;
-    columns.location = report->profile->options->debug_info || report->view->level == LEVEL_LINE
+    columns.location = report->selection->options->debug_info || report->view->level == LEVEL_LINE
                            ? (report->print->width ? TITLE_WIDTH : LOCATION_WIDTH)
                            : 0;
     columns.image = columns.application = report->print->width ? TITLE_WIDTH : NAME_WIDTH;
@@ -156,8 +158,8 @@ void column_widen(int *column, const char *text)
 
 static uint64_t address_of(const struct columns *columns, const struct row *row)
 {
-    return row->frame != NO_ID ? columns->profile->frames.at[row->frame].address
-                               : columns->profile->functions.at[row->function].address;
+    return row->frame != NO_ID ? columns->selection->frames.at[row->frame].address
+                               : columns->selection->functions.at[row->function].address;
 }
 
 void columns_measure(struct columns *columns, const struct row *row)
@@ -235,13 +237,13 @@ void print_percent(const struct columns *columns, double percent, const char *af
 
 void print_event_titles(const struct columns *columns, int indent, int width)
 {
-    const struct profile *profile = columns->profile;
-    if (profile->events.len < 2)
+    const struct selection *selection = columns->selection;
+    if (selection->events.len < 2)
         return;
     fprintf(columns->out, "%*s", indent, "");
-    vec_each (event, &profile->events) {
+    vec_each (event, &selection->events) {
         AUTO_FREE char *name = clipped(event->is.name, width - 1);
-        if (event == vec_last(&profile->events))
+        if (event == vec_last(&selection->events))
             fprintf(columns->out, "%s\n", name);
         else
             print_cell(columns->out, name, width);
@@ -320,8 +322,8 @@ void print_origin_titles(const struct columns *columns)
 void print_pairs(const struct columns *columns, const struct amount *first,
                  const struct amount *second)
 {
-    for (size_t event = 0; event < columns->profile->events.len; event++) {
-        struct amount whole = table_whole(columns->profile, columns->report->view, event);
+    for (size_t event = 0; event < columns->selection->events.len; event++) {
+        struct amount whole = table_whole(columns->selection, columns->report->view, event);
         print_count(columns, event, first[event]);
         print_percent(columns, amount_percent(first[event], whole), "  ");
         if (!second)
@@ -340,7 +342,7 @@ void print_pair_titles(const struct columns *columns, const char *first, const c
                        (second ? 2 : 1) * (columns->count + PERCENT_WIDTH));
     if (columns->address)
         print_cell(columns->out, "vma", columns->address);
-    for (size_t event = 0; event < columns->profile->events.len; event++) {
+    for (size_t event = 0; event < columns->selection->events.len; event++) {
         print_cell(columns->out, first, columns->count);
         print_percent_title(columns->out, "%", PERCENT_WIDTH);
         if (!second)
@@ -362,9 +364,9 @@ static void set_name_width(const struct report *report, int width)
 const char *shown_name(const struct report *report, uint32_t function, int width)
 {
     if (report->print->whole_names)
-        return report->profile->functions.at[function].name;
+        return report->selection->functions.at[function].name;
     set_name_width(report, width);
-    return profile_short_name(report->profile, report->names, function);
+    return selection_short_name(report->selection, report->names, function);
 }
 
 const char *shown_text(const struct report *report, const char *name, int width)
@@ -377,7 +379,7 @@ static const char inline_mark[] = " (inlined)";
 
 const char *shown_symbol(const struct columns *columns, const struct row *row, int width)
 {
-    bool inlined = columns->profile->functions.at[row->function].inlined;
+    bool inlined = columns->selection->functions.at[row->function].inlined;
     return shown_name(columns->report, row->function,
                       width - (inlined ? (int)strlen(inline_mark) : 0));
 }
@@ -385,6 +387,6 @@ const char *shown_symbol(const struct columns *columns, const struct row *row, i
 void print_symbol(const struct columns *columns, const struct row *row)
 {
     text_print(columns->out, shown_symbol(columns, row, columns->name));
-    if (columns->profile->functions.at[row->function].inlined)
+    if (columns->selection->functions.at[row->function].inlined)
         fputs(inline_mark, columns->out);
 }

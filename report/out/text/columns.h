@@ -12,7 +12,7 @@ enum {
 
 struct columns {
     FILE *out;
-    const struct profile *profile;
+    const struct selection *selection;
     const struct report *report;
     const struct groups *groups;
     /* Widths; 0 for a column that is left out. */

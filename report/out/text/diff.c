@@ -99,7 +99,7 @@ static void print_titles(const struct columns *columns, const struct diff *diff)
 {
     FILE *out = columns->out;
     fputs("Compared: ", out);
-    text_print(out, columns->profile->events.at[diff->new_event].is.name);
+    text_print(out, columns->selection->events.at[diff->new_event].is.name);
     fprintf(out, "%s per run, over %zu old and %zu new; intervals from %s\n",
             columns->report->view->inclusive ? " with callees" : "", diff->old_runs, diff->new_runs,
             diff->between_runs ? "run-to-run variation" : "sampling noise alone");
@@ -115,11 +115,11 @@ static void print_titles(const struct columns *columns, const struct diff *diff)
 void text_diff(const struct report *report)
 {
     FILE *out = report->out;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
 
     const struct diff *diff = report->diff;
     double threshold = report->view->threshold < 0 ? DEFAULT_THRESHOLD : report->view->threshold;
-    struct columns columns = {out, profile, report};
+    struct columns columns = {out, selection, report};
     columns.image = image_width(report, diff, threshold);
     columns.name =
         (int)(report->print->width ?: PIPED_WIDTH) - NUMBERS_WIDTH - interval_width(report);
@@ -130,7 +130,7 @@ void text_diff(const struct report *report)
     if (!report->print->no_header)
         print_titles(&columns, diff);
 
-    const char *unit = profile->events.at[diff->new_event].is.unit;
+    const char *unit = selection->events.at[diff->new_event].is.unit;
     print_row(&columns, &diff->total, unit);
     size_t hidden = 0;
     vec_each (row, &diff->rows) {

@@ -26,7 +26,7 @@ static double percent_of(uint64_t part, uint64_t whole)
 /* A frame's function, if that differs from `known`, and its line or else its address. */
 static void print_place(const struct report *report, uint32_t id, uint32_t known, int room)
 {
-    const struct profile_frame *frame = &report->profile->frames.at[id];
+    const struct profile_frame *frame = &report->selection->frames.at[id];
     if (frame->function != known) {
         text_print(report->out, shown_name(report, frame->function, room));
         putc(' ', report->out);
@@ -44,7 +44,7 @@ static void print_branch(const struct report *report, const struct branch_table 
                          const struct branch_row *row)
 {
     FILE *out = report->out;
-    const struct profile_frame *from = &report->profile->frames.at[row->from];
+    const struct profile_frame *from = &report->selection->frames.at[row->from];
     double taken = jump_taken_percent(branch_table_jump(table, from->image, from->address));
     int used = fprintf(out, "%11s %7.2f ", text_grouped(row->count).text,
                        percent_of(row->count, table->total));
@@ -69,9 +69,9 @@ static int by_misses(const void *a, const void *b)
 void text_branches(const struct report *report)
 {
     FILE *out = report->out;
-    branches_check_recorded(report->profile);
+    branches_check_recorded(report->selection);
     AUTO(branch_table_free) struct branch_table table;
-    branch_table_build(&table, report->profile);
+    branch_table_build(&table, report->selection);
     double threshold = report->view->threshold;
     fprintf(out, "%11s %7s %7s ", "records", "%", "taken %");
     if (table.mispredicted || table.predicted)
@@ -127,31 +127,31 @@ static void print_levels(FILE *out, struct access_row row)
 void text_accesses(const struct report *report)
 {
     FILE *out = report->out;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
     bool by_function = report->view->level == LEVEL_FUNCTION;
     AUTO(access_table_free) struct access_table table;
-    access_table_build(&table, report->profile, by_function, report->view->threshold);
+    access_table_build(&table, report->selection, by_function, report->view->threshold);
     int image = (int)strlen("image name "), used = 0;
     vec_each (row, &table.rows)
         if (row->image != NO_ID)
-            column_widen(&image, profile->images.at[row->image].name);
-    vec_each (event, &profile->events)
-        used += fprintf(out, "%12.12s %7s  ", profile->events.len > 1 ? event->is.name : "samples",
-                        "%");
+            column_widen(&image, selection->images.at[row->image].name);
+    vec_each (event, &selection->events)
+        used += fprintf(out, "%12.12s %7s  ",
+                        selection->events.len > 1 ? event->is.name : "samples", "%");
     used += fprintf(out, "%s%-*s%-*s", table.has_latency ? " cycles  " : "",
                     table.has_levels ? LEVELS_WIDTH : 0, table.has_levels ? "found in" : "", image,
                     "image name");
     fputs(by_function ? "data <- code\n" : "data\n", out);
     int room = MAX(room_after(report, used) / (by_function ? 2 : 1) - 2, NAME_ROOM);
     vec_each (row, &table.rows) {
-        for (size_t event = 0; event < profile->events.len; event++)
+        for (size_t event = 0; event < selection->events.len; event++)
             fprintf(out, "%12" PRIu64 " %7.2f  ", row->amounts[event].samples,
-                    amount_percent(row->amounts[event], profile->events.at[event].total));
+                    amount_percent(row->amounts[event], selection->events.at[event].total));
         if (table.has_latency)
             fprintf(out, "%7s  ", row->timed ? text_grouped(row->latency / row->timed).text : "-");
         if (table.has_levels)
             print_levels(out, *row);
-        print_cell(out, row->image == NO_ID ? "" : profile->images.at[row->image].name, image);
+        print_cell(out, row->image == NO_ID ? "" : selection->images.at[row->image].name, image);
         text_print(out, row->image == NO_ID ? row->name : shown_text(report, row->name, room));
         if (by_function) {
             fputs(" <- ", out);

@@ -12,10 +12,10 @@ static void print_line(FILE *out, const char *side, const struct header_line *li
     putc('\n', out);
 }
 
-static void print_header(FILE *out, const struct profile *profile, bool full)
+static void print_header(FILE *out, const struct selection *selection, bool full)
 {
     AUTO(header_free) header_vec lines = {0};
-    header_build(&lines, profile, full);
+    header_build(&lines, selection, full);
     vec_each (line, &lines) {
         if (strcmp(line->title, "Run") == 0)
             putc('\n', out);
@@ -26,7 +26,7 @@ static void print_header(FILE *out, const struct profile *profile, bool full)
 bool text_full_header(const struct report *report, struct error *error)
 {
     (void)error;
-    print_header(report->out, report->profile, true);
+    print_header(report->out, report->selection, true);
     return true;
 }
 
@@ -39,7 +39,7 @@ static bool has_line(const header_vec *lines, const struct header_line *wanted)
 }
 
 /* What both sides share is said once. */
-static void print_compared(FILE *out, const struct profile *old, const struct profile *new)
+static void print_compared(FILE *out, const struct selection *old, const struct selection *new)
 {
     AUTO(header_free) header_vec before = {0}, after = {0};
     header_build(&before, old, false);
@@ -58,7 +58,7 @@ static void print_compared(FILE *out, const struct profile *old, const struct pr
 void text_header(const struct report *report)
 {
     if (report->old)
-        print_compared(report->out, report->old, report->profile);
+        print_compared(report->out, report->old, report->selection);
     else
-        print_header(report->out, report->profile, false);
+        print_header(report->out, report->selection, false);
 }

@@ -11,23 +11,24 @@ enum {
 
 static size_t columns_of(const struct margin *margin)
 {
-    return (margin->report->view->inclusive ? 2 : 1) * margin->profile->events.len;
+    return (margin->report->view->inclusive ? 2 : 1) * margin->selection->events.len;
 }
 
 static void print_amount(const struct margin *margin, size_t event, struct amount amount)
 {
-    double percent = amount_percent(amount, table_whole(margin->profile, margin->report->view,
-                                                        event % margin->profile->events.len));
-    struct columns columns = {.profile = margin->profile, .report = margin->report};
+    double percent = amount_percent(amount, table_whole(margin->selection, margin->report->view,
+                                                        event % margin->selection->events.len));
+    struct columns columns = {.selection = margin->selection, .report = margin->report};
     fprintf(margin->out, "%6s ",
-            columns_count_of(&columns, event % margin->profile->events.len, amount).text);
+            columns_count_of(&columns, event % margin->selection->events.len, amount).text);
     print_plain_percent(margin->out, percent, "");
 }
 
 void margin_begin(const struct margin *margin, const struct amount *amounts,
                   const struct amount *function)
 {
-    size_t shown = columns_of(margin) - margin->profile->events.len + margin->profile->main_event;
+    size_t shown =
+        columns_of(margin) - margin->selection->events.len + margin->selection->main_event;
     double part = amounts && function ? amount_percent(amounts[shown], function[shown]) : 0;
     if (margin->colour && part >= WARM_PERCENT)
         fputs(part >= HOT_PERCENT ? "\033[1;31m" : "\033[33m", margin->out);

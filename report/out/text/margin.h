@@ -5,7 +5,7 @@
 
 struct margin {
     FILE *out;
-    const struct profile *profile;
+    const struct selection *selection;
     const struct report *report;
     bool colour;
 };

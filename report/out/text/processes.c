@@ -39,11 +39,11 @@ static void print_command(FILE *out, const char *command, int width)
 
 static void print_node(const struct report *report, const struct process_tree *tree, uint32_t id)
 {
-    const struct profile *profile = report->profile;
-    const struct profile_event *event = &profile->events.at[profile->main_event];
+    const struct selection *selection = report->selection;
+    const struct profile_event *event = &selection->events.at[selection->main_event];
     const struct process_node *node = &tree->nodes.at[id];
-    struct amount own = process_amounts(tree, id, false)[profile->main_event];
-    struct amount total = process_amounts(tree, id, true)[profile->main_event];
+    struct amount own = process_amounts(tree, id, false)[selection->main_event];
+    struct amount total = process_amounts(tree, id, true)[selection->main_event];
     fprintf(report->out, "%10s %7.2f %7.2f %10s %10s%c ", cost_text(event, total).text,
             amount_percent(total, event->total), amount_percent(own, event->total),
             text_duration(node->start).text, text_duration(node->end - node->start).text,
@@ -53,26 +53,27 @@ static void print_node(const struct report *report, const struct process_tree *t
         fprintf(report->out, "%*s", (int)MIN(2 * node->depth, (unsigned)room - COMMAND_ROOM), "");
     if (node->count > 1)
         room -= fprintf(report->out, "%u x ", node->count);
-    print_command(report->out, profile->processes.at[node->process].command, room);
+    print_command(report->out, selection->processes.at[node->process].command, room);
     putc('\n', report->out);
 }
 
 void text_processes(const struct report *report)
 {
-    struct profile *profile = report->profile;
-    if (!profile->events.len)
+    struct selection *selection = report->selection;
+    if (!selection->events.len)
         return;
     AUTO(process_tree_free) struct process_tree tree;
-    process_tree_build(&tree, profile, true, report->view->threshold);
+    process_tree_build(&tree, selection, true, report->view->threshold);
     bool grouped = false, timed = false;
     vec_each (node, &tree.nodes) {
         grouped |= node->count > 1;
         timed |= node->start || !node->unfinished;
     }
     if (!timed && tree.nodes.len > 1)
-        profile_warn(profile, "the recording does not say when its processes started or ended, or "
-                              "which started which");
-    profile_warn_of_other_events(profile, profile->main_event);
+        selection_warn(selection,
+                       "the recording does not say when its processes started or ended, or "
+                       "which started which");
+    selection_warn_of_other_events(selection, selection->main_event);
     if (grouped && !report->print->no_header)
         fputs("N x: like commands together, shown by the costliest\n", report->out);
     fprintf(report->out, "%10s %7s %7s %10s %10s  %s\n", "total", "%", "self %", "start", "length",

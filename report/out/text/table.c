@@ -17,7 +17,8 @@ static double percent_of(const struct columns *columns, const struct table *tabl
                          const struct row *row, struct amount amount, size_t event)
 {
     if (row->parent == NO_ID || columns->report->view->global_percent)
-        return amount_percent(amount, table_whole(columns->profile, columns->report->view, event));
+        return amount_percent(amount,
+                              table_whole(columns->selection, columns->report->view, event));
     return amount_percent(amount, table->rows.at[row->parent].amounts[event]);
 }
 
@@ -28,17 +29,17 @@ static void print_summary_titles(const struct columns *columns, const char *inde
     if (columns->report->print->no_header)
         return;
     fputs(indent, out);
-    vec_each (event, &columns->profile->events) {
+    vec_each (event, &columns->selection->events) {
         int gap = width - 1 - printed_width(event->is.name);
         fprintf(out, "%*s", gap > 0 ? gap : 0, "");
         print_clipped(out, event->is.name, width - 1);
         putc('|', out);
     }
     fprintf(out, "\n%s", indent);
-    for (size_t event = 0; event < columns->profile->events.len; event++)
+    for (size_t event = 0; event < columns->selection->events.len; event++)
         fprintf(out, "%*s|      %%|", columns->count, columns_count_title(columns));
     fprintf(out, "\n%s", indent);
-    for (size_t i = 0; i < columns->profile->events.len * (size_t)width; i++)
+    for (size_t i = 0; i < columns->selection->events.len * (size_t)width; i++)
         putc('-', out);
     putc('\n', out);
 }
@@ -48,23 +49,24 @@ static void print_summary_name(const struct columns *columns, const struct row *
     if (row->parent != NO_ID) {
         text_print(columns->out, columns_image(columns, row->image));
     } else if (columns->groups->by) {
-        AUTO_FREE char *label = group_label(&columns->groups->all.at[row->group], columns->profile);
-        int used = (int)columns->profile->events.len * (columns->count + PERCENT_WIDTH);
+        AUTO_FREE char *label =
+            group_label(&columns->groups->all.at[row->group], columns->selection);
+        int used = (int)columns->selection->events.len * (columns->count + PERCENT_WIDTH);
         bool whole = columns->report->print->long_filenames || !columns->report->print->width;
         print_clipped(columns->out, label, whole ? 0 : (int)columns->report->print->width - used);
     } else {
-        text_print(columns->out, profile_application(columns->profile, row->application,
-                                                     columns->report->print->long_filenames));
+        text_print(columns->out, selection_application(columns->selection, row->application,
+                                                       columns->report->print->long_filenames));
     }
 }
 
 void text_summary(const struct report *report)
 {
     FILE *out = report->out;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
 
     AUTO(table_free) struct table table;
-    table_build(&table, profile, report->view, true);
+    table_build(&table, selection, report->view, true);
     struct columns columns = columns_new(report, &table.groups);
     print_summary_titles(&columns, "");
     vec_each (row, &table.rows) {
@@ -72,7 +74,7 @@ void text_summary(const struct report *report)
             print_summary_titles(&columns, "\t");
         if (row->parent != NO_ID)
             putc('\t', out);
-        for (size_t event = 0; event < profile->events.len; event++) {
+        for (size_t event = 0; event < selection->events.len; event++) {
             struct amount amount = row->amounts[event];
             fprintf(out, "%*s ", columns.count, columns_count_of(&columns, event, amount).text);
             print_percent(&columns, percent_of(&columns, &table, row, amount, event), " ");
@@ -98,7 +100,7 @@ static void print_titles(const struct columns *columns)
             (accumulated ? cumulative_width(columns) + CUMULATIVE_PERCENT_WIDTH : 0));
     if (columns->address)
         print_cell(out, "vma", columns->address);
-    for (size_t event = 0; event < columns->profile->events.len; event++) {
+    for (size_t event = 0; event < columns->selection->events.len; event++) {
         print_cell(out, columns_count_title(columns), columns->count);
         if (accumulated)
             fprintf(out, "cum. %-*s", cumulative_width(columns) - 5, columns_count_title(columns));
@@ -113,7 +115,7 @@ static void print_amounts(const struct columns *columns, const struct table *tab
                           const struct row *row, struct amount *running, bool ends_line)
 {
     bool accumulated = columns->report->print->accumulated;
-    size_t events = columns->profile->events.len;
+    size_t events = columns->selection->events.len;
     for (size_t event = 0; event < events; event++) {
         bool last = ends_line && event + 1 == events;
         amount_add(&running[event], row->amounts[event]);
@@ -130,37 +132,38 @@ static void print_amounts(const struct columns *columns, const struct table *tab
 }
 
 /* Whether most of the function's own weight is in code that was inlined into it. */
-static bool is_mostly_inlined(struct profile *profile, uint32_t function)
+static bool is_mostly_inlined(struct selection *selection, uint32_t function)
 {
     double balance = 0;
-    vec_each (cell, &profile->cells) {
-        const struct profile_frame *leaf = profile_leaf(profile, cell->stack);
+    vec_each (cell, &selection->cells) {
+        const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
         if (leaf->function == function &&
-            profile->contexts.at[cell->context].event == profile->main_event)
+            selection->contexts.at[cell->context].event == selection->main_event)
             balance +=
-                (sources_chain(profile->sources, leaf->image, leaf->offset).len > 1 ? 1 : -1) *
+                (sources_chain(selection->sources, leaf->image, leaf->offset).len > 1 ? 1 : -1) *
                 (double)cell->amount.weight;
     }
-    sources_end_progress(profile->sources);
+    sources_end_progress(selection->sources);
     return balance > 0;
 }
 
 /* Only the user's hottest functions are looked into, since debug information is slow to read. */
 static void suggest_inline(const struct report *report, const struct table *table)
 {
-    struct profile *profile = report->profile;
-    if (profile->keep & KEEP_INLINES || profile->hides)
+    struct selection *selection = report->selection;
+    if (selection->keep & KEEP_INLINES || selection->hides)
         return;
     vec_each (row, &table->rows) {
-        const struct profile_function *function = &profile->functions.at[row->function];
-        const struct record_image *image = &profile->images.at[function->image].is;
-        if (amount_percent(row->amounts[profile->main_event],
-                           profile->events.at[profile->main_event].total) < INLINE_HINT_PERCENT ||
+        const struct profile_function *function = &selection->functions.at[row->function];
+        const struct record_image *image = &selection->images.at[function->image].is;
+        if (amount_percent(row->amounts[selection->main_event],
+                           selection->events.at[selection->main_event].total) <
+                INLINE_HINT_PERCENT ||
             image->kind != IMAGE_FILE || mine_hides_image(image) ||
-            !is_mostly_inlined(profile, row->function))
+            !is_mostly_inlined(selection, row->function))
             continue;
         AUTO_FREE char *name = name_fit(function->name, 0);
-        vec_push(&profile->hints,
+        vec_push(&selection->hints,
                  must_asprintf("most of %s is inlined code; --inline shows what is in it", name));
 
         return;
@@ -170,10 +173,10 @@ static void suggest_inline(const struct report *report, const struct table *tabl
 void text_symbols(const struct report *report)
 {
     FILE *out = report->out;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
 
     AUTO(table_free) struct table table;
-    table_build(&table, profile, report->view, true);
+    table_build(&table, selection, report->view, true);
     struct columns columns = columns_new(report, &table.groups);
     vec_each (row, &table.rows)
         columns_measure(&columns, row);
@@ -181,13 +184,13 @@ void text_symbols(const struct report *report)
     int numbers =
         (report->view->inclusive ? 2 : 1) * (columns.count + PERCENT_WIDTH) +
         (report->print->accumulated ? cumulative_width(&columns) + CUMULATIVE_PERCENT_WIDTH : 0);
-    columns_finish(&columns, (int)profile->events.len * numbers);
+    columns_finish(&columns, (int)selection->events.len * numbers);
     if (report->view->inclusive)
         print_pair_titles(&columns, columns_count_title(&columns), "total");
     else if (!report->print->no_header)
         print_titles(&columns);
 
-    size_t events = profile->events.len;
+    size_t events = selection->events.len;
     AUTO_FREE struct amount *running = must_calloc(2 * events + 1, sizeof *running);
     struct amount *running_in_symbol = running + events;
     vec_each (row, &table.rows) {

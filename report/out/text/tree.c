@@ -29,14 +29,14 @@ static bool is_shown(const struct columns *columns, const struct tree_table *tab
                      const struct tree_row *item)
 {
     return !item->pruned || !item->depth ||
-           table_reaches(columns->profile, columns->report->view,
-                         item->row.amounts + columns->profile->events.len, table->threshold);
+           table_reaches(columns->selection, columns->report->view,
+                         item->row.amounts + columns->selection->events.len, table->threshold);
 }
 
 static void lay_out(struct layout *layout, const struct columns *columns,
                     const struct tree_table *table)
 {
-    int pairs = (int)columns->profile->events.len * (columns->count + PERCENT_WIDTH);
+    int pairs = (int)columns->selection->events.len * (columns->count + PERCENT_WIDTH);
     int room = (int)(columns->report->print->width ?: PIPED_WIDTH) - pairs - columns->location -
                columns->image;
     layout->self = !columns->report->print->width || room - pairs >= LEAST_ROOM;
@@ -73,7 +73,7 @@ static int print_indent(FILE *out, const struct layout *layout, const struct lin
 /* A function has one short name in the whole tree, which must fit where it is indented most. */
 static void shorten_names(const struct layout *layout, const struct columns *columns)
 {
-    AUTO_FREE int *indents = must_calloc(columns->profile->functions.len + 1, sizeof *indents);
+    AUTO_FREE int *indents = must_calloc(columns->selection->functions.len + 1, sizeof *indents);
     int most = layout->room - NAME_ROOM;
     for (int pass = 0; pass < 2; pass++)
         vec_each (line, &layout->lines) {
@@ -92,7 +92,7 @@ static void print_line(const struct columns *columns, const struct layout *layou
                        const struct line *line, double threshold)
 {
     const struct row *row = &line->item->row;
-    print_pairs(columns, row->amounts + columns->profile->events.len,
+    print_pairs(columns, row->amounts + columns->selection->events.len,
                 layout->self ? row->amounts : NULL);
     print_origin(columns, row);
     int room = layout->room - print_indent(columns->out, layout, line);
@@ -112,17 +112,17 @@ static void print_line(const struct columns *columns, const struct layout *layou
 void text_tree(const struct report *report)
 {
     FILE *out = report->out;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
 
     AUTO(tree_table_free) struct tree_table table;
-    tree_table_build(&table, profile, report->view);
+    tree_table_build(&table, selection, report->view);
     struct columns columns = columns_new(report, &table.groups);
     vec_each (item, &table.rows)
         columns_measure(&columns, &item->row);
     /* The room goes to the indentation; only -f asks for images. */
     columns.images_differ = false;
     columns.address = columns.application = columns.group = 0;
-    columns_finish(&columns, (int)profile->events.len * (columns.count + PERCENT_WIDTH));
+    columns_finish(&columns, (int)selection->events.len * (columns.count + PERCENT_WIDTH));
     struct layout layout = {0};
     lay_out(&layout, &columns, &table);
     shorten_names(&layout, &columns);
@@ -140,7 +140,7 @@ void text_tree(const struct report *report)
             const struct group *is = &table.groups.all.at[group];
             AUTO_FREE char *label =
                 table.groups.by != BY_IDLE
-                    ? group_label(is, profile)
+                    ? group_label(is, selection)
                     : must_strdup(is->idle ? "threads that hardly ran" : "threads that did work");
             fputs("-- ", out);
             print_clipped(out, label, (int)report->print->width - 3);

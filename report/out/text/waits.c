@@ -64,9 +64,9 @@ void text_waits(const struct report *report)
 {
     FILE *out = report->out;
     AUTO(wait_table_free) struct wait_table table;
-    wait_table_build(&table, report->profile, report->timed);
+    wait_table_build(&table, report->selection, report->timed);
     double threshold = report->view->threshold < 0 ? USUAL_THRESHOLD : report->view->threshold;
-    bool has_wakers = waits_have_wakers(report->profile), in_idle = false, lacks_wakers = false;
+    bool has_wakers = waits_have_wakers(report->selection), in_idle = false, lacks_wakers = false;
     int used = print_duration_titles(out);
     used += fprintf(out, "%-9s", "kind");
     fputs("function\n", out);
@@ -101,7 +101,7 @@ void text_spans(const struct report *report)
 {
     FILE *out = report->out;
     AUTO(span_table_free) struct span_table table;
-    span_table_build(&table, report->profile);
+    span_table_build(&table, report->selection);
     bool has_waits = false;
     uint64_t whole = 0;
     vec_each (row, &table.rows) {

@@ -13,7 +13,7 @@ enum style box_style(const struct browser *browser, uint32_t function)
     if (function == NO_ID)
         return STYLE_UNKNOWN;
     const struct profile_function *of = subset_function(&browser->subset, function);
-    switch (browser->subset.profile.images.at[of->image].is.kind) {
+    switch (browser->subset.selection.images.at[of->image].is.kind) {
     case IMAGE_KERNEL:
     case IMAGE_MODULE:
         return STYLE_KERNEL;

@@ -8,14 +8,14 @@ enum {
 typedef VEC(uint32_t) function_path;
 
 /* Takes the stack that fills most of a stretch of time, and returns whether there is one. */
-static bool probe(function_path *path, const struct profile *profile,
+static bool probe(function_path *path, const struct selection *selection,
                   const time_segment_vec *states, uint64_t from, uint64_t to)
 {
     const struct time_segment *segment = segments_sum(states, from, to, NULL);
     path->len = 0;
     for (uint32_t stack = segment ? segment->item : NO_ID; stack != NO_ID;
-         stack = profile->stacks.at[stack].parent)
-        vec_push(path, profile_leaf(profile, stack)->function);
+         stack = selection->stacks.at[stack].parent)
+        vec_push(path, selection_leaf(selection, stack)->function);
     return path->len;
 }
 
@@ -51,7 +51,7 @@ static uint32_t descend(function_path *paths, size_t *count)
     return best;
 }
 
-void chart_build(struct flame_chart *chart, const struct profile *profile,
+void chart_build(struct flame_chart *chart, const struct selection *selection,
                  const time_segment_vec *states, const struct time_window *window)
 {
     function_path paths[PROBES] = {0};
@@ -62,7 +62,7 @@ void chart_build(struct flame_chart *chart, const struct profile *profile,
         struct time_window parts = {from, window_time(window, column + 1) - from, PROBES};
         size_t count = 0;
         for (int i = 0; i < PROBES; i++)
-            count += probe(&paths[count], profile, states, window_time(&parts, i),
+            count += probe(&paths[count], selection, states, window_time(&parts, i),
                            window_time(&parts, i + 1));
         uint32_t function;
         for (size_t level = 0; (function = descend(paths, &count)) != NO_ID; level++) {

@@ -23,5 +23,5 @@ struct flame_chart {
 
 /* Where a column holds several stacks, it shows the heaviest function at each level, for as long as
  * that outweighs what ends above it. */
-void chart_build(struct flame_chart *chart, const struct profile *profile,
+void chart_build(struct flame_chart *chart, const struct selection *selection,
                  const time_segment_vec *states, const struct time_window *window);

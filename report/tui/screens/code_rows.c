@@ -1,61 +1,62 @@
 #include "report/tui/screens/code_rows.h"
 
 /* Whether the leaf only tells what is inlined at the address of the frame before it. */
-static bool is_inner_level(const struct profile *profile, uint32_t stack)
+static bool is_inner_level(const struct selection *selection, uint32_t stack)
 {
-    const struct profile_frame *leaf = profile_leaf(profile, stack);
-    uint32_t parent = profile->stacks.at[stack].parent;
-    return parent != NO_ID && profile->functions.at[leaf->function].inlined &&
-           profile_leaf(profile, parent)->image == leaf->image &&
-           profile_leaf(profile, parent)->offset == leaf->offset;
+    const struct profile_frame *leaf = selection_leaf(selection, stack);
+    uint32_t parent = selection->stacks.at[stack].parent;
+    return parent != NO_ID && selection->functions.at[leaf->function].inlined &&
+           selection_leaf(selection, parent)->image == leaf->image &&
+           selection_leaf(selection, parent)->offset == leaf->offset;
 }
 
 /* The function that holds the code of the heaviest stack through an inlined one. */
-static uint32_t find_host(struct code_rows *rows, const struct profile *profile, uint32_t function)
+static uint32_t find_host(struct code_rows *rows, const struct selection *selection,
+                          uint32_t function)
 {
-    if (!profile->functions.at[function].inlined)
+    if (!selection->functions.at[function].inlined)
         return function;
-    AUTO_FREE uint64_t *totals = must_calloc(profile->stacks.len, sizeof *totals);
-    vec_each (cell, &profile->cells)
+    AUTO_FREE uint64_t *totals = must_calloc(selection->stacks.len, sizeof *totals);
+    vec_each (cell, &selection->cells)
         totals[cell->stack] = sum_of(totals[cell->stack], cell->amount.weight);
     uint32_t best = NO_ID;
-    for (uint32_t stack = (uint32_t)profile->stacks.len; stack-- > 0;) {
+    for (uint32_t stack = (uint32_t)selection->stacks.len; stack-- > 0;) {
         if (!totals[stack])
             continue;
-        uint32_t parent = profile->stacks.at[stack].parent;
+        uint32_t parent = selection->stacks.at[stack].parent;
         if (parent != NO_ID)
             totals[parent] = sum_of(totals[parent], totals[stack]);
-        if (profile_leaf(profile, stack)->function == function &&
+        if (selection_leaf(selection, stack)->function == function &&
             (best == NO_ID || totals[stack] > totals[best]))
             best = stack;
     }
     if (best == NO_ID)
         return function;
-    rows->inlined_at =
-        (struct listing_line){profile_leaf(profile, best)->file, profile_leaf(profile, best)->line};
-    while (is_inner_level(profile, best))
-        best = profile->stacks.at[best].parent;
-    return profile_leaf(profile, best)->function;
+    rows->inlined_at = (struct listing_line){selection_leaf(selection, best)->file,
+                                             selection_leaf(selection, best)->line};
+    while (is_inner_level(selection, best))
+        best = selection->stacks.at[best].parent;
+    return selection_leaf(selection, best)->function;
 }
 
 /* Keeps the group's stacks that go through the function, each cut off at what it calls, so that the
  * annotator looks up few lines of other code. */
-static void keep_stacks_through(struct profile *narrow, const struct subset *subset, uint32_t group,
-                                uint32_t function)
+static void keep_stacks_through(struct selection *narrow, const struct subset *subset,
+                                uint32_t group, uint32_t function)
 {
-    const struct profile *profile = &subset->profile;
-    AUTO_FREE uint32_t *cut = must_calloc(profile->stacks.len, sizeof *cut);
-    AUTO_FREE bool *within = must_calloc(profile->stacks.len, sizeof *within);
-    for (uint32_t stack = 0; stack < profile->stacks.len; stack++) {
-        uint32_t parent = profile->stacks.at[stack].parent;
+    const struct selection *selection = &subset->selection;
+    AUTO_FREE uint32_t *cut = must_calloc(selection->stacks.len, sizeof *cut);
+    AUTO_FREE bool *within = must_calloc(selection->stacks.len, sizeof *within);
+    for (uint32_t stack = 0; stack < selection->stacks.len; stack++) {
+        uint32_t parent = selection->stacks.at[stack].parent;
         bool called = parent != NO_ID && within[parent];
-        within[stack] = profile_leaf(profile, stack)->function == function ||
-                        (called && is_inner_level(profile, stack));
+        within[stack] = selection_leaf(selection, stack)->function == function ||
+                        (called && is_inner_level(selection, stack));
         cut[stack] = within[stack] || called ? stack : parent == NO_ID ? NO_ID : cut[parent];
     }
-    *narrow = *profile;
+    *narrow = *selection;
     memset(&narrow->cells, 0, sizeof narrow->cells);
-    vec_each (cell, &profile->cells)
+    vec_each (cell, &selection->cells)
         if (cut[cell->stack] != NO_ID && subset->graph.groups.of_context[cell->context] == group)
             vec_push(&narrow->cells,
                      (struct profile_cell){cell->context, cut[cell->stack], cell->amount});
@@ -123,7 +124,7 @@ static void disassemble_listing(struct code_rows *rows)
 static void add_rows(struct code_rows *rows, bool assembly)
 {
     struct listing *listing = rows->listing;
-    const struct profile_image *image = &rows->profile.images.at[listing->image];
+    const struct profile_image *image = &rows->selection.images.at[listing->image];
     if (!assembly)
         annotator_add_source(rows->annotator, listing);
     if (!assembly && !listing->lines.len && image->is.kind == IMAGE_FILE)
@@ -136,7 +137,7 @@ static void add_rows(struct code_rows *rows, bool assembly)
         add_instructions(rows);
     else
         add_lines(rows);
-    vec_each (warning, &rows->profile.warnings)
+    vec_each (warning, &rows->selection.warnings)
         vec_push(&rows->notes, must_strdup(*warning));
 }
 
@@ -144,11 +145,11 @@ void code_rows_build(struct code_rows *rows, const struct browser *browser, uint
                      bool assembly)
 {
     code_rows_free(rows);
-    uint32_t function = find_host(rows, &browser->subset.profile, (uint32_t)key);
-    keep_stacks_through(&rows->profile, &browser->subset, (uint32_t)(key >> 32), function);
+    uint32_t function = find_host(rows, &browser->subset.selection, (uint32_t)key);
+    keep_stacks_through(&rows->selection, &browser->subset, (uint32_t)(key >> 32), function);
     rows->options = *browser->options->annotate;
     rows->options.source = true;
-    rows->annotator = annotator_new_inclusive(&rows->profile, &rows->options);
+    rows->annotator = annotator_new_inclusive(&rows->selection, &rows->options);
     vec_each (listing, &rows->annotator->listings)
         if (listing->function == function && !rows->listing)
             rows->listing = listing;
@@ -163,7 +164,7 @@ void code_rows_free(struct code_rows *rows)
     annotator_free(rows->annotator);
     vec_free(&rows->all);
     string_vec_free(&rows->notes);
-    vec_free(&rows->profile.cells);
-    string_vec_free(&rows->profile.warnings);
+    vec_free(&rows->selection.cells);
+    string_vec_free(&rows->selection.warnings);
     *rows = (struct code_rows){0};
 }

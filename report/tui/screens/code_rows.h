@@ -25,7 +25,7 @@ struct code_rows {
     /* An inlined function is shown within its caller, and this is its own hottest line there. */
     struct listing_line inlined_at;
 
-    struct profile profile;
+    struct selection selection;
     struct annotate_options options;
     struct annotator *annotator;
 };

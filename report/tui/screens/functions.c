@@ -113,7 +113,7 @@ static bool is_listed(const struct functions_state *state, uint32_t id)
     const char *filter = state->screen.search;
     const struct graph_entry *entry = entry_at(state, id);
     if (key_of(state, id) != state->screen.subject &&
-        !table_reaches(&browser->subset.profile, view,
+        !table_reaches(&browser->subset.selection, view,
                        browser->inclusive ? entry->total : entry->self, view->threshold))
         return false;
     return !*filter || strcasestr(name_of(state, id), filter) ||
@@ -127,7 +127,7 @@ static void make_rows(struct functions_state *state)
     string_vec_free(&state->groups);
     if (subset->graph.groups.by)
         vec_each (group, &subset->graph.groups.all)
-            vec_push(&state->groups, group_label(group, &subset->profile));
+            vec_push(&state->groups, group_label(group, &subset->selection));
     state->place_width = (int)strlen("Image^");
     list->rows.len = 0;
     vec_reserve(&list->rows, subset->graph.entries.len);
@@ -202,8 +202,8 @@ static void pen_function(struct pen *pen, struct functions_state *state, uint32_
     const struct browser *browser = state->browser;
     bool narrow = state->names.width < SHORT_NAME_WIDTH && !browser->options->print->whole_names;
     pen_field(pen, pen_room(pen),
-              narrow ? profile_short_name(&browser->subset.profile, &state->names,
-                                          entry_at(state, id)->function)
+              narrow ? selection_short_name(&browser->subset.selection, &state->names,
+                                            entry_at(state, id)->function)
                      : name_of(state, id));
 }
 

@@ -14,7 +14,7 @@ char *node_name(const struct node_view *view, const struct browser *browser, uin
     const struct call_node *at = node_at(view, node);
     if (at->label != NO_ID)
         return must_strdup(function_name(browser, at->label));
-    return groups->by ? group_label(&groups->all.at[at->group], &subset->profile)
+    return groups->by ? group_label(&groups->all.at[at->group], &subset->selection)
                       : must_strdup("all");
 }
 
@@ -42,7 +42,7 @@ static struct amount find_matches(struct node_view *view, const struct browser *
                                   const char *search)
 {
     const struct calltree *tree = &view->keyed->tree;
-    size_t functions = browser->subset.profile.functions.len;
+    size_t functions = browser->subset.selection.functions.len;
     AUTO_FREE bool *wanted = must_calloc(functions, sizeof *wanted);
     vec_each (entry, &browser->subset.graph.entries)
         wanted[entry->function] = function_matches(browser, entry->function, search);

@@ -65,12 +65,13 @@ static void build_details(struct browser *browser, struct screen *screen)
         vec_push(paragraphs, must_asprintf(" %s", function->mangled));
     }
     vec_push(paragraphs, must_strdup("#Image"));
-    vec_push(paragraphs, must_asprintf(" %s", subset->profile.images.at[function->image].is.path));
+    vec_push(paragraphs,
+             must_asprintf(" %s", subset->selection.images.at[function->image].is.path));
 }
 
 static void build_warnings(struct browser *browser, struct screen *screen)
 {
-    const struct profile *all = browser->subset.all;
+    const struct selection *all = browser->subset.all;
     string_vec *paragraphs = &state_of(screen)->paragraphs;
     destroy(screen);
     vec_push(paragraphs, must_strdup(all->warnings.len ? "#Warnings" : "#No warnings"));

@@ -30,7 +30,7 @@ static void destroy(struct screen *screen)
 static void add_tasks(struct tasks_state *state, const struct browser *browser, unsigned by,
                       const struct amount *of_contexts)
 {
-    const struct profile *all = browser->subset.all;
+    const struct selection *all = browser->subset.all;
     AUTO(groups_free) struct groups groups;
     groups_build(&groups, all, by);
     AUTO_FREE struct amount *amounts = must_calloc(groups.all.len, sizeof *amounts);
@@ -64,7 +64,7 @@ static int compare_tasks(const void *left, const void *right)
 static void build(struct browser *browser, struct screen *screen)
 {
     struct tasks_state *state = state_of(screen);
-    const struct profile *all = browser->subset.all;
+    const struct selection *all = browser->subset.all;
     destroy(screen);
     state->whole = (struct amount){0};
     AUTO_FREE struct amount *of_contexts = must_calloc(all->contexts.len, sizeof *of_contexts);

@@ -99,10 +99,10 @@ static bool is_shown(const struct browser *browser, uint32_t thread)
 /* The span that is next in length after the chosen one, among those that the search finds. */
 static uint32_t next_longest_span(const struct browser *browser, const char *search, size_t *count)
 {
-    const struct profile *profile = browser->subset.all;
+    const struct selection *selection = browser->subset.all;
     uint32_t chosen = browser->choice.span, best = NO_ID, longest = NO_ID;
-    const struct profile_span *spans = profile->spans.at;
-    for (uint32_t id = 0; id < profile->spans.len; id++) {
+    const struct profile_span *spans = selection->spans.at;
+    for (uint32_t id = 0; id < selection->spans.len; id++) {
         if (!spans[id].shown || spans[id].thread == NO_ID || !is_shown(browser, spans[id].thread) ||
             !strcasestr(spans[id].name, search))
             continue;
@@ -322,10 +322,10 @@ static void choose_span(struct browser *browser, struct timeline_state *state, u
         browser->notice = "There is no span here; <oprec.h> and oprec --span make them";
         return;
     }
-    const struct profile *profile = browser->subset.all;
-    const struct profile_span *span = &profile->spans.at[id];
+    const struct selection *selection = browser->subset.all;
+    const struct profile_span *span = &selection->spans.at[id];
     browser->choice = (struct choice){browser->choice.event,
-                                      profile->threads.at[span->thread].process,
+                                      selection->threads.at[span->thread].process,
                                       span->thread,
                                       id,
                                       span->time,

@@ -26,7 +26,7 @@ static void destroy(struct screen *screen)
 
 static void build_table(struct wait_table *table, const struct browser *browser)
 {
-    const struct profile *all = browser->subset.all;
+    const struct selection *all = browser->subset.all;
     const struct choice *choice = &browser->choice;
     uint32_t wall = wall_event(all);
     struct timed_sink *sink = wait_histograms();

@@ -36,19 +36,19 @@ struct gatherer {
 };
 
 /* Whether the frame only tells what is inlined at the address of the frame before it. */
-static bool is_inner_level(const struct profile *profile, uint32_t frame, uint32_t before)
+static bool is_inner_level(const struct selection *selection, uint32_t frame, uint32_t before)
 {
-    const struct profile_frame *inner = &profile->frames.at[frame];
-    return before != NO_ID && profile->functions.at[inner->function].inlined &&
-           profile->frames.at[before].image == inner->image &&
-           profile->frames.at[before].offset == inner->offset;
+    const struct profile_frame *inner = &selection->frames.at[frame];
+    return before != NO_ID && selection->functions.at[inner->function].inlined &&
+           selection->frames.at[before].image == inner->image &&
+           selection->frames.at[before].offset == inner->offset;
 }
 
 static struct listing_hit *find_hit(struct gatherer *gatherer, uint32_t id,
                                     struct listing **listing)
 {
     struct annotator *annotator = gatherer->annotator;
-    const struct profile_frame *frame = &annotator->profile->frames.at[id];
+    const struct profile_frame *frame = &annotator->selection->frames.at[id];
     uint32_t number = map_intern(&gatherer->listing_ids, map_pair(frame->function, frame->image),
                                  annotator->listings.len);
     if (number == annotator->listings.len)
@@ -65,15 +65,15 @@ static struct listing_hit *find_hit(struct gatherer *gatherer, uint32_t id,
 
 static void gather_own(struct gatherer *gatherer)
 {
-    const struct profile *profile = gatherer->annotator->profile;
-    vec_each (cell, &profile->cells) {
-        struct record_stack leaf = profile->stacks.at[cell->stack];
+    const struct selection *selection = gatherer->annotator->selection;
+    vec_each (cell, &selection->cells) {
+        struct record_stack leaf = selection->stacks.at[cell->stack];
         while (leaf.parent != NO_ID &&
-               is_inner_level(profile, leaf.frame, profile->stacks.at[leaf.parent].frame))
-            leaf = profile->stacks.at[leaf.parent];
+               is_inner_level(selection, leaf.frame, selection->stacks.at[leaf.parent].frame))
+            leaf = selection->stacks.at[leaf.parent];
         struct listing *listing;
         struct listing_hit *hit = find_hit(gatherer, leaf.frame, &listing);
-        uint32_t event = profile->contexts.at[cell->context].event;
+        uint32_t event = selection->contexts.at[cell->context].event;
         amount_add(&listing->amounts[event], cell->amount);
         amount_add(&hit->amounts[event], cell->amount);
         amount_add(&hit->of_line[event], cell->amount);
@@ -83,7 +83,7 @@ static void gather_own(struct gatherer *gatherer)
 static uint32_t row_of(struct totaller *totaller, uint32_t id)
 {
     struct gatherer *gatherer = CONTAINER_OF(totaller, struct gatherer, totaller);
-    const struct profile_frame *frame = &gatherer->annotator->profile->frames.at[id];
+    const struct profile_frame *frame = &gatherer->annotator->selection->frames.at[id];
     if (gatherer->pass == FOR_ADDRESSES)
         return id;
     uint64_t key[3] = {map_pair(frame->function, frame->image)};
@@ -102,13 +102,14 @@ static void add_total(struct totaller *totaller, uint32_t row, uint32_t frame, s
 {
     (void)row, (void)self;
     struct gatherer *gatherer = CONTAINER_OF(totaller, struct gatherer, totaller);
-    const struct profile *profile = gatherer->annotator->profile;
-    if (is_inner_level(profile, frame, totaller->frames.len ? *vec_last(&totaller->frames) : NO_ID))
+    const struct selection *selection = gatherer->annotator->selection;
+    if (is_inner_level(selection, frame,
+                       totaller->frames.len ? *vec_last(&totaller->frames) : NO_ID))
         return;
     struct listing *listing;
     struct listing_hit *hit = find_hit(gatherer, frame, &listing);
     struct amount *amounts[] = {listing->amounts, hit->amounts, hit->of_line};
-    amount_add(&amounts[gatherer->pass][profile->events.len + totaller->visitor.event], total);
+    amount_add(&amounts[gatherer->pass][selection->events.len + totaller->visitor.event], total);
 }
 
 /* Recursion counts once for a function, once for an address and once for a line, so each has a
@@ -118,9 +119,9 @@ static void gather(struct annotator *annotator)
     struct gatherer gatherer = {{row_of, add_total}, annotator};
     gather_own(&gatherer);
     AUTO(groups_free) struct groups all;
-    groups_build(&all, annotator->profile, 0);
+    groups_build(&all, annotator->selection, 0);
     for (; annotator->inclusive && gatherer.pass <= FOR_LINES; gatherer.pass++)
-        walk_totals(annotator->profile, &all, &gatherer.totaller);
+        walk_totals(annotator->selection, &all, &gatherer.totaller);
     map_free(&gatherer.listing_ids);
     map_free(&gatherer.hit_ids);
     interner_free(&gatherer.keys);
@@ -136,18 +137,18 @@ static int hottest_first(const void *left, const void *right, void *of)
 {
     const struct listing *a = left, *b = right;
     const struct annotator *annotator = of;
-    size_t events = annotator->profile->events.len, first = annotator->width - events;
+    size_t events = annotator->selection->events.len, first = annotator->width - events;
     return amounts_order(a->amounts + first, b->amounts + first, events)
                ?: COMPARE(map_pair(a->function, a->image), map_pair(b->function, b->image));
 }
 
-static struct annotator *create(struct profile *profile, const struct annotate_options *options,
+static struct annotator *create(struct selection *selection, const struct annotate_options *options,
                                 bool inclusive)
 {
     struct annotator *annotator = must_calloc(1, sizeof *annotator);
-    *annotator =
-        (struct annotator){profile, options, inclusive, (inclusive ? 2 : 1) * profile->events.len,
-                           .files = {options, profile->options->symbols.root}};
+    *annotator = (struct annotator){selection, options, inclusive,
+                                    (inclusive ? 2 : 1) * selection->events.len,
+                                    .files = {options, selection->options->symbols.root}};
     gather(annotator);
     vec_each (listing, &annotator->listings)
         vec_sort(&listing->hits, by_offset);
@@ -157,15 +158,15 @@ static struct annotator *create(struct profile *profile, const struct annotate_o
     return annotator;
 }
 
-struct annotator *annotator_new(struct profile *profile, const struct annotate_options *options)
+struct annotator *annotator_new(struct selection *selection, const struct annotate_options *options)
 {
-    return create(profile, options, false);
+    return create(selection, options, false);
 }
 
-struct annotator *annotator_new_inclusive(struct profile *profile,
+struct annotator *annotator_new_inclusive(struct selection *selection,
                                           const struct annotate_options *options)
 {
-    return create(profile, options, true);
+    return create(selection, options, true);
 }
 
 void annotator_free(struct annotator *annotator)
@@ -192,10 +193,10 @@ struct source_line annotator_charged(const struct annotator *annotator, struct i
 {
     if (!chain.len)
         return (struct source_line){"", ""};
-    const struct profile *profile = annotator->profile;
-    size_t level = profile->options->roll_up ? chain.len - 1 : 0;
-    while (profile->options->filters.mine && level + 1 < chain.len &&
-           mine_hides_code(symbols_demangle(profile->symbols, chain.at[level].function),
+    const struct selection *selection = annotator->selection;
+    size_t level = selection->options->roll_up ? chain.len - 1 : 0;
+    while (selection->options->filters.mine && level + 1 < chain.len &&
+           mine_hides_code(symbols_demangle(selection->symbols, chain.at[level].function),
                            chain.at[level].file))
         level++;
     return chain.at[level];
@@ -204,26 +205,27 @@ struct source_line annotator_charged(const struct annotator *annotator, struct i
 struct source_line annotator_place(const struct annotator *annotator, uint32_t image,
                                    const struct listing_hit *hit)
 {
-    const struct profile *profile = annotator->profile;
-    if (profile->hides && *hit->file && !(profile->keep & KEEP_INLINES))
+    const struct selection *selection = annotator->selection;
+    if (selection->hides && *hit->file && !(selection->keep & KEEP_INLINES))
         return (struct source_line){"", hit->file, hit->line};
-    return annotator_charged(annotator, sources_chain(profile->sources, image, hit->offset));
+    return annotator_charged(annotator, sources_chain(selection->sources, image, hit->offset));
 }
 
-static void check_age(struct profile *profile, uint32_t image, const struct source_file *file)
+static void check_age(struct selection *selection, uint32_t image, const struct source_file *file)
 {
-    const struct binary *binary = symbols_binary(profile->symbols, image);
+    const struct binary *binary = symbols_binary(selection->symbols, image);
     uint64_t built = 0;
     if (binary)
         built = binary_modified(binary);
     else
-        vec_each (run, &profile->runs)
+        vec_each (run, &selection->runs)
             built = run->started > built ? run->started : built;
     if (built && file->modified > built)
-        profile_warn(profile,
-                     "%s is newer than %s%s, so its lines may have moved; use --search-dirs to "
-                     "point at the source as it was built",
-                     file->path, binary ? "" : "the recording of ", profile->images.at[image].name);
+        selection_warn(selection,
+                       "%s is newer than %s%s, so its lines may have moved; use --search-dirs to "
+                       "point at the source as it was built",
+                       file->path, binary ? "" : "the recording of ",
+                       selection->images.at[image].name);
 }
 
 static const char *remedy_for(int failure)
@@ -243,10 +245,10 @@ const struct source_file *annotator_open(struct annotator *annotator, uint32_t i
         return file;
     map_set(&annotator->checked, pair, 0);
     if (file->path)
-        check_age(annotator->profile, image, file);
+        check_age(annotator->selection, image, file);
     else if (source_is_file(name))
-        profile_warn(annotator->profile, "cannot read the source file %s (%s); %s", name,
-                     file->failure == EINVAL ? "not a regular file" : strerror(file->failure),
-                     remedy_for(file->failure));
+        selection_warn(annotator->selection, "cannot read the source file %s (%s); %s", name,
+                       file->failure == EINVAL ? "not a regular file" : strerror(file->failure),
+                       remedy_for(file->failure));
     return file;
 }

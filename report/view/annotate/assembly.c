@@ -14,7 +14,7 @@ struct assembler {
 static struct listing_line line_at(struct annotator *annotator, uint32_t image, uint64_t offset)
 {
     struct source_line place =
-        annotator_charged(annotator, sources_chain(annotator->profile->sources, image, offset));
+        annotator_charged(annotator, sources_chain(annotator->selection->sources, image, offset));
     struct listing_line line = {place.file, place.line};
     if (place.line && *place.file && source_file_wanted(annotator->options, place.file))
         line.text = source_file_line(annotator_open(annotator, image, place.file), place.line);
@@ -43,7 +43,7 @@ static const char *name(struct disassembly_sink *sink, uint64_t address, uint64_
     struct assembler *assembler = CONTAINER_OF(sink, struct assembler, sink);
     uint64_t offset = address - assembler->bias;
     struct code_range target =
-        sources_extent(assembler->annotator->profile->sources, assembler->listing->image, offset);
+        sources_extent(assembler->annotator->selection->sources, assembler->listing->image, offset);
     *into = offset - target.offset;
     return target.size && target.bias == assembler->bias ? target.function->name : NULL;
 }
@@ -51,15 +51,15 @@ static const char *name(struct disassembly_sink *sink, uint64_t address, uint64_
 bool annotator_add_assembly(struct annotator *annotator, struct listing *listing,
                             const char *options, struct error *error)
 {
-    struct profile *profile = annotator->profile;
+    struct selection *selection = annotator->selection;
     struct code_range extent =
-        sources_extent(profile->sources, listing->image, listing->hits.at[0].offset);
+        sources_extent(selection->sources, listing->image, listing->hits.at[0].offset);
     if (!extent.size)
         return error_set(error, 0, "its extent is not known; --details shows its addresses");
     struct machine_code code =
-        sources_code(profile->sources, listing->image, extent.offset, extent.size);
+        sources_code(selection->sources, listing->image, extent.offset, extent.size);
     if (code.bytes.len < extent.size)
-        return error_set(error, 0, "%s", symbols_why_no_file(profile->symbols, listing->image));
+        return error_set(error, 0, "%s", symbols_why_no_file(selection->symbols, listing->image));
     struct assembler assembler = {{options, put, name}, annotator, listing, extent.bias};
     return disassemble(&code, &assembler.sink, error);
 }

@@ -38,17 +38,17 @@ static void mark(struct excerpt_builder *excerpt, struct source_line place,
 static void mark_all(struct excerpt_builder *excerpt)
 {
     struct listing *listing = excerpt->listing;
-    const struct profile *profile = excerpt->annotator->profile;
-    struct sources *sources = profile->sources;
+    const struct selection *selection = excerpt->annotator->selection;
+    struct sources *sources = selection->sources;
     struct code_range extent = sources_extent(sources, listing->image, listing->hits.at[0].offset);
     /* With --mine, a listing may be of a lambda that was inlined into a library's function. */
-    const struct profile_function *function = &profile->functions.at[listing->function];
+    const struct profile_function *function = &selection->functions.at[listing->function];
     bool inlined = function->inlined;
     if (!inlined) {
         /* Generated code may be compiled many times, and has an extent only for the first. */
         struct source_line start =
             extent.size ? sources_function_start(sources, listing->image, extent.offset)
-                        : profile_function_start(profile, function);
+                        : selection_function_start(selection, function);
         excerpt->own_file = start.file;
         mark(excerpt, start, NULL);
     }

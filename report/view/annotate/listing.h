@@ -43,7 +43,7 @@ struct listing {
 
 /* Makes listings, and owns them and the source files that they quote. */
 struct annotator {
-    struct profile *profile;
+    struct selection *selection;
     const struct annotate_options *options;
     bool inclusive;
     size_t width;                 /* how many amounts a listing or line has */
@@ -68,9 +68,10 @@ const struct source_file *annotator_open(struct annotator *annotator, uint32_t i
 /* The profile needs no particular KEEP_ bits, and gets a warning for each file that is missing or
  * newer than its binary. Both arguments must outlive the annotator, which owns all that it returns.
  */
-struct annotator *annotator_new(struct profile *profile, const struct annotate_options *options);
+struct annotator *annotator_new(struct selection *selection,
+                                const struct annotate_options *options);
 /* Functions that only call others get listings too, and the order is by total. */
-struct annotator *annotator_new_inclusive(struct profile *profile,
+struct annotator *annotator_new_inclusive(struct selection *selection,
                                           const struct annotate_options *options);
 /* Turns --objdump-params into `options` for annotator_add_assembly, which is left empty for none.
  */

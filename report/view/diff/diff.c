@@ -46,7 +46,7 @@ static void tally_add(struct tally *tally, uint32_t run, struct amount amount, d
 
 struct side_reader {
     struct totaller totaller;
-    const struct profile *profile;
+    const struct selection *selection;
     const uint32_t *row_of;
     size_t rows;
     uint32_t event;
@@ -57,7 +57,7 @@ struct side_reader {
 static uint32_t row_of_frame(struct totaller *totaller, uint32_t frame)
 {
     const struct side_reader *reader = CONTAINER_OF(totaller, struct side_reader, totaller);
-    return reader->row_of[reader->profile->frames.at[frame].function];
+    return reader->row_of[reader->selection->frames.at[frame].function];
 }
 
 /* The walk takes the runs one by one, each as a group. */
@@ -74,23 +74,24 @@ static void add_to_row(struct totaller *totaller, uint32_t row, uint32_t frame, 
     tally_add(&side->tallies[reader->rows], totaller->visitor.group, self, side->unit);
 }
 
-static struct diff_input side_of(const struct profile *profile, uint32_t event,
+static struct diff_input side_of(const struct selection *selection, uint32_t event,
                                  const uint32_t *row_of, size_t rows, double unit, bool inclusive)
 {
     struct diff_input side = {0, unit, must_calloc(rows + 1, sizeof *side.tallies)};
-    vec_each (run, &profile->runs)
+    vec_each (run, &selection->runs)
         vec_each (recorded, &run->events)
             side.runs += *recorded == event;
 
     AUTO(groups_free) struct groups runs;
-    groups_build(&runs, profile, BY_RUN);
+    groups_build(&runs, selection, BY_RUN);
     struct side_reader reader = {
-        {row_of_frame, add_to_row}, profile, row_of, rows, event, inclusive, side};
-    walk_totals(profile, &runs, &reader.totaller);
+        {row_of_frame, add_to_row}, selection, row_of, rows, event, inclusive, side};
+    walk_totals(selection, &runs, &reader.totaller);
     /* Where -i and -e have dropped no samples, they pick rows. */
     AUTO_FREE bool *listed = must_calloc(rows + 1, sizeof *listed);
-    for (size_t id = 0; id < profile->functions.len; id++)
-        listed[row_of[id]] |= filter_shows(&profile->options->filters, &profile->functions.at[id]);
+    for (size_t id = 0; id < selection->functions.len; id++)
+        listed[row_of[id]] |=
+            filter_shows(&selection->options->filters, &selection->functions.at[id]);
     for (size_t row = 0; row <= rows; row++) {
         if (row < rows && !listed[row])
             side.tallies[row] = (struct tally){0};
@@ -121,16 +122,16 @@ static struct measure measure_of(const struct diff_input *side, size_t row,
     return measure;
 }
 
-static void add_events(struct buffer *text, const struct profile *profile)
+static void add_events(struct buffer *text, const struct selection *selection)
 {
-    vec_each (event, &profile->events)
-        buffer_printf(text, "%s%s", event == profile->events.at ? "" : ", ", event->is.name);
-    if (!profile->events.len)
+    vec_each (event, &selection->events)
+        buffer_printf(text, "%s%s", event == selection->events.at ? "" : ", ", event->is.name);
+    if (!selection->events.len)
         buffer_printf(text, "no events");
 }
 
 /* The first event that both sides have and that has samples; or else, the first that both have. */
-static bool pair_events(struct diff *diff, const struct profile *old, const struct profile *new,
+static bool pair_events(struct diff *diff, const struct selection *old, const struct selection *new,
                         struct error *error)
 {
     bool paired = false;
@@ -254,7 +255,7 @@ static void judge_all(struct diff *diff, const struct diff_input *before,
     }
 }
 
-bool diff_build(struct diff *diff, const struct profile *old, const struct profile *new,
+bool diff_build(struct diff *diff, const struct selection *old, const struct selection *new,
                 const struct view_options *options, double limit, struct error *error)
 {
     *diff = (struct diff){.total = {"", ""},

@@ -33,8 +33,9 @@ struct diff {
 
 /* Both profiles need KEEP_RUN. Compares one event, and fails if they have none in common. `limit`
  * is --fail-above, or negative. */
-MUST_CHECK bool diff_build(struct diff *diff, const struct profile *old, const struct profile *new,
-                           const struct view_options *options, double limit, struct error *error);
+MUST_CHECK bool diff_build(struct diff *diff, const struct selection *old,
+                           const struct selection *new, const struct view_options *options,
+                           double limit, struct error *error);
 void diff_free(struct diff *diff);
 /* Whether the row is significant, or reaches `threshold` percent of either total. */
 bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold);
@@ -42,12 +43,12 @@ bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double 
 /* Decides which functions of the two profiles are the same one, across rebuilds and moves. Gives
  * the diff one named, empty row for each distinct function, and fills in `row_of_old` and
  * `row_of_new`. */
-void match_functions(struct diff *diff, const struct profile *old, const struct profile *new);
+void match_functions(struct diff *diff, const struct selection *old, const struct selection *new);
 
 /* Gives the new profile the warnings of both sides, each naming its side, and those of the
  * comparison itself. Fails if the filters cannot mean the same on both sides. */
-MUST_CHECK bool diff_check_sides(const struct diff *diff, const struct profile *old,
-                                 struct profile *new, struct error *error);
+MUST_CHECK bool diff_check_sides(const struct diff *diff, const struct selection *old,
+                                 struct selection *new, struct error *error);
 
 struct gate_options {
     double percent;               /* --fail-above; negative if not given */
@@ -66,5 +67,5 @@ enum gate_result {
 bool diff_is_unsure(const struct diff *diff);
 /* Sets `why`, for the caller to free, unless it passes. A doubt that does not fail the gate becomes
  * a warning of the new profile. */
-enum gate_result gate_check(const struct diff *diff, const struct profile *old, struct profile *new,
-                            const struct gate_options *gate, char **why);
+enum gate_result gate_check(const struct diff *diff, const struct selection *old,
+                            struct selection *new, const struct gate_options *gate, char **why);

@@ -26,11 +26,11 @@ struct run_summary {
     uint32_t least_status, status; /* the lowest and highest that a command exited with */
 };
 
-static struct run_summary summarise_runs(const struct profile *profile)
+static struct run_summary summarise_runs(const struct selection *selection)
 {
     struct run_summary summary = {.least_status = UINT32_MAX};
     size_t runs = 0;
-    vec_each (run, &profile->runs) {
+    vec_each (run, &selection->runs) {
         if (!run->events.len)
             continue;
         runs++;
@@ -83,35 +83,36 @@ static char *unlike_endings(const struct run_summary *old, const struct run_summ
 
 /* Why a side has less weight than its program used, or NULL. It has a warning of its own with the
  * details. */
-static char *missing_weight(const struct profile *profile, const struct run_summary *summary,
+static char *missing_weight(const struct selection *selection, const struct run_summary *summary,
                             const char *side)
 {
-    if (!profile->complete)
+    if (!selection->complete)
         return must_asprintf("the %s side is incomplete", side);
-    if ((double)profile->lost > MOST_LOST * summary->samples)
-        return must_asprintf("the %s side lost %s records", side, text_grouped(profile->lost).text);
+    if ((double)selection->lost > MOST_LOST * summary->samples)
+        return must_asprintf("the %s side lost %s records", side,
+                             text_grouped(selection->lost).text);
     return NULL;
 }
 
 /* A warning that both sides have is given once, as it is. */
-static void merge_warnings(const struct profile *old, struct profile *new)
+static void merge_warnings(const struct selection *old, struct selection *new)
 {
     AUTO(string_vec_free) string_vec own = new->warnings;
     new->warnings = (string_vec){0};
     vec_each (warning, &own)
-        profile_warn(new, "%s%s",
-                     profile_has_warning(old, *warning) ? "" : "the new side: ", *warning);
+        selection_warn(new, "%s%s",
+                       selection_has_warning(old, *warning) ? "" : "the new side: ", *warning);
     vec_each (warning, &old->warnings)
-        if (!profile_has_warning(new, *warning))
-            profile_warn(new, "the old side: %s", *warning);
+        if (!selection_has_warning(new, *warning))
+            selection_warn(new, "the old side: %s", *warning);
 }
 
-bool diff_check_sides(const struct diff *diff, const struct profile *old, struct profile *new,
+bool diff_check_sides(const struct diff *diff, const struct selection *old, struct selection *new,
                       struct error *error)
 {
     merge_warnings(old, new);
-    profile_warn_of_each(new, &diff->warnings);
-    profile_warn_of_other_events(new, diff->new_event);
+    selection_warn_of_each(new, &diff->warnings);
+    selection_warn_of_other_events(new, diff->new_event);
 
     bool old_stacks = old->events.at[diff->old_event].is.flags & EVENT_STACKS;
     bool new_stacks = new->events.at[diff->new_event].is.flags &EVENT_STACKS;
@@ -125,19 +126,19 @@ bool diff_check_sides(const struct diff *diff, const struct profile *old, struct
                          "only; record both with 'oprec -g', or use -i and -e",
                          flat);
     if (!diff->stacks && (by_callers || !(new->keep &KEEP_LEAVES)))
-        profile_warn(new,
-                     "%s call stacks, so only the functions that samples fell in are compared; "
-                     "record both with 'oprec -g' to see callers",
-                     flat);
+        selection_warn(new,
+                       "%s call stacks, so only the functions that samples fell in are compared; "
+                       "record both with 'oprec -g' to see callers",
+                       flat);
 
     struct run_summary before = summarise_runs(old), after = summarise_runs(new);
     if (before.stopped && after.stopped &&
         fabs(after.span - before.span) > SPAN_TOLERANCE * before.span)
-        profile_warn(new,
-                     "the old side recorded %s a run and the new %s, and a longer recording has "
-                     "more weight; record both for the same --duration, or around the same work",
-                     text_duration((uint64_t)before.span).text,
-                     text_duration((uint64_t)after.span).text);
+        selection_warn(new,
+                       "the old side recorded %s a run and the new %s, and a longer recording has "
+                       "more weight; record both for the same --duration, or around the same work",
+                       text_duration((uint64_t)before.span).text,
+                       text_duration((uint64_t)after.span).text);
     return true;
 }
 
@@ -197,8 +198,8 @@ static char *why_unsure(const struct diff *diff, bool repeatable)
                          100 * diff->limit, 100 * diff->detectable, remedy);
 }
 
-enum gate_result gate_check(const struct diff *diff, const struct profile *old, struct profile *new,
-                            const struct gate_options *gate, char **why)
+enum gate_result gate_check(const struct diff *diff, const struct selection *old,
+                            struct selection *new, const struct gate_options *gate, char **why)
 {
     struct run_summary before = summarise_runs(old), after = summarise_runs(new);
     bool gated = gate->percent >= 0;
@@ -210,7 +211,7 @@ enum gate_result gate_check(const struct diff *diff, const struct profile *old, 
         return GATE_INCOMPARABLE;
     }
     if (unlike)
-        profile_warn(new, "%s", unlike);
+        selection_warn(new, "%s", unlike);
 
     *why = gated ? why_slower(diff, gate) : NULL;
     if (diff->between_runs && (*why || !diff_is_unsure(diff)))
@@ -220,6 +221,6 @@ enum gate_result gate_check(const struct diff *diff, const struct profile *old, 
         *why = must_strdup(doubt);
         return GATE_UNSURE;
     }
-    profile_warn(new, "%s", doubt);
+    selection_warn(new, "%s", doubt);
     return *why ? GATE_SLOWER : GATE_PASSED;
 }

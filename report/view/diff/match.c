@@ -6,7 +6,7 @@
 
 /* What the images of one side are called, and which builds they are. */
 struct match_side {
-    const struct profile *profile;
+    const struct selection *selection;
     struct interner names, builds;
     const struct interner *whole; /* images that are compared as a whole, by their `key_of` */
 };
@@ -19,10 +19,10 @@ static struct bytes build_of(const struct profile_image *image)
                           image->is.size ? sizeof image->is.checksum : 0};
 }
 
-static void side_init(struct match_side *side, const struct profile *profile)
+static void side_init(struct match_side *side, const struct selection *selection)
 {
-    *side = (struct match_side){profile};
-    vec_each (image, &profile->images) {
+    *side = (struct match_side){selection};
+    vec_each (image, &selection->images) {
         intern_string(&side->names, image->name);
         struct bytes build = build_of(image);
         intern(&side->builds, build.at, build.len);
@@ -85,14 +85,14 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
     AUTO(interner_free) struct interner keys = {0};
     VEC(struct image_naming) images = {0};
     for (int side = 0; side < 2; side++) {
-        const struct profile *profile = sides[side].profile;
-        vec_each (cell, &profile->cells) {
-            if (profile->contexts.at[cell->context].event !=
+        const struct selection *selection = sides[side].selection;
+        vec_each (cell, &selection->cells) {
+            if (selection->contexts.at[cell->context].event !=
                 (side ? diff->new_event : diff->old_event))
                 continue;
             const struct profile_function *function =
-                &profile->functions.at[profile_leaf(profile, cell->stack)->function];
-            const struct profile_image *image = &profile->images.at[function->image];
+                &selection->functions.at[selection_leaf(selection, cell->stack)->function];
+            const struct profile_image *image = &selection->images.at[function->image];
             uint32_t id = intern_string(&keys, key_of(image, &sides[!side]));
             vec_extend(&images, (size_t)id + 1);
             images.at[id].weight[side] += (double)cell->amount.weight;
@@ -112,7 +112,7 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
             continue;
         intern_string(whole, interned(&keys, id));
         const struct profile_event *event =
-            &sides[gap > 0].profile->events.at[gap > 0 ? diff->new_event : diff->old_event];
+            &sides[gap > 0].selection->events.at[gap > 0 ? diff->new_event : diff->old_event];
         if (100 * image->nameless[gap > 0] >= (double)event->total.weight)
             vec_push(&diff->warnings,
                      must_asprintf(
@@ -126,7 +126,7 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
 static void identify(const struct profile_function *function, const struct match_side *own,
                      const struct match_side *other, struct buffer *name, struct buffer *key)
 {
-    const struct profile_image *image = &own->profile->images.at[function->image];
+    const struct profile_image *image = &own->selection->images.at[function->image];
     struct bytes build = build_of(image);
     const char *image_key = key_of(image, other);
     bool whole = intern_find(own->whole, image_key, strlen(image_key)) != NO_ID;
@@ -148,16 +148,16 @@ static void identify(const struct profile_function *function, const struct match
 static uint32_t *match_side(struct diff *diff, struct interner *keys, const struct match_side *own,
                             const struct match_side *other)
 {
-    const struct profile *profile = own->profile;
-    uint32_t *rows = must_calloc(profile->functions.len + 1, sizeof *rows);
+    const struct selection *selection = own->selection;
+    uint32_t *rows = must_calloc(selection->functions.len + 1, sizeof *rows);
     AUTO(buffer_free) struct buffer name = {0};
     AUTO(buffer_free) struct buffer key = {0};
-    for (size_t id = 0; id < profile->functions.len; id++) {
-        const struct profile_function *function = &profile->functions.at[id];
+    for (size_t id = 0; id < selection->functions.len; id++) {
+        const struct profile_function *function = &selection->functions.at[id];
         name.len = key.len = 0;
         identify(function, own, other, &name, &key);
         rows[id] = intern(keys, key.at, key.len);
-        const struct record_image *image = &profile->images.at[function->image].is;
+        const struct record_image *image = &selection->images.at[function->image].is;
         if (rows[id] == diff->rows.len)
             vec_push(&diff->rows,
                      (struct diff_row){intern_keep(&diff->names, buffer_text(&name)), image->path,
@@ -167,7 +167,7 @@ static uint32_t *match_side(struct diff *diff, struct interner *keys, const stru
     return rows;
 }
 
-void match_functions(struct diff *diff, const struct profile *old, const struct profile *new)
+void match_functions(struct diff *diff, const struct selection *old, const struct selection *new)
 {
     AUTO(side_free) struct match_side before;
     AUTO(side_free) struct match_side after;

@@ -49,7 +49,7 @@ static void read_locals(Elf *elf, local_vec *locals)
 static void print_place(FILE *out, const struct program_counts *counts, const local_vec *locals,
                         const struct profile_frame *frame)
 {
-    const struct profile_function *function = &counts->profile->functions.at[frame->function];
+    const struct profile_function *function = &counts->selection->functions.at[frame->function];
     if (frame->image != counts->image || !function->named || !is_one_word(function->mangled)) {
         fputs("0 [unknown] 0 ", out);
         return;
@@ -71,12 +71,12 @@ static void print_place(FILE *out, const struct program_counts *counts, const lo
 /* Returns whether there were any. BOLT adds up the lines of one branch. */
 static bool print_branches(FILE *out, const struct program_counts *counts, const local_vec *locals)
 {
-    const struct profile *profile = counts->profile;
+    const struct selection *selection = counts->selection;
     bool any = false;
-    vec_each (branch, &profile->branches)
+    vec_each (branch, &selection->branches)
         if (program_has_branch(counts, branch)) {
-            print_place(out, counts, locals, &profile->frames.at[branch->from]);
-            print_place(out, counts, locals, &profile->frames.at[branch->to]);
+            print_place(out, counts, locals, &selection->frames.at[branch->from]);
+            print_place(out, counts, locals, &selection->frames.at[branch->to]);
             fprintf(out, "%" PRIu64 " %" PRIu64 "\n", branch->mispredicted, branch->count);
             any = true;
         }
@@ -85,7 +85,7 @@ static bool print_branches(FILE *out, const struct program_counts *counts, const
 
 static void print_samples(FILE *out, const struct program_counts *counts, const local_vec *locals)
 {
-    const char *event = counts->profile->events.at[counts->profile->main_event].is.name;
+    const char *event = counts->selection->events.at[counts->selection->main_event].is.name;
     fprintf(out, "no_lbr %s:\n", is_one_word(event) ? event : "samples");
     vec_each (address, &counts->addresses) {
         print_place(out, counts, locals, address->frame);
@@ -96,15 +96,15 @@ static void print_samples(FILE *out, const struct program_counts *counts, const 
 bool bolt_write(const struct report *report, struct error *error)
 {
     AUTO(program_counts_free) struct program_counts counts;
-    if (!program_counts_build(&counts, report->profile, "bolt", error))
+    if (!program_counts_build(&counts, report->selection, "bolt", error))
         return false;
     if (!binary_has_section(counts.binary, ".symtab"))
         return error_set(error, ENODATA,
                          "BOLT needs the symbols of %s; link it with -Wl,-q, and do not strip it",
                          counts.path);
     if (!binary_has_section(counts.binary, ".rela.text"))
-        profile_warn(
-            report->profile,
+        selection_warn(
+            report->selection,
             "%s has no relocations, so BOLT cannot move its functions. Link it with -Wl,-q",
             counts.path);
 

@@ -64,20 +64,20 @@ static void put_histogram(const struct gmon_writer *writer)
 
 static void put_arcs(const struct gmon_writer *writer)
 {
-    const struct profile *profile = writer->counts->profile;
-    AUTO_FREE uint64_t *totals = must_calloc(profile->stacks.len + 1, sizeof *totals);
-    vec_each (cell, &profile->cells)
+    const struct selection *selection = writer->counts->selection;
+    AUTO_FREE uint64_t *totals = must_calloc(selection->stacks.len + 1, sizeof *totals);
+    vec_each (cell, &selection->cells)
         totals[cell->stack] = sum_of(totals[cell->stack], program_count_of(writer->counts, cell));
     AUTO(interner_free) struct interner arcs = {0};
     VEC(uint64_t) sums = {0};
-    for (uint32_t id = (uint32_t)profile->stacks.len; id--;) {
-        uint32_t parent = profile->stacks.at[id].parent;
+    for (uint32_t id = (uint32_t)selection->stacks.len; id--;) {
+        uint32_t parent = selection->stacks.at[id].parent;
         if (parent == NO_ID || !totals[id])
             continue;
         totals[parent] = sum_of(totals[parent], totals[id]);
-        const struct profile_frame *caller = profile_leaf(profile, parent),
-                                   *callee = profile_leaf(profile, id);
-        const struct profile_function *function = &profile->functions.at[callee->function];
+        const struct profile_frame *caller = selection_leaf(selection, parent),
+                                   *callee = selection_leaf(selection, id);
+        const struct profile_function *function = &selection->functions.at[callee->function];
         if (caller->image != writer->counts->image || callee->image != caller->image ||
             function->inlined || !function->named)
             continue;
@@ -106,13 +106,13 @@ static void put_arcs(const struct gmon_writer *writer)
 bool gmon_write(const struct report *report, struct error *error)
 {
     AUTO(program_counts_free) struct program_counts counts;
-    if (!program_counts_build(&counts, report->profile, "gmon", error))
+    if (!program_counts_build(&counts, report->selection, "gmon", error))
         return false;
     struct gmon_writer writer = {report->out, &counts, binary_is_64bit(counts.binary) ? 8 : 4, 1,
                                  "samples"};
     double per_second = counts.per_weight * 1e9;
     /* The rate is a whole number, so a slow clock is better told in samples. */
-    if (!strcmp(report->profile->events.at[report->profile->main_event].is.unit, "ns") &&
+    if (!strcmp(report->selection->events.at[report->selection->main_event].is.unit, "ns") &&
         per_second > 50 && per_second < INT32_MAX) {
         writer.rate = (uint32_t)round(per_second);
         memcpy(writer.unit, "seconds", sizeof "seconds");

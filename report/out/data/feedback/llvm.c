@@ -80,7 +80,7 @@ static void offer(struct llvm_tree *tree, const struct program_counts *counts, u
                   uint64_t count, uint64_t head)
 {
     tree->all += (double)count;
-    if (!add_address(tree, sources_chain(counts->profile->sources, counts->image, offset), count,
+    if (!add_address(tree, sources_chain(counts->selection->sources, counts->image, offset), count,
                      head))
         tree->left_out += (double)count;
 }
@@ -107,14 +107,14 @@ static int by_offset(const void *left, const void *right)
  * were any such ranges. Each byte is looked up, which spares us decoding the instructions. */
 static bool add_ranges(struct llvm_tree *tree, const struct program_counts *counts)
 {
-    const struct profile *profile = counts->profile;
+    const struct selection *selection = counts->selection;
     VEC(struct range_edge) edges = {0};
-    vec_each (branch, &profile->branches) {
+    vec_each (branch, &selection->branches) {
         if (!program_has_branch(counts, branch) || branch->next == NO_ID)
             continue;
-        const struct profile_frame *first = &profile->frames.at[branch->to],
-                                   *last = &profile->frames.at[branch->next];
-        const struct profile_function *function = &profile->functions.at[first->function];
+        const struct profile_frame *first = &selection->frames.at[branch->to],
+                                   *last = &selection->frames.at[branch->next];
+        const struct profile_function *function = &selection->functions.at[first->function];
         if (first->image != counts->image || !function->size || last->function != first->function ||
             last->offset < first->offset)
             continue;
@@ -171,14 +171,14 @@ static void print_children(FILE *out, const struct llvm_tree *tree, const struct
 bool llvm_write(const struct report *report, struct error *error)
 {
     static const char remedy[] = "Build it with -gline-tables-only -fdebug-info-for-profiling";
-    struct profile *profile = report->profile;
+    struct selection *selection = report->selection;
     AUTO(program_counts_free) struct program_counts counts;
-    if (!program_counts_build(&counts, profile, "llvm", error))
+    if (!program_counts_build(&counts, selection, "llvm", error))
         return false;
     struct llvm_tree tree = {0};
     if (!add_ranges(&tree, &counts))
         add_samples(&tree, &counts);
-    sources_end_progress(profile->sources);
+    sources_end_progress(selection->sources);
     link_nodes(&tree);
     vec_each (node, &tree.nodes)
         if (node->place.parent == NO_ID) {
@@ -191,9 +191,10 @@ bool llvm_write(const struct report *report, struct error *error)
     interner_free(&tree.places);
     vec_free(&tree.nodes);
     if (any && tree.left_out > tree.all / 20)
-        profile_warn(profile,
-                     "%.0f%% of the samples of %s are in code without lines, and are left out. %s",
-                     100 * tree.left_out / tree.all, counts.path, remedy);
+        selection_warn(
+            selection,
+            "%.0f%% of the samples of %s are in code without lines, and are left out. %s",
+            100 * tree.left_out / tree.all, counts.path, remedy);
     return any || error_set(error, ENODATA, "--format=llvm needs the lines and functions of %s. %s",
                             counts.path, remedy);
 }

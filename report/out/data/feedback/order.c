@@ -19,34 +19,34 @@ static int hottest_first(const void *left, const void *right)
 /* A function that only calls others runs too, and so belongs among the hot ones, after them. */
 static bool *find_callers(const struct program_counts *counts)
 {
-    const struct profile *profile = counts->profile;
-    bool *ran = must_calloc(profile->functions.len + 1, sizeof *ran);
-    AUTO_FREE bool *seen = must_calloc(profile->stacks.len + 1, sizeof *seen);
-    vec_each (cell, &profile->cells)
+    const struct selection *selection = counts->selection;
+    bool *ran = must_calloc(selection->functions.len + 1, sizeof *ran);
+    AUTO_FREE bool *seen = must_calloc(selection->stacks.len + 1, sizeof *seen);
+    vec_each (cell, &selection->cells)
         for (uint32_t id = cell->stack; id != NO_ID && !seen[id];
-             id = profile->stacks.at[id].parent) {
+             id = selection->stacks.at[id].parent) {
             seen[id] = true;
-            ran[profile_leaf(profile, id)->function] |=
-                profile_leaf(profile, id)->image == counts->image;
+            ran[selection_leaf(selection, id)->function] |=
+                selection_leaf(selection, id)->image == counts->image;
         }
     return ran;
 }
 
 bool order_write(const struct report *report, struct error *error)
 {
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
     AUTO(program_counts_free) struct program_counts counts;
-    if (!program_counts_build(&counts, report->profile, "order", error))
+    if (!program_counts_build(&counts, report->selection, "order", error))
         return false;
-    AUTO_FREE uint64_t *own = must_calloc(profile->functions.len + 1, sizeof *own);
+    AUTO_FREE uint64_t *own = must_calloc(selection->functions.len + 1, sizeof *own);
     vec_each (address, &counts.addresses)
         own[address->frame->function] += address->count;
     AUTO_FREE bool *ran = find_callers(&counts);
 
     AUTO(interner_free) struct interner names = {0};
     VEC(struct ordered_symbol) symbols = {0};
-    for (uint32_t id = 0; id < profile->functions.len; id++) {
-        const struct profile_function *function = &profile->functions.at[id];
+    for (uint32_t id = 0; id < selection->functions.len; id++) {
+        const struct profile_function *function = &selection->functions.at[id];
         if (!ran[id] || !function->named || function->inlined || !is_one_word(function->mangled) ||
             strstr(function->mangled, "@plt"))
             continue;

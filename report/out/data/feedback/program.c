@@ -13,18 +13,18 @@ bool is_one_word(const char *name)
 
 uint64_t program_count_of(const struct program_counts *counts, const struct profile_cell *cell)
 {
-    const struct profile *profile = counts->profile;
-    if (profile->contexts.at[cell->context].event != profile->main_event)
+    const struct selection *selection = counts->selection;
+    if (selection->contexts.at[cell->context].event != selection->main_event)
         return 0;
     return (uint64_t)fmin(round((double)cell->amount.weight * counts->per_weight), 0x1p62);
 }
 
 bool program_has_branch(const struct program_counts *counts, const struct profile_branch *branch)
 {
-    const struct profile *profile = counts->profile;
-    return profile->contexts.at[branch->context].event == profile->main_event &&
-           (profile->frames.at[branch->from].image == counts->image ||
-            profile->frames.at[branch->to].image == counts->image);
+    const struct selection *selection = counts->selection;
+    return selection->contexts.at[branch->context].event == selection->main_event &&
+           (selection->frames.at[branch->from].image == counts->image ||
+            selection->frames.at[branch->to].image == counts->image);
 }
 
 struct image_use {
@@ -34,18 +34,19 @@ struct image_use {
 
 static bool choose_image(struct program_counts *counts)
 {
-    struct profile *profile = counts->profile;
-    AUTO_FREE struct image_use *uses = must_calloc(profile->images.len + 1, sizeof *uses);
-    vec_each (cell, &profile->cells) {
-        uint32_t image = profile_leaf(profile, cell->stack)->image;
-        uint32_t program = profile->processes.at[profile->contexts.at[cell->context].process].image;
+    struct selection *selection = counts->selection;
+    AUTO_FREE struct image_use *uses = must_calloc(selection->images.len + 1, sizeof *uses);
+    vec_each (cell, &selection->cells) {
+        uint32_t image = selection_leaf(selection, cell->stack)->image;
+        uint32_t program =
+            selection->processes.at[selection->contexts.at[cell->context].process].image;
         uses[image].count = sum_of(uses[image].count, program_count_of(counts, cell));
         uses[image].is_program |= image == program;
     }
     struct image_use best = {0};
     size_t programs = 0;
-    for (uint32_t id = 0; id < profile->images.len; id++) {
-        if (!uses[id].count || profile->images.at[id].is.kind != IMAGE_FILE)
+    for (uint32_t id = 0; id < selection->images.len; id++) {
+        if (!uses[id].count || selection->images.at[id].is.kind != IMAGE_FILE)
             continue;
         programs += uses[id].is_program;
         if (uses[id].is_program != best.is_program ? uses[id].is_program
@@ -54,12 +55,12 @@ static bool choose_image(struct program_counts *counts)
             counts->image = id;
         }
     }
-    counts->path = best.count ? profile->images.at[counts->image].is.path : "";
+    counts->path = best.count ? selection->images.at[counts->image].is.path : "";
     if (programs > 1)
-        profile_warn(profile,
-                     "%zu programs or builds have samples, and this is for the busiest, %s. Pick "
-                     "another with image:NAME",
-                     programs, counts->path);
+        selection_warn(selection,
+                       "%zu programs or builds have samples, and this is for the busiest, %s. Pick "
+                       "another with image:NAME",
+                       programs, counts->path);
     return best.count;
 }
 
@@ -71,40 +72,40 @@ static int by_address(const void *left, const void *right)
 
 static void sum_addresses(struct program_counts *counts)
 {
-    const struct profile *profile = counts->profile;
+    const struct selection *selection = counts->selection;
     AUTO(map_free) struct map rows = {0};
-    vec_each (cell, &profile->cells) {
+    vec_each (cell, &selection->cells) {
         /* With --inline, the leaf's own function comes first among the frames of its address. */
         uint32_t stack = cell->stack;
-        while (profile->functions.at[profile_leaf(profile, stack)->function].inlined &&
-               profile->stacks.at[stack].parent != NO_ID)
-            stack = profile->stacks.at[stack].parent;
-        const struct profile_frame *frame = profile_leaf(profile, stack);
+        while (selection->functions.at[selection_leaf(selection, stack)->function].inlined &&
+               selection->stacks.at[stack].parent != NO_ID)
+            stack = selection->stacks.at[stack].parent;
+        const struct profile_frame *frame = selection_leaf(selection, stack);
         uint64_t count = program_count_of(counts, cell);
         if (frame->image != counts->image || !count)
             continue;
         uint32_t row = map_intern(&rows, frame->offset, (uint32_t)counts->addresses.len);
         if (row == counts->addresses.len)
             vec_push(&counts->addresses,
-                     (struct address_count){frame, &profile->functions.at[frame->function]});
+                     (struct address_count){frame, &selection->functions.at[frame->function]});
         counts->addresses.at[row].count = sum_of(counts->addresses.at[row].count, count);
     }
     vec_sort(&counts->addresses, by_address);
 }
 
-bool program_counts_build(struct program_counts *counts, struct profile *profile,
+bool program_counts_build(struct program_counts *counts, struct selection *selection,
                           const char *format, struct error *error)
 {
-    struct amount total =
-        profile->events.len ? profile->events.at[profile->main_event].total : (struct amount){0};
+    struct amount total = selection->events.len ? selection->events.at[selection->main_event].total
+                                                : (struct amount){0};
     *counts = (struct program_counts){
-        profile, .per_weight = total.weight ? (double)total.samples / (double)total.weight : 0};
+        selection, .per_weight = total.weight ? (double)total.samples / (double)total.weight : 0};
     if (!choose_image(counts))
         return error_set(error, ENODATA,
                          "--format=%s needs samples at addresses in a binary, and there are none; "
                          "record the program with oprec",
                          format);
-    if (!(counts->binary = symbols_binary(profile->symbols, counts->image)))
+    if (!(counts->binary = symbols_binary(selection->symbols, counts->image)))
         return error_set(error, ENOENT,
                          "--format=%s needs the build of %s that was recorded; name its folder "
                          "with --image-path, or record again",

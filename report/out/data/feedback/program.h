@@ -11,7 +11,7 @@ struct address_count {
 };
 
 struct program_counts {
-    struct profile *profile;
+    struct selection *selection;
     uint32_t image;
     const char *path;
     struct binary *binary;
@@ -21,7 +21,7 @@ struct program_counts {
 
 /* Takes the main program, or the only image that the filters have left. Fails, naming `format`, if
  * that has no samples or its file is not at hand. Free the counts either way. */
-MUST_CHECK bool program_counts_build(struct program_counts *counts, struct profile *profile,
+MUST_CHECK bool program_counts_build(struct program_counts *counts, struct selection *selection,
                                      const char *format, struct error *error);
 void program_counts_free(struct program_counts *counts);
 /* Whether the branch is of the event that is shown, and either of its ends is in the binary. */

@@ -35,7 +35,7 @@ struct firefox_thread {
 };
 
 struct firefox_writer {
-    const struct profile *profile;
+    const struct selection *selection;
     struct firefox_thread *threads;
     json_t *list;
     struct map tids;
@@ -90,8 +90,8 @@ static struct firefox_thread *thread_of(struct firefox_writer *writer, uint32_t 
     struct firefox_thread *thread = &writer->threads[row];
     if (thread->json)
         return thread;
-    const struct profile_thread *is = &writer->profile->threads.at[row];
-    const struct profile_process *process = &writer->profile->processes.at[is->process];
+    const struct profile_thread *is = &writer->selection->threads.at[row];
+    const struct profile_process *process = &writer->selection->processes.at[is->process];
     /* It tells threads apart by their ids, which runs and execs may share. */
     json_t *tid = map_intern(&writer->tids, is->tid, row) == row
                       ? json_integer(is->tid)
@@ -118,11 +118,12 @@ static struct firefox_thread *thread_of(struct firefox_writer *writer, uint32_t 
     return thread;
 }
 
-static enum firefox_category category_of(const struct profile *profile,
+static enum firefox_category category_of(const struct selection *selection,
                                          const struct firefox_thread *thread, uint32_t stack)
 {
-    uint32_t image = profile_leaf(profile, stack)->image, kind = profile->images.at[image].is.kind;
-    if (profile_wait_kind(profile, stack) >= 0)
+    uint32_t image = selection_leaf(selection, stack)->image,
+             kind = selection->images.at[image].is.kind;
+    if (selection_wait_kind(selection, stack) >= 0)
         return CATEGORY_WAITING;
     if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE)
         return CATEGORY_KERNEL;
@@ -131,7 +132,7 @@ static enum firefox_category category_of(const struct profile *profile,
     return kind == IMAGE_JIT ? CATEGORY_GENERATED : CATEGORY_OTHER;
 }
 
-static uint32_t function_row(const struct profile *profile, struct firefox_thread *thread,
+static uint32_t function_row(const struct selection *selection, struct firefox_thread *thread,
                              const struct profile_frame *frame)
 {
     uint32_t row = map_get(&thread->functions, frame->function),
@@ -141,11 +142,11 @@ static uint32_t function_row(const struct profile *profile, struct firefox_threa
     if (resource == NO_ID) {
         resource = add_row(thread, "resourceTable",
                            json_pack("{sn si sn si}", "lib", "name",
-                                     string_of(thread, profile->images.at[frame->image].name),
+                                     string_of(thread, selection->images.at[frame->image].name),
                                      "host", "type", 0));
         map_set(&thread->resources, frame->image, resource);
     }
-    int name = string_of(thread, profile->functions.at[frame->function].name);
+    int name = string_of(thread, selection->functions.at[frame->function].name);
     json_t *file = *frame->file ? json_integer(string_of(thread, frame->file)) : json_null();
     row = add_row(thread, "funcTable",
                   json_pack("{si sb sb si so sn sn}", "name", name, "isJS", false, "relevantForJS",
@@ -155,41 +156,42 @@ static uint32_t function_row(const struct profile *profile, struct firefox_threa
     return row;
 }
 
-static uint32_t frame_row(const struct profile *profile, struct firefox_thread *thread,
+static uint32_t frame_row(const struct selection *selection, struct firefox_thread *thread,
                           uint32_t stack)
 {
-    uint32_t id = profile->stacks.at[stack].frame, row = map_get(&thread->frames, id);
+    uint32_t id = selection->stacks.at[stack].frame, row = map_get(&thread->frames, id);
     if (row != NO_ID)
         return row;
-    const struct profile_frame *frame = &profile->frames.at[id];
-    uint32_t function = function_row(profile, thread, frame);
+    const struct profile_frame *frame = &selection->frames.at[id];
+    uint32_t function = function_row(selection, thread, frame);
     /* A function has one file there, and a line of any other would be taken for one of it. */
     json_t *file = json_array_get(
         json_object_get(json_object_get(thread->json, "funcTable"), "fileName"), function);
     bool has_line = *frame->file && json_is_integer(file) &&
                     json_integer_value(file) == string_of(thread, frame->file);
-    row = add_row(thread, "frameTable",
-                  json_pack("{si si si si si sn si so sn}", "func", (int)function, "address", -1,
-                            "inlineDepth", 0, "category", (int)category_of(profile, thread, stack),
-                            "subcategory", 0, "nativeSymbol", "innerWindowID", 0, "line",
-                            number_or_null(has_line ? frame->line : 0, 0), "column"));
+    row =
+        add_row(thread, "frameTable",
+                json_pack("{si si si si si sn si so sn}", "func", (int)function, "address", -1,
+                          "inlineDepth", 0, "category", (int)category_of(selection, thread, stack),
+                          "subcategory", 0, "nativeSymbol", "innerWindowID", 0, "line",
+                          number_or_null(has_line ? frame->line : 0, 0), "column"));
     map_set(&thread->frames, id, row);
     return row;
 }
 
-static uint32_t stack_row(const struct profile *profile, struct firefox_thread *thread,
+static uint32_t stack_row(const struct selection *selection, struct firefox_thread *thread,
                           uint32_t stack)
 {
     VEC(uint32_t) fresh = {0};
     for (; stack != NO_ID && map_get(&thread->stacks, stack) == NO_ID;
-         stack = profile->stacks.at[stack].parent)
+         stack = selection->stacks.at[stack].parent)
         vec_push(&fresh, stack);
     uint32_t row = map_get(&thread->stacks, stack);
     while (fresh.len) {
         stack = fresh.at[--fresh.len];
         row = add_row(thread, "stackTable",
                       json_pack("{so si}", "prefix", number_or_null(row, NO_ID), "frame",
-                                (int)frame_row(profile, thread, stack)));
+                                (int)frame_row(selection, thread, stack)));
         map_set(&thread->stacks, stack, row);
     }
     vec_free(&fresh);
@@ -213,29 +215,29 @@ static int by_time(const void *left, const void *right)
 
 static void add_samples(struct firefox_writer *writer, const struct sample_list *list)
 {
-    const struct profile *profile = writer->profile;
+    const struct selection *selection = writer->selection;
     /* A wait is recorded when it ends, and merged files come in any order. */
     vec_sort(&list->samples, by_time);
     vec_each (sample, &list->samples) {
-        const struct profile_cell *cell = sample_cell(profile, sample);
+        const struct profile_cell *cell = sample_cell(selection, sample);
         if (!cell)
             continue;
-        const struct profile_context *context = &profile->contexts.at[cell->context];
+        const struct profile_context *context = &selection->contexts.at[cell->context];
         struct firefox_thread *thread = thread_of(writer, context->thread);
         uint64_t time = sample->started - writer->origin + sample->time;
-        int kind = sample->length ? profile_wait_kind(profile, cell->stack) : -1;
+        int kind = sample->length ? selection_wait_kind(selection, cell->stack) : -1;
         if (kind >= 0)
             add_marker(thread, wait_kind_name(kind), CATEGORY_WAITING, time, sample->length);
-        if (context->event == profile->main_event)
+        if (context->event == selection->main_event)
             add_row(thread, "samples",
-                    json_pack("{si sf sf}", "stack", (int)stack_row(profile, thread, cell->stack),
+                    json_pack("{si sf sf}", "stack", (int)stack_row(selection, thread, cell->stack),
                               "time", milliseconds(time), "weight",
                               (double)sample->amount.weight * writer->per_weight));
     }
-    vec_each (span, &profile->spans)
+    vec_each (span, &selection->spans)
         if (span->shown && span->state == SPAN_FINISHED)
             add_marker(thread_of(writer, span->thread), span->name, CATEGORY_PROGRAM,
-                       profile->runs.at[span->run].started - writer->origin + span->time,
+                       selection->runs.at[span->run].started - writer->origin + span->time,
                        span->length);
 }
 
@@ -245,26 +247,26 @@ static json_t *meta_of(const struct firefox_writer *writer, double interval)
     for (size_t i = 0; i < COUNT_OF(categories); i++)
         json_array_append_new(list, json_pack("{ss ss s[s]}", "name", categories[i][0], "color",
                                               categories[i][1], "subcategories", "Other"));
-    const struct profile *profile = writer->profile;
+    const struct selection *selection = writer->selection;
     return json_pack(
         "{si si sf sf si si so sb so s[]}", "version", 24, "preprocessedProfileVersion", 55,
         "interval", interval, "startTime", milliseconds(writer->origin), "processType", 0,
         "stackwalk", 1, "product",
-        rows_text(profile->runs.len ? pairs_get(&profile->runs.at[0].meta, "command") : ""),
+        rows_text(selection->runs.len ? pairs_get(&selection->runs.at[0].meta, "command") : ""),
         "symbolicated", true, "categories", list, "markerSchema");
 }
 
 bool firefox_write(const struct report *report, struct error *error)
 {
     (void)error;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
     AUTO_FREE struct firefox_thread *threads =
-        must_calloc(profile->threads.len + 1, sizeof *threads);
-    struct firefox_writer writer = {profile, threads, json_array(),
-                                    .origin = sample_origin(profile)};
+        must_calloc(selection->threads.len + 1, sizeof *threads);
+    struct firefox_writer writer = {selection, threads, json_array(),
+                                    .origin = sample_origin(selection)};
     double interval = 1;
-    if (profile->cells.len) {
-        const struct profile_event *event = &profile->events.at[profile->main_event];
+    if (selection->cells.len) {
+        const struct profile_event *event = &selection->events.at[selection->main_event];
         double mean = (double)(event->total.weight ?: 1) / (double)(event->total.samples ?: 1);
         writer.in_ms = !strcmp(event->is.name, "wall") || !strcmp(event->is.name, "off-cpu");
         writer.per_weight = 1 / (writer.in_ms ? (double)NS_PER_MS : mean);
@@ -278,7 +280,7 @@ bool firefox_write(const struct report *report, struct error *error)
     putc('\n', report->out);
     json_decref(all);
     map_free(&writer.tids);
-    for (struct firefox_thread *thread = threads; thread < threads + profile->threads.len;
+    for (struct firefox_thread *thread = threads; thread < threads + selection->threads.len;
          thread++) {
         interner_free(&thread->strings);
         map_free(&thread->stacks);

@@ -7,10 +7,10 @@
 
 #include <inttypes.h>
 
-static char *frame_line(const struct profile *profile, const struct profile_frame *frame)
+static char *frame_line(const struct selection *selection, const struct profile_frame *frame)
 {
-    const struct profile_function *function = &profile->functions.at[frame->function];
-    const struct record_image *image = &profile->images.at[frame->image].is;
+    const struct profile_function *function = &selection->functions.at[frame->function];
+    const struct record_image *image = &selection->images.at[frame->image].is;
     struct buffer line = {0};
     buffer_printf(&line, "%16" PRIx64 " %s", frame->address, function->name);
     /* A function that goes by IMAGE+0xSTART needs its offset too, as readers cut the last one off.
@@ -25,41 +25,42 @@ static char *frame_line(const struct profile *profile, const struct profile_fram
     return text_printable(untrusted);
 }
 
-static void print_heading(FILE *out, const struct profile *profile,
+static void print_heading(FILE *out, const struct selection *selection,
                           const struct profile_context *context, uint64_t time, uint64_t weight)
 {
-    const struct profile_thread *thread = &profile->threads.at[context->thread];
+    const struct profile_thread *thread = &selection->threads.at[context->thread];
     /* Readers take a line that starts with a blank for a frame, and one with # for a comment. */
     if (!*thread->name || strchr(" #", *thread->name))
         putc('_', out);
     text_print(out, thread->name);
-    fprintf(out, " %" PRIu32 "/%" PRIu32, profile->processes.at[context->process].pid, thread->tid);
+    fprintf(out, " %" PRIu32 "/%" PRIu32, selection->processes.at[context->process].pid,
+            thread->tid);
     if (context->cpu != NO_ID)
         fprintf(out, " [%03" PRIu32 "]", context->cpu);
     fprintf(out, " %" PRIu64 ".%06" PRIu64 ": %" PRIu64 " ", time / NS_PER_S,
             time % NS_PER_S / NS_PER_US, weight);
-    text_print(out, profile->events.at[context->event].is.name);
+    text_print(out, selection->events.at[context->event].is.name);
     fputs(":\n", out);
 }
 
 bool perf_script_write(const struct report *report, struct error *error)
 {
     (void)error;
-    const struct profile *profile = report->profile;
+    const struct selection *selection = report->selection;
     AUTO(string_vec_free) string_vec lines = {0};
-    vec_extend(&lines, profile->frames.len);
-    uint64_t origin = sample_origin(profile);
+    vec_extend(&lines, selection->frames.len);
+    uint64_t origin = sample_origin(selection);
     vec_each (sample, &sample_list_of(report->timed)->samples) {
-        const struct profile_cell *cell = sample_cell(profile, sample);
+        const struct profile_cell *cell = sample_cell(selection, sample);
         if (!cell || ferror(report->out))
             continue;
-        print_heading(report->out, profile, &profile->contexts.at[cell->context],
+        print_heading(report->out, selection, &selection->contexts.at[cell->context],
                       sample->started - origin + sample->time, sample->amount.weight);
         for (uint32_t stack = cell->stack; stack != NO_ID;
-             stack = profile->stacks.at[stack].parent) {
-            uint32_t frame = profile->stacks.at[stack].frame;
+             stack = selection->stacks.at[stack].parent) {
+            uint32_t frame = selection->stacks.at[stack].frame;
             if (!lines.at[frame])
-                lines.at[frame] = frame_line(profile, &profile->frames.at[frame]);
+                lines.at[frame] = frame_line(selection, &selection->frames.at[frame]);
             fprintf(report->out, "\t%s\n", lines.at[frame]);
         }
         putc('\n', report->out);
