@@ -60,6 +60,7 @@ include record/source/spans/local.mk
 include report/cli/local.mk
 include report/symbols/local.mk
 include report/model/local.mk
+include report/query/local.mk
 include report/view/local.mk
 include report/out/text/local.mk
 include report/out/data/local.mk

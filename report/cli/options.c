@@ -151,13 +151,15 @@ bool options_read(int argc, char **argv, struct request *request, bool *answered
     poptSetOtherOptionHelp(popt, "[OPTION...] [FILE...] [SPEC...]");
 
     struct command_line line = {{view_entries, format_entries, .gate.percent = -1,
-                                 .load = LOAD_DEFAULTS, .view = {.threshold = -1}}};
+                                 .load = LOAD_DEFAULTS, .query = QUERY_DEFAULTS,
+                                 .view = {.threshold = -1}}};
     bool parsed = read_options(popt, &line, error);
     *answered = parsed && answer(popt, &line);
     if (parsed && !*answered)
         parsed = validate_command_line(&line, error);
     *request = line.request;
     request->load.symbols.image_paths = &request->image_paths;
+    request->query.operands = &request->operands;
     arguments_free(&line.arguments);
     poptFreeContext(popt);
     free(tables.options);
@@ -167,18 +169,18 @@ bool options_read(int argc, char **argv, struct request *request, bool *answered
 
 void request_free(struct request *request)
 {
-    struct filters *filters = &request->load.filters;
+    struct query *query = &request->query;
     struct annotate_options *annotate = &request->annotate;
     operands_free(&request->operands);
     operands_free(&request->old);
-    char *strings[] = {request->output, request->archive, filters->focus,   filters->ignore,
-                       filters->hide,   request->root,    request->vmlinux, annotate->output_dir};
+    char *strings[] = {request->output, request->archive, query->focus,     query->ignore,
+                       query->hide,     request->root,    request->vmlinux, annotate->output_dir};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(strings[i]);
-    string_vec *lists[] = {&filters->include_symbols, &filters->exclude_symbols,
-                           &request->image_paths,     &annotate->search_dirs,
-                           &annotate->base_dirs,      &annotate->include_files,
-                           &annotate->exclude_files,  &annotate->objdump_params};
+    string_vec *lists[] = {&query->include_symbols,  &query->exclude_symbols,
+                           &request->image_paths,    &annotate->search_dirs,
+                           &annotate->base_dirs,     &annotate->include_files,
+                           &annotate->exclude_files, &annotate->objdump_params};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         string_vec_free(lists[i]);
     vec_free(&request->view.sort);

@@ -6,15 +6,46 @@
 
 #include <errno.h>
 
-static void auto_loader_free(struct loader **loader)
+/* The recordings of a report, or of one side of a diff, and what the query picks from them. */
+struct loaded {
+    struct load_options options;
+    struct query query;
+    struct loader *loader;
+    struct selection selection;
+};
+
+static void loaded_begin(struct loaded *side, const struct request *request,
+                         const struct operands *operands)
 {
-    loader_free(*loader);
+    *side = (struct loaded){request->load, request->query};
+    side->query.operands = operands;
+    query_prepare_load(&side->query, &side->options);
+    side->loader = loader_new(&side->options, operands);
 }
 
-static void auto_timed_free(struct timed_sink **sink)
+static bool loaded_select(struct loaded *side, struct error *error)
 {
-    if (*sink)
-        (*sink)->destroy(*sink);
+    selection_build(&side->selection, loader_profile(side->loader), &side->query);
+    selection_advise(&side->selection);
+    return selection_check(&side->selection, error);
+}
+
+static void loaded_free(struct loaded *side)
+{
+    selection_free(&side->selection);
+    loader_free(side->loader);
+}
+
+static bool load(struct loaded *old, struct loaded *new, const struct request *request,
+                 struct error *error)
+{
+    loaded_begin(new, request, &request->operands);
+    if (!request->diff)
+        return loader_read(new->loader, error) && loaded_select(new, error);
+    loaded_begin(old, request, &request->old);
+    return loader_read_pair(old->loader, new->loader, error) &&
+           (loaded_select(new, error) || error_prefix(error, "the new side")) &&
+           (loaded_select(old, error) || error_prefix(error, "the old side"));
 }
 
 static bool check_stacks(struct selection *selection, unsigned traits, struct error *error)
@@ -25,8 +56,8 @@ static bool check_stacks(struct selection *selection, unsigned traits, struct er
         return error_set(error, ENODATA,
                          "the recording has no call stacks; record with 'oprec -g', or see "
                          "'oprep --symbols'");
-    if (traits & WANTS_STACKS || selection->hides || selection->options->filters.focus ||
-        selection->options->filters.ignore)
+    if (traits & WANTS_STACKS || selection->hides || selection->query.focus ||
+        selection->query.ignore)
         selection_warn(selection,
                        "the recording has no call stacks, so only the functions that "
                        "samples fell in are known; record with 'oprec -g' to see callers");
@@ -56,23 +87,19 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
         return request->view_entry->run(out, request, &outcome->warnings, error);
 
     const struct needs *needs = needs_of(request);
-    AUTO(auto_timed_free)
-    struct timed_sink *timed = needs->timed && !request->diff ? needs->timed() : NULL;
-    AUTO(auto_loader_free)
-    struct loader *loader = loader_new(&request->load, &request->operands, timed);
-    AUTO(auto_loader_free)
-    struct loader *old = request->diff ? loader_new(&request->load, &request->old, NULL) : NULL;
-    if (!(old ? loader_read_pair(old, loader, error) : loader_read(loader, error)))
+    AUTO(loaded_free) struct loaded old = {0}, new = {0};
+    if (!load(&old, &new, request, error))
         return false;
-    struct selection *selection = loader_profile(loader);
+
+    struct selection *selection = &new.selection;
     AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
     struct report report = {
         out,       &request->view, &request->print, &request->annotate, request->view_entry->rows,
-        selection, timed,          .names = &names};
+        selection, .names = &names};
 
     AUTO(diff_free) struct diff diff = {0};
-    if (old) {
-        report.old = loader_profile(old);
+    if (request->diff) {
+        report.old = &old.selection;
         report.diff = &diff;
         report.rows = rows_of_diff;
         if (!diff_build(&diff, report.old, selection, &request->view, request->gate.percent,
@@ -80,17 +107,17 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
             !diff_check_sides(&diff, report.old, selection, error))
             return false;
         outcome->gate = gate_check(&diff, report.old, selection, &request->gate, &outcome->why);
-    } else if (selection->keep & ONE_EVENT) {
+    } else if (needs->mode & MODE_ONE_EVENT) {
         selection_warn_of_other_events(selection, selection->main_event);
     }
 
     bool written =
-        (old ||
+        (request->diff ||
          check_stacks(selection, needs->traits | (request->view.inclusive ? NEEDS_STACKS : 0),
                       error)) &&
         write_report(&report, request, error);
     /* Some outputs look up more than the loader did. */
-    if (!old) {
+    if (!request->diff) {
         selection_warn_of_each(selection, sources_warnings(selection->sources));
         selection_warn_of_each(selection, symbols_warnings(selection->symbols));
     }

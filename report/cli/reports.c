@@ -3,11 +3,7 @@
 #include "libsample/format/dump.h"
 #include "report/model/input.h"
 #include "report/out/data/archive.h"
-#include "report/out/page/samples.h"
 #include "report/tui/browser.h"
-#include "report/view/sample_list.h"
-#include "report/view/timeline.h"
-#include "report/view/waits.h"
 
 static bool run_dump(FILE *out, const struct request *request, string_vec *warnings,
                      struct error *error)
@@ -27,7 +23,7 @@ static bool run_dump(FILE *out, const struct request *request, string_vec *warni
 
 static bool browse(const struct request *request, bool live, struct error *error)
 {
-    return browser_run(&(struct browser_options){&request->load, &request->operands, &request->view,
+    return browser_run(&(struct browser_options){&request->load, &request->query, &request->view,
                                                  &request->annotate, &request->print, live},
                        error);
 }
@@ -65,22 +61,22 @@ const struct view_entry view_entries[] = {
     {"--details", 'd', "a row for each address", AS_ANY,
      {ALLOWS_SEPARATION, KEEP_LEAVES}, LEVEL_ADDRESS, rows_of_table, text_symbols},
     {"--lines", 0, "a row for each source line", AS_ANY,
-     {ALLOWS_SEPARATION | ALLOWS_INCLUSIVE, KEEP_LEAVES | KEEP_LINES},
+     {ALLOWS_SEPARATION | ALLOWS_INCLUSIVE, KEEP_LEAVES | KEEP_LINES, MODE_WAIT_LINES},
      LEVEL_LINE, rows_of_table, text_symbols},
     {"--callgraph", 'c', "callers and callees of each function", AS_ANY,
-     {ALLOWS_SEPARATION | NEEDS_STACKS | ALLOWS_INCLUSIVE, KEEP_UNLISTED},
+     {ALLOWS_SEPARATION | NEEDS_STACKS | ALLOWS_INCLUSIVE, 0, MODE_ROWS_LISTED},
      .rows = rows_of_callgraph, text_callgraph},
     {"--tree", 0, "the call tree, top down", AS_ANY,
      {ALLOWS_SEPARATION | ALLOWS_INVERT | NEEDS_STACKS | ALLOWS_INCLUSIVE},
      .rows = rows_of_tree, text_tree},
     {"--processes", 0, "the tree of processes, with their costs", AS_TEXT | AS_JSON | AS_CSV,
-     {REFUSES_BY, KEEP_PROCESS | KEEP_LEAVES | SHOWS_NO_CODE},
+     {REFUSES_BY, KEEP_PROCESS | KEEP_LEAVES, MODE_NO_CODE},
      .rows = rows_of_processes, text_processes},
     {"--waits", 0, "where threads waited, and who ended it", AS_TEXT | AS_JSON | AS_CSV,
-     {REFUSES_BY, ONLY_WALL | KEEP_THREAD | KEEP_FOREIGN | KEEP_INLINES, wait_histograms},
+     {REFUSES_BY, ONLY_WALL | KEEP_TIMED_WAITS, MODE_BY_WAITER | MODE_TIMED},
      .rows = rows_of_waits, text_waits},
     {"--spans", 0, "how long the spans of each name took", AS_TEXT | AS_JSON | AS_CSV,
-     {REFUSES_BY, KEEP_SPANS | KEEP_LEAVES | SHOWS_NO_CODE}, .rows = rows_of_spans, text_spans},
+     {REFUSES_BY, KEEP_SPANS | KEEP_LEAVES, MODE_NO_CODE}, .rows = rows_of_spans, text_spans},
     {"--branches", 0, "the hot and the mispredicted branches", AS_TEXT | AS_JSON | AS_CSV,
      {REFUSES_BY, KEEP_BRANCHES | KEEP_LINES | KEEP_LEAVES}, .rows = rows_of_branches, text_branches},
     {"--data", 0, "a row for each variable or mapping touched", AS_TEXT | AS_JSON | AS_CSV,
@@ -103,24 +99,24 @@ const struct format_entry format_entries[] = {
     {"text", NULL, AS_TEXT, {ALLOWS_DIFF}},
     {"json", "json", AS_JSON, {ALLOWS_DIFF}, json_write},
     {"csv", "csv", AS_CSV, {ALLOWS_DIFF}, csv_write},
-    {"folded", "folded|collapsed", AS_STACKS, {WANTS_STACKS, ONE_JOINED_EVENT}, folded_write},
+    {"folded", "folded|collapsed", AS_STACKS, {WANTS_STACKS, JOIN_ALIKE, MODE_ONE_EVENT}, folded_write},
     {"svg", "svg", AS_STACKS,
-     {ALLOWS_DIFF | ALLOWS_INVERT | WANTS_STACKS, ONE_JOINED_EVENT}, svg_write},
+     {ALLOWS_DIFF | ALLOWS_INVERT | WANTS_STACKS, JOIN_ALIKE, MODE_ONE_EVENT}, svg_write},
     {"html", "html|htm", AS_STACKS,
      {ALLOWS_DIFF | ALLOWS_INVERT | ALLOWS_INCLUSIVE,
-      KEEP_THREAD | KEEP_LINES | KEEP_INLINES | KEEP_FOREIGN | KEEP_WALL | KEEP_SPANS,
-      page_samples},
+      KEEP_LINES | KEEP_WALL | KEEP_SPANS | KEEP_TIMED, MODE_ALL_FRAMES | MODE_TIMED},
      html_write},
     {"pprof", "pprof|pprof.gz|pb|pb.gz", AS_STACKS, {IS_BINARY, KEEP_RUN}, pprof_write},
-    {"jsonl", "jsonl|ndjson", AS_STACKS, {0, KEEP_PART, timeline_of_seconds}, jsonl_write},
+    {"jsonl", "jsonl|ndjson", AS_STACKS, {0, KEEP_PART | KEEP_TIMED | KEEP_SECONDS, MODE_TIMED}, jsonl_write},
     {"firefox", NULL, AS_STACKS,
-     {0, KEEP_THREAD | KEEP_RUN | KEEP_LINES | KEEP_WALL | KEEP_SPANS | ONE_JOINED_EVENT, sample_list_new},
+     {0, KEEP_LINES | KEEP_WALL | KEEP_SPANS | KEEP_TIMED | KEEP_EXACT | JOIN_ALIKE,
+      MODE_TIMED | MODE_ONE_EVENT},
      firefox_write},
-    {"perf-script", NULL, AS_STACKS, {0, KEEP_THREAD | KEEP_CPU, sample_list_new}, perf_script_write},
-    {"llvm", NULL, AS_STACKS, {0, KEEP_BRANCHES | ONE_JOINED_EVENT}, llvm_write},
-    {"bolt", NULL, AS_STACKS, {0, KEEP_BRANCHES | ONE_JOINED_EVENT}, bolt_write},
-    {"order", NULL, AS_STACKS, {0, ONE_JOINED_EVENT}, order_write},
-    {"gmon", NULL, AS_STACKS, {IS_BINARY, ONE_JOINED_EVENT}, gmon_write},
+    {"perf-script", NULL, AS_STACKS, {0, KEEP_THREAD | KEEP_CPU | KEEP_TIMED | KEEP_EXACT, MODE_TIMED}, perf_script_write},
+    {"llvm", NULL, AS_STACKS, {0, KEEP_BRANCHES | JOIN_ALIKE, MODE_ONE_EVENT}, llvm_write},
+    {"bolt", NULL, AS_STACKS, {0, KEEP_BRANCHES | JOIN_ALIKE, MODE_ONE_EVENT}, bolt_write},
+    {"order", NULL, AS_STACKS, {0, JOIN_ALIKE, MODE_ONE_EVENT}, order_write},
+    {"gmon", NULL, AS_STACKS, {IS_BINARY, JOIN_ALIKE, MODE_ONE_EVENT}, gmon_write},
     {0},
 };
 /* clang-format on */

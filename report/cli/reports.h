@@ -19,6 +19,7 @@ struct request {
     struct gate_options gate;
 
     struct load_options load;
+    struct query query; /* of `operands` */
     struct view_options view;
     struct print_options print;
     struct annotate_options annotate;
@@ -53,9 +54,9 @@ enum trait {
 };
 
 struct needs {
-    unsigned traits;                   /* enum trait */
-    unsigned keep;                     /* enum keep: what the sums must tell apart */
-    struct timed_sink *(*timed)(void); /* makes what takes the timed samples; NULL for sums alone */
+    unsigned traits; /* enum trait */
+    unsigned keep;   /* enum keep: what the profile must hold */
+    unsigned mode;   /* enum query_mode */
 };
 
 struct view_entry {

@@ -15,12 +15,11 @@ static const struct view_entry *implied_view(const struct request *request, bool
         return view_named("--tree");
     if (request->load.roll_up)
         return view_named("--lines");
-    symbols |= request->load.latency || request->view.inclusive || request->load.filters.hide ||
-               request->load.filters.mine || request->load.inlines || request->load.debug_info ||
+    symbols |= request->query.latency || request->view.inclusive || request->query.hide ||
+               request->query.mine || request->query.inlines || request->load.debug_info ||
                request->print.show_address || request->print.accumulated ||
-               request->load.filters.include_symbols.len ||
-               request->load.filters.exclude_symbols.len || request->load.filters.focus ||
-               request->load.filters.ignore;
+               request->query.include_symbols.len || request->query.exclude_symbols.len ||
+               request->query.focus || request->query.ignore;
     return symbols ? view_named("--symbols") : view_entries;
 }
 
@@ -59,7 +58,7 @@ static bool check_format(struct request *request, struct error *error)
                       "--inclusive goes with --symbols, --lines, --source, --assembly or --diff");
     if (request->view.inclusive && request->print.accumulated)
         return refuse(error, "totals overlap, so --inclusive does not go with --accumulated");
-    if (request->load.by && traits & REFUSES_BY)
+    if (request->query.by && traits & REFUSES_BY)
         return refuse(error, "%s does not go with --by; pick one part with comm:, tid: or the like",
                       request->view_entry->name);
     if (request->output && traits & REFUSES_OUTPUT)
@@ -80,7 +79,7 @@ static bool check_diff(const struct request *request, struct error *error)
                       "a diff compares functions, and does not go with %s; for stacks, add "
                       "-o diff.html instead",
                       request->view_entry->name);
-    if (request->load.by)
+    if (request->query.by)
         return refuse(error,
                       "a diff does not go with --by; pick one part with comm:, host: or the like");
     if (!(request->format->needs.traits & ALLOWS_DIFF))
@@ -94,20 +93,18 @@ static bool filters_samples(const struct request *request)
     for (int kind = 0; kind < SPEC_KINDS; kind++)
         if (request->operands.specs[kind].len)
             return true;
-    return request->load.filters.time_from || request->load.filters.time_to != UINT64_MAX ||
-           request->load.filters.focus || request->load.filters.ignore ||
-           request->load.filters.include_symbols.len || request->load.filters.exclude_symbols.len ||
-           request->load.filters.exclude_dependent || request->load.latency ||
-           request->load.filters.hide || request->load.filters.mine;
+    return request->query.time.from || request->query.time.to != UINT64_MAX ||
+           request->query.focus || request->query.ignore || request->query.include_symbols.len ||
+           request->query.exclude_symbols.len || request->query.exclude_dependent ||
+           request->query.latency || request->query.hide || request->query.mine;
 }
 
 static bool check_rest(const struct request *request, struct error *error)
 {
-    if (request->load.filters.slowest > 0 &&
-        (!request->operands.specs[SPEC_SPAN].len ||
-         (request->diff && !request->old.specs[SPEC_SPAN].len)))
+    if (request->query.slowest > 0 && (!request->operands.specs[SPEC_SPAN].len ||
+                                       (request->diff && !request->old.specs[SPEC_SPAN].len)))
         return refuse(error, "--slowest needs to know of which spans; add span:NAME");
-    if (request->load.inlines && request->load.roll_up)
+    if (request->query.inlines && request->load.roll_up)
         return refuse(error, "--inline and --roll-up are opposites; give one of them");
     if (request->annotate.output_dir && (!request->annotate.source || request->annotate.assembly))
         return refuse(error, "--output-dir goes with --source, and not with --assembly");
@@ -149,29 +146,33 @@ static void show_progress(const char *line)
     fprintf(stderr, "\r\033[K%s", line ? line : "");
 }
 
-/* Tells the loader and the view what the chosen report needs of them. */
+/* Tells the loader and the query what the chosen report needs of them. */
 static void apply_needs(struct request *request)
 {
     const struct needs *needs = needs_of(request);
     struct load_options *load = &request->load;
     enum row_level level = request->view.level;
+    struct query *query = &request->query;
     load->keep = needs->keep | (level == LEVEL_ADDRESS && load->debug_info ? KEEP_LINES : 0);
     load->keep |= request->annotate.assembly ? KEEP_BRANCHES : 0;
+    query->mode = needs->mode;
     /* Totals need whole stacks, so -i and -e then pick rows and drop no samples. */
     if (request->view.inclusive && request->format->form != AS_STACKS &&
-        !(needs->traits & (HAS_SCREEN | NEEDS_STACKS)))
-        load->keep = (load->keep & ~(unsigned)KEEP_LEAVES) | KEEP_UNLISTED;
-    /* A diff has no threads, has inlined frames only on request, and must not take runs without
-     * kernel time for faster ones. */
-    if (request->diff)
-        load->keep = KEEP_RUN | WAITS_BY_CALLER | JOIN_CORES | ONE_EVENT |
-                     (load->keep & ~(unsigned)(KEEP_THREAD | KEEP_INLINES | KEEP_FOREIGN |
-                                               KEEP_WALL | KEEP_SPANS | JOIN_MODES));
+        !(needs->traits & (HAS_SCREEN | NEEDS_STACKS))) {
+        load->keep &= ~(unsigned)KEEP_LEAVES;
+        query->mode |= MODE_ROWS_LISTED;
+    }
+    /* A diff has no times or switches, and must not take runs without kernel time for faster ones.
+     */
+    if (request->diff) {
+        load->keep = KEEP_RUN | JOIN_CORES | (load->keep & (KEEP_LEAVES | KEEP_LINES));
+        query->mode = MODE_BY_WAITER | MODE_ONE_EVENT | (query->mode & MODE_ROWS_LISTED);
+    }
     if (request->diff || !(needs->traits & ALLOWS_SEPARATION))
         load->merged = ~0U;
-    load->shows_lines = !(needs->traits & SHOWS_SOURCE) &&
-                        (level == LEVEL_LINE || load->inlines || load->debug_info);
-
+    if (!(needs->traits & SHOWS_SOURCE) &&
+        (level == LEVEL_LINE || query->inlines || load->debug_info))
+        query->mode |= MODE_SHOWS_LINES;
     bool may_print = !(needs->traits & HAS_SCREEN);
     load->symbols.root = request->root;
     load->symbols.vmlinux = request->vmlinux;

@@ -161,16 +161,16 @@ bool value_gate(void *field, const char *text, struct error *error)
 
 bool value_time(void *field, const char *text, struct error *error)
 {
-    struct filters *filters = field;
+    struct time_range *range = field;
     AUTO_FREE char *copy = must_strdup(text);
     char *to = copy;
     const char *from = parse_trim(strsep(&to, "-"));
     if (!to)
         return error_set(error, EINVAL, "'%s' is not FROM-TO, such as 0-0.4s, 2s- or -500ms", text);
-    if ((*from && !parse_time(from, &filters->time_from, error)) ||
-        (*parse_trim(to) && !parse_time(to, &filters->time_to, error)))
+    if ((*from && !parse_time(from, &range->from, error)) ||
+        (*parse_trim(to) && !parse_time(to, &range->to, error)))
         return false;
-    return filters->time_from < filters->time_to ||
+    return range->from < range->to ||
            error_set(error, EINVAL, "'%s' does not end after it starts; a bare number is seconds",
                      text);
 }

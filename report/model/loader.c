@@ -1,82 +1,108 @@
 #include "report/model/state.h"
 
+#include "libsample/base/clock.h"
 #include "report/model/input.h"
 #include "report/symbols/source/source.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <stdarg.h>
 #include <sys/stat.h>
+
+enum {
+    MOST_TIMED = 400000 /* entries of the timed store: as many as a page can hold */
+};
+
+void loader_note(struct loader *loader, const char *format, ...)
+{
+    char text[4096], shape[sizeof text];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+
+    size_t length = 0;
+    for (const char *c = text; *c; c++)
+        if (!isdigit((unsigned char)*c) && *c != ',' && *c != '.')
+            shape[length++] = *c;
+    uint32_t id = intern(&loader->notice_keys, shape, length);
+    if (id == loader->profile.notices.len)
+        vec_push(&loader->profile.notices, (struct notice){loader_keep(loader, text)});
+    else if (strcmp(loader->profile.notices.at[id].text, text) != 0)
+        loader->profile.notices.at[id].others++;
+}
+
+static void begin_change(struct loader *loader)
+{
+    if (loader->fresh)
+        waits_show_open(loader, false);
+    loader->fresh = false;
+}
 
 static void put(struct sink *sink, const struct record *record)
 {
     struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
-    loader->fresh = false;
+    unsigned keep = loader->profile.keep;
+    begin_change(loader);
     if (loader->part.run == NO_ID && record->type != RECORD_RUN)
         return;
-    if (record->type == RECORD_SAMPLE) {
-        (loader->options->latency ? latency_put : samples_put)(loader, &record->sample);
-        return;
-    }
-    if (record->type == RECORD_BRANCH && loader->profile.keep & KEEP_BRANCHES)
+    if (record->type == RECORD_SAMPLE && keep & KEEP_RUNNING) {
+        latency_put(loader, &record->sample);
+    } else if (record->type == RECORD_SAMPLE) {
+        samples_put(loader, &record->sample, 1);
+    } else if (record->type == RECORD_WAIT) {
+        waits_put(loader, &record->wait);
+    } else if (record->type == RECORD_BRANCH && keep & KEEP_BRANCHES) {
         samples_put_branch(loader, &record->branch);
-    if (record->type == RECORD_REGION && loader->profile.keep & KEEP_DATA)
+    } else if (record->type == RECORD_REGION && keep & KEEP_DATA) {
         hardware_add_region(loader, &record->region);
-    if (record->type == RECORD_WAIT)
-        samples_put_wait(loader, &record->wait);
-    runs_put(loader, record);
-    tables_put(loader, record);
+    } else {
+        runs_put(loader, record);
+        tables_put(loader, record);
+    }
 }
 
-static unsigned keep_for(const struct load_options *options, const struct operands *operands)
+static unsigned with_implied(unsigned keep)
 {
-    unsigned by = options->by, keep = options->keep;
-    if (by & BY_RUN || keep & KEEP_PART)
-        keep |= KEEP_RUN;
-    if (by & (BY_HOST | BY_CORE))
-        keep |= KEEP_HOST;
-    if (by & (BY_CPU | BY_CORE))
-        keep |= KEEP_CPU;
-    if (by & BY_THREAD || keep & KEEP_SPANS || operands->specs[SPEC_COMM].len)
-        keep |= KEEP_THREAD;
-    if (by & BY_PROCESS || keep & KEEP_THREAD)
-        keep |= KEEP_PROCESS;
-    if (options->inlines)
-        keep |= KEEP_INLINES;
-    if (options->filters.focus || options->filters.ignore || options->filters.hide ||
-        options->filters.mine)
-        keep &= ~(unsigned)KEEP_LEAVES;
-    return keep;
+    keep |= keep & KEEP_PART ? KEEP_RUN : 0;
+    keep |= keep & KEEP_SPANS ? KEEP_THREAD : 0;
+    keep |= keep & KEEP_THREAD ? KEEP_PROCESS : 0;
+    return keep | (keep & KEEP_FOREIGN ? KEEP_INLINES : 0);
 }
 
-static void sums_free(struct sums *sums)
-{
-    interner_free(&sums->contexts);
-    dense_map_free(&sums->by_stack);
-    vec_free(&sums->cells);
-    vec_free(&sums->cuts);
-}
-
-struct loader *loader_new(const struct load_options *options, const struct operands *operands,
-                          struct timed_sink *timed)
+struct loader *loader_new(const struct load_options *options, const struct operands *operands)
 {
     struct loader *loader = must_malloc(sizeof *loader);
     *loader = (struct loader){.sink = {put},
-                              .timed = timed,
-                              .options = options,
                               .operands = operands,
+                              .profile = {options, with_implied(options->keep), .wall = NO_ID},
                               .input = "",
-                              .part = {.run = NO_ID, .off_cpu = NO_ID, .wall = NO_ID},
+                              .part = {.run = NO_ID, .off_cpu = NO_ID},
                               .generation = 1};
-    specs_init(&loader->specs, operands);
-    struct selection *profile = &loader->profile;
-    profile->options = options;
-    profile->keep = keep_for(options, operands);
-    profile->by = options->by;
+    struct profile *profile = &loader->profile;
+    profile->timed.step_ns = profile->keep & KEEP_SECONDS ? NS_PER_S : 0;
+    profile->timed.most = profile->keep & (KEEP_SECONDS | KEEP_EXACT) ? 0 : MOST_TIMED;
+    specs_init(&profile->specs, operands);
     profile->symbols = symbols_new(&options->symbols);
     profile->sources = sources_new(profile->symbols, options->symbols.progress ? stderr : NULL);
     return loader;
 }
 
-static void profile_free(struct selection *profile)
+static void free_samples(struct loader *loader)
+{
+    struct profile *profile = &loader->profile;
+    vec_free(&profile->contexts);
+    vec_free(&profile->totals);
+    vec_free(&profile->sums);
+    vec_free(&profile->branches);
+    vec_free(&profile->accesses);
+    timed_clear(&profile->timed);
+    interner_free(&loader->context_keys);
+    dense_map_free(&loader->sums_by_stack);
+    hardware_free(&loader->hardware);
+}
+
+static void profile_free(struct profile *profile)
 {
     vec_each (run, &profile->runs) {
         vec_free(&run->meta);
@@ -90,17 +116,13 @@ static void profile_free(struct selection *profile)
     vec_free(&profile->threads);
     vec_free(&profile->functions);
     vec_free(&profile->frames);
+    vec_free(&profile->inlined);
     vec_free(&profile->stacks);
-    vec_free(&profile->contexts);
-    vec_free(&profile->cells);
+    vec_free(&profile->wakers);
     vec_free(&profile->spans);
-    vec_free(&profile->branches);
-    vec_free(&profile->accesses);
-    vec_free(&profile->waker_stacks);
-    vec_free(&profile->cell_of);
-    string_vec_free(&profile->warnings);
-    string_vec_free(&profile->details);
-    string_vec_free(&profile->hints);
+    vec_free(&profile->span_order);
+    vec_free(&profile->notices);
+    specs_free(&profile->specs);
     sources_free(profile->sources);
     symbols_free(profile->symbols);
 }
@@ -109,18 +131,12 @@ void loader_free(struct loader *loader)
 {
     if (!loader)
         return;
+    free_samples(loader);
     profile_free(&loader->profile);
-    specs_free(&loader->specs);
     part_free(&loader->part);
-    sums_free(&loader->sums);
     naming_free(&loader->naming);
-    hiding_free(&loader->hiding);
-    hardware_free(&loader->hardware);
-    vec_free(&loader->waits.clues);
-    vec_free(&loader->waits.waker_stacks);
-    map_free(&loader->waits.waker_ids);
-    map_free(&loader->spans.by_id);
-    vec_free(&loader->spans.marks);
+    waits_free(&loader->waits);
+    map_free(&loader->spans_by_id);
     vec_free(&loader->latency.held);
     vec_free(&loader->latency.seen);
     struct interner *interners[] = {
@@ -132,14 +148,13 @@ void loader_free(struct loader *loader)
     map_free(&loader->runs_by_host);
     map_free(&loader->threads_by_key);
     map_free(&loader->images_by_path);
-    dense_map_free(&loader->roots);
-    dense_map_free(&loader->callees);
+    trie_free(&loader->trie);
     vec_each (frames, &loader->frames_by_offset)
         map_free(frames);
     vec_free(&loader->frames_by_offset);
     vec_free(&loader->kernel_bases);
     vec_free(&loader->path);
-    vec_free(&loader->notices);
+
     free(loader);
 }
 
@@ -150,14 +165,23 @@ struct sink *loader_begin(struct loader *loader, const char *path)
     return &loader->sink;
 }
 
-void loader_end(struct loader *loader, const struct reader_faults *faults)
+void loader_end_part(struct loader *loader)
 {
     latency_flush(loader);
     samples_flush(loader);
     hardware_end_part(loader);
     part_free(&loader->part);
-    warnings_note_faults(loader, faults);
-    loader->fresh = false;
+}
+
+void loader_end(struct loader *loader, const struct reader_faults *faults)
+{
+    begin_change(loader);
+    loader_end_part(loader);
+    AUTO(string_vec_free) string_vec warnings = {0};
+    input_warn_of_faults(loader->input, faults, &warnings);
+    vec_each (warning, &warnings)
+        loader_note(loader, "%s", *warning);
+    loader->profile.damaged |= reader_faults_any(faults);
 }
 
 /* Folded text has no run id to betray a repeat. */
@@ -171,14 +195,13 @@ static bool is_repeat(struct interner *files, const char *path)
     return intern(files, identity, sizeof identity) < known;
 }
 
-static bool read_inputs(struct loader *loader, struct error *error)
+bool loader_read(struct loader *loader, struct error *error)
 {
     AUTO(interner_free) struct interner files = {0};
     vec_each (path, &loader->operands->inputs) {
         if (is_repeat(&files, *path)) {
-            warnings_note(loader,
-                          "%s was given twice, and is counted once; name each recording once",
-                          input_name(*path));
+            loader_note(loader, "%s was given twice, and is counted once; name each recording once",
+                        input_name(*path));
             continue;
         }
         struct reader_faults faults;
@@ -194,60 +217,47 @@ static bool read_inputs(struct loader *loader, struct error *error)
     return true;
 }
 
-static bool finish(struct loader *loader, struct error *error)
-{
-    loader_profile(loader);
-    return explain_no_match(loader, error);
-}
-
-bool loader_read(struct loader *loader, struct error *error)
-{
-    return read_inputs(loader, error) && finish(loader, error);
-}
-
 bool loader_read_pair(struct loader *old, struct loader *new, struct error *error)
 {
-    if (!read_inputs(new, error))
+    if (!loader_read(new, error))
         return false;
-    if (!read_inputs(old, error))
+    if (!loader_read(old, error))
         return error_prefix(error, "the old side");
-    if (new->profile.keep & KEEP_INLINES || new->options->filters.mine) {
+    if (old->profile.keep & new->profile.keep & KEEP_INLINES) {
         naming_share_inlines(old, new);
         naming_share_inlines(new, old);
     }
-    return (finish(new, error) || error_prefix(error, "the new side")) &&
-           (finish(old, error) || error_prefix(error, "the old side"));
+    return true;
 }
 
-struct selection *loader_profile(struct loader *loader)
+const struct profile *loader_profile(struct loader *loader)
 {
-    if (loader->fresh)
-        return &loader->profile;
-    samples_flush(loader);
-    naming_update(loader);
-    spans_select(loader);
-    filter_apply(loader);
-    naming_weigh(loader);
-    warnings_update(loader);
-    loader->fresh = true;
+    if (!loader->fresh) {
+        samples_flush(loader);
+        waits_show_open(loader, true);
+        waits_mark_idle(&loader->profile);
+        spans_nest(&loader->profile);
+        naming_update(loader);
+        loader->fresh = true;
+    }
     return &loader->profile;
 }
 
-void loader_options_changed(struct loader *loader)
+bool loader_keep_more(struct loader *loader, unsigned keep)
 {
-    loader->profile.keep &= ~(unsigned)KEEP_INLINES;
-    loader->profile.keep |= keep_for(loader->options, loader->operands) & KEEP_INLINES;
-    loader->fresh = false;
+    if (!(keep & ~loader->profile.keep))
+        return false;
+    begin_change(loader);
+    loader->profile.keep |= with_implied(keep);
+    return true;
 }
 
 void loader_forget_samples(struct loader *loader)
 {
+    begin_change(loader);
     samples_flush(loader);
-    sums_free(&loader->sums);
-    hardware_free(&loader->hardware);
-    loader->hardware = (struct hardware){0};
+    free_samples(loader);
+    vec_each (wait, &loader->waits.open)
+        wait->context = NO_ID;
     loader->generation++;
-    loader->fresh = false;
-    vec_each (event, &loader->profile.events)
-        event->recorded = (struct amount){0};
 }

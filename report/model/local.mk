@@ -1,24 +1,20 @@
 libreport_a_SOURCES += \
-	%D%/dense_map.h \
-	%D%/filter.c \
-	%D%/no_match.c \
+	%D%/amount.h %D%/dense_map.h %D%/trie.h \
+	%D%/input.c %D%/input.h \
+	%D%/loader.c %D%/loader.h %D%/state.h \
+	%D%/naming.c \
+	%D%/options.c %D%/options.h \
+	%D%/profile.c %D%/profile.h \
+	%D%/specs.c %D%/specs.h \
+	%D%/timed.c %D%/timed.h \
 	%D%/read/events.c \
 	%D%/read/hardware.c \
-	%D%/hiding.c \
-	%D%/input.c %D%/input.h \
 	%D%/read/latency.c \
-	%D%/loader.c %D%/loader.h \
-	%D%/naming.c \
-	%D%/profile.c %D%/profile.h \
-	%D%/options.c %D%/options.h \
 	%D%/read/runs.c \
 	%D%/read/samples.c \
 	%D%/read/spans.c \
-	%D%/specs.c %D%/specs.h \
-	%D%/state.h \
 	%D%/read/tables.c \
-	%D%/waits.c \
-	%D%/warnings.c
+	%D%/read/waits.c
 
 unit_tests += tests/unit/report_test
 tests_unit_report_test_SOURCES = tests/unit/report_test.c tests/unit/forge.c tests/unit/forge.h

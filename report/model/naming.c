@@ -1,20 +1,20 @@
-/* Gives each frame its function and line, and puts inlined frames into stacks. */
+/* Gives each frame its function and line, and finds what is inlined at it. */
 #include "report/model/state.h"
 
 #include "report/symbols/mine.h"
 #include "report/symbols/source/source.h"
 
 static uint32_t intern_function(struct loader *loader, struct profile_function function,
-                                uint32_t namesake, uint32_t source)
+                                uint32_t namesake)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     uint32_t key[] = {profile->images.at[function.image].first,
                       intern_string(&loader->strings, function.mangled), namesake};
     uint32_t id = intern(&loader->naming.function_keys, key, sizeof key);
     if (id < profile->functions.len)
         return id;
-    if (loader->options->debug_info && function.size) {
-        struct source_line start = selection_function_start(profile, &function);
+    if (loader->profile.options->debug_info && function.size) {
+        struct source_line start = profile_function_start(profile, &function);
         function.file = start.file;
         function.line = start.line;
     }
@@ -24,7 +24,7 @@ static uint32_t intern_function(struct loader *loader, struct profile_function f
     function.copy = map_intern(&loader->naming.copies, look, 0);
     map_set(&loader->naming.copies, look, function.copy + 1);
     vec_push(&profile->functions, function);
-    vec_push(&loader->naming.source_of, source);
+
     return id;
 }
 
@@ -41,7 +41,7 @@ static uint32_t count_namesakes(struct loader *loader, const struct function *fu
 }
 
 /* In other images, offsets only number the names. */
-static bool has_addresses(const struct selection *profile, uint32_t image)
+static bool has_addresses(const struct profile *profile, uint32_t image)
 {
     uint32_t kind = profile->images.at[image].is.kind;
     return kind < IMAGE_NAMES || kind > IMAGE_INTERPRETED;
@@ -63,10 +63,11 @@ static uint32_t function_at(struct loader *loader, const struct profile_frame *f
             .size = found->size,
             .address = has_addresses(&loader->profile, found->image) ? found->vaddr : 0,
             .named = found->kind == FUNCTION_NAMED,
+            .symbol = source,
             .file = ""};
         uint32_t namesake = function.named ? count_namesakes(loader, found) : 0;
 
-        naming->of_function.at[source] = intern_function(loader, function, namesake, source) + 1;
+        naming->of_function.at[source] = intern_function(loader, function, namesake) + 1;
     }
     return naming->of_function.at[source] - 1;
 }
@@ -82,15 +83,15 @@ static uint32_t inlined_function(struct loader *loader, uint32_t image,
         .named = true,
         .inlined = true,
         .declared = level->declared,
+        .symbol = NO_ID,
         .file = ""};
-    return intern_function(loader, function, NO_ID, NO_ID);
+    return intern_function(loader, function, NO_ID);
 }
 
 static void add_inlined_frames(struct loader *loader, uint32_t outer, struct inline_chain chain)
 {
-    struct selection *profile = &loader->profile;
-    struct naming *naming = &loader->naming;
-    naming->inlined.at[outer] = (struct inlined){(uint32_t)profile->frames.len, chain.len - 1};
+    struct profile *profile = &loader->profile;
+    profile->inlined.at[outer] = (struct inlined){(uint32_t)profile->frames.len, chain.len - 1};
     for (size_t level = chain.len - 1; level-- > 0;) {
         struct profile_frame frame = profile->frames.at[outer];
         frame.function = inlined_function(loader, frame.image, &chain.at[level]);
@@ -102,7 +103,7 @@ static void add_inlined_frames(struct loader *loader, uint32_t outer, struct inl
 
 static void name_frame(struct loader *loader, uint32_t id)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     struct profile_frame *frame = &profile->frames.at[id];
     frame->function = function_at(loader, frame);
     if (!has_addresses(profile, frame->image))
@@ -113,50 +114,31 @@ static void name_frame(struct loader *loader, uint32_t id)
 
 static void locate_frame(struct loader *loader, uint32_t id)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     struct profile_frame *frame = &profile->frames.at[id];
     struct inline_chain chain = sources_chain(profile->sources, frame->image, frame->offset);
     if (!chain.len)
         return;
     bool expand = loader->naming.expanding;
     const struct source_line *line =
-        &chain.at[expand || loader->options->roll_up ? chain.len - 1 : 0];
+        &chain.at[expand || loader->profile.options->roll_up ? chain.len - 1 : 0];
     frame->file = line->file;
     frame->line = line->line;
     if (expand && chain.len > 1 && !profile->images.at[frame->image].no_inlines)
         add_inlined_frames(loader, id, chain);
 }
 
-/* Expanded stacks join the same trie, and stand for themselves. */
-static void expand_stacks(struct loader *loader)
-{
-    struct naming *naming = &loader->naming;
-    size_t count = loader->profile.stacks.len;
-    vec_extend(&naming->inlined, loader->profile.frames.len);
-    for (size_t id = naming->expanded.len; id < count; id++) {
-        struct record_stack stack = loader->profile.stacks.at[id];
-        uint32_t parent = stack.parent == NO_ID ? NO_ID : naming->expanded.at[stack.parent];
-        uint32_t expanded = tables_stack(loader, parent, stack.frame);
-        struct inlined inlined = naming->inlined.at[stack.frame];
-        for (uint32_t level = 0; level < inlined.count; level++)
-            expanded = tables_stack(loader, expanded, inlined.first + level);
-        vec_push(&naming->expanded, expanded);
-    }
-    while (naming->expanded.len < loader->profile.stacks.len)
-        vec_push(&naming->expanded, (uint32_t)naming->expanded.len);
-}
-
 /* A function is judged by where it starts, so that a library's macro in it does not hide it. */
 static void mark_frame(struct loader *loader, struct profile_frame *frame)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     const struct profile_function *function = &profile->functions.at[frame->function];
     vec_extend(&loader->naming.foreign, profile->functions.len);
     uint8_t *known = &loader->naming.foreign.at[frame->function];
     if (!*known && !frame->wait && mine_hides_image(&profile->images.at[frame->image].is))
         *known = 1 + true;
     if (!*known) {
-        const char *file = selection_function_start(profile, function).file;
+        const char *file = profile_function_start(profile, function).file;
         *known = 1 + mine_hides_code(function->name, *file ? file : frame->file);
     }
     frame->foreign = *known - 1;
@@ -164,50 +146,35 @@ static void mark_frame(struct loader *loader, struct profile_frame *frame)
 
 void naming_update(struct loader *loader)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     struct naming *naming = &loader->naming;
     for (uint32_t id = 0; naming->stale && id < naming->frames_done; id++)
         if (!profile->functions.at[profile->frames.at[id].function].named)
             name_frame(loader, id);
     naming->stale = false;
 
-    bool marking = loader->options->filters.mine || profile->keep & KEEP_FOREIGN;
-    if (!naming->expanding && (marking || profile->keep & KEEP_INLINES)) {
+    if (!naming->expanding && profile->keep & KEEP_INLINES) {
         naming->expanding = true;
         naming->frames_done = 0;
     }
     size_t count = profile->frames.len;
     if (naming->expanding)
-        vec_extend(&naming->inlined, count);
+        vec_extend(&profile->inlined, count);
     for (uint32_t id = (uint32_t)naming->frames_done; id < count; id++) {
         name_frame(loader, id);
         if (profile->keep & KEEP_LINES || naming->expanding)
             locate_frame(loader, id);
     }
     naming->frames_done = profile->frames.len;
-    for (; marking && naming->frames_marked < profile->frames.len; naming->frames_marked++)
+    for (; profile->keep & KEEP_FOREIGN && naming->frames_marked < profile->frames.len;
+         naming->frames_marked++)
         mark_frame(loader, &profile->frames.at[naming->frames_marked]);
     if (naming->expanding)
-        expand_stacks(loader);
+        vec_extend(&profile->inlined, profile->frames.len);
     sources_end_progress(profile->sources);
 }
 
-void naming_weigh(struct loader *loader)
-{
-    const struct selection *profile = &loader->profile;
-    vec_each (cell, &profile->cells) {
-        if (profile->contexts.at[cell->context].event != profile->main_event)
-            continue;
-        uint32_t source = NO_ID;
-        for (uint32_t stack = cell->stack; source == NO_ID && stack != NO_ID;
-             stack = profile->stacks.at[stack].parent)
-            source = loader->naming.source_of.at[selection_leaf(profile, stack)->function];
-        if (source != NO_ID)
-            symbols_weigh(profile->symbols, source, cell->amount.weight);
-    }
-}
-
-static bool has_image(const struct selection *profile, const char *name)
+static bool has_image(const struct profile *profile, const char *name)
 {
     vec_each (image, &profile->images)
         if (strcmp(image->name, name) == 0)
@@ -241,21 +208,18 @@ void naming_share_inlines(struct loader *own, struct loader *other)
             continue;
         vec_each (image, &own->profile.images)
             image->no_inlines |= strcmp(image->name, name) == 0;
-        warnings_note(own,
-                      "%s has no source lines, so its inlined functions are counted with their "
-                      "callers on both sides: %s",
-                      name, sources_why_no_lines(own->profile.sources, id));
+        loader_note(own,
+                    "%s has no source lines, so its inlined functions are counted with their "
+                    "callers on both sides: %s",
+                    name, sources_why_no_lines(own->profile.sources, id));
     }
 }
 
 void naming_free(struct naming *naming)
 {
     vec_free(&naming->of_function);
-    vec_free(&naming->source_of);
     interner_free(&naming->function_keys);
     map_free(&naming->namesakes);
     map_free(&naming->copies);
     vec_free(&naming->foreign);
-    vec_free(&naming->inlined);
-    vec_free(&naming->expanded);
 }

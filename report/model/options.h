@@ -1,6 +1,7 @@
-/* What the loader is asked for: which recordings, which of their samples, and how to name them. */
+/* What the loader is asked for: which recordings, which dimensions, and how to name code. */
 #pragma once
 
+#include "report/model/timed.h"
 #include "report/symbols/symbols.h"
 
 /* Bits of --by. */
@@ -15,7 +16,8 @@ enum split {
     BY_IDLE = 128,   /* threads that only idled, apart from those that did work; not an option */
 };
 
-/* The kinds of profile specification that pick samples. */
+/* The kinds of profile specification. The loader applies those that go by run, event or number, so
+ * that what they reject is never named. A query applies the rest. */
 enum spec_kind {
     SPEC_IMAGE,
     SPEC_IMAGE_EXCLUDE,
@@ -41,30 +43,55 @@ struct operands {
     string_vec specs[SPEC_KINDS]; /* the items of each kind's lists; any one may match */
 };
 
-struct filters {
-    uint64_t time_from, time_to; /* ns since each run started; `time_to` is UINT64_MAX if open */
-    char *focus, *ignore;        /* extended regular expressions, or NULL */
-    string_vec include_symbols, exclude_symbols; /* names or globs */
-    bool exclude_dependent;
-    double slowest; /* the percentage of the spans of span: to keep; 0 for all */
-    /* These take frames out of stacks, and drop no samples. */
-    char *hide; /* an extended regular expression, or NULL */
-    bool mine;
+/* What a profile holds besides sums by stack, event and program. Each costs time or memory. */
+enum keep {
+    /* Dimensions of the sums. */
+    KEEP_RUN = 1 << 0,
+    KEEP_PART = 1 << 1, /* implies KEEP_RUN */
+    KEEP_HOST = 1 << 2, /* `run` is set, but to the first run of the same host unless KEEP_RUN */
+    KEEP_PROCESS = 1 << 3,
+    KEEP_THREAD = 1 << 4, /* implies KEEP_PROCESS */
+    KEEP_CPU = 1 << 5,
+    KEEP_SPAN_SUMS = 1 << 6,
+    KEEP_RUNNING = 1 << 7, /* how many threads ran at the time */
+
+    /* What is known of code. */
+    KEEP_LEAVES = 1 << 8,   /* callers are not needed, and may be left out of stacks */
+    KEEP_LINES = 1 << 9,    /* the file and line of frames */
+    KEEP_INLINES = 1 << 10, /* the frames of inlined functions */
+    KEEP_FOREIGN = 1 << 11, /* whose code each frame is; implies KEEP_INLINES */
+    KEEP_WAITERS = 1 << 12, /* whole stacks and KEEP_FOREIGN, but only if there are waits */
+
+    /* Events. */
+    KEEP_WALL = 1 << 13,  /* wall time beside its parts, unless event: is given */
+    ONLY_WALL = 1 << 14,  /* wall time, and no other */
+    JOIN_CORES = 1 << 15, /* an event's copies on the core types of a hybrid CPU are one */
+    JOIN_MODES = 1 << 16, /* events of different runs are one if only their modifiers differ */
+    JOIN_ALIKE = JOIN_CORES | JOIN_MODES,
+
+    /* The timed store. */
+    KEEP_TIMED_WAITS = 1 << 17,
+    KEEP_TIMED_SAMPLES = 1 << 18,
+    KEEP_TIMED = KEEP_TIMED_WAITS | KEEP_TIMED_SAMPLES,
+    KEEP_EXACT = 1 << 19,   /* it merges nothing, however large it grows */
+    KEEP_SECONDS = 1 << 20, /* it merges within each second since 1970, and never further */
+
+    /* Other tables. */
+    KEEP_SPANS = 1 << 21, /* implies KEEP_THREAD */
+    KEEP_BRANCHES = 1 << 22,
+    KEEP_DATA = 1 << 23,
 };
 
 struct load_options {
-    struct filters filters;
     struct symbols_config symbols;
-    unsigned keep;   /* enum keep; the loader adds what the filters and `by` need */
-    unsigned by;     /* enum split */
-    unsigned merged; /* enum split: the splits that a recording may not ask for by itself */
-    bool merge_masks, inlines, roll_up, debug_info;
-    bool latency, scheduler;
-    bool native;      /* an interpreter's own frames, in place of the functions that it runs */
-    bool shows_lines; /* code that has no source lines is worth a warning */
+    unsigned keep;          /* enum keep */
+    unsigned merged;        /* enum split: the splits that a recording may not ask for by itself */
+    struct time_range time; /* what lies outside it is only counted */
+    bool merge_masks, roll_up, debug_info;
+    bool native; /* an interpreter's own frames, in place of the functions that it runs */
 };
 
-#define LOAD_DEFAULTS ((struct load_options){.filters.time_to = UINT64_MAX})
+#define LOAD_DEFAULTS ((struct load_options){.time = ALL_TIME})
 
 void operands_free(struct operands *operands);
 /* As it is written before the colon: "lib-image". */

@@ -1,36 +1,13 @@
-/* The model under every report: recordings merged, filtered, summed and named.
+/* The model under every report: recordings merged, summed and named. loader.h makes a profile, and
+ * nothing else changes it. report/query picks from it what a view shows.
  *
  * Rows refer to each other by position. Strings belong to the profile, are untrusted, and are never
- * NULL. Tables may hold rows that no cell reaches. loader.h makes a profile. */
+ * NULL. Tables may hold rows that no sum reaches. */
 #pragma once
 
-#include "libsample/base/vec.h"
 #include "libsample/format/record.h"
-#include "report/model/options.h"
-#include "report/symbols/short_names.h"
+#include "report/model/specs.h"
 #include "report/symbols/source/lines.h"
-
-struct amount {
-    uint64_t samples, weight;
-};
-
-/* Sums stop at the largest number rather than wrap. */
-static inline uint64_t sum_of(uint64_t a, uint64_t b)
-{
-    return a + b < a ? UINT64_MAX : a + b;
-}
-
-static inline void amount_add(struct amount *to, struct amount more)
-{
-    to->samples = sum_of(to->samples, more.samples);
-    to->weight = sum_of(to->weight, more.weight);
-}
-
-/* Percentages go by weight. */
-static inline double amount_percent(struct amount part, struct amount whole)
-{
-    return whole.weight ? 100.0 * (double)part.weight / (double)whole.weight : 0;
-}
 
 typedef VEC(struct record_pair) pair_vec;
 
@@ -54,11 +31,11 @@ struct profile_run {
 /* Events of one name are one event, whatever their rates. Those that event: rejects are absent. */
 struct profile_event {
     struct record_event is; /* as first seen; flags are those of all its runs together */
-    struct amount total;    /* the sum of its cells */
-    struct amount recorded; /* before any filter */
-    bool rates_differ;      /* between runs */
-    bool in_wall;           /* it is a clock or the waits, and so a part of wall time */
-    bool is_wall;           /* CPU time and waits together */
+    /* In a selection: the sum of its cells, and the same before any filter. */
+    struct amount total, recorded;
+    bool rates_differ; /* between runs */
+    bool in_wall;      /* it is a clock or the waits, and so a part of wall time */
+    bool is_wall;      /* CPU time and waits together; it has no sums of its own */
 };
 
 struct profile_image {
@@ -82,6 +59,7 @@ struct profile_process {
 struct profile_thread {
     uint32_t process, tid;
     const char *name;
+    bool idle; /* in all of its wall time it hardly ran, and other threads did the work */
 };
 
 /* Builds of one path share the functions of one name, so frames of one function may lie in
@@ -99,9 +77,10 @@ struct profile_function {
     uint32_t line;
     uint32_t copy;     /* numbers the functions of one name in an image, from 0 */
     uint32_t declared; /* the line of an inlined function's declaration; 0 if unknown */
+    uint32_t symbol;   /* its number in `symbols`; NO_ID if it is inlined */
 };
 
-/* With --inline an address has one frame for each level of its inline chain. */
+/* With KEEP_INLINES an address has one frame for each level of its inline chain. */
 struct profile_frame {
     uint32_t image;
     uint32_t function;
@@ -109,25 +88,46 @@ struct profile_frame {
     uint64_t address; /* as objdump shows it */
     const char *file; /* with KEEP_LINES; "" if unknown */
     uint32_t line;
-    bool foreign; /* with --mine or KEEP_FOREIGN: it is not the user's own code */
-    uint8_t
-        wait; /* in the frame that ends the stack of a wait, its enum wait_kind plus one; else 0 */
+    bool foreign; /* with KEEP_FOREIGN: it is not the user's own code */
+    uint8_t wait; /* if it names a kind of wait, that enum wait_kind plus one; else 0 */
 };
 
-/* What samples share besides their stack. Whatever was not kept is NO_ID. */
+/* The consecutive frames of the functions inlined at an address, outermost first. */
+struct inlined {
+    uint32_t first, count;
+};
+
+/* What samples share besides their stack. Whatever was not kept is NO_ID. It is compared as bytes.
+ */
 struct profile_context {
-    uint32_t event, process;
+    uint32_t event; /* NO_ID if they count only as wall time */
+    uint32_t process;
     uint32_t run, thread, cpu;
     uint32_t part; /* of the run */
-    uint32_t wait; /* enum wait_kind as recorded, or NO_ID; views ask profile_wait_kind */
-    uint32_t span; /* the loader's own; NO_ID in a profile */
-    uint32_t idle; /* in wall time: its thread hardly ran, and others did */
+    uint32_t wait; /* enum wait_kind as recorded, or NO_ID; views ask the cell */
+    /* A selection has applied these three, and does not keep them. */
+    uint32_t span;    /* with KEEP_SPAN_SUMS */
+    uint32_t running; /* with KEEP_RUNNING, how many threads ran at the time; else 1 */
+    uint16_t in_wall;
+    uint16_t idle; /* in a selection that has_idle: its thread is idle */
 };
 
-/* The samples of one stack in one context. With --inline, the stack includes inlined frames. */
-struct profile_cell {
+struct context_totals {
+    struct amount recorded;       /* before any filter */
+    bool wanted;                  /* it passes tgid:, tid: and cpu:, and so may have sums */
+    uint64_t cuts[CUT_KINDS + 1]; /* of the samples in its sums; as in a selection */
+};
+
+/* The samples or waits of one stack in one context. */
+struct profile_sum {
     uint32_t context, stack;
     struct amount amount;
+};
+
+/* Who ended a wait, and where. Either is NO_ID if it is not known. It is compared as bytes. */
+struct profile_waker {
+    uint32_t thread, stack;
+    uint32_t estimated; /* switches were too frequent to follow, so no waker was sought */
 };
 
 /* How often a branch was among the branch records. One branch may have several rows. */
@@ -137,9 +137,9 @@ struct profile_branch {
     uint32_t context;
 };
 
-/* The samples of one cell that touched one variable or mapping, at one level of memory. */
+/* The samples of one sum that touched one variable or mapping, at one level of memory. */
 struct profile_access {
-    uint32_t cell;    /* NO_ID if it is filtered out */
+    uint32_t cell;    /* that sum; in a selection, its cell */
     uint32_t image;   /* the binary that holds the variable, or NO_ID */
     const char *name; /* equal names are one pointer */
     uint32_t level;   /* enum memory_level */
@@ -149,79 +149,67 @@ struct profile_access {
 
 /* A named interval of one thread. */
 struct profile_span {
-    const char *name;     /* "" if only its samples were read */
-    uint32_t run, thread; /* `thread` needs KEEP_THREAD */
-    uint32_t parent,
-        depth; /* the span that it is nested in, or NO_ID; and how many are around it */
+    const char *name;              /* "" if only its samples were read */
+    uint32_t run, thread;          /* `thread` needs KEEP_THREAD */
+    uint32_t parent;               /* the span that it is nested in, or NO_ID */
+    uint32_t depth;                /* how many spans are around it */
     uint64_t time, length, waited; /* ns; `time` is since the run started */
     uint32_t state;                /* enum span_state */
-    bool shown;                    /* it passes the filters */
+    bool wanted;                   /* its record was read, and passes tgid: and tid: */
+    uint64_t id;                   /* in its run */
 };
 
-/* What cells are told apart by, besides stack, event and program. Each costs memory. */
-enum keep {
-    KEEP_RUN = 1,
-    KEEP_PROCESS = 2,
-    KEEP_THREAD = 4, /* implies KEEP_PROCESS */
-    KEEP_CPU = 8,
-    KEEP_UNLISTED = 16,  /* -i and -e drop no samples: the view picks its rows with filter_shows */
-    KEEP_LINES = 32,     /* look up the file and line of frames */
-    KEEP_INLINES = 64,   /* as --inline does */
-    KEEP_LEAVES = 128,   /* callers are not needed: they may be left out of stacks, or unnamed */
-    KEEP_HOST = 256,     /* `run` is set, but to the first run of the same host unless KEEP_RUN */
-    KEEP_PART = 512,     /* implies KEEP_RUN */
-    KEEP_FOREIGN = 1024, /* frames are marked `foreign`, and --mine is left for the view to apply */
-    KEEP_SPANS = 2048,   /* fill in `spans`; implies KEEP_THREAD */
-    KEEP_WALL = 4096,    /* "wall" is one more event, wherever there are waits and a clock */
-    SHOWS_NO_CODE = 1 << 15, /* names, stacks and few samples are not worth a warning */
-    ONLY_WALL = 8192,        /* as with event:wall */
-    WAITS_BY_CALLER =
-        16384, /* the stack of a wait ends at the program's own function that waited */
-
-    /* For outputs that have room for one event, and so should make one of all that are alike. */
-    ONE_EVENT = 1 << 16,  /* only `main_event` is shown, so the others need no warnings */
-    JOIN_CORES = 1 << 17, /* an event's copies on the core types of a hybrid CPU are one */
-    JOIN_MODES = 1 << 18, /* events of different runs are one if only their modifiers differ */
-    ONE_JOINED_EVENT = ONE_EVENT | JOIN_CORES | JOIN_MODES,
-
-    KEEP_BRANCHES = 1 << 24, /* fill in `branches` */
-    KEEP_DATA = 1 << 25,     /* and `accesses` */
+/* A warning that came up while reading. Those that differ only in their numbers are one. */
+struct notice {
+    const char *text;
+    uint32_t others;
 };
 
-struct selection {
+typedef VEC(struct profile_run) run_vec;
+typedef VEC(struct profile_event) event_vec;
+typedef VEC(struct profile_image) image_vec;
+typedef VEC(struct profile_process) process_vec;
+typedef VEC(struct profile_thread) thread_vec;
+typedef VEC(struct profile_function) function_vec;
+typedef VEC(struct profile_frame) frame_vec;
+typedef VEC(struct record_stack) stack_vec;
+typedef VEC(struct profile_context) context_vec;
+typedef VEC(struct profile_branch) branch_vec;
+typedef VEC(struct profile_access) access_vec;
+
+struct profile {
     const struct load_options *options;
-    unsigned keep;
-    unsigned by; /* enum split: --by, or else what the recording asks for */
+    unsigned keep; /* enum keep: that of the options, and what the recordings call for */
+    unsigned by;   /* enum split: what a recording made with oprec -t or -c asks for */
     size_t inputs;
-    bool hides;          /* --hide or --mine has taken frames out of the stacks */
-    uint32_t main_event; /* wall time if that is the default; else the first with samples, or 0 */
+    uint32_t wall;        /* the event that is wall time, or NO_ID */
+    bool wall_by_default; /* a recording asks for it to be shown */
 
-    VEC(struct profile_run) runs;
-    VEC(struct profile_event) events;
-    VEC(struct profile_image) images;
-    VEC(struct profile_process) processes;
-    VEC(struct profile_thread) threads;
-    VEC(struct profile_function) functions;
-    VEC(struct profile_frame) frames;
-    VEC(struct record_stack) stacks; /* a trie: a parent comes before its children */
-    VEC(struct profile_context) contexts;
-    VEC(struct profile_cell) cells; /* those that pass every filter */
-    VEC(uint32_t) cell_of; /* for each `sum` of the timed samples; NO_ID if a filter rejects it */
+    run_vec runs;
+    event_vec events;
+    image_vec images;
+    process_vec processes;
+    thread_vec threads;
+    function_vec functions;
+    frame_vec frames;
+    VEC(struct inlined) inlined;      /* for each frame, with KEEP_INLINES; else empty */
+    uint32_t wait_frames[WAIT_KINDS]; /* those that name the kinds, if waits were read */
+    stack_vec stacks; /* a trie without inlined frames: a parent comes before its children */
 
-    VEC(struct profile_branch) branches; /* those that pass the filters, which go by `from` */
-    VEC(struct profile_access) accesses;
+    context_vec contexts;
+    VEC(struct context_totals) totals; /* for each context */
+    VEC(struct profile_sum) sums;      /* within the time of the options */
+    struct timed_store timed;          /* the same again, if the options keep times */
+    VEC(struct profile_waker) wakers;
     VEC(struct profile_span) spans;
-    VEC(uint32_t) waker_stacks; /* stacks, as the timed samples number them */
+    VEC(uint32_t) span_order; /* the spans, with each parent before its children */
+    branch_vec branches;
+    access_vec accesses;
 
-    bool complete; /* no input is unfinished, and nothing was skipped */
-    uint64_t lost; /* records dropped by the kernel or the recorder */
-    /* The samples of the tasks and times shown that have stacks, by enum stack_cut; the last were
-     * cut for no known cause.
-     */
-    uint64_t cuts[CUT_KINDS + 1];
-    string_vec warnings; /* each with its remedy; oprep prints them to stderr after any report */
-    string_vec details;  /* the explanations behind them, for -V */
-    string_vec hints;    /* what to try next; they follow the warnings */
+    VEC(struct notice) notices;
+    bool damaged;       /* an input is unfinished, or some of it was skipped */
+    bool time_matched;  /* some sample lay within the time of the options */
+    struct specs specs; /* what the specifications that the loader applies were offered */
 
     /* For look-ups beyond those made already. Both number images as `images` does. */
     struct symbols *symbols;
@@ -230,40 +218,12 @@ struct selection {
 
 /* The value of a META or LABEL key, or "". */
 const char *pairs_get(const pair_vec *pairs, const char *key);
-/* Whether any event was recorded with call stacks. */
-bool selection_has_stacks(const struct selection *profile);
-/* The percentage of stacks that reach their root, rounded down to a tenth; 100 if there are none.
- */
-double selection_whole_stacks(const struct selection *profile);
-/* The path of what a process runs, or else its name. */
-const char *selection_application(const struct selection *profile, uint32_t process,
-                                  bool whole_path);
 /* Where the function begins in the source; `file` is "" if unknown. */
-struct source_line selection_function_start(const struct selection *profile,
-                                            const struct profile_function *function);
-/* The function's name for people to read: within `names`, no other function has it. */
-const char *selection_short_name(const struct selection *profile, struct short_names *names,
-                                 uint32_t function);
-bool selection_has_warning(const struct selection *profile, const char *text);
-/* Adds a warning, unless it is there already. */
-void selection_warn(struct selection *profile, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Adds an explanation, likewise. */
-void selection_explain(struct selection *profile, const char *text);
-void selection_warn_of_each(struct selection *profile, const string_vec *warnings);
-/* Says which events have samples and are left out of a report that shows only this one. */
-void selection_warn_of_other_events(struct selection *profile, uint32_t shown);
+struct source_line profile_function_start(const struct profile *profile,
+                                          const struct profile_function *function);
 
-static inline const struct profile_frame *selection_leaf(const struct selection *profile,
-                                                         uint32_t stack)
+static inline const struct profile_frame *profile_leaf(const struct profile *profile,
+                                                       uint32_t stack)
 {
     return &profile->frames.at[profile->stacks.at[stack].frame];
 }
-
-/* The enum wait_kind that a stack of wall time ends in, or -1 if the thread was running. */
-static inline int selection_wait_kind(const struct selection *profile, uint32_t stack)
-{
-    return selection_leaf(profile, stack)->wait - 1;
-}
-
-/* Whether the function passes -i and -e: the one filter that views may apply for themselves. */
-bool filter_shows(const struct filters *filters, const struct profile_function *function);

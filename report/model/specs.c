@@ -1,6 +1,7 @@
 #include "report/model/specs.h"
 
 #include "libsample/base/parse.h"
+#include "report/model/profile.h"
 
 #include <errno.h>
 #include <fnmatch.h>

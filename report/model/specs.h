@@ -5,7 +5,8 @@
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
 #include "report/model/options.h"
-#include "report/model/profile.h"
+
+struct profile_image;
 
 struct number_range {
     uint64_t low, high;

@@ -14,7 +14,6 @@ struct print_options {
 
 struct report;
 struct row_sink;
-struct timed_sink;
 
 /* Writes a whole report. Write errors may be left on the stream, for the caller to find. */
 typedef bool report_writer(const struct report *report, struct error *error);
@@ -30,8 +29,7 @@ struct report {
     const struct annotate_options *annotate;
     row_writer *rows; /* NULL for --header */
 
-    struct selection *selection;    /* outputs may add to its warnings */
-    const struct timed_sink *timed; /* what the timed samples went to, if any were asked for */
+    struct selection *selection; /* outputs may add to its warnings */
     const struct selection *old; /* with `diff`; both are NULL unless two profiles are compared */
     const struct diff *diff;
     struct short_names *names; /* those given out so far, which all differ */

@@ -9,18 +9,23 @@ enum {
     MOST_BACKLOG = 256 << 20, /* bytes that may pile up during a pause */
 };
 
-/* The waits table names the user's own function, as --waits does, whatever the switches are. */
-static void apply_switches(struct browser *browser)
+/* Due whenever the profile has changed. */
+static void select_all(struct browser *browser)
 {
-    bool for_waits = browser_screen(browser)->type == &waits_screen;
-    bool mine = browser->mine || for_waits, inlines = browser->inlines || for_waits;
-    if (mine == browser->load.filters.mine && inlines == browser->load.inlines)
-        return;
-    browser->load.filters.mine = mine;
-    browser->load.inlines = inlines;
-    loader_options_changed(browser->feed.loader);
+    selection_free(&browser->all);
+    selection_build(&browser->all, loader_profile(browser->feed.loader), browser->options->query);
+    selection_advise(&browser->all);
     lanes_free(&browser->lanes);
     browser->stale = true;
+}
+
+/* Debug information is slow to read, so it waits until a switch or the table of waits needs it. */
+static unsigned keep_needed(const struct browser *browser)
+{
+    bool for_waits =
+        browser_screen(browser)->type == &waits_screen && browser->all.profile->wall != NO_ID;
+    return (browser->query.mine || for_waits ? KEEP_FOREIGN : 0) |
+           (browser->query.inlines ? KEEP_INLINES : 0);
 }
 
 /* Wall time opens on the waits, if the threads that did work spent most of it waiting. */
@@ -30,13 +35,12 @@ static const struct screen_type *first_screen(const struct browser *browser)
         return &bottom_up_screen;
     if (browser->options->live)
         return &functions_screen;
-    const struct selection *all = loader_profile(browser->feed.loader);
+    const struct selection *all = &browser->all;
     double balance = 0;
     vec_each (cell, &all->cells) {
         const struct profile_context *context = &all->contexts.at[cell->context];
         if (context->event == all->main_event && !context->idle)
-            balance +=
-                (selection_wait_kind(all, cell->stack) < 0 ? -1 : 1) * (double)cell->amount.weight;
+            balance += (cell->wait == NO_ID ? -1 : 1) * (double)cell->amount.weight;
     }
     return balance > 0 ? &waits_screen : &functions_screen;
 }
@@ -44,10 +48,10 @@ static const struct screen_type *first_screen(const struct browser *browser)
 static void build(struct browser *browser)
 {
     if (browser->stale) {
-        const struct selection *all = loader_profile(browser->feed.loader);
-        if (!browser->event_chosen || browser->choice.event >= all->events.len)
-            browser->choice.event = all->main_event;
-        subset_build(&browser->subset, &browser->feed, &browser->choice, browser->options->view);
+        const struct selection *all = &browser->all;
+        if (!browser->event_chosen || browser->query.event >= all->events.len)
+            browser->query.event = all->main_event;
+        subset_build(&browser->subset, &browser->feed, &browser->query, browser->options->view);
         vec_each (screen, &browser->history)
             (*screen)->stale = true;
         browser->stale = false;
@@ -63,12 +67,14 @@ static void build(struct browser *browser)
 /* Reading debug information can take seconds, so the user is told first. */
 static void draw(struct browser *browser)
 {
-    apply_switches(browser);
-    if (browser->stale && !browser->options->live) {
+    bool reads_more = loader_keep_more(browser->feed.loader, keep_needed(browser));
+    if ((browser->stale || reads_more) && !browser->options->live) {
         struct pen pen = pen_at_row(terminal_height() - 1, STYLE_BOLD);
         pen_print(&pen, "Working...");
         terminal_flush(false);
     }
+    if (reads_more)
+        select_all(browser);
     build(browser);
     browser_draw(browser);
 }
@@ -79,7 +85,8 @@ static void start_over(struct browser *browser)
     while (browser->history.len > 1)
         browser_back(browser);
     browser_screen(browser)->list.pinned = false;
-    browser->choice = (struct choice){browser->choice.event, NO_ID, NO_ID, NO_ID};
+    browser_drop_time(browser);
+    browser->query.process = browser->query.thread = NO_ID;
     browser->feed.restarted = false;
 }
 
@@ -105,9 +112,8 @@ static bool update(struct browser *browser, uint64_t *due, struct error *error)
         return true;
     if (feed->restarted)
         start_over(browser);
-    lanes_free(&browser->lanes);
+    select_all(browser);
     browser->forget = false;
-    browser->stale = true;
     draw(browser);
     terminal_flush(true);
     uint64_t end = clock_now();
@@ -139,25 +145,24 @@ static bool interact(struct browser *browser, struct error *error)
 bool browser_run(const struct browser_options *options, struct error *error)
 {
     AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
-    struct browser browser = {options,
-                              *options->load,
-                              .choice = {0, NO_ID, NO_ID, NO_ID},
-                              .names = &names,
-                              .inclusive = options->view->inclusive,
-                              .inlines = options->load->inlines,
-                              .mine = options->load->filters.mine,
-                              .stale = true};
-    browser.load.keep |= KEEP_THREAD | KEEP_SPANS | KEEP_WALL;
+    struct browser browser = {options, *options->load, .query = *options->query, .names = &names,
+                              .inclusive = options->view->inclusive};
+    browser.load.keep |= KEEP_SPANS | KEEP_WALL | KEEP_TIMED;
+    query_prepare_load(options->query, &browser.load);
     bool done = (options->live ? feed_follow : feed_load)(&browser.feed, &browser.load,
-                                                          options->operands, error) &&
-                terminal_open(error) && terminal_begin(options->print->colour, error) &&
-                interact(&browser, error);
+                                                          options->query->operands, error);
+    if (done)
+        select_all(&browser);
+    done = done && (options->live || selection_check(&browser.all, error)) &&
+           terminal_open(error) && terminal_begin(options->print->colour, error) &&
+           interact(&browser, error);
     terminal_close();
     while (browser.history.len)
         browser_back(&browser);
     vec_free(&browser.history);
     lanes_free(&browser.lanes);
     subset_free(&browser.subset);
+    selection_free(&browser.all);
     feed_close(&browser.feed);
     return done;
 }

@@ -1,12 +1,12 @@
 /* --browse and --live: a browser in the terminal, over a finished or a growing recording. */
 #pragma once
 
-#include "report/model/options.h"
 #include "report/out/report.h"
+#include "report/query/query.h"
 
 struct browser_options {
     const struct load_options *load;
-    const struct operands *operands;
+    const struct query *query;
     const struct view_options *view;
     const struct annotate_options *annotate;
     const struct print_options *print;

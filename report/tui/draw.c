@@ -124,7 +124,7 @@ static void draw_title(const struct browser *browser, const struct profile_run *
 {
     struct pen pen = pen_at_row(0, STYLE_BOLD);
     pen_print(&pen, "oprep%s%s%s", browser->inclusive ? " [inclusive]" : "",
-              browser->inlines ? " [inlines]" : "", browser->mine ? " [mine]" : "");
+              browser->query.inlines ? " [inlines]" : "", browser->query.mine ? " [mine]" : "");
     if (browser->options->live)
         pen_print(&pen, " [%s]",
                   browser->paused              ? "PAUSED"
@@ -138,16 +138,9 @@ static void draw_title(const struct browser *browser, const struct profile_run *
     pen_print(&pen, "  %s", *command ? command : *mode ? mode : run->input);
 }
 
-/* These screens show idle threads too. */
-static bool is_by_time(const struct browser *browser)
-{
-    const struct screen_type *shown = browser_screen(browser)->type;
-    return shown == &timeline_screen || shown == &waits_screen;
-}
-
 static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
 {
-    const struct selection *all = browser->subset.all;
+    const struct selection *all = &browser->all;
     const struct profile_event *event = subset_event(&browser->subset);
     struct pen pen = pen_at_row(1, STYLE_PLAIN);
     if (!all->events.len) {
@@ -155,11 +148,9 @@ static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
                   browser->options->live ? "Waiting for the recording to start" : "No events");
         return;
     }
-    if (is_by_time(browser) && browser->subset.lacks_idle && !browser->choice.to)
-        event = &all->events.at[browser->choice.event];
     pen_print(&pen, "%s", event->is.name);
     if (all->events.len > 1)
-        pen_print(&pen, " (%u of %zu)", browser->choice.event + 1, all->events.len);
+        pen_print(&pen, " (%u of %zu)", browser->query.event + 1, all->events.len);
     pen_print(&pen, ": %s sample%s", text_grouped(event->total.samples).text,
               event->total.samples == 1 ? "" : "s");
     AUTO_FREE char *weight = weight_text(event->total.weight, event->is.unit);
@@ -174,33 +165,31 @@ static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
 /* Each of the next three returns the row after what it drew. */
 static int draw_choice(const struct browser *browser, int y)
 {
-    const struct choice *choice = &browser->choice;
+    const struct query *query = &browser->query;
+    const struct profile *profile = browser->all.profile;
     const struct profile_event *event = subset_event(&browser->subset);
-    bool by_time = is_by_time(browser);
-    if (browser->feed.intervals.dropped && (by_time || choice->to))
+    if (profile->timed.step_ns &&
+        (browser_screen(browser)->type == &timeline_screen || browser_has_time(browser)))
         pen_print(&(struct pen){y++, 0, STYLE_WARNING},
-                  "! The first %s samples are missing here; narrow the report with --time",
-                  text_grouped(browser->feed.intervals.dropped).text);
-    if (choice->process == NO_ID && !choice->to &&
-        (event->total.samples == event->recorded.samples ||
-         (by_time && browser->subset.lacks_idle)))
+                  "! Times are known only to %s here; --time loads a part exactly",
+                  text_duration(profile->timed.step_ns).text);
+    if (query->process == NO_ID && !browser_has_time(browser) &&
+        event->total.samples == event->recorded.samples)
         return y;
     struct pen pen = pen_at_row(y, STYLE_BOLD);
     pen_print(&pen, "Only %.2f%% of what was recorded",
               amount_percent(event->total, event->recorded));
-    if (choice->span != NO_ID)
-        pen_print(&pen, ": span %s of %s", browser->subset.all->spans.at[choice->span].name,
-                  text_duration(choice->to - choice->from).text);
-    else if (choice->to)
-        pen_print(&pen, ": %s from %s on", text_duration(choice->to - choice->from).text,
-                  text_duration(choice->from).text);
-    if (browser->subset.lacks_idle && !by_time)
-        pen_print(&pen, ": no threads that hardly ran (t adds them)");
-    if (choice->process != NO_ID) {
+    if (query->span != NO_ID)
+        pen_print(&pen, ": span %s of %s", profile->spans.at[query->span].name,
+                  text_duration(profile->spans.at[query->span].length).text);
+    else if (browser_has_time(browser))
+        pen_print(&pen, ": %s from %s on", text_duration(query->time.to - query->time.from).text,
+                  text_duration(query->time.from).text);
+    if (query->process != NO_ID) {
         struct group task = {
-            .run = NO_ID, .process = choice->process, .thread = choice->thread, .cpu = NO_ID};
-        AUTO_FREE char *label = group_label(&task, browser->subset.all);
-        pen_print(&pen, ": %s %s", choice->thread == NO_ID ? "process" : "thread", label);
+            .run = NO_ID, .process = query->process, .thread = query->thread, .cpu = NO_ID};
+        AUTO_FREE char *label = group_label(&task, &browser->all);
+        pen_print(&pen, ": %s %s", query->thread == NO_ID ? "process" : "thread", label);
     }
     return y + 1;
 }
@@ -253,13 +242,13 @@ void browser_draw(struct browser *browser)
     struct screen *screen = browser_screen(browser);
     size_t runs = 0;
     uint64_t elapsed_ns = 0;
-    const struct profile_run *run = sum_runs(browser->subset.all, &runs, &elapsed_ns);
+    const struct profile_run *run = sum_runs(&browser->all, &runs, &elapsed_ns);
     terminal_erase();
     draw_title(browser, run, runs);
     draw_totals(browser, elapsed_ns);
     int y = draw_choice(browser, 2);
     if (screen->type != &warnings_screen && screen->type != &help_screen)
-        y = draw_tabs(browser, draw_warnings(&browser->subset.all->warnings, y));
+        y = draw_tabs(browser, draw_warnings(&browser->all.warnings, y));
     draw_footer(browser,
                 screen->type->draw(browser, screen, (struct area){y, terminal_height() - 1}));
 }

@@ -13,26 +13,11 @@ enum {
     ADVANCE_MS = 200, /* keys wait no longer than this while a large input is read */
 };
 
-static void note_sample(struct timed_sink *sink, const struct loaded_sample *sample)
-{
-    struct feed *feed = CONTAINER_OF(sink, struct feed, timed);
-    intervals_add(&feed->intervals, sample);
-    if (!feed->reader)
-        return;
-    vec_extend(&feed->arriving, (size_t)sample->sum + 1);
-    feed->arriving.at[sample->sum] = sum_of(feed->arriving.at[sample->sum], sample->amount.weight);
-}
-
 bool feed_load(struct feed *feed, const struct load_options *options,
                const struct operands *operands, struct error *error)
 {
-    *feed = (struct feed){options,
-                          operands,
-                          loader_new(options, operands, &feed->timed),
-                          {.put = note_sample},
-                          .fd = -1,
-                          .drained = true,
-                          .closed = true};
+    *feed = (struct feed){options,  operands,        loader_new(options, operands),
+                          .fd = -1, .drained = true, .closed = true};
     return loader_read(feed->loader, error);
 }
 
@@ -59,7 +44,7 @@ static const char *path_of(const struct feed *feed)
 bool feed_follow(struct feed *feed, const struct load_options *options,
                  const struct operands *operands, struct error *error)
 {
-    *feed = (struct feed){options, operands, .timed = {.put = note_sample}, .fd = -1};
+    *feed = (struct feed){options, operands, .fd = -1};
     if (operands->inputs.len > 1)
         return error_set(error, 0, "--live follows one recording: name only one");
     const char *path = path_of(feed);
@@ -71,7 +56,7 @@ bool feed_follow(struct feed *feed, const struct load_options *options,
         return error_set(error, 0, "%s is a terminal: try oprec -o - COMMAND | oprep --live",
                          input_name(path));
     feed->is_file = S_ISREG(status.st_mode);
-    feed->loader = loader_new(options, operands, &feed->timed);
+    feed->loader = loader_new(options, operands);
     feed->reader = reader_new(loader_begin(feed->loader, path));
     return true;
 }
@@ -83,8 +68,7 @@ void feed_close(struct feed *feed)
     loader_free(feed->loader);
     auto_close(&feed->fd);
     buffer_free(&feed->backlog);
-    vec_free(&feed->intervals.all);
-    vec_free(&feed->arriving);
+    vec_free(&feed->before);
     vec_free(&feed->recent);
 }
 
@@ -144,6 +128,27 @@ static bool finish(struct feed *feed, struct error *error)
     return true;
 }
 
+/* What arrives without samples, such as the end of the run, leaves the last update's as they were.
+ */
+static void note_recent(struct feed *feed)
+{
+    const struct profile *profile = loader_profile(feed->loader);
+    weight_vec gained = {0};
+    vec_extend(&feed->before, profile->sums.len);
+    for (size_t id = 0; id < profile->sums.len; id++) {
+        uint64_t weight = profile->sums.at[id].amount.weight;
+        if (weight > feed->before.at[id]) {
+            vec_extend(&gained, id + 1);
+            gained.at[id] = weight - feed->before.at[id];
+        }
+        feed->before.at[id] = weight;
+    }
+    if (gained.len) {
+        vec_free(&feed->recent);
+        feed->recent = gained;
+    }
+}
+
 bool feed_advance(struct feed *feed, bool *changed, struct error *error)
 {
     *changed = false;
@@ -158,22 +163,14 @@ bool feed_advance(struct feed *feed, bool *changed, struct error *error)
     if (!read_arrivals(feed, changed, error) || (feed->drained && !finish(feed, error)))
         return false;
     *changed |= feed->closed;
-    /* The loader passes on its last samples only when the profile is asked for. What arrives
-     * without samples, such as the end of the run, leaves the last update's as they were. */
-    loader_profile(feed->loader);
-    if (feed->arriving.len) {
-        vec_free(&feed->recent);
-        feed->recent = feed->arriving;
-        feed->arriving = (weight_vec){0};
-    }
+    note_recent(feed);
     return true;
 }
 
 void feed_forget(struct feed *feed)
 {
     loader_forget_samples(feed->loader);
-    feed->arriving.len = feed->recent.len = feed->intervals.all.len = 0;
-    feed->intervals.dropped = 0;
+    feed->before.len = feed->recent.len = 0;
 }
 
 bool feed_ended(const struct feed *feed)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "libsample/base/buffer.h"
-#include "report/tui/intervals.h"
+#include "report/model/loader.h"
 
 typedef VEC(uint64_t) weight_vec;
 
@@ -12,18 +12,16 @@ struct feed {
     const struct load_options *options;
     const struct operands *operands;
     struct loader *loader;
-    struct timed_sink timed;
-    struct intervals intervals;
 
     /* The rest is for following. */
     struct reader *reader;
     int fd;
-    bool is_file;                /* more may follow its end */
-    bool behind;                 /* more can be read at once */
-    bool drained, closed;        /* the pipe has ended; and the loader has been told */
-    bool restarted;              /* a new recording took the file's place; the caller clears this */
-    struct buffer backlog;       /* taken from the pipe, and not yet read */
-    weight_vec arriving, recent; /* for each sum, what the next and the last update bring */
+    bool is_file;              /* more may follow its end */
+    bool behind;               /* more can be read at once */
+    bool drained, closed;      /* the pipe has ended; and the loader has been told */
+    bool restarted;            /* a new recording took the file's place; the caller clears this */
+    struct buffer backlog;     /* taken from the pipe, and not yet read */
+    weight_vec before, recent; /* for each sum: its weight, and what the last update brought */
 };
 
 /* Close the feed even if one of these fails. */

@@ -4,8 +4,6 @@ if HAVE_CURSES
 libreport_a_SOURCES += \
 	%D%/browser.c %D%/draw.c %D%/navigation.c %D%/screen.h \
 	%D%/feed.c %D%/feed.h \
-	%D%/intervals.c %D%/intervals.h \
-	%D%/lanes.c %D%/lanes.h \
 	%D%/list.c %D%/list.h \
 	%D%/subset.c %D%/subset.h \
 	%D%/terminal.c %D%/terminal.h \

@@ -89,16 +89,24 @@ static void switch_tab(struct browser *browser, int number)
             browser_open(browser, tab->type, screen->list.pinned ? selected(browser) : NO_KEY);
 }
 
+bool browser_drop_time(struct browser *browser)
+{
+    bool had = browser_has_time(browser);
+    browser->query.span = NO_ID;
+    browser->query.time = browser->options->query->time;
+    return had;
+}
+
 static void go_back(struct browser *browser)
 {
     if (*browser_screen(browser)->search) {
         type_search(browser, PRESSED_ESCAPE);
     } else if (browser->history.len > 1) {
         browser_back(browser);
-    } else if (choice_drop_time(&browser->choice)) {
+    } else if (browser_drop_time(browser)) {
         browser->stale = true;
-    } else if (browser->choice.process != NO_ID) {
-        browser->choice.process = browser->choice.thread = NO_ID;
+    } else if (browser->query.process != NO_ID) {
+        browser->query.process = browser->query.thread = NO_ID;
         browser->stale = true;
     }
 }
@@ -115,12 +123,12 @@ void browser_open_function(struct browser *browser, uint64_t function, int key)
 
 static void press_switch(struct browser *browser, int key)
 {
-    if (key == 'e' && browser->subset.all->events.len < 2) {
+    if (key == 'e' && browser->all.events.len < 2) {
         browser->notice = "There is no other event";
         return;
     }
     if (key == 'e') {
-        browser->choice.event = (browser->choice.event + 1) % browser->subset.all->events.len;
+        browser->query.event = (browser->query.event + 1) % browser->all.events.len;
         browser->event_chosen = true;
         lanes_free(&browser->lanes);
         if (browser_screen(browser)->type == &functions_screen)
@@ -128,7 +136,8 @@ static void press_switch(struct browser *browser, int key)
     } else if (key == 'i') {
         browser->inclusive = !browser->inclusive;
     } else {
-        *(key == 'x' ? &browser->inlines : &browser->mine) ^= true;
+        *(key == 'x' ? &browser->query.inlines : &browser->query.mine) ^= true;
+        lanes_free(&browser->lanes);
     }
     browser->stale = true;
 }

@@ -1,8 +1,8 @@
 /* The browser's state, and the screens that it shows one at a time. */
 #pragma once
 
+#include "report/query/lanes.h"
 #include "report/tui/browser.h"
-#include "report/tui/lanes.h"
 #include "report/tui/list.h"
 #include "report/tui/subset.h"
 
@@ -47,17 +47,18 @@ extern const struct tab {
 
 struct browser {
     const struct browser_options *options;
-    struct load_options load; /* those of `options`, as the screen and the switches need them */
+    struct load_options load; /* those of `options`, and what the browser needs besides */
     struct feed feed;
-    struct choice choice;
+    struct query query;   /* that of `options`, with what the user has chosen since */
+    struct selection all; /* that of `options` alone, with its warnings */
     struct subset subset;
     struct lanes lanes; /* built by the timeline when it needs them */
     struct short_names *names;
-    VEC(struct screen *) history;  /* the last is the one shown */
-    const char *notice;            /* takes the last row until the next key; or NULL */
-    bool inclusive, inlines, mine; /* the switches */
-    bool event_chosen;             /* by the user */
-    bool stale;                    /* the subset must be built before it is used */
+    VEC(struct screen *) history; /* the last is the one shown */
+    const char *notice;           /* takes the last row until the next key; or NULL */
+    bool inclusive;               /* a switch, as are `mine` and `inlines` in the query */
+    bool event_chosen;            /* by the user */
+    bool stale;                   /* the subset must be built before it is used */
     bool typing, paused;
     bool forget, quit; /* asked for, and still to be done */
 };
@@ -67,7 +68,17 @@ static inline struct screen *browser_screen(const struct browser *browser)
     return *vec_last(&browser->history);
 }
 
+/* Whether the user has chosen a stretch of time or a span. */
+static inline bool browser_has_time(const struct browser *browser)
+{
+    return browser->query.span != NO_ID ||
+           memcmp(&browser->query.time, &browser->options->query->time,
+                  sizeof(struct time_range)) != 0;
+}
+
 /* navigation.c */
+/* Goes back to all of the time, and returns whether that is a change. */
+bool browser_drop_time(struct browser *browser);
 struct screen *browser_open(struct browser *browser, const struct screen_type *type,
                             uint64_t subject);
 /* Closes the screen, which frees it. */

@@ -1,44 +1,28 @@
-/* The samples that the user has chosen to look at, as a profile that any view can be built from. */
+/* The samples that the user has chosen to look at, and the graphs that the screens share. */
 #pragma once
 
 #include "report/tui/feed.h"
 #include "report/view/callgraph.h"
 #include "report/view/calltree.h"
 
-struct choice {
-    uint32_t event;
-    uint32_t process, thread; /* NO_ID for all */
-    uint32_t span;            /* the one that gave the thread and the times, or NO_ID */
-    uint64_t from, to;        /* `to` is 0 for all of the time */
-    bool with_idle; /* in wall time, also threads that hardly ran, even if they were not picked */
-};
-
-bool choice_has_thread(const struct choice *choice, const struct selection *selection,
-                       uint32_t thread);
-/* Goes back to all of the time, and returns whether that is a change. */
-bool choice_drop_time(struct choice *choice);
-
 /* A call tree whose nodes can be found again after it has been built anew. */
 struct keyed_tree {
-    struct calltree tree; /* linked, heaviest first */
+    struct calltree tree; /* linked, heaviest first, but with idle threads last */
     uint64_t *keys;       /* for each node, a hash of the path to it */
 };
 
 /* All zeros is empty. It holds until the loader's profile changes. */
 struct subset {
-    const struct selection *all;
-    /* It has just the chosen event, so an array of amounts has one item. Its events, contexts
-     * and cells are its own, and the other tables are those of `all`. */
-    struct selection selection;
-    struct amount whole; /* what percentages are of */
+    struct selection selection; /* of one event, so an array of amounts has one item */
+    struct amount whole;        /* what percentages are of */
     struct callgraph graph;
     weight_vec recent; /* for each entry of the graph, the weight that the last update brought */
     uint64_t recent_total;
-    bool lacks_idle;            /* threads that hardly ran are left out */
+
     struct keyed_tree trees[2]; /* top-down and bottom-up, made when first asked for */
 };
 
-void subset_build(struct subset *subset, const struct feed *feed, const struct choice *choice,
+void subset_build(struct subset *subset, const struct feed *feed, const struct query *query,
                   const struct view_options *options);
 void subset_free(struct subset *subset);
 const struct keyed_tree *subset_tree(struct subset *subset, bool inverted);

@@ -1,7 +1,7 @@
 /* Samples by the data that they touched: a variable, the heap, a stack or a mapped file. */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 
 struct access_row {
     const char *name;

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 
 /* All the records of one branch instruction with one target. */
 struct branch_row {

@@ -1,6 +1,6 @@
 #include "report/view/callgraph.h"
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 #include "report/view/walk.h"
 
 /* A call from one entry to another; one from NO_ID stands for an outermost frame. */
@@ -159,7 +159,7 @@ void callgraph_rows(const struct callgraph *graph, const struct selection *selec
 {
     for (uint32_t id = 0; id < graph->entries.len; id++) {
         const struct graph_entry *entry = &graph->entries.at[id];
-        if (filter_shows(&selection->options->filters, &selection->functions.at[entry->function]) &&
+        if (query_lists(&selection->query, &selection->functions.at[entry->function]) &&
             table_reaches(selection, options, entry->total, options->threshold))
             vec_push(rows, callgraph_row(graph, selection, id));
     }

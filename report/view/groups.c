@@ -43,31 +43,37 @@ static struct group group_of(const struct selection *selection,
     return group;
 }
 
+uint32_t groups_find(struct groups *groups, const struct selection *selection,
+                     const struct profile_context *context)
+{
+    struct group group = group_of(selection, context, groups->by);
+    uint32_t key[] = {intern_string(&groups->names, group.host ?: ""),
+                      intern_string(&groups->names, group.core ?: ""),
+                      intern_string(&groups->names, group.program ?: ""),
+                      group.run,
+                      group.process,
+                      group.thread,
+                      group.cpu,
+                      group.idle};
+    uint32_t id = intern(&groups->keys, key, sizeof key);
+    if (id == groups->all.len)
+        vec_push(&groups->all, group);
+    return id;
+}
+
 void groups_build(struct groups *groups, const struct selection *selection, unsigned by)
 {
     *groups = (struct groups){by};
     groups->of_context = must_calloc(selection->contexts.len + 1, sizeof *groups->of_context);
-    AUTO(interner_free) struct interner keys = {0};
-    AUTO(interner_free) struct interner names = {0};
-    for (size_t i = 0; i < selection->contexts.len; i++) {
-        struct group group = group_of(selection, &selection->contexts.at[i], by);
-        uint32_t key[] = {intern_string(&names, group.host ? group.host : ""),
-                          intern_string(&names, group.core ? group.core : ""),
-                          intern_string(&names, group.program ? group.program : ""),
-                          group.run,
-                          group.process,
-                          group.thread,
-                          group.cpu,
-                          group.idle};
-        groups->of_context[i] = intern(&keys, key, sizeof key);
-        if (groups->of_context[i] == groups->all.len)
-            vec_push(&groups->all, group);
-    }
+    for (size_t i = 0; i < selection->contexts.len; i++)
+        groups->of_context[i] = groups_find(groups, selection, &selection->contexts.at[i]);
 }
 
 void groups_free(struct groups *groups)
 {
     vec_free(&groups->all);
+    interner_free(&groups->keys);
+    interner_free(&groups->names);
     free(groups->of_context);
     groups->of_context = NULL;
 }

@@ -1,7 +1,7 @@
 /* The groups that --by splits rows into. Without a split there is one. */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 
 /* Whatever it is not split by is NO_ID or NULL. */
 struct group {
@@ -14,9 +14,13 @@ struct groups {
     unsigned by; /* enum split */
     VEC(struct group) all;
     uint32_t *of_context;
+    struct interner keys, names;
 };
 
 void groups_build(struct groups *groups, const struct selection *selection, unsigned by);
+/* The group of a context that need not be the selection's. It is added if it is new. */
+uint32_t groups_find(struct groups *groups, const struct selection *selection,
+                     const struct profile_context *context);
 void groups_free(struct groups *groups);
 /* For people: "1234 make -j8". */
 char *group_label(const struct group *group, const struct selection *selection) NEVER_NULL;

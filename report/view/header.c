@@ -57,8 +57,9 @@ static void add_extent(header_vec *lines, const struct selection *selection)
     }
     if (runs > 1)
         add_line(lines, "Recorded", "%s runs in %s file%s%s%s", text_grouped(runs).text,
-                 text_grouped(selection->inputs).text, selection->inputs == 1 ? "" : "s",
-                 ns ? ", in all " : "", ns ? text_duration(ns).text : "");
+                 text_grouped(selection->profile->inputs).text,
+                 selection->profile->inputs == 1 ? "" : "s", ns ? ", in all " : "",
+                 ns ? text_duration(ns).text : "");
     else if (ns)
         add_line(lines, "Recorded", "%s%s", text_duration(ns).text,
                  strcmp(mode, "attach") == 0        ? ", attached"
@@ -122,12 +123,8 @@ static void add_states(header_vec *lines, const struct selection *selection, uin
 {
     struct amount states[1 + WAIT_KINDS] = {0};
     vec_each (cell, &selection->cells) {
-        const struct profile_context *context = &selection->contexts.at[cell->context];
-        if (context->event == event && context->wait != NO_ID &&
-            selection_wait_kind(selection, cell->stack) < 0)
-            return; /* the kinds are hidden */
-        if (context->event == event)
-            amount_add(&states[1 + selection_wait_kind(selection, cell->stack)], cell->amount);
+        if (selection->contexts.at[cell->context].event == event)
+            amount_add(&states[cell->wait == NO_ID ? 0 : 1 + cell->wait], cell->amount);
     }
     AUTO(buffer_free) struct buffer text = {0};
     for (int kind = -1; kind < WAIT_KINDS; kind++)
@@ -240,7 +237,7 @@ void header_build(header_vec *lines, const struct selection *selection, bool ful
     for (uint32_t id = 0; id < selection->events.len; id++)
         if (selection->events.at[id].is_wall)
             add_states(lines, selection, id);
-    if (selection->options->latency)
+    if (selection->query.latency)
         add_line(lines, "Latency",
                  "each sample's weight is divided by the number of threads running then");
     add_stacks(lines, selection, full);

@@ -1,7 +1,7 @@
 /* What was recorded, where and how, in words. */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 
 struct header_line {
     const char *title; /* "Command", "Counted"; with `full`, also META keys, which are untrusted */

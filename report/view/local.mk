@@ -14,7 +14,6 @@ libreport_a_SOURCES += \
 	%D%/diff/match.c \
 	%D%/options.h \
 	%D%/order.c \
-	%D%/timeline.c %D%/timeline.h \
 	%D%/tree_table.c %D%/tree_table.h \
 	%D%/diff/statistics.c %D%/diff/statistics.h \
 	%D%/table.c %D%/table.h \

@@ -1,7 +1,7 @@
 /* The tree of processes: which step of a build or a script took the time. */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 
 /* One process, with all the programs that it ran; or several like it, under one parent. */
 struct process_node {

@@ -15,7 +15,7 @@ static int by_total(const void *a, const void *b)
 {
     const struct span_row *first = a, *second = b;
     return COMPARE(second->durations.total, first->durations.total)
-               ?: strcmp(first->name, second->name);
+               ?: strcmp(first->name, second->name) ?: COMPARE(first->group, second->group);
 }
 
 static void summarise(struct durations *durations, length_vec *lengths)
@@ -32,18 +32,26 @@ static void summarise(struct durations *durations, length_vec *lengths)
 void span_table_build(struct span_table *table, struct selection *selection)
 {
     *table = (struct span_table){0};
-    if (!selection->spans.len)
+    if (!selection->profile->spans.len)
         selection_warn(
             selection,
             "the recording has no spans; mark some with <oprec.h>, or record with --span=FUNCTION");
-    struct map by_name = {0};
+    groups_build(&table->groups, selection, selection->by);
+    struct interner keys = {0};
     VEC(length_vec) lengths = {0};
-    vec_each (span, &selection->spans) {
-        if (!span->shown)
+    vec_each (span, &selection->profile->spans) {
+        if (!selection->shows_span.at[span - selection->profile->spans.at])
             continue;
-        uint32_t id = map_intern(&by_name, (uintptr_t)span->name, (uint32_t)table->rows.len);
+        uint32_t group = groups_find(
+            &table->groups, selection,
+            &(struct profile_context){.process = selection->threads.at[span->thread].process,
+                                      span->run,
+                                      span->thread,
+                                      NO_ID});
+        uint32_t id =
+            intern(&keys, (uint64_t[]){group, (uintptr_t)span->name}, 2 * sizeof(uint64_t));
         if (id == table->rows.len)
-            vec_push(&table->rows, (struct span_row){span->name, .has_waits = true});
+            vec_push(&table->rows, (struct span_row){group, span->name, .has_waits = true});
         vec_extend(&lengths, table->rows.len);
         struct span_row *row = &table->rows.at[id];
         row->has_waits &= selection->runs.at[span->run].has_waits;
@@ -61,10 +69,11 @@ void span_table_build(struct span_table *table, struct selection *selection)
     }
     vec_sort(&table->rows, by_total);
     vec_free(&lengths);
-    map_free(&by_name);
+    interner_free(&keys);
 }
 
 void span_table_free(struct span_table *table)
 {
     vec_free(&table->rows);
+    groups_free(&table->groups);
 }

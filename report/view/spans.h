@@ -1,7 +1,7 @@
 /* How long the spans of each name took. */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/view/groups.h"
 
 /* In ns. A percentile is the shortest length that at least that share does not exceed. */
 struct durations {
@@ -9,6 +9,7 @@ struct durations {
 };
 
 struct span_row {
+    uint32_t group;
     const char *name;
     struct durations durations; /* of the spans that finished */
     uint64_t unfinished;
@@ -17,6 +18,7 @@ struct span_row {
 };
 
 struct span_table {
+    struct groups groups;
     VEC(struct span_row) rows; /* the largest total first */
 };
 

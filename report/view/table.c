@@ -175,8 +175,8 @@ static void add_sorted(struct table *table, struct table_builder *builder)
                            row_figures(judged, builder->selection, builder->options),
                            builder->options->threshold) ||
             (builder->options->inclusive &&
-             !filter_shows(&builder->selection->options->filters,
-                           &builder->selection->functions.at[row.function])))
+             !query_lists(&builder->selection->query,
+                          &builder->selection->functions.at[row.function])))
             continue;
         if (row.parent == NO_ID)
             last_whole = (uint32_t)table->rows.len;

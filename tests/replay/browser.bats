@@ -264,10 +264,7 @@ END
     press Enter
     see '^Callers of queue'
     see '^ +20.5 ms 100.00% .* serve$'
-    see 'no threads that hardly ran'
     press / t i c k Enter
-    see '0 shown'
-    press t Home Enter
     see '^> +64.0 ms .* tick$'
 }
 
@@ -294,7 +291,7 @@ END
     press 5 Down Enter
     see '^ {16}\[parse {13}\]\[queue {13} ?\]\[f.*\]\[rare\]\[p…\]'
     press Down '>' '>' Enter
-    see '^Only .*: span request of 40.0 ms: thread 100/101 server'
+    see '^Only .*: span request of 40.0 ms$'
     see ' 100 holder '
     press 1
     see '^> +20.0 ms +50.00% .* \[lock\]$'

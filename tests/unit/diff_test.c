@@ -30,6 +30,8 @@ static double random_normal(uint64_t *seed)
     return sqrt(-2 * log(u)) * cos(2 * M_PI * v);
 }
 
+static const struct operands everything;
+
 /* `factor` scales f0. Sampling noise is Poisson's, in its normal approximation. */
 static struct loader *simulate(const struct scenario *scenario, double factor, double outlier,
                                uint64_t *seed)
@@ -37,9 +39,9 @@ static struct loader *simulate(const struct scenario *scenario, double factor, d
     double ranks = 0;
     for (int i = 1; i < FUNCTIONS; i++)
         ranks += 1.0 / i;
-    static const struct load_options options = {.filters.time_to = UINT64_MAX, .keep = KEEP_RUN};
-    static const struct operands everything;
-    struct loader *loader = loader_new(&options, &everything, NULL);
+    static const struct load_options options = {.time.to = UINT64_MAX, .keep = KEEP_RUN};
+
+    struct loader *loader = loader_new(&options, &everything);
     struct sink *sink = loader_begin(loader, "simulated");
     for (unsigned run = 0; run < scenario->runs; run++) {
         struct forge forge = {.events = {{"samples", "samples", "samples", EVENT_COUNTED}}};
@@ -72,8 +74,12 @@ static double flagged(const struct scenario *scenario, double factor)
         struct loader *new = simulate(scenario, factor, scenario->outlier, &seed);
         AUTO(diff_free) struct diff diff;
         struct error error;
-        assert_true(diff_build(&diff, loader_profile(old), loader_profile(new),
-                               &(struct view_options){0}, -1, &error));
+        struct query query = QUERY_DEFAULTS;
+        query.operands = &everything;
+        AUTO(selection_free) struct selection before = {0}, after = {0};
+        selection_build(&before, loader_profile(old), &query);
+        selection_build(&after, loader_profile(new), &query);
+        assert_true(diff_build(&diff, &before, &after, &(struct view_options){0}, -1, &error));
         bool hit = factor == 1 && diff.total.significant;
         vec_each (row, &diff.rows)
             hit |= row->significant && (factor == 1 || (strcmp(row->symbol, "f0") == 0 &&

@@ -72,9 +72,10 @@ uses_only() {
     uses_only report libsample
     uses_only report/symbols libsample
     uses_only report/model libsample report/symbols
-    uses_only report/view libsample/{elf,format} report/{model,symbols}
-    uses_only report/out libsample report/{model,symbols,view}
-    uses_only report/tui libsample report/{model,out,symbols,view}
+    uses_only report/query libsample/{format,runtime} report/{model,symbols}
+    uses_only report/view libsample/{elf,format} report/{model,query,symbols}
+    uses_only report/out libsample report/{model,query,symbols,view}
+    uses_only report/tui libsample report/{model,out,query,symbols,view}
 }
 
 @test "the tree has the folders of the design, and no others" {
@@ -84,7 +85,7 @@ uses_only() {
     same <(tracked events) - <<<"list names open spec"
     same <(tracked libsample) - <<<"base catalog cfi elf format import kernel perf proc runtime stream unwind"
     same <(tracked record) - <<<"cli count output pipeline source target"
-    same <(tracked report) - <<<"cli model out symbols tui view"
+    same <(tracked report) - <<<"cli model out query symbols tui view"
 }
 
 @test "a struct tag means one thing in the whole product" {

@@ -124,15 +124,15 @@ TEST(merging_keeps_one_row_for_each_distinct_stack)
     struct load_options options = LOAD_DEFAULTS;
     for (unsigned i = 0; i < 100; i++)
         vec_push(&operands.inputs, must_asprintf("%u.data", i));
-    struct loader *loader = loader_new(&options, &operands, NULL);
+    struct loader *loader = loader_new(&options, &operands);
     struct error error;
     assert_true(loader_read(loader, &error));
-    const struct selection *profile = loader_profile(loader);
+    const struct profile *profile = loader_profile(loader);
     /* Two builds, each with three frames, of which two have samples. */
     assert_int_equal(profile->images.len, 2);
     assert_int_equal(profile->frames.len, 6);
     assert_int_equal(profile->stacks.len, 6);
-    assert_int_equal(profile->cells.len, 4);
+    assert_int_equal(profile->sums.len, 4);
     assert_int_equal(profile->functions.len, 3);
     loader_free(loader);
 }

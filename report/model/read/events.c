@@ -36,7 +36,7 @@ static struct event_name split_name(struct loader *loader, const char *name)
 /* By what was sampled or what was asked for, with or without counts and modifiers. */
 static bool is_wanted(struct loader *loader, const struct record_event *event, const char *plain)
 {
-    struct spec *specs = loader->specs.of;
+    struct spec *specs = loader->profile.specs.of;
     bool by_name = spec_passes_name(&specs[SPEC_EVENT], event->name, true);
     const char *spellings[] = {event->name, event->requested, plain};
     for (size_t i = 0; !by_name && i < COUNT_OF(spellings); i++) {
@@ -72,8 +72,8 @@ static uint32_t find_event(struct loader *loader, uint64_t key[4], uint32_t core
 static uint32_t merge_event(struct loader *loader, const struct record_event *event,
                             struct event_name split)
 {
-    struct selection *profile = &loader->profile;
-    bool any_mask = loader->options->merge_masks && event->unit_mask;
+    struct profile *profile = &loader->profile;
+    bool any_mask = loader->profile.options->merge_masks && event->unit_mask;
     uint32_t name = any_mask ? intern(&loader->strings, event->name, strcspn(event->name, ":"))
                     : profile->keep & JOIN_CORES ? split.plain
                                                  : intern_string(&loader->strings, event->name);
@@ -91,11 +91,11 @@ static uint32_t merge_event(struct loader *loader, const struct record_event *ev
     }
     struct profile_event *merged = &profile->events.at[id];
     if ((merged->is.flags ^ event->flags) & EVENT_STACKS)
-        warnings_note(loader, "only some of the runs have call stacks, so callers miss the time of "
-                              "the others; record all with -g, or pick runs with run:");
+        loader_note(loader, "only some of the runs have call stacks, so callers miss the time of "
+                            "the others; record all with -g, or pick runs with run:");
     if (profile->keep & JOIN_MODES &&
         (merged->is.flags ^ event->flags) & (EVENT_USER | EVENT_KERNEL))
-        warnings_note(
+        loader_note(
             loader,
             "%s and %s are added up, though only one of them has %s time; pick runs with run:",
             merged->is.name, event->name,
@@ -121,26 +121,28 @@ static void add_wall(struct loader *loader, bool by_default)
     struct part_event *clock = NULL;
     vec_each (event, &part->events)
         clock = !clock && event->is_clock ? event : clock;
-    if (!clock || part->off_cpu == NO_ID || part->wall != NO_ID)
+    if (!clock || part->off_cpu == NO_ID || clock->in_wall)
         return;
-    struct selection *profile = &loader->profile;
-    struct spec *spec = &loader->specs.of[SPEC_EVENT];
+    struct profile *profile = &loader->profile;
+    struct spec *spec = &loader->profile.specs.of[SPEC_EVENT];
     bool asked = spec_given(spec) && spec_passes_name(spec, "wall", true);
     if (!asked && !by_default && !(profile->keep & ONLY_WALL) &&
         (spec_given(spec) || !(profile->keep & KEEP_WALL)))
         return;
 
     struct record_event wall = {"wall", "wall", "ns", EVENT_USER | EVENT_KERNEL | EVENT_STACKS};
-    part->wall = merge_event(loader, &wall, split_name(loader, wall.name));
-    profile->events.at[part->wall].is_wall = clock->in_wall = true;
-    const uint32_t parts[] = {clock->id, part->events.at[part->off_cpu].id};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (parts[i] != NO_ID)
-            profile->events.at[parts[i]].in_wall = true;
+    profile->wall = merge_event(loader, &wall, split_name(loader, wall.name));
+    profile->events.at[profile->wall].is_wall = true;
+    struct part_event *parts[] = {clock, &part->events.at[part->off_cpu]};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        parts[i]->in_wall = true;
+        if (parts[i]->id != NO_ID)
+            profile->events.at[parts[i]->id].in_wall = true;
+    }
     profile->keep = (profile->keep & ~(unsigned)KEEP_LEAVES) | KEEP_THREAD | KEEP_PROCESS;
-    loader->waits.by_default |= by_default;
+    profile->wall_by_default |= by_default;
     waits_prepare(loader);
-    add_to_run(&profile->runs.at[part->run], part->wall);
+    add_to_run(&profile->runs.at[part->run], profile->wall);
 }
 
 void events_put(struct loader *loader, const struct record_event *record)
@@ -158,7 +160,7 @@ void events_put(struct loader *loader, const struct record_event *record)
     struct event_name split = split_name(loader, event.name);
     unsigned keep = loader->profile.keep;
     bool wall_by_default = strcmp(pairs_get(&run->meta, "default-event"), "wall") == 0 &&
-                           !spec_given(&loader->specs.of[SPEC_EVENT]);
+                           !spec_given(&loader->profile.specs.of[SPEC_EVENT]);
     bool is_clock = strcmp(interned(&loader->strings, split.measure), "cpu-clock") == 0,
          is_off_cpu = strcmp(event.name, "off-cpu") == 0;
     bool replaced =
@@ -171,17 +173,17 @@ void events_put(struct loader *loader, const struct record_event *record)
     run->has_waits |= is_off_cpu;
     if (is_off_cpu)
         loader->part.off_cpu = (uint32_t)loader->part.events.len;
-    if (is_off_cpu && wanted && keep & WAITS_BY_CALLER)
-        loader->profile.keep &= ~(unsigned)KEEP_LEAVES;
+    if (is_off_cpu && wanted)
+        waits_prepare(loader);
     bool is_cycles = strcmp(event.unit, "cycles") == 0;
     vec_push(&loader->part.events,
              (struct part_event){id, event.flags, false, is_clock, is_cycles, name, split.core});
     if (wanted)
         add_to_run(run, id);
-    if (wanted && loader->options->latency && !is_clock && !is_cycles && !is_off_cpu)
-        warnings_note(loader,
-                      "--latency leaves %s as it is; it needs a recording of cycles or cpu-clock",
-                      event.name);
+    if (wanted && keep & KEEP_RUNNING && !is_clock && !is_cycles && !is_off_cpu)
+        loader_note(loader,
+                    "--latency leaves %s as it is; it needs a recording of cycles or cpu-clock",
+                    event.name);
     if (run->selected)
         add_wall(loader, wall_by_default);
 }

@@ -12,11 +12,11 @@ void hardware_add_branch(struct loader *loader, struct profile_branch branch)
     struct hardware *hardware = &loader->hardware;
     const uint32_t key[] = {branch.from, branch.to, branch.next, branch.context};
     uint32_t id = intern(&hardware->branch_keys, key, sizeof key);
-    if (id == hardware->branches.len) {
-        vec_push(&hardware->branches, branch);
+    if (id == loader->profile.branches.len) {
+        vec_push(&loader->profile.branches, branch);
         return;
     }
-    struct profile_branch *sum = &hardware->branches.at[id];
+    struct profile_branch *sum = &loader->profile.branches.at[id];
     sum->count = sum_of(sum->count, branch.count);
     sum->mispredicted = sum_of(sum->mispredicted, branch.mispredicted);
     sum->predicted = sum_of(sum->predicted, branch.predicted);
@@ -73,8 +73,8 @@ void hardware_end_part(struct loader *loader)
         const uint64_t named[] = {map_pair(access.cell, access.image), (uintptr_t)access.name,
                                   access.level};
         uint32_t id = intern(&hardware->access_keys, named, sizeof named);
-        vec_extend(&hardware->accesses, (size_t)id + 1);
-        add_access(&hardware->accesses.at[id], &access);
+        vec_extend(&loader->profile.accesses, (size_t)id + 1);
+        add_access(&loader->profile.accesses.at[id], &access);
     }
     interner_free(&hardware->part_keys);
     map_free(&hardware->regions);
@@ -88,8 +88,6 @@ void hardware_free(struct hardware *hardware)
     interner_free(&hardware->access_keys);
     interner_free(&hardware->part_keys);
     map_free(&hardware->regions);
-    vec_free(&hardware->branches);
-    vec_free(&hardware->accesses);
     vec_free(&hardware->of_part);
     vec_free(&hardware->region_list);
 }

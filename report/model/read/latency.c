@@ -1,4 +1,4 @@
-/* --latency: divides each sample's weight by the number of threads that were running at its time.
+/* Finds how many threads were running at the time of each sample, for --latency to divide by.
  *
  * A running thread is sampled once a period. So those that were running are the ones with a sample
  * within half a period of this one, and each of them is on a CPU of its own. */
@@ -29,7 +29,7 @@ static bool is_first_on_cpu(struct loader *loader, const struct record_sample *s
     return first;
 }
 
-static uint64_t count_running(struct loader *loader, size_t index)
+static uint32_t count_running(struct loader *loader, size_t index)
 {
     const struct record_sample *held = loader->latency.held.at;
     uint64_t period = held[index].weight /
@@ -40,7 +40,7 @@ static uint64_t count_running(struct loader *loader, size_t index)
            held[index].time - held[first - 1].time <= reach)
         first--;
     loader->latency.turn++;
-    uint64_t running = 0;
+    uint32_t running = 0;
     for (size_t i = first; i < loader->latency.held.len && i <= index + MOST_NEIGHBOURS &&
                            held[i].time <= sum_of(held[index].time, reach);
          i++)
@@ -56,11 +56,8 @@ static void release(struct loader *loader, size_t spare)
     if (end > latency->done)
         qsort(latency->held.at + latency->done, latency->held.len - latency->done,
               sizeof *latency->held.at, by_time);
-    for (size_t i = latency->done; i < end; i++) {
-        struct record_sample sample = latency->held.at[i];
-        sample.weight /= count_running(loader, i);
-        samples_put(loader, &sample);
-    }
+    for (size_t i = latency->done; i < end; i++)
+        samples_put(loader, &latency->held.at[i], count_running(loader, i));
     if (spare)
         memmove(latency->held.at, latency->held.at + end - spare,
                 2 * spare * sizeof *latency->held.at);
@@ -72,7 +69,7 @@ void latency_put(struct loader *loader, const struct record_sample *sample)
 {
     const struct part_event *event = &loader->part.events.at[sample->event];
     if (!event->is_clock && !event->is_cycles) {
-        samples_put(loader, sample);
+        samples_put(loader, sample, 1);
         return;
     }
     vec_push(&loader->latency.held, *sample);

@@ -1,6 +1,8 @@
 /* The records that describe a run: its parts, metadata and ending. */
 #include "report/model/state.h"
 
+#include "libsample/base/clock.h"
+
 enum {
     PAIRS_MAX = 1024 /* of a run; further keys are ignored */
 };
@@ -13,7 +15,7 @@ static struct profile_run *current_run(struct loader *loader)
 static void select_run(struct loader *loader)
 {
     struct profile_run *run = current_run(loader);
-    struct spec *specs = loader->specs.of;
+    struct spec *specs = loader->profile.specs.of;
     const char *host = pairs_get(&run->meta, "host");
     bool by_number = spec_passes_number(&specs[SPEC_RUN], loader->part.run + 1);
     bool by_host = spec_passes_name(&specs[SPEC_HOST], host, true);
@@ -26,18 +28,15 @@ static void select_run(struct loader *loader)
 
 static void begin_part(struct loader *loader, const struct record_run *record)
 {
-    latency_flush(loader);
-    samples_flush(loader);
-    hardware_end_part(loader);
-    part_free(&loader->part);
+    loader_end_part(loader);
     uint64_t key[] = {record->id, record->part};
     size_t known = loader->part_keys.items.len;
     if (record->id && intern(&loader->part_keys, key, sizeof key) < known) {
         const char *first = loader->profile.runs.at[map_get(&loader->runs_by_id, record->id)].input;
-        warnings_note(loader,
-                      "%s repeats a run that was read already, beginning in %s, and it is counted "
-                      "once; leave out the copy",
-                      loader->input, first);
+        loader_note(loader,
+                    "%s repeats a run that was read already, beginning in %s, and it is counted "
+                    "once; leave out the copy",
+                    loader->input, first);
         return;
     }
 
@@ -54,6 +53,8 @@ static void begin_part(struct loader *loader, const struct record_run *record)
     struct profile_run *run = current_run(loader);
     if (record->from < run->from)
         run->from = record->from;
+    if (loader->profile.keep & KEEP_SECONDS)
+        loader->profile.timed.phase = run->started % NS_PER_S;
     select_run(loader);
 }
 
@@ -73,8 +74,8 @@ static void set_pair(struct loader *loader, pair_vec *pairs, const struct record
 /* oprec -t and -c make that split the default. */
 static void adopt_separation(struct loader *loader, const char *what)
 {
-    unsigned merged = loader->options->merged;
-    if (loader->options->by || loader->profile.processes.len)
+    unsigned merged = loader->profile.options->merged;
+    if (loader->profile.processes.len)
         return;
     if (strstr(what, "thread") && !(merged & BY_THREAD)) {
         loader->profile.by |= BY_THREAD;
@@ -124,7 +125,7 @@ void runs_put(struct loader *loader, const struct record *record)
         break;
     case RECORD_WARNING:
         if (current_run(loader)->selected)
-            warnings_note(loader, "%s", record->warning.text);
+            loader_note(loader, "%s", record->warning.text);
         break;
     case RECORD_END:
         end_part(loader, &record->end);

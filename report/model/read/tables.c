@@ -18,7 +18,7 @@ void part_free(struct part *part)
     vec_free(&part->stacks);
     map_free(&part->seen);
     map_free(&part->names);
-    *part = (struct part){.run = NO_ID, .off_cpu = NO_ID, .wall = NO_ID};
+    *part = (struct part){.run = NO_ID, .off_cpu = NO_ID};
 }
 
 /* Where this build of the kernel or a module was first seen to be loaded. */
@@ -35,7 +35,7 @@ static uint64_t common_base(struct loader *loader, const struct record_image *im
 
 static struct part_image enter_image(struct loader *loader, const struct record_image *record)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     struct record_image image = *record;
     image.base = common_base(loader, record);
     /* Imported names are renumbered as they come, so all parts can share their image. */
@@ -60,7 +60,7 @@ static struct part_image enter_image(struct loader *loader, const struct record_
 
 uint32_t tables_marker(struct loader *loader, const char *name)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     uint32_t image = enter_image(loader, &(struct record_image){IMAGE_NAMES, "[off-cpu]"}).id;
     uint64_t offset = intern_string(&loader->strings, name);
     symbols_add_stored(profile->symbols, image,
@@ -83,7 +83,7 @@ static uint32_t intern_task(struct part *part, struct interner *keys, uint32_t t
 
 static void add_process(struct loader *loader, const struct record_process *record)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     struct part *part = &loader->part;
     bool distinct = profile->keep & KEEP_PROCESS;
     uint32_t name = intern_string(&loader->strings, record->name);
@@ -125,7 +125,7 @@ static void rename_thread(struct loader *loader, const struct record_rename *rec
 
 static void add_thread(struct loader *loader, const struct record_thread *record)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     struct part *part = &loader->part;
     uint32_t id = NO_ID;
     if (profile->keep & KEEP_THREAD) {
@@ -176,16 +176,6 @@ static void add_stack(struct part *part, const struct record_stack *record, bool
     vec_push(&part->stacks, choose_frames(part, stack, native));
 }
 
-uint32_t tables_stack(struct loader *loader, uint32_t parent, uint32_t frame)
-{
-    uint32_t fresh = (uint32_t)loader->profile.stacks.len;
-    uint32_t id = parent == NO_ID ? dense_map_intern(&loader->roots, frame, 0, fresh)
-                                  : dense_map_intern(&loader->callees, parent, frame, fresh);
-    if (id == fresh)
-        vec_push(&loader->profile.stacks, (struct record_stack){parent, frame});
-    return id;
-}
-
 static void add_symbol(struct loader *loader, struct record_symbol symbol)
 {
     const struct part_image *image = &loader->part.images.at[symbol.image];
@@ -217,7 +207,7 @@ static void add_code(struct loader *loader, struct record_code code)
 
 void tables_put(struct loader *loader, const struct record *record)
 {
-    struct selection *profile = &loader->profile;
+    struct profile *profile = &loader->profile;
     struct part *part = &loader->part;
     switch (record->type) {
     case RECORD_IMAGE:
@@ -234,7 +224,7 @@ void tables_put(struct loader *loader, const struct record *record)
                  (struct part_frame){NO_ID, record->frame.image, record->frame.offset});
         break;
     case RECORD_STACK:
-        add_stack(part, &record->stack, loader->options->native);
+        add_stack(part, &record->stack, loader->profile.options->native);
         break;
     case RECORD_COMMAND:
         if (profile->keep & KEEP_PROCESS && *record->command.line)

@@ -88,7 +88,7 @@ void rows_of_waits(const struct report *report, struct row_sink *sink)
 {
     const struct selection *selection = report->selection;
     AUTO(wait_table_free) struct wait_table table;
-    wait_table_build(&table, selection, report->timed);
+    wait_table_build(&table, selection, false);
     vec_each (row, &table.rows) {
         if (is_small(report, row->durations.total,
                      row->idle ? table.idle_total : table.total - table.idle_total))

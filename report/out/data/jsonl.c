@@ -5,7 +5,6 @@
 #include "libsample/base/intern.h"
 #include "libsample/base/text.h"
 #include "report/view/calltree.h"
-#include "report/view/timeline.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -13,7 +12,7 @@
 /* What tells rows apart. Cells differ in more, such as addresses: the database would take two
  * rows with one key for one row loaded twice. Names are numbers in the exporter's `names`. */
 struct jsonl_key {
-    uint64_t time;
+    uint64_t time; /* seconds since 1970 */
     uint32_t run, part, event;
     uint32_t process, image;
     uint32_t stack; /* a node of `tree` */
@@ -48,25 +47,41 @@ static uint32_t label_of(struct stack_placer *placer, uint32_t function)
     return *name - 1;
 }
 
-static void sum_rows(struct jsonl_writer *exporter, const struct timeline *timeline)
+enum {
+    MOST_SECONDS = 86400 /* of one wait; the last gets all that is left */
+};
+
+static void add_to_row(struct jsonl_writer *exporter, const struct jsonl_key *key,
+                       struct amount amount)
+{
+    uint32_t row = intern(&exporter->keys, key, sizeof *key);
+    vec_extend(&exporter->amounts, (size_t)row + 1);
+    amount_add(&exporter->amounts.at[row], amount);
+}
+
+/* A wait gives each second that it reaches its part, and counts as a sample in the first. */
+static void add_entry(struct jsonl_writer *exporter, const struct timed *entry)
 {
     const struct selection *selection = exporter->selection;
-    uint32_t root = calltree_root(&exporter->tree, 0);
-    vec_each (slice, &timeline->slices) {
-        if (selection->cell_of.at[slice->sum] == NO_ID)
-            continue;
-        const struct profile_cell *cell = &selection->cells.at[selection->cell_of.at[slice->sum]];
-        const struct profile_context *context = &selection->contexts.at[cell->context];
-        const char *image =
-            selection->images.at[selection_leaf(selection, cell->stack)->image].is.path;
-        struct jsonl_key key = {slice->time, context->run, context->part, context->event};
-        key.process = name_id(exporter, selection->processes.at[context->process].name);
-        key.image = name_id(exporter, image);
-        key.stack = calltree_place(&exporter->tree, &exporter->placer, root, cell->stack);
-        uint32_t row = intern(&exporter->keys, &key, sizeof key);
-        vec_extend(&exporter->amounts, (size_t)row + 1);
-        amount_add(&exporter->amounts.at[row], slice->amount);
+    const struct profile_cell *cell = &selection->cells.at[entry->sum];
+    const struct profile_context *context = &selection->contexts.at[cell->context];
+    const char *image = selection->images.at[selection_leaf(selection, cell->stack)->image].is.path;
+    uint64_t time = selection->runs.at[context->run].started + entry->time;
+    struct jsonl_key key = {time / NS_PER_S, context->run, context->part, context->event};
+    key.process = name_id(exporter, selection->processes.at[context->process].name);
+    key.image = name_id(exporter, image);
+    key.stack = calltree_place(&exporter->tree, &exporter->placer,
+                               calltree_root(&exporter->tree, 0), cell->stack);
+    struct amount left = entry->amount;
+    uint64_t room = NS_PER_S - time % NS_PER_S;
+    for (int seconds = 1; entry->length > room && left.weight > room && seconds < MOST_SECONDS;
+         seconds++) {
+        add_to_row(exporter, &key, (struct amount){left.samples, room});
+        left = (struct amount){0, left.weight - room};
+        room = NS_PER_S;
+        key.time++;
     }
+    add_to_row(exporter, &key, left);
 }
 
 static int by_text(const void *a, const void *b)
@@ -101,7 +116,7 @@ static json_t *row_json(const struct jsonl_writer *exporter, const struct jsonl_
     const struct profile_run *run = &exporter->selection->runs.at[key->run];
     const struct record_event *event = &exporter->selection->events.at[key->event].is;
     json_t *row = json_object();
-    json_object_set_new(row, "time", rows_count(key->time / NS_PER_S));
+    json_object_set_new(row, "time", rows_count(key->time));
     json_object_set_new(row, "host", rows_text(pairs_get(&run->meta, "host")));
     json_object_set_new(row, "labels", labels_json(&run->labels));
     json_object_set_new(row, "run", json_sprintf("%016" PRIx64, run->id));
@@ -122,7 +137,8 @@ bool jsonl_write(const struct report *report, struct error *error)
     const struct selection *selection = report->selection;
     AUTO_FREE uint32_t *name_of = must_calloc(selection->functions.len + 1, sizeof *name_of);
     struct jsonl_writer exporter = {selection, {selection, label_of}, name_of};
-    sum_rows(&exporter, timeline_of(report->timed));
+    vec_each (entry, &selection->timed)
+        add_entry(&exporter, entry);
     for (uint32_t i = 0; i < exporter.amounts.len && !ferror(out); i++) {
         json_t *row =
             row_json(&exporter, (const void *)interned(&exporter.keys, i), exporter.amounts.at[i]);

@@ -115,11 +115,11 @@ static Pprof__Measure emit_event(struct pprof_writer *exporter, const struct rec
 
 static void set_times(const struct pprof_writer *exporter, Pprof__Profile *summary)
 {
-    const struct filters *filters = &exporter->selection->options->filters;
+    struct time_range time = exporter->selection->query.time;
     uint64_t first = UINT64_MAX, last = 0;
     vec_each (run, &exporter->selection->runs) {
-        uint64_t from = run->from > filters->time_from ? run->from : filters->time_from;
-        uint64_t to = run->to < filters->time_to ? run->to : filters->time_to;
+        uint64_t from = run->from > time.from ? run->from : time.from;
+        uint64_t to = run->to < time.to ? run->to : time.to;
         if (!run->selected || !run->started || from > to)
             continue;
         first = run->started + from < first ? run->started + from : first;
@@ -175,7 +175,7 @@ bool pprof_write(const struct report *report, struct error *error)
 {
     struct selection *selection = report->selection;
     struct pprof_tables *tables =
-        pprof_begin(fileno(report->out), selection, report->selection->options->roll_up);
+        pprof_begin(fileno(report->out), selection, report->selection->profile->options->roll_up);
     if (!tables)
         return error_errno(error, "cannot write the pprof output");
     struct pprof_writer exporter = {selection, tables};

@@ -91,7 +91,7 @@ static uint32_t first_line(struct selection *selection, const struct profile_fun
 {
     if (!*file || !function->size)
         return 0;
-    struct source_line entry = selection_function_start(selection, function);
+    struct source_line entry = profile_function_start(selection->profile, function);
     return strcmp(entry.file, file) == 0 ? entry.declared ?: entry.line : 0;
 }
 

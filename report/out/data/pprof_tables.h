@@ -4,7 +4,7 @@
  * of its own when it is first needed, and none is held. */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 
 struct Pprof__Profile;
 struct pprof_tables;

@@ -80,11 +80,11 @@ static void set_function(json_t *object, const struct emitter *emitter, const st
     set(object, "symbol", rows_text(function->name));
     set(object, "image",
         rows_text(row->image == NO_ID ? "" : selection->images.at[row->image].is.path));
-    if (report->selection->options->inlines)
+    if (report->selection->query.inlines)
         set(object, "inlined", json_boolean(function->inlined));
     if (report->print->show_address || report->view->level == LEVEL_ADDRESS)
         set(object, "address", json_sprintf("0x%" PRIx64, place.address));
-    if (report->selection->options->debug_info || report->view->level == LEVEL_LINE) {
+    if (report->selection->profile->options->debug_info || report->view->level == LEVEL_LINE) {
         set(object, "file", rows_text(place.file));
         set(object, "line", rows_count(place.line));
     }

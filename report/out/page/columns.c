@@ -35,15 +35,20 @@ static void add_side(struct cell_columns *columns, const struct payload *payload
     }
 }
 
+static int by_time(const void *left, const void *right)
+{
+    const struct timed *a = left, *b = right;
+    return COMPARE(a->time, b->time) ?: COMPARE(a->sum, b->sum);
+}
+
 static void add_samples(struct cell_columns *columns, const struct payload *payload,
                         const uint32_t *number)
 {
     const struct selection *selection = payload->report->selection;
     uint64_t time = 0;
-    vec_each (sample, &payload->samples->all) {
-        uint32_t id = selection->cell_of.at[sample->sum];
-        if (id == NO_ID)
-            continue;
+    vec_sort(&selection->timed, by_time);
+    vec_each (sample, &selection->timed) {
+        uint32_t id = sample->sum;
         const struct profile_cell *cell = &selection->cells.at[id];
         const struct profile_context *context = &selection->contexts.at[cell->context];
         add_cell(columns, (uint64_t[]){false, context->event, context->thread, sample->time - time,

@@ -64,10 +64,10 @@ static json_t *names_json(const struct flame *flame)
 /* How the page opens. */
 static json_t *switches_json(const struct report *report)
 {
-    const struct load_options *options = report->selection->options;
+    const struct query *query = &report->selection->query;
     return json_pack("{sI sb sb sb sb}", "event",
                      (json_int_t)(report->diff ? 0 : report->selection->main_event), "inlines",
-                     options->inlines, "mine", options->filters.mine && !report->diff, "inverted",
+                     query->inlines, "mine", query->mine && !report->diff, "inverted",
                      report->view->invert, "inclusive", report->view->inclusive);
 }
 
@@ -178,7 +178,7 @@ char *payload_description(const struct payload *payload)
 
     AUTO_FREE char *title = picture_title(report);
     json_t *all = json_pack("{so so sf}", "title", json_text(title), "images", images, "stepNs",
-                            payload->samples ? (double)payload->samples->step_ns : 0.0);
+                            (double)report->selection->profile->timed.step_ns);
     json_object_set_new(all, "switches", switches_json(report));
     json_object_set_new(all, "names", names_json(&payload->flame));
     json_object_set_new(all, "facts", facts_json(report));

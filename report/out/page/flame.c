@@ -101,7 +101,7 @@ static uint32_t top_node(struct flame_builder *builder, const struct flame_side 
 
 static uint32_t frame_flags(const struct selection *selection, uint32_t stack)
 {
-    if (!(selection->keep & KEEP_FOREIGN))
+    if (!(selection->query.mode & MODE_ALL_FRAMES))
         return 0;
     const struct profile_frame *frame = selection_leaf(selection, stack);
     uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0,

@@ -27,8 +27,7 @@ static void write_json(FILE *out, const char *json)
 static void write_page(const struct report *report, const struct diff *self_diff)
 {
     FILE *out = report->out;
-    struct payload payload = {report, self_diff,
-                              report->timed ? page_samples_finish(report->timed) : NULL};
+    struct payload payload = {report, self_diff};
     flame_build(&payload.flame, report, 0);
     calltree_link(&payload.flame.tree, NULL);
     excerpts_build(&payload.excerpts, &payload.flame, report);

@@ -41,7 +41,7 @@ static json_t *waits_json(const struct payload *payload)
 {
     const struct report *report = payload->report;
     AUTO(wait_table_free) struct wait_table table;
-    wait_table_build(&table, report->selection, payload->samples->waits);
+    wait_table_build(&table, report->selection, false);
     bool wakers = waits_have_wakers(report->selection);
     json_t *rows = json_array();
     vec_each (row, &table.rows)
@@ -69,7 +69,7 @@ static json_t *idle_threads_json(const struct selection *selection)
 static json_t *span_rows_json(struct selection *selection)
 {
     AUTO(span_table_free) struct span_table table = {0};
-    if (selection->spans.len)
+    if (selection->profile->spans.len)
         span_table_build(&table, selection);
     json_t *rows = json_array();
     vec_each (row, &table.rows)
@@ -88,8 +88,9 @@ static int longest_first(const void *left, const void *right)
 static void add_spans(json_t *all, const struct selection *selection)
 {
     VEC(struct profile_span) shown = {0};
-    vec_each (span, &selection->spans) {
-        if (span->shown && span->length && span->thread != NO_ID)
+    vec_each (span, &selection->profile->spans) {
+        if (selection->shows_span.at[span - selection->profile->spans.at] && span->length &&
+            span->thread != NO_ID)
             vec_push(&shown, *span);
     }
     vec_sort(&shown, longest_first);
@@ -114,7 +115,7 @@ static void add_spans(json_t *all, const struct selection *selection)
 void payload_add_latency(const struct payload *payload, json_t *all)
 {
     struct selection *selection = payload->report->selection;
-    json_object_set_new(all, "waits", payload->samples ? waits_json(payload) : json_array());
+    json_object_set_new(all, "waits", waits_json(payload));
     json_object_set_new(all, "idleThreads", idle_threads_json(selection));
     json_object_set_new(all, "spanRows", span_rows_json(selection));
     add_spans(all, selection);

@@ -4,7 +4,7 @@ libreport_a_SOURCES += \
 	%D%/columns.c %D%/description.c %D%/payload.h \
 	%D%/excerpts.c %D%/excerpts.h \
 	%D%/flame.c %D%/flame.h \
-	%D%/samples.c %D%/samples.h %D%/latency.c \
+	%D%/latency.c \
 	%D%/html.c %D%/svg.c %D%/heading.c
 nodist_libreport_a_SOURCES += %D%/template.c
 

@@ -4,14 +4,12 @@
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
 #include "report/out/page/excerpts.h"
-#include "report/out/page/samples.h"
 
 struct json_t;
 
 struct payload {
     const struct report *report; /* its diff is the inclusive one, where there are stacks */
     const struct diff *self_diff;
-    const struct page_samples *samples; /* NULL in a diff */
     struct flame flame;
     struct excerpts excerpts;
     struct interner images; /* paths, numbered as the page numbers them */

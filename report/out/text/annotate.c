@@ -39,18 +39,18 @@ static bool is_chosen(const struct annotation *annotation, const struct listing 
     const struct report *report = annotation->report;
     const struct selection *selection = annotation->selection;
     const struct profile_function *function = &selection->functions.at[listing->function];
-    if (!filter_shows(&selection->options->filters, function))
+    if (!query_lists(&selection->query, function))
         return false;
     /* The callers at the roots of all stacks have the largest totals, and seldom any source. */
-    if (report->view->inclusive && !selection->options->filters.include_symbols.len &&
+    if (report->view->inclusive && !selection->query.include_symbols.len &&
         !report->annotate->assembly &&
         !sources_chain(selection->sources, listing->image, listing->hits.at[0].offset).len &&
         !table_reaches(selection, report->view, listing->amounts, HOTTEST_PERCENT))
         return false;
     double threshold = report->view->threshold;
     if (threshold < 0) {
-        if (report->selection->options->filters.include_symbols.len ||
-            report->annotate->output_dir || !annotation->chosen.len)
+        if (report->selection->query.include_symbols.len || report->annotate->output_dir ||
+            !annotation->chosen.len)
             return true;
         if (annotation->chosen.len == HOTTEST_COUNT)
             return false;

@@ -141,9 +141,10 @@ struct columns columns_new(const struct report *report, const struct groups *gro
         columns.count = width > columns.count ? width : columns.count;
     }
     columns.address = report->print->show_address || report->view->level == LEVEL_ADDRESS ? 9 : 0;
-    columns.location = report->selection->options->debug_info || report->view->level == LEVEL_LINE
-                           ? (report->print->width ? TITLE_WIDTH : LOCATION_WIDTH)
-                           : 0;
+    columns.location =
+        report->selection->profile->options->debug_info || report->view->level == LEVEL_LINE
+            ? (report->print->width ? TITLE_WIDTH : LOCATION_WIDTH)
+            : 0;
     columns.image = columns.application = report->print->width ? TITLE_WIDTH : NAME_WIDTH;
     columns.group = groups->by ? COUNT_WIDTH : 0;
     return columns;

@@ -151,7 +151,7 @@ static bool is_mostly_inlined(struct selection *selection, uint32_t function)
 static void suggest_inline(const struct report *report, const struct table *table)
 {
     struct selection *selection = report->selection;
-    if (selection->keep & KEEP_INLINES || selection->hides)
+    if (selection->query.inlines || selection->hides)
         return;
     vec_each (row, &table->rows) {
         const struct profile_function *function = &selection->functions.at[row->function];

@@ -64,7 +64,7 @@ void text_waits(const struct report *report)
 {
     FILE *out = report->out;
     AUTO(wait_table_free) struct wait_table table;
-    wait_table_build(&table, report->selection, report->timed);
+    wait_table_build(&table, report->selection, false);
     double threshold = report->view->threshold < 0 ? USUAL_THRESHOLD : report->view->threshold;
     bool has_wakers = waits_have_wakers(report->selection), in_idle = false, lacks_wakers = false;
     int used = print_duration_titles(out);

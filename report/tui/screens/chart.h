@@ -1,7 +1,7 @@
 /* A stretch of time laid over the columns of the terminal, and a thread's stacks along it. */
 #pragma once
 
-#include "report/tui/lanes.h"
+#include "report/query/lanes.h"
 
 struct time_window {
     uint64_t from, length; /* ns */

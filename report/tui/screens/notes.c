@@ -71,7 +71,7 @@ static void build_details(struct browser *browser, struct screen *screen)
 
 static void build_warnings(struct browser *browser, struct screen *screen)
 {
-    const struct selection *all = browser->subset.all;
+    const struct selection *all = &browser->all;
     string_vec *paragraphs = &state_of(screen)->paragraphs;
     destroy(screen);
     vec_push(paragraphs, must_strdup(all->warnings.len ? "#Warnings" : "#No warnings"));

@@ -30,7 +30,7 @@ static void destroy(struct screen *screen)
 static void add_tasks(struct tasks_state *state, const struct browser *browser, unsigned by,
                       const struct amount *of_contexts)
 {
-    const struct selection *all = browser->subset.all;
+    const struct selection *all = &browser->all;
     AUTO(groups_free) struct groups groups;
     groups_build(&groups, all, by);
     AUTO_FREE struct amount *amounts = must_calloc(groups.all.len, sizeof *amounts);
@@ -64,12 +64,12 @@ static int compare_tasks(const void *left, const void *right)
 static void build(struct browser *browser, struct screen *screen)
 {
     struct tasks_state *state = state_of(screen);
-    const struct selection *all = browser->subset.all;
+    const struct selection *all = &browser->all;
     destroy(screen);
     state->whole = (struct amount){0};
     AUTO_FREE struct amount *of_contexts = must_calloc(all->contexts.len, sizeof *of_contexts);
     vec_each (cell, &all->cells) {
-        if (all->contexts.at[cell->context].event == browser->choice.event) {
+        if (all->contexts.at[cell->context].event == browser->query.event) {
             amount_add(&of_contexts[cell->context], cell->amount);
             amount_add(&state->whole, cell->amount);
         }
@@ -89,7 +89,7 @@ static void build(struct browser *browser, struct screen *screen)
     }
     list->pinned &= !screen->searched;
     if (!screen->opened)
-        list_go_to_key(list, map_pair(browser->choice.process, browser->choice.thread));
+        list_go_to_key(list, map_pair(browser->query.process, browser->query.thread));
     list_restore(list);
     snprintf(screen->found, sizeof screen->found, "%zu shown", list->rows.len);
 }
@@ -116,11 +116,8 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     if (key != PRESSED_ENTER || !screen->list.rows.len)
         return false;
     const struct task_row *task = &state_of(screen)->tasks.at[list_item(&screen->list)];
-    if (browser->choice.span != NO_ID)
-        choice_drop_time(&browser->choice);
-    browser->choice.with_idle = task->process == NO_ID;
-    browser->choice.process = task->process;
-    browser->choice.thread = task->thread;
+    browser->query.process = task->process;
+    browser->query.thread = task->thread;
     browser->stale = true;
     browser_back(browser);
     return true;

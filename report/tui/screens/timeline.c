@@ -5,6 +5,8 @@
 #include "report/tui/screens/boxes.h"
 #include "report/tui/screens/chart.h"
 
+#include <sys/param.h>
+
 enum {
     LEAST_COLUMN_NS = 1000, /* a recording keeps no finer times */
     LARGE_STEP = 10,        /* columns */
@@ -89,21 +91,21 @@ static void add_track(struct timeline_state *state, struct track track)
     vec_push(&state->tracks, track);
 }
 
-/* Beside a chosen stretch of time all threads are shown, since others may be what it waited for. */
 static bool is_shown(const struct browser *browser, uint32_t thread)
 {
-    const struct choice *choice = &browser->choice;
-    return choice->span != NO_ID || choice_has_thread(choice, browser->subset.all, thread);
+    const struct query *query = &browser->query;
+    return (query->process == NO_ID || browser->all.threads.at[thread].process == query->process) &&
+           (query->thread == NO_ID || thread == query->thread);
 }
 
 /* The span that is next in length after the chosen one, among those that the search finds. */
 static uint32_t next_longest_span(const struct browser *browser, const char *search, size_t *count)
 {
-    const struct selection *selection = browser->subset.all;
-    uint32_t chosen = browser->choice.span, best = NO_ID, longest = NO_ID;
-    const struct profile_span *spans = selection->spans.at;
-    for (uint32_t id = 0; id < selection->spans.len; id++) {
-        if (!spans[id].shown || spans[id].thread == NO_ID || !is_shown(browser, spans[id].thread) ||
+    const struct selection *selection = &browser->all;
+    uint32_t chosen = browser->query.span, best = NO_ID, longest = NO_ID;
+    const struct profile_span *spans = selection->profile->spans.at;
+    for (uint32_t id = 0; id < selection->profile->spans.len; id++) {
+        if (!selection->shows_span.at[id] || !is_shown(browser, spans[id].thread) ||
             !strcasestr(spans[id].name, search))
             continue;
         ++*count;
@@ -120,9 +122,13 @@ static uint32_t next_longest_span(const struct browser *browser, const char *sea
 static void build(struct browser *browser, struct screen *screen)
 {
     struct timeline_state *state = state_of(screen);
-    if (!browser->lanes.to)
-        lanes_build(&browser->lanes, browser->subset.all, &browser->feed.intervals,
-                    browser->choice.event);
+    if (!browser->lanes.to) {
+        struct query whole = *browser->options->query;
+        whole.event = browser->query.event;
+        whole.mine = browser->query.mine;
+        whole.inlines = browser->query.inlines;
+        lanes_build(&browser->lanes, browser->all.profile, whole);
+    }
     fit_window(state, &browser->lanes);
     state->tracks.len = screen->list.rows.len = 0;
     vec_each (lane, &browser->lanes.all) {
@@ -134,7 +140,7 @@ static void build(struct browser *browser, struct screen *screen)
                 add_track(state, (struct track){TRACK_SPANS, lane, depth});
         if (lane->thread + 1 != state->charted)
             continue;
-        chart_build(&state->chart, browser->subset.all, &lane->states, &state->window);
+        chart_build(&state->chart, &browser->lanes.selection, &lane->states, &state->window);
         for (size_t level = 0; level < state->chart.levels; level++)
             add_track(state, (struct track){TRACK_FRAMES, lane, level});
     }
@@ -186,8 +192,8 @@ static void draw_boxes(const struct browser *browser, const struct timeline_stat
             box_draw(&box, y, box_style(browser, box.item), selected,
                      function_name(browser, box.item));
         else if (box.item != NO_ID)
-            box_draw(&box, y, box.item == browser->choice.span ? STYLE_MATCH : STYLE_UNKNOWN,
-                     selected, browser->subset.all->spans.at[box.item].name);
+            box_draw(&box, y, box.item == browser->query.span ? STYLE_MATCH : STYLE_UNKNOWN,
+                     selected, browser->all.profile->spans.at[box.item].name);
     }
 }
 
@@ -229,7 +235,7 @@ static void draw_track(const struct browser *browser, const struct timeline_stat
                        size_t row, int y)
 {
     const struct track *track = &state->tracks.at[row];
-    const struct profile_thread *thread = &browser->subset.all->threads.at[track->lane->thread];
+    const struct profile_thread *thread = &browser->all.threads.at[track->lane->thread];
     bool here = row == state->screen.list.cursor;
     AUTO_FREE char *label =
         track->kind == TRACK_STATES
@@ -285,7 +291,7 @@ static void draw_status(const struct browser *browser, const struct timeline_sta
         pen.x++;
         pen_name(&pen, pen_room(&pen), function_name(browser, item));
     } else {
-        const struct profile_span *span = &browser->subset.all->spans.at[item];
+        const struct profile_span *span = &browser->all.profile->spans.at[item];
         pen_print(&pen, " span of %s%s", span->state == SPAN_FINISHED ? "" : "at least ",
                   text_duration(span->length).text);
         if (span->waited)
@@ -322,14 +328,9 @@ static void choose_span(struct browser *browser, struct timeline_state *state, u
         browser->notice = "There is no span here; <oprec.h> and oprec --span make them";
         return;
     }
-    const struct selection *selection = browser->subset.all;
-    const struct profile_span *span = &selection->spans.at[id];
-    browser->choice = (struct choice){browser->choice.event,
-                                      selection->threads.at[span->thread].process,
-                                      span->thread,
-                                      id,
-                                      span->time,
-                                      sum_of(span->time, span->length ?: 1)};
+    const struct profile_span *span = &browser->all.profile->spans.at[id];
+    browser_drop_time(browser);
+    browser->query.span = id;
     browser->stale = true;
     uint64_t margin = span->length / 8;
     state->window = (struct time_window){span->time > margin ? span->time - margin : 0,
@@ -385,13 +386,16 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     } else if (key == 'n') {
         choose_span(browser, state, next_longest_span(browser, screen->search, &(size_t){0}));
     } else if (key == 's') {
-        browser->choice.span = NO_ID;
-        browser->choice.from = state->window.from;
-        browser->choice.to = state->window.from + state->window.length;
+        browser->query.span = NO_ID;
+        struct time_range loaded = browser->options->query->time;
+        browser->query.time =
+            (struct time_range){MAX(state->window.from, loaded.from),
+                                MIN(state->window.from + state->window.length, loaded.to)};
         browser->stale = true;
-    } else if (key == PRESSED_ESCAPE && !*screen->search && (state->zoomed || browser->choice.to)) {
+    } else if (key == PRESSED_ESCAPE && !*screen->search &&
+               (state->zoomed || browser_has_time(browser))) {
         state->zoomed = false;
-        browser->stale = choice_drop_time(&browser->choice);
+        browser->stale = browser_drop_time(browser);
     } else {
         return false;
     }

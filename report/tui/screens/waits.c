@@ -26,20 +26,12 @@ static void destroy(struct screen *screen)
 
 static void build_table(struct wait_table *table, const struct browser *browser)
 {
-    const struct selection *all = browser->subset.all;
-    const struct choice *choice = &browser->choice;
-    uint32_t wall = wall_event(all);
-    struct timed_sink *sink = wait_histograms();
-    vec_each (row, &browser->feed.intervals.all) {
-        const struct profile_cell *cell = row->is_wait ? interval_cell(row, all) : NULL;
-        struct loaded_sample part;
-        if (cell && all->contexts.at[cell->context].event == wall &&
-            choice_has_thread(choice, all, row->thread) &&
-            interval_clip(row, choice->from, choice->to ?: UINT64_MAX, &part))
-            sink->put(sink, &part);
-    }
-    wait_table_build(table, all, sink);
-    sink->destroy(sink);
+    struct query query = browser->query;
+    query.event = browser->all.profile->wall;
+    query.mode |= MODE_BY_WAITER | MODE_TIMED;
+    AUTO(selection_free) struct selection selection;
+    selection_build(&selection, browser->all.profile, &query);
+    wait_table_build(table, &selection, false);
 }
 
 static void build(struct browser *browser, struct screen *screen)
@@ -77,7 +69,7 @@ static void draw_wakers(const struct browser *browser, const struct wait_row *ro
         if (waker->thread)
             pen_print(&pen, "thread %s%s", waker->thread, waker->function == NO_ID ? "" : ", in ");
         else
-            pen_print(&pen, waits_have_wakers(browser->subset.all) ? "outside" : "not recorded");
+            pen_print(&pen, waits_have_wakers(&browser->all) ? "outside" : "not recorded");
         if (waker->function != NO_ID)
             pen_name(&pen, pen_room(&pen), function_name(browser, waker->function));
     }
@@ -90,7 +82,7 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
               "Kind", "Waited in");
     const struct wait_row *current = selected_row(screen);
     if (!current)
-        pen_print(&(struct pen){area.y}, wall_event(browser->subset.all) == NO_ID
+        pen_print(&(struct pen){area.y}, browser->all.profile->wall == NO_ID
                                              ? "No waits were recorded: use oprec --wall"
                                              : "No waits");
     if (current && current->wakers.len && area.end - area.y > 2 * MOST_WAKERS) {
@@ -123,11 +115,11 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     const struct wait_row *row = selected_row(screen);
     if (!row || (key != PRESSED_ENTER && key != 'a' && key != 'c'))
         return false;
-    browser->choice.event = wall_event(browser->subset.all);
-    browser->choice.with_idle |= row->idle;
-    browser->inlines |= subset_function(&browser->subset, row->function)->inlined;
-    browser->event_chosen = browser->mine = browser->inclusive = browser->stale = true;
-    subset_build(&browser->subset, &browser->feed, &browser->choice, browser->options->view);
+    browser->query.event = browser->all.profile->wall;
+
+    browser->query.inlines |= subset_function(&browser->subset, row->function)->inlined;
+    browser->event_chosen = browser->query.mine = browser->inclusive = browser->stale = true;
+    subset_build(&browser->subset, &browser->feed, &browser->query, browser->options->view);
     browser_open_function(browser, selected(browser, screen), key == 'a' ? 'a' : 'c');
     return true;
 }

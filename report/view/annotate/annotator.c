@@ -148,7 +148,7 @@ static struct annotator *create(struct selection *selection, const struct annota
     struct annotator *annotator = must_calloc(1, sizeof *annotator);
     *annotator = (struct annotator){selection, options, inclusive,
                                     (inclusive ? 2 : 1) * selection->events.len,
-                                    .files = {options, selection->options->symbols.root}};
+                                    .files = {options, selection->profile->options->symbols.root}};
     gather(annotator);
     vec_each (listing, &annotator->listings)
         vec_sort(&listing->hits, by_offset);
@@ -194,8 +194,8 @@ struct source_line annotator_charged(const struct annotator *annotator, struct i
     if (!chain.len)
         return (struct source_line){"", ""};
     const struct selection *selection = annotator->selection;
-    size_t level = selection->options->roll_up ? chain.len - 1 : 0;
-    while (selection->options->filters.mine && level + 1 < chain.len &&
+    size_t level = selection->profile->options->roll_up ? chain.len - 1 : 0;
+    while (selection->query.mine && level + 1 < chain.len &&
            mine_hides_code(symbols_demangle(selection->symbols, chain.at[level].function),
                            chain.at[level].file))
         level++;
@@ -206,7 +206,7 @@ struct source_line annotator_place(const struct annotator *annotator, uint32_t i
                                    const struct listing_hit *hit)
 {
     const struct selection *selection = annotator->selection;
-    if (selection->hides && *hit->file && !(selection->keep & KEEP_INLINES))
+    if (selection->hides && *hit->file && !selection->query.inlines)
         return (struct source_line){"", hit->file, hit->line};
     return annotator_charged(annotator, sources_chain(selection->sources, image, hit->offset));
 }

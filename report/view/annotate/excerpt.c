@@ -48,7 +48,7 @@ static void mark_all(struct excerpt_builder *excerpt)
         /* Generated code may be compiled many times, and has an extent only for the first. */
         struct source_line start =
             extent.size ? sources_function_start(sources, listing->image, extent.offset)
-                        : selection_function_start(selection, function);
+                        : profile_function_start(selection->profile, function);
         excerpt->own_file = start.file;
         mark(excerpt, start, NULL);
     }

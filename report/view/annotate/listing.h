@@ -1,7 +1,7 @@
 /* The samples of a function, laid over its source and its machine code. Computes, never prints. */
 #pragma once
 
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 #include "report/symbols/source/disassemble.h"
 #include "report/symbols/source/lines.h"
 #include "report/view/annotate/files.h"

@@ -90,8 +90,7 @@ static struct diff_input side_of(const struct selection *selection, uint32_t eve
     /* Where -i and -e have dropped no samples, they pick rows. */
     AUTO_FREE bool *listed = must_calloc(rows + 1, sizeof *listed);
     for (size_t id = 0; id < selection->functions.len; id++)
-        listed[row_of[id]] |=
-            filter_shows(&selection->options->filters, &selection->functions.at[id]);
+        listed[row_of[id]] |= query_lists(&selection->query, &selection->functions.at[id]);
     for (size_t row = 0; row <= rows; row++) {
         if (row < rows && !listed[row])
             side.tallies[row] = (struct tally){0};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libsample/base/intern.h"
-#include "report/model/profile.h"
+#include "report/query/selection.h"
 #include "report/view/options.h"
 
 struct diff_row {

@@ -116,7 +116,7 @@ bool diff_check_sides(const struct diff *diff, const struct selection *old, stru
 
     bool old_stacks = old->events.at[diff->old_event].is.flags & EVENT_STACKS;
     bool new_stacks = new->events.at[diff->new_event].is.flags &EVENT_STACKS;
-    bool by_callers = new->options->filters.focus || new->options->filters.ignore;
+    bool by_callers = new->query.focus || new->query.ignore;
     const char *flat = old_stacks == new_stacks ? "neither side has"
                        : old_stacks             ? "the new side has no"
                                                 : "the old side has no";
@@ -125,7 +125,7 @@ bool diff_check_sides(const struct diff *diff, const struct selection *old, stru
                          "%s call stacks, so --focus and --ignore would see callers on one side "
                          "only; record both with 'oprec -g', or use -i and -e",
                          flat);
-    if (!diff->stacks && (by_callers || !(new->keep &KEEP_LEAVES)))
+    if (!diff->stacks && (by_callers || !(new->profile->keep &KEEP_LEAVES)))
         selection_warn(new,
                        "%s call stacks, so only the functions that samples fell in are compared; "
                        "record both with 'oprec -g' to see callers",

@@ -6,7 +6,7 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/intern.h"
 #include "libsample/format/waits.h"
-#include "report/view/sample_list.h"
+#include "report/query/selection.h"
 
 #include <jansson.h>
 
@@ -123,7 +123,7 @@ static enum firefox_category category_of(const struct selection *selection,
 {
     uint32_t image = selection_leaf(selection, stack)->image,
              kind = selection->images.at[image].is.kind;
-    if (selection_wait_kind(selection, stack) >= 0)
+    if (selection_leaf(selection, stack)->wait)
         return CATEGORY_WAITING;
     if (kind == IMAGE_KERNEL || kind == IMAGE_MODULE)
         return CATEGORY_KERNEL;
@@ -207,35 +207,26 @@ static void add_marker(struct firefox_thread *thread, const char *name,
                       PHASE_INTERVAL, "category", (int)category, "data"));
 }
 
-static int by_time(const void *left, const void *right)
-{
-    const struct loaded_sample *a = left, *b = right;
-    return COMPARE(a->started + a->time, b->started + b->time);
-}
-
-static void add_samples(struct firefox_writer *writer, const struct sample_list *list)
+static void add_samples(struct firefox_writer *writer)
 {
     const struct selection *selection = writer->selection;
-    /* A wait is recorded when it ends, and merged files come in any order. */
-    vec_sort(&list->samples, by_time);
-    vec_each (sample, &list->samples) {
-        const struct profile_cell *cell = sample_cell(selection, sample);
-        if (!cell)
-            continue;
+    const struct profile *profile = selection->profile;
+    vec_each (sample, &selection->timed) {
+        const struct profile_cell *cell = &selection->cells.at[sample->sum];
         const struct profile_context *context = &selection->contexts.at[cell->context];
         struct firefox_thread *thread = thread_of(writer, context->thread);
-        uint64_t time = sample->started - writer->origin + sample->time;
-        int kind = sample->length ? selection_wait_kind(selection, cell->stack) : -1;
-        if (kind >= 0)
-            add_marker(thread, wait_kind_name(kind), CATEGORY_WAITING, time, sample->length);
+        /* A wait may count in two events, and gets one marker. */
+        if (sample->length && (profile->wall == NO_ID || context->event == profile->wall))
+            add_marker(thread, wait_kind_name(cell->wait), CATEGORY_WAITING, sample->time,
+                       sample->length);
         if (context->event == selection->main_event)
             add_row(thread, "samples",
                     json_pack("{si sf sf}", "stack", (int)stack_row(selection, thread, cell->stack),
-                              "time", milliseconds(time), "weight",
+                              "time", milliseconds(sample->time), "weight",
                               (double)sample->amount.weight * writer->per_weight));
     }
-    vec_each (span, &selection->spans)
-        if (span->shown && span->state == SPAN_FINISHED)
+    vec_each (span, &profile->spans)
+        if (selection->shows_span.at[span - profile->spans.at] && span->state == SPAN_FINISHED)
             add_marker(thread_of(writer, span->thread), span->name, CATEGORY_PROGRAM,
                        selection->runs.at[span->run].started - writer->origin + span->time,
                        span->length);
@@ -263,7 +254,7 @@ bool firefox_write(const struct report *report, struct error *error)
     AUTO_FREE struct firefox_thread *threads =
         must_calloc(selection->threads.len + 1, sizeof *threads);
     struct firefox_writer writer = {selection, threads, json_array(),
-                                    .origin = sample_origin(selection)};
+                                    .origin = selection_origin(selection)};
     double interval = 1;
     if (selection->cells.len) {
         const struct profile_event *event = &selection->events.at[selection->main_event];
@@ -273,7 +264,8 @@ bool firefox_write(const struct report *report, struct error *error)
         if (!writer.in_ms && !strcmp(event->is.unit, "ns"))
             interval = mean / (double)NS_PER_MS;
     }
-    add_samples(&writer, sample_list_of(report->timed));
+    selection_order_in_time(report->selection);
+    add_samples(&writer);
     json_t *all = json_pack("{so s[] so}", "meta", meta_of(&writer, interval), "libs", "threads",
                             writer.list);
     json_dumpf(all, report->out, JSON_COMPACT | JSON_REAL_PRECISION(15));

@@ -3,7 +3,7 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
-#include "report/view/sample_list.h"
+#include "report/query/selection.h"
 
 #include <inttypes.h>
 
@@ -49,13 +49,13 @@ bool perf_script_write(const struct report *report, struct error *error)
     const struct selection *selection = report->selection;
     AUTO(string_vec_free) string_vec lines = {0};
     vec_extend(&lines, selection->frames.len);
-    uint64_t origin = sample_origin(selection);
-    vec_each (sample, &sample_list_of(report->timed)->samples) {
-        const struct profile_cell *cell = sample_cell(selection, sample);
-        if (!cell || ferror(report->out))
-            continue;
-        print_heading(report->out, selection, &selection->contexts.at[cell->context],
-                      sample->started - origin + sample->time, sample->amount.weight);
+    selection_order_in_time(report->selection);
+    vec_each (sample, &selection->timed) {
+        const struct profile_cell *cell = &selection->cells.at[sample->sum];
+        if (ferror(report->out))
+            break;
+        print_heading(report->out, selection, &selection->contexts.at[cell->context], sample->time,
+                      sample->amount.weight);
         for (uint32_t stack = cell->stack; stack != NO_ID;
              stack = selection->stacks.at[stack].parent) {
             uint32_t frame = selection->stacks.at[stack].frame;

@@ -1,8 +1,7 @@
 /* When the filters leave nothing: which one is the cause, and what the recordings do hold. */
-#include "report/model/state.h"
+#include "report/query/selection.h"
 
 #include "libsample/base/text.h"
-#include "report/model/profile.h"
 
 #include <errno.h>
 
@@ -32,10 +31,10 @@ static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct er
     return error_set(error, ENOENT, "%s", buffer_text(&text));
 }
 
-static bool explain_time(const struct selection *profile, struct error *error)
+static bool explain_time(const struct selection *selection, struct error *error)
 {
     uint64_t from = UINT64_MAX, to = 0;
-    vec_each (run, &profile->runs) {
+    vec_each (run, &selection->runs) {
         from = run->from < from ? run->from : from;
         to = run->to > to ? run->to : to;
     }
@@ -55,43 +54,43 @@ static int hottest_first(const void *a, const void *b)
                    ((const struct hot_function *)a)->samples);
 }
 
-static void add_filters(struct buffer *text, const struct loader *loader)
+static void add_filters(struct buffer *text, const struct selection *selection)
 {
-    const struct filters *filters = &loader->options->filters;
+    const struct query *query = &selection->query;
     for (int kind = 0; kind < SPEC_KINDS; kind++)
-        add_items(text, spec_name(kind), ':', loader->specs.of[kind].items);
-    add_items(text, "--include-symbols", '=', &filters->include_symbols);
-    add_items(text, "--exclude-symbols", '=', &filters->exclude_symbols);
-    if (filters->focus)
-        buffer_printf(text, "--focus=%s ", filters->focus);
-    if (filters->ignore)
-        buffer_printf(text, "--ignore=%s ", filters->ignore);
-    if (filters->exclude_dependent)
+        add_items(text, spec_name(kind), ':', selection->specs.of[kind].items);
+    add_items(text, "--include-symbols", '=', &query->include_symbols);
+    add_items(text, "--exclude-symbols", '=', &query->exclude_symbols);
+    if (query->focus)
+        buffer_printf(text, "--focus=%s ", query->focus);
+    if (query->ignore)
+        buffer_printf(text, "--ignore=%s ", query->ignore);
+    if (query->exclude_dependent)
         buffer_printf(text, "--exclude-dependent ");
-    if (filters->time_from || filters->time_to != UINT64_MAX)
+    if (query->time.from || query->time.to != UINT64_MAX)
         buffer_printf(text, "--time ");
 }
 
-static bool explain_filters(const struct loader *loader, struct error *error)
+static bool explain_filters(const struct selection *selection, struct error *error)
 {
-    const struct selection *profile = &loader->profile;
     VEC(struct hot_function) hot = {0};
-    vec_each (function, &profile->functions)
+    vec_each (function, &selection->functions)
         vec_push(&hot, (struct hot_function){0, function});
-    vec_each (cell, &loader->sums.cells)
+    vec_each (sum, &selection->profile->sums)
         if (hot.at)
-            hot.at[selection_leaf(profile, cell->stack)->function].samples += cell->amount.samples;
+            hot.at[profile_leaf(selection->profile, sum->stack)->function].samples +=
+                sum->amount.samples;
     vec_sort(&hot, hottest_first);
     struct spec symbols = {0}, images = {0};
     vec_each (entry, &hot) {
         spec_offer(&symbols, entry->function->name);
-        spec_offer(&images, profile->images.at[entry->function->image].name);
+        spec_offer(&images, selection->images.at[entry->function->image].name);
     }
 
     AUTO(buffer_free) struct buffer text = {0};
-    add_filters(&text, loader);
+    add_filters(&text, selection);
     buffer_printf(&text, "matches nothing");
-    if (loader->options->filters.focus && !selection_has_stacks(profile))
+    if (selection->query.focus && !selection_has_stacks(selection))
         buffer_printf(&text,
                       ", and without call stacks no callers are known: record with 'oprec -g'");
     if (hot.len) {
@@ -108,48 +107,50 @@ static bool explain_filters(const struct loader *loader, struct error *error)
     return error_set(error, ENOENT, "%s", buffer_text(&text));
 }
 
-static bool shows_a_function(const struct loader *loader)
+static bool shows_a_function(const struct selection *selection)
 {
-    vec_each (function, &loader->profile.functions)
-        if (filter_shows(&loader->options->filters, function))
+    vec_each (function, &selection->functions)
+        if (query_lists(&selection->query, function))
             return true;
     return false;
 }
 
-bool explain_no_match(struct loader *loader, struct error *error)
+bool selection_check(const struct selection *selection, struct error *error)
 {
-    const struct selection *profile = &loader->profile;
-    if (profile->keep & ONLY_WALL && !loader->waits.frames[0])
+    const struct profile *profile = selection->profile;
+    if (profile->keep & ONLY_WALL && profile->wall == NO_ID)
         return error_set(error, ENODATA,
                          "the recording has no waits with a clock; record with 'oprec --wall'");
-    if (profile->keep & KEEP_SPANS && !profile->cells.len)
-        vec_each (span, &profile->spans)
-            if (span->shown)
+    if (profile->keep & KEEP_SPANS && !selection->cells.len)
+        vec_each (shown, &selection->shows_span)
+            if (*shown)
                 return true;
-    if (profile->branches.len)
+    if (selection->branches.len)
         return true;
-    if (profile->cells.len)
-        return shows_a_function(loader) || explain_filters(loader, error);
+    if (selection->cells.len)
+        return shows_a_function(selection) || explain_filters(selection, error);
 
     /* In the order in which they apply: each sees only what those before it passed. */
     static const enum spec_kind order[] = {
         SPEC_RUN, SPEC_HOST, SPEC_LABEL, SPEC_EVENT, SPEC_COUNT, SPEC_UNIT_MASK, SPEC_TGID,
         SPEC_TID, SPEC_CPU,  SPEC_SPAN,  SPEC_COMM,  SPEC_IMAGE, SPEC_LIB_IMAGE};
-    bool recorded = false, selected = !profile->runs.len;
-    vec_each (event, &profile->events)
+    bool recorded = false, selected = !selection->runs.len;
+    vec_each (event, &selection->events)
         recorded |= event->recorded.samples > 0;
-    vec_each (run, &profile->runs)
+    vec_each (run, &selection->runs)
         selected |= run->selected && run->events.len;
-    if (recorded && !loader->time_matched)
-        return explain_time(profile, error);
+    if (recorded && !profile->time_matched)
+        return explain_time(selection, error);
     if (!recorded && selected)
         return true;
     bool filtered = recorded;
+    bool is_loaded = true; /* the loader applies those before span: */
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        const struct spec *spec = &loader->specs.of[order[i]];
+        is_loaded &= order[i] != SPEC_SPAN;
+        const struct spec *spec = &(is_loaded ? &profile->specs : &selection->specs)->of[order[i]];
         filtered |= spec_given(spec);
         if (spec_given(spec) && !spec->matched)
             return explain_spec(spec, order[i], error);
     }
-    return !filtered || explain_filters(loader, error);
+    return !filtered || explain_filters(selection, error);
 }

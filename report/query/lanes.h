@@ -1,7 +1,7 @@
 /* What each thread did when: its samples, waits and spans as segments of time. */
 #pragma once
 
-#include "report/tui/intervals.h"
+#include "report/query/selection.h"
 
 enum {
     LANE_RUNNING = WAIT_KINDS, /* a state, as are the kinds of wait */
@@ -27,19 +27,18 @@ struct thread_lane {
 
 /* All zeros is empty. It holds until the loader's profile changes. */
 struct lanes {
+    struct selection selection;  /* which the segments' stacks are of */
     VEC(struct thread_lane) all; /* those that ran longest first */
     uint64_t from, to;           /* `to` is 0 until they are built */
     bool has_waits;
 };
 
-/* They show wall time if the profile has it, and else this event. */
-void lanes_build(struct lanes *lanes, const struct selection *selection,
-                 const struct intervals *intervals, uint32_t event);
+/* They show wall time if the profile has it, and else the query's event. The profile needs
+ * KEEP_THREAD and KEEP_TIMED. */
+void lanes_build(struct lanes *lanes, const struct profile *profile, struct query query);
 void lanes_free(struct lanes *lanes);
 
 /* Adds up the ns in each state between two times, and returns the segment that has most of them, or
  * NULL if there is none. `states` may be NULL. */
 const struct time_segment *segments_sum(const time_segment_vec *segments, uint64_t from,
                                         uint64_t to, uint64_t states[LANE_STATES]);
-/* The event that is wall time, or NO_ID. */
-uint32_t wall_event(const struct selection *selection);

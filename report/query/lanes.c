@@ -1,21 +1,13 @@
-#include "report/tui/lanes.h"
+#include "report/query/lanes.h"
 
 #include "libsample/base/clock.h"
 
-uint32_t wall_event(const struct selection *selection)
-{
-    for (uint32_t event = 0; event < selection->events.len; event++)
-        if (selection->events.at[event].is_wall)
-            return event;
-    return NO_ID;
-}
-
-/* How long a sample stands for. That of an event with neither time nor a rate is a mere mark. */
-static uint64_t sample_length(const struct record_event *event, uint64_t weight)
+/* How long samples stand for. One of an event with neither time nor a rate is a mere mark. */
+static uint64_t samples_length(const struct record_event *event, struct amount amount)
 {
     if (strcmp(event->unit, "ns") == 0)
-        return weight;
-    return event->frequency ? NS_PER_S / event->frequency : 1;
+        return amount.weight;
+    return amount.samples * (event->frequency ? NS_PER_S / event->frequency : 1);
 }
 
 /* A sample ends at its time, and a wait starts at it. */
@@ -31,8 +23,9 @@ static int by_time(const void *left, const void *right)
 }
 
 /* Waits are measured, and running is only sampled. So samples give way where they overlap a wait,
- * and a gap no longer than `slack`, which is too short to have been sampled, was spent running. */
-static void join_segments(time_segment_vec *segments, uint64_t slack)
+ * and a gap no longer than `slack`, which is too short to have been sampled, was spent running.
+ * What was merged within one `step` of time is laid end to end. */
+static void join_segments(time_segment_vec *segments, uint64_t slack, uint64_t step)
 {
     vec_sort(segments, by_time);
     time_segment_vec joined = {0};
@@ -46,6 +39,8 @@ static void join_segments(time_segment_vec *segments, uint64_t slack)
             else
                 vec_push(&joined, (struct time_segment){last->to, next->from, NO_ID, LANE_RUNNING});
         } else if (last && next->from < last->to) {
+            if (next->to - next->from <= step)
+                next->to = sum_of(last->to, next->to - next->from);
             next->from = last->to;
         }
         if (next->from < next->to)
@@ -55,51 +50,48 @@ static void join_segments(time_segment_vec *segments, uint64_t slack)
     *segments = joined;
 }
 
-static void add_states(struct lanes *lanes, const struct selection *selection,
-                       const struct intervals *intervals, uint32_t event)
+static void add_states(struct lanes *lanes)
 {
-    AUTO_FREE bool *filtered = must_calloc(lanes->all.len, sizeof *filtered);
+    const struct selection *selection = &lanes->selection;
     double sampled = 0, samples = 0;
-    vec_each (row, &intervals->all) {
-        const struct profile_cell *cell = interval_cell(row, selection);
-        filtered[row->thread] |= !cell;
-        if (!cell || selection->contexts.at[cell->context].event != event)
-            continue;
-        struct time_segment segment = {row->time, sum_of(row->time, row->weight), cell->stack};
-        if (row->is_wait) {
-            int kind = selection_wait_kind(selection, cell->stack);
-            segment.state = kind < 0 ? WAIT_BLOCKED : (uint32_t)kind;
-            lanes->has_waits = true;
-        } else {
-            uint64_t length = sample_length(&selection->events.at[event].is, row->weight);
-            segment = (struct time_segment){row->time > length ? row->time - length : 0, row->time,
-                                            cell->stack, LANE_RUNNING};
+    vec_each (entry, &selection->timed) {
+        const struct profile_cell *cell = &selection->cells.at[entry->sum];
+        struct time_segment segment = {entry->time, sum_of(entry->time, entry->amount.weight),
+                                       cell->stack, cell->wait};
+        if (cell->wait == NO_ID) {
+            uint64_t length = samples_length(&selection->events.at->is, entry->amount);
+            uint64_t end = sum_of(entry->time, entry->length);
+            segment = (struct time_segment){end > length ? end - length : 0, end, cell->stack,
+                                            LANE_RUNNING};
             sampled += (double)length;
-            samples++;
+            samples += (double)entry->amount.samples;
         }
-        vec_push(&lanes->all.at[row->thread].states, segment);
+        lanes->has_waits |= cell->wait != NO_ID;
+        vec_push(&lanes->all.at[selection->contexts.at[cell->context].thread].states, segment);
     }
     /* Without waits, or with some filtered out, a gap need not be running: only the timer's own
      * unevenness is smoothed over. */
     double period = samples ? sampled / samples : NS_PER_MS;
     period = period < NS_PER_S ? period : NS_PER_S;
-    vec_each (lane, &lanes->all) {
-        bool whole = selection->events.at[event].is_wall && !filtered[lane - lanes->all.at];
-        join_segments(&lane->states, (uint64_t)(whole ? 2 * period : period / 4));
-    }
+    bool whole = selection->events.at->is_wall && !query_picks_code(&selection->query) &&
+                 !spec_given(&selection->specs.of[SPEC_SPAN]);
+    vec_each (lane, &lanes->all)
+        join_segments(&lane->states, (uint64_t)(whole ? 2 * period : period / 4),
+                      selection->profile->timed.step_ns);
 }
 
-static void add_spans(struct lanes *lanes, const struct selection *selection)
+static void add_spans(struct lanes *lanes)
 {
-    for (uint32_t id = 0; id < selection->spans.len; id++) {
-        const struct profile_span *span = &selection->spans.at[id];
-        if (span->shown && span->thread != NO_ID && span->depth < MOST_SPAN_DEPTH)
+    const struct selection *selection = &lanes->selection;
+    for (uint32_t id = 0; id < selection->profile->spans.len; id++) {
+        const struct profile_span *span = &selection->profile->spans.at[id];
+        if (selection->shows_span.at[id] && span->depth < MOST_SPAN_DEPTH)
             vec_push(&lanes->all.at[span->thread].spans[span->depth],
                      (struct time_segment){span->time, sum_of(span->time, span->length ?: 1), id});
     }
     vec_each (lane, &lanes->all)
         for (size_t depth = 0; depth < MOST_SPAN_DEPTH; depth++)
-            join_segments(&lane->spans[depth], 0);
+            join_segments(&lane->spans[depth], 0, 0);
 }
 
 /* Widens the lanes' time to hold the segments, and returns whether there are any. */
@@ -125,16 +117,18 @@ static void lane_free(struct thread_lane *lane)
         vec_free(&lane->spans[depth]);
 }
 
-void lanes_build(struct lanes *lanes, const struct selection *selection,
-                 const struct intervals *intervals, uint32_t event)
+void lanes_build(struct lanes *lanes, const struct profile *profile, struct query query)
 {
     *lanes = (struct lanes){.from = UINT64_MAX, .to = 1};
-    for (uint32_t thread = 0; thread < selection->threads.len; thread++)
+    query.event = profile->wall == NO_ID ? query.event : profile->wall;
+    query.mode |= MODE_TIMED;
+    selection_build(&lanes->selection, profile, &query);
+    for (uint32_t thread = 0; thread < profile->threads.len; thread++)
         vec_push(&lanes->all, (struct thread_lane){thread});
-    if (event < selection->events.len)
-        add_states(lanes, selection, intervals,
-                   wall_event(selection) == NO_ID ? event : wall_event(selection));
-    add_spans(lanes, selection);
+    if (lanes->selection.events.len)
+        add_states(lanes);
+    add_spans(lanes);
+
     size_t kept = 0;
     vec_each (lane, &lanes->all) {
         bool any = cover(lanes, &lane->states);
@@ -157,6 +151,7 @@ void lanes_free(struct lanes *lanes)
     vec_each (lane, &lanes->all)
         lane_free(lane);
     vec_free(&lanes->all);
+    selection_free(&lanes->selection);
     *lanes = (struct lanes){0};
 }
 

@@ -1,0 +1,12 @@
+libreport_a_SOURCES += \
+	%D%/filter.c \
+	%D%/lanes.c %D%/lanes.h \
+	%D%/no_match.c \
+	%D%/private.h \
+	%D%/query.c %D%/query.h \
+	%D%/select.c \
+	%D%/selection.c %D%/selection.h \
+	%D%/shape.c \
+	%D%/spans.c \
+	%D%/waits.c \
+	%D%/warnings.c

@@ -1,0 +1,60 @@
+#include "report/query/query.h"
+
+#include "report/model/profile.h"
+
+bool query_picks_code(const struct query *query)
+{
+    for (int kind = SPEC_IMAGE; kind <= SPEC_LIB_IMAGE_EXCLUDE; kind++)
+        if (query->operands->specs[kind].len)
+            return true;
+    return query->focus || query->ignore || query->include_symbols.len ||
+           query->exclude_symbols.len || query->exclude_dependent ||
+           query->operands->specs[SPEC_CPU].len;
+}
+
+void query_prepare_load(const struct query *query, struct load_options *load)
+{
+    const string_vec *specs = query->operands->specs;
+    const struct {
+        bool if_so;
+        unsigned keep;
+    } needs[] = {
+        {query->by & BY_RUN, KEEP_RUN},
+        {query->by & (BY_HOST | BY_CORE), KEEP_HOST},
+        {query->by & (BY_CPU | BY_CORE), KEEP_CPU},
+        {query->by & BY_PROCESS, KEEP_PROCESS},
+        {query->by & BY_THREAD || specs[SPEC_COMM].len, KEEP_THREAD},
+        {specs[SPEC_SPAN].len, KEEP_SPAN_SUMS},
+        {load->keep & KEEP_SPANS && query_picks_code(query), KEEP_SPAN_SUMS},
+        {query->latency, KEEP_RUNNING},
+        {query->inlines, KEEP_INLINES},
+        {query->mine || query->mode & MODE_ALL_FRAMES, KEEP_FOREIGN},
+        {query->mode & (MODE_BY_WAITER | MODE_WAIT_LINES), KEEP_WAITERS},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        load->keep |= needs[i].if_so ? needs[i].keep : 0;
+    if (query->focus || query->ignore || query->hide || query->mine)
+        load->keep &= ~(unsigned)KEEP_LEAVES;
+    if (query->by)
+        load->merged = ~0U;
+    load->time = query->time;
+}
+
+/* By its name as shown, with or without parameters, or as mangled. */
+static bool is_listed(const string_vec *items, const struct profile_function *function)
+{
+    if (items_match(items, function->name, false) || items_match(items, function->mangled, false))
+        return true;
+    vec_each (item, items) {
+        size_t length = strlen(*item);
+        if (strncmp(*item, function->name, length) == 0 && function->name[length] == '(')
+            return true;
+    }
+    return false;
+}
+
+bool query_lists(const struct query *query, const struct profile_function *function)
+{
+    return (!query->include_symbols.len || is_listed(&query->include_symbols, function)) &&
+           !is_listed(&query->exclude_symbols, function);
+}

@@ -1,0 +1,291 @@
+/* Makes a selection's events, contexts and cells from the profile's sums. */
+#include "report/query/private.h"
+
+/* A sum counts in its own event, in wall time, or in both. */
+enum {
+    IN_OWN_EVENT,
+    IN_WALL,
+    ROLES
+};
+
+struct context_roles {
+    uint32_t of[ROLES]; /* the selection's contexts, or NO_ID */
+    bool counted;       /* its cut stacks have been counted */
+};
+
+struct selector {
+    struct selection *selection;
+    const struct profile *profile;
+    struct filter filter;
+    struct shaper shaper;
+    bool *in_span;               /* for each span */
+    struct context_roles *roles; /* for each of the profile's contexts */
+};
+
+static struct amount weighed(const struct selector *selector, uint32_t context,
+                             struct amount amount)
+{
+    if (selector->selection->query.latency)
+        amount.weight /= selector->profile->contexts.at[context].running;
+    return amount;
+}
+
+/* The selection's number for one of the profile's events, or NO_ID. */
+static uint32_t shown_event(const struct query *query, uint32_t event)
+{
+    return query->event == NO_ID ? event : event == query->event ? 0 : NO_ID;
+}
+
+static void add_contexts(struct selector *selector)
+{
+    struct selection *selection = selector->selection;
+    const struct profile *profile = selector->profile;
+    bool by_span = spec_given(&selection->specs.of[SPEC_SPAN]);
+    AUTO(interner_free) struct interner keys = {0};
+    selector->roles = must_calloc(profile->contexts.len + 1, sizeof *selector->roles);
+    for (uint32_t id = 0; id < profile->contexts.len; id++) {
+        struct profile_context context = profile->contexts.at[id];
+        const uint32_t events[ROLES] = {context.event, context.in_wall ? profile->wall : NO_ID};
+        bool wanted = profile->totals.at[id].wanted &&
+                      (!by_span || (context.span != NO_ID && selector->in_span[context.span]));
+        context.span = context.running = NO_ID;
+        for (int role = 0; role < ROLES; role++) {
+            uint32_t *shown = &selector->roles[id].of[role];
+            context.event = shown_event(&selection->query, events[role]);
+            *shown =
+                context.event != NO_ID && wanted ? intern(&keys, &context, sizeof context) : NO_ID;
+            if (*shown == selection->contexts.len)
+                vec_push(&selection->contexts, context);
+            if (context.event != NO_ID)
+                amount_add(&selection->events.at[context.event].recorded,
+                           weighed(selector, id, profile->totals.at[id].recorded));
+        }
+    }
+}
+
+/* Cuts an entry of the timed store down to what the query picks of it. */
+static bool picks_entry(const struct selector *selector, struct timed *entry)
+{
+    const struct profile *profile = selector->profile;
+    const struct query *query = &selector->selection->query;
+    if (!timed_clip(entry, query->time))
+        return false;
+    if (query->span == NO_ID || entry->span != SEVERAL_SPANS)
+        return query->span == NO_ID || (entry->span != NO_ID && selector->in_span[entry->span]);
+    const struct profile_span *span = &profile->spans.at[query->span];
+    return profile->contexts.at[profile->sums.at[entry->sum].context].thread == span->thread &&
+           timed_clip(entry, (struct time_range){span->time, sum_of(span->time, span->length)});
+}
+
+/* The amount of each sum, if the query picks only a part of the sums; else NULL. */
+static struct amount *sum_again(const struct selector *selector)
+{
+    const struct profile *profile = selector->profile;
+    const struct query *query = &selector->selection->query;
+    if (query->span == NO_ID && query->time.from <= profile->options->time.from &&
+        query->time.to >= profile->options->time.to)
+        return NULL;
+    struct amount *amounts = must_calloc(profile->sums.len + 1, sizeof *amounts);
+    vec_each (whole, &profile->timed.all) {
+        struct timed entry = *whole;
+        if (picks_entry(selector, &entry))
+            amount_add(&amounts[entry.sum], entry.amount);
+    }
+    return amounts;
+}
+
+/* In wall time the stack of a wait ends in its kind, and for a view by waiter in that function.
+ * Returns the frame that -x goes by, or NULL if the filters reject the wait. */
+static const struct profile_frame *shape_wait(struct selector *selector,
+                                              const struct profile_sum *sum, bool in_wall,
+                                              struct profile_cell *cell)
+{
+    const struct profile *profile = selector->profile;
+    struct shaper *shaper = &selector->shaper;
+    unsigned mode = selector->selection->query.mode;
+    struct wait_reading wait = waits_read(shaper, sum);
+    uint32_t kind = profile->wait_frames[wait.kind];
+    uint32_t waiter = wait.waiter.stack == NO_ID ? NO_ID : frame_of_place(profile, wait.waiter);
+    if (!filter_passes_sum(&selector->filter, sum, in_wall ? kind : NO_ID))
+        return NULL;
+    cell->wait = wait.kind;
+    if (profile->keep & KEEP_FOREIGN)
+        cell->waiter = profile->frames.at[waiter == NO_ID ? kind : waiter].function;
+    if (mode & MODE_BY_WAITER && waiter != NO_ID) {
+        /* Being preempted is no doing of an inlined function, so it goes where the running does. */
+        cell->stack = wait.kind == WAIT_RUNNABLE ? shape_stack(shaper, wait.waiter.stack)
+                                                 : shape_up_to(shaper, wait.waiter);
+        return &profile->frames.at[waiter];
+    }
+    if (in_wall || mode & MODE_BY_WAITER) {
+        bool has_line = mode & MODE_WAIT_LINES && wait.kind != WAIT_RUNNABLE;
+        cell->stack = wait.stack == NO_ID ? NO_ID : shape_stack(shaper, wait.stack);
+        if (cell->stack == NO_ID || !selector->filter.hidden[profile->frames.at[kind].function])
+            cell->stack = shape_call(shaper, cell->stack, kind, has_line ? waiter : NO_ID);
+    } else {
+        cell->stack = shape_stack(shaper, sum->stack);
+    }
+    return profile_leaf(profile, sum->stack);
+}
+
+static void add_cell(struct selector *selector, uint32_t id, int role, struct amount amount)
+{
+    struct selection *selection = selector->selection;
+    const struct profile *profile = selector->profile;
+    const struct profile_sum *sum = &profile->sums.at[id];
+    struct context_roles *roles = &selector->roles[sum->context];
+    struct profile_cell cell = {roles->of[role], NO_ID, weighed(selector, sum->context, amount),
+                                NO_ID,           NO_ID, id};
+    const struct profile_frame *fell = NULL;
+    if (profile->contexts.at[sum->context].wait != NO_ID) {
+        fell = shape_wait(selector, sum, role == IN_WALL, &cell);
+    } else if (filter_passes_sum(&selector->filter, sum, NO_ID)) {
+        cell.stack = shape_stack(&selector->shaper, sum->stack);
+        fell = profile_leaf(profile, sum->stack);
+    }
+    if (!fell || !filter_passes_leaf(&selector->filter, sum->context, fell,
+                                     selection_leaf(selection, cell.stack)))
+        return;
+    vec_push(&selection->cells, cell);
+    amount_add(&selection->events.at[selection->contexts.at[cell.context].event].total,
+               cell.amount);
+    for (size_t cut = 0; !roles->counted && cut < COUNT_OF(selection->cuts); cut++)
+        selection->cuts[cut] =
+            sum_of(selection->cuts[cut], profile->totals.at[sum->context].cuts[cut]);
+    roles->counted = true;
+}
+
+static void add_cells(struct selector *selector)
+{
+    const struct profile *profile = selector->profile;
+    AUTO_FREE struct amount *parts = sum_again(selector);
+    vec_reserve(&selector->selection->cells, profile->sums.len);
+    for (uint32_t id = 0; id < profile->sums.len; id++) {
+        struct amount amount = parts ? parts[id] : profile->sums.at[id].amount;
+        for (int role = 0; role < ROLES && amount.samples; role++)
+            if (selector->roles[profile->sums.at[id].context].of[role] != NO_ID)
+                add_cell(selector, id, role, amount);
+    }
+}
+
+/* The first cell of each sum, or NO_ID. Any other follows it. */
+static uint32_t *find_cells(const struct selection *selection)
+{
+    size_t size = (selection->profile->sums.len + 1) * sizeof(uint32_t);
+    uint32_t *first = memset(must_malloc(size), 0xff, size);
+    for (uint32_t id = (uint32_t)selection->cells.len; id-- > 0;)
+        first[selection->cells.at[id].sum] = id;
+    return first;
+}
+
+static void add_timed(struct selector *selector)
+{
+    struct selection *selection = selector->selection;
+    const struct profile *profile = selector->profile;
+    AUTO_FREE uint32_t *first = find_cells(selection);
+    vec_each (whole, &profile->timed.all) {
+        struct timed entry = *whole;
+        if (!picks_entry(selector, &entry))
+            continue;
+        entry.amount = weighed(selector, profile->sums.at[whole->sum].context, entry.amount);
+        for (entry.sum = first[whole->sum];
+             entry.sum < selection->cells.len && selection->cells.at[entry.sum].sum == whole->sum;
+             entry.sum++)
+            vec_push(&selection->timed, entry);
+    }
+    vec_each (waker, &profile->wakers) {
+        struct stack_place own = waits_find_own(&selector->shaper, waker->stack);
+        uint32_t function = own.stack != NO_ID
+                                ? profile->frames.at[frame_of_place(profile, own)].function
+                            : waker->stack != NO_ID ? profile_leaf(profile, waker->stack)->function
+                                                    : NO_ID;
+        vec_push(&selection->wakers, waker->thread == NO_ID
+                                         ? (struct waker){NO_ID, NO_ID, waker->estimated}
+                                         : (struct waker){waker->thread, function});
+    }
+}
+
+static void add_hardware(struct selector *selector)
+{
+    struct selection *selection = selector->selection;
+    vec_each (summed, &selector->profile->branches) {
+        const uint32_t *shown = selector->roles[summed->context].of;
+        struct profile_branch branch = *summed;
+        branch.context = shown[IN_OWN_EVENT] == NO_ID ? shown[IN_WALL] : shown[IN_OWN_EVENT];
+        if (branch.context != NO_ID && filter_passes_branch(&selector->filter, summed))
+            vec_push(&selection->branches, branch);
+    }
+    AUTO_FREE uint32_t *first = selector->profile->accesses.len ? find_cells(selection) : NULL;
+    for (size_t id = 0; first && id < selector->profile->accesses.len; id++) {
+        struct profile_access access = selector->profile->accesses.at[id];
+        access.cell = first[access.cell];
+        vec_push(&selection->accesses, access);
+    }
+}
+
+static void pick_main_event(struct selection *selection)
+{
+    for (uint32_t id = (uint32_t)selection->events.len; id-- > 0;)
+        if (selection->events.at[id].total.samples)
+            selection->main_event = id;
+    if (selection->profile->wall_by_default && selection->query.event == NO_ID)
+        selection->main_event = selection->profile->wall;
+}
+
+static void set_idle_apart(struct selection *selection)
+{
+    if (!selection->cells.len || !selection->events.at[selection->main_event].is_wall)
+        return;
+    bool any_idle = false, any_other = false;
+    vec_each (cell, &selection->cells) {
+        uint32_t thread = selection->contexts.at[cell->context].thread;
+        *(thread != NO_ID && selection->threads.at[thread].idle ? &any_idle : &any_other) = true;
+    }
+    selection->has_idle = any_idle && any_other;
+    vec_each (context, &selection->contexts)
+        context->idle = selection->has_idle && context->thread != NO_ID &&
+                        selection->threads.at[context->thread].idle;
+}
+
+void selection_build(struct selection *selection, const struct profile *profile,
+                     const struct query *query)
+{
+    *selection = (struct selection){.profile = profile,
+                                    .query = *query,
+                                    .by = query->by ?: profile->by,
+                                    .runs = profile->runs,
+                                    .images = profile->images,
+                                    .processes = profile->processes,
+                                    .threads = profile->threads,
+                                    .functions = profile->functions,
+                                    .symbols = profile->symbols,
+                                    .sources = profile->sources,
+                                    .frames = profile->frames,
+                                    .stacks = profile->stacks,
+                                    .complete = !profile->damaged};
+    specs_init(&selection->specs, query->operands);
+    for (uint32_t id = 0; id < profile->events.len; id++)
+        if (shown_event(query, id) != NO_ID)
+            vec_push(&selection->events, profile->events.at[id]);
+    vec_each (run, &profile->runs)
+        if (run->selected)
+            selection->lost =
+                sum_of(selection->lost, sum_of(run->tallies[TALLY_LOST], run->tallies[TALLY_SHED]));
+
+    struct selector selector = {selection, profile, .in_span = spans_pick(selection)};
+    filter_begin(&selector.filter, selection);
+    shaper_begin(&selector.shaper, selection, selector.filter.hidden);
+    add_contexts(&selector);
+    add_cells(&selector);
+    add_hardware(&selector);
+    if (query->mode & MODE_TIMED)
+        add_timed(&selector);
+    if (query_picks_code(query))
+        spans_drop_unmatched(selection);
+    pick_main_event(selection);
+    set_idle_apart(selection);
+    shaper_free(&selector.shaper);
+    filter_free(&selector.filter);
+    free(selector.in_span);
+    free(selector.roles);
+}

@@ -1,0 +1,134 @@
+#include "report/query/selection.h"
+
+#include "libsample/base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void selection_free(struct selection *selection)
+{
+    if (selection->reshaped) {
+        vec_free(&selection->frames);
+        vec_free(&selection->stacks);
+    }
+    vec_free(&selection->events);
+    vec_free(&selection->contexts);
+    vec_free(&selection->cells);
+    vec_free(&selection->timed);
+    vec_free(&selection->wakers);
+    vec_free(&selection->shows_span);
+    vec_free(&selection->branches);
+    vec_free(&selection->accesses);
+    string_vec_free(&selection->warnings);
+    string_vec_free(&selection->details);
+    string_vec_free(&selection->hints);
+    specs_free(&selection->specs);
+    *selection = (struct selection){0};
+}
+
+uint64_t selection_origin(const struct selection *selection)
+{
+    uint64_t origin = UINT64_MAX;
+    vec_each (run, &selection->runs)
+        origin = run->selected && run->started < origin ? run->started : origin;
+    return origin == UINT64_MAX ? 0 : origin;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct timed *a = left, *b = right;
+    return COMPARE(a->time, b->time) ?: COMPARE(a->sum, b->sum);
+}
+
+void selection_order_in_time(struct selection *selection)
+{
+    uint64_t origin = selection_origin(selection);
+    vec_each (entry, &selection->timed) {
+        uint32_t process = selection->contexts.at[selection->cells.at[entry->sum].context].process;
+        entry->time += selection->runs.at[selection->processes.at[process].run].started - origin;
+    }
+    vec_sort(&selection->timed, by_time);
+}
+
+bool selection_has_stacks(const struct selection *selection)
+{
+    vec_each (event, &selection->events)
+        if (event->is.flags & EVENT_STACKS)
+            return true;
+    return false;
+}
+
+double selection_whole_stacks(const struct selection *selection)
+{
+    double all = 0;
+    for (size_t cut = 0; cut < COUNT_OF(selection->cuts); cut++)
+        all += (double)selection->cuts[cut];
+    return all > 0 ? floor(1000 * (double)selection->cuts[CUT_NONE] / all) / 10 : 100;
+}
+
+const char *selection_application(const struct selection *selection, uint32_t process,
+                                  bool whole_path)
+{
+    const struct profile_process *row = &selection->processes.at[process];
+    if (row->image == NO_ID)
+        return row->name;
+    const struct profile_image *image =
+        &selection->images.at[selection->images.at[row->image].first];
+    return whole_path ? image->is.path : image->name;
+}
+
+const char *selection_short_name(const struct selection *selection, struct short_names *names,
+                                 uint32_t function)
+{
+    const struct profile_function *is = &selection->functions.at[function];
+    uint32_t line = 0;
+    if (name_is_lambda(is->name) && is->inlined) {
+        line = is->declared;
+    } else if (name_is_lambda(is->name) && is->size) {
+        struct source_line start = profile_function_start(selection->profile, is);
+        line = start.declared ?: start.line;
+    }
+    return short_name(names, is->name, is->copy, line);
+}
+
+bool selection_has_warning(const struct selection *selection, const char *text)
+{
+    vec_each (known, &selection->warnings)
+        if (strcmp(*known, text) == 0)
+            return true;
+    return false;
+}
+
+void selection_warn(struct selection *selection, const char *format, ...)
+{
+    char text[4096];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    if (!selection_has_warning(selection, text))
+        vec_push(&selection->warnings, must_strdup(text));
+}
+
+void selection_warn_of_each(struct selection *selection, const string_vec *warnings)
+{
+    vec_each (warning, warnings)
+        selection_warn(selection, "%s", *warning);
+}
+
+void selection_warn_of_other_events(struct selection *selection, uint32_t shown)
+{
+    AUTO(buffer_free) struct buffer others = {0};
+    for (uint32_t id = 0; id < selection->events.len; id++) {
+        const struct profile_event *event = &selection->events.at[id];
+        bool included = event->in_wall && selection->events.at[shown].is_wall;
+        if (id != shown && !included && (event->total.samples || id < shown))
+            buffer_printf(&others, "%s%s (%s sample%s)", others.len ? ", " : "", event->is.name,
+                          text_grouped(event->total.samples).text,
+                          event->total.samples == 1 ? "" : "s");
+    }
+    if (others.len)
+        selection_warn(selection, "only %s is shown, and not %s; pick an event with event:NAME",
+                       selection->events.at[shown].is.name, buffer_text(&others));
+}

@@ -1,0 +1,115 @@
+/* The answer to a query: the samples that it picks, summed, with their stacks as they are shown.
+ *
+ * Making one leaves the profile as it was, so any number can exist at once. Each holds until its
+ * profile is freed or reads more. */
+#pragma once
+
+#include "report/model/profile.h"
+#include "report/query/query.h"
+#include "report/symbols/short_names.h"
+
+/* The samples of one stack in one context. */
+struct profile_cell {
+    uint32_t context, stack;
+    struct amount amount;
+    uint32_t wait; /* enum wait_kind, even if no frame names it; NO_ID where threads ran */
+    /* Of a wait, if the profile has KEEP_FOREIGN: the function that waited. Otherwise NO_ID. */
+    uint32_t waiter;
+    uint32_t sum; /* the profile's, which it comes from */
+};
+
+/* Who ended a wait. */
+struct waker {
+    uint32_t thread;   /* NO_ID if it was no recorded thread */
+    uint32_t function; /* found as a waiter is; NO_ID if that is not known */
+    bool unrecorded;   /* switches were too frequent to follow, so nobody knows */
+};
+
+struct selection {
+    const struct profile *profile;
+    struct query query;
+    unsigned by;         /* enum split: the query's, or else what the recording asks for */
+    bool hides;          /* --hide or --mine has taken frames out of the stacks */
+    bool reshaped;       /* `frames` and `stacks` are its own, and not the profile's */
+    bool has_idle;       /* it has cells both of idle threads and of others */
+    uint32_t main_event; /* wall time if that is the default; else the first with samples, or 0 */
+
+    /* These are the profile's own tables. */
+    run_vec runs;
+    image_vec images;
+    process_vec processes;
+    thread_vec threads;
+    function_vec functions;
+    struct symbols *symbols;
+    struct sources *sources;
+
+    event_vec events; /* only those that are shown */
+    context_vec contexts;
+    frame_vec frames;
+    stack_vec stacks;               /* a trie: a parent comes before its children */
+    VEC(struct profile_cell) cells; /* several may have one context and stack */
+
+    /* With MODE_TIMED: the part of each timed entry that is picked, once for each event that it
+     * counts in, and in no order. Here its `sum` is a cell, and its `waker` one of `wakers`. */
+    timed_vec timed;
+    VEC(struct waker) wakers;
+    VEC(bool) shows_span; /* for each of the profile's spans: whether it passes the filters */
+    branch_vec branches;  /* those that pass the filters, which go by `from` */
+    access_vec accesses;  /* here `cell` is a cell, or NO_ID if it is filtered out */
+    /* The samples that have stacks, by enum stack_cut; the last were cut for no known cause. */
+    uint64_t cuts[CUT_KINDS + 1];
+
+    bool complete; /* no input is unfinished, and nothing was skipped */
+    uint64_t lost; /* records dropped by the kernel or the recorder */
+    /* selection_advise and the views add to these. */
+    string_vec warnings; /* each with its remedy; oprep prints them to stderr after any report */
+    string_vec details;  /* the explanations behind them, for -V */
+    string_vec hints;    /* what to try next; they follow the warnings */
+
+    struct specs specs; /* what the specifications were offered */
+};
+
+/* The profile must have been loaded as query_prepare_load asks. */
+void selection_build(struct selection *selection, const struct profile *profile,
+                     const struct query *query);
+void selection_free(struct selection *selection);
+/* Draws up the warnings. */
+void selection_advise(struct selection *selection);
+/* Fails if there are samples and the filters pass none, and then lists what the recordings hold. */
+MUST_CHECK bool selection_check(const struct selection *selection, struct error *error);
+
+/* What the rows of a table are split by: idle threads are apart from the others. */
+static inline unsigned selection_split(const struct selection *selection)
+{
+    return selection->by | (selection->has_idle ? BY_IDLE : 0);
+}
+
+/* When the first run started, in ns since 1970. */
+uint64_t selection_origin(const struct selection *selection);
+/* Turns the times of `timed` into ns since then, so that runs stay apart, and sorts it by them. It
+ * needs KEEP_PROCESS. */
+void selection_order_in_time(struct selection *selection);
+/* Whether any event was recorded with call stacks. */
+bool selection_has_stacks(const struct selection *selection);
+/* The percentage of stacks that reach their root, rounded down to a tenth; 100 if there are none.
+ */
+double selection_whole_stacks(const struct selection *selection);
+/* The path of what a process runs, or else its name. */
+const char *selection_application(const struct selection *selection, uint32_t process,
+                                  bool whole_path);
+/* The function's name for people to read: within `names`, no other function has it. */
+const char *selection_short_name(const struct selection *selection, struct short_names *names,
+                                 uint32_t function);
+
+bool selection_has_warning(const struct selection *selection, const char *text);
+/* Adds a warning, unless it is there already. */
+void selection_warn(struct selection *selection, const char *format, ...) PRINTF_LIKE(2, 3);
+void selection_warn_of_each(struct selection *selection, const string_vec *warnings);
+/* Says which events have samples and are left out of a report that shows only this one. */
+void selection_warn_of_other_events(struct selection *selection, uint32_t shown);
+
+static inline const struct profile_frame *selection_leaf(const struct selection *selection,
+                                                         uint32_t stack)
+{
+    return &selection->frames.at[selection->stacks.at[stack].frame];
+}

@@ -1,0 +1,78 @@
+/* Which spans a query picks, by span:, --slowest or their row, and which of them it shows. */
+#include "report/query/private.h"
+
+#include <math.h>
+
+static bool passes(struct selection *selection, const struct profile_span *span)
+{
+    struct time_range time = selection->query.time;
+    return span->wanted && span->time < time.to &&
+           sum_of(span->time, span->length ?: 1) > time.from &&
+           (span->thread == NO_ID ||
+            filter_passes_task(selection, selection->threads.at[span->thread].process,
+                               span->thread));
+}
+
+static int slowest_first(const void *left, const void *right, void *table)
+{
+    const struct profile_span *spans = table;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return COMPARE(spans[b].length, spans[a].length) ?: COMPARE(spans[a].time, spans[b].time) ?: COMPARE(a, b);
+}
+
+/* Only a span that has ended has a length to rank it by. */
+static void pick_slowest(const struct selection *selection, bool *picked)
+{
+    const struct profile *profile = selection->profile;
+    AUTO_FREE uint32_t *rows = must_calloc(profile->spans.len + 1, sizeof *rows);
+    size_t count = 0;
+    for (uint32_t row = 0; row < profile->spans.len; row++) {
+        if (picked[row] && profile->spans.at[row].state == SPAN_FINISHED &&
+            selection->shows_span.at[row])
+            rows[count++] = row;
+        picked[row] = false;
+    }
+    qsort_r(rows, count, sizeof *rows, slowest_first, profile->spans.at);
+    double wanted = fmax(1, round((double)count * selection->query.slowest / 100));
+    for (size_t i = 0; i < count && (double)i < wanted; i++)
+        picked[rows[i]] = true;
+}
+
+bool *spans_pick(struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    const struct query *query = &selection->query;
+    bool *picked = must_calloc(profile->spans.len + 1, sizeof *picked);
+    for (uint32_t row = 0; row < profile->spans.len; row++) {
+        const struct profile_span *span = &profile->spans.at[row];
+        vec_push(&selection->shows_span, passes(selection, span));
+        picked[row] = query->span != NO_ID
+                          ? row == query->span
+                          : spec_passes_name(&selection->specs.of[SPEC_SPAN], span->name, false);
+    }
+    if (query->slowest > 0 && query->span == NO_ID)
+        pick_slowest(selection, picked);
+    vec_each (row, &profile->span_order) {
+        uint32_t parent = profile->spans.at[*row].parent;
+        picked[*row] |= parent != NO_ID && picked[parent];
+        selection->shows_span.at[*row] &= picked[*row];
+    }
+    return picked;
+}
+
+void spans_drop_unmatched(struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    AUTO_FREE bool *matched = must_calloc(profile->spans.len + 1, sizeof *matched);
+    vec_each (cell, &selection->cells) {
+        uint32_t span = profile->contexts.at[profile->sums.at[cell->sum].context].span;
+        if (span != NO_ID)
+            matched[span] = true;
+    }
+    for (size_t i = profile->span_order.len; i-- > 0;) {
+        uint32_t row = profile->span_order.at[i], parent = profile->spans.at[row].parent;
+        if (parent != NO_ID)
+            matched[parent] |= matched[row];
+        selection->shows_span.at[row] &= matched[row];
+    }
+}

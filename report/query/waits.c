@@ -1,0 +1,68 @@
+/* What a wait was for, and which function waited. */
+#include "report/query/private.h"
+
+#include "libsample/format/waits.h"
+
+static const struct record_image *image_of(const struct profile *profile, uint32_t stack)
+{
+    return &profile->images.at[profile_leaf(profile, stack)->image].is;
+}
+
+static const char *name_of(const struct profile *profile, uint32_t stack)
+{
+    return profile->functions.at[profile_leaf(profile, stack)->function].name;
+}
+
+static bool in_kernel(const struct profile *profile, uint32_t stack)
+{
+    uint32_t kind = image_of(profile, stack)->kind;
+    return kind == IMAGE_KERNEL || kind == IMAGE_MODULE;
+}
+
+/* Such frames as [truncated] and [kernel] stand for no function. */
+static bool is_marker(const struct profile *profile, uint32_t stack)
+{
+    uint32_t kind = image_of(profile, stack)->kind;
+    return kind == IMAGE_TRUNCATED || (kind == IMAGE_NAMES && *name_of(profile, stack) == '[');
+}
+
+struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf)
+{
+    const struct profile *profile = shaper->selection->profile;
+    struct stack_place fallback = {NO_ID};
+    if (!(profile->keep & KEEP_FOREIGN))
+        return fallback;
+    for (uint32_t stack = leaf; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
+        if (in_kernel(profile, stack) || is_marker(profile, stack))
+            continue;
+        for (uint32_t level = levels_at(profile, profile->stacks.at[stack].frame); level-- > 0;) {
+            struct stack_place place = {stack, level};
+            const struct profile_frame *frame = &profile->frames.at[frame_of_place(profile, place)];
+            if (shaper->hidden[frame->function])
+                continue;
+            if (!frame->foreign)
+                return place;
+            fallback = fallback.stack == NO_ID ? place : fallback;
+        }
+    }
+    return fallback;
+}
+
+struct wait_reading waits_read(const struct shaper *shaper, const struct profile_sum *sum)
+{
+    const struct profile *profile = shaper->selection->profile;
+    enum wait_kind recorded = profile->contexts.at[sum->context].wait;
+    struct wait_reading wait = {recorded, sum->stack};
+    for (uint32_t at = sum->stack; at != NO_ID && in_kernel(profile, at);
+         at = profile->stacks.at[at].parent) {
+        if (!shaper->selection->query.scheduler && wait_is_scheduler(name_of(profile, at)))
+            wait.stack = profile->stacks.at[at].parent;
+        if (recorded == WAIT_BLOCKED)
+            wait.kind = wait_kind_of_function(name_of(profile, at)) ?: wait.kind;
+    }
+    /* The recorder gives this leaf to a wait whose stack it did not get. */
+    if (strcmp(image_of(profile, sum->stack)->path, "[off-cpu]") == 0)
+        wait.stack = profile->stacks.at[sum->stack].parent;
+    wait.waiter = waits_find_own(shaper, wait.stack);
+    return wait;
+}

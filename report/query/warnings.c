@@ -1,0 +1,229 @@
+/* A selection's warnings, each with its remedy. */
+#include "report/query/selection.h"
+
+#include "libsample/format/advice.h"
+#include "libsample/runtime/runtime.h"
+
+#include "report/symbols/source/source.h"
+
+#include <math.h>
+
+enum {
+    FEW_SAMPLES = 100,
+    FEW_CUTS = 5, /* as any program has while it starts and exits */
+    NO_LINES_PERCENT = 10,
+    NOTICES_SHOWN = 50,
+    WHOLE_STACKS_PERCENT = 99
+};
+
+static void warn_of_notices(struct selection *selection)
+{
+    for (size_t i = 0; i < selection->profile->notices.len; i++) {
+        const struct notice *notice = &selection->profile->notices.at[i];
+        if (i == NOTICES_SHOWN) {
+            selection_warn(selection,
+                           "%zu more warnings are left out; report on fewer files to see them",
+                           selection->profile->notices.len - i);
+            return;
+        }
+        if (!symbols_admit_notice(selection->symbols, notice->text))
+            continue;
+        if (notice->others)
+            selection_warn(selection, "%s (and %u more like it)", notice->text, notice->others);
+        else
+            selection_warn(selection, "%s", notice->text);
+    }
+}
+
+/* Runs that leave the warnings about their totals to the reader get them from the sums of all that
+ * is reported. Older releases of oprec stored them at the end of a run. */
+static void warn_of_totals(struct selection *selection)
+{
+    uint64_t tallies[TALLY_KINDS] = {0};
+    uint64_t samples = 0;
+    uint32_t flags = UINT32_MAX;
+    const char *kernel_remedy = "";
+
+    vec_each (run, &selection->runs) {
+        if (!run->selected)
+            continue;
+        if (run->ended && strncmp(pairs_get(&run->meta, "recorder"), "oprec", 5) == 0 &&
+            !*pairs_get(&run->meta, "total-warnings"))
+            continue;
+        samples = sum_of(samples, run->samples);
+        for (int kind = 0; kind < TALLY_KINDS; kind++)
+            tallies[kind] = sum_of(tallies[kind], run->tallies[kind]);
+        flags &= run->tallies[TALLY_CPU_NS] ? run->first_event_flags : flags;
+        /* oprec has given the cause and remedy, and -V has them. */
+        if (*pairs_get(&run->meta, "kernel-denied"))
+            kernel_remedy = advice_on_kernel_denial;
+    }
+    /* Wall time has the waiting for a CPU in it. */
+    vec_each (event, &selection->events)
+        if (event->is_wall)
+            tallies[TALLY_PREEMPTED_NS] = 0;
+    AUTO(string_vec_free) string_vec advice = {0};
+    advice_on_totals(tallies, samples, flags, kernel_remedy, &advice);
+    selection_warn_of_each(selection, &advice);
+}
+
+/* Whether every occurrence of the event was recorded. Given a frequency, the kernel starts with a
+ * period of 1, and keeps it for an event that is rare. */
+static bool is_exact(const struct profile_event *event)
+{
+    if (event->is.flags & EVENT_COUNTED)
+        return false;
+    if (event->is_wall || strcmp(event->is.name, "off-cpu") == 0)
+        return true;
+    if (event->recorded.samples)
+        return event->recorded.weight == event->recorded.samples;
+    return strcmp(event->is.unit, "events") == 0 && (event->is.frequency || event->is.period == 1);
+}
+
+static const char *how_to_get_more(const struct profile_event *event)
+{
+    if (event->recorded.samples >= FEW_SAMPLES ||
+        (event->recorded.samples && !event->total.samples))
+        return "The filters leave out the rest: widen them";
+    if (event->is.flags & EVENT_COUNTED || event->rates_differ)
+        return "Record for longer";
+    return event->is.frequency ? "Run longer, or sample faster with -F"
+                               : "Run longer, or give the event a lower count";
+}
+
+static void warn_of_few_samples(struct selection *selection)
+{
+    bool all_exact = selection->events.len > 0;
+    vec_each (event, &selection->events)
+        all_exact &= is_exact(event);
+    if (!selection->cells.len && !(all_exact && selection->complete)) {
+        selection_warn(selection, "%s",
+                       selection->complete
+                           ? advice_on_no_samples
+                           : "no samples could be read; report again once the recorder "
+                             "has written more, or record again");
+        return;
+    }
+    for (uint32_t id = 0; id < selection->events.len; id++) {
+        const struct profile_event *event = &selection->events.at[id];
+        uint64_t samples = event->total.samples;
+        if (samples >= FEW_SAMPLES ||
+            (selection->query.mode & MODE_ONE_EVENT && id != selection->main_event))
+            continue;
+        if (is_exact(event) && !event->recorded.samples &&
+            (!selection->cells.len || strcmp(event->is.name, "off-cpu") != 0))
+            selection_warn(
+                selection, "%s has no samples: it never happened in the target%s", event->is.name,
+                event->is.flags & EVENT_KERNEL ? ""
+                                               : " in user mode, and kernel mode was not recorded");
+        else if (!is_exact(event) && !samples)
+            selection_warn(selection, "%s has no samples here. %s", event->is.name,
+                           how_to_get_more(event));
+        else if (!is_exact(event))
+            selection_warn(
+                selection,
+                "too few samples: %s has only %u, so a share may be off by %.0f points. %s",
+                event->is.name, (unsigned)samples, 100 / sqrt((double)samples),
+                how_to_get_more(event));
+    }
+}
+
+static void warn_of_cut_stacks(struct selection *selection)
+{
+    double whole = selection_whole_stacks(selection);
+    uint64_t cut = 0;
+    for (size_t kind = CUT_NONE + 1; kind < COUNT_OF(selection->cuts); kind++)
+        cut = sum_of(cut, selection->cuts[kind]);
+    if (selection->profile->keep & KEEP_LEAVES || whole >= WHOLE_STACKS_PERCENT ||
+        (cut <= FEW_CUTS && whole >= 90))
+        return;
+    AUTO_FREE char *advice = advice_on_stacks(selection->cuts);
+    if (advice && !selection->cuts[CUT_KINDS])
+        selection_warn(selection, "%s", advice);
+    else
+        selection_warn(
+            selection,
+            "%.1f%% of stacks are whole; the input marks the rest [truncated] and gives no "
+            "cause. Report on the original recording to learn it",
+            whole);
+}
+
+static void warn_of_missing_lines(struct selection *selection)
+{
+    AUTO_FREE struct amount *missing = must_calloc(selection->images.len + 1, sizeof *missing);
+    AUTO_FREE uint32_t *lacking =
+        must_calloc(selection->images.len + 1, sizeof *lacking); /* a build */
+    vec_each (cell, &selection->cells) {
+        const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
+        const char *file = selection->profile->keep & (KEEP_LINES | KEEP_INLINES)
+                               ? leaf->file
+                               : selection->functions.at[leaf->function].file;
+        if (*file || selection->contexts.at[cell->context].event != selection->main_event)
+            continue;
+        /* No option gives lines to a runtime's stubs. */
+        if (selection->images.at[leaf->image].is.kind == IMAGE_JIT &&
+            !*profile_function_start(selection->profile, &selection->functions.at[leaf->function])
+                  .file)
+            continue;
+        amount_add(&missing[selection->images.at[leaf->image].first], cell->amount);
+        lacking[selection->images.at[leaf->image].first] = leaf->image;
+    }
+    for (size_t id = 0; selection->cells.len && id < selection->images.len; id++) {
+        const struct record_image *image = &selection->images.at[id].is;
+        double percent =
+            amount_percent(missing[id], selection->events.at[selection->main_event].total);
+        if (percent >= NO_LINES_PERCENT && !selection->images.at[id].no_inlines &&
+            (image->kind == IMAGE_FILE ||
+             (image->kind == IMAGE_JIT && runtimes[runtime_of_image(image->path)].no_lines)))
+            selection_warn(
+                selection, "%.0f%% of the profile is in code of %s that has no source lines: %s",
+                percent, image->path, sources_why_no_lines(selection->sources, lacking[id]));
+    }
+}
+
+/* Tells the symbol layer where the weight is, which decides what it has to warn of. */
+static void weigh_functions(const struct selection *selection)
+{
+    vec_each (cell, &selection->cells) {
+        if (selection->contexts.at[cell->context].event != selection->main_event)
+            continue;
+        uint32_t symbol = NO_ID;
+        /* A wait weighs on its kind, and not on a shell or the like that only waited. */
+        if (cell->wait != NO_ID && selection->query.mode & MODE_BY_WAITER)
+            symbol =
+                selection->functions
+                    .at[selection->frames.at[selection->profile->wait_frames[cell->wait]].function]
+                    .symbol;
+        for (uint32_t stack = cell->stack; symbol == NO_ID && stack != NO_ID;
+             stack = selection->stacks.at[stack].parent)
+            symbol = selection->functions.at[selection_leaf(selection, stack)->function].symbol;
+        if (symbol != NO_ID)
+            symbols_weigh(selection->symbols, symbol, cell->amount.weight);
+    }
+}
+
+static void explain_fallbacks(struct selection *selection)
+{
+    AUTO(interner_free) struct interner known = {0};
+    vec_each (run, &selection->runs) {
+        const char *detail = pairs_get(&run->meta, "fallback-detail");
+        if (run->selected && *detail && intern_string(&known, detail) == selection->details.len)
+            vec_push(&selection->details, must_strdup(detail));
+    }
+}
+
+void selection_advise(struct selection *selection)
+{
+    weigh_functions(selection);
+    explain_fallbacks(selection);
+    warn_of_notices(selection);
+    warn_of_totals(selection);
+    if (selection->query.mode & MODE_NO_CODE)
+        return;
+    warn_of_few_samples(selection);
+    warn_of_cut_stacks(selection);
+    if (selection->query.mode & MODE_SHOWS_LINES)
+        warn_of_missing_lines(selection);
+    selection_warn_of_each(selection, symbols_warnings(selection->symbols));
+    selection_warn_of_each(selection, sources_warnings(selection->sources));
+}
