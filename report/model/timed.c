@@ -4,8 +4,8 @@
 
 enum {
     FIRST_STEP_NS = 125000,
-    FEWEST_STEPS = 64, /* past this, it is the distinct stacks that fill the store */
-    BUCKET_BITS = 6,   /* each doubling of a wait's length has 64 buckets */
+    FEWEST_STEPS = 64,
+    BUCKET_BITS = 6, /* each doubling of a wait's length has 64 buckets */
 };
 
 static uint64_t bucket_of(uint64_t length)
@@ -53,16 +53,25 @@ static void insert(struct timed_store *store, struct timed entry)
     vec_push(&store->all, entry);
 }
 
-/* Doubles the step until half of the room is free again. */
-static void widen(struct timed_store *store)
+/* Past the fewest steps it is distinct stacks that fill the store, and wider steps would gain
+ * little. But waits are also told apart by length, and for them the steps widen to the end. */
+static bool is_too_fine(const struct timed_store *store)
 {
-    uint64_t first = UINT64_MAX, last = 0;
+    uint64_t first = UINT64_MAX, last = 0, waits = 0;
     vec_each (entry, &store->all) {
         first = MIN(first, entry->time);
         last = MAX(last, entry->time);
+        waits += entry->waits > 0;
     }
-    while (store->all.len > store->most / 2 &&
-           (!store->step_ns || (last - first) / store->step_ns / 2 >= FEWEST_STEPS)) {
+    uint64_t steps = store->step_ns ? (last - first) / store->step_ns : UINT64_MAX;
+    return store->all.len > store->most / 2 &&
+           steps / 2 >= (waits > store->most / 2 ? 1 : FEWEST_STEPS);
+}
+
+/* Doubles the step until half of the room is free again. */
+static void widen(struct timed_store *store)
+{
+    while (is_too_fine(store)) {
         size_t count = store->all.len;
         store->step_ns = store->step_ns ? 2 * store->step_ns : FIRST_STEP_NS;
         store->all.len = 0;

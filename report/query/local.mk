@@ -10,3 +10,6 @@ libreport_a_SOURCES += \
 	%D%/spans.c \
 	%D%/waits.c \
 	%D%/warnings.c
+
+unit_tests += tests/unit/query_test
+tests_unit_query_test_SOURCES = tests/unit/query_test.c tests/unit/forge.c tests/unit/forge.h

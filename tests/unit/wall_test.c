@@ -83,6 +83,23 @@ TEST(a_diff_of_waits_is_by_the_function_that_waited)
                 "nap,/nowhere/app,200000000.0,900000000.0,");
 }
 
+TEST(every_view_blames_the_same_function_for_a_wait)
+{
+    struct forge forge = new_forge();
+    forge_create(&forge, "oprec.data");
+    wait_for(&forge, "main;load;wrapper;pthread_cond_wait;k:futex_wait", WAIT_BLOCKED, 300);
+    wait_for(&forge, "k:do_nanosleep", WAIT_BLOCKED, 100);
+    forge_end(&forge, 0);
+    assert_says(CSV "--waits", "lock,wrapper,1,");
+    assert_says(CSV "--diff=oprec.data", "\nwrapper,/nowhere/app,300000000.0,");
+    assert_says(CSV "--waits --hide=wrapper", "lock,load,1,");
+    assert_says(CSV "--diff=oprec.data --hide=wrapper", "\nload,/nowhere/app,300000000.0,");
+    assert_says(CSV "--waits", "sleep,[sleep],1,");
+    assert_says(CSV "--diff=oprec.data", "\n[sleep],[off-cpu],100000000.0,");
+    assert_says(CSV "--waits -i wrapper", "lock,wrapper,1,");
+    assert_omits(CSV "--waits -e wrapper", "lock");
+}
+
 TEST(idle_threads_come_last_and_prune_nothing)
 {
     struct forge forge = new_forge();
@@ -123,6 +140,7 @@ TEST(a_span_filter_keeps_what_is_inside_and_slowest_picks_among_them)
     assert_says(FOLDED "span:request --slowest=5",
                 "app;main;rare 300000000\napp;main;common 50000000\n");
     assert_omits(FOLDED "span:inner", "common");
+    assert_says(CSV "--spans --focus=rare", "request,5,350000000,");
     assert_says("span:other", "holds these spans: request, inner");
     assert_says("--slowest=5", "add span:NAME");
 }
@@ -156,6 +174,7 @@ int main(void)
         FOLDER_TEST(wall_time_is_all_of_a_threads_time_and_each_wait_ends_in_its_kind),
         FOLDER_TEST(each_slice_of_time_gets_its_part_of_a_wait),
         FOLDER_TEST(a_diff_of_waits_is_by_the_function_that_waited),
+        FOLDER_TEST(every_view_blames_the_same_function_for_a_wait),
         FOLDER_TEST(idle_threads_come_last_and_prune_nothing),
         FOLDER_TEST(a_span_filter_keeps_what_is_inside_and_slowest_picks_among_them),
         FOLDER_TEST(wall_time_leaves_none_of_its_parts_out),

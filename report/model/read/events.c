@@ -133,12 +133,10 @@ static void add_wall(struct loader *loader, bool by_default)
     struct record_event wall = {"wall", "wall", "ns", EVENT_USER | EVENT_KERNEL | EVENT_STACKS};
     profile->wall = merge_event(loader, &wall, split_name(loader, wall.name));
     profile->events.at[profile->wall].is_wall = true;
-    struct part_event *parts[] = {clock, &part->events.at[part->off_cpu]};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        parts[i]->in_wall = true;
-        if (parts[i]->id != NO_ID)
-            profile->events.at[parts[i]->id].in_wall = true;
-    }
+    clock->in_wall = part->events.at[part->off_cpu].in_wall = true;
+    vec_each (event, &part->events)
+        if (event->in_wall && event->id != NO_ID)
+            profile->events.at[event->id].in_wall = true;
     profile->keep = (profile->keep & ~(unsigned)KEEP_LEAVES) | KEEP_THREAD | KEEP_PROCESS;
     profile->wall_by_default |= by_default;
     waits_prepare(loader);
