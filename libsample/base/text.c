@@ -59,6 +59,31 @@ char *text_printable(const char *text)
     return escape(text, true);
 }
 
+static bool starts_character(char byte)
+{
+    return (byte & 0xc0) != 0x80;
+}
+
+int printed_width(const char *printable)
+{
+    int width = 0;
+    for (; *printable; printable++)
+        width += starts_character(*printable);
+    return width;
+}
+
+char *text_clipped(const char *text, int width)
+{
+    char *safe = text_printable(text);
+    if (width < 4 || printed_width(safe) <= width)
+        return safe;
+    char *end = safe;
+    for (int kept = 0; kept < width - 3 || !starts_character(*end); end++)
+        kept += starts_character(*end);
+    memcpy(end, "...", 4);
+    return safe;
+}
+
 void text_print(FILE *out, const char *text)
 {
     AUTO_FREE char *safe = text_printable(text);

@@ -17,6 +17,10 @@ static inline bool starts_with(const char *text, const char *start)
 char *text_utf8(const char *text) NEVER_NULL;
 /* As text_utf8, with control and direction-changing characters escaped too. For terminals. */
 char *text_printable(const char *text) NEVER_NULL;
+/* The same, cut to `width` columns with "..." at the end, unless that is too few or 0. */
+char *text_clipped(const char *text, int width) NEVER_NULL;
+/* Columns on a terminal, taking each character as one. */
+int printed_width(const char *printable);
 /* Writes text_printable(text). */
 void text_print(FILE *out, const char *text);
 /* Writes one CSV cell: printable, quoted if need be, and never a spreadsheet formula. */

@@ -71,6 +71,7 @@ const struct option_entry option_entries[] = {
     {"roll-up", 0, NULL, "charge inlined code to the calling line", FLAG(request.load.roll_up)},
     {"threshold", 't', "PCT", "hide rows under PCT in every event",
      PARSED(value_share, request.view.threshold)},
+    {"top", 0, "N", "show at most N rows", PARSED(value_top, request.view.top)},
     {"sort", 's', "LIST", "by sample, image, app-name, symbol, debug or vma",
      PARSED(value_sort, request.view)},
     {"reverse-sort", 'r', NULL, "reverse the order", FLAG(request.view.reverse_sort)},

@@ -8,7 +8,10 @@
 typedef bool value_parser(void *field, const char *text, struct error *error);
 
 value_parser value_by, value_demangle, value_format, value_gate, value_growth, value_merge,
-    value_part, value_pattern, value_share, value_sort, value_symbols, value_time;
+    value_part, value_pattern, value_share, value_sort, value_symbols, value_time, value_top;
+
+/* By enum sort_key, and ended by NULL. */
+extern const char *const sort_key_names[];
 
 /* By the extension of the request's output. */
 MUST_CHECK bool value_format_of_output(struct request *request, struct error *error);

@@ -64,20 +64,31 @@ static bool check_stacks(struct selection *selection, unsigned traits, struct er
     return true;
 }
 
-static bool write_report(const struct report *report, const struct request *request,
-                         struct error *error)
+/* Some views and outputs look up more than the loader did. */
+static void gather_warnings(const struct report *report)
+{
+    if (report->old)
+        return;
+    selection_warn_of_each(report->selection, sources_warnings(report->selection->sources));
+    selection_warn_of_each(report->selection, symbols_warnings(report->selection->symbols));
+}
+
+static bool write_report(struct report report, const struct request *request, struct error *error)
 {
     const struct view_entry *view = request->view_entry;
-    report_writer *write = request->format->write ?: view->write;
-    if (write)
-        return write(report, error);
-    if (!request->print.no_header)
-        text_header(report);
-    if (report->diff)
-        text_diff(report);
-    else if (report->selection->cells.len)
-        view->table(report);
-    return true;
+    enum form form = request->format->form;
+    enum audience audience = form == AS_JSON ? FOR_JSON : form == AS_CSV ? FOR_CSV : FOR_PEOPLE;
+    AUTO(table_free)
+    struct table table = {report.selection, report.view, report.print, report.names,
+                          audience,         report.old,  report.diff};
+    if (view->table && form != AS_STACKS) {
+        table_build(&table, report.diff ? view_diff : view->table);
+        report.table = &table;
+        gather_warnings(&report);
+    }
+    bool written = (view->write ?: request->format->write)(&report, error);
+    gather_warnings(&report);
+    return written;
 }
 
 bool outputs_write(FILE *out, const struct request *request, struct outcome *outcome,
@@ -93,15 +104,13 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
 
     struct selection *selection = &new.selection;
     AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
-    struct report report = {
-        out,       &request->view, &request->print, &request->annotate, request->view_entry->rows,
-        selection, .names = &names};
+    struct report report = {out,  &request->view, &request->print, &request->annotate,
+                            NULL, selection,      .names = &names};
 
     AUTO(diff_free) struct diff diff = {0};
     if (request->diff) {
         report.old = &old.selection;
         report.diff = &diff;
-        report.rows = rows_of_diff;
         if (!diff_build(&diff, report.old, selection, &request->view, request->gate.percent,
                         error) ||
             !diff_check_sides(&diff, report.old, selection, error))
@@ -115,12 +124,7 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
         (request->diff ||
          check_stacks(selection, needs->traits | (request->view.inclusive ? NEEDS_STACKS : 0),
                       error)) &&
-        write_report(&report, request, error);
-    /* Some outputs look up more than the loader did. */
-    if (!request->diff) {
-        selection_warn_of_each(selection, sources_warnings(selection->sources));
-        selection_warn_of_each(selection, symbols_warnings(selection->symbols));
-    }
+        write_report(report, request, error);
     if (written && request->format->form != AS_JSON)
         vec_each (warning, &selection->warnings)
             vec_push(&outcome->warnings, must_strdup(*warning));

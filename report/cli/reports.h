@@ -33,8 +33,10 @@ enum form {
     AS_TEXT = 1,
     AS_JSON = 2,
     AS_CSV = 4,
-    AS_STACKS = 8, /* the format holds whole stacks, and takes the view's place */
-    AS_ANY = AS_TEXT | AS_JSON | AS_CSV | AS_STACKS,
+    AS_MARKDOWN = 8,
+    AS_STACKS = 16, /* the format holds whole stacks, and takes the view's place */
+    AS_TABLE = AS_TEXT | AS_JSON | AS_CSV | AS_MARKDOWN,
+    AS_ANY = AS_TABLE | AS_STACKS,
 };
 
 enum trait {
@@ -50,7 +52,6 @@ enum trait {
     IS_ENDLESS = 512,    /* it stops as soon as nobody reads it */
     SHOWS_SOURCE = 1024, /* it has its own warnings about missing lines */
     ALLOWS_INCLUSIVE = 2048,
-    REFUSES_BY = 4096,
 };
 
 struct needs {
@@ -66,10 +67,10 @@ struct view_entry {
     unsigned forms;   /* enum form */
     struct needs needs;
     enum row_level level;
-    row_writer *rows;
-    /* As text it is one of these: a table under the usual header; a whole report on the profile; or
-     * a command that reads the inputs itself, and may add warnings. */
-    text_writer *table;
+    /* It is at most one of these: a table; a report on the profile that is no table; or a command
+     * that reads the inputs itself, and may add warnings. */
+    table_view *table;
+    unsigned unsorted; /* a bit for each enum sort_key that means nothing in the table */
     report_writer *write;
     bool (*run)(FILE *out, const struct request *request, string_vec *warnings,
                 struct error *error);
@@ -80,7 +81,7 @@ struct format_entry {
     const char *endings; /* of the file names that pick it, parted by |; or NULL */
     enum form form;
     struct needs needs;
-    report_writer *write; /* NULL for text, which each view writes in its own way */
+    report_writer *write;
 };
 
 /* Each ends in a row of zeros, and starts with the default. */

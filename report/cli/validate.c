@@ -58,9 +58,6 @@ static bool check_format(struct request *request, struct error *error)
                       "--inclusive goes with --symbols, --lines, --source, --assembly or --diff");
     if (request->view.inclusive && request->print.accumulated)
         return refuse(error, "totals overlap, so --inclusive does not go with --accumulated");
-    if (request->query.by && traits & REFUSES_BY)
-        return refuse(error, "%s does not go with --by; pick one part with comm:, tid: or the like",
-                      request->view_entry->name);
     if (request->output && traits & REFUSES_OUTPUT)
         return refuse(error, "%s takes no -o; leave it out", request->view_entry->name);
     return true;
@@ -79,12 +76,35 @@ static bool check_diff(const struct request *request, struct error *error)
                       "a diff compares functions, and does not go with %s; for stacks, add "
                       "-o diff.html instead",
                       request->view_entry->name);
-    if (request->query.by)
+    if (request->query.by & BY_RUN)
+        return refuse(error, "the runs of a diff's two sides cannot be matched, so it does not go "
+                             "with --by=run; pick runs with run:");
+    if (request->query.by && request->format->form == AS_STACKS)
         return refuse(error,
-                      "a diff does not go with --by; pick one part with comm:, host: or the like");
-    if (!(request->format->needs.traits & ALLOWS_DIFF))
-        return refuse(error, "a diff has no %s form; use text, json, csv, svg or html",
+                      "a diff as %s does not go with --by; pick one part with comm:, host: "
+                      "or the like",
                       request->format->name);
+    if (!(request->format->needs.traits & ALLOWS_DIFF))
+        return refuse(error, "a diff has no %s form; use text, json, csv, markdown, svg or html",
+                      request->format->name);
+    return true;
+}
+
+static bool check_rows(const struct request *request, struct error *error)
+{
+    const struct view_entry *view = request->view_entry;
+    if (request->view.top && request->format->form == AS_STACKS)
+        return refuse(error, "--format=%s has no rows for --top to count; leave out one of the two",
+                      request->format->name);
+    if (request->view.top && !view->table && !view->write)
+        return refuse(error, "%s has no rows for --top to count; leave out one of the two",
+                      view->name);
+    unsigned unsorted =
+        request->diff ? 1 << SORT_APPLICATION | 1 << SORT_DEBUG | 1 << SORT_VMA : view->unsorted;
+    vec_each (key, &request->view.sort)
+        if (unsorted >> *key & 1)
+            return refuse(error, "the rows of %s cannot be sorted by %s; try --sort=sample",
+                          request->diff ? "a diff" : view->name, sort_key_names[*key]);
     return true;
 }
 
@@ -188,8 +208,9 @@ bool validate_command_line(struct command_line *line, struct error *error)
     bool valid =
         (line->format_given || !request->output || value_format_of_output(request, error)) &&
         pick_view(line, error) && arguments_apply(&line->arguments, request, error) &&
-        check_format(request, error) && check_diff(request, error) && check_rest(request, error) &&
-        look_at_terminal(request, error) && destination_check(request, error);
+        check_format(request, error) && check_diff(request, error) && check_rows(request, error) &&
+        check_rest(request, error) && look_at_terminal(request, error) &&
+        destination_check(request, error);
     request->view.level = request->view_entry->level;
     /* A view of things other than code is split by function if --symbols is given too. */
     if (needs_of(request)->keep & KEEP_DATA && line->views & view_bit("--symbols", true))

@@ -62,15 +62,21 @@ bool value_merge(void *field, const char *text, struct error *error)
     return parsed;
 }
 
+const char *const sort_key_names[] = {"sample", "image", "app-name", "symbol",
+                                      "debug",  "vma",   NULL};
+
 bool value_sort(void *view, const char *text, struct error *error)
 {
-    static const char *const names[] = {"sample", "image", "app-name", "symbol",
-                                        "debug",  "vma",   NULL};
     AUTO(choices_free) choice_vec choices = {0};
-    bool parsed = parse_choices(text, names, &choices, error);
+    bool parsed = parse_choices(text, sort_key_names, &choices, error);
     vec_each (key, &choices)
         vec_push(&((struct view_options *)view)->sort, (enum sort_key)(*key));
     return parsed;
+}
+
+bool value_top(void *count, const char *text, struct error *error)
+{
+    return parse_number(text, 1, UINT32_MAX, count, error);
 }
 
 bool value_demangle(void *mode, const char *text, struct error *error)

@@ -35,7 +35,7 @@ void subset_build(struct subset *subset, const struct feed *feed, const struct q
     if (!selection->events.len)
         vec_push(&selection->events, (struct profile_event){.is = {"", "", ""}});
     subset->whole = table_whole(selection, options, 0);
-    callgraph_build(&subset->graph, selection);
+    callgraph_build(&subset->graph, selection, selection->by);
     add_recent(subset, &feed->recent);
 }
 

@@ -5,23 +5,23 @@
 static int by_place(const void *a, const void *b)
 {
     const struct jump *first = a, *second = b;
-    return COMPARE(first->image, second->image) ?: COMPARE(first->address, second->address);
+    return COMPARE(first->group, second->group) ?: COMPARE(first->image, second->image) ?: COMPARE(first->address, second->address);
 }
 
 static int by_count(const void *a, const void *b)
 {
     const struct branch_row *first = a, *second = b;
-    return COMPARE(second->count, first->count) ?: COMPARE(first->from, second->from) ?: COMPARE(first->to, second->to);
+    return COMPARE(second->count, first->count) ?: COMPARE(first->from, second->from) ?: COMPARE(first->to, second->to) ?: COMPARE(first->group, second->group);
 }
 
 /* Valid until the next call. */
-static struct jump *jump_at(struct branch_table *table, struct interner *places,
+static struct jump *jump_at(struct branch_table *table, struct interner *places, uint32_t group,
                             const struct profile_frame *frame)
 {
-    const uint64_t key[] = {frame->image, frame->address};
+    const uint64_t key[] = {map_pair(group, frame->image), frame->address};
     uint32_t id = intern(places, key, sizeof key);
     if (id == table->jumps.len)
-        vec_push(&table->jumps, (struct jump){frame->image, frame->address});
+        vec_push(&table->jumps, (struct jump){group, frame->image, frame->address});
     return &table->jumps.at[id];
 }
 
@@ -31,15 +31,16 @@ static void add_jumps(struct branch_table *table, const struct selection *select
 {
     struct interner places = {0};
     vec_each (branch, &selection->branches) {
+        uint32_t group = table->groups.of_context[branch->context];
         const struct profile_frame *to = &selection->frames.at[branch->to];
         const struct profile_frame *next =
             branch->next == NO_ID ? NULL : &selection->frames.at[branch->next];
-        struct jump *from = jump_at(table, &places, &selection->frames.at[branch->from]);
+        struct jump *from = jump_at(table, &places, group, &selection->frames.at[branch->from]);
         from->count = sum_of(from->count, branch->count);
         from->mispredicted = sum_of(from->mispredicted, branch->mispredicted);
         if (next && next->image == to->image && next->address >= to->address) {
-            jump_at(table, &places, to)->reached += branch->count;
-            jump_at(table, &places, next)->left += branch->count;
+            jump_at(table, &places, group, to)->reached += branch->count;
+            jump_at(table, &places, group, next)->left += branch->count;
         }
     }
     interner_free(&places);
@@ -51,15 +52,17 @@ static void add_jumps(struct branch_table *table, const struct selection *select
     }
 }
 
-void branch_table_build(struct branch_table *table, const struct selection *selection)
+void branch_table_build(struct branch_table *table, const struct selection *selection, unsigned by)
 {
     *table = (struct branch_table){0};
-    struct map by_pair = {0};
+    groups_build(&table->groups, selection, by);
+    AUTO(interner_free) struct interner keys = {0};
     vec_each (branch, &selection->branches) {
-        uint32_t id =
-            map_intern(&by_pair, map_pair(branch->from, branch->to), (uint32_t)table->rows.len);
+        const uint32_t key[] = {branch->from, branch->to,
+                                table->groups.of_context[branch->context]};
+        uint32_t id = intern(&keys, key, sizeof key);
         if (id == table->rows.len)
-            vec_push(&table->rows, (struct branch_row){branch->from, branch->to});
+            vec_push(&table->rows, (struct branch_row){key[0], key[1], key[2]});
         struct branch_row *row = &table->rows.at[id];
         row->count = sum_of(row->count, branch->count);
         row->mispredicted = sum_of(row->mispredicted, branch->mispredicted);
@@ -68,29 +71,21 @@ void branch_table_build(struct branch_table *table, const struct selection *sele
         table->mispredicted = sum_of(table->mispredicted, branch->mispredicted);
         table->predicted = sum_of(table->predicted, branch->predicted);
     }
-    map_free(&by_pair);
     vec_sort(&table->rows, by_count);
     add_jumps(table, selection);
 }
 
-void branches_check_recorded(struct selection *selection)
-{
-    vec_each (event, &selection->events)
-        if (event->is.flags & EVENT_BRANCHES)
-            return;
-    selection_warn(selection, "the recording has no branch records; record with oprec -b");
-}
-
 void branch_table_free(struct branch_table *table)
 {
+    groups_free(&table->groups);
     vec_free(&table->rows);
     vec_free(&table->jumps);
 }
 
-const struct jump *branch_table_jump(const struct branch_table *table, uint32_t image,
-                                     uint64_t address)
+const struct jump *branch_table_jump(const struct branch_table *table, uint32_t group,
+                                     uint32_t image, uint64_t address)
 {
-    const struct jump place = {image, address};
+    const struct jump place = {group, image, address};
     const struct jump *jump = vec_search(&table->jumps, &place, by_place);
     return jump && jump->count ? jump : NULL;
 }

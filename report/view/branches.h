@@ -2,17 +2,18 @@
  */
 #pragma once
 
-#include "report/query/selection.h"
+#include "report/view/groups.h"
 
 /* All the records of one branch instruction with one target. */
 struct branch_row {
     uint32_t from, to; /* frames */
+    uint32_t group;
     uint64_t count, mispredicted, predicted;
 };
 
 /* What is known of the instruction at one address. */
 struct jump {
-    uint32_t image;
+    uint32_t group, image;
     uint64_t address;
     uint64_t count, mispredicted; /* of the records that start here */
     /* All code from one record's target to the next record's branch ran. These are the number of
@@ -21,19 +22,18 @@ struct jump {
 };
 
 struct branch_table {
+    struct groups groups;
     VEC(struct branch_row) rows; /* the most frequent first */
-    VEC(struct jump) jumps;      /* in order of image and address */
+    VEC(struct jump) jumps;      /* in order of group, image and address */
     uint64_t total, mispredicted, predicted;
 };
 
-/* Needs KEEP_BRANCHES. */
-void branch_table_build(struct branch_table *table, const struct selection *selection);
+/* Needs KEEP_BRANCHES. `by` is of enum split. */
+void branch_table_build(struct branch_table *table, const struct selection *selection, unsigned by);
 void branch_table_free(struct branch_table *table);
-/* Warns if no event has branch records. */
-void branches_check_recorded(struct selection *selection);
 /* NULL unless a branch was recorded as taken there. */
-const struct jump *branch_table_jump(const struct branch_table *table, uint32_t image,
-                                     uint64_t address);
+const struct jump *branch_table_jump(const struct branch_table *table, uint32_t group,
+                                     uint32_t image, uint64_t address);
 
 /* How often it was taken when it was reached; negative if that is not known. */
 static inline double jump_taken_percent(const struct jump *jump)

@@ -115,10 +115,10 @@ static void lay_out(struct callgraph_builder *builder)
     }
 }
 
-void callgraph_build(struct callgraph *graph, const struct selection *selection)
+void callgraph_build(struct callgraph *graph, const struct selection *selection, unsigned by)
 {
     *graph = (struct callgraph){0};
-    groups_build(&graph->groups, selection, selection->by);
+    groups_build(&graph->groups, selection, by);
     AUTO_FREE uint32_t *entry_of = must_calloc(selection->functions.len + 1, sizeof *entry_of);
     struct callgraph_builder builder = {
         {enter, leave}, selection, graph, selection->events.len, entry_of};
@@ -128,44 +128,6 @@ void callgraph_build(struct callgraph *graph, const struct selection *selection)
     vec_free(&builder.open);
     vec_free(&builder.calls);
     vec_free(&builder.of_calls);
-}
-
-struct callgraph_order {
-    const struct selection *selection;
-    const struct view_options *options;
-};
-
-static int compare_rows(const void *left, const void *right, void *context)
-{
-    const struct callgraph_order *ordering = context;
-    const struct row *a = left, *b = right;
-    size_t events = ordering->selection->events.len;
-    int by_total = amounts_order(a->amounts + events, b->amounts + events, events);
-    return rows_order(a, b, ordering->selection, ordering->options)
-               ?: (ordering->options->reverse_sort ? -by_total : by_total)
-                      ?: rows_tiebreak(a, b, ordering->selection);
-}
-
-struct row callgraph_row(const struct callgraph *graph, const struct selection *selection,
-                         uint32_t id)
-{
-    const struct graph_entry *entry = &graph->entries.at[id];
-    uint32_t image = selection->images.at[selection->functions.at[entry->function].image].first;
-    return (struct row){entry->group, NO_ID, image, entry->function, NO_ID, id, entry->self};
-}
-
-void callgraph_rows(const struct callgraph *graph, const struct selection *selection,
-                    const struct view_options *options, row_vec *rows)
-{
-    for (uint32_t id = 0; id < graph->entries.len; id++) {
-        const struct graph_entry *entry = &graph->entries.at[id];
-        if (query_lists(&selection->query, &selection->functions.at[entry->function]) &&
-            table_reaches(selection, options, entry->total, options->threshold))
-            vec_push(rows, callgraph_row(graph, selection, id));
-    }
-    if (rows->len)
-        qsort_r(rows->at, rows->len, sizeof *rows->at, compare_rows,
-                &(struct callgraph_order){selection, options});
 }
 
 void callgraph_free(struct callgraph *graph)

@@ -1,7 +1,7 @@
 /* Each function's callers and callees. Recursion counts a sample once in each total and arc. */
 #pragma once
 
-#include "report/view/table.h"
+#include "report/view/rows.h"
 
 /* All amounts are arrays with one item for each event. */
 struct arc {
@@ -22,17 +22,11 @@ struct graph_entry {
 
 struct callgraph {
     struct groups groups;
-    VEC(struct graph_entry) entries; /* in no order; see callgraph_rows */
+    VEC(struct graph_entry) entries; /* in no order */
     struct amount *amounts;
     struct arc *arcs;
 };
 
-/* Splits by the profile's `by`. */
-void callgraph_build(struct callgraph *graph, const struct selection *selection);
-/* An entry as a row: `amounts` is self, and `parent` the entry. */
-struct row callgraph_row(const struct callgraph *graph, const struct selection *selection,
-                         uint32_t id);
-/* The entries that the options show, in their order. */
-void callgraph_rows(const struct callgraph *graph, const struct selection *selection,
-                    const struct view_options *options, row_vec *rows);
+/* `by` is of enum split. */
+void callgraph_build(struct callgraph *graph, const struct selection *selection, unsigned by);
 void callgraph_free(struct callgraph *graph);

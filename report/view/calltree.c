@@ -1,6 +1,6 @@
 #include "report/view/calltree.h"
 
-#include "report/view/table.h"
+#include "report/view/rows.h"
 
 static uint32_t add_node(struct calltree *tree, uint32_t parent, uint32_t label, uint32_t group)
 {

@@ -22,6 +22,12 @@ static const char *core_type(const struct profile_run *run, uint32_t cpu)
     return hybrid ? "[unknown]" : "cpu";
 }
 
+const char *run_host(const struct profile_run *run)
+{
+    const char *host = pairs_get(&run->meta, "host");
+    return *host ? host : "[unknown]";
+}
+
 static struct group group_of(const struct selection *selection,
                              const struct profile_context *context, unsigned by)
 {
@@ -32,10 +38,8 @@ static struct group group_of(const struct selection *selection,
         .cpu = by & BY_CPU ? context->cpu : NO_ID,
         .idle = by & (BY_THREAD | BY_IDLE) && context->idle,
     };
-    if (by & BY_HOST) {
-        const char *host = pairs_get(&selection->runs.at[context->run].meta, "host");
-        group.host = *host ? host : "[unknown]";
-    }
+    if (by & BY_HOST)
+        group.host = run_host(&selection->runs.at[context->run]);
     if (by & BY_CORE)
         group.core = core_type(&selection->runs.at[context->run], context->cpu);
     if (by & BY_PROGRAM)
@@ -89,6 +93,9 @@ char *group_label(const struct group *group, const struct selection *selection)
         buffer_printf(&text, " %s", group->core);
     if (group->cpu != NO_ID)
         buffer_printf(&text, " CPU %u", group->cpu);
+    if (group->process_name)
+        buffer_printf(&text, " %s%s%s", group->process_name, group->thread_name ? "/" : "",
+                      group->thread_name ?: "");
     if (group->thread != NO_ID) {
         const struct profile_thread *thread = &selection->threads.at[group->thread];
         if (thread->tid)

@@ -7,7 +7,8 @@
 struct group {
     const char *host, *core, *program;
     uint32_t run, process, thread, cpu;
-    bool idle; /* with BY_THREAD or BY_IDLE */
+    const char *process_name, *thread_name; /* in a diff, in place of `process` and `thread` */
+    bool idle;                              /* with BY_THREAD or BY_IDLE */
 };
 
 struct groups {
@@ -22,5 +23,7 @@ void groups_build(struct groups *groups, const struct selection *selection, unsi
 uint32_t groups_find(struct groups *groups, const struct selection *selection,
                      const struct profile_context *context);
 void groups_free(struct groups *groups);
+/* As --by=host names it. */
+const char *run_host(const struct profile_run *run);
 /* For people: "1234 make -j8". */
 char *group_label(const struct group *group, const struct selection *selection) NEVER_NULL;

@@ -247,6 +247,32 @@ void header_build(header_vec *lines, const struct selection *selection, bool ful
             add_run(lines, &selection->runs.at[id], id + 1);
 }
 
+static bool has_line(const header_vec *lines, const struct header_line *wanted)
+{
+    vec_each (line, lines)
+        if (strcmp(line->title, wanted->title) == 0 && strcmp(line->text, wanted->text) == 0)
+            return true;
+    return false;
+}
+
+static void copy_lines(header_vec *lines, const header_vec *own, const header_vec *other,
+                       const char *side)
+{
+    vec_each (line, own)
+        if (has_line(other, line) == !side)
+            vec_push(lines, (struct header_line){line->title, must_strdup(line->text), side});
+}
+
+void header_compare(header_vec *lines, const struct selection *old, const struct selection *new)
+{
+    AUTO(header_free) header_vec before = {0}, after = {0};
+    header_build(&before, old, false);
+    header_build(&after, new, false);
+    copy_lines(lines, &before, &after, NULL);
+    copy_lines(lines, &before, &after, "old");
+    copy_lines(lines, &after, &before, "new");
+}
+
 void header_free(header_vec *lines)
 {
     vec_each (line, lines)

@@ -6,12 +6,15 @@
 struct header_line {
     const char *title; /* "Command", "Counted"; with `full`, also META keys, which are untrusted */
     char *text;        /* untrusted */
+    const char *side;  /* "old" or "new", if only one side of a diff has it; else NULL */
 };
 
 typedef VEC(struct header_line) header_vec;
 
 /* The few lines that head each report; with `full`, all that --header shows. No warnings. */
 void header_build(header_vec *lines, const struct selection *selection, bool full);
+/* The few lines for the two sides of a diff. What both share is said once. */
+void header_compare(header_vec *lines, const struct selection *old, const struct selection *new);
 void header_free(header_vec *lines);
 /* "1.25 s", or "1,234 cycles". */
 char *weight_text(uint64_t weight, const char *unit) NEVER_NULL;

@@ -4,7 +4,6 @@ libreport_a_SOURCES += \
 	%D%/annotate/excerpt.c \
 	%D%/annotate/files.c %D%/annotate/files.h \
 	%D%/annotate/listing.h \
-	%D%/accesses.c %D%/accesses.h \
 	%D%/branches.c %D%/branches.h \
 	%D%/callgraph.c %D%/callgraph.h \
 	%D%/calltree.c %D%/calltree.h \
@@ -13,15 +12,26 @@ libreport_a_SOURCES += \
 	%D%/header.c %D%/header.h \
 	%D%/diff/match.c \
 	%D%/options.h \
-	%D%/order.c \
-	%D%/tree_table.c %D%/tree_table.h \
+	%D%/rows.c %D%/rows.h \
+	%D%/diff/split.c \
 	%D%/diff/statistics.c %D%/diff/statistics.h \
 	%D%/table.c %D%/table.h \
 	%D%/diff/gate.c \
 	%D%/processes.c %D%/processes.h \
 	%D%/spans.c %D%/spans.h \
 	%D%/waits.c %D%/waits.h \
-	%D%/walk.c %D%/walk.h
+	%D%/walk.c %D%/walk.h \
+	%D%/wording.c %D%/wording.h \
+	%D%/tables/columns.c %D%/tables/columns.h \
+	%D%/tables/accesses.c \
+	%D%/tables/branches.c \
+	%D%/tables/callgraph.c \
+	%D%/tables/diff.c \
+	%D%/tables/flat.c \
+	%D%/tables/processes.c \
+	%D%/tables/spans.c \
+	%D%/tables/tree.c \
+	%D%/tables/waits.c
 
 unit_tests += tests/unit/diff_test
 tests_unit_diff_test_SOURCES = tests/unit/diff_test.c tests/unit/forge.c tests/unit/forge.h

@@ -23,9 +23,17 @@ enum row_level {
 struct view_options {
     enum row_level level;
     double threshold; /* percent; negative if not given */
+    uint64_t top;     /* the most rows to show; 0 if not given */
     VEC(enum sort_key) sort;
     bool reverse_sort, global_percent, invert, merge_libraries;
     bool inclusive; /* rows have totals too, with what was spent in callees, and go by those */
+};
+
+struct print_options {
+    bool colour;      /* the output is a terminal, and NO_COLOR is not set */
+    unsigned width;   /* of that terminal; 0 if the output is not one */
+    bool whole_names; /* -D was given, so names are not shortened */
+    bool no_header, weight, accumulated, show_address, long_filenames;
 };
 
 struct annotate_options {

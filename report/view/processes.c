@@ -12,33 +12,9 @@ enum {
 
 static uint32_t add_node(struct process_tree *tree, struct process_node node)
 {
-    uint32_t id = (uint32_t)tree->nodes.len;
-    node.first_child = node.last_child = node.next_sibling = NO_ID;
-    node.depth = 0;
-    if (node.parent != NO_ID) {
-        struct process_node *parent = &tree->nodes.at[node.parent];
-        node.depth = parent->depth + 1;
-        *(parent->first_child == NO_ID ? &parent->first_child
-                                       : &tree->nodes.at[parent->last_child].next_sibling) = id;
-        parent->last_child = id;
-    }
+    node.depth = node.parent == NO_ID ? 0 : tree->nodes.at[node.parent].depth + 1;
     vec_push(&tree->nodes, node);
-    vec_extend(&tree->amounts, 2 * tree->nodes.len * tree->selection->events.len + 1);
-    return id;
-}
-
-static void add_amounts(const struct process_tree *tree, struct amount *to,
-                        const struct amount *more)
-{
-    for (size_t event = 0; event < tree->selection->events.len; event++)
-        amount_add(&to[event], more[event]);
-}
-
-static uint64_t cost_of(const struct process_tree *tree, uint32_t node)
-{
-    const struct selection *selection = tree->selection;
-    return selection->events.len ? process_amounts(tree, node, true)[selection->main_event].weight
-                                 : 0;
+    return (uint32_t)tree->nodes.len - 1;
 }
 
 static int by_start(const void *a, const void *b)
@@ -50,9 +26,8 @@ static int by_start(const void *a, const void *b)
 
 /* An exec ends one row of the profile and starts another at the same moment, and both are one node.
  * A parent is the latest process with its pid, since pids are used again. */
-static void add_processes(struct process_tree *tree, uint32_t *node_of)
+static void add_processes(struct process_tree *tree, const struct selection *selection)
 {
-    const struct selection *selection = tree->selection;
     VEC(const struct profile_process *) sorted = {0};
     vec_each (process, &selection->processes)
         vec_push(&sorted, process);
@@ -76,28 +51,23 @@ static void add_processes(struct process_tree *tree, uint32_t *node_of)
         node->end =
             MAX(node->start, node->unfinished ? selection->runs.at[process->run].to : process->end);
         node->busy = node->end - node->start;
-        node_of[row] = id;
+        tree->node_of[row] = id;
     }
     map_free(&latest);
     vec_free(&sorted);
 }
 
-static void build_ungrouped(struct process_tree *tree)
+static void add_costs(struct process_tree *tree, const struct selection *selection)
 {
-    const struct selection *selection = tree->selection;
-    AUTO_FREE uint32_t *node_of = must_calloc(selection->processes.len + 1, sizeof *node_of);
-    add_processes(tree, node_of);
+    struct process_node *nodes = tree->nodes.at;
     vec_each (cell, &selection->cells) {
         const struct profile_context *context = &selection->contexts.at[cell->context];
-        amount_add(process_amounts(tree, node_of[context->process], false) + context->event,
-                   cell->amount);
+        uint64_t *cost = &nodes[tree->node_of[context->process]].cost;
+        *cost = sum_of(*cost, context->event == selection->main_event ? cell->amount.weight : 0);
     }
-    for (uint32_t id = (uint32_t)tree->nodes.len; id--;) {
-        add_amounts(tree, process_amounts(tree, id, true), process_amounts(tree, id, false));
-        if (tree->nodes.at[id].parent != NO_ID)
-            add_amounts(tree, process_amounts(tree, tree->nodes.at[id].parent, true),
-                        process_amounts(tree, id, true));
-    }
+    for (size_t id = tree->nodes.len; id--;)
+        if (nodes[id].parent != NO_ID)
+            nodes[nodes[id].parent].cost = sum_of(nodes[nodes[id].parent].cost, nodes[id].cost);
 }
 
 /* Commands are alike if they run one program and, if that is an interpreter, one script. */
@@ -131,9 +101,9 @@ static bool is_outlier(uint64_t own, uint64_t group, uint32_t count, uint64_t wh
 /* `group_of` receives each process's node. If `earlier` is given, it is such a grouping, and
  * `group_of` holds its nodes; the processes that stand out in it then stay apart. */
 static void group(struct process_tree *tree, const struct process_tree *processes,
-                  const struct process_tree *earlier, uint32_t *group_of)
+                  const struct process_tree *earlier, uint32_t *group_of,
+                  const struct selection *selection)
 {
-    const struct selection *selection = tree->selection;
     uint64_t whole =
         selection->events.len ? selection->events.at[selection->main_event].total.weight : 0;
     struct interner kinds = {0}, keys = {0};
@@ -142,11 +112,10 @@ static void group(struct process_tree *tree, const struct process_tree *processe
         struct process_node node = processes->nodes.at[id];
         const struct profile_process *process = &selection->processes.at[node.process];
         const struct process_node *like = earlier ? &earlier->nodes.at[group_of[id]] : NULL;
-        uint64_t cost = cost_of(processes, id);
-        bool apart =
-            like &&
-            (is_outlier(cost, cost_of(earlier, group_of[id]), like->count, whole) ||
-             is_outlier(node.busy, like->busy, like->count, selection->runs.at[process->run].to));
+        uint64_t cost = node.cost;
+        bool apart = like && (is_outlier(cost, like->cost, like->count, whole) ||
+                              is_outlier(node.busy, like->busy, like->count,
+                                         selection->runs.at[process->run].to));
         node.parent = node.parent == NO_ID ? NO_ID : group_of[node.parent];
         uint32_t key[] = {process->run, node.parent, kind_of_command(&kinds, process),
                           apart ? id : NO_ID};
@@ -159,71 +128,37 @@ static void group(struct process_tree *tree, const struct process_tree *processe
             all->count++;
             all->end = MAX(all->end, node.end);
             all->busy = sum_of(all->busy, node.busy);
+            all->cost = sum_of(all->cost, cost);
             all->unfinished |= node.unfinished;
             all->process = cost > highest.at[group_of[id]] ? node.process : all->process;
             highest.at[group_of[id]] = MAX(highest.at[group_of[id]], cost);
         }
-        for (int total = 0; total < 2; total++)
-            add_amounts(tree, process_amounts(tree, group_of[id], total),
-                        process_amounts(processes, id, total));
     }
     vec_free(&highest);
     interner_free(&kinds);
     interner_free(&keys);
 }
 
-/* A step that only waits has no samples, and is still shown unless a filter has dropped some. */
-static bool is_shown(const struct process_tree *tree, uint32_t id, double threshold)
+void process_tree_build(struct process_tree *tree, const struct selection *selection, bool grouped)
 {
-    const struct selection *selection = tree->selection;
-    bool filtered = false, reaches = false;
-    for (size_t event = 0; event < selection->events.len; event++) {
-        const struct profile_event *all = &selection->events.at[event];
-        struct amount own = process_amounts(tree, id, true)[event];
-        filtered |= all->total.samples < all->recorded.samples;
-        reaches |= own.samples && amount_percent(own, all->total) >= threshold;
-    }
-    uint32_t run = selection->processes.at[tree->nodes.at[id].process].run;
-    return selection->runs.at[run].selected && (reaches || (!filtered && threshold <= 0));
-}
-
-static void put_in_order(struct process_tree *tree, double threshold)
-{
-    const struct process_node *nodes = tree->nodes.at;
-    for (uint32_t root = 0; root < tree->nodes.len; root++) {
-        for (uint32_t id = nodes[root].parent == NO_ID ? root : NO_ID; id != NO_ID;) {
-            bool shown = is_shown(tree, id, threshold);
-            if (shown)
-                vec_push(&tree->order, id);
-            if (shown && nodes[id].first_child != NO_ID) {
-                id = nodes[id].first_child;
-                continue;
-            }
-            while (id != root && nodes[id].next_sibling == NO_ID)
-                id = nodes[id].parent;
-            id = nodes[id].next_sibling;
-        }
-    }
-}
-
-void process_tree_build(struct process_tree *tree, const struct selection *selection, bool grouped,
-                        double threshold)
-{
-    *tree = (struct process_tree){selection};
-    AUTO(process_tree_free) struct process_tree processes = {selection};
-    AUTO(process_tree_free) struct process_tree first = {selection};
-    build_ungrouped(grouped ? &processes : tree);
-    if (grouped) {
-        AUTO_FREE uint32_t *group_of = must_calloc(processes.nodes.len + 1, sizeof *group_of);
-        group(&first, &processes, NULL, group_of);
-        group(tree, &processes, &first, group_of);
-    }
-    put_in_order(tree, threshold);
+    *tree = (struct process_tree){
+        .node_of = must_calloc(selection->processes.len + 1, sizeof *tree->node_of)};
+    add_processes(tree, selection);
+    if (!grouped || !tree->nodes.len)
+        return;
+    add_costs(tree, selection);
+    AUTO(process_tree_free) struct process_tree processes = *tree, first = {0};
+    AUTO_FREE uint32_t *group_of = must_calloc(processes.nodes.len + 1, sizeof *group_of);
+    *tree = (struct process_tree){.node_of = processes.node_of};
+    processes.node_of = NULL;
+    group(&first, &processes, NULL, group_of, selection);
+    group(tree, &processes, &first, group_of, selection);
+    for (size_t id = 0; id < selection->processes.len; id++)
+        tree->node_of[id] = group_of[tree->node_of[id]];
 }
 
 void process_tree_free(struct process_tree *tree)
 {
     vec_free(&tree->nodes);
-    vec_free(&tree->amounts);
-    vec_free(&tree->order);
+    free(tree->node_of);
 }

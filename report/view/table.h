@@ -1,57 +1,172 @@
-/* Flat reports: the samples of each image, symbol, line or address, sorted. */
+/* The typed table: what a view makes of a selection, and all that a printer is given.
+ *
+ * A view offers its rows, has them arranged, and then puts the cells of those that are left. A
+ * column exists from its first cell on. tables/spans.c is a small model. */
 #pragma once
 
-#include "report/view/groups.h"
-#include "report/view/options.h"
+#include "libsample/base/intern.h"
+#include "report/view/rows.h"
 
-/* Whatever does not tell rows of this view apart is NO_ID. */
-struct row {
-    uint32_t group;
-    uint32_t application; /* a process that runs it; NO_ID if several programs do */
-    uint32_t image;       /* the `first` of its path */
-    uint32_t function;
-    uint32_t frame;         /* one that has the row's line or address */
-    uint32_t parent;        /* the row that this one is a part of, which comes before it */
-    struct amount *amounts; /* one for each event; with --inclusive, their totals follow */
+enum audience {
+    FOR_PEOPLE, /* text, Markdown and the browser */
+    FOR_JSON,
+    FOR_CSV, /* it has no room for the parts of a row */
 };
 
-typedef VEC(struct row) row_vec;
+/* People see the columns in this order, except that all numbers are in the order of their events.
+ * Machines see them as they were put. */
+enum column_type {
+    COLUMN_ADDRESS,
+    COLUMN_AMOUNT, /* samples or weight, written as one word */
+    COLUMN_COUNT,
+    COLUMN_DURATION,
+    COLUMN_PERCENT, /* `real` */
+    COLUMN_REAL,    /* `real` */
+    COLUMN_BOOL,
+    COLUMN_TEXT,
+    COLUMN_LOCATION, /* the file is `text`, and the line `number` */
+    COLUMN_PATH,
+    COLUMN_GROUP,
+    COLUMN_NAME, /* shortened for people: `text`, or if that is NULL the function `number` */
+    COLUMN_COMMAND,
+    COLUMN_PARTS, /* in JSON: the parts of the row whose `text` is this column's key */
+};
 
+struct table_column {
+    const char *key, *title; /* for machines, and for people; NULL to keep it from them */
+    enum column_type type;
+    int width;          /* the least, in text */
+    uint32_t event;     /* plus one, if each event has such a column */
+    bool is_time;       /* its amounts are in ns */
+    bool if_varied;     /* people see it only if its cells differ */
+    unsigned optional;  /* 1 or 2 if a narrow terminal may lack it; those with 1 get room first */
+    const char *joint;  /* in text it is not aligned, but follows the name before it after this */
+    const char *within; /* in JSON: the key of an object that holds it */
+};
+
+enum tone {
+    TONE_PLAIN,
+    TONE_BAD,
+    TONE_GOOD,
+    TONE_STRONG,
+    TONE_FAINT,
+};
+
+/* All its strings are untrusted. */
+struct table_cell {
+    union {
+        uint64_t number;
+        double real;
+    };
+    const char *text;           /* beside a number: how people read it, if not in the usual way */
+    const char *before, *after; /* for people; or NULL */
+    enum tone tone;
+    bool null; /* its value is not known */
+};
+
+enum row_kind {
+    ROW_MAIN,
+    ROW_PART,    /* of a main row, which it follows; but people see callers above theirs */
+    ROW_REMARK,  /* a part that reads as a sentence, and is not aligned with the columns */
+    ROW_TOTAL,   /* the first is of everything, and any others are of groups */
+    ROW_HEADING, /* for people: `text` heads the rows that follow */
+    ROW_RULE,    /* for people: it parts one block of rows from the next */
+    ROW_FACTS,   /* for JSON: its cells are about the whole table */
+};
+
+struct table_row {
+    enum row_kind kind;
+    const char *text;   /* a heading; of a part, "callers", "callees", "wakers" or NULL */
+    uint32_t function;  /* that it is about, or NO_ID */
+    uint32_t depth;     /* in a tree */
+    size_t first, last; /* its cells, less `last` */
+};
+
+/* Set the first group of members, leave the rest zeros, and call table_build. */
 struct table {
-    struct groups groups;
-    row_vec rows; /* sorted, each row's parts after it; less those under the threshold */
-    struct amount *amounts;
+    struct selection *selection; /* views add to its warnings */
+    const struct view_options *view;
+    const struct print_options *print;
+    struct short_names *names;
+    enum audience audience;
+    const struct selection *old; /* with `diff`; both are NULL unless two profiles are compared */
+    const struct diff *diff;
+
+    VEC(struct table_column) columns;
+    VEC(uint32_t) shown; /* the columns that the audience sees, in order */
+    VEC(struct table_row) rows;
+    VEC(struct table_cell) cells;
+    VEC(uint32_t) column_of; /* each cell */
+    const char *preface;     /* for people: a line above the titles, or NULL */
+    VEC(const char *) notes; /* and those under the rows */
+
+    /* How text is laid out. */
+    bool flush_left;    /* counts are aligned as in opreport's list of symbols */
+    bool banded;        /* titles are as in opreport's summary, and are repeated above parts */
+    const char *branch; /* in a call tree: "caller" or "callee" */
+
+    /* These are used while it is built. */
+    row_vec offered;
+    size_t top;       /* the most rows to keep; 0 for all */
+    double threshold; /* if set, people are told how many rows were under it */
+    bool is_tree;     /* the rows that are kept are the heaviest, and not the first */
+    bool is_sorted;   /* the rows were offered in the order that the options ask for */
+    bool is_blank, in_idle;
+    struct amount *zeros;
+    struct table_cell unseen;
+    struct interner strings;
 };
 
-/* The rows are those of the options' level. Addresses are parts of their functions, and lines are
- * told apart by function too. With `nested`, images are parts of applications or groups. */
-void table_build(struct table *table, const struct selection *selection,
-                 const struct view_options *options, bool nested);
+typedef void table_view(struct table *table);
+
+table_view view_accesses, view_branches, view_callgraph, view_diff, view_flat, view_processes,
+    view_spans, view_tree, view_waits;
+
+/* The table needs its selection for as long as it is used. */
+void table_build(struct table *table, table_view *view);
 void table_free(struct table *table);
 
-/* What the percentages of an event are of: all that passed the filters, or with -% all there is. */
-static inline struct amount table_whole(const struct selection *selection,
-                                        const struct view_options *options, size_t event)
+/* ---- For printers ---- */
+
+/* NULL if the row has no cell in that column. */
+const struct table_cell *table_cell(const struct table *table, const struct table_row *row,
+                                    uint32_t column);
+/* The cell as people read it, safe for a terminal. It is shortened towards `room` columns, not
+ * counting its `before` and `after`; 0 sets no limit. A function keeps the first form it gets. */
+char *table_cell_text(const struct table *table, uint32_t column, const struct table_cell *cell,
+                      int room) NEVER_NULL;
+/* The whole text of a cell that is no number. */
+const char *table_cell_string(const struct table *table, const struct table_cell *cell);
+
+static inline bool column_is_number(const struct table_column *column)
 {
-    const struct profile_event *of = &selection->events.at[event];
-    return options->global_percent ? of->recorded : of->total;
+    return column->type >= COLUMN_AMOUNT && column->type <= COLUMN_REAL;
 }
 
-/* The amounts that a row is sorted and judged by. */
-static inline const struct amount *row_figures(const struct row *row,
-                                               const struct selection *selection,
-                                               const struct view_options *options)
+/* ---- For views ---- */
+
+/* The threshold that was given; or else `usual` for people, unless --top was; or else 0. */
+double table_threshold(const struct table *table, double usual);
+/* Adds a row that is about nothing yet, and ranks after those before it. Valid until the next. */
+struct row *table_offer(struct table *table, const void *item);
+/* Drops the small rows from `offered`, sorts the others and applies --top. If none is left it
+ * leaves one for the item `blank`, whose cells only make the columns. */
+void table_arrange(struct table *table, const void *blank);
+
+/* Starts a row. `of` is the offered one that it belongs to, or NULL. */
+struct table_row *table_add_row(struct table *table, enum row_kind kind, const struct row *of);
+/* Adds a cell of zeros to it, for the caller to fill in. The arguments are a column's members. */
+#define table_put(table, ...) table_put_cell(table, &(struct table_column){__VA_ARGS__})
+struct table_cell *table_put_cell(struct table *table, const struct table_column *column);
+/* A string that lasts as long as the table. */
+const char *table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static inline struct table_cell number_if(bool known, uint64_t number)
 {
-    return row->amounts + (options->inclusive ? selection->events.len : 0);
+    return (struct table_cell){.number = number, .null = !known};
 }
 
-/* Whether the amounts, one for each event, reach `percent` in any. */
-bool table_reaches(const struct selection *selection, const struct view_options *options,
-                   const struct amount *amounts, double percent);
-/* Heaviest first: by the first event, then the next. */
-int amounts_order(const struct amount *a, const struct amount *b, size_t events);
-/* By --sort, then by weight; reversed by -r. */
-int rows_order(const struct row *a, const struct row *b, const struct selection *selection,
-               const struct view_options *options);
-/* By function, image and address: for rows that are otherwise equal. */
-int rows_tiebreak(const struct row *a, const struct row *b, const struct selection *selection);
+static inline struct table_cell real_if(bool known, double real)
+{
+    return (struct table_cell){.real = real, .null = !known};
+}

@@ -1,65 +1,50 @@
-/* --format=csv: the rows of the JSON report, with a column for each key and event. */
-#include "report/out/data/rows.h"
+/* --format=csv: a table with the values that JSON gives it, and a column for each key and event. */
+#include "report/out/data/json.h"
 
 #include "libsample/base/text.h"
 
 #include <jansson.h>
 
-struct csv_printer {
-    struct row_sink sink;
-    FILE *out;
-    const struct selection *selection;
-    bool wants_titles;
-};
-
-static void print_value(FILE *out, const json_t *value)
+static void print_title(FILE *out, const struct table *table, const struct table_column *column)
 {
+    const struct selection *selection = table->selection;
+    bool several = column->event && selection->events.len > 1;
+    AUTO_FREE char *title =
+        must_asprintf("%s%s%s", column->key, several ? ":" : "",
+                      several ? selection->events.at[column->event - 1].is.name : "");
+    text_print_csv(out, title);
+}
+
+static void print_cell(FILE *out, const struct table *table, const struct table_row *row,
+                       uint32_t column)
+{
+    const struct table_cell *cell = table_cell(table, row, column);
+    if (!cell || cell->null)
+        return;
+    json_t *value = json_of_cell(table, &table->columns.at[column], cell);
     if (json_is_string(value))
         text_print_csv(out, json_string_value(value));
-    else if (!json_is_null(value))
+    else
         json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_decref(value);
 }
 
-static void print_line(const struct csv_printer *printer, json_t *row, bool titles)
+void csv_print_table(FILE *out, const struct table *table)
 {
-    const char *key, *comma = "";
-    json_t *value;
-    json_object_foreach(row, key, value)
-    {
-        size_t cells = json_is_array(value) ? json_array_size(value) : 1;
-        for (size_t event = 0; event < cells; event++, comma = ",") {
-            fputs(comma, printer->out);
-            if (!titles) {
-                print_value(printer->out,
-                            json_is_array(value) ? json_array_get(value, event) : value);
-            } else if (cells == 1) {
-                fputs(key, printer->out);
-            } else {
-                AUTO_FREE char *title =
-                    must_asprintf("%s:%s", key, printer->selection->events.at[event].is.name);
-                text_print_csv(printer->out, title);
-            }
-        }
+    for (uint32_t id = 0; !table->print->no_header && id < table->columns.len; id++) {
+        print_title(out, table, &table->columns.at[id]);
+        putc(id + 1 < table->columns.len ? ',' : '\n', out);
     }
-    putc('\n', printer->out);
-}
-
-static void put(struct row_sink *sink, json_t *row)
-{
-    struct csv_printer *printer = CONTAINER_OF(sink, struct csv_printer, sink);
-    if (printer->wants_titles)
-        print_line(printer, row, true);
-    printer->wants_titles = false;
-    print_line(printer, row, false);
+    vec_each (row, &table->rows)
+        for (uint32_t id = 0; id < table->columns.len; id++) {
+            print_cell(out, table, row, id);
+            putc(id + 1 < table->columns.len ? ',' : '\n', out);
+        }
 }
 
 bool csv_write(const struct report *report, struct error *error)
 {
     (void)error;
-    struct csv_printer printer = {{put}, report->out, report->selection, !report->print->no_header};
-    report->rows(report, &printer.sink);
-    if (printer.wants_titles)
-        fprintf(report->out, "%simage,samples,weight,percent\n",
-                report->view->level == LEVEL_IMAGE ? "" : "symbol,");
+    csv_print_table(report->out, report->table);
     return true;
 }

@@ -1,8 +1,9 @@
-/* --format=json: one object, whose rows are printed as they are made, one to a line. */
-#include "report/out/data/rows.h"
+/* --format=json: one object, whose rows are one to a line. */
+#include "report/out/data/json.h"
 
 #include "libsample/base/text.h"
 
+#include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
 
@@ -13,17 +14,98 @@ enum {
     FLAGS = JSON_REAL_PRECISION(15)
 };
 
-struct json_printer {
-    struct row_sink sink;
-    FILE *out;
-    size_t rows;
-};
-
-static void put(struct row_sink *sink, json_t *row)
+json_t *rows_text(const char *untrusted)
 {
-    struct json_printer *printer = CONTAINER_OF(sink, struct json_printer, sink);
-    fputs(printer->rows++ ? ",\n  " : "\n  ", printer->out);
-    json_dumpf(row, printer->out, FLAGS);
+    AUTO_FREE char *valid = text_utf8(untrusted);
+    return json_string_nocheck(valid);
+}
+
+json_t *rows_count(uint64_t number)
+{
+    return json_integer(number > INT64_MAX ? INT64_MAX : (json_int_t)number);
+}
+
+json_t *json_of_cell(const struct table *table, const struct table_column *column,
+                     const struct table_cell *cell)
+{
+    if (cell->null)
+        return json_null();
+    switch (column->type) {
+    case COLUMN_ADDRESS:
+        return json_sprintf("0x%" PRIx64, cell->number);
+    case COLUMN_AMOUNT:
+    case COLUMN_COUNT:
+    case COLUMN_DURATION:
+        return rows_count(cell->number);
+    case COLUMN_PERCENT:
+    case COLUMN_REAL:
+        return json_real(round(cell->real * 1e4) / 1e4);
+    case COLUMN_BOOL:
+        return json_boolean(cell->number);
+    case COLUMN_PARTS:
+        return json_array();
+    default:
+        return rows_text(table_cell_string(table, cell));
+    }
+}
+
+static json_t *member(json_t *object, const char *key, json_t *(*create)(void))
+{
+    if (!json_object_get(object, key))
+        set(object, key, create());
+    return json_object_get(object, key);
+}
+
+static json_t *with_cells(json_t *object, const struct table *table, const struct table_row *row)
+{
+    for (size_t id = row->first; id < row->last; id++) {
+        const struct table_column *column = &table->columns.at[table->column_of.at[id]];
+        json_t *value = json_of_cell(table, column, &table->cells.at[id]);
+        if (column->event)
+            json_array_append_new(member(object, column->key, json_array), value);
+        else
+            set(column->within ? member(object, column->within, json_object) : object, column->key,
+                value);
+    }
+    return object;
+}
+
+static void print_facts(FILE *out, const struct table *table)
+{
+    json_t *facts = json_object();
+    vec_each (row, &table->rows) {
+        if (row->kind == ROW_FACTS)
+            with_cells(facts, table, row);
+        else if (row->kind == ROW_TOTAL && !json_object_get(facts, "total"))
+            set(facts, "total", with_cells(json_object(), table, row));
+        else if (row->kind == ROW_TOTAL)
+            json_array_append_new(member(facts, "totals", json_array),
+                                  with_cells(json_object(), table, row));
+    }
+    fputs(json_object_size(facts) ? ", " : "", out);
+    json_dumpf(facts, out, FLAGS | JSON_EMBED);
+    json_decref(facts);
+}
+
+void json_print_table(FILE *out, const struct table *table)
+{
+    print_facts(out, table);
+    fputs(",\n \"rows\": [", out);
+    const char *between = "\n  ";
+    vec_each (row, &table->rows) {
+        if (row->kind != ROW_MAIN)
+            continue;
+        json_t *object = with_cells(json_object(), table, row);
+        for (const struct table_row *part = row + 1;
+             part <= vec_last(&table->rows) && part->kind == ROW_PART; part++)
+            json_array_append_new(json_object_get(object, part->text),
+                                  with_cells(json_object(), table, part));
+        fputs(between, out);
+        json_dumpf(object, out, FLAGS);
+        json_decref(object);
+        between = ",\n  ";
+    }
+    putc(']', out);
 }
 
 static json_t *events_of(const struct selection *selection)
@@ -101,23 +183,12 @@ static json_t *head_of(const struct report *report)
     set(head, "events", events_of(selection));
     if (selection_has_stacks(selection))
         set(head, "whole_stacks_percent", json_real(selection_whole_stacks(selection)));
-    if (!report->rows) {
+    if (!report->table) {
         json_t *runs = json_array();
         for (size_t id = 0; id < selection->runs.len; id++)
             if (selection->runs.at[id].selected)
                 json_array_append_new(runs, object_of_run(&selection->runs.at[id], id + 1));
         set(head, "runs", runs);
-    }
-    if (report->diff) {
-        set(head, "event", rows_text(selection->events.at[report->diff->new_event].is.name));
-        set(head, "old_runs", rows_count(report->diff->old_runs));
-        set(head, "new_runs", rows_count(report->diff->new_runs));
-        set(head, "noise", json_string(report->diff->between_runs ? "runs" : "sampling"));
-        set(head, "unsure", json_boolean(diff_is_unsure(report->diff)));
-        set(head, "detectable_percent", json_real(round(1e4 * report->diff->detectable) / 100));
-        set(head, "runs_needed", rows_count(report->diff->runs_needed));
-        set(head, "total", rows_change(&report->diff->total));
-        set(json_object_get(head, "total"), "unsure", json_boolean(report->diff->total.unsure));
     }
     return head;
 }
@@ -131,10 +202,7 @@ bool json_write(const struct report *report, struct error *error)
     putc('{', out);
     json_dumpf(head, out, FLAGS | JSON_EMBED);
     json_decref(head);
-    fputs(",\n \"rows\": [", out);
-    struct json_printer printer = {{put, .nested = true}, out};
-    if (report->rows)
-        report->rows(report, &printer.sink);
-    fputs("]}\n", out);
+    json_print_table(out, report->table ?: &(struct table){0});
+    fputs("}\n", out);
     return true;
 }

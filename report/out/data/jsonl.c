@@ -1,5 +1,5 @@
 /* --format=jsonl: rows for a database. docs/fleet.md gives the keys. */
-#include "report/out/data/rows.h"
+#include "report/out/data/json.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/intern.h"

@@ -1,15 +1,13 @@
 libreport_a_SOURCES += \
 	%D%/archive.c %D%/archive.h \
 	%D%/csv.c \
-	%D%/duration_rows.c \
 	%D%/embed.c %D%/embed.h \
 	%D%/folded.c \
-	%D%/hardware_rows.c \
-	%D%/json.c \
+	%D%/json.c %D%/json.h \
 	%D%/jsonl.c \
+	%D%/markdown.c \
 	%D%/pprof.c \
-	%D%/pprof_tables.c %D%/pprof_tables.h \
-	%D%/rows.c %D%/rows.h
+	%D%/pprof_tables.c %D%/pprof_tables.h
 
 pprof_generated = %D%/pprof.pb-c.c %D%/pprof.pb-c.h
 nodist_libreport_a_SOURCES += $(pprof_generated)

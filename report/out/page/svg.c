@@ -1,7 +1,6 @@
 #include "libsample/base/text.h"
 #include "report/out/page/boxes.h"
 #include "report/out/page/flame.h"
-#include "report/out/text/columns.h"
 #include "report/view/header.h"
 
 #include <math.h>

@@ -2,13 +2,12 @@
 
 #include "libsample/base/buffer.h"
 #include "libsample/base/text.h"
-#include "report/out/text/columns.h"
 #include "report/out/text/copies.h"
 #include "report/out/text/margin.h"
 #include "report/symbols/source/source.h"
 #include "report/view/annotate/listing.h"
 #include "report/view/branches.h"
-#include "report/view/table.h"
+#include "report/view/wording.h"
 
 #include <inttypes.h>
 
@@ -34,12 +33,19 @@ struct annotation {
     struct branch_table branches;
 };
 
+static const char *name_of(const struct report *report, const struct listing *listing)
+{
+    return shown_name(report->selection, report->print, report->names, listing->function,
+                      HEADING_NAME_WIDTH);
+}
+
 static bool is_chosen(const struct annotation *annotation, const struct listing *listing)
 {
     const struct report *report = annotation->report;
     const struct selection *selection = annotation->selection;
     const struct profile_function *function = &selection->functions.at[listing->function];
-    if (!query_lists(&selection->query, function))
+    if (!query_lists(&selection->query, function) ||
+        (report->view->top && annotation->chosen.len == report->view->top))
         return false;
     /* The callers at the roots of all stacks have the largest totals, and seldom any source. */
     if (report->view->inclusive && !selection->query.include_symbols.len &&
@@ -50,7 +56,7 @@ static bool is_chosen(const struct annotation *annotation, const struct listing 
     double threshold = report->view->threshold;
     if (threshold < 0) {
         if (report->selection->query.include_symbols.len || report->annotate->output_dir ||
-            !annotation->chosen.len)
+            report->view->top || !annotation->chosen.len)
             return true;
         if (annotation->chosen.len == HOTTEST_COUNT)
             return false;
@@ -68,8 +74,7 @@ static void fill(struct annotation *annotation, struct listing *listing)
     struct error error;
     if (annotation->report->annotate->assembly &&
         !annotator_add_assembly(annotation->annotator, listing, options, &error))
-        selection_warn(selection, "no assembly for %s: %s",
-                       shown_name(annotation->report, listing->function, HEADING_NAME_WIDTH),
+        selection_warn(selection, "no assembly for %s: %s", name_of(annotation->report, listing),
                        error.text);
     if (!annotation->report->annotate->source || listing->instructions.len)
         return;
@@ -120,6 +125,18 @@ static void print_bytes(FILE *out, struct bytes bytes)
     fprintf(out, "%*s\t", bytes.len < 7 ? 3 * (7 - (int)bytes.len) : 0, "");
 }
 
+static void print_jump(FILE *out, const struct jump *jump)
+{
+    if (!jump)
+        return;
+    fputs("  # taken ", out);
+    if (jump->reached)
+        fprintf(out, "%.1f%%, ", jump_taken_percent(jump));
+    fprintf(out, "%s times", text_grouped(jump->count).text);
+    if (jump->mispredicted)
+        fprintf(out, ", %s mispredicted", text_grouped(jump->mispredicted).text);
+}
+
 static void print_assembly(const struct annotation *annotation, const struct listing *listing)
 {
     const struct margin *margin = &annotation->margin;
@@ -138,8 +155,8 @@ static void print_assembly(const struct annotation *annotation, const struct lis
         if (annotation->show_bytes)
             print_bytes(margin->out, instruction->bytes);
         text_print(margin->out, instruction->text);
-        print_jump(margin->out,
-                   branch_table_jump(&annotation->branches, listing->image, instruction->address));
+        print_jump(margin->out, branch_table_jump(&annotation->branches, 0, listing->image,
+                                                  instruction->address));
         margin_end(margin);
     }
 }
@@ -150,7 +167,7 @@ static void print_listing(const struct annotation *annotation, const struct list
     const struct profile_function *function = &selection->functions.at[listing->function];
     const struct profile_image *image = &selection->images.at[listing->image];
     /* The name is there twice, as in opannotate. */
-    const char *name = shown_name(annotation->report, listing->function, HEADING_NAME_WIDTH);
+    const char *name = name_of(annotation->report, listing);
     FILE *out = annotation->margin.out;
     fprintf(out, "%016" PRIx64 " <",
             listing->instructions.len ? listing->instructions.at[0].address : function->address);
@@ -181,7 +198,8 @@ static void print_all(const struct annotation *annotation)
     vec_each (listing, &annotation->chosen)
         print_listing(annotation, *listing);
     if (annotation->left_out && !annotation->report->print->no_header)
-        fprintf(out, "Functions left out: %zu. Choose with --include-symbols or --threshold.\n",
+        fprintf(out,
+                "Functions left out: %zu. Choose with --include-symbols, --threshold or --top.\n",
                 annotation->left_out);
 }
 
@@ -216,7 +234,7 @@ bool annotate_write(const struct report *report, struct error *error)
         (report->view->inclusive ? annotator_new_inclusive : annotator_new)(selection,
                                                                             report->annotate),
     };
-    branch_table_build(&annotation.branches, selection);
+    branch_table_build(&annotation.branches, selection, 0);
     bool done = annotate(&annotation, error);
     branch_table_free(&annotation.branches);
     annotator_free(annotation.annotator);

@@ -1,8 +1,7 @@
 #include "report/out/text/margin.h"
 
 #include "libsample/base/text.h"
-#include "report/out/text/columns.h"
-#include "report/view/table.h"
+#include "report/view/wording.h"
 
 enum {
     HOT_PERCENT = 20, /* of the function */
@@ -16,12 +15,14 @@ static size_t columns_of(const struct margin *margin)
 
 static void print_amount(const struct margin *margin, size_t event, struct amount amount)
 {
-    double percent = amount_percent(amount, table_whole(margin->selection, margin->report->view,
-                                                        event % margin->selection->events.len));
-    struct columns columns = {.selection = margin->selection, .report = margin->report};
-    fprintf(margin->out, "%6s ",
-            columns_count_of(&columns, event % margin->selection->events.len, amount).text);
-    print_plain_percent(margin->out, percent, "");
+    const struct selection *selection = margin->selection;
+    const struct profile_event *is = &selection->events.at[event % selection->events.len];
+    struct amount whole =
+        table_whole(selection, margin->report->view, event % selection->events.len);
+    bool weight = shows_weight(is, margin->report->print);
+    fprintf(margin->out, "%6s %7.2f",
+            amount_text(weight ? amount.weight : amount.samples, weight && event_is_time(is)).text,
+            amount_percent(amount, whole));
 }
 
 void margin_begin(const struct margin *margin, const struct amount *amounts,

@@ -1,217 +1,197 @@
-/* The flat text reports, laid out as opreport's. */
+/* A table as text. Those that opreport has are laid out as there. */
 #include "report/out/report.h"
 
 #include "libsample/base/text.h"
-#include "report/out/text/columns.h"
-#include "report/symbols/mine.h"
-#include "report/symbols/source/source.h"
+#include "report/out/text/layout.h"
+
+#include <sys/param.h>
 
 enum {
-    CUMULATIVE_COUNT_WIDTH = 14,
-    CUMULATIVE_PERCENT_WIDTH = 11,
-    INLINE_HINT_PERCENT = 20
+    RULE_WIDTH = 79,
+    REMARK_INDENT = 13,
 };
 
-/* A part's percentage is of the row that it is part of, unless -% is given. */
-static double percent_of(const struct columns *columns, const struct table *table,
-                         const struct row *row, struct amount amount, size_t event)
-{
-    if (row->parent == NO_ID || columns->report->view->global_percent)
-        return amount_percent(amount,
-                              table_whole(columns->selection, columns->report->view, event));
-    return amount_percent(amount, table->rows.at[row->parent].amounts[event]);
-}
+struct text_printer {
+    FILE *out;
+    const struct table *table;
+    struct table_layout layout;
+    struct buffer line;
+    int blanks; /* those that are owed, if more follows on the line */
+};
 
-static void print_summary_titles(const struct columns *columns, const char *indent)
+static void add(struct text_printer *printer, const char *text, enum tone tone)
 {
-    FILE *out = columns->out;
-    int width = columns->count + PERCENT_WIDTH;
-    if (columns->report->print->no_header)
+    static const char *const styles[] = {
+        [TONE_BAD] = "1;31", [TONE_GOOD] = "1;32", [TONE_STRONG] = "1", [TONE_FAINT] = "2"};
+    if (!*text)
         return;
-    fputs(indent, out);
-    vec_each (event, &columns->selection->events) {
-        int gap = width - 1 - printed_width(event->is.name);
-        fprintf(out, "%*s", gap > 0 ? gap : 0, "");
-        print_clipped(out, event->is.name, width - 1);
-        putc('|', out);
-    }
-    fprintf(out, "\n%s", indent);
-    for (size_t event = 0; event < columns->selection->events.len; event++)
-        fprintf(out, "%*s|      %%|", columns->count, columns_count_title(columns));
-    fprintf(out, "\n%s", indent);
-    for (size_t i = 0; i < columns->selection->events.len * (size_t)width; i++)
-        putc('-', out);
-    putc('\n', out);
+    for (; printer->blanks > 0; printer->blanks--)
+        vec_push(&printer->line, ' ');
+    if (tone && printer->table->print->colour)
+        buffer_printf(&printer->line, "\033[%sm%s\033[0m", styles[tone], text);
+    else
+        buffer_add(&printer->line, text, strlen(text));
 }
 
-static void print_summary_name(const struct columns *columns, const struct row *row)
+static void end_line(struct text_printer *printer)
 {
-    if (row->parent != NO_ID) {
-        text_print(columns->out, columns_image(columns, row->image));
-    } else if (columns->groups->by) {
-        AUTO_FREE char *label =
-            group_label(&columns->groups->all.at[row->group], columns->selection);
-        int used = (int)columns->selection->events.len * (columns->count + PERCENT_WIDTH);
-        bool whole = columns->report->print->long_filenames || !columns->report->print->width;
-        print_clipped(columns->out, label, whole ? 0 : (int)columns->report->print->width - used);
-    } else {
-        text_print(columns->out, selection_application(columns->selection, row->application,
-                                                       columns->report->print->long_filenames));
-    }
+    vec_push(&printer->line, '\n');
+    fwrite(printer->line.at, 1, printer->line.len, printer->out);
+    printer->line.len = 0;
+    printer->blanks = 0;
 }
 
-void text_summary(const struct report *report)
+static void add_in_column(struct text_printer *printer, const uint32_t *id, const char *text,
+                          enum tone tone)
 {
-    FILE *out = report->out;
-    const struct selection *selection = report->selection;
-
-    AUTO(table_free) struct table table;
-    table_build(&table, selection, report->view, true);
-    struct columns columns = columns_new(report, &table.groups);
-    print_summary_titles(&columns, "");
-    vec_each (row, &table.rows) {
-        if (row->parent != NO_ID && row[-1].parent == NO_ID)
-            print_summary_titles(&columns, "\t");
-        if (row->parent != NO_ID)
-            putc('\t', out);
-        for (size_t event = 0; event < selection->events.len; event++) {
-            struct amount amount = row->amounts[event];
-            fprintf(out, "%*s ", columns.count, columns_count_of(&columns, event, amount).text);
-            print_percent(&columns, percent_of(&columns, &table, row, amount, event), " ");
-        }
-        print_summary_name(&columns, row);
-        putc('\n', out);
-    }
+    int gap = layout_gap(printer->table, id);
+    int spare = printer->layout.widths[*id] - printed_width(text);
+    printer->blanks += gap ? MAX(spare - gap, 0) : 0;
+    add(printer, text, tone);
+    printer->blanks += gap ?: MAX(spare, 1);
 }
 
-static int cumulative_width(const struct columns *columns)
+static void print_rule(struct text_printer *printer, int width)
 {
-    return columns->count > CUMULATIVE_COUNT_WIDTH ? columns->count : CUMULATIVE_COUNT_WIDTH;
+    for (int i = 0; i < width; i++)
+        add(printer, "-", TONE_PLAIN);
+    end_line(printer);
 }
 
-static void print_titles(const struct columns *columns)
+static void print_line(struct text_printer *printer, const char *start, const char *untrusted,
+                       int width)
 {
-    FILE *out = columns->out;
-    bool accumulated = columns->report->print->accumulated;
-    print_style(columns, "1");
-    print_event_titles(
-        columns, columns->address,
-        columns->count + PERCENT_WIDTH +
-            (accumulated ? cumulative_width(columns) + CUMULATIVE_PERCENT_WIDTH : 0));
-    if (columns->address)
-        print_cell(out, "vma", columns->address);
-    for (size_t event = 0; event < columns->selection->events.len; event++) {
-        print_cell(out, columns_count_title(columns), columns->count);
-        if (accumulated)
-            fprintf(out, "cum. %-*s", cumulative_width(columns) - 5, columns_count_title(columns));
-        print_percent_title(out, "%", PERCENT_WIDTH);
-        if (accumulated)
-            print_percent_title(out, "cum. %", CUMULATIVE_PERCENT_WIDTH);
-    }
-    print_origin_titles(columns);
+    AUTO_FREE char *text = text_clipped(untrusted, width);
+    buffer_printf(&printer->line, "%s%s", start, text);
+    end_line(printer);
 }
 
-static void print_amounts(const struct columns *columns, const struct table *table,
-                          const struct row *row, struct amount *running, bool ends_line)
+/* Names each event above its columns, and returns their width. */
+static int print_event_titles(struct text_printer *printer)
 {
-    bool accumulated = columns->report->print->accumulated;
-    size_t events = columns->selection->events.len;
-    for (size_t event = 0; event < events; event++) {
-        bool last = ends_line && event + 1 == events;
-        amount_add(&running[event], row->amounts[event]);
-        print_count(columns, event, row->amounts[event]);
-        if (accumulated)
-            fprintf(columns->out, "%-*s", cumulative_width(columns),
-                    columns_count_of(columns, event, running[event]).text);
-        print_percent(columns, percent_of(columns, table, row, row->amounts[event], event),
-                      last && !accumulated ? "" : "  ");
-        if (accumulated)
-            print_percent(columns, percent_of(columns, table, row, running[event], event),
-                          last ? "" : "    ");
-    }
-}
-
-/* Whether most of the function's own weight is in code that was inlined into it. */
-static bool is_mostly_inlined(struct selection *selection, uint32_t function)
-{
-    double balance = 0;
-    vec_each (cell, &selection->cells) {
-        const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
-        if (leaf->function == function &&
-            selection->contexts.at[cell->context].event == selection->main_event)
-            balance +=
-                (sources_chain(selection->sources, leaf->image, leaf->offset).len > 1 ? 1 : -1) *
-                (double)cell->amount.weight;
-    }
-    sources_end_progress(selection->sources);
-    return balance > 0;
-}
-
-/* Only the user's hottest functions are looked into, since debug information is slow to read. */
-static void suggest_inline(const struct report *report, const struct table *table)
-{
-    struct selection *selection = report->selection;
-    if (selection->query.inlines || selection->hides)
-        return;
-    vec_each (row, &table->rows) {
-        const struct profile_function *function = &selection->functions.at[row->function];
-        const struct record_image *image = &selection->images.at[function->image].is;
-        if (amount_percent(row->amounts[selection->main_event],
-                           selection->events.at[selection->main_event].total) <
-                INLINE_HINT_PERCENT ||
-            image->kind != IMAGE_FILE || mine_hides_image(image) ||
-            !is_mostly_inlined(selection, row->function))
+    const struct table *table = printer->table;
+    int all = 0, width = 0;
+    for (const uint32_t *id = table->shown.at; id < printer->layout.names; id++) {
+        uint32_t event = table->columns.at[*id].event;
+        all += printer->layout.widths[*id];
+        width += printer->layout.widths[*id];
+        if (event && event == table->columns.at[id[1]].event)
             continue;
-        AUTO_FREE char *name = name_fit(function->name, 0);
-        vec_push(&selection->hints,
-                 must_asprintf("most of %s is inlined code; --inline shows what is in it", name));
-
-        return;
+        AUTO_FREE char *name =
+            text_clipped(event ? table->selection->events.at[event - 1].is.name : "", width - 1);
+        int spare = width - printed_width(name);
+        printer->blanks += table->banded ? spare - 1 : 0;
+        add(printer, name, table->banded ? TONE_PLAIN : TONE_STRONG);
+        add(printer, table->banded ? "|" : "", TONE_PLAIN);
+        printer->blanks += table->banded ? 0 : spare;
+        width = 0;
     }
+    end_line(printer);
+    return all;
 }
 
-void text_symbols(const struct report *report)
+static void print_banded_titles(struct text_printer *printer, const char *indent)
 {
-    FILE *out = report->out;
-    const struct selection *selection = report->selection;
+    const struct table *table = printer->table;
+    add(printer, indent, TONE_PLAIN);
+    int width = print_event_titles(printer);
+    add(printer, indent, TONE_PLAIN);
+    for (const uint32_t *id = table->shown.at; id < printer->layout.names; id++)
+        buffer_printf(&printer->line, "%*s|", printer->layout.widths[*id] - 1,
+                      table->columns.at[*id].title);
+    end_line(printer);
+    add(printer, indent, TONE_PLAIN);
+    print_rule(printer, width);
+}
 
-    AUTO(table_free) struct table table;
-    table_build(&table, selection, report->view, true);
-    struct columns columns = columns_new(report, &table.groups);
-    vec_each (row, &table.rows)
-        columns_measure(&columns, row);
-    columns.applications_differ &= !report->view->inclusive;
-    int numbers =
-        (report->view->inclusive ? 2 : 1) * (columns.count + PERCENT_WIDTH) +
-        (report->print->accumulated ? cumulative_width(&columns) + CUMULATIVE_PERCENT_WIDTH : 0);
-    columns_finish(&columns, (int)selection->events.len * numbers);
-    if (report->view->inclusive)
-        print_pair_titles(&columns, columns_count_title(&columns), "total");
-    else if (!report->print->no_header)
-        print_titles(&columns);
-
-    size_t events = selection->events.len;
-    AUTO_FREE struct amount *running = must_calloc(2 * events + 1, sizeof *running);
-    struct amount *running_in_symbol = running + events;
-    vec_each (row, &table.rows) {
-        if (row->parent == NO_ID) {
-            memset(running_in_symbol, 0, events * sizeof *running);
-            print_address(&columns, row);
-            if (report->view->inclusive)
-                print_pairs(&columns, row->amounts, row->amounts + events);
-            else
-                print_amounts(&columns, &table, row, running, false);
-            print_origin(&columns, row);
-            print_symbol(&columns, row);
-        } else {
-            fputs("  ", out);
-            print_address(&columns, row);
-            print_amounts(&columns, &table, row, running_in_symbol, !columns.location);
-            if (columns.location)
-                print_location(&columns, row, 0);
-        }
-        putc('\n', out);
+static void print_titles(struct text_printer *printer)
+{
+    const struct table *table = printer->table;
+    bool per_event = false;
+    vec_each (column, &table->columns)
+        per_event |= column->event > 1;
+    if (per_event)
+        print_event_titles(printer);
+    vec_each (id, &table->shown) {
+        const struct table_column *column = &table->columns.at[*id];
+        add(printer, column->joint ?: "", TONE_STRONG);
+        if (id >= printer->layout.names)
+            add(printer, column->title, TONE_STRONG);
+        else if (printer->layout.widths[*id])
+            add_in_column(printer, id, column->title, TONE_STRONG);
     }
-    if (!report->print->no_header && report->view->level == LEVEL_FUNCTION)
-        suggest_inline(report, &table);
+    end_line(printer);
+}
+
+/* On a terminal, text that is too long for its column is cut. */
+static void add_cell(struct text_printer *printer, const struct table_row *row, const uint32_t *id)
+{
+    const struct table *table = printer->table;
+    const struct table_cell *cell = table_cell(table, row, *id);
+    int width = printer->layout.widths[*id];
+    if (!cell || !width) {
+        printer->blanks += row->kind == ROW_REMARK ? 0 : width;
+        return;
+    }
+    /* An address has no name, so its location ends the line. */
+    bool cut = table->columns.at[*id].type == COLUMN_ADDRESS ||
+               (table->print->width && table_cell(table, row, *printer->layout.names));
+    AUTO_FREE char *text = table_cell_text(table, *id, cell, cut ? width - 1 : 0);
+    add_in_column(printer, id, text, cell->tone);
+}
+
+static void print_row(struct text_printer *printer, const struct table_row *row)
+{
+    const struct table *table = printer->table;
+    if (row->kind == ROW_PART)
+        add(printer, table->banded ? "\t" : "  ", TONE_PLAIN);
+    printer->blanks += row->kind == ROW_REMARK ? REMARK_INDENT : 0;
+    const uint32_t *id = table->shown.at;
+    for (; id < printer->layout.names; id++)
+        add_cell(printer, row, id);
+    AUTO(buffer_free) struct buffer indent = {0};
+    if (layout_indent(&printer->layout, row, &indent))
+        add(printer, buffer_text(&indent), TONE_PLAIN);
+    for (; id <= vec_last(&table->shown); id++) {
+        const struct table_cell *cell = table_cell(table, row, *id);
+        if (!cell)
+            continue;
+        AUTO_FREE char *text =
+            table_cell_text(table, *id, cell, layout_name_room(&printer->layout, row, *id, cell));
+        add(printer, table->columns.at[*id].joint ?: "", TONE_PLAIN);
+        add(printer, text, cell->tone);
+    }
+    end_line(printer);
+}
+
+void text_print_table(FILE *out, const struct table *table)
+{
+    if (!table->shown.len)
+        return;
+    struct text_printer printer = {out, table};
+    layout_build(&printer.layout, table);
+    bool titled = !table->print->no_header;
+    if (titled && table->preface)
+        print_line(&printer, "", table->preface, 0);
+    if (titled && printer.layout.chains)
+        fprintf(out, "Tree: + starts a branch; > is the one %s shown of the line above\n",
+                table->branch);
+    if (titled && table->banded)
+        print_banded_titles(&printer, "");
+    else if (titled)
+        print_titles(&printer);
+    vec_each (row, &table->rows) {
+        if (titled && table->banded && row->kind == ROW_PART && row[-1].kind != ROW_PART)
+            print_banded_titles(&printer, "\t");
+        if (row->kind == ROW_HEADING)
+            print_line(&printer, "-- ", row->text, (int)table->print->width - 3);
+        else if (row->kind == ROW_RULE)
+            print_rule(&printer, RULE_WIDTH);
+        else
+            print_row(&printer, row);
+    }
+    for (size_t i = 0; titled && i < table->notes.len; i++)
+        print_line(&printer, "", table->notes.at[i], 0);
+    layout_free(&printer.layout);
+    buffer_free(&printer.line);
 }

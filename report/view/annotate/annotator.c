@@ -4,7 +4,7 @@
 #include "report/symbols/mine.h"
 #include "report/symbols/source/source.h"
 #include "report/symbols/symbols.h"
-#include "report/view/table.h"
+#include "report/view/rows.h"
 #include "report/view/walk.h"
 
 #include <errno.h>

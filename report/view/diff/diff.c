@@ -74,14 +74,23 @@ static void add_to_row(struct totaller *totaller, uint32_t row, uint32_t frame, 
     tally_add(&side->tallies[reader->rows], totaller->visitor.group, self, side->unit);
 }
 
-static struct diff_input side_of(const struct selection *selection, uint32_t event,
-                                 const uint32_t *row_of, size_t rows, double unit, bool inclusive)
+static size_t count_runs(const struct selection *selection, uint32_t event, const char *host)
 {
-    struct diff_input side = {0, unit, must_calloc(rows + 1, sizeof *side.tallies)};
+    size_t all = 0, on_host = 0;
     vec_each (run, &selection->runs)
-        vec_each (recorded, &run->events)
-            side.runs += *recorded == event;
+        vec_each (recorded, &run->events) {
+            all += *recorded == event;
+            on_host += *recorded == event && host && strcmp(run_host(run), host) == 0;
+        }
+    return on_host ?: all;
+}
 
+static struct diff_input side_of(const struct selection *selection, uint32_t event,
+                                 const uint32_t *row_of, size_t rows, double unit, bool inclusive,
+                                 const char *host)
+{
+    struct diff_input side = {count_runs(selection, event, host), unit,
+                              must_calloc(rows + 1, sizeof *side.tallies)};
     AUTO(groups_free) struct groups runs;
     groups_build(&runs, selection, BY_RUN);
     struct side_reader reader = {
@@ -188,16 +197,22 @@ static int order_by(enum sort_key key, const struct diff_row *a, const struct di
     return key == SORT_SAMPLE ? COMPARE(b->new, a->new) : 0;
 }
 
+int diff_rows_order(const struct diff_row *a, const struct diff_row *b,
+                    const struct view_options *options)
+{
+    int order = 0;
+    vec_each (key, &options->sort)
+        order = order ? order : order_by(*key, a, b);
+    order = order ?: COMPARE(b->significant, a->significant) ?: COMPARE(fabs(b->change), fabs(a->change)) ?: order_by(SORT_SAMPLE, a, b) ?: order_by(SORT_SYMBOL, a, b);
+    return options->reverse_sort ? -COMPARE(order, 0) : order;
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct diff_order *ordering = context;
     const struct diff_row *a = &ordering->rows[*(const uint32_t *)left];
     const struct diff_row *b = &ordering->rows[*(const uint32_t *)right];
-    int order = 0;
-    vec_each (key, &ordering->options->sort)
-        order = order ? order : order_by(*key, a, b);
-    order = order ?: COMPARE(b->significant, a->significant) ?: COMPARE(fabs(b->change), fabs(a->change)) ?: order_by(SORT_SAMPLE, a, b) ?: order_by(SORT_SYMBOL, a, b);
-    return (ordering->options->reverse_sort ? -COMPARE(order, 0) : order) ?: COMPARE(a, b);
+    return diff_rows_order(a, b, ordering->options) ?: COMPARE(a, b);
 }
 
 /* Drops the rows that have no weight, such as those of mere callers. */
@@ -227,10 +242,11 @@ static void sort_rows(struct diff *diff, const struct view_options *options, siz
 
 static void judge_all(struct diff *diff, const struct diff_input *before,
                       const struct diff_input *after, const struct profile_event *old,
-                      const struct profile_event *new, bool gated)
+                      const struct profile_event *new, const struct diff_share *share)
 {
     size_t count = diff->rows.len, tested = 0;
-    double whole = before->tallies[count].weight / (double)before->runs;
+    double whole = share ? share->whole : before->tallies[count].weight / (double)before->runs;
+    double alpha = share ? ALPHA / (double)share->parts : ALPHA;
     for (size_t id = 0; id <= count; id++) {
         struct diff_row *row = id < count ? &diff->rows.at[id] : &diff->total;
         row->old = before->tallies[id].weight / (double)before->runs;
@@ -240,13 +256,13 @@ static void judge_all(struct diff *diff, const struct diff_input *before,
     }
     /* Bonferroni's correction, for the rows that are large enough to be significant at all. The
      * total matters most, so it has at least a fifth of the error rate to itself. */
-    struct confidence of_total = {ALPHA / fmin(5, (double)tested + 1)};
-    struct confidence of_row = {tested ? (ALPHA - of_total.alpha) / (double)tested : ALPHA};
+    struct confidence of_total = {alpha / fmin(5, (double)tested + 1)};
+    struct confidence of_row = {tested ? (alpha - of_total.alpha) / (double)tested : alpha};
     for (size_t id = 0; id <= count; id++) {
         struct measure a = measure_of(before, id, old), b = measure_of(after, id, new);
         struct change_bounds bounds = confidence_bounds(id < count ? &of_row : &of_total, &a, &b);
         judge(id < count ? &diff->rows.at[id] : &diff->total, bounds, LEAST_SHARE * whole,
-              diff->limit * whole, gated);
+              diff->limit * whole, diff->gated);
         if (id == count) {
             diff->detectable = fmax(LEAST_SHARE, bounds.margin / fmax(whole, a.unit));
             diff->runs_needed = confidence_runs_needed(&of_total, &a, &b, diff->limit);
@@ -254,10 +270,30 @@ static void judge_all(struct diff *diff, const struct diff_input *before,
     }
 }
 
+void diff_measure(struct diff *diff, const struct selection *old, const struct selection *new,
+                  bool inclusive, const struct diff_share *share)
+{
+    const char *host = share ? share->host : NULL;
+    const struct profile_event *a = &old->events.at[diff->old_event],
+                               *b = &new->events.at[diff->new_event];
+    double unit = fmax(1, fmax(sample_weight_of(a), sample_weight_of(b)));
+    struct diff_input before =
+        side_of(old, diff->old_event, diff->row_of_old, diff->rows.len, unit, inclusive, host);
+    struct diff_input after =
+        side_of(new, diff->new_event, diff->row_of_new, diff->rows.len, unit, inclusive, host);
+    diff->old_runs = before.runs;
+    diff->new_runs = after.runs;
+    diff->between_runs = before.runs > 1 && after.runs > 1;
+    judge_all(diff, &before, &after, a, b, share);
+    free(before.tallies);
+    free(after.tallies);
+}
+
 bool diff_build(struct diff *diff, const struct selection *old, const struct selection *new,
                 const struct view_options *options, double limit, struct error *error)
 {
     *diff = (struct diff){.total = {"", ""},
+                          .gated = limit >= 0,
                           .limit = limit < 0 ? USUAL_LIMIT : fmax(LEAST_SHARE, limit / 100)};
     if (!pair_events(diff, old, new, error))
         return false;
@@ -266,19 +302,7 @@ bool diff_build(struct diff *diff, const struct selection *old, const struct sel
             error, ENODATA,
             "--inclusive needs call stacks on both sides; record both with 'oprec -g'");
     match_functions(diff, old, new);
-    const struct profile_event *a = &old->events.at[diff->old_event],
-                               *b = &new->events.at[diff->new_event];
-    double unit = fmax(1, fmax(sample_weight_of(a), sample_weight_of(b)));
-    struct diff_input before =
-        side_of(old, diff->old_event, diff->row_of_old, diff->rows.len, unit, options->inclusive);
-    struct diff_input after =
-        side_of(new, diff->new_event, diff->row_of_new, diff->rows.len, unit, options->inclusive);
-    diff->old_runs = before.runs;
-    diff->new_runs = after.runs;
-    diff->between_runs = before.runs > 1 && after.runs > 1;
-    judge_all(diff, &before, &after, a, b, limit >= 0);
-    free(before.tallies);
-    free(after.tallies);
+    diff_measure(diff, old, new, options->inclusive, NULL);
     sort_rows(diff, options, old->functions.len, new->functions.len);
     return true;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libsample/base/intern.h"
-#include "report/query/selection.h"
+#include "report/view/groups.h"
 #include "report/view/options.h"
 
 struct diff_row {
@@ -12,12 +12,14 @@ struct diff_row {
     bool significant;
     bool unsure; /* the runs cannot tell if it moves the total by the diff's `limit` */
     bool in_kernel;
+    uint32_t group; /* in a diff_split */
 };
 
 struct diff {
     uint32_t old_event, new_event; /* the event compared, as each profile numbers it */
     size_t old_runs, new_runs;
     bool between_runs; /* intervals come from run-to-run variation, not sampling noise alone */
+    bool gated;        /* --fail-above was given */
     bool stacks;       /* both sides have them */
     /* As fractions of the old total: the change that the runs should rule out, and the smallest
      * that they could have found. */
@@ -39,6 +41,31 @@ MUST_CHECK bool diff_build(struct diff *diff, const struct selection *old,
 void diff_free(struct diff *diff);
 /* Whether the row is significant, or reaches `threshold` percent of either total. */
 bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold);
+
+/* A diff for each group of --by. Processes and threads are matched by their names. */
+struct diff_split {
+    struct groups groups;
+    VEC(struct diff_row) totals, rows; /* both in the order of a diff's rows */
+    struct diff matched;
+};
+
+void diff_split_build(struct diff_split *split, const struct diff *whole,
+                      const struct selection *old, const struct selection *new,
+                      const struct view_options *options);
+void diff_split_free(struct diff_split *split);
+
+/* Where a diff is one of several that split a whole one. */
+struct diff_share {
+    size_t parts;
+    double whole;     /* the old total of them all */
+    const char *host; /* only its runs count; or NULL */
+};
+
+/* Works out the rows that match_functions has made. `share` is NULL for a whole diff. */
+void diff_measure(struct diff *diff, const struct selection *old, const struct selection *new,
+                  bool inclusive, const struct diff_share *share);
+int diff_rows_order(const struct diff_row *a, const struct diff_row *b,
+                    const struct view_options *options);
 
 /* Decides which functions of the two profiles are the same one, across rebuilds and moves. Gives
  * the diff one named, empty row for each distinct function, and fills in `row_of_old` and

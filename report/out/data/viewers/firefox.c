@@ -1,7 +1,7 @@
 /* --format=firefox: the Firefox Profiler's processed profile, version 55, which later versions
  * upgrade as they load it. Each thread has tables of its own, stored as one array for each column.
  */
-#include "report/out/data/rows.h"
+#include "report/out/data/json.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/base/intern.h"

@@ -1,0 +1,96 @@
+/* A diff under --by. */
+#include "report/view/diff/diff.h"
+
+/* Pids differ from run to run, so a task is known by its names. */
+static struct group by_name(struct group group, const struct selection *selection)
+{
+    if (group.process != NO_ID)
+        group.process_name = selection->processes.at[group.process].name;
+    if (group.thread != NO_ID)
+        group.thread_name = selection->threads.at[group.thread].name;
+    group.process = group.thread = NO_ID;
+    group.idle = false;
+    return group;
+}
+
+/* Returns the group of each context. Those that have no cells of the event get none. */
+static uint32_t *match_groups(struct groups *groups, struct interner *labels,
+                              const struct selection *selection, uint32_t event)
+{
+    AUTO(groups_free) struct groups own;
+    groups_build(&own, selection, groups->by);
+    uint32_t *group_of = must_calloc(selection->contexts.len + 1, sizeof *group_of);
+    memset(group_of, 0xff, selection->contexts.len * sizeof *group_of);
+    vec_each (cell, &selection->cells) {
+        if (group_of[cell->context] != NO_ID ||
+            selection->contexts.at[cell->context].event != event)
+            continue;
+        struct group group = by_name(own.all.at[own.of_context[cell->context]], selection);
+        AUTO_FREE char *label = group_label(&group, selection);
+        group_of[cell->context] = intern_string(labels, label);
+        if (group_of[cell->context] == groups->all.len)
+            vec_push(&groups->all, group);
+    }
+    return group_of;
+}
+
+/* A copy that shares all but its cells. */
+static struct selection part_of(const struct selection *selection, const uint32_t *group_of,
+                                uint32_t group)
+{
+    struct selection part = *selection;
+    memset(&part.cells, 0, sizeof part.cells);
+    vec_each (cell, &selection->cells)
+        if (group_of[cell->context] == group)
+            vec_push(&part.cells, *cell);
+    return part;
+}
+
+static int compare_rows(const void *left, const void *right, void *options)
+{
+    const struct diff_row *a = left, *b = right;
+    return diff_rows_order(a, b, options) ?: COMPARE(a->group, b->group) ?: strcmp(a->image, b->image);
+}
+
+void diff_split_build(struct diff_split *split, const struct diff *whole,
+                      const struct selection *old, const struct selection *new,
+                      const struct view_options *options)
+{
+    *split =
+        (struct diff_split){.groups.by = new->by,
+                            .matched = {whole->old_event, whole->new_event, .gated = whole->gated,
+                                        .limit = whole->limit, .total = {"", ""}}};
+    struct diff *part = &split->matched;
+    match_functions(part, old, new);
+    AUTO(interner_free) struct interner labels = {0};
+    AUTO_FREE uint32_t *of_new = match_groups(&split->groups, &labels, new, whole->new_event);
+    AUTO_FREE uint32_t *of_old = match_groups(&split->groups, &labels, old, whole->old_event);
+    for (uint32_t id = 0; id < split->groups.all.len; id++) {
+        struct selection before = part_of(old, of_old, id), after = part_of(new, of_new, id);
+        diff_measure(part, &before, &after, options->inclusive,
+                     &(struct diff_share){split->groups.all.len, whole->total.old,
+                                          split->groups.all.at[id].host});
+        vec_free(&before.cells);
+        vec_free(&after.cells);
+        part->total.group = id;
+        vec_push(&split->totals, part->total);
+        vec_each (row, &part->rows) {
+            row->group = id;
+            if (row->old > 0 || row->new > 0)
+                vec_push(&split->rows, *row);
+        }
+    }
+    if (split->totals.len)
+        qsort_r(split->totals.at, split->totals.len, sizeof part->total, compare_rows,
+                (void *)options);
+    if (split->rows.len)
+        qsort_r(split->rows.at, split->rows.len, sizeof part->total, compare_rows, (void *)options);
+}
+
+void diff_split_free(struct diff_split *split)
+{
+    groups_free(&split->groups);
+    vec_free(&split->totals);
+    vec_free(&split->rows);
+    diff_free(&split->matched);
+}

@@ -1,0 +1,102 @@
+/* --callgraph: a block for each function, with its callers and callees. */
+#include "report/view/callgraph.h"
+
+#include "report/view/tables/columns.h"
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+    const struct table *table = context;
+    const struct row *a = left, *b = right;
+    size_t events = table->selection->events.len;
+    int by_total = amounts_order(a->amounts + events, b->amounts + events, events);
+    by_total = table->view->reverse_sort ? -by_total : by_total;
+    int order = COMPARE(a->idle, b->idle) ?: rows_order(a, b, table->selection, table->view);
+    return order ?: by_total ?: rows_tiebreak(a, b, table->selection);
+}
+
+/* For people, its percentages are of the block's total. */
+static void put_arc(struct table *table, const struct callgraph *graph, const struct row *block,
+                    const char *list, struct arc arc)
+{
+    const struct graph_entry *entry = block->item;
+    struct row row = *block;
+    row_set_function(&row, table->selection, graph->entries.at[arc.entry].function);
+    table_add_row(table, ROW_PART, &row)->text = list;
+    struct table_cell *name = put_function(table, &row);
+    if (arc.amount == entry->self)
+        name->after = table_printf(table, "%s [self]", name->after ?: "");
+    if (table->audience == FOR_PEOPLE)
+        put_group(table, &graph->groups, row.group);
+    put_amounts(table, &(struct row_amounts){arc.amount, .whole = entry->total, .quiet = true});
+}
+
+static void put_entry(struct table *table, const struct callgraph *graph, const struct row *row)
+{
+    table_add_row(table, ROW_MAIN, row);
+    put_function(table, row)->tone = TONE_STRONG;
+    put_group(table, &graph->groups, row->group);
+    put_amounts(table,
+                &(struct row_amounts){row->amounts, row->amounts + table->selection->events.len});
+    put_idle(table, row);
+}
+
+/* As in opreport, the heaviest calls are nearest to the function, and its own samples are one. */
+static void put_block(struct table *table, const struct callgraph *graph, const struct row *row)
+{
+    const struct graph_entry *entry = row->item;
+    for (size_t i = entry->callers.len; i-- > 0;)
+        put_arc(table, graph, row, "callers", entry->callers.at[i]);
+    put_entry(table, graph, row);
+    size_t i = 0;
+    for (; i < entry->callees.len && amounts_order(entry->callees.at[i].amount, entry->self,
+                                                   table->selection->events.len) < 0;
+         i++)
+        put_arc(table, graph, row, "callees", entry->callees.at[i]);
+    if (entry->self)
+        put_arc(table, graph, row, NULL,
+                (struct arc){(uint32_t)(entry - graph->entries.at), entry->self});
+    for (; i < entry->callees.len; i++)
+        put_arc(table, graph, row, "callees", entry->callees.at[i]);
+    table_add_row(table, ROW_RULE, NULL);
+}
+
+static void put_lists(struct table *table, const struct callgraph *graph, const struct row *row)
+{
+    const struct graph_entry *entry = row->item;
+    table_put(table, "callers", NULL, COLUMN_PARTS);
+    table_put(table, "callees", NULL, COLUMN_PARTS);
+    vec_each (arc, &entry->callers)
+        put_arc(table, graph, row, "callers", *arc);
+    vec_each (arc, &entry->callees)
+        put_arc(table, graph, row, "callees", *arc);
+}
+
+void view_callgraph(struct table *table)
+{
+    const struct selection *selection = table->selection;
+    AUTO(callgraph_free) struct callgraph graph;
+    callgraph_build(&graph, selection, selection_split(selection));
+    vec_each (entry, &graph.entries) {
+        if (!query_lists(&selection->query, &selection->functions.at[entry->function]) ||
+            !table_reaches(selection, table->view, entry->total, table->view->threshold))
+            continue;
+        struct row *row = table_offer(table, entry);
+        row_set_function(row, selection, entry->function);
+        row->group = entry->group;
+        row->idle = is_idle(selection, &graph.groups, entry->group);
+        row->amounts = entry->self;
+    }
+    if (table->offered.len)
+        qsort_r(table->offered.at, table->offered.len, sizeof(struct row), compare_rows, table);
+    table->is_sorted = table->flush_left = true;
+    static const struct graph_entry blank;
+    table_arrange(table, &blank);
+
+    if (table->audience == FOR_PEOPLE)
+        table_add_row(table, ROW_RULE, NULL);
+    vec_each (row, &table->offered) {
+        (table->audience == FOR_PEOPLE ? put_block : put_entry)(table, &graph, row);
+        if (table->audience == FOR_JSON)
+            put_lists(table, &graph, row);
+    }
+}

@@ -1,0 +1,121 @@
+/* --diff: the change of the total, and of each function. */
+#include "report/view/diff/diff.h"
+
+#include "report/view/tables/columns.h"
+
+#include <math.h>
+
+#define USUAL_THRESHOLD 0.5
+
+enum {
+    WEIGHT_WIDTH = 11,
+    INTERVAL_WIDTH = 25,
+};
+
+static const struct profile_event *event_of(const struct table *table)
+{
+    return &table->selection->events.at[table->diff->new_event];
+}
+
+/* NULL for machines, which get the number. */
+static const char *mean_text(struct table *table, double value, bool with_sign)
+{
+    if (table->audience != FOR_PEOPLE)
+        return NULL;
+    const char *sign = value < 0 ? "-" : with_sign ? "+" : "";
+    double size = fabs(value);
+    if (event_is_time(event_of(table)) && size < 1e18)
+        return table_printf(table, "%s%s", sign, text_duration((uint64_t)size).text);
+    return table_printf(table, size < 1e7 ? "%s%.0f" : "%s%.3e", sign, size);
+}
+
+static void put_weight(struct table *table, const char *name, double value, bool with_sign)
+{
+    *table_put(table, name, name, COLUMN_REAL, WEIGHT_WIDTH) =
+        (struct table_cell){.real = value, mean_text(table, value, with_sign)};
+}
+
+static struct table_cell verdict_of(const struct table *table, const struct diff_row *row)
+{
+    bool counted = strcmp(event_of(table)->is.unit, "events") == 0;
+    if (!row->significant)
+        return (struct table_cell){.text = row->unsure ? "unsure" : "-"};
+    if (row->change > 0)
+        return (struct table_cell){.text = counted ? "more" : "slower", .tone = TONE_BAD};
+    return (struct table_cell){.text = counted ? "fewer" : "faster", .tone = TONE_GOOD};
+}
+
+static void put_change(struct table *table, const struct groups *groups, enum row_kind kind,
+                       const struct diff_row *row, uint32_t group)
+{
+    bool people = table->audience == FOR_PEOPLE;
+    table_add_row(table, kind, NULL);
+    table_put(table, "symbol", "symbol name", COLUMN_NAME)->text =
+        kind == ROW_TOTAL ? "[total]" : row->symbol;
+    if (kind != ROW_TOTAL || !people)
+        table_put(table, "image", "image name", COLUMN_PATH, .if_varied = !shows_paths(table),
+                  .optional = shows_paths(table) ? 0 : 2)
+            ->text = shows_paths(table) ? row->image : basename(row->image);
+    put_group(table, groups, group);
+    put_weight(table, "old", row->old, false);
+    put_weight(table, "new", row->new, false);
+    put_weight(table, "change", row->change, true);
+    table_put(table, "low", NULL, COLUMN_REAL)->real = row->low;
+    table_put(table, "high", NULL, COLUMN_REAL)->real = row->high;
+    table_put(table, "significant", NULL, COLUMN_BOOL)->number = row->significant;
+    double percent = row->old > 0 ? 100 * row->change / row->old : 0;
+    *table_put(table, "change_percent", NULL, COLUMN_REAL) = real_if(row->old > 0, percent);
+    if (table->audience == FOR_JSON)
+        table_put(table, "unsure", NULL, COLUMN_BOOL)->number = row->unsure;
+    if (!people)
+        return;
+    *table_put(table, NULL, "%", COLUMN_REAL, NUMBER_WIDTH + 1) = (struct table_cell){
+        .real = percent,
+        row->old > 0 || row->new == 0 ? table_printf(table, "%+.1f%%", percent) : "+++"};
+    table_put(table, NULL, "95% interval", COLUMN_REAL, INTERVAL_WIDTH, .optional = 1)->text =
+        table_printf(table, "%s to %s", mean_text(table, row->low, true),
+                     mean_text(table, row->high, true));
+    *table_put(table, NULL, "verdict", COLUMN_TEXT, NUMBER_WIDTH) = verdict_of(table, row);
+}
+
+static void put_facts(struct table *table, const struct diff *diff)
+{
+    table->preface = table_printf(
+        table, "Compared: %s%s per run, over %zu old and %zu new; intervals from %s",
+        event_of(table)->is.name, table->view->inclusive ? " with callees" : "", diff->old_runs,
+        diff->new_runs, diff->between_runs ? "run-to-run variation" : "sampling noise alone");
+    if (table->audience != FOR_JSON)
+        return;
+    table_add_row(table, ROW_FACTS, NULL);
+    table_put(table, "event", NULL, COLUMN_TEXT)->text = event_of(table)->is.name;
+    table_put(table, "old_runs", NULL, COLUMN_COUNT)->number = diff->old_runs;
+    table_put(table, "new_runs", NULL, COLUMN_COUNT)->number = diff->new_runs;
+    table_put(table, "noise", NULL, COLUMN_TEXT)->text = diff->between_runs ? "runs" : "sampling";
+    table_put(table, "unsure", NULL, COLUMN_BOOL)->number = diff_is_unsure(diff);
+    table_put(table, "detectable_percent", NULL, COLUMN_PERCENT)->real =
+        round(1e4 * diff->detectable) / 100;
+    table_put(table, "runs_needed", NULL, COLUMN_COUNT)->number = diff->runs_needed;
+}
+
+void view_diff(struct table *table)
+{
+    const struct diff *diff = table->diff;
+    AUTO(diff_split_free) struct diff_split split = {0};
+    if (table->selection->by)
+        diff_split_build(&split, diff, table->old, table->selection, table->view);
+    table->threshold = table_threshold(table, USUAL_THRESHOLD);
+    const struct diff_row *rows = split.groups.by ? split.rows.at : diff->rows.at;
+    for (size_t id = 0; id < (split.groups.by ? split.rows.len : diff->rows.len); id++)
+        table_offer(table, &rows[id])->small = !diff_row_shown(diff, &rows[id], table->threshold);
+    table->is_sorted = table->flush_left = true;
+    table_arrange(table, NULL);
+
+    put_facts(table, diff);
+    put_change(table, &split.groups, ROW_TOTAL, &diff->total, NO_ID);
+    vec_each (total, &split.totals)
+        put_change(table, &split.groups, ROW_TOTAL, total, total->group);
+    vec_each (row, &table->offered) {
+        const struct diff_row *change = row->item;
+        put_change(table, &split.groups, ROW_MAIN, change, change->group);
+    }
+}

@@ -1,0 +1,163 @@
+/* --tree: the call tree in reading order, with small subtrees pruned. */
+#include "report/view/calltree.h"
+#include "report/view/tables/columns.h"
+
+#define DEFAULT_THRESHOLD 0.5
+
+/* What a node of the tree has become. */
+struct tree_place {
+    bool shown;
+    uint32_t row;            /* NO_ID for a root */
+    uint32_t pruned, others; /* how many of its children are too small, and the row for them */
+};
+
+struct tree_builder {
+    struct table *table;
+    double threshold;
+    struct groups groups;
+    struct calltree tree;
+    struct tree_place *places;
+    VEC(struct amount) amounts; /* for each row: self, followed by total */
+};
+
+static double threshold_of(const struct table *table)
+{
+    const struct selection *selection = table->selection;
+    if (table->view->threshold >= 0 || table->view->top)
+        return table_threshold(table, 0);
+    if (!selection->has_idle)
+        return DEFAULT_THRESHOLD;
+    /* However many threads idle, what the others do must not be pruned. */
+    uint64_t busy = 0;
+    vec_each (cell, &selection->cells) {
+        const struct profile_context *context = &selection->contexts.at[cell->context];
+        if (!context->idle && context->event == selection->main_event)
+            busy = sum_of(busy, cell->amount.weight);
+    }
+    return DEFAULT_THRESHOLD / 100 *
+           percent_of(busy, selection->events.at[selection->main_event].total.weight);
+}
+
+static void invert(struct tree_builder *builder)
+{
+    size_t events = builder->tree.events;
+    AUTO_FREE uint64_t *least = must_calloc(events + 1, sizeof *least);
+    for (size_t event = 0; event < events; event++) {
+        struct amount whole = table_whole(builder->table->selection, builder->table->view, event);
+        /* A little low, so that no node is shown and yet lacks its callers. */
+        least[event] = (uint64_t)((double)whole.weight * builder->threshold / 100.001);
+    }
+    calltree_invert(&builder->tree, least);
+}
+
+/* A row that sums pruned subtrees has no function, and its parent's place as its item. */
+static uint32_t offer(struct tree_builder *builder, const struct call_node *node, bool pruned,
+                      uint32_t section)
+{
+    struct table *table = builder->table;
+    struct row *row = table_offer(table, &builder->places[node->parent]);
+    row_set_function(row, table->selection, pruned ? NO_ID : node->label);
+    row->group = node->group;
+    row->idle = is_idle(table->selection, &builder->groups, node->group);
+    row->parent = builder->places[node->parent].row;
+    row->section = 2 * section + pruned;
+    vec_extend(&builder->amounts, table->offered.len * 2 * builder->tree.events);
+    return row->rank;
+}
+
+/* The samples of pruned subtrees count as their row's own, so that self adds up to the whole. */
+static void place_node(struct tree_builder *builder, uint32_t id, uint32_t section)
+{
+    const struct table *table = builder->table;
+    const struct calltree *tree = &builder->tree;
+    const struct call_node *node = &tree->nodes.at[id];
+    struct tree_place *place = &builder->places[id], *parent = &builder->places[node->parent];
+    const struct amount *total = calltree_total(tree, id), *self = calltree_self(tree, id);
+    place->shown = table_reaches(table->selection, table->view, total, builder->threshold);
+    if (place->shown)
+        place->row = offer(builder, node, false, section);
+    else if (table->view->top)
+        return;
+    else if (!parent->pruned++)
+        parent->others = offer(builder, node, true, section);
+    self = place->shown || table->view->invert ? self : total;
+    struct amount *sums =
+        &builder->amounts.at[2 * tree->events * (place->shown ? place->row : parent->others)];
+    for (size_t event = 0; event < tree->events; event++) {
+        amount_add(&sums[event], self[event]);
+        amount_add(&sums[tree->events + event], total[event]);
+    }
+}
+
+static void offer_all(struct tree_builder *builder)
+{
+    struct table *table = builder->table;
+    const struct calltree *tree = &builder->tree;
+    uint32_t section = 0;
+    for (uint32_t id = tree->root; id != NO_ID; id = calltree_next(tree, id)) {
+        uint32_t parent = tree->nodes.at[id].parent;
+        section += parent == NO_ID;
+        if (parent == NO_ID)
+            builder->places[id] = (struct tree_place){true, NO_ID};
+        else if (builder->places[parent].shown)
+            place_node(builder, id, section);
+    }
+    vec_each (row, &table->offered) {
+        row->amounts = &builder->amounts.at[2 * tree->events * row->rank];
+        const struct amount *total = row->amounts + tree->events;
+        row->weight = total[table->selection->main_event].weight;
+        /* What is left over below a function, and is small even together, is not worth a line. */
+        row->small = table->audience == FOR_PEOPLE && row->parent != NO_ID &&
+                     !table_reaches(table->selection, table->view, total, builder->threshold);
+    }
+}
+
+static void put_node(const struct tree_builder *builder, const struct row *row)
+{
+    struct table *table = builder->table;
+    const struct tree_place *parent = row->item;
+    bool people = table->audience == FOR_PEOPLE, split = table->selection->by;
+    if (people && split && (row == table->offered.at || row[-1].group != row->group))
+        table_add_row(table, ROW_HEADING, row)->text =
+            group_text(table, &builder->groups, row->group, 0);
+    table_add_row(table, ROW_MAIN, row);
+    struct table_cell *name = put_function(table, row);
+    if (people && row->function == NO_ID)
+        *name = (struct table_cell){
+            .text = table_printf(table, "[%u under %.2g%%]", parent->pruned, builder->threshold),
+            .tone = TONE_FAINT};
+    if (!people)
+        put_group(table, &builder->groups, row->group);
+    /* CSV's columns never move, and `idle` came to a split tree later than to a whole one. */
+    if (!split)
+        put_idle(table, row);
+    put_amounts(table, &(struct row_amounts){row->amounts, row->amounts + builder->tree.events});
+    table_put(table, "depth", NULL, COLUMN_COUNT)->number = row->depth;
+    *table_put(table, "parent", NULL, COLUMN_COUNT) = number_if(row->parent != NO_ID, row->parent);
+    if (split)
+        put_idle(table, row);
+}
+
+void view_tree(struct table *table)
+{
+    const struct selection *selection = table->selection;
+    struct tree_builder builder = {table, threshold_of(table)};
+    groups_build(&builder.groups, selection, selection_split(selection));
+    calltree_build(&builder.tree, &(struct stack_placer){selection, .merge_recursion = true},
+                   &builder.groups);
+    if (table->view->invert)
+        invert(&builder);
+    calltree_link(&builder.tree, NULL);
+    builder.places = must_calloc(builder.tree.nodes.len + 1, sizeof *builder.places);
+    offer_all(&builder);
+
+    table->is_tree = table->flush_left = true;
+    table->branch = table->view->invert ? "caller" : "callee";
+    table_arrange(table, builder.places);
+    vec_each (row, &table->offered)
+        put_node(&builder, row);
+    groups_free(&builder.groups);
+    calltree_free(&builder.tree);
+    vec_free(&builder.amounts);
+    free(builder.places);
+}
