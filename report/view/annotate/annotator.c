@@ -44,13 +44,21 @@ static bool is_inner_level(const struct selection *selection, uint32_t frame, ui
            selection->frames.at[before].offset == inner->offset;
 }
 
+/* Each process generates machine code of its own, so assembly cannot join them. */
+static uint64_t listing_key(const struct annotator *annotator, const struct profile_frame *frame)
+{
+    uint32_t kind = annotator->selection->images.at[frame->image].is.kind;
+    bool joined = kind == IMAGE_INTERPRETED || (kind == IMAGE_JIT && !annotator->options->assembly);
+    return map_pair(frame->function, joined ? NO_ID : frame->image);
+}
+
 static struct listing_hit *find_hit(struct gatherer *gatherer, uint32_t id,
                                     struct listing **listing)
 {
     struct annotator *annotator = gatherer->annotator;
     const struct profile_frame *frame = &annotator->selection->frames.at[id];
-    uint32_t number = map_intern(&gatherer->listing_ids, map_pair(frame->function, frame->image),
-                                 annotator->listings.len);
+    uint32_t number =
+        map_intern(&gatherer->listing_ids, listing_key(annotator, frame), annotator->listings.len);
     if (number == annotator->listings.len)
         vec_push(&annotator->listings,
                  (struct listing){frame->function, frame->image, new_amounts(annotator)});
@@ -58,8 +66,8 @@ static struct listing_hit *find_hit(struct gatherer *gatherer, uint32_t id,
     uint32_t hit = map_intern(&gatherer->hit_ids, id, (*listing)->hits.len);
     if (hit == (*listing)->hits.len)
         vec_push(&(*listing)->hits,
-                 (struct listing_hit){frame->offset, new_amounts(annotator), new_amounts(annotator),
-                                      frame->file, frame->line});
+                 (struct listing_hit){frame->image, frame->offset, new_amounts(annotator),
+                                      new_amounts(annotator), frame->file, frame->line});
     return &(*listing)->hits.at[hit];
 }
 
@@ -86,11 +94,11 @@ static uint32_t row_of(struct totaller *totaller, uint32_t id)
     const struct profile_frame *frame = &gatherer->annotator->selection->frames.at[id];
     if (gatherer->pass == FOR_ADDRESSES)
         return id;
-    uint64_t key[3] = {map_pair(frame->function, frame->image)};
+    uint64_t key[3] = {listing_key(gatherer->annotator, frame)};
     if (gatherer->pass == FOR_LINES) {
-        struct source_line place =
-            annotator_place(gatherer->annotator, frame->image,
-                            &(struct listing_hit){frame->offset, .file = frame->file, frame->line});
+        struct source_line place = annotator_place(
+            gatherer->annotator,
+            &(struct listing_hit){frame->image, frame->offset, .file = frame->file, frame->line});
         key[1] = *place.file ? (uintptr_t)place.file : 0;
         key[2] = place.line;
     }
@@ -130,7 +138,7 @@ static void gather(struct annotator *annotator)
 static int by_offset(const void *left, const void *right)
 {
     const struct listing_hit *a = left, *b = right;
-    return COMPARE(a->offset, b->offset);
+    return COMPARE(a->image, b->image) ?: COMPARE(a->offset, b->offset);
 }
 
 static int hottest_first(const void *left, const void *right, void *of)
@@ -150,8 +158,10 @@ static struct annotator *create(struct selection *selection, const struct annota
                                     (inclusive ? 2 : 1) * selection->events.len,
                                     .files = {options, selection->profile->options->symbols.root}};
     gather(annotator);
-    vec_each (listing, &annotator->listings)
+    vec_each (listing, &annotator->listings) {
         vec_sort(&listing->hits, by_offset);
+        listing->image = listing->hits.at[0].image;
+    }
     if (annotator->listings.len)
         qsort_r(annotator->listings.at, annotator->listings.len, sizeof(struct listing),
                 hottest_first, annotator);
@@ -202,13 +212,12 @@ struct source_line annotator_charged(const struct annotator *annotator, struct i
     return chain.at[level];
 }
 
-struct source_line annotator_place(const struct annotator *annotator, uint32_t image,
-                                   const struct listing_hit *hit)
+struct source_line annotator_place(const struct annotator *annotator, const struct listing_hit *hit)
 {
     const struct selection *selection = annotator->selection;
     if (selection->hides && *hit->file && !selection->query.inlines)
         return (struct source_line){"", hit->file, hit->line};
-    return annotator_charged(annotator, sources_chain(selection->sources, image, hit->offset));
+    return annotator_charged(annotator, sources_chain(selection->sources, hit->image, hit->offset));
 }
 
 static void check_age(struct selection *selection, uint32_t image, const struct source_file *file)

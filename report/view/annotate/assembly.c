@@ -30,6 +30,7 @@ static void put(struct disassembly_sink *sink, const struct instruction *instruc
     if (assembler->annotator->options->source)
         line = line_at(assembler->annotator, listing->image, offset);
     while (assembler->next_hit < listing->hits.len &&
+           listing->hits.at[assembler->next_hit].image == listing->image &&
            listing->hits.at[assembler->next_hit].offset < offset + instruction->bytes.len)
         annotator_sum(assembler->annotator, &line.amounts,
                       listing->hits.at[assembler->next_hit++].amounts);

@@ -53,8 +53,8 @@ static void mark_all(struct excerpt_builder *excerpt)
         mark(excerpt, start, NULL);
     }
     vec_each (hit, &listing->hits) {
-        struct inline_chain chain = sources_chain(sources, listing->image, hit->offset);
-        struct source_line place = annotator_place(excerpt->annotator, listing->image, hit);
+        struct inline_chain chain = sources_chain(sources, hit->image, hit->offset);
+        struct source_line place = annotator_place(excerpt->annotator, hit);
         if (!is_placed(place))
             annotator_sum(excerpt->annotator, &listing->unplaced, hit->of_line);
         mark(excerpt, place, hit->of_line);

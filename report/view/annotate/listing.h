@@ -14,6 +14,7 @@ struct listing_line {
 };
 
 struct listing_hit {
+    uint32_t image;
     uint64_t offset;
     struct amount *amounts;
     struct amount *of_line; /* the same, but recursion counts once for the whole line */
@@ -28,13 +29,14 @@ struct listing_instruction {
     struct listing_line source; /* its line, with --source; `amounts` are its own, always */
 };
 
-/* One function in one build. All `amounts` here are the own samples of each event. An inclusive
- * annotator has the total of each event after those, with what was called. */
+/* One function in one build; or, if it is interpreted or generated, in all processes and runs,
+ * which each have an image of their own. All `amounts` here are the own samples of each event. An
+ * inclusive annotator has the total of each event after those, with what was called. */
 struct listing {
-    uint32_t function, image;
+    uint32_t function, image; /* the image is that of the first hit */
     struct amount *amounts;
     struct amount *unplaced;      /* those at code that has no line; NULL if none */
-    VEC(struct listing_hit) hits; /* ascending */
+    VEC(struct listing_hit) hits; /* ascending by image and offset */
     /* Lines with samples and those around them, ascending within a file, the function's own file
      * first. Numbers skip where lines are left out. Empty without debug information. */
     VEC(struct listing_line) lines;
@@ -59,7 +61,7 @@ void annotator_sum(struct annotator *annotator, struct amount **sum, const struc
  */
 struct source_line annotator_charged(const struct annotator *annotator, struct inline_chain chain);
 /* The line that a hit is charged to, in the same form. */
-struct source_line annotator_place(const struct annotator *annotator, uint32_t image,
+struct source_line annotator_place(const struct annotator *annotator,
                                    const struct listing_hit *hit);
 /* Reads a file that the image was built from, and warns if it is missing or has changed since. */
 const struct source_file *annotator_open(struct annotator *annotator, uint32_t image,
