@@ -263,8 +263,13 @@ static void copy_lines(header_vec *lines, const header_vec *own, const header_ve
             vec_push(lines, (struct header_line){line->title, must_strdup(line->text), side});
 }
 
-void header_compare(header_vec *lines, const struct selection *old, const struct selection *new)
+void header_of_sides(header_vec *lines, const struct selection *old, const struct selection *new,
+                     bool full)
 {
+    if (!old) {
+        header_build(lines, new, full);
+        return;
+    }
     AUTO(header_free) header_vec before = {0}, after = {0};
     header_build(&before, old, false);
     header_build(&after, new, false);

@@ -13,8 +13,10 @@ typedef VEC(struct header_line) header_vec;
 
 /* The few lines that head each report; with `full`, all that --header shows. No warnings. */
 void header_build(header_vec *lines, const struct selection *selection, bool full);
-/* The few lines for the two sides of a diff. What both share is said once. */
-void header_compare(header_vec *lines, const struct selection *old, const struct selection *new);
+/* The same, unless there is an `old` side: then the lines of both, and what they share only once.
+ */
+void header_of_sides(header_vec *lines, const struct selection *old, const struct selection *new,
+                     bool full);
 void header_free(header_vec *lines);
 /* "1.25 s", or "1,234 cycles". */
 char *weight_text(uint64_t weight, const char *unit) NEVER_NULL;

@@ -12,7 +12,7 @@ enum {
 
 static uint32_t add_node(struct process_tree *tree, struct process_node node)
 {
-    node.depth = node.parent == NO_ID ? 0 : tree->nodes.at[node.parent].depth + 1;
+    node.depth = node.parent < tree->nodes.len ? tree->nodes.at[node.parent].depth + 1 : 0;
     vec_push(&tree->nodes, node);
     return (uint32_t)tree->nodes.len - 1;
 }
@@ -120,7 +120,7 @@ static void group(struct process_tree *tree, const struct process_tree *processe
         uint32_t key[] = {process->run, node.parent, kind_of_command(&kinds, process),
                           apart ? id : NO_ID};
         group_of[id] = intern(&keys, key, sizeof key);
-        if (group_of[id] == tree->nodes.len) {
+        if (group_of[id] >= highest.len) {
             add_node(tree, node);
             vec_push(&highest, cost);
         } else {

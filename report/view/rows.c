@@ -9,6 +9,19 @@ bool table_reaches(const struct selection *selection, const struct view_options 
     return false;
 }
 
+double working_share(const struct selection *selection)
+{
+    if (!selection->has_idle)
+        return 1;
+    struct amount busy = {0};
+    vec_each (cell, &selection->cells) {
+        const struct profile_context *context = &selection->contexts.at[cell->context];
+        if (!context->idle && context->event == selection->main_event)
+            amount_add(&busy, cell->amount);
+    }
+    return amount_percent(busy, selection->events.at[selection->main_event].total) / 100;
+}
+
 int amounts_order(const struct amount *a, const struct amount *b, size_t events)
 {
     for (size_t event = 0; event < events; event++)
@@ -126,6 +139,7 @@ struct row_links {
 static void keep_linked(row_vec *rows, struct row_links *links)
 {
     row_vec kept = {0};
+    vec_reserve(&kept, rows->len + 1);
     for (uint32_t id = links[0].child; id;) {
         struct row row = rows->at[id - 1];
         if (!row.small) {

@@ -44,6 +44,9 @@ static inline const struct amount *row_figures(const struct row *row,
 /* Whether the amounts, one for each event, reach `percent` in any. */
 bool table_reaches(const struct selection *selection, const struct view_options *options,
                    const struct amount *amounts, double percent);
+/* The fraction of the main event that is not of idle threads. A default threshold is scaled by it,
+ * so that however many threads idle, what the others do is still shown. */
+double working_share(const struct selection *selection);
 /* Heaviest first: by the first event, then the next. */
 int amounts_order(const struct amount *a, const struct amount *b, size_t events);
 /* By --sort, then by weight; reversed by -r. */

@@ -4,6 +4,10 @@
 
 #include <stdarg.h>
 
+enum {
+    USUAL_CELLS = 6 /* in a row */
+};
+
 const char *table_printf(struct table *table, const char *format, ...)
 {
     va_list args;
@@ -45,6 +49,8 @@ void table_arrange(struct table *table, const void *blank)
     table->is_blank = !table->offered.len && blank;
     if (table->is_blank)
         table_offer(table, blank)->group = NO_ID;
+    vec_reserve(&table->rows, table->offered.len + 1);
+    vec_reserve(&table->cells, USUAL_CELLS * table->offered.len + 1);
 }
 
 struct table_row *table_add_row(struct table *table, enum row_kind kind, const struct row *of)
@@ -125,7 +131,7 @@ static int in_reading_order(const void *left, const void *right, void *columns)
 void table_build(struct table *table, table_view *view)
 {
     table->top = table->view->top;
-    table->zeros = must_calloc(2 * table->selection->events.len + 1, sizeof *table->zeros);
+    table->zeros = must_calloc(2 * table->selection->events.len + 2, sizeof *table->zeros);
     view(table);
     vec_free(&table->offered);
     if (table->is_blank)

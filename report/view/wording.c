@@ -79,6 +79,14 @@ static char *location_text(const struct table_cell *cell, int room)
     return must_asprintf("%s:%s", file, line.text);
 }
 
+/* A thread's label starts with "PID/TID", of which the pid gives way first. */
+static const char *without_pid(const char *label, int room)
+{
+    size_t digits = strspn(label, "0123456789");
+    bool tight = room && printed_width(label) > room;
+    return tight && digits && label[digits] == '/' ? label + digits + 1 : label;
+}
+
 static char *value_text(const struct table *table, const struct table_column *column,
                         const struct table_cell *cell, int room)
 {
@@ -87,6 +95,7 @@ static char *value_text(const struct table *table, const struct table_column *co
     if (column_is_number(column) && cell->text)
         return must_strdup(cell->text);
     int limit = table->print->long_filenames ? 0 : room;
+    struct short_text real;
     switch (column->type) {
     case COLUMN_ADDRESS:
         return must_asprintf("%0*" PRIx64, MAX(room, 8), cell->number);
@@ -97,9 +106,10 @@ static char *value_text(const struct table *table, const struct table_column *co
     case COLUMN_DURATION:
         return must_strdup(text_duration(cell->number).text);
     case COLUMN_PERCENT:
-        return must_asprintf("%.2f", cell->real);
     case COLUMN_REAL:
-        return must_asprintf("%.0f", cell->real);
+        snprintf(real.text, sizeof real.text, "%.*f", column->type == COLUMN_REAL ? 0 : 2,
+                 cell->real);
+        return must_strdup(real.text);
     case COLUMN_BOOL:
         return must_strdup(cell->number ? "yes" : "no");
     case COLUMN_LOCATION:
@@ -108,6 +118,8 @@ static char *value_text(const struct table *table, const struct table_column *co
         return text_printable(name_text(table, cell, room));
     case COLUMN_COMMAND:
         return command_text(cell->text, limit);
+    case COLUMN_GROUP:
+        return text_clipped(without_pid(cell->text, limit), limit);
     default:
         return text_clipped(cell->text, limit);
     }

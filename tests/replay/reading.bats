@@ -83,7 +83,6 @@ rows() { json '[.rows[] | "\(.symbol) \(.samples[0]) \(.total_samples[0] // "")"
     run -1 oprep span:request --slowest=5 p.folded
     contains "$output" "--span=FUNCTION"
     run -2 oprep --slowest=5 p.folded
-    run -2 oprep --processes --by=cpu p.folded
     local view
     for view in --spans --branches; do
         run oprep "$view" p.folded

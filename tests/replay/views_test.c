@@ -90,6 +90,92 @@ TEST(like_commands_are_grouped_but_not_one_that_stands_out)
                 "run,pid,parent,depth,command,start_ns,end_ns,weight,total_weight\n");
 }
 
+TEST(processes_are_cut_to_the_heaviest_and_sorted_among_siblings)
+{
+    forge_build();
+    assert_prints("--processes --top=3 --format=csv -n",
+                  "1,100,,0,make,0,,0,400000000\n"
+                  "1,101,100,1,cc huge.c,50000000,500000000,8000000,378000000\n"
+                  "1,103,101,2,cc1 huge.c,60000000,490000000,370000000,370000000\n");
+    assert_says("--processes --top=3", "    cc1 huge.c\n2 more; --top=5 shows them\n");
+    assert_says("--processes --sort=sample --format=csv",
+                "370000000\n1,102,100,1,cc b.c,30000000,50000000,12000000,12000000\n1,101,");
+    assert_says("--processes -r --format=csv", "400000000\n1,104,100,1,sleep 0.5,");
+    assert_says("--processes --by=run --format=csv", "\n1,104,100,1,sleep 0.5,");
+}
+
+TEST(each_cpu_has_its_own_tree_of_processes_and_threads_are_listed)
+{
+    struct forge forge = {.task = "make", .sample.cpu = 1};
+    forge_create(&forge, "oprec.data");
+    add_process(&forge, (struct record_process){101, 0, "cc", 100, 10}, "cc a.c", 30, 9);
+    SINK_PUT(forge.sink, RECORD_THREAD, .thread = {1, 102, "helper"});
+    forge.sample = (struct record_sample){.thread = 2, .weight = 2 * MS};
+    forge_samples(&forge, "main", 1);
+    forge_end(&forge, 0);
+    assert_prints("--processes --by=cpu --format=csv",
+                  "run,pid,parent,depth,command,cpu,start_ns,end_ns,weight,total_weight\n"
+                  "1,100,,0,make,0,0,,0,2000000\n"
+                  "1,101,100,1,cc a.c,0,10000000,30000000,2000000,2000000\n"
+                  "1,100,,0,make,1,0,,0,9000000\n"
+                  "1,101,100,1,cc a.c,1,10000000,30000000,9000000,9000000\n");
+    assert_prints("--processes --by=thread --format=csv -n",
+                  "1,101,100,1,cc a.c,cc,101,cc,10000000,30000000,9000000,9000000\n"
+                  "1,101,100,1,cc a.c,cc,102,helper,10000000,30000000,2000000,2000000\n");
+}
+
+/* Each run and process has an image of its own for such code, with its own offsets. */
+static void forge_script(const char *path, enum image_kind kind, uint64_t offset, uint32_t line)
+{
+    struct forge forge = {0};
+    forge_create(&forge, path);
+    SINK_PUT(forge.sink, RECORD_IMAGE, .image = {kind, "prog.py", .base = NO_ID});
+    SINK_PUT(forge.sink, RECORD_SYMBOL, .symbol = {1, offset, 16, 0, "loop"});
+    SINK_PUT(forge.sink, RECORD_LINE, .line = {1, offset, 16, 0, "loop", "prog.py", line});
+    SINK_PUT(forge.sink, RECORD_FRAME, .frame = {1, offset + 1});
+    SINK_PUT(forge.sink, RECORD_STACK, .stack = {NO_ID, 0});
+    for (int i = 0; i < 10; i++)
+        SINK_PUT(forge.sink, RECORD_SAMPLE, .sample = forge.sample);
+    forge_end(&forge, 0);
+}
+
+TEST(interpreted_and_generated_code_has_one_listing_for_all_runs)
+{
+    static const enum image_kind kinds[] = {IMAGE_INTERPRETED, IMAGE_JIT};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        forge_script("a.data", kinds[i], 0x100, 2);
+        forge_script("b.data", kinds[i], 0x200, 3);
+        forge_script("c.data", kinds[i], 0x300, 3);
+        assert_says("--source ?.data", "loop total:     30  100.00 */\n"
+                                       "               :/* prog.py:2 */\n"
+                                       "    10   33.33 :    2  (source not available)\n"
+                                       "    20   66.67 :    3  (source not available)\n\n");
+        assert_says("--source --inclusive ?.data", "total:     30  100.00     30  100.00 */");
+    }
+}
+
+TEST(a_diff_by_host_counts_the_runs_of_each_host)
+{
+    static const struct {
+        const char *path, *host;
+        unsigned samples;
+    } runs[] = {{"old1", "a", 100},
+                {"old2", "b", 200},
+                {"old3", "b", 400},
+                {"new1", "a", 100},
+                {"new2", "c", 50}};
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        struct forge forge = {.meta = {{"host", runs[i].host}}};
+        forge_create(&forge, runs[i].path);
+        forge_samples(&forge, "main", runs[i].samples);
+        forge_end(&forge, 0);
+    }
+    const char *command = "{ old? } { new? } --by=host --format=csv";
+    assert_says(command, "\n[total],,a,100000.0,100000.0,0.0,");
+    assert_says(command, "\nmain,/nowhere/app,b,300000.0,0.0,-300000.0,");
+    assert_says(command, "\nmain,/nowhere/app,c,0.0,50000.0,50000.0,");
+}
+
 static void begin_wall(struct forge *forge)
 {
     *forge = (struct forge){.meta = {{"wakers", "yes"}},
@@ -196,6 +282,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(an_exec_is_one_process_and_a_reused_pid_is_two),
         FOLDER_TEST(like_commands_are_grouped_but_not_one_that_stands_out),
+        FOLDER_TEST(processes_are_cut_to_the_heaviest_and_sorted_among_siblings),
+        FOLDER_TEST(each_cpu_has_its_own_tree_of_processes_and_threads_are_listed),
+        FOLDER_TEST(interpreted_and_generated_code_has_one_listing_for_all_runs),
+        FOLDER_TEST(a_diff_by_host_counts_the_runs_of_each_host),
         FOLDER_TEST(a_wait_names_the_own_function_and_who_ended_it),
         FOLDER_TEST(percentiles_of_waits_are_within_two_percent),
         FOLDER_TEST(spans_have_exact_percentiles_and_leave_out_the_unfinished),

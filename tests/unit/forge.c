@@ -144,6 +144,13 @@ char *forge_report(const char *arguments)
     return text;
 }
 
+void assert_prints(const char *arguments, const char *text)
+{
+    AUTO_FREE char *report = forge_report(arguments);
+    *(strstr(report, "warning: ") ?: strchr(report, 0)) = 0;
+    assert_string_equal(report, text);
+}
+
 json_t *forge_json(const char *arguments)
 {
     AUTO_FREE char *line = must_asprintf("--format=json %s", arguments);

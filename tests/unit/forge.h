@@ -45,6 +45,9 @@ struct json_t *forge_json(const char *arguments);
 /* Fails unless what oprep prints holds that text, or, if not `wanted`, lacks it. */
 void forge_expect(const char *arguments, const char *text, bool wanted);
 
+/* Fails unless what oprep prints before its warnings is exactly that text. */
+void assert_prints(const char *arguments, const char *text);
+
 #define assert_says(arguments, text) forge_expect(arguments, text, true)
 #define assert_omits(arguments, text) forge_expect(arguments, text, false)
 #define FOLDER_TEST(name)                                                                          \

@@ -163,10 +163,11 @@ TEST(hostile_text_is_escaped_wherever_it_stands)
                                         "--tree --by=thread",
                                         "--invert",
                                         "--diff=oprec.data -f"};
-    static const char *const formats[] = {"text", "csv", "json"};
+    static const char *const formats[] = {"text", "csv", "json", "markdown"};
     AUTO(string_vec_free) string_vec commands = {0};
     for (size_t i = 0; i < COUNT_OF(views) * COUNT_OF(formats); i++)
-        vec_push(&commands, must_asprintf("%s --format=%s", views[i / 3], formats[i % 3]));
+        vec_push(&commands, must_asprintf("%s --format=%s", views[i / COUNT_OF(formats)],
+                                          formats[i % COUNT_OF(formats)]));
     static const char *const others[] = {
         "--header",       "--header --format=json", "--dump",       "--format=folded --by=host",
         "--format=jsonl", "--format=svg",           "--format=html"};

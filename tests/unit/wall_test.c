@@ -111,9 +111,9 @@ TEST(idle_threads_come_last_and_prune_nothing)
         wait_for(&forge, "worker", WAIT_POLL, 200);
     }
     forge_end(&forge, 0);
-    assert_says("-n --tree", "-- threads that did work\n100ms");
-    assert_says("-n --tree", " work\n-- threads that hardly ran\n");
-    assert_says("--format=csv -l --by=thread", "percent\nwork,");
+    assert_says("--tree", "symbol name\n100ms");
+    assert_says("-n --tree", " work\n-- threads that only idled\n");
+    assert_says("--format=csv -l --by=thread", "percent,idle\nwork,");
 }
 
 TEST(a_span_filter_keeps_what_is_inside_and_slowest_picks_among_them)

@@ -156,10 +156,7 @@ static void print_header(const struct report *report)
 {
     FILE *out = report->out;
     AUTO(header_free) header_vec lines = {0};
-    if (report->old)
-        header_compare(&lines, report->old, report->selection);
-    else
-        header_build(&lines, report->selection, !report->table);
+    header_of_sides(&lines, report->old, report->selection, !report->table);
     vec_each (line, &lines) {
         fputs(strcmp(line->title, "Run") == 0 ? "\n- **" : "- **", out);
         print_prose(out, line->title, false);

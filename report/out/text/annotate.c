@@ -26,6 +26,7 @@ struct annotation {
     struct selection *selection;
     const struct report *report;
     struct annotator *annotator;
+    double hot;            /* HOTTEST_PERCENT of what the working threads did */
     struct buffer options; /* for the disassembler */
     bool show_bytes;
     listing_vec chosen;
@@ -51,7 +52,7 @@ static bool is_chosen(const struct annotation *annotation, const struct listing 
     if (report->view->inclusive && !selection->query.include_symbols.len &&
         !report->annotate->assembly &&
         !sources_chain(selection->sources, listing->image, listing->hits.at[0].offset).len &&
-        !table_reaches(selection, report->view, listing->amounts, HOTTEST_PERCENT))
+        !table_reaches(selection, report->view, listing->amounts, annotation->hot))
         return false;
     double threshold = report->view->threshold;
     if (threshold < 0) {
@@ -60,7 +61,7 @@ static bool is_chosen(const struct annotation *annotation, const struct listing 
             return true;
         if (annotation->chosen.len == HOTTEST_COUNT)
             return false;
-        threshold = HOTTEST_PERCENT;
+        threshold = annotation->hot;
     }
     return table_reaches(annotation->selection, report->view,
                          listing->amounts + annotation->annotator->width - selection->events.len,
@@ -233,6 +234,7 @@ bool annotate_write(const struct report *report, struct error *error)
         report,
         (report->view->inclusive ? annotator_new_inclusive : annotator_new)(selection,
                                                                             report->annotate),
+        HOTTEST_PERCENT * working_share(selection),
     };
     branch_table_build(&annotation.branches, selection, 0);
     bool done = annotate(&annotation, error);

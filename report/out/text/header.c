@@ -8,10 +8,7 @@ static void print_header(const struct report *report, bool full)
 {
     FILE *out = report->out;
     AUTO(header_free) header_vec lines = {0};
-    if (report->old)
-        header_compare(&lines, report->old, report->selection);
-    else
-        header_build(&lines, report->selection, full);
+    header_of_sides(&lines, report->old, report->selection, full);
     vec_each (line, &lines) {
         if (strcmp(line->title, "Run") == 0)
             putc('\n', out);

@@ -16,14 +16,17 @@ static void put_for_machines(struct table *table, const struct amount *amounts, 
     const char *samples = total ? "total_samples" : "samples";
     const char *weight = total ? "total_weight" : "weight";
     const char *percent = total ? "total_percent" : "percent";
-    for (uint32_t id = 0; id < selection->events.len; id++)
+    /* A recording that ends before its first event still has the titles. */
+    size_t events = selection->events.len ?: 1;
+    for (uint32_t id = 0; id < events; id++)
         table_put(table, samples, NULL, COLUMN_AMOUNT, .event = id + 1)->number =
             amounts[id].samples;
-    for (uint32_t id = 0; id < selection->events.len; id++)
+    for (uint32_t id = 0; id < events; id++)
         table_put(table, weight, NULL, COLUMN_AMOUNT, .event = id + 1)->number = amounts[id].weight;
-    for (uint32_t id = 0; id < selection->events.len; id++)
+    for (uint32_t id = 0; id < events; id++)
         table_put(table, percent, NULL, COLUMN_PERCENT, .event = id + 1)->real =
-            amount_percent(amounts[id], table_whole(selection, table->view, id));
+            table->is_blank ? 0
+                            : amount_percent(amounts[id], table_whole(selection, table->view, id));
 }
 
 static void put_counts(struct table *table, struct table_column column,

@@ -51,7 +51,7 @@ static void put_change(struct table *table, const struct groups *groups, enum ro
     bool people = table->audience == FOR_PEOPLE;
     table_add_row(table, kind, NULL);
     table_put(table, "symbol", "symbol name", COLUMN_NAME)->text =
-        kind == ROW_TOTAL ? "[total]" : row->symbol;
+        kind == ROW_TOTAL ? "[total]" : intern_keep(&table->strings, row->symbol);
     if (kind != ROW_TOTAL || !people)
         table_put(table, "image", "image name", COLUMN_PATH, .if_varied = !shows_paths(table),
                   .optional = shows_paths(table) ? 0 : 2)

@@ -143,10 +143,10 @@ static void put_process(struct table *table, const struct groups *groups, const 
     put_group(table, groups, row->group);
     table_put(table, "start_ns", NULL, COLUMN_DURATION)->number = node->start;
     *table_put(table, "end_ns", NULL, COLUMN_DURATION) = number_if(!node->unfinished, node->end);
-    uint32_t events = (uint32_t)selection->events.len;
+    uint32_t events = (uint32_t)selection->events.len ?: table->is_blank;
     for (uint32_t id = 0; id < 2 * events; id++)
         table_put(table, id < events ? "weight" : "total_weight", NULL, COLUMN_AMOUNT,
-                  .event = id % events + 1)
+                  .event = (id < events ? id : id - events) + 1)
             ->number = row->amounts[id].weight;
 }
 

@@ -20,24 +20,6 @@ struct tree_builder {
     VEC(struct amount) amounts; /* for each row: self, followed by total */
 };
 
-static double threshold_of(const struct table *table)
-{
-    const struct selection *selection = table->selection;
-    if (table->view->threshold >= 0 || table->view->top)
-        return table_threshold(table, 0);
-    if (!selection->has_idle)
-        return DEFAULT_THRESHOLD;
-    /* However many threads idle, what the others do must not be pruned. */
-    uint64_t busy = 0;
-    vec_each (cell, &selection->cells) {
-        const struct profile_context *context = &selection->contexts.at[cell->context];
-        if (!context->idle && context->event == selection->main_event)
-            busy = sum_of(busy, cell->amount.weight);
-    }
-    return DEFAULT_THRESHOLD / 100 *
-           percent_of(busy, selection->events.at[selection->main_event].total.weight);
-}
-
 static void invert(struct tree_builder *builder)
 {
     size_t events = builder->tree.events;
@@ -141,7 +123,9 @@ static void put_node(const struct tree_builder *builder, const struct row *row)
 void view_tree(struct table *table)
 {
     const struct selection *selection = table->selection;
-    struct tree_builder builder = {table, threshold_of(table)};
+    bool usual = table->view->threshold < 0 && !table->view->top;
+    struct tree_builder builder = {table, usual ? DEFAULT_THRESHOLD * working_share(selection)
+                                                : table_threshold(table, 0)};
     groups_build(&builder.groups, selection, selection_split(selection));
     calltree_build(&builder.tree, &(struct stack_placer){selection, .merge_recursion = true},
                    &builder.groups);

@@ -1,0 +1,194 @@
+#!/usr/bin/env bats
+# What every table takes: --top, --by, --sort and Markdown. views_test.c and hardware_views_test.c
+# have the tables that a script cannot forge.
+# shellcheck disable=SC2016 # jq has its own dollars, and Markdown its backticks
+load ../common
+
+# shop SOLVE: two threads that work, one of them for SOLVE ms in solve, and one that only idles.
+shop() {
+    cat <<END
+wall
+thread boss
+span 0 400000 open
+samples 300 main;parse
+wait 300000 400000 main;fetch lock clerk serve;give
+samples $1 main;solve
+thread clerk
+span 0 50000 open
+span 100000 300000 sell
+run 0 50000 serve;parse
+wait 50000 80000 serve;pack runnable
+wait 80000 100000 serve;parse runnable
+wait 100000 300000 serve;nap sleep
+thread spare
+wait 0 900000 serve;nap sleep
+END
+}
+
+setup() {
+    common_setup
+    shop 400 | forge
+}
+
+TABLES=('' --symbols --details --lines --callgraph --tree --invert --processes --waits --spans)
+
+# rows FIELDS OPREP-ARGUMENT...: those fields of each row.
+rows() { json "[.rows[] | [$1] | map(tostring) | join(\" \")] | join(\",\")" "${@:2}"; }
+squeezed() { oprep "$@" | tr -s ' ' | sed 's/^ //'; }
+
+@test "--top keeps the first rows with their percentages, and says once how many are left" {
+    [[ $(rows '.symbol, .percent[0]' -l --top=2) == 'solve 20,parse 17.5' ]]
+    same <(squeezed -l --top=2 | tail -n 3) - <<'END'
+400ms 20.00 solve
+350ms 17.50 parse
+4 more; --top=6 shows them
+END
+    for view in --symbols --details --lines --callgraph --waits --spans '' --diff=oprec.data; do
+        same <(json '.rows[:1]' ${view:+"$view"}) <(json .rows ${view:+"$view"} --top=1)
+        [[ $(oprep ${view:+"$view"} --top=1 -n --format=csv | grep -cvF '[total]') == 1 ]]
+        for format in text markdown; do
+            [[ $(oprep ${view:+"$view"} --top=1 --format=$format | grep -c ' more; ') == 1 ]]
+        done
+    done
+    never_prints ' more' oprep -l --top=6
+    [[ $(rows '.symbol, (.callers | length)' -c --top=2) == 'solve 1,parse 2' ]]
+}
+
+@test "--top in a tree keeps the heaviest nodes under their ancestors" {
+    [[ $(rows '.symbol, .depth, .parent, .total_percent[0]' --tree --top=4) == \
+        'main 0 null 40,solve 1 0 20,parse 1 0 15,serve 0 null 15' ]]
+    [[ $(rows '.symbol, .parent' --invert --top=4) == 'solve null,main 0,parse null,main 2' ]]
+    [[ $(rows '.symbol, .parent' --tree --top=4 -r) == 'serve null,main null,parse 1,solve 1' ]]
+}
+
+@test "--top overrides the default limits, and counts annotated functions" {
+    printf '%s\n' 'samples 2000 main;big' "samples 1 main;f"{1..12}$'' | forge
+    [[ $(json '.rows | length' --tree) == 3 && $(json '.rows | length' --tree --top=9) == 9 ]]
+    [[ $(oprep --diff=oprec.data -n | wc -l) == 2 && $(oprep --diff=oprec.data -n --top=9 | wc -l) == 10 ]]
+    [[ $(oprep --source | grep -c total:) == 1 && $(oprep --source --top=12 | grep -c total:) == 12 ]]
+    contains "$(oprep --source --top=12)" 'Functions left out: 1.'
+}
+
+@test "--top, --sort and --by are refused where they mean nothing" {
+    for case in --top={0,-1,x,1.5,99999999999}':whole number' '--top=1 --format='{svg,pprof,folded}':no rows' \
+        '--top=1 --'{header,dump}':no rows' '--spans --sort=image:sorted by image' \
+        '--diff=oprec.data --sort=vma:sorted by vma' '--diff=oprec.data --by=run:cannot be matched'; do
+        read -ra words <<<"${case%:*}"
+        run -2 oprep "${words[@]}"
+        contains "$output" "${case##*:}"
+    done
+}
+
+@test "--sort and -r order waits, spans and the siblings of a tree, and idle threads stay last" {
+    [[ $(rows .symbol --waits --sort=symbol) == fetch,nap,pack,parse ]]
+    [[ $(rows '.symbol, .thread' --waits --by=thread -r) == 'parse clerk,pack clerk,fetch boss,nap clerk,nap spare' ]]
+    [[ $(rows .name --spans -r) == sell,open ]]
+    [[ $(rows .symbol --tree --sort=symbol comm:boss) == 'main,fetch,[lock],parse,solve' ]]
+}
+
+@test "--by splits every table, and its parts add up" {
+    local weight='[.rows[] | .weight[0] // .total_ns] | add'
+    for view in "${TABLES[@]}"; do
+        for by in thread process cpu,core run,host; do
+            equal "$(json "$weight" ${view:+"$view"} --by=$by)" "$(json "$weight" ${view:+"$view"})"
+        done
+        [[ $(json '[.rows[].thread] | unique | .[:2] | join(" ")' ${view:+"$view"} --by=thread) == 'boss clerk' ]]
+        contains "$(oprep ${view:+"$view"} --by=thread)" '100/101 clerk'
+        contains "$(oprep ${view:+"$view"} --by=thread --format=markdown)" 100/101
+    done
+    [[ $(rows '.name, .thread, .total_ns / 1e6' --spans --by=thread) == 'open boss 400,sell clerk 200,open clerk 50' ]]
+}
+
+@test "a diff by thread has rows and a total for each name, and the same verdict" {
+    shop 800 | forge new.data
+    local diff=(--diff=oprec.data new.data event:cpu-clock)
+    [[ $(rows '.symbol, .thread, .old / 1e6, .new / 1e6, .significant' "${diff[@]}" --by=thread) == \
+        'solve boss 400 800 true,parse boss 300 300 false,parse clerk 50 50 false' ]]
+    [[ $(json '[.total, .totals[] | "\(.thread) \(.old / 1e6) \(.new / 1e6)"] | join(",")' "${diff[@]}" --by=thread) == \
+        'null 750 1150,boss 700 1100,clerk 50 50' ]]
+    contains "$(squeezed "${diff[@]}" --by=thread)" 'slower app/boss [total]'
+    for options in '' --by=thread --by=cpu,process '--top=1 -r'; do
+        read -ra words <<<"$options"
+        run -3 oprep "${diff[@]}" --fail-above=99 "${words[@]}"
+        contains "$output" 'solve is 100.0% slower'
+        run -0 oprep "${diff[@]}" --fail-above=101 "${words[@]}"
+    done
+}
+
+@test "idle threads' rows come last and apart, and their percentages are of everything" {
+    [[ $(rows '.symbol, .idle, .percent[0]' -l --focus=nap --global-percent) == '[sleep] false 10,[sleep] true 45' ]]
+    for view in '' --symbols --details --lines --callgraph --tree --invert '--waits --by=thread'; do
+        read -ra words <<<"$view"
+        [[ $(json '[.rows[].idle] | . == sort and any and (all | not)' "${words[@]}") == true ]]
+        [[ $(oprep "${words[@]}" | grep -c '^-- threads that only idled$') == 1 ]]
+        never_prints 'only idled' oprep "${words[@]}" comm:spare
+    done
+    [[ $(json 'any(.rows[]; has("idle"))' -l event:cpu-clock) == false ]]
+}
+
+@test "idle threads do not push working ones under a default threshold" {
+    printf '%s\n' wall 'samples 9 main;work' 'wait 9000 12000 main;fetch lock' 'thread spare' \
+        'wait 0 900000000 serve;nap sleep' | forge
+    contains "$(oprep --tree)" fetch
+    contains "$(oprep --waits)" fetch
+    contains "$(oprep --source)" 'work total:'
+}
+
+@test "people see runnable time as one row, and nobody is told of wakers that were not recorded" {
+    [[ $(squeezed --waits | grep runnable | tail -n +2) == '50.0 ms 2 20.0 ms 30.0 ms 30.0 ms runnable [any function]' ]]
+    printf '%s\n' wall 'samples 9 main' 'wait 9000 20000 main;fetch lock' | forge
+    [[ $(json '.rows[0].wakers[0].symbol' --waits) == '[unknown]' ]]
+    contains "$(oprep --waits --format=csv)" ',[unknown],'
+}
+
+@test "an empty CSV has the titles of its view" {
+    for view in "${TABLES[@]}"; do
+        same <(oprep ${view:+"$view"} --format=csv --by=cpu | head -n 1) <(oprep ${view:+"$view"} --format=csv --by=cpu -t 100 | head -n 1)
+    done
+    [[ $(oprep --spans -t 100 --format=csv) == name,count,total_ns,p50_ns,p99_ns,max_ns,unfinished,cpu_ns,wait_ns ]]
+    truncate -s 16 oprec.data
+    [[ $(oprep --tree --format=csv) == symbol,image,samples,weight,percent,total_samples,total_weight,total_percent,depth,parent ]]
+}
+
+@test "Markdown has a list, a table for each heading, notes and warnings" {
+    oprep --invert --top=99 --focus=nap -o report.md
+    grep -qxF -- '- **Command**: `./app`' report.md
+    same <(sed -n '/^|/,$p' report.md | grep -v '^>' | cat -s | head -n 13) - <<'END'
+| total | % | self | self % | symbol name |
+|--:|--:|--:|--:|---|
+| 200ms | 18.18 | 200ms | 18.18 | `[sleep]` |
+| 200ms | 18.18 | 0 | 0.00 | &emsp;`nap` |
+| 200ms | 18.18 | 0 | 0.00 | &emsp;&emsp;`serve` |
+
+#### threads that only idled
+
+| total | % | self | self % | symbol name |
+|--:|--:|--:|--:|---|
+| 900ms | 81.82 | 900ms | 81.82 | `[sleep]` |
+| 900ms | 81.82 | 0 | 0.00 | &emsp;`nap` |
+| 900ms | 81.82 | 0 | 0.00 | &emsp;&emsp;`serve` |
+END
+    same <(oprep -c -n -i fetch --format=markdown | grep '^| [0-9]') - <<'END'
+| 100ms | 100.00 |  |  | `app` | &emsp;called by `main` |
+| 0 | 0.00 | 100ms | 5.00 | `app` | **`fetch`** |
+| 100ms | 100.00 |  |  | `[off-cpu]` | &emsp;calls `[lock]` |
+| 0 | 0.00 |  |  | `app` | &emsp;`fetch [self]` |
+END
+    contains "$(oprep --header --format=markdown)" $'\n\n- **Run**: 1, in `oprec.data`\n'
+    contains "$(oprep --data --format=markdown)" $'\n\n> **Warning:** the recording has no data addresses; record with oprec `--data`'
+}
+
+@test "names stay inert in Markdown" {
+    printf 'samples %s\n' '9 a|b' '8 `x``y' '7 c\|d' '6 <b>&amp*_[l](u)' '5 @you#1' '4 http://e.com' | forge
+    same <(oprep -l -n --format=markdown | grep '^| [0-9]' | cut -d ' ' -f 6-) - <<'END'
+`a\|b` |
+``` `x``y ``` |
+`c\x5c\|d` |
+`<b>&amp*_[l](u)` |
+`@you#1` |
+`http://e.com` |
+END
+    printf '%s\n' $'thread plain @you www.e.com <i> *b* :+1: GH-1 \r#' 'samples 9 main' | forge
+    contains "$(oprep --tree --by=thread --format=markdown)" \
+        '#### `100/100` plain `@you` `www.e.com` `<i>` `*b*` `:+1:` `GH-1` `\x0d#`'
+}
