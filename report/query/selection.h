@@ -89,6 +89,10 @@ uint64_t selection_origin(const struct selection *selection);
 /* Turns the times of `timed` into ns since then, so that runs stay apart, and sorts it by them. It
  * needs KEEP_PROCESS. */
 void selection_order_in_time(struct selection *selection);
+/* Of the shown spans whose name is `name`, or unless `whole` holds it, the longest that is after
+ * the span `after` in order of length. Finished ones come first. NO_ID if there is none. */
+uint32_t spans_next_longest(const struct selection *selection, const char *name, bool whole,
+                            uint32_t after);
 /* Whether any event was recorded with call stacks. */
 bool selection_has_stacks(const struct selection *selection);
 /* The percentage of stacks that reach their root, rounded down to a tenth; 100 if there are none.

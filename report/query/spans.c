@@ -15,9 +15,24 @@ static bool passes(struct selection *selection, const struct profile_span *span)
 
 static int slowest_first(const void *left, const void *right, void *table)
 {
-    const struct profile_span *spans = table;
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return COMPARE(spans[b].length, spans[a].length) ?: COMPARE(spans[a].time, spans[b].time) ?: COMPARE(a, b);
+    const struct profile_span *a = (struct profile_span *)table + *(const uint32_t *)left;
+    const struct profile_span *b = (struct profile_span *)table + *(const uint32_t *)right;
+    return COMPARE(a->state != SPAN_FINISHED, b->state != SPAN_FINISHED) ?: COMPARE(b->length, a->length) ?: COMPARE(a->time, b->time) ?: COMPARE(a, b);
+}
+
+uint32_t spans_next_longest(const struct selection *selection, const char *name, bool whole,
+                            uint32_t after)
+{
+    struct profile_span *spans = selection->profile->spans.at;
+    uint32_t best = NO_ID;
+    for (uint32_t id = 0; id < selection->shows_span.len; id++)
+        if (selection->shows_span.at[id] &&
+            (whole ? strcmp(spans[id].name, name) == 0
+                   : strcasestr(spans[id].name, name) != NULL) &&
+            (after == NO_ID || slowest_first(&after, &id, spans) < 0) &&
+            (best == NO_ID || slowest_first(&id, &best, spans) < 0))
+            best = id;
+    return best;
 }
 
 /* Only a span that has ended has a length to rank it by. */

@@ -14,10 +14,10 @@ libreport_a_SOURCES += \
 	%D%/screens/functions.c \
 	%D%/screens/nodes.c %D%/screens/nodes.h \
 	%D%/screens/notes.c \
+	%D%/screens/table.c \
 	%D%/screens/tasks.c \
 	%D%/screens/timeline.c \
-	%D%/screens/tree.c \
-	%D%/screens/waits.c
+	%D%/screens/tree.c
 else
 libreport_a_SOURCES += %D%/absent.c
 endif

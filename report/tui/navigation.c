@@ -9,13 +9,10 @@ enum {
 };
 
 const struct tab tabs[] = {
-    {"Functions", &functions_screen},
-    {"Top-down", &top_down_screen},
-    {"Bottom-up", &bottom_up_screen},
-    {"Flame", &flame_screen},
-    {"Timeline", &timeline_screen},
-    {"Waits", &waits_screen},
-    {0},
+    {"Functions", &functions_screen}, {"Top-down", &top_down_screen},
+    {"Bottom-up", &bottom_up_screen}, {"Flame", &flame_screen},
+    {"Timeline", &timeline_screen},   {"Waits", &waits_screen},
+    {"Spans", &spans_screen},         {0},
 };
 
 static void screen_free(struct screen *screen)
@@ -97,6 +94,15 @@ bool browser_drop_time(struct browser *browser)
     return had;
 }
 
+void browser_choose_span(struct browser *browser, uint32_t span)
+{
+    if (span == NO_ID)
+        return;
+    browser_drop_time(browser);
+    browser->query.span = span;
+    browser->stale = true;
+}
+
 static void go_back(struct browser *browser)
 {
     if (*browser_screen(browser)->search) {
@@ -107,6 +113,7 @@ static void go_back(struct browser *browser)
         browser->stale = true;
     } else if (browser->query.process != NO_ID) {
         browser->query.process = browser->query.thread = NO_ID;
+        lanes_free(&browser->lanes);
         browser->stale = true;
     }
 }

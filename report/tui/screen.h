@@ -36,8 +36,8 @@ struct screen_type {
 };
 
 extern const struct screen_type functions_screen, top_down_screen, bottom_up_screen, flame_screen,
-    timeline_screen, waits_screen, source_screen, assembly_screen, tasks_screen, details_screen,
-    warnings_screen, help_screen;
+    timeline_screen, waits_screen, spans_screen, source_screen, assembly_screen, tasks_screen,
+    details_screen, warnings_screen, help_screen;
 
 /* The screens that the digits switch to. The last is all zeros. */
 extern const struct tab {
@@ -79,6 +79,8 @@ static inline bool browser_has_time(const struct browser *browser)
 /* navigation.c */
 /* Goes back to all of the time, and returns whether that is a change. */
 bool browser_drop_time(struct browser *browser);
+/* Every screen then shows only what happened in that span. NO_ID changes nothing. */
+void browser_choose_span(struct browser *browser, uint32_t span);
 struct screen *browser_open(struct browser *browser, const struct screen_type *type,
                             uint64_t subject);
 /* Closes the screen, which frees it. */

@@ -30,12 +30,11 @@ void subset_build(struct subset *subset, const struct feed *feed, const struct q
     subset_free(subset);
     struct selection *selection = &subset->selection;
     selection_build(selection, loader_profile(feed->loader), query);
-    selection->by = selection_split(selection);
     /* A recording that has only begun has no events yet. */
     if (!selection->events.len)
         vec_push(&selection->events, (struct profile_event){.is = {"", "", ""}});
     subset->whole = table_whole(selection, options, 0);
-    callgraph_build(&subset->graph, selection, selection->by);
+    callgraph_build(&subset->graph, selection, selection_split(selection));
     add_recent(subset, &feed->recent);
 }
 

@@ -258,14 +258,35 @@ END
     see '\[6 Waits\]'
     see '^> +34.0 ms +2 .* sleep +nap$'
     see '^ +20.0 ms +1 .* lock +queue$'
-    see '^ +64.0 ms +1 .* sleep +\(idle\) tick$'
-    press Down
-    see '^ +20.0 ms +thread holder, in hog$'
-    press Enter
+    see '^ +20.0 ms +ended by hog in thread holder$'
+    see '^ -- threads that only idled$'
+    see '^ +64.0 ms +1 .* sleep +tick$'
+    press Down Enter
     see '^Callers of queue'
     see '^ +20.5 ms 100.00% .* serve$'
-    press / t i c k Enter
-    see '^> +64.0 ms .* tick$'
+    press Escape 1 / t i c k Enter
+    see '^>-- threads that only idled$'
+    see '^ +64.0 ms .* tick$'
+}
+
+@test "idle threads are last in the trees, and the flame graph opens on the others" {
+    record_stall
+    browse stall.data
+    press 2
+    see '^> +128 ms +66.67% .* threads that did work$'
+    see '^ +64.0 ms +33.33% .* threads that only idled$'
+    press 4
+    see '^>threads that did work +<$'
+}
+
+@test "a row of the spans leads to the longest of that name" {
+    record_stall
+    browse stall.data
+    press 7
+    see '^> +54.0 ms +3 .* 40.0 ms .* request$'
+    press Enter
+    see '^Only .*: span request of 40.0 ms$'
+    see '^> +20.0 ms +50.00% .* \[lock\]$'
 }
 
 @test "lanes tell running from each wait, and stay true when zoomed" {

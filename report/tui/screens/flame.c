@@ -52,6 +52,9 @@ static void build(struct browser *browser, struct screen *screen)
         if (key_of(state, node) == state->zoom_key)
             state->zoom = node;
     }
+    /* However many threads idle, the graph opens on those that did work. */
+    if (!screen->opened && browser->subset.graph.groups.by == BY_IDLE)
+        zoom_to(state, state->view.keyed->tree.root);
     move_to(state, wanted);
 }
 

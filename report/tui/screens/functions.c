@@ -64,6 +64,11 @@ static uint64_t key_of(const struct functions_state *state, uint32_t id)
     return function_key(entry_at(state, id)->group, entry_at(state, id)->function);
 }
 
+static bool is_idle(const struct functions_state *state, uint32_t id)
+{
+    return state->browser->subset.graph.groups.all.at[entry_at(state, id)->group].idle;
+}
+
 static bool has_column(const struct functions_state *state, enum function_column column)
 {
     return column == SHOW_NOW     ? state->browser->options->live
@@ -103,7 +108,9 @@ static int compare_rows(const void *left, const void *right, void *context)
     order = order
                 ?: strcmp(subset_function(subset, entry_at(state, a->item)->function)->name,
                           subset_function(subset, entry_at(state, b->item)->function)->name);
-    return state->reversed ? -order : order;
+    return COMPARE(is_idle(state, a->item), is_idle(state, b->item))
+               ?: state->reversed ? -order
+                                  : order;
 }
 
 static bool is_listed(const struct functions_state *state, uint32_t id)
@@ -125,7 +132,7 @@ static void make_rows(struct functions_state *state)
     const struct subset *subset = &state->browser->subset;
     struct list *list = &state->screen.list;
     string_vec_free(&state->groups);
-    if (subset->graph.groups.by)
+    if (subset->selection.by)
         vec_each (group, &subset->graph.groups.all)
             vec_push(&state->groups, group_label(group, &subset->selection));
     state->place_width = (int)strlen("Image^");
@@ -140,8 +147,16 @@ static void make_rows(struct functions_state *state)
             state->place_width = width;
     }
     qsort_r(list->rows.at, list->rows.len, sizeof *list->rows.at, compare_rows, state);
-    list_restore(list);
     snprintf(state->screen.found, sizeof state->screen.found, "%zu shown", list->rows.len);
+    /* A heading goes above the rows of idle threads. */
+    size_t at = list->rows.len;
+    if (at && is_idle(state, list->rows.at[at - 1].item)) {
+        vec_extend(&list->rows, at + 1);
+        for (; at && is_idle(state, list->rows.at[at - 1].item); at--)
+            list->rows.at[at] = list->rows.at[at - 1];
+        list->rows.at[at] = (struct keyed_row){NO_KEY, NO_ID};
+    }
+    list_restore(list);
 }
 
 static void build(struct browser *browser, struct screen *screen)
@@ -245,6 +260,10 @@ static void draw_functions(struct functions_state *state, struct area area)
         if (row == list->cursor && state->focus != FOCUS_FUNCTIONS) {
             pen = pen_at_row(pen.y, STYLE_BOLD);
             pen_print(&pen, "*");
+        }
+        if (id == NO_ID) {
+            pen_print(&pen, "-- threads that only idled");
+            continue;
         }
         const struct graph_entry *entry = entry_at(state, id);
         pen_amount(&pen, browser, *(browser->inclusive ? entry->total : entry->self));

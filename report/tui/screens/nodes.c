@@ -14,8 +14,12 @@ char *node_name(const struct node_view *view, const struct browser *browser, uin
     const struct call_node *at = node_at(view, node);
     if (at->label != NO_ID)
         return must_strdup(function_name(browser, at->label));
-    return groups->by ? group_label(&groups->all.at[at->group], &subset->selection)
-                      : must_strdup("all");
+    const struct group *group = &groups->all.at[at->group];
+    if (subset->selection.by)
+        return group_label(group, &subset->selection);
+    return must_strdup(!groups->by   ? "all"
+                       : group->idle ? "threads that only idled"
+                                     : "threads that did work");
 }
 
 static bool function_matches(const struct browser *browser, uint32_t function, const char *search)

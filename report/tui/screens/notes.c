@@ -9,7 +9,7 @@ static const char *const help[] = {
     "#Keys",
     "Up Down PgUp PgDn Home End  move (also j, k)    Esc or Backspace  go back",
     "Enter  go deeper: callers and callees, then source, then assembly",
-    "1 to 6  functions, top-down, bottom-up, flame graph, timeline, waits",
+    "1 to 7  functions, top-down, bottom-up, flame graph, timeline, waits, spans",
     "c  callers and callees     a  source; again, assembly    d  whole name",
     "/  search or filter        n  next match; in code, the next hottest line",
     "t  pick process or thread  e  next event",

@@ -119,6 +119,7 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     browser->query.process = task->process;
     browser->query.thread = task->thread;
     browser->stale = true;
+    lanes_free(&browser->lanes);
     browser_back(browser);
     return true;
 }

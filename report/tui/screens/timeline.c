@@ -91,49 +91,27 @@ static void add_track(struct timeline_state *state, struct track track)
     vec_push(&state->tracks, track);
 }
 
-static bool is_shown(const struct browser *browser, uint32_t thread)
-{
-    const struct query *query = &browser->query;
-    return (query->process == NO_ID || browser->all.threads.at[thread].process == query->process) &&
-           (query->thread == NO_ID || thread == query->thread);
-}
-
 /* The span that is next in length after the chosen one, among those that the search finds. */
-static uint32_t next_longest_span(const struct browser *browser, const char *search, size_t *count)
+static uint32_t next_longest_span(const struct browser *browser, const char *search)
 {
-    const struct selection *selection = &browser->all;
-    uint32_t chosen = browser->query.span, best = NO_ID, longest = NO_ID;
-    const struct profile_span *spans = selection->profile->spans.at;
-    for (uint32_t id = 0; id < selection->profile->spans.len; id++) {
-        if (!selection->shows_span.at[id] || !is_shown(browser, spans[id].thread) ||
-            !strcasestr(spans[id].name, search))
-            continue;
-        ++*count;
-        if (longest == NO_ID || spans[id].length > spans[longest].length)
-            longest = id;
-        bool later = chosen != NO_ID && (spans[id].length < spans[chosen].length ||
-                                         (spans[id].length == spans[chosen].length && id > chosen));
-        if (later && (best == NO_ID || spans[id].length > spans[best].length))
-            best = id;
-    }
-    return best == NO_ID ? longest : best;
+    const struct selection *shown = &browser->lanes.selection;
+    uint32_t next = spans_next_longest(shown, search, false, browser->query.span);
+    return next == NO_ID ? spans_next_longest(shown, search, false, NO_ID) : next;
 }
 
 static void build(struct browser *browser, struct screen *screen)
 {
     struct timeline_state *state = state_of(screen);
     if (!browser->lanes.to) {
-        struct query whole = *browser->options->query;
-        whole.event = browser->query.event;
-        whole.mine = browser->query.mine;
-        whole.inlines = browser->query.inlines;
+        struct query whole = browser->query;
+        whole.time = browser->options->query->time;
+        whole.span = NO_ID;
         lanes_build(&browser->lanes, browser->all.profile, whole);
     }
     fit_window(state, &browser->lanes);
     state->tracks.len = screen->list.rows.len = 0;
     vec_each (lane, &browser->lanes.all) {
-        if (!is_shown(browser, lane->thread))
-            continue;
+
         add_track(state, (struct track){TRACK_STATES, lane});
         for (size_t depth = 0; depth < MOST_SPAN_DEPTH; depth++)
             if (lane->spans[depth].len)
@@ -150,10 +128,9 @@ static void build(struct browser *browser, struct screen *screen)
     if (screen->list.pinned && state->tracks.len && !screen->list.cursor &&
         screen->list.rows.at->key != screen->list.pinned_key)
         list_go(&screen->list, was < state->tracks.len ? was : state->tracks.len - 1);
-    size_t count = 0;
-    if (*screen->search)
-        next_longest_span(browser, screen->search, &count);
-    snprintf(screen->found, sizeof screen->found, "%zu spans, n next longest", count);
+    snprintf(screen->found, sizeof screen->found,
+             next_longest_span(browser, screen->search) == NO_ID ? "no such span"
+                                                                 : "n next longest");
 }
 
 /* The span or function that a track has in a column, or NO_ID. */
@@ -329,9 +306,7 @@ static void choose_span(struct browser *browser, struct timeline_state *state, u
         return;
     }
     const struct profile_span *span = &browser->all.profile->spans.at[id];
-    browser_drop_time(browser);
-    browser->query.span = id;
-    browser->stale = true;
+    browser_choose_span(browser, id);
     uint64_t margin = span->length / 8;
     state->window = (struct time_window){span->time > margin ? span->time - margin : 0,
                                          sum_of(span->length, 2 * margin)};
@@ -384,7 +359,7 @@ static bool press(struct browser *browser, struct screen *screen, int key)
         state->charted = state->charted == track->lane->thread + 1 ? 0 : track->lane->thread + 1;
         list_go_to_key(&screen->list, track_key(track->lane->thread, TRACK_STATES, 0));
     } else if (key == 'n') {
-        choose_span(browser, state, next_longest_span(browser, screen->search, &(size_t){0}));
+        choose_span(browser, state, next_longest_span(browser, screen->search));
     } else if (key == 's') {
         browser->query.span = NO_ID;
         struct time_range loaded = browser->options->query->time;
