@@ -69,13 +69,10 @@ static inline void lane_note_gap(struct lane *lane, uint64_t gap)
     lane->gaps[0] = gap;
 }
 
-static ALWAYS_INLINE void coder_steer(struct coder *coder, const struct field *field, uint64_t code)
+/* Where a record goes from its lane so far, given the code of a field that picks lanes. */
+static inline uint32_t lane_after(uint32_t lane, uint64_t code)
 {
-    if (!field->lane)
-        return;
-    coder->lane = ((uint64_t)coder->lane * 4 + code) % LANES;
-    if (coder->lane >= coder->lanes.len)
-        vec_extend(&coder->lanes, coder->lane + 1);
+    return ((uint64_t)lane * 4 + code) % LANES;
 }
 
 static ALWAYS_INLINE uint64_t coder_encode(struct coder *coder, const struct field *field,
@@ -108,10 +105,14 @@ static ALWAYS_INLINE uint64_t coder_encode(struct coder *coder, const struct fie
     default:
         break;
     }
-    coder_steer(coder, field, code);
+    if (field->lane)
+        coder->lane = lane_after(coder->lane, code);
+    if (field->lane && coder->lane >= coder->lanes.len)
+        vec_extend(&coder->lanes, coder->lane + 1);
     return code;
 }
 
+/* The caller sets `lane` and `row`, because it decodes column by column. */
 static ALWAYS_INLINE uint64_t coder_decode(struct coder *coder, const struct field *field,
                                            size_t column, uint64_t code)
 {
@@ -140,6 +141,5 @@ static ALWAYS_INLINE uint64_t coder_decode(struct coder *coder, const struct fie
     default:
         break;
     }
-    coder_steer(coder, field, code);
     return value;
 }

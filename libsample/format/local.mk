@@ -1,5 +1,6 @@
 libsample_a_SOURCES += \
 	%D%/advice.c %D%/advice.h \
+	%D%/block.c %D%/block.h \
 	%D%/chunk.c %D%/chunk.h \
 	%D%/coder.h \
 	%D%/dump.c %D%/dump.h \

@@ -1,9 +1,8 @@
 #include "libsample/format/reader.h"
 
 #include "libsample/base/cursor.h"
+#include "libsample/format/block.h"
 #include "libsample/format/chunk.h"
-#include "libsample/format/coder.h"
-#include "libsample/format/planes.h"
 
 #include <errno.h>
 
@@ -15,17 +14,11 @@ struct preamble {
     uint32_t rows[RECORD_TYPES];
 };
 
-struct column {
-    bool present;
-    struct cursor bytes;
-    struct planes codes; /* in `bytes`, unless the field is a string or bytes */
-};
-
 struct reader {
     struct sink *sink;
     struct unpacker unpacker;
     struct reader_faults faults;
-    struct coder coder;
+    struct block_decoder block;
     bool any_run;
     bool open;            /* a part has begun and no END has come */
     struct preamble next; /* what the part's next chunk should say */
@@ -50,6 +43,8 @@ struct reader *reader_new(struct sink *sink)
 {
     struct reader *reader = must_calloc(1, sizeof *reader);
     reader->sink = sink;
+    reader->block.rows = reader->next.rows;
+    reader->block.extra_row = reader->extra_row;
     return reader;
 }
 
@@ -135,66 +130,6 @@ static bool place_chunk(struct reader *reader, const struct preamble *preamble)
     return true;
 }
 
-static bool read_text(const struct field *field, struct column *column, struct record *record)
-{
-    struct cursor *in = &column->bytes;
-    size_t before = in->left;
-    if (field->coding == CODING_STRING) {
-        *(const char **)field_in(field, record) = column->present ? cursor_string(in) : "";
-        return !in->failed && before - in->left <= LIMIT_STRING + 1;
-    }
-    uint64_t size = column->present ? cursor_varint(in) : 0;
-    *(struct bytes *)field_in(field, record) = (struct bytes){cursor_take(in, size), size};
-    return !in->failed && size <= LIMIT_BYTES;
-}
-
-/* Returns the field that is wrong, or NULL. */
-static ALWAYS_INLINE const struct field *read_record(struct reader *reader, struct column *columns,
-                                                     enum record_type type, size_t fields,
-                                                     struct record *record)
-{
-#pragma GCC unroll 11
-    for (size_t i = 0; i < fields; i++) {
-        const struct field *field = &schemas[type].fields[i];
-        if (!field->name)
-            break;
-        if (field->coding >= CODING_STRING) {
-            if (!read_text(field, &columns[i], record))
-                return field;
-            continue;
-        }
-        uint64_t code = columns[i].present ? planes_take(&columns[i].codes) : 0;
-        uint64_t value = coder_decode(&reader->coder, field, i, code);
-        bool none = !code && (field->coding == CODING_OPTIONAL || field->coding == CODING_BACK);
-        if (field->table && !none) {
-            if (value >= reader->next.rows[field->table])
-                return field;
-            value += value >= reader->extra_row[field->table];
-        }
-        field_set(field, record, value);
-    }
-    coder_next(&reader->coder);
-    return NULL;
-}
-
-static bool refuse_field(const struct schema *schema, const struct field *field,
-                         struct error *error)
-{
-    return error_set(error, EINVAL,
-                     "the %s of a %s record is undefined, cut or past its size limit" NOT_OURS,
-                     field->name, schema->name);
-}
-
-static bool open_columns(const struct schema *schema, struct column *columns, uint64_t count,
-                         struct error *error)
-{
-    for (const struct field *field = schema->fields; field->name; field++, columns++)
-        if (columns->present && field->coding < CODING_STRING &&
-            !planes_open(&columns->codes, columns->bytes, count))
-            return refuse_field(schema, field, error);
-    return true;
-}
-
 static bool add_row(struct reader *reader, struct record *record, struct error *error)
 {
     const struct schema *schema = &schemas[record->type];
@@ -254,6 +189,40 @@ static bool put_record(struct reader *reader, struct record *record, struct erro
     return true;
 }
 
+static void put_samples(struct reader *reader, const struct record *records, size_t count)
+{
+    struct sink *sink = reader->sink;
+    bool mixed = false;
+    for (size_t i = 0; reader->off_cpu_event != NO_ID && i < count; i++)
+        mixed |= records[i].sample.event == reader->off_cpu_event;
+    if (sink->put_samples && !mixed) {
+        sink->put_samples(sink, records, count);
+        return;
+    }
+    for (const struct record *record = records; record < records + count; record++)
+        if (record->sample.event == reader->off_cpu_event)
+            put_as_wait(reader, &record->sample);
+        else
+            sink->put(sink, record);
+}
+
+static bool put_block(struct reader *reader, const struct preamble *preamble, struct error *error)
+{
+    struct block_decoder *block = &reader->block;
+    const struct field *wrong = block_open(block, preamble->rows);
+    while (!wrong && block->left && !(wrong = block_next_batch(block))) {
+        if (block->type == RECORD_SAMPLE)
+            put_samples(reader, block->records, block->count);
+        for (size_t i = 0; block->type != RECORD_SAMPLE && i < block->count; i++)
+            if (!put_record(reader, &block->records[i], error))
+                return false;
+    }
+    return !wrong ||
+           error_set(error, EINVAL,
+                     "the %s of a %s record is undefined, cut or past its size limit" NOT_OURS,
+                     wrong->name, schemas[block->type].name);
+}
+
 static bool read_block(struct reader *reader, const struct preamble *preamble, struct cursor *body,
                        bool first, struct error *error)
 {
@@ -261,7 +230,7 @@ static bool read_block(struct reader *reader, const struct preamble *preamble, s
     uint64_t type = cursor_varint(body);
     uint64_t count = cursor_varint(body);
     uint64_t present = cursor_varint(body);
-    struct column columns[FIELDS_MAX] = {0};
+    struct column *columns = memset(reader->block.columns, 0, sizeof reader->block.columns);
     for (uint64_t i = 0; i < present && !body->failed; i++) {
         struct cursor bytes = cursor_slice(body, cursor_varint(body));
         if (i < FIELDS_MAX)
@@ -279,26 +248,9 @@ static bool read_block(struct reader *reader, const struct preamble *preamble, s
                      .unknown = {type, count, {start, body->at - start}});
         return true;
     }
-
-    if (!open_columns(&schemas[type], columns, count, error))
-        return false;
-    coder_start(&reader->coder, type, preamble->rows);
-    struct record record = {type, .sample = {0}};
-    while (count--) {
-        const struct field *wrong =
-            type == RECORD_SAMPLE && present <= SAMPLE_FIELDS
-                ? read_record(reader, columns, RECORD_SAMPLE, SAMPLE_FIELDS, &record)
-                : read_record(reader, columns, type, FIELDS_MAX, &record);
-        if (wrong)
-            return refuse_field(&schemas[type], wrong, error);
-        if (type == RECORD_SAMPLE && record.sample.event == reader->off_cpu_event)
-            put_as_wait(reader, &record.sample);
-        else if (type == RECORD_SAMPLE)
-            reader->sink->put(reader->sink, &record);
-        else if (!put_record(reader, &record, error))
-            return false;
-    }
-    return true;
+    reader->block.type = type;
+    reader->block.left = count;
+    return put_block(reader, preamble, error);
 }
 
 static bool read_chunk(struct reader *reader, struct error *error)
@@ -364,7 +316,7 @@ void reader_free(struct reader *reader)
     if (!reader)
         return;
     unpacker_free(&reader->unpacker);
-    vec_free(&reader->coder.lanes);
+    vec_free(&reader->block.coder.lanes);
     vec_free(&reader->depths);
     vec_free(&reader->wait_ends);
     free(reader);

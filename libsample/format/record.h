@@ -388,6 +388,8 @@ struct record {
 /* Embed one, and find yourself again with CONTAINER_OF. The record is borrowed for the call. */
 struct sink {
     void (*put)(struct sink *sink, const struct record *record);
+    /* May be NULL. A reader then puts each sample by itself. */
+    void (*put_samples)(struct sink *sink, const struct record *records, size_t count);
 };
 
 /* SINK_PUT(sink, RECORD_FRAME, .frame = {image, offset}) */

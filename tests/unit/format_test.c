@@ -172,9 +172,9 @@ TEST(planes_are_as_the_manual_shows_and_must_hold_every_code)
     const uint8_t column[] = {0x01, 0xac, 0x05, 0x02};
     struct planes planes;
     assert_true(planes_open(&planes, cursor_over(column, sizeof column), 3));
-    assert_int_equal(planes_take(&planes), 1);
-    assert_int_equal(planes_take(&planes), 300);
-    assert_int_equal(planes_take(&planes), 5);
+    uint64_t codes[3];
+    planes_take(&planes, codes, 3);
+    assert_memory_equal(codes, ((uint64_t[]){1, 300, 5}), sizeof codes);
     for (size_t size = 0; size < sizeof column; size++)
         assert_false(planes_open(&planes, cursor_over(column, size), 3));
 
