@@ -12,7 +12,8 @@ libreport_a_SOURCES =
 nodist_librecord_a_SOURCES =
 nodist_libreport_a_SOURCES =
 
-SAMPLE_LIBS = libsample.a $(DW_LIBS) $(ELF_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS) $(ZLIB_LIBS) -lm
+SAMPLE_LIBS = libsample.a $(DW_LIBS) $(ELF_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS) $(DEFLATE_LIBS) \
+	$(ZLIB_LIBS) -lm
 RECORD_LIBS = librecord.a libevents.a $(SAMPLE_LIBS) $(PFM_LIBS) $(POPT_LIBS) $(JANSSON_LIBS) \
 	$(BPF_LIBS)
 REPORT_LIBS = libreport.a $(SAMPLE_LIBS) $(OPCODES_LIBS) $(BFD_LIBS) $(IBERTY_LIBS) \

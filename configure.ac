@@ -60,6 +60,8 @@ AS_IF([test -z "$PROTOC_C"], [oprec_missing="$oprec_missing
 OPREC_WANT([CURSES], [curses.h], [wget_wch], [-lncursesw -ltinfo], [libncurses-dev], [curses], [oprep --browse and --live])
 OPREC_WANT([LZMA], [lzma.h], [lzma_code], [-llzma], [liblzma-dev], [lzma], [MiniDebugInfo])
 OPREC_WANT([ZSTD], [zstd.h], [ZSTD_decompressStream], [-lzstd], [libzstd-dev], [zstd], [compressed perf.data])
+OPREC_WANT([DEFLATE], [libdeflate.h], [libdeflate_zlib_decompress], [-ldeflate], [libdeflate-dev], [libdeflate],
+           [the faster reading of recordings])
 
 dnl cmocka is kept out of config.h, so that installing it does not have everything compiled again.
 OPREC_PROBE([CMOCKA], [cmocka_pbc.h], [_cmocka_run_group_tests], [-lcmocka])

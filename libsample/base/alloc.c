@@ -1,15 +1,18 @@
 #include "libsample/base/alloc.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #pragma weak out_of_memory_status
 
 void (*before_out_of_memory)(void);
 
-static void *checked(void *memory)
+void *must_exist(void *memory)
 {
     if (memory)
         return memory;
@@ -22,17 +25,17 @@ static void *checked(void *memory)
 
 void *must_malloc(size_t size)
 {
-    return checked(malloc(size ? size : 1));
+    return must_exist(malloc(size ? size : 1));
 }
 
 void *must_calloc(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size ? size : 1));
+    return must_exist(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *must_reallocarray(void *old, size_t count, size_t size)
 {
-    return checked(reallocarray(old, count ? count : 1, size ? size : 1));
+    return must_exist(reallocarray(old, count ? count : 1, size ? size : 1));
 }
 
 void *must_memdup(const void *bytes, size_t size)
@@ -56,5 +59,29 @@ char *must_asprintf(const char *format, ...)
     va_start(args, format);
     int length = vasprintf(&text, format, args);
     va_end(args);
-    return checked(length < 0 ? NULL : text);
+    return must_exist(length < 0 ? NULL : text);
+}
+
+void heap_use_huge_pages(void)
+{
+    enum {
+        HUGE_PAGE = 2 << 20,
+        HUGE_BYTES = 64 << 20,
+        USUAL_PAD = 128 << 10,    /* by which the heap grows more than it must */
+        LARGEST_BLOCK = 32 << 20, /* that malloc can be told to keep in the heap */
+    };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, 2 * HUGE_BYTES);
+    /* This block makes the heap grow, and nothing has touched the padding after it. */
+    mallopt(M_TOP_PAD, HUGE_BYTES + 2 * HUGE_PAGE);
+    static char *volatile filler;
+    filler = malloc(2 * (size_t)USUAL_PAD);
+    mallopt(M_TOP_PAD, USUAL_PAD);
+    if (!filler)
+        return;
+    size_t before = 3 * (size_t)USUAL_PAD;
+    before += -((uintptr_t)filler + before) % HUGE_PAGE;
+    /* It then takes up all before the first huge page, so that later blocks start there. */
+    if (madvise(filler + before, HUGE_BYTES, MADV_HUGEPAGE) == 0)
+        filler = must_reallocarray(filler, before, 1);
 }

@@ -14,6 +14,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* For what a library has allocated. */
+void *must_exist(void *memory) NEVER_NULL;
 void *must_malloc(size_t size) NEVER_NULL;
 void *must_calloc(size_t count, size_t size) NEVER_NULL;
 void *must_reallocarray(void *old, size_t count, size_t size) NEVER_NULL;
@@ -21,6 +23,10 @@ void *must_reallocarray(void *old, size_t count, size_t size) NEVER_NULL;
 void *must_memdup(const void *bytes, size_t size) NEVER_NULL;
 char *must_strdup(const char *text) NEVER_NULL;
 char *must_asprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
+
+/* For a short program whose time would go to page faults. Freed memory is kept for reuse, and the
+ * start of the heap comes in huge pages where the kernel allows that. */
+void heap_use_huge_pages(void);
 
 /* The exit status for running out of memory, which each program defines as its own. Default 1. */
 extern const int out_of_memory_status;

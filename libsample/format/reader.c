@@ -3,6 +3,7 @@
 #include "libsample/base/cursor.h"
 #include "libsample/format/block.h"
 #include "libsample/format/chunk.h"
+#include "libsample/format/unpacker.h"
 
 #include <errno.h>
 

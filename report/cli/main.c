@@ -88,6 +88,7 @@ static enum status report(const struct request *request)
 
 int main(int argc, char **argv)
 {
+    heap_use_huge_pages();
     struct error error;
     bool answered;
     AUTO(request_free) struct request request = {0};

@@ -6,13 +6,8 @@
 
 #include <bfd.h>
 #include <gelf.h>
-#include <malloc.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-
-enum {
-    REUSED_BYTES = 16 << 20
-};
 
 /* libbfd reads the file that we have checked, and never opens the path again. */
 static void *open_stream(bfd *file ATTRIBUTE_UNUSED, void *binary)
@@ -122,10 +117,6 @@ void read_symbols_with_bfd(struct binary *binary, enum symbol_table table, struc
 {
     if (bfd_init() != BFD_INIT_MAGIC)
         return;
-    /* Most of libbfd's time goes to faults on fresh memory. These let each table reuse what the
-     * last one freed, where malloc would have given that back to the kernel. */
-    mallopt(M_MMAP_THRESHOLD, REUSED_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BYTES);
     bfd_set_error_handler(ignore_message);
     bfd *file = bfd_openr_iovec(binary_path(binary), NULL, open_stream, binary, read_stream, NULL,
                                 stat_stream);
