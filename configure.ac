@@ -88,6 +88,15 @@ AC_CHECK_HEADERS([elfutils/debuginfod.h], [], [oprec_absent="$oprec_absent
   debuginfod (needs libdebuginfod-dev)"])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+dnl oprep loads a shared libopcodes only to disassemble, by the name that linking it would have used.
+AC_CHECK_TOOL([READELF], [readelf], [false])
+oprec_saved_libs=$LIBS
+LIBS="$OPCODES_LIBS $LIBS"
+AC_LINK_IFELSE([AC_LANG_CALL([], [disassembler])],
+  [oprec_soname=$($READELF -d conftest$EXEEXT | sed -n 's/.*NEEDED.*\(libopcodes.*\).$/\1/p')])
+LIBS=$oprec_saved_libs
+AS_IF([test -n "$oprec_soname"], [AC_DEFINE_UNQUOTED([OPCODES_SONAME], ["$oprec_soname"], [The shared libopcodes.])])
+
 dnl binutils 2.39 gave the disassembler a second, styled printer.
 AC_CHECK_TYPES([enum disassembler_style], [], [], [[#include <dis-asm.h>]])
 

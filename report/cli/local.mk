@@ -18,7 +18,8 @@ oprep_DEPENDENCIES = libreport.a libsample.a
 
 static_programs += static/oprep
 static_oprep_SOURCES = $(oprep_SOURCES) %D%/no_dlopen.c
-static_oprep_LDFLAGS = $(STATIC_LINK) -Wl,--wrap=dlopen
+# Weak references, as in disassemble.c, take nothing from an archive.
+static_oprep_LDFLAGS = $(STATIC_LINK) -Wl,--wrap=dlopen,-u,disassembler,-u,init_disassemble_info
 static_oprep_LDADD = $(oprep_LDADD) $(STATIC_LIBS)
 static_oprep_DEPENDENCIES = $(oprep_DEPENDENCIES)
 

@@ -9,22 +9,41 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
-/* libbfd reads the file that we have checked, and never opens the path again. */
-static void *open_stream(bfd *file ATTRIBUTE_UNUSED, void *binary)
+/* libbfd reads the file that we have checked, and never opens the path again. It asks for each
+ * section's header by itself, so we read ahead. */
+struct read_ahead {
+    struct binary *binary;
+    file_ptr from, to;
+    char bytes[4096];
+};
+
+static void *open_stream(bfd *file ATTRIBUTE_UNUSED, void *ahead)
 {
-    return binary;
+    return ahead;
 }
 
-static file_ptr read_stream(bfd *file, void *binary, void *into, file_ptr size, file_ptr offset)
+static file_ptr read_stream(bfd *file, void *stream, void *into, file_ptr size, file_ptr offset)
 {
     (void)file;
-    size = MAX(0, MIN(size, (file_ptr)binary_size(binary) - offset));
-    return binary_read(binary, (uint64_t)offset, into, (size_t)size) ? size : 0;
+    struct read_ahead *ahead = stream;
+    file_ptr left = (file_ptr)binary_size(ahead->binary) - offset, room = sizeof ahead->bytes;
+    size = MAX(0, MIN(size, left));
+    if (!size || size > room)
+        return binary_read(ahead->binary, (uint64_t)offset, into, (size_t)size) ? size : 0;
+    if (offset < ahead->from || offset + size > ahead->to) {
+        ahead->from = ahead->to = offset;
+        if (!binary_read(ahead->binary, (uint64_t)offset, ahead->bytes, (size_t)MIN(left, room)))
+            return 0;
+        ahead->to += MIN(left, room);
+    }
+    memcpy(into, ahead->bytes + (offset - ahead->from), (size_t)size);
+    return size;
 }
 
-static int stat_stream(bfd *file ATTRIBUTE_UNUSED, void *binary, struct stat *status)
+static int stat_stream(bfd *file ATTRIBUTE_UNUSED, void *stream, struct stat *status)
 {
-    *status = (struct stat){.st_size = (off_t)binary_size(binary)};
+    const struct read_ahead *ahead = stream;
+    *status = (struct stat){.st_size = (off_t)binary_size(ahead->binary)};
     return 0;
 }
 
@@ -118,7 +137,8 @@ void read_symbols_with_bfd(struct binary *binary, enum symbol_table table, struc
     if (bfd_init() != BFD_INIT_MAGIC)
         return;
     bfd_set_error_handler(ignore_message);
-    bfd *file = bfd_openr_iovec(binary_path(binary), NULL, open_stream, binary, read_stream, NULL,
+    struct read_ahead ahead = {binary};
+    bfd *file = bfd_openr_iovec(binary_path(binary), NULL, open_stream, &ahead, read_stream, NULL,
                                 stat_stream);
     if (!file)
         return;

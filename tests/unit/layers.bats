@@ -97,11 +97,13 @@ uses_only() {
 
 @test "no header of ours brings in a library's, and each program has only its own libraries" {
     run -1 grep -rE --include='*.h' --exclude='*.pb-c.h' \
-        '^#include <(bfd|dis-asm|[a-z]*elf\.h|elfutils|dwarf|perfmon|popt|jansson|zlib|zstd|lzma|curses)' \
+        '^#include <(bfd|dis-asm|[a-z]*elf\.h|elfutils|dwarf|perfmon|popt|jansson|zlib|zstd|lzma|libdeflate|curses)' \
         "${PRODUCT[@]}"
     run -0 readelf -d "$BUILD/oprep"
     lacks "$output" libpfm
+    lacks "$output" libopcodes
     run -0 readelf -d "$BUILD/oprec"
     lacks "$output" libopcodes
     lacks "$output" libbfd
+    lacks "$output" libdeflate
 }

@@ -3,9 +3,29 @@
 #include "libsample/base/buffer.h"
 
 #include <dis-asm.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <inttypes.h>
 #include <stdarg.h>
+
+#ifdef OPCODES_SONAME
+/* Loading libopcodes would slow every report down. The linker leaves out a shared library that has
+ * only weak references, and these are then NULL unless the program is static. */
+#pragma weak disassembler
+#pragma weak init_disassemble_info
+#pragma weak disassemble_init_for_target
+#pragma weak disassemble_free_target
+
+static void *load(const char *name)
+{
+    void *library = dlopen(OPCODES_SONAME, RTLD_NOW);
+    return library ? dlsym(library, name) : NULL;
+}
+
+#define OPCODES(name) (&(name) ?: (__typeof__(name) *)load(#name))
+#else
+#define OPCODES(name) (name)
+#endif
 
 static const struct architecture {
     uint32_t machine;
@@ -73,9 +93,9 @@ static void describe(struct disassemble_info *info, const struct machine_code *c
                      const struct architecture *architecture, struct instruction_printer *printer)
 {
 #ifdef HAVE_ENUM_DISASSEMBLER_STYLE
-    init_disassemble_info(info, printer, print_plain, print_styled);
+    OPCODES(init_disassemble_info)(info, printer, print_plain, print_styled);
 #else
-    init_disassemble_info(info, printer, print_plain);
+    OPCODES(init_disassemble_info)(info, printer, print_plain);
 #endif
     info->arch = architecture->family;
     info->mach = architecture->model;
@@ -86,7 +106,7 @@ static void describe(struct disassemble_info *info, const struct machine_code *c
     info->buffer_vma = code->address;
     info->print_address_func = print_address;
     info->disassembler_options = printer->sink->options;
-    disassemble_init_for_target(info);
+    OPCODES(disassemble_init_for_target)(info);
 }
 
 /* libopcodes separates operands with tabs on most architectures. */
@@ -115,7 +135,10 @@ bool disassemble(const struct machine_code *code, struct disassembly_sink *sink,
     if (!architecture)
         return error_set(error, 0, "code for ELF machine %u cannot be disassembled; use --details",
                          code->machine & UINT16_MAX);
-    disassembler_ftype decode = disassembler(
+    __typeof__(disassembler) *pick = OPCODES(disassembler);
+    if (!pick)
+        return error_set(error, 0, "cannot load libopcodes (%s); install binutils", dlerror());
+    disassembler_ftype decode = pick(
         architecture->family, code->machine & MACHINE_BIG_ENDIAN, architecture->model, NULL);
     if (!decode)
         return error_set(error, 0,
@@ -140,7 +163,7 @@ bool disassemble(const struct machine_code *code, struct disassembly_sink *sink,
         sink->put(sink, &instruction);
         done += instruction.bytes.len;
     }
-    disassemble_free_target(&info);
+    OPCODES(disassemble_free_target)(&info);
     buffer_free(&printer.text);
     return true;
 }
