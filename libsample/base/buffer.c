@@ -21,16 +21,22 @@ void buffer_add_le(struct buffer *buffer, uint64_t value, size_t size)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
+    char brief[256]; /* most texts fit, and are formatted only once */
     va_list args;
     va_start(args, format);
-    int length = vsnprintf(NULL, 0, format, args);
+    int length = vsnprintf(brief, sizeof brief, format, args);
     va_end(args);
     if (length <= 0)
         return;
     vec_reserve(buffer, buffer->len + (size_t)length + 1);
-    va_start(args, format);
-    vsnprintf((char *)buffer->at + buffer->len, (size_t)length + 1, format, args);
-    va_end(args);
+    char *end = (char *)buffer->at + buffer->len;
+    if ((size_t)length < sizeof brief) {
+        memcpy(end, brief, (size_t)length + 1);
+    } else {
+        va_start(args, format);
+        vsnprintf(end, (size_t)length + 1, format, args);
+        va_end(args);
+    }
     buffer->len += (size_t)length;
 }
 

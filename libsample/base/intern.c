@@ -1,5 +1,7 @@
 #include "libsample/base/intern.h"
 
+#include <sys/param.h>
+
 enum {
     BLOCK_SIZE = 32 * 1024
 };
@@ -36,7 +38,8 @@ static const char *store(struct interner *interner, const void *bytes, size_t si
 {
     size_t room = (size + 8) & ~(size_t)7;
     if (room > interner->block_left) {
-        interner->block_left = room > BLOCK_SIZE ? room : BLOCK_SIZE;
+        /* Many interners stay small, so blocks start small. */
+        interner->block_left = MAX(room, MIN(BLOCK_SIZE, 64 * (interner->items.len + 4)));
         vec_push(&interner->blocks, must_malloc(interner->block_left));
     }
     interner->block_left -= room;

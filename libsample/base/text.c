@@ -35,6 +35,10 @@ static char *escape(const char *text, bool controls)
     const uint8_t *kept = (const uint8_t *)text;
     const uint8_t *next = kept;
     while (*next) {
+        if (*next >= ' ' && *next <= '~') {
+            next++;
+            continue;
+        }
         uint32_t code;
         size_t length = decode(next, &code);
         if (length && !(controls && is_control(code))) {

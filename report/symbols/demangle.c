@@ -126,7 +126,7 @@ static bool add_demangled(struct buffer *text, const char *mangled, size_t lengt
         whole = must_strdup(buffer_text(&output.text));
     buffer_free(&output.text);
     bool demangled = whole && *whole && strlen(whole) <= DEMANGLED_MAX;
-    buffer_printf(text, "%s", demangled ? whole : name);
+    buffer_add(text, demangled ? whole : name, demangled ? strlen(whole) : length);
     return demangled;
 }
 
@@ -150,7 +150,7 @@ char *demangle(const char *mangled)
             rest = "";
         }
     }
-    buffer_printf(&text, "%s", rest);
+    buffer_add(&text, rest, strlen(rest));
     if (demangled)
         return buffer_text(&text);
     buffer_free(&text);

@@ -3,7 +3,8 @@
 #include "libsample/base/alloc.h"
 #include "report/symbols/demangle.h"
 
-size_t token_length(const char *text)
+/* The length of a token here that is neither a word nor one character, or 0. */
+static __attribute__((noinline)) size_t compound_length(const char *text)
 {
     static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
                                             "<=",  ">=",  "->",  "()",  "<",  ">"};
@@ -12,9 +13,15 @@ size_t token_length(const char *text)
             if (starts_with(text + 8, operators[i]))
                 return 8 + strlen(operators[i]) +
                        starts_with(text + 8 + strlen(operators[i]), " <");
-    if (starts_with(text, "(anonymous namespace)"))
-        return 21;
-    size_t length = starts_with(text, "->") ? 2 : 0;
+    return starts_with(text, "(anonymous namespace)") ? 21 : 0;
+}
+
+size_t token_length(const char *text)
+{
+    size_t length = *text == 'o' || *text == '(' ? compound_length(text) : 0;
+    if (length)
+        return length;
+    length = text[0] == '-' && text[1] == '>' ? 2 : 0;
     while (is_word(text[length]))
         length++;
     return length ?: *text != 0;
@@ -25,9 +32,11 @@ char *closing_bracket(char *open)
     char close = *open == '<' ? '>' : *open == '{' ? '}' : ')';
     int depth = 0;
     char *at = open;
-    for (; *at; at += token_length(at))
-        if (token_length(at) == 1 && !(depth += (*at == *open) - (*at == close)))
+    for (size_t length; *at; at += length) {
+        length = token_length(at);
+        if (length == 1 && !(depth += (*at == *open) - (*at == close)))
             break;
+    }
     return at;
 }
 
@@ -109,7 +118,7 @@ void collapse_brackets(char *name, char open, int level)
     char close = open == '<' ? '>' : ')';
     int depth = 0;
     for (char *at = name; *at; at += token_length(at)) {
-        if (token_length(at) > 1 || (at == name && *at == '<'))
+        if ((*at != open && *at != close) || token_length(at) > 1 || (at == name && *at == '<'))
             continue;
         depth += (*at == open) - (*at == close && depth);
         char *end = *at == open && depth == level ? closing_bracket(at) : NULL;
