@@ -8,6 +8,7 @@ libsample_a_SOURCES += \
 	%D%/reader.c %D%/reader.h \
 	%D%/record.h \
 	%D%/schema.h \
+	%D%/sums.c %D%/sums.h \
 	%D%/unpacker.c %D%/unpacker.h \
 	%D%/waits.c %D%/waits.h \
 	%D%/writer.c %D%/writer.h

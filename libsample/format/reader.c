@@ -1,8 +1,8 @@
 #include "libsample/format/reader.h"
 
 #include "libsample/base/cursor.h"
-#include "libsample/format/block.h"
 #include "libsample/format/chunk.h"
+#include "libsample/format/sums.h"
 #include "libsample/format/unpacker.h"
 
 #include <errno.h>
@@ -20,6 +20,7 @@ struct reader {
     struct unpacker unpacker;
     struct reader_faults faults;
     struct block_decoder block;
+    struct summer summer;
     bool any_run;
     bool open;            /* a part has begun and no END has come */
     struct preamble next; /* what the part's next chunk should say */
@@ -43,7 +44,7 @@ bool reader_recognises(const void *start, size_t size)
 struct reader *reader_new(struct sink *sink)
 {
     struct reader *reader = must_calloc(1, sizeof *reader);
-    reader->sink = sink;
+    reader->sink = reader->summer.sink = sink;
     reader->block.rows = reader->next.rows;
     reader->block.extra_row = reader->extra_row;
     return reader;
@@ -51,6 +52,7 @@ struct reader *reader_new(struct sink *sink)
 
 static void begin_part(struct reader *reader, const struct preamble *preamble)
 {
+    summer_end_part(&reader->summer, &reader->block);
     if (reader->open && preamble->run == reader->next.run && preamble->part > reader->next.part)
         reader->faults.missing_chunks += preamble->part != reader->next.part + 1;
     else if (reader->open)
@@ -190,34 +192,33 @@ static bool put_record(struct reader *reader, struct record *record, struct erro
     return true;
 }
 
-static void put_samples(struct reader *reader, const struct record *records, size_t count)
+static bool put_batch(struct reader *reader, struct error *error)
 {
-    struct sink *sink = reader->sink;
-    bool mixed = false;
-    for (size_t i = 0; reader->off_cpu_event != NO_ID && i < count; i++)
-        mixed |= records[i].sample.event == reader->off_cpu_event;
-    if (sink->put_samples && !mixed) {
-        sink->put_samples(sink, records, count);
-        return;
-    }
-    for (const struct record *record = records; record < records + count; record++)
-        if (record->sample.event == reader->off_cpu_event)
+    struct block_decoder *block = &reader->block;
+    for (struct record *record = block->records; record < block->records + block->count; record++)
+        if (record->type == RECORD_SAMPLE && record->sample.event == reader->off_cpu_event)
             put_as_wait(reader, &record->sample);
-        else
-            sink->put(sink, record);
+        else if (record->type == RECORD_SAMPLE)
+            reader->sink->put(reader->sink, record);
+        else if (!put_record(reader, record, error))
+            return false;
+    return true;
 }
 
 static bool put_block(struct reader *reader, const struct preamble *preamble, struct error *error)
 {
     struct block_decoder *block = &reader->block;
+    const struct summing *summing = reader->sink->summing;
     const struct field *wrong = block_open(block, preamble->rows);
-    while (!wrong && block->left && !(wrong = block_next_batch(block))) {
-        if (block->type == RECORD_SAMPLE)
-            put_samples(reader, block->records, block->count);
-        for (size_t i = 0; block->type != RECORD_SAMPLE && i < block->count; i++)
-            if (!put_record(reader, &block->records[i], error))
-                return false;
-    }
+    if (!wrong && block->type == RECORD_SAMPLE && reader->off_cpu_event == NO_ID && summing &&
+        summing->is_wanted(reader->sink))
+        wrong = summer_add(&reader->summer, block);
+    else if (block->type == RECORD_SAMPLE || block->type == RECORD_WAIT ||
+             block->type == RECORD_BRANCH)
+        summer_put_begun(&reader->summer);
+    while (!wrong && block->left && !(wrong = block_next_batch(block)))
+        if (!put_batch(reader, error))
+            return false;
     return !wrong ||
            error_set(error, EINVAL,
                      "the %s of a %s record is undefined, cut or past its size limit" NOT_OURS,
@@ -306,6 +307,8 @@ bool reader_finish(struct reader *reader, struct reader_faults *faults, struct e
 {
     reader->unpacker.ended = true;
     bool ok = read_held(reader, error);
+    if (ok)
+        summer_end_part(&reader->summer, &reader->block);
     *faults = reader->faults;
     faults->skipped_bytes += reader->unpacker.skipped;
     faults->unfinished_runs += !reader_at_end(reader);
@@ -318,6 +321,7 @@ void reader_free(struct reader *reader)
         return;
     unpacker_free(&reader->unpacker);
     vec_free(&reader->block.coder.lanes);
+    summer_free(&reader->summer);
     vec_free(&reader->depths);
     vec_free(&reader->wait_ends);
     free(reader);

@@ -388,8 +388,24 @@ struct record {
 /* Embed one, and find yourself again with CONTAINER_OF. The record is borrowed for the call. */
 struct sink {
     void (*put)(struct sink *sink, const struct record *record);
-    /* May be NULL. A reader then puts each sample by itself. */
-    void (*put_samples)(struct sink *sink, const struct record *records, size_t count);
+    const struct summing *summing; /* may be NULL */
+};
+
+/* Samples of one group, event and stack. */
+struct sample_sum {
+    uint32_t group, event, stack, count;
+    uint64_t weight; /* of all together; it stops at the largest number */
+};
+
+/* How a reader may give a sink the sums of samples in their place, which is much quicker. Sums may
+ * be held back until their part ends. They first come in the order of their first samples. */
+struct summing {
+    bool (*is_wanted)(struct sink *sink); /* asked for each block */
+    /* The samples of threads that have one group may be added together. */
+    uint32_t (*group_of)(struct sink *sink, uint32_t thread, uint32_t event);
+    void (*put)(struct sink *sink, const struct sample_sum *sum);
+    /* As a part ends: the latest time in the last block that was summed. */
+    void (*put_latest)(struct sink *sink, uint64_t time);
 };
 
 /* SINK_PUT(sink, RECORD_FRAME, .frame = {image, offset}) */

@@ -198,6 +198,7 @@ static bool is_repeat(struct interner *files, const char *path)
 bool loader_read(struct loader *loader, struct error *error)
 {
     AUTO(interner_free) struct interner files = {0};
+    loader->sink.summing = &samples_summing;
     vec_each (path, &loader->operands->inputs) {
         if (is_repeat(&files, *path)) {
             loader_note(loader, "%s was given twice, and is counted once; name each recording once",

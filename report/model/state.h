@@ -177,6 +177,8 @@ uint32_t tables_marker(struct loader *loader, const char *name);
 
 /* `running` is the number of threads that ran at the time, or 1. */
 void samples_put(struct loader *loader, const struct record_sample *sample, uint32_t running);
+/* For the loader's sink, when nothing looks at the profile before an input ends. */
+extern const struct summing samples_summing;
 void samples_put_branch(struct loader *loader, const struct record_branch *branch);
 /* Brings the sums up to date. Due before they are read. */
 void samples_flush(struct loader *loader);

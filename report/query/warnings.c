@@ -184,6 +184,7 @@ static void warn_of_missing_lines(struct selection *selection)
 /* Tells the symbol layer where the weight is, which decides what it has to warn of. */
 static void weigh_functions(const struct selection *selection)
 {
+    VEC(uint64_t) weights = {0}; /* by symbol */
     vec_each (cell, &selection->cells) {
         if (selection->contexts.at[cell->context].event != selection->main_event)
             continue;
@@ -197,9 +198,14 @@ static void weigh_functions(const struct selection *selection)
         for (uint32_t stack = cell->stack; symbol == NO_ID && stack != NO_ID;
              stack = selection->stacks.at[stack].parent)
             symbol = selection->functions.at[selection_leaf(selection, stack)->function].symbol;
-        if (symbol != NO_ID)
-            symbols_weigh(selection->symbols, symbol, cell->amount.weight);
+        if (symbol == NO_ID)
+            continue;
+        vec_extend(&weights, (size_t)symbol + 1);
+        weights.at[symbol] += cell->amount.weight;
     }
+    for (uint32_t symbol = 0; symbol < weights.len; symbol++)
+        symbols_weigh(selection->symbols, symbol, weights.at[symbol]);
+    vec_free(&weights);
 }
 
 static void explain_fallbacks(struct selection *selection)

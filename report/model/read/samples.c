@@ -139,6 +139,24 @@ static bool is_in_time(const struct profile *profile, uint64_t time)
     return profile->options->time.from <= time && time < profile->options->time.to;
 }
 
+static bool is_asked_for(const struct part_event *event)
+{
+    return event->id != NO_ID || event->in_wall;
+}
+
+static void add_pending(struct loader *loader, uint32_t context, uint32_t stack,
+                        const struct part_event *event, struct timed is)
+{
+    loader->profile.time_matched = true;
+    if (!loader->profile.totals.at[context].wanted)
+        return;
+    if (loader->pending_count == PENDING_MAX)
+        samples_flush(loader);
+    __builtin_prefetch(&loader->part.stacks.at[stack]);
+    loader->pending[loader->pending_count++] =
+        (struct pending){context, stack, event->flags & EVENT_STACKS, is};
+}
+
 void samples_put(struct loader *loader, const struct record_sample *sample, uint32_t running)
 {
     struct profile *profile = &loader->profile;
@@ -148,7 +166,7 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
     run->samples = sum_of(run->samples, amount.samples);
     if (sample->time > run->to)
         run->to = sample->time;
-    if (event->id == NO_ID && !event->in_wall)
+    if (!is_asked_for(event))
         return;
     uint32_t span = sample->span ? spans_find(loader, sample->span) : NO_ID;
     uint32_t context = samples_find_context(
@@ -157,28 +175,60 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
     amount_add(&profile->totals.at[context].recorded, amount);
     if (!is_in_time(profile, sample->time))
         return;
-    profile->time_matched = true;
-    if (!profile->totals.at[context].wanted)
-        return;
-    if (loader->pending_count == PENDING_MAX)
-        samples_flush(loader);
-    __builtin_prefetch(&loader->part.stacks.at[sample->stack]);
-    loader->pending[loader->pending_count++] =
-        (struct pending){context,
-                         sample->stack,
-                         event->flags & EVENT_STACKS,
-                         {sample->time, .amount = amount, .waker = NO_ID, .span = span}};
-    if (event->flags & EVENT_DATA && profile->keep & KEEP_DATA)
+    add_pending(loader, context, sample->stack, event,
+                (struct timed){sample->time, .amount = amount, .waker = NO_ID, .span = span});
+    if (event->flags & EVENT_DATA && profile->keep & KEEP_DATA && profile->totals.at[context].wanted)
         hardware_add_access(
             loader, samples_find_sum(loader, context, samples_find_stack(loader, sample->stack)),
             sample, amount);
 }
 
+static bool wants_sums(struct sink *sink)
+{
+    const struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
+    const struct profile *profile = &loader->profile;
+    unsigned more = KEEP_TIMED_SAMPLES | KEEP_RUNNING | KEEP_DATA | KEEP_CPU | KEEP_SPANS | KEEP_SPAN_SUMS;
+    return loader->part.run != NO_ID && !(profile->keep & more) &&
+           !spec_given(&profile->specs.of[SPEC_CPU]) && !profile->options->time.from &&
+           profile->options->time.to == UINT64_MAX;
+}
+
+/* A group is a context. */
+static uint32_t group_of(struct sink *sink, uint32_t thread, uint32_t event)
+{
+    struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
+    return is_asked_for(&loader->part.events.at[event])
+               ? samples_find_context(loader, thread, (struct context_key){event, NO_ID, NO_ID, NO_ID, 1})
+               : NO_ID;
+}
+
+static void put_sum(struct sink *sink, const struct sample_sum *sum)
+{
+    struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
+    struct profile_run *run = &loader->profile.runs.at[loader->part.run];
+    const struct part_event *event = &loader->part.events.at[sum->event];
+    struct amount amount = {event->flags & EVENT_COUNTED ? sum->weight : sum->count, sum->weight};
+    run->samples = sum_of(run->samples, amount.samples);
+    if (sum->group == NO_ID)
+        return;
+    amount_add(&loader->profile.totals.at[sum->group].recorded, amount);
+    add_pending(loader, sum->group, sum->stack, event, (struct timed){.amount = amount});
+}
+
+static void put_latest(struct sink *sink, uint64_t time)
+{
+    struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
+    struct profile_run *run = &loader->profile.runs.at[loader->part.run];
+    run->to = time > run->to ? time : run->to;
+}
+
+const struct summing samples_summing = {wants_sums, group_of, put_sum, put_latest};
+
 void samples_put_branch(struct loader *loader, const struct record_branch *branch)
 {
     struct part *part = &loader->part;
     const struct part_event *event = &part->events.at[branch->event];
-    if ((event->id == NO_ID && !event->in_wall) || !is_in_time(&loader->profile, branch->time))
+    if (!is_asked_for(event) || !is_in_time(&loader->profile, branch->time))
         return;
     uint32_t context = samples_find_context(
         loader, branch->thread, (struct context_key){branch->event, NO_ID, NO_ID, NO_ID, 1});
