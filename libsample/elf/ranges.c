@@ -81,7 +81,7 @@ size_t ranges_above(struct ranges *ranges, uint64_t address)
     /* Free of branches on the address, half of which would be mispredicted. */
     size_t low = 0;
     for (size_t left = ranges->len; left; left /= 2)
-        low += (ranges->at[low + left / 2].start <= address) * (left - left / 2);
+        low += -(size_t)(ranges->at[low + left / 2].start <= address) & (left - left / 2);
     return low;
 }
 

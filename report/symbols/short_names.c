@@ -202,7 +202,7 @@ static void fit_notes(char *notes, size_t width)
 static char *fit(const char *name, size_t width, uint32_t line, bool *is_lambda)
 {
     *is_lambda = false;
-    if (!has_structure(name))
+    if (!has_structure(name) || (strlen(name) <= width && !strpbrk(name, "{$")))
         return fit_plain_name(name, width);
     AUTO_FREE char *copy = must_strdup(name);
     char *end = find_notes(copy);
