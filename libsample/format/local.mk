@@ -14,5 +14,6 @@ libsample_a_SOURCES += \
 	%D%/writer.c %D%/writer.h
 
 unit_tests += tests/unit/advice_test tests/unit/format_test tests/replay/growth_test
+unit_tests += tests/unit/sums_test
 dist_man_MANS += man/oprec.data.5
 tests_replay_growth_test_SOURCES = tests/replay/growth_test.c tests/unit/forge.c

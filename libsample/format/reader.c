@@ -1,7 +1,6 @@
 #include "libsample/format/reader.h"
 
 #include "libsample/base/cursor.h"
-#include "libsample/format/chunk.h"
 #include "libsample/format/sums.h"
 #include "libsample/format/unpacker.h"
 
@@ -34,12 +33,6 @@ struct reader {
      * NO_ID. */
     uint32_t extra_row[RECORD_TYPES];
 };
-
-bool reader_recognises(const void *start, size_t size)
-{
-    return size &&
-           memcmp(start, FILE_MAGIC, size < READER_MAGIC_SIZE ? size : READER_MAGIC_SIZE) == 0;
-}
 
 struct reader *reader_new(struct sink *sink)
 {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "libsample/base/error.h"
+#include "libsample/format/chunk.h"
 #include "libsample/format/record.h"
 
 enum {
@@ -31,7 +32,11 @@ static inline bool reader_faults_any(const struct reader_faults *faults)
 }
 
 /* Whether a file that starts with these bytes is, or was cut from, a recording. */
-bool reader_recognises(const void *start, size_t size);
+static inline bool reader_recognises(const void *start, size_t size)
+{
+    return size &&
+           memcmp(start, FILE_MAGIC, size < READER_MAGIC_SIZE ? size : READER_MAGIC_SIZE) == 0;
+}
 
 struct reader *reader_new(struct sink *sink);
 /* Fails on what is no recording, a newer version, a required feature that we lack, and sound

@@ -177,7 +177,8 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
         return;
     add_pending(loader, context, sample->stack, event,
                 (struct timed){sample->time, .amount = amount, .waker = NO_ID, .span = span});
-    if (event->flags & EVENT_DATA && profile->keep & KEEP_DATA && profile->totals.at[context].wanted)
+    if (event->flags & EVENT_DATA && profile->keep & KEEP_DATA &&
+        profile->totals.at[context].wanted)
         hardware_add_access(
             loader, samples_find_sum(loader, context, samples_find_stack(loader, sample->stack)),
             sample, amount);
@@ -187,7 +188,8 @@ static bool wants_sums(struct sink *sink)
 {
     const struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
     const struct profile *profile = &loader->profile;
-    unsigned more = KEEP_TIMED_SAMPLES | KEEP_RUNNING | KEEP_DATA | KEEP_CPU | KEEP_SPANS | KEEP_SPAN_SUMS;
+    unsigned more =
+        KEEP_TIMED_SAMPLES | KEEP_RUNNING | KEEP_DATA | KEEP_CPU | KEEP_SPANS | KEEP_SPAN_SUMS;
     return loader->part.run != NO_ID && !(profile->keep & more) &&
            !spec_given(&profile->specs.of[SPEC_CPU]) && !profile->options->time.from &&
            profile->options->time.to == UINT64_MAX;
@@ -198,7 +200,8 @@ static uint32_t group_of(struct sink *sink, uint32_t thread, uint32_t event)
 {
     struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
     return is_asked_for(&loader->part.events.at[event])
-               ? samples_find_context(loader, thread, (struct context_key){event, NO_ID, NO_ID, NO_ID, 1})
+               ? samples_find_context(loader, thread,
+                                      (struct context_key){event, NO_ID, NO_ID, NO_ID, 1})
                : NO_ID;
 }
 

@@ -138,8 +138,8 @@ bool disassemble(const struct machine_code *code, struct disassembly_sink *sink,
     __typeof__(disassembler) *pick = OPCODES(disassembler);
     if (!pick)
         return error_set(error, 0, "cannot load libopcodes (%s); install binutils", dlerror());
-    disassembler_ftype decode = pick(
-        architecture->family, code->machine & MACHINE_BIG_ENDIAN, architecture->model, NULL);
+    disassembler_ftype decode =
+        pick(architecture->family, code->machine & MACHINE_BIG_ENDIAN, architecture->model, NULL);
     if (!decode)
         return error_set(error, 0,
                          "this build's libopcodes cannot disassemble %s code; run oprep on such a "
