@@ -273,6 +273,23 @@ bool binary_read(const struct binary *binary, uint64_t offset, void *into, size_
            TEMP_FAILURE_RETRY(pread(binary_fd(binary), into, size, (off_t)offset)) == (ssize_t)size;
 }
 
+size_t binary_read_ahead(struct read_ahead *ahead, uint64_t offset, void *into, size_t size)
+{
+    size_t room = sizeof ahead->bytes;
+    uint64_t left = ahead->binary->size - MIN(offset, ahead->binary->size);
+    size = MIN(size, left);
+    if (!size || size > room)
+        return binary_read(ahead->binary, offset, into, size) ? size : 0;
+    if (offset < ahead->from || offset + size > ahead->to) {
+        ahead->from = ahead->to = offset;
+        if (!binary_read(ahead->binary, offset, ahead->bytes, MIN(left, room)))
+            return 0;
+        ahead->to += MIN(left, room);
+    }
+    memcpy(into, ahead->bytes + (offset - ahead->from), size);
+    return size;
+}
+
 struct cursor binary_load(struct binary *binary, const struct section *section, void **bytes)
 {
     *bytes = NULL;

@@ -91,6 +91,17 @@ bool binary_offset(const struct binary *binary, uint64_t vaddr, uint64_t *offset
 bool binary_code_offset(const struct binary *binary, uint64_t *offset);
 /* Reads exactly `size` bytes at a file offset. */
 MUST_CHECK bool binary_read(const struct binary *binary, uint64_t offset, void *into, size_t size);
+
+/* For a reader that asks for many small pieces, as libbfd does for the headers of sections. */
+struct read_ahead {
+    const struct binary *binary;
+    uint64_t from, to;
+    char bytes[4096];
+};
+
+/* Returns how many bytes it read: fewer at the end of the file, and 0 on failure. */
+size_t binary_read_ahead(struct read_ahead *ahead, uint64_t offset, void *into, size_t size);
+
 /* Whether it has a section of this name with bytes in the file. */
 bool binary_has_section(const struct binary *binary, const char *name);
 

@@ -70,7 +70,7 @@ static inline void planes_take(struct planes *planes, uint64_t *codes, size_t co
         codes[i] = bytes[i] & 0x7f;
     if (!planes_count_longer(bytes, count))
         return;
-    uint32_t unfinished[BATCH_MAX];
+    uint32_t unfinished[BATCH_MAX] = {0};
     size_t longer = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {

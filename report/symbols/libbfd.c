@@ -6,38 +6,18 @@
 
 #include <bfd.h>
 #include <gelf.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 
-/* libbfd reads the file that we have checked, and never opens the path again. It asks for each
- * section's header by itself, so we read ahead. */
-struct read_ahead {
-    struct binary *binary;
-    file_ptr from, to;
-    char bytes[4096];
-};
-
+/* libbfd reads the file that we have checked, and never opens the path again. */
 static void *open_stream(bfd *file ATTRIBUTE_UNUSED, void *ahead)
 {
     return ahead;
 }
 
-static file_ptr read_stream(bfd *file, void *stream, void *into, file_ptr size, file_ptr offset)
+static file_ptr read_stream(bfd *file, void *ahead, void *into, file_ptr size, file_ptr offset)
 {
     (void)file;
-    struct read_ahead *ahead = stream;
-    file_ptr left = (file_ptr)binary_size(ahead->binary) - offset, room = sizeof ahead->bytes;
-    size = MAX(0, MIN(size, left));
-    if (!size || size > room)
-        return binary_read(ahead->binary, (uint64_t)offset, into, (size_t)size) ? size : 0;
-    if (offset < ahead->from || offset + size > ahead->to) {
-        ahead->from = ahead->to = offset;
-        if (!binary_read(ahead->binary, (uint64_t)offset, ahead->bytes, (size_t)MIN(left, room)))
-            return 0;
-        ahead->to += MIN(left, room);
-    }
-    memcpy(into, ahead->bytes + (offset - ahead->from), (size_t)size);
-    return size;
+    return (file_ptr)binary_read_ahead(ahead, (uint64_t)offset, into, (size_t)size);
 }
 
 static int stat_stream(bfd *file ATTRIBUTE_UNUSED, void *stream, struct stat *status)

@@ -3,8 +3,7 @@
 #include "libsample/base/alloc.h"
 #include "report/symbols/demangle.h"
 
-/* The length of a token here that is neither a word nor one character, or 0. */
-static __attribute__((noinline)) size_t compound_length(const char *text)
+size_t token_length(const char *text)
 {
     static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
                                             "<=",  ">=",  "->",  "()",  "<",  ">"};
@@ -13,15 +12,9 @@ static __attribute__((noinline)) size_t compound_length(const char *text)
             if (starts_with(text + 8, operators[i]))
                 return 8 + strlen(operators[i]) +
                        starts_with(text + 8 + strlen(operators[i]), " <");
-    return starts_with(text, "(anonymous namespace)") ? 21 : 0;
-}
-
-size_t token_length(const char *text)
-{
-    size_t length = *text == 'o' || *text == '(' ? compound_length(text) : 0;
-    if (length)
-        return length;
-    length = text[0] == '-' && text[1] == '>' ? 2 : 0;
+    if (starts_with(text, "(anonymous namespace)"))
+        return 21;
+    size_t length = starts_with(text, "->") ? 2 : 0;
     while (is_word(text[length]))
         length++;
     return length ?: *text != 0;
@@ -32,11 +25,9 @@ char *closing_bracket(char *open)
     char close = *open == '<' ? '>' : *open == '{' ? '}' : ')';
     int depth = 0;
     char *at = open;
-    for (size_t length; *at; at += length) {
-        length = token_length(at);
-        if (length == 1 && !(depth += (*at == *open) - (*at == close)))
+    for (; *at; at += token_length(at))
+        if (token_length(at) == 1 && !(depth += (*at == *open) - (*at == close)))
             break;
-    }
     return at;
 }
 

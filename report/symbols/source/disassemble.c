@@ -15,14 +15,8 @@
 #pragma weak init_disassemble_info
 #pragma weak disassemble_init_for_target
 #pragma weak disassemble_free_target
-
-static void *load(const char *name)
-{
-    void *library = dlopen(OPCODES_SONAME, RTLD_NOW);
-    return library ? dlsym(library, name) : NULL;
-}
-
-#define OPCODES(name) (&(name) ?: (__typeof__(name) *)load(#name))
+#define OPCODES(name)                                                                              \
+    (&(name) ?: (__typeof__(name) *)dlsym(dlopen(OPCODES_SONAME, RTLD_NOW), #name))
 #else
 #define OPCODES(name) (name)
 #endif
@@ -137,7 +131,7 @@ bool disassemble(const struct machine_code *code, struct disassembly_sink *sink,
                          code->machine & UINT16_MAX);
     __typeof__(disassembler) *pick = OPCODES(disassembler);
     if (!pick)
-        return error_set(error, 0, "cannot load libopcodes (%s); install binutils", dlerror());
+        return error_set(error, 0, "libopcodes could not be loaded; install binutils");
     disassembler_ftype decode =
         pick(architecture->family, code->machine & MACHINE_BIG_ENDIAN, architecture->model, NULL);
     if (!decode)
