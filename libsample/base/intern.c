@@ -12,7 +12,8 @@ static uint64_t hash_bytes(const char *bytes, size_t size)
     uint64_t word;
     for (; size >= 8; bytes += 8, size -= 8) {
         memcpy(&word, bytes, 8);
-        hash = map_hash(hash ^ word);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+        hash ^= hash >> 32;
     }
     word = 0;
     if (size)

@@ -63,7 +63,6 @@ static void sort(struct ranges *ranges)
 
 static void link_outer(struct ranges *ranges)
 {
-    ranges->outer = must_reallocarray(NULL, ranges->len + 1, sizeof *ranges->outer);
     for (uint32_t i = 0; i < ranges->len; i++) {
         uint32_t outer = i - 1;
         while (outer != NO_ID && range_end(&ranges->at[outer]) <= range_end(&ranges->at[i]))
@@ -72,15 +71,41 @@ static void link_outer(struct ranges *ranges)
     }
 }
 
+static size_t slice_of(const struct ranges *ranges, uint64_t address)
+{
+    return MIN((address - ranges->at[0].start) >> ranges->slice_bits, ranges->slices - 1);
+}
+
+static void find_slices(struct ranges *ranges)
+{
+    uint64_t spread = ranges->at[ranges->len - 1].start - ranges->at[0].start;
+    ranges->slice_bits = 0;
+    while (spread >> ranges->slice_bits >= ranges->slices)
+        ranges->slice_bits++;
+    for (size_t i = 0; i < ranges->len; i++)
+        ranges->slice_starts[slice_of(ranges, ranges->at[i].start) + 1]++;
+    for (size_t slice = 0; slice < ranges->slices; slice++)
+        ranges->slice_starts[slice + 1] += ranges->slice_starts[slice];
+}
+
 size_t ranges_above(struct ranges *ranges, uint64_t address)
 {
+    if (!ranges->len)
+        return 0;
     if (!ranges->outer) {
+        ranges->slices = ranges->len / 2 + 2;
+        ranges->outer = must_calloc(ranges->len + ranges->slices + 1, sizeof *ranges->outer);
+        ranges->slice_starts = ranges->outer + ranges->len;
         sort(ranges);
         link_outer(ranges);
+        find_slices(ranges);
     }
+    if (address < ranges->at[0].start)
+        return 0;
+    const uint32_t *slice = &ranges->slice_starts[slice_of(ranges, address)];
     /* Free of branches on the address, half of which would be mispredicted. */
-    size_t low = 0;
-    for (size_t left = ranges->len; left; left /= 2)
+    size_t low = slice[0];
+    for (size_t left = slice[1] - low; left; left /= 2)
         low += -(size_t)(ranges->at[low + left / 2].start <= address) & (left - left / 2);
     return low;
 }

@@ -14,6 +14,11 @@ struct ranges {
     struct range *at;
     size_t len, cap;
     uint32_t *outer; /* for each, the nearest one before it that ends later; NULL if unsorted */
+    /* The addresses from the first start on are cut into slices of 2^slice_bits. For each and one
+     * more, this is the first range that starts in it or later. It is part of `outer`'s block. */
+    uint32_t *slice_starts;
+    size_t slices;
+    unsigned slice_bits;
 };
 
 /* Sizes past 32 bits are cut. */

@@ -14,12 +14,13 @@ TEST(ranges_agree_with_a_plain_search)
     for (int round = 0; round < 200; round++) {
         struct ranges ranges = {0};
         struct range plain[40];
+        int shift = round % 2 ? round % 58 : 0; /* spreads them over all addresses */
         for (uint32_t i = 0; i < COUNT_OF(plain); i++) {
-            uint64_t start = random_below(&seed, 100);
+            uint64_t start = random_below(&seed, 100) << shift;
             plain[i] = (struct range){start, random_below(&seed, i % 4 ? 5 : 60), i};
             ranges_add(&ranges, plain[i].start, plain[i].size, i);
 
-            uint64_t address = random_below(&seed, 130);
+            uint64_t address = random_below(&seed, 128) << shift;
             uint32_t expected = NO_ID;
             for (uint32_t j = 0; j <= i; j++)
                 if (plain[j].start <= address && address < range_end(&plain[j]) &&
