@@ -187,6 +187,8 @@ static void apply_needs(struct request *request)
     if (request->diff) {
         load->keep = KEEP_RUN | JOIN_CORES | (load->keep & (KEEP_LEAVES | KEEP_LINES));
         query->mode = MODE_BY_WAITER | MODE_ONE_EVENT | (query->mode & MODE_ROWS_LISTED);
+        /* On a page without inlined frames, their cost is on the line that calls them. */
+        load->roll_up |= needs->mode & MODE_ALL_FRAMES && !query->inlines;
     }
     if (request->diff || !(needs->traits & ALLOWS_SEPARATION))
         load->merged = ~0U;

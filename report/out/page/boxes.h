@@ -5,7 +5,8 @@
 
 /* Weights are per run in a diff. `from` and `width` are fractions of the graph's width. */
 struct box {
-    uint32_t symbol, depth;
+    uint32_t symbol; /* NO_ID for the frames that are left out under one box */
+    uint32_t depth;
     double from, width;
     double weight, old_weight;
 };
@@ -15,7 +16,14 @@ struct box_graph {
     size_t rows;
 };
 
-/* Builds the flame, and lays out the frames of `event` that are at least `narrowest` wide. A diff
- * has a second graph, with the old profile's widths. */
-void boxes_lay_out(struct box_graph graphs[2], struct flame *flame, const struct report *report,
-                   uint32_t event, double narrowest);
+struct box_layout {
+    struct flame flame;
+    struct box_graph graphs[2]; /* a diff has the new profile's, and then the old one's */
+    VEC(bool) repeats;          /* by symbol: its recursion is drawn once. Empty if none is. */
+    uint64_t idle;              /* the weight of the threads that only idled, which is not drawn */
+};
+
+/* Lays out the frames of `event` that are at least `narrowest` wide, within a limit on boxes. */
+void boxes_lay_out(struct box_layout *layout, const struct report *report, uint32_t event,
+                   double narrowest);
+void boxes_free(struct box_layout *layout);

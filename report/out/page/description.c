@@ -3,6 +3,7 @@
 #include "libsample/base/text.h"
 #include "report/symbols/mine.h"
 #include "report/view/header.h"
+#include "report/view/waits.h"
 
 #include <jansson.h>
 
@@ -10,7 +11,8 @@ enum {
     MOST_LINE_BYTES = 400 /* of a source line: generated code can have megabytes on one */
 };
 
-json_t *json_text(const char *text)
+/* Untrusted text, made printable. */
+static json_t *json_text(const char *text)
 {
     AUTO_FREE char *safe = text_printable(text);
     return json_string_nocheck(safe);
@@ -90,12 +92,53 @@ static json_t *threads_json(const struct selection *selection)
 {
     json_t *threads = json_array();
     vec_each (thread, &selection->threads) {
-        const char *command = selection->processes.at[thread->process].command;
-        json_array_append_new(threads,
-                              json_pack("{so sI so}", "name", json_text(thread->name), "tid",
-                                        (json_int_t)thread->tid, "process", json_text(command)));
+        const struct profile_process *process = &selection->processes.at[thread->process];
+        json_array_append_new(
+            threads, json_pack("{so sI sI so sb sb}", "name", json_text(thread->name), "tid",
+                               (json_int_t)thread->tid, "run", (json_int_t)process->run + 1,
+                               "command", json_text(process->command), "first",
+                               thread->tid == process->pid, "idle", thread->idle));
     }
     return threads;
+}
+
+static json_t *wakers_json(const struct report *report)
+{
+    const struct selection *selection = report->selection;
+    json_t *wakers = json_array();
+    vec_each (waker, &selection->wakers) {
+        json_t *thread = NULL, *function = NULL;
+        if (waker->thread != NO_ID)
+            thread = json_text(selection->threads.at[waker->thread].name);
+        if (waker->function != NO_ID)
+            function =
+                json_text(report->print->whole_names
+                              ? selection->functions.at[waker->function].name
+                              : selection_short_name(selection, report->names, waker->function));
+        json_array_append_new(wakers, json_pack("{so* so* sb}", "thread", thread, "name", function,
+                                                "unrecorded", waker->unrecorded));
+    }
+    return wakers;
+}
+
+static json_t *kinds_json(void)
+{
+    json_t *kinds = json_array();
+    for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
+        struct flame_style style = flame_style(kind);
+        json_array_append_new(kinds, json_pack("{ss sf sf sf sf}", "label", style.label, "hue",
+                                               style.hue, "spread", style.spread, "saturation",
+                                               style.saturation, "lightness", style.lightness));
+    }
+    return kinds;
+}
+
+static json_t *texts_json(const struct interner *texts)
+{
+    json_t *all = json_array();
+    vec_each (text, &texts->items)
+        json_array_append_new(all, json_text(text->bytes));
+    return all;
 }
 
 static json_t *change_json(const struct diff_row *row, size_t symbol)
@@ -172,13 +215,15 @@ char *payload_description(const struct payload *payload)
 {
     const struct report *report = payload->report;
     json_set_alloc_funcs(must_malloc, free);
-    json_t *images = json_array();
-    vec_each (image, &payload->images.items)
-        json_array_append_new(images, json_text(image->bytes));
-
     AUTO_FREE char *title = picture_title(report);
-    json_t *all = json_pack("{so so sf}", "title", json_text(title), "images", images, "stepNs",
-                            (double)report->selection->profile->timed.step_ns);
+    json_t *all =
+        json_pack("{so sf sI sb}", "title", json_text(title), "stepNs",
+                  (double)report->selection->profile->timed.step_ns, "spanCount",
+                  (json_int_t)payload->spans, "hasWakers", waits_have_wakers(report->selection));
+    json_object_set_new(all, "images", texts_json(&payload->images));
+    json_object_set_new(all, "spanNames", texts_json(&payload->span_names));
+    json_object_set_new(all, "kinds", kinds_json());
+    json_object_set_new(all, "wakers", wakers_json(report));
     json_object_set_new(all, "switches", switches_json(report));
     json_object_set_new(all, "names", names_json(&payload->flame));
     json_object_set_new(all, "facts", facts_json(report));
@@ -186,7 +231,6 @@ char *payload_description(const struct payload *payload)
     json_object_set_new(all, "events", events_json(report));
     json_object_set_new(all, "threads", threads_json(report->selection));
     json_object_set_new(all, "excerpts", excerpts_json(&payload->excerpts));
-    payload_add_latency(payload, all);
     if (report->diff)
         json_object_set_new(all, "comparison", comparison_json(payload));
     char *text = json_dumps(all, JSON_COMPACT);

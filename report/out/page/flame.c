@@ -20,24 +20,22 @@ struct flame_side {
     VEC(uint32_t) path;
 };
 
-static enum flame_kind function_kind(const struct selection *selection,
-                                     const struct profile_function *function)
+static enum flame_kind frame_kind(const struct selection *selection,
+                                  const struct profile_frame *frame)
 {
+    const struct profile_function *function = &selection->functions.at[frame->function];
+    uint32_t image = selection->images.at[function->image].is.kind;
+    if (frame->wait)
+        return FLAME_WAIT + frame->wait - 1;
+    if (image == IMAGE_KERNEL || image == IMAGE_MODULE)
+        return FLAME_KERNEL;
+    if (image == IMAGE_UNMAPPED || image == IMAGE_TRUNCATED || image == IMAGE_DAMAGED)
+        return FLAME_UNKNOWN;
+    if (frame->foreign)
+        return FLAME_LIBRARY;
     if (function->inlined)
         return FLAME_INLINED;
-    switch (selection->images.at[function->image].is.kind) {
-    case IMAGE_KERNEL:
-    case IMAGE_MODULE:
-        return FLAME_KERNEL;
-    case IMAGE_JIT:
-        return FLAME_JIT;
-    case IMAGE_UNMAPPED:
-    case IMAGE_TRUNCATED:
-    case IMAGE_DAMAGED:
-        return FLAME_UNKNOWN;
-    default:
-        return FLAME_USER;
-    }
+    return image == IMAGE_JIT ? FLAME_JIT : FLAME_OWN;
 }
 
 static uint32_t add_symbol(struct flame *flame, struct flame_symbol symbol)
@@ -59,20 +57,20 @@ static uint32_t symbol_by_name(struct flame_builder *builder, struct flame_symbo
 }
 
 /* A diff has rows only for functions with samples of their own; others are matched by name. */
-static uint32_t function_symbol(struct flame_side *side, uint32_t id)
+static uint32_t frame_symbol(struct flame_side *side, const struct profile_frame *frame)
 {
+    uint32_t id = frame->function;
     struct flame_builder *builder = side->builder;
     if (side->symbol_of[id] != NO_ID)
         return side->symbol_of[id];
     const struct profile_function *function = &side->selection->functions.at[id];
     struct flame_symbol symbol = {
         function->name, side->selection->images.at[function->image].is.path,
-        function_kind(side->selection, function), side->row_of ? NO_ID : id};
+        frame_kind(side->selection, frame), side->row_of ? NO_ID : id, function->inlined};
     if (!side->row_of)
         return side->symbol_of[id] = add_symbol(builder->flame, symbol);
     if (side->row_of[id] == NO_ID)
         return side->symbol_of[id] = symbol_by_name(builder, symbol);
-    builder->flame->symbols.at[side->row_of[id] + 1].kind = symbol.kind;
     return side->symbol_of[id] = side->row_of[id] + 1;
 }
 
@@ -127,9 +125,7 @@ static uint32_t place_stack(struct flame_side *side, uint32_t top, uint32_t stac
     node = node == NO_ID ? top : node;
     while (side->path.len) {
         stack = side->path.at[--side->path.len];
-        uint32_t symbol = function_symbol(side, selection_leaf(selection, stack)->function);
-        if (selection_leaf(selection, stack)->wait)
-            side->builder->flame->symbols.at[symbol].kind = FLAME_WAIT;
+        uint32_t symbol = frame_symbol(side, selection_leaf(selection, stack));
         node = calltree_child(&side->builder->flame->tree, node,
                               symbol | frame_flags(selection, stack) << FRAME_FLAG_SHIFT);
         dense_map_intern(&side->node_of, stack, top, node);
@@ -209,7 +205,7 @@ void flame_build(struct flame *flame, const struct report *report, size_t amount
     struct flame_side side = {report->selection, &builder};
     if (diff) {
         vec_each (row, &diff->rows) {
-            struct flame_symbol symbol = {row->symbol, row->image, FLAME_USER, NO_ID};
+            struct flame_symbol symbol = {row->symbol, row->image, FLAME_OWN, NO_ID};
             map_intern(&builder.by_name, name_key(&builder, symbol), add_symbol(flame, symbol));
         }
         struct flame_side old = {report->old, &builder, diff->row_of_old, diff->old_event,

@@ -4,15 +4,23 @@
 #include "report/out/report.h"
 #include "report/view/calltree.h"
 
-/* What a frame is coloured by. web/palette.js has them in this order. */
+/* What a frame is coloured by. web/palette.js has the numbers of the last two. */
 enum flame_kind {
-    FLAME_USER,
-    FLAME_INLINED,
-    FLAME_KERNEL,
+    FLAME_OWN,
+    FLAME_INLINED, /* this and the next are the user's own code too */
     FLAME_JIT,
+    FLAME_LIBRARY,
+    FLAME_KERNEL,
     FLAME_UNKNOWN,
-    FLAME_WAIT,
     FLAME_GROUP, /* not code: the root, a process, or an image of a flat recording */
+    FLAME_WAIT,  /* plus an enum wait_kind */
+    FLAME_KINDS = FLAME_WAIT + WAIT_KINDS
+};
+
+/* The colour of a kind on a light background. Names vary the hue by `spread` degrees. */
+struct flame_style {
+    const char *label;
+    double hue, spread, saturation, lightness;
 };
 
 /* A name has this many forms, each for less room than the one before. */
@@ -25,6 +33,7 @@ struct flame_symbol {
     const char *whole_name, *image;
     enum flame_kind kind;
     uint32_t function; /* in the profile; NO_ID for a group, and in a diff */
+    bool inlined;
     const char *names[NAME_FORMS];
 };
 
@@ -56,6 +65,7 @@ void flame_build(struct flame *flame, const struct report *report, size_t amount
 void flame_link(struct flame *flame);
 void flame_free(struct flame *flame);
 
+struct flame_style flame_style(enum flame_kind kind);
 /* The colours of the SVG, as 0xRRGGBB: those of web/palette.js on a light background. The name
  * varies the shade, so that a function looks the same wherever it is. */
 unsigned colour_of_kind(enum flame_kind kind, const char *name);

@@ -4,7 +4,6 @@ libreport_a_SOURCES += \
 	%D%/columns.c %D%/description.c %D%/payload.h \
 	%D%/excerpts.c %D%/excerpts.h \
 	%D%/flame.c %D%/flame.h \
-	%D%/latency.c \
 	%D%/html.c %D%/svg.c %D%/heading.c
 nodist_libreport_a_SOURCES += %D%/template.c
 
@@ -14,9 +13,10 @@ page_files = \
 	%D%/web/dom.js %D%/web/format.js %D%/web/palette.js \
 	%D%/web/profile.js %D%/web/names.js \
 	%D%/web/reshape.js %D%/web/tally.js %D%/web/search.js %D%/web/activity.js \
+	%D%/web/columns.js %D%/web/durations.js %D%/web/waits.js %D%/web/spans.js \
 	%D%/web/state.js %D%/web/address.js \
 	%D%/web/frames.js %D%/web/chart.js %D%/web/paint.js %D%/web/flame.js \
-	%D%/web/columns.js %D%/web/table.js %D%/web/details.js %D%/web/durations.js \
+	%D%/web/table.js %D%/web/details.js \
 	%D%/web/lanes.js %D%/web/timeline.js %D%/web/header.js %D%/web/controls.js %D%/web/main.js \
 	%D%/web/index.html
 

@@ -5,25 +5,20 @@
 #include "libsample/base/intern.h"
 #include "report/out/page/excerpts.h"
 
-struct json_t;
-
 struct payload {
     const struct report *report; /* its diff is the inclusive one, where there are stacks */
     const struct diff *self_diff;
     struct flame flame;
     struct excerpts excerpts;
     struct interner images; /* paths, numbered as the page numbers them */
+    struct interner span_names;
+    size_t spans; /* how many are selected, whether or not there is room for them */
 };
 
-/* The numbers: columns of varints, deflated. Fills `images`, so it comes first. */
+/* The numbers: columns of varints, deflated. Fills the last three members, so it comes first. */
 void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
 char *payload_description(const struct payload *payload) NEVER_NULL;
-
-/* The part of that which is about waits and spans. */
-void payload_add_latency(const struct payload *payload, struct json_t *all);
-/* Untrusted text, made printable. */
-struct json_t *json_text(const char *text);
 
 /* web/index.html with its styles and scripts inside it, as `embed` makes it at build time. */
 extern const unsigned char page_template[];

@@ -15,16 +15,16 @@ enum {
     LABEL_MARGIN = 3,
     LINE_LETTERS = 176,
 };
-static const double LETTER_WIDTH = 6.65, NARROWEST_BOX = 0.2;
+static const double LETTER_WIDTH = 6.65, NARROWEST_BOX = 0.5;
 
 struct drawing {
     FILE *out;
     const struct report *report;
     struct record_event event;
     uint64_t samples;
-    struct flame flame;
-    struct box_graph graphs[2]; /* a diff has the new profile's, and then the old one's */
-    string_vec lines;           /* under the title: the totals, then warnings */
+    struct box_layout layout;
+    string_vec lines; /* under the title: the totals, notes, and then warnings */
+    size_t notes;     /* how many of the lines are not warnings */
 };
 
 /* Writes at most `most` characters of untrusted text. */
@@ -54,7 +54,13 @@ static void write_label(FILE *out, const struct flame_symbol *symbol, size_t mos
 
 static const struct box *root_box(const struct drawing *drawing)
 {
-    return &drawing->graphs[0].boxes.at[0];
+    return &drawing->layout.graphs[0].boxes.at[0];
+}
+
+/* Percentages are of everything selected, drawn or not. */
+static double whole_weight(const struct drawing *drawing)
+{
+    return root_box(drawing)->weight + (double)drawing->layout.idle;
 }
 
 static char *figure_text(const struct drawing *drawing, double weight)
@@ -69,7 +75,7 @@ static char *box_figures(const struct drawing *drawing, const struct box *box)
 {
     AUTO_FREE char *weight = figure_text(drawing, box->weight);
     if (!drawing->report->diff)
-        return must_asprintf("%s, %.2f%%", weight, 100 * box->weight / root_box(drawing)->weight);
+        return must_asprintf("%s, %.2f%%", weight, 100 * box->weight / whole_weight(drawing));
     if (box->old_weight == 0)
         return must_asprintf("%s per run, new", weight);
     AUTO_FREE char *old = figure_text(drawing, box->old_weight);
@@ -90,11 +96,27 @@ static char *totals_text(const struct drawing *drawing)
                                                      : "not significant",
                              diff->between_runs ? "" : " (by sampling noise alone)");
     }
-    AUTO_FREE char *weight = figure_text(drawing, root_box(drawing)->weight);
+    AUTO_FREE char *weight = figure_text(drawing, whole_weight(drawing));
     if (!strcmp(drawing->event.unit, "samples"))
         return must_strdup(weight);
     return must_asprintf("%s samples, %s of %s", text_grouped(drawing->samples).text, weight,
                          drawing->event.name);
+}
+
+static void add_notes(struct drawing *drawing)
+{
+    string_vec *lines = &drawing->lines;
+    vec_push(lines, totals_text(drawing));
+    if (drawing->layout.idle) {
+        AUTO_FREE char *idle = figure_text(drawing, (double)drawing->layout.idle);
+        vec_push(lines, must_asprintf("Not drawn: %s in threads that only idled. Choose one with "
+                                      "tid: to draw it.",
+                                      idle));
+    }
+    if (drawing->layout.repeats.len)
+        vec_push(lines, must_strdup("Recursion is folded: calls that repeat are drawn once, and "
+                                    "the last of them is marked ↻."));
+    drawing->notes = lines->len;
 }
 
 /* Warnings end in their remedy, so they are wrapped and not cut. */
@@ -115,23 +137,30 @@ static void write_box(const struct drawing *drawing, const struct box *box, size
 {
     FILE *out = drawing->out;
     const struct box *root = root_box(drawing);
-    const struct flame_symbol *symbol = &drawing->flame.symbols.at[box->symbol];
+    static const struct flame_symbol rest = {
+        .kind = FLAME_GROUP,
+        .names = {"frames too narrow or too deep to draw", "more frames", "more", "…"}};
+    const struct box_layout *layout = &drawing->layout;
+    const struct flame_symbol *symbol =
+        box->symbol == NO_ID ? &rest : &layout->flame.symbols.at[box->symbol];
+    bool repeats = box->symbol < layout->repeats.len && layout->repeats.at[box->symbol];
     double x = MARGIN + GRAPH_WIDTH * box->from, width = GRAPH_WIDTH * box->width;
     unsigned colour = drawing->report->diff ? colour_of_change(box->old_weight, box->weight,
                                                                fmax(root->old_weight, root->weight))
                                             : colour_of_kind(symbol->kind, symbol->names[0]);
     AUTO_FREE char *figures = box_figures(drawing, box);
-    AUTO_FREE char *title = must_asprintf("%s (%s)", symbol->names[0], figures);
+    AUTO_FREE char *title =
+        must_asprintf("%s (%s)%s", symbol->names[0], figures, repeats ? " ↻" : "");
 
     fputs("<g><title>", out);
     write_text(out, title, SIZE_MAX);
     fprintf(out, "</title><rect x='%.2f' y='%zu' width='%.2f' height='%d' rx='2' fill='#%06x'/>", x,
             y, fmax(width - 0.8, width * 0.8), ROW_HEIGHT - 1, colour);
-    double room = (width - 2 * LABEL_MARGIN) / LETTER_WIDTH;
+    double room = (width - 2 * LABEL_MARGIN) / LETTER_WIDTH - 2 * repeats;
     if (room >= 3) {
         fprintf(out, "<text x='%.2f' y='%zu'>", x + LABEL_MARGIN, y + 12);
         write_label(out, symbol, (size_t)room);
-        fputs("</text>", out);
+        fputs(repeats ? " ↻</text>" : "</text>", out);
     }
     fputs("</g>\n", out);
 }
@@ -139,14 +168,16 @@ static void write_box(const struct drawing *drawing, const struct box *box, size
 /* The graphs of a diff have a title each. */
 static size_t graph_height(const struct drawing *drawing, size_t side)
 {
-    return drawing->graphs[side].rows * ROW_HEIGHT + (drawing->report->diff ? TITLE_HEIGHT : 0);
+    return drawing->layout.graphs[side].rows * ROW_HEIGHT +
+           (drawing->report->diff ? TITLE_HEIGHT : 0);
 }
 
+/* The root is at the top, so that the first screen has the wide frames however deep the rest go. */
 static void write_graph(const struct drawing *drawing, size_t side, size_t top)
 {
     static const char *const titles[] = {"The new profile",
                                          "The old profile, with the code that has gone"};
-    const struct box_graph *graph = &drawing->graphs[side];
+    const struct box_graph *graph = &drawing->layout.graphs[side];
     bool invert = drawing->report->view->invert;
     if (drawing->report->diff) {
         fprintf(drawing->out, "<text x='%d' y='%zu' font-weight='bold'>%s. %s</text>\n", MARGIN,
@@ -155,9 +186,8 @@ static void write_graph(const struct drawing *drawing, size_t side, size_t top)
         top += TITLE_HEIGHT;
     }
     vec_each (box, &graph->boxes) {
-        size_t row = invert ? box->depth : graph->rows - 1 - box->depth;
         if (box->width > 0)
-            write_box(drawing, box, top + row * ROW_HEIGHT);
+            write_box(drawing, box, top + (size_t)box->depth * ROW_HEIGHT);
     }
 }
 
@@ -172,8 +202,6 @@ static double write_key(FILE *out, double x, size_t y, unsigned colour, const ch
 
 static void write_legend(const struct drawing *drawing, size_t y)
 {
-    static const char *const labels[FLAME_GROUP] = {"User", "Inlined", "Kernel",
-                                                    "JIT",  "Unknown", "Wait"};
     double x = MARGIN;
     if (drawing->report->diff) {
         x = write_key(drawing->out, x, y, colour_of_change(1, 0, 1), "Less");
@@ -183,20 +211,21 @@ static void write_legend(const struct drawing *drawing, size_t y)
         return;
     }
     unsigned present = 0;
-    vec_each (box, &drawing->graphs[0].boxes)
-        present |= 1U << drawing->flame.symbols.at[box->symbol].kind;
-    for (enum flame_kind kind = 0; kind < FLAME_GROUP; kind++) {
-        if (present & 1U << kind)
-            x = write_key(drawing->out, x, y, colour_of_kind(kind, ""), labels[kind]);
+    vec_each (box, &drawing->layout.graphs[0].boxes)
+        if (box->symbol != NO_ID)
+            present |= 1U << drawing->layout.flame.symbols.at[box->symbol].kind;
+    for (enum flame_kind kind = 0; kind < FLAME_KINDS; kind++) {
+        if (kind != FLAME_GROUP && present & 1U << kind)
+            x = write_key(drawing->out, x, y, colour_of_kind(kind, ""), flame_style(kind).label);
     }
 }
 
 static void write_drawing(const struct drawing *drawing)
 {
     FILE *out = drawing->out;
-    size_t top = 38 + ROW_HEIGHT * drawing->lines.len;
-    size_t middle = top + graph_height(drawing, 0), bottom = middle + graph_height(drawing, 1);
-    size_t height = bottom + 28;
+    size_t legend = 34 + ROW_HEIGHT * drawing->lines.len, top = legend + 20;
+    size_t middle = top + graph_height(drawing, 0);
+    size_t height = middle + graph_height(drawing, 1) + MARGIN;
     AUTO_FREE char *title = picture_title(drawing->report);
     fprintf(out,
             "<?xml version='1.0' encoding='UTF-8'?>\n"
@@ -209,14 +238,14 @@ static void write_drawing(const struct drawing *drawing)
     fputs("</text>\n", out);
     for (size_t i = 0; i < drawing->lines.len; i++) {
         fprintf(out, "<text x='%d' y='%zu' fill='%s'>", MARGIN, 42 + i * ROW_HEIGHT,
-                i ? "#9a5b00" : "#666a72");
+                i < drawing->notes ? "#666a72" : "#9a5b00");
         write_text(out, drawing->lines.at[i], LINE_LETTERS);
         fputs("</text>\n", out);
     }
+    write_legend(drawing, legend);
     write_graph(drawing, 0, top);
     if (drawing->report->diff)
         write_graph(drawing, 1, middle);
-    write_legend(drawing, bottom + 8);
     fputs("</svg>\n", out);
 }
 
@@ -230,14 +259,12 @@ bool svg_write(const struct report *report, struct error *error)
         drawing.event = selection->events.at[event].is;
         drawing.samples = selection->events.at[event].total.samples;
     }
-    boxes_lay_out(drawing.graphs, &drawing.flame, report, event, NARROWEST_BOX / GRAPH_WIDTH);
-    vec_push(&drawing.lines, totals_text(&drawing));
+    boxes_lay_out(&drawing.layout, report, event, NARROWEST_BOX / GRAPH_WIDTH);
+    add_notes(&drawing);
     add_warnings(&drawing.lines, report);
 
     write_drawing(&drawing);
     string_vec_free(&drawing.lines);
-    vec_free(&drawing.graphs[0].boxes);
-    vec_free(&drawing.graphs[1].boxes);
-    flame_free(&drawing.flame);
+    boxes_free(&drawing.layout);
     return true;
 }

@@ -1,17 +1,13 @@
 // What threads were doing at each pixel of a stretch of time.
 
+import { WAIT } from "./palette.js";
+
 /**
  * @import { Profile } from "./profile.js"
  *
  * @typedef {[number, number]} Interval in ns
- * @typedef {object} Activity Weight at each pixel.
- * @property {Float64Array} running
- * @property {Float64Array} runnable
- * @property {Float64Array} waiting
+ * @typedef {Float64Array[]} Activity The weight at each pixel: of running, then of each kind of wait.
  */
-
-/** In the column `wait` of cells: enum wait_kind plus one. */
-const RUNNABLE = 2;
 
 /**
  * From the first sample, wait or span to the end of the last.
@@ -50,6 +46,7 @@ function spread(pixels, [from, to], [start, end], weight) {
 export class ThreadCells {
   #cells;
   #isTime;
+  #states;
   /** @type {number[][]} In order of time. */
   byThread;
   /** @type {Interval[]} By thread. */
@@ -61,7 +58,8 @@ export class ThreadCells {
    * @param {Profile} profile
    * @param {number} event
    */
-  constructor({ cells, threads, events }, event) {
+  constructor({ cells, threads, events, kinds }, event) {
+    this.#states = 1 + kinds.length - WAIT;
     this.#cells = cells;
     this.#isTime = events[event]?.unit === "ns";
     this.byThread = threads.map(() => []);
@@ -99,50 +97,18 @@ export class ThreadCells {
    */
   activity(threads, view, width) {
     const { wait, weight } = this.#cells;
-    const [running, runnable, waiting] = Array.from("123", () => new Float64Array(width));
+    const activity = Array.from({ length: this.#states }, () => new Float64Array(width));
+    const [running, ...waiting] = activity;
     for (const thread of threads) {
       const life = this.#lives[thread];
       if (this.#complete) spread(running, view, life, life[1] - life[0]);
       for (const i of this.byThread[thread]) {
-        if (!wait[i] && this.#complete) continue;
-        const pixels = !wait[i] ? running : wait[i] === RUNNABLE ? runnable : waiting;
-        spread(pixels, view, this.#interval(i), weight[i]);
+        if (wait[i] || !this.#complete)
+          spread(activity[wait[i]], view, this.#interval(i), weight[i]);
       }
     }
-    if (this.#complete)
-      running.set(running.map((alive, x) => Math.max(0, alive - runnable[x] - waiting[x])));
-    return { running, runnable, waiting };
-  }
-
-  /**
-   * The cell that a thread was in at each pixel, or -1.
-   * @param {number} thread
-   * @param {Interval} view
-   * @param {number} width
-   */
-  cellAtEachPixel(thread, [from, to], width) {
-    const { wait, length, weight } = this.#cells;
-    const found = new Int32Array(width).fill(-1);
-    const pixel = (/** @type {number} */ time) =>
-      Math.max(0, Math.round(((time - from) * width) / (to - from)));
-    let busyUntil = 0;
-    let lastSample = 0;
-    for (const i of this.byThread[thread] ?? []) {
-      let [start, end] = this.#interval(i);
-      if (length[i] && this.#isTime) {
-        // The sums of one step of time follow each other in it.
-        start = Math.max(start, busyUntil);
-        end = busyUntil = start + Math.min(length[i], weight[i]);
-      } else if (start < end) {
-        // A thread that was interrupted took longer over its sample.
-        start = this.#complete ? lastSample : Math.max(start, lastSample);
-        start = Math.max(start, this.#lives[thread][0]);
-        lastSample = end;
-      }
-      if (end < from || start >= to) continue;
-      const last = Math.min(width, start === end ? pixel(end) + 1 : pixel(end));
-      for (let x = pixel(start); x < last; x++) if (found[x] < 0 || wait[i]) found[x] = i;
-    }
-    return found;
+    for (const pixels of this.#complete ? waiting : [])
+      running.set(running.map((alive, x) => Math.max(0, alive - pixels[x])));
+    return activity;
   }
 }

@@ -41,19 +41,10 @@ function oneOf(names) {
   return { write: (i) => keys[i], read: (text) => indexOf.get(text) };
 }
 
-/**
- * @param {Codec<number>} item
- * @returns {Codec<number[]>}
- */
-function listOf(item) {
-  return {
-    write: (list) => list.map(item.write).join("."),
-    read: (text) => text.split(".").flatMap((key) => item.read(key) ?? []),
-  };
-}
-
 /** @type {Codec<boolean>} */
 const FLAG = { write: (on) => String(Number(on)), read: (text) => text === "1" };
+/** @type {Codec<number>} */
+const NUMBER = { write: String, read: (text) => (Number(text) >= 0 ? Number(text) : undefined) };
 /** @type {Codec<string>} */
 const TEXT = { write: String, read: String };
 /** @type {Codec<[number, number] | null>} In seconds, as `oprep --time` takes them. */
@@ -64,6 +55,23 @@ const RANGE = {
     return from < to && Number.isFinite(to) ? [from, to] : undefined;
   },
 };
+
+/**
+ * A tid stands for its thread in every run, as in `tid:`. One of those is written as TID-RUN.
+ * @param {Profile["threads"]} threads
+ * @returns {Codec<number[]>}
+ */
+function threadList(threads) {
+  const several = threads.some(({ run }) => run !== threads[0].run);
+  const keys = threads.map(({ tid, run }) => (several ? `${tid}-${run}` : `${tid}`));
+  return {
+    write: (list) => list.map((thread) => keys[thread]).join("."),
+    read(text) {
+      const given = new Set(text.split("."));
+      return [...keys.keys()].filter((i) => given.has(keys[i]) || given.has(`${threads[i].tid}`));
+    },
+  };
+}
 
 /**
  * @param {Profile} profile
@@ -78,8 +86,12 @@ function codecsFor({ events, threads, wholeNames }) {
   };
   return {
     event: oneOf(events.map(({ name }) => name)),
-    threads: listOf(oneOf(threads.map(({ tid }) => String(tid)))),
+    threads: threadList(threads),
     range: RANGE,
+    span: TEXT,
+    nth: NUMBER,
+    slowest: NUMBER,
+    idle: FLAG,
     inlines: FLAG,
     mine: FLAG,
     inverted: FLAG,
@@ -90,7 +102,10 @@ function codecsFor({ events, threads, wholeNames }) {
     search: TEXT,
     symbol: symbolOrMatches,
     merged: symbolOrMatches,
-    zoom: listOf(symbol),
+    zoom: {
+      write: (path) => path.map(symbol.write).join("."),
+      read: (text) => text.split(".").flatMap((key) => symbol.read(key) ?? []),
+    },
     sort: TEXT,
     theme: TEXT,
   };

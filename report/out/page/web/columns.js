@@ -1,4 +1,4 @@
-// What the symbol table holds, for one profile or for a comparison.
+// What the table of symbols holds, for one profile or for a comparison.
 import { make, swatch, withBar } from "./dom.js";
 import { amount, baseName, grouped, percent, relativeChange, signedAmount } from "./format.js";
 import { nameElement } from "./names.js";
@@ -7,106 +7,108 @@ import { GROUP, kindColour } from "./palette.js";
 /**
  * @import { Change } from "./profile.js"
  * @import { State } from "./state.js"
+ * @import { Column, Table } from "./table.js"
  *
- * @typedef {object} Column
- * @property {string} title
- * @property {string} kind names its width, and whether a narrow table does without it
- * @property {(symbol: number) => HTMLElement} cell
- * @property {(symbol: number) => number} [number] sorts it, largest first
- * @property {(symbol: number) => string} [text] sorts it, if `number` does not
- *
- * @typedef {{symbols: number[], columns: Column[], sortedBy: string}} Table
+ * @typedef {{symbol: number, idle: boolean, self: number, total: number, samples: number}} SymbolRow
  */
 
+/** The part of the profile in inlined code from which the Inlined switch is suggested. */
+const MUCH_INLINED = 0.1;
+
 /**
+ * @template Row
  * @param {string} title
  * @param {string} kind
- * @param {(symbol: number) => number} number
- * @param {(number: number, symbol: number) => string} show
- * @returns {Column}
+ * @param {(row: Row) => number} number
+ * @param {(number: number, row: Row) => string} show
+ * @returns {Column<Row>}
  */
-function numberColumn(title, kind, number, show) {
-  const cell = (/** @type {number} */ symbol) =>
-    make("td", `number ${kind}`, show(number(symbol), symbol));
-  return { title, kind, number, cell };
-}
-
-/**
- * @param {string} title
- * @param {Float64Array} weights
- * @param {number} whole
- * @returns {Column}
- */
-function shareColumn(title, weights, whole) {
-  const column = numberColumn(
-    title,
-    "figure",
-    (symbol) => weights[symbol],
-    (weight) => percent(weight, whole),
-  );
-  return { ...column, cell: (symbol) => withBar(column.cell(symbol), weights[symbol] / whole) };
-}
-
-/**
- * @param {State} state
- * @returns {Column[]}
- */
-function nameColumns({ profile }) {
-  const { names, images, symbols, comparison } = profile;
-  const path = (/** @type {number} */ symbol) => images[symbols.image[symbol]];
-  return [
-    {
-      title: "Symbol",
-      kind: "",
-      text: (symbol) => names[symbol],
-      cell(symbol) {
-        // In a comparison, colours stand for changes.
-        const mark = comparison ? "" : swatch(kindColour(symbols.kind[symbol]));
-        return make("td", "", make("div", "marked", mark, nameElement(profile, symbol)));
-      },
-    },
-    {
-      title: "Image",
-      kind: "image",
-      text: (symbol) => baseName(path(symbol)),
-      cell: (symbol) =>
-        Object.assign(make("td", "image", baseName(path(symbol))), { title: path(symbol) }),
-    },
-  ];
-}
-
-/**
- * @param {State} state
- * @returns {Table}
- */
-function profileTable(state) {
-  const { tally } = state.sums;
-  const { self, total, samples } = tally.symbols;
-  const { kind } = state.profile.symbols;
-  const { unit, stacks } = state.event;
-  const columns = [shareColumn("Self", self, tally.whole)];
-  if (stacks || total.some((weight, i) => weight !== self[i] && kind[i] !== GROUP)) {
-    columns.push(shareColumn("Total", total, tally.whole));
-  }
-  if (unit !== "samples") {
-    const title = unit === "ns" ? "Self time" : "Weight";
-    columns.push(
-      numberColumn(
-        title,
-        "wide",
-        (symbol) => self[symbol],
-        (weight) => amount(weight, unit),
-      ),
-    );
-  }
-  columns.push(numberColumn("Samples", "wide optional", (symbol) => samples[symbol], grouped));
-  const symbols = [...total.keys()].filter((symbol) => total[symbol] && kind[symbol] !== GROUP);
-  symbols.sort((a, b) => total[b] - total[a]);
+export function numberColumn(title, kind, number, show) {
   return {
-    symbols,
-    columns: [...columns, ...nameColumns(state)],
-    sortedBy: state.choice.inclusive && stacks ? "Total" : "Self",
+    title,
+    kind,
+    number,
+    cell: (row) => make("td", `number ${kind}`, show(number(row), row)),
   };
+}
+
+/**
+ * Adds the columns that name a symbol, and leaves out the rows that a search does not find.
+ * @template {{symbol: number}} Row
+ * @param {State} state
+ * @param {Omit<Table<Row>, "isChosen" | "pick">} table
+ * @returns {Table<Row>}
+ */
+function withNames(state, table) {
+  const { profile, matches } = state;
+  const { names, images, symbols, kinds, comparison } = profile;
+  const path = (/** @type {Row} */ { symbol }) => images[symbols.image[symbol]];
+  return {
+    ...table,
+    rows: table.rows.filter(({ symbol }) => !matches || matches[symbol]),
+    columns: [
+      ...table.columns,
+      {
+        title: "Symbol",
+        kind: "",
+        text: ({ symbol }) => names[symbol],
+        cell({ symbol }) {
+          // In a comparison, colours stand for changes.
+          const mark = comparison ? "" : swatch(kindColour(kinds[symbols.kind[symbol]]));
+          return make("td", "", make("div", "marked", mark, nameElement(profile, symbol)));
+        },
+      },
+      {
+        title: "Image",
+        kind: "image",
+        text: (row) => baseName(path(row)),
+        cell: (row) =>
+          Object.assign(make("td", "image", baseName(path(row))), { title: path(row) }),
+      },
+    ],
+    isChosen: ({ symbol }, selected) => symbol === selected,
+    pick: ({ symbol }, step) => state.choose({ symbol }, step),
+  };
+}
+
+/** @param {State} state */
+function profileTable(state) {
+  const { tally, working, idle } = state.sums;
+  const { unit, stacks } = state.event;
+  const rows = (idle ? [working, idle] : [working]).flatMap((part) => {
+    const { self, total, samples } = part.symbols;
+    return [...total.keys()]
+      .filter((i) => (total[i] || samples[i]) && state.profile.symbols.kind[i] !== GROUP)
+      .map((i) => ({
+        symbol: i,
+        idle: part === idle,
+        self: self[i],
+        total: total[i],
+        samples: samples[i],
+      }));
+  });
+  /** @type {(title: string, number: (row: SymbolRow) => number) => Column<SymbolRow>} */
+  const share = (title, number) => {
+    const column = numberColumn(title, "figure", number, (weight) => percent(weight, tally.whole));
+    return { ...column, cell: (row) => withBar(column.cell(row), number(row) / tally.whole) };
+  };
+  const columns = [share("Self", (row) => row.self)];
+  if (stacks || rows.some(({ self, total }) => self !== total))
+    columns.push(share("Total", (row) => row.total));
+  const weightText = (/** @type {number} */ weight) => amount(weight, unit);
+  if (unit !== "samples")
+    columns.push(
+      numberColumn(unit === "ns" ? "Self time" : "Weight", "wide", (row) => row.self, weightText),
+    );
+  columns.push(numberColumn("Samples", "wide optional", (row) => row.samples, grouped));
+  const inlined = tally.symbols.inlined.reduce((a, b) => a + b, 0);
+  const hint = `${percent(inlined, tally.whole)} is in code inlined into these functions. Inlined gives it rows of its own.`;
+  return withNames(state, {
+    rows: rows.sort((a, b) => b.total - a.total),
+    columns,
+    sortedBy: state.choice.inclusive && stacks ? "Total" : "Self",
+    note: inlined > MUCH_INLINED * tally.whole ? hint : "",
+  });
 }
 
 /**
@@ -123,82 +125,51 @@ export function changeClass(change) {
   return change.new > change.old ? "more" : "less";
 }
 
+/** @param {Change} change */
+function verdictText(change) {
+  if (!change.significant) return change.unsure ? "unsure" : "–";
+  return change.new > change.old ? "slower" : "faster";
+}
+
 /**
  * @param {State} state
- * @param {Change[]} changes
- * @returns {Table}
+ * @param {Change[]} rows
  */
-function comparisonTable(state, changes) {
+function comparisonTable(state, rows) {
   const { unit } = state.event;
-  const rows = new Map(changes.map((row) => [row.symbol, row]));
-  const row = (/** @type {number} */ symbol) => /** @type {Change} */ (rows.get(symbol));
-  const change = (/** @type {number} */ symbol) => row(symbol).new - row(symbol).old;
-  /** @type {(column: Column) => Column} */
-  const judged = (column) => ({
-    ...column,
-    cell(symbol) {
-      const cell = column.cell(symbol);
-      cell.classList.add(changeClass(row(symbol)));
-      return cell;
-    },
+  const weightText = (/** @type {number} */ weight) => amount(weight, unit);
+  const size = (/** @type {Change} */ row) => Math.abs(row.new - row.old);
+  /** @type {(title: string, kind: string, number: typeof size, show: (row: Change) => string) => Column<Change>} */
+  const judged = (title, kind, number, show) => ({
+    title,
+    kind,
+    number,
+    cell: (row) => make("td", `number ${kind} ${changeClass(row)}`, show(row)),
   });
-  const verdict = (/** @type {number} */ symbol) =>
-    row(symbol).significant
-      ? change(symbol) > 0
-        ? "slower"
-        : "faster"
-      : row(symbol).unsure
-        ? "unsure"
-        : "–";
+  /** @type {Column<Change>[]} */
   const columns = [
-    numberColumn(
-      "Old",
-      "figure",
-      (symbol) => row(symbol).old,
-      (weight) => amount(weight, unit),
-    ),
-    numberColumn(
-      "New",
-      "figure",
-      (symbol) => row(symbol).new,
-      (weight) => amount(weight, unit),
-    ),
+    numberColumn("Old", "figure", (row) => row.old, weightText),
+    numberColumn("New", "figure", (row) => row.new, weightText),
+    judged("Change", "wide", size, (row) => signedAmount(row.new - row.old, unit)),
     judged(
-      numberColumn(
-        "Change",
-        "wide",
-        (symbol) => Math.abs(change(symbol)),
-        (_, symbol) => signedAmount(change(symbol), unit),
-      ),
+      "%",
+      "wide",
+      (row) => size(row) && size(row) / row.old,
+      (row) => relativeChange(row.old, row.new),
     ),
-    judged(
-      numberColumn(
-        "%",
-        "wide",
-        (symbol) => (change(symbol) ? Math.abs(change(symbol)) / row(symbol).old : 0),
-        (_, symbol) => relativeChange(row(symbol).old, row(symbol).new),
-      ),
-    ),
-    judged(
-      numberColumn(
-        "Verdict",
-        "figure",
-        (symbol) => (row(symbol).significant ? Math.abs(change(symbol)) : 0),
-        (_, symbol) => verdict(symbol),
-      ),
-    ),
+    judged("Verdict", "figure", (row) => (row.significant ? size(row) : 0), verdictText),
     numberColumn(
       "95% interval",
       "interval optional",
-      (symbol) => row(symbol).low,
-      (_, symbol) => intervalText(row(symbol), unit),
+      (row) => row.low,
+      (_, row) => intervalText(row, unit),
     ),
   ];
-  return {
-    symbols: [...rows.keys()],
-    columns: [...columns, ...nameColumns(state)],
-    sortedBy: "Change",
-  };
+  const measure = state.choice.inclusive
+    ? "Total cost, callees included"
+    : "Self cost, without callees";
+  const note = `${measure}. A verdict needs an interval that excludes 0 and a change of 1% of the old total.`;
+  return withNames(state, { rows, columns, sortedBy: "Change", note });
 }
 
 /**
@@ -210,7 +181,7 @@ export function tableRows({ profile: { comparison }, choice }) {
 }
 
 /** @param {State} state */
-export function makeTable(state) {
+export function symbolsTable(state) {
   const changes = tableRows(state);
   return changes ? comparisonTable(state, changes) : profileTable(state);
 }

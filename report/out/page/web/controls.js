@@ -1,8 +1,9 @@
 // The search box and the switches above the graph, and the words that say what the graph shows.
 import { byId, inputById, make, setEnabled, swatch } from "./dom.js";
-import { counted, fromTo, percent, timeSpan } from "./format.js";
-import { changeColour, INLINED, KINDS, kindColour } from "./palette.js";
-import { MATCHES, NONE } from "./state.js";
+import { counted, fromTo, percent, quantity, timeSpan } from "./format.js";
+import { laneName } from "./lanes.js";
+import { changeColour, kindColour } from "./palette.js";
+import { EVERYTHING, MATCHES, NONE } from "./state.js";
 
 /** @import { Choice, State } from "./state.js" */
 
@@ -13,7 +14,10 @@ function matchedText(state) {
   const count = matches.reduce((a, b) => a + b, 0);
   if (!count)
     return unseenMatches ? "No match in this view: try other switches or threads" : "No match";
-  const found = counted(count, "function") + (state.sparesMatches ? " outside your code" : "");
+  const spared = state.sparesMatches ? matches.filter((found, i) => found && state.foreign[i]) : [];
+  const which =
+    spared.length < count ? ` (${spared.length} outside your code)` : " outside your code";
+  const found = counted(count, "function") + (spared.length ? which : "");
   const weight = sums.tally.through(matches);
   return sums.old
     ? `${found}: ${fromTo(sums.old.through(matches), weight, event.unit)}`
@@ -21,10 +25,10 @@ function matchedText(state) {
 }
 
 /** @param {State} state */
-function captionText({ root, choice, profile, chartThread }) {
+function captionText({ root, choice, profile, chartThread, sums, event }) {
   const thread = choice.chart && profile.threads[chartThread];
   if (thread)
-    return `${thread.name} ${thread.tid}, in order of time. Click another thread's name for that one.`;
+    return `${laneName(thread)} ${thread.tid}, in order of time. Click another thread's name for that one.`;
   const merged = root === MATCHES ? `what matches “${choice.search.trim()}”` : profile.names[root];
   const parts = [];
   if (root !== NONE) parts.push(`${choice.inverted ? "Callers" : "Callees"} of ${merged}, merged`);
@@ -33,6 +37,8 @@ function captionText({ root, choice, profile, chartThread }) {
     const measure = choice.inverted && root === NONE ? "Self cost" : "Total cost, callees included";
     parts.push(`${measure}; widths are the ${choice.oldWidths ? "old" : "new"} profile's`);
   }
+  if (sums.idle && !choice.idle)
+    parts.push(`Without the ${quantity(sums.idle.whole, event.unit)} of threads that only idled`);
   return parts.join(". ");
 }
 
@@ -42,12 +48,13 @@ function captionText({ root, choice, profile, chartThread }) {
  */
 function emptyText(state) {
   const { profile, choice, event, root } = state;
-  const side = (choice.oldWidths && state.sums.old) || state.sums.tally;
+  const side = (choice.oldWidths && state.sums.old) || state.drawn;
   if (root >= 0 ? side.symbols.total[root] : side.whole) return "";
   const [thread, ...others] = choice.threads.map((i) => profile.threads[i]);
   const parts = ["No samples", event.name && `of ${event.name}`];
   if (side.whole) parts.push(`in ${profile.names[root]}`);
   if (thread) parts.push(others.length ? "in the chosen threads" : `in the thread ${thread.name}`);
+  if (choice.span) parts.push(`in the span ${choice.span}`);
   if (choice.range) parts.push(`from ${timeSpan(choice.range)}`);
   if (profile.comparison) parts.push(`in the ${choice.oldWidths ? "old" : "new"} profile`);
   return `${parts.filter(Boolean).join(" ")}.`;
@@ -55,7 +62,7 @@ function emptyText(state) {
 
 /** @param {State} state */
 function showLegend(state) {
-  const { comparison, symbols } = state.profile;
+  const { comparison, symbols, kinds } = state.profile;
   const shown = new Set(symbols.kind.filter((_, symbol) => state.shows(symbol)));
   const entries = comparison
     ? [
@@ -63,8 +70,8 @@ function showLegend(state) {
         ["Same, or under 1% of the total", changeColour(0)],
         ["More", changeColour(1)],
       ]
-    : KINDS.flatMap(({ label }, kind) =>
-        label && shown.has(kind) ? [[label, kindColour(kind)]] : [],
+    : kinds.flatMap((kind, i) =>
+        kind.label && shown.has(i) ? [[kind.label, kindColour(kind)]] : [],
       );
   byId("legend").replaceChildren(
     ...entries.map(([label, colour]) => make("li", "", swatch(colour), label)),
@@ -73,7 +80,7 @@ function showLegend(state) {
 
 /**
  * @param {State} state
- * @param {"inlines" | "mine" | "inverted" | "oldWidths" | "inclusive" | "chart"} key also the button's id
+ * @param {"inlines" | "mine" | "inverted" | "oldWidths" | "inclusive" | "chart" | "idle"} key also the button's id
  * @param {boolean} offered
  * @param {Partial<Choice>} also what changes with it
  */
@@ -120,26 +127,30 @@ function startSearch(state) {
 export function startControls(state) {
   const { comparison, symbols } = state.profile;
   // A comparison's verdicts hold only for the functions that it was made with.
-  startSwitch(state, "inlines", !comparison && symbols.kind.includes(INLINED));
+  startSwitch(state, "inlines", !comparison && symbols.inlined.includes(1));
   startSwitch(state, "mine", !comparison && state.foreign.includes(1));
   startSwitch(state, "inverted", true, { zoom: [] });
   startSwitch(state, "oldWidths", Boolean(comparison));
   startSwitch(state, "inclusive", Boolean(comparison?.inclusiveRows));
   startSwitch(state, "chart", !comparison && state.profile.cells.time.some(Boolean));
-  state.watch(["chart"], () => {
-    for (const id of ["inverted", "merged", "unzoom"]) byId(id).hidden = state.choice.chart;
+  startSwitch(state, "idle", true);
+  state.watch(["chart", "sums"], () => {
+    const { chart } = state.choice;
+    for (const id of ["inverted", "merged", "unzoom"]) byId(id).hidden = chart;
+    byId("idle").hidden = chart || !state.sums.idle;
+    byId("graph").classList.toggle("chart", chart);
   });
   startMerge(state);
   startSearch(state);
   state.watch(["sums", "theme"], () => showLegend(state));
-  state.watch(["matches", "inverted", "oldWidths", "merged", "chart"], () => {
+  state.watch(["matches", "inverted", "oldWidths", "merged", "chart", "idle"], () => {
     byId("caption").textContent = byId("caption").title = captionText(state);
     byId("empty-reason").textContent = emptyText(state);
     byId("empty").hidden = !byId("empty-reason").textContent;
     byId("show-all").hidden = !state.narrowed && state.root < 0;
   });
   byId("show-all").addEventListener("click", () => {
-    state.choose({ threads: [], range: null, merged: NONE });
+    state.choose({ ...EVERYTHING, merged: NONE });
     byId("flame").focus();
   });
 }

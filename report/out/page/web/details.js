@@ -40,9 +40,10 @@ function showCalls(state, symbol, direction) {
     .filter(([other]) => profile.symbols.kind[other] !== GROUP)
     .filter(([other]) => symbol !== MATCHES || !wanted[other])
     .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const whole = symbol === MATCHES ? sums.tally.through(wanted) : sums.tally.whole;
   /** @type {HTMLElement[]} */
   const rows = calls.slice(0, MOST_CALLS).map(([other, weight]) => {
-    const figure = sums.old ? signedAmount(weight, event.unit) : percent(weight, sums.tally.whole);
+    const figure = sums.old ? signedAmount(weight, event.unit) : percent(weight, whole);
     const row = make("button", "call", make("span", "number", figure), nameElement(profile, other));
     row.addEventListener("click", () => state.choose({ symbol: other }));
     return row;
@@ -104,7 +105,17 @@ function showSource(state, symbol) {
   view.replaceChildren(...listings.map(({ listing }) => listing));
   const peak = /** @type {HTMLElement | null} */ (view.querySelector(".peak"));
   const below = peak && peak.offsetTop + 2 * peak.offsetHeight > view.clientHeight;
-  view.scrollTop = below ? peak.offsetTop - view.clientHeight / 2 : 0;
+  view.scrollTo(0, below ? peak.offsetTop - view.clientHeight / 2 : 0);
+}
+
+/**
+ * Goes to the costliest line of the selected symbol.
+ * @param {State} state
+ */
+export function openSource(state) {
+  if (state.selected === NONE) return;
+  byId("source").focus();
+  showSource(state, state.selected);
 }
 
 /**
@@ -119,7 +130,8 @@ function showSelected(state, symbol) {
   byId("selected").replaceChildren(
     several ? `The ${counted(count, "function")} that match` : nameElement(profile, symbol),
   );
-  byId("selected-image").textContent = baseName(path);
+  byId("selected-image").textContent =
+    several && !profile.comparison ? "Shares are of the matches" : baseName(path);
   byId("whole-name").textContent = `${profile.wholeNames[symbol]}\n${path}`;
   byId("show-whole").hidden = several;
 

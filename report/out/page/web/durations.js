@@ -1,93 +1,51 @@
-// The tables of waits and of spans, and the buttons that choose between them and the symbols.
-import { byId, make } from "./dom.js";
-import { amount, grouped } from "./format.js";
-import { fitNames, nameElement } from "./names.js";
-import { INLINED } from "./palette.js";
-
-/** @import { State } from "./state.js" */
-
-const MOST_ROWS = 500;
-const DURATION_TITLES = ["Count", "Total", "Median", "p99", "Longest"];
+// The figures that the tables of waits and of spans share.
+import { numberColumn } from "./columns.js";
+import { duration, grouped } from "./format.js";
 
 /**
- * @param {string[]} titles of the columns before the durations
+ * @import { Column } from "./table.js"
+ *
+ * @typedef {{count: number, total: number, longest: number}} Lengths One, or several that are alike.
+ * @typedef {Lengths & {median: number, p99: number}} Durations
  */
-function headingRow(titles) {
-  const figures = DURATION_TITLES.map((title) => make("th", "number brief", title));
-  return make("tr", "", ...figures, ...titles.map((title) => make("th", "", title)));
-}
 
 /**
- * @param {number[]} durations in the order of their titles
- * @param {(Node | string)[]} label
- * @param {() => void} pick
+ * A percentile is the shortest length that at least that share does not exceed.
+ * @param {Lengths[]} parts
+ * @returns {Durations}
  */
-function durationRow([count, ...times], label, pick) {
-  const figures = [grouped(count), ...times.map((ns) => amount(ns, "ns"))];
-  const cells = figures.map((text) => make("td", "number", text));
-  const row = make("tr", "", ...cells, make("td", "", ...label));
-  row.tabIndex = 0;
-  row.addEventListener("click", pick);
-  row.addEventListener("keydown", ({ key }) => key === "Enter" && pick());
-  return row;
-}
-
-/** @param {State} state */
-function waitRows(state) {
-  const { profile } = state;
-  return profile.waits.slice(0, MOST_ROWS).map(({ kind, symbol, idle, durations, wakers }) => {
-    const enders = wakers.map(([name, thread]) => (name ? `${name} in ${thread}` : thread));
-    const what = [kind, idle && "idle thread", enders.length && `ended by ${enders.join(", ")}`];
-    const note = make("div", "hint", what.filter(Boolean).join(" · "));
-    note.title = note.textContent;
-    return durationRow(durations, [nameElement(profile, symbol), note], () => {
-      const inlines = state.choice.inlines || profile.symbols.kind[symbol] === INLINED;
-      state.choose({ symbol, inlines });
-      if (!state.shows(symbol))
-        state.choose({
-          threads: [],
-          range: null,
-          event: profile.events.findIndex(({ wall }) => wall),
-        });
-    });
-  });
-}
-
-/** @param {State} state */
-function spanRows(state) {
-  const { spanRows: rows, spans } = state.profile;
-  return rows.slice(0, MOST_ROWS).map(({ name, durations }) =>
-    durationRow(durations, [name], () => {
-      const longest = spans.find((span) => span.name === name);
-      if (longest) state.selectSpan(longest);
-    }),
-  );
-}
-
-/** @param {State} state */
-export function startDurations(state) {
-  const { waits, spanRows: spanNames } = state.profile;
-  const counts = { symbols: 1, waits: waits.length, spans: spanNames.length };
-  byId("tabs").hidden = !waits.length && !spanNames.length;
-  for (const [table, count] of Object.entries(counts)) {
-    byId(`show-${table}`).hidden = !count;
-    byId(`show-${table}`).addEventListener("click", () => state.choose({ table }));
+export function summarise(parts) {
+  const all = { count: 0, total: 0, median: 0, p99: 0, longest: 0 };
+  for (const { count, total, longest } of parts) {
+    all.count += count;
+    all.total += total;
+    all.longest = Math.max(all.longest, longest);
   }
-  state.watch(["table"], () => {
-    const { table } = state.choice;
-    const shown = (table === "waits" || table === "spans") && counts[table] ? table : "symbols";
-    for (const name of Object.keys(counts))
-      byId(`show-${name}`).ariaPressed = String(name === shown);
-    byId("symbols-view").hidden = byId("table-bar").hidden = shown !== "symbols";
-    byId("durations-view").hidden = shown === "symbols";
-    const cut = counts[shown] > MOST_ROWS ? `The first ${MOST_ROWS} rows, for` : "For";
-    const hint = shown === "spans" ? " Click for the longest." : "";
-    byId("tabs-note").textContent = shown === "symbols" ? "" : `${cut} all times.${hint}`;
-    const rows = shown === "waits" ? waitRows(state) : shown === "spans" ? spanRows(state) : [];
-    byId("durations").replaceChildren(
-      headingRow([shown === "waits" ? "Waited in" : "Span"]),
-      ...rows,
-    );
-    fitNames(byId("tables"));
-  });
+  const mean = (/** @type {Lengths} */ { total, count }) => Math.floor(total / count);
+  let before = 0;
+  for (const part of parts.toSorted((a, b) => mean(a) - mean(b))) {
+    if (before < Math.ceil((all.count * 50) / 100)) all.median = mean(part);
+    if (before < Math.ceil((all.count * 99) / 100)) all.p99 = mean(part);
+    before += part.count;
+  }
+  return all;
+}
+
+/**
+ * @param {number} ns
+ * @param {Durations} row
+ */
+export function durationText(ns, { count }) {
+  return count ? duration(ns) : "-";
+}
+
+/** @returns {Column<Durations>[]} */
+export function durationColumns() {
+  return [
+    numberColumn("Total", "brief", (row) => row.total, durationText),
+    numberColumn("Count", "brief", (row) => row.count, grouped),
+    numberColumn("Median", "brief", (row) => row.median, durationText),
+    numberColumn("p99", "brief", (row) => row.p99, durationText),
+    numberColumn("Longest", "brief", (row) => row.longest, durationText),
+  ];
 }

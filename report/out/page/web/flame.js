@@ -5,8 +5,8 @@ import { amount, baseName, fromTo, percent, quantity, timeSpan } from "./format.
 import { FrameTree, symbolsTo } from "./frames.js";
 import { fitNames, nameElement } from "./names.js";
 import { outlineBox, paintBox, ROW_HEIGHT } from "./paint.js";
-import { GROUP, INLINED, KINDS } from "./palette.js";
-import { NONE } from "./state.js";
+import { GROUP } from "./palette.js";
+import { MATCHES, NONE } from "./state.js";
 
 /**
  * @import { Box, Frame } from "./frames.js"
@@ -32,9 +32,10 @@ export class FlamePanel {
     this.#state = state;
     this.#tree = new FrameTree(state);
     this.#zoomed = this.#cursor = this.#tree.root;
-    state.watch(["matches", "inverted", "oldWidths", "merged", "zoom", "chart"], () =>
+    state.watch(["matches", "inverted", "oldWidths", "merged", "zoom", "chart", "idle"], () =>
       this.#rebuild(),
     );
+    state.watch(["search"], () => this.#scrollToMatch());
     state.watch(["symbol", "theme"], () => this.#draw());
     this.#listen();
   }
@@ -56,8 +57,7 @@ export class FlamePanel {
 
   #rebuild() {
     const { profile, choice, foreign } = this.#state;
-    const { kind } = profile.symbols;
-    const added = (/** @type {number} */ symbol) => kind[symbol] === INLINED || foreign[symbol] > 0;
+    const added = (/** @type {number} */ i) => profile.symbols.inlined[i] + foreign[i] > 0;
     const [wasZoomed, cursor] = [String(symbolsTo(this.#zoomed)), symbolsTo(this.#cursor)];
     this.#hover(null);
     this.#tree = new FrameTree(this.#state);
@@ -67,6 +67,20 @@ export class FlamePanel {
     this.#layOut();
     if (moved) this.#view.scrollTop = this.#firstRow() * ROW_HEIGHT;
     this.#draw();
+  }
+
+  /** Brings the widest match into view, with some of its callers above it. */
+  #scrollToMatch() {
+    const { matches } = this.#state;
+    const [widest] = this.#rows
+      .flatMap((row) => row.filter(({ frame }) => matches?.[frame.symbol]))
+      .sort((a, b) => b.width - a.width);
+    if (!widest) return;
+    const { scrollTop, clientHeight } = this.#view;
+    const top = widest.frame.depth * ROW_HEIGHT;
+    if (top >= scrollTop && top + ROW_HEIGHT <= scrollTop + clientHeight) return;
+    const rowsAbove = Math.floor(clientHeight / ROW_HEIGHT / 2);
+    this.#view.scrollTop = top - rowsAbove * ROW_HEIGHT;
   }
 
   // What is below a zoomed frame matters more than what is above it.
@@ -99,7 +113,7 @@ export class FlamePanel {
 
   #layOut() {
     const { clientWidth, clientHeight } = this.#view;
-    const empty = !this.#tree.size(this.#tree.root);
+    const empty = !this.#state.choice.chart && !this.#tree.size(this.#tree.root);
     if (empty) {
       this.#rows = [];
     } else if (this.#state.choice.chart) {
@@ -145,19 +159,23 @@ export class FlamePanel {
 
   /** @param {Frame} frame */
   #describe(frame) {
-    const { profile, sums, event } = this.#state;
+    const { profile, sums, event, root } = this.#state;
     const { kind, image } = profile.symbols;
     if (frame.interval) {
       const [from, to] = frame.interval;
       return { figures: `about ${amount(to - from, "ns")}`, origin: timeSpan(frame.interval) };
     }
+    const ofAll = percent(frame.weight, sums.tally.whole);
+    const ofMatches =
+      root === MATCHES && `${percent(frame.weight, this.#tree.root.weight)} of the matches`;
     const figures = sums.old
       ? fromTo(frame.oldWeight, frame.weight, event.unit)
-      : `${percent(frame.weight, sums.tally.whole)} · ${quantity(frame.weight, event.unit)}`;
+      : `${ofMatches || ofAll} · ${quantity(frame.weight, event.unit)}`;
     const own = !sums.old && this.#tree.own(frame);
     const origin = [
       own && `Self ${percent(own, sums.tally.whole)}`,
-      KINDS[kind[frame.symbol]].label,
+      !sums.old && ofMatches && `${ofAll} of all`,
+      !sums.old && profile.kinds[kind[frame.symbol]].label,
       baseName(profile.images[image[frame.symbol]]),
     ];
     return { figures, origin: origin.filter(Boolean).join(" · ") };
@@ -166,7 +184,7 @@ export class FlamePanel {
   #showStatus() {
     const { figures, origin } = this.#describe(this.#cursor);
     byId("status").replaceChildren(
-      nameElement(this.#state.profile, this.#cursor.symbol),
+      this.#cursor.label ?? nameElement(this.#state.profile, this.#cursor.symbol),
       make("span", "", figures),
       make("span", "hint", origin),
     );
@@ -179,7 +197,7 @@ export class FlamePanel {
     this.#canvas.style.cursor = frame ? "pointer" : "";
     if (!frame) return showTooltip(null);
     const { figures, origin } = this.#describe(frame);
-    showTooltip(event, this.#state.profile.names[frame.symbol], figures, origin);
+    showTooltip(event, frame.label ?? this.#state.profile.names[frame.symbol], figures, origin);
   }
 
   /**

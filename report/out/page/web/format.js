@@ -7,7 +7,7 @@ const grouping = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 const TIME_UNITS = [
   [1e9, " s"],
   [1e6, " ms"],
-  [1e3, " µs"],
+  [1e3, " us"],
 ];
 /** @type {[number, string][]} */
 const COUNT_UNITS = [
@@ -15,6 +15,17 @@ const COUNT_UNITS = [
   [1e9, " G"],
   [1e6, " M"],
 ];
+
+/**
+ * Rounds as printf does, so that the page has the digits of the text reports: a tie goes to even.
+ * @param {number} number
+ * @param {number} decimals
+ */
+function fixed(number, decimals) {
+  const tie = (number * 2 ** (decimals + 1)) % 2 === 1;
+  const scale = 10 ** decimals;
+  return (tie ? (2 * Math.round((number * scale) / 2)) / scale : number).toFixed(decimals);
+}
 
 /** @param {number} number */
 export function grouped(number) {
@@ -34,7 +45,18 @@ export function counted(number, noun) {
  * @param {number} whole
  */
 export function percent(part, whole) {
-  return `${(whole ? (100 * part) / whole : 0).toFixed(2)}%`;
+  return `${fixed(whole ? (100 * part) / whole : 0, 2)}%`;
+}
+
+/**
+ * As text_duration has it.
+ * @param {number} ns
+ */
+export function duration(ns) {
+  let [value, unit] = [ns, 0];
+  for (; unit < 3 && value >= 999.5; unit++) value /= 1000;
+  const decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return `${fixed(value, decimals)} ${["ns", "us", "ms", "s"][unit]}`;
 }
 
 /**
@@ -43,11 +65,12 @@ export function percent(part, whole) {
  * @param {string} unit
  */
 export function amount(weight, unit) {
-  for (const [size, suffix] of unit === "ns" ? TIME_UNITS : COUNT_UNITS) {
+  if (unit === "ns") return duration(weight);
+  for (const [size, suffix] of COUNT_UNITS) {
     const scaled = weight / size;
     if (scaled >= 1) return scaled.toFixed(scaled < 10 ? 2 : scaled < 100 ? 1 : 0) + suffix;
   }
-  return grouped(weight) + (unit === "ns" && weight ? " ns" : "");
+  return grouped(weight);
 }
 
 /**

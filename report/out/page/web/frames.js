@@ -1,5 +1,5 @@
 // The boxes of a flame graph, top-down or inverted. Only those wide enough to see are ever made.
-import { NONE } from "./state.js";
+import { MATCHES, NONE } from "./state.js";
 import { outermost } from "./tally.js";
 
 /**
@@ -14,6 +14,7 @@ import { outermost } from "./tally.js";
  * @property {number[]} nodes the places in the call tree that it merges
  * @property {number[]} starts when inverted, the node that each of those was reached from
  * @property {[number, number]} [interval] in a flame chart, its time in ns
+ * @property {string} [label] in place of its symbol's name
  * @property {Frame[]} [children] once asked for
  *
  * @typedef {{frame: Frame, x: number, width: number}} Box
@@ -47,7 +48,7 @@ export class FrameTree {
     const { profile, shape, sums, choice, root } = state;
     this.#names = profile.names;
     this.#nodes = shape.nodes;
-    this.#sums = sums;
+    this.#sums = { tally: state.drawn, old: sums.old };
     this.#choice = choice;
     this.#starts = root === NONE ? null : outermost(shape.nodes, state.mask(root));
     this.#amount = choice.inverted && !this.#starts ? "self" : "total";
@@ -55,8 +56,13 @@ export class FrameTree {
     this.#byName = !choice.inverted && profile.events.some(({ stacks }) => stacks);
     this.root = newFrame(0, null);
     this.root.nodes.push(0);
+    // The matches are one frame, so that a caller of several of them is one too.
+    if (root === MATCHES && choice.inverted && this.#starts) {
+      this.root.nodes = this.root.starts = this.#starts;
+      this.root.label = `What matches “${choice.search.trim()}”`;
+    }
     for (const node of this.#starts ?? [0]) {
-      this.root.weight += sums.tally.total[node];
+      this.root.weight += state.drawn.total[node];
       this.root.oldWeight += sums.old?.total[node] ?? 0;
     }
   }
@@ -82,13 +88,14 @@ export class FrameTree {
    */
   #eachBelow(frame, visit) {
     const { parent, end, count } = this.#nodes;
-    if (!frame.parent && this.#starts) {
+    const atRoot = !frame.parent && !frame.label;
+    if (atRoot && this.#starts) {
       for (const node of this.#starts) visit(node, node);
     } else if (!this.#choice.inverted) {
       for (const above of frame.nodes) {
         for (let node = above + 1; node < end[above]; node = end[node]) visit(node, node);
       }
-    } else if (!frame.parent) {
+    } else if (atRoot) {
       for (let node = 1; node < count; node++) visit(node, node);
     } else {
       frame.nodes.forEach((node, i) => {

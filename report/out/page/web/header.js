@@ -29,9 +29,6 @@ function showSummary({ profile, sums: { tally }, event, choice, narrowed }) {
       0,
     );
     parts.push(`the selection is ${percent(tally.whole, whole)} of the recording`);
-    const chosen = new Set(choice.threads);
-    const idle = profile.idleThreads.filter((thread) => !chosen.has(thread)).length;
-    if (idle && chosen.size) parts.push(`without ${counted(idle, "idle thread")}`);
   }
   byId("summary").textContent = parts.join(" · ");
 }

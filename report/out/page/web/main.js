@@ -1,14 +1,13 @@
 // Starts the panels, and handles the keys that work anywhere.
 import { Address } from "./address.js";
 import { startControls } from "./controls.js";
-import { startDetails } from "./details.js";
+import { openSource, startDetails } from "./details.js";
 import { byId, inputById, make } from "./dom.js";
-import { startDurations } from "./durations.js";
 import { FlamePanel } from "./flame.js";
 import { startHeader } from "./header.js";
 import { fitNames } from "./names.js";
 import { loadProfile } from "./profile.js";
-import { MATCHES, NONE, State } from "./state.js";
+import { EVERYTHING, MATCHES, NONE, State } from "./state.js";
 import { TablePanel } from "./table.js";
 import { TimelinePanel } from "./timeline.js";
 
@@ -22,7 +21,7 @@ function stepOut(state) {
   if (search) state.choose({ search: "", merged: merged === MATCHES ? NONE : merged });
   else if (zoom.length) state.choose({ zoom: [] });
   else if (merged !== NONE) state.choose({ merged: NONE });
-  else state.choose({ threads: [], range: null });
+  else state.choose(EVERYTHING);
 }
 
 /**
@@ -44,6 +43,7 @@ function listenForKeys(state, table) {
     e: () => state.choose({ event: (state.choice.event + 1) % (state.profile.events.length || 1) }),
     f: () => byId("flame").focus(),
     i: pressing("inverted"),
+    l: () => openSource(state),
     m: pressing("mine"),
     n: pressing("inlines"),
     o: pressing("chart"),
@@ -57,8 +57,8 @@ function listenForKeys(state, table) {
   };
   addEventListener("keydown", (event) => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
-    if (event.key === "Escape" ? document.querySelector(":popover-open") : event.target === search)
-      return;
+    const typing = event.target instanceof HTMLInputElement && event.target.type !== "checkbox";
+    if (event.key === "Escape" ? document.querySelector(":popover-open") : typing) return;
     const action = actions[event.key];
     if (!action) return;
     event.preventDefault();
@@ -67,7 +67,7 @@ function listenForKeys(state, table) {
   search.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     state.choose({ table: "symbols" }, false);
-    table.selectFirst();
+    table.pickFirst();
     table.focus();
   });
 }
@@ -81,12 +81,11 @@ async function start() {
   startControls(state);
   // A comparison's verdicts hold for whole runs, so it cannot be narrowed.
   const varied = [cells.time, cells.thread].some((column) => column.some((i) => i !== column[0]));
-  if (comparison || !(varied || profile.waits.length || profile.spans.length))
+  if (comparison || !(varied || cells.wait.some(Boolean) || profile.spans.length))
     byId("timeline").hidden = true;
   else new TimelinePanel(state);
   listenForKeys(state, new TablePanel(state));
   startDetails(state);
-  startDurations(state);
   new FlamePanel(state);
   addEventListener("resize", () => fitNames(byId("lower")));
   address.follow(state);

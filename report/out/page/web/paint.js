@@ -15,7 +15,8 @@ const LABEL_MARGIN = 4;
  * @param {Frame} frame
  */
 function frameColour({ profile, sums }, { symbol, oldWeight, weight }) {
-  if (!sums.old) return kindColour(profile.symbols.kind[symbol], profile.names[symbol]);
+  if (!sums.old)
+    return kindColour(profile.kinds[profile.symbols.kind[symbol]], profile.names[symbol]);
   return changeColour(
     changeStrength(oldWeight, weight, Math.max(sums.old.whole, sums.tally.whole)),
   );
@@ -24,12 +25,10 @@ function frameColour({ profile, sums }, { symbol, oldWeight, weight }) {
 /**
  * The fullest form of a name that fits.
  * @param {CanvasRenderingContext2D} context
- * @param {State} state
- * @param {number} symbol
+ * @param {string[]} forms
  * @param {number} room
  */
-function fitLabel(context, { profile }, symbol, room) {
-  const forms = profile.nameForms[symbol];
+function fitLabel(context, forms, room) {
   const name = forms[forms.length - 1];
   const fuller = forms.find(
     (form) => form.length < room / 3 && context.measureText(form).width <= room,
@@ -65,7 +64,8 @@ export function paintBox(context, state, { frame, x, width }, y, matches, aboveZ
   context.roundRect(Math.round(x), y, Math.round(x + width) - Math.round(x) - 1, ROW_HEIGHT - 1, 2);
   context.fill();
   if (width < NARROWEST_LABEL) return;
-  const label = fitLabel(context, state, frame.symbol, width - 2 * LABEL_MARGIN);
+  const forms = frame.label ? [frame.label] : state.profile.nameForms[frame.symbol];
+  const label = fitLabel(context, forms, width - 2 * LABEL_MARGIN);
   context.globalAlpha = faded ? 0.6 : 1;
   context.fillStyle = inkColour();
   context.fillText(label, Math.round(x) + LABEL_MARGIN, y + 13);

@@ -1,30 +1,11 @@
 // The colours that scripts paint with. colour.c has the same ones for a light background.
 
-/** In the order of enum flame_kind. Each has a hue, the spread of hues, and a saturation. */
-export const KINDS = [
-  { label: "User", hue: 30, spread: 30, saturation: 92 },
-  { label: "Inlined", hue: 282, spread: 24, saturation: 62 },
-  { label: "Kernel", hue: 206, spread: 20, saturation: 76 },
-  { label: "JIT", hue: 125, spread: 44, saturation: 48 },
-  { label: "Unknown", hue: 30, spread: 0, saturation: 14 },
-  { label: "Wait", hue: 172, spread: 16, saturation: 42 },
-  { label: "", hue: 220, spread: 0, saturation: 9 },
-];
+/** @typedef {{label: string, hue: number, spread: number, saturation: number, lightness: number}} Kind */
 
-export const INLINED = 1;
-/** The kind of the frames that are not code: the root, processes, and a flat recording's images. */
-export const GROUP = 6;
-
-/**
- * What a thread can be doing, from the bottom of its lane up. Running has the colour of user code.
- * @type {{key: "running" | "runnable" | "waiting", colour?: string}[]}
- */
-export const STATES = [
-  { key: "running" },
-  { key: "runnable", colour: "#d6336c" },
-  { key: "waiting", colour: "#4aa89a66" },
-];
-export const SPAN_COLOUR = "#6f8ff088";
+/** Of enum flame_kind: the frames that are not code, and the first kind of wait. */
+export const [GROUP, WAIT] = [6, 7];
+export const RUNNABLE = WAIT + 1;
+export const SPAN_COLOUR = "#6f8ff066";
 
 export function isDark() {
   return document.documentElement.dataset.theme === "dark";
@@ -32,20 +13,17 @@ export function isDark() {
 
 /**
  * The name varies the shade, so that a function looks the same wherever it is.
- * @param {number} kind
+ * @param {Kind} kind
  * @param {string} name
  */
-export function kindColour(kind, name = "") {
+export function kindColour({ hue, spread, saturation, lightness }, name = "") {
   let hash = 0;
   for (let i = 0; i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-  const shade = name ? hash / 1009 - 0.5 : 0;
-  const { hue, spread, saturation } = KINDS[kind];
-  if (isDark()) {
-    // Dark yellow is mud, so hues keep away from it and the shade shows in the lightness.
-    const lightness = kind === GROUP ? 27 : 39 + 9 * shade;
-    return `hsl(${hue - 8 + spread * shade * 0.5} ${saturation * 0.72}% ${lightness}%)`;
-  }
-  return `hsl(${hue + spread * shade} ${saturation}% ${kind === GROUP ? 86 : 73 + 4 * shade}%)`;
+  const shade = name && spread ? hash / 1009 - 0.5 : 0;
+  if (!isDark()) return `hsl(${hue + spread * shade} ${saturation}% ${lightness + 5 * shade}%)`;
+  // What is pale on white is dim on black. The shade shows more in the lightness there.
+  const dark = Math.min(42, 124 - 1.12 * lightness) + 8 * shade - (hue > 40 && hue < 180 ? 7 : 0);
+  return `hsl(${hue + spread * shade * 0.5} ${saturation * 0.72}% ${dark}%)`;
 }
 
 /**

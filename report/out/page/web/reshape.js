@@ -1,5 +1,5 @@
 // The call tree as the Inlined and Mine switches make it. It follows `oprep --inline` and `--mine`.
-import { GROUP, INLINED } from "./palette.js";
+import { GROUP, WAIT } from "./palette.js";
 
 /**
  * @import { Profile } from "./profile.js"
@@ -25,9 +25,9 @@ const [FOREIGN, HOSTLESS, TRUNCATED] = [1, 2, 4];
  * @param {Profile} profile
  */
 export function foreignSymbols({ nodes, nodeFlags, names }) {
-  const foreign = new Uint8Array(names.length).fill(1);
+  const foreign = new Uint8Array(names.length);
   nodeFlags.forEach((flags, node) => {
-    if (!(flags & FOREIGN)) foreign[nodes.symbol[node]] = 0;
+    if (flags & FOREIGN) foreign[nodes.symbol[node]] = 1;
   });
   return foreign;
 }
@@ -101,7 +101,11 @@ export function reshape({ nodes, nodeFlags, symbols }, inlines, mine, spared) {
   for (let node = 1; node < nodes.count; node++) {
     const symbol = nodes.symbol[node];
     const parent = nodes.parent[node];
-    const merged = !inlines && symbols.kind[symbol] === INLINED;
+    if (symbols.kind[symbol] >= WAIT) {
+      kept[node] = leaves[node] = tree.child(leaves[parent], symbol);
+      continue;
+    }
+    const merged = !inlines && symbols.inlined[symbol];
     const wanted = !(mine && nodeFlags[node] & FOREIGN) || spared?.[symbol];
     const hostless = mine && nodeFlags[node] & HOSTLESS ? 1 : vacant[parent];
     const shown = wanted && (!merged || hostless);

@@ -1,10 +1,12 @@
 // What the reader has chosen, and the sums that follow from it. Panels redraw when it changes.
-import { recordedTime, ThreadCells } from "./activity.js";
+import { recordedTime } from "./activity.js";
 import { keepingFocus } from "./dom.js";
-import { GROUP, INLINED } from "./palette.js";
+import { GROUP, RUNNABLE } from "./palette.js";
 import { foreignSymbols, reshape } from "./reshape.js";
 import { searchNames } from "./search.js";
-import { Tally } from "./tally.js";
+import { chosenSpans } from "./spans.js";
+import { hasIdle, pickParts, Tally } from "./tally.js";
+import { waitRows } from "./waits.js";
 
 /**
  * @import { Profile, Span } from "./profile.js"
@@ -13,6 +15,10 @@ import { Tally } from "./tally.js";
  * @property {number} event
  * @property {number[]} threads all of them if empty
  * @property {[number, number] | null} range in ns
+ * @property {string} span the name of the chosen spans, or ""
+ * @property {number} nth which one of them, from 1; or 0
+ * @property {number} slowest what percentage of them; or 0
+ * @property {boolean} idle whether the graph has the threads that only idled
  * @property {boolean} inlines
  * @property {boolean} mine
  * @property {boolean} inverted
@@ -33,30 +39,35 @@ import { Tally } from "./tally.js";
 export const NONE = -1;
 /** Stands for all the symbols that the search finds. */
 export const MATCHES = -2;
+/** @type {Pick<Choice, "threads" | "range" | "span" | "nth" | "slowest">} */
+export const EVERYTHING = { threads: [], range: null, span: "", nth: 0, slowest: 0 };
 
 /**
  * @param {Profile} profile
  * @returns {Choice}
  */
-export function firstChoice({ switches, events, cells, waits, symbols, idleThreads }) {
-  // Wall time opens on the threads that did work, and on their longest waits if they mostly waited.
-  const wall = events[switches.event]?.wall;
-  const idle = new Set(wall ? idleThreads : []);
-  const balance = cells.weight.reduce((sum, weight, i) => {
-    const counts = cells.event[i] === switches.event && !idle.has(cells.thread[i]);
-    return counts ? sum + (cells.wait[i] ? weight : -weight) : sum;
-  }, 0);
-  const longest = wall && balance > 0 ? waits[0] : undefined;
+export function firstChoice(profile) {
+  const { switches, cells, wall } = profile;
+  // Wall time opens on the longest waits, if the threads that did work mostly waited.
+  const all =
+    switches.event === wall ? pickParts(profile, { ...EVERYTHING, event: wall }, null) : [];
+  const parts = hasIdle(profile, all) ? all.filter(({ cell }) => !cells.idle[cell]) : all;
+  const balance = parts.reduce(
+    (sum, { cell, total }) => sum + (cells.wait[cell] ? total : -total),
+    0,
+  );
+  const waits = balance > 0 ? waitRows(profile, parts) : [];
+  const symbol = waits.find(({ kind }) => kind !== RUNNABLE)?.symbol ?? NONE;
   return {
     ...switches,
-    inlines: switches.inlines || (!!longest && symbols.kind[longest.symbol] === INLINED),
-    threads: idle.size ? [...new Set(cells.thread)].filter((thread) => !idle.has(thread)) : [],
+    ...EVERYTHING,
+    inlines: switches.inlines || profile.symbols.inlined[symbol] > 0,
+    idle: false,
     chart: false,
-    table: longest ? "waits" : "symbols",
-    range: null,
+    table: waits.length ? "waits" : "symbols",
     oldWidths: false,
     search: "",
-    symbol: longest?.symbol ?? NONE,
+    symbol,
     merged: NONE,
     zoom: [],
     sort: "",
@@ -72,8 +83,10 @@ export class State {
   /** @type {Uint8Array | null} The same, less those that are in none of the stacks shown. */
   matches = null;
   searchProblem = "";
-  /** Whether Mine lets the matches through, because all of them are other people's code. */
+  /** Whether Mine lets through some matches that are other people's code. */
   sparesMatches = false;
+  /** @type {Uint8Array | null} By id: the spans whose samples count, if any is chosen. */
+  inSpan = null;
   /** @type {(step: boolean) => void} Is told of each choice, and whether Back should undo it. */
   onChoice = () => {};
 
@@ -85,7 +98,6 @@ export class State {
     this.profile = profile;
     this.choice = choice;
     this.recorded = recordedTime(profile);
-    this.threadCells = new ThreadCells(profile, choice.event);
     this.foreign = foreignSymbols(profile);
     this.#search();
     this.shape = this.#reshape();
@@ -98,9 +110,7 @@ export class State {
     this.#named = named;
     this.searchProblem = problem;
     this.sparesMatches = Boolean(
-      this.choice.mine &&
-        named?.includes(1) &&
-        named.every((found, i) => !found || this.foreign[i]),
+      this.choice.mine && named?.some((found, i) => found && this.foreign[i]),
     );
   }
 
@@ -109,10 +119,42 @@ export class State {
     return reshape(this.profile, inlines, mine, this.sparesMatches ? this.#named : null);
   }
 
+  /**
+   * What the timeline's selection lets through of an event.
+   * @param {number} event
+   */
+  partsOf(event, threads = this.choice.threads) {
+    return pickParts(this.profile, { event, threads, range: this.choice.range }, this.inSpan);
+  }
+
+  /** `tally` is of all that is selected. Where it has idle threads and others, they are apart too. */
   #sum() {
-    const side = (/** @type {boolean} */ old) =>
-      new Tally(this.profile, this.shape, this.choice, old);
-    return { tally: side(false), old: this.profile.comparison ? side(true) : null };
+    const { profile, shape, choice } = this;
+    const { cells, comparison } = profile;
+    this.inSpan = chosenSpans(profile, choice);
+    const parts = this.partsOf(choice.event);
+    /** @type {(column: Int32Array, value: number, runs?: number) => Tally} */
+    const where = (column, value, runs) =>
+      new Tally(
+        profile,
+        shape,
+        parts.filter(({ cell }) => column[cell] === value),
+        runs || 1,
+      );
+    const tally = where(cells.old, 0, comparison?.newRuns);
+    const apart = hasIdle(profile, parts);
+    return {
+      parts,
+      tally,
+      old: comparison ? where(cells.old, 1, comparison.oldRuns) : null,
+      working: apart ? where(cells.idle, 0) : tally,
+      idle: apart ? where(cells.idle, 1) : null,
+    };
+  }
+
+  /** What the flame graph shows. */
+  get drawn() {
+    return this.choice.idle ? this.sums.tally : this.sums.working;
   }
 
   #match() {
@@ -146,23 +188,38 @@ export class State {
 
   /** The stretch of time that the lanes and the chart show. */
   get view() {
-    return this.choice.range ?? this.recorded;
+    const { oneSpan } = this;
+    /** @type {[number, number] | undefined} */
+    const extent = oneSpan && [oneSpan.time, oneSpan.time + Math.max(1000, oneSpan.length)];
+    return this.choice.range ?? extent ?? this.recorded;
   }
 
-  /** Of the chosen threads, the one with the most samples and waits. */
+  /** The span that is chosen, if only one is. */
+  get oneSpan() {
+    const { span, nth } = this.choice;
+    return nth ? this.profile.spans.find((one) => one.nth === nth && one.name === span) : undefined;
+  }
+
+  /** The thread with the most samples and waits in the selection, and if possible not an idle one. */
   get chartThread() {
-    const { byThread } = this.threadCells;
-    const threads = this.choice.threads.length ? this.choice.threads : [...byThread.keys()];
-    return threads.reduce((a, b) => (byThread[b].length > byThread[a].length ? b : a), threads[0]);
+    const { cells, threads } = this.profile;
+    const counts = new Float64Array(threads.length);
+    for (const { cell, samples } of this.sums.parts)
+      if (!this.sums.idle || !cells.idle[cell]) counts[cells.thread[cell]] += samples;
+    return counts.reduce(
+      (most, count, i) => (count > counts[most] ? i : most),
+      this.choice.threads[0] ?? 0,
+    );
   }
 
   /** @param {Span} span */
-  selectSpan({ thread, time, length }) {
-    this.choose({ threads: [thread], range: [time, time + length] });
+  selectSpan({ name, nth }) {
+    this.choose({ ...EVERYTHING, span: name, nth });
   }
 
   get narrowed() {
-    return this.choice.range !== null || this.choice.threads.length > 0;
+    const { range, threads, span } = this.choice;
+    return range !== null || threads.length > 0 || span !== "";
   }
 
   /**
@@ -218,11 +275,10 @@ export class State {
     /** @type {(...topics: Topic[]) => boolean} */
     const any = (...topics) => topics.some((topic) => changed.includes(topic));
     const spared = this.sparesMatches;
-    if (any("event")) this.threadCells = new ThreadCells(this.profile, this.choice.event);
     if (any("search", "mine")) this.#search();
     const reshaped = any("inlines", "mine") || (any("search") && (spared || this.sparesMatches));
     if (reshaped) this.shape = this.#reshape();
-    if (reshaped || any("event", "threads", "range")) {
+    if (reshaped || any("event", "threads", "range", "span", "nth", "slowest")) {
       this.sums = this.#sum();
       changed.push("sums");
     }
@@ -243,10 +299,10 @@ export class State {
     if (symbol >= 0 && this.shows(symbol)) return symbol;
     const first = this.matches?.indexOf(1) ?? -1;
     if (first >= 0) return this.matches?.includes(1, first + 1) ? MATCHES : first;
-    const { tally, old } = this.sums;
+    const { working, old } = this.sums;
     const { kind } = this.profile.symbols;
     let [costliest, most] = [NONE, 0];
-    tally.symbols.self.forEach((weight, i) => {
+    working.symbols.self.forEach((weight, i) => {
       const cost = Math.abs(weight - (old?.symbols.self[i] ?? 0));
       if (cost > most && kind[i] !== GROUP) [costliest, most] = [i, cost];
     });

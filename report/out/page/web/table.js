@@ -1,158 +1,176 @@
-// The symbol table: sorting, selecting, and making rows only as they are asked for.
-import { makeTable } from "./columns.js";
+// The one table, of symbols, waits or spans: sorting, choosing, and making rows only as they are
+// asked for.
+import { symbolsTable } from "./columns.js";
 import { byId, clamp, make } from "./dom.js";
-import { grouped, percent } from "./format.js";
+import { grouped } from "./format.js";
 import { fitNames } from "./names.js";
+import { spansTable } from "./spans.js";
+import { waitsTable } from "./waits.js";
+
+/** @import { State } from "./state.js" */
 
 /**
- * @import { Column, Table } from "./columns.js"
- * @import { State } from "./state.js"
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {string} kind names its width, and whether a narrow table does without it
+ * @property {(row: Row) => HTMLElement} cell
+ * @property {(row: Row) => number} [number] sorts it, largest first
+ * @property {(row: Row) => string} [text] sorts it, if `number` does not
+ */
+
+/**
+ * @template Row
+ * @typedef {object} Table A row may have `idle`, and `notes` to put under it.
+ * @property {Row[]} rows
+ * @property {Column<Row>[]} columns
+ * @property {string} sortedBy
+ * @property {string} note
+ * @property {(row: Row, selected: number) => boolean} isChosen given the selected symbol
+ * @property {(row: Row, step: boolean) => void} pick
  */
 
 const ROWS_AT_ONCE = 100;
-/** The part of the profile in inlined code from which the Inlined switch is suggested. */
-const MUCH_INLINED = 0.1;
 /** @type {Record<string, number | undefined>} */
-const ROW_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -15, PageDown: 15 };
-
-/**
- * What the rows are, or how to learn more from them.
- * @param {State} state
- */
-function tableNote({ profile, choice, sums: { tally } }) {
-  if (profile.comparison) {
-    const measure = choice.inclusive
-      ? "Total cost, callees included"
-      : "Self cost, without callees";
-    return `${measure}. A verdict needs an interval that excludes 0 and a change of 1% of the old total.`;
-  }
-  const inlined = tally.symbols.inlined.reduce((a, b) => a + b, 0);
-  if (inlined <= MUCH_INLINED * tally.whole) return "";
-  return `${percent(inlined, tally.whole)} is in code inlined into these functions. Inlined gives it rows of its own.`;
-}
+const ROW_STEPS = { ArrowUp: -1, ArrowDown: 1, PageUp: -15, PageDown: 15, Enter: 0 };
 
 export class TablePanel {
   #state;
-  #body = /** @type {HTMLTableSectionElement} */ (byId("symbol-rows"));
-  /** @type {Table} */
-  #table = { symbols: [], columns: [], sortedBy: "" };
-  /** @type {number[]} */
-  #order = [];
+  #body = byId("table-rows");
+  /** @type {Table<any>} Its rows are in the order shown. */
+  #table;
+  /** @type {HTMLElement[]} One for each of the rows made so far. */
+  #elements = [];
 
   /** @param {State} state */
   constructor(state) {
     this.#state = state;
-    state.watch(["sums", "inclusive"], () => this.#refill());
-    state.watch(["matches", "inclusive", "sort", "theme"], () => this.#sort());
-    state.watch(["symbol"], () => this.#markSelected());
-    byId("more").addEventListener("click", () => {
-      const first = this.#order[this.#body.rows.length];
-      this.#addRows();
-      state.choose({ symbol: first }, false);
-      this.focus();
+    this.#table = symbolsTable(state);
+    const { cells, spans, wall } = state.profile;
+    const makers = {
+      symbols: symbolsTable,
+      waits: wall >= 0 && cells.wait.some(Boolean) ? waitsTable : null,
+      spans: spans.length ? spansTable : null,
+    };
+    const tabs = Object.entries(makers);
+    for (const [table, maker] of tabs) {
+      byId(`show-${table}`).hidden = !maker || !(makers.waits || makers.spans);
+      byId(`show-${table}`).addEventListener("click", () => state.choose({ table, sort: "" }));
+    }
+    state.watch(["matches", "inclusive", "table", "sort", "theme"], () => {
+      const shown = tabs.find(([table]) => table === state.choice.table)?.[1] ?? symbolsTable;
+      for (const [table, maker] of tabs) byId(`show-${table}`).ariaPressed = `${maker === shown}`;
+      this.#table = shown(state);
+      this.#fill();
     });
+    state.watch(["symbol"], () => this.#markChosen());
+    byId("more").addEventListener("click", () => this.#moveTo(this.#elements.length));
     this.#body.addEventListener("keydown", (event) => this.#press(event));
   }
 
-  selectFirst() {
-    if (this.#order.length) this.#state.choose({ symbol: this.#order[0] }, false);
+  pickFirst() {
+    if (this.#table.rows.length) this.#table.pick(this.#table.rows[0], false);
   }
 
   focus() {
-    /** @type {HTMLElement | null} */ (this.#body.querySelector("[tabindex='0']"))?.focus();
+    this.#elements.find(({ tabIndex }) => tabIndex === 0)?.focus();
   }
 
-  #refill() {
-    this.#table = makeTable(this.#state);
-    const headings = this.#table.columns.map((column) => this.#makeHeading(column));
-    byId("symbol-columns").replaceChildren(...headings);
-    byId("table-note").textContent = tableNote(this.#state);
-  }
-
-  /** The column that the rows are sorted by, and in which direction. */
-  #sorting() {
+  #fill() {
     const { sort } = this.#state.choice;
-    const { columns, sortedBy } = this.#table;
-    const indexOf = (/** @type {string} */ wanted) =>
-      columns.findIndex(({ title }) => title === wanted);
-    const index = indexOf(sort.replace(/^-/, ""));
-    return index < 0
-      ? { index: indexOf(sortedBy), reversed: false }
-      : { index, reversed: sort.startsWith("-") };
-  }
-
-  /** @param {Column} column */
-  #makeHeading({ title, kind, number }) {
-    const heading = make("th", number ? `number ${kind}` : kind, make("button", "", title));
-    heading.addEventListener("click", () => {
-      const { index, reversed } = this.#sorting();
-      const again = this.#table.columns[index].title === title && !reversed;
-      this.#state.choose({ sort: again ? `-${title}` : title }, false);
-    });
-    return heading;
-  }
-
-  #sort() {
-    const { matches } = this.#state;
-    const { symbols, columns } = this.#table;
-    const { index, reversed } = this.#sorting();
-    const { number, text } = columns[index];
+    const { rows, columns, sortedBy, note } = this.#table;
+    const titled = (/** @type {string} */ wanted) => columns.find(({ title }) => title === wanted);
+    const asked = titled(sort.replace(/^-/, ""));
+    const sorted = asked ?? titled(sortedBy) ?? columns[0];
+    const reversed = Boolean(asked) && sort.startsWith("-");
+    const { number, text } = sorted;
     const { compare } = new Intl.Collator();
-    this.#order = symbols.filter((symbol) => !matches || matches[symbol]);
-    if (number) this.#order.sort((a, b) => number(b) - number(a));
-    if (text) this.#order.sort((a, b) => compare(text(a), text(b)));
-    if (reversed) this.#order.reverse();
-    const direction = Boolean(number) === reversed ? "ascending" : "descending";
-    [...byId("symbol-columns").children].forEach((heading, i) => {
-      heading.ariaSort = i === index ? direction : null;
+    if (number) rows.sort((a, b) => number(b) - number(a));
+    if (text) rows.sort((a, b) => compare(text(a), text(b)));
+    if (reversed) rows.reverse();
+    rows.sort((a, b) => Number(a.idle ?? 0) - Number(b.idle ?? 0));
+
+    const headings = columns.map((column) => {
+      const { title, kind, number } = column;
+      const heading = make("th", number ? `number ${kind}` : kind, make("button", "", title));
+      const next = column === sorted && !reversed ? `-${title}` : title;
+      heading.addEventListener("click", () => this.#state.choose({ sort: next }, false));
+      if (column === sorted)
+        heading.ariaSort = Boolean(number) === reversed ? "ascending" : "descending";
+      return heading;
     });
+    byId("table-titles").replaceChildren(...headings);
+    byId("table-note").textContent = note;
+    byId("table-view").scrollTop = 0;
     this.#body.replaceChildren();
-    byId("symbols-view").scrollTop = 0;
+    this.#elements = [];
     this.#addRows();
   }
 
+  /**
+   * @param {string} className
+   * @param {string} text
+   */
+  #addLine(className, text) {
+    const colSpan = [...byId("table-titles").children].filter((th) => th.checkVisibility()).length;
+    const cell = Object.assign(make("td", "", text), { colSpan, title: text });
+    this.#body.append(make("tr", className, cell));
+  }
+
   #addRows() {
-    const shown = this.#body.rows.length;
-    for (const symbol of this.#order.slice(shown, shown + Math.max(shown, ROWS_AT_ONCE))) {
-      const row = make("tr", "", ...this.#table.columns.map((column) => column.cell(symbol)));
-      row.addEventListener("click", () => this.#state.choose({ symbol }));
-      this.#body.append(row);
-    }
+    const { rows, columns, pick } = this.#table;
+    const made = this.#elements.length;
+    rows.slice(made, made + Math.max(made, ROWS_AT_ONCE)).forEach((row, i) => {
+      if (row.idle && !rows[made + i - 1]?.idle)
+        this.#addLine("heading", "threads that only idled");
+      const element = make("tr", row.idle ? "row idle" : "row", ...columns.map((c) => c.cell(row)));
+      element.addEventListener("click", () => pick(row, true));
+      this.#body.append(element);
+      this.#elements.push(element);
+      for (const note of row.notes ?? []) this.#addLine("note", note);
+    });
     fitNames(this.#body);
-    const left = this.#order.length - this.#body.rows.length;
+    const left = rows.length - this.#elements.length;
     byId("more").hidden = !left;
     byId("more").textContent = `Show more (${grouped(left)} left)`;
-    this.#markSelected();
+    this.#markChosen();
   }
 
   // One row is a tab stop; the arrow keys reach the others.
-  #markSelected() {
-    const rows = [...this.#body.rows];
-    const selected = rows[this.#order.indexOf(this.#state.selected)];
-    for (const row of rows) {
-      row.ariaCurrent = String(row === selected);
-      row.tabIndex = row === (selected ?? rows[0]) ? 0 : -1;
+  #markChosen() {
+    const { rows, isChosen } = this.#table;
+    const { selected, choice } = this.#state;
+    const chosen = this.#elements.filter((_, i) => isChosen(rows[i], selected));
+    const stop = chosen.find((row) => row === document.activeElement) ?? chosen[0];
+    for (const element of this.#elements) {
+      element.ariaCurrent = String(chosen.includes(element));
+      element.tabIndex = element === (stop ?? this.#elements[0]) ? 0 : -1;
     }
-    const view = byId("symbols-view");
+    if (!stop || choice.symbol < 0) return;
     // The row must not end up under the column titles, which do not scroll.
-    const [top, height] = selected ? [selected.offsetTop, selected.offsetHeight] : [0, 0];
-    if (selected && this.#state.choice.symbol >= 0)
-      view.scrollTop = clamp(
-        view.scrollTop,
-        top + height - view.clientHeight,
-        top - this.#body.offsetTop,
-      );
+    const view = byId("table-view");
+    const lowest = stop.offsetTop + stop.offsetHeight - view.clientHeight;
+    view.scrollTop = clamp(view.scrollTop, lowest, stop.offsetTop - this.#body.offsetTop);
+  }
+
+  /**
+   * A symbol is chosen by moving to its row. A span is not, as that narrows this very table.
+   * @param {number} index
+   */
+  #moveTo(index) {
+    const { rows, pick } = this.#table;
+    if (index >= this.#elements.length) this.#addRows();
+    this.#elements[index].focus();
+    if ("symbol" in rows[index]) pick(rows[index], false);
   }
 
   /** @param {KeyboardEvent} event */
   #press(event) {
-    const step = event.key === "Enter" ? 0 : ROW_STEPS[event.key];
+    const step = ROW_STEPS[event.key];
     if (step === undefined) return;
-    const from = /** @type {HTMLTableRowElement} */ (event.target).sectionRowIndex;
-    const to = clamp(from + step, 0, this.#order.length - 1);
-    if (to >= this.#body.rows.length) this.#addRows();
-    this.#state.choose({ symbol: this.#order[to] }, false);
-    this.focus();
+    const from = this.#elements.indexOf(/** @type {HTMLElement} */ (event.target));
+    if (step) this.#moveTo(clamp(from + step, 0, this.#table.rows.length - 1));
+    else this.#elements[from].click();
     event.preventDefault();
   }
 }

@@ -4,7 +4,48 @@
  * @import { Profile } from "./profile.js"
  * @import { Nodes, Shape } from "./reshape.js"
  * @import { Choice } from "./state.js"
+ *
+ * @typedef {object} Part What is let through of one cell.
+ * @property {number} cell
+ * @property {number} samples
+ * @property {number} total its weight
+ * @property {number} count of its waits
+ * @property {number} longest of its waits
  */
+
+/**
+ * As timed_clip does, a range cuts a cell in proportion, but no count of it to less than one.
+ * @param {Profile} profile
+ * @param {Pick<Choice, "event" | "threads" | "range">} choice
+ * @param {Uint8Array | null} inSpan by span: only these count
+ */
+export function pickParts({ cells }, { event, threads, range }, inSpan) {
+  const [from, to] = range ?? [0, Infinity];
+  const chosen = new Set(threads);
+  /** @type {Part[]} */
+  const parts = [];
+  for (let cell = 0; cell < cells.node.length; cell++) {
+    if (cells.event[cell] !== event || (inSpan && !inSpan[cells.span[cell]])) continue;
+    const [time, length] = [cells.time[cell], cells.length[cell] || 1];
+    const inside = Math.min(to, time + length) - Math.max(from, time);
+    if (inside <= 0 || (chosen.size && !chosen.has(cells.thread[cell]))) continue;
+    const total = Math.round(cells.weight[cell] * (inside / length));
+    const [samples, count] = [cells.samples[cell], cells.waits[cell]].map(
+      (whole) => whole && Math.max(1, Math.round((whole * inside) / length)),
+    );
+    parts.push({ cell, samples, total, count, longest: Math.min(cells.longest[cell], total) });
+  }
+  return parts;
+}
+
+/**
+ * Whether they are of both threads that only idled and others.
+ * @param {Profile} profile
+ * @param {Part[]} parts
+ */
+export function hasIdle({ cells: { idle } }, parts) {
+  return parts.some(({ cell }) => idle[cell]) && parts.some(({ cell }) => !idle[cell]);
+}
 
 /**
  * The nodes of these symbols that are not below another such node.
@@ -24,28 +65,24 @@ export function outermost(nodes, wanted) {
 export class Tally {
   #profile;
   #shape;
-  /** @type {number[]} The cells that are let through. */
-  #cells = [];
-  /** @type {number[]} How much of each. */
-  #weights = [];
+  #parts;
   samples = 0;
 
   /**
    * In a comparison, weights are per run.
    * @param {Profile} profile
    * @param {Shape} shape
-   * @param {Pick<Choice, "event" | "threads" | "range">} choice
-   * @param {boolean} old which side of a comparison
+   * @param {Part[]} parts
+   * @param {number} runs
    */
-  constructor(profile, shape, { event, threads, range }, old) {
-    const { cells, comparison } = profile;
+  constructor(profile, shape, parts, runs = 1) {
+    const { cells } = profile;
     const { nodes, nodeOf, inInlined } = shape;
-    const [from, to] = range ?? [0, Infinity];
-    const chosen = new Set(threads);
     const bySymbol = () => new Float64Array(profile.names.length);
     this.#profile = profile;
     this.#shape = shape;
-    this.runs = (old ? comparison?.oldRuns : comparison?.newRuns) || 1;
+    this.#parts = parts;
+    this.runs = runs;
     /** By node. */
     this.self = new Float64Array(nodes.count);
     /** `inlined` is the part of `self` that the Inlined switch would give to other symbols. */
@@ -55,22 +92,12 @@ export class Tally {
       samples: bySymbol(),
       inlined: bySymbol(),
     };
-    for (let i = 0; i < cells.node.length; i++) {
-      if (cells.event[i] !== event || cells.old[i] !== Number(old)) continue;
-      const [time, length] = [cells.time[i], cells.length[i]];
-      const starts = from <= time && time < to;
-      // A wait gives the range its part, and counts as a sample where it starts.
-      const part = length ? (Math.min(to, time + length) - Math.max(from, time)) / length : +starts;
-      if (part <= 0) continue;
-      if (chosen.size && !chosen.has(cells.thread[i])) continue;
-      const node = nodeOf[cells.node[i]];
-      const weight = (part * cells.weight[i]) / this.runs;
-      const samples = starts ? cells.samples[i] : 0;
-      this.#cells.push(i);
-      this.#weights.push(weight);
+    for (const { cell, samples, total } of parts) {
+      const node = nodeOf[cells.node[cell]];
+      const weight = total / runs;
       this.self[node] += weight;
       this.symbols.samples[nodes.symbol[node]] += samples;
-      if (inInlined[cells.node[i]]) this.symbols.inlined[nodes.symbol[node]] += weight;
+      if (inInlined[cells.node[cell]]) this.symbols.inlined[nodes.symbol[node]] += weight;
       this.samples += samples;
     }
     /** By node, with its descendants. */
@@ -139,10 +166,10 @@ export class Tally {
     const lines = new Map(places.map((place) => [place, { self: 0, total: 0, countedFor: 0 }]));
     const weights = new Float64Array(sites.place.length);
     const own = new Float64Array(sites.place.length);
-    for (const [at, i] of this.#cells.entries()) {
-      const weight = this.#weights[at];
-      weights[cells.site[i]] += weight;
-      if (nodes.symbol[nodeOf[cells.node[i]]] === symbol) own[cells.site[i]] += weight;
+    for (const { cell, total } of this.#parts) {
+      const [site, weight] = [cells.site[cell], total / this.runs];
+      weights[site] += weight;
+      if (nodes.symbol[nodeOf[cells.node[cell]]] === symbol) own[site] += weight;
     }
     weights.forEach((weight, leaf) => {
       let self = own[leaf];

@@ -2,8 +2,9 @@
 import { ThreadCells } from "./activity.js";
 import { byId, clamp, inputById, make, setEnabled, showTooltip, swatch } from "./dom.js";
 import { amount, counted, grouped, percent, timeSpan } from "./format.js";
-import { drawLane, laneHeight, spanAt } from "./lanes.js";
-import { kindColour, STATES } from "./palette.js";
+import { drawLane, laneHeight, laneName, laneStates, spanAt } from "./lanes.js";
+import { kindColour } from "./palette.js";
+import { EVERYTHING } from "./state.js";
 
 /**
  * @import { Activity } from "./activity.js"
@@ -32,7 +33,7 @@ function coarsenedText({ stepNs, spans, spanCount }) {
   const parts = [
     stepNs && `Samples and short waits are summed over steps of ${amount(stepNs, "ns")}.`,
     spans.length < spanCount &&
-      `Only the longest ${grouped(spans.length)} of ${grouped(spanCount)} spans are drawn.`,
+      `Only the longest ${grouped(spans.length)} of ${grouped(spanCount)} spans are held.`,
   ].filter(Boolean);
   return parts.length
     ? `${parts.join(" ")} For all the detail, make a page with oprep --time.`
@@ -43,70 +44,106 @@ export class TimelinePanel {
   #state;
   /** @type {Lane[]} */
   #lanes = [];
-  #event = -1;
+  /** @type {ThreadCells | undefined} */
   #cells;
   /** Whether the lanes show waits, and not only samples. */
   #wall = false;
+  /** By thread, longest first. */
+  #spans;
 
   /** @param {State} state */
   constructor(state) {
+    const { profile } = state;
     this.#state = state;
-    this.#cells = state.threadCells;
-    byId("coarsened").textContent = coarsenedText(state.profile);
-    state.watch(["sums", "theme"], () => {
-      if (this.#event !== state.choice.event) this.#makeLanes();
-      this.#draw();
+    const longestFirst = profile.spans.toSorted((a, b) => b.length - a.length);
+    this.#spans = Map.groupBy(longestFirst, ({ thread }) => thread);
+    byId("coarsened").textContent = coarsenedText(profile);
+    state.watch(["event"], () => {
+      this.#wall = state.event.unit === "ns" && profile.wall >= 0;
+      this.#cells = new ThreadCells(profile, this.#wall ? profile.wall : state.choice.event);
     });
+    state.watch(["event", "range", "span", "nth", "slowest"], () => this.#makeLanes());
+    state.watch(["sums", "theme"], () => this.#draw());
     addEventListener("resize", () => this.#draw());
-    byId("select-all").addEventListener("click", () => state.choose({ range: null, threads: [] }));
-    for (const id of ["from", "to"])
-      byId(id).addEventListener("change", () => {
-        const [from, to] = ["from", "to"].map((end) => inputById(end).valueAsNumber * 1e9);
-        this.#select(from || 0, Number.isNaN(to) ? Infinity : to);
-      });
+    byId("select-all").addEventListener("click", () => state.choose(EVERYTHING));
+    for (const id of ["from", "to"]) byId(id).addEventListener("change", () => this.#readRange());
+    this.#startSpanPicker();
+  }
+
+  #readRange() {
+    const [first, last] = this.#state.recorded;
+    const inputs = ["from", "to"].map(inputById);
+    const [from, to] = inputs.map(({ value }, i) =>
+      value ? Number(value) * 1e9 : [first, last][i],
+    );
+    let problem = "";
+    if (inputs.some(({ validity }) => validity.badInput)) problem = "Times are numbers of seconds.";
+    else if (from >= last || to <= first)
+      problem = `The recording is from ${timeSpan([first, last])}.`;
+    else if (Math.round(from) >= Math.round(to)) problem = "From must be before To.";
+    else this.#select(from, to, 1);
+    byId("range-problem").textContent = problem;
   }
 
   /**
    * @param {number} from
    * @param {number} to
+   * @param {number} finest the ns to round to
    */
-  #select(from, to) {
+  #select(from, to, finest) {
     const [first, last] = this.#state.recorded;
-    const round = (/** @type {number} */ ns) => Math.round(ns / FINEST) * FINEST;
-    const start = clamp(round(from), first, last - FINEST);
-    const end = clamp(round(to), start + FINEST, last);
-    this.#state.choose({ range: start === first && end === last ? null : [start, end] });
+    const round = (/** @type {number} */ ns) => Math.round(ns / finest) * finest;
+    const start = clamp(round(from), first, last - finest);
+    const end = clamp(round(to), start + finest, last);
+    const whole = start === first && end === last && !this.#state.oneSpan;
+    this.#state.choose({ range: whole ? null : [start, end] });
   }
 
+  /** It says which spans are chosen, and widens one of them to others of its name. */
+  #startSpanPicker() {
+    const picker = /** @type {HTMLSelectElement} */ (byId("span"));
+    picker.addEventListener("change", () => {
+      const [nth, slowest] = picker.value.split(" ").map(Number);
+      this.#state.choose({ nth, slowest, range: null });
+    });
+    this.#state.watch(["span", "nth", "slowest"], () => {
+      const { span, nth, slowest } = this.#state.choice;
+      picker.hidden = !span;
+      picker.replaceChildren(
+        ...(nth ? [new Option(`${span}: number ${grouped(nth)}`, `${nth} 0`)] : []),
+        new Option(`${span}: the slowest ${slowest || 5}%`, `0 ${slowest || 5}`),
+        new Option(`${span}: all`, "0 0"),
+      );
+      picker.value = nth ? `${nth} 0` : `0 ${slowest}`;
+    });
+  }
+
+  /** Shares and order are those of the chosen time and spans, whichever threads are chosen. */
   #makeLanes() {
-    const { profile, choice, event, threadCells } = this.#state;
-    const { cells, events, idleThreads } = profile;
-    const wall = event.unit === "ns" ? events.findIndex((one) => one.wall) : -1;
-    this.#wall = wall >= 0;
-    this.#cells = wall < 0 || wall === choice.event ? threadCells : new ThreadCells(profile, wall);
-    this.#event = choice.event;
-    const totals = threadCells.byThread.map((own) => own.reduce((a, i) => a + cells.weight[i], 0));
-    const whole = totals.reduce((a, b) => a + b, 0);
-    const idle = new Set(idleThreads);
-    const order = [
-      ...new Set([...cells.thread, ...profile.spans.map(({ thread }) => thread)]),
-    ].sort((a, b) => Number(idle.has(a)) - Number(idle.has(b)) || totals[b] - totals[a]);
+    const { profile, choice } = this.#state;
+    const { cells, threads } = profile;
+    const [totals, running] = Array.from("12", () => new Float64Array(threads.length));
+    let whole = 0;
+    for (const { cell, total } of this.#state.partsOf(choice.event, [])) {
+      totals[cells.thread[cell]] += total;
+      if (!cells.wait[cell]) running[cells.thread[cell]] += total;
+      whole += total;
+    }
+    const idle = (/** @type {number} */ i) => this.#state.event.wall && threads[i].idle;
+    const rank = (/** @type {number} */ i) => (!totals[i] ? 2 : Number(idle(i)));
+    const order = [...new Set([...cells.thread, ...this.#spans.keys()])].sort(
+      (a, b) => rank(a) - rank(b) || running[b] - running[a] || totals[b] - totals[a],
+    );
     const groups = order.slice(0, MOST_LANES - 1).map((thread) => [thread]);
     if (order.length >= MOST_LANES) groups.push(order.slice(MOST_LANES - 1));
     this.#lanes = groups.map((group) => {
       const weight = group.reduce((sum, i) => sum + totals[i], 0);
-      return this.#makeLane(
-        group,
-        group.every((i) => idle.has(i)) ? "idle" : percent(weight, whole),
-      );
+      return this.#makeLane(group, `${group.every(idle) ? "idle " : ""}${percent(weight, whole)}`);
     });
     byId("lanes").replaceChildren(
       ...this.#lanes.map((lane) => make("div", "lane", lane.box, lane.button, lane.canvas)),
     );
-    const legend = this.#wall ? STATES : [];
-    byId("states").replaceChildren(
-      ...legend.map(({ key, colour }) => make("li", "", swatch(colour ?? kindColour(0)), key)),
-    );
+    byId("lanes").scrollTop = 0;
   }
 
   /**
@@ -115,17 +152,16 @@ export class TimelinePanel {
    * @returns {Lane}
    */
   #makeLane(threads, share) {
-    const { profile } = this.#state;
-    const { name, tid, process } = profile.threads[threads[0]];
+    const thread = this.#state.profile.threads[threads[0]];
     const single = threads.length === 1;
     const button = make(
       "button",
       "",
-      make("span", "name", single ? name : counted(threads.length, "other thread")),
-      make("span", "hint", single && tid ? String(tid) : ""),
+      make("span", "name", single ? laneName(thread) : counted(threads.length, "other thread")),
+      make("span", "hint", single && thread.tid ? String(thread.tid) : ""),
       make("span", "", share),
     );
-    button.title = `Show only this. ${single ? process : ""}`;
+    button.title = `Show only this. ${single ? thread.command : ""}`;
     button.addEventListener("click", () => {
       const only = String(this.#state.choice.threads) === String(threads);
       this.#state.choose({ threads: only ? [] : threads });
@@ -136,7 +172,7 @@ export class TimelinePanel {
       const others = this.#state.choice.threads.filter((thread) => !group.has(thread));
       this.#state.choose({ threads: box.checked ? [...others, ...threads] : others });
     });
-    const spans = single ? profile.spans.filter(({ thread }) => thread === threads[0]) : [];
+    const spans = (single && this.#spans.get(threads[0])) || [];
     const lane = { threads, spans, box, button, canvas: make("canvas") };
     lane.canvas.style.height = `${laneHeight(spans)}px`;
     lane.canvas.addEventListener("pointerdown", (event) => this.#drag(lane, event));
@@ -152,14 +188,14 @@ export class TimelinePanel {
   #hover({ spans, canvas, activity }, event) {
     const span = spanAt(spans, this.#state.view, canvas.clientWidth, event);
     canvas.style.cursor = span ? "pointer" : "";
-    const weights = STATES.map(({ key }) => activity?.[key][Math.floor(event.offsetX)] ?? 0);
+    const weights = activity?.map((pixels) => pixels[Math.floor(event.offsetX)] ?? 0) ?? [];
     const all = weights.reduce((a, b) => a + b, 0);
     if (span) {
-      const length = `${span.unfinished ? "at least " : ""}${amount(span.length, "ns")}`;
+      const length = `${span.finished ? "" : "at least "}${amount(span.length, "ns")}`;
       showTooltip(event, span.name, length, timeSpan([span.time, span.time + span.length]));
     } else {
-      const shares = STATES.flatMap(({ key }, i) =>
-        weights[i] > all / 1e4 ? `${percent(weights[i], all)} ${key}` : [],
+      const shares = laneStates(this.#state.profile).flatMap(({ label }, i) =>
+        weights[i] > all / 1e4 ? `${percent(weights[i], all)} ${label}` : [],
       );
       showTooltip(this.#wall && all ? event : null, shares.join(", "));
     }
@@ -188,7 +224,7 @@ export class TimelinePanel {
     canvas.onpointerup = (event) => {
       const [x, end] = ends(event);
       if (end - x >= 3)
-        this.#select(from + ((to - from) * x) / width, from + ((to - from) * end) / width);
+        this.#select(from + ((to - from) * x) / width, from + ((to - from) * end) / width, FINEST);
       else if (span) this.#state.selectSpan(span);
     };
     canvas.onlostpointercapture = () => {
@@ -201,11 +237,12 @@ export class TimelinePanel {
     const [from, to] = this.#state.view;
     const timed = this.#state.recorded[1] - this.#state.recorded[0] > FINEST;
     byId("range").hidden = byId("axis").hidden = !timed;
+    byId("range-problem").textContent = "";
     inputById("from").value = String(from / 1e9);
     inputById("to").value = String(to / 1e9);
     const power = 10 ** Math.floor(Math.log10((to - from) / 8));
     const step = power * ([1, 2, 5].find((factor) => factor * power * 8 >= to - from) ?? 10);
-    const [size, unit] = step >= 1e7 ? [1e9, "s"] : step >= 1e4 ? [1e6, "ms"] : [1e3, "µs"];
+    const [size, unit] = step >= 1e7 ? [1e9, "s"] : step >= 1e4 ? [1e6, "ms"] : [1e3, "us"];
     const ticks = make("div");
     const first = Math.ceil(from / step);
     for (let i = 0; i < 9 && (first + i + 0.5) * step < to; i++) {
@@ -215,18 +252,26 @@ export class TimelinePanel {
       ticks.append(tick);
     }
     byId("axis").replaceChildren(ticks);
+    byId("chart-axis").replaceChildren(ticks.cloneNode(true));
   }
 
   #draw() {
-    const { view, choice, narrowed, event } = this.#state;
+    const { profile, view, choice, narrowed, event } = this.#state;
     const threads = new Set(choice.threads);
+    const cells = /** @type {ThreadCells} */ (this.#cells);
     this.#drawAxis();
     setEnabled(byId("select-all"), narrowed);
     const width = Math.max(1, this.#lanes[0]?.canvas.clientWidth ?? 0);
-    const activities = this.#lanes.map((lane) => this.#cells.activity(lane.threads, view, width));
+    const activities = this.#lanes.map((lane) => cells.activity(lane.threads, view, width));
+    const states = laneStates(profile).filter(
+      (_, i) => this.#wall && activities.some((activity) => activity[i].some(Boolean)),
+    );
+    byId("states").replaceChildren(
+      ...states.map((kind) => make("li", "", swatch(kindColour(kind)), kind.label)),
+    );
     // A thread can fill a pixel with time, but there is no such limit to other events.
     const peaks = activities.map(
-      ({ running }, i) => Math.max(...running) / this.#lanes[i].threads.length,
+      ([running], i) => Math.max(...running) / this.#lanes[i].threads.length,
     );
     const full = event.unit === "ns" ? (view[1] - view[0]) / width : Math.max(1, ...peaks);
     this.#lanes.forEach((lane, i) => {
@@ -235,7 +280,7 @@ export class TimelinePanel {
       lane.button.ariaPressed = String(chosen);
       lane.box.checked = chosen;
       lane.canvas.classList.toggle("left-out", threads.size > 0 && !chosen);
-      drawLane(lane.canvas, lane.activity, full * lane.threads.length, lane.spans, view);
+      drawLane(lane.canvas, profile, lane.activity, full * lane.threads.length, lane.spans, view);
     });
   }
 }
