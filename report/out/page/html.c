@@ -29,7 +29,6 @@ static void write_page(const struct report *report, const struct diff *self_diff
     FILE *out = report->out;
     struct payload payload = {report, self_diff};
     flame_build(&payload.flame, report, 0);
-    calltree_link(&payload.flame.tree, NULL);
     excerpts_build(&payload.excerpts, &payload.flame, report);
     AUTO(buffer_free) struct buffer columns = {0};
     payload_columns(&payload, &columns);

@@ -7,6 +7,17 @@ import { EVERYTHING, MATCHES, NONE } from "./state.js";
 
 /** @import { Choice, State } from "./state.js" */
 
+/** The buttons above the graph: each one's id, label, key and help. */
+export const BUTTONS = [
+  ["oldWidths", "Old widths", "", "Draw the old profile, with the code that has gone"],
+  ["mine", "Mine", "m", "Charge the kernel, libraries and system headers to their callers"],
+  ["inlines", "Inlined", "n", "Give inlined functions frames and rows of their own"],
+  ["merged", "Merge", "c", "Start from all calls of the selected function, or of the matches"],
+  ["inverted", "Invert", "i", "Invert the graph, with callers under what they call"],
+  ["idle", "Idle", "", "Also draw the threads that only idled"],
+  ["chart", "By time", "o", "Draw one thread in order of time"],
+];
+
 /** @param {State} state */
 function matchedText(state) {
   const { matches, searchProblem, sums, event, unseenMatches } = state;
@@ -126,6 +137,10 @@ function startSearch(state) {
 /** @param {State} state */
 export function startControls(state) {
   const { comparison, symbols } = state.profile;
+  for (const [id, label, key, title] of BUTTONS) {
+    byId("unzoom").before(Object.assign(make("button", "", label), { id, title }));
+    if (key) byId("key-list").append(make("dt", "", make("kbd", "", key)), make("dd", "", title));
+  }
   // A comparison's verdicts hold only for the functions that it was made with.
   startSwitch(state, "inlines", !comparison && symbols.inlined.includes(1));
   startSwitch(state, "mine", !comparison && state.foreign.includes(1));

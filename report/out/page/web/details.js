@@ -3,7 +3,7 @@ import { changeClass, intervalText, tableRows } from "./columns.js";
 import { byId, make, withBar } from "./dom.js";
 import { baseName, counted, fromTo, percent, signedAmount } from "./format.js";
 import { fitNames, nameElement } from "./names.js";
-import { GROUP } from "./palette.js";
+import { GROUP, WAIT } from "./palette.js";
 import { MATCHES, NONE } from "./state.js";
 
 /**
@@ -90,10 +90,11 @@ function showSource(state, symbol) {
   const view = byId("source");
   const excerpts = state.profile.excerpts.filter((excerpt) => excerpt.symbol === symbol);
   if (!excerpts.length) {
-    const why =
-      symbol === MATCHES
-        ? "Select one of them in the table to see its source."
-        : WHY_NO_SOURCE[state.profile.symbols.absence[symbol]];
+    const { kind, absence } = state.profile.symbols;
+    let why = WHY_NO_SOURCE[absence[symbol]];
+    if (kind[symbol] >= WAIT)
+      why = "A wait has no source. The Waits table names the code that waited.";
+    if (symbol === MATCHES) why = "Select one of them in the table to see its source.";
     view.replaceChildren(make("p", "note", why));
     return;
   }

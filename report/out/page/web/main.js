@@ -1,6 +1,6 @@
 // Starts the panels, and handles the keys that work anywhere.
 import { Address } from "./address.js";
-import { startControls } from "./controls.js";
+import { BUTTONS, startControls } from "./controls.js";
 import { openSource, startDetails } from "./details.js";
 import { byId, inputById, make } from "./dom.js";
 import { FlamePanel } from "./flame.js";
@@ -37,16 +37,12 @@ function listenForKeys(state, table) {
       search.focus();
       search.select();
     },
+    ...Object.fromEntries(BUTTONS.flatMap(([id, , key]) => (key ? [[key, pressing(id)]] : []))),
     "?": pressing("help"),
-    c: pressing("merged"),
     d: pressing("theme"),
     e: () => state.choose({ event: (state.choice.event + 1) % (state.profile.events.length || 1) }),
     f: () => byId("flame").focus(),
-    i: pressing("inverted"),
     l: () => openSource(state),
-    m: pressing("mine"),
-    n: pressing("inlines"),
-    o: pressing("chart"),
     s: () => {
       state.choose({ table: "symbols" });
       table.focus();

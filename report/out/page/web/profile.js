@@ -74,8 +74,8 @@ async function inflate(base64) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** A series of columns, each a count and then that many numbers, all in unsigned LEB128. */
-class Columns {
+/** A series of tables. Each is a count of rows and then its columns, all in unsigned LEB128. */
+class Tables {
   #bytes;
   #at = 0;
 
@@ -94,42 +94,21 @@ class Columns {
   }
 
   /**
-   * @template {Int32Array | Float64Array} Column
-   * @param {Column} column
+   * @template {string} Names
+   * @param {Names} names of the columns, with blanks between
    */
-  #fill(column) {
-    for (let i = 0; i < column.length; i++) column[i] = this.#number();
-    return column;
-  }
-
-  indexes() {
-    return this.#fill(new Int32Array(this.#number()));
-  }
-
-  amounts() {
-    return this.#fill(new Float64Array(this.#number()));
+  next(names) {
+    const rows = this.#number();
+    const column = () => new Float64Array(rows).map(() => this.#number());
+    const columns = Object.fromEntries(names.split(" ").map((name) => [name, column()]));
+    return /** @type {Record<Words<Names>, Float64Array>} */ (columns);
   }
 }
 
 /**
- * @param {Int32Array} climbs how far above the node before it each node's parent is
- * @param {Int32Array} symbol
- * @returns {import("./reshape.js").Nodes}
+ * @template {string} Text
+ * @typedef {Text extends `${infer First} ${infer Rest}` ? First | Words<Rest> : Text} Words
  */
-function linkNodes(climbs, symbol) {
-  const count = symbol.length;
-  const parent = new Int32Array(count);
-  const end = new Int32Array(count).fill(count);
-  for (let node = 1; node < count; node++) {
-    let above = node - 1;
-    for (let i = climbs[node]; i > 0; i--) {
-      end[above] = node;
-      above = parent[above];
-    }
-    parent[node] = above;
-  }
-  return { count, symbol, parent, end };
-}
 
 /**
  * The recording has a new thread for each program that a task executes. Here they are one, which
@@ -149,14 +128,13 @@ function joinThreads(rows) {
 /**
  * Ids count from 1, and a parent comes before its children. `nth` numbers the spans of a name in
  * order of starting, and `level` counts the spans of the same thread that are around one.
- * @param {Columns} columns
+ * @param {Tables} tables
  * @param {string[]} names
  * @param {Int32Array} threadOf
  */
-function readSpans(columns, names, threadOf) {
-  const [name, thread, parent, finished, hasWaits, time, length, waited] = Array.from(
-    { length: 8 },
-    () => columns.amounts(),
+function readSpans(tables, names, threadOf) {
+  const { name, thread, parent, finished, hasWaits, time, length, waited } = tables.next(
+    "name thread parent finished hasWaits time length waited",
   );
   const spans = Array.from(name, (_, i) => ({
     id: i + 1,
@@ -183,7 +161,7 @@ function readSpans(columns, names, threadOf) {
 
 /**
  * A cell that was merged from several spans goes to the one that its thread was in at its start.
- * @param {{span: Int32Array, thread: Int32Array, time: Float64Array}} cells
+ * @param {Record<"span" | "thread" | "time", Float64Array>} cells
  * @param {Span[]} spans
  */
 function placeMergedCells(cells, spans) {
@@ -205,43 +183,21 @@ function placeMergedCells(cells, spans) {
 export async function loadProfile() {
   /** @type {Description} */
   const description = JSON.parse(byId("description").textContent);
-  const columns = new Columns(await inflate(byId("columns").textContent));
-  const symbols = {
-    kind: columns.indexes(),
-    image: columns.indexes(),
-    absence: columns.indexes(),
-    inlined: columns.indexes(),
-  };
+  const tables = new Tables(await inflate(byId("columns").textContent));
+  const symbols = tables.next("kind image absence inlined");
   const wholeNames = description.names.map(([whole]) => whole);
   const nameForms = description.names.map(([whole, short, ...rest]) => [short || whole, ...rest]);
   const names = nameForms.map(([short]) => short);
-  const nodes = linkNodes(columns.indexes(), columns.indexes());
-  const nodeFlags = columns.indexes();
+  const nodes = tables.next("parent symbol flags");
   // A site is a stack as a chain of the source lines that the page shows: see excerpts.h.
-  const sites = {
-    parent: columns.indexes().map((back, site) => site - back),
-    place: columns.indexes(),
-  };
+  const sites = tables.next("parent place");
+  for (const tree of [nodes, sites]) tree.parent = tree.parent.map((back, row) => row - back);
   const { threads, threadOf } = joinThreads(description.threads);
-  const spans = readSpans(columns, description.spanNames, threadOf);
+  const spans = readSpans(tables, description.spanNames, threadOf);
   // A cell is a sample, a wait, or several that were merged: see timed.h. They are in order of time.
-  const cells = {
-    old: columns.indexes(),
-    event: columns.indexes(),
-    thread: columns.indexes(),
-    time: columns.amounts(),
-    length: columns.amounts(),
-    wait: columns.indexes(),
-    node: columns.indexes(),
-    site: columns.indexes(),
-    samples: columns.amounts(),
-    weight: columns.amounts(),
-    waits: columns.amounts(),
-    longest: columns.amounts(),
-    waiter: columns.indexes(),
-    waker: columns.indexes(),
-    span: columns.indexes(),
-  };
+  const cells = tables.next(
+    "samples weight node site old event thread time length span wait waits longest waiter waker",
+  );
   for (let i = 1; i < cells.time.length; i++) cells.time[i] += cells.time[i - 1];
   const wall = description.events.findIndex((event) => event.wall);
   const idle = cells.thread.map((row, i) =>
@@ -259,7 +215,6 @@ export async function loadProfile() {
     nameForms,
     symbols,
     nodes,
-    nodeFlags,
     sites,
     cells: { ...cells, idle },
   };

@@ -24,9 +24,9 @@ const [FOREIGN, HOSTLESS, TRUNCATED] = [1, 2, 4];
  * Flags the symbols that Mine hides.
  * @param {Profile} profile
  */
-export function foreignSymbols({ nodes, nodeFlags, names }) {
+export function foreignSymbols({ nodes, names }) {
   const foreign = new Uint8Array(names.length);
-  nodeFlags.forEach((flags, node) => {
+  nodes.flags.forEach((flags, node) => {
     if (flags & FOREIGN) foreign[nodes.symbol[node]] = 1;
   });
   return foreign;
@@ -88,17 +88,18 @@ class TreeBuilder {
  * @param {Uint8Array | null} spared by symbol: those that stay all the same
  * @returns {Shape}
  */
-export function reshape({ nodes, nodeFlags, symbols }, inlines, mine, spared) {
-  const inInlined = new Uint8Array(nodes.count);
+export function reshape({ nodes, symbols }, inlines, mine, spared) {
+  const count = nodes.symbol.length;
+  const inInlined = new Uint8Array(count);
   const tree = new TreeBuilder(symbols.kind.length);
-  const kept = new Int32Array(nodes.count);
-  const hasCode = new Uint8Array(nodes.count);
-  const leaves = new Int32Array(nodes.count);
+  const kept = new Int32Array(count);
+  const hasCode = new Uint8Array(count);
+  const leaves = new Int32Array(count);
   /** The innermost symbol of each stack before anything is hidden. */
-  const innermost = new Int32Array(nodes.count);
+  const innermost = new Int32Array(count);
   /** Whether the function that holds this code is hidden, and nothing stands in for it yet. */
-  const vacant = new Uint8Array(nodes.count);
-  for (let node = 1; node < nodes.count; node++) {
+  const vacant = new Uint8Array(count);
+  for (let node = 1; node < count; node++) {
     const symbol = nodes.symbol[node];
     const parent = nodes.parent[node];
     if (symbols.kind[symbol] >= WAIT) {
@@ -106,15 +107,15 @@ export function reshape({ nodes, nodeFlags, symbols }, inlines, mine, spared) {
       continue;
     }
     const merged = !inlines && symbols.inlined[symbol];
-    const wanted = !(mine && nodeFlags[node] & FOREIGN) || spared?.[symbol];
-    const hostless = mine && nodeFlags[node] & HOSTLESS ? 1 : vacant[parent];
+    const wanted = !(mine && nodes.flags[node] & FOREIGN) || spared?.[symbol];
+    const hostless = mine && nodes.flags[node] & HOSTLESS ? 1 : vacant[parent];
     const shown = wanted && (!merged || hostless);
     kept[node] = shown ? tree.child(kept[parent], symbol) : kept[parent];
     vacant[node] = shown ? 0 : merged ? hostless : 1;
     inInlined[node] = shown ? 0 : wanted ? 1 : inInlined[parent];
-    innermost[node] = merged && !(nodeFlags[node] & HOSTLESS) ? innermost[parent] : symbol;
+    innermost[node] = merged && !(nodes.flags[node] & HOSTLESS) ? innermost[parent] : symbol;
     // A stack with nothing left keeps its leaf.
-    const isCode = symbols.kind[symbol] !== GROUP && !(nodeFlags[node] & TRUNCATED);
+    const isCode = symbols.kind[symbol] !== GROUP && !(nodes.flags[node] & TRUNCATED);
     hasCode[node] = shown && isCode ? 1 : hasCode[parent];
     leaves[node] = isCode && !hasCode[node] ? tree.child(kept[node], innermost[node]) : kept[node];
   }

@@ -133,7 +133,7 @@ export class State {
     const { cells, comparison } = profile;
     this.inSpan = chosenSpans(profile, choice);
     const parts = this.partsOf(choice.event);
-    /** @type {(column: Int32Array, value: number, runs?: number) => Tally} */
+    /** @type {(column: Float64Array, value: number, runs?: number) => Tally} */
     const where = (column, value, runs) =>
       new Tally(
         profile,
@@ -292,7 +292,7 @@ export class State {
 
   /**
    * The symbol that the details are of: the chosen one if it is shown, else the matches of a
-   * search, else the costliest.
+   * search, else the costliest code.
    */
   get selected() {
     const { symbol } = this.choice;
@@ -304,7 +304,7 @@ export class State {
     let [costliest, most] = [NONE, 0];
     working.symbols.self.forEach((weight, i) => {
       const cost = Math.abs(weight - (old?.symbols.self[i] ?? 0));
-      if (cost > most && kind[i] !== GROUP) [costliest, most] = [i, cost];
+      if (cost > most && kind[i] < GROUP) [costliest, most] = [i, cost];
     });
     return costliest;
   }

@@ -118,27 +118,30 @@ export class TimelinePanel {
     });
   }
 
-  /** Shares and order are those of the chosen time and spans, whichever threads are chosen. */
+  /**
+   * Shares and order are those of the chosen time and spans, whichever threads are chosen. In wall
+   * time, which all threads have alike, they go by running.
+   */
   #makeLanes() {
-    const { profile, choice } = this.#state;
+    const { profile, choice, event } = this.#state;
     const { cells, threads } = profile;
-    const [totals, running] = Array.from("12", () => new Float64Array(threads.length));
-    let whole = 0;
+    const totals = new Float64Array(threads.length);
+    const active = new Uint8Array(threads.length);
     for (const { cell, total } of this.#state.partsOf(choice.event, [])) {
-      totals[cells.thread[cell]] += total;
-      if (!cells.wait[cell]) running[cells.thread[cell]] += total;
-      whole += total;
+      active[cells.thread[cell]] = 1;
+      if (!event.wall || !cells.wait[cell]) totals[cells.thread[cell]] += total;
     }
-    const idle = (/** @type {number} */ i) => this.#state.event.wall && threads[i].idle;
-    const rank = (/** @type {number} */ i) => (!totals[i] ? 2 : Number(idle(i)));
+    const whole = totals.reduce((a, b) => a + b, 0);
+    const idle = (/** @type {number} */ i) => Number(event.wall && threads[i].idle);
     const order = [...new Set([...cells.thread, ...this.#spans.keys()])].sort(
-      (a, b) => rank(a) - rank(b) || running[b] - running[a] || totals[b] - totals[a],
+      (a, b) => active[b] - active[a] || idle(a) - idle(b) || totals[b] - totals[a],
     );
+    byId("shares").textContent = `Share of ${event.wall ? "running time" : event.name}`;
     const groups = order.slice(0, MOST_LANES - 1).map((thread) => [thread]);
     if (order.length >= MOST_LANES) groups.push(order.slice(MOST_LANES - 1));
     this.#lanes = groups.map((group) => {
       const weight = group.reduce((sum, i) => sum + totals[i], 0);
-      return this.#makeLane(group, `${group.every(idle) ? "idle " : ""}${percent(weight, whole)}`);
+      return this.#makeLane(group, group.every(idle) ? "idle" : percent(weight, whole));
     });
     byId("lanes").replaceChildren(
       ...this.#lanes.map((lane) => make("div", "lane", lane.box, lane.button, lane.canvas)),
