@@ -5,15 +5,21 @@
  *                                          makes it; otherwise it is as with oprec -g
  *   program PATH                           next, for frames that lie in a real binary
  *   library PATH                           one more binary of that program
- *   label KEY VALUE
+ *   label KEY VALUE, or meta KEY VALUE
+ *   event NAME                             a second event, which counts
  *   thread NAME                            later lines are of this thread; tids count from 100
+ *   fork TIME NAME                         or of this child, which is in the span that is open then
  *   run FROM TO STACK                      a sample at the end of each whole millisecond of it
  *   samples COUNT STACK                    a run of so many milliseconds, after all before it
- *   wait FROM TO STACK KIND [WAKER STACK]  KIND as reports name it; WAKER is a thread's name
- *   span FROM TO NAME                      after the spans that it is nested in
+ *   count TIME WEIGHT STACK                a sample of the second event
+ *   wait FROM TO STACK KIND [WAKER STACK]  KIND as reports name it; WAKER is a thread's name, or ?
+ *                                          for an estimated wait; its STACK may be left out
+ *   more FROM TO STACK KIND [WAKER STACK]  a further piece of that wait
+ *   span FROM TO NAME [WAITED]             after the spans that it is nested in
+ *   unfinished FROM TO NAME [WAITED]       a span whose end was not seen
  *
- * With a program, a frame is a symbol of any of the binaries, or an address in the last one, as
- * objdump shows it and with 0x. The recorder's own catalog then stores the names.
+ * With a program, a frame is a symbol of any of the binaries, or an address in the last one that
+ * has it, as objdump shows it and with 0x. The recorder's own catalog then stores the names.
  */
 #include "libsample/base/clock.h"
 #include "libsample/base/intern.h"
@@ -39,7 +45,7 @@ struct test_script {
     char *process;          /* its name, once it has been put */
     struct interner threads, functions;
     struct map stacks;
-    uint32_t thread;
+    uint32_t thread, image, children, last_event;
     VEC(struct record_span) open;
     uint64_t spans, end;
 };
@@ -47,6 +53,7 @@ struct test_script {
 static void put_process(struct test_script *script, const char *path, uint32_t image)
 {
     script->process = must_strdup(basename(path));
+    script->image = image;
     AUTO_FREE char *command = must_asprintf("./%s", script->process);
     SINK_PUT(script->sink, RECORD_META, .meta = {"command", command});
     SINK_PUT(script->sink, RECORD_PROCESS, .process = {FIRST_TID, image, script->process});
@@ -137,18 +144,43 @@ static uint64_t span_at(struct test_script *script, uint64_t time)
     return script->open.len ? vec_last(&script->open)->id : 0;
 }
 
-static void put_wait(struct test_script *script, uint64_t from, uint64_t to, char **words)
+static void put_child(struct test_script *script, char *rest)
+{
+    uint64_t time = strtoull(strsep(&rest, " "), NULL, 10) * NS_PER_US;
+    struct record_span inherited = {.id = span_at(script, time), .length = UINT64_MAX};
+    script->thread = intern_string(&script->threads, rest);
+    uint32_t pid = FIRST_TID + script->thread;
+    SINK_PUT(script->sink, RECORD_PROCESS, .process = {pid, script->image, rest, FIRST_TID, time});
+    SINK_PUT(script->sink, RECORD_THREAD, .thread = {++script->children, pid, rest});
+    script->open.len = 0;
+    vec_push(&script->open, inherited);
+}
+
+static void put_count(struct test_script *script, char *rest)
+{
+    uint64_t time = strtoull(strsep(&rest, " "), NULL, 10) * NS_PER_US;
+    uint64_t weight = strtoull(strsep(&rest, " "), NULL, 10);
+    uint32_t stack = find_stack(script, rest);
+    SINK_PUT(script->sink, RECORD_SAMPLE,
+             .sample = {0, script->last_event, script->thread, time, weight, stack,
+                        span_at(script, time)});
+}
+
+static void put_wait(struct test_script *script, uint64_t from, uint64_t to, bool continued,
+                     char **words)
 {
     struct record_wait wait = {script->thread,
                                from,
                                to - from,
+                               .continued = continued,
                                .stack = find_stack(script, words[0]),
                                .span = span_at(script, from),
                                NO_ID,
                                NO_ID};
     while (wait.kind < WAIT_KINDS && strcmp(wait_kind_name(wait.kind), words[1]) != 0)
         wait.kind++;
-    if (words[2]) {
+    wait.estimated = words[2] && strcmp(words[2], "?") == 0;
+    if (words[2] && !wait.estimated) {
         wait.waker = find_thread(script, words[2]);
         wait.waker_stack = find_stack(script, words[3]);
     }
@@ -179,11 +211,13 @@ static void put_interval(struct test_script *script, const char *kind, char *res
     uint64_t from = is_count ? script->end : first * NS_PER_US;
     uint64_t to = is_count ? from + first * NS_PER_MS : strtoull(words[1], NULL, 10) * NS_PER_US;
     script->end = to > script->end ? to : script->end;
-    if (strcmp(kind, "wait") == 0) {
-        put_wait(script, from, to, words + 2);
-    } else if (strcmp(kind, "span") == 0) {
+    if (strcmp(kind, "wait") == 0 || strcmp(kind, "more") == 0) {
+        put_wait(script, from, to, strcmp(kind, "more") == 0, words + 2);
+    } else if (strcmp(kind, "span") == 0 || strcmp(kind, "unfinished") == 0) {
         struct record_span span = {script->thread,        words[2], ++script->spans,
                                    span_at(script, from), from,     to - from};
+        span.waited = words[3] ? strtoull(words[3], NULL, 10) * NS_PER_US : 0;
+        span.state = strcmp(kind, "span") == 0 ? SPAN_FINISHED : SPAN_UNFINISHED;
         SINK_PUT(script->sink, RECORD_SPAN, .span = span);
         vec_push(&script->open, span);
     } else {
@@ -198,6 +232,16 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
     } else if (strcmp(kind, "label") == 0) {
         const char *key = strsep(&rest, " ");
         SINK_PUT(script->sink, RECORD_LABEL, .label = {key, rest});
+    } else if (strcmp(kind, "meta") == 0) {
+        const char *key = strsep(&rest, " ");
+        SINK_PUT(script->sink, RECORD_META, .meta = {key, rest});
+    } else if (strcmp(kind, "event") == 0) {
+        SINK_PUT(script->sink, RECORD_EVENT, .event = {rest, rest, "events", EVENT_STACKS});
+        script->last_event++;
+    } else if (strcmp(kind, "fork") == 0) {
+        put_child(script, rest);
+    } else if (strcmp(kind, "count") == 0) {
+        put_count(script, rest);
     } else if (strcmp(kind, "thread") == 0) {
         script->thread = find_thread(script, rest);
         script->open.len = 0;
@@ -206,9 +250,11 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
     }
 }
 
-static void begin(struct sink *sink, const char *mode)
+static void begin(struct test_script *script, const char *mode)
 {
+    struct sink *sink = script->sink;
     bool wall = strcmp(mode, "wall") == 0;
+    script->last_event = wall;
     uint32_t flags = strcmp(mode, "flat") == 0 ? 0 : EVENT_STACKS;
     struct utsname system;
     uname(&system);
@@ -233,7 +279,7 @@ int main(void)
         char *rest = line;
         const char *kind = strsep(&rest, " ");
         if (!number)
-            begin(sink, kind);
+            begin(&script, kind);
         if (rest)
             put_line(&script, kind, rest);
     }
