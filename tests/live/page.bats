@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # The page that --format=html writes, in Chromium and in Firefox. The scenarios are in
-# report/out/page/tests.
+# tests/page, and their driver is in report/out/page/tests.
 load ../common
+load ../replay/hot_lines
 
 # One driver holds both browsers for the whole file. It ends when nothing has its input open.
 setup_file() {
@@ -11,7 +12,7 @@ setup_file() {
     export CHROMIUM FIREFOX
     [[ $CHROMIUM$FIREFOX ]] && command -v node >/dev/null && [[ -d $TOP/report/out/page/node_modules/puppeteer-core ]] || return 0
     mkfifo "$BATS_FILE_TMPDIR"/{asked,answered}
-    HOME=$BATS_FILE_TMPDIR node "$TOP/report/out/page/tests/drive.js" \
+    HOME=$BATS_FILE_TMPDIR node "$TOP/report/out/page/tests/drive.js" "$TOP"/tests/page/*.mjs \
         <"$BATS_FILE_TMPDIR/asked" >"$BATS_FILE_TMPDIR/answered" 3>&- &
     DRIVER=$!
     exec {ASKED}>"$BATS_FILE_TMPDIR/asked" {ANSWERED}<"$BATS_FILE_TMPDIR/answered"
@@ -278,4 +279,181 @@ END
     echo "app;$(seq -s ';' -f 'f%g' 5000) 1" >deep.folded
     oprep deep.folded -o page.html
     browse deep
+}
+
+# forged_page <SCRIPT
+forged_page() {
+    forge
+    oprep -o page.html
+}
+
+@test "a wait that was recorded in pieces counts once, and a range cuts it" {
+    awk 'BEGIN { print "wall"; for (t = 0; t < 12 * 301000; t += 301000) {
+        print "run", t, t + 1000, "main"
+        print "wait", t + 1000, t + 194000, "main;nap sleep"
+        print "more", t + 194000, t + 301000, "main;nap sleep" } }' | forged_page
+    browse joinedWaits
+}
+
+two_waiters() {
+    forged_page <<END
+wall
+meta wakers $1
+thread app
+span 0 70000 first 50000
+run 0 10000 main
+wait 10000 20000 main;take lock other start;give
+run 20000 30000 main
+wait 30000 70000 main;take lock other start;give
+span 70000 93000 last
+wait 70000 90000 main;take lock
+wait 90000 91000 main runnable
+wait 91000 93000 main;take runnable
+thread other
+span 0 50000 second 30000
+run 0 20000 start
+wait 20000 50000 start;fetch io ?
+wait 50000 51125 start;nap sleep
+END
+}
+
+@test "waits, their wakers and spans follow the chosen time and thread" {
+    two_waiters yes
+    browse waitsFollow
+}
+
+@test "no wait is ended from outside where wakers were not recorded" {
+    two_waiters no
+    browse noWakers
+}
+
+short_sleep() {
+    forged_page <<'END'
+wall
+run 0 10000 main;before
+wait 10500 11800 main;nap sleep
+run 11000 20000 main;after
+END
+}
+
+@test "a flame chart has the calls around a sleep in their order" {
+    short_sleep
+    browse chartOrder
+}
+
+@test "a flame chart and its axis line up with the lanes" {
+    short_sleep
+    browse chartAxis
+}
+
+@test "a typed time may have an exponent, and a wrong one gets a message" {
+    short_sleep
+    browse typedTimes
+}
+
+@test "a process has one lane, named by its work; lanes and the chart follow the chosen time" {
+    forged_page <<'END'
+thread app
+exec 0 200 gcc -c -o parser.o src/parser.c
+run 0 10000 drive
+exec 10000 200 cc1 -quiet -imultiarch x86_64-linux-gnu src/parser.c -o /tmp/ccAb12.s
+run 10000 60000 compile
+exec 60000 300 ld -plugin /usr/lib/liblto_plugin.so -m elf_x86_64 -o app parser.o
+run 60000 90000 link
+exec 90000 400 make -j2 all
+run 90000 100000 plan
+END
+    browse laterThread
+}
+
+@test "with Mine, a search finds the library's malloc beside the program's own" {
+    printf 'app;main;%s\n' 'parse_rows;xmalloc 2' 'parse_rows;xmalloc;malloc;_int_malloc 25' \
+        'parse_rows;malloc;_int_malloc 60' 'report;malloc 13' 'other;memcpy 100' >malloc.folded
+    oprep malloc.folded -o page.html
+    browse allocator
+}
+
+@test "workers that mostly wait are not idle under cpu-clock" {
+    awk 'BEGIN { print "wall\nrun 0 6000 main"; for (i = 0; i < 200; i++)
+        print "thread w" i "\nrun 0 1000 main;serve\nwait 1000 700000 main;rest poll" }' | forged_page
+    browse pool
+}
+
+@test "idle threads come last in the table, and the graph says that it leaves them out" {
+    forged_page <<'END'
+wall
+run 0 30000 main;work
+wait 30000 50000 main sleep
+thread watcher
+wait 0 150000 watch sleep
+END
+    browse idleThreads
+}
+
+@test "a span's row leads to its longest finished span, with the children of that" {
+    forged_page <<'END'
+wall
+thread sh
+span 0 10000 step
+run 0 10000 first
+span 10000 40000 step 28000
+run 10000 12000 second
+wait 12000 40000 wait4 child
+fork 12000 sort
+span 12000 17000 inner
+run 12000 47000 sort
+thread sh
+unfinished 40000 100000 step
+run 40000 100000 third
+thread beside
+unfinished 0 30000 never
+run 0 30000 unrelated
+END
+    browse spanRow
+}
+
+@test "cut stacks are counted once, although they are in two events" {
+    printf '%s\n' wall 'samples 133 [truncated];cut' 'samples 867 main' \
+        'wait 1000000 1001000 main sleep' | forged_page
+    browse truncated
+}
+
+@test "own code, libraries and each kind of wait have colours of their own" {
+    printf '%s\n' wall 'run 0 28000 main;work' 'run 28000 52000 main;memcpy' \
+        'wait 52000 72000 main sleep' 'wait 72000 88000 main lock' 'wait 88000 100000 main io' |
+        forged_page
+    browse colours
+}
+
+@test "a search scrolls the graph to its match" {
+    echo "app;$(seq -s ';' -f 'f%g' 100) 1" >deep.folded
+    oprep deep.folded -o page.html
+    browse searchScrolls
+}
+
+@test "the source opens at its costliest line, and a key leads there" {
+    need gcc
+    printf '%s\n' 'volatile int sink; int main(void) {' "$(seq -f 'sink = %g;' 2 70)" '}' >long.c
+    gcc -O1 -g -o long long.c
+    local line
+    for line in 4 12 20 28 36 44 52 60 68; do
+        echo "samples $((line == 60 ? 20 : 10)) $(address_of_line long main "long.c:$line")"
+    done | cat <(echo 'program long') - | forged_page
+    browse sourceKey 'sink = 60;' 20.00%
+}
+
+@test "a diff's source has inlined cost on the line that calls it, as the ordinary page does" {
+    hot_lines
+    mv oprec.data old.data
+    printf '%s\n' 'program hot_lines' "samples 30 $OWN" "samples 170 $INNER" | forged_page
+    browse costlyLine CALLS_MIDDLE 85.00%
+    oprep --diff=old.data -o page.html
+    browse costlyLine CALLS_MIDDLE 85.00%
+}
+
+@test "a span keeps its samples where there are too many of them and of spans, and the page says so" {
+    awk 'BEGIN { print "span 0 420000000 outer"; for (i = 0; i < 420000; i++) {
+        print "span", i * 1000 + (i < 20001), i * 1000 + 1000, "inner"
+        print "run", i * 1000, i * 1000 + 1000, "main" } }' | forged_page
+    browse mergedSpans
 }

@@ -9,6 +9,7 @@
  *   event NAME                             a second event, which counts
  *   thread NAME                            later lines are of this thread; tids count from 100
  *   fork TIME NAME                         or of this child, which is in the span that is open then
+ *   exec TIME PID NAME [WORD...]           or of the process that then executes this command
  *   run FROM TO STACK                      a sample at the end of each whole millisecond of it
  *   samples COUNT STACK                    a run of so many milliseconds, after all before it
  *   count TIME WEIGHT STACK                a sample of the second event
@@ -18,6 +19,7 @@
  *   span FROM TO NAME [WAITED]             after the spans that it is nested in
  *   unfinished FROM TO NAME [WAITED]       a span whose end was not seen
  *
+ * Without a program, the frame [truncated] stands for the callers of a stack that was cut.
  * With a program, a frame is a symbol of any of the binaries, or an address in the last one that
  * has it, as objdump shows it and with 0x. The recorder's own catalog then stores the names.
  */
@@ -97,6 +99,11 @@ static void put_real_frame(struct test_script *script, const char *name)
 
 static void put_imaginary_frame(struct test_script *script, const char *name, uint32_t row)
 {
+    if (strcmp(name, "[truncated]") == 0) {
+        SINK_PUT(script->sink, RECORD_IMAGE, .image = {IMAGE_TRUNCATED, name});
+        SINK_PUT(script->sink, RECORD_FRAME, .frame = {1, CUT_STACK_COPY});
+        return;
+    }
     uint64_t offset = ((uint64_t)row + 1) * FUNCTION_SIZE;
     SINK_PUT(script->sink, RECORD_SYMBOL, .symbol = {0, offset, FUNCTION_SIZE, 0, name});
     SINK_PUT(script->sink, RECORD_FRAME, .frame = {0, offset});
@@ -154,6 +161,17 @@ static void put_child(struct test_script *script, char *rest)
     SINK_PUT(script->sink, RECORD_THREAD, .thread = {++script->children, pid, rest});
     script->open.len = 0;
     vec_push(&script->open, inherited);
+}
+
+static void put_exec(struct test_script *script, char *rest)
+{
+    uint64_t time = strtoull(strsep(&rest, " "), NULL, 10) * NS_PER_US;
+    uint32_t pid = (uint32_t)strtoul(strsep(&rest, " "), NULL, 10);
+    AUTO_FREE char *name = must_memdup(rest, strcspn(rest, " "));
+    script->thread = intern_string(&script->threads, rest);
+    SINK_PUT(script->sink, RECORD_PROCESS, .process = {pid, script->image, name, FIRST_TID, time});
+    SINK_PUT(script->sink, RECORD_COMMAND, .command = {++script->children, rest});
+    SINK_PUT(script->sink, RECORD_THREAD, .thread = {script->children, pid, name});
 }
 
 static void put_count(struct test_script *script, char *rest)
@@ -240,6 +258,8 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
         script->last_event++;
     } else if (strcmp(kind, "fork") == 0) {
         put_child(script, rest);
+    } else if (strcmp(kind, "exec") == 0) {
+        put_exec(script, rest);
     } else if (strcmp(kind, "count") == 0) {
         put_count(script, rest);
     } else if (strcmp(kind, "thread") == 0) {

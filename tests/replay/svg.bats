@@ -16,13 +16,13 @@ box() {
 
 text() { xmllint --xpath 'string(/)' graph.svg; }
 
-@test "boxes are as wide as their share, in order of name, above their callers" {
+@test "boxes are as wide as their share, in order of name, below their callers" {
     oprep known.folded -o graph.svg
     between 1179 "$(box 'all (100 samples, 100.00%)' width)" 1180
     between 707 "$(box 'parse (60 samples, 60.00%)' width)" 708
     between 471 "$(box 'render (40 samples, 40.00%)' width)" 472
     [[ $(box 'alloc (20 ' x) == 718.00 && $(box render x) == 718.00 ]]
-    (($(box alloc y) < $(box parse y)))
+    (($(box alloc y) > $(box parse y)))
 }
 
 @test "--invert hangs callers under the function that was sampled" {
@@ -86,7 +86,7 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
     oprep --inline -o graph.svg
     between 1179 "$(box 'work (100' width)" 1180
     between 471 "$(box 'inner (40' width)" 472
-    contains "$(text)" Inlined
+    contains "$(text)" 'Own, inlined'
 }
 
 @test "a cut recording without samples gives a picture with its warning" {
@@ -94,4 +94,54 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
     head -c 20 oprec.data >cut.data
     oprep cut.data -o graph.svg
     contains "$(text)" 'Warning: '
+}
+
+@test "the hot paths are on the first screen, beside a thin and deep one" {
+    echo "app;main;$(seq -s ';' -f 'f%g' 200) 1" >>known.folded
+    oprep known.folded -o graph.svg
+    (($(box 'alloc (25 ' y) < 200 && $(box f200 y) > 3000))
+}
+
+@test "deep recursion is drawn once, with the totals of its functions" {
+    awk 'BEGIN { for (i = 0; i < 900; i++) {
+        walk = walk ";walk"; both = both (i % 2 ? ";term" : ";expr")
+        print "app;main" walk ";leaf 3"; print "app;main" both, 1 } }' >deep.folded
+    oprep deep.folded -o graph.svg
+    equal "$(xmllint --xpath "//*[local-name() = 'title']/text()" graph.svg | tail -n +4)" "$(
+        printf '%s\n' 'expr (900 samples, 25.00%)' 'term (899 samples, 24.97%) ↻' \
+            'expr (449 samples, 12.47%)' 'walk (2,700 samples, 75.00%) ↻' 'leaf (2,700 samples, 75.00%)'
+    )"
+    contains "$(text)" 'Recursion is folded'
+    oprep deep.folded --invert -o graph.svg
+    between 146 "$(box 'term (450 ' width)" 147
+}
+
+@test "recursion without a pattern gives a small file, where a box stands for what is left out" {
+    awk 'BEGIN { srand(1); for (i = 0; i < 600; i++) {
+        printf "app"; for (j = 0; j < 900; j++) printf ";f%d", rand() * 8; print " 1" } }' >deep.folded
+    for invert in '' --invert; do
+        oprep deep.folded $invert -o graph.svg
+        (($(stat -c %s graph.svg) < 1000000))
+        # No stack ends in sight, so the boxes for the rest hold all of the samples.
+        equal "$(text | sed -n 's/^frames too narrow or too deep to draw (\([0-9]*\) .*/\1/p' |
+            awk '{ sum += $1 } END { print sum }')" 600
+    done
+}
+
+@test "own code, libraries and each kind of wait have colours of their own, and a key" {
+    printf '%s\n' wall 'run 0 28000 main;work' 'run 28000 52000 main;memcpy' \
+        'wait 52000 72000 main sleep' 'wait 72000 88000 main lock' | forge
+    oprep -o graph.svg
+    equal "$(box work fill) $(box memcpy fill)" '#fcc37c #c0d7bc'
+    equal "$(box '[sleep' fill) $(box '[lock' fill)" '#4fc4b9 #bf83e2'
+    contains "$(text)" $'Own code\nLibrary\nsleep\nlock\n'
+}
+
+@test "threads that only idled are left out of wall time, with a note" {
+    printf '%s\n' wall 'run 0 50000 main' 'thread watcher' 'wait 0 150000 watch poll' | forge
+    oprep -o graph.svg
+    between 1179 "$(box 'main (50.0 ms, 25.00%)' width)" 1180
+    contains "$(text)" 'Not drawn: 150 ms in threads that only idled'
+    oprep tid:101 -o graph.svg
+    between 1179 "$(box 'watch (150 ms, 100.00%)' width)" 1180
 }

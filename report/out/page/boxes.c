@@ -80,10 +80,10 @@ static void add_box(struct box_graph *graph, struct box box)
         graph->rows = box.depth + 1;
 }
 
-/* What is too narrow or too deep gets one box after its siblings, or it would look like the
- * caller's own cost. Returns whether the graph is within the limit. */
+/* What is narrower than `least`, or too deep, gets one box after its siblings, or it would look
+ * like the caller's own cost. Returns whether the graph is within the limit. */
 static bool lay_out_side(struct box_graph *graph, const struct calltree *tree,
-                         const struct diff *diff, size_t side, double narrowest)
+                         const struct diff *diff, size_t side, double least, double narrowest)
 {
     double runs = diff ? (double)diff->new_runs : 1, old_runs = diff ? (double)diff->old_runs : 1;
     double whole = fmax(1, (double)calltree_total(tree, tree->root)[side].weight);
@@ -97,14 +97,14 @@ static bool lay_out_side(struct box_graph *graph, const struct calltree *tree,
     }
     graph->boxes.len = graph->rows = 0;
     for (uint32_t id = tree->root; id != NO_ID; id = calltree_next(tree, id)) {
-        if (id && (boxes[id].width < narrowest || boxes[id].depth >= MOST_ROWS))
+        if (id && (boxes[id].width < least || boxes[id].depth >= MOST_ROWS))
             continue;
         add_box(graph, boxes[id]);
         struct box rest = {NO_ID, boxes[id].depth + 1, boxes[id].from};
         for (uint32_t child = tree->nodes.at[id].child; child != NO_ID;
              child = tree->nodes.at[child].sibling) {
             struct box *box = &boxes[child];
-            if (box->width >= narrowest && box->depth < MOST_ROWS) {
+            if (box->width >= least && box->depth < MOST_ROWS) {
                 box->from = rest.from;
                 rest.from += box->width;
             } else {
@@ -141,7 +141,7 @@ void boxes_lay_out(struct box_layout *layout, const struct report *report, uint3
     flame_link(flame);
     for (size_t side = SHOWN; side <= (diff ? OLD : SHOWN); side++) {
         double least = narrowest;
-        while (!lay_out_side(&layout->graphs[side], tree, diff, side, least))
+        while (!lay_out_side(&layout->graphs[side], tree, diff, side, least, narrowest))
             least *= 2;
     }
 }

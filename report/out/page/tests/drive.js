@@ -1,4 +1,5 @@
-// drive.js: starts the browsers that $CHROMIUM and $FIREFOX name, once, and runs scenarios in each.
+// drive.js MODULE...: starts the browsers that $CHROMIUM and $FIREFOX name, once, and runs
+// the scenarios that the modules export in each.
 //
 // Each line of standard input is a JSON array: a folder that holds page.html, a scenario's name and its arguments.
 // The answer is a line of JSON: "" if the scenario passed, or else what went wrong. Any error in the
@@ -9,7 +10,8 @@ import { createInterface } from "node:readline";
 import { launchBrowsers } from "./browsers.js";
 import { Screen } from "./screen.js";
 
-const scenarios = await import("./scenarios.js");
+const modules = await Promise.all(process.argv.slice(2).map((path) => import(path)));
+const scenarios = Object.assign({}, ...modules);
 
 async function run({ name, screen }, [scenario, ...rest]) {
   try {

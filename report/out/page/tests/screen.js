@@ -138,20 +138,29 @@ export class Screen {
   }
 
   select(symbol) {
-    return this.click(symbol, "#symbols .symbol");
+    return this.click(symbol, "#table .symbol");
   }
 
   selected() {
     return this.one("#selected", (heading) => heading.textContent);
   }
 
-  /** Each row of a table, by column title. */
-  rows(selector = "#symbols") {
-    return this.one(selector, (table) => {
-      const [titles, ...rows] = [...table.rows].map((row) =>
-        [...row.cells].map((cell) => cell.querySelector(".symbol")?.title ?? cell.textContent),
-      );
-      return rows.map((row) => Object.fromEntries(row.map((text, i) => [titles[i], text])));
+  /** Each row of the table by column title, with `idle` and the `notes` under it if it has them. */
+  rows() {
+    return this.one("#table", (table) => {
+      const [titles, ...lines] = table.rows;
+      const rows = [];
+      for (const { cells, classList, textContent } of lines) {
+        const entries = [...cells].map((cell, i) => [
+          titles.cells[i].textContent,
+          cell.querySelector(".symbol")?.title ?? cell.textContent,
+        ]);
+        if (classList.contains("idle")) entries.push(["idle", true]);
+        if (classList.contains("row")) rows.push(Object.fromEntries(entries));
+        if (classList.contains("note"))
+          rows.at(-1).notes = [...(rows.at(-1).notes ?? []), textContent];
+      }
+      return rows;
     });
   }
 

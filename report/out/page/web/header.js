@@ -38,7 +38,7 @@ function startEventPicker(state) {
   const picker = /** @type {HTMLSelectElement} */ (byId("event"));
   picker.append(...state.profile.events.map(({ name }) => new Option(name)));
   picker.hidden = picker.length < 2;
-  picker.addEventListener("change", () => state.choose({ event: picker.selectedIndex }));
+  picker.addEventListener("change", () => state.selectEvent(picker.selectedIndex));
   state.watch(["event"], () => {
     picker.selectedIndex = state.choice.event;
   });

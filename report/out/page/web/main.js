@@ -40,7 +40,7 @@ function listenForKeys(state, table) {
     ...Object.fromEntries(BUTTONS.flatMap(([id, , key]) => (key ? [[key, pressing(id)]] : []))),
     "?": pressing("help"),
     d: pressing("theme"),
-    e: () => state.choose({ event: (state.choice.event + 1) % (state.profile.events.length || 1) }),
+    e: () => state.selectEvent((state.choice.event + 1) % (state.profile.events.length || 1)),
     f: () => byId("flame").focus(),
     l: () => openSource(state),
     s: () => {

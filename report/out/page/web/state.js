@@ -212,6 +212,15 @@ export class State {
     );
   }
 
+  /**
+   * The table of waits is always of wall time, so another event needs that of symbols.
+   * @param {number} event
+   */
+  selectEvent(event) {
+    const leavesWaits = this.choice.table === "waits" && event !== this.profile.wall;
+    this.choose({ event, table: leavesWaits ? "symbols" : this.choice.table });
+  }
+
   /** @param {Span} span */
   selectSpan({ name, nth }) {
     this.choose({ ...EVERYTHING, span: name, nth });

@@ -190,28 +190,28 @@ export async function inlines(screen, withInlines, without) {
   await screen.press("Escape", "n");
   await agreesWith(screen, withInlines);
   equal(await screen.text("#table-note"), "");
-  match(await screen.text("#legend"), /User\s+Inlined/);
+  match(await screen.text("#legend"), /Own code\s+Own, inlined/);
   await screen.click("Invert");
   match(await screen.frameAt(1, 0.3), /^burn/);
   const inlined = await screen.frameColour(1, 0.3);
   const user = await screen.frameColour(2, 0.3);
-  ok(inlined.blue > inlined.green && user.blue < user.green);
+  ok(inlined.red - inlined.green < 40 && user.red - user.green > 40);
   await screen.click("Inlined");
   await agreesWith(screen, without);
   match(await screen.frameAt(1, 0.1), /^(early|late)/);
 }
 
 export async function kinds(screen) {
-  match(await screen.text("#legend"), /User.*Kernel\s+JIT/s);
+  match(await screen.text("#legend"), /Own code.*JIT.*Kernel/s);
   await screen.click("Invert");
   const colours = {};
   for (let across = 0.01; across < 1 && !(colours.Kernel && colours.JIT); across += 0.07) {
     await screen.frameAt(1, across);
     const origin = (await screen.parts("#tooltip:not([hidden])"))[0]?.[2];
-    colours[origin?.split(" ")[0]] ??= await screen.frameColour(1, across);
+    colours[origin?.match(/Kernel|JIT/)] ??= await screen.frameColour(1, across);
   }
   ok(colours.Kernel.blue > Math.max(colours.Kernel.red, colours.Kernel.green));
-  ok(colours.JIT.green > Math.max(colours.JIT.red, colours.JIT.blue));
+  ok(colours.JIT.red > colours.JIT.green + 50 && colours.JIT.blue > 130);
   ok((await screen.symbols()).some((name) => name.includes("spin")));
 }
 
@@ -237,7 +237,7 @@ export async function shortNames(screen, whole) {
   await screen.fill("#search", "long");
   equal(await screen.text("#matched"), "No match");
   await screen.fill("#search", "find_the_costliest");
-  match((await namesIn(screen, "#symbols"))[0], /find_the_costliest/);
+  match((await namesIn(screen, "#table"))[0], /find_the_costliest/);
   match((await namesIn(screen, "#selected"))[0], /Table.*::find_the_costliest/);
   await screen.click("Full name");
   equal((await screen.text("#whole-name")).split("\n")[0], whole);
@@ -292,15 +292,15 @@ export async function merged(screen) {
   await screen.fill("#search", "malloc");
   equal(await screen.selected(), "The 2 functions that match");
   deepEqual(await screen.parts("#callers button"), [
-    ["70.00%", "heavy"],
-    ["10.00%", "light"],
+    ["87.50%", "heavy"],
+    ["12.50%", "light"],
   ]);
-  deepEqual(await screen.parts("#callees button"), [["60.00%", "page_fault"]]);
+  deepEqual(await screen.parts("#callees button"), [["75.00%", "page_fault"]]);
   await screen.click("Invert");
   equal(await screen.text("#caption"), "Callers of what matches “malloc”, merged");
-  equal(await screen.frameAt(1, 0.5), "malloc 80.00% · 80 samples");
-  equal(await screen.frameAt(2, 0.5), "heavy 70.00% · 70 samples");
-  equal(await screen.frameAt(2, 0.95), "light 10.00% · 10 samples");
+  equal(await screen.frameAt(0, 0.5), "What matches “malloc” 100.00% of the matches · 80 samples");
+  equal(await screen.frameAt(1, 0.5), "heavy 87.50% of the matches · 70 samples");
+  equal(await screen.frameAt(1, 0.95), "light 12.50% of the matches · 10 samples");
 
   await screen.press("Escape");
   await screen.select("malloc");
@@ -353,7 +353,7 @@ export async function threads(screen) {
 
 export async function smallWindow(screen) {
   await screen.drawn();
-  for (const part of ["#lanes", "#status", "#symbol-rows tr", "#callers", "#source"]) {
+  for (const part of ["#lanes", "#status", ".row", "#callers", "#source"]) {
     const { bottom, right, height } = await screen.box(part);
     ok(height > 15 && bottom <= 700 && right <= 1024, `${part} is not on the first screen`);
   }
@@ -382,25 +382,26 @@ export async function focus(screen) {
   equal(await screen.selected(), "main");
   equal(await afterEnterOn("#callees button"), "callees");
   await screen.press("s", "d");
-  equal(await screen.focused(), "symbol-rows");
+  equal(await screen.focused(), "table-rows");
   await screen.press("/", "x", "Escape");
   equal(await screen.focused(), "flame");
 }
 
 export async function wall(screen, file) {
   match(await screen.text("#summary"), /of wall/);
-  const { rows } = JSON.parse(readFileSync(file));
-  const shown = await screen.rows("#durations");
+  // The page has one row for all runnable time.
+  const rows = JSON.parse(readFileSync(file)).rows.filter(({ kind }) => kind !== "runnable");
+  const shown = (await screen.rows()).filter(({ Kind }) => Kind !== "runnable");
   deepEqual(
-    shown.map((row) => `${row["Waited in"]} ${row.Count}`),
+    shown.map((row) => `${row.Function} ${row.Count}`),
     rows.map((row) => `${row.symbol} ${row.count}`),
   );
   equal(await screen.selected(), rows[0].symbol);
 
   // The longest span is the slow request, and the whole page follows it.
   await screen.click("Spans");
-  equal((await screen.rows("#durations"))[0].Count, "5");
-  await screen.page.click("#durations tr[tabindex]");
+  equal((await screen.rows())[0].Count, "5");
+  await screen.page.click(".row");
   const range = async () => [await screen.value("#from"), await screen.value("#to")].map(Number);
   const [from, to] = await range();
   ok(to - from >= 0.2);
@@ -421,12 +422,12 @@ export async function millisecond(screen, start, end) {
   ]) {
     await screen.open("page.html", `#chart=1&range=${edge - 0.0005}-${edge + 0.0005}`);
     const { x, y, width } = await screen.box(".lane canvas");
-    match(await screen.tooltipAt(x + width * asleep, y + 5), /^100.00% waiting/);
-    match(await screen.tooltipAt(x + width * awake, y + 5), /^[\d.]+% runn[^w]*$/);
+    match(await screen.tooltipAt(x + width * asleep, y + 5), /^100.00% sleep/);
+    match(await screen.tooltipAt(x + width * awake, y + 5), /^([\d.]+% runn(ing|able),? )+$/);
     await screen.press("m");
     // The function also has whatever it ran just before or after its sleep.
     match(await screen.frameAt(3, asleep), /^stall about/);
-    match(await screen.frameAt(4, asleep), /^\[sleep\] about (49|50)\d µs/);
+    match(await screen.frameAt(4, asleep), /^\[sleep\] about (49|50)\d us/);
   }
 }
 
