@@ -57,9 +57,9 @@ export async function waitsFollow(screen) {
     "35.0 ms ended by give in thread other",
   ]);
   await screen.click("Spans");
-  deepEqual(await lines(screen), ["70.0 ms|1|70.0 ms|70.0 ms|70.0 ms|20.0 ms|50.0 ms|first"]);
+  deepEqual(await lines(screen), ["first|70.0 ms|1|70.0 ms|70.0 ms|70.0 ms|20.0 ms|50.0 ms"]);
   await screen.click("other", ".lane button");
-  deepEqual(await lines(screen), ["50.0 ms|1|50.0 ms|50.0 ms|50.0 ms|20.0 ms|30.0 ms|second"]);
+  deepEqual(await lines(screen), ["second|50.0 ms|1|50.0 ms|50.0 ms|50.0 ms|20.0 ms|30.0 ms"]);
   await screen.click("Clear selection");
   equal((await lines(screen)).length, 3);
 }
@@ -162,9 +162,9 @@ export async function idleThreads(screen) {
 export async function spanRow(screen) {
   await screen.click("Spans");
   deepEqual(await lines(screen), [
-    "40.0 ms|2|10.0 ms|30.0 ms|30.0 ms|12.0 ms|28.0 ms|1|step",
-    "5.00 ms|1|5.00 ms|5.00 ms|5.00 ms|5.00 ms|0 ns|0|inner",
-    "-|0|-|-|-|-|-|1|never",
+    "step|40.0 ms|2|10.0 ms|30.0 ms|30.0 ms|12.0 ms|28.0 ms|1",
+    "inner|5.00 ms|1|5.00 ms|5.00 ms|5.00 ms|5.00 ms|0 ns|0",
+    "never|-|0|-|-|-|-|-|1",
   ]);
   await screen.page.focus(".row");
   await screen.press("Enter");

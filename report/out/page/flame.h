@@ -4,7 +4,7 @@
 #include "report/out/report.h"
 #include "report/view/calltree.h"
 
-/* What a frame is coloured by. web/palette.js has the numbers of the last two. */
+/* What a frame is coloured by. web/palette.js has some of these numbers. */
 enum flame_kind {
     FLAME_OWN,
     FLAME_INLINED, /* this and the next are the user's own code too */

@@ -23,7 +23,7 @@ export function recordedTime({ cells, spans }) {
     first = Math.min(first, time);
     last = Math.max(last, time + length);
   }
-  return [first, Math.ceil(Math.max(last, first + 1000) / 1000) * 1000];
+  return [first - (first % 1000), Math.ceil(Math.max(last, first + 1000) / 1000) * 1000];
 }
 
 /**

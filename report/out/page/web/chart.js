@@ -1,6 +1,6 @@
 // The boxes of a flame chart: one thread's stacks in order of time.
 import { newFrame } from "./frames.js";
-import { WAIT } from "./palette.js";
+import { KERNEL, RUNNABLE, WAIT } from "./palette.js";
 
 /**
  * @import { Box } from "./frames.js"
@@ -9,17 +9,19 @@ import { WAIT } from "./palette.js";
 
 /**
  * The frames that a thread was in from one stack to the next: those that both have. Between two
- * waits it left the libraries and the kernel, even if it entered them again by the same way.
+ * waits it left the kernel, and unless it was preempted the libraries too.
  * @param {State} state
  * @param {number} before
  * @param {number} after
  */
 function sharedNode({ profile, shape: { nodes }, foreign }, before, after) {
-  const waits = (/** @type {number} */ node) => profile.symbols.kind[nodes.symbol[node]] >= WAIT;
+  const kind = (/** @type {number} */ node) => profile.symbols.kind[nodes.symbol[node]];
   let node = before;
   while (node > after || after >= nodes.end[node]) node = nodes.parent[node];
-  if (waits(before) && waits(after))
-    while (node && (waits(node) || foreign[nodes.symbol[node]])) node = nodes.parent[node];
+  if (kind(before) < WAIT || kind(after) < WAIT) return node;
+  const returned = kind(before) !== RUNNABLE && kind(after) !== RUNNABLE;
+  while (kind(node) >= WAIT || kind(node) === KERNEL || (returned && foreign[nodes.symbol[node]]))
+    node = nodes.parent[node];
   return node;
 }
 

@@ -2,8 +2,8 @@
 
 /** @typedef {{label: string, hue: number, spread: number, saturation: number, lightness: number}} Kind */
 
-/** Of enum flame_kind: the frames that are not code, and the first kind of wait. */
-export const [GROUP, WAIT] = [6, 7];
+/** Of enum flame_kind: the kernel, the frames that are not code, and the first kind of wait. */
+export const [KERNEL, GROUP, WAIT] = [4, 6, 7];
 export const RUNNABLE = WAIT + 1;
 export const SPAN_COLOUR = "#6f8ff066";
 

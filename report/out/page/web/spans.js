@@ -88,7 +88,7 @@ export function spansTable(state) {
     );
   if (rows.some((row) => row.unfinished.length))
     columns.push(numberColumn("Unfinished", "wide", (row) => row.unfinished.length, grouped));
-  columns.push({
+  columns.unshift({
     title: "Span",
     kind: "label",
     text: (row) => row.name,

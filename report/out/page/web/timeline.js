@@ -120,7 +120,7 @@ export class TimelinePanel {
 
   /**
    * Shares and order are those of the chosen time and spans, whichever threads are chosen. In wall
-   * time, which all threads have alike, they go by running.
+   * time, which all threads have alike, they go by running. Lanes with spans come first.
    */
   #makeLanes() {
     const { profile, choice, event } = this.#state;
@@ -133,8 +133,13 @@ export class TimelinePanel {
     }
     const whole = totals.reduce((a, b) => a + b, 0);
     const idle = (/** @type {number} */ i) => Number(event.wall && threads[i].idle);
+    const marked = (/** @type {number} */ i) => Number(this.#spans.has(i));
     const order = [...new Set([...cells.thread, ...this.#spans.keys()])].sort(
-      (a, b) => active[b] - active[a] || idle(a) - idle(b) || totals[b] - totals[a],
+      (a, b) =>
+        active[b] - active[a] ||
+        marked(b) - marked(a) ||
+        idle(a) - idle(b) ||
+        totals[b] - totals[a],
     );
     byId("shares").textContent = `Share of ${event.wall ? "running time" : event.name}`;
     const groups = order.slice(0, MOST_LANES - 1).map((thread) => [thread]);

@@ -98,7 +98,7 @@ export function waitsTable(state) {
       },
       {
         title: "Function",
-        kind: "label",
+        kind: "",
         text: ({ symbol }) => names[symbol],
         cell: ({ kind, symbol }) =>
           make("td", "", kind === RUNNABLE ? "" : nameElement(profile, symbol)),
