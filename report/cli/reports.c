@@ -108,7 +108,7 @@ const struct format_entry format_entries[] = {
     {"markdown", "md|markdown", AS_MARKDOWN, {ALLOWS_DIFF}, markdown_write},
     {"folded", "folded|collapsed", AS_STACKS, {WANTS_STACKS, JOIN_ALIKE, MODE_ONE_EVENT}, folded_write},
     {"svg", "svg", AS_STACKS,
-     {ALLOWS_DIFF | ALLOWS_INVERT | WANTS_STACKS, JOIN_ALIKE | KEEP_FOREIGN, MODE_ONE_EVENT},
+     {ALLOWS_DIFF | ALLOWS_INVERT | WANTS_STACKS, JOIN_ALIKE | KEEP_OWNERS, MODE_ONE_EVENT},
      svg_write},
     {"html", "html|htm", AS_STACKS,
      {ALLOWS_DIFF | ALLOWS_INVERT | ALLOWS_INCLUSIVE,

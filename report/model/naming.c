@@ -166,7 +166,8 @@ void naming_update(struct loader *loader)
             locate_frame(loader, id);
     }
     naming->frames_done = profile->frames.len;
-    for (; profile->keep & KEEP_FOREIGN && naming->frames_marked < profile->frames.len;
+    for (; profile->keep & (KEEP_FOREIGN | KEEP_OWNERS) &&
+           naming->frames_marked < profile->frames.len;
          naming->frames_marked++)
         mark_frame(loader, &profile->frames.at[naming->frames_marked]);
     if (naming->expanding)

@@ -61,6 +61,7 @@ enum keep {
     KEEP_INLINES = 1 << 10, /* the frames of inlined functions */
     KEEP_FOREIGN = 1 << 11, /* whose code each frame is; implies KEEP_INLINES */
     KEEP_WAITERS = 1 << 12, /* whole stacks and KEEP_FOREIGN, but only if there are waits */
+    KEEP_OWNERS = 1 << 24,  /* whose code each frame is, without the inlined frames */
 
     /* Events. */
     KEEP_WALL = 1 << 13,  /* wall time beside its parts, unless event: is given */

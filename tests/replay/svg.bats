@@ -145,3 +145,10 @@ text() { xmllint --xpath 'string(/)' graph.svg; }
     oprep tid:101 -o graph.svg
     between 1179 "$(box 'watch (150 ms, 100.00%)' width)" 1180
 }
+
+@test "without --inline, a function is hidden with what is inlined into it, as in text" {
+    hot_lines
+    oprep --hide=work --invert -o graph.svg
+    between 1179 "$(box 'main (100' width)" 1180
+    never_prints 'middle (' text
+}
