@@ -99,8 +99,11 @@ class Tables {
    */
   next(names) {
     const rows = this.#number();
-    const column = () => new Float64Array(rows).map(() => this.#number());
-    const columns = Object.fromEntries(names.split(" ").map((name) => [name, column()]));
+    const columns = Object.fromEntries(
+      names.split(" ").map((name) => [name, new Float64Array(rows)]),
+    );
+    for (const column of Object.values(columns))
+      for (let row = 0; row < rows; row++) column[row] = this.#number();
     return /** @type {Record<Words<Names>, Float64Array>} */ (columns);
   }
 }

@@ -45,22 +45,19 @@ function wakerNotes({ cells, wakers, kinds }, parts) {
 }
 
 /**
- * The largest total comes first, but the rows of idle threads after the others.
+ * All runnable time is one row. The largest total comes first, but idle rows after the others.
  * @param {Profile} profile
  * @param {Part[]} wall
  * @returns {WaitRow[]}
  */
 export function waitRows(profile, wall) {
-  const { cells, nodes, hasWakers } = profile;
+  const { cells, nodes, kinds, hasWakers } = profile;
   const { waiter } = cells;
   const apart = hasIdle(profile, wall);
   const kindOf = (/** @type {number} */ cell) => WAIT + cells.wait[cell] - 1;
   const groups = Map.groupBy(
     wall.filter(({ count }) => count),
-    ({ cell }) =>
-      kindOf(cell) === RUNNABLE
-        ? `runnable ${apart && cells.idle[cell]}`
-        : `${kindOf(cell)} ${waiter[cell]}`,
+    ({ cell }) => kindOf(cell) + (kindOf(cell) === RUNNABLE ? 0 : waiter[cell] * kinds.length),
   );
   const rows = [...groups.values()].map((parts) => {
     const [{ cell }] = parts;
