@@ -10,7 +10,7 @@ units: all
 check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 	BUILD='$(abs_top_builddir)' CC='$(CC)' $(top_srcdir)/tests/run $(c_tests)
 
-EXTRA_DIST += %D%/run %D%/tally %D%/fetch-runtimes %D%/common.bash %D%/unit %D%/replay %D%/live %D%/data %D%/fuzz \
+EXTRA_DIST += %D%/run %D%/tally %D%/fetch-runtimes %D%/common.bash %D%/unit %D%/replay %D%/live %D%/page %D%/data %D%/fuzz \
 	%D%/bench/run %D%/bench/languages.bash %D%/bench/timers.bash %D%/bench/feedback %D%/bench/serve.js \
 	%D%/bench/train.lua %D%/bench/judge.lua %D%/bench/train.sql %D%/bench/judge.sql
 
