@@ -59,28 +59,28 @@ enum keep {
     KEEP_LEAVES = 1 << 8,   /* callers are not needed, and may be left out of stacks */
     KEEP_LINES = 1 << 9,    /* the file and line of frames */
     KEEP_INLINES = 1 << 10, /* the frames of inlined functions */
-    KEEP_FOREIGN = 1 << 11, /* whose code each frame is; implies KEEP_INLINES */
-    KEEP_WAITERS = 1 << 12, /* whole stacks and KEEP_FOREIGN, but only if there are waits */
-    KEEP_OWNERS = 1 << 24,  /* whose code each frame is, without the inlined frames */
+    KEEP_OWNERS = 1 << 11,  /* whose code each frame is */
+    KEEP_FOREIGN = 1 << 12, /* the same, for inlined frames too */
+    KEEP_WAITERS = 1 << 13, /* whole stacks and KEEP_FOREIGN, but only if there are waits */
 
     /* Events. */
-    KEEP_WALL = 1 << 13,  /* wall time beside its parts, unless event: is given */
-    ONLY_WALL = 1 << 14,  /* wall time, and no other */
-    JOIN_CORES = 1 << 15, /* an event's copies on the core types of a hybrid CPU are one */
-    JOIN_MODES = 1 << 16, /* events of different runs are one if only their modifiers differ */
+    KEEP_WALL = 1 << 14,  /* wall time beside its parts, unless event: is given */
+    ONLY_WALL = 1 << 15,  /* wall time, and no other */
+    JOIN_CORES = 1 << 16, /* an event's copies on the core types of a hybrid CPU are one */
+    JOIN_MODES = 1 << 17, /* events of different runs are one if only their modifiers differ */
     JOIN_ALIKE = JOIN_CORES | JOIN_MODES,
 
     /* The timed store. */
-    KEEP_TIMED_WAITS = 1 << 17,
-    KEEP_TIMED_SAMPLES = 1 << 18,
+    KEEP_TIMED_WAITS = 1 << 18,
+    KEEP_TIMED_SAMPLES = 1 << 19,
     KEEP_TIMED = KEEP_TIMED_WAITS | KEEP_TIMED_SAMPLES,
-    KEEP_EXACT = 1 << 19,   /* it merges nothing, however large it grows */
-    KEEP_SECONDS = 1 << 20, /* it merges within each second since 1970, and never further */
+    KEEP_EXACT = 1 << 20,   /* it merges nothing, however large it grows */
+    KEEP_SECONDS = 1 << 21, /* it merges within each second since 1970, and never further */
 
     /* Other tables. */
-    KEEP_SPANS = 1 << 21, /* implies KEEP_THREAD */
-    KEEP_BRANCHES = 1 << 22,
-    KEEP_DATA = 1 << 23,
+    KEEP_SPANS = 1 << 22, /* implies KEEP_THREAD */
+    KEEP_BRANCHES = 1 << 23,
+    KEEP_DATA = 1 << 24,
 };
 
 struct load_options {

@@ -64,11 +64,14 @@ static uint8_t *mark_functions(const struct profile *profile, const struct query
 
 static uint8_t *mark_stacks(const struct profile *profile, const struct filter *filter)
 {
+    const struct query *query = &filter->selection->query;
+    /* Inlined functions match only where they can be shown, whatever else has been loaded. */
+    bool inlines = query->inlines || query->mine || query->mode & MODE_BY_WAITER;
     uint8_t *marks = must_calloc(profile->stacks.len + 1, 1);
     for (uint32_t id = 0; id < profile->stacks.len; id++) {
         struct record_stack stack = profile->stacks.at[id];
         unsigned found = stack.parent == NO_ID ? 0 : marks[stack.parent];
-        for (uint32_t level = 0; level < levels_at(profile, stack.frame); level++)
+        for (uint32_t level = 0; level < (inlines ? levels_at(profile, stack.frame) : 1); level++)
             found |=
                 filter->functions[profile->frames.at[frame_at_level(profile, stack.frame, level)]
                                       .function];

@@ -93,6 +93,8 @@ static bool explain_filters(const struct selection *selection, struct error *err
     if (selection->query.focus && !selection_has_stacks(selection))
         buffer_printf(&text,
                       ", and without call stacks no callers are known: record with 'oprec -g'");
+    else if (selection->query.focus && !selection->query.inlines)
+        buffer_printf(&text, " (for an inlined function, add --inline)");
     if (hot.len) {
         buffer_printf(&text, "; the recording holds these images: ");
         spec_list_offered(&images, &text);

@@ -51,10 +51,14 @@ static struct shown_stack extend(struct shaper *shaper, struct shown_stack left,
 {
     const struct profile *profile = shaper->selection->profile;
     left.has_frame = false;
+    /* Unless levels are judged one by one, a function takes what is inlined in it along. */
+    bool as_one = !shaper->inlines && !shaper->mine;
+    if (as_one && shaper->hidden[profile->frames.at[outer].function])
+        return left;
     for (uint32_t level = 0; level < levels; level++) {
         uint32_t id = frame_at_level(profile, outer, level);
         const struct profile_frame *frame = &profile->frames.at[id];
-        if (shaper->hidden[frame->function] || (shaper->mine && frame->foreign))
+        if ((!as_one && shaper->hidden[frame->function]) || (shaper->mine && frame->foreign))
             continue;
         if (!left.has_frame || shaper->inlines) {
             left.stack = shape_call(shaper, left.stack, id, NO_ID);

@@ -77,17 +77,28 @@ bool *spans_pick(struct selection *selection)
 
 void spans_drop_unmatched(struct selection *selection)
 {
+    enum {
+        HAS_SAMPLES = 1,
+        MATCHES = 2
+    };
     const struct profile *profile = selection->profile;
-    AUTO_FREE bool *matched = must_calloc(profile->spans.len + 1, sizeof *matched);
+    const struct query *query = &selection->query;
+    AUTO_FREE uint8_t *found = must_calloc(profile->spans.len + 1, 1);
+    vec_each (context, &profile->contexts)
+        if (context->span != NO_ID)
+            found[context->span] |= HAS_SAMPLES;
     vec_each (cell, &selection->cells) {
         uint32_t span = profile->contexts.at[profile->sums.at[cell->sum].context].span;
         if (span != NO_ID)
-            matched[span] = true;
+            found[span] |= MATCHES;
     }
+    /* A span that was too short to be sampled stays, unless certain code is asked for. */
+    bool needs_match =
+        query->focus || query->include_symbols.len || query->operands->specs[SPEC_LIB_IMAGE].len;
     for (size_t i = profile->span_order.len; i-- > 0;) {
         uint32_t row = profile->span_order.at[i], parent = profile->spans.at[row].parent;
         if (parent != NO_ID)
-            matched[parent] |= matched[row];
-        selection->shows_span.at[row] &= matched[row];
+            found[parent] |= found[row];
+        selection->shows_span.at[row] &= found[row] & MATCHES || (!found[row] && !needs_match);
     }
 }

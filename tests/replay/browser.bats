@@ -25,6 +25,7 @@ browse() {
 record_stall() {
     forge stall.data <<END
 wall
+meta wakers yes
 thread holder
 wait 0 10000 main;nap sleep
 run 10000 40000 main;hog

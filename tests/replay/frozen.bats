@@ -140,3 +140,11 @@ END
     } >stacks.txt
     frozen stacks.txt
 }
+
+@test "a filter sees an inlined function only where it is asked to, in the page as in text" {
+    for format in text html; do
+        run -1 oprep --format=$format '--focus=^flush$' wall.data
+        contains "$output" "add --inline"
+        oprep --format=$format '--focus=^flush$' --inline wall.data >report
+    done
+}

@@ -134,6 +134,7 @@ TEST(a_span_filter_keeps_what_is_inside_and_slowest_picks_among_them)
         forge.sample.span = 0;
         run_for(&forge, "main;between", 1);
     }
+    SINK_PUT(forge.sink, RECORD_SPAN, .span = {0, "brief", 201, 0, forge.sample.time, NS_PER_US});
     forge_end(&forge, 0);
     assert_says(FOLDED "span:request", "app;main;common 1000000000\napp;main;rare 300000000\n");
     assert_omits(FOLDED "span:request", "between");
@@ -141,6 +142,9 @@ TEST(a_span_filter_keeps_what_is_inside_and_slowest_picks_among_them)
                 "app;main;rare 300000000\napp;main;common 50000000\n");
     assert_omits(FOLDED "span:inner", "common");
     assert_says(CSV "--spans --focus=rare", "request,5,350000000,");
+    assert_omits(CSV "--spans --focus=rare", "brief");
+    assert_says(CSV "--spans --ignore=rare", "brief,1,");
+    assert_omits(CSV "--spans --ignore=rare", "inner");
     assert_says("span:other", "holds these spans: request, inner");
     assert_says("--slowest=5", "add span:NAME");
 }
