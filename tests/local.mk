@@ -16,7 +16,8 @@ EXTRA_DIST += %D%/run %D%/tally %D%/fetch-runtimes %D%/common.bash %D%/unit %D%/
 
 # Those folders come with what was built in them.
 dist-hook:
-	cd $(distdir) && rm -rf $(unit_tests) %D%/replay/scripted %D%/*/*.o %D%/*/.deps %D%/*/.dirstamp
+	cd $(distdir) && rm -rf $(unit_tests) %D%/replay/scripted %D%/*/*.o %D%/*/.deps %D%/*/.dirstamp \
+		%D%/page/node_modules
 
 # For tests/fuzz/run.
 fuzzer: $(noinst_LIBRARIES)

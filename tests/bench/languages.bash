@@ -63,7 +63,7 @@ choose_language() {
     java) COMMAND=(jdeps -v -m java.desktop) ;;
     node)
         echo 'export const title: string = document.title;' >page.ts
-        COMMAND=(node "$here/../../report/out/page/node_modules/typescript/lib/tsc.js" --noEmit --lib 'esnext,dom' page.ts)
+        COMMAND=(node "$here/../page/node_modules/typescript/lib/tsc.js" --noEmit --lib 'esnext,dom' page.ts)
         ;;
     express)
         npm install --silent --no-audit --no-fund --prefix . express@5 && cp "$here/serve.js" .

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The page that --format=html writes, in Chromium and in Firefox. The scenarios are in
-# tests/page, and their driver is in report/out/page/tests.
+# tests/page, with their driver.
 load ../common
 load ../replay/hot_lines
 
@@ -10,9 +10,9 @@ setup_file() {
     : "${CHROMIUM=$(command -v chromium-headless-shell || command -v chromium || true)}"
     : "${FIREFOX=$(command -v firefox-esr || command -v firefox || true)}"
     export CHROMIUM FIREFOX
-    [[ $CHROMIUM$FIREFOX ]] && command -v node >/dev/null && [[ -d $TOP/report/out/page/node_modules/puppeteer-core ]] || return 0
+    [[ $CHROMIUM$FIREFOX ]] && command -v node >/dev/null && [[ -d $TOP/tests/page/node_modules/puppeteer-core ]] || return 0
     mkfifo "$BATS_FILE_TMPDIR"/{asked,answered}
-    HOME=$BATS_FILE_TMPDIR node "$TOP/report/out/page/tests/drive.js" "$TOP"/tests/page/*.mjs \
+    HOME=$BATS_FILE_TMPDIR node "$TOP/tests/page/drive.js" "$TOP"/tests/page/*.mjs \
         <"$BATS_FILE_TMPDIR/asked" >"$BATS_FILE_TMPDIR/answered" 3>&- &
     DRIVER=$!
     exec {ASKED}>"$BATS_FILE_TMPDIR/asked" {ANSWERED}<"$BATS_FILE_TMPDIR/answered"

@@ -28,6 +28,6 @@ agree() {
 @test "so does the page" {
     : "${CHROMIUM=$(command -v chromium-headless-shell || command -v chromium || true)}"
     [[ $CHROMIUM ]] || skip "needs chromium"
-    [[ -d $TOP/report/out/page/node_modules/puppeteer-core ]] || skip "needs the packages of npm ci"
+    [[ -d $TOP/tests/page/node_modules/puppeteer-core ]] || skip "needs the packages of npm ci"
     CHROMIUM=$CHROMIUM FIREFOX='' agree page
 }

@@ -11,7 +11,7 @@ teardown() { :; }
 uses_only() {
     local allowed includes
     allowed=$(IFS='|' && echo "libsample/base|$*")
-    includes=$(grep -rE --include='*.[ch]' --exclude-dir=node_modules '^#include "' "$1") || return
+    includes=$(grep -rE --include='*.[ch]' '^#include "' "$1") || return
     ! grep -vE "#include \"($allowed)[/.]" <<<"$includes"
 }
 
@@ -90,7 +90,7 @@ uses_only() {
 
 @test "a struct tag means one thing in the whole product" {
     local tags
-    tags=$(grep -rhoE --include='*.[ch]' --exclude='*.pb-c.*' --exclude-dir=node_modules \
+    tags=$(grep -rhoE --include='*.[ch]' --exclude='*.pb-c.*' \
         'struct [a-z_0-9]+ \{' "${PRODUCT[@]}")
     diff /dev/null <(sort <<<"$tags" | uniq -d)
 }

@@ -58,8 +58,8 @@ let chromium, opened;
 
 /** The page is made once, with no filters, so its own code must apply them. */
 async function openPage() {
-  const { launchBrowsers } = await import("../../../report/out/page/tests/browsers.js");
-  const { Screen } = await import("../../../report/out/page/tests/screen.js");
+  const { launchBrowsers } = await import("../../page/browsers.js");
+  const { Screen } = await import("../../page/screen.js");
   execFileSync("oprep", ["-o", "page.html"], { stdio: "pipe" });
   [{ browser: chromium }] = await launchBrowsers();
   const screen = await Screen.of(chromium);
