@@ -71,7 +71,7 @@ static void add_side(struct column_set *columns, const struct payload *payload, 
         uint32_t node = node_of[cell - selection->cells.at];
         if (node != NO_ID)
             ADD_ROW(columns, cell->amount.samples, cell->amount.weight, node,
-                    old ? 0 : payload->excerpts.site_of[cell->stack], old);
+                    old ? 0 : payload->site_of[cell->stack], old);
     }
 }
 
@@ -96,7 +96,7 @@ static void add_timed(struct column_set *columns, const struct payload *payload,
                         : entry->span == SEVERAL_SPANS ? spans + 1
                                                        : span_number[entry->span];
         ADD_ROW(columns, entry->amount.samples, entry->amount.weight,
-                payload->flame.node_of[entry->sum], payload->excerpts.site_of[cell->stack], false,
+                payload->flame.node_of[entry->sum], payload->site_of[cell->stack], false,
                 context->event, context->thread, entry->time - time, entry->length, span,
                 cell->wait == NO_ID ? 0 : cell->wait + 1, entry->waits, entry->longest,
                 waiter == NO_ID ? 0 : waiter, entry->waker == NO_ID ? 0 : entry->waker);
@@ -107,18 +107,17 @@ static void add_timed(struct column_set *columns, const struct payload *payload,
 static void add_columns(struct payload *payload, struct buffer *bytes)
 {
     const struct flame *flame = &payload->flame;
-    const struct excerpts *excerpts = &payload->excerpts;
     struct column_set symbols = {4}, nodes = {3}, sites = {2}, spans = {8}, cells = {MOST_COLUMNS};
     vec_each (symbol, &flame->symbols)
         ADD_ROW(&symbols, symbol->kind, intern_string(&payload->images, symbol->image),
-                excerpts->absence[symbols.rows], symbol->inlined);
+                payload->absence[symbols.rows], symbol->inlined);
     /* A parent is given by how far back it is, which is mostly 1. */
     ADD_ROW(&nodes, 0);
     for (const struct call_node *node = flame->tree.nodes.at + 1;
          nodes.rows < flame->tree.nodes.len; node++)
         ADD_ROW(&nodes, nodes.rows - node->parent, node->label % (1U << FRAME_FLAG_SHIFT),
                 node->label >> FRAME_FLAG_SHIFT);
-    vec_each (site, &excerpts->sites)
+    vec_each (site, &payload->sites)
         ADD_ROW(&sites, sites.rows - site->parent, site->place);
     if (payload->report->diff) {
         add_side(&cells, payload, true);

@@ -179,34 +179,47 @@ static json_t *comparison_json(const struct payload *payload)
                      "inclusiveRows", diff->stacks ? changes_json(report, report->diff) : NULL);
 }
 
-/* Tabs become blanks, and a line that is too long ends in an ellipsis. */
-static json_t *source_text(const char *text)
+/* The lines around the places from `place` up to `end`, each as its number, place and text. */
+static json_t *lines_json(const struct source_file *file, const struct excerpt_place *place,
+                          const struct excerpt_place *end)
 {
-    AUTO(buffer_free) struct buffer wide = {0};
-    for (; *text && (wide.len < MOST_LINE_BYTES || (*text & 0xc0) == 0x80); text++) {
-        if (*text == '\t')
-            buffer_add(&wide, "    ", 4 - wide.len % 4);
-        else
-            buffer_add(&wide, text, 1);
+    listing_row_vec rows = {0};
+    for (const struct excerpt_place *next = place; next < end; next++)
+        listing_show_line(&rows, file, place->file, next->line);
+    json_t *lines = json_array();
+    vec_each (row, &rows) {
+        if (row->kind != LISTING_LINE)
+            continue;
+        json_int_t id = place < end && place->line == row->line ? place++->id : 0;
+        AUTO_FREE char *text = source_text(row->text ?: "", 0, MOST_LINE_BYTES);
+        json_array_append_new(lines,
+                              json_pack("[IIo]", (json_int_t)row->line, id, json_text(text)));
     }
-    if (*text)
-        buffer_printf(&wide, "…");
-    return json_text(buffer_text(&wide));
+    vec_free(&rows);
+    return lines;
 }
 
-static json_t *excerpts_json(const struct excerpts *excerpts)
+/* There is one for each symbol and file. A file that is missing or has changed is noted there, and
+ * makes no warning about the profile: few people have the source of every library. */
+static json_t *excerpts_json(const struct payload *payload)
 {
+    const struct selection *selection = payload->report->selection;
+    AUTO(source_files_free)
+    struct source_files files = {payload->report->annotate,
+                                 selection->profile->options->symbols.root};
     json_t *all = json_array();
-    vec_each (excerpt, &excerpts->all) {
-        json_t *lines = json_array();
-        vec_each (line, &excerpt->lines)
-            json_array_append_new(lines,
-                                  json_pack("[IIo]", (json_int_t)line->number,
-                                            (json_int_t)line->place, source_text(line->text)));
+    const struct excerpt_place *first = payload->places.at;
+    vec_each (last, &payload->places) {
+        if (last < vec_last(&payload->places) && last[1].symbol == last->symbol &&
+            !strcmp(last[1].file, last->file))
+            continue;
+        const struct source_file *file = source_files_get(&files, first->file);
+        AUTO_FREE char *note = source_file_doubt(file, first->file, selection, first->image);
         json_array_append_new(
-            all, json_pack("{sI sb so so so}", "symbol", (json_int_t)excerpt->symbol, "system",
-                           mine_hides_code("", excerpt->file), "path", json_text(excerpt->file),
-                           "note", json_text(excerpt->note), "lines", lines));
+            all, json_pack("{sI sb so so so}", "symbol", (json_int_t)first->symbol, "system",
+                           mine_hides_code("", first->file), "path", json_text(first->file), "note",
+                           json_text(note ?: ""), "lines", lines_json(file, first, last + 1)));
+        first = last + 1;
     }
     return all;
 }
@@ -230,7 +243,7 @@ char *payload_description(const struct payload *payload)
     json_object_set_new(all, "warnings", warnings_json(report));
     json_object_set_new(all, "events", events_json(report));
     json_object_set_new(all, "threads", threads_json(report->selection));
-    json_object_set_new(all, "excerpts", excerpts_json(&payload->excerpts));
+    json_object_set_new(all, "excerpts", excerpts_json(payload));
     if (report->diff)
         json_object_set_new(all, "comparison", comparison_json(payload));
     char *text = json_dumps(all, JSON_COMPACT);

@@ -29,7 +29,7 @@ static void write_page(const struct report *report, const struct diff *self_diff
     FILE *out = report->out;
     struct payload payload = {report, self_diff};
     flame_build(&payload.flame, report, 0);
-    excerpts_build(&payload.excerpts, &payload.flame, report);
+    payload_find_source(&payload);
     AUTO(buffer_free) struct buffer columns = {0};
     payload_columns(&payload, &columns);
     AUTO_FREE char *description = payload_description(&payload);
@@ -46,7 +46,10 @@ static void write_page(const struct report *report, const struct diff *self_diff
     flame_free(&payload.flame);
     interner_free(&payload.images);
     interner_free(&payload.span_names);
-    excerpts_free(&payload.excerpts);
+    vec_free(&payload.places);
+    vec_free(&payload.sites);
+    free(payload.site_of);
+    free(payload.absence);
 }
 
 /* A diff's page has both tables, whichever of them the command line asked for. */

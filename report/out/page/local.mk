@@ -2,7 +2,7 @@ libreport_a_SOURCES += \
 	%D%/boxes.c %D%/boxes.h \
 	%D%/colour.c \
 	%D%/columns.c %D%/description.c %D%/payload.h \
-	%D%/excerpts.c %D%/excerpts.h \
+	%D%/excerpts.c \
 	%D%/flame.c %D%/flame.h \
 	%D%/html.c %D%/svg.c %D%/heading.c
 nodist_libreport_a_SOURCES += %D%/template.c

@@ -1,21 +1,49 @@
 /* The profile as the page carries it. web/profile.js is the reader, and lists the fields. */
 #pragma once
 
-#include "libsample/base/buffer.h"
-#include "libsample/base/intern.h"
-#include "report/out/page/excerpts.h"
+#include "report/out/page/flame.h"
+#include "report/view/annotate/listing.h"
+
+/* A line of source that the page holds: one of a hot symbol, in a sampled stack. */
+struct excerpt_place {
+    uint32_t id; /* from 1 */
+    uint32_t symbol, image, line;
+    const char *file;
+};
+
+/* The page counts lines itself, as the timeline narrows them, so it gets each stack as a chain of
+ * the places in it. Site 0 is the empty chain. */
+struct site {
+    uint32_t parent, place;
+};
+
+/* Why a symbol has no excerpt, if it has none. web/details.js has the words, in this order. */
+enum source_absence {
+    SOURCE_GONE,
+    SOURCE_UNKNOWN,
+    SOURCE_EXCLUDED,
+    SOURCE_NOT_HOT,
+};
 
 struct payload {
     const struct report *report; /* its diff is the inclusive one, where there are stacks */
     const struct diff *self_diff;
     struct flame flame;
-    struct excerpts excerpts;
+
+    /* payload_find_source fills these. In a diff, they are of the new profile. */
+    VEC(struct excerpt_place) places; /* by symbol, file and line */
+    VEC(struct site) sites;
+    uint32_t *site_of; /* for each of the profile's stacks */
+    uint8_t *absence;  /* enum source_absence, for each symbol */
+
+    /* payload_columns fills these. */
     struct interner images; /* paths, numbered as the page numbers them */
     struct interner span_names;
     size_t spans; /* how many are selected, whether or not there is room for them */
 };
 
-/* The numbers: columns of varints, deflated. Fills the last three members, so it comes first. */
+void payload_find_source(struct payload *payload);
+/* The numbers: columns of varints, deflated. */
 void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
 char *payload_description(const struct payload *payload) NEVER_NULL;

@@ -1,7 +1,6 @@
-#include "report/out/text/copies.h"
+#include "report/out/text/margin.h"
 
 #include "libsample/format/guard.h"
-#include "report/view/annotate/listing.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -10,7 +9,7 @@ static const char last_words[] = "/* Annotated by oprep. File ";
 
 static int by_place(const void *left, const void *right)
 {
-    const struct listing_line *a = left, *b = right;
+    const struct listing_row *a = left, *b = right;
     return a->file != b->file ? strcmp(a->file, b->file) : COMPARE(a->line, b->line);
 }
 
@@ -49,7 +48,7 @@ static bool may_write(const char *path)
 }
 
 static void print_copy(const struct margin *margin, struct annotator *annotator,
-                       const struct source_file *file, const struct listing_line *hot, size_t count)
+                       const struct source_file *file, const struct listing_row *hot, size_t count)
 {
     struct amount *total = NULL;
     for (size_t i = 0; i < count; i++)
@@ -68,13 +67,13 @@ static void print_copy(const struct margin *margin, struct annotator *annotator,
     fputs(" */\n", margin->out);
 }
 
-static bool write_copy(struct margin margin, struct annotator *annotator,
-                       const struct listing_line *hot, size_t count, struct error *error)
+static bool write_copy(const struct report *report, struct annotator *annotator,
+                       const struct listing_row *hot, size_t count, struct error *error)
 {
     const struct source_file *file = source_files_get(&annotator->files, hot->file);
     if (!file->path)
         return true;
-    AUTO_FREE char *path = path_of_copy(margin.report->annotate->output_dir, hot->file);
+    AUTO_FREE char *path = path_of_copy(report->annotate->output_dir, hot->file);
     if (!guard_output(path, OUTPUT_REPORT, "--output-dir", error))
         return false;
     if (!may_write(path))
@@ -83,8 +82,7 @@ static bool write_copy(struct margin margin, struct annotator *annotator,
                          path);
     if (!make_parents(path, error))
         return false;
-    margin.colour = false;
-    margin.out = fopen(path, "we");
+    struct margin margin = {fopen(path, "we"), report};
     if (!margin.out)
         return error_errno(error, "cannot create %s", path);
     print_copy(&margin, annotator, file, hot, count);
@@ -92,20 +90,19 @@ static bool write_copy(struct margin margin, struct annotator *annotator,
     return (fclose(margin.out) == 0 && written) || error_errno(error, "cannot write %s", path);
 }
 
-bool copies_write(struct margin margin, struct annotator *annotator, const listing_vec *listings,
-                  struct error *error)
+bool copies_write(const struct report *report, struct annotator *annotator, struct error *error)
 {
-    VEC(struct listing_line) hot = {0};
-    vec_each (listing, listings)
-        vec_each (line, &(*listing)->lines)
-            if (line->amounts)
-                vec_push(&hot, *line);
+    listing_row_vec hot = {0};
+    vec_each (listing, &annotator->listings)
+        vec_each (row, &listing->rows)
+            if (row->kind == LISTING_LINE && row->amounts)
+                vec_push(&hot, *row);
     vec_sort(&hot, by_place);
     bool written = true;
     for (size_t first = 0, end = 0; written && first < hot.len; first = end) {
         while (end < hot.len && hot.at[end].file == hot.at[first].file)
             end++;
-        written = write_copy(margin, annotator, &hot.at[first], end - first, error);
+        written = write_copy(report, annotator, &hot.at[first], end - first, error);
     }
     vec_free(&hot);
     return written;

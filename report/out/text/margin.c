@@ -10,15 +10,15 @@ enum {
 
 static size_t columns_of(const struct margin *margin)
 {
-    return (margin->report->view->inclusive ? 2 : 1) * margin->selection->events.len;
+    return (margin->report->view->inclusive ? 2 : 1) * margin->report->selection->events.len;
 }
 
 static void print_amount(const struct margin *margin, size_t event, struct amount amount)
 {
-    const struct selection *selection = margin->selection;
-    const struct profile_event *is = &selection->events.at[event % selection->events.len];
-    struct amount whole =
-        table_whole(selection, margin->report->view, event % selection->events.len);
+    const struct selection *selection = margin->report->selection;
+    event %= selection->events.len;
+    const struct profile_event *is = &selection->events.at[event];
+    struct amount whole = table_whole(selection, margin->report->view, event);
     bool weight = shows_weight(is, margin->report->print);
     fprintf(margin->out, "%6s %7.2f",
             amount_text(weight ? amount.weight : amount.samples, weight && event_is_time(is)).text,
@@ -28,8 +28,8 @@ static void print_amount(const struct margin *margin, size_t event, struct amoun
 void margin_begin(const struct margin *margin, const struct amount *amounts,
                   const struct amount *function)
 {
-    size_t shown =
-        columns_of(margin) - margin->selection->events.len + margin->selection->main_event;
+    const struct selection *selection = margin->report->selection;
+    size_t shown = columns_of(margin) - selection->events.len + selection->main_event;
     double part = amounts && function ? amount_percent(amounts[shown], function[shown]) : 0;
     if (margin->colour && part >= WARM_PERCENT)
         fputs(part >= HOT_PERCENT ? "\033[1;31m" : "\033[33m", margin->out);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 enum {
-    TAB_WIDTH = 4,
     SCROLL_STEP = 16,
     MOST_NOTES = 2,
 };
@@ -16,8 +15,7 @@ struct code_state {
     size_t shift;  /* the columns that are scrolled out to the left */
     /* A new screen opens at this address, or else the hottest row of this line, if they are set. */
     uint64_t goal_address;
-    const char *goal_file;
-    uint32_t goal_line;
+    struct source_line goal;
 };
 
 static struct code_state *state_of(const struct screen *screen)
@@ -30,30 +28,28 @@ static void destroy(struct screen *screen)
     code_rows_free(&state_of(screen)->code);
 }
 
-static const char *text_of(const struct code_row *row)
+static const char *text_of(const struct listing_row *row)
 {
-    return row->kind == CODE_INSTRUCTION ? row->instruction->text
-           : row->kind == CODE_PLACE     ? row->line->file
-                                         : row->line->text ?: "(source not available)";
+    return row->kind == LISTING_PLACE ? row->file : row->text ?: "(source not available)";
 }
 
-static uint64_t heat(const struct code_state *state, const struct code_row *row)
+static uint64_t heat(const struct code_state *state, const struct listing_row *row)
 {
-    return (state->by_total ? row->total : row->self).weight;
+    return row->amounts ? row->amounts[state->by_total].weight : 0;
 }
 
 /* Hotter first, and in reading order among equals. */
-static bool comes_before(const struct code_state *state, const struct code_row *a,
-                         const struct code_row *b)
+static bool comes_before(const struct code_state *state, const struct listing_row *a,
+                         const struct listing_row *b)
 {
     return heat(state, a) != heat(state, b) ? heat(state, a) > heat(state, b) : a < b;
 }
 
 /* The hottest row that is no hotter than `after`, which may be NULL. */
-static const struct code_row *next_hottest(const struct code_state *state,
-                                           const struct code_row *after)
+static const struct listing_row *next_hottest(const struct code_state *state,
+                                              const struct listing_row *after)
 {
-    const struct code_row *best = NULL;
+    const struct listing_row *best = NULL;
     vec_each (row, &state->code.all)
         if (heat(state, row) && (!after || comes_before(state, after, row)) &&
             (!best || comes_before(state, row, best)))
@@ -61,22 +57,22 @@ static const struct code_row *next_hottest(const struct code_state *state,
     return best;
 }
 
-static const struct code_row *find_goal(const struct code_state *state)
+static const struct listing_row *find_goal(const struct code_state *state)
 {
-    const struct code_row *best = NULL;
+    const struct listing_row *best = NULL;
     vec_each (row, &state->code.all) {
-        bool wanted =
-            state->goal_address
-                ? row->instruction && row->instruction->address == state->goal_address
-                : row->line->file == state->goal_file && row->line->line == state->goal_line;
-        if (wanted && row->kind == (row->instruction ? CODE_INSTRUCTION : CODE_LINE) &&
+        bool wanted = state->goal_address
+                          ? row->address == state->goal_address
+                          : row->file == state->goal.file && row->line == state->goal.line;
+        if (wanted &&
+            row->kind == (state->code.listing->is_assembly ? LISTING_INSTRUCTION : LISTING_LINE) &&
             (!best || comes_before(state, row, best)))
             best = row;
     }
     return best ?: next_hottest(state, NULL);
 }
 
-static void go_to(struct code_state *state, const struct code_row *row)
+static void go_to(struct code_state *state, const struct listing_row *row)
 {
     if (row)
         list_go(&state->screen.list, (size_t)(row - state->code.all.at));
@@ -87,10 +83,10 @@ static void go_to(struct code_state *state, const struct code_row *row)
 static void search(struct code_state *state, size_t skip)
 {
     struct screen *screen = &state->screen;
-    const struct code_row *first = NULL;
+    const struct listing_row *first = NULL;
     size_t count = 0;
     for (size_t i = 0; i < state->code.all.len; i++) {
-        const struct code_row *row =
+        const struct listing_row *row =
             &state->code.all.at[(screen->list.cursor + skip + i) % state->code.all.len];
         if (strcasestr(text_of(row), screen->search) && !count++)
             first = row;
@@ -105,14 +101,12 @@ static void build(struct browser *browser, struct screen *screen)
     const struct code_rows *code = &state->code;
     code_rows_build(&state->code, browser, screen->subject, screen->type == &assembly_screen);
     state->by_total = browser->inclusive || (code->listing && !code->listing->amounts->weight);
-    if (!state->goal_file) {
-        state->goal_file = code->inlined_at.file;
-        state->goal_line = code->inlined_at.line;
-    }
+    if (!state->goal.file)
+        state->goal = code->inlined_at;
     screen->list.rows.len = 0;
     vec_each (row, &code->all) {
-        uint64_t where = row->instruction ? row->instruction->address
-                                          : map_hash((uintptr_t)row->line->file) + row->line->line;
+        uint64_t where =
+            code->listing->is_assembly ? row->address : map_hash((uintptr_t)row->file) + row->line;
         vec_push(&screen->list.rows, (struct keyed_row){where * 4 + row->kind});
     }
     list_restore(&screen->list);
@@ -124,63 +118,48 @@ static void build(struct browser *browser, struct screen *screen)
         search(state, 0);
 }
 
-/* The text with blanks for tabs, and without its first `shift` characters. */
-static char *shifted(const char *text, size_t shift)
-{
-    struct buffer out = {0};
-    for (size_t column = 0; *text; text++) {
-        bool starts = (*text & 0xc0) != 0x80;
-        size_t count = *text == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1;
-        for (; count; count--)
-            if ((column += starts) > shift)
-                buffer_add(&out, *text == '\t' ? " " : text, 1);
-    }
-    return buffer_text(&out);
-}
-
 static void draw_row(const struct browser *browser, const struct code_state *state, struct pen pen,
-                     const struct code_row *row)
+                     const struct listing_row *row)
 {
     const struct amount *function = state->code.listing->amounts;
     bool has_total = subset_has_stacks(&browser->subset);
     int margin = pen.x + amount_width(browser) + 1 + (has_total ? 2 : 1) * PERCENT_WIDTH;
-    if (row->total.samples) {
-        struct amount amount = state->by_total ? row->total : row->self;
-        if (amount.samples)
-            pen_amount(&pen, browser, amount);
-        if (row->self.samples)
-            pen_percent(&pen, amount_percent(row->self, function[0]));
+    if (row->amounts) {
+        if (row->amounts[state->by_total].samples)
+            pen_amount(&pen, browser, row->amounts[state->by_total]);
+        if (row->amounts[0].samples)
+            pen_percent(&pen, amount_percent(row->amounts[0], function[0]));
         pen.x = margin - PERCENT_WIDTH;
         if (has_total)
-            pen_percent(&pen, amount_percent(row->total, function[1]));
+            pen_percent(&pen, amount_percent(row->amounts[1], function[1]));
     }
-    if (row->kind != CODE_PLACE)
+    if (row->kind != LISTING_PLACE)
         pen.x = margin;
     const char *search = state->screen.search;
     if (pen.style == STYLE_PLAIN)
-        pen.style = *search && strcasestr(text_of(row), search)  ? STYLE_MATCH
-                    : row->kind == CODE_PLACE                    ? STYLE_BOLD
-                    : row->kind == CODE_LINE && row->instruction ? STYLE_DIM
-                                                                 : STYLE_PLAIN;
-    if (row->kind == CODE_PLACE) {
-        const char *name = strrchr(row->line->file, '/');
-        pen_print(&pen, "%s:%" PRIu32, name ? name + 1 : row->line->file, row->line->line);
+        pen.style = *search && strcasestr(text_of(row), search)                     ? STYLE_MATCH
+                    : row->kind == LISTING_PLACE                                    ? STYLE_BOLD
+                    : row->kind == LISTING_LINE && state->code.listing->is_assembly ? STYLE_DIM
+                                                                                    : STYLE_PLAIN;
+    if (row->kind == LISTING_PLACE) {
+        const char *name = strrchr(row->file, '/');
+        pen_print(&pen, "%s:%" PRIu32, name ? name + 1 : row->file, row->line);
         if (name)
-            pen_print(&pen, "  in %.*s", (int)(name - row->line->file), row->line->file);
+            pen_print(&pen, "  in %.*s", (int)(name - row->file), row->file);
         return;
     }
-    if (row->kind == CODE_LINE)
-        pen_print(&pen, "%5" PRIu32 "  ", row->line->line);
+    if (row->kind == LISTING_LINE)
+        pen_print(&pen, "%5" PRIu32 "  ", row->line);
     else
-        pen_print(&pen, "%8" PRIx64 ":  ", row->instruction->address);
-    AUTO_FREE char *text = shifted(text_of(row), state->shift);
+        pen_print(&pen, "%8" PRIx64 ":  ", row->address);
+    AUTO_FREE char *text = source_text(text_of(row), state->shift, SIZE_MAX);
     pen_print(&pen, "%s", text);
 }
 
 static bool shows_assembly(const struct code_state *state)
 {
     return state->screen.type == &assembly_screen ||
-           (state->code.all.len && state->code.all.at->instruction);
+           (state->code.listing && state->code.listing->is_assembly);
 }
 
 static void draw_titles(const struct browser *browser, const struct code_state *state, int y)
@@ -221,16 +200,16 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
 static void switch_form(struct browser *browser, const struct code_state *state)
 {
     const struct screen_type *other = shows_assembly(state) ? &source_screen : &assembly_screen;
-    struct code_state *next = state_of(browser_open(browser, other, state->screen.subject));
-    next->goal_file = state->code.all.at[state->screen.list.cursor].line->file;
-    next->goal_line = state->code.all.at[state->screen.list.cursor].line->line;
+    const struct listing_row *row = &state->code.all.at[state->screen.list.cursor];
+    state_of(browser_open(browser, other, state->screen.subject))->goal =
+        (struct source_line){"", row->file, row->line};
 }
 
 /* The disassembler writes a known target as "4011d0 <name+0x10>". */
-static uint64_t target_of(const struct code_row *row)
+static uint64_t target_of(const struct listing_row *row)
 {
     const char *text = text_of(row), *digits = strstr(text, " <");
-    if (row->kind != CODE_INSTRUCTION || !digits)
+    if (row->kind != LISTING_INSTRUCTION || !digits)
         return 0;
     while (digits > text && strchr("0123456789abcdef", digits[-1]))
         digits--;

@@ -1,15 +1,5 @@
 #include "report/tui/screens/code_rows.h"
 
-/* Whether the leaf only tells what is inlined at the address of the frame before it. */
-static bool is_inner_level(const struct selection *selection, uint32_t stack)
-{
-    const struct profile_frame *leaf = selection_leaf(selection, stack);
-    uint32_t parent = selection->stacks.at[stack].parent;
-    return parent != NO_ID && selection->functions.at[leaf->function].inlined &&
-           selection_leaf(selection, parent)->image == leaf->image &&
-           selection_leaf(selection, parent)->offset == leaf->offset;
-}
-
 /* The function that holds the code of the heaviest stack through an inlined one. */
 static uint32_t find_host(struct code_rows *rows, const struct selection *selection,
                           uint32_t function)
@@ -32,9 +22,9 @@ static uint32_t find_host(struct code_rows *rows, const struct selection *select
     }
     if (best == NO_ID)
         return function;
-    rows->inlined_at = (struct listing_line){selection_leaf(selection, best)->file,
-                                             selection_leaf(selection, best)->line};
-    while (is_inner_level(selection, best))
+    rows->inlined_at = (struct source_line){"", selection_leaf(selection, best)->file,
+                                            selection_leaf(selection, best)->line};
+    while (ends_in_inner_level(selection, best))
         best = selection->stacks.at[best].parent;
     return selection_leaf(selection, best)->function;
 }
@@ -51,7 +41,7 @@ static void keep_stacks_through(struct selection *narrow, const struct subset *s
         uint32_t parent = selection->stacks.at[stack].parent;
         bool called = parent != NO_ID && within[parent];
         within[stack] = selection_leaf(selection, stack)->function == function ||
-                        (called && is_inner_level(selection, stack));
+                        (called && ends_in_inner_level(selection, stack));
         cut[stack] = within[stack] || called ? stack : parent == NO_ID ? NO_ID : cut[parent];
     }
     *narrow = *selection;
@@ -62,83 +52,35 @@ static void keep_stacks_through(struct selection *narrow, const struct subset *s
                      (struct profile_cell){cell->context, cut[cell->stack], cell->amount});
 }
 
-static void add_row(struct code_rows *rows, struct code_row row, const struct amount *amounts)
-{
-    if (amounts) {
-        row.self = amounts[0];
-        row.total = amounts[1];
-    }
-    vec_push(&rows->all, row);
-}
-
-static void add_lines(struct code_rows *rows)
-{
-    const struct listing *listing = rows->listing;
-    vec_each (line, &listing->lines) {
-        if (line == listing->lines.at || line[-1].file != line->file ||
-            (line->text && line[-1].line + 1 != line->line))
-            add_row(rows, (struct code_row){CODE_PLACE, line}, NULL);
-        add_row(rows, (struct code_row){CODE_LINE, line}, line->amounts);
-    }
-    if (listing->unplaced && listing->lines.len)
-        vec_push(&rows->notes,
-                 must_asprintf("%.2f%% of the total is in code that has no source line",
-                               amount_percent(listing->unplaced[1], listing->amounts[1])));
-}
-
-static void add_instructions(struct code_rows *rows)
-{
-    struct listing_line shown = {""};
-    vec_each (instruction, &rows->listing->instructions) {
-        const struct listing_line *line = &instruction->source;
-        if (line->line && (line->file != shown.file || line->line != shown.line)) {
-            if (line->file != shown.file || !line->text)
-                add_row(rows, (struct code_row){CODE_PLACE, line, instruction}, NULL);
-            if (line->text)
-                add_row(rows, (struct code_row){CODE_LINE, line, instruction}, NULL);
-            shown = *line;
-        }
-        add_row(rows, (struct code_row){CODE_INSTRUCTION, line, instruction}, line->amounts);
-    }
-}
-
 static bool has_text(const struct listing *listing)
 {
-    vec_each (line, &listing->lines)
-        if (line->text)
+    vec_each (row, &listing->rows)
+        if (row->text)
             return true;
     return false;
-}
-
-static void disassemble_listing(struct code_rows *rows)
-{
-    AUTO(buffer_free) struct buffer options = {0};
-    bool show_bytes;
-    struct error error;
-    if (!annotator_parse_params(&rows->options, &options, &show_bytes, &error) ||
-        !annotator_add_assembly(rows->annotator, rows->listing,
-                                options.len ? buffer_text(&options) : NULL, &error))
-        vec_push(&rows->notes, must_asprintf("No assembly: %s", error.text));
 }
 
 static void add_rows(struct code_rows *rows, bool assembly)
 {
     struct listing *listing = rows->listing;
     const struct profile_image *image = &rows->selection.images.at[listing->image];
+    struct error error;
     if (!assembly)
-        annotator_add_source(rows->annotator, listing);
-    if (!assembly && !listing->lines.len && image->is.kind == IMAGE_FILE)
+        annotator_add_source(&rows->annotator, listing);
+    if (!assembly && !listing->rows.len && image->is.kind == IMAGE_FILE)
         vec_push(&rows->notes,
                  must_asprintf("No source lines: build %s with -g, or install its debug file",
                                image->name));
-    if (!has_text(listing))
-        disassemble_listing(rows);
-    if (listing->instructions.len)
-        add_instructions(rows);
-    else
-        add_lines(rows);
+    if (!has_text(listing) && !(annotator_parse_params(&rows->annotator, &error) &&
+                                annotator_add_assembly(&rows->annotator, listing, &error)))
+        vec_push(&rows->notes, must_asprintf("No assembly: %s", error.text));
+    if (!listing->is_assembly && listing->unplaced && listing->rows.len)
+        vec_push(&rows->notes,
+                 must_asprintf("%.2f%% of the total is in code that has no source line",
+                               amount_percent(listing->unplaced[1], listing->amounts[1])));
     vec_each (warning, &rows->selection.warnings)
         vec_push(&rows->notes, must_strdup(*warning));
+    rows->all = listing->rows;
 }
 
 void code_rows_build(struct code_rows *rows, const struct browser *browser, uint64_t key,
@@ -149,8 +91,8 @@ void code_rows_build(struct code_rows *rows, const struct browser *browser, uint
     keep_stacks_through(&rows->selection, &browser->subset, (uint32_t)(key >> 32), function);
     rows->options = *browser->options->annotate;
     rows->options.source = true;
-    rows->annotator = annotator_new_inclusive(&rows->selection, &rows->options);
-    vec_each (listing, &rows->annotator->listings)
+    annotator_build(&rows->annotator, &rows->selection, &rows->options, true);
+    vec_each (listing, &rows->annotator.listings)
         if (listing->function == function && !rows->listing)
             rows->listing = listing;
     if (rows->listing)
@@ -161,8 +103,7 @@ void code_rows_build(struct code_rows *rows, const struct browser *browser, uint
 
 void code_rows_free(struct code_rows *rows)
 {
-    annotator_free(rows->annotator);
-    vec_free(&rows->all);
+    annotator_free(&rows->annotator);
     string_vec_free(&rows->notes);
     vec_free(&rows->selection.cells);
     string_vec_free(&rows->selection.warnings);

@@ -1,18 +1,15 @@
 #include "report/view/annotate/listing.h"
 
-#include "libsample/elf/binary.h"
 #include "report/symbols/mine.h"
 #include "report/symbols/source/source.h"
 #include "report/symbols/symbols.h"
 #include "report/view/rows.h"
 #include "report/view/walk.h"
 
-#include <errno.h>
-
 static struct amount *new_amounts(struct annotator *annotator)
 {
-    vec_push(&annotator->amounts, must_calloc(annotator->width, sizeof(struct amount)));
-    return *vec_last(&annotator->amounts);
+    vec_push(&annotator->owned, must_calloc(annotator->width, sizeof(struct amount)));
+    return *vec_last(&annotator->owned);
 }
 
 void annotator_sum(struct annotator *annotator, struct amount **sum, const struct amount *more)
@@ -35,8 +32,7 @@ struct gatherer {
     } pass;
 };
 
-/* Whether the frame only tells what is inlined at the address of the frame before it. */
-static bool is_inner_level(const struct selection *selection, uint32_t frame, uint32_t before)
+bool is_inner_level(const struct selection *selection, uint32_t frame, uint32_t before)
 {
     const struct profile_frame *inner = &selection->frames.at[frame];
     return before != NO_ID && selection->functions.at[inner->function].inlined &&
@@ -75,12 +71,11 @@ static void gather_own(struct gatherer *gatherer)
 {
     const struct selection *selection = gatherer->annotator->selection;
     vec_each (cell, &selection->cells) {
-        struct record_stack leaf = selection->stacks.at[cell->stack];
-        while (leaf.parent != NO_ID &&
-               is_inner_level(selection, leaf.frame, selection->stacks.at[leaf.parent].frame))
-            leaf = selection->stacks.at[leaf.parent];
+        uint32_t stack = cell->stack;
+        while (ends_in_inner_level(selection, stack))
+            stack = selection->stacks.at[stack].parent;
         struct listing *listing;
-        struct listing_hit *hit = find_hit(gatherer, leaf.frame, &listing);
+        struct listing_hit *hit = find_hit(gatherer, selection->stacks.at[stack].frame, &listing);
         uint32_t event = selection->contexts.at[cell->context].event;
         amount_add(&listing->amounts[event], cell->amount);
         amount_add(&hit->amounts[event], cell->amount);
@@ -150,10 +145,9 @@ static int hottest_first(const void *left, const void *right, void *of)
                ?: COMPARE(map_pair(a->function, a->image), map_pair(b->function, b->image));
 }
 
-static struct annotator *create(struct selection *selection, const struct annotate_options *options,
-                                bool inclusive)
+void annotator_build(struct annotator *annotator, struct selection *selection,
+                     const struct annotate_options *options, bool inclusive)
 {
-    struct annotator *annotator = must_calloc(1, sizeof *annotator);
     *annotator = (struct annotator){selection, options, inclusive,
                                     (inclusive ? 2 : 1) * selection->events.len,
                                     .files = {options, selection->profile->options->symbols.root}};
@@ -165,38 +159,20 @@ static struct annotator *create(struct selection *selection, const struct annota
     if (annotator->listings.len)
         qsort_r(annotator->listings.at, annotator->listings.len, sizeof(struct listing),
                 hottest_first, annotator);
-    return annotator;
-}
-
-struct annotator *annotator_new(struct selection *selection, const struct annotate_options *options)
-{
-    return create(selection, options, false);
-}
-
-struct annotator *annotator_new_inclusive(struct selection *selection,
-                                          const struct annotate_options *options)
-{
-    return create(selection, options, true);
 }
 
 void annotator_free(struct annotator *annotator)
 {
-    if (!annotator)
-        return;
     vec_each (listing, &annotator->listings) {
-        vec_each (instruction, &listing->instructions)
-            free(instruction->text);
-        vec_free(&listing->instructions);
-        vec_free(&listing->lines);
+        vec_free(&listing->rows);
         vec_free(&listing->hits);
     }
-    vec_each (amounts, &annotator->amounts)
-        free(*amounts);
-    vec_free(&annotator->amounts);
+    vec_each (memory, &annotator->owned)
+        free(*memory);
+    vec_free(&annotator->owned);
     vec_free(&annotator->listings);
     source_files_free(&annotator->files);
-    map_free(&annotator->checked);
-    free(annotator);
+    buffer_free(&annotator->syntax);
 }
 
 struct source_line annotator_charged(const struct annotator *annotator, struct inline_chain chain)
@@ -220,44 +196,12 @@ struct source_line annotator_place(const struct annotator *annotator, const stru
     return annotator_charged(annotator, sources_chain(selection->sources, hit->image, hit->offset));
 }
 
-static void check_age(struct selection *selection, uint32_t image, const struct source_file *file)
-{
-    const struct binary *binary = symbols_binary(selection->symbols, image);
-    uint64_t built = 0;
-    if (binary)
-        built = binary_modified(binary);
-    else
-        vec_each (run, &selection->runs)
-            built = run->started > built ? run->started : built;
-    if (built && file->modified > built)
-        selection_warn(selection,
-                       "%s is newer than %s%s, so its lines may have moved; use --search-dirs to "
-                       "point at the source as it was built",
-                       file->path, binary ? "" : "the recording of ",
-                       selection->images.at[image].name);
-}
-
-static const char *remedy_for(int failure)
-{
-    if (failure == EFBIG)
-        return "oprep reads none over 256 MB, but --lines and --assembly need no source";
-    return failure == EACCES ? "make it readable, or name a copy with --search-dirs"
-                             : "say where it is with --search-dirs";
-}
-
 const struct source_file *annotator_open(struct annotator *annotator, uint32_t image,
                                          const char *name)
 {
     const struct source_file *file = source_files_get(&annotator->files, name);
-    uint64_t pair = map_pair(image, intern_string(&annotator->files.names, name));
-    if (map_get(&annotator->checked, pair) != NO_ID)
-        return file;
-    map_set(&annotator->checked, pair, 0);
-    if (file->path)
-        check_age(annotator->selection, image, file);
-    else if (source_is_file(name))
-        selection_warn(annotator->selection, "cannot read the source file %s (%s); %s", name,
-                       file->failure == EINVAL ? "not a regular file" : strerror(file->failure),
-                       remedy_for(file->failure));
+    AUTO_FREE char *doubt = source_file_doubt(file, name, annotator->selection, image);
+    if (doubt)
+        selection_warn(annotator->selection, "%s", doubt);
     return file;
 }

@@ -9,34 +9,51 @@ struct assembler {
     struct listing *listing;
     uint64_t bias;
     size_t next_hit;
+    struct source_line shown; /* the last line that was quoted */
 };
 
-static struct listing_line line_at(struct annotator *annotator, uint32_t image, uint64_t offset)
+/* Gives an instruction its line, and quotes that above it unless it was the last to be quoted. */
+static void add_source(struct assembler *assembler, struct listing_row *row, uint64_t offset)
 {
-    struct source_line place =
-        annotator_charged(annotator, sources_chain(annotator->selection->sources, image, offset));
-    struct listing_line line = {place.file, place.line};
-    if (place.line && *place.file && source_file_wanted(annotator->options, place.file))
-        line.text = source_file_line(annotator_open(annotator, image, place.file), place.line);
-    return line;
+    struct annotator *annotator = assembler->annotator;
+    struct listing *listing = assembler->listing;
+    struct source_line place = annotator_charged(
+        annotator, sources_chain(annotator->selection->sources, listing->image, offset));
+    row->file = place.file;
+    row->line = place.line;
+    if (!place.line || (place.file == assembler->shown.file && place.line == assembler->shown.line))
+        return;
+    const char *text = NULL;
+    if (*place.file && source_file_wanted(annotator->options, place.file))
+        text = source_file_line(annotator_open(annotator, listing->image, place.file), place.line);
+    if (place.file != assembler->shown.file || !text)
+        vec_push(&listing->rows, (struct listing_row){LISTING_PLACE, place.file, place.line,
+                                                      .address = row->address});
+    if (text)
+        vec_push(&listing->rows, (struct listing_row){LISTING_LINE, place.file, place.line, text,
+                                                      .address = row->address});
+    assembler->shown = place;
 }
 
 static void put(struct disassembly_sink *sink, const struct instruction *instruction)
 {
     struct assembler *assembler = CONTAINER_OF(sink, struct assembler, sink);
+    struct annotator *annotator = assembler->annotator;
     struct listing *listing = assembler->listing;
+    if (!listing->is_assembly)
+        listing->rows.len = 0;
+    listing->is_assembly = true;
+    vec_push(&annotator->owned, must_strdup(instruction->text));
+    struct listing_row row = {LISTING_INSTRUCTION, "", .text = *vec_last(&annotator->owned),
+                              .address = instruction->address, .bytes = instruction->bytes};
     uint64_t offset = instruction->address - assembler->bias;
-    struct listing_line line = {""};
-    if (assembler->annotator->options->source)
-        line = line_at(assembler->annotator, listing->image, offset);
+    if (annotator->options->source)
+        add_source(assembler, &row, offset);
     while (assembler->next_hit < listing->hits.len &&
            listing->hits.at[assembler->next_hit].image == listing->image &&
            listing->hits.at[assembler->next_hit].offset < offset + instruction->bytes.len)
-        annotator_sum(assembler->annotator, &line.amounts,
-                      listing->hits.at[assembler->next_hit++].amounts);
-    vec_push(&listing->instructions,
-             (struct listing_instruction){instruction->address, instruction->bytes,
-                                          must_strdup(instruction->text), line});
+        annotator_sum(annotator, &row.amounts, listing->hits.at[assembler->next_hit++].amounts);
+    vec_push(&listing->rows, row);
 }
 
 static const char *name(struct disassembly_sink *sink, uint64_t address, uint64_t *into)
@@ -50,7 +67,7 @@ static const char *name(struct disassembly_sink *sink, uint64_t address, uint64_
 }
 
 bool annotator_add_assembly(struct annotator *annotator, struct listing *listing,
-                            const char *options, struct error *error)
+                            struct error *error)
 {
     struct selection *selection = annotator->selection;
     struct code_range extent =
@@ -61,27 +78,26 @@ bool annotator_add_assembly(struct annotator *annotator, struct listing *listing
         sources_code(selection->sources, listing->image, extent.offset, extent.size);
     if (code.bytes.len < extent.size)
         return error_set(error, 0, "%s", symbols_why_no_file(selection->symbols, listing->image));
-    struct assembler assembler = {{options, put, name}, annotator, listing, extent.bias};
+    const char *syntax = annotator->syntax.len ? buffer_text(&annotator->syntax) + 1 : NULL;
+    struct assembler assembler = {{syntax, put, name}, annotator, listing, extent.bias};
     return disassemble(&code, &assembler.sink, error);
 }
 
-bool annotator_parse_params(const struct annotate_options *given, struct buffer *options,
-                            bool *show_bytes, struct error *error)
+bool annotator_parse_params(struct annotator *annotator, struct error *error)
 {
     static const char long_form[] = "--disassembler-options=";
-
-    vec_each (list, &given->objdump_params) {
+    vec_each (list, &annotator->options->objdump_params) {
         AUTO_FREE char *words = must_strdup(*list);
         for (char *rest, *word = strtok_r(words, " \t", &rest); word;
              word = strtok_r(NULL, " \t", &rest)) {
             if (!strcmp(word, "--show-raw-insn") || !strcmp(word, "--no-show-raw-insn"))
-                *show_bytes = word[2] == 's';
+                annotator->show_bytes = word[2] == 's';
             else if (!strncmp(word, long_form, strlen(long_form)))
-                buffer_printf(options, ",%s", word + strlen(long_form));
+                buffer_printf(&annotator->syntax, ",%s", word + strlen(long_form));
             else if (!strncmp(word, "-M", 2))
-                buffer_printf(options, "%s%s", word[2] ? "," : "", word + 2);
+                buffer_printf(&annotator->syntax, "%s%s", word[2] ? "," : "", word + 2);
             else if (word[0] != '-')
-                buffer_printf(options, ",%s", word);
+                buffer_printf(&annotator->syntax, ",%s", word);
             else
                 return error_set(error, 0,
                                  "--objdump-params: '%s' is not supported; oprep disassembles by "
@@ -89,7 +105,5 @@ bool annotator_parse_params(const struct annotate_options *given, struct buffer 
                                  word);
         }
     }
-    if (options->len)
-        memmove(options->at, options->at + 1, --options->len);
     return true;
 }

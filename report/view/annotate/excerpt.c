@@ -71,51 +71,39 @@ static int in_reading_order(const void *left, const void *right)
     return a->file != b->file ? strcmp(a->file, b->file) : COMPARE(a->line, b->line);
 }
 
-/* Those of the lines that the file has. */
-static void add_context(struct listing *listing, const char *name, const struct source_file *file,
-                        uint64_t first, uint64_t last)
+struct listing_row *listing_show_line(listing_row_vec *rows, const struct source_file *file,
+                                      const char *name, uint32_t line)
 {
-    for (uint64_t line = first; line <= last && line <= file->lines.len; line++)
-        vec_push(&listing->lines, (struct listing_line){name, line, source_file_line(file, line)});
-}
-
-/* Takes the marks of one file, and returns the first that is not. */
-static const struct mark *add_file(struct excerpt_builder *excerpt, const struct mark *next)
-{
-    struct listing *listing = excerpt->listing;
-    const char *name = next->file;
-    const struct source_file *file = annotator_open(excerpt->annotator, listing->image, name);
-    uint64_t done = 0;
-    for (; next <= vec_last(&excerpt->marks) && next->file == name; next++) {
-        const char *text = source_file_line(file, next->line);
-        if (!text && !next->amounts)
+    uint64_t done = rows->len && vec_last(rows)->file == name ? vec_last(rows)->line : 0;
+    uint64_t next = line > CONTEXT_LINES ? line - CONTEXT_LINES : 1;
+    if (done && next <= done + GAP_LINES)
+        next = done + 1;
+    for (; next <= (uint64_t)line + CONTEXT_LINES; next++) {
+        const char *text = source_file_line(file, next);
+        if (!text && next != line)
             continue;
-        if (next->line > done) {
-            uint64_t first = next->line > CONTEXT_LINES ? next->line - CONTEXT_LINES : 1;
-            if (done && first <= done + CONTEXT_LINES + GAP_LINES)
-                first = done + 1;
-            else if (done)
-                add_context(listing, name, file, done + 1, done + CONTEXT_LINES);
-            add_context(listing, name, file, first, next->line - 1);
-            vec_push(&listing->lines, (struct listing_line){name, next->line, text});
-            done = next->line;
-        }
-        if (next->amounts)
-            annotator_sum(excerpt->annotator, &vec_last(&listing->lines)->amounts, next->amounts);
+        if (!done || (text && next != done + 1))
+            vec_push(rows, (struct listing_row){LISTING_PLACE, name, next});
+        vec_push(rows, (struct listing_row){LISTING_LINE, name, next, text});
+        done = next;
     }
-    if (done)
-        add_context(listing, name, file, done + 1, done + CONTEXT_LINES);
-    return next;
+    return vec_last(rows) - (done - line);
 }
 
 void annotator_add_source(struct annotator *annotator, struct listing *listing)
 {
-    if (listing->lines.len || listing->unplaced)
-        return;
     struct excerpt_builder excerpt = {annotator, listing};
     mark_all(&excerpt);
     vec_sort(&excerpt.marks, in_reading_order);
-    for (const struct mark *next = excerpt.marks.at; next && next <= vec_last(&excerpt.marks);)
-        next = add_file(&excerpt, next);
+    const struct source_file *file = NULL;
+    vec_each (next, &excerpt.marks) {
+        if (!file || next->file != next[-1].file)
+            file = annotator_open(annotator, listing->image, next->file);
+        if (!next->amounts && !source_file_line(file, next->line))
+            continue;
+        struct listing_row *row = listing_show_line(&listing->rows, file, next->file, next->line);
+        if (next->amounts)
+            annotator_sum(annotator, &row->amounts, next->amounts);
+    }
     vec_free(&excerpt.marks);
 }

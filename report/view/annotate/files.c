@@ -2,8 +2,10 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "libsample/elf/binary.h"
 #include "report/symbols/shorten.h"
 #include "report/symbols/source/path.h"
+#include "report/symbols/symbols.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -11,7 +13,8 @@
 #include <sys/stat.h>
 
 enum {
-    SOURCE_SIZE_MAX = 256 << 20
+    SOURCE_SIZE_MAX = 256 << 20,
+    TAB_WIDTH = 4,
 };
 
 static void split_lines(struct source_file *file)
@@ -116,7 +119,8 @@ static void find(struct source_file *file, const struct source_files *files, con
             try_path(file, *folder, slash + 1);
 }
 
-bool source_is_file(const char *name)
+/* False for what a runtime calls the code that is built into it, or that it was given as text. */
+static bool source_is_file(const char *name)
 {
     return !starts_with(name, "node:") && !starts_with(name, "wasm:") && *name != '<' &&
            *name != '[';
@@ -133,6 +137,36 @@ const struct source_file *source_files_get(struct source_files *files, const cha
         vec_push(&files->files, file);
     }
     return files->files.at[id];
+}
+
+static const char *remedy_for(int failure)
+{
+    if (failure == EFBIG)
+        return "oprep reads none over 256 MB, but --lines and --assembly need no source";
+    return failure == EACCES ? "make it readable, or name a copy with --search-dirs"
+                             : "say where it is with --search-dirs";
+}
+
+char *source_file_doubt(const struct source_file *file, const char *name,
+                        const struct selection *selection, uint32_t image)
+{
+    if (!source_is_file(name))
+        return NULL;
+    if (!file->path)
+        return must_asprintf("cannot read the source file %s (%s); %s", name,
+                             file->failure == EINVAL ? "not a regular file"
+                                                     : strerror(file->failure),
+                             remedy_for(file->failure));
+    const struct binary *binary = symbols_binary(selection->symbols, image);
+    uint64_t built = binary ? binary_modified(binary) : 0;
+    vec_each (run, &selection->runs)
+        built = !binary && run->started > built ? run->started : built;
+    if (!built || file->modified <= built)
+        return NULL;
+    return must_asprintf("%s is newer than %s%s, so its lines may have moved; use --search-dirs to "
+                         "point at the source as it was built",
+                         file->path, binary ? "" : "the recording of ",
+                         selection->images.at[image].name);
 }
 
 void source_files_free(struct source_files *files)
@@ -159,4 +193,19 @@ bool source_file_wanted(const struct annotate_options *options, const char *name
 {
     return (!options->include_files.len || matches_any(&options->include_files, name)) &&
            !matches_any(&options->exclude_files, name);
+}
+
+char *source_text(const char *line, size_t first, size_t most)
+{
+    struct buffer text = {0};
+    for (size_t column = 0; *line; line++) {
+        bool starts = (*line & 0xc0) != 0x80;
+        if (starts && text.len >= most)
+            break;
+        for (size_t count = *line == '\t' ? TAB_WIDTH - column % TAB_WIDTH : 1; count; count--)
+            if ((column += starts) > first)
+                buffer_add(&text, *line == '\t' ? " " : line, 1);
+    }
+    buffer_printf(&text, "%s", *line ? "…" : "");
+    return buffer_text(&text);
 }

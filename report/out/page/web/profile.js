@@ -192,7 +192,7 @@ export async function loadProfile() {
   const nameForms = description.names.map(([whole, short, ...rest]) => [short || whole, ...rest]);
   const names = nameForms.map(([short]) => short);
   const nodes = tables.next("parent symbol flags");
-  // A site is a stack as a chain of the source lines that the page shows: see excerpts.h.
+  // A site is a stack as a chain of the source lines that the page shows: see payload.h.
   const sites = tables.next("parent place");
   for (const tree of [nodes, sites]) tree.parent = tree.parent.map((back, row) => row - back);
   const { threads, threadOf } = joinThreads(description.threads);
