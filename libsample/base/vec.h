@@ -45,6 +45,8 @@ void string_vec_free(string_vec *strings);
 #define vec_free(vec) (free((vec)->at), (vec)->at = NULL, (void)((vec)->len = (vec)->cap = 0))
 #define vec_sort(vec, compare)                                                                     \
     ((vec)->len ? qsort((vec)->at, (vec)->len, sizeof *(vec)->at, compare) : (void)0)
+#define vec_sort_with(vec, compare, context)                                                       \
+    ((vec)->len ? qsort_r((vec)->at, (vec)->len, sizeof *(vec)->at, compare, context) : (void)0)
 /* An element of a sorted vector that is equal to the one that `key` points to, or NULL. */
 #define vec_search(vec, key, compare)                                                              \
     ((vec)->len ? bsearch(key, (vec)->at, (vec)->len, sizeof *(vec)->at, compare) : NULL)

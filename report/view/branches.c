@@ -8,12 +8,6 @@ static int by_place(const void *a, const void *b)
     return COMPARE(first->group, second->group) ?: COMPARE(first->image, second->image) ?: COMPARE(first->address, second->address);
 }
 
-static int by_count(const void *a, const void *b)
-{
-    const struct branch_row *first = a, *second = b;
-    return COMPARE(second->count, first->count) ?: COMPARE(first->from, second->from) ?: COMPARE(first->to, second->to) ?: COMPARE(first->group, second->group);
-}
-
 /* Valid until the next call. */
 static struct jump *jump_at(struct branch_table *table, struct interner *places, uint32_t group,
                             const struct profile_frame *frame)
@@ -27,8 +21,10 @@ static struct jump *jump_at(struct branch_table *table, struct interner *places,
 
 /* At first `reached` counts only the runs that start at each address. Adding those up in order of
  * address, and taking away the runs that have left, gives the number that are passing through. */
-static void add_jumps(struct branch_table *table, const struct selection *selection)
+void branch_table_build(struct branch_table *table, const struct selection *selection, unsigned by)
 {
+    *table = (struct branch_table){0};
+    groups_build(&table->groups, selection, by);
     struct interner places = {0};
     vec_each (branch, &selection->branches) {
         uint32_t group = table->groups.of_context[branch->context];
@@ -52,33 +48,9 @@ static void add_jumps(struct branch_table *table, const struct selection *select
     }
 }
 
-void branch_table_build(struct branch_table *table, const struct selection *selection, unsigned by)
-{
-    *table = (struct branch_table){0};
-    groups_build(&table->groups, selection, by);
-    AUTO(interner_free) struct interner keys = {0};
-    vec_each (branch, &selection->branches) {
-        const uint32_t key[] = {branch->from, branch->to,
-                                table->groups.of_context[branch->context]};
-        uint32_t id = intern(&keys, key, sizeof key);
-        if (id == table->rows.len)
-            vec_push(&table->rows, (struct branch_row){key[0], key[1], key[2]});
-        struct branch_row *row = &table->rows.at[id];
-        row->count = sum_of(row->count, branch->count);
-        row->mispredicted = sum_of(row->mispredicted, branch->mispredicted);
-        row->predicted = sum_of(row->predicted, branch->predicted);
-        table->total = sum_of(table->total, branch->count);
-        table->mispredicted = sum_of(table->mispredicted, branch->mispredicted);
-        table->predicted = sum_of(table->predicted, branch->predicted);
-    }
-    vec_sort(&table->rows, by_count);
-    add_jumps(table, selection);
-}
-
 void branch_table_free(struct branch_table *table)
 {
     groups_free(&table->groups);
-    vec_free(&table->rows);
     vec_free(&table->jumps);
 }
 

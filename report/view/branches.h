@@ -4,13 +4,6 @@
 
 #include "report/view/groups.h"
 
-/* All the records of one branch instruction with one target. */
-struct branch_row {
-    uint32_t from, to; /* frames */
-    uint32_t group;
-    uint64_t count, mispredicted, predicted;
-};
-
 /* What is known of the instruction at one address. */
 struct jump {
     uint32_t group, image;
@@ -23,9 +16,7 @@ struct jump {
 
 struct branch_table {
     struct groups groups;
-    VEC(struct branch_row) rows; /* the most frequent first */
-    VEC(struct jump) jumps;      /* in order of group, image and address */
-    uint64_t total, mispredicted, predicted;
+    VEC(struct jump) jumps; /* in order of group, image and address */
 };
 
 /* Needs KEEP_BRANCHES. `by` is of enum split. */

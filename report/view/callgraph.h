@@ -11,7 +11,7 @@ struct arc {
 
 struct arcs {
     struct arc *at; /* heaviest first */
-    size_t len;
+    size_t len, cap;
 };
 
 struct graph_entry {
@@ -23,8 +23,7 @@ struct graph_entry {
 struct callgraph {
     struct groups groups;
     VEC(struct graph_entry) entries; /* in no order */
-    struct amount *amounts;
-    struct arc *arcs;
+    VEC(struct amount) of_entries, of_calls;
 };
 
 /* `by` is of enum split. */

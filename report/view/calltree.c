@@ -48,20 +48,14 @@ void stack_placer_free(struct stack_placer *placer)
     vec_free(&placer->path);
 }
 
-static void add_amounts(struct amount *to, const struct amount *more, size_t events)
-{
-    for (size_t event = 0; event < events; event++)
-        amount_add(&to[event], more[event]);
-}
-
 void calltree_sum(struct calltree *tree)
 {
     dense_map_free(&tree->children);
     for (uint32_t id = (uint32_t)tree->nodes.len; id-- > 0;) {
-        add_amounts(calltree_total(tree, id), calltree_self(tree, id), tree->events);
+        amounts_add(calltree_total(tree, id), calltree_self(tree, id), tree->events);
         uint32_t parent = tree->nodes.at[id].parent;
         if (parent != NO_ID)
-            add_amounts(calltree_total(tree, parent), calltree_total(tree, id), tree->events);
+            amounts_add(calltree_total(tree, parent), calltree_total(tree, id), tree->events);
     }
 }
 
@@ -142,7 +136,7 @@ static void place(struct inversion *inversion, uint32_t climber, uint32_t node)
         vec_push(&inversion->waiting, NO_ID);
     inversion->climbers[climber].next = inversion->waiting.at[node];
     inversion->waiting.at[node] = climber;
-    add_amounts(calltree_total(inversion->inverted, node), calltree_self(inversion->tree, climber),
+    amounts_add(calltree_total(inversion->inverted, node), calltree_self(inversion->tree, climber),
                 inversion->tree->events);
 }
 
@@ -159,7 +153,7 @@ static void climb(struct inversion *inversion, uint32_t climber, uint32_t from)
         *latest = add_node(inverted, from, passed->label, passed->group) + 1;
     place(inversion, climber, *latest - 1);
     if (inverted->nodes.at[from].parent == NO_ID)
-        add_amounts(calltree_self(inverted, *latest - 1), calltree_self(inversion->tree, climber),
+        amounts_add(calltree_self(inverted, *latest - 1), calltree_self(inversion->tree, climber),
                     inverted->events);
 }
 

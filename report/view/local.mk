@@ -18,8 +18,6 @@ libreport_a_SOURCES += \
 	%D%/table.c %D%/table.h \
 	%D%/diff/gate.c \
 	%D%/processes.c %D%/processes.h \
-	%D%/spans.c %D%/spans.h \
-	%D%/waits.c %D%/waits.h \
 	%D%/walk.c %D%/walk.h \
 	%D%/wording.c %D%/wording.h \
 	%D%/tables/columns.c %D%/tables/columns.h \

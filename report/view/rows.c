@@ -1,4 +1,8 @@
-#include "report/view/rows.h"
+#include "report/view/table.h"
+
+enum {
+    USUAL_CELLS = 6 /* in a row */
+};
 
 bool table_reaches(const struct selection *selection, const struct view_options *options,
                    const struct amount *amounts, double percent)
@@ -79,48 +83,56 @@ static int order_by(enum sort_key key, const struct row *a, const struct row *b,
     }
 }
 
-int rows_order(const struct row *a, const struct row *b, const struct selection *selection,
-               const struct view_options *options)
+static int by_size(const struct table *table, const struct row *a, const struct row *b)
 {
-    int order = 0;
-    for (size_t i = 0; !order && i <= options->sort.len; i++) {
-        enum sort_key key = i < options->sort.len ? options->sort.at[i] : SORT_SAMPLE;
-        order = key == SORT_SAMPLE
-                    ? amounts_order(row_figures(a, selection, options),
-                                    row_figures(b, selection, options), selection->events.len)
-                    : order_by(key, a, b, selection);
-    }
-    return options->reverse_sort ? -COMPARE(order, 0) : order;
+    size_t events = table->selection->events.len, first = table->view->inclusive ? events : 0;
+    return table->order == ORDER_AMOUNTS
+               ? amounts_order(a->amounts + first, b->amounts + first, events)
+               : COMPARE(b->weight, a->weight);
 }
 
-int rows_tiebreak(const struct row *a, const struct row *b, const struct selection *selection)
+/* The part of the order that -r reverses. */
+static int as_asked(const struct table *table, const struct row *a, const struct row *b)
+{
+    size_t events = table->selection->events.len;
+    int order = 0;
+    vec_each (key, &table->view->sort)
+        if (!order)
+            order =
+                *key == SORT_SAMPLE ? by_size(table, a, b) : order_by(*key, a, b, table->selection);
+    if (order || table->order == ORDER_RANK)
+        return order ?: COMPARE(a->rank, b->rank);
+    if (table->order == ORDER_AMOUNTS)
+        return by_size(table, a, b)
+                   ?: amounts_order(a->amounts + events, b->amounts + events, events);
+    order = by_size(table, a, b) ?: strcmp(a->name ?: "", b->name ?: "");
+    return order ?: COMPARE(a->rank, b->rank) ?: COMPARE(a->group, b->group);
+}
+
+static int by_place(const struct selection *selection, const struct row *a, const struct row *b)
 {
     static const enum sort_key keys[] = {SORT_SYMBOL, SORT_IMAGE, SORT_DEBUG, SORT_VMA};
     int order = 0;
     for (size_t i = 0; !order && i < COUNT_OF(keys); i++)
         order = order_by(keys[i], a, b, selection);
-    return order ?: COMPARE(a->group, b->group) ?: COMPARE(a->amounts, b->amounts);
+    return order ?: COMPARE(a->group, b->group);
 }
 
-struct arrangement {
-    const struct row *rows;
-    const struct selection *selection;
-    const struct view_options *options;
-};
-
+/* Only the summary sorts its parts as it does its rows. Others go by weight and rank. */
 static int in_shown_order(const void *left, const void *right, void *context)
 {
-    const struct arrangement *all = context;
-    const struct row *a = &all->rows[*(const uint32_t *)left];
-    const struct row *b = &all->rows[*(const uint32_t *)right];
-    int order = 0;
-    vec_each (key, &all->options->sort)
-        if (!order)
-            order = *key == SORT_SAMPLE ? COMPARE(b->weight, a->weight)
-                                        : order_by(*key, a, b, all->selection);
-    order = COMPARE(order, 0) ?: COMPARE(a->rank, b->rank);
-    order = all->options->reverse_sort ? -order : order;
-    return COMPARE(a->idle, b->idle) ?: COMPARE(a->section, b->section) ?: order ?: COMPARE(a, b);
+    const struct table *table = context;
+    const struct row *a = &table->offered.at[*(const uint32_t *)left];
+    const struct row *b = &table->offered.at[*(const uint32_t *)right];
+    int order = COMPARE(a->parent, b->parent) ?: COMPARE(a->idle, b->idle);
+    order = order ?: COMPARE(a->section, b->section);
+    if (!order && a->is_part && !table->banded)
+        return COMPARE(b->weight, a->weight) ?: COMPARE(a->rank, b->rank) ?: COMPARE(a->frame, b->frame) ?: COMPARE(a, b);
+    if (!order)
+        order = table->view->reverse_sort ? as_asked(table, b, a) : as_asked(table, a, b);
+    if (!order && table->order == ORDER_AMOUNTS)
+        order = by_place(table->selection, a, b);
+    return order ?: COMPARE(a, b);
 }
 
 /* A parent comes before its children in this order too. */
@@ -157,30 +169,50 @@ static void keep_linked(row_vec *rows, struct row_links *links)
     *rows = kept;
 }
 
-size_t rows_keep_top(row_vec *rows, size_t top, bool heaviest, const struct selection *selection,
-                     const struct view_options *options)
+/* Returns how many rows --top has left out. */
+static size_t keep_top(struct table *table)
 {
+    row_vec *rows = &table->offered;
     AUTO_FREE uint32_t *order = must_calloc(rows->len + 1, sizeof *order);
     AUTO_FREE struct row_links *links = must_calloc(rows->len + 1, sizeof *links);
     for (uint32_t id = 0; id < rows->len; id++)
         order[id] = id;
-    if (options)
-        qsort_r(order, rows->len, sizeof *order, in_shown_order,
-                &(struct arrangement){rows->at, selection, options});
+    if (table->order != ORDER_OFFERED)
+        qsort_r(order, rows->len, sizeof *order, in_shown_order, table);
     for (size_t i = rows->len; i-- > 0;) {
         uint32_t *first = &links[(uint32_t)(rows->at[order[i]].parent + 1)].child;
         links[order[i] + 1].sibling = *first;
         *first = order[i] + 1;
     }
 
-    if (top && heaviest)
+    if (table->top && table->is_tree)
         qsort_r(order, rows->len, sizeof *order, heaviest_first, rows->at);
     size_t counted = 0;
-    for (size_t i = 0; top && i < rows->len; i++) {
+    for (size_t i = 0; table->top && i < rows->len; i++) {
         struct row *row = &rows->at[order[i]];
         if (!row->small && !row->is_part)
-            row->small = ++counted > top;
+            row->small = ++counted > table->top;
     }
     keep_linked(rows, links);
-    return counted > top ? counted - top : 0;
+    return counted > table->top ? counted - table->top : 0;
+}
+
+void table_arrange(struct table *table)
+{
+    interner_free(&table->keys);
+    size_t small = 0;
+    vec_each (row, &table->offered)
+        small += row->small;
+    size_t cut = keep_top(table);
+    if (cut)
+        vec_push(&table->notes, table_printf(table, "%zu more; --top=%zu shows %s", cut,
+                                             table->top + cut, cut == 1 ? "it" : "them"));
+    else if (small && table->threshold > 0)
+        vec_push(&table->notes, table_printf(table, "%zu more under %g%% each; -t 0 shows them",
+                                             small, table->threshold));
+    table->is_blank = !table->offered.len && !table->diff;
+    if (table->is_blank)
+        table_offer(table, NO_ID, NO_ID);
+    vec_reserve(&table->rows, table->offered.len + 1);
+    vec_reserve(&table->cells, USUAL_CELLS * table->offered.len + 1);
 }

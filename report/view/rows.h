@@ -10,20 +10,29 @@ struct row {
     uint32_t application; /* a process that runs it; NO_ID if several programs do */
     uint32_t image;       /* the `first` of its path */
     uint32_t function;
-    uint32_t frame;               /* one that has the row's line or address */
-    uint32_t parent;              /* the row that it is under, which comes before it */
-    const struct amount *amounts; /* one for each event; where there are totals, those follow */
-    const void *item;             /* the view's own */
-    const char *name;             /* what it is sorted by, if it has no function */
-    uint64_t weight;              /* likewise; in a tree, no more than its parent's */
-    uint32_t section, rank;       /* its order; --sort and -r apply within a section */
-    uint32_t depth;               /* set by rows_keep_top */
-    bool idle;                    /* it is of threads that only idled, and comes after the others */
-    bool is_part;                 /* of its parent, so --top does not count it */
-    bool small;                   /* it is left out, with all under it */
+    uint32_t frame;         /* one that has the row's line or address */
+    uint32_t parent;        /* the row that it is under, which comes before it */
+    struct amount *amounts; /* its own for each event, and then the totals */
+    void *item;             /* the view's own */
+    const char *name;       /* what it is sorted by in place of its function's name */
+    uint64_t weight;        /* in a tree, no more than its parent's */
+    uint64_t rank;          /* see enum row_order */
+    uint32_t section;       /* --sort and -r apply within a section */
+    uint32_t depth;         /* set by table_arrange */
+    bool idle;              /* it is of threads that only idled, and comes after the others */
+    bool is_part;           /* of its parent, so --top does not count it */
+    bool small;             /* it is left out, with all under it */
 };
 
 typedef VEC(struct row) row_vec;
+
+/* The order of the rows that --sort leaves equal. */
+enum row_order {
+    ORDER_WEIGHT,  /* heaviest first; then by name, rank and group */
+    ORDER_AMOUNTS, /* as in opreport: by each event in turn, and then by function and place */
+    ORDER_RANK,
+    ORDER_OFFERED, /* the view has applied --sort and -r itself */
+};
 
 /* What the percentages of an event are of: all that passed the filters, or with -% all there is. */
 static inline struct amount table_whole(const struct selection *selection,
@@ -33,12 +42,10 @@ static inline struct amount table_whole(const struct selection *selection,
     return options->global_percent ? of->recorded : of->total;
 }
 
-/* The amounts that a row is sorted and judged by. */
-static inline const struct amount *row_figures(const struct row *row,
-                                               const struct selection *selection,
-                                               const struct view_options *options)
+static inline void amounts_add(struct amount *to, const struct amount *more, size_t events)
 {
-    return row->amounts + (options->inclusive ? selection->events.len : 0);
+    for (size_t event = 0; event < events; event++)
+        amount_add(&to[event], more[event]);
 }
 
 /* Whether the amounts, one for each event, reach `percent` in any. */
@@ -49,13 +56,3 @@ bool table_reaches(const struct selection *selection, const struct view_options 
 double working_share(const struct selection *selection);
 /* Heaviest first: by the first event, then the next. */
 int amounts_order(const struct amount *a, const struct amount *b, size_t events);
-/* By --sort, then by weight; reversed by -r. */
-int rows_order(const struct row *a, const struct row *b, const struct selection *selection,
-               const struct view_options *options);
-/* By function, image and address: for rows that are otherwise equal. */
-int rows_tiebreak(const struct row *a, const struct row *b, const struct selection *selection);
-
-/* Leaves the rows that are not small, each followed by those under it, and siblings sorted unless
- * `options` is NULL. Keeps at most `top` unless that is 0, and returns how many that left out. */
-size_t rows_keep_top(row_vec *rows, size_t top, bool heaviest, const struct selection *selection,
-                     const struct view_options *options);

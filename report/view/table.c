@@ -4,10 +4,6 @@
 
 #include <stdarg.h>
 
-enum {
-    USUAL_CELLS = 6 /* in a row */
-};
-
 const char *table_printf(struct table *table, const char *format, ...)
 {
     va_list args;
@@ -26,31 +22,33 @@ double table_threshold(const struct table *table, double usual)
     return table->audience == FOR_PEOPLE && !table->view->top ? usual : 0;
 }
 
-struct row *table_offer(struct table *table, const void *item)
+void table_begin(struct table *table, unsigned by, enum row_order order, size_t item_size)
 {
-    vec_push(&table->offered, (struct row){0, NO_ID, NO_ID, NO_ID, NO_ID, NO_ID, table->zeros, item,
-                                           .rank = (uint32_t)table->offered.len});
+    groups_build(&table->groups, table->selection, by);
+    table->order = order;
+    table->item_size = item_size;
+}
+
+struct row *table_offer(struct table *table, uint32_t group, uint32_t parent)
+{
+    size_t count = 2 * (table->selection->events.len ?: 1);
+    struct amount *amounts = must_calloc(1, count * sizeof *amounts + table->item_size);
+    vec_push(&table->blocks, (char *)amounts);
+    bool idle = table->groups.by & BY_IDLE && group != NO_ID && table->groups.all.at[group].idle;
+    vec_push(&table->offered,
+             (struct row){group, NO_ID, NO_ID, NO_ID, NO_ID, parent, amounts, amounts + count,
+                          .rank = table->offered.len, .idle = idle});
     return vec_last(&table->offered);
 }
 
-void table_arrange(struct table *table, const void *blank)
+struct row *table_find(struct table *table, uint32_t group, uint32_t parent, uint64_t which,
+                       uint64_t rank)
 {
-    size_t small = 0;
-    vec_each (row, &table->offered)
-        small += row->small;
-    size_t cut = rows_keep_top(&table->offered, table->top, table->is_tree, table->selection,
-                               table->is_sorted ? NULL : table->view);
-    if (cut)
-        vec_push(&table->notes, table_printf(table, "%zu more; --top=%zu shows %s", cut,
-                                             table->top + cut, cut == 1 ? "it" : "them"));
-    else if (small && table->threshold > 0)
-        vec_push(&table->notes, table_printf(table, "%zu more under %g%% each; -t 0 shows them",
-                                             small, table->threshold));
-    table->is_blank = !table->offered.len && blank;
-    if (table->is_blank)
-        table_offer(table, blank)->group = NO_ID;
-    vec_reserve(&table->rows, table->offered.len + 1);
-    vec_reserve(&table->cells, USUAL_CELLS * table->offered.len + 1);
+    const uint64_t key[] = {map_pair(group, parent), which, rank};
+    uint32_t id = intern(&table->keys, key, sizeof key);
+    if (id == table->offered.len)
+        table_offer(table, group, parent)->rank = rank;
+    return &table->offered.at[id];
 }
 
 struct table_row *table_add_row(struct table *table, enum row_kind kind, const struct row *of)
@@ -131,18 +129,18 @@ static int in_reading_order(const void *left, const void *right, void *columns)
 void table_build(struct table *table, table_view *view)
 {
     table->top = table->view->top;
-    table->zeros = must_calloc(2 * table->selection->events.len + 2, sizeof *table->zeros);
     view(table);
     vec_free(&table->offered);
+    string_vec_free(&table->blocks);
+    groups_free(&table->groups);
     if (table->is_blank)
         table->rows.len = 0;
     bool people = table->audience == FOR_PEOPLE;
     for (uint32_t id = 0; id < table->columns.len; id++)
         if (!people || !table->columns.at[id].if_varied || is_varied(table, id))
             vec_push(&table->shown, id);
-    if (people && table->shown.len)
-        qsort_r(table->shown.at, table->shown.len, sizeof *table->shown.at, in_reading_order,
-                table->columns.at);
+    if (people)
+        vec_sort_with(&table->shown, in_reading_order, table->columns.at);
 }
 
 void table_free(struct table *table)
@@ -153,6 +151,5 @@ void table_free(struct table *table)
     vec_free(&table->cells);
     vec_free(&table->column_of);
     vec_free(&table->notes);
-    free(table->zeros);
     interner_free(&table->strings);
 }

@@ -106,13 +106,16 @@ struct table {
     const char *branch; /* in a call tree: "caller" or "callee" */
 
     /* These are used while it is built. */
+    struct groups groups;
     row_vec offered;
+    enum row_order order;
     size_t top;       /* the most rows to keep; 0 for all */
     double threshold; /* if set, people are told how many rows were under it */
     bool is_tree;     /* the rows that are kept are the heaviest, and not the first */
-    bool is_sorted;   /* the rows were offered in the order that the options ask for */
     bool is_blank, in_idle;
-    struct amount *zeros;
+    size_t item_size;
+    string_vec blocks; /* each holds a row's amounts and item */
+    struct interner keys;
     struct table_cell unseen;
     struct interner strings;
 };
@@ -147,11 +150,22 @@ static inline bool column_is_number(const struct table_column *column)
 
 /* The threshold that was given; or else `usual` for people, unless --top was; or else 0. */
 double table_threshold(const struct table *table, double usual);
-/* Adds a row that is about nothing yet, and ranks after those before it. Valid until the next. */
-struct row *table_offer(struct table *table, const void *item);
-/* Drops the small rows from `offered`, sorts the others and applies --top. If none is left it
- * leaves one for the item `blank`, whose cells only make the columns. */
-void table_arrange(struct table *table, const void *blank);
+/* Makes the groups. `by` is of enum split. */
+void table_begin(struct table *table, unsigned by, enum row_order order, size_t item_size);
+/* Adds a row that is about nothing yet, with amounts and an item of zeros. It ranks after those
+ * before it, and is valid until the next. */
+struct row *table_offer(struct table *table, uint32_t group, uint32_t parent);
+/* For a view that sums, in place of that: it adds the row only if none has these four numbers. */
+struct row *table_find(struct table *table, uint32_t group, uint32_t parent, uint64_t which,
+                       uint64_t rank);
+/* Drops the small rows from `offered`, sorts the others with each followed by those under it, and
+ * applies --top. If none is left it offers a blank one, whose cells only make the columns. */
+void table_arrange(struct table *table);
+
+static inline uint32_t table_row_id(const struct table *table, const struct row *row)
+{
+    return (uint32_t)(row - table->offered.at);
+}
 
 /* Starts a row. `of` is the offered one that it belongs to, or NULL. */
 struct table_row *table_add_row(struct table *table, enum row_kind kind, const struct row *of);

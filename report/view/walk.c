@@ -8,16 +8,17 @@ struct link {
 };
 
 struct walk_level {
-    uint32_t stack, entered;
+    uint32_t stack, row;
     struct amount self, total;
 };
 
 struct stack_walk {
     const struct selection *selection;
-    struct visitor *visitor;
+    struct totaller *totaller;
     struct link *links; /* links[0] is the parent of the outermost frames */
     uint32_t *next_cell;
     VEC(struct walk_level) path;
+    VEC(uint32_t) open; /* for each row, how often it is on the path */
 };
 
 static void link_cell(struct stack_walk *walk, uint32_t cell)
@@ -39,15 +40,19 @@ static void descend(struct stack_walk *walk, uint32_t stack)
     for (uint32_t cell = walk->links[stack].cell; cell; cell = walk->next_cell[cell])
         amount_add(&level.self, walk->selection->cells.at[cell - 1].amount);
     level.total = level.self;
-    level.entered = walk->visitor->enter(walk->visitor, vec_last(&walk->path)->entered,
-                                         walk->selection->stacks.at[stack - 1].frame);
+    uint32_t frame = walk->selection->stacks.at[stack - 1].frame;
+    level.row = walk->totaller->row_of(walk->totaller, frame);
+    vec_extend(&walk->open, (size_t)level.row + 1);
+    walk->open.at[level.row]++;
+    vec_push(&walk->totaller->frames, frame);
     vec_push(&walk->path, level);
 }
 
 /* Leaves the links as zeros again. */
 static void visit_linked(struct stack_walk *walk)
 {
-    vec_push(&walk->path, (struct walk_level){0, NO_ID});
+    struct totaller *totaller = walk->totaller;
+    vec_push(&walk->path, (struct walk_level){0});
     while (walk->path.len) {
         struct walk_level level = *vec_last(&walk->path);
         struct link *link = &walk->links[level.stack];
@@ -59,14 +64,16 @@ static void visit_linked(struct stack_walk *walk)
         }
         *link = (struct link){0};
         if (--walk->path.len) {
-            walk->visitor->leave(walk->visitor, level.entered, level.self, level.total);
+            totaller->add(totaller, level.row, totaller->frames.at[--totaller->frames.len],
+                          level.self,
+                          --walk->open.at[level.row] ? (struct amount){0} : level.total);
             amount_add(&vec_last(&walk->path)->total, level.total);
         }
     }
 }
 
-void walk_stacks(const struct selection *selection, const struct groups *groups,
-                 struct visitor *visitor)
+void walk_totals(const struct selection *selection, const struct groups *groups,
+                 struct totaller *totaller)
 {
     size_t events = selection->events.len;
     size_t slices = groups->all.len * events;
@@ -80,44 +87,17 @@ void walk_stacks(const struct selection *selection, const struct groups *groups,
         first_cell[slice] = cell;
     }
 
-    struct stack_walk walk = {selection, visitor, links, next_cell};
+    struct stack_walk walk = {selection, totaller, links, next_cell};
     for (size_t slice = 0; slice < slices; slice++) {
         for (uint32_t cell = first_cell[slice], next; cell; cell = next) {
             next = next_cell[cell];
             link_cell(&walk, cell);
         }
-        visitor->group = (uint32_t)(slice / events);
-        visitor->event = (uint32_t)(slice % events);
+        totaller->group = (uint32_t)(slice / events);
+        totaller->event = (uint32_t)(slice % events);
         visit_linked(&walk);
     }
     vec_free(&walk.path);
-}
-
-static uint32_t enter_row(struct visitor *visitor, uint32_t caller, uint32_t frame)
-{
-    (void)caller;
-    struct totaller *totaller = CONTAINER_OF(visitor, struct totaller, visitor);
-    uint32_t row = totaller->row_of(totaller, frame);
-    vec_extend(&totaller->open, (size_t)row + 1);
-    totaller->open.at[row]++;
-    vec_push(&totaller->frames, frame);
-    return row;
-}
-
-static void leave_row(struct visitor *visitor, uint32_t row, struct amount self,
-                      struct amount total)
-{
-    struct totaller *totaller = CONTAINER_OF(visitor, struct totaller, visitor);
-    bool outermost = --totaller->open.at[row] == 0;
-    totaller->add(totaller, row, totaller->frames.at[--totaller->frames.len], self,
-                  outermost ? total : (struct amount){0});
-}
-
-void walk_totals(const struct selection *selection, const struct groups *groups,
-                 struct totaller *totaller)
-{
-    totaller->visitor = (struct visitor){enter_row, leave_row};
-    walk_stacks(selection, groups, &totaller->visitor);
-    vec_free(&totaller->open);
+    vec_free(&walk.open);
     vec_free(&totaller->frames);
 }

@@ -1,7 +1,7 @@
 /* One profile answers many queries, and its timed store agrees with its sums. */
 #include "libsample/base/clock.h"
 #include "report/model/loader.h"
-#include "report/view/waits.h"
+#include "report/view/tables/columns.h"
 #include "tests/unit/forge.h"
 #include "tests/unit/unit.h"
 
@@ -66,14 +66,28 @@ static struct amount total_of(struct loading *loading, struct query query)
     return selection.events.at->total;
 }
 
+static uint64_t number_titled(const struct table *table, const char *title)
+{
+    uint32_t id = 0;
+    while (strcmp(table->columns.at[id].title, title) != 0)
+        assert_true(++id < table->columns.len);
+    return table_cell(table, table->rows.at, id)->number;
+}
+
 static struct durations waits_of(struct loading *loading, struct query query)
 {
     AUTO(selection_free) struct selection selection;
     selection_build(&selection, loader_profile(loading->loader), &query);
-    AUTO(wait_table_free) struct wait_table table;
-    wait_table_build(&table, &selection, true);
-    assert_int_equal(table.rows.len, 1);
-    return table.rows.at->durations;
+    AUTO(table_free)
+    struct table table = {&selection, &(struct view_options){0}, &(struct print_options){0}};
+    table_build(&table, view_waits);
+    size_t rows = 0;
+    vec_each (row, &table.rows)
+        rows += row->kind == ROW_MAIN;
+    assert_int_equal(rows, 1);
+    return (struct durations){number_titled(&table, "count"), number_titled(&table, "total"),
+                              number_titled(&table, "median"), number_titled(&table, "p99"),
+                              number_titled(&table, "longest")};
 }
 
 static void add_day(struct forge *forge)

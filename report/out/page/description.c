@@ -3,7 +3,6 @@
 #include "libsample/base/text.h"
 #include "report/symbols/mine.h"
 #include "report/view/header.h"
-#include "report/view/waits.h"
 
 #include <jansson.h>
 

@@ -112,7 +112,7 @@ static void add_total(struct totaller *totaller, uint32_t row, uint32_t frame, s
     struct listing *listing;
     struct listing_hit *hit = find_hit(gatherer, frame, &listing);
     struct amount *amounts[] = {listing->amounts, hit->amounts, hit->of_line};
-    amount_add(&amounts[gatherer->pass][selection->events.len + totaller->visitor.event], total);
+    amount_add(&amounts[gatherer->pass][selection->events.len + totaller->event], total);
 }
 
 /* Recursion counts once for a function, once for an address and once for a line, so each has a

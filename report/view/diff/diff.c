@@ -67,11 +67,10 @@ static void add_to_row(struct totaller *totaller, uint32_t row, uint32_t frame, 
     (void)frame;
     struct side_reader *reader = CONTAINER_OF(totaller, struct side_reader, totaller);
     struct diff_input *side = &reader->side;
-    if (totaller->visitor.event != reader->event)
+    if (totaller->event != reader->event)
         return;
-    tally_add(&side->tallies[row], totaller->visitor.group, reader->inclusive ? total : self,
-              side->unit);
-    tally_add(&side->tallies[reader->rows], totaller->visitor.group, self, side->unit);
+    tally_add(&side->tallies[row], totaller->group, reader->inclusive ? total : self, side->unit);
+    tally_add(&side->tallies[reader->rows], totaller->group, self, side->unit);
 }
 
 static size_t count_runs(const struct selection *selection, uint32_t event, const char *host)

@@ -15,6 +15,8 @@ struct diff_row {
     uint32_t group; /* in a diff_split */
 };
 
+typedef VEC(struct diff_row) diff_row_vec;
+
 struct diff {
     uint32_t old_event, new_event; /* the event compared, as each profile numbers it */
     size_t old_runs, new_runs;
@@ -27,7 +29,7 @@ struct diff {
     size_t runs_needed;  /* on each side, to rule out `limit` */
     string_vec warnings; /* from matching the functions */
     struct diff_row total;
-    VEC(struct diff_row) rows; /* by --sort; then significant ones first, and by size of change */
+    diff_row_vec rows; /* by --sort; then significant ones first, and by size of change */
     /* Each function's row, or NO_ID: for matching the functions of the two profiles. */
     uint32_t *row_of_old, *row_of_new;
     struct interner names;
@@ -44,12 +46,12 @@ bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double 
 
 /* A diff for each group of --by. Processes and threads are matched by their names. */
 struct diff_split {
-    struct groups groups;
-    VEC(struct diff_row) totals, rows; /* both in the order of a diff's rows */
+    diff_row_vec totals, rows; /* both in the order of a diff's rows */
     struct diff matched;
 };
 
-void diff_split_build(struct diff_split *split, const struct diff *whole,
+/* Fills in `groups`, which start as zeros. */
+void diff_split_build(struct diff_split *split, struct groups *groups, const struct diff *whole,
                       const struct selection *old, const struct selection *new,
                       const struct view_options *options);
 void diff_split_free(struct diff_split *split);

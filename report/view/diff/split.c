@@ -52,24 +52,24 @@ static int compare_rows(const void *left, const void *right, void *options)
     return diff_rows_order(a, b, options) ?: COMPARE(a->group, b->group) ?: strcmp(a->image, b->image);
 }
 
-void diff_split_build(struct diff_split *split, const struct diff *whole,
+void diff_split_build(struct diff_split *split, struct groups *groups, const struct diff *whole,
                       const struct selection *old, const struct selection *new,
                       const struct view_options *options)
 {
+    groups->by = new->by;
     *split =
-        (struct diff_split){.groups.by = new->by,
-                            .matched = {whole->old_event, whole->new_event, .gated = whole->gated,
+        (struct diff_split){.matched = {whole->old_event, whole->new_event, .gated = whole->gated,
                                         .limit = whole->limit, .total = {"", ""}}};
     struct diff *part = &split->matched;
     match_functions(part, old, new);
     AUTO(interner_free) struct interner labels = {0};
-    AUTO_FREE uint32_t *of_new = match_groups(&split->groups, &labels, new, whole->new_event);
-    AUTO_FREE uint32_t *of_old = match_groups(&split->groups, &labels, old, whole->old_event);
-    for (uint32_t id = 0; id < split->groups.all.len; id++) {
+    AUTO_FREE uint32_t *of_new = match_groups(groups, &labels, new, whole->new_event);
+    AUTO_FREE uint32_t *of_old = match_groups(groups, &labels, old, whole->old_event);
+    for (uint32_t id = 0; id < groups->all.len; id++) {
         struct selection before = part_of(old, of_old, id), after = part_of(new, of_new, id);
-        diff_measure(part, &before, &after, options->inclusive,
-                     &(struct diff_share){split->groups.all.len, whole->total.old,
-                                          split->groups.all.at[id].host});
+        diff_measure(
+            part, &before, &after, options->inclusive,
+            &(struct diff_share){groups->all.len, whole->total.old, groups->all.at[id].host});
         vec_free(&before.cells);
         vec_free(&after.cells);
         part->total.group = id;
@@ -80,16 +80,12 @@ void diff_split_build(struct diff_split *split, const struct diff *whole,
                 vec_push(&split->rows, *row);
         }
     }
-    if (split->totals.len)
-        qsort_r(split->totals.at, split->totals.len, sizeof part->total, compare_rows,
-                (void *)options);
-    if (split->rows.len)
-        qsort_r(split->rows.at, split->rows.len, sizeof part->total, compare_rows, (void *)options);
+    vec_sort_with(&split->totals, compare_rows, (void *)options);
+    vec_sort_with(&split->rows, compare_rows, (void *)options);
 }
 
 void diff_split_free(struct diff_split *split)
 {
-    groups_free(&split->groups);
     vec_free(&split->totals);
     vec_free(&split->rows);
     diff_free(&split->matched);

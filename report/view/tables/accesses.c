@@ -6,19 +6,12 @@ enum {
 };
 
 struct access_row {
-    const char *name;
-    uint32_t image;    /* that holds the variable, or NO_ID */
-    uint32_t function; /* that touched it; NO_ID unless rows are by function */
-    uint32_t group;
-    struct amount *amounts;  /* for each event */
-    uint64_t weight;         /* of the main event */
     uint64_t latency, timed; /* the sum of the latencies in cycles, and how many samples had one */
     uint64_t levels[LEVEL_KINDS]; /* samples, by enum memory_level */
 };
 
-struct access_sums {
-    struct groups groups;
-    VEC(struct access_row) rows;
+/* What any of the samples tell. */
+struct access_facts {
     bool has_latency, has_levels;
 };
 
@@ -39,40 +32,30 @@ static const char *memory_level_name(enum memory_level level)
     return names[level];
 }
 
-static int by_weight(const void *a, const void *b)
+/* A row's image holds the variable, and its function touched it. */
+static void add_access(struct table *table, const struct profile_access *access,
+                       struct access_facts *facts)
 {
-    const struct access_row *first = a, *second = b;
-    return COMPARE(second->weight, first->weight) ?: strcmp(first->name, second->name) ?: COMPARE(first->function, second->function) ?: COMPARE(first->image, second->image) ?: COMPARE(first->group, second->group);
-}
-
-static void add_up(struct access_sums *sums, const struct selection *selection, bool by_function)
-{
-    AUTO(interner_free) struct interner keys = {0};
-    vec_each (access, &selection->accesses) {
-        if (access->cell == NO_ID)
-            continue;
-        const struct profile_cell *cell = &selection->cells.at[access->cell];
-        uint32_t event = selection->contexts.at[cell->context].event;
-        uint32_t image = access->image == NO_ID ? NO_ID : selection->images.at[access->image].first;
-        uint32_t function = by_function ? selection_leaf(selection, cell->stack)->function : NO_ID;
-        uint32_t group = sums->groups.of_context[cell->context];
-        const uint64_t key[] = {(uintptr_t)access->name, map_pair(image, function), group};
-        uint32_t id = intern(&keys, key, sizeof key);
-        if (id == sums->rows.len)
-            vec_push(&sums->rows, (struct access_row){
-                                      access->name, image, function, group,
-                                      must_calloc(selection->events.len, sizeof(struct amount))});
-        struct access_row *row = &sums->rows.at[id];
-        amount_add(&row->amounts[event], access->amount);
-        row->weight = row->amounts[selection->main_event].weight;
-        row->latency = sum_of(row->latency, access->latency);
-        row->timed += access->timed;
-        uint32_t level = access->level < LEVEL_KINDS ? access->level : LEVEL_UNKNOWN;
-        row->levels[level] += access->amount.samples;
-        sums->has_latency |= access->timed > 0;
-        sums->has_levels |= level != LEVEL_UNKNOWN;
-    }
-    vec_sort(&sums->rows, by_weight);
+    const struct selection *selection = table->selection;
+    const struct profile_cell *cell = &selection->cells.at[access->cell];
+    uint32_t image = access->image == NO_ID ? NO_ID : selection->images.at[access->image].first;
+    uint32_t function = table->view->level == LEVEL_FUNCTION
+                            ? selection_leaf(selection, cell->stack)->function
+                            : NO_ID;
+    struct row *row = table_find(table, table->groups.of_context[cell->context], NO_ID,
+                                 (uintptr_t)access->name, map_pair(function, image));
+    row->name = access->name;
+    row->image = image;
+    row->function = function;
+    amount_add(&row->amounts[selection->contexts.at[cell->context].event], access->amount);
+    row->weight = row->amounts[selection->main_event].weight;
+    struct access_row *sums = row->item;
+    sums->latency = sum_of(sums->latency, access->latency);
+    sums->timed += access->timed;
+    uint32_t level = access->level < LEVEL_KINDS ? access->level : LEVEL_UNKNOWN;
+    sums->levels[level] += access->amount.samples;
+    facts->has_latency |= access->timed > 0;
+    facts->has_levels |= level != LEVEL_UNKNOWN;
 }
 
 /* The two levels that served the most samples. */
@@ -94,23 +77,23 @@ static const char *levels_text(struct table *table, struct access_row row)
     return text;
 }
 
-static void put_access(struct table *table, const struct access_sums *sums, const struct row *row)
+static void put_access(struct table *table, struct access_facts facts, const struct row *row)
 {
     const struct access_row *access = row->item;
     table_add_row(table, ROW_MAIN, row);
-    table_put(table, "symbol", "data", COLUMN_NAME)->text = access->name;
+    table_put(table, "symbol", "data", COLUMN_NAME)->text = row->name;
     table_put(table, "image", "image name", COLUMN_PATH)->text = image_text(table, row->image);
     if (table->view->level == LEVEL_FUNCTION) {
         table_put(table, "function", "code", COLUMN_NAME, .joint = " <- ")->number = row->function;
         table_put(table, "function_image", NULL, COLUMN_PATH)->text = image_text(
             table, table->is_blank ? NO_ID : table->selection->functions.at[row->function].image);
     }
-    put_group(table, &sums->groups, row->group);
+    put_group(table, row->group);
     put_amounts(table, &(struct row_amounts){row->amounts});
-    if (sums->has_latency)
+    if (facts.has_latency)
         *table_put(table, "latency", "cycles", COLUMN_REAL, NUMBER_WIDTH - 1) =
             real_if(access->timed, (double)access->latency / (double)(access->timed ?: 1));
-    if (!sums->has_levels)
+    if (!facts.has_levels)
         return;
     table_put(table, NULL, "found in", COLUMN_TEXT, LEVELS_WIDTH)->text =
         levels_text(table, *access);
@@ -126,25 +109,14 @@ void view_accesses(struct table *table)
         selection_warn(
             selection,
             "the recording has no data addresses; record with oprec --data -e page-faults:1");
-    struct access_sums sums = {0};
-    groups_build(&sums.groups, selection, selection->by);
-    add_up(&sums, selection, table->view->level == LEVEL_FUNCTION);
-    vec_each (access, &sums.rows) {
-        struct row *row = table_offer(table, access);
-        row->group = access->group;
-        row->image = access->image;
-        row->function = access->function;
-        row->name = access->name;
-        row->amounts = access->amounts;
-        row->weight = access->weight;
-        row->small = !table_reaches(selection, table->view, row->amounts, table->view->threshold);
-    }
-    static const struct access_row blank;
-    table_arrange(table, &blank);
+    table_begin(table, selection->by, ORDER_WEIGHT, sizeof(struct access_row));
+    struct access_facts facts = {0};
+    vec_each (access, &selection->accesses)
+        if (access->cell != NO_ID)
+            add_access(table, access, &facts);
     vec_each (row, &table->offered)
-        put_access(table, &sums, row);
-    vec_each (access, &sums.rows)
-        free(access->amounts);
-    vec_free(&sums.rows);
-    groups_free(&sums.groups);
+        row->small = !table_reaches(selection, table->view, row->amounts, table->view->threshold);
+    table_arrange(table);
+    vec_each (row, &table->offered)
+        put_access(table, facts, row);
 }

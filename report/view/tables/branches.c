@@ -11,6 +11,19 @@ enum {
     RECORDS_WIDTH = 11,
 };
 
+/* All the records of one branch instruction with one target; or of all branches. */
+struct branch_row {
+    uint32_t from, to; /* frames */
+    uint64_t count, mispredicted, predicted;
+};
+
+static void add_records(struct branch_row *sums, const struct profile_branch *branch)
+{
+    *sums = (struct branch_row){branch->from, branch->to, sum_of(sums->count, branch->count),
+                                sum_of(sums->mispredicted, branch->mispredicted),
+                                sum_of(sums->predicted, branch->predicted)};
+}
+
 /* The function, unless it is `known`, and then the line or else the address. */
 static struct table_cell place_for_people(struct table *table, const struct profile_frame *frame,
                                           uint32_t known)
@@ -38,14 +51,15 @@ static void put_end(struct table *table, const char *side, const struct profile_
         frame->line;
 }
 
-static void put_branch(struct table *table, const struct branch_table *all,
-                       const struct branch_row *branch)
+static void put_branch(struct table *table, const struct branch_table *jumps,
+                       const struct branch_row *all, const struct row *row)
 {
+    const struct branch_row *branch = row->item;
     static const struct profile_frame nowhere = {.image = NO_ID, .file = ""};
     const struct profile_frame *frames = table->selection->frames.at;
     const struct profile_frame *from = table->is_blank ? &nowhere : &frames[branch->from];
     const struct profile_frame *to = table->is_blank ? &nowhere : &frames[branch->to];
-    table_add_row(table, ROW_MAIN, NULL)->function = from->function;
+    table_add_row(table, ROW_MAIN, row);
     if (table->audience == FOR_PEOPLE) {
         *table_put(table, NULL, "from", COLUMN_NAME) = place_for_people(table, from, NO_ID);
         *table_put(table, NULL, "to", COLUMN_NAME, .joint = " -> ") =
@@ -54,12 +68,12 @@ static void put_branch(struct table *table, const struct branch_table *all,
         put_end(table, "from", from);
         put_end(table, "to", to);
     }
-    put_group(table, &all->groups, branch->group);
+    put_group(table, row->group);
     double taken =
-        jump_taken_percent(branch_table_jump(all, branch->group, from->image, from->address));
+        jump_taken_percent(branch_table_jump(jumps, row->group, from->image, from->address));
     uint64_t judged = sum_of(branch->mispredicted, branch->predicted);
     table_put(table, "count", "records", COLUMN_COUNT, RECORDS_WIDTH)->number = branch->count;
-    table_put(table, "percent", "%", COLUMN_PERCENT)->real = percent_of(branch->count, all->total);
+    table_put(table, "percent", "%", COLUMN_PERCENT)->real = percent_of(branch->count, all->count);
     *table_put(table, "taken_percent", "taken %", COLUMN_PERCENT) = real_if(taken >= 0, taken);
     if (table->audience == FOR_PEOPLE && !all->mispredicted && !all->predicted)
         return;
@@ -69,10 +83,12 @@ static void put_branch(struct table *table, const struct branch_table *all,
         real_if(judged, percent_of(branch->mispredicted, judged));
 }
 
-static int by_misses(const void *a, const void *b)
+static int by_misses(const void *left, const void *right)
 {
-    const struct branch_row *first = a, *second = b;
-    return COMPARE(second->mispredicted, first->mispredicted) ?: COMPARE(first->from, second->from) ?: COMPARE(first->to, second->to);
+    const struct row *a = left, *b = right;
+    const struct branch_row *first = a->item, *second = b->item;
+    int order = COMPARE(second->mispredicted, first->mispredicted) ?: COMPARE(a->rank, b->rank);
+    return order ?: COMPARE(b->weight, a->weight) ?: COMPARE(a->group, b->group);
 }
 
 void view_branches(struct table *table)
@@ -80,26 +96,35 @@ void view_branches(struct table *table)
     struct selection *selection = table->selection;
     if (!has_event_flag(selection, EVENT_BRANCHES))
         selection_warn(selection, "the recording has no branch records; record with oprec -b");
-    AUTO(branch_table_free) struct branch_table all;
-    branch_table_build(&all, selection, selection->by);
-    vec_each (branch, &all.rows) {
-        struct row *row = table_offer(table, branch);
+    AUTO(branch_table_free) struct branch_table jumps;
+    branch_table_build(&jumps, selection, selection->by);
+    table_begin(table, selection->by, ORDER_WEIGHT, sizeof(struct branch_row));
+    struct branch_row all = {0};
+    vec_each (branch, &selection->branches) {
+        struct row *row = table_find(table, table->groups.of_context[branch->context], NO_ID, 0,
+                                     map_pair(branch->from, branch->to));
         row_set_function(row, selection, selection->frames.at[branch->from].function);
         row->frame = branch->from;
-        row->weight = branch->count;
-        row->small = percent_of(branch->count, all.total) < table->view->threshold;
+        row->weight = sum_of(row->weight, branch->count);
+        add_records(row->item, branch);
+        add_records(&all, branch);
     }
     bool usual = table->audience == FOR_PEOPLE && !table->top;
+    row_vec missed = {0};
+    vec_each (row, &table->offered) {
+        row->small = percent_of(row->weight, all.count) < table->view->threshold;
+        if (usual && ((struct branch_row *)row->item)->mispredicted)
+            vec_push(&missed, *row);
+    }
     if (usual && table->view->threshold < 0)
         table->top = HOTTEST_BRANCHES;
-    static const struct branch_row blank = {.group = NO_ID};
-    table_arrange(table, &blank);
+    table_arrange(table);
     vec_each (row, &table->offered)
-        put_branch(table, &all, row->item);
-    if (!usual || !all.mispredicted)
-        return;
-    table_add_row(table, ROW_HEADING, NULL)->text = "the most mispredicted";
-    vec_sort(&all.rows, by_misses);
-    for (size_t i = 0; i < all.rows.len && i < MOST_MISSED && all.rows.at[i].mispredicted; i++)
-        put_branch(table, &all, &all.rows.at[i]);
+        put_branch(table, &jumps, &all, row);
+    if (missed.len)
+        table_add_row(table, ROW_HEADING, NULL)->text = "the most mispredicted";
+    vec_sort(&missed, by_misses);
+    for (size_t i = 0; i < missed.len && i < MOST_MISSED; i++)
+        put_branch(table, &jumps, &all, &missed.at[i]);
+    vec_free(&missed);
 }

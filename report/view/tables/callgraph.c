@@ -3,17 +3,6 @@
 
 #include "report/view/tables/columns.h"
 
-static int compare_rows(const void *left, const void *right, void *context)
-{
-    const struct table *table = context;
-    const struct row *a = left, *b = right;
-    size_t events = table->selection->events.len;
-    int by_total = amounts_order(a->amounts + events, b->amounts + events, events);
-    by_total = table->view->reverse_sort ? -by_total : by_total;
-    int order = COMPARE(a->idle, b->idle) ?: rows_order(a, b, table->selection, table->view);
-    return order ?: by_total ?: rows_tiebreak(a, b, table->selection);
-}
-
 /* For people, its percentages are of the block's total. */
 static void put_arc(struct table *table, const struct callgraph *graph, const struct row *block,
                     const char *list, struct arc arc)
@@ -26,15 +15,15 @@ static void put_arc(struct table *table, const struct callgraph *graph, const st
     if (arc.amount == entry->self)
         name->after = table_printf(table, "%s [self]", name->after ?: "");
     if (table->audience == FOR_PEOPLE)
-        put_group(table, &graph->groups, row.group);
+        put_group(table, row.group);
     put_amounts(table, &(struct row_amounts){arc.amount, .whole = entry->total, .quiet = true});
 }
 
-static void put_entry(struct table *table, const struct callgraph *graph, const struct row *row)
+static void put_entry(struct table *table, const struct row *row)
 {
     table_add_row(table, ROW_MAIN, row);
     put_function(table, row)->tone = TONE_STRONG;
-    put_group(table, &graph->groups, row->group);
+    put_group(table, row->group);
     put_amounts(table,
                 &(struct row_amounts){row->amounts, row->amounts + table->selection->events.len});
     put_idle(table, row);
@@ -46,7 +35,7 @@ static void put_block(struct table *table, const struct callgraph *graph, const 
     const struct graph_entry *entry = row->item;
     for (size_t i = entry->callers.len; i-- > 0;)
         put_arc(table, graph, row, "callers", entry->callers.at[i]);
-    put_entry(table, graph, row);
+    put_entry(table, row);
     size_t i = 0;
     for (; i < entry->callees.len && amounts_order(entry->callees.at[i].amount, entry->self,
                                                    table->selection->events.len) < 0;
@@ -63,6 +52,9 @@ static void put_block(struct table *table, const struct callgraph *graph, const 
 static void put_lists(struct table *table, const struct callgraph *graph, const struct row *row)
 {
     const struct graph_entry *entry = row->item;
+    put_entry(table, row);
+    if (table->audience == FOR_CSV)
+        return;
     table_put(table, "callers", NULL, COLUMN_PARTS);
     table_put(table, "callees", NULL, COLUMN_PARTS);
     vec_each (arc, &entry->callers)
@@ -76,27 +68,20 @@ void view_callgraph(struct table *table)
     const struct selection *selection = table->selection;
     AUTO(callgraph_free) struct callgraph graph;
     callgraph_build(&graph, selection, selection_split(selection));
+    table_begin(table, graph.groups.by, ORDER_AMOUNTS, sizeof(struct graph_entry));
     vec_each (entry, &graph.entries) {
         if (!query_lists(&selection->query, &selection->functions.at[entry->function]) ||
             !table_reaches(selection, table->view, entry->total, table->view->threshold))
             continue;
-        struct row *row = table_offer(table, entry);
+        struct row *row = table_offer(table, entry->group, NO_ID);
         row_set_function(row, selection, entry->function);
-        row->group = entry->group;
-        row->idle = is_idle(selection, &graph.groups, entry->group);
+        row->item = entry;
         row->amounts = entry->self;
     }
-    if (table->offered.len)
-        qsort_r(table->offered.at, table->offered.len, sizeof(struct row), compare_rows, table);
-    table->is_sorted = table->flush_left = true;
-    static const struct graph_entry blank;
-    table_arrange(table, &blank);
-
+    table->flush_left = true;
+    table_arrange(table);
     if (table->audience == FOR_PEOPLE)
         table_add_row(table, ROW_RULE, NULL);
-    vec_each (row, &table->offered) {
-        (table->audience == FOR_PEOPLE ? put_block : put_entry)(table, &graph, row);
-        if (table->audience == FOR_JSON)
-            put_lists(table, &graph, row);
-    }
+    vec_each (row, &table->offered)
+        (table->audience == FOR_PEOPLE ? put_block : put_lists)(table, &graph, row);
 }

@@ -1,6 +1,6 @@
 #include "report/view/tables/columns.h"
 
-#include "report/view/spans.h"
+#include <sys/param.h>
 
 enum {
     RUNNING_WIDTH = 14,
@@ -29,66 +29,95 @@ static void put_for_machines(struct table *table, const struct amount *amounts, 
                             : amount_percent(amounts[id], table_whole(selection, table->view, id));
 }
 
-static void put_counts(struct table *table, struct table_column column,
-                       const struct amount *amounts)
+/* `column` says which event is meant. */
+static void put_count(struct table *table, struct table_column column, const char *title,
+                      const struct amount *amounts)
 {
-    column.type = COLUMN_AMOUNT;
-    column.width = column.width ?: NUMBER_WIDTH;
-    vec_each (event, &table->selection->events) {
-        bool weight = shows_weight(event, table->print);
-        struct amount amount = amounts[column.event++];
-        column.is_time = weight && event_is_time(event);
-        table_put_cell(table, &column)->number = weight ? amount.weight : amount.samples;
-    }
+    const struct profile_event *event = &table->selection->events.at[column.event - 1];
+    struct amount amount = amounts[column.event - 1];
+    bool weight = shows_weight(event, table->print);
+    table_put(table, NULL, title, COLUMN_AMOUNT, column.width ?: NUMBER_WIDTH, column.event,
+              weight && event_is_time(event), .optional = column.optional)
+        ->number = weight ? amount.weight : amount.samples;
 }
 
-static void put_shares(struct table *table, struct table_column column,
-                       const struct amount *amounts, const struct row_amounts *all)
+static void put_share(struct table *table, struct table_column column, const char *title,
+                      const struct amount *amounts, const struct row_amounts *all)
 {
+    uint32_t id = column.event - 1;
+    bool of_row = all->whole && !table->view->global_percent;
+    double percent = amount_percent(
+        amounts[id], of_row ? all->whole[id] : table_whole(table->selection, table->view, id));
+    column.title = title;
     column.type = COLUMN_PERCENT;
-    for (uint32_t id = 0; id < table->selection->events.len; id++) {
-        double percent =
-            amount_percent(amounts[id], all->whole && !table->view->global_percent
-                                            ? all->whole[id]
-                                            : table_whole(table->selection, table->view, id));
-        column.event = id + 1;
-        *table_put_cell(table, &column) = (struct table_cell){
-            .real = percent, .tone = percent >= HOT_PERCENT && !all->quiet ? TONE_BAD : TONE_PLAIN};
-    }
+    *table_put_cell(table, &column) = (struct table_cell){
+        .real = percent, .tone = percent >= HOT_PERCENT && !all->quiet ? TONE_BAD : TONE_PLAIN};
 }
 
-#define TITLED(...) ((struct table_column){NULL, __VA_ARGS__})
+static void put_for_people(struct table *table, const struct row_amounts *all, uint32_t id)
+{
+    struct table_column plain = {.event = id + 1}, optional = {.event = id + 1, .optional = 1};
+    if (table->is_tree) {
+        put_count(table, plain, "total", all->total);
+        put_share(table, plain, "%", all->total, all);
+        put_count(table, optional, "self", all->own);
+        put_share(table, optional, "self %", all->own, all);
+        return;
+    }
+    const char *title = table->selection->events.at[id].is_wall ? "time"
+                        : table->print->weight                  ? "weight"
+                                                                : "samples";
+    put_count(table, plain, title, all->own);
+    if (all->running)
+        put_count(table, (struct table_column){.width = RUNNING_WIDTH, id + 1},
+                  table_printf(table, "cum. %s", title), all->running);
+    put_share(table, plain, "%", all->own, all);
+    if (all->running)
+        put_share(table, (struct table_column){.width = NUMBER_WIDTH - 1, id + 1}, "cum. %",
+                  all->running, all);
+    if (all->total) {
+        put_count(table, plain, "total", all->total);
+        put_share(table, plain, "total %", all->total, all);
+    }
+}
 
 void put_amounts(struct table *table, const struct row_amounts *amounts)
 {
-    const struct selection *selection = table->selection;
-    if (table->audience != FOR_PEOPLE) {
-        put_for_machines(table, amounts->own, false);
-        if (amounts->total)
-            put_for_machines(table, amounts->total, true);
+    if (table->audience == FOR_PEOPLE) {
+        for (uint32_t id = 0; id < table->selection->events.len; id++)
+            put_for_people(table, amounts, id);
         return;
     }
-    if (table->is_tree) {
-        put_counts(table, TITLED("total"), amounts->total);
-        put_shares(table, TITLED("%"), amounts->total, amounts);
-        put_counts(table, TITLED("self", .optional = 1), amounts->own);
-        put_shares(table, TITLED("self %", .optional = 1), amounts->own, amounts);
-        return;
+    put_for_machines(table, amounts->own, false);
+    if (amounts->total)
+        put_for_machines(table, amounts->total, true);
+}
+
+void durations_add(struct durations *durations, uint64_t count, uint64_t total, uint64_t longest)
+{
+    durations->count += count;
+    durations->total = sum_of(durations->total, total);
+    durations->longest = MAX(durations->longest, longest);
+    vec_push(&durations->lengths, (struct length){total / count, count});
+}
+
+static int by_mean(const void *a, const void *b)
+{
+    return COMPARE(((const struct length *)a)->mean, ((const struct length *)b)->mean);
+}
+
+void durations_finish(struct durations *durations)
+{
+    vec_sort(&durations->lengths, by_mean);
+    uint64_t shorter = 0;
+    vec_each (length, &durations->lengths) {
+        if (100 * shorter < 50 * durations->count)
+            durations->median = length->mean;
+        if (100 * shorter < 99 * durations->count)
+            durations->p99 = length->mean;
+        shorter += length->count;
     }
-    const char *title = selection->events.len == 1 && selection->events.at[0].is_wall ? "time"
-                        : table->print->weight                                        ? "weight"
-                                                                                      : "samples";
-    put_counts(table, TITLED(title), amounts->own);
-    if (amounts->running)
-        put_counts(table, TITLED(table_printf(table, "cum. %s", title), .width = RUNNING_WIDTH),
-                   amounts->running);
-    put_shares(table, TITLED("%"), amounts->own, amounts);
-    if (amounts->running)
-        put_shares(table, TITLED("cum. %", .width = NUMBER_WIDTH - 1), amounts->running, amounts);
-    if (amounts->total) {
-        put_counts(table, TITLED("total"), amounts->total);
-        put_shares(table, TITLED("total %"), amounts->total, amounts);
-    }
+    vec_free(&durations->lengths);
 }
 
 void put_durations(struct table *table, const struct durations *durations)
@@ -156,11 +185,11 @@ struct table_cell *put_function(struct table *table, const struct row *row)
     return &table->cells.at[name];
 }
 
-const char *group_text(struct table *table, const struct groups *groups, uint32_t id, int width)
+const char *group_text(struct table *table, uint32_t id, int width)
 {
     if (id == NO_ID)
         return "";
-    AUTO_FREE char *label = group_label(&groups->all.at[id], table->selection);
+    AUTO_FREE char *label = group_label(&table->groups.all.at[id], table->selection);
     AUTO_FREE char *cut = text_clipped(label, table->print->long_filenames ? 0 : width);
     return intern_keep(&table->strings, cut);
 }
@@ -201,17 +230,17 @@ static void put_group_keys(struct table *table, unsigned by, const struct group 
         *table_put(table, "cpu", NULL, COLUMN_COUNT) = number_if(group->cpu != NO_ID, group->cpu);
 }
 
-void put_group(struct table *table, const struct groups *groups, uint32_t id)
+void put_group(struct table *table, uint32_t id)
 {
     static const char *const titles[] = {"host", "run", "process", "thread", "core", "cpu"};
     static const struct group none = {.run = NO_ID, NO_ID, NO_ID, NO_ID};
-    unsigned by = groups->by & ~(unsigned)BY_IDLE;
+    unsigned by = table->groups.by & ~(unsigned)BY_IDLE;
     if (by && table->audience != FOR_PEOPLE)
-        put_group_keys(table, by, id == NO_ID ? &none : &groups->all.at[id]);
+        put_group_keys(table, by, id == NO_ID ? &none : &table->groups.all.at[id]);
     else if (by)
         table_put(table, NULL, by & (by - 1) ? "split" : titles[__builtin_ctz(by)], COLUMN_GROUP,
                   NUMBER_WIDTH)
-            ->text = group_text(table, groups, id, LONGEST_LABEL);
+            ->text = group_text(table, id, LONGEST_LABEL);
 }
 
 void put_idle(struct table *table, const struct row *row)

@@ -17,7 +17,20 @@ struct row_amounts {
     bool quiet;                   /* large percentages get no colour */
 };
 
-struct durations;
+/* One length, or several of about one length. */
+struct length {
+    uint64_t mean, count;
+};
+
+/* In ns. A percentile is the shortest length that at least that share does not exceed. */
+struct durations {
+    uint64_t count, total, median, p99, longest;
+    VEC(struct length) lengths; /* until they are finished */
+};
+
+void durations_add(struct durations *durations, uint64_t count, uint64_t total, uint64_t longest);
+/* Works out the percentiles, and frees the lengths. */
+void durations_finish(struct durations *durations);
 
 void put_amounts(struct table *table, const struct row_amounts *amounts);
 void put_durations(struct table *table, const struct durations *durations);
@@ -26,24 +39,18 @@ struct table_cell *put_function(struct table *table, const struct row *row);
 /* The address, file and line, as far as the options ask for them. */
 void put_place(struct table *table, const struct row *row);
 /* What --by has split the row by. `id` is NO_ID in a row that is of no one group. */
-void put_group(struct table *table, const struct groups *groups, uint32_t id);
+void put_group(struct table *table, uint32_t id);
 /* For machines, if the selection has both kinds of thread. */
 void put_idle(struct table *table, const struct row *row);
 
 /* An image's name or path; "" for NO_ID. */
 const char *image_text(const struct table *table, uint32_t image);
 /* A group's label, cut to `width` unless that is 0; "" for NO_ID. */
-const char *group_text(struct table *table, const struct groups *groups, uint32_t id, int width);
+const char *group_text(struct table *table, uint32_t id, int width);
 
 static inline bool shows_paths(const struct table *table)
 {
     return table->audience != FOR_PEOPLE || table->print->long_filenames;
-}
-
-static inline bool is_idle(const struct selection *selection, const struct groups *groups,
-                           uint32_t id)
-{
-    return selection->has_idle && groups->all.at[id].idle;
 }
 
 /* Makes the row one about this function, unless that is NO_ID. */

@@ -45,8 +45,7 @@ static struct table_cell verdict_of(const struct table *table, const struct diff
     return (struct table_cell){.text = counted ? "fewer" : "faster", .tone = TONE_GOOD};
 }
 
-static void put_change(struct table *table, const struct groups *groups, enum row_kind kind,
-                       const struct diff_row *row, uint32_t group)
+static void put_change(struct table *table, enum row_kind kind, const struct diff_row *row)
 {
     bool people = table->audience == FOR_PEOPLE;
     table_add_row(table, kind, NULL);
@@ -56,7 +55,7 @@ static void put_change(struct table *table, const struct groups *groups, enum ro
         table_put(table, "image", "image name", COLUMN_PATH, .if_varied = !shows_paths(table),
                   .optional = shows_paths(table) ? 0 : 2)
             ->text = shows_paths(table) ? row->image : basename(row->image);
-    put_group(table, groups, group);
+    put_group(table, row == &table->diff->total ? NO_ID : row->group);
     put_weight(table, "old", row->old, false);
     put_weight(table, "new", row->new, false);
     put_weight(table, "change", row->change, true);
@@ -102,20 +101,22 @@ void view_diff(struct table *table)
     const struct diff *diff = table->diff;
     AUTO(diff_split_free) struct diff_split split = {0};
     if (table->selection->by)
-        diff_split_build(&split, diff, table->old, table->selection, table->view);
+        diff_split_build(&split, &table->groups, diff, table->old, table->selection, table->view);
     table->threshold = table_threshold(table, USUAL_THRESHOLD);
-    const struct diff_row *rows = split.groups.by ? split.rows.at : diff->rows.at;
-    for (size_t id = 0; id < (split.groups.by ? split.rows.len : diff->rows.len); id++)
-        table_offer(table, &rows[id])->small = !diff_row_shown(diff, &rows[id], table->threshold);
-    table->is_sorted = table->flush_left = true;
-    table_arrange(table, NULL);
+    const diff_row_vec *rows = table->selection->by ? &split.rows : &diff->rows;
+    vec_each (change, rows) {
+        struct row *row = table_offer(table, change->group, NO_ID);
+        row->item = change;
+        row->small = !diff_row_shown(diff, change, table->threshold);
+    }
+    table->order = ORDER_OFFERED;
+    table->flush_left = true;
+    table_arrange(table);
 
     put_facts(table, diff);
-    put_change(table, &split.groups, ROW_TOTAL, &diff->total, NO_ID);
+    put_change(table, ROW_TOTAL, &diff->total);
     vec_each (total, &split.totals)
-        put_change(table, &split.groups, ROW_TOTAL, total, total->group);
-    vec_each (row, &table->offered) {
-        const struct diff_row *change = row->item;
-        put_change(table, &split.groups, ROW_MAIN, change, change->group);
-    }
+        put_change(table, ROW_TOTAL, total);
+    vec_each (row, &table->offered)
+        put_change(table, ROW_MAIN, row->item);
 }

@@ -5,16 +5,8 @@
 #include "report/view/tables/columns.h"
 #include "report/view/walk.h"
 
-#include <assert.h>
-
 enum {
     INLINE_HINT_PERCENT = 20
-};
-
-/* What tells rows apart. It is compared as bytes, and unused fields are 0. */
-struct row_key {
-    uint64_t file; /* equal names are one pointer */
-    uint32_t line, frame, function, image, application, group, parent, is_part;
 };
 
 /* The row that a function's last cell went to. */
@@ -24,17 +16,8 @@ struct memo {
 };
 
 struct flat_builder {
-    const struct selection *selection;
-    const struct view_options *options;
-    bool nested;
-    size_t width; /* amounts in a row */
     struct totaller totaller;
-    struct interner keys;
-    const struct groups *groups;
-    row_vec rows;
-    VEC(struct amount) amounts;
-    uint32_t *applications; /* process -> the first that runs the same program */
-    struct memo *memos;     /* for each function; NULL where one has many rows */
+    struct table *table;
 };
 
 static uint32_t *find_applications(const struct selection *selection)
@@ -47,166 +30,119 @@ static uint32_t *find_applications(const struct selection *selection)
     return applications;
 }
 
-static uint32_t find_row(struct flat_builder *builder, struct row_key key, struct row row)
+/* `is` says what the row is about. It has no application if several programs share it. */
+static uint32_t find_row(struct table *table, struct row is, uint64_t which, uint64_t rank)
 {
-    key.group = row.group;
-    uint32_t id = intern(&builder->keys, &key, sizeof key);
-    if (id == builder->rows.len) {
-        vec_push(&builder->rows, row);
-        vec_extend(&builder->amounts, builder->rows.len * builder->width);
-    } else if (builder->rows.at[id].application != row.application) {
-        builder->rows.at[id].application = NO_ID;
+    size_t known = table->offered.len;
+    struct row *row = table_find(table, is.group, is.parent, which, rank);
+    if (table->offered.len > known) {
+        row->application = is.application;
+        row->image = is.image;
+        row->function = is.function;
+        row->frame = is.frame;
+        row->is_part = is.parent != NO_ID;
+    } else if (row->application != is.application) {
+        row->application = NO_ID;
     }
-    return id;
+    return table_row_id(table, row);
 }
 
-static uint32_t find_summary_row(struct flat_builder *builder, struct row row)
+static uint32_t find_summary_row(struct table *table, struct row is)
 {
-    const struct view_options *options = builder->options;
-    struct row_key key = {.image = row.image, .is_part = true};
-    if (builder->nested || options->merge_libraries) {
-        struct row whole = row;
+    bool people = table->audience == FOR_PEOPLE;
+    if (people || table->view->merge_libraries) {
+        struct row whole = is;
         whole.image = NO_ID;
-        bool by_group = builder->selection->by && builder->nested;
-        row.parent = key.parent = find_row(
-            builder, (struct row_key){.application = by_group ? 0 : row.application}, whole);
+        is.parent = find_row(table, whole, people && table->selection->by ? 0 : is.application, 0);
     }
-    return options->merge_libraries ? row.parent : find_row(builder, key, row);
+    return table->view->merge_libraries ? is.parent : find_row(table, is, is.image, 0);
 }
 
-static uint32_t row_of_frame(struct flat_builder *builder, uint32_t group, uint32_t application,
+static uint32_t row_of_frame(struct table *table, uint32_t group, uint32_t application,
                              uint32_t frame)
 {
-    const struct selection *selection = builder->selection;
-    const struct profile_frame *leaf = &selection->frames.at[frame];
-    struct row row = {
-        .group = group,
-        .application = application,
-        .image = selection->images.at[leaf->image].first,
-        .function = NO_ID,
-        .frame = NO_ID,
-        .parent = NO_ID,
-        .idle = is_idle(selection, builder->groups, group),
-    };
-    if (builder->options->level == LEVEL_IMAGE)
-        return find_summary_row(builder, row);
-
-    struct row_key key = {.function = leaf->function};
-    row.function = leaf->function;
-    if (builder->options->level == LEVEL_ADDRESS) {
-        row.parent = find_row(builder, key, row);
-        row.frame = key.frame = frame;
-        key.is_part = true;
-    } else if (builder->options->level == LEVEL_LINE) {
-        row.frame = frame;
-        key.file = *leaf->file ? (uintptr_t)leaf->file : 0;
-        key.line = leaf->line;
-    }
-    return find_row(builder, key, row);
+    const struct profile_frame *leaf = &table->selection->frames.at[frame];
+    struct row is = {group,
+                     application,
+                     table->selection->images.at[leaf->image].first,
+                     .function = NO_ID,
+                     .frame = NO_ID,
+                     .parent = NO_ID};
+    if (table->view->level == LEVEL_IMAGE)
+        return find_summary_row(table, is);
+    is.function = leaf->function;
+    if (table->view->level != LEVEL_LINE)
+        is.parent = find_row(table, is, leaf->function, 0);
+    if (table->view->level == LEVEL_FUNCTION)
+        return is.parent;
+    is.frame = frame;
+    if (table->view->level == LEVEL_ADDRESS)
+        return find_row(table, is, frame, leaf->address);
+    /* Equal names of files are one pointer. */
+    return find_row(table, is, *leaf->file ? (uintptr_t)leaf->file : 0,
+                    map_pair(leaf->function, leaf->line));
 }
 
-static void add_cell(struct flat_builder *builder, uint32_t group, const struct profile_cell *cell)
+static void add_cells(struct table *table)
 {
-    const struct selection *selection = builder->selection;
-    struct memo none = {0};
-    struct memo *memo =
-        builder->memos ? &builder->memos[selection_leaf(selection, cell->stack)->function] : &none;
-    if (memo->context != cell->context + 1)
-        *memo = (struct memo){
-            cell->context + 1,
-            row_of_frame(builder, group,
-                         builder->applications[selection->contexts.at[cell->context].process],
-                         selection->stacks.at[cell->stack].frame)};
-    size_t event = selection->contexts.at[cell->context].event;
-    assert(builder->amounts.at);
-    for (uint32_t row = memo->row; row != NO_ID; row = builder->rows.at[row].parent)
-        amount_add(&builder->amounts.at[row * builder->width + event], cell->amount);
+    const struct selection *selection = table->selection;
+    AUTO_FREE uint32_t *applications = find_applications(selection);
+    AUTO_FREE struct memo *memos = must_calloc(selection->functions.len + 1, sizeof *memos);
+    bool many_rows = table->view->level == LEVEL_ADDRESS || table->view->level == LEVEL_LINE;
+    vec_each (cell, &selection->cells) {
+        const struct profile_context *context = &selection->contexts.at[cell->context];
+        struct memo *memo = &memos[selection_leaf(selection, cell->stack)->function];
+        if (many_rows || memo->context != cell->context + 1)
+            *memo = (struct memo){cell->context + 1,
+                                  row_of_frame(table, table->groups.of_context[cell->context],
+                                               applications[context->process],
+                                               selection->stacks.at[cell->stack].frame)};
+        for (uint32_t row = memo->row; row != NO_ID; row = table->offered.at[row].parent)
+            amount_add(&table->offered.at[row].amounts[context->event], cell->amount);
+    }
 }
 
 static uint32_t row_on_stack(struct totaller *totaller, uint32_t frame)
 {
-    return row_of_frame(CONTAINER_OF(totaller, struct flat_builder, totaller),
-                        totaller->visitor.group, NO_ID, frame);
+    return row_of_frame(CONTAINER_OF(totaller, struct flat_builder, totaller)->table,
+                        totaller->group, NO_ID, frame);
 }
 
 static void add_totals(struct totaller *totaller, uint32_t row, uint32_t frame, struct amount self,
                        struct amount total)
 {
     (void)frame;
-    struct flat_builder *builder = CONTAINER_OF(totaller, struct flat_builder, totaller);
-    struct amount *amounts = &builder->amounts.at[row * builder->width + totaller->visitor.event];
+    struct table *table = CONTAINER_OF(totaller, struct flat_builder, totaller)->table;
+    struct amount *amounts = &table->offered.at[row].amounts[totaller->event];
     amount_add(amounts, self);
-    amount_add(amounts + builder->selection->events.len, total);
+    amount_add(amounts + table->selection->events.len, total);
 }
 
-static const struct row *whole_of(const struct flat_builder *builder, const struct row *row)
+/* An address is shown if its function is. */
+static bool is_shown(const struct table *table, const struct row *row)
 {
-    return row->parent == NO_ID ? row : &builder->rows.at[row->parent];
+    const struct selection *selection = table->selection;
+    const struct view_options *view = table->view;
+    if (view->inclusive)
+        return table_reaches(selection, view, row->amounts + selection->events.len,
+                             view->threshold) &&
+               query_lists(&selection->query, &selection->functions.at[row->function]);
+    return (row->is_part && view->level == LEVEL_ADDRESS) ||
+           table_reaches(selection, view, row->amounts, view->threshold);
 }
 
-static int compare_rows(const void *left, const void *right, void *context)
-{
-    const struct flat_builder *builder = context;
-    const struct selection *selection = builder->selection;
-    const struct row *a = &builder->rows.at[*(const uint32_t *)left];
-    const struct row *b = &builder->rows.at[*(const uint32_t *)right];
-    if (whole_of(builder, a) != whole_of(builder, b)) {
-        a = whole_of(builder, a);
-        b = whole_of(builder, b);
-    } else if (a->parent != b->parent) {
-        return a->parent == NO_ID ? -1 : 1;
-    } else if (builder->options->level == LEVEL_ADDRESS && a->parent != NO_ID) {
-        return COMPARE(selection->frames.at[a->frame].address,
-                       selection->frames.at[b->frame].address)
-                   ?: COMPARE(a->frame, b->frame);
-    }
-    return COMPARE(a->idle, b->idle) ?: rows_order(a, b, selection, builder->options) ?: rows_tiebreak(a, b, selection);
-}
-
-static void offer_sorted(struct table *table, struct flat_builder *builder)
-{
-    const struct selection *selection = builder->selection;
-    const struct view_options *options = builder->options;
-    size_t count = builder->rows.len;
-    AUTO_FREE uint32_t *order = must_calloc(count + 1, sizeof *order);
-    for (uint32_t id = 0; id < count; id++) {
-        order[id] = id;
-        builder->rows.at[id].amounts = &builder->amounts.at[id * builder->width];
-    }
-    qsort_r(order, count, sizeof *order, compare_rows, builder);
-
-    bool details = options->level == LEVEL_ADDRESS;
-    uint32_t last_whole = NO_ID;
-    for (size_t i = 0; i < count; i++) {
-        struct row row = builder->rows.at[order[i]];
-        const struct row *judged = details ? whole_of(builder, &row) : &row;
-        row.small = !table_reaches(selection, options, row_figures(judged, selection, options),
-                                   options->threshold) ||
-                    (options->inclusive &&
-                     !query_lists(&selection->query, &selection->functions.at[row.function]));
-        /* Machines get the addresses without the functions that sum them. */
-        if (details && !builder->nested && row.parent == NO_ID)
-            continue;
-        row.is_part = builder->nested && row.parent != NO_ID;
-        row.parent = row.is_part ? last_whole : NO_ID;
-        last_whole = row.is_part ? last_whole : (uint32_t)table->offered.len;
-        vec_push(&table->offered, row);
-    }
-}
-
-static void put_summary_name(struct table *table, const struct groups *groups,
-                             const struct row *row)
+static void put_summary_name(struct table *table, const struct row *row)
 {
     const struct selection *selection = table->selection;
     const char **name = &table_put(table, "image", "image name", COLUMN_GROUP)->text;
     if (row->image != NO_ID || row->application == NO_ID)
         *name = image_text(table, row->image);
     else if (selection->by && table->audience == FOR_PEOPLE)
-        *name = group_text(table, groups, row->group, 0);
+        *name = group_text(table, row->group, 0);
     else
         *name = selection_application(selection, row->application, shows_paths(table));
     if (table->audience != FOR_PEOPLE)
-        put_group(table, groups, row->group);
+        put_group(table, row->group);
 }
 
 static void put_application(struct table *table, const struct row *row)
@@ -222,31 +158,30 @@ static void put_application(struct table *table, const struct row *row)
 }
 
 /* `running` has the sums so far of the main rows, and then those of the present one's parts. */
-static void put_row(struct table *table, const struct groups *groups, const struct row *row,
-                    struct amount *running)
+static void put_row(struct table *table, const struct row *row, struct amount *running)
 {
     size_t events = table->selection->events.len;
-    table_add_row(table, row->is_part ? ROW_PART : ROW_MAIN, row);
+    bool is_part = row->is_part && table->audience == FOR_PEOPLE;
+    table_add_row(table, is_part ? ROW_PART : ROW_MAIN, row);
     if (table->view->level == LEVEL_IMAGE) {
-        put_summary_name(table, groups, row);
-    } else if (row->is_part) {
+        put_summary_name(table, row);
+    } else if (is_part) {
         put_place(table, row);
     } else {
         put_function(table, row);
         put_application(table, row);
-        put_group(table, groups, row->group);
+        put_group(table, row->group);
     }
 
-    if (!row->is_part)
+    if (!is_part)
         memset(running + events, 0, events * sizeof *running);
-    running += row->is_part ? events : 0;
-    for (size_t event = 0; event < events; event++)
-        amount_add(&running[event], row->amounts[event]);
+    running += is_part ? events : 0;
+    amounts_add(running, row->amounts, events);
     put_amounts(table, &(struct row_amounts){
                            .own = row->amounts,
                            .total = table->view->inclusive ? row->amounts + events : NULL,
                            .running = table->print->accumulated && !table->banded ? running : NULL,
-                           .whole = row->is_part ? table->offered.at[row->parent].amounts : NULL});
+                           .whole = is_part ? table->offered.at[row->parent].amounts : NULL});
     put_idle(table, row);
 }
 
@@ -291,37 +226,26 @@ static void suggest_inline(const struct table *table)
 void view_flat(struct table *table)
 {
     const struct selection *selection = table->selection;
-    const struct view_options *options = table->view;
-    AUTO(groups_free) struct groups groups;
-    groups_build(&groups, selection, selection_split(selection));
-    struct flat_builder builder = {selection,
-                                   options,
-                                   table->audience == FOR_PEOPLE,
-                                   (options->inclusive ? 2 : 1) * selection->events.len,
-                                   {row_on_stack, add_totals},
-                                   .groups = &groups,
-                                   .applications = find_applications(selection)};
-    if (options->level == LEVEL_IMAGE || options->level == LEVEL_FUNCTION)
-        builder.memos = must_calloc(selection->functions.len + 1, sizeof *builder.memos);
-    if (options->inclusive)
-        walk_totals(selection, &groups, &builder.totaller);
+    enum row_level level = table->view->level;
+    table_begin(table, selection_split(selection), ORDER_AMOUNTS, 0);
+    if (table->view->inclusive)
+        walk_totals(selection, &table->groups,
+                    &(struct flat_builder){{row_on_stack, add_totals}, table}.totaller);
     else
-        vec_each (cell, &selection->cells)
-            add_cell(&builder, groups.of_context[cell->context], cell);
-    interner_free(&builder.keys);
-    offer_sorted(table, &builder);
-    vec_free(&builder.rows);
-
-    table->is_sorted = true;
-    table->banded = options->level == LEVEL_IMAGE;
+        add_cells(table);
+    vec_each (row, &table->offered)
+        row->small = !is_shown(table, row);
+    table->banded = level == LEVEL_IMAGE;
     table->flush_left = !table->banded;
-    table_arrange(table, "");
+    /* Machines get the addresses without the functions that sum them, so --top counts those. */
+    bool only_parts = level == LEVEL_ADDRESS && table->audience != FOR_PEOPLE;
+    size_t most = only_parts && table->top ? table->top : SIZE_MAX;
+    table->top = only_parts ? 0 : table->top;
+    table_arrange(table);
     AUTO_FREE struct amount *running = must_calloc(2 * selection->events.len + 1, sizeof *running);
     vec_each (row, &table->offered)
-        put_row(table, &groups, row, running);
-    if (builder.nested && !table->print->no_header && options->level == LEVEL_FUNCTION)
+        if ((!only_parts || row->is_part || table->is_blank) && table->rows.len < most)
+            put_row(table, row, running);
+    if (table->audience == FOR_PEOPLE && !table->print->no_header && level == LEVEL_FUNCTION)
         suggest_inline(table);
-    vec_free(&builder.amounts);
-    free(builder.applications);
-    free(builder.memos);
 }

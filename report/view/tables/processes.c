@@ -11,10 +11,8 @@ enum {
 struct process_rows {
     struct table *table;
     struct process_tree tree;
-    struct groups groups;
-    struct map row_of;          /* by node and group */
-    VEC(uint32_t) path;         /* nodes that lack a row */
-    VEC(struct amount) amounts; /* for each row: its own, and then with those of its descendants */
+    struct map row_of;  /* by node and group */
+    VEC(uint32_t) path; /* nodes that lack a row */
 };
 
 static uint32_t find_row(struct process_rows *all, uint32_t node, uint32_t group)
@@ -22,43 +20,41 @@ static uint32_t find_row(struct process_rows *all, uint32_t node, uint32_t group
     struct table *table = all->table;
     uint32_t id = NO_ID;
     for (; node != NO_ID && (id = map_get(&all->row_of, map_pair(node, group))) == NO_ID;
-         node = all->groups.by & BY_THREAD ? NO_ID : all->tree.nodes.at[node].parent)
+         node = table->groups.by & BY_THREAD ? NO_ID : all->tree.nodes.at[node].parent)
         vec_push(&all->path, node);
     while (all->path.len) {
         node = all->path.at[--all->path.len];
-        struct row *row = table_offer(table, &all->tree.nodes.at[node]);
+        struct row *row = table_offer(table, group, id);
+        row->item = &all->tree.nodes.at[node];
         row->application = all->tree.nodes.at[node].process;
-        row->group = group;
-        row->section = all->groups.by ? all->groups.all.at[group].cpu : 0;
+        row->section = table->groups.by ? table->groups.all.at[group].cpu : 0;
         row->rank = node;
-        row->parent = id;
-        id = (uint32_t)table->offered.len - 1;
+        id = table_row_id(table, row);
         map_set(&all->row_of, map_pair(node, group), id);
     }
-    vec_extend(&all->amounts, 2 * table->offered.len * table->selection->events.len);
     return id;
 }
 
 /* A step that only waits has no samples, and is still in its parent's run and on its host. */
 static void offer_all(struct process_rows *all)
 {
-    const struct selection *selection = all->table->selection;
+    struct table *table = all->table;
+    const struct selection *selection = table->selection;
     AUTO_FREE uint32_t *group_of = must_calloc(all->tree.nodes.len + 1, sizeof *group_of);
     vec_each (cell, &selection->cells) {
         const struct profile_context *context = &selection->contexts.at[cell->context];
         uint32_t node = all->tree.node_of[context->process];
-        size_t row = find_row(all, node, all->groups.of_context[cell->context]);
-        amount_add(&all->amounts.at[2 * row * selection->events.len + context->event],
-                   cell->amount);
+        size_t row = find_row(all, node, table->groups.of_context[cell->context]);
+        amount_add(&table->offered.at[row].amounts[context->event], cell->amount);
     }
-    if (all->groups.by & (BY_THREAD | BY_CORE | BY_CPU))
+    if (table->groups.by & (BY_THREAD | BY_CORE | BY_CPU))
         return;
-    vec_each (row, &all->table->offered)
+    vec_each (row, &table->offered)
         group_of[row->rank] = row->group + 1;
     for (uint32_t id = 0; id < all->tree.nodes.len; id++) {
         uint32_t parent = all->tree.nodes.at[id].parent;
         if (!group_of[id])
-            group_of[id] = parent != NO_ID ? group_of[parent] : !all->groups.by;
+            group_of[id] = parent != NO_ID ? group_of[parent] : !table->groups.by;
         if (group_of[id])
             find_row(all, id, group_of[id] - 1);
     }
@@ -81,20 +77,16 @@ static bool is_shown(const struct table *table, const struct row *row)
            (reaches || (!filtered && threshold <= 0));
 }
 
-static void add_totals(struct process_rows *all)
+/* A process's total has its descendants' amounts too. */
+static void add_totals(struct table *table)
 {
-    struct table *table = all->table;
     size_t events = table->selection->events.len;
     for (size_t id = table->offered.len; id--;) {
         struct row *row = &table->offered.at[id];
-        struct amount *own = &all->amounts.at[2 * id * events], *total = own + events;
-        for (size_t event = 0; event < events; event++) {
-            amount_add(&total[event], own[event]);
-            if (row->parent != NO_ID)
-                amount_add(&all->amounts.at[(2 * (size_t)row->parent + 1) * events + event],
-                           total[event]);
-        }
-        row->amounts = own;
+        struct amount *total = row->amounts + events;
+        amounts_add(total, row->amounts, events);
+        if (row->parent != NO_ID)
+            amounts_add(table->offered.at[row->parent].amounts + events, total, events);
         row->weight = events ? total[table->selection->main_event].weight : 0;
         row->small = !is_shown(table, row);
     }
@@ -122,16 +114,16 @@ static void put_for_people(struct table *table, const struct row *row, const cha
         table->preface = "N x: like commands together, shown by the costliest";
 }
 
-static void put_process(struct table *table, const struct groups *groups, const struct row *row)
+static void put_process(struct table *table, const struct row *row)
 {
     static const struct profile_process nobody = {.command = ""};
     const struct selection *selection = table->selection;
     const struct process_node *node = row->item;
     const struct profile_process *process = &nobody;
     if (!table->is_blank)
-        process =
-            &selection->processes
-                 .at[groups->by & BY_THREAD ? groups->all.at[row->group].process : node->process];
+        process = &selection->processes
+                       .at[table->groups.by & BY_THREAD ? table->groups.all.at[row->group].process
+                                                        : node->process];
     table_add_row(table, ROW_MAIN, row);
     if (table->audience == FOR_PEOPLE)
         put_for_people(table, row, process->command);
@@ -140,7 +132,7 @@ static void put_process(struct table *table, const struct groups *groups, const 
     *table_put(table, "parent", NULL, COLUMN_COUNT) = number_if(process->parent, process->parent);
     table_put(table, "depth", NULL, COLUMN_COUNT)->number = node->depth;
     table_put(table, "command", NULL, COLUMN_COMMAND)->text = process->command;
-    put_group(table, groups, row->group);
+    put_group(table, row->group);
     table_put(table, "start_ns", NULL, COLUMN_DURATION)->number = node->start;
     *table_put(table, "end_ns", NULL, COLUMN_DURATION) = number_if(!node->unfinished, node->end);
     uint32_t events = (uint32_t)selection->events.len ?: table->is_blank;
@@ -157,7 +149,8 @@ void view_processes(struct table *table)
     if (people && !selection->events.len)
         return;
     struct process_rows all = {table};
-    groups_build(&all.groups, selection, selection->by & ~(unsigned)BY_PROCESS);
+    table_begin(table, selection->by & ~(unsigned)BY_PROCESS, ORDER_RANK,
+                sizeof(struct process_node));
     process_tree_build(&all.tree, selection, people && !(selection->by & BY_THREAD));
     vec_each (node, &all.tree.nodes)
         timed |= node->start || !node->unfinished;
@@ -168,15 +161,12 @@ void view_processes(struct table *table)
     if (people)
         selection_warn_of_other_events(selection, selection->main_event);
     offer_all(&all);
-    add_totals(&all);
+    add_totals(table);
     table->is_tree = true;
-    static const struct process_node blank;
-    table_arrange(table, &blank);
+    table_arrange(table);
     vec_each (row, &table->offered)
-        put_process(table, &all.groups, row);
+        put_process(table, row);
     process_tree_free(&all.tree);
-    groups_free(&all.groups);
     map_free(&all.row_of);
     vec_free(&all.path);
-    vec_free(&all.amounts);
 }

@@ -1,26 +1,48 @@
 /* --spans: how long the spans of each name took. */
-#include "report/view/spans.h"
-
 #include "report/view/tables/columns.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
-static void put_span(struct table *table, const struct groups *groups, const struct row *row,
-                     bool any_waits)
+struct span_row {
+    struct durations durations; /* of the spans that finished */
+    uint64_t unfinished, waited;
+    bool lacks_waits; /* they were not recorded for some of the spans */
+};
+
+static void add_span(struct table *table, const struct profile_span *span)
+{
+    const struct selection *selection = table->selection;
+    struct profile_context context = {
+        .process = selection->threads.at[span->thread].process, span->run, span->thread, NO_ID};
+    uint32_t group = groups_find(&table->groups, selection, &context);
+    struct row *row = table_find(table, group, NO_ID, (uintptr_t)span->name, 0);
+    struct span_row *sums = row->item;
+    row->name = span->name;
+    sums->lacks_waits |= !selection->runs.at[span->run].has_waits;
+    if (span->state != SPAN_FINISHED) {
+        sums->unfinished++;
+        return;
+    }
+    durations_add(&sums->durations, 1, span->length, span->length);
+    sums->waited = sum_of(sums->waited, MIN(span->waited, span->length));
+}
+
+static void put_span(struct table *table, const struct row *row, bool any_waits)
 {
     const struct span_row *span = row->item;
     bool people = table->audience == FOR_PEOPLE;
     table_add_row(table, ROW_MAIN, row);
     struct table_cell *name = table_put(table, "name", "span", COLUMN_NAME);
-    name->text = span->name;
+    name->text = row->name;
     if (span->unfinished)
         name->after = table_printf(table, " (and %" PRIu64 " unfinished)", span->unfinished);
-    put_group(table, groups, row->group);
+    put_group(table, row->group);
     put_durations(table, &span->durations);
     table_put(table, "unfinished", NULL, COLUMN_COUNT)->number = span->unfinished;
-    if (people ? !any_waits : table->audience == FOR_JSON && !span->has_waits)
+    if (people ? !any_waits : table->audience == FOR_JSON && span->lacks_waits)
         return;
-    bool known = span->has_waits && (!people || span->durations.count);
+    bool known = !span->lacks_waits && (!people || span->durations.count);
     *table_put(table, "cpu_ns", "on CPU", COLUMN_DURATION, NUMBER_WIDTH + 1) =
         number_if(known, span->durations.total - span->waited);
     *table_put(table, "wait_ns", "waiting", COLUMN_DURATION, NUMBER_WIDTH) =
@@ -29,25 +51,29 @@ static void put_span(struct table *table, const struct groups *groups, const str
 
 void view_spans(struct table *table)
 {
-    AUTO(span_table_free) struct span_table spans;
-    span_table_build(&spans, table->selection);
-    bool any_waits = false;
+    struct selection *selection = table->selection;
+    if (!selection->profile->spans.len)
+        selection_warn(
+            selection,
+            "the recording has no spans; mark some with <oprec.h>, or record with --span=FUNCTION");
+    table_begin(table, selection->by, ORDER_WEIGHT, sizeof(struct span_row));
+    for (size_t id = 0; id < selection->profile->spans.len; id++)
+        if (selection->shows_span.at[id])
+            add_span(table, &selection->profile->spans.at[id]);
+    bool any = table->offered.len, any_waits = false;
     uint64_t whole = 0;
-    vec_each (span, &spans.rows) {
-        any_waits |= span->has_waits;
-        whole = sum_of(whole, span->durations.total);
-    }
-    vec_each (span, &spans.rows) {
-        struct row *row = table_offer(table, span);
-        row->group = span->group;
-        row->name = span->name;
+    vec_each (row, &table->offered) {
+        struct span_row *span = row->item;
+        durations_finish(&span->durations);
+        any_waits |= !span->lacks_waits;
         row->weight = span->durations.total;
-        row->small = whole && percent_of(row->weight, whole) < table->view->threshold;
+        whole = sum_of(whole, row->weight);
     }
-    static const struct span_row blank;
-    table_arrange(table, &blank);
     vec_each (row, &table->offered)
-        put_span(table, &spans.groups, row, any_waits);
-    if (!any_waits && spans.rows.len)
+        row->small = whole && percent_of(row->weight, whole) < table->view->threshold;
+    table_arrange(table);
+    vec_each (row, &table->offered)
+        put_span(table, row, any_waits);
+    if (any && !any_waits)
         vec_push(&table->notes, "To see CPU time against waiting, record with --wall");
 }

@@ -14,10 +14,8 @@ struct tree_place {
 struct tree_builder {
     struct table *table;
     double threshold;
-    struct groups groups;
     struct calltree tree;
     struct tree_place *places;
-    VEC(struct amount) amounts; /* for each row: self, followed by total */
 };
 
 static void invert(struct tree_builder *builder)
@@ -37,14 +35,11 @@ static uint32_t offer(struct tree_builder *builder, const struct call_node *node
                       uint32_t section)
 {
     struct table *table = builder->table;
-    struct row *row = table_offer(table, &builder->places[node->parent]);
+    struct row *row = table_offer(table, node->group, builder->places[node->parent].row);
     row_set_function(row, table->selection, pruned ? NO_ID : node->label);
-    row->group = node->group;
-    row->idle = is_idle(table->selection, &builder->groups, node->group);
-    row->parent = builder->places[node->parent].row;
+    row->item = &builder->places[node->parent];
     row->section = 2 * section + pruned;
-    vec_extend(&builder->amounts, table->offered.len * 2 * builder->tree.events);
-    return row->rank;
+    return table_row_id(table, row);
 }
 
 /* The samples of pruned subtrees count as their row's own, so that self adds up to the whole. */
@@ -62,13 +57,9 @@ static void place_node(struct tree_builder *builder, uint32_t id, uint32_t secti
         return;
     else if (!parent->pruned++)
         parent->others = offer(builder, node, true, section);
-    self = place->shown || table->view->invert ? self : total;
-    struct amount *sums =
-        &builder->amounts.at[2 * tree->events * (place->shown ? place->row : parent->others)];
-    for (size_t event = 0; event < tree->events; event++) {
-        amount_add(&sums[event], self[event]);
-        amount_add(&sums[tree->events + event], total[event]);
-    }
+    struct amount *sums = table->offered.at[place->shown ? place->row : parent->others].amounts;
+    amounts_add(sums, place->shown || table->view->invert ? self : total, tree->events);
+    amounts_add(sums + tree->events, total, tree->events);
 }
 
 static void offer_all(struct tree_builder *builder)
@@ -85,7 +76,6 @@ static void offer_all(struct tree_builder *builder)
             place_node(builder, id, section);
     }
     vec_each (row, &table->offered) {
-        row->amounts = &builder->amounts.at[2 * tree->events * row->rank];
         const struct amount *total = row->amounts + tree->events;
         row->weight = total[table->selection->main_event].weight;
         /* What is left over below a function, and is small even together, is not worth a line. */
@@ -100,8 +90,7 @@ static void put_node(const struct tree_builder *builder, const struct row *row)
     const struct tree_place *parent = row->item;
     bool people = table->audience == FOR_PEOPLE, split = table->selection->by;
     if (people && split && (row == table->offered.at || row[-1].group != row->group))
-        table_add_row(table, ROW_HEADING, row)->text =
-            group_text(table, &builder->groups, row->group, 0);
+        table_add_row(table, ROW_HEADING, row)->text = group_text(table, row->group, 0);
     table_add_row(table, ROW_MAIN, row);
     struct table_cell *name = put_function(table, row);
     if (people && row->function == NO_ID)
@@ -109,7 +98,7 @@ static void put_node(const struct tree_builder *builder, const struct row *row)
             .text = table_printf(table, "[%u under %.2g%%]", parent->pruned, builder->threshold),
             .tone = TONE_FAINT};
     if (!people)
-        put_group(table, &builder->groups, row->group);
+        put_group(table, row->group);
     /* CSV's columns never move, and `idle` came to a split tree later than to a whole one. */
     if (!split)
         put_idle(table, row);
@@ -126,9 +115,9 @@ void view_tree(struct table *table)
     bool usual = table->view->threshold < 0 && !table->view->top;
     struct tree_builder builder = {table, usual ? DEFAULT_THRESHOLD * working_share(selection)
                                                 : table_threshold(table, 0)};
-    groups_build(&builder.groups, selection, selection_split(selection));
+    table_begin(table, selection_split(selection), ORDER_RANK, sizeof(struct tree_place));
     calltree_build(&builder.tree, &(struct stack_placer){selection, .merge_recursion = true},
-                   &builder.groups);
+                   &table->groups);
     if (table->view->invert)
         invert(&builder);
     calltree_link(&builder.tree, NULL);
@@ -137,11 +126,9 @@ void view_tree(struct table *table)
 
     table->is_tree = table->flush_left = true;
     table->branch = table->view->invert ? "caller" : "callee";
-    table_arrange(table, builder.places);
+    table_arrange(table);
     vec_each (row, &table->offered)
         put_node(&builder, row);
-    groups_free(&builder.groups);
     calltree_free(&builder.tree);
-    vec_free(&builder.amounts);
     free(builder.places);
 }

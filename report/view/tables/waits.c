@@ -1,7 +1,7 @@
-/* --waits: where threads waited, and who ended it. */
-#include "report/view/waits.h"
-
+/* --waits: waits by their kind and the program's own function that waited. The parts of a row are
+ * those who ended its waits. */
 #include "libsample/format/waits.h"
+#include "report/view/header.h"
 #include "report/view/tables/columns.h"
 
 enum {
@@ -10,88 +10,136 @@ enum {
 
 #define USUAL_THRESHOLD 0.1
 
-static void put_waker_sentence(struct table *table, const struct waker_row *waker)
+struct wait_row {
+    enum wait_kind kind;
+    struct durations durations;
+    bool unrecorded; /* of a waker: switches were too frequent to follow, so nobody knows it */
+};
+
+/* A waker's `name` is its thread's, or NULL if that is outside the recording. A timer ends a sleep,
+ * and the scheduler a wait for a CPU, so those have no waker to be missed. */
+static void add_waker(struct table *table, uint32_t parent, enum wait_kind kind,
+                      const struct timed *wait)
 {
-    table_add_row(table, ROW_REMARK, NULL)->function = waker->function;
-    table_put(table, NULL, "total", COLUMN_DURATION)->number = waker->total;
+    const struct waker *waker = &table->selection->wakers.at[wait->waker];
+    if (waker->thread == NO_ID && kind != WAIT_LOCK && kind != WAIT_IO && kind != WAIT_POLL)
+        return;
+    const char *thread =
+        waker->thread == NO_ID ? NULL : table->selection->threads.at[waker->thread].name;
+    struct row *row = table_find(table, NO_ID, parent, (uintptr_t)thread,
+                                 map_pair(waker->function, waker->unrecorded));
+    row->is_part = true;
+    row->function = waker->function;
+    row->name = thread;
+    row->weight = sum_of(row->weight, wait->amount.weight);
+    ((struct wait_row *)row->item)->unrecorded = waker->unrecorded;
+}
+
+/* For people a group's runnable time is one row, since it says nothing of the code that was
+ * preempted. A row is idle only if all its waits are. */
+static void add_wait(struct table *table, const struct timed *wait)
+{
+    const struct selection *selection = table->selection;
+    const struct profile_cell *cell = &selection->cells.at[wait->sum];
+    const struct profile_context *context = &selection->contexts.at[cell->context];
+    if (!wait->longest || !selection->events.at[context->event].is_wall)
+        return;
+    bool joined = table->audience == FOR_PEOPLE && cell->wait == WAIT_RUNNABLE;
+    uint32_t function = joined ? NO_ID : cell->waiter;
+    struct row *row = table_find(table, table->groups.of_context[cell->context], NO_ID, 0,
+                                 map_pair(function, cell->wait));
+    struct wait_row *sums = row->item;
+    row_set_function(row, selection, function);
+    row->idle = context->idle && (row->idle || !sums->durations.count);
+    sums->kind = cell->wait;
+    durations_add(&sums->durations, wait->waits, wait->amount.weight, wait->longest);
+    row->weight = sums->durations.total;
+    add_waker(table, table_row_id(table, row), sums->kind, wait);
+}
+
+static bool is_unrecorded(const struct row *waker)
+{
+    return ((const struct wait_row *)waker->item)->unrecorded;
+}
+
+static void put_waker_sentence(struct table *table, const struct row *waker)
+{
+    table_add_row(table, ROW_REMARK, waker);
+    table_put(table, NULL, "total", COLUMN_DURATION)->number = waker->weight;
     struct table_cell *cell = table_put(table, NULL, "function", COLUMN_NAME);
     bool named = waker->function != NO_ID;
     *cell = (struct table_cell){.number = waker->function, named ? NULL : "", "ended by "};
-    if (waker->thread)
-        cell->after = table_printf(table, "%sthread %s", named ? " in " : "", waker->thread);
+    if (waker->name)
+        cell->after = table_printf(table, "%sthread %s", named ? " in " : "", waker->name);
     else
-        cell->before = waker->unrecorded ? "ended while switches were too frequent to follow"
-                                         : "ended from outside";
+        cell->before = is_unrecorded(waker) ? "ended while switches were too frequent to follow"
+                                            : "ended from outside";
 }
 
-static const char *waker_name(const struct selection *selection, const struct waker_row *waker)
+static const char *waker_name(const struct selection *selection, const struct row *waker)
 {
     if (waker->function != NO_ID)
         return selection->functions.at[waker->function].name;
-    return waker->thread || waker->unrecorded || !waits_have_wakers(selection) ? "[unknown]"
-                                                                               : "outside";
+    return waker->name || is_unrecorded(waker) || !waits_have_wakers(selection) ? "[unknown]"
+                                                                                : "outside";
 }
 
-static void put_wakers(struct table *table, const struct wait_row *wait)
+static void put_waker(struct table *table, const struct row *waker)
 {
-    const struct selection *selection = table->selection;
-    const struct waker_row *first = wait->wakers.len ? wait->wakers.at : NULL;
-    if (table->audience == FOR_CSV) {
-        table_put(table, "waker", NULL, COLUMN_TEXT)->text =
-            first ? waker_name(selection, first) : "";
-        table_put(table, "waker_thread", NULL, COLUMN_TEXT)->text =
-            first && first->thread ? first->thread : "";
-        return;
-    }
-    table_put(table, "wakers", NULL, COLUMN_PARTS);
-    vec_each (waker, &wait->wakers) {
-        if (table->audience == FOR_JSON) {
-            table_add_row(table, ROW_PART, NULL)->text = "wakers";
-            table_put(table, "symbol", NULL, COLUMN_NAME)->text = waker_name(selection, waker);
-            table_put(table, "thread", NULL, COLUMN_TEXT)->text = waker->thread ?: "";
-            table_put(table, "total_ns", NULL, COLUMN_DURATION)->number = waker->total;
-        } else if (waits_have_wakers(selection) && waker - first < WAKERS_SHOWN &&
-                   (waker == first || waker->total >= wait->durations.total / 100)) {
-            put_waker_sentence(table, waker);
-        }
+    const struct row *wait = &table->offered.at[waker->parent];
+    if (table->audience == FOR_JSON) {
+        table_add_row(table, ROW_PART, NULL)->text = "wakers";
+        table_put(table, "symbol", NULL, COLUMN_NAME)->text = waker_name(table->selection, waker);
+        table_put(table, "thread", NULL, COLUMN_TEXT)->text = waker->name ?: "";
+        table_put(table, "total_ns", NULL, COLUMN_DURATION)->number = waker->weight;
+    } else if (table->audience == FOR_PEOPLE && waits_have_wakers(table->selection) &&
+               waker - wait <= WAKERS_SHOWN &&
+               (waker == wait + 1 || waker->weight >= wait->weight / 100)) {
+        put_waker_sentence(table, waker);
     }
 }
 
-static void put_wait(struct table *table, const struct groups *groups, const struct row *row)
+static void put_wait(struct table *table, const struct row *row)
 {
     const struct wait_row *wait = row->item;
     table_add_row(table, ROW_MAIN, row);
     table_put(table, "kind", "kind", COLUMN_TEXT, NUMBER_WIDTH)->text = wait_kind_name(wait->kind);
     *table_put(table, "symbol", "function", COLUMN_NAME) = (struct table_cell){
         .number = row->function, row->function == NO_ID ? "[any function]" : NULL};
-    put_group(table, groups, row->group);
+    put_group(table, row->group);
     put_durations(table, &wait->durations);
-    table_put(table, "idle", NULL, COLUMN_BOOL)->number = wait->idle;
-    put_wakers(table, wait);
+    table_put(table, "idle", NULL, COLUMN_BOOL)->number = row->idle;
+    if (table->audience != FOR_CSV) {
+        table_put(table, "wakers", NULL, COLUMN_PARTS);
+        return;
+    }
+    bool woken = row < vec_last(&table->offered) && row[1].is_part;
+    table_put(table, "waker", NULL, COLUMN_TEXT)->text =
+        woken ? waker_name(table->selection, row + 1) : "";
+    table_put(table, "waker_thread", NULL, COLUMN_TEXT)->text =
+        woken && row[1].name ? row[1].name : "";
 }
 
 void view_waits(struct table *table)
 {
     const struct selection *selection = table->selection;
-    AUTO(wait_table_free) struct wait_table waits;
-    wait_table_build(&waits, selection, table->audience == FOR_PEOPLE);
-    table->threshold = table_threshold(table, USUAL_THRESHOLD);
-    vec_each (wait, &waits.rows) {
-        struct row *row = table_offer(table, wait);
-        row_set_function(row, selection, wait->function);
-        row->group = wait->group;
-        row->idle = wait->idle && selection->has_idle;
-        row->weight = wait->durations.total;
-        /* Idle threads may have waited far longer, and must not push the others out. */
-        uint64_t whole = wait->idle ? waits.idle_total : waits.total - waits.idle_total;
-        row->small = percent_of(row->weight, whole) < table->threshold;
+    table_begin(table, selection->by, ORDER_WEIGHT, sizeof(struct wait_row));
+    vec_each (wait, &selection->timed)
+        add_wait(table, wait);
+    /* Idle threads may have waited far longer, and must not push the others out. */
+    uint64_t wholes[2] = {0};
+    vec_each (row, &table->offered) {
+        durations_finish(&((struct wait_row *)row->item)->durations);
+        wholes[row->idle] = sum_of(wholes[row->idle], row->is_part ? 0 : row->weight);
     }
-    static const struct wait_row blank;
-    table_arrange(table, &blank);
+    table->threshold = table_threshold(table, USUAL_THRESHOLD);
+    vec_each (row, &table->offered)
+        row->small = !row->is_part && percent_of(row->weight, wholes[row->idle]) < table->threshold;
+    table_arrange(table);
     bool woken = false;
     vec_each (row, &table->offered) {
-        put_wait(table, &waits.groups, row);
-        woken |= ((const struct wait_row *)row->item)->wakers.len > 0;
+        (row->is_part ? put_waker : put_wait)(table, row);
+        woken |= row->is_part;
     }
     if (woken && !waits_have_wakers(selection))
         vec_push(&table->notes, "Who ended each wait was not recorded; oprec --wall records it "
