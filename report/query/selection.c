@@ -132,3 +132,22 @@ void selection_warn_of_other_events(struct selection *selection, uint32_t shown)
         selection_warn(selection, "only %s is shown, and not %s; pick an event with event:NAME",
                        selection->events.at[shown].is.name, buffer_text(&others));
 }
+
+bool waits_have_wakers(const struct selection *selection)
+{
+    vec_each (run, &selection->runs)
+        if (run->selected && !strcmp(pairs_get(&run->meta, "wakers"), "yes"))
+            return true;
+    return false;
+}
+
+bool waits_prevail(const struct selection *selection)
+{
+    double balance = 0;
+    vec_each (cell, &selection->cells) {
+        const struct profile_context *context = &selection->contexts.at[cell->context];
+        if (context->event == selection->main_event && !context->idle)
+            balance += (cell->wait == NO_ID ? -1 : 1) * (double)cell->amount.weight;
+    }
+    return balance > 0;
+}

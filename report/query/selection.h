@@ -93,6 +93,10 @@ void selection_order_in_time(struct selection *selection);
  * the span `after` in order of length. Finished ones come first. NO_ID if there is none. */
 uint32_t spans_next_longest(const struct selection *selection, const char *name, bool whole,
                             uint32_t after);
+/* Whether any of the selected runs recorded who ended each wait. */
+bool waits_have_wakers(const struct selection *selection);
+/* Whether the threads that did work spent most of the main event in waits. */
+bool waits_prevail(const struct selection *selection);
 /* Whether any event was recorded with call stacks. */
 bool selection_has_stacks(const struct selection *selection);
 /* The percentage of stacks that reach their root, rounded down to a tenth; 100 if there are none.

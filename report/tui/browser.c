@@ -28,23 +28,6 @@ static unsigned keep_needed(const struct browser *browser)
            (browser->query.inlines ? KEEP_INLINES : 0);
 }
 
-/* Wall time opens on the waits, if the threads that did work spent most of it waiting. */
-static const struct screen_type *first_screen(const struct browser *browser)
-{
-    if (browser->options->view->invert)
-        return &bottom_up_screen;
-    if (browser->options->live)
-        return &functions_screen;
-    const struct selection *all = &browser->all;
-    double balance = 0;
-    vec_each (cell, &all->cells) {
-        const struct profile_context *context = &all->contexts.at[cell->context];
-        if (context->event == all->main_event && !context->idle)
-            balance += (cell->wait == NO_ID ? -1 : 1) * (double)cell->amount.weight;
-    }
-    return balance > 0 ? &waits_screen : &functions_screen;
-}
-
 static void build(struct browser *browser)
 {
     if (browser->stale) {
@@ -57,7 +40,7 @@ static void build(struct browser *browser)
         browser->stale = false;
     }
     struct screen *screen = browser_screen(browser);
-    if (screen->stale) {
+    if (screen->stale && screen->type->build) {
         screen->type->build(browser, screen);
         screen->stale = screen->searched = false;
         screen->opened = true;
@@ -87,7 +70,6 @@ static void start_over(struct browser *browser)
     browser_screen(browser)->list.pinned = false;
     browser_drop_time(browser);
     browser->query.process = browser->query.thread = NO_ID;
-    browser->feed.restarted = false;
 }
 
 /* Takes in what has arrived, if it is time to, and sets when it next will be. */
@@ -103,17 +85,16 @@ static bool update(struct browser *browser, uint64_t *due, struct error *error)
     uint64_t start = clock_now();
     if (!browser->forget && (browser->paused || start < *due))
         return true;
-    bool changed;
-    if (!feed_advance(feed, &changed, error))
+    if (!feed_advance(feed, error))
         return false;
     if (browser->forget)
         feed_forget(feed);
-    if (!changed && !browser->forget)
+    if (!feed->changed)
         return true;
     if (feed->restarted)
         start_over(browser);
     select_all(browser);
-    browser->forget = false;
+    browser->forget = feed->changed = feed->restarted = false;
     draw(browser);
     terminal_flush(true);
     uint64_t end = clock_now();
@@ -125,7 +106,9 @@ static bool update(struct browser *browser, uint64_t *due, struct error *error)
 static bool interact(struct browser *browser, struct error *error)
 {
     uint64_t due = 0;
-    browser_open(browser, first_screen(browser), NO_KEY);
+    bool on_waits = !browser->options->live && waits_prevail(&browser->all);
+    const struct screen_type *usual = on_waits ? &waits_screen : &functions_screen;
+    browser_open(browser, browser->options->view->invert ? &bottom_up_screen : usual, NO_KEY);
     draw(browser);
     terminal_flush(false);
     do {
@@ -149,13 +132,12 @@ bool browser_run(const struct browser_options *options, struct error *error)
                               .inclusive = options->view->inclusive};
     browser.load.keep |= KEEP_SPANS | KEEP_WALL | KEEP_TIMED;
     query_prepare_load(options->query, &browser.load);
-    bool done = (options->live ? feed_follow : feed_load)(&browser.feed, &browser.load,
-                                                          options->query->operands, error);
+    bool done =
+        feed_open(&browser.feed, &browser.load, options->query->operands, options->live, error);
     if (done)
         select_all(&browser);
     done = done && (options->live || selection_check(&browser.all, error)) &&
-           terminal_open(error) && terminal_begin(options->print->colour, error) &&
-           interact(&browser, error);
+           terminal_open(options->print->colour, error) && interact(&browser, error);
     terminal_close();
     while (browser.history.len)
         browser_back(&browser);

@@ -1,8 +1,9 @@
 /* What is drawn around every screen, and the columns that screens share. */
 #include "report/tui/screen.h"
 
-#include "libsample/base/text.h"
+#include "report/out/page/flame.h"
 #include "report/view/header.h"
+#include "report/view/wording.h"
 
 enum {
     LOW_HEIGHT = 16,  /* a lower terminal has no row for the tabs */
@@ -13,44 +14,39 @@ enum {
 };
 
 /* Waits differ in length, so their number says little. */
-static bool shows_weight(const struct browser *browser)
+static bool counts_samples(const struct browser *browser)
 {
     const struct profile_event *event = subset_event(&browser->subset);
-    return browser->options->print->weight || event->is_wall ||
-           strcmp(event->is.name, "off-cpu") == 0;
+    return !shows_weight(event, browser->options->print) && strcmp(event->is.name, "off-cpu") != 0;
 }
 
-static bool is_time(const struct browser *browser)
+static struct short_text figure_text(const struct browser *browser, struct amount amount)
 {
-    return strcmp(subset_event(&browser->subset)->is.unit, "ns") == 0;
-}
-
-static struct short_text amount_text(const struct browser *browser, struct amount amount)
-{
-    if (!shows_weight(browser))
+    if (counts_samples(browser))
         return text_grouped(amount.samples);
-    return (is_time(browser) ? text_duration : text_grouped)(amount.weight);
+    return (event_is_time(subset_event(&browser->subset)) ? text_duration
+                                                          : text_grouped)(amount.weight);
 }
 
 /* A live column has room to grow, so that the others stay where they are. */
 int amount_width(const struct browser *browser)
 {
     int least = browser->options->live ? 10 : 8;
-    int needed = (int)strlen(amount_text(browser, subset_event(&browser->subset)->total).text);
+    int needed = (int)strlen(figure_text(browser, subset_event(&browser->subset)->total).text);
     return needed > least ? needed : least;
 }
 
-void pen_amount_title(struct pen *pen, const struct browser *browser)
+struct pen pen_titles(const struct browser *browser, int y)
 {
-    pen_print(pen, "%*s ", amount_width(browser),
-              !shows_weight(browser) ? "Samples"
-              : is_time(browser)     ? "Time"
-                                     : "Weight");
+    struct pen pen = pen_at_row(y, STYLE_REVERSE);
+    const char *weight = event_is_time(subset_event(&browser->subset)) ? "Time" : "Weight";
+    pen_print(&pen, " %*s ", amount_width(browser), counts_samples(browser) ? "Samples" : weight);
+    return pen;
 }
 
 void pen_amount(struct pen *pen, const struct browser *browser, struct amount amount)
 {
-    pen_print(pen, "%*s ", amount_width(browser), amount_text(browser, amount).text);
+    pen_print(pen, "%*s ", amount_width(browser), figure_text(browser, amount).text);
 }
 
 void pen_percent(struct pen *pen, double percent)
@@ -60,6 +56,39 @@ void pen_percent(struct pen *pen, double percent)
         pen->style = percent >= HOT_PERCENT ? STYLE_HOT : STYLE_WARM;
     pen_print(pen, "%6.2f%% ", percent);
     pen->style = style;
+}
+
+void pen_box(struct pen pen, int width, bool selected, const char *name)
+{
+    pen.style = selected ? STYLE_REVERSE : pen.style;
+    pen_print(&pen, selected ? ">" : width == 1 ? "|" : "[");
+    pen_name(&pen, width - 2, name);
+    if (width > 1)
+        pen_print(&pen, selected ? "<" : "]");
+}
+
+enum style function_style(const struct browser *browser, uint32_t function)
+{
+    static const enum style styles[] = {[FLAME_OWN] = STYLE_USER,
+                                        [FLAME_INLINED] = STYLE_INLINED,
+                                        [FLAME_JIT] = STYLE_JIT,
+                                        [FLAME_KERNEL] = STYLE_KERNEL,
+                                        [FLAME_UNKNOWN] = STYLE_UNKNOWN};
+    return function == NO_ID ? STYLE_UNKNOWN
+                             : styles[function_kind(&browser->subset.selection, function)];
+}
+
+bool function_matches(const struct browser *browser, uint32_t function, const char *search)
+{
+    return *search && function != NO_ID &&
+           (strcasestr(function_name(browser, function), search) ||
+            strcasestr(image_label(browser, function), search));
+}
+
+char *task_label(const struct browser *browser, uint32_t process, uint32_t thread)
+{
+    struct group task = {.run = NO_ID, .process = process, .thread = thread, .cpu = NO_ID};
+    return process == NO_ID ? must_strdup("All") : group_label(&task, &browser->all);
 }
 
 const char *function_name(const struct browser *browser, uint32_t function)
@@ -105,23 +134,19 @@ int draw_wrapped(int y, struct area area, enum style style, const char *untruste
     return y;
 }
 
-/* The last run that is selected, or NULL; and how many are, and how long they took. */
-static const struct profile_run *sum_runs(const struct selection *selection, size_t *count,
-                                          uint64_t *ns)
+/* Returns how long the selected runs took. */
+static uint64_t draw_title(const struct browser *browser)
 {
     const struct profile_run *last = NULL;
-    vec_each (run, &selection->runs) {
-        if (run->selected) {
-            last = run;
-            ++*count;
-            *ns = sum_of(*ns, run->to > run->from ? run->to - run->from : 0);
-        }
+    size_t runs = 0;
+    uint64_t elapsed_ns = 0;
+    vec_each (run, &browser->all.runs) {
+        if (!run->selected)
+            continue;
+        last = run;
+        runs++;
+        elapsed_ns = sum_of(elapsed_ns, run->to > run->from ? run->to - run->from : 0);
     }
-    return last;
-}
-
-static void draw_title(const struct browser *browser, const struct profile_run *run, size_t runs)
-{
     struct pen pen = pen_at_row(0, STYLE_BOLD);
     pen_print(&pen, "oprep%s%s%s", browser->inclusive ? " [inclusive]" : "",
               browser->query.inlines ? " [inlines]" : "", browser->query.mine ? " [mine]" : "");
@@ -132,10 +157,12 @@ static void draw_title(const struct browser *browser, const struct profile_run *
                                                : "live");
     if (runs > 1 && !browser->options->live)
         pen_print(&pen, "  %zu runs, the last:", runs);
-    if (!run)
-        return;
-    const char *command = pairs_get(&run->meta, "command"), *mode = pairs_get(&run->meta, "mode");
-    pen_print(&pen, "  %s", *command ? command : *mode ? mode : run->input);
+    if (last) {
+        const char *command = pairs_get(&last->meta, "command"),
+                   *mode = pairs_get(&last->meta, "mode");
+        pen_print(&pen, "  %s", *command ? command : *mode ? mode : last->input);
+    }
+    return elapsed_ns;
 }
 
 static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
@@ -186,9 +213,7 @@ static int draw_choice(const struct browser *browser, int y)
         pen_print(&pen, ": %s from %s on", text_duration(query->time.to - query->time.from).text,
                   text_duration(query->time.from).text);
     if (query->process != NO_ID) {
-        struct group task = {
-            .run = NO_ID, .process = query->process, .thread = query->thread, .cpu = NO_ID};
-        AUTO_FREE char *label = group_label(&task, &browser->all);
+        AUTO_FREE char *label = task_label(browser, query->process, query->thread);
         pen_print(&pen, ": %s %s", query->thread == NO_ID ? "process" : "thread", label);
     }
     return y + 1;
@@ -240,12 +265,9 @@ static void draw_footer(const struct browser *browser, const char *hints)
 void browser_draw(struct browser *browser)
 {
     struct screen *screen = browser_screen(browser);
-    size_t runs = 0;
-    uint64_t elapsed_ns = 0;
-    const struct profile_run *run = sum_runs(&browser->all, &runs, &elapsed_ns);
+    screen->selected = NO_KEY;
     terminal_erase();
-    draw_title(browser, run, runs);
-    draw_totals(browser, elapsed_ns);
+    draw_totals(browser, draw_title(browser));
     int y = draw_choice(browser, 2);
     if (screen->type != &warnings_screen && screen->type != &help_screen)
         y = draw_tabs(browser, draw_warnings(&browser->all.warnings, y));

@@ -11,43 +11,31 @@
 enum {
     BLOCK_SIZE = 64 << 10,
     ADVANCE_MS = 200, /* keys wait no longer than this while a large input is read */
+    OPEN_TRIES = 40,
+    OPEN_PAUSE_MS = 50,
 };
-
-bool feed_load(struct feed *feed, const struct load_options *options,
-               const struct operands *operands, struct error *error)
-{
-    *feed = (struct feed){options,  operands,        loader_new(options, operands),
-                          .fd = -1, .drained = true, .closed = true};
-    return loader_read(feed->loader, error);
-}
 
 /* In "oprec ... & oprep --live", the recorder may not have made the file yet. */
 static int open_patiently(const char *path)
 {
-    enum {
-        TRIES = 40,
-        PAUSE_MS = 50
-    };
     for (int tries = 1;; tries++) {
         int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0 || errno != ENOENT || tries == TRIES)
+        if (fd >= 0 || errno != ENOENT || tries == OPEN_TRIES)
             return fd;
-        poll(NULL, 0, PAUSE_MS);
+        poll(NULL, 0, OPEN_PAUSE_MS);
     }
 }
 
-static const char *path_of(const struct feed *feed)
+bool feed_open(struct feed *feed, const struct load_options *options,
+               const struct operands *operands, bool follow, struct error *error)
 {
-    return feed->operands->inputs.at[0];
-}
-
-bool feed_follow(struct feed *feed, const struct load_options *options,
-                 const struct operands *operands, struct error *error)
-{
-    *feed = (struct feed){options, operands, .fd = -1};
+    *feed = (struct feed){options, operands, loader_new(options, operands), .fd = -1};
+    feed->drained = feed->closed = !follow;
+    if (!follow)
+        return loader_read(feed->loader, error);
     if (operands->inputs.len > 1)
         return error_set(error, 0, "--live follows one recording: name only one");
-    const char *path = path_of(feed);
+    const char *path = feed->path = operands->inputs.at[0];
     feed->fd = strcmp(path, "-") ? open_patiently(path) : dup(STDIN_FILENO);
     struct stat status;
     if (feed->fd < 0 || fstat(feed->fd, &status) < 0)
@@ -56,7 +44,6 @@ bool feed_follow(struct feed *feed, const struct load_options *options,
         return error_set(error, 0, "%s is a terminal: try oprec -o - COMMAND | oprep --live",
                          input_name(path));
     feed->is_file = S_ISREG(status.st_mode);
-    feed->loader = loader_new(options, operands);
     feed->reader = reader_new(loader_begin(feed->loader, path));
     return true;
 }
@@ -82,7 +69,7 @@ static bool read_block(struct feed *feed, struct error *error)
     vec_reserve(&feed->backlog, feed->backlog.len + BLOCK_SIZE);
     ssize_t size = read(feed->fd, feed->backlog.at + feed->backlog.len, BLOCK_SIZE);
     if (size < 0)
-        return errno == EINTR || error_errno(error, "cannot read %s", input_name(path_of(feed)));
+        return errno == EINTR || error_errno(error, "cannot read %s", input_name(feed->path));
     feed->backlog.len += (size_t)size;
     feed->drained = !size && !feed->is_file;
     return true;
@@ -96,23 +83,22 @@ bool feed_drain(struct feed *feed, struct error *error)
 static bool was_replaced(const struct feed *feed)
 {
     struct stat opened, named;
-    if (!strcmp(path_of(feed), "-") || fstat(feed->fd, &opened) < 0 ||
-        stat(path_of(feed), &named) < 0)
+    if (!strcmp(feed->path, "-") || fstat(feed->fd, &opened) < 0 || stat(feed->path, &named) < 0)
         return false;
     return named.st_ino != opened.st_ino || named.st_dev != opened.st_dev ||
            named.st_size < lseek(feed->fd, 0, SEEK_CUR);
 }
 
-static bool read_arrivals(struct feed *feed, bool *changed, struct error *error)
+static bool read_arrivals(struct feed *feed, struct error *error)
 {
     uint64_t deadline = clock_now() + ADVANCE_MS * NS_PER_MS;
     do {
         if (!(feed->is_file ? read_block(feed, error) : feed_drain(feed, error)))
             return false;
         feed->behind = feed->backlog.len;
-        *changed |= feed->behind;
+        feed->changed |= feed->behind;
         if (feed->behind && !reader_feed(feed->reader, feed->backlog.at, feed->backlog.len, error))
-            return error_prefix(error, "%s", input_name(path_of(feed)));
+            return error_prefix(error, "%s", input_name(feed->path));
         feed->backlog.len = 0;
     } while (feed->behind && clock_now() < deadline);
     return true;
@@ -122,9 +108,9 @@ static bool finish(struct feed *feed, struct error *error)
 {
     struct reader_faults faults = {0};
     if (!reader_finish(feed->reader, &faults, error))
-        return error_prefix(error, "%s", input_name(path_of(feed)));
+        return error_prefix(error, "%s", input_name(feed->path));
     loader_end(feed->loader, &faults);
-    feed->closed = true;
+    feed->closed = feed->changed = true;
     return true;
 }
 
@@ -149,20 +135,18 @@ static void note_recent(struct feed *feed)
     }
 }
 
-bool feed_advance(struct feed *feed, bool *changed, struct error *error)
+bool feed_advance(struct feed *feed, struct error *error)
 {
-    *changed = false;
     if (feed->closed)
         return true;
     if (feed->is_file && was_replaced(feed)) {
         feed_close(feed);
-        if (!feed_follow(feed, feed->options, feed->operands, error))
+        if (!feed_open(feed, feed->options, feed->operands, true, error))
             return false;
-        *changed = feed->restarted = true;
+        feed->changed = feed->restarted = true;
     }
-    if (!read_arrivals(feed, changed, error) || (feed->drained && !finish(feed, error)))
+    if (!read_arrivals(feed, error) || (feed->drained && !finish(feed, error)))
         return false;
-    *changed |= feed->closed;
     note_recent(feed);
     return true;
 }
@@ -171,6 +155,7 @@ void feed_forget(struct feed *feed)
 {
     loader_forget_samples(feed->loader);
     feed->before.len = feed->recent.len = 0;
+    feed->changed = true;
 }
 
 bool feed_ended(const struct feed *feed)

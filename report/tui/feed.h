@@ -14,21 +14,20 @@ struct feed {
     struct loader *loader;
 
     /* The rest is for following. */
+    const char *path;
     struct reader *reader;
     int fd;
     bool is_file;              /* more may follow its end */
     bool behind;               /* more can be read at once */
     bool drained, closed;      /* the pipe has ended; and the loader has been told */
-    bool restarted;            /* a new recording took the file's place; the caller clears this */
+    bool changed, restarted;   /* the profile; and by a new recording. The caller clears these. */
     struct buffer backlog;     /* taken from the pipe, and not yet read */
     weight_vec before, recent; /* for each sum: its weight, and what the last update brought */
 };
 
-/* Close the feed even if one of these fails. */
-MUST_CHECK bool feed_load(struct feed *feed, const struct load_options *options,
-                          const struct operands *operands, struct error *error);
-MUST_CHECK bool feed_follow(struct feed *feed, const struct load_options *options,
-                            const struct operands *operands, struct error *error);
+/* Reads all of the input, unless it is to `follow` it. Close the feed even if this fails. */
+MUST_CHECK bool feed_open(struct feed *feed, const struct load_options *options,
+                          const struct operands *operands, bool follow, struct error *error);
 void feed_close(struct feed *feed);
 
 /* The pipe to wait on, or -1. */
@@ -36,7 +35,7 @@ int feed_pipe(const struct feed *feed);
 /* Empties the pipe into the backlog: a recorder that had to wait would lose samples. */
 MUST_CHECK bool feed_drain(struct feed *feed, struct error *error);
 /* Gives the loader what has arrived, for a fraction of a second at most. */
-MUST_CHECK bool feed_advance(struct feed *feed, bool *changed, struct error *error);
+MUST_CHECK bool feed_advance(struct feed *feed, struct error *error);
 /* Drops the samples so far. */
 void feed_forget(struct feed *feed);
 /* Whether the recorder has stopped. */

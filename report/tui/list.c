@@ -1,5 +1,7 @@
 #include "report/tui/list.h"
 
+#include <sys/param.h>
+
 void list_restore(struct list *list)
 {
     list->cursor = 0;
@@ -27,19 +29,21 @@ void list_go_to_key(struct list *list, uint64_t key)
     list_restore(list);
 }
 
+long list_step(const struct list *list, int key)
+{
+    if (key == PRESSED_UP || key == PRESSED_DOWN)
+        return key == PRESSED_UP ? -1 : 1;
+    if (key == PRESSED_PAGE_UP || key == PRESSED_PAGE_DOWN)
+        return key == PRESSED_PAGE_UP ? -(long)list->height : (long)list->height;
+    return key == PRESSED_HOME ? -INT32_MAX : key == PRESSED_END ? INT32_MAX : 0;
+}
+
 bool list_press(struct list *list, int key)
 {
-    long last = (long)list->rows.len - 1, page = (long)list->height, row = (long)list->cursor;
-    if (key == PRESSED_UP || key == PRESSED_DOWN)
-        row += key == PRESSED_UP ? -1 : 1;
-    else if (key == PRESSED_PAGE_UP || key == PRESSED_PAGE_DOWN)
-        row += key == PRESSED_PAGE_UP ? -page : page;
-    else if (key == PRESSED_HOME || key == PRESSED_END)
-        row = key == PRESSED_HOME ? 0 : last;
-    else
-        return false;
-    list_go(list, (size_t)(row < 0 ? 0 : row > last ? last : row));
-    return true;
+    long step = list_step(list, key), row = (long)list->cursor + step;
+    if (step)
+        list_go(list, row < 0 ? 0 : MIN((size_t)row, list->rows.len - 1));
+    return step;
 }
 
 uint32_t list_item(const struct list *list)

@@ -31,6 +31,8 @@ void list_restore(struct list *list);
 void list_go(struct list *list, size_t row);
 /* Pins the cursor to the row with this key, which may be still to come. */
 void list_go_to_key(struct list *list, uint64_t key);
+/* How many rows down the key moves a cursor; 0 if it is not such a key. */
+long list_step(const struct list *list, int key);
 /* Returns whether the key is one of those that move a cursor. */
 bool list_press(struct list *list, int key);
 /* The item under the cursor, or NO_ID. */

@@ -7,7 +7,6 @@ libreport_a_SOURCES += \
 	%D%/list.c %D%/list.h \
 	%D%/subset.c %D%/subset.h \
 	%D%/terminal.c %D%/terminal.h \
-	%D%/screens/boxes.c %D%/screens/boxes.h \
 	%D%/screens/chart.c %D%/screens/chart.h \
 	%D%/screens/code.c %D%/screens/code_rows.c %D%/screens/code_rows.h \
 	%D%/screens/flame.c \

@@ -61,12 +61,6 @@ static void type_search(struct browser *browser, int key)
     screen->stale = screen->searched = true;
 }
 
-static uint64_t selected(const struct browser *browser)
-{
-    const struct screen *screen = browser_screen(browser);
-    return screen->type->selected ? screen->type->selected(browser, screen) : NO_KEY;
-}
-
 /* The key that opens one of these closes it too, and each takes the place of another. */
 static void toggle_dialog(struct browser *browser, const struct screen_type *type)
 {
@@ -83,7 +77,7 @@ static void switch_tab(struct browser *browser, int number)
     const struct screen *screen = browser_screen(browser);
     for (const struct tab *tab = tabs; tab->type; tab++)
         if (tab - tabs + 1 == number && tab->type != screen->type)
-            browser_open(browser, tab->type, screen->list.pinned ? selected(browser) : NO_KEY);
+            browser_open(browser, tab->type, screen->list.pinned ? screen->selected : NO_KEY);
 }
 
 bool browser_drop_time(struct browser *browser)
@@ -151,63 +145,37 @@ static void press_switch(struct browser *browser, int key)
 
 static void press_anywhere(struct browser *browser, int key)
 {
-    switch (key) {
-    case '/':
+    if (key == '/')
         browser->typing = browser_screen(browser)->type->search_title;
-        break;
-    case PRESSED_ESCAPE:
+    else if (key == PRESSED_ESCAPE)
         go_back(browser);
-        break;
-    case 'a':
-    case 'c':
-    case 'd':
-        browser_open_function(browser, selected(browser), key);
-        break;
-    case 'e':
-    case 'i':
-    case 'm':
-    case 'x':
+    else if (key == 'a' || key == 'c' || key == 'd')
+        browser_open_function(browser, browser_screen(browser)->selected, key);
+    else if (key == 'e' || key == 'i' || key == 'm' || key == 'x')
         press_switch(browser, key);
-        break;
-    case 't':
-        toggle_dialog(browser, &tasks_screen);
-        break;
-    case 'w':
-        toggle_dialog(browser, &warnings_screen);
-        break;
-    case 'h':
-    case '?':
+    else if (key == 't' || key == 'w')
+        toggle_dialog(browser, key == 't' ? &tasks_screen : &warnings_screen);
+    else if (key == 'h' || key == '?')
         toggle_dialog(browser, &help_screen);
-        break;
-    case 'p':
+    else if (key == 'p')
         browser->paused = browser->options->live && !browser->paused;
-        break;
-    case 'z':
+    else if (key == 'z')
         browser->forget = browser->options->live;
-        break;
-    case 'q':
+    else if (key == 'q')
         browser->quit = true;
-        break;
-    default:
+    else
         switch_tab(browser, key - '0');
-    }
 }
 
 /* Turns a key into the one that it is another name for. */
 static int plain_key(const struct browser *browser, int key)
 {
-    switch (key = key < 0x80 ? tolower(key) : key) {
-    case 'j':
-        return PRESSED_DOWN;
-    case 'k':
-        return PRESSED_UP;
-    case ' ':
+    key = key < 0x80 ? tolower(key) : key;
+    if (key == 'j' || key == 'k')
+        return key == 'j' ? PRESSED_DOWN : PRESSED_UP;
+    if (key == ' ')
         return browser->options->live ? 'p' : PRESSED_PAGE_DOWN;
-    case PRESSED_BACKSPACE:
-        return PRESSED_ESCAPE;
-    default:
-        return key;
-    }
+    return key == PRESSED_BACKSPACE ? PRESSED_ESCAPE : key;
 }
 
 void browser_press(struct browser *browser, int key)

@@ -8,11 +8,11 @@
 
 struct browser;
 
-/* Each type of screen has a struct that starts with one of these, and is otherwise zeros at first.
- */
+/* The struct of each type of screen starts with one of these, and is otherwise zeros at first. */
 struct screen {
     const struct screen_type *type;
-    uint64_t subject; /* the function_key of what it was opened for, or NO_KEY */
+    uint64_t subject;  /* the function_key of what it was opened for, or NO_KEY */
+    uint64_t selected; /* likewise of what is under the cursor; drawing sets it */
     struct list list;
     char search[256];
     char found[64]; /* what the search came to, in a few words */
@@ -24,14 +24,12 @@ struct screen {
 struct screen_type {
     size_t size;
     const char *search_title;
-    /* Works out what to show. Whatever it kept of an earlier subset is no longer valid. */
+    /* Works out what to show, unless it is NULL. What it kept of an earlier subset is not valid. */
     void (*build)(struct browser *browser, struct screen *screen);
     /* Returns the keys to suggest in the last row. */
     const char *(*draw)(struct browser *browser, struct screen *screen, struct area area);
     /* Each of the rest may be NULL. This one returns whether it took the key. */
     bool (*press)(struct browser *browser, struct screen *screen, int key);
-    /* The function_key of what is under the cursor, or NO_KEY. */
-    uint64_t (*selected)(const struct browser *browser, const struct screen *screen);
     void (*destroy)(struct screen *screen);
 };
 
@@ -94,9 +92,9 @@ void browser_open_calls(struct browser *browser, uint64_t function);
 
 /* draw.c */
 void browser_draw(struct browser *browser);
-/* The width, title and text of the column that counts samples, or else their weight. */
+/* The width, title and text of the first column, which counts samples or else their weight. */
 int amount_width(const struct browser *browser);
-void pen_amount_title(struct pen *pen, const struct browser *browser);
+struct pen pen_titles(const struct browser *browser, int y);
 void pen_amount(struct pen *pen, const struct browser *browser, struct amount amount);
 #define PERCENT_WIDTH 8
 /* It stands out if it is large. */
@@ -104,6 +102,14 @@ void pen_percent(struct pen *pen, double percent);
 /* Breaks the text into rows from `y` on, draws those in the area, and returns the row after them.
  */
 int draw_wrapped(int y, struct area area, enum style style, const char *untrusted);
+/* Draws [name] in `width` columns, and a selected box as >name<. */
+void pen_box(struct pen pen, int width, bool selected, const char *name);
+/* The colour of a function's kind of code. The function may be NO_ID. */
+enum style function_style(const struct browser *browser, uint32_t function);
+/* Whether its name or its image has the text in it. The function may be NO_ID. */
+bool function_matches(const struct browser *browser, uint32_t function, const char *search);
+/* The thread, or if that is NO_ID the process, or else "All". */
+char *task_label(const struct browser *browser, uint32_t process, uint32_t thread) NEVER_NULL;
 /* Its short name, unless -D asks for whole ones. */
 const char *function_name(const struct browser *browser, uint32_t function);
 /* The last part of the path of a function's image, or with -f all of it. */

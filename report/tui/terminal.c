@@ -100,22 +100,16 @@ static void prepare_styles(bool colour)
     }
 }
 
-bool terminal_open(struct error *error)
+bool terminal_open(bool colour, struct error *error)
 {
     tty.file = fopen("/dev/tty", "r+e");
     if (!tty.file || tcgetattr(tty.fd = fileno(tty.file), &tty.modes) < 0)
         return error_errno(error,
                            "the browser needs a terminal (without one, use oprep -l): /dev/tty");
-    return true;
-}
-
-bool terminal_begin(bool colour, struct error *error)
-{
     setlocale(LC_CTYPE, "");
     /* Otherwise exported LINES and COLUMNS would outlast a resize. */
     unsetenv("LINES");
     unsetenv("COLUMNS");
-    tcgetattr(tty.fd, &tty.modes);
     catch_signals();
     tty.screen = newterm(NULL, tty.file, tty.file);
     if (!tty.screen || !tigetstr("cup")) {

@@ -46,10 +46,8 @@ struct pen {
     enum style style;
 };
 
-/* Opens /dev/tty and checks that it can be drawn on, but leaves it as it is. */
-MUST_CHECK bool terminal_open(struct error *error);
-/* Takes it over until terminal_close. It is also given back if a signal ends or stops us. */
-MUST_CHECK bool terminal_begin(bool colour, struct error *error);
+/* Takes /dev/tty over until terminal_close. It is also given back if a signal ends or stops us. */
+MUST_CHECK bool terminal_open(bool colour, struct error *error);
 void terminal_close(void);
 
 int terminal_width(void);

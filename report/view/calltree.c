@@ -34,7 +34,7 @@ uint32_t calltree_place(struct calltree *tree, struct stack_placer *placer, uint
     while (placer->path.len) {
         stack = placer->path.at[--placer->path.len];
         uint32_t function = selection_leaf(placer->selection, stack)->function;
-        uint32_t label = placer->label ? placer->label(placer, function) : function;
+        uint32_t label = placer->label ? placer->label(placer, stack) : function;
         if (!placer->merge_recursion || tree->nodes.at[node].label != label)
             node = calltree_child(tree, node, label);
         dense_map_intern(&placer->node_of, stack, top, node);

@@ -24,7 +24,7 @@ struct calltree {
  * node. Embed one, and find yourself again with CONTAINER_OF. */
 struct stack_placer {
     const struct selection *selection;
-    uint32_t (*label)(struct stack_placer *placer, uint32_t function); /* NULL: the function */
+    uint32_t (*label)(struct stack_placer *placer, uint32_t stack); /* NULL: its leaf's function */
     bool merge_recursion;     /* a frame that calls itself is one node */
     struct dense_map node_of; /* (stack, the node above it) -> node */
     VEC(uint32_t) path;

@@ -284,11 +284,3 @@ void header_free(header_vec *lines)
         free(line->text);
     vec_free(lines);
 }
-
-bool waits_have_wakers(const struct selection *selection)
-{
-    vec_each (run, &selection->runs)
-        if (run->selected && !strcmp(pairs_get(&run->meta, "wakers"), "yes"))
-            return true;
-    return false;
-}

@@ -20,5 +20,3 @@ void header_of_sides(header_vec *lines, const struct selection *old, const struc
 void header_free(header_vec *lines);
 /* "1.25 s", or "1,234 cycles". */
 char *weight_text(uint64_t weight, const char *unit) NEVER_NULL;
-/* Whether any of the selected runs recorded who ended each wait. */
-bool waits_have_wakers(const struct selection *selection);

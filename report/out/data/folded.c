@@ -37,8 +37,9 @@ struct folded_names {
     uint32_t *firsts;
 };
 
-static uint32_t label_of(struct stack_placer *placer, uint32_t function)
+static uint32_t label_of(struct stack_placer *placer, uint32_t stack)
 {
+    uint32_t function = selection_leaf(placer->selection, stack)->function;
     return CONTAINER_OF(placer, struct folded_names, placer)->firsts[function];
 }
 

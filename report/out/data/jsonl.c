@@ -38,8 +38,9 @@ static uint32_t name_id(struct jsonl_writer *exporter, const char *text)
     return id;
 }
 
-static uint32_t label_of(struct stack_placer *placer, uint32_t function)
+static uint32_t label_of(struct stack_placer *placer, uint32_t stack)
 {
+    uint32_t function = selection_leaf(placer->selection, stack)->function;
     struct jsonl_writer *exporter = CONTAINER_OF(placer, struct jsonl_writer, placer);
     uint32_t *name = &exporter->name_of[function];
     if (!*name)

@@ -5,6 +5,7 @@
 enum {
     MOST_SPANS = 400000,
     MOST_COLUMNS = 15,
+    DEFLATE_LEVEL = 4, /* the usual 6 takes three times as long, to save little */
 };
 
 /* web/profile.js names the columns of each table. */
@@ -91,7 +92,6 @@ static void add_timed(struct column_set *columns, const struct payload *payload,
     vec_each (entry, &selection->timed) {
         const struct profile_cell *cell = &selection->cells.at[entry->sum];
         const struct profile_context *context = &selection->contexts.at[cell->context];
-        uint32_t waiter = cell->waiter == NO_ID ? NO_ID : payload->flame.symbol_of[cell->waiter];
         uint64_t span = entry->span == NO_ID           ? 0
                         : entry->span == SEVERAL_SPANS ? spans + 1
                                                        : span_number[entry->span];
@@ -99,7 +99,7 @@ static void add_timed(struct column_set *columns, const struct payload *payload,
                 payload->flame.node_of[entry->sum], payload->site_of[cell->stack], false,
                 context->event, context->thread, entry->time - time, entry->length, span,
                 cell->wait == NO_ID ? 0 : cell->wait + 1, entry->waits, entry->longest,
-                waiter == NO_ID ? 0 : waiter, entry->waker == NO_ID ? 0 : entry->waker);
+                payload_waiter(payload, cell->waiter), entry->waker == NO_ID ? 0 : entry->waker);
         time = entry->time;
     }
 }
@@ -147,7 +147,7 @@ void payload_columns(struct payload *payload, struct buffer *packed)
     uLongf size = compressBound(bytes.len);
     vec_reserve(packed, size);
     /* With that much room, it can only run out of memory. */
-    if (compress(packed->at, &size, bytes.at, bytes.len) != Z_OK)
+    if (compress2(packed->at, &size, bytes.at, bytes.len, DEFLATE_LEVEL) != Z_OK)
         abort();
     packed->len = size;
 }

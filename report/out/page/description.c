@@ -3,6 +3,7 @@
 #include "libsample/base/text.h"
 #include "report/symbols/mine.h"
 #include "report/view/header.h"
+#include "report/view/wording.h"
 
 #include <jansson.h>
 
@@ -27,23 +28,6 @@ static void add_facts(json_t *facts, const struct selection *selection, const ch
     }
 }
 
-static json_t *facts_json(const struct report *report)
-{
-    json_t *facts = json_array();
-    if (report->old)
-        add_facts(facts, report->old, "Old: ");
-    add_facts(facts, report->selection, report->old ? "New: " : "");
-    return facts;
-}
-
-static json_t *warnings_json(const struct report *report)
-{
-    json_t *all = json_array();
-    vec_each (warning, &report->selection->warnings)
-        json_array_append_new(all, json_text(*warning));
-    return all;
-}
-
 /* Each symbol's whole name and then its other forms. The first of those is "" if it is the whole
  * name, and the others are left out if they are no shorter. */
 static json_t *names_json(const struct flame *flame)
@@ -65,11 +49,15 @@ static json_t *names_json(const struct flame *flame)
 /* How the page opens. */
 static json_t *switches_json(const struct report *report)
 {
-    const struct query *query = &report->selection->query;
-    return json_pack("{sI sb sb sb sb}", "event",
-                     (json_int_t)(report->diff ? 0 : report->selection->main_event), "inlines",
+    const struct selection *selection = report->selection;
+    const struct query *query = &selection->query;
+    bool on_waits = !report->diff && waits_prevail(selection) &&
+                    selection->events.at[selection->main_event].is_wall;
+    return json_pack("{sI sb sb sb sb ss}", "event",
+                     (json_int_t)(report->diff ? 0 : selection->main_event), "inlines",
                      query->inlines, "mine", query->mine && !report->diff, "inverted",
-                     report->view->invert, "inclusive", report->view->inclusive);
+                     report->view->invert, "inclusive", report->view->inclusive, "table",
+                     on_waits ? "waits" : "symbols");
 }
 
 static json_t *events_json(const struct report *report)
@@ -106,18 +94,56 @@ static json_t *wakers_json(const struct report *report)
     const struct selection *selection = report->selection;
     json_t *wakers = json_array();
     vec_each (waker, &selection->wakers) {
-        json_t *thread = NULL, *function = NULL;
+        json_t *thread = NULL, *name = NULL;
         if (waker->thread != NO_ID)
             thread = json_text(selection->threads.at[waker->thread].name);
         if (waker->function != NO_ID)
-            function =
-                json_text(report->print->whole_names
-                              ? selection->functions.at[waker->function].name
-                              : selection_short_name(selection, report->names, waker->function));
-        json_array_append_new(wakers, json_pack("{so* so* sb}", "thread", thread, "name", function,
+            name =
+                json_text(shown_name(selection, report->print, report->names, waker->function, 0));
+        json_array_append_new(wakers, json_pack("{so* so* sb}", "thread", thread, "name", name,
                                                 "unrecorded", waker->unrecorded));
     }
     return wakers;
+}
+
+/* The table that --waits prints, which the page shows until the reader narrows the selection. */
+static json_t *waits_json(const struct payload *payload)
+{
+    enum {
+        KIND,
+        FUNCTION,
+        TOTAL,
+        COUNT,
+        MEDIAN,
+        P99,
+        LONGEST
+    }; /* its columns */
+    const struct report *report = payload->report;
+    struct selection unsplit = *report->selection;
+    unsplit.by = 0;
+    AUTO(table_free)
+    struct table table = {&unsplit, &(struct view_options){0}, report->print, report->names};
+    table_build(&table, view_waits);
+    json_t *rows = json_array(), *notes = NULL;
+    bool idle = false;
+    vec_each (row, &table.rows) {
+        idle |= row->kind == ROW_HEADING;
+        if (row->kind == ROW_REMARK) {
+            AUTO_FREE char *words =
+                table_cell_text(&table, FUNCTION, table_cell(&table, row, FUNCTION), 0);
+            uint64_t total = table_cell(&table, row, TOTAL)->number;
+            json_array_append_new(notes, json_pack("[fo]", (double)total, json_text(words)));
+        } else if (row->kind == ROW_MAIN) {
+            const struct table_cell *cells = &table.cells.at[row->first];
+            json_array_append_new(
+                rows, json_pack("{ss si sb so s[fffff]}", "kind", cells[KIND].text, "symbol",
+                                (int)payload_waiter(payload, row->function), "idle", idle, "notes",
+                                notes = json_array(), "durations", (double)cells[COUNT].number,
+                                (double)cells[TOTAL].number, (double)cells[MEDIAN].number,
+                                (double)cells[P99].number, (double)cells[LONGEST].number));
+        }
+    }
+    return rows;
 }
 
 static json_t *kinds_json(void)
@@ -228,18 +254,23 @@ char *payload_description(const struct payload *payload)
     const struct report *report = payload->report;
     json_set_alloc_funcs(must_malloc, free);
     AUTO_FREE char *title = picture_title(report);
-    json_t *all =
-        json_pack("{so sf sI sb}", "title", json_text(title), "stepNs",
-                  (double)report->selection->profile->timed.step_ns, "spanCount",
-                  (json_int_t)payload->spans, "hasWakers", waits_have_wakers(report->selection));
+    json_t *facts = json_array(), *warnings = json_array();
+    if (report->old)
+        add_facts(facts, report->old, "Old: ");
+    add_facts(facts, report->selection, report->old ? "New: " : "");
+    vec_each (warning, &report->selection->warnings)
+        json_array_append_new(warnings, json_text(*warning));
+    json_t *all = json_pack(
+        "{so so so sf sI sb}", "title", json_text(title), "facts", facts, "warnings", warnings,
+        "stepNs", (double)report->selection->profile->timed.step_ns, "spanCount",
+        (json_int_t)payload->spans, "hasWakers", waits_have_wakers(report->selection));
     json_object_set_new(all, "images", texts_json(&payload->images));
     json_object_set_new(all, "spanNames", texts_json(&payload->span_names));
     json_object_set_new(all, "kinds", kinds_json());
     json_object_set_new(all, "wakers", wakers_json(report));
+    json_object_set_new(all, "waits", report->diff ? json_array() : waits_json(payload));
     json_object_set_new(all, "switches", switches_json(report));
     json_object_set_new(all, "names", names_json(&payload->flame));
-    json_object_set_new(all, "facts", facts_json(report));
-    json_object_set_new(all, "warnings", warnings_json(report));
     json_object_set_new(all, "events", events_json(report));
     json_object_set_new(all, "threads", threads_json(report->selection));
     json_object_set_new(all, "excerpts", excerpts_json(payload));

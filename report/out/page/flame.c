@@ -1,41 +1,33 @@
 #include "report/out/page/flame.h"
 
-#include "libsample/base/intern.h"
+#include "report/view/annotate/listing.h"
 
 struct flame_builder {
+    struct stack_placer placer; /* of the profile that is being added */
     struct flame *flame;
+    const uint32_t *row_of; /* that profile's, in a diff */
     struct interner names;
     struct map by_name; /* (name, whether it is a group) to symbol */
 };
 
-/* One profile being added. */
-struct flame_side {
-    const struct selection *selection;
-    struct flame_builder *builder;
-    const uint32_t *row_of; /* in a diff */
-    uint32_t event;         /* in a diff */
-    bool leaves_only;       /* in a diff, unless both sides have stacks */
-    uint32_t *symbol_of;
-    struct dense_map node_of; /* from a stack and the node above it */
-    VEC(uint32_t) path;
-};
-
-static enum flame_kind frame_kind(const struct selection *selection,
-                                  const struct profile_frame *frame)
+enum flame_kind function_kind(const struct selection *selection, uint32_t id)
 {
-    const struct profile_function *function = &selection->functions.at[frame->function];
+    const struct profile_function *function = &selection->functions.at[id];
     uint32_t image = selection->images.at[function->image].is.kind;
-    if (frame->wait)
-        return FLAME_WAIT + frame->wait - 1;
     if (image == IMAGE_KERNEL || image == IMAGE_MODULE)
         return FLAME_KERNEL;
     if (image == IMAGE_UNMAPPED || image == IMAGE_TRUNCATED || image == IMAGE_DAMAGED)
         return FLAME_UNKNOWN;
-    if (frame->foreign)
-        return FLAME_LIBRARY;
-    if (function->inlined)
-        return FLAME_INLINED;
-    return image == IMAGE_JIT ? FLAME_JIT : FLAME_OWN;
+    return function->inlined ? FLAME_INLINED : image == IMAGE_JIT ? FLAME_JIT : FLAME_OWN;
+}
+
+static enum flame_kind frame_kind(const struct selection *selection,
+                                  const struct profile_frame *frame)
+{
+    enum flame_kind kind = function_kind(selection, frame->function);
+    if (frame->wait)
+        return FLAME_WAIT + frame->wait - 1;
+    return frame->foreign && kind < FLAME_LIBRARY ? FLAME_LIBRARY : kind;
 }
 
 static uint32_t add_symbol(struct flame *flame, struct flame_symbol symbol)
@@ -57,80 +49,59 @@ static uint32_t symbol_by_name(struct flame_builder *builder, struct flame_symbo
 }
 
 /* A diff has rows only for functions with samples of their own; others are matched by name. */
-static uint32_t frame_symbol(struct flame_side *side, const struct profile_frame *frame)
+static uint32_t new_symbol(struct flame_builder *builder, const struct profile_frame *frame)
 {
+    const struct selection *selection = builder->placer.selection;
     uint32_t id = frame->function;
-    struct flame_builder *builder = side->builder;
-    if (side->symbol_of[id] != NO_ID)
-        return side->symbol_of[id];
-    const struct profile_function *function = &side->selection->functions.at[id];
-    struct flame_symbol symbol = {
-        function->name, side->selection->images.at[function->image].is.path,
-        frame_kind(side->selection, frame), side->row_of ? NO_ID : id, function->inlined};
-    if (!side->row_of)
-        return side->symbol_of[id] = add_symbol(builder->flame, symbol);
-    if (side->row_of[id] == NO_ID)
-        return side->symbol_of[id] = symbol_by_name(builder, symbol);
-    return side->symbol_of[id] = side->row_of[id] + 1;
+    const struct profile_function *function = &selection->functions.at[id];
+    struct flame_symbol symbol = {function->name, selection->images.at[function->image].is.path,
+                                  frame_kind(selection, frame), builder->row_of ? NO_ID : id,
+                                  function->inlined};
+    if (!builder->row_of)
+        return add_symbol(builder->flame, symbol);
+    return builder->row_of[id] == NO_ID ? symbol_by_name(builder, symbol) : builder->row_of[id] + 1;
+}
+
+static uint32_t label_of(struct stack_placer *placer, uint32_t stack)
+{
+    struct flame_builder *builder = CONTAINER_OF(placer, struct flame_builder, placer);
+    const struct selection *selection = placer->selection;
+    const struct profile_frame *frame = selection_leaf(selection, stack);
+    uint32_t *symbol = &builder->flame->symbol_of[frame->function];
+    if (*symbol == NO_ID)
+        *symbol = new_symbol(builder, frame);
+    if (!(selection->query.mode & MODE_ALL_FRAMES))
+        return *symbol;
+    uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0;
+    if (selection->images.at[frame->image].is.kind == IMAGE_TRUNCATED)
+        flags |= FRAME_TRUNCATED;
+    if (selection->functions.at[frame->function].inlined && !ends_in_inner_level(selection, stack))
+        flags |= FRAME_HOSTLESS;
+    return *symbol | flags << FRAME_FLAG_SHIFT;
 }
 
 static uint32_t group_node(struct flame_builder *builder, uint32_t parent, const char *name)
 {
-    return calltree_child(
-        &builder->flame->tree, parent,
-        symbol_by_name(builder, (struct flame_symbol){name, "", FLAME_GROUP, NO_ID}));
+    uint32_t symbol = symbol_by_name(builder, (struct flame_symbol){name, "", FLAME_GROUP, NO_ID});
+    return calltree_child(&builder->flame->tree, parent, symbol);
 }
 
 /* Stacks hang under their process, and flat samples under their image too. In a diff they do not:
  * the two programs may well have different names. */
-static uint32_t top_node(struct flame_builder *builder, const struct flame_side *side,
-                         const struct profile_cell *cell)
+static uint32_t place_cell(struct flame_builder *builder, const struct diff *diff,
+                           const struct profile_cell *cell)
 {
-    if (side->row_of)
-        return 0;
-    const struct selection *selection = side->selection;
+    struct calltree *tree = &builder->flame->tree;
+    const struct selection *selection = builder->placer.selection;
     const struct profile_context *context = &selection->contexts.at[cell->context];
-    uint32_t node = group_node(builder, 0, selection->processes.at[context->process].name);
-    if (selection->events.at[context->event].is.flags & EVENT_STACKS)
-        return node;
-    return group_node(builder, node,
-                      selection->images.at[selection_leaf(selection, cell->stack)->image].name);
-}
-
-static uint32_t frame_flags(const struct selection *selection, uint32_t stack)
-{
-    if (!(selection->query.mode & MODE_ALL_FRAMES))
-        return 0;
-    const struct profile_frame *frame = selection_leaf(selection, stack);
-    uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0,
-             parent = selection->stacks.at[stack].parent;
-    if (selection->images.at[frame->image].is.kind == IMAGE_TRUNCATED)
-        flags |= FRAME_TRUNCATED;
-    /* All the levels of inlining at one address share its offset. */
-    if (selection->functions.at[frame->function].inlined &&
-        (parent == NO_ID || selection_leaf(selection, parent)->offset != frame->offset))
-        flags |= FRAME_HOSTLESS;
-    return flags;
-}
-
-/* The node of the stack's leaf, when its outermost frame hangs under `top`. */
-static uint32_t place_stack(struct flame_side *side, uint32_t top, uint32_t stack)
-{
-    const struct selection *selection = side->selection;
-    uint32_t node = NO_ID;
-    while (stack != NO_ID && (node = dense_map_get(&side->node_of, stack, top)) == NO_ID) {
-        vec_push(&side->path, stack);
-        stack = side->leaves_only ? NO_ID : selection->stacks.at[stack].parent;
-    }
-    node = node == NO_ID ? top : node;
-    while (side->path.len) {
-        stack = side->path.at[--side->path.len];
-        uint32_t symbol = frame_symbol(side, selection_leaf(selection, stack));
-        node = calltree_child(&side->builder->flame->tree, node,
-                              symbol | frame_flags(selection, stack) << FRAME_FLAG_SHIFT);
-        dense_map_intern(&side->node_of, stack, top, node);
-    }
-    return node;
+    if (diff && !diff->stacks)
+        return calltree_child(tree, 0, label_of(&builder->placer, cell->stack));
+    uint32_t top =
+        diff ? 0 : group_node(builder, 0, selection->processes.at[context->process].name);
+    if (!diff && !(selection->events.at[context->event].is.flags & EVENT_STACKS))
+        top = group_node(builder, top,
+                         selection->images.at[selection_leaf(selection, cell->stack)->image].name);
+    return calltree_place(tree, &builder->placer, top, cell->stack);
 }
 
 static uint32_t *no_ids(size_t count)
@@ -139,18 +110,21 @@ static uint32_t *no_ids(size_t count)
 }
 
 /* Returns the node of each cell. */
-static uint32_t *add_side(struct flame_side *side)
+static uint32_t *add_side(struct flame_builder *builder, const struct report *report, bool old)
 {
-    const struct selection *selection = side->selection;
-    side->symbol_of = no_ids(selection->functions.len);
+    const struct diff *diff = report->diff;
+    const struct selection *selection = old ? report->old : report->selection;
+    builder->placer = (struct stack_placer){selection, label_of};
+    builder->row_of = !diff ? NULL : old ? diff->row_of_old : diff->row_of_new;
+    free(builder->flame->symbol_of);
+    builder->flame->symbol_of = no_ids(selection->functions.len);
     uint32_t *node_of = no_ids(selection->cells.len);
     vec_each (cell, &selection->cells) {
-        if (!side->row_of || selection->contexts.at[cell->context].event == side->event)
-            node_of[cell - selection->cells.at] =
-                place_stack(side, top_node(side->builder, side, cell), cell->stack);
+        uint32_t event = selection->contexts.at[cell->context].event;
+        if (!diff || event == (old ? diff->old_event : diff->new_event))
+            node_of[cell - selection->cells.at] = place_cell(builder, diff, cell);
     }
-    dense_map_free(&side->node_of);
-    vec_free(&side->path);
+    stack_placer_free(&builder->placer);
     return node_of;
 }
 
@@ -197,27 +171,17 @@ static void shorten_names(struct flame *flame, const struct report *report)
 void flame_build(struct flame *flame, const struct report *report, size_t amounts)
 {
     *flame = (struct flame){.tree.events = amounts};
-    struct flame_builder builder = {flame};
+    struct flame_builder builder = {.flame = flame};
     add_symbol(flame, (struct flame_symbol){"all", "", FLAME_GROUP, NO_ID});
     calltree_root(&flame->tree, 0);
-
-    const struct diff *diff = report->diff;
-    struct flame_side side = {report->selection, &builder};
-    if (diff) {
-        vec_each (row, &diff->rows) {
+    if (report->diff) {
+        vec_each (row, &report->diff->rows) {
             struct flame_symbol symbol = {row->symbol, row->image, FLAME_OWN, NO_ID};
             map_intern(&builder.by_name, name_key(&builder, symbol), add_symbol(flame, symbol));
         }
-        struct flame_side old = {report->old, &builder, diff->row_of_old, diff->old_event,
-                                 !diff->stacks};
-        flame->node_of_old = add_side(&old);
-        free(old.symbol_of);
-        side.row_of = diff->row_of_new;
-        side.event = diff->new_event;
-        side.leaves_only = !diff->stacks;
+        flame->node_of_old = add_side(&builder, report, true);
     }
-    flame->node_of = add_side(&side);
-    flame->symbol_of = side.symbol_of;
+    flame->node_of = add_side(&builder, report, false);
     shorten_names(flame, report);
     map_free(&builder.by_name);
     interner_free(&builder.names);

@@ -65,6 +65,8 @@ void flame_build(struct flame *flame, const struct report *report, size_t amount
 void flame_link(struct flame *flame);
 void flame_free(struct flame *flame);
 
+/* What a function is by itself: never FLAME_LIBRARY or a wait, which only its frames can tell. */
+enum flame_kind function_kind(const struct selection *selection, uint32_t function);
 struct flame_style flame_style(enum flame_kind kind);
 /* The colours of the SVG, as 0xRRGGBB: those of web/palette.js on a light background. The name
  * varies the shade, so that a function looks the same wherever it is. */

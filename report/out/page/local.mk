@@ -24,4 +24,4 @@ page_files = \
 	$(AM_V_GEN)$(MKDIR_P) %D% && (cd $(srcdir) && $(SHELL) %D%/embed $(page_files)) >$@.tmp && mv $@.tmp $@
 
 CLEANFILES += %D%/template.c
-EXTRA_DIST += %D%/embed $(page_files) %D%/web/tsconfig.json
+EXTRA_DIST += %D%/embed $(page_files) %D%/web/tsconfig.json %D%/web/types.d.ts

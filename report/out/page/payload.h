@@ -48,5 +48,12 @@ void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
 char *payload_description(const struct payload *payload) NEVER_NULL;
 
+/* The symbol of a function that waited, or 0 if there is none. */
+static inline uint32_t payload_waiter(const struct payload *payload, uint32_t function)
+{
+    uint32_t symbol = function == NO_ID ? NO_ID : payload->flame.symbol_of[function];
+    return symbol == NO_ID ? 0 : symbol;
+}
+
 /* web/index.html with its styles and scripts inside it, as `embed` makes it at build time. */
 extern const unsigned char page_template[];

@@ -169,11 +169,9 @@ static void draw_titles(const struct browser *browser, const struct code_state *
     pen_print(&pen, shows_assembly(state) ? "Assembly of " : "Source of ");
     pen_name(&pen, pen_room(&pen),
              function_name(browser, listing ? listing->function : (uint32_t)state->screen.subject));
-    pen = pen_at_row(y + 1, STYLE_REVERSE);
+    pen = listing ? pen_titles(browser, y + 1) : pen_at_row(y + 1, STYLE_REVERSE);
     if (!listing)
         return;
-    pen.x++;
-    pen_amount_title(&pen, browser);
     double self = amount_percent(listing->amounts[0], browser->subset.whole);
     if (subset_has_stacks(&browser->subset))
         pen_print(&pen, "   Self   Total  (parts of its %.2f%% self and %.2f%% total)", self,
@@ -185,6 +183,7 @@ static void draw_titles(const struct browser *browser, const struct code_state *
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct code_state *state = state_of(screen);
+    screen->selected = screen->subject;
     draw_titles(browser, state, area.y);
     area.y += 2;
     for (size_t i = 0; i < state->code.notes.len && i < MOST_NOTES; i++)
@@ -257,13 +256,7 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     return true;
 }
 
-static uint64_t selected(const struct browser *browser, const struct screen *screen)
-{
-    (void)browser;
-    return screen->subject;
-}
-
 const struct screen_type source_screen = {
-    sizeof(struct code_state), "Search", build, draw, press, selected, destroy};
+    sizeof(struct code_state), "Search", build, draw, press, destroy};
 const struct screen_type assembly_screen = {
-    sizeof(struct code_state), "Search", build, draw, press, selected, destroy};
+    sizeof(struct code_state), "Search", build, draw, press, destroy};

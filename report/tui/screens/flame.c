@@ -1,19 +1,22 @@
 /* A flame graph in text: callers above callees, heaviest to the left, and width is weight. */
-#include "report/tui/screens/boxes.h"
 #include "report/tui/screens/nodes.h"
 
 #include <math.h>
+
+struct text_box {
+    uint32_t node;
+    int level;
+    int x, width;   /* in columns */
+    uint64_t start; /* the weight to its left, so that rounding does not add up */
+};
 
 struct flame_state {
     struct screen screen;
     struct node_view view;
     bool inverted;
-    /* Nodes, or NO_ID; and their keys, by which they are found again. `zoom` has the whole width.
-     */
-    uint32_t cursor, zoom;
-    uint64_t cursor_key, zoom_key;
-    text_box_vec boxes; /* items are nodes */
-    int top;            /* the first level in sight */
+    uint32_t cursor, zoom;         /* nodes, or NO_ID; `zoom` has the whole width */
+    uint64_t cursor_key, zoom_key; /* by which they are found again */
+    VEC(struct text_box) boxes;    /* those of one level are in order from left to right */
 };
 
 static struct flame_state *state_of(const struct screen *screen)
@@ -58,10 +61,8 @@ static void build(struct browser *browser, struct screen *screen)
     move_to(state, wanted);
 }
 
-/* Adds a node and its later siblings. `starts` has the weight to the
- * left of each box, so that rounding does not add up. */
-static void add_boxes(struct flame_state *state, weight_vec *starts, uint32_t node, uint64_t start,
-                      double scale)
+/* Adds a node and its later siblings. */
+static void add_boxes(struct flame_state *state, uint32_t node, uint64_t start, double scale)
 {
     for (; node != NO_ID; node = node_at(&state->view, node)->sibling) {
         uint64_t end = sum_of(start, node_total(&state->view, node).weight);
@@ -69,11 +70,9 @@ static void add_boxes(struct flame_state *state, weight_vec *starts, uint32_t no
         /* Siblings only get lighter. */
         if ((double)(end - start) * scale < 0.5)
             return;
-        if (width) {
-            vec_push(&state->boxes,
-                     (struct text_box){node, (int)node_at(&state->view, node)->depth, x, width});
-            vec_push(starts, start);
-        }
+        if (width)
+            vec_push(&state->boxes, (struct text_box){node, (int)node_at(&state->view, node)->depth,
+                                                      x, width, start});
         start = end;
     }
 }
@@ -82,25 +81,20 @@ static void add_boxes(struct flame_state *state, weight_vec *starts, uint32_t no
 static const struct text_box *lay_out(const struct browser *browser, struct flame_state *state)
 {
     const struct node_view *view = &state->view;
-    weight_vec starts = {0};
     state->boxes.len = 0;
-    for (uint32_t node = state->zoom; node != NO_ID; node = node_at(view, node)->parent) {
+    for (uint32_t node = state->zoom; node != NO_ID; node = node_at(view, node)->parent)
         vec_push(&state->boxes,
                  (struct text_box){node, (int)node_at(view, node)->depth, 0, terminal_width()});
-        vec_push(&starts, 0);
-    }
     size_t zoomed = state->boxes.len;
     struct amount whole =
         zoomed ? node_total(view, state->zoom) : subset_event(&browser->subset)->total;
     double scale = terminal_width() / (double)(whole.weight ?: 1);
-    add_boxes(state, &starts, zoomed ? node_at(view, state->zoom)->child : view->keyed->tree.root,
-              0, scale);
-    for (size_t i = zoomed; i < starts.len; i++)
-        add_boxes(state, &starts, node_at(view, state->boxes.at[i].item)->child, starts.at[i],
+    add_boxes(state, zoomed ? node_at(view, state->zoom)->child : view->keyed->tree.root, 0, scale);
+    for (size_t i = zoomed; i < state->boxes.len; i++)
+        add_boxes(state, node_at(view, state->boxes.at[i].node)->child, state->boxes.at[i].start,
                   scale);
-    vec_free(&starts);
     vec_each (box, &state->boxes)
-        if (box->item == state->cursor)
+        if (box->node == state->cursor)
             return box;
     return NULL;
 }
@@ -150,16 +144,19 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
     int height = area.end - area.y, deepest = vec_last(&state->boxes)->level;
     int wanted =
         level - height / 3 < deepest + 1 - height ? level - height / 3 : deepest + 1 - height;
-    state->top = wanted < 0 ? 0 : wanted > level ? level : wanted;
+    int top = wanted < 0 ? 0 : wanted > level ? level : wanted;
     vec_each (box, &state->boxes) {
-        if (box->level < state->top || box->level >= state->top + height)
+        if (box->level < top || box->level >= top + height)
             continue;
-        AUTO_FREE char *name = node_name(&state->view, browser, box->item);
-        enum style style = node_matches(&state->view, browser, box->item, screen->search)
+        AUTO_FREE char *name = node_name(&state->view, browser, box->node);
+        uint32_t function = node_at(&state->view, box->node)->label;
+        enum style style = function_matches(browser, function, screen->search)
                                ? STYLE_MATCH
-                               : box_style(browser, node_at(&state->view, box->item)->label);
-        box_draw(box, area.y + box->level - state->top, style, box->item == state->cursor, name);
+                               : function_style(browser, function);
+        pen_box((struct pen){area.y + box->level - top, box->x, style}, box->width,
+                box->node == state->cursor, name);
     }
+    screen->selected = node_function(&state->view, state->cursor);
     screen->list.height = height > 0 ? (size_t)height : 0;
     return "Arrows move  Enter zoom  c callers  a source  r invert";
 }
@@ -182,10 +179,12 @@ static void climb(struct flame_state *state, bool up, size_t levels)
 
 static void step_aside(const struct browser *browser, struct flame_state *state, int step)
 {
-    const struct text_box *box =
-        box_beside(&state->boxes, lay_out_around_cursor(browser, state), step);
-    if (box)
-        move_to(state, box->item);
+    const struct text_box *from = lay_out_around_cursor(browser, state);
+    size_t i = (size_t)(from - state->boxes.at + step);
+    while (i < state->boxes.len && state->boxes.at[i].level != from->level)
+        i += (size_t)step;
+    if (i < state->boxes.len)
+        move_to(state, state->boxes.at[i].node);
 }
 
 static bool press(struct browser *browser, struct screen *screen, int key)
@@ -193,12 +192,9 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     struct flame_state *state = state_of(screen);
     if (state->cursor == NO_ID)
         return false;
-    if (key == PRESSED_UP || key == PRESSED_DOWN) {
-        climb(state, key == PRESSED_UP, 1);
-    } else if (key == PRESSED_PAGE_UP || key == PRESSED_PAGE_DOWN) {
-        climb(state, key == PRESSED_PAGE_UP, screen->list.height);
-    } else if (key == PRESSED_HOME || key == PRESSED_END) {
-        climb(state, key == PRESSED_HOME, SIZE_MAX);
+    long step = list_step(&screen->list, key);
+    if (step) {
+        climb(state, step < 0, (size_t)labs(step));
     } else if (key == PRESSED_LEFT || key == PRESSED_RIGHT) {
         step_aside(browser, state, key == PRESSED_LEFT ? -1 : 1);
     } else if (key == PRESSED_ENTER) {
@@ -220,12 +216,6 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     return true;
 }
 
-static uint64_t selected(const struct browser *browser, const struct screen *screen)
-{
-    (void)browser;
-    return node_function(&state_of(screen)->view, state_of(screen)->cursor);
-}
-
 static void destroy(struct screen *screen)
 {
     vec_free(&state_of(screen)->view.matches);
@@ -233,4 +223,4 @@ static void destroy(struct screen *screen)
 }
 
 const struct screen_type flame_screen = {
-    sizeof(struct flame_state), "Search", build, draw, press, selected, destroy};
+    sizeof(struct flame_state), "Search", build, draw, press, destroy};

@@ -1,6 +1,8 @@
 /* A row for each function, and below them the callers and callees of the one selected. */
 #include "report/tui/screen.h"
 
+#include <sys/param.h>
+
 enum function_column {
     SHOW_SELF,
     SHOW_NOW,
@@ -24,7 +26,7 @@ struct functions_state {
     bool reversed;
     bool inclusive; /* as the switch was when the rows were last made */
     int place_width;
-    string_vec groups;        /* the labels of --by */
+    string_vec places;        /* for each entry: its image, after its group of --by */
     struct short_names names; /* as they fit the column, and yet differ */
 
     bool shows_calls;
@@ -49,24 +51,17 @@ static const char *name_of(const struct functions_state *state, uint32_t id)
     return function_name(state->browser, entry_at(state, id)->function);
 }
 
-static const char *image_of(const struct functions_state *state, uint32_t id)
-{
-    return image_label(state->browser, entry_at(state, id)->function);
-}
-
-static const char *group_of(const struct functions_state *state, uint32_t id)
-{
-    return state->groups.len ? state->groups.at[entry_at(state, id)->group] : "";
-}
-
 static uint64_t key_of(const struct functions_state *state, uint32_t id)
 {
     return function_key(entry_at(state, id)->group, entry_at(state, id)->function);
 }
 
-static bool is_idle(const struct functions_state *state, uint32_t id)
+/* The rows of idle threads come last, and before them their heading, which is NO_ID. */
+static int section_of(const struct functions_state *state, uint32_t id)
 {
-    return state->browser->subset.graph.groups.all.at[entry_at(state, id)->group].idle;
+    return id == NO_ID
+               ? 1
+               : 2 * state->browser->subset.graph.groups.all.at[entry_at(state, id)->group].idle;
 }
 
 static bool has_column(const struct functions_state *state, enum function_column column)
@@ -88,8 +83,7 @@ static int compare_by(const struct functions_state *state, uint32_t a, uint32_t 
                       enum function_column column)
 {
     if (column == SHOW_IMAGE)
-        return strcmp(group_of(state, a), group_of(state, b))
-                   ?: strcmp(image_of(state, a), image_of(state, b));
+        return strcmp(state->places.at[a], state->places.at[b]);
     if (column == SHOW_SYMBOL)
         return strcmp(name_of(state, a), name_of(state, b));
     return COMPARE(weight_in(state, b, column), weight_in(state, a, column));
@@ -99,6 +93,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct functions_state *state = context;
     const struct keyed_row *a = left, *b = right;
+    if (section_of(state, a->item) != section_of(state, b->item))
+        return COMPARE(section_of(state, a->item), section_of(state, b->item));
     const enum function_column columns[] = {state->sort, SHOW_SELF, SHOW_TOTAL};
     int order = 0;
     for (size_t i = 0; !order && i < COUNT_OF(columns); i++)
@@ -108,9 +104,7 @@ static int compare_rows(const void *left, const void *right, void *context)
     order = order
                 ?: strcmp(subset_function(subset, entry_at(state, a->item)->function)->name,
                           subset_function(subset, entry_at(state, b->item)->function)->name);
-    return COMPARE(is_idle(state, a->item), is_idle(state, b->item))
-               ?: state->reversed ? -order
-                                  : order;
+    return state->reversed ? -order : order;
 }
 
 static bool is_listed(const struct functions_state *state, uint32_t id)
@@ -124,38 +118,43 @@ static bool is_listed(const struct functions_state *state, uint32_t id)
                        browser->inclusive ? entry->total : entry->self, view->threshold))
         return false;
     return !*filter || strcasestr(name_of(state, id), filter) ||
-           strcasestr(image_of(state, id), filter) || strcasestr(group_of(state, id), filter);
+           strcasestr(state->places.at[id], filter);
+}
+
+static void name_places(struct functions_state *state)
+{
+    const struct subset *subset = &state->browser->subset;
+    string_vec_free(&state->places);
+    state->place_width = (int)strlen("Image^");
+    vec_each (entry, &subset->graph.entries) {
+        AUTO_FREE char *group =
+            subset->selection.by
+                ? group_label(&subset->graph.groups.all.at[entry->group], &subset->selection)
+                : NULL;
+        const char *image = image_label(state->browser, entry->function);
+        vec_push(&state->places,
+                 group ? must_asprintf("%s: %s", group, image) : must_strdup(image));
+        int width = terminal_columns(*vec_last(&state->places)) + !group;
+        state->place_width = MAX(state->place_width, width);
+    }
 }
 
 static void make_rows(struct functions_state *state)
 {
-    const struct subset *subset = &state->browser->subset;
     struct list *list = &state->screen.list;
-    string_vec_free(&state->groups);
-    if (subset->selection.by)
-        vec_each (group, &subset->graph.groups.all)
-            vec_push(&state->groups, group_label(group, &subset->selection));
-    state->place_width = (int)strlen("Image^");
+    bool any_idle = false;
     list->rows.len = 0;
-    vec_reserve(&list->rows, subset->graph.entries.len);
-    for (uint32_t id = 0; id < subset->graph.entries.len; id++) {
-        if (is_listed(state, id))
+    for (uint32_t id = 0; id < state->places.len; id++) {
+        if (is_listed(state, id)) {
             vec_push(&list->rows, (struct keyed_row){key_of(state, id), id});
-        int width = terminal_columns(group_of(state, id)) + terminal_columns(image_of(state, id)) +
-                    (state->groups.len ? (int)strlen(": ") : 1);
-        if (width > state->place_width)
-            state->place_width = width;
+            any_idle |= section_of(state, id) != 0;
+        }
     }
-    qsort_r(list->rows.at, list->rows.len, sizeof *list->rows.at, compare_rows, state);
     snprintf(state->screen.found, sizeof state->screen.found, "%zu shown", list->rows.len);
-    /* A heading goes above the rows of idle threads. */
-    size_t at = list->rows.len;
-    if (at && is_idle(state, list->rows.at[at - 1].item)) {
-        vec_extend(&list->rows, at + 1);
-        for (; at && is_idle(state, list->rows.at[at - 1].item); at--)
-            list->rows.at[at] = list->rows.at[at - 1];
-        list->rows.at[at] = (struct keyed_row){NO_KEY, NO_ID};
-    }
+    if (any_idle)
+        vec_push(&list->rows, (struct keyed_row){NO_KEY, NO_ID});
+    if (list->rows.len)
+        qsort_r(list->rows.at, list->rows.len, sizeof *list->rows.at, compare_rows, state);
     list_restore(list);
 }
 
@@ -173,6 +172,7 @@ static void build(struct browser *browser, struct screen *screen)
         screen->list.pinned = false;
     if (!screen->opened && screen->subject != NO_KEY)
         list_go_to_key(&screen->list, screen->subject);
+    name_places(state);
     make_rows(state);
 }
 
@@ -203,16 +203,14 @@ static void make_calls(struct functions_state *state)
 
 static int place_width(const struct functions_state *state)
 {
-    int most = terminal_width() / (state->groups.len ? 3 : 6);
-    return state->place_width < most ? state->place_width : most;
+    return MIN(state->place_width,
+               terminal_width() / (state->browser->subset.selection.by ? 3 : 6));
 }
 
 static void pen_function(struct pen *pen, struct functions_state *state, uint32_t id)
 {
-    AUTO_FREE char *place = must_asprintf("%s%s%s", group_of(state, id),
-                                          state->groups.len ? ": " : "", image_of(state, id));
     pen->x++;
-    pen_field(pen, place_width(state), place);
+    pen_field(pen, place_width(state), state->places.at[id]);
     pen->x++;
     const struct browser *browser = state->browser;
     bool narrow = state->names.width < SHORT_NAME_WIDTH && !browser->options->print->whole_names;
@@ -226,9 +224,7 @@ static void pen_function(struct pen *pen, struct functions_state *state, uint32_
 static size_t draw_titles(const struct functions_state *state, int y)
 {
     static const char *const titles[] = {"Self", "Now", "Total", "Image", "Symbol"};
-    struct pen pen = pen_at_row(y, STYLE_REVERSE);
-    pen.x++;
-    pen_amount_title(&pen, state->browser);
+    struct pen pen = pen_titles(state->browser, y);
     for (enum function_column column = 0; column < FUNCTION_COLUMNS; column++) {
         bool number = column < SHOW_IMAGE;
         const char *mark = column != state->sort ? " " : number != state->reversed ? "v" : "^";
@@ -306,14 +302,16 @@ static void draw_calls(struct functions_state *state, enum focus side, struct ar
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct functions_state *state = state_of(screen);
+    make_calls(state);
+    const struct list *focused = state->focus ? &state->calls[state->focus] : &screen->list;
+    if (focused->rows.len)
+        screen->selected = focused->rows.at[focused->cursor].key;
     if (!state->shows_calls) {
         draw_functions(state, area);
         return browser->options->live ? "Enter callers  / filter  s sort  p pause  w warnings"
                                       : "Enter callers  a source  / filter  t thread  m mine";
     }
-    make_calls(state);
-    /* The calls have two thirds of the rows. Callers get half of those, or all that is not needed.
-     */
+    /* Calls have two thirds of the rows. Callers get half of those, or all that is not needed. */
     int first = area.y + 2 + (area.end - area.y - 2) / 3, room = area.end - first;
     int callers = 1 + (int)(state->calls[FOCUS_CALLERS].rows.len ?: 1);
     int callees = 1 + (int)(state->calls[FOCUS_CALLEES].rows.len ?: 1);
@@ -325,14 +323,6 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
     return state->focus == FOCUS_FUNCTIONS
                ? "Enter source  Tab to the callers and callees  Esc back"
                : "Enter go to it  a its source  Tab next list  Esc back";
-}
-
-static uint64_t selected(const struct browser *browser, const struct screen *screen)
-{
-    (void)browser;
-    const struct list *list =
-        state_of(screen)->focus ? &state_of(screen)->calls[state_of(screen)->focus] : &screen->list;
-    return list->rows.len ? list->rows.at[list->cursor].key : NO_KEY;
 }
 
 void browser_open_calls(struct browser *browser, uint64_t function)
@@ -351,7 +341,7 @@ static void toggle_calls(struct functions_state *state)
 
 static void enter(struct browser *browser, struct functions_state *state)
 {
-    uint64_t function = selected(browser, &state->screen);
+    uint64_t function = state->screen.selected;
     if (!state->shows_calls) {
         toggle_calls(state);
     } else if (state->focus != FOCUS_FUNCTIONS) {
@@ -366,7 +356,6 @@ static void next_focus(struct functions_state *state)
 {
     if (!state->shows_calls)
         toggle_calls(state);
-    make_calls(state);
     do {
         state->focus = (state->focus + 1) % FOCUSES;
     } while (state->focus != FOCUS_FUNCTIONS && !state->calls[state->focus].rows.len);
@@ -403,11 +392,11 @@ static bool press(struct browser *browser, struct screen *screen, int key)
 static void destroy(struct screen *screen)
 {
     struct functions_state *state = state_of(screen);
-    string_vec_free(&state->groups);
+    string_vec_free(&state->places);
     short_names_free(&state->names);
     vec_free(&state->calls[FOCUS_CALLERS].rows);
     vec_free(&state->calls[FOCUS_CALLEES].rows);
 }
 
 const struct screen_type functions_screen = {
-    sizeof(struct functions_state), "Filter", build, draw, press, selected, destroy};
+    sizeof(struct functions_state), "Filter", build, draw, press, destroy};

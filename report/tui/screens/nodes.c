@@ -22,19 +22,6 @@ char *node_name(const struct node_view *view, const struct browser *browser, uin
                                      : "threads that did work");
 }
 
-static bool function_matches(const struct browser *browser, uint32_t function, const char *search)
-{
-    return *search && function != NO_ID &&
-           (strcasestr(function_name(browser, function), search) ||
-            strcasestr(image_label(browser, function), search));
-}
-
-bool node_matches(const struct node_view *view, const struct browser *browser, uint32_t node,
-                  const char *search)
-{
-    return function_matches(browser, node_at(view, node)->label, search);
-}
-
 static int heavier_first(const void *left, const void *right, void *view)
 {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;

@@ -32,5 +32,3 @@ uint64_t node_function(const struct node_view *view, uint32_t node);
 /* A root is named after its group. */
 char *node_name(const struct node_view *view, const struct browser *browser,
                 uint32_t node) NEVER_NULL;
-bool node_matches(const struct node_view *view, const struct browser *browser, uint32_t node,
-                  const char *search);

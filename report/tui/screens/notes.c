@@ -4,6 +4,8 @@
 
 #include "report/view/header.h"
 
+#include <sys/param.h>
+
 /* A line that starts with # is a heading. */
 static const char *const help[] = {
     "#Keys",
@@ -28,105 +30,80 @@ static const char *const help[] = {
     "p or Space  pause the screen     z  forget the samples so far",
 };
 
-struct notes_state {
-    struct screen screen;
-    string_vec paragraphs;
-    size_t top;
+/* Paragraphs follow each other from row `y` on, and are drawn where they fall within the area. */
+struct sheet {
+    int y;
+    struct area area;
 };
 
-static struct notes_state *state_of(const struct screen *screen)
+static void heading(struct sheet *sheet, const char *text)
 {
-    return CONTAINER_OF(screen, struct notes_state, screen);
+    sheet->y = draw_wrapped(sheet->y, sheet->area, STYLE_REVERSE, text);
 }
 
-static void destroy(struct screen *screen)
+static void paragraph(struct sheet *sheet, const char *start, const char *text)
 {
-    string_vec_free(&state_of(screen)->paragraphs);
+    AUTO_FREE char *whole = must_asprintf("%s%s", start, text);
+    sheet->y = draw_wrapped(sheet->y, sheet->area, STYLE_PLAIN, whole);
 }
 
-static void build_help(struct browser *browser, struct screen *screen)
+static void write_details(struct sheet *sheet, const struct selection *all, uint32_t id)
 {
-    (void)browser;
-    destroy(screen);
-    for (size_t i = 0; i < COUNT_OF(help); i++)
-        vec_push(&state_of(screen)->paragraphs, must_strdup(help[i]));
-}
-
-static void build_details(struct browser *browser, struct screen *screen)
-{
-    const struct subset *subset = &browser->subset;
-    const struct profile_function *function = subset_function(subset, (uint32_t)screen->subject);
-    string_vec *paragraphs = &state_of(screen)->paragraphs;
-    destroy(screen);
-    vec_push(paragraphs, must_strdup(function->inlined ? "#Inlined function" : "#Function"));
-    vec_push(paragraphs, must_asprintf(" %s", function->name));
+    const struct profile_function *function = &all->functions.at[id];
+    heading(sheet, function->inlined ? "Inlined function" : "Function");
+    paragraph(sheet, " ", function->name);
     if (*function->mangled && strcmp(function->mangled, function->name) != 0) {
-        vec_push(paragraphs, must_strdup("#In the symbol table"));
-        vec_push(paragraphs, must_asprintf(" %s", function->mangled));
+        heading(sheet, "In the symbol table");
+        paragraph(sheet, " ", function->mangled);
     }
-    vec_push(paragraphs, must_strdup("#Image"));
-    vec_push(paragraphs,
-             must_asprintf(" %s", subset->selection.images.at[function->image].is.path));
+    heading(sheet, "Image");
+    paragraph(sheet, " ", all->images.at[function->image].is.path);
 }
 
-static void build_warnings(struct browser *browser, struct screen *screen)
+static void write_warnings(struct sheet *sheet, const struct selection *all)
 {
-    const struct selection *all = &browser->all;
-    string_vec *paragraphs = &state_of(screen)->paragraphs;
-    destroy(screen);
-    vec_push(paragraphs, must_strdup(all->warnings.len ? "#Warnings" : "#No warnings"));
+    heading(sheet, all->warnings.len ? "Warnings" : "No warnings");
     vec_each (warning, &all->warnings)
-        vec_push(paragraphs, must_asprintf("! %s", *warning));
+        paragraph(sheet, "! ", *warning);
     vec_each (detail, &all->details)
-        vec_push(paragraphs, must_asprintf(" %s", *detail));
-    vec_push(paragraphs, must_strdup("#Recording"));
+        paragraph(sheet, " ", *detail);
+    heading(sheet, "Recording");
     AUTO(header_free) header_vec lines = {0};
     header_build(&lines, all, true);
-    vec_each (line, &lines)
-        vec_push(paragraphs, must_asprintf(" %s: %s", line->title, line->text));
-}
-
-/* Draws from row `y` on, which may be above the area, and returns the row after the last. */
-static int draw_paragraphs(const struct notes_state *state, int y, struct area area)
-{
-    vec_each (paragraph, &state->paragraphs) {
-        bool heading = **paragraph == '#';
-        y = draw_wrapped(y, area, heading ? STYLE_REVERSE : STYLE_PLAIN, *paragraph + heading);
+    vec_each (line, &lines) {
+        AUTO_FREE char *title = must_asprintf(" %s: ", line->title);
+        paragraph(sheet, title, line->text);
     }
-    return y;
 }
 
+/* Returns the row after the last. */
+static int write_notes(const struct browser *browser, const struct screen *screen,
+                       struct sheet sheet)
+{
+    if (screen->type == &details_screen)
+        write_details(&sheet, &browser->all, (uint32_t)screen->subject);
+    else if (screen->type == &warnings_screen)
+        write_warnings(&sheet, &browser->all);
+    else
+        for (const char *const *line = help; line < help + COUNT_OF(help); line++)
+            **line == '#' ? heading(&sheet, *line + 1) : paragraph(&sheet, "", *line);
+    return sheet.y;
+}
+
+/* The list has the rows that can be at the top, and its cursor is the one that is. */
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
-    (void)browser;
-    struct notes_state *state = state_of(screen);
-    size_t rows = (size_t)draw_paragraphs(state, 0, (struct area){0, 0});
-    size_t height = screen->list.height = area.end > area.y ? (size_t)(area.end - area.y) : 1;
-    if (state->top + height > rows)
-        state->top = rows > height ? rows - height : 0;
-    draw_paragraphs(state, area.y - (int)state->top, area);
-    return state->top + height < rows ? "Down more  Esc back" : "Esc back";
+    struct list *list = &screen->list;
+    size_t rows = (size_t)write_notes(browser, screen, (struct sheet){0});
+    list->height = (size_t)MAX(area.end - area.y, 1);
+    size_t last = rows > list->height ? rows - list->height : 0;
+    list->rows.len = 0;
+    vec_extend(&list->rows, last + 1);
+    list->cursor = MIN(list->cursor, last);
+    write_notes(browser, screen, (struct sheet){area.y - (int)list->cursor, area});
+    return list->cursor < last ? "Down more  Esc back" : "Esc back";
 }
 
-static bool press(struct browser *browser, struct screen *screen, int key)
-{
-    (void)browser;
-    size_t *top = &state_of(screen)->top;
-    size_t step = key == PRESSED_UP || key == PRESSED_DOWN    ? 1
-                  : key == PRESSED_HOME || key == PRESSED_END ? UINT32_MAX
-                                                              : screen->list.height;
-    if (key == PRESSED_DOWN || key == PRESSED_PAGE_DOWN || key == PRESSED_END)
-        *top += step;
-    else if (key == PRESSED_UP || key == PRESSED_PAGE_UP || key == PRESSED_HOME)
-        *top -= step < *top ? step : *top;
-    else
-        return false;
-    return true;
-}
-
-const struct screen_type help_screen = {sizeof(struct notes_state), NULL, build_help, draw, press,
-                                        .destroy = destroy};
-const struct screen_type warnings_screen = {
-    sizeof(struct notes_state), NULL, build_warnings, draw, press, .destroy = destroy};
-const struct screen_type details_screen = {
-    sizeof(struct notes_state), NULL, build_details, draw, press, .destroy = destroy};
+const struct screen_type help_screen = {sizeof(struct screen), .draw = draw};
+const struct screen_type warnings_screen = {sizeof(struct screen), .draw = draw};
+const struct screen_type details_screen = {sizeof(struct screen), .draw = draw};

@@ -79,6 +79,13 @@ static void build(struct browser *browser, struct screen *screen)
     list_rows(state);
 }
 
+/* NULL if there is none. */
+static const struct table_row *selected_row(const struct screen *screen)
+{
+    uint32_t id = list_item(&screen->list);
+    return id == NO_ID ? NULL : &state_of(screen)->table.rows.at[id];
+}
+
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct table_state *state = state_of(screen);
@@ -100,21 +107,10 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
         struct pen pen = list_pen(&screen->list, area, row, true);
         pen_print(&pen, "%s", state->lines.at[state->titles + screen->list.rows.at[row].item]);
     }
+    if (is_waits && selected_row(screen))
+        screen->selected = subset_find(&browser->subset, NO_ID, selected_row(screen)->function);
     return is_waits ? "Enter callers  a source  / filter  t thread"
                     : "Enter select the longest  / filter  t thread";
-}
-
-/* NULL if there is none. */
-static const struct table_row *selected_row(const struct screen *screen)
-{
-    uint32_t id = list_item(&screen->list);
-    return id == NO_ID ? NULL : &state_of(screen)->table.rows.at[id];
-}
-
-static uint64_t selected(const struct browser *browser, const struct screen *screen)
-{
-    const struct table_row *row = selected_row(screen);
-    return row ? subset_find(&browser->subset, NO_ID, row->function) : NO_KEY;
 }
 
 /* The next screen is set to show what this one did: wall time, the user's own code, and if need be
@@ -129,7 +125,8 @@ static bool press_wait(struct browser *browser, struct screen *screen, int key)
     browser->event_chosen = browser->query.mine = browser->inclusive = browser->stale = true;
     lanes_free(&browser->lanes);
     subset_build(&browser->subset, &browser->feed, &browser->query, browser->options->view);
-    browser_open_function(browser, selected(browser, screen), key == 'a' ? 'a' : 'c');
+    browser_open_function(browser, subset_find(&browser->subset, NO_ID, row->function),
+                          key == 'a' ? 'a' : 'c');
     return true;
 }
 
@@ -146,6 +143,6 @@ static bool press_span(struct browser *browser, struct screen *screen, int key)
 }
 
 const struct screen_type waits_screen = {
-    sizeof(struct table_state), "Filter", build, draw, press_wait, selected, destroy};
+    sizeof(struct table_state), "Filter", build, draw, press_wait, destroy};
 const struct screen_type spans_screen = {
-    sizeof(struct table_state), "Filter", build, draw, press_span, .destroy = destroy};
+    sizeof(struct table_state), "Filter", build, draw, press_span, destroy};

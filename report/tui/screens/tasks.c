@@ -3,15 +3,13 @@
 
 struct task_row {
     uint32_t process, thread; /* NO_ID for all */
-    char *label;
     struct amount amount;
     uint64_t process_weight;
 };
 
 struct tasks_state {
     struct screen screen;
-    VEC(struct task_row) tasks;
-    struct amount whole;
+    VEC(struct task_row) tasks; /* the first is all of them */
 };
 
 static struct tasks_state *state_of(const struct screen *screen)
@@ -21,33 +19,7 @@ static struct tasks_state *state_of(const struct screen *screen)
 
 static void destroy(struct screen *screen)
 {
-    vec_each (task, &state_of(screen)->tasks)
-        free(task->label);
     vec_free(&state_of(screen)->tasks);
-}
-
-/* Adds a row for each process or thread that has samples of the event. */
-static void add_tasks(struct tasks_state *state, const struct browser *browser, unsigned by,
-                      const struct amount *of_contexts)
-{
-    const struct selection *all = &browser->all;
-    AUTO(groups_free) struct groups groups;
-    groups_build(&groups, all, by);
-    AUTO_FREE struct amount *amounts = must_calloc(groups.all.len, sizeof *amounts);
-    AUTO_FREE struct amount *of_processes = must_calloc(all->processes.len, sizeof *of_processes);
-    for (size_t i = 0; i < all->contexts.len; i++) {
-        amount_add(&amounts[groups.of_context[i]], of_contexts[i]);
-        amount_add(&of_processes[all->contexts.at[i].process], of_contexts[i]);
-    }
-    for (size_t i = 0; i < groups.all.len; i++) {
-        const struct group *group = &groups.all.at[i];
-        struct amount of_process = of_processes[group->process];
-        /* A process's only thread needs no row of its own. */
-        if (amounts[i].samples && (by == BY_PROCESS || amounts[i].samples < of_process.samples))
-            vec_push(&state->tasks,
-                     (struct task_row){group->process, group->thread, group_label(group, all),
-                                       amounts[i], of_process.weight});
-    }
 }
 
 /* Each process comes before its threads. */
@@ -61,30 +33,45 @@ static int compare_tasks(const void *left, const void *right)
                                     ?: COMPARE(a->thread, b->thread);
 }
 
+/* Lists each process and thread that has samples of the event. */
+static void find_tasks(struct tasks_state *state, const struct selection *all, uint32_t event)
+{
+    AUTO_FREE struct amount *processes = must_calloc(all->processes.len, sizeof *processes);
+    AUTO_FREE struct amount *threads = must_calloc(all->threads.len, sizeof *threads);
+    state->tasks.len = 0;
+    vec_push(&state->tasks, (struct task_row){NO_ID, NO_ID, .process_weight = UINT64_MAX});
+    vec_each (cell, &all->cells) {
+        const struct profile_context *context = &all->contexts.at[cell->context];
+        if (context->event != event)
+            continue;
+        amount_add(&state->tasks.at->amount, cell->amount);
+        amount_add(&processes[context->process], cell->amount);
+        amount_add(&threads[context->thread], cell->amount);
+    }
+    for (uint32_t id = 0; id < all->processes.len; id++)
+        if (processes[id].samples)
+            vec_push(&state->tasks,
+                     (struct task_row){id, NO_ID, processes[id], processes[id].weight});
+    /* A process's only thread needs no row of its own. */
+    for (uint32_t id = 0; id < all->threads.len; id++) {
+        uint32_t process = all->threads.at[id].process;
+        if (threads[id].samples && threads[id].samples < processes[process].samples)
+            vec_push(&state->tasks,
+                     (struct task_row){process, id, threads[id], processes[process].weight});
+    }
+    vec_sort(&state->tasks, compare_tasks);
+}
+
 static void build(struct browser *browser, struct screen *screen)
 {
     struct tasks_state *state = state_of(screen);
-    const struct selection *all = &browser->all;
-    destroy(screen);
-    state->whole = (struct amount){0};
-    AUTO_FREE struct amount *of_contexts = must_calloc(all->contexts.len, sizeof *of_contexts);
-    vec_each (cell, &all->cells) {
-        if (all->contexts.at[cell->context].event == browser->query.event) {
-            amount_add(&of_contexts[cell->context], cell->amount);
-            amount_add(&state->whole, cell->amount);
-        }
-    }
-    vec_push(&state->tasks,
-             (struct task_row){NO_ID, NO_ID, must_strdup("All"), state->whole, UINT64_MAX});
-    add_tasks(state, browser, BY_PROCESS, of_contexts);
-    add_tasks(state, browser, BY_THREAD, of_contexts);
-    vec_sort(&state->tasks, compare_tasks);
-
+    find_tasks(state, &browser->all, browser->query.event);
     struct list *list = &screen->list;
     list->rows.len = 0;
     for (uint32_t id = 0; id < state->tasks.len; id++) {
         const struct task_row *task = &state->tasks.at[id];
-        if (strcasestr(task->label, screen->search))
+        AUTO_FREE char *label = task_label(browser, task->process, task->thread);
+        if (strcasestr(label, screen->search))
             vec_push(&list->rows, (struct keyed_row){map_pair(task->process, task->thread), id});
     }
     list->pinned &= !screen->searched;
@@ -97,16 +84,15 @@ static void build(struct browser *browser, struct screen *screen)
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     const struct tasks_state *state = state_of(screen);
-    struct pen pen = pen_at_row(area.y++, STYLE_REVERSE);
-    pen.x++;
-    pen_amount_title(&pen, browser);
+    struct pen pen = pen_titles(browser, area.y++);
     pen_print(&pen, "  Share  Processes, and their threads");
     for (size_t row = list_fit(&screen->list, area); row < screen->list.end; row++) {
         const struct task_row *task = &state->tasks.at[screen->list.rows.at[row].item];
         pen = list_pen(&screen->list, area, row, true);
         pen_amount(&pen, browser, task->amount);
-        pen_percent(&pen, amount_percent(task->amount, state->whole));
-        pen_print(&pen, " %s%s", task->thread == NO_ID ? "" : "  ", task->label);
+        pen_percent(&pen, amount_percent(task->amount, state->tasks.at->amount));
+        AUTO_FREE char *label = task_label(browser, task->process, task->thread);
+        pen_print(&pen, " %s%s", task->thread == NO_ID ? "" : "  ", label);
     }
     return "Enter show only this  / filter  Esc back";
 }
@@ -124,5 +110,5 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     return true;
 }
 
-const struct screen_type tasks_screen = {sizeof(struct tasks_state), "Filter", build, draw, press,
-                                         .destroy = destroy};
+const struct screen_type tasks_screen = {
+    sizeof(struct tasks_state), "Filter", build, draw, press, destroy};

@@ -2,7 +2,7 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
 #include "libsample/format/waits.h"
-#include "report/tui/screens/boxes.h"
+#include "report/tui/screen.h"
 #include "report/tui/screens/chart.h"
 
 #include <sys/param.h>
@@ -45,11 +45,6 @@ static int label_width(void)
     return terminal_width() < 60 ? terminal_width() / 4 : terminal_width() < 140 ? 16 : 24;
 }
 
-static int column_count(void)
-{
-    return terminal_width() - label_width();
-}
-
 static int cursor_column(const struct timeline_state *state)
 {
     int column = 0;
@@ -64,7 +59,7 @@ static void fit_window(struct timeline_state *state, const struct lanes *lanes)
 {
     struct time_window *window = &state->window;
     uint64_t all = lanes->to - lanes->from;
-    window->columns = column_count();
+    window->columns = terminal_width() - label_width();
     if (window->length < (uint64_t)window->columns * LEAST_COLUMN_NS)
         window->length = (uint64_t)window->columns * LEAST_COLUMN_NS;
     state->zoomed &= window->length < all;
@@ -111,7 +106,6 @@ static void build(struct browser *browser, struct screen *screen)
     fit_window(state, &browser->lanes);
     state->tracks.len = screen->list.rows.len = 0;
     vec_each (lane, &browser->lanes.all) {
-
         add_track(state, (struct track){TRACK_STATES, lane});
         for (size_t depth = 0; depth < MOST_SPAN_DEPTH; depth++)
             if (lane->spans[depth].len)
@@ -160,17 +154,17 @@ static void draw_boxes(const struct browser *browser, const struct timeline_stat
     for (int column = 0, end; column < state->window.columns; column = end) {
         for (end = column + 1; end < state->window.columns && continues(state, *track, end);)
             end++;
-        struct text_box box = {item_at(state, track, column), 0, label_width() + column,
-                               end - column};
+        uint32_t item = item_at(state, track, column);
         bool selected = column <= cursor && cursor < end;
-        if (box.item == NO_ID && selected)
+        int x = label_width() + column;
+        if (item == NO_ID && selected)
             pen_print(&(struct pen){y, label_width() + cursor, STYLE_REVERSE}, " ");
-        else if (box.item != NO_ID && track->kind == TRACK_FRAMES)
-            box_draw(&box, y, box_style(browser, box.item), selected,
-                     function_name(browser, box.item));
-        else if (box.item != NO_ID)
-            box_draw(&box, y, box.item == browser->query.span ? STYLE_MATCH : STYLE_UNKNOWN,
-                     selected, browser->all.profile->spans.at[box.item].name);
+        else if (item != NO_ID && track->kind == TRACK_FRAMES)
+            pen_box((struct pen){y, x, function_style(browser, item)}, end - column, selected,
+                    function_name(browser, item));
+        else if (item != NO_ID)
+            pen_box((struct pen){y, x, item == browser->query.span ? STYLE_MATCH : STYLE_UNKNOWN},
+                    end - column, selected, browser->all.profile->spans.at[item].name);
     }
 }
 
@@ -250,7 +244,7 @@ static void draw_axis(const struct timeline_state *state, int y)
     pen_print(&(struct pen){y + 1, label_width() + cursor_column(state), STYLE_BOLD}, "v");
 }
 
-static void draw_status(const struct browser *browser, const struct timeline_state *state, int y)
+static void draw_status(const struct browser *browser, struct timeline_state *state, int y)
 {
     const struct track *track = &state->tracks.at[state->screen.list.cursor];
     int column = cursor_column(state);
@@ -265,6 +259,7 @@ static void draw_status(const struct browser *browser, const struct timeline_sta
                 pen_print(&pen, "  %s %s", i == LANE_RUNNING ? "running" : wait_kind_name(i),
                           text_duration(states[i]).text);
     } else if (track->kind == TRACK_FRAMES) {
+        state->screen.selected = subset_find(&browser->subset, track->lane->thread, item);
         pen.x++;
         pen_name(&pen, pen_room(&pen), function_name(browser, item));
     } else {
@@ -280,7 +275,7 @@ static void draw_status(const struct browser *browser, const struct timeline_sta
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct timeline_state *state = state_of(screen);
-    if (state->window.columns != column_count())
+    if (state->window.columns != terminal_width() - label_width())
         build(browser, screen);
     if (!state->tracks.len) {
         pen_print(&(struct pen){area.y}, "No samples with times");
@@ -378,16 +373,6 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     return true;
 }
 
-static uint64_t selected(const struct browser *browser, const struct screen *screen)
-{
-    const struct timeline_state *state = state_of(screen);
-    const struct track *track = state->tracks.len ? &state->tracks.at[screen->list.cursor] : NULL;
-    if (!track || track->kind != TRACK_FRAMES)
-        return NO_KEY;
-    return subset_find(&browser->subset, track->lane->thread,
-                       item_at(state, track, cursor_column(state)));
-}
-
 static void destroy(struct screen *screen)
 {
     vec_free(&state_of(screen)->tracks);
@@ -395,4 +380,4 @@ static void destroy(struct screen *screen)
 }
 
 const struct screen_type timeline_screen = {
-    sizeof(struct timeline_state), "Spans named", build, draw, press, selected, destroy};
+    sizeof(struct timeline_state), "Spans named", build, draw, press, destroy};

@@ -104,7 +104,8 @@ static void draw_row(const struct browser *browser, const struct tree_state *sta
     pen_print(&pen, node_at(view, node)->child == NO_ID ? "  "
                     : is_open(browser, state, node)     ? "- "
                                                         : "+ ");
-    if (pen.style == STYLE_PLAIN && node_matches(view, browser, node, state->screen.search))
+    if (pen.style == STYLE_PLAIN &&
+        function_matches(browser, node_at(view, node)->label, state->screen.search))
         pen.style = STYLE_MATCH;
     AUTO_FREE char *name = node_name(view, browser, node);
     int columns = terminal_columns(name);
@@ -114,9 +115,8 @@ static void draw_row(const struct browser *browser, const struct tree_state *sta
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct tree_state *state = state_of(screen);
-    struct pen pen = pen_at_row(area.y++, STYLE_REVERSE);
-    pen.x++;
-    pen_amount_title(&pen, browser);
+    struct pen pen = pen_titles(browser, area.y++);
+    screen->selected = node_function(&state->view, list_item(&screen->list));
     pen_print(&pen, is_inverted(state) ? "  Share  " : "  Total    Self  ");
     pen_print(&pen, !subset_has_stacks(&browser->subset) ? "Symbol (for callers, use oprec -g)"
                     : is_inverted(state) ? "Where samples fell, and below each its callers"
@@ -151,7 +151,7 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     const struct call_node *at = node_at(&state->view, node);
     bool open = at->child != NO_ID && is_open(browser, state, node);
     if (key == PRESSED_ENTER && at->child == NO_ID && at->label != NO_ID) {
-        browser_open(browser, &source_screen, node_function(&state->view, node));
+        browser_open(browser, &source_screen, screen->selected);
     } else if (open ? key == PRESSED_ENTER || key == PRESSED_LEFT || key == '-'
                     : key == PRESSED_ENTER || key == PRESSED_RIGHT || key == '+') {
         list_go(list, list->cursor);
@@ -172,12 +172,6 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     return true;
 }
 
-static uint64_t selected(const struct browser *browser, const struct screen *screen)
-{
-    (void)browser;
-    return node_function(&state_of(screen)->view, list_item(&screen->list));
-}
-
 static void destroy(struct screen *screen)
 {
     vec_free(&state_of(screen)->view.matches);
@@ -185,6 +179,6 @@ static void destroy(struct screen *screen)
 }
 
 const struct screen_type top_down_screen = {
-    sizeof(struct tree_state), "Search", build, draw, press, selected, destroy};
+    sizeof(struct tree_state), "Search", build, draw, press, destroy};
 const struct screen_type bottom_up_screen = {
-    sizeof(struct tree_state), "Search", build, draw, press, selected, destroy};
+    sizeof(struct tree_state), "Search", build, draw, press, destroy};

@@ -1,7 +1,6 @@
 /* --waits: waits by their kind and the program's own function that waited. The parts of a row are
  * those who ended its waits. */
 #include "libsample/format/waits.h"
-#include "report/view/header.h"
 #include "report/view/tables/columns.h"
 
 enum {

@@ -3,8 +3,6 @@
 import { WAIT } from "./palette.js";
 
 /**
- * @import { Profile } from "./profile.js"
- *
  * @typedef {[number, number]} Interval in ns
  * @typedef {Float64Array[]} Activity The weight at each pixel: of running, then of each kind of wait.
  */

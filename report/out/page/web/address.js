@@ -2,11 +2,6 @@
 import { firstChoice, MATCHES, NONE } from "./state.js";
 
 /**
- * @import { Profile } from "./profile.js"
- * @import { Choice, State } from "./state.js"
- */
-
-/**
  * @template Value
  * @typedef {object} Codec
  * @property {(value: Value) => string} write
@@ -28,16 +23,13 @@ function shortHash(text) {
  */
 function oneOf(names) {
   /** @type {Map<string, number>} */
-  const indexOf = new Map();
-  /** @type {Map<string, number>} */
   const uses = new Map();
-  const keys = names.map((name, i) => {
+  const keys = names.map((name) => {
     const count = uses.get(name) ?? 0;
-    const key = count ? `${name}-${count}` : name;
     uses.set(name, count + 1);
-    indexOf.set(key, i);
-    return key;
+    return count ? `${name}-${count}` : name;
   });
+  const indexOf = new Map(keys.map((key, i) => [key, i]));
   return { write: (i) => keys[i], read: (text) => indexOf.get(text) };
 }
 

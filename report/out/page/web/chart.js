@@ -3,11 +3,6 @@ import { newFrame } from "./frames.js";
 import { KERNEL, RUNNABLE, WAIT } from "./palette.js";
 
 /**
- * @import { Box } from "./frames.js"
- * @import { State } from "./state.js"
- */
-
-/**
  * The frames that a thread was in from one stack to the next: those that both have. Between two
  * waits it left the kernel, and unless it was preempted the libraries too.
  * @param {State} state
@@ -82,11 +77,7 @@ export function chartRows(state, width) {
       const row = rows[parent.depth + 1];
       const last = row[row.length - 1];
       if (last?.frame.nodes[0] !== node || last.x + last.width < x)
-        row.push({
-          frame: { ...newFrame(nodes.symbol[node], parent), nodes: [node] },
-          x,
-          width: 0,
-        });
+        row.push({ frame: newFrame(nodes.symbol[node], parent, [node]), x, width: 0 });
       const box = row[row.length - 1];
       box.width++;
       box.frame.interval = [timeAt(box.x), timeAt(x + 1)];

@@ -1,14 +1,10 @@
 // What the table of symbols holds, for one profile or for a comparison.
-import { make, swatch, withBar } from "./dom.js";
+import { make, marked, withBar } from "./dom.js";
 import { amount, baseName, grouped, percent, relativeChange, signedAmount } from "./format.js";
 import { nameElement } from "./names.js";
 import { GROUP, kindColour } from "./palette.js";
 
 /**
- * @import { Change } from "./profile.js"
- * @import { State } from "./state.js"
- * @import { Column, Table } from "./table.js"
- *
  * @typedef {{symbol: number, idle: boolean, self: number, total: number, samples: number}} SymbolRow
  */
 
@@ -43,6 +39,11 @@ function withNames(state, table) {
   const { profile, matches } = state;
   const { names, images, symbols, kinds, comparison } = profile;
   const path = (/** @type {Row} */ { symbol }) => images[symbols.image[symbol]];
+  // In a comparison, colours stand for changes.
+  const named = (/** @type {number} */ symbol) => {
+    const name = nameElement(profile, symbol);
+    return comparison ? name : marked("div", kindColour(kinds[symbols.kind[symbol]]), name);
+  };
   return {
     ...table,
     rows: table.rows.filter(({ symbol }) => !matches || matches[symbol]),
@@ -50,13 +51,8 @@ function withNames(state, table) {
       ...table.columns,
       {
         title: "Symbol",
-        kind: "",
         text: ({ symbol }) => names[symbol],
-        cell({ symbol }) {
-          // In a comparison, colours stand for changes.
-          const mark = comparison ? "" : swatch(kindColour(kinds[symbols.kind[symbol]]));
-          return make("td", "", make("div", "marked", mark, nameElement(profile, symbol)));
-        },
+        cell: ({ symbol }) => make("td", "", named(symbol)),
       },
       {
         title: "Image",
@@ -146,17 +142,13 @@ function comparisonTable(state, rows) {
     number,
     cell: (row) => make("td", `number ${kind} ${changeClass(row)}`, show(row)),
   });
+  const relative = (/** @type {Change} */ row) => size(row) && size(row) / row.old;
   /** @type {Column<Change>[]} */
   const columns = [
     numberColumn("Old", "figure", (row) => row.old, weightText),
     numberColumn("New", "figure", (row) => row.new, weightText),
     judged("Change", "wide", size, (row) => signedAmount(row.new - row.old, unit)),
-    judged(
-      "%",
-      "wide",
-      (row) => size(row) && size(row) / row.old,
-      (row) => relativeChange(row.old, row.new),
-    ),
+    judged("%", "wide", relative, (row) => relativeChange(row.old, row.new)),
     judged("Verdict", "figure", (row) => (row.significant ? size(row) : 0), verdictText),
     numberColumn(
       "95% interval",

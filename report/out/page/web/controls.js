@@ -1,11 +1,9 @@
 // The search box and the switches above the graph, and the words that say what the graph shows.
-import { byId, inputById, make, setEnabled, swatch } from "./dom.js";
+import { byId, inputById, make, marked, setEnabled } from "./dom.js";
 import { counted, fromTo, percent, quantity, timeSpan } from "./format.js";
 import { laneName } from "./lanes.js";
 import { changeColour, kindColour } from "./palette.js";
 import { EVERYTHING, MATCHES, NONE } from "./state.js";
-
-/** @import { Choice, State } from "./state.js" */
 
 /** The buttons above the graph: each one's id, label, key and help. */
 export const BUTTONS = [
@@ -75,18 +73,13 @@ function emptyText(state) {
 function showLegend(state) {
   const { comparison, symbols, kinds } = state.profile;
   const shown = new Set(symbols.kind.filter((_, symbol) => state.shows(symbol)));
+  const changes = ["Less", "Same, or under 1% of the total", "More"];
   const entries = comparison
-    ? [
-        ["Less", changeColour(-1)],
-        ["Same, or under 1% of the total", changeColour(0)],
-        ["More", changeColour(1)],
-      ]
-    : kinds.flatMap((kind, i) =>
-        kind.label && shown.has(i) ? [[kind.label, kindColour(kind)]] : [],
-      );
-  byId("legend").replaceChildren(
-    ...entries.map(([label, colour]) => make("li", "", swatch(colour), label)),
-  );
+    ? changes.map((label, i) => marked("li", changeColour(i - 1), label))
+    : kinds
+        .filter(({ label }, i) => label && shown.has(i))
+        .map((kind) => marked("li", kindColour(kind), kind.label));
+  byId("legend").replaceChildren(...entries);
 }
 
 /**

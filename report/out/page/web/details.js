@@ -7,9 +7,6 @@ import { GROUP, WAIT } from "./palette.js";
 import { MATCHES, NONE } from "./state.js";
 
 /**
- * @import { Excerpt } from "./profile.js"
- * @import { State } from "./state.js"
- *
  * @typedef {"callers" | "callees"} Direction
  * @typedef {Map<number, {self: number, total: number}>} LineWeights
  */
@@ -149,9 +146,13 @@ export function startDetails(state) {
   /** @type {Direction[]} */
   const directions = ["callers", "callees"];
   for (const direction of directions) {
-    byId(`draw-${direction}`).addEventListener("click", () =>
+    const draw = Object.assign(make("button", "link", "Draw"), { id: `draw-${direction}` });
+    draw.ariaLabel = `Draw ${direction}`;
+    draw.addEventListener("click", () =>
       state.choose({ merged: state.selected, inverted: direction === "callers", zoom: [] }),
     );
+    const title = make("h3", "", direction === "callers" ? "Callers " : "Callees ", draw);
+    byId("calls").append(make("div", "", title, Object.assign(make("div"), { id: direction })));
   }
   state.watch(["matches", "symbol", "inclusive"], () => {
     const { selected } = state;

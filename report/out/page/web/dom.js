@@ -23,11 +23,16 @@ export function inputById(id) {
   return /** @type {HTMLInputElement} */ (byId(id));
 }
 
-/** @param {string} colour */
-export function swatch(colour) {
-  const element = make("i");
-  element.style.background = colour;
-  return element;
+/**
+ * Something after a swatch of its colour.
+ * @param {"div" | "li"} tag
+ * @param {string} colour
+ * @param {Node | string} content
+ */
+export function marked(tag, colour, content) {
+  const swatch = make("i");
+  swatch.style.background = colour;
+  return make(tag, "marked", swatch, content);
 }
 
 /**

@@ -3,8 +3,6 @@ import { numberColumn } from "./columns.js";
 import { duration, grouped } from "./format.js";
 
 /**
- * @import { Column } from "./table.js"
- *
  * @typedef {{count: number, total: number, longest: number}} Lengths One, or several that are alike.
  * @typedef {Lengths & {median: number, p99: number}} Durations
  */

@@ -8,11 +8,6 @@ import { outlineBox, paintBox, ROW_HEIGHT } from "./paint.js";
 import { GROUP } from "./palette.js";
 import { MATCHES, NONE } from "./state.js";
 
-/**
- * @import { Box, Frame } from "./frames.js"
- * @import { State } from "./state.js"
- */
-
 /** How many of a zoomed frame's ancestors stay in view. The rest can be scrolled to. */
 const ANCESTORS_IN_VIEW = 2;
 

@@ -3,18 +3,8 @@
 const hundredths = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 });
 const grouping = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
-/** @type {[number, string][]} */
-const TIME_UNITS = [
-  [1e9, " s"],
-  [1e6, " ms"],
-  [1e3, " us"],
-];
-/** @type {[number, string][]} */
-const COUNT_UNITS = [
-  [1e12, " T"],
-  [1e9, " G"],
-  [1e6, " M"],
-];
+const TIME_UNITS = Object.entries({ s: 1e9, ms: 1e6, us: 1e3 });
+const COUNT_UNITS = Object.entries({ T: 1e12, G: 1e9, M: 1e6 });
 
 /**
  * Rounds as printf does, so that the page has the digits of the text reports: a tie goes to even.
@@ -66,9 +56,9 @@ export function duration(ns) {
  */
 export function amount(weight, unit) {
   if (unit === "ns") return duration(weight);
-  for (const [size, suffix] of COUNT_UNITS) {
+  for (const [suffix, size] of COUNT_UNITS) {
     const scaled = weight / size;
-    if (scaled >= 1) return scaled.toFixed(scaled < 10 ? 2 : scaled < 100 ? 1 : 0) + suffix;
+    if (scaled >= 1) return `${scaled.toFixed(scaled < 10 ? 2 : scaled < 100 ? 1 : 0)} ${suffix}`;
   }
   return grouped(weight);
 }
@@ -114,8 +104,8 @@ export function fromTo(before, after, unit) {
  * @param {[number, number]} range in ns
  */
 export function timeSpan([from, to]) {
-  const [size, suffix] = TIME_UNITS.find(([size]) => to - from >= size / 10) ?? [1, " ns"];
-  return [from, to].map((ns) => hundredths.format(ns / size) + suffix).join(" to ");
+  const [suffix, size] = TIME_UNITS.find(([, size]) => to - from >= size / 10) ?? ["ns", 1];
+  return [from, to].map((ns) => `${hundredths.format(ns / size)} ${suffix}`).join(" to ");
 }
 
 /** @param {string} path */

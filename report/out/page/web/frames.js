@@ -3,8 +3,6 @@ import { MATCHES, NONE } from "./state.js";
 import { outermost } from "./tally.js";
 
 /**
- * @import { State } from "./state.js"
- *
  * @typedef {object} Frame
  * @property {number} symbol
  * @property {Frame | null} parent
@@ -25,11 +23,12 @@ const NARROWEST_BOX = 0.4;
 /**
  * @param {number} symbol
  * @param {Frame | null} parent
+ * @param {number[]} nodes
  * @returns {Frame}
  */
-export function newFrame(symbol, parent) {
+export function newFrame(symbol, parent, nodes = []) {
   const depth = parent ? parent.depth + 1 : 0;
-  return { symbol, parent, depth, weight: 0, oldWeight: 0, nodes: [], starts: [] };
+  return { symbol, parent, depth, weight: 0, oldWeight: 0, nodes, starts: [] };
 }
 
 export class FrameTree {
@@ -54,8 +53,7 @@ export class FrameTree {
     this.#amount = choice.inverted && !this.#starts ? "self" : "total";
     // Without stacks there is no shape to recognise from one profile to the next.
     this.#byName = !choice.inverted && profile.events.some(({ stacks }) => stacks);
-    this.root = newFrame(0, null);
-    this.root.nodes.push(0);
+    this.root = newFrame(0, null, [0]);
     // The matches are one frame, so that a caller of several of them is one too.
     if (root === MATCHES && choice.inverted && this.#starts) {
       this.root.nodes = this.root.starts = this.#starts;

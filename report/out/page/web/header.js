@@ -4,8 +4,6 @@ import { byId, make } from "./dom.js";
 import { amount, counted, percent, quantity, relativeChange } from "./format.js";
 import { isDark } from "./palette.js";
 
-/** @import { State } from "./state.js" */
-
 /** @param {State} state */
 function showSummary({ profile, sums: { tally }, event, choice, narrowed }) {
   const { comparison, cells } = profile;

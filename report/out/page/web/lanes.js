@@ -3,11 +3,6 @@ import { blankCanvas } from "./dom.js";
 import { baseName } from "./format.js";
 import { inkColour, kindColour, RUNNABLE, SPAN_COLOUR, WAIT } from "./palette.js";
 
-/**
- * @import { Activity, Interval } from "./activity.js"
- * @import { Profile, Span, Thread } from "./profile.js"
- */
-
 const ACTIVITY_HEIGHT = 20;
 const SPAN_HEIGHT = 14;
 const MOST_SPAN_ROWS = 4;
@@ -87,16 +82,19 @@ export function drawLane(canvas, profile, activity, full, spans, [from, to]) {
   }
   context.globalAlpha = 1;
   context.font = "10px system-ui, sans-serif";
+  const scale = width / (to - from);
+  context.fillStyle = SPAN_COLOUR;
   for (const { name, level, time, length } of spans) {
-    const [left, right] = [time, time + length].map((ns) => ((ns - from) * width) / (to - from));
+    const left = (time - from) * scale;
+    const right = left + length * scale;
     if (right < 0 || left > width) continue;
     const x = Math.max(0, left);
     const y = ACTIVITY_HEIGHT + level * SPAN_HEIGHT + 1;
     const room = Math.min(width, right) - x;
-    context.fillStyle = SPAN_COLOUR;
     context.fillRect(x, y, room > 3 ? room - 1 : Math.max(0.5, room), SPAN_HEIGHT - 1);
+    if (room <= 20 || context.measureText(name).width >= room - 6) continue;
     context.fillStyle = inkColour();
-    if (room > 20 && context.measureText(name).width < room - 6)
-      context.fillText(name, x + 3, y + 10);
+    context.fillText(name, x + 3, y + 10);
+    context.fillStyle = SPAN_COLOUR;
   }
 }

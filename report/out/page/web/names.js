@@ -6,7 +6,7 @@ const formsOf = new WeakMap();
 
 /**
  * It is fitted by the next call of fitNames.
- * @param {import("./profile.js").Profile} profile
+ * @param {Profile} profile
  * @param {number} symbol
  */
 export function nameElement({ nameForms }, symbol) {

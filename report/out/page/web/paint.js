@@ -1,11 +1,6 @@
 // Draws the boxes of a flame graph.
 import { changeColour, changeStrength, inkColour, kindColour } from "./palette.js";
 
-/**
- * @import { Box, Frame } from "./frames.js"
- * @import { State } from "./state.js"
- */
-
 export const ROW_HEIGHT = 19;
 const NARROWEST_LABEL = 26;
 const LABEL_MARGIN = 4;
@@ -17,9 +12,8 @@ const LABEL_MARGIN = 4;
 function frameColour({ profile, sums }, { symbol, oldWeight, weight }) {
   if (!sums.old)
     return kindColour(profile.kinds[profile.symbols.kind[symbol]], profile.names[symbol]);
-  return changeColour(
-    changeStrength(oldWeight, weight, Math.max(sums.old.whole, sums.tally.whole)),
-  );
+  const whole = Math.max(sums.old.whole, sums.tally.whole);
+  return changeColour(changeStrength(oldWeight, weight, whole));
 }
 
 /**
@@ -78,14 +72,10 @@ export function paintBox(context, state, { frame, x, width }, y, matches, aboveZ
  * @param {number} thickness
  */
 export function outlineBox(context, { x, width }, y, thickness) {
+  const [left, top] = [Math.round(x) + thickness / 2, y + thickness / 2];
   const inner = Math.max(1, Math.round(x + width) - Math.round(x) - 1 - thickness);
   context.globalAlpha = 1;
   context.strokeStyle = inkColour();
   context.lineWidth = thickness;
-  context.strokeRect(
-    Math.round(x) + thickness / 2,
-    y + thickness / 2,
-    inner,
-    ROW_HEIGHT - 1 - thickness,
-  );
+  context.strokeRect(left, top, inner, ROW_HEIGHT - 1 - thickness);
 }

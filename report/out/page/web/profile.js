@@ -2,8 +2,6 @@
 import { byId } from "./dom.js";
 
 /**
- * @import { Choice } from "./state.js"
- *
  * @typedef {object} Change One row of a comparison, in weight per run.
  * @property {number} symbol
  * @property {number} old
@@ -41,7 +39,7 @@ import { byId } from "./dom.js";
  * @property {string} [name] of its function, if that is known
  * @property {boolean} unrecorded whether switches were too frequent to follow
  *
- * @typedef {ReturnType<typeof readSpans>[number]} Span
+ * @typedef {ReturnType<typeof readSpans>["spans"][number]} Span
  *
  * @typedef {object} Description
  * @property {string} title
@@ -49,7 +47,7 @@ import { byId } from "./dom.js";
  * @property {string[]} warnings
  * @property {{name: string, unit: string, stacks: boolean, wall: boolean}[]} events
  * @property {Thread[]} threads
- * @property {import("./palette.js").Kind[]} kinds
+ * @property {Kind[]} kinds
  * @property {string[][]} names of each symbol: the whole name, the short one ("" if that is the same),
  *   and any shorter forms
  * @property {string[]} images
@@ -58,7 +56,8 @@ import { byId } from "./dom.js";
  * @property {boolean} hasWakers whether they were recorded
  * @property {string[]} spanNames
  * @property {number} spanCount with those that the page has no room for
- * @property {Pick<Choice, "event" | "inlines" | "mine" | "inverted" | "inclusive">} switches
+ * @property {Pick<Choice, "event" | "inlines" | "mine" | "inverted" | "inclusive" | "table">} switches
+ * @property {Waits[]} waits of the whole recording
  * @property {Excerpt[]} excerpts
  * @property {Comparison} [comparison]
  *
@@ -152,32 +151,30 @@ function readSpans(tables, names, threadOf) {
     nth: 0,
     level: 0,
   }));
-  const counts = new Int32Array(names.length);
-  for (const span of spans.toSorted((a, b) => a.time - b.time))
-    span.nth = ++counts[name[span.id - 1]];
   for (const span of spans) {
     const around = spans[span.parent - 1];
     if (around?.thread === span.thread) span.level = around.level + 1;
   }
-  return spans;
+  const inOrder = spans.toSorted((a, b) => a.time - b.time);
+  const counts = new Int32Array(names.length);
+  for (const span of inOrder) span.nth = ++counts[name[span.id - 1]];
+  return { spans, inOrder };
 }
 
 /**
  * A cell that was merged from several spans goes to the one that its thread was in at its start.
  * @param {Record<"span" | "thread" | "time", Float64Array>} cells
  * @param {Span[]} spans
+ * @param {Span[]} inOrder of starting
  */
-function placeMergedCells(cells, spans) {
-  const toCome = spans.toSorted((a, b) => b.time - a.time || b.id - a.id);
-  /** @type {Map<number, Span>} */
-  const latest = new Map();
+function placeMergedCells(cells, spans, inOrder) {
+  /** @type {Span[]} By thread. */
+  const latest = [];
+  let next = 0;
   cells.time.forEach((time, i) => {
     if (cells.span[i] <= spans.length) return;
-    for (let next = toCome.at(-1); next && next.time <= time; next = toCome.at(-1)) {
-      latest.set(next.thread, next);
-      toCome.pop();
-    }
-    let span = latest.get(cells.thread[i]);
+    for (; inOrder[next]?.time <= time; next++) latest[inOrder[next].thread] = inOrder[next];
+    let span = latest[cells.thread[i]];
     while (span && span.time + span.length <= time) span = spans[span.parent - 1];
     cells.span[i] = span?.id ?? 0;
   });
@@ -196,7 +193,7 @@ export async function loadProfile() {
   const sites = tables.next("parent place");
   for (const tree of [nodes, sites]) tree.parent = tree.parent.map((back, row) => row - back);
   const { threads, threadOf } = joinThreads(description.threads);
-  const spans = readSpans(tables, description.spanNames, threadOf);
+  const { spans, inOrder } = readSpans(tables, description.spanNames, threadOf);
   // A cell is a sample, a wait, or several that were merged: see timed.h. They are in order of time.
   const cells = tables.next(
     "samples weight node site old event thread time length span wait waits longest waiter waker",
@@ -207,7 +204,7 @@ export async function loadProfile() {
     Number(cells.event[i] === wall && description.threads[row]?.idle === true),
   );
   cells.thread = cells.thread.map((row) => threadOf[row]);
-  placeMergedCells(cells, spans);
+  placeMergedCells(cells, spans, inOrder);
   return {
     ...description,
     spans,

@@ -2,8 +2,6 @@
 import { GROUP, WAIT } from "./palette.js";
 
 /**
- * @import { Profile } from "./profile.js"
- *
  * @typedef {object} Nodes A call tree in preorder, with node 0 as its root. A node's descendants
  *   are the nodes after it and before its `end`.
  * @property {number} count

@@ -1,8 +1,6 @@
 // Which functions a search finds.
 import { GROUP } from "./palette.js";
 
-/** @import { Profile } from "./profile.js" */
-
 /**
  * A name without its template arguments and parameters.
  * @param {string} name

@@ -5,11 +5,6 @@ import { durationColumns, durationText, summarise } from "./durations.js";
 import { grouped } from "./format.js";
 
 /**
- * @import { Durations } from "./durations.js"
- * @import { Profile, Span } from "./profile.js"
- * @import { Choice, State } from "./state.js"
- * @import { Column, Table } from "./table.js"
- *
  * @typedef {Durations & {name: string, finished: Span[], unfinished: Span[], waited: number,
  *   hasWaits: boolean}} SpanRow
  */

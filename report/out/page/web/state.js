@@ -1,16 +1,13 @@
 // What the reader has chosen, and the sums that follow from it. Panels redraw when it changes.
 import { recordedTime } from "./activity.js";
 import { keepingFocus } from "./dom.js";
-import { GROUP, RUNNABLE } from "./palette.js";
+import { GROUP } from "./palette.js";
 import { foreignSymbols, reshape } from "./reshape.js";
 import { searchNames } from "./search.js";
 import { chosenSpans } from "./spans.js";
 import { hasIdle, pickParts, Tally } from "./tally.js";
-import { waitRows } from "./waits.js";
 
 /**
- * @import { Profile, Span } from "./profile.js"
- *
  * @typedef {object} Choice All that the page's address keeps.
  * @property {number} event
  * @property {number[]} threads all of them if empty
@@ -41,30 +38,21 @@ export const NONE = -1;
 export const MATCHES = -2;
 /** @type {Pick<Choice, "threads" | "range" | "span" | "nth" | "slowest">} */
 export const EVERYTHING = { threads: [], range: null, span: "", nth: 0, slowest: 0 };
+const NO_EVENT = { name: "", unit: "samples", stacks: false, wall: false };
 
 /**
  * @param {Profile} profile
  * @returns {Choice}
  */
-export function firstChoice(profile) {
-  const { switches, cells, wall } = profile;
-  // Wall time opens on the longest waits, if the threads that did work mostly waited.
-  const all =
-    switches.event === wall ? pickParts(profile, { ...EVERYTHING, event: wall }, null) : [];
-  const parts = hasIdle(profile, all) ? all.filter(({ cell }) => !cells.idle[cell]) : all;
-  const balance = parts.reduce(
-    (sum, { cell, total }) => sum + (cells.wait[cell] ? total : -total),
-    0,
-  );
-  const waits = balance > 0 ? waitRows(profile, parts) : [];
-  const symbol = waits.find(({ kind }) => kind !== RUNNABLE)?.symbol ?? NONE;
+export function firstChoice({ switches, waits, symbols }) {
+  const longest = switches.table === "waits" && waits.find(({ kind }) => kind !== "runnable");
+  const symbol = longest ? longest.symbol : NONE;
   return {
     ...switches,
     ...EVERYTHING,
-    inlines: switches.inlines || profile.symbols.inlined[symbol] > 0,
+    inlines: switches.inlines || symbols.inlined[symbol] > 0,
     idle: false,
     chart: false,
-    table: waits.length ? "waits" : "symbols",
     oldWidths: false,
     search: "",
     symbol,
@@ -134,13 +122,10 @@ export class State {
     this.inSpan = chosenSpans(profile, choice);
     const parts = this.partsOf(choice.event);
     /** @type {(column: Float64Array, value: number, runs?: number) => Tally} */
-    const where = (column, value, runs) =>
-      new Tally(
-        profile,
-        shape,
-        parts.filter(({ cell }) => column[cell] === value),
-        runs || 1,
-      );
+    const where = (column, value, runs) => {
+      const some = parts.filter(({ cell }) => column[cell] === value);
+      return new Tally(profile, shape, some, runs || 1);
+    };
     const tally = where(cells.old, 0, comparison?.newRuns);
     const apart = hasIdle(profile, parts);
     return {
@@ -176,14 +161,7 @@ export class State {
   }
 
   get event() {
-    return (
-      this.profile.events[this.choice.event] ?? {
-        name: "",
-        unit: "samples",
-        stacks: false,
-        wall: false,
-      }
-    );
+    return this.profile.events[this.choice.event] ?? NO_EVENT;
   }
 
   /** The stretch of time that the lanes and the chart show. */

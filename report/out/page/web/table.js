@@ -7,13 +7,11 @@ import { fitNames } from "./names.js";
 import { spansTable } from "./spans.js";
 import { waitsTable } from "./waits.js";
 
-/** @import { State } from "./state.js" */
-
 /**
  * @template Row
  * @typedef {object} Column
  * @property {string} title
- * @property {string} kind names its width, and whether a narrow table does without it
+ * @property {string} [kind] names its width, and whether a narrow table does without it
  * @property {(row: Row) => HTMLElement} cell
  * @property {(row: Row) => number} [number] sorts it, largest first
  * @property {(row: Row) => string} [text] sorts it, if `number` does not
@@ -38,18 +36,17 @@ export class TablePanel {
   #state;
   #body = byId("table-rows");
   /** @type {Table<any>} Its rows are in the order shown. */
-  #table;
+  #table = { rows: [], columns: [], sortedBy: "", note: "", isChosen: () => false, pick() {} };
   /** @type {HTMLElement[]} One for each of the rows made so far. */
   #elements = [];
 
   /** @param {State} state */
   constructor(state) {
     this.#state = state;
-    this.#table = symbolsTable(state);
-    const { cells, spans, wall } = state.profile;
+    const { spans, waits } = state.profile;
     const makers = {
       symbols: symbolsTable,
-      waits: wall >= 0 && cells.wait.some(Boolean) ? waitsTable : null,
+      waits: waits.length ? waitsTable : null,
       spans: spans.length ? spansTable : null,
     };
     const tabs = Object.entries(makers);
@@ -91,7 +88,7 @@ export class TablePanel {
     rows.sort((a, b) => Number(a.idle ?? 0) - Number(b.idle ?? 0));
 
     const headings = columns.map((column) => {
-      const { title, kind, number } = column;
+      const { title, kind = "", number } = column;
       const heading = make("th", number ? `number ${kind}` : kind, make("button", "", title));
       const next = column === sorted && !reversed ? `-${title}` : title;
       heading.addEventListener("click", () => this.#state.choose({ sort: next }, false));

@@ -1,10 +1,6 @@
 // Sums of the samples that the event picker and the timeline let through.
 
 /**
- * @import { Profile } from "./profile.js"
- * @import { Nodes, Shape } from "./reshape.js"
- * @import { Choice } from "./state.js"
- *
  * @typedef {object} Part What is let through of one cell.
  * @property {number} cell
  * @property {number} samples

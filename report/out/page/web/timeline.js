@@ -1,16 +1,12 @@
 // A lane for each thread. Its selection of threads and time filters the other panels.
 import { ThreadCells } from "./activity.js";
-import { byId, clamp, inputById, make, setEnabled, showTooltip, swatch } from "./dom.js";
+import { byId, clamp, inputById, make, marked, setEnabled, showTooltip } from "./dom.js";
 import { amount, counted, grouped, percent, timeSpan } from "./format.js";
 import { drawLane, laneHeight, laneName, laneStates, spanAt } from "./lanes.js";
 import { kindColour } from "./palette.js";
 import { EVERYTHING } from "./state.js";
 
 /**
- * @import { Activity } from "./activity.js"
- * @import { Profile, Span } from "./profile.js"
- * @import { State } from "./state.js"
- *
  * @typedef {object} Lane
  * @property {number[]} threads
  * @property {Span[]} spans
@@ -24,21 +20,6 @@ import { EVERYTHING } from "./state.js";
 const MOST_LANES = 100;
 /** Recordings keep times to this many ns. */
 const FINEST = 1000;
-
-/**
- * What the page holds less exactly than the recording does.
- * @param {Profile} profile
- */
-function coarsenedText({ stepNs, spans, spanCount }) {
-  const parts = [
-    stepNs && `Samples and short waits are summed over steps of ${amount(stepNs, "ns")}.`,
-    spans.length < spanCount &&
-      `Only the longest ${grouped(spans.length)} of ${grouped(spanCount)} spans are held.`,
-  ].filter(Boolean);
-  return parts.length
-    ? `${parts.join(" ")} For all the detail, make a page with oprep --time.`
-    : "";
-}
 
 export class TimelinePanel {
   #state;
@@ -57,7 +38,16 @@ export class TimelinePanel {
     this.#state = state;
     const longestFirst = profile.spans.toSorted((a, b) => b.length - a.length);
     this.#spans = Map.groupBy(longestFirst, ({ thread }) => thread);
-    byId("coarsened").textContent = coarsenedText(profile);
+    const { stepNs, spans, spanCount } = profile;
+    const losses = [
+      stepNs && `Samples and short waits are summed over steps of ${amount(stepNs, "ns")}.`,
+      spans.length < spanCount &&
+        `Only the longest ${grouped(spans.length)} of ${grouped(spanCount)} spans are held.`,
+    ].filter(Boolean);
+    if (losses.length)
+      byId("coarsened").append(
+        `${losses.join(" ")} For all the detail, make a page with oprep --time.`,
+      );
     state.watch(["event"], () => {
       this.#wall = state.event.unit === "ns" && profile.wall >= 0;
       this.#cells = new ThreadCells(profile, this.#wall ? profile.wall : state.choice.event);
@@ -133,14 +123,17 @@ export class TimelinePanel {
     }
     const whole = totals.reduce((a, b) => a + b, 0);
     const idle = (/** @type {number} */ i) => Number(event.wall && threads[i].idle);
-    const marked = (/** @type {number} */ i) => Number(this.#spans.has(i));
-    const order = [...new Set([...cells.thread, ...this.#spans.keys()])].sort(
-      (a, b) =>
-        active[b] - active[a] ||
-        marked(b) - marked(a) ||
-        idle(a) - idle(b) ||
-        totals[b] - totals[a],
-    );
+    const sampled = new Set(cells.thread);
+    const hasSpans = (/** @type {number} */ i) => Number(this.#spans.has(i));
+    const order = [...threads.keys()]
+      .filter((i) => sampled.has(i) || hasSpans(i))
+      .sort(
+        (a, b) =>
+          active[b] - active[a] ||
+          hasSpans(b) - hasSpans(a) ||
+          idle(a) - idle(b) ||
+          totals[b] - totals[a],
+      );
     byId("shares").textContent = `Share of ${event.wall ? "running time" : event.name}`;
     const groups = order.slice(0, MOST_LANES - 1).map((thread) => [thread]);
     if (order.length >= MOST_LANES) groups.push(order.slice(MOST_LANES - 1));
@@ -275,7 +268,7 @@ export class TimelinePanel {
       (_, i) => this.#wall && activities.some((activity) => activity[i].some(Boolean)),
     );
     byId("states").replaceChildren(
-      ...states.map((kind) => make("li", "", swatch(kindColour(kind)), kind.label)),
+      ...states.map((kind) => marked("li", kindColour(kind), kind.label)),
     );
     // A thread can fill a pixel with time, but there is no such limit to other events.
     const peaks = activities.map(

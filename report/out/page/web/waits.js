@@ -1,5 +1,5 @@
 // The table of waits, by kind and by the function that waited. It follows `oprep --waits`.
-import { make, swatch } from "./dom.js";
+import { make, marked } from "./dom.js";
 import { durationColumns, summarise } from "./durations.js";
 import { duration } from "./format.js";
 import { nameElement } from "./names.js";
@@ -7,11 +7,12 @@ import { kindColour, RUNNABLE, WAIT } from "./palette.js";
 import { hasIdle } from "./tally.js";
 
 /**
- * @import { Durations } from "./durations.js"
- * @import { Profile } from "./profile.js"
- * @import { State } from "./state.js"
- * @import { Table } from "./table.js"
- * @import { Part } from "./tally.js"
+ * @typedef {object} Waits Those of one row.
+ * @property {string} kind
+ * @property {number} symbol
+ * @property {boolean} idle
+ * @property {number[]} durations their count, total, median, p99 and longest
+ * @property {[number, string][]} notes each a time, and who ended that much of them
  *
  * @typedef {Durations & {kind: number, symbol: number, idle: boolean, notes: string[]}} WaitRow
  */
@@ -23,16 +24,16 @@ const WOKEN_KINDS = ["lock", "io", "poll"];
 /**
  * @param {Profile} profile
  * @param {Part[]} parts of one row
+ * @param {string} kind
+ * @returns {[number, string][]}
  */
-function wakerNotes({ cells, wakers, kinds }, parts) {
+function wakerNotes({ cells, wakers }, parts, kind) {
   /** @type {Map<string, number>} */
   const totals = new Map();
-  let whole = 0;
+  const whole = parts.reduce((sum, { total }) => sum + total, 0);
   for (const { cell, total } of parts) {
-    whole += total;
     const { thread, name, unrecorded } = wakers[cells.waker[cell]];
-    if (thread === undefined && !WOKEN_KINDS.includes(kinds[WAIT + cells.wait[cell] - 1].label))
-      continue;
+    if (thread === undefined && !WOKEN_KINDS.includes(kind)) continue;
     const nobody = unrecorded ? "while switches were too frequent to follow" : "from outside";
     const who = `by ${name ? `${name} in ` : ""}thread ${thread}`;
     const words = thread === undefined ? nobody : who;
@@ -41,35 +42,35 @@ function wakerNotes({ cells, wakers, kinds }, parts) {
   return [...totals]
     .sort((a, b) => b[1] - a[1])
     .filter(([, total], i) => !i || (i < MOST_WAKERS && total >= Math.floor(whole / 100)))
-    .map(([words, total]) => `${duration(total)} ended ${words}`);
+    .map(([words, total]) => [total, `ended ${words}`]);
 }
 
 /**
- * All runnable time is one row. The largest total comes first, but idle rows after the others.
+ * All runnable time is one row.
  * @param {Profile} profile
  * @param {Part[]} wall
- * @returns {WaitRow[]}
+ * @returns {Waits[]}
  */
-export function waitRows(profile, wall) {
-  const { cells, nodes, kinds, hasWakers } = profile;
-  const { waiter } = cells;
+function groupWaits(profile, wall) {
+  const { cells, kinds, hasWakers } = profile;
   const apart = hasIdle(profile, wall);
   const kindOf = (/** @type {number} */ cell) => WAIT + cells.wait[cell] - 1;
   const groups = Map.groupBy(
     wall.filter(({ count }) => count),
-    ({ cell }) => kindOf(cell) + (kindOf(cell) === RUNNABLE ? 0 : waiter[cell] * kinds.length),
+    ({ cell }) =>
+      kindOf(cell) + (kindOf(cell) === RUNNABLE ? 0 : cells.waiter[cell] * kinds.length),
   );
-  const rows = [...groups.values()].map((parts) => {
+  return [...groups.values()].map((parts) => {
     const [{ cell }] = parts;
+    const kind = kinds[kindOf(cell)].label;
     return {
-      ...summarise(parts),
-      kind: kindOf(cell),
-      symbol: kindOf(cell) === RUNNABLE ? nodes.symbol[cells.node[cell]] : waiter[cell],
+      kind,
+      symbol: cells.waiter[cell],
       idle: apart && parts.every(({ cell }) => cells.idle[cell]),
-      notes: hasWakers ? wakerNotes(profile, parts) : [],
+      durations: Object.values(summarise(parts)),
+      notes: hasWakers ? wakerNotes(profile, parts, kind) : [],
     };
   });
-  return rows.sort((a, b) => Number(a.idle) - Number(b.idle) || b.total - a.total);
 }
 
 /**
@@ -79,8 +80,15 @@ export function waitRows(profile, wall) {
 export function waitsTable(state) {
   const { profile } = state;
   const { kinds, names, symbols, wall, hasWakers } = profile;
-  const rows = waitRows(profile, state.partsOf(wall));
-  const unknown = !hasWakers && rows.some(({ kind }) => WOKEN_KINDS.includes(kinds[kind].label));
+  const all = state.narrowed ? groupWaits(profile, state.partsOf(wall)) : profile.waits;
+  const rows = all.map((waits) => {
+    const [count, total, median, p99, longest] = waits.durations;
+    const kind = kinds.findIndex(({ label }) => label === waits.kind);
+    const symbol = kind === RUNNABLE ? symbols.kind.indexOf(RUNNABLE) : waits.symbol;
+    const notes = waits.notes.map(([ns, words]) => `${duration(ns)} ${words}`);
+    return { idle: waits.idle, kind, count, total, median, p99, longest, symbol, notes };
+  });
+  const unknown = !hasWakers && all.some(({ kind }) => WOKEN_KINDS.includes(kind));
   const note = unknown ? "Who ended each wait was not recorded: that needs CAP_SYS_ADMIN." : "";
   return {
     rows,
@@ -91,11 +99,10 @@ export function waitsTable(state) {
         kind: "wide",
         text: ({ kind }) => kinds[kind].label,
         cell: ({ kind }) =>
-          make("td", "", make("div", "marked", swatch(kindColour(kinds[kind])), kinds[kind].label)),
+          make("td", "", marked("div", kindColour(kinds[kind]), kinds[kind].label)),
       },
       {
         title: "Function",
-        kind: "",
         text: ({ symbol }) => names[symbol],
         cell: ({ kind, symbol }) =>
           make("td", "", kind === RUNNABLE ? "" : nameElement(profile, symbol)),
