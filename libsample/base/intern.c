@@ -1,5 +1,8 @@
 #include "libsample/base/intern.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include <sys/param.h>
 
 enum {
@@ -75,4 +78,14 @@ void interner_free(struct interner *interner)
     map_free(&interner->by_hash);
     string_vec_free(&interner->blocks);
     interner->block_left = 0;
+}
+
+const char *intern_printf(struct interner *interner, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *made;
+    AUTO_FREE char *text = must_exist(vasprintf(&made, format, args) < 0 ? NULL : made);
+    va_end(args);
+    return intern_keep(interner, text);
 }

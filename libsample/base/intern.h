@@ -20,11 +20,20 @@ struct interner {
 uint32_t intern(struct interner *interner, const void *bytes, size_t size);
 /* NO_ID for bytes never interned. */
 uint32_t intern_find(const struct interner *interner, const void *bytes, size_t size);
+/* The interner's own lasting copy of a new text. */
+const char *intern_printf(struct interner *interner, const char *format, ...) PRINTF_LIKE(2, 3);
 void interner_free(struct interner *interner);
 
 static inline uint32_t intern_string(struct interner *interner, const char *text)
 {
     return intern(interner, text, strlen(text));
+}
+
+/* Interns the bytes, and returns whether they are new. */
+static inline bool intern_new(struct interner *interner, const void *bytes, size_t size)
+{
+    size_t known = interner->items.len;
+    return intern(interner, bytes, size) == known;
 }
 
 static inline const char *interned(const struct interner *interner, uint32_t id)

@@ -150,6 +150,14 @@ static struct short_text scaled(uint64_t number, double step, const char *const 
     return out;
 }
 
+struct short_text text_counted(uint64_t number, const char *noun)
+{
+    struct short_text out = text_grouped(number);
+    size_t length = strlen(out.text);
+    snprintf(out.text + length, sizeof out.text - length, " %s%s", noun, number == 1 ? "" : "s");
+    return out;
+}
+
 struct short_text text_size(uint64_t bytes)
 {
     return scaled(bytes, 1024, (const char *const[]){"bytes", "KB", "MB", "GB"});

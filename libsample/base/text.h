@@ -33,9 +33,10 @@ void text_add_word(struct buffer *line, const char *word);
 
 /* Returned by value, for use as in printf("%s", text_size(n).text). */
 struct short_text {
-    char text[32];
+    char text[48];
 };
 
-struct short_text text_grouped(uint64_t number); /* 1,234,567 */
-struct short_text text_size(uint64_t bytes);     /* 1.2 MB */
-struct short_text text_duration(uint64_t ns);    /* 250 us, 1.25 s */
+struct short_text text_grouped(uint64_t number);                   /* 1,234,567 */
+struct short_text text_counted(uint64_t number, const char *noun); /* 1 run, 1,234 runs */
+struct short_text text_size(uint64_t bytes);                       /* 1.2 MB */
+struct short_text text_duration(uint64_t ns);                      /* 250 us, 1.25 s */

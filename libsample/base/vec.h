@@ -3,7 +3,9 @@
 
 #include "libsample/base/alloc.h"
 
+#include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define VEC(type)                                                                                  \
     struct {                                                                                       \
@@ -16,6 +18,18 @@ typedef VEC(char *) string_vec;
 
 void *vec_grown(void *at, size_t *cap, size_t wanted, size_t item_size) NEVER_NULL;
 void string_vec_free(string_vec *strings);
+/* Adds a copy of each. */
+void string_vec_append(string_vec *strings, const string_vec *more);
+#define string_vec_printf(strings, ...) vec_push(strings, must_asprintf(__VA_ARGS__))
+
+/* An array of the numbers below `count`, in the order that qsort_r puts them. */
+uint32_t *sorted_ids(size_t count, int (*compare)(const void *, const void *, void *),
+                     void *context) NEVER_NULL;
+/* An array that is all NO_ID. */
+uint32_t *no_ids(size_t count) NEVER_NULL;
+
+/* Frees a local array when it goes out of scope. */
+#define AUTO_VEC AUTO_FREE
 
 #define vec_reserve(vec, wanted)                                                                   \
     ((void)(((wanted) > (vec)->cap || !(vec)->at) &&                                               \

@@ -150,8 +150,7 @@ static bool read_words(const string_vec *words, struct clause clauses[3], int *p
 
 static void copy_all(string_vec *to, const string_vec *own, const string_vec *common)
 {
-    vec_each (item, own->len ? own : common)
-        vec_push(to, must_strdup(*item));
+    string_vec_append(to, own->len ? own : common);
 }
 
 static char *session_path(const char *input, const char *session)

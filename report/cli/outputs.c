@@ -126,13 +126,10 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
                       error)) &&
         write_report(report, request, error);
     if (written && request->format->form != AS_JSON)
-        vec_each (warning, &selection->warnings)
-            vec_push(&outcome->warnings, must_strdup(*warning));
-    vec_each (hint, &selection->hints)
-        vec_push(&outcome->notes, must_strdup(*hint));
-    vec_each (detail, &selection->details)
-        if (request->verbose)
-            vec_push(&outcome->notes, must_strdup(*detail));
+        string_vec_append(&outcome->warnings, &selection->warnings);
+    string_vec_append(&outcome->notes, &selection->hints);
+    if (request->verbose)
+        string_vec_append(&outcome->notes, &selection->details);
     return written;
 }
 

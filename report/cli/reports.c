@@ -21,25 +21,14 @@ static bool run_dump(FILE *out, const struct request *request, string_vec *warni
     return read;
 }
 
-static bool browse(const struct request *request, bool live, struct error *error)
+static bool run_browser(FILE *out, const struct request *request, string_vec *warnings,
+                        struct error *error)
 {
+    (void)out, (void)warnings;
+    bool live = request->view_entry == view_named("--live");
     return browser_run(&(struct browser_options){&request->load, &request->query, &request->view,
                                                  &request->annotate, &request->print, live},
                        error);
-}
-
-static bool run_browse(FILE *out, const struct request *request, string_vec *warnings,
-                       struct error *error)
-{
-    (void)out, (void)warnings;
-    return browse(request, false, error);
-}
-
-static bool run_live(FILE *out, const struct request *request, string_vec *warnings,
-                     struct error *error)
-{
-    (void)out, (void)warnings;
-    return browse(request, true, error);
 }
 
 static bool run_archive(FILE *out, const struct request *request, string_vec *warnings,
@@ -93,9 +82,9 @@ const struct view_entry view_entries[] = {
      {0, KEEP_LEAVES}},
     {"--dump", 0, "every record as text", AS_TEXT, {REFUSES_FILTERS | IS_ENDLESS}, .run = run_dump},
     {"--browse", 0, "explore it in the terminal", AS_TEXT,
-     {REFUSES_OUTPUT | HAS_SCREEN | ALLOWS_INVERT | ALLOWS_INCLUSIVE}, .run = run_browse},
+     {REFUSES_OUTPUT | HAS_SCREEN | ALLOWS_INVERT | ALLOWS_INCLUSIVE}, .run = run_browser},
     {"--live", 0, "the same, over a pipe or growing file", AS_TEXT,
-     {REFUSES_OUTPUT | HAS_SCREEN | ALLOWS_INVERT | ALLOWS_INCLUSIVE}, .run = run_live},
+     {REFUSES_OUTPUT | HAS_SCREEN | ALLOWS_INVERT | ALLOWS_INCLUSIVE}, .run = run_browser},
     {"--archive", 0, NULL, AS_TEXT,
      {REFUSES_FILTERS | REFUSES_OUTPUT | IS_BINARY}, .run = run_archive},
     {0},

@@ -10,11 +10,6 @@
 
 typedef VEC(int) choice_vec;
 
-static void choices_free(choice_vec *choices)
-{
-    vec_free(choices);
-}
-
 static bool parse_choices(const char *text, const char *const *names, choice_vec *choices,
                           struct error *error)
 {
@@ -40,7 +35,7 @@ bool value_by(void *by, const char *text, struct error *error)
 {
     static const char *const in_bit_order[] = {"host", "run", "process", "thread",
                                                "core", "cpu", NULL};
-    AUTO(choices_free) choice_vec choices = {0};
+    AUTO_VEC choice_vec choices = {0};
     bool parsed = parse_choices(text, in_bit_order, &choices, error);
     vec_each (bit, &choices)
         *(unsigned *)by |= 1U << *bit;
@@ -52,7 +47,7 @@ bool value_merge(void *field, const char *text, struct error *error)
     struct request *request = field;
     static const char *const names[] = {"lib", "cpu", "tid", "tgid", "unitmask", "all", NULL};
     static const unsigned merged[] = {0, BY_CPU, BY_THREAD, BY_THREAD | BY_PROCESS, 0, ~0U};
-    AUTO(choices_free) choice_vec choices = {0};
+    AUTO_VEC choice_vec choices = {0};
     bool parsed = parse_choices(text, names, &choices, error);
     vec_each (choice, &choices) {
         request->load.merged |= merged[*choice];
@@ -67,7 +62,7 @@ const char *const sort_key_names[] = {"sample", "image", "app-name", "symbol",
 
 bool value_sort(void *view, const char *text, struct error *error)
 {
-    AUTO(choices_free) choice_vec choices = {0};
+    AUTO_VEC choice_vec choices = {0};
     bool parsed = parse_choices(text, sort_key_names, &choices, error);
     vec_each (key, &choices)
         vec_push(&((struct view_options *)view)->sort, (enum sort_key)(*key));
@@ -100,7 +95,7 @@ static bool refuse_missing_formats(const char *text, struct error *error)
 
 bool value_format(void *field, const char *text, struct error *error)
 {
-    VEC(const char *) names = {0};
+    AUTO_VEC VEC(const char *) names = {0};
     for (const struct format_entry *format = format_entries; format->name; format++)
         vec_push(&names, format->name);
     vec_push(&names, NULL);
@@ -108,7 +103,6 @@ bool value_format(void *field, const char *text, struct error *error)
     bool known =
         refuse_missing_formats(text, error) && parse_choice(text, names.at, &choice, error);
     *(const struct format_entry **)field = &format_entries[choice];
-    vec_free(&names);
     return known;
 }
 

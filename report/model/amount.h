@@ -19,8 +19,13 @@ static inline void amount_add(struct amount *to, struct amount more)
     to->weight = sum_of(to->weight, more.weight);
 }
 
+static inline double percent_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
 /* Percentages go by weight. */
 static inline double amount_percent(struct amount part, struct amount whole)
 {
-    return whole.weight ? 100.0 * (double)part.weight / (double)whole.weight : 0;
+    return percent_of(part.weight, whole.weight);
 }

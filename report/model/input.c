@@ -86,18 +86,18 @@ void input_warn_of_faults(const char *name, const struct reader_faults *faults,
                           string_vec *warnings)
 {
     if (faults->unfinished_runs)
-        vec_push(warnings, must_asprintf("%s is unfinished: it is still being recorded, or was cut "
-                                         "short. Report again later, or record again",
-                                         name));
+        string_vec_printf(warnings,
+                          "%s is unfinished: it is still being recorded, or was cut "
+                          "short. Report again later, or record again",
+                          name);
     if (faults->skipped_bytes || faults->missing_chunks)
-        vec_push(
+        string_vec_printf(
             warnings,
-            must_asprintf(
-                "%s is damaged or cut short: %s could not be read. Copy it again, or record again",
-                name,
-                faults->skipped_bytes ? text_size(faults->skipped_bytes).text : "whole chunks"));
+            "%s is damaged or cut short: %s could not be read. Copy it again, or record again",
+            name, faults->skipped_bytes ? text_size(faults->skipped_bytes).text : "whole chunks");
     if (faults->unknown_records)
-        vec_push(warnings, must_asprintf("%s has %s records of a kind that this release does not "
-                                         "know, and they were left out. Read it with a newer oprep",
-                                         name, text_grouped(faults->unknown_records).text));
+        string_vec_printf(warnings,
+                          "%s has %s records of a kind that this release does not "
+                          "know, and they were left out. Read it with a newer oprep",
+                          name, text_grouped(faults->unknown_records).text);
 }

@@ -191,8 +191,7 @@ static bool is_repeat(struct interner *files, const char *path)
     if ((strcmp(path, "-") == 0 ? fstat(STDIN_FILENO, &status) : stat(path, &status)) != 0)
         return false;
     uint64_t identity[] = {status.st_dev, status.st_ino};
-    size_t known = files->items.len;
-    return intern(files, identity, sizeof identity) < known;
+    return !intern_new(files, identity, sizeof identity);
 }
 
 bool loader_read(struct loader *loader, struct error *error)

@@ -14,6 +14,7 @@ typedef VEC(struct record_pair) pair_vec;
 /* All the parts with one id, from however many files. `run:` numbers them from 1. */
 struct profile_run {
     uint64_t id;
+    uint32_t number;
     uint64_t started;  /* ns since 1970; 0 if unknown */
     uint64_t from, to; /* the span that was read, in ns since `started` */
     const char *input; /* the first file that held it */
@@ -221,6 +222,11 @@ const char *pairs_get(const pair_vec *pairs, const char *key);
 /* Where the function begins in the source; `file` is "" if unknown. */
 struct source_line profile_function_start(const struct profile *profile,
                                           const struct profile_function *function);
+
+static inline bool image_in_kernel(const struct record_image *image)
+{
+    return image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE;
+}
 
 static inline const struct profile_frame *profile_leaf(const struct profile *profile,
                                                        uint32_t stack)

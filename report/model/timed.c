@@ -1,7 +1,5 @@
 #include "report/model/timed.h"
 
-#include <sys/param.h>
-
 enum {
     FIRST_STEP_NS = 125000,
     FEWEST_STEPS = 64,

@@ -48,3 +48,9 @@ void timed_clear(struct timed_store *store);
 /* Cuts an entry down to its part within the range, and returns whether it has one. Its counts
  * shrink in proportion, but not below one, so what was merged is taken to be spread evenly. */
 bool timed_clip(struct timed *entry, struct time_range range);
+
+static inline int timed_by_time(const void *left, const void *right)
+{
+    const struct timed *a = left, *b = right;
+    return COMPARE(a->time, b->time) ?: COMPARE(a->sum, b->sum);
+}

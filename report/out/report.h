@@ -24,12 +24,8 @@ struct report {
     struct short_names *names; /* those given out so far, which all differ */
 };
 
-/* The printers of tables. A table must have been built for the printer's audience. */
-void csv_print_table(FILE *out, const struct table *table);
-void markdown_print_table(FILE *out, const struct table *table);
+/* The terminal browser draws tables with this too. The table must be one for people. */
 void text_print_table(FILE *out, const struct table *table);
-/* Goes on with an open object: any keys about the whole table, and then "rows". */
-void json_print_table(FILE *out, const struct table *table);
 
 /* Formats. */
 report_writer annotate_write, markdown_write, text_write;

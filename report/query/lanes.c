@@ -72,7 +72,7 @@ static void add_states(struct lanes *lanes)
     /* Without waits, or with some filtered out, a gap need not be running: only the timer's own
      * unevenness is smoothed over. */
     double period = samples ? sampled / samples : NS_PER_MS;
-    period = period < NS_PER_S ? period : NS_PER_S;
+    period = MIN(period, NS_PER_S);
     bool whole = selection->events.at->is_wall && !query_picks_code(&selection->query) &&
                  !spec_given(&selection->specs.of[SPEC_SPAN]);
     vec_each (lane, &lanes->all)
@@ -99,8 +99,8 @@ static bool cover(struct lanes *lanes, const time_segment_vec *segments)
 {
     if (!segments->len)
         return false;
-    lanes->from = segments->at->from < lanes->from ? segments->at->from : lanes->from;
-    lanes->to = vec_last(segments)->to > lanes->to ? vec_last(segments)->to : lanes->to;
+    lanes->from = MIN(segments->at->from, lanes->from);
+    lanes->to = MAX(vec_last(segments)->to, lanes->to);
     return true;
 }
 
@@ -177,8 +177,7 @@ const struct time_segment *segments_sum(const time_segment_vec *segments, uint64
     for (size_t i = segments_find(segments, from); i < segments->len && segments->at[i].from < to;
          i++) {
         const struct time_segment *segment = &segments->at[i];
-        uint64_t ns =
-            (segment->to < to ? segment->to : to) - (segment->from > from ? segment->from : from);
+        uint64_t ns = MIN(segment->to, to) - MAX(segment->from, from);
         if (states)
             states[segment->state] += ns;
         if (ns > most) {

@@ -35,8 +35,8 @@ static bool explain_time(const struct selection *selection, struct error *error)
 {
     uint64_t from = UINT64_MAX, to = 0;
     vec_each (run, &selection->runs) {
-        from = run->from < from ? run->from : from;
-        to = run->to > to ? run->to : to;
+        from = MIN(run->from, from);
+        to = MAX(run->to, to);
     }
     return error_set(error, ENOENT,
                      "--time matches nothing; the recording holds the time from %s to %s",
@@ -73,7 +73,7 @@ static void add_filters(struct buffer *text, const struct selection *selection)
 
 static bool explain_filters(const struct selection *selection, struct error *error)
 {
-    VEC(struct hot_function) hot = {0};
+    AUTO_VEC VEC(struct hot_function) hot = {0};
     vec_each (function, &selection->functions)
         vec_push(&hot, (struct hot_function){0, function});
     vec_each (sum, &selection->profile->sums)
@@ -103,7 +103,6 @@ static bool explain_filters(const struct selection *selection, struct error *err
     } else {
         buffer_printf(&text, "; leave one out, or see 'oprep --by=run,thread,cpu'");
     }
-    vec_free(&hot);
     interner_free(&symbols.offered);
     interner_free(&images.offered);
     return error_set(error, ENOENT, "%s", buffer_text(&text));
@@ -139,8 +138,8 @@ bool selection_check(const struct selection *selection, struct error *error)
     bool recorded = false, selected = !selection->runs.len;
     vec_each (event, &selection->events)
         recorded |= event->recorded.samples > 0;
-    vec_each (run, &selection->runs)
-        selected |= run->selected && run->events.len;
+    vec_each (run, &selection->shown_runs)
+        selected |= run->events.len > 0;
     if (recorded && !profile->time_matched)
         return explain_time(selection, error);
     if (!recorded && selected)

@@ -171,8 +171,7 @@ static void add_cells(struct selector *selector)
 /* The first cell of each sum, or NO_ID. Any other follows it. */
 static uint32_t *find_cells(const struct selection *selection)
 {
-    size_t size = (selection->profile->sums.len + 1) * sizeof(uint32_t);
-    uint32_t *first = memset(must_malloc(size), 0xff, size);
+    uint32_t *first = no_ids(selection->profile->sums.len);
     for (uint32_t id = (uint32_t)selection->cells.len; id-- > 0;)
         first[selection->cells.at[id].sum] = id;
     return first;
@@ -234,7 +233,7 @@ static void pick_main_event(struct selection *selection)
 
 static void set_idle_apart(struct selection *selection)
 {
-    if (!selection->cells.len || !selection->events.at[selection->main_event].is_wall)
+    if (!selection->cells.len || !selection_main(selection)->is_wall)
         return;
     bool any_idle = false, any_other = false;
     vec_each (cell, &selection->cells) {
@@ -245,6 +244,21 @@ static void set_idle_apart(struct selection *selection)
     vec_each (context, &selection->contexts)
         context->idle = selection->has_idle && context->thread != NO_ID &&
                         selection->threads.at[context->thread].idle;
+}
+
+static void add_runs(struct selection *selection)
+{
+    vec_each (run, &selection->runs) {
+        if (!run->selected)
+            continue;
+        if (!selection->shown_runs.len || run->started < selection->origin)
+            selection->origin = run->started;
+        selection->elapsed = sum_of(selection->elapsed, run->to - run->from);
+        for (int kind = 0; kind < TALLY_KINDS; kind++)
+            selection->tallies[kind] = sum_of(selection->tallies[kind], run->tallies[kind]);
+        vec_push(&selection->shown_runs, *run);
+    }
+    selection->lost = sum_of(selection->tallies[TALLY_LOST], selection->tallies[TALLY_SHED]);
 }
 
 void selection_build(struct selection *selection, const struct profile *profile,
@@ -267,10 +281,7 @@ void selection_build(struct selection *selection, const struct profile *profile,
     for (uint32_t id = 0; id < profile->events.len; id++)
         if (shown_event(query, id) != NO_ID)
             vec_push(&selection->events, profile->events.at[id]);
-    vec_each (run, &profile->runs)
-        if (run->selected)
-            selection->lost =
-                sum_of(selection->lost, sum_of(run->tallies[TALLY_LOST], run->tallies[TALLY_SHED]));
+    add_runs(selection);
 
     struct selector selector = {selection, profile, .in_span = spans_pick(selection)};
     filter_begin(&selector.filter, selection);

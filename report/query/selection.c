@@ -12,6 +12,7 @@ void selection_free(struct selection *selection)
         vec_free(&selection->frames);
         vec_free(&selection->stacks);
     }
+    vec_free(&selection->shown_runs);
     vec_free(&selection->events);
     vec_free(&selection->contexts);
     vec_free(&selection->cells);
@@ -27,28 +28,22 @@ void selection_free(struct selection *selection)
     *selection = (struct selection){0};
 }
 
-uint64_t selection_origin(const struct selection *selection)
+const char *selection_meta(const struct selection *selection, const char *key)
 {
-    uint64_t origin = UINT64_MAX;
-    vec_each (run, &selection->runs)
-        origin = run->selected && run->started < origin ? run->started : origin;
-    return origin == UINT64_MAX ? 0 : origin;
-}
-
-static int by_time(const void *left, const void *right)
-{
-    const struct timed *a = left, *b = right;
-    return COMPARE(a->time, b->time) ?: COMPARE(a->sum, b->sum);
+    vec_each (run, &selection->shown_runs)
+        if (*pairs_get(&run->meta, key))
+            return pairs_get(&run->meta, key);
+    return "";
 }
 
 void selection_order_in_time(struct selection *selection)
 {
-    uint64_t origin = selection_origin(selection);
     vec_each (entry, &selection->timed) {
         uint32_t process = selection->contexts.at[selection->cells.at[entry->sum].context].process;
-        entry->time += selection->runs.at[selection->processes.at[process].run].started - origin;
+        entry->time +=
+            selection->runs.at[selection->processes.at[process].run].started - selection->origin;
     }
-    vec_sort(&selection->timed, by_time);
+    vec_sort(&selection->timed, timed_by_time);
 }
 
 bool selection_has_stacks(const struct selection *selection)
@@ -124,21 +119,12 @@ void selection_warn_of_other_events(struct selection *selection, uint32_t shown)
         const struct profile_event *event = &selection->events.at[id];
         bool included = event->in_wall && selection->events.at[shown].is_wall;
         if (id != shown && !included && (event->total.samples || id < shown))
-            buffer_printf(&others, "%s%s (%s sample%s)", others.len ? ", " : "", event->is.name,
-                          text_grouped(event->total.samples).text,
-                          event->total.samples == 1 ? "" : "s");
+            buffer_printf(&others, "%s%s (%s)", others.len ? ", " : "", event->is.name,
+                          text_counted(event->total.samples, "sample").text);
     }
     if (others.len)
         selection_warn(selection, "only %s is shown, and not %s; pick an event with event:NAME",
                        selection->events.at[shown].is.name, buffer_text(&others));
-}
-
-bool waits_have_wakers(const struct selection *selection)
-{
-    vec_each (run, &selection->runs)
-        if (run->selected && !strcmp(pairs_get(&run->meta, "wakers"), "yes"))
-            return true;
-    return false;
 }
 
 bool waits_prevail(const struct selection *selection)

@@ -59,6 +59,10 @@ struct selection {
     /* The samples that have stacks, by enum stack_cut; the last were cut for no known cause. */
     uint64_t cuts[CUT_KINDS + 1];
 
+    run_vec shown_runs; /* copies of those that pass run:, host: and label: */
+    /* Of those: when the first started, in ns since 1970; and the sums of their lengths and
+     * tallies. */
+    uint64_t origin, elapsed, tallies[TALLY_KINDS];
     bool complete; /* no input is unfinished, and nothing was skipped */
     uint64_t lost; /* records dropped by the kernel or the recorder */
     /* selection_advise and the views add to these. */
@@ -84,17 +88,15 @@ static inline unsigned selection_split(const struct selection *selection)
     return selection->by | (selection->has_idle ? BY_IDLE : 0);
 }
 
-/* When the first run started, in ns since 1970. */
-uint64_t selection_origin(const struct selection *selection);
-/* Turns the times of `timed` into ns since then, so that runs stay apart, and sorts it by them. It
- * needs KEEP_PROCESS. */
+/* The first value that a shown run has for a META key, or "". */
+const char *selection_meta(const struct selection *selection, const char *key);
+/* Turns the times of `timed` into ns since `origin`, so that runs stay apart, and sorts it by them.
+ * It needs KEEP_PROCESS. */
 void selection_order_in_time(struct selection *selection);
 /* Of the shown spans whose name is `name`, or unless `whole` holds it, the longest that is after
  * the span `after` in order of length. Finished ones come first. NO_ID if there is none. */
 uint32_t spans_next_longest(const struct selection *selection, const char *name, bool whole,
                             uint32_t after);
-/* Whether any of the selected runs recorded who ended each wait. */
-bool waits_have_wakers(const struct selection *selection);
 /* Whether the threads that did work spent most of the main event in waits. */
 bool waits_prevail(const struct selection *selection);
 /* Whether any event was recorded with call stacks. */
@@ -116,8 +118,32 @@ void selection_warn_of_each(struct selection *selection, const string_vec *warni
 /* Says which events have samples and are left out of a report that shows only this one. */
 void selection_warn_of_other_events(struct selection *selection, uint32_t shown);
 
+/* It is a blank one if the recording ended before its first event. */
+static inline const struct profile_event *selection_main(const struct selection *selection)
+{
+    static const struct profile_event none = {.is = {"", "", "samples"}};
+    return selection->events.len ? &selection->events.at[selection->main_event] : &none;
+}
+
+static inline bool waits_have_wakers(const struct selection *selection)
+{
+    return strcmp(selection_meta(selection, "wakers"), "yes") == 0;
+}
+
 static inline const struct profile_frame *selection_leaf(const struct selection *selection,
                                                          uint32_t stack)
 {
     return &selection->frames.at[selection->stacks.at[stack].frame];
+}
+
+static inline const struct profile_function *leaf_function(const struct selection *selection,
+                                                           uint32_t stack)
+{
+    return &selection->functions.at[selection_leaf(selection, stack)->function];
+}
+
+static inline uint32_t cell_event(const struct selection *selection,
+                                  const struct profile_cell *cell)
+{
+    return selection->contexts.at[cell->context].event;
 }

@@ -13,12 +13,6 @@ static const char *name_of(const struct profile *profile, uint32_t stack)
     return profile->functions.at[profile_leaf(profile, stack)->function].name;
 }
 
-static bool in_kernel(const struct profile *profile, uint32_t stack)
-{
-    uint32_t kind = image_of(profile, stack)->kind;
-    return kind == IMAGE_KERNEL || kind == IMAGE_MODULE;
-}
-
 /* Such frames as [truncated] and [kernel] stand for no function. */
 static bool is_marker(const struct profile *profile, uint32_t stack)
 {
@@ -33,7 +27,7 @@ struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf)
     if (!(profile->keep & KEEP_FOREIGN))
         return fallback;
     for (uint32_t stack = leaf; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
-        if (in_kernel(profile, stack) || is_marker(profile, stack))
+        if (image_in_kernel(image_of(profile, stack)) || is_marker(profile, stack))
             continue;
         for (uint32_t level = levels_at(profile, profile->stacks.at[stack].frame); level-- > 0;) {
             struct stack_place place = {stack, level};
@@ -53,7 +47,7 @@ struct wait_reading waits_read(const struct shaper *shaper, const struct profile
     const struct profile *profile = shaper->selection->profile;
     enum wait_kind recorded = profile->contexts.at[sum->context].wait;
     struct wait_reading wait = {recorded, sum->stack};
-    for (uint32_t at = sum->stack; at != NO_ID && in_kernel(profile, at);
+    for (uint32_t at = sum->stack; at != NO_ID && image_in_kernel(image_of(profile, at));
          at = profile->stacks.at[at].parent) {
         if (!shaper->selection->query.scheduler && wait_is_scheduler(name_of(profile, at)))
             wait.stack = profile->stacks.at[at].parent;

@@ -44,9 +44,7 @@ static void warn_of_totals(struct selection *selection)
     uint32_t flags = UINT32_MAX;
     const char *kernel_remedy = "";
 
-    vec_each (run, &selection->runs) {
-        if (!run->selected)
-            continue;
+    vec_each (run, &selection->shown_runs) {
         if (run->ended && strncmp(pairs_get(&run->meta, "recorder"), "oprec", 5) == 0 &&
             !*pairs_get(&run->meta, "total-warnings"))
             continue;
@@ -151,14 +149,13 @@ static void warn_of_cut_stacks(struct selection *selection)
 static void warn_of_missing_lines(struct selection *selection)
 {
     AUTO_FREE struct amount *missing = must_calloc(selection->images.len + 1, sizeof *missing);
-    AUTO_FREE uint32_t *lacking =
-        must_calloc(selection->images.len + 1, sizeof *lacking); /* a build */
+    AUTO_FREE uint32_t *builds = no_ids(selection->images.len); /* one that lacks them */
     vec_each (cell, &selection->cells) {
         const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
         const char *file = selection->profile->keep & (KEEP_LINES | KEEP_INLINES)
                                ? leaf->file
                                : selection->functions.at[leaf->function].file;
-        if (*file || selection->contexts.at[cell->context].event != selection->main_event)
+        if (*file || cell_event(selection, cell) != selection->main_event)
             continue;
         /* No option gives lines to a runtime's stubs. */
         if (selection->images.at[leaf->image].is.kind == IMAGE_JIT &&
@@ -166,27 +163,26 @@ static void warn_of_missing_lines(struct selection *selection)
                   .file)
             continue;
         amount_add(&missing[selection->images.at[leaf->image].first], cell->amount);
-        lacking[selection->images.at[leaf->image].first] = leaf->image;
+        builds[selection->images.at[leaf->image].first] = leaf->image;
     }
     for (size_t id = 0; selection->cells.len && id < selection->images.len; id++) {
         const struct record_image *image = &selection->images.at[id].is;
-        double percent =
-            amount_percent(missing[id], selection->events.at[selection->main_event].total);
+        double percent = amount_percent(missing[id], selection_main(selection)->total);
         if (percent >= NO_LINES_PERCENT && !selection->images.at[id].no_inlines &&
             (image->kind == IMAGE_FILE ||
              (image->kind == IMAGE_JIT && runtimes[runtime_of_image(image->path)].no_lines)))
             selection_warn(
                 selection, "%.0f%% of the profile is in code of %s that has no source lines: %s",
-                percent, image->path, sources_why_no_lines(selection->sources, lacking[id]));
+                percent, image->path, sources_why_no_lines(selection->sources, builds[id]));
     }
 }
 
 /* Tells the symbol layer where the weight is, which decides what it has to warn of. */
 static void weigh_functions(const struct selection *selection)
 {
-    VEC(uint64_t) weights = {0}; /* by symbol */
+    AUTO_VEC VEC(uint64_t) weights = {0}; /* by symbol */
     vec_each (cell, &selection->cells) {
-        if (selection->contexts.at[cell->context].event != selection->main_event)
+        if (cell_event(selection, cell) != selection->main_event)
             continue;
         uint32_t symbol = NO_ID;
         /* A wait weighs on its kind, and not on a shell or the like that only waited. */
@@ -197,7 +193,7 @@ static void weigh_functions(const struct selection *selection)
                     .symbol;
         for (uint32_t stack = cell->stack; symbol == NO_ID && stack != NO_ID;
              stack = selection->stacks.at[stack].parent)
-            symbol = selection->functions.at[selection_leaf(selection, stack)->function].symbol;
+            symbol = leaf_function(selection, stack)->symbol;
         if (symbol == NO_ID)
             continue;
         vec_extend(&weights, (size_t)symbol + 1);
@@ -205,15 +201,14 @@ static void weigh_functions(const struct selection *selection)
     }
     for (uint32_t symbol = 0; symbol < weights.len; symbol++)
         symbols_weigh(selection->symbols, symbol, weights.at[symbol]);
-    vec_free(&weights);
 }
 
 static void explain_fallbacks(struct selection *selection)
 {
     AUTO(interner_free) struct interner known = {0};
-    vec_each (run, &selection->runs) {
+    vec_each (run, &selection->shown_runs) {
         const char *detail = pairs_get(&run->meta, "fallback-detail");
-        if (run->selected && *detail && intern_string(&known, detail) == selection->details.len)
+        if (*detail && intern_string(&known, detail) == selection->details.len)
             vec_push(&selection->details, must_strdup(detail));
     }
 }

@@ -5,7 +5,6 @@
 #include "report/symbols/shorten.h"
 
 #include <ctype.h>
-#include <sys/param.h>
 
 enum {
     DIFFERENCE_MAX = 24, /* of the word that tells two short names apart */
@@ -125,21 +124,13 @@ static void drop_brackets(char *name)
 
 static void fit_code_name(char *name, size_t width)
 {
-    enum {
-        DEEPEST = 6
-    };
     if (strlen(name) > width)
         drop_library_defaults(name);
     if (strlen(name) > width)
         drop_return_type(name);
     if (strlen(name) > width)
         drop_paths_of_arguments(name);
-    for (int level = DEEPEST; level > 1 && strlen(name) > width; level--)
-        collapse_brackets(name, '<', level);
-    if (strlen(name) > width)
-        collapse_brackets(name, '(', 1);
-    if (strlen(name) > width)
-        collapse_brackets(name, '<', 1);
+    collapse_brackets(name, width);
     if (strlen(name) > width)
         drop_brackets(name);
     char *start = name, *own = own_name(name);

@@ -3,6 +3,10 @@
 #include "libsample/base/alloc.h"
 #include "report/symbols/demangle.h"
 
+enum {
+    DEEPEST = 6 /* brackets within this many others are collapsed first */
+};
+
 size_t token_length(const char *text)
 {
     static const char *const operators[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
@@ -104,7 +108,7 @@ void drop_return_type(char *name)
 }
 
 /* Rust's <Type as Trait>, which follows no name, is not a list of arguments. */
-void collapse_brackets(char *name, char open, int level)
+static void collapse_level(char *name, char open, int level)
 {
     char close = open == '<' ? '>' : ')';
     int depth = 0;
@@ -118,23 +122,25 @@ void collapse_brackets(char *name, char open, int level)
     }
 }
 
+void collapse_brackets(char *name, size_t width)
+{
+    for (int level = DEEPEST; level > 1 && strlen(name) > width; level--)
+        collapse_level(name, '<', level);
+    /* Template arguments tell instances apart better than parameters do, so they go last. */
+    if (strlen(name) > width)
+        collapse_level(name, '(', 1);
+    if (strlen(name) > width)
+        collapse_level(name, '<', 1);
+}
+
 char *shorten(const char *name)
 {
-    enum {
-        DEEPEST = 6
-    };
     char *text = must_strdup(name);
     drop_library_defaults(text);
     replace_all(text, "std::", "");
     replace_all(text, "__gnu_cxx::", "");
     if (strlen(text) > SHORTEN_WIDTH)
         drop_return_type(text);
-    for (int level = DEEPEST; level > 1 && strlen(text) > SHORTEN_WIDTH; level--)
-        collapse_brackets(text, '<', level);
-    /* Template arguments tell instances apart better than parameters do, so they go last. */
-    if (strlen(text) > SHORTEN_WIDTH)
-        collapse_brackets(text, '(', 1);
-    if (strlen(text) > SHORTEN_WIDTH)
-        collapse_brackets(text, '<', 1);
+    collapse_brackets(text, SHORTEN_WIDTH);
     return text;
 }

@@ -23,5 +23,5 @@ void replace_span(char *from, const char *to, const char *shorter);
 /* Drops what the C++ library adds by default, such as allocators, but not `std::`. */
 void drop_library_defaults(char *name);
 void drop_return_type(char *name);
-/* Empties the brackets that are nested `level` deep among their kind. */
-void collapse_brackets(char *name, char open, int level);
+/* Empties brackets, the innermost first, until the name fits. */
+void collapse_brackets(char *name, size_t width);

@@ -200,14 +200,11 @@ static bool is_ada(struct symbols *symbols, struct known_image *known)
 static void name_function(struct symbols *symbols, struct function *function, const char *symbol)
 {
     const struct image *image = symbols_image(symbols, function->image);
-    AUTO_FREE char *name = NULL;
     if (function->kind == FUNCTION_EXTENT)
-        name = must_asprintf("%s+0x%" PRIx64, image->name, function->vaddr);
+        symbol = intern_printf(&symbols->strings, "%s+0x%" PRIx64, image->name, function->vaddr);
     else if (function->kind == FUNCTION_UNKNOWN)
-        name = must_asprintf("%s+[unknown]", image->name);
-    else
-        name = must_strdup(symbol);
-    function->name = function->mangled = intern_keep(&symbols->strings, name);
+        symbol = intern_printf(&symbols->strings, "%s+[unknown]", image->name);
+    function->name = function->mangled = intern_keep(&symbols->strings, symbol);
     if (function->kind == FUNCTION_NAMED && image->record.kind != IMAGE_NAMES &&
         image->record.kind != IMAGE_INTERPRETED)
         function->name = symbols_demangle_in(symbols, function->image, symbol);
@@ -274,8 +271,7 @@ const char *symbols_variable(struct symbols *symbols, uint32_t image, uint64_t v
     known->lacks_variables |= !binary;
     if (!is_section)
         return symbols_demangle_in(symbols, image, name);
-    AUTO_FREE char *text = must_asprintf("%s+[%s]", known->image.name, name ?: "unknown");
-    return intern_keep(&symbols->strings, text);
+    return intern_printf(&symbols->strings, "%s+[%s]", known->image.name, name ?: "unknown");
 }
 
 const char *symbols_demangle(struct symbols *symbols, const char *mangled)

@@ -36,14 +36,6 @@ static const struct refusal *refusal_for(const struct symbols *symbols,
     return NULL;
 }
 
-/* Takes over the text. */
-static const char *keep(struct symbols *symbols, char *text)
-{
-    const char *kept = intern_keep(&symbols->strings, text);
-    free(text);
-    return kept;
-}
-
 const char *symbols_why_no_file(struct symbols *symbols, uint32_t image)
 {
     struct known_image *known = symbols->images.at[image];
@@ -70,12 +62,11 @@ const char *symbols_why_no_file(struct symbols *symbols, uint32_t image)
     if (refusal && !strcmp(refusal->why, SEARCH_OTHER_BUILD))
         return "it has been rebuilt since it was recorded; record again, or give --image-path the "
                "old build";
-    return keep(symbols,
-                must_asprintf("%s%s; say where it is with --image-path or --root",
-                              refusal               ? "its file cannot be used: "
-                              : has_identity(known) ? "that build was not found"
-                                                    : "the recording does not identify its build",
-                              refusal ? refusal->why : ""));
+    return intern_printf(&symbols->strings, "%s%s; say where it is with --image-path or --root",
+                         refusal               ? "its file cannot be used: "
+                         : has_identity(known) ? "that build was not found"
+                                               : "the recording does not identify its build",
+                         refusal ? refusal->why : "");
 }
 
 /* Debug packages and servers go by build ID, and a server that was asked will not help. */
@@ -94,19 +85,18 @@ const char *symbols_why_no_debug(struct symbols *symbols, uint32_t image)
     const struct known_image *known = symbols->images.at[image];
     const struct refusal *refusal = refusal_for(symbols, known, false);
     if (refusal)
-        return keep(symbols,
-                    must_asprintf("%s was not used: %s; name a folder that holds the right "
-                                  "debug file with --image-path",
-                                  refusal->path, refusal->why));
+        return intern_printf(&symbols->strings,
+                             "%s was not used: %s; name a folder that holds the right "
+                             "debug file with --image-path",
+                             refusal->path, refusal->why);
     if (known->image.record.kind != IMAGE_FILE)
         return "it has no debug information; install the kernel's debug package";
     bool split = binary_has_section(known->binary, ".gnu_debuglink");
-    return keep(
-        symbols,
-        must_asprintf(
-            split ? "its separate debug file was not found; %s"
-                  : "it has no debug information; build it with -g and do not strip it, or %s",
-            how_to_get_debug_file(symbols, known)));
+    return intern_printf(
+        &symbols->strings,
+        split ? "its separate debug file was not found; %s"
+              : "it has no debug information; build it with -g and do not strip it, or %s",
+        how_to_get_debug_file(symbols, known));
 }
 
 PRINTF_LIKE(2, 3) static void warn(struct symbols *symbols, const char *format, ...)
@@ -135,7 +125,7 @@ static void check_folder(struct symbols *symbols, const char *option, const char
 
 static const char *capitalised(struct symbols *symbols, const char *text)
 {
-    return keep(symbols, must_asprintf("%c%s", toupper(*text), text + 1));
+    return intern_printf(&symbols->strings, "%c%s", toupper(*text), text + 1);
 }
 
 static void warn_of_files(struct symbols *symbols, const struct known_image *known)

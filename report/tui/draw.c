@@ -33,7 +33,7 @@ int amount_width(const struct browser *browser)
 {
     int least = browser->options->live ? 10 : 8;
     int needed = (int)strlen(figure_text(browser, subset_event(&browser->subset)->total).text);
-    return needed > least ? needed : least;
+    return MAX(needed, least);
 }
 
 struct pen pen_titles(const struct browser *browser, int y)
@@ -93,9 +93,8 @@ char *task_label(const struct browser *browser, uint32_t process, uint32_t threa
 
 const char *function_name(const struct browser *browser, uint32_t function)
 {
-    if (browser->options->print->whole_names)
-        return subset_function(&browser->subset, function)->name;
-    return selection_short_name(&browser->subset.selection, browser->names, function);
+    return shown_name(&browser->subset.selection, browser->options->print, browser->names, function,
+                      0);
 }
 
 const char *image_label(const struct browser *browser, uint32_t function)
@@ -134,19 +133,9 @@ int draw_wrapped(int y, struct area area, enum style style, const char *untruste
     return y;
 }
 
-/* Returns how long the selected runs took. */
-static uint64_t draw_title(const struct browser *browser)
+static void draw_title(const struct browser *browser)
 {
-    const struct profile_run *last = NULL;
-    size_t runs = 0;
-    uint64_t elapsed_ns = 0;
-    vec_each (run, &browser->all.runs) {
-        if (!run->selected)
-            continue;
-        last = run;
-        runs++;
-        elapsed_ns = sum_of(elapsed_ns, run->to > run->from ? run->to - run->from : 0);
-    }
+    size_t runs = browser->all.shown_runs.len;
     struct pen pen = pen_at_row(0, STYLE_BOLD);
     pen_print(&pen, "oprep%s%s%s", browser->inclusive ? " [inclusive]" : "",
               browser->query.inlines ? " [inlines]" : "", browser->query.mine ? " [mine]" : "");
@@ -157,15 +146,15 @@ static uint64_t draw_title(const struct browser *browser)
                                                : "live");
     if (runs > 1 && !browser->options->live)
         pen_print(&pen, "  %zu runs, the last:", runs);
-    if (last) {
+    if (runs) {
+        const struct profile_run *last = vec_last(&browser->all.shown_runs);
         const char *command = pairs_get(&last->meta, "command"),
                    *mode = pairs_get(&last->meta, "mode");
         pen_print(&pen, "  %s", *command ? command : *mode ? mode : last->input);
     }
-    return elapsed_ns;
 }
 
-static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
+static void draw_totals(const struct browser *browser)
 {
     const struct selection *all = &browser->all;
     const struct profile_event *event = subset_event(&browser->subset);
@@ -178,13 +167,12 @@ static void draw_totals(const struct browser *browser, uint64_t elapsed_ns)
     pen_print(&pen, "%s", event->is.name);
     if (all->events.len > 1)
         pen_print(&pen, " (%u of %zu)", browser->query.event + 1, all->events.len);
-    pen_print(&pen, ": %s sample%s", text_grouped(event->total.samples).text,
-              event->total.samples == 1 ? "" : "s");
+    pen_print(&pen, ": %s", text_counted(event->total.samples, "sample").text);
     AUTO_FREE char *weight = weight_text(event->total.weight, event->is.unit);
     if (!(event->is.flags & EVENT_COUNTED))
         pen_print(&pen, ", %s", weight);
-    if (elapsed_ns)
-        pen_print(&pen, "   elapsed %s", text_duration(elapsed_ns).text);
+    if (all->elapsed)
+        pen_print(&pen, "   elapsed %s", text_duration(all->elapsed).text);
     if (all->lost || browser->options->live)
         pen_print(&pen, "   lost %s", text_grouped(all->lost).text);
 }
@@ -267,7 +255,8 @@ void browser_draw(struct browser *browser)
     struct screen *screen = browser_screen(browser);
     screen->selected = NO_KEY;
     terminal_erase();
-    draw_totals(browser, draw_title(browser));
+    draw_title(browser);
+    draw_totals(browser);
     int y = draw_choice(browser, 2);
     if (screen->type != &warnings_screen && screen->type != &help_screen)
         y = draw_tabs(browser, draw_warnings(&browser->all.warnings, y));

@@ -1,7 +1,5 @@
 #include "report/tui/list.h"
 
-#include <sys/param.h>
-
 void list_restore(struct list *list)
 {
     list->cursor = 0;
@@ -64,9 +62,8 @@ size_t list_fit(struct list *list, struct area area)
         list->top = list->rows.len > height ? list->rows.len - height : 0;
     if (list->top + height <= list->cursor)
         list->top = list->cursor + 1 - height;
-    if (list->top > list->cursor)
-        list->top = list->cursor;
-    list->end = list->top + height < list->rows.len ? list->top + height : list->rows.len;
+    list->top = MIN(list->top, list->cursor);
+    list->end = MIN(list->top + height, list->rows.len);
     return list->top;
 }
 

@@ -226,7 +226,7 @@ int terminal_columns(const char *text)
 
 void pen_field(struct pen *pen, int width, const char *text)
 {
-    width = width < pen_room(pen) ? width : pen_room(pen);
+    width = MIN(width, pen_room(pen));
     if (width <= 0 || move(pen->y, pen->x) == ERR)
         return;
     attrset(tty.styles[pen->style]);

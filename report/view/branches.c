@@ -25,7 +25,7 @@ void branch_table_build(struct branch_table *table, const struct selection *sele
 {
     *table = (struct branch_table){0};
     groups_build(&table->groups, selection, by);
-    struct interner places = {0};
+    AUTO(interner_free) struct interner places = {0};
     vec_each (branch, &selection->branches) {
         uint32_t group = table->groups.of_context[branch->context];
         const struct profile_frame *to = &selection->frames.at[branch->to];
@@ -39,7 +39,6 @@ void branch_table_build(struct branch_table *table, const struct selection *sele
             jump_at(table, &places, group, next)->left += branch->count;
         }
     }
-    interner_free(&places);
     vec_sort(&table->jumps, by_place);
     uint64_t passing = 0;
     vec_each (jump, &table->jumps) {

@@ -80,10 +80,8 @@ static int last_first(const void *left, const void *right, void *context)
 
 void calltree_link(struct calltree *tree, const uint32_t *rank)
 {
-    AUTO_FREE uint32_t *order = must_calloc(tree->nodes.len + 1, sizeof *order);
-    for (uint32_t id = 0; id < tree->nodes.len; id++)
-        order[id] = id;
-    qsort_r(order, tree->nodes.len, sizeof *order, last_first, &(struct sibling_order){tree, rank});
+    AUTO_FREE uint32_t *order =
+        sorted_ids(tree->nodes.len, last_first, &(struct sibling_order){tree, rank});
     tree->root = NO_ID;
     for (size_t i = 0; i < tree->nodes.len; i++) {
         struct call_node *node = &tree->nodes.at[order[i]];
@@ -109,8 +107,7 @@ void calltree_build(struct calltree *tree, struct stack_placer *placer, const st
     vec_each (cell, &selection->cells) {
         uint32_t root = calltree_root(tree, groups->of_context[cell->context]);
         uint32_t node = calltree_place(tree, placer, root, cell->stack);
-        amount_add(&calltree_self(tree, node)[selection->contexts.at[cell->context].event],
-                   cell->amount);
+        amount_add(&calltree_self(tree, node)[cell_event(selection, cell)], cell->amount);
     }
     stack_placer_free(placer);
     calltree_sum(tree);

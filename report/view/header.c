@@ -30,8 +30,8 @@ static void add_values(header_vec *lines, const char *title, const struct select
                        const char *key)
 {
     AUTO(interner_free) struct interner values = {0};
-    vec_each (run, &selection->runs)
-        if (run->selected && *pairs_get(&run->meta, key))
+    vec_each (run, &selection->shown_runs)
+        if (*pairs_get(&run->meta, key))
             intern_string(&values, pairs_get(&run->meta, key));
     AUTO(buffer_free) struct buffer text = {0};
     for (uint32_t i = 0; i < values.items.len && i < VALUES_LISTED; i++)
@@ -45,35 +45,18 @@ static void add_values(header_vec *lines, const char *title, const struct select
 
 static void add_extent(header_vec *lines, const struct selection *selection)
 {
-    uint64_t ns = 0;
-    size_t runs = 0;
-    const char *mode = "";
-    vec_each (run, &selection->runs) {
-        if (!run->selected)
-            continue;
-        runs++;
-        ns = sum_of(ns, run->to - run->from);
-        mode = pairs_get(&run->meta, "mode");
-    }
+    uint64_t ns = selection->elapsed;
+    size_t runs = selection->shown_runs.len;
+    const char *mode = selection_meta(selection, "mode");
     if (runs > 1)
-        add_line(lines, "Recorded", "%s runs in %s file%s%s%s", text_grouped(runs).text,
-                 text_grouped(selection->profile->inputs).text,
-                 selection->profile->inputs == 1 ? "" : "s", ns ? ", in all " : "",
+        add_line(lines, "Recorded", "%s runs in %s%s%s", text_grouped(runs).text,
+                 text_counted(selection->profile->inputs, "file").text, ns ? ", in all " : "",
                  ns ? text_duration(ns).text : "");
     else if (ns)
         add_line(lines, "Recorded", "%s%s", text_duration(ns).text,
                  strcmp(mode, "attach") == 0        ? ", attached"
                  : strcmp(mode, "system-wide") == 0 ? ", system-wide"
                                                     : "");
-}
-
-/* A few words on why an event was not to be had, if the recorder left any. */
-static const char *fallback_of(const struct selection *selection)
-{
-    vec_each (run, &selection->runs)
-        if (run->selected && *pairs_get(&run->meta, "fallback"))
-            return pairs_get(&run->meta, "fallback");
-    return "";
 }
 
 /* A tracer samples a thread that is costly to hold, such as Python's, less often. */
@@ -84,6 +67,7 @@ static bool is_below_its_rate(const struct profile_event *event)
            all->weight / all->samples / 2 > NS_PER_S / event->is.frequency;
 }
 
+/* `fallback` is a few words on why an event was not to be had, if the recorder left any. */
 static void add_event(header_vec *lines, const struct profile_event *event, const char *fallback)
 {
     const struct record_event *is = &event->is;
@@ -106,8 +90,8 @@ static void add_event(header_vec *lines, const struct profile_event *event, cons
     else if (is->period && !(is->flags & EVENT_COUNTED) && strcmp(is->unit, "ns") != 0)
         buffer_printf(&text, ", count %" PRIu64, is->period);
 
-    buffer_printf(&text, "%s%s sample%s", text.len ? ": " : "",
-                  text_grouped(event->total.samples).text, event->total.samples == 1 ? "" : "s");
+    buffer_printf(&text, "%s%s", text.len ? ": " : "",
+                  text_counted(event->total.samples, "sample").text);
     if (!(is->flags & EVENT_COUNTED)) {
         AUTO_FREE char *weight = weight_text(event->total.weight, is->unit);
         buffer_printf(&text, ", %s", weight);
@@ -123,7 +107,7 @@ static void add_states(header_vec *lines, const struct selection *selection, uin
 {
     struct amount states[1 + WAIT_KINDS] = {0};
     vec_each (cell, &selection->cells) {
-        if (selection->contexts.at[cell->context].event == event)
+        if (cell_event(selection, cell) == event)
             amount_add(&states[cell->wait == NO_ID ? 0 : 1 + cell->wait], cell->amount);
     }
     AUTO(buffer_free) struct buffer text = {0};
@@ -151,13 +135,9 @@ static void add_stacks(header_vec *lines, const struct selection *selection, boo
 /* A report that is saved without its warnings still tells of large gaps. */
 static void add_gaps(header_vec *lines, const struct selection *selection)
 {
-    uint64_t all[TALLY_KINDS] = {0};
-    vec_each (run, &selection->runs)
-        for (int kind = 0; run->selected && kind < TALLY_KINDS; kind++)
-            all[kind] = sum_of(all[kind], run->tallies[kind]);
-    double covered =
-        all[TALLY_CPU_NS] ? 100.0 * (double)all[TALLY_COVERED_NS] / (double)all[TALLY_CPU_NS] : 100;
-    if (all[TALLY_COVERED_NS] && covered < COVERED_PERCENT)
+    const uint64_t *all = selection->tallies;
+    double covered = percent_of(all[TALLY_COVERED_NS], all[TALLY_CPU_NS]);
+    if (covered > 0 && covered < COVERED_PERCENT)
         add_line(lines, "Covered", "%.0f%% of %s of CPU time", covered,
                  text_duration(all[TALLY_CPU_NS]).text);
     if (selection->lost)
@@ -204,9 +184,9 @@ static void add_tallies(header_vec *lines, const uint64_t *tallies)
                      (kinds[kind].is_time ? text_duration : text_grouped)(tallies[kind]).text);
 }
 
-static void add_run(header_vec *lines, const struct profile_run *run, size_t number)
+static void add_run(header_vec *lines, const struct profile_run *run)
 {
-    add_line(lines, "Run", "%zu, in %s", number, run->input);
+    add_line(lines, "Run", "%u, in %s", run->number, run->input);
     struct tm utc;
     char date[64];
     time_t seconds = (time_t)(run->started / NS_PER_S);
@@ -233,7 +213,7 @@ void header_build(header_vec *lines, const struct selection *selection, bool ful
     add_values(lines, "Only cgroup", selection, "cgroup");
     add_extent(lines, selection);
     vec_each (event, &selection->events)
-        add_event(lines, event, fallback_of(selection));
+        add_event(lines, event, selection_meta(selection, "fallback"));
     for (uint32_t id = 0; id < selection->events.len; id++)
         if (selection->events.at[id].is_wall)
             add_states(lines, selection, id);
@@ -242,9 +222,8 @@ void header_build(header_vec *lines, const struct selection *selection, bool ful
                  "each sample's weight is divided by the number of threads running then");
     add_stacks(lines, selection, full);
     add_gaps(lines, selection);
-    for (size_t id = 0; full && id < selection->runs.len; id++)
-        if (selection->runs.at[id].selected)
-            add_run(lines, &selection->runs.at[id], id + 1);
+    for (size_t id = 0; full && id < selection->shown_runs.len; id++)
+        add_run(lines, &selection->shown_runs.at[id]);
 }
 
 static bool has_line(const header_vec *lines, const struct header_line *wanted)

@@ -2,8 +2,6 @@
 
 #include "libsample/base/intern.h"
 
-#include <sys/param.h>
-
 enum {
     /* A process stands out from those like it if it has this many times their mean, */
     OUTLIER_FACTOR = 3,
@@ -28,11 +26,11 @@ static int by_start(const void *a, const void *b)
  * A parent is the latest process with its pid, since pids are used again. */
 static void add_processes(struct process_tree *tree, const struct selection *selection)
 {
-    VEC(const struct profile_process *) sorted = {0};
+    AUTO_VEC VEC(const struct profile_process *) sorted = {0};
     vec_each (process, &selection->processes)
         vec_push(&sorted, process);
     vec_sort(&sorted, by_start);
-    struct map latest = {0};
+    AUTO(map_free) struct map latest = {0};
     vec_each (each, &sorted) {
         const struct profile_process *process = *each;
         uint32_t row = (uint32_t)(process - selection->processes.at);
@@ -53,8 +51,6 @@ static void add_processes(struct process_tree *tree, const struct selection *sel
         node->busy = node->end - node->start;
         tree->node_of[row] = id;
     }
-    map_free(&latest);
-    vec_free(&sorted);
 }
 
 static void add_costs(struct process_tree *tree, const struct selection *selection)
@@ -104,10 +100,9 @@ static void group(struct process_tree *tree, const struct process_tree *processe
                   const struct process_tree *earlier, uint32_t *group_of,
                   const struct selection *selection)
 {
-    uint64_t whole =
-        selection->events.len ? selection->events.at[selection->main_event].total.weight : 0;
+    uint64_t whole = selection_main(selection)->total.weight;
     struct interner kinds = {0}, keys = {0};
-    VEC(uint64_t) highest = {0};
+    AUTO_VEC VEC(uint64_t) highest = {0};
     for (uint32_t id = 0; id < processes->nodes.len; id++) {
         struct process_node node = processes->nodes.at[id];
         const struct profile_process *process = &selection->processes.at[node.process];
@@ -134,7 +129,6 @@ static void group(struct process_tree *tree, const struct process_tree *processe
             highest.at[group_of[id]] = MAX(highest.at[group_of[id]], cost);
         }
     }
-    vec_free(&highest);
     interner_free(&kinds);
     interner_free(&keys);
 }

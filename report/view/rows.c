@@ -17,13 +17,12 @@ double working_share(const struct selection *selection)
 {
     if (!selection->has_idle)
         return 1;
-    struct amount busy = {0};
-    vec_each (cell, &selection->cells) {
-        const struct profile_context *context = &selection->contexts.at[cell->context];
-        if (!context->idle && context->event == selection->main_event)
-            amount_add(&busy, cell->amount);
-    }
-    return amount_percent(busy, selection->events.at[selection->main_event].total) / 100;
+    uint64_t busy = 0;
+    vec_each (cell, &selection->cells)
+        if (!selection->contexts.at[cell->context].idle &&
+            cell_event(selection, cell) == selection->main_event)
+            busy = sum_of(busy, cell->amount.weight);
+    return percent_of(busy, selection_main(selection)->total.weight) / 100;
 }
 
 int amounts_order(const struct amount *a, const struct amount *b, size_t events)
@@ -124,6 +123,8 @@ static int in_shown_order(const void *left, const void *right, void *context)
     const struct table *table = context;
     const struct row *a = &table->offered.at[*(const uint32_t *)left];
     const struct row *b = &table->offered.at[*(const uint32_t *)right];
+    if (table->order == ORDER_OFFERED)
+        return COMPARE(a, b);
     int order = COMPARE(a->parent, b->parent) ?: COMPARE(a->idle, b->idle);
     order = order ?: COMPARE(a->section, b->section);
     if (!order && a->is_part && !table->banded)
@@ -173,12 +174,8 @@ static void keep_linked(row_vec *rows, struct row_links *links)
 static size_t keep_top(struct table *table)
 {
     row_vec *rows = &table->offered;
-    AUTO_FREE uint32_t *order = must_calloc(rows->len + 1, sizeof *order);
+    AUTO_FREE uint32_t *order = sorted_ids(rows->len, in_shown_order, table);
     AUTO_FREE struct row_links *links = must_calloc(rows->len + 1, sizeof *links);
-    for (uint32_t id = 0; id < rows->len; id++)
-        order[id] = id;
-    if (table->order != ORDER_OFFERED)
-        qsort_r(order, rows->len, sizeof *order, in_shown_order, table);
     for (size_t i = rows->len; i-- > 0;) {
         uint32_t *first = &links[(uint32_t)(rows->at[order[i]].parent + 1)].child;
         links[order[i] + 1].sibling = *first;

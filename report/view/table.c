@@ -1,20 +1,5 @@
 #include "report/view/table.h"
 
-#include "libsample/base/text.h"
-
-#include <stdarg.h>
-
-const char *table_printf(struct table *table, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    AUTO_FREE char *text = NULL;
-    if (vasprintf(&text, format, args) < 0)
-        abort();
-    va_end(args);
-    return intern_keep(&table->strings, text);
-}
-
 double table_threshold(const struct table *table, double usual)
 {
     if (table->view->threshold >= 0)

@@ -173,7 +173,7 @@ struct table_row *table_add_row(struct table *table, enum row_kind kind, const s
 #define table_put(table, ...) table_put_cell(table, &(struct table_column){__VA_ARGS__})
 struct table_cell *table_put_cell(struct table *table, const struct table_column *column);
 /* A string that lasts as long as the table. */
-const char *table_printf(struct table *table, const char *format, ...) PRINTF_LIKE(2, 3);
+#define table_printf(table, ...) intern_printf(&(table)->strings, __VA_ARGS__)
 
 static inline struct table_cell number_if(bool known, uint64_t number)
 {

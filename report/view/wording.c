@@ -3,7 +3,6 @@
 #include "report/view/table.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 enum {
     LEAST_NAME_WIDTH = 16

@@ -4,7 +4,6 @@
  * within half a period of this one, and each of them is on a CPU of its own. */
 #include "report/model/state.h"
 
-#include "libsample/base/clock.h"
 #include "libsample/base/cpulist.h"
 
 enum {

@@ -17,7 +17,7 @@ static void select_run(struct loader *loader)
     struct profile_run *run = current_run(loader);
     struct spec *specs = loader->profile.specs.of;
     const char *host = pairs_get(&run->meta, "host");
-    bool by_number = spec_passes_number(&specs[SPEC_RUN], loader->part.run + 1);
+    bool by_number = spec_passes_number(&specs[SPEC_RUN], run->number);
     bool by_host = spec_passes_name(&specs[SPEC_HOST], host, true);
     bool by_label = spec_passes_labels(&specs[SPEC_LABEL], run->labels.at, run->labels.len);
     run->selected = by_number && by_host && by_label;
@@ -30,8 +30,7 @@ static void begin_part(struct loader *loader, const struct record_run *record)
 {
     loader_end_part(loader);
     uint64_t key[] = {record->id, record->part};
-    size_t known = loader->part_keys.items.len;
-    if (record->id && intern(&loader->part_keys, key, sizeof key) < known) {
+    if (record->id && !intern_new(&loader->part_keys, key, sizeof key)) {
         const char *first = loader->profile.runs.at[map_get(&loader->runs_by_id, record->id)].input;
         loader_note(loader,
                     "%s repeats a run that was read already, beginning in %s, and it is counted "
@@ -45,14 +44,11 @@ static void begin_part(struct loader *loader, const struct record_run *record)
     loader->part.number = (uint32_t)record->part;
     loader->parts++;
     if (loader->part.run == fresh)
-        vec_push(&loader->profile.runs, (struct profile_run){.id = record->id,
-                                                             .started = record->started,
-                                                             .from = record->from,
-                                                             .to = record->from,
-                                                             .input = loader->input});
+        vec_push(&loader->profile.runs,
+                 (struct profile_run){record->id, fresh + 1, record->started, record->from,
+                                      record->from, loader->input});
     struct profile_run *run = current_run(loader);
-    if (record->from < run->from)
-        run->from = record->from;
+    run->from = MIN(run->from, record->from);
     if (loader->profile.keep & KEEP_SECONDS)
         loader->profile.timed.phase = run->started % NS_PER_S;
     select_run(loader);
@@ -96,8 +92,7 @@ static void end_part(struct loader *loader, const struct record_end *end)
     if (!run->ended || end->time >= run->end.time)
         run->end = *end;
     run->ended = true;
-    if (end->time > run->to)
-        run->to = end->time;
+    run->to = MAX(run->to, end->time);
 }
 
 void runs_put(struct loader *loader, const struct record *record)

@@ -164,8 +164,7 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
     const struct part_event *event = &loader->part.events.at[sample->event];
     struct amount amount = {event->flags & EVENT_COUNTED ? sample->weight : 1, sample->weight};
     run->samples = sum_of(run->samples, amount.samples);
-    if (sample->time > run->to)
-        run->to = sample->time;
+    run->to = MAX(run->to, sample->time);
     if (!is_asked_for(event))
         return;
     uint32_t span = sample->span ? spans_find(loader, sample->span) : NO_ID;
@@ -222,7 +221,7 @@ static void put_latest(struct sink *sink, uint64_t time)
 {
     struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
     struct profile_run *run = &loader->profile.runs.at[loader->part.run];
-    run->to = time > run->to ? time : run->to;
+    run->to = MAX(time, run->to);
 }
 
 const struct summing samples_summing = {wants_sums, group_of, put_sum, put_latest};

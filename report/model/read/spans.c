@@ -59,11 +59,9 @@ static int by_id(const void *left, const void *right, void *table)
 void spans_nest(struct profile *profile)
 {
     struct profile_span *spans = profile->spans.at;
-    if (!spans)
-        return;
     while (profile->span_order.len < profile->spans.len)
         vec_push(&profile->span_order, (uint32_t)profile->span_order.len);
-    qsort_r(profile->span_order.at, profile->span_order.len, sizeof(uint32_t), by_id, spans);
+    vec_sort_with(&profile->span_order, by_id, spans);
     vec_each (row, &profile->span_order)
         spans[*row].depth = spans[*row].parent == NO_ID ? 0 : spans[spans[*row].parent].depth + 1;
 }

@@ -1,7 +1,6 @@
 /* The records that define images, tasks, frames and stacks: merged into the profile's tables. */
 #include "report/model/state.h"
 
-#include "libsample/base/buffer.h"
 #include "report/symbols/source/source.h"
 
 enum {
@@ -24,8 +23,7 @@ void part_free(struct part *part)
 /* Where this build of the kernel or a module was first seen to be loaded. */
 static uint64_t common_base(struct loader *loader, const struct record_image *image)
 {
-    if ((image->kind != IMAGE_KERNEL && image->kind != IMAGE_MODULE) || !image->base ||
-        !image->build_id.len)
+    if (!image_in_kernel(image) || !image->base || !image->build_id.len)
         return image->base;
     uint32_t build = intern(&loader->kernel_keys, image->build_id.at, image->build_id.len);
     if (build == loader->kernel_bases.len)

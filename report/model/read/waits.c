@@ -4,8 +4,6 @@
 #include "libsample/base/clock.h"
 #include "libsample/format/waits.h"
 
-#include <sys/param.h>
-
 enum {
     IDLE_PART = 500, /* a thread hardly ran if that was under one part in this many of its time */
     POOL_PART = 4,   /* such threads are a working pool if together they ran this part of all */

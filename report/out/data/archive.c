@@ -98,26 +98,20 @@ static bool add_input(struct archiver *archiver, const char *path, string_vec *w
                       error))
         return false;
     if (faults.skipped_bytes || faults.missing_chunks || faults.unfinished_runs) {
-        vec_push(warnings,
-                 must_asprintf("%s is unfinished or damaged; the archive has what could be "
-                               "read of it",
-                               input_name(path)));
+        string_vec_printf(warnings,
+                          "%s is unfinished or damaged; the archive has what could be "
+                          "read of it",
+                          input_name(path));
         /* So that no report takes the archive for complete. */
         archiver->ended = false;
     }
     if (faults.unknown_records)
-        vec_push(warnings,
-                 must_asprintf(
-                     "%s has records that this release does not know; they were copied as they are",
-                     input_name(path)));
+        string_vec_printf(
+            warnings,
+            "%s has records that this release does not know; they were copied as they are",
+            input_name(path));
     finish_part(archiver);
     return true;
-}
-
-static void copy_warnings(string_vec *to, const string_vec *from)
-{
-    vec_each (warning, from)
-        vec_push(to, must_strdup(*warning));
 }
 
 bool archive_inputs(FILE *out, const string_vec *inputs, struct symbols *symbols,
@@ -131,8 +125,8 @@ bool archive_inputs(FILE *out, const string_vec *inputs, struct symbols *symbols
     vec_each (path, inputs)
         written = written && add_input(&archiver, *path, warnings, error);
     written = written && writer_flush(writer, error);
-    copy_warnings(warnings, symbols_warnings(symbols));
-    copy_warnings(warnings, sources_warnings(sources));
+    string_vec_append(warnings, symbols_warnings(symbols));
+    string_vec_append(warnings, sources_warnings(sources));
 
     vec_free(&archiver.images);
     vec_free(&archiver.frames);

@@ -29,8 +29,11 @@ static void print_cell(FILE *out, const struct table *table, const struct table_
     json_decref(value);
 }
 
-void csv_print_table(FILE *out, const struct table *table)
+bool csv_write(const struct report *report, struct error *error)
 {
+    (void)error;
+    FILE *out = report->out;
+    const struct table *table = report->table;
     for (uint32_t id = 0; !table->print->no_header && id < table->columns.len; id++) {
         print_title(out, table, &table->columns.at[id]);
         putc(id + 1 < table->columns.len ? ',' : '\n', out);
@@ -40,11 +43,5 @@ void csv_print_table(FILE *out, const struct table *table)
             print_cell(out, table, row, id);
             putc(id + 1 < table->columns.len ? ',' : '\n', out);
         }
-}
-
-bool csv_write(const struct report *report, struct error *error)
-{
-    (void)error;
-    csv_print_table(report->out, report->table);
     return true;
 }

@@ -17,8 +17,7 @@ static bool is_new(struct embedder *embedder, enum record_type type, uint32_t im
                    uint64_t offset)
 {
     const uint64_t key[] = {type, type == RECORD_SYMBOL ? embedder->part : 0, image, offset};
-    size_t known = embedder->done.items.len;
-    return intern(&embedder->done, key, sizeof key) == known;
+    return intern_new(&embedder->done, key, sizeof key);
 }
 
 bool embed_names_image(struct embedder *embedder, uint32_t id)
@@ -102,7 +101,7 @@ void embed_code(struct embedder *embedder, struct embedded_image image, uint64_t
         sources_code(embedder->sources, image.id, extent.offset, extent.size);
     for (size_t done = 0; done < code.bytes.len; done += LIMIT_BYTES) {
         size_t left = code.bytes.len - done;
-        struct bytes piece = {code.bytes.at + done, left < LIMIT_BYTES ? left : LIMIT_BYTES};
+        struct bytes piece = {code.bytes.at + done, MIN(left, LIMIT_BYTES)};
         SINK_PUT(embedder->sink, RECORD_CODE,
                  .code = {image.row, extent.offset + done, extent.bias, code.machine, piece});
     }

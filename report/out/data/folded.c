@@ -100,10 +100,9 @@ bool folded_write(const struct report *report, struct error *error)
         }
         line_ends[id] = line.len;
         struct amount self = calltree_self(&tree, id)[selection->main_event];
-        uint64_t count =
-            report->print->weight
-                ? self.weight
-                : scale(&so_far, self, selection->events.at[selection->main_event].total);
+        uint64_t count = report->print->weight
+                             ? self.weight
+                             : scale(&so_far, self, selection_main(selection)->total);
         coarse |= !report->print->weight && count != self.samples;
         if (count)
             fprintf(report->out, "%s %" PRIu64 "\n", buffer_text(&line), count);

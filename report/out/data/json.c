@@ -87,7 +87,7 @@ static void print_facts(FILE *out, const struct table *table)
     json_decref(facts);
 }
 
-void json_print_table(FILE *out, const struct table *table)
+static void print_table(FILE *out, const struct table *table)
 {
     print_facts(out, table);
     fputs(",\n \"rows\": [", out);
@@ -137,7 +137,7 @@ static json_t *object_of_pairs(const pair_vec *pairs)
     return object;
 }
 
-static json_t *object_of_run(const struct profile_run *run, size_t number)
+static json_t *object_of_run(const struct profile_run *run)
 {
     static const char *const tallies[TALLY_KINDS] = {
         [TALLY_LOST] = "lost",
@@ -153,7 +153,7 @@ static json_t *object_of_run(const struct profile_run *run, size_t number)
         [TALLY_SKIPPED] = "skipped",
     };
     json_t *object = json_object();
-    set(object, "run", rows_count(number));
+    set(object, "run", rows_count(run->number));
     set(object, "file", rows_text(run->input));
     set(object, "started_ns", rows_count(run->started));
     set(object, "from_ns", rows_count(run->from));
@@ -185,9 +185,8 @@ static json_t *head_of(const struct report *report)
         set(head, "whole_stacks_percent", json_real(selection_whole_stacks(selection)));
     if (!report->table) {
         json_t *runs = json_array();
-        for (size_t id = 0; id < selection->runs.len; id++)
-            if (selection->runs.at[id].selected)
-                json_array_append_new(runs, object_of_run(&selection->runs.at[id], id + 1));
+        vec_each (run, &selection->shown_runs)
+            json_array_append_new(runs, object_of_run(run));
         set(head, "runs", runs);
     }
     return head;
@@ -202,7 +201,7 @@ bool json_write(const struct report *report, struct error *error)
     putc('{', out);
     json_dumpf(head, out, FLAGS | JSON_EMBED);
     json_decref(head);
-    json_print_table(out, report->table ?: &(struct table){0});
+    print_table(out, report->table ?: &(struct table){0});
     fputs("}\n", out);
     return true;
 }

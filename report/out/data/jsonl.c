@@ -94,7 +94,7 @@ static json_t *labels_json(const pair_vec *labels)
 {
     AUTO(string_vec_free) string_vec texts = {0};
     vec_each (pair, labels)
-        vec_push(&texts, must_asprintf("%s=%s", pair->key, pair->value));
+        string_vec_printf(&texts, "%s=%s", pair->key, pair->value);
     vec_sort(&texts, by_text);
     json_t *array = json_array();
     vec_each (text, &texts)

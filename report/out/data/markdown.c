@@ -5,8 +5,6 @@
 #include "libsample/base/text.h"
 #include "report/view/header.h"
 
-#include <sys/param.h>
-
 enum {
     DEEPEST_INDENT = 24,
     COMMAND_ROOM = 120,
@@ -122,7 +120,7 @@ static void print_cell(FILE *out, const struct table *table, const struct table_
     fputs(bold, out);
 }
 
-void markdown_print_table(FILE *out, const struct table *table)
+static void print_table(FILE *out, const struct table *table)
 {
     if (table->preface && !table->print->no_header)
         print_paragraph(out, table->preface);
@@ -179,7 +177,7 @@ bool markdown_write(const struct report *report, struct error *error)
     if (!report->table || !report->print->no_header)
         print_header(report);
     if (report->table)
-        markdown_print_table(report->out, report->table);
+        print_table(report->out, report->table);
     vec_each (warning, &report->selection->warnings) {
         fputs("\n> **Warning:** ", report->out);
         print_prose(report->out, *warning, false);

@@ -117,13 +117,12 @@ static void set_times(const struct pprof_writer *exporter, Pprof__Profile *summa
 {
     struct time_range time = exporter->selection->query.time;
     uint64_t first = UINT64_MAX, last = 0;
-    vec_each (run, &exporter->selection->runs) {
-        uint64_t from = run->from > time.from ? run->from : time.from;
-        uint64_t to = run->to < time.to ? run->to : time.to;
-        if (!run->selected || !run->started || from > to)
+    vec_each (run, &exporter->selection->shown_runs) {
+        uint64_t from = MAX(run->from, time.from), to = MIN(run->to, time.to);
+        if (!run->started || from > to)
             continue;
-        first = run->started + from < first ? run->started + from : first;
-        last = run->started + to > last ? run->started + to : last;
+        first = MIN(first, run->started + from);
+        last = MAX(last, run->started + to);
     }
     if (first <= last) {
         summary->started_ns = signed_value(first);
@@ -138,7 +137,7 @@ static void emit_summary(struct pprof_writer *exporter)
     Pprof__Measure first_weight;
     vec_each (event, &selection->events) {
         Pprof__Measure weight = emit_event(exporter, &event->is, event == selection->events.at);
-        if (event != &selection->events.at[selection->main_event])
+        if (event != selection_main(selection))
             continue;
         first_weight = weight;
         summary.period_measure = &first_weight;

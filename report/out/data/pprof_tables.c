@@ -108,8 +108,8 @@ static void emit_location(struct pprof_tables *tables, uint32_t frame_id)
 
     struct pprof_mapping *mapping = mapping_of(tables, frame->image);
     mapping->with_lines |= chain.len > 0;
-    mapping->lowest = frame->offset < mapping->lowest ? frame->offset : mapping->lowest;
-    mapping->highest = frame->offset > mapping->highest ? frame->offset : mapping->highest;
+    mapping->lowest = MIN(frame->offset, mapping->lowest);
+    mapping->highest = MAX(frame->offset, mapping->highest);
 
     AUTO_FREE Pprof__Line *lines = must_calloc(chain.len + 1, sizeof *lines);
     AUTO_FREE Pprof__Line **pointers = must_calloc(chain.len + 1, sizeof *pointers);

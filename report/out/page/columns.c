@@ -34,14 +34,13 @@ static int longest_first(const void *left, const void *right)
 static uint64_t count_spans(struct payload *payload)
 {
     const struct selection *selection = payload->report->selection;
-    VEC(uint64_t) lengths = {0};
+    AUTO_VEC VEC(uint64_t) lengths = {0};
     for (size_t row = 0; row < selection->profile->spans.len; row++)
         if (selection->shows_span.at[row])
             vec_push(&lengths, selection->profile->spans.at[row].length);
     vec_sort(&lengths, longest_first);
     uint64_t least = lengths.len > MOST_SPANS ? lengths.at[MOST_SPANS - 1] : 0;
     payload->spans = lengths.len;
-    vec_free(&lengths);
     return least;
 }
 
@@ -76,19 +75,13 @@ static void add_side(struct column_set *columns, const struct payload *payload, 
     }
 }
 
-static int by_time(const void *left, const void *right)
-{
-    const struct timed *a = left, *b = right;
-    return COMPARE(a->time, b->time) ?: COMPARE(a->sum, b->sum);
-}
-
 /* What was merged from several spans has the number after the last span's. */
 static void add_timed(struct column_set *columns, const struct payload *payload,
                       const uint32_t *span_number, size_t spans)
 {
     const struct selection *selection = payload->report->selection;
     uint64_t time = 0;
-    vec_sort(&selection->timed, by_time);
+    vec_sort(&selection->timed, timed_by_time);
     vec_each (entry, &selection->timed) {
         const struct profile_cell *cell = &selection->cells.at[entry->sum];
         const struct profile_context *context = &selection->contexts.at[cell->context];

@@ -51,8 +51,7 @@ static json_t *switches_json(const struct report *report)
 {
     const struct selection *selection = report->selection;
     const struct query *query = &selection->query;
-    bool on_waits = !report->diff && waits_prevail(selection) &&
-                    selection->events.at[selection->main_event].is_wall;
+    bool on_waits = !report->diff && waits_prevail(selection) && selection_main(selection)->is_wall;
     return json_pack("{sI sb sb sb sb ss}", "event",
                      (json_int_t)(report->diff ? 0 : selection->main_event), "inlines",
                      query->inlines, "mine", query->mine && !report->diff, "inverted",
@@ -208,7 +207,7 @@ static json_t *comparison_json(const struct payload *payload)
 static json_t *lines_json(const struct source_file *file, const struct excerpt_place *place,
                           const struct excerpt_place *end)
 {
-    listing_row_vec rows = {0};
+    AUTO_VEC listing_row_vec rows = {0};
     for (const struct excerpt_place *next = place; next < end; next++)
         listing_show_line(&rows, file, place->file, next->line);
     json_t *lines = json_array();
@@ -220,7 +219,6 @@ static json_t *lines_json(const struct source_file *file, const struct excerpt_p
         json_array_append_new(lines,
                               json_pack("[IIo]", (json_int_t)row->line, id, json_text(text)));
     }
-    vec_free(&rows);
     return lines;
 }
 

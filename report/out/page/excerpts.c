@@ -12,7 +12,7 @@ static bool *find_hot(const struct selection *selection)
     AUTO_FREE double *under = must_calloc(selection->stacks.len, sizeof *under);
     AUTO_FREE double *heat = must_calloc(selection->functions.len, sizeof *heat);
     vec_each (cell, &selection->cells) {
-        uint32_t event = selection->contexts.at[cell->context].event;
+        uint32_t event = cell_event(selection, cell);
         double part = amount_percent(cell->amount, selection->events.at[event].total) / 100;
         under[cell->stack] += part;
         heat[selection_leaf(selection, cell->stack)->function] += part * (OWN_PART - TOTAL_PART);

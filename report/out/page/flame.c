@@ -104,11 +104,6 @@ static uint32_t place_cell(struct flame_builder *builder, const struct diff *dif
     return calltree_place(tree, &builder->placer, top, cell->stack);
 }
 
-static uint32_t *no_ids(size_t count)
-{
-    return memset(must_calloc(count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
-}
-
 /* Returns the node of each cell. */
 static uint32_t *add_side(struct flame_builder *builder, const struct report *report, bool old)
 {
@@ -120,7 +115,7 @@ static uint32_t *add_side(struct flame_builder *builder, const struct report *re
     builder->flame->symbol_of = no_ids(selection->functions.len);
     uint32_t *node_of = no_ids(selection->cells.len);
     vec_each (cell, &selection->cells) {
-        uint32_t event = selection->contexts.at[cell->context].event;
+        uint32_t event = cell_event(selection, cell);
         if (!diff || event == (old ? diff->old_event : diff->new_event))
             node_of[cell - selection->cells.at] = place_cell(builder, diff, cell);
     }
@@ -138,10 +133,7 @@ static int by_name(const void *left, const void *right, void *flame)
 void flame_link(struct flame *flame)
 {
     size_t count = flame->symbols.len;
-    AUTO_FREE uint32_t *order = no_ids(count), *rank = no_ids(count);
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
-    qsort_r(order, count, sizeof *order, by_name, flame);
+    AUTO_FREE uint32_t *order = sorted_ids(count, by_name, flame), *rank = no_ids(count);
     for (uint32_t i = 0; i < count; i++)
         rank[order[i]] = i;
     calltree_link(&flame->tree, rank);

@@ -3,19 +3,14 @@
 /* The command that all the selected runs share; else the first input, and how many runs follow. */
 static char *profile_title(const struct selection *selection)
 {
-    const struct profile_run *first = NULL;
-    size_t others = 0;
-    bool alike = true;
-    vec_each (run, &selection->runs) {
-        if (!run->selected)
-            continue;
-        others += first != NULL;
-        first = first ? first : run;
-        alike &= !strcmp(pairs_get(&run->meta, "command"), pairs_get(&first->meta, "command"));
-    }
+    const struct profile_run *first = selection->shown_runs.at;
     if (!first)
         return must_strdup("Empty recording");
     const char *command = pairs_get(&first->meta, "command");
+    size_t others = selection->shown_runs.len - 1;
+    bool alike = true;
+    vec_each (run, &selection->shown_runs)
+        alike &= !strcmp(pairs_get(&run->meta, "command"), command);
     if (alike && *command)
         return must_strdup(command);
     if (!others)

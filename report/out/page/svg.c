@@ -109,9 +109,10 @@ static void add_notes(struct drawing *drawing)
     vec_push(lines, totals_text(drawing));
     if (drawing->layout.idle) {
         AUTO_FREE char *idle = figure_text(drawing, (double)drawing->layout.idle);
-        vec_push(lines, must_asprintf("Not drawn: %s in threads that only idled. Choose one with "
-                                      "tid: to draw it.",
-                                      idle));
+        string_vec_printf(lines,
+                          "Not drawn: %s in threads that only idled. Choose one with "
+                          "tid: to draw it.",
+                          idle);
     }
     if (drawing->layout.repeats.len)
         vec_push(lines, must_strdup("Recursion is folded: calls that repeat are drawn once, and "
@@ -254,11 +255,9 @@ bool svg_write(const struct report *report, struct error *error)
     (void)error;
     const struct selection *selection = report->selection;
     uint32_t event = report->diff ? report->diff->new_event : selection->main_event;
-    struct drawing drawing = {report->out, report, {.name = "", .unit = "samples"}};
-    if (event < selection->events.len) {
-        drawing.event = selection->events.at[event].is;
-        drawing.samples = selection->events.at[event].total.samples;
-    }
+    const struct profile_event *shown =
+        report->diff ? &selection->events.at[event] : selection_main(selection);
+    struct drawing drawing = {report->out, report, shown->is, shown->total.samples};
     boxes_lay_out(&drawing.layout, report, event, NARROWEST_BOX / GRAPH_WIDTH);
     add_notes(&drawing);
     add_warnings(&drawing.lines, report);

@@ -92,7 +92,7 @@ static bool write_copy(const struct report *report, struct annotator *annotator,
 
 bool copies_write(const struct report *report, struct annotator *annotator, struct error *error)
 {
-    listing_row_vec hot = {0};
+    AUTO_VEC listing_row_vec hot = {0};
     vec_each (listing, &annotator->listings)
         vec_each (row, &listing->rows)
             if (row->kind == LISTING_LINE && row->amounts)
@@ -104,6 +104,5 @@ bool copies_write(const struct report *report, struct annotator *annotator, stru
             end++;
         written = write_copy(report, annotator, &hot.at[first], end - first, error);
     }
-    vec_free(&hot);
     return written;
 }

@@ -2,8 +2,6 @@
 
 #include "libsample/base/text.h"
 
-#include <sys/param.h>
-
 enum {
     PIPED_WIDTH = 160, /* what names are shortened for, where there is no terminal */
     PERCENT_WIDTH = 7,

@@ -4,8 +4,6 @@
 #include "libsample/base/text.h"
 #include "report/out/text/layout.h"
 
-#include <sys/param.h>
-
 enum {
     RULE_WIDTH = 79,
     REMARK_INDENT = 13,

@@ -3,8 +3,7 @@
 static bool is_new(struct archived *archived, enum record_type type, uint64_t offset, uint64_t size)
 {
     const uint64_t range[] = {type, offset, size};
-    size_t known = archived->seen.items.len;
-    return intern(&archived->seen, range, sizeof range) == known;
+    return intern_new(&archived->seen, range, sizeof range);
 }
 
 static void finish_chain(struct archived *archived, struct interner *store)
@@ -65,7 +64,7 @@ struct machine_code archived_code(struct archived *archived, uint64_t offset, ui
     const struct archived_code *piece = &archived->pieces.at[range->tag];
     size_t into = offset - piece->offset, left = piece->bytes.len - into;
     return (struct machine_code){
-        piece->machine, offset + piece->bias, {piece->bytes.at + into, size < left ? size : left}};
+        piece->machine, offset + piece->bias, {piece->bytes.at + into, MIN(size, left)}};
 }
 
 void archived_free(struct archived *archived)

@@ -14,7 +14,7 @@ const char *path_below(const char *path, const char *folder)
 static char *without_dots(char *path)
 {
     bool absolute = path[0] == '/';
-    VEC(const char *) steps = {0};
+    AUTO_VEC VEC(const char *) steps = {0};
     for (char *rest, *step = strtok_r(path, "/", &rest); step; step = strtok_r(NULL, "/", &rest)) {
         if (!strcmp(step, "..") && steps.len && strcmp(*vec_last(&steps), "..") != 0)
             steps.len--;
@@ -24,7 +24,6 @@ static char *without_dots(char *path)
     struct buffer text = {0};
     vec_each (step, &steps)
         buffer_printf(&text, "%s%s", absolute || step != steps.at ? "/" : "", *step);
-    vec_free(&steps);
     return buffer_text(&text);
 }
 

@@ -31,7 +31,7 @@ static void set_type(Elf_Scn *section, GElf_Word type)
 struct Dwarf *sections_begin_dwarf(struct binary *binary, const char **fault)
 {
     Elf *elf = binary_elf(binary);
-    VEC(Elf_Scn *) hidden = {0};
+    AUTO_VEC VEC(Elf_Scn *) hidden = {0};
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -47,6 +47,5 @@ struct Dwarf *sections_begin_dwarf(struct binary *binary, const char **fault)
     Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     vec_each (section, &hidden)
         set_type(*section, SHT_PROGBITS);
-    vec_free(&hidden);
     return dwarf;
 }

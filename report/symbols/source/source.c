@@ -108,11 +108,10 @@ static void warn(struct sources *sources, struct image_source *source, const cha
     source->warned = true;
     AUTO_FREE char *cause =
         must_asprintf("some or all of its debug information cannot be read (%s)", fault);
-    vec_push(&sources->warnings,
-             must_asprintf("%s: %s, so source lines and inlined functions may be missing; %s",
-                           binary_path(source->debug), cause, remedy));
-    AUTO_FREE char *both = must_asprintf("%s; %s", cause, remedy);
-    source->fault = intern_keep(&sources->store, both);
+    string_vec_printf(&sources->warnings,
+                      "%s: %s, so source lines and inlined functions may be missing; %s",
+                      binary_path(source->debug), cause, remedy);
+    source->fault = intern_printf(&sources->store, "%s; %s", cause, remedy);
 }
 
 static void warn_of_fault(struct sources *sources, struct image_source *source, const char *fault)

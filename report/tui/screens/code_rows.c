@@ -68,18 +68,16 @@ static void add_rows(struct code_rows *rows, bool assembly)
     if (!assembly)
         annotator_add_source(&rows->annotator, listing);
     if (!assembly && !listing->rows.len && image->is.kind == IMAGE_FILE)
-        vec_push(&rows->notes,
-                 must_asprintf("No source lines: build %s with -g, or install its debug file",
-                               image->name));
+        string_vec_printf(&rows->notes,
+                          "No source lines: build %s with -g, or install its debug file",
+                          image->name);
     if (!has_text(listing) && !(annotator_parse_params(&rows->annotator, &error) &&
                                 annotator_add_assembly(&rows->annotator, listing, &error)))
-        vec_push(&rows->notes, must_asprintf("No assembly: %s", error.text));
+        string_vec_printf(&rows->notes, "No assembly: %s", error.text);
     if (!listing->is_assembly && listing->unplaced && listing->rows.len)
-        vec_push(&rows->notes,
-                 must_asprintf("%.2f%% of the total is in code that has no source line",
-                               amount_percent(listing->unplaced[1], listing->amounts[1])));
-    vec_each (warning, &rows->selection.warnings)
-        vec_push(&rows->notes, must_strdup(*warning));
+        string_vec_printf(&rows->notes, "%.2f%% of the total is in code that has no source line",
+                          amount_percent(listing->unplaced[1], listing->amounts[1]));
+    string_vec_append(&rows->notes, &rows->selection.warnings);
     rows->all = listing->rows;
 }
 

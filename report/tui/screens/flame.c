@@ -142,9 +142,8 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
     int level = lay_out_around_cursor(browser, state)->level;
     /* What the cursor calls matters more than what is far above it. */
     int height = area.end - area.y, deepest = vec_last(&state->boxes)->level;
-    int wanted =
-        level - height / 3 < deepest + 1 - height ? level - height / 3 : deepest + 1 - height;
-    int top = wanted < 0 ? 0 : wanted > level ? level : wanted;
+    int wanted = MIN(level - height / 3, deepest + 1 - height);
+    int top = MIN(MAX(wanted, 0), level);
     vec_each (box, &state->boxes) {
         if (box->level < top || box->level >= top + height)
             continue;

@@ -1,8 +1,6 @@
 /* A row for each function, and below them the callers and callees of the one selected. */
 #include "report/tui/screen.h"
 
-#include <sys/param.h>
-
 enum function_column {
     SHOW_SELF,
     SHOW_NOW,
@@ -153,8 +151,7 @@ static void make_rows(struct functions_state *state)
     snprintf(state->screen.found, sizeof state->screen.found, "%zu shown", list->rows.len);
     if (any_idle)
         vec_push(&list->rows, (struct keyed_row){NO_KEY, NO_ID});
-    if (list->rows.len)
-        qsort_r(list->rows.at, list->rows.len, sizeof *list->rows.at, compare_rows, state);
+    vec_sort_with(&list->rows, compare_rows, state);
     list_restore(list);
 }
 
@@ -267,8 +264,7 @@ static void draw_functions(struct functions_state *state, struct area area)
             uint64_t whole =
                 column == SHOW_NOW ? browser->subset.recent_total : browser->subset.whole.weight;
             if (has_column(state, column))
-                pen_percent(&pen, amount_percent((struct amount){0, weight_in(state, id, column)},
-                                                 (struct amount){0, whole}));
+                pen_percent(&pen, percent_of(weight_in(state, id, column), whole));
         }
         pen_function(&pen, state, id);
     }
@@ -316,7 +312,7 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
     int callers = 1 + (int)(state->calls[FOCUS_CALLERS].rows.len ?: 1);
     int callees = 1 + (int)(state->calls[FOCUS_CALLEES].rows.len ?: 1);
     int most = room - callees > room / 2 ? room - callees : room / 2;
-    int second = first + (callers < most ? callers : most);
+    int second = first + MIN(callers, most);
     draw_functions(state, (struct area){area.y, first});
     draw_calls(state, FOCUS_CALLERS, (struct area){first, second});
     draw_calls(state, FOCUS_CALLEES, (struct area){second, area.end});

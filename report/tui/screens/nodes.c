@@ -39,7 +39,6 @@ static struct amount find_matches(struct node_view *view, const struct browser *
         wanted[entry->function] = function_matches(browser, entry->function, search);
     AUTO_FREE bool *within = must_calloc(tree->nodes.len, sizeof *within);
     struct amount sum = {0};
-    vec_reserve(&view->matches, 1);
     for (uint32_t id = 0; id < tree->nodes.len; id++) {
         const struct call_node *node = &tree->nodes.at[id];
         if (node->parent == NO_ID)
@@ -50,7 +49,7 @@ static struct amount find_matches(struct node_view *view, const struct browser *
             amount_add(&sum, node_total(view, id));
         }
     }
-    qsort_r(view->matches.at, view->matches.len, sizeof *view->matches.at, heavier_first, view);
+    vec_sort_with(&view->matches, heavier_first, view);
     return sum;
 }
 

@@ -4,8 +4,6 @@
 
 #include "report/view/header.h"
 
-#include <sys/param.h>
-
 /* A line that starts with # is a heading. */
 static const char *const help[] = {
     "#Keys",

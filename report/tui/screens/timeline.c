@@ -5,8 +5,6 @@
 #include "report/tui/screen.h"
 #include "report/tui/screens/chart.h"
 
-#include <sys/param.h>
-
 enum {
     LEAST_COLUMN_NS = 1000, /* a recording keeps no finer times */
     LARGE_STEP = 10,        /* columns */
@@ -60,16 +58,11 @@ static void fit_window(struct timeline_state *state, const struct lanes *lanes)
     struct time_window *window = &state->window;
     uint64_t all = lanes->to - lanes->from;
     window->columns = terminal_width() - label_width();
-    if (window->length < (uint64_t)window->columns * LEAST_COLUMN_NS)
-        window->length = (uint64_t)window->columns * LEAST_COLUMN_NS;
+    window->length = MAX(window->length, (uint64_t)window->columns * LEAST_COLUMN_NS);
     state->zoomed &= window->length < all;
     window->length = state->zoomed ? window->length : all;
-    if (window->from > lanes->to - window->length)
-        window->from = lanes->to - window->length;
-    if (window->from < lanes->from)
-        window->from = lanes->from;
-    if (state->cursor < window->from)
-        state->cursor = window->from;
+    window->from = MAX(MIN(window->from, lanes->to - window->length), lanes->from);
+    state->cursor = MAX(state->cursor, window->from);
     if (state->cursor - window->from >= window->length)
         state->cursor = window->from + window->length - 1;
 }
@@ -121,7 +114,7 @@ static void build(struct browser *browser, struct screen *screen)
     list_restore(&screen->list);
     if (screen->list.pinned && state->tracks.len && !screen->list.cursor &&
         screen->list.rows.at->key != screen->list.pinned_key)
-        list_go(&screen->list, was < state->tracks.len ? was : state->tracks.len - 1);
+        list_go(&screen->list, MIN(was, state->tracks.len - 1));
     snprintf(screen->found, sizeof screen->found,
              next_longest_span(browser, screen->search) == NO_ID ? "no such span"
                                                                  : "n next longest");

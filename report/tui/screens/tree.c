@@ -109,7 +109,7 @@ static void draw_row(const struct browser *browser, const struct tree_state *sta
         pen.style = STYLE_MATCH;
     AUTO_FREE char *name = node_name(view, browser, node);
     int columns = terminal_columns(name);
-    pen_name(&pen, columns < pen_room(&pen) ? columns : pen_room(&pen), name);
+    pen_name(&pen, MIN(columns, pen_room(&pen)), name);
 }
 
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)

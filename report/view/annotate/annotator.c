@@ -16,8 +16,7 @@ void annotator_sum(struct annotator *annotator, struct amount **sum, const struc
 {
     if (!*sum)
         *sum = new_amounts(annotator);
-    for (size_t event = 0; event < annotator->width; event++)
-        amount_add(&(*sum)[event], more[event]);
+    amounts_add(*sum, more, annotator->width);
 }
 
 struct gatherer {
@@ -76,7 +75,7 @@ static void gather_own(struct gatherer *gatherer)
             stack = selection->stacks.at[stack].parent;
         struct listing *listing;
         struct listing_hit *hit = find_hit(gatherer, selection->stacks.at[stack].frame, &listing);
-        uint32_t event = selection->contexts.at[cell->context].event;
+        uint32_t event = cell_event(selection, cell);
         amount_add(&listing->amounts[event], cell->amount);
         amount_add(&hit->amounts[event], cell->amount);
         amount_add(&hit->of_line[event], cell->amount);
@@ -156,9 +155,7 @@ void annotator_build(struct annotator *annotator, struct selection *selection,
         vec_sort(&listing->hits, by_offset);
         listing->image = listing->hits.at[0].image;
     }
-    if (annotator->listings.len)
-        qsort_r(annotator->listings.at, annotator->listings.len, sizeof(struct listing),
-                hottest_first, annotator);
+    vec_sort_with(&annotator->listings, hottest_first, annotator);
 }
 
 void annotator_free(struct annotator *annotator)

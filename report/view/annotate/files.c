@@ -160,7 +160,7 @@ char *source_file_doubt(const struct source_file *file, const char *name,
     const struct binary *binary = symbols_binary(selection->symbols, image);
     uint64_t built = binary ? binary_modified(binary) : 0;
     vec_each (run, &selection->runs)
-        built = !binary && run->started > built ? run->started : built;
+        built = binary ? built : MAX(run->started, built);
     if (!built || file->modified <= built)
         return NULL;
     return must_asprintf("%s is newer than %s%s, so its lines may have moved; use --search-dirs to "

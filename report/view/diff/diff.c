@@ -220,11 +220,9 @@ static void sort_rows(struct diff *diff, const struct view_options *options, siz
 {
     size_t count = diff->rows.len;
     AUTO_FREE struct diff_row *rows = diff->rows.at;
-    AUTO_FREE uint32_t *order = must_calloc(count + 1, sizeof *order);
+    AUTO_FREE uint32_t *order =
+        sorted_ids(count, compare_rows, &(struct diff_order){rows, options});
     AUTO_FREE uint32_t *moved = must_calloc(count + 1, sizeof *moved);
-    for (uint32_t id = 0; id < count; id++)
-        order[id] = id;
-    qsort_r(order, count, sizeof *order, compare_rows, &(struct diff_order){rows, options});
     memset(&diff->rows, 0, sizeof diff->rows);
     for (size_t i = 0; i < count; i++) {
         const struct diff_row *row = &rows[order[i]];

@@ -42,9 +42,8 @@ static struct run_summary summarise_runs(const struct selection *selection)
         if (!run->ended || run->end.reason != END_EXITED)
             continue;
         summary.exited = true;
-        summary.status = run->end.status > summary.status ? run->end.status : summary.status;
-        summary.least_status =
-            run->end.status < summary.least_status ? run->end.status : summary.least_status;
+        summary.status = MAX(run->end.status, summary.status);
+        summary.least_status = MIN(run->end.status, summary.least_status);
     }
     summary.least_status = summary.exited ? summary.least_status : 0;
     summary.span /= runs ? (double)runs : 1;
@@ -176,10 +175,10 @@ bool diff_is_unsure(const struct diff *diff)
 
 static char *why_unsure(const struct diff *diff, bool repeatable)
 {
-    size_t have = diff->old_runs < diff->new_runs ? diff->old_runs : diff->new_runs;
+    size_t have = MIN(diff->old_runs, diff->new_runs);
     /* Where the change lies near the limit, the margin has to be halved at least. */
     size_t runs = diff->runs_needed > have ? diff->runs_needed : 4 * have;
-    runs = runs < USUAL_RUNS ? USUAL_RUNS : runs;
+    runs = MAX(runs, USUAL_RUNS);
     AUTO_FREE char *remedy =
         runs >= RUNS_MAX
             ? must_asprintf("it would take over %d runs a side, so make each longer or steadier",

@@ -83,15 +83,13 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
                               struct interner *whole)
 {
     AUTO(interner_free) struct interner keys = {0};
-    VEC(struct image_naming) images = {0};
+    AUTO_VEC VEC(struct image_naming) images = {0};
     for (int side = 0; side < 2; side++) {
         const struct selection *selection = sides[side].selection;
         vec_each (cell, &selection->cells) {
-            if (selection->contexts.at[cell->context].event !=
-                (side ? diff->new_event : diff->old_event))
+            if (cell_event(selection, cell) != (side ? diff->new_event : diff->old_event))
                 continue;
-            const struct profile_function *function =
-                &selection->functions.at[selection_leaf(selection, cell->stack)->function];
+            const struct profile_function *function = leaf_function(selection, cell->stack);
             const struct profile_image *image = &selection->images.at[function->image];
             uint32_t id = intern_string(&keys, key_of(image, &sides[!side]));
             vec_extend(&images, (size_t)id + 1);
@@ -114,12 +112,11 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
         const struct profile_event *event =
             &sides[gap > 0].selection->events.at[gap > 0 ? diff->new_event : diff->old_event];
         if (100 * image->nameless[gap > 0] >= (double)event->total.weight)
-            vec_push(&diff->warnings,
-                     must_asprintf(
-                         "the %s side lacks the names of %s, so that image is compared as a whole",
-                         gap > 0 ? "new" : "old", image->name[gap > 0]));
+            string_vec_printf(
+                &diff->warnings,
+                "the %s side lacks the names of %s, so that image is compared as a whole",
+                gap > 0 ? "new" : "old", image->name[gap > 0]);
     }
-    vec_free(&images);
 }
 
 /* Sets the row's name, and in `key` all that identifies it. */
@@ -161,8 +158,7 @@ static uint32_t *match_side(struct diff *diff, struct interner *keys, const stru
         if (rows[id] == diff->rows.len)
             vec_push(&diff->rows,
                      (struct diff_row){intern_keep(&diff->names, buffer_text(&name)), image->path,
-                                       .in_kernel = image->kind == IMAGE_KERNEL ||
-                                                    image->kind == IMAGE_MODULE});
+                                       .in_kernel = image_in_kernel(image)});
     }
     return rows;
 }

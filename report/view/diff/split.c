@@ -19,11 +19,9 @@ static uint32_t *match_groups(struct groups *groups, struct interner *labels,
 {
     AUTO(groups_free) struct groups own;
     groups_build(&own, selection, groups->by);
-    uint32_t *group_of = must_calloc(selection->contexts.len + 1, sizeof *group_of);
-    memset(group_of, 0xff, selection->contexts.len * sizeof *group_of);
+    uint32_t *group_of = no_ids(selection->contexts.len);
     vec_each (cell, &selection->cells) {
-        if (group_of[cell->context] != NO_ID ||
-            selection->contexts.at[cell->context].event != event)
+        if (group_of[cell->context] != NO_ID || cell_event(selection, cell) != event)
             continue;
         struct group group = by_name(own.all.at[own.of_context[cell->context]], selection);
         AUTO_FREE char *label = group_label(&group, selection);

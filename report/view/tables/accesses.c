@@ -47,7 +47,7 @@ static void add_access(struct table *table, const struct profile_access *access,
     row->name = access->name;
     row->image = image;
     row->function = function;
-    amount_add(&row->amounts[selection->contexts.at[cell->context].event], access->amount);
+    amount_add(&row->amounts[cell_event(selection, cell)], access->amount);
     row->weight = row->amounts[selection->main_event].weight;
     struct access_row *sums = row->item;
     sums->latency = sum_of(sums->latency, access->latency);

@@ -110,7 +110,7 @@ void view_branches(struct table *table)
         add_records(&all, branch);
     }
     bool usual = table->audience == FOR_PEOPLE && !table->top;
-    row_vec missed = {0};
+    AUTO_VEC row_vec missed = {0};
     vec_each (row, &table->offered) {
         row->small = percent_of(row->weight, all.count) < table->view->threshold;
         if (usual && ((struct branch_row *)row->item)->mispredicted)
@@ -126,5 +126,4 @@ void view_branches(struct table *table)
     vec_sort(&missed, by_misses);
     for (size_t i = 0; i < missed.len && i < MOST_MISSED; i++)
         put_branch(table, &jumps, &all, &missed.at[i]);
-    vec_free(&missed);
 }

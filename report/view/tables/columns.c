@@ -1,7 +1,5 @@
 #include "report/view/tables/columns.h"
 
-#include <sys/param.h>
-
 enum {
     RUNNING_WIDTH = 14,
     LOCATION_WIDTH = 28,

@@ -69,8 +69,3 @@ static inline bool has_event_flag(const struct selection *selection, uint32_t fl
             return true;
     return false;
 }
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-    return amount_percent((struct amount){.weight = part}, (struct amount){.weight = whole});
-}

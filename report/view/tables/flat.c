@@ -191,8 +191,7 @@ static bool is_mostly_inlined(struct selection *selection, uint32_t function)
     double balance = 0;
     vec_each (cell, &selection->cells) {
         const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
-        if (leaf->function == function &&
-            selection->contexts.at[cell->context].event == selection->main_event)
+        if (leaf->function == function && cell_event(selection, cell) == selection->main_event)
             balance +=
                 (sources_chain(selection->sources, leaf->image, leaf->offset).len > 1 ? 1 : -1) *
                 (double)cell->amount.weight;
@@ -210,15 +209,14 @@ static void suggest_inline(const struct table *table)
     vec_each (row, &table->offered) {
         const struct profile_function *function = &selection->functions.at[row->function];
         const struct record_image *image = &selection->images.at[function->image].is;
-        if (amount_percent(row->amounts[selection->main_event],
-                           selection->events.at[selection->main_event].total) <
+        if (amount_percent(row->amounts[selection->main_event], selection_main(selection)->total) <
                 INLINE_HINT_PERCENT ||
             image->kind != IMAGE_FILE || mine_hides_image(image) ||
             !is_mostly_inlined(selection, row->function))
             continue;
         AUTO_FREE char *name = name_fit(function->name, 0);
-        vec_push(&selection->hints,
-                 must_asprintf("most of %s is inlined code; --inline shows what is in it", name));
+        string_vec_printf(&selection->hints,
+                          "most of %s is inlined code; --inline shows what is in it", name);
         return;
     }
 }

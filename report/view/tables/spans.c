@@ -2,7 +2,6 @@
 #include "report/view/tables/columns.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 struct span_row {
     struct durations durations; /* of the spans that finished */

@@ -85,7 +85,7 @@ static bool print_branches(FILE *out, const struct program_counts *counts, const
 
 static void print_samples(FILE *out, const struct program_counts *counts, const local_vec *locals)
 {
-    const char *event = counts->selection->events.at[counts->selection->main_event].is.name;
+    const char *event = selection_main(counts->selection)->is.name;
     fprintf(out, "no_lbr %s:\n", is_one_word(event) ? event : "samples");
     vec_each (address, &counts->addresses) {
         print_place(out, counts, locals, address->frame);
@@ -108,10 +108,9 @@ bool bolt_write(const struct report *report, struct error *error)
             "%s has no relocations, so BOLT cannot move its functions. Link it with -Wl,-q",
             counts.path);
 
-    local_vec locals = {0};
+    AUTO_VEC local_vec locals = {0};
     read_locals(binary_elf(counts.binary), &locals);
     if (!print_branches(report->out, &counts, &locals))
         print_samples(report->out, &counts, &locals);
-    vec_free(&locals);
     return true;
 }

@@ -69,7 +69,7 @@ static void put_arcs(const struct gmon_writer *writer)
     vec_each (cell, &selection->cells)
         totals[cell->stack] = sum_of(totals[cell->stack], program_count_of(writer->counts, cell));
     AUTO(interner_free) struct interner arcs = {0};
-    VEC(uint64_t) sums = {0};
+    AUTO_VEC VEC(uint64_t) sums = {0};
     for (uint32_t id = (uint32_t)selection->stacks.len; id--;) {
         uint32_t parent = selection->stacks.at[id].parent;
         if (parent == NO_ID || !totals[id])
@@ -100,7 +100,6 @@ static void put_arcs(const struct gmon_writer *writer)
         put(writer, 0, writer->address_size);
         put(writer, 0, 4);
     }
-    vec_free(&sums);
 }
 
 bool gmon_write(const struct report *report, struct error *error)
@@ -112,8 +111,8 @@ bool gmon_write(const struct report *report, struct error *error)
                                  "samples"};
     double per_second = counts.per_weight * 1e9;
     /* The rate is a whole number, so a slow clock is better told in samples. */
-    if (!strcmp(report->selection->events.at[report->selection->main_event].is.unit, "ns") &&
-        per_second > 50 && per_second < INT32_MAX) {
+    if (!strcmp(selection_main(report->selection)->is.unit, "ns") && per_second > 50 &&
+        per_second < INT32_MAX) {
         writer.rate = (uint32_t)round(per_second);
         memcpy(writer.unit, "seconds", sizeof "seconds");
     }

@@ -108,7 +108,7 @@ static int by_offset(const void *left, const void *right)
 static bool add_ranges(struct llvm_tree *tree, const struct program_counts *counts)
 {
     const struct selection *selection = counts->selection;
-    VEC(struct range_edge) edges = {0};
+    AUTO_VEC VEC(struct range_edge) edges = {0};
     vec_each (branch, &selection->branches) {
         if (!program_has_branch(counts, branch) || branch->next == NO_ID)
             continue;
@@ -133,7 +133,6 @@ static bool add_ranges(struct llvm_tree *tree, const struct program_counts *coun
             offer(tree, counts, offset, count, calls);
     }
     bool any = edges.len;
-    vec_free(&edges);
     return any;
 }
 

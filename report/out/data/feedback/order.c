@@ -44,7 +44,7 @@ bool order_write(const struct report *report, struct error *error)
     AUTO_FREE bool *ran = find_callers(&counts);
 
     AUTO(interner_free) struct interner names = {0};
-    VEC(struct ordered_symbol) symbols = {0};
+    AUTO_VEC VEC(struct ordered_symbol) symbols = {0};
     for (uint32_t id = 0; id < selection->functions.len; id++) {
         const struct profile_function *function = &selection->functions.at[id];
         if (!ran[id] || !function->named || function->inlined || !is_one_word(function->mangled) ||
@@ -58,7 +58,6 @@ bool order_write(const struct report *report, struct error *error)
     vec_sort(&symbols, hottest_first);
     vec_each (symbol, &symbols)
         fprintf(report->out, "%s\n", symbol->name);
-    vec_free(&symbols);
     return names.items.len || error_set(error, ENODATA,
                                         "--format=order needs the symbols of %s; build it with "
                                         "-ffunction-sections, and do not strip it",

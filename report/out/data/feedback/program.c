@@ -14,7 +14,7 @@ bool is_one_word(const char *name)
 uint64_t program_count_of(const struct program_counts *counts, const struct profile_cell *cell)
 {
     const struct selection *selection = counts->selection;
-    if (selection->contexts.at[cell->context].event != selection->main_event)
+    if (cell_event(selection, cell) != selection->main_event)
         return 0;
     return (uint64_t)fmin(round((double)cell->amount.weight * counts->per_weight), 0x1p62);
 }
@@ -77,7 +77,7 @@ static void sum_addresses(struct program_counts *counts)
     vec_each (cell, &selection->cells) {
         /* With --inline, the leaf's own function comes first among the frames of its address. */
         uint32_t stack = cell->stack;
-        while (selection->functions.at[selection_leaf(selection, stack)->function].inlined &&
+        while (leaf_function(selection, stack)->inlined &&
                selection->stacks.at[stack].parent != NO_ID)
             stack = selection->stacks.at[stack].parent;
         const struct profile_frame *frame = selection_leaf(selection, stack);
@@ -96,8 +96,7 @@ static void sum_addresses(struct program_counts *counts)
 bool program_counts_build(struct program_counts *counts, struct selection *selection,
                           const char *format, struct error *error)
 {
-    struct amount total = selection->events.len ? selection->events.at[selection->main_event].total
-                                                : (struct amount){0};
+    struct amount total = selection_main(selection)->total;
     *counts = (struct program_counts){
         selection, .per_weight = total.weight ? (double)total.samples / (double)total.weight : 0};
     if (!choose_image(counts))

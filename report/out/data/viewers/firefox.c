@@ -6,7 +6,6 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/intern.h"
 #include "libsample/format/waits.h"
-#include "report/query/selection.h"
 
 #include <jansson.h>
 
@@ -39,7 +38,6 @@ struct firefox_writer {
     struct firefox_thread *threads;
     json_t *list;
     struct map tids;
-    uint64_t origin;
     bool in_ms; /* weights are times, and not counts of samples */
     double per_weight;
 };
@@ -182,7 +180,7 @@ static uint32_t frame_row(const struct selection *selection, struct firefox_thre
 static uint32_t stack_row(const struct selection *selection, struct firefox_thread *thread,
                           uint32_t stack)
 {
-    VEC(uint32_t) fresh = {0};
+    AUTO_VEC VEC(uint32_t) fresh = {0};
     for (; stack != NO_ID && map_get(&thread->stacks, stack) == NO_ID;
          stack = selection->stacks.at[stack].parent)
         vec_push(&fresh, stack);
@@ -194,7 +192,6 @@ static uint32_t stack_row(const struct selection *selection, struct firefox_thre
                                 (int)frame_row(selection, thread, stack)));
         map_set(&thread->stacks, stack, row);
     }
-    vec_free(&fresh);
     return row;
 }
 
@@ -228,7 +225,7 @@ static void add_samples(struct firefox_writer *writer)
     vec_each (span, &profile->spans)
         if (selection->shows_span.at[span - profile->spans.at] && span->state == SPAN_FINISHED)
             add_marker(thread_of(writer, span->thread), span->name, CATEGORY_PROGRAM,
-                       selection->runs.at[span->run].started - writer->origin + span->time,
+                       selection->runs.at[span->run].started - selection->origin + span->time,
                        span->length);
 }
 
@@ -241,7 +238,7 @@ static json_t *meta_of(const struct firefox_writer *writer, double interval)
     const struct selection *selection = writer->selection;
     return json_pack(
         "{si si sf sf si si so sb so s[]}", "version", 24, "preprocessedProfileVersion", 55,
-        "interval", interval, "startTime", milliseconds(writer->origin), "processType", 0,
+        "interval", interval, "startTime", milliseconds(selection->origin), "processType", 0,
         "stackwalk", 1, "product",
         rows_text(selection->runs.len ? pairs_get(&selection->runs.at[0].meta, "command") : ""),
         "symbolicated", true, "categories", list, "markerSchema");
@@ -253,11 +250,10 @@ bool firefox_write(const struct report *report, struct error *error)
     const struct selection *selection = report->selection;
     AUTO_FREE struct firefox_thread *threads =
         must_calloc(selection->threads.len + 1, sizeof *threads);
-    struct firefox_writer writer = {selection, threads, json_array(),
-                                    .origin = selection_origin(selection)};
+    struct firefox_writer writer = {selection, threads, json_array()};
     double interval = 1;
     if (selection->cells.len) {
-        const struct profile_event *event = &selection->events.at[selection->main_event];
+        const struct profile_event *event = selection_main(selection);
         double mean = (double)(event->total.weight ?: 1) / (double)(event->total.samples ?: 1);
         writer.in_ms = !strcmp(event->is.name, "wall") || !strcmp(event->is.name, "off-cpu");
         writer.per_weight = 1 / (writer.in_ms ? (double)NS_PER_MS : mean);

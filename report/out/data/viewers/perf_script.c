@@ -3,7 +3,6 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
-#include "report/query/selection.h"
 
 #include <inttypes.h>
 
