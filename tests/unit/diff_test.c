@@ -154,6 +154,20 @@ TEST(functions_match_across_builds_paths_rates_and_clones)
     assert_says(CSV " -r", "false,0.0\nwork,");
 }
 
+TEST(the_kernel_is_not_taken_for_a_part_of_a_renamed_program)
+{
+    struct forge stripped = {0}, named = {.image = "/elsewhere/app-2", .build = 7};
+    forge_create(&stripped, "old.data");
+    forge_samples(&stripped, "", 1000);
+    forge_end(&stripped, 0);
+    forge_create(&named, "new.data");
+    forge_samples(&named, "k:clear_page", 50);
+    forge_samples(&named, "work", 1000);
+    forge_end(&named, 0);
+    assert_says(CSV, "app-2+[all],/elsewhere/app-2,1000000.0,1000000.0,0.0,");
+    assert_says(CSV, "clear_page,[kernel],0.0,50000.0,");
+}
+
 TEST(a_sure_change_under_a_hundredth_of_the_total_is_not_significant)
 {
     forge_side((struct forge){0}, "old.data", "work", 1, 0);
@@ -189,6 +203,7 @@ int main(void)
         cmocka_unit_test(a_large_change_is_found_through_skewed_noise_and_an_outlier),
         cmocka_unit_test(critical_values_are_those_of_the_tables),
         FOLDER_TEST(functions_match_across_builds_paths_rates_and_clones),
+        FOLDER_TEST(the_kernel_is_not_taken_for_a_part_of_a_renamed_program),
         FOLDER_TEST(a_sure_change_under_a_hundredth_of_the_total_is_not_significant),
         FOLDER_TEST(the_gate_holds_for_a_new_function_and_at_its_limit),
         FOLDER_TEST(a_command_that_failed_is_not_taken_for_faster_in_silence),

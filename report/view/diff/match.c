@@ -51,10 +51,20 @@ static size_t length_without_clone(const char *name)
     return length;
 }
 
-/* Images that the other side lacks may have been renamed: they all count as one. */
+static bool has_image(const struct match_side *side, const char *name)
+{
+    return intern_find(&side->names, name, strlen(name)) != NO_ID;
+}
+
+/* Files that the other side lacks may have been renamed: they all count as one. So does everything
+ * beside imported text, which names no images. */
 static const char *key_of(const struct profile_image *image, const struct match_side *other)
 {
-    return intern_find(&other->names, image->name, strlen(image->name)) != NO_ID ? image->name : "";
+    bool is_fixed = image->is.kind == IMAGE_KERNEL ||
+                    (image->is.kind == IMAGE_NAMES && strcmp(image->name, "[imported]") != 0);
+    return has_image(other, image->name) || (is_fixed && !has_image(other, "[imported]"))
+               ? image->name
+               : "";
 }
 
 /* Code that has only an address can be found again only in the same build. */

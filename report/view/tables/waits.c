@@ -35,13 +35,12 @@ static void add_waker(struct table *table, uint32_t parent, enum wait_kind kind,
 }
 
 /* For people a group's runnable time is one row, since it says nothing of the code that was
- * preempted. A row is idle only if all its waits are. */
+ * preempted. */
 static void add_wait(struct table *table, const struct timed *wait)
 {
     const struct selection *selection = table->selection;
     const struct profile_cell *cell = &selection->cells.at[wait->sum];
-    const struct profile_context *context = &selection->contexts.at[cell->context];
-    if (!wait->longest || !selection->events.at[context->event].is_wall)
+    if (!wait->longest || !selection->events.at[cell_event(selection, cell)].is_wall)
         return;
     bool joined = table->audience == FOR_PEOPLE && cell->wait == WAIT_RUNNABLE;
     uint32_t function = joined ? NO_ID : cell->waiter;
@@ -49,7 +48,6 @@ static void add_wait(struct table *table, const struct timed *wait)
                                  map_pair(function, cell->wait));
     struct wait_row *sums = row->item;
     row_set_function(row, selection, function);
-    row->idle = context->idle && (row->idle || !sums->durations.count);
     sums->kind = cell->wait;
     durations_add(&sums->durations, wait->waits, wait->amount.weight, wait->longest);
     row->weight = sums->durations.total;
@@ -122,7 +120,7 @@ static void put_wait(struct table *table, const struct row *row)
 void view_waits(struct table *table)
 {
     const struct selection *selection = table->selection;
-    table_begin(table, selection->by, ORDER_WEIGHT, sizeof(struct wait_row));
+    table_begin(table, selection_split(selection), ORDER_WEIGHT, sizeof(struct wait_row));
     vec_each (wait, &selection->timed)
         add_wait(table, wait);
     /* Idle threads may have waited far longer, and must not push the others out. */

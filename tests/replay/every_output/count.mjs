@@ -94,7 +94,7 @@ function wakerOf({ kind, waker: { thread, stack } }) {
 }
 
 function waitsTable(waits, keyOf, isIdle) {
-  return groupBy(waits, keyOf).map(([key, all]) => {
+  return groupBy(waits, (wait) => rowKey(keyOf(wait), isIdle(wait))).map(([key, all]) => {
     const cells = durations(all);
     const wakers = groupBy(all, wakerOf)
       .map(([who, ended]) => ({ who, ns: durations(ended).total_ns }))
@@ -104,7 +104,7 @@ function waitsTable(waits, keyOf, isIdle) {
     cells.wakersText = shown.map(({ who, ns }) => `${duration(ns)} ended ${who}`).join("; ");
     cells.firstWaker = wakers[0]?.who ?? "";
     cells.hasTie = new Set(wakers.map(({ ns }) => ns)).size < wakers.length;
-    return [rowKey(key, all.every(isIdle)), cells];
+    return [key, cells];
   });
 }
 

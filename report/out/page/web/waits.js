@@ -55,10 +55,12 @@ function groupWaits(profile, wall) {
   const { cells, kinds, hasWakers } = profile;
   const apart = hasIdle(profile, wall);
   const kindOf = (/** @type {number} */ cell) => WAIT + cells.wait[cell] - 1;
+  const idle = (/** @type {number} */ cell) => (apart ? cells.idle[cell] : 0);
+  const waiter = (/** @type {number} */ cell) =>
+    kindOf(cell) === RUNNABLE ? 0 : cells.waiter[cell];
   const groups = Map.groupBy(
     wall.filter(({ count }) => count),
-    ({ cell }) =>
-      kindOf(cell) + (kindOf(cell) === RUNNABLE ? 0 : cells.waiter[cell] * kinds.length),
+    ({ cell }) => (2 * waiter(cell) + idle(cell)) * kinds.length + kindOf(cell),
   );
   return [...groups.values()].map((parts) => {
     const [{ cell }] = parts;
@@ -66,7 +68,7 @@ function groupWaits(profile, wall) {
     return {
       kind,
       symbol: cells.waiter[cell],
-      idle: apart && parts.every(({ cell }) => cells.idle[cell]),
+      idle: idle(cell) > 0,
       durations: Object.values(summarise(parts)),
       notes: hasWakers ? wakerNotes(profile, parts, kind) : [],
     };
