@@ -77,7 +77,7 @@ const struct view_entry view_entries[] = {
     {"--data", 0, "a row for each variable or mapping touched", AS_TABLE,
      {0, KEEP_DATA | KEEP_LEAVES}, LEVEL_IMAGE, view_accesses, NO_PROGRAM | NO_PLACE},
     {"--source or --assembly", 0, NULL, AS_TEXT,
-     {SHOWS_SOURCE | ALLOWS_INCLUSIVE}, .write = annotate_write},
+     {SHOWS_SOURCE | ALLOWS_INCLUSIVE, 0, MODE_BY_WAITER}, .write = annotate_write},
     {"--header", 0, "what was recorded, where and how", AS_TEXT | AS_JSON | AS_MARKDOWN,
      {0, KEEP_LEAVES}},
     {"--dump", 0, "every record as text", AS_TEXT, {REFUSES_FILTERS | IS_ENDLESS}, .run = run_dump},

@@ -39,7 +39,8 @@ static bool explain_time(const struct selection *selection, struct error *error)
         to = MAX(run->to, to);
     }
     return error_set(error, ENOENT,
-                     "--time matches nothing; the recording holds the time from %s to %s",
+                     "--time matches nothing%s; the recording holds the time from %s to %s",
+                     selection->query.time.from < to ? ", as no sample was taken then" : "",
                      text_duration(from).text, text_duration(to).text);
 }
 

@@ -115,6 +115,7 @@ static const struct profile_frame *shape_wait(struct selector *selector,
         /* Being preempted is no doing of an inlined function, so it goes where the running does. */
         cell->stack = wait.kind == WAIT_RUNNABLE ? shape_stack(shaper, wait.waiter.stack)
                                                  : shape_up_to(shaper, wait.waiter);
+        cell->waiter = selection_leaf(selector->selection, cell->stack)->function;
         return &profile->frames.at[waiter];
     }
     if (in_wall || mode & MODE_BY_WAITER) {

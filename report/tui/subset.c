@@ -85,15 +85,16 @@ const struct keyed_tree *subset_tree(struct subset *subset, bool inverted)
     return keyed;
 }
 
-uint64_t subset_find(const struct subset *subset, uint32_t thread, uint32_t function)
+uint64_t subset_find(const struct subset *subset, uint32_t thread, bool idle, uint32_t function)
 {
-    uint32_t group = NO_ID;
-    for (size_t i = 0; thread != NO_ID && i < subset->selection.contexts.len; i++)
-        if (subset->selection.contexts.at[i].thread == thread)
-            group = subset->graph.groups.of_context[i];
+    const struct groups *groups = &subset->graph.groups;
+    AUTO_FREE bool *wanted = must_calloc(groups->all.len, sizeof *wanted);
+    vec_each (context, &subset->selection.contexts)
+        wanted[groups->of_context[context - subset->selection.contexts.at]] |=
+            thread == NO_ID ? context->idle == idle : context->thread == thread;
     const struct graph_entry *best = NULL;
     vec_each (entry, &subset->graph.entries)
-        if (entry->function == function && (group == NO_ID || entry->group == group) &&
+        if (entry->function == function && wanted[entry->group] &&
             (!best || entry->total->weight > best->total->weight))
             best = entry;
     return best ? function_key(best->group, function) : NO_KEY;

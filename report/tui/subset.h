@@ -51,6 +51,6 @@ static inline uint64_t function_key(uint32_t group, uint32_t function)
 
 #define NO_KEY UINT64_MAX
 
-/* The key of a function in the group that has the thread, or if that is NO_ID in the heaviest. It
- * is NO_KEY if the subset has no samples there. */
-uint64_t subset_find(const struct subset *subset, uint32_t thread, uint32_t function);
+/* The key of a function in the group that has the thread, or if that is NO_ID in the heaviest that
+ * is idle or not. It is NO_KEY if the subset has no samples there. */
+uint64_t subset_find(const struct subset *subset, uint32_t thread, bool idle, uint32_t function);

@@ -95,12 +95,14 @@ static bool is_outlier(uint64_t own, uint64_t group, uint32_t count, uint64_t wh
 }
 
 /* `group_of` receives each process's node. If `earlier` is given, it is such a grouping, and
- * `group_of` holds its nodes; the processes that stand out in it then stay apart. */
+ * `group_of` holds its nodes; the processes that stand out in it then stay apart. So do those that
+ * a filter has left nothing of. */
 static void group(struct process_tree *tree, const struct process_tree *processes,
                   const struct process_tree *earlier, uint32_t *group_of,
                   const struct selection *selection)
 {
-    uint64_t whole = selection_main(selection)->total.weight;
+    const struct profile_event *event = selection_main(selection);
+    uint64_t whole = event->total.weight;
     struct interner kinds = {0}, keys = {0};
     AUTO_VEC VEC(uint64_t) highest = {0};
     for (uint32_t id = 0; id < processes->nodes.len; id++) {
@@ -113,7 +115,8 @@ static void group(struct process_tree *tree, const struct process_tree *processe
                                          selection->runs.at[process->run].to));
         node.parent = node.parent == NO_ID ? NO_ID : group_of[node.parent];
         uint32_t key[] = {process->run, node.parent, kind_of_command(&kinds, process),
-                          apart ? id : NO_ID};
+                          apart ? id : NO_ID,
+                          !cost && event->total.samples < event->recorded.samples};
         group_of[id] = intern(&keys, key, sizeof key);
         if (group_of[id] >= highest.len) {
             add_node(tree, node);

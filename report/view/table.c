@@ -44,8 +44,8 @@ struct table_row *table_add_row(struct table *table, enum row_kind kind, const s
                  (struct table_row){ROW_HEADING, "threads that only idled", NO_ID, 0, at, at});
         table->in_idle = true;
     }
-    vec_push(&table->rows,
-             (struct table_row){kind, NULL, of ? of->function : NO_ID, of ? of->depth : 0, at, at});
+    vec_push(&table->rows, (struct table_row){kind, NULL, of ? of->function : NO_ID,
+                                              of ? of->depth : 0, at, at, of && of->idle});
     return vec_last(&table->rows);
 }
 

@@ -80,6 +80,7 @@ struct table_row {
     uint32_t function;  /* that it is about, or NO_ID */
     uint32_t depth;     /* in a tree */
     size_t first, last; /* its cells, less `last` */
+    bool idle;
 };
 
 /* Set the first group of members, leave the rest zeros, and call table_build. */

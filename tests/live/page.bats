@@ -295,6 +295,12 @@ forged_page() {
     browse joinedWaits
 }
 
+@test "idle waits are last whichever event the page opens on, and a search leaves the waits" {
+    printf '%s\n' wall 'meta default-event none' 'samples 9 main;work' 'wait 9000 20000 main;nap sleep' \
+        'thread spare' 'wait 0 900000 serve;rest poll' | forged_page
+    browse idleWaits
+}
+
 two_waiters() {
     forged_page <<END
 wall

@@ -38,6 +38,21 @@ export async function joinedWaits(screen) {
   deepEqual(await lines(screen), ["498 ms|3|101 ms|300 ms|300 ms|sleep|nap"]);
 }
 
+export async function idleWaits(screen) {
+  await screen.open("page.html", "#event=wall");
+  await screen.click("Waits");
+  deepEqual(
+    (await screen.rows()).map((row) => `${row.Function} ${Boolean(row.idle)}`),
+    ["nap false", "rest true"],
+  );
+  await type(screen, "#search", "serve");
+  deepEqual(
+    (await screen.rows()).map((row) => row.Symbol),
+    ["serve"],
+  );
+  match(await screen.text("#matched"), /all in idle threads$/);
+}
+
 export async function waitsFollow(screen) {
   deepEqual(await lines(screen), [
     "70.0 ms|3|20.0 ms|40.0 ms|40.0 ms|lock|take",
@@ -45,7 +60,7 @@ export async function waitsFollow(screen) {
     "20.0 ms ended from outside",
     "30.0 ms|1|30.0 ms|30.0 ms|30.0 ms|io|fetch",
     "30.0 ms ended while switches were too frequent to follow",
-    "3.00 ms|2|1.00 ms|2.00 ms|2.00 ms|runnable|",
+    "3.00 ms|2|1.00 ms|2.00 ms|2.00 ms|runnable|[any function]",
     // printf rounds this tie to even.
     "1.12 ms|1|1.12 ms|1.12 ms|1.12 ms|sleep|nap",
   ]);

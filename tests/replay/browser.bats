@@ -270,6 +270,17 @@ END
     see '^ +64.0 ms .* tick$'
 }
 
+@test "every wait is listed, and Enter goes to its own row even in other people's code" {
+    printf '%s\n' wall 'samples 9 main' 'wait 9000 909000 std::run;std::take lock' \
+        'wait 909000 909100 main;peek io' 'thread spare' 'wait 0 5000000 std::rest;std::take lock' |
+        forge locks.data
+    browse locks.data
+    see '^ +100 us +1 .* io +peek$'
+    press Enter
+    see '^Callers of std::take'
+    see '^ +900 ms 100.00% .* std::run$'
+}
+
 @test "idle threads are last in the trees, and the flame graph opens on the others" {
     record_stall
     browse stall.data

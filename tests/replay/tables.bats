@@ -80,7 +80,7 @@ END
 }
 
 @test "--sort and -r order waits, spans and the siblings of a tree, and idle threads stay last" {
-    [[ $(rows .symbol --waits --sort=symbol) == fetch,nap,pack,parse ]]
+    [[ $(rows .symbol --waits --sort=symbol) == fetch,nap,pack,parse,nap ]]
     [[ $(rows '.symbol, .thread' --waits --by=thread -r) == 'parse clerk,pack clerk,fetch boss,nap clerk,nap spare' ]]
     [[ $(rows .name --spans -r) == sell,open ]]
     [[ $(rows .symbol --tree --sort=symbol comm:boss) == 'main,fetch,[lock],parse,solve' ]]
@@ -117,7 +117,7 @@ END
 
 @test "idle threads' rows come last and apart, and their percentages are of everything" {
     [[ $(rows '.symbol, .idle, .percent[0]' -l --focus=nap --global-percent) == '[sleep] false 10,[sleep] true 45' ]]
-    for view in '' --symbols --details --lines --callgraph --tree --invert '--waits --by=thread'; do
+    for view in '' --symbols --details --lines --callgraph --tree --invert --waits '--waits --by=thread'; do
         read -ra words <<<"$view"
         [[ $(json '[.rows[].idle] | . == sort and any and (all | not)' "${words[@]}") == true ]]
         [[ $(oprep "${words[@]}" | grep -c '^-- threads that only idled$') == 1 ]]
@@ -132,6 +132,44 @@ END
     contains "$(oprep --tree)" fetch
     contains "$(oprep --waits)" fetch
     contains "$(oprep --source)" 'work total:'
+}
+
+@test "a wait that idle and working threads share has a row among each" {
+    [[ $(rows '.total_ns, .idle' --waits -i nap) == '200000000 false,900000000 true' ]]
+    same <(squeezed --processes --by=thread | tail -n 2) - <<'END'
+-- threads that only idled
+900 ms 45.00 45.00 100/102 spare app
+END
+}
+
+@test "like commands are counted together only if the filters leave something of them" {
+    printf '%s\n' 'thread make' 'exec 1000 200 cc a.c' 'run 1000 9000 main' 'exec 10000 201 cc b.c' \
+        'run 10000 19000 main' 'exec 20000 202 cc c.c' 'run 20000 29000 main' | forge
+    contains "$(oprep --processes)" '3 x cc'
+    equal "$(squeezed --processes --time=10ms-20ms | tail -n 1)" '9.00 ms 100.00 100.00 10.0 ms 19.0 ms+ cc b.c'
+    never_prints ' x cc' oprep --processes --time=10ms-20ms
+}
+
+@test "workers that sampling puts on both sides of the line are all working" {
+    awk 'BEGIN { print "wall"; for (i = 0; i < 20; i++) { ran = i < 3 ? 2000 : 5000
+        print "thread w" i "\nrun 0", ran, "serve\nwait", ran, 1800000, "serve;rest poll" }
+        print "thread spare\nwait 0 1800000 serve;nap sleep" }' | forge
+    [[ $(rows '.symbol, .count, .idle' --waits) == 'rest 20 false,nap 1 true' ]]
+}
+
+@test "annotation charges a wait to the function that waited, and lists idle threads last" {
+    [[ $(oprep --source 2>&1 | grep -o '<[^>]*>' | xargs) == '<nap> <solve> <parse> <fetch> <pack>' ]]
+    printf '%s\n' wall 'samples 9 main;work' 'thread spare' 'wait 0 900000 serve;nap sleep' | forge
+    [[ $(oprep --source 2>&1 | grep -o '<[^>]*>' | xargs) == '<work> <nap>' ]]
+    run -2 oprep --source --by=thread
+    contains "$output" 'does not go with --by'
+}
+
+@test "a table says when a filter does not mean for it what it does for samples" {
+    contains "$(oprep --spans --time=0.15-0.2)" 'counts whole'
+    contains "$(oprep --waits --by=cpu)" 'is on no CPU'
+    run -1 oprep -l event:cpu-clock --time=0.31-0.39
+    contains "$output" 'as no sample was taken then'
 }
 
 @test "people see runnable time as one row, and nobody is told of wakers that were not recorded" {

@@ -6,7 +6,9 @@
 
 enum {
     IDLE_PART = 500, /* a thread hardly ran if that was under one part in this many of its time */
-    POOL_PART = 4,   /* such threads are a working pool if together they ran this part of all */
+    /* Such threads are a working pool if together they ran this part of all, or on average this
+     * part of what the others did. */
+    POOL_PART = 4,
 };
 
 /* A piece that starts later than this after the last one follows a file that was not read. */
@@ -102,7 +104,8 @@ static bool goes_on(const struct profile *profile, const struct open_wait *last,
            piece->is.time - last->is.time <= sum_of(last->is.length, MOST_GAP_NS);
 }
 
-/* A wait takes the stack, kind and waker of its last piece, by when the recorder knew the most. */
+/* A wait takes the stack, kind and waker of its last piece, by when the recorder knew the working.
+ */
 void waits_put(struct loader *loader, const struct record_wait *wait)
 {
     struct profile *profile = &loader->profile;
@@ -158,12 +161,19 @@ void waits_mark_idle(struct profile *profile)
             times[context->thread].busy += context->wait == NO_ID ? weight : 0;
         }
     }
-    double of_busy = 0, of_others = 0;
+    struct {
+        double threads, busy;
+    } working = {0}, others = {0};
+    for (size_t id = 0; id < profile->threads.len; id++) {
+        __auto_type kind = times[id].busy * IDLE_PART > times[id].all ? &working : &others;
+        kind->threads += times[id].busy > 0;
+        kind->busy += times[id].busy;
+    }
+    bool is_pool = others.busy * POOL_PART > working.busy + others.busy ||
+                   others.busy * working.threads * POOL_PART > working.busy * others.threads;
     for (size_t id = 0; id < profile->threads.len; id++)
-        *(times[id].busy * IDLE_PART > times[id].all ? &of_busy : &of_others) += times[id].busy;
-    bool is_pool = of_others * POOL_PART > of_busy + of_others;
-    for (size_t id = 0; id < profile->threads.len; id++)
-        profile->threads.at[id].idle = of_busy > 0 && times[id].busy * IDLE_PART < times[id].all &&
+        profile->threads.at[id].idle = working.busy > 0 &&
+                                       times[id].busy * IDLE_PART < times[id].all &&
                                        !(is_pool && times[id].busy > 0);
 }
 

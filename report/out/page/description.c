@@ -118,15 +118,16 @@ static json_t *waits_json(const struct payload *payload)
         LONGEST
     }; /* its columns */
     const struct report *report = payload->report;
-    struct selection unsplit = *report->selection;
-    unsplit.by = 0;
+    struct query query = report->selection->query;
+    query.event = report->selection->profile->wall;
+    AUTO(selection_free) struct selection wall;
+    selection_build(&wall, report->selection->profile, &query);
+    wall.by = 0;
     AUTO(table_free)
-    struct table table = {&unsplit, &(struct view_options){0}, report->print, report->names};
+    struct table table = {&wall, &(struct view_options){0}, report->print, report->names};
     table_build(&table, view_waits);
     json_t *rows = json_array(), *notes = NULL;
-    bool idle = false;
     vec_each (row, &table.rows) {
-        idle |= row->kind == ROW_HEADING;
         if (row->kind == ROW_REMARK) {
             AUTO_FREE char *words =
                 table_cell_text(&table, FUNCTION, table_cell(&table, row, FUNCTION), 0);
@@ -135,11 +136,12 @@ static json_t *waits_json(const struct payload *payload)
         } else if (row->kind == ROW_MAIN) {
             const struct table_cell *cells = &table.cells.at[row->first];
             json_array_append_new(
-                rows, json_pack("{ss si sb so s[fffff]}", "kind", cells[KIND].text, "symbol",
-                                (int)payload_waiter(payload, row->function), "idle", idle, "notes",
-                                notes = json_array(), "durations", (double)cells[COUNT].number,
-                                (double)cells[TOTAL].number, (double)cells[MEDIAN].number,
-                                (double)cells[P99].number, (double)cells[LONGEST].number));
+                rows,
+                json_pack("{ss si sb so s[fffff]}", "kind", cells[KIND].text, "symbol",
+                          (int)payload_waiter(payload, row->function), "idle", row->idle, "notes",
+                          notes = json_array(), "durations", (double)cells[COUNT].number,
+                          (double)cells[TOTAL].number, (double)cells[MEDIAN].number,
+                          (double)cells[P99].number, (double)cells[LONGEST].number));
         }
     }
     return rows;
@@ -262,11 +264,12 @@ char *payload_description(const struct payload *payload)
         "{so so so sf sI sb}", "title", json_text(title), "facts", facts, "warnings", warnings,
         "stepNs", (double)report->selection->profile->timed.step_ns, "spanCount",
         (json_int_t)payload->spans, "hasWakers", waits_have_wakers(report->selection));
+    bool has_waits = !report->diff && report->selection->profile->wall != NO_ID;
     json_object_set_new(all, "images", texts_json(&payload->images));
     json_object_set_new(all, "spanNames", texts_json(&payload->span_names));
     json_object_set_new(all, "kinds", kinds_json());
     json_object_set_new(all, "wakers", wakers_json(report));
-    json_object_set_new(all, "waits", report->diff ? json_array() : waits_json(payload));
+    json_object_set_new(all, "waits", has_waits ? waits_json(payload) : json_array());
     json_object_set_new(all, "switches", switches_json(report));
     json_object_set_new(all, "names", names_json(&payload->flame));
     json_object_set_new(all, "events", events_json(report));

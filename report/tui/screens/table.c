@@ -5,6 +5,7 @@
 struct table_state {
     struct screen screen;
     struct selection selection;
+    struct view_options view;
     struct print_options print;
     struct short_names names;
     struct table table;
@@ -68,12 +69,13 @@ static void build(struct browser *browser, struct screen *screen)
     }
     destroy(screen);
     selection_build(&state->selection, browser->all.profile, &query);
+    state->view = *browser->options->view;
+    state->view.threshold = MAX(state->view.threshold, 0);
     state->print = *browser->options->print;
     state->print.width = (unsigned)terminal_width() - 1;
     state->print.colour = state->print.no_header = false;
     state->names = (struct short_names){SHORT_NAME_WIDTH};
-    state->table =
-        (struct table){&state->selection, browser->options->view, &state->print, &state->names};
+    state->table = (struct table){&state->selection, &state->view, &state->print, &state->names};
     table_build(&state->table, screen->type == &waits_screen ? view_waits : view_spans);
     print_lines(state);
     list_rows(state);
@@ -89,6 +91,7 @@ static const struct table_row *selected_row(const struct screen *screen)
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct table_state *state = state_of(screen);
+    const struct profile *profile = browser->all.profile;
     bool is_waits = screen->type == &waits_screen;
     if (state->print.width != (unsigned)terminal_width() - 1)
         build(browser, screen);
@@ -97,24 +100,27 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
         pen_print(&pen, " %s", state->lines.at[line]);
     }
     if (!state->table.rows.len)
-        pen_print(&(struct pen){area.y},
-                  !is_waits ? "No spans: <oprec.h> and oprec --span make them"
-                  : browser->all.profile->wall == NO_ID ? "No waits were recorded: use oprec --wall"
-                                                        : "No waits");
+        pen_print(&(struct pen){area.y}, !is_waits && !profile->spans.len
+                                             ? "No spans: <oprec.h> and oprec --span make them"
+                                         : is_waits && profile->wall == NO_ID
+                                             ? "No waits were recorded: use oprec --wall"
+                                         : is_waits ? "No waits"
+                                                    : "No spans");
     for (size_t i = state->table.notes.len; i-- > 0 && area.end > area.y + 1;)
         pen_print(&(struct pen){--area.end, 0, STYLE_DIM}, "%s", state->table.notes.at[i]);
     for (size_t row = list_fit(&screen->list, area); row < screen->list.end; row++) {
         struct pen pen = list_pen(&screen->list, area, row, true);
         pen_print(&pen, "%s", state->lines.at[state->titles + screen->list.rows.at[row].item]);
     }
-    if (is_waits && selected_row(screen))
-        screen->selected = subset_find(&browser->subset, NO_ID, selected_row(screen)->function);
+    const struct table_row *chosen = selected_row(screen);
+    if (is_waits && chosen)
+        screen->selected = subset_find(&browser->subset, NO_ID, chosen->idle, chosen->function);
     return is_waits ? "Enter callers  a source  / filter  t thread"
                     : "Enter select the longest  / filter  t thread";
 }
 
-/* The next screen is set to show what this one did: wall time, the user's own code, and if need be
- * inlined functions. */
+/* The next screen is set to show what this one did: wall time, the user's own code if that waited,
+ * and if need be inlined functions. */
 static bool press_wait(struct browser *browser, struct screen *screen, int key)
 {
     const struct table_row *row = selected_row(screen);
@@ -122,10 +128,13 @@ static bool press_wait(struct browser *browser, struct screen *screen, int key)
         return false;
     browser->query.event = browser->all.profile->wall;
     browser->query.inlines |= subset_function(&browser->subset, row->function)->inlined;
-    browser->event_chosen = browser->query.mine = browser->inclusive = browser->stale = true;
+    vec_each (frame, &browser->all.profile->frames)
+        if (frame->function == row->function)
+            browser->query.mine = !frame->foreign;
+    browser->event_chosen = browser->inclusive = browser->stale = true;
     lanes_free(&browser->lanes);
     subset_build(&browser->subset, &browser->feed, &browser->query, browser->options->view);
-    browser_open_function(browser, subset_find(&browser->subset, NO_ID, row->function),
+    browser_open_function(browser, subset_find(&browser->subset, NO_ID, row->idle, row->function),
                           key == 'a' ? 'a' : 'c');
     return true;
 }

@@ -5,6 +5,7 @@ struct task_row {
     uint32_t process, thread; /* NO_ID for all */
     struct amount amount;
     uint64_t process_weight;
+    bool idle;
 };
 
 struct tasks_state {
@@ -26,11 +27,10 @@ static void destroy(struct screen *screen)
 static int compare_tasks(const void *left, const void *right)
 {
     const struct task_row *a = left, *b = right;
-    return COMPARE(b->process_weight, a->process_weight)
-               ?: COMPARE(a->process + 1, b->process + 1)
-                      ?: COMPARE(a->thread != NO_ID, b->thread != NO_ID)
-                             ?: COMPARE(b->amount.weight, a->amount.weight)
-                                    ?: COMPARE(a->thread, b->thread);
+    int order =
+        COMPARE(b->process_weight, a->process_weight) ?: COMPARE(a->process + 1, b->process + 1);
+    order = order ?: COMPARE(a->thread != NO_ID, b->thread != NO_ID) ?: COMPARE(a->idle, b->idle);
+    return order ?: COMPARE(b->amount.weight, a->amount.weight) ?: COMPARE(a->thread, b->thread);
 }
 
 /* Lists each process and thread that has samples of the event. */
@@ -57,7 +57,8 @@ static void find_tasks(struct tasks_state *state, const struct selection *all, u
         uint32_t process = all->threads.at[id].process;
         if (threads[id].samples && threads[id].samples < processes[process].samples)
             vec_push(&state->tasks,
-                     (struct task_row){process, id, threads[id], processes[process].weight});
+                     (struct task_row){process, id, threads[id], processes[process].weight,
+                                       all->events.at[event].is_wall && all->threads.at[id].idle});
     }
     vec_sort(&state->tasks, compare_tasks);
 }

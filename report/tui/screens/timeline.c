@@ -252,7 +252,7 @@ static void draw_status(const struct browser *browser, struct timeline_state *st
                 pen_print(&pen, "  %s %s", i == LANE_RUNNING ? "running" : wait_kind_name(i),
                           text_duration(states[i]).text);
     } else if (track->kind == TRACK_FRAMES) {
-        state->screen.selected = subset_find(&browser->subset, track->lane->thread, item);
+        state->screen.selected = subset_find(&browser->subset, track->lane->thread, false, item);
         pen.x++;
         pen_name(&pen, pen_room(&pen), function_name(browser, item));
     } else {

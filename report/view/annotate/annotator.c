@@ -76,6 +76,7 @@ static void gather_own(struct gatherer *gatherer)
         struct listing *listing;
         struct listing_hit *hit = find_hit(gatherer, selection->stacks.at[stack].frame, &listing);
         uint32_t event = cell_event(selection, cell);
+        listing->worked |= !selection->contexts.at[cell->context].idle;
         amount_add(&listing->amounts[event], cell->amount);
         amount_add(&hit->amounts[event], cell->amount);
         amount_add(&hit->of_line[event], cell->amount);
@@ -140,6 +141,8 @@ static int hottest_first(const void *left, const void *right, void *of)
     const struct listing *a = left, *b = right;
     const struct annotator *annotator = of;
     size_t events = annotator->selection->events.len, first = annotator->width - events;
+    if (a->worked != b->worked && annotator->selection->has_idle && !annotator->inclusive)
+        return COMPARE(b->worked, a->worked);
     return amounts_order(a->amounts + first, b->amounts + first, events)
                ?: COMPARE(map_pair(a->function, a->image), map_pair(b->function, b->image));
 }

@@ -43,6 +43,7 @@ struct listing {
     /* Instructions; or lines with samples and those around them, the function's own file first. */
     listing_row_vec rows;
     bool is_assembly;
+    bool worked; /* it has samples of a thread that is not idle */
 };
 
 /* Makes listings, and owns them and the source files that they quote. */
@@ -51,7 +52,7 @@ struct annotator {
     const struct annotate_options *options;
     bool inclusive;
     size_t width;                 /* how many amounts a listing or line has */
-    VEC(struct listing) listings; /* hottest first; at first without rows */
+    VEC(struct listing) listings; /* hottest first, but idle ones last; without rows */
     VEC(void *) owned;            /* the amounts and texts that were handed out */
     struct source_files files;
     struct buffer syntax; /* the options for objdump -M, each after a comma */

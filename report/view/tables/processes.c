@@ -105,9 +105,12 @@ static void put_for_people(struct table *table, const struct row *row, const cha
     table_put(table, NULL, "%", COLUMN_PERCENT)->real = percent_of(row->weight, whole);
     table_put(table, NULL, "self %", COLUMN_PERCENT)->real =
         percent_of(row->amounts[event].weight, whole);
-    table_put(table, NULL, "start", COLUMN_DURATION, TIME_WIDTH)->number = node->start;
-    *table_put(table, NULL, "length", COLUMN_DURATION, TIME_WIDTH) = (struct table_cell){
-        .number = node->end - node->start, .after = node->unfinished ? "+" : NULL};
+    bool timed = !(selection->by & BY_THREAD); /* a recording has no thread's start or end */
+    table_put(table, NULL, timed ? "start" : NULL, COLUMN_DURATION, TIME_WIDTH)->number =
+        node->start;
+    *table_put(table, NULL, timed ? "length" : NULL, COLUMN_DURATION, TIME_WIDTH) =
+        (struct table_cell){.number = node->end - node->start,
+                            .after = node->unfinished ? "+" : NULL};
     *table_put(table, NULL, "command", COLUMN_COMMAND) = (struct table_cell){
         .text = command, node->count > 1 ? table_printf(table, "%u x ", node->count) : NULL};
     if (node->count > 1)
@@ -149,8 +152,8 @@ void view_processes(struct table *table)
     if (people && !selection->events.len)
         return;
     struct process_rows all = {table};
-    table_begin(table, selection->by & ~(unsigned)BY_PROCESS, ORDER_RANK,
-                sizeof(struct process_node));
+    unsigned by = selection->by & BY_THREAD ? selection_split(selection) : selection->by;
+    table_begin(table, by & ~(unsigned)BY_PROCESS, ORDER_RANK, sizeof(struct process_node));
     process_tree_build(&all.tree, selection, people && !(selection->by & BY_THREAD));
     vec_each (node, &all.tree.nodes)
         timed |= node->start || !node->unfinished;

@@ -73,6 +73,8 @@ void view_spans(struct table *table)
     table_arrange(table);
     vec_each (row, &table->offered)
         put_span(table, row, any_waits);
+    if (any && (selection->query.time.from || selection->query.time.to != UINT64_MAX))
+        vec_push(&table->notes, "A span that reaches into the chosen time counts whole");
     if (any && !any_waits)
         vec_push(&table->notes, "To see CPU time against waiting, record with --wall");
 }

@@ -40,6 +40,13 @@ function shownStack(stack, { mine, inline }) {
 
 const ownFunction = (stack) => shownStack(stack, { mine: true, inline: true }).at(-1);
 
+/** The user's innermost frame, as its running is shown. */
+function preempted(stack, query) {
+  const frames = stack.split(";");
+  const own = frames.findLastIndex((frame) => !frame.split("+").every(isSystem));
+  return shownStack(frames.slice(0, own + 1 || frames.length).join(";"), query).at(-1);
+}
+
 export const rowKey = (name, idle) => `${name}${idle ? " (idle)" : ""}`;
 
 /** Idle threads are set apart only in wall time, and only beside others. */
@@ -154,7 +161,9 @@ export function count(story, query) {
 
   const waits = wall.filter((entry) => entry.kind);
   const isIdle = idleTest(wall, "wall");
-  const byFunction = (wait) => `${wait.kind} ${ownFunction(wait.stack)}`;
+  const blamed = ({ kind, stack }) =>
+    kind === "runnable" ? preempted(stack, query) : ownFunction(stack);
+  const byFunction = (wait) => `${wait.kind} ${blamed(wait)}`;
   const forPeople = (wait) => (wait.kind === "runnable" ? wait.kind : byFunction(wait));
   const spans = spansTable(story.spans.filter((span) => passes(span) && isInside(span)));
   return {

@@ -28,9 +28,10 @@ function matchedText(state) {
     spared.length < count ? ` (${spared.length} outside your code)` : " outside your code";
   const found = counted(count, "function") + (spared.length ? which : "");
   const weight = sums.tally.through(matches);
+  const undrawn = state.drawn.through(matches) ? "" : ", all in idle threads";
   return sums.old
     ? `${found}: ${fromTo(sums.old.through(matches), weight, event.unit)}`
-    : `${found}, in ${percent(weight, sums.tally.whole)}`;
+    : `${found}, in ${percent(weight, sums.tally.whole)}${undrawn}`;
 }
 
 /** @param {State} state */
@@ -113,11 +114,16 @@ function startMerge(state) {
 function startSearch(state) {
   const box = inputById("search");
   box.addEventListener("input", () => {
-    const { search, merged } = state.choice;
+    const { search, merged, table } = state.choice;
     const ended = !box.value.trim() && merged === MATCHES;
     // Back undoes a whole search, not each letter of it.
     state.choose(
-      { search: box.value, symbol: NONE, merged: ended ? NONE : merged },
+      {
+        search: box.value,
+        symbol: NONE,
+        merged: ended ? NONE : merged,
+        table: box.value ? "symbols" : table,
+      },
       !search || !box.value,
     );
   });

@@ -239,8 +239,8 @@ export class TimelinePanel {
     const timed = this.#state.recorded[1] - this.#state.recorded[0] > FINEST;
     byId("range").hidden = byId("axis").hidden = !timed;
     byId("range-problem").textContent = "";
-    inputById("from").value = String(from / 1e9);
-    inputById("to").value = String(to / 1e9);
+    inputById("from").value = String(Math.round(from / FINEST) / 1e6);
+    inputById("to").value = String(Math.round(to / FINEST) / 1e6);
     const power = 10 ** Math.floor(Math.log10((to - from) / 8));
     const step = power * ([1, 2, 5].find((factor) => factor * power * 8 >= to - from) ?? 10);
     const [size, unit] = step >= 1e7 ? [1e9, "s"] : step >= 1e4 ? [1e6, "ms"] : [1e3, "us"];

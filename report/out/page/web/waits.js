@@ -107,7 +107,7 @@ export function waitsTable(state) {
         title: "Function",
         text: ({ symbol }) => names[symbol],
         cell: ({ kind, symbol }) =>
-          make("td", "", kind === RUNNABLE ? "" : nameElement(profile, symbol)),
+          make("td", "", kind === RUNNABLE ? "[any function]" : nameElement(profile, symbol)),
       },
     ],
     sortedBy: "Total",
