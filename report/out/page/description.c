@@ -275,7 +275,7 @@ char *payload_description(const struct payload *payload)
     json_object_set_new(all, "events", events_json(report));
     json_object_set_new(all, "threads", threads_json(report->selection));
     json_object_set_new(all, "excerpts", excerpts_json(payload));
-    if (report->diff)
+    if (report->old)
         json_object_set_new(all, "comparison", comparison_json(payload));
     char *text = json_dumps(all, JSON_COMPACT);
     json_decref(all);

@@ -104,9 +104,9 @@ static void build(struct browser *browser, struct screen *screen)
     if (!state->goal.file)
         state->goal = code->inlined_at;
     screen->list.rows.len = 0;
+    bool is_assembly = code->listing && code->listing->is_assembly;
     vec_each (row, &code->all) {
-        uint64_t where =
-            code->listing->is_assembly ? row->address : map_hash((uintptr_t)row->file) + row->line;
+        uint64_t where = is_assembly ? row->address : map_hash((uintptr_t)row->file) + row->line;
         vec_push(&screen->list.rows, (struct keyed_row){where * 4 + row->kind});
     }
     list_restore(&screen->list);
