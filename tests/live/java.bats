@@ -133,8 +133,10 @@ jdks() { for java in java "$RUNTIMES"/java-{21,25}/bin/java; do command -v "$jav
     need java javac
     javac -J-XX:TieredStopAtLevel=1 --release 17 -d . "$WORKLOADS/Calls.java"
     for java in $(jdks); do
-        for compiled in none middle; do
-            oprec -q -g -e cpu-clock:u -F 4999 "$java" -Xbatch -XX:CompileCommand={quiet,"compileonly,Calls::$compiled",'dontinline,*::*'} Calls 400
+        # The adapters to compiled code cut 0.3% of stacks, which takes 10,000 samples to tell from 0.5%.
+        for scene in none:400 middle:2400; do
+            oprec -q -g -e cpu-clock:u -F 4999 "$java" -Xbatch \
+                -XX:CompileCommand={quiet,"compileonly,Calls::${scene%:*}",'dontinline,*::*'} Calls 200 "${scene#*:}"
             oprep --format=folded | grep -E 'Calls\.|truncated\];Interpreter' >folded
             matching 0 0.5 'truncated\];Interpreter'
             whenever 'main;.*Calls\.(middle|leaf)$' 'Calls\.main;Calls\.outer;Calls\.middle(;Calls\.leaf)?$'

@@ -140,7 +140,9 @@ END
 }
 
 @test "rotated files each stand alone, and no sample falls between two" {
-    run -0 oprec -e cpu-clock --rotate=150ms --label=service=web --label ' zone = b 2' ./split 1
+    # An unrotated recording is the judge, since without privilege the kernel's time is in neither.
+    run -0 oprec -q -e cpu-clock -F 2999 --runtimes=none -o whole.data \
+        oprec -e cpu-clock --rotate=150ms --label=service=web --label ' zone = b 2' ./split 1
     [[ $output =~ ([0-9,]+)\ samples\ of ]]
     total=${BASH_REMATCH[1]//,/}
     rm split
@@ -156,7 +158,8 @@ END
         sum=$((sum + count))
     done
     [[ $sum == "$total" ]]
-    timed 980 "$(json '.events[0].weight / 1e6' "${files[@]}")" 1060
+    whole=$(json '.events[0].weight' whole.data comm:split)
+    timed 98 "$(json "100 * .events[0].weight / $whole" "${files[@]}")" 102
     assert_split "${files[@]}"
 }
 

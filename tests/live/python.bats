@@ -64,9 +64,9 @@ check_version() {
 
 @test "at the tracer's own rate the times are the same, beside perf events and by timers alone" {
     for sampler in perf timer; do
-        without_bpf oprec -q -g --sampler=$sampler -e cpu-clock "$PYTHON" shares.py mixed
-        timed 175e6 "$(stacks ';<module>;mixed;Parser.parse;spin[; ]' --weight)" 225e6
-        timed 80e6 "$(stacks ';Thread.run;worker;spin[; ]' --weight)" 120e6
+        without_bpf oprec -q -g --sampler=$sampler -e cpu-clock "$PYTHON" shares.py longer
+        timed 700e6 "$(stacks ';<module>;longer;Parser.parse;spin[; ]' --weight)" 900e6
+        timed 400e6 "$(stacks ';Thread.run;worker;spin[; ]' --weight)" 600e6
     done
 }
 

@@ -33,8 +33,8 @@ def größe(seconds):
     ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), 2, 4, kind(compare))
 
 
-def worker():
-    spin(0.1)
+def worker(seconds=0.1):
+    spin(seconds)
 
 
 def mixed():
@@ -44,6 +44,14 @@ def mixed():
     Parser.parse(0.2)
     sum(numbers(0.1))
     größe(0.1)
+
+
+def longer():
+    """Long enough for the tracer's own rate, at which a sample stands for 9 ms."""
+    thread = threading.Thread(target=worker, args=(0.5,))
+    thread.start()
+    thread.join()
+    Parser.parse(0.8)
 
 
 def processes():
