@@ -52,10 +52,9 @@ static const struct field *add_batch(struct summer *summer, struct block_decoder
                                      size_t count)
 {
     const struct field *fields = schemas[RECORD_SAMPLE].fields;
-    uint64_t room[SAMPLE_FIELDS][BATCH_MAX];
     const uint64_t *codes[SAMPLE_FIELDS];
     for (size_t i = 0; i < SAMPLE_FIELDS; i++)
-        codes[i] = i == TIME ? NULL : take(&block->columns[i], room[i], count);
+        codes[i] = i == TIME ? NULL : take(&block->columns[i], summer->codes[i], count);
 
     struct stack_sum *sums = summer->sums.at;
     uint32_t stacks[BATCH_MAX];

@@ -24,6 +24,8 @@ struct summer {
     VEC(struct stack_sum) sums; /* for each stack */
     VEC(uint32_t) begun;        /* the stacks whose sums are new to the sink, in order */
     struct sum_lane lanes[LANES];
+    /* Room for a batch. On the stack, its untouched pages would cut a profile of oprep itself. */
+    uint64_t codes[SAMPLE_FIELDS][BATCH_MAX];
 
     /* The last block, whose times are decoded when the part ends. */
     uint64_t last_count;
