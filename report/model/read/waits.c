@@ -104,8 +104,7 @@ static bool goes_on(const struct profile *profile, const struct open_wait *last,
            piece->is.time - last->is.time <= sum_of(last->is.length, MOST_GAP_NS);
 }
 
-/* A wait takes the stack, kind and waker of its last piece, by when the recorder knew the working.
- */
+/* A wait takes the stack, kind and waker of its last piece, by when the recorder knew the most. */
 void waits_put(struct loader *loader, const struct record_wait *wait)
 {
     struct profile *profile = &loader->profile;

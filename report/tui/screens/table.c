@@ -88,10 +88,16 @@ static const struct table_row *selected_row(const struct screen *screen)
     return id == NO_ID ? NULL : &state_of(screen)->table.rows.at[id];
 }
 
+static const char *why_empty(const struct profile *profile, bool is_waits)
+{
+    if (is_waits)
+        return profile->wall == NO_ID ? "No waits were recorded: use oprec --wall" : "No waits";
+    return profile->spans.len ? "No spans" : "No spans: <oprec.h> and oprec --span make them";
+}
+
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct table_state *state = state_of(screen);
-    const struct profile *profile = browser->all.profile;
     bool is_waits = screen->type == &waits_screen;
     if (state->print.width != (unsigned)terminal_width() - 1)
         build(browser, screen);
@@ -100,12 +106,7 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
         pen_print(&pen, " %s", state->lines.at[line]);
     }
     if (!state->table.rows.len)
-        pen_print(&(struct pen){area.y}, !is_waits && !profile->spans.len
-                                             ? "No spans: <oprec.h> and oprec --span make them"
-                                         : is_waits && profile->wall == NO_ID
-                                             ? "No waits were recorded: use oprec --wall"
-                                         : is_waits ? "No waits"
-                                                    : "No spans");
+        pen_print(&(struct pen){area.y}, "%s", why_empty(browser->all.profile, is_waits));
     for (size_t i = state->table.notes.len; i-- > 0 && area.end > area.y + 1;)
         pen_print(&(struct pen){--area.end, 0, STYLE_DIM}, "%s", state->table.notes.at[i]);
     for (size_t row = list_fit(&screen->list, area); row < screen->list.end; row++) {
