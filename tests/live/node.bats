@@ -131,9 +131,7 @@ check_churn() {
 assert_churn() {
     oprep --format=folded >folded 2>warnings
     never 'runsA.*ofB|runsB.*ofA|;of[AB] .*;of[AB] '
-    # Code that is unmapped before oprec has read its instructions keeps its name, and has no caller.
-    matching 0 2 ';\[truncated\];of[AB] '
-    whenever ';of[AB] ' ';runsA [^;]*;(.*;)?ofA |;runsB [^;]*;(.*;)?ofB |;\[truncated\];of[AB] |;\[replaced code\];|Trampoline;'
+    whenever ';of[AB] ' ';runsA [^;]*;(.*;)?ofA |;runsB [^;]*;(.*;)?ofB |;\[replaced code\];|Trampoline;'
 }
 
 @test "code that is made and freed without end never gets another's name" {
