@@ -30,9 +30,9 @@ check_greenlets() {
     "$PYTHON" -c 'import greenlet' || skip "needs greenlet"
     for way; do
         record_by "$way" "$PYTHON" chains.py greenlets
-        spent 170 "${TASK}spin[; ]" 230
-        spent 80 "${TASK}under_qsort;$NATIVE;qsort$NATIVE;compare;spin[; ]" 120
-        spent 80 ';_start;.*;<module>;greenlets;spin[; ]' 120
+        spent 306 "${TASK}spin[; ]" 414
+        spent 144 "${TASK}under_qsort;$NATIVE;qsort$NATIVE;compare;spin[; ]" 216
+        spent 160 ';_start;.*;<module>;greenlets;spin[; ]' 240
         never 'task;.*spin' "$TASK(under_qsort;.*;compare;)?spin[; ]"
         never ';spin;.*greenlet' '^$'
     done

@@ -9,9 +9,13 @@ libc = ctypes.PyDLL(None)  # which keeps the GIL
 
 
 def spin(seconds):
+    """A look at the CPU clock lets a busy kernel switch threads between two ticks, and a CPU timer
+    then misses this one. So most looks are at the wall clock, which is never the slower one."""
     end = time.thread_time() + seconds
-    while time.thread_time() < end:
-        for i in range(5000): i * i
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            for i in range(5000): i * i
 
 
 def under_qsort(function):
@@ -21,7 +25,7 @@ def under_qsort(function):
 
 
 def compare(a, b):
-    spin(0.01)
+    spin(0.03)
     return 0
 
 
@@ -32,10 +36,10 @@ def greenlets():
     hub = greenlet.getcurrent()
 
     def task():
-        spin(0.05)
-        for _ in range(5):
+        spin(0.09)
+        for _ in range(3):
             hub.switch()
-            spin(0.01)
+            spin(0.03)
             under_qsort(compare)
 
     tasks = [greenlet.greenlet(task) for _ in range(2)]
@@ -43,7 +47,7 @@ def greenlets():
         under_qsort(lambda a, b: sorted([0], key=lambda _: each.switch()) and 0)
     while not all(each.dead for each in tasks):
         for each in tasks: each.switch()
-    spin(0.1)
+    spin(0.2)
 
 
 def switches():
@@ -99,8 +103,10 @@ def subinterpreter():
 import time
 def in_subinterpreter():
     end = time.thread_time() + 0.1
-    while time.thread_time() < end:
-        for i in range(5000): i * i
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            for i in range(5000): i * i
 in_subinterpreter()
 """
     ctypes.PyDLL("./states.so").run_in_subinterpreter(source)

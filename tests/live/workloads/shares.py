@@ -7,9 +7,12 @@ import time
 
 
 def spin(seconds):
+    """It looks at the CPU clock seldom, for the reason that chains.py gives."""
     end = time.thread_time() + seconds
-    while time.thread_time() < end:
-        for i in range(5000): i * i  # the hot line
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            for i in range(5000): i * i  # the hot line
 
 
 class Parser:
