@@ -235,7 +235,7 @@ const struct profile *loader_profile(struct loader *loader)
     if (!loader->fresh) {
         samples_flush(loader);
         waits_show_open(loader, true);
-        waits_mark_idle(&loader->profile);
+        idle_mark_threads(&loader->profile);
         spans_nest(&loader->profile);
         naming_update(loader);
         loader->fresh = true;

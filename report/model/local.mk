@@ -9,6 +9,7 @@ libreport_a_SOURCES += \
 	%D%/timed.c %D%/timed.h \
 	%D%/read/events.c \
 	%D%/read/hardware.c \
+	%D%/read/idle.c \
 	%D%/read/latency.c \
 	%D%/read/runs.c \
 	%D%/read/samples.c \

@@ -23,9 +23,10 @@ struct profile_run {
     uint32_t first_event_flags; /* of the event that its CPU time is compared with */
     uint64_t samples;           /* before any filter */
     uint64_t tallies[TALLY_KINDS];
-    bool selected;  /* it passes run:, host: and label: */
-    bool has_waits; /* it recorded off-CPU time, whichever events are shown */
-    bool ended;     /* `end` is set */
+    bool selected;   /* it passes run:, host: and label: */
+    bool has_waits;  /* it recorded off-CPU time, whichever events are shown */
+    bool has_wakers; /* and who ended the waits */
+    bool ended;      /* `end` is set */
     struct record_end end;
 };
 
@@ -125,10 +126,17 @@ struct profile_sum {
     struct amount amount;
 };
 
+/* Why no recorded thread is known to have ended a wait. */
+enum waker_gap {
+    WAKER_OUTSIDE,      /* it was none of them */
+    WAKER_TOO_FREQUENT, /* switches were too frequent to follow */
+    WAKER_NOT_RECORDED, /* its run has no wakers */
+};
+
 /* Who ended a wait, and where. Either is NO_ID if it is not known. It is compared as bytes. */
 struct profile_waker {
     uint32_t thread, stack;
-    uint32_t estimated; /* switches were too frequent to follow, so no waker was sought */
+    uint32_t gap; /* enum waker_gap, if `thread` is NO_ID; else 0 */
 };
 
 /* How often a branch was among the branch records. One branch may have several rows. */

@@ -194,8 +194,9 @@ void waits_prepare(struct loader *loader);
 void waits_put(struct loader *loader, const struct record_wait *wait);
 /* Puts the waits that are held back into the profile, or takes them out again. */
 void waits_show_open(struct loader *loader, bool shown);
-void waits_mark_idle(struct profile *profile);
 void waits_free(struct waits *waits);
+
+void idle_mark_threads(struct profile *profile);
 
 void spans_put(struct loader *loader, const struct record_span *record);
 /* The row of the current run's span with this id; NO_ID for 0, or if no spans are kept. */

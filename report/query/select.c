@@ -200,7 +200,7 @@ static void add_timed(struct selector *selector)
                             : waker->stack != NO_ID ? profile_leaf(profile, waker->stack)->function
                                                     : NO_ID;
         vec_push(&selection->wakers, waker->thread == NO_ID
-                                         ? (struct waker){NO_ID, NO_ID, waker->estimated}
+                                         ? (struct waker){NO_ID, NO_ID, waker->gap}
                                          : (struct waker){waker->thread, function});
     }
 }

@@ -20,10 +20,18 @@ struct profile_cell {
 
 /* Who ended a wait. */
 struct waker {
-    uint32_t thread;   /* NO_ID if it was no recorded thread */
-    uint32_t function; /* found as a waiter is; NO_ID if that is not known */
-    bool unrecorded;   /* switches were too frequent to follow, so nobody knows */
+    uint32_t thread;    /* NO_ID if it was no recorded thread */
+    uint32_t function;  /* found as a waiter is; NO_ID if that is not known */
+    enum waker_gap gap; /* why there is no thread */
 };
+
+/* How a wait ended, in words that follow "ended". */
+static inline const char *waker_gap_words(enum waker_gap gap)
+{
+    return gap == WAKER_OUTSIDE        ? "from outside"
+           : gap == WAKER_TOO_FREQUENT ? "while switches were too frequent to follow"
+                                       : "in a run that did not record by whom";
+}
 
 struct selection {
     const struct profile *profile;

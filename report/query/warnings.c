@@ -213,10 +213,19 @@ static void explain_fallbacks(struct selection *selection)
     }
 }
 
+static void warn_of_unused_event(struct selection *selection)
+{
+    const string_vec *asked = &selection->query.operands->specs[SPEC_EVENT];
+    if (selection->profile->keep & ONLY_WALL && asked->len && !items_match(asked, "wall", true) &&
+        !items_match(asked, "off-cpu", true))
+        selection_warn(selection, "event: has no effect here, as waits are always in wall time");
+}
+
 void selection_advise(struct selection *selection)
 {
     weigh_functions(selection);
     explain_fallbacks(selection);
+    warn_of_unused_event(selection);
     warn_of_notices(selection);
     warn_of_totals(selection);
     if (selection->query.mode & MODE_NO_CODE)

@@ -134,6 +134,31 @@ END
     contains "$(oprep --source)" 'work total:'
 }
 
+@test "like processes that got a sample or none by chance are idle together, or not at all" {
+    # naps SAMPLED: of four processes that sleep for 300 ms, so many have a sample.
+    naps() {
+        printf '%s\n' wall 'samples 900 main;work'
+        for i in 1 2 3 4; do
+            echo "exec ${i}000000 20$i sleep $i"
+            ((i > $1)) || echo "run ${i}000000 ${i}001000 main"
+            echo "wait ${i}001000 ${i}301000 main;nap sleep"
+        done
+        printf '%s\n' 'exec 0 300 sleep' 'wait 0 9000000 main;doze sleep'
+    }
+    naps 3 | forge
+    [[ $(rows '.symbol, .count, .idle' --waits) == 'nap 4 false,doze 1 true' ]]
+    naps 1 | forge
+    [[ $(rows '.symbol, .count, .idle' --waits) == 'doze 1 true,nap 4 true' ]]
+}
+
+@test "a run without wakers does not say outside, though another has them" {
+    local waits=('samples 9 main;work' 'wait 9000 39000 main;fetch lock')
+    printf '%s\n' wall "${waits[0]}" 'wait 9000 29000 main;fetch lock' | forge && mv oprec.data without
+    printf '%s\n' wall 'meta wakers yes' "${waits[@]}" | forge
+    [[ $(rows '.wakers[] | .symbol, .total_ns' --waits oprec.data without) == 'outside 30000000 [unknown] 20000000' ]]
+    contains "$(oprep --waits without oprec.data)" '20.0 ms ended in a run that did not record by whom'
+}
+
 @test "a wait that idle and working threads share has a row among each" {
     [[ $(rows '.total_ns, .idle' --waits -i nap) == '200000000 false,900000000 true' ]]
     same <(squeezed --processes --by=thread | tail -n 2) - <<'END'
@@ -161,6 +186,7 @@ END
     [[ $(oprep --source 2>&1 | grep -o '<[^>]*>' | xargs) == '<nap> <solve> <parse> <fetch> <pack>' ]]
     printf '%s\n' wall 'samples 9 main;work' 'thread spare' 'wait 0 900000 serve;nap sleep' | forge
     [[ $(oprep --source 2>&1 | grep -o '<[^>]*>' | xargs) == '<work> <nap>' ]]
+    [[ $(oprep --source --inclusive 2>&1 | grep -o '<[^>]*>' | xargs) == '<work> <nap>' ]]
     run -2 oprep --source --by=thread
     contains "$output" 'does not go with --by'
 }
@@ -168,6 +194,8 @@ END
 @test "a table says when a filter does not mean for it what it does for samples" {
     contains "$(oprep --spans --time=0.15-0.2)" 'counts whole'
     contains "$(oprep --waits --by=cpu)" 'is on no CPU'
+    contains "$(oprep --waits event:cycles 2>&1)" 'event: has no effect'
+    lacks "$(oprep --waits event:off-cpu 2>&1)" 'no effect'
     run -1 oprep -l event:cpu-clock --time=0.31-0.39
     contains "$output" 'as no sample was taken then'
 }

@@ -169,6 +169,7 @@ void events_put(struct loader *loader, const struct record_event *record)
     if (!loader->part.events.len)
         run->first_event_flags = event.flags;
     run->has_waits |= is_off_cpu;
+    run->has_wakers |= is_off_cpu && strcmp(pairs_get(&run->meta, "wakers"), "yes") == 0;
     if (is_off_cpu)
         loader->part.off_cpu = (uint32_t)loader->part.events.len;
     if (is_off_cpu && wanted)

@@ -1,15 +1,8 @@
-/* Joins the pieces of each wait, and finds the threads that did nothing but wait. */
+/* Joins the pieces of each wait. */
 #include "report/model/state.h"
 
 #include "libsample/base/clock.h"
 #include "libsample/format/waits.h"
-
-enum {
-    IDLE_PART = 500, /* a thread hardly ran if that was under one part in this many of its time */
-    /* Such threads are a working pool if together they ran this part of all, or on average this
-     * part of what the others did. */
-    POOL_PART = 4,
-};
 
 /* A piece that starts later than this after the last one follows a file that was not read. */
 #define MOST_GAP_NS (100 * NS_PER_MS)
@@ -74,8 +67,11 @@ static uint32_t find_waker(struct loader *loader, const struct record_wait *wait
 {
     struct profile_waker waker = {
         wait->waker == NO_ID ? NO_ID : loader->part.threads.at[wait->waker].id,
-        wait->waker_stack == NO_ID ? NO_ID : samples_find_stack(loader, wait->waker_stack),
-        wait->estimated != 0};
+        wait->waker_stack == NO_ID ? NO_ID : samples_find_stack(loader, wait->waker_stack)};
+    if (waker.thread == NO_ID)
+        waker.gap = !loader->profile.runs.at[loader->part.run].has_wakers ? WAKER_NOT_RECORDED
+                    : wait->estimated                                     ? WAKER_TOO_FREQUENT
+                                                                          : WAKER_OUTSIDE;
     uint32_t id = intern(&loader->waits.waker_keys, &waker, sizeof waker);
     if (id == loader->profile.wakers.len)
         vec_push(&loader->profile.wakers, waker);
@@ -142,38 +138,6 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
     }
     piece.is.longest = piece.is.amount.weight = piece.is.length;
     *last = piece;
-}
-
-void waits_mark_idle(struct profile *profile)
-{
-    if (profile->wall == NO_ID)
-        return;
-    struct thread_time {
-        double all, busy;
-    };
-    AUTO_FREE struct thread_time *times = must_calloc(profile->threads.len + 1, sizeof *times);
-    for (size_t id = 0; id < profile->contexts.len; id++) {
-        const struct profile_context *context = &profile->contexts.at[id];
-        double weight = (double)profile->totals.at[id].recorded.weight;
-        if (context->in_wall && context->thread != NO_ID) {
-            times[context->thread].all += weight;
-            times[context->thread].busy += context->wait == NO_ID ? weight : 0;
-        }
-    }
-    struct {
-        double threads, busy;
-    } working = {0}, others = {0};
-    for (size_t id = 0; id < profile->threads.len; id++) {
-        __auto_type kind = times[id].busy * IDLE_PART > times[id].all ? &working : &others;
-        kind->threads += times[id].busy > 0;
-        kind->busy += times[id].busy;
-    }
-    bool is_pool = others.busy * POOL_PART > working.busy + others.busy ||
-                   others.busy * working.threads * POOL_PART > working.busy * others.threads;
-    for (size_t id = 0; id < profile->threads.len; id++)
-        profile->threads.at[id].idle = working.busy > 0 &&
-                                       times[id].busy * IDLE_PART < times[id].all &&
-                                       !(is_pool && times[id].busy > 0);
 }
 
 void waits_free(struct waits *waits)

@@ -99,8 +99,8 @@ static json_t *wakers_json(const struct report *report)
         if (waker->function != NO_ID)
             name =
                 json_text(shown_name(selection, report->print, report->names, waker->function, 0));
-        json_array_append_new(wakers, json_pack("{so* so* sb}", "thread", thread, "name", name,
-                                                "unrecorded", waker->unrecorded));
+        json_array_append_new(wakers, json_pack("{so* so* ss}", "thread", thread, "name", name,
+                                                "gap", waker_gap_words(waker->gap)));
     }
     return wakers;
 }

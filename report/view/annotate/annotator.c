@@ -24,6 +24,7 @@ struct gatherer {
     struct annotator *annotator;
     struct map listing_ids, hit_ids;
     struct interner keys;
+    struct groups groups; /* idle threads, and the others */
     enum {
         FOR_LISTINGS,
         FOR_ADDRESSES,
@@ -111,6 +112,7 @@ static void add_total(struct totaller *totaller, uint32_t row, uint32_t frame, s
         return;
     struct listing *listing;
     struct listing_hit *hit = find_hit(gatherer, frame, &listing);
+    listing->worked |= !gatherer->groups.all.at[totaller->group].idle;
     struct amount *amounts[] = {listing->amounts, hit->amounts, hit->of_line};
     amount_add(&amounts[gatherer->pass][selection->events.len + totaller->event], total);
 }
@@ -121,10 +123,10 @@ static void gather(struct annotator *annotator)
 {
     struct gatherer gatherer = {{row_of, add_total}, annotator};
     gather_own(&gatherer);
-    AUTO(groups_free) struct groups all;
-    groups_build(&all, annotator->selection, 0);
+    groups_build(&gatherer.groups, annotator->selection, BY_IDLE);
     for (; annotator->inclusive && gatherer.pass <= FOR_LINES; gatherer.pass++)
-        walk_totals(annotator->selection, &all, &gatherer.totaller);
+        walk_totals(annotator->selection, &gatherer.groups, &gatherer.totaller);
+    groups_free(&gatherer.groups);
     map_free(&gatherer.listing_ids);
     map_free(&gatherer.hit_ids);
     interner_free(&gatherer.keys);
@@ -141,7 +143,7 @@ static int hottest_first(const void *left, const void *right, void *of)
     const struct listing *a = left, *b = right;
     const struct annotator *annotator = of;
     size_t events = annotator->selection->events.len, first = annotator->width - events;
-    if (a->worked != b->worked && annotator->selection->has_idle && !annotator->inclusive)
+    if (a->worked != b->worked)
         return COMPARE(b->worked, a->worked);
     return amounts_order(a->amounts + first, b->amounts + first, events)
                ?: COMPARE(map_pair(a->function, a->image), map_pair(b->function, b->image));

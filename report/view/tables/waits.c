@@ -12,10 +12,10 @@ enum {
 struct wait_row {
     enum wait_kind kind;
     struct durations durations;
-    bool unrecorded; /* of a waker: switches were too frequent to follow, so nobody knows it */
+    enum waker_gap gap; /* of a waker */
 };
 
-/* A waker's `name` is its thread's, or NULL if that is outside the recording. A timer ends a sleep,
+/* A waker's `name` is its thread's, or NULL if none is known. A timer ends a sleep,
  * and the scheduler a wait for a CPU, so those have no waker to be missed. */
 static void add_waker(struct table *table, uint32_t parent, enum wait_kind kind,
                       const struct timed *wait)
@@ -25,13 +25,13 @@ static void add_waker(struct table *table, uint32_t parent, enum wait_kind kind,
         return;
     const char *thread =
         waker->thread == NO_ID ? NULL : table->selection->threads.at[waker->thread].name;
-    struct row *row = table_find(table, NO_ID, parent, (uintptr_t)thread,
-                                 map_pair(waker->function, waker->unrecorded));
+    struct row *row =
+        table_find(table, NO_ID, parent, (uintptr_t)thread, map_pair(waker->function, waker->gap));
     row->is_part = true;
     row->function = waker->function;
     row->name = thread;
     row->weight = sum_of(row->weight, wait->amount.weight);
-    ((struct wait_row *)row->item)->unrecorded = waker->unrecorded;
+    ((struct wait_row *)row->item)->gap = waker->gap;
 }
 
 /* For people a group's runnable time is one row, since it says nothing of the code that was
@@ -54,9 +54,9 @@ static void add_wait(struct table *table, const struct timed *wait)
     add_waker(table, table_row_id(table, row), sums->kind, wait);
 }
 
-static bool is_unrecorded(const struct row *waker)
+static enum waker_gap gap_of(const struct row *waker)
 {
-    return ((const struct wait_row *)waker->item)->unrecorded;
+    return ((const struct wait_row *)waker->item)->gap;
 }
 
 static void put_waker_sentence(struct table *table, const struct row *waker)
@@ -69,16 +69,14 @@ static void put_waker_sentence(struct table *table, const struct row *waker)
     if (waker->name)
         cell->after = table_printf(table, "%sthread %s", named ? " in " : "", waker->name);
     else
-        cell->before = is_unrecorded(waker) ? "ended while switches were too frequent to follow"
-                                            : "ended from outside";
+        cell->before = table_printf(table, "ended %s", waker_gap_words(gap_of(waker)));
 }
 
 static const char *waker_name(const struct selection *selection, const struct row *waker)
 {
     if (waker->function != NO_ID)
         return selection->functions.at[waker->function].name;
-    return waker->name || is_unrecorded(waker) || !waits_have_wakers(selection) ? "[unknown]"
-                                                                                : "outside";
+    return waker->name || gap_of(waker) != WAKER_OUTSIDE ? "[unknown]" : "outside";
 }
 
 static void put_waker(struct table *table, const struct row *waker)

@@ -37,7 +37,7 @@ import { byId } from "./dom.js";
  * @typedef {object} Waker
  * @property {string} [thread] its name, if it was a recorded one
  * @property {string} [name] of its function, if that is known
- * @property {boolean} unrecorded whether switches were too frequent to follow
+ * @property {string} gap how the wait ended, if there is no thread
  *
  * @typedef {ReturnType<typeof readSpans>["spans"][number]} Span
  *

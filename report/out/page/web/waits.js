@@ -32,11 +32,10 @@ function wakerNotes({ cells, wakers }, parts, kind) {
   const totals = new Map();
   const whole = parts.reduce((sum, { total }) => sum + total, 0);
   for (const { cell, total } of parts) {
-    const { thread, name, unrecorded } = wakers[cells.waker[cell]];
+    const { thread, name, gap } = wakers[cells.waker[cell]];
     if (thread === undefined && !WOKEN_KINDS.includes(kind)) continue;
-    const nobody = unrecorded ? "while switches were too frequent to follow" : "from outside";
     const who = `by ${name ? `${name} in ` : ""}thread ${thread}`;
-    const words = thread === undefined ? nobody : who;
+    const words = thread === undefined ? gap : who;
     totals.set(words, (totals.get(words) ?? 0) + total);
   }
   return [...totals]
