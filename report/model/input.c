@@ -1,12 +1,14 @@
 #include "report/model/input.h"
 
 #include "libsample/base/file.h"
+#include "libsample/base/map.h"
 #include "libsample/base/text.h"
 #include "libsample/import/import.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 enum {
     PEEK_SIZE = 512,
@@ -80,6 +82,54 @@ bool input_stream(const char *path, const struct search *search, struct sink *si
                          remedy);
     }
     return read_any(fd, search, sink, faults, error) || error_prefix(error, "%s", input_name(path));
+}
+
+struct input_start {
+    struct sink sink;
+    struct record_run run; /* its first; all zeros if that is not known */
+    uint32_t first;        /* of the inputs with that run */
+};
+
+static void note_run(struct sink *sink, const struct record *record)
+{
+    struct input_start *start = CONTAINER_OF(sink, struct input_start, sink);
+    if (record->type == RECORD_RUN && !start->run.id)
+        start->run = record->run;
+}
+
+/* A pipe can be read only once, so it is left alone. The whole reading will tell of any fault. */
+static void read_start(const char *path, struct input_start *start)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO(buffer_free) struct buffer block = {0};
+    struct reader *reader = reader_new(&start->sink);
+    struct error ignored;
+    while (!start->run.id && file_read(fd, &block, PEEK_SIZE) && block.len &&
+           reader_feed(reader, block.at, block.len, &ignored))
+        block.len = 0;
+    reader_free(reader);
+}
+
+static int by_run_and_part(const void *left, const void *right, void *starts)
+{
+    const struct input_start *a = (struct input_start *)starts + *(const uint32_t *)left;
+    const struct input_start *b = (struct input_start *)starts + *(const uint32_t *)right;
+    return COMPARE(a->first, b->first) ?: COMPARE(a->run.part, b->run.part) ?: COMPARE(a, b);
+}
+
+uint32_t *input_order(const string_vec *paths)
+{
+    AUTO_FREE struct input_start *starts = must_calloc(paths->len + 1, sizeof *starts);
+    AUTO(map_free) struct map firsts = {0};
+    for (uint32_t id = 0; id < paths->len && paths->len > 1; id++) {
+        starts[id].sink.put = note_run;
+        read_start(paths->at[id], &starts[id]);
+        starts[id].first = starts[id].run.id ? map_intern(&firsts, starts[id].run.id, id) : id;
+    }
+    return sorted_ids(paths->len, by_run_and_part, starts);
 }
 
 void input_warn_of_faults(const char *name, const struct reader_faults *faults,

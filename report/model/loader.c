@@ -198,17 +198,20 @@ bool loader_read(struct loader *loader, struct error *error)
 {
     AUTO(interner_free) struct interner files = {0};
     loader->sink.summing = &samples_summing;
-    vec_each (path, &loader->operands->inputs) {
-        if (is_repeat(&files, *path)) {
+    const string_vec *inputs = &loader->operands->inputs;
+    AUTO_FREE uint32_t *order = input_order(inputs);
+    for (size_t i = 0; i < inputs->len; i++) {
+        const char *path = inputs->at[order[i]];
+        if (is_repeat(&files, path)) {
             loader_note(loader, "%s was given twice, and is counted once; name each recording once",
-                        input_name(*path));
+                        input_name(path));
             continue;
         }
         struct reader_faults faults;
-        if (!input_stream(*path, symbols_search(loader->profile.symbols),
-                          loader_begin(loader, *path), &faults, error)) {
+        if (!input_stream(path, symbols_search(loader->profile.symbols), loader_begin(loader, path),
+                          &faults, error)) {
             /* The newest of some rotated files may not have been written to yet. */
-            if (error->code != ENODATA || loader->operands->inputs.len == 1)
+            if (error->code != ENODATA || inputs->len == 1)
                 return false;
             faults.unfinished_runs = 1;
         }

@@ -9,8 +9,8 @@ enum mark {
     MARK_IMAGE_EXCLUDE = 1 << SPEC_IMAGE_EXCLUDE,
     MARK_LIB = 1 << SPEC_LIB_IMAGE,
     MARK_LIB_EXCLUDE = 1 << SPEC_LIB_IMAGE_EXCLUDE,
-    MARK_UNLISTED = 16,
-    MARK_EXCLUDE = 32,
+    MARK_UNLISTED = 16, /* -i does not name it */
+    MARK_EXCLUDE = 32,  /* -e does, or the filters on tasks reject it */
     MARK_FOCUS = 64,
     MARK_IGNORE = 128,
     MARKS_WANTED = MARK_IMAGE | MARK_LIB | MARK_FOCUS,
@@ -53,9 +53,14 @@ static uint8_t *mark_functions(const struct profile *profile, const struct query
 {
     uint8_t *marks = must_calloc(profile->functions.len + 1, 1);
     for (size_t id = 0; id < profile->functions.len; id++) {
-        bool listed =
-            query->mode & MODE_ROWS_LISTED || query_lists(query, &profile->functions.at[id]);
-        marks[id] = (query->focus ? 0 : MARK_FOCUS) | (listed ? 0 : MARK_UNLISTED);
+        const struct profile_function *function = &profile->functions.at[id];
+        marks[id] = query->focus ? 0 : MARK_FOCUS;
+        if (query->mode & MODE_ROWS_LISTED)
+            continue;
+        if (query->include_symbols.len && !query_names(&query->include_symbols, function))
+            marks[id] |= MARK_UNLISTED;
+        if (query_names(&query->exclude_symbols, function))
+            marks[id] |= MARK_EXCLUDE;
     }
     mark_matches(profile, query->focus, marks, MARK_FOCUS);
     mark_matches(profile, query->ignore, marks, MARK_IGNORE);
@@ -131,7 +136,8 @@ bool filter_passes_sum(const struct filter *filter, const struct profile_sum *su
 {
     unsigned found = filter->stacks[sum->stack] | filter->contexts[sum->context];
     if (kind != NO_ID)
-        found |= filter->functions[filter->selection->frames.at[kind].function] & ~MARK_UNLISTED;
+        found |= filter->functions[filter->selection->frames.at[kind].function] &
+                 (MARK_FOCUS | MARK_IGNORE);
     return found == MARKS_WANTED;
 }
 
@@ -145,12 +151,17 @@ static bool is_dependent(const struct profile *profile, uint32_t context,
     return image->first != profile->images.at[program].first;
 }
 
-bool filter_passes_leaf(const struct filter *filter, uint32_t context,
-                        const struct profile_frame *fell, const struct profile_frame *shown)
+bool filter_passes_leaf(const struct filter *filter, uint32_t context, struct filter_leaf leaf)
 {
     const struct selection *selection = filter->selection;
-    return !(filter->functions[shown->function] & MARK_UNLISTED) &&
-           !(selection->query.exclude_dependent && is_dependent(selection->profile, context, fell));
+    unsigned of_all = MARK_UNLISTED, of_any = 0;
+    for (size_t i = 0; i < leaf.count; i++) {
+        of_all &= filter->functions[leaf.functions[i]];
+        of_any |= filter->functions[leaf.functions[i]];
+    }
+    return !of_all && !(of_any & MARK_EXCLUDE) &&
+           !(selection->query.exclude_dependent &&
+             is_dependent(selection->profile, context, leaf.fell));
 }
 
 /* A branch has no stack, so the filters see only the code that it leaves from. */
@@ -160,5 +171,6 @@ bool filter_passes_branch(const struct filter *filter, const struct profile_bran
     return (filter->images[from->image] | filter->functions[from->function] |
             filter->contexts[branch->context]) == MARKS_WANTED &&
            !filter->hidden[from->function] && !(filter->selection->query.mine && from->foreign) &&
-           filter_passes_leaf(filter, branch->context, from, from);
+           filter_passes_leaf(filter, branch->context,
+                              (struct filter_leaf){from, {from->function}, 1});
 }

@@ -28,10 +28,15 @@ void filter_free(struct filter *filter);
 bool filter_passes_task(struct selection *selection, uint32_t process, uint32_t thread);
 /* The filters that go by the whole stack. `kind` is the frame that names a wait, or NO_ID. */
 bool filter_passes_sum(const struct filter *filter, const struct profile_sum *sum, uint32_t kind);
-/* -x goes by the frame where the samples fell, and -i and -e by the leaf that is shown. `context`
- * is the profile's. */
-bool filter_passes_leaf(const struct filter *filter, uint32_t context,
-                        const struct profile_frame *fell, const struct profile_frame *shown);
+/* What -x, -i and -e see of a sum. */
+struct filter_leaf {
+    const struct profile_frame *fell; /* for -x: where the samples fell, or what waited */
+    /* For -i and -e: the function that is shown, and of a wait its kind and what waited. */
+    uint32_t functions[3];
+    size_t count;
+};
+/* `context` is the profile's. */
+bool filter_passes_leaf(const struct filter *filter, uint32_t context, struct filter_leaf leaf);
 bool filter_passes_branch(const struct filter *filter, const struct profile_branch *branch);
 
 /* What is left of a stack when frames are hidden. */

@@ -30,6 +30,8 @@ void query_prepare_load(const struct query *query, struct load_options *load)
         {query->inlines, KEEP_INLINES},
         {query->mine || query->mode & MODE_ALL_FRAMES, KEEP_FOREIGN},
         {query->mode & (MODE_BY_WAITER | MODE_WAIT_LINES), KEEP_WAITERS},
+        {query->include_symbols.len || query->exclude_symbols.len || query->exclude_dependent,
+         KEEP_WAITERS},
     };
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         load->keep |= needs[i].if_so ? needs[i].keep : 0;
@@ -41,7 +43,7 @@ void query_prepare_load(const struct query *query, struct load_options *load)
 }
 
 /* By its name as shown, with or without parameters, or as mangled. */
-static bool is_listed(const string_vec *items, const struct profile_function *function)
+bool query_names(const string_vec *items, const struct profile_function *function)
 {
     if (items_match(items, function->name, false) || items_match(items, function->mangled, false))
         return true;
@@ -55,6 +57,6 @@ static bool is_listed(const string_vec *items, const struct profile_function *fu
 
 bool query_lists(const struct query *query, const struct profile_function *function)
 {
-    return (!query->include_symbols.len || is_listed(&query->include_symbols, function)) &&
-           !is_listed(&query->exclude_symbols, function);
+    return (!query->include_symbols.len || query_names(&query->include_symbols, function)) &&
+           !query_names(&query->exclude_symbols, function);
 }

@@ -48,5 +48,7 @@ void query_prepare_load(const struct query *query, struct load_options *load);
 bool query_picks_code(const struct query *query);
 
 struct profile_function;
+/* Whether a list of -i or -e has the function. */
+bool query_names(const string_vec *items, const struct profile_function *function);
 /* Whether the function passes -i and -e: the one filter that views may apply for themselves. */
 bool query_lists(const struct query *query, const struct profile_function *function);

@@ -95,10 +95,9 @@ static struct amount *sum_again(const struct selector *selector)
 }
 
 /* In wall time the stack of a wait ends in its kind, and for a view by waiter in that function.
- * Returns the frame that -x goes by, or NULL if the filters reject the wait. */
-static const struct profile_frame *shape_wait(struct selector *selector,
-                                              const struct profile_sum *sum, bool in_wall,
-                                              struct profile_cell *cell)
+ * Returns what the filters see of it in every view, which is nothing if they reject its stack. */
+static struct filter_leaf shape_wait(struct selector *selector, const struct profile_sum *sum,
+                                     bool in_wall, struct profile_cell *cell)
 {
     const struct profile *profile = selector->profile;
     struct shaper *shaper = &selector->shaper;
@@ -107,18 +106,24 @@ static const struct profile_frame *shape_wait(struct selector *selector,
     uint32_t kind = profile->wait_frames[wait.kind];
     uint32_t waiter = wait.waiter.stack == NO_ID ? NO_ID : frame_of_place(profile, wait.waiter);
     if (!filter_passes_sum(&selector->filter, sum, in_wall ? kind : NO_ID))
-        return NULL;
+        return (struct filter_leaf){0};
+    struct filter_leaf leaf = {waiter == NO_ID ? profile_leaf(profile, sum->stack)
+                                               : &profile->frames.at[waiter]};
+    leaf.functions[leaf.count++] = profile->frames.at[kind].function;
+    /* Being preempted is no doing of an inlined function, so it goes where the running does. */
+    bool as_running = wait.kind == WAIT_RUNNABLE;
+    if (waiter != NO_ID)
+        leaf.functions[leaf.count++] = as_running && !selector->selection->query.inlines
+                                           ? profile_leaf(profile, wait.waiter.stack)->function
+                                           : leaf.fell->function;
     cell->wait = wait.kind;
     if (profile->keep & KEEP_FOREIGN)
         cell->waiter = profile->frames.at[waiter == NO_ID ? kind : waiter].function;
     if (mode & MODE_BY_WAITER && waiter != NO_ID) {
-        /* Being preempted is no doing of an inlined function, so it goes where the running does. */
-        cell->stack = wait.kind == WAIT_RUNNABLE ? shape_stack(shaper, wait.waiter.stack)
-                                                 : shape_up_to(shaper, wait.waiter);
+        cell->stack =
+            as_running ? shape_stack(shaper, wait.waiter.stack) : shape_up_to(shaper, wait.waiter);
         cell->waiter = selection_leaf(selector->selection, cell->stack)->function;
-        return &profile->frames.at[waiter];
-    }
-    if (in_wall || mode & MODE_BY_WAITER) {
+    } else if (in_wall || mode & MODE_BY_WAITER) {
         bool has_line = mode & MODE_WAIT_LINES && wait.kind != WAIT_RUNNABLE;
         cell->stack = wait.stack == NO_ID ? NO_ID : shape_stack(shaper, wait.stack);
         if (cell->stack == NO_ID || !selector->filter.hidden[profile->frames.at[kind].function])
@@ -126,7 +131,7 @@ static const struct profile_frame *shape_wait(struct selector *selector,
     } else {
         cell->stack = shape_stack(shaper, sum->stack);
     }
-    return profile_leaf(profile, sum->stack);
+    return leaf;
 }
 
 static void add_cell(struct selector *selector, uint32_t id, int role, struct amount amount)
@@ -137,15 +142,17 @@ static void add_cell(struct selector *selector, uint32_t id, int role, struct am
     struct context_roles *roles = &selector->roles[sum->context];
     struct profile_cell cell = {roles->of[role], NO_ID, weighed(selector, sum->context, amount),
                                 NO_ID,           NO_ID, id};
-    const struct profile_frame *fell = NULL;
+    struct filter_leaf leaf = {0};
     if (profile->contexts.at[sum->context].wait != NO_ID) {
-        fell = shape_wait(selector, sum, role == IN_WALL, &cell);
+        leaf = shape_wait(selector, sum, role == IN_WALL, &cell);
     } else if (filter_passes_sum(&selector->filter, sum, NO_ID)) {
         cell.stack = shape_stack(&selector->shaper, sum->stack);
-        fell = profile_leaf(profile, sum->stack);
+        leaf.fell = profile_leaf(profile, sum->stack);
     }
-    if (!fell || !filter_passes_leaf(&selector->filter, sum->context, fell,
-                                     selection_leaf(selection, cell.stack)))
+    if (!leaf.fell)
+        return;
+    leaf.functions[leaf.count++] = selection_leaf(selection, cell.stack)->function;
+    if (!filter_passes_leaf(&selector->filter, sum->context, leaf))
         return;
     vec_push(&selection->cells, cell);
     amount_add(&selection->events.at[selection->contexts.at[cell.context].event].total,

@@ -10,6 +10,7 @@
  *   thread NAME                            later lines are of this thread; tids count from 100
  *   fork TIME NAME                         or of this child, which is in the span that is open then
  *   exec TIME PID NAME [WORD...]           or of the process that then executes this command
+ *   exit TIME                              the last process that was forked or executed ends
  *   run FROM TO STACK                      a sample at the end of each whole millisecond of it
  *   samples COUNT STACK                    a run of so many milliseconds, after all before it
  *   count TIME WEIGHT STACK                a sample of the second event
@@ -260,6 +261,9 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
         put_child(script, rest);
     } else if (strcmp(kind, "exec") == 0) {
         put_exec(script, rest);
+    } else if (strcmp(kind, "exit") == 0) {
+        SINK_PUT(script->sink, RECORD_EXIT,
+                 .exit = {script->children, strtoull(rest, NULL, 10) * NS_PER_US});
     } else if (strcmp(kind, "count") == 0) {
         put_count(script, rest);
     } else if (strcmp(kind, "thread") == 0) {

@@ -151,6 +151,35 @@ END
     [[ $(rows '.symbol, .count, .idle' --waits) == 'doze 1 true,nap 4 true' ]]
 }
 
+@test "a process that waits while no other works is not idle, but its shell is" {
+    # script START: a sleep of 3 s from then, and a second of work after 3 s.
+    script() {
+        printf '%s\n' wall 'wait 0 6000000 main;reap child' "exec $1 200 sleep" \
+            "wait $1 $(($1 + 3000000)) main;nap sleep" "exit $(($1 + 3000000))" \
+            'exec 3000000 201 xz' 'run 3000000 4000000 main;pack' 'exit 4000000'
+    }
+    script 0 | forge
+    [[ $(rows '.symbol, .idle' --waits) == 'nap false,reap true' ]]
+    script 2000000 | forge
+    [[ $(rows '.symbol, .idle' --waits) == 'reap true,nap true' ]]
+}
+
+@test "-i and -e find a wait by its kind and by the function that waited, in every table" {
+    local total='[.rows[] | .weight[0] // .total_ns] | add'
+    for view in --symbols --lines --waits; do
+        equal "$(json "$total" $view -i fetch)" 100000000
+        equal "$(json "$total" $view -i '[sleep]')" 1100000000
+        equal "$(json "$total" $view -i 'nap,fetch' -e '[sleep]')" 100000000
+        equal "$(json "$total" $view -i '[sleep],[lock]' -e nap)" 100000000
+    done
+    [[ $(rows .name --spans -i nap) == sell ]]
+}
+
+@test "the summary names a run that has several programs" {
+    printf '%s\n' 'samples 2 main' 'exec 3000 200 cc' 'run 3000 5000 main' | forge
+    contains "$(squeezed --by=run)" '4 100.00 run 1'
+}
+
 @test "a run without wakers does not say outside, though another has them" {
     local waits=('samples 9 main;work' 'wait 9000 39000 main;fetch lock')
     printf '%s\n' wall "${waits[0]}" 'wait 9000 29000 main;fetch lock' | forge && mv oprec.data without

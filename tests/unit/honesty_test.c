@@ -177,6 +177,15 @@ TEST(names_on_one_side_only_are_no_change)
     assert_says(DIFF "-n", "the old side lacks the names of lib.so");
 }
 
+TEST(a_kernel_that_is_one_row_without_privilege_is_no_change)
+{
+    const struct record_image kernel = {IMAGE_KERNEL, "[kernel]"};
+    forge_with_image("old.data", kernel, "read_zero", 5000);
+    forge_with_image("new.data", kernel, "[kernel]", 5000);
+    assert_omits(DIFF "--fail-above=5", "gate:");
+    assert_says(DIFF "-n", "the new side lacks the names of [kernel]");
+}
+
 TEST(stacks_on_one_side_only_are_not_compared_and_warnings_name_their_side)
 {
     forge_one(with_event("cpu-clock", "ns", BOTH, 0), "old.data", "work", 1000, 0);
@@ -202,6 +211,7 @@ int main(void)
         FOLDER_TEST(a_side_that_crashed_or_lost_much_cannot_pass_the_gate),
         FOLDER_TEST(only_a_large_kernel_row_fails_the_gate),
         FOLDER_TEST(names_on_one_side_only_are_no_change),
+        FOLDER_TEST(a_kernel_that_is_one_row_without_privilege_is_no_change),
         FOLDER_TEST(stacks_on_one_side_only_are_not_compared_and_warnings_name_their_side),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -104,8 +104,10 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
             uint32_t id = intern_string(&keys, key_of(image, &sides[!side]));
             vec_extend(&images, (size_t)id + 1);
             images.at[id].weight[side] += (double)cell->amount.weight;
-            if (is_nameless(function, image) &&
-                !matches_by_address(function, image, &sides[!side])) {
+            /* Without privilege, all of the kernel is one function with its image's name. */
+            if ((image_in_kernel(&image->is) && strcmp(function->name, image->name) == 0) ||
+                (is_nameless(function, image) &&
+                 !matches_by_address(function, image, &sides[!side]))) {
                 images.at[id].nameless[side] += (double)cell->amount.weight;
                 images.at[id].name[side] = image->name;
             }

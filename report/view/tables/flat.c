@@ -134,11 +134,13 @@ static bool is_shown(const struct table *table, const struct row *row)
 static void put_summary_name(struct table *table, const struct row *row)
 {
     const struct selection *selection = table->selection;
-    const char **name = &table_put(table, "image", "image name", COLUMN_GROUP)->text;
-    if (row->image != NO_ID || row->application == NO_ID)
-        *name = image_text(table, row->image);
-    else if (selection->by && table->audience == FOR_PEOPLE)
+    bool by_group = selection->by && table->audience == FOR_PEOPLE;
+    const char **name =
+        &table_put(table, "image", by_group ? "name" : "image name", COLUMN_GROUP)->text;
+    if (by_group && row->image == NO_ID)
         *name = group_text(table, row->group, 0);
+    else if (row->image != NO_ID || row->application == NO_ID)
+        *name = image_text(table, row->image);
     else
         *name = selection_application(selection, row->application, shows_paths(table));
     if (table->audience != FOR_PEOPLE)
