@@ -224,7 +224,8 @@ END
     contains "$(oprep --spans --time=0.15-0.2)" 'counts whole'
     contains "$(oprep --waits --by=cpu)" 'is on no CPU'
     contains "$(oprep --waits event:cycles 2>&1)" 'event: has no effect'
-    lacks "$(oprep --waits event:off-cpu 2>&1)" 'no effect'
+    run -0 oprep --waits event:off-cpu
+    lacks "$output" 'no effect'
     run -1 oprep -l event:cpu-clock --time=0.31-0.39
     contains "$output" 'as no sample was taken then'
 }

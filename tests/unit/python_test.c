@@ -93,6 +93,20 @@ TEST(a_sample_gets_its_own_stack_or_none)
     assert_int_equal(take(&captures, 1, 4000000, 8), 4000010);
 }
 
+TEST(a_sample_that_is_stamped_after_a_long_walk_gets_that_stack)
+{
+    AUTO(captures_free) struct captures captures = captures_new(&cpython, WALK_DEPTH_MAX);
+    struct walk_stack stack = {{WALK_STACK, RUNTIME_PYTHON, offsetof(struct walk_stack, frames)},
+                               1000000,
+                               7,
+                               900000,
+                               .tid = 1};
+    captures_add(&captures, &stack, stack.header.size);
+    add(&captures, 1, 1950000, 7);
+    assert_int_equal(take(&captures, 1, 1900010, 7), 1000000);
+    assert_int_equal(take(&captures, 1, 1950010, 7), 1950000);
+}
+
 TEST(unknown_versions_have_no_layout)
 {
     const uint64_t zeros[PYTHON_OFFSETS_WORDS] = {0};
@@ -110,6 +124,7 @@ int main(void)
         cmocka_unit_test(each_kind_of_line_table_is_read),
         cmocka_unit_test(names_are_qualified_by_the_source),
         cmocka_unit_test(a_sample_gets_its_own_stack_or_none),
+        cmocka_unit_test(a_sample_that_is_stamped_after_a_long_walk_gets_that_stack),
         cmocka_unit_test(unknown_versions_have_no_layout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 
 #include "libsample/base/clock.h"
 
-/* Some kernels run a BPF program before they stamp the sample. */
+/* Some kernels run a BPF program to its end before they stamp the sample. */
 #define EARLY (200 * NS_PER_US)
 
 enum {
@@ -97,13 +97,14 @@ static const struct walk_stack *stack_at(const struct capture_queue *queue, size
 static void skip_until(struct capture_queue *queue, uint64_t time)
 {
     for (const struct walk_stack *stack;
-         (stack = stack_at(queue, queue->next)) && stack->time + EARLY < time;)
+         (stack = stack_at(queue, queue->next)) && stack->time + stack->took + EARLY < time;)
         queue->next += stack->header.size;
 }
 
-static uint64_t apart(uint64_t a, uint64_t b)
+static uint64_t apart(const struct walk_stack *stack, uint64_t time)
 {
-    return a > b ? a - b : b - a;
+    uint64_t end = stack->time + stack->took;
+    return time < stack->time ? stack->time - time : time > end ? time - end : 0;
 }
 
 const struct walk_stack *captures_take(struct captures *captures, uint32_t tid, uint64_t time,
@@ -121,7 +122,7 @@ const struct walk_stack *captures_take(struct captures *captures, uint32_t tid, 
         after = stack->time >= time;
         at += stack->header.size;
         if (stack->ip == ip && stack->time <= time + late &&
-            (!best || apart(stack->time, time) < apart(best->time, time))) {
+            (!best || apart(stack, time) < apart(best, time))) {
             best = stack;
             queue->next = at;
         }

@@ -67,6 +67,7 @@ enum walk_end {
 struct walk_stack {
     struct walk_header header;
     uint64_t time, ip;
+    uint64_t took; /* the ns of the walk from `time` on, if it may have delayed the sample */
     uint32_t pid, tid;
     uint32_t count;
     uint16_t chains; /* the frames are this many chains, one after another but in no order */

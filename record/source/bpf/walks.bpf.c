@@ -176,6 +176,7 @@ static __always_inline void walk_python(struct python_walk *walk, const struct w
     python_begin(walk, PTHREAD_OF(task), inner_number_of(task));
     struct python_walk *context = walk;
     bpf_loop(PYTHON_STEPS_MAX, step_python, &context, 0);
+    walk->stack.took = bpf_ktime_get_ns() - walk->stack.time;
     python_finish(walk);
 }
 

@@ -51,13 +51,15 @@ const parts = {
   },
   regexp() {
     const pattern = /^(\w+\s?)+!$/;
-    pattern.test("a"); // V8 interprets the first match, and compiles for the next.
+    // V8 interprets the first match and compiles for the next, which takes long in an emulator.
+    for (const text of ["a", "b"]) pattern.test(text);
     repeat(function matching() {
       return pattern.test("aaaa bbbb cccc dddd?");
     }, 150);
   },
   wasm() {
     const run = assemble();
+    run(1); // V8 compiles at the first call.
     repeat(function counting() {
       run(1000000);
     }, 150);
