@@ -67,14 +67,15 @@ static void take_mapping(struct tracer *tracer, struct tracee *tracee,
 bool mappings_read(struct tracer *tracer, struct tracee *tracee, uint64_t time)
 {
     struct traced_process *process = tracee->process;
-    uint64_t began = clock_now();
+    /* Time in which oprec was preempted is no cost of the read, and must not put off the next. */
+    uint64_t began = clock_now(), used = clock_read(CLOCK_THREAD_CPUTIME_ID);
     AUTO(proc_maps_free) struct proc_maps maps;
     if (!proc_maps(tracee->task, &maps) || !maps.mappings.len)
         return false;
-    uint64_t now = clock_now();
+    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - used, now = clock_now();
+    cost = MIN(cost, now - began); /* in gVisor, CPU time comes in whole ticks */
     /* A program that has just started is still loading its libraries. */
-    process->mappings_due =
-        process->mappings_read++ < STARTING ? now : now + (now - began) * REST_FACTOR;
+    process->mappings_due = process->mappings_read++ < STARTING ? now : now + cost * REST_FACTOR;
     /* The stream takes the first mapping after an exec for the program. */
     for (int is_program = 1; is_program >= 0; is_program--)
         vec_each (mapping, &maps.mappings)

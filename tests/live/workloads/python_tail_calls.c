@@ -103,20 +103,26 @@ static int call_compare(const void *one, const void *other)
     return evaluate(compare);
 }
 
-static double seconds_used(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static double (*volatile clock_function)(void) = seconds_used;
+static double (*volatile clock_function)(clockid_t) = seconds_on;
 
+/* It looks at the CPU clock seldom, for the reason that chains.py gives. */
 INSTRUCTION(BURN)
 {
-    for (double end = clock_function() + 0.1; clock_function() < end;)
-        for (int i = 0; i < 500000; i++)
-            __asm__ volatile("");
+    double end = clock_function(CLOCK_THREAD_CPUTIME_ID) + 0.1, left = 0.1;
+    while (left > 0) {
+        for (double until = clock_function(CLOCK_MONOTONIC) + left;
+             clock_function(CLOCK_MONOTONIC) < until;)
+            for (int i = 0; i < 500000; i++)
+                __asm__ volatile("");
+        left = end - clock_function(CLOCK_THREAD_CPUTIME_ID);
+    }
     DISPATCH();
 }
 
