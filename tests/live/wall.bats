@@ -87,6 +87,15 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     equal "$(json "$sleeps" --waits "${newest_first[@]}")" 1
 }
 
+@test "a diff by callers is refused if only one side has those of its kernel time" {
+    oprec -q --wall -e cpu-clock:u -o user.data sleep 0.05
+    oprec -q --wall --sampler=timer -o timer.data sleep 0.05
+    run -0 oprep --diff=user.data timer.data
+    run -0 oprep --diff=user.data user.data --mine
+    run -1 oprep --diff=user.data timer.data --mine
+    contains "$output" "only one side has the callers of its kernel time"
+}
+
 @test "the thread that ends a wait is recorded" {
     need_sampling kernel
     need_tracepoint sched:sched_waking

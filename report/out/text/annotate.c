@@ -31,7 +31,7 @@ static bool is_chosen(const struct annotation *annotation, const struct listing 
     const struct report *report = annotation->report;
     const struct selection *selection = report->selection;
     const struct profile_function *function = &selection->functions.at[listing->function];
-    if (!query_lists(&selection->query, function) ||
+    if ((report->view->inclusive && !query_lists(&selection->query, function)) ||
         (report->view->top && annotation->chosen.len == report->view->top))
         return false;
     /* The callers at the roots of all stacks have the largest totals, and seldom any source. */

@@ -95,12 +95,12 @@ static struct diff_input side_of(const struct selection *selection, uint32_t eve
     struct side_reader reader = {
         {row_of_frame, add_to_row}, selection, row_of, rows, event, inclusive, side};
     walk_totals(selection, &runs, &reader.totaller);
-    /* Where -i and -e have dropped no samples, they pick rows. */
+    /* Among totals, -i and -e pick rows. */
     AUTO_FREE bool *listed = must_calloc(rows + 1, sizeof *listed);
     for (size_t id = 0; id < selection->functions.len; id++)
         listed[row_of[id]] |= query_lists(&selection->query, &selection->functions.at[id]);
     for (size_t row = 0; row <= rows; row++) {
-        if (row < rows && !listed[row])
+        if (inclusive && row < rows && !listed[row])
             side.tallies[row] = (struct tally){0};
         end_run(&side.tallies[row], unit);
     }
@@ -286,6 +286,15 @@ void diff_measure(struct diff *diff, const struct selection *old, const struct s
     free(after.tallies);
 }
 
+/* Wall time that was recorded in user mode has the kernel's time, but not its callers. */
+static bool lacks_kernel_callers(const struct selection *selection, uint32_t event)
+{
+    bool lacks = false;
+    vec_each (run, &selection->shown_runs)
+        lacks |= !(run->first_event_flags & EVENT_KERNEL);
+    return lacks && selection->events.at[event].is_wall;
+}
+
 bool diff_build(struct diff *diff, const struct selection *old, const struct selection *new,
                 const struct view_options *options, double limit, struct error *error)
 {
@@ -298,6 +307,11 @@ bool diff_build(struct diff *diff, const struct selection *old, const struct sel
         return error_set(
             error, ENODATA,
             "--inclusive needs call stacks on both sides; record both with 'oprec -g'");
+    if ((options->inclusive || new->hides) &&
+        lacks_kernel_callers(old, diff->old_event) != lacks_kernel_callers(new, diff->new_event))
+        return error_set(error, ENODATA,
+                         "only one side has the callers of its kernel time, which --inclusive, "
+                         "--mine and --hide need; record both with the same privileges");
     match_functions(diff, old, new);
     diff_measure(diff, old, new, options->inclusive, NULL);
     sort_rows(diff, options, old->functions.len, new->functions.len);
