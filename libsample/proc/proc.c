@@ -141,6 +141,7 @@ bool proc_status(pid_t tid, struct proc_status *status)
         .tracer = (pid_t)parse_field(text, "\nTracerPid:", 10),
         .times_blocked = parse_field(text, "\nvoluntary_ctxt_switches:", 10),
         .times_preempted = parse_field(text, "\nnonvoluntary_ctxt_switches:", 10),
+        .library_kb = parse_field(text, "\nVmLib:", 10),
         .gains_no_privileges = parse_field(text, "\nNoNewPrivs:", 10),
         .seccomp_mode = (uint32_t)parse_field(text, "\nSeccomp:", 10),
         .seccomp_filters = (uint32_t)parse_field(text, "\nSeccomp_filters:", 10)};

@@ -45,7 +45,8 @@ struct proc_status {
     uint32_t groups[32];
     size_t group_count;
     uint64_t times_blocked, times_preempted;
-    bool shows_signals;                         /* gVisor does not show these: */
+    uint64_t library_kb; /* of the code that is mapped besides the program's own */
+    bool shows_signals;  /* gVisor does not show these: */
     uint64_t pending, blocked, ignored, caught; /* signal N is bit N - 1 */
     uint64_t signal_room;                       /* how many more can be queued */
     uint32_t seccomp_mode, seccomp_filters;

@@ -80,7 +80,7 @@ assert_seconds() {
 
 @test "a library that takes another's address does not get its samples" {
     for name in one two; do
-        printf '#include "%s/burn.h"\nvoid in_%s(void) { burn(0.02); }\n' "$WORKLOADS" $name |
+        printf '#include "%s/burn.h"\nvoid in_%s(void) { burn_through_ticks(0.02); }\n' "$WORKLOADS" $name |
             gcc -O1 -shared -fPIC -D_GNU_SOURCE -o $name.so -x c -
     done
     gcc -o swap -x c - -ldl <<'END'

@@ -4,8 +4,9 @@
 #include "libsample/runtime/runtime.h"
 
 enum {
-    REST_FACTOR = 40, /* the time between two reads, over the time that one takes */
-    STARTING = 6,     /* reads */
+    REST_FACTOR = 40,         /* the time between two reads, over the time that one takes */
+    STARTING = 6,             /* reads */
+    LARGEST_STUBS = 64 << 10, /* more code without a file than this is a JIT's */
 };
 
 static int compare_to_range(const void *key, const void *element)
@@ -46,6 +47,7 @@ static void take_mapping(struct tracer *tracer, struct tracee *tracee,
     process->swaps_code |= old && old->inode != mapping->inode;
     if (mapping->inode)
         process->traits |= programs_traits(tracer, tracee, mapping);
+    process->generates_code |= !*mapping->path && mapping->end - mapping->start > LARGEST_STUBS;
     process->has_interpreter |= is_interpreter(mapping->path);
     if (tracer->stands_in || !time)
         return;
@@ -61,6 +63,22 @@ static void take_mapping(struct tracer *tracer, struct tracee *tracee,
                                             .inode = mapping->inode,
                                             .path = *mapping->path ? mapping->path : "//anon"}});
     SOURCES_CALL(tracer->sources, note_code, tracee->task.pid, mapping->path);
+}
+
+/* A library that has just been loaded may be among the callers long before a sample falls in it.
+ * The size of all code tells of that at little cost. A JIT changes it without end, and keeps to the
+ * usual pace. */
+bool mappings_are_stale(const struct tracer *tracer, struct tracee *tracee)
+{
+    struct traced_process *process = tracee->process;
+    struct proc_status status;
+    if (clock_now() >= process->mappings_due)
+        return true;
+    if (!tracer->sources->options->callgraph || process->generates_code ||
+        !proc_status(tracee->task.tid, &status) || status.library_kb == process->library_kb)
+        return false;
+    process->library_kb = status.library_kb;
+    return true;
 }
 
 /* With a time of 0 the stream is told nothing, as it reads the mappings of an attach itself. */

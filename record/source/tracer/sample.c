@@ -143,7 +143,7 @@ bool sample_take(struct tracer *tracer, struct tracee *tracee, uint64_t weight,
 void sample_put(struct tracer *tracer, pid_t tid, struct held_sample *sample)
 {
     struct tracee *tracee = tracees_find(tracer, tid);
-    if (tracee && !sample->has_mappings && clock_now() >= tracee->process->mappings_due)
+    if (tracee && !sample->has_mappings && mappings_are_stale(tracer, tracee))
         mappings_read(tracer, tracee, sample->event.time);
     queue_put(&tracer->sources->queue, &sample->event);
     if (!tracee)

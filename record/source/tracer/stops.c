@@ -56,7 +56,11 @@ void stops_attend(struct tracer *tracer, struct tracee *tracee)
     if (tracee->loan)
         return resume(tracee, 0);
     release_creator(tracer, tracee);
-    if (tracee->phase == PHASE_RUNNING && (was_wanted || tracer->signals_cut_calls))
+    /* A timer's signal is otherwise raised after a call. But the stop at the start of a resumed
+     * call raises it too, and it then cuts that call short. */
+    bool may_be_cut = was_wanted || tracer->signals_cut_calls ||
+                      (tracee->sleep.since && tracee->sleep.was_redone);
+    if (tracee->phase == PHASE_RUNNING && may_be_cut)
         redo_consider(tracer, tracee, 0);
     if (tracee->phase != PHASE_HELD_COMMAND)
         tracee->phase = PHASE_RUNNING;

@@ -37,7 +37,9 @@ struct traced_process {
     struct mapped_range stack;            /* of its first thread */
     uint64_t began;                       /* the time of its exec, or 0 */
     uint64_t mappings_read, mappings_due; /* how often, and when next */
-    bool swaps_code;                      /* it has put one file where another was */
+    bool generates_code;
+    uint64_t library_kb; /* as last seen before they were due */
+    bool swaps_code;     /* it has put one file where another was */
     bool has_interpreter;
     uint64_t space; /* see walk_space; 0 until a sample needs it */
 
@@ -249,6 +251,8 @@ bool rounds_ask_any(struct tracer *tracer, const struct traced_process *process)
 /* Reads the mappings, and tells the stream of those that are new at this time. False if we may not
  * read them. */
 bool mappings_read(struct tracer *tracer, struct tracee *tracee, uint64_t time);
+/* Whether it is time to read them again. */
+bool mappings_are_stale(const struct tracer *tracer, struct tracee *tracee);
 bool mappings_have_code(const struct traced_process *process, uint64_t address);
 
 /* programs.c */

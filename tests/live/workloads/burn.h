@@ -15,11 +15,16 @@
 #define TURN_STEPS 1000000
 #endif
 
-static inline __attribute__((always_inline)) double cpu_seconds(void)
+static inline __attribute__((always_inline)) double seconds_on(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static inline __attribute__((always_inline)) double cpu_seconds(void)
+{
+    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* Spins in the calling function itself, and returns for how long. */
@@ -36,6 +41,22 @@ static inline __attribute__((always_inline)) double burn(double seconds)
         spent += now - before < longest ? now - before : longest;
     } while (spent < seconds);
     return spent;
+}
+
+/* As burn, for brief stretches under CPU timers. A look at the CPU clock lets a busy kernel switch
+ * threads between two ticks, and the timer then misses this one. So most looks are at the wall
+ * clock, which is never the slower one. */
+static inline __attribute__((always_inline)) void burn_through_ticks(double seconds)
+{
+    double end = cpu_seconds() + seconds;
+    double left = seconds;
+    while (left > 0) {
+        for (double until = seconds_on(CLOCK_MONOTONIC) + left;
+             seconds_on(CLOCK_MONOTONIC) < until;)
+            for (volatile int i = 0; i < 100000; i++) {
+            }
+        left = end - cpu_seconds();
+    }
 }
 
 /* A function that the compiler may not inline, clone or merge with its twin. */
