@@ -15,16 +15,11 @@
 #define TURN_STEPS 1000000
 #endif
 
-static inline __attribute__((always_inline)) double seconds_on(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 static inline __attribute__((always_inline)) double cpu_seconds(void)
 {
-    return seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 /* Spins in the calling function itself, and returns for how long. */
@@ -43,17 +38,22 @@ static inline __attribute__((always_inline)) double burn(double seconds)
     return spent;
 }
 
+static inline __attribute__((always_inline)) double wall_seconds(void)
+{
+    struct timespec wall;
+    clock_gettime(CLOCK_MONOTONIC, &wall);
+    return (double)wall.tv_sec + (double)wall.tv_nsec / 1e9;
+}
+
 /* As burn, for brief stretches under CPU timers. A look at the CPU clock lets a busy kernel switch
  * threads between two ticks, and the timer then misses this one. So most looks are at the wall
  * clock, which is never the slower one. */
 static inline __attribute__((always_inline)) void burn_through_ticks(double seconds)
 {
-    double end = cpu_seconds() + seconds;
-    double left = seconds;
+    double end = cpu_seconds() + seconds, left = seconds;
     while (left > 0) {
-        for (double until = seconds_on(CLOCK_MONOTONIC) + left;
-             seconds_on(CLOCK_MONOTONIC) < until;)
-            for (volatile int i = 0; i < 100000; i++) {
+        for (double until = wall_seconds() + left; wall_seconds() < until;)
+            for (volatile int step = 0; step < 100000; step++) {
             }
         left = end - cpu_seconds();
     }

@@ -171,7 +171,7 @@ DISTINCT void *masked(void *unused)
     sigset_t all, pending, mask;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    burn(0.2);
+    burn_through_ticks(0.2);
     CHECK(sigpending(&pending) == 0 && !sigismember(&pending, SIGURG));
     CHECK(sigtimedwait(&all, NULL, &(struct timespec){0}) < 0 && errno == EAGAIN);
     CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGURG));

@@ -52,17 +52,19 @@ const parts = {
   regexp() {
     const pattern = /^(\w+\s?)+!$/;
     // V8 interprets the first match and compiles for the next, which takes long in an emulator.
-    for (const text of ["a", "b"]) pattern.test(text);
-    repeat(function matching() {
-      return pattern.test("aaaa bbbb cccc dddd?");
-    }, 150);
+    function matching(text = "aaaa bbbb cccc dddd?") {
+      return pattern.test(text);
+    }
+    for (const text of ["a", "b"]) matching(text);
+    repeat(matching, 150);
   },
   wasm() {
     const run = assemble();
-    run(1); // V8 compiles at the first call.
-    repeat(function counting() {
-      run(1000000);
-    }, 150);
+    function counting(steps = 1000000) {
+      run(steps);
+    }
+    counting(1); // V8 compiles at the first call.
+    repeat(counting, 150);
   },
   builtin() {
     const numbers = Array.from({ length: 20000 }, (_, i) => `${i}`);
