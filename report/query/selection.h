@@ -135,7 +135,10 @@ static inline const struct profile_event *selection_main(const struct selection 
 
 static inline bool waits_have_wakers(const struct selection *selection)
 {
-    return strcmp(selection_meta(selection, "wakers"), "yes") == 0;
+    vec_each (run, &selection->shown_runs)
+        if (run->has_wakers)
+            return true;
+    return false;
 }
 
 static inline const struct profile_frame *selection_leaf(const struct selection *selection,

@@ -97,7 +97,7 @@ static struct diff_input side_of(const struct selection *selection, uint32_t eve
     walk_totals(selection, &runs, &reader.totaller);
     /* Among totals, -i and -e pick rows. */
     AUTO_FREE bool *listed = must_calloc(rows + 1, sizeof *listed);
-    for (size_t id = 0; id < selection->functions.len; id++)
+    for (size_t id = 0; inclusive && id < selection->functions.len; id++)
         listed[row_of[id]] |= query_lists(&selection->query, &selection->functions.at[id]);
     for (size_t row = 0; row <= rows; row++) {
         if (inclusive && row < rows && !listed[row])
