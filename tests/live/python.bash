@@ -1,10 +1,11 @@
 # What the tests of Python share.
 # shellcheck shell=bash
 PYTHON=/usr/bin/python3
-# With half the default copy of each stack, an ordinary user's ring holds 125 ms of samples.
-# The tracer has a lower rate of its own, unless one is given.
-# shellcheck disable=SC2034 # for the tests
-STACKS=(-g --stack-size=16K -e cpu-clock -F 997)
+# With half the default copy of each stack, an ordinary user's ring holds 125 ms of samples at 997 Hz.
+STACKS=(-g --stack-size=16K -e cpu-clock)
+# Each stop by the tracer costs the thread up to 150 us of the CPU time that it means to spend, and
+# the tracer's clock rightly leaves that out. At this rate it comes to less than 4%.
+TRACER_RATE=251
 
 setup() {
     common_setup
@@ -32,12 +33,31 @@ only_perfmon() {
     if ((EUID == 0)); then setpriv --bounding-set=-all,+perfmon,+syslog --inh-caps=-all "$@"; else "$@"; fi
 }
 
+# record_flat_by bpf|tracer|timer OPREC-ARGUMENT...: without root, the first is the second.
+record_flat_by() {
+    if [[ $1 == timer ]]; then
+        without_bpf oprec -q --sampler=timer -F 997 "${@:2}"
+    elif [[ $1 == bpf ]] && has_bpf; then
+        oprec -q -F 997 "${@:2}"
+    else
+        without_bpf oprec -q -F $TRACER_RATE "${@:2}"
+    fi
+}
+
+record_by() { record_flat_by "$1" "${STACKS[@]}" "${@:2}"; }
+
 # stacks PATTERN [OPREP-ARGUMENT...]: how many samples have a folded stack that matches.
 stacks() {
     local folded
     folded=$(oprep --format=folded "${@:2}") || return
     PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { print sum + 0 }' <<<"$folded"
 }
+
+# spent LOW PATTERN HIGH [OPREP-ARGUMENT...]: the milliseconds of the stacks that match.
+spent() { timed "$1"e6 "$(stacks "$2" --weight "${@:4}")" "$3"e6; }
+
+# spent_in LOW FUNCTION HIGH: the same for one function of a flat recording.
+spent_in() { timed "$1"e6 "$(SYMBOL=$2 json '.rows[] | select(.symbol == env.SYMBOL) | .weight[0]' --symbols)" "$3"e6; }
 
 # use_python NAME: the tests' Python is now that of tests/fetch-runtimes.
 use_python() {

@@ -4,12 +4,12 @@
 load ../common
 load python
 
-# At 997 Hz the scene has 200, 100, 100 and 100 samples, a few of them in the kernel.
+# The scene spends 400, 200, 200 and 200 ms, a few of them in the kernel.
 assert_mixed() {
-    timed 175 "$(stacks ';<module>;mixed;Parser.parse;spin[; ]')" 215
-    timed 85 "$(stacks ';<module>;mixed;numbers;spin[; ]')" 110
-    timed 85 "$(stacks ';Thread._bootstrap_inner;Thread.run;worker;spin[; ]')" 110
-    timed 85 "$(stacks ';mixed;größe;.*;qsort.*;größe.<locals>.compare;spin[; ]')" 110
+    spent 350 ';<module>;mixed;Parser.parse;spin[; ]' 430
+    spent 170 ';<module>;mixed;numbers;spin[; ]' 220
+    spent 170 ';Thread._bootstrap_inner;Thread.run;worker;spin[; ]' 220
+    spent 170 ';mixed;größe;.*;qsort.*;größe.<locals>.compare;spin[; ]' 220
     run -0 oprep --lines --format=csv --include-symbols=spin
     contains "$(grep -m1 shares.py <<<"$output")" ",$(grep -n 'the hot line' shares.py | cut -d: -f1)"
 }
@@ -27,18 +27,18 @@ check_layout() {
 check_version() {
     use_python "python-$1"
     check_layout
-    "${@:2}" oprec -q "${STACKS[@]}" "$PYTHON" shares.py mixed
+    record_by "$2" "$PYTHON" shares.py mixed
     assert_mixed
 }
 
 @test "the offsets are those of the headers of Debian's Python" { check_layout; }
-@test "Python 3.9" { check_version 3.9 without_bpf; }
-@test "Python 3.10" { check_version 3.10; }
-@test "Python 3.12" { check_version 3.12; }
-@test "Python 3.13" { check_version 3.13 without_bpf; }
-@test "Python 3.14" { check_version 3.14; }
-@test "Python 3.14, free-threaded" { check_version 3.14t without_bpf; }
-@test "Python 3.15" { check_version 3.15; }
+@test "Python 3.9" { check_version 3.9 tracer; }
+@test "Python 3.10" { check_version 3.10 bpf; }
+@test "Python 3.12" { check_version 3.12 bpf; }
+@test "Python 3.13" { check_version 3.13 tracer; }
+@test "Python 3.14" { check_version 3.14 bpf; }
+@test "Python 3.14, free-threaded" { check_version 3.14t tracer; }
+@test "Python 3.15" { check_version 3.15 bpf; }
 
 @test "by BPF: threads, generators and callbacks, in order with native frames" {
     need_bpf
@@ -47,33 +47,33 @@ check_version() {
     [[ $(stacks '<module>;mixed.*PyEval') == 0 ]]
     [[ $(stacks ';(mixed|spin)[; ]' --native) == 0 ]]
     # In some builds the evaluation loop runs in functions that have no symbols.
-    timed 450 "$(stacks 'PyEval_EvalFrameDefault|;python3[.0-9]*[+]0x' --native)" 700
+    spent 900 'PyEval_EvalFrameDefault|;python3[.0-9]*[+]0x' 1400 --native
     run -0 oprep --source --include-symbols=spin
     contains "$output" "# the hot line"
     oprep --archive copy.data
-    timed 175 "$(stacks ';mixed;Parser.parse;spin[; ]' copy.data)" 215
+    spent 350 ';mixed;Parser.parse;spin[; ]' 430 copy.data
 }
 
 @test "without privilege: the same, for a script that is run by its #! line" {
     { echo '#!/usr/bin/env -S python3 -u' && cat shares.py; } >script
     mv script shares.py
     chmod +x shares.py
-    unprivileged oprec -q "${STACKS[@]}" ./shares.py mixed
+    unprivileged oprec -q "${STACKS[@]}" -F "$TRACER_RATE" ./shares.py mixed
     assert_mixed
 }
 
 @test "at the tracer's own rate the times are the same, beside perf events and by timers alone" {
     for sampler in perf timer; do
         without_bpf oprec -q -g --sampler=$sampler -e cpu-clock "$PYTHON" shares.py longer
-        timed 700e6 "$(stacks ';<module>;longer;Parser.parse;spin[; ]' --weight)" 900e6
-        timed 400e6 "$(stacks ';Thread.run;worker;spin[; ]' --weight)" 600e6
+        spent 700 ';<module>;longer;Parser.parse;spin[; ]' 900
+        spent 400 ';Thread.run;worker;spin[; ]' 600
     done
 }
 
 @test "a busy thread is named among a thousand idle ones, with few descriptors to spare" {
     for way in env without_bpf; do
         $way prlimit --nofile=256 oprec -q -g -e cpu-clock "$PYTHON" shares.py crowded
-        timed 200e6 "$(stacks ';<module>;crowded;spin[; ]' --weight)" 440e6
+        spent 200 ';<module>;crowded;spin[; ]' 440
     done
 }
 
@@ -97,22 +97,22 @@ impossible_stacks() {
 
 @test "functions that are freed at once keep their names, although their address is used again" {
     for way in env without_bpf; do
-        $way oprec -q "${STACKS[@]}" "$PYTHON" shares.py short_lived
+        $way oprec -q "${STACKS[@]}" -F 997 "$PYTHON" shares.py short_lived
         for number in 0 7 19; do between 3 "$(stacks ";made_$number;spin")" 20; done
     done
 }
 
 @test "multiprocessing's workers are named, forked or spawned" {
-    for way in env without_bpf; do
-        $way oprec -q "${STACKS[@]}" "$PYTHON" shares.py processes
-        timed 80 "$(stacks ';Popen._launch;.*;worker;spin')" 110
-        timed 80 "$(stacks ';spawn_main;.*;worker;spin')" 110
+    for way in bpf tracer; do
+        record_by $way "$PYTHON" shares.py processes
+        spent 160 ';Popen._launch;.*;worker;spin' 220
+        spent 160 ';spawn_main;.*;worker;spin' 220
     done
 }
 
 @test "a flat recording names the running function, and --native the interpreter's" {
-    oprec -q -e cpu-clock:u -F 997 "$PYTHON" shares.py worker
-    timed 88 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 105
+    record_flat_by bpf -e cpu-clock:u "$PYTHON" shares.py worker
+    spent_in 176 spin 210
     never_names spin oprep --symbols --native
 }
 
@@ -123,8 +123,8 @@ while time.process_time() < 0.5: sum(range(9999))'
 }
 
 @test "a stack that is deeper than the limit is marked" {
-    oprec -q -g -e cpu-clock -F 997 "$PYTHON" shares.py deep
-    timed 85 "$(stacks ';\[truncated\];deep;deep;.*;spin')" 110
+    record_flat_by bpf -g -e cpu-clock "$PYTHON" shares.py deep
+    spent 170 ';\[truncated\];deep;deep;.*;spin' 220
 }
 
 @test "waits have Python's frames, and the kernel's where those may be sampled" {
@@ -175,11 +175,10 @@ while time.process_time() < 0.5: sum(range(9999))'
 }
 
 @test "each file of a rotated recording has the names" {
-    oprec -q "${STACKS[@]}" --rotate=200ms "$PYTHON" shares.py mixed
-    local files=(oprec.data.*) total
-    total=$(stacks ';mixed;Parser.parse;spin[; ]' "${files[@]}")
+    record_by bpf --rotate=200ms "$PYTHON" shares.py mixed
+    local files=(oprec.data.*)
     ((${#files[@]} >= 3))
-    timed 175 "$total" 215
+    spent 350 ';mixed;Parser.parse;spin[; ]' 430 "${files[@]}"
 }
 
 @test "the program and its children see no difference" {
@@ -189,7 +188,7 @@ while time.process_time() < 0.5: sum(range(9999))'
     for sampler in perf timer; do
         run -7 without_bpf oprec -q -g --sampler=$sampler -e cpu-clock "$PYTHON" harmless.py
         same <(echo "$alone") <(echo "$output")
-        timed 60e6 "$(stacks ';spin[; ]' --weight)" 140e6
+        spent 60 ';spin[; ]' 140
     done
 }
 
@@ -209,7 +208,7 @@ while time.process_time() < 0.5: sum(range(9999))'
 @test "Python needs no flag however it is started" {
     for way in env without_bpf; do
         $way oprec -q -g -e cpu-clock timeout 60 sh -c "$PYTHON shares.py worker; true"
-        timed 60e6 "$(stacks ';worker;spin[; ]' --weight)" 120e6
+        spent 120 ';worker;spin[; ]' 240
     done
     oprec -q --runtimes=' Python, node' -e cpu-clock sh -c "$PYTHON shares.py worker; true"
     between 30 "$(share spin)" 100

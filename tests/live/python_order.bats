@@ -4,18 +4,6 @@
 load ../common
 load python
 
-# record_by bpf|tracer|timer OPREC-ARGUMENT...: without root, the first is the second.
-record_by() {
-    case $1 in
-    bpf) oprec -q "${STACKS[@]}" "${@:2}" ;;
-    tracer) without_bpf oprec -q "${STACKS[@]}" "${@:2}" ;;
-    timer) without_bpf oprec -q "${STACKS[@]}" --sampler=timer "${@:2}" ;;
-    esac
-}
-
-# spent LOW PATTERN HIGH: the milliseconds of the stacks that match.
-spent() { timed "$1"e6 "$(stacks "$2" --weight)" "$3"e6; }
-
 # never PATTERN BUT: no stack matches the first and not the second.
 never() {
     local folded
@@ -95,8 +83,8 @@ check_states() {
 
 @test "a flat recording names the innermost function of a thread's several states" {
     gcc -shared -fPIC -o states.so "$WORKLOADS/python_states.c"
-    oprec -q -e cpu-clock:u -F 997 "$PYTHON" chains.py new_state
-    timed 170 "$(json '.rows[] | select(.symbol == "spin") | .samples[0]' --symbols)" 210
+    record_flat_by bpf -e cpu-clock:u "$PYTHON" chains.py new_state
+    spent_in 170 spin 210
 }
 
 check_jit() {
@@ -108,8 +96,8 @@ check_jit() {
         record_by "$way" "$PYTHON" chains.py compiled
         spent 250 ';_start;.*;<module>;compiled;hot ' 340
     done
-    oprec -q -e cpu-clock:u -F 997 "$PYTHON" chains.py compiled
-    timed 250 "$(json '.rows[] | select(.symbol == "hot") | .samples[0]' --symbols)" 340
+    record_flat_by bpf -e cpu-clock:u "$PYTHON" chains.py compiled
+    spent_in 250 hot 340
 }
 
 @test "the JIT's stacks are whole, and its time is the function's: Python 3.13" { check_jit 3.13 bpf; }
@@ -135,7 +123,7 @@ check_jit() {
 check_churn() {
     local aspect k expected
     for aspect in class file line; do
-        record_by "$1" "$PYTHON" churn.py $aspect
+        record_by "$1" -F 997 "$PYTHON" churn.py $aspect
         for k in 0 1 2; do
             case $aspect in
             class) expected="Made$k.run made0.py 3" ;;

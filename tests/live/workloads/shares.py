@@ -36,7 +36,7 @@ def größe(seconds):
     ctypes.CDLL(None).qsort((ctypes.c_int * 2)(), 2, 4, kind(compare))
 
 
-def worker(seconds=0.1):
+def worker(seconds=0.2):
     spin(seconds)
 
 
@@ -44,9 +44,9 @@ def mixed():
     thread = threading.Thread(target=worker)
     thread.start()
     thread.join()
-    Parser.parse(0.2)
-    sum(numbers(0.1))
-    größe(0.1)
+    Parser.parse(0.4)
+    sum(numbers(0.2))
+    größe(0.2)
 
 
 def longer():
@@ -74,7 +74,7 @@ def short_lived():
 
 def deep(depth=1500):
     sys.setrecursionlimit(2000)
-    deep(depth - 1) if depth else spin(0.1)
+    deep(depth - 1) if depth else spin(0.2)
 
 
 def nap():
