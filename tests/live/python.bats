@@ -188,7 +188,7 @@ while time.process_time() < 0.5: sum(range(9999))'
     for sampler in perf timer; do
         run -7 without_bpf oprec -q -g --sampler=$sampler -e cpu-clock "$PYTHON" harmless.py
         same <(echo "$alone") <(echo "$output")
-        spent 60 ';spin[; ]' 140
+        spent 120 ';spin[; ]' 280
     done
 }
 

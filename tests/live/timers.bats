@@ -3,7 +3,7 @@
 load ../common
 load timers
 
-one_round() { workload split -DROUND=9 "$@"; }
+one_round() { workload split -DFOR_TIMERS "$@"; }
 
 # At 250 Hz a stretch of running is known to within a tick or two at either end.
 assert_seconds() {
@@ -55,7 +55,7 @@ assert_seconds() {
     assert_seconds
     need musl-gcc
     for linking in -static -pie; do
-        musl-gcc -O2 -g -fPIE -D_GNU_SOURCE -DROUND=9 $linking -o split "$WORKLOADS/split.c"
+        musl-gcc -O2 -g -fPIE -D_GNU_SOURCE -DFOR_TIMERS $linking -o split "$WORKLOADS/split.c"
         by_timers -q -g ./split 0.6
         assert_seconds
     done

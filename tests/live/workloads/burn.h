@@ -45,10 +45,10 @@ static inline __attribute__((always_inline)) double wall_seconds(void)
     return (double)wall.tv_sec + (double)wall.tv_nsec / 1e9;
 }
 
-/* As burn, for brief stretches under CPU timers. A look at the CPU clock lets a busy kernel switch
+/* As burn, for use under CPU timers. A look at the CPU clock lets a busy kernel switch
  * threads between two ticks, and the timer then misses this one. So most looks are at the wall
  * clock, which is never the slower one. */
-static inline __attribute__((always_inline)) void burn_through_ticks(double seconds)
+static inline __attribute__((always_inline)) double burn_through_ticks(double seconds)
 {
     double end = cpu_seconds() + seconds, left = seconds;
     while (left > 0) {
@@ -57,6 +57,7 @@ static inline __attribute__((always_inline)) void burn_through_ticks(double seco
             }
         left = end - cpu_seconds();
     }
+    return seconds - left;
 }
 
 /* A function that the compiler may not inline, clone or merge with its twin. */

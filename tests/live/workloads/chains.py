@@ -141,8 +141,10 @@ def hot(count):
 def compiled():
     """Where there is a JIT, `hot` is compiled, and so are the loops that call it through C."""
     end = time.thread_time() + 0.3
-    while time.thread_time() < end:
-        for _ in range(100): sorted([2000, 2000], key=hot)
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            for _ in range(100): sorted([2000, 2000], key=hot)
 
 
 for scene in sys.argv[1:]:

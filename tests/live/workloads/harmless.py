@@ -9,9 +9,12 @@ URGENT = signal.SIGURG
 
 
 def spin():
-    end = time.thread_time() + 0.02
-    while time.thread_time() < end:
-        sum(range(1000))
+    """It looks at the CPU clock seldom, for the reason that chains.py gives."""
+    end = time.thread_time() + 0.04
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until:
+            sum(range(1000))
 
 
 def in_child(action):

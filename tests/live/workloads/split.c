@@ -3,19 +3,24 @@
 
 #include <stdlib.h>
 
-/* The seconds in hot before each turn of cold. */
-#ifndef ROUND
+/* ROUND is the seconds in hot before each turn of cold. CPU timers know a stretch only to within a
+ * tick, so for them there is just one. */
+#ifdef FOR_TIMERS
+#define ROUND 9
+#define BURN burn_through_ticks
+#else
 #define ROUND 0.015
+#define BURN burn
 #endif
 
 DISTINCT double hot(double seconds)
 {
-    return burn(seconds);
+    return BURN(seconds);
 }
 
 DISTINCT double cold(double seconds)
 {
-    return burn(seconds);
+    return BURN(seconds);
 }
 
 int main(int argc, char **argv)
