@@ -84,15 +84,19 @@ void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t e
 }
 
 /* A runtime lists its code before it runs it. So what is new came after the last look, or, if the
- * runtime holds entries back, after its last write. */
-static void date_new_entries(struct jit_file *file, uint64_t before_look)
+ * runtime holds entries back, after its last whole write. A write sets the file's time before it
+ * adds its bytes, so only growth shows that one is whole, and the time may be of the next one. */
+static void date_new_entries(struct jit_file *file, uint64_t before_look, uint64_t size)
 {
     uint64_t now = clock_now(), wall = clock_read(CLOCK_REALTIME);
     file->absent = file->lags ? file->latest : file->looked;
+    file->written = now - MIN(now, wall - MIN(wall, file->modified));
+    if (size != file->size)
+        file->latest = MIN(file->written, file->looked);
+    file->size = size;
     file->looked = before_look;
-    file->latest = now - MIN(now, wall - MIN(wall, file->modified));
     file->present =
-        MAX(file->present, MIN(now, MAX(file->absent, file->latest + FILE_CLOCK_SLACK)));
+        MAX(file->present, MIN(now, MAX(file->absent, file->written + FILE_CLOCK_SLACK)));
     if (file->is_past)
         file->present = UINT64_MAX;
 }
@@ -106,7 +110,7 @@ bool jit_stat(struct jit_file *file, uint64_t *size)
     *size = (uint64_t)status.st_size;
     file->modified = clock_ns(status.st_mtim);
     if (!file->timed)
-        date_new_entries(file, before_look);
+        date_new_entries(file, before_look, *size);
     return true;
 }
 

@@ -8,6 +8,10 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+enum {
+    USUAL_BUFFER = 4096
+};
+
 static bool take_hex(char **text, uint64_t *number)
 {
     if (!isxdigit((unsigned char)**text))
@@ -59,7 +63,7 @@ static uint64_t hash_last_bytes(const struct jit_file *file)
 static void update_map(struct jit_file *file, bool ended)
 {
     static const struct jit_format format = {parse_map, 512 << 20};
-    uint64_t size, modified = file->modified, written = file->latest;
+    uint64_t size, modified = file->modified, written = file->written;
     if (!jit_stat(file, &size))
         return;
     /* A JVM writes its whole map anew each time that it is asked. */
@@ -76,7 +80,8 @@ static void update_map(struct jit_file *file, bool ended)
     bool ends_mid_line = file->position < size;
     file->is_buffered |= ends_mid_line && file->ended_mid_line;
     file->ended_mid_line = ends_mid_line;
-    file->lags = ends_mid_line || file->is_buffered;
+    /* A buffer can also happen to end with a line. */
+    file->lags = ends_mid_line || file->is_buffered || (size && size % USUAL_BUFFER == 0);
 }
 
 /* It opens the map again when another file has taken the place of the one that is open. */

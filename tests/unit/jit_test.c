@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 static struct jit_file new_map(void)
 {
@@ -85,6 +86,37 @@ TEST(an_entry_that_was_held_in_a_buffer_may_be_as_old_as_the_last_write)
     jit_free(&map);
 }
 
+TEST(a_buffer_that_ends_with_a_line_is_still_taken_for_one)
+{
+    struct jit_file map = new_map();
+    AUTO_FREE char *full = must_asprintf("%4096s", "1000 10 old\n");
+    write_and_look(&map, full);
+    uint64_t held = moment();
+    write_and_look(&map, "");
+    write_and_look(&map, "1000 10 new\n");
+    expect(&map, 0x1000, held, "unsure");
+    jit_free(&map);
+}
+
+/* A write sets the file's time before it adds its bytes. */
+TEST(a_look_in_the_middle_of_a_write_does_not_take_the_buffer_for_written)
+{
+    struct jit_file map = new_map();
+    write_and_look(&map, "1000 10 old\n2000 10 ot");
+    write_and_look(&map, "");
+    uint64_t held = moment();
+    write_and_look(&map, "");
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    times[1].tv_sec++; /* so that no delay in reading the clocks can hide the fault */
+    assert_int_equal(futimens(map.fd, times), 0);
+    perf_map_reader.update(&map, false);
+    assert_true(map.latest < held);
+    write_and_look(&map, "her\n1000 10 new\n");
+    expect(&map, 0x1000, held, "unsure");
+    jit_free(&map);
+}
+
 TEST(a_map_that_is_written_anew_does_not_say_when_its_code_came)
 {
     struct jit_file map = new_map();
@@ -116,6 +148,8 @@ int main(void)
         cmocka_unit_test(an_address_has_no_name_only_between_the_looks_around_its_change),
         cmocka_unit_test(entries_that_are_read_together_are_told_apart_only_afterwards),
         cmocka_unit_test(an_entry_that_was_held_in_a_buffer_may_be_as_old_as_the_last_write),
+        cmocka_unit_test(a_buffer_that_ends_with_a_line_is_still_taken_for_one),
+        cmocka_unit_test(a_look_in_the_middle_of_a_write_does_not_take_the_buffer_for_written),
         cmocka_unit_test(a_map_that_is_written_anew_does_not_say_when_its_code_came),
         cmocka_unit_test(a_search_that_gives_up_does_not_take_a_later_name),
     };
