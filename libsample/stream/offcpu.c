@@ -59,7 +59,8 @@ static uint32_t kept_stack(struct stream *stream, struct thread *thread)
 
 /* A wait without a stack borrows that of the last one like it. Looks find long waits more often
  * than short ones, so only the waits of one class are a fair sample of each other. A preempted
- * thread cannot be looked at, but its last sample shows what it was doing. */
+ * thread cannot be looked at, but its last sample shows what it was doing. Only the stacks of
+ * blocked threads count as samples, whole or cut. */
 static void place_wait(struct stream *stream, struct thread *thread, struct record_wait *wait)
 {
     bool runnable = wait->kind == WAIT_RUNNABLE, looks = stream->config.looks_at_waits;
@@ -76,12 +77,12 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
     if (lender) {
         wait->stack = lender->stack - 1;
         wait->kind = wait->kind == WAIT_BLOCKED ? lender->kind : wait->kind;
-        stream->totals.cuts[lender->cut]++;
+        stream->totals.cuts[lender->cut] += !runnable;
     } else if (runnable && !is_whole && looks && thread->sampled_stack) {
         wait->stack = thread->sampled_stack - 1;
     } else {
         wait->stack = kept_stack(stream, thread);
-        stream->totals.cuts[stream->resolver.cut] += has_stack;
+        stream->totals.cuts[stream->resolver.cut] += has_stack && !runnable;
         if (class < LIKE_WAITS && (looks ? is_whole : has_stack))
             like[class] = (struct like_wait){.stack = wait->stack + 1,
                                              .kind = (uint8_t)wait->kind,
@@ -207,12 +208,14 @@ void offcpu_sleeper(struct stream *stream, const struct timed_event *event)
     polls_take_look(stream, thread);
 }
 
-void offcpu_flush(struct stream *stream)
+void offcpu_flush(struct stream *stream, bool part_goes_on)
 {
     if (stream->config.off_cpu_event == NO_ID)
         return;
     vec_each (thread, &stream->tasks.threads) {
-        account(stream, *thread, stream->now, NO_ID, NO_ID);
+        const struct poll_account *polls = &(*thread)->polls;
+        uint64_t seen = MAX((*thread)->since, MAX(polls->time, polls->seen_until));
+        account(stream, *thread, part_goes_on && polls->time ? seen : stream->now, NO_ID, NO_ID);
         oncpu_settle(stream, *thread, false);
     }
 }

@@ -8,7 +8,7 @@
 
 #include <sys/param.h>
 
-/* A poll would most likely have seen a wait that was longer. */
+/* A poll that came on time would most likely have seen a wait that was longer. */
 #define LONGEST_UNSEEN ((int64_t)NS_PER_MS)
 /* With this much time in waits that no poll saw, one that is seen cannot speak for them. */
 #define MOST_UNSEEN ((int64_t)(8 * NS_PER_MS))
@@ -17,7 +17,8 @@
 #define LEAST_PREEMPTED NS_PER_MS
 
 enum {
-    WAITS_AT_ONCE = 1000
+    WAITS_AT_ONCE = 1000,
+    BACKED_OFF_PART = 8, /* the polls of a long wait are less than this part of it apart */
 };
 
 /* Puts some of the unseen waits, with the kept stack, one after another from this time on. */
@@ -86,6 +87,16 @@ static void add_totals(struct thread *thread, const struct timed_poll *poll, uin
     account->preempted += queued - waking;
 }
 
+/* How much of the blocked time that no poll saw was in the waits after the one that was seen. A
+ * long wait is polled seldom, and most likely went on. Beyond that the polls were late, as they are
+ * among very many threads, and nothing speaks for one wait more than for another. */
+static int64_t time_of_others(int64_t unsure, int64_t others, uint64_t seen_for)
+{
+    int64_t even = unsure / (others + 1);
+    return MAX(others * MIN(even, LONGEST_UNSEEN),
+               others * even - (int64_t)seen_for / BACKED_OFF_PART);
+}
+
 /* The wait that the last poll saw gets what the waits since then cannot have taken, and the first
  * half of those. */
 static void end_seen_wait(struct stream *stream, struct thread *thread, bool is_in_next)
@@ -93,15 +104,20 @@ static void end_seen_wait(struct stream *stream, struct thread *thread, bool is_
     struct poll_account *account = &thread->polls;
     uint64_t from = MAX(thread->since, account->time);
     int64_t blocked = MAX(account->blocked, 0), others = MAX(account->waits, 0);
-    int64_t unsure = MAX(blocked - (int64_t)(MAX(account->seen_until, from) - from), 0);
-    uint64_t length = (uint64_t)(blocked - others * MIN(unsure / (others + 1), LONGEST_UNSEEN));
+    uint64_t seen_until = MAX(account->seen_until, from);
+    int64_t unsure = MAX(blocked - (int64_t)(seen_until - from), 0);
+    uint64_t length =
+        (uint64_t)(blocked - time_of_others(unsure, others, seen_until - thread->wait_began));
     length = MIN(length, stream->now - from);
     account->blocked -= (int64_t)length;
     offcpu_end(stream, thread, from + length);
     put_runnable(stream, thread, &account->waking, LEAST_WAKING);
     int64_t unseen = others - is_in_next, odd = (int64_t)(map_hash(stream->now) & 1);
-    if (account->blocked <= MOST_UNSEEN)
-        put_unseen(stream, thread, thread->wait_kind, (unseen + odd) / 2, from + length);
+    /* Unless this poll sees a wait too, all of those that were long are nearest to that one. */
+    bool takes_all = !is_in_next && account->blocked > others * LONGEST_UNSEEN;
+    if (MIN(account->blocked, others * LONGEST_UNSEEN) <= MOST_UNSEEN)
+        put_unseen(stream, thread, thread->wait_kind, takes_all ? unseen : (unseen + odd) / 2,
+                   from + length);
 }
 
 static void settle(struct stream *stream, struct thread *thread, const struct timed_poll *poll)

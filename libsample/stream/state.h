@@ -97,8 +97,9 @@ void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time);
 /* Puts a whole wait whose time and length are estimates. It has the kept stack, if there is one. */
 void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait_kind kind,
                          uint64_t time, uint64_t length);
-/* Accounts for every wait that is still going on. */
-void offcpu_flush(struct stream *stream);
+/* Accounts for every wait that is still going on. While the part goes on too, a polled wait counts
+ * only as far as it was seen. */
+void offcpu_flush(struct stream *stream, bool part_goes_on);
 
 /* polls.c */
 void polls_convert(struct stream *stream, const struct timed_event *event);

@@ -181,7 +181,7 @@ static void convert_loss(struct stream *stream, const struct timed_event *event)
 
 static void set_paused(struct stream *stream, bool paused)
 {
-    offcpu_flush(stream);
+    offcpu_flush(stream, false);
     if (paused)
         marks_abandon(stream, true);
     else if (stream->paused)
@@ -346,9 +346,9 @@ uint64_t stream_patience(const struct stream *stream)
     return catalog_patience(stream->config.catalog);
 }
 
-static void flush(struct stream *stream, uint64_t now)
+static void flush(struct stream *stream, uint64_t now, bool part_goes_on)
 {
-    offcpu_flush(stream);
+    offcpu_flush(stream, part_goes_on);
     sweep(stream, now);
     branch_counts_put(&stream->branches, stream->config.sink);
     stream->totals.tallies[TALLY_COMMANDS_MISSED] = stream->tasks.commands_missed;
@@ -362,7 +362,7 @@ static void flush(struct stream *stream, uint64_t now)
 
 void stream_flush(struct stream *stream)
 {
-    flush(stream, stream->now);
+    flush(stream, stream->now, true);
     catalog_flush(stream->config.catalog);
 }
 
@@ -377,7 +377,7 @@ static void finish_part(struct stream *stream)
 
 void stream_end_part(struct stream *stream)
 {
-    flush(stream, stream->now);
+    flush(stream, stream->now, false);
     marks_end_part(stream);
     finish_part(stream);
 }
@@ -385,7 +385,7 @@ void stream_end_part(struct stream *stream)
 uint64_t stream_finish(struct stream *stream)
 {
     stream_advance(stream, UINT64_MAX);
-    flush(stream, UINT64_MAX);
+    flush(stream, UINT64_MAX, false);
     finish_part(stream);
     return stream->tasks.origin ? tasks_run_time(&stream->tasks, stream->now) : 0;
 }

@@ -106,6 +106,35 @@ TEST(a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_foll
     assert_non_null(strstr(finish(r), "app+5 runnable from 7000000 for 2000000\n"));
 }
 
+static uint64_t longest_wait(const struct replay *r)
+{
+    uint64_t longest = 0, length = 0;
+    vec_each (record, &r->samples)
+        if (record->type == RECORD_WAIT) {
+            length = record->wait.length + (record->wait.continued ? length : 0);
+            longest = length > longest ? length : longest;
+        }
+    return longest;
+}
+
+/* The thread sleeps for 70 ms at a time, and is polled in the middle of every third sleep. */
+TEST(late_polls_do_not_give_one_wait_the_time_of_several)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    poll_at(r, MS, (struct timed_poll){0});
+    for (uint64_t i = 0; i < 4; i++) {
+        uint64_t time = (36 + 210 * i) * MS;
+        poll_at(r, time, (struct timed_poll){.ran = i + 1, .blocks = 1 + 3 * i, .is_asleep = true});
+        look_at(r, time, 5, WAIT_SLEEP);
+        advance(r, time + 150 * MS);
+        stream_flush(r->stream);
+    }
+    poll_at(r, 841 * MS, (struct timed_poll){.ran = 5, .blocks = 12, .is_last = true});
+    settle(r);
+    assert_waited(r, WAIT_SLEEP, 12, 840 * MS - 5);
+    assert_between(longest_wait(r), 70 * MS, 2 * 70 * MS - 1);
+}
+
 TEST(time_that_a_thread_lost_without_blocking_is_runnable)
 {
     AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
@@ -243,6 +272,7 @@ int main(void)
         cmocka_unit_test(waits_between_polls_count_as_the_next_that_is_seen_or_else_as_unknown),
         cmocka_unit_test(
             a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_follows_it),
+        cmocka_unit_test(late_polls_do_not_give_one_wait_the_time_of_several),
         cmocka_unit_test(time_that_a_thread_lost_without_blocking_is_runnable),
         cmocka_unit_test(any_polls_add_up_to_the_scheduler_s_totals),
         cmocka_unit_test(an_unseen_wait_borrows_only_from_one_of_about_its_length),

@@ -256,6 +256,12 @@ TEST(while_switches_are_sampled_a_preemption_takes_the_stack_of_another)
     assert_string_equal(finish(r), "app/7 " STACK " runnable from 100 for 10\n"
                                    "app/7 [truncated]+11;app+2 blocked from 200 for 10\n"
                                    "app/7 " STACK " runnable from 300 for 10\n");
+    /* As in a report, only the blocked one counts among the stacks. */
+    const uint64_t *cuts = stream_totals(r->stream)->cuts;
+    uint64_t stacks = 0;
+    for (size_t kind = 0; kind < CUT_KINDS; kind++)
+        stacks += cuts[kind];
+    assert_int_equal(stacks, 1);
 }
 
 int main(void)
