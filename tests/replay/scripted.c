@@ -8,6 +8,7 @@
  *   label KEY VALUE, or meta KEY VALUE
  *   event NAME                             a second event, which counts
  *   thread NAME                            later lines are of this thread; tids count from 100
+ *   thread NAME~N                          or of one of several with that name
  *   fork TIME NAME                         or of this child, which is in the span that is open then
  *   exec TIME PID NAME [WORD...]           or of the process that then executes this command
  *   exit TIME                              the last process that was forked or executed ends
@@ -110,6 +111,12 @@ static void put_imaginary_frame(struct test_script *script, const char *name, ui
     SINK_PUT(script->sink, RECORD_FRAME, .frame = {0, offset});
 }
 
+static void put_thread(struct test_script *script, uint32_t id, const char *key)
+{
+    AUTO_FREE char *name = must_asprintf("%.*s", (int)strcspn(key, "~"), key);
+    SINK_PUT(script->sink, RECORD_THREAD, .thread = {0, FIRST_TID + id, name});
+}
+
 static uint32_t find_thread(struct test_script *script, const char *name)
 {
     if (!script->process) {
@@ -120,7 +127,7 @@ static uint32_t find_thread(struct test_script *script, const char *name)
     size_t known = script->threads.items.len;
     uint32_t id = intern_string(&script->threads, name);
     if (id == known)
-        SINK_PUT(script->sink, RECORD_THREAD, .thread = {0, FIRST_TID + id, name});
+        put_thread(script, id, name);
     return id;
 }
 

@@ -151,6 +151,25 @@ END
     [[ $(rows '.symbol, .count, .idle' --waits) == 'doze 1 true,nap 4 true' ]]
 }
 
+@test "so are the workers of a pool, but a main thread is not judged with its helpers" {
+    # pool SAMPLED: of eight workers that sleep for 300 ms, so many have a sample.
+    pool() {
+        printf '%s\n' wall 'samples 900 main;work' 'thread watcher' 'wait 0 300000 main;doze sleep'
+        for i in {1..8}; do
+            echo "thread worker~$i"
+            ((i > $1)) || echo "run 0 1000 serve"
+            echo "wait 1000 301000 serve;nap sleep"
+        done
+    }
+    pool 6 | forge
+    [[ $(rows '.symbol, .count, .idle' --waits) == 'nap 8 false,doze 1 true' ]]
+    pool 1 | forge
+    [[ $(rows '.symbol, .count, .idle' --waits) == 'nap 8 true,doze 1 true' ]]
+    printf '%s\n' wall 'thread app' 'run 0 1000 main' 'wait 1000 301000 main;nap sleep' \
+        'thread app~2' 'wait 0 300000 watch;doze sleep' | forge
+    [[ $(rows '.symbol, .idle' --waits) == 'nap false,doze true' ]]
+}
+
 @test "a process that waits while no other works is not idle, but its shell is" {
     # script START: a sleep of 3 s from then, and a second of work after 3 s.
     script() {

@@ -20,19 +20,21 @@ struct thread_time {
     double all, busy;
 };
 
-/* A process that hardly runs gets a sample or none by chance. So those of one name that last about
- * equally long are given their joint share of running time, and with it one verdict. */
-static void level_like_processes(const struct profile *profile, struct thread_time *times)
+/* A thread that hardly runs gets a sample or none by chance. So those of one name that last about
+ * equally long are given their joint share of running time, and with it one verdict. A main thread
+ * is like other main threads, and not like the helpers that inherit its name. */
+static void level_like_threads(const struct profile *profile, struct thread_time *times)
 {
     AUTO(interner_free) struct interner kinds = {0};
     AUTO_FREE uint32_t *kind_of = no_ids(profile->threads.len);
     AUTO_FREE struct thread_time *joint = must_calloc(profile->threads.len + 1, sizeof *joint);
     for (size_t id = 0; id < profile->threads.len; id++) {
         const struct profile_thread *thread = &profile->threads.at[id];
-        if (thread->tid != profile->processes.at[thread->process].pid || times[id].all <= 0 ||
-            times[id].busy >= FEW_SAMPLES_NS)
+        if (times[id].all <= 0 || times[id].busy >= FEW_SAMPLES_NS)
             continue;
-        AUTO_FREE char *kind = must_asprintf("%d %s", ilogb(times[id].all), thread->name);
+        bool is_main = thread->tid == profile->processes.at[thread->process].pid;
+        AUTO_FREE char *kind =
+            must_asprintf("%d %d %s", is_main, ilogb(times[id].all), thread->name);
         kind_of[id] = intern_string(&kinds, kind);
         joint[kind_of[id]].all += times[id].all;
         joint[kind_of[id]].busy += times[id].busy;
@@ -138,7 +140,7 @@ void idle_mark_threads(struct profile *profile)
             times[context->thread].busy += context->wait == NO_ID ? weight : 0;
         }
     }
-    level_like_processes(profile, times);
+    level_like_threads(profile, times);
     struct {
         double threads, busy;
     } working = {0}, others = {0};
