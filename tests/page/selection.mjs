@@ -33,6 +33,11 @@ async function namesAt(screen, row, ...places) {
 export async function joinedWaits(screen) {
   deepEqual(await lines(screen), ["3.60 s|12|300 ms|300 ms|300 ms|sleep|nap"]);
   equal(await screen.selected(), "nap");
+  // The reader did not choose it, so the table of symbols starts at its own top.
+  await screen.click("Symbols");
+  equal(await screen.selected(), "main");
+  await screen.click("Waits");
+  equal(await screen.selected(), "nap");
   match(await screen.text("#summary"), /3\.61 s of wall$/);
   await screen.open("page.html", "#range=0.2-0.7");
   deepEqual(await lines(screen), ["498 ms|3|101 ms|300 ms|300 ms|sleep|nap"]);

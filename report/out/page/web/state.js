@@ -41,21 +41,30 @@ export const EVERYTHING = { threads: [], range: null, span: "", nth: 0, slowest:
 const NO_EVENT = { name: "", unit: "samples", stacks: false, wall: false };
 
 /**
+ * The symbol that waited most, if the table is that of waits.
+ * @param {Profile} profile
+ * @param {string} table
+ */
+function chiefWaiter({ waits }, table) {
+  const longest = table === "waits" && waits.find(({ kind }) => kind !== "runnable");
+  return longest ? longest.symbol : NONE;
+}
+
+/**
  * @param {Profile} profile
  * @returns {Choice}
  */
-export function firstChoice({ switches, waits, symbols }) {
-  const longest = switches.table === "waits" && waits.find(({ kind }) => kind !== "runnable");
-  const symbol = longest ? longest.symbol : NONE;
+export function firstChoice(profile) {
+  const { switches, symbols } = profile;
   return {
     ...switches,
     ...EVERYTHING,
-    inlines: switches.inlines || symbols.inlined[symbol] > 0,
+    inlines: switches.inlines || symbols.inlined[chiefWaiter(profile, switches.table)] > 0,
     idle: false,
     chart: false,
     oldWidths: false,
     search: "",
-    symbol,
+    symbol: NONE,
     merged: NONE,
     zoom: [],
     sort: "",
@@ -273,19 +282,22 @@ export class State {
       this.#match();
       changed.push("matches");
     }
+    if (any("table") && this.choice.symbol === NONE) changed.push("symbol");
     this.announce(changed);
     if (changed.length) this.onChoice(step);
   }
 
   /**
    * The symbol that the details are of: the chosen one if it is shown, else the matches of a
-   * search, else the costliest code.
+   * search, else the costliest code in the table.
    */
   get selected() {
     const { symbol } = this.choice;
     if (symbol >= 0 && this.shows(symbol)) return symbol;
     const first = this.matches?.indexOf(1) ?? -1;
     if (first >= 0) return this.matches?.includes(1, first + 1) ? MATCHES : first;
+    const waiter = chiefWaiter(this.profile, this.choice.table);
+    if (waiter >= 0 && this.shows(waiter)) return waiter;
     const { working, old } = this.sums;
     const { kind } = this.profile.symbols;
     let [costliest, most] = [NONE, 0];
