@@ -56,7 +56,7 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     need_sampling kernel
     # The ring overflows until oprec has noticed the rate, so the long wait comes well after that.
     run -0 oprec --wall taskset -c 0 ./waits ping-pong 80000 1000
-    contains "$output" "threads switched so often"
+    contains "$output" "threads switched very often"
     (($(waited ';main;nap;') >= 990))
     (($(waited ';ask;') + $(waited ';echo;') > 0))
     run -0 oprec --wall ./waits lock

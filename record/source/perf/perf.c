@@ -202,7 +202,7 @@ static void read_totals(struct source *source, struct source_totals *totals)
     if (self->was_sparse)
         queue_warn(
             &self->sources->queue,
-            must_asprintf("threads switched so often that only long waits and 1 in %d of the "
+            must_asprintf("while threads switched very often, only long waits and 1 in %d of the "
                           "others got a stack, and none a waker. Total times are exact",
                           SPARSE_PERIOD));
     self->was_sparse = self->samplers.sparse;

@@ -139,6 +139,7 @@ void view_waits(struct table *table)
     if (selection->by & BY_CPU || spec_given(&selection->specs.of[SPEC_CPU]))
         vec_push(&table->notes, "A thread that waits is on no CPU");
     if (woken && !waits_have_wakers(selection))
-        vec_push(&table->notes, "Who ended each wait was not recorded; oprec --wall records it "
-                                "with CAP_SYS_ADMIN, which root has outside a container");
+        vec_push(&table->notes,
+                 "Who ended each wait was not recorded; oprec --wall records it "
+                 "with perf events and CAP_SYS_ADMIN, which root has outside a container");
 }
