@@ -103,14 +103,16 @@ static inline uint64_t forged_code(struct forged_v8 *v8, uint32_t kind, uint64_t
     return header - 1 + 32;
 }
 
-/* Function 1, which is named "spin" and was compiled by TurboFan. */
+/* Function 1, which is named "spin" and was compiled by TurboFan. The module's first word is a
+ * stale one, which leads to its bytes but not to their size. */
 static inline uint64_t forged_module(struct forged_v8 *v8)
 {
     static const char bytes[] = "\0asm\1\0\0\0\0\16\4name\1\7\1\1\4spin";
     uint64_t start = forged_next(v8, bytes, sizeof bytes);
     uint64_t vector = forged_next(v8, WORDS(start, sizeof bytes - 1));
+    uint64_t stale = forged_next(v8, WORDS(start, 9));
     uint64_t module = v8->next, code = module + 128, node = module + 256;
-    forged_next(v8, WORDS(vector, 0, 0, node, node, node, 1));
+    forged_next(v8, WORDS(stale, vector, 0, node, node, node, 1));
     forged_at(v8, code, WORDS(module, FORGED_WASM_CODE, 0, 0, 64, 0, 0, 1, 0, 0, 0, 0, 2 << 2));
     forged_at(v8, node, WORDS(0, module + 16, 0, 0, FORGED_WASM_CODE, code));
     v8->next = node + 64;

@@ -28,15 +28,43 @@ enum {
     FUNCTION_NAMES = 1,
 };
 
-/* The start and size of a module's bytes, or zeros. */
-static struct extent bytes_of(struct v8_heap *heap, uint64_t module)
+/* Whether the sections end just where the bytes do. Sets `names` to the contents of the "name"
+ * section, or to zeros. */
+static bool walk_sections(struct v8_heap *heap, struct extent bytes, struct extent *names)
+{
+    static const char title[] = "\4name";
+    const size_t length = strlen(title);
+    *names = (struct extent){0};
+    uint8_t head[16];
+    uint64_t at = 8;
+    for (int i = 0; at < bytes.size && i < SECTIONS_MAX; i++) {
+        struct cursor in = cursor_over(head, MIN(sizeof head, bytes.size - at));
+        if (!v8_read(heap, bytes.start + at, head, in.left))
+            return false;
+        bool is_custom = !cursor_u8(&in);
+        uint64_t size = cursor_varint(&in);
+        if (in.failed || size > UINT32_MAX)
+            return false;
+        at += (uint64_t)(in.at - head);
+        if (!names->start && is_custom && MIN(size, in.left) >= length &&
+            !memcmp(in.at, title, length))
+            *names = (struct extent){bytes.start + at + length, size - length};
+        at += size;
+    }
+    return at == bytes.size;
+}
+
+/* Whether this is a module, which leads to the start and size of its bytes. A stale word can lead
+ * to the same start, with something else after it. */
+static bool find_bytes(struct v8_heap *heap, uint64_t module, struct extent *names)
 {
     for (uint64_t i = 0; i < MODULE_WORDS; i++) {
         uint64_t vector = v8_word(heap, module + 8 * i), start = v8_word(heap, vector);
-        if (start && v8_word(heap, start) == UINT64_C(0x16d736100)) /* "\0asm", version 1 */
-            return (struct extent){start, v8_word(heap, vector + 8)};
+        if (start && v8_word(heap, start) == UINT64_C(0x16d736100) && /* "\0asm", version 1 */
+            walk_sections(heap, (struct extent){start, v8_word(heap, vector + 8)}, names))
+            return true;
     }
-    return (struct extent){0};
+    return false;
 }
 
 static uint64_t module_of(struct v8_heap *heap, uint64_t script)
@@ -45,7 +73,7 @@ static uint64_t module_of(struct v8_heap *heap, uint64_t script)
     uint64_t destructor = v8_word_at(heap, managed, MANAGED_POINTER);
     for (uint64_t i = 0; i < DESTRUCTOR_WORDS && destructor; i++) {
         uint64_t module = v8_word(heap, v8_word(heap, destructor + 8 * i));
-        if (module > UINT16_MAX && module % 8 == 0 && bytes_of(heap, module).start)
+        if (module > UINT16_MAX && module % 8 == 0 && find_bytes(heap, module, &(struct extent){0}))
             return module;
     }
     return 0;
@@ -109,29 +137,13 @@ static char *find_in_names(struct cursor in, uint32_t index)
 /* The function's name in the module's "name" section, or NULL. */
 static char *declared_name(struct v8_heap *heap, uint64_t module, uint32_t index)
 {
-    static const char title[] = "\4name";
-    struct extent bytes = bytes_of(heap, module);
-    uint8_t head[16];
-    for (uint64_t at = 8, i = 0; at < bytes.size && i < SECTIONS_MAX; i++) {
-        struct cursor in = cursor_over(head, MIN(sizeof head, bytes.size - at));
-        if (!v8_read(heap, bytes.start + at, head, in.left))
-            break;
-        bool is_custom = !cursor_u8(&in);
-        uint64_t size = cursor_varint(&in);
-        if (in.failed)
-            break;
-        at += (uint64_t)(in.at - head);
-        if (is_custom && size >= strlen(title) && size <= NAMES_MAX && in.left >= strlen(title) &&
-            !memcmp(in.at, title, strlen(title))) {
-            AUTO_FREE uint8_t *section = must_malloc(size);
-            return v8_read(heap, bytes.start + at, section, size)
-                       ? find_in_names(cursor_over(section + strlen(title), size - strlen(title)),
-                                       index)
-                       : NULL;
-        }
-        at += size;
-    }
-    return NULL;
+    struct extent names;
+    if (!find_bytes(heap, module, &names) || !names.size || names.size > NAMES_MAX)
+        return NULL;
+    AUTO_FREE uint8_t *section = must_malloc(names.size);
+    return v8_read(heap, names.start, section, names.size)
+               ? find_in_names(cursor_over(section, names.size), index)
+               : NULL;
 }
 
 /* It is spelled as in V8's perf map. */
