@@ -93,6 +93,24 @@ eventually() {
     done
 }
 
+# cpu_ticks PID: the CPU time of a process whose name has no blank, in units of 10 ms.
+cpu_ticks() { awk '{ print $14 + $15 }' "/proc/$1/stat"; }
+has_run_until() { (($(cpu_ticks "$1") >= $2)); }
+
+# attach_for MS PID COMMAND...: runs an oprec command with --pid, until that process has had so much
+# CPU time. On a busy machine, a --duration would say little of how many samples there are.
+attach_for() {
+    rm -f oprec.data
+    "${@:3}" --pid="$2" 3>&- &
+    local recorder=$!
+    STARTED+=("$recorder")
+    eventually test -e oprec.data
+    eventually has_run_until "$2" $(($(cpu_ticks "$2") + $1 / 10))
+    # A shell function runs oprec as its child.
+    kill -INT "$(pgrep -x -P $recorder oprec || echo $recorder)"
+    wait $recorder
+}
+
 # is_blocked_in PROGRAM PID
 is_blocked_in() { [[ $(<"/proc/$2/stat") == *"($1) S "* ]]; }
 

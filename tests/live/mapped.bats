@@ -80,19 +80,20 @@ two_builds_in_one_run() {
     start ./split 60
     eventually runs $! split
     rebuild split
-    record --pid=$! --duration=0.4
+    local first=$!
+    attach_for 200 $first record
     timed 60 "$(share hot)" 90
 
     ((EUID == 0)) || need_memory
     workload split -fPIC -shared
     mv split libsplit.so
     gcc -o shared -L. -lsplit "-Wl,-rpath,$PWD"
-    kill $!
+    kill $first
     start ./shared 60
     eventually runs $! shared
     rebuild split -fPIC -shared
     mv split libsplit.so
-    record --pid=$! --duration=0.4
+    attach_for 200 $! record
     timed 60 "$(share hot)" 90
 }
 

@@ -123,8 +123,9 @@ check_churn() {
     need_attach
     start "$NODE" --expose-gc "$WORKLOADS/churn.js" forever >said
     eventually grep -q ready said
-    oprec -q -g -e cpu-clock -p $! --duration=0.7
-    kill $!
+    local target=$!
+    attach_for 400 $target oprec -q -g -e cpu-clock
+    kill $target
     assert_churn
 }
 
@@ -187,7 +188,8 @@ check_relay() {
     need_attach
     start node --no-turbo-inlining "$TIERS" forever >said
     eventually grep -q ready said
-    stacks -p $! --duration=0.4
+    attach_for 400 $! oprec -q -g -e cpu-clock
+    fold
     whenever ';crunch ' ";forever $AT:[0-9:]+;repeat [^;]*;caller [^;]*;crunch "
     expect 80 ';crunch '
 }

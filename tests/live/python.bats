@@ -159,7 +159,7 @@ while time.process_time() < 0.5: sum(range(9999))'
     unshare --pid --fork true || skip "needs PID namespaces"
     start unshare --pid --fork --kill-child "$PYTHON" shares.py forever >said
     eventually grep -q ready said
-    oprec -q --off-cpu -e cpu-clock --duration=0.5 --pid=$!
+    attach_for 250 "$(pgrep -P $!)" oprec -q --off-cpu -e cpu-clock
     between 20 "$(stacks ';<module>;forever;Parser.parse;spin' event:cpu-clock)" 550
     between 1 "$(stacks ';Thread.run;Event.wait;Condition.wait;' event:off-cpu)" 1e12
 }
@@ -220,9 +220,10 @@ while time.process_time() < 0.5: sum(range(9999))'
     eventually grep -q ready said
     local pid
     pid=$(pgrep -P $! || echo $!)
-    run without_bpf oprec -g -e cpu-clock --duration=0.5 --pid="$pid"
+    attach_for 400 "$pid" without_bpf oprec -g -e cpu-clock 2>summary
     kill "$pid"
-    lacks "$output" "Python's functions"
+    contains "$(<summary)" samples
+    lacks "$(<summary)" "Python's functions"
     between 10 "$(stacks ';<module>;forever;Parser.parse;spin')" 110
 }
 

@@ -58,10 +58,10 @@ check_states() {
     local new=";<module>;new_state;$NATIVE;call_in_new_state;in_new_state" in='thrown.<locals>'
     for way; do
         record_by "$way" "$PYTHON" chains.py new_state subinterpreter thrown
-        spent 80 "$new;spin[; ]" 120
-        spent 80 "$new;$NATIVE;call_in_old_state;innermost;spin[; ]" 120
-        spent 80 ";<module>;subinterpreter;$NATIVE;run_in_subinterpreter;<module>;in_subinterpreter[; ]" 120
-        spent 80 ";<module>;thrown;$NATIVE;ffi_call$NATIVE;$in.outer;$in.middle;$in.inner;spin[; ]" 120
+        spent 160 "$new;spin[; ]" 240
+        spent 160 "$new;$NATIVE;call_in_old_state;innermost;spin[; ]" 240
+        spent 160 ";<module>;subinterpreter;$NATIVE;run_in_subinterpreter;<module>;in_subinterpreter[; ]" 240
+        spent 160 ";<module>;thrown;$NATIVE;ffi_call$NATIVE;$in.outer;$in.middle;$in.inner;spin[; ]" 240
     done
 }
 
@@ -84,7 +84,7 @@ check_states() {
 @test "a flat recording names the innermost function of a thread's several states" {
     gcc -shared -fPIC -o states.so "$WORKLOADS/python_states.c"
     record_flat_by bpf -e cpu-clock:u "$PYTHON" chains.py new_state
-    spent_in 170 spin 210
+    spent_in 340 spin 420
 }
 
 check_jit() {
@@ -112,8 +112,8 @@ check_jit() {
         "$WORKLOADS/python_tail_calls.c"
     for way in bpf tracer timer; do
         record_by $way ./python3
-        spent 80 ';_start;.*;<module>;work ' 120
-        spent 80 ";<module>;work;qsort$NATIVE;compare " 120
+        spent 160 ';_start;.*;<module>;work ' 240
+        spent 160 ";<module>;work;qsort$NATIVE;compare " 240
         record_by $way ./python3 unknown
         contains "$(oprep 2>&1)" "its record of the thread was not found"
     done

@@ -141,7 +141,7 @@ END
     run -0 by_timers -g ./bystander sandboxed echo survived
     contains "$output" survived
     contains "$output" "has a seccomp filter of its own"
-    timed 85 "$(spent ';sandboxed[; ]')" 125
+    timed 170 "$(spent ';sandboxed[; ]')" 250
     for microseconds in {0..300..15}; do by_timers -q ./bystander sandboxed-at-once "${microseconds}e-6"; done
 }
 

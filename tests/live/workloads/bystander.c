@@ -269,7 +269,7 @@ static void sandboxed_at_once(void)
 DISTINCT void sandboxed(void)
 {
     add_filter();
-    burn_through_ticks(0.1);
+    burn_through_ticks(0.2);
     run_thread(masked);
     if (fork() == 0)
         _exit(0);

@@ -84,7 +84,7 @@ def requests():
 
 
 def innermost():
-    spin(0.1)
+    spin(0.2)
 
 
 def new_state():
@@ -94,7 +94,7 @@ def new_state():
 
 
 def in_new_state():
-    spin(0.1)
+    spin(0.2)
     ctypes.PyDLL("./states.so").call_in_old_state(ctypes.py_object(innermost))
 
 
@@ -102,7 +102,7 @@ def subinterpreter():
     source = b"""
 import time
 def in_subinterpreter():
-    end = time.thread_time() + 0.1
+    end = time.thread_time() + 0.2
     while (left := end - time.thread_time()) > 0:
         until = time.monotonic() + left
         while time.monotonic() < until:
@@ -118,7 +118,7 @@ def thrown():
         try:
             yield
         except KeyError:
-            spin(0.1)
+            spin(0.2)
             yield
 
     def middle():

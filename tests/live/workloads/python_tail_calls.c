@@ -115,7 +115,7 @@ static double (*volatile clock_function)(clockid_t) = seconds_on;
 /* It looks at the CPU clock seldom, for the reason that chains.py gives. */
 INSTRUCTION(BURN)
 {
-    double end = clock_function(CLOCK_THREAD_CPUTIME_ID) + 0.1, left = 0.1;
+    double end = clock_function(CLOCK_THREAD_CPUTIME_ID) + 0.2, left = 0.2;
     while (left > 0) {
         for (double until = clock_function(CLOCK_MONOTONIC) + left;
              clock_function(CLOCK_MONOTONIC) < until;)
