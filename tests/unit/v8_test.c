@@ -167,6 +167,29 @@ TEST(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left)
     }
 }
 
+TEST(code_that_is_overwritten_before_its_instructions_are_read_keeps_its_caller)
+{
+    for (int is_collected = 0; is_collected < 2; is_collected++) {
+        struct forged_v8 *v8 = forged_v8_new();
+        uint64_t time = moment(), function = 0;
+        assert_string_equal(name_at(v8, v8->optimised, time), HOT);
+        if (is_collected) {
+            collect(v8);
+            name_at(v8, v8->regexp, moment());
+        }
+        /* The instruction is a return, but the stack has no address to return to. */
+        const uint64_t stack[8] = {0};
+        const uint64_t registers[24] = {[6] = 0x20000 + 48, 0x20000, v8->optimised + 6};
+        struct unwind_sample sample = {0xffffff, registers, (const uint8_t *)stack, sizeof stack,
+                                       sizeof stack};
+        struct state frame;
+        assert_true(state_start(&frame, unwind_abi(EM_X86_64, true), &sample));
+        const struct unwind_rule *rule = v8_reader.rule(&v8->file, &frame, time, &function);
+        assert_int_equal(rule->cfa.how, is_collected ? RECOVER_REGISTER : RECOVER_UNDEFINED);
+        forged_v8_free(v8);
+    }
+}
+
 TEST(code_has_a_frame_only_between_its_prologue_and_its_epilogue)
 {
     struct forged_v8 *v8 = forged_v8_new();
@@ -201,6 +224,8 @@ int main(void)
         cmocka_unit_test(a_successor_at_the_same_address_has_its_own_name),
         cmocka_unit_test(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet),
         cmocka_unit_test(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left),
+        cmocka_unit_test(
+            code_that_is_overwritten_before_its_instructions_are_read_keeps_its_caller),
         cmocka_unit_test(code_has_a_frame_only_between_its_prologue_and_its_epilogue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -230,6 +230,19 @@ static const struct unwind_rule *without_frame(struct v8 *v8, struct state *stat
     return &NO_CALLER;
 }
 
+/* Instructions are read some time after their code was identified, and other code may have taken
+ * its place by then. */
+static bool may_be_overwritten(struct v8 *v8, uint32_t index)
+{
+    if (index == NO_ID || v8->codes.at[index].kind == V8_BUILTIN)
+        return false;
+    const struct v8_code *code = &v8->codes.at[index];
+    vec_each (isolate, &v8->isolates)
+        if (isolate->id == code->isolate && v8_is_collecting(v8, isolate))
+            return true;
+    return code->checked < v8->freed;
+}
+
 const struct unwind_rule *v8_rule(struct jit_file *file, struct state *state, uint64_t time,
                                   uint64_t *function)
 {
@@ -253,7 +266,9 @@ const struct unwind_rule *v8_rule(struct jit_file *file, struct state *state, ui
         const struct unwind_rule *rule = without_frame(v8, state, leaf, &caller);
         if (kind == V8_BUILTIN && (!caller || is_interpreter(v8, state, caller)))
             *function = bytecode_in(v8, state, fp, caller, time);
-        return *function ? by_record(v8, state, RULE_ONCE) : rule;
+        /* Code that had no frame would have had its return address at hand. */
+        bool has_frame = *function || (rule == &NO_CALLER && may_be_overwritten(v8, index));
+        return has_frame ? by_record(v8, state, RULE_ONCE) : rule;
     }
     if (kind == V8_BUILTIN)
         return rule_of_builtin(v8, state, time, function);
