@@ -61,12 +61,14 @@ static void begin_span(struct stream *stream, struct thread *thread, struct open
 void marks_convert(struct stream *stream, const struct timed_event *event)
 {
     struct thread *thread = tasks_find_thread(&stream->tasks, event->tid);
+    bool begins = event->type == TIMED_SPAN_BEGIN;
+    if (thread && thread->over && begins && !stream->paused)
+        stream_tally(stream, TALLY_SPANS_DROPPED, 1);
     if (!thread || thread->over)
         return;
     if (thread->polls.time) /* the thread has woken since its last poll */
         offcpu_end(stream, thread, stream->now);
     oncpu_settle(stream, thread, false);
-    bool begins = event->type == TIMED_SPAN_BEGIN;
     close_spans(stream, thread, find_span(thread, event->span.key, false), event->time,
                 begins ? SPAN_UNFINISHED : SPAN_FINISHED);
     if (begins)

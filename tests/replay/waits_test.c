@@ -189,6 +189,7 @@ TEST(a_span_whose_end_is_not_seen_is_unfinished)
     begin(r, 200, 1, "again");
     begin(r, 210, 1, "exits");
     quit(r, 220, MAIN(7));
+    begin(r, 230, 1, "read too late");
     EVENT(r, TIMED_LOST, .time = 300, .lost = {6, LOSS_SPANS});
     finish(r);
     assert_string_equal(buffer_text(&r->spans),
@@ -196,7 +197,7 @@ TEST(a_span_whose_end_is_not_seen_is_unfinished)
                         "app/7 outer #1 in #0 from 100 for 20 waited 0\n"
                         "app/7 again #3 in #0 from 200 for 10 waited 0 unfinished\n"
                         "app/7 exits #4 in #0 from 210 for 10 waited 0 unfinished\n");
-    assert_int_equal(r->tallies[TALLY_SPANS_DROPPED], 6);
+    assert_int_equal(r->tallies[TALLY_SPANS_DROPPED], 7);
 }
 
 TEST(a_script_marks_spans_through_its_name_and_its_children_are_in_them)

@@ -7,3 +7,5 @@ librecord_a_SOURCES += \
 	%D%/uprobes.c %D%/uprobes.h
 
 include_HEADERS = %D%/oprec.h
+
+unit_tests += tests/unit/marks_test

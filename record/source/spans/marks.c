@@ -12,7 +12,9 @@
 
 struct mark_reader marks_start(struct oprec_ring *ring, uint64_t id, bool from_start, uint64_t now)
 {
-    struct mark_reader reader = {.ring = ring, .id = id, .watermark = now};
+    /* A ring that was offered may already have marks of any age. */
+    struct mark_reader reader = {
+        .ring = ring, .id = id, .watermark = from_start ? 0 : now, .caught_up = now};
     reader.tail = __atomic_load_n(&ring->tail, __ATOMIC_RELAXED);
     if (!from_start) {
         /* What is there was meant for an earlier recorder. */
@@ -48,7 +50,7 @@ static bool take_mark(struct mark_reader *reader, uint64_t end, struct queue *qu
     for (size_t i = 0; i < words; i++)
         name[i] = take_word(reader);
     /* A time from the future would be held in memory until then. */
-    if (time > reader->watermark + 10 * NS_PER_S && time > clock_now())
+    if (time > reader->caught_up + 10 * NS_PER_S && time > clock_now())
         return false;
     ((char *)name)[length] = 0;
     struct timed_event mark = {
@@ -70,7 +72,7 @@ void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct q
         reader->tail = end;
         lost++;
     }
-    bool gives_up = is_last || now - reader->watermark > LONGEST_HOLD_UP, was_sound = true;
+    bool gives_up = is_last || now - reader->caught_up > LONGEST_HOLD_UP, was_sound = true;
     while (reader->tail != end &&
            (__atomic_load_n(&ring->words[reader->tail % OPREC_RING_WORDS], __ATOMIC_ACQUIRE) ||
             gives_up)) {
@@ -83,8 +85,9 @@ void marks_read(struct mark_reader *reader, uint64_t now, bool is_last, struct q
     __atomic_store_n(&ring->tail, reader->tail, __ATOMIC_RELEASE);
     /* Writers read the clock after they claim their words, so later marks have later times. */
     if (reader->tail == end)
-        reader->watermark = now;
-    reader->watermark = MAX(reader->watermark, now - MIN(now, 2 * LONGEST_HOLD_UP));
+        reader->watermark = reader->caught_up = now;
+    else if (now - reader->caught_up > 2 * LONGEST_HOLD_UP)
+        reader->watermark = now - 2 * LONGEST_HOLD_UP;
 
     uint64_t dropped = __atomic_load_n(&ring->dropped, __ATOMIC_RELAXED);
     lost += MIN(dropped - reader->dropped, UINT32_MAX);

@@ -11,6 +11,7 @@ struct mark_reader {
     uint64_t id;            /* tells this ring's spans from those of another in the same process */
     uint64_t tail, dropped; /* our own copies */
     uint64_t watermark;     /* no mark that is still to come is older */
+    uint64_t caught_up;     /* when we last had read all there was, or else began to read */
 };
 
 /* Starts reading at the ring's present end, or with `from_start` at the first mark not yet read. */
