@@ -34,9 +34,10 @@ void debuggers_make_way(struct tracer *tracer, struct tracee *debugger, const ch
 
 static void resume_waiting(struct tracer *tracer)
 {
+    /* A thread that is leaving may first have to delete its timer. */
     bool is_clear = true;
     vec_each (tracee, &tracer->tracees)
-        is_clear &= !(*tracee)->is_wanted;
+        is_clear &= !(*tracee)->is_leaving || (*tracee)->waits_until;
     for (size_t i = tracer->tracees.len; i--;) {
         struct tracee *tracee = tracer->tracees.at[i];
         if (tracee->waits_until && tracee->phase == PHASE_NEWBORN &&
