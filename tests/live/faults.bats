@@ -102,10 +102,13 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     grep "its reader has gone" said
 }
 
+# with_unsampled FILTER: adds the kernel's milliseconds, where only user mode was sampled.
+with_unsampled() { json "$1"' + if .events[0].name | endswith(":u") then .runs[0].kernel_ns / 1e6 else 0 end'; }
+
 @test "a reader that stalls loses nothing and holds up nothing" {
     oprec -e cpu-clock -F 20000 -o - sh -c './split 1; touch finished' |
         { eventually test -e finished >&2 && cat >oprec.data; }
-    timed 950 "$(json '(.events[0].weight + .lost * 50000) / 1e6')" 1080
+    timed 950 "$(with_unsampled '(.events[0].weight + .lost * 50000) / 1e6')" 1080
 }
 
 @test "when the recorder is stopped for a second, kept plus lost matches the CPU time" {
@@ -114,7 +117,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
         './split 0.2; kill -STOP $PPID; ./split 1; kill -CONT $PPID; sleep 0.3; ./split 0.2'
     contains "$output" "the kernel lost"
     between 1000 "$(json .lost)" 4100
-    timed 1330 "$(json '(.events[0].samples + .lost) / 4')" 1520
+    timed 1330 "$(with_unsampled '(.events[0].samples + .lost) / 4')" 1520
     contains "$(warnings)" --buffer-size
 }
 
@@ -135,7 +138,7 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
     eventually pgrep -P $! -r Z
     kill -CONT $!
     wait $!
-    timed 470 "$(json '(.events[0].samples + .lost) / 4')" 560
+    timed 470 "$(with_unsampled '(.events[0].samples + .lost) / 4')" 560
 }
 
 @test "without root or locked memory, two recorders get smaller rings or the limit is named" {

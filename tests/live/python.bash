@@ -1,11 +1,9 @@
 # What the tests of Python share.
 # shellcheck shell=bash
 PYTHON=/usr/bin/python3
-# With half the default copy of each stack, an ordinary user's ring holds 125 ms of samples at 997 Hz.
-STACKS=(-g --stack-size=16K -e cpu-clock)
-# Each stop by the tracer costs the thread up to 150 us of the CPU time that it means to spend, and
-# the tracer's clock rightly leaves that out. At this rate it comes to less than 4%.
-TRACER_RATE=251
+# With half the default copy of each stack, an ordinary user's ring holds 250 ms of samples.
+# The tracer has a lower rate of its own, unless one is given.
+STACKS=(-g --stack-size=16K -e cpu-clock -F 499)
 
 setup() {
     common_setup
@@ -33,18 +31,14 @@ only_perfmon() {
     if ((EUID == 0)); then setpriv --bounding-set=-all,+perfmon,+syslog --inh-caps=-all "$@"; else "$@"; fi
 }
 
-# record_flat_by bpf|tracer|timer OPREC-ARGUMENT...: without root, the first is the second.
-record_flat_by() {
-    if [[ $1 == timer ]]; then
-        without_bpf oprec -q --sampler=timer -F 997 "${@:2}"
-    elif [[ $1 == bpf ]] && has_bpf; then
-        oprec -q -F 997 "${@:2}"
-    else
-        without_bpf oprec -q -F $TRACER_RATE "${@:2}"
-    fi
+# record_by bpf|tracer|timer OPREC-ARGUMENT...: without root, the first is the second.
+record_by() {
+    case $1 in
+    bpf) oprec -q "${STACKS[@]}" "${@:2}" ;;
+    tracer) without_bpf oprec -q "${STACKS[@]}" "${@:2}" ;;
+    timer) without_bpf oprec -q "${STACKS[@]}" --sampler=timer "${@:2}" ;;
+    esac
 }
-
-record_by() { record_flat_by "$1" "${STACKS[@]}" "${@:2}"; }
 
 # stacks PATTERN [OPREP-ARGUMENT...]: how many samples have a folded stack that matches.
 stacks() {

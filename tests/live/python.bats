@@ -58,7 +58,7 @@ check_version() {
     { echo '#!/usr/bin/env -S python3 -u' && cat shares.py; } >script
     mv script shares.py
     chmod +x shares.py
-    unprivileged oprec -q "${STACKS[@]}" -F "$TRACER_RATE" ./shares.py mixed
+    unprivileged oprec -q "${STACKS[@]}" ./shares.py mixed
     assert_mixed
 }
 
@@ -111,7 +111,7 @@ impossible_stacks() {
 }
 
 @test "a flat recording names the running function, and --native the interpreter's" {
-    record_flat_by bpf -e cpu-clock:u "$PYTHON" shares.py worker
+    oprec -q -e cpu-clock:u -F 499 "$PYTHON" shares.py worker
     spent_in 176 spin 210
     never_names spin oprep --symbols --native
 }
@@ -123,8 +123,10 @@ while time.process_time() < 0.5: sum(range(9999))'
 }
 
 @test "a stack that is deeper than the limit is marked" {
-    record_flat_by bpf -g -e cpu-clock "$PYTHON" shares.py deep
-    spent 170 ';\[truncated\];deep;deep;.*;spin' 220
+    oprec -q -g -e cpu-clock -F 499 "$PYTHON" shares.py deep
+    # BPF's long walks come on top of the 200 ms that the scene counts.
+    spent 170 ';\[truncated\];deep;deep;.*;spin' 1000
+    equal "$(stacks ';\[truncated\];deep;deep;.*;spin')" "$(stacks ';spin')"
 }
 
 @test "waits have Python's frames, and the kernel's where those may be sampled" {
@@ -133,6 +135,17 @@ while time.process_time() < 0.5: sum(range(9999))'
         between 980e6 "$(stacks ';<module>;waits;nap;' event:off-cpu --weight)" 1e12
         [[ $way == without_bpf ]] || ((EUID)) ||
             between 980e6 "$(stacks ';<module>;waits;nap;.*;hrtimer_nanosleep;' event:off-cpu --weight)" 1e12
+    done
+}
+
+@test "so has a wait that began before oprec knew of the interpreter" {
+    for way in env only_perfmon; do
+        rm -f said
+        # shellcheck disable=SC2016 # for the inner shell
+        $way oprec -q --off-cpu -e cpu-clock sh -c 'kill -STOP $PPID
+            (until [ -s said ]; do sleep 0.02; done; sleep 0.05; kill -CONT $PPID) &
+            exec "$0" shares.py announced_nap >said' "$PYTHON"
+        between 2940e6 "$(stacks ';<module>;announced_nap;' event:off-cpu --weight)" 1e12
     done
 }
 

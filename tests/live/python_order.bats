@@ -83,7 +83,7 @@ check_states() {
 
 @test "a flat recording names the innermost function of a thread's several states" {
     gcc -shared -fPIC -o states.so "$WORKLOADS/python_states.c"
-    record_flat_by bpf -e cpu-clock:u "$PYTHON" chains.py new_state
+    oprec -q -e cpu-clock:u -F 499 "$PYTHON" chains.py new_state
     spent_in 340 spin 420
 }
 
@@ -96,7 +96,7 @@ check_jit() {
         record_by "$way" "$PYTHON" chains.py compiled
         spent 250 ';_start;.*;<module>;compiled;hot ' 340
     done
-    record_flat_by bpf -e cpu-clock:u "$PYTHON" chains.py compiled
+    oprec -q -e cpu-clock:u -F 499 "$PYTHON" chains.py compiled
     spent_in 250 hot 340
 }
 

@@ -50,12 +50,23 @@ static uint64_t key_of(const struct process *process)
     return map_pair(process->pid, (uint32_t)map_hash(process->began));
 }
 
+/* If we are late, threads may have begun long waits before their frames could be read. */
+static void look_at_waits(struct instant_source *self, pid_t pid)
+{
+    AUTO_VEC pid_vec tids = {0};
+    if (self->sources->options->off_cpu)
+        proc_threads(pid, &tids);
+    vec_each (tid, &tids)
+        SOURCES_CALL(self->sources, note_switch, (struct task_id){.pid = pid, .tid = *tid}, true);
+}
+
 /* Without BPF, the tracer holds the threads, and the sleepers' source looks at their waits. */
 static void read_from_outside(struct instant_source *self, pid_t pid)
 {
     if (!atomic_exchange(&self->sources->waits_need_look, true))
         timetable_request_tick();
     SOURCES_CALL(self->sources, note_interpreter, (struct task_id){.pid = pid});
+    look_at_waits(self, pid);
 }
 
 /* Any thread may call it, with a process that probably has the interpreter. */
@@ -240,6 +251,8 @@ static void step(struct worker *worker, void *context)
         bpf_walks_serve(self->bpf);
         bpf_walks_collect(self->bpf);
         pthread_mutex_unlock(&self->lock);
+        vec_each (pid, &newcomers)
+            look_at_waits(self, *pid);
     } else {
         vec_each (pid, &newcomers)
             read_from_outside(self, *pid);

@@ -69,7 +69,8 @@ static void note_switch(struct drain *drain, struct drained_ring *ring, uint16_t
     ring->switches += out;
     ring->running += out && ring->switched_in ? change.time - ring->switched_in : 0;
     ring->switched_in = out ? 0 : change.time;
-    if (drain->shares_switches)
+    /* An interpreter can turn up in this very pass. */
+    if (drain->shares_switches || drain->sources->waits_need_look)
         SOURCES_CALL(drain->sources, note_switch, change.task,
                      out && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT));
 }

@@ -9,13 +9,13 @@ libc = ctypes.PyDLL(None)  # which keeps the GIL
 
 
 def spin(seconds):
-    """A look at the CPU clock lets a busy kernel switch threads between two ticks, and a CPU timer
-    then misses this one. So most looks are at the wall clock, which is never the slower one."""
-    end = time.thread_time() + seconds
-    while (left := end - time.thread_time()) > 0:
-        until = time.monotonic() + left
-        while time.monotonic() < until:
-            for i in range(5000): i * i
+    """It adds up short turns on the wall clock, and an interrupted turn counts for little. The CPU
+    clock would also count switches and a tracer's stops, which samples of user mode leave out."""
+    now = time.monotonic()
+    while seconds > 0:
+        for i in range(300): i * i
+        before, now = now, time.monotonic()
+        seconds -= now - before if now - before < 50e-6 else 50e-6
 
 
 def under_qsort(function):
@@ -102,11 +102,12 @@ def subinterpreter():
     source = b"""
 import time
 def in_subinterpreter():
-    end = time.thread_time() + 0.2
-    while (left := end - time.thread_time()) > 0:
-        until = time.monotonic() + left
-        while time.monotonic() < until:
-            for i in range(5000): i * i
+    seconds = 0.2
+    now = time.monotonic()
+    while seconds > 0:
+        for i in range(300): i * i
+        before, now = now, time.monotonic()
+        seconds -= now - before if now - before < 50e-6 else 50e-6
 in_subinterpreter()
 """
     ctypes.PyDLL("./states.so").run_in_subinterpreter(source)

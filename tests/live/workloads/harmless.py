@@ -9,7 +9,7 @@ URGENT = signal.SIGURG
 
 
 def spin():
-    """It looks at the CPU clock seldom, for the reason that chains.py gives."""
+    """It looks at the CPU clock seldom, for the reason that burn.h gives."""
     end = time.thread_time() + 0.04
     while (left := end - time.thread_time()) > 0:
         until = time.monotonic() + left

@@ -112,7 +112,7 @@ static double seconds_on(clockid_t clock)
 
 static double (*volatile clock_function)(clockid_t) = seconds_on;
 
-/* It looks at the CPU clock seldom, for the reason that chains.py gives. */
+/* It looks at the CPU clock seldom, for the reason that burn.h gives. */
 INSTRUCTION(BURN)
 {
     double end = clock_function(CLOCK_THREAD_CPUTIME_ID) + 0.2, left = 0.2;

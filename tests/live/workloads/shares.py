@@ -7,12 +7,12 @@ import time
 
 
 def spin(seconds):
-    """It looks at the CPU clock seldom, for the reason that chains.py gives."""
-    end = time.thread_time() + seconds
-    while (left := end - time.thread_time()) > 0:
-        until = time.monotonic() + left
-        while time.monotonic() < until:
-            for i in range(5000): i * i  # the hot line
+    """It counts its time as in chains.py."""
+    now = time.monotonic()
+    while seconds > 0:
+        for i in range(300): i * i  # the hot line
+        before, now = now, time.monotonic()
+        seconds -= now - before if now - before < 50e-6 else 50e-6
 
 
 class Parser:
@@ -84,6 +84,11 @@ def nap():
 def waits():
     spin(0.1)
     nap()
+
+
+def announced_nap():
+    print("ready", flush=True)
+    time.sleep(3)
 
 
 def query():
