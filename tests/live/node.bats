@@ -61,9 +61,11 @@ assert_plain() {
 on_line() { LINE=$1 json '[.rows[] | select(.line == (env.LINE | tonumber) and (.file | tostring | endswith("/tiers.js"))) | .samples[0]] | add // 0' --lines; }
 
 check_tier() {
-    local FLAGS first second
+    local FLAGS first second parts=(plain)
     tier_flags "$1"
-    stacks "$NODE" "${FLAGS[@]}" "$TIERS" plain
+    # Baseline code spends most of its time in built-ins, which leaves few samples to its lines.
+    [[ $1 != baseline ]] || parts+=(plain)
+    stacks "$NODE" "${FLAGS[@]}" "$TIERS" "${parts[@]}"
     fold --inline
     # Maglev does not note every call that it inlines, so V8's own profiler lacks some too.
     assert_plain "$([[ $1 != optimised ]] || echo '?')"

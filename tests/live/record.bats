@@ -189,11 +189,11 @@ load recorder
 }
 
 @test "--repeat and --append keep runs apart" {
-    run -0 oprec -e cpu-clock --repeat=2 ./split 0.1
+    run -0 count_faults --repeat=2 ./quarters
     contains "$output" "in 2 runs"
-    oprec -e cpu-clock --append ./split 0.4
-    timed 70 "$(milliseconds hot run:2)" 95
-    timed 280 "$(milliseconds hot run:3)" 330
+    count_faults --append sh -c './quarters; ./quarters; ./quarters'
+    assert_quarters run:2
+    equal "$(json '.rows[] | select(.symbol == "hot").samples[0]' --symbols run:3)" 225
     [[ $(json .complete) == true && ! -e oprec.data.old ]]
 }
 

@@ -1,4 +1,4 @@
-/* requests: 0.6 s in 300 waits of 2 ms, 0.3 s in one wait, and then 0.3 s of running in the kernel.
+/* requests: 0.6 s in 300 waits of 2 ms, 0.6 s in one wait, and then 0.3 s of running in the kernel.
  * It prints how many ms each took. */
 #include "burn.h"
 
@@ -16,7 +16,7 @@ DISTINCT int many_small(void)
 
 DISTINCT int one_big(void)
 {
-    return usleep(300000) != 0;
+    return usleep(600000) != 0;
 }
 
 DISTINCT int copy(void)
