@@ -103,7 +103,9 @@ outlast='until grep -q "stopped early" said; do ./split 0.1; done; touch finishe
 }
 
 # with_unsampled FILTER: adds the kernel's milliseconds, where only user mode was sampled.
-with_unsampled() { json "$1"' + if .events[0].name | endswith(":u") then .runs[0].kernel_ns / 1e6 else 0 end'; }
+with_unsampled() {
+    json "$1"' + if .events[0].name | endswith(":u") then .runs[0].kernel_ns / 1e6 else 0 end' --header
+}
 
 @test "a reader that stalls loses nothing and holds up nothing" {
     oprec -e cpu-clock -F 20000 -o - sh -c './split 1; touch finished' |
