@@ -145,7 +145,8 @@ while time.process_time() < 0.5: sum(range(9999))'
         $way oprec -q --off-cpu -e cpu-clock sh -c 'kill -STOP $PPID
             (until [ -s said ]; do sleep 0.02; done; sleep 0.05; kill -CONT $PPID) &
             exec "$0" shares.py announced_nap >said' "$PYTHON"
-        between 2940e6 "$(stacks ';<module>;announced_nap;' event:off-cpu --weight)" 1e12
+        # The tracer's arrival ends the wait, and the rest of the 3 s is a new one.
+        between 2e9 "$(stacks ';<module>;announced_nap;' event:off-cpu --weight)" 1e12
     done
 }
 
