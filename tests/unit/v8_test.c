@@ -134,6 +134,17 @@ TEST(a_successor_at_the_same_address_has_its_own_name)
     forged_v8_free(v8);
 }
 
+TEST(code_that_is_first_read_in_a_worker_s_successor_does_not_name_the_worker_s_sample)
+{
+    struct forged_v8 *v8 = forged_v8_new();
+    uint64_t time = moment();
+    assert_string_equal(name_at(v8, v8->regexp, time), "RegExp");
+    v8->memory[FORGED_RANDOM]++;
+    forged_publish(v8);
+    assert_string_equal(name_at(v8, v8->optimised, time), "");
+    forged_v8_free(v8);
+}
+
 TEST(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet)
 {
     for (int is_quiet = 0; is_quiet < 2; is_quiet++) {
@@ -222,6 +233,8 @@ int main(void)
             a_sample_before_a_collection_does_not_get_the_name_of_code_seen_only_after_it),
         cmocka_unit_test(a_heap_that_is_first_seen_after_collections_does_not_name_earlier_samples),
         cmocka_unit_test(a_successor_at_the_same_address_has_its_own_name),
+        cmocka_unit_test(
+            code_that_is_first_read_in_a_worker_s_successor_does_not_name_the_worker_s_sample),
         cmocka_unit_test(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet),
         cmocka_unit_test(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left),
         cmocka_unit_test(

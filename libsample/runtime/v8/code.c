@@ -210,7 +210,7 @@ static uint32_t add_found(struct v8 *v8, struct v8_code code, const char *name, 
         name = code.kind == V8_REGEXP ? "RegExp" : "wasm-wrapper";
     else if (code.kind != V8_BUILTIN && code.kind != V8_WASM)
         name = v8->functions.at[code.function].name;
-    if (!name || (isolate && v8_is_collecting(v8, isolate)))
+    if (!name || (isolate && v8_has_changed(v8, isolate)))
         return NO_ID;
     if (is_doubtful)
         mark_replaced(v8, &code, time);

@@ -238,7 +238,7 @@ static bool may_be_overwritten(struct v8 *v8, uint32_t index)
         return false;
     const struct v8_code *code = &v8->codes.at[index];
     vec_each (isolate, &v8->isolates)
-        if (isolate->id == code->isolate && v8_is_collecting(v8, isolate))
+        if (isolate->id == code->isolate && v8_has_changed(v8, isolate))
             return true;
     return code->checked < v8->freed;
 }

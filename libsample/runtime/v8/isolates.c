@@ -157,11 +157,13 @@ void v8_advance(struct v8 *v8, uint64_t time)
         note_freed(v8);
 }
 
-bool v8_is_collecting(struct v8 *v8, const struct v8_isolate *isolate)
+bool v8_has_changed(struct v8 *v8, const struct v8_isolate *isolate)
 {
     uint32_t count;
+    uint64_t random;
     return isolate->counter && v8_read_now(&v8->heap, isolate->counter, &count, sizeof count) &&
-           count != isolate->collections;
+           v8_read_now(&v8->heap, isolate->counter + COUNTER_TO_RANDOM, &random, sizeof random) &&
+           (count != isolate->collections || random != isolate->random);
 }
 
 static struct v8_isolate *add_isolate(struct v8 *v8, uint64_t start, uint64_t heap)

@@ -127,8 +127,9 @@ struct v8 {
 
 /* isolates.c. Call v8_advance with a sample's time before any other function. */
 void v8_advance(struct v8 *v8, uint64_t time);
-/* Whether a full collection has begun since v8_advance last read. */
-bool v8_is_collecting(struct v8 *v8, const struct v8_isolate *isolate);
+/* Whether a full collection has begun, or another isolate has taken its place, since v8_advance
+ * last read. */
+bool v8_has_changed(struct v8 *v8, const struct v8_isolate *isolate);
 /* The isolate that a page of the heap belongs to, or NULL. It lasts until the next is found. */
 struct v8_isolate *v8_isolate_of_page(struct v8 *v8, uint64_t address);
 /* Looks for isolates in all mappings, unless it has done so lately. */
