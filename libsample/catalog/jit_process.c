@@ -9,6 +9,9 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+/* A file's times come from a clock that is usually no further behind than this. */
+#define FILE_CLOCK_SLACK (50 * NS_PER_MS)
+
 static const char *fault_of_file(const struct jit_process *process, const struct stat *status)
 {
     const struct catalog *catalog = process->catalog;

@@ -9,7 +9,12 @@ enum {
     LEVEL_STEP = 3,
     CHAIN_MAX = 4096,
     ANSWERS = 2048,
+    SMALLEST_PAGE = 4096,
 };
+
+/* The clock of a file's times stands still while a virtual machine's host holds back the CPU that
+ * advances it. */
+#define FILE_CLOCK_STALL NS_PER_S
 
 void jit_attach(struct jit_file *file, int fd)
 {
@@ -84,19 +89,23 @@ void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t e
 }
 
 /* A runtime lists its code before it runs it. So what is new came after the last look, or, if the
- * runtime holds entries back, after its last whole write. A write sets the file's time before it
- * adds its bytes, so only growth shows that one is whole, and the time may be of the next one. */
-static void date_new_entries(struct jit_file *file, uint64_t before_look, uint64_t size)
+ * runtime holds entries back, after its last whole write. A write sets the file's time, and then
+ * adds its bytes a page at a time. So it is whole once the file has grown to within a page, or has
+ * the time of a later one. */
+static void date_new_entries(struct jit_file *file, uint64_t before_look, uint64_t size,
+                             uint64_t modified)
 {
     uint64_t now = clock_now(), wall = clock_read(CLOCK_REALTIME);
     file->absent = file->lags ? file->latest : file->looked;
-    file->written = now - MIN(now, wall - MIN(wall, file->modified));
-    if (size != file->size)
+    if (modified != file->modified)
+        file->latest = MAX(file->latest, file->written);
+    file->written = now - MIN(now, wall - MIN(wall, modified));
+    if (size != file->size && size % SMALLEST_PAGE)
         file->latest = MIN(file->written, file->looked);
     file->size = size;
     file->looked = before_look;
     file->present =
-        MAX(file->present, MIN(now, MAX(file->absent, file->written + FILE_CLOCK_SLACK)));
+        MAX(file->present, MIN(now, MAX(file->absent, file->written + FILE_CLOCK_STALL)));
     if (file->is_past)
         file->present = UINT64_MAX;
 }
@@ -108,9 +117,10 @@ bool jit_stat(struct jit_file *file, uint64_t *size)
     if (file->fd < 0 || file->abandoned || fstat(file->fd, &status) != 0)
         return false;
     *size = (uint64_t)status.st_size;
-    file->modified = clock_ns(status.st_mtim);
+    uint64_t modified = clock_ns(status.st_mtim);
     if (!file->timed)
-        date_new_entries(file, before_look, *size);
+        date_new_entries(file, before_look, *size, modified);
+    file->modified = modified;
     return true;
 }
 

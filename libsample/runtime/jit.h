@@ -66,9 +66,6 @@ struct jit_format {
     uint64_t bytes_max; /* to read in all, so that an endless file cannot hold the recorder up */
 };
 
-/* A file's times come from a clock that may be this far behind. */
-#define FILE_CLOCK_SLACK (50 * NS_PER_MS)
-
 /* Takes over the descriptor. Code from an earlier file stays known. */
 void jit_attach(struct jit_file *file, int fd);
 void jit_free(struct jit_file *file);

@@ -9,7 +9,7 @@
 #include <zlib.h>
 
 enum {
-    USUAL_BUFFER = 4096
+    BUFFER_UNIT = 512 /* the usual sizes of buffers are multiples of this */
 };
 
 static bool take_hex(char **text, uint64_t *number)
@@ -81,7 +81,7 @@ static void update_map(struct jit_file *file, bool ended)
     file->is_buffered |= ends_mid_line && file->ended_mid_line;
     file->ended_mid_line = ends_mid_line;
     /* A buffer can also happen to end with a line. */
-    file->lags = ends_mid_line || file->is_buffered || (size && size % USUAL_BUFFER == 0);
+    file->lags = ends_mid_line || file->is_buffered || (size && size % BUFFER_UNIT == 0);
 }
 
 /* It opens the map again when another file has taken the place of the one that is open. */

@@ -34,14 +34,15 @@ churn() {
 # Each sample in generated code has the name of its thread, or none. Sets $RIGHT to how many have one.
 names_are_true() {
     oprep --symbols --format=json --by=thread "$@" >rows
-    [[ ! $(jq '.rows[] | select(.symbol | startswith("@")) | select(.symbol != .thread)' rows) ]]
-    [[ ! $(jq '.rows[] | select(.thread == "@stays" and .symbol == "[replaced code]")' rows) ]]
+    equal "$(jq -c '[.rows[] | select((.symbol | startswith("@")) and .symbol != .thread)]' rows)" '[]'
+    equal "$(jq -c '[.rows[] | select(.thread == "@stays" and .symbol == "[replaced code]")]' rows)" '[]'
     RIGHT=$(jq '[.rows[] | select(.symbol == .thread and .thread != "@stays").percent[0]] | add // 0' rows)
 }
 
 @test "code that is replaced without end never has another's name" {
     churn 300 1
     for kind in map buffered dump; do
+        echo "by $kind:"
         record_jit $kind "${STEPS[@]}"
         names_are_true
         between 1 "$(share @stays)" 100

@@ -31,6 +31,15 @@ static void write_and_look(struct jit_file *map, const char *text)
     perf_map_reader.update(map, false);
 }
 
+static void set_time_and_look(struct jit_file *map, int64_t from_now)
+{
+    uint64_t time = clock_read(CLOCK_REALTIME) + (uint64_t)from_now;
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT},
+                                {(time_t)(time / NS_PER_S), (long)(time % NS_PER_S)}};
+    assert_int_equal(futimens(map->fd, times), 0);
+    perf_map_reader.update(map, false);
+}
+
 static void expect(struct jit_file *map, uint64_t address, uint64_t time, const char *name)
 {
     uint32_t code = jit_identify(map, address, time, NULL);
@@ -89,7 +98,7 @@ TEST(an_entry_that_was_held_in_a_buffer_may_be_as_old_as_the_last_write)
 TEST(a_buffer_that_ends_with_a_line_is_still_taken_for_one)
 {
     struct jit_file map = new_map();
-    AUTO_FREE char *full = must_asprintf("%4096s", "1000 10 old\n");
+    AUTO_FREE char *full = must_asprintf("%1024s", "1000 10 old\n");
     write_and_look(&map, full);
     uint64_t held = moment();
     write_and_look(&map, "");
@@ -106,14 +115,45 @@ TEST(a_look_in_the_middle_of_a_write_does_not_take_the_buffer_for_written)
     write_and_look(&map, "");
     uint64_t held = moment();
     write_and_look(&map, "");
-    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
-    clock_gettime(CLOCK_REALTIME, &times[1]);
-    times[1].tv_sec++; /* so that no delay in reading the clocks can hide the fault */
-    assert_int_equal(futimens(map.fd, times), 0);
-    perf_map_reader.update(&map, false);
+    set_time_and_look(&map, NS_PER_S); /* so that no delay in reading the clocks hides the fault */
     assert_true(map.latest < held);
     write_and_look(&map, "her\n1000 10 new\n");
     expect(&map, 0x1000, held, "unsure");
+    jit_free(&map);
+}
+
+TEST(a_write_that_has_reached_the_end_of_a_page_may_have_more_to_add)
+{
+    struct jit_file map = new_map();
+    AUTO_FREE char *page = must_asprintf("%4096s", "1000 10 old\n2000 10 ot");
+    uint64_t held = moment();
+    write_and_look(&map, "");
+    assert_true(file_write(map.fd, page, strlen(page)));
+    set_time_and_look(&map, NS_PER_S);
+    assert_true(map.latest < held);
+    jit_free(&map);
+}
+
+TEST(a_write_is_whole_once_the_next_has_begun)
+{
+    struct jit_file map = new_map();
+    AUTO_FREE char *page = must_asprintf("%4096s", "1000 10 old\n");
+    uint64_t held = moment();
+    assert_true(file_write(map.fd, page, strlen(page)));
+    set_time_and_look(&map, NS_PER_S);
+    set_time_and_look(&map, 2 * NS_PER_S);
+    assert_true(map.latest > held);
+    jit_free(&map);
+}
+
+TEST(a_files_clock_that_has_stalled_does_not_date_code_too_early)
+{
+    struct jit_file map = new_map();
+    write_and_look(&map, "1000 10 old\n");
+    uint64_t before = moment();
+    assert_true(file_write(map.fd, "1000 10 new\n", strlen("1000 10 new\n")));
+    set_time_and_look(&map, -200 * (int64_t)NS_PER_MS);
+    expect(&map, 0x1000, before, "unsure");
     jit_free(&map);
 }
 
@@ -150,6 +190,9 @@ int main(void)
         cmocka_unit_test(an_entry_that_was_held_in_a_buffer_may_be_as_old_as_the_last_write),
         cmocka_unit_test(a_buffer_that_ends_with_a_line_is_still_taken_for_one),
         cmocka_unit_test(a_look_in_the_middle_of_a_write_does_not_take_the_buffer_for_written),
+        cmocka_unit_test(a_write_that_has_reached_the_end_of_a_page_may_have_more_to_add),
+        cmocka_unit_test(a_write_is_whole_once_the_next_has_begun),
+        cmocka_unit_test(a_files_clock_that_has_stalled_does_not_date_code_too_early),
         cmocka_unit_test(a_map_that_is_written_anew_does_not_say_when_its_code_came),
         cmocka_unit_test(a_search_that_gives_up_does_not_take_a_later_name),
     };

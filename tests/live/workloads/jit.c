@@ -94,7 +94,7 @@ int main(int argc, char **argv)
     fflush(stdout);
     FILE *dump = strcmp(argv[1], "dump") ? NULL : open_dump();
     FILE *buffered = strcmp(argv[1], "buffered") ? NULL : open_map();
-    static char buffer[509];
+    static char buffer[512];
     if (buffered)
         setvbuf(buffered, buffer, _IOFBF, sizeof buffer);
     char *slots = mmap(NULL, (size_t)SLOTS * SLOT_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
