@@ -62,6 +62,15 @@ static struct record_start start_of(const struct ring *ring, uint64_t position)
     return start;
 }
 
+/* The sleepers' source looks at waits while the samples of switches do not tell all. That can begin
+ * within a pass, when an interpreter turns up. */
+static bool shares_switches(const struct drain *drain)
+{
+    const struct source_set *sources = drain->sources;
+    return sources->options->off_cpu &&
+           (!sources->waits_have_stacks || sources->waits_need_look || drain->is_sparse);
+}
+
 static void note_switch(struct drain *drain, struct drained_ring *ring, uint16_t misc,
                         struct record_start change)
 {
@@ -69,8 +78,7 @@ static void note_switch(struct drain *drain, struct drained_ring *ring, uint16_t
     ring->switches += out;
     ring->running += out && ring->switched_in ? change.time - ring->switched_in : 0;
     ring->switched_in = out ? 0 : change.time;
-    /* An interpreter can turn up in this very pass. */
-    if (drain->shares_switches || drain->sources->waits_need_look)
+    if (shares_switches(drain))
         SOURCES_CALL(drain->sources, note_switch, change.task,
                      out && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT));
 }
@@ -192,7 +200,7 @@ void drain_collect(struct drain *drain, struct pass *pass)
     is_busy |= execs_read(&drain->execs, &drain->sources->queue);
     if (is_busy || !arm_doorbell(drain, pass))
         pass->wait = MIN(pass->wait, BURST_WAIT);
-    if (drain->shares_switches)
+    if (shares_switches(drain))
         pass->wait = MIN(pass->wait, SWITCH_WAIT);
 }
 

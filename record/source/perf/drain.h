@@ -34,7 +34,7 @@ struct drain {
     _Atomic size_t ring_count;
     int doorbell; /* an epoll descriptor for the rings of tasks and mappings */
     struct execs execs;
-    atomic_bool shares_switches; /* other sources want to hear of each at once */
+    atomic_bool is_sparse; /* only some waits get a stack from the kernel */
 };
 
 /* The context is the caller's to fill in. */

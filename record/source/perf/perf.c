@@ -64,15 +64,6 @@ static void announce(struct perf_source *self)
     samplers->tasks_refused = 0;
 }
 
-/* The sleepers' source looks at waits while the samples of switches do not tell all. */
-static void share_switches(struct perf_source *self)
-{
-    const struct source_set *sources = self->sources;
-    self->drain.shares_switches =
-        sources->options->off_cpu &&
-        (!sources->waits_have_stacks || sources->waits_need_look || self->samplers.sparse);
-}
-
 static bool start(struct source *source, struct error *error)
 {
     struct perf_source *self = self_of(source);
@@ -88,7 +79,6 @@ static bool start(struct source *source, struct error *error)
                  must_asprintf("buffers were cut to %s per CPU to fit the locked-memory limit. "
                                "Raise ulimit -l or kernel.perf_event_mlock_kb",
                                text_size(samplers->ring_size).text));
-    share_switches(self);
     announce(self);
     if (!target->command.pid || target->cpu_wide) {
         /* Changes are reported from before /proc is read, so that none falls in between. */
@@ -174,7 +164,7 @@ static void follow_switch_rate(struct perf_source *self)
     samplers->sparse = sparse;
     if (!sparse)
         samplers_switch(samplers, ANY_CPU, true);
-    share_switches(self);
+    self->drain.is_sparse = sparse;
     queue_post(&self->sources->queue,
                &(struct timed_event){.type = sparse ? TIMED_SPARSE : TIMED_DENSE});
     if (sparse)
@@ -185,7 +175,6 @@ static void follow_switch_rate(struct perf_source *self)
 static void tick(struct source *source)
 {
     follow_cpus(self_of(source));
-    share_switches(self_of(source));
     if (self_of(source)->sources->waits_have_stacks)
         follow_switch_rate(self_of(source));
 }
