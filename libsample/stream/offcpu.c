@@ -93,6 +93,9 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
 static void put_wait(struct stream *stream, struct thread *thread, struct record_wait wait)
 {
     place_wait(stream, thread, &wait);
+    /* An estimate that has no room delays what follows it. */
+    wait.time = MAX(wait.time, thread->waited_until);
+    thread->waited_until = wait.time + wait.length;
     wait.time = tasks_run_time(&stream->tasks, wait.time);
     wait.span = marks_innermost_span(stream, thread);
     wait.estimated = stream->sparse || thread->polls.time;

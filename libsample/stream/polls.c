@@ -21,13 +21,24 @@ enum {
     BACKED_OFF_PART = 8, /* the polls of a long wait are less than this part of it apart */
 };
 
-/* Puts some of the unseen waits, with the kept stack, one after another from this time on. */
+/* No poll shows when the time that is still to be put was spent. It is laid end to end, up to the
+ * wait that the thread is in, or else up to now. */
+static uint64_t start_of_owed(const struct stream *stream, const struct thread *thread)
+{
+    const struct poll_account *account = &thread->polls;
+    uint64_t end = thread->waiting ? thread->since : stream->now;
+    return end -
+           MIN(end, (uint64_t)MAX(account->blocked, 0) + account->waking + account->preempted);
+}
+
+/* Puts some of the unseen waits, with the kept stack. */
 static void put_unseen(struct stream *stream, struct thread *thread, enum wait_kind kind,
-                       int64_t count, uint64_t time)
+                       int64_t count)
 {
     struct poll_account *account = &thread->polls;
     if (count <= 0 || account->blocked <= 0)
         return;
+    uint64_t time = start_of_owed(stream, thread);
     int64_t total =
         count == account->waits ? account->blocked : account->blocked / account->waits * count;
     account->blocked -= total;
@@ -45,15 +56,14 @@ static void put_runnable(struct stream *stream, struct thread *thread, uint64_t 
 {
     if (*owed < least)
         return;
-    offcpu_put_estimate(stream, thread, WAIT_RUNNABLE, stream->now - *owed, *owed);
+    offcpu_put_estimate(stream, thread, WAIT_RUNNABLE, start_of_owed(stream, thread), *owed);
     *owed = 0;
 }
 
 static void put_all_unseen(struct stream *stream, struct thread *thread, enum wait_kind kind)
 {
     struct poll_account *account = &thread->polls;
-    uint64_t end = thread->waiting ? thread->since : stream->now;
-    put_unseen(stream, thread, kind, account->waits, end - (uint64_t)account->blocked);
+    put_unseen(stream, thread, kind, account->waits);
     account->waits = MIN(account->waits, 0);
 }
 
@@ -97,9 +107,8 @@ static int64_t time_of_others(int64_t unsure, int64_t others, uint64_t seen_for)
                others * even - (int64_t)seen_for / BACKED_OFF_PART);
 }
 
-/* The wait that the last poll saw gets what the waits since then cannot have taken, and the first
- * half of those. */
-static void end_seen_wait(struct stream *stream, struct thread *thread, bool is_in_next)
+/* The wait that the last poll saw gets what the waits since then cannot have taken. */
+static void end_seen_wait(struct stream *stream, struct thread *thread)
 {
     struct poll_account *account = &thread->polls;
     uint64_t from = MAX(thread->since, account->time);
@@ -112,12 +121,18 @@ static void end_seen_wait(struct stream *stream, struct thread *thread, bool is_
     account->blocked -= (int64_t)length;
     offcpu_end(stream, thread, from + length);
     put_runnable(stream, thread, &account->waking, LEAST_WAKING);
+}
+
+/* The first half of the unseen waits count as more of the one that has just ended. */
+static void put_followers(struct stream *stream, struct thread *thread, bool is_in_next)
+{
+    const struct poll_account *account = &thread->polls;
+    int64_t others = MAX(account->waits, 0);
     int64_t unseen = others - is_in_next, odd = (int64_t)(map_hash(stream->now) & 1);
     /* Unless this poll sees a wait too, all of those that were long are nearest to that one. */
     bool takes_all = !is_in_next && account->blocked > others * LONGEST_UNSEEN;
     if (MIN(account->blocked, others * LONGEST_UNSEEN) <= MOST_UNSEEN)
-        put_unseen(stream, thread, thread->wait_kind, takes_all ? unseen : (unseen + odd) / 2,
-                   from + length);
+        put_unseen(stream, thread, thread->wait_kind, takes_all ? unseen : (unseen + odd) / 2);
 }
 
 static void settle(struct stream *stream, struct thread *thread, const struct timed_poll *poll)
@@ -125,8 +140,10 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
     struct poll_account *account = &thread->polls;
     add_totals(thread, poll, stream->now);
     bool has_waited = thread->waiting || account->waits > 0;
-    if (thread->waiting)
-        end_seen_wait(stream, thread, poll->is_asleep);
+    if (thread->waiting) {
+        end_seen_wait(stream, thread);
+        put_followers(stream, thread, poll->is_asleep);
+    }
     thread->wait_stack.len = 0;
     if (!has_waited && account->blocked > 0) { /* the holds took longer than the source saw */
         account->preempted += (uint64_t)account->blocked;

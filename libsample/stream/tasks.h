@@ -105,6 +105,7 @@ struct thread {
     enum wait_kind wait_kind;
     uint64_t wait_began, since; /* the wait has been put up to `since` */
     uint64_t waited;            /* in all */
+    uint64_t waited_until;      /* the end of the last wait that was put */
     place_vec wait_stack;       /* leaf first */
     bool wait_lacks_frames;     /* the hook could not add an interpreter's frames to that stack */
     struct like_wait like_waits[2][LIKE_WAITS]; /* the last of each class; blocked, then runnable */

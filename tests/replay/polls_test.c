@@ -103,7 +103,7 @@ TEST(a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_foll
     settle(r);
     assert_waited(r, WAIT_IO, 3, 5300000);
     assert_waited(r, WAIT_LOCK, 3, 300000);
-    assert_non_null(strstr(finish(r), "app+5 runnable from 7000000 for 2000000\n"));
+    assert_non_null(strstr(finish(r), "app+5 runnable from 6500000 for 2000000\n"));
 }
 
 static uint64_t longest_wait(const struct replay *r)
@@ -145,7 +145,19 @@ TEST(time_that_a_thread_lost_without_blocking_is_runnable)
     assert_waited(r, WAIT_BLOCKED, 0, 0);
 }
 
-TEST(any_polls_add_up_to_the_scheduler_s_totals)
+/* Returns the end of the last wait. */
+static uint64_t assert_waits_follow_each_other(const struct replay *r)
+{
+    uint64_t end = 0;
+    vec_each (record, &r->samples)
+        if (record->type == RECORD_WAIT) {
+            assert_true(record->wait.time >= end);
+            end = record->wait.time + record->wait.length;
+        }
+    return end;
+}
+
+TEST(any_polls_add_up_to_the_scheduler_s_totals_without_overlap)
 {
     for (uint64_t seed = 1; seed <= 200; seed++) {
         AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
@@ -153,7 +165,8 @@ TEST(any_polls_add_up_to_the_scheduler_s_totals)
         uint64_t time = MS, blocked = 0, random = seed, count;
         poll_at(r, time, poll);
         for (int step = 0; step < 40; step++) {
-            uint64_t ran = 1 + (random = map_hash(random)) % (4 * MS), queued = random % 3 * 1000;
+            uint64_t ran = 1 + (random = map_hash(random)) % (4 * MS);
+            uint64_t queued = random % 3 * (random >> 56 & 1 ? MS : 1000);
             uint64_t blocks = 1 + (random >> 8) % 4, slept = blocks * ((random >> 16) % (3 * MS));
             time += ran + queued + slept;
             blocked += slept;
@@ -173,6 +186,7 @@ TEST(any_polls_add_up_to_the_scheduler_s_totals)
         settle(r);
         assert_int_equal(waited(r, WAIT_BLOCKED, &count), blocked);
         assert_int_equal(waited(r, WAIT_RUNNABLE, &count), poll.queued);
+        assert_true(assert_waits_follow_each_other(r) <= time);
     }
 }
 
@@ -274,7 +288,7 @@ int main(void)
             a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_follows_it),
         cmocka_unit_test(late_polls_do_not_give_one_wait_the_time_of_several),
         cmocka_unit_test(time_that_a_thread_lost_without_blocking_is_runnable),
-        cmocka_unit_test(any_polls_add_up_to_the_scheduler_s_totals),
+        cmocka_unit_test(any_polls_add_up_to_the_scheduler_s_totals_without_overlap),
         cmocka_unit_test(an_unseen_wait_borrows_only_from_one_of_about_its_length),
         cmocka_unit_test(the_ticks_that_a_clock_of_user_mode_misses_are_the_kernel_s),
         cmocka_unit_test(stand_ins_replace_samples_for_as_long_as_they_come),
