@@ -206,7 +206,8 @@ bool state_owns_record(struct state *state, const struct unwind_rule *rule, uint
 {
     const struct unwind_abi *abi = state->abi;
     uint64_t cfa;
-    if (!state_fp_is(state, record))
+    /* A signal's frame saves the frame pointer too, but is not in the chain. */
+    if (!state_fp_is(state, record) || rule->flags & RULE_SIGNAL)
         return false;
     for (const struct step *step = rule->steps; step < rule->steps + rule->count; step++) {
         /* A function that realigns its stack keeps a copy of its return address in its record. */

@@ -220,6 +220,18 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     whenever clock_gettime '^stacks;([^[;][^;]*;)+main;clock_loop;'
 }
 
+@test "--unwind=fp keeps the function that a signal interrupted, or marks the stack" {
+    need_x86
+    workload stacks -O0
+    for scene in signal altstack; do
+        record $scene --unwind=fp
+        whenever ';handler;leaf$' ';main;interrupted;[^;]+;handler;leaf$'
+    done
+    workload stacks -fno-omit-frame-pointer -momit-leaf-frame-pointer
+    record altstack --unwind=fp
+    whenever ';handler;leaf$' '^stacks;\[truncated\];interrupted;[^;]+;handler;leaf$'
+}
+
 @test "a garbage stack is marked" {
     workload stacks
     record smash
