@@ -16,7 +16,8 @@ setup() {
 record_go() {
     need "$GO"
     CGO_ENABLED=1 CC=gcc "$GO" build -ldflags="$1" -o stacks "$WORKLOADS/stacks.go"
-    oprec -q -g -e cpu-clock:u -F 2999 "${@:2}" ./stacks
+    # The collector calls some of the same functions.
+    GOGC=off oprec -q -g -e cpu-clock:u -F 2999 "${@:2}" ./stacks
     oprep --format=folded >folded
 }
 
