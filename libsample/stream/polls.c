@@ -75,6 +75,13 @@ void polls_take_look(struct stream *stream, struct thread *thread)
     thread->polls.waited += thread->waited - before;
 }
 
+void polls_take_sample(struct stream *stream, struct thread *thread)
+{
+    uint64_t before = thread->waited;
+    put_runnable(stream, thread, &thread->polls.preempted, LEAST_PREEMPTED);
+    thread->polls.waited += thread->waited - before;
+}
+
 static void add_totals(struct thread *thread, const struct timed_poll *poll, uint64_t now)
 {
     struct poll_account *account = &thread->polls;
@@ -154,7 +161,9 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
         account->preempted += account->waking;
         account->waking = 0;
     }
-    put_runnable(stream, thread, &account->preempted, poll->is_last ? 1 : LEAST_PREEMPTED);
+    /* A thread that runs on has a sample coming, and its last may be from before a long wait. */
+    if (poll->is_asleep || poll->is_last)
+        put_runnable(stream, thread, &account->preempted, poll->is_last ? 1 : LEAST_PREEMPTED);
     if (!poll->is_asleep)
         return;
     int64_t so_far = MAX(account->blocked, 0) / MAX(account->waits, 1);

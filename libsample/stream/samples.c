@@ -148,6 +148,8 @@ void samples_add(struct stream *stream, struct thread *thread, const struct time
                                                  .event = row,
                                                  .time = record.sample.time});
     samples_emit(stream, thread, &record);
+    if (thread->polls.time)
+        polls_take_sample(stream, thread);
 }
 
 void samples_convert(struct stream *stream, const struct timed_event *event)

@@ -105,6 +105,8 @@ void offcpu_flush(struct stream *stream, bool part_goes_on);
 void polls_convert(struct stream *stream, const struct timed_event *event);
 /* Puts the waits that fell between polls, as if each were like the one that was just looked at. */
 void polls_take_look(struct stream *stream, struct thread *thread);
+/* Puts the time that the thread was preempted for, under the sample that has just been put. */
+void polls_take_sample(struct stream *stream, struct thread *thread);
 
 /* oncpu.c */
 /* Puts the running time that a clock of user mode has left out. */

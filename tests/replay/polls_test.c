@@ -145,6 +145,23 @@ TEST(time_that_a_thread_lost_without_blocking_is_runnable)
     assert_waited(r, WAIT_BLOCKED, 0, 0);
 }
 
+TEST(preempted_time_goes_to_the_sample_that_follows_it_and_not_to_one_before_a_wait)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    poll_at(r, 1 * MS, (struct timed_poll){0});
+    sample(r, 1 * MS + 1, MAIN(7), CODE + 1);
+    poll_at(r, 2 * MS, (struct timed_poll){.ran = MS, .blocks = 1, .is_asleep = true});
+    look_at(r, 2 * MS, 5, WAIT_SLEEP);
+    struct timed_poll poll = {.ran = 5 * MS, .queued = 80 * MS, .blocks = 1, .preemptions = 3};
+    poll_at(r, 686 * MS, poll);
+    sample(r, 686 * MS + 1, MAIN(7), CODE + 2);
+    poll.is_last = true;
+    poll_at(r, 686 * MS + 2, poll);
+    const char *text = finish(r);
+    assert_non_null(strstr(text, "app+2 runnable from 626000001 for 60000000\n"));
+    assert_null(strstr(text, "app+1 runnable"));
+}
+
 /* Returns the end of the last wait. */
 static uint64_t assert_waits_follow_each_other(const struct replay *r)
 {
@@ -288,6 +305,8 @@ int main(void)
             a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_follows_it),
         cmocka_unit_test(late_polls_do_not_give_one_wait_the_time_of_several),
         cmocka_unit_test(time_that_a_thread_lost_without_blocking_is_runnable),
+        cmocka_unit_test(
+            preempted_time_goes_to_the_sample_that_follows_it_and_not_to_one_before_a_wait),
         cmocka_unit_test(any_polls_add_up_to_the_scheduler_s_totals_without_overlap),
         cmocka_unit_test(an_unseen_wait_borrows_only_from_one_of_about_its_length),
         cmocka_unit_test(the_ticks_that_a_clock_of_user_mode_misses_are_the_kernel_s),
