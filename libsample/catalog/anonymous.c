@@ -213,15 +213,25 @@ static const char *name_throughout(struct jit_process *process, const struct def
     return replaced.name;
 }
 
-static void name_deferred(struct catalog *catalog, struct jit_process *process, bool last)
+static bool has_had_several_names(struct jit_process *process, uint64_t address)
+{
+    uint64_t unused;
+    return find(process, address, 0, &unused, NULL) == &replaced;
+}
+
+static void name_deferred(struct catalog *catalog, struct jit_process *process, bool last,
+                          bool ended)
 {
     size_t left = 0;
     vec_each (samples, &process->deferred) {
-        if (!last && samples->last > named_until(process)) {
+        bool is_held_back = !ended && samples->last > named_until(process);
+        if (is_held_back && !last) {
             process->deferred.at[left++] = *samples;
             continue;
         }
-        const char *name = name_throughout(process, samples);
+        const char *name = is_held_back && has_had_several_names(process, samples->address)
+                               ? replaced.name
+                               : name_throughout(process, samples);
         if (name)
             name_code(catalog, process, &(struct extent){samples->address, 1, name},
                       samples->address - samples->offset);
@@ -238,7 +248,7 @@ void jit_process_flush(struct catalog *catalog, struct jit_process *process, boo
     if (last || process->waiting.len || process->deferred.len)
         jit_process_update(catalog, process, ended);
     name_waiting(catalog, process);
-    name_deferred(catalog, process, last);
+    name_deferred(catalog, process, last, ended);
     if (!last || process->entry->warned)
         return;
     AUTO(string_vec_free) string_vec warnings = {0};

@@ -114,6 +114,16 @@ names_are_true() {
     done
 }
 
+@test "code that is still in the runtime's buffer at the end does not take an earlier name" {
+    workload jit
+    mapfile -t filling < <(yes 5:0:filler | head -n 25)
+    start ./jit buffered 0:1:@first 0:1:@second "${filling[@]}" 0:60000:@held >pid
+    eventually grep -qx @held "/proc/$!/comm"
+    attach_for 100 $! oprec -q -e cpu-clock:u
+    names_are_true
+    between 80 "$(share '[replaced code]')" 100
+}
+
 @test "a map left by an earlier process with the same pid is refused" {
     workload jit
     start ./jit map 0:60000:stale >pid
