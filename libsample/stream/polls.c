@@ -82,6 +82,15 @@ void polls_take_sample(struct stream *stream, struct thread *thread)
     thread->polls.waited += thread->waited - before;
 }
 
+/* A mark has no totals, so the wait is taken to last up to it, less the excess of earlier ones. */
+void polls_take_mark(struct stream *stream, struct thread *thread)
+{
+    const struct poll_account *account = &thread->polls;
+    uint64_t seen = MAX(thread->since, MAX(account->time, account->seen_until));
+    uint64_t excess = (uint64_t)MAX(-account->blocked, 0);
+    offcpu_end(stream, thread, stream->now - MIN(excess, stream->now - seen));
+}
+
 static void add_totals(struct thread *thread, const struct timed_poll *poll, uint64_t now)
 {
     struct poll_account *account = &thread->polls;
@@ -102,6 +111,11 @@ static void add_totals(struct thread *thread, const struct timed_poll *poll, uin
     uint64_t waking = wakes ? queued / (wakes + preemptions) * wakes : 0;
     account->waking += waking;
     account->preempted += queued - waking;
+
+    /* A wait that was ended without totals already has the queueing that followed it. */
+    uint64_t counted = MIN((uint64_t)MAX(-account->blocked, 0), account->waking);
+    account->waking -= counted;
+    account->blocked += (int64_t)counted;
 }
 
 /* How much of the blocked time that no poll saw was in the waits after the one that was seen. A

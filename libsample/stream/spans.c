@@ -66,8 +66,8 @@ void marks_convert(struct stream *stream, const struct timed_event *event)
         stream_tally(stream, TALLY_SPANS_DROPPED, 1);
     if (!thread || thread->over)
         return;
-    if (thread->polls.time) /* the thread has woken since its last poll */
-        offcpu_end(stream, thread, stream->now);
+    if (thread->polls.time)
+        polls_take_mark(stream, thread);
     oncpu_settle(stream, thread, false);
     close_spans(stream, thread, find_span(thread, event->span.key, false), event->time,
                 begins ? SPAN_UNFINISHED : SPAN_FINISHED);

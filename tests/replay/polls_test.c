@@ -207,6 +207,33 @@ TEST(any_polls_add_up_to_the_scheduler_s_totals_without_overlap)
     }
 }
 
+/* In each round the thread sleeps for 3 ms, queues, runs for 1 ms and then makes a mark. */
+TEST(a_wait_that_a_mark_ends_does_not_count_the_time_after_it_twice)
+{
+    for (uint64_t queued = 0; queued <= 4 * MS; queued += 2 * MS) {
+        AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+        uint64_t round = 4 * MS + queued, rounds = 100, count;
+        poll_at(r, MS, (struct timed_poll){0});
+        for (uint64_t i = 0; i < rounds; i++) {
+            uint64_t began = MS + i * round;
+            poll_at(r, began + MS,
+                    (struct timed_poll){
+                        .ran = i * MS, .queued = i * queued, .blocks = i + 1, .is_asleep = true});
+            look_at(r, began + MS, 5, WAIT_SLEEP);
+            EVENT(r, TIMED_SPAN_BEGIN, .time = began + round - 1, .tid = 7, .span = {1, "work"});
+        }
+        poll_at(
+            r, MS + rounds * round,
+            (struct timed_poll){
+                .ran = rounds * MS, .queued = rounds * queued, .blocks = rounds, .is_last = true});
+        settle(r);
+        uint64_t total = waited(r, WAIT_SLEEP, &count) + waited(r, WAIT_RUNNABLE, &count);
+        /* Only the last round's running is left without a later wait to make up for it. */
+        assert_between(total, rounds * (round - MS), rounds * (round - MS) + MS);
+        assert_true(assert_waits_follow_each_other(r) <= MS + rounds * round + MS);
+    }
+}
+
 static void sleep_for(struct replay *r, uint64_t time, uint64_t length)
 {
     switch_task(r, time, MAIN(7), PERF_RECORD_MISC_SWITCH_OUT);
@@ -308,6 +335,7 @@ int main(void)
         cmocka_unit_test(
             preempted_time_goes_to_the_sample_that_follows_it_and_not_to_one_before_a_wait),
         cmocka_unit_test(any_polls_add_up_to_the_scheduler_s_totals_without_overlap),
+        cmocka_unit_test(a_wait_that_a_mark_ends_does_not_count_the_time_after_it_twice),
         cmocka_unit_test(an_unseen_wait_borrows_only_from_one_of_about_its_length),
         cmocka_unit_test(the_ticks_that_a_clock_of_user_mode_misses_are_the_kernel_s),
         cmocka_unit_test(stand_ins_replace_samples_for_as_long_as_they_come),
