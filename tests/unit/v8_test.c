@@ -201,6 +201,29 @@ TEST(code_that_is_overwritten_before_its_instructions_are_read_keeps_its_caller)
     }
 }
 
+TEST(arm64_code_that_has_replaced_a_running_function_has_that_function_s_frame)
+{
+    const uint64_t returns = 0xd65f03c0, calls = 0x94000000;
+    for (int is_replacement = 0; is_replacement < 2; is_replacement++) {
+        struct forged_v8 *v8 = forged_v8_new();
+        uint64_t time = moment(), function = 0;
+        forged_at(v8, v8->optimised, WORDS((is_replacement ? returns : calls) << 32 | returns));
+        forged_publish(v8);
+        assert_string_equal(name_at(v8, v8->optimised, time), HOT);
+        ((struct v8 *)v8->file.runtime)->heap.layout.machine = EM_AARCH64;
+        const uint64_t stack[8] = {0};
+        const uint64_t registers[33] = {
+            [ARM_FP] = 0x20000 + 48, v8->optimised + 8, 0x20000, v8->optimised};
+        struct unwind_sample sample = {0x1ffffffff, registers, (const uint8_t *)stack, sizeof stack,
+                                       sizeof stack};
+        struct state frame;
+        assert_true(state_start(&frame, unwind_abi(EM_AARCH64, true), &sample));
+        const struct unwind_rule *rule = v8_reader.rule(&v8->file, &frame, time, &function);
+        assert_int_equal(rule->cfa.from, is_replacement ? ARM_FP : ARM_SP);
+        forged_v8_free(v8);
+    }
+}
+
 TEST(code_has_a_frame_only_between_its_prologue_and_its_epilogue)
 {
     struct forged_v8 *v8 = forged_v8_new();
@@ -239,6 +262,7 @@ int main(void)
         cmocka_unit_test(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left),
         cmocka_unit_test(
             code_that_is_overwritten_before_its_instructions_are_read_keeps_its_caller),
+        cmocka_unit_test(arm64_code_that_has_replaced_a_running_function_has_that_function_s_frame),
         cmocka_unit_test(code_has_a_frame_only_between_its_prologue_and_its_epilogue),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

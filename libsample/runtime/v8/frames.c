@@ -262,6 +262,9 @@ const struct unwind_rule *v8_rule(struct jit_file *file, struct state *state, ui
         leaf = leaf_at(v8, kind, index, pc);
     if (!leaf.is_known)
         return NULL;
+    if (!leaf.has_frame && !abi_is_x86(state->abi) && state_knows(state, state->abi->link))
+        leaf.has_frame = v8_is_left_by_replacement(&v8->heap, state->value[state->abi->link] &
+                                                                  state->abi->code_mask);
     if (!leaf.has_frame) {
         const struct unwind_rule *rule = without_frame(v8, state, leaf, &caller);
         if (kind == V8_BUILTIN && (!caller || is_interpreter(v8, state, caller)))

@@ -83,6 +83,11 @@ bool v8_follows_call(struct v8_heap *heap, uint64_t address)
            transfer_ends_in_call(heap->layout.machine, code);
 }
 
+bool v8_is_left_by_replacement(struct v8_heap *heap, uint64_t link)
+{
+    return decode(heap, link - sizeof(uint32_t)).transfer.kind == TRANSFER_RETURN;
+}
+
 /* Baseline code has a built-in function build its frame, and so has some of WebAssembly's. */
 static bool is_before_frame(struct v8_heap *heap, const struct v8_code *code, uint64_t pc)
 {

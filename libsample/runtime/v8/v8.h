@@ -170,6 +170,9 @@ struct v8_leaf {
 /* `code` is NULL for a built-in function. */
 struct v8_leaf v8_examine_leaf(struct v8_heap *heap, const struct v8_code *code, uint64_t pc);
 bool v8_follows_call(struct v8_heap *heap, uint64_t address);
+/* On arm64, a built-in function that moves a running frame to other code leaves an address of its
+ * own in the link register. A return precedes it, and no call. */
+bool v8_is_left_by_replacement(struct v8_heap *heap, uint64_t link);
 
 const struct unwind_rule *v8_rule(struct jit_file *file, struct state *state, uint64_t time,
                                   uint64_t *function);
