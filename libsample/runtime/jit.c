@@ -90,8 +90,8 @@ void jit_read(struct jit_file *file, const struct jit_format *format, uint64_t e
 
 /* A runtime lists its code before it runs it. So what is new came after the last look, or, if the
  * runtime holds entries back, after its last whole write. A write sets the file's time, and then
- * adds its bytes a page at a time. So it is whole once the file has grown to within a page, or has
- * the time of a later one. */
+ * adds its bytes a page at a time. So it is whole once the file has grown and ends inside a page,
+ * or has the time of a later write. */
 static void date_new_entries(struct jit_file *file, uint64_t before_look, uint64_t size,
                              uint64_t modified)
 {
