@@ -53,6 +53,18 @@ load timers
     equal "$(<said)" "all is well"
 }
 
+@test "a program that calls exec just as it is attached to runs on" {
+    need_attach
+    echo '[ -e stop ] || exec sh again' >again
+    start sh again
+    local target=$!
+    for _ in {1..10}; do
+        by_timers -q --duration=20ms --pid=$target
+    done
+    touch stop
+    wait $target
+}
+
 state_of() { cut -d' ' -f3 "/proc/$1/stat"; }
 is_stopped() { [[ $(state_of "$1") == T ]]; }
 

@@ -158,7 +158,8 @@ bool tracees_seize(struct tracer *tracer, struct task_id task)
         return false;
     struct tracee *tracee = add(tracer, task.tid, &status, find_process(tracer, task.pid));
     bool is_held = !tracer->stands_in && task.tid == tracer->sources->target->command.pid;
-    if (!is_held && tracee->process->threads == 1)
+    bool is_unread = !is_held && tracee->process->threads == 1;
+    if (is_unread)
         mappings_read(tracer, tracee, 0);
     const char *conflict = conflict_of(tracee->process);
     if (conflict || !trace_request(PTRACE_SEIZE, task.tid, OPTIONS)) {
@@ -168,6 +169,11 @@ bool tracees_seize(struct tracer *tracer, struct task_id task)
         forget(tracer, tracee);
         errno = failure;
         return false;
+    }
+    /* An exec just before the seizure is never reported, and would leave the gate in no code. */
+    if (is_unread) {
+        forget_program(tracee->process);
+        mappings_read(tracer, tracee, 0);
     }
     if (tracer->stands_in) {
         clocks_open(tracer, tracee, &status);
