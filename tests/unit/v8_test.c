@@ -145,6 +145,19 @@ TEST(code_that_is_first_read_in_a_worker_s_successor_does_not_name_the_worker_s_
     forged_v8_free(v8);
 }
 
+TEST(a_worker_s_code_is_not_believed_in_a_successor_that_came_while_a_collection_was_noted)
+{
+    struct forged_v8 *v8 = forged_v8_new();
+    assert_string_equal(name_at(v8, v8->optimised, moment()), HOT);
+    uint64_t time = moment();
+    collect(v8);
+    v8_advance(v8->file.runtime, time);
+    v8->memory[FORGED_RANDOM]++;
+    forged_publish(v8);
+    assert_string_equal(name_at(v8, v8->optimised, time), "[replaced code]");
+    forged_v8_free(v8);
+}
+
 TEST(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet)
 {
     for (int is_quiet = 0; is_quiet < 2; is_quiet++) {
@@ -258,6 +271,8 @@ int main(void)
         cmocka_unit_test(a_successor_at_the_same_address_has_its_own_name),
         cmocka_unit_test(
             code_that_is_first_read_in_a_worker_s_successor_does_not_name_the_worker_s_sample),
+        cmocka_unit_test(
+            a_worker_s_code_is_not_believed_in_a_successor_that_came_while_a_collection_was_noted),
         cmocka_unit_test(code_is_believed_after_the_process_ends_only_if_its_heap_was_quiet),
         cmocka_unit_test(a_frame_is_not_named_after_bytecode_that_an_earlier_one_has_left),
         cmocka_unit_test(

@@ -123,11 +123,12 @@ static bool identify_at(struct v8 *v8, uint64_t address, struct v8_code *code, c
     return v8->isolates.len > known && identify_outside_heap(v8, address, code, name);
 }
 
-static bool is_alive(const struct v8 *v8, uint64_t id)
+/* A collection moves the time of the last read on, and the isolate may have ended before that. */
+static bool is_alive(struct v8 *v8, uint64_t id)
 {
     vec_each (isolate, &v8->isolates)
         if (isolate->id == id)
-            return true;
+            return !v8_has_successor(v8, isolate);
     return false;
 }
 

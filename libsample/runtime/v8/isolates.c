@@ -126,6 +126,7 @@ static bool follow(struct v8 *v8, struct v8_isolate *isolate)
     if (count != isolate->collections || !isolate->counter)
         v8->freed = isolate->collected = heap->read_at;
     isolate->collections = count;
+    isolate->seen = heap->read_at;
     return true;
 }
 
@@ -138,7 +139,6 @@ static void note_freed(struct v8 *v8)
 
 void v8_advance(struct v8 *v8, uint64_t time)
 {
-    uint64_t before = v8->heap.read_at;
     if (!v8_heap_advance(&v8->heap, time))
         return;
     map_free(&v8->misses);
@@ -147,7 +147,7 @@ void v8_advance(struct v8 *v8, uint64_t time)
         if (follow(v8, isolate))
             continue;
         v8->ended.id = isolate->id;
-        v8->ended.seen = before;
+        v8->ended.seen = isolate->seen;
         v8->ended.collected = isolate->collected;
         v8->changed = v8->heap.read_at;
         v8_isolate_free(isolate);
@@ -157,18 +157,25 @@ void v8_advance(struct v8 *v8, uint64_t time)
         note_freed(v8);
 }
 
+bool v8_has_successor(struct v8 *v8, const struct v8_isolate *isolate)
+{
+    uint64_t random;
+    return isolate->counter &&
+           v8_read_now(&v8->heap, isolate->counter + COUNTER_TO_RANDOM, &random, sizeof random) &&
+           random != isolate->random;
+}
+
 bool v8_has_changed(struct v8 *v8, const struct v8_isolate *isolate)
 {
     uint32_t count;
-    uint64_t random;
     return isolate->counter && v8_read_now(&v8->heap, isolate->counter, &count, sizeof count) &&
-           v8_read_now(&v8->heap, isolate->counter + COUNTER_TO_RANDOM, &random, sizeof random) &&
-           (count != isolate->collections || random != isolate->random);
+           (count != isolate->collections || v8_has_successor(v8, isolate));
 }
 
 static struct v8_isolate *add_isolate(struct v8 *v8, uint64_t start, uint64_t heap)
 {
-    struct v8_isolate isolate = {.start = start, .heap = heap, .root = start};
+    struct v8_isolate isolate = {
+        .start = start, .heap = heap, .root = start, .seen = v8->heap.read_at};
     while (!is_script_list(&v8->heap, v8_word(&v8->heap, isolate.root)))
         if ((isolate.root += 8) == start + ROOTS_WITHIN)
             return NULL;

@@ -47,6 +47,7 @@ struct v8_isolate {
     size_t builtins_sought; /* when it had this many scripts */
     uint64_t
         builtins[2]; /* where they start, or 0: those that compiled code calls, and the others */
+    uint64_t seen;   /* the last time at which it was surely there */
 };
 
 #define V8_UNREAD (NO_ID - 1)
@@ -127,6 +128,8 @@ struct v8 {
 
 /* isolates.c. Call v8_advance with a sample's time before any other function. */
 void v8_advance(struct v8 *v8, uint64_t time);
+/* Whether another isolate has taken its place since v8_advance last read. */
+bool v8_has_successor(struct v8 *v8, const struct v8_isolate *isolate);
 /* Whether a full collection has begun, or another isolate has taken its place, since v8_advance
  * last read. */
 bool v8_has_changed(struct v8 *v8, const struct v8_isolate *isolate);
