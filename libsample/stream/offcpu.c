@@ -216,9 +216,9 @@ void offcpu_flush(struct stream *stream, bool part_goes_on)
     if (stream->config.off_cpu_event == NO_ID)
         return;
     vec_each (thread, &stream->tasks.threads) {
-        const struct poll_account *polls = &(*thread)->polls;
-        uint64_t seen = MAX((*thread)->since, MAX(polls->time, polls->seen_until));
-        account(stream, *thread, part_goes_on && polls->time ? seen : stream->now, NO_ID, NO_ID);
+        uint64_t until =
+            part_goes_on && (*thread)->polls.time ? polls_last_seen(*thread) : stream->now;
+        account(stream, *thread, until, NO_ID, NO_ID);
         oncpu_settle(stream, *thread, false);
     }
 }

@@ -82,13 +82,16 @@ void polls_take_sample(struct stream *stream, struct thread *thread)
     thread->polls.waited += thread->waited - before;
 }
 
+uint64_t polls_last_seen(const struct thread *thread)
+{
+    return MAX(thread->since, MAX(thread->polls.time, thread->polls.seen_until));
+}
+
 /* A mark has no totals, so the wait is taken to last up to it, less the excess of earlier ones. */
 void polls_take_mark(struct stream *stream, struct thread *thread)
 {
-    const struct poll_account *account = &thread->polls;
-    uint64_t seen = MAX(thread->since, MAX(account->time, account->seen_until));
-    uint64_t excess = (uint64_t)MAX(-account->blocked, 0);
-    offcpu_end(stream, thread, stream->now - MIN(excess, stream->now - seen));
+    uint64_t excess = (uint64_t)MAX(-thread->polls.blocked, 0);
+    offcpu_end(stream, thread, stream->now - MIN(excess, stream->now - polls_last_seen(thread)));
 }
 
 static void add_totals(struct thread *thread, const struct timed_poll *poll, uint64_t now)
@@ -134,7 +137,7 @@ static void end_seen_wait(struct stream *stream, struct thread *thread)
     struct poll_account *account = &thread->polls;
     uint64_t from = MAX(thread->since, account->time);
     int64_t blocked = MAX(account->blocked, 0), others = MAX(account->waits, 0);
-    uint64_t seen_until = MAX(account->seen_until, from);
+    uint64_t seen_until = polls_last_seen(thread);
     int64_t unsure = MAX(blocked - (int64_t)(seen_until - from), 0);
     uint64_t length =
         (uint64_t)(blocked - time_of_others(unsure, others, seen_until - thread->wait_began));

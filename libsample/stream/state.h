@@ -107,6 +107,8 @@ void polls_convert(struct stream *stream, const struct timed_event *event);
 void polls_take_look(struct stream *stream, struct thread *thread);
 /* Puts the time that the thread was preempted for, under the sample that has just been put. */
 void polls_take_sample(struct stream *stream, struct thread *thread);
+/* The last time at which the thread was known to be in its wait. */
+uint64_t polls_last_seen(const struct thread *thread);
 /* Ends the wait that the last poll saw, as the thread has made a mark since. */
 void polls_take_mark(struct stream *stream, struct thread *thread);
 
