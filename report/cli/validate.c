@@ -188,7 +188,8 @@ static void apply_needs(struct request *request)
     /* A diff has no times or switches, and must not take runs without kernel time for faster ones.
      */
     if (request->diff) {
-        load->keep = KEEP_RUN | JOIN_CORES | (load->keep & (KEEP_LEAVES | KEEP_LINES));
+        load->keep =
+            KEEP_RUN | KEEP_SQUARES | JOIN_CORES | (load->keep & (KEEP_LEAVES | KEEP_LINES));
         query->mode = MODE_BY_WAITER | MODE_ONE_EVENT | (query->mode & MODE_ROWS_LISTED);
         /* On a page without inlined frames, their cost is on the line that calls them. */
         load->roll_up |= needs->mode & MODE_ALL_FRAMES && !query->inlines;

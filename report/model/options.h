@@ -81,6 +81,7 @@ enum keep {
     KEEP_SPANS = 1 << 22, /* implies KEEP_THREAD */
     KEEP_BRANCHES = 1 << 23,
     KEEP_DATA = 1 << 24,
+    KEEP_SQUARES = 1 << 25, /* of the weights of samples, in the totals of each context */
 };
 
 struct load_options {

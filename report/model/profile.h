@@ -115,8 +115,9 @@ struct profile_context {
 };
 
 struct context_totals {
-    struct amount recorded;       /* before any filter */
-    bool wanted;                  /* it passes tgid:, tid: and cpu:, and so may have sums */
+    struct amount recorded; /* before any filter */
+    double squares; /* with KEEP_SQUARES: the sum of the square of each of those samples' weights */
+    bool wanted;    /* it passes tgid:, tid: and cpu:, and so may have sums */
     uint64_t cuts[CUT_KINDS + 1]; /* of the samples in its sums; as in a selection */
 };
 
@@ -230,6 +231,13 @@ const char *pairs_get(const pair_vec *pairs, const char *key);
 /* Where the function begins in the source; `file` is "" if unknown. */
 struct source_line profile_function_start(const struct profile *profile,
                                           const struct profile_function *function);
+
+/* Whether an event of a selection has a sample for each time that it happened. */
+static inline bool event_counts_each(const struct profile_event *event)
+{
+    return strcmp(event->is.unit, "events") == 0 && !(event->is.flags & EVENT_COUNTED) &&
+           event->recorded.weight == event->recorded.samples;
+}
 
 static inline bool image_in_kernel(const struct record_image *image)
 {

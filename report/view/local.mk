@@ -13,6 +13,7 @@ libreport_a_SOURCES += \
 	%D%/diff/match.c \
 	%D%/options.h \
 	%D%/rows.c %D%/rows.h \
+	%D%/diff/side.c %D%/diff/side.h \
 	%D%/diff/split.c \
 	%D%/diff/statistics.c %D%/diff/statistics.h \
 	%D%/table.c %D%/table.h \
@@ -31,7 +32,8 @@ libreport_a_SOURCES += \
 	%D%/tables/tree.c \
 	%D%/tables/waits.c
 
-unit_tests += tests/unit/diff_test
+unit_tests += tests/unit/diff_test tests/unit/diff_rates_test
+tests_unit_diff_rates_test_SOURCES = tests/unit/diff_rates_test.c tests/unit/forge.c tests/unit/forge.h
 tests_unit_diff_test_SOURCES = tests/unit/diff_test.c tests/unit/forge.c tests/unit/forge.h
 unit_tests += tests/replay/views_test
 tests_replay_views_test_SOURCES = tests/replay/views_test.c tests/unit/forge.c tests/unit/forge.h

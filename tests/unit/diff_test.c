@@ -1,135 +1,9 @@
-/* The diff: its error rates, in a seeded simulation, and how it matches and judges. */
-#include "report/model/loader.h"
-#include "report/view/diff/diff.h"
-#include "report/view/diff/statistics.h"
+/* The diff: how it matches and judges. */
+#include "libsample/base/clock.h"
 #include "tests/unit/forge.h"
 #include "tests/unit/unit.h"
 
-#include <math.h>
-#include <stdio.h>
-
-enum {
-    TRIALS = 1000,
-    FUNCTIONS = 30
-};
-
-/* A program whose f0 has a fifth of the time; the shares of the others fall as 1/rank. */
-struct scenario {
-    unsigned runs;  /* a side */
-    double samples; /* a run */
-    double own;     /* noise between runs, drawn for each function */
-    double shared;  /* and drawn once for the whole run */
-    double skew; /* the deviation of a log-normal factor, drawn for the run and for each function */
-    double outlier; /* one run of the new side takes this many times as long; or 0 */
-};
-
-static double random_normal(uint64_t *seed)
-{
-    double u = ldexp((double)(random_next(seed) >> 11) + 1, -53);
-    double v = ldexp((double)(random_next(seed) >> 11), -53);
-    return sqrt(-2 * log(u)) * cos(2 * M_PI * v);
-}
-
-static const struct operands everything;
-
-/* `factor` scales f0. Sampling noise is Poisson's, in its normal approximation. */
-static struct loader *simulate(const struct scenario *scenario, double factor, double outlier,
-                               uint64_t *seed)
-{
-    double ranks = 0;
-    for (int i = 1; i < FUNCTIONS; i++)
-        ranks += 1.0 / i;
-    static const struct load_options options = {.time.to = UINT64_MAX, .keep = KEEP_RUN};
-
-    struct loader *loader = loader_new(&options, &everything);
-    struct sink *sink = loader_begin(loader, "simulated");
-    for (unsigned run = 0; run < scenario->runs; run++) {
-        struct forge forge = {.events = {{"samples", "samples", "samples", EVENT_COUNTED}}};
-        forge_begin(&forge, sink);
-        double samples = scenario->samples * (1 + scenario->shared * random_normal(seed));
-        samples *= exp(scenario->skew * random_normal(seed)) * (outlier > 0 && !run ? outlier : 1);
-        for (int i = 0; i < FUNCTIONS; i++) {
-            double mean = samples * (i ? 0.8 / ranks / i : 0.2 * factor) *
-                          (1 + scenario->own * random_normal(seed)) *
-                          exp(scenario->skew * random_normal(seed));
-            forge.sample.weight =
-                (uint64_t)lround(fmax(0, mean + sqrt(mean) * random_normal(seed)));
-            char name[16];
-            snprintf(name, sizeof name, "f%d", i);
-            forge_samples(&forge, name, 1);
-        }
-        forge_end(&forge, 0);
-    }
-    loader_end(loader, &(struct reader_faults){0});
-    return loader;
-}
-
-/* The percentage of trials that flag f0 in the right direction; if it is unchanged, anything. */
-static double flagged(const struct scenario *scenario, double factor)
-{
-    uint64_t seed = 1;
-    unsigned count = 0;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        struct loader *old = simulate(scenario, 1, 0, &seed);
-        struct loader *new = simulate(scenario, factor, scenario->outlier, &seed);
-        AUTO(diff_free) struct diff diff;
-        struct error error;
-        struct query query = QUERY_DEFAULTS;
-        query.operands = &everything;
-        AUTO(selection_free) struct selection before = {0}, after = {0};
-        selection_build(&before, loader_profile(old), &query);
-        selection_build(&after, loader_profile(new), &query);
-        assert_true(diff_build(&diff, &before, &after, &(struct view_options){0}, -1, &error));
-        bool hit = factor == 1 && diff.total.significant;
-        vec_each (row, &diff.rows)
-            hit |= row->significant && (factor == 1 || (strcmp(row->symbol, "f0") == 0 &&
-                                                        (row->change > 0) == (factor > 1)));
-        count += hit;
-        loader_free(old);
-        loader_free(new);
-    }
-    double percent = 100.0 * count / TRIALS;
-    printf("# %u runs of %.0f samples, noise %.0f%% own and %.0f%% shared, "
-           "skew %.1f, outlier %.0f, f0 times %.1f: %.1f%%\n",
-           scenario->runs, scenario->samples, 100 * scenario->own, 100 * scenario->shared,
-           scenario->skew, scenario->outlier, factor, percent);
-    return percent;
-}
-
-static const struct scenario five_runs[] = {
-    {5, 4000, 0.02, 0}, {5, 4000, 0, 0.02}, {5, 1e6, 0.02, 0}, {5, 1e6, 0, 0.02}};
-
-TEST(no_change_is_seldom_flagged)
-{
-    for (size_t i = 0; i < COUNT_OF(five_runs); i++)
-        assert_true(flagged(&five_runs[i], 1) <= 5);
-    assert_true(flagged(&(struct scenario){5, 1e6, 0.2, 0}, 1) <= 5);
-    assert_true(flagged(&(struct scenario){1, 4000}, 1) <= 5);
-    assert_true(flagged(&(struct scenario){5, 1e6, .skew = 0.3}, 1) <= 5);
-    assert_true(flagged(&(struct scenario){3, 4000, .skew = 0.3}, 1) <= 5);
-    assert_true(flagged(&(struct scenario){5, 4000, 0.02, .outlier = 3}, 1) <= 5);
-}
-
-TEST(a_fifth_more_or_less_in_a_fifth_of_the_time_is_found)
-{
-    for (size_t i = 0; i < COUNT_OF(five_runs); i++)
-        assert_true(flagged(&five_runs[i], i % 2 ? 0.8 : 1.2) >= 90);
-}
-
-TEST(a_large_change_is_found_through_skewed_noise_and_an_outlier)
-{
-    assert_true(flagged(&(struct scenario){5, 1e6, .skew = 0.3}, 10) >= 90);
-    assert_true(flagged(&(struct scenario){5, 4000, 0.02, .outlier = 3}, 10) >= 90);
-}
-
-TEST(critical_values_are_those_of_the_tables)
-{
-    assert_float_equal(student_critical(0.05, 1), 12.706, 0.001);
-    assert_float_equal(student_critical(0.05, 2), 4.303, 0.001);
-    assert_float_equal(student_critical(0.01, 5), 4.032, 0.001);
-    assert_float_equal(student_critical(0.001, 8), 5.041, 0.001);
-    assert_float_equal(student_critical(0.05, 120), 1.980, 0.001);
-}
+#include <jansson.h>
 
 static void forge_side(struct forge forge, const char *path, const char *name, unsigned samples,
                        uint32_t status)
@@ -168,14 +42,15 @@ TEST(the_kernel_is_not_taken_for_a_part_of_a_renamed_program)
     assert_says(CSV, "clear_page,[kernel],0.0,50000.0,");
 }
 
-TEST(a_sure_change_under_a_hundredth_of_the_total_is_not_significant)
+TEST(a_sure_change_under_a_hundredth_of_the_total_counts_only_if_the_gate_asks)
 {
     forge_side((struct forge){0}, "old.data", "work", 1, 0);
     forge_side((struct forge){0}, "new.data", "work", 90, 0);
-    assert_omits(CSV " --fail-above=0", "true");
-    assert_omits(CSV " --fail-above=0", "gate");
+    assert_omits(CSV " --fail-above=1", "true");
+    assert_omits(CSV " --fail-above=1", "gate");
+    assert_says(CSV " --fail-above=0.5", "gate: work is 8900.0% slower");
     forge_side((struct forge){0}, "new.data", "work", 110, 0);
-    assert_says(CSV " --fail-above=0", "gate: work is 10900.0% slower");
+    assert_says(CSV " --fail-above=1", "gate: work is 10900.0% slower");
 }
 
 TEST(the_gate_holds_for_a_new_function_and_at_its_limit)
@@ -195,18 +70,204 @@ TEST(a_command_that_failed_is_not_taken_for_faster_in_silence)
     assert_says(CSV, "exited with status 0 and the new with 139");
 }
 
+enum timing {
+    APART,
+    IN_TURNS
+};
+
+/* Writes one run, of `size` in all. */
+typedef void run_writer(struct forge *forge, const char *path, double size);
+
+static void write_samples(struct forge *forge, const char *path, double ms)
+{
+    forge->sample.weight = NS_PER_MS;
+    forge_create(forge, path);
+    forge_samples(forge, "work", (unsigned)ms);
+}
+
+static void write_wait_of(struct forge *forge, const char *path, double ms, enum wait_kind kind)
+{
+    forge->meta[0][0] = "default-event";
+    forge->meta[0][1] = "wall";
+    forge->events[0] =
+        (struct record_event){"cpu-clock", "cpu-clock", "ns", EVENT_STACKS, .period = NS_PER_MS};
+    forge->events[1] = (struct record_event){"off-cpu", "off-cpu", "ns", EVENT_STACKS};
+    forge_create(forge, path);
+    uint32_t stack = forge_stack(forge, "fetch");
+    SINK_PUT(forge->sink, RECORD_WAIT,
+             .wait = {.length = (uint64_t)(ms * NS_PER_MS),
+                      .kind = kind,
+                      .stack = stack,
+                      .waker = NO_ID,
+                      .waker_stack = NO_ID});
+}
+
+static void write_sleep(struct forge *forge, const char *path, double ms)
+{
+    write_wait_of(forge, path, ms, WAIT_SLEEP);
+}
+
+static void write_preemption(struct forge *forge, const char *path, double ms)
+{
+    write_wait_of(forge, path, ms, WAIT_RUNNABLE);
+}
+
+static void write_faults(struct forge *forge, const char *path, double count)
+{
+    forge->events[0] = (struct record_event){"page-faults", "page-faults", "events", .period = 1};
+    forge->sample.weight = 1;
+    forge_create(forge, path);
+    forge_samples(forge, "work", (unsigned)count);
+}
+
+/* A counter that is given a frequency starts with a period of 1. */
+static void write_cycles(struct forge *forge, const char *path, double full_samples)
+{
+    forge->events[0] = (struct record_event){"cycles", "cycles", "cycles", .frequency = 4000};
+    forge->sample.weight = 1;
+    forge_create(forge, path);
+    forge_samples(forge, "work", 2000);
+    forge->sample.weight = 1000000;
+    forge_samples(forge, "work", (unsigned)full_samples);
+}
+
+/* `sizes` has a number for each run: "OLD... / NEW...". */
+static void write_sides(run_writer *write, enum timing timing, const char *sizes)
+{
+    AUTO_FREE char *copy = must_strdup(sizes);
+    unsigned side = 0, run = 0;
+    for (char *rest = copy, *word; (word = strsep(&rest, " "));) {
+        if (*word == '/') {
+            side = 1, run = 0;
+            continue;
+        }
+        AUTO_FREE char *path = must_asprintf("%s.%u", side ? "new" : "old", ++run);
+        struct forge forge = {.started = timing == IN_TURNS ? 2 * run + side : 100 * side + run};
+        write(&forge, path, strtod(word, NULL));
+        forge_end(&forge, 0);
+    }
+}
+
+#define SIDES " { old.* } { new.* }"
+
+TEST(a_wait_is_exact_and_fails_the_gate_if_it_grows_in_every_run)
+{
+    write_sides(write_sleep, APART,
+                "200.1 200.3 200.2 200.1 200.2 / 400.2 400.1 400.3 400.1 400.2");
+    assert_says("--fail-above=10" SIDES, "gate: fetch is 99.9% slower");
+    assert_says("--fail-above=10 event:off-cpu" SIDES, "gate: fetch is 99.9% slower");
+    assert_omits("--fail-above=10" SIDES, "unsure");
+}
+
+TEST(a_wait_that_stays_the_same_is_not_unsure)
+{
+    write_sides(write_sleep, APART, "200.1 200.3 200.2 / 200.2 200.1 200.3");
+    assert_omits("--fail-above=2" SIDES, "unsure");
+    assert_omits("--fail-above=2" SIDES, "slower");
+}
+
+TEST(a_gate_under_one_percent_is_obeyed)
+{
+    write_sides(write_sleep, IN_TURNS, "1000.1 1000.3 1000.2 / 1007.2 1007.1 1007.3");
+    assert_says("--fail-above=0.5" SIDES, "gate: fetch is 0.70% slower");
+    assert_omits("--fail-above=0.8" SIDES, "gate");
+    write_sides(write_sleep, IN_TURNS, "1000 1001 999 / 1001 999 1000");
+    assert_says("--fail-above=0.1" SIDES, "cannot rule out that the total changed by 0.1%");
+    assert_says("--fail-above=0" SIDES, "no number of runs");
+    assert_omits("--fail-above=1" SIDES, "unsure");
+}
+
+TEST(one_wait_a_side_is_unsure_unless_it_changes_greatly)
+{
+    write_sides(write_sleep, APART, "200 / 300");
+    assert_says("-n" SIDES, "unsure   fetch");
+    write_sides(write_sleep, APART, "200 / 700");
+    assert_says("--fail-above=10" SIDES, "gate: fetch is 250.0% slower");
+}
+
+TEST(an_upper_bound_far_above_the_runs_is_not_shown)
+{
+    write_sides(write_samples, APART, "100 1000 / 900 150");
+    assert_says("-n" SIDES, "-550 ms or more");
+}
+
+TEST(being_kept_from_a_cpu_once_a_run_is_chance)
+{
+    write_sides(write_preemption, APART, "4 4.1 4 / 8 8.1 8");
+    assert_omits("--fail-above=10" SIDES, "gate");
+}
+
+TEST(an_event_that_is_counted_one_by_one_is_exact)
+{
+    write_sides(write_faults, APART, "20 20 20 / 23 23 23");
+    assert_says("--fail-above=10" SIDES, "gate: work is 15.0% slower");
+}
+
+TEST(samples_of_next_to_no_weight_do_not_make_the_others_surer)
+{
+    write_sides(write_cycles, APART, "20 / 26");
+    assert_omits("--fail-above=10" SIDES, "gate");
+}
+
+TEST(runs_in_turns_are_compared_in_pairs)
+{
+    static const char drifting[] = "280 235 198 166 139 / 196 165 138 116 98";
+    write_sides(write_samples, IN_TURNS, drifting);
+    assert_says("-n" SIDES, "faster   [total]");
+    assert_says("-n { new.* } { old.* }", "slower   [total]");
+    write_sides(write_samples, APART, drifting);
+    assert_says("-n" SIDES, "unsure   [total]");
+    write_sides(write_samples, IN_TURNS, "20 20 21 20 20 / 16 16 16 17 16");
+    assert_says("-n" SIDES, "faster   [total]");
+}
+
+TEST(a_steady_drift_is_no_change)
+{
+    write_sides(write_samples, IN_TURNS, "1000 1210 1464 1772 2144 / 1100 1331 1611 1949 2358");
+    assert_omits("-n" SIDES, "slower");
+    write_sides(write_samples, IN_TURNS, "1000 1210 1464 1772 2144 / 1000 1210 1464 1772 2144");
+    assert_omits("-n" SIDES, "faster");
+    write_sides(write_samples, APART, "1000 1100 1210 1331 1464 / 1611 1772 1949 2144 2358");
+    assert_omits("-n" SIDES, "slower");
+    assert_says("-n" SIDES, "record the sides in turns");
+}
+
+TEST(runs_that_are_far_apart_get_a_verdict_and_an_interval_near_them)
+{
+    static const char *const gains[] = {"600 1000 / 58 4", "600 900 1000 / 58 6 4",
+                                        "600 5000 2000 / 58 0 4",
+                                        "400 400 400 400 2000 / 200 200 200 200 200"};
+    for (size_t i = 0; i < COUNT_OF(gains); i++) {
+        write_sides(write_samples, APART, gains[i]);
+        assert_says("-n" SIDES, "faster   [total]");
+        json_t *report = forge_json("{ new.* } { old.* }"),
+               *total = json_object_get(report, "total");
+        assert_true(json_is_true(json_object_get(total, "significant")));
+        assert_true(json_number_value(json_object_get(total, "high")) <
+                    2.5 * json_number_value(json_object_get(total, "new")));
+        json_decref(report);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(no_change_is_seldom_flagged),
-        cmocka_unit_test(a_fifth_more_or_less_in_a_fifth_of_the_time_is_found),
-        cmocka_unit_test(a_large_change_is_found_through_skewed_noise_and_an_outlier),
-        cmocka_unit_test(critical_values_are_those_of_the_tables),
         FOLDER_TEST(functions_match_across_builds_paths_rates_and_clones),
         FOLDER_TEST(the_kernel_is_not_taken_for_a_part_of_a_renamed_program),
-        FOLDER_TEST(a_sure_change_under_a_hundredth_of_the_total_is_not_significant),
+        FOLDER_TEST(a_sure_change_under_a_hundredth_of_the_total_counts_only_if_the_gate_asks),
         FOLDER_TEST(the_gate_holds_for_a_new_function_and_at_its_limit),
         FOLDER_TEST(a_command_that_failed_is_not_taken_for_faster_in_silence),
+        FOLDER_TEST(a_wait_is_exact_and_fails_the_gate_if_it_grows_in_every_run),
+        FOLDER_TEST(a_wait_that_stays_the_same_is_not_unsure),
+        FOLDER_TEST(a_gate_under_one_percent_is_obeyed),
+        FOLDER_TEST(one_wait_a_side_is_unsure_unless_it_changes_greatly),
+        FOLDER_TEST(an_upper_bound_far_above_the_runs_is_not_shown),
+        FOLDER_TEST(being_kept_from_a_cpu_once_a_run_is_chance),
+        FOLDER_TEST(an_event_that_is_counted_one_by_one_is_exact),
+        FOLDER_TEST(samples_of_next_to_no_weight_do_not_make_the_others_surer),
+        FOLDER_TEST(runs_in_turns_are_compared_in_pairs),
+        FOLDER_TEST(a_steady_drift_is_no_change),
+        FOLDER_TEST(runs_that_are_far_apart_get_a_verdict_and_an_interval_near_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,7 +18,7 @@ void forge_begin(struct forge *forge, struct sink *sink)
 {
     static uint64_t runs;
     forge->sink = sink;
-    SINK_PUT(sink, RECORD_RUN, .run = {++runs});
+    SINK_PUT(sink, RECORD_RUN, .run = {++runs, .started = forge->started});
     for (size_t i = 0; i < COUNT_OF(forge->meta) && forge->meta[i][0]; i++)
         SINK_PUT(sink, RECORD_META, .meta = {forge->meta[i][0], forge->meta[i][1]});
     if (forge->label[0])

@@ -12,6 +12,7 @@ struct forge {
     const char *image; /* another path */
     uint8_t build;     /* another build, whose functions lie elsewhere */
     const char *task;  /* another name for the process and its thread */
+    uint64_t started;  /* in ns since 1970 */
     const char *meta[3][2];
     const char *label[2];
     struct record_event events[3]; /* by default, cpu-clock with stacks */

@@ -172,6 +172,8 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
         loader, sample->thread,
         (struct context_key){sample->event, sample->cpu, NO_ID, span, running});
     amount_add(&profile->totals.at[context].recorded, amount);
+    profile->totals.at[context].squares +=
+        (double)amount.weight * (event->flags & EVENT_COUNTED ? 1 : (double)amount.weight);
     if (!is_in_time(profile, sample->time))
         return;
     add_pending(loader, context, sample->stack, event,
@@ -187,8 +189,8 @@ static bool wants_sums(struct sink *sink)
 {
     const struct loader *loader = CONTAINER_OF(sink, struct loader, sink);
     const struct profile *profile = &loader->profile;
-    unsigned more =
-        KEEP_TIMED_SAMPLES | KEEP_RUNNING | KEEP_DATA | KEEP_CPU | KEEP_SPANS | KEEP_SPAN_SUMS;
+    unsigned more = KEEP_TIMED_SAMPLES | KEEP_RUNNING | KEEP_DATA | KEEP_CPU | KEEP_SPANS |
+                    KEEP_SPAN_SUMS | KEEP_SQUARES;
     return loader->part.run != NO_ID && !(profile->keep & more) &&
            !spec_given(&profile->specs.of[SPEC_CPU]) && !profile->options->time.from &&
            profile->options->time.to == UINT64_MAX;

@@ -169,9 +169,9 @@ static json_t *texts_json(const struct interner *texts)
 
 static json_t *change_json(const struct diff_row *row, size_t symbol)
 {
-    return json_pack("{sI sf sf sf sf sb sb}", "symbol", (json_int_t)symbol, "old", row->old, "new",
-                     row->new, "low", row->low, "high", row->high, "significant", row->significant,
-                     "unsure", row->unsure);
+    return json_pack("{sI sf sf sf sf sb sb sb}", "symbol", (json_int_t)symbol, "old", row->old,
+                     "new", row->new, "low", row->low, "high", row->high, "significant",
+                     row->significant, "unsure", row->unsure, "openEnded", row->open_ended);
 }
 
 static void note_symbols(uint32_t *symbol_of_row, const struct selection *selection,

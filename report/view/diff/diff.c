@@ -1,133 +1,18 @@
 #include "report/view/diff/diff.h"
 
 #include "libsample/base/buffer.h"
-#include "report/view/diff/statistics.h"
-#include "report/view/walk.h"
+#include "report/view/diff/side.h"
 
 #include <errno.h>
 #include <math.h>
 
 #define ALPHA 0.05
-#define LEAST_SHARE 0.01 /* of the old total, that a significant row must move */
+/* A significant row moves this much of the old total, unless the gate asks for less. */
+#define LEAST_SHARE 0.01
+/* A bound of this many times the larger total says only that the runs set none. */
+#define FAR_BOUND 2
 /* Without a gate, the change of the total that the runs should rule out. */
 #define USUAL_LIMIT 0.1
-
-struct tally {
-    double samples, weight;
-    double in_run;        /* the weight in the run being read */
-    double logs, squares; /* the sums of the logarithms of the runs before, and of their squares */
-    uint32_t run;
-};
-
-/* One side's tallies: one for each row, and the total last. */
-struct diff_input {
-    size_t runs;
-    double unit; /* see struct measure */
-    struct tally *tallies;
-};
-
-static void end_run(struct tally *tally, double unit)
-{
-    double logarithm = log1p(tally->in_run / unit);
-    tally->logs += logarithm;
-    tally->squares += logarithm * logarithm;
-    tally->in_run = 0;
-}
-
-static void tally_add(struct tally *tally, uint32_t run, struct amount amount, double unit)
-{
-    if (tally->run != run)
-        end_run(tally, unit);
-    tally->run = run;
-    tally->samples += (double)amount.samples;
-    tally->weight += (double)amount.weight;
-    tally->in_run += (double)amount.weight;
-}
-
-struct side_reader {
-    struct totaller totaller;
-    const struct selection *selection;
-    const uint32_t *row_of;
-    size_t rows;
-    uint32_t event;
-    bool inclusive;
-    struct diff_input side;
-};
-
-static uint32_t row_of_frame(struct totaller *totaller, uint32_t frame)
-{
-    const struct side_reader *reader = CONTAINER_OF(totaller, struct side_reader, totaller);
-    return reader->row_of[reader->selection->frames.at[frame].function];
-}
-
-/* The walk takes the runs one by one, each as a group. */
-static void add_to_row(struct totaller *totaller, uint32_t row, uint32_t frame, struct amount self,
-                       struct amount total)
-{
-    (void)frame;
-    struct side_reader *reader = CONTAINER_OF(totaller, struct side_reader, totaller);
-    struct diff_input *side = &reader->side;
-    if (totaller->event != reader->event)
-        return;
-    tally_add(&side->tallies[row], totaller->group, reader->inclusive ? total : self, side->unit);
-    tally_add(&side->tallies[reader->rows], totaller->group, self, side->unit);
-}
-
-static size_t count_runs(const struct selection *selection, uint32_t event, const char *host)
-{
-    size_t all = 0, on_host = 0;
-    vec_each (run, &selection->runs)
-        vec_each (recorded, &run->events) {
-            all += *recorded == event;
-            on_host += *recorded == event && host && strcmp(run_host(run), host) == 0;
-        }
-    return on_host ?: all;
-}
-
-static struct diff_input side_of(const struct selection *selection, uint32_t event,
-                                 const uint32_t *row_of, size_t rows, double unit, bool inclusive,
-                                 const char *host)
-{
-    struct diff_input side = {count_runs(selection, event, host), unit,
-                              must_calloc(rows + 1, sizeof *side.tallies)};
-    AUTO(groups_free) struct groups runs;
-    groups_build(&runs, selection, BY_RUN);
-    struct side_reader reader = {
-        {row_of_frame, add_to_row}, selection, row_of, rows, event, inclusive, side};
-    walk_totals(selection, &runs, &reader.totaller);
-    /* Among totals, -i and -e pick rows. */
-    AUTO_FREE bool *listed = must_calloc(rows + 1, sizeof *listed);
-    for (size_t id = 0; inclusive && id < selection->functions.len; id++)
-        listed[row_of[id]] |= query_lists(&selection->query, &selection->functions.at[id]);
-    for (size_t row = 0; row <= rows; row++) {
-        if (inclusive && row < rows && !listed[row])
-            side.tallies[row] = (struct tally){0};
-        end_run(&side.tallies[row], unit);
-    }
-    return side;
-}
-
-static double sample_weight_of(const struct profile_event *event)
-{
-    return event->recorded.samples
-               ? (double)event->recorded.weight / (double)event->recorded.samples
-               : (double)event->is.period;
-}
-
-static struct measure measure_of(const struct diff_input *side, size_t row,
-                                 const struct profile_event *event)
-{
-    const struct tally *tally = &side->tallies[row];
-    double runs = (double)side->runs;
-    struct measure measure = {side->runs, tally->weight / runs, tally->logs / runs,
-                              .unit = side->unit};
-    if (side->runs > 1)
-        measure.log_variance =
-            fmax(0, tally->squares - tally->logs * measure.log_mean) / (runs - 1);
-    measure.sample_weight =
-        tally->samples > 0 ? tally->weight / tally->samples : sample_weight_of(event);
-    return measure;
-}
 
 static void add_events(struct buffer *text, const struct selection *selection)
 {
@@ -237,32 +122,51 @@ static void sort_rows(struct diff *diff, const struct view_options *options, siz
         diff->row_of_new[id] = moved[diff->row_of_new[id]];
 }
 
-static void judge_all(struct diff *diff, const struct diff_input *before,
-                      const struct diff_input *after, const struct profile_event *old,
-                      const struct profile_event *new, const struct diff_share *share)
+/* The share of the old total that a significant row must move. */
+static double least_share(const struct diff *diff)
+{
+    return fmin(LEAST_SHARE, diff->limit);
+}
+
+static void judge_all(struct diff *diff, const struct diff_side *before,
+                      const struct diff_side *after, const struct diff_share *share)
 {
     size_t count = diff->rows.len, tested = 0;
-    double whole = share ? share->whole : before->tallies[count].weight / (double)before->runs;
+    double whole = share ? share->whole : before->rows.at[count].weight / (double)diff->old_runs;
     double alpha = share ? ALPHA / (double)share->parts : ALPHA;
+    double least = least_share(diff) * whole;
     for (size_t id = 0; id <= count; id++) {
         struct diff_row *row = id < count ? &diff->rows.at[id] : &diff->total;
-        row->old = before->tallies[id].weight / (double)before->runs;
-        row->new = after->tallies[id].weight / (double)after->runs;
+        row->old = before->rows.at[id].weight / (double)diff->old_runs;
+        row->new = after->rows.at[id].weight / (double)diff->new_runs;
         double larger = fmax(row->old, row->new);
-        tested += id < count && larger > 0 && larger >= LEAST_SHARE * whole;
+        tested += id < count && larger > 0 && larger >= least;
     }
     /* Bonferroni's correction, for the rows that are large enough to be significant at all. The
      * total matters most, so it has at least a fifth of the error rate to itself. */
     struct confidence of_total = {alpha / fmin(5, (double)tested + 1)};
     struct confidence of_row = {tested ? (alpha - of_total.alpha) / (double)tested : alpha};
+    struct comparison sides = {.order = sides_order(before, after),
+                               .slight = LEAST_SHARE * whole,
+                               .unit = fmax(1, fmax(before->sample_weight, after->sample_weight))};
+    diff->in_turns = sides.order.in_turns;
+    sides.old = side_measure(before, count, diff->in_turns);
+    sides.new = side_measure(after, count, diff->in_turns);
+    sides.drift = comparison_slope(&sides);
+    double far = FAR_BOUND * fmax(whole, diff->total.new);
     for (size_t id = 0; id <= count; id++) {
-        struct measure a = measure_of(before, id, old), b = measure_of(after, id, new);
-        struct change_bounds bounds = confidence_bounds(id < count ? &of_row : &of_total, &a, &b);
-        judge(id < count ? &diff->rows.at[id] : &diff->total, bounds, LEAST_SHARE * whole,
-              diff->limit * whole, diff->gated);
+        struct diff_row *row = id < count ? &diff->rows.at[id] : &diff->total;
+        if (id < count && row->old == 0 && row->new == 0)
+            continue;
+        sides.old = side_measure(before, id, diff->in_turns);
+        sides.new = side_measure(after, id, diff->in_turns);
+        struct change_bounds bounds = confidence_bounds(id < count ? &of_row : &of_total, &sides);
+        judge(row, bounds, least, diff->limit * whole, diff->gated);
+        row->open_ended = bounds.high > far;
         if (id == count) {
-            diff->detectable = fmax(LEAST_SHARE, bounds.margin / fmax(whole, a.unit));
-            diff->runs_needed = confidence_runs_needed(&of_total, &a, &b, diff->limit);
+            diff->detectable = fmax(least_share(diff), bounds.margin / fmax(whole, sides.unit));
+            diff->drifts = bounds.drifts;
+            diff->runs_needed = confidence_runs_needed(&of_total, &sides, diff->limit);
         }
     }
 }
@@ -271,19 +175,15 @@ void diff_measure(struct diff *diff, const struct selection *old, const struct s
                   bool inclusive, const struct diff_share *share)
 {
     const char *host = share ? share->host : NULL;
-    const struct profile_event *a = &old->events.at[diff->old_event],
-                               *b = &new->events.at[diff->new_event];
-    double unit = fmax(1, fmax(sample_weight_of(a), sample_weight_of(b)));
-    struct diff_input before =
-        side_of(old, diff->old_event, diff->row_of_old, diff->rows.len, unit, inclusive, host);
-    struct diff_input after =
-        side_of(new, diff->new_event, diff->row_of_new, diff->rows.len, unit, inclusive, host);
-    diff->old_runs = before.runs;
-    diff->new_runs = after.runs;
-    diff->between_runs = before.runs > 1 && after.runs > 1;
-    judge_all(diff, &before, &after, a, b, share);
-    free(before.tallies);
-    free(after.tallies);
+    AUTO(side_free) struct diff_side before, after;
+    side_open(&before, old, diff->old_event, host);
+    side_open(&after, new, diff->new_event, host);
+    diff->old_runs = before.runs.len;
+    diff->new_runs = after.runs.len;
+    diff->between_runs = before.runs.len > 1 && after.runs.len > 1;
+    side_read(&before, diff->row_of_old, diff->rows.len, inclusive, diff->between_runs);
+    side_read(&after, diff->row_of_new, diff->rows.len, inclusive, diff->between_runs);
+    judge_all(diff, &before, &after, share);
 }
 
 /* Wall time that was recorded in user mode has the kernel's time, but not its callers. */
@@ -298,9 +198,8 @@ static bool lacks_kernel_callers(const struct selection *selection, uint32_t eve
 bool diff_build(struct diff *diff, const struct selection *old, const struct selection *new,
                 const struct view_options *options, double limit, struct error *error)
 {
-    *diff = (struct diff){.total = {"", ""},
-                          .gated = limit >= 0,
-                          .limit = limit < 0 ? USUAL_LIMIT : fmax(LEAST_SHARE, limit / 100)};
+    *diff = (struct diff){
+        .total = {"", ""}, .gated = limit >= 0, .limit = limit < 0 ? USUAL_LIMIT : limit / 100};
     if (!pair_events(diff, old, new, error))
         return false;
     if (options->inclusive && !diff->stacks)

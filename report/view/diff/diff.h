@@ -10,7 +10,8 @@ struct diff_row {
     double old, new;            /* mean weight per run */
     double change, low, high;   /* new - old, and its confidence interval */
     bool significant;
-    bool unsure; /* the runs cannot tell if it moves the total by the diff's `limit` */
+    bool unsure;     /* the runs cannot tell if it moves the total by the diff's `limit` */
+    bool open_ended; /* `high` is too large to be worth showing */
     bool in_kernel;
     uint32_t group; /* in a diff_split */
 };
@@ -21,6 +22,8 @@ struct diff {
     uint32_t old_event, new_event; /* the event compared, as each profile numbers it */
     size_t old_runs, new_runs;
     bool between_runs; /* intervals come from run-to-run variation, not sampling noise alone */
+    bool in_turns;     /* the sides ran in turns, so each pair of runs is compared too */
+    bool drifts;       /* they did not, and the total drifts by more than its noise */
     bool gated;        /* --fail-above was given */
     bool stacks;       /* both sides have them */
     /* As fractions of the old total: the change that the runs should rule out, and the smallest
@@ -35,8 +38,8 @@ struct diff {
     struct interner names;
 };
 
-/* Both profiles need KEEP_RUN. Compares one event, and fails if they have none in common. `limit`
- * is --fail-above, or negative. */
+/* Both profiles need KEEP_RUN and KEEP_SQUARES. Compares one event, and fails if they have none in
+ * common. `limit` is --fail-above, or negative. */
 MUST_CHECK bool diff_build(struct diff *diff, const struct selection *old,
                            const struct selection *new, const struct view_options *options,
                            double limit, struct error *error);

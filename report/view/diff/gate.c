@@ -141,6 +141,11 @@ bool diff_check_sides(const struct diff *diff, const struct selection *old, stru
     return true;
 }
 
+static int decimals_of(double percent)
+{
+    return percent < 1 ? 2 : 1;
+}
+
 static bool fails(const struct diff_row *row, double percent)
 {
     return row->significant && row->change > 0 && 100 * row->change > percent * row->old;
@@ -164,8 +169,9 @@ static char *why_slower(const struct diff *diff, const struct gate_options *gate
     if (worst->old == 0)
         return must_asprintf("%s is new and significant, which fails --fail-above=%g", name,
                              gate->percent);
-    return must_asprintf("%s is %.1f%% slower, which fails --fail-above=%g", name,
-                         100 * worst->change / worst->old, gate->percent);
+    double percent = 100 * worst->change / worst->old;
+    return must_asprintf("%s is %.*f%% slower, which fails --fail-above=%g", name,
+                         decimals_of(percent), percent, gate->percent);
 }
 
 bool diff_is_unsure(const struct diff *diff)
@@ -173,28 +179,39 @@ bool diff_is_unsure(const struct diff *diff)
     return !diff->between_runs || diff->total.unsure;
 }
 
-static char *why_unsure(const struct diff *diff, bool repeatable)
+static char *remedy_for_doubt(const struct diff *diff, bool repeatable)
 {
     size_t have = MIN(diff->old_runs, diff->new_runs);
     /* Where the change lies near the limit, the margin has to be halved at least. */
     size_t runs = diff->runs_needed > have ? diff->runs_needed : 4 * have;
     runs = MAX(runs, USUAL_RUNS);
-    AUTO_FREE char *remedy =
-        runs >= RUNS_MAX
-            ? must_asprintf("it would take over %d runs a side, so make each longer or steadier",
-                            RUNS_MAX)
-        : repeatable
-            ? must_asprintf("about %zu runs a side would do: 'oprec --repeat=%zu'", runs, runs)
-            : must_asprintf("about %zu runs a side would do: give each side that many recordings",
-                            runs);
+    if (diff->limit == 0)
+        return must_strdup(
+            "no number of runs rules out every change, so give --fail-above a limit over 0");
+    if (diff->drifts)
+        return must_strdup(
+            "the runs drift over time, so record the sides in turns, as 'oprec --baseline' does");
+    if (runs >= RUNS_MAX)
+        return must_asprintf("it would take over %d runs a side, so make each longer or steadier",
+                             RUNS_MAX);
+    return repeatable
+               ? must_asprintf("about %zu runs a side would do: 'oprec --repeat=%zu'", runs, runs)
+               : must_asprintf(
+                     "about %zu runs a side would do: give each side that many recordings", runs);
+}
+
+static char *why_unsure(const struct diff *diff, bool repeatable)
+{
+    AUTO_FREE char *remedy = remedy_for_doubt(diff, repeatable);
+    int decimals = decimals_of(100 * diff->detectable);
     if (!diff->between_runs)
         return must_asprintf(
             "unsure: with one run on a side, the intervals come from sampling noise alone and miss "
-            "how runs vary. No change under %.1f%% could be found; %s",
-            100 * diff->detectable, remedy);
+            "how runs vary. No change under %.*f%% could be found; %s",
+            decimals, 100 * diff->detectable, remedy);
     return must_asprintf("unsure: these runs cannot rule out that the total changed by %g%%. The "
-                         "smallest change that they could have found is %.1f%%; %s",
-                         100 * diff->limit, 100 * diff->detectable, remedy);
+                         "smallest change that they could have found is %.*f%%; %s",
+                         100 * diff->limit, decimals, 100 * diff->detectable, remedy);
 }
 
 enum gate_result gate_check(const struct diff *diff, const struct selection *old,

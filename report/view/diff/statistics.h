@@ -7,16 +7,31 @@
 /* One row's weight over the runs of one side. */
 struct measure {
     size_t runs;
+    const double *weights; /* for each run, in the order of time */
     double mean;
-    /* Of log(1 + weight / unit), between runs. They are unused if either side has one run. */
-    double log_mean, log_variance;
-    double unit;          /* a small weight, the same on both sides, that keeps log(0) away */
-    double sample_weight; /* what one sample adds */
+    double chance; /* the variance that sampling gives `mean` */
+};
+
+/* How the runs of the two sides lie in time. */
+struct run_order {
+    bool in_turns; /* each run of one side was next to the same run of the other */
+    /* How much later the new runs came on average, in steps from one run of a side to its next; 0
+     * if that is not known. */
+    double lag;
+};
+
+struct comparison {
+    struct measure old, new;
+    struct run_order order;
+    double drift;  /* the machine's: the comparison_slope of the total */
+    double unit;   /* the weight of a sample */
+    double slight; /* a weight that a run may have or lack by chance */
 };
 
 struct change_bounds {
     double low, high; /* of the new mean less the old */
     double margin;    /* the least growth that would be significant */
+    bool drifts;      /* the sides ran apart, and their drift outweighs their noise */
 };
 
 enum {
@@ -32,9 +47,11 @@ struct confidence {
 
 /* The t that Student's distribution exceeds, on either side, with probability `alpha`. */
 double student_critical(double alpha, unsigned freedom);
-struct change_bounds confidence_bounds(struct confidence *confidence, const struct measure *old,
-                                       const struct measure *new);
+/* The fraction by which the weight grows from one run of a side to its next. */
+double comparison_slope(const struct comparison *sides);
+struct change_bounds confidence_bounds(struct confidence *confidence,
+                                       const struct comparison *sides);
 /* How many runs a side would, four times in five, rule out growth by this fraction when there is
  * none; RUNS_MAX if it takes that many or more. */
-size_t confidence_runs_needed(struct confidence *confidence, const struct measure *old,
-                              const struct measure *new, double fraction);
+size_t confidence_runs_needed(struct confidence *confidence, const struct comparison *sides,
+                              double fraction);

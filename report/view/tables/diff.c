@@ -72,17 +72,19 @@ static void put_change(struct table *table, enum row_kind kind, const struct dif
         .real = percent,
         row->old > 0 || row->new == 0 ? table_printf(table, "%+.1f%%", percent) : "+++"};
     table_put(table, NULL, "95% interval", COLUMN_REAL, INTERVAL_WIDTH, .optional = 1)->text =
-        table_printf(table, "%s to %s", mean_text(table, row->low, true),
-                     mean_text(table, row->high, true));
+        row->open_ended ? table_printf(table, "%s or more", mean_text(table, row->low, true))
+                        : table_printf(table, "%s to %s", mean_text(table, row->low, true),
+                                       mean_text(table, row->high, true));
     *table_put(table, NULL, "verdict", COLUMN_TEXT, NUMBER_WIDTH) = verdict_of(table, row);
 }
 
 static void put_facts(struct table *table, const struct diff *diff)
 {
-    table->preface = table_printf(
-        table, "Compared: %s%s per run, over %zu old and %zu new; intervals from %s",
-        event_of(table)->is.name, table->view->inclusive ? " with callees" : "", diff->old_runs,
-        diff->new_runs, diff->between_runs ? "run-to-run variation" : "sampling noise alone");
+    table->preface =
+        table_printf(table, "Compared: %s%s per run, over %zu old and %zu new%s; intervals from %s",
+                     event_of(table)->is.name, table->view->inclusive ? " with callees" : "",
+                     diff->old_runs, diff->new_runs, diff->in_turns ? " in turns" : "",
+                     diff->between_runs ? "run-to-run variation" : "sampling noise alone");
     if (table->audience != FOR_JSON)
         return;
     table_add_row(table, ROW_FACTS, NULL);
@@ -90,6 +92,7 @@ static void put_facts(struct table *table, const struct diff *diff)
     table_put(table, "old_runs", NULL, COLUMN_COUNT)->number = diff->old_runs;
     table_put(table, "new_runs", NULL, COLUMN_COUNT)->number = diff->new_runs;
     table_put(table, "noise", NULL, COLUMN_TEXT)->text = diff->between_runs ? "runs" : "sampling";
+    table_put(table, "in_turns", NULL, COLUMN_BOOL)->number = diff->in_turns;
     table_put(table, "unsure", NULL, COLUMN_BOOL)->number = diff_is_unsure(diff);
     table_put(table, "detectable_percent", NULL, COLUMN_PERCENT)->real =
         round(1e4 * diff->detectable) / 100;

@@ -111,8 +111,8 @@ function profileTable(state) {
  * @param {Change} change
  * @param {string} unit
  */
-export function intervalText({ low, high }, unit) {
-  return `${signedAmount(low, unit)} to ${signedAmount(high, unit)}`;
+export function intervalText({ low, high, openEnded }, unit) {
+  return `${signedAmount(low, unit)} ${openEnded ? "or more" : `to ${signedAmount(high, unit)}`}`;
 }
 
 /** @param {Change} change */

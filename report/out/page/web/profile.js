@@ -8,6 +8,7 @@ import { byId } from "./dom.js";
  * @property {number} new
  * @property {number} low
  * @property {number} high
+ * @property {boolean} openEnded whether `high` is too large to be worth showing
  * @property {boolean} significant
  * @property {boolean} unsure whether the runs are too few or too noisy to tell
  *
