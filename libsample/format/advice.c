@@ -146,6 +146,9 @@ static const char *const cut_advice[CUT_KINDS] = {
                       "one's folder with --image-path",
     [CUT_SKID] = "were taken after the sampled function had returned. Record the event without :p",
     [CUT_NAMESPACE] = "are of tasks outside the recorder's PID namespace. Record from the host",
+    [CUT_DEFERRED] =
+        "lack their deferred user stack, as its record was lost or the thread stayed in "
+        "the kernel. Record without defer",
 };
 
 char *advice_on_stacks(const uint64_t cuts[CUT_KINDS])

@@ -133,6 +133,7 @@ enum stack_cut {
     CUT_NOT_FOUND,     /* an imported recording's binary was not found */
     CUT_SKID,          /* the stack was taken after the thread had left the sampled function */
     CUT_NAMESPACE,     /* the task is outside the recorder's PID namespace */
+    CUT_DEFERRED,      /* the kernel put off the user stack, and its record never came */
     CUT_KINDS
 };
 

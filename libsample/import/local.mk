@@ -4,6 +4,7 @@ libsample_a_SOURCES += \
 	%D%/import.h \
 	%D%/input.c %D%/input.h \
 	%D%/perf.c %D%/perf.h \
+	%D%/perf_deferred.c %D%/perf_deferred.h \
 	%D%/perf_header.c \
 	%D%/perf_records.c \
 	%D%/perf_run.c

@@ -7,7 +7,7 @@
 #include "libsample/base/cursor.h"
 #include "libsample/base/intern.h"
 #include "libsample/import/input.h"
-#include "libsample/perf/decode.h"
+#include "libsample/import/perf_deferred.h"
 #include "libsample/stream/merge.h"
 
 #include <linux/perf_event.h>
@@ -56,8 +56,9 @@ struct perf_import {
     struct record_run run;
     uint64_t origin;
 
-    struct catalog *catalog; /* these three are NULL until perf_begin */
+    struct catalog *catalog; /* these are empty until perf_begin */
     struct decoder decoder;
+    struct deferred_stacks deferred;
     struct merge merge;
     struct stream *stream;
     uint32_t event_count;

@@ -64,8 +64,9 @@ static void end_round(struct records *records)
 {
     if (!records->perf->stream)
         return;
-    merge_push(&records->perf->merge, &records->perf->decoder.format, &records->batch);
-    stream_advance(records->perf->stream, merge_round(&records->perf->merge));
+    merge_push(&records->perf->merge, &records->perf->deferred.format, &records->batch);
+    stream_advance(records->perf->stream,
+                   deferred_limit(&records->perf->deferred, merge_round(&records->perf->merge)));
     records->round_size = 0;
     perf_split_part(records->perf);
 }
@@ -73,12 +74,13 @@ static void end_round(struct records *records)
 static void take_kernel_record(struct records *records, const struct raw_record *record)
 {
     perf_note_kernel(records->perf, record->whole);
+    deferred_note(&records->perf->deferred, record->whole);
     buffer_add(&records->batch, record->whole.at, record->whole.left);
     records->round_size += record->whole.left;
     if (records->round_size >= ROUND_MAX)
         end_round(records);
     else if (records->batch.len >= BATCH_SIZE)
-        merge_push(&records->perf->merge, &records->perf->decoder.format, &records->batch);
+        merge_push(&records->perf->merge, &records->perf->deferred.format, &records->batch);
 }
 
 static bool take_attr(struct records *records, struct cursor in, struct error *error)
@@ -228,7 +230,7 @@ bool perf_read_records(struct perf_import *perf, struct input *input, struct err
     uint64_t unread = done ? input_skip(input, UINT64_MAX) + records.unpacked.held.len : 0;
     done = done && input_check(input, error) && perf_begin(perf, error);
     if (done) {
-        merge_push(&perf->merge, &perf->decoder.format, &records.batch);
+        merge_push(&perf->merge, &perf->deferred.format, &records.batch);
         warn_of_skipped(&records, unread);
     }
 #ifdef HAVE_ZSTD

@@ -127,7 +127,10 @@ static bool declare(struct perf_import *perf, struct perf_attr_entry *entry, str
     else if (!is_dummy(attr))
         perf_warn(perf, "%s was counted, not sampled, and is left out; `perf report` shows it.",
                   entry->name);
-    if (attr->precise_ip && attr->sample_type & PERF_SAMPLE_STACK_USER &&
+    /* The kernel's own events ignore a request for precision. */
+    bool is_precise =
+        attr->precise_ip && attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
+    if (is_precise && attr->sample_type & PERF_SAMPLE_STACK_USER &&
         !(attr->sample_type & PERF_SAMPLE_REGS_INTR) &&
         machine_of(perf_meta(perf, "arch")) == EM_X86_64)
         perf_warn(perf,
@@ -201,6 +204,7 @@ static void start_stream(struct perf_import *perf)
         data_addresses |= entry->attr.sample_type & PERF_SAMPLE_ADDR;
     perf->decoder = decoder_new();
     perf->decoder.swap = perf->swap;
+    perf->deferred = deferred_new(&perf->decoder);
     perf->stream = stream_new(&(struct stream_config){
         .sink = perf->sink,
         .catalog = perf->catalog,
@@ -252,6 +256,7 @@ void perf_free(struct perf_import *perf)
     if (perf->stream) {
         stream_free(perf->stream);
         merge_free(&perf->merge);
+        deferred_free(&perf->deferred);
         decoder_free(&perf->decoder);
         catalog_free(perf->catalog);
     }

@@ -11,7 +11,6 @@ enum {
     BRANCH_COUNTERS = 1 << 19,
     SAMPLE_WEIGHT_STRUCT = 1 << 24,
     MISC_LOST_SAMPLES_BPF = 1 << 15,
-    CONTEXT_USER_DEFERRED = -640
 };
 
 enum {
@@ -205,6 +204,7 @@ static enum memory_level level_of(uint64_t source)
 static void read_chain(struct cursor chain, enum cpu_mode mode, struct timed_sample *sample)
 {
     bool marked = false;
+    sample->cookie = 0;
     while (chain.left && sample->chain_parts < COUNT_OF(sample->chain)) {
         struct cursor part = chain;
         uint64_t marker = 0;
@@ -213,8 +213,10 @@ static void read_chain(struct cursor chain, enum cpu_mode mode, struct timed_sam
         part.left -= chain.left + (marker < (uint64_t)PERF_CONTEXT_MAX ? 0 : sizeof marker);
         if (part.left)
             sample->chain[sample->chain_parts++] = (struct chain_part){part, mode, marked};
-        if (marker == (uint64_t)CONTEXT_USER_DEFERRED)
-            break; /* what follows is a cookie, not an address */
+        if (marker == CONTEXT_USER_DEFERRED) {
+            sample->cookie = cursor_u64(&chain);
+            break;
+        }
         mode = marker == (uint64_t)PERF_CONTEXT_USER     ? MODE_USER
                : marker == (uint64_t)PERF_CONTEXT_KERNEL ? MODE_KERNEL
                                                          : MODE_UNKNOWN;

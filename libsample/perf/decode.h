@@ -5,6 +5,9 @@
 
 #include <linux/perf_event.h>
 
+/* PERF_CONTEXT_USER_DEFERRED, which headers before Linux 6.19 lack. */
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+
 /* A sample with no more than the fields that oprec always asks for. Only a sample at a varying
  * period has the last. */
 struct plain_sample {

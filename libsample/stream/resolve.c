@@ -385,6 +385,8 @@ static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct
     uint32_t last = resolver_place(resolver, resolver->count - 1).handle;
     bool is_jit = frames_image(resolver->frames, last)->is_jit;
     enum stack_cut missing = resolver->live ? CUT_NO_IMAGE : CUT_NOT_FOUND;
+    if (sample->has_chain && sample->cookie)
+        return CUT_DEFERRED;
     switch (resolver->cut) {
     case CUT_STACK_COPY:
         return sample->user.requested >= LARGEST_COPY ? CUT_LARGEST_COPY : CUT_STACK_COPY;

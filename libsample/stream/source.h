@@ -83,6 +83,7 @@ struct timed_sample {
     uint64_t sp;
     size_t chain_parts;
     struct chain_part chain[4];
+    uint64_t cookie; /* with has_chain: it stands for a deferred user part that is missing; or 0 */
 };
 
 /* The totals of a thread that is off its CPU: asleep, or else held by the source. */

@@ -1,9 +1,12 @@
 /* Layouts of perf.data that the perf at hand cannot write, built here byte by byte. */
 #include "libsample/base/buffer.h"
+#include "libsample/base/map.h"
 #include "libsample/import/import.h"
 #include "tests/unit/unit.h"
 
+#include <inttypes.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
 
 #ifdef HAVE_ZSTD
 #include <zstd.h>
@@ -25,6 +28,10 @@ struct seen {
     struct sink sink;
     uint64_t samples, weight, offset;
     uint32_t event_flags;
+    uint64_t frame_offsets[32];
+    struct record_stack stacks[32];
+    size_t frame_count, stack_count;
+    char paths[256];   /* each sample's offsets, from the leaf on */
     uint8_t kernel_id; /* the first byte of its build ID */
     bool ended;
     char notes[2048]; /* names, META and warnings */
@@ -120,17 +127,32 @@ static void note(struct seen *seen, const char *text)
     strncat(seen->notes, text, sizeof seen->notes - strlen(seen->notes) - 1);
 }
 
+static void note_path(struct seen *seen, uint32_t stack)
+{
+    for (; stack != NO_ID; stack = seen->stacks[stack].parent) {
+        size_t length = strlen(seen->paths);
+        snprintf(seen->paths + length, sizeof seen->paths - length, "%" PRIx64 "%c",
+                 seen->frame_offsets[seen->stacks[stack].frame],
+                 seen->stacks[stack].parent == NO_ID ? ';' : ' ');
+    }
+}
+
 static void put(struct sink *sink, const struct record *record)
 {
     struct seen *seen = CONTAINER_OF(sink, struct seen, sink);
     if (record->type == RECORD_SAMPLE) {
         seen->samples++;
         seen->weight += record->sample.weight;
+        note_path(seen, record->sample.stack);
+    } else if (record->type == RECORD_STACK) {
+        assert_true(seen->stack_count < COUNT_OF(seen->stacks));
+        seen->stacks[seen->stack_count++] = record->stack;
     } else if (record->type == RECORD_EVENT) {
         seen->event_flags = record->event.flags;
         note(seen, record->event.name);
     } else if (record->type == RECORD_FRAME) {
-        seen->offset = record->frame.offset;
+        assert_true(seen->frame_count < COUNT_OF(seen->frame_offsets));
+        seen->offset = seen->frame_offsets[seen->frame_count++] = record->frame.offset;
     } else if (record->type == RECORD_META) {
         note(seen, record->meta.value);
     } else if (record->type == RECORD_IMAGE) {
@@ -269,9 +291,11 @@ TEST(the_kernels_build_id_is_found_under_the_path_of_a_vmlinux)
 
 TEST(precise_samples_with_stack_copies_need_the_interrupts_registers)
 {
-    for (int has_registers = 0; has_registers < 2; has_registers++) {
+    for (int trial = 0; trial < 3; trial++) {
+        bool has_registers = trial == 1, is_clock = trial == 2;
         struct maker maker = {.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__};
-        struct perf_event_attr attr = {.size = sizeof attr,
+        struct perf_event_attr attr = {.type = is_clock ? PERF_TYPE_SOFTWARE : PERF_TYPE_HARDWARE,
+                                       .size = sizeof attr,
                                        .sample_period = PERIOD,
                                        .precise_ip = 2,
                                        .sample_type = PERF_SAMPLE_STACK_USER |
@@ -285,7 +309,74 @@ TEST(precise_samples_with_stack_copies_need_the_interrupts_registers)
         add_text(&maker, "x86_64", 12);
         struct seen seen;
         assert_true(import(&maker, maker.bytes.len, &seen));
-        assert_int_equal(!strstr(seen.notes, "--intr-regs"), has_registers);
+        assert_int_equal(!strstr(seen.notes, "--intr-regs"), has_registers || is_clock);
+        buffer_free(&maker.bytes);
+    }
+}
+
+static void add_origin(struct maker *maker, uint64_t time)
+{
+    add(maker, 7, 4);
+    add(maker, 7, 4);
+    add(maker, time, 8);
+}
+
+static void add_deferring_sample(struct maker *maker, uint64_t time, uint64_t cookie)
+{
+    add_header(maker, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, 48);
+    add(maker, ADDRESS + 0x24, 8);
+    add_origin(maker, time);
+    add(maker, 2, 8);
+    add(maker, (uint64_t)-640, 8);
+    add(maker, cookie, 8);
+    add_header(maker, 68, 0, 0); /* the end of a round */
+}
+
+static void add_deferred_stack(struct maker *maker, uint64_t time, uint64_t cookie, uint64_t caller)
+{
+    add_header(maker, 22, PERF_RECORD_MISC_USER, 48);
+    add(maker, cookie, 8);
+    add(maker, 2, 8);
+    add(maker, ADDRESS + 0x24, 8);
+    add(maker, ADDRESS + caller + 1, 8);
+    add_origin(maker, time);
+}
+
+TEST(deferred_user_stacks_join_their_samples_however_far_apart_they_lie)
+{
+    for (int big_endian = 0; big_endian < 2; big_endian++) {
+        struct maker maker = {.big_endian = big_endian};
+        add(&maker, 0x32454c4946524550, 8);
+        add(&maker, 16, 8);
+        add_header(&maker, 64, 0, ATTR_SIZE);
+        add(&maker, PERF_TYPE_SOFTWARE, 4);
+        add(&maker, ATTR_SIZE, 4);
+        add(&maker, PERF_COUNT_SW_CPU_CLOCK, 8);
+        add(&maker, PERIOD, 8);
+        add(&maker, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN, 8);
+        add(&maker, 0, 8);
+        add(&maker, 1ULL << (big_endian ? 63 - 18 : 18), 8); /* sample_id_all */
+        add_text(&maker, "", ATTR_SIZE - 48);
+        add_header(&maker, PERF_RECORD_MMAP, PERF_RECORD_MISC_USER, 64);
+        add_origin(&maker, ADDRESS);
+        add(&maker, 0x1000, 8);
+        add(&maker, 0x3000, 8);
+        add_text(&maker, "/absent/app", 16);
+        add_origin(&maker, 1);
+
+        add_deferred_stack(&maker, 11, 0xa, 0x100); /* from a ring that was read first */
+        add_deferring_sample(&maker, 10, 0xa);
+        for (uint64_t time = 20; time < 24; time++)
+            add_deferring_sample(&maker, time, 0xb);
+        add_deferred_stack(&maker, 30, 0xb, 0x200);
+        add_deferring_sample(&maker, 40, 0xc);
+
+        struct seen seen;
+        assert_true(import(&maker, maker.bytes.len, &seen));
+        AUTO_FREE char *expected = must_asprintf(
+            "3024 3100 %1$x;3024 3200 %1$x;3024 3200 %1$x;3024 3200 %1$x;3024 3200 %1$x;3024 %2$x;",
+            CUT_NOT_FOUND, CUT_DEFERRED);
+        assert_string_equal(seen.paths, expected);
         buffer_free(&maker.bytes);
     }
 }
@@ -299,6 +390,7 @@ int main(void)
         cmocka_unit_test(padded_compressed_records_may_split_the_stream_anywhere),
         cmocka_unit_test(the_kernels_build_id_is_found_under_the_path_of_a_vmlinux),
         cmocka_unit_test(precise_samples_with_stack_copies_need_the_interrupts_registers),
+        cmocka_unit_test(deferred_user_stacks_join_their_samples_however_far_apart_they_lie),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
