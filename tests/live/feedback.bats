@@ -46,6 +46,7 @@ line_of() { grep -n "$1" myapp.c | tail -n 1 | cut -d: -f1; }
     oprep --format=bolt -o myapp.fdata
     equal "$(awk '$2 == "hot/1" { n += $4 } END { print n }' myapp.fdata)" "$(own_samples hot)"
     run -0 llvm-bolt myapp -data=myapp.fdata -print-cfg -print-only='hot.*' -o again
+    contains "$output" "normalizing samples by instruction count"
     contains "$output" "Exec Count"
     lacks "$output" "could not be optimized"
     lacks "$output" "not found"

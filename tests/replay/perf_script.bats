@@ -100,3 +100,8 @@ END
     oprep --format=perf-script -o text
     equal "$(json '[.rows[] | .symbol, .samples[0]] | join(" ")' -l text)" "split+0x$hot 3 split+0x$cold 1"
 }
+
+@test "the Firefox Profiler is told how far apart samples of cycles are" {
+    for time in 000000 000250 000500 000750 900000; do printf '%s\n%s\n' "app 12 1.$time: 750000 cycles:" "$STACK"; done >text
+    [[ $(oprep --format=firefox text | jq .meta.interval) == 0.25 ]]
+}

@@ -83,10 +83,26 @@ static bool print_branches(FILE *out, const struct program_counts *counts, const
     return any;
 }
 
+/* A long block gets more samples of time or of instructions than a short one that runs as often.
+ * BOLT allows for that only if the event's name holds "cycles" or "instructions". */
+static const char *name_suffix(const struct record_event *event)
+{
+    if (is_one_word(event->name) &&
+        (strstr(event->name, "cycles") || strstr(event->name, "instructions")))
+        return "";
+    if (!strcmp(event->unit, "ns") || !strcmp(event->unit, "cycles"))
+        return "-as-cycles";
+    bool counts_instructions = !strncasecmp(event->name, "INST_RETIRED", 12) ||
+                               !strncasecmp(event->name, "PM_INST_CMPL", 12) ||
+                               !strncasecmp(event->name, "RETIRED_INSTRUCTIONS", 20);
+    return counts_instructions ? "-as-instructions" : "";
+}
+
 static void print_samples(FILE *out, const struct program_counts *counts, const local_vec *locals)
 {
-    const char *event = selection_main(counts->selection)->is.name;
-    fprintf(out, "no_lbr %s:\n", is_one_word(event) ? event : "samples");
+    const struct record_event *event = &selection_main(counts->selection)->is;
+    fprintf(out, "no_lbr %s%s:\n", is_one_word(event->name) ? event->name : "samples",
+            name_suffix(event));
     vec_each (address, &counts->addresses) {
         print_place(out, counts, locals, address->frame);
         fprintf(out, "%" PRIu64 "\n", address->count);

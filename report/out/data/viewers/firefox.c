@@ -244,6 +244,26 @@ static json_t *meta_of(const struct firefox_writer *writer, double interval)
         "symbolicated", true, "categories", list, "markerSchema");
 }
 
+static int by_length(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The usual time from one sample of a thread to its next, or 0. The samples must be in order. */
+static uint64_t median_gap(const struct selection *selection)
+{
+    AUTO_FREE uint64_t *last = must_calloc(selection->threads.len + 1, sizeof *last);
+    AUTO_VEC VEC(uint64_t) gaps = {0};
+    vec_each (sample, &selection->timed) {
+        uint32_t thread = selection->contexts.at[selection->cells.at[sample->sum].context].thread;
+        if (last[thread])
+            vec_push(&gaps, sample->time - last[thread]);
+        last[thread] = sample->time;
+    }
+    vec_sort(&gaps, by_length);
+    return gaps.len ? gaps.at[gaps.len / 2] : 0;
+}
+
 bool firefox_write(const struct report *report, struct error *error)
 {
     (void)error;
@@ -251,6 +271,7 @@ bool firefox_write(const struct report *report, struct error *error)
     AUTO_FREE struct firefox_thread *threads =
         must_calloc(selection->threads.len + 1, sizeof *threads);
     struct firefox_writer writer = {selection, threads, json_array()};
+    selection_order_in_time(report->selection);
     double interval = 1;
     if (selection->cells.len) {
         const struct profile_event *event = selection_main(selection);
@@ -259,8 +280,11 @@ bool firefox_write(const struct report *report, struct error *error)
         writer.per_weight = 1 / (writer.in_ms ? (double)NS_PER_MS : mean);
         if (!writer.in_ms && !strcmp(event->is.unit, "ns"))
             interval = mean / (double)NS_PER_MS;
+        else if (!writer.in_ms && event->is.frequency)
+            interval = 1000 / (double)event->is.frequency;
+        else if (!strcmp(event->is.unit, "cycles"))
+            interval = milliseconds(median_gap(selection) ?: NS_PER_MS);
     }
-    selection_order_in_time(report->selection);
     add_samples(&writer);
     json_t *all = json_pack("{so s[] so}", "meta", meta_of(&writer, interval), "libs", "threads",
                             writer.list);
