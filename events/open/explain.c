@@ -172,6 +172,9 @@ static char *branches_text(const struct perf_event_attr *attr, pid_t pid)
 static char *cause_text(int code, const struct perf_event_attr *attr, pid_t pid)
 {
     struct rlimit files = {0};
+    if ((code == ENOENT || code == ENODEV) && simplest_open_errno() == code)
+        return must_strdup("this kernel or sandbox, such as gVisor, has no perf events at all; "
+                           "plain 'oprec COMMAND' samples by timers there");
     bool is_unsupported = code == ENOENT || code == ENODEV || code == EINVAL || code == EOPNOTSUPP;
     char *branches = attr->branch_sample_type && is_unsupported ? branches_text(attr, pid) : NULL;
     if (branches)
@@ -196,6 +199,9 @@ static char *cause_text(int code, const struct perf_event_attr *attr, pid_t pid)
             "the limit of %ju open files is reached, as each event takes one for each thread and "
             "CPU; raise ulimit -n, or narrow it with --tid or --cpu",
             (uintmax_t)files.rlim_cur);
+    case ENODATA:
+        return must_strdup("this CPU gives its memory levels only behind the event mem-loads-aux, "
+                           "which does not open; leave out --data");
     case EBUSY:
         return must_strdup(
             "another program has the PMU to itself; stop that one, or use cpu-clock");

@@ -6,6 +6,7 @@
 #include "events/open/probe.h"
 #include "events/open/rates.h"
 #include "libsample/base/buffer.h"
+#include "libsample/base/file.h"
 #include "libsample/base/privilege.h"
 
 #include <errno.h>
@@ -56,11 +57,28 @@ static void note_cores(struct planned_event *event)
                      buffer_text(&names));
 }
 
+/* AMD's IBS, which also takes the precise events, cannot leave a mode out. From Linux 6.14, the
+ * kernel drops those samples itself if the field swfilt is set. */
+static void filter_in_software(const struct event_request *request, struct event_variant *variant)
+{
+    struct perf_event_attr *attr = variant->attr;
+    const char *pmu = attr->precise_ip ? "ibs_op" : variant->pmu;
+    if (!pmu || !(attr->exclude_user || attr->exclude_kernel || attr->exclude_hv))
+        return;
+    AUTO_FREE char *format = file_text(SYSFS_PMUS "/%s/format/swfilt", request->sysfs, pmu);
+    uint64_t config[CONFIG_WORDS] = {0};
+    struct error ignored;
+    if (format && pmu_format_apply(format, 1, config, &ignored))
+        attr->config2 |= config[2];
+}
+
 /* The kernel heeds exclude_idle only when it samples a clock. Most PMUs ignore it, and some, such
  * as Arm's, refuse it. */
 static int probe_with_idle(const struct event_request *request, struct planned_event *event,
                            struct relaxations relax)
 {
+    vec_each (variant, &event->variants)
+        filter_in_software(request, variant);
     int code = probe_event(&request->target, event, relax);
     if (!code || event->is_clock || !event->variants.at[0].attr->exclude_idle)
         return code;

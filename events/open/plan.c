@@ -24,6 +24,14 @@ struct planner {
     bool is_weak;  /* that group */
 };
 
+static void event_free(struct planned_event *event)
+{
+    event_free_attrs(event);
+    free(event->name);
+    free(event->requested);
+    free(event->problem);
+}
+
 static void follow_leader(struct planned_event *event)
 {
     vec_each (variant, &event->variants)
@@ -71,7 +79,8 @@ static bool add_event(struct planner *planner, const struct event_spec *spec, st
         return false;
     vec_push(&plan->events, (struct planned_event){.requested = must_strdup(spec->text),
                                                    .unit_mask = spec->unit_mask,
-                                                   .leader = planner->leader});
+                                                   .leader = planner->leader,
+                                                   .place = plan->events.len - planner->leader});
     struct planned_event *event = vec_last(&plan->events);
     enum fallback_result result =
         fallback_choose(&planner->request, &resolved, spec->label, event, error);
@@ -93,6 +102,28 @@ static bool add_event(struct planner *planner, const struct event_spec *spec, st
     if (!leads)
         follow_leader(event);
     return true;
+}
+
+/* From Alder Lake and Sapphire Rapids on, the kernel gives the memory levels of mem-loads only
+ * behind mem-loads-aux, and otherwise answers ENODATA. */
+static bool add_with_helper(struct planner *planner, const struct event_spec *spec,
+                            struct error *error)
+{
+    error->code = 0;
+    bool added = add_event(planner, spec, error);
+    if (error->code != ENODATA)
+        return added;
+    struct planned_event *loads = vec_last(&planner->plan->events);
+    AUTO_FREE char *core = sysfs_find("cpu_core", SYSFS_PMUS, planner->machine.sysfs);
+    AUTO_FREE char *name =
+        must_asprintf("%s/mem-loads-aux/%s", core ?: "cpu", loads->kernel ? "" : "u");
+    AUTO(event_specs_free) struct event_specs helper = {0};
+    struct error ignored;
+    if (!event_specs_parse(&helper, name, false, &ignored))
+        return false;
+    event_free(loads);
+    planner->plan->events.len--;
+    return add_event(planner, &helper.at[0], &ignored) && add_event(planner, spec, error);
 }
 
 /* sched:* and the like stand for each tracepoint that they match. */
@@ -166,7 +197,7 @@ static bool add_all(struct planner *planner, const struct event_specs *specs, st
         bool is_pattern =
             spec->words.len && (strpbrk(spec->name, "*?") || strpbrk(spec->words.at[0], "*?"));
         if (is_pattern ? !add_matches(planner, spec, goes_on || spec->leader != i, error)
-                       : !add_event(planner, spec, error))
+                       : !add_with_helper(planner, spec, error))
             return error_prefix(error, "event '%s'", spec->text);
         if (!goes_on && !check_group(planner, error))
             return false;
@@ -242,12 +273,8 @@ bool event_plan_make(const struct event_request *request, struct event_plan *pla
 
 void event_plan_free(struct event_plan *plan)
 {
-    vec_each (event, &plan->events) {
-        event_free_attrs(event);
-        free(event->name);
-        free(event->requested);
-        free(event->problem);
-    }
+    vec_each (event, &plan->events)
+        event_free(event);
     vec_free(&plan->events);
 }
 

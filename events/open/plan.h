@@ -64,6 +64,7 @@ struct planned_event {
     /* The row of its group's leader, which comes first; its own row if it has none. Where the
      * leader has no variant for a CPU, the first member that has one leads there. */
     size_t leader;
+    size_t place; /* how many rows before it were asked for in its group */
     VEC(struct event_variant) variants;
 };
 

@@ -63,6 +63,8 @@ static int open_idle(const struct event_target *target, struct perf_event_attr *
     struct perf_event_attr idle = *attr;
     idle.disabled = group_fd < 0;
     idle.enable_on_exec = group_fd < 0;
+    if (group_fd >= 0)
+        idle.pinned = idle.exclusive = 0;
     int fd = target->in_cgroup ? event_open_shedding(&idle, target->cgroup_fd, cpu, group_fd,
                                                      PERF_FLAG_PID_CGROUP)
                                : event_open_shedding(&idle, target->pid, cpu, group_fd, 0);
@@ -72,6 +74,45 @@ static int open_idle(const struct event_target *target, struct perf_event_attr *
     return fd;
 }
 
+/* Opens and closes `count` events as one group, with `last` as a further member unless it is NULL.
+ * Returns 0 or an errno. */
+static int probe_group_on(const struct event_target *target, const struct planned_event *events,
+                          size_t count, struct perf_event_attr *last, struct cpu cpu)
+{
+    VEC(int) fds = {0};
+    int code = 0;
+    for (size_t i = 0; i < count && !code; i++) {
+        const struct event_variant *variant = event_variant_on(&events[i], cpu);
+        if (!variant)
+            continue;
+        struct perf_event_attr attr = *variant->attr;
+        int fd = open_idle(target, &attr, cpu, fds.len ? fds.at[0] : -1);
+        if (fd < 0)
+            code = errno;
+        else
+            vec_push(&fds, fd);
+    }
+    if (last && !code) {
+        AUTO_CLOSE int fd = open_idle(target, last, cpu, fds.len ? fds.at[0] : -1);
+        code = fd < 0 ? errno : 0;
+    }
+    vec_each (fd, &fds)
+        close(*fd);
+    vec_free(&fds);
+    return code;
+}
+
+/* Some of Intel's events open only behind another: mem-loads behind mem-loads-aux, and the topdown
+ * events behind slots. */
+static int try_attr(const struct event_target *target, const struct planned_event *event,
+                    struct perf_event_attr *attr, struct cpu cpu)
+{
+    int code = probe_group_on(target, NULL, 0, attr, cpu);
+    return event->place && (code == ENODATA || code == EINVAL)
+               ? probe_group_on(target, event - event->place, event->place, attr, cpu)
+               : code;
+}
+
 static bool is_about_the_attr(int code)
 {
     return code == EINVAL || code == EOPNOTSUPP || code == ENOENT;
@@ -79,8 +120,8 @@ static bool is_about_the_attr(int code)
 
 /* Some PMUs refuse exclude_guest and others demand it. Older Arm kernels know no PMU number in a
  * generic config, and pick the PMU by the CPU instead. */
-static int try_encodings(const struct event_target *target, struct perf_event_attr *attr,
-                         struct cpu cpu, struct relaxations relax)
+static int try_encodings(const struct event_target *target, const struct planned_event *event,
+                         struct perf_event_attr *attr, struct cpu cpu, struct relaxations relax)
 {
     bool extended = (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) &&
                     attr->config >> 32;
@@ -90,25 +131,25 @@ static int try_encodings(const struct event_target *target, struct perf_event_at
             struct perf_event_attr trial = *attr;
             trial.exclude_guest ^= flip;
             trial.config &= plain ? UINT32_MAX : UINT64_MAX;
-            AUTO_CLOSE int fd = open_idle(target, &trial, cpu, -1);
-            if (fd >= 0)
+            int code = try_attr(target, event, &trial, cpu);
+            if (!code)
                 *attr = trial;
-            if (fd >= 0 || !is_about_the_attr(errno))
-                return fd >= 0 ? 0 : errno;
-            verdict = verdict ? verdict : errno;
+            if (!is_about_the_attr(code))
+                return code;
+            verdict = verdict ?: code;
         }
     return verdict;
 }
 
-static int probe_variant(const struct event_target *target, struct event_variant *variant,
-                         struct relaxations relax)
+static int probe_variant(const struct event_target *target, const struct planned_event *event,
+                         struct event_variant *variant, struct relaxations relax)
 {
     const struct cpu *cpu = first_cpu(target, variant);
     if (!cpu)
         return 0;
     struct perf_event_attr trial = *variant->attr;
     int code;
-    while (is_about_the_attr(code = try_encodings(target, &trial, *cpu, relax)) &&
+    while (is_about_the_attr(code = try_encodings(target, event, &trial, *cpu, relax)) &&
            relax.precision && trial.precise_ip)
         trial.precise_ip--;
     if (!code)
@@ -123,7 +164,7 @@ int probe_event(const struct event_target *target, struct planned_event *event,
     int refusal = 0;
     bool opened = false;
     for (size_t i = 0; i < event->variants.len; i++) {
-        codes[i] = probe_variant(target, &event->variants.at[i], relax);
+        codes[i] = probe_variant(target, event, &event->variants.at[i], relax);
         if (codes[i] && !(relax.variants && is_about_the_attr(codes[i])))
             return codes[i];
         refusal = codes[i] ? codes[i] : refusal;
@@ -141,28 +182,6 @@ int probe_event(const struct event_target *target, struct planned_event *event,
     return 0;
 }
 
-static int probe_group_on(const struct event_target *target, const struct planned_event *events,
-                          size_t count, struct cpu cpu)
-{
-    VEC(int) fds = {0};
-    int code = 0;
-    for (size_t i = 0; i < count && !code; i++) {
-        const struct event_variant *variant = event_variant_on(&events[i], cpu);
-        if (!variant)
-            continue;
-        struct perf_event_attr attr = *variant->attr;
-        int fd = open_idle(target, &attr, cpu, fds.len ? fds.at[0] : -1);
-        if (fd < 0)
-            code = errno;
-        else
-            vec_push(&fds, fd);
-    }
-    vec_each (fd, &fds)
-        close(*fd);
-    vec_free(&fds);
-    return code;
-}
-
 int probe_group(const struct event_target *target, const struct planned_event *events, size_t count)
 {
     AUTO(cpulist_free) struct cpulist cpus = {0};
@@ -174,7 +193,7 @@ int probe_group(const struct event_target *target, const struct planned_event *e
         }
     int code = 0;
     for (size_t i = 0; i < cpus.len && !code; i++)
-        code = probe_group_on(target, events, count, cpus.at[i]);
+        code = probe_group_on(target, events, count, NULL, cpus.at[i]);
     return code;
 }
 

@@ -12,6 +12,11 @@
 enum {
     FORMAT_LOST = 1 << 4,
     ATOM = 10,
+    IBS = 11,
+    LOADS = 0x1cd,
+    LOADS_AUX = 0x8203,
+    SLOTS = 0x400,
+    RETIRING = 0x8000,
 };
 
 static struct kernel {
@@ -20,6 +25,7 @@ static struct kernel {
     int counters_taken; /* by the group being opened */
     unsigned most_precise;
     int fails_with;
+    uint64_t leader; /* the config that leads the group being opened */
 } kernel;
 
 static int verdict(const struct perf_event_attr *attr, int cpu, int group_fd)
@@ -32,6 +38,13 @@ static int verdict(const struct perf_event_attr *attr, int cpu, int group_fd)
         return EACCES;
     if (kernel.fails_with || attr->type == PERF_TYPE_SOFTWARE)
         return kernel.fails_with;
+    kernel.leader = group_fd < 0 ? attr->config : kernel.leader;
+    if (attr->config == LOADS && attr->type != ATOM && attr->sample_type & PERF_SAMPLE_DATA_SRC &&
+        kernel.leader != LOADS_AUX)
+        return ENODATA;
+    if ((attr->config == RETIRING && kernel.leader != SLOTS) ||
+        (attr->type == IBS && attr->exclude_kernel && !(attr->config2 & 1)))
+        return EINVAL;
     uint64_t core = attr->config >> 32;
     if (!kernel.has_pmu || (core && kernel.lacks_extended_types) ||
         (core && (core == ATOM) != (cpu >= 2)) || (cpu >= 2 && attr->type == PERF_TYPE_HW_CACHE))
@@ -298,6 +311,55 @@ TEST(precision_is_blamed_only_where_less_would_do)
     assert_holds(error.text, "the kernel rejects it");
 }
 
+TEST(a_member_that_opens_only_behind_its_leader_is_tried_there)
+{
+    assert_false(plans("r8000"));
+    assert_true(plans("{r400,r8000}"));
+    request.base_attr = &(struct perf_event_attr){.sample_type = PERF_SAMPLE_DATA_SRC};
+    assert_true(plans("{r8203,r1cd}"));
+    assert_int_equal(plan.events.len, 2);
+}
+
+TEST(loads_get_the_helper_event_that_their_levels_need)
+{
+    make_hybrid();
+    kernel.most_precise = 2;
+    kernel.denies_kernel = true;
+    put("bus/event_source/devices/cpu_core/events/mem-loads", "config=0x1cd");
+    put("bus/event_source/devices/cpu_atom/events/mem-loads", "config=0x1cd");
+    attr_of("mem-loads:p", "mem-loads:up");
+    request.base_attr = &(struct perf_event_attr){.sample_type = PERF_SAMPLE_DATA_SRC};
+    assert_false(plans("mem-loads:p"));
+    assert_holds(error.text, "mem-loads-aux");
+    put("bus/event_source/devices/cpu_core/events/mem-loads-aux", "config=0x8203");
+    assert_int_equal(attr_of("mem-loads:p", "cpu_core/mem-loads-aux/u")->config, LOADS_AUX);
+    assert_string_equal(plan.events.at[1].name, "mem-loads:up");
+    assert_int_equal(plan.events.at[1].leader, 0);
+    assert_int_equal(plan.events.at[1].variants.len, 2);
+}
+
+TEST(an_ordinary_user_has_ibs_where_the_kernel_can_filter_it)
+{
+    kernel.denies_kernel = true;
+    put("bus/event_source/devices/ibs_op/type", "11");
+    assert_false(plans("ibs_op//"));
+    assert_holds(error.text, "cannot leave kernel mode out");
+    put("bus/event_source/devices/ibs_op/format/swfilt", "config2:0");
+    assert_int_equal(attr_of("ibs_op//", "ibs_op//u")->config2, 1);
+    kernel.denies_kernel = false;
+    assert_int_equal(attr_of("ibs_op//", "ibs_op//")->config2, 0);
+    assert_int_equal(attr_of("ibs_op//u", "ibs_op//u")->config2, 1);
+}
+
+TEST(a_sandbox_without_perf_events_is_named_as_the_cause)
+{
+    kernel.fails_with = ENODEV;
+    assert_false(plans("page-faults"));
+    assert_holds(error.text, "no perf events at all");
+    assert_false(plans("instructions"));
+    assert_holds(error.text, "no perf events at all");
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -315,6 +377,10 @@ int main(void)
         CASE(a_pmu_without_named_events_needs_no_terms),
         CASE(a_precise_stack_starts_from_the_registers_of_the_same_instant),
         CASE(precision_is_blamed_only_where_less_would_do),
+        CASE(a_member_that_opens_only_behind_its_leader_is_tried_there),
+        CASE(loads_get_the_helper_event_that_their_levels_need),
+        CASE(an_ordinary_user_has_ibs_where_the_kernel_can_filter_it),
+        CASE(a_sandbox_without_perf_events_is_named_as_the_cause),
         CASE(each_core_type_gets_its_own_attr),
         CASE(a_core_type_that_lacks_the_event_is_left_out_aloud),
     };
