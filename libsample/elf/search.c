@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static const struct search default_search;
 static const string_vec no_folders;
@@ -75,6 +76,12 @@ static enum search_outcome check_candidate(const struct file_lookup *lookup,
     return SEARCH_FOUND;
 }
 
+/* Nothing is known of a path in a folder that cannot be entered, unless the recording gave it. */
+static bool is_mere_guess(const struct file_lookup *lookup, const char *path)
+{
+    return strcmp(path, lookup->image) != 0 && access(path, F_OK) != 0;
+}
+
 static void try_file(struct file_lookup *lookup, int fd, const char *path)
 {
     struct error error;
@@ -83,7 +90,8 @@ static void try_file(struct file_lookup *lookup, int fd, const char *path)
     enum search_outcome outcome = SEARCH_REFUSED;
     if (candidate)
         outcome = check_candidate(lookup, candidate, &why);
-    else if (error.code == ENOENT || error.code == ENOTDIR || error.code == EISDIR)
+    else if (error.code == ENOENT || error.code == ENOTDIR || error.code == EISDIR ||
+             (fd < 0 && is_mere_guess(lookup, path)))
         outcome = SEARCH_ABSENT;
     if (lookup->search->tried)
         lookup->search->tried(lookup->search, lookup->image, path, outcome, why);

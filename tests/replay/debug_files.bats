@@ -215,3 +215,19 @@ SPOILERS=(cut_short make_empty make_fifo make_device spoil_headers spoil_names)
         [[ $(json '[.rows[].percent[0]] | add | round' --symbols sweep.data) == 100 ]]
     done
 }
+
+@test "a folder that cannot be entered is not said to hold a debug file" {
+    forge_stripped
+    mkdir -m 0 home
+    local as=()
+    if ((EUID == 0)); then
+        need setpriv
+        as=(setpriv "--bounding-set=-dac_override,-dac_read_search")
+    fi
+    run -0 "${as[@]}" env HOME="$PWD/home" oprep --symbols
+    contains "$output" "have no names"
+    lacks "$output" "was not used"
+    install -m 0 away/split.debug .
+    run -0 "${as[@]}" oprep --symbols
+    contains "$output" "split.debug was not used"
+}
