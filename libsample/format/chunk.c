@@ -9,6 +9,18 @@ enum {
     LEVEL = 5
 };
 
+struct raw_block raw_block_next(struct cursor *body)
+{
+    struct raw_block block = {.bytes = {body->at, body->left}};
+    block.type = cursor_varint(body);
+    block.count = cursor_varint(body);
+    block.columns = cursor_varint(body);
+    for (uint64_t i = 0; i < block.columns && !body->failed; i++)
+        cursor_take(body, cursor_varint(body));
+    block.bytes.len -= body->left;
+    return block;
+}
+
 void chunk_add_file_header(struct buffer *out, uint32_t version)
 {
     buffer_add(out, FILE_MAGIC, strlen(FILE_MAGIC));

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "libsample/base/buffer.h"
+#include "libsample/base/cursor.h"
+#include "libsample/format/record.h"
 
 #define FILE_MAGIC "\x89OPREC\r\n"
 #define CHUNK_MARK "\211CHK"
@@ -19,6 +21,14 @@ enum {
 };
 
 void chunk_add_file_header(struct buffer *out, uint32_t version);
+
+/* A block of a chunk's body, whose columns have not been looked into. */
+struct raw_block {
+    uint64_t type, count, columns;
+    struct bytes bytes; /* all of it */
+};
+
+struct raw_block raw_block_next(struct cursor *body);
 
 struct packer;
 

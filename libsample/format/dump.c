@@ -1,6 +1,7 @@
 #include "libsample/format/dump.h"
 
 #include "libsample/base/text.h"
+#include "libsample/format/reader.h"
 
 #include <inttypes.h>
 
@@ -26,6 +27,8 @@ static void put(struct sink *sink, const struct record *record)
 {
     struct dump *dump = CONTAINER_OF(sink, struct dump, sink);
     const struct schema *schema = &schemas[record->type];
+    if (record->type == RECORD_UNKNOWN && record->unknown.count == UNKNOWN_CHUNK)
+        return;
     if (record->type == RECORD_RUN)
         *dump = dump_to(dump->out);
     fputs(schema->name, dump->out);

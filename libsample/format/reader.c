@@ -177,8 +177,6 @@ static bool put_record(struct reader *reader, struct record *record, struct erro
         reader->part_from = record->run.from;
     else if (record->type == RECORD_EVENT && !strcmp(record->event.name, "off-cpu"))
         reader->off_cpu_event = reader->next.rows[RECORD_EVENT] - 1;
-    else if (record->type == RECORD_WAIT && record->wait.kind >= WAIT_KINDS)
-        record->wait.kind = WAIT_BLOCKED;
     else if (record->type == RECORD_END)
         reader->open = false;
     reader->sink->put(reader->sink, record);
@@ -218,6 +216,26 @@ static bool put_block(struct reader *reader, const struct preamble *preamble, st
                      wrong->name, schemas[block->type].name);
 }
 
+/* Placeholders move rows, and we cannot tell which of the unknown fields name rows. */
+static void put_unknown(struct reader *reader, struct record_unknown unknown)
+{
+    if (reader->extra_row[RECORD_IMAGE] == NO_ID)
+        SINK_PUT(reader->sink, RECORD_UNKNOWN, .unknown = unknown);
+    else
+        reader->faults.unknown_withheld = true;
+}
+
+static bool has_unknown_columns(struct cursor body)
+{
+    while (body.left && !body.failed) {
+        struct raw_block block = raw_block_next(&body);
+        if (block.type && block.type < RECORD_TYPES && block.columns &&
+            (block.columns > FIELDS_MAX || !schemas[block.type].fields[block.columns - 1].name))
+            return true;
+    }
+    return false;
+}
+
 static bool read_block(struct reader *reader, const struct preamble *preamble, struct cursor *body,
                        bool first, struct error *error)
 {
@@ -237,10 +255,7 @@ static bool read_block(struct reader *reader, const struct preamble *preamble, s
         return error_set(error, EINVAL, "a chunk's blocks are malformed" NOT_OURS);
     if (!type || type >= RECORD_TYPES) {
         reader->faults.unknown_records += count;
-        /* Placeholders move rows, and we cannot tell which of this block's fields name rows. */
-        if (reader->extra_row[RECORD_IMAGE] == NO_ID)
-            SINK_PUT(reader->sink, RECORD_UNKNOWN,
-                     .unknown = {type, count, {start, body->at - start}});
+        put_unknown(reader, (struct record_unknown){type, count, {start, body->at - start}});
         return true;
     }
     reader->block.type = type;
@@ -266,9 +281,15 @@ static bool read_chunk(struct reader *reader, struct error *error)
     }
     if (memcmp(preamble.rows, reader->next.rows, sizeof preamble.rows) != 0)
         return error_set(error, EINVAL, "a chunk miscounts the records before it" NOT_OURS);
+    bool is_later = head.left || has_unknown_columns(body);
+    const struct buffer *whole = &reader->unpacker.body;
+    if (is_later)
+        put_unknown(reader, (struct record_unknown){0, UNKNOWN_CHUNK, {whole->at, whole->len}});
     for (bool first = true; body.left; first = false)
         if (!read_block(reader, &preamble, &body, first, error))
             return false;
+    if (is_later)
+        put_unknown(reader, (struct record_unknown){0, UNKNOWN_CHUNK});
     return true;
 }
 

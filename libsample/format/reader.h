@@ -14,6 +14,11 @@ enum {
     READER_MAGIC_SIZE = 8
 };
 
+/* A chunk with fields that a later release added has its records put between two UNKNOWN records
+ * of this count. The block of the first is the chunk's whole body, and that of the second is empty.
+ */
+#define UNKNOWN_CHUNK UINT64_MAX
+
 struct reader;
 
 /* What keeps a recording from being complete. All zeros: nothing. */
@@ -22,6 +27,7 @@ struct reader_faults {
     uint64_t missing_chunks;
     uint64_t unfinished_runs; /* a file with no run counts as one */
     uint64_t unknown_records; /* of types that a later release added */
+    bool unknown_withheld;    /* after damage, the sink was not given some such data */
     bool left_out; /* an importer passed over sound data, and put a WARNING that says so */
 };
 

@@ -35,17 +35,19 @@ struct writer {
     split_vec splits;
 };
 
-static void add_preamble(struct writer *writer)
+static void add_preamble(struct writer *writer, struct bytes tail)
 {
     struct buffer *body = &writer->body;
-    body->len = 0;
-    buffer_add_varint(body, 0); /* its length, which fits one byte */
-    buffer_add_varint(body, writer->run.id);
-    buffer_add_varint(body, writer->run.part);
-    buffer_add_varint(body, writer->sequence++);
+    AUTO(buffer_free) struct buffer head = {0};
+    buffer_add_varint(&head, writer->run.id);
+    buffer_add_varint(&head, writer->run.part);
+    buffer_add_varint(&head, writer->sequence++);
     for (int table = FIRST_TABLE; table <= LAST_TABLE; table++)
-        buffer_add_varint(body, writer->rows_before[table]);
-    body->at[0] = (uint8_t)(body->len - 1);
+        buffer_add_varint(&head, writer->rows_before[table]);
+    buffer_add(&head, tail.at, tail.len);
+    body->len = 0;
+    buffer_add_varint(body, head.len);
+    buffer_add(body, head.at, head.len);
 }
 
 /* Phrases recur in text, and in the calls of new stacks. Busy CPUs' samples come in turns. */
@@ -96,11 +98,11 @@ static void add_block(struct writer *writer, enum record_type type)
     block->count = 0;
 }
 
-/* The chunk ends in `extra`, a whole block that may be empty. */
-static void write_chunk(struct writer *writer, struct bytes extra)
+/* The preamble ends in `tail`, and the chunk in the whole blocks of `extra`. Both may be empty. */
+static void write_chunk_with(struct writer *writer, struct bytes tail, struct bytes extra)
 {
     if (writer->held || extra.len) {
-        add_preamble(writer);
+        add_preamble(writer, tail);
         writer->splits.len = 0;
         for (int type = RECORD_RUN; type < RECORD_TYPES; type++)
             if (writer->blocks[type].count && type != RECORD_END)
@@ -116,6 +118,11 @@ static void write_chunk(struct writer *writer, struct bytes extra)
     if (!writer->failure)
         writer->written += writer->out.len;
     writer->out.len = 0;
+}
+
+static void write_chunk(struct writer *writer)
+{
+    write_chunk_with(writer, (struct bytes){0}, (struct bytes){0});
 }
 
 /* Returns how many bytes the field took. */
@@ -175,31 +182,70 @@ static void add_sample(struct writer *writer, const struct record *record)
     add_record(writer, RECORD_SAMPLE, FIELDS_MAX, record);
 }
 
+static void begin_part(struct writer *writer, struct record_run run)
+{
+    writer->run = run;
+    writer->sequence = 0;
+    writer->has_waits = false;
+    memset(writer->rows_before, 0, sizeof writer->rows_before);
+}
+
+static void require_waits(struct writer *writer)
+{
+    writer->has_waits = true;
+    chunk_add_file_header(&writer->out, VERSION_WITH_FEATURES);
+    /* A copied chunk that starts a part says so itself. */
+    if (writer->sequence || writer->held)
+        add_record(writer, RECORD_META, FIELDS_MAX,
+                   &(struct record){.meta = {"requires", FEATURE_WAITS}});
+}
+
 static void put(struct sink *sink, const struct record *record)
 {
     struct writer *writer = CONTAINER_OF(sink, struct writer, sink);
     if (record->type <= RECORD_RUN && writer->held)
-        write_chunk(writer, (struct bytes){0});
-    if (record->type == RECORD_RUN) {
-        writer->run = record->run;
-        writer->sequence = 0;
-        writer->has_waits = false;
-        memset(writer->rows_before, 0, sizeof writer->rows_before);
-    }
-    if (record->type == RECORD_WAIT && !writer->has_waits) {
-        writer->has_waits = true;
-        chunk_add_file_header(&writer->out, VERSION_WITH_FEATURES);
-        add_record(writer, RECORD_META, FIELDS_MAX,
-                   &(struct record){.meta = {"requires", FEATURE_WAITS}});
-    }
+        write_chunk(writer);
+    if (record->type == RECORD_RUN)
+        begin_part(writer, record->run);
+    if (record->type == RECORD_WAIT && !writer->has_waits)
+        require_waits(writer);
     if (record->type == RECORD_SAMPLE)
         add_sample(writer, record);
     else if (record->type == RECORD_UNKNOWN)
-        write_chunk(writer, record->unknown.block);
+        write_chunk_with(writer, (struct bytes){0}, record->unknown.block);
     else
         add_record(writer, record->type, FIELDS_MAX, record);
     if (writer->held >= CHUNK_TARGET)
-        write_chunk(writer, (struct bytes){0});
+        write_chunk(writer);
+}
+
+void writer_copy_chunk(struct writer *writer, struct bytes whole, struct buffer *end)
+{
+    struct cursor body = cursor_over_le(whole.at, whole.len);
+    struct cursor head = cursor_slice(&body, cursor_varint(&body));
+    struct record_run run = {.id = cursor_varint(&head)};
+    run.part = cursor_varint(&head);
+    write_chunk(writer);
+    if (!cursor_varint(&head))
+        begin_part(writer, run);
+    for (int table = FIRST_TABLE; table <= LAST_TABLE; table++)
+        cursor_varint(&head);
+
+    AUTO(buffer_free) struct buffer blocks = {0};
+    uint32_t rows[RECORD_TYPES] = {0};
+    while (body.left && !body.failed) {
+        struct raw_block block = raw_block_next(&body);
+        buffer_add(block.type == RECORD_END ? end : &blocks, block.bytes.at, block.bytes.len);
+        if (block.type >= FIRST_TABLE && block.type <= LAST_TABLE)
+            rows[block.type] += (uint32_t)block.count;
+        if (block.type == RECORD_WAIT && !writer->has_waits)
+            require_waits(writer);
+    }
+    write_chunk(writer);
+    write_chunk_with(writer, (struct bytes){head.at, head.left},
+                     (struct bytes){blocks.at, blocks.len});
+    for (int table = FIRST_TABLE; table <= LAST_TABLE; table++)
+        writer->rows_before[table] += rows[table];
 }
 
 struct writer *writer_new(int fd)
@@ -225,7 +271,7 @@ struct sink *writer_sink(struct writer *writer)
 
 bool writer_flush(struct writer *writer, struct error *error)
 {
-    write_chunk(writer, (struct bytes){0});
+    write_chunk(writer);
     return !writer->failure || error_set(error, writer->failure, "%s", strerror(writer->failure));
 }
 

@@ -1,6 +1,7 @@
 /* A sink that writes the file format to a descriptor. */
 #pragma once
 
+#include "libsample/base/buffer.h"
 #include "libsample/base/error.h"
 #include "libsample/format/record.h"
 
@@ -16,4 +17,7 @@ struct sink *writer_sink(struct writer *writer);
 MUST_CHECK bool writer_flush(struct writer *writer, struct error *error);
 uint64_t writer_bytes(const struct writer *writer);
 /* Does not flush. */
+/* Writes the body of a chunk that has been read, with its fields as they are. The rows before it
+ * must be as they were then. Its END block is appended to `end`, to be put as an UNKNOWN record. */
+void writer_copy_chunk(struct writer *writer, struct bytes body, struct buffer *end);
 void writer_free(struct writer *writer);

@@ -1,5 +1,6 @@
 #include "report/out/data/archive.h"
 
+#include "libsample/format/chunk.h"
 #include "libsample/format/writer.h"
 #include "report/model/input.h"
 #include "report/out/data/embed.h"
@@ -15,13 +16,16 @@ struct archived_frame {
 struct archiver {
     struct sink sink;
     struct embedder embedder;
+    struct writer *writer;
+    bool copied; /* the chunk being read has unknown fields, and was copied whole */
 
     /* The part being read. */
     VEC(uint32_t) images; /* ids in the embedder's symbols */
     VEC(struct archived_frame) frames;
     VEC(uint32_t) leaves; /* the frame of each stack */
     bool ended;
-    struct record_end end; /* held back until the part is finished */
+    struct record_end end;   /* held back until the part is finished */
+    struct buffer end_block; /* in its place, if it came in such a chunk */
 };
 
 static void finish_part(struct archiver *archiver)
@@ -36,11 +40,28 @@ static void finish_part(struct archiver *archiver)
         symbols_weigh(embedder->symbols,
                       symbols_find(embedder->symbols, image.id, frame->is.offset), frame->samples);
     }
-    if (archiver->ended)
+    if (archiver->ended && archiver->end_block.len)
+        SINK_PUT(embedder->sink, RECORD_UNKNOWN,
+                 .unknown.block = {archiver->end_block.at, archiver->end_block.len});
+    else if (archiver->ended)
         SINK_PUT(embedder->sink, RECORD_END, .end = archiver->end);
+    archiver->end_block.len = 0;
     archiver->ended = false;
     archiver->images.len = archiver->frames.len = archiver->leaves.len = 0;
     embedder->part++;
+}
+
+/* Unknown columns may be relative to their chunk, so only the whole of it can be passed on. */
+static void copy_chunk(struct archiver *archiver, struct bytes whole)
+{
+    archiver->copied = whole.len;
+    if (!whole.len)
+        return;
+    struct cursor body = cursor_over_le(whole.at, whole.len);
+    cursor_slice(&body, cursor_varint(&body));
+    if (raw_block_next(&body).type == RECORD_RUN)
+        finish_part(archiver);
+    writer_copy_chunk(archiver->writer, whole, &archiver->end_block);
 }
 
 static void put(struct sink *sink, const struct record *record)
@@ -49,8 +70,14 @@ static void put(struct sink *sink, const struct record *record)
     struct embedder *embedder = &archiver->embedder;
     const uint32_t *images = archiver->images.at;
     switch (record->type) {
+    case RECORD_UNKNOWN:
+        if (record->unknown.count != UNKNOWN_CHUNK)
+            break;
+        copy_chunk(archiver, record->unknown.block);
+        return;
     case RECORD_RUN:
-        finish_part(archiver);
+        if (!archiver->copied)
+            finish_part(archiver);
         break;
     case RECORD_IMAGE:
         vec_push(&archiver->images,
@@ -87,7 +114,8 @@ static void put(struct sink *sink, const struct record *record)
     default:
         break;
     }
-    embedder->sink->put(embedder->sink, record);
+    if (!archiver->copied)
+        embedder->sink->put(embedder->sink, record);
 }
 
 static bool add_input(struct archiver *archiver, const char *path, string_vec *warnings,
@@ -105,7 +133,12 @@ static bool add_input(struct archiver *archiver, const char *path, string_vec *w
         /* So that no report takes the archive for complete. */
         archiver->ended = false;
     }
-    if (faults.unknown_records)
+    if (faults.unknown_withheld)
+        string_vec_printf(warnings,
+                          "%s has data that this release does not know, and what follows the "
+                          "damage could not be copied; archive it with a newer oprep",
+                          input_name(path));
+    else if (faults.unknown_records)
         string_vec_printf(
             warnings,
             "%s has records that this release does not know; they were copied as they are",
@@ -119,7 +152,7 @@ bool archive_inputs(FILE *out, const string_vec *inputs, struct symbols *symbols
 {
     struct sources *sources = sources_new(symbols, isatty(STDERR_FILENO) ? stderr : NULL);
     struct writer *writer = writer_new(fileno(out));
-    struct archiver archiver = {{put}, {writer_sink(writer), symbols, sources}};
+    struct archiver archiver = {{put}, {writer_sink(writer), symbols, sources}, writer};
 
     bool written = true;
     vec_each (path, inputs)
@@ -131,6 +164,7 @@ bool archive_inputs(FILE *out, const string_vec *inputs, struct symbols *symbols
     vec_free(&archiver.images);
     vec_free(&archiver.frames);
     vec_free(&archiver.leaves);
+    buffer_free(&archiver.end_block);
     interner_free(&archiver.embedder.done);
     writer_free(writer);
     sources_free(sources);
