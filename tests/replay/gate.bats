@@ -47,6 +47,19 @@ compare() { oprep "$@" '{' old.*.folded '}' '{' new.*.folded '}'; }
     run -4 compare --fail-above=5 --fail-if-unsure
 }
 
+@test "folded counts that are nanoseconds are not taken for that many samples" {
+    weights() {
+        local count row=0
+        for count in "$1" 1 1 1 2 2 3 5 8 13; do echo "main;f$((++row)) $((count * 1001001))"; done
+    }
+    weights 100 >old.1.folded
+    weights 115 >new.1.folded
+    run -0 compare --fail-above=5
+    lacks "$output" slower
+    weights 200 >new.1.folded
+    run -3 compare --fail-above=5
+}
+
 @test "--gate=total lets time move between functions" {
     local run
     for run in 1 2 3; do

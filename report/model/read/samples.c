@@ -172,8 +172,7 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
         loader, sample->thread,
         (struct context_key){sample->event, sample->cpu, NO_ID, span, running});
     amount_add(&profile->totals.at[context].recorded, amount);
-    profile->totals.at[context].squares +=
-        (double)amount.weight * (event->flags & EVENT_COUNTED ? 1 : (double)amount.weight);
+    profile->totals.at[context].squares += (double)amount.weight * (double)amount.weight;
     if (!is_in_time(profile, sample->time))
         return;
     add_pending(loader, context, sample->stack, event,

@@ -9,6 +9,11 @@
 /* Where no second run shows how much, waits are taken to vary by at most this part of their sum. */
 #define LONE_WAIT 0.25
 
+enum {
+    FEW_STACKS = 10,
+    LEAST_PERIOD = 1000, /* in ns or cycles */
+};
+
 static int by_start(const void *left, const void *right, void *context)
 {
     const struct profile_run *runs = context;
@@ -59,6 +64,23 @@ static double find_sample_weight(const struct diff_side *side)
     return typical_weight(squares, weight) ?: (double)event->is.period;
 }
 
+static int by_size(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* The counts of folded text may be nanoseconds or cycles. A real profile has stacks that were
+ * sampled just once, so if even its small counts are large, they are what one sample weighs. */
+static double folded_sample_weight(const struct profile *profile)
+{
+    AUTO_VEC VEC(uint64_t) counts = {0};
+    vec_each (sum, &profile->sums)
+        vec_push(&counts, sum->amount.weight);
+    vec_sort(&counts, by_size);
+    uint64_t small = counts.len < FEW_STACKS ? 0 : counts.at[counts.len / FEW_STACKS - 1];
+    return small < LEAST_PERIOD ? 1 : (double)small;
+}
+
 /* What falls by chance is taken as Poisson: samples, and the times that a thread had no CPU. */
 static double variance_of_cell(const struct diff_side *side, const struct profile_cell *cell,
                                bool repeated)
@@ -72,8 +94,8 @@ static double variance_of_cell(const struct diff_side *side, const struct profil
         return weight * weight / count;
     if (cell->wait != NO_ID)
         return repeated ? 0 : weight * weight * fmin(1 / count, LONE_WAIT * LONE_WAIT);
-    if (repeated && event_counts_each(&side->selection->events.at[side->event]))
-        return 0;
+    if (!side->sample_weight || side->selection->events.at[side->event].is.flags & EVENT_COUNTED)
+        return weight * side->sample_weight;
     const struct context_totals *all = &profile->totals.at[profile->sums.at[cell->sum].context];
     return weight * typical_weight(all->squares, (double)all->recorded.weight);
 }
@@ -136,8 +158,11 @@ void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool
                bool repeated)
 {
     vec_extend(&side->rows, rows + 1);
-    bool exact = repeated && event_counts_each(&side->selection->events.at[side->event]);
-    side->sample_weight = exact ? 0 : find_sample_weight(side);
+    const struct profile_event *event = &side->selection->events.at[side->event];
+    if (event->is.flags & EVENT_COUNTED)
+        side->sample_weight = repeated ? 1 : folded_sample_weight(side->selection->profile);
+    else if (!repeated || !event_counts_each(event))
+        side->sample_weight = find_sample_weight(side);
 
     struct side_reader reader = {{row_of_frame, add_to_row}, side, row_of, inclusive};
     reader.place_of = no_ids(side->selection->runs.len);
