@@ -48,7 +48,7 @@ static bool pair_events(struct diff *diff, const struct selection *old, const st
     add_events(&text, new);
     return error_set(error, EINVAL,
                      "cannot compare different events: the old recording has %s. Record both with "
-                     "the same --events and privileges, or pick one that both have with event:NAME",
+                     "the same --events and privileges",
                      buffer_text(&text));
 }
 
