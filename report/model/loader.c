@@ -2,6 +2,7 @@
 
 #include "libsample/base/clock.h"
 #include "report/model/input.h"
+#include "report/symbols/paths.h"
 #include "report/symbols/source/source.h"
 
 #include <ctype.h>
@@ -83,6 +84,7 @@ struct loader *loader_new(const struct load_options *options, const struct opera
     profile->timed.step_ns = profile->keep & KEEP_SECONDS ? NS_PER_S : 0;
     profile->timed.most = profile->keep & (KEEP_SECONDS | KEEP_EXACT) ? 0 : MOST_TIMED;
     specs_init(&profile->specs, operands);
+    profile->paths = must_calloc(1, sizeof *profile->paths);
     profile->symbols = symbols_new(&options->symbols);
     profile->sources = sources_new(profile->symbols, options->symbols.progress ? stderr : NULL);
     return loader;
@@ -123,6 +125,8 @@ static void profile_free(struct profile *profile)
     vec_free(&profile->span_order);
     vec_free(&profile->notices);
     specs_free(&profile->specs);
+    short_paths_free(profile->paths);
+    free(profile->paths);
     sources_free(profile->sources);
     symbols_free(profile->symbols);
 }
@@ -241,6 +245,7 @@ const struct profile *loader_profile(struct loader *loader)
         idle_mark_threads(&loader->profile);
         spans_nest(&loader->profile);
         naming_update(loader);
+        namesakes_update(loader);
         loader->fresh = true;
     }
     return &loader->profile;

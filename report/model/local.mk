@@ -2,8 +2,10 @@ libreport_a_SOURCES += \
 	%D%/amount.h %D%/dense_map.h %D%/trie.h \
 	%D%/input.c %D%/input.h \
 	%D%/loader.c %D%/loader.h %D%/state.h \
+	%D%/namesakes.c \
 	%D%/naming.c \
 	%D%/options.c %D%/options.h \
+	%D%/places.c %D%/places.h \
 	%D%/profile.c %D%/profile.h \
 	%D%/specs.c %D%/specs.h \
 	%D%/timed.c %D%/timed.h \

@@ -18,6 +18,10 @@ static uint32_t intern_function(struct loader *loader, struct profile_function f
         function.file = start.file;
         function.line = start.line;
     }
+    function.label = function.stable = function.name;
+    /* A mangled name has none of these, unless it has a suffix or an escape. */
+    if (function.named && strpbrk(function.mangled, ".@:$-["))
+        function.stable = symbols_stable_name(profile->symbols, function.image, function.name);
     /* Functions whose mangled names differ may still be shown alike. */
     uint64_t look =
         map_pair(key[0] << 1 | function.inlined, intern_string(&loader->strings, function.name));

@@ -42,10 +42,11 @@ struct profile_event {
 
 struct profile_image {
     struct record_image is;
-    const char *name; /* the last part of its path */
+    const char *name; /* the last part of its path; of a script, as many as tell it apart */
     uint32_t first;   /* the first image with this path: rows show all builds of a path as one */
     bool no_inlines;  /* the other side of a diff lacks them, so its inlined code is left in its
                          callers */
+    uint32_t run;     /* the first that it was seen in */
 };
 
 /* Without KEEP_PROCESS, one row stands for all processes of a name and executable. */
@@ -77,9 +78,11 @@ struct profile_function {
     bool inlined;     /* it stands for the inlined copies of a function */
     const char *file; /* where it starts, with --debug-info; else "" */
     uint32_t line;
-    uint32_t copy;     /* numbers the functions of one name in an image, from 0 */
-    uint32_t declared; /* the line of an inlined function's declaration; 0 if unknown */
-    uint32_t symbol;   /* its number in `symbols`; NO_ID if it is inlined */
+    uint32_t copy;      /* numbers the functions of one name in an image, from 0 */
+    uint32_t declared;  /* the line of an inlined function's declaration; 0 if unknown */
+    uint32_t symbol;    /* its number in `symbols`; NO_ID if it is inlined */
+    const char *label;  /* `name`, and its file or line where a namesake needs that: `f [a/b.py]` */
+    const char *stable; /* `name` without what differs between builds or runs; see name_stable */
 };
 
 /* With KEEP_INLINES an address has one frame for each level of its inline chain. */
@@ -224,6 +227,7 @@ struct profile {
     /* For look-ups beyond those made already. Both number images as `images` does. */
     struct symbols *symbols;
     struct sources *sources;
+    struct short_paths *paths; /* of the source files of its frames */
 };
 
 /* The value of a META or LABEL key, or "". */
@@ -238,6 +242,11 @@ static inline bool event_counts_each(const struct profile_event *event)
     return strcmp(event->is.unit, "events") == 0 && !(event->is.flags & EVENT_COUNTED) &&
            event->recorded.weight == event->recorded.samples;
 }
+/* The same, but only if that costs no download and no warning. */
+struct source_line profile_function_place(const struct profile *profile,
+                                          const struct profile_function *function);
+/* The last parts of a source file's path, which tell it from the profile's other files. */
+const char *profile_short_path(const struct profile *profile, const char *file);
 
 static inline bool image_in_kernel(const struct record_image *image)
 {

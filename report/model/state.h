@@ -216,3 +216,5 @@ void naming_update(struct loader *loader);
 /* Where `own` has no lines for an image and `other` has, neither gets its inlined frames. */
 void naming_share_inlines(struct loader *own, struct loader *other);
 void naming_free(struct naming *naming);
+/* Joins the functions that are the same in different runs, and labels other namesakes. */
+void namesakes_update(struct loader *loader);

@@ -84,7 +84,7 @@ const char *selection_short_name(const struct selection *selection, struct short
         struct source_line start = profile_function_start(selection->profile, is);
         line = start.declared ?: start.line;
     }
-    return short_name(names, is->name, is->copy, line);
+    return short_name(names, is->label, is->copy, line);
 }
 
 bool selection_has_warning(const struct selection *selection, const char *text)

@@ -5,6 +5,8 @@ libreport_a_SOURCES += \
 	%D%/private.h \
 	%D%/debuginfod.c \
 	%D%/mine.c %D%/mine.h \
+	%D%/name_parts.c %D%/name_parts.h \
+	%D%/paths.c %D%/paths.h \
 	%D%/runtimes.c \
 	%D%/short_names.c %D%/short_names.h \
 	%D%/shorten.c %D%/shorten.h \

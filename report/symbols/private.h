@@ -42,6 +42,7 @@ struct known_image {
     bool has_unnamed, lacks_variables;
     bool explained; /* some other warning has said why its file was refused */
     bool language_known, is_ada;
+    bool go_known, is_go;
     uint64_t stripped_weight, unknown_weight, folded_weight; /* kept on the shown image */
 };
 

@@ -2,6 +2,7 @@
 
 #include "libsample/base/buffer.h"
 #include "libsample/elf/function.h"
+#include "report/symbols/name_parts.h"
 #include "report/symbols/shorten.h"
 
 #include <ctype.h>
@@ -10,25 +11,6 @@ enum {
     DIFFERENCE_MAX = 24, /* of the word that tells two short names apart */
     LONGEST_IMAGE = 16,  /* in IMAGE+0xSTART */
 };
-
-/* The next token, past the whole of a bracket if one opens here. */
-static char *skip(char *at)
-{
-    if (token_length(at) == 1 && strchr("<({", *at))
-        at = closing_bracket(at);
-    return *at ? at + token_length(at) : at;
-}
-
-/* The `::` that ends the scope that starts here, or the end of the name. */
-static char *scope_end(char *at)
-{
-    /* The type of a conversion operator may have scopes of its own. */
-    if (starts_with(at, "operator "))
-        at = strchrnul(at, '(');
-    while (*at && !starts_with(at, "::"))
-        at = skip(at);
-    return at;
-}
 
 static bool is_lambda_scope(const char *scope)
 {
@@ -96,32 +78,6 @@ static void drop_paths_of_arguments(char *name)
     *out = 0;
 }
 
-/* Leaves only names: no arguments, parameters or qualifiers. Rust's <Type as Trait> becomes Type.
- */
-static void drop_brackets(char *name)
-{
-    if (*name == '<') {
-        char *end = closing_bracket(name), *type = name + 1, *after = type;
-        while (after < end && *after != '<' && !starts_with(after, " as "))
-            after++;
-        if (*end && after > type) {
-            replace_span(after, end + 1, "");
-            replace_span(name, type, "");
-        }
-    }
-    for (char *at = name; *at;) {
-        if (at > name && token_length(at) == 1 && (*at == '<' || *at == '(') &&
-            *closing_bracket(at)) {
-            char *end = *at == '(' ? scope_end(at) : skip(at);
-            at -= at - name > 2 && at[-1] == ':' && at[-2] == ':' ? 2 : 0;
-            at -= at > name && at[-1] == ' ';
-            replace_span(at, end, "");
-        } else {
-            at = skip(at);
-        }
-    }
-}
-
 static void fit_code_name(char *name, size_t width)
 {
     if (strlen(name) > width)
@@ -139,12 +95,11 @@ static void fit_code_name(char *name, size_t width)
     replace_span(name, start, "");
 }
 
-/* Whether it has the syntax of C++ or Rust. The names of other languages have no parts that are
- * safe to drop. */
+/* Whether it has the syntax of C++ or Rust. */
 static bool has_structure(const char *name)
 {
     const char *bracket = strpbrk(name, "<(");
-    return *name != '[' &&
+    return *name != '[' && !is_dotted(name) && !starts_with(name, "RegExp:") &&
            (strstr(name, "::") || (bracket && bracket > name && is_word(bracket[-1])) ||
             starts_with(name, "operator"));
 }
@@ -154,13 +109,88 @@ static char *find_notes(char *name)
 {
     char *at = name;
     while (*at && *at != '@' && !starts_with(at, " [") && !starts_with(at, " #"))
-        at = skip(at);
+        at = next_token(at);
     return at;
+}
+
+/* Java's `java.util.List<int>` becomes `List<int>`, from the bracket at `open` on. */
+static void drop_packages(char *open)
+{
+    char *out = open;
+    for (char *at = open; *at;) {
+        size_t length = token_length(at);
+        if (islower((unsigned char)*at) && at[length] == '.' && is_word(at[length + 1]))
+            at++;
+        else
+            out = (char *)memmove(out, at, length) + length;
+        at += length;
+    }
+    *out = 0;
+}
+
+/* The start of the last scope but one that an author has named: `<lambda>` and `func1` are not. */
+static char *owner_scope(char *name)
+{
+    char *owner = name, *own = name;
+    for (char *at = name; *at; at++) {
+        if (starts_with(at, ".<init>") || starts_with(at, ".<clinit>"))
+            return own;
+        if (*at != '.' || !(isalpha((unsigned char)at[1]) || (at[1] && strchr("_($", at[1]))) ||
+            (starts_with(at, ".func") && isdigit((unsigned char)at[5])))
+            continue;
+        owner = own;
+        own = at + 1;
+    }
+    return owner;
+}
+
+/* Java's names lose their return type, parameters and packages, Go's their type arguments and the
+ * folders of their package, and Python's their outer scopes. */
+static void fit_dotted_name(char *name, size_t width)
+{
+    char *open = name + strcspn(name, "(["), *close = strrchr(name, *open == '(' ? ')' : ']');
+    bool is_method = *open == '(' && open[-1] != '.' && close && close > open && !close[1];
+    char *blank = is_method ? memrchr(name, ' ', (size_t)(open - name)) : NULL;
+    if (is_method && strlen(name) > width)
+        drop_packages(open);
+    if (blank && strlen(name) > width)
+        replace_span(name, blank + 1, "");
+
+    open = strchr(name, '[');
+    close = strrchr(name, ']');
+    if (!is_method && open && close && close - open > 4 && strlen(name) > width)
+        replace_span(open + 1, close, "...");
+    char *slash = memrchr(name, '/', strcspn(name, "(["));
+    if (slash && strlen(name) > width && strchr(slash, '.')) {
+        replace_span(name, slash + 1, "");
+        return;
+    }
+
+    for (char *at = name; strlen(name) > width && (at = strstr(at, ".<locals>."));)
+        replace_span(at, at + strlen(".<locals>"), "");
+    AUTO_FREE char *head = must_memdup(name, is_method ? strcspn(name, "(") : strlen(name));
+    char *start = name, *owner = name + (owner_scope(head) - head);
+    for (size_t length = strlen(name); start < owner && length - (size_t)(start - name) > width;)
+        start = strchr(start, '.') + 1;
+    replace_span(name, start, "");
+    if (is_method && strlen(name) > width)
+        *strchrnul(name, '(') = 0;
+}
+
+/* A script's path loses its folders, the outermost first. */
+static char *fit_placed_name(const char *name, const struct name_parts *parts, size_t width)
+{
+    const char *file = parts->file.at, *end = file + parts->file.length, *start = file, *slash;
+    size_t length = strlen(name);
+    while (length - (size_t)(start - file) > width &&
+           (slash = memchr(start, '/', (size_t)(end - start))))
+        start = slash + 1;
+    return must_asprintf("%.*s%s", (int)(file - name), name, start);
 }
 
 static char *fit_plain_name(const char *name, size_t width)
 {
-    const char *plus = strrchr(name, '+'), *slash = strrchr(name, '/');
+    const char *plus = strrchr(name, '+');
     if (strlen(name) <= width)
         return must_strdup(name);
     /* The address is all that tells the unnamed functions of an image apart. */
@@ -170,9 +200,11 @@ static char *fit_plain_name(const char *name, size_t width)
             kept--;
         return kept ? must_asprintf("%.*s...%s", kept, name, plus) : must_strdup(plus);
     }
-    /* Go's names start with the path of their package. */
-    bool is_go = slash && strchr(slash, '.') && !strpbrk(name, " [");
-    return must_strdup(is_go ? slash + 1 : name);
+    char *text = must_strdup(name);
+    if (is_dotted(text) && !(plus && plus[1] == '[') && !starts_with(text, "RegExp:") &&
+        !strstr(text, FOLDED_MARK))
+        fit_dotted_name(text, width);
+    return text;
 }
 
 /* Shortens the other name of folded code, and drops the numbers that LLVM gives to clones. */
@@ -190,9 +222,8 @@ static void fit_notes(char *notes, size_t width)
     replace_span(other, close, name);
 }
 
-static char *fit(const char *name, size_t width, uint32_t line, bool *is_lambda)
+static char *fit_unplaced(const char *name, size_t width, uint32_t line, bool *is_lambda)
 {
-    *is_lambda = false;
     if (!has_structure(name) || (strlen(name) <= width && !strpbrk(name, "{$")))
         return fit_plain_name(name, width);
     AUTO_FREE char *copy = must_strdup(name);
@@ -206,10 +237,30 @@ static char *fit(const char *name, size_t width, uint32_t line, bool *is_lambda)
     return *text ? must_asprintf("%s%s", text, notes) : must_strdup(name);
 }
 
+static char *fit(const char *name, size_t width, uint32_t line, bool *is_lambda)
+{
+    *is_lambda = false;
+    struct name_parts parts = name_parts(name);
+    if (parts.file.at && parts.file.at[-1] != '[')
+        return fit_placed_name(name, &parts, width);
+    if (parts.file.at) {
+        const char *note = parts.file.at - strlen(" [");
+        AUTO_FREE char *own = must_memdup(name, (size_t)(note - name));
+        AUTO_FREE char *text = fit_unplaced(own, width - MIN(width, strlen(note)), line, is_lambda);
+        return must_asprintf("%s%s", text, note);
+    }
+    return fit_unplaced(name, width, line, is_lambda);
+}
+
 char *name_fit(const char *name, size_t width)
 {
+    return name_fit_at(name, width, 0);
+}
+
+char *name_fit_at(const char *name, size_t width, uint32_t line)
+{
     bool is_lambda;
-    return fit(name, width, 0, &is_lambda);
+    return fit(name, width, line, &is_lambda);
 }
 
 bool name_is_lambda(const char *name)
@@ -252,8 +303,9 @@ const char *short_name(struct short_names *names, const char *whole, uint32_t co
     for (bool first = true; map_get(&names->owner, brief) != NO_ID; first = false) {
         uint32_t count = map_intern(&names->clashes, wanted, 1) + !first;
         map_set(&names->clashes, wanted, count);
-        AUTO_FREE char *note = first ? difference(whole, interned(&names->strings, owner))
-                                     : must_asprintf(" #%u", count);
+        AUTO_FREE char *note = first && owner != id
+                                   ? difference(whole, interned(&names->strings, owner))
+                                   : must_asprintf(" #%u", first ? copy + 1 : count);
         AUTO_FREE char *base =
             fit(whole, names->width - MIN(names->width, strlen(note)), line, &is_lambda);
         AUTO_FREE char *text = must_asprintf("%s%s", base, note);

@@ -1,5 +1,6 @@
 /* Names for people to read. Those of C++ and Rust lose detail until they fit: library defaults, the
- * return type, template arguments, parameters and then outer scopes. The function's own name is
+ * return type, template arguments, parameters and then outer scopes. Those of Java, Go and Python
+ * lose their packages and outer scopes, and a script's path its folders. The function's own name is
  * never cut, so a result may still be wider than was asked for. Widths are in bytes. */
 #pragma once
 
@@ -12,6 +13,8 @@ enum {
 /* The fullest form that fits. With a width of 0 it is the function's own name, which for a lambda
  * or closure includes that of its parent. */
 char *name_fit(const char *name, size_t width) NEVER_NULL;
+/* The same for a lambda that starts on this line. */
+char *name_fit_at(const char *name, size_t width, uint32_t line) NEVER_NULL;
 bool name_is_lambda(const char *name);
 
 /* Short names that all differ. Set `width`, and leave the rest zeros. */

@@ -35,6 +35,29 @@ char *closing_bracket(char *open)
     return at;
 }
 
+char *next_token(char *at)
+{
+    if (token_length(at) == 1 && strchr("<({", *at))
+        at = closing_bracket(at);
+    return *at ? at + token_length(at) : at;
+}
+
+char *scope_end(char *at)
+{
+    /* The type of a conversion operator may have scopes of its own. */
+    if (starts_with(at, "operator "))
+        at = strchrnul(at, '(');
+    while (*at && !starts_with(at, "::"))
+        at = next_token(at);
+    return at;
+}
+
+bool is_dotted(const char *name)
+{
+    size_t head = strcspn(name, "<([");
+    return memchr(name, '.', head) && !strstr(name, "::");
+}
+
 void replace_span(char *from, const char *to, const char *shorter)
 {
     memmove(mempcpy(from, shorter, strlen(shorter)), to, strlen(to) + 1);
@@ -76,18 +99,24 @@ static void drop_defaults(char *name)
 
 void drop_library_defaults(char *name)
 {
-    static const char *const before[][2] = {
-        {"::__cxx11::", "::"}, {"::__1::", "::"}, {"[abi:cxx11]", ""}, {" >", ">"}};
+    static const char *const before[][2] = {{"::__cxx11::", "::"}, {"::__1::", "::"}, {" >", ">"}};
     static const char *const after[][2] = {{"std::basic_string<char>", "std::string"},
                                            {"std::basic_string<wchar_t>", "std::wstring"},
                                            {"std::basic_string_view<char>", "std::string_view"},
                                            {"std::basic_ostream<char>", "std::ostream"},
                                            {"std::basic_istream<char>", "std::istream"}};
+    drop_abi_tags(name);
     for (size_t i = 0; i < COUNT_OF(before); i++)
         replace_all(name, before[i][0], before[i][1]);
     drop_defaults(name);
     for (size_t i = 0; i < COUNT_OF(after); i++)
         replace_all(name, after[i][0], after[i][1]);
+}
+
+void drop_abi_tags(char *name)
+{
+    for (char *at = name; (at = strstr(at, "[abi:")) && strchr(at, ']');)
+        replace_span(at, strchr(at, ']') + 1, "");
 }
 
 /* Only template functions show one: it ends at the last blank outside brackets before the name. */
@@ -131,6 +160,30 @@ void collapse_brackets(char *name, size_t width)
         collapse_level(name, '(', 1);
     if (strlen(name) > width)
         collapse_level(name, '<', 1);
+}
+
+void drop_brackets(char *name)
+{
+    if (*name == '<') {
+        char *end = closing_bracket(name), *type = name + 1, *after = type;
+        while (after < end && *after != '<' && !starts_with(after, " as "))
+            after++;
+        if (*end && after > type) {
+            replace_span(after, end + 1, "");
+            replace_span(name, type, "");
+        }
+    }
+    for (char *at = name; *at;) {
+        if (at > name && token_length(at) == 1 && (*at == '<' || *at == '(') &&
+            *closing_bracket(at)) {
+            char *end = *at == '(' ? scope_end(at) : next_token(at);
+            at -= at - name > 2 && at[-1] == ':' && at[-2] == ':' ? 2 : 0;
+            at -= at > name && at[-1] == ' ';
+            replace_span(at, end, "");
+        } else {
+            at = next_token(at);
+        }
+    }
 }
 
 char *shorten(const char *name)

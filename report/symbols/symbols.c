@@ -1,4 +1,6 @@
+#include "libsample/base/text.h"
 #include "report/symbols/demangle.h"
+#include "report/symbols/name_parts.h"
 #include "report/symbols/private.h"
 
 #include <inttypes.h>
@@ -197,6 +199,30 @@ static bool is_ada(struct symbols *symbols, struct known_image *known)
     return known->is_ada && symbols->config.demangle != DEMANGLE_NONE;
 }
 
+/* In Go, `main.cold` is a function of the package main. */
+static bool is_go(struct known_image *known)
+{
+    if (!known->go_known) {
+        known->go_known = true;
+        known->is_go = known->binary && binary_runtime_tables(known->binary);
+        vec_each (stored, &known->stored)
+            known->is_go |=
+                starts_with(stored->name, "runtime.") || !strcmp(stored->name, "main.main");
+    }
+    return known->is_go;
+}
+
+const char *symbols_stable_name(struct symbols *symbols, uint32_t image, const char *name)
+{
+    struct known_image *known = symbols->images.at[image];
+    uint32_t kind = known->image.record.kind;
+    if (kind == IMAGE_INTERPRETED)
+        return name;
+    AUTO_FREE char *stable =
+        name_stable(name, kind != IMAGE_JIT && strstr(name, ".cold") && !is_go(known));
+    return *stable && strcmp(stable, name) != 0 ? intern_keep(&symbols->strings, stable) : name;
+}
+
 static void name_function(struct symbols *symbols, struct function *function, const char *symbol)
 {
     const struct image *image = symbols_image(symbols, function->image);
@@ -227,8 +253,16 @@ uint32_t symbols_find(struct symbols *symbols, uint32_t image, uint64_t offset)
     const struct extent *extent = &found.extent;
     uint64_t start = extent->start - found.bias;
     bool by_name = kind == FUNCTION_NAMED && !has_identity(known);
+    /* A JVM numbers the classes of lambdas in the order in which they first run. */
+    if (by_name && known->image.record.kind == IMAGE_JIT && strpbrk(extent->name, "$/")) {
+        AUTO_FREE char *name = name_without_class_numbers(extent->name);
+        found.extent.name = intern_keep(&symbols->strings, name);
+    }
+    /* An interpreted function's offset stands for its name and its first line. */
+    bool by_start = !by_name || known->image.record.kind == IMAGE_INTERPRETED;
     uint64_t key[] = {map_pair(known->image.shown, kind),
-                      by_name ? intern_string(&symbols->strings, extent->name) : start};
+                      by_name ? intern_string(&symbols->strings, extent->name) : 0,
+                      by_start ? start : 0};
     uint32_t id = intern(&symbols->function_keys, key, sizeof key);
     if (id == symbols->functions.len) {
         struct function *function = must_malloc(sizeof *function);
@@ -260,6 +294,16 @@ bool symbols_vaddr(struct symbols *symbols, uint32_t image, uint64_t offset, uin
     }
     symbols_binary(symbols, image);
     return vaddr_in_binary(known, offset, vaddr);
+}
+
+bool symbols_debug_at_hand(struct symbols *symbols, uint32_t image)
+{
+    struct known_image *known = symbols->images.at[image];
+    symbols->local_only = !known->needed;
+    struct binary *binary = locate_binary(symbols, known);
+    bool at_hand = binary && binary_dwarf(binary);
+    symbols->local_only = false;
+    return at_hand;
 }
 
 const char *symbols_variable(struct symbols *symbols, uint32_t image, uint64_t vaddr)

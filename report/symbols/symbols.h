@@ -81,6 +81,8 @@ uint32_t symbols_image_count(const struct symbols *symbols);
 const char *symbols_demangle(struct symbols *symbols, const char *mangled);
 /* The same for a name in this image. Ada's names can be recognised only so. */
 const char *symbols_demangle_in(struct symbols *symbols, uint32_t image, const char *mangled);
+/* name_stable, as the image's language has it. It returns `name` itself if that is stable. */
+const char *symbols_stable_name(struct symbols *symbols, uint32_t image, const char *name);
 
 /* The variable at an address that objdump shows: its name, or else IMAGE+[.section] or
  * IMAGE+[unknown]. Equal names are one pointer. */
@@ -88,6 +90,9 @@ const char *symbols_variable(struct symbols *symbols, uint32_t image, uint64_t v
 
 /* The image's matching file (vmlinux for the kernel), looked for at the first call, or NULL. */
 struct binary *symbols_binary(struct symbols *symbols, uint32_t image);
+/* Whether its file and debug information are on this machine. It asks no server, and never warns.
+ */
+bool symbols_debug_at_hand(struct symbols *symbols, uint32_t image);
 /* Why symbols_binary found no file, or why that has no debug information; with the remedy. Each is
  * a clause that starts in lower case. */
 const char *symbols_why_no_file(struct symbols *symbols, uint32_t image);

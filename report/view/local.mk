@@ -10,7 +10,8 @@ libreport_a_SOURCES += \
 	%D%/diff/diff.c %D%/diff/diff.h \
 	%D%/groups.c %D%/groups.h \
 	%D%/header.c %D%/header.h \
-	%D%/diff/match.c \
+	%D%/diff/match.c %D%/diff/match.h \
+	%D%/diff/namesakes.c \
 	%D%/options.h \
 	%D%/rows.c %D%/rows.h \
 	%D%/diff/side.c %D%/diff/side.h \

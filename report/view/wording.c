@@ -31,7 +31,7 @@ const char *shown_name(const struct selection *selection, const struct print_opt
                        struct short_names *names, uint32_t function, int room)
 {
     set_name_width(print, names, room);
-    return print->whole_names ? selection->functions.at[function].name
+    return print->whole_names ? selection->functions.at[function].label
                               : selection_short_name(selection, names, function);
 }
 

@@ -45,7 +45,7 @@ TEST(the_own_name_is_never_cut)
         {"app::generic::<u8>", "generic"},
         {"github.com/a/b.(*conn).serve", "b.(*conn).serve"},
         {"libstdc++.so.6+0xd4490", "+0xd4490"},
-        {"Parser.parse.<locals>.<lambda>", "Parser.parse.<locals>.<lambda>"},
+        {"Parser.parse.<locals>.<lambda>", "Parser.parse.<lambda>"},
         {"f.constprop.0", "f.constprop.0"},
         {"[truncated]", "[truncated]"},
     };
@@ -58,6 +58,31 @@ TEST(rust_keeps_its_type_and_trait_longest)
     const char *name = "<alloc::vec::Vec<T> as core::ops::Drop>::drop";
     check(name, 30, "<Vec<T> as Drop>::drop");
     check(name, 12, "Vec::drop");
+}
+
+TEST(each_language_is_shortened_by_its_own_syntax)
+{
+    const char *java = "java.util.List com.shop.cart.Cart.add(java.lang.String, int)";
+    check(java, 50, "java.util.List com.shop.cart.Cart.add(String, int)");
+    check(java, 40, "com.shop.cart.Cart.add(String, int)");
+    check(java, 26, "cart.Cart.add(String, int)");
+    check(java, 0, "Cart.add");
+    check("com.shop.Cart.<init>", 12, "Cart.<init>");
+    check("com.shop.Cart$Item.lambda$add$0", 0, "Cart$Item.lambda$add$0");
+
+    const char *go =
+        "example.com/a/list.(*List[go.shape.struct { example.com/b.X int }]).Push.func1";
+    check(go, 50, "example.com/a/list.(*List[...]).Push.func1");
+    check(go, 0, "list.(*List[...]).Push.func1");
+
+    const char *script = "get total /srv/shop (copy)/a<b>/cart::x/page.mjs:12:7";
+    check(script, 40, "get total a<b>/cart::x/page.mjs:12:7");
+    check(script, 0, "get total page.mjs:12:7");
+    check("JS:*f file:///srv/a(b)/c.mjs:1:2", 0, "JS:*f c.mjs:1:2");
+    check("py::Cart.add:/srv/shop/cart.py", 0, "py::Cart.add:cart.py");
+    check("RegExp:^a(b::c)/d.e$", 0, "RegExp:^a(b::c)/d.e$");
+    check("View.get.<locals>.inner [orders/views.py]", 0, "get.inner [orders/views.py]");
+    check("libz.so.1+[unknown]", 0, "libz.so.1+[unknown]");
 }
 
 TEST(different_functions_never_look_the_same)
@@ -139,6 +164,7 @@ int main(void)
         cmocka_unit_test(detail_goes_step_by_step),
         cmocka_unit_test(the_own_name_is_never_cut),
         cmocka_unit_test(rust_keeps_its_type_and_trait_longest),
+        cmocka_unit_test(each_language_is_shortened_by_its_own_syntax),
         cmocka_unit_test(different_functions_never_look_the_same),
         cmocka_unit_test(any_text_gives_distinct_names_that_are_not_empty),
         cmocka_unit_test(mine_hides_installed_libraries_but_not_programs),

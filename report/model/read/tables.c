@@ -50,7 +50,8 @@ static struct part_image enter_image(struct loader *loader, const struct record_
                                 intern_string(&loader->strings, shown->name));
         vec_push(&profile->images,
                  (struct profile_image){known->record, known->name,
-                                        map_intern(&loader->images_by_path, key, next)});
+                                        map_intern(&loader->images_by_path, key, next),
+                                        .run = loader->part.run});
     }
     vec_extend(&loader->frames_by_offset, profile->images.len);
     return (struct part_image){id, image.kind, image.base - record->base};

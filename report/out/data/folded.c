@@ -31,7 +31,7 @@ static char *root_of(const struct selection *selection, const struct group *grou
     return must_asprintf("%s;%s", field, program);
 }
 
-/* Functions of one name are one field, labelled by the first of them. */
+/* Functions that look alike are one field, which goes by the first of them. */
 struct folded_names {
     struct stack_placer placer;
     uint32_t *firsts;
@@ -51,7 +51,7 @@ static void build_tree(struct calltree *tree, const struct selection *selection,
     AUTO(map_free) struct map by_name = {0};
     for (uint32_t id = 0; id < selection->functions.len; id++)
         firsts[id] =
-            map_intern(&by_name, intern_string(&names, selection->functions.at[id].name), id);
+            map_intern(&by_name, intern_string(&names, selection->functions.at[id].label), id);
     calltree_build(tree, &(struct folded_names){{selection, label_of}, firsts}.placer, groups);
     calltree_link(tree, NULL);
 }
@@ -81,7 +81,7 @@ bool folded_write(const struct report *report, struct error *error)
     AUTO(string_vec_free) string_vec fields = {0};
     vec_reserve(&fields, selection->functions.len);
     vec_each (function, &selection->functions)
-        vec_push(&fields, field_of(function->name));
+        vec_push(&fields, field_of(function->label));
 
     bool coarse = false;
     struct amount so_far = {0}; /* the counts printed, and the weight that they stand for */

@@ -44,7 +44,7 @@ static uint32_t label_of(struct stack_placer *placer, uint32_t stack)
     struct jsonl_writer *exporter = CONTAINER_OF(placer, struct jsonl_writer, placer);
     uint32_t *name = &exporter->name_of[function];
     if (!*name)
-        *name = name_id(exporter, placer->selection->functions.at[function].name) + 1;
+        *name = name_id(exporter, placer->selection->functions.at[function].label) + 1;
     return *name - 1;
 }
 

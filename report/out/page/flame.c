@@ -54,7 +54,7 @@ static uint32_t new_symbol(struct flame_builder *builder, const struct profile_f
     const struct selection *selection = builder->placer.selection;
     uint32_t id = frame->function;
     const struct profile_function *function = &selection->functions.at[id];
-    struct flame_symbol symbol = {function->name, selection->images.at[function->image].is.path,
+    struct flame_symbol symbol = {function->label, selection->images.at[function->image].is.path,
                                   frame_kind(selection, frame), builder->row_of ? NO_ID : id,
                                   function->inlined};
     if (!builder->row_of)

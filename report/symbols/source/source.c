@@ -210,6 +210,13 @@ bool sources_has_lines(struct sources *sources, uint32_t image)
            source->archived.chains.len || source->archived.levels.len;
 }
 
+bool sources_at_hand(struct sources *sources, uint32_t image)
+{
+    const struct image_source *source = source_of(sources, image);
+    return source->lines || source->archived.chains.len || source->archived.levels.len ||
+           symbols_debug_at_hand(sources->symbols, image);
+}
+
 const char *sources_why_no_lines(struct sources *sources, uint32_t image)
 {
     bool has_lines = sources_has_lines(sources, image);

@@ -35,6 +35,8 @@ void sources_add_code(struct sources *sources, uint32_t image, const struct reco
 struct inline_chain sources_chain(struct sources *sources, uint32_t image, uint64_t offset);
 /* Whether the image's debug information, or an archive's lines for it, are at hand. */
 bool sources_has_lines(struct sources *sources, uint32_t image);
+/* Whether lines can be had without a debug server, or a warning that a file is missing. */
+bool sources_at_hand(struct sources *sources, uint32_t image);
 /* Why code in the image has no lines, and the remedy, as a clause that starts in lower case. */
 const char *sources_why_no_lines(struct sources *sources, uint32_t image);
 /* Where the function that starts at `offset` begins in the source; `file` is "" if unknown. */

@@ -13,7 +13,9 @@ struct diff_row {
     bool unsure;     /* the runs cannot tell if it moves the total by the diff's `limit` */
     bool open_ended; /* `high` is too large to be worth showing */
     bool in_kernel;
-    uint32_t group; /* in a diff_split */
+    uint32_t group;   /* in a diff_split */
+    const char *name; /* `symbol` without the file or line that tells it from a namesake */
+    const char *image_name;
 };
 
 typedef VEC(struct diff_row) diff_row_vec;
@@ -76,6 +78,12 @@ int diff_rows_order(const struct diff_row *a, const struct diff_row *b,
  * the diff one named, empty row for each distinct function, and fills in `row_of_old` and
  * `row_of_new`. */
 void match_functions(struct diff *diff, const struct selection *old, const struct selection *new);
+
+/* Makes -i and -e mean the same on both sides: a name for a row, or for a function on either side,
+ * stands for the whole row. The selections must have been made without -i and -e. Fills in a map
+ * for the `named` of each side's query. */
+void diff_spread_names(const struct query *query, const struct selection *old,
+                       const struct selection *new, struct map *old_named, struct map *new_named);
 
 /* Gives the new profile the warnings of both sides, each naming its side, and those of the
  * comparison itself. Fails if the filters cannot mean the same on both sides. */

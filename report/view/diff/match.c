@@ -1,6 +1,7 @@
-#include "report/view/diff/diff.h"
+#include "report/view/diff/match.h"
 
 #include "libsample/base/buffer.h"
+#include "report/symbols/name_parts.h"
 
 #include <math.h>
 
@@ -33,22 +34,6 @@ static void side_free(struct match_side *side)
 {
     interner_free(&side->names);
     interner_free(&side->builds);
-}
-
-/* Compilers number their clones of a function afresh in each build. */
-static size_t length_without_clone(const char *name)
-{
-    static const char *const suffixes[] = {" [clone .", ".constprop.", ".isra.",     ".part.",
-                                           ".cold.",    ".llvm.",      ".lto_priv.", ".__uniq."};
-    size_t length = strlen(name);
-    if (length > 5 && strcmp(name + length - 5, ".cold") == 0)
-        length -= 5;
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        const char *found = strstr(name, suffixes[i]);
-        if (found && found > name && (size_t)(found - name) < length)
-            length = (size_t)(found - name);
-    }
-    return length;
 }
 
 static bool has_image(const struct match_side *side, const char *name)
@@ -131,48 +116,116 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
     }
 }
 
-/* Sets the row's name, and in `key` all that identifies it. */
-static void identify(const struct profile_function *function, const struct match_side *own,
-                     const struct match_side *other, struct buffer *name, struct buffer *key)
+/* Where closures are numbered, adding one renames the others. An inlined function's note depends on
+ * which namesake was met first. So neither is a part of the key. */
+static void add_name_to_key(struct buffer *key, const char *name, bool inlined)
 {
+    struct name_parts parts = name_parts(name);
+    struct name_span ordinal = name_ordinal(name);
+    if (inlined && parts.file.at)
+        buffer_add(key, parts.own.at, (size_t)parts.own.length);
+    else if (ordinal.at)
+        buffer_printf(key, "%.*s#%s", (int)(ordinal.at - name), name, ordinal.at + ordinal.length);
+    else
+        buffer_printf(key, "%s", name);
+}
+
+/* Sets the member's name, and in `key` all that its group shares. */
+static void identify(struct match_member *member, const struct match_side *own,
+                     const struct match_side *other, struct interner *strings, struct buffer *key)
+{
+    const struct profile_function *function = member->function;
     const struct profile_image *image = &own->selection->images.at[function->image];
     struct bytes build = build_of(image);
     const char *image_key = key_of(image, other);
     bool whole = intern_find(own->whole, image_key, strlen(image_key)) != NO_ID;
     if (!whole && matches_by_address(function, image, other)) {
-        buffer_printf(name, "%s", function->name);
+        member->name = function->name;
         buffer_add(key, build.at, build.len);
         buffer_add_le(key, function->offset, 8);
         return;
     }
-    bool nameless = whole || is_nameless(function, image);
-    if (nameless)
-        buffer_printf(name, whole ? "%s+[all]" : "%s+[unknown]", image->name);
+    buffer_printf(key, "%d%s\n", function->inlined && !whole, image_key);
+    if (whole || is_nameless(function, image)) {
+        member->name = intern_printf(strings, whole ? "%s+[all]" : "%s+[unknown]", image->name);
+        return;
+    }
+    /* Imported text has only the names that a report would print. */
+    bool beside_text = has_image(other, "[imported]");
+    member->name =
+        beside_text && function->label != function->name ? function->label : function->stable;
+    member->is_named = true;
+    member->is_script = (!beside_text && place_by_image(own->selection->profile, function, strings,
+                                                        &member->place)) ||
+                        ((!function->inlined || image->is.kind != IMAGE_FILE) &&
+                         place_by_name(member->name, function->inlined, strings, &member->place));
+    if (member->is_script)
+        key->len = 0;
     else
-        buffer_add(name, function->name, length_without_clone(function->name));
-    buffer_printf(key, "%d%s\n%s", function->inlined && !whole, image_key,
-                  nameless ? "" : buffer_text(name));
+        add_name_to_key(key, member->name, function->inlined);
 }
 
-static uint32_t *match_side(struct diff *diff, struct interner *keys, const struct match_side *own,
-                            const struct match_side *other)
+static void add_members(member_vec *members, const struct match_side *own,
+                        const struct match_side *other, struct interner *strings)
 {
-    const struct selection *selection = own->selection;
-    uint32_t *rows = must_calloc(selection->functions.len + 1, sizeof *rows);
-    AUTO(buffer_free) struct buffer name = {0};
+    const struct profile *profile = own->selection->profile;
     AUTO(buffer_free) struct buffer key = {0};
-    for (size_t id = 0; id < selection->functions.len; id++) {
-        const struct profile_function *function = &selection->functions.at[id];
-        name.len = key.len = 0;
-        identify(function, own, other, &name, &key);
-        rows[id] = intern(keys, key.at, key.len);
-        const struct record_image *image = &selection->images.at[function->image].is;
-        if (rows[id] == diff->rows.len)
-            vec_push(&diff->rows,
-                     (struct diff_row){intern_keep(&diff->names, buffer_text(&name)), image->path,
-                                       .in_kernel = image_in_kernel(image)});
+    vec_each (function, &own->selection->functions) {
+        struct match_member member = {function, profile};
+        key.len = 0;
+        identify(&member, own, other, strings, &key);
+        member.group = intern(strings, buffer_text(&key), key.len);
+        vec_push(members, member);
     }
-    return rows;
+    AUTO_FREE uint64_t *samples = places_frame_samples(profile);
+    for (size_t id = 0; members->at && id < profile->frames.len; id++) {
+        struct match_member *member = &members->at[profile->frames.at[id].function];
+        member->place.samples += samples[id];
+        member->frame = member->frame ?: &profile->frames.at[id];
+    }
+}
+
+static uint32_t *add_rows(struct diff *diff, const member_vec *members, struct map *rows,
+                          namesake_vec *namesakes, struct interner *strings)
+{
+    uint32_t *row_of = must_calloc(members->len + 1, sizeof *row_of);
+    vec_each (member, members) {
+        uint32_t row = row_of[member - members->at] = map_intern(
+            rows, map_pair(member->group, member->is_placed ? member->place.identity : NO_ID),
+            (uint32_t)diff->rows.len);
+        if (row < diff->rows.len)
+            continue;
+        const struct profile_image *image = &member->profile->images.at[member->function->image];
+        struct name_parts parts = name_parts(member->name);
+        bool has_note = member->is_named && !member->is_script && parts.file.at;
+        const char *name = has_note
+                               ? intern_printf(&diff->names, "%.*s", parts.own.length, parts.own.at)
+                               : intern_keep(&diff->names, member->name);
+        vec_push(&diff->rows,
+                 (struct diff_row){name, image->is.path, .in_kernel = image_in_kernel(&image->is),
+                                   .name = name, image->name});
+        if (member->is_placed && (has_note || !parts.file.at))
+            vec_push(namesakes,
+                     (struct namesake){name, member->start.file, member->start.line,
+                                       intern_string(strings, intern_printf(strings, "%u %s",
+                                                                            member->group, name)),
+                                       row});
+    }
+    return row_of;
+}
+
+/* Those whose files are not known are numbered. */
+static void label_rows(struct diff *diff, namesake_vec *namesakes)
+{
+    namesakes_label(namesakes, &diff->names);
+    AUTO(map_free) struct map counts = {0};
+    vec_each (one, namesakes) {
+        uint64_t key = map_pair(one->group, intern_string(&diff->names, one->name));
+        uint32_t number = map_intern(&counts, key, 0) + 1;
+        map_set(&counts, key, number);
+        diff->rows.at[one->row].symbol =
+            number == 1 ? one->name : intern_printf(&diff->names, "%s #%u", one->name, number);
+    }
 }
 
 void match_functions(struct diff *diff, const struct selection *old, const struct selection *new)
@@ -181,10 +234,19 @@ void match_functions(struct diff *diff, const struct selection *old, const struc
     AUTO(side_free) struct match_side after;
     side_init(&before, old);
     side_init(&after, new);
-    AUTO(interner_free) struct interner whole = {0};
+    AUTO(interner_free) struct interner whole = {0}, strings = {0};
     find_whole_images(diff, (struct match_side[]){before, after}, &whole);
     before.whole = after.whole = &whole;
-    AUTO(interner_free) struct interner keys = {0};
-    diff->row_of_new = match_side(diff, &keys, &after, &before);
-    diff->row_of_old = match_side(diff, &keys, &before, &after);
+
+    member_vec members[2] = {0};
+    add_members(&members[0], &before, &after, &strings);
+    add_members(&members[1], &after, &before, &strings);
+    match_namesakes(members, &strings);
+    AUTO(map_free) struct map rows = {0};
+    AUTO_VEC namesake_vec namesakes = {0};
+    diff->row_of_new = add_rows(diff, &members[1], &rows, &namesakes, &strings);
+    diff->row_of_old = add_rows(diff, &members[0], &rows, &namesakes, &strings);
+    label_rows(diff, &namesakes);
+    vec_free(&members[0]);
+    vec_free(&members[1]);
 }

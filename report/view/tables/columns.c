@@ -158,10 +158,10 @@ void put_place(struct table *table, const struct row *row)
         return;
     table_put(table, "file", NULL, COLUMN_TEXT)->text = place.file;
     table_put(table, "line", NULL, COLUMN_COUNT)->number = place.line;
-    *table_put(table, NULL, "linenr info", COLUMN_LOCATION, LOCATION_WIDTH) =
-        (struct table_cell){.number = place.line,
-                            shows_paths(table) ? place.file : basename(place.file),
-                            .null = row->function == NO_ID};
+    *table_put(table, NULL, "linenr info", COLUMN_LOCATION, LOCATION_WIDTH) = (struct table_cell){
+        .number = place.line,
+        shows_paths(table) ? place.file : profile_short_path(selection->profile, place.file),
+        .null = row->function == NO_ID};
 }
 
 struct table_cell *put_function(struct table *table, const struct row *row)

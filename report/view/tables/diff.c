@@ -50,11 +50,12 @@ static void put_change(struct table *table, enum row_kind kind, const struct dif
     bool people = table->audience == FOR_PEOPLE;
     table_add_row(table, kind, NULL);
     table_put(table, "symbol", "symbol name", COLUMN_NAME)->text =
-        kind == ROW_TOTAL ? "[total]" : intern_keep(&table->strings, row->symbol);
+        kind == ROW_TOTAL ? "[total]"
+                          : intern_keep(&table->strings, people ? row->symbol : row->name);
     if (kind != ROW_TOTAL || !people)
         table_put(table, "image", "image name", COLUMN_PATH, .if_varied = !shows_paths(table),
                   .optional = shows_paths(table) ? 0 : 2)
-            ->text = shows_paths(table) ? row->image : basename(row->image);
+            ->text = shows_paths(table) || kind == ROW_TOTAL ? row->image : row->image_name;
     put_group(table, row == &table->diff->total ? NO_ID : row->group);
     put_weight(table, "old", row->old, false);
     put_weight(table, "new", row->new, false);
@@ -66,6 +67,9 @@ static void put_change(struct table *table, enum row_kind kind, const struct dif
     *table_put(table, "change_percent", NULL, COLUMN_REAL) = real_if(row->old > 0, percent);
     if (table->audience == FOR_JSON)
         table_put(table, "unsure", NULL, COLUMN_BOOL)->number = row->unsure;
+    if (table->audience == FOR_JSON)
+        table_put(table, "label", NULL, COLUMN_TEXT)->text =
+            kind == ROW_TOTAL ? "[total]" : intern_keep(&table->strings, row->symbol);
     if (!people)
         return;
     *table_put(table, NULL, "%", COLUMN_REAL, NUMBER_WIDTH + 1) = (struct table_cell){
