@@ -127,7 +127,7 @@ static char *last_number(char *text)
 static bool add_line(void *context, char *line, struct error *error)
 {
     struct folded *folded = context;
-    line = parse_trim(line);
+    line = parse_trim(input_clean(line));
     if (!*line || (*line == '#' && !strchr(line, ';')))
         return true;
     char *number = last_number(line);

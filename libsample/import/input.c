@@ -1,5 +1,7 @@
 #include "libsample/import/input.h"
 
+#include "libsample/base/text.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
@@ -94,16 +96,42 @@ bool input_each_line(struct input *input, bool (*take)(void *context, char *line
             return error_set(error, 0, "line %" PRIu64 " is longer than %d bytes", input->lines,
                              LINE_MAX_BYTES);
         if (memchr(text, 0, length))
-            return error_set(error, 0, "line %" PRIu64 " has a zero byte: this is not folded text",
+            return error_set(error, 0, "line %" PRIu64 " has a zero byte: this is not text",
                              input->lines);
         if (input->error)
             break;
-        /* Joined files have a byte order mark at the start of each. */
-        size_t mark = length >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
-        AUTO_FREE char *line = must_memdup(text + mark, length - mark);
+        AUTO_FREE char *line = must_memdup(text, length);
+        input->lacks_line_end = !end_size;
         input->used += length + end_size;
         if (!take(context, line, error))
             return error_prefix(error, "line %" PRIu64, input->lines);
     }
     return input_check(input, error);
+}
+
+/* The length of a code that sets the colour or clears to the line's end, as grep writes; or 0. */
+static size_t colour_code_length(const char *text)
+{
+    if (!starts_with(text, "\033["))
+        return 0;
+    size_t length = 2 + strspn(text + 2, "0123456789;:");
+    return text[length] == 'm' || text[length] == 'K' ? length + 1 : 0;
+}
+
+char *input_clean(char *line)
+{
+    char *to = line + strcspn(line, "\033\xc2\xef");
+    for (const char *from = to; *from;) {
+        size_t dropped = starts_with(from, "\xef\xbb\xbf") ? 3 : colour_code_length(from);
+        if (dropped) {
+            from += dropped;
+        } else if (starts_with(from, "\xc2\xa0")) {
+            *to++ = ' ';
+            from += 2;
+        } else {
+            *to++ = *from++;
+        }
+    }
+    *to = '\0';
+    return line;
 }

@@ -9,8 +9,9 @@ struct input {
     uint64_t most; /* bytes that may still be read from it */
     int error;     /* the errno that ended it, or 0 */
     struct buffer held;
-    size_t used;    /* of `held` */
-    uint64_t lines; /* that input_each_line has given */
+    size_t used;         /* of `held` */
+    uint64_t lines;      /* that input_each_line has given */
+    bool lacks_line_end; /* the last of those does */
 };
 
 struct input input_from(const struct import_source *source);
@@ -23,6 +24,9 @@ uint64_t input_skip(struct input *input, uint64_t size);
 MUST_CHECK bool input_each_line(struct input *input,
                                 bool (*take)(void *context, char *line, struct error *),
                                 void *context, struct error *error);
+/* Undoes what saving or pasting does to a line, in place: it drops byte order marks and a
+ * terminal's colour codes, and turns no-break spaces into blanks. */
+char *input_clean(char *line);
 /* Fails if a read did. */
 MUST_CHECK bool input_check(const struct input *input, struct error *error);
 /* Mixes bytes into the id of an imported run. */

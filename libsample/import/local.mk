@@ -1,6 +1,7 @@
 libsample_a_SOURCES += \
 	%D%/folded.c \
 	%D%/script.c %D%/script.h %D%/script_line.c %D%/script_line.h \
+	%D%/script_names.c %D%/script_names.h %D%/script_run.c %D%/script_run.h \
 	%D%/import.h \
 	%D%/input.c %D%/input.h \
 	%D%/perf.c %D%/perf.h \

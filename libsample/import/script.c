@@ -1,256 +1,254 @@
+/* Tells the kinds of line apart. Indentation is only a hint, as mail and editors change it. */
 #include "libsample/import/script.h"
 
-#include "libsample/base/intern.h"
 #include "libsample/base/parse.h"
-#include "libsample/import/script_line.h"
+#include "libsample/base/text.h"
+#include "libsample/import/script_run.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-
-#define PRINT_AGAIN "print it with `perf script -F comm,pid,tid,time,period,event,ip,sym,dso`"
 
 enum {
     PEEK_BYTES = 1 << 20 /* more than the comments of --header */
 };
 
-struct script_call {
-    uint32_t image; /* NO_ID if it was inlined */
-    uint32_t symbol;
+struct script_text {
+    const char *text; /* trimmed */
+    size_t indent;
+    bool has_tab;
 };
 
 struct script {
-    struct sink *sink;
-    struct interner events, images, symbols;
-    struct map processes, threads, frames, stacks;
-    bool event_has_period[LIMIT_EVENTS];
-    uint64_t headings, samples, origin, end;
-    bool has_ids; /* in the first heading, as it must be in all */
+    struct script_run run;
+    const struct input *input;
+    uint64_t headings;
+    struct script_heading first; /* its strings are gone; later headings are held to its fields */
+    bool has_images;             /* a frame has named its image */
+    bool passed_on_message;
 
     char *line; /* of the sample being read, or NULL */
     struct script_heading heading;
-    bool has_stack;
-    VEC(struct script_call) calls; /* innermost first */
+    bool after_gap;        /* the line before was empty */
+    bool is_double_spaced; /* so was the one before this sample's first frame */
+    bool has_tabs;         /* its frames start with a tab */
 };
+
+/* Only the numbers and flags of the result may be used. */
+static struct script_heading fields_of(const char *text)
+{
+    AUTO_FREE char *copy = must_strdup(text);
+    return script_heading(copy);
+}
+
+/* A thread's name may start with # too. */
+static bool is_comment(const char *text)
+{
+    return *text == '#' && (text[1] == ' ' || !fields_of(text).has_time);
+}
+
+/* What perf says on stderr, which 2>&1 and terminals mix in. */
+static bool is_message(const char *text)
+{
+    static const char *const starts[] = {"Failed to open ", "no symbols found in ",
+                                         "Check IO/CPU overload!", "[ perf record: "};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (starts_with(text, starts[i]))
+            return true;
+    return !strcmp(text, "Warning:") ||
+           (starts_with(text, "Processed ") && strstr(text, " lost ")) ||
+           (isdigit((unsigned char)*text) && strstr(text, " out of order events"));
+}
+
+static bool ends_in_number(const char *text)
+{
+    const char *end = text + strlen(text), *start = end;
+    while (start > text && isdigit((unsigned char)start[-1]))
+        start--;
+    return start > text && start < end && isblank((unsigned char)start[-1]);
+}
+
+/* The next line that is neither empty nor a comment, or "". */
+static const char *peek_line(char **rest)
+{
+    for (char *line; (line = strsep(rest, "\r\n"));)
+        if (*(line = parse_trim(input_clean(line))) && !is_comment(line) && !is_message(line))
+            return line;
+    return "";
+}
 
 bool script_recognises(struct input *input)
 {
     size_t size = input_fill(input, PEEK_BYTES);
     AUTO_FREE char *text = must_memdup(input_next(input), size < PEEK_BYTES ? size : PEEK_BYTES);
-    char *rest, *first = strtok_r(text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3), "\r\n", &rest);
-    while (first && (*(first = parse_trim(first)) == '#' || !*first))
-        first = strtok_r(NULL, "\r\n", &rest);
-    if (!first)
-        return false;
+    char *rest = text;
+    const char *first = peek_line(&rest), *second = peek_line(&rest);
+    struct script_heading heading = fields_of(first);
+    bool has_frame = script_starts_as_frame(second) && !ends_in_number(second);
     /* A folded stack ends in a number, as some headings do, but it has no frame under it. */
-    char *second = strtok_r(NULL, "\r\n", &rest), *last = strrchr(first, ' ');
-    bool ends_in_number = last && !last[1 + strspn(last + 1, "0123456789")];
-    struct script_frame frame;
-    if (strchr(first, ';'))
-        return !ends_in_number && script_is_heading(first);
-    if (second && *second == '\t' && script_frame(second, &frame))
-        return true;
-    return script_is_heading(first) && (!ends_in_number || script_heading(first).has_time);
-}
-
-static bool check_limit(size_t rows, size_t limit, const char *what, struct error *error)
-{
-    return rows <= limit || error_set(error, 0, "more than %zu %s; split the file", limit, what);
-}
-
-static bool find_event(struct script *script, uint32_t *row, struct error *error)
-{
-    const struct script_heading *heading = &script->heading;
-    const char *name = heading->event ?: "samples";
-    size_t known = script->events.items.len;
-    *row = intern_string(&script->events, name);
-    if (*row < known)
-        return script->event_has_period[*row] == heading->has_period ||
-               error_set(error, 0, "only some samples of %s have a period; " PRINT_AGAIN, name);
-    if (!check_limit(known + 1, LIMIT_EVENTS, "events", error))
-        return false;
-    script->event_has_period[*row] = heading->has_period;
-    const char *unit = !heading->has_period     ? "samples"
-                       : strstr(name, "-clock") ? "ns"
-                       : strstr(name, "cycles") ? "cycles"
-                                                : "events";
-    SINK_PUT(
-        script->sink, RECORD_EVENT,
-        .event = {.name = name,
-                  .requested = name,
-                  .unit = unit,
-                  .flags = EVENT_USER | EVENT_KERNEL | (script->has_stack ? EVENT_STACKS : 0)});
-    return true;
-}
-
-/* The text does not say which thread is a process's first, so each name is a process. */
-static bool find_thread(struct script *script, uint32_t *row, struct error *error)
-{
-    const struct script_heading *heading = &script->heading;
-    uint32_t name = intern_string(&script->symbols, heading->name);
-    uint32_t pid = heading->pid == NO_ID ? 0 : heading->pid;
-    uint32_t tid = heading->tid == NO_ID ? 0 : heading->tid;
-    size_t processes = script->processes.len, threads = script->threads.len;
-    uint32_t process = map_intern(&script->processes, map_pair(name, pid), (uint32_t)processes);
-    *row = map_intern(&script->threads, map_pair(process, tid), (uint32_t)threads);
-    if (!check_limit(script->threads.len, LIMIT_TASKS, "threads", error))
-        return false;
-    if (process == processes)
-        SINK_PUT(script->sink, RECORD_PROCESS, .process = {pid, NO_ID, heading->name});
-    if (*row == threads)
-        SINK_PUT(script->sink, RECORD_THREAD, .thread = {process, tid, heading->name});
-    return true;
-}
-
-static bool find_image(struct script *script, const char *path, uint32_t *row, struct error *error)
-{
-    size_t known = script->images.items.len;
-    *row = intern_string(&script->images, path);
-    if (!check_limit(script->images.items.len, LIMIT_IMAGES, "images", error))
-        return false;
-    if (*row == known)
-        SINK_PUT(script->sink, RECORD_IMAGE,
-                 .image = {strcmp(path, "[truncated]") != 0 ? IMAGE_NAMES : IMAGE_TRUNCATED, path});
-    return true;
-}
-
-/* Makes `stack` the one in which it calls that symbol. */
-static bool add_call(struct script *script, uint32_t image, uint32_t symbol, uint32_t *stack,
-                     struct error *error)
-{
-    size_t frames = script->frames.len, stacks = script->stacks.len;
-    uint32_t parent = *stack,
-             frame = map_intern(&script->frames, map_pair(image, symbol), (uint32_t)frames);
-    *stack = map_intern(&script->stacks, map_pair(parent, frame), (uint32_t)stacks);
-    if (!check_limit(script->frames.len, LIMIT_FRAMES, "distinct names", error) ||
-        !check_limit(script->stacks.len, LIMIT_STACKS, "distinct call paths", error))
-        return false;
-    const char *name = interned(&script->symbols, symbol);
-    bool is_cut = !strcmp(interned(&script->images, image), "[truncated]");
-    if (frame == frames && *name && !is_cut)
-        SINK_PUT(script->sink, RECORD_SYMBOL,
-                 .symbol = {.image = image, .offset = symbol, .size = 1, .name = name});
-    if (frame == frames)
-        SINK_PUT(script->sink, RECORD_FRAME, .frame = {image, is_cut ? CUT_NONE : symbol});
-    if (*stack == stacks)
-        SINK_PUT(script->sink, RECORD_STACK, .stack = {parent, frame});
-    return true;
-}
-
-static bool add_frame(struct script *script, struct script_frame frame, struct error *error)
-{
-    uint32_t image = NO_ID;
-    if (!check_limit(script->calls.len + 1, LIMIT_DEPTH, "frames in a stack", error) ||
-        (frame.image && !find_image(script, frame.image, &image, error)))
-        return false;
-    vec_push(&script->calls,
-             (struct script_call){image, intern_string(&script->symbols, frame.symbol)});
-    return true;
+    if (ends_in_number(first))
+        return !strchr(first, ';') && (has_frame || heading.has_time);
+    return heading.has_time || heading.event ||
+           (!strchr(first, ';') && (has_frame || (heading.has_ids && strstr(first, "  "))));
 }
 
 static bool end_sample(struct script *script, struct error *error)
 {
     AUTO_FREE char *line = script->line;
     script->line = NULL;
-    if (!line)
-        return true;
-    struct script_frame leaf = {"", "[unknown]"};
-    /* A stack starts with the sampled address itself. */
-    if (!script->calls.len) {
-        script_frame(script->heading.rest, &leaf);
-        if (!add_frame(script, leaf, error))
-            return false;
-    }
-    uint32_t event, thread, image = NO_ID, stack = NO_ID;
-    if (!find_event(script, &event, error) || !find_thread(script, &thread, error))
-        return false;
-    for (; script->calls.len; script->calls.len--) {
-        struct script_call call = *vec_last(&script->calls);
-        image = call.image != NO_ID ? call.image : image;
-        if ((image == NO_ID && !find_image(script, "[imported]", &image, error)) ||
-            !add_call(script, image, call.symbol, &stack, error))
-            return false;
-    }
-    if (!script->samples++)
-        script->origin = script->heading.time;
-    uint64_t time =
-        script->heading.time > script->origin ? script->heading.time - script->origin : 0;
-    script->end = time > script->end ? time : script->end;
-    SINK_PUT(script->sink, RECORD_SAMPLE,
-             .sample = {.cpu = script->heading.cpu,
-                        .event = event,
-                        .thread = thread,
-                        .time = time,
-                        .weight = script->heading.period,
-                        .stack = stack});
-    return true;
+    return !line || script_add_sample(&script->run, &script->heading, error);
 }
 
-static bool begin_sample(struct script *script, const char *line, struct error *error)
+static bool begin_sample(struct script *script, const char *text, struct error *error)
 {
     if (!end_sample(script, error))
         return false;
-    const char *other = strstr(line, " PERF_RECORD_");
-    if (other && !strncmp(other, " PERF_RECORD_LOST lost ", 23))
-        SINK_PUT(script->sink, RECORD_TALLY, .tally = {TALLY_LOST, strtoull(other + 23, NULL, 10)});
-    if (other || !strncmp(line, "PERF_RECORD_", 12))
+    const char *other = strstr(text, " PERF_RECORD_");
+    if (other && starts_with(other, " PERF_RECORD_LOST lost "))
+        SINK_PUT(script->run.sink, RECORD_TALLY,
+                 .tally = {TALLY_LOST, strtoull(other + 23, NULL, 10)});
+    if (other || starts_with(text, "PERF_RECORD_"))
         return true;
-    script->line = must_strdup(line);
+    script->line = must_strdup(text);
     script->heading = script_heading(script->line);
-    script->has_stack = !*script->heading.rest;
+    script->has_tabs = false;
     if (!script->headings++)
-        script->has_ids = script->heading.has_ids;
-    if (script->heading.is_ambiguous)
-        return error_set(error, 0, "%" PRIu64 " may be a thread's id or a period; " PRINT_AGAIN,
-                         script->heading.period);
-    return script->heading.has_ids == script->has_ids ||
+        script->first = script->heading;
+    return script->heading.has_ids == script->first.has_ids ||
            error_set(error, 0,
                      "only some samples end their name in a number, which may be a part of it or "
-                     "an id; " PRINT_AGAIN);
+                     "an id; " SCRIPT_PRINT_AGAIN);
 }
 
-static bool add_line(void *context, char *line, struct error *error)
+static bool is_between_samples(const struct script *script)
+{
+    return script->after_gap && !script->is_double_spaced;
+}
+
+/* A thread's name can look like an address, as dd does, and a symbol like an event, as V8's
+ * "LazyCompile: a.js:1" does. */
+static bool is_heading(const struct script *script, struct script_text line)
+{
+    bool may_be_frame = script_starts_as_frame(line.text);
+    if (may_be_frame && line.has_tab && script->line && !*script->heading.rest)
+        return false;
+    struct script_heading fields = fields_of(line.text), first = script->first;
+    if (fields.has_time || starts_with(line.text, "PERF_RECORD_"))
+        return true;
+    if (!script->headings)
+        return fields.event || fields.has_ids || !may_be_frame;
+    if (first.has_time)
+        return false;
+    bool is_alike = !fields.event == !first.event && fields.has_ids == first.has_ids;
+    if (is_alike && fields.event && (fields.has_ids || is_between_samples(script)))
+        return true;
+    if (script->line && line.indent && (!*script->heading.rest || script->run.calls.len))
+        return false;
+    return fields.event ? is_alike || !may_be_frame
+                        : is_alike && (fields.has_ids || !may_be_frame || script->after_gap);
+}
+
+static bool add_frame(struct script *script, struct script_text line, struct error *error)
+{
+    if (!script->run.calls.len)
+        script->is_double_spaced = script->after_gap;
+    if (!script->line || is_between_samples(script))
+        return error_set(error, 0,
+                         "this frame has no sample's line above it; remove the frames up to the "
+                         "next sample, or " SCRIPT_PRINT_AGAIN);
+    AUTO_FREE char *copy = must_strdup(line.text);
+    struct script_frame frame;
+    script_frame(copy, &frame);
+    script->has_images |= frame.image && strcmp(frame.image, "inlined") != 0;
+    script->has_tabs = line.has_tab;
+    return script_add_frame(&script->run, frame, error);
+}
+
+/* Whether the line only adds to a sample: with -F, its source, its registers and so on. */
+static bool take_detail(struct script *script, struct script_text line)
+{
+    bool is_inlined;
+    if (!script->line || line.has_tab)
+        return false;
+    if (!line.indent && *line.text == '|' && isdigit((unsigned char)line.text[1]))
+        return true;
+    if (line.indent == 1 && script->has_tabs && !script->after_gap)
+        return strrchr(line.text, '\0')[-1] != ')' && !fields_of(line.text).has_time;
+    if (is_between_samples(script) || (line.indent != 2 && script_starts_as_frame(line.text)) ||
+        !script_is_source_line(line.text, &is_inlined) || fields_of(line.text).has_time)
+        return false;
+    if (is_inlined)
+        script_mark_inlined(&script->run);
+    return true;
+}
+
+/* The last line lacks its end, and the image that the other frames have. */
+static bool take_cut_line(struct script *script, struct error *error)
+{
+    SINK_PUT(script->run.sink, RECORD_WARNING,
+             .warning = {"The text is cut in the middle of its last line, which was left out."});
+    struct script_frame mark = {.symbol = (char[]){""}, .image = "[truncated]"};
+    if (!script->line || script->after_gap || *script->heading.rest)
+        return true;
+    if (script->run.calls.len)
+        return script_add_frame(&script->run, mark, error);
+    free(script->line);
+    script->line = NULL;
+    return true;
+}
+
+static void pass_on_message(struct script *script, const char *text)
+{
+    if (script->passed_on_message || !strcmp(text, "Warning:") || *text == '[')
+        return;
+    script->passed_on_message = true;
+    AUTO_FREE char *warning = must_asprintf("perf said, as it printed this text: %.300s", text);
+    SINK_PUT(script->run.sink, RECORD_WARNING, .warning = {warning});
+}
+
+static bool take_line(struct script *script, struct script_text line, struct error *error)
+{
+    if (strlen(line.text) > LIMIT_STRING)
+        return error_set(error, 0, "it is longer than %d bytes", LIMIT_STRING);
+    if (take_detail(script, line))
+        return true;
+    if (script->input->lacks_line_end && script->has_images && !strchr(line.text, ')'))
+        return take_cut_line(script, error);
+    if (is_heading(script, line))
+        return begin_sample(script, line.text, error);
+    if (script_starts_as_frame(line.text))
+        return add_frame(script, line, error);
+    return error_set(
+        error, 0,
+        "expected a sample or a frame of `perf script`; remove the line, or " SCRIPT_PRINT_AGAIN);
+}
+
+static bool add_line(void *context, char *text, struct error *error)
 {
     struct script *script = context;
-    bool is_indented = *line == ' ' || *line == '\t', has_tab = *line == '\t';
-    line = parse_trim(line);
-    if (!*line || *line == '#')
+    text = input_clean(text);
+    struct script_text line = {.indent = strspn(text, " \t"), .has_tab = *text == '\t'};
+    line.text = parse_trim(text);
+    if (is_comment(line.text))
         return true;
-    if (strlen(line) > LIMIT_STRING)
-        return error_set(error, 0, "it is longer than %d bytes", LIMIT_STRING);
-    /* The heading of a sample without a stack is indented too, but not by a tab. */
-    AUTO_FREE char *copy = must_strdup(line);
-    struct script_frame frame;
-    bool is_frame = script->line && script_frame(copy, &frame);
-    bool bare_headings = !script->headings || (!script->heading.has_time && !script->heading.event);
-    if ((script_is_heading(line) && !(has_tab && is_frame)) || (!is_indented && bare_headings))
-        return begin_sample(script, line, error);
-    if (is_frame) {
-        script->has_stack = true;
-        return add_frame(script, frame, error);
+    if (!line.indent && is_message(line.text)) {
+        pass_on_message(script, line.text);
+        return true;
     }
-    /* -F +srcline puts a file and a line under each frame. */
-    return (script->line && is_indented && (strchr(line, ':') || strchr(line, '['))) ||
-           error_set(
-               error, 0,
-               "expected a sample or a frame of `perf script`; remove the line, or " PRINT_AGAIN);
+    bool taken = !*line.text || take_line(script, line, error);
+    script->after_gap = !*line.text;
+    return taken;
 }
 
 bool script_import(struct input *input, struct sink *sink, struct error *error)
 {
     SINK_PUT(sink, RECORD_RUN, .run = {0});
     SINK_PUT(sink, RECORD_META, .meta = {"recorder", "perf script"});
-    struct script script = {sink};
+    struct script script = {{sink}, input};
     bool read = input_each_line(input, add_line, &script, error) &&
                 (end_sample(&script, error) || error_prefix(error, "line %" PRIu64, input->lines));
     if (read)
-        SINK_PUT(sink, RECORD_END, .end = {script.end, END_STOPPED});
+        SINK_PUT(sink, RECORD_END, .end = {script.run.end, END_STOPPED});
     free(script.line);
-    vec_free(&script.calls);
-    interner_free(&script.events);
-    interner_free(&script.images);
-    interner_free(&script.symbols);
-    map_free(&script.threads);
-    map_free(&script.processes);
-    map_free(&script.frames);
-    map_free(&script.stacks);
+    script_run_free(&script.run);
     return read;
 }

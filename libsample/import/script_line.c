@@ -3,13 +3,19 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/map.h"
 #include "libsample/base/parse.h"
-
-#include <stdlib.h>
-#include <string.h>
+#include "libsample/base/text.h"
 
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
+
+/* perf pads numbers to these widths. Where fields are left out, nothing else tells them apart. */
+enum {
+    ID_WIDTH_LEAST = 5,
+    ID_WIDTH_MOST = 7,
+    PERIOD_WIDTH = 10,
+    ADDRESS_WIDTH = 16,
+};
 
 static char *next_word(const char *word)
 {
@@ -17,15 +23,29 @@ static char *next_word(const char *word)
     return (char *)word + strspn(word, BLANKS);
 }
 
-static bool ends_word(const char *text)
+static bool is_word_of(const char *word, const char *characters)
 {
-    return !*text || strchr(BLANKS, *text);
+    size_t length = strspn(word, characters);
+    return length && (!word[length] || strchr(BLANKS, word[length]));
 }
 
-static bool is_number(const char *word)
+/* The columns of a word and of its padding, without the blank that ends the field before. */
+static size_t width_of(const char *line, const char *word)
 {
-    size_t digits = strspn(word, DIGITS);
-    return digits && ends_word(word + digits);
+    const char *start = word;
+    while (start > line && strchr(BLANKS, start[-1]))
+        start--;
+    return (size_t)(word - start) + strcspn(word, BLANKS) - (start < word);
+}
+
+/* The last word of the text that starts before `end`, or the text itself. */
+static char *word_before(char *text, char *end)
+{
+    while (end > text && strchr(BLANKS, end[-1]))
+        end--;
+    while (end > text && !strchr(BLANKS, end[-1]))
+        end--;
+    return end;
 }
 
 static bool is_time(const char *word)
@@ -34,26 +54,7 @@ static bool is_time(const char *word)
     if (!whole || word[whole] != '.')
         return false;
     size_t fraction = strspn(word + whole + 1, DIGITS);
-    return fraction && word[whole + 1 + fraction] == ':' && ends_word(word + whole + 2 + fraction);
-}
-
-static bool is_event(const char *word)
-{
-    size_t length = strcspn(word, BLANKS);
-    return length > 1 && word[length - 1] == ':';
-}
-
-static char *find_word(const char *word, bool (*fits)(const char *word))
-{
-    while (*word && !fits(word))
-        word = next_word(word);
-    return *word ? (char *)word : NULL;
-}
-
-bool script_is_heading(const char *line)
-{
-    line += strspn(line, BLANKS);
-    return find_word(line, is_time) || find_word(next_word(line), is_event);
+    return fraction && is_word_of(word + whole + 1 + fraction, ":");
 }
 
 static uint64_t read_time(const char *word)
@@ -65,101 +66,183 @@ static uint64_t read_time(const char *word)
     return time;
 }
 
-/* If the text has several words and its last has only these characters, cuts that off. */
-static char *take_last(char *text, const char *characters)
+/* The colon that ends an event's name, or NULL. Old versions call a raw event "raw 0x1a8". */
+static char *event_end(char *word)
 {
-    char *word = text + strlen(parse_trim(text));
-    while (word > text && !strchr(BLANKS, word[-1]))
-        word--;
-    if (word == text || word[strspn(word, characters)] || !strpbrk(word, DIGITS))
-        return NULL;
-    word[-1] = '\0';
-    return word;
+    word += starts_with(word, "raw 0x") ? 4 : 0;
+    size_t length = strcspn(word, BLANKS);
+    return length > 1 && word[length - 1] == ':' ? word + length - 1 : NULL;
 }
 
-static void read_task(char *text, struct script_heading *heading)
+static bool is_ids(const char *word)
 {
-    size_t length = strlen(parse_trim(text));
-    const char *cpu = length && text[length - 1] == ']' ? take_last(text, "[]" DIGITS) : NULL;
-    if (cpu)
-        heading->cpu = (uint32_t)strtoul(cpu + 1, NULL, 10);
-    const char *ids = take_last(text, "-/" DIGITS);
-    if ((heading->has_ids = ids)) {
-        const char *slash = strchr(ids, '/');
-        heading->pid = (uint32_t)strtol(ids, NULL, 10);
-        heading->tid = slash ? (uint32_t)strtol(slash + 1, NULL, 10) : heading->pid;
+    return is_word_of(word, "-/" DIGITS) && strspn(word + (*word == '-'), DIGITS);
+}
+
+static bool is_cpu(const char *word)
+{
+    return *word == '[' && is_word_of(word + 1 + strspn(word + 1, "-" DIGITS), "]");
+}
+
+/* A thread's name may have a colon too, as "tmux: server" has, but not after a number. */
+static char *find_untimed_event(char *line)
+{
+    char *first = NULL;
+    for (char *before = line, *word = next_word(line); *word; before = word, word = next_word(word))
+        if (event_end(word) && (is_ids(before) || is_cpu(before)))
+            return word;
+        else if (event_end(word))
+            first = first ?: word;
+    return first ?: event_end(line) && !*next_word(line) ? line : NULL;
+}
+
+/* The sampled address of a line without a stack, or NULL. A data address may come before it. */
+static char *find_padded_address(char *line)
+{
+    char *address = NULL;
+    for (char *word = next_word(line); *word; word = next_word(word))
+        if (is_word_of(word, HEX_DIGITS) && width_of(line, word) >= ADDRESS_WIDTH)
+            address = word;
+    return address;
+}
+
+/* With no time before it, a last number is the thread's id unless it looks more like a period. */
+static bool is_untimed_period(char *line, char *word)
+{
+    if (word == line || !is_word_of(word, DIGITS))
+        return false;
+    char *before = word_before(line, word);
+    size_t width = width_of(line, word);
+    if (width >= PERIOD_WIDTH || is_cpu(before))
+        return true;
+    return before > line && is_ids(before) &&
+           (width < ID_WIDTH_LEAST || width > ID_WIDTH_MOST ||
+            width_of(line, before) >= ID_WIDTH_LEAST - 1);
+}
+
+/* Reads the fields before `end` from the right, as the name may hold anything. */
+static void read_task(char *line, char *end, struct script_heading *heading)
+{
+    char *word = word_before(line, end), *before = word_before(line, word);
+    if (before > line && memchr(word, ':', (size_t)(end - word)) && is_word_of(word, ":." DIGITS) &&
+        is_word_of(before, "-" DIGITS)) /* -F +tod */
+        word = word_before(line, end = before);
+    before = word_before(line, word);
+    if (before > line && is_word_of(word, "KUHGgMESp") && (is_ids(before) || is_cpu(before)))
+        word = word_before(line, end = word); /* -F +misc */
+    if (word < end && is_cpu(word)) {
+        heading->cpu = (uint32_t)strtol(word + 1, NULL, 10);
+        word = word_before(line, end = word);
     }
-    heading->name = parse_trim(text);
+    if ((heading->has_ids = word > line && is_ids(word))) {
+        char *slash;
+        heading->pid = heading->tid = (uint32_t)strtol(word, &slash, 10);
+        if (*slash == '/')
+            heading->tid = (uint32_t)strtol(slash + 1, NULL, 10);
+        end = word;
+    }
+    *end = '\0';
+    heading->name = parse_trim(line);
 }
 
 struct script_heading script_heading(char *line)
 {
-    struct script_heading heading = {.pid = NO_ID, .tid = NO_ID, .cpu = NO_ID};
+    struct script_heading heading = {.pid = NO_ID, .tid = NO_ID, .cpu = NO_ID, .period = 1};
     line = parse_trim(line);
-    char *time = find_word(line, is_time), *event;
-    const char *period = NULL;
-    if ((heading.has_time = time)) {
-        heading.time = read_time(time);
-        event = next_word(time);
+    char *address = find_padded_address(line);
+    if (address)
+        address[-1] = '\0';
+    char *task_end = line, *event, *period = NULL;
+    while (*task_end && !is_time(task_end))
+        task_end = next_word(task_end);
+    if ((heading.has_time = *task_end)) {
+        heading.time = read_time(task_end);
+        event = next_word(task_end);
         /* Without an event, a number may also be the address that a frame starts with. */
-        if (is_number(event) && (is_event(next_word(event)) || !*next_word(event) ||
-                                 strspn(next_word(event), HEX_DIGITS) >= 6)) {
+        if (is_word_of(event, DIGITS) && (event_end(next_word(event)) || !*next_word(event) ||
+                                          strspn(next_word(event), HEX_DIGITS) >= 6)) {
             period = event;
             event = next_word(event);
         }
-        heading.rest = event;
-        event = is_event(event) ? event : NULL;
-        *time = '\0';
-    } else if ((event = find_word(next_word(line), is_event))) {
-        event[-1] = '\0';
-        period = take_last(line, DIGITS);
     } else {
-        heading.rest = line + strlen(line);
+        task_end = event = find_untimed_event(line) ?: task_end;
+        if (is_untimed_period(line, word_before(line, event)))
+            task_end = period = word_before(line, event);
     }
-    if (event) {
-        heading.rest = next_word(event);
-        event[strcspn(event, BLANKS) - 1] = '\0';
+    char *colon = event_end(event);
+    heading.rest = colon ? next_word(colon) : event;
+    /* A tracepoint's fields may hold a pointer too, but no image follows that. */
+    if (address && (!*heading.rest || script_starts_as_frame(heading.rest) || strchr(address, ')')))
+        heading.rest = address;
+    if ((heading.has_period = period))
+        heading.period = strtoull(period, NULL, 10);
+    if (colon) {
+        heading.event = event;
+        *colon = '\0';
     }
-    heading.event = event;
-    heading.has_period = period;
-    heading.period = period ? strtoull(period, NULL, 10) : 1;
-    read_task(line, &heading);
-    heading.is_ambiguous = !time && period && !heading.has_ids && heading.cpu == NO_ID;
+    if (task_end == line)
+        heading.name = "";
+    else
+        read_task(line, task_end - (*task_end != '\0'), &heading);
     return heading;
 }
 
-/* The image is in the last brackets, which may hold others, as in (/bin/app (deleted)). */
+bool script_starts_as_frame(const char *text)
+{
+    return is_word_of(text + (starts_with(text, "0x") ? 2 : 0), HEX_DIGITS);
+}
+
+/* Cuts +0x1f off. */
+static char *without_offset(char *text)
+{
+    char *offset = strrchr(text, '+');
+    if (offset && starts_with(offset, "+0x") && !offset[3 + strspn(offset + 3, HEX_DIGITS)])
+        *offset = '\0';
+    return text;
+}
+
+/* The image is in the last brackets, which may hold others, as in (/bin/app (deleted)). Further
+ * fields may follow it on a sample's line, and then only a path is believed. */
 static const char *take_image(char *text)
 {
-    size_t length = strlen(text), depth = 0;
-    if (!length || text[length - 1] != ')')
+    char *close = strrchr(text, ')'), *open = close;
+    if (!close)
         return NULL;
-    char *open = text + length;
-    do {
+    for (size_t depth = 1; depth;) {
+        if (open == text)
+            return NULL;
         open--;
         depth += (*open == ')') - (*open == '(');
-    } while (depth && open > text);
-    if (depth || (open > text && open[-1] != ' '))
+    }
+    if ((open > text && !strchr(BLANKS, open[-1])) ||
+        (close[1] && !(strchr(BLANKS, close[1]) && strchr("/[", open[1]))))
         return NULL;
-    *open = text[length - 1] = '\0';
-    return open + 1;
+    *open = *close = '\0';
+    return without_offset(open + 1);
 }
 
 bool script_frame(char *text, struct script_frame *frame)
 {
     text = parse_trim(text);
-    size_t digits = strspn(text, HEX_DIGITS);
-    if (!digits || !ends_word(text + digits))
+    if (!script_starts_as_frame(text))
         return false;
+    frame->address = strtoull(text, NULL, 16);
     text = next_word(text);
-    const char *image = take_image(text) ?: "[imported]";
-    text = parse_trim(text);
-    char *offset = strrchr(text, '+');
-    if (offset && !strncmp(offset, "+0x", 3) && !offset[3 + strspn(offset + 3, HEX_DIGITS)])
-        *offset = '\0';
-    frame->symbol = strcmp(text, "[unknown]") != 0 ? text : "";
-    frame->image = !strcmp(image, "inlined")             ? NULL
-                   : !strcmp(image, "[kernel.kallsyms]") ? "[kernel]"
-                                                         : image;
+    frame->image = take_image(text);
+    frame->symbol = without_offset(parse_trim(text));
+    if (!strcmp(frame->symbol, "[unknown]") || !strcmp(frame->symbol, "(null)"))
+        *frame->symbol = '\0';
     return true;
+}
+
+bool script_is_source_line(const char *text, bool *is_inlined)
+{
+    const char *colon = strrchr(text, ':'), *bracket = strrchr(text, '['), *end = NULL;
+    if (bracket && bracket > (colon ?: text) && bracket[-1] != ' ' &&
+        bracket[1 + strspn(bracket + 1, HEX_DIGITS)] == ']')
+        end = strchr(bracket, ']') + 1;
+    else if (colon && strspn(colon + 1, "?" DIGITS))
+        end = colon + 1 + strspn(colon + 1, "?" DIGITS);
+    *is_inlined = end && !strcmp(end, " (inlined)");
+    return end && (!*end || *is_inlined || starts_with(end, " (discriminator "));
 }

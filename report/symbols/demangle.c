@@ -111,13 +111,40 @@ static bool add_haskell(const char *name, struct buffer *text)
     return true;
 }
 
+/* A C++ demangler, as in perf, leaves Rust's older names as a::B$LT$T$GT$::c::h0123456789abcdef.
+ * Returns such a name mangled again, or NULL. The demangler wants a hash, and drops it. */
+static char *mangle_rust_again(const char *name, size_t length)
+{
+    const char *hash = memrchr(name, ':', length), *end = name + length;
+    if (!hash || hash == name || hash[-1] != ':')
+        return NULL;
+    if (hash[1] == 'h' && strspn(hash + 2, "0123456789abcdef") == 16 &&
+        (hash + 18 == end || hash[18] == '.'))
+        end = hash - 1;
+    else if (!memmem(name, length, "$LT$", 4) && !memmem(name, length, "$u7b$", 5))
+        return NULL;
+    struct buffer mangled = {0};
+    buffer_printf(&mangled, "_ZN");
+    for (const char *part = name, *next; part < end; part = next + 2) {
+        next = memmem(part, (size_t)(end - part), "::", 2) ?: end;
+        buffer_printf(&mangled, "%d%.*s", (int)(next - part), (int)(next - part), part);
+        if (next == end)
+            break;
+    }
+    buffer_printf(&mangled, "17h0123456789abcdefE");
+    return buffer_text(&mangled);
+}
+
 /* Appends the demangled form of `length` characters or, failing that, those characters. */
 static bool add_demangled(struct buffer *text, const char *mangled, size_t length)
 {
     AUTO_FREE char *name = must_memdup(mangled, length);
+    AUTO_FREE char *rust = mangle_rust_again(name, length);
     AUTO_FREE char *whole = NULL;
     struct demangled_text output = {0};
-    if (!strncmp(name, "_D", 2) && length <= D_NAME_MAX)
+    if (rust)
+        whole = rust_demangle(rust, DMGL_PARAMS | DMGL_ANSI);
+    else if (!strncmp(name, "_D", 2) && length <= D_NAME_MAX)
         whole = dlang_demangle(name, DMGL_PARAMS | DMGL_ANSI);
     else if (!strncmp(name, "_ada_", 5))
         whole = demangle_ada(name);

@@ -231,8 +231,7 @@ static void name_function(struct symbols *symbols, struct function *function, co
     else if (function->kind == FUNCTION_UNKNOWN)
         symbol = intern_printf(&symbols->strings, "%s+[unknown]", image->name);
     function->name = function->mangled = intern_keep(&symbols->strings, symbol);
-    if (function->kind == FUNCTION_NAMED && image->record.kind != IMAGE_NAMES &&
-        image->record.kind != IMAGE_INTERPRETED)
+    if (function->kind == FUNCTION_NAMED && image->record.kind != IMAGE_INTERPRETED)
         function->name = symbols_demangle_in(symbols, function->image, symbol);
 }
 

@@ -11,7 +11,12 @@ static char *frame_line(const struct selection *selection, const struct profile_
     const struct profile_function *function = &selection->functions.at[frame->function];
     const struct record_image *image = &selection->images.at[frame->image].is;
     struct buffer line = {0};
-    buffer_printf(&line, "%16" PRIx64 " %s", frame->address, function->name);
+    /* The flame graph scripts drop a frame whose name starts with a bracket. */
+    const char *name = function->name;
+    bool is_anonymous =
+        starts_with(name, "(anonymous) ") || starts_with(name, "(anonymous namespace)::");
+    buffer_printf(&line, "%16" PRIx64 " %s%s", frame->address, is_anonymous ? "{anonymous}" : "",
+                  is_anonymous ? strchr(name, ')') + 1 : name);
     /* A function that goes by IMAGE+0xSTART needs its offset too, as readers cut the last one off.
      */
     if (!function->inlined && function->size && frame->address >= function->address)
