@@ -39,6 +39,13 @@ static bool is_tracepoint(const struct known_event *event)
     return strcmp(event->kind, "tracepoint") == 0;
 }
 
+/* The tracepoints of a subsystem need the same rights, but for those of the tracer itself. */
+static bool open_alike(const struct known_event *a, const struct known_event *b)
+{
+    return is_tracepoint(a) && is_tracepoint(b) && !starts_with(a->name, "ftrace:") &&
+           !strncmp(a->name, b->name, strcspn(a->name, ":") + 1);
+}
+
 static bool matches(const struct known_event *event, const char *pattern)
 {
     if (strcasestr(event->name, pattern) || strcasestr(event->description, pattern) ||
@@ -198,7 +205,9 @@ bool event_list(FILE *out, const char *pattern, enum output_format format, struc
     if (!rows.len)
         return refuse_pattern(&inventory, wanted, tracefs ? NULL : why.text, error);
     vec_each (row, &rows)
-        if (tracepoints <= TRACEPOINTS_TRIED_MAX || !is_tracepoint(row->event))
+        if (row > rows.at && open_alike(row[-1].event, row->event))
+            row->verdict = row[-1].verdict;
+        else if (tracepoints <= TRACEPOINTS_TRIED_MAX || !is_tracepoint(row->event))
             row->verdict = try_event(row->event);
 
     (format == FORMAT_JSON  ? print_json

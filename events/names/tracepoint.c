@@ -10,6 +10,28 @@
 #include <linux/mount.h>
 #include <sys/syscall.h>
 
+static int mount_detached(void)
+{
+    AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+    if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
+        return -1;
+    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+}
+
+/* The events folder of a mount that is attached nowhere and ends with us, or NULL. */
+static char *detached_folder(void)
+{
+    static int mount = -1;
+    if (mount < 0 && (mount = mount_detached()) < 0)
+        return NULL;
+    char *folder = must_asprintf("/proc/self/fd/%d/events", mount);
+    AUTO_CLOSE int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        return folder;
+    free(folder);
+    return NULL;
+}
+
 char *tracepoint_folder(const char *sysfs, struct error *error)
 {
     static const char *const mounts[] = {"kernel/tracing", "kernel/debug/tracing"};
@@ -22,6 +44,9 @@ char *tracepoint_folder(const char *sysfs, struct error *error)
         is_denied |= errno == EACCES && i == 0;
         free(folder);
     }
+    char *detached = !strcmp(sysfs, "/sys") ? detached_folder() : NULL;
+    if (detached)
+        return detached;
     if (is_denied)
         error_format(error, EACCES, "you may not read %s/%s/events; that needs %s", sysfs,
                      mounts[0], PRIVILEGE(DAC_READ_SEARCH));
@@ -44,22 +69,11 @@ char *tracepoint_find(const char *folder, const char *subsystem, const char *nam
     return must_asprintf("%s:%s", outer, inner);
 }
 
-static int mount_detached(void)
-{
-    AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
-    if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
-        return -1;
-    return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-}
-
 bool tracepoint_field(const char *tracepoint, const char *field, uint64_t *id, uint32_t *offset)
 {
     struct error ignored;
-    AUTO_FREE char *folder = tracepoint_folder(sysfs_root(NULL), &ignored);
-    AUTO_CLOSE int mount = folder ? -1 : mount_detached();
-    AUTO_FREE char *format =
-        folder ? file_text("%s/%s/format", folder, tracepoint)
-               : file_text("/proc/self/fd/%d/events/%s/format", mount, tracepoint);
+    AUTO_FREE char *folder = tracepoint_folder(sysfs_root(NULL), &ignored) ?: detached_folder();
+    AUTO_FREE char *format = folder ? file_text("%s/%s/format", folder, tracepoint) : NULL;
     AUTO_FREE char *key = must_asprintf(" %s;\toffset:", field);
     *id = parse_field(format, "\nID:", 10);
     *offset = (uint32_t)parse_field(format, key, 10);

@@ -4,6 +4,7 @@
 #include "events/names/tracepoint.h"
 #include "events/open/attrs.h"
 #include "events/open/fallback.h"
+#include "events/open/open.h"
 #include "events/open/probe.h"
 
 #include <errno.h>
@@ -68,6 +69,21 @@ static void make_name_unique(const struct event_plan *plan, struct planned_event
     }
 }
 
+/* When a tracepoint's last event is closed, the kernel waits some 70 ms for an RCU grace period.
+ * While this one is open, trying the tracepoint out costs no such wait. It never counts. */
+static void hold_tracepoint(struct event_plan *plan, const struct resolved_event *resolved)
+{
+    if (resolved->codes.at[0].type != PERF_TYPE_TRACEPOINT)
+        return;
+    const struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT,
+                                         .config = resolved->codes.at[0].config[0],
+                                         .disabled = 1,
+                                         .exclude_kernel = 1};
+    int fd = event_open(&attr, 0, ANY_CPU, -1, 0);
+    if (fd >= 0)
+        vec_push(&plan->held, fd);
+}
+
 static bool add_event(struct planner *planner, const struct event_spec *spec, struct error *error)
 {
     struct event_plan *plan = planner->plan;
@@ -77,6 +93,7 @@ static bool add_event(struct planner *planner, const struct event_spec *spec, st
     AUTO(resolved_event_free) struct resolved_event resolved = {0};
     if (!event_resolve(&planner->machine, spec, &resolved, error))
         return false;
+    hold_tracepoint(plan, &resolved);
     vec_push(&plan->events, (struct planned_event){.requested = must_strdup(spec->text),
                                                    .unit_mask = spec->unit_mask,
                                                    .leader = planner->leader,
@@ -276,6 +293,9 @@ void event_plan_free(struct event_plan *plan)
     vec_each (event, &plan->events)
         event_free(event);
     vec_free(&plan->events);
+    vec_each (fd, &plan->held)
+        close(*fd);
+    vec_free(&plan->held);
 }
 
 const struct event_variant *event_variant_on(const struct planned_event *event, struct cpu cpu)

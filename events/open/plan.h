@@ -70,6 +70,7 @@ struct planned_event {
 
 struct event_plan {
     VEC(struct planned_event) events;
+    VEC(int) held; /* an idle event of each tracepoint, which keeps that registered */
 };
 
 /* On failure the plan is empty, and error->code is the errno of the open if there was one: ESRCH

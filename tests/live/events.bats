@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The event language, from the command line to the attr.
-# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2154,SC2016 # bats sets $stderr, and inner shells have their own dollars
 load ../common
 
 # field NAME OPREC-ARGUMENT...: that field of each attr, on one line.
@@ -145,6 +145,19 @@ intel_hybrid() {
     refused sched:shced_switch 'did you mean sched:sched_switch'
     rm -r sys/kernel
     refused sched:sched_switch 'tracefs is not mounted'
+}
+
+@test "root needs no mounted tracefs to count, sample or list tracepoints" {
+    need_tracepoint sched:sched_process_fork
+    unshare --mount true || skip "needs the right to mount"
+    unmounted() {
+        unshare --mount sh -c 'for at in /sys/kernel/tracing /sys/kernel/debug; do mount -t tmpfs none $at; done; exec "$@"' - "$@"
+    }
+    unmounted oprec -e sched:sched_process_fork --no-fallback sh -c '/bin/true; /bin/true; :'
+    [[ $(json '.events[0].samples') == 2 ]]
+    unmounted oprec --count -e 'sched:sched_process_f*' sh -c '/bin/true; /bin/true; :' 2>counts
+    grep -E 'sched:sched_process_fork +2 ' counts
+    unmounted oprec --list-events 'sched:sched_process_f*' | grep -E '^yes +tracepoint +sched:sched_process_free'
 }
 
 @test "Intel hybrid: an event opens on each core type, which its config names" {
