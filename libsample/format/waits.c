@@ -9,15 +9,20 @@ static const struct {
     [WAIT_BLOCKED] = {"blocked", ""},
     [WAIT_RUNNABLE] = {"runnable", ""},
     [WAIT_SLEEP] = {"sleep", "@(*nanosleep*|common_nsleep*|*sys_pause|*sigsuspend|*sigtimedwait)"},
-    [WAIT_LOCK] = {"lock",
-                   "@(futex_wait*|futex_lock_pi*|do_futex*|*sys_futex*|*semtimedop*|*sys_semop|*"
-                   "sys_flock|fcntl_setlk*|locks_lock_inode_wait*|rwsem_down_*|__mutex_lock*)"},
-    [WAIT_IO] = {"io", "@(io_schedule*|vfs_read*|vfs_write*|vfs_fsync*|ksys_read|ksys_write|*pipe_"
-                       "read|*pipe_write|*sock_recvmsg*|*sock_sendmsg*|__sys_recv*|__sys_send*|__"
-                       "sys_accept*|__sys_connect*|*sys_f?(data)sync|*sys_io_getevents|io_cqring_"
-                       "wait*|fifo_open|n_tty_read|do_splice*|do_sendfile)"},
-    [WAIT_POLL] = {"poll", "@(ep_poll*|do_epoll_*wait*|do_select*|core_sys_select*|do_sys_poll*|do_"
-                           "poll*|*sys_?(p)poll)"},
+    [WAIT_LOCK] = {"lock", "@(?(__)futex_?(do_)wait*|futex_lock_pi*|do_futex*|*sys_futex*|"
+                           "*semtimedop*|*sys_semop|*sys_flock|fcntl_setlk*|"
+                           "locks_lock_inode_wait*|rwsem_down_*|__mutex_lock*)"},
+    [WAIT_IO] = {"io",
+                 "@(io_schedule*|vfs_read*|vfs_write*|vfs_fsync*|ksys_read|ksys_write|"
+                 "*pipe_read|*pipe_write|*sock_recvmsg*|*sock_sendmsg*|__sys_recv*|"
+                 "__sys_send*|__sys_accept*|__sys_connect*|*sys_f?(data)sync|"
+                 "*sys_@(sync?(fs)|sync_file_range|msync|copy_file_range|tee|?(vm)splice)|"
+                 "*sys_?(p)@(read|write)v?(2)|*sys_io_?(p)getevents*|do_io_getevents*|"
+                 "*sys_io_@(submit|uring_enter)|io_cqring_wait*|do_mq_timed*|do_msg@(rcv|snd)*|"
+                 "*sys_mq_timed*|*sys_msg@(rcv|snd)|do_sys_open*|iterate_dir|fifo_open|"
+                 "n_tty_read|do_splice*|do_sendfile|@(folio_wait|wait_on_page)_bit*)"},
+    [WAIT_POLL] = {"poll", "@(ep_poll*|do_epoll_*wait*|do_select*|core_sys_select*|do_sys_poll*|"
+                           "do_poll*|poll_schedule_timeout*|*sys_?(p)poll)"},
     [WAIT_CHILD] = {"child", "@(do_wait|do_wait.*|kernel_wait4*|kernel_waitid*|*sys_wait4|*sys_"
                              "waitid|*sys_vfork|wait_for_vfork_done*)"},
 };

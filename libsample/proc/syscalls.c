@@ -1,6 +1,19 @@
 #include "libsample/proc/syscalls.h"
 
+#include "libsample/base/file.h"
+#include "libsample/format/waits.h"
+
 #include <sys/syscall.h>
+
+/* Calls that may be newer than our headers. They have one number on every architecture but Alpha
+ * and MIPS. */
+enum {
+    CALL_IO_URING_ENTER = 426,
+    CALL_OPENAT2 = 437,
+    CALL_EPOLL_PWAIT2 = 441,
+    CALL_FUTEX_WAITV = 449,
+    CALL_FUTEX_WAIT = 455,
+};
 
 /* Newer architectures have only the later forms of some calls. */
 enum wait_kind wait_kind_of_syscall(int64_t number)
@@ -20,9 +33,8 @@ enum wait_kind wait_kind_of_syscall(int64_t number)
 #ifdef SYS_semtimedop
     case SYS_semtimedop:
 #endif
-#ifdef SYS_futex_waitv
-    case SYS_futex_waitv:
-#endif
+    case CALL_FUTEX_WAITV:
+    case CALL_FUTEX_WAIT:
     case SYS_futex:
     case SYS_flock:
     case SYS_fcntl:
@@ -31,9 +43,32 @@ enum wait_kind wait_kind_of_syscall(int64_t number)
     case SYS_recv:
     case SYS_send:
 #endif
-#ifdef SYS_io_uring_enter
-    case SYS_io_uring_enter:
+#ifdef SYS_open
+    case SYS_open:
+    case SYS_creat:
 #endif
+#ifdef SYS_msgrcv
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+#endif
+#ifdef SYS_io_pgetevents
+    case SYS_io_pgetevents:
+#endif
+#ifdef SYS_sync_file_range
+    case SYS_sync_file_range:
+#endif
+    case CALL_IO_URING_ENTER:
+    case CALL_OPENAT2:
+    case SYS_mq_timedreceive:
+    case SYS_mq_timedsend:
+    case SYS_preadv2:
+    case SYS_pwritev2:
+    case SYS_copy_file_range:
+    case SYS_tee:
+    case SYS_vmsplice:
+    case SYS_syncfs:
+    case SYS_io_submit:
+    case SYS_getdents64:
     case SYS_read:
     case SYS_readv:
     case SYS_pread64:
@@ -65,9 +100,7 @@ enum wait_kind wait_kind_of_syscall(int64_t number)
     case SYS_select:
     case SYS_epoll_wait:
 #endif
-#ifdef SYS_epoll_pwait2
-    case SYS_epoll_pwait2:
-#endif
+    case CALL_EPOLL_PWAIT2:
     case SYS_ppoll:
     case SYS_pselect6:
     case SYS_epoll_pwait:
@@ -81,4 +114,18 @@ enum wait_kind wait_kind_of_syscall(int64_t number)
     default:
         return WAIT_BLOCKED;
     }
+}
+
+enum wait_kind wait_kind_of_sleeper(struct task_id task, int64_t number)
+{
+    enum wait_kind kind = wait_kind_of_syscall(number);
+    if (kind != WAIT_BLOCKED)
+        return kind;
+    AUTO_FREE char *function = file_text("/proc/%d/task/%d/wchan", task.pid, task.tid);
+    if (!function || !*function || *function == '0')
+        return WAIT_BLOCKED;
+    kind = wait_kind_of_function(function);
+    /* Only futexes, poll and sleeps are restarted, and wchan leaves out all of a sleep's functions.
+     */
+    return kind == WAIT_BLOCKED && number == SYS_restart_syscall ? WAIT_SLEEP : kind;
 }

@@ -161,7 +161,7 @@ static struct timed_event look_at(struct sleeper_source *self, const struct cand
                               .wants_unwinding = true,
                               .is_64bit = is_64bit,
                               .user = {.stack = self->stack, .valid = size, .requested = size},
-                              .wait_kind = wait_kind_of_syscall(call->number)};
+                              .wait_kind = wait_kind_of_sleeper(task, call->number)};
     SOURCES_CALL(
         self->sources, note_still,
         &(struct still_thread){
