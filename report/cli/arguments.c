@@ -81,22 +81,27 @@ static bool add_spec(struct clause *clause, const char *word, struct error *erro
         return true;
     }
     bool numeric;
-    string_vec *items = list_named(clause, name, &numeric);
-    if (!items)
+    string_vec *list = list_named(clause, name, &numeric);
+    if (!list)
         return error_set(error, EINVAL,
                          "'%s' is neither a file nor a profile specification; those start with "
                          "image: image-exclude: lib-image: lib-image-exclude: event: count: "
                          "unit-mask: tgid: tid: cpu: comm: run: host: label: span: session: "
                          "session-exclude: or archive:",
                          word);
-    size_t first = items->len;
-    parse_list(value, items);
-    if (items->len == first)
+    AUTO(string_vec_free) string_vec items = {0};
+    spec_split(value, &items);
+    if (!items.len)
         return error_set(error, EINVAL, "'%s' needs a value after the colon, in the same word",
                          word);
-    for (size_t i = first; numeric && i < items->len; i++)
-        if (!spec_parse_range(items->at[i], &(struct number_range){0}, error))
+    vec_each (item, &items)
+        if (numeric && !spec_parse_range(*item, &(struct number_range){0}, error))
             return error_prefix(error, "%s", word);
+    /* Only the recording can tell whether a word with commas is one name. */
+    if (list == &clause->sessions || list == &clause->excluded_sessions)
+        string_vec_append(list, &items);
+    else
+        vec_push(list, must_strdup(value));
     return true;
 }
 
@@ -106,6 +111,15 @@ static bool is_spec(const char *word)
     while (isalpha((unsigned char)*end) || *end == '-' || *end == ' ')
         end++;
     return end > word && *end == ':' && access(word, F_OK) != 0;
+}
+
+/* A list of one item. */
+static char *escape_commas(const char *item)
+{
+    struct buffer list = {0};
+    for (const char *c = item; *c; c++)
+        buffer_printf(&list, "%s%c", *c == ',' ? "\\" : "", *c);
+    return buffer_text(&list);
 }
 
 static bool add_word(struct clause *clause, const char *word, struct error *error)
@@ -121,7 +135,7 @@ static bool add_word(struct clause *clause, const char *word, struct error *erro
     if (strcmp(word, "-") == 0 || (missing ? looks_like_recording(word) : !is_program(word))) {
         add_input(&clause->operands, word);
     } else {
-        vec_push(&clause->operands.specs[SPEC_IMAGE], must_strdup(word));
+        vec_push(&clause->operands.specs[SPEC_IMAGE], escape_commas(word));
         clause->bare_image = word;
     }
     return true;

@@ -1,6 +1,7 @@
 #include "report/model/specs.h"
 
 #include "libsample/base/parse.h"
+#include "libsample/base/text.h"
 #include "report/model/profile.h"
 
 #include <errno.h>
@@ -33,12 +34,74 @@ bool spec_parse_range(const char *text, struct number_range *range, struct error
            error_set(error, EINVAL, "'%s' is not a number, or a range such as 2-5", text);
 }
 
+void spec_split(const char *word, string_vec *items)
+{
+    AUTO(buffer_free) struct buffer item = {0};
+    for (const char *c = word;; c++) {
+        if (*c && *c != ',') {
+            c += c[0] == '\\' && c[1] == ',';
+            buffer_add(&item, c, 1);
+            continue;
+        }
+        const char *trimmed = parse_trim(buffer_text(&item));
+        if (*trimmed)
+            vec_push(items, must_strdup(trimmed));
+        item.len = 0;
+        if (!*c)
+            return;
+    }
+}
+
+static bool is_glob(const char *item)
+{
+    /* Brackets alone make no glob: [kernel] and operator[] are names. */
+    return strpbrk(item, "*?");
+}
+
+/* An item that matches nothing but this name. */
+static char *item_for(const char *name)
+{
+    struct buffer item = {0};
+    for (const char *c = name; *c; c++)
+        buffer_printf(&item, "%s%c", strchr("*?[\\", *c) && is_glob(name) ? "\\" : "", *c);
+    return buffer_text(&item);
+}
+
+static void list_items(struct spec *spec)
+{
+    string_vec_free(&spec->items);
+    for (size_t i = 0; i < spec->words->len; i++)
+        if (spec->names.at[i])
+            vec_push(&spec->items, item_for(spec->names.at[i]));
+        else
+            spec_split(spec->words->at[i], &spec->items);
+}
+
+void spec_learn(struct spec *spec, const char *name)
+{
+    if (!spec_given(spec))
+        return;
+    AUTO_FREE char *printed = text_printable(name);
+    const char *trimmed = parse_trim(printed);
+    for (size_t i = 0; i < spec->words->len; i++) {
+        const char *word = spec->words->at[i], *known = spec->names.at[i];
+        if (known ? strcmp(word, name) == 0 && strcmp(known, name) != 0
+                  : strcmp(word, name) == 0 || strcmp(word, trimmed) == 0) {
+            free(spec->names.at[i]);
+            spec->names.at[i] = must_strdup(name);
+            list_items(spec);
+        }
+    }
+}
+
 void specs_init(struct specs *specs, const struct operands *operands)
 {
     for (int kind = 0; kind < SPEC_KINDS; kind++) {
         struct spec *spec = &specs->of[kind];
-        *spec = (struct spec){.items = &operands->specs[kind]};
-        vec_each (item, spec->items) {
+        *spec = (struct spec){.words = &operands->specs[kind]};
+        vec_extend(&spec->names, spec->words->len);
+        list_items(spec);
+        vec_each (item, &spec->items) {
             struct number_range range;
             struct error ignored;
             if (spec_is_numeric(kind) && spec_parse_range(*item, &range, &ignored))
@@ -50,6 +113,8 @@ void specs_init(struct specs *specs, const struct operands *operands)
 void specs_free(struct specs *specs)
 {
     for (int kind = 0; kind < SPEC_KINDS; kind++) {
+        string_vec_free(&specs->of[kind].names);
+        string_vec_free(&specs->of[kind].items);
         vec_free(&specs->of[kind].ranges);
         interner_free(&specs->of[kind].offered);
     }
@@ -78,9 +143,8 @@ void spec_list_offered(const struct spec *spec, struct buffer *text)
 
 static bool item_matches(const char *item, const char *text, bool any_case)
 {
-    /* Brackets alone make no glob: [kernel] and operator[] are names. */
     return (any_case ? strcasecmp : strcmp)(item, text) == 0 ||
-           (strpbrk(item, "*?") && fnmatch(item, text, any_case ? FNM_CASEFOLD : 0) == 0);
+           (is_glob(item) && fnmatch(item, text, any_case ? FNM_CASEFOLD : 0) == 0);
 }
 
 bool items_match(const string_vec *items, const char *text, bool any_case)
@@ -117,7 +181,7 @@ bool spec_passes_name(struct spec *spec, const char *name, bool any_case)
     if (!spec_given(spec))
         return true;
     spec_offer(spec, name);
-    return conclude(spec, items_match(spec->items, name, any_case));
+    return conclude(spec, items_match(&spec->items, name, any_case));
 }
 
 static bool path_matches(const char *item, const char *path)
@@ -143,11 +207,11 @@ static bool names_kernel(const string_vec *items)
 bool spec_passes_image(struct spec *spec, const struct profile_image *image)
 {
     spec_offer(spec, image->name);
-    vec_each (item, spec->items)
+    vec_each (item, &spec->items)
         if (path_matches(*item, image->is.path) || strcmp(*item, image->name) == 0)
             return conclude(spec, true);
     return !spec_given(spec) ||
-           conclude(spec, image->is.kind == IMAGE_KERNEL && names_kernel(spec->items));
+           conclude(spec, image->is.kind == IMAGE_KERNEL && names_kernel(&spec->items));
 }
 
 static bool label_matches(const char *item, const struct record_pair *labels, size_t count)
@@ -167,11 +231,12 @@ bool spec_passes_labels(struct spec *spec, const struct record_pair *labels, siz
     for (size_t i = 0; spec_given(spec) && i < count; i++) {
         AUTO_FREE char *label = must_asprintf("%s=%s", labels[i].key, labels[i].value);
         spec_offer(spec, label);
+        spec_learn(spec, label);
     }
-    vec_each (item, spec->items) {
+    vec_each (item, &spec->items) {
         size_t key = strcspn(*item, "= ");
         bool met = false;
-        vec_each (other, spec->items)
+        vec_each (other, &spec->items)
             met |= strcspn(*other, "= ") == key && strncasecmp(*item, *other, key) == 0 &&
                    label_matches(*other, labels, count);
         if (!met)

@@ -14,7 +14,9 @@ struct number_range {
 
 /* One kind of specification. */
 struct spec {
-    const string_vec *items;
+    const string_vec *words;         /* as they were typed, after the colon */
+    string_vec names;                /* for each word: the recorded name that it spells, or NULL */
+    string_vec items;                /* those names, and what the other words list */
     VEC(struct number_range) ranges; /* the items, if they are numbers */
     bool matched;
     struct interner offered; /* the first few */
@@ -28,13 +30,20 @@ bool spec_is_numeric(enum spec_kind kind);
 /* N or N-M. */
 MUST_CHECK bool spec_parse_range(const char *text, struct number_range *range, struct error *error);
 
+/* Appends the trimmed, non-empty items of a list. A comma after a backslash is part of an item. */
+void spec_split(const char *word, string_vec *items);
+
 void specs_init(struct specs *specs, const struct operands *operands);
 void specs_free(struct specs *specs);
 
 static inline bool spec_given(const struct spec *spec)
 {
-    return spec->items->len > 0;
+    return spec->words->len > 0;
 }
+
+/* A word that spells a recorded name, as reports print it, means that name alone: it is then no
+ * list and no glob. Tell of every name that is known before any is tested. */
+void spec_learn(struct spec *spec, const char *name);
 
 /* Whether the text is one of the items, or fits one as a glob. */
 bool items_match(const string_vec *items, const char *text, bool any_case);

@@ -8,6 +8,7 @@ libreport_a_SOURCES += \
 	%D%/selection.c %D%/selection.h \
 	%D%/shape.c \
 	%D%/spans.c \
+	%D%/spelled.c \
 	%D%/waits.c \
 	%D%/warnings.c
 

@@ -20,11 +20,11 @@ static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct er
         "images",     "images", "images", "images", "events", "counts", "unit masks", "process ids",
         "thread ids", "CPUs",   "names",  "runs",   "hosts",  "labels", "spans"};
     AUTO(buffer_free) struct buffer text = {0};
-    add_items(&text, spec_name(kind), ':', spec->items);
+    add_items(&text, spec_name(kind), ':', spec->words);
     buffer_printf(&text, "matches nothing%s; the recording holds these %s: ",
                   kind == SPEC_IMAGE ? ", and names no recording" : "", holds[kind]);
     spec_list_offered(spec, &text);
-    if (kind == SPEC_EVENT && items_match(spec->items, "wall", true))
+    if (kind == SPEC_EVENT && items_match(&spec->items, "wall", true))
         buffer_printf(&text, ". For wall time, record with 'oprec --wall'");
     if (kind == SPEC_SPAN && !spec->offered.items.len)
         buffer_printf(&text, ". Mark spans with <oprec.h>, or record with 'oprec --span=FUNCTION'");
@@ -59,7 +59,7 @@ static void add_filters(struct buffer *text, const struct selection *selection)
 {
     const struct query *query = &selection->query;
     for (int kind = 0; kind < SPEC_KINDS; kind++)
-        add_items(text, spec_name(kind), ':', selection->specs.of[kind].items);
+        add_items(text, spec_name(kind), ':', selection->specs.of[kind].words);
     add_items(text, "--include-symbols", '=', &query->include_symbols);
     add_items(text, "--exclude-symbols", '=', &query->exclude_symbols);
     if (query->focus)

@@ -290,6 +290,7 @@ void selection_build(struct selection *selection, const struct profile *profile,
         if (shown_event(query, id) != NO_ID)
             vec_push(&selection->events, profile->events.at[id]);
     add_runs(selection);
+    selection_learn_names(selection);
 
     struct selector selector = {selection, profile, .in_span = spans_pick(selection)};
     filter_begin(&selector.filter, selection);

@@ -85,6 +85,8 @@ struct selection {
 void selection_build(struct selection *selection, const struct profile *profile,
                      const struct query *query);
 void selection_free(struct selection *selection);
+/* Settles which words of the specifications are names of the profile, and which are lists. */
+void selection_learn_names(struct selection *selection);
 /* Draws up the warnings. */
 void selection_advise(struct selection *selection);
 /* Fails if there are samples and the filters pass none, and then lists what the recordings hold. */

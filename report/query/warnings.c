@@ -215,7 +215,7 @@ static void explain_fallbacks(struct selection *selection)
 
 static void warn_of_unused_event(struct selection *selection)
 {
-    const string_vec *asked = &selection->query.operands->specs[SPEC_EVENT];
+    const string_vec *asked = &selection->specs.of[SPEC_EVENT].items;
     if (selection->profile->keep & ONLY_WALL && asked->len && !items_match(asked, "wall", true) &&
         !items_match(asked, "off-cpu", true))
         selection_warn(selection, "event: has no effect here, as waits are always in wall time");

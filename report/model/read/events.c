@@ -37,12 +37,14 @@ static struct event_name split_name(struct loader *loader, const char *name)
 static bool is_wanted(struct loader *loader, const struct record_event *event, const char *plain)
 {
     struct spec *specs = loader->profile.specs.of;
-    bool by_name = spec_passes_name(&specs[SPEC_EVENT], event->name, true);
     const char *spellings[] = {event->name, event->requested, plain};
+    for (size_t i = 0; i < COUNT_OF(spellings); i++)
+        spec_learn(&specs[SPEC_EVENT], spellings[i]);
+    bool by_name = spec_passes_name(&specs[SPEC_EVENT], event->name, true);
     for (size_t i = 0; !by_name && i < COUNT_OF(spellings); i++) {
         AUTO_FREE char *bare = must_memdup(spellings[i], strcspn(spellings[i], ":/"));
-        by_name = items_match(specs[SPEC_EVENT].items, spellings[i], true) ||
-                  items_match(specs[SPEC_EVENT].items, bare, true);
+        by_name = items_match(&specs[SPEC_EVENT].items, spellings[i], true) ||
+                  items_match(&specs[SPEC_EVENT].items, bare, true);
         specs[SPEC_EVENT].matched |= by_name;
     }
 

@@ -18,6 +18,7 @@ static void select_run(struct loader *loader)
     struct spec *specs = loader->profile.specs.of;
     const char *host = pairs_get(&run->meta, "host");
     bool by_number = spec_passes_number(&specs[SPEC_RUN], run->number);
+    spec_learn(&specs[SPEC_HOST], host);
     bool by_host = spec_passes_name(&specs[SPEC_HOST], host, true);
     bool by_label = spec_passes_labels(&specs[SPEC_LABEL], run->labels.at, run->labels.len);
     run->selected = by_number && by_host && by_label;
