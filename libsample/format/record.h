@@ -278,6 +278,13 @@ enum wait_kind {
     WAIT_KINDS
 };
 
+/* Why a piece of a wait has no waker. */
+enum wait_ending {
+    ENDING_OUTSIDE, /* no recorded thread ended it */
+    ENDING_UNKNOWN, /* a recorded thread may have, unseen */
+    ENDING_LATER,   /* it had not ended */
+};
+
 /* An interval in which a thread did not run. A long wait is stored in pieces. Unless it is
  * WAIT_RUNNABLE, a piece also counts as a sample of the event "off-cpu", with its length for
  * weight. */
@@ -291,6 +298,7 @@ struct record_wait {
     uint32_t waker, waker_stack; /* on a wait's last piece, who ended it and where; or NO_ID */
     uint32_t estimated; /* 1 if switches were too frequent to follow, or not recorded: the stack
                            may be that of a like wait, and no waker was sought */
+    uint32_t ending;
 };
 
 enum span_state {
@@ -324,6 +332,7 @@ enum tally_kind {
     TALLY_SKIPPED,         /* samples that the kernel did not take, although it had room */
     TALLY_DISCARDED,       /* the part of TALLY_LOST that was not for lack of room */
     TALLY_SPANS_DROPPED,   /* marks of spans that were lost, or nested too deeply */
+    TALLY_PAUSED_NS,       /* time in which the recording was paused, or had yet to begin */
     TALLY_KINDS
 };
 

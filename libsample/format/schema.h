@@ -154,7 +154,8 @@ static const struct schema schemas[RECORD_TYPES] = {
         FIELD(wait, span, DELTA),
         FIELD(wait, waker, OPTIONAL, RECORD_THREAD),
         FIELD(wait, waker_stack, OPTIONAL, RECORD_STACK),
-        FIELD(wait, estimated, NUMBER)}},
+        FIELD(wait, estimated, NUMBER),
+        FIELD(wait, ending, NUMBER)}},
     [RECORD_SPAN] = {"span", 0, {
         FIELD(span, thread, NUMBER, RECORD_THREAD, .lane = true),
         FIELD(span, name, STRING),

@@ -249,11 +249,14 @@ static void read_user_stack(const struct decoder *decoder, const struct perf_lay
         user->requested = layout->stack_size;
 }
 
+/* Every tracepoint's data starts with its type, flags, a count and the running thread's id. */
 static void read_wake(struct cursor raw, const struct perf_layout *layout, struct timed_event *out)
 {
     struct cursor flags = raw;
     cursor_u16(&flags);
     out->sample.in_interrupt = cursor_u8(&flags) & IN_INTERRUPT;
+    cursor_u8(&flags);
+    out->sample.waker = cursor_u32(&flags);
     cursor_take(&raw, layout->woken_offset);
     out->sample.woken = cursor_u32(&raw);
     out->type = raw.failed ? TIMED_MALFORMED : TIMED_WAKE;

@@ -89,6 +89,7 @@ bool proc_is_denied(pid_t pid);
 void proc_find_memfds(pid_t pid, const char *name, pid_vec *descriptors);
 /* Returns the inode of the process's PID namespace, or 0. A `pid` of 0 is ourselves. */
 uint64_t proc_pid_namespace(pid_t pid);
+#define INITIAL_PID_NAMESPACE 0xeffffffcU /* the kernel fixes this inode number */
 
 struct cpu_time {
     uint64_t total;

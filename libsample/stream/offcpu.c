@@ -2,7 +2,23 @@
  * until it is woken, and runnable from then on, or from the start if it was preempted. */
 #include "libsample/stream/state.h"
 
+#include "libsample/base/clock.h"
+
 #include <sys/param.h>
+
+/* A thread's events end before its exit wakes those who wait for it or for its descriptors. They
+ * run within this time. */
+#define AFTER_EXIT (250 * NS_PER_MS)
+/* A thread that is going to sleep can be woken this long before its switch is stamped. */
+#define BEFORE_SWITCH (100 * NS_PER_US)
+
+/* What is known of the end of a piece of a wait. */
+struct wait_end {
+    uint32_t waker, waker_stack;
+    enum wait_ending ending;
+};
+
+#define NO_WAKER(ending) ((struct wait_end){NO_ID, NO_ID, ending})
 
 void offcpu_keep_stack(struct stream *stream, struct thread *thread)
 {
@@ -117,27 +133,44 @@ void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait
 }
 
 /* Puts the thread's wait, if it is in one, up to a time. */
-static void account(struct stream *stream, struct thread *thread, uint64_t until, uint32_t waker,
-                    uint32_t waker_stack)
+static void account(struct stream *stream, struct thread *thread, uint64_t until,
+                    struct wait_end end)
 {
     if (stream->paused || !thread->waiting || thread->over || thread->process->over) {
         thread->wait_continued = false;
-    } else if (until > thread->since || waker != NO_ID) {
+    } else if (until > thread->since || end.waker != NO_ID) {
         put_wait(stream, thread,
                  (struct record_wait){.time = thread->since,
                                       .length = until - thread->since,
                                       .kind = thread->wait_kind,
                                       .continued = thread->wait_continued,
-                                      .waker = waker,
-                                      .waker_stack = waker_stack});
+                                      .waker = end.waker,
+                                      .waker_stack = end.waker_stack,
+                                      .ending = end.ending});
         thread->wait_continued = true;
     }
     thread->since = until;
 }
 
+static bool has_other_tids(const struct stream *stream)
+{
+    return stream->has_global_tids || stream->tasks.in_namespace;
+}
+
+/* Whether a recorded thread may have ended the wait without our seeing it. */
+static bool may_have_missed_waker(const struct stream *stream, const struct thread *thread)
+{
+    uint64_t began = thread->wait_began;
+    return stream->lacks_until >= began ||
+           (stream->last_exit >= began && stream->now < stream->last_exit + AFTER_EXIT) ||
+           (thread->woken_early && began < thread->woken_early + BEFORE_SWITCH) ||
+           (!thread->global_tid && stream->last_stray_wake >= began);
+}
+
 void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time)
 {
-    account(stream, thread, time, NO_ID, NO_ID);
+    bool is_unknown = thread->wait_kind != WAIT_RUNNABLE && may_have_missed_waker(stream, thread);
+    account(stream, thread, time, NO_WAKER(is_unknown ? ENDING_UNKNOWN : ENDING_OUTSIDE));
     thread->waiting = false;
 }
 
@@ -158,7 +191,9 @@ void offcpu_switch(struct stream *stream, const struct timed_event *event)
     if (event->change.out) {
         offcpu_begin(stream, thread, event->change.preempted ? WAIT_RUNNABLE : WAIT_BLOCKED);
     } else {
-        offcpu_end(stream, thread, stream->now);
+        thread->running_since -= oncpu_switch_cost(stream, thread);
+        offcpu_end(stream, thread, thread->running_since);
+        thread->woken_early = 0;
         thread->wait_stack.len = 0;
     }
 }
@@ -169,21 +204,57 @@ static struct thread *find_blocked(struct stream *stream, uint32_t tid)
     return thread && thread->waiting && thread->wait_kind != WAIT_RUNNABLE ? thread : NULL;
 }
 
+/* A tracepoint has the ids of the initial PID namespace, and its sample has the running thread's id
+ * in ours. So each hit shows one pair. */
+static void learn_tid(struct stream *stream, struct thread *thread, uint32_t global_tid)
+{
+    if (global_tid == thread->global_tid || thread->over)
+        return;
+    stream->has_global_tids |= global_tid != thread->tid;
+    thread->global_tid = global_tid;
+    map_set(&stream->tid_by_global, global_tid, thread->tid);
+}
+
+static struct thread *find_by_global_tid(const struct stream *stream, uint32_t global_tid)
+{
+    if (!has_other_tids(stream))
+        return tasks_find_thread(&stream->tasks, global_tid);
+    uint32_t tid = map_get(&stream->tid_by_global, global_tid);
+    struct thread *thread = tid == NO_ID ? NULL : tasks_find_thread(&stream->tasks, tid);
+    return thread && thread->global_tid == global_tid ? thread : NULL;
+}
+
+void offcpu_exit(struct stream *stream, uint32_t tid)
+{
+    const struct thread *thread = tasks_find_thread(&stream->tasks, tid);
+    if (thread && thread->global_tid)
+        map_remove(&stream->tid_by_global, thread->global_tid);
+    stream->last_exit = stream->now;
+}
+
 void offcpu_wake(struct stream *stream, const struct timed_event *event)
 {
-    struct thread *woken = find_blocked(stream, event->sample.woken);
-    if (!woken || stream->paused)
+    struct thread *running = event->tid ? tasks_find_thread(&stream->tasks, event->tid) : NULL;
+    if (running)
+        learn_tid(stream, running, event->sample.waker);
+    struct thread *woken = find_by_global_tid(stream, event->sample.woken);
+    if (stream->paused || event->sample.woken == event->sample.waker)
         return;
     /* An interrupt only borrows the thread that it finds running. */
-    struct thread *waker = event->tid && !event->sample.in_interrupt
-                               ? tasks_find_thread(&stream->tasks, event->tid)
-                               : NULL;
+    struct thread *waker = event->sample.in_interrupt ? NULL : running;
+    if (waker && !woken && has_other_tids(stream))
+        stream->last_stray_wake = stream->now;
+    if (waker && woken && !woken->waiting)
+        woken->woken_early = stream->now;
+    if (!woken || !find_blocked(stream, woken->tid))
+        return;
     if (waker) {
         samples_resolve(stream, waker, event);
         uint32_t stack = samples_stack(stream, waker);
-        account(stream, woken, stream->now, tasks_thread_row(&stream->tasks, waker), stack);
+        account(stream, woken, stream->now,
+                (struct wait_end){tasks_thread_row(&stream->tasks, waker), stack});
     } else {
-        account(stream, woken, stream->now, NO_ID, NO_ID);
+        account(stream, woken, stream->now, NO_WAKER(ENDING_OUTSIDE));
     }
     offcpu_begin(stream, woken, WAIT_RUNNABLE);
 }
@@ -218,7 +289,7 @@ void offcpu_flush(struct stream *stream, bool part_goes_on)
     vec_each (thread, &stream->tasks.threads) {
         uint64_t until =
             part_goes_on && (*thread)->polls.time ? polls_last_seen(*thread) : stream->now;
-        account(stream, *thread, until, NO_ID, NO_ID);
+        account(stream, *thread, until, NO_WAKER(ENDING_LATER));
         oncpu_settle(stream, *thread, false);
     }
 }

@@ -24,6 +24,7 @@ static struct packed_layout layout_of(enum timed_type type)
         [TIMED_COMMAND] = {.size = END_OF(command), .text = OFFSET(command.line)},
         [TIMED_KERNEL_SYMBOL] = {.size = END_OF(symbol), .text = OFFSET(symbol.name)},
         [TIMED_SPAN_BEGIN] = {.size = END_OF(span), .text = OFFSET(span.name)},
+        [TIMED_SPAN_END] = {.size = END_OF(span)},
         [TIMED_WARNING] = {.size = END_OF(warning), .text = OFFSET(warning)},
     };
     if (type < COUNT_OF(layouts) && layouts[type].size)

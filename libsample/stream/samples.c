@@ -162,6 +162,8 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
                                 : tasks_thread(&stream->tasks, event->pid, event->tid);
     if (!admit(stream, thread, event))
         return;
+    if (stream->has_probes)
+        marks_check_calls(stream, thread, &event->sample.user);
     enum amendment amendment = samples_resolve(stream, thread, event);
     if (is_switch) {
         thread->wait_lacks_frames = amendment == AMEND_MISSING;

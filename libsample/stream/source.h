@@ -76,7 +76,7 @@ struct timed_sample {
     enum memory_level level;
     uint64_t data_address, latency;
     struct cursor branches; /* the latest first; see timed_branch_next */
-    uint32_t woken;         /* for TIMED_WAKE: the tid */
+    uint32_t woken, waker;  /* for TIMED_WAKE: their tids in the initial PID namespace */
     uint32_t replaces;      /* for TIMED_STAND_IN: at most this many of the next samples */
     bool in_interrupt;
     enum wait_kind wait_kind; /* for TIMED_SLEEPER, which has no registers but `ip` and this: */
@@ -93,6 +93,16 @@ struct timed_poll {
     uint64_t preemptions; /* how often it was taken, holds included */
     bool is_asleep, is_last;
     bool is_unchanged; /* it is still in the last poll's wait, and the totals are left out */
+};
+
+/* Where a probe found the call that a span stands for. It is all zeros for any other mark. */
+struct probed_call {
+    uint64_t goroutine; /* the address of its descriptor; 0 if the call stays on one thread */
+    uint64_t stack_low, stack_high; /* the present bounds of that goroutine's stack */
+    uint64_t depth; /* stack_high less the stack pointer at the entry, modulo 2^64 */
+    uint64_t return_address;
+    bool loops;        /* this is no end: the call may jump back to its entry */
+    bool follows_loss; /* earlier hits of the probes were lost */
 };
 
 /* A feed may hold on to memory that its source needs back soon, such as a ring, so that the next
@@ -129,10 +139,12 @@ struct timed_event {
         struct {
             uint64_t count;
             enum loss_kind kind;
+            uint64_t until; /* if the missing records are later than the event: their last time */
         } lost;
         struct {
             uint64_t key;     /* pairs an end with its beginning */
             const char *name; /* only at its beginning */
+            struct probed_call call;
         } span;
         struct {
             const char *line;

@@ -1,96 +1,227 @@
-/* Matches the marks at which spans begin and end, which nest within each thread. */
+/* Matches the marks at which spans begin and end, which nest within each thread or goroutine. */
 #include "libsample/stream/state.h"
+
+#include "libsample/base/clock.h"
+
+#include <sys/param.h>
 
 enum {
     OPEN_MAX = 1024,
-    SPAN_NAME_MAX = 255
+    CALLS_MAX = 1 << 20, /* probed calls are known to be open, as they are still on the stack */
+    SPAN_NAME_MAX = 255,
+    NAMES_OWED = 4096,
 };
 
-static void put_span(struct stream *stream, struct thread *thread, size_t depth, uint64_t end,
+/* Whose spans they are. */
+struct span_owner {
+    struct span_stack *spans;
+    struct thread *thread;
+    uint64_t waited; /* in all, so far */
+};
+
+static struct span_owner thread_as_owner(struct thread *thread)
+{
+    return (struct span_owner){&thread->spans, thread, thread->waited};
+}
+
+static struct span_owner goroutine_as_owner(struct stream *stream, struct goroutine *goroutine)
+{
+    return (struct span_owner){&goroutine->spans, goroutine->thread,
+                               goroutine_waited(stream, goroutine)};
+}
+
+/* Polls put the waits that they missed together with one that they saw, and so in one span of many.
+ * What that span has no room for goes to the next ones of its name. */
+static uint64_t share_out(struct thread *thread, const char *name, uint64_t waited, uint64_t length)
+{
+    uint64_t key = 0;
+    while (*name)
+        key = map_hash(key + (uint8_t)*name++);
+    uint32_t owed = map_get(&thread->waits_owed, key);
+    waited += owed == NO_ID ? 0 : owed * NS_PER_US;
+    if (waited <= length)
+        map_remove(&thread->waits_owed, key);
+    else if (owed != NO_ID || thread->waits_owed.len < NAMES_OWED)
+        map_set(&thread->waits_owed, key, (uint32_t)MIN((waited - length) / NS_PER_US, INT32_MAX));
+    return waited;
+}
+
+static void put_span(struct stream *stream, struct span_owner owner, size_t level, uint64_t end,
                      enum span_state state)
 {
-    const struct open_span *span = &thread->spans.at[depth];
+    const struct open_span *span = &owner.spans->open.at[level];
     uint64_t length = end > span->began ? end - span->began : 0;
-    uint64_t waited = thread->waited - span->waited;
+    uint64_t waited = owner.waited - span->waited;
+    const char *name = (const char *)owner.spans->names.at + span->name;
+    if (owner.thread->polls.time && state == SPAN_FINISHED)
+        waited = share_out(owner.thread, name, waited, length);
     SINK_PUT(stream->config.sink, RECORD_SPAN,
-             .span = {.thread = tasks_thread_row(&stream->tasks, thread),
-                      .name = (const char *)thread->span_names.at + span->name,
+             .span = {.thread = tasks_thread_row(&stream->tasks, owner.thread),
+                      .name = name,
                       .id = span->id,
-                      .parent = depth ? span[-1].id : 0,
+                      .parent = span->parent,
                       .time = tasks_run_time(&stream->tasks, span->began),
                       .length = length,
-                      .waited = waited < length ? waited : length,
+                      .waited = MIN(waited, length),
                       .state = state});
 }
 
-/* Closes the span at this depth, and those inside it as unfinished. */
-static void close_spans(struct stream *stream, struct thread *thread, size_t depth, uint64_t end,
+static uint64_t call_key(const struct thread *thread, const struct open_span *call)
+{
+    return map_hash(map_hash(call->key + thread->process->pid) + call->depth);
+}
+
+/* Closes the span at this level, and those inside it as unfinished. */
+static void close_spans(struct stream *stream, struct span_owner owner, size_t level, uint64_t end,
                         enum span_state state)
 {
-    while (thread->spans.len > depth) {
-        size_t last = --thread->spans.len;
-        put_span(stream, thread, last, end, last == depth ? state : SPAN_UNFINISHED);
-        thread->span_names.len = thread->spans.at[last].name;
+    struct span_stack *spans = owner.spans;
+    while (spans->open.len > level) {
+        size_t last = --spans->open.len;
+        put_span(stream, owner, last, end, last == level ? state : SPAN_UNFINISHED);
+        spans->names.len = spans->open.at[last].name;
+        if (spans->open.at[last].depth)
+            map_remove(&stream->tid_by_call, call_key(owner.thread, &spans->open.at[last]));
     }
 }
 
-/* The depth of the innermost open span with this key; SIZE_MAX if there is none. */
-static size_t find_span(const struct thread *thread, uint64_t key, bool by_name)
+/* The level of the innermost open span that the mark belongs to; SIZE_MAX if there is none. */
+static size_t find_span(const struct span_stack *spans, const struct open_span *mark)
 {
-    for (size_t depth = thread->spans.len; depth--;)
-        if (thread->spans.at[depth].key == key && thread->spans.at[depth].by_name == by_name)
-            return depth;
+    for (size_t level = spans->open.len; level--;) {
+        const struct open_span *span = &spans->open.at[level];
+        if (span->key == mark->key && span->by_name == mark->by_name && span->depth == mark->depth)
+            return level;
+        if (span->depth && span->depth < mark->depth)
+            break;
+    }
     return SIZE_MAX;
 }
 
-static void begin_span(struct stream *stream, struct thread *thread, struct open_span span,
+/* The level of the outermost probed call whose place on the stack is now free or this one's, and
+ * which an exception, a panic or longjmp has therefore left; or else the number of open spans. */
+static size_t find_left_call(const struct span_stack *spans, const struct open_span *mark)
+{
+    size_t left = spans->open.len;
+    for (size_t level = left; level--;) {
+        const struct open_span *span = &spans->open.at[level];
+        if (!span->depth)
+            continue;
+        if (span->depth < mark->depth ||
+            (span->depth == mark->depth && span->return_address == mark->return_address))
+            break;
+        left = level;
+    }
+    return left;
+}
+
+/* Its id, or 0. */
+static uint64_t innermost(const struct span_stack *spans)
+{
+    for (size_t level = spans->open.len; level--;)
+        if (!spans->open.at[level].seems_left)
+            return spans->open.at[level].id;
+    return 0;
+}
+
+static void begin_span(struct stream *stream, struct span_owner owner, struct open_span span,
                        const char *name)
 {
+    struct span_stack *spans = owner.spans;
     if (stream->paused)
         return;
     /* So many can only be spans whose ends we never see. */
-    if (thread->spans.len == OPEN_MAX)
-        close_spans(stream, thread, 0, span.began, SPAN_UNFINISHED);
+    if (spans->open.len >= (span.depth ? CALLS_MAX : OPEN_MAX))
+        close_spans(stream, owner, 0, span.began, SPAN_UNFINISHED);
     span.id = ++stream->last_span;
-    span.waited = thread->waited;
-    span.name = thread->span_names.len;
-    vec_push(&thread->spans, span);
-    buffer_add(&thread->span_names, name, strlen(name) + 1);
+    span.parent = innermost(spans);
+    span.waited = owner.waited;
+    span.name = spans->names.len;
+    vec_push(&spans->open, span);
+    if (span.depth && spans == &owner.thread->spans)
+        map_set(&stream->tid_by_call, call_key(owner.thread, &span), owner.thread->tid);
+    buffer_add(&spans->names, name, strlen(name) + 1);
+}
+
+/* A coroutine can go on in another thread. Its span must not stay open in the first, where the end
+ * of a later call would finish it. */
+static void close_elsewhere(struct stream *stream, const struct thread *thread,
+                            const struct open_span *mark)
+{
+    uint32_t tid = map_get(&stream->tid_by_call, call_key(thread, mark));
+    struct thread *other =
+        tid == NO_ID || tid == thread->tid ? NULL : tasks_find_thread(&stream->tasks, tid);
+    if (other)
+        close_spans(stream, thread_as_owner(other), find_span(&other->spans, mark), mark->began,
+                    SPAN_UNFINISHED);
+}
+
+static void take_mark(struct stream *stream, struct span_owner owner,
+                      const struct timed_event *event)
+{
+    const struct probed_call *call = &event->span.call;
+    struct open_span mark = {.key = event->span.key,
+                             .began = event->time,
+                             .depth = call->depth,
+                             .return_address = call->return_address};
+    if (call->depth)
+        close_spans(stream, owner, find_left_call(owner.spans, &mark), event->time,
+                    SPAN_UNFINISHED);
+    if (call->depth && !call->goroutine)
+        close_elsewhere(stream, owner.thread, &mark);
+    size_t level = find_span(owner.spans, &mark);
+    struct open_span *open = level == SIZE_MAX ? NULL : &owner.spans->open.at[level];
+    bool begins = event->type == TIMED_SPAN_BEGIN;
+    if (open && (call->loops || (begins && open->may_loop))) {
+        open->may_loop = call->loops;
+        return;
+    }
+    close_spans(stream, owner, level, event->time, begins ? SPAN_UNFINISHED : SPAN_FINISHED);
+    if (begins)
+        begin_span(stream, owner, mark, event->span.name);
 }
 
 void marks_convert(struct stream *stream, const struct timed_event *event)
 {
+    const struct probed_call *call = &event->span.call;
+    /* An end may now be that of a later call, whose beginning was lost. */
+    if (call->follows_loss)
+        marks_abandon(stream, true);
     struct thread *thread = tasks_find_thread(&stream->tasks, event->tid);
-    bool begins = event->type == TIMED_SPAN_BEGIN;
-    if (thread && thread->over && begins && !stream->paused)
+    if (thread && thread->over && event->type == TIMED_SPAN_BEGIN && !stream->paused)
         stream_tally(stream, TALLY_SPANS_DROPPED, 1);
     if (!thread || thread->over)
         return;
     if (thread->polls.time)
         polls_take_mark(stream, thread);
     oncpu_settle(stream, thread, false);
-    close_spans(stream, thread, find_span(thread, event->span.key, false), event->time,
-                begins ? SPAN_UNFINISHED : SPAN_FINISHED);
-    if (begins)
-        begin_span(stream, thread, (struct open_span){.key = event->span.key, .began = event->time},
-                   event->span.name);
+    stream->has_probes |= call->depth != 0;
+    if (!call->goroutine)
+        return take_mark(stream, thread_as_owner(thread), event);
+    struct goroutine *goroutine = goroutines_enter(stream, thread, call);
+    take_mark(stream, goroutine_as_owner(stream, goroutine), event);
+    if (!goroutine->spans.open.len)
+        goroutines_remove(stream, goroutine);
 }
 
 bool marks_from_name(struct stream *stream, struct thread *thread, const char *text, uint64_t time)
 {
-    if (*text != '@' || !stream->config.live)
+    if (*text != '@' || !stream->config.live ||
+        !(stream->config.own_tasks || thread->process->of_command))
         return false;
+    struct span_stack *spans = &thread->spans;
+    struct open_span mark = {.by_name = true, .began = time};
     if (text[1] == '+') {
-        begin_span(stream, thread, (struct open_span){.by_name = true, .began = time}, text + 2);
+        begin_span(stream, thread_as_owner(thread), mark, text + 2);
     } else if (text[1] == '.') {
-        const struct open_span *last = thread->spans.len ? vec_last(&thread->spans) : NULL;
+        const struct open_span *last = spans->open.len ? vec_last(&spans->open) : NULL;
         if (last && last->by_name &&
-            thread->span_names.len - last->name + strlen(text + 2) <= SPAN_NAME_MAX + 1) {
-            thread->span_names.len--;
-            buffer_add(&thread->span_names, text + 2, strlen(text + 2) + 1);
+            spans->names.len - last->name + strlen(text + 2) <= SPAN_NAME_MAX + 1) {
+            spans->names.len--;
+            buffer_add(&spans->names, text + 2, strlen(text + 2) + 1);
         }
     } else if (!strcmp(text, "@-")) {
-        close_spans(stream, thread, find_span(thread, 0, true), time, SPAN_FINISHED);
+        close_spans(stream, thread_as_owner(thread), find_span(spans, &mark), time, SPAN_FINISHED);
     } else if (!strcmp(text, "@pause") || !strcmp(text, "@resume")) {
         if (stream->config.request_pause)
             stream->config.request_pause(!strcmp(text, "@pause"));
@@ -100,35 +231,78 @@ bool marks_from_name(struct stream *stream, struct thread *thread, const char *t
     return true;
 }
 
+/* A call is on the stack as long as its return address is. `depth` is that of the sample. */
+static void check_calls(struct span_stack *spans, uint64_t depth, const struct unwind_sample *user)
+{
+    for (size_t level = spans->open.len; level--;) {
+        struct open_span *span = &spans->open.at[level];
+        if (!span->depth)
+            continue;
+        uint64_t at = depth - span->depth, found = span->return_address;
+        if (span->depth <= depth && user->valid >= sizeof found && at <= user->valid - sizeof found)
+            memcpy(&found, user->stack + at, sizeof found);
+        span->seems_left = span->depth > depth || found != span->return_address;
+        if (!span->seems_left)
+            return;
+    }
+}
+
+void marks_check_calls(struct stream *stream, struct thread *thread,
+                       const struct unwind_sample *user)
+{
+    uint64_t sp = goroutines_follow(stream, thread, user);
+    struct goroutine *goroutine = thread->goroutine;
+    if (sp)
+        check_calls(&thread->spans, -sp, user);
+    if (goroutine && sp >= goroutine->stack_low && sp < goroutine->stack_high)
+        check_calls(&goroutine->spans, goroutine->stack_high - sp, user);
+}
+
 uint64_t marks_innermost_span(const struct stream *stream, const struct thread *thread)
 {
-    if (thread->spans.len)
-        return vec_last(&thread->spans)->id;
+    uint64_t id = thread->goroutine ? innermost(&thread->goroutine->spans) : 0;
+    id = id ?: innermost(&thread->spans);
+    if (id)
+        return id;
     struct outer_span outer = thread->process->outer_span;
     const struct thread *owner = outer.id ? tasks_find_thread(&stream->tasks, outer.tid) : NULL;
-    for (size_t depth = 0; owner && !owner->over && depth < owner->spans.len; depth++)
-        if (owner->spans.at[depth].id == outer.id)
+    for (size_t level = 0; owner && !owner->over && level < owner->spans.open.len; level++)
+        if (owner->spans.open.at[level].id == outer.id)
             return outer.id;
     return 0;
 }
 
+/* Returns whether it did. */
+static bool abandon(struct stream *stream, struct span_owner owner, bool all)
+{
+    const struct thread *thread = owner.thread;
+    const struct process *process = thread->process;
+    if (!all && !thread->over && !process->over)
+        return false;
+    uint64_t end = thread->over ? thread->ended : process->over ? process->ended : stream->now;
+    close_spans(stream, owner, 0, end, SPAN_UNFINISHED);
+    return true;
+}
+
 void marks_abandon(struct stream *stream, bool all)
 {
-    vec_each (entry, &stream->tasks.threads) {
-        struct thread *thread = *entry;
-        const struct process *process = thread->process;
-        if (all || thread->over || process->over)
-            close_spans(stream, thread, 0,
-                        thread->over    ? thread->ended
-                        : process->over ? process->ended
-                                        : stream->now,
-                        SPAN_UNFINISHED);
-    }
+    vec_each (thread, &stream->tasks.threads)
+        abandon(stream, thread_as_owner(*thread), all);
+    for (size_t row = stream->goroutines.len; row--;)
+        if (abandon(stream, goroutine_as_owner(stream, stream->goroutines.at[row]), all))
+            goroutines_remove(stream, stream->goroutines.at[row]);
+}
+
+static void put_open_spans(struct stream *stream, struct span_owner owner)
+{
+    for (size_t level = 0; level < owner.spans->open.len; level++)
+        put_span(stream, owner, level, stream->now, SPAN_OPEN);
 }
 
 void marks_end_part(struct stream *stream)
 {
     vec_each (thread, &stream->tasks.threads)
-        for (size_t depth = 0; depth < (*thread)->spans.len; depth++)
-            put_span(stream, *thread, depth, stream->now, SPAN_OPEN);
+        put_open_spans(stream, thread_as_owner(*thread));
+    vec_each (goroutine, &stream->goroutines)
+        put_open_spans(stream, goroutine_as_owner(stream, *goroutine));
 }

@@ -12,6 +12,16 @@ struct early_sample {
     struct record record; /* a SAMPLE or a WAIT */
 };
 
+/* A goroutine that has open spans. */
+struct goroutine {
+    uint64_t key, address;
+    uint64_t stack_low, stack_high;   /* at its last probe */
+    struct thread *thread;            /* that runs it, or else that last did */
+    uint64_t waited;                  /* in all, until it was last seen to get or leave a thread */
+    uint64_t moved_at, thread_waited; /* the time of that, and the thread's own total then */
+    struct span_stack spans;
+};
+
 enum {
     WINDOW = 32 /* flat samples that are converted together */
 };
@@ -25,9 +35,17 @@ struct stream {
     struct regions regions;
     struct timed_event window[WINDOW];
 
-    uint64_t now;     /* the time that conversion has reached */
-    uint64_t resumed; /* when the last pause ended */
+    uint64_t now;          /* the time that conversion has reached */
+    uint64_t resumed;      /* when the last pause ended */
+    uint64_t paused_since; /* the pause has been tallied up to this time; 0 if it does not count */
+    uint64_t lacks_until;  /* samples and wake-ups may be missing up to this time */
+    uint64_t last_exit;    /* of any thread */
+    uint64_t last_stray_wake; /* by a recorded thread, of a thread whose id we could not place */
+    struct map tid_by_global; /* for the ids in tracepoints, within a PID namespace */
+    bool has_global_tids;     /* those ids are known to differ from ours */
+    int64_t clock_excess;     /* the wall clock's periods, less the time between switches */
     bool paused, sparse;
+    bool has_probes; /* some spans are probed calls, which only x86-64 has */
     bool warned_of_stripping, has_had_gap;
     unsigned gaps; /* that have begun and not ended */
     uint32_t expected_pid;
@@ -39,6 +57,9 @@ struct stream {
     uint64_t replaced_weight, stand_in_time; /* of all samples that gave way, and all stand-ins */
     uint64_t next_prefault, next_naming;
     uint64_t last_span; /* its id */
+    VEC(struct goroutine *) goroutines;
+    struct map goroutine_by_key;
+    struct map tid_by_call; /* the threads of open probed calls, by their place on a stack */
     struct stream_totals totals;
     uint64_t tallies_put[TALLY_KINDS];
 };
@@ -90,6 +111,7 @@ bool stand_in_replaces(struct stream *stream, struct thread *thread,
 void offcpu_keep_stack(struct stream *stream, struct thread *thread);
 void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind kind);
 void offcpu_wake(struct stream *stream, const struct timed_event *event);
+void offcpu_exit(struct stream *stream, uint32_t tid);
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
 void offcpu_switch(struct stream *stream, const struct timed_event *event);
 /* Puts the thread's wait, if it is in one, up to this time, and ends it. It keeps the stack. */
@@ -116,11 +138,29 @@ void polls_take_mark(struct stream *stream, struct thread *thread);
 /* Puts the running time that a clock of user mode has left out. */
 void oncpu_settle(struct stream *stream, struct thread *thread, bool is_last);
 void oncpu_switch(struct stream *stream, struct thread *thread, bool out);
+/* How much of the end of the thread's wait, which ends now, it spent on being switched in. */
+uint64_t oncpu_switch_cost(const struct stream *stream, const struct thread *thread);
 /* The weight of the thread's sample of the wall clock, which was taken now. */
 uint64_t oncpu_weigh(struct stream *stream, struct thread *thread, uint64_t period);
 
+/* goroutines.c */
+/* Notes that the thread runs the call's goroutine, and returns that. */
+struct goroutine *goroutines_enter(struct stream *stream, struct thread *thread,
+                                   const struct probed_call *call);
+/* Notes from a sample's registers which goroutine the thread runs. Returns the stack pointer, or 0
+ * if the sample has no registers. */
+uint64_t goroutines_follow(struct stream *stream, struct thread *thread,
+                           const struct unwind_sample *user);
+/* All the time so far in which it did not run. */
+uint64_t goroutine_waited(const struct stream *stream, const struct goroutine *goroutine);
+/* Frees it. The last of the stream's goroutines takes its place. */
+void goroutines_remove(struct stream *stream, struct goroutine *goroutine);
+
 /* spans.c */
 void marks_convert(struct stream *stream, const struct timed_event *event);
+/* Notes which of the thread's probed calls its sample is in. */
+void marks_check_calls(struct stream *stream, struct thread *thread,
+                       const struct unwind_sample *user);
 /* Scripts mark spans by giving their thread a name that starts with @. False for any other name. */
 bool marks_from_name(struct stream *stream, struct thread *thread, const char *text, uint64_t time);
 /* Puts as unfinished the open spans of threads that have ended, or of all threads. */

@@ -6,8 +6,6 @@
 
 #include <sys/param.h>
 
-#define INITIAL_PID_NAMESPACE 0xeffffffcU /* its inode number, which the kernel fixes */
-
 /* The kernel lifts a throttle at its next tick, but tells us only when the task next runs. */
 #define LONGEST_TICK (10 * NS_PER_MS)
 #define NAMING_INTERVAL (150 * NS_PER_MS)
@@ -18,6 +16,7 @@ struct stream *stream_new(const struct stream_config *config)
     stream->config = *config;
     stream->now = config->origin;
     stream->paused = config->starts_paused;
+    stream->paused_since = config->starts_late ? config->origin : 0;
     uint64_t namespace = config->live ? proc_pid_namespace(0) : 0;
     stream->tasks = (struct tasks){.sink = config->sink,
                                    .catalog = config->catalog,
@@ -40,6 +39,12 @@ void stream_free(struct stream *stream)
         return;
     buffer_free(&stream->resolver.kept_stack);
     frames_clear(&stream->frames);
+    while (stream->goroutines.len)
+        goroutines_remove(stream, stream->goroutines.at[0]);
+    vec_free(&stream->goroutines);
+    map_free(&stream->goroutine_by_key);
+    map_free(&stream->tid_by_call);
+    map_free(&stream->tid_by_global);
     tasks_free(&stream->tasks);
     branch_counts_free(&stream->branches);
     interner_free(&stream->regions.names);
@@ -125,6 +130,7 @@ static void convert_name(struct stream *stream, const struct timed_event *event)
         struct process *process = tasks_find_process(tasks, event->pid);
         free(process->command);
         process->command = stream->expected_command;
+        process->of_command = true;
         stream->expected_command = NULL;
     }
 }
@@ -144,6 +150,7 @@ static void convert_exit(struct stream *stream, const struct timed_event *event)
         stream->warned_of_stripping = true;
     }
     settle_last(stream, event->tid);
+    offcpu_exit(stream, event->tid);
     tasks_exit(&stream->tasks, event);
 }
 
@@ -152,9 +159,11 @@ static void convert_throttle(struct stream *stream, const struct timed_event *ev
     uint32_t now_us = (uint32_t)(event->time / NS_PER_US) & INT32_MAX;
     if (event->type == TIMED_THROTTLE) {
         stream_tally(stream, TALLY_THROTTLES, 1);
+        stream->lacks_until = MAX(stream->lacks_until, event->time + LONGEST_TICK);
         map_set(&stream->throttled_at, event->throttled, now_us);
         return;
     }
+    stream->lacks_until = MAX(stream->lacks_until, event->time);
     uint32_t since_us = map_get(&stream->throttled_at, event->throttled);
     if (since_us == NO_ID)
         return;
@@ -167,6 +176,7 @@ static void convert_loss(struct stream *stream, const struct timed_event *event)
 {
     if (event->lost.kind == LOSS_SHED) {
         stream_tally(stream, TALLY_SHED, event->lost.count);
+        stream->lacks_until = MAX(stream->lacks_until, event->lost.until);
     } else if (event->lost.kind == LOSS_SPANS) {
         stream_tally(stream, TALLY_SPANS_DROPPED, event->lost.count);
     } else if (event->lost.kind == LOSS_DISCARDED) {
@@ -176,12 +186,23 @@ static void convert_loss(struct stream *stream, const struct timed_event *event)
         uint64_t *sum = event->lost.kind == LOSS_TOTAL ? &stream->losses_by_counters
                                                        : &stream->losses_announced;
         stream_lost_at_least(stream, *sum += event->lost.count);
+        stream->lacks_until = MAX(stream->lacks_until, stream->now);
     }
+}
+
+static void tally_pause(struct stream *stream)
+{
+    if (!stream->paused_since)
+        return;
+    stream_tally(stream, TALLY_PAUSED_NS, stream->now - stream->paused_since);
+    stream->paused_since = stream->now;
 }
 
 static void set_paused(struct stream *stream, bool paused)
 {
     offcpu_flush(stream, false);
+    tally_pause(stream);
+    stream->paused_since = paused ? stream->now : 0;
     if (paused)
         marks_abandon(stream, true);
     else if (stream->paused)
@@ -349,6 +370,7 @@ uint64_t stream_patience(const struct stream *stream)
 static void flush(struct stream *stream, uint64_t now, bool part_goes_on)
 {
     offcpu_flush(stream, part_goes_on);
+    tally_pause(stream);
     sweep(stream, now);
     branch_counts_put(&stream->branches, stream->config.sink);
     stream->totals.tallies[TALLY_COMMANDS_MISSED] = stream->tasks.commands_missed;
@@ -411,6 +433,9 @@ void stream_restart(struct stream *stream)
 void stream_tally(struct stream *stream, enum tally_kind kind, uint64_t amount)
 {
     stream->totals.tallies[kind] += amount;
+    if (kind == TALLY_LOST || kind == TALLY_SHED || kind == TALLY_THROTTLES ||
+        kind == TALLY_MALFORMED)
+        stream->lacks_until = MAX(stream->lacks_until, stream->now);
 }
 
 void stream_lost_at_least(struct stream *stream, uint64_t records)

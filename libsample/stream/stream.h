@@ -28,7 +28,8 @@ struct stream_config {
     struct merge *merge;     /* where the events come from; stays the caller's */
     struct sample_hook *hook; /* or NULL; stays the caller's */
     bool starts_paused;
-    bool is_traced; /* the events are a tracer's, which says itself what it could not follow */
+    bool starts_late; /* that first pause was asked for, and is not just the time to set up */
+    bool is_traced;   /* the events are a tracer's, which says itself what it could not follow */
     /* Called, unless NULL, when a task asks through its name that recording pause or resume. */
     void (*request_pause)(bool paused);
     bool data_addresses; /* samples have them, so mappings of data are followed */
@@ -79,7 +80,8 @@ void stream_adopt_thread(struct stream *stream, uint32_t pid, uint32_t tid, cons
 /* Reads a running process's threads, mappings and command line from /proc. Sleeping threads whose
  * tids are in `followed` start out as blocked. Returns false if we may not read its mappings. */
 bool stream_adopt_process(struct stream *stream, pid_t pid, const struct map *followed);
-/* The command line of the process's next exec, which may be over before we could look. */
+/* The command line of the process's next exec, which may be over before we could look. Where all
+ * tasks are recorded, only that program and its descendants may make marks. */
 void stream_expect_command(struct stream *stream, uint32_t pid, const char *line);
 
 /* Converts the events stamped up to `time`: no earlier one can still come. */

@@ -166,8 +166,9 @@ void tasks_fork(struct tasks *tasks, const struct timed_event *event)
     const char *name = creator ? creator->name : parent ? parent->name : "[unknown]";
     struct process *child = new_process(tasks, event->pid, name, event->time);
     child->parent = event->parent.pid;
-    if (creator && creator->spans.len)
-        child->outer_span = (struct outer_span){vec_last(&creator->spans)->id, creator->tid};
+    child->of_command = parent && parent->of_command;
+    if (creator && creator->spans.open.len)
+        child->outer_span = (struct outer_span){vec_last(&creator->spans.open)->id, creator->tid};
     else if (parent)
         child->outer_span = parent->outer_span;
     new_thread(tasks, child, event->tid, name, event->time);
@@ -206,6 +207,7 @@ void tasks_exec(struct tasks *tasks, const struct timed_event *event)
         old->unlisted |= !old->ran_exec;
         process->parent = old->parent;
         process->outer_span = old->outer_span;
+        process->of_command = old->of_command;
         if (old->unlisted && old->row == NO_ID && !(thread && thread->samples))
             process->start = old->start;
         /* Old kernels do not tell an exec from a new name, after which the mappings still hold. */
@@ -349,8 +351,8 @@ static void free_thread(struct thread *thread)
 {
     vec_free(&thread->last_stack);
     vec_free(&thread->wait_stack);
-    vec_free(&thread->spans);
-    buffer_free(&thread->span_names);
+    span_stack_free(&thread->spans);
+    map_free(&thread->waits_owed);
     map_free(&thread->counters);
     map_free(&thread->rows);
     map_free(&thread->prefaulted);

@@ -36,8 +36,9 @@ struct process {
     const struct process *ancestor; /* the one that ran exec, until its command line is read */
     bool command_put;
     bool ran_exec;
-    bool in_exec; /* its executable has yet to be mapped */
-    bool loading; /* every sample since its exec was in the kernel's ELF loader */
+    bool of_command; /* it is the command that the recorder started, or descends from it */
+    bool in_exec;    /* its executable has yet to be mapped */
+    bool loading;    /* every sample since its exec was in the kernel's ELF loader */
     bool over;
     bool unlisted; /* gets a row only if it has samples */
 };
@@ -73,11 +74,26 @@ struct poll_account {
 };
 
 struct open_span {
-    uint64_t id, key, began;
-    uint64_t waited; /* the thread's total when it began */
-    size_t name;     /* its offset in the thread's `span_names` */
-    bool by_name;    /* it was marked through the thread's name, and has no key */
+    uint64_t id, parent, key, began;
+    uint64_t waited;                /* the thread's total when it began */
+    size_t name;                    /* its offset in the thread's `span_names` */
+    uint64_t depth, return_address; /* of a probed call; or 0 */
+    bool seems_left;                /* the last sample did not have that call on its stack */
+    bool by_name;                   /* it was marked through the thread's name, and has no key */
+    bool may_loop;                  /* the next hit of its entry is no new call */
 };
+
+/* The open spans of a thread or of a goroutine. */
+struct span_stack {
+    VEC(struct open_span) open; /* outermost first */
+    struct buffer names;
+};
+
+static inline void span_stack_free(struct span_stack *spans)
+{
+    vec_free(&spans->open);
+    buffer_free(&spans->names);
+}
 
 struct thread {
     uint32_t tid;
@@ -111,8 +127,12 @@ struct thread {
     struct like_wait like_waits[2][LIKE_WAITS]; /* the last of each class; blocked, then runnable */
     struct poll_account polls;
 
-    VEC(struct open_span) spans; /* outermost first */
-    struct buffer span_names;
+    uint32_t global_tid;  /* in the initial PID namespace; 0 until a tracepoint has shown it */
+    uint64_t woken_early; /* when it was last woken while it was not known to wait */
+
+    struct span_stack spans;
+    struct map waits_owed; /* by the hash of a span's name: microseconds that had no room in one */
+    struct goroutine *goroutine; /* the one with open spans that it was last seen to run; or NULL */
 };
 
 struct tasks {

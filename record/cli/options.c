@@ -270,8 +270,8 @@ static void apply_flags(const bool *given, struct session_options *options)
     options->sources.stack_size_given = given[OPT_STACK_SIZE];
     options->sources.wall = given[OPT_WALL];
     options->sources.off_cpu = given[OPT_OFF_CPU] || options->sources.wall;
-    options->sources.callgraph =
-        given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] || options->sources.off_cpu;
+    options->sources.callgraph = given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] ||
+                                 options->sources.off_cpu || options->sources.spans.len;
     if (options->sources.callgraph && !given[OPT_STACK_SIZE] &&
         runtimes_expect_deep_stacks(&options->target))
         options->sources.stack_size = LARGEST_STACK_COPY;

@@ -2,6 +2,7 @@
 
 #include "events/open/open.h"
 #include "libsample/base/clock.h"
+#include "libsample/base/text.h"
 #include "record/count/output.h"
 #include "record/count/report.h"
 #include "record/count/threads.h"
@@ -27,7 +28,7 @@ struct count_run {
     struct counters counters;
     struct thread_tracker threads;
     struct source_set spans; /* only for the program's requests to pause and resume */
-    bool enabled;
+    bool enabled, was_paused;
     uint64_t start;
     uint64_t elapsed, since; /* time spent enabled, up to `since` */
     uint64_t elapsed_before; /* that at the end of the last interval */
@@ -118,7 +119,9 @@ static void follow_timetable(struct count_run *run)
     bool collects = counters_follow_exits(run->session->options);
     struct timetable timetable =
         timetable_start(run->target, run->start, collects ? COLLECT_EVERY_NS : 0);
+    run->was_paused = !timetable.active;
     for (enum timetable_step step; (step = timetable_next(&timetable)) != STEP_END;) {
+        run->was_paused |= !timetable.active;
         if (step == STEP_SWITCH)
             set_enabled(run, timetable.active);
         else if (step == STEP_PERIOD)
@@ -145,6 +148,9 @@ static void finish(struct count_run *run)
     size_t rowless = threads_add_names(&run->threads, &table);
     vec_push(&session->runs, table);
 
+    if (run->was_paused)
+        warn(session, must_asprintf("counting was paused for %s",
+                                    text_duration(run->since - run->start - run->elapsed).text));
     if (run->threads.incomplete)
         warn(session,
              must_strdup("some threads' counts could not be kept apart, and are in the row of the "

@@ -214,6 +214,7 @@ static void open_stream(struct converter *converter)
         .live = true,
         .origin = converter->origin,
         .starts_paused = !timetable_starts_on_exec(target->options),
+        .starts_late = !timetable_starts_active(target->options),
         .is_traced = target->uses_timers,
         .request_pause = timetable_request_pause,
         .own_tasks = !target->cpu_wide,

@@ -101,6 +101,9 @@ static void say_totals(struct summary *summary, const struct output *output)
                   buffer_text(&summary->event_names));
     if (summary->runs > 1)
         buffer_printf(&line, " in %s runs", text_grouped(summary->runs).text);
+    if (totals->tallies[TALLY_PAUSED_NS])
+        buffer_printf(&line, ", paused for %s",
+                      text_duration(totals->tallies[TALLY_PAUSED_NS]).text);
     buffer_printf(&line, ", %s lost", text_grouped(lost).text);
     if (coverage_share(totals) >= 0)
         buffer_printf(&line, ", covering %.0f%% of %s of CPU time", 100 * coverage_share(totals),

@@ -135,6 +135,8 @@ enum waker_gap {
     WAKER_OUTSIDE,      /* it was none of them */
     WAKER_TOO_FREQUENT, /* switches were too frequent to follow */
     WAKER_NOT_RECORDED, /* its run has no wakers */
+    WAKER_UNKNOWN,      /* it may have been one of them */
+    WAKER_LATER,        /* the wait went on */
 };
 
 /* Who ended a wait, and where. Either is NO_ID if it is not known. It is compared as bytes. */

@@ -30,6 +30,8 @@ static inline const char *waker_gap_words(enum waker_gap gap)
 {
     return gap == WAKER_OUTSIDE        ? "from outside"
            : gap == WAKER_TOO_FREQUENT ? "while switches were too frequent to follow"
+           : gap == WAKER_UNKNOWN      ? "by an unknown waker"
+           : gap == WAKER_LATER        ? "after the recorded time"
                                        : "in a run that did not record by whom";
 }
 

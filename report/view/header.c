@@ -140,6 +140,9 @@ static void add_gaps(header_vec *lines, const struct selection *selection)
     if (covered > 0 && covered < COVERED_PERCENT)
         add_line(lines, "Covered", "%.0f%% of %s of CPU time", covered,
                  text_duration(all[TALLY_CPU_NS]).text);
+    if (all[TALLY_PAUSED_NS])
+        add_line(lines, "Paused", "for %s, in which nothing was recorded",
+                 text_duration(all[TALLY_PAUSED_NS]).text);
     if (selection->lost)
         add_line(lines, "Lost", "%s records", text_grouped(selection->lost).text);
     if (all[TALLY_THROTTLES])
@@ -177,6 +180,7 @@ static void add_tallies(header_vec *lines, const uint64_t *tallies)
         [TALLY_MALFORMED] = {"Malformed records"},
         [TALLY_PREEMPTED_NS] = {"Waiting for a CPU", true},
         [TALLY_SKIPPED] = {"Skipped by the kernel"},
+        [TALLY_PAUSED_NS] = {"Paused for", true},
     };
     for (int kind = 0; kind < TALLY_KINDS; kind++)
         if (tallies[kind] && kinds[kind].title)

@@ -74,11 +74,14 @@ need_uprobes() {
 }
 
 @test "a program pauses and resumes its recording, and its counting" {
-    oprec ./spans pauses
+    run -0 oprec ./spans pauses
+    paused=$(oprep | sed -n 's/^Paused: for \(.*\), .*/\1/p')
+    contains "$output" "paused for $paused,"
     [[ $(share unwanted) == 0 ]]
     timed 55 "$(milliseconds rare)" 66
     oprec --count --format=json -o counts -e task-clock ./spans pauses
     timed 55 "$(jq '.events[0].count / 1e6' counts)" 80
+    contains "$(<counts)" "counting was paused for"
 }
 
 # example LANGUAGE PATTERN: the guide's example in that language that has the pattern.
@@ -166,8 +169,18 @@ assert_probed() {
     need go
     go build -o grow "$WORKLOADS/spans.go"
     run -0 --separate-stderr oprec --span=main.handle ./grow
-    [[ $output == 5000 && $(span main.handle '.count + .unfinished') == 10 ]]
-    (($(span main.handle .count) > 0))
+    [[ $output == 5000 && $(counts) == main.handle=10 ]]
+}
+
+@test "--span follows a goroutine from thread to thread, and counts the calls that panic" {
+    need_uprobes
+    need go
+    go build -o wander "$WORKLOADS/spans.go"
+    longest=$(GOMAXPROCS=4 oprec --span=main.doze --span=main.risky ./wander threads)
+    equal "$(counts)" 'main.doze=400 main.risky=5'
+    equal "$(span main.risky .unfinished)" 5
+    between 2000000 "$(span main.doze .p50_ns)" "$longest"
+    between 2000000 "$(span main.doze .max_ns)" "$longest"
 }
 
 @test "--span says when its probes distort the result" {

@@ -104,6 +104,27 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits$'
 }
 
+@test "the thread that ends a wait is recorded in a PID namespace too" {
+    need_sampling kernel
+    need_tracepoint sched:sched_waking
+    unshare --pid --fork --mount-proc true || skip "needs PID namespaces"
+    unshare --pid --fork --mount-proc oprec -q --wall ./waits lock
+    oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits$'
+}
+
+@test "a sleep that the kernel has restarted is still a sleep" {
+    start sleep 60
+    local sleeper=$!
+    eventually is_blocked_in sleep $sleeper
+    kill -STOP $sleeper
+    eventually grep -q stopped /proc/$sleeper/status
+    kill -CONT $sleeper
+    eventually grep -q sleeping /proc/$sleeper/status
+    [[ $(</proc/$sleeper/wchan) != 0 ]] || skip "this kernel does not tell where a thread sleeps"
+    oprec -q --wall --pid=$sleeper --duration=1s
+    equal "$(json '.rows[0].kind' --waits)" sleep
+}
+
 @test "a wait has its kind where the kernel may be sampled but its names are hidden" {
     need_root
     (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid 2"

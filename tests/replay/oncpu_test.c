@@ -120,6 +120,50 @@ TEST(a_thread_that_was_running_at_the_attach_is_timed_from_its_first_sample)
     after_gap(r, "100 800 100");
 }
 
+TEST(weights_are_corrected_again_after_a_loss)
+{
+    AUTO(replay_free) struct replay *r = new_replay(true);
+    switch_task(r, 100, MAIN(7), 0);
+    EVENT(r, TIMED_LOST, .time = 1050, .lost = {1, LOSS_ANNOUNCED});
+    sample(r, 1100, MAIN(7), 0x1001);
+    after_gap(r, "100 1700 100");
+}
+
+TEST(shed_samples_are_missing_up_to_the_time_of_the_shedding)
+{
+    AUTO(replay_free) struct replay *r = new_replay(true);
+    EVENT(r, TIMED_LOST, .lost = {1, LOSS_SHED, .until = 2900});
+    before_gap(r);
+    after_gap(r, "100 100 100");
+}
+
+/* A turn takes 10 us of the clock, of which only 6 lie between the stamps of its switches. */
+TEST(the_cost_of_frequent_switches_is_running_time)
+{
+    AUTO(replay_free)
+    struct replay *r = replay_new(
+        (struct stream_config){
+            .off_cpu_event = OFF_CPU, .has_wall_clock = true, .wall_clock = FLAT},
+        (struct perf_event_attr){.comm_exec = 1, .sample_period = 1000000});
+    exec(r, 10, 7, "app");
+    const uint64_t turns = 30000, apart = 20000;
+    for (uint64_t turn = 1; turn <= turns; turn++) {
+        switch_task(r, turn * apart, MAIN(7), 0);
+        if (turn % 100 == 0)
+            sample(r, turn * apart + 1, MAIN(7), 0x1001);
+        switch_task(r, turn * apart + 6000, MAIN(7), PERF_RECORD_MISC_SWITCH_OUT);
+    }
+    advance(r, UINT64_MAX);
+    uint64_t ran = 0, waited = 0;
+    vec_each (record, &r->samples)
+        if (record->type == RECORD_SAMPLE)
+            ran += record->sample.weight;
+        else
+            waited += record->wait.length;
+    assert_in_range(ran, 295000000, 300000000);
+    assert_in_range(ran + waited, 598000000, 602000000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +174,9 @@ int main(void)
         cmocka_unit_test(no_sample_stands_for_those_that_went_missing),
         cmocka_unit_test(no_sample_stands_for_a_pause_of_the_recording),
         cmocka_unit_test(a_thread_that_was_running_at_the_attach_is_timed_from_its_first_sample),
+        cmocka_unit_test(weights_are_corrected_again_after_a_loss),
+        cmocka_unit_test(shed_samples_are_missing_up_to_the_time_of_the_shedding),
+        cmocka_unit_test(the_cost_of_frequent_switches_is_running_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -323,6 +323,27 @@ TEST(a_stand_in_for_cycles_weighs_what_it_has_replaced)
     assert_int_equal(total_weight(r), 300);
 }
 
+/* The poll in the first span learns of three waits of 1 ms before it. */
+TEST(waits_that_a_span_has_no_room_for_go_to_the_next_of_its_name)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    poll_at(r, MS, (struct timed_poll){0});
+    const char *names[] = {"nap", "work", "nap"};
+    for (uint64_t i = 0; i < COUNT_OF(names); i++) {
+        EVENT(r, TIMED_SPAN_BEGIN, .time = (5 + 2 * i) * MS - 1, .tid = 7, .span = {1, names[i]});
+        if (!i) {
+            poll_at(r, 5 * MS, (struct timed_poll){.ran = MS, .blocks = 3, .is_asleep = true});
+            look_at(r, 5 * MS, 5, WAIT_SLEEP);
+        }
+        EVENT(r, TIMED_SPAN_END, .time = (6 + 2 * i) * MS - 1, .tid = 7, .span.key = 1);
+    }
+    finish(r);
+    assert_string_equal(buffer_text(&r->spans),
+                        "app/7 nap #1 in #0 from 4999999 for 1000000 waited 1000000\n"
+                        "app/7 work #2 in #0 from 6999999 for 1000000 waited 0\n"
+                        "app/7 nap #3 in #0 from 8999999 for 1000000 waited 1000000\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -340,6 +361,7 @@ int main(void)
         cmocka_unit_test(the_ticks_that_a_clock_of_user_mode_misses_are_the_kernel_s),
         cmocka_unit_test(stand_ins_replace_samples_for_as_long_as_they_come),
         cmocka_unit_test(a_stand_in_for_cycles_weighs_what_it_has_replaced),
+        cmocka_unit_test(waits_that_a_span_has_no_room_for_go_to_the_next_of_its_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -202,7 +202,7 @@ static inline struct replay *replay_new(struct stream_config config, struct perf
         decoder_add_id(&r->decoder, id, decoder_add_attr(&r->decoder, &attr, id, 0));
     }
     attr.sample_type ^= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW;
-    decoder_add_id(&r->decoder, WAKING, decoder_add_attr(&r->decoder, &attr, NO_ID, 4));
+    decoder_add_id(&r->decoder, WAKING, decoder_add_attr(&r->decoder, &attr, NO_ID, 8));
     attr.sample_type ^= PERF_SAMPLE_RAW | PERF_SAMPLE_ADDR | PERF_SAMPLE_BRANCH_STACK |
                         PERF_SAMPLE_WEIGHT | PERF_SAMPLE_DATA_SRC;
     decoder_add_id(&r->decoder, DETAILED, decoder_add_attr(&r->decoder, &attr, FLAT, 0));

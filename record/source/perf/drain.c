@@ -145,8 +145,9 @@ static void relieve(struct drain *drain, struct ring_reader *reader)
                                                                       : SHED_NOTHING);
     /* The loss is stamped with no time, so that it is counted ahead of the backlog. */
     if (shed)
-        queue_put(&drain->sources->queue,
-                  &(struct timed_event){.type = TIMED_LOST, .lost = {shed, LOSS_SHED}});
+        queue_put(
+            &drain->sources->queue,
+            &(struct timed_event){.type = TIMED_LOST, .lost = {shed, LOSS_SHED, clock_now()}});
 }
 
 /* The kernel would tell of a loss only with its next record, which may never come. */

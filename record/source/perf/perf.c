@@ -192,7 +192,7 @@ static void read_totals(struct source *source, struct source_totals *totals)
         queue_warn(
             &self->sources->queue,
             must_asprintf("while threads switched very often, only long waits and 1 in %d of the "
-                          "others got a stack, and none a waker. Total times are exact",
+                          "others got a stack, and none a waker. Each thread's total is exact",
                           SPARSE_PERIOD));
     self->was_sparse = self->samplers.sparse;
     totals->lost += samplers_read(&self->samplers, NO_ID).lost;
@@ -257,8 +257,7 @@ struct source *perf_source_open(struct source_set *sources, struct error *error)
     context->stack_size = self->setup.stack_size;
     context->after_stack = self->setup.after_stack;
     vec_each (config, &self->setup.configs)
-        decoder_add_attr(&context->decoder, &config->attr, config->event,
-                         config->role == ROLE_WAKERS ? self->setup.woken_offset : 0);
+        decoder_add_attr(&context->decoder, &config->attr, config->event, config->woken_offset);
     sources->helpers = sources->options->threads ?: HELPERS;
     return &self->source;
 }

@@ -117,7 +117,8 @@ static bool allows(const struct cpulist *cpus, struct cpu cpu)
 static bool is_on(const struct samplers *samplers, const struct event_config *config)
 {
     bool pauses = config->role == ROLE_SAMPLER || config->role == ROLE_WAKERS;
-    bool is_dense = config->role == ROLE_EVERY_SWITCH || config->role == ROLE_WAKERS;
+    bool is_dense = config->role == ROLE_EVERY_SWITCH || config->role == ROLE_WAKERS ||
+                    config->role == ROLE_GLOBAL_TIDS;
     return (samplers->sampling || !pauses) && !(samplers->sparse && is_dense);
 }
 

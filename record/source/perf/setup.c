@@ -189,20 +189,37 @@ static bool add_side_band(struct setup *setup, const struct source_set *sources,
     return true;
 }
 
-/* Without the tracepoint, reports say that wakers were not recorded. */
+/* Returns a descriptor that keeps the tracepoint registered, or -1. */
+static int add_tracepoint(struct setup *setup, const struct target *target,
+                          struct event_config config, const char *tid_field)
+{
+    AUTO_FREE char *path = must_asprintf("sched/%s", config.name);
+    uint64_t id;
+    if (!tracepoint_field(path, tid_field, &id, &config.woken_offset))
+        return -1;
+    config.event = NO_ID;
+    config.attr.type = PERF_TYPE_TRACEPOINT;
+    config.attr.config = id;
+    config.attr.sample_period = 1;
+    config.attr.context_switch = 0;
+    config.attr.sample_type |= PERF_SAMPLE_RAW;
+    int fd = event_open_shedding(&config.attr, 0, target->cpus.at[0], -1, 0);
+    if (fd >= 0)
+        vec_push(&setup->configs, config);
+    return fd;
+}
+
+/* Without sched_waking, reports say that wakers were not recorded. The stream reads sched_switch as
+ * a thread that wakes itself, which only gives away its id. */
 static void add_wakers(struct setup *setup, const struct target *target,
                        struct perf_event_attr attr)
 {
-    uint64_t id;
-    if (!tracepoint_field("sched/sched_waking", "pid", &id, &setup->woken_offset))
-        return;
-    attr.type = PERF_TYPE_TRACEPOINT;
-    attr.config = id;
-    attr.context_switch = 0;
-    attr.sample_type |= PERF_SAMPLE_RAW;
-    setup->waking_fd = event_open_shedding(&attr, 0, target->cpus.at[0], -1, 0);
-    if (setup->waking_fd >= 0)
-        add_config(setup, attr, ROLE_WAKERS, "sched_waking", NO_ID);
+    struct event_config waking = {.attr = attr, .role = ROLE_WAKERS, .name = "sched_waking"};
+    struct event_config switches = {
+        .attr = common_attr(target), .role = ROLE_GLOBAL_TIDS, .name = "sched_switch"};
+    setup->waking_fd = add_tracepoint(setup, target, waking, "pid");
+    if (setup->waking_fd >= 0 && proc_pid_namespace(0) != INITIAL_PID_NAMESPACE)
+        setup->switch_fd = add_tracepoint(setup, target, switches, "prev_pid");
 }
 
 static bool kernel_names_are_hidden(void)
@@ -260,7 +277,8 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
 {
     const struct source_options *options = sources->options;
     struct declaration *declared = &sources->declared;
-    *setup = (struct setup){.first_event = (uint32_t)declared->events.len, .waking_fd = -1};
+    *setup = (struct setup){
+        .first_event = (uint32_t)declared->events.len, .waking_fd = -1, .switch_fd = -1};
     struct perf_event_attr base_attr = sampling_attr(setup, sources);
     const char *implied = options->wall ? "cpu-clock:I" : options->data ? "page-faults:1" : NULL;
     if (!target_plan(sources->target, &base_attr, implied, &setup->plan, error))
@@ -283,14 +301,17 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
         return error_set(
             error, EINVAL,
             "--wall takes running time from a clock; add -e cpu-clock, or name no event");
-    if (options->wall && clock->user)
+    /* Without --wall, a clock that was asked for in user mode gets no time of the kernel's. */
+    bool is_wall = options->off_cpu && clock && clock->user &&
+                   (options->wall || clock->kernel || clock->lost_kernel);
+    if (is_wall)
         declared->wall_clock = setup->first_event + (uint32_t)(clock - setup->plan.events.at);
     if (sources->target->options->dry_run)
         return true;
     if (!add_side_band(setup, sources, error))
         return false;
     add_planned(setup, sources);
-    if (options->wall && clock->user && !clock->kernel)
+    if (is_wall && !clock->kernel)
         declared->events.at[declared->wall_clock].record.flags |= EVENT_WHOLE_TIME;
     declared->kernel_denial = setup->plan.events.at[0].lost_kernel ? event_kernel_denial() : NULL;
     return !options->off_cpu || add_off_cpu(setup, sources, base_attr, error);
@@ -339,4 +360,6 @@ void setup_free(struct setup *setup)
     vec_free(&setup->configs);
     if (setup->waking_fd >= 0)
         close_later(setup->waking_fd);
+    if (setup->switch_fd >= 0)
+        close_later(setup->switch_fd);
 }

@@ -154,6 +154,10 @@ static bool receive(struct programs *programs, int connection)
     AUTO_CLOSE int file = -1;
     if (message.msg_controllen && rights.head.cmsg_type == SCM_RIGHTS)
         memcpy(&file, CMSG_DATA(&rights.head), sizeof file);
+    /* In another PID namespace, a stranger's ancestor can have the number of our target. */
+    uint64_t namespace = peer.pid ? proc_pid_namespace(peer.pid) : 0;
+    if (!peer.pid || (namespace && namespace != proc_pid_namespace(0)))
+        return true;
     if (peer.uid != geteuid() && !is_in_target(programs, peer.pid))
         warn(programs, peer.pid, "it is another user's, and ended before it could be checked");
     else if (file < 0)

@@ -10,6 +10,7 @@
 enum {
     MOST_FUNCTIONS = 64, /* that one call can jump on to */
     MOST_CALLERS = 256,
+    STACK_CHECK = 8, /* instructions, at most */
     LARGEST_FUNCTION = 16 << 20,
 };
 
@@ -24,6 +25,7 @@ struct site_search {
     struct binary *binary;
     site_vec *sites;
     VEC(struct extent) code; /* the functions, and all that they jump to */
+    size_t entries;          /* how many of those are the functions */
     bool escapes;            /* a call may end in code that we cannot probe */
 };
 
@@ -79,26 +81,59 @@ static void follow_jump(struct site_search *search, uint64_t target)
         search->escapes = true;
 }
 
+/* Whether the code at this address makes one call, and then starts the function again. */
+static bool grows_stack(const struct extent *function, const instruction_vec *all, uint64_t address)
+{
+    size_t calls = 0;
+    vec_each (instruction, all) {
+        if (instruction->address < address)
+            continue;
+        calls += instruction->action == X86_CALL;
+        if (instruction->action == X86_JUMP)
+            return calls == 1 && instruction->target == function->start;
+        if (instruction->action == X86_BRANCH || instruction->action == X86_RETURN)
+            break;
+    }
+    return false;
+}
+
 /* A Go function first checks its stack, and starts again after moving it to a larger one. */
 static uint64_t entry_of(struct binary *binary, const struct extent *function,
                          const instruction_vec *all)
 {
-    for (size_t i = 0; binary_has_section(binary, ".gopclntab") && i < all->len && i < 3; i++)
-        if (all->at[i].action == X86_BRANCH && all->at[i].target > all->at[i].next)
-            return all->at[i].next;
-    return function->start;
+    uint64_t entry = function->start;
+    for (size_t i = 0; i < all->len && i < STACK_CHECK && binary_has_section(binary, ".gopclntab");
+         i++)
+        if (all->at[i].action == X86_BRANCH && grows_stack(function, all, all->at[i].target))
+            entry = all->at[i].next;
+    return entry;
+}
+
+/* A compiler may start a loop at the first instruction, and one overload may jump to another. */
+static bool is_entry_start(const struct site_search *search, uint64_t address)
+{
+    for (size_t i = 0; i < search->entries; i++)
+        if (search->code.at[i].start == address)
+            return true;
+    return false;
 }
 
 static void add_returns(struct site_search *search, struct extent function, bool is_entry)
 {
     instruction_vec all = {0};
     search->escapes |= !disassemble(search->binary, &function, &all);
+    uint64_t entry = entry_of(search->binary, &function, &all);
     if (is_entry)
-        add_site(search, entry_of(search->binary, &function, &all), SITE_ENTRY);
+        add_site(search, entry, SITE_ENTRY);
     vec_each (instruction, &all) {
+        bool jumps = instruction->action == X86_JUMP || instruction->action == X86_BRANCH;
+        if (jumps && (extent_holds(&function, instruction->target)
+                          ? is_entry && instruction->target == entry
+                          : is_entry_start(search, instruction->target)))
+            add_site(search, instruction->address, SITE_LOOP);
         if (instruction->action == X86_RETURN)
             add_site(search, instruction->address, SITE_RETURN);
-        else if (instruction->action == X86_JUMP || instruction->action == X86_BRANCH)
+        else if (jumps)
             follow_jump(search, instruction->target);
         search->escapes |=
             instruction->action == X86_JUMP_INDIRECT || instruction->action == X86_JUMP_GLOBAL;
@@ -155,7 +190,7 @@ bool sites_find(const struct span_function *function, site_vec *sites, struct er
             error, E2BIG,
             "--span: over %d functions are called %s; give its scope too, or its mangled name",
             MOST_FUNCTIONS, function->name);
-    struct site_search search = {function->binary, sites};
+    struct site_search search = {function->binary, sites, .entries = function->code.len};
     vec_each (code, &function->code)
         vec_push(&search.code, *code);
     for (size_t i = 0; i < search.code.len; i++)

@@ -11,6 +11,7 @@ enum site_kind {
     SITE_ENTRY,
     SITE_RETURN,   /* the stack pointer is as it was at the entry */
     SITE_RETURNED, /* in a caller, after the call: the return address has been popped */
+    SITE_LOOP,     /* a jump that may lead back to an entry, within the same call */
     SITE_KINDS
 };
 

@@ -62,11 +62,17 @@ static bool define_probes(struct uprobes *uprobes, const struct span_function *f
 {
     site_vec sites = {0};
     bool ok = sites_find(function, &sites, error);
+    /* All probes of an event have the same fields. A goroutine starts with its stack's bounds. */
+    const char *go = binary_has_section(function->binary, ".gopclntab")
+                         ? "g=%r14:u64 low=+0(%r14):u64 high=+8(%r14):u64"
+                         : "g=\\0:u64 low=\\0:u64 high=\\0:u64";
     /* The kernel runs the probes of one address last to first, and a call begins before it ends. */
     for (size_t i = sites.len; ok && i--;) {
         char *line = must_asprintf(
-            "p:" GROUP "/%s /proc/self/fd/%d:0x%llx sp=%%sp:u64 tag=\\%zu:u32\n", uprobes->event,
-            binary_fd(function->binary), (unsigned long long)sites.at[i].offset,
+            "p:" GROUP
+            "/%s /proc/self/fd/%d:0x%llx sp=%%sp:u64 to=%+d(%%sp):u64 %s tag=\\%zu:u32\n",
+            uprobes->event, binary_fd(function->binary), (unsigned long long)sites.at[i].offset,
+            sites.at[i].kind == SITE_RETURNED ? -8 : 0, go,
             uprobes->functions.len * SITE_KINDS + sites.at[i].kind);
         if (!tell_tracefs(uprobes, line) && errno != EEXIST)
             ok = error_set(
@@ -159,6 +165,18 @@ bool uprobes_open(struct uprobes *uprobes, const struct source_set *sources, str
     return !uprobes->event || open_events(uprobes, target, error);
 }
 
+/* A goroutine's stack moves as it grows, but a call keeps its distance from the top. C code in a Go
+ * program is on another stack, and stays on its thread. */
+static struct probed_call call_of(const struct span_probe_hit *hit)
+{
+    if (hit->sp < hit->stack_low || hit->sp >= hit->stack_high)
+        return (struct probed_call){.depth = -hit->sp};
+    return (struct probed_call){.goroutine = hit->goroutine,
+                                .stack_low = hit->stack_low,
+                                .stack_high = hit->stack_high,
+                                .depth = hit->stack_high - hit->sp};
+}
+
 static void put_hit(struct uprobes *uprobes, struct span_probe_hit hit, struct queue *queue)
 {
     uint32_t which = hit.tag / SITE_KINDS, kind = hit.tag % SITE_KINDS;
@@ -167,7 +185,8 @@ static void put_hit(struct uprobes *uprobes, struct span_probe_hit hit, struct q
     struct probed_function *function = &uprobes->functions.at[which];
     hit.sp -= kind == SITE_RETURNED ? 8 : 0;
     const struct span_probe_hit *last = &uprobes->last;
-    if (kind != SITE_ENTRY && last->tag == which * SITE_KINDS + SITE_ENTRY && last->sp == hit.sp) {
+    if (kind != SITE_ENTRY && kind != SITE_LOOP && last->tag == which * SITE_KINDS + SITE_ENTRY &&
+        last->sp == hit.sp) {
         function->timed++;
         function->brief += hit.time - last->time < BRIEF;
     }
@@ -176,9 +195,14 @@ static void put_hit(struct uprobes *uprobes, struct span_probe_hit hit, struct q
         .type = kind == SITE_ENTRY ? TIMED_SPAN_BEGIN : TIMED_SPAN_END,
         .time = hit.time,
         .tid = hit.tid,
-        .span.key = hit.sp | (UINT64_C(0x80) + which) << 56,
+        .span.key = (UINT64_C(0x80) + which) << 56,
         .span.name = function->name,
+        .span.call = call_of(&hit),
     };
+    mark.span.call.return_address = hit.return_address;
+    mark.span.call.loops = kind == SITE_LOOP;
+    mark.span.call.follows_loss = uprobes->follows_loss;
+    uprobes->follows_loss = false;
     queue_put(queue, &mark);
 }
 
@@ -193,15 +217,19 @@ void uprobes_read(struct uprobes *uprobes, struct queue *queue)
         struct cursor in = cursor_slice(&all, (uint64_t)header.size - sizeof header);
         uint64_t first = cursor_u64(&in), second = cursor_u64(&in);
         cursor_take(&in, 4 + RAW_BEFORE_ARGUMENTS);
-        uint64_t sp = cursor_u64(&in);
-        uint32_t tag = cursor_u32(&in);
-        if (header.type == PERF_RECORD_SAMPLE && !in.failed)
-            put_hit(uprobes,
-                    (struct span_probe_hit){
-                        .tid = (uint32_t)(first >> 32), .tag = tag, .time = second, .sp = sp},
-                    queue);
-        else if (header.type == PERF_RECORD_LOST)
+        struct span_probe_hit hit = {.tid = (uint32_t)(first >> 32), .time = second};
+        hit.sp = cursor_u64(&in);
+        hit.return_address = cursor_u64(&in);
+        hit.goroutine = cursor_u64(&in);
+        hit.stack_low = cursor_u64(&in);
+        hit.stack_high = cursor_u64(&in);
+        hit.tag = cursor_u32(&in);
+        if (header.type == PERF_RECORD_SAMPLE && !in.failed) {
+            put_hit(uprobes, hit, queue);
+        } else if (header.type == PERF_RECORD_LOST) {
             uprobes->lost += second;
+            uprobes->follows_loss = true;
+        }
     }
 }
 
@@ -214,10 +242,11 @@ void uprobes_warn(const struct uprobes *uprobes, struct queue *queue)
                                             "Probe a longer function, or use <oprec.h>",
                                             function->name));
     if (uprobes->lost)
-        queue_warn(queue, must_asprintf("the kernel lost %llu hits of --span's probes, so spans "
-                                        "are missing or too long. Probe a function that is called "
-                                        "less often",
-                                        (unsigned long long)uprobes->lost));
+        queue_warn(queue,
+                   must_asprintf("the kernel lost %llu hits of --span's probes, so spans "
+                                 "are missing or unfinished. Probe a function that is called "
+                                 "less often",
+                                 (unsigned long long)uprobes->lost));
 }
 
 void uprobes_close(struct uprobes *uprobes)

@@ -22,8 +22,10 @@ struct uprobes {
     VEC(int) fds;
     struct span_probe_hit {
         uint32_t tid, tag;
-        uint64_t time, sp;
+        uint64_t time, sp, return_address;
+        uint64_t goroutine, stack_low, stack_high; /* only in a Go program */
     } last;
+    bool follows_loss;
     uint64_t lost;
 };
 

@@ -70,7 +70,9 @@ static uint32_t find_waker(struct loader *loader, const struct record_wait *wait
         wait->waker_stack == NO_ID ? NO_ID : samples_find_stack(loader, wait->waker_stack)};
     if (waker.thread == NO_ID)
         waker.gap = !loader->profile.runs.at[loader->part.run].has_wakers ? WAKER_NOT_RECORDED
+                    : wait->ending == ENDING_LATER                        ? WAKER_LATER
                     : wait->estimated                                     ? WAKER_TOO_FREQUENT
+                    : wait->ending                                        ? WAKER_UNKNOWN
                                                                           : WAKER_OUTSIDE;
     uint32_t id = intern(&loader->waits.waker_keys, &waker, sizeof waker);
     if (id == loader->profile.wakers.len)

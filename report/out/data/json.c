@@ -151,6 +151,7 @@ static json_t *object_of_run(const struct profile_run *run)
         [TALLY_MALFORMED] = "malformed",
         [TALLY_PREEMPTED_NS] = "preempted_ns",
         [TALLY_SKIPPED] = "skipped",
+        [TALLY_PAUSED_NS] = "paused_ns",
     };
     json_t *object = json_object();
     set(object, "run", rows_count(run->number));

@@ -1,9 +1,12 @@
-// Calls during which the goroutine's stack moves, and the collector walks it, for --span.
+// Calls during which the goroutine's stack moves, and the collector walks it, for --span. With an
+// argument, calls that change threads, and calls that panic.
 package main
 
 import (
 	"fmt"
+	"os"
 	"runtime"
+	"time"
 )
 
 //go:noinline
@@ -20,7 +23,55 @@ func grow(depth int) int {
 //go:noinline
 func handle() int { return grow(500) }
 
+//go:noinline
+func doze() { time.Sleep(2 * time.Millisecond) }
+
+// Prints the longest of 400 calls in ns, as their callers saw it.
+func wander() {
+	longest := make(chan time.Duration)
+	for i := 0; i < 8; i++ {
+		go func() {
+			var most time.Duration
+			for call := 0; call < 50; call++ {
+				start := time.Now()
+				doze()
+				if took := time.Since(start); took > most {
+					most = took
+				}
+			}
+			longest <- most
+		}()
+	}
+	var most time.Duration
+	for i := 0; i < 8; i++ {
+		if took := <-longest; took > most {
+			most = took
+		}
+	}
+	fmt.Println(most.Nanoseconds())
+}
+
+//go:noinline
+func risky(call int) {
+	if call%2 == 0 {
+		panic(call)
+	}
+	runtime.Gosched()
+}
+
+func try(call int) {
+	defer func() { recover() }()
+	risky(call)
+}
+
 func main() {
+	if len(os.Args) > 1 {
+		wander()
+		for call := 0; call < 10; call++ {
+			try(call)
+		}
+		return
+	}
 	runtime.LockOSThread()
 	total := 0
 	for i := 0; i < 10; i++ {
