@@ -122,10 +122,15 @@ bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *
     struct jit_process *process = jit_process_of(catalog, mapping->pid);
     struct jit_file *file = &process->files[number];
     struct error error;
-    if (file->fd < 0 && !mapping->build_id.len)
+    if (file->fd < 0 && !mapping->build_id.len) {
+        /* A process that has ended already was most likely in our own time namespace. */
+        file->ahead = clock_offset;
+        if (!catalog->config.live || !clock_read_offset((pid_t)mapping->pid, &file->ahead))
+            file->begun = mapping->time;
         file->trouble = mapped_open(catalog, &process->owner, mapping, take_file, file, &error)
                             ? NULL
                             : "it is gone, or its user may not read it";
+    }
     return true;
 }
 

@@ -41,7 +41,10 @@ struct jit_file {
     bool lags;           /* it has been seen to end mid-record: the runtime holds records back */
     bool is_past;        /* the samples are imported, so the file's age says nothing of them */
     bool other_clock;    /* the samples' times are not monotonic ones */
-    uint64_t latest;     /* what the runtime has held back is of this time or later */
+    uint64_t ahead;      /* by how much the runtime's clock is, in its time namespace */
+    /* If that is only a guess: a time at which the file was still empty. Otherwise 0. */
+    uint64_t begun;
+    uint64_t latest; /* what the runtime has held back is of this time or later */
     /* Without times: what is being read was not there at the first of these, and is at the last. */
     uint64_t absent, looked, present;
     uint64_t size, written; /* as that look found them; the time is a monotonic one */

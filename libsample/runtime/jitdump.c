@@ -53,6 +53,12 @@ static bool parse_dump_record(struct jit_file *file, uint32_t type, struct curso
     return true;
 }
 
+/* Whether the first record's time can be on the clock of the samples. */
+static bool is_plausible(const struct jit_file *file, uint64_t time)
+{
+    return time + NS_PER_S >= file->begun && (file->is_past || time <= clock_now());
+}
+
 __attribute__((nonnull)) static uint64_t parse_dump(struct jit_file *file, char *bytes, size_t size,
                                                     bool is_last __attribute__((unused)))
 {
@@ -64,7 +70,11 @@ __attribute__((nonnull)) static uint64_t parse_dump(struct jit_file *file, char 
         in.swap = file->swap;
         uint32_t type = cursor_u32(&in);
         uint64_t length = cursor_u32(&in);
-        uint64_t time = cursor_u64(&in);
+        uint64_t time = cursor_u64(&in) - file->ahead;
+        if (file->timed && file->begun && !file->latest && !is_plausible(file, time)) {
+            file->timed = false;
+            file->other_clock = true;
+        }
         time = file->timed ? time : file->latest;
         if (length < DUMP_RECORD_HEADER ||
             !parse_dump_record(

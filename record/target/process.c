@@ -39,23 +39,9 @@ void say(const char *format, ...)
     process_write(STDERR_FILENO, whole, strlen(whole));
 }
 
-/* The kernel stamps records with the host's clock, whatever time namespace we are in. The file
- * tells of the namespace of our children, which on some kernels is not ours after an unshare. */
-static void read_clock_offset(void)
-{
-    struct stat own, children;
-    AUTO_FREE char *offsets = file_text("/proc/self/timens_offsets");
-    if (!offsets || stat("/proc/self/ns/time", &own) != 0 ||
-        stat("/proc/self/ns/time_for_children", &children) != 0 || own.st_ino != children.st_ino)
-        return;
-    char *rest = strchrnul(offsets, ' ');
-    uint64_t seconds = (uint64_t)strtoll(rest, &rest, 10);
-    clock_offset = seconds * NS_PER_S + strtoull(rest, NULL, 10);
-}
-
 void process_setup(void)
 {
-    read_clock_offset();
+    clock_read_offset(0, &clock_offset);
     static const int steering[] = {SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCHLD, PROCESS_WAKE};
     /* These stay ignored if they are, as under nohup. */
     static const int unless_ignored[] = {SIGHUP, SIGUSR1, SIGTSTP, SIGTTIN, SIGTTOU};

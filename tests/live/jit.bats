@@ -87,6 +87,19 @@ names_are_true() {
     timed 6 "$(share third)" 14
 }
 
+@test "a jitdump's times hold in a time namespace, whether or not oprec is in it" {
+    unshare -Tf --monotonic 100 true || skip "needs time namespaces"
+    workload jit
+    for offset in 1000 -20; do
+        record unshare -Tf --monotonic=$offset ./jit dump 0:100:@first 0:100:@second 'sleep 0.3'
+        names_are_true
+        between 60 "$RIGHT" 100
+        unshare -Tf --monotonic=$offset oprec -q ./jit dump 0:100:@first 0:100:@second
+        names_are_true
+        between 60 "$RIGHT" 100
+    done
+}
+
 @test "a map written late, with 0x, CRLF, blanks and no last newline, is read" {
     record_jit map 0:100:first 1:100:second 'map=/tmp/perf-$PPID.map
         awk "{ printf \"\r\n\r\n  0x%s\t0X%s  %s \", toupper(\$1), \$2, \$3 }" $map >typed; cat typed >$map'
