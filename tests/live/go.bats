@@ -54,6 +54,17 @@ check_go_stripped() {
 @test "Go's stacks cross to C, the vDSO and the system stack, in both modes" { check_go_crossings; }
 @test "a stripped Go program has its names, callers, lines and inlined functions" { check_go_stripped; }
 
+@test "a signal's handler in Go has the code that it interrupted above it" {
+    need go
+    for cgo in -linkmode=internal -linkmode=external; do
+        CGO_ENABLED=1 CC=gcc go build -ldflags=$cgo -o stacks "$WORKLOADS/stacks.go"
+        oprec -q -g -e cpu-clock:u -F 9999 ./stacks signals
+        oprep --format=folded >folded
+        never '^stacks;runtime\.sigtramp'
+        whenever 'Tgkill;.*sigtramp' "$TO_WORK;main\.viaSignal;syscall\.Tgkill;"
+    done
+}
+
 @test "the newest Go" {
     GO=$RUNTIMES/go/bin/go
     check_go_crossings

@@ -52,6 +52,8 @@ static bool go_row(struct runtime_tables *tables, uint64_t address, struct cfi_r
     if (size < 0 || size > INT32_MAX - 8)
         return false;
     const char *name = name_of(go, &function);
+    if (starts_with(name, "runtime.sigreturn"))
+        return false; /* the unwinder knows a signal's frame */
     unsigned flags = go->bytes[function.flags_at + 1];
     *row = (struct cfi_row){.cfa = {RECOVER_REGISTER, .from = X86_SP, .offset = size + 8},
                             .flags = RULE_CHAINED,
@@ -63,7 +65,8 @@ static bool go_row(struct runtime_tables *tables, uint64_t address, struct cfi_r
     /* A callback from C arranges both of its stacks to look like an ordinary frame. */
     if (flags & FLAG_WRITES_SP && strcmp(name, "runtime.cgocallback") != 0)
         row->cfa.how = RECOVER_UNDEFINED;
-    if (flags & FLAG_TOP_FRAME)
+    /* Go's own tracebacks end at a signal's handler, but that has the interrupted code above it. */
+    if (flags & FLAG_TOP_FRAME && !starts_with(name, "runtime.sigtramp"))
         row->flags |= RULE_OUTERMOST;
     for (size_t i = 0; i < COUNT_OF(roots); i++)
         row->flags |= strcmp(name, roots[i]) ? 0 : RULE_OUTERMOST;

@@ -8,6 +8,7 @@ __attribute__((noinline)) void in_c(void) { for (int i = 0; i < 300000; i++) sin
 import "C"
 
 import (
+	"os"
 	"runtime"
 	"syscall"
 	"time"
@@ -44,6 +45,13 @@ func viaSystemStack() {
 	}
 }
 
+//go:noinline
+func viaSignal() {
+	for i := 0; i < 100; i++ {
+		syscall.Tgkill(syscall.Getpid(), syscall.Gettid(), syscall.SIGWINCH)
+	}
+}
+
 func cpuTime() int64 {
 	var usage syscall.Rusage
 	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
@@ -58,6 +66,13 @@ func repeat(work func()) {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		runtime.LockOSThread()
+		for i := 0; i < 10; i++ {
+			repeat(viaSignal)
+		}
+		return
+	}
 	repeat(leaf)
 	repeat(viaC)
 	repeat(viaVDSO)
