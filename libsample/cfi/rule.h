@@ -30,6 +30,7 @@ enum recovery {
     RECOVER_REGISTER,         /* it is the slot `from` plus `offset` */
     RECOVER_SAVED_EXPRESSION, /* from memory at the expression's value */
     RECOVER_EXPRESSION,
+    RECOVER_LEFT, /* for the CFA of a RULE_BAD: the thread is jumping out of its callers */
 };
 
 struct step {

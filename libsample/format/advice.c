@@ -149,6 +149,8 @@ static const char *const cut_advice[CUT_KINDS] = {
     [CUT_DEFERRED] =
         "lack their deferred user stack, as its record was lost or the thread stayed in "
         "the kernel. Record without defer",
+    [CUT_LEAVING] = "were taken during a jump to an exception's handler or to another context, and "
+                    "have no callers to find",
 };
 
 char *advice_on_stacks(const uint64_t cuts[CUT_KINDS])

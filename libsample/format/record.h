@@ -134,6 +134,7 @@ enum stack_cut {
     CUT_SKID,          /* the stack was taken after the thread had left the sampled function */
     CUT_NAMESPACE,     /* the task is outside the recorder's PID namespace */
     CUT_DEFERRED,      /* the kernel put off the user stack, and its record never came */
+    CUT_LEAVING,       /* the thread was jumping to an exception's handler or another context */
     CUT_KINDS
 };
 

@@ -117,15 +117,25 @@ bool frames_in_same_function(struct frames *frames, uint32_t one, uint32_t other
                             function_of(frames, &rows[one]) == function_of(frames, &rows[other]));
 }
 
-uint64_t frames_kernel_function(struct frames *frames, uint64_t address)
+static struct extent kernel_function(struct ppc_kernel *kernel, uint64_t address)
 {
+    struct frames *frames = CONTAINER_OF(kernel, struct frames, ppc_kernel);
     uint32_t frame = frames_intern(frames, catalog_kernel(frames->catalog, address));
     struct frame *row = &frames->rows.at[frame];
     if (!row->function_sought) {
-        row->function = catalog_kernel_function(frames->catalog, address).start;
+        struct extent function = catalog_kernel_function(frames->catalog, address);
+        row->function = function.start;
+        row->function_size = (uint32_t)function.size;
         row->function_sought = true;
     }
-    return row->function;
+    return (struct extent){.start = row->function, .size = row->function_size};
+}
+
+struct ppc_repair frames_repair_ppc_kernel(struct frames *frames, uint64_t address,
+                                           struct cursor callers)
+{
+    frames->ppc_kernel.function = kernel_function;
+    return ppc_kernel_repair(&frames->ppc_kernel, address, callers);
 }
 
 bool frames_is_root(struct frames *frames, uint32_t frame)
@@ -148,6 +158,7 @@ void frames_clear(struct frames *frames)
     vec_free(&frames->rows);
     vec_free(&frames->alone);
     map_free(&frames->stack_by_call);
+    map_free(&frames->ppc_kernel.calls);
     vec_free(&frames->stacks);
     frames->in_step = 0;
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "libsample/stream/tasks.h"
+#include "libsample/unwind/ppc_kernel.h"
 
 struct frame {
     struct catalog_place place;
     const struct unwind_rule *rule;
-    uint64_t function;     /* where its function starts, or 0 if that is not known */
-    enum unwind_code code; /* for code in a file, once its rule has been sought */
+    uint64_t function;      /* where its function starts, or 0 if that is not known */
+    uint32_t function_size; /* only in the kernel */
+    enum unwind_code code;  /* for code in a file, once its rule has been sought */
     bool rule_sought, function_sought;
     enum {
         ROOT_UNKNOWN,
@@ -31,6 +33,7 @@ struct frames {
     uint32_t in_step;    /* for the rows below this, that stack has the row's own number */
     VEC(struct record_stack) stacks;
     struct map stack_by_call; /* those with a parent, unless they directly follow it */
+    struct ppc_kernel ppc_kernel;
 };
 
 uint32_t frames_intern(struct frames *frames, struct catalog_place place);
@@ -44,8 +47,9 @@ struct unwind_table *frames_rules(struct frames *frames, uint32_t handle);
 const struct unwind_rule *frames_rule(struct frames *frames, uint32_t frame);
 /* Frames of one image whose functions cannot be found are taken to be in the same one. */
 bool frames_in_same_function(struct frames *frames, uint32_t one, uint32_t other);
-/* Where the function around a kernel address starts, or 0 if that is not known. */
-uint64_t frames_kernel_function(struct frames *frames, uint64_t address);
+/* As ppc_kernel_repair. */
+struct ppc_repair frames_repair_ppc_kernel(struct frames *frames, uint64_t address,
+                                           struct cursor callers);
 /* Whether the frame is where a thread starts, or in `main`. */
 bool frames_is_root(struct frames *frames, uint32_t frame);
 

@@ -1,5 +1,7 @@
 #include "libsample/stream/resolve.h"
 
+#include "libsample/base/clock.h"
+#include "libsample/cfi/rule.h"
 #include "libsample/elf/function.h"
 
 #include <elf.h>
@@ -7,8 +9,11 @@
 
 enum {
     LARGEST_COPY = 62 << 10,
-    LEAF_DEPTH = 256 /* frames that a copy may add to a call chain */
+    UNKNOWN_KERNEL_CALLER = 1, /* a return address in no function */
+    LEAF_DEPTH = 256           /* frames that a copy may add to a call chain */
 };
+
+#define LONGEST_EXEC (20 * NS_PER_MS) /* unless it waits for a disk */
 
 void resolver_end_loan(struct resolver *resolver)
 {
@@ -165,37 +170,18 @@ static uint32_t leaf_frame(struct resolver *resolver, const struct timed_event *
                : frames_intern(resolver->frames, (struct catalog_place){.handle = handle});
 }
 
-/* There are no rules for the kernel's code. But it hardly ever recurses, so of two neighbours in
- * one function, one was left by an earlier call. Only the first two entries can be such. */
-static size_t stale_kernel_entry(struct frames *frames, uint64_t address, struct cursor callers)
-{
-    uint64_t callee = frames_kernel_function(frames, address);
-    size_t previous = 0;
-    for (size_t entry = 1; entry <= 3; entry++) {
-        uint64_t returns_to = cursor_u64(&callers);
-        if (!returns_to)
-            continue;
-        uint64_t caller = frames_kernel_function(frames, returns_to - 1);
-        if (caller && caller == callee)
-            return entry < 3 ? entry : previous;
-        callee = caller;
-        previous = entry;
-    }
-    return 0;
-}
-
-/* Which entry after this interrupted address is no caller, counting from 1; 0 if all are. */
-static size_t stale_entry(struct resolver *resolver, enum cpu_mode mode, uint64_t address,
-                          struct cursor callers)
+/* Which entry after this interrupted address is no caller. */
+static struct ppc_repair stale_entry(struct resolver *resolver, enum cpu_mode mode,
+                                     uint64_t address, struct cursor callers)
 {
     if (resolver->machine != EM_PPC64)
-        return 0;
+        return (struct ppc_repair){0};
     resolver_keep_stack(resolver, &resolver->user);
     if (mode == MODE_KERNEL)
-        return stale_kernel_entry(resolver->frames, address, callers);
+        return frames_repair_ppc_kernel(resolver->frames, address, callers);
     uint32_t frame = locate(resolver, mode, address)->frame;
     const struct unwind_rule *rule = frames_rule(resolver->frames, frame);
-    return rule ? unwind_ppc_stale_entry(rule) : 0;
+    return (struct ppc_repair){rule ? unwind_ppc_stale_entry(rule) : 0};
 }
 
 /* Adds the chain after the sample's own address, and counts the user frames then in the list. In
@@ -213,7 +199,7 @@ static enum stack_cut add_chain(struct resolver *resolver, const struct timed_ev
         struct cursor addresses = part->addresses;
         bool is_wanted = mode == MODE_USER ||
                          (mode == MODE_KERNEL && event->mode != MODE_USER && !sample->skidded);
-        size_t until_stale = 0;
+        struct ppc_repair stale = {0};
         for (bool first = part->starts_at_pc; addresses.left; first = false) {
             if (mode == MODE_USER && unwinds)
                 return CUT_NONE;
@@ -224,9 +210,12 @@ static enum stack_cut add_chain(struct resolver *resolver, const struct timed_ev
             bool is_leaf = !past_leaf && mode == event->mode && (!entries || first);
             past_leaf |= is_leaf;
             entries++;
-            bool is_stale = !first && ((until_stale && !--until_stale) || !address);
+            bool is_dropped = !first && stale.entry && !--stale.entry;
+            bool is_gap = is_dropped && stale.is_gap;
+            bool is_stale = !is_gap && (is_dropped || (!first && !address));
+            address = is_gap ? UNKNOWN_KERNEL_CALLER : address;
             if (first && is_wanted)
-                until_stale = stale_entry(resolver, mode, address, addresses);
+                stale = stale_entry(resolver, mode, address, addresses);
             if (is_leaf && mode == MODE_USER && first && address != sample->ip)
                 resolver->list[0] = locate(resolver, mode, address)->frame;
             if (is_leaf || is_stale || !is_wanted)
@@ -292,6 +281,21 @@ static enum stack_cut add_unwound(struct resolver *resolver, const struct timed_
     return cut && sample->shed ? CUT_SHED : cut;
 }
 
+/* The chain lacks the function that a signal interrupted, which made no call. Returns how many
+ * frames there are up to the signal's own, or 0 if there is none. */
+static size_t frames_to_signal(struct resolver *resolver, const uint32_t *chain, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct frames *frames = resolver->frames;
+        if (frames_image(frames, frames->rows.at[chain[i]].place.handle)->is_jit)
+            continue;
+        const struct unwind_rule *rule = frames_rule(frames, chain[i]);
+        if (rule && rule->flags & RULE_SIGNAL)
+            return i + 1;
+    }
+    return 0;
+}
+
 /* A chain of frame pointers skips the caller of a function that has set up no frame. So the copy is
  * unwound as far as it goes, and those frames replace the first ones of the chain. */
 static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_sample *sample,
@@ -315,23 +319,49 @@ static enum stack_cut mend_chain(struct resolver *resolver, const struct timed_s
         user_frames = count + kept;
         resolver->first_unwound = start;
         resolver->count = start + user_frames;
-        if (end == UNWIND_WHOLE || end == UNWIND_DEPTH)
+        if (end == UNWIND_WHOLE || end == UNWIND_DEPTH || end == UNWIND_LEAVING)
             return (enum stack_cut)end;
+        size_t before_gap = frames_to_signal(resolver, user + count, kept);
+        if (before_gap) {
+            resolver->count = start + count + before_gap;
+            return CUT_FRAME_POINTER;
+        }
         if (end != UNWIND_JOINED)
             cut = CUT_NONE;
     }
     return cut ?: chain_end(resolver, user, user_frames);
 }
 
-static bool is_in_elf_loader(const struct resolver *resolver, size_t kernel_frames)
+static bool is_in_exec(const struct resolver *resolver, size_t kernel_frames)
 {
     while (kernel_frames--) {
         uint64_t address = resolver_place(resolver, kernel_frames).offset;
-        if (strstr(catalog_kernel_function(resolver->frames->catalog, address).name,
-                   "load_elf_binary"))
+        const char *name = catalog_kernel_function(resolver->frames->catalog, address).name;
+        if (strstr(name, "load_elf_binary") || strstr(name, "execve"))
             return true;
     }
     return false;
+}
+
+/* A program that is being loaded has no frames yet, so the kernel's are the whole stack. The
+ * registers are those of the program before, and may point into any function of this one. */
+static enum stack_cut drop_frames_of_exec(struct resolver *resolver,
+                                          const struct timed_event *event, size_t kernel_frames,
+                                          enum stack_cut cut)
+{
+    const struct timed_sample *sample = &event->sample;
+    bool is_named = is_in_exec(resolver, kernel_frames);
+    /* Where the kernel's names do not tell, such registers lead nowhere: not to a second frame, and
+     * as a rule to no stack at all. */
+    bool lacks_stack = sample->wants_unwinding && !sample->user.valid && !sample->shed;
+    bool is_early = event->time - resolver->process->began < LONGEST_EXEC;
+    resolver->loading =
+        is_named || (resolver->count <= kernel_frames + 1 &&
+                     (lacks_stack || (is_early && (cut || !sample->wants_unwinding))));
+    if (!resolver->loading)
+        return cut;
+    resolver->count = kernel_frames;
+    return is_named ? CUT_NONE : CUT_NO_STACK;
 }
 
 static enum stack_cut add_callers(struct resolver *resolver, const struct timed_event *event)
@@ -351,14 +381,9 @@ static enum stack_cut add_callers(struct resolver *resolver, const struct timed_
     else if (!cut)
         cut = resolver->count < DEPTH_MAX ? add_unwound(resolver, event) : CUT_DEPTH;
     resolver_end_loan(resolver);
-    /* A program that is being loaded has no frames yet, so the kernel's are the whole stack. The
-     * registers are those of the program before, and may point into any function of this one. */
-    resolver->loading = process->loading && event->mode == MODE_KERNEL && cut && cut != CUT_DEPTH &&
-                        is_in_elf_loader(resolver, kernel_frames);
-    if (!resolver->loading)
-        return cut;
-    resolver->count = kernel_frames;
-    return CUT_NONE;
+    return process->loading && event->mode == MODE_KERNEL && cut != CUT_DEPTH
+               ? drop_frames_of_exec(resolver, event, kernel_frames, cut)
+               : cut;
 }
 
 /* With precise sampling, the stack is taken a little later than the sample's address. Its callers

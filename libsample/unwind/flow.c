@@ -177,8 +177,11 @@ static bool follow(struct flow_search *search)
 {
     struct flow_path path = search->path;
     struct x86_instruction code = fetch(search, path.at);
+    enum thunk_kind thunk = code.action == X86_CALL ? thunk_at(search->table, path.at) : THUNK_NONE;
     path.at += code.size;
-    if (code.action == X86_CALL)
+    if (thunk)
+        code.action = thunk == THUNK_RETURN ? X86_RETURN : X86_JUMP_INDIRECT;
+    else if (code.action == X86_CALL)
         code.action = action_of_call(search->table, path.at + (uint64_t)code.operand);
     track_registers(&path, code, search->table->abi->word);
     switch (code.action) {

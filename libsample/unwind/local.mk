@@ -6,11 +6,14 @@ libsample_a_SOURCES += \
 	%D%/flat.c %D%/flat.h \
 	%D%/flow.c %D%/flow.h \
 	%D%/host.c \
+	%D%/leaving.c \
 	%D%/no_rules.c \
+	%D%/ppc_kernel.c %D%/ppc_kernel.h \
 	%D%/roots.c \
 	%D%/state.c %D%/state.h \
 	%D%/stub.c \
 	%D%/table.c %D%/table.h \
+	%D%/thunk.c \
 	%D%/transfer.c %D%/transfer.h \
 	%D%/unwind.h \
 	%D%/walk.c %D%/walk.h \

@@ -86,8 +86,7 @@ void stub_mend_ppc_epilogue(const struct unwind_table *table, uint64_t offset, s
     }
 }
 
-/* The row of a function that has put nothing on the stack but `pushed` bytes of no interest. */
-static bool frameless_row(const struct unwind_abi *abi, int pushed, struct cfi_row *row)
+bool stub_frameless_row(const struct unwind_abi *abi, int pushed, struct cfi_row *row)
 {
     *row = (struct cfi_row){.cfa = {RECOVER_REGISTER, .from = abi->sp, .offset = pushed},
                             .flags = RULE_EXACT,
@@ -126,10 +125,17 @@ static bool plt_row(const struct unwind_table *table, const struct code_window *
         /* The 32-byte header starts with this push, perhaps after a landing pad. */
         unsigned push = CODE_AT(&first, 0, ARM_PUSH_X16_X30) ? 0 : 4;
         bool pushed = CODE_AT(&first, push, ARM_PUSH_X16_X30) && position > push && position < 32;
-        return frameless_row(table->abi, pushed ? 16 : 0, row);
+        return stub_frameless_row(table->abi, pushed ? 16 : 0, row);
     }
-    return frameless_row(table->abi, table->abi->word * x86_plt_pushed(&first, window, position),
-                         row);
+    /* lld's 32-bit retpolines move the return address about. */
+    struct code_window second = code_around(table, offset - position + BEFORE);
+    if (table->abi->word == 4 &&
+        memmem(second.bytes, sizeof second.bytes, "\xf3\x90\x0f\xae\xe8", 5)) {
+        *row = (struct cfi_row){.flags = RULE_BAD};
+        return true;
+    }
+    return stub_frameless_row(table->abi,
+                              table->abi->word * x86_plt_pushed(&first, window, position), row);
 }
 
 /* glibc has no rule after the system call in clone and clone3, where parent and child share code.
@@ -141,7 +147,7 @@ static bool x86_clone_row(const struct unwind_abi *abi, const struct code_window
                                            DW_OP_lit0,  DW_OP_ne, DW_OP_mul};
     if (!CODE_AT(window, -2, "\x0f\x05\x48\x85\xc0\x7c") || !CODE_AT(window, 5, "\x74\x01\xc3"))
         return false;
-    frameless_row(abi, 0, row);
+    stub_frameless_row(abi, 0, row);
     row->slots[X86_PC] = (struct step){RECOVER_SAVED_EXPRESSION, .size = sizeof parents_slot};
     row->bytes = parents_slot;
     return true;
@@ -156,7 +162,7 @@ static bool ppc_stub_row(const struct unwind_abi *abi, const struct code_window 
     uint32_t save = instruction_at(window, call - 4);
     if (!CODE_AT(window, call, PPC_READ_PC) || (save & ~(31U << 21)) != PPC_FROM_LINK)
         return false;
-    frameless_row(abi, 0, row);
+    stub_frameless_row(abi, 0, row);
     row->slots[PPC_LINK] = (struct step){RECOVER_REGISTER, .from = save >> 21 & 31};
     return true;
 }

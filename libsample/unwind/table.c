@@ -29,6 +29,7 @@ void unwind_table_free(struct unwind_table *table)
     map_free(&table->callees);
     map_free(&table->roots);
     map_free(&table->call_kinds);
+    map_free(&table->delivering);
     vec_free(&table->found);
     free(table);
 }
@@ -58,16 +59,36 @@ static struct cfi *debug_cfi(struct unwind_table *table)
     return &table->debug;
 }
 
-static bool table_row(struct cfi *cfi, uint64_t address, struct cfi_row *row)
+static bool table_row(struct unwind_table *table, struct cfi *cfi, uint64_t offset,
+                      uint64_t address, struct cfi_row *row)
 {
     struct cfi_entry entry;
     enum cfi_answer answer = cfi_find(cfi, address, &entry);
     if (answer == CFI_NONE)
         return false;
-    if (answer == CFI_CORRUPT || !cfi_run(cfi, &entry, address, row))
+    if (answer == CFI_CORRUPT || !cfi_run(cfi, &entry, address, row)) {
         *row = (struct cfi_row){.flags = RULE_BAD};
-    else
-        row->is_last_byte = address + 1 == entry.start + entry.size;
+        return true;
+    }
+    row->is_last_byte = address + 1 == entry.start + entry.size;
+    leaving_mend_row(table, cfi, &entry,
+                     (struct extent){offset - (address - entry.start), entry.size}, offset, row);
+    return true;
+}
+
+/* Compilers give a thunk's own word no rule, or a wrong one. The rule at its start is right. */
+static bool thunk_row(struct unwind_table *table, uint64_t offset, uint64_t address,
+                      struct cfi_row *row)
+{
+    struct thunk_place place;
+    if (!abi_is_x86(table->abi) || !thunk_around(table, offset, &place))
+        return false;
+    int word = table->abi->word;
+    if (place.is_called_inline ||
+        !table_row(table, &table->eh, offset - place.distance, address - place.distance, row))
+        stub_frameless_row(table->abi, 0, row);
+    if (row->cfa.how == RECOVER_REGISTER && row->cfa.from == X86_SP)
+        row->cfa.offset = (int32_t)((uint32_t)row->cfa.offset + (uint32_t)(place.pushed * word));
     return true;
 }
 
@@ -98,9 +119,10 @@ const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t of
     if (!table_locate(table, offset, &address))
         return NULL;
     struct runtime_tables *runtime = binary_runtime_tables(table->binary);
-    if (runtime && runtime->row(runtime, address, &row))
+    if ((runtime && runtime->row(runtime, address, &row)) ||
+        thunk_row(table, offset, address, &row))
         return rule_intern(&table->rules, &row);
-    bool has_row = table_row(&table->eh, address, &row);
+    bool has_row = table_row(table, &table->eh, offset, address, &row);
     if ((!has_row || row.is_last_byte) && root_ends_coroutine(table, offset + 1)) {
         row = (struct cfi_row){.flags = RULE_OUTERMOST | RULE_PLANTED};
     } else if (has_row) {
@@ -112,8 +134,8 @@ const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t of
         else if (table->abi->machine == EM_PPC64)
             stub_mend_ppc_epilogue(table, offset, &row);
     } else if (!stub_signal_row(table, offset, &row) &&
-               !table_row(debug_cfi(table), address, &row) &&
-               !stub_row(table, offset, address, &row)) {
+               !table_row(table, debug_cfi(table), offset, address, &row) &&
+               !stub_row(table, offset, address, &row) && !leaving_row(table, offset, &row)) {
         return NULL;
     }
     return rule_intern(&table->rules, &row);

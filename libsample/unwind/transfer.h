@@ -1,9 +1,7 @@
-/* Where an x86-64 or arm64 instruction passes control. */
+/* Where an x86, arm64 or ppc64le instruction passes control. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "libsample/unwind/x86.h"
 
 enum transfer_kind {
     TRANSFER_NEXT,
@@ -17,9 +15,10 @@ enum transfer_kind {
 struct transfer {
     enum transfer_kind kind;
     uint32_t size;
-    int64_t distance; /* from the start of a branch or jump to its target */
+    int64_t distance; /* from the start of a branch, jump or direct call to its target */
 };
 
+struct transfer transfer_of_x86(struct x86_instruction instruction);
 /* `machine` is ELF's number. */
 struct transfer transfer_decode(uint32_t machine, const uint8_t *code, size_t size);
 /* Whether the bytes before an address end in a call, so that it can be a return address. */

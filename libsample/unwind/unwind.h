@@ -47,6 +47,7 @@ enum unwind_end {
     UNWIND_NO_IMAGE = 8,
     UNWIND_UNTOUCHED = 10,
     UNWIND_OTHER_STACK = 11,
+    UNWIND_LEAVING = 21,
     UNWIND_AGAIN = 254,  /* never returned: a rule needs registers that cached steps dropped */
     UNWIND_JOINED = 255, /* no cut, and not in the format: see unwind_along_chain */
 };

@@ -111,6 +111,12 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
             return site.code == UNWIND_CODE_UNMAPPED ? UNWIND_UNMAPPED : UNWIND_NO_IMAGE;
         }
 
+        if (rule && rule->cfa.how == RECOVER_LEFT) {
+            if (!step_while_leaving(walk, rule))
+                return UNWIND_LEAVING;
+            continue;
+        }
+
         /* After code without rules, a rule may fail for want of the registers that were lost. */
         bool has_registers = walk->method == BY_RULE && rule && rule->cfa.how != RECOVER_UNDEFINED;
         uint64_t record = state_knows(state, state->abi->fp) ? state->value[state->abi->fp] : 0;

@@ -53,6 +53,8 @@ const struct unwind_rule *rule_of_call(struct code_place call);
 enum step_result step_without_rule(struct walk *walk, enum unwind_code code);
 /* Steps from x86-64 code that a host has generated. False, with no step taken, for other code. */
 bool step_to_host(struct walk *walk);
+/* Steps by a rule whose CFA is RECOVER_LEFT. False if the callers are gone. */
+bool step_while_leaving(struct walk *walk, const struct unwind_rule *rule);
 /* Sets the x86 frame pointer that the rule needs and the state lacks, if it can be worked out. */
 void find_frame_pointer(struct walk *walk, const struct unwind_rule *rule);
 /* Whether the zero that the last step found for a return address was put there to mark a root. */

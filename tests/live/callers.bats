@@ -19,7 +19,7 @@ need_32bit() {
 step_through() {
     (($(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null || echo 0) < 2 || EUID == 0)) || skip "needs ptrace"
     [[ -x $BUILD/tests/unit/unwind_oracle_test ]] || skip "needs cmocka (libcmocka-dev)"
-    "${@:2}" -O2 -o tour "$WORKLOADS/stacks_tour.c"
+    "${@:2}" -O2 -o tour "$WORKLOADS/${TOUR:-stacks_tour.c}"
     [[ -z ${WITHOUT_TABLES-} ]] || objcopy -R .eh_frame -R .eh_frame_hdr tour
     run -0 "$BUILD/tests/unit/unwind_oracle_test" "${START:-trap}" ./tour stop
     local steps whole wrong
@@ -57,6 +57,33 @@ build_roots() { "$@" -O2 -D_GNU_SOURCE -pthread -o roots "$WORKLOADS/stacks_root
     need_32bit
     need ld.lld
     step_through 98 gcc -m32 -fuse-ld=lld -Wl,-z,lazy
+}
+
+@test "no caller is false on the way to an exception's handler, a setjmp or a coroutine" {
+    need g++
+    TOUR=stacks_jumps.cpp step_through 99 g++
+    TOUR=stacks_jumps.cpp step_through 97 g++ -static -s -fno-omit-frame-pointer
+}
+
+@test "nor is one when LLVM's libunwind delivers the exception" {
+    need g++
+    local libraries=(/usr/lib/llvm-*/lib/libunwind.so.1)
+    [[ -e ${libraries[0]} ]] || skip "needs LLVM's libunwind"
+    TOUR=stacks_jumps.cpp step_through 99 g++ -Wl,--no-as-needed "${libraries[0]}" -Wl,-rpath,"${libraries[0]%/*}"
+}
+
+@test "no caller is false in a retpoline PLT" {
+    need ld.lld
+    step_through 99 gcc -fuse-ld=lld -Wl,-z,retpolineplt,-z,lazy
+    step_through 100 gcc -fuse-ld=lld -Wl,-z,retpolineplt,-z,now
+}
+
+@test "retpolines and return thunks have their true callers, with rules or without" {
+    need clang
+    local thunks=(-fno-plt -fcf-protection=none -mindirect-branch=thunk -mfunction-return=thunk -s)
+    step_through 100 gcc "${thunks[@]}"
+    step_through 99 gcc "${thunks[@]}" -fno-asynchronous-unwind-tables
+    step_through 100 clang -fno-plt -mretpoline
 }
 
 @test "no caller is false when only the stack pointer and program counter are known" {

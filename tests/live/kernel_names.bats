@@ -72,6 +72,18 @@ with_capabilities() { unprivileged "--inh-caps=$1" "--ambient-caps=$1" "${@:2}";
     done
 }
 
+@test "nor has it one where the kernel's chain does not show the loader" {
+    need_kernel_names
+    need perf
+    workload loader -DLOADED -static
+    mv loader loaded
+    workload loader -static
+    perf record -q -N --call-graph dwarf -e page-faults/max-stack=1/ -c 1 ./loader
+    oprep --format=folded perf.data >folded
+    grep '^loaded;\[truncated\];' folded
+    never ';decoy;'
+}
+
 # make_vmlinux BUILD-ID SIZE: two functions of that size, linked far from where any kernel runs.
 make_vmlinux() {
     printf '%s\n' '.section .text, "ax", @nobits' '.globl _text' _text: \

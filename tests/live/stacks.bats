@@ -227,6 +227,8 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
         record $scene --unwind=fp
         whenever ';handler;leaf$' ';main;interrupted;[^;]+;handler;leaf$'
     done
+    record large-handler --unwind=fp
+    whenever ';large_handler;.*leaf$' '^stacks;\[truncated\];[^;]+;large_handler;'
     workload stacks -fno-omit-frame-pointer -momit-leaf-frame-pointer
     record altstack --unwind=fp
     whenever ';handler;leaf$' '^stacks;\[truncated\];interrupted;[^;]+;handler;leaf$'

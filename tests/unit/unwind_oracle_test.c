@@ -116,38 +116,55 @@ struct verdict {
     unsigned steps, whole, wrong;
 };
 
+typedef VEC(struct call) call_vec;
+
+/* A thunk's own call is followed by a pause, or in lld's PLT by a jump back to one. */
+static bool returns_to_trap(const struct tracee *tracee, uint64_t address)
+{
+    uint64_t code = (uint64_t)ptrace(PTRACE_PEEKTEXT, tracee->pid, address, 0);
+    if ((code & 0xff) == 0xe9)
+        code = (uint64_t)ptrace(PTRACE_PEEKTEXT, tracee->pid,
+                                address + 5 + (uint64_t)(int32_t)(code >> 8), 0);
+    return !memcmp(&code, "\xf3\x90\x0f\xae\xe8", 5);
+}
+
 /* Steps through an x86 program and keeps its true stack: a call is a step that pushes an address
- * just after its own and goes elsewhere. Frames from before the first step are not judged. */
+ * just after its own and goes elsewhere. Frames from before the first step are not judged. There
+ * may be one coroutine, with a stack far from the thread's. */
 static struct verdict step_through(struct tracee *tracee, bool from_entry)
 {
     struct verdict verdict = {0};
-    VEC(struct call) calls = {0};
+    call_vec stacks[2] = {0};
     tracee_capture(tracee);
+    const uint64_t first_sp = tracee->sp;
     for (uint64_t pc = tracee->pc, sp = tracee->sp, top; tracee_run(tracee, PTRACE_SINGLESTEP, 0);
          pc = tracee->pc, sp = tracee->sp) {
         tracee_capture(tracee);
         size_t word = tracee->is_64bit ? 8 : 4;
+        call_vec *calls = &stacks[llabs((int64_t)(first_sp - tracee->sp)) > 8 << 20];
         top = 0;
         memcpy(&top, tracee->stack, word);
-        while (calls.len && vec_last(&calls)->slot < tracee->sp)
-            calls.len--;
-        if (tracee->sp == sp - word && top - pc - 2 < 7 && top != tracee->pc)
-            vec_push(&calls, (struct call){tracee->sp, top});
+        while (calls->len && vec_last(calls)->slot < tracee->sp)
+            calls->len--;
+        if (tracee->sp == sp - word && top - pc - 2 < 7 && top != tracee->pc &&
+            !returns_to_trap(tracee, top))
+            vec_push(calls, (struct call){tracee->sp, top});
 
         bool whole = tracee_walk(tracee) == UNWIND_WHOLE;
-        bool wrong = whole && tracee->depth < calls.len + 1;
-        wrong |= from_entry && tracee->depth > calls.len + 1;
-        for (size_t i = 1; i < tracee->depth && i <= calls.len; i++)
-            wrong |= tracee->walked[i] != calls.at[calls.len - i].return_address - 1;
+        bool wrong = whole && tracee->depth < calls->len + 1;
+        wrong |= from_entry && tracee->depth > calls->len + 1;
+        for (size_t i = 1; i < tracee->depth && i <= calls->len; i++)
+            wrong |= tracee->walked[i] != calls->at[calls->len - i].return_address - 1;
         if (wrong || !whole) {
-            printf("# %s, with %zu true callers:", wrong ? "wrong" : "cut", calls.len);
+            printf("# %s, with %zu true callers:", wrong ? "wrong" : "cut", calls->len);
             for (size_t i = 0; i < tracee->depth; i++)
                 printf(" %" PRIx64, tracee->walked[i]);
             printf("\n");
         }
         verdict = (struct verdict){verdict.steps + 1, verdict.whole + whole, verdict.wrong + wrong};
     }
-    vec_free(&calls);
+    vec_free(&stacks[0]);
+    vec_free(&stacks[1]);
     tracee_free(tracee);
     printf("# %u instructions: %u whole, %u wrong\n", verdict.steps, verdict.whole, verdict.wrong);
     return verdict;

@@ -1,6 +1,7 @@
 /* Runs ppc64le's lazy binding on a model of the processor, and unwinds before each instruction. */
 #include "libsample/base/buffer.h"
 #include "libsample/elf/binary.h"
+#include "libsample/unwind/ppc_kernel.h"
 #include "libsample/unwind/unwind.h"
 #include "tests/unit/unit.h"
 
@@ -204,11 +205,45 @@ TEST(every_instruction_has_its_callers_with_the_stubs_of_lld_and_mold)
     run_lazy_binding(false);
 }
 
+static struct extent page_of(struct ppc_kernel *kernel __attribute__((unused)), uint64_t address)
+{
+    return (struct extent){.start = address & ~UINT64_C(0xfff), .size = 0x1000};
+}
+
+#define REPAIRS(wanted, gap, address, ...)                                                         \
+    do {                                                                                           \
+        const uint64_t chain[] = {__VA_ARGS__};                                                    \
+        struct ppc_repair repair =                                                                 \
+            ppc_kernel_repair(&kernel, address, cursor_over(chain, sizeof chain));                 \
+        assert_int_equal(repair.entry, wanted);                                                    \
+        assert_int_equal(repair.is_gap, gap);                                                      \
+    } while (0)
+
+/* The function at 0x4000 calls that at 0x3000, and so on down to 0x1000. */
+TEST(the_kernels_chain_has_true_callers_or_an_unknown_one)
+{
+    struct ppc_kernel kernel = {page_of};
+    /* Before it has a frame; then with one, and with an old address in the link's place. */
+    REPAIRS(0, false, 0x1000, 0x2100, 0x3100, 0x4100);
+    REPAIRS(2, true, 0x1010, 0x2100, 0x3100, 0x4100);
+    REPAIRS(2, true, 0x1020, 0x2100, 0x9100, 0x3100, 0x4100);
+    REPAIRS(2, false, 0x1020, 0x2100, 0x2080, 0x3100, 0x4100);
+    /* Those have shown what 0x4100 calls, and one after the link is saved shows it of 0x3100. */
+    REPAIRS(0, false, 0x1010, 0x2100, 0x3100, 0x4100);
+    REPAIRS(0, false, 0x1030, 0x2100, 0, 0x3100, 0x4100);
+    REPAIRS(2, false, 0x1020, 0x2100, 0x9100, 0x3100, 0x4100);
+    /* After a call of its own; then with its frame popped. */
+    REPAIRS(1, false, 0x1200, 0x1100, 0x2100, 0x3100, 0x4100);
+    REPAIRS(1, true, 0x1ff4, 0x1100, 0x3100, 0x4100);
+    map_free(&kernel.calls);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_has_its_callers_with_the_stubs_of_ld_and_gold),
         cmocka_unit_test(every_instruction_has_its_callers_with_the_stubs_of_lld_and_mold),
+        cmocka_unit_test(the_kernels_chain_has_true_callers_or_an_unknown_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

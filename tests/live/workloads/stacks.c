@@ -105,6 +105,12 @@ DISTINCT void handler(int number)
     handled = number;
 }
 
+DISTINCT void large_handler(int number)
+{
+    CALL(frame_16k());
+    handled = number;
+}
+
 /* It calls nothing, so on arm64 and ppc64 its return address is in a register. */
 DISTINCT void interrupted(void)
 {
@@ -112,12 +118,12 @@ DISTINCT void interrupted(void)
     }
 }
 
-static void await_signal(int flags)
+static void await_signal(void (*function)(int), int flags)
 {
     static char stack[64 << 10];
     timer_t timer;
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = function, .sa_flags = flags}, NULL);
     timer_create(CLOCK_THREAD_CPUTIME_ID, NULL, &timer);
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 2000000}, NULL);
 }
@@ -230,7 +236,10 @@ int main(int argc, char **argv)
             cases[i].run();
     }
     if (!strcmp(name, "signal") || !strcmp(name, "altstack")) {
-        await_signal(name[0] == 'a' ? SA_ONSTACK : 0);
+        await_signal(handler, name[0] == 'a' ? SA_ONSTACK : 0);
+        interrupted();
+    } else if (!strcmp(name, "large-handler")) {
+        await_signal(large_handler, 0);
         interrupted();
     } else if (!strcmp(name, "thread") && !pthread_create(&thread, NULL, thread_main, NULL)) {
         pthread_join(thread, NULL);
