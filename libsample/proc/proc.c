@@ -185,6 +185,12 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call)
     return call->sp;
 }
 
+char *proc_sleeping_function(struct task_id task)
+{
+    AUTO_FREE char *name = file_text("/proc/%d/task/%d/wchan", task.pid, task.tid);
+    return name && *name && *name != '0' ? must_strdup(name) : NULL;
+}
+
 char *proc_command_line(pid_t tid)
 {
     char words[ARGUMENTS_MAX + 1];

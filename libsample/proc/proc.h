@@ -73,6 +73,8 @@ struct proc_syscall {
 
 /* Fails with EAGAIN if the thread is running. */
 bool proc_syscall(struct task_id task, struct proc_syscall *call);
+/* Returns the kernel function that the thread sleeps in, or NULL. */
+char *proc_sleeping_function(struct task_id task);
 /* Returns the arguments as one line, or NULL. errno is EAGAIN if there are none: an exec has yet to
  * set them up, or the thread has exited. */
 char *proc_command_line(pid_t tid);

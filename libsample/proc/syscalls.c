@@ -1,6 +1,5 @@
 #include "libsample/proc/syscalls.h"
 
-#include "libsample/base/file.h"
 #include "libsample/format/waits.h"
 
 #include <sys/syscall.h>
@@ -121,8 +120,8 @@ enum wait_kind wait_kind_of_sleeper(struct task_id task, int64_t number)
     enum wait_kind kind = wait_kind_of_syscall(number);
     if (kind != WAIT_BLOCKED)
         return kind;
-    AUTO_FREE char *function = file_text("/proc/%d/task/%d/wchan", task.pid, task.tid);
-    if (!function || !*function || *function == '0')
+    AUTO_FREE char *function = proc_sleeping_function(task);
+    if (!function)
         return WAIT_BLOCKED;
     kind = wait_kind_of_function(function);
     /* Only futexes, poll and sleeps are restarted, and wchan leaves out all of a sleep's functions.

@@ -1,5 +1,6 @@
 libsample_a_SOURCES += \
 	%D%/go/go.c \
+	%D%/go/goroutine.c %D%/go/goroutine.h \
 	%D%/go/table.c %D%/go/table.h \
 	%D%/hotspot/arm.c \
 	%D%/hotspot/chunks.c \

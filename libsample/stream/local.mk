@@ -1,8 +1,8 @@
 libsample_a_SOURCES += \
 	%D%/adopt.c \
 	%D%/branches.c %D%/branches.h \
+	%D%/coroutines.c \
 	%D%/frames.c %D%/frames.h \
-	%D%/goroutines.c \
 	%D%/merge.c %D%/merge.h \
 	%D%/offcpu.c \
 	%D%/oncpu.c \

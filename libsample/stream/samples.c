@@ -163,7 +163,7 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
     if (!admit(stream, thread, event))
         return;
     if (stream->has_probes)
-        marks_check_calls(stream, thread, &event->sample.user);
+        marks_check_calls(stream, thread, &event->sample);
     enum amendment amendment = samples_resolve(stream, thread, event);
     if (is_switch) {
         thread->wait_lacks_frames = amendment == AMEND_MISSING;

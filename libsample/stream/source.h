@@ -95,12 +95,16 @@ struct timed_poll {
     bool is_unchanged; /* it is still in the last poll's wait, and the totals are left out */
 };
 
+/* The coroutine that a sample is of, given the one that its thread last ran, or 0. */
+typedef uint64_t coroutine_finder(const struct unwind_sample *user, uint64_t last);
+
 /* Where a probe found the call that a span stands for. It is all zeros for any other mark. */
 struct probed_call {
-    uint64_t goroutine; /* the address of its descriptor; 0 if the call stays on one thread */
-    uint64_t stack_low, stack_high; /* the present bounds of that goroutine's stack */
+    uint64_t coroutine; /* the address of its descriptor; 0 if the call stays on one thread */
+    uint64_t stack_low, stack_high; /* the present bounds of that coroutine's stack */
     uint64_t depth; /* stack_high less the stack pointer at the entry, modulo 2^64 */
     uint64_t return_address;
+    coroutine_finder *find_coroutine;
     bool loops;        /* this is no end: the call may jump back to its entry */
     bool follows_loss; /* earlier hits of the probes were lost */
 };

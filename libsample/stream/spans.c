@@ -1,4 +1,4 @@
-/* Matches the marks at which spans begin and end, which nest within each thread or goroutine. */
+/* Matches the marks at which spans begin and end, which nest within each thread or coroutine. */
 #include "libsample/stream/state.h"
 
 #include "libsample/base/clock.h"
@@ -24,10 +24,10 @@ static struct span_owner thread_as_owner(struct thread *thread)
     return (struct span_owner){&thread->spans, thread, thread->waited};
 }
 
-static struct span_owner goroutine_as_owner(struct stream *stream, struct goroutine *goroutine)
+static struct span_owner coroutine_as_owner(struct stream *stream, struct coroutine *coroutine)
 {
-    return (struct span_owner){&goroutine->spans, goroutine->thread,
-                               goroutine_waited(stream, goroutine)};
+    return (struct span_owner){&coroutine->spans, coroutine->thread,
+                               coroutine_waited(stream, coroutine)};
 }
 
 /* Polls put the waits that they missed together with one that they saw, and so in one span of many.
@@ -143,8 +143,8 @@ static void begin_span(struct stream *stream, struct span_owner owner, struct op
     buffer_add(&spans->names, name, strlen(name) + 1);
 }
 
-/* A coroutine can go on in another thread. Its span must not stay open in the first, where the end
- * of a later call would finish it. */
+/* A coroutine that the probes do not know of can go on in another thread. Its span must not stay
+ * open in the first, where the end of a later call would finish it. */
 static void close_elsewhere(struct stream *stream, const struct thread *thread,
                             const struct open_span *mark)
 {
@@ -167,7 +167,7 @@ static void take_mark(struct stream *stream, struct span_owner owner,
     if (call->depth)
         close_spans(stream, owner, find_left_call(owner.spans, &mark), event->time,
                     SPAN_UNFINISHED);
-    if (call->depth && !call->goroutine)
+    if (call->depth && !call->coroutine)
         close_elsewhere(stream, owner.thread, &mark);
     size_t level = find_span(owner.spans, &mark);
     struct open_span *open = level == SIZE_MAX ? NULL : &owner.spans->open.at[level];
@@ -196,12 +196,12 @@ void marks_convert(struct stream *stream, const struct timed_event *event)
         polls_take_mark(stream, thread);
     oncpu_settle(stream, thread, false);
     stream->has_probes |= call->depth != 0;
-    if (!call->goroutine)
+    if (!call->coroutine)
         return take_mark(stream, thread_as_owner(thread), event);
-    struct goroutine *goroutine = goroutines_enter(stream, thread, call);
-    take_mark(stream, goroutine_as_owner(stream, goroutine), event);
-    if (!goroutine->spans.open.len)
-        goroutines_remove(stream, goroutine);
+    struct coroutine *coroutine = coroutines_enter(stream, thread, call);
+    take_mark(stream, coroutine_as_owner(stream, coroutine), event);
+    if (!coroutine->spans.open.len)
+        coroutines_remove(stream, coroutine);
 }
 
 bool marks_from_name(struct stream *stream, struct thread *thread, const char *text, uint64_t time)
@@ -248,19 +248,23 @@ static void check_calls(struct span_stack *spans, uint64_t depth, const struct u
 }
 
 void marks_check_calls(struct stream *stream, struct thread *thread,
-                       const struct unwind_sample *user)
+                       const struct timed_sample *sample)
 {
-    uint64_t sp = goroutines_follow(stream, thread, user);
-    struct goroutine *goroutine = thread->goroutine;
-    if (sp)
-        check_calls(&thread->spans, -sp, user);
-    if (goroutine && sp >= goroutine->stack_low && sp < goroutine->stack_high)
-        check_calls(&goroutine->spans, goroutine->stack_high - sp, user);
+    const struct unwind_abi *abi = unwind_abi(stream->config.machine, sample->is_64bit);
+    const struct unwind_sample *user = &sample->user;
+    if (!abi || !user->registers)
+        return;
+    coroutines_follow(stream, thread, user);
+    struct coroutine *coroutine = thread->coroutine;
+    uint64_t sp = unwind_stack_pointer(abi, user);
+    check_calls(&thread->spans, -sp, user);
+    if (coroutine && sp >= coroutine->stack_low && sp < coroutine->stack_high)
+        check_calls(&coroutine->spans, coroutine->stack_high - sp, user);
 }
 
 uint64_t marks_innermost_span(const struct stream *stream, const struct thread *thread)
 {
-    uint64_t id = thread->goroutine ? innermost(&thread->goroutine->spans) : 0;
+    uint64_t id = thread->coroutine ? innermost(&thread->coroutine->spans) : 0;
     id = id ?: innermost(&thread->spans);
     if (id)
         return id;
@@ -288,9 +292,9 @@ void marks_abandon(struct stream *stream, bool all)
 {
     vec_each (thread, &stream->tasks.threads)
         abandon(stream, thread_as_owner(*thread), all);
-    for (size_t row = stream->goroutines.len; row--;)
-        if (abandon(stream, goroutine_as_owner(stream, stream->goroutines.at[row]), all))
-            goroutines_remove(stream, stream->goroutines.at[row]);
+    for (size_t row = stream->coroutines.len; row--;)
+        if (abandon(stream, coroutine_as_owner(stream, stream->coroutines.at[row]), all))
+            coroutines_remove(stream, stream->coroutines.at[row]);
 }
 
 static void put_open_spans(struct stream *stream, struct span_owner owner)
@@ -303,6 +307,6 @@ void marks_end_part(struct stream *stream)
 {
     vec_each (thread, &stream->tasks.threads)
         put_open_spans(stream, thread_as_owner(*thread));
-    vec_each (goroutine, &stream->goroutines)
-        put_open_spans(stream, goroutine_as_owner(stream, *goroutine));
+    vec_each (coroutine, &stream->coroutines)
+        put_open_spans(stream, coroutine_as_owner(stream, *coroutine));
 }

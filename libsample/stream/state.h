@@ -12,8 +12,8 @@ struct early_sample {
     struct record record; /* a SAMPLE or a WAIT */
 };
 
-/* A goroutine that has open spans. */
-struct goroutine {
+/* A coroutine that has open spans. */
+struct coroutine {
     uint64_t key, address;
     uint64_t stack_low, stack_high;   /* at its last probe */
     struct thread *thread;            /* that runs it, or else that last did */
@@ -45,7 +45,7 @@ struct stream {
     bool has_global_tids;     /* those ids are known to differ from ours */
     int64_t clock_excess;     /* the wall clock's periods, less the time between switches */
     bool paused, sparse;
-    bool has_probes; /* some spans are probed calls, which only x86-64 has */
+    bool has_probes; /* some spans are probed calls */
     bool warned_of_stripping, has_had_gap;
     unsigned gaps; /* that have begun and not ended */
     uint32_t expected_pid;
@@ -57,8 +57,9 @@ struct stream {
     uint64_t replaced_weight, stand_in_time; /* of all samples that gave way, and all stand-ins */
     uint64_t next_prefault, next_naming;
     uint64_t last_span; /* its id */
-    VEC(struct goroutine *) goroutines;
-    struct map goroutine_by_key;
+    VEC(struct coroutine *) coroutines;
+    struct map coroutine_by_key;
+    coroutine_finder *find_coroutine;
     struct map tid_by_call; /* the threads of open probed calls, by their place on a stack */
     struct stream_totals totals;
     uint64_t tallies_put[TALLY_KINDS];
@@ -143,24 +144,23 @@ uint64_t oncpu_switch_cost(const struct stream *stream, const struct thread *thr
 /* The weight of the thread's sample of the wall clock, which was taken now. */
 uint64_t oncpu_weigh(struct stream *stream, struct thread *thread, uint64_t period);
 
-/* goroutines.c */
-/* Notes that the thread runs the call's goroutine, and returns that. */
-struct goroutine *goroutines_enter(struct stream *stream, struct thread *thread,
+/* coroutines.c */
+/* Notes that the thread runs the call's coroutine, and returns that. */
+struct coroutine *coroutines_enter(struct stream *stream, struct thread *thread,
                                    const struct probed_call *call);
-/* Notes from a sample's registers which goroutine the thread runs. Returns the stack pointer, or 0
- * if the sample has no registers. */
-uint64_t goroutines_follow(struct stream *stream, struct thread *thread,
-                           const struct unwind_sample *user);
+/* Notes from a sample's registers which coroutine the thread runs. */
+void coroutines_follow(struct stream *stream, struct thread *thread,
+                       const struct unwind_sample *user);
 /* All the time so far in which it did not run. */
-uint64_t goroutine_waited(const struct stream *stream, const struct goroutine *goroutine);
-/* Frees it. The last of the stream's goroutines takes its place. */
-void goroutines_remove(struct stream *stream, struct goroutine *goroutine);
+uint64_t coroutine_waited(const struct stream *stream, const struct coroutine *coroutine);
+/* Frees it. The last of the stream's coroutines takes its place. */
+void coroutines_remove(struct stream *stream, struct coroutine *coroutine);
 
 /* spans.c */
 void marks_convert(struct stream *stream, const struct timed_event *event);
 /* Notes which of the thread's probed calls its sample is in. */
 void marks_check_calls(struct stream *stream, struct thread *thread,
-                       const struct unwind_sample *user);
+                       const struct timed_sample *sample);
 /* Scripts mark spans by giving their thread a name that starts with @. False for any other name. */
 bool marks_from_name(struct stream *stream, struct thread *thread, const char *text, uint64_t time);
 /* Puts as unfinished the open spans of threads that have ended, or of all threads. */

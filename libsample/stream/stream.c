@@ -39,10 +39,10 @@ void stream_free(struct stream *stream)
         return;
     buffer_free(&stream->resolver.kept_stack);
     frames_clear(&stream->frames);
-    while (stream->goroutines.len)
-        goroutines_remove(stream, stream->goroutines.at[0]);
-    vec_free(&stream->goroutines);
-    map_free(&stream->goroutine_by_key);
+    while (stream->coroutines.len)
+        coroutines_remove(stream, stream->coroutines.at[0]);
+    vec_free(&stream->coroutines);
+    map_free(&stream->coroutine_by_key);
     map_free(&stream->tid_by_call);
     map_free(&stream->tid_by_global);
     tasks_free(&stream->tasks);

@@ -83,7 +83,7 @@ struct open_span {
     bool may_loop;                  /* the next hit of its entry is no new call */
 };
 
-/* The open spans of a thread or of a goroutine. */
+/* The open spans of a thread or of a coroutine. */
 struct span_stack {
     VEC(struct open_span) open; /* outermost first */
     struct buffer names;
@@ -132,7 +132,7 @@ struct thread {
 
     struct span_stack spans;
     struct map waits_owed; /* by the hash of a span's name: microseconds that had no room in one */
-    struct goroutine *goroutine; /* the one with open spans that it was last seen to run; or NULL */
+    struct coroutine *coroutine; /* the one with open spans that it was last seen to run; or NULL */
 };
 
 struct tasks {

@@ -77,6 +77,7 @@ need_uprobes() {
     run -0 oprec ./spans pauses
     paused=$(oprep | sed -n 's/^Paused: for \(.*\), .*/\1/p')
     contains "$output" "paused for $paused,"
+    (($(json .paused_ns) > 0))
     [[ $(share unwanted) == 0 ]]
     timed 55 "$(milliseconds rare)" 66
     oprec --count --format=json -o counts -e task-clock ./spans pauses
@@ -162,6 +163,15 @@ assert_probed() {
     g++ -O2 -o till "$WORKLOADS/spans.cpp"
     run -0 --separate-stderr oprec --span=Till::ring ./till
     [[ $output == '10 caught, total 90' && $(counts) == Till::ring=10 && $(span Till::ring .unfinished) == 10 ]]
+}
+
+@test "--span gives a call that longjmp left none of the later samples, and a loop at the entry one span" {
+    need_uprobes
+    oprec --span=leaps --span=spins ./spans leaping
+    equal "$(counts)" 'leaps=0 spins=1'
+    equal "$(span leaps .unfinished) $(span spins .unfinished)" '1 0'
+    equal "$(hottest span:leaps)" rare
+    equal "$(share unwanted span:leaps)" 0
 }
 
 @test "--span does not harm a Go program whose stack moves" {

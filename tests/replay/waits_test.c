@@ -1,5 +1,6 @@
 /* Switches, wake-ups and marks become the right waits and spans. */
 #include "libsample/proc/syscalls.h"
+#include "libsample/runtime/go/goroutine.h"
 #include "tests/replay/replay.h"
 
 #include <elf.h>
@@ -377,7 +378,8 @@ TEST(a_late_start_is_a_pause_but_the_time_to_set_up_is_not)
 }
 
 #define PROBE(r, type, at, thread, ...)                                                            \
-    EVENT(r, TIMED_SPAN_##type, .time = at, .tid = thread, .span = {1, "f", {__VA_ARGS__}})
+    EVENT(r, TIMED_SPAN_##type, .time = at, .tid = thread,                                         \
+          .span = {1, "f", {__VA_ARGS__, .find_coroutine = goroutine_of_sample}})
 
 /* It has the stack pointer, the program counter and R14, and one word of the stack, which is 0. */
 static void sample_with(struct replay *r, uint64_t time, uint32_t tid, uint64_t sp, uint64_t r14)
@@ -386,6 +388,7 @@ static void sample_with(struct replay *r, uint64_t time, uint32_t tid, uint64_t 
     EVENT(r, TIMED_SAMPLE, .time = time, .pid = 7, .tid = tid,
           .sample = {
               .ip = 0x1001,
+              .is_64bit = true,
               .wants_unwinding = true,
               .user = {
                   .mask = 0x400180, .registers = registers, .stack = (uint8_t[8]){0}, .valid = 8}});
@@ -403,7 +406,7 @@ static void assert_in_spans(struct replay *r, const char *ids)
 
 TEST(a_goroutine_takes_its_span_to_another_thread_and_stack)
 {
-    REPLAY();
+    REPLAY(.machine = EM_X86_64);
     const uint64_t a = 0xc000001000, b = 0xc000002000, c = 0xc000003000;
     exec(r, 10, 7, "app");
     spawn(r, 20, MAIN(7), THREAD(7, 8));
@@ -422,7 +425,7 @@ TEST(a_goroutine_takes_its_span_to_another_thread_and_stack)
 
 TEST(a_call_that_was_left_without_a_return_gets_no_later_samples_or_calls)
 {
-    REPLAY();
+    REPLAY(.machine = EM_X86_64);
     exec(r, 10, 7, "app");
     PROBE(r, BEGIN, 100, 7, .depth = -0x8000ULL);
     PROBE(r, BEGIN, 110, 7, .depth = -0x7000ULL, .return_address = 0x1234);

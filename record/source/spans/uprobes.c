@@ -4,6 +4,7 @@
 #include "libsample/base/cursor.h"
 #include "libsample/base/file.h"
 #include "libsample/base/privilege.h"
+#include "libsample/runtime/go/goroutine.h"
 #include "record/source/spans/sites.h"
 
 #include <errno.h>
@@ -171,7 +172,8 @@ static struct probed_call call_of(const struct span_probe_hit *hit)
 {
     if (hit->sp < hit->stack_low || hit->sp >= hit->stack_high)
         return (struct probed_call){.depth = -hit->sp};
-    return (struct probed_call){.goroutine = hit->goroutine,
+    return (struct probed_call){.coroutine = hit->goroutine,
+                                .find_coroutine = goroutine_of_sample,
                                 .stack_low = hit->stack_low,
                                 .stack_high = hit->stack_high,
                                 .depth = hit->stack_high - hit->sp};

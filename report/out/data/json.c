@@ -178,6 +178,10 @@ static json_t *head_of(const struct report *report)
     set(head, "schema", json_integer(SCHEMA));
     set(head, "complete", json_boolean(selection->complete && (!old || old->complete)));
     set(head, "lost", rows_count(sum_of(selection->lost, old ? old->lost : 0)));
+    uint64_t paused =
+        sum_of(selection->tallies[TALLY_PAUSED_NS], old ? old->tallies[TALLY_PAUSED_NS] : 0);
+    if (paused)
+        set(head, "paused_ns", rows_count(paused));
     vec_each (warning, &selection->warnings)
         json_array_append_new(warnings, rows_text(*warning));
     set(head, "warnings", warnings);

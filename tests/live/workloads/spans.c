@@ -4,6 +4,7 @@
 
 #include "../../../record/source/spans/oprec.h"
 
+#include <setjmp.h>
 #include <sys/wait.h>
 
 static int count;
@@ -163,6 +164,29 @@ static void brief(void)
     inlined();
 }
 
+static jmp_buf landing;
+
+DISTINCT void leaps(void)
+{
+    rare();
+    longjmp(landing, 1);
+}
+
+/* Compilers start the loop at the first instruction. */
+DISTINCT void spins(volatile int *turns)
+{
+    while (--*turns) {
+    }
+}
+
+static void leaping(void)
+{
+    if (!setjmp(landing))
+        leaps();
+    unwanted();
+    spins(&(volatile int){50});
+}
+
 /* Prints what a call costs, in ns, for the benchmark. */
 static void cost(void)
 {
@@ -185,7 +209,8 @@ int main(int argc, char **argv)
                   {"family", family},     {"attached", attached},
                   {"flood", flood},       {"pauses", pauses},
                   {"probed", probed},     {"waits_for_probes", waits_for_probes},
-                  {"brief", brief},       {"cost", cost}};
+                  {"brief", brief},       {"cost", cost},
+                  {"leaping", leaping}};
     count = argc > 2 ? atoi(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
