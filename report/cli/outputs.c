@@ -12,6 +12,7 @@ struct loaded {
     struct query query;
     struct loader *loader;
     struct selection selection;
+    uint8_t *named; /* for the query */
 };
 
 static void loaded_begin(struct loaded *side, const struct request *request,
@@ -34,6 +35,26 @@ static void loaded_free(struct loaded *side)
 {
     selection_free(&side->selection);
     loader_free(side->loader);
+    free(side->named);
+}
+
+static void name_rows(struct loaded *old, struct loaded *new)
+{
+    if (!new->query.include_symbols.len && !new->query.exclude_symbols.len)
+        return;
+    struct loaded *sides[] = {old, new};
+    struct selection all[2];
+    for (int side = 0; side < 2; side++) {
+        struct query query = sides[side]->query;
+        query.include_symbols = query.exclude_symbols = (string_vec){0};
+        selection_build(&all[side], loader_profile(sides[side]->loader), &query);
+    }
+    uint8_t *named[2];
+    diff_name_rows(&new->query, (const struct selection *[]){&all[0], &all[1]}, named);
+    for (int side = 0; side < 2; side++) {
+        sides[side]->query.named = sides[side]->named = named[side];
+        selection_free(&all[side]);
+    }
 }
 
 static bool load(struct loaded *old, struct loaded *new, const struct request *request,
@@ -43,8 +64,10 @@ static bool load(struct loaded *old, struct loaded *new, const struct request *r
     if (!request->diff)
         return loader_read(new->loader, error) && loaded_select(new, error);
     loaded_begin(old, request, &request->old);
-    return loader_read_pair(old->loader, new->loader, error) &&
-           (loaded_select(new, error) || error_prefix(error, "the new side")) &&
+    if (!loader_read_pair(old->loader, new->loader, error))
+        return false;
+    name_rows(old, new);
+    return (loaded_select(new, error) || error_prefix(error, "the new side")) &&
            (loaded_select(old, error) || error_prefix(error, "the old side"));
 }
 

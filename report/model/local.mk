@@ -2,6 +2,7 @@ libreport_a_SOURCES += \
 	%D%/amount.h %D%/dense_map.h %D%/trie.h \
 	%D%/input.c %D%/input.h \
 	%D%/loader.c %D%/loader.h %D%/state.h \
+	%D%/named.c %D%/named.h \
 	%D%/namesakes.c \
 	%D%/naming.c \
 	%D%/options.c %D%/options.h \
@@ -25,3 +26,5 @@ unit_tests += tests/unit/honesty_test
 tests_unit_honesty_test_SOURCES = tests/unit/honesty_test.c tests/unit/forge.c tests/unit/forge.h
 unit_tests += tests/unit/wall_test
 tests_unit_wall_test_SOURCES = tests/unit/wall_test.c tests/unit/forge.c tests/unit/forge.h
+unit_tests += tests/unit/identity_test
+tests_unit_identity_test_SOURCES = tests/unit/identity_test.c tests/unit/forge.c tests/unit/forge.h

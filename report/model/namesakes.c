@@ -3,6 +3,7 @@
 #include "report/model/places.h"
 #include "report/model/state.h"
 
+#include "report/symbols/demangle.h"
 #include "report/symbols/name_parts.h"
 #include "report/symbols/paths.h"
 
@@ -261,9 +262,39 @@ static void label_functions(struct loader *loader)
         profile->functions.at[one->row].label = one->name;
 }
 
+/* Java's overloads get their parameters. */
+static void label_overloads(struct loader *loader)
+{
+    AUTO(map_free) struct map first = {0};
+    function_vec *functions = &loader->profile.functions;
+    for (uint32_t id = 0; id < functions->len; id++) {
+        struct profile_function *function = &functions->at[id];
+        if (function->name == function->mangled || !strchr(function->mangled, '('))
+            continue;
+        struct profile_function *pair[] = {
+            function,
+            &functions
+                 ->at[map_intern(&first, intern_string(&loader->strings, function->name), id)]};
+        AUTO_FREE char *own = demangle_java(pair[0]->mangled),
+                       *other = demangle_java(pair[1]->mangled);
+        if (own && other && strcmp(own, other) != 0) {
+            pair[0]->label = intern_keep(&loader->strings, own);
+            pair[1]->label = intern_keep(&loader->strings, other);
+        }
+    }
+    /* The inlined copies of the first overload may have been met before any other. */
+    vec_each (function, functions) {
+        uint32_t name = intern_find(&loader->strings, function->name, strlen(function->name));
+        uint32_t id = name == NO_ID ? NO_ID : map_get(&first, name);
+        if (id != NO_ID && !strcmp(function->mangled, functions->at[id].mangled))
+            function->label = functions->at[id].label;
+    }
+}
+
 void namesakes_update(struct loader *loader)
 {
     merge_runs(&loader->profile);
     name_files(&loader->profile);
     label_functions(loader);
+    label_overloads(loader);
 }

@@ -1,7 +1,7 @@
 /* The filters that need names: images, task names, symbols, --focus and --ignore. */
 #include "report/query/private.h"
 
-#include <regex.h>
+#include "report/model/named.h"
 
 /* What the filters found in an image, function or stack. */
 enum mark {
@@ -41,10 +41,10 @@ static void mark_matches(const struct profile *profile, const char *pattern, uin
                          enum mark mark)
 {
     regex_t regex;
-    if (!pattern || regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) != 0)
+    if (!pattern || regcomp(&regex, pattern, REG_EXTENDED) != 0)
         return;
     for (size_t id = 0; id < profile->functions.len; id++)
-        if (regexec(&regex, profile->functions.at[id].name, 0, NULL, 0) == 0)
+        if (pattern_names(&regex, &profile->functions.at[id]))
             marks[id] |= mark;
     regfree(&regex);
 }
@@ -57,9 +57,10 @@ static uint8_t *mark_functions(const struct profile *profile, const struct query
         marks[id] = query->focus ? 0 : MARK_FOCUS;
         if (query->mode & MODE_ROWS_LISTED)
             continue;
-        if (query->include_symbols.len && !query_names(&query->include_symbols, function))
+        uint8_t naming = query_naming(query, profile, function);
+        if (query->include_symbols.len && !(naming & NAMED_BY_INCLUDE))
             marks[id] |= MARK_UNLISTED;
-        if (query_names(&query->exclude_symbols, function))
+        if (naming & NAMED_BY_EXCLUDE)
             marks[id] |= MARK_EXCLUDE;
     }
     mark_matches(profile, query->focus, marks, MARK_FOCUS);
@@ -115,6 +116,7 @@ static uint8_t *mark_contexts(struct selection *selection, const uint8_t *images
 void filter_begin(struct filter *filter, struct selection *selection)
 {
     const struct profile *profile = selection->profile;
+    selection->query.profile = profile;
     *filter = (struct filter){selection, mark_images(selection),
                               mark_functions(profile, &selection->query)};
     filter->stacks = mark_stacks(profile, filter);

@@ -72,19 +72,40 @@ static void add_filters(struct buffer *text, const struct selection *selection)
         buffer_printf(text, "--time ");
 }
 
-static bool explain_filters(const struct selection *selection, struct error *error)
+typedef VEC(struct hot_function) hot_vec;
+
+/* The functions in which samples are shown without -i and -e; or else those in which they fell. */
+static hot_vec find_hot(const struct selection *selection)
 {
-    AUTO_VEC VEC(struct hot_function) hot = {0};
+    struct query query = selection->query;
+    query.include_symbols = query.exclude_symbols = (string_vec){0};
+    query.named = NULL;
+    AUTO(selection_free) struct selection wider;
+    selection_build(&wider, selection->profile, &query);
+    hot_vec hot = {0};
     vec_each (function, &selection->functions)
         vec_push(&hot, (struct hot_function){0, function});
+    if (!hot.at)
+        return hot;
+    vec_each (cell, &wider.cells)
+        hot.at[selection_leaf(&wider, cell->stack)->function].samples += cell->amount.samples;
     vec_each (sum, &selection->profile->sums)
-        if (hot.at)
+        if (!wider.cells.len)
             hot.at[profile_leaf(selection->profile, sum->stack)->function].samples +=
                 sum->amount.samples;
     vec_sort(&hot, hottest_first);
+    while (hot.len && !vec_last(&hot)->samples)
+        hot.len--;
+    return hot;
+}
+
+static bool explain_filters(const struct selection *selection, struct error *error)
+{
+    AUTO_VEC hot_vec hot = find_hot(selection);
     struct spec symbols = {0}, images = {0};
+    AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
     vec_each (entry, &hot) {
-        spec_offer(&symbols, entry->function->name);
+        spec_offer(&symbols, short_name(&names, entry->function->label, entry->function->copy, 0));
         spec_offer(&images, selection->images.at[entry->function->image].name);
     }
 
@@ -96,6 +117,9 @@ static bool explain_filters(const struct selection *selection, struct error *err
                       ", and without call stacks no callers are known: record with 'oprec -g'");
     else if (selection->query.focus && !selection->query.inlines)
         buffer_printf(&text, " (for an inlined function, add --inline)");
+    else if (selection->query.include_symbols.len && !(selection->query.mode & MODE_ROWS_LISTED) &&
+             selection_has_stacks(selection))
+        buffer_printf(&text, " (for a function that only calls others, use --focus)");
     if (hot.len) {
         buffer_printf(&text, "; the recording holds these images: ");
         spec_list_offered(&images, &text);

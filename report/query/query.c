@@ -1,6 +1,6 @@
 #include "report/query/query.h"
 
-#include "report/model/profile.h"
+#include "report/model/named.h"
 
 bool query_picks_code(const struct query *query)
 {
@@ -42,21 +42,17 @@ void query_prepare_load(const struct query *query, struct load_options *load)
     load->time = query->time;
 }
 
-/* By its name as shown, with or without parameters, or as mangled. */
-bool query_names(const string_vec *items, const struct profile_function *function)
+uint8_t query_naming(const struct query *query, const struct profile *profile,
+                     const struct profile_function *function)
 {
-    if (items_match(items, function->name, false) || items_match(items, function->mangled, false))
-        return true;
-    vec_each (item, items) {
-        size_t length = strlen(*item);
-        if (strncmp(*item, function->name, length) == 0 && function->name[length] == '(')
-            return true;
-    }
-    return false;
+    if (query->named)
+        return query->named[function - profile->functions.at];
+    return (items_name(&query->include_symbols, profile, function) ? NAMED_BY_INCLUDE : 0) |
+           (items_name(&query->exclude_symbols, profile, function) ? NAMED_BY_EXCLUDE : 0);
 }
 
 bool query_lists(const struct query *query, const struct profile_function *function)
 {
-    return (!query->include_symbols.len || query_names(&query->include_symbols, function)) &&
-           !query_names(&query->exclude_symbols, function);
+    return query_naming(query, query->profile, function) ==
+           (query->include_symbols.len ? NAMED_BY_INCLUDE : 0);
 }

@@ -28,6 +28,10 @@ struct query {
     char *focus, *ignore;           /* extended regular expressions, or NULL */
     string_vec include_symbols, exclude_symbols; /* names or globs */
     bool exclude_dependent;
+    /* For each function its enum naming_by, if a diff has settled that for both sides; else NULL.
+     */
+    const uint8_t *named;
+    const struct profile *profile; /* a selection sets it in its own copy */
 
     /* These change stacks, and drop no samples. */
     char *hide; /* an extended regular expression, or NULL */
@@ -47,8 +51,15 @@ void query_prepare_load(const struct query *query, struct load_options *load);
 /* Whether it picks samples by their code, and not only by event, task or time. */
 bool query_picks_code(const struct query *query);
 
+enum naming_by {
+    NAMED_BY_INCLUDE = 1,
+    NAMED_BY_EXCLUDE = 2,
+};
+
 struct profile_function;
-/* Whether a list of -i or -e has the function. */
-bool query_names(const string_vec *items, const struct profile_function *function);
-/* Whether the function passes -i and -e: the one filter that views may apply for themselves. */
+/* Which of -i and -e have the function, as enum naming_by. */
+uint8_t query_naming(const struct query *query, const struct profile *profile,
+                     const struct profile_function *function);
+/* Whether the function passes -i and -e: the one filter that views may apply for themselves. The
+ * query must be a selection's. */
 bool query_lists(const struct query *query, const struct profile_function *function);

@@ -1,6 +1,7 @@
 #include "report/query/selection.h"
 
 #include "libsample/base/text.h"
+#include "report/model/named.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -77,14 +78,7 @@ const char *selection_short_name(const struct selection *selection, struct short
                                  uint32_t function)
 {
     const struct profile_function *is = &selection->functions.at[function];
-    uint32_t line = 0;
-    if (name_is_lambda(is->name) && is->inlined) {
-        line = is->declared;
-    } else if (name_is_lambda(is->name) && is->size) {
-        struct source_line start = profile_function_start(selection->profile, is);
-        line = start.declared ?: start.line;
-    }
-    return short_name(names, is->label, is->copy, line);
+    return short_name(names, is->label, is->copy, lambda_line(selection->profile, is));
 }
 
 bool selection_has_warning(const struct selection *selection, const char *text)

@@ -157,8 +157,50 @@ static bool add_demangled(struct buffer *text, const char *mangled, size_t lengt
     return demangled;
 }
 
+/* Appends one type of a JVM's descriptor, without its package. Returns what follows it, or NULL. */
+static const char *add_java_type(struct buffer *text, const char *at)
+{
+    static const char letters[] = "BCDFIJSZV";
+    static const char *const types[] = {"byte", "char",  "double",  "float", "int",
+                                        "long", "short", "boolean", "void"};
+    size_t dimensions = strspn(at, "[");
+    at += dimensions;
+    const char *letter = *at ? strchr(letters, *at) : NULL,
+               *end = *at == 'L' ? strchr(at, ';') : at;
+    if (!end || (!letter && *at != 'L'))
+        return NULL;
+    const char *start = memrchr(at, '/', (size_t)(end - at)) ?: at;
+    if (letter)
+        buffer_printf(text, "%s", types[letter - letters]);
+    else
+        buffer_add(text, start + 1, (size_t)(end - start - 1));
+    while (dimensions--)
+        buffer_printf(text, "[]");
+    return end + 1;
+}
+
+char *demangle_java(const char *mangled)
+{
+    const char *open = strrchr(mangled, '('), *at = open;
+    if (!open || !memchr(mangled, '.', (size_t)(open - mangled)))
+        return NULL;
+    AUTO(buffer_free) struct buffer text = {0}, result = {0};
+    buffer_add(&text, mangled, (size_t)(++at - mangled));
+    while (at && *at != ')') {
+        buffer_printf(&text, "%s", at > open + 1 ? ", " : "");
+        at = add_java_type(&text, at);
+    }
+    at = at ? add_java_type(&result, at + 1) : NULL;
+    return at && !*at ? must_asprintf("%s)", buffer_text(&text)) : NULL;
+}
+
 char *demangle(const char *mangled)
 {
+    char *method = demangle_java(mangled);
+    if (method) {
+        *strrchr(method, '(') = 0;
+        return method;
+    }
     struct buffer text = {0};
     size_t length = strcspn(mangled, "@ ");
     bool demangled = add_demangled(&text, mangled, length);

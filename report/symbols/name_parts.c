@@ -189,7 +189,7 @@ char *name_stable(const char *name, bool has_cold_parts)
 {
     struct name_parts parts = name_parts(name);
     if (parts.file.at && parts.file.at[-1] != '[') {
-        if (!parts.mark.length)
+        if (!parts.mark.length || starts_with(name, "py::"))
             return must_strdup(name);
         return must_asprintf("%.*s%s", parts.own.length, parts.own.at, parts.file.at - 1);
     }
@@ -204,13 +204,17 @@ char *name_stable(const char *name, bool has_cold_parts)
 
 struct name_span name_ordinal(const char *name)
 {
-    const char *java = strstr(name, ".lambda$"),
-               *end = java ? strchrnul(java, '(') : strchr(name, 0);
-    const char *at = end;
-    while (at > name && isdigit((uint8_t)at[-1]))
-        at--;
-    bool is_closure = java ? at[-1] == '$' : at - name > 5 && starts_with(at - 5, ".func");
-    return at < end && is_closure ? span(at, end) : (struct name_span){0};
+    struct name_span last = {0};
+    for (const char *at = name; (at = strpbrk(at, "#$."));) {
+        const char *digits = at + (starts_with(at, ".func") ? strlen(".func") : 1);
+        const char *end = digits + strspn(digits, DIGITS);
+        /* C++ and Rust have `#1}`, Java `lambda$f$1` and `Outer$1.run`, and Go `.func1`. */
+        if (end > digits &&
+            (*at == '#' ? *end == '}' : strchr(".(", *end) && (*at == '$' || digits > at + 1)))
+            last = span(digits, end);
+        at++;
+    }
+    return last;
 }
 
 bool name_is_anonymous(const char *own)
@@ -233,7 +237,7 @@ static void add_endings(const char *text, string_vec *spellings)
         if (token_length(at) == 1)
             depth += strchr("<([{", *at) ? 1 : depth && strchr(">)]}", *at) ? -1 : 0;
         starts = !depth && strchr(".:/ $#", *at) && (*at != ' ' || at == text || at[-1] != ')') &&
-                 (*at != '$' || isupper((uint8_t)at[1]));
+                 (*at != '$' || at == text || isupper((uint8_t)at[1]));
     }
 }
 
@@ -299,6 +303,9 @@ static void add_spellings(const char *name, string_vec *spellings)
         char *close = strrchr(text, ')');
         if (close && !strstr(close, "::"))
             close[1] = 0;
+        add_endings(text, spellings);
+    } else if (strchr(text, '[') && strrchr(text, ']') > strchr(text, '[') && !strchr(bare, ' ')) {
+        replace_span(strchr(text, '['), strrchr(text, ']') + 1, "");
         add_endings(text, spellings);
     }
     char *open = text;

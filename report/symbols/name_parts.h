@@ -27,7 +27,8 @@ struct name_parts name_parts(const char *name);
 char *name_stable(const char *name, bool has_cold_parts) NEVER_NULL;
 /* Without only the last of those. */
 char *name_without_class_numbers(const char *name) NEVER_NULL;
-/* The number that Go or Java gives a closure by its order in the source, or `at` NULL. */
+/* The number that a compiler gives a closure or an anonymous class by its order in the source, or
+ * `at` NULL. */
 struct name_span name_ordinal(const char *name);
 /* Whether it is what a runtime calls any function that has no name, such as `<lambda>`. */
 bool name_is_anonymous(const char *own);

@@ -12,6 +12,7 @@ libreport_a_SOURCES += \
 	%D%/header.c %D%/header.h \
 	%D%/diff/match.c %D%/diff/match.h \
 	%D%/diff/namesakes.c \
+	%D%/diff/picks.c \
 	%D%/options.h \
 	%D%/rows.c %D%/rows.h \
 	%D%/diff/side.c %D%/diff/side.h \

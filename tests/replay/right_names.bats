@@ -121,3 +121,30 @@ make_arm64_vmlinux() {
     [[ $(json "$rows" -l --vmlinux=vmlinux archive.data) == "first 128 second 64" ]]
     contains "$(warnings sweep.data)" "Give --vmlinux that kernel's file"
 }
+
+# two_helpers FOLDER A B FILE...: a recording in which the helpers of a.c and b.c have so many samples.
+two_helpers() {
+    mkdir "$1"
+    echo 'static int helper(void) { return 1; } int b(void); int main(void) { return helper() + b(); }' >"$1/a.c"
+    echo 'static int helper(void) { return 2; } int b(void) { return helper(); }' >"$1/b.c"
+    (cd "$1" && cc -g -Wl,--build-id -o app "${@:4}")
+    local file count=$2
+    for file in a b; do
+        nm -l "$1/app" | awk -v place="/$file.c:1" -v count="$count" \
+            '$3 == "helper" && index($4, place) { print "samples", count, "0x" $1 }'
+        count=$3
+    done >"$1/script"
+    cat <(echo "program $1/app") "$1/script" | forge "$1.data"
+}
+
+@test "static functions of one name are told apart by their files, or else by their order" {
+    local rows='[.rows[] | "\(.label) \(.old / 1e6) \(.new / 1e6)"] | sort | join(", ")'
+    two_helpers old 10 50 a.c b.c
+    two_helpers new 50 11 a.c b.c
+    two_helpers relinked 50 12 b.c a.c
+    equal "$(oprep --format=folded old.data)" $'app;helper [b.c] 50\napp;helper [a.c] 10'
+    equal "$(oprep --format=folded -i 'helper [a.c]' old.data)" 'app;helper [a.c] 10'
+    equal "$(json "$rows" --diff=old.data relinked.data)" 'helper [a.c] 10 50, helper [b.c] 50 12'
+    rm old/app
+    equal "$(json "$rows" --diff=old.data new.data)" 'helper [a.c] 10 50, helper [b.c] 50 11'
+}

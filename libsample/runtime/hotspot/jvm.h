@@ -29,6 +29,7 @@
     X(METHOD_CONSTANT, "Method::_constMethod")                                                     \
     X(METHOD_POOL, "ConstMethod::_constants")                                                      \
     X(METHOD_NAME, "ConstMethod::_name_index")                                                     \
+    X(METHOD_SIGNATURE, "ConstMethod::_signature_index")                                           \
     X(METHOD_SIZE, "ConstMethod")                                                                  \
     X(METHOD_CODE_SIZE, "ConstMethod::_code_size")                                                 \
     X(POOL_CLASS, "ConstantPool::_pool_holder")                                                    \

@@ -1,5 +1,6 @@
 /* The names, source files and lines of the JVM's methods. Each is known by its ConstMethod, the
  * part that holds its bytecodes. */
+#include "libsample/base/text.h"
 #include "libsample/runtime/hotspot/jvm.h"
 
 #include <sys/param.h>
@@ -38,6 +39,15 @@ static bool read_class_name(const struct jvm *jvm, uint64_t pool, char text[JVM_
     return true;
 }
 
+static bool is_in_jdk(const char *class)
+{
+    return starts_with(class, "java.") || starts_with(class, "javax.") ||
+           starts_with(class, "jdk.") || starts_with(class, "sun.") ||
+           starts_with(class, "com.sun.");
+}
+
+/* A method's descriptor tells overloads apart. The JDK's own go without, as most of its overloads
+ * only call each other. */
 const char *jvm_method_name(struct jvm *jvm, uint64_t constant)
 {
     char class[JVM_TEXT_MAX + 1], own[JVM_TEXT_MAX + 1];
@@ -47,7 +57,12 @@ const char *jvm_method_name(struct jvm *jvm, uint64_t constant)
         return NULL;
     for (char *slash = class; (slash = strchr(slash, '/'));)
         *slash = '.';
-    AUTO_FREE char *name = must_asprintf("%s.%s", class, own);
+    char descriptor[JVM_TEXT_MAX + 1] = "";
+    if (!is_in_jdk(class) &&
+        !jvm_pool_text(jvm, pool, jvm_member(jvm, constant, JVM_METHOD_SIGNATURE, 2), descriptor))
+        return NULL;
+    AUTO_FREE char *name =
+        must_asprintf("%s.%s%s", class, own, strlen(descriptor) < JVM_TEXT_MAX ? descriptor : "");
     return intern_keep(&jvm->file->names, name);
 }
 

@@ -16,6 +16,7 @@ struct diff_row {
     uint32_t group;   /* in a diff_split */
     const char *name; /* `symbol` without the file or line that tells it from a namesake */
     const char *image_name;
+    bool is_whole; /* it is all of an image, whose names one side lacks */
 };
 
 typedef VEC(struct diff_row) diff_row_vec;
@@ -80,10 +81,9 @@ int diff_rows_order(const struct diff_row *a, const struct diff_row *b,
 void match_functions(struct diff *diff, const struct selection *old, const struct selection *new);
 
 /* Makes -i and -e mean the same on both sides: a name for a row, or for a function on either side,
- * stands for the whole row. The selections must have been made without -i and -e. Fills in a map
- * for the `named` of each side's query. */
-void diff_spread_names(const struct query *query, const struct selection *old,
-                       const struct selection *new, struct map *old_named, struct map *new_named);
+ * stands for the whole row. The old and the new selection must have been made without them. Gives
+ * the `named` of each side's query, for the caller to free. */
+void diff_name_rows(const struct query *query, const struct selection *sides[2], uint8_t *named[2]);
 
 /* Gives the new profile the warnings of both sides, each naming its side, and those of the
  * comparison itself. Fails if the filters cannot mean the same on both sides. */

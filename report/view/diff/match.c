@@ -116,18 +116,30 @@ static void find_whole_images(struct diff *diff, const struct match_side sides[2
     }
 }
 
+/* A template's name may have one lambda several times. */
+static void add_without(struct buffer *key, const char *name, struct name_span ordinal)
+{
+    const char *at;
+    while (ordinal.at &&
+           (at = memmem(name, strlen(name), ordinal.at - 1, (size_t)ordinal.length + 1))) {
+        const char *end = at + 1 + ordinal.length;
+        bool is_whole = *end == ordinal.at[ordinal.length];
+        buffer_add(key, name, (size_t)((is_whole ? at + 1 : end) - name));
+        buffer_add(key, "#", is_whole);
+        name = end;
+    }
+    buffer_printf(key, "%s", name);
+}
+
 /* Where closures are numbered, adding one renames the others. An inlined function's note depends on
  * which namesake was met first. So neither is a part of the key. */
 static void add_name_to_key(struct buffer *key, const char *name, bool inlined)
 {
     struct name_parts parts = name_parts(name);
-    struct name_span ordinal = name_ordinal(name);
     if (inlined && parts.file.at)
         buffer_add(key, parts.own.at, (size_t)parts.own.length);
-    else if (ordinal.at)
-        buffer_printf(key, "%.*s#%s", (int)(ordinal.at - name), name, ordinal.at + ordinal.length);
     else
-        buffer_printf(key, "%s", name);
+        add_without(key, name, name_ordinal(name));
 }
 
 /* Sets the member's name, and in `key` all that its group shares. */
@@ -146,6 +158,7 @@ static void identify(struct match_member *member, const struct match_side *own,
         return;
     }
     buffer_printf(key, "%d%s\n", function->inlined && !whole, image_key);
+    member->is_whole = whole;
     if (whole || is_nameless(function, image)) {
         member->name = intern_printf(strings, whole ? "%s+[all]" : "%s+[unknown]", image->name);
         return;
@@ -203,8 +216,10 @@ static uint32_t *add_rows(struct diff *diff, const member_vec *members, struct m
                                : intern_keep(&diff->names, member->name);
         vec_push(&diff->rows,
                  (struct diff_row){name, image->is.path, .in_kernel = image_in_kernel(&image->is),
-                                   .name = name, image->name});
-        if (member->is_placed && (has_note || !parts.file.at))
+                                   .name = name, image->name, member->is_whole});
+        if (member->is_placed && member->with_parameters)
+            vec_last(&diff->rows)->symbol = intern_keep(&diff->names, member->with_parameters);
+        else if (member->is_placed && (has_note || !parts.file.at))
             vec_push(namesakes,
                      (struct namesake){name, member->start.file, member->start.line,
                                        intern_string(strings, intern_printf(strings, "%u %s",

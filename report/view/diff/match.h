@@ -11,7 +11,9 @@ struct match_member {
     const struct profile *profile;
     const struct profile_frame *frame; /* any of its own; NULL if a merge has left it none */
     const char *name;                  /* for its row */
+    const char *with_parameters;       /* for its label, if it is a placed Java method */
     uint32_t group;
+    bool is_whole;  /* it counts with all of its image */
     bool is_named;  /* it matches by its name, and not by its image or address */
     bool is_script; /* it has a file and line in any case; all such are one group */
     bool is_placed; /* the identity of `place` tells it from others of its group */

@@ -2,6 +2,7 @@
  * sides alike are added up, as a wrong pair would seem to have changed. */
 #include "report/view/diff/match.h"
 
+#include "report/symbols/demangle.h"
 #include "report/symbols/name_parts.h"
 
 /* The members of one group, with the old side's first, and each side's in order of address. */
@@ -49,6 +50,22 @@ static bool place_by_ordinal(struct member_run run, struct interner *strings)
         place(run.at[i], file_of_group(strings, run.at[i]),
               (uint32_t)strtoul(name_ordinal(run.at[i]->name).at, NULL, 10), true);
     return true;
+}
+
+/* Java's overloads. An older recording has no descriptors, so its one row meets their sum. */
+static bool place_by_parameters(struct member_run run, struct interner *strings)
+{
+    bool differ = false;
+    for (size_t i = 0; i < run.len; i++) {
+        AUTO_FREE char *whole = demangle_java(run.at[i]->function->mangled);
+        if (!whole)
+            return false;
+        run.at[i]->with_parameters = intern_keep(strings, whole);
+        differ |= run.at[i]->with_parameters != run.at[i < run.old ? 0 : run.old]->with_parameters;
+    }
+    for (size_t i = 0; differ && i < run.len; i++)
+        place(run.at[i], run.at[i]->with_parameters, 0, false);
+    return differ;
 }
 
 /* Libraries of one name that one run has loaded from different folders. */
@@ -118,8 +135,8 @@ static void place_group(struct member_run run, struct interner *strings)
         counts[i >= run.old] += !is_cold_part(run.at[i]);
         in_files &= image_of(run.at[i])->is.kind == IMAGE_FILE;
     }
-    if (!place_by_ordinal(run, strings) && in_files && MAX(counts[0], counts[1]) > 1 &&
-        !place_by_library(run) && !place_by_source(run))
+    if (!place_by_ordinal(run, strings) && !place_by_parameters(run, strings) && in_files &&
+        MAX(counts[0], counts[1]) > 1 && !place_by_library(run) && !place_by_source(run))
         place_by_order(run, strings);
 }
 
