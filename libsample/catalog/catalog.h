@@ -35,6 +35,7 @@ struct catalog_mapping {
     uint64_t inode;        /* 0 if unknown */
     uint64_t device;       /* any number for the inode's device; 0 if unknown */
     uint64_t time;         /* when it was mapped, on the monotonic clock; 0 if unknown */
+    bool is_read_only;     /* false if unknown */
 };
 
 struct catalog_place {

@@ -262,6 +262,14 @@ static void read_wake(struct cursor raw, const struct perf_layout *layout, struc
     out->type = raw.failed ? TIMED_MALFORMED : TIMED_WAKE;
 }
 
+static void read_unmap(struct cursor raw, const struct perf_layout *layout, struct timed_event *out)
+{
+    cursor_take(&raw, layout->unmap_offset);
+    out->map.start = cursor_u64(&raw);
+    out->map.size = cursor_u64(&raw);
+    out->type = raw.failed ? TIMED_MALFORMED : TIMED_UNMAP;
+}
+
 /* Sets what the layout says of a sample, and clears the parts that it may lack. */
 static inline void start_sample(const struct decoder *decoder, const struct perf_layout *layout,
                                 struct timed_event *out)
@@ -298,6 +306,10 @@ static void read_sample(const struct decoder *decoder, const struct perf_layout 
     if (!(fields & (copies | PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_ADDR)))
         return;
     struct cursor raw = cursor_slice(in, fields & PERF_SAMPLE_RAW ? cursor_u32(in) : 0);
+    if (layout->unmap_offset) {
+        read_unmap(raw, layout, out);
+        return;
+    }
     if (layout->woken_offset)
         read_wake(raw, layout, out);
     if (fields & PERF_SAMPLE_BRANCH_STACK)
@@ -332,6 +344,7 @@ static void read_map(struct cursor *in, uint32_t type, uint16_t misc, struct tim
             map->inode = word_at(identity, 8);
         }
         uint32_t protection = cursor_u32(in);
+        map->is_read_only = protection && !(protection & PROT_WRITE);
         executable &= !protection || (protection & PROT_EXEC) || out->mode != MODE_USER;
         cursor_u32(in);
     }

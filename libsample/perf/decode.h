@@ -29,6 +29,7 @@ struct perf_layout {
     bool has_trailer, marks_execs, user_only, chain_leads;
     bool is_plain;         /* its samples are a struct plain_sample */
     uint32_t woken_offset; /* for sched_waking, where its raw data have the tid; else 0 */
+    uint32_t unmap_offset; /* for sys_enter_munmap, where they have its arguments; else 0 */
 };
 
 struct decoder {

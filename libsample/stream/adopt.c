@@ -39,7 +39,8 @@ static bool adopt_mappings(struct stream *stream, struct task_id task)
                                               .size = found->end - found->start,
                                               .pgoff = found->offset,
                                               .path = *found->path ? found->path : "//anon",
-                                              .inode = found->inode};
+                                              .inode = found->inode,
+                                              .is_read_only = !found->is_writable};
             if (rank_of(found) == rank)
                 stream_map(stream, &mapping, rank == RANK_DATA);
         }

@@ -96,13 +96,14 @@ enum amendment samples_resolve(struct stream *stream, struct thread *thread,
     return hook->amend(hook, &stream->resolver, event);
 }
 
-static void add_data(struct stream *stream, const struct process *process,
-                     const struct timed_sample *sample, struct record_sample *record)
+static void add_data(struct stream *stream, struct process *process,
+                     const struct timed_event *event, struct record_sample *record)
 {
+    const struct timed_sample *sample = &event->sample;
     const struct unwind_abi *abi = unwind_abi(stream->config.machine, sample->is_64bit);
     uint64_t sp = abi && sample->user.registers ? unwind_stack_pointer(abi, &sample->user) : 0;
     if (sample->data_address)
-        regions_place(&stream->regions, &stream->tasks, process, sample->data_address, sp, record);
+        regions_place(&stream->regions, &stream->tasks, process, event, sp, record);
     record->level = sample->level;
     record->latency = sample->latency;
 }
@@ -141,7 +142,7 @@ void samples_add(struct stream *stream, struct thread *thread, const struct time
     if (stream->config.has_wall_clock && row == stream->config.wall_clock && event->pid)
         record.sample.weight = oncpu_weigh(stream, thread, event->sample.weight);
     if (event->sample.has_data && stream->config.data_addresses)
-        add_data(stream, thread->process, &event->sample, &record.sample);
+        add_data(stream, thread->process, event, &record.sample);
     if (event->sample.branches.left && !thread->process->in_exec)
         branch_counts_add(&stream->branches, &stream->resolver, &event->sample,
                           (struct record_branch){.thread = tasks_thread_row(&stream->tasks, thread),

@@ -11,6 +11,7 @@ enum timed_type {
     TIMED_MALFORMED,
     TIMED_SAMPLE,
     TIMED_MAP,
+    TIMED_UNMAP, /* of `map`, only the start and the size are set */
     TIMED_NAME,
     TIMED_FORK,
     TIMED_EXIT,
@@ -130,7 +131,7 @@ struct timed_event {
             uint64_t start, size, offset, inode;
             const char *path;
             struct bytes build_id;
-            bool is_data;
+            bool is_data, is_read_only;
         } map;
         struct {
             const char *text;

@@ -68,7 +68,7 @@ void stream_map(struct stream *stream, const struct catalog_mapping *mapping, bo
     if (stream->config.data_addresses && is_data)
         regions_map_data(&stream->regions, &stream->tasks, mapping);
     else if (stream->config.data_addresses)
-        regions_map_code(&stream->tasks, mapping);
+        regions_map_code(&stream->regions, &stream->tasks, mapping);
     if (stream->gaps)
         tasks_forget_mappings(tasks_process(&stream->tasks, mapping->pid));
 }
@@ -90,7 +90,8 @@ static void convert_map(struct stream *stream, const struct timed_event *event)
                                       .path = event->map.path,
                                       .build_id = event->map.build_id,
                                       .inode = event->map.inode,
-                                      .time = event->time};
+                                      .time = event->time,
+                                      .is_read_only = event->map.is_read_only};
     if (event->map.is_data || event->mode == MODE_USER)
         stream_map(stream, &mapping, event->map.is_data);
     else if (event->mode == MODE_KERNEL)
@@ -231,6 +232,9 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_MAP:
         convert_map(stream, event);
         break;
+    case TIMED_UNMAP:
+        regions_unmap(&stream->regions, &stream->tasks, event);
+        break;
     case TIMED_NAME:
         convert_name(stream, event);
         break;
@@ -351,6 +355,8 @@ void stream_advance(struct stream *stream, uint64_t time)
     }
     if (time != UINT64_MAX)
         stream->now = MAX(stream->now, time);
+    if (stream->config.live && stream->config.data_addresses)
+        regions_check_files(&stream->regions, &stream->tasks);
     if (stream->now >= stream->next_naming) {
         catalog_name_hits(stream->config.catalog);
         stream->next_naming = stream->now + NAMING_INTERVAL;

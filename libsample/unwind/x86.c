@@ -291,3 +291,14 @@ struct x86_instruction x86_decode(const uint8_t *code, size_t size, bool is_64bi
         action = plain_action(&fields, form);
     return (struct x86_instruction){action, (unsigned)(size - in.left), operand};
 }
+
+bool x86_is_store(const uint8_t *code, size_t size, bool is_64bit)
+{
+    struct cursor in = cursor_over_le(code, size);
+    struct x86_fields fields = {0};
+    read_opcode(&in, is_64bit, &fields);
+    /* The moves of vector registers; and mov and stos. */
+    const char *stores =
+        fields.map ? "\x11\x13\x17\x29\x2b\x7f\xc3\xd6\xe7" : "\x88\x89\xaa\xab\xc6\xc7";
+    return fields.map <= 1 && fields.opcode && strchr(stores, (int)fields.opcode);
+}

@@ -40,3 +40,5 @@ enum {
 };
 
 struct x86_instruction x86_decode(const uint8_t *code, size_t size, bool is_64bit);
+/* Whether it is one of the common moves to memory, which read none. */
+bool x86_is_store(const uint8_t *code, size_t size, bool is_64bit);

@@ -20,3 +20,28 @@ faults() { SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .samples[0
     contains "$output" 'touches+[unknown]'
     contains "$output" "have no names: that build was not found"
 }
+
+# file_has_one_fault: of the moved_memory workload, in the recording.
+file_has_one_fault() {
+    equal "$(json '[.rows[] | select(.symbol | endswith("input.bin")) | .samples[0]] | add' --data)" 1
+    between 200 "$(faults '[unknown]')" 210
+}
+
+@test "memory that is moved to where a file was is not that file's, as munmap's tracepoint shows" {
+    need_root
+    need_tracepoint syscalls:sys_enter_munmap
+    workload moved_memory
+    oprec -q --data ./moved_memory w r 0
+    file_has_one_fault
+}
+
+@test "nor is it for an ordinary user, after a write to a read-only file or after a while" {
+    need_sampling
+    [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
+    workload moved_memory
+    for scene in 'r w 0' 'w r 1500'; do
+        # shellcheck disable=SC2086 # three arguments
+        unprivileged oprec -q --data ./moved_memory $scene
+        file_has_one_fault
+    done
+}

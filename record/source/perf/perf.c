@@ -256,8 +256,12 @@ struct source *perf_source_open(struct source_set *sources, struct error *error)
     struct reader_context *context = &self->drain.context;
     context->stack_size = self->setup.stack_size;
     context->after_stack = self->setup.after_stack;
-    vec_each (config, &self->setup.configs)
-        decoder_add_attr(&context->decoder, &config->attr, config->event, config->woken_offset);
+    vec_each (config, &self->setup.configs) {
+        bool unmaps = config->role == ROLE_UNMAPS;
+        decoder_add_attr(&context->decoder, &config->attr, config->event,
+                         unmaps ? 0 : config->field_offset);
+        vec_last(&context->decoder.layouts)->unmap_offset = unmaps ? config->field_offset : 0;
+    }
     sources->helpers = sources->options->threads ?: HELPERS;
     return &self->source;
 }

@@ -191,11 +191,11 @@ static bool add_side_band(struct setup *setup, const struct source_set *sources,
 
 /* Returns a descriptor that keeps the tracepoint registered, or -1. */
 static int add_tracepoint(struct setup *setup, const struct target *target,
-                          struct event_config config, const char *tid_field)
+                          struct event_config config, const char *subsystem, const char *field)
 {
-    AUTO_FREE char *path = must_asprintf("sched/%s", config.name);
+    AUTO_FREE char *path = must_asprintf("%s/%s", subsystem, config.name);
     uint64_t id;
-    if (!tracepoint_field(path, tid_field, &id, &config.woken_offset))
+    if (!tracepoint_field(path, field, &id, &config.field_offset))
         return -1;
     config.event = NO_ID;
     config.attr.type = PERF_TYPE_TRACEPOINT;
@@ -217,9 +217,9 @@ static void add_wakers(struct setup *setup, const struct target *target,
     struct event_config waking = {.attr = attr, .role = ROLE_WAKERS, .name = "sched_waking"};
     struct event_config switches = {
         .attr = common_attr(target), .role = ROLE_GLOBAL_TIDS, .name = "sched_switch"};
-    setup->waking_fd = add_tracepoint(setup, target, waking, "pid");
+    setup->waking_fd = add_tracepoint(setup, target, waking, "sched", "pid");
     if (setup->waking_fd >= 0 && proc_pid_namespace(0) != INITIAL_PID_NAMESPACE)
-        setup->switch_fd = add_tracepoint(setup, target, switches, "prev_pid");
+        setup->switch_fd = add_tracepoint(setup, target, switches, "sched", "prev_pid");
 }
 
 static bool kernel_names_are_hidden(void)
@@ -277,8 +277,10 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
 {
     const struct source_options *options = sources->options;
     struct declaration *declared = &sources->declared;
-    *setup = (struct setup){
-        .first_event = (uint32_t)declared->events.len, .waking_fd = -1, .switch_fd = -1};
+    *setup = (struct setup){.first_event = (uint32_t)declared->events.len,
+                            .waking_fd = -1,
+                            .switch_fd = -1,
+                            .unmap_fd = -1};
     struct perf_event_attr base_attr = sampling_attr(setup, sources);
     const char *implied = options->wall ? "cpu-clock:I" : options->data ? "page-faults:1" : NULL;
     if (!target_plan(sources->target, &base_attr, implied, &setup->plan, error))
@@ -311,6 +313,11 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
     if (!add_side_band(setup, sources, error))
         return false;
     add_planned(setup, sources);
+    /* Without this tracepoint, the stream has other signs that a file was unmapped. */
+    struct event_config unmaps = {
+        .attr = common_attr(sources->target), .role = ROLE_UNMAPS, .name = "sys_enter_munmap"};
+    if (options->data && sizeof(long) == 8)
+        setup->unmap_fd = add_tracepoint(setup, sources->target, unmaps, "syscalls", "addr");
     if (is_wall && !clock->kernel)
         declared->events.at[declared->wall_clock].record.flags |= EVENT_WHOLE_TIME;
     declared->kernel_denial = setup->plan.events.at[0].lost_kernel ? event_kernel_denial() : NULL;
@@ -362,4 +369,6 @@ void setup_free(struct setup *setup)
         close_later(setup->waking_fd);
     if (setup->switch_fd >= 0)
         close_later(setup->switch_fd);
+    if (setup->unmap_fd >= 0)
+        close_later(setup->unmap_fd);
 }

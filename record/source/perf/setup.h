@@ -15,6 +15,7 @@ enum role {
     ROLE_EVERY_SWITCH, /* gives each wait its stack; off while switches are too frequent for that */
     ROLE_WAKERS, /* the tracepoint at which a thread wakes another; off then too, and in a pause */
     ROLE_GLOBAL_TIDS, /* in a PID namespace, shows by which id that tracepoint knows a thread */
+    ROLE_UNMAPS,      /* with --data, the tracepoint of munmap */
     ROLE_SAMPLER,
 };
 
@@ -23,9 +24,9 @@ struct event_config {
     struct perf_event_attr attr;
     enum role role;
     const char *name;
-    uint32_t woken_offset;      /* of a tracepoint: where its raw data has the tid; or 0 */
-    uint32_t event;             /* the row of its samples, or NO_ID */
-    size_t group;               /* samplers with the same number are scheduled together */
+    uint32_t field_offset; /* of a tracepoint: where its raw data has the field we want; or 0 */
+    uint32_t event;        /* the row of its samples, or NO_ID */
+    size_t group;          /* samplers with the same number are scheduled together */
     const struct cpulist *cpus; /* the only ones that have it; NULL or empty: all */
 };
 
@@ -41,6 +42,7 @@ struct setup {
     VEC(struct event_config) configs;
     int waking_fd; /* keeps that tracepoint registered, as closing its last event is slow; or -1 */
     int switch_fd; /* the same for ROLE_GLOBAL_TIDS */
+    int unmap_fd;  /* and for ROLE_UNMAPS */
     uint32_t stack_size;  /* of the copies; 0 if none are taken */
     bool by_tables;       /* stacks are unwound from the copies, not by frame pointers */
     uint32_t after_stack; /* bytes of every sample that follow its copy */
