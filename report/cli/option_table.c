@@ -54,7 +54,8 @@ const struct option_entry option_entries[] = {
 
     HEADING("Rows and columns:"),
     {"mine", 0, NULL, "charge system code to the code that called it", FLAG(request.query.mine)},
-    {"hide", 0, "REGEX", "do that with the matching functions",
+    {"own", 0, "LIST", "paths, packages or globs that are your code", LIST(request.own)},
+    {"hide", 0, "REGEX", "charge the matching functions to their callers",
      PARSED(value_pattern, request.query.hide)},
     {"inclusive", 0, NULL, "add what was spent in callees, and sort by it",
      FLAG(request.view.inclusive)},

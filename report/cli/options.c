@@ -159,6 +159,7 @@ bool options_read(int argc, char **argv, struct request *request, bool *answered
         parsed = validate_command_line(&line, error);
     *request = line.request;
     request->load.symbols.image_paths = &request->image_paths;
+    request->load.symbols.own = &request->own;
     request->query.operands = &request->operands;
     arguments_free(&line.arguments);
     poptFreeContext(popt);
@@ -177,10 +178,10 @@ void request_free(struct request *request)
                        query->hide,     request->root,    request->vmlinux, annotate->output_dir};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(strings[i]);
-    string_vec *lists[] = {&query->include_symbols,  &query->exclude_symbols,
-                           &request->image_paths,    &annotate->search_dirs,
-                           &annotate->base_dirs,     &annotate->include_files,
-                           &annotate->exclude_files, &annotate->objdump_params};
+    string_vec *lists[] = {
+        &query->include_symbols,  &query->exclude_symbols,   &request->image_paths,
+        &annotate->search_dirs,   &annotate->base_dirs,      &annotate->include_files,
+        &annotate->exclude_files, &annotate->objdump_params, &request->own};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         string_vec_free(lists[i]);
     vec_free(&request->view.sort);

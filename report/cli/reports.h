@@ -24,7 +24,7 @@ struct request {
     struct print_options print;
     struct annotate_options annotate;
     /* What `load.symbols` points to. */
-    string_vec image_paths;
+    string_vec image_paths, own;
     char *root, *vmlinux;
 };
 

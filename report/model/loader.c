@@ -74,12 +74,13 @@ static unsigned with_implied(unsigned keep)
 struct loader *loader_new(const struct load_options *options, const struct operands *operands)
 {
     struct loader *loader = must_malloc(sizeof *loader);
-    *loader = (struct loader){.sink = {put},
-                              .operands = operands,
-                              .profile = {options, with_implied(options->keep), .wall = NO_ID},
-                              .input = "",
-                              .part = {.run = NO_ID, .off_cpu = NO_ID},
-                              .generation = 1};
+    *loader = (struct loader){
+        .sink = {put},
+        .operands = operands,
+        .profile = {options, with_implied(options->keep), .wall = NO_ID, .runtime_frame = NO_ID},
+        .input = "",
+        .part = {.run = NO_ID, .off_cpu = NO_ID},
+        .generation = 1};
     struct profile *profile = &loader->profile;
     profile->timed.step_ns = profile->keep & KEEP_SECONDS ? NS_PER_S : 0;
     profile->timed.most = profile->keep & (KEEP_SECONDS | KEEP_EXACT) ? 0 : MOST_TIMED;

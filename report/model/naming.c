@@ -137,15 +137,24 @@ static void mark_frame(struct loader *loader, struct profile_frame *frame)
 {
     struct profile *profile = &loader->profile;
     const struct profile_function *function = &profile->functions.at[frame->function];
-    vec_extend(&loader->naming.foreign, profile->functions.len);
-    uint8_t *known = &loader->naming.foreign.at[frame->function];
-    if (!*known && !frame->wait && mine_hides_image(&profile->images.at[frame->image].is))
-        *known = 1 + true;
+    vec_extend(&loader->naming.owners, profile->functions.len);
+    uint32_t *known = &loader->naming.owners.at[frame->function];
+    if (frame->wait)
+        return;
     if (!*known) {
         const char *file = profile_function_start(profile, function).file;
-        *known = 1 + mine_hides_code(function->name, *file ? file : frame->file);
+        *known = 1 + mine_owner(profile->symbols, frame->image, function->name,
+                                *file ? file : frame->file);
     }
-    frame->foreign = *known - 1;
+    uint16_t owner = (uint16_t)(*known - 1);
+    frame->foreign = owner != OWNER_USER;
+    frame->package = owner >= OWNER_PACKAGE ? owner : 0;
+    frame->of_runtime = owner == OWNER_RUNTIME;
+    if (frame->of_runtime && profile->runtime_frame == NO_ID) {
+        profile->runtime_frame = tables_marker(loader, "[runtime]", "[runtime]");
+        name_frame(loader, profile->runtime_frame);
+        loader->naming.frames_done = profile->frames.len;
+    }
 }
 
 void naming_update(struct loader *loader)
@@ -213,10 +222,11 @@ void naming_share_inlines(struct loader *own, struct loader *other)
             continue;
         vec_each (image, &own->profile.images)
             image->no_inlines |= strcmp(image->name, name) == 0;
-        loader_note(own,
-                    "%s has no source lines, so its inlined functions are counted with their "
-                    "callers on both sides: %s",
-                    name, sources_why_no_lines(own->profile.sources, id));
+        if (mine_built(own->profile.symbols, id))
+            loader_note(own,
+                        "%s has no source lines, so its inlined functions are counted with their "
+                        "callers on both sides: %s",
+                        name, sources_why_no_lines(own->profile.sources, id));
     }
 }
 
@@ -226,5 +236,5 @@ void naming_free(struct naming *naming)
     interner_free(&naming->function_keys);
     map_free(&naming->namesakes);
     map_free(&naming->copies);
-    vec_free(&naming->foreign);
+    vec_free(&naming->owners);
 }

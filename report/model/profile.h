@@ -93,8 +93,10 @@ struct profile_frame {
     uint64_t address; /* as objdump shows it */
     const char *file; /* with KEEP_LINES; "" if unknown */
     uint32_t line;
-    bool foreign; /* with KEEP_FOREIGN: it is not the user's own code */
-    uint8_t wait; /* if it names a kind of wait, that enum wait_kind plus one; else 0 */
+    bool foreign : 1;    /* with KEEP_FOREIGN: it is not the user's own code */
+    bool of_runtime : 1; /* it is foreign, and OWNER_RUNTIME has it */
+    uint8_t wait;        /* if it names a kind of wait, that enum wait_kind plus one; else 0 */
+    uint16_t package;    /* if it is foreign: the number of its installed package, or 0 */
 };
 
 /* The consecutive frames of the functions inlined at an address, outermost first. */
@@ -209,6 +211,7 @@ struct profile {
     frame_vec frames;
     VEC(struct inlined) inlined;      /* for each frame, with KEEP_INLINES; else empty */
     uint32_t wait_frames[WAIT_KINDS]; /* those that name the kinds, if waits were read */
+    uint32_t runtime_frame;           /* [runtime], if any frame is `of_runtime`; else NO_ID */
     stack_vec stacks; /* a trie without inlined frames: a parent comes before its children */
 
     context_vec contexts;
@@ -253,6 +256,12 @@ const char *profile_short_path(const struct profile *profile, const char *file);
 static inline bool image_in_kernel(const struct record_image *image)
 {
     return image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE;
+}
+
+/* Whether it is known to be the user's code, which [truncated] and the like are not. */
+static inline bool frame_is_own(const struct profile *profile, const struct profile_frame *frame)
+{
+    return !frame->foreign && *profile->functions.at[frame->function].name != '[';
 }
 
 static inline const struct profile_frame *profile_leaf(const struct profile *profile,

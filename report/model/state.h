@@ -90,7 +90,7 @@ struct naming {
     VEC(uint32_t) of_function; /* the symbol layer's number -> ours plus one */
     struct interner function_keys;
     struct map namesakes, copies; /* how many functions have each mangled, and each shown, name */
-    VEC(uint8_t) foreign;         /* for each function, the answer plus one; 0 until it is judged */
+    VEC(uint32_t) owners;         /* for each function, its owner plus one; 0 until it is judged */
 };
 
 /* Each thread's last wait is held back, as further pieces may yet make it longer. */
@@ -172,8 +172,8 @@ void runs_put(struct loader *loader, const struct record *record);
 void tables_put(struct loader *loader, const struct record *record);
 void events_put(struct loader *loader, const struct record_event *record);
 void part_free(struct part *part);
-/* A frame that stands for no code, in the image [off-cpu]. */
-uint32_t tables_marker(struct loader *loader, const char *name);
+/* A frame that stands for no code. */
+uint32_t tables_marker(struct loader *loader, const char *path, const char *name);
 
 /* `running` is the number of threads that ran at the time, or 1. */
 void samples_put(struct loader *loader, const struct record_sample *sample, uint32_t running);

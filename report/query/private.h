@@ -43,7 +43,12 @@ bool filter_passes_branch(const struct filter *filter, const struct profile_bran
 struct shown_stack {
     uint32_t stack; /* NO_ID if nothing is */
     bool known;
-    bool has_frame; /* its leaf is at the same address as the leaf of the whole stack */
+    bool has_frame;            /* its leaf is at the same address as the leaf of the whole stack */
+    bool has_own, has_runtime; /* with --mine: such frames have been met */
+    /* With --mine, and until a frame of the user's comes: the outermost installed package, which
+     * is shown in its stead; and what was left above that. */
+    uint16_t package;
+    uint32_t above_package;
 };
 
 /* Makes the selection's stacks from the profile's. */
@@ -81,7 +86,8 @@ struct wait_reading {
 
 struct wait_reading waits_read(const struct shaper *shaper, const struct profile_sum *sum);
 /* The one rule for the function that waited, or that woke another: the innermost that is the
- * user's own, or else the innermost outside the kernel. It needs KEEP_FOREIGN. */
+ * user's own, or else the outermost installed package's, or else the innermost outside the kernel.
+ * It needs KEEP_FOREIGN. */
 struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf);
 
 static inline uint32_t frame_of_place(const struct profile *profile, struct stack_place place)

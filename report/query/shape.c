@@ -2,7 +2,10 @@
  * so that their cost goes to the nearest caller left.
  *
  * --mine judges each level of inlining. Unless those are to be shown, the ones that are left are
- * then merged back into their function, which takes the line of the innermost. */
+ * then merged back into their function, which takes the line of the innermost.
+ *
+ * A stack with no code of the user's is that of a tool, such as tsc or pip. There --mine keeps the
+ * outermost installed package. Failing that, all that a runtime does by itself is [runtime]. */
 #include "report/query/private.h"
 
 void shaper_begin(struct shaper *shaper, struct selection *selection, const uint8_t *hidden)
@@ -45,6 +48,22 @@ uint32_t shape_call(struct shaper *shaper, uint32_t caller, uint32_t frame, uint
     return trie_stack(&shaper->trie, &shaper->selection->stacks, caller, frame);
 }
 
+/* Whether --mine shows this frame below what is left. The user's first displaces a package. */
+static bool admit(const struct profile *profile, struct shown_stack *left,
+                  const struct profile_frame *frame)
+{
+    left->has_runtime |= frame->of_runtime;
+    if (frame_is_own(profile, frame)) {
+        if (left->package)
+            *left = (struct shown_stack){left->above_package, .known = true};
+        left->has_own = true;
+    } else if (frame->package && !left->package && !left->has_own) {
+        left->package = frame->package;
+        left->above_package = left->stack;
+    }
+    return !frame->foreign || (left->package && frame->package == left->package);
+}
+
 /* Adds the first `levels` frames at an address to what is shown of its callers. */
 static struct shown_stack extend(struct shaper *shaper, struct shown_stack left, uint32_t outer,
                                  uint32_t levels)
@@ -58,7 +77,8 @@ static struct shown_stack extend(struct shaper *shaper, struct shown_stack left,
     for (uint32_t level = 0; level < levels; level++) {
         uint32_t id = frame_at_level(profile, outer, level);
         const struct profile_frame *frame = &profile->frames.at[id];
-        if ((!as_one && shaper->hidden[frame->function]) || (shaper->mine && frame->foreign))
+        if ((!as_one && shaper->hidden[frame->function]) ||
+            (shaper->mine && !admit(profile, &left, frame)))
             continue;
         if (!left.has_frame || shaper->inlines) {
             left.stack = shape_call(shaper, left.stack, id, NO_ID);
@@ -96,7 +116,10 @@ uint32_t shape_stack(struct shaper *shaper, uint32_t leaf)
     const struct profile *profile = shaper->selection->profile;
     if (!shaper->selection->reshaped)
         return leaf;
-    uint32_t left = what_is_left(shaper, leaf).stack;
+    struct shown_stack shown = what_is_left(shaper, leaf);
+    uint32_t left = shown.stack;
+    if (left == NO_ID && shown.has_runtime && selection_has_stacks(shaper->selection))
+        return shape_call(shaper, NO_ID, profile->runtime_frame, NO_ID);
     if (left != NO_ID && (!is_cut(profile, selection_leaf(shaper->selection, left)) ||
                           is_cut(profile, profile_leaf(profile, leaf))))
         return left;
@@ -112,5 +135,7 @@ uint32_t shape_up_to(struct shaper *shaper, struct stack_place place)
     struct record_stack stack = profile->stacks.at[place.stack];
     struct shown_stack callers =
         extend(shaper, what_is_left(shaper, stack.parent), stack.frame, place.level);
+    if (shaper->mine)
+        admit(profile, &callers, &profile->frames.at[frame_of_place(profile, place)]);
     return shape_call(shaper, callers.stack, frame_of_place(profile, place), NO_ID);
 }

@@ -20,12 +20,18 @@ static bool is_marker(const struct profile *profile, uint32_t stack)
     return kind == IMAGE_TRUNCATED || (kind == IMAGE_NAMES && *name_of(profile, stack) == '[');
 }
 
-struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf)
+/* What the frames of a stack offer, from the leaf up to the first that is wanted. */
+struct waiter_search {
+    struct stack_place wanted, innermost;
+    uint16_t outermost_package;
+};
+
+/* `package` is 0 for the user's own code. */
+static struct waiter_search search_stack(const struct shaper *shaper, uint32_t leaf,
+                                         uint16_t package)
 {
     const struct profile *profile = shaper->selection->profile;
-    struct stack_place fallback = {NO_ID};
-    if (!(profile->keep & KEEP_FOREIGN))
-        return fallback;
+    struct waiter_search found = {{NO_ID}, {NO_ID}};
     for (uint32_t stack = leaf; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
         if (image_in_kernel(image_of(profile, stack)) || is_marker(profile, stack))
             continue;
@@ -34,12 +40,23 @@ struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf)
             const struct profile_frame *frame = &profile->frames.at[frame_of_place(profile, place)];
             if (shaper->hidden[frame->function])
                 continue;
-            if (!frame->foreign)
-                return place;
-            fallback = fallback.stack == NO_ID ? place : fallback;
+            if (package ? frame->package == package : !frame->foreign)
+                return (struct waiter_search){.wanted = place};
+            found.innermost = found.innermost.stack == NO_ID ? place : found.innermost;
+            found.outermost_package = frame->package ?: found.outermost_package;
         }
     }
-    return fallback;
+    return found;
+}
+
+struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf)
+{
+    if (!(shaper->selection->profile->keep & KEEP_FOREIGN))
+        return (struct stack_place){NO_ID};
+    struct waiter_search found = search_stack(shaper, leaf, 0);
+    if (found.outermost_package)
+        found = search_stack(shaper, leaf, found.outermost_package);
+    return found.wanted.stack == NO_ID ? found.innermost : found.wanted;
 }
 
 struct wait_reading waits_read(const struct shaper *shaper, const struct profile_sum *sum)

@@ -7,6 +7,7 @@ libreport_a_SOURCES += \
 	%D%/mine.c %D%/mine.h \
 	%D%/name_parts.c %D%/name_parts.h \
 	%D%/paths.c %D%/paths.h \
+	%D%/origin.c %D%/origin.h \
 	%D%/runtimes.c \
 	%D%/short_names.c %D%/short_names.h \
 	%D%/shorten.c %D%/shorten.h \
@@ -22,4 +23,6 @@ libreport_a_SOURCES += \
 
 unit_tests += tests/unit/code_test
 unit_tests += tests/unit/demangle_test
+unit_tests += tests/unit/mine_test
+tests_unit_mine_test_SOURCES = tests/unit/mine_test.c tests/unit/forge.c tests/unit/forge.h
 unit_tests += tests/unit/short_names_test

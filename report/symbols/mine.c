@@ -1,108 +1,276 @@
 #include "report/symbols/mine.h"
 
-#include "libsample/base/vec.h"
-#include "report/symbols/shorten.h"
+#include "libsample/base/text.h"
+#include "report/symbols/name_parts.h"
+#include "report/symbols/origin.h"
+#include "report/symbols/private.h"
 
-#define STARTS_WITH_ANY(text, list) matches_any(text, list, COUNT_OF(list), false)
-#define CONTAINS_ANY(text, list) matches_any(text, list, COUNT_OF(list), true)
+#include <limits.h>
+#include <unistd.h>
 
-/* The folders that package managers fill, wherever they are. */
-static const char *const package_folders[] = {
-    "/site-packages/",   "/dist-packages/",   "/lib/python3",  "/lib64/python3", "/node_modules/",
-    "/.cargo/registry/", "/cargo/registry/",  "/.cargo/git/",  "/.rustup/",      "/pkg/mod/",
-    "/vcpkg_installed/", "/vcpkg/installed/", "/.conan/",      "/.conan2/",      "/_deps/",
-    "/.opam/",           "/lib/jvm/",         "/include/c++/", "/lib/gcc/",      "/lib/clang/",
+/* What is known of a folder that software is installed under, or of a package in a store. */
+enum prefix_fact {
+    PREFIX_CHECKED = 1,     /* the disk has been looked at */
+    PREFIX_ENVIRONMENT = 2, /* a package manager fills its lib/ and include/ */
+    PREFIX_PYTHON = 4,      /* Python's library or packages are in it */
+    PREFIX_JDK = 8,
+    PREFIX_PROGRAM = 16, /* a package whose program was recorded */
 };
 
-static bool matches_any(const char *text, const char *const *list, size_t count, bool anywhere)
+struct owned_image {
+    bool judged, is_claimed, is_runtime;
+    uint16_t owner;
+};
+
+struct own_item {
+    const char *text;
+    char *path; /* what it leads to from the current folder, or NULL */
+    bool matched;
+};
+
+struct mine {
+    VEC(struct own_item) items;
+    VEC(struct owned_image) images;
+    struct interner packages, prefixes;
+    VEC(uint8_t) facts; /* for each prefix */
+    bool has_libnode;
+};
+
+static uint8_t *facts_of(struct mine *mine, const char *prefix, size_t length)
 {
-    for (size_t i = 0; i < count; i++)
-        if (anywhere ? strstr(text, list[i]) != NULL : starts_with(text, list[i]))
+    uint32_t id = intern(&mine->prefixes, prefix, length);
+    vec_extend(&mine->facts, (size_t)id + 1);
+    return &mine->facts.at[id];
+}
+
+/* The facts of the store's package that holds the file, or NULL. */
+static uint8_t *facts_of_package(struct mine *mine, const char *path)
+{
+    struct origin store = origin_in_store(path);
+    return store.package ? facts_of(mine, path, (size_t)(store.package - path) + store.length)
+                         : NULL;
+}
+
+/* The paths of a recording show its environments even on another machine. Users install their own
+ * libraries too in /usr/local and ~/.local. */
+static void learn_prefixes(struct mine *mine, const struct record_image *image)
+{
+    const char *path = image->path, *name = basename(path);
+    const char *python = strstr(path, "/lib/python3.")
+                             ?: strstr(path, "/lib/libpython3") ?: strstr(path, "/bin/python3");
+    if (python) {
+        bool is_local = python - path >= 5 && starts_with(python - 5, "local");
+        *facts_of(mine, path, (size_t)(python - path)) |=
+            PREFIX_PYTHON | (is_local ? 0 : PREFIX_ENVIRONMENT);
+    }
+    const char *lib = NULL;
+    for (const char *at = path; (at = strstr(at, "/lib/")); at++)
+        lib = at;
+    if (lib && (!strcmp(name, "libjvm.so") || !strcmp(name, "libjli.so")))
+        *facts_of(mine, path, (size_t)(lib - path)) |= PREFIX_JDK;
+    mine->has_libnode |= starts_with(name, "libnode.so");
+
+    uint8_t *package = facts_of_package(mine, path);
+    if (package && image->kind == IMAGE_FILE && !path_is_library(path) &&
+        !path_is_language_support(path) && runtime_of_file(path) == RUNTIME_UNKNOWN)
+        *package |= PREFIX_PROGRAM;
+}
+
+static struct mine *updated(struct symbols *symbols)
+{
+    if (!symbols->mine) {
+        symbols->mine = must_calloc(1, sizeof *symbols->mine);
+        for (size_t i = 0; symbols->config.own && i < symbols->config.own->len; i++) {
+            char *text = symbols->config.own->at[i];
+            vec_push(&symbols->mine->items, (struct own_item){text, realpath(text, NULL)});
+        }
+    }
+    struct mine *mine = symbols->mine;
+    while (mine->images.len < symbols->images.len) {
+        learn_prefixes(mine, &symbols->images.at[mine->images.len]->image.record);
+        vec_push(&mine->images, (struct owned_image){0});
+    }
+    return mine;
+}
+
+static bool has_manager(const struct symbols *symbols, const char *prefix, int length)
+{
+    static const char *const marks[] = {"conda-meta", "pyvenv.cfg", ".spack"};
+    static const char *const usual[] = {"conda",   "miniforge", "mamba",
+                                        "/.pixi/", "/.pyenv/",  "/.nvm/"};
+    AUTO_FREE char *folder = must_asprintf("%.*s/", length, prefix);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        AUTO_FREE char *mark =
+            must_asprintf("%s%s%s", symbols->config.root ?: "", folder, marks[i]);
+        if (access(mark, F_OK) == 0)
+            return true;
+    }
+    /* Where the folder is not at hand, only its name can tell. */
+    for (size_t i = 0; i < COUNT_OF(usual) && access(folder, F_OK) != 0; i++)
+        if (strstr(folder, usual[i]))
             return true;
     return false;
 }
 
-/* A program in /usr/bin is what the user chose to profile, so only libraries are hidden there. The
- * C and C++ libraries, and interpreters, are hidden wherever they are. */
-bool mine_hides_image(const struct record_image *image)
+/* The facts of each prefix that has the file in this folder. */
+static unsigned facts_above(struct symbols *symbols, const char *path, const char *folder)
 {
-    static const char *const system_folders[] = {"/lib/",       "/lib32/",     "/lib64/",
-                                                 "/usr/lib/",   "/usr/lib32/", "/usr/lib64/",
-                                                 "/nix/store/", "/gnu/store/"};
-    static const char *const runtimes[] = {"libc.so", "libc-2.",    "libm.so",  "libstdc++.so",
-                                           "libc++",  "libgcc_s.",  "ld-linux", "ld-musl",
-                                           "ld64.so", "libpthread", "libstd-",  "libpython",
-                                           "python3", "libjvm.so",  "libgomp."};
-    const char *name = basename(image->path);
-    if (image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE || image->kind == IMAGE_VDSO)
-        return true;
-    if (*image->path == '[')
-        return false;
-    if (image->kind != IMAGE_FILE)
-        return CONTAINS_ANY(image->path, package_folders) || starts_with(image->path, "<frozen ");
-    return STARTS_WITH_ANY(name, runtimes) ||
-           (strstr(name, ".so") && (STARTS_WITH_ANY(image->path, system_folders) ||
-                                    CONTAINS_ANY(image->path, package_folders)));
-}
-
-static bool is_library_file(const char *file)
-{
-    static const char *const starts[] = {"/usr/include/",
-                                         "/usr/local/include/",
-                                         "/usr/lib/",
-                                         "/usr/lib64/",
-                                         "/usr/local/go/",
-                                         "/usr/share/go",
-                                         "/rustc/",
-                                         "/rust/deps/",
-                                         "/usr/src/rustc-",
-                                         "/nix/store/",
-                                         "library/std/",
-                                         "library/core/",
-                                         "library/alloc/",
-                                         "<frozen ",
-                                         "node:"};
-    static const char *const parts[] = {"/usr/include/", "/libstdc++-v3/", "/libgcc/", "/sysdeps/"};
-    return STARTS_WITH_ANY(file, starts) || CONTAINS_ANY(file, parts) ||
-           CONTAINS_ANY(file, package_folders);
-}
-
-/* Without a source file, as in a program that was linked statically or built without -g, only the
- * name can tell. */
-static bool is_library_name(const char *name)
-{
-    static const char *const scopes[] = {
-        "std::",     "__gnu_cxx::", "__cxxabiv1::", "boost::",         "absl::",   "core::",
-        "alloc::",   "hashbrown::", "operator new", "operator delete", "runtime.", "runtime/",
-        "internal/", "syscall.",    "__",           "_int_",           "_IO_",     "_dl_",
-        "_Unwind_",  "caml_",       "Stdlib.",      "pthread_"};
-    static const char *const functions[] = {
-        "_start",    "start_thread", "clone",   "clone3", "malloc",
-        "calloc",    "realloc",      "free",    "cfree",  "malloc_consolidate",
-        "sysmalloc", "memcpy",       "memmove", "memset", "memcmp",
-        "strlen",    "strcmp"};
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (!strcmp(name, functions[i]))
-            return true;
-    /* A method of Rust belongs to its type, or for a primitive or generic type to its trait. */
-    AUTO_FREE char *copy = must_strdup(name);
-    if (*copy != '<') {
-        drop_return_type(copy);
-        return STARTS_WITH_ANY(copy, scopes);
+    unsigned all = 0;
+    for (const char *at = path; *path == '/' && (at = strstr(at, folder)); at++) {
+        if (at - path >= PATH_MAX)
+            break;
+        uint8_t *facts = facts_of(symbols->mine, path, (size_t)(at - path));
+        if (!(*facts & PREFIX_CHECKED) && has_manager(symbols, path, (int)(at - path)))
+            *facts |= PREFIX_ENVIRONMENT;
+        all |= *facts |= PREFIX_CHECKED;
     }
-    char *type = copy + strspn(copy, "<&*[("), *trait = strstr(copy, " as ");
-    type += starts_with(type, "mut ") ? 4 : 0;
-    bool has_crate = starts_with(type + token_length(type), "::");
-    return STARTS_WITH_ANY(has_crate || !trait ? type : trait + 4, scopes) ||
-           (!has_crate && !trait);
+    return all;
 }
 
-bool mine_hides_code(const char *name, const char *file)
+static bool is_claimed(struct mine *mine, const char *path, const char *name)
 {
-    static const char *const jvm_packages[] = {"java.",    "javax.",  "jdk.",  "sun.",
-                                               "com.sun.", "kotlin.", "scala."};
-    const char *at = strrchr(name, '@');
-    if ((at && !strcmp(at, "@plt")) || STARTS_WITH_ANY(name, jvm_packages))
-        return true;
-    return *file ? is_library_file(file) : is_library_name(name);
+    bool any = false;
+    vec_each (item, &mine->items)
+        if ((*path && item_names_path(item->text, path)) ||
+            (*path && item->path && item_names_path(item->path, path)) ||
+            (*name && item_names_function(item->text, name)))
+            any = item->matched = true;
+    return any;
+}
+
+static uint16_t owner_of(struct mine *mine, struct origin origin)
+{
+    if (origin.from != FROM_PACKAGE)
+        return origin.from == FROM_USER ? OWNER_USER : OWNER_SYSTEM;
+    uint32_t owner = OWNER_PACKAGE + intern(&mine->packages, origin.package, origin.length);
+    return owner <= UINT16_MAX ? (uint16_t)owner : OWNER_SYSTEM;
+}
+
+/* Text from other tools has only the image's path to go by. */
+static bool is_kernel(const struct record_image *image)
+{
+    if (image->kind == IMAGE_NAMES)
+        return starts_with(image->path, "[kernel") || starts_with(image->path, "[vdso") ||
+               strstr(image->path, "/lib/modules/") ||
+               starts_with(basename(image->path), "vmlinux");
+    return image->kind == IMAGE_KERNEL || image->kind == IMAGE_MODULE || image->kind == IMAGE_VDSO;
+}
+
+/* Node may have any name, and a user's program may have Node's. */
+static unsigned runtime_in(struct symbols *symbols, uint32_t image)
+{
+    struct known_image *known = symbols->images.at[image];
+    const char *path = known->image.record.path;
+    if ((facts_above(symbols, path, "/lib/") | facts_above(symbols, path, "/bin/")) & PREFIX_JDK)
+        return RUNTIME_HOTSPOT;
+    unsigned named = runtime_of_file(path);
+    if (known->image.record.kind != IMAGE_FILE || path_is_library(path) ||
+        (named == RUNTIME_NODE ? symbols->mine->has_libnode : named != RUNTIME_UNKNOWN))
+        return named;
+    symbols->local_only = !known->needed;
+    struct binary *binary = locate_binary(symbols, known);
+    symbols->local_only = false;
+    return binary ? runtime_of_binary(binary) : named;
+}
+
+/* A program is what the user chose to profile, wherever it is. In a store, so are its libraries. */
+static uint16_t owner_of_binary(struct symbols *symbols, const char *path)
+{
+    const uint8_t *package = facts_of_package(symbols->mine, path);
+    if (!path_is_library(path) || (package && *package & PREFIX_PROGRAM))
+        return OWNER_USER;
+    unsigned facts = facts_above(symbols, path, "/lib/") | facts_above(symbols, path, "/lib64/");
+    return path_is_installed(path) || facts & PREFIX_ENVIRONMENT ? OWNER_SYSTEM : OWNER_USER;
+}
+
+static struct owned_image judge_image(struct symbols *symbols, uint32_t image)
+{
+    struct owned_image *known = &updated(symbols)->images.at[image];
+    const struct record_image *record = &symbols->images.at[image]->image.record;
+    if (known->judged || record->kind == IMAGE_INTERPRETED)
+        return *known;
+    known->judged = true;
+    known->is_claimed = is_claimed(symbols->mine, record->path, "");
+    unsigned runtime = runtime_in(symbols, image);
+    known->is_runtime =
+        runtime != RUNTIME_UNKNOWN || is_kernel(record) || path_is_language_support(record->path);
+    known->owner = runtimes[runtime].memory ? OWNER_RUNTIME
+                   : known->is_runtime      ? OWNER_SYSTEM
+                                            : owner_of_binary(symbols, record->path);
+    return *known;
+}
+
+/* The JVM's stubs and adapters lie among its compiled methods, and have no class. */
+static bool is_jvm_stub(const struct known_image *known, const char *name)
+{
+    return known->runtime == RUNTIME_HOTSPOT && *name != '[' && !strchr(name, '.') &&
+           !strstr(name, "::");
+}
+
+/* pip makes a script in bin/ for each command of a package, which only calls the package. */
+static bool is_launcher(struct symbols *symbols, const char *name, const char *file)
+{
+    return starts_with(name, "<module>") && !strstr(basename(file), ".py") &&
+           facts_above(symbols, file, "/bin/") & PREFIX_PYTHON;
+}
+
+uint16_t mine_owner(struct symbols *symbols, uint32_t image, const char *name, const char *file)
+{
+    struct owned_image whole = judge_image(symbols, image);
+    const struct known_image *known = symbols->images.at[image];
+    uint32_t kind = known->image.record.kind;
+    struct name_span place = kind == IMAGE_FILE ? (struct name_span){0} : name_parts(name).file;
+    AUTO_FREE char *in_name = must_asprintf("%.*s", place.length, place.at ?: "");
+    bool is_script = kind == IMAGE_INTERPRETED || place.at;
+    if (!*file)
+        file = kind == IMAGE_INTERPRETED ? known->image.record.path : in_name;
+    if (is_claimed(symbols->mine, file, is_script ? "" : name) ||
+        (whole.is_claimed && whole.is_runtime))
+        return OWNER_USER;
+    if (whole.owner != OWNER_USER && !whole.is_claimed)
+        return whole.owner;
+    if ((!*file && is_jvm_stub(known, name)) || is_launcher(symbols, name, file) ||
+        (kind == IMAGE_JIT && !strcmp(name, "RegExp")))
+        return OWNER_SYSTEM;
+    uint16_t owner = owner_of(symbols->mine, origin_of_function(name, file, kind == IMAGE_FILE));
+    if (owner == OWNER_SYSTEM && kind == IMAGE_FILE && starts_with(name, "runtime."))
+        return OWNER_RUNTIME;
+    return owner == OWNER_USER && facts_above(symbols, file, "/include/") & PREFIX_ENVIRONMENT
+               ? OWNER_SYSTEM
+               : owner;
+}
+
+bool mine_built(struct symbols *symbols, uint32_t image)
+{
+    static const char *const system[] = {"/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/",
+                                         "/usr/libexec/"};
+    struct owned_image whole = judge_image(symbols, image);
+    const struct record_image *record = &symbols->images.at[image]->image.record;
+    if (record->kind != IMAGE_FILE || whole.is_claimed)
+        return record->kind == IMAGE_FILE;
+    for (size_t i = 0; i < COUNT_OF(system); i++)
+        if (starts_with(record->path, system[i]))
+            return false;
+    return whole.owner == OWNER_USER && !path_is_installed(record->path) &&
+           !(facts_above(symbols, record->path, "/bin/") & PREFIX_ENVIRONMENT);
+}
+
+bool mine_item_matched(const struct symbols *symbols, size_t item)
+{
+    return symbols->mine && symbols->mine->items.at[item].matched;
+}
+
+void mine_free(struct symbols *symbols)
+{
+    struct mine *mine = symbols->mine;
+    if (!mine)
+        return;
+    vec_each (item, &mine->items)
+        free(item->path);
+    vec_free(&mine->items);
+    vec_free(&mine->images);
+    vec_free(&mine->facts);
+    interner_free(&mine->packages);
+    interner_free(&mine->prefixes);
+    free(mine);
 }

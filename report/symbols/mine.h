@@ -1,11 +1,23 @@
-/* What --mine hides: code that the user did not write. It is judged by where it was installed. */
+/* Whose code is this? The one answer behind --mine, the function that waited, and advice on how to
+ * build. It goes by --own, by where the code was installed (origin.h), and by what the recording
+ * shows of the runtimes and environments that were in use. */
 #pragma once
 
-#include "libsample/format/record.h"
+#include "report/symbols/symbols.h"
 
-/* Whether it is the kernel, or a library, program or script that came with the system or a package
- * manager. False for markers such as [truncated]. */
-bool mine_hides_image(const struct record_image *image);
-/* Whether a function, or one level of inlining, in an image that is not hidden comes from a system
- * header, a standard library or an installed package. `name` is demangled; `file` may be "". */
-bool mine_hides_code(const char *name, const char *file);
+enum {
+    OWNER_USER, /* also of markers such as [truncated], and of code that nothing is known of */
+    OWNER_SYSTEM,
+    OWNER_RUNTIME, /* Node, the JVM or Go's runtime, which compile and collect on their own threads
+                    */
+    OWNER_PACKAGE, /* this and each higher number stand for one installed package */
+};
+
+/* The owner of a function, or of one level of inlining. `name` is demangled; `file` may be "". */
+uint16_t mine_owner(struct symbols *symbols, uint32_t image, const char *name, const char *file);
+/* Whether the user can be expected to have compiled the image. A program that came with the system
+ * is the user's to profile, but not to rebuild. */
+bool mine_built(struct symbols *symbols, uint32_t image);
+/* Whether this item of --own has matched any code so far. */
+bool mine_item_matched(const struct symbols *symbols, size_t item);
+void mine_free(struct symbols *symbols);

@@ -78,6 +78,7 @@ struct symbols {
     string_vec files_below; /* in the subfolders of --image-path, sorted by their own names */
     VEC(struct refusal) refusals;
 
+    struct mine *mine; /* NULL until it is first asked */
     uint64_t weight;
     struct runtime_weight runtimes[RUNTIMES];
     string_vec warnings;

@@ -1,5 +1,6 @@
 #include "libsample/base/text.h"
 #include "report/symbols/demangle.h"
+#include "report/symbols/mine.h"
 #include "report/symbols/name_parts.h"
 #include "report/symbols/private.h"
 
@@ -41,6 +42,7 @@ void symbols_free(struct symbols *symbols)
     interner_free(&symbols->image_keys);
     interner_free(&symbols->function_keys);
     locate_free(symbols);
+    mine_free(symbols);
     string_vec_free(&symbols->warnings);
     free(symbols);
 }

@@ -25,6 +25,7 @@ extern const char *const demangle_modes[];
 /* What it points to must outlive the symbols. */
 struct symbols_config {
     const string_vec *image_paths; /* --image-path, or NULL */
+    const string_vec *own;         /* --own, or NULL */
     const char *root;              /* --root, or NULL */
     const char *vmlinux;           /* --vmlinux, or NULL */
     enum demangle_mode demangle;

@@ -3,8 +3,8 @@
 
 #include "libsample/base/alloc.h"
 
-#include "report/symbols/mine.h"
 #include "report/symbols/name_parts.h"
+#include "report/symbols/origin.h"
 #include "report/symbols/short_names.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -17,6 +17,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     AUTO(string_vec_free) string_vec spellings = {0};
     name_spellings(whole ?: name, &spellings);
     free(name_fit(whole ?: name, size % 100));
-    mine_hides_code(whole ?: name, "");
+    origin_of_function(whole ?: name, "", false);
+    path_is_installed(name);
+    item_names_path("a.b", name);
+    item_names_function("a.b", name);
     return 0;
 }

@@ -177,6 +177,21 @@ END
     browse merged
 }
 
+@test "the Mine switch keeps a tool's package, and gathers a runtime's own work, as --mine does" {
+    need_sampling
+    need node
+    mkdir -p node_modules/{tool,dep}
+    echo 'exports.f = function grind(n) { const a = []; while (n--) a[n & 4095] = { n }; };' >node_modules/dep/index.js
+    echo 'function run() { require("dep").f(2e7); require("../../plugin.js"); } run();' >node_modules/tool/cli.js
+    echo 'function plugin() { require("dep").f(2e7); } plugin();' >plugin.js
+    oprec -q -g -F 2000 node node_modules/tool/cli.js
+    oprep -o page.html
+    oprep -l --mine -o mine.json
+    equal "$(jq -r '[.rows[].symbol | split(" ")[0] | select(IN("run", "plugin", "grind", "[runtime]"))] | sort | join(" ")' mine.json)" \
+        "[runtime] plugin run"
+    browse mineAgrees mine.json
+}
+
 @test "the Mine switch and --hide give the rows of the text reports" {
     need_sampling
     need g++

@@ -202,7 +202,7 @@ export async function inlines(screen, withInlines, without) {
 }
 
 export async function kinds(screen) {
-  match(await screen.text("#legend"), /Own code.*JIT.*Kernel/s);
+  match(await screen.text("#legend"), /JIT.*Library.*Kernel/s);
   await screen.click("Invert");
   const colours = {};
   for (let across = 0.01; across < 1 && !(colours.Kernel && colours.JIT); across += 0.07) {
@@ -321,6 +321,11 @@ export async function mine(screen, plain, withInlines, opensWithMine) {
   await agreesWith(screen, withInlines);
   await screen.open(opensWithMine);
   await agreesWith(screen, plain);
+}
+
+export async function mineAgrees(screen, report) {
+  await screen.click("Mine");
+  await agreesWith(screen, report);
 }
 
 export async function hidden(screen, report) {

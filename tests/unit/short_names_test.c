@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "report/symbols/mine.h"
+#include "report/symbols/origin.h"
 #include "report/symbols/short_names.h"
 
 #define STRING "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >"
@@ -117,45 +117,11 @@ TEST(any_text_gives_distinct_names_that_are_not_empty)
         const char *brief = short_name(&names, name, 0, 0);
         assert_true(*brief);
         assert_int_equal(intern_string(&wholes, name), intern_string(&briefs, brief));
-        mine_hides_code(name, "");
+        origin_of_function(name, "", true);
     }
     short_names_free(&names);
     interner_free(&wholes);
     interner_free(&briefs);
-}
-
-TEST(mine_hides_installed_libraries_but_not_programs)
-{
-    static const struct {
-        const char *path;
-        bool hidden;
-    } cases[] = {
-        {"/usr/lib/x86_64-linux-gnu/libz.so.1", true},
-        {"/opt/conda/lib/libstdc++.so.6", true},
-        {"/srv/env/lib/python3.11/site-packages/a.so", true},
-        {"/usr/bin/python3.11", true},
-        {"/usr/lib/postgresql/15/bin/postgres", false},
-        {"/srv/app/lib/libapp.so", false},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        assert_int_equal(mine_hides_image(&(struct record_image){IMAGE_FILE, cases[i].path}),
-                         cases[i].hidden);
-    assert_true(mine_hides_image(&(struct record_image){IMAGE_KERNEL, "[kernel]"}));
-    assert_false(mine_hides_image(&(struct record_image){IMAGE_TRUNCATED, "[truncated]"}));
-}
-
-TEST(mine_goes_by_the_source_file_or_else_the_name)
-{
-    assert_true(mine_hides_code("Eigen::dot", "/usr/include/eigen3/Dot.h"));
-    assert_true(mine_hides_code("serde::parse", "/u/.cargo/registry/src/serde/lib.rs"));
-    assert_true(mine_hides_code("void std::sort<Mine*>(Mine*, Mine*)", ""));
-    assert_true(mine_hides_code("<alloc::vec::Vec<app::T> as core::ops::Drop>::drop", ""));
-    assert_true(mine_hides_code("<u8 as core::fmt::Display>::fmt", ""));
-    assert_true(mine_hides_code("memcpy@plt", ""));
-    assert_false(mine_hides_code("std::vector<int> build<int>(int)", ""));
-    assert_false(mine_hides_code("std::vector<int> build<int>(int)", "/src/a.cc"));
-    assert_false(mine_hides_code("<app::T as core::ops::Drop>::drop", ""));
-    assert_false(mine_hides_code("core::step", "/src/engine/core.cc"));
 }
 
 int main(void)
@@ -167,8 +133,6 @@ int main(void)
         cmocka_unit_test(each_language_is_shortened_by_its_own_syntax),
         cmocka_unit_test(different_functions_never_look_the_same),
         cmocka_unit_test(any_text_gives_distinct_names_that_are_not_empty),
-        cmocka_unit_test(mine_hides_installed_libraries_but_not_programs),
-        cmocka_unit_test(mine_goes_by_the_source_file_or_else_the_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,10 +57,10 @@ static struct part_image enter_image(struct loader *loader, const struct record_
     return (struct part_image){id, image.kind, image.base - record->base};
 }
 
-uint32_t tables_marker(struct loader *loader, const char *name)
+uint32_t tables_marker(struct loader *loader, const char *path, const char *name)
 {
     struct profile *profile = &loader->profile;
-    uint32_t image = enter_image(loader, &(struct record_image){IMAGE_NAMES, "[off-cpu]"}).id;
+    uint32_t image = enter_image(loader, &(struct record_image){IMAGE_NAMES, path}).id;
     uint64_t offset = intern_string(&loader->strings, name);
     symbols_add_stored(profile->symbols, image,
                        &(struct record_symbol){.offset = offset, .size = 1, .name = name});

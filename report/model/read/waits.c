@@ -14,7 +14,7 @@ void waits_prepare(struct loader *loader)
         profile->keep = (profile->keep & ~(unsigned)KEEP_LEAVES) | KEEP_FOREIGN | KEEP_INLINES;
     for (enum wait_kind kind = 0; kind < WAIT_KINDS && !loader->waits.named; kind++) {
         AUTO_FREE char *name = must_asprintf("[%s]", wait_kind_name(kind));
-        profile->wait_frames[kind] = tables_marker(loader, name);
+        profile->wait_frames[kind] = tables_marker(loader, "[off-cpu]", name);
         vec_last(&profile->frames)->wait = (uint8_t)(kind + 1);
     }
     loader->waits.named = true;

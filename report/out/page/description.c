@@ -241,9 +241,11 @@ static json_t *excerpts_json(const struct payload *payload)
         const struct source_file *file = source_files_get(&files, first->file);
         AUTO_FREE char *note = source_file_doubt(file, first->file, selection, first->image);
         json_array_append_new(
-            all, json_pack("{sI sb so so so}", "symbol", (json_int_t)first->symbol, "system",
-                           mine_hides_code("", first->file), "path", json_text(first->file), "note",
-                           json_text(note ?: ""), "lines", lines_json(file, first, last + 1)));
+            all,
+            json_pack("{sI sb so so so}", "symbol", (json_int_t)first->symbol, "system",
+                      mine_owner(selection->symbols, first->image, "", first->file) != OWNER_USER,
+                      "path", json_text(first->file), "note", json_text(note ?: ""), "lines",
+                      lines_json(file, first, last + 1)));
         first = last + 1;
     }
     return all;

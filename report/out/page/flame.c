@@ -1,5 +1,6 @@
 #include "report/out/page/flame.h"
 
+#include "report/symbols/mine.h"
 #include "report/view/annotate/listing.h"
 
 struct flame_builder {
@@ -8,6 +9,7 @@ struct flame_builder {
     const uint32_t *row_of; /* that profile's, in a diff */
     struct interner names;
     struct map by_name; /* (name, whether it is a group) to symbol */
+    uint16_t *owners;   /* see find_owners */
 };
 
 enum flame_kind function_kind(const struct selection *selection, uint32_t id)
@@ -62,6 +64,25 @@ static uint32_t new_symbol(struct flame_builder *builder, const struct profile_f
     return builder->row_of[id] == NO_ID ? symbol_by_name(builder, symbol) : builder->row_of[id] + 1;
 }
 
+/* For each stack, whose frames --mine shows: the user's, or else its outermost package's, or else
+ * [runtime]. It shows the leaf for OWNER_SYSTEM. */
+static uint16_t *find_owners(const struct selection *selection)
+{
+    uint16_t *owners = must_calloc(selection->stacks.len + 1, sizeof *owners);
+    for (uint32_t id = 0; id < selection->stacks.len; id++) {
+        const struct profile_frame *frame = selection_leaf(selection, id);
+        uint32_t parent = selection->stacks.at[id].parent;
+        owners[id] = parent == NO_ID ? OWNER_SYSTEM : owners[parent];
+        if (frame_is_own(selection->profile, frame))
+            owners[id] = OWNER_USER;
+        else if (owners[id] != OWNER_USER && owners[id] < OWNER_PACKAGE && frame->package)
+            owners[id] = frame->package;
+        else if (owners[id] == OWNER_SYSTEM && frame->of_runtime && selection_has_stacks(selection))
+            owners[id] = OWNER_RUNTIME;
+    }
+    return owners;
+}
+
 static uint32_t label_of(struct stack_placer *placer, uint32_t stack)
 {
     struct flame_builder *builder = CONTAINER_OF(placer, struct flame_builder, placer);
@@ -73,6 +94,10 @@ static uint32_t label_of(struct stack_placer *placer, uint32_t stack)
     if (!(selection->query.mode & MODE_ALL_FRAMES))
         return *symbol;
     uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0;
+    uint16_t owner = builder->owners[stack];
+    flags |= owner == OWNER_RUNTIME ? FRAME_IN_RUNTIME : 0;
+    if (owner >= OWNER_PACKAGE && (frame->package == owner || !frame->foreign))
+        flags |= FRAME_OF_TOOL;
     if (selection->images.at[frame->image].is.kind == IMAGE_TRUNCATED)
         flags |= FRAME_TRUNCATED;
     if (selection->functions.at[frame->function].inlined && !ends_in_inner_level(selection, stack))
@@ -113,6 +138,7 @@ static uint32_t *add_side(struct flame_builder *builder, const struct report *re
     builder->row_of = !diff ? NULL : old ? diff->row_of_old : diff->row_of_new;
     free(builder->flame->symbol_of);
     builder->flame->symbol_of = no_ids(selection->functions.len);
+    builder->owners = find_owners(selection);
     uint32_t *node_of = no_ids(selection->cells.len);
     vec_each (cell, &selection->cells) {
         uint32_t event = cell_event(selection, cell);
@@ -120,6 +146,7 @@ static uint32_t *add_side(struct flame_builder *builder, const struct report *re
             node_of[cell - selection->cells.at] = place_cell(builder, diff, cell);
     }
     stack_placer_free(&builder->placer);
+    free(builder->owners);
     return node_of;
 }
 
@@ -174,6 +201,9 @@ void flame_build(struct flame *flame, const struct report *report, size_t amount
         flame->node_of_old = add_side(&builder, report, true);
     }
     flame->node_of = add_side(&builder, report, false);
+    const struct profile *profile = report->selection->profile;
+    if (report->selection->query.mode & MODE_ALL_FRAMES && profile->runtime_frame != NO_ID)
+        new_symbol(&builder, &profile->frames.at[profile->runtime_frame]);
     shorten_names(flame, report);
     map_free(&builder.by_name);
     interner_free(&builder.names);

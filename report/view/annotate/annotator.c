@@ -177,16 +177,28 @@ void annotator_free(struct annotator *annotator)
     buffer_free(&annotator->syntax);
 }
 
-struct source_line annotator_charged(const struct annotator *annotator, struct inline_chain chain)
+static uint16_t owner_at(const struct selection *selection, uint32_t image,
+                         const struct source_line *level)
 {
+    return mine_owner(selection->symbols, image,
+                      symbols_demangle(selection->symbols, level->function), level->file);
+}
+
+struct source_line annotator_charged(const struct annotator *annotator, uint32_t image,
+                                     uint64_t offset)
+{
+    const struct selection *selection = annotator->selection;
+    struct inline_chain chain = sources_chain(selection->sources, image, offset);
     if (!chain.len)
         return (struct source_line){"", ""};
-    const struct selection *selection = annotator->selection;
     size_t level = selection->profile->options->roll_up ? chain.len - 1 : 0;
-    while (selection->query.mine && level + 1 < chain.len &&
-           mine_hides_code(symbols_demangle(selection->symbols, chain.at[level].function),
-                           chain.at[level].file))
-        level++;
+    /* A tool's function keeps what was inlined from its own package. */
+    for (; selection->query.mine && level + 1 < chain.len; level++) {
+        uint16_t owner = owner_at(selection, image, &chain.at[level]);
+        if (owner == OWNER_USER || (owner >= OWNER_PACKAGE &&
+                                    owner == owner_at(selection, image, &chain.at[chain.len - 1])))
+            break;
+    }
     return chain.at[level];
 }
 
@@ -195,7 +207,7 @@ struct source_line annotator_place(const struct annotator *annotator, const stru
     const struct selection *selection = annotator->selection;
     if (selection->hides && *hit->file && !selection->query.inlines)
         return (struct source_line){"", hit->file, hit->line};
-    return annotator_charged(annotator, sources_chain(selection->sources, hit->image, hit->offset));
+    return annotator_charged(annotator, hit->image, hit->offset);
 }
 
 const struct source_file *annotator_open(struct annotator *annotator, uint32_t image,

@@ -17,8 +17,7 @@ static void add_source(struct assembler *assembler, struct listing_row *row, uin
 {
     struct annotator *annotator = assembler->annotator;
     struct listing *listing = assembler->listing;
-    struct source_line place = annotator_charged(
-        annotator, sources_chain(annotator->selection->sources, listing->image, offset));
+    struct source_line place = annotator_charged(annotator, listing->image, offset);
     row->file = place.file;
     row->line = place.line;
     if (!place.line || (place.file == assembler->shown.file && place.line == assembler->shown.line))

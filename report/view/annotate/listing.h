@@ -63,7 +63,8 @@ struct annotator {
 void annotator_sum(struct annotator *annotator, struct amount **sum, const struct amount *more);
 /* The level of the chain that samples are charged to; `file` is "" and `line` 0 if there is none.
  */
-struct source_line annotator_charged(const struct annotator *annotator, struct inline_chain chain);
+struct source_line annotator_charged(const struct annotator *annotator, uint32_t image,
+                                     uint64_t offset);
 /* The line that a hit is charged to, in the same form. */
 struct source_line annotator_place(const struct annotator *annotator,
                                    const struct listing_hit *hit);

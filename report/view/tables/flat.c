@@ -213,7 +213,8 @@ static void suggest_inline(const struct table *table)
         const struct record_image *image = &selection->images.at[function->image].is;
         if (amount_percent(row->amounts[selection->main_event], selection_main(selection)->total) <
                 INLINE_HINT_PERCENT ||
-            image->kind != IMAGE_FILE || mine_hides_image(image) ||
+            image->kind != IMAGE_FILE ||
+            mine_owner(selection->symbols, function->image, "", "") != OWNER_USER ||
             !is_mostly_inlined(selection, row->function))
             continue;
         AUTO_FREE char *name = name_fit(function->name, 0);

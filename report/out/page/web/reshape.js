@@ -16,7 +16,7 @@ import { GROUP, WAIT } from "./palette.js";
  */
 
 /** The flags of recorded nodes, as flame.h has them. */
-const [FOREIGN, HOSTLESS, TRUNCATED] = [1, 2, 4];
+const [FOREIGN, HOSTLESS, TRUNCATED, OF_TOOL, IN_RUNTIME] = [1, 2, 4, 8, 16];
 
 /**
  * Flags the symbols that Mine hides.
@@ -86,7 +86,7 @@ class TreeBuilder {
  * @param {Uint8Array | null} spared by symbol: those that stay all the same
  * @returns {Shape}
  */
-export function reshape({ nodes, symbols }, inlines, mine, spared) {
+export function reshape({ nodes, symbols, names }, inlines, mine, spared) {
   const count = nodes.symbol.length;
   const inInlined = new Uint8Array(count);
   const tree = new TreeBuilder(symbols.kind.length);
@@ -97,6 +97,10 @@ export function reshape({ nodes, symbols }, inlines, mine, spared) {
   const innermost = new Int32Array(count);
   /** Whether the function that holds this code is hidden, and nothing stands in for it yet. */
   const vacant = new Uint8Array(count);
+  /** In a stack that so far shows only a tool's frames: what is above those, plus one. */
+  const aboveTool = new Int32Array(count);
+  const isCut = new Uint8Array(count);
+  const runtime = names.indexOf("[runtime]");
   for (let node = 1; node < count; node++) {
     const symbol = nodes.symbol[node];
     const parent = nodes.parent[node];
@@ -105,17 +109,25 @@ export function reshape({ nodes, symbols }, inlines, mine, spared) {
       continue;
     }
     const merged = !inlines && symbols.inlined[symbol];
-    const wanted = !(mine && nodes.flags[node] & FOREIGN) || spared?.[symbol];
-    const hostless = mine && nodes.flags[node] & HOSTLESS ? 1 : vacant[parent];
+    const ofTool = mine && nodes.flags[node] & OF_TOOL;
+    const foreign = mine && nodes.flags[node] & FOREIGN;
+    // The user's first frame displaces those of the tool that called it.
+    const displaces = aboveTool[parent] && !ofTool && !foreign;
+    const caller = displaces ? aboveTool[parent] - 1 : kept[parent];
+    aboveTool[node] = displaces ? 0 : aboveTool[parent] || (ofTool ? caller + 1 : 0);
+    const wanted = !foreign || ofTool || spared?.[symbol];
+    const hostless = displaces || (mine && nodes.flags[node] & HOSTLESS) ? 1 : vacant[parent];
     const shown = wanted && (!merged || hostless);
-    kept[node] = shown ? tree.child(kept[parent], symbol) : kept[parent];
+    kept[node] = shown ? tree.child(caller, symbol) : caller;
     vacant[node] = shown ? 0 : merged ? hostless : 1;
     inInlined[node] = shown ? 0 : wanted ? 1 : inInlined[parent];
     innermost[node] = merged && !(nodes.flags[node] & HOSTLESS) ? innermost[parent] : symbol;
-    // A stack with nothing left keeps its leaf.
+    // A stack with nothing left keeps its leaf, unless it is all a runtime's own work.
     const isCode = symbols.kind[symbol] !== GROUP && !(nodes.flags[node] & TRUNCATED);
     hasCode[node] = shown && isCode ? 1 : hasCode[parent];
-    leaves[node] = isCode && !hasCode[node] ? tree.child(kept[node], innermost[node]) : kept[node];
+    isCut[node] = nodes.flags[node] & TRUNCATED || isCut[parent];
+    const last = mine && nodes.flags[node] & IN_RUNTIME && !isCut[node] ? runtime : innermost[node];
+    leaves[node] = isCode && !hasCode[node] ? tree.child(kept[node], last) : kept[node];
   }
   const { nodes: reshaped, number } = tree.finish();
   return { nodes: reshaped, nodeOf: leaves.map((node) => number[node]), inInlined };

@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# What --mine and --own leave of stacks, and which warnings a report shows.
+load ../common
+
+TSC=/p/node_modules/typescript/tsc.js
+DEP=/p/node_modules/dep/i.js
+
+# The stacks of a tool, of a program that the tool calls back, and of the runtime alone.
+write_tool() {
+    cat >tool.folded <<END
+node;load node:internal/main:1:1;run $TSC:1:1;check $TSC:9:1;glob $DEP:1:1;Builtins_Sort 600
+node;load node:internal/main:1:1;run $TSC:1:1;plugin /p/a.js:1:1;check $TSC:9:1;glob $DEP:1:1 300
+node;v8::internal::Mark();v8::internal::Sweep() 100
+END
+}
+
+# The folded stacks, without the places of their functions.
+stacks() { oprep --format=folded "$@" | sed -E 's/ [^ ;]+:1\b//g' | LC_ALL=C sort; }
+
+@test "--mine keeps the outermost package in a stack that has no code of the user's" {
+    write_tool
+    same <(stacks --mine tool.folded) - <<END
+node;plugin 300
+node;run;check 600
+node;v8::internal::Sweep() 100
+END
+}
+
+@test "--own makes a package the user's" {
+    write_tool
+    same <(stacks --mine --own=dep tool.folded) - <<END
+node;glob 600
+node;plugin;glob 300
+node;v8::internal::Sweep() 100
+END
+}
+
+@test "a wait is charged to the user's function, or else to the tool's" {
+    forge <<END
+wall
+thread main
+wait 0 5000 Prog.wants;java.util.concurrent.locks.LockSupport.park;jdk.internal.misc.Unsafe.park lock
+wait 5000 8000 java.lang.Thread.run;io.netty.Loop.run;io.netty.Loop.select;sun.nio.ch.EPoll.wait poll
+END
+    equal "$(json '[.rows[].symbol] | join(" ")' --waits)" "Prog.wants io.netty.Loop.select"
+    equal "$(json '.rows[0].symbol' --waits --own=java.util.concurrent)" java.util.concurrent.locks.LockSupport.park
+}
