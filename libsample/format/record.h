@@ -247,6 +247,9 @@ enum memory_level {
     LEVEL_REMOTE_CACHE,
     LEVEL_REMOTE_RAM,
     LEVEL_UNCACHED,
+    LEVEL_L0,
+    LEVEL_L2_BUFFER,    /* it holds the lines that L2 has missed */
+    LEVEL_MEMORY_CACHE, /* on the memory's side of the bus */
     LEVEL_KINDS
 };
 

@@ -180,9 +180,10 @@ static void read_branches(struct cursor *in, uint64_t branch_type, struct timed_
 static enum memory_level level_of(uint64_t source)
 {
     static const uint8_t by_number[16] = {
-        [1] = LEVEL_L1,       LEVEL_L2,  LEVEL_L3,       LEVEL_OTHER_CACHE,
-        [8] = LEVEL_UNCACHED, LEVEL_RAM, LEVEL_UNCACHED, LEVEL_OTHER_CACHE,
-        LEVEL_FILL_BUFFER,    LEVEL_RAM, LEVEL_RAM};
+        [1] = LEVEL_L1,  LEVEL_L2,           LEVEL_L3,          LEVEL_OTHER_CACHE,
+        LEVEL_L2_BUFFER, LEVEL_MEMORY_CACHE, LEVEL_L0,          [8] = LEVEL_UNCACHED,
+        LEVEL_RAM,       LEVEL_UNCACHED,     LEVEL_OTHER_CACHE, LEVEL_FILL_BUFFER,
+        LEVEL_RAM,       LEVEL_RAM};
     static const uint8_t by_bit[] = {LEVEL_L1,         LEVEL_FILL_BUFFER,  LEVEL_L2,
                                      LEVEL_L3,         LEVEL_RAM,          LEVEL_REMOTE_RAM,
                                      LEVEL_REMOTE_RAM, LEVEL_REMOTE_CACHE, LEVEL_REMOTE_CACHE,

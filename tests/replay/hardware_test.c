@@ -97,6 +97,17 @@ TEST(a_data_address_has_its_region_level_and_latency)
                                    "app/7 app+1 [unknown]+0 level 0 latency 0\n");
 }
 
+TEST(levels_that_have_only_a_number_are_known)
+{
+    AUTO(replay_free) struct replay *r = start(PERF_SAMPLE_BRANCH_ANY);
+    for (uint64_t number = 5; number <= 7; number++)
+        detailed_sample(r, 20 + number,
+                        (struct detail){9 << 20, 0, number << PERF_MEM_LVLNUM_SHIFT});
+    assert_string_equal(finish(r), "app/7 app+1 [unknown]+0 level 11 latency 0\n"
+                                   "app/7 app+1 [unknown]+0 level 12 latency 0\n"
+                                   "app/7 app+1 [unknown]+0 level 10 latency 0\n");
+}
+
 TEST(a_sample_may_end_in_its_branches_or_in_their_counters)
 {
     for (uint64_t counters = 0; counters < 2; counters++) {
@@ -126,6 +137,7 @@ int main(void)
         cmocka_unit_test(
             filtered_branches_tell_nothing_of_the_code_between_and_call_stacks_are_no_branches),
         cmocka_unit_test(a_data_address_has_its_region_level_and_latency),
+        cmocka_unit_test(levels_that_have_only_a_number_are_known),
         cmocka_unit_test(a_sample_may_end_in_its_branches_or_in_their_counters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

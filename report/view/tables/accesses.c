@@ -28,6 +28,9 @@ static const char *memory_level_name(enum memory_level level)
         [LEVEL_REMOTE_CACHE] = "remote cache",
         [LEVEL_REMOTE_RAM] = "remote RAM",
         [LEVEL_UNCACHED] = "uncached",
+        [LEVEL_L0] = "L0",
+        [LEVEL_L2_BUFFER] = "L2 miss buffer",
+        [LEVEL_MEMORY_CACHE] = "memory-side cache",
     };
     return names[level];
 }
