@@ -120,6 +120,12 @@ static bool is_untimed_period(char *line, char *word)
             width_of(line, before) >= ID_WIDTH_LEAST - 1);
 }
 
+static void read_period(const char *word, struct script_heading *heading)
+{
+    heading->has_period = true;
+    heading->period = strtoull(word, NULL, 10);
+}
+
 /* Reads the fields before `end` from the right, as the name may hold anything. */
 static void read_task(char *line, char *end, struct script_heading *heading)
 {
@@ -152,7 +158,7 @@ struct script_heading script_heading(char *line)
     char *address = find_padded_address(line);
     if (address)
         address[-1] = '\0';
-    char *task_end = line, *event, *period = NULL;
+    char *task_end = line, *event;
     while (*task_end && !is_time(task_end))
         task_end = next_word(task_end);
     if ((heading.has_time = *task_end)) {
@@ -161,21 +167,21 @@ struct script_heading script_heading(char *line)
         /* Without an event, a number may also be the address that a frame starts with. */
         if (is_word_of(event, DIGITS) && (event_end(next_word(event)) || !*next_word(event) ||
                                           strspn(next_word(event), HEX_DIGITS) >= 6)) {
-            period = event;
+            read_period(event, &heading);
             event = next_word(event);
         }
     } else {
         task_end = event = find_untimed_event(line) ?: task_end;
-        if (is_untimed_period(line, word_before(line, event)))
-            task_end = period = word_before(line, event);
+        if (is_untimed_period(line, word_before(line, event))) {
+            task_end = word_before(line, event);
+            read_period(task_end, &heading);
+        }
     }
     char *colon = event_end(event);
     heading.rest = colon ? next_word(colon) : event;
     /* A tracepoint's fields may hold a pointer too, but no image follows that. */
     if (address && (!*heading.rest || script_starts_as_frame(heading.rest) || strchr(address, ')')))
         heading.rest = address;
-    if ((heading.has_period = period))
-        heading.period = strtoull(period, NULL, 10);
     if (colon) {
         heading.event = event;
         *colon = '\0';
