@@ -52,6 +52,12 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     refused "do not go together" oprec --wall --count true
 }
 
+@test "--off-cpu with a clock makes up the kernel's time as --wall does" {
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid 2"
+    unprivileged oprec -q --off-cpu -e cpu-clock dd if=/dev/urandom of=/dev/null bs=1M count=50
+    equal "$(json '.rows[0].symbol' --symbols event:cpu-clock)" '[kernel]'
+}
+
 @test "very frequent switches get a sample of stacks, and the one long wait keeps its own" {
     need_sampling kernel
     # The ring overflows until oprec has noticed the rate, so the long wait comes well after that.
