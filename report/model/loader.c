@@ -121,6 +121,7 @@ static void profile_free(struct profile *profile)
     vec_free(&profile->frames);
     vec_free(&profile->inlined);
     vec_free(&profile->stacks);
+    vec_free(&profile->cuts);
     vec_free(&profile->wakers);
     vec_free(&profile->spans);
     vec_free(&profile->span_order);

@@ -119,11 +119,16 @@ struct profile_context {
     uint16_t idle; /* in a selection that has_idle: its thread is idle */
 };
 
+/* Of time that no sample stands for, and of a wait whose stack the recorder did not get. */
+enum {
+    NO_STACK_TAKEN = CUT_KINDS + 1
+};
+
 struct context_totals {
     struct amount recorded; /* before any filter */
     double squares; /* with KEEP_SQUARES: the sum of the square of each of those samples' weights */
     bool wanted;    /* it passes tgid:, tid: and cpu:, and so may have sums */
-    uint64_t cuts[CUT_KINDS + 1]; /* of the samples in its sums; as in a selection */
+    bool has_stacks; /* its samples were recorded with their callers */
 };
 
 /* The samples or waits of one stack in one context. */
@@ -213,6 +218,9 @@ struct profile {
     uint32_t wait_frames[WAIT_KINDS]; /* those that name the kinds, if waits were read */
     uint32_t runtime_frame;           /* [runtime], if any frame is `of_runtime`; else NO_ID */
     stack_vec stacks; /* a trie without inlined frames: a parent comes before its children */
+    /* For each stack: its enum stack_cut, CUT_KINDS for an unknown cause, or NO_STACK_TAKEN. With
+     * KEEP_LEAVES, a frame has a stack for each of these. */
+    VEC(uint8_t) cuts;
 
     context_vec contexts;
     VEC(struct context_totals) totals; /* for each context */

@@ -21,6 +21,7 @@ struct part_image {
     uint32_t kind;
     uint64_t shift; /* added to its offsets, so that all boots of a kernel share their frames */
     bool is_interpreter;
+    bool has_filler; /* its offset 0 stands for time of which no stack was taken */
 };
 
 struct part_process {
@@ -58,7 +59,6 @@ struct part_stack {
 struct pending {
     uint32_t context;
     uint32_t stack; /* as the part numbers it, and then as the profile does */
-    bool has_callers;
     struct timed is;
 };
 
@@ -97,7 +97,6 @@ struct naming {
 struct open_wait {
     uint32_t context; /* NO_ID if none is held */
     uint32_t stack;
-    uint32_t cut; /* the enum stack_cut that it counts in, or NO_ID */
     struct timed is;
 };
 

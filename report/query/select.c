@@ -10,7 +10,6 @@ enum {
 
 struct context_roles {
     uint32_t of[ROLES]; /* the selection's contexts, or NO_ID */
-    bool counted;       /* its cut stacks have been counted */
 };
 
 struct selector {
@@ -134,6 +133,17 @@ static struct filter_leaf shape_wait(struct selector *selector, const struct pro
     return leaf;
 }
 
+/* As in oprec's summary, a wait for a CPU does not count. */
+static void count_cut(struct selection *selection, const struct profile_sum *sum,
+                      struct amount amount)
+{
+    const struct profile *profile = selection->profile;
+    uint8_t cut = profile->cuts.at[sum->stack];
+    if (cut != NO_STACK_TAKEN && profile->totals.at[sum->context].has_stacks &&
+        profile->contexts.at[sum->context].wait != WAIT_RUNNABLE)
+        selection->cuts[cut] = sum_of(selection->cuts[cut], amount.samples);
+}
+
 static void add_cell(struct selector *selector, uint32_t id, int role, struct amount amount)
 {
     struct selection *selection = selector->selection;
@@ -154,13 +164,11 @@ static void add_cell(struct selector *selector, uint32_t id, int role, struct am
     leaf.functions[leaf.count++] = selection_leaf(selection, cell.stack)->function;
     if (!filter_passes_leaf(&selector->filter, sum->context, leaf))
         return;
+    if (!selection->cells.len || vec_last(&selection->cells)->sum != id)
+        count_cut(selection, sum, amount);
     vec_push(&selection->cells, cell);
     amount_add(&selection->events.at[selection->contexts.at[cell.context].event].total,
                cell.amount);
-    for (size_t cut = 0; !roles->counted && cut < COUNT_OF(selection->cuts); cut++)
-        selection->cuts[cut] =
-            sum_of(selection->cuts[cut], profile->totals.at[sum->context].cuts[cut]);
-    roles->counted = true;
 }
 
 static void add_cells(struct selector *selector)

@@ -45,3 +45,16 @@ END
     equal "$(json '[.rows[].symbol] | join(" ")' --waits)" "Prog.wants io.netty.Loop.select"
     equal "$(json '.rows[0].symbol' --waits --own=java.util.concurrent)" java.util.concurrent.locks.LockSupport.park
 }
+
+@test "the share of whole stacks follows the filters on code" {
+    forge <<END
+thread main
+samples 300 main;parse
+samples 100 [truncated];parse
+samples 100 [truncated];print
+END
+    contains "$(oprep --header 2>&1)" "60.0% of stacks are whole"
+    contains "$(oprep -l -i parse 2>&1)" "Stacks: 75.0% whole"
+    contains "$(oprep --focus=print 2>&1)" "Stacks: 0.0% whole"
+    contains "$(oprep --focus=main 2>&1)" "Stacks: 100.0% whole"
+}

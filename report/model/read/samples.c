@@ -31,7 +31,10 @@ uint32_t samples_find_stack(struct loader *loader, uint32_t leaf)
     while (loader->path.len) {
         struct part_stack *stack = &part->stacks.at[loader->path.at[--loader->path.len]];
         uint32_t frame = enter_frame(loader, &part->frames.at[stack->frame]);
-        parent = stack->id = trie_stack(&loader->trie, &loader->profile.stacks, parent, frame);
+        parent = stack->id =
+            trie_variant(&loader->trie, &loader->profile.stacks, parent, frame, stack->cut);
+        if (stack->id == loader->profile.cuts.len)
+            vec_push(&loader->profile.cuts, (uint8_t)stack->cut);
     }
     return parent;
 }
@@ -63,11 +66,6 @@ FLATTEN void samples_flush(struct loader *loader)
         if (loader->part.stacks.at[sample->stack].id == NO_ID)
             prefetch_leaf(loader, &loader->part.stacks.at[sample->stack]);
     for (struct pending *sample = loader->pending; sample < end; sample++) {
-        if (sample->has_callers) {
-            uint64_t *cuts = &profile->totals.at[sample->context]
-                                  .cuts[loader->part.stacks.at[sample->stack].cut];
-            *cuts = sum_of(*cuts, sample->is.amount.samples);
-        }
         sample->stack = samples_find_stack(loader, sample->stack);
         if (sample->stack < loader->sums_by_stack.first.len)
             __builtin_prefetch(&loader->sums_by_stack.first.at[sample->stack]);
@@ -96,7 +94,7 @@ static uint32_t find_context(struct loader *loader, const struct part_thread *th
     uint32_t host_run = profile->keep & KEEP_HOST ? part->host_run : NO_ID;
     struct {
         struct profile_context context;
-        uint32_t wanted;
+        uint16_t wanted, has_stacks;
     } key = {{
                  .event = thread->key.wait == WAIT_RUNNABLE ? NO_ID : event->id,
                  .process = process->id,
@@ -109,11 +107,13 @@ static uint32_t find_context(struct loader *loader, const struct part_thread *th
                  .running = thread->key.running,
                  .in_wall = event->in_wall,
              },
-             by_process && by_thread && by_cpu};
+             by_process && by_thread && by_cpu,
+             !!(event->flags & EVENT_STACKS)};
     uint32_t id = intern(&loader->context_keys, &key, sizeof key);
     if (id == profile->contexts.len) {
         vec_push(&profile->contexts, key.context);
-        vec_push(&profile->totals, (struct context_totals){.wanted = key.wanted});
+        vec_push(&profile->totals,
+                 (struct context_totals){.wanted = key.wanted, .has_stacks = key.has_stacks});
     }
     return id;
 }
@@ -144,8 +144,7 @@ static bool is_asked_for(const struct part_event *event)
     return event->id != NO_ID || event->in_wall;
 }
 
-static void add_pending(struct loader *loader, uint32_t context, uint32_t stack,
-                        const struct part_event *event, struct timed is)
+static void add_pending(struct loader *loader, uint32_t context, uint32_t stack, struct timed is)
 {
     loader->profile.time_matched = true;
     if (!loader->profile.totals.at[context].wanted)
@@ -153,8 +152,7 @@ static void add_pending(struct loader *loader, uint32_t context, uint32_t stack,
     if (loader->pending_count == PENDING_MAX)
         samples_flush(loader);
     __builtin_prefetch(&loader->part.stacks.at[stack]);
-    loader->pending[loader->pending_count++] =
-        (struct pending){context, stack, event->flags & EVENT_STACKS, is};
+    loader->pending[loader->pending_count++] = (struct pending){context, stack, is};
 }
 
 void samples_put(struct loader *loader, const struct record_sample *sample, uint32_t running)
@@ -175,7 +173,7 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
     profile->totals.at[context].squares += (double)amount.weight * (double)amount.weight;
     if (!is_in_time(profile, sample->time))
         return;
-    add_pending(loader, context, sample->stack, event,
+    add_pending(loader, context, sample->stack,
                 (struct timed){sample->time, .amount = amount, .waker = NO_ID, .span = span});
     if (event->flags & EVENT_DATA && profile->keep & KEEP_DATA &&
         profile->totals.at[context].wanted)
@@ -215,7 +213,7 @@ static void put_sum(struct sink *sink, const struct sample_sum *sum)
     if (sum->group == NO_ID)
         return;
     amount_add(&loader->profile.totals.at[sum->group].recorded, amount);
-    add_pending(loader, sum->group, sum->stack, event, (struct timed){.amount = amount});
+    add_pending(loader, sum->group, sum->stack, (struct timed){.amount = amount});
 }
 
 static void put_latest(struct sink *sink, uint64_t time)

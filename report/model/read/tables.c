@@ -54,7 +54,10 @@ static struct part_image enter_image(struct loader *loader, const struct record_
                                         .run = loader->part.run});
     }
     vec_extend(&loader->frames_by_offset, profile->images.len);
-    return (struct part_image){id, image.kind, image.base - record->base};
+    return (struct part_image){id, image.kind, image.base - record->base,
+                               .has_filler = image.kind == IMAGE_KERNEL ||
+                                             !strcmp(image.path, "[off-cpu]") ||
+                                             !strcmp(image.path, "[unsampled]")};
 }
 
 uint32_t tables_marker(struct loader *loader, const char *path, const char *name)
@@ -171,6 +174,8 @@ static void add_stack(struct part *part, const struct record_stack *record, bool
     uint32_t cut = record->parent == NO_ID ? CUT_NONE : part->stacks.at[record->parent].cut;
     if (part->images.at[frame->image].kind == IMAGE_TRUNCATED)
         cut = frame->offset && frame->offset < CUT_KINDS ? (uint32_t)frame->offset : CUT_KINDS;
+    else if (record->parent == NO_ID && !frame->offset && part->images.at[frame->image].has_filler)
+        cut = NO_STACK_TAKEN;
     struct part_stack stack = {NO_ID, record->parent, record->frame, cut};
     vec_push(&part->stacks, choose_frames(part, stack, native));
 }

@@ -44,8 +44,6 @@ static bool count(struct loader *loader, const struct open_wait *wait, bool addi
     profile->time_matched = true;
     if (!totals->wanted)
         return false;
-    if (wait->cut != NO_ID)
-        totals->cuts[wait->cut] += adding ? part->amount.samples : -part->amount.samples;
     part->sum = samples_find_sum(loader, wait->context, wait->stack);
     change(&profile->sums.at[part->sum].amount, part->amount, adding);
     return profile->keep & KEEP_TIMED_WAITS;
@@ -117,8 +115,7 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
     if (!event->in_wall && (event->id == NO_ID || kind == WAIT_RUNNABLE))
         return;
 
-    struct open_wait piece = {.cut = NO_ID,
-                              .is = {wait->time, wait->length, .amount.samples = 1, .waits = 1,
+    struct open_wait piece = {.is = {wait->time, wait->length, .amount.samples = 1, .waits = 1,
                                      .span = spans_find(loader, wait->span)}};
     piece.context = samples_find_context(
         loader, wait->thread, (struct context_key){part->off_cpu, NO_ID, kind, piece.is.span, 1});
@@ -126,8 +123,6 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
         piece.stack = samples_find_stack(loader, wait->stack);
         piece.is.waker = profile->keep & KEEP_TIMED_WAITS ? find_waker(loader, wait) : NO_ID;
     }
-    if (kind != WAIT_RUNNABLE && event->flags & EVENT_STACKS)
-        piece.cut = part->stacks.at[wait->stack].cut;
 
     struct open_wait *last = open_wait_of(loader, &part->threads.at[wait->thread]);
     struct timed ended;
