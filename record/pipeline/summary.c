@@ -79,7 +79,7 @@ void summary_add(struct summary *summary, const struct converter *converter, cha
     totals_add(&summary->totals, stream_totals(converter->stream));
     if (summary->options->sources.wall) /* then that time is part of the answer */
         summary->totals.tallies[TALLY_PREEMPTED_NS] = 0;
-    string_vec_free(&summary->findings);
+    advice_vec_free(&summary->findings);
     advice_on_totals(summary->totals.tallies, summary->totals.samples,
                      declared->events.at[0].record.flags, kernel_remedy(summary, declared),
                      &summary->findings);
@@ -139,7 +139,7 @@ void summary_print(struct summary *summary, const struct output *output)
         return;
     say_new_warnings(summary);
     vec_each (finding, &summary->findings)
-        say("warning: %s", *finding);
+        say("warning: %s", finding->text);
     if (summary->slowdown)
         say("warning: %s", summary->slowdown);
     if (!summary->totals.samples)
@@ -170,5 +170,5 @@ void summary_free(struct summary *summary)
     free(summary->remark);
     buffer_free(&summary->event_names);
     interner_free(&summary->warnings);
-    string_vec_free(&summary->findings);
+    advice_vec_free(&summary->findings);
 }

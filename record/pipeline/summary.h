@@ -1,6 +1,7 @@
 /* What oprec tells the user, on stderr. */
 #pragma once
 
+#include "libsample/format/advice.h"
 #include "record/pipeline/converter.h"
 
 /* Gathers over all runs. */
@@ -11,7 +12,7 @@ struct summary {
     struct buffer event_names;
     struct interner warnings;
     size_t warnings_said;
-    string_vec findings; /* about the totals */
+    advice_vec findings; /* about the totals */
     char *slowdown;      /* what to say of the last run's, or NULL */
     char *remark;        /* on the way of sampling, or NULL */
     char *if_empty;      /* what to say if there are no samples */

@@ -70,8 +70,11 @@ static enum status report(const struct request *request)
     destination_end_pager(&destination);
     if (!done && !pipe_closed)
         return fail(&error, STATUS_FAILURE);
-    vec_each (warning, &outcome.warnings)
-        say("warning: ", *warning);
+    size_t shown = warnings_shown(outcome.warnings.len, &request->load);
+    for (size_t i = 0; i < shown; i++)
+        say("warning: ", outcome.warnings.at[i]);
+    if (shown < outcome.warnings.len)
+        fprintf(stderr, "oprep: -V shows %zu more\n", outcome.warnings.len - shown);
     vec_each (detail, &outcome.notes)
         say("", *detail);
     AUTO_FREE char *note = done ? describe_file(request, &destination) : NULL;

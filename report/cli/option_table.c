@@ -104,7 +104,7 @@ const struct option_entry option_entries[] = {
      LIST(request.annotate.objdump_params)},
 
     HEADING("Others:"),
-    {"verbose", 'V', NULL, "explain warnings, and list the paths tried", FLAG(request.verbose)},
+    {"verbose", 'V', NULL, "show all warnings, and list the paths tried", FLAG(request.verbose)},
     {"help", 'h', NULL, "show this help", FLAG(help)},
     {NULL, '?', NULL, NULL, FLAG(help)},
     {"usage", 0, NULL, "list the options briefly", FLAG(usage)},

@@ -1,7 +1,6 @@
 #include "report/cli/outputs.h"
 
 #include "report/model/loader.h"
-#include "report/symbols/source/source.h"
 #include "report/view/diff/diff.h"
 
 #include <errno.h>
@@ -90,10 +89,8 @@ static bool check_stacks(struct selection *selection, unsigned traits, struct er
 /* Some views and outputs look up more than the loader did. */
 static void gather_warnings(const struct report *report)
 {
-    if (report->old)
-        return;
-    selection_warn_of_each(report->selection, sources_warnings(report->selection->sources));
-    selection_warn_of_each(report->selection, symbols_warnings(report->selection->symbols));
+    if (!report->old)
+        selection_warn_of_names(report->selection);
 }
 
 static bool write_report(struct report report, const struct request *request, struct error *error)
@@ -149,7 +146,8 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
                       error)) &&
         write_report(report, request, error);
     if (written && request->format->form != AS_JSON)
-        string_vec_append(&outcome->warnings, &selection->warnings);
+        vec_each (warning, &selection->warnings)
+            vec_push(&outcome->warnings, must_strdup(warning->text));
     string_vec_append(&outcome->notes, &selection->hints);
     if (request->verbose)
         string_vec_append(&outcome->notes, &selection->details);

@@ -14,7 +14,7 @@ enum {
     MOST_TIMED = 400000 /* entries of the timed store: as many as a page can hold */
 };
 
-void loader_note(struct loader *loader, const char *format, ...)
+void loader_note_weighing(struct loader *loader, double weight, const char *format, ...)
 {
     char text[4096], shape[sizeof text];
     va_list args;
@@ -28,7 +28,8 @@ void loader_note(struct loader *loader, const char *format, ...)
             shape[length++] = *c;
     uint32_t id = intern(&loader->notice_keys, shape, length);
     if (id == loader->profile.notices.len)
-        vec_push(&loader->profile.notices, (struct notice){loader_keep(loader, text)});
+        vec_push(&loader->profile.notices,
+                 (struct notice){loader_keep(loader, text), .weight = weight});
     else if (strcmp(loader->profile.notices.at[id].text, text) != 0)
         loader->profile.notices.at[id].others++;
 }

@@ -223,10 +223,11 @@ void naming_share_inlines(struct loader *own, struct loader *other)
         vec_each (image, &own->profile.images)
             image->no_inlines |= strcmp(image->name, name) == 0;
         if (mine_built(own->profile.symbols, id))
-            loader_note(own,
-                        "%s has no source lines, so its inlined functions are counted with their "
-                        "callers on both sides: %s",
-                        name, sources_why_no_lines(own->profile.sources, id));
+            loader_note_weighing(
+                own, WEIGHS_LITTLE,
+                "%s has no source lines, so its inlined functions are counted with their "
+                "callers on both sides: %s",
+                name, sources_why_no_lines(own->profile.sources, id));
     }
 }
 

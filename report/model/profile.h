@@ -185,6 +185,7 @@ struct profile_span {
 struct notice {
     const char *text;
     uint32_t others;
+    double weight; /* as in struct advice */
 };
 
 typedef VEC(struct profile_run) run_vec;

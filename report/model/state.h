@@ -4,6 +4,7 @@
 #pragma once
 
 #include "libsample/base/intern.h"
+#include "libsample/format/advice.h"
 #include "report/model/loader.h"
 #include "report/model/trie.h"
 
@@ -162,7 +163,9 @@ static inline const char *loader_keep(struct loader *loader, const char *text)
 }
 
 /* Notes a warning that comes up while reading. */
-void loader_note(struct loader *loader, const char *format, ...) PRINTF_LIKE(2, 3);
+void loader_note_weighing(struct loader *loader, double weight, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+#define loader_note(loader, ...) loader_note_weighing(loader, WEIGHS_ALL, __VA_ARGS__)
 /* Takes in all that is held for the part being read, and frees the part. */
 void loader_end_part(struct loader *loader);
 

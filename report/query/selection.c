@@ -4,8 +4,6 @@
 #include "report/model/named.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 void selection_free(struct selection *selection)
 {
@@ -22,7 +20,7 @@ void selection_free(struct selection *selection)
     vec_free(&selection->shows_span);
     vec_free(&selection->branches);
     vec_free(&selection->accesses);
-    string_vec_free(&selection->warnings);
+    advice_vec_free(&selection->warnings);
     string_vec_free(&selection->details);
     string_vec_free(&selection->hints);
     specs_free(&selection->specs);
@@ -81,29 +79,18 @@ const char *selection_short_name(const struct selection *selection, struct short
     return short_name(names, is->label, is->copy, lambda_line(selection->profile, is));
 }
 
-bool selection_has_warning(const struct selection *selection, const char *text)
+string_vec selection_shown_warnings(const struct selection *selection)
 {
-    vec_each (known, &selection->warnings)
-        if (strcmp(*known, text) == 0)
-            return true;
-    return false;
-}
-
-void selection_warn(struct selection *selection, const char *format, ...)
-{
-    char text[4096];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    if (!selection_has_warning(selection, text))
-        vec_push(&selection->warnings, must_strdup(text));
-}
-
-void selection_warn_of_each(struct selection *selection, const string_vec *warnings)
-{
-    vec_each (warning, warnings)
-        selection_warn(selection, "%s", *warning);
+    const advice_vec *all = &selection->warnings;
+    size_t count = warnings_shown(all->len, selection->profile->options);
+    string_vec shown = {0};
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count && count < all->len)
+            string_vec_printf(&shown, "%s (oprep -V shows %zu more)", all->at[i].text,
+                              all->len - count);
+        else
+            vec_push(&shown, must_strdup(all->at[i].text));
+    return shown;
 }
 
 void selection_warn_of_other_events(struct selection *selection, uint32_t shown)

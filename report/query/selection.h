@@ -4,6 +4,7 @@
  * profile is freed or reads more. */
 #pragma once
 
+#include "libsample/format/advice.h"
 #include "report/model/profile.h"
 #include "report/query/query.h"
 #include "report/symbols/short_names.h"
@@ -17,6 +18,12 @@ struct profile_cell {
     uint32_t waiter;
     uint32_t sum; /* the profile's, which it comes from */
 };
+
+/* How many of so many warnings a report shows. */
+static inline size_t warnings_shown(size_t count, const struct load_options *options)
+{
+    return options->symbols.verbose ? count : MIN(count, 3);
+}
 
 /* Who ended a wait. */
 struct waker {
@@ -76,7 +83,7 @@ struct selection {
     bool complete; /* no input is unfinished, and nothing was skipped */
     uint64_t lost; /* records dropped by the kernel or the recorder */
     /* selection_advise and the views add to these. */
-    string_vec warnings; /* each with its remedy; oprep prints them to stderr after any report */
+    advice_vec warnings; /* each with its remedy; oprep prints them to stderr after any report */
     string_vec details;  /* the explanations behind them, for -V */
     string_vec hints;    /* what to try next; they follow the warnings */
 
@@ -123,10 +130,13 @@ const char *selection_application(const struct selection *selection, uint32_t pr
 const char *selection_short_name(const struct selection *selection, struct short_names *names,
                                  uint32_t function);
 
-bool selection_has_warning(const struct selection *selection, const char *text);
-/* Adds a warning, unless it is there already. */
-void selection_warn(struct selection *selection, const char *format, ...) PRINTF_LIKE(2, 3);
-void selection_warn_of_each(struct selection *selection, const string_vec *warnings);
+/* Adds a warning that bears on the whole report. A lesser one goes to advice_add with its weight.
+ */
+#define selection_warn(selection, ...) advice_add(&(selection)->warnings, WEIGHS_ALL, __VA_ARGS__)
+/* Adds the warnings of the layers that name code and find its lines, as they are by now. */
+void selection_warn_of_names(struct selection *selection);
+/* The warnings that a report has in it. The last says how many more -V would show. */
+string_vec selection_shown_warnings(const struct selection *selection);
 /* Says which events have samples and are left out of a report that shows only this one. */
 void selection_warn_of_other_events(struct selection *selection, uint32_t shown);
 

@@ -4,6 +4,7 @@
 #include "libsample/format/advice.h"
 #include "libsample/runtime/runtime.h"
 
+#include "report/symbols/mine.h"
 #include "report/symbols/source/source.h"
 
 #include <math.h>
@@ -21,17 +22,18 @@ static void warn_of_notices(struct selection *selection)
     for (size_t i = 0; i < selection->profile->notices.len; i++) {
         const struct notice *notice = &selection->profile->notices.at[i];
         if (i == NOTICES_SHOWN) {
-            selection_warn(selection,
-                           "%zu more warnings are left out; report on fewer files to see them",
-                           selection->profile->notices.len - i);
+            advice_add(&selection->warnings, 0,
+                       "%zu more warnings are left out; report on fewer files to see them",
+                       selection->profile->notices.len - i);
             return;
         }
         if (!symbols_admit_notice(selection->symbols, notice->text))
             continue;
         if (notice->others)
-            selection_warn(selection, "%s (and %u more like it)", notice->text, notice->others);
+            advice_add(&selection->warnings, notice->weight, "%s (and %u more like it)",
+                       notice->text, notice->others);
         else
-            selection_warn(selection, "%s", notice->text);
+            advice_add(&selection->warnings, notice->weight, "%s", notice->text);
     }
 }
 
@@ -60,9 +62,7 @@ static void warn_of_totals(struct selection *selection)
     vec_each (event, &selection->events)
         if (event->is_wall)
             tallies[TALLY_PREEMPTED_NS] = 0;
-    AUTO(string_vec_free) string_vec advice = {0};
-    advice_on_totals(tallies, samples, flags, kernel_remedy, &advice);
-    selection_warn_of_each(selection, &advice);
+    advice_on_totals(tallies, samples, flags, kernel_remedy, &selection->warnings);
 }
 
 /* Whether every occurrence of the event was recorded. Given a frequency, the kernel starts with a
@@ -108,21 +108,22 @@ static void warn_of_few_samples(struct selection *selection)
         if (samples >= FEW_SAMPLES ||
             (selection->query.mode & MODE_ONE_EVENT && id != selection->main_event))
             continue;
+        double weight = id == selection->main_event ? WEIGHS_ALL : WEIGHS_SOME;
         if (is_exact(event) && !event->recorded.samples &&
             (!selection->cells.len || strcmp(event->is.name, "off-cpu") != 0))
-            selection_warn(
-                selection, "%s has no samples: it never happened in the target%s", event->is.name,
-                event->is.flags & EVENT_KERNEL ? ""
-                                               : " in user mode, and kernel mode was not recorded");
+            advice_add(&selection->warnings, weight,
+                       "%s has no samples: it never happened in the target%s", event->is.name,
+                       event->is.flags & EVENT_KERNEL
+                           ? ""
+                           : " in user mode, and kernel mode was not recorded");
         else if (!is_exact(event) && !samples)
-            selection_warn(selection, "%s has no samples here. %s", event->is.name,
-                           how_to_get_more(event));
+            advice_add(&selection->warnings, weight, "%s has no samples here. %s", event->is.name,
+                       how_to_get_more(event));
         else if (!is_exact(event))
-            selection_warn(
-                selection,
-                "too few samples: %s has only %u, so a share may be off by %.0f points. %s",
-                event->is.name, (unsigned)samples, 100 / sqrt((double)samples),
-                how_to_get_more(event));
+            advice_add(&selection->warnings, weight / sqrt((double)samples),
+                       "too few samples: %s has only %u, so a share may be off by %.0f points. %s",
+                       event->is.name, (unsigned)samples, 100 / sqrt((double)samples),
+                       how_to_get_more(event));
     }
 }
 
@@ -137,13 +138,12 @@ static void warn_of_cut_stacks(struct selection *selection)
         return;
     AUTO_FREE char *advice = advice_on_stacks(selection->cuts);
     if (advice && !selection->cuts[CUT_KINDS])
-        selection_warn(selection, "%s", advice);
+        advice_add(&selection->warnings, 100 - whole, "%s", advice);
     else
-        selection_warn(
-            selection,
-            "%.1f%% of stacks are whole; the input marks the rest [truncated] and gives no "
-            "cause. Report on the original recording to learn it",
-            whole);
+        advice_add(&selection->warnings, 100 - whole,
+                   "%.1f%% of stacks are whole; the input marks the rest [truncated] and gives no "
+                   "cause. Report on the original recording to learn it",
+                   whole);
 }
 
 static void warn_of_missing_lines(struct selection *selection)
@@ -171,9 +171,9 @@ static void warn_of_missing_lines(struct selection *selection)
         if (percent >= NO_LINES_PERCENT && !selection->images.at[id].no_inlines &&
             (image->kind == IMAGE_FILE ||
              (image->kind == IMAGE_JIT && runtimes[runtime_of_image(image->path)].no_lines)))
-            selection_warn(
-                selection, "%.0f%% of the profile is in code of %s that has no source lines: %s",
-                percent, image->path, sources_why_no_lines(selection->sources, builds[id]));
+            advice_add(&selection->warnings, percent,
+                       "%.0f%% of the profile is in code of %s that has no source lines: %s",
+                       percent, image->path, sources_why_no_lines(selection->sources, builds[id]));
     }
 }
 
@@ -221,11 +221,31 @@ static void warn_of_unused_event(struct selection *selection)
         selection_warn(selection, "event: has no effect here, as waits are always in wall time");
 }
 
+/* A view may have asked of a few images without judging all the code. */
+static void warn_of_unmatched_own(struct selection *selection)
+{
+    const string_vec *own = selection->profile->options->symbols.own;
+    for (size_t i = 0; own && i < own->len && selection->profile->keep & KEEP_FOREIGN; i++)
+        if (!mine_item_matched(selection->symbols, i))
+            selection_warn(
+                selection,
+                "--own: %s matches no code that has samples; --long-filenames shows the paths",
+                own->at[i]);
+}
+
+void selection_warn_of_names(struct selection *selection)
+{
+    advice_add_all(&selection->warnings, symbols_warnings(selection->symbols));
+    vec_each (warning, sources_warnings(selection->sources))
+        advice_add(&selection->warnings, WEIGHS_LITTLE, "%s", *warning);
+}
+
 void selection_advise(struct selection *selection)
 {
     weigh_functions(selection);
     explain_fallbacks(selection);
     warn_of_unused_event(selection);
+    warn_of_unmatched_own(selection);
     warn_of_notices(selection);
     warn_of_totals(selection);
     if (selection->query.mode & MODE_NO_CODE)
@@ -234,6 +254,5 @@ void selection_advise(struct selection *selection)
     warn_of_cut_stacks(selection);
     if (selection->query.mode & MODE_SHOWS_LINES)
         warn_of_missing_lines(selection);
-    selection_warn_of_each(selection, symbols_warnings(selection->symbols));
-    selection_warn_of_each(selection, sources_warnings(selection->sources));
+    selection_warn_of_names(selection);
 }

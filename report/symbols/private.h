@@ -43,7 +43,7 @@ struct known_image {
     bool explained; /* some other warning has said why its file was refused */
     bool language_known, is_ada;
     bool go_known, is_go;
-    uint64_t stripped_weight, unknown_weight, folded_weight; /* kept on the shown image */
+    uint64_t weight, stripped_weight, unknown_weight, folded_weight; /* kept on the shown image */
 };
 
 /* A file that was there, and could not be used. */
@@ -81,7 +81,7 @@ struct symbols {
     struct mine *mine; /* NULL until it is first asked */
     uint64_t weight;
     struct runtime_weight runtimes[RUNTIMES];
-    string_vec warnings;
+    advice_vec warnings;
 };
 
 /* libbfd has global state, so only one thread may call this. */
@@ -98,6 +98,8 @@ unsigned runtimes_owner(const struct record_image *image);
 void runtimes_weigh(struct symbols *symbols, const struct function *function, uint64_t weight);
 /* The warning about a runtime, to be freed; or NULL. */
 char *runtimes_advice(const struct symbols *symbols, unsigned id);
+/* The percentage of the weight that is in its code and lacks a script's names. */
+double runtimes_unnamed(const struct symbols *symbols, unsigned id);
 
 void locate_init(struct symbols *symbols);
 void locate_free(struct symbols *symbols);

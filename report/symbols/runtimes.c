@@ -42,12 +42,21 @@ static double percent_of_all(const struct symbols *symbols, uint64_t weight)
 
 bool symbols_admit_notice(struct symbols *symbols, const char *notice)
 {
+    /* The runtime did write its names, and the notice says what went wrong with them. */
+    for (unsigned id = 0; id < RUNTIMES && starts_with(notice, "JIT names from "); id++)
+        symbols->runtimes[id].explained |= symbols->runtimes[id].unnamed > 0;
     unsigned id = runtime_of_refusal(notice);
     if (id == RUNTIME_UNKNOWN)
         return true;
     struct runtime_weight *own = &symbols->runtimes[id];
     own->explained = true;
     return percent_of_all(symbols, own->named + own->unnamed) >= MUCH_UNKNOWN;
+}
+
+double runtimes_unnamed(const struct symbols *symbols, unsigned id)
+{
+    const struct runtime_weight *own = &symbols->runtimes[id];
+    return percent_of_all(symbols, own->unnamed + (own->named ? 0 : own->interpreter));
 }
 
 char *runtimes_advice(const struct symbols *symbols, unsigned id)
@@ -59,7 +68,12 @@ char *runtimes_advice(const struct symbols *symbols, unsigned id)
     /* Generated code that has names shows that the remedy has been applied. */
     if (own->explained || (unnamed < MUCH_UNKNOWN && (all < MUCH_STRIPPED || own->named)))
         return NULL;
-    if (!runtime->language || own->named)
+    if (own->named)
+        return must_asprintf("%.0f%% of the profile is in JIT code with no names, although its "
+                             "runtime named other code. It was short-lived, was left out by the "
+                             "runtime, or ran in a process that gave no names.",
+                             unnamed);
+    if (!runtime->language)
         return must_asprintf("%.0f%% of the profile is in JIT code with no names. To name it, %s.",
                              unnamed, runtime->remedy);
     return must_asprintf("%.0f%% of the profile is in the runtime of %s, and oprec cannot see the "

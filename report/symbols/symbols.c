@@ -43,7 +43,7 @@ void symbols_free(struct symbols *symbols)
     interner_free(&symbols->function_keys);
     locate_free(symbols);
     mine_free(symbols);
-    string_vec_free(&symbols->warnings);
+    advice_vec_free(&symbols->warnings);
     free(symbols);
 }
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "libsample/base/vec.h"
-#include "libsample/format/record.h"
+#include "libsample/format/advice.h"
 
 struct binary;
 struct search;
@@ -110,4 +110,4 @@ void symbols_weigh(struct symbols *symbols, uint32_t function, uint64_t weight);
  * takes the place of our advice on it, and is left out if the runtime has little of the weight. */
 bool symbols_admit_notice(struct symbols *symbols, const char *notice);
 /* What the report should warn of, each with its remedy. Ask after finding and weighing. */
-const string_vec *symbols_warnings(struct symbols *symbols);
+const advice_vec *symbols_warnings(struct symbols *symbols);

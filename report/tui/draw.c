@@ -207,7 +207,7 @@ static int draw_choice(const struct browser *browser, int y)
     return y + 1;
 }
 
-static int draw_warnings(const string_vec *warnings, int y)
+static int draw_warnings(const advice_vec *warnings, int y)
 {
     size_t most = terminal_height() < TALL_HEIGHT ? 1 : MOST_WARNING_ROWS;
     for (size_t i = 0; i < warnings->len && i < most; i++) {
@@ -215,7 +215,7 @@ static int draw_warnings(const string_vec *warnings, int y)
         pen_print(&pen, "! ");
         if (i + 1 == most && warnings->len > most)
             pen_print(&pen, "(%zu more: press w) ", warnings->len - most);
-        pen_print(&pen, "%s", warnings->at[i]);
+        pen_print(&pen, "%s", warnings->at[i].text);
     }
     return y;
 }

@@ -58,3 +58,56 @@ END
     contains "$(oprep --focus=print 2>&1)" "Stacks: 0.0% whole"
     contains "$(oprep --focus=main 2>&1)" "Stacks: 100.0% whole"
 }
+
+@test "every output has the three weightiest warnings, and -V has the rest" {
+    forge <<END
+thread main
+samples 10 main;parse
+samples 40 [truncated];parse
+END
+    many=(--image-path=none --root=nothing --focus=parse)
+    equal "$(json '[.warnings, .more_warnings] | map(map(.[:9])) | tostring' "${many[@]}")" \
+        '[["--root: n","--image-p","20.0% of "],["too few s"]]'
+    equal "$(json '.warnings | length' -V "${many[@]}")" 4
+    run -0 oprep "${many[@]}"
+    equal "$(grep -c warning <<<"$output")" 3
+    contains "$output" "-V shows 1 more"
+    run -0 oprep --diff=oprec.data "${many[@]}"
+    equal "$(grep -c warning <<<"$output")" 3
+    for format in markdown svg; do
+        run -0 --separate-stderr oprep --format=$format "${many[@]}"
+        equal "$(grep -c Warning: <<<"$output")" 3
+        contains "$output" "1 more)"
+        contains "$(oprep -V --format=$format "${many[@]}" 2>/dev/null)" "too few samples"
+    done
+}
+
+@test "only the user's own binary is to be built with -g" {
+    echo 'void inner(void) {}' >dep.c
+    echo 'int main(void) { return 0; }' >app.c
+    for flag in -g -g0; do
+        mkdir -p "./$flag/site-packages"
+        $CC $flag -shared -fPIC -o "./$flag/site-packages/dep.so" dep.c
+        $CC $flag -o "./$flag/app" app.c
+        forge "side$flag.data" <<END
+program ./$flag/app
+library ./$flag/site-packages/dep.so
+thread main
+samples 200 main
+samples 200 main;inner
+END
+    done
+    run -0 oprep -V --lines side-g0.data
+    contains "$(grep 'warning.*/app ' <<<"$output")" "build it with -g"
+    contains "$(grep 'warning.*dep.so' <<<"$output")" "installed without debug information"
+    run -0 oprep -V --mine --diff=side-g.data side-g0.data
+    contains "$(grep warning <<<"$output")" "app has no source lines"
+    lacks "$(grep warning <<<"$output")" dep.so
+}
+
+@test "an item of --own that matches nothing gets a warning" {
+    write_tool
+    run -0 oprep --mine --own=dep,typo tool.folded
+    contains "$output" "--own: typo matches no code"
+    lacks "$output" "--own: dep"
+}

@@ -85,11 +85,11 @@ TEST(every_loss_and_every_gap_in_coverage_has_its_own_advice)
          " "},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        AUTO(string_vec_free) string_vec warnings = {0};
+        AUTO(advice_vec_free) advice_vec warnings = {0};
         advice_on_totals(cases[i].tallies, 900, cases[i].flags, cases[i].denial, &warnings);
         AUTO(buffer_free) struct buffer text = {0};
         vec_each (warning, &warnings)
-            buffer_printf(&text, "%s\n", *warning);
+            buffer_printf(&text, "%s\n", warning->text);
         expect(buffer_text(&text), cases[i].wanted, cases[i].unwanted);
     }
 }

@@ -121,7 +121,7 @@ void runs_put(struct loader *loader, const struct record *record)
         break;
     case RECORD_WARNING:
         if (current_run(loader)->selected)
-            loader_note(loader, "%s", record->warning.text);
+            loader_note_weighing(loader, WEIGHS_SOME, "%s", record->warning.text);
         break;
     case RECORD_END:
         end_part(loader, &record->end);

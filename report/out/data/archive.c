@@ -158,7 +158,9 @@ bool archive_inputs(FILE *out, const string_vec *inputs, struct symbols *symbols
     vec_each (path, inputs)
         written = written && add_input(&archiver, *path, warnings, error);
     written = written && writer_flush(writer, error);
-    string_vec_append(warnings, symbols_warnings(symbols));
+    const advice_vec *of_names = symbols_warnings(symbols);
+    vec_each (warning, of_names)
+        vec_push(warnings, must_strdup(warning->text));
     string_vec_append(warnings, sources_warnings(sources));
 
     vec_free(&archiver.images);

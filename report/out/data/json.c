@@ -182,9 +182,14 @@ static json_t *head_of(const struct report *report)
         sum_of(selection->tallies[TALLY_PAUSED_NS], old ? old->tallies[TALLY_PAUSED_NS] : 0);
     if (paused)
         set(head, "paused_ns", rows_count(paused));
-    vec_each (warning, &selection->warnings)
-        json_array_append_new(warnings, rows_text(*warning));
+    size_t shown = warnings_shown(selection->warnings.len, selection->profile->options);
+    json_t *more = shown < selection->warnings.len ? json_array() : NULL;
+    for (size_t i = 0; i < selection->warnings.len; i++)
+        json_array_append_new(i < shown ? warnings : more,
+                              rows_text(selection->warnings.at[i].text));
     set(head, "warnings", warnings);
+    if (more)
+        set(head, "more_warnings", more);
     set(head, "events", events_of(selection));
     if (selection_has_stacks(selection))
         set(head, "whole_stacks_percent", json_real(selection_whole_stacks(selection)));

@@ -178,7 +178,8 @@ bool markdown_write(const struct report *report, struct error *error)
         print_header(report);
     if (report->table)
         print_table(report->out, report->table);
-    vec_each (warning, &report->selection->warnings) {
+    AUTO(string_vec_free) string_vec shown = selection_shown_warnings(report->selection);
+    vec_each (warning, &shown) {
         fputs("\n> **Warning:** ", report->out);
         print_prose(report->out, *warning, false);
         putc('\n', report->out);

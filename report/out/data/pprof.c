@@ -147,7 +147,8 @@ static void emit_summary(struct pprof_writer *exporter)
     }
     set_times(exporter, &summary);
     pprof_emit(exporter->tables, &summary);
-    vec_each (warning, &selection->warnings)
+    AUTO(string_vec_free) string_vec shown = selection_shown_warnings(selection);
+    vec_each (warning, &shown)
         PPROF_EMIT(exporter->tables, comments, pprof_string(exporter->tables, *warning));
 }
 

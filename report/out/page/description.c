@@ -260,7 +260,8 @@ char *payload_description(const struct payload *payload)
     if (report->old)
         add_facts(facts, report->old, "Old: ");
     add_facts(facts, report->selection, report->old ? "New: " : "");
-    vec_each (warning, &report->selection->warnings)
+    AUTO(string_vec_free) string_vec shown = selection_shown_warnings(report->selection);
+    vec_each (warning, &shown)
         json_array_append_new(warnings, json_text(*warning));
     json_t *all = json_pack(
         "{so so so sf sI sb}", "title", json_text(title), "facts", facts, "warnings", warnings,

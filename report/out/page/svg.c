@@ -123,7 +123,8 @@ static void add_notes(struct drawing *drawing)
 /* Warnings end in their remedy, so they are wrapped and not cut. */
 static void add_warnings(string_vec *lines, const struct report *report)
 {
-    vec_each (warning, &report->selection->warnings) {
+    AUTO(string_vec_free) string_vec shown = selection_shown_warnings(report->selection);
+    vec_each (warning, &shown) {
         AUTO_FREE char *text = must_asprintf("Warning: %s", *warning);
         const char *rest = text;
         for (const char *blank; strnlen(rest, LINE_LETTERS + 1) > LINE_LETTERS &&

@@ -58,15 +58,19 @@ static void fill(const struct report *report, struct annotator *annotator, struc
 {
     struct selection *selection = report->selection;
     struct error error;
+    double share = amount_percent(
+        listing->amounts[annotator->width - selection->events.len + selection->main_event],
+        selection_main(selection)->total);
     if (report->annotate->assembly && !annotator_add_assembly(annotator, listing, &error))
-        selection_warn(selection, "no assembly for %s: %s", name_of(report, listing), error.text);
+        advice_add(&selection->warnings, share, "no assembly for %s: %s", name_of(report, listing),
+                   error.text);
     if (!report->annotate->source || listing->is_assembly)
         return;
     annotator_add_source(annotator, listing);
     if (listing->unplaced && !listing->rows.len)
-        selection_warn(selection, "no source lines for %s: %s",
-                       selection->images.at[listing->image].is.path,
-                       sources_why_no_lines(selection->sources, listing->image));
+        advice_add(&selection->warnings, share, "no source lines for %s: %s",
+                   selection->images.at[listing->image].is.path,
+                   sources_why_no_lines(selection->sources, listing->image));
 }
 
 static void print_bytes(FILE *out, struct bytes bytes)

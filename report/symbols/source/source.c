@@ -5,6 +5,7 @@
 #include "libsample/cfi/runtime_tables.h"
 #include "libsample/elf/binary.h"
 #include "libsample/runtime/runtime.h"
+#include "report/symbols/mine.h"
 #include "report/symbols/source/archived.h"
 #include "report/symbols/symbols.h"
 
@@ -230,7 +231,10 @@ const char *sources_why_no_lines(struct sources *sources, uint32_t image)
     if (!symbols_binary(sources->symbols, image) && !has_lines)
         return symbols_why_no_file(sources->symbols, image);
     if (has_lines)
-        return "its debug information does not cover that code; build all of its parts with -g";
+        return mine_built(sources->symbols, image)
+                   ? "its debug information does not cover that code; build all of its parts with "
+                     "-g"
+                   : "its debug information does not cover that code";
     return symbols_why_no_debug(sources->symbols, image);
 }
 

@@ -77,7 +77,8 @@ static void add_rows(struct code_rows *rows, bool assembly)
     if (!listing->is_assembly && listing->unplaced && listing->rows.len)
         string_vec_printf(&rows->notes, "%.2f%% of the total is in code that has no source line",
                           amount_percent(listing->unplaced[1], listing->amounts[1]));
-    string_vec_append(&rows->notes, &rows->selection.warnings);
+    vec_each (warning, &rows->selection.warnings)
+        vec_push(&rows->notes, must_strdup(warning->text));
     rows->all = listing->rows;
 }
 
@@ -104,6 +105,6 @@ void code_rows_free(struct code_rows *rows)
     annotator_free(&rows->annotator);
     string_vec_free(&rows->notes);
     vec_free(&rows->selection.cells);
-    string_vec_free(&rows->selection.warnings);
+    advice_vec_free(&rows->selection.warnings);
     *rows = (struct code_rows){0};
 }

@@ -62,7 +62,7 @@ static void write_warnings(struct sheet *sheet, const struct selection *all)
 {
     heading(sheet, all->warnings.len ? "Warnings" : "No warnings");
     vec_each (warning, &all->warnings)
-        paragraph(sheet, "! ", *warning);
+        paragraph(sheet, "! ", warning->text);
     vec_each (detail, &all->details)
         paragraph(sheet, " ", *detail);
     heading(sheet, "Recording");

@@ -216,6 +216,10 @@ const struct source_file *annotator_open(struct annotator *annotator, uint32_t i
     const struct source_file *file = source_files_get(&annotator->files, name);
     AUTO_FREE char *doubt = source_file_doubt(file, name, annotator->selection, image);
     if (doubt)
-        selection_warn(annotator->selection, "%s", doubt);
+        advice_add(&annotator->selection->warnings,
+                   mine_owner(annotator->selection->symbols, image, "", name) == OWNER_USER
+                       ? WEIGHS_ALL
+                       : WEIGHS_LITTLE,
+                   "%s", doubt);
     return file;
 }

@@ -96,21 +96,23 @@ static char *missing_weight(const struct selection *selection, const struct run_
 /* A warning that both sides have is given once, as it is. */
 static void merge_warnings(const struct selection *old, struct selection *new)
 {
-    AUTO(string_vec_free) string_vec own = new->warnings;
-    new->warnings = (string_vec){0};
+    AUTO(advice_vec_free) advice_vec own = new->warnings;
+    new->warnings = (advice_vec){0};
     vec_each (warning, &own)
-        selection_warn(new, "%s%s",
-                       selection_has_warning(old, *warning) ? "" : "the new side: ", *warning);
+        advice_add(
+            &new->warnings, warning->weight, "%s%s",
+            advice_has(&old->warnings, warning->text) ? "" : "the new side: ", warning->text);
     vec_each (warning, &old->warnings)
-        if (!selection_has_warning(new, *warning))
-            selection_warn(new, "the old side: %s", *warning);
+        if (!advice_has(&own, warning->text))
+            advice_add(&new->warnings, warning->weight, "the old side: %s", warning->text);
 }
 
 bool diff_check_sides(const struct diff *diff, const struct selection *old, struct selection *new,
                       struct error *error)
 {
     merge_warnings(old, new);
-    selection_warn_of_each(new, &diff->warnings);
+    vec_each (warning, &diff->warnings)
+        advice_add(&new->warnings, WEIGHS_SOME, "%s", *warning);
     selection_warn_of_other_events(new, diff->new_event);
 
     bool old_stacks = old->events.at[diff->old_event].is.flags & EVENT_STACKS;
