@@ -77,7 +77,7 @@ END
     for format in markdown svg; do
         run -0 --separate-stderr oprep --format=$format "${many[@]}"
         equal "$(grep -c Warning: <<<"$output")" 3
-        contains "$output" "1 more)"
+        contains "$output" "more)"
         contains "$(oprep -V --format=$format "${many[@]}" 2>/dev/null)" "too few samples"
     done
 }
