@@ -2,6 +2,7 @@ libreport_a_SOURCES += \
 	%D%/amount.h %D%/dense_map.h %D%/trie.h \
 	%D%/input.c %D%/input.h \
 	%D%/loader.c %D%/loader.h %D%/state.h \
+	%D%/merge.c \
 	%D%/named.c %D%/named.h \
 	%D%/namesakes.c \
 	%D%/naming.c \

@@ -28,6 +28,12 @@ enum place_purpose {
 /* Functions of one side that have one name and place get one identity. */
 void places_match(placed_vec *old, placed_vec *new, enum place_purpose purpose);
 
+static inline bool is_interpreted(const struct profile *profile,
+                                  const struct profile_function *function)
+{
+    return profile->images.at[function->image].is.kind == IMAGE_INTERPRETED;
+}
+
 /* For each frame, the samples of the stacks that pass through it. */
 uint64_t *places_frame_samples(const struct profile *profile) NEVER_NULL;
 /* Fills in a function whose name has its file, as JavaScript's do. False for other names. */
@@ -49,3 +55,6 @@ typedef VEC(struct namesake) namesake_vec;
 /* Adds a file to each name that needs one, as in `index [orders/views.py]`, and a line where that
  * is not enough. The new names are kept in `strings`. */
 void namesakes_label(namesake_vec *namesakes, struct interner *strings);
+
+/* Gives the frames of later runs and builds the functions that they are in earlier ones. */
+void places_merge(struct profile *profile);

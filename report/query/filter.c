@@ -22,7 +22,8 @@ static uint8_t *mark_images(struct selection *selection)
     uint8_t *marks = must_calloc(profile->images.len + 1, 1);
     for (size_t id = 0; id < profile->images.len; id++) {
         const struct profile_image *image = &profile->images.at[id];
-        if (image->first != id) {
+        if (image->first != id &&
+            !strcmp(image->is.path, profile->images.at[image->first].is.path)) {
             marks[id] = marks[image->first];
             continue;
         }

@@ -148,3 +148,12 @@ two_helpers() {
     rm old/app
     equal "$(json "$rows" --diff=old.data new.data)" 'helper [a.c] 10 50, helper [b.c] 50 11'
 }
+
+@test "a merge of two builds keeps static functions of one name apart" {
+    two_helpers app 10 50 a.c b.c
+    mv app.data first.data
+    rm -r app
+    two_helpers app 1 2 a.c b.c -Wl,--build-id=0x1234
+    cat <(echo "program app/app") <(tac app/script) | forge second.data
+    equal "$(json '[.rows[].samples[0]] | join(" ")' --symbols first.data second.data)" '52 11'
+}

@@ -95,6 +95,7 @@ TEST(a_diff_pairs_the_files_of_two_checkouts)
     check_diff(" -i c/orders/views.py:index", "index [orders/views.py] 10 50\n");
     assert_prints("--format=folded old new",
                   "app;index [orders/views.py] 60\napp;index [users/views.py] 60\napp;get 15\n");
+    assert_prints("--format=folded old new lib-image:/b/c/views.py", "app;get 8\n");
 }
 
 TEST(a_diff_does_not_take_another_file_of_the_checkout_for_a_moved_one)

@@ -235,7 +235,8 @@ static void label_rows(struct diff *diff, namesake_vec *namesakes)
     namesakes_label(namesakes, &diff->names);
     AUTO(map_free) struct map counts = {0};
     vec_each (one, namesakes) {
-        uint64_t key = map_pair(one->group, intern_string(&diff->names, one->name));
+        AUTO_FREE char *look = must_asprintf("%s\n%s", one->name, one->file);
+        uint64_t key = map_pair(one->group, intern_string(&diff->names, look));
         uint32_t number = map_intern(&counts, key, 0) + 1;
         map_set(&counts, key, number);
         diff->rows.at[one->row].symbol =
