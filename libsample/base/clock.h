@@ -1,7 +1,6 @@
 /* Times are nanoseconds in a uint64_t. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/time.h>
 #include <time.h>
@@ -34,8 +33,6 @@ static inline uint64_t clock_read(clockid_t clock)
 
 /* How far our time namespace runs ahead of the kernel's clock. oprec sets it when it starts. */
 extern uint64_t clock_offset;
-/* Reads the same for any process; 0 is ourselves. Leaves `offset` alone if that cannot be told. */
-bool clock_read_offset(pid_t pid, uint64_t *offset);
 
 /* The clock that kernel records are stamped with. */
 static inline uint64_t clock_now(void)

@@ -2,6 +2,7 @@
 #include "libsample/catalog/jit_process.h"
 
 #include "libsample/base/file.h"
+#include "libsample/proc/proc.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -125,7 +126,7 @@ bool anonymous_recognise(struct catalog *catalog, const struct catalog_mapping *
     if (file->fd < 0 && !mapping->build_id.len) {
         /* A process that has ended already was most likely in our own time namespace. */
         file->ahead = clock_offset;
-        if (!catalog->config.live || !clock_read_offset((pid_t)mapping->pid, &file->ahead))
+        if (!catalog->config.live || !proc_clock_offset((pid_t)mapping->pid, &file->ahead))
             file->begun = mapping->time;
         file->trouble = mapped_open(catalog, &process->owner, mapping, take_file, file, &error)
                             ? NULL

@@ -277,11 +277,36 @@ void proc_find_memfds(pid_t pid, const char *name, pid_vec *descriptors)
     vec_free(&all);
 }
 
+static char *own_or_other(pid_t pid, const char *name)
+{
+    return pid ? must_asprintf("/proc/%d/%s", pid, name) : must_asprintf("/proc/self/%s", name);
+}
+
+static uint64_t namespace_of(pid_t pid, const char *link)
+{
+    AUTO_FREE char *path = own_or_other(pid, link);
+    struct stat namespace;
+    return stat(path, &namespace) == 0 ? namespace.st_ino : 0;
+}
+
 uint64_t proc_pid_namespace(pid_t pid)
 {
-    AUTO_FREE char *path = must_asprintf("/proc/%d/ns/pid", pid);
-    struct stat namespace;
-    return stat(pid ? path : "/proc/self/ns/pid", &namespace) == 0 ? namespace.st_ino : 0;
+    return namespace_of(pid, "ns/pid");
+}
+
+/* The file tells of the namespace of the process's children, which on some kernels is not its own
+ * after an unshare. */
+bool proc_clock_offset(pid_t pid, uint64_t *offset)
+{
+    AUTO_FREE char *path = own_or_other(pid, "timens_offsets");
+    AUTO_FREE char *offsets = file_text("%s", path);
+    if (!offsets || !*offsets ||
+        namespace_of(pid, "ns/time") != namespace_of(pid, "ns/time_for_children"))
+        return false;
+    char *rest = strchrnul(offsets, ' ');
+    uint64_t seconds = (uint64_t)strtoll(rest, &rest, 10);
+    *offset = seconds * NS_PER_S + strtoull(rest, NULL, 10);
+    return true;
 }
 
 struct task_id proc_living_thread(pid_t pid)

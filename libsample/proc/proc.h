@@ -91,6 +91,9 @@ bool proc_is_denied(pid_t pid);
 void proc_find_memfds(pid_t pid, const char *name, pid_vec *descriptors);
 /* Returns the inode of the process's PID namespace, or 0. A `pid` of 0 is ourselves. */
 uint64_t proc_pid_namespace(pid_t pid);
+/* How far its time namespace runs ahead of the kernel's monotonic clock. Leaves `offset` alone if
+ * that cannot be told. */
+bool proc_clock_offset(pid_t pid, uint64_t *offset);
 #define INITIAL_PID_NAMESPACE 0xeffffffcU /* the kernel fixes this inode number */
 
 struct cpu_time {

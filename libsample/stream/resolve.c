@@ -1,7 +1,6 @@
 #include "libsample/stream/resolve.h"
 
 #include "libsample/base/clock.h"
-#include "libsample/cfi/rule.h"
 #include "libsample/elf/function.h"
 
 #include <elf.h>
@@ -156,6 +155,13 @@ static struct unwind_table *user_rules(struct unwind_space *space, uint64_t addr
     return frames_rules(resolver->frames, mapping->image);
 }
 
+static bool is_anonymous(struct unwind_space *space, uint64_t word)
+{
+    struct resolver *resolver = CONTAINER_OF(space, struct resolver, space);
+    const struct mapping *mapping = space_find(&resolver->process->space, word);
+    return mapping && mapping->image == CATALOG_ANONYMOUS;
+}
+
 static uint32_t leaf_frame(struct resolver *resolver, const struct timed_event *event)
 {
     bool is_outside = event->mode == MODE_USER && resolver->process->pid == OUTSIDE_ID;
@@ -289,8 +295,7 @@ static size_t frames_to_signal(struct resolver *resolver, const uint32_t *chain,
         struct frames *frames = resolver->frames;
         if (frames_image(frames, frames->rows.at[chain[i]].place.handle)->is_jit)
             continue;
-        const struct unwind_rule *rule = frames_rule(frames, chain[i]);
-        if (rule && rule->flags & RULE_SIGNAL)
+        if (unwind_is_signal(frames_rule(frames, chain[i])))
             return i + 1;
     }
     return 0;
@@ -457,6 +462,7 @@ void resolver_init(struct resolver *resolver, struct frames *frames)
     resolver->space = (struct unwind_space){.site = user_site,
                                             .locate = user_rules,
                                             .generated = generated_rule,
+                                            .is_anonymous = is_anonymous,
                                             .rows = resolver->flat_rows};
 }
 

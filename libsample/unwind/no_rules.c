@@ -301,6 +301,28 @@ static enum step_result step_from_generated(struct walk *walk)
     return is_linked && result == STEP_FAILED && step_to_host(walk) ? STEP_DONE : result;
 }
 
+/* Generated x86-64 code that was interrupted without a frame of its own has left the frame pointer
+ * to its caller. Its return address is then on top of the stack, which the call has put 8 bytes off
+ * a multiple of 16; or under the frame pointer, if it has just pushed that. */
+static bool step_from_frameless(struct walk *walk)
+{
+    struct state *state = &walk->state;
+    struct unwind_space *space = walk->space;
+    uint64_t slot = state->floor, word;
+    if (!state->exact || !space->is_anonymous || !state_peek(state, slot, &word))
+        return false;
+    slot += state_fp_is(state, word) ? 8 : 0;
+    if (slot % 16 != 8 || !state_knows(state, X86_FP) || state->value[X86_FP] <= slot ||
+        !state_peek(state, slot, &word) || !space->is_anonymous(space, word))
+        return false;
+    state->known &= slot_bit(X86_FP);
+    state->exact = false;
+    state_set(state, SLOT_PC, word);
+    state_set(state, X86_SP, state->floor = slot + 8);
+    walk->method = BY_INSTRUCTIONS;
+    return true;
+}
+
 enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
 {
     struct state *state = &walk->state;
@@ -320,6 +342,9 @@ enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
     walk->repeatable = keeps_record && state->abi->machine == EM_X86_64 ? &by_record : NULL;
     if (code == UNWIND_CODE_ANONYMOUS && walk->space->has_hosts && state->abi->machine == EM_X86_64)
         return step_from_generated(walk);
+    if (code == UNWIND_CODE_ANONYMOUS && state->abi->machine == EM_X86_64 &&
+        step_from_frameless(walk))
+        return STEP_DONE;
     enum step_result result = rule ? try_rule(walk, rule, place) : STEP_FAILED;
     if (result == STEP_FAILED && place.table && abi_is_x86(state->abi) &&
         (!rule || rule->cfa.from != X86_FP) && !state->missed)

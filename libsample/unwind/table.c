@@ -141,6 +141,11 @@ const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t of
     return rule_intern(&table->rules, &row);
 }
 
+bool unwind_is_signal(const struct unwind_rule *rule)
+{
+    return rule_has(rule, RULE_SIGNAL);
+}
+
 unsigned unwind_ppc_stale_entry(const struct unwind_rule *rule)
 {
     bool has_frame = rule->cfa.from != PPC_SP || rule->cfa.offset;

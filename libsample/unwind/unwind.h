@@ -31,6 +31,8 @@ void unwind_table_set_host(struct unwind_table *table);
 /* The rule for the code at a file offset, valid as long as the table; NULL if there is none. Equal
  * rules are stored once, but each call searches the table: keep the answer with the frame. */
 const struct unwind_rule *unwind_rule_at(struct unwind_table *table, uint64_t offset);
+/* Whether the rule, which may be NULL, is that of a signal's frame. */
+bool unwind_is_signal(const struct unwind_rule *rule);
 /* Whether a chain of frame pointers that ends at the call at this offset is whole. That holds for
  * main too, and for the C library's start-up code, which has no frame pointers. Keep the answer. */
 bool unwind_is_root(struct unwind_table *table, uint64_t offset);
@@ -128,6 +130,8 @@ struct unwind_space {
      * frame for which it is not known, so it needs room for one more than the frames. */
     uint64_t *stack_pointers;
     bool has_hosts; /* see unwind_table_set_host */
+    /* Whether a word is an address in anonymous code. It defines no frame, and may be NULL. */
+    bool (*is_anonymous)(struct unwind_space *space, uint64_t word);
 };
 
 /* Fills `frames`, leaf first, and sets `count`. There is at least the leaf, unless the registers

@@ -3,6 +3,7 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
 #include "libsample/base/text.h"
+#include "libsample/proc/proc.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -41,7 +42,7 @@ void say(const char *format, ...)
 
 void process_setup(void)
 {
-    clock_read_offset(0, &clock_offset);
+    proc_clock_offset(0, &clock_offset);
     static const int steering[] = {SIGINT, SIGQUIT, SIGTERM, SIGUSR2, SIGCHLD, PROCESS_WAKE};
     /* These stay ignored if they are, as under nohup. */
     static const int unless_ignored[] = {SIGHUP, SIGUSR1, SIGTSTP, SIGTTIN, SIGTTOU};

@@ -72,16 +72,19 @@ with_capabilities() { unprivileged "--inh-caps=$1" "--ambient-caps=$1" "${@:2}";
     done
 }
 
-@test "nor has it one where the kernel's chain does not show the loader" {
-    need_kernel_names
-    need perf
+@test "nor has it one where the kernel's names are hidden" {
+    need_root
+    need_sampling kernel
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "needs perf_event_paranoid 2"
     workload loader -DLOADED -static
     mv loader loaded
     workload loader -static
-    perf record -q -N --call-graph dwarf -e page-faults/max-stack=1/ -c 1 ./loader
-    oprep --format=folded perf.data >folded
-    grep '^loaded;\[truncated\];' folded
-    never ';decoy;'
+    for unwind in cfi fp; do
+        with_capabilities +perfmon oprec -q -g --unwind=$unwind -e page-faults:1 ./loader
+        oprep --format=folded >folded
+        grep '^loaded;\[truncated\];\[kernel\]' folded
+        never ';decoy;'
+    done
 }
 
 # make_vmlinux BUILD-ID SIZE: two functions of that size, linked far from where any kernel runs.

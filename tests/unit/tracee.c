@@ -64,6 +64,12 @@ static struct unwind_table *locate(struct unwind_space *space, uint64_t address,
     return map ? map->table : NULL;
 }
 
+static bool is_anonymous(struct unwind_space *space, uint64_t word)
+{
+    const struct tracee_map *map = find_map(CONTAINER_OF(space, struct tracee, space), word);
+    return map && !map->table;
+}
+
 static struct unwind_site site(struct unwind_space *space, uint64_t address)
 {
     struct tracee *tracee = CONTAINER_OF(space, struct tracee, space);
@@ -100,7 +106,8 @@ struct tracee *tracee_start(void (*body)(const void *argument), const void *argu
         return NULL;
     ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_EXITKILL);
     struct tracee *tracee = must_calloc(1, sizeof *tracee);
-    tracee->space = (struct unwind_space){site, locate, .rows = tracee->rows};
+    tracee->space =
+        (struct unwind_space){site, locate, .rows = tracee->rows, .is_anonymous = is_anonymous};
     tracee->pid = pid;
     return tracee;
 }

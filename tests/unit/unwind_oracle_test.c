@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/ptrace.h>
 
 static void execute(const void *argument)
@@ -247,6 +248,26 @@ TEST(code_with_neither_rules_nor_frame_pointers_has_its_true_callers)
     assert_int_equal(verdict.wrong, 0);
     assert_int_equal(verdict.whole, verdict.steps);
 }
+
+static void call_generated(const void *unused)
+{
+    (void)unused;
+    /* The first function calls the second, which makes a frame, and the third, which does not. */
+    static const char code[] = "\x55\x48\x89\xe5\xe8\x07\0\0\0\xe8\x09\0\0\0\x5d\xc3"
+                               "\x55\x48\x89\xe5\x90\x5d\xc3"
+                               "\x90\xc3";
+    void *page =
+        mmap(NULL, sizeof code, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ruled_framed(memcpy(page, code, sizeof code), NULL, NULL);
+}
+
+TEST(generated_code_keeps_its_caller_while_it_has_no_frame)
+{
+    struct verdict verdict = step_through_call(call_generated);
+    assert_int_equal(verdict.wrong, 0);
+    /* The first function's own caller is not found until it has a frame, or after. */
+    assert_between(verdict.whole, verdict.steps - 3, verdict.steps);
+}
 #endif
 
 static int step_through_program(const char *start, char **argv)
@@ -270,6 +291,7 @@ int main(int argc, char **argv)
 #ifdef __x86_64__
         cmocka_unit_test(frame_pointers_bridge_code_without_rules),
         cmocka_unit_test(code_with_neither_rules_nor_frame_pointers_has_its_true_callers),
+        cmocka_unit_test(generated_code_keeps_its_caller_while_it_has_no_frame),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
