@@ -56,25 +56,54 @@ static bool is_script_image(const struct profile_image *image)
 struct run_merger {
     struct profile *profile;
     struct interner strings;
-    placed_vec known; /* the functions of the runs so far */
-    uint32_t *row;    /* for each function, its row in `known`, or NO_ID */
+    placed_vec known;          /* the functions of the runs so far, at their latest places */
+    VEC(uint32_t) first_lines; /* of those, when they were first seen */
+    uint32_t *row;             /* for each function, its latest row in `known`, or NO_ID */
 };
 
 /* Frames keep their own images and lines. A file whose function has not moved is taken for a copy.
  */
-static void merge_frame(struct run_merger *merger, struct profile_frame *frame,
-                        const struct placed_function *own, const struct placed_function *known)
+static void merge_frame(struct run_merger *merger, struct profile_frame *frame, uint32_t row)
 {
     struct profile *profile = merger->profile;
+    const struct placed_function *known = &merger->known.at[row];
     frame->function = known->function;
     const struct profile_function *function = &profile->functions.at[known->function];
     if (is_interpreted(profile, function))
         profile->images.at[frame->image].first = profile->images.at[function->image].first;
-    const char *file = *frame->file && own->line == known->line && !function->inlined
-                           ? profile_function_start(profile, function).file
-                           : "";
+    const char *file =
+        *frame->file && known->line == merger->first_lines.at[row] && !function->inlined
+            ? profile_function_start(profile, function).file
+            : "";
     if (*file && !strcmp(basename(file), basename(frame->file)))
         frame->file = file;
+}
+
+static bool is_known(const struct run_merger *merger, const struct placed_function *own)
+{
+    uint32_t row = merger->row[own->function];
+    const struct placed_function *known = row == NO_ID ? NULL : &merger->known.at[row];
+    return known && known->line == own->line && known->column == own->column &&
+           !strcmp(known->file, own->file);
+}
+
+/* Sets the row of each of a run's functions. */
+static void find_rows(struct run_merger *merger, placed_vec *own)
+{
+    places_match(&merger->known, own, PLACES_TO_MERGE);
+    AUTO_FREE uint32_t *row_of = no_ids(merger->known.len + own->len);
+    for (uint32_t row = (uint32_t)merger->known.len; row-- > 0;)
+        row_of[merger->known.at[row].identity] = row;
+    vec_each (placed, own) {
+        if (row_of[placed->identity] == NO_ID) {
+            row_of[placed->identity] = (uint32_t)merger->known.len;
+            vec_push(&merger->known, *placed);
+            vec_push(&merger->first_lines, placed->line);
+        }
+        merger->row[placed->function] = row_of[placed->identity];
+        struct placed_function *known = &merger->known.at[row_of[placed->identity]];
+        known->samples = MAX(known->samples, placed->samples);
+    }
 }
 
 static void merge_run(struct run_merger *merger, const uint32_t *frames, size_t count,
@@ -94,36 +123,18 @@ static void merge_run(struct run_merger *merger, const uint32_t *frames, size_t 
             placed.function = id;
             map_set(&rows, id, (uint32_t)own.len);
             vec_push(&own, placed);
-            has_news |= merger->row[id] == NO_ID;
+            has_news |= !is_known(merger, &placed);
         }
         if (own.at && map_get(&rows, id) != NO_ID)
             own.at[map_get(&rows, id)].samples += samples[frames[i]];
     }
-    if (!has_news)
-        return;
-    places_match(&merger->known, &own, PLACES_TO_MERGE);
-    AUTO_FREE uint32_t *row_of = no_ids(merger->known.len + own.len);
-    for (uint32_t row = (uint32_t)merger->known.len; row-- > 0;)
-        row_of[merger->known.at[row].identity] = row;
-    vec_each (placed, &own) {
-        if (row_of[placed->identity] == NO_ID) {
-            row_of[placed->identity] = merger->row[placed->function];
-            if (row_of[placed->identity] == NO_ID) {
-                merger->row[placed->function] = row_of[placed->identity] =
-                    (uint32_t)merger->known.len;
-                vec_push(&merger->known, *placed);
-            }
-        }
-        struct placed_function *known = &merger->known.at[row_of[placed->identity]];
-        known->samples = MAX(known->samples, placed->samples);
-    }
-    for (size_t i = 0; own.at && i < count; i++) {
+    if (has_news)
+        find_rows(merger, &own);
+    for (size_t i = 0; merger->known.at && i < count; i++) {
         struct profile_frame *frame = &profile->frames.at[frames[i]];
-        uint32_t row = map_get(&rows, frame->function);
-        if (row != NO_ID &&
-            merger->known.at[row_of[own.at[row].identity]].function != frame->function)
-            merge_frame(merger, frame, &own.at[row],
-                        &merger->known.at[row_of[own.at[row].identity]]);
+        uint32_t row = merger->row[frame->function];
+        if (row != NO_ID && merger->known.at[row].function != frame->function)
+            merge_frame(merger, frame, row);
     }
 }
 
@@ -160,6 +171,7 @@ static void merge_runs(struct profile *profile)
         image->first = profile->images.at[image->first].first;
     interner_free(&merger.strings);
     vec_free(&merger.known);
+    vec_free(&merger.first_lines);
     free(merger.row);
 }
 

@@ -5,7 +5,7 @@
 #include "report/symbols/paths.h"
 #include "report/symbols/short_names.h"
 
-struct candidate {
+struct name_candidate {
     const struct profile *profile;
     const struct profile_function *function;
     string_vec spellings;
@@ -32,7 +32,7 @@ static void add_spellings(const struct profile_function *function, string_vec *s
     name_spellings(method ?: whole ?: function->stable, spellings);
 }
 
-static bool is_spelled(const struct candidate *candidate, const char *text)
+static bool is_spelled(const struct name_candidate *candidate, const char *text)
 {
     const string_vec one = {(char **)&text, 1};
     const struct profile_function *function = candidate->function;
@@ -45,7 +45,7 @@ static bool is_spelled(const struct candidate *candidate, const char *text)
 }
 
 /* A short name is the fullest form that fits its own length. */
-static bool is_shortened(const struct candidate *candidate, const char *text)
+static bool is_shortened(const struct name_candidate *candidate, const char *text)
 {
     const struct profile_function *function = candidate->function;
     uint32_t line = strstr(text, "{lambda:") || strstr(text, "{closure:")
@@ -57,13 +57,13 @@ static bool is_shortened(const struct candidate *candidate, const char *text)
     return !strcmp(brief, text) || (other_brief && !strcmp(other_brief, text));
 }
 
-static bool is_called(const struct candidate *candidate, struct name_span name)
+static bool is_called(const struct name_candidate *candidate, struct name_span name)
 {
     AUTO_FREE char *text = must_memdup(name.at, (size_t)name.length);
     return is_spelled(candidate, text) || is_shortened(candidate, text);
 }
 
-static bool lies_in(const struct candidate *candidate, const struct name_parts *wanted)
+static bool lies_in(const struct name_candidate *candidate, const struct name_parts *wanted)
 {
     const struct profile_function *function = candidate->function;
     struct name_parts own = name_parts(function->name);
@@ -90,7 +90,7 @@ static struct name_parts file_first(const char *item)
 }
 
 /* Short names that would look alike get ` #2`, or a word in which they differ: ` [Point]`. */
-static bool has_note(const struct candidate *candidate, const char *item)
+static bool has_note(const struct name_candidate *candidate, const char *item)
 {
     const struct profile_function *function = candidate->function;
     const char *note = strrchr(item, ' ');
@@ -105,7 +105,7 @@ static bool has_note(const struct candidate *candidate, const char *item)
     return length && memmem(function->name, strlen(function->name), note + 2, length);
 }
 
-static bool item_names(const struct candidate *candidate, const char *item)
+static bool item_names(const struct name_candidate *candidate, const char *item)
 {
     if (is_spelled(candidate, item) || is_shortened(candidate, item))
         return true;
@@ -122,7 +122,7 @@ bool items_name(const string_vec *items, const struct profile *profile,
 {
     if (!items->len)
         return false;
-    struct candidate candidate = {profile, function};
+    struct name_candidate candidate = {profile, function};
     add_spellings(function, &candidate.spellings);
     bool named = false;
     vec_each (item, items)

@@ -25,7 +25,8 @@ enum place_purpose {
     PLACES_TO_COMPARE,
 };
 
-/* Functions of one side that have one name and place get one identity. */
+/* Functions of one side that have one name and place get one identity. Those of the old side are
+ * given their places on the new. */
 void places_match(placed_vec *old, placed_vec *new, enum place_purpose purpose);
 
 static inline bool is_interpreted(const struct profile *profile,

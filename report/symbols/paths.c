@@ -53,6 +53,7 @@ bool path_ends_with(const char *path, const char *ending)
 struct path_pairing {
     const struct interner *sides[2];
     uint32_t *twin[2];
+    bool *const *leads;
     struct interner folders; /* of the old paths that are paired */
     VEC(const char *) moved; /* for each of those, the new path of a file in it */
 };
@@ -114,12 +115,17 @@ static void pair_by_ending(struct path_pairing *pairing, int parts)
         }
     }
     vec_sort_with(&all, shortest_first, (void *)pairing->sides[0]);
-    vec_each (owners, &all)
-        if (owners->count[0] == 1 && owners->count[1] == 1 &&
-            (parts > 1 ||
-             !differ_within_checkout(pairing, interned(pairing->sides[0], owners->path[0]),
-                                     interned(pairing->sides[1], owners->path[1]))))
-            join(pairing, owners->path[0], owners->path[1]);
+    bool *const *leads = pairing->leads;
+    vec_each (owners, &all) {
+        uint32_t old = owners->path[0], new = owners->path[1];
+        if (owners->count[0] != 1 || owners->count[1] != 1 ||
+            (leads && !(leads[0][old] && leads[1][new])))
+            continue;
+        if ((parts > 1 && !leads) ||
+            !differ_within_checkout(pairing, interned(pairing->sides[0], old),
+                                    interned(pairing->sides[1], new)))
+            join(pairing, old, new);
+    }
 }
 
 /* What is left of two paths without the parts that they end in. */
@@ -162,9 +168,10 @@ static void pair_by_root(struct path_pairing *pairing)
     }
 }
 
-uint32_t *paths_pair(const struct interner *old, const struct interner *new)
+uint32_t *paths_pair(const struct interner *old, const struct interner *new, bool *const *leads)
 {
-    struct path_pairing pairing = {{old, new}, {no_ids(old->items.len), no_ids(new->items.len)}};
+    struct path_pairing pairing = {
+        {old, new}, {no_ids(old->items.len), no_ids(new->items.len)}, leads};
     size_t left = new->items.len;
     for (uint32_t id = 0; id < new->items.len; id++) {
         uint32_t twin = intern_find(old, interned(new, id), new->items.at[id].size);

@@ -19,5 +19,7 @@ void short_paths_free(struct short_paths *paths);
 bool path_ends_with(const char *path, const char *ending);
 
 /* For each of the new paths: the old one that is the same file, though perhaps in another checkout;
- * or NO_ID. No old path is given twice. */
-uint32_t *paths_pair(const struct interner *old, const struct interner *new) NEVER_NULL;
+ * or NO_ID. No old path is given twice. `leads` may be NULL. Otherwise the pairing is cautious:
+ * only the paths that it marks, on the old side and the new, can show that a checkout has moved. */
+uint32_t *paths_pair(const struct interner *old, const struct interner *new,
+                     bool *const *leads) NEVER_NULL;

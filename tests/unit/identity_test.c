@@ -126,6 +126,28 @@ TEST(namesakes_on_neighbouring_lines_follow_a_shift)
                   "app;run /a/x.js:2:14 41\napp;run /a/x.js:1:14 21\n");
 }
 
+TEST(a_merge_follows_a_file_through_many_runs)
+{
+    SCRIPT("1", {10, "f /a/x.js:1:1"}, {1, "rare /a/x.js:5:1"});
+    SCRIPT("2", {20, "f /b/x.js:2:1"}, {2, "other /b/x.js:8:1"});
+    SCRIPT("3", {30, "f /b/x.js:2:1"}, {3, "rare /b/x.js:6:1"});
+    SCRIPT("4", {40, "f /a/x.js:1:1"}, {4, "other /a/x.js:7:1"});
+    assert_prints("--format=folded 1 2 3 4",
+                  "app;f /a/x.js:1:1 100\napp;other /b/x.js:8:1 6\napp;rare /a/x.js:5:1 4\n");
+}
+
+TEST(a_merge_does_not_join_the_files_of_one_checkout)
+{
+    SCRIPT("1", {9, "main", "/a/main.py", 1}, {50, "index", "/a/orders/api/views.py", 2},
+           {2, "<module>", "/l/re/__init__.py", 1});
+    SCRIPT("2", {9, "main", "/a/main.py", 1}, {40, "index", "/a/users/api/views.py", 2},
+           {1, "<module>", "/l/json/__init__.py", 1});
+    assert_prints(
+        "--format=folded 1 2",
+        "app;index [orders/api/views.py] 50\napp;index [users/api/views.py] 40\n"
+        "app;main 18\napp;<module> [re/__init__.py] 2\napp;<module> [json/__init__.py] 1\n");
+}
+
 TEST(what_was_sampled_by_chance_is_no_shift)
 {
     SCRIPT("old", {1, "(anonymous) /x.js:5:9"}, {90, "(anonymous) /x.js:6:9"},
@@ -288,6 +310,8 @@ int main(void)
         FOLDER_TEST(a_diff_does_not_take_another_file_of_the_checkout_for_a_moved_one),
         FOLDER_TEST(a_renamed_script_still_matches),
         FOLDER_TEST(namesakes_on_neighbouring_lines_follow_a_shift),
+        FOLDER_TEST(a_merge_follows_a_file_through_many_runs),
+        FOLDER_TEST(a_merge_does_not_join_the_files_of_one_checkout),
         FOLDER_TEST(what_was_sampled_by_chance_is_no_shift),
         FOLDER_TEST(work_that_moves_between_namesakes_is_seen),
         FOLDER_TEST(what_a_runtime_numbers_or_marks_is_one_function),

@@ -31,7 +31,10 @@ static struct table_cell place_for_people(struct table *table, const struct prof
     const char *place = "";
     if (frame->line)
         place = table_printf(table, " %s:%" PRIu32,
-                             shows_paths(table) ? frame->file : basename(frame->file), frame->line);
+                             shows_paths(table)
+                                 ? frame->file
+                                 : profile_short_path(table->selection->profile, frame->file),
+                             frame->line);
     if (!frame->line || table->print->show_address)
         place = table_printf(table, "%s 0x%" PRIx64, place, frame->address);
     bool same = frame->function == known;
