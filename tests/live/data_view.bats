@@ -30,7 +30,7 @@ file_has_one_fault() {
 @test "memory that is moved to where a file was is not that file's, as munmap's tracepoint shows" {
     need_root
     need_tracepoint syscalls:sys_enter_munmap
-    workload moved_memory
+    workload moved_memory -D_GNU_SOURCE
     oprec -q --data ./moved_memory w r 0
     file_has_one_fault
 }
@@ -38,7 +38,7 @@ file_has_one_fault() {
 @test "nor is it for an ordinary user, after a write to a read-only file or after a while" {
     need_sampling
     [[ $(uname -m) == x86_64 ]] || skip "needs x86-64"
-    workload moved_memory
+    workload moved_memory -D_GNU_SOURCE
     for scene in 'r w 0' 'w r 1500'; do
         # shellcheck disable=SC2086 # three arguments
         unprivileged oprec -q --data ./moved_memory $scene

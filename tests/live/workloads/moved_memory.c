@@ -1,7 +1,6 @@
 /* Moves memory, as realloc does, to where input.bin was mapped, and touches it. The file has one
  * page fault. The arguments are the file's protection and the kind of the touches, each `r` or `w`,
  * and the milliseconds to wait before the move. */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,7 +15,7 @@ int main(int argc, char **argv)
     int protection = PROT_READ | (*argv[1] == 'w' ? PROT_WRITE : 0);
     void *memory = mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     void *file = mmap(NULL, size, protection, MAP_PRIVATE, fd, 0);
-    volatile char *bytes = file;
+    volatile unsigned char *bytes = file;
     int sum = bytes[0];
     munmap(file, size);
     usleep(1000 * (useconds_t)strtoul(argv[3], NULL, 10));

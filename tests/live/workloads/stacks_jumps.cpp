@@ -66,6 +66,7 @@ FUNCTION tour()
         swapcontext(&thread, &coroutine);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): tour catches it
 int main(int argc, char **)
 {
     tour();
