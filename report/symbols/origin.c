@@ -61,12 +61,12 @@ static struct origin go_module(const char *path)
 /* The caches of npx, Yarn, pnpm, uv and pipx all have one of these folders inside. */
 static struct origin installed_package(const char *path)
 {
-    static const char *const folders[] = {"/site-packages/",    "/dist-packages/", "/node_modules/",
-                                          "/usr/share/nodejs/", "/gems/",          "/corepack/",
-                                          "/.yarn/releases/"};
+    static const char *const folders[] = {"/site-packages/", "/dist-packages/",
+                                          "/node_modules/",  "/usr/share/nodejs/",
+                                          "/corepack/",      "/.yarn/releases/"};
     static const char *const crates[] = {"/registry/src/index.crates.io",
                                          "/registry/src/github.com", "cargo/registry/src/",
-                                         "/git/checkouts", "/usr/share/cargo/registry"};
+                                         "cargo/git/checkouts", "/usr/share/cargo/registry"};
     const char *name = AFTER_LAST(path, folders);
     if (name)
         return package_at(name);
@@ -148,6 +148,7 @@ bool path_is_installed(const char *path)
     static const char *const system[] = {"/lib/",     "/lib32/",     "/lib64/",
                                          "/usr/lib/", "/usr/lib32/", "/usr/lib64/"};
     return STARTS_WITH_ANY(path, system) || is_in_system_folder(path) ||
+           (strstr(path, "/gems/") && strstr(path, "ruby")) ||
            installed_package(path).from == FROM_PACKAGE ||
            origin_in_store(path).from == FROM_PACKAGE;
 }
@@ -223,7 +224,8 @@ static bool is_go_library(const char *name, const char *file)
         return false;
     /* Functions in the runtime's assembly may have no package. */
     if (!name[top])
-        return ends_with(file, ".s") && (strstr(file, "runtime/") || strstr(file, "/bytealg/"));
+        return ends_with(file, ".s") && strchr(basename(file), '_') &&
+               (strstr(file, "runtime/") || strstr(file, "/bytealg/"));
     AUTO_FREE char *word = must_asprintf(" %.*s ", (int)top, name);
     return (name[top] == '/' || !has_folders) && strstr(packages, word);
 }

@@ -100,9 +100,9 @@ END
     run -0 oprep -V --lines side-g0.data
     contains "$(grep 'warning.*/app ' <<<"$output")" "build it with -g"
     contains "$(grep 'warning.*dep.so' <<<"$output")" "installed without debug information"
-    run -0 oprep -V --mine --diff=side-g.data side-g0.data
-    contains "$(grep warning <<<"$output")" "app has no source lines"
-    lacks "$(grep warning <<<"$output")" dep.so
+    run -0 oprep --mine --diff=side-g.data side-g0.data
+    contains "$output" "app has no source lines"
+    lacks "$output" "dep.so has"
 }
 
 @test "an item of --own that matches nothing gets a warning" {
@@ -110,4 +110,15 @@ END
     run -0 oprep --mine --own=dep,typo tool.folded
     contains "$output" "--own: typo matches no code"
     lacks "$output" "--own: dep"
+}
+
+@test "a program of the user's may be called node" {
+    echo 'void work(void) {} int main(void) { return 0; }' >node.c
+    $CC -o node node.c
+    forge <<END
+program ./node
+thread main
+samples 200 main;work
+END
+    equal "$(oprep --mine --format=folded)" "node;main;work 200"
 }

@@ -94,6 +94,8 @@ TEST(compiled_code_goes_by_its_source_file_or_else_its_name)
           {USER, "/app", "std::vector<int> build<int>(int)", "/src/a.cc"},
           {USER, "/app", "core::step", "/src/engine/core.cc"}, {USER, "/app", "node::insert(int)"},
           {USER, "/app", "Handler::run()"}, {USER, "/app", "hash.part.0"},
+          {USER, "/app", "swap", "/u/src/runtime/swap.s"},
+          {USER, "/app", "f", "/srv/git/checkouts/app/a.c"},
           {TOOL, "/app", "serde::parse", "/c/registry/src/index.crates.io-6f/serde-1.0/src/a.rs"},
           {SYSTEM, "/app", "<alloc::vec::Vec<app::T> as core::ops::Drop>::drop"},
           {SYSTEM, "/app", "<u8 as core::fmt::Display>::fmt"},

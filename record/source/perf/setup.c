@@ -58,7 +58,7 @@ static struct perf_event_attr sampling_attr(struct setup *setup, struct source_s
     if (!abi) {
         vec_push(&declared->notices,
                  must_strdup("unwinding by tables is not available on this architecture, so "
-                             "--unwind=fp was used. Build with -fno-omit-frame-pointer"));
+                             "--unwind=fp was used, which needs frame pointers"));
         return base_attr;
     }
     base_attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

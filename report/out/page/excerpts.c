@@ -1,6 +1,8 @@
 /* Which lines of source the page holds. */
 #include "report/out/page/payload.h"
 
+#include "report/symbols/mine.h"
+
 enum {
     OWN_PART = 1000,  /* a symbol is hot if one sample in this many is its own, */
     TOTAL_PART = 200, /* or one in this many has it on the stack */
@@ -50,6 +52,8 @@ static uint32_t *find_places(struct payload *payload)
                                       : source_file_wanted(payload->report->annotate, frame->file)
                                           ? SOURCE_NOT_HOT
                                           : SOURCE_EXCLUDED;
+        if (absence == SOURCE_UNKNOWN && !mine_built(selection->symbols, frame->image))
+            absence = SOURCE_NOT_SHIPPED;
         /* A frame that has a line says more about its symbol than one that has none. */
         if (absence > payload->absence[symbol])
             payload->absence[symbol] = absence;

@@ -20,6 +20,7 @@ struct site {
 /* Why a symbol has no excerpt, if it has none. web/details.js has the words, in this order. */
 enum source_absence {
     SOURCE_GONE,
+    SOURCE_NOT_SHIPPED, /* it has no lines, and the user did not compile it */
     SOURCE_UNKNOWN,
     SOURCE_EXCLUDED,
     SOURCE_NOT_HOT,

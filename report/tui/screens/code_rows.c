@@ -1,5 +1,7 @@
 #include "report/tui/screens/code_rows.h"
 
+#include "report/symbols/mine.h"
+
 /* The function that holds the code of the heaviest stack through an inlined one. */
 static uint32_t find_host(struct code_rows *rows, const struct selection *selection,
                           uint32_t function)
@@ -69,7 +71,9 @@ static void add_rows(struct code_rows *rows, bool assembly)
         annotator_add_source(&rows->annotator, listing);
     if (!assembly && !listing->rows.len && image->is.kind == IMAGE_FILE)
         string_vec_printf(&rows->notes,
-                          "No source lines: build %s with -g, or install its debug file",
+                          mine_built(rows->selection.symbols, listing->image)
+                              ? "No source lines: build %s with -g, or install its debug file"
+                              : "No source lines: install the debug file of %s",
                           image->name);
     if (!has_text(listing) && !(annotator_parse_params(&rows->annotator, &error) &&
                                 annotator_add_assembly(&rows->annotator, listing, &error)))

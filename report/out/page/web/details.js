@@ -16,6 +16,7 @@ const MOST_CALLS = 200;
 /** In the order of enum source_absence. */
 const WHY_NO_SOURCE = [
   "This function is not in the new profile, and the page holds only the new source.",
+  "No source lines are known for this code. Its debug package may have them.",
   "No source lines are known for this code. Build it with -g, or install its debug package.",
   "Its source was left out of this page by --exclude-file or --include-file.",
   "The page holds source only for costly functions. oprep --source shows any function's.",
