@@ -153,6 +153,7 @@ names_are_true() {
         record_jit none "$spoil /tmp/perf-\$PPID.map" 0:50:lost
         between 50 "$(share '[jit]+[unknown]')" 100
         contains "$(warnings)" "JIT names from /tmp/perf-$(<pid).map are missing"
+        never_prints "To name it" sh -c 'oprep -V --symbols 2>&1'
     done
 }
 
