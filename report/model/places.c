@@ -186,7 +186,8 @@ static void join_unmoved(const struct file_pair *pair, struct site_run old, stru
     for (size_t i = 0; i < old.len; i++) {
         const struct place_site *site = &pair->sites[0][old.at[i]];
         size_t anchor = anchors_above(pair, site->line);
-        int64_t line = site->line + (anchor ? pair->anchors.at[anchor - 1].shift : 0);
+        int64_t line =
+            site->line + (anchor && pair->anchors.at ? pair->anchors.at[anchor - 1].shift : 0);
         uint32_t twin = map_get(&by_position, map_pair((uint32_t)line, site->column));
         if (twin != NO_ID && pair->sites[1][twin].twin == NO_ID)
             join(pair, old.at[i], twin);
@@ -303,7 +304,7 @@ static void move_sites(const struct file_pair *pair, struct site_run old, const 
         if (site->twin != NO_ID) {
             site->line = pair->sites[1][site->twin].line;
             site->column = pair->sites[1][site->twin].column;
-        } else if (above) {
+        } else if (above && pair->anchors.at) {
             site->line += (uint32_t)pair->anchors.at[above - 1].shift;
         }
     }
@@ -352,7 +353,7 @@ void places_match(placed_vec *old, placed_vec *new, enum place_purpose purpose)
     for (size_t i = 0; after.sites.at && i < new->len; i++)
         new_files[after.sites.at[new->at[i].identity].file] = new->at[i].file;
     for (uint32_t file = 0; file < after.files.items.len; file++)
-        if (old_file[file] != NO_ID)
+        if (old_file[file] != NO_ID && before.sites.at && after.sites.at)
             match_file((struct file_pair){{before.sites.at, after.sites.at}}, from[old_file[file]],
                        to[file], new_files[file], purpose);
     for (size_t i = 0; before.sites.at && i < old->len; i++) {

@@ -73,7 +73,8 @@ static bool differ_within_checkout(const struct path_pairing *pairing, const cha
 {
     for (const char *slash = old; (slash = strchr(slash, '/')) && slash + 1 < basename(old);) {
         uint32_t folder = intern_find(&pairing->folders, old, (size_t)(++slash - old));
-        const char *known = folder == NO_ID ? NULL : pairing->moved.at[folder];
+        const char *known =
+            folder == NO_ID || !pairing->moved.at ? NULL : pairing->moved.at[folder];
         if (known && !strncmp(known, new, (size_t)(basename(known) - known)))
             return true;
     }

@@ -44,6 +44,8 @@ check_java_interpreted() {
     expect 40 "$TO_JAVA;$LEAF"
     whenever 'Chain\.leaf[^;]*$' "$TO_JAVA;$LEAF"
     oprep --lines -t 10 | grep -E "Chain\.java:$(line_of 'sum \* 31') .*Chain\.leaf"
+    # The descriptor, which tells overloads apart, is recorded and not shown.
+    oprep --dump | grep -E '^symbol .*"Chain\.main\(\[Ljava/lang/String;\)V"'
     # The line of a call is not the first of its method.
     oprep --source --inclusive -i Chain.main --search-dirs="$WORKLOADS" | grep -E ' [1-9][0-9]\.[0-9]+ :.*sink = outer'
 }
