@@ -60,7 +60,7 @@ check_states() {
         record_by "$way" "$PYTHON" chains.py new_state subinterpreter thrown
         spent 160 "$new;spin[; ]" 240
         spent 160 "$new;$NATIVE;call_in_old_state;innermost;spin[; ]" 240
-        spent 160 ";<module>;subinterpreter;$NATIVE;run_in_subinterpreter;<module>;in_subinterpreter[; ]" 240
+        spent 160 ";<module>;subinterpreter;$NATIVE;run_in_subinterpreter;<module> [[]<string>[]];in_subinterpreter[; ]" 240
         spent 160 ";<module>;thrown;$NATIVE;ffi_call$NATIVE;$in.outer;$in.middle;$in.inner;spin[; ]" 240
     done
 }
