@@ -105,6 +105,43 @@ static bool has_note(const struct name_candidate *candidate, const char *item)
     return length && memmem(function->name, strlen(function->name), note + 2, length);
 }
 
+/* As in Python's `shop.cart.Cart.add` or `shop.cart:Cart.add`. */
+static bool starts_with_module(const struct name_candidate *candidate, const char *item)
+{
+    static const char *const endings[] = {".py", "/__init__.py"};
+    const struct record_image *image =
+        &candidate->profile->images.at[candidate->function->image].is;
+    if (image->kind != IMAGE_INTERPRETED)
+        return false;
+    AUTO_FREE char *module = must_strdup(item);
+    for (char *end = module; (end = strpbrk(end, ".:")); *end = '/') {
+        for (size_t i = 0; i < COUNT_OF(endings); i++) {
+            AUTO_FREE char *file = must_asprintf("%.*s%s", (int)(end - module), module, endings[i]);
+            if (path_ends_with(image->path, file) && is_spelled(candidate, end + 1))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* Prose has `add()` for any function, Java has `Cart::add` and `Cart#add`, and pytest has
+ * `cart.py::add`. In a name that has parameters or `::` itself, these keep their meaning. */
+static char *plain_item(const struct name_candidate *candidate, const char *item)
+{
+    const char *name = candidate->function->name;
+    size_t length = strlen(item);
+    bool has_parameters = strchr(candidate->function->label, '(') && !strstr(name, ".(");
+    if (!has_parameters && length > 2 && !strcmp(item + length - 2, "()"))
+        length -= 2;
+    char *plain = must_memdup(item, length), *mark = strstr(plain, "::") ?: strchr(plain, '#');
+    if (mark && mark > plain && !strstr(name, "::")) {
+        if (*mark == ':')
+            memmove(mark, mark + 1, strlen(mark));
+        *mark = memmem(plain, (size_t)(mark - plain), ".py", 3) ? ':' : '.';
+    }
+    return plain;
+}
+
 static bool item_names(const struct name_candidate *candidate, const char *item)
 {
     if (is_spelled(candidate, item) || is_shortened(candidate, item))
@@ -114,7 +151,7 @@ static bool item_names(const struct name_candidate *candidate, const char *item)
         if (readings[i].file.at && is_called(candidate, readings[i].own) &&
             lies_in(candidate, &readings[i]))
             return true;
-    return has_note(candidate, item);
+    return has_note(candidate, item) || starts_with_module(candidate, item);
 }
 
 bool items_name(const string_vec *items, const struct profile *profile,
@@ -125,8 +162,11 @@ bool items_name(const string_vec *items, const struct profile *profile,
     struct name_candidate candidate = {profile, function};
     add_spellings(function, &candidate.spellings);
     bool named = false;
-    vec_each (item, items)
-        named = named || item_names(&candidate, *item);
+    vec_each (item, items) {
+        AUTO_FREE char *plain = plain_item(&candidate, *item);
+        named = named || item_names(&candidate, *item) ||
+                (strcmp(plain, *item) != 0 && item_names(&candidate, plain));
+    }
     string_vec_free(&candidate.spellings);
     return named;
 }

@@ -67,15 +67,44 @@ static void join(struct path_pairing *pairing, uint32_t old, uint32_t new)
         vec_push(&pairing->moved, interned(pairing->sides[1], new));
 }
 
-/* Where main.py has been paired, orders/views.py and users/views.py below it are two files. */
+/* Whether `path` is in or below the folder of `file`. */
+static bool is_under_folder_of(const char *path, const char *file)
+{
+    return !strncmp(path, file, (size_t)(basename(file) - file));
+}
+
+/* The new path of a file in this old folder, or NULL. */
+static const char *moved_from(const struct path_pairing *pairing, const char *folder,
+                              const char *end)
+{
+    uint32_t id = intern_find(&pairing->folders, folder, (size_t)(end - folder));
+    return id == NO_ID || !pairing->moved.at ? NULL : pairing->moved.at[id];
+}
+
+static bool is_on_both_sides(const struct path_pairing *pairing, const char *folder,
+                             const char *end)
+{
+    const char *known = moved_from(pairing, folder, end);
+    return known && basename(known) - known == end - folder && is_under_folder_of(folder, known);
+}
+
+/* A folder that both sides use is no checkout of one side, unless the other's lies inside it. */
+static bool is_shared(const struct path_pairing *pairing, const char *path, const char *other)
+{
+    return is_on_both_sides(pairing, path, basename(path)) && !is_under_folder_of(other, path);
+}
+
+/* Where main.py has moved with its checkout, orders/views.py and users/views.py below it are two
+ * files. Where it has stayed, it may be a driver for the checkouts v1/ and v2/. */
 static bool differ_within_checkout(const struct path_pairing *pairing, const char *old,
                                    const char *new)
 {
+    bool may_be_checkouts =
+        !pairing->leads && !is_shared(pairing, old, new) && !is_shared(pairing, new, old);
     for (const char *slash = old; (slash = strchr(slash, '/')) && slash + 1 < basename(old);) {
-        uint32_t folder = intern_find(&pairing->folders, old, (size_t)(++slash - old));
-        const char *known =
-            folder == NO_ID || !pairing->moved.at ? NULL : pairing->moved.at[folder];
-        if (known && !strncmp(known, new, (size_t)(basename(known) - known)))
+        const char *known = moved_from(pairing, old, ++slash);
+        if (known && is_under_folder_of(new, known) &&
+            !(may_be_checkouts && is_on_both_sides(pairing, old, slash)))
             return true;
     }
     return false;

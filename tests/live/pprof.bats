@@ -40,6 +40,17 @@ rows() {
     top 1 | same - folded_by_pprof
 }
 
+@test "pprof keeps Python's functions of one name apart" {
+    need go
+    need_sampling
+    need /usr/bin/python3
+    printf '%s\n' 'from time import process_time' 'def index():' '    end = process_time() + 0.3' \
+        '    while process_time() < end: sum(range(9999))' | tee orders.py >users.py
+    oprec -q -g /usr/bin/python3 -c 'import orders, users; orders.index(); users.index()'
+    oprep -o out.pb.gz
+    equal "$(top 1 -sample_index=samples | grep -o '^index.*]' | xargs)" "index [orders.py] index [users.py]"
+}
+
 @test "it has mappings, build IDs, lines, inlines, times and labels" {
     need go
     need_sampling

@@ -105,6 +105,48 @@ TEST(a_diff_does_not_take_another_file_of_the_checkout_for_a_moved_one)
     check_diff("", "index [orders/views.py] 50 0\nindex [users/views.py] 0 50\nmain 9 9\n");
 }
 
+TEST(a_diff_pairs_two_checkouts_under_one_driver)
+{
+    SCRIPT("old", {9, "main", "/a/bench.py", 1}, {50, "work", "/a/v1/lib.py", 2},
+           {20, "help", "/a/v1/util.py", 2}, {8, "drive /a/bench.js:1:1"},
+           {30, "run /a/v1/index.js:2:1"});
+    SCRIPT("new", {9, "main", "/a/bench.py", 1}, {51, "work", "/a/v2/lib.py", 3},
+           {21, "help", "/a/v2/util.py", 2}, {8, "drive /a/bench.js:1:1"},
+           {31, "run /a/v2/index.js:3:1"});
+    check_diff(" -e main,drive", "help 20 21\nrun /a/v2/index.js:3:1 30 31\nwork 50 51\n");
+    SCRIPT("new", {9, "main", "/a/bench.py", 1}, {52, "work", "/a/lib.py", 3});
+    check_diff(" -i work", "work 50 52\n");
+}
+
+TEST(a_folder_that_both_sides_use_is_no_checkout)
+{
+    SCRIPT("old", {9, "main", "/a/main.py", 1}, {50, "index", "/a/orders/views.py", 2},
+           {5, "save", "/a/users/models.py", 2});
+    SCRIPT("new", {9, "main", "/a/main.py", 1}, {50, "index", "/a/users/views.py", 2},
+           {5, "save", "/a/users/models.py", 2});
+    check_diff(" -i index", "index [orders/views.py] 50 0\nindex [users/views.py] 0 50\n");
+}
+
+TEST(exports_tell_scripts_of_one_name_apart)
+{
+    SCRIPT("new", {50, "index", "/a/orders/views.py", 2}, {30, "index", "/a/users/views.py", 2});
+    assert_says("--format=firefox new", "\"index [users/views.py]\"");
+    assert_says("--format=perf-script new", " index [users/views.py]+0x0 (/a/users/views.py)");
+}
+
+TEST(filters_take_a_python_function_with_its_module)
+{
+    static const char *const said[] = {"shop.cart.Cart.add", "cart.Cart.add", "shop.cart:Cart.add",
+                                       "cart.py::Cart.add",  "cart.add",      "Cart.add()"};
+    SCRIPT("new", {3, "Cart.add", "/a/shop/cart.py", 2}, {5, "add", "/a/shop/__init__.py", 2});
+    for (size_t i = 0; i < COUNT_OF(said); i++) {
+        AUTO_FREE char *arguments = must_asprintf("--format=folded new -i %s", said[i]);
+        assert_prints(arguments, "app;Cart.add 3\n");
+    }
+    assert_prints("--format=folded new -i shop.add", "app;add 5\n");
+    assert_says("new -i art.add", "matches nothing");
+}
+
 TEST(a_renamed_script_still_matches)
 {
     SCRIPT("old", {20, "work", "/a/slow.py", 1}, {30, "(anonymous) /a/app.1f3.js:1:50"});
@@ -264,6 +306,8 @@ TEST(filters_take_the_name_as_its_author_would_say_it)
         {"a.com/x/list.(*List[go.shape.int]).Push",
          {"Push", "List.Push", "(*List).Push", "list.List.Push"},
          "list"},
+        {"shop.Cart.sum", {"Cart::sum", "Cart#sum", "sum()"}, "Shop::sum"},
+        {"_Z3puti", {"put"}, "put()"},
         {"main.work.func1", {"work.func1"}, "work"},
         {"long com.shop.Cart$Item.add(int)",
          {"add", "Item.add", "Cart.Item.add", "add(int)", "Cart$Item.add"},
@@ -271,7 +315,7 @@ TEST(filters_take_the_name_as_its_author_would_say_it)
         {"Cart.add.<locals>.key", {"key", "add.key", "Cart.add.key"}, "add"},
         {"py::Cart.add:/srv/cart.py", {"add", "Cart.add", "cart.py:add"}, "py"},
         {"JS:*Cart.add /srv/my app/cart.js:3:9", {"add", "Cart.add", "cart.js:add"}, "js"},
-        {"get total /srv/cart.js:3:9", {"total"}, "get"},
+        {"get total /srv/cart.js:3:9", {"total", "total()"}, "get"},
         {"$lists:map/2", {"map", "lists:map"}, "lists"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -308,6 +352,10 @@ int main(void)
         FOLDER_TEST(scripts_of_one_name_are_told_apart),
         FOLDER_TEST(a_diff_pairs_the_files_of_two_checkouts),
         FOLDER_TEST(a_diff_does_not_take_another_file_of_the_checkout_for_a_moved_one),
+        FOLDER_TEST(a_diff_pairs_two_checkouts_under_one_driver),
+        FOLDER_TEST(a_folder_that_both_sides_use_is_no_checkout),
+        FOLDER_TEST(exports_tell_scripts_of_one_name_apart),
+        FOLDER_TEST(filters_take_a_python_function_with_its_module),
         FOLDER_TEST(a_renamed_script_still_matches),
         FOLDER_TEST(namesakes_on_neighbouring_lines_follow_a_shift),
         FOLDER_TEST(a_merge_follows_a_file_through_many_runs),

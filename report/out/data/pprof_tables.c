@@ -111,13 +111,16 @@ static void emit_location(struct pprof_tables *tables, uint32_t frame_id)
     mapping->lowest = MIN(frame->offset, mapping->lowest);
     mapping->highest = MAX(frame->offset, mapping->highest);
 
+    /* pprof adds up functions of one name. Compilers that read a profile need their own names. */
+    const char *outer_name =
+        selection->images.at[frame->image].is.kind == IMAGE_FILE ? function->name : function->label;
     AUTO_FREE Pprof__Line *lines = must_calloc(chain.len + 1, sizeof *lines);
     AUTO_FREE Pprof__Line **pointers = must_calloc(chain.len + 1, sizeof *pointers);
     size_t count = 0, last = chain.len ? chain.len - 1 : 0;
     for (size_t i = tables->roll_up ? last : 0; i <= last; i++, count++) {
         struct source_line level = chain.len ? chain.at[i] : (struct source_line){"", ""};
         const char *mangled = i == last ? function->mangled : level.function;
-        const char *name = i == last ? function->name
+        const char *name = i == last ? outer_name
                            : *mangled
                                ? symbols_demangle_in(selection->symbols, frame->image, mangled)
                                : "[inlined]";

@@ -144,7 +144,7 @@ static uint32_t function_row(const struct selection *selection, struct firefox_t
                                      "host", "type", 0));
         map_set(&thread->resources, frame->image, resource);
     }
-    int name = string_of(thread, selection->functions.at[frame->function].name);
+    int name = string_of(thread, selection->functions.at[frame->function].label);
     json_t *file = *frame->file ? json_integer(string_of(thread, frame->file)) : json_null();
     row = add_row(thread, "funcTable",
                   json_pack("{si sb sb si so sn sn}", "name", name, "isJS", false, "relevantForJS",

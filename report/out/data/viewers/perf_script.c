@@ -11,8 +11,9 @@ static char *frame_line(const struct selection *selection, const struct profile_
     const struct profile_function *function = &selection->functions.at[frame->function];
     const struct record_image *image = &selection->images.at[frame->image].is;
     struct buffer line = {0};
+    /* Readers of this text look a binary's functions up by their names, and add up namesakes. */
+    const char *name = image->kind == IMAGE_FILE ? function->name : function->label;
     /* The flame graph scripts drop a frame whose name starts with a bracket. */
-    const char *name = function->name;
     bool is_anonymous =
         starts_with(name, "(anonymous) ") || starts_with(name, "(anonymous namespace)::");
     buffer_printf(&line, "%16" PRIx64 " %s%s", frame->address, is_anonymous ? "{anonymous}" : "",
