@@ -64,7 +64,7 @@ struct shaper {
 
 /* A frame of a stack, at one level of inlining. `stack` is NO_ID for none. */
 struct stack_place {
-    uint32_t stack, level;
+    uint32_t stack, level; /* the level NO_ID stands for [runtime], in place of the whole stack */
 };
 
 void shaper_begin(struct shaper *shaper, struct selection *selection, const uint8_t *hidden);
@@ -86,12 +86,14 @@ struct wait_reading {
 
 struct wait_reading waits_read(const struct shaper *shaper, const struct profile_sum *sum);
 /* The one rule for the function that waited, or that woke another: the innermost that is the
- * user's own, or else the outermost installed package's, or else the innermost outside the kernel.
- * It needs KEEP_FOREIGN. */
+ * user's own, or else the outermost installed package's, or else [runtime], or else the
+ * innermost outside the kernel. It needs KEEP_FOREIGN. */
 struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf);
 
 static inline uint32_t frame_of_place(const struct profile *profile, struct stack_place place)
 {
+    if (place.level == NO_ID)
+        return profile->runtime_frame;
     return frame_at_level(profile, profile->stacks.at[place.stack].frame, place.level);
 }
 

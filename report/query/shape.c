@@ -132,6 +132,8 @@ uint32_t shape_stack(struct shaper *shaper, uint32_t leaf)
 uint32_t shape_up_to(struct shaper *shaper, struct stack_place place)
 {
     const struct profile *profile = shaper->selection->profile;
+    if (place.level == NO_ID)
+        return shape_call(shaper, NO_ID, profile->runtime_frame, NO_ID);
     struct record_stack stack = profile->stacks.at[place.stack];
     struct shown_stack callers =
         extend(shaper, what_is_left(shaper, stack.parent), stack.frame, place.level);

@@ -24,6 +24,7 @@ static bool is_marker(const struct profile *profile, uint32_t stack)
 struct waiter_search {
     struct stack_place wanted, innermost;
     uint16_t outermost_package;
+    bool has_runtime, is_cut;
 };
 
 /* `package` is 0 for the user's own code. */
@@ -33,6 +34,7 @@ static struct waiter_search search_stack(const struct shaper *shaper, uint32_t l
     const struct profile *profile = shaper->selection->profile;
     struct waiter_search found = {{NO_ID}, {NO_ID}};
     for (uint32_t stack = leaf; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
+        found.is_cut |= image_of(profile, stack)->kind == IMAGE_TRUNCATED;
         if (image_in_kernel(image_of(profile, stack)) || is_marker(profile, stack))
             continue;
         for (uint32_t level = levels_at(profile, profile->stacks.at[stack].frame); level-- > 0;) {
@@ -44,6 +46,7 @@ static struct waiter_search search_stack(const struct shaper *shaper, uint32_t l
                 return (struct waiter_search){.wanted = place};
             found.innermost = found.innermost.stack == NO_ID ? place : found.innermost;
             found.outermost_package = frame->package ?: found.outermost_package;
+            found.has_runtime |= frame->of_runtime;
         }
     }
     return found;
@@ -56,6 +59,8 @@ struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf)
     struct waiter_search found = search_stack(shaper, leaf, 0);
     if (found.outermost_package)
         found = search_stack(shaper, leaf, found.outermost_package);
+    if (found.has_runtime && !found.is_cut && selection_has_stacks(shaper->selection))
+        found.innermost.level = NO_ID;
     return found.wanted.stack == NO_ID ? found.innermost : found.wanted;
 }
 

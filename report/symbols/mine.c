@@ -210,8 +210,19 @@ static bool is_jvm_stub(const struct known_image *known, const char *name)
 /* pip makes a script in bin/ for each command of a package, which only calls the package. */
 static bool is_launcher(struct symbols *symbols, const char *name, const char *file)
 {
-    return starts_with(name, "<module>") && !strstr(basename(file), ".py") &&
-           facts_above(symbols, file, "/bin/") & PREFIX_PYTHON;
+    if (!starts_with(name, "<module>") || strstr(basename(file), ".py"))
+        return false;
+    /* Python keeps the path as it was typed, and pipx and uv put only a link on the PATH. */
+    AUTO_FREE char *real = *file == '/' ? realpath(file, NULL) : NULL;
+    return (facts_above(symbols, file, "/bin/") | facts_above(symbols, real ?: "", "/bin/")) &
+           PREFIX_PYTHON;
+}
+
+/* Elsewhere, a stack with only the interpreter may be Python code whose frames were not read. */
+static bool starts_or_ends_python(const char *name)
+{
+    return starts_with(name, "Py_Initialize") || starts_with(name, "Py_Finalize") ||
+           starts_with(name, "_Py_Finalize");
 }
 
 uint16_t mine_owner(struct symbols *symbols, uint32_t image, const char *name, const char *file)
@@ -228,7 +239,7 @@ uint16_t mine_owner(struct symbols *symbols, uint32_t image, const char *name, c
         (whole.is_claimed && whole.is_runtime))
         return OWNER_USER;
     if (whole.owner != OWNER_USER && !whole.is_claimed)
-        return whole.owner;
+        return starts_or_ends_python(name) ? OWNER_RUNTIME : whole.owner;
     if ((!*file && is_jvm_stub(known, name)) || is_launcher(symbols, name, file) ||
         (kind == IMAGE_JIT && !strcmp(name, "RegExp")))
         return OWNER_SYSTEM;

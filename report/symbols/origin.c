@@ -274,9 +274,12 @@ struct origin origin_of_function(const char *name, const char *file, bool is_com
     struct origin origin = *file == '/' || is_go ? from_user : origin_of_java(name);
     if (origin.from != FROM_USER)
         return origin;
-    if (*file)
-        return origin_of_source(file, is_compiled);
-    return is_library_name(name) ? from_system : from_user;
+    if (!*file)
+        return is_library_name(name) ? from_system : from_user;
+    origin = origin_of_source(file, is_compiled);
+    /* Go's own tools, such as gofmt, are installed beside its library. */
+    const char *tool = is_go && origin.from == FROM_SYSTEM ? strstr(file, "/src/cmd/") : NULL;
+    return tool ? package_at(tool + strlen("/src/")) : origin;
 }
 
 bool path_is_library(const char *path)

@@ -46,6 +46,23 @@ END
     equal "$(json '.rows[0].symbol' --waits --own=java.util.concurrent)" java.util.concurrent.locks.LockSupport.park
 }
 
+@test "Python's start and end are [runtime], in samples and in waits" {
+    echo 'void Py_FinalizeEx(void) {} void collect(void) {} void eval(void) {} int main(void) {}' >python.c
+    $CC -o python3.12 python.c
+    forge <<END
+wall
+program ./python3.12
+thread main
+wait 0 5000 main;Py_FinalizeEx;collect lock
+wait 5000 8000 main;eval lock
+samples 200 main;Py_FinalizeEx;collect
+samples 100 main;eval
+END
+    equal "$(json '[.rows[].symbol] | join(" ")' -l --mine event:cpu-clock)" "[runtime] eval"
+    equal "$(json '[.rows[].symbol] | join(" ")' --waits)" "[runtime] eval"
+    equal "$(json '[.rows[].symbol] | join(" ")' --waits --mine -i '[runtime]')" "[runtime]"
+}
+
 @test "the share of whole stacks follows the filters on code" {
     forge <<END
 thread main

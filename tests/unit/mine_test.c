@@ -3,6 +3,7 @@
 #include "tests/unit/forge.h"
 #include "tests/unit/unit.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -86,6 +87,17 @@ TEST(an_environment_is_known_by_its_marks_on_disk)
     CHECK({USER, library}, {USER, "/app", "Eigen::dot", header});
 }
 
+TEST(a_launcher_is_known_by_any_path_to_it)
+{
+    assert_int_equal(mkdir("bin", 0700), 0);
+    assert_int_equal(close(creat("bin/pip", 0700)), 0);
+    assert_int_equal(symlink("bin/pip", "link"), 0);
+    AUTO_FREE char *here = getcwd(NULL, 0), *python = must_asprintf("%s/bin/python3.12", here);
+    AUTO_FREE char *typed = must_asprintf("%s/./bin/pip", here),
+                   *link = must_asprintf("%s/link", here);
+    CHECK({SYSTEM, typed, "<module>", "=", python}, {SYSTEM, link, "<module>", "=", python});
+}
+
 TEST(compiled_code_goes_by_its_source_file_or_else_its_name)
 {
     CHECK({SYSTEM, "/app", "Eigen::dot", "/usr/include/eigen3/Dot.h"},
@@ -113,6 +125,8 @@ TEST(go_is_told_apart_wherever_it_is_and_with_trimpath)
           {TOOL, "/app", "github.com/a/b.F", "/src/vendor/github.com/a/b/f.go"},
           {USER, "/app", "shop/internal/log.Write", "/src/internal/log/log.go"},
           {USER, "/app", "image.example/cut.F", "/src/cut/f.go"},
+          {TOOL, "/app", "main.main", "/usr/lib/go-1.19/src/cmd/gofmt/gofmt.go"},
+          {USER, "/app", "main.main", "/u/src/cmd/shop/main.go"},
           {USER, "/app", "main.main", "/u/go/src/shop/main.go"});
 }
 
@@ -191,6 +205,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(installed_libraries_and_runtimes_are_not_the_users_but_programs_are),
         FOLDER_TEST(an_environment_is_known_by_its_marks_on_disk),
+        FOLDER_TEST(a_launcher_is_known_by_any_path_to_it),
         cmocka_unit_test(compiled_code_goes_by_its_source_file_or_else_its_name),
         cmocka_unit_test(go_is_told_apart_wherever_it_is_and_with_trimpath),
         cmocka_unit_test(scripts_go_by_their_files),

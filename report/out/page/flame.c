@@ -202,8 +202,10 @@ void flame_build(struct flame *flame, const struct report *report, size_t amount
     }
     flame->node_of = add_side(&builder, report, false);
     const struct profile *profile = report->selection->profile;
-    if (report->selection->query.mode & MODE_ALL_FRAMES && profile->runtime_frame != NO_ID)
-        new_symbol(&builder, &profile->frames.at[profile->runtime_frame]);
+    if (report->selection->query.mode & MODE_ALL_FRAMES && profile->runtime_frame != NO_ID) {
+        const struct profile_frame *runtime = &profile->frames.at[profile->runtime_frame];
+        flame->symbol_of[runtime->function] = new_symbol(&builder, runtime);
+    }
     shorten_names(flame, report);
     map_free(&builder.by_name);
     interner_free(&builder.names);
