@@ -138,6 +138,9 @@ static void account(struct stream *stream, struct thread *thread, uint64_t until
 {
     if (stream->paused || !thread->waiting || thread->over || thread->process->over) {
         thread->wait_continued = false;
+        /* A span can begin before a resumption takes effect. */
+        if (stream->paused && thread->waiting && thread->spans.open.len && until > thread->since)
+            thread->waited += until - thread->since;
     } else if (until > thread->since || end.waker != NO_ID) {
         put_wait(stream, thread,
                  (struct record_wait){.time = thread->since,

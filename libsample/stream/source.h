@@ -30,6 +30,8 @@ enum timed_type {
     TIMED_WARNING,
     TIMED_PAUSE, /* waits and spans are not recorded until TIMED_RESUME */
     TIMED_RESUME,
+    TIMED_ASKED_PAUSE, /* by a task, some time before the sources obey */
+    TIMED_ASKED_RESUME,
     TIMED_SPARSE, /* until TIMED_DENSE, only some switches have stacks; short waits borrow one */
     TIMED_DENSE,
     TIMED_GAP_BEGIN, /* until TIMED_GAP_END, records of tasks and mappings may be missing */

@@ -5,6 +5,8 @@
 
 #include <sys/param.h>
 
+#define LONGEST_REQUEST NS_PER_S
+
 enum {
     OPEN_MAX = 1024,
     CALLS_MAX = 1 << 20, /* probed calls are known to be open, as they are still on the stack */
@@ -124,11 +126,35 @@ static uint64_t innermost(const struct span_stack *spans)
     return 0;
 }
 
+/* The sources obey a request late. Spans follow it at once, or else those that begin just after a
+ * request to resume would be lost. */
+static bool spans_are_paused(const struct stream *stream)
+{
+    return stream->now < stream->request.until ? stream->request.pauses : stream->paused;
+}
+
+void marks_note_request(struct stream *stream, bool pauses, uint64_t time)
+{
+    /* An open span could be closed by the end of one whose beginning is now left out. */
+    if (pauses)
+        marks_abandon(stream, true);
+    stream->request.pauses = pauses;
+    stream->request.until = pauses && stream->paused ? 0 : time + LONGEST_REQUEST;
+}
+
+void marks_follow_pause(struct stream *stream)
+{
+    if (!stream->paused || !spans_are_paused(stream))
+        return;
+    stream->request.until = 0; /* a signal may resume the recording */
+    marks_abandon(stream, true);
+}
+
 static void begin_span(struct stream *stream, struct span_owner owner, struct open_span span,
                        const char *name)
 {
     struct span_stack *spans = owner.spans;
-    if (stream->paused)
+    if (spans_are_paused(stream))
         return;
     /* So many can only be spans whose ends we never see. */
     if (spans->open.len >= (span.depth ? CALLS_MAX : OPEN_MAX))
@@ -188,7 +214,7 @@ void marks_convert(struct stream *stream, const struct timed_event *event)
     if (call->follows_loss)
         marks_abandon(stream, true);
     struct thread *thread = tasks_find_thread(&stream->tasks, event->tid);
-    if (thread && thread->over && event->type == TIMED_SPAN_BEGIN && !stream->paused)
+    if (thread && thread->over && event->type == TIMED_SPAN_BEGIN && !spans_are_paused(stream))
         stream_tally(stream, TALLY_SPANS_DROPPED, 1);
     if (!thread || thread->over)
         return;
@@ -223,8 +249,9 @@ bool marks_from_name(struct stream *stream, struct thread *thread, const char *t
     } else if (!strcmp(text, "@-")) {
         close_spans(stream, thread_as_owner(thread), find_span(spans, &mark), time, SPAN_FINISHED);
     } else if (!strcmp(text, "@pause") || !strcmp(text, "@resume")) {
+        marks_note_request(stream, !strcmp(text, "@pause"), time);
         if (stream->config.request_pause)
-            stream->config.request_pause(!strcmp(text, "@pause"));
+            stream->config.request_pause(stream->request.pauses);
     } else {
         return false;
     }
@@ -262,6 +289,30 @@ void marks_check_calls(struct stream *stream, struct thread *thread,
         check_calls(&coroutine->spans, coroutine->stack_high - sp, user);
 }
 
+void marks_inherit(struct stream *stream, const struct timed_event *fork)
+{
+    const struct thread *creator = tasks_find_thread(&stream->tasks, fork->parent.tid);
+    if (!fork->parent.tid || !creator || fork->pid == fork->parent.pid)
+        return;
+    struct outer_span *outer = &tasks_process(&stream->tasks, fork->pid)->outer_span;
+    const struct coroutine *coroutine = creator->coroutine;
+    if (coroutine && innermost(&coroutine->spans))
+        *outer = (struct outer_span){innermost(&coroutine->spans), .coroutine = coroutine->key};
+    else if (innermost(&creator->spans))
+        *outer = (struct outer_span){innermost(&creator->spans), creator->tid};
+}
+
+/* The open spans of the span's owner, or NULL if that is gone. */
+static const struct span_stack *spans_of_owner(const struct stream *stream, struct outer_span outer)
+{
+    if (outer.coroutine) {
+        uint32_t row = map_get(&stream->coroutine_by_key, outer.coroutine);
+        return row == NO_ID ? NULL : &stream->coroutines.at[row]->spans;
+    }
+    const struct thread *owner = tasks_find_thread(&stream->tasks, outer.tid);
+    return owner && !owner->over ? &owner->spans : NULL;
+}
+
 uint64_t marks_innermost_span(const struct stream *stream, const struct thread *thread)
 {
     uint64_t id = thread->coroutine ? innermost(&thread->coroutine->spans) : 0;
@@ -269,9 +320,9 @@ uint64_t marks_innermost_span(const struct stream *stream, const struct thread *
     if (id)
         return id;
     struct outer_span outer = thread->process->outer_span;
-    const struct thread *owner = outer.id ? tasks_find_thread(&stream->tasks, outer.tid) : NULL;
-    for (size_t level = 0; owner && !owner->over && level < owner->spans.open.len; level++)
-        if (owner->spans.open.at[level].id == outer.id)
+    const struct span_stack *spans = outer.id ? spans_of_owner(stream, outer) : NULL;
+    for (size_t level = 0; spans && level < spans->open.len; level++)
+        if (spans->open.at[level].id == outer.id)
             return outer.id;
     return 0;
 }

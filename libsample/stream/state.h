@@ -44,6 +44,10 @@ struct stream {
     struct map tid_by_global; /* for the ids in tracepoints, within a PID namespace */
     bool has_global_tids;     /* those ids are known to differ from ours */
     int64_t clock_excess;     /* the wall clock's periods, less the time between switches */
+    struct {
+        uint64_t until; /* by when the sources have surely obeyed it */
+        bool pauses;
+    } request; /* a task's last one, to pause or resume */
     bool paused, sparse;
     bool has_probes; /* some spans are probed calls */
     bool warned_of_stripping, has_had_gap;
@@ -163,6 +167,12 @@ void marks_check_calls(struct stream *stream, struct thread *thread,
                        const struct timed_sample *sample);
 /* Scripts mark spans by giving their thread a name that starts with @. False for any other name. */
 bool marks_from_name(struct stream *stream, struct thread *thread, const char *text, uint64_t time);
+/* A task has asked that the recording pause or resume. */
+void marks_note_request(struct stream *stream, bool pauses, uint64_t time);
+/* Call it when the sources have paused or resumed. */
+void marks_follow_pause(struct stream *stream);
+/* Puts a new process in the span that its creator is in. */
+void marks_inherit(struct stream *stream, const struct timed_event *fork);
 /* Puts as unfinished the open spans of threads that have ended, or of all threads. */
 void marks_abandon(struct stream *stream, bool all);
 /* Puts the spans that are still open, so that the part names every span that it refers to. */

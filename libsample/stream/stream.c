@@ -204,11 +204,10 @@ static void set_paused(struct stream *stream, bool paused)
     offcpu_flush(stream, false);
     tally_pause(stream);
     stream->paused_since = paused ? stream->now : 0;
-    if (paused)
-        marks_abandon(stream, true);
-    else if (stream->paused)
+    if (!paused && stream->paused)
         stream->resumed = stream->now;
     stream->paused = paused;
+    marks_follow_pause(stream);
 }
 
 /* The kernel gives the id 0 to the idle task, and to every task outside our PID namespace. */
@@ -240,6 +239,7 @@ static void convert(struct stream *stream, const struct timed_event *event)
         break;
     case TIMED_FORK:
         tasks_fork(&stream->tasks, event);
+        marks_inherit(stream, event);
         /* Elsewhere the new task may run on a CPU that we do not watch. */
         if (stream->config.own_tasks)
             offcpu_begin(stream, tasks_find_thread(&stream->tasks, event->tid), WAIT_RUNNABLE);
@@ -286,6 +286,10 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_PAUSE:
     case TIMED_RESUME:
         set_paused(stream, event->type == TIMED_PAUSE);
+        break;
+    case TIMED_ASKED_PAUSE:
+    case TIMED_ASKED_RESUME:
+        marks_note_request(stream, event->type == TIMED_ASKED_PAUSE, event->time);
         break;
     case TIMED_SPARSE:
     case TIMED_DENSE:

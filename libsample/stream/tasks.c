@@ -167,9 +167,7 @@ void tasks_fork(struct tasks *tasks, const struct timed_event *event)
     struct process *child = new_process(tasks, event->pid, name, event->time);
     child->parent = event->parent.pid;
     child->of_command = parent && parent->of_command;
-    if (creator && creator->spans.open.len)
-        child->outer_span = (struct outer_span){vec_last(&creator->spans.open)->id, creator->tid};
-    else if (parent)
+    if (parent)
         child->outer_span = parent->outer_span;
     new_thread(tasks, child, event->tid, name, event->time);
     if (!parent || !event->parent.copies_memory)

@@ -23,8 +23,9 @@ struct process {
     struct outer_span {
         uint64_t id;
         uint32_t tid;
-    } outer_span;    /* in which it was forked, and of which thread */
-    uint32_t parent; /* a pid, or 0 */
+        uint64_t coroutine; /* its key, or 0 */
+    } outer_span;           /* in which it was forked, and whose that is */
+    uint32_t parent;        /* a pid, or 0 */
     uint64_t began, ended;
     uint64_t start;          /* as `began`, but including the time from a fork to its exec */
     VEC(uint32_t) open_rows; /* those that have no EXIT yet */

@@ -423,6 +423,54 @@ TEST(a_goroutine_takes_its_span_to_another_thread_and_stack)
                                                 "app/7 f #2 in #0 from 110 for 90 waited 80\n");
 }
 
+TEST(a_child_is_in_the_span_of_the_goroutine_that_forked_it)
+{
+    REPLAY(.machine = EM_X86_64);
+    const uint64_t a = 0xc000001000, b = 0xc000002000;
+    exec(r, 10, 7, "app");
+    PROBE(r, BEGIN, 100, 7, a, 0x1000, 0x2000, 64);
+    spawn(r, 110, MAIN(7), MAIN(8));
+    sample_with(r, 120, 7, 0x5f00, b);
+    spawn(r, 130, MAIN(7), MAIN(9));
+    sample(r, 140, MAIN(8), 0x1001);
+    sample(r, 150, MAIN(9), 0x1001);
+    PROBE(r, END, 160, 7, a, 0x1000, 0x2000, 64);
+    sample(r, 170, MAIN(8), 0x1001);
+    assert_in_spans(r, "0 1 0 0 ");
+}
+
+TEST(spans_follow_a_request_to_pause_or_resume_before_the_sources_do)
+{
+    REPLAY(.off_cpu_event = OFF_CPU, .live = true, .own_tasks = true);
+    exec(r, 10, 7, "app");
+    comm(r, 15, MAIN(7), "@+outer", 0);
+    comm(r, 20, MAIN(7), "@pause", 0);
+    comm(r, 30, MAIN(7), "@+set-up", 0);
+    comm(r, 40, MAIN(7), "@-", 0);
+    comm(r, 50, MAIN(7), "@resume", 0);
+    begin(r, 60, 1, "first");
+    EVENT(r, TIMED_PAUSE, .time = 70);
+    end(r, 80, 1);
+    begin(r, 90, 1, "second");
+    block(r, 100, MAIN(7), 0x1001);
+    switch_task(r, 130, MAIN(7), 0);
+    EVENT(r, TIMED_RESUME, .time = 140);
+    end(r, 150, 1);
+    EVENT(r, TIMED_ASKED_PAUSE, .time = 160);
+    EVENT(r, TIMED_PAUSE, .time = 170);
+    begin(r, 180, 1, "set-up");
+    end(r, 190, 1);
+    EVENT(r, TIMED_RESUME, .time = 200); /* by a signal */
+    begin(r, 210, 1, "third");
+    end(r, 220, 1);
+    finish(r);
+    assert_string_equal(buffer_text(&r->spans),
+                        "app/7 outer #1 in #0 from 15 for 5 waited 0 unfinished\n"
+                        "app/7 first #2 in #0 from 60 for 20 waited 0\n"
+                        "app/7 second #3 in #0 from 90 for 60 waited 30\n"
+                        "app/7 third #4 in #0 from 210 for 10 waited 0\n");
+}
+
 TEST(a_call_that_was_left_without_a_return_gets_no_later_samples_or_calls)
 {
     REPLAY(.machine = EM_X86_64);
@@ -493,6 +541,8 @@ int main(void)
         cmocka_unit_test(of_a_whole_system_only_the_command_and_its_descendants_make_marks),
         cmocka_unit_test(a_late_start_is_a_pause_but_the_time_to_set_up_is_not),
         cmocka_unit_test(a_goroutine_takes_its_span_to_another_thread_and_stack),
+        cmocka_unit_test(a_child_is_in_the_span_of_the_goroutine_that_forked_it),
+        cmocka_unit_test(spans_follow_a_request_to_pause_or_resume_before_the_sources_do),
         cmocka_unit_test(a_call_that_was_left_without_a_return_gets_no_later_samples_or_calls),
         cmocka_unit_test(a_jump_to_the_entry_is_no_new_call_and_no_span_lasts_through_lost_hits),
         cmocka_unit_test(a_coroutine_that_changes_threads_does_not_finish_its_earlier_call),

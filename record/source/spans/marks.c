@@ -60,6 +60,8 @@ static bool take_mark(struct mark_reader *reader, uint64_t end, struct queue *qu
         .span.key = map_pair(reader->id, (uint8_t)(head >> OPREC_DEPTH_SHIFT)),
         .span.name = (const char *)name,
     };
+    if (kind == OPREC_KIND_END && length)
+        mark.type = strcmp(mark.span.name, "@pause") ? TIMED_ASKED_RESUME : TIMED_ASKED_PAUSE;
     queue_put(queue, &mark);
     return true;
 }

@@ -261,16 +261,24 @@ static inline void oprec_span_end(void)
         oprec_mark(OPREC_KIND_END, NULL, oprec_thread_1.depth);
 }
 
+/* The wish is obeyed late, so a mark gives its place among the spans. The mark is an end with a
+ * name, at a depth at which no span is open. */
+static inline void oprec_wish(uint32_t wish, const char *name)
+{
+    if (!oprec_is_listening())
+        return;
+    oprec_mark(OPREC_KIND_END, name, oprec_thread_1.depth);
+    __atomic_store_n(&oprec_ring_1->wish, wish, __ATOMIC_RELAXED);
+}
+
 static inline void oprec_pause(void)
 {
-    if (oprec_is_listening())
-        __atomic_store_n(&oprec_ring_1->wish, OPREC_WANTS_PAUSE, __ATOMIC_RELAXED);
+    oprec_wish(OPREC_WANTS_PAUSE, "@pause");
 }
 
 static inline void oprec_resume(void)
 {
-    if (oprec_is_listening())
-        __atomic_store_n(&oprec_ring_1->wish, OPREC_WANTS_RESUME, __ATOMIC_RELAXED);
+    oprec_wish(OPREC_WANTS_RESUME, "@resume");
 }
 
 #else /* Elsewhere, and with -DOPREC_DISABLE, the calls compile to nothing. */

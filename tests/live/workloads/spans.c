@@ -110,6 +110,20 @@ static void pauses(void)
     rare();
 }
 
+/* A benchmark that leaves out each round's set-up. */
+static void rounds(void)
+{
+    for (int i = 0; i < count; i++) {
+        oprec_pause();
+        oprec_span_begin("set-up");
+        usleep(3000);
+        oprec_span_end();
+        oprec_resume();
+        oprec_span_begin("round");
+        oprec_span_end();
+    }
+}
+
 DISTINCT int recurse(int depth)
 {
     volatile int below = depth ? recurse(depth - 1) : 0;
@@ -210,7 +224,7 @@ int main(int argc, char **argv)
                   {"flood", flood},       {"pauses", pauses},
                   {"probed", probed},     {"waits_for_probes", waits_for_probes},
                   {"brief", brief},       {"cost", cost},
-                  {"leaping", leaping}};
+                  {"leaping", leaping},   {"rounds", rounds}};
     count = argc > 2 ? atoi(argv[2]) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
