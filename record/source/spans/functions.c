@@ -30,6 +30,35 @@ static void add_plain_name(struct buffer *plain, const char *symbol)
         plain->len = 0;
 }
 
+/* Copies a Go name without its type arguments. */
+static void add_without_brackets(struct buffer *plain, const char *name)
+{
+    for (int depth = 0; *name; name++) {
+        depth += *name == '[';
+        if (!depth)
+            buffer_add(plain, name, 1);
+        depth -= *name == ']';
+    }
+}
+
+/* A Go name may lack its package's folders, the package main, and type arguments. The code of a
+ * generic function is in its copies for shapes; those for types are wrappers that call them. */
+static bool go_symbol_matches(const char *symbol, const char *name)
+{
+    const char *bracket = strchr(symbol, '[');
+    if (bracket && strncmp(bracket, "[go.shape.", 10) != 0)
+        return false;
+    AUTO(buffer_free) struct buffer whole = {0}, wanted = {0};
+    add_without_brackets(&whole, symbol);
+    add_without_brackets(&wanted, name);
+    if (whole.len < wanted.len)
+        return false;
+    const char *text = buffer_text(&whole);
+    size_t skipped = whole.len - wanted.len;
+    return !strcmp(text + skipped, buffer_text(&wanted)) &&
+           (!skipped || text[skipped - 1] == '/' || (skipped == 5 && !strncmp(text, "main.", 5)));
+}
+
 /* Whether the symbol is the function that people would call `name`. */
 static bool symbol_matches(const char *symbol, const char *name)
 {
@@ -39,6 +68,8 @@ static bool symbol_matches(const char *symbol, const char *name)
     /* These are parts of a function, which its entry leads to. */
     if (strstr(symbol, ".cold") || strstr(symbol, ".part."))
         return false;
+    if (strchr(symbol, '.') && go_symbol_matches(symbol, name))
+        return true;
     if (!strncmp(symbol, name, length)) {
         const char *rest = symbol + length;
         return *rest == '@' || !strncmp(rest, ".constprop.", 11) || !strncmp(rest, ".isra.", 6) ||

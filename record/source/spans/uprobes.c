@@ -18,6 +18,7 @@
 #define BRIEF (200 * NS_PER_US) /* probes can add a tenth or more to a call this short */
 
 enum {
+    FEW_CALLS = 500, /* the probes of fewer take some 10 ms in all */
     RING_BYTES = 2 << 20,
     RAW_BEFORE_ARGUMENTS = 16, /* the fields of every tracepoint, and the probe's address */
 };
@@ -238,7 +239,7 @@ void uprobes_read(struct uprobes *uprobes, struct queue *queue)
 void uprobes_warn(const struct uprobes *uprobes, struct queue *queue)
 {
     vec_each (function, &uprobes->functions)
-        if (function->brief > function->timed / 2)
+        if (function->brief > function->timed / 2 && function->brief >= FEW_CALLS)
             queue_warn(queue, must_asprintf("most calls of %s last under 200 us, and its probes "
                                             "add 5 to 35 us to each, which distorts the profile. "
                                             "Probe a longer function, or use <oprec.h>",

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"runtime"
@@ -64,7 +65,15 @@ func try(call int) {
 	risky(call)
 }
 
+type box[T any] struct{ item T }
+
+//go:noinline
+func (b *box[T]) put(item T) { b.item = item }
+
 func main() {
+	new(box[int]).put(1)
+	new(box[string]).put("a")
+	json.Marshal(1)
 	if len(os.Args) > 1 {
 		wander()
 		for call := 0; call < 10; call++ {
