@@ -68,6 +68,7 @@ static void put_method(struct sink *sink, const struct session_options *options,
     put_meta(sink, "fallback", declared->fallback);
     put_meta(sink, "fallback-detail", declared->fallback_detail);
     put_meta(sink, "total-warnings", "reader");
+    put_meta(sink, "pauses", "tallied");
     put_meta(sink, "kernel-denied", declared->kernel_denial);
     put_meta(sink, "only-cpus", cpus);
     put_meta(sink, "cgroup", options->target.cgroup);

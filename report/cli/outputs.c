@@ -1,5 +1,6 @@
 #include "report/cli/outputs.h"
 
+#include "libsample/base/text.h"
 #include "report/model/loader.h"
 #include "report/view/diff/diff.h"
 
@@ -111,6 +112,16 @@ static bool write_report(struct report report, const struct request *request, st
     return written;
 }
 
+/* Most formats for other programs have no header that could say this. */
+static void note_pause(const struct selection *selection, const char *side, string_vec *notes)
+{
+    uint64_t paused = selection->tallies[TALLY_PAUSED_NS];
+    if (paused)
+        vec_push(notes, must_asprintf("the %srecording was paused for %s, in which nothing was "
+                                      "recorded",
+                                      side, text_duration(paused).text));
+}
+
 bool outputs_write(FILE *out, const struct request *request, struct outcome *outcome,
                    struct error *error)
 {
@@ -148,6 +159,10 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
     if (written && request->format->form != AS_JSON)
         vec_each (warning, &selection->warnings)
             vec_push(&outcome->warnings, must_strdup(warning->text));
+    if (written && request->format->form & (AS_CSV | AS_STACKS)) {
+        note_pause(&old.selection, "old ", &outcome->notes);
+        note_pause(selection, request->diff ? "new " : "", &outcome->notes);
+    }
     string_vec_append(&outcome->notes, &selection->hints);
     if (request->verbose)
         string_vec_append(&outcome->notes, &selection->details);

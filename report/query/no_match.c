@@ -147,7 +147,10 @@ bool selection_check(const struct selection *selection, struct error *error)
     if (profile->keep & ONLY_WALL && profile->wall == NO_ID)
         return error_set(error, ENODATA,
                          "the recording has no waits with a clock; record with 'oprec --wall'");
-    if (profile->keep & KEEP_SPANS && !selection->cells.len)
+    /* A word that names no image may be a misspelt file, whose spans these are not. */
+    const struct spec *image = &selection->specs.of[SPEC_IMAGE];
+    if (profile->keep & KEEP_SPANS && !selection->cells.len &&
+        (!spec_given(image) || image->matched))
         vec_each (shown, &selection->shows_span)
             if (*shown)
                 return true;

@@ -94,6 +94,11 @@ static void warn_of_few_samples(struct selection *selection)
     bool all_exact = selection->events.len > 0;
     vec_each (event, &selection->events)
         all_exact &= is_exact(event);
+    if (!selection->cells.len && selection->complete && selection->tallies[TALLY_PAUSED_NS]) {
+        selection_warn(selection, "no samples: the recording was paused, and the target did too "
+                                  "little in any other time. Resume it sooner, or shorten --delay");
+        return;
+    }
     if (!selection->cells.len && !(all_exact && selection->complete)) {
         selection_warn(selection, "%s",
                        selection->complete

@@ -78,11 +78,19 @@ need_uprobes() {
     paused=$(oprep | sed -n 's/^Paused: for \(.*\), .*/\1/p')
     contains "$output" "paused for $paused,"
     (($(json .paused_ns) > 0))
+    for format in csv folded pprof; do
+        contains "$(oprep --format=$format 2>&1 >out)" "paused for $paused,"
+    done
     [[ $(share unwanted) == 0 ]]
     timed 55 "$(milliseconds rare)" 66
     oprec --count --format=json -o counts -e task-clock ./spans pauses
     timed 55 "$(jq '.events[0].count / 1e6' counts)" 80
     contains "$(<counts)" "counting was paused for"
+}
+
+@test "a span that begins just after a request to resume is kept" {
+    oprec ./spans rounds 20
+    equal "$(counts)" round=20
 }
 
 # example LANGUAGE PATTERN: the guide's example in that language that has the pattern.
@@ -182,6 +190,15 @@ assert_probed() {
     [[ $output == 5000 && $(counts) == main.handle=10 ]]
 }
 
+@test "--span takes a Go function's name as its author would write it" {
+    need_uprobes
+    need go
+    go build -o grow "$WORKLOADS/spans.go"
+    oprec --span=handle --span=json.Marshal --span='(*box[T]).put' ./grow
+    equal "$(counts)" '(*box[T]).put=2 handle=10 json.Marshal=1'
+    refused "no function andle" oprec --span=andle ./grow
+}
+
 @test "--span follows a goroutine from thread to thread, and counts the calls that panic" {
     need_uprobes
     need go
@@ -198,6 +215,8 @@ assert_probed() {
     oprec --span=recurse ./spans brief 2000
     [[ $(counts) == recurse=2000 ]]
     contains "$(warnings --spans)" distorts
+    oprec --span=recurse ./spans brief 20
+    never_prints distorts warnings --spans
 }
 
 @test "--span refuses what it cannot probe, before the command runs" {

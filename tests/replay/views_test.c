@@ -270,6 +270,28 @@ TEST(spans_have_exact_percentiles_and_leave_out_the_unfinished)
     assert_says("--spans", "request (and 1 unfinished)\n");
 }
 
+TEST(a_misspelt_file_does_not_get_the_spans_of_another)
+{
+    struct forge forge;
+    begin_wall(&forge);
+    forge_samples(&forge, "work", 1);
+    SINK_PUT(forge.sink, RECORD_SPAN, .span = {0, "load", 1, 0, 1000 * MS, MS});
+    forge_end(&forge, 0);
+    assert_says("--spans app", "load");
+    assert_says("--spans other.dta", "names no recording");
+}
+
+TEST(an_empty_report_names_the_timers_or_the_pause_that_may_be_its_cause)
+{
+    struct forge forge = {
+        .events = {{"cpu-clock", "cpu-clock", "ns", EVENT_USER | EVENT_TIMER, .period = MS}}};
+    forge_create(&forge, "oprec.data");
+    SINK_PUT(forge.sink, RECORD_TALLY, .tally = {TALLY_PAUSED_NS, MS});
+    forge_end(&forge, 0);
+    assert_says("--spans", "need perf events");
+    assert_says("--symbols", "no samples: the recording was paused");
+}
+
 TEST(a_recording_without_waits_or_spans_says_how_to_get_them)
 {
     forge_build();
@@ -289,6 +311,8 @@ int main(void)
         FOLDER_TEST(a_wait_names_the_own_function_and_who_ended_it),
         FOLDER_TEST(percentiles_of_waits_are_within_two_percent),
         FOLDER_TEST(spans_have_exact_percentiles_and_leave_out_the_unfinished),
+        FOLDER_TEST(a_misspelt_file_does_not_get_the_spans_of_another),
+        FOLDER_TEST(an_empty_report_names_the_timers_or_the_pause_that_may_be_its_cause),
         FOLDER_TEST(a_recording_without_waits_or_spans_says_how_to_get_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

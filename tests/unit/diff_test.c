@@ -70,6 +70,31 @@ TEST(a_command_that_failed_is_not_taken_for_faster_in_silence)
     assert_says(CSV, "exited with status 0 and the new with 139");
 }
 
+static void write_paused(const char *path, uint64_t paused, bool tallies_pauses)
+{
+    struct forge forge = {.meta = {{tallies_pauses ? "pauses" : NULL, "tallied"}}};
+    forge.sample.time = 2 * NS_PER_S;
+    forge_create(&forge, path);
+    forge_samples(&forge, "work", 1000);
+    SINK_PUT(forge.sink, RECORD_TALLY, .tally = {TALLY_PAUSED_NS, paused});
+    forge_end(&forge, 0);
+}
+
+TEST(a_side_that_alone_was_paused_cannot_pass_the_gate)
+{
+    write_paused("old.data", 0, true);
+    write_paused("new.data", NS_PER_S, true);
+    assert_says("--fail-above=5 --diff=old.data new.data",
+                "sides: only the new recording was paused");
+    assert_says("--diff=new.data old.data", "warning: only the old recording was paused");
+    write_paused("brief.data", 1000, true);
+    assert_omits("--fail-above=5 --diff=old.data brief.data", "only the");
+    write_paused("old.data", NS_PER_MS, true);
+    assert_omits("--fail-above=5 --diff=old.data new.data", "only the");
+    write_paused("old.data", 0, false);
+    assert_omits("--fail-above=5 --diff=old.data new.data", "only the");
+}
+
 enum timing {
     APART,
     IN_TURNS
@@ -257,6 +282,7 @@ int main(void)
         FOLDER_TEST(a_sure_change_under_a_hundredth_of_the_total_counts_only_if_the_gate_asks),
         FOLDER_TEST(the_gate_holds_for_a_new_function_and_at_its_limit),
         FOLDER_TEST(a_command_that_failed_is_not_taken_for_faster_in_silence),
+        FOLDER_TEST(a_side_that_alone_was_paused_cannot_pass_the_gate),
         FOLDER_TEST(a_wait_is_exact_and_fails_the_gate_if_it_grows_in_every_run),
         FOLDER_TEST(a_wait_that_stays_the_same_is_not_unsure),
         FOLDER_TEST(a_gate_under_one_percent_is_obeyed),

@@ -20,9 +20,11 @@ enum {
 struct run_summary {
     double span; /* the mean, in ns */
     double samples;
-    bool exited;     /* some command ran to its end */
-    bool stopped;    /* some run was stopped, so its length says nothing of the work */
-    bool repeatable; /* oprec ran a command */
+    bool exited;          /* some command ran to its end */
+    bool stopped;         /* some run was stopped, so its length says nothing of the work */
+    bool repeatable;      /* oprec ran a command */
+    bool paused;          /* for so much of some run that its weight is not to be trusted */
+    bool may_have_paused; /* at all; an older oprec did not record that */
     uint32_t least_status, status; /* the lowest and highest that a command exited with */
 };
 
@@ -39,6 +41,9 @@ static struct run_summary summarise_runs(const struct selection *selection)
         bool ours = strncmp(pairs_get(&run->meta, "recorder"), "oprec", 5) == 0;
         summary.repeatable |= ours && strcmp(pairs_get(&run->meta, "mode"), "command") == 0;
         summary.stopped |= ours && run->ended && run->end.reason != END_EXITED;
+        uint64_t paused = run->tallies[TALLY_PAUSED_NS];
+        summary.paused |= (double)paused > MOST_LOST * (double)(run->to - run->from);
+        summary.may_have_paused |= paused || !*pairs_get(&run->meta, "pauses");
         if (!run->ended || run->end.reason != END_EXITED)
             continue;
         summary.exited = true;
@@ -77,6 +82,11 @@ static char *unlike_endings(const struct run_summary *old, const struct run_summ
         return must_asprintf("the %s recording was stopped before its command ended, and the other "
                              "was not; record both to the end",
                              old->stopped ? "old" : "new");
+    if (old->exited && new->exited &&
+        (old->paused ? !new->may_have_paused : new->paused && !old->may_have_paused))
+        return must_asprintf("only the %s recording was paused or delayed, so it lacks some of its "
+                             "command's work; record both in the same way",
+                             old->paused ? "old" : "new");
     return NULL;
 }
 

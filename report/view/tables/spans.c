@@ -51,10 +51,14 @@ static void put_span(struct table *table, const struct row *row, bool any_waits)
 void view_spans(struct table *table)
 {
     struct selection *selection = table->selection;
+    bool by_timers = false;
+    vec_each (run, &selection->shown_runs)
+        by_timers |= run->first_event_flags & EVENT_TIMER;
     if (!selection->profile->spans.len)
-        selection_warn(
-            selection,
-            "the recording has no spans; mark some with <oprec.h>, or record with --span=FUNCTION");
+        selection_warn(selection, "the recording has no spans; mark some with <oprec.h>%s",
+                       by_timers ? ". It was made by CPU timers, and --span and marks in a "
+                                   "thread's name need perf events"
+                                 : ", or record with --span=FUNCTION");
     table_begin(table, selection->by, ORDER_WEIGHT, sizeof(struct span_row));
     for (size_t id = 0; id < selection->profile->spans.len; id++)
         if (selection->shows_span.at[id])
