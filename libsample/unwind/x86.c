@@ -259,6 +259,8 @@ static enum x86_action one_byte_action(const struct x86_fields *fields, char for
     case 0xe9:
     case 0xeb:
         return X86_JUMP;
+    case 0xf6:
+        return which == 2 || which == 3 ? plain_action(fields, form) : X86_OTHER;
     case 0xf7:
         return which == 2 || which == 3 ? writing(fields->rm) : X86_OTHER;
     case 0xff:

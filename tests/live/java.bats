@@ -146,6 +146,21 @@ jdks() { for java in java "$RUNTIMES"/java-{21,25}/bin/java; do command -v "$jav
     done
 }
 
+@test "no caller is false or skipped while an exception leaves compiled methods" {
+    need java javac
+    javac -J-XX:TieredStopAtLevel=1 --release 17 -d . "$WORKLOADS/Throwing.java"
+    for java in $(jdks); do
+        for compiler in -XX:-TieredCompilation -XX:TieredStopAtLevel=1; do
+            oprec -q -g -e cpu-clock:u -F 9999 "$java" -Xbatch $compiler \
+                -XX:CompileCommand={quiet,'compileonly,Throwing::*','dontinline,*::*'} Throwing
+            oprep --format=folded | grep 'Throwing\.' | sed 's/Throwing\.//g' >folded
+            expect 30 ';main;catcher'
+            [[ $(uname -m) != x86_64 ]] || expect 1 ';main;catcher;passer;[^;]*(rethrow|unwind_exception)'
+            never ';main;(passer|thrower|[^;]*([Ee]xception|[Rr]ethrow))|catcher;(catcher|thrower)|passer;passer'
+        done
+    done
+}
+
 # churn JAVA OPTION...
 churn() {
     "$@" -version 2>/dev/null || return 0 # not every JDK has every collector

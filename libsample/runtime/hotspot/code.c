@@ -120,6 +120,8 @@ static void read_code(struct jvm *jvm, uint64_t address, uint64_t time, bool is_
         blob.kind = BLOB_INTERPRETER;
     if (strstr(name, "ontinuation"))
         blob.kind = BLOB_CONTINUATIONS;
+    if (strcasestr(name, "exception") || strcasestr(name, "rethrow"))
+        blob.kind = BLOB_THROWS;
     if (!strcmp(name, "flush_icache_stub"))
         blob.kind = BLOB_FRAMELESS;
     if (!strcmp(name, "nmethod") || !strcmp(name, "native nmethod")) {

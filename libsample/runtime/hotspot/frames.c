@@ -6,9 +6,10 @@ static const struct unwind_rule *make_rule(struct jvm *jvm, struct frame_shape s
 {
     /* Says that the caller is not known. Without it, the walk would follow a frame pointer. */
     static const struct unwind_rule no_caller = {.cfa.how = RECOVER_UNDEFINED};
+    static const struct unwind_rule left = {.cfa = {RECOVER_LEFT, .from = NO_SLOT}};
     const struct jvm_cpu *cpu = jvm->cpu;
     if (!shape.base)
-        return &no_caller;
+        return shape.flags & SHAPE_LEAVING ? &left : &no_caller;
     struct cfi_row row = {
         .cfa = {.how = RECOVER_REGISTER, .from = shape.base, .offset = shape.size},
         .flags = shape.flags & SHAPE_ONCE ? RULE_ONCE : 0,
@@ -138,6 +139,16 @@ static struct frame_shape shape_of(struct jvm *jvm, uint32_t index, struct state
     if (is_stub && !state->exact && !follows_call(jvm, index, pc))
         return blob.kind == BLOB_CONTINUATIONS ? jvm_barrier_frame(jvm, state, time, function)
                                                : (struct frame_shape){0};
+    /* Such a stub copies and pops its return address, so a search of the stack would mislead. */
+    if (blob.kind == BLOB_THROWS && (state->exact || blob.frame_size < 16)) {
+        struct frame_shape shape = {0};
+        if (cpu->in_throwing_stub)
+            shape = cpu->in_throwing_stub(jvm, &blob, pc);
+        if (shape.base && jvm_shape_fits(jvm, state, shape, time))
+            return shape;
+        if (state->exact)
+            return (struct frame_shape){.flags = SHAPE_LEAVING};
+    }
     if (blob.frame_size < 16 || (is_stub && state->exact))
         return cpu->in_stub(jvm, state, time);
     struct frame_shape shape = sized_frame(jvm, index, state);

@@ -19,6 +19,7 @@ enum shape_flag {
     SHAPE_BY_BYTECODE = 8, /* or after the address of its bytecode */
     SHAPE_ENTERING = 16,   /* the method is still in its register */
     SHAPE_ONCE = 32,       /* it was chosen by what the stack held */
+    SHAPE_LEAVING = 64,    /* there is no frame, as an exception is leaving it */
 };
 
 #define IN_REGISTER(slot) ((uint8_t)((slot) + 1))
@@ -62,6 +63,9 @@ struct jvm_cpu {
      * in. Gives no shape if the method's frame is in place. */
     struct frame_shape (*in_codelet)(const struct jvm *jvm, enum codelet_kind kind,
                                      const uint8_t *code, size_t size, size_t at);
+    /* For a BLOB_THROWS. It may be NULL, or give no shape. */
+    struct frame_shape (*in_throwing_stub)(const struct jvm *jvm, const struct blob *blob,
+                                           uint64_t pc);
     /* For a stub of which nothing is known. */
     struct frame_shape (*in_stub)(struct jvm *jvm, struct state *state, uint64_t time);
 };

@@ -93,6 +93,7 @@ enum blob_kind {
     BLOB_STUB,
     BLOB_CONTINUATIONS, /* the stubs that virtual threads return to */
     BLOB_FRAMELESS,     /* a stub that the JVM itself calls, and that uses no stack */
+    BLOB_THROWS,        /* a stub that takes an exception to its handler */
     BLOB_METHOD,   /* no code: a method that is interpreted, filed under the address of its data */
     BLOB_REPLACED, /* the place of one that has gone, until the next is found there */
 };

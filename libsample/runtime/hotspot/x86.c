@@ -14,6 +14,8 @@ enum {
     TAIL_MAX = 64, /* bytes from a `leave` to the jump back */
     SEARCHED_WORDS = 64,
     FIXED_PUSHES = 9, /* after the frame pointer, to build an interpreter's frame */
+    PUSH_RDX = 0x52,
+    POP_RBP = 0x5d,
     LEAVE = 0xc9,
 };
 
@@ -22,7 +24,16 @@ static struct frame_shape bare(int32_t size)
     return (struct frame_shape){.size = size, .base = X86_SP};
 }
 
-/* The bytes on the stack, with the return address, if the code runs straight on to a return. */
+/* Whether the code before an address is `add rsp, N` and `pop rbp`. */
+static bool follows_epilogue(const struct jvm *jvm, uint64_t pc)
+{
+    uint8_t code[8];
+    return jvm_read(jvm, pc - sizeof code, code, sizeof code) && code[7] == POP_RBP &&
+           (!memcmp(code, "\x48\x81\xc4", 3) || !memcmp(code + 3, "\x48\x83\xc4", 3));
+}
+
+/* The bytes on the stack, with the return address, if the code runs straight on to a return, or to
+ * the jump that passes an exception on to its caller. */
 static int32_t size_in_epilogue(const struct jvm *jvm, uint64_t pc)
 {
     uint8_t code[48];
@@ -31,7 +42,8 @@ static int32_t size_in_epilogue(const struct jvm *jvm, uint64_t pc)
         return 0;
     for (size_t at = 0, count = 0; count < 4; count++) {
         struct x86_instruction next = x86_decode(code + at, sizeof code - at, true);
-        if (next.action == X86_RETURN)
+        if (next.action == X86_RETURN ||
+            (next.action == X86_JUMP && follows_epilogue(jvm, pc + at)))
             return size;
         if (next.action == X86_POP_FP)
             size += 8;
@@ -76,6 +88,52 @@ static struct frame_shape in_sized_code(const struct jvm *jvm, const struct blob
         return in_prologue(jvm, blob, pc);
     int32_t size = (exact ? size_in_epilogue(jvm, pc) : 0) ?: blob->frame_size;
     return size > 8 ? shape_by_size(&jvm_x86, size, 0) : bare(size);
+}
+
+/* These stubs run straight on, or rejoin at the same depth. The one that C2's handlers jump to
+ * starts by pushing its return address. */
+static struct frame_shape in_throwing_stub(const struct jvm *jvm, const struct blob *blob,
+                                           uint64_t pc)
+{
+    uint8_t code[PROLOGUE_MAX];
+    size_t length = pc - blob->code;
+    if (length >= sizeof code || !jvm_read(jvm, blob->code, code, length + 1))
+        return (struct frame_shape){0};
+    int64_t size = *code == PUSH_RDX ? 0 : 8;
+    bool has_record = false;
+    for (size_t at = 0; at < length;) {
+        struct x86_instruction next = x86_decode(code + at, length - at, true);
+        switch (next.action) {
+        case X86_PUSH:
+        case X86_PUSH_FP:
+            size += 8;
+            break;
+        case X86_POP:
+        case X86_POP_FP:
+            size -= 8;
+            break;
+        case X86_ADD_TO_SP:
+            size -= next.operand;
+            break;
+        case X86_FP_FROM_SP:
+            has_record = true;
+            break;
+        case X86_CHANGE_SP:
+            if (has_record)
+                break;
+            return (struct frame_shape){0};
+        case X86_STOP:
+        case X86_LEAVE:
+        case X86_JUMP_INDIRECT:
+            return (struct frame_shape){0};
+        default:
+            break;
+        }
+        at += next.size;
+    }
+    if (has_record)
+        return shape_by_record(&jvm_x86, 0);
+    return size >= 8 && size <= PROLOGUE_MAX ? bare((int32_t)size) : (struct frame_shape){0};
 }
 
 /* The DWARF number of the register that an instruction has in the low bits of one of its bytes. */
@@ -195,4 +253,5 @@ const struct jvm_cpu jvm_x86 = {.machine = EM_X86_64,
                                 .frame_bytecode = -64,
                                 .in_sized_code = in_sized_code,
                                 .in_codelet = in_codelet,
+                                .in_throwing_stub = in_throwing_stub,
                                 .in_stub = in_stub};
