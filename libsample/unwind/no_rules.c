@@ -357,6 +357,14 @@ enum step_result step_without_rule(struct walk *walk, enum unwind_code code)
     return step_by_frame_pointer(walk, place, rule);
 }
 
+/* The .cold part of a function has an entry of its own, which starts with the frame in place. */
+static bool starts_function(const struct unwind_table *table, const struct cfi_entry *entry)
+{
+    struct cfi_row row;
+    return cfi_run(&table->eh, entry, entry->start, &row) && row.cfa.from == X86_SP &&
+           row.cfa.offset == table->abi->word;
+}
+
 /* The rule by the stack pointer that the way from the start of the table's entry shows, or NULL. */
 static const struct unwind_rule *rule_from_entry(struct code_place place, bool exact)
 {
@@ -367,7 +375,7 @@ static const struct unwind_rule *rule_from_entry(struct code_place place, bool e
     if (answer == NO_ID) {
         const struct unwind_rule *rule = NULL;
         if (table_locate(table, place.offset - !exact, &address) &&
-            cfi_find(&table->eh, address, &entry) == CFI_FOUND)
+            cfi_find(&table->eh, address, &entry) == CFI_FOUND && starts_function(table, &entry))
             rule = flow_from_entry(table, place.offset - !exact - (address - entry.start),
                                    place.offset)
                        .rule;

@@ -114,6 +114,7 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
         if (rule && rule->cfa.how == RECOVER_LEFT) {
             if (!step_while_leaving(walk, rule))
                 return UNWIND_LEAVING;
+            walk->has_left = true;
             continue;
         }
 
@@ -134,6 +135,8 @@ static enum unwind_end run(struct walk *walk, uint32_t *frames, size_t capacity,
             flat_learn(walk, pc, &site);
         if (result == STEP_DONE)
             continue;
+        if (walk->has_left && rule && !record && !state->missed)
+            return UNWIND_LEAVING;
         enum unwind_end end = cause(state, has_registers ? UNWIND_BAD_RULES : UNWIND_NO_RULES);
         if (rule_has(rule, RULE_CHAINED) && rule->cfa.how == RECOVER_UNDEFINED)
             end = UNWIND_OTHER_STACK;

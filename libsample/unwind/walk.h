@@ -19,6 +19,7 @@ struct walk {
     const struct unwind_rule *repeatable;
     bool goes_flat;       /* it may take cached steps, which keep only two registers */
     bool lacks_registers; /* because it has */
+    bool has_left;        /* it came through the delivery of an exception, which lost registers */
     /* The kernel's chain started from the sample's frame pointer. This is the record that it read
      * next, and the entry that it found there. */
     uint64_t next_record;

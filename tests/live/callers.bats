@@ -72,6 +72,23 @@ build_roots() { "$@" -O2 -D_GNU_SOURCE -pthread -o roots "$WORKLOADS/stacks_root
     TOUR=stacks_jumps.cpp step_through 99 g++ -Wl,--no-as-needed "${libraries[0]}" -Wl,-rpath,"${libraries[0]%/*}"
 }
 
+@test "a stack that loses its frame pointer to an exception is cut, and the exception is blamed" {
+    need g++
+    need_sampling
+    g++ -O2 -fno-omit-frame-pointer -o cleanup "$WORKLOADS/stacks_cleanup.cpp"
+    run -0 oprec -g -e cpu-clock:u -F 9999 ./cleanup
+    contains "$output" "during a jump to an exception's handler"
+    oprep --format=folded >folded
+    whenever 'inner' '(;main;outer[^;]*|truncated\]);inner'
+}
+
+# The oracle drops callers by the stack pointer, so setjmp must be called at the same depth as others.
+@test "no caller is false in a 32-bit longjmp" {
+    need_32bit
+    TOUR=stacks_longjmp.c step_through 90 gcc -m32 -maccumulate-outgoing-args
+    TOUR=stacks_longjmp.c step_through 90 gcc -m32 -maccumulate-outgoing-args -D_FORTIFY_SOURCE=2 -static -fno-omit-frame-pointer
+}
+
 @test "no caller is false in a retpoline PLT" {
     need ld.lld
     step_through 99 gcc -fuse-ld=lld -Wl,-z,retpolineplt,-z,lazy
