@@ -25,6 +25,7 @@ struct script {
     struct script_heading first; /* its strings are gone; later headings are held to its fields */
     bool has_images;             /* a frame has named its image */
     bool passed_on_message;
+    bool in_record; /* the last heading was that of a record other than a sample */
 
     char *line; /* of the sample being read, or NULL */
     struct script_heading heading;
@@ -98,17 +99,18 @@ static bool end_sample(struct script *script, struct error *error)
     return !line || script_add_sample(&script->run, &script->heading, error);
 }
 
-static bool begin_sample(struct script *script, const char *text, struct error *error)
+static bool begin_sample(struct script *script, struct script_text line, struct error *error)
 {
+    const char *text = line.text;
     if (!end_sample(script, error))
         return false;
     const char *other = strstr(text, " PERF_RECORD_");
     if (other && starts_with(other, " PERF_RECORD_LOST lost "))
         SINK_PUT(script->run.sink, RECORD_TALLY,
                  .tally = {TALLY_LOST, strtoull(other + 23, NULL, 10)});
-    if (other || starts_with(text, "PERF_RECORD_"))
+    if ((script->in_record = other || starts_with(text, "PERF_RECORD_")))
         return true;
-    script->line = must_strdup(text);
+    script->line = must_asprintf("%*s%s", (int)line.indent, "", text);
     script->heading = script_heading(script->line);
     script->has_tabs = false;
     if (!script->headings++)
@@ -163,10 +165,12 @@ static bool add_frame(struct script *script, struct script_text line, struct err
     return script_add_frame(&script->run, frame, error);
 }
 
-/* Whether the line only adds to a sample: with -F, its source, its registers and so on. */
+/* Whether the line only adds to a record: with -F, a sample's source, its registers and so on. */
 static bool take_detail(struct script *script, struct script_text line)
 {
     bool is_inlined;
+    if (script->in_record)
+        return line.has_tab && !script_starts_as_frame(line.text);
     if (!script->line || line.has_tab)
         return false;
     if (!line.indent && *line.text == '|' && isdigit((unsigned char)line.text[1]))
@@ -214,7 +218,7 @@ static bool take_line(struct script *script, struct script_text line, struct err
     if (script->input->lacks_line_end && script->has_images && !strchr(line.text, ')'))
         return take_cut_line(script, error);
     if (is_heading(script, line))
-        return begin_sample(script, line.text, error);
+        return begin_sample(script, line, error);
     if (script_starts_as_frame(line.text))
         return add_frame(script, line, error);
     return error_set(

@@ -106,11 +106,23 @@ static char *find_padded_address(char *line)
     return address;
 }
 
-/* With no time before it, a last number is the thread's id unless it looks more like a period. */
-static bool is_untimed_period(char *line, char *word)
+/* Whether an image or a last word follows the address. A tracepoint's fields may hold a pointer
+ * too, but further fields follow that. */
+static bool is_named(const char *address)
 {
-    if (word == line || !is_word_of(word, DIGITS))
+    const char *symbol = next_word(address);
+    return strchr(symbol, ')') || (*symbol && !symbol[strcspn(symbol, "=" BLANKS)]);
+}
+
+/* With no time before it, a last number is the thread's id unless it looks more like a period. */
+static bool is_untimed_period(char *line, size_t indent, char *word)
+{
+    if (!is_word_of(word, DIGITS))
         return false;
+    if (word == line) {
+        size_t digits = strspn(word, DIGITS);
+        return digits >= PERIOD_WIDTH || indent + digits == PERIOD_WIDTH;
+    }
     char *before = word_before(line, word);
     size_t width = width_of(line, word);
     if (width >= PERIOD_WIDTH || is_cpu(before))
@@ -154,6 +166,7 @@ static void read_task(char *line, char *end, struct script_heading *heading)
 struct script_heading script_heading(char *line)
 {
     struct script_heading heading = {.pid = NO_ID, .tid = NO_ID, .cpu = NO_ID, .period = 1};
+    size_t indent = strspn(line, " ");
     line = parse_trim(line);
     char *address = find_padded_address(line);
     if (address)
@@ -172,15 +185,14 @@ struct script_heading script_heading(char *line)
         }
     } else {
         task_end = event = find_untimed_event(line) ?: task_end;
-        if (is_untimed_period(line, word_before(line, event))) {
+        if (is_untimed_period(line, indent, word_before(line, event))) {
             task_end = word_before(line, event);
             read_period(task_end, &heading);
         }
     }
     char *colon = event_end(event);
     heading.rest = colon ? next_word(colon) : event;
-    /* A tracepoint's fields may hold a pointer too, but no image follows that. */
-    if (address && (!*heading.rest || script_starts_as_frame(heading.rest) || strchr(address, ')')))
+    if (address && (!*heading.rest || script_starts_as_frame(heading.rest) || is_named(address)))
         heading.rest = address;
     if (colon) {
         heading.event = event;

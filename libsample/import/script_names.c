@@ -38,12 +38,14 @@ char *script_find_arrow(char *symbol)
     return NULL;
 }
 
-/* perf-map-agent writes Ljava/io/File;::length, or with a dot, and a signature may follow. Appends
- * java.io.File.length and returns the rest of the text; or returns NULL. */
+/* perf-map-agent writes Ljava/io/File;::length, or with a dot or no semicolon, and a signature may
+ * follow. Appends java.io.File.length and returns the rest of the text; or returns NULL. */
 static const char *add_java_method(const char *text, struct buffer *name)
 {
     const char *class_end = text + strcspn(text, "; :");
     size_t separator = starts_with(class_end, ";::") ? 3 : starts_with(class_end, ";.") ? 2 : 0;
+    if (starts_with(class_end, "::") && memchr(text, '/', (size_t)(class_end - text)))
+        separator = 2;
     if (*text != 'L' || !separator)
         return NULL;
     for (text++; text < class_end; text++)

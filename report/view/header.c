@@ -92,7 +92,7 @@ static void add_event(header_vec *lines, const struct profile_event *event, cons
 
     buffer_printf(&text, "%s%s", text.len ? ": " : "",
                   text_counted(event->total.samples, "sample").text);
-    if (!(is->flags & EVENT_COUNTED)) {
+    if (!(is->flags & EVENT_COUNTED) && strcmp(is->unit, "samples") != 0) {
         AUTO_FREE char *weight = weight_text(event->total.weight, is->unit);
         buffer_printf(&text, ", %s", weight);
     }
@@ -121,9 +121,20 @@ static void add_states(header_vec *lines, const struct selection *selection, uin
         add_line(lines, "Threads", "%s", buffer_text(&text));
 }
 
+/* Other tools' text does not say which stacks reach their root. */
+static bool knows_of_cuts(const struct selection *selection)
+{
+    vec_each (run, &selection->shown_runs) {
+        const char *recorder = pairs_get(&run->meta, "recorder");
+        if (strcmp(recorder, "perf script") != 0 && strcmp(recorder, "folded text") != 0)
+            return true;
+    }
+    return selection_whole_stacks(selection) < 100;
+}
+
 static void add_stacks(header_vec *lines, const struct selection *selection, bool full)
 {
-    if (!selection_has_stacks(selection) || !selection->cells.len)
+    if (!selection_has_stacks(selection) || !selection->cells.len || !knows_of_cuts(selection))
         return;
     AUTO_FREE char *advice = advice_on_stacks(selection->cuts);
     if (full && advice && !selection->cuts[CUT_KINDS])

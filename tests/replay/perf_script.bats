@@ -23,6 +23,9 @@ app  1234 cycles: |app;main;churn 2
 app 1234 cycles:|app;main;churn 2
 app 4194304 cycles:|app;main;churn 2
 app       1234 cycles: |app;main;churn 2468
+      1234 cycles: |[unknown];main;churn 2468
+12345678901 cycles: |[unknown];main;churn 24691357802
+ 1234 cycles: |1234;main;churn 2
 app  1234       1000 |app;main;churn 2000
 GC worker 2  1234 cycles: |GC worker 2;main;churn 2
 tmux: a: b  1234 cycles: |tmux: a: b;main;churn 2
@@ -64,6 +67,8 @@ END
 #
 
 app 12 1.000000: PERF_RECORD_MMAP2 12/12: [0x1000(0x1000) @ 0 00:00 0 0]: r-xp /bin/app
+app 12 1.000000: PERF_RECORD_NAMESPACES 12/12 - nr_namespaces: 7
+$(printf '\t\t%s\n' '[0/net: 7/0xeffffff9, 1/uts: 7/0xeffffffe, ' ' 4/user: 7/0xeffffffd, 5/mnt: 7/0xeffffff8]')
 app 12 1.000001: PERF_RECORD_LOST lost 9
 app 12 1.000002: 4 cycles:
 $(printf '\t%s\n' '1139 step (inlined)')
@@ -81,6 +86,16 @@ END
     [[ $(json '.rows[] | [.symbol, .image, .samples[0]] | join(" ")' -l text) == 'add /bin/app 2' ]]
     printf '%16s %5d %10d  %16x %s\n' app 77 5 0x401139 add dd 78 7 0x401200 face >text
     [[ $(folded text) == 'app;add 5|dd;face 7' ]]
+}
+
+@test "a tracepoint's fields do not hide its function, and a pointer among them is none" {
+    cat >text <<'END'
+              sh  77 [001] 1.000001: a:b: fd: 0x00000003, count: 0x00000340     7ff3960ffba4 read
+              sh  77 [001] 1.000002: a:b: prev_comm=sh ==> next_prio=120 ffffffff823e9b3e __schedule
+              sh  77 [001] 1.000003: a:b: skb ffff888012345678 len 52
+              sh  77 [001] 1.000004: a:b: skb ffff888012345678 len=52
+END
+    [[ $(folded text) == 'sh;[unknown] 2|sh;__schedule 1|sh;read 1' ]]
 }
 
 @test "frames are read however they are indented, also those that look like samples" {
@@ -105,6 +120,7 @@ frames() {
     [[ $(frames '10 La/B$C;::run->Ld/E;::<init>(La/B;)V->LF;.operator->LG;::h+0x4 (/tmp/perf-1.map)' '20 Interpreter (/tmp/perf-1.map)') == \
         'Interpreter;a.B$C.run;d.E.<init>;F.operator;G.h' ]]
     [[ $(frames '10 La/B;::get(I)V in La/C;::run (/tmp/perf-1.map)') == 'a.B.get in a.C.run' ]]
+    [[ $(frames '10 La/B::get (/tmp/perf-1.map)') == 'a.B.get' ]]
     [[ $(frames '10 Box::operator->() const->get+0x1 (/bin/app)') == 'Box::operator->() const;get' ]]
     for name in 'Box::operator->' 'Box::operator->*(int)' 'call<fn() -> u8>' 'decltype (a->b) f(A)' 'net/http.(*Client).Do' \
         '(anonymous namespace)::f' 'List::size'; do
@@ -162,6 +178,13 @@ frames() {
     contains "$output" "line 5: expected a sample"
 }
 
+@test "the header claims no weight and no whole stacks that the text does not show" {
+    printf '%s\n%s\n' 'app 12 cycles:' "$STACK" >text
+    [[ $(oprep text | grep -E '^(Counted|Stacks)') == 'Counted: cycles: 1 sample' ]]
+    printf '%s\n' 'app 12 cycles:' $'\t0 [truncated] ([truncated])' >>text
+    contains "$(oprep text)" "Stacks: 50.0% whole"
+}
+
 @test "folded text is not taken for it" {
     echo 'node;LazyCompile: work 1.5: x 12' >text
     [[ $(folded text) == 'node;LazyCompile: work 1.5: x 12' ]]
@@ -177,7 +200,7 @@ frames() {
     expected=$(json "$rows" -l perf.data)
     contains "$expected" hot
     for options in '' --header '-F+pid --ns' -G -F+srcline -F+misc -F+srccode -Fcomm,tid,ip,sym -Fcomm,tid,event,ip,sym \
-        -Fcomm,period,event,ip,sym -Fcomm,tid,period,ip,sym '-G -Fcomm,tid,ip,sym' -Fevent,ip,sym; do
+        -Fcomm,period,event,ip,sym -Fcomm,tid,period,ip,sym '-G -Fcomm,tid,ip,sym' -Fevent,ip,sym -Fperiod,event,ip,sym; do
         # shellcheck disable=SC2086 # several words
         perf script $options >text
         [[ $(json "$rows" -l text) == "$expected" ]]
@@ -204,4 +227,7 @@ frames() {
 @test "the Firefox Profiler is told how far apart samples of cycles are" {
     for time in 000000 000250 000500 000750 900000; do printf '%s\n%s\n' "app 12 1.$time: 750000 cycles:" "$STACK"; done >text
     [[ $(oprep --format=firefox text | jq .meta.interval) == 0.25 ]]
+    # A recorded frequency is believed, though these samples are a millisecond apart.
+    printf '%s\n' cycles 'samples 5 main' | forge
+    [[ $(oprep --format=firefox | jq .meta.interval) == 0.5 ]]
 }

@@ -3,6 +3,7 @@
  *
  *   wall, or flat                          first, for a recording as oprec --wall or plain oprec
  *                                          makes it; otherwise it is as with oprec -g
+ *   cycles                                 or first, for one of cycles at 2,000 Hz
  *   program PATH                           next, for frames that lie in a real binary
  *   library PATH                           one more binary of that program
  *   label KEY VALUE, or meta KEY VALUE
@@ -294,7 +295,10 @@ static void begin(struct test_script *script, const char *mode)
     SINK_PUT(sink, RECORD_META, .meta = {"host", system.nodename});
     if (wall)
         SINK_PUT(sink, RECORD_META, .meta = {"default-event", "wall"});
-    SINK_PUT(sink, RECORD_EVENT, .event = {"cpu-clock", "cpu-clock", "ns", flags, NS_PER_MS});
+    if (strcmp(mode, "cycles") == 0)
+        SINK_PUT(sink, RECORD_EVENT, .event = {mode, mode, mode, flags, .frequency = 2000});
+    else
+        SINK_PUT(sink, RECORD_EVENT, .event = {"cpu-clock", "cpu-clock", "ns", flags, NS_PER_MS});
     if (wall)
         SINK_PUT(sink, RECORD_EVENT, .event = {"off-cpu", "off-cpu", "ns", EVENT_STACKS});
 }
