@@ -89,7 +89,7 @@ static void read_as_codelet(const struct jvm *jvm, const uint8_t *data, size_t s
 static void add_known_blobs(struct jvm *jvm, int32_t frame_size)
 {
     static const enum blob_kind kinds[] = {BLOB_INTERPRETER, BLOB_COMPILED, BLOB_CONTINUATIONS,
-                                           BLOB_STUB, BLOB_METHOD};
+                                           BLOB_STUB,        BLOB_THROWS,   BLOB_METHOD};
     for (uint64_t i = 0; i < COUNT_OF(kinds); i++) {
         struct blob blob = {kinds[i], 128 + 64 * i, 64, 128 + 64 * i,
                             1,        frame_size,   16, .checked = UINT64_MAX};

@@ -91,7 +91,8 @@ whole_share() {
     need_perf
     need_sampling kernel
     workload stacks
-    perf_record -e cpu-clock --call-graph dwarf -o - sh -c './stacks clock 0.1; ./stacks syscall 0.1' |
+    # At this rate perf's ring lasts 120 ms. If it filled, the program's mappings could be lost.
+    perf_record -e cpu-clock -F 999 --call-graph dwarf,4096 -o - sh -c './stacks clock 0.1; ./stacks syscall 0.1' |
         oprep --format=folded - >folded
     expect 15 ';main;clock_loop;[^;]*clock_gettime[^;]*;[^;]*clock_gettime'
     grep -q '^0* T _text$' /proc/kallsyms || whenever sys_clock_gettime ';main;(system_calls|clock_loop);.*sys_clock_gettime'

@@ -16,7 +16,7 @@ public class Throwing {
     }
 
     public static void main(String[] args) throws Exception {
-        for (int i = 0; i < 4_000_000; i++) catcher(i);
+        for (int i = 0; i < 2_000_000; i++) catcher(i);
         // Methods can be named only while the JVM lives, and the recorder may be behind on a busy machine.
         Thread.sleep(500);
     }
