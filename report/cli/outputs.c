@@ -43,7 +43,7 @@ static void name_rows(struct loaded *old, struct loaded *new)
     if (!new->query.include_symbols.len && !new->query.exclude_symbols.len)
         return;
     struct loaded *sides[] = {old, new};
-    struct selection all[2];
+    AUTO_FREE struct selection *all = must_calloc(2, sizeof *all);
     for (int side = 0; side < 2; side++) {
         struct query query = sides[side]->query;
         query.include_symbols = query.exclude_symbols = (string_vec){0};
