@@ -112,8 +112,6 @@ static void write_samples(struct forge *forge, const char *path, double ms)
 
 static void write_wait_of(struct forge *forge, const char *path, double ms, enum wait_kind kind)
 {
-    forge->meta[0][0] = "default-event";
-    forge->meta[0][1] = "wall";
     forge->events[0] =
         (struct record_event){"cpu-clock", "cpu-clock", "ns", EVENT_STACKS, .period = NS_PER_MS};
     forge->events[1] = (struct record_event){"off-cpu", "off-cpu", "ns", EVENT_STACKS};
@@ -127,14 +125,30 @@ static void write_wait_of(struct forge *forge, const char *path, double ms, enum
                       .waker_stack = NO_ID});
 }
 
-static void write_sleep(struct forge *forge, const char *path, double ms)
+/* As with --off-cpu, beside a second of running. */
+static void write_off_cpu(struct forge *forge, const char *path, double ms)
 {
     write_wait_of(forge, path, ms, WAIT_SLEEP);
+    forge->sample.time = NS_PER_S;
+    forge->sample.weight = NS_PER_MS;
+    forge_samples(forge, "work", 1000);
+}
+
+static void write_wall(struct forge *forge, const char *path, double ms, enum wait_kind kind)
+{
+    forge->meta[0][0] = "default-event";
+    forge->meta[0][1] = "wall";
+    write_wait_of(forge, path, ms, kind);
+}
+
+static void write_sleep(struct forge *forge, const char *path, double ms)
+{
+    write_wall(forge, path, ms, WAIT_SLEEP);
 }
 
 static void write_preemption(struct forge *forge, const char *path, double ms)
 {
-    write_wait_of(forge, path, ms, WAIT_RUNNABLE);
+    write_wall(forge, path, ms, WAIT_RUNNABLE);
 }
 
 static void write_faults(struct forge *forge, const char *path, double count)
@@ -182,6 +196,15 @@ TEST(a_wait_is_exact_and_fails_the_gate_if_it_grows_in_every_run)
     assert_says("--fail-above=10" SIDES, "gate: fetch is 99.9% slower");
     assert_says("--fail-above=10 event:off-cpu" SIDES, "gate: fetch is 99.9% slower");
     assert_omits("--fail-above=10" SIDES, "unsure");
+}
+
+TEST(a_gate_on_running_time_heeds_recorded_waits_unless_they_are_slight)
+{
+    write_sides(write_off_cpu, APART, "100 101 100 / 200 201 200");
+    assert_says("--fail-above=10" SIDES, "gate: in its waits, fetch is 99.7% slower");
+    assert_omits("--fail-above=10 event:cpu-clock" SIDES, "gate");
+    write_sides(write_off_cpu, APART, "1 1 1 / 3 3 3");
+    assert_omits("--fail-above=10" SIDES, "gate");
 }
 
 TEST(a_wait_that_stays_the_same_is_not_unsure)
@@ -284,6 +307,7 @@ int main(void)
         FOLDER_TEST(a_command_that_failed_is_not_taken_for_faster_in_silence),
         FOLDER_TEST(a_side_that_alone_was_paused_cannot_pass_the_gate),
         FOLDER_TEST(a_wait_is_exact_and_fails_the_gate_if_it_grows_in_every_run),
+        FOLDER_TEST(a_gate_on_running_time_heeds_recorded_waits_unless_they_are_slight),
         FOLDER_TEST(a_wait_that_stays_the_same_is_not_unsure),
         FOLDER_TEST(a_gate_under_one_percent_is_obeyed),
         FOLDER_TEST(one_wait_a_side_is_unsure_unless_it_changes_greatly),

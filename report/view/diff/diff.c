@@ -217,6 +217,27 @@ bool diff_build(struct diff *diff, const struct selection *old, const struct sel
     return true;
 }
 
+static uint32_t find_waits(const struct selection *selection)
+{
+    vec_each (event, &selection->events)
+        if (strcmp(event->is.name, "off-cpu") == 0)
+            return (uint32_t)(event - selection->events.at);
+    return NO_ID;
+}
+
+bool diff_build_waits(struct diff *waits, const struct diff *diff, const struct selection *old,
+                      const struct selection *new)
+{
+    *waits = (struct diff){find_waits(old), find_waits(new), .total = {"", ""},
+                           .gated = diff->gated, .limit = diff->limit};
+    if (waits->old_event == NO_ID || waits->new_event == NO_ID ||
+        waits->new_event == diff->new_event || new->events.at[diff->new_event].is_wall)
+        return false;
+    match_functions(waits, old, new);
+    diff_measure(waits, old, new, false, NULL);
+    return true;
+}
+
 void diff_free(struct diff *diff)
 {
     vec_free(&diff->rows);

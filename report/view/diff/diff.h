@@ -46,6 +46,9 @@ struct diff {
 MUST_CHECK bool diff_build(struct diff *diff, const struct selection *old,
                            const struct selection *new, const struct view_options *options,
                            double limit, struct error *error);
+/* Compares the waits too. Returns false if a side has none, or if they are a part of `diff`. */
+bool diff_build_waits(struct diff *waits, const struct diff *diff, const struct selection *old,
+                      const struct selection *new);
 void diff_free(struct diff *diff);
 /* Whether the row is significant, or reaches `threshold` percent of either total. */
 bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold);

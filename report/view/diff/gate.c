@@ -11,6 +11,8 @@
 #define SPAN_TOLERANCE 0.02
 #define MOST_LOST 0.05    /* of a side's samples */
 #define KERNEL_SHARE 0.05 /* of the old total, that a kernel function must add to fail the gate */
+#define WAIT_SHARE 0.01   /* of a run's length, that waits must add to fail a gate on running time \
+                           */
 
 enum {
     USUAL_RUNS = 5
@@ -158,23 +160,23 @@ static int decimals_of(double percent)
     return percent < 1 ? 2 : 1;
 }
 
-static bool fails(const struct diff_row *row, double percent)
+static bool fails(const struct diff_row *row, double percent, double least)
 {
-    return row->significant && row->change > 0 && 100 * row->change > percent * row->old;
+    return row->significant && row->change > least && 100 * row->change > percent * row->old;
 }
 
 /* The kernel's work for a program depends on the state of the machine, which differs between the
  * sides more than between their runs. So a small function of the kernel cannot fail the gate. */
-static char *why_slower(const struct diff *diff, const struct gate_options *gate)
+static char *why_slower(const struct diff *diff, const struct gate_options *gate, double least)
 {
     const struct diff_row *worst = NULL;
     vec_each (row, &diff->rows) {
         bool counts =
             !gate->total_only && (!row->in_kernel || row->low >= KERNEL_SHARE * diff->total.old);
-        if (counts && fails(row, gate->percent) && (!worst || row->change > worst->change))
+        if (counts && fails(row, gate->percent, least) && (!worst || row->change > worst->change))
             worst = row;
     }
-    if (!worst && !fails(&diff->total, gate->percent))
+    if (!worst && !fails(&diff->total, gate->percent, least))
         return NULL;
     const char *name = worst ? worst->symbol : "the total";
     worst = worst ? worst : &diff->total;
@@ -184,6 +186,18 @@ static char *why_slower(const struct diff *diff, const struct gate_options *gate
     double percent = 100 * worst->change / worst->old;
     return must_asprintf("%s is %.*f%% slower, which fails --fail-above=%g", name,
                          decimals_of(percent), percent, gate->percent);
+}
+
+/* The table of an --off-cpu recording has only its running time. `run` is the old runs' length. */
+static char *why_waits_longer(const struct diff *diff, const struct selection *old,
+                              const struct selection *new, const struct gate_options *gate,
+                              double run)
+{
+    AUTO(diff_free) struct diff waits;
+    AUTO_FREE char *why = diff_build_waits(&waits, diff, old, new) && waits.between_runs
+                              ? why_slower(&waits, gate, WAIT_SHARE * run)
+                              : NULL;
+    return why ? must_asprintf("in its waits, %s; event:off-cpu shows them", why) : NULL;
 }
 
 bool diff_is_unsure(const struct diff *diff)
@@ -241,7 +255,8 @@ enum gate_result gate_check(const struct diff *diff, const struct selection *old
     if (unlike)
         selection_warn(new, "%s", unlike);
 
-    *why = gated ? why_slower(diff, gate) : NULL;
+    *why = gated ? why_slower(diff, gate, 0) ?: why_waits_longer(diff, old, new, gate, before.span)
+                 : NULL;
     if (diff->between_runs && (*why || !diff_is_unsure(diff)))
         return *why ? GATE_SLOWER : GATE_PASSED;
     AUTO_FREE char *doubt = why_unsure(diff, before.repeatable && after.repeatable);
