@@ -16,7 +16,7 @@ faults() { SYMBOL=$1 json '[.rows[] | select(.symbol == env.SYMBOL) | .samples[0
     strip touches
     between 40 "$(faults 'touches+[.bss]')" 42
     rm touches
-    run -0 oprep --data
+    run -0 oprep -V --data
     contains "$output" 'touches+[unknown]'
     contains "$output" "have no names: that build was not found"
 }

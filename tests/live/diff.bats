@@ -44,7 +44,7 @@ changed() { json '[.rows[] | select(.significant).symbol] | join(" ")' "$@"; }
     mv old.data oprec.data.old
     mv new.data oprec.data
     [[ $(changed run:1 '{' session:previous '}' '{' '}') == solve ]]
-    contains "$(json '.warnings[]' run:1 --diff=oprec.data.old)" "sampling noise alone"
+    contains "$(json '.warnings[], .more_warnings[]?' run:1 --diff=oprec.data.old)" "sampling noise alone"
 }
 
 @test "--fail-above is a gate on slowing down" {

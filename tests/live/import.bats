@@ -153,7 +153,7 @@ whole_share() {
     [[ $(json .complete cut.data) == false ]]
     # Each sample takes 40 bytes, and the header and mappings less than 4,000.
     between 400 "$(json '.events[0].samples' cut.data)" 500
-    contains "$(json '.warnings[]' cut.data)" "cut"
+    contains "$(json '.warnings[], .more_warnings[]?' cut.data)" "cut"
     head -c 60 perf.data >cut.data
     run -1 oprep cut.data
     contains "$output" "cut or damaged"
@@ -163,7 +163,7 @@ whole_share() {
     need_perf
     workload split
     perf_record -e '{cpu-clock:u,page-faults:u}:S' ./split 0.1
-    contains "$(json '.warnings[]' perf.data)" "was counted, not sampled"
+    contains "$(json '.warnings[], .more_warnings[]?' perf.data)" "was counted, not sampled"
     perf record -h 2>&1 | grep -q -e --threads || skip "needs perf record --threads"
     perf_record --threads -e cpu-clock:u -o folder ./split 0.2
     run -1 oprep folder/data
@@ -210,7 +210,7 @@ clean_text() { printf '%s\n' 'app;[truncated];work 5' 'app;main;std::map<int, ch
     printf 'app;bell\a 1\n' >bell.txt
     [[ $(json '.events[0].samples' bell.txt) == 1 ]]
     printf 'app;main;work 30 45\n' >two.txt
-    contains "$(json '.warnings[]' two.txt)" "two numbers"
+    contains "$(json '.warnings[], .more_warnings[]?' two.txt)" "two numbers"
 }
 
 @test "a database's escaped rows and huge counts are read" {

@@ -66,7 +66,7 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
 
     # With this collector, a counted loop has no poll.
     record_java "${ALL_COMPILED[@]}" -XX:+UseSerialGC
-    run -0 oprep --lines
+    run -0 oprep -V --lines
     contains "$output" "-XX:+DebugNonSafepoints to have them all"
     never_prints 'Chain\.java.*Chain\.leaf' oprep --lines
     oprep -l --debug-info | grep -E "Chain\.java:$(line_of 'sum \* 31') .*Chain\.leaf"

@@ -35,7 +35,7 @@ load names
     workload moved_text
     need_sampling
     run -124 record timeout 0.3 ./moved_text replace
-    run -0 oprep --source
+    run -0 oprep -V --source
     contains "$output" "it is JIT code"
     lacks "$output" "with -g"
 }

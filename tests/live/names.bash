@@ -8,7 +8,7 @@ record() {
 }
 
 symbols() { json '.rows[].symbol' --symbols "$@"; }
-warnings() { json '.warnings[]' --symbols "$@"; }
+warnings() { json '.warnings[], .more_warnings[]?' --symbols "$@"; }
 
 # has_line TEXT LINE
 has_line() { contains $'\n'"$1"$'\n' $'\n'"$2"$'\n'; }

@@ -251,7 +251,7 @@ check_relay() {
     echo 'int version __asm__("_ZN2v88internal7Version6major_E") = 9;' >version.c
     gcc -O2 -pthread -D_GNU_SOURCE -o node "$WORKLOADS/jit.c" version.c
     oprec -q -e cpu-clock ./node none 0:300:hot >pid
-    oprep --symbols >/dev/null 2>warnings
+    oprep -V --symbols >/dev/null 2>warnings
     contains "$(<warnings)" "does not know this version of V8"
     equal "$(grep -ci jit warnings)" 1
 }

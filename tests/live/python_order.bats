@@ -78,7 +78,7 @@ check_states() {
     gcc -shared -fPIC -o states.so "$WORKLOADS/python_states.c"
     record_by bpf "$PYTHON" chains.py new_state thrown
     never ';in_new_state|thrown.<locals>.inner;spin' '^$'
-    contains "$(oprep 2>&1)" "could not be put in order with the native ones"
+    contains "$(oprep -V 2>&1)" "could not be put in order with the native ones"
 }
 
 @test "a flat recording names the innermost function of a thread's several states" {
@@ -115,7 +115,7 @@ check_jit() {
         spent 160 ';_start;.*;<module>;work ' 240
         spent 160 ";<module>;work;qsort$NATIVE;compare " 240
         record_by $way ./python3 unknown
-        contains "$(oprep 2>&1)" "its record of the thread was not found"
+        contains "$(oprep -V 2>&1)" "its record of the thread was not found"
     done
 }
 

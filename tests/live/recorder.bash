@@ -41,7 +41,7 @@ milliseconds() {
 samples() { json '[.events[].samples] | add // 0' "$@"; }
 has_samples() { [[ -s ${1:-oprec.data} ]] && (($(samples "$@" 2>/dev/null) > 0)); }
 has_many_samples() { (($(samples "$@") > 3000)); }
-warnings() { json '.warnings[]' "$@"; }
+warnings() { json '.warnings[], .more_warnings[]?' "$@"; }
 
 # refused PART COMMAND...: it fails as oprec's own fault, in one line that holds PART.
 refused() {

@@ -90,7 +90,7 @@ TO_MAIN='^stacks;_start;([^;]+;)?[^;]+;main'
     record 48k
     expect 95 '^stacks;\[truncated\];frame_48k;leaf'
     contains "$(cat notes)" --stack-size
-    contains "$(oprep --callgraph 2>&1)" --stack-size
+    contains "$(oprep -V --callgraph 2>&1)" --stack-size
     record 48k --stack-size=60K
     expect 95 "$TO_MAIN;frame_48k;leaf"
     record 200k --stack-size=60K

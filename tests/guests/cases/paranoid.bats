@@ -47,7 +47,7 @@ refused() {
     contains "$(<task2.err)" "user mode only"
     lacks "$(<task2.err)" warning
     contains "$(<named2.err)" "kernel.perf_event_paranoid is 2"
-    contains "$(json '.warnings[]' named2.data)" "kernel.perf_event_paranoid is 2"
+    contains "$(json '.warnings[], .more_warnings[]?' named2.data)" "kernel.perf_event_paranoid is 2"
     between 1e7 "$(counted count2 cycles:u)" 1e8
     refused exact2 2 1 CAP_PERFMON
     refused wide2 2 0 CAP_PERFMON
