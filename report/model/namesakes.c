@@ -39,9 +39,8 @@ static void count(struct map *counts, uint64_t key)
 
 void namesakes_label(namesake_vec *namesakes, struct interner *strings)
 {
-    AUTO(map_free)
-    struct map in_group = {0},
-               outside_library = {0}, outside_standard = {0}, in_file = {0};
+    AUTO(map_free) struct map in_group = {0}, in_file = {0};
+    AUTO(map_free) struct map outside_library = {0}, outside_standard = {0};
     vec_each (one, namesakes) {
         count(&in_group, one->group);
         count(&in_file, map_pair(one->group, intern_string(strings, one->file)));

@@ -11,8 +11,8 @@
 #define SPAN_TOLERANCE 0.02
 #define MOST_LOST 0.05    /* of a side's samples */
 #define KERNEL_SHARE 0.05 /* of the old total, that a kernel function must add to fail the gate */
-#define WAIT_SHARE 0.01   /* of a run's length, that waits must add to fail a gate on running time \
-                           */
+/* Waits must add this part of a run's length to fail a gate on running time. */
+#define WAIT_SHARE 0.01
 
 enum {
     USUAL_RUNS = 5
