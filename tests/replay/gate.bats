@@ -47,6 +47,14 @@ compare() { oprep "$@" '{' old.*.folded '}' '{' new.*.folded '}'; }
     run -4 compare --fail-above=5 --fail-if-unsure
 }
 
+@test "that the verdict is unsure is the first warning" {
+    side old 1000
+    oprep --archive=whole.data old.1.folded
+    cat whole.data <(head -c -5 whole.data) >cut.data
+    run -0 json '.warnings[0]' --diff=whole.data cut.data
+    [[ $output == unsure:* ]]
+}
+
 @test "folded counts that are nanoseconds are not taken for that many samples" {
     weights() {
         local count row=0

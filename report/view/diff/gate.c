@@ -15,7 +15,8 @@
 #define WAIT_SHARE 0.01
 
 enum {
-    USUAL_RUNS = 5
+    USUAL_RUNS = 5,
+    WEIGHS_VERDICT = WEIGHS_ALL + 1, /* a doubt about the verdict comes before any other */
 };
 
 /* What a side's runs did besides the work that they measured. */
@@ -253,7 +254,7 @@ enum gate_result gate_check(const struct diff *diff, const struct selection *old
         return GATE_INCOMPARABLE;
     }
     if (unlike)
-        selection_warn(new, "%s", unlike);
+        advice_add(&new->warnings, WEIGHS_VERDICT, "%s", unlike);
 
     *why = gated ? why_slower(diff, gate, 0) ?: why_waits_longer(diff, old, new, gate, before.span)
                  : NULL;
@@ -264,6 +265,6 @@ enum gate_result gate_check(const struct diff *diff, const struct selection *old
         *why = must_strdup(doubt);
         return GATE_UNSURE;
     }
-    selection_warn(new, "%s", doubt);
+    advice_add(&new->warnings, WEIGHS_VERDICT, "%s", doubt);
     return *why ? GATE_SLOWER : GATE_PASSED;
 }
