@@ -139,7 +139,7 @@ static void pack_as_later(struct cursor body, struct buffer *out)
 static void list_later_blocks(struct cursor body, struct buffer *out)
 {
     struct cursor head = cursor_slice(&body, cursor_varint(&body));
-    if (head.at[head.left - 1] == 'P')
+    if (head.at && head.at[head.left - 1] == 'P')
         buffer_add(out, "P", 1);
     while (body.left) {
         struct raw_block block = raw_block_next(&body);
