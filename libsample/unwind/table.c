@@ -30,6 +30,7 @@ void unwind_table_free(struct unwind_table *table)
     map_free(&table->roots);
     map_free(&table->call_kinds);
     map_free(&table->delivering);
+    map_free(&table->has_thunks);
     vec_free(&table->found);
     free(table);
 }

@@ -17,6 +17,7 @@ struct unwind_table {
     struct map inferred, calls, arrivals, returns, callees, roots, call_kinds;
     VEC(const struct unwind_rule *) found;
     struct map delivering; /* whether an exception is being delivered at an offset; see leaving.c */
+    struct map has_thunks; /* for each stretch of the file that has been searched */
 
     uint64_t entry;
     struct section_span plts[4];
@@ -68,4 +69,4 @@ struct thunk_place {
 /* The x86 thunk that starts at a file offset. */
 enum thunk_kind thunk_at(const struct unwind_table *table, uint64_t offset);
 /* Whether a file offset is at an instruction of a thunk for which other rules would be wrong. */
-bool thunk_around(const struct unwind_table *table, uint64_t offset, struct thunk_place *place);
+bool thunk_around(struct unwind_table *table, uint64_t offset, struct thunk_place *place);

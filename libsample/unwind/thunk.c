@@ -7,6 +7,7 @@
 enum {
     CALL_SIZE = 5,
     LOOKED_BACK = 40,
+    STRETCH = 8192,
 };
 
 /* `code` is the thunk's label. Returns THUNK_NONE unless one instruction and a return follow. */
@@ -50,10 +51,26 @@ static bool is_called_inline(const struct unwind_table *table, uint64_t start)
            CODE_AT(&behind, 2, "\xff\xff\xff");
 }
 
-bool thunk_around(const struct unwind_table *table, uint64_t offset, struct thunk_place *place)
+/* Most code has no thunks, so it is read once for each stretch, and not for each address. */
+static bool may_have_thunk(struct unwind_table *table, uint64_t offset)
+{
+    uint64_t stretch = offset / STRETCH;
+    uint32_t known = map_get(&table->has_thunks, stretch);
+    if (known != NO_ID)
+        return known;
+    size_t size = LOOKED_BACK + STRETCH + 2 * CALL_SIZE;
+    AUTO_FREE uint8_t *code = must_malloc(size);
+    bool may = !stretch ||
+               !binary_read(table->binary, stretch * STRETCH - LOOKED_BACK, code, size) ||
+               memmem(code, size, SPECULATION_TRAP, sizeof SPECULATION_TRAP - 1);
+    map_set(&table->has_thunks, stretch, may);
+    return may;
+}
+
+bool thunk_around(struct unwind_table *table, uint64_t offset, struct thunk_place *place)
 {
     uint8_t code[LOOKED_BACK + 2 * CALL_SIZE];
-    if (offset < LOOKED_BACK ||
+    if (offset < LOOKED_BACK || !may_have_thunk(table, offset) ||
         !binary_read(table->binary, offset - LOOKED_BACK, code, sizeof code))
         return false;
     for (unsigned back = 0; back <= LOOKED_BACK; back++) {
