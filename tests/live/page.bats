@@ -187,8 +187,11 @@ END
     oprec -q -g -F 2000 node node_modules/tool/cli.js
     oprep -o page.html
     oprep -l --mine -o mine.json
-    equal "$(jq -r '[.rows[].symbol | split(" ")[0] | select(IN("run", "plugin", "grind", "[runtime]"))] | sort | join(" ")' mine.json)" \
-        "[runtime] plugin run"
+    jq -e 'any(.rows[]; .symbol == "[runtime]")' mine.json
+    # A recorder that falls behind cannot name every interpreted caller, and dep is then outermost.
+    local names='[.rows[].symbol | split(" ")[0] | select(IN("run", "plugin", "grind"))] | sort | join(" ")'
+    contains "$(json "$names" -l --focus='^(run|plugin) ')" grind
+    equal "$(json "$names" -l --focus='^(run|plugin) ' --mine)" "plugin run"
     browse mineAgrees mine.json
 }
 
