@@ -189,9 +189,9 @@ END
     oprep -l --mine -o mine.json
     jq -e 'any(.rows[]; .symbol == "[runtime]")' mine.json
     # A recorder that falls behind cannot name every interpreted caller, and dep is then outermost.
-    local names='[.rows[].symbol | split(" ")[0] | select(IN("run", "plugin", "grind"))] | sort | join(" ")'
-    contains "$(json "$names" -l --focus='^(run|plugin) ')" grind
-    equal "$(json "$names" -l --focus='^(run|plugin) ' --mine)" "plugin run"
+    local ours='[.rows[].symbol | split(" ")[0] | select(IN("run", "plugin", "grind"))] | sort | join(" ")'
+    contains "$(json "$ours" -l --focus='^(run|plugin) ')" grind
+    equal "$(json "$ours" -l --focus='^(run|plugin) ' --mine)" "plugin run"
     browse mineAgrees mine.json
 }
 
