@@ -90,7 +90,7 @@ static bool add_spec(struct clause *clause, const char *word, struct error *erro
                          "session-exclude: or archive:",
                          word);
     AUTO(string_vec_free) string_vec items = {0};
-    spec_split(value, &items);
+    spec_split(value, false, &items);
     if (!items.len)
         return error_set(error, EINVAL, "'%s' needs a value after the colon, in the same word",
                          word);

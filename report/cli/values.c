@@ -1,6 +1,5 @@
 #include "report/cli/option_table.h"
 
-#include "libsample/base/buffer.h"
 #include "libsample/base/parse.h"
 
 #include <errno.h>
@@ -195,25 +194,10 @@ bool value_pattern(void *field, const char *text, struct error *error)
     return true;
 }
 
-/* Commas inside brackets, as in f(int, int), or after a backslash, are part of a name. */
 bool value_symbols(void *field, const char *text, struct error *error)
 {
     string_vec *symbols = field;
-    AUTO(buffer_free) struct buffer name = {0};
     size_t before = symbols->len;
-    int depth = 0;
-    for (const char *c = text;; c++) {
-        if (*c && (*c != ',' || depth > 0)) {
-            depth += strchr("(<", *c) ? 1 : strchr(")>", *c) && depth ? -1 : 0;
-            c += c[0] == '\\' && c[1] == ',';
-            buffer_add(&name, c, 1);
-            continue;
-        }
-        const char *trimmed = parse_trim(buffer_text(&name));
-        if (*trimmed)
-            vec_push(symbols, must_strdup(trimmed));
-        name.len = 0;
-        if (!*c)
-            return symbols->len > before || error_set(error, EINVAL, "it needs a symbol's name");
-    }
+    spec_split(text, true, symbols);
+    return symbols->len > before || error_set(error, EINVAL, "it needs a symbol's name");
 }

@@ -34,11 +34,13 @@ bool spec_parse_range(const char *text, struct number_range *range, struct error
            error_set(error, EINVAL, "'%s' is not a number, or a range such as 2-5", text);
 }
 
-void spec_split(const char *word, string_vec *items)
+void spec_split(const char *word, bool nests, string_vec *items)
 {
     AUTO(buffer_free) struct buffer item = {0};
+    int depth = 0;
     for (const char *c = word;; c++) {
-        if (*c && *c != ',') {
+        if (*c && (*c != ',' || (nests && depth > 0))) {
+            depth += strchr("(<", *c) ? 1 : strchr(")>", *c) && depth ? -1 : 0;
             c += c[0] == '\\' && c[1] == ',';
             buffer_add(&item, c, 1);
             continue;
@@ -74,7 +76,7 @@ static void list_items(struct spec *spec)
         if (spec->names.at[i])
             vec_push(&spec->items, item_for(spec->names.at[i]));
         else
-            spec_split(spec->words->at[i], &spec->items);
+            spec_split(spec->words->at[i], false, &spec->items);
 }
 
 void spec_learn(struct spec *spec, const char *name)

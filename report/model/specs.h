@@ -30,8 +30,9 @@ bool spec_is_numeric(enum spec_kind kind);
 /* N or N-M. */
 MUST_CHECK bool spec_parse_range(const char *text, struct number_range *range, struct error *error);
 
-/* Appends the trimmed, non-empty items of a list. A comma after a backslash is part of an item. */
-void spec_split(const char *word, string_vec *items);
+/* Appends the trimmed, non-empty items of a list. A comma after a backslash is part of an item.
+ * With `nests`, so is one inside brackets, as in f(int, int). */
+void spec_split(const char *word, bool nests, string_vec *items);
 
 void specs_init(struct specs *specs, const struct operands *operands);
 void specs_free(struct specs *specs);
