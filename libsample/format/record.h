@@ -279,6 +279,10 @@ enum wait_kind {
     WAIT_IO,
     WAIT_POLL,
     WAIT_CHILD,
+    WAIT_GIL,
+    WAIT_GC,
+    WAIT_THROTTLED, /* ready to run, but its cgroup had used up its CPU quota */
+    WAIT_IDLE,      /* for another thread to hand it work or a result */
     WAIT_KINDS
 };
 
@@ -337,6 +341,16 @@ enum tally_kind {
     TALLY_DISCARDED,       /* the part of TALLY_LOST that was not for lack of room */
     TALLY_SPANS_DROPPED,   /* marks of spans that were lost, or nested too deeply */
     TALLY_PAUSED_NS,       /* time in which the recording was paused, or had yet to begin */
+    TALLY_PEAK_RSS,        /* bytes by which the largest resident size of any process has risen */
+    TALLY_QUOTA_PERIODS,   /* periods in which the target's cgroup used up its CPU quota */
+    TALLY_QUOTA_NS,        /* how long the cgroup was then held back, summed over CPUs */
+    TALLY_STOLEN_NS,       /* time that a hypervisor took from the target's CPUs */
+    TALLY_MINOR_FAULTS,
+    TALLY_MAJOR_FAULTS,
+    TALLY_READS, /* calls of read and its kin, as /proc/PID/io counts them */
+    TALLY_READ_BYTES,
+    TALLY_WRITES,
+    TALLY_WRITTEN_BYTES,
     TALLY_KINDS
 };
 

@@ -25,6 +25,10 @@ static const struct {
                            "do_poll*|poll_schedule_timeout*|*sys_?(p)poll)"},
     [WAIT_CHILD] = {"child", "@(do_wait|do_wait.*|kernel_wait4*|kernel_waitid*|*sys_wait4|*sys_"
                              "waitid|*sys_vfork|wait_for_vfork_done*)"},
+    [WAIT_GIL] = {"gil", ""},
+    [WAIT_GC] = {"gc", ""},
+    [WAIT_THROTTLED] = {"throttled", ""},
+    [WAIT_IDLE] = {"idle", ""},
 };
 
 const char *wait_kind_name(enum wait_kind kind)

@@ -3,7 +3,7 @@
 
 #include "libsample/format/record.h"
 
-/* "blocked", "runnable", "sleep", "lock", "io", "poll" or "child". */
+/* As reports show it, without the brackets: "sleep". */
 const char *wait_kind_name(enum wait_kind kind);
 /* What a thread waits for if this kernel function is on its stack; WAIT_BLOCKED if the name does
  * not tell. Ask from the outermost kernel frame inwards, and take the first answer. */

@@ -36,6 +36,10 @@ struct flame_style flame_style(enum flame_kind kind)
         [FLAME_WAIT + WAIT_IO] = {NULL, 222, 0, 85, 68},
         [FLAME_WAIT + WAIT_POLL] = {NULL, 72, 0, 52, 52},
         [FLAME_WAIT + WAIT_CHILD] = {NULL, 215, 0, 18, 62},
+        [FLAME_WAIT + WAIT_GIL] = {NULL, 305, 0, 55, 66},
+        [FLAME_WAIT + WAIT_GC] = {NULL, 140, 0, 42, 58},
+        [FLAME_WAIT + WAIT_THROTTLED] = {NULL, 355, 0, 75, 60},
+        [FLAME_WAIT + WAIT_IDLE] = {NULL, 195, 0, 30, 72},
     };
     struct flame_style style = styles[kind];
     if (kind >= FLAME_WAIT)
