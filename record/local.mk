@@ -1,4 +1,5 @@
 librecord_a_SOURCES += \
+	%D%/cli/baseline.c %D%/cli/baseline.h \
 	%D%/cli/options.c %D%/cli/options.h \
 	%D%/count/count.c %D%/count/count.h \
 	%D%/count/counters.c %D%/count/counters.h \
@@ -14,6 +15,7 @@ librecord_a_SOURCES += \
 	%D%/output/rotation.c %D%/output/rotation.h \
 	%D%/pipeline/converter.c %D%/pipeline/converter.h \
 	%D%/pipeline/coverage.c %D%/pipeline/coverage.h \
+	%D%/pipeline/explain.c %D%/pipeline/explain.h \
 	%D%/pipeline/header.c %D%/pipeline/header.h \
 	%D%/pipeline/options.h \
 	%D%/pipeline/session.c %D%/pipeline/session.h \

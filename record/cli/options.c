@@ -2,6 +2,8 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/parse.h"
+#include "record/cli/baseline.h"
+#include "record/pipeline/explain.h"
 #include "record/target/runtimes.h"
 
 #include <errno.h>
@@ -44,6 +46,8 @@ enum {
     OPT_DATA,
     OPT_RUNTIMES,
     OPT_SAMPLER,
+    OPT_WHY,
+    OPT_BASELINE_COMMAND,
 };
 
 // clang-format off
@@ -54,6 +58,7 @@ enum {
 
 static const struct poptOption table[] = {
     GROUP("Common options:",
+        FLAG("why", 0, OPT_WHY, "record as --wall, then say why it is slow"),
         FLAG("callgraph", 'g', 'g', "record call stacks"),
         FLAG("wall", 0, OPT_WALL, "record waits as well as work; implies -g"),
         VALUE("pid", 'p', 'p', "LIST", "attach to processes and their children"),
@@ -81,7 +86,8 @@ static const struct poptOption table[] = {
         VALUE("delay", 0, OPT_DELAY, "TIME", "wait before sampling"),
         FLAG("paused", 0, OPT_PAUSED, "start paused; SIGUSR2 resumes and pauses"),
         VALUE("repeat", 0, OPT_REPEAT, "N", "run the command N times"),
-        VALUE("baseline", 0, OPT_BASELINE, "PROGRAM", "run PROGRAM in turns, for oprep --diff")),
+        VALUE("baseline", 0, OPT_BASELINE, "PROGRAM", "run PROGRAM in turns, for oprep --diff"),
+        VALUE("baseline-command", 0, OPT_BASELINE_COMMAND, "LINE", "the same, with arguments of its own")),
     GROUP("Output:",
         VALUE("session-dir", 'd', 'd', "DIR", "write DIR/oprec.data"),
         FLAG("append", 'a', 'a', "add a run to the file"),
@@ -111,7 +117,8 @@ static const struct poptOption table[] = {
 struct parser {
     struct options *options;
     bool given[CHAR_MAX];
-    char *session_dir, *baseline;
+    char *session_dir;
+    string_vec baseline; /* the program, or the words of the command line */
 };
 
 static const char *name_of(int id)
@@ -221,7 +228,10 @@ static bool parse_value(struct parser *parser, int id, const char *text, struct 
     case 'd':
         return set_path(&parser->session_dir, text, error);
     case OPT_BASELINE:
-        return set_path(&parser->baseline, text, error);
+        vec_extend(&parser->baseline, 1);
+        return set_path(parser->baseline.at, text, error);
+    case OPT_BASELINE_COMMAND:
+        return baseline_split(text, &parser->baseline, error);
     case 'k':
         return set_path(&options->vmlinux, text, error);
     case OPT_REPEAT:
@@ -268,7 +278,8 @@ static void apply_flags(const bool *given, struct session_options *options)
     options->sources.branches = given['b'];
     options->sources.data = given[OPT_DATA];
     options->sources.stack_size_given = given[OPT_STACK_SIZE];
-    options->sources.wall = given[OPT_WALL];
+    options->sources.wall = given[OPT_WALL] || given[OPT_WHY];
+    options->why = given[OPT_WHY];
     options->sources.off_cpu = given[OPT_OFF_CPU] || options->sources.wall;
     options->sources.callgraph = given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] ||
                                  options->sources.off_cpu || options->sources.spans.len;
@@ -283,7 +294,7 @@ static void apply_flags(const bool *given, struct session_options *options)
     if (!given['F'])
         options->target.events.frequency =
             options->sources.callgraph ? STACK_FREQUENCY : FLAT_FREQUENCY;
-    if (given[OPT_BASELINE] && !given[OPT_REPEAT])
+    if ((given[OPT_BASELINE] || given[OPT_BASELINE_COMMAND]) && !given[OPT_REPEAT])
         options->target.repeat = BASELINE_RUNS;
     bool has_tasks = options->target.command.len || given['p'] || given[OPT_TID];
     options->target.system_wide = given['s'] || given[OPT_CGROUP] || (given['C'] && !has_tasks);
@@ -292,16 +303,18 @@ static void apply_flags(const bool *given, struct session_options *options)
 static bool check_pairs(const bool *given, struct error *error)
 {
     /* The first option of a row goes with none of the others. */
-    static const unsigned char clashes[][16] = {
+    static const unsigned char clashes[][20] = {
         {'s', 'p', OPT_TID, OPT_SPAN},
         {OPT_CGROUP, 'p', OPT_TID, OPT_SPAN},
         {'o', 'd'},
         {OPT_ROTATE, 'a', OPT_REPEAT},
         {OPT_OFF_CPU, 'C'},
         {OPT_COUNT, 'g', OPT_UNWIND, OPT_STACK_SIZE, OPT_OFF_CPU, OPT_ROTATE, 'd', 'F', OPT_LABEL,
-         'b', OPT_DATA, OPT_WALL, OPT_SPAN, OPT_BASELINE},
+         'b', OPT_DATA, OPT_WALL, OPT_SPAN, OPT_BASELINE, OPT_BASELINE_COMMAND, OPT_WHY},
         {OPT_WALL, 'C'},
-        {OPT_BASELINE, OPT_ROTATE, 'a'},
+        {OPT_WHY, 'C', OPT_ROTATE},
+        {OPT_BASELINE, OPT_ROTATE, 'a', OPT_BASELINE_COMMAND},
+        {OPT_BASELINE_COMMAND, OPT_ROTATE, 'a'},
     };
     static const char needs[][2] = {{OPT_KEEP, OPT_ROTATE}, {OPT_INTERVAL, OPT_COUNT}};
     for (size_t i = 0; i < COUNT_OF(clashes); i++)
@@ -364,27 +377,7 @@ static bool choose_output(struct parser *parser, struct error *error)
         options->output.path = must_strdup("oprec.data");
     if (options->target.timetable.rotate && strcmp(options->output.path, "-") == 0)
         return error_set(error, EINVAL, "--rotate needs files; name them with -o FILE");
-    return true;
-}
-
-/* The copy shares all that it points to, apart from its command and output. */
-static bool add_baseline(struct session_options *options, const char *program, struct error *error)
-{
-    if (!options->target.command.len)
-        return error_set(
-            error, EINVAL,
-            "--baseline needs a command to compare with, as in: oprec --baseline=./old ./new");
-    if (strcmp(options->output.path, "-") == 0)
-        return error_set(error, EINVAL, "--baseline writes two files; name one with -o FILE");
-    struct session_options *baseline = must_memdup(options, sizeof *options);
-    string_vec *command = &baseline->target.command;
-    command->at = must_memdup(command->at, (command->len + 1) * sizeof *command->at);
-    command->at[0] = must_strdup(program);
-    baseline->output.path = must_asprintf("%s.old", options->output.path);
-    baseline->output.is_baseline = options->output.has_baseline = true;
-    options->baseline = baseline;
-    options->target.baseline = &baseline->target;
-    return true;
+    return !options->why || explain_check_output(options->output.path, error);
 }
 
 static bool read_options(struct parser *parser, poptContext context, struct error *error)
@@ -439,25 +432,21 @@ bool options_parse(struct options *options, int argc, const char **argv, struct 
         options->action = action_of(parser.given);
         apply_flags(parser.given, &options->session);
         ok = check_pairs(parser.given, error) && choose_output(&parser, error) &&
-             (!parser.baseline || options->action != ACTION_RECORD ||
-              add_baseline(&options->session, parser.baseline, error)) &&
+             (!parser.baseline.len || options->action != ACTION_RECORD ||
+              baseline_add(&options->session, &parser.baseline, parser.given[OPT_BASELINE_COMMAND],
+                           error)) &&
              check_target(&options->session, options->action, error);
     }
     poptFreeContext(context);
     free(parser.session_dir);
-    free(parser.baseline);
+    string_vec_free(&parser.baseline);
     return ok;
 }
 
 void options_free(struct options *options)
 {
     struct session_options *session = &options->session;
-    if (session->baseline) {
-        free(session->baseline->target.command.at[0]);
-        free(session->baseline->target.command.at);
-        free(session->baseline->output.path);
-        free(session->baseline);
-    }
+    baseline_free(session->baseline);
     string_vec_free(&session->sources.spans);
     string_vec_free(&session->target.events.lists);
     string_vec_free(&session->target.command);

@@ -11,5 +11,6 @@ struct session_options {
     string_vec labels; /* key, value, key, value... */
     char *vmlinux;
     bool separate_thread, separate_cpu;
+    bool why;                         /* oprep is to explain the recording */
     struct session_options *baseline; /* a copy that differs in command and output; or NULL */
 };

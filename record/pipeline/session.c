@@ -119,7 +119,8 @@ static void print_summaries(struct recorder *recorders)
 {
     struct summary *summary = &recorders[0].summary, *baseline = &recorders[1].summary;
     if (summary->options->baseline) {
-        summary_move_warnings(summary, baseline);
+        if (!summary->options->why)
+            summary_move_warnings(summary, baseline);
         summary_print(baseline, &recorders[1].output);
     }
     summary_print(summary, &recorders[0].output);

@@ -4,6 +4,7 @@
 #include "libsample/base/file.h"
 #include "libsample/base/text.h"
 #include "libsample/format/advice.h"
+#include "record/pipeline/explain.h"
 #include "record/target/process.h"
 
 static void say_new_warnings(struct summary *summary)
@@ -26,7 +27,8 @@ void summary_announce(struct summary *summary, const struct declaration *declare
         return;
     vec_each (notice, &declared->notices)
         intern_string(&summary->warnings, *notice);
-    say_new_warnings(summary);
+    if (!options->why)
+        say_new_warnings(summary);
     if (options->target.timetable.paused)
         say("started, paused; kill -USR2 %d resumes, Ctrl-C stops", getpid());
     else
@@ -113,38 +115,49 @@ static void say_totals(struct summary *summary, const struct output *output)
         summary->options->target.timetable.rotate ? ".*" : "");
 }
 
-static void say_next(const struct summary *summary)
+/* The recording's path, such that oprep takes it for no option and no brace. */
+static char *operand_of(const struct session_options *options)
 {
-    const struct session_options *options = summary->options;
-    AUTO(buffer_free) struct buffer line = {0};
-    AUTO_FREE char *path =
-        must_asprintf("%s%s", *options->output.path == '-' ? "./" : "", options->output.path);
+    const char *path = options->output.path;
+    return must_asprintf("%s%s", strchr("-{}", *path) ? "./" : "", path);
+}
+
+/* The oprep command that shows this view of the recording. */
+static char *command_for(const struct session_options *options, const char *view)
+{
+    struct buffer line = {0};
+    AUTO_FREE char *path = operand_of(options);
     AUTO_FREE char *old = must_asprintf("%s.old", path);
-    buffer_printf(&line, "oprep %s",
-                  options->baseline            ? "--diff"
-                  : options->sources.data      ? "--data"
-                  : options->sources.branches  ? "--branches"
-                  : options->sources.callgraph ? "--tree"
-                                               : "--symbols");
-    if (options->baseline)
+    buffer_printf(&line, "oprep %s", view);
+    if (strcmp(view, "--diff") == 0)
         text_add_word(&line, old);
     if (options->target.timetable.rotate || strcmp(path, "oprec.data") != 0)
         text_add_word(&line, path);
-    say("next: %s%s", buffer_text(&line), options->target.timetable.rotate ? ".*Z" : "");
+    buffer_printf(&line, "%s", options->target.timetable.rotate ? ".*Z" : "");
+    return buffer_text(&line);
 }
 
-void summary_print(struct summary *summary, const struct output *output)
+static void say_next(const struct session_options *options)
 {
-    if (summary->options->target.quiet || !summary->runs)
-        return;
+    AUTO_FREE char *line = command_for(options, options->baseline            ? "--diff"
+                                                : options->sources.data      ? "--data"
+                                                : options->sources.branches  ? "--branches"
+                                                : options->sources.callgraph ? "--tree"
+                                                                             : "--symbols");
+    say("next: %s", line);
+}
+
+static void say_warnings(struct summary *summary)
+{
     say_new_warnings(summary);
     vec_each (finding, &summary->findings)
         say("warning: %s", finding->text);
-    if (summary->slowdown)
-        say("warning: %s", summary->slowdown);
     if (!summary->totals.samples)
         say("warning: %s", summary->if_empty);
-    say_totals(summary, output);
+}
+
+static void say_remarks(const struct summary *summary)
+{
     if (summary->remark)
         say("%s", summary->remark);
     AUTO_FREE char *stacks = advice_on_stacks(summary->totals.cuts);
@@ -158,9 +171,45 @@ void summary_print(struct summary *summary, const struct output *output)
         say("%s short-lived program%s ended before the command line could be read, and will go by "
             "name alone",
             text_grouped(missed).text, missed > 1 ? "s" : "");
-    if (output->is_file && !summary->options->output.is_baseline &&
-        (summary->totals.samples || summary->options->baseline))
-        say_next(summary);
+}
+
+/* oprep finds the warnings in the recording, so oprec gives them only if oprep could not. */
+static void say_why(struct summary *summary)
+{
+    const struct session_options *options = summary->options;
+    AUTO_FREE char *operand = operand_of(options);
+    struct error error;
+    if (explain(operand, options->target.verbose, &error))
+        return;
+    if (!options->target.quiet) {
+        say_warnings(summary);
+        say_remarks(summary);
+    }
+    AUTO_FREE char *line = command_for(options, "--why");
+    say("cannot explain the recording: %s. It is kept; for the answer, run this where oprep is "
+        "installed: %s",
+        error.text, line);
+}
+
+void summary_print(struct summary *summary, const struct output *output)
+{
+    const struct session_options *options = summary->options;
+    bool speaks = !options->target.quiet, is_main = !options->output.is_baseline;
+    if (!summary->runs)
+        return;
+    if (speaks && !options->why)
+        say_warnings(summary);
+    if (speaks && summary->slowdown && (is_main || !options->why))
+        say("warning: %s", summary->slowdown);
+    if (speaks)
+        say_totals(summary, output);
+    if (speaks && !options->why)
+        say_remarks(summary);
+    if (options->why && is_main)
+        say_why(summary);
+    if (speaks && output->is_file && is_main &&
+        (options->baseline || (summary->totals.samples && !options->why)))
+        say_next(options);
 }
 
 void summary_free(struct summary *summary)

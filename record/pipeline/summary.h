@@ -27,5 +27,6 @@ void summary_status(struct summary *summary, const struct converter *converter, 
 void summary_add(struct summary *summary, const struct converter *converter, char *if_empty);
 /* So that what both sides of --baseline have to say is said once. */
 void summary_move_warnings(struct summary *from, struct summary *to);
+/* With --why, this also has oprep explain the recording. */
 void summary_print(struct summary *summary, const struct output *output);
 void summary_free(struct summary *summary);

@@ -119,6 +119,16 @@ void process_raise(int signal)
     pthread_sigmask(SIG_BLOCK, &only, NULL);
 }
 
+void process_let_suspend(bool lets)
+{
+    sigset_t stops;
+    sigemptyset(&stops);
+    for (int signal = 1; signal < SIGRTMIN; signal++)
+        if (process_suspends(signal) && sigismember(&self.awaited, signal))
+            sigaddset(&stops, signal);
+    pthread_sigmask(lets ? SIG_UNBLOCK : SIG_BLOCK, &stops, NULL);
+}
+
 void process_pass_on_ctrl_c(int status)
 {
     if (!self.has_had_ctrl_c || status != 128 + SIGINT)

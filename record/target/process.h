@@ -35,6 +35,8 @@ void process_leave_children(bool leaves);
 bool process_suspends(int signal);
 /* Has a signal that we otherwise wait for take its usual effect. */
 void process_raise(int signal);
+/* While nothing waits for signals, lets those of job control take their usual effect. */
+void process_let_suspend(bool lets);
 /* If Ctrl-C has ended the command, ends us by that signal too, so that a shell leaves its loop. */
 void process_pass_on_ctrl_c(int status);
 /* Whether a signal has asked us to stop: no further run should start. */

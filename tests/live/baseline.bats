@@ -57,3 +57,29 @@ two_scripts() {
     contains "$output" "warning: using cpu-clock in place of cycles"
     lacks "$output" Also
 }
+
+@test "--baseline-command runs a line of its own, with no shell" {
+    printf '#!/bin/sh\nprintf "<%%s>" "$@" >>log\necho >>log\n' >args
+    chmod +x args
+    run -0 oprec --baseline-command=" ./args 'a b' \"c|d\" e\\>f \$HOME * g''h " ./args new
+    equal "$(<log)" "$(for _ in 1 2 3 4 5; do printf '%s\n' '<a b><c|d><e>f><$HOME><*><gh>' '<new>'; done)"
+    [[ ${lines[-1]} == "oprec: next: oprep --diff oprec.data.old" ]]
+    contains "$(oprep --header oprec.data.old)" "./args 'a b'"
+}
+
+@test "--baseline-command refuses a line that would not run as it reads" {
+    refused "the line is empty" oprec --baseline-command=' ' touch ran
+    refused "is not closed" oprec --baseline-command="true 'a" touch ran
+    refused "is not closed" oprec --baseline-command='true "a\"' touch ran
+    refused "ends in a backslash" oprec --baseline-command="true a\\" touch ran
+    refused "an empty word" oprec --baseline-command="true '' a" touch ran
+    refused "an empty word" oprec --baseline-command='true ""' touch ran
+    for operator in '|' '>' '<' '&' ';'; do
+        refused "so $operator would be an argument" oprec --baseline-command="true 2${operator}a" touch ran
+    done
+    refused "env A=b" oprec --baseline-command='A=b true' touch ran
+    refused "do not go together" oprec --baseline-command='true a' --baseline=true touch ran
+    refused "do not go together" oprec --baseline-command=true --count touch ran
+    refused "needs a command" oprec --baseline-command=true -p $$
+    [[ ! -e ran && ! -e oprec.data ]]
+}
