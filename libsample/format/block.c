@@ -83,7 +83,7 @@ static ALWAYS_INLINE bool read_column(struct block_decoder *block, enum record_t
 static ALWAYS_INLINE const struct field *read_common(struct block_decoder *block,
                                                      enum record_type type)
 {
-#pragma GCC unroll 11
+#pragma GCC unroll 13
     for (size_t column = 0; column < FIELDS_MAX; column++)
         if (!read_column(block, type, column))
             return &schemas[type].fields[column];

@@ -291,6 +291,7 @@ enum wait_ending {
     ENDING_OUTSIDE, /* no recorded thread ended it */
     ENDING_UNKNOWN, /* a recorded thread may have, unseen */
     ENDING_LATER,   /* it had not ended */
+    ENDING_TIMEOUT, /* its call's timeout ran out */
 };
 
 /* An interval in which a thread did not run. A long wait is stored in pieces. Unless it is
@@ -307,6 +308,10 @@ struct record_wait {
     uint32_t estimated; /* 1 if switches were too frequent to follow, or not recorded: the stack
                            may be that of a like wait, and no waker was sought */
     uint32_t ending;
+    uint32_t call; /* numbers its system call and target, from 1 in each part; 0 if unknown */
+    /* On the part's first wait with that number: the call's name, a space, and its target. Either
+     * may be empty. */
+    const char *call_text;
 };
 
 enum span_state {

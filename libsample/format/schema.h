@@ -6,8 +6,9 @@
 enum {
     FIRST_TABLE = RECORD_EVENT, /* the types from here to LAST_TABLE define rows */
     LAST_TABLE = RECORD_STACK,
-    FIELDS_MAX = 11,
-    SAMPLE_FIELDS = 6 /* that every sample has; the columns after them are mostly left out */
+    FIELDS_MAX = 13,
+    SAMPLE_FIELDS = 6, /* that every sample has; the columns after them are mostly left out */
+    SAMPLE_FIELDS_MAX = 11
 };
 
 /* oprec.data(5) describes each. */
@@ -155,7 +156,9 @@ static const struct schema schemas[RECORD_TYPES] = {
         FIELD(wait, waker, OPTIONAL, RECORD_THREAD),
         FIELD(wait, waker_stack, OPTIONAL, RECORD_STACK),
         FIELD(wait, estimated, NUMBER),
-        FIELD(wait, ending, NUMBER)}},
+        FIELD(wait, ending, NUMBER),
+        FIELD(wait, call, NUMBER),
+        FIELD(wait, call_text, STRING)}},
     [RECORD_SPAN] = {"span", 0, {
         FIELD(span, thread, NUMBER, RECORD_THREAD, .lane = true),
         FIELD(span, name, STRING),

@@ -151,7 +151,7 @@ static ALWAYS_INLINE void add_record(struct writer *writer, enum record_type typ
     struct block *block = &writer->blocks[type];
     if (!block->count++)
         coder_start(&block->coder, type, writer->rows_before);
-#pragma GCC unroll 11
+#pragma GCC unroll 13
     for (size_t i = 0; i < fields; i++) {
         const struct field *field = &schemas[type].fields[i];
         if (!field->name)
@@ -175,11 +175,11 @@ static void add_sample(struct writer *writer, const struct record *record)
         add_record(writer, RECORD_SAMPLE, SAMPLE_FIELDS, record);
         return;
     }
-    for (size_t i = SAMPLE_FIELDS; i < FIELDS_MAX; i++) {
+    for (size_t i = SAMPLE_FIELDS; i < SAMPLE_FIELDS_MAX; i++) {
         writer->held += block->count - block->columns[i]->len;
         vec_extend(block->columns[i], block->count);
     }
-    add_record(writer, RECORD_SAMPLE, FIELDS_MAX, record);
+    add_record(writer, RECORD_SAMPLE, SAMPLE_FIELDS_MAX, record);
 }
 
 static void begin_part(struct writer *writer, struct record_run run)

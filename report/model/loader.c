@@ -124,6 +124,7 @@ static void profile_free(struct profile *profile)
     vec_free(&profile->stacks);
     vec_free(&profile->cuts);
     vec_free(&profile->wakers);
+    vec_free(&profile->calls);
     vec_free(&profile->spans);
     vec_free(&profile->span_order);
     vec_free(&profile->notices);

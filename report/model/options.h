@@ -82,6 +82,7 @@ enum keep {
     KEEP_BRANCHES = 1 << 23,
     KEEP_DATA = 1 << 24,
     KEEP_SQUARES = 1 << 25, /* of the weights of samples, in the totals of each context */
+    KEEP_CALLS = 1 << 26,   /* the system call and target of waits, as a dimension of the sums */
 };
 
 struct load_options {

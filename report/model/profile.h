@@ -112,11 +112,18 @@ struct profile_context {
     uint32_t run, thread, cpu;
     uint32_t part; /* of the run */
     uint32_t wait; /* enum wait_kind as recorded, or NO_ID; views ask the cell */
+    uint32_t call; /* with KEEP_CALLS: of a wait, as recorded, or NO_ID; views ask cell_call */
     /* A selection has applied these three, and does not keep them. */
     uint32_t span;    /* with KEEP_SPAN_SUMS */
     uint32_t running; /* with KEEP_RUNNING, how many threads ran at the time; else 1 */
     uint16_t in_wall;
     uint16_t idle; /* in a selection that has_idle: its thread is idle */
+};
+
+/* The system call that a wait was in, and the file, pipe or socket that it waited for. Either is ""
+ * if it is unknown. */
+struct profile_call {
+    const char *name, *target;
 };
 
 /* Of time that no sample stands for, and of a wait whose stack the recorder did not get. */
@@ -144,6 +151,7 @@ enum waker_gap {
     WAKER_NOT_RECORDED, /* its run has no wakers */
     WAKER_UNKNOWN,      /* it may have been one of them */
     WAKER_LATER,        /* the wait went on */
+    WAKER_TIMEOUT,      /* its call's timeout ran out; a run without wakers can have this too */
 };
 
 /* Who ended a wait, and where. Either is NO_ID if it is not known. It is compared as bytes. */
@@ -228,6 +236,7 @@ struct profile {
     VEC(struct profile_sum) sums;      /* within the time of the options */
     struct timed_store timed;          /* the same again, if the options keep times */
     VEC(struct profile_waker) wakers;
+    VEC(struct profile_call) calls;
     VEC(struct profile_span) spans;
     VEC(uint32_t) span_order; /* the spans, with each parent before its children */
     branch_vec branches;

@@ -33,6 +33,7 @@ struct part_process {
 struct context_key {
     uint32_t event; /* as the part numbers it */
     uint32_t cpu, wait, span, running;
+    uint32_t call; /* the profile's, plus one; or 0 */
 };
 
 struct part_thread {
@@ -81,6 +82,7 @@ struct part {
     VEC(struct part_stack) stacks;
     struct map seen;  /* for telling apart rows that look alike */
     struct map names; /* (image, offset) of an imported name -> its string */
+    struct map calls; /* the number that its waits give -> the profile's row */
 };
 
 struct naming {
@@ -105,7 +107,7 @@ struct waits {
     bool named; /* the frames that name the kinds have been made */
     VEC(struct open_wait) open;
     struct map by_thread; /* (run, tid) -> its place in `open` */
-    struct interner waker_keys;
+    struct interner waker_keys, call_keys;
 
     size_t stored_before; /* the length of the timed store before they were shown */
 };

@@ -1,4 +1,5 @@
 libreport_a_SOURCES += \
+	%D%/calls.c \
 	%D%/filter.c \
 	%D%/lanes.c %D%/lanes.h \
 	%D%/no_match.c \

@@ -38,6 +38,7 @@ static inline const char *waker_gap_words(enum waker_gap gap)
     return gap == WAKER_OUTSIDE        ? "from outside"
            : gap == WAKER_TOO_FREQUENT ? "while switches were too frequent to follow"
            : gap == WAKER_UNKNOWN      ? "by an unknown waker"
+           : gap == WAKER_TIMEOUT      ? "as it timed out"
            : gap == WAKER_LATER        ? "after the recorded time"
                                        : "in a run that did not record by whom";
 }
@@ -118,6 +119,10 @@ uint32_t spans_next_longest(const struct selection *selection, const char *name,
                             uint32_t after);
 /* Whether the threads that did work spent most of the main event in waits. */
 bool waits_prevail(const struct selection *selection);
+/* The call that the cell's waits were in. The recorded name and the target need KEEP_CALLS; where
+ * no name was recorded, it comes from the stack. Equal names are one pointer, and so are equal
+ * targets. Both are "" where threads ran or were runnable. */
+struct profile_call cell_call(const struct selection *selection, const struct profile_cell *cell);
 /* Whether any event was recorded with call stacks. */
 bool selection_has_stacks(const struct selection *selection);
 /* The percentage of stacks that reach their root, rounded down to a tenth; 100 if there are none.

@@ -18,6 +18,8 @@
  *   count TIME WEIGHT STACK                a sample of the second event
  *   wait FROM TO STACK KIND [WAKER STACK]  KIND as reports name it; WAKER is a thread's name, or ?
  *                                          for an estimated wait; its STACK may be left out
+ *                                          WAKER may also be !, for a wait that timed out
+ *   call NAME [TARGET]                     the system call of the next wait or piece; NAME may be -
  *   more FROM TO STACK KIND [WAKER STACK]  a further piece of that wait
  *   span FROM TO NAME [WAITED]             after the spans that it is nested in
  *   unfinished FROM TO NAME [WAITED]       a span whose end was not seen
@@ -48,7 +50,8 @@ struct test_script {
     struct catalog *catalog;
     VEC(uint32_t) binaries; /* their handles */
     char *process;          /* its name, once it has been put */
-    struct interner threads, functions;
+    struct interner threads, functions, calls;
+    char *call; /* of the next wait, or NULL */
     struct map stacks;
     uint32_t thread, image, children, last_event;
     VEC(struct record_span) open;
@@ -207,10 +210,17 @@ static void put_wait(struct test_script *script, uint64_t from, uint64_t to, boo
     while (wait.kind < WAIT_KINDS && strcmp(wait_kind_name(wait.kind), words[1]) != 0)
         wait.kind++;
     wait.estimated = words[2] && strcmp(words[2], "?") == 0;
-    if (words[2] && !wait.estimated) {
+    if (words[2] && strcmp(words[2], "!") == 0) {
+        wait.ending = ENDING_TIMEOUT;
+    } else if (words[2] && !wait.estimated) {
         wait.waker = find_thread(script, words[2]);
         wait.waker_stack = find_stack(script, words[3]);
     }
+    AUTO_FREE char *call = script->call;
+    script->call = NULL;
+    size_t known = script->calls.items.len;
+    wait.call = call ? intern_string(&script->calls, call) + 1 : 0;
+    wait.call_text = wait.call > known ? call : NULL;
     SINK_PUT(script->sink, RECORD_WAIT, .wait = wait);
 }
 
@@ -265,6 +275,9 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
     } else if (strcmp(kind, "event") == 0) {
         SINK_PUT(script->sink, RECORD_EVENT, .event = {rest, rest, "events", EVENT_STACKS});
         script->last_event++;
+    } else if (strcmp(kind, "call") == 0) {
+        free(script->call);
+        script->call = must_strdup(rest + (*rest == '-'));
     } else if (strcmp(kind, "fork") == 0) {
         put_child(script, rest);
     } else if (strcmp(kind, "exec") == 0) {
@@ -328,6 +341,8 @@ int main(void)
     vec_free(&script.binaries);
     interner_free(&script.threads);
     interner_free(&script.functions);
+    interner_free(&script.calls);
+    free(script.call);
     map_free(&script.stacks);
     vec_free(&script.open);
     return !written;

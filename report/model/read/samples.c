@@ -103,6 +103,7 @@ static uint32_t find_context(struct loader *loader, const struct part_thread *th
                  .cpu = profile->keep & KEEP_CPU ? thread->key.cpu : NO_ID,
                  .part = profile->keep & KEEP_PART ? part->number : NO_ID,
                  .wait = thread->key.wait,
+                 .call = thread->key.call - 1,
                  .span = thread->key.span,
                  .running = thread->key.running,
                  .in_wall = event->in_wall,

@@ -17,6 +17,7 @@ void part_free(struct part *part)
     vec_free(&part->stacks);
     map_free(&part->seen);
     map_free(&part->names);
+    map_free(&part->calls);
     *part = (struct part){.run = NO_ID, .off_cpu = NO_ID};
 }
 

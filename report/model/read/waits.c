@@ -67,15 +67,37 @@ static uint32_t find_waker(struct loader *loader, const struct record_wait *wait
         wait->waker == NO_ID ? NO_ID : loader->part.threads.at[wait->waker].id,
         wait->waker_stack == NO_ID ? NO_ID : samples_find_stack(loader, wait->waker_stack)};
     if (waker.thread == NO_ID)
-        waker.gap = !loader->profile.runs.at[loader->part.run].has_wakers ? WAKER_NOT_RECORDED
-                    : wait->ending == ENDING_LATER                        ? WAKER_LATER
-                    : wait->estimated                                     ? WAKER_TOO_FREQUENT
-                    : wait->ending                                        ? WAKER_UNKNOWN
-                                                                          : WAKER_OUTSIDE;
+        waker.gap = wait->ending == ENDING_TIMEOUT                          ? WAKER_TIMEOUT
+                    : !loader->profile.runs.at[loader->part.run].has_wakers ? WAKER_NOT_RECORDED
+                    : wait->ending == ENDING_LATER                          ? WAKER_LATER
+                    : wait->estimated                                       ? WAKER_TOO_FREQUENT
+                    : wait->ending                                          ? WAKER_UNKNOWN
+                                                                            : WAKER_OUTSIDE;
     uint32_t id = intern(&loader->waits.waker_keys, &waker, sizeof waker);
     if (id == loader->profile.wakers.len)
         vec_push(&loader->profile.wakers, waker);
     return id;
+}
+
+static void define_call(struct loader *loader, const struct record_wait *wait)
+{
+    uint32_t id = intern_string(&loader->waits.call_keys, wait->call_text);
+    map_set(&loader->part.calls, wait->call, id);
+    if (id < loader->profile.calls.len)
+        return;
+    AUTO_FREE char *name = must_memdup(wait->call_text, strcspn(wait->call_text, " "));
+    const char *rest = wait->call_text + strlen(name);
+    vec_push(&loader->profile.calls,
+             (struct profile_call){loader_keep(loader, name), loader_keep(loader, rest + !!*rest)});
+}
+
+static uint32_t find_call(struct loader *loader, const struct record_wait *wait)
+{
+    if (!wait->call || !(loader->profile.keep & KEEP_CALLS))
+        return NO_ID;
+    if (wait->call_text && *wait->call_text)
+        define_call(loader, wait);
+    return map_get(&loader->part.calls, wait->call);
 }
 
 /* A thread's wait may go on in the next part, which numbers its threads anew. */
@@ -100,7 +122,8 @@ static bool goes_on(const struct profile *profile, const struct open_wait *last,
            piece->is.time - last->is.time <= sum_of(last->is.length, MOST_GAP_NS);
 }
 
-/* A wait takes the stack, kind and waker of its last piece, by when the recorder knew the most. */
+/* A wait takes the stack, kind, call and waker of its last piece, by when the recorder knew the
+ * most. */
 void waits_put(struct loader *loader, const struct record_wait *wait)
 {
     struct profile *profile = &loader->profile;
@@ -109,6 +132,7 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
     run->to = MAX(run->to, sum_of(wait->time, wait->length));
     if (part->off_cpu == NO_ID)
         return;
+    uint32_t call = find_call(loader, wait);
     const struct part_event *event = &part->events.at[part->off_cpu];
     uint32_t kind = wait->kind < WAIT_KINDS ? wait->kind : WAIT_BLOCKED;
     run->samples = sum_of(run->samples, kind != WAIT_RUNNABLE);
@@ -118,7 +142,8 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
     struct open_wait piece = {.is = {wait->time, wait->length, .amount.samples = 1, .waits = 1,
                                      .span = spans_find(loader, wait->span)}};
     piece.context = samples_find_context(
-        loader, wait->thread, (struct context_key){part->off_cpu, NO_ID, kind, piece.is.span, 1});
+        loader, wait->thread,
+        (struct context_key){part->off_cpu, NO_ID, kind, piece.is.span, 1, call + 1});
     if (profile->totals.at[piece.context].wanted) {
         piece.stack = samples_find_stack(loader, wait->stack);
         piece.is.waker = profile->keep & KEEP_TIMED_WAITS ? find_waker(loader, wait) : NO_ID;
@@ -142,4 +167,5 @@ void waits_free(struct waits *waits)
     vec_free(&waits->open);
     map_free(&waits->by_thread);
     interner_free(&waits->waker_keys);
+    interner_free(&waits->call_keys);
 }
