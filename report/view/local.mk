@@ -21,6 +21,8 @@ libreport_a_SOURCES += \
 	%D%/table.c %D%/table.h \
 	%D%/diff/gate.c \
 	%D%/processes.c %D%/processes.h \
+	%D%/stages.h \
+	%D%/steps.c %D%/steps.h \
 	%D%/walk.c %D%/walk.h \
 	%D%/wording.c %D%/wording.h \
 	%D%/tables/columns.c %D%/tables/columns.h \
