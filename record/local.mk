@@ -25,6 +25,7 @@ librecord_a_SOURCES += \
 	%D%/source/instant/instant.c \
 	%D%/source/instant/interleave.c %D%/source/instant/interleave.h \
 	%D%/source/instant/roles.c %D%/source/instant/roles.h \
+	%D%/source/limits.c \
 	%D%/source/perf/drain.c %D%/source/perf/drain.h \
 	%D%/source/perf/execs.c %D%/source/perf/execs.h \
 	%D%/source/perf/multiplex.c %D%/source/perf/multiplex.h \
@@ -36,6 +37,7 @@ librecord_a_SOURCES += \
 	%D%/source/queue.c %D%/source/queue.h \
 	%D%/source/sleepers.c \
 	%D%/source/source.c %D%/source/source.h \
+	%D%/source/usage.c \
 	%D%/target/command.c %D%/target/command.h \
 	%D%/target/options.h \
 	%D%/target/process.c %D%/target/process.h \

@@ -2,6 +2,7 @@
 
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
+#include "libsample/format/tallies.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -138,15 +139,21 @@ void advice_on_totals(const uint64_t tallies[TALLY_KINDS], uint64_t samples, uin
     uint64_t used = tallies[TALLY_CPU_NS], covered = tallies[TALLY_COVERED_NS];
     /* What such an event lacks is the cost of switches, and that is part of the waits. */
     bool is_whole = flags & EVENT_WHOLE_TIME && !tallies[TALLY_LOST] && !tallies[TALLY_SHED];
-    if (!is_whole && covered < used && used - covered > WORTH_A_WARNING &&
-        used - covered > used / 10) {
+    if (!is_whole && tallies_have_coverage(tallies, samples) && covered < used &&
+        used - covered > WORTH_A_WARNING && used - covered > used / 10) {
         AUTO_FREE char *cause = cause_of_gap(tallies, samples, flags, kernel_remedy);
         advice_add(warnings, percent_of_all(used - covered, covered),
                    "samples cover only %.0f%% of the %s of CPU time used. %s",
                    100 * (double)covered / (double)used, text_duration(used).text, cause);
     }
-    uint64_t waited = tallies[TALLY_PREEMPTED_NS];
-    if (waited > WORTH_A_WARNING && waited > used / 10)
+    uint64_t waited = tallies[TALLY_PREEMPTED_NS], held = tallies[TALLY_QUOTA_NS];
+    if (held > WORTH_A_WARNING && held > used / 10)
+        advice_add(warnings, percent_of_all(held, used),
+                   "the cgroup's CPU limit throttled the target for %s, in %s. Raise the limit, as "
+                   "with docker's --cpus or systemd's CPUQuota",
+                   text_duration(held).text,
+                   text_counted(tallies[TALLY_QUOTA_PERIODS], "period").text);
+    if (waited > WORTH_A_WARNING && waited > (used + held) / 10)
         advice_add(warnings, percent_of_all(waited, used),
                    "threads also spent %s waiting for a free CPU. Report on event:wall "
                    "to include that, or record on a quieter machine",

@@ -9,6 +9,7 @@ libsample_a_SOURCES += \
 	%D%/record.h \
 	%D%/schema.h \
 	%D%/sums.c %D%/sums.h \
+	%D%/tallies.h \
 	%D%/unpacker.c %D%/unpacker.h \
 	%D%/waits.c %D%/waits.h \
 	%D%/writer.c %D%/writer.h

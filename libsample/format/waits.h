@@ -10,3 +10,9 @@ const char *wait_kind_name(enum wait_kind kind);
 enum wait_kind wait_kind_of_function(const char *name);
 /* Whether this kernel function is the scheduler's own, which every wait ends in. */
 bool wait_is_scheduler(const char *name);
+
+/* Whether the thread was ready to run. Such a wait is wall time, but not off-cpu time. */
+static inline bool wait_is_ready(enum wait_kind kind)
+{
+    return kind == WAIT_RUNNABLE || kind == WAIT_THROTTLED;
+}

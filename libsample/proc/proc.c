@@ -5,6 +5,7 @@
 #include "libsample/base/map.h"
 #include "libsample/base/parse.h"
 #include "libsample/base/text.h"
+#include "libsample/proc/usage.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -19,11 +20,18 @@
 enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
+    STAT_MINOR_FAULTS = 10, /* each count of faults is followed by that of the reaped children */
+    STAT_MAJOR_FAULTS = 12,
+    STAT_USER = 14,
+    STAT_KERNEL = 15,
+    STAT_CHILDREN_USER = 16,
+    STAT_CHILDREN_KERNEL = 17,
     STAT_THREADS = 20,
     STAT_STARTED = 22,
     STAT_CODE_START = 26,
     STAT_CODE_END = 27,
     STAT_STACK_START = 28,
+    STAT_FIELDS
 };
 
 enum {
@@ -64,17 +72,26 @@ void proc_threads(pid_t pid, pid_vec *tids)
     list_numbers(path, tids);
 }
 
-bool proc_stat(struct task_id task, struct proc_stat *stat)
+/* Returns the end of the name, or NULL. The name may hold anything, brackets too. */
+static const char *split_stat(const char *text, uint64_t fields[STAT_FIELDS])
 {
-    AUTO_FREE char *text = file_text("/proc/%d/task/%d/stat", task.pid, task.tid);
-    /* The name may hold anything, brackets too. */
     const char *open = text ? strchr(text, '(') : NULL;
     const char *close = open ? strrchr(open, ')') : NULL, *at = close;
     if (!close || !close[1])
-        return false;
-    uint64_t fields[STAT_STACK_START + 1] = {0};
-    for (size_t i = STAT_STATE; i < COUNT_OF(fields) && (at = strchr(at, ' ')); i++)
+        return NULL;
+    for (size_t i = STAT_STATE; i < STAT_FIELDS && (at = strchr(at, ' ')); i++)
         fields[i] = strtoull(++at, NULL, 10);
+    return close;
+}
+
+bool proc_stat(struct task_id task, struct proc_stat *stat)
+{
+    AUTO_FREE char *text = file_text("/proc/%d/task/%d/stat", task.pid, task.tid);
+    uint64_t fields[STAT_FIELDS] = {0};
+    const char *close = split_stat(text, fields);
+    if (!close)
+        return false;
+    const char *open = strchr(text, '(');
     *stat = (struct proc_stat){.state = close[2],
                                .parent = (pid_t)fields[STAT_PARENT],
                                .threads = fields[STAT_THREADS],
@@ -83,6 +100,58 @@ bool proc_stat(struct task_id task, struct proc_stat *stat)
                                .code_end = fields[STAT_CODE_END],
                                .stack_start = fields[STAT_STACK_START]};
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
+    return true;
+}
+
+static char *task_file(struct task_id task, const char *name)
+{
+    return task.tid ? file_text("/proc/%d/task/%d/%s", task.pid, task.tid, name)
+                    : file_text("/proc/%d/%s", task.pid, name);
+}
+
+int proc_open_io(pid_t pid)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/io", pid);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static void parse_io(const char *text, uint64_t tallies[TALLY_KINDS])
+{
+    tallies[TALLY_READS] = parse_field(text, "syscr:", 10);
+    tallies[TALLY_READ_BYTES] = parse_field(text, "rchar:", 10);
+    tallies[TALLY_WRITES] = parse_field(text, "syscw:", 10);
+    tallies[TALLY_WRITTEN_BYTES] = parse_field(text, "wchar:", 10);
+}
+
+void proc_read_io(int fd, uint64_t tallies[TALLY_KINDS])
+{
+    AUTO(buffer_free) struct buffer text = {0};
+    if (file_read(fd, &text, SIZE_MAX))
+        parse_io(buffer_text(&text), tallies);
+}
+
+bool proc_usage(struct task_id task, struct proc_usage *usage)
+{
+    AUTO_FREE char *text = task_file(task, "stat");
+    uint64_t fields[STAT_FIELDS] = {0}, *tallies = usage->tallies;
+    if (!split_stat(text, fields))
+        return false;
+    *usage =
+        (struct proc_usage){.parent = (pid_t)fields[STAT_PARENT], .started = fields[STAT_STARTED]};
+    /* A thread's file has the children of its whole process. */
+    uint64_t children = !task.tid;
+    uint64_t user = fields[STAT_USER] + children * fields[STAT_CHILDREN_USER];
+    uint64_t kernel = fields[STAT_KERNEL] + children * fields[STAT_CHILDREN_KERNEL];
+    tallies[TALLY_CPU_NS] = (user + kernel) * tick_length();
+    tallies[TALLY_KERNEL_NS] = kernel * tick_length();
+    tallies[TALLY_MINOR_FAULTS] =
+        fields[STAT_MINOR_FAULTS] + children * fields[STAT_MINOR_FAULTS + 1];
+    tallies[TALLY_MAJOR_FAULTS] =
+        fields[STAT_MAJOR_FAULTS] + children * fields[STAT_MAJOR_FAULTS + 1];
+    AUTO_FREE char *status = task_file(task, "status");
+    tallies[TALLY_PEAK_RSS] = parse_field(status, "\nVmHWM:", 10) << 10;
+    AUTO_FREE char *io = task_file(task, "io");
+    parse_io(io, tallies);
     return true;
 }
 
@@ -367,4 +436,20 @@ struct cpu_time proc_busy_time(const struct cpulist *cpus)
         busy.kernel += system * tick;
     }
     return busy;
+}
+
+void proc_stolen_times(time_vec *by_cpu)
+{
+    AUTO_FREE char *text = file_text("/proc/stat");
+    for (char *rest = text; rest;) {
+        const char *line = strsep(&rest, "\n");
+        unsigned cpu;
+        uint64_t ticks;
+        if (strncmp(line, "cpu", 3) != 0 || line[3] == ' ' ||
+            sscanf(line, "cpu%u %*s %*s %*s %*s %*s %*s %*s %" SCNu64, &cpu, &ticks) != 2 ||
+            cpu > CPU_NUMBER_MAX)
+            continue;
+        vec_extend(by_cpu, cpu + 1);
+        by_cpu->at[cpu] = ticks * tick_length();
+    }
 }

@@ -72,7 +72,7 @@ static void end_file(struct converter *converter, const struct source_totals *me
         stream_finish(stream);
     else
         stream_end_part(stream);
-
+    header_put_measured(file_sink(converter), measured);
     SINK_PUT(file_sink(converter), RECORD_END, .end = end);
     write_out(converter);
 }

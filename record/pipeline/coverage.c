@@ -3,6 +3,7 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/text.h"
 #include "libsample/format/advice.h"
+#include "libsample/format/tallies.h"
 
 #include <sys/param.h>
 
@@ -89,18 +90,24 @@ void coverage_tally(struct stream *stream, const struct declaration *declared,
     else
         raise_tally(stream, TALLY_SKIPPED, measured->lost);
 
+    for (enum tally_kind kind = TALLY_PEAK_RSS + 1; kind <= TALLY_WRITTEN_BYTES; kind++)
+        raise_tally(stream, kind, measured->tallies[kind]);
+
     const struct source_event *first = declared->events.at;
     bool knows_modes = first->is_clock ||
                        (counts(first, EVENT_USER) && counts(first, EVENT_KERNEL)) ||
                        measured->cpu.kernel;
-    if (!(first->is_clock || first->is_cycles) || !knows_modes)
+    bool knows_coverage = (first->is_clock || first->is_cycles) && knows_modes;
+    /* Without samples, no reader could tell that the coverage is unknown rather than none. */
+    if (!knows_coverage && !stream_totals(stream)->samples)
         return;
     const uint64_t *tallies = stream_totals(stream)->tallies;
     /* No file covers more time than it has, even if the file before it fell short. */
     uint64_t most = tallies[TALLY_COVERED_NS] + measured->cpu.total -
                     MIN(measured->cpu.total, tallies[TALLY_CPU_NS]);
-    raise_tally(stream, TALLY_COVERED_NS,
-                MIN(most, coverage_time(declared, stream_totals(stream), measured)));
+    if (knows_coverage)
+        raise_tally(stream, TALLY_COVERED_NS,
+                    MIN(most, coverage_time(declared, stream_totals(stream), measured)));
     raise_tally(stream, TALLY_CPU_NS, measured->cpu.total);
     raise_tally(stream, TALLY_KERNEL_NS, measured->cpu.kernel);
 }
@@ -111,13 +118,13 @@ void totals_add(struct stream_totals *sum, const struct stream_totals *more)
     sum->first_weight += more->first_weight;
     for (int kind = 0; kind < CUT_KINDS; kind++)
         sum->cuts[kind] += more->cuts[kind];
-    for (int kind = 0; kind < TALLY_KINDS; kind++)
-        sum->tallies[kind] += more->tallies[kind];
+    tallies_join(sum->tallies, more->tallies);
 }
 
 double coverage_share(const struct stream_totals *totals)
 {
     const uint64_t *tallies = totals->tallies;
-    return tallies[TALLY_CPU_NS] ? (double)tallies[TALLY_COVERED_NS] / (double)tallies[TALLY_CPU_NS]
-                                 : -1;
+    return tallies_have_coverage(tallies, totals->samples)
+               ? (double)tallies[TALLY_COVERED_NS] / (double)tallies[TALLY_CPU_NS]
+               : -1;
 }

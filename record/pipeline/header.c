@@ -88,3 +88,13 @@ void header_put(struct sink *sink, const struct session_options *options,
     vec_each (notice, &declared->notices)
         SINK_PUT(sink, RECORD_WARNING, .warning = {*notice});
 }
+
+void header_put_measured(struct sink *sink, const struct source_totals *measured)
+{
+    AUTO_FREE char *allowed = must_asprintf("%u", measured->cpus_allowed);
+    AUTO_FREE char *quota = must_asprintf("%g", measured->cpu_quota);
+    put_meta(sink, "cpus-allowed", measured->cpus_allowed ? allowed : NULL);
+    put_meta(sink, "cpu-quota", measured->cpu_quota > 0 ? quota : NULL);
+    if (measured->tallies[TALLY_PEAK_RSS])
+        SINK_PUT(sink, RECORD_TALLY, .tally = {TALLY_PEAK_RSS, measured->tallies[TALLY_PEAK_RSS]});
+}

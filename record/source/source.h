@@ -53,6 +53,9 @@ struct source_totals {
     uint64_t lost;        /* records, by the kernel's count */
     bool rings_filled;    /* if not, that count is only of ticks that a late timer skipped */
     uint64_t stack_copies;
+    uint64_t tallies[TALLY_KINDS]; /* those from TALLY_PEAK_RSS to TALLY_WRITTEN_BYTES */
+    uint32_t cpus_allowed;
+    double cpu_quota; /* in CPUs */
 };
 
 /* One round of the converter, in which it asks each source how far it may go. */
@@ -127,6 +130,10 @@ struct source_set {
 typedef struct source *source_open_function(struct source_set *sources, struct error *error);
 /* The CPU time that the target uses, which is what the samples should add up to. */
 source_open_function cpu_time_source_open;
+/* The target's peak memory, faults, reads and writes, and the kernel's part of its CPU time. */
+source_open_function usage_source_open;
+/* What holds the target back: the CPUs that it may use, its cgroup's quota, and a hypervisor. */
+source_open_function limits_source_open;
 /* The kernel's samples, and its records of tasks and mappings. */
 source_open_function perf_source_open;
 /* In place of that: samples by CPU timers, and the tasks and mappings that a tracer sees. */

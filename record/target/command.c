@@ -1,10 +1,11 @@
 #include "record/target/command.h"
 
-#include "libsample/proc/proc.h"
+#include "libsample/proc/usage.h"
 #include "record/target/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -18,11 +19,14 @@ enum {
 static _Noreturn void run_when_released(int channel, char *const *argv, bool stdout_to_stderr)
 {
     char release;
-    if (TEMP_FAILURE_RETRY(read(channel, &release, 1)) != 1)
+    if (TEMP_FAILURE_RETRY(recv(channel, &release, 1, 0)) != 1)
         _exit(STATUS_FAILED);
     if (stdout_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     process_restore();
+    struct rusage own = {0};
+    getrusage(RUSAGE_SELF, &own);
+    send(channel, &own.ru_maxrss, sizeof own.ru_maxrss, MSG_NOSIGNAL);
     execvp(argv[0], argv);
     int failure = errno;
     send(channel, &failure, sizeof failure, MSG_NOSIGNAL);
@@ -35,6 +39,7 @@ bool command_hold(struct command *command, char *const *argv, bool stdout_to_std
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return error_errno(error, "cannot start %s", argv[0]);
+    malloc_trim(0); /* the child's peak RSS starts at what it inherits from earlier runs */
     pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
@@ -45,7 +50,7 @@ bool command_hold(struct command *command, char *const *argv, bool stdout_to_std
         close(ends[0]);
         return error_errno(error, "cannot start %s (see ulimit -u)", argv[0]);
     }
-    *command = (struct command){.name = argv[0], .pid = pid, .channel = ends[0]};
+    *command = (struct command){.name = argv[0], .pid = pid, .channel = ends[0], .io_fd = -1};
     return true;
 }
 
@@ -85,8 +90,11 @@ static bool explain(const char *name, int failure, struct error *error)
 bool command_release(struct command *command, struct error *error)
 {
     int failure = 0;
+    command->io_fd = proc_open_io(command->pid);
     bool failed =
         send(command->channel, "", 1, MSG_NOSIGNAL) == 1 &&
+        TEMP_FAILURE_RETRY(
+            read(command->channel, &command->inherited_kb, sizeof command->inherited_kb)) > 0 &&
         TEMP_FAILURE_RETRY(read(command->channel, &failure, sizeof failure)) == sizeof failure;
     close_channel(command);
     return !failed || explain(command->name, failure, error);
@@ -96,10 +104,23 @@ bool command_reap(struct command *command, bool block)
 {
     if (block)
         close_channel(command);
-    if (!command->ended && !command->has_reaper)
-        command->ended = TEMP_FAILURE_RETRY(wait4(command->pid, &command->wait_status,
-                                                  block ? 0 : WNOHANG, &command->usage)) != 0;
+    if (command->ended || command->has_reaper)
+        return command->ended;
+    siginfo_t news = {0};
+    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)command->pid, &news,
+                                  WEXITED | WNOWAIT | (block ? 0 : WNOHANG))) == 0 &&
+        !news.si_pid)
+        return false;
+    command_read_io(command);
+    command->ended = wait4(command->pid, &command->wait_status, WNOHANG, &command->usage) != 0;
     return command->ended;
+}
+
+void command_read_io(struct command *command)
+{
+    proc_read_io(command->io_fd, command->io);
+    auto_close(&command->io_fd);
+    command->io_fd = -1;
 }
 
 void command_end(struct command *command, int wait_status, const struct rusage *usage)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libsample/base/vec.h"
+#include "libsample/format/record.h"
 
 #include <stdatomic.h>
 #include <sys/resource.h>
@@ -10,11 +11,14 @@ struct command {
     const char *name;
     pid_t pid;
     int channel; /* releases the held child, and brings back the errno of a failed exec */
+    int io_fd;   /* for command_read_io; or -1 */
     atomic_bool ended;
     bool has_reaper;        /* another thread waits for our children, and calls command_end */
     atomic_int stop_signal; /* by which it has been stopped since we last looked; or 0 */
     int wait_status;
-    struct rusage usage; /* once ended; includes the descendants that it waited for */
+    struct rusage usage;      /* once ended; includes the descendants that it waited for */
+    uint64_t io[TALLY_KINDS]; /* the same for the tallies of reads and writes */
+    long inherited_kb; /* our own resident pages before its exec, which count in ru_maxrss too */
 };
 
 /* Forks a child that waits for command_release. */
@@ -24,6 +28,8 @@ MUST_CHECK bool command_hold(struct command *command, char *const *argv, bool st
 MUST_CHECK bool command_release(struct command *command, struct error *error);
 /* Whether it has ended. With `block`, waits until it has; one still held ends without running. */
 bool command_reap(struct command *command, bool block);
+/* Reads what only /proc knows of a command that has exited. Call it before wait4. */
+void command_read_io(struct command *command);
 /* Notes what wait4 has said of its end, and wakes the main thread. */
 void command_end(struct command *command, int wait_status, const struct rusage *usage);
 /* Notes that job control has stopped it, and wakes the main thread. */

@@ -1,6 +1,9 @@
 /* Makes a selection's events, contexts and cells from the profile's sums. */
 #include "report/query/private.h"
 
+#include "libsample/format/tallies.h"
+#include "libsample/format/waits.h"
+
 /* A sum counts in its own event, in wall time, or in both. */
 enum {
     IN_OWN_EVENT,
@@ -110,7 +113,7 @@ static struct filter_leaf shape_wait(struct selector *selector, const struct pro
                                                : &profile->frames.at[waiter]};
     leaf.functions[leaf.count++] = profile->frames.at[kind].function;
     /* Being preempted is no doing of an inlined function, so it goes where the running does. */
-    bool as_running = wait.kind == WAIT_RUNNABLE;
+    bool as_running = wait_is_ready(wait.kind);
     if (waiter != NO_ID)
         leaf.functions[leaf.count++] = as_running && !selector->selection->query.inlines
                                            ? profile_leaf(profile, wait.waiter.stack)->function
@@ -123,7 +126,7 @@ static struct filter_leaf shape_wait(struct selector *selector, const struct pro
             as_running ? shape_stack(shaper, wait.waiter.stack) : shape_up_to(shaper, wait.waiter);
         cell->waiter = selection_leaf(selector->selection, cell->stack)->function;
     } else if (in_wall || mode & MODE_BY_WAITER) {
-        bool has_line = mode & MODE_WAIT_LINES && wait.kind != WAIT_RUNNABLE;
+        bool has_line = mode & MODE_WAIT_LINES && !wait_is_ready(wait.kind);
         cell->stack = wait.stack == NO_ID ? NO_ID : shape_stack(shaper, wait.stack);
         if (cell->stack == NO_ID || !selector->filter.hidden[profile->frames.at[kind].function])
             cell->stack = shape_call(shaper, cell->stack, kind, has_line ? waiter : NO_ID);
@@ -140,7 +143,7 @@ static void count_cut(struct selection *selection, const struct profile_sum *sum
     const struct profile *profile = selection->profile;
     uint8_t cut = profile->cuts.at[sum->stack];
     if (cut != NO_STACK_TAKEN && profile->totals.at[sum->context].has_stacks &&
-        profile->contexts.at[sum->context].wait != WAIT_RUNNABLE)
+        !wait_is_ready(profile->contexts.at[sum->context].wait))
         selection->cuts[cut] = sum_of(selection->cuts[cut], amount.samples);
 }
 
@@ -270,8 +273,7 @@ static void add_runs(struct selection *selection)
         if (!selection->shown_runs.len || run->started < selection->origin)
             selection->origin = run->started;
         selection->elapsed = sum_of(selection->elapsed, run->to - run->from);
-        for (int kind = 0; kind < TALLY_KINDS; kind++)
-            selection->tallies[kind] = sum_of(selection->tallies[kind], run->tallies[kind]);
+        tallies_join(selection->tallies, run->tallies);
         vec_push(&selection->shown_runs, *run);
     }
     selection->lost = sum_of(selection->tallies[TALLY_LOST], selection->tallies[TALLY_SHED]);

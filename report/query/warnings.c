@@ -2,6 +2,7 @@
 #include "report/query/selection.h"
 
 #include "libsample/format/advice.h"
+#include "libsample/format/tallies.h"
 #include "libsample/runtime/runtime.h"
 
 #include "report/symbols/mine.h"
@@ -51,9 +52,12 @@ static void warn_of_totals(struct selection *selection)
             !*pairs_get(&run->meta, "total-warnings"))
             continue;
         samples = sum_of(samples, run->samples);
-        for (int kind = 0; kind < TALLY_KINDS; kind++)
-            tallies[kind] = sum_of(tallies[kind], run->tallies[kind]);
-        flags &= run->tallies[TALLY_CPU_NS] ? run->first_event_flags : flags;
+        uint64_t more[TALLY_KINDS];
+        memcpy(more, run->tallies, sizeof more);
+        /* CPU time of which the coverage is unknown is no gap. */
+        more[TALLY_CPU_NS] *= tallies_have_coverage(more, run->samples);
+        tallies_join(tallies, more);
+        flags &= more[TALLY_CPU_NS] ? run->first_event_flags : flags;
         /* oprec has given the cause and remedy, and -V has them. */
         if (*pairs_get(&run->meta, "kernel-denied"))
             kernel_remedy = advice_on_kernel_denial;

@@ -178,25 +178,35 @@ static void add_tallies(header_vec *lines, const uint64_t *tallies)
 {
     static const struct {
         const char *title;
-        bool is_time;
+        struct short_text (*text)(uint64_t amount); /* or NULL for a count */
     } kinds[TALLY_KINDS] = {
         [TALLY_LOST] = {"Lost by the kernel"},
         [TALLY_SHED] = {"Lost by the recorder"},
         [TALLY_THROTTLES] = {"Throttles"},
-        [TALLY_THROTTLED_NS] = {"Throttled for", true},
-        [TALLY_CPU_NS] = {"CPU time", true},
-        [TALLY_KERNEL_NS] = {"CPU time in the kernel", true},
-        [TALLY_COVERED_NS] = {"CPU time sampled", true},
+        [TALLY_THROTTLED_NS] = {"Throttled for", text_duration},
+        [TALLY_CPU_NS] = {"CPU time", text_duration},
+        [TALLY_KERNEL_NS] = {"CPU time in the kernel", text_duration},
+        [TALLY_COVERED_NS] = {"CPU time sampled", text_duration},
         [TALLY_COMMANDS_MISSED] = {"Command lines missed"},
         [TALLY_MALFORMED] = {"Malformed records"},
-        [TALLY_PREEMPTED_NS] = {"Waiting for a CPU", true},
+        [TALLY_PREEMPTED_NS] = {"Waiting for a CPU", text_duration},
         [TALLY_SKIPPED] = {"Skipped by the kernel"},
-        [TALLY_PAUSED_NS] = {"Paused for", true},
+        [TALLY_PAUSED_NS] = {"Paused for", text_duration},
+        [TALLY_PEAK_RSS] = {"Peak RSS", text_size},
+        [TALLY_QUOTA_PERIODS] = {"Periods at CPU quota"},
+        [TALLY_QUOTA_NS] = {"Held by CPU quota", text_duration},
+        [TALLY_STOLEN_NS] = {"Stolen by hypervisor", text_duration},
+        [TALLY_MINOR_FAULTS] = {"Minor faults"},
+        [TALLY_MAJOR_FAULTS] = {"Major faults"},
+        [TALLY_READS] = {"Reads"},
+        [TALLY_READ_BYTES] = {"Bytes read", text_size},
+        [TALLY_WRITES] = {"Writes"},
+        [TALLY_WRITTEN_BYTES] = {"Bytes written", text_size},
     };
     for (int kind = 0; kind < TALLY_KINDS; kind++)
         if (tallies[kind] && kinds[kind].title)
             add_line(lines, kinds[kind].title, "%s",
-                     (kinds[kind].is_time ? text_duration : text_grouped)(tallies[kind]).text);
+                     (kinds[kind].text ?: text_grouped)(tallies[kind]).text);
 }
 
 static void add_run(header_vec *lines, const struct profile_run *run)

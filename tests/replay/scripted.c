@@ -7,6 +7,7 @@
  *   program PATH                           next, for frames that lie in a real binary
  *   library PATH                           one more binary of that program
  *   label KEY VALUE, or meta KEY VALUE
+ *   tally NAME AMOUNT                      one of the run's totals, by its key in JSON
  *   event NAME                             a second event, which counts
  *   thread NAME                            later lines are of this thread; tids count from 100
  *   thread NAME~N                          or of one of several with that name
@@ -34,6 +35,8 @@
 #include "libsample/elf/function.h"
 #include "libsample/format/waits.h"
 #include "libsample/format/writer.h"
+
+#include "libsample/format/tallies.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -262,6 +265,17 @@ static void put_interval(struct test_script *script, const char *kind, char *res
     }
 }
 
+static void put_tally(struct test_script *script, char *rest)
+{
+    const char *name = strsep(&rest, " ");
+    for (enum tally_kind kind = 0; rest && kind < TALLY_KINDS; kind++)
+        if (strcmp(tally_name(kind) ?: "", name) == 0) {
+            SINK_PUT(script->sink, RECORD_TALLY, .tally = {kind, strtoull(rest, NULL, 10)});
+            return;
+        }
+    errx(1, "%s is not a tally with an amount", name);
+}
+
 static void put_line(struct test_script *script, const char *kind, char *rest)
 {
     if (strcmp(kind, "program") == 0 || strcmp(kind, "library") == 0) {
@@ -272,6 +286,8 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
     } else if (strcmp(kind, "meta") == 0) {
         const char *key = strsep(&rest, " ");
         SINK_PUT(script->sink, RECORD_META, .meta = {key, rest});
+    } else if (strcmp(kind, "tally") == 0) {
+        put_tally(script, rest);
     } else if (strcmp(kind, "event") == 0) {
         SINK_PUT(script->sink, RECORD_EVENT, .event = {rest, rest, "events", EVENT_STACKS});
         script->last_event++;

@@ -52,6 +52,8 @@ uses_only() {
     uses_only record/source/tracer "${shared[@]}"
     uses_only record/source/sleepers.c "${shared[@]}"
     uses_only record/source/cpu_time.c "${shared[@]}"
+    uses_only record/source/limits.c "${shared[@]}"
+    uses_only record/source/usage.c "${shared[@]}"
 }
 
 @test "no runtime is named in the code that all of them share" {
@@ -63,7 +65,7 @@ uses_only() {
 
 @test "one module reads other processes, and one loop runs the threads" {
     same <(grep -rlE --include='*.c' '"/proc/%|process_vm_readv\(' libsample events record | LC_ALL=C sort | xargs) - \
-        <<<"libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c"
+        <<<"libsample/proc/cgroup.c libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c"
     same <(grep -rl --include='*.c' 'pthread_create(' libsample record | LC_ALL=C sort | xargs) - \
         <<<"record/target/worker.c"
 }

@@ -227,6 +227,8 @@ static bool serve(struct tracer *tracer, idtype_t which, pid_t id)
         take_exit(tracer, tid);
     int status;
     struct command *command = &tracer->sources->target->command;
+    if (has_exited && tid == command->pid)
+        command_read_io(command);
     /* To sum its usage, the kernel goes through all of a process's threads. */
     struct rusage usage = {0};
     if (wait4(tid, &status, WNOHANG | __WALL, has_exited && tid == command->pid ? &usage : NULL) !=

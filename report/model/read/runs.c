@@ -2,6 +2,7 @@
 #include "report/model/state.h"
 
 #include "libsample/base/clock.h"
+#include "libsample/format/tallies.h"
 
 enum {
     PAIRS_MAX = 1024 /* of a run; further keys are ignored */
@@ -116,7 +117,7 @@ void runs_put(struct loader *loader, const struct record *record)
     case RECORD_TALLY:
         if (record->tally.kind < TALLY_KINDS) {
             uint64_t *tally = &current_run(loader)->tallies[record->tally.kind];
-            *tally = sum_of(*tally, record->tally.amount);
+            *tally = tally_join(record->tally.kind, *tally, record->tally.amount);
         }
         break;
     case RECORD_WARNING:

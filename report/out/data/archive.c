@@ -1,6 +1,7 @@
 #include "report/out/data/archive.h"
 
 #include "libsample/format/chunk.h"
+#include "libsample/format/waits.h"
 #include "libsample/format/writer.h"
 #include "report/model/input.h"
 #include "report/out/data/embed.h"
@@ -94,7 +95,7 @@ static void put(struct sink *sink, const struct record *record)
         break;
     case RECORD_WAIT:
         archiver->frames.at[archiver->leaves.at[record->wait.stack]].samples +=
-            record->wait.kind != WAIT_RUNNABLE;
+            !wait_is_ready(record->wait.kind);
         break;
     case RECORD_SYMBOL:
         symbols_add_stored(embedder->symbols, images[record->symbol.image], &record->symbol);

@@ -182,7 +182,7 @@ static void draw_states(const struct timeline_state *state, const struct track *
         const char *mark = running && running >= length / 2                                 ? "#"
                            : running && (running >= length / PART_RUNNING || !states[wait]) ? ":"
                            : !states[wait]                                                  ? " "
-                           : wait == WAIT_RUNNABLE                                          ? "+"
+                           : wait_is_ready(wait)                                            ? "+"
                            : wait == WAIT_LOCK                                              ? "L"
                            : wait == WAIT_IO                                                ? "I"
                                                                                             : ".";

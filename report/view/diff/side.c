@@ -1,5 +1,6 @@
 #include "report/view/diff/side.h"
 
+#include "libsample/format/waits.h"
 #include "report/view/walk.h"
 
 #include <math.h>
@@ -90,7 +91,7 @@ static double variance_of_cell(const struct diff_side *side, const struct profil
     if (cell_event(side->selection, cell) != side->event)
         return 0;
     double count = fmax(1, (double)cell->amount.samples);
-    if (cell->wait == WAIT_RUNNABLE)
+    if (wait_is_ready(cell->wait))
         return weight * weight / count;
     if (cell->wait != NO_ID)
         return repeated ? 0 : weight * weight * fmin(1 / count, LONE_WAIT * LONE_WAIT);

@@ -42,7 +42,7 @@ static void add_wait(struct table *table, const struct timed *wait)
     const struct profile_cell *cell = &selection->cells.at[wait->sum];
     if (!wait->longest || !selection->events.at[cell_event(selection, cell)].is_wall)
         return;
-    bool joined = table->audience == FOR_PEOPLE && cell->wait == WAIT_RUNNABLE;
+    bool joined = table->audience == FOR_PEOPLE && wait_is_ready(cell->wait);
     uint32_t function = joined ? NO_ID : cell->waiter;
     struct row *row = table_find(table, table->groups.of_context[cell->context], NO_ID, 0,
                                  map_pair(function, cell->wait));
