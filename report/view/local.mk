@@ -7,6 +7,7 @@ libreport_a_SOURCES += \
 	%D%/branches.c %D%/branches.h \
 	%D%/callgraph.c %D%/callgraph.h \
 	%D%/calltree.c %D%/calltree.h \
+	%D%/diff/costs.c \
 	%D%/diff/diff.c %D%/diff/diff.h \
 	%D%/groups.c %D%/groups.h \
 	%D%/header.c %D%/header.h \

@@ -69,6 +69,7 @@ enum row_kind {
     ROW_PART,    /* of a main row, which it follows; but people see callers above theirs */
     ROW_REMARK,  /* a part that reads as a sentence, and is not aligned with the columns */
     ROW_TOTAL,   /* the first is of everything, and any others are of groups */
+    ROW_COST,    /* for JSON: an object of its own, whose key is `text` */
     ROW_HEADING, /* for people: `text` heads the rows that follow */
     ROW_RULE,    /* for people: it parts one block of rows from the next */
     ROW_FACTS,   /* for JSON: its cells are about the whole table */

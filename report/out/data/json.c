@@ -76,6 +76,8 @@ static void print_facts(FILE *out, const struct table *table)
     vec_each (row, &table->rows) {
         if (row->kind == ROW_FACTS)
             with_cells(facts, table, row);
+        else if (row->kind == ROW_COST)
+            set(facts, row->text, with_cells(json_object(), table, row));
         else if (row->kind == ROW_TOTAL && !json_object_get(facts, "total"))
             set(facts, "total", with_cells(json_object(), table, row));
         else if (row->kind == ROW_TOTAL)

@@ -154,6 +154,8 @@ static void print_header(const struct report *report)
 {
     FILE *out = report->out;
     AUTO(header_free) header_vec lines = {0};
+    if (report->diff)
+        diff_describe_costs(&lines, report->diff);
     header_of_sides(&lines, report->old, report->selection, !report->table);
     vec_each (line, &lines) {
         fputs(strcmp(line->title, "Run") == 0 ? "\n- **" : "- **", out);

@@ -195,14 +195,27 @@ static json_t *changes_json(const struct report *report, const struct diff *diff
     return rows;
 }
 
+static json_t *costs_json(const struct diff *diff)
+{
+    AUTO(header_free) header_vec lines = {0};
+    diff_describe_costs(&lines, diff);
+    json_t *costs = json_array();
+    for (size_t i = 0; i < lines.len; i++)
+        json_array_append_new(costs, json_pack("{ss ss so}", "title", lines.at[i].title, "text",
+                                               lines.at[i].text, "change",
+                                               change_json(&diff->costs[i], 0)));
+    return costs;
+}
+
 static json_t *comparison_json(const struct payload *payload)
 {
     const struct report *report = payload->report;
     const struct diff *diff = payload->self_diff;
-    return json_pack("{sI sI sb so so so*}", "oldRuns", (json_int_t)diff->old_runs, "newRuns",
-                     (json_int_t)diff->new_runs, "betweenRuns", diff->between_runs, "total",
-                     change_json(&diff->total, 0), "rows", changes_json(report, diff),
-                     "inclusiveRows", diff->stacks ? changes_json(report, report->diff) : NULL);
+    return json_pack("{sI sI sb so so so so*}", "oldRuns", (json_int_t)diff->old_runs, "newRuns",
+                     (json_int_t)diff->new_runs, "betweenRuns", diff->between_runs, "costs",
+                     costs_json(diff), "total", change_json(&diff->total, 0), "rows",
+                     changes_json(report, diff), "inclusiveRows",
+                     diff->stacks ? changes_json(report, report->diff) : NULL);
 }
 
 /* The lines around the places from `place` up to `end`, each as its number, place and text. */

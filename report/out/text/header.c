@@ -8,6 +8,8 @@ static void print_header(const struct report *report, bool full)
 {
     FILE *out = report->out;
     AUTO(header_free) header_vec lines = {0};
+    if (report->diff)
+        diff_describe_costs(&lines, report->diff);
     header_of_sides(&lines, report->old, report->selection, full);
     vec_each (line, &lines) {
         if (strcmp(line->title, "Run") == 0)

@@ -6,9 +6,6 @@
 #include <errno.h>
 #include <math.h>
 
-#define ALPHA 0.05
-/* A significant row moves this much of the old total, unless the gate asks for less. */
-#define LEAST_SHARE 0.01
 /* A bound of this many times the larger total says only that the runs set none. */
 #define FAR_BOUND 2
 /* Without a gate, the change of the total that the runs should rule out. */
@@ -52,10 +49,8 @@ static bool pair_events(struct diff *diff, const struct selection *old, const st
                      buffer_text(&text));
 }
 
-/* `least` is the change that a significant row must have, and `most` the one that it is worth
- * being unsure of. A gate cares only about growth. */
-static void judge(struct diff_row *row, struct change_bounds bounds, double least, double most,
-                  bool gated)
+void diff_row_judge(struct diff_row *row, struct change_bounds bounds, double least, double most,
+                    bool gated)
 {
     row->change = row->new - row->old;
     row->low = bounds.low;
@@ -161,7 +156,7 @@ static void judge_all(struct diff *diff, const struct diff_side *before,
         sides.old = side_measure(before, id, diff->in_turns);
         sides.new = side_measure(after, id, diff->in_turns);
         struct change_bounds bounds = confidence_bounds(id < count ? &of_row : &of_total, &sides);
-        judge(row, bounds, least, diff->limit * whole, diff->gated);
+        diff_row_judge(row, bounds, least, diff->limit * whole, diff->gated);
         row->open_ended = bounds.high > far;
         if (id == count) {
             diff->detectable = fmax(least_share(diff), bounds.margin / fmax(whole, sides.unit));
@@ -213,6 +208,7 @@ bool diff_build(struct diff *diff, const struct selection *old, const struct sel
                          "--mine and --hide need; record both with the same privileges");
     match_functions(diff, old, new);
     diff_measure(diff, old, new, options->inclusive, NULL);
+    diff_measure_costs(diff, old, new);
     sort_rows(diff, options, old->functions.len, new->functions.len);
     return true;
 }

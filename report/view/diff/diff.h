@@ -2,7 +2,9 @@
 #pragma once
 
 #include "libsample/base/intern.h"
+#include "report/view/diff/statistics.h"
 #include "report/view/groups.h"
+#include "report/view/header.h"
 #include "report/view/options.h"
 
 struct diff_row {
@@ -13,13 +15,22 @@ struct diff_row {
     bool unsure;     /* the runs cannot tell if it moves the total by the diff's `limit` */
     bool open_ended; /* `high` is too large to be worth showing */
     bool in_kernel;
-    uint32_t group;   /* in a diff_split */
-    const char *name; /* `symbol` without the file or line that tells it from a namesake */
+    bool only_on_path; /* in elapsed time: its own wall time did not change with it */
+    uint32_t group;    /* in a diff_split */
+    const char *name;  /* `symbol` without the file or line that tells it from a namesake */
     const char *image_name;
     bool is_whole; /* it is all of an image, whose names one side lacks */
 };
 
 typedef VEC(struct diff_row) diff_row_vec;
+
+/* What whole runs cost, whatever the event and the filters. */
+enum cost_kind {
+    COST_ELAPSED,
+    COST_CPU,
+    COST_PEAK_RSS,
+    COST_KINDS
+};
 
 struct diff {
     uint32_t old_event, new_event; /* the event compared, as each profile numbers it */
@@ -34,6 +45,8 @@ struct diff {
     double limit, detectable;
     size_t runs_needed;  /* on each side, to rule out `limit` */
     string_vec warnings; /* from matching the functions */
+    /* A side that lacks one has 0, and the row then has no change. `name` is its key in JSON. */
+    struct diff_row costs[COST_KINDS];
     struct diff_row total;
     diff_row_vec rows; /* by --sort; then significant ones first, and by size of change */
     /* Each function's row, or NO_ID: for matching the functions of the two profiles. */
@@ -75,6 +88,17 @@ struct diff_share {
 /* Works out the rows that match_functions has made. `share` is NULL for a whole diff. */
 void diff_measure(struct diff *diff, const struct selection *old, const struct selection *new,
                   bool inclusive, const struct diff_share *share);
+/* Gives a row whose means are set its verdict. `least` is the change that a significant row must
+ * have, and `most` the one that it is worth being unsure of. A gate cares only about growth. */
+void diff_row_judge(struct diff_row *row, struct change_bounds bounds, double least, double most,
+                    bool gated);
+/* Works out `costs`, once the total has been. */
+void diff_measure_costs(struct diff *diff, const struct selection *old,
+                        const struct selection *new);
+/* Whether the length of each of its runs is that of a command's whole work. */
+bool diff_knows_elapsed(const struct profile *profile);
+/* Adds a line for each cost, unless neither side has any. */
+void diff_describe_costs(header_vec *lines, const struct diff *diff);
 int diff_rows_order(const struct diff_row *a, const struct diff_row *b,
                     const struct view_options *options);
 

@@ -4,6 +4,10 @@
 #include "report/query/selection.h"
 #include "report/view/diff/statistics.h"
 
+#define ALPHA 0.05
+/* A significant row moves this much of the old total, unless the gate asks for less. */
+#define LEAST_SHARE 0.01
+
 struct run_weight {
     uint32_t run; /* its place in the side's `runs` */
     double weight;

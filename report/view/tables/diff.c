@@ -29,10 +29,11 @@ static const char *mean_text(struct table *table, double value, bool with_sign)
     return table_printf(table, size < 1e7 ? "%s%.0f" : "%s%.3e", sign, size);
 }
 
-static void put_weight(struct table *table, const char *name, double value, bool with_sign)
+static void put_weight(struct table *table, const char *name, double value, bool with_sign,
+                       bool known)
 {
     *table_put(table, name, name, COLUMN_REAL, WEIGHT_WIDTH) =
-        (struct table_cell){.real = value, mean_text(table, value, with_sign)};
+        (struct table_cell){.real = value, mean_text(table, value, with_sign), .null = !known};
 }
 
 static struct table_cell verdict_of(const struct table *table, const struct diff_row *row)
@@ -48,6 +49,8 @@ static struct table_cell verdict_of(const struct table *table, const struct diff
 static void put_change(struct table *table, enum row_kind kind, const struct diff_row *row)
 {
     bool people = table->audience == FOR_PEOPLE;
+    bool has_old = kind != ROW_COST || row->old > 0, has_new = kind != ROW_COST || row->new > 0;
+    bool known = has_old && has_new;
     table_add_row(table, kind, NULL);
     table_put(table, "symbol", "symbol name", COLUMN_NAME)->text =
         kind == ROW_TOTAL ? "[total]"
@@ -56,15 +59,16 @@ static void put_change(struct table *table, enum row_kind kind, const struct dif
         table_put(table, "image", "image name", COLUMN_PATH, .if_varied = !shows_paths(table),
                   .optional = shows_paths(table) ? 0 : 2)
             ->text = shows_paths(table) || kind == ROW_TOTAL ? row->image : row->image_name;
-    put_group(table, row == &table->diff->total ? NO_ID : row->group);
-    put_weight(table, "old", row->old, false);
-    put_weight(table, "new", row->new, false);
-    put_weight(table, "change", row->change, true);
-    table_put(table, "low", NULL, COLUMN_REAL)->real = row->low;
-    table_put(table, "high", NULL, COLUMN_REAL)->real = row->high;
+    put_group(table, row == &table->diff->total || kind == ROW_COST ? NO_ID : row->group);
+    put_weight(table, "old", row->old, false, has_old);
+    put_weight(table, "new", row->new, false, has_new);
+    put_weight(table, "change", row->change, true, known);
+    *table_put(table, "low", NULL, COLUMN_REAL) = real_if(known, row->low);
+    *table_put(table, "high", NULL, COLUMN_REAL) = real_if(known, row->high);
     table_put(table, "significant", NULL, COLUMN_BOOL)->number = row->significant;
     double percent = row->old > 0 ? 100 * row->change / row->old : 0;
-    *table_put(table, "change_percent", NULL, COLUMN_REAL) = real_if(row->old > 0, percent);
+    *table_put(table, "change_percent", NULL, COLUMN_REAL) =
+        real_if(known && row->old > 0, percent);
     if (table->audience == FOR_JSON)
         table_put(table, "unsure", NULL, COLUMN_BOOL)->number = row->unsure;
     if (table->audience == FOR_JSON)
@@ -101,6 +105,10 @@ static void put_facts(struct table *table, const struct diff *diff)
     table_put(table, "detectable_percent", NULL, COLUMN_PERCENT)->real =
         round(1e4 * diff->detectable) / 100;
     table_put(table, "runs_needed", NULL, COLUMN_COUNT)->number = diff->runs_needed;
+    for (enum cost_kind kind = 0; kind < COST_KINDS; kind++) {
+        put_change(table, ROW_COST, &diff->costs[kind]);
+        vec_last(&table->rows)->text = diff->costs[kind].name;
+    }
 }
 
 void view_diff(struct table *table)

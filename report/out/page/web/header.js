@@ -65,6 +65,11 @@ export function startHeader(state) {
   for (const [label, value] of facts)
     byId("facts").append(make("dt", "", label), make("dd", "", value));
   for (const warning of warnings) byId("warnings").append(make("li", "", warning));
+  for (const { title, text, change } of state.profile.comparison?.costs ?? [])
+    byId("costs").append(
+      make("li", "", make("b", "", `${title}: `), make("span", changeClass(change), text)),
+    );
+  byId("costs").hidden = !byId("costs").hasChildNodes();
   startTheme(state);
   startEventPicker(state);
   state.watch(["sums"], () => showSummary(state));

@@ -16,6 +16,7 @@ import { byId } from "./dom.js";
  * @property {number} oldRuns
  * @property {number} newRuns
  * @property {boolean} betweenRuns whether intervals allow for more than sampling noise
+ * @property {{title: string, text: string, change: Change}[]} costs of whole runs
  * @property {Change} total
  * @property {Change[]} rows of each symbol's own weight
  * @property {Change[]} [inclusiveRows] with what it calls, if there are stacks
