@@ -66,6 +66,7 @@ static void put(struct sink *sink, const struct record *record)
 
 static unsigned with_implied(unsigned keep)
 {
+    keep = keep & KEEP_WHOLE ? (keep | KEEP_OWNERS) & ~(unsigned)KEEP_LEAVES : keep;
     keep |= keep & KEEP_PART ? KEEP_RUN : 0;
     keep |= keep & KEEP_SPANS ? KEEP_THREAD : 0;
     keep |= keep & KEEP_THREAD ? KEEP_PROCESS : 0;

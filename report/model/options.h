@@ -62,6 +62,8 @@ enum keep {
     KEEP_OWNERS = 1 << 11,  /* whose code each frame is */
     KEEP_FOREIGN = 1 << 12, /* the same, for inlined frames too */
     KEEP_WAITERS = 1 << 13, /* whole stacks and KEEP_FOREIGN, but only if there are waits */
+    /* The `whole` stacks of samples. It implies KEEP_OWNERS, and overrides KEEP_LEAVES. */
+    KEEP_WHOLE = 1 << 30,
 
     /* Events. */
     KEEP_WALL = 1 << 14,  /* wall time beside its parts, unless event: is given */

@@ -142,6 +142,9 @@ struct context_totals {
 struct profile_sum {
     uint32_t context, stack;
     struct amount amount;
+    /* Of a wait, and with KEEP_WHOLE of samples: the stack with every frame that was recorded, both
+     * an interpreter's and its scripts'. Otherwise it is `stack`. Sums may differ in it alone. */
+    uint32_t whole;
 };
 
 /* Why no recorded thread is known to have ended a wait. */

@@ -51,8 +51,12 @@ struct part_frame {
     uint64_t offset;
 };
 
-struct part_stack {
+struct part_link {
     uint32_t id, parent, frame;
+};
+
+struct part_stack {
+    struct part_link shown, whole; /* the second leaves no frame out */
     uint32_t cut;
     bool interpreted; /* it has a frame of an interpreted function */
 };
@@ -61,6 +65,7 @@ struct part_stack {
 struct pending {
     uint32_t context;
     uint32_t stack; /* as the part numbers it, and then as the profile does */
+    uint32_t whole;
     struct timed is;
 };
 
@@ -99,7 +104,7 @@ struct naming {
 /* Each thread's last wait is held back, as further pieces may yet make it longer. */
 struct open_wait {
     uint32_t context; /* NO_ID if none is held */
-    uint32_t stack;
+    uint32_t stack, whole;
     struct timed is;
 };
 
@@ -189,7 +194,8 @@ void samples_flush(struct loader *loader);
 /* The profile's rows for what the part numbers so. Each is added if it is new. */
 uint32_t samples_find_context(struct loader *loader, uint32_t row, struct context_key key);
 uint32_t samples_find_stack(struct loader *loader, uint32_t leaf);
-uint32_t samples_find_sum(struct loader *loader, uint32_t context, uint32_t stack);
+uint32_t samples_find_whole(struct loader *loader, uint32_t leaf);
+uint32_t samples_find_sum(struct loader *loader, uint32_t context, uint32_t stack, uint32_t whole);
 void latency_put(struct loader *loader, const struct record_sample *sample);
 void latency_flush(struct loader *loader);
 

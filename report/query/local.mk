@@ -1,8 +1,10 @@
 libreport_a_SOURCES += \
 	%D%/calls.c \
 	%D%/filter.c \
+	%D%/known.c %D%/known.h \
 	%D%/lanes.c %D%/lanes.h \
 	%D%/no_match.c \
+	%D%/overheads.c %D%/overheads.h \
 	%D%/private.h \
 	%D%/query.c %D%/query.h \
 	%D%/select.c \
@@ -10,6 +12,7 @@ libreport_a_SOURCES += \
 	%D%/shape.c \
 	%D%/spans.c \
 	%D%/spelled.c \
+	%D%/wait_kinds.c %D%/wait_kinds.h \
 	%D%/waits.c \
 	%D%/warnings.c
 

@@ -3,6 +3,7 @@
 
 #include "report/model/trie.h"
 #include "report/query/selection.h"
+#include "report/query/wait_kinds.h"
 
 /* The frames at an address are its own, at level 0, and then those of the inlined functions. */
 static inline uint32_t levels_at(const struct profile *profile, uint32_t frame)
@@ -60,6 +61,7 @@ struct shaper {
     struct shown_stack *shown; /* for each of the profile's stacks */
     struct map moved; /* (function, frame) -> a frame of that function on that frame's line */
     VEC(uint32_t) path;
+    struct wait_kinds *wait_kinds;
 };
 
 /* A frame of a stack, at one level of inlining. `stack` is NO_ID for none. */

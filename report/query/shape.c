@@ -14,6 +14,7 @@ void shaper_begin(struct shaper *shaper, struct selection *selection, const uint
     const struct query *query = &selection->query;
     bool all = query->mode & MODE_ALL_FRAMES;
     *shaper = (struct shaper){selection, hidden, query->mine && !all, query->inlines || all};
+    shaper->wait_kinds = wait_kinds_new(profile);
     selection->hides = query->hide || shaper->mine;
     selection->reshaped = selection->hides || profile->inlined.len || profile->wall != NO_ID;
     if (!selection->reshaped)
@@ -31,6 +32,7 @@ void shaper_free(struct shaper *shaper)
     free(shaper->shown);
     map_free(&shaper->moved);
     vec_free(&shaper->path);
+    wait_kinds_free(shaper->wait_kinds);
 }
 
 uint32_t shape_call(struct shaper *shaper, uint32_t caller, uint32_t frame, uint32_t line_of)

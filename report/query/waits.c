@@ -67,14 +67,11 @@ struct stack_place waits_find_own(const struct shaper *shaper, uint32_t leaf)
 struct wait_reading waits_read(const struct shaper *shaper, const struct profile_sum *sum)
 {
     const struct profile *profile = shaper->selection->profile;
-    enum wait_kind recorded = profile->contexts.at[sum->context].wait;
-    struct wait_reading wait = {recorded, sum->stack};
+    struct wait_reading wait = {wait_kind_of_sum(shaper->wait_kinds, sum), sum->stack};
     for (uint32_t at = sum->stack; at != NO_ID && image_in_kernel(image_of(profile, at));
          at = profile->stacks.at[at].parent) {
         if (!shaper->selection->query.scheduler && wait_is_scheduler(name_of(profile, at)))
             wait.stack = profile->stacks.at[at].parent;
-        if (recorded == WAIT_BLOCKED)
-            wait.kind = wait_kind_of_function(name_of(profile, at)) ?: wait.kind;
     }
     /* The recorder gives this leaf to a wait whose stack it did not get. */
     if (strcmp(image_of(profile, sum->stack)->path, "[off-cpu]") == 0)

@@ -18,40 +18,65 @@ static uint32_t enter_frame(struct loader *loader, struct part_frame *frame)
     return frame->id;
 }
 
+static struct part_link *link_of(const struct part *part, uint32_t stack, bool whole)
+{
+    return whole ? &part->stacks.at[stack].whole : &part->stacks.at[stack].shown;
+}
+
 /* Its callers that are new are entered too, outermost first. */
-uint32_t samples_find_stack(struct loader *loader, uint32_t leaf)
+static uint32_t enter_stack(struct loader *loader, uint32_t leaf, bool whole)
 {
     struct part *part = &loader->part;
-    bool leaf_only = loader->profile.keep & KEEP_LEAVES;
+    bool leaf_only = !whole && loader->profile.keep & KEEP_LEAVES;
     uint32_t known = leaf;
-    for (; known != NO_ID && part->stacks.at[known].id == NO_ID;
-         known = leaf_only ? NO_ID : part->stacks.at[known].parent)
+    for (; known != NO_ID && link_of(part, known, whole)->id == NO_ID;
+         known = leaf_only ? NO_ID : link_of(part, known, whole)->parent)
         vec_push(&loader->path, known);
-    uint32_t parent = known == NO_ID ? NO_ID : part->stacks.at[known].id;
+    uint32_t parent = known == NO_ID ? NO_ID : link_of(part, known, whole)->id;
     while (loader->path.len) {
-        struct part_stack *stack = &part->stacks.at[loader->path.at[--loader->path.len]];
-        uint32_t frame = enter_frame(loader, &part->frames.at[stack->frame]);
-        parent = stack->id =
-            trie_variant(&loader->trie, &loader->profile.stacks, parent, frame, stack->cut);
-        if (stack->id == loader->profile.cuts.len)
-            vec_push(&loader->profile.cuts, (uint8_t)stack->cut);
+        uint32_t stack = loader->path.at[--loader->path.len], cut = part->stacks.at[stack].cut;
+        struct part_link *link = link_of(part, stack, whole);
+        uint32_t frame = enter_frame(loader, &part->frames.at[link->frame]);
+        parent = link->id =
+            trie_variant(&loader->trie, &loader->profile.stacks, parent, frame, cut);
+        if (link->id == loader->profile.cuts.len)
+            vec_push(&loader->profile.cuts, (uint8_t)cut);
     }
     return parent;
 }
 
-uint32_t samples_find_sum(struct loader *loader, uint32_t context, uint32_t stack)
+uint32_t samples_find_stack(struct loader *loader, uint32_t leaf)
+{
+    return enter_stack(loader, leaf, false);
+}
+
+uint32_t samples_find_whole(struct loader *loader, uint32_t leaf)
+{
+    return enter_stack(loader, leaf, true);
+}
+
+uint32_t samples_find_sum(struct loader *loader, uint32_t context, uint32_t stack, uint32_t whole)
 {
     struct profile *profile = &loader->profile;
     uint32_t sum =
-        dense_map_intern(&loader->sums_by_stack, stack, context, (uint32_t)profile->sums.len);
+        dense_map_intern(&loader->sums_by_stack, whole, context, (uint32_t)profile->sums.len);
     if (sum == profile->sums.len)
-        vec_push(&profile->sums, (struct profile_sum){context, stack});
+        vec_push(&profile->sums, (struct profile_sum){context, stack, .whole = whole});
     return sum;
+}
+
+/* Gives the sample the profile's stacks in place of the part's. */
+static void enter_stacks(struct loader *loader, struct pending *sample)
+{
+    uint32_t leaf = sample->stack;
+    sample->whole = sample->stack = samples_find_stack(loader, leaf);
+    if (loader->profile.keep & KEEP_WHOLE)
+        sample->whole = samples_find_whole(loader, leaf);
 }
 
 static void prefetch_leaf(const struct loader *loader, const struct part_stack *stack)
 {
-    const struct part_frame *frame = &loader->part.frames.at[stack->frame];
+    const struct part_frame *frame = &loader->part.frames.at[stack->shown.frame];
     const struct part_image *image = &loader->part.images.at[frame->image];
     map_prefetch(&loader->frames_by_offset.at[image->id], frame->offset + image->shift);
 }
@@ -63,15 +88,15 @@ FLATTEN void samples_flush(struct loader *loader)
     struct pending *end = loader->pending + loader->pending_count;
     loader->pending_count = 0;
     for (struct pending *sample = loader->pending; sample < end; sample++)
-        if (loader->part.stacks.at[sample->stack].id == NO_ID)
+        if (loader->part.stacks.at[sample->stack].shown.id == NO_ID)
             prefetch_leaf(loader, &loader->part.stacks.at[sample->stack]);
     for (struct pending *sample = loader->pending; sample < end; sample++) {
-        sample->stack = samples_find_stack(loader, sample->stack);
-        if (sample->stack < loader->sums_by_stack.first.len)
-            __builtin_prefetch(&loader->sums_by_stack.first.at[sample->stack]);
+        enter_stacks(loader, sample);
+        if (sample->whole < loader->sums_by_stack.first.len)
+            __builtin_prefetch(&loader->sums_by_stack.first.at[sample->whole]);
     }
     for (struct pending *sample = loader->pending; sample < end; sample++) {
-        sample->is.sum = samples_find_sum(loader, sample->context, sample->stack);
+        sample->is.sum = samples_find_sum(loader, sample->context, sample->stack, sample->whole);
         __builtin_prefetch(&profile->sums.at[sample->is.sum].amount);
     }
     for (struct pending *sample = loader->pending; sample < end; sample++) {
@@ -153,7 +178,7 @@ static void add_pending(struct loader *loader, uint32_t context, uint32_t stack,
     if (loader->pending_count == PENDING_MAX)
         samples_flush(loader);
     __builtin_prefetch(&loader->part.stacks.at[stack]);
-    loader->pending[loader->pending_count++] = (struct pending){context, stack, is};
+    loader->pending[loader->pending_count++] = (struct pending){context, stack, .is = is};
 }
 
 void samples_put(struct loader *loader, const struct record_sample *sample, uint32_t running)
@@ -177,10 +202,12 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
     add_pending(loader, context, sample->stack,
                 (struct timed){sample->time, .amount = amount, .waker = NO_ID, .span = span});
     if (event->flags & EVENT_DATA && profile->keep & KEEP_DATA &&
-        profile->totals.at[context].wanted)
-        hardware_add_access(
-            loader, samples_find_sum(loader, context, samples_find_stack(loader, sample->stack)),
-            sample, amount);
+        profile->totals.at[context].wanted) {
+        struct pending at = {.stack = sample->stack};
+        enter_stacks(loader, &at);
+        hardware_add_access(loader, samples_find_sum(loader, context, at.stack, at.whole), sample,
+                            amount);
+    }
 }
 
 static bool wants_sums(struct sink *sink)

@@ -143,7 +143,7 @@ static void add_thread(struct loader *loader, const struct record_thread *record
 
 static const struct part_image *image_of(const struct part *part, const struct part_stack *stack)
 {
-    return &part->images.at[part->frames.at[stack->frame].image];
+    return &part->images.at[part->frames.at[stack->shown.frame].image];
 }
 
 /* A stack may hold both an interpreter's frames and those of the functions that it runs, and one
@@ -153,18 +153,21 @@ static struct part_stack choose_frames(const struct part *part, struct part_stac
 {
     const struct part_stack *stacks = part->stacks.at;
     bool runs = image_of(part, &stack)->kind == IMAGE_INTERPRETED;
-    bool inside = stack.parent != NO_ID && stacks[stack.parent].interpreted;
+    bool inside = stack.shown.parent != NO_ID && stacks[stack.shown.parent].interpreted;
     /* With no parent to copy, an outermost one stays for now, and its callees leave it out. */
     if (native && inside)
-        stack.parent = NO_ID;
-    if (stack.parent != NO_ID &&
+        stack.shown.parent = NO_ID;
+    if (stack.shown.parent != NO_ID &&
         (native ? runs : inside && image_of(part, &stack)->is_interpreter)) {
-        stack = stacks[stack.parent];
-        stack.id = NO_ID;
+        struct part_link whole = stack.whole;
+        stack = stacks[stack.shown.parent];
+        stack.shown.id = NO_ID;
+        stack.whole = whole;
         return stack;
     }
-    while (runs && stack.parent != NO_ID && image_of(part, &stacks[stack.parent])->is_interpreter)
-        stack.parent = stacks[stack.parent].parent;
+    while (runs && stack.shown.parent != NO_ID &&
+           image_of(part, &stacks[stack.shown.parent])->is_interpreter)
+        stack.shown.parent = stacks[stack.shown.parent].shown.parent;
     stack.interpreted = runs || (inside && !native);
     return stack;
 }
@@ -177,7 +180,8 @@ static void add_stack(struct part *part, const struct record_stack *record, bool
         cut = frame->offset && frame->offset < CUT_KINDS ? (uint32_t)frame->offset : CUT_KINDS;
     else if (record->parent == NO_ID && !frame->offset && part->images.at[frame->image].has_filler)
         cut = NO_STACK_TAKEN;
-    struct part_stack stack = {NO_ID, record->parent, record->frame, cut};
+    struct part_link link = {NO_ID, record->parent, record->frame};
+    struct part_stack stack = {link, link, cut};
     vec_push(&part->stacks, choose_frames(part, stack, native));
 }
 

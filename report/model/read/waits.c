@@ -44,7 +44,7 @@ static bool count(struct loader *loader, const struct open_wait *wait, bool addi
     profile->time_matched = true;
     if (!totals->wanted)
         return false;
-    part->sum = samples_find_sum(loader, wait->context, wait->stack);
+    part->sum = samples_find_sum(loader, wait->context, wait->stack, wait->whole);
     change(&profile->sums.at[part->sum].amount, part->amount, adding);
     return profile->keep & KEEP_TIMED_WAITS;
 }
@@ -146,6 +146,7 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
         (struct context_key){part->off_cpu, NO_ID, kind, piece.is.span, 1, call + 1});
     if (profile->totals.at[piece.context].wanted) {
         piece.stack = samples_find_stack(loader, wait->stack);
+        piece.whole = samples_find_whole(loader, wait->stack);
         piece.is.waker = profile->keep & KEEP_TIMED_WAITS ? find_waker(loader, wait) : NO_ID;
     }
 
