@@ -167,6 +167,7 @@ struct record_exit {
 struct record_command {
     uint32_t process;
     const char *line;
+    uint32_t input, output; /* the inodes of its stdin and stdout if those are pipes; else 0 */
 };
 
 struct record_thread {

@@ -97,7 +97,9 @@ static const struct schema schemas[RECORD_TYPES] = {
         FIELD(stack, frame, RISING, RECORD_FRAME)}},
     [RECORD_COMMAND] = {"command", 0, {
         FIELD(command, process, DELTA, RECORD_PROCESS),
-        FIELD(command, line, STRING)}},
+        FIELD(command, line, STRING),
+        FIELD(command, input, NUMBER),
+        FIELD(command, output, NUMBER)}},
     [RECORD_RENAME] = {"rename", 0, {
         FIELD(rename, thread, DELTA, RECORD_THREAD),
         FIELD(rename, name, STRING)}},

@@ -3,6 +3,9 @@
 
 #include "libsample/format/record.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* As reports show it, without the brackets: "sleep". */
 const char *wait_kind_name(enum wait_kind kind);
 /* What a thread waits for if this kernel function is on its stack; WAIT_BLOCKED if the name does
@@ -15,4 +18,10 @@ bool wait_is_scheduler(const char *name);
 static inline bool wait_is_ready(enum wait_kind kind)
 {
     return kind == WAIT_RUNNABLE || kind == WAIT_THROTTLED;
+}
+
+/* The inode in a name such as "pipe:[123]", or 0. */
+static inline uint32_t pipe_inode(const char *target)
+{
+    return strncmp(target, "pipe:[", 6) == 0 ? (uint32_t)strtoul(target + 6, NULL, 10) : 0;
 }

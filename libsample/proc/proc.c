@@ -5,6 +5,7 @@
 #include "libsample/base/map.h"
 #include "libsample/base/parse.h"
 #include "libsample/base/text.h"
+#include "libsample/format/waits.h"
 #include "libsample/proc/usage.h"
 
 #include <ctype.h>
@@ -324,6 +325,12 @@ char *proc_program(struct task_id task)
 char *proc_descriptor(pid_t tid, int fd)
 {
     return read_link(must_asprintf("/proc/%d/fd/%d", tid, fd));
+}
+
+uint32_t proc_pipe(pid_t tid, int fd)
+{
+    AUTO_FREE char *target = proc_descriptor(tid, fd);
+    return target ? pipe_inode(target) : 0;
 }
 
 bool proc_is_denied(pid_t pid)

@@ -85,6 +85,8 @@ char *proc_variable(pid_t tid, const char *name);
 char *proc_program(struct task_id task);
 /* Returns what a descriptor leads to, or NULL. */
 char *proc_descriptor(pid_t tid, int fd);
+/* The inode of the pipe that a descriptor leads to, or 0. */
+uint32_t proc_pipe(pid_t tid, int fd);
 /* Whether we lack the right to read its mappings, files and memory. */
 bool proc_is_denied(pid_t pid);
 /* Appends the process's descriptors that lead to a memfd of this name. */

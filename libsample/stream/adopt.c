@@ -63,7 +63,11 @@ bool stream_adopt_process(struct stream *stream, pid_t pid, const struct map *fo
             oncpu_switch(stream, tasks_find_thread(&stream->tasks, (uint32_t)*tid), false);
         process = tasks_process(&stream->tasks, pid);
         process->parent = stat.parent;
-        process->command = process->command ?: proc_command_line(*tid);
+        if (!process->command) {
+            process->command = proc_command_line(*tid);
+            process->input = proc_pipe(*tid, STDIN_FILENO);
+            process->output = proc_pipe(*tid, STDOUT_FILENO);
+        }
     }
     /* A thread may exit while its mappings are read, and then the next one is asked. */
     bool may_read = true;

@@ -155,7 +155,8 @@ struct timed_event {
         } span;
         struct {
             const char *line;
-            uint64_t began; /* when the reading began */
+            uint64_t began;         /* when the reading began */
+            uint32_t input, output; /* as in struct record_command */
         } command;
         const char *warning;
         uint64_t throttled; /* the counter */

@@ -220,8 +220,11 @@ void tasks_command(struct tasks *tasks, const struct timed_event *event)
 {
     struct process *process = tasks_find_process(tasks, event->pid);
     if (process && !process->command && process->began <= event->command.began &&
-        (!process->over || process->ended >= event->command.began))
+        (!process->over || process->ended >= event->command.began)) {
         process->command = must_strdup(event->command.line);
+        process->input = event->command.input;
+        process->output = event->command.output;
+    }
 }
 
 bool tasks_is_starting(const struct thread *thread, uint64_t now)
@@ -234,7 +237,8 @@ static void put_command(struct tasks *tasks, struct process *process)
 {
     if (process->row == NO_ID || process->command_put || !process->command)
         return;
-    SINK_PUT(tasks->sink, RECORD_COMMAND, .command = {process->row, process->command});
+    SINK_PUT(tasks->sink, RECORD_COMMAND,
+             .command = {process->row, process->command, process->input, process->output});
     process->command_put = true;
 }
 

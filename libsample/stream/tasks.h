@@ -34,6 +34,7 @@ struct process {
     struct space space;          /* of code */
     struct space binaries, data; /* only for data addresses: see regions.c */
     char *command;
+    uint32_t input, output;         /* as in struct record_command; a fork's are not known */
     const struct process *ancestor; /* the one that ran exec, until its command line is read */
     bool command_put;
     bool ran_exec;

@@ -52,11 +52,12 @@ struct profile_image {
 /* Without KEEP_PROCESS, one row stands for all processes of a name and executable. */
 struct profile_process {
     const char *name;
-    uint32_t image;      /* its executable, or NO_ID */
-    uint32_t pid, run;   /* with KEEP_PROCESS; else NO_ID */
-    const char *command; /* with KEEP_PROCESS; `name` where unknown */
-    uint32_t parent;     /* with KEEP_PROCESS: the pid that forked it; 0 if unknown */
-    uint64_t start, end; /* ns since the run started; `end` is UINT64_MAX if it was not seen */
+    uint32_t image;         /* its executable, or NO_ID */
+    uint32_t pid, run;      /* with KEEP_PROCESS; else NO_ID */
+    const char *command;    /* with KEEP_PROCESS; `name` where unknown */
+    uint32_t parent;        /* with KEEP_PROCESS: the pid that forked it; 0 if unknown */
+    uint64_t start, end;    /* ns since the run started; `end` is UINT64_MAX if it was not seen */
+    uint32_t input, output; /* with KEEP_PROCESS: as in struct record_command */
 };
 
 struct profile_thread {

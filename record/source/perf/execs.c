@@ -26,9 +26,11 @@ static bool read_line(struct exec_seen exec, struct queue *queue)
         line = proc_command_line(proc_living_thread(exec.pid).tid);
     if (!line)
         return errno != EAGAIN || began > exec.time + LONGEST_EXEC;
-    queue_post(queue, &(struct timed_event){.type = TIMED_COMMAND,
-                                            .pid = (uint32_t)exec.pid,
-                                            .command = {.line = line, .began = began}});
+    queue_post(queue,
+               &(struct timed_event){.type = TIMED_COMMAND,
+                                     .pid = (uint32_t)exec.pid,
+                                     .command = {line, began, proc_pipe(exec.pid, STDIN_FILENO),
+                                                 proc_pipe(exec.pid, STDOUT_FILENO)}});
     return true;
 }
 

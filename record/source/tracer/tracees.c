@@ -249,7 +249,9 @@ static void announce_exec(struct tracer *tracer, struct tracee *tracee, const ch
     if (line)
         tracees_post(tracer, tracee,
                      (struct timed_event){.type = TIMED_COMMAND,
-                                          .command = {.line = line, .began = clock_now()}});
+                                          .command = {line, clock_now(),
+                                                      proc_pipe(tracee->task.tid, STDIN_FILENO),
+                                                      proc_pipe(tracee->task.tid, STDOUT_FILENO)}});
     sample_totals(tracer, tracee, false);
     if (!tracer->stands_in)
         SOURCES_CALL(tracer->sources, note_switch, tracee->task, true);

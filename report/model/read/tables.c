@@ -109,6 +109,15 @@ static void add_process(struct loader *loader, const struct record_process *reco
     vec_push(&part->processes, (struct part_process){id, record->pid});
 }
 
+static void add_command(struct loader *loader, const struct record_command *record)
+{
+    struct profile_process *process =
+        &loader->profile.processes.at[loader->part.processes.at[record->process].id];
+    process->command = loader_keep(loader, record->line);
+    process->input = record->input;
+    process->output = record->output;
+}
+
 /* The row of the thread that has this name; a new one is `fresh`. */
 static uint32_t find_thread(struct loader *loader, struct profile_thread thread, uint32_t fresh)
 {
@@ -237,8 +246,7 @@ void tables_put(struct loader *loader, const struct record *record)
         break;
     case RECORD_COMMAND:
         if (profile->keep & KEEP_PROCESS && *record->command.line)
-            profile->processes.at[part->processes.at[record->command.process].id].command =
-                loader_keep(loader, record->command.line);
+            add_command(loader, &record->command);
         break;
     case RECORD_EXIT:
         if (profile->keep & KEEP_PROCESS)
