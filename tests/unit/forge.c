@@ -46,20 +46,39 @@ void forge_create(struct forge *forge, const char *path)
     forge_begin(forge, writer_sink(forge->writer));
 }
 
+static uint32_t image_of(struct forge *forge, const char *path)
+{
+    size_t known = forge->paths.items.len;
+    uint32_t row = 1 + intern_string(&forge->paths, path);
+    struct record_image image = {IMAGE_FILE, path};
+    if (*path == '[')
+        image.kind = strcmp(path, "[kernel]") == 0 ? IMAGE_KERNEL : IMAGE_JIT;
+    else if (*path == '<' || strstr(path, ".py"))
+        image = (struct record_image){IMAGE_INTERPRETED, path, .base = forge->interpreter};
+    else if (strstr(path, "/bin/python"))
+        forge->interpreter = row;
+    if (row > known)
+        SINK_PUT(forge->sink, RECORD_IMAGE, .image = image);
+    return row;
+}
+
 static uint32_t frame_of(struct forge *forge, const char *name)
 {
     size_t known = forge->names.items.len;
-    uint32_t frame = intern_string(&forge->names, name);
+    uint32_t frame = intern_string(&forge->names, name), image = 0;
     uint64_t offset = ((uint64_t)frame + forge->build + 1) * FUNCTION_SIZE;
-    bool kernel = strncmp(name, "k:", 2) == 0;
-    if (kernel && !forge->has_kernel)
-        SINK_PUT(forge->sink, RECORD_IMAGE, .image = {IMAGE_KERNEL, "[kernel]"});
-    forge->has_kernel |= kernel;
-    if (frame == known) {
-        SINK_PUT(forge->sink, RECORD_SYMBOL,
-                 .symbol = {kernel, offset, FUNCTION_SIZE, 0, kernel ? name + 2 : name});
-        SINK_PUT(forge->sink, RECORD_FRAME, .frame = {kernel, offset + 4});
+    if (frame < known)
+        return frame;
+    AUTO_FREE char *path = must_memdup(name, strcspn(name, "!"));
+    if (strncmp(name, "k:", 2) == 0) {
+        image = image_of(forge, "[kernel]");
+        name += 2;
+    } else if (strchr("/[<", *name) && name[strlen(path)]) {
+        image = image_of(forge, path);
+        name += strlen(path) + 1;
     }
+    SINK_PUT(forge->sink, RECORD_SYMBOL, .symbol = {image, offset, FUNCTION_SIZE, 0, name});
+    SINK_PUT(forge->sink, RECORD_FRAME, .frame = {image, offset + 4});
     return frame;
 }
 
@@ -89,6 +108,7 @@ void forge_end(struct forge *forge, uint32_t status)
 {
     SINK_PUT(forge->sink, RECORD_END, .end = {forge->sample.time, END_EXITED, status});
     interner_free(&forge->names);
+    interner_free(&forge->paths);
     map_free(&forge->stacks);
     if (forge->writer) {
         struct error error;

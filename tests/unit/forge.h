@@ -21,15 +21,16 @@ struct forge {
     struct sink *sink;
     struct writer *writer;
     int fd;
-    bool has_kernel;
-    struct interner names;
+    uint32_t interpreter; /* the row of its image */
+    struct interner names, paths;
     struct map stacks;
 };
 
 /* Starts the run, in a sink or in a new file. */
 void forge_begin(struct forge *forge, struct sink *sink);
 void forge_create(struct forge *forge, const char *path);
-/* `stack` is "outermost;...;leaf"; a name that starts with "k:" is the kernel's. */
+/* `stack` is "outermost;...;leaf"; a name that starts with "k:" is the kernel's. PATH!NAME is
+ * in another image: a binary, a script such as /app.py, or generated code such as [jit:java]. */
 uint32_t forge_stack(struct forge *forge, const char *stack);
 void forge_samples(struct forge *forge, const char *stack, unsigned count);
 /* Ends the run as a command that exited with this status. */

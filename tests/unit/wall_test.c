@@ -90,14 +90,14 @@ TEST(every_view_blames_the_same_function_for_a_wait)
     wait_for(&forge, "main;load;wrapper;pthread_cond_wait;k:futex_wait", WAIT_BLOCKED, 300);
     wait_for(&forge, "k:do_nanosleep", WAIT_BLOCKED, 100);
     forge_end(&forge, 0);
-    assert_says(CSV "--waits", "lock,wrapper,1,");
+    assert_says(CSV "--waits", "idle,wrapper,1,");
     assert_says(CSV "--diff=oprec.data", "\nwrapper,/nowhere/app,300000000.0,");
-    assert_says(CSV "--waits --hide=wrapper", "lock,load,1,");
+    assert_says(CSV "--waits --hide=wrapper", "idle,load,1,");
     assert_says(CSV "--diff=oprec.data --hide=wrapper", "\nload,/nowhere/app,300000000.0,");
     assert_says(CSV "--waits", "sleep,[sleep],1,");
     assert_says(CSV "--diff=oprec.data", "\n[sleep],[off-cpu],100000000.0,");
-    assert_says(CSV "--waits -i wrapper", "lock,wrapper,1,");
-    assert_omits(CSV "--waits -e wrapper", "lock");
+    assert_says(CSV "--waits -i wrapper", "idle,wrapper,1,");
+    assert_omits(CSV "--waits -e wrapper", "\nidle,");
 }
 
 TEST(idle_threads_come_last_and_prune_nothing)
