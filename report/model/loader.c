@@ -76,13 +76,13 @@ static unsigned with_implied(unsigned keep)
 struct loader *loader_new(const struct load_options *options, const struct operands *operands)
 {
     struct loader *loader = must_malloc(sizeof *loader);
-    *loader = (struct loader){
-        .sink = {put},
-        .operands = operands,
-        .profile = {options, with_implied(options->keep), .wall = NO_ID, .runtime_frame = NO_ID},
-        .input = "",
-        .part = {.run = NO_ID, .off_cpu = NO_ID},
-        .generation = 1};
+    *loader = (struct loader){.sink = {put},
+                              .operands = operands,
+                              .profile = {options, with_implied(options->keep), .wall = NO_ID,
+                                          .elapsed = NO_ID, .runtime_frame = NO_ID},
+                              .input = "",
+                              .part = {.run = NO_ID, .off_cpu = NO_ID},
+                              .generation = 1};
     struct profile *profile = &loader->profile;
     profile->timed.step_ns = profile->keep & KEEP_SECONDS ? NS_PER_S : 0;
     profile->timed.most = profile->keep & (KEEP_SECONDS | KEEP_EXACT) ? 0 : MOST_TIMED;
@@ -102,6 +102,7 @@ static void free_samples(struct loader *loader)
     vec_free(&profile->branches);
     vec_free(&profile->accesses);
     timed_clear(&profile->timed);
+    history_free(loader);
     interner_free(&loader->context_keys);
     dense_map_free(&loader->sums_by_stack);
     hardware_free(&loader->hardware);
@@ -247,6 +248,7 @@ const struct profile *loader_profile(struct loader *loader)
     if (!loader->fresh) {
         samples_flush(loader);
         waits_show_open(loader, true);
+        history_settle(loader);
         idle_mark_threads(&loader->profile);
         spans_nest(&loader->profile);
         naming_update(loader);

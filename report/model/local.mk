@@ -1,5 +1,6 @@
 libreport_a_SOURCES += \
 	%D%/amount.h %D%/dense_map.h %D%/trie.h \
+	%D%/history.h \
 	%D%/input.c %D%/input.h \
 	%D%/loader.c %D%/loader.h %D%/state.h \
 	%D%/merge.c \
@@ -13,6 +14,7 @@ libreport_a_SOURCES += \
 	%D%/timed.c %D%/timed.h \
 	%D%/read/events.c \
 	%D%/read/hardware.c \
+	%D%/read/history.c \
 	%D%/read/idle.c \
 	%D%/read/latency.c \
 	%D%/read/runs.c \

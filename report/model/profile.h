@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libsample/format/record.h"
+#include "report/model/history.h"
 #include "report/model/specs.h"
 #include "report/symbols/source/lines.h"
 
@@ -38,6 +39,7 @@ struct profile_event {
     bool rates_differ; /* between runs */
     bool in_wall;      /* it is a clock or the waits, and so a part of wall time */
     bool is_wall;      /* CPU time and waits together; it has no sums of its own */
+    bool is_elapsed;   /* the part of that which is on the critical path; it is_wall too */
 };
 
 struct profile_image {
@@ -217,7 +219,10 @@ struct profile {
     unsigned keep; /* enum keep: that of the options, and what the recordings call for */
     unsigned by;   /* enum split: what a recording made with oprec -t or -c asks for */
     size_t inputs;
-    uint32_t wall;        /* the event that is wall time, or NO_ID */
+    /* The event that is wall time, or NO_ID. Where event: asks for elapsed time and not for wall
+     * time, it is `elapsed`, as that then has the waits. */
+    uint32_t wall;
+    uint32_t elapsed;     /* the event that is the critical path, or NO_ID */
     bool wall_by_default; /* a recording asks for it to be shown */
 
     run_vec runs;
@@ -239,6 +244,7 @@ struct profile {
     VEC(struct context_totals) totals; /* for each context */
     VEC(struct profile_sum) sums;      /* within the time of the options */
     struct timed_store timed;          /* the same again, if the options keep times */
+    struct history history;            /* if there is an `elapsed` */
     VEC(struct profile_waker) wakers;
     VEC(struct profile_call) calls;
     VEC(struct profile_span) spans;

@@ -117,6 +117,13 @@ struct waits {
     size_t stored_before; /* the length of the timed store before they were shown */
 };
 
+/* The keys of the profile's history. */
+struct past {
+    struct interner program_keys;
+    struct map threads_by_tid;      /* (program, tid) -> thread */
+    uint32_t unsampled, unrecorded; /* stacks */
+};
+
 /* With KEEP_RUNNING, samples are held until those around them in time have been read. */
 struct latency {
     VEC(struct record_sample) held;
@@ -161,6 +168,7 @@ struct loader {
     struct naming naming;
     struct hardware hardware;
     struct waits waits;
+    struct past past;
     struct latency latency;
 };
 
@@ -205,6 +213,16 @@ void waits_put(struct loader *loader, const struct record_wait *wait);
 /* Puts the waits that are held back into the profile, or takes them out again. */
 void waits_show_open(struct loader *loader, bool shown);
 void waits_free(struct waits *waits);
+
+/* Makes the stacks for time on the path that has none. */
+void history_prepare(struct loader *loader);
+/* `row` is the part's number of the thread. */
+void history_put_sample(struct loader *loader, uint32_t row, struct past_sample sample);
+void history_put_wait(struct loader *loader, const struct record_wait *record,
+                      struct past_wait wait);
+/* Puts all in order, and links the programs. */
+void history_settle(struct loader *loader);
+void history_free(struct loader *loader);
 
 void idle_mark_threads(struct profile *profile);
 

@@ -26,6 +26,8 @@ static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct er
     spec_list_offered(spec, &text);
     if (kind == SPEC_EVENT && items_match(&spec->items, "wall", true))
         buffer_printf(&text, ". For wall time, record with 'oprec --wall'");
+    else if (kind == SPEC_EVENT && items_match(&spec->items, "elapsed", true))
+        buffer_printf(&text, ". For elapsed time, record with 'oprec --wall'");
     if (kind == SPEC_SPAN && !spec->offered.items.len)
         buffer_printf(&text, ". Mark spans with <oprec.h>, or record with 'oprec --span=FUNCTION'");
     return error_set(error, ENOENT, "%s", buffer_text(&text));

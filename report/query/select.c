@@ -3,11 +3,14 @@
 
 #include "libsample/format/tallies.h"
 #include "libsample/format/waits.h"
+#include "report/query/path/path.h"
 
-/* A sum counts in its own event, in wall time, or in both. */
+/* A sum counts in its own event, in wall time, or in both; and with its part that is on the
+ * critical path in elapsed time. */
 enum {
     IN_OWN_EVENT,
     IN_WALL,
+    IN_ELAPSED,
     ROLES
 };
 
@@ -22,6 +25,8 @@ struct selector {
     struct shaper shaper;
     bool *in_span;               /* for each span */
     struct context_roles *roles; /* for each of the profile's contexts */
+    struct dense_map path_keys;  /* (sum, through) -> a place in `path_cells` */
+    VEC(uint32_t) path_cells;
 };
 
 static struct amount weighed(const struct selector *selector, uint32_t context,
@@ -47,18 +52,22 @@ static void add_contexts(struct selector *selector)
     selector->roles = must_calloc(profile->contexts.len + 1, sizeof *selector->roles);
     for (uint32_t id = 0; id < profile->contexts.len; id++) {
         struct profile_context context = profile->contexts.at[id];
-        const uint32_t events[ROLES] = {context.event, context.in_wall ? profile->wall : NO_ID};
-        bool wanted = profile->totals.at[id].wanted &&
-                      (!by_span || (context.span != NO_ID && selector->in_span[context.span]));
+        const uint32_t events[ROLES] = {
+            context.event,
+            context.in_wall && profile->wall != profile->elapsed ? profile->wall : NO_ID,
+            context.in_wall ? profile->elapsed : NO_ID};
+        bool in_span = !by_span || (context.span != NO_ID && selector->in_span[context.span]);
         context.span = context.running = NO_ID;
         for (int role = 0; role < ROLES; role++) {
             uint32_t *shown = &selector->roles[id].of[role];
+            /* A span's path goes through the work of other threads too. */
+            bool wanted = profile->totals.at[id].wanted && (in_span || role == IN_ELAPSED);
             context.event = shown_event(&selection->query, events[role]);
             *shown =
                 context.event != NO_ID && wanted ? intern(&keys, &context, sizeof context) : NO_ID;
             if (*shown == selection->contexts.len)
                 vec_push(&selection->contexts, context);
-            if (context.event != NO_ID)
+            if (context.event != NO_ID && role != IN_ELAPSED)
                 amount_add(&selection->events.at[context.event].recorded,
                            weighed(selector, id, profile->totals.at[id].recorded));
         }
@@ -147,31 +156,33 @@ static void count_cut(struct selection *selection, const struct profile_sum *sum
         selection->cuts[cut] = sum_of(selection->cuts[cut], amount.samples);
 }
 
-static void add_cell(struct selector *selector, uint32_t id, int role, struct amount amount)
+/* Returns whether the filters passed it. */
+static bool add_cell(struct selector *selector, uint32_t id, int role, struct amount amount)
 {
     struct selection *selection = selector->selection;
     const struct profile *profile = selector->profile;
     const struct profile_sum *sum = &profile->sums.at[id];
     struct context_roles *roles = &selector->roles[sum->context];
-    struct profile_cell cell = {roles->of[role], NO_ID, weighed(selector, sum->context, amount),
-                                NO_ID,           NO_ID, id};
+    struct profile_cell cell = {
+        roles->of[role], NO_ID, weighed(selector, sum->context, amount), NO_ID, NO_ID, id, NO_ID};
     struct filter_leaf leaf = {0};
     if (profile->contexts.at[sum->context].wait != NO_ID) {
-        leaf = shape_wait(selector, sum, role == IN_WALL, &cell);
+        leaf = shape_wait(selector, sum, role != IN_OWN_EVENT, &cell);
     } else if (filter_passes_sum(&selector->filter, sum, NO_ID)) {
         cell.stack = shape_stack(&selector->shaper, sum->stack);
         leaf.fell = profile_leaf(profile, sum->stack);
     }
     if (!leaf.fell)
-        return;
+        return false;
     leaf.functions[leaf.count++] = selection_leaf(selection, cell.stack)->function;
     if (!filter_passes_leaf(&selector->filter, sum->context, leaf))
-        return;
+        return false;
     if (!selection->cells.len || vec_last(&selection->cells)->sum != id)
         count_cut(selection, sum, amount);
     vec_push(&selection->cells, cell);
     amount_add(&selection->events.at[selection->contexts.at[cell.context].event].total,
                cell.amount);
+    return true;
 }
 
 static void add_cells(struct selector *selector)
@@ -181,7 +192,7 @@ static void add_cells(struct selector *selector)
     vec_reserve(&selector->selection->cells, profile->sums.len);
     for (uint32_t id = 0; id < profile->sums.len; id++) {
         struct amount amount = parts ? parts[id] : profile->sums.at[id].amount;
-        for (int role = 0; role < ROLES && amount.samples; role++)
+        for (int role = 0; role < IN_ELAPSED && amount.samples; role++)
             if (selector->roles[profile->sums.at[id].context].of[role] != NO_ID)
                 add_cell(selector, id, role, amount);
     }
@@ -223,6 +234,68 @@ static void add_timed(struct selector *selector)
     }
 }
 
+/* The cell of a piece of the path, which is made if it is new; or NO_ID if the filters reject it.
+ */
+static uint32_t find_path_cell(struct selector *selector, const struct path_piece *piece)
+{
+    struct selection *selection = selector->selection;
+    uint32_t sum = piece->is.sum;
+    uint32_t id = dense_map_intern(&selector->path_keys, sum, piece->through,
+                                   (uint32_t)selector->path_cells.len);
+    if (id < selector->path_cells.len)
+        return selector->path_cells.at[id];
+    uint32_t context = selector->profile->sums.at[sum].context;
+    bool passes = selector->roles[context].of[IN_ELAPSED] != NO_ID &&
+                  add_cell(selector, sum, IN_ELAPSED, (struct amount){0});
+    if (passes)
+        vec_last(&selection->cells)->through = piece->through;
+    vec_push(&selector->path_cells, passes ? (uint32_t)selection->cells.len - 1 : NO_ID);
+    return selector->path_cells.at[id];
+}
+
+/* The filters pick from the path, which is the same whatever they are. Beside other events, its
+ * pieces are merged as their times are. */
+static void add_path(struct selector *selector, uint32_t event)
+{
+    struct selection *selection = selector->selection;
+    const struct profile *profile = selector->profile;
+    const struct query *query = &selection->query;
+    bool by_span = query->span != NO_ID || spec_given(&selection->specs.of[SPEC_SPAN]);
+    AUTO(path_free) struct path path;
+    path_find(&path, &selector->shaper, by_span ? selector->in_span : NULL);
+    selection->path_rests_on = path.rests_on ? must_strdup(path.rests_on) : NULL;
+
+    struct timed_store store = {selection->timed,
+                                query->event == NO_ID ? profile->timed.step_ns : 0,
+                                .phase = profile->timed.phase};
+    struct profile_event *shown = &selection->events.at[event];
+    size_t first = selection->cells.len;
+    vec_each (piece, &path.pieces) {
+        amount_add(&shown->recorded, piece->is.amount);
+        uint64_t samples = piece->is.amount.samples;
+        struct timed entry = piece->is;
+        if (!timed_clip(&entry, query->time) ||
+            (entry.sum = find_path_cell(selector, piece)) == NO_ID)
+            continue;
+        /* A cell counts at least one sample, even if it only borrows that. */
+        struct profile_cell *cell = &selection->cells.at[entry.sum];
+        entry.amount.samples = samples || !cell->amount.samples;
+        shown->recorded.samples += entry.amount.samples - samples;
+        amount_add(&cell->amount, entry.amount);
+        amount_add(&shown->total, entry.amount);
+        if (query->mode & MODE_TIMED)
+            timed_add(&store, &entry);
+    }
+    selection->timed = store.all;
+    map_free(&store.by_step);
+    for (size_t id = first; selection->events.len == 1 && id < selection->cells.len; id++)
+        count_cut(selection, &profile->sums.at[selection->cells.at[id].sum],
+                  selection->cells.at[id].amount);
+    /* Spans are a part of the recorded time, even where none matches. */
+    if (by_span && shown->recorded.weight < selection->elapsed)
+        shown->recorded = (struct amount){shown->recorded.samples + 1, selection->elapsed};
+}
+
 static void add_hardware(struct selector *selector)
 {
     struct selection *selection = selector->selection;
@@ -252,7 +325,8 @@ static void pick_main_event(struct selection *selection)
 
 static void set_idle_apart(struct selection *selection)
 {
-    if (!selection->cells.len || !selection_main(selection)->is_wall)
+    if (!selection->cells.len || !selection_main(selection)->is_wall ||
+        selection_main(selection)->is_elapsed)
         return;
     bool any_idle = false, any_other = false;
     vec_each (cell, &selection->cells) {
@@ -310,6 +384,8 @@ void selection_build(struct selection *selection, const struct profile *profile,
     add_hardware(&selector);
     if (query->mode & MODE_TIMED)
         add_timed(&selector);
+    if (profile->elapsed != NO_ID && shown_event(query, profile->elapsed) != NO_ID)
+        add_path(&selector, shown_event(query, profile->elapsed));
     if (query_picks_code(query))
         spans_drop_unmatched(selection);
     pick_main_event(selection);
@@ -318,4 +394,6 @@ void selection_build(struct selection *selection, const struct profile *profile,
     filter_free(&selector.filter);
     free(selector.in_span);
     free(selector.roles);
+    dense_map_free(&selector.path_keys);
+    vec_free(&selector.path_cells);
 }

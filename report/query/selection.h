@@ -17,6 +17,9 @@ struct profile_cell {
     /* Of a wait, if the profile has KEEP_FOREIGN: the function that waited. Otherwise NO_ID. */
     uint32_t waiter;
     uint32_t sum; /* the profile's, which it comes from */
+    /* In elapsed time: the profile's sum of the wait that the path left last to come here, if that
+     * was still going on. It is NO_ID if there is none, and in other events. */
+    uint32_t through;
 };
 
 /* How many of so many warnings a report shows. */
@@ -68,7 +71,8 @@ struct selection {
     VEC(struct profile_cell) cells; /* several may have one context and stack */
 
     /* With MODE_TIMED: the part of each timed entry that is picked, once for each event that it
-     * counts in, and in no order. Here its `sum` is a cell, and its `waker` one of `wakers`. */
+     * counts in, and in no order. In elapsed time they are the pieces of the path, and those of
+     * running time have a length too. Here its `sum` is a cell, and its `waker` one of `wakers`. */
     timed_vec timed;
     VEC(struct waker) wakers;
     VEC(bool) shows_span; /* for each of the profile's spans: whether it passes the filters */
@@ -76,6 +80,9 @@ struct selection {
     access_vec accesses;  /* here `cell` is a cell, or NO_ID if it is filtered out */
     /* The samples that have stacks, by enum stack_cut; the last were cut for no known cause. */
     uint64_t cuts[CUT_KINDS + 1];
+
+    /* If elapsed time is shown, and some wakers or times were not known: a sentence on that. */
+    char *path_rests_on;
 
     run_vec shown_runs; /* copies of those that pass run:, host: and label: */
     /* Of those: when the first started, in ns since 1970; and the sums of their lengths and

@@ -226,7 +226,7 @@ static void warn_of_unused_event(struct selection *selection)
 {
     const string_vec *asked = &selection->specs.of[SPEC_EVENT].items;
     if (selection->profile->keep & ONLY_WALL && asked->len && !items_match(asked, "wall", true) &&
-        !items_match(asked, "off-cpu", true))
+        !items_match(asked, "elapsed", true) && !items_match(asked, "off-cpu", true))
         selection_warn(selection, "event: has no effect here, as waits are always in wall time");
 }
 

@@ -118,7 +118,8 @@ static void add_states(header_vec *lines, const struct selection *selection, uin
                           kind < 0 ? "running" : wait_kind_name(kind),
                           kind == WAIT_BLOCKED ? " (cause unknown)" : "");
     if (text.len)
-        add_line(lines, "Threads", "%s", buffer_text(&text));
+        add_line(lines, selection->events.at[event].is_elapsed ? "Path" : "Threads", "%s",
+                 buffer_text(&text));
 }
 
 /* Other tools' text does not say which stacks reach their root. */
@@ -242,6 +243,8 @@ void header_build(header_vec *lines, const struct selection *selection, bool ful
     for (uint32_t id = 0; id < selection->events.len; id++)
         if (selection->events.at[id].is_wall)
             add_states(lines, selection, id);
+    if (selection->path_rests_on)
+        add_line(lines, "Note", "%s", selection->path_rests_on);
     if (selection->query.latency)
         add_line(lines, "Latency",
                  "each sample's weight is divided by the number of threads running then");

@@ -116,7 +116,27 @@ static void add_to_run(struct profile_run *run, uint32_t event)
     vec_push(&run->events, event);
 }
 
-/* Wall time is the part's first clock together with its waits. */
+static uint32_t add_derived(struct loader *loader, const char *name)
+{
+    struct record_event event = {name, name, "ns", EVENT_USER | EVENT_KERNEL | EVENT_STACKS};
+    uint32_t id = merge_event(loader, &event, split_name(loader, name));
+    loader->profile.events.at[id].is_wall = true;
+    add_to_run(&loader->profile.runs.at[loader->part.run], id);
+    return id;
+}
+
+static void add_elapsed(struct loader *loader)
+{
+    struct profile *profile = &loader->profile;
+    if (profile->elapsed == NO_ID)
+        history_prepare(loader);
+    profile->elapsed = add_derived(loader, "elapsed");
+    profile->events.at[profile->elapsed].is_elapsed = true;
+    profile->wall = profile->wall == NO_ID ? profile->elapsed : profile->wall;
+    profile->keep |= KEEP_CALLS;
+}
+
+/* Wall time is the part's first clock together with its waits. Elapsed time is a part of it. */
 static void add_wall(struct loader *loader, bool by_default)
 {
     struct part *part = &loader->part;
@@ -128,13 +148,16 @@ static void add_wall(struct loader *loader, bool by_default)
     struct profile *profile = &loader->profile;
     struct spec *spec = &loader->profile.specs.of[SPEC_EVENT];
     bool asked = spec_given(spec) && spec_passes_name(spec, "wall", true);
-    if (!asked && !by_default && !(profile->keep & ONLY_WALL) &&
-        (spec_given(spec) || !(profile->keep & KEEP_WALL)))
+    bool has_elapsed = spec_given(spec) && spec_passes_name(spec, "elapsed", true);
+    bool has_wall = asked || by_default || (profile->keep & ONLY_WALL && !has_elapsed) ||
+                    (!spec_given(spec) && profile->keep & (KEEP_WALL | KEEP_ELAPSED));
+    if (!has_wall && !has_elapsed)
         return;
 
-    struct record_event wall = {"wall", "wall", "ns", EVENT_USER | EVENT_KERNEL | EVENT_STACKS};
-    profile->wall = merge_event(loader, &wall, split_name(loader, wall.name));
-    profile->events.at[profile->wall].is_wall = true;
+    if (has_wall)
+        profile->wall = add_derived(loader, "wall");
+    if (has_elapsed || profile->keep & KEEP_ELAPSED)
+        add_elapsed(loader);
     clock->in_wall = part->events.at[part->off_cpu].in_wall = true;
     vec_each (event, &part->events)
         if (event->in_wall && event->id != NO_ID)
@@ -142,7 +165,6 @@ static void add_wall(struct loader *loader, bool by_default)
     profile->keep = (profile->keep & ~(unsigned)KEEP_LEAVES) | KEEP_THREAD | KEEP_PROCESS;
     profile->wall_by_default |= by_default;
     waits_prepare(loader);
-    add_to_run(&profile->runs.at[part->run], profile->wall);
 }
 
 void events_put(struct loader *loader, const struct record_event *record)

@@ -181,6 +181,16 @@ static void add_pending(struct loader *loader, uint32_t context, uint32_t stack,
     loader->pending[loader->pending_count++] = (struct pending){context, stack, .is = is};
 }
 
+static void put_in_history(struct loader *loader, const struct record_sample *sample,
+                           uint32_t context, uint32_t span)
+{
+    struct pending at = {.stack = sample->stack};
+    enter_stacks(loader, &at);
+    uint32_t sum = samples_find_sum(loader, context, at.stack, at.whole);
+    history_put_sample(loader, sample->thread,
+                       (struct past_sample){sample->time, sample->weight, sum, span});
+}
+
 void samples_put(struct loader *loader, const struct record_sample *sample, uint32_t running)
 {
     struct profile *profile = &loader->profile;
@@ -197,6 +207,8 @@ void samples_put(struct loader *loader, const struct record_sample *sample, uint
         (struct context_key){sample->event, sample->cpu, NO_ID, span, running});
     amount_add(&profile->totals.at[context].recorded, amount);
     profile->totals.at[context].squares += (double)amount.weight * (double)amount.weight;
+    if (profile->elapsed != NO_ID && event->in_wall)
+        put_in_history(loader, sample, context, span);
     if (!is_in_time(profile, sample->time))
         return;
     add_pending(loader, context, sample->stack,
@@ -216,7 +228,7 @@ static bool wants_sums(struct sink *sink)
     const struct profile *profile = &loader->profile;
     unsigned more = KEEP_TIMED_SAMPLES | KEEP_RUNNING | KEEP_DATA | KEEP_CPU | KEEP_SPANS |
                     KEEP_SPAN_SUMS | KEEP_SQUARES;
-    return loader->part.run != NO_ID && !(profile->keep & more) &&
+    return loader->part.run != NO_ID && !(profile->keep & more) && profile->elapsed == NO_ID &&
            !spec_given(&profile->specs.of[SPEC_CPU]) && !profile->options->time.from &&
            profile->options->time.to == UINT64_MAX;
 }

@@ -144,11 +144,20 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
     piece.context = samples_find_context(
         loader, wait->thread,
         (struct context_key){part->off_cpu, NO_ID, kind, piece.is.span, 1, call + 1});
-    if (profile->totals.at[piece.context].wanted) {
+    bool has_history = profile->elapsed != NO_ID && event->in_wall;
+    if (profile->totals.at[piece.context].wanted || has_history) {
         piece.stack = samples_find_stack(loader, wait->stack);
         piece.whole = samples_find_whole(loader, wait->stack);
-        piece.is.waker = profile->keep & KEEP_TIMED_WAITS ? find_waker(loader, wait) : NO_ID;
+        piece.is.waker =
+            profile->keep & KEEP_TIMED_WAITS || has_history ? find_waker(loader, wait) : NO_ID;
     }
+    if (has_history)
+        history_put_wait(
+            loader, wait,
+            (struct past_wait){wait->time, sum_of(wait->time, wait->length),
+                               samples_find_sum(loader, piece.context, piece.stack, piece.whole),
+                               piece.is.waker, piece.is.span, wait_is_ready(kind),
+                               wait->ending == ENDING_LATER});
 
     struct open_wait *last = open_wait_of(loader, &part->threads.at[wait->thread]);
     struct timed ended;

@@ -40,7 +40,10 @@ static void add_wait(struct table *table, const struct timed *wait)
 {
     const struct selection *selection = table->selection;
     const struct profile_cell *cell = &selection->cells.at[wait->sum];
-    if (!wait->longest || !selection->events.at[cell_event(selection, cell)].is_wall)
+    const struct profile_event *event = &selection->events.at[cell_event(selection, cell)];
+    /* Waits on the critical path are in wall time too, and must not count twice. */
+    if (!wait->longest || !event->is_wall ||
+        event->is_elapsed != selection_main(selection)->is_elapsed)
         return;
     bool joined = table->audience == FOR_PEOPLE && wait_is_ready(cell->wait);
     uint32_t function = joined ? NO_ID : cell->waiter;

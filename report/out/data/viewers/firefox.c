@@ -213,7 +213,8 @@ static void add_samples(struct firefox_writer *writer)
         const struct profile_context *context = &selection->contexts.at[cell->context];
         struct firefox_thread *thread = thread_of(writer, context->thread);
         /* A wait may count in two events, and gets one marker. */
-        if (sample->length && (profile->wall == NO_ID || context->event == profile->wall))
+        if (cell->wait != NO_ID && sample->length &&
+            (profile->wall == NO_ID || context->event == profile->wall))
             add_marker(thread, wait_kind_name(cell->wait), CATEGORY_WAITING, sample->time,
                        sample->length);
         if (context->event == selection->main_event)
@@ -276,7 +277,7 @@ bool firefox_write(const struct report *report, struct error *error)
     if (selection->cells.len) {
         const struct profile_event *event = selection_main(selection);
         double mean = (double)(event->total.weight ?: 1) / (double)(event->total.samples ?: 1);
-        writer.in_ms = !strcmp(event->is.name, "wall") || !strcmp(event->is.name, "off-cpu");
+        writer.in_ms = event->is_wall || !strcmp(event->is.name, "off-cpu");
         writer.per_weight = 1 / (writer.in_ms ? (double)NS_PER_MS : mean);
         if (!writer.in_ms && !strcmp(event->is.unit, "ns"))
             interval = mean / (double)NS_PER_MS;
