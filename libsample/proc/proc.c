@@ -246,10 +246,11 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call)
         return false;
     char *rest;
     *call = (struct proc_syscall){.number = strtoll(text, &rest, 10)};
-    call->first_argument = strtoull(rest, NULL, 16);
-    while (*rest == ' ') {
+    for (size_t i = 0; *rest == ' '; i++) {
         call->sp = call->pc;
         call->pc = strtoull(rest + 1, &rest, 16);
+        if (i < COUNT_OF(call->arguments))
+            call->arguments[i] = call->pc;
     }
     errno = EAGAIN;
     return call->sp;
@@ -320,6 +321,11 @@ static char *read_link(char *path)
 char *proc_program(struct task_id task)
 {
     return read_link(must_asprintf("/proc/%d/task/%d/exe", task.pid, task.tid));
+}
+
+char *proc_working_folder(pid_t tid)
+{
+    return read_link(must_asprintf("/proc/%d/cwd", tid));
 }
 
 char *proc_descriptor(pid_t tid, int fd)

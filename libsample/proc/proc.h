@@ -67,7 +67,7 @@ bool proc_schedule(struct task_id task, struct proc_schedule *schedule);
 /* Where a thread is asleep. */
 struct proc_syscall {
     int64_t number; /* or -1 outside any system call */
-    uint64_t first_argument;
+    uint64_t arguments[6];
     uint64_t sp, pc;
 };
 
@@ -83,6 +83,8 @@ size_t proc_argument_count(pid_t tid);
 char *proc_variable(pid_t tid, const char *name);
 /* Returns the path of the program, or NULL with errno set. */
 char *proc_program(struct task_id task);
+/* Returns its current directory, or NULL. */
+char *proc_working_folder(pid_t tid);
 /* Returns what a descriptor leads to, or NULL. */
 char *proc_descriptor(pid_t tid, int fd);
 /* The inode of the pipe that a descriptor leads to, or 0. */

@@ -1,6 +1,7 @@
 libsample_a_SOURCES += \
 	%D%/adopt.c \
 	%D%/branches.c %D%/branches.h \
+	%D%/calls.c %D%/calls.h \
 	%D%/coroutines.c \
 	%D%/frames.c %D%/frames.h \
 	%D%/merge.c %D%/merge.h \

@@ -11,6 +11,8 @@
 #define AFTER_EXIT (250 * NS_PER_MS)
 /* A thread that is going to sleep can be woken this long before its switch is stamped. */
 #define BEFORE_SWITCH (100 * NS_PER_US)
+/* Waits that run into the same timeout differ by less than this, unless they wait for a CPU. */
+#define TIMEOUT_SPREAD (100 * NS_PER_US)
 
 /* What is known of the end of a piece of a wait. */
 struct wait_end {
@@ -27,6 +29,12 @@ void offcpu_keep_stack(struct stream *stream, struct thread *thread)
     thread->wait_stack.len = 0;
     for (size_t i = 0; i < resolver->count; i++)
         vec_push(&thread->wait_stack, resolver_place(resolver, i));
+}
+
+void offcpu_forget(struct thread *thread)
+{
+    thread->wait_stack.len = 0;
+    thread->call = (struct thread_call){0};
 }
 
 /* Puts the kept stack back into the resolver. */
@@ -73,6 +81,14 @@ static uint32_t kept_stack(struct stream *stream, struct thread *thread)
     return samples_stack(stream, thread);
 }
 
+static void borrow_call(struct record_wait *wait, const struct like_wait *lender)
+{
+    wait->call = lender->call;
+    if (lender->timeout && wait->waker == NO_ID && wait->ending != ENDING_LATER &&
+        MAX(wait->length, lender->timeout) - MIN(wait->length, lender->timeout) < TIMEOUT_SPREAD)
+        wait->ending = ENDING_TIMEOUT;
+}
+
 /* A wait without a stack borrows that of the last one like it. Looks find long waits more often
  * than short ones, so only the waits of one class are a fair sample of each other. A preempted
  * thread cannot be looked at, but its last sample shows what it was doing. Only the stacks of
@@ -93,6 +109,8 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
     if (lender) {
         wait->stack = lender->stack - 1;
         wait->kind = wait->kind == WAIT_BLOCKED ? lender->kind : wait->kind;
+        if (!wait->call && !runnable)
+            borrow_call(wait, lender);
         stream->totals.cuts[lender->cut] += !runnable;
     } else if (runnable && !is_whole && looks && thread->sampled_stack) {
         wait->stack = thread->sampled_stack - 1;
@@ -100,14 +118,18 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
         wait->stack = kept_stack(stream, thread);
         stream->totals.cuts[stream->resolver.cut] += has_stack && !runnable;
         if (class < LIKE_WAITS && (looks ? is_whole : has_stack))
-            like[class] = (struct like_wait){.stack = wait->stack + 1,
-                                             .kind = (uint8_t)wait->kind,
-                                             .cut = (uint8_t)stream->resolver.cut};
+            like[class] = (struct like_wait){
+                .stack = wait->stack + 1,
+                .kind = (uint8_t)wait->kind,
+                .cut = (uint8_t)stream->resolver.cut,
+                .call = wait->call,
+                .timeout = wait->ending == ENDING_TIMEOUT ? (uint32_t)wait->length : 0};
     }
 }
 
 static void put_wait(struct stream *stream, struct thread *thread, struct record_wait wait)
 {
+    wait.call = wait.kind == WAIT_RUNNABLE ? 0 : calls_id(stream, thread);
     place_wait(stream, thread, &wait);
     /* An estimate that has no room delays what follows it. */
     wait.time = MAX(wait.time, thread->waited_until);
@@ -170,10 +192,25 @@ static bool may_have_missed_waker(const struct stream *stream, const struct thre
            (!thread->global_tid && stream->last_stray_wake >= began);
 }
 
+/* Of a wait that no recorded thread was seen to end. A call that began before the recording may
+ * have timed out after any length of it. */
+static enum wait_ending ending_of(const struct stream *stream, const struct thread *thread,
+                                  uint64_t time, bool may_have_waker)
+{
+    bool has_wakers = stream->config.has_wakers && !stream->sparse;
+    if (thread->wait_kind == WAIT_RUNNABLE)
+        return ENDING_OUTSIDE;
+    if (calls_timed_out(thread, time, has_wakers && !may_have_waker))
+        return ENDING_TIMEOUT;
+    return may_have_waker || (has_wakers && thread->call.timeout.length && !thread->call.chain)
+               ? ENDING_UNKNOWN
+               : ENDING_OUTSIDE;
+}
+
 void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time)
 {
-    bool is_unknown = thread->wait_kind != WAIT_RUNNABLE && may_have_missed_waker(stream, thread);
-    account(stream, thread, time, NO_WAKER(is_unknown ? ENDING_UNKNOWN : ENDING_OUTSIDE));
+    account(stream, thread, time,
+            NO_WAKER(ending_of(stream, thread, time, may_have_missed_waker(stream, thread))));
     thread->waiting = false;
 }
 
@@ -197,7 +234,7 @@ void offcpu_switch(struct stream *stream, const struct timed_event *event)
         thread->running_since -= oncpu_switch_cost(stream, thread);
         offcpu_end(stream, thread, thread->running_since);
         thread->woken_early = 0;
-        thread->wait_stack.len = 0;
+        offcpu_forget(thread);
     }
 }
 
@@ -257,9 +294,16 @@ void offcpu_wake(struct stream *stream, const struct timed_event *event)
         account(stream, woken, stream->now,
                 (struct wait_end){tasks_thread_row(&stream->tasks, waker), stack});
     } else {
-        account(stream, woken, stream->now, NO_WAKER(ENDING_OUTSIDE));
+        account(stream, woken, stream->now, NO_WAKER(ending_of(stream, woken, stream->now, false)));
     }
     offcpu_begin(stream, woken, WAIT_RUNNABLE);
+}
+
+void offcpu_call(struct stream *stream, const struct timed_event *event)
+{
+    struct thread *thread = find_blocked(stream, event->tid);
+    if (thread && event->time >= thread->wait_began)
+        calls_take_look(stream, thread, event);
 }
 
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event)

@@ -168,7 +168,7 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
         end_seen_wait(stream, thread);
         put_followers(stream, thread, poll->is_asleep);
     }
-    thread->wait_stack.len = 0;
+    offcpu_forget(thread);
     if (!has_waited && account->blocked > 0) { /* the holds took longer than the source saw */
         account->preempted += (uint64_t)account->blocked;
         account->blocked = 0;
@@ -197,7 +197,7 @@ static void begin_account(struct stream *stream, struct thread *thread, bool is_
     bool sleeps_on = is_asleep && thread->waiting && thread->wait_kind != WAIT_RUNNABLE;
     thread->polls = (struct poll_account){0};
     offcpu_end(stream, thread, stream->now);
-    thread->wait_stack.len = 0;
+    offcpu_forget(thread);
     if (is_asleep)
         offcpu_begin(stream, thread, WAIT_BLOCKED);
     thread->wait_continued = sleeps_on;

@@ -10,6 +10,8 @@ static inline void put_now(struct stream *stream, struct thread *thread, struct 
 {
     uint32_t row = tasks_has_row(thread) ? thread->row : tasks_thread_row(&stream->tasks, thread);
     *(record->type == RECORD_SAMPLE ? &record->sample.thread : &record->wait.thread) = row;
+    if (record->type == RECORD_WAIT && record->wait.call)
+        calls_define(&stream->calls, &record->wait);
     stream->config.sink->put(stream->config.sink, record);
 }
 
@@ -169,6 +171,7 @@ void samples_convert(struct stream *stream, const struct timed_event *event)
     if (is_switch) {
         thread->wait_lacks_frames = amendment == AMEND_MISSING;
         offcpu_keep_stack(stream, thread);
+        calls_take_switch(stream, thread, event);
         return;
     }
     if (event->sample.has_chain || event->sample.wants_unwinding)

@@ -4,6 +4,7 @@
 #include "libsample/base/cursor.h"
 #include "libsample/base/vec.h"
 #include "libsample/format/record.h"
+#include "libsample/proc/syscalls.h"
 #include "libsample/unwind/unwind.h"
 
 enum timed_type {
@@ -22,6 +23,7 @@ enum timed_type {
     TIMED_KERNEL_SYMBOL,
     TIMED_WAKE,     /* a sample of the thread that wakes another */
     TIMED_SLEEPER,  /* a sample of a thread that is blocked */
+    TIMED_CALL,     /* the system call that a thread is blocked in */
     TIMED_STAND_IN, /* a sample that takes the place of the thread's others; see stand_in.c */
     TIMED_POLL,     /* a thread's totals, from a source that has no switches */
     TIMED_SPAN_BEGIN,
@@ -98,6 +100,14 @@ struct timed_poll {
     bool is_unchanged; /* it is still in the last poll's wait, and the totals are left out */
 };
 
+struct seen_call {
+    struct proc_syscall is;
+    const char *target; /* or "" */
+    struct syscall_timeout timeout;
+    bool lacks_target; /* it has one, which could not be named */
+    bool adds_timeout; /* an earlier event has told the rest */
+};
+
 /* The coroutine that a sample is of, given the one that its thread last ran, or 0. */
 typedef uint64_t coroutine_finder(const struct unwind_sample *user, uint64_t last);
 
@@ -129,6 +139,7 @@ struct timed_event {
     union {
         struct timed_sample sample;
         struct timed_poll poll;
+        struct seen_call call;
         struct {
             uint64_t start, size, offset, inode;
             const char *path;

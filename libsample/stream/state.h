@@ -33,6 +33,7 @@ struct stream {
     struct resolver resolver;
     struct branch_counts branches;
     struct regions regions;
+    struct call_table calls;
     struct timed_event window[WINDOW];
 
     uint64_t now;          /* the time that conversion has reached */
@@ -118,6 +119,9 @@ void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind k
 void offcpu_wake(struct stream *stream, const struct timed_event *event);
 void offcpu_exit(struct stream *stream, uint32_t tid);
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event);
+void offcpu_call(struct stream *stream, const struct timed_event *event);
+/* Forgets the stack and the call of the thread's last wait. */
+void offcpu_forget(struct thread *thread);
 void offcpu_switch(struct stream *stream, const struct timed_event *event);
 /* Puts the thread's wait, if it is in one, up to this time, and ends it. It keeps the stack. */
 void offcpu_end(struct stream *stream, struct thread *thread, uint64_t time);

@@ -46,6 +46,7 @@ void stream_free(struct stream *stream)
     map_free(&stream->tid_by_call);
     map_free(&stream->tid_by_global);
     tasks_free(&stream->tasks);
+    calls_free(&stream->calls);
     branch_counts_free(&stream->branches);
     interner_free(&stream->regions.names);
     map_free(&stream->regions.id_by_key);
@@ -267,6 +268,9 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_SLEEPER:
         offcpu_sleeper(stream, event);
         break;
+    case TIMED_CALL:
+        offcpu_call(stream, event);
+        break;
     case TIMED_STAND_IN:
         stand_in_convert(stream, event);
         break;
@@ -427,6 +431,7 @@ bool stream_is_full(const struct stream *stream)
     return stream->frames.stacks.len > LIMIT_STACKS / 8 ||
            stream->frames.rows.len > LIMIT_FRAMES / 8 ||
            stream->frames.images.len > LIMIT_IMAGES / 2 ||
+           stream->calls.texts.items.len > LIMIT_TASKS / 4 ||
            stream->tasks.thread_rows > LIMIT_TASKS / 4 ||
            stream->tasks.process_rows > LIMIT_TASKS / 4;
 }
@@ -436,6 +441,7 @@ void stream_restart(struct stream *stream)
     resolver_forget(&stream->resolver);
     frames_clear(&stream->frames);
     map_free(&stream->regions.id_by_key);
+    calls_restart(stream);
     tasks_restart(&stream->tasks);
     catalog_restart(stream->config.catalog);
 }

@@ -39,6 +39,7 @@ struct stream_config {
     uint32_t wall_clock;
     uint64_t kernel_period; /* that clock's period if it leaves the kernel out; or 0 */
     bool looks_at_waits;    /* some waits get a stack from a look, and lend it to the others */
+    bool has_wakers;        /* each wake-up by a recorded thread has an event */
     bool counts_cycles;     /* the weights of the first event are not in ns */
 };
 

@@ -4,6 +4,7 @@
 #include "libsample/base/buffer.h"
 #include "libsample/base/intern.h"
 #include "libsample/catalog/catalog.h"
+#include "libsample/stream/calls.h"
 #include "libsample/stream/source.h"
 #include "libsample/stream/space.h"
 
@@ -63,6 +64,8 @@ enum {
 struct like_wait {
     uint32_t stack;    /* the row plus 1, or 0 */
     uint8_t kind, cut; /* enum wait_kind and enum stack_cut */
+    uint32_t call;
+    uint32_t timeout; /* its length in ns if it timed out, or 0 */
 };
 
 /* What polls have shown of a thread, and has yet to be put as waits. */
@@ -128,6 +131,7 @@ struct thread {
     bool wait_lacks_frames;     /* the hook could not add an interpreter's frames to that stack */
     struct like_wait like_waits[2][LIKE_WAITS]; /* the last of each class; blocked, then runnable */
     struct poll_account polls;
+    struct thread_call call;
 
     uint32_t global_tid;  /* in the initial PID namespace; 0 until a tracepoint has shown it */
     uint64_t woken_early; /* when it was last woken while it was not known to wait */

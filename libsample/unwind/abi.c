@@ -1,6 +1,7 @@
 #include "libsample/unwind/abi.h"
 
 #include <elf.h>
+#include <string.h>
 
 /* In the order of each architecture's asm/perf_regs.h. */
 static const uint8_t x86_slots[] = {
@@ -74,4 +75,25 @@ void unwind_sample_at(const struct unwind_abi *abi, uint64_t sp, uint64_t pc, ui
     registers[1] = pc;
     sample->registers = registers;
     sample->mask = slot_bit(abi->sp) | slot_bit(abi_is_x86(abi) ? 8 : 32);
+}
+
+static uint64_t perf_register(const struct unwind_sample *sample, unsigned bit)
+{
+    size_t index = (size_t)__builtin_popcountll(sample->mask & (slot_bit(bit) - 1));
+    uint64_t value;
+    memcpy(&value, (const char *)sample->registers + index * sizeof value, sizeof value);
+    return value;
+}
+
+bool unwind_call_arguments(const struct unwind_abi *abi, const struct unwind_sample *sample,
+                           uint64_t arguments[6], uint64_t *sp)
+{
+    static const uint8_t x86_bits[] = {5, 4, 3, 18, 16, 17}; /* di si dx r10 r8 r9 */
+    if (abi->word != 8 || !sample->registers || sample->mask != abi->perf_mask)
+        return false;
+    unsigned first = abi->machine == EM_PPC64 ? 3 : 0;
+    for (unsigned i = 0; i < sizeof x86_bits; i++)
+        arguments[i] = perf_register(sample, abi_is_x86(abi) ? x86_bits[i] : first + i);
+    *sp = perf_register(sample, abi->sp);
+    return true;
 }

@@ -225,6 +225,7 @@ static void open_stream(struct converter *converter)
         .wall_clock = declared->wall_clock,
         .kernel_period = kernel_period(declared),
         .looks_at_waits = !sources->waits_have_stacks || !sources->bpf_program,
+        .has_wakers = declared->has_wakers,
         .counts_cycles = declared->events.at[0].is_cycles,
     });
 }

@@ -1,12 +1,12 @@
-/* The source of stacks that the kernel does not give. About once a millisecond it polls the threads
- * that have blocked of late, and looks at those that it finds in a new wait. It reads /proc and the
- * thread's memory, and never stops the thread. Where there are no records of switches, its polls
- * are also what the stream makes the waits from. */
+/* The source of the calls and stacks that the kernel does not give. About once a millisecond it
+ * polls the threads that have blocked of late, and looks at those that it finds in a new wait. It
+ * reads /proc and the thread's memory, and never stops the thread. Where there are no records of
+ * switches, its polls are also what the stream makes the waits from. */
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
 #include "libsample/base/privilege.h"
 #include "libsample/proc/memory.h"
-#include "libsample/proc/syscalls.h"
+#include "libsample/proc/targets.h"
 #include "libsample/runtime/instant/interpreter.h"
 #include "record/source/source.h"
 #include "record/target/timetable.h"
@@ -25,8 +25,14 @@
 #define LONG_WAIT (2 * NS_PER_MS)
 /* A tracer holds a thread for less than this. */
 #define LONGEST_HOLD (50 * NS_PER_MS)
+/* A socket is asked for its timeout once a wait for it has lasted this long. */
+#define LONG_SOCKET_WAIT (10 * NS_PER_MS)
+/* Without switches, a thread is polled often again from this long before its call's deadline. */
+#define NEAR_DEADLINE (5 * NS_PER_MS)
 
 enum {
+    CALLS_REST =
+        30,        /* if only calls are wanted: a rest, over the CPU time of the polls before it */
     BACK_OFF = 16, /* the time since a thread last blocked, over the time between its polls */
     LOOKS_MAX = 3,
     DEEP_COPY = 96 << 10, /* a call such as select can have large arrays above it */
@@ -42,6 +48,13 @@ struct candidate {
     uint64_t seen_turns; /* its turns on a CPU, plus 1, in the last wait that was looked at */
     uint64_t still_turns;
     uint64_t still_since; /* since when it has had no further turn, as far as we know */
+    uint64_t deadline;    /* of the call that was last seen, or 0 */
+    struct socket_wait {
+        uint64_t since; /* 0 unless that call waits for a socket whose timeout is yet to be read */
+        int fd, option;
+    } socket;
+    bool wants_stack; /* and not only the call */
+    bool has_stack;   /* the last look took it */
 };
 
 struct candidate_set {
@@ -59,6 +72,7 @@ struct sleeper_source {
     uint8_t *stack;
     size_t stack_size;
     struct candidate_set polled;
+    struct target_finder targets;
 
     pthread_mutex_t lock; /* guards the rest */
     struct candidate_set noted;
@@ -101,17 +115,25 @@ static void candidates_free(struct candidate_set *candidates)
     map_free(&candidates->by_tid);
 }
 
-static void note_switch(struct source *source, struct task_id task, bool blocks)
+static void note(struct sleeper_source *self, struct task_id task, bool wants_stack)
 {
-    struct sleeper_source *self = self_of(source);
-    if (!blocks)
-        return;
     pthread_mutex_lock(&self->lock);
-    candidate_of(&self->noted, task);
+    candidate_of(&self->noted, task)->wants_stack |= wants_stack;
     if (self->is_idle)
         worker_schedule(&self->worker, USUAL_REST / 2);
     self->is_idle = false;
     pthread_mutex_unlock(&self->lock);
+}
+
+static void note_switch(struct source *source, struct task_id task, bool blocks)
+{
+    if (blocks)
+        note(self_of(source), task, true);
+}
+
+static void note_call(struct source *source, struct task_id task)
+{
+    note(self_of(source), task, false);
 }
 
 static void warn_of_denial(struct sleeper_source *self)
@@ -139,27 +161,36 @@ static bool has_been_still(struct candidate *candidate, uint64_t turns, uint64_t
     return clock_now() >= candidate->still_since + time;
 }
 
+/* A 32-bit program has other call numbers and registers than ours. */
+static bool has_our_abi(const struct proc_syscall *call)
+{
+    return ((call->sp | call->pc) > UINT32_MAX) == (sizeof(void *) == 8);
+}
+
+static struct timed_event event_of(enum timed_type type, struct task_id task, uint64_t time)
+{
+    return (struct timed_event){.type = type,
+                                .mode = MODE_USER,
+                                .time = time,
+                                .pid = (uint32_t)task.pid,
+                                .tid = (uint32_t)task.tid,
+                                .cpu = NO_ID};
+}
+
 /* Copies the stack, and has any interpreter read. The thread may wake meanwhile. */
 static struct timed_event look_at(struct sleeper_source *self, const struct candidate *candidate,
-                                  const struct proc_syscall *call)
+                                  const struct proc_syscall *call, bool wants_stack)
 {
     struct task_id task = candidate->task;
-    struct timed_event look = {.type = TIMED_SLEEPER,
-                               .mode = MODE_USER,
-                               .time = clock_now(),
-                               .pid = (uint32_t)task.pid,
-                               .tid = (uint32_t)task.tid,
-                               .cpu = NO_ID};
-    /* A 32-bit program has other call numbers and registers than ours. */
-    bool is_64bit = (call->sp | call->pc) > UINT32_MAX;
-    if (is_64bit != (sizeof(void *) == 8))
+    struct timed_event look = event_of(TIMED_SLEEPER, task, clock_now());
+    if (!wants_stack || !has_our_abi(call))
         return look;
     size_t size = proc_read(task.tid, call->sp, self->stack, self->stack_size);
     look.sample =
         (struct timed_sample){.ip = call->pc,
                               .sp = call->sp,
                               .wants_unwinding = true,
-                              .is_64bit = is_64bit,
+                              .is_64bit = sizeof(void *) == 8,
                               .user = {.stack = self->stack, .valid = size, .requested = size},
                               .wait_kind = wait_kind_of_sleeper(task, call->number)};
     SOURCES_CALL(
@@ -196,9 +227,51 @@ static void put_poll(struct sleeper_source *self, struct task_id task, uint64_t 
                                                                .poll = poll});
 }
 
+/* An inode names one socket for good, so its address can be sought after the thread has woken. */
+static void put_call(struct sleeper_source *self, struct candidate *candidate, uint64_t time,
+                     const struct proc_syscall *call, const struct call_target *target)
+{
+    struct task_id task = candidate->task;
+    AUTO_FREE char *address =
+        target->inode ? sockets_name(&self->targets.sockets, task.tid, target->fd, target->inode)
+                      : NULL;
+    struct timed_event event = event_of(TIMED_CALL, task, time);
+    event.call = (struct seen_call){.is = *call,
+                                     .target = (target->inode ? address : target->text) ?: "",
+                                     .timeout = target->timeout,
+                                     .lacks_target = target->inode && !address};
+    queue_put(&self->sources->queue, &event);
+
+    enum syscall_target form = syscall_entry(call->number)->target;
+    bool is_for_socket = form == TARGET_ADDRESS ||
+                         (target->inode && (form == TARGET_RECEIVER || form == TARGET_SENDER));
+    candidate->socket = (struct socket_wait){is_for_socket ? time : 0, target->fd,
+                                             form == TARGET_RECEIVER ? SO_RCVTIMEO : SO_SNDTIMEO};
+    candidate->deadline =
+        target->timeout.length ? time + target->timeout.length : target->timeout.deadline;
+}
+
+static void put_socket_timeout(struct sleeper_source *self, struct candidate *candidate,
+                               uint64_t now)
+{
+    struct socket_wait wait = candidate->socket;
+    if (!wait.since || now < wait.since + LONG_SOCKET_WAIT)
+        return;
+    candidate->socket.since = 0;
+    uint64_t length = socket_timeout(candidate->task.pid, wait.fd, wait.option);
+    struct proc_schedule totals;
+    if (!length || !proc_schedule(candidate->task, &totals) ||
+        candidate->seen_turns != totals.turns + 1)
+        return;
+    struct timed_event event = event_of(TIMED_CALL, candidate->task, now);
+    event.call = (struct seen_call){.target = "", .timeout.length = length, .adds_timeout = true};
+    queue_put(&self->sources->queue, &event);
+    candidate->deadline = wait.since + length;
+}
+
 /* As little as may be is read between the two counts of turns, as the wait may be short. */
 static enum sighting try_look(struct sleeper_source *self, struct candidate *candidate,
-                              const struct proc_status *status)
+                              const struct proc_status *status, bool wants_stack)
 {
     struct task_id task = candidate->task;
     struct proc_schedule before, totals;
@@ -207,15 +280,23 @@ static enum sighting try_look(struct sleeper_source *self, struct candidate *can
     if (!proc_syscall(task, &call)) {
         int failure = errno;
         struct proc_status later;
-        if ((failure == EACCES || failure == EPERM) && proc_status(task.tid, &later) &&
-            later.state != 'Z')
+        if (candidate->wants_stack && (failure == EACCES || failure == EPERM) &&
+            proc_status(task.tid, &later) && later.state != 'Z')
             warn_of_denial(self);
         return failure == EAGAIN ? SEEN_RUNNING : SEEN_GONE;
     }
-    struct timed_event look = look_at(self, candidate, &call);
+    struct timed_event look = look_at(self, candidate, &call, wants_stack);
+    call.number = has_our_abi(&call) ? syscall_resumed(call.number, look.sample.wait_kind) : -1;
+    struct call_target target = targets_find(&self->targets, task, &call);
+    AUTO_FREE char *text = target.text;
     if (!has_stayed(task, &call, before.turns, &totals))
         return SEEN_WAKING;
     candidate->seen_turns = totals.turns + 1;
+    candidate->has_stack = wants_stack;
+    if (!wants_stack) {
+        put_call(self, candidate, look.time, &call, &target);
+        return SEEN_NEW_WAIT;
+    }
     struct timed_poll poll = {.ran = totals.ran,
                               .queued = totals.queued,
                               .blocks = status->times_blocked,
@@ -223,6 +304,7 @@ static enum sighting try_look(struct sleeper_source *self, struct candidate *can
                               .is_asleep = true};
     SOURCES_CALL(self->sources, note_look, &look, &poll);
     put_poll(self, task, look.time, poll);
+    put_call(self, candidate, look.time, &call, &target);
     queue_put(&self->sources->queue, &look);
     return SEEN_NEW_WAIT;
 }
@@ -234,12 +316,16 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
     uint64_t now = clock_now();
     struct proc_schedule totals;
     proc_schedule(task, &totals);
-    if (totals.turns && candidate->seen_turns == totals.turns + 1) {
+    bool is_same = totals.turns && candidate->seen_turns == totals.turns + 1;
+    if (is_same && (candidate->has_stack || !candidate->wants_stack)) {
         put_poll(self, task, now, (struct timed_poll){.is_unchanged = true});
+        put_socket_timeout(self, candidate, now);
         return SEEN_SAME_WAIT;
     }
+    candidate->socket.since = candidate->deadline = 0;
     struct proc_status status = {.state = 'S', .inner_tid = candidate->inner_tid};
-    if ((makes_waits || !status.inner_tid) && !proc_status(task.tid, &status))
+    if ((makes_waits || (candidate->wants_stack && !status.inner_tid)) &&
+        !proc_status(task.tid, &status))
         return SEEN_GONE;
     candidate->inner_tid = status.inner_tid;
     /* The tracer may have let go of it. */
@@ -247,13 +333,17 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
         return SEEN_GONE;
     /* Job control stops a traced thread in the same state as a sample does. */
     uint64_t least = status.state == 't' ? LONGEST_HOLD : needs_every_wait(self) ? 0 : LONG_WAIT;
-    if (status.state == 'R' || !has_been_still(candidate, totals.turns, least))
+    if (status.state == 'R')
+        return SEEN_RUNNING;
+    bool wants_stack = candidate->wants_stack && has_been_still(candidate, totals.turns, least);
+    if (!wants_stack && (makes_waits || is_same))
         return SEEN_RUNNING;
     /* A wait that ends under the look is most likely followed by another like it. */
     enum sighting seen = SEEN_WAKING;
     for (int look = 0; look < LOOKS_MAX && seen == SEEN_WAKING; look++)
-        seen = try_look(self, candidate, &status);
-    return seen == SEEN_WAKING ? SEEN_RUNNING : seen;
+        seen = try_look(self, candidate, &status, wants_stack);
+    bool is_put_off = seen == SEEN_NEW_WAIT && candidate->wants_stack && !wants_stack;
+    return seen == SEEN_WAKING || is_put_off ? SEEN_RUNNING : seen;
 }
 
 /* Returns false if the thread need not be polled again. */
@@ -261,14 +351,25 @@ static bool attend(struct sleeper_source *self, struct candidate *candidate, uin
 {
     self->watermark = clock_now();
     enum sighting seen = poll_thread(self, candidate);
+    if (!self->sources->target->uses_timers && seen != SEEN_GONE && candidate->socket.since)
+        return true;
+    /* A thread whose call is known is noted again when it next blocks. */
+    if (!candidate->wants_stack && seen != SEEN_RUNNING)
+        return false;
     if (!self->sources->target->uses_timers)
         return seen != SEEN_GONE &&
                (now < candidate->active + QUIET ||
                 (seen == SEEN_RUNNING && ++candidate->late_polls < LATE_POLLS));
-    if (seen == SEEN_NEW_WAIT)
+    if (candidate->deadline && now + NEAR_DEADLINE >= candidate->deadline) {
         candidate->active = now;
+        candidate->deadline = 0;
+    } else if (seen == SEEN_NEW_WAIT) {
+        candidate->active = now;
+    }
     uint64_t slowest = seen == SEEN_RUNNING ? SLOWEST_RUNNING : SLOWEST_ASLEEP;
     candidate->due = now + MIN((now - candidate->active) / BACK_OFF, slowest);
+    if (candidate->deadline)
+        candidate->due = MIN(candidate->due, candidate->deadline - NEAR_DEADLINE);
     return seen != SEEN_GONE;
 }
 
@@ -280,6 +381,7 @@ static void take_noted(struct sleeper_source *self, uint64_t now)
         if (!candidate->active || !self->sources->target->uses_timers)
             candidate->active = now;
         candidate->task = noted->task;
+        candidate->wants_stack = noted->wants_stack;
         candidate->due = candidate->late_polls = 0;
     }
     candidates_free(&self->noted);
@@ -290,10 +392,11 @@ static void step(struct worker *worker, void *context)
 {
     struct sleeper_source *self = context;
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID), now = clock_now(), next = NEVER;
-    bool enabled = self->enabled;
+    bool enabled = self->enabled, wants_stacks = false;
     take_noted(self, now);
     for (uint32_t row = (uint32_t)self->polled.all.len; enabled && row--;) {
         struct candidate *candidate = &self->polled.all.at[row];
+        wants_stacks |= candidate->wants_stack;
         if (!self->was_enabled)
             candidate->due = candidate->seen_turns = 0;
         if (candidate->due <= now && !attend(self, candidate, now))
@@ -305,8 +408,9 @@ static void step(struct worker *worker, void *context)
     self->was_enabled = enabled;
     /* The rests vary, so as not to keep step with a loop. Unless very many threads wait, the polls
      * take no more than a third of a CPU. */
+    uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
     uint64_t rest = MAX(USUAL_REST / 2 + map_hash(now) % USUAL_REST,
-                        MIN(2 * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began), LONGEST_REST));
+                        MIN((wants_stacks ? 2 : CALLS_REST) * used, LONGEST_REST));
     pthread_mutex_lock(&self->lock);
     self->is_idle = enabled && !self->noted.all.len && next > now + 2 * rest;
     if (!self->is_idle)
@@ -354,6 +458,7 @@ static void close_source(struct source *source)
     worker_close(&self->worker);
     candidates_free(&self->polled);
     candidates_free(&self->noted);
+    sockets_free(&self->targets.sockets);
     free(self->stack);
     free(self);
 }
@@ -366,7 +471,8 @@ struct source *sleeper_source_open(struct source_set *sources, struct error *err
                                           .stop = stop,
                                           .close = close_source,
                                           .collect = collect,
-                                          .note_switch = note_switch};
+                                          .note_switch = note_switch,
+                                          .note_call = note_call};
     bool is_needed = sources->options->off_cpu && !sources->target->cpu_wide;
     struct sleeper_source *self = must_malloc(sizeof *self);
     *self = (struct sleeper_source){.source.ops = is_needed ? &ops : &unneeded,

@@ -94,6 +94,8 @@ struct source_ops {
     /* Other sources call these, from their own threads, ahead of the events' turn. */
     /* A thread has been switched out or in. */
     void (*note_switch)(struct source *source, struct task_id task, bool blocks);
+    /* A thread has blocked, and the sample of that lacks only its system call. */
+    void (*note_call)(struct source *source, struct task_id task);
     /* A process has mapped the code of a file. */
     void (*note_code)(struct source *source, pid_t pid, const char *path);
     /* A process has an interpreter that must be read while its threads are held. With a `tid`,
@@ -144,7 +146,7 @@ source_open_function stand_in_source_open;
 source_open_function span_source_open;
 /* Interpreters' frames, which are read at the instant of the other sources' samples. */
 source_open_function instant_source_open;
-/* With --off-cpu: the stacks of sleeping threads, where the kernel gave none. */
+/* With --off-cpu: the calls of sleeping threads, and their stacks where the kernel gave none. */
 source_open_function sleeper_source_open;
 
 /* Declares the event whose samples are waits. */

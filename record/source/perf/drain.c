@@ -12,6 +12,7 @@
 /* A mapped file is opened within this time, in case it is deleted, or is a runtime to be read. */
 #define SIDE_BAND_PATIENCE (50 * NS_PER_MS)
 #define SWITCH_WAIT (2 * NS_PER_MS)
+#define CALL_WAIT (4 * NS_PER_MS) /* the same, if looks are only for the calls of waits */
 /* The rate of switches is measured over the first of these, or over the second if it is high. */
 #define RATE_WINDOW (300 * NS_PER_MS)
 #define SHORT_RATE_WINDOW (20 * NS_PER_MS)
@@ -78,9 +79,11 @@ static void note_switch(struct drain *drain, struct drained_ring *ring, uint16_t
     ring->switches += out;
     ring->running += out && ring->switched_in ? change.time - ring->switched_in : 0;
     ring->switched_in = out ? 0 : change.time;
+    bool blocks = out && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
     if (shares_switches(drain))
-        SOURCES_CALL(drain->sources, note_switch, change.task,
-                     out && !(misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT));
+        SOURCES_CALL(drain->sources, note_switch, change.task, blocks);
+    else if (blocks)
+        SOURCES_CALL(drain->sources, note_call, change.task);
 }
 
 static void note_code(struct drain *drain, const struct ring *ring, uint64_t position,
@@ -203,6 +206,8 @@ void drain_collect(struct drain *drain, struct pass *pass)
         pass->wait = MIN(pass->wait, BURST_WAIT);
     if (shares_switches(drain))
         pass->wait = MIN(pass->wait, SWITCH_WAIT);
+    else if (drain->sources->options->off_cpu && !drain->sources->target->cpu_wide)
+        pass->wait = MIN(pass->wait, CALL_WAIT);
 }
 
 void drain_feed(struct drain *drain, struct merge *merge)

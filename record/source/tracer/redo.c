@@ -246,7 +246,7 @@ void redo_consider(struct tracer *tracer, struct tracee *tracee, int signal)
     bool is_known = is_known_sleep(tracee, &redo, &status);
     if (is_known) {
         redo.since = tracee->sleep.since;
-        redo.call.arguments[0] = tracee->sleep.call.first_argument;
+        redo.call.arguments[0] = tracee->sleep.call.arguments[0];
     } else if (host_cpu.loses_first_argument) {
         return;
     }
@@ -279,7 +279,7 @@ static void remember_sleep(struct tracee *tracee, const struct redo *redo)
     struct proc_status status;
     proc_status(tracee->task.tid, &status);
     tracee->sleep = (struct known_sleep){.call = {.number = redo->call.number,
-                                                  .first_argument = redo->call.arguments[0],
+                                                  .arguments = {redo->call.arguments[0]},
                                                   .sp = redo->own.sp,
                                                   .pc = redo->own.pc},
                                          .since = redo->since,
