@@ -65,7 +65,7 @@ uses_only() {
 
 @test "one module reads other processes, and one loop runs the threads" {
     same <(grep -rlE --include='*.c' '"/proc/%|process_vm_readv\(' libsample events record | LC_ALL=C sort | xargs) - \
-        <<<"libsample/proc/cgroup.c libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c"
+        <<<"libsample/proc/cgroup.c libsample/proc/memory.c libsample/proc/owner.c libsample/proc/proc.c libsample/proc/sockets.c libsample/proc/targets.c"
     same <(grep -rl --include='*.c' 'pthread_create(' libsample record | LC_ALL=C sort | xargs) - \
         <<<"record/target/worker.c"
 }
