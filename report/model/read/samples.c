@@ -2,6 +2,8 @@
  */
 #include "report/model/state.h"
 
+#include "libsample/format/waits.h"
+
 static uint32_t enter_frame(struct loader *loader, struct part_frame *frame)
 {
     if (frame->id != NO_ID)
@@ -121,7 +123,7 @@ static uint32_t find_context(struct loader *loader, const struct part_thread *th
         struct profile_context context;
         uint16_t wanted, has_stacks;
     } key = {{
-                 .event = thread->key.wait == WAIT_RUNNABLE ? NO_ID : event->id,
+                 .event = wait_is_ready(thread->key.wait) ? NO_ID : event->id,
                  .process = process->id,
                  .run = profile->keep & KEEP_RUN ? part->run : host_run,
                  .thread = thread->id,

@@ -135,8 +135,8 @@ void waits_put(struct loader *loader, const struct record_wait *wait)
     uint32_t call = find_call(loader, wait);
     const struct part_event *event = &part->events.at[part->off_cpu];
     uint32_t kind = wait->kind < WAIT_KINDS ? wait->kind : WAIT_BLOCKED;
-    run->samples = sum_of(run->samples, kind != WAIT_RUNNABLE);
-    if (!event->in_wall && (event->id == NO_ID || kind == WAIT_RUNNABLE))
+    run->samples = sum_of(run->samples, !wait_is_ready(kind));
+    if (!event->in_wall && (event->id == NO_ID || wait_is_ready(kind)))
         return;
 
     struct open_wait piece = {.is = {wait->time, wait->length, .amount.samples = 1, .waits = 1,
