@@ -22,3 +22,5 @@ libreport_a_SOURCES += \
 
 unit_tests += tests/unit/query_test
 tests_unit_query_test_SOURCES = tests/unit/query_test.c tests/unit/forge.c tests/unit/forge.h
+unit_tests += tests/unit/known_test
+tests_unit_known_test_SOURCES = tests/unit/known_test.c tests/unit/forge.c tests/unit/forge.h

@@ -13,6 +13,8 @@ enum role {
     PASSES,  /* it is no overhead itself, and not the user's code either, wherever it is linked */
     UNNAMED_PYTHON,
     MAY_COLLECT,
+    UNNAMED_OPENMP,
+    OPENMP,
 };
 
 /* The first row that has the function counts. */
@@ -63,6 +65,8 @@ static const struct sign {
                    "runtime.gosched_m|runtime.goschedImpl|SpinPause"},
      SERVES,
      OVERHEAD_SPINNING},
+    {{IN_OPENMP, "?"}, UNNAMED_OPENMP},
+    {{IN_OPENMP, "*"}, OPENMP},
 
     /* Go */
     {{IN_BINARIES, "runtime.gcBgMarkWorker*|runtime.gcDrain*|runtime.gcAssistAlloc*|"
@@ -177,9 +181,11 @@ enum overhead overhead_of_sum(struct overheads *overheads, uint32_t sum)
     if (!overheads->known.rows)
         overheads->known = KNOWN_TABLE(profile, signs);
     enum overhead found = OVERHEAD_NONE;
-    unsigned unnamed = 0;
+    unsigned unnamed = 0, depth = 0;
+    bool began_in_openmp = false;
     for (struct known_walk walk = {profile->sums.at[sum].whole};
          known_step(&overheads->known, &walk);) {
+        depth++;
         if (!walk.rows) {
             if (frame_is_own(profile, walk.frame) &&
                 !image_in_kernel(&profile->images.at[walk.frame->image].is))
@@ -192,6 +198,10 @@ enum overhead overhead_of_sum(struct overheads *overheads, uint32_t sum)
         /* A stripped CPython's collector is all that lies this deep under these functions. */
         if (sign->role == MAY_COLLECT && unnamed > 1 && found == OVERHEAD_NONE)
             return OVERHEAD_COLLECTOR;
+        /* A stripped libgomp calls nothing of its own that runs for long, but for its barriers. */
+        if (depth == 2 && began_in_openmp && sign->role >= UNNAMED_OPENMP)
+            return OVERHEAD_SPINNING;
+        began_in_openmp = depth == 1 && sign->role == UNNAMED_OPENMP;
         unnamed += sign->role == UNNAMED_PYTHON;
         found = sign->overhead ?: found;
     }
