@@ -4,6 +4,7 @@ libsample_a_SOURCES += \
 	%D%/calls.c %D%/calls.h \
 	%D%/coroutines.c \
 	%D%/frames.c %D%/frames.h \
+	%D%/holds.c \
 	%D%/merge.c %D%/merge.h \
 	%D%/offcpu.c \
 	%D%/oncpu.c \

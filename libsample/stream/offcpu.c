@@ -3,6 +3,7 @@
 #include "libsample/stream/state.h"
 
 #include "libsample/base/clock.h"
+#include "libsample/format/waits.h"
 
 #include <sys/param.h>
 
@@ -127,10 +128,8 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
     }
 }
 
-static void put_wait(struct stream *stream, struct thread *thread, struct record_wait wait)
+static void emit_wait(struct stream *stream, struct thread *thread, struct record_wait wait)
 {
-    wait.call = wait.kind == WAIT_RUNNABLE ? 0 : calls_id(stream, thread);
-    place_wait(stream, thread, &wait);
     /* An estimate that has no room delays what follows it. */
     wait.time = MAX(wait.time, thread->waited_until);
     thread->waited_until = wait.time + wait.length;
@@ -140,9 +139,26 @@ static void put_wait(struct stream *stream, struct thread *thread, struct record
     samples_emit(stream, thread, &(struct record){.type = RECORD_WAIT, .wait = wait});
     if (wait.kind == WAIT_RUNNABLE)
         stream_tally(stream, TALLY_PREEMPTED_NS, wait.length);
-    else
-        stream->totals.samples++;
+    stream->totals.samples += !wait_is_ready(wait.kind);
     thread->waited += wait.length;
+}
+
+/* Only here is throttling told from other waiting for a CPU. The queueing comes after it. */
+static void put_wait(struct stream *stream, struct thread *thread, struct record_wait wait)
+{
+    wait.call = wait.kind == WAIT_RUNNABLE ? 0 : calls_id(stream, thread);
+    place_wait(stream, thread, &wait);
+    struct record_wait held = wait;
+    held.length = wait.kind == WAIT_RUNNABLE ? holds_share(stream, thread, &wait) : 0;
+    if (held.length) {
+        held.kind = WAIT_THROTTLED;
+        held.continued = wait.continued = false;
+        emit_wait(stream, thread, held);
+        wait.time += held.length;
+        wait.length -= held.length;
+    }
+    if (wait.length || !held.length)
+        emit_wait(stream, thread, wait);
 }
 
 void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait_kind kind,
@@ -336,7 +352,8 @@ void offcpu_flush(struct stream *stream, bool part_goes_on)
     vec_each (thread, &stream->tasks.threads) {
         uint64_t until =
             part_goes_on && (*thread)->polls.time ? polls_last_seen(*thread) : stream->now;
-        account(stream, *thread, until, NO_WAKER(ENDING_LATER));
+        if (!part_goes_on || !holds_may_have(stream, *thread))
+            account(stream, *thread, until, NO_WAKER(ENDING_LATER));
         oncpu_settle(stream, *thread, false);
     }
 }

@@ -20,6 +20,7 @@ static struct packed_layout layout_of(enum timed_type type)
         [TIMED_STAND_IN] = {.size = END_OF(sample), .is_sample = true},
         [TIMED_POLL] = {.size = END_OF(poll)},
         [TIMED_CALL] = {.size = END_OF(call), .text = OFFSET(call.target)},
+        [TIMED_HOLD] = {.size = END_OF(hold)},
         [TIMED_MAP] = {.size = END_OF(map), .text = OFFSET(map.path)},
         [TIMED_NAME] = {.size = END_OF(name), .text = OFFSET(name.text)},
         [TIMED_COMMAND] = {.size = END_OF(command), .text = OFFSET(command.line)},

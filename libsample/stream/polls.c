@@ -162,6 +162,7 @@ static void put_followers(struct stream *stream, struct thread *thread, bool is_
 static void settle(struct stream *stream, struct thread *thread, const struct timed_poll *poll)
 {
     struct poll_account *account = &thread->polls;
+    holds_take_poll(stream, account);
     add_totals(thread, poll, stream->now);
     bool has_waited = thread->waiting || account->waits > 0;
     if (thread->waiting) {

@@ -26,6 +26,7 @@ enum timed_type {
     TIMED_CALL,     /* the system call that a thread is blocked in */
     TIMED_STAND_IN, /* a sample that takes the place of the thread's others; see stand_in.c */
     TIMED_POLL,     /* a thread's totals, from a source that has no switches */
+    TIMED_HOLD,     /* is stamped with its `after`, and so comes ahead of the waits that it ends */
     TIMED_SPAN_BEGIN,
     TIMED_SPAN_END,
     TIMED_COMMAND, /* a process's arguments, which were read at the event's time */
@@ -108,6 +109,12 @@ struct seen_call {
     bool adds_timeout; /* an earlier event has told the rest */
 };
 
+/* A cgroup's CPU quota has held its threads back. */
+struct timed_hold {
+    uint64_t after, before; /* it was released between these times */
+    uint64_t length;        /* at most */
+};
+
 /* The coroutine that a sample is of, given the one that its thread last ran, or 0. */
 typedef uint64_t coroutine_finder(const struct unwind_sample *user, uint64_t last);
 
@@ -139,6 +146,7 @@ struct timed_event {
     union {
         struct timed_sample sample;
         struct timed_poll poll;
+        struct timed_hold hold;
         struct seen_call call;
         struct {
             uint64_t start, size, offset, inode;

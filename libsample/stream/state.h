@@ -23,6 +23,7 @@ struct coroutine {
 };
 
 enum {
+    HOLDS_KEPT = 64,
     WINDOW = 32 /* flat samples that are converted together */
 };
 
@@ -66,6 +67,8 @@ struct stream {
     struct map coroutine_by_key;
     coroutine_finder *find_coroutine;
     struct map tid_by_call; /* the threads of open probed calls, by their place on a stack */
+    struct timed_hold holds[HOLDS_KEPT]; /* the latest, in a ring */
+    size_t hold_count;
     struct stream_totals totals;
     uint64_t tallies_put[TALLY_KINDS];
 };
@@ -131,6 +134,16 @@ void offcpu_put_estimate(struct stream *stream, struct thread *thread, enum wait
 /* Accounts for every wait that is still going on. While the part goes on too, a polled wait counts
  * only as far as it was seen. */
 void offcpu_flush(struct stream *stream, bool part_goes_on);
+
+/* holds.c */
+void holds_note(struct stream *stream, const struct timed_event *event);
+/* Notes the holds since the thread's last poll. Call it before the new totals are added. */
+void holds_take_poll(const struct stream *stream, struct poll_account *account);
+/* Whether the thread may be in a hold, which shows only when it is released. */
+bool holds_may_have(const struct stream *stream, const struct thread *thread);
+/* How much of a wait for a CPU the thread was throttled. Ask once for each wait. */
+uint64_t holds_share(const struct stream *stream, struct thread *thread,
+                     const struct record_wait *wait);
 
 /* polls.c */
 void polls_convert(struct stream *stream, const struct timed_event *event);

@@ -277,6 +277,9 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_POLL:
         polls_convert(stream, event);
         break;
+    case TIMED_HOLD:
+        holds_note(stream, event);
+        break;
     case TIMED_SPAN_BEGIN:
     case TIMED_SPAN_END:
         marks_convert(stream, event);

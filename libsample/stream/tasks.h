@@ -74,6 +74,7 @@ struct poll_account {
     struct timed_poll last;
     int64_t blocked, waits;     /* ns, and how many waits they were */
     uint64_t waking, preempted; /* ns in the queue for a CPU, after a wait and otherwise */
+    uint64_t held;              /* how much of those two can have been throttling */
     uint64_t seen_until;        /* the last time that it was known to be in the wait */
     uint64_t head_start; /* how long before that poll the wait that it saw is taken to have begun */
 };

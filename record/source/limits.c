@@ -63,6 +63,14 @@ static struct limits_source *self_of(struct source *source)
     return CONTAINER_OF(source, struct limits_source, source);
 }
 
+/* The kernel sums a hold over CPUs. On each of them it began no sooner than all CPUs together could
+ * have used up the quota. */
+static uint64_t longest_hold(const struct limited_group *group, uint64_t summed, size_t cpus)
+{
+    uint64_t periods = MAX(group->periods_held, 1) * group->quota.period;
+    return MIN(summed, periods - MIN(periods, group->quota.runtime / MAX(cpus, 1)));
+}
+
 static bool poll_group(struct limits_source *self, struct limited_group *group)
 {
     struct cgroup_throttling now;
@@ -75,6 +83,14 @@ static bool poll_group(struct limits_source *self, struct limited_group *group)
     if (self->enabled) {
         self->throttling.periods += periods;
         self->throttling.held += held;
+    }
+    if (held && self->enabled && self->sources->options->off_cpu) {
+        struct timed_hold hold = {.after = group->polled,
+                                  .before = clock_now(),
+                                  .length = longest_hold(group, held, (size_t)get_nprocs())};
+        queue_put(&self->sources->queue,
+                  &(struct timed_event){.type = TIMED_HOLD, .time = group->polled, .hold = hold});
+        self->quick_until = hold.before + QUICK_FOR;
     }
     group->periods_held = held ? 0 : group->periods_held;
     group->last = now;
