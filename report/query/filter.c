@@ -117,7 +117,6 @@ static uint8_t *mark_contexts(struct selection *selection, const uint8_t *images
 void filter_begin(struct filter *filter, struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    selection->query.profile = profile;
     *filter = (struct filter){selection, mark_images(selection),
                               mark_functions(profile, &selection->query)};
     filter->stacks = mark_stacks(profile, filter);

@@ -13,6 +13,7 @@ enum query_mode {
     MODE_ONE_EVENT = 32,    /* only `main_event` is shown, so the others need no warnings */
     MODE_NO_CODE = 64,      /* names, stacks and few samples are not worth a warning */
     MODE_SHOWS_LINES = 128, /* code that has no source lines is worth a warning */
+    MODE_PATH_APART = 256,  /* elapsed time is not among the events unless event: names it */
 };
 
 /* Start from QUERY_DEFAULTS. What it points to must outlive the selections that it makes. */

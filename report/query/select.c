@@ -40,7 +40,13 @@ static struct amount weighed(const struct selector *selector, uint32_t context,
 /* The selection's number for one of the profile's events, or NO_ID. */
 static uint32_t shown_event(const struct query *query, uint32_t event)
 {
-    return query->event == NO_ID ? event : event == query->event ? 0 : NO_ID;
+    if (query->event != NO_ID)
+        return event == query->event ? 0 : NO_ID;
+    uint32_t elapsed = query->profile->elapsed;
+    if (!(query->mode & MODE_PATH_APART) || event < elapsed || event == NO_ID ||
+        items_match(&query->operands->specs[SPEC_EVENT], "elapsed", true))
+        return event;
+    return event == elapsed ? NO_ID : event - 1;
 }
 
 static void add_contexts(struct selector *selector)
@@ -320,7 +326,7 @@ static void pick_main_event(struct selection *selection)
         if (selection->events.at[id].total.samples)
             selection->main_event = id;
     if (selection->profile->wall_by_default && selection->query.event == NO_ID)
-        selection->main_event = selection->profile->wall;
+        selection->main_event = shown_event(&selection->query, selection->profile->wall);
 }
 
 static void set_idle_apart(struct selection *selection)
@@ -369,6 +375,8 @@ void selection_build(struct selection *selection, const struct profile *profile,
                                     .frames = profile->frames,
                                     .stacks = profile->stacks,
                                     .complete = !profile->damaged};
+    selection->query.profile = profile;
+    query = &selection->query;
     specs_init(&selection->specs, query->operands);
     for (uint32_t id = 0; id < profile->events.len; id++)
         if (shown_event(query, id) != NO_ID)

@@ -24,6 +24,12 @@ libreport_a_SOURCES += \
 	%D%/processes.c %D%/processes.h \
 	%D%/stages.h \
 	%D%/steps.c %D%/steps.h \
+	%D%/steps/fold.c \
+	%D%/steps/measure.c \
+	%D%/steps/pipelines.c \
+	%D%/steps/plan.h \
+	%D%/steps/pools.c \
+	%D%/steps/stages.c \
 	%D%/walk.c %D%/walk.h \
 	%D%/wording.c %D%/wording.h \
 	%D%/tables/columns.c %D%/tables/columns.h \
@@ -34,6 +40,7 @@ libreport_a_SOURCES += \
 	%D%/tables/flat.c \
 	%D%/tables/processes.c \
 	%D%/tables/spans.c \
+	%D%/tables/stages.c %D%/tables/stages.h \
 	%D%/tables/tree.c \
 	%D%/tables/waits.c
 

@@ -36,6 +36,14 @@ struct row *table_find(struct table *table, uint32_t group, uint32_t parent, uin
     return &table->offered.at[id];
 }
 
+struct table *table_add_sequel(struct table *table, const char *key)
+{
+    table->sequel = must_malloc(sizeof *table->sequel);
+    *table->sequel = (struct table){table->selection, table->view,     table->print,
+                                    table->names,     table->audience, .key = key};
+    return table->sequel;
+}
+
 struct table_row *table_add_row(struct table *table, enum row_kind kind, const struct row *of)
 {
     size_t at = table->cells.len;
@@ -111,6 +119,16 @@ static int in_reading_order(const void *left, const void *right, void *columns)
                ?: COMPARE(a, b);
 }
 
+static void order_columns(struct table *table)
+{
+    bool people = table->audience == FOR_PEOPLE;
+    for (uint32_t id = 0; id < table->columns.len; id++)
+        if (!people || !table->columns.at[id].if_varied || is_varied(table, id))
+            vec_push(&table->shown, id);
+    if (people)
+        vec_sort_with(&table->shown, in_reading_order, table->columns.at);
+}
+
 void table_build(struct table *table, table_view *view)
 {
     table->top = table->view->top;
@@ -120,15 +138,12 @@ void table_build(struct table *table, table_view *view)
     groups_free(&table->groups);
     if (table->is_blank)
         table->rows.len = 0;
-    bool people = table->audience == FOR_PEOPLE;
-    for (uint32_t id = 0; id < table->columns.len; id++)
-        if (!people || !table->columns.at[id].if_varied || is_varied(table, id))
-            vec_push(&table->shown, id);
-    if (people)
-        vec_sort_with(&table->shown, in_reading_order, table->columns.at);
+    order_columns(table);
+    if (table->sequel)
+        order_columns(table->sequel);
 }
 
-void table_free(struct table *table)
+static void free_cells(struct table *table)
 {
     vec_free(&table->columns);
     vec_free(&table->shown);
@@ -137,4 +152,12 @@ void table_free(struct table *table)
     vec_free(&table->column_of);
     vec_free(&table->notes);
     interner_free(&table->strings);
+}
+
+void table_free(struct table *table)
+{
+    if (table->sequel)
+        free_cells(table->sequel);
+    free(table->sequel);
+    free_cells(table);
 }

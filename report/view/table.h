@@ -101,6 +101,8 @@ struct table {
     VEC(uint32_t) column_of; /* each cell */
     const char *preface;     /* for people: a line above the titles, or NULL */
     VEC(const char *) notes; /* and those under the rows */
+    struct table *sequel;    /* one with other columns that follows it, or NULL; not in CSV */
+    const char *key;         /* of a sequel: its rows' key in JSON */
 
     /* How text is laid out. */
     bool flush_left;    /* counts are aligned as in opreport's list of symbols */
@@ -169,6 +171,8 @@ static inline uint32_t table_row_id(const struct table *table, const struct row 
     return (uint32_t)(row - table->offered.at);
 }
 
+/* Gives the table an empty sequel, whose rows are added without being offered. */
+struct table *table_add_sequel(struct table *table, const char *key);
 /* Starts a row. `of` is the offered one that it belongs to, or NULL. */
 struct table_row *table_add_row(struct table *table, enum row_kind kind, const struct row *of);
 /* Adds a cell of zeros to it, for the caller to fill in. The arguments are a column's members. */

@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 #define MS NS_PER_MS
+#define STEP_KEYS "name,source,elapsed_ns,cpu_ns,total_cpu_ns,on_path,path_ns,total_path_ns\n"
 
 static json_t *row_at(json_t *report, size_t index)
 {
@@ -54,14 +55,14 @@ static void forge_build(void)
     forge_end(&forge, 0);
 }
 
-TEST(an_exec_is_one_process_and_a_reused_pid_is_two)
+TEST(a_fork_works_for_its_parent_until_its_exec_and_a_reused_pid_is_two_processes)
 {
     forge_build();
     json_t *report = forge_json("--processes");
     static const struct {
         const char *command;
         uint64_t depth, start, own, total;
-    } rows[] = {{"make", 0, 0, 0, 400},          {"cc a.c", 1, 10, 10, 10},
+    } rows[] = {{"make", 0, 0, 1, 400},          {"cc a.c", 1, 11, 9, 9},
                 {"cc b.c", 1, 30, 12, 12},       {"cc huge.c", 1, 50, 8, 378},
                 {"cc1 huge.c", 2, 60, 370, 370}, {"sleep 0.5", 1, 500, 0, 0}};
     assert_int_equal(json_array_size(json_object_get(report, "rows")), COUNT_OF(rows));
@@ -87,20 +88,23 @@ TEST(like_commands_are_grouped_but_not_one_that_stands_out)
     assert_omits("--processes -t 10", "b.c");
     assert_omits("--processes comm:cc1", "sleep");
     assert_says("--processes --format=csv",
-                "run,pid,parent,depth,command,start_ns,end_ns,weight,total_weight\n");
+                "run,pid,parent,depth,command,start_ns,end_ns,weight,total_weight," STEP_KEYS);
 }
 
 TEST(processes_are_cut_to_the_heaviest_and_sorted_among_siblings)
 {
     forge_build();
     assert_prints("--processes --top=3 --format=csv -n",
-                  "1,100,,0,make,0,,0,400000000\n"
-                  "1,101,100,1,cc huge.c,50000000,500000000,8000000,378000000\n"
-                  "1,103,101,2,cc1 huge.c,60000000,490000000,370000000,370000000\n");
+                  "1,100,,0,make,0,,1000000,400000000,"
+                  "make,,1000000000,1000000,400000000,false,,\n"
+                  "1,101,100,1,cc huge.c,50000000,500000000,8000000,378000000,"
+                  "cc huge.c,huge.c,450000000,8000000,378000000,false,,\n"
+                  "1,103,101,2,cc1 huge.c,60000000,490000000,370000000,370000000,"
+                  "cc1 huge.c,huge.c,430000000,370000000,370000000,false,,\n");
     assert_says("--processes --top=3", "    cc1 huge.c\n2 more; --top=5 shows them\n");
     assert_says("--processes --sort=sample --format=csv",
-                "370000000\n1,102,100,1,cc b.c,30000000,50000000,12000000,12000000\n1,101,");
-    assert_says("--processes -r --format=csv", "400000000\n1,104,100,1,sleep 0.5,");
+                "370000000,false,,\n1,102,100,1,cc b.c,30000000,50000000,12000000,12000000,");
+    assert_says("--processes -r --format=csv", "400000000,false,,\n1,104,100,1,sleep 0.5,");
     assert_says("--processes --by=run --format=csv", "\n1,104,100,1,sleep 0.5,");
 }
 
@@ -114,14 +118,18 @@ TEST(each_cpu_has_its_own_tree_of_processes_and_threads_are_listed)
     forge_samples(&forge, "main", 1);
     forge_end(&forge, 0);
     assert_prints("--processes --by=cpu --format=csv",
-                  "run,pid,parent,depth,command,cpu,start_ns,end_ns,weight,total_weight\n"
-                  "1,100,,0,make,0,0,,0,2000000\n"
-                  "1,101,100,1,cc a.c,0,10000000,30000000,2000000,2000000\n"
-                  "1,100,,0,make,1,0,,0,9000000\n"
-                  "1,101,100,1,cc a.c,1,10000000,30000000,9000000,9000000\n");
+                  "run,pid,parent,depth,command,cpu,start_ns,end_ns,weight,total_weight," STEP_KEYS
+                  "1,100,,0,make,0,0,,0,2000000,make,,0,,,false,,\n"
+                  "1,101,100,1,cc a.c,0,10000000,30000000,2000000,2000000,"
+                  "cc a.c,a.c,20000000,,,false,,\n"
+                  "1,100,,0,make,1,0,,0,9000000,make,,0,,,false,,\n"
+                  "1,101,100,1,cc a.c,1,10000000,30000000,9000000,9000000,"
+                  "cc a.c,a.c,20000000,,,false,,\n");
     assert_prints("--processes --by=thread --format=csv -n",
-                  "1,101,100,1,cc a.c,cc,101,cc,10000000,30000000,9000000,9000000\n"
-                  "1,101,100,1,cc a.c,cc,102,helper,10000000,30000000,2000000,2000000\n");
+                  "1,101,100,1,cc a.c,cc,101,cc,10000000,30000000,9000000,9000000,"
+                  "cc a.c,a.c,20000000,,,false,,\n"
+                  "1,101,100,1,cc a.c,cc,102,helper,10000000,30000000,2000000,2000000,"
+                  "cc a.c,a.c,20000000,,,false,,\n");
 }
 
 /* Each run and process has an image of its own for such code, with its own offsets. */
@@ -302,7 +310,7 @@ TEST(a_recording_without_waits_or_spans_says_how_to_get_them)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FOLDER_TEST(an_exec_is_one_process_and_a_reused_pid_is_two),
+        FOLDER_TEST(a_fork_works_for_its_parent_until_its_exec_and_a_reused_pid_is_two_processes),
         FOLDER_TEST(like_commands_are_grouped_but_not_one_that_stands_out),
         FOLDER_TEST(processes_are_cut_to_the_heaviest_and_sorted_among_siblings),
         FOLDER_TEST(each_cpu_has_its_own_tree_of_processes_and_threads_are_listed),

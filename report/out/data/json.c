@@ -92,7 +92,7 @@ static void print_facts(FILE *out, const struct table *table)
 static void print_table(FILE *out, const struct table *table)
 {
     print_facts(out, table);
-    fputs(",\n \"rows\": [", out);
+    fprintf(out, ",\n \"%s\": [", table->key ?: "rows");
     const char *between = "\n  ";
     vec_each (row, &table->rows) {
         if (row->kind != ROW_MAIN)
@@ -214,6 +214,8 @@ bool json_write(const struct report *report, struct error *error)
     json_dumpf(head, out, FLAGS | JSON_EMBED);
     json_decref(head);
     print_table(out, report->table ?: &(struct table){0});
+    if (report->table && report->table->sequel)
+        print_table(out, report->table->sequel);
     fputs("}\n", out);
     return true;
 }

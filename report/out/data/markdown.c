@@ -180,6 +180,10 @@ bool markdown_write(const struct report *report, struct error *error)
         print_header(report);
     if (report->table)
         print_table(report->out, report->table);
+    if (report->table && report->table->sequel) {
+        putc('\n', report->out);
+        print_table(report->out, report->table->sequel);
+    }
     AUTO(string_vec_free) string_vec shown = selection_shown_warnings(report->selection);
     vec_each (warning, &shown) {
         fputs("\n> **Warning:** ", report->out);

@@ -162,7 +162,7 @@ static void print_row(struct text_printer *printer, const struct table_row *row)
     end_line(printer);
 }
 
-void text_print_table(FILE *out, const struct table *table)
+static void print_table(FILE *out, const struct table *table)
 {
     if (!table->shown.len)
         return;
@@ -192,4 +192,13 @@ void text_print_table(FILE *out, const struct table *table)
         print_line(&printer, "", table->notes.at[i], 0);
     layout_free(&printer.layout);
     buffer_free(&printer.line);
+}
+
+void text_print_table(FILE *out, const struct table *table)
+{
+    print_table(out, table);
+    if (table->sequel) {
+        putc('\n', out);
+        print_table(out, table->sequel);
+    }
 }
