@@ -66,6 +66,9 @@ static bool load(struct loaded *old, struct loaded *new, const struct request *r
     loaded_begin(old, request, &request->old);
     if (!loader_read_pair(old->loader, new->loader, error))
         return false;
+    diff_pick_event(
+        (const struct profile *[]){loader_profile(old->loader), loader_profile(new->loader)},
+        (struct query *[]){&old->query, &new->query});
     name_rows(old, new);
     return (loaded_select(new, error) || error_prefix(error, "the new side")) &&
            (loaded_select(old, error) || error_prefix(error, "the old side"));

@@ -190,6 +190,7 @@ static void apply_needs(struct request *request)
     if (request->diff) {
         load->keep =
             KEEP_RUN | KEEP_SQUARES | JOIN_CORES | (load->keep & (KEEP_LEAVES | KEEP_LINES));
+        load->pairs_elapsed = true;
         query->mode = MODE_BY_WAITER | MODE_ONE_EVENT | (query->mode & MODE_ROWS_LISTED);
         /* On a page without inlined frames, their cost is on the line that calls them. */
         load->roll_up |= needs->mode & MODE_ALL_FRAMES && !query->inlines;

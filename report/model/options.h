@@ -94,7 +94,8 @@ struct load_options {
     unsigned merged;        /* enum split: the splits that a recording may not ask for by itself */
     struct time_range time; /* what lies outside it is only counted */
     bool merge_masks, roll_up, debug_info;
-    bool native; /* an interpreter's own frames, in place of the functions that it runs */
+    bool pairs_elapsed; /* wall time by default, or event:elapsed, brings both of those */
+    bool native;        /* an interpreter's own frames, in place of the functions that it runs */
 };
 
 #define LOAD_DEFAULTS ((struct load_options){.time = ALL_TIME})

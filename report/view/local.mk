@@ -9,6 +9,7 @@ libreport_a_SOURCES += \
 	%D%/calltree.c %D%/calltree.h \
 	%D%/diff/costs.c \
 	%D%/diff/diff.c %D%/diff/diff.h \
+	%D%/diff/elapsed.c \
 	%D%/groups.c %D%/groups.h \
 	%D%/header.c %D%/header.h \
 	%D%/diff/match.c %D%/diff/match.h \

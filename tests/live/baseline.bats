@@ -83,3 +83,12 @@ two_scripts() {
     refused "needs a command" oprec --baseline-command=true -p $$
     [[ ! -e ran && ! -e oprec.data ]]
 }
+
+@test "attaches are compared by wall time, as their length says nothing" {
+    start sleep 60
+    eventually is_blocked_in sleep $!
+    oprec -q --wall --pid=$! --duration=200ms
+    oprec -q --wall --pid=$! --duration=200ms
+    equal "$(json '[.event, .elapsed.old, .elapsed.significant] | tojson' --diff=oprec.data.old)" '["wall",null,false]'
+    equal "$(json .event --diff=oprec.data.old event:elapsed)" elapsed
+}

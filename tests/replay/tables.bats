@@ -192,7 +192,7 @@ END
         equal "$(json "$total" $view -i '[sleep],[lock]' -e nap)" 100000000
     done
     [[ $(rows .name --spans -i nap) == sell ]]
-    [[ $(rows '.symbol, .new' --diff=oprec.data -i '[lock]') == 'fetch 100000000' ]]
+    [[ $(rows '.symbol, .new' --diff=oprec.data event:wall -i '[lock]') == 'fetch 100000000' ]]
     contains "$(oprep --source -i '[lock]' 2>&1)" '<fetch>'
 }
 

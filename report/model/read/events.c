@@ -151,6 +151,8 @@ static void add_wall(struct loader *loader, bool by_default)
     bool has_elapsed = spec_given(spec) && spec_passes_name(spec, "elapsed", true);
     bool has_wall = asked || by_default || (profile->keep & ONLY_WALL && !has_elapsed) ||
                     (!spec_given(spec) && profile->keep & (KEEP_WALL | KEEP_ELAPSED));
+    if (profile->options->pairs_elapsed && (by_default || has_elapsed))
+        has_wall = has_elapsed = true;
     if (!has_wall && !has_elapsed)
         return;
 

@@ -21,20 +21,20 @@ static const struct {
     [COST_PEAK_RSS] = {"peak_rss", "Peak RSS", text_size, "more", "less"},
 };
 
-/* 0 if it is not known. A run that was stopped lasted as long as its recorder was told to. */
+/* 0 if it is not known. */
 static uint64_t cost_of(const struct profile_run *run, enum cost_kind kind)
 {
     if (kind == COST_ELAPSED)
-        return run->ended && run->end.reason == END_EXITED ? run->to - run->from : 0;
+        return run_has_length(run) ? run->to - run->from : 0;
     return run->tallies[kind == COST_CPU ? TALLY_CPU_NS : TALLY_PEAK_RSS];
 }
 
-bool diff_knows_elapsed(const struct profile *profile)
+/* Whether the total is all of the elapsed time. */
+static bool is_all_elapsed(const struct diff_side *side)
 {
-    vec_each (run, &profile->runs)
-        if (run->selected && !cost_of(run, COST_ELAPSED))
-            return false;
-    return true;
+    const struct selection *selection = side->selection;
+    const struct profile_event *event = &selection->events.at[side->event];
+    return event->is_elapsed && event->total.weight == event->recorded.weight;
 }
 
 /* Its mean is 0 unless every run has the cost. */
@@ -69,6 +69,12 @@ void diff_measure_costs(struct diff *diff, const struct selection *old, const st
                                  .unsure = true,    .name = kinds[kind].key};
         if (row->old == 0 || row->new == 0)
             continue;
+        if (kind == COST_ELAPSED && is_all_elapsed(&before) && is_all_elapsed(&after)) {
+            *row = diff->total; /* so that the gate's verdict is the only one */
+            row->symbol = kinds[kind].title;
+            row->name = kinds[kind].key;
+            continue;
+        }
         sides.slight = LEAST_SHARE * sides.old.mean;
         sides.drift = comparison_slope(&sides);
         struct change_bounds bounds = confidence_bounds(&confidence, &sides);

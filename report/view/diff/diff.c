@@ -208,6 +208,11 @@ bool diff_build(struct diff *diff, const struct selection *old, const struct sel
                          "--mine and --hide need; record both with the same privileges");
     match_functions(diff, old, new);
     diff_measure(diff, old, new, options->inclusive, NULL);
+    AUTO_FREE struct wall_sides *wall = must_calloc(1, sizeof *wall);
+    if (wall_sides_build(wall, diff, old, new))
+        diff_confirm(diff, diff, &wall->old, &wall->new, options->inclusive,
+                     &(struct diff_share){1, diff->total.old});
+    wall_sides_free(wall);
     diff_measure_costs(diff, old, new);
     sort_rows(diff, options, old->functions.len, new->functions.len);
     return true;

@@ -15,7 +15,7 @@ struct diff_row {
     bool unsure;     /* the runs cannot tell if it moves the total by the diff's `limit` */
     bool open_ended; /* `high` is too large to be worth showing */
     bool in_kernel;
-    bool only_on_path; /* in elapsed time: its own wall time did not change with it */
+    bool only_on_path; /* in elapsed time: its wall time did not grow by the diff's `limit` */
     uint32_t group;    /* in a diff_split */
     const char *name;  /* `symbol` without the file or line that tells it from a namesake */
     const char *image_name;
@@ -95,12 +95,35 @@ void diff_row_judge(struct diff_row *row, struct change_bounds bounds, double le
 /* Works out `costs`, once the total has been. */
 void diff_measure_costs(struct diff *diff, const struct selection *old,
                         const struct selection *new);
-/* Whether the length of each of its runs is that of a command's whole work. */
-bool diff_knows_elapsed(const struct profile *profile);
+
+/* A run that was stopped lasted as long as its recorder was told to, whatever its work. */
+static inline bool run_has_length(const struct profile_run *run)
+{
+    return run->ended && run->end.reason == END_EXITED;
+}
+
 /* Adds a line for each cost, unless neither side has any. */
 void diff_describe_costs(header_vec *lines, const struct diff *diff);
 int diff_rows_order(const struct diff_row *a, const struct diff_row *b,
                     const struct view_options *options);
+
+/* Where the sides were loaded with `pairs_elapsed` and have wall time, makes their queries pick
+ * either that or elapsed time. The old side is first. */
+void diff_pick_event(const struct profile *profiles[2], struct query *queries[2]);
+
+/* All zeros is empty. */
+struct wall_sides {
+    struct selection old, new;
+};
+
+/* Selects the wall time of what the sides pick, unless the diff is not of elapsed time. */
+bool wall_sides_build(struct wall_sides *wall, const struct diff *diff, const struct selection *old,
+                      const struct selection *new);
+void wall_sides_free(struct wall_sides *wall);
+/* After diff_measure: leaves a row significant only if its wall time, which `old` and `new` have,
+ * or the total of `whole` changed in the same way. */
+void diff_confirm(struct diff *diff, const struct diff *whole, const struct selection *old,
+                  const struct selection *new, bool inclusive, const struct diff_share *share);
 
 /* Decides which functions of the two profiles are the same one, across rebuilds and moves. Gives
  * the diff one named, empty row for each distinct function, and fills in `row_of_old` and

@@ -172,8 +172,8 @@ static char *why_slower(const struct diff *diff, const struct gate_options *gate
 {
     const struct diff_row *worst = NULL;
     vec_each (row, &diff->rows) {
-        bool counts =
-            !gate->total_only && (!row->in_kernel || row->low >= KERNEL_SHARE * diff->total.old);
+        bool counts = !gate->total_only && !row->only_on_path &&
+                      (!row->in_kernel || row->low >= KERNEL_SHARE * diff->total.old);
         if (counts && fails(row, gate->percent, least) && (!worst || row->change > worst->change))
             worst = row;
     }
@@ -256,8 +256,12 @@ enum gate_result gate_check(const struct diff *diff, const struct selection *old
     if (unlike)
         advice_add(&new->warnings, WEIGHS_VERDICT, "%s", unlike);
 
-    *why = gated ? why_slower(diff, gate, 0) ?: why_waits_longer(diff, old, new, gate, before.span)
-                 : NULL;
+    /* Work that was spread over threads is in new functions, and they may take longer in all. */
+    bool ends_sooner = new->events.at[diff->new_event].is_elapsed && diff->total.significant &&
+                       diff->total.change < 0;
+    *why = gated && !ends_sooner
+               ? why_slower(diff, gate, 0) ?: why_waits_longer(diff, old, new, gate, before.span)
+               : NULL;
     if (diff->between_runs && (*why || !diff_is_unsure(diff)))
         return *why ? GATE_SLOWER : GATE_PASSED;
     AUTO_FREE char *doubt = why_unsure(diff, before.repeatable && after.repeatable);

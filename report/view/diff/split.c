@@ -63,11 +63,24 @@ void diff_split_build(struct diff_split *split, struct groups *groups, const str
     AUTO(interner_free) struct interner labels = {0};
     AUTO_FREE uint32_t *of_new = match_groups(groups, &labels, new, whole->new_event);
     AUTO_FREE uint32_t *of_old = match_groups(groups, &labels, old, whole->old_event);
-    for (uint32_t id = 0; id < groups->all.len; id++) {
+    size_t count = groups->all.len;
+    AUTO_FREE struct wall_sides *wall = must_calloc(1, sizeof *wall);
+    bool has_wall = wall_sides_build(wall, whole, old, new);
+    AUTO_FREE uint32_t *of_new_wall =
+        has_wall ? match_groups(groups, &labels, &wall->new, 0) : NULL;
+    AUTO_FREE uint32_t *of_old_wall =
+        has_wall ? match_groups(groups, &labels, &wall->old, 0) : NULL;
+    for (uint32_t id = 0; id < count; id++) {
+        struct diff_share share = {count, whole->total.old, groups->all.at[id].host};
         struct selection before = part_of(old, of_old, id), after = part_of(new, of_new, id);
-        diff_measure(
-            part, &before, &after, options->inclusive,
-            &(struct diff_share){groups->all.len, whole->total.old, groups->all.at[id].host});
+        diff_measure(part, &before, &after, options->inclusive, &share);
+        if (has_wall) {
+            vec_free(&before.cells);
+            vec_free(&after.cells);
+            before = part_of(&wall->old, of_old_wall, id);
+            after = part_of(&wall->new, of_new_wall, id);
+            diff_confirm(part, whole, &before, &after, options->inclusive, &share);
+        }
         vec_free(&before.cells);
         vec_free(&after.cells);
         part->total.group = id;
@@ -78,6 +91,7 @@ void diff_split_build(struct diff_split *split, struct groups *groups, const str
                 vec_push(&split->rows, *row);
         }
     }
+    wall_sides_free(wall);
     vec_sort_with(&split->totals, compare_rows, (void *)options);
     vec_sort_with(&split->rows, compare_rows, (void *)options);
 }
