@@ -5,7 +5,9 @@
 #include "libsample/base/clock.h"
 #include "libsample/format/waits.h"
 
+#include <linux/futex.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 
 /* A thread's events end before its exit wakes those who wait for it or for its descriptors. They
  * run within this time. */
@@ -238,6 +240,33 @@ void offcpu_begin(struct stream *stream, struct thread *thread, enum wait_kind k
     thread->wait_began = thread->since = stream->now;
 }
 
+/* glibc's pthread_join waits on a shared futex that holds the id of the thread to be joined. */
+static bool is_join(const struct stream *stream, const struct thread *thread)
+{
+    const struct thread_call *call = &thread->call;
+    uint32_t operation = (uint32_t)call->is.arguments[1];
+    if (call->is_known && call->is.number != SYS_futex)
+        return false;
+    if (operation != (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) &&
+        (operation != FUTEX_WAIT || !call->is_known))
+        return false;
+    const struct thread *other = tasks_find_thread(&stream->tasks, (uint32_t)call->is.arguments[2]);
+    return other && other != thread && other->process == thread->process;
+}
+
+/* Some kinds show only in a call's arguments, where its callers have no names. */
+static void read_arguments(const struct stream *stream, struct thread *thread)
+{
+    const struct proc_syscall *call = &thread->call.is;
+    enum syscall_target target =
+        thread->call.is_known ? syscall_entry(call->number)->target : TARGET_NONE;
+    if (is_join(stream, thread))
+        thread->wait_kind = WAIT_CHILD;
+    else if ((target == TARGET_SELECT && !(uint32_t)call->arguments[0]) ||
+             (target == TARGET_POLL && !(uint32_t)call->arguments[1]))
+        thread->wait_kind = WAIT_SLEEP;
+}
+
 void offcpu_switch(struct stream *stream, const struct timed_event *event)
 {
     struct thread *thread = tasks_find_thread(&stream->tasks, event->tid);
@@ -246,6 +275,8 @@ void offcpu_switch(struct stream *stream, const struct timed_event *event)
     oncpu_switch(stream, thread, event->change.out);
     if (event->change.out) {
         offcpu_begin(stream, thread, event->change.preempted ? WAIT_RUNNABLE : WAIT_BLOCKED);
+        if (!event->change.preempted)
+            read_arguments(stream, thread);
     } else {
         thread->running_since -= oncpu_switch_cost(stream, thread);
         offcpu_end(stream, thread, thread->running_since);
@@ -318,8 +349,10 @@ void offcpu_wake(struct stream *stream, const struct timed_event *event)
 void offcpu_call(struct stream *stream, const struct timed_event *event)
 {
     struct thread *thread = find_blocked(stream, event->tid);
-    if (thread && event->time >= thread->wait_began)
-        calls_take_look(stream, thread, event);
+    if (!thread || event->time < thread->wait_began)
+        return;
+    calls_take_look(stream, thread, event);
+    read_arguments(stream, thread);
 }
 
 void offcpu_sleeper(struct stream *stream, const struct timed_event *event)

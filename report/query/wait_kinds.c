@@ -151,7 +151,7 @@ static const struct clue {
     /* The JVM's own threads wait for work, or for each other's. */
     {{IN_HOTSPOT, "ConcurrentGCThread::run|WorkerThread::run|*GangWorker::*|GCTaskThread::run|"
                   "VMThread::run|WatcherThread::run|CompileQueue::get"},
-     IF_FUTEX,
+     IF_FUTEX | IF(WAIT_SLEEP),
      WAIT_IDLE,
      SURELY},
     {{IN_HOTSPOT, "VMThread::execute"}, IF_FUTEX, VM_OPERATION},
@@ -222,12 +222,15 @@ static unsigned guess_kind(struct wait_kinds *kinds, const struct profile_sum *s
 }
 
 /* Only the thread that asks for a safepoint shows its purpose. So the others are taken to stand
- * still for the collector, unless their process waited longer for other operations. */
+ * still for the collector if their process waited longer for that than for other operations, or if
+ * neither is known because tid: has left threads out. */
 static bool mostly_collects(struct wait_kinds *kinds, uint32_t process)
 {
     const struct profile *profile = kinds->known.profile;
     if (!kinds->collections) {
         kinds->collections = must_calloc(profile->processes.len, sizeof *kinds->collections);
+        for (size_t id = 0; id < profile->contexts.len; id++)
+            kinds->collections[profile->contexts.at[id].process] += !profile->totals.at[id].wanted;
         vec_each (sum, &profile->sums) {
             const struct profile_context *context = &profile->contexts.at[sum->context];
             unsigned guess = context->wait == NO_ID ? NO_ID : guess_kind(kinds, sum);
@@ -235,7 +238,7 @@ static bool mostly_collects(struct wait_kinds *kinds, uint32_t process)
                 ((guess == WAIT_GC) - (guess == VM_OPERATION)) * (double)sum->amount.weight;
         }
     }
-    return kinds->collections[process] >= 0;
+    return kinds->collections[process] > 0;
 }
 
 enum wait_kind wait_kind_of_sum(struct wait_kinds *kinds, const struct profile_sum *sum)

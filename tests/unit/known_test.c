@@ -137,7 +137,8 @@ static const struct {
     {"child", "main" JAVA "java.lang.Thread.join" JAVA "java.lang.Object.wait" MONITOR},
     {"gc", "main" JAVA "App.f" JVM "_ZNK12MemAllocator8allocateEv" OPERATION},
     {"blocked", "main" JVM "JVM_DumpThreads" OPERATION},
-    {"gc", SAFEPOINT},
+    {"blocked", SAFEPOINT},
+    {"idle", "main" JVM "VMThread::run()" LIBC "nanosleep", WAIT_SLEEP},
     {"idle", "main" JVM "VMThread::run()" JVM "G1CollectedHeap::collect()" LIBC "sem_wait"},
     {"lock", "main;SafepointSynchronize::block()" MUTEX},
 };
