@@ -26,7 +26,7 @@ void history_prepare(struct loader *loader)
 static uint32_t find_program(struct loader *loader, const struct profile_process *process)
 {
     struct history *history = &loader->profile.history;
-    uint64_t key[] = {map_pair(process->run, process->pid), process->start};
+    uint64_t key[] = {map_pair(process->run, process->pid), process->start, process->image};
     uint32_t id = intern(&loader->past.program_keys, key, sizeof key);
     if (id == history->programs.len)
         vec_push(&history->programs, (struct past_program){.run = process->run,
@@ -184,8 +184,9 @@ static int by_pid_and_start(const struct past_program *a, const struct past_prog
 static int compare_programs(const void *left, const void *right, void *table)
 {
     const struct past_program *programs = table;
-    return by_pid_and_start(&programs[*(const uint32_t *)left],
-                            &programs[*(const uint32_t *)right]);
+    const struct past_program *a = &programs[*(const uint32_t *)left];
+    const struct past_program *b = &programs[*(const uint32_t *)right];
+    return by_pid_and_start(a, b) ?: COMPARE(a->to, b->to);
 }
 
 /* The program that the child's parent was running when the child started. */
@@ -222,6 +223,8 @@ static void link_programs(struct history *history)
         program->process = is_exec ? last->process : order[i];
         program->parent = is_exec ? last->parent : find_parent(history, order, program);
         if (is_exec) {
+            /* The row of a program may begin at the fork, although another covers that time. */
+            program->from = last->ended && last->from == program->from ? last->to : program->from;
             last->after = order[i];
             last->to = program->from;
             last->ended = true;
@@ -241,8 +244,12 @@ void history_settle(struct loader *loader)
         uint32_t id = find_program(loader, process);
         struct past_program *program = &history->programs.at[id];
         uint64_t last = profile->runs.at[process->run].to;
-        if (process->end != UINT64_MAX || !program->ended)
-            program->to = MAX(MIN(process->end, last), program->from);
+        uint64_t end = MAX(MIN(process->end, last), process->start);
+        program->from = process->start;
+        if (!program->ended)
+            program->to = end;
+        else if (process->end != UINT64_MAX)
+            program->to = MAX(program->to, end);
         program->ended |= process->end != UINT64_MAX;
     }
     link_programs(history);
