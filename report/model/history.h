@@ -36,6 +36,7 @@ struct past_thread {
 
 /* One program in one process, under all of its names. Links are NO_ID where there is none. */
 struct past_program {
+    const char *name; /* its first; equal names are one pointer */
     uint32_t run, pid, parent_pid;
     uint32_t first_thread, main_thread;
     uint32_t before, after; /* the programs that its process ran before and after it */

@@ -5,9 +5,11 @@ libreport_a_SOURCES += \
 	%D%/lanes.c %D%/lanes.h \
 	%D%/no_match.c \
 	%D%/overheads.c %D%/overheads.h \
-	%D%/path/causes.c \
+	%D%/path/causes.c %D%/path/causes.h \
 	%D%/path/charge.c \
+	%D%/path/exits.c \
 	%D%/path/index.c \
+	%D%/path/natures.c \
 	%D%/path/walk.c %D%/path/path.h %D%/path/walker.h \
 	%D%/private.h \
 	%D%/query.c %D%/query.h \

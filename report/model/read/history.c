@@ -29,7 +29,8 @@ static uint32_t find_program(struct loader *loader, const struct profile_process
     uint64_t key[] = {map_pair(process->run, process->pid), process->start, process->image};
     uint32_t id = intern(&loader->past.program_keys, key, sizeof key);
     if (id == history->programs.len)
-        vec_push(&history->programs, (struct past_program){.run = process->run,
+        vec_push(&history->programs, (struct past_program){.name = process->name,
+                                                           .run = process->run,
                                                            .pid = process->pid,
                                                            .parent_pid = process->parent,
                                                            .first_thread = NO_ID,
@@ -193,7 +194,7 @@ static int compare_programs(const void *left, const void *right, void *table)
 static uint32_t find_parent(const struct history *history, const uint32_t *order,
                             const struct past_program *child)
 {
-    struct past_program key = {child->run, child->parent_pid, .from = child->from};
+    struct past_program key = {.run = child->run, .pid = child->parent_pid, .from = child->from};
     size_t low = 0, high = history->programs.len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;

@@ -18,6 +18,7 @@ void index_begin(struct walker *walker)
     walker->wakings = must_calloc(profile->wakers.len + 1, sizeof *walker->wakings);
     walker->finishers = no_ids(history->programs.len);
     walker->last_left = no_ids(history->programs.len);
+    walker->left_waits = must_calloc(history->threads.len + 1, sizeof(struct past_wait *));
     walker->turns =
         must_calloc(history->programs.len + profile->runs.len + 1, sizeof *walker->turns);
     for (uint32_t id = 0; id < history->programs.len; id++) {
@@ -50,6 +51,7 @@ void index_free(struct walker *walker)
     free(walker->wakings);
     free(walker->finishers);
     free(walker->last_left);
+    free(walker->left_waits);
     vec_free(&walker->children);
     vec_free(&walker->exits);
     vec_free(&walker->joinable);

@@ -3,6 +3,8 @@
 
 /* With CPU timers, polls about a millisecond apart place the waits. */
 #define TIMER_SLACK (2 * NS_PER_MS)
+#define TIMER_REACH (10 * NS_PER_MS)
+/* The file keeps some times in whole microseconds. */
 #define EXACT_SLACK (2 * NS_PER_US)
 
 enum {
@@ -69,6 +71,7 @@ static void pass_wait(struct walker *walker, struct position *at, const struct p
         vec_push(&walker->left, (struct left_wait){wait->from, wait->sum});
     }
     walker->last_left[walker->threads[at->thread].program] = at->thread;
+    walker->left_waits[at->thread] = wait;
     at->thread = cause.thread;
     at->hops++;
 }
@@ -160,6 +163,7 @@ static void enter_run(struct walker *walker, uint32_t id)
     bool by_timers = run->first_event_flags & EVENT_TIMER;
     walker->run = id;
     walker->slack = by_timers ? TIMER_SLACK : EXACT_SLACK;
+    walker->reach = by_timers ? TIMER_REACH : EXACT_SLACK;
     walker->doubts |= (by_timers ? DOUBT_TIMERS : 0) | (run->has_wakers ? 0 : DOUBT_NO_WAKERS);
     walker->left.len = 0;
 }

@@ -52,10 +52,12 @@ struct walker {
     unsigned doubts; /* enum path_doubt */
     uint32_t run, span;
     uint64_t slack; /* by how much the run's waits may be misplaced */
+    uint64_t reach; /* and by how much a long one may end too early */
 
     VEC(struct stretch) stretches;
-    VEC(struct left_wait) left; /* each began later than the one before it */
-    uint32_t *last_left;        /* for each program, the thread whose wait was left last */
+    VEC(struct left_wait) left;          /* each began later than the one before it */
+    uint32_t *last_left;                 /* for each program, the thread whose wait was left last */
+    const struct past_wait **left_waits; /* for each thread, that wait; or NULL */
 
     /* These are filled in as they are needed. */
     uint8_t *natures;      /* for each sum of waits */
