@@ -7,15 +7,16 @@ static int by_start(const void *a, const void *b)
     return COMPARE(first->run, second->run) ?: COMPARE(first->start, second->start) ?: COMPARE(first->pid, second->pid) ?: COMPARE(first->end, second->end) ?: COMPARE(first, second);
 }
 
+struct node_links {
+    uint32_t children;
+    uint32_t successor; /* the program that it executed, or NO_ID */
+};
+
 struct tree_builder {
     struct process_tree *tree;
     const struct selection *selection;
-    struct map latest; /* by run and pid, since pids are used again */
-    VEC(struct node_links {
-        uint32_t children;
-        uint32_t successor; /* the program that it executed, or NO_ID */
-    })
-    links;
+    struct map latest;            /* by run and pid, since pids are used again */
+    VEC(struct node_links) links; /* for each node */
 };
 
 static uint32_t add_node(struct tree_builder *builder, const struct profile_process *process,
@@ -27,7 +28,9 @@ static uint32_t add_node(struct tree_builder *builder, const struct profile_proc
         .count = 1, .parent = replaced, .forked = process->start, .start = process->start};
     if (replaced != NO_ID) {
         builder->links.at[replaced].successor = id;
-        node.forked = tree->nodes.at[replaced].forked;
+        const struct process_node *before = &tree->nodes.at[replaced];
+        node.forked = before->forked;
+        node.start = before->unfinished ? node.start : before->end;
     } else if (process->parent) {
         node.parent = map_get(&builder->latest, map_pair(process->run, process->parent));
     }
@@ -42,8 +45,12 @@ static uint32_t add_node(struct tree_builder *builder, const struct profile_proc
     return id;
 }
 
-/* An exec ends one row of the profile and starts another at the same moment. A process that
- * renames itself has several rows with the same times. */
+static bool is_renamed(const struct profile_process *old, const struct profile_process *new)
+{
+    return old->start == new->start && old->end == new->end;
+}
+
+/* An exec ends one row of the profile and starts another, whose start may be that of the fork. */
 static void add_process(struct tree_builder *builder, const struct profile_process *process)
 {
     struct process_tree *tree = builder->tree;
@@ -52,7 +59,7 @@ static void add_process(struct tree_builder *builder, const struct profile_proce
     const struct process_node *last = id == NO_ID ? NULL : &tree->nodes.at[id];
     if (!last || (!last->unfinished && last->end < process->start))
         id = add_node(builder, process, NO_ID);
-    else if (last->start != process->start)
+    else if (!is_renamed(&selection->processes.at[last->process], process))
         id = add_node(builder, process, id);
     struct process_node *node = &tree->nodes.at[id];
     node->process = (uint32_t)(process - selection->processes.at);
@@ -62,8 +69,17 @@ static void add_process(struct tree_builder *builder, const struct profile_proce
     tree->node_of[node->process] = id;
 }
 
-/* A step lasts until the last program of its process ends. What a fork does before its exec is its
- * parent's work, so it keeps a node only if it has started other processes. */
+/* What a fork or a launcher does before its exec is its parent's work. */
+static bool is_prelude(const struct tree_builder *builder, const struct process_node *node,
+                       struct node_links links)
+{
+    if (links.successor == NO_ID || links.children || node->parent == NO_ID)
+        return false;
+    return node->is_fork ||
+           step_is_launcher(selection_application(builder->selection, node->process, false));
+}
+
+/* A step lasts until the last program of its process ends. */
 static void join_execs(struct tree_builder *builder)
 {
     struct process_tree *tree = builder->tree;
@@ -79,7 +95,7 @@ static void join_execs(struct tree_builder *builder)
     for (size_t id = 0; id < tree->nodes.len; id++) {
         struct process_node node = nodes[id];
         moved_to[id] = node.parent = node.parent == NO_ID ? NO_ID : moved_to[node.parent];
-        if (node.is_fork && links[id].successor != NO_ID && !links[id].children)
+        if (is_prelude(builder, &node, links[id]))
             continue;
         node.depth = node.parent == NO_ID ? 0 : nodes[node.parent].depth + 1;
         node.order = moved_to[id] = kept;
@@ -100,6 +116,8 @@ static void name_steps(struct process_tree *tree, const struct selection *select
         node->step = &tree->steps.at[node->order];
         step_read(&tree->steps.at[node->order], &selection->processes.at[node->process],
                   node->parent == NO_ID ? NULL : &tree->steps.at[node->parent]);
+        if (node->is_fork && node->step->is_wrapper)
+            step_name_subshell(&tree->steps.at[node->order]);
     }
     AUTO_FREE struct offer {
         const struct step *child;

@@ -4,7 +4,7 @@
 #include "report/view/steps.h"
 
 /* Unless all is asked for, a step with less is not worth a row of its own in a long table. */
-#define LEAST_STEP_PERCENT 0.5
+#define LEAST_STEP_PERCENT 1.0
 
 /* What a step spent itself, and the same with its descendants. */
 struct step_cost {

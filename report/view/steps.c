@@ -167,7 +167,7 @@ void step_read(struct step *step, const struct profile_process *process, const s
     *step = (struct step){.program = script && !tool ? must_asprintf("%s %s", program, script)
                                                      : must_strdup(tool ?: program),
                           .is_tool = tool,
-                          .is_wrapper = is_shell || has_word(launchers, program)};
+                          .is_wrapper = is_shell || step_is_launcher(program)};
     if (tool) {
         find_source(step, words, parent);
         step->name = name_tool(step, words);
@@ -184,6 +184,17 @@ void step_adopt_source(struct step *step, const struct step *child)
                                short_source(child->source));
     step->source = must_strdup(child->source);
     step->sources = child->sources;
+}
+
+void step_name_subshell(struct step *step)
+{
+    free(step->name);
+    step->name = must_asprintf("%s (subshell)", step->program);
+}
+
+bool step_is_launcher(const char *program)
+{
+    return has_word(launchers, program);
 }
 
 void step_free(struct step *step)

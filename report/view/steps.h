@@ -18,6 +18,10 @@ struct step {
 void step_read(struct step *step, const struct profile_process *process, const struct step *parent);
 /* Names a step after the source file of another that works for it. */
 void step_adopt_source(struct step *step, const struct step *child);
+/* Names a fork of a shell, whose command line is only its parent's. */
+void step_name_subshell(struct step *step);
+/* Whether all that the program does is to start another, as env does. */
+bool step_is_launcher(const char *program);
 void step_free(struct step *step);
 
 /* These two are for a few processes, as each call searches for the parent. They need KEEP_PROCESS,

@@ -62,7 +62,7 @@ static bool deserves_name(const struct folder *folder, const struct process_node
     if (node->share >= LARGE_PERCENT)
         return likes->named < MOST_LARGE;
     return likes->crowd >= CROWD_PERCENT && likes->named < NAMED_OF_CROWD &&
-           node->share >= LEAST_STEP_PERCENT &&
+           node->share >= LEAST_STEP_PERCENT / 10 &&
            (parent == NO_ID || folder->folded.at[parent].count == 1);
 }
 
@@ -75,6 +75,7 @@ static void add_member(struct process_node *all, const struct process_node *node
 {
     all->count++;
     all->order = MIN(all->order, node->order);
+    all->forked = MIN(all->forked, node->forked);
     all->start = MIN(all->start, node->start);
     all->end = MAX(all->end, node->end);
     all->unfinished |= node->unfinished;
@@ -107,7 +108,9 @@ static void fold_node(struct folder *folder, const struct process_node *node)
         add_member(&folder->folded.at[id], node);
     } else {
         vec_push(&folder->folded, *node);
-        vec_last(&folder->folded)->parent = folded_parent(folder, node);
+        struct process_node *first = vec_last(&folder->folded);
+        first->parent = folded_parent(folder, node);
+        first->share = MAX(first->share, key[1] == NO_ID ? 0 : LEAST_STEP_PERCENT);
     }
 }
 

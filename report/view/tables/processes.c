@@ -8,7 +8,9 @@
 
 enum {
     TIME_WIDTH = 7,
-    MOST_ROWS = 45, /* for people, unless -t or --top is given */
+    /* For people, unless -t or --top is given: */
+    FEW_ROWS = 20, /* so many are shown however small they are */
+    MOST_ROWS = 45,
 };
 
 struct process_rows {
@@ -36,7 +38,7 @@ static uint32_t find_row(struct process_rows *all, uint32_t node, uint32_t group
         row->item = &all->tree.nodes.at[node];
         row->application = all->tree.nodes.at[node].process;
         row->section = table->groups.by ? table->groups.all.at[group].cpu : 0;
-        row->rank = all->tree.nodes.at[node].order;
+        row->rank = id == NO_ID ? all->tree.nodes.at[node].order : all->tree.nodes.at[node].forked;
         id = table_row_id(table, row);
         map_set(&all->row_of, map_pair(node, group), id);
     }
@@ -147,7 +149,7 @@ static void fit_screen(struct table *table)
 {
     row_vec *rows = &table->offered;
     AUTO_FREE uint32_t *order = sorted_ids(rows->len, largest_first, rows->at);
-    if (rows->len <= MOST_ROWS || rows->at[order[MOST_ROWS]].small)
+    if (rows->len <= FEW_ROWS || rows->at[order[FEW_ROWS]].small)
         return;
     size_t left_out = 0;
     for (size_t i = 1; i < rows->len && !rows->at[order[i]].small; i++) {
@@ -156,8 +158,9 @@ static void fit_screen(struct table *table)
             i >= MOST_ROWS || ((const struct process_node *)row->item)->share < LEAST_STEP_PERCENT;
         left_out += row->small;
     }
-    vec_push(&table->notes,
-             table_printf(table, "%zu smaller rows; -t 0 shows every step", left_out));
+    if (left_out)
+        vec_push(&table->notes, table_printf(table, "%s; -t 0 shows every step",
+                                             text_counted(left_out, "smaller row").text));
 }
 
 static void put_duration(struct table *table, const char *title, uint64_t time, const char *after)
@@ -210,8 +213,10 @@ static void put_for_people(const struct process_rows *all, const struct row *row
     struct table *table = all->table;
     const struct process_node *node = row->item;
     (all->shows_elapsed ? put_elapsed : put_cost)(all, row);
-    if (node->step && (node->step->source || node->step->is_tool) && !table->print->long_filenames)
-        command = table_printf(table, "%s", node->step->name);
+    const struct step *step = node->step;
+    if (step && (step->source || step->is_tool || (node->is_fork && step->is_wrapper)) &&
+        !table->print->long_filenames)
+        command = table_printf(table, "%s", step->name);
     *table_put(table, NULL, "command", COLUMN_COMMAND) = (struct table_cell){
         .text = command, node->count > 1 ? table_printf(table, "%u x ", node->count) : NULL};
     if (node->count > 1)
@@ -343,7 +348,7 @@ void view_processes(struct table *table)
         vec_push(&table->notes, "* is on the chain of steps that ended last; oprec --wall finds "
                                 "the critical path");
     if (all.tree.path_rests_on && all.shows_elapsed)
-        vec_push(&table->notes, table_printf(table, "Path: %s", all.tree.path_rests_on));
+        vec_push(&table->notes, table_printf(table, "%s", all.tree.path_rests_on));
     process_tree_free(&all.tree);
     stages_free(&all.stages);
     map_free(&all.stage_of);

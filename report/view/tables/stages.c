@@ -62,8 +62,7 @@ void put_stages(struct table *processes, const stage_vec *stages)
     if (processes->audience == FOR_CSV || (processes->audience == FOR_PEOPLE && !stages->len))
         return;
     struct table *table = table_add_sequel(processes, "stages");
-    table->preface =
-        "Starved: waiting for input or for work. Backed up: waiting to hand on output.";
+    table->preface = "Waits: starved for input or work; backed up on output; other, such as sleep";
     vec_each (stage, stages)
         if (stage->pipeline < MOST_SHOWN || table->audience != FOR_PEOPLE)
             put_stage(table, stage, stage == stages->at || stage[-1].pipeline != stage->pipeline);
