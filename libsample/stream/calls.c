@@ -58,8 +58,7 @@ void calls_take_switch(struct stream *stream, struct thread *thread,
     const struct unwind_abi *abi = unwind_abi(stream->config.machine, sample->is_64bit);
     struct thread_call *call = &thread->call;
     *call = (struct thread_call){.began = event->time};
-    if (!stream->config.live || !abi ||
-        !unwind_call_arguments(abi, &sample->user, call->is.arguments, &call->is.sp))
+    if (!abi || !unwind_call_arguments(abi, &sample->user, call->is.arguments, &call->is.sp))
         return;
     call->chain = hash_of_chain(sample);
     call->is.number = map_get(&stream->calls.number_by_chain, call->chain);
@@ -135,7 +134,8 @@ bool calls_timed_out(const struct thread *thread, uint64_t time, bool is_alone)
     uint64_t length = deadline - call->began;
     if (thread->polls.time && length < POLLED_ERROR)
         return false;
-    uint64_t error = MIN(length / 8, thread->polls.time ? POLLED_ERROR : BEFORE_SWITCH);
+    uint64_t polled_error = POLLED_ERROR + (call->timeout.length ? call->unwatched : 0);
+    uint64_t error = MIN(length / 8, thread->polls.time ? polled_error : BEFORE_SWITCH);
     return time + error >= deadline && (is_alone || time <= deadline + MAX(length, USUAL_DELAY));
 }
 

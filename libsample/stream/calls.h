@@ -19,6 +19,7 @@ struct thread_call {
     uint64_t chain;         /* the hash of that sample's kernel addresses, or 0 */
     uint32_t id;            /* as a WAIT has it; 0 until a look has told the target */
     uint64_t began;         /* when the wait did, as far as that is known */
+    uint64_t unwatched;     /* without switches: it may have begun this much earlier */
     struct syscall_timeout timeout;
 };
 

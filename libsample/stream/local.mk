@@ -23,6 +23,6 @@ libsample_a_SOURCES += \
 	%D%/tasks.c %D%/tasks.h
 
 unit_tests += tests/replay/stream_test tests/replay/model_test tests/replay/hardware_test
-unit_tests += tests/replay/scale_test
+unit_tests += tests/replay/scale_test tests/replay/calls_test
 unit_tests += tests/replay/waits_test tests/replay/oncpu_test tests/replay/polls_test
 EXTRA_DIST += tests/replay/replay.h

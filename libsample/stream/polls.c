@@ -163,6 +163,7 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
 {
     struct poll_account *account = &thread->polls;
     holds_take_poll(stream, account);
+    uint64_t unwatched = stream->now - MIN(stream->now, polls_last_seen(thread));
     add_totals(thread, poll, stream->now);
     bool has_waited = thread->waiting || account->waits > 0;
     if (thread->waiting) {
@@ -190,6 +191,7 @@ static void settle(struct stream *stream, struct thread *thread, const struct ti
     offcpu_begin(stream, thread, WAIT_BLOCKED);
     account->head_start = MIN((uint64_t)so_far, stream->now - stream->resumed);
     thread->since -= account->head_start;
+    thread->call.unwatched = unwatched;
 }
 
 /* The totals count from the first poll, and from the first after a pause. */

@@ -35,15 +35,15 @@ struct waker {
     enum waker_gap gap; /* why there is no thread */
 };
 
-/* How a wait ended, in words that follow "ended". */
+/* How a wait ended, as words that follow its length. */
 static inline const char *waker_gap_words(enum waker_gap gap)
 {
-    return gap == WAKER_OUTSIDE        ? "from outside"
-           : gap == WAKER_TOO_FREQUENT ? "while switches were too frequent to follow"
-           : gap == WAKER_UNKNOWN      ? "by an unknown waker"
-           : gap == WAKER_TIMEOUT      ? "as it timed out"
-           : gap == WAKER_LATER        ? "after the recorded time"
-                                       : "in a run that did not record by whom";
+    return gap == WAKER_OUTSIDE        ? "ended from outside"
+           : gap == WAKER_TOO_FREQUENT ? "ended while switches were too frequent to follow"
+           : gap == WAKER_UNKNOWN      ? "ended by an unknown waker"
+           : gap == WAKER_TIMEOUT      ? "timed out"
+           : gap == WAKER_LATER        ? "ended after the recorded time"
+                                       : "ended in a run that did not record by whom";
 }
 
 struct selection {

@@ -130,7 +130,7 @@ bool browser_run(const struct browser_options *options, struct error *error)
     AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
     struct browser browser = {options, *options->load, .query = *options->query, .names = &names,
                               .inclusive = options->view->inclusive};
-    browser.load.keep |= KEEP_SPANS | KEEP_WALL | KEEP_TIMED;
+    browser.load.keep |= KEEP_SPANS | KEEP_WALL | KEEP_TIMED | KEEP_CALLS;
     query_prepare_load(options->query, &browser.load);
     bool done =
         feed_open(&browser.feed, &browser.load, options->query->operands, options->live, error);

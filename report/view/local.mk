@@ -43,6 +43,7 @@ libreport_a_SOURCES += \
 	%D%/tables/spans.c \
 	%D%/tables/stages.c %D%/tables/stages.h \
 	%D%/tables/tree.c \
+	%D%/tables/wait_calls.c %D%/tables/wait_calls.h \
 	%D%/tables/waits.c
 
 unit_tests += tests/unit/diff_test tests/unit/diff_rates_test

@@ -328,6 +328,7 @@ span 0 70000 first 50000
 run 0 10000 main
 wait 10000 20000 main;take lock other start;give
 run 20000 30000 main
+call flock /tmp/lock
 wait 30000 70000 main;take lock other start;give
 span 70000 93000 last
 wait 70000 90000 main;take lock

@@ -107,7 +107,7 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     need_tracepoint sched:sched_waking
     oprec -q --wall ./waits lock
     # The second thread waits about 150 ms for the mutex, until the first unlocks it.
-    oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits$'
+    oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits,futex,$'
 }
 
 @test "the thread that ends a wait is recorded in a PID namespace too" {
@@ -115,7 +115,7 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
     need_tracepoint sched:sched_waking
     unshare --pid --fork --mount-proc true || skip "needs PID namespaces"
     unshare --pid --fork --mount-proc oprec -q --wall ./waits lock
-    oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits$'
+    oprep --waits --format=csv | grep -E '^lock,queue,1,[0-9]{8,},.*,hog,waits,futex,$'
 }
 
 @test "a sleep that the kernel has restarted is still a sleep" {

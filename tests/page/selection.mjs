@@ -63,6 +63,7 @@ export async function waitsFollow(screen) {
     "70.0 ms|3|20.0 ms|40.0 ms|40.0 ms|lock|take",
     "50.0 ms ended by give in thread other",
     "20.0 ms ended from outside",
+    "40.0 ms in flock /tmp/lock",
     "30.0 ms|1|30.0 ms|30.0 ms|30.0 ms|io|fetch",
     "30.0 ms ended while switches were too frequent to follow",
     "3.00 ms|2|1.00 ms|2.00 ms|2.00 ms|runnable|[any function]",
@@ -75,6 +76,7 @@ export async function waitsFollow(screen) {
   deepEqual(await lines(screen), [
     "35.0 ms|2|5.00 ms|30.0 ms|30.0 ms|lock|take",
     "35.0 ms ended by give in thread other",
+    "30.0 ms in flock /tmp/lock",
   ]);
   await screen.click("Spans");
   deepEqual(await lines(screen), ["first|70.0 ms|1|70.0 ms|70.0 ms|70.0 ms|20.0 ms|50.0 ms"]);
@@ -86,7 +88,7 @@ export async function waitsFollow(screen) {
 
 export async function noWakers(screen) {
   await screen.press("w");
-  equal((await lines(screen)).length, 4);
+  equal((await lines(screen)).length, 5);
   ok(!(await screen.text("#tables")).includes("outside"));
   match(await screen.text("#table-note"), /^Who ended each wait was not recorded/);
 }

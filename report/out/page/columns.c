@@ -4,7 +4,7 @@
 
 enum {
     MOST_SPANS = 400000,
-    MOST_COLUMNS = 15,
+    MOST_COLUMNS = 16,
     DEFLATE_LEVEL = 4, /* the usual 6 takes three times as long, to save little */
 };
 
@@ -76,10 +76,15 @@ static void add_side(struct column_set *columns, const struct payload *payload, 
 }
 
 /* What was merged from several spans has the number after the last span's. */
-static void add_timed(struct column_set *columns, const struct payload *payload,
+static void add_timed(struct column_set *columns, struct payload *payload,
                       const uint32_t *span_number, size_t spans)
 {
     const struct selection *selection = payload->report->selection;
+    AUTO_FREE uint32_t *call_of = must_calloc(selection->cells.len + 1, sizeof *call_of);
+    vec_each (cell, &selection->cells) {
+        struct profile_call call = cell_call(selection, cell);
+        call_of[cell - selection->cells.at] = intern(&payload->calls, &call, sizeof call);
+    }
     uint64_t time = 0;
     vec_sort(&selection->timed, timed_by_time);
     vec_each (entry, &selection->timed) {
@@ -92,7 +97,8 @@ static void add_timed(struct column_set *columns, const struct payload *payload,
                 payload->flame.node_of[entry->sum], payload->site_of[cell->stack], false,
                 context->event, context->thread, entry->time - time, entry->length, span,
                 cell->wait == NO_ID ? 0 : cell->wait + 1, entry->waits, entry->longest,
-                payload_waiter(payload, cell->waiter), entry->waker == NO_ID ? 0 : entry->waker);
+                payload_waiter(payload, cell->waiter), entry->waker == NO_ID ? 0 : entry->waker,
+                call_of[entry->sum]);
         time = entry->time;
     }
 }

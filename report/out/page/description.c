@@ -105,6 +105,17 @@ static json_t *wakers_json(const struct report *report)
     return wakers;
 }
 
+static json_t *calls_json(const struct payload *payload)
+{
+    json_t *calls = json_array();
+    vec_each (item, &payload->calls.items) {
+        const struct profile_call *call = (const void *)item->bytes;
+        json_array_append_new(calls,
+                              json_pack("[oo]", json_text(call->name), json_text(call->target)));
+    }
+    return calls;
+}
+
 /* The table that --waits prints, which the page shows until the reader narrows the selection. */
 static json_t *waits_json(const struct payload *payload)
 {
@@ -282,6 +293,7 @@ char *payload_description(const struct payload *payload)
         (json_int_t)payload->spans, "hasWakers", waits_have_wakers(report->selection));
     bool has_waits = !report->diff && report->selection->profile->wall != NO_ID;
     json_object_set_new(all, "images", texts_json(&payload->images));
+    json_object_set_new(all, "calls", calls_json(payload));
     json_object_set_new(all, "spanNames", texts_json(&payload->span_names));
     json_object_set_new(all, "kinds", kinds_json());
     json_object_set_new(all, "wakers", wakers_json(report));

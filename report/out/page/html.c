@@ -46,6 +46,7 @@ static void write_page(const struct report *report, const struct diff *self_diff
     flame_free(&payload.flame);
     interner_free(&payload.images);
     interner_free(&payload.span_names);
+    interner_free(&payload.calls);
     vec_free(&payload.places);
     vec_free(&payload.sites);
     free(payload.site_of);

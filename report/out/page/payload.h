@@ -40,7 +40,8 @@ struct payload {
     /* payload_columns fills these. */
     struct interner images; /* paths, numbered as the page numbers them */
     struct interner span_names;
-    size_t spans; /* how many are selected, whether or not there is room for them */
+    struct interner calls; /* each a struct profile_call */
+    size_t spans;          /* how many are selected, whether or not there is room for them */
 };
 
 void payload_find_source(struct payload *payload);

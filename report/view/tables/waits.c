@@ -1,7 +1,8 @@
 /* --waits: waits by their kind and the program's own function that waited. The parts of a row are
- * those who ended its waits. */
+ * those who ended its waits, and then its calls. */
 #include "libsample/format/waits.h"
 #include "report/view/tables/columns.h"
+#include "report/view/tables/wait_calls.h"
 
 enum {
     WAKERS_SHOWN = 3
@@ -21,7 +22,8 @@ static void add_waker(struct table *table, uint32_t parent, enum wait_kind kind,
                       const struct timed *wait)
 {
     const struct waker *waker = &table->selection->wakers.at[wait->waker];
-    if (waker->thread == NO_ID && kind != WAIT_LOCK && kind != WAIT_IO && kind != WAIT_POLL)
+    if (waker->thread == NO_ID && waker->gap != WAKER_TIMEOUT && kind != WAIT_LOCK &&
+        kind != WAIT_IO && kind != WAIT_POLL)
         return;
     const char *thread =
         waker->thread == NO_ID ? NULL : table->selection->threads.at[waker->thread].name;
@@ -36,7 +38,7 @@ static void add_waker(struct table *table, uint32_t parent, enum wait_kind kind,
 
 /* For people a group's runnable time is one row, since it says nothing of the code that was
  * preempted. */
-static void add_wait(struct table *table, const struct timed *wait)
+static void add_wait(struct table *table, const struct timed *wait, struct cell_waits *of_cell)
 {
     const struct selection *selection = table->selection;
     const struct profile_cell *cell = &selection->cells.at[wait->sum];
@@ -54,6 +56,8 @@ static void add_wait(struct table *table, const struct timed *wait)
     sums->kind = cell->wait;
     durations_add(&sums->durations, wait->waits, wait->amount.weight, wait->longest);
     row->weight = sums->durations.total;
+    *of_cell = (struct cell_waits){table_row_id(table, row), of_cell->count + wait->waits,
+                                   sum_of(of_cell->total, wait->amount.weight)};
     add_waker(table, table_row_id(table, row), sums->kind, wait);
 }
 
@@ -72,13 +76,15 @@ static void put_waker_sentence(struct table *table, const struct row *waker)
     if (waker->name)
         cell->after = table_printf(table, "%sthread %s", named ? " in " : "", waker->name);
     else
-        cell->before = table_printf(table, "ended %s", waker_gap_words(gap_of(waker)));
+        cell->before = waker_gap_words(gap_of(waker));
 }
 
 static const char *waker_name(const struct selection *selection, const struct row *waker)
 {
     if (waker->function != NO_ID)
         return selection->functions.at[waker->function].name;
+    if (gap_of(waker) == WAKER_TIMEOUT)
+        return "timeout";
     return waker->name || gap_of(waker) != WAKER_OUTSIDE ? "[unknown]" : "outside";
 }
 
@@ -90,7 +96,8 @@ static void put_waker(struct table *table, const struct row *waker)
         table_put(table, "symbol", NULL, COLUMN_NAME)->text = waker_name(table->selection, waker);
         table_put(table, "thread", NULL, COLUMN_TEXT)->text = waker->name ?: "";
         table_put(table, "total_ns", NULL, COLUMN_DURATION)->number = waker->weight;
-    } else if (table->audience == FOR_PEOPLE && waits_have_wakers(table->selection) &&
+    } else if (table->audience == FOR_PEOPLE &&
+               (waits_have_wakers(table->selection) || gap_of(waker) == WAKER_TIMEOUT) &&
                waker - wait <= WAKERS_SHOWN &&
                (waker == wait + 1 || waker->weight >= wait->weight / 100)) {
         put_waker_sentence(table, waker);
@@ -109,21 +116,25 @@ static void put_wait(struct table *table, const struct row *row)
     table_put(table, "idle", NULL, COLUMN_BOOL)->number = row->idle;
     if (table->audience != FOR_CSV) {
         table_put(table, "wakers", NULL, COLUMN_PARTS);
+        table_put(table, "calls", NULL, COLUMN_PARTS);
         return;
     }
-    bool woken = row < vec_last(&table->offered) && row[1].is_part;
+    bool woken = row < vec_last(&table->offered) && row[1].is_part && !row_is_call(row + 1);
     table_put(table, "waker", NULL, COLUMN_TEXT)->text =
         woken ? waker_name(table->selection, row + 1) : "";
     table_put(table, "waker_thread", NULL, COLUMN_TEXT)->text =
         woken && row[1].name ? row[1].name : "";
+    wait_calls_put_largest(table, row);
 }
 
 void view_waits(struct table *table)
 {
     const struct selection *selection = table->selection;
     table_begin(table, selection_split(selection), ORDER_WEIGHT, sizeof(struct wait_row));
+    AUTO_FREE struct cell_waits *by_cell = must_calloc(selection->cells.len + 1, sizeof *by_cell);
     vec_each (wait, &selection->timed)
-        add_wait(table, wait);
+        add_wait(table, wait, &by_cell[wait->sum]);
+    wait_calls_offer(table, by_cell);
     /* Idle threads may have waited far longer, and must not push the others out. */
     uint64_t wholes[2] = {0};
     vec_each (row, &table->offered) {
@@ -136,8 +147,11 @@ void view_waits(struct table *table)
     table_arrange(table);
     bool woken = false;
     vec_each (row, &table->offered) {
-        (row->is_part ? put_waker : put_wait)(table, row);
-        woken |= row->is_part;
+        if (!row_is_call(row))
+            (row->is_part ? put_waker : put_wait)(table, row);
+        else if (!row_is_call(row - 1))
+            wait_calls_put(table, &table->offered.at[row->parent]);
+        woken |= row->is_part && !row_is_call(row) && gap_of(row) != WAKER_TIMEOUT;
     }
     if (selection->by & BY_CPU || spec_given(&selection->specs.of[SPEC_CPU]))
         vec_push(&table->notes, "A thread that waits is on no CPU");

@@ -56,6 +56,7 @@ import { byId } from "./dom.js";
  * @property {number} stepNs over which short cells are summed; 0 if all times are exact
  * @property {Waker[]} wakers
  * @property {boolean} hasWakers whether they were recorded
+ * @property {[string, string][]} calls of waits: each a name and a target, which may be ""
  * @property {string[]} spanNames
  * @property {number} spanCount with those that the page has no room for
  * @property {Pick<Choice, "event" | "inlines" | "mine" | "inverted" | "inclusive" | "table">} switches
@@ -198,7 +199,7 @@ export async function loadProfile() {
   const { spans, inOrder } = readSpans(tables, description.spanNames, threadOf);
   // A cell is a sample, a wait, or several that were merged: see timed.h. They are in order of time.
   const cells = tables.next(
-    "samples weight node site old event thread time length span wait waits longest waiter waker",
+    "samples weight node site old event thread time length span wait waits longest waiter waker call",
   );
   for (let i = 1; i < cells.time.length; i++) cells.time[i] += cells.time[i - 1];
   const wall = description.events.findIndex((event) => event.wall);

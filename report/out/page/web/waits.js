@@ -1,7 +1,7 @@
 // The table of waits, by kind and by the function that waited. It follows `oprep --waits`.
 import { make, marked } from "./dom.js";
 import { durationColumns, summarise } from "./durations.js";
-import { duration } from "./format.js";
+import { counted, duration } from "./format.js";
 import { nameElement } from "./names.js";
 import { kindColour, RUNNABLE, WAIT } from "./palette.js";
 import { hasIdle } from "./tally.js";
@@ -12,12 +12,14 @@ import { hasIdle } from "./tally.js";
  * @property {number} symbol
  * @property {boolean} idle
  * @property {number[]} durations their count, total, median, p99 and longest
- * @property {[number, string][]} notes each a time, and who ended that much of them
+ * @property {[number, string][]} notes each a time, and who ended that much or what call it was in
  *
  * @typedef {Durations & {kind: number, symbol: number, idle: boolean, notes: string[]}} WaitRow
  */
 
 const MOST_WAKERS = 3;
+const MOST_CALLS = 4;
+const TIMED_OUT = "timed out";
 /** The kinds that only another thread or a device ends, so that a missing waker is worth a line. */
 const WOKEN_KINDS = ["lock", "io", "poll"];
 
@@ -27,21 +29,52 @@ const WOKEN_KINDS = ["lock", "io", "poll"];
  * @param {string} kind
  * @returns {[number, string][]}
  */
-function wakerNotes({ cells, wakers }, parts, kind) {
+function wakerNotes({ cells, wakers, hasWakers }, parts, kind) {
   /** @type {Map<string, number>} */
   const totals = new Map();
   const whole = parts.reduce((sum, { total }) => sum + total, 0);
   for (const { cell, total } of parts) {
     const { thread, name, gap } = wakers[cells.waker[cell]];
-    if (thread === undefined && !WOKEN_KINDS.includes(kind)) continue;
-    const who = `by ${name ? `${name} in ` : ""}thread ${thread}`;
+    const isTold = hasWakers && (thread !== undefined || WOKEN_KINDS.includes(kind));
+    if (!isTold && gap !== TIMED_OUT) continue;
+    const who = `ended by ${name ? `${name} in ` : ""}thread ${thread}`;
     const words = thread === undefined ? gap : who;
     totals.set(words, (totals.get(words) ?? 0) + total);
   }
   return [...totals]
     .sort((a, b) => b[1] - a[1])
     .filter(([, total], i) => !i || (i < MOST_WAKERS && total >= Math.floor(whole / 100)))
-    .map(([words, total]) => [total, `ended ${words}`]);
+    .map(([words, total]) => [total, words]);
+}
+
+/**
+ * The smaller targets of each call are one line.
+ * @param {Profile} profile
+ * @param {Part[]} parts of one row
+ * @returns {[number, string][]}
+ */
+function callNotes({ cells, calls }, parts) {
+  const sum = (/** @type {{total: number}[]} */ some) => some.reduce((a, b) => a + b.total, 0);
+  const whole = sum(parts);
+  const known = [...Map.groupBy(parts, ({ cell }) => cells.call[cell])]
+    .map(([call, some]) => ({ name: calls[call][0], target: calls[call][1], total: sum(some) }))
+    .filter(({ name, target }) => name || target);
+  const lines = Map.groupBy(known, (call) =>
+    call.target && call.total >= Math.floor(whole / 10) ? call : call.name,
+  );
+  /** @type {[number, string][]} */
+  const notes = [...lines.values()].map((some) => {
+    const [{ name, target }] = some;
+    const targets = some.filter((call) => call.target).length;
+    const joined = `, ${counted(targets, "target")}${targets < some.length ? " and unknown ones" : ""}`;
+    return [
+      sum(some),
+      `in ${name || "a call for"}${some.length > 1 ? joined : target && ` ${target}`}`,
+    ];
+  });
+  return notes
+    .sort((a, b) => b[0] - a[0])
+    .filter(([total], i) => i < MOST_CALLS && total >= Math.floor(whole / 100));
 }
 
 /**
@@ -51,7 +84,7 @@ function wakerNotes({ cells, wakers }, parts, kind) {
  * @returns {Waits[]}
  */
 function groupWaits(profile, wall) {
-  const { cells, kinds, hasWakers } = profile;
+  const { cells, kinds } = profile;
   const apart = hasIdle(profile, wall);
   const kindOf = (/** @type {number} */ cell) => WAIT + cells.wait[cell] - 1;
   const idle = (/** @type {number} */ cell) => (apart ? cells.idle[cell] : 0);
@@ -69,7 +102,7 @@ function groupWaits(profile, wall) {
       symbol: cells.waiter[cell],
       idle: idle(cell) > 0,
       durations: Object.values(summarise(parts)),
-      notes: hasWakers ? wakerNotes(profile, parts, kind) : [],
+      notes: [...wakerNotes(profile, parts, kind), ...callNotes(profile, parts)],
     };
   });
 }
