@@ -237,7 +237,7 @@ TEST(a_wait_names_the_own_function_and_who_ended_it)
     json_decref(report);
     assert_says("--waits", "ended by hog in thread holder\n");
     assert_says("--waits --format=csv",
-                "lock,queue,1,300000000,300000000,300000000,300000000,false,hog,holder\n");
+                "lock,queue,1,300000000,300000000,300000000,300000000,false,hog,holder,,\n");
     assert_says("--waits --time=0.1-0.2 --format=csv", "sleep,nap,1,100000000,");
 }
 
