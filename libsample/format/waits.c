@@ -20,6 +20,8 @@ static const struct {
                  "*sys_?(p)@(read|write)v?(2)|*sys_io_?(p)getevents*|do_io_getevents*|"
                  "*sys_io_@(submit|uring_enter)|io_cqring_wait*|do_mq_timed*|do_msg@(rcv|snd)*|"
                  "*sys_mq_timed*|*sys_msg@(rcv|snd)|do_sys_open*|iterate_dir|fifo_open|"
+                 "*sys_@(unlink?(at)|rename?(at?(2))|mkdir?(at)|rmdir|fallocate|ftruncate)|"
+                 "*sys_@(statx|new?(l)stat|newfstatat)|"
                  "n_tty_read|do_splice*|do_sendfile|@(folio_wait|wait_on_page)_bit*)"},
     [WAIT_POLL] = {"poll", "@(ep_poll*|do_epoll_*wait*|do_select*|core_sys_select*|do_sys_poll*|"
                            "do_poll*|poll_schedule_timeout*|*sys_?(p)poll)"},

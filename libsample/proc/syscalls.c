@@ -25,12 +25,12 @@ static const struct syscall_entry entries[] = {
 #ifdef SYS_open
     CALL(open, WAIT_IO, TARGET_PATH),
     CALL(creat, WAIT_IO, TARGET_PATH),
-    CALL(stat, WAIT_BLOCKED, TARGET_PATH),
-    CALL(lstat, WAIT_BLOCKED, TARGET_PATH),
-    CALL(mkdir, WAIT_BLOCKED, TARGET_PATH),
-    CALL(rmdir, WAIT_BLOCKED, TARGET_PATH),
-    CALL(rename, WAIT_BLOCKED, TARGET_PATH),
-    CALL(unlink, WAIT_BLOCKED, TARGET_PATH),
+    CALL(stat, WAIT_IO, TARGET_PATH),
+    CALL(lstat, WAIT_IO, TARGET_PATH),
+    CALL(mkdir, WAIT_IO, TARGET_PATH),
+    CALL(rmdir, WAIT_IO, TARGET_PATH),
+    CALL(rename, WAIT_IO, TARGET_PATH),
+    CALL(unlink, WAIT_IO, TARGET_PATH),
     CALL(pause, WAIT_SLEEP),
     CALL(vfork, WAIT_CHILD),
     CALL(poll, WAIT_POLL, TARGET_POLL, TIMEOUT_MS, 2),
@@ -64,11 +64,11 @@ static const struct syscall_entry entries[] = {
     [SYS_sync_file_range2] = {"sync_file_range", WAIT_IO, TARGET_FILE},
 #endif
 #ifdef SYS_newfstatat
-    CALL(newfstatat, WAIT_BLOCKED, TARGET_PATH_AT),
+    CALL(newfstatat, WAIT_IO, TARGET_PATH_AT),
     CALL(mmap, WAIT_BLOCKED),
 #endif
 #ifdef SYS_renameat
-    CALL(renameat, WAIT_BLOCKED, TARGET_PATH_AT),
+    CALL(renameat, WAIT_IO, TARGET_PATH_AT),
 #endif
     CALL(nanosleep, WAIT_SLEEP),
     CALL(clock_nanosleep, WAIT_SLEEP),
@@ -106,6 +106,12 @@ static const struct syscall_entry entries[] = {
     CALL(getdents64, WAIT_IO, TARGET_FILE),
     CALL(vmsplice, WAIT_IO, TARGET_FILE),
     CALL(openat, WAIT_IO, TARGET_PATH_AT),
+    CALL(fallocate, WAIT_IO, TARGET_FILE),
+    CALL(ftruncate, WAIT_IO, TARGET_FILE),
+    CALL(mkdirat, WAIT_IO, TARGET_PATH_AT),
+    CALL(renameat2, WAIT_IO, TARGET_PATH_AT),
+    CALL(statx, WAIT_IO, TARGET_PATH_AT),
+    CALL(unlinkat, WAIT_IO, TARGET_PATH_AT),
     CALL(msync, WAIT_IO),
     CALL(sync, WAIT_IO),
     CALL(io_submit, WAIT_IO),
@@ -129,13 +135,7 @@ static const struct syscall_entry entries[] = {
     CALL(waitid, WAIT_CHILD),
 
     /* These seldom block, and for more than one reason. */
-    CALL(fallocate, WAIT_BLOCKED, TARGET_FILE),
-    CALL(ftruncate, WAIT_BLOCKED, TARGET_FILE),
     CALL(ioctl, WAIT_BLOCKED, TARGET_FILE),
-    CALL(mkdirat, WAIT_BLOCKED, TARGET_PATH_AT),
-    CALL(renameat2, WAIT_BLOCKED, TARGET_PATH_AT),
-    CALL(statx, WAIT_BLOCKED, TARGET_PATH_AT),
-    CALL(unlinkat, WAIT_BLOCKED, TARGET_PATH_AT),
     CALL(clone, WAIT_BLOCKED),
     CALL(close, WAIT_BLOCKED),
     CALL(execve, WAIT_BLOCKED),

@@ -58,7 +58,8 @@ void calls_take_switch(struct stream *stream, struct thread *thread,
     const struct unwind_abi *abi = unwind_abi(stream->config.machine, sample->is_64bit);
     struct thread_call *call = &thread->call;
     *call = (struct thread_call){.began = event->time};
-    if (!abi || !unwind_call_arguments(abi, &sample->user, call->is.arguments, &call->is.sp))
+    if (!abi ||
+        !unwind_call_arguments(abi, &sample->user, call->is.arguments, &call->is.sp, &call->is.pc))
         return;
     call->chain = hash_of_chain(sample);
     call->is.number = map_get(&stream->calls.number_by_chain, call->chain);
@@ -67,17 +68,19 @@ void calls_take_switch(struct stream *stream, struct thread *thread,
         call->timeout = timeout_in_sample(&call->is, &sample->user);
 }
 
-static uint64_t site_key(const struct thread *thread)
+/* Some libraries make all calls from one place, so the number is in the key wherever it is known.
+ */
+static uint64_t site_key(const struct thread *thread, bool with_number)
 {
     const struct proc_syscall *call = &thread->call.is;
-    uint64_t key = map_hash(map_pair(thread->process->pid, (uint32_t)call->number));
-    return map_hash(map_hash(key + call->sp) + call->arguments[0]);
+    uint64_t key = map_pair(thread->process->pid, with_number ? (uint32_t)call->number : NO_ID);
+    return map_hash(map_hash(map_hash(map_hash(key) + call->pc) + call->sp) + call->arguments[0]);
 }
 
-static void learn_site(struct call_table *calls, const struct thread *thread)
+static void learn_site(struct call_table *calls, const struct thread *thread, bool with_number)
 {
     calls->sites = calls->sites ?: must_calloc(CALL_SITES, sizeof *calls->sites);
-    uint64_t key = site_key(thread);
+    uint64_t key = site_key(thread, with_number);
     struct call_site *site = &calls->sites[key % CALL_SITES];
     if (site->key != key)
         *site = (struct call_site){key, thread->call.id};
@@ -106,7 +109,8 @@ void calls_take_look(struct stream *stream, struct thread *thread, const struct 
     if (!name || seen->lacks_target || call->id)
         return;
     call->id = id_of(&stream->calls, name, seen->target);
-    learn_site(&stream->calls, thread);
+    learn_site(&stream->calls, thread, true);
+    learn_site(&stream->calls, thread, false);
 }
 
 /* A descriptor can be closed and opened again between two looks. So a site lends its target only
@@ -114,13 +118,14 @@ void calls_take_look(struct stream *stream, struct thread *thread, const struct 
 uint32_t calls_id(struct stream *stream, const struct thread *thread)
 {
     struct call_table *calls = &stream->calls;
-    if (thread->call.id || !thread->call.is_known)
+    if (thread->call.id || !thread->call.is.sp)
         return thread->call.id;
-    uint64_t key = site_key(thread);
+    uint64_t key = site_key(thread, thread->call.is_known);
     const struct call_site *site = calls->sites ? &calls->sites[key % CALL_SITES] : NULL;
     if (site && site->key == key && site->streak >= 2U << site->changes)
         return site->id;
-    return id_of_text(calls, syscall_entry(thread->call.is.number)->name);
+    return thread->call.is_known ? id_of_text(calls, syscall_entry(thread->call.is.number)->name)
+                                 : 0;
 }
 
 /* A thread that is woken in time can still get its CPU after the deadline. Unless wakers rule that

@@ -15,7 +15,7 @@ struct timed_event;
 /* The call that a thread is blocked in. All zeros is an unknown one. */
 struct thread_call {
     bool is_known;          /* `is` has its number and arguments */
-    struct proc_syscall is; /* of a sample whose number is unknown, only the arguments and `sp` */
+    struct proc_syscall is; /* of a sample whose number is unknown, only the arguments and place */
     uint64_t chain;         /* the hash of that sample's kernel addresses, or 0 */
     uint32_t id;            /* as a WAIT has it; 0 until a look has told the target */
     uint64_t began;         /* when the wait did, as far as that is known */
@@ -24,7 +24,7 @@ struct thread_call {
 };
 
 enum {
-    CALL_SITES = 1 << 12
+    CALL_SITES = 1 << 15
 };
 
 struct call_table {

@@ -112,7 +112,8 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
     if (lender) {
         wait->stack = lender->stack - 1;
         wait->kind = wait->kind == WAIT_BLOCKED ? lender->kind : wait->kind;
-        if (!wait->call && !runnable)
+        /* A call that was seen in passing may be another than that of the borrowed stack. */
+        if (!runnable && !(has_stack && wait->call))
             borrow_call(wait, lender);
         stream->totals.cuts[lender->cut] += !runnable;
     } else if (runnable && !is_whole && looks && thread->sampled_stack) {

@@ -86,7 +86,7 @@ static uint64_t perf_register(const struct unwind_sample *sample, unsigned bit)
 }
 
 bool unwind_call_arguments(const struct unwind_abi *abi, const struct unwind_sample *sample,
-                           uint64_t arguments[6], uint64_t *sp)
+                           uint64_t arguments[6], uint64_t *sp, uint64_t *pc)
 {
     static const uint8_t x86_bits[] = {5, 4, 3, 18, 16, 17}; /* di si dx r10 r8 r9 */
     if (abi->word != 8 || !sample->registers || sample->mask != abi->perf_mask)
@@ -95,5 +95,6 @@ bool unwind_call_arguments(const struct unwind_abi *abi, const struct unwind_sam
     for (unsigned i = 0; i < sizeof x86_bits; i++)
         arguments[i] = perf_register(sample, abi_is_x86(abi) ? x86_bits[i] : first + i);
     *sp = perf_register(sample, abi->sp);
+    *pc = perf_register(sample, abi_is_x86(abi) ? 8 : 32);
     return true;
 }

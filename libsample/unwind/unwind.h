@@ -149,10 +149,10 @@ enum unwind_end unwind_along_chain(const struct unwind_abi *abi, const struct un
 /* The address of the copy's first byte, or 0. */
 uint64_t unwind_stack_pointer(const struct unwind_abi *abi, const struct unwind_sample *sample);
 
-/* The registers that hold the arguments of a system call, and the stack pointer. Returns false for
+/* The registers that hold the arguments of a system call, and the place of it. Returns false for
  * a 32-bit program, or if the sample lacks some registers. */
 bool unwind_call_arguments(const struct unwind_abi *abi, const struct unwind_sample *sample,
-                           uint64_t arguments[6], uint64_t *sp);
+                           uint64_t arguments[6], uint64_t *sp, uint64_t *pc);
 
 /* A ppc64 kernel follows an interrupted address with the link register (entry 1) and the return
  * address that belongs in the caller's frame (entry 2), and cannot tell which are live. Given the

@@ -42,6 +42,7 @@ static void look(struct replay *r, uint64_t time, struct proc_syscall call, cons
                  uint64_t timeout)
 {
     call.sp = STACK_TOP;
+    call.pc = 0x1001;
     EVENT(r, TIMED_CALL, .time = time, .pid = 7, .tid = 7, .call = {call, target, {timeout}});
 }
 
