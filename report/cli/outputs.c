@@ -150,7 +150,7 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
             !diff_check_sides(&diff, report.old, selection, error))
             return false;
         outcome->gate = gate_check(&diff, report.old, selection, &request->gate, &outcome->why);
-    } else if (needs->mode & MODE_ONE_EVENT) {
+    } else if (needs->mode & MODE_ONE_EVENT && !(needs->traits & IS_DIAGNOSIS)) {
         selection_warn_of_other_events(selection, selection->main_event);
     }
 
@@ -159,7 +159,10 @@ bool outputs_write(FILE *out, const struct request *request, struct outcome *out
          check_stacks(selection, needs->traits | (request->view.inclusive ? NEEDS_STACKS : 0),
                       error)) &&
         write_report(report, request, error);
-    if (written && request->format->form != AS_JSON)
+    bool has_warnings = request->format->form == AS_JSON ||
+                        (needs->traits & IS_DIAGNOSIS && request->format->form != AS_CSV &&
+                         !request->print.no_header);
+    if (written && !has_warnings)
         vec_each (warning, &selection->warnings)
             vec_push(&outcome->warnings, must_strdup(warning->text));
     if (written && request->format->form & (AS_CSV | AS_STACKS)) {

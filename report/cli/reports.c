@@ -4,6 +4,7 @@
 #include "report/model/input.h"
 #include "report/out/data/archive.h"
 #include "report/tui/browser.h"
+#include "report/view/why/why.h"
 
 static bool run_dump(FILE *out, const struct request *request, string_vec *warnings,
                      struct error *error)
@@ -49,6 +50,8 @@ enum {
 const struct view_entry view_entries[] = {
     {"the summary", 0, NULL, AS_ANY,
      {ALLOWS_DIFF | ALLOWS_SEPARATION, KEEP_LEAVES}, LEVEL_IMAGE, view_flat},
+    {"--why", 0, "why the run was slow, in one screen", AS_TABLE,
+     {IS_DIAGNOSIS, WHY_KEEP, MODE_BY_WAITER | MODE_ONE_EVENT}, .table = view_why, ~(1U << SORT_SAMPLE)},
     {"--symbols", 'l', "a row for each function", AS_ANY,
      {ALLOWS_DIFF | ALLOWS_SEPARATION | ALLOWS_INCLUSIVE, KEEP_LEAVES},
      LEVEL_FUNCTION, view_flat},

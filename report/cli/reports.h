@@ -52,6 +52,7 @@ enum trait {
     IS_ENDLESS = 512,    /* it stops as soon as nobody reads it */
     SHOWS_SOURCE = 1024, /* it has its own warnings about missing lines */
     ALLOWS_INCLUSIVE = 2048,
+    IS_DIAGNOSIS = 4096, /* it has the warnings in it, and its own groups and order */
 };
 
 struct needs {

@@ -99,7 +99,7 @@ static bool check_rows(const struct request *request, struct error *error)
     if (request->view.top && !view->table && !view->write)
         return refuse(error, "%s has no rows for --top to count; leave out one of the two",
                       view->name);
-    if (request->query.by && view->write)
+    if (request->query.by && (view->write || view->needs.traits & IS_DIAGNOSIS))
         return refuse(error, "%s does not go with --by; pick one part with tid:, comm: or the like",
                       view->name);
     unsigned unsorted =

@@ -26,6 +26,7 @@ struct report {
 
 /* The terminal browser draws tables with this too. The table must be one for people. */
 void text_print_table(FILE *out, const struct table *table);
+void text_print_screen(FILE *out, const struct table *table);
 
 /* Formats. */
 report_writer annotate_write, markdown_write, text_write;

@@ -1,4 +1,6 @@
 /* The system call of a wait: as it was recorded, or else as its stack shows it. */
+#include "report/query/calls.h"
+
 #include "report/query/selection.h"
 
 #include <fnmatch.h>
@@ -144,7 +146,7 @@ static bool is_c_library(const struct profile_image *image)
 
 /* The kernel's outermost sys_NAME is the call. A stack with the kernel's entry for faults, and
  * without that, is in none. Otherwise the C library's innermost wrapper tells. */
-static const char *call_of_stack(const struct profile *profile, uint32_t stack)
+const char *call_of_stack(const struct profile *profile, uint32_t stack)
 {
     const char *call = NULL;
     bool faulted = false;

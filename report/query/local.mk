@@ -1,5 +1,5 @@
 libreport_a_SOURCES += \
-	%D%/calls.c \
+	%D%/calls.c %D%/calls.h \
 	%D%/filter.c \
 	%D%/known.c %D%/known.h \
 	%D%/lanes.c %D%/lanes.h \

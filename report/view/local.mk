@@ -44,7 +44,20 @@ libreport_a_SOURCES += \
 	%D%/tables/stages.c %D%/tables/stages.h \
 	%D%/tables/tree.c \
 	%D%/tables/wait_calls.c %D%/tables/wait_calls.h \
-	%D%/tables/waits.c
+	%D%/tables/waits.c \
+	%D%/tables/why.c \
+	%D%/why/evidence.c \
+	%D%/why/finding.c \
+	%D%/why/groups.c \
+	%D%/why/next.c \
+	%D%/why/overlap.c \
+	%D%/why/ranking.c \
+	%D%/why/server.c \
+	%D%/why/shares.c \
+	%D%/why/sites.c \
+	%D%/why/verdict.c \
+	%D%/why/words.c \
+	%D%/why/why.c %D%/why/why.h %D%/why/private.h
 
 unit_tests += tests/unit/diff_test tests/unit/diff_rates_test
 tests_unit_diff_rates_test_SOURCES = tests/unit/diff_rates_test.c tests/unit/forge.c tests/unit/forge.h

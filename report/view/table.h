@@ -107,6 +107,7 @@ struct table {
     /* How text is laid out. */
     bool flush_left;    /* counts are aligned as in opreport's list of symbols */
     bool banded;        /* titles are as in opreport's summary, and are repeated above parts */
+    bool is_screen;     /* it is a list on one screen, and its notes have the warnings */
     const char *branch; /* in a call tree: "caller" or "callee" */
 
     /* These are used while it is built. */
@@ -127,7 +128,7 @@ struct table {
 typedef void table_view(struct table *table);
 
 table_view view_accesses, view_branches, view_callgraph, view_diff, view_flat, view_processes,
-    view_spans, view_tree, view_waits;
+    view_spans, view_tree, view_waits, view_why;
 
 /* The table needs its selection for as long as it is used. */
 void table_build(struct table *table, table_view *view);

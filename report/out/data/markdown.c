@@ -176,7 +176,8 @@ static void print_header(const struct report *report)
 bool markdown_write(const struct report *report, struct error *error)
 {
     (void)error;
-    if (!report->table || !report->print->no_header)
+    bool is_screen = report->table && report->table->is_screen;
+    if (!report->table || (!report->print->no_header && !is_screen))
         print_header(report);
     if (report->table)
         print_table(report->out, report->table);
@@ -185,9 +186,9 @@ bool markdown_write(const struct report *report, struct error *error)
         print_table(report->out, report->table->sequel);
     }
     AUTO(string_vec_free) string_vec shown = selection_shown_warnings(report->selection);
-    vec_each (warning, &shown) {
+    for (size_t i = 0; !is_screen && i < shown.len; i++) {
         fputs("\n> **Warning:** ", report->out);
-        print_prose(report->out, *warning, false);
+        print_prose(report->out, shown.at[i], false);
         putc('\n', report->out);
     }
     return true;

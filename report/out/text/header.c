@@ -31,6 +31,10 @@ void text_header(const struct report *report)
 bool text_write(const struct report *report, struct error *error)
 {
     (void)error;
+    if (report->table && report->table->is_screen) {
+        text_print_screen(report->out, report->table);
+        return true;
+    }
     if (!report->table || !report->print->no_header)
         print_header(report, !report->table);
     if (report->table && (report->table->rows.len || report->selection->cells.len))

@@ -5,4 +5,5 @@ libreport_a_SOURCES += \
 	%D%/header.c \
 	%D%/layout.c %D%/layout.h \
 	%D%/margin.c %D%/margin.h \
+	%D%/screen.c \
 	%D%/table.c

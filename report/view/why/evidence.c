@@ -1,0 +1,275 @@
+/* The evidence for a finding: a few short clauses, of which the first matter most. */
+#include "report/view/why/private.h"
+
+#include <math.h>
+
+enum {
+    WORTH_PERCENT = 10, /* a smaller part of a finding is not mentioned */
+    MOST_PERCENT = 90,  /* a larger part needs no figure */
+    LISTED = 3,
+};
+
+struct evidence {
+    struct diagnosis *diagnosis;
+    const struct share_group *group;
+    const struct share *typical;
+    struct buffer text;
+};
+
+#define add_clause(evidence, ...)                                                                  \
+    (buffer_printf(&(evidence)->text, "%s", (evidence)->text.len ? "; " : ""),                     \
+     buffer_printf(&(evidence)->text, __VA_ARGS__))
+
+static double part(const struct evidence *evidence, uint64_t weight)
+{
+    return percent_of(weight, evidence->group->weight);
+}
+
+typedef const char *share_words(struct evidence *evidence, const struct share *share);
+
+/* Lists what the shares are mostly of, in the words that `words` gives each, or NULL. */
+static void add_list(struct evidence *evidence, const char *opening, share_words *words)
+{
+    AUTO(ranking_free) struct ranking ranking = {0};
+    vec_each (share, &evidence->group->shares) {
+        const char *text = words(evidence, *share);
+        if (text && *text)
+            ranking_add(&ranking, intern_string(&evidence->diagnosis->why->strings, text), text,
+                        (*share)->amount.weight);
+    }
+    ranking_finish(&ranking);
+    for (size_t i = 0; i < MIN(ranking.all.len, LISTED); i++) {
+        const struct ranked *ranked = &ranking.all.at[i];
+        double percent = part(evidence, ranked->weight);
+        if (percent < WORTH_PERCENT)
+            return;
+        if (i)
+            buffer_printf(&evidence->text, ", %s", (const char *)ranked->item);
+        else
+            add_clause(evidence, "%s %s", opening, (const char *)ranked->item);
+        if (percent < MOST_PERCENT)
+            buffer_printf(&evidence->text, " (%.0f%%)", percent);
+    }
+}
+
+static const char *words_of_call(struct evidence *evidence, const struct share *share)
+{
+    return cause_is_ready(share->cause) ? NULL : call_words(evidence->diagnosis, share->call);
+}
+
+/* The function that the samples fell in, unless it is the finding's own or the kernel's. */
+static const char *words_of_callee(struct evidence *evidence, const struct share *share)
+{
+    const struct profile *profile = evidence->diagnosis->profile;
+    if (!share->cell || share->cell->wait != NO_ID || share->in_kernel)
+        return NULL;
+    const struct profile_frame *leaf =
+                                   profile_leaf(profile, profile->sums.at[share->cell->sum].stack),
+                               *own =
+                                   selection_leaf(&evidence->diagnosis->path, share->cell->stack);
+    if (!leaf->foreign && own->function == evidence->diagnosis->sites.at[share->site].function)
+        return NULL;
+    if (frame_has_name(profile, leaf))
+        return function_words(evidence->diagnosis, leaf->foreign ? leaf->function : own->function);
+    bool is_library = profile->images.at[leaf->image].is.kind == IMAGE_FILE &&
+                      leaf->image != profile->processes.at[share->process].image;
+    return is_library ? profile->images.at[leaf->image].name : NULL;
+}
+
+/* What the thread on the path did while the finding's threads queued behind it. */
+static const char *words_of_holder(struct evidence *evidence, const struct share *share)
+{
+    struct diagnosis *diagnosis = evidence->diagnosis;
+    if (!share->cell || share->cell->through == NO_ID || share->cause != evidence->group->cause)
+        return NULL;
+    const struct profile_frame *frame = selection_leaf(&diagnosis->path, share->cell->stack);
+    if (!frame_has_name(diagnosis->profile, frame))
+        return NULL;
+    bool runs = share->cell->wait == NO_ID || wait_is_ready(share->cell->wait);
+    return why_printf(diagnosis, "%s in %s", runs ? "running" : wait_words(share->cell->wait),
+                      function_words(diagnosis, frame->function));
+}
+
+static const char *words_of_other_site(struct evidence *evidence, const struct share *share)
+{
+    struct diagnosis *diagnosis = evidence->diagnosis;
+    const struct site *site = &diagnosis->sites.at[share->site];
+    if (share->site == evidence->typical->site)
+        return NULL;
+    return site->function != NO_ID ? function_words(diagnosis, site->function)
+           : diagnosis->has_steps  ? diagnosis->profile->processes.at[site->process].name
+                                   : NULL;
+}
+
+static const char *words_of_program(struct evidence *evidence, const struct share *share)
+{
+    return evidence->diagnosis->profile->processes.at[share->process].name;
+}
+
+static void add_waits(struct evidence *evidence)
+{
+    uint64_t waits = 0, weight = 0, timed_out = 0;
+    vec_each (at, &evidence->group->shares) {
+        const struct share *share = *at;
+        if (share->cell && share->cell->wait + CAUSE_WAIT == evidence->group->cause) {
+            waits += share->waits;
+            weight = sum_of(weight, share->amount.weight);
+            timed_out = sum_of(timed_out, share->timed_out);
+        }
+    }
+    if (waits && weight >= evidence->group->weight / 2)
+        add_clause(evidence, "%s%s%s", text_counted(waits, "wait").text,
+                   waits > 1 ? ", on average " : " of ", text_duration(weight / waits).text);
+    if (evidence->group->cause != CAUSE_WAIT + WAIT_GIL)
+        add_list(evidence, "in", words_of_call);
+    if (evidence->group->cause != CAUSE_WAIT + WAIT_SLEEP &&
+        part(evidence, timed_out) >= WORTH_PERCENT)
+        add_clause(evidence, "%.0f%% of it ran to a timeout", part(evidence, timed_out));
+    add_list(evidence, "the holder was", words_of_holder);
+}
+
+static void add_limits(struct evidence *evidence)
+{
+    const struct diagnosis *diagnosis = evidence->diagnosis;
+    const struct selection *path = &diagnosis->path;
+    const char *quota = selection_meta(path, "cpu-quota");
+    if (evidence->group->cause == CAUSE_WAIT + WAIT_THROTTLED) {
+        add_clause(evidence, "the cgroup used up its quota%s%s%s in %s", *quota ? " of " : "",
+                   quota, *quota ? " CPUs" : "",
+                   text_counted(path->tallies[TALLY_QUOTA_PERIODS], "period").text);
+    } else if (diagnosis->is_crowded) {
+        add_clause(evidence, "its own threads queued for the %s that it may use",
+                   text_counted((uint64_t)diagnosis->cpus, "CPU").text);
+    } else {
+        add_clause(evidence, "other programs had the CPU");
+    }
+}
+
+static void add_stage(struct evidence *evidence, const struct stage *stage)
+{
+    add_clause(evidence,
+               "%s was working or ready for %.0f%% of %s, while the other stages waited "
+               "for it",
+               evidence->group->cause == CAUSE_STAGE ? "it" : "its stage, the bottleneck,",
+               percent_of(sum_of(stage->running, stage->ready), stage->lifetime),
+               text_duration(stage->lifetime).text);
+}
+
+static void add_counts(struct evidence *evidence)
+{
+    const uint64_t *tallies = evidence->diagnosis->path.tallies;
+    static const struct {
+        enum tally_kind calls, bytes;
+        const char *noun;
+    } ways[] = {{TALLY_READS, TALLY_READ_BYTES, "read"},
+                {TALLY_WRITES, TALLY_WRITTEN_BYTES, "write"}};
+    for (size_t i = 0; evidence->group->cause == CAUSE_TINY_IO && i < COUNT_OF(ways); i++) {
+        uint64_t calls = tallies[ways[i].calls];
+        if (calls && calls >= tallies[ways[!i].calls] / WORTH_PERCENT)
+            add_clause(evidence, "%s of %s on average", text_counted(calls, ways[i].noun).text,
+                       text_size(tallies[ways[i].bytes] / calls).text);
+    }
+    uint64_t faults = sum_of(tallies[TALLY_MINOR_FAULTS], tallies[TALLY_MAJOR_FAULTS]);
+    if (evidence->group->cause == CAUSE_FAULTS && faults)
+        add_clause(evidence, "%s in the run, %s from disk", text_counted(faults, "fault").text,
+                   text_grouped(tallies[TALLY_MAJOR_FAULTS]).text);
+}
+
+static void add_steps(struct evidence *evidence)
+{
+    AUTO(ranking_free) struct ranking steps = {0};
+    vec_each (share, &evidence->group->shares)
+        ranking_add(&steps, (*share)->process, *share, (*share)->amount.weight);
+    const struct share *longest = ranking_finish(&steps).item;
+    if (steps.all.len < 2)
+        return;
+    add_clause(evidence, "%s processes", text_grouped(steps.all.len).text);
+    if (evidence->group->cause == CAUSE_SPAWNING)
+        add_list(evidence, "mostly", words_of_program);
+    else
+        add_clause(evidence, "the largest is %s (%.0f%%)",
+                   step_words(evidence->diagnosis, longest->process),
+                   part(evidence, steps.all.at[0].weight));
+}
+
+static void add_work(struct evidence *evidence)
+{
+    struct diagnosis *diagnosis = evidence->diagnosis;
+    enum cause cause = evidence->group->cause;
+    uint64_t samples = 0, itself = 0, alone = 0, ready = 0;
+    vec_each (at, &evidence->group->shares) {
+        const struct share *share = *at;
+        samples += share->cell && share->cell->wait == NO_ID ? share->amount.samples : 0;
+        itself = sum_of(itself, share->cause == cause ? share->amount.weight : 0);
+        alone = sum_of(alone, share->alone);
+        ready = sum_of(ready, cause_is_ready(share->cause) ? share->amount.weight : 0);
+    }
+    if (cause != CAUSE_STAGE && part(evidence, alone) >= 100 - 2 * WORTH_PERCENT)
+        add_clause(evidence, "it ran alone, while at other times %.0f threads or processes worked",
+                   round(diagnosis->most_at_once));
+    if (cause != CAUSE_CODE && cause < CAUSE_SERIAL && part(evidence, itself) < MOST_PERCENT)
+        add_clause(evidence, "%.0f%% of it is that, and the rest the code that causes it",
+                   part(evidence, itself));
+    if (cause == CAUSE_KERNEL || cause == CAUSE_TINY_IO)
+        add_list(evidence, "in", words_of_call);
+    else if (cause != CAUSE_SPAWNING)
+        add_list(evidence, "in", words_of_callee);
+    if (part(evidence, ready) >= 2 * WORTH_PERCENT)
+        add_clause(evidence, "%.0f%% of it waiting for a CPU", part(evidence, ready));
+    else if (diagnosis->ready_apart)
+        add_clause(evidence, "its wait for a CPU is not counted here, and would shrink with it");
+    if (samples && cause == CAUSE_CODE)
+        add_clause(evidence, "%s", text_counted(samples, "sample").text);
+}
+
+static void add_callers(struct evidence *evidence)
+{
+    struct diagnosis *diagnosis = evidence->diagnosis;
+    const struct selection *path = &diagnosis->path;
+    uint32_t function = diagnosis->sites.at[evidence->typical->site].function;
+    AUTO(ranking_free) struct ranking callers = {0};
+    vec_each (share, &evidence->group->shares) {
+        uint32_t at = (*share)->cell && (*share)->site == evidence->typical->site
+                          ? (*share)->cell->stack
+                          : NO_ID;
+        while (at != NO_ID && function != NO_ID && selection_leaf(path, at)->function != function)
+            at = path->stacks.at[at].parent;
+        while (at != NO_ID && selection_leaf(path, at)->function == function)
+            at = path->stacks.at[at].parent;
+        if (at != NO_ID)
+            ranking_add(&callers, at, *share, (*share)->amount.weight);
+    }
+    struct ranked heaviest = ranking_finish(&callers);
+    const char *words = heaviest.item ? stack_words(diagnosis, path, (uint32_t)heaviest.key) : "";
+    if (*words && (function != NO_ID || cause_is_wait(evidence->group->cause)))
+        add_clause(evidence, "from %s", words);
+}
+
+const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_group *group,
+                              const struct share *typical)
+{
+    struct evidence evidence = {diagnosis, group, typical};
+    vec_each (stage, &diagnosis->stages) {
+        bool has_it = group->cause == CAUSE_STAGE && stage == &diagnosis->stages.at[group->site];
+        vec_each (thread, &stage->threads)
+            has_it |=
+                stage->is_bottleneck && *thread == typical->thread && group->cause == CAUSE_CODE;
+        if (has_it)
+            add_stage(&evidence, stage);
+    }
+    add_counts(&evidence);
+    if (group->cause == CAUSE_SPAWNING || diagnosis->sites.at[typical->site].is_program)
+        add_steps(&evidence);
+    if (cause_is_ready(group->cause))
+        add_limits(&evidence);
+    else if (cause_is_wait(group->cause))
+        add_waits(&evidence);
+    else
+        add_work(&evidence);
+    if (group->cause != CAUSE_STAGE && group->cause != CAUSE_SPAWNING)
+        add_list(&evidence, "also in", words_of_other_site);
+    add_callers(&evidence);
+    const char *text = intern_keep(&diagnosis->why->strings, buffer_text(&evidence.text));
+    buffer_free(&evidence.text);
+    return text;
+}

@@ -1,0 +1,150 @@
+/* Turns a group of shares into a finding: its kind, its place, and the view that shows more. */
+#include "report/view/why/private.h"
+
+#include "report/view/steps.h"
+
+#include <math.h>
+
+static const struct {
+    const char *key, *title;
+    enum why_view view;
+} causes[CAUSE_WAIT] = {
+    [CAUSE_CODE] = {"hot-code", "hot code", WHY_SOURCE},
+    [CAUSE_ALLOCATOR] = {"allocator", "the memory allocator", WHY_CALLEES},
+    [CAUSE_COLLECTOR] = {"collector", "the garbage collector (GC)", WHY_OWN_LINES},
+    [CAUSE_COMPILER] = {"compiler", "the JIT compiler", WHY_CALLEES},
+    [CAUSE_EXCEPTIONS] = {"exceptions", "throwing exceptions", WHY_CALLEES},
+    [CAUSE_IMPORTS] = {"imports", "imports", WHY_OWN_LINES},
+    [CAUSE_LOADER] = {"loader", "the dynamic loader", WHY_CALLEES},
+    [CAUSE_FAULTS] = {"page-faults", "page faults", WHY_OWN_LINES},
+    [CAUSE_SPINNING] = {"spinning", "spinning", WHY_CALLEES},
+    [CAUSE_KERNEL] = {"system-calls", "time in the kernel", WHY_CALLEES},
+    [CAUSE_TINY_IO] = {"tiny-io", "tiny reads and writes", WHY_OWN_LINES},
+    [CAUSE_SERIAL] = {"serial", "a serial phase", WHY_OWN_LINES},
+    [CAUSE_STAGE] = {"stage", "the bottleneck stage", WHY_PROCESSES},
+    [CAUSE_SPAWNING] = {"spawning", "starting many brief processes", WHY_PROCESSES},
+};
+
+/* A count of n samples has a lower limit of about (sqrt(n) - 1)^2, at 95% confidence. */
+bool is_significant(const struct diagnosis *diagnosis, uint64_t measured, struct amount sampled)
+{
+    double root = sqrt((double)sampled.samples);
+    double sure = (double)measured + (root ? (double)sampled.weight * pow(1 - 1 / root, 2) : 0);
+    double least = LEAST_PERCENT * (double)diagnosis->whole / 100;
+    return sure > 0 && sure >= least &&
+           (!diagnosis->ns_per_weight || sure * diagnosis->ns_per_weight >= LEAST_NS);
+}
+
+struct finding finding_at(const struct diagnosis *diagnosis, const struct profile_frame *frame,
+                          uint64_t weight)
+{
+    const struct why *why = diagnosis->why;
+    uint64_t ns = (uint64_t)fmin((double)weight * diagnosis->ns_per_weight, (double)INT64_MAX);
+    bool named = frame_has_name(diagnosis->profile, frame);
+    return (struct finding){.at_most = why->elapsed ? MIN(ns, why->elapsed) : ns,
+                            .percent = fmin(percent_of(weight, diagnosis->whole), 100),
+                            .function = named ? frame->function : NO_ID,
+                            .file = named ? frame->file : "",
+                            .line = named ? frame->line : 0,
+                            .process = NO_ID,
+                            .thread = NO_ID,
+                            .event = diagnosis->path.query.event,
+                            .time = ALL_TIME};
+}
+
+/* Only the shares that show the cause itself say where it is, unless none of those has a line. */
+static const struct share *find_typical(const struct diagnosis *diagnosis,
+                                        const struct share_group *group)
+{
+    AUTO(ranking_free) struct ranking sites = {0}, lines = {0};
+    const struct stage *stage =
+        group->cause == CAUSE_STAGE ? &diagnosis->stages.at[group->site] : NULL;
+    bool shown = false;
+    vec_each (at, &group->shares)
+        shown |= (*at)->cause == group->cause && frame_has_name(diagnosis->profile, (*at)->frame);
+    for (int pass = 0; pass < 2; pass++) {
+        const struct share *heaviest = ranking_finish(&sites).item;
+        vec_each (at, &group->shares) {
+            const struct share *share = *at;
+            bool counts = stage ? share->process == stage->process && !cause_is_wait(share->cause)
+                                : !shown || (share->cause == group->cause && share->frame);
+            /* The rest count for a little, so that a group always has a place. */
+            uint64_t weight = counts ? share->amount.weight : 0;
+            uint64_t line = share->frame ? map_pair(share->frame->function, share->frame->line)
+                                         : map_pair(NO_ID, share->process);
+            if (!pass)
+                ranking_add(&sites, share->site, share, weight);
+            else if (share->site == heaviest->site)
+                ranking_add(&lines, line, share, weight);
+        }
+    }
+    return ranking_finish(&lines).item;
+}
+
+static const char *kind_of_group(const struct share_group *group)
+{
+    if (cause_is_wait(group->cause))
+        return wait_kind_name((enum wait_kind)(group->cause - CAUSE_WAIT));
+    uint64_t kernel = 0, user = 0;
+    bool pauses = false;
+    vec_each (at, &group->shares) {
+        const struct share *share = *at;
+        uint64_t *sum = share->in_kernel ? &kernel : &user;
+        *sum = sum_of(*sum, cause_is_wait(share->cause) ? 0 : share->amount.weight);
+        pauses |= share->cause == CAUSE_COLLECTOR;
+    }
+    if (group->cause == CAUSE_COLLECTOR && pauses)
+        return wait_kind_name(WAIT_GC);
+    bool is_kernels = group->cause == CAUSE_FAULTS || group->cause == CAUSE_KERNEL ||
+                      group->cause == CAUSE_TINY_IO;
+    return is_kernels || (group->cause == CAUSE_SPAWNING && kernel > user) ? "kernel" : "cpu";
+}
+
+static const char *title_of(struct diagnosis *diagnosis, const struct share_group *group,
+                            const struct share *typical)
+{
+    const struct site *site = &diagnosis->sites.at[typical->site];
+    const char *cause = cause_is_wait(group->cause)
+                            ? wait_words((enum wait_kind)(group->cause - CAUSE_WAIT))
+                            : causes[group->cause].title;
+    const char *place = place_words(diagnosis, typical->frame, typical->process);
+    const char *step = site->is_program ? diagnosis->profile->processes.at[site->process].name
+                                        : step_words(diagnosis, typical->process);
+    if (group->cause == CAUSE_STAGE)
+        return why_printf(diagnosis, "%s, %s%s%s", cause, diagnosis->stages.at[group->site].name,
+                          site->function == NO_ID ? "" : ", in ",
+                          site->function == NO_ID ? "" : place);
+    if (site->function == NO_ID && group->cause == CAUSE_SPAWNING)
+        return cause;
+    if (site->function == NO_ID && group->cause == CAUSE_CODE)
+        return why_printf(diagnosis, "running %s", step);
+    return why_printf(diagnosis, "%s, in %s", cause, site->function == NO_ID ? step : place);
+}
+
+struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_group *group)
+{
+    const struct share *typical = find_typical(diagnosis, group);
+    const struct site *site = &diagnosis->sites.at[typical->site];
+    bool is_step = site->function == NO_ID, is_wait = cause_is_wait(group->cause);
+    struct finding finding = finding_at(diagnosis, is_step ? NULL : typical->frame, group->weight);
+    finding.kind = kind_of_group(group);
+    finding.cause = is_wait ? finding.kind : causes[group->cause].key;
+    finding.title = title_of(diagnosis, group, typical);
+    finding.evidence = evidence_of_group(diagnosis, group, typical);
+    finding.process = site->is_program ? NO_ID : typical->process;
+    finding.view = is_wait ? WHY_WAITS : causes[group->cause].view;
+    if (is_step && !site->is_program) {
+        AUTO_FREE char *source = step_source(&diagnosis->path, typical->process);
+        finding.file = intern_keep(&diagnosis->why->strings, source ?: "");
+    }
+    /* The path goes round a lock, so only wall time has those waits. */
+    if (group->cause == CAUSE_WAIT + WAIT_LOCK || group->cause == CAUSE_WAIT + WAIT_GIL)
+        finding.event = diagnosis->profile->wall;
+    if (is_step && diagnosis->has_steps && (group->cause == CAUSE_CODE || is_wait))
+        finding.view = is_wait && *typical->call.target ? WHY_WAITS : WHY_PROCESSES;
+    else if (finding.view != WHY_PROCESSES && !is_wait && !*finding.file)
+        finding.view = WHY_CALLEES;
+    if (finding.view == WHY_WAITS && (cause_is_ready(group->cause) || !diagnosis->has_path))
+        finding.view = diagnosis->has_path ? WHY_WAITS : WHY_CALLEES;
+    return finding;
+}

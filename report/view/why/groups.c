@@ -1,0 +1,151 @@
+/* Puts together the shares that one change would mend, so that a group's weight bounds the gain.
+ *
+ * A function that stops allocating also stops running the loop around malloc, and stops queueing
+ * for a CPU to do so. So a cause that marks a site takes all of that site's work with it. */
+#include "report/view/why/private.h"
+
+enum {
+    MARKING_PART = 3, /* a cause marks a site with this part of its work */
+    APART_PERCENT = 40,
+    SERIAL_PERCENT = 80,
+    CAUSE_IO = CAUSE_WAIT + WAIT_IO,
+    CAUSE_LOCK = CAUSE_WAIT + WAIT_LOCK,
+    CAUSE_GIL = CAUSE_WAIT + WAIT_GIL,
+    CAUSE_THROTTLED = CAUSE_WAIT + WAIT_THROTTLED,
+};
+
+/* The groups that a site's shares go to. */
+struct site_blame {
+    enum cause work, kernel, ready;
+};
+
+struct grouper {
+    struct diagnosis *diagnosis;
+    struct site_blame *blames;
+    uint32_t heaviest[CAUSES]; /* the site with most of each */
+    uint32_t *bottlenecks;     /* for each thread: that of its pipeline, or NO_ID */
+    struct map by_key;
+    share_group_vec groups;
+};
+
+static bool is_work(enum cause cause)
+{
+    return cause < CAUSE_SERIAL || cause == (int)CAUSE_LOCK || cause == (int)CAUSE_GIL;
+}
+
+static struct site_blame blame_site(const struct diagnosis *diagnosis, const struct site *site)
+{
+    const uint64_t *weights = site->weights;
+    enum cause wait = CAUSE_WAIT, lead = CAUSE_ALLOCATOR;
+    for (enum cause cause = CAUSE_WAIT; cause < CAUSES; cause++)
+        wait = !cause_is_ready(cause) && weights[cause] > weights[wait] ? cause : wait;
+    /* The kernel's work on a call is a part of waiting in it, and for I/O and locks a large one. */
+    bool is_costly = wait == (int)CAUSE_IO || wait == (int)CAUSE_LOCK;
+    bool joins_wait = weights[wait] >= (is_costly ? weights[CAUSE_KERNEL] / MARKING_PART
+                                                  : weights[CAUSE_KERNEL] * 2) &&
+                      weights[wait];
+    uint64_t work = 0;
+    for (enum cause cause = CAUSE_CODE; cause < CAUSES; cause++) {
+        if (!is_work(cause) || (cause == CAUSE_KERNEL && joins_wait))
+            continue;
+        work = sum_of(work, weights[cause]);
+        lead = cause != CAUSE_CODE && weights[cause] > weights[lead] ? cause : lead;
+    }
+    if (!weights[lead] || weights[lead] < work / MARKING_PART)
+        lead = site->function != NO_ID && percent_of(site->alone, work) >= SERIAL_PERCENT &&
+                       diagnosis->most_at_once
+                   ? CAUSE_SERIAL
+                   : CAUSE_CODE;
+    return (struct site_blame){lead, joins_wait ? wait : lead, weights[wait] > work ? wait : lead};
+}
+
+/* Waits of one kind are one group, but for sites that would be findings by themselves. */
+static uint32_t site_of_group(const struct grouper *grouper, enum cause cause, uint32_t site)
+{
+    if (cause == CAUSE_CODE || cause == CAUSE_KERNEL)
+        return site;
+    if (!cause_is_wait(cause) || cause_is_ready(cause) || cause == (int)CAUSE_GIL)
+        return NO_ID;
+    const struct diagnosis *diagnosis = grouper->diagnosis;
+    bool is_large =
+        percent_of(diagnosis->sites.at[site].weights[cause], diagnosis->whole) >= LEAST_PERCENT;
+    return is_large ? site : grouper->heaviest[cause];
+}
+
+static void join(struct grouper *grouper, const struct share *share, enum cause cause)
+{
+    uint32_t site = cause == CAUSE_STAGE ? grouper->bottlenecks[share->thread]
+                                         : site_of_group(grouper, cause, share->site);
+    uint32_t id =
+        map_intern(&grouper->by_key, map_pair(cause, site), (uint32_t)grouper->groups.len);
+    if (id == grouper->groups.len)
+        vec_push(&grouper->groups, (struct share_group){cause, site});
+    struct share_group *group = &grouper->groups.at[id];
+    vec_push(&group->shares, share);
+    group->weight = sum_of(group->weight, share->amount.weight);
+}
+
+static void place_share(struct grouper *grouper, const struct share *share)
+{
+    const struct diagnosis *diagnosis = grouper->diagnosis;
+    const struct site_blame *blame = &grouper->blames[share->site];
+    enum cause cause = share->cause;
+    bool is_ready = cause_is_ready(cause);
+    if (diagnosis->serves && waits_for_requests(cause, share->call))
+        return;
+    enum cause to = is_ready && diagnosis->ready_apart ? cause
+                    : grouper->bottlenecks[share->thread] != NO_ID &&
+                            (is_work(cause) || is_ready || starts_with(share->call.target, "pipe:"))
+                        ? CAUSE_STAGE
+                    : is_ready              ? blame->ready
+                    : cause == CAUSE_KERNEL ? blame->kernel
+                    : is_work(cause)        ? blame->work
+                                            : cause;
+    join(grouper, share, to);
+    /* A cause that marks no function may still come to much over all of them. */
+    bool adds_up = is_work(cause) && cause != CAUSE_CODE && cause != CAUSE_KERNEL &&
+                   to != CAUSE_STAGE &&
+                   (diagnosis->sites.at[share->site].function != NO_ID || cause_is_wait(cause));
+    if (to != cause && (adds_up || cause == (int)CAUSE_THROTTLED))
+        join(grouper, share, cause);
+}
+
+/* Threads that keep all of a machine's CPUs busy queue because of their own work. */
+static bool is_ready_apart(const struct diagnosis *diagnosis)
+{
+    uint64_t ready = 0, running = 0, throttled = 0;
+    vec_each (share, &diagnosis->shares) {
+        uint64_t *sum = share->cause == (int)CAUSE_THROTTLED ? &throttled
+                        : cause_is_ready(share->cause)       ? &ready
+                                                             : &running;
+        *sum = sum_of(*sum, is_work(share->cause) || sum != &running ? share->amount.weight : 0);
+    }
+    uint64_t held = sum_of(throttled, diagnosis->is_crowded && !diagnosis->is_confined ? 0 : ready);
+    return percent_of(held, sum_of(held, running)) >= APART_PERCENT;
+}
+
+share_group_vec groups_of_shares(struct diagnosis *diagnosis)
+{
+    AUTO_FREE struct site_blame *blames = must_calloc(diagnosis->sites.len + 1, sizeof *blames);
+    AUTO_FREE uint32_t *bottlenecks = no_ids(diagnosis->profile->threads.len);
+    struct grouper grouper = {diagnosis, blames, .bottlenecks = bottlenecks};
+    const struct site *sites = diagnosis->sites.at;
+    for (uint32_t id = 0; id < diagnosis->sites.len; id++) {
+        blames[id] = blame_site(diagnosis, &sites[id]);
+        for (int cause = 0; cause < CAUSES; cause++)
+            if (sites[id].weights[cause] > sites[grouper.heaviest[cause]].weights[cause])
+                grouper.heaviest[cause] = id;
+    }
+    AUTO(map_free) struct map of_pipeline = {0};
+    vec_each (stage, &diagnosis->stages)
+        if (stage->is_bottleneck && stage->kind == STAGE_COMMAND)
+            map_set(&of_pipeline, stage->pipeline, (uint32_t)(stage - diagnosis->stages.at));
+    vec_each (stage, &diagnosis->stages)
+        vec_each (thread, &stage->threads)
+            bottlenecks[*thread] = map_get(&of_pipeline, stage->pipeline);
+    diagnosis->ready_apart = is_ready_apart(diagnosis);
+    vec_each (share, &diagnosis->shares)
+        place_share(&grouper, share);
+    map_free(&grouper.by_key);
+    return grouper.groups;
+}

@@ -1,0 +1,201 @@
+/* Gives each cell of the path its cause, and the line of the user's that it is due to. */
+#include "report/view/why/private.h"
+
+#include "report/query/calls.h"
+
+#include <fnmatch.h>
+
+enum {
+    TINY_BYTES = 512,
+    MANY_CALLS = 1000,
+    /* Few faults or calls cannot explain much time. These are generous costs, in ns. */
+    MOST_PER_FAULT = 10000,
+    MOST_PER_CALL = 10000,
+    MOST_PER_RESIDENT_BYTE = 1,
+    FEW_CALLERS = 3, /* samples */
+    MAJORITY_PERCENT = 60
+};
+
+static const struct profile_frame *own_frame(const struct selection *selection,
+                                             const struct profile_cell *cell)
+{
+    const struct profile_frame *frame = selection_leaf(selection, cell->stack);
+    bool is_marker = *selection->functions.at[frame->function].name == '[';
+    return is_marker || image_in_kernel(&selection->images.at[frame->image].is) ? NULL : frame;
+}
+
+static bool fell_in_kernel(const struct profile *profile, uint32_t sum)
+{
+    const struct profile_frame *leaf = profile_leaf(profile, profile->sums.at[sum].stack);
+    return image_in_kernel(&profile->images.at[leaf->image].is) ||
+           strcmp(profile->functions.at[leaf->function].name, "[kernel]") == 0;
+}
+
+static enum cause cause_of_wait(enum wait_kind kind)
+{
+    return kind == WAIT_GC ? CAUSE_COLLECTOR : CAUSE_WAIT + kind;
+}
+
+/* What a thread does while others queue behind it is put down to their wait. */
+static void add_cell(struct diagnosis *diagnosis, struct overheads *overheads,
+                     const struct profile_cell *cell, const uint32_t *wall_cells)
+{
+    const struct selection *path = &diagnosis->path;
+    const struct profile_context *context = &path->contexts.at[cell->context];
+    struct share share = {cell,
+                          own_frame(path, cell),
+                          cell_call(path, cell),
+                          context->process,
+                          context->thread,
+                          .amount = cell->amount};
+    if (cell->wait == NO_ID) {
+        share.call.name = call_of_stack(path->profile, path->profile->sums.at[cell->sum].stack);
+        share.cause = (enum cause)overhead_of_sum(overheads, cell->sum);
+        share.in_kernel = fell_in_kernel(diagnosis->profile, cell->sum);
+    } else {
+        share.cause = cause_of_wait(cell->wait);
+    }
+    if (cell->through != NO_ID && wall_cells[cell->through] != NO_ID) {
+        const struct profile_cell *queued = &diagnosis->wall.cells.at[wall_cells[cell->through]];
+        if (queued->wait == WAIT_LOCK || queued->wait == WAIT_GIL || queued->wait == WAIT_GC) {
+            share.cause = cause_of_wait(queued->wait);
+            share.frame = own_frame(&diagnosis->wall, queued);
+            share.call = cell_call(&diagnosis->wall, queued);
+            share.process = diagnosis->wall.contexts.at[queued->context].process;
+            share.in_kernel = false;
+        }
+    }
+    vec_push(&diagnosis->shares, share);
+}
+
+/* Without the right to sample the kernel, a recording with no waits has only its total. */
+static void add_unsampled_kernel(struct diagnosis *diagnosis)
+{
+    const struct selection *path = &diagnosis->path;
+    uint64_t ns = path->tallies[TALLY_KERNEL_NS];
+    if (!ns || !diagnosis->ns_per_weight || !diagnosis->shares.len || !diagnosis->why->cpu ||
+        selection_main(path)->is.flags & (EVENT_KERNEL | EVENT_WHOLE_TIME))
+        return;
+    const struct share *heaviest = diagnosis->shares.at;
+    vec_each (share, &diagnosis->shares)
+        heaviest = share->amount.weight > heaviest->amount.weight ? share : heaviest;
+    vec_push(&diagnosis->shares,
+             (struct share){NULL,
+                            NULL,
+                            {"", ""},
+                            heaviest->process,
+                            heaviest->thread,
+                            .in_kernel = true,
+                            .amount.weight = (uint64_t)((double)ns / diagnosis->ns_per_weight)});
+}
+
+/* What a thread's shares with callers say of its kernel time without them. */
+struct thread_callers {
+    struct amount in_calls, in_all;
+    const struct share *likely;
+};
+
+/* Where a thread was seen in system calls, only those shares count. Kernel time goes to the
+ * function that has most of what counts, or else to none. */
+static void infer_kernel_callers(struct diagnosis *diagnosis)
+{
+    AUTO_FREE struct thread_callers *threads =
+        must_calloc(diagnosis->profile->threads.len + 1, sizeof *threads);
+    vec_each (share, &diagnosis->shares)
+        if (share->frame && *share->call.name && !cause_is_wait(share->cause))
+            amount_add(&threads[share->thread].in_calls, share->amount);
+    AUTO(ranking_free) struct ranking functions = {0};
+    vec_each (share, &diagnosis->shares) {
+        struct thread_callers *thread = &threads[share->thread];
+        bool by_calls = thread->in_calls.samples >= FEW_CALLERS;
+        if (!share->frame || cause_is_ready(share->cause) ||
+            (by_calls && (!*share->call.name || cause_is_wait(share->cause))))
+            continue;
+        amount_add(&thread->in_all, share->amount);
+        ranking_add(&functions, map_pair(share->thread, share->frame->function), share,
+                    share->amount.weight);
+    }
+    vec_each (share, &diagnosis->shares) {
+        struct thread_callers *thread = &threads[share->thread];
+        uint32_t id = share->frame ? map_get(&functions.by_key,
+                                             map_pair(share->thread, share->frame->function))
+                                   : NO_ID;
+        bool by_calls = thread->in_calls.samples >= FEW_CALLERS;
+        if (id != NO_ID && (!by_calls || *share->call.name) &&
+            percent_of(functions.all.at[id].weight, thread->in_all.weight) >= MAJORITY_PERCENT &&
+            (!thread->likely || share->amount.weight > thread->likely->amount.weight))
+            thread->likely = share;
+    }
+    vec_each (share, &diagnosis->shares) {
+        const struct thread_callers *thread = &threads[share->thread];
+        if (!share->in_kernel || share->frame || !thread->likely)
+            continue;
+        share->frame = thread->likely->frame;
+        share->inferred = true;
+        if (!*share->call.name && thread->in_calls.samples >= FEW_CALLERS)
+            share->call.name = thread->likely->call.name;
+    }
+}
+
+static bool are_tiny(uint64_t calls, uint64_t bytes)
+{
+    return calls >= MANY_CALLS && bytes / calls < TINY_BYTES;
+}
+
+/* The cause of time in a system call, or of kernel time whose stacks do not tell. The run's counts
+ * of faults, reads and writes decide. */
+static enum cause cause_in_kernel(const struct diagnosis *diagnosis, const struct share *share)
+{
+    const uint64_t *tallies = diagnosis->path.tallies;
+    const char *call = share->call.name;
+    bool reads = are_tiny(tallies[TALLY_READS], tallies[TALLY_READ_BYTES]),
+         writes = are_tiny(tallies[TALLY_WRITES], tallies[TALLY_WRITTEN_BYTES]);
+    if ((reads && !fnmatch("?(p)read?(v|64)", call, FNM_EXTMATCH)) ||
+        (writes && !fnmatch("?(p)write?(v|64)", call, FNM_EXTMATCH)))
+        return CAUSE_TINY_IO;
+    if (!share->in_kernel)
+        return CAUSE_CODE;
+    if (!fnmatch("@(m?(un|re)map|brk|madvise|exit_group)", call, FNM_EXTMATCH))
+        return CAUSE_FAULTS;
+    bool has_kernel_stack =
+        share->cell && !(selection_meta(&diagnosis->path, "kernel-denied")[0]) &&
+        image_in_kernel(&diagnosis->profile->images
+                             .at[profile_leaf(diagnosis->profile,
+                                              diagnosis->profile->sums.at[share->cell->sum].stack)
+                                     ->image]
+                             .is) &&
+        selection_has_stacks(&diagnosis->path);
+    if (*call || has_kernel_stack)
+        return CAUSE_KERNEL;
+    double kernel = (double)tallies[TALLY_KERNEL_NS];
+    double faults = (double)tallies[TALLY_MINOR_FAULTS] + (double)tallies[TALLY_MAJOR_FAULTS];
+    double tiny =
+        (reads ? (double)tallies[TALLY_READS] : 0) + (writes ? (double)tallies[TALLY_WRITES] : 0);
+    if (tiny > faults)
+        return tiny * MOST_PER_CALL >= kernel ? CAUSE_TINY_IO : CAUSE_KERNEL;
+    bool faults_explain = faults * MOST_PER_FAULT >= kernel ||
+                          (double)tallies[TALLY_PEAK_RSS] * MOST_PER_RESIDENT_BYTE >= kernel;
+    return kernel && faults_explain ? CAUSE_FAULTS : CAUSE_KERNEL;
+}
+
+void shares_find(struct diagnosis *diagnosis)
+{
+    const struct selection *path = &diagnosis->path;
+    AUTO(overheads_free) struct overheads overheads = {diagnosis->profile};
+    AUTO_FREE uint32_t *wall_cells = no_ids(diagnosis->profile->sums.len);
+    vec_each (cell, &diagnosis->wall.cells)
+        wall_cells[cell->sum] = (uint32_t)(cell - diagnosis->wall.cells.at);
+    vec_each (cell, &path->cells)
+        add_cell(diagnosis, &overheads, cell, wall_cells);
+    vec_each (piece, &path->timed) {
+        struct share *share = &diagnosis->shares.at[piece->sum];
+        share->waits += piece->waits;
+        if (piece->waker != NO_ID && path->wakers.at[piece->waker].gap == WAKER_TIMEOUT)
+            share->timed_out = sum_of(share->timed_out, piece->amount.weight);
+    }
+    add_unsampled_kernel(diagnosis);
+    infer_kernel_callers(diagnosis);
+    vec_each (share, &diagnosis->shares)
+        if (share->cause == CAUSE_CODE && (share->in_kernel || *share->call.name))
+            share->cause = cause_in_kernel(diagnosis, share);
+}

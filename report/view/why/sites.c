@@ -1,0 +1,162 @@
+/* Gives each share its site. Sites that are too small for a finding join larger ones: a function
+ * joins a caller, and a step the other steps of its program. */
+#include "report/view/why/private.h"
+
+#include "report/symbols/mine.h"
+
+enum {
+    CALLER_PERCENT = 10, /* a caller takes in small functions that come to this much */
+    NEARLY_ALL_PERCENT = 90,
+    MANY_PROCESSES = 20,
+};
+
+#define BRIEF_NS (20 * NS_PER_MS)
+
+struct site_finder {
+    struct diagnosis *diagnosis;
+    uint64_t *of_process, *of_function; /* their weights */
+    uint64_t all;
+    struct map by_key;
+};
+
+static bool is_small(const struct site_finder *finder, uint64_t weight)
+{
+    return percent_of(weight, finder->diagnosis->whole) < LEAST_PERCENT;
+}
+
+/* Of a program that came with the system and is one of several, the user can change only how it
+ * is run. */
+static bool is_in_function(const struct site_finder *finder, const struct share *share)
+{
+    const struct profile *profile = finder->diagnosis->profile;
+    return frame_has_name(profile, share->frame) &&
+           (profile->images.at[share->frame->image].is.kind != IMAGE_FILE ||
+            mine_built(profile->symbols, share->frame->image) ||
+            percent_of(finder->of_process[share->process], finder->all) >= NEARLY_ALL_PERCENT);
+}
+
+struct caller_weights {
+    uint64_t all, of_small;
+    const struct share *last; /* so that recursion counts once */
+};
+
+/* A caller that nearly everything runs under says nothing, unless it is large itself. */
+static void roll_up_small_functions(struct site_finder *finder)
+{
+    struct diagnosis *diagnosis = finder->diagnosis;
+    const struct selection *path = &diagnosis->path;
+    AUTO_FREE struct caller_weights *callers =
+        must_calloc(path->functions.len + 1, sizeof *callers);
+    AUTO_VEC VEC(struct share *) small = {0};
+    uint64_t running = 0;
+    vec_each (share, &diagnosis->shares) {
+        if (!share->cell || share->cell->wait != NO_ID || cause_is_wait(share->cause) ||
+            share->inferred || !is_in_function(finder, share))
+            continue;
+        bool is_left = is_small(finder, finder->of_function[share->frame->function]);
+        if (is_left)
+            vec_push(&small, share);
+        running = sum_of(running, share->amount.weight);
+        for (uint32_t at = share->cell->stack; at != NO_ID; at = path->stacks.at[at].parent) {
+            struct caller_weights *caller = &callers[selection_leaf(path, at)->function];
+            if (caller->last != share)
+                *caller = (struct caller_weights){
+                    sum_of(caller->all, share->amount.weight),
+                    sum_of(caller->of_small, is_left ? share->amount.weight : 0), share};
+        }
+    }
+    vec_each (share, &small) {
+        for (uint32_t at = (*share)->cell->stack; at != NO_ID; at = path->stacks.at[at].parent) {
+            const struct profile_frame *frame = selection_leaf(path, at);
+            const struct caller_weights *caller = &callers[frame->function];
+            if (frame_has_name(diagnosis->profile, frame) &&
+                (!is_small(finder, finder->of_function[frame->function]) ||
+                 (percent_of(caller->of_small, diagnosis->whole) >= CALLER_PERCENT &&
+                  percent_of(caller->all, running) < NEARLY_ALL_PERCENT))) {
+                (*share)->frame = frame;
+                break;
+            }
+        }
+    }
+}
+
+static bool is_brief(const struct profile_process *process)
+{
+    return process->parent && process->end - process->start < BRIEF_NS;
+}
+
+/* Where one process starts many that each do little, the cost is in starting them. That includes
+ * the parent's forking, and all that it does if it is a shell or the like. */
+static void mark_spawning(const struct site_finder *finder)
+{
+    struct diagnosis *diagnosis = finder->diagnosis;
+    const process_vec *processes = &diagnosis->profile->processes;
+    AUTO(map_free) struct map children = {0};
+    size_t brief = 0;
+    vec_each (process, processes) {
+        if (!is_brief(process))
+            continue;
+        uint64_t parent = map_pair(process->run, process->parent);
+        map_set(&children, parent, map_intern(&children, parent, 0) + 1);
+        brief++;
+    }
+    for (size_t i = 0; brief >= MANY_PROCESSES && i < diagnosis->shares.len; i++) {
+        struct share *share = &diagnosis->shares.at[i];
+        const struct profile_process *process = &processes->at[share->process];
+        uint32_t started = map_get(&children, map_pair(process->run, process->pid));
+        bool forks = started != NO_ID && started >= MANY_PROCESSES &&
+                     (strstr(share->call.name, "fork") || starts_with(share->call.name, "clone") ||
+                      share->cause == CAUSE_WAIT + WAIT_CHILD ||
+                      (share->in_kernel && !is_in_function(finder, share)));
+        if (forks || (is_brief(process) && share->cause != CAUSE_WAIT + WAIT_SLEEP &&
+                      share->cause != CAUSE_WAIT + WAIT_THROTTLED))
+            share->cause = CAUSE_SPAWNING;
+    }
+}
+
+static uint32_t find_site(struct site_finder *finder, const struct share *share)
+{
+    struct diagnosis *diagnosis = finder->diagnosis;
+    struct site site = {NO_ID, share->process};
+    uint64_t key = map_pair(0, share->process);
+    if (is_in_function(finder, share)) {
+        site.function = share->frame->function;
+        key = map_pair(1, site.function);
+    } else if (is_small(finder, finder->of_process[share->process])) {
+        site.is_program = true;
+        key = map_pair(2, intern_string(&diagnosis->why->strings,
+                                        diagnosis->profile->processes.at[share->process].name));
+    }
+    uint32_t id = map_intern(&finder->by_key, key, (uint32_t)diagnosis->sites.len);
+    if (id == diagnosis->sites.len)
+        vec_push(&diagnosis->sites, site);
+    return id;
+}
+
+void sites_find(struct diagnosis *diagnosis)
+{
+    const struct profile *profile = diagnosis->profile;
+    AUTO_FREE uint64_t *of_process = must_calloc(profile->processes.len + 1, sizeof *of_process);
+    AUTO_FREE uint64_t *of_function = must_calloc(profile->functions.len + 1, sizeof *of_function);
+    struct site_finder finder = {diagnosis, of_process, of_function};
+    vec_each (share, &diagnosis->shares) {
+        uint64_t weight = share->amount.weight;
+        finder.all = sum_of(finder.all, weight);
+        of_process[share->process] = sum_of(of_process[share->process], weight);
+        if (share->frame && !cause_is_wait(share->cause))
+            of_function[share->frame->function] =
+                sum_of(of_function[share->frame->function], weight);
+    }
+    diagnosis->has_steps = true;
+    for (size_t id = 0; id < profile->processes.len; id++)
+        diagnosis->has_steps &= percent_of(of_process[id], finder.all) < NEARLY_ALL_PERCENT;
+    mark_spawning(&finder);
+    roll_up_small_functions(&finder);
+    vec_each (share, &diagnosis->shares) {
+        share->site = find_site(&finder, share);
+        struct site *site = &diagnosis->sites.at[share->site];
+        site->weights[share->cause] = sum_of(site->weights[share->cause], share->amount.weight);
+        site->alone = sum_of(site->alone, cause_is_wait(share->cause) ? 0 : share->alone);
+    }
+    map_free(&finder.by_key);
+}

@@ -1,0 +1,171 @@
+/* The sentences around the findings: the totals, what the run was bound by, and what was unseen. */
+#include "report/view/why/private.h"
+
+#include <ctype.h>
+
+enum {
+    COMMAND_WIDTH = 40,
+    STATE_PERCENT = 2, /* a smaller share is not listed */
+    STATES_LISTED = 4,
+    UNSEEN_PERCENT = 10,
+    STATE_USER = WAIT_KINDS,
+    STATE_KERNEL,
+};
+
+static void add_summary(struct diagnosis *diagnosis)
+{
+    struct why *why = diagnosis->why;
+    const struct selection *path = &diagnosis->path;
+    const char *command = selection_meta(path, "command");
+    AUTO_FREE char *name = text_clipped(
+        *command || !path->shown_runs.len ? command : path->shown_runs.at[0].input, COMMAND_WIDTH);
+    AUTO(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, "%s: ", name);
+    if (why->elapsed)
+        buffer_printf(&text, "%s elapsed", text_duration(why->elapsed).text);
+    else
+        buffer_printf(&text, "%s",
+                      text_counted(selection_main(path)->total.samples, "sample").text);
+    if (diagnosis->is_filtered)
+        buffer_printf(&text, " in what the filters pick");
+    else if (path->shown_runs.len > 1)
+        buffer_printf(&text, " in %s", text_counted(path->shown_runs.len, "run").text);
+    if (why->cpu)
+        buffer_printf(&text, ", %s of CPU", text_duration(why->cpu).text);
+    if (path->tallies[TALLY_PEAK_RSS])
+        buffer_printf(&text, ", peak RSS %s", text_size(path->tallies[TALLY_PEAK_RSS]).text);
+    why->summary = intern_keep(&why->strings, buffer_text(&text));
+}
+
+static uint32_t state_of(const struct share *share)
+{
+    if (cause_is_wait(share->cause))
+        return share->cause - CAUSE_WAIT;
+    if (share->cause == CAUSE_COLLECTOR)
+        return WAIT_GC;
+    if (share->cell && share->cell->wait != NO_ID)
+        return share->cell->wait;
+    return share->in_kernel ? STATE_KERNEL : STATE_USER;
+}
+
+static const char *verdict_on_path(struct diagnosis *diagnosis)
+{
+    static const char *const limits[] = {
+        [WAIT_BLOCKED] = "waits of unknown cause",
+        [WAIT_RUNNABLE] = "a lack of CPUs",
+        [WAIT_SLEEP] = "sleeping",
+        [WAIT_LOCK] = "locks",
+        [WAIT_IO] = "I/O",
+        [WAIT_POLL] = "waiting for events",
+        [WAIT_CHILD] = "waiting for children",
+        [WAIT_GIL] = "the GIL",
+        [WAIT_GC] = "the garbage collector",
+        [WAIT_THROTTLED] = "its cgroup's CPU limit",
+        [WAIT_IDLE] = "waiting for other threads",
+        [STATE_USER] = "the CPU",
+        [STATE_KERNEL] = "the CPU, in the kernel",
+    };
+    AUTO(ranking_free) struct ranking states = {0};
+    uint64_t running = 0, for_requests = 0;
+    vec_each (share, &diagnosis->shares) {
+        uint32_t state = state_of(share);
+        ranking_add(&states, state, &limits[state], share->amount.weight);
+        running = sum_of(running, state >= STATE_USER ? share->amount.weight : 0);
+        if (diagnosis->serves && waits_for_requests(share->cause, share->call))
+            for_requests = sum_of(for_requests, share->amount.weight);
+    }
+    struct ranked first = ranking_finish(&states);
+    if (!first.item)
+        return "Nothing was recorded.";
+    bool queues_for_itself = first.key == WAIT_RUNNABLE && !diagnosis->ready_apart;
+    uint64_t limit = first.key < STATE_USER && (running > first.weight || queues_for_itself)
+                         ? STATE_USER
+                         : first.key;
+    AUTO(buffer_free) struct buffer text = {0};
+    if (for_requests > diagnosis->whole / 2)
+        buffer_printf(&text, "Mostly waiting for requests:");
+    else
+        buffer_printf(&text, "Bound by %s:", limits[limit]);
+    for (size_t i = 0; i < MIN(states.all.len, STATES_LISTED); i++) {
+        const struct ranked *state = &states.all.at[i];
+        double percent = percent_of(state->weight, diagnosis->whole);
+        if (!i || percent >= STATE_PERCENT)
+            buffer_printf(&text, "%s %.0f%% %s", i ? "," : "", percent,
+                          state->key == STATE_USER ? "running"
+                          : state->key == STATE_KERNEL
+                              ? "in the kernel"
+                              : wait_kind_name((enum wait_kind)state->key));
+    }
+    return why_printf(diagnosis, "%s.", buffer_text(&text));
+}
+
+/* Without waits, only the totals can tell whether the CPU was the limit. */
+static const char *verdict_on_samples(struct diagnosis *diagnosis)
+{
+    const struct why *why = diagnosis->why;
+    if (!why->elapsed || !why->cpu)
+        return why_printf(diagnosis,
+                          "Shares are of %s; the recording cannot tell what bound the run.",
+                          selection_main(&diagnosis->path)->is.name);
+    double busy = (double)why->cpu / (double)why->elapsed;
+    if (diagnosis->path.tallies[TALLY_QUOTA_NS] > why->elapsed / 2)
+        return why_printf(diagnosis, "Bound by its cgroup's CPU limit: it used %.2f CPUs.", busy);
+    if (busy < 0.5)
+        return why_printf(diagnosis,
+                          "Bound by waiting: it did not run for at least %.0f%% of the time.",
+                          100 * (1 - busy));
+    return why_printf(diagnosis, "Bound by the CPU, as far as can be seen: it used %.1f CPUs.",
+                      busy);
+}
+
+static void add_unseen(struct diagnosis *diagnosis)
+{
+    struct why *why = diagnosis->why;
+    const struct selection *path = &diagnosis->path;
+    uint64_t inferred = 0, unplaced = 0;
+    vec_each (share, &diagnosis->shares) {
+        inferred = sum_of(inferred, share->inferred ? share->amount.weight : 0);
+        unplaced =
+            sum_of(unplaced, share->cause == CAUSE_WAIT + WAIT_BLOCKED ? share->amount.weight : 0);
+    }
+    if (!diagnosis->has_path)
+        vec_push(
+            &why->unseen,
+            selection_has_stacks(path)
+                ? "Waits and the critical path were not recorded; oprec --why records them."
+                : "Waits, callers and the critical path were not recorded; oprec --why records "
+                  "them.");
+    if (path->path_rests_on)
+        vec_push(&why->unseen, why_printf(diagnosis, "%s.", path->path_rests_on));
+    if (percent_of(inferred, diagnosis->whole) >= UNSEEN_PERCENT)
+        vec_push(&why->unseen,
+                 why_printf(diagnosis,
+                            "Kernel time (%.0f%%) has no callers here; its place is inferred from "
+                            "the thread's other samples.",
+                            percent_of(inferred, diagnosis->whole)));
+    if (percent_of(unplaced, diagnosis->whole) >= UNSEEN_PERCENT)
+        vec_push(&why->unseen,
+                 why_printf(diagnosis,
+                            "The cause of %.0f%% of the time, which is [blocked], was not learnt.",
+                            percent_of(unplaced, diagnosis->whole)));
+    uint64_t stolen = path->tallies[TALLY_STOLEN_NS];
+    if (stolen >= LEAST_NS && !diagnosis->is_filtered &&
+        percent_of(stolen, MAX(why->elapsed, why->cpu)) >= UNSEEN_PERCENT)
+        vec_push(&why->unseen,
+                 why_printf(diagnosis,
+                            "A hypervisor took %s from the CPUs, which counts as running.",
+                            text_duration(stolen).text));
+    vec_each (warning, &diagnosis->asked->warnings)
+        vec_push(&why->unseen,
+                 why_printf(diagnosis, "%c%s.", toupper((unsigned char)*warning->text),
+                            warning->text + (*warning->text != 0)));
+}
+
+void verdict_add(struct diagnosis *diagnosis)
+{
+    add_summary(diagnosis);
+    if (!diagnosis->why->verdict)
+        diagnosis->why->verdict =
+            diagnosis->has_path ? verdict_on_path(diagnosis) : verdict_on_samples(diagnosis);
+    add_unseen(diagnosis);
+}

@@ -1,0 +1,78 @@
+/* The names of things in a diagnosis, short enough for one screen. */
+#include "report/view/why/private.h"
+
+#include "report/view/steps.h"
+
+enum {
+    STACK_SHOWN = 4,
+    TARGET_WIDTH = 40,
+};
+
+const char *function_words(struct diagnosis *diagnosis, uint32_t function)
+{
+    return selection_short_name(&diagnosis->path, &diagnosis->names, function);
+}
+
+const char *step_words(struct diagnosis *diagnosis, uint32_t process)
+{
+    AUTO_FREE char *name = step_name(&diagnosis->path, process);
+    return intern_keep(&diagnosis->why->strings, name);
+}
+
+const char *place_words(struct diagnosis *diagnosis, const struct profile_frame *frame,
+                        uint32_t process)
+{
+    if (!frame_has_name(diagnosis->profile, frame))
+        return step_words(diagnosis, process);
+    const char *name = function_words(diagnosis, frame->function);
+    if (!*frame->file)
+        return name;
+    return why_printf(diagnosis, "%s (%s:%u)", name,
+                      profile_short_path(diagnosis->profile, frame->file), frame->line);
+}
+
+const char *call_words(struct diagnosis *diagnosis, struct profile_call call)
+{
+    const char *target = call.target, *cut = "";
+    /* A long path loses its first folders. */
+    for (const char *slash; strlen(target) > TARGET_WIDTH && (slash = strchr(target + 1, '/'));) {
+        target = slash;
+        cut = "...";
+    }
+    return why_printf(diagnosis, "%s%s%s%s", call.name, *call.name && *target ? " on " : "", cut,
+                      target);
+}
+
+const char *stack_words(struct diagnosis *diagnosis, const struct selection *selection,
+                        uint32_t stack)
+{
+    AUTO(buffer_free) struct buffer text = {0};
+    uint32_t last = NO_ID;
+    for (int shown = 0; stack != NO_ID && shown < STACK_SHOWN;
+         stack = selection->stacks.at[stack].parent) {
+        const struct profile_frame *frame = selection_leaf(selection, stack);
+        if (frame->function == last || !frame_has_name(diagnosis->profile, frame))
+            continue;
+        last = frame->function;
+        buffer_printf(&text, "%s%s", shown++ ? " < " : "", function_words(diagnosis, last));
+    }
+    return intern_keep(&diagnosis->why->strings, buffer_text(&text));
+}
+
+const char *wait_words(enum wait_kind kind)
+{
+    static const char *const words[WAIT_KINDS] = {
+        [WAIT_BLOCKED] = "blocked",
+        [WAIT_RUNNABLE] = "waiting for a CPU",
+        [WAIT_SLEEP] = "sleeping",
+        [WAIT_LOCK] = "waiting for a lock",
+        [WAIT_IO] = "waiting for I/O",
+        [WAIT_POLL] = "waiting in a poll",
+        [WAIT_CHILD] = "waiting for a child",
+        [WAIT_GIL] = "waiting for the GIL",
+        [WAIT_GC] = "paused by the garbage collector",
+        [WAIT_THROTTLED] = "throttled by the cgroup's CPU limit",
+        [WAIT_IDLE] = "waiting for another thread",
+    };
+    return words[kind];
+}
