@@ -16,14 +16,19 @@ struct wait_row {
     enum waker_gap gap; /* of a waker */
 };
 
-/* A waker's `name` is its thread's, or NULL if none is known. A timer ends a sleep,
- * and the scheduler a wait for a CPU, so those have no waker to be missed. */
+/* A timer ends a sleep, an exit a wait for a child, and the scheduler a wait for a CPU, so those
+ * have no waker to be missed. */
+static bool needs_waker(enum wait_kind kind)
+{
+    return kind != WAIT_BLOCKED && kind != WAIT_SLEEP && kind != WAIT_CHILD && !wait_is_ready(kind);
+}
+
+/* A waker's `name` is its thread's, or NULL if none is known. */
 static void add_waker(struct table *table, uint32_t parent, enum wait_kind kind,
                       const struct timed *wait)
 {
     const struct waker *waker = &table->selection->wakers.at[wait->waker];
-    if (waker->thread == NO_ID && waker->gap != WAKER_TIMEOUT && kind != WAIT_LOCK &&
-        kind != WAIT_IO && kind != WAIT_POLL)
+    if (waker->thread == NO_ID && waker->gap != WAKER_TIMEOUT && !needs_waker(kind))
         return;
     const char *thread =
         waker->thread == NO_ID ? NULL : table->selection->threads.at[waker->thread].name;

@@ -21,7 +21,7 @@ const MOST_WAKERS = 3;
 const MOST_CALLS = 4;
 const TIMED_OUT = "timed out";
 /** The kinds that only another thread or a device ends, so that a missing waker is worth a line. */
-const WOKEN_KINDS = ["lock", "io", "poll"];
+const WOKEN_KINDS = ["lock", "io", "poll", "gil", "gc", "idle"];
 
 /**
  * @param {Profile} profile
