@@ -64,6 +64,8 @@ void view_why(struct table *table)
     }
     if (!why.findings.len)
         vec_push(&table->notes, "No one cause stands out: none is sure to take 5% and 10 ms.");
+    if (!why.unseen.len)
+        vec_push(&table->notes, "Not seen: nothing that is known to matter.");
     for (size_t i = 0; i < why.unseen.len; i++)
         vec_push(&table->notes,
                  table_printf(table, "%s%s", i ? "" : "Not seen: ", why.unseen.at[i]));

@@ -5,8 +5,9 @@
 
 enum {
     WORTH_PERCENT = 10, /* a smaller part of a finding is not mentioned */
-    MOST_PERCENT = 90,  /* a larger part needs no figure */
+
     LISTED = 3,
+    FEW_PROCESSES = 2, /* a program, and a wrapper or helper */
 };
 
 struct evidence {
@@ -47,7 +48,7 @@ static void add_list(struct evidence *evidence, const char *opening, share_words
             buffer_printf(&evidence->text, ", %s", (const char *)ranked->item);
         else
             add_clause(evidence, "%s %s", opening, (const char *)ranked->item);
-        if (percent < MOST_PERCENT)
+        if (percent < NEARLY_ALL_PERCENT)
             buffer_printf(&evidence->text, " (%.0f%%)", percent);
     }
 }
@@ -101,6 +102,20 @@ static const char *words_of_other_site(struct evidence *evidence, const struct s
                                    : NULL;
 }
 
+/* The outermost module that is being imported. */
+static const char *words_of_module(struct evidence *evidence, const struct share *share)
+{
+    const struct profile *profile = evidence->diagnosis->profile;
+    const char *module = NULL;
+    for (uint32_t at = share->cell ? profile->sums.at[share->cell->sum].stack : NO_ID; at != NO_ID;
+         at = profile->stacks.at[at].parent) {
+        const struct profile_frame *frame = profile_leaf(profile, at);
+        if (frame->foreign && strcmp(profile->functions.at[frame->function].name, "<module>") == 0)
+            module = profile->images.at[frame->image].name;
+    }
+    return module;
+}
+
 static const char *words_of_program(struct evidence *evidence, const struct share *share)
 {
     return evidence->diagnosis->profile->processes.at[share->process].name;
@@ -141,7 +156,8 @@ static void add_limits(struct evidence *evidence)
         add_clause(evidence, "its own threads queued for the %s that it may use",
                    text_counted((uint64_t)diagnosis->cpus, "CPU").text);
     } else {
-        add_clause(evidence, "other programs had the CPU");
+        add_clause(evidence, "other programs had %s",
+                   diagnosis->is_confined ? "the CPUs that it may use" : "the CPUs");
     }
 }
 
@@ -167,7 +183,7 @@ static void add_counts(struct evidence *evidence)
         uint64_t calls = tallies[ways[i].calls];
         if (calls && calls >= tallies[ways[!i].calls] / WORTH_PERCENT)
             add_clause(evidence, "%s of %s on average", text_counted(calls, ways[i].noun).text,
-                       text_size(tallies[ways[i].bytes] / calls).text);
+                       text_counted(tallies[ways[i].bytes] / calls, "byte").text);
     }
     uint64_t faults = sum_of(tallies[TALLY_MINOR_FAULTS], tallies[TALLY_MAJOR_FAULTS]);
     if (evidence->group->cause == CAUSE_FAULTS && faults)
@@ -181,12 +197,17 @@ static void add_steps(struct evidence *evidence)
     vec_each (share, &evidence->group->shares)
         ranking_add(&steps, (*share)->process, *share, (*share)->amount.weight);
     const struct share *longest = ranking_finish(&steps).item;
-    if (steps.all.len < 2)
+    const struct site *site = &evidence->diagnosis->sites.at[evidence->typical->site];
+    if (!longest || (steps.all.len < 2 && site->function == NO_ID))
         return;
+    if (steps.all.len < 2) {
+        add_clause(evidence, "in %s", step_words(evidence->diagnosis, longest->process));
+        return;
+    }
     add_clause(evidence, "%s processes", text_grouped(steps.all.len).text);
     if (evidence->group->cause == CAUSE_SPAWNING)
         add_list(evidence, "mostly", words_of_program);
-    else
+    else if (site->is_program || site->function != NO_ID)
         add_clause(evidence, "the largest is %s (%.0f%%)",
                    step_words(evidence->diagnosis, longest->process),
                    part(evidence, steps.all.at[0].weight));
@@ -196,22 +217,23 @@ static void add_work(struct evidence *evidence)
 {
     struct diagnosis *diagnosis = evidence->diagnosis;
     enum cause cause = evidence->group->cause;
-    uint64_t samples = 0, itself = 0, alone = 0, ready = 0;
+    uint64_t samples = 0, around = 0, alone = 0, ready = 0;
     vec_each (at, &evidence->group->shares) {
         const struct share *share = *at;
         samples += share->cell && share->cell->wait == NO_ID ? share->amount.samples : 0;
-        itself = sum_of(itself, share->cause == cause ? share->amount.weight : 0);
+        around = sum_of(around, share->cause == CAUSE_CODE ? share->amount.weight : 0);
         alone = sum_of(alone, share->alone);
         ready = sum_of(ready, cause_is_ready(share->cause) ? share->amount.weight : 0);
     }
     if (cause != CAUSE_STAGE && part(evidence, alone) >= 100 - 2 * WORTH_PERCENT)
         add_clause(evidence, "it ran alone, while at other times %.0f threads or processes worked",
                    round(diagnosis->most_at_once));
-    if (cause != CAUSE_CODE && cause < CAUSE_SERIAL && part(evidence, itself) < MOST_PERCENT)
-        add_clause(evidence, "%.0f%% of it is that, and the rest the code that causes it",
-                   part(evidence, itself));
+    if (cause != CAUSE_CODE && cause < CAUSE_SERIAL && part(evidence, around) >= WORTH_PERCENT)
+        add_clause(evidence, "%.0f%% of it is the code around that", part(evidence, around));
     if (cause == CAUSE_KERNEL || cause == CAUSE_TINY_IO)
         add_list(evidence, "in", words_of_call);
+    else if (cause == CAUSE_IMPORTS)
+        add_list(evidence, "of", words_of_module);
     else if (cause != CAUSE_SPAWNING)
         add_list(evidence, "in", words_of_callee);
     if (part(evidence, ready) >= 2 * WORTH_PERCENT)
@@ -258,7 +280,8 @@ const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_gr
             add_stage(&evidence, stage);
     }
     add_counts(&evidence);
-    if (group->cause == CAUSE_SPAWNING || diagnosis->sites.at[typical->site].is_program)
+    bool is_child = diagnosis->profile->processes.len > FEW_PROCESSES;
+    if (group->cause != CAUSE_STAGE && (diagnosis->has_steps || is_child))
         add_steps(&evidence);
     if (cause_is_ready(group->cause))
         add_limits(&evidence);
@@ -268,6 +291,8 @@ const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_gr
         add_work(&evidence);
     if (group->cause != CAUSE_STAGE && group->cause != CAUSE_SPAWNING)
         add_list(&evidence, "also in", words_of_other_site);
+    if (typical->starter)
+        add_clause(&evidence, "waited for by %s", place_words(diagnosis, typical->starter, NO_ID));
     add_callers(&evidence);
     const char *text = intern_keep(&diagnosis->why->strings, buffer_text(&evidence.text));
     buffer_free(&evidence.text);

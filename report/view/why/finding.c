@@ -52,6 +52,15 @@ struct finding finding_at(const struct diagnosis *diagnosis, const struct profil
                             .time = ALL_TIME};
 }
 
+/* Hot code is named for its site, and any other cause for the very line that has it. */
+static const struct profile_frame *frame_of(const struct share_group *group,
+                                            const struct share *share)
+{
+    bool is_code = group->cause == CAUSE_CODE || group->cause == CAUSE_SERIAL ||
+                   group->cause == CAUSE_STAGE || cause_is_ready(group->cause);
+    return is_code ? share->host : share->frame;
+}
+
 /* Only the shares that show the cause itself say where it is, unless none of those has a line. */
 static const struct share *find_typical(const struct diagnosis *diagnosis,
                                         const struct share_group *group)
@@ -70,8 +79,9 @@ static const struct share *find_typical(const struct diagnosis *diagnosis,
                                 : !shown || (share->cause == group->cause && share->frame);
             /* The rest count for a little, so that a group always has a place. */
             uint64_t weight = counts ? share->amount.weight : 0;
-            uint64_t line = share->frame ? map_pair(share->frame->function, share->frame->line)
-                                         : map_pair(NO_ID, share->process);
+            const struct profile_frame *frame = frame_of(group, share);
+            uint64_t line =
+                frame ? map_pair(frame->function, frame->line) : map_pair(NO_ID, share->process);
             if (!pass)
                 ranking_add(&sites, share->site, share, weight);
             else if (share->site == heaviest->site)
@@ -107,7 +117,7 @@ static const char *title_of(struct diagnosis *diagnosis, const struct share_grou
     const char *cause = cause_is_wait(group->cause)
                             ? wait_words((enum wait_kind)(group->cause - CAUSE_WAIT))
                             : causes[group->cause].title;
-    const char *place = place_words(diagnosis, typical->frame, typical->process);
+    const char *place = place_words(diagnosis, frame_of(group, typical), typical->process);
     const char *step = site->is_program ? diagnosis->profile->processes.at[site->process].name
                                         : step_words(diagnosis, typical->process);
     if (group->cause == CAUSE_STAGE)
@@ -126,7 +136,8 @@ struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_
     const struct share *typical = find_typical(diagnosis, group);
     const struct site *site = &diagnosis->sites.at[typical->site];
     bool is_step = site->function == NO_ID, is_wait = cause_is_wait(group->cause);
-    struct finding finding = finding_at(diagnosis, is_step ? NULL : typical->frame, group->weight);
+    struct finding finding =
+        finding_at(diagnosis, is_step ? typical->starter : frame_of(group, typical), group->weight);
     finding.kind = kind_of_group(group);
     finding.cause = is_wait ? finding.kind : causes[group->cause].key;
     finding.title = title_of(diagnosis, group, typical);
@@ -135,16 +146,16 @@ struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_
     finding.view = is_wait ? WHY_WAITS : causes[group->cause].view;
     if (is_step && !site->is_program) {
         AUTO_FREE char *source = step_source(&diagnosis->path, typical->process);
-        finding.file = intern_keep(&diagnosis->why->strings, source ?: "");
+        finding.file = source ? intern_keep(&diagnosis->why->strings, source) : finding.file;
+        finding.line = source ? 0 : finding.line;
     }
     /* The path goes round a lock, so only wall time has those waits. */
     if (group->cause == CAUSE_WAIT + WAIT_LOCK || group->cause == CAUSE_WAIT + WAIT_GIL)
         finding.event = diagnosis->profile->wall;
     if (is_step && diagnosis->has_steps && (group->cause == CAUSE_CODE || is_wait))
         finding.view = is_wait && *typical->call.target ? WHY_WAITS : WHY_PROCESSES;
-    else if (finding.view != WHY_PROCESSES && !is_wait && !*finding.file)
+    else if (finding.view != WHY_PROCESSES && !is_wait && (is_step || !*finding.file))
         finding.view = WHY_CALLEES;
-    if (finding.view == WHY_WAITS && (cause_is_ready(group->cause) || !diagnosis->has_path))
-        finding.view = diagnosis->has_path ? WHY_WAITS : WHY_CALLEES;
+
     return finding;
 }

@@ -6,7 +6,12 @@
 
 enum {
     MARKING_PART = 3, /* a cause marks a site with this part of its work */
-    APART_PERCENT = 40,
+    /* Of the path, in waiting for a CPU. That is a finding from the first figure on. It no longer
+     * counts for the code that waited from the second if a limit is the cause, or else the third.
+     */
+    QUEUED_PERCENT = 33,
+    LIMITED_PERCENT = 40,
+    STARVED_PERCENT = 67,
     SERIAL_PERCENT = 80,
     CAUSE_IO = CAUSE_WAIT + WAIT_IO,
     CAUSE_LOCK = CAUSE_WAIT + WAIT_LOCK,
@@ -24,6 +29,7 @@ struct grouper {
     struct site_blame *blames;
     uint32_t heaviest[CAUSES]; /* the site with most of each */
     uint32_t *bottlenecks;     /* for each thread: that of its pipeline, or NO_ID */
+    bool is_queued;
     struct map by_key;
     share_group_vec groups;
 };
@@ -106,22 +112,24 @@ static void place_share(struct grouper *grouper, const struct share *share)
     bool adds_up = is_work(cause) && cause != CAUSE_CODE && cause != CAUSE_KERNEL &&
                    to != CAUSE_STAGE &&
                    (diagnosis->sites.at[share->site].function != NO_ID || cause_is_wait(cause));
-    if (to != cause && (adds_up || cause == (int)CAUSE_THROTTLED))
+    if (to != cause &&
+        (adds_up || cause == (int)CAUSE_THROTTLED || (is_ready && grouper->is_queued)))
         join(grouper, share, cause);
 }
 
 /* Threads that keep all of a machine's CPUs busy queue because of their own work. */
-static bool is_ready_apart(const struct diagnosis *diagnosis)
+static void weigh_ready_time(struct grouper *grouper)
 {
-    uint64_t ready = 0, running = 0, throttled = 0;
-    vec_each (share, &diagnosis->shares) {
-        uint64_t *sum = share->cause == (int)CAUSE_THROTTLED ? &throttled
-                        : cause_is_ready(share->cause)       ? &ready
-                                                             : &running;
-        *sum = sum_of(*sum, is_work(share->cause) || sum != &running ? share->amount.weight : 0);
+    struct diagnosis *diagnosis = grouper->diagnosis;
+    double queued = 0, throttled = 0;
+    vec_each (site, &diagnosis->sites) {
+        queued += percent_of(site->weights[CAUSE_WAIT + WAIT_RUNNABLE], diagnosis->whole);
+        throttled += percent_of(site->weights[CAUSE_THROTTLED], diagnosis->whole);
     }
-    uint64_t held = sum_of(throttled, diagnosis->is_crowded && !diagnosis->is_confined ? 0 : ready);
-    return percent_of(held, sum_of(held, running)) >= APART_PERCENT;
+    queued = diagnosis->is_crowded && !diagnosis->is_confined ? 0 : queued;
+    grouper->is_queued = queued >= QUEUED_PERCENT;
+    diagnosis->ready_apart = throttled + (diagnosis->is_confined ? queued : 0) >= LIMITED_PERCENT ||
+                             throttled + queued >= STARVED_PERCENT;
 }
 
 share_group_vec groups_of_shares(struct diagnosis *diagnosis)
@@ -143,7 +151,7 @@ share_group_vec groups_of_shares(struct diagnosis *diagnosis)
     vec_each (stage, &diagnosis->stages)
         vec_each (thread, &stage->threads)
             bottlenecks[*thread] = map_get(&of_pipeline, stage->pipeline);
-    diagnosis->ready_apart = is_ready_apart(diagnosis);
+    weigh_ready_time(&grouper);
     vec_each (share, &diagnosis->shares)
         place_share(&grouper, share);
     map_free(&grouper.by_key);

@@ -9,12 +9,14 @@
         text_add_word(line, word);                                                                 \
     })
 
-static void add_focus(struct buffer *line, const char *name)
+static void add_focus(struct buffer *line, const char *whole)
 {
+    AUTO_FREE char *name = strchr(whole, '(') ? name_fit(whole, 0) : must_strdup(whole);
     AUTO(buffer_free) struct buffer pattern = {0};
     for (const char *c = name; *c; c++)
         buffer_printf(&pattern, "%s%c", strchr("\\^$.[]|()*+?{}", *c) ? "\\" : "", *c);
-    add_word(line, "--focus=^%s$", buffer_text(&pattern));
+    text_add_word(line, "--focus");
+    add_word(line, "^%s$", buffer_text(&pattern));
 }
 
 /* The recordings and filters of the diagnosis itself, unless the finding narrows them. */

@@ -12,7 +12,8 @@
 #include "libsample/format/waits.h"
 
 enum {
-    LEAST_PERCENT = 5 /* of a finding, at its lower limit of confidence */
+    LEAST_PERCENT = 5, /* of a finding, at its lower limit of confidence */
+    NEARLY_ALL_PERCENT = 90,
 };
 
 #define LEAST_NS (10 * NS_PER_MS)
@@ -48,14 +49,17 @@ struct site {
 
 /* A cell of the selection that is explained. */
 struct share {
-    const struct profile_cell *cell;   /* NULL for kernel time that has no samples */
-    const struct profile_frame *frame; /* the user's line; NULL if it is not known */
+    const struct profile_cell *cell; /* NULL for kernel time that has no samples */
+    /* The user's line; and the line of the function that it counts for, which that may be inlined
+     * in or called from. Both are NULL if they are not known. */
+    const struct profile_frame *frame, *host;
+    const struct profile_frame
+        *starter; /* the user's line, in another process, that waits for it */
     struct profile_call call;
     uint32_t process, thread, site;
     enum cause cause;
     bool in_kernel;
-    bool
-        inferred; /* it has no callers, and takes the frame and call of its thread's other shares */
+    bool inferred; /* it has no callers, and takes after its thread's other shares */
     struct amount amount;
     uint64_t waits;            /* how many it stands for */
     uint64_t timed_out, alone; /* parts of its weight; in the second, no other thread worked */
@@ -83,6 +87,7 @@ struct diagnosis {
     double cpus;          /* how many the target may use; 0 if unknown */
     bool is_confined;     /* that is fewer than the machine has */
     struct short_names names;
+    struct map step_names; /* process -> one of the strings of `why` */
 
     VEC(struct share) shares; /* those of the path's cells come first, in their order */
     VEC(struct site) sites;

@@ -16,12 +16,29 @@ enum {
     MAJORITY_PERCENT = 60
 };
 
-static const struct profile_frame *own_frame(const struct selection *selection,
-                                             const struct profile_cell *cell)
+static const struct profile_frame *own_frame(const struct selection *selection, uint32_t stack)
 {
-    const struct profile_frame *frame = selection_leaf(selection, cell->stack);
+    const struct profile_frame *frame = selection_leaf(selection, stack);
     bool is_marker = *selection->functions.at[frame->function].name == '[';
     return is_marker || image_in_kernel(&selection->images.at[frame->image].is) ? NULL : frame;
+}
+
+/* Inlined code counts for the function that holds it, as in --symbols. But all of a small program
+ * may be inlined in main, so the outermost function gives way to what it calls. A JIT compiler
+ * inlines as it pleases, and its choices are left out of account. */
+static void set_place(struct share *share, const struct selection *selection, uint32_t stack)
+{
+    share->frame = own_frame(selection, stack);
+    while (leaf_function(selection, stack)->inlined &&
+           selection->images.at[selection_leaf(selection, stack)->image].is.kind == IMAGE_FILE) {
+        uint32_t outer = selection->stacks.at[stack].parent;
+        if (outer == NO_ID || !own_frame(selection, outer) ||
+            (selection->stacks.at[outer].parent == NO_ID && selection_has_stacks(selection)) ||
+            strcmp(leaf_function(selection, outer)->name, "main") == 0)
+            break;
+        stack = outer;
+    }
+    share->host = share->frame ? selection_leaf(selection, stack) : NULL;
 }
 
 static bool fell_in_kernel(const struct profile *profile, uint32_t sum)
@@ -42,12 +59,9 @@ static void add_cell(struct diagnosis *diagnosis, struct overheads *overheads,
 {
     const struct selection *path = &diagnosis->path;
     const struct profile_context *context = &path->contexts.at[cell->context];
-    struct share share = {cell,
-                          own_frame(path, cell),
-                          cell_call(path, cell),
-                          context->process,
-                          context->thread,
+    struct share share = {cell, .call = cell_call(path, cell), context->process, context->thread,
                           .amount = cell->amount};
+    set_place(&share, path, cell->stack);
     if (cell->wait == NO_ID) {
         share.call.name = call_of_stack(path->profile, path->profile->sums.at[cell->sum].stack);
         share.cause = (enum cause)overhead_of_sum(overheads, cell->sum);
@@ -59,10 +73,13 @@ static void add_cell(struct diagnosis *diagnosis, struct overheads *overheads,
         const struct profile_cell *queued = &diagnosis->wall.cells.at[wall_cells[cell->through]];
         if (queued->wait == WAIT_LOCK || queued->wait == WAIT_GIL || queued->wait == WAIT_GC) {
             share.cause = cause_of_wait(queued->wait);
-            share.frame = own_frame(&diagnosis->wall, queued);
+            set_place(&share, &diagnosis->wall, queued->stack);
             share.call = cell_call(&diagnosis->wall, queued);
             share.process = diagnosis->wall.contexts.at[queued->context].process;
             share.in_kernel = false;
+        } else if (diagnosis->wall.contexts.at[queued->context].process != share.process) {
+            const struct profile_frame *starter = own_frame(&diagnosis->wall, queued->stack);
+            share.starter = starter && *starter->file && !starter->foreign ? starter : NULL;
         }
     }
     vec_push(&diagnosis->shares, share);
@@ -80,9 +97,7 @@ static void add_unsampled_kernel(struct diagnosis *diagnosis)
     vec_each (share, &diagnosis->shares)
         heaviest = share->amount.weight > heaviest->amount.weight ? share : heaviest;
     vec_push(&diagnosis->shares,
-             (struct share){NULL,
-                            NULL,
-                            {"", ""},
+             (struct share){.call = {"", ""},
                             heaviest->process,
                             heaviest->thread,
                             .in_kernel = true,
@@ -131,9 +146,44 @@ static void infer_kernel_callers(struct diagnosis *diagnosis)
         if (!share->in_kernel || share->frame || !thread->likely)
             continue;
         share->frame = thread->likely->frame;
+        share->host = thread->likely->host;
         share->inferred = true;
         if (!*share->call.name && thread->in_calls.samples >= FEW_CALLERS)
             share->call.name = thread->likely->call.name;
+    }
+}
+
+/* A wait that no poll saw is taken to be one of the kind that its thread's other waits mostly are.
+ */
+static void infer_unseen_waits(struct diagnosis *diagnosis)
+{
+    AUTO_FREE struct thread_callers *threads =
+        must_calloc(diagnosis->profile->threads.len + 1, sizeof *threads);
+    vec_each (share, &diagnosis->shares) {
+        struct thread_callers *thread = &threads[share->thread];
+        if (!share->frame || !cause_is_wait(share->cause) || cause_is_ready(share->cause))
+            continue;
+        amount_add(&thread->in_all, share->amount);
+        if (!thread->likely || share->amount.weight > thread->likely->amount.weight)
+            thread->likely = share;
+    }
+    vec_each (share, &diagnosis->shares) {
+        struct thread_callers *thread = &threads[share->thread];
+        if (thread->likely && share->cause == thread->likely->cause && share->host &&
+            share->host->function == thread->likely->host->function)
+            amount_add(&thread->in_calls, share->amount);
+    }
+    vec_each (share, &diagnosis->shares) {
+        const struct thread_callers *thread = &threads[share->thread];
+        if (share->frame || share->cause != CAUSE_WAIT + WAIT_BLOCKED || *share->call.name ||
+            thread->in_calls.samples < FEW_CALLERS ||
+            share->amount.weight > thread->in_calls.weight * 2 ||
+            amount_percent(thread->in_calls, thread->in_all) < NEARLY_ALL_PERCENT)
+            continue;
+        share->cause = thread->likely->cause;
+        share->frame = thread->likely->frame;
+        share->host = thread->likely->host;
+        share->inferred = true;
     }
 }
 
@@ -157,14 +207,10 @@ static enum cause cause_in_kernel(const struct diagnosis *diagnosis, const struc
         return CAUSE_CODE;
     if (!fnmatch("@(m?(un|re)map|brk|madvise|exit_group)", call, FNM_EXTMATCH))
         return CAUSE_FAULTS;
+    const struct profile *profile = diagnosis->profile;
     bool has_kernel_stack =
-        share->cell && !(selection_meta(&diagnosis->path, "kernel-denied")[0]) &&
-        image_in_kernel(&diagnosis->profile->images
-                             .at[profile_leaf(diagnosis->profile,
-                                              diagnosis->profile->sums.at[share->cell->sum].stack)
-                                     ->image]
-                             .is) &&
-        selection_has_stacks(&diagnosis->path);
+        share->cell && selection_has_stacks(&diagnosis->path) &&
+        frame_has_name(profile, profile_leaf(profile, profile->sums.at[share->cell->sum].stack));
     if (*call || has_kernel_stack)
         return CAUSE_KERNEL;
     double kernel = (double)tallies[TALLY_KERNEL_NS];
@@ -195,6 +241,7 @@ void shares_find(struct diagnosis *diagnosis)
     }
     add_unsampled_kernel(diagnosis);
     infer_kernel_callers(diagnosis);
+    infer_unseen_waits(diagnosis);
     vec_each (share, &diagnosis->shares)
         if (share->cause == CAUSE_CODE && (share->in_kernel || *share->call.name))
             share->cause = cause_in_kernel(diagnosis, share);

@@ -6,7 +6,6 @@
 
 enum {
     CALLER_PERCENT = 10, /* a caller takes in small functions that come to this much */
-    NEARLY_ALL_PERCENT = 90,
     MANY_PROCESSES = 20,
 };
 
@@ -16,6 +15,7 @@ struct site_finder {
     struct diagnosis *diagnosis;
     uint64_t *of_process, *of_function; /* their weights */
     uint64_t all;
+    uint32_t *wholes; /* for each function: the one that it is a part or a clone of, or itself */
     struct map by_key;
 };
 
@@ -29,9 +29,9 @@ static bool is_small(const struct site_finder *finder, uint64_t weight)
 static bool is_in_function(const struct site_finder *finder, const struct share *share)
 {
     const struct profile *profile = finder->diagnosis->profile;
-    return frame_has_name(profile, share->frame) &&
-           (profile->images.at[share->frame->image].is.kind != IMAGE_FILE ||
-            mine_built(profile->symbols, share->frame->image) ||
+    return frame_has_name(profile, share->host) &&
+           (profile->images.at[share->host->image].is.kind != IMAGE_FILE ||
+            mine_built(profile->symbols, share->host->image) ||
             percent_of(finder->of_process[share->process], finder->all) >= NEARLY_ALL_PERCENT);
 }
 
@@ -53,7 +53,7 @@ static void roll_up_small_functions(struct site_finder *finder)
         if (!share->cell || share->cell->wait != NO_ID || cause_is_wait(share->cause) ||
             share->inferred || !is_in_function(finder, share))
             continue;
-        bool is_left = is_small(finder, finder->of_function[share->frame->function]);
+        bool is_left = is_small(finder, finder->of_function[share->host->function]);
         if (is_left)
             vec_push(&small, share);
         running = sum_of(running, share->amount.weight);
@@ -73,7 +73,7 @@ static void roll_up_small_functions(struct site_finder *finder)
                 (!is_small(finder, finder->of_function[frame->function]) ||
                  (percent_of(caller->of_small, diagnosis->whole) >= CALLER_PERCENT &&
                   percent_of(caller->all, running) < NEARLY_ALL_PERCENT))) {
-                (*share)->frame = frame;
+                (*share)->host = frame;
                 break;
             }
         }
@@ -114,18 +114,36 @@ static void mark_spawning(const struct site_finder *finder)
     }
 }
 
+static uint32_t *find_wholes(const struct profile *profile)
+{
+    AUTO(interner_free) struct interner names = {0};
+    AUTO(map_free) struct map by_name = {0};
+    uint32_t *wholes = no_ids(profile->functions.len);
+    for (int clones = 0; clones < 2; clones++) {
+        for (uint32_t id = 0; id < profile->functions.len; id++) {
+            const struct profile_function *function = &profile->functions.at[id];
+            if (clones != (strcmp(function->name, function->stable) != 0))
+                continue;
+            uint32_t first = map_intern(
+                &by_name, map_pair(function->image, intern_string(&names, function->stable)), id);
+            wholes[id] = clones ? first : id;
+        }
+    }
+    return wholes;
+}
+
 static uint32_t find_site(struct site_finder *finder, const struct share *share)
 {
     struct diagnosis *diagnosis = finder->diagnosis;
     struct site site = {NO_ID, share->process};
-    uint64_t key = map_pair(0, share->process);
+    const struct profile_process *process = &diagnosis->profile->processes.at[share->process];
+    uint64_t key = map_pair(0, intern_string(&diagnosis->why->strings, process->command));
     if (is_in_function(finder, share)) {
-        site.function = share->frame->function;
+        site.function = finder->wholes[share->host->function];
         key = map_pair(1, site.function);
     } else if (is_small(finder, finder->of_process[share->process])) {
         site.is_program = true;
-        key = map_pair(2, intern_string(&diagnosis->why->strings,
-                                        diagnosis->profile->processes.at[share->process].name));
+        key = map_pair(2, intern_string(&diagnosis->why->strings, process->name));
     }
     uint32_t id = map_intern(&finder->by_key, key, (uint32_t)diagnosis->sites.len);
     if (id == diagnosis->sites.len)
@@ -138,14 +156,14 @@ void sites_find(struct diagnosis *diagnosis)
     const struct profile *profile = diagnosis->profile;
     AUTO_FREE uint64_t *of_process = must_calloc(profile->processes.len + 1, sizeof *of_process);
     AUTO_FREE uint64_t *of_function = must_calloc(profile->functions.len + 1, sizeof *of_function);
-    struct site_finder finder = {diagnosis, of_process, of_function};
+    AUTO_FREE uint32_t *wholes = find_wholes(profile);
+    struct site_finder finder = {diagnosis, of_process, of_function, .wholes = wholes};
     vec_each (share, &diagnosis->shares) {
         uint64_t weight = share->amount.weight;
         finder.all = sum_of(finder.all, weight);
         of_process[share->process] = sum_of(of_process[share->process], weight);
-        if (share->frame && !cause_is_wait(share->cause))
-            of_function[share->frame->function] =
-                sum_of(of_function[share->frame->function], weight);
+        if (share->host && !cause_is_wait(share->cause))
+            of_function[share->host->function] = sum_of(of_function[share->host->function], weight);
     }
     diagnosis->has_steps = true;
     for (size_t id = 0; id < profile->processes.len; id++)

@@ -12,13 +12,28 @@ enum {
     STATE_KERNEL,
 };
 
+/* A long command loses the folders of its paths, and then its end. */
+static char *short_command(const char *command)
+{
+    AUTO(buffer_free) struct buffer text = {0};
+    for (const char *word = command; *word;) {
+        size_t length = strcspn(word, " ");
+        const char *slash =
+            *word == '/' && strlen(command) > COMMAND_WIDTH ? memrchr(word, '/', length) : NULL;
+        const char *start = slash ? slash + 1 : word;
+        word += length + strspn(word + length, " ");
+        buffer_add(&text, start, (size_t)(word - start));
+    }
+    return text_clipped(buffer_text(&text), COMMAND_WIDTH);
+}
+
 static void add_summary(struct diagnosis *diagnosis)
 {
     struct why *why = diagnosis->why;
     const struct selection *path = &diagnosis->path;
     const char *command = selection_meta(path, "command");
-    AUTO_FREE char *name = text_clipped(
-        *command || !path->shown_runs.len ? command : path->shown_runs.at[0].input, COMMAND_WIDTH);
+    AUTO_FREE char *name =
+        short_command(*command || !path->shown_runs.len ? command : path->shown_runs.at[0].input);
     AUTO(buffer_free) struct buffer text = {0};
     buffer_printf(&text, "%s: ", name);
     if (why->elapsed)
@@ -118,6 +133,18 @@ static const char *verdict_on_samples(struct diagnosis *diagnosis)
                       busy);
 }
 
+/* A name at its start keeps its case. */
+static void add_sentence(struct diagnosis *diagnosis, const char *text)
+{
+    if (!*text)
+        return;
+    bool is_word =
+        text[strspn(text, "abcdefghijklmnopqrstuvwxyz")] == ' ' && !starts_with(text, "opre");
+    vec_push(&diagnosis->why->unseen,
+             why_printf(diagnosis, "%c%s%s", is_word ? toupper((unsigned char)*text) : *text,
+                        text + 1, text[strlen(text) - 1] == '.' ? "" : "."));
+}
+
 static void add_unseen(struct diagnosis *diagnosis)
 {
     struct why *why = diagnosis->why;
@@ -136,13 +163,12 @@ static void add_unseen(struct diagnosis *diagnosis)
                 : "Waits, callers and the critical path were not recorded; oprec --why records "
                   "them.");
     if (path->path_rests_on)
-        vec_push(&why->unseen, why_printf(diagnosis, "%s.", path->path_rests_on));
+        add_sentence(diagnosis, path->path_rests_on);
     if (percent_of(inferred, diagnosis->whole) >= UNSEEN_PERCENT)
-        vec_push(&why->unseen,
-                 why_printf(diagnosis,
-                            "Kernel time (%.0f%%) has no callers here; its place is inferred from "
-                            "the thread's other samples.",
-                            percent_of(inferred, diagnosis->whole)));
+        vec_push(&why->unseen, why_printf(diagnosis,
+                                          "%.0f%% of the time came without callers, and is placed "
+                                          "by its threads' other samples.",
+                                          percent_of(inferred, diagnosis->whole)));
     if (percent_of(unplaced, diagnosis->whole) >= UNSEEN_PERCENT)
         vec_push(&why->unseen,
                  why_printf(diagnosis,
@@ -156,9 +182,7 @@ static void add_unseen(struct diagnosis *diagnosis)
                             "A hypervisor took %s from the CPUs, which counts as running.",
                             text_duration(stolen).text));
     vec_each (warning, &diagnosis->asked->warnings)
-        vec_push(&why->unseen,
-                 why_printf(diagnosis, "%c%s.", toupper((unsigned char)*warning->text),
-                            warning->text + (*warning->text != 0)));
+        add_sentence(diagnosis, warning->text);
 }
 
 void verdict_add(struct diagnosis *diagnosis)

@@ -144,6 +144,7 @@ void why_build(struct why *why, const struct selection *selection)
     vec_free(&diagnosis->sites);
     vec_free(&diagnosis->shares);
     short_names_free(&diagnosis->names);
+    map_free(&diagnosis->step_names);
     selection_free(&diagnosis->wall);
     selection_free(&diagnosis->path);
 }

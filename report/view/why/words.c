@@ -10,13 +10,20 @@ enum {
 
 const char *function_words(struct diagnosis *diagnosis, uint32_t function)
 {
+    const struct profile_function *is = &diagnosis->profile->functions.at[function];
+    if (strstr(is->name, ".cold"))
+        return short_name(&diagnosis->names, is->stable, 0, 0);
     return selection_short_name(&diagnosis->path, &diagnosis->names, function);
 }
 
 const char *step_words(struct diagnosis *diagnosis, uint32_t process)
 {
-    AUTO_FREE char *name = step_name(&diagnosis->path, process);
-    return intern_keep(&diagnosis->why->strings, name);
+    struct interner *strings = &diagnosis->why->strings;
+    if (map_get(&diagnosis->step_names, process) == NO_ID) {
+        AUTO_FREE char *name = step_name(&diagnosis->path, process);
+        map_set(&diagnosis->step_names, process, intern_string(strings, name));
+    }
+    return interned(strings, map_get(&diagnosis->step_names, process));
 }
 
 const char *place_words(struct diagnosis *diagnosis, const struct profile_frame *frame,
