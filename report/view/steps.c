@@ -108,13 +108,13 @@ static const char *find_files(struct words words, const char *endings, uint32_t 
 static void find_source(struct step *step, struct words words, const struct step *parent)
 {
     const char *source = find_files(words, source_endings, &step->sources);
-    if (!source && parent && parent->sources == 1 && !strstr(step->program, "collect2") &&
-        !starts_with(step->program, "ld")) {
+    if (source || !parent || !parent->is_tool) {
+        source = source ?: find_files(words, derived_endings, &step->sources);
+    } else if (parent->sources == 1 && (words.count == 1 || strcmp(step->program, "as") == 0 ||
+                                        find_files(words, derived_endings, &(uint32_t){0}))) {
         source = parent->source;
         step->sources = 1;
     }
-    if (!source && !(parent && parent->is_tool))
-        source = find_files(words, derived_endings, &step->sources);
     step->source = source ? must_strdup(source) : NULL;
 }
 

@@ -47,6 +47,7 @@ static uint32_t find_likes(struct folder *folder, const struct process_node *nod
     const struct selection *selection = folder->selection;
     uint32_t key[] = {selection->processes.at[node->process].run, folded_parent(folder, node),
                       intern_string(&folder->texts, node->step->program),
+                      node->step->source != NULL,
                       !node->cost.total && event_is_filtered(selection_main(selection))};
     uint32_t id = intern(&folder->like_keys, key, sizeof key);
     vec_extend(&folder->likes, id + 1);
@@ -62,7 +63,7 @@ static bool deserves_name(const struct folder *folder, const struct process_node
     if (node->share >= LARGE_PERCENT)
         return likes->named < MOST_LARGE;
     return likes->crowd >= CROWD_PERCENT && likes->named < NAMED_OF_CROWD &&
-           node->share >= LEAST_STEP_PERCENT / 10 &&
+           (node->step->source || node->share >= LEAST_STEP_PERCENT) &&
            (parent == NO_ID || folder->folded.at[parent].count == 1);
 }
 

@@ -4,7 +4,7 @@
 #include "libsample/base/text.h"
 
 enum {
-    PASS_DISCOUNT = 10 /* a compiler's passes matter this much less than the compile step */
+    PASS_DISCOUNT = 50 /* a compiler's passes matter this much less than the compile step */
 };
 
 static void charge(struct step_cost *cost, const struct profile_cell *cell)

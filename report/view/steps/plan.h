@@ -22,12 +22,6 @@ struct stage_plan {
     uint64_t elapsed;
 };
 
-/* What a thread did, as far as that tells its stage. */
-struct thread_work {
-    uint64_t wall;
-    uint32_t function; /* the outermost of the user's that it spent most time in, or NO_ID */
-};
-
 enum pipe_side {
     PIPE_READ,
     PIPE_WRITE,

@@ -4,7 +4,14 @@
 #include <ctype.h>
 
 enum {
-    LASTING_PERCENT = 75 /* the workers of a pool live for this much of its time */
+    LASTING_PERCENT = 75,    /* the workers of a pool live for this much of its time, */
+    LEAST_POOL_PERCENT = 10, /* and the pool for this much of its parent's */
+};
+
+/* What a thread did, as far as that tells its stage. */
+struct thread_work {
+    uint64_t wall;
+    uint32_t function; /* the outermost of the user's that it spent most time in, or NO_ID */
 };
 
 /* Workers often differ in a number, such as that of a descriptor. */
@@ -60,7 +67,8 @@ static void add_process_pool(struct planner *planner, id_vec *members)
         to = MAX(to, time.to);
     }
     bool last = (double)lived * 100 >= (double)(to - from) * (double)members->len * LASTING_PERCENT;
-    if (workers < 2 || !(hands_out_jobs(parent->step) || (last && !parent->step->is_wrapper)))
+    if (workers < 2 || percent_of(to - from, parent->elapsed) < LEAST_POOL_PERCENT ||
+        !(hands_out_jobs(parent->step) || (last && !parent->step->is_wrapper)))
         return;
     struct planned_stage feeder = {STAGE_PROCESSES, .is_feeder = true, .workers = 1,
                                    .lifetime = parent->elapsed, .function = NO_ID};
@@ -80,10 +88,12 @@ void plan_process_pools(struct planner *planner)
     AUTO(interner_free) struct interner texts = {0}, keys = {0};
     AUTO_VEC VEC(id_vec) groups = {0};
     vec_each (node, &planner->tree.nodes) {
-        if (node->parent == NO_ID || node->step->source)
+        if (node->parent == NO_ID)
             continue;
         const char *command = planner->wall->processes.at[node->process].command;
         bool is_job = hands_out_jobs(planner->tree.nodes.at[node->parent].step);
+        if (!is_job && (node->step->source || node->step->is_tool))
+            continue;
         uint32_t key[] = {node->parent, is_job ? NO_ID : intern_without_digits(&texts, command)};
         uint32_t id = intern(&keys, key, sizeof key);
         vec_extend(&groups, id + 1);
@@ -104,8 +114,9 @@ static uint32_t *find_entries(const struct selection *wall)
         uint32_t parent = wall->stacks.at[id].parent;
         const struct profile_frame *frame = selection_leaf(wall, id);
         entries[id] = parent == NO_ID ? NO_ID : entries[parent];
-        if (entries[id] == NO_ID && frame_is_own(wall->profile, frame) &&
-            strcmp(wall->functions.at[frame->function].name, "_start") != 0)
+        const struct profile_function *function = &wall->functions.at[frame->function];
+        if (entries[id] == NO_ID && frame_is_own(wall->profile, frame) && function->named &&
+            strcmp(function->name, "_start") != 0)
             entries[id] = frame->function;
     }
     return entries;
@@ -137,20 +148,25 @@ static struct thread_work *find_work(const struct selection *wall)
 }
 
 /* Threads are alike by their names or, if they have only that of their process, by their functions.
- * Those that run none of the user's code are a runtime's helpers. */
+ * Those that run none of the user's code are a runtime's helpers, except for the unnamed workers of
+ * a program that has none at all. */
 void plan_thread_pools(struct planner *planner)
 {
     const struct selection *wall = planner->wall;
     AUTO_FREE struct thread_work *work = find_work(wall);
     AUTO(interner_free) struct interner texts = {0}, keys = {0};
     AUTO(map_free) struct map plan_of = {0}, stage_of = {0};
+    AUTO_FREE bool *has_own_code = must_calloc(wall->processes.len + 1, sizeof *has_own_code);
+    for (size_t id = 0; id < wall->threads.len; id++)
+        has_own_code[wall->threads.at[id].process] |= work[id].function != NO_ID;
     size_t first = planner->plans.len;
     for (uint32_t id = 0; id < wall->threads.len; id++) {
         const struct profile_thread *thread = &wall->threads.at[id];
         const struct profile_process *process = &wall->processes.at[thread->process];
-        if (work[id].function == NO_ID)
-            continue;
         bool is_main = thread->tid == process->pid, is_named = strcmp(thread->name, process->name);
+        if (work[id].function == NO_ID && (has_own_code[thread->process] || is_named ||
+                                           (thread->idle && !is_main) || !work[id].wall))
+            continue;
         uint32_t key[] = {thread->process, is_main, intern_without_digits(&texts, thread->name),
                           is_named ? NO_ID : work[id].function};
         uint32_t number = map_intern(&plan_of, thread->process, (uint32_t)planner->plans.len);

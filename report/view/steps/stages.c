@@ -29,18 +29,28 @@ struct stage_sums {
     uint64_t of[STAGE_STATES];
 };
 
-/* Whether a function that waited has a word in its name that means handing something over. */
+static bool has_any_word(const char *name, const char *const *words)
+{
+    for (; *words; words++) {
+        const char *at = strstr(name, *words);
+        if (at && (at == name || !isalpha((unsigned char)at[-1])) &&
+            !islower((unsigned char)at[strlen(*words)]))
+            return true;
+    }
+    return false;
+}
+
+/* A wait for room in a queue looks like one for work, except in the names of its functions. */
 static bool is_handing_over(const struct selection *wall, uint32_t stack)
 {
-    static const char *const words[] = {"put", "push", "send", "enqueue", "submit", "offer"};
+    static const char *const taking[] = {"get",     "pop",     "take",     "recv",   "receive",
+                                         "dequeue", "consume", "consumer", "result", NULL};
+    static const char *const giving[] = {"put",   "push", "give",   "send",    "enqueue",  "submit",
+                                         "offer", "add",  "insert", "produce", "producer", NULL};
     for (; stack != NO_ID; stack = wall->stacks.at[stack].parent) {
         const char *name = leaf_function(wall, stack)->name;
-        for (size_t i = 0; i < COUNT_OF(words); i++) {
-            const char *at = strstr(name, words[i]);
-            if (at && (at == name || !isalpha((unsigned char)at[-1])) &&
-                !islower((unsigned char)at[strlen(words[i])]))
-                return true;
-        }
+        if (has_any_word(name, taking) || has_any_word(name, giving))
+            return !has_any_word(name, taking);
     }
     return false;
 }
