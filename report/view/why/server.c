@@ -23,7 +23,7 @@ struct stall {
 bool was_stopped(const struct selection *selection)
 {
     vec_each (run, &selection->shown_runs)
-        if (strcmp(pairs_get(&run->meta, "mode"), "command") == 0 && run->ended &&
+        if (strcmp(pairs_get(&run->meta, "mode"), "attach") != 0 && run->ended &&
             run->end.reason == END_EXITED && run->end.status < SIGNAL_STATUS)
             return false;
     return true;
@@ -203,7 +203,8 @@ static void add_stuck(struct diagnosis *diagnosis, const struct timed *wait, siz
     vec_push(&diagnosis->why->findings, finding);
 }
 
-/* A program hangs if it hardly ran in the second half of its run, and waits lasted through that. */
+/* A program hangs if it hardly ran in the second half of its run, and waits lasted through that.
+ * Its own code must not wake meanwhile, unless one of those waits is for a lock. */
 bool server_add_stuck(struct diagnosis *diagnosis)
 {
     const struct selection *wall = &diagnosis->wall;
@@ -212,21 +213,27 @@ bool server_add_stuck(struct diagnosis *diagnosis)
     uint64_t from = MAX(wall->shown_runs.at[0].from, wall->query.time.from),
              to = MAX(MIN(wall->shown_runs.at[0].to, wall->query.time.to), from);
     uint64_t middle = from + (to - from) / 2, running = 0, quiet_from = from;
+    bool attached = strcmp(selection_meta(wall, "mode"), "attach") == 0, wakes = false,
+         locked = false;
     AUTO_VEC VEC(const struct timed *) stuck = {0};
     vec_each (entry, &wall->timed) {
         const struct profile_cell *cell = &wall->cells.at[entry->sum];
+        bool is_own = frame_is_own(wall->profile, selection_leaf(wall, cell->stack));
+        if (attached && wall->processes.at[context_of(wall, entry)->process].end != UINT64_MAX)
+            continue;
         if (cell->wait == NO_ID) {
             running = sum_of(running, entry->time > middle ? entry->amount.weight : 0);
         } else if (entry->time <= middle &&
                    sum_of(entry->time, entry->length) >= to - (to - from) / ENDING_PART) {
             vec_push(&stuck, entry);
+            locked |= is_own && cell->wait == WAIT_LOCK;
             quiet_from = MAX(quiet_from, entry->time);
-        } else if (entry->time > middle && entry->time < to - (to - from) / ENDING_PART &&
-                   frame_is_own(wall->profile, selection_leaf(wall, cell->stack))) {
-            return false;
+        } else {
+            wakes |= is_own && entry->time > middle && entry->time < to - (to - from) / ENDING_PART;
         }
     }
-    if (!stuck.len || to - middle < LEAST_NS || percent_of(running, to - middle) > QUIET_PERCENT)
+    if (!stuck.len || (wakes && !locked) || to - middle < LEAST_NS ||
+        percent_of(running, to - middle) > QUIET_PERCENT)
         return false;
 
     AUTO(ranking_free) struct ranking places = {0}, order = {0};

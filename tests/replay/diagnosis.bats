@@ -1,0 +1,255 @@
+#!/usr/bin/env bats
+# The findings of --why, on recordings whose answers are exact.
+load ../common
+
+# findings [ARGUMENT...]: "cause symbol milliseconds", one to a line.
+findings() { json '.rows[] | "\(.cause) \(.symbol) \(.at_most_ns / 1e6 | round)"' --why "$@"; }
+first() { json ".rows[0].$1" --why "${@:2}"; }
+finds() { same <(findings "${@:2}") - <<<"$1"; }
+
+mixed() {
+    forge "$@" <<'END'
+wall
+run 0 200000 main;parse
+call fdatasync /srv/a.db
+wait 200000 700000 main;commit io
+wait 700000 970000 main;back_off sleep
+run 970000 1000000 main;print
+END
+}
+
+@test "findings are largest first, with their calls, and a small cost is none" {
+    mixed
+    finds $'io commit 500\nsleep back_off 270\nhot-code parse 200'
+    [[ $(json '[.elapsed_ns, .cpu_ns, .rows[].kind, .rows[].percent] | join(" ")' --why) == \
+        '1000000000 230000000 io sleep cpu 50 27 20' ]]
+    contains "$(first text)" 'fdatasync on /srv/a.db'
+    contains "$(json .verdict --why)" 'Bound by I/O: 50% io, 27% sleep, 23% running'
+    contains "$(oprep --why)" '1. at most 500 ms (50%): waiting for I/O, in commit'
+}
+
+@test "every format has the findings" {
+    mixed
+    contains "$(oprep --why --format=markdown)" '| 500 ms | 50% | waiting for'
+    oprep --why --format=csv | grep '^io,io,commit,,0,500000000,'
+    [[ $(json '.unseen | type' --why) == array ]]
+    finds 'io commit 500' --top=1
+    finds $'io commit 500\nsleep back_off 270' -t 25
+}
+
+@test "what a diagnosis cannot do is refused" {
+    mixed
+    run -2 command oprep --why --by=thread
+    contains "$output" 'does not go with --by'
+    run -2 command oprep --why --diff=oprec.data
+    run -2 command oprep --why --format=folded
+}
+
+@test "each next command runs, on the same recording and filters" {
+    mixed "it's here.data"
+    local next names=(commit back_off) i=0
+    while read -r next; do
+        contains "$next" --time=200ms-1000ms
+        contains "$(eval "$next" 2>/dev/null)" "${names[i++]}"
+    done < <(json '.rows[].next' --why --time=0.2-1 "it's here.data")
+    ((i == 2))
+}
+
+@test "filters pick what is explained" {
+    mixed
+    finds $'sleep back_off 270\nhot-code print 30' --time=0.7-1
+    [[ $(json .elapsed_ns --why --ignore=commit) == 500000000 ]]
+}
+
+@test "the screen has at most 23 lines, however narrow it is and however long the names are" {
+    local long i
+    long=$(printf 'name%.0s' {1..12})
+    {
+        echo wall
+        for i in 0 1 2 3 4 5 6; do
+            printf '%s\n' "call read /$long/$i" "wait ${i}00000 $((i + 1))00000 main;a$long;b$long;f$i$long io"
+        done
+    } | forge
+    for i in 40 80 200; do
+        COLUMNS=$i oprep --why >screen 2>&1
+        (($(wc -l <screen) <= 23))
+        [[ $(grep -c '^[0-9]\. at most' screen) == 5 && $(grep -v '^   oprep' screen | wc -L) -le $i ]]
+        grep '^Not seen' screen
+    done
+}
+
+@test "names cannot write to the terminal, or run in the next command" {
+    # shellcheck disable=SC2016 # The name is meant to look like a command.
+    printf '%s\n' wall $'run 0 500000 main;\e[2J$(touch${IFS}hit)' | forge
+    lacks "$(oprep --why)" $'\e'
+    eval "$(first next)" >/dev/null
+    [[ ! -e hit ]]
+}
+
+@test "work beside the critical path is no finding" {
+    forge <<'END'
+wall
+thread main
+wait 0 900000 main;collect idle fetcher run;fetch
+run 900000 1000000 main;merge
+thread fetcher
+wait 0 900000 run;fetch sleep
+thread cruncher
+run 0 800000 run;crunch
+END
+    finds $'sleep fetch 900\nhot-code merge 100'
+}
+
+@test "what a lock's holder does while others queue is put down to the lock" {
+    forge <<'END'
+wall
+thread main
+wait 0 600000 main;post lock holder run;audit
+run 600000 1000000 main;print
+thread holder
+run 0 600000 run;audit
+END
+    finds $'lock post 600\nhot-code print 400'
+    contains "$(first text)" 'the holder was running in audit'
+}
+
+@test "a wait that ran out says so" {
+    printf '%s\n' wall 'wait 0 500000 main;await_ack poll !' 'run 500000 501000 main' | forge
+    contains "$(first text)" '100% of it ran to a timeout'
+}
+
+@test "small functions add up in their caller, but not in one that has everything" {
+    local i
+    {
+        echo wall
+        for i in {10..49}; do echo "samples 10 main;run;parse;rule$i"; done
+        for i in {10..69}; do echo "samples 10 main;run;other$i"; done
+    } | forge
+    finds 'hot-code parse 400'
+}
+
+@test "a flat spread, a few samples and a brief run have no findings" {
+    { echo wall && printf 'samples 20 main;pass%s\n' {1..50}; } | forge spread.data
+    printf '%s\n' wall 'samples 4 main;f' 'wait 4000 9000 main;g sleep' | forge brief.data
+    { echo wall && printf 'samples 2 main;pass%s\n' {1..40} && echo 'samples 6 main;lucky'; } | forge few.data
+    for name in spread brief few; do
+        [[ $(json '.rows | length' --why $name.data) == 0 ]]
+        contains "$(oprep --why $name.data)" 'No one cause stands out'
+    done
+}
+
+phases() {
+    printf '%s\n' wall "meta cpus-allowed $1" 'thread main' 'run 0 700000 main;load' \
+        'wait 700000 1000000 main;join child worker~1 run;work' \
+        'thread worker~1' 'run 700000 1000000 run;work' 'thread worker~2' 'run 700000 1000000 run;work' | forge
+}
+
+@test "a phase is serial only beside a parallel one, and with CPUs to spare" {
+    phases 4
+    finds $'serial load 700\nhot-code work 300'
+    phases 1
+    finds $'hot-code load 700\nhot-code work 300'
+}
+
+# held KIND MILLISECONDS: each tenth of a second has a wait of this length, and then work.
+held() {
+    local i
+    echo wall
+    for ((i = 0; i < 1000; i += 100)); do
+        printf '%s\n' "wait ${i}000 $((i + $2))000 main;crunch $1" "run $((i + $2))000 $((i + 100))000 main;crunch"
+    done
+}
+
+@test "a quota is a finding of its own" {
+    { held throttled 80 && printf '%s\n' 'meta cpu-quota 0.2' 'tally quota_periods 10'; } | forge
+    finds $'throttled crunch 800\nhot-code crunch 200'
+    contains "$(first text)" 'quota of 0.2 CPUs in 10 periods'
+}
+
+@test "code's wait for a CPU is within its bound, until that is most of the time" {
+    held runnable 20 | forge
+    finds 'hot-code crunch 1000'
+    held runnable 50 | forge
+    finds $'hot-code crunch 1000\nrunnable crunch 500'
+    held runnable 80 | forge
+    finds $'runnable crunch 800\nhot-code crunch 200'
+    contains "$(json '.rows[1].text' --why)" 'would shrink with it'
+}
+
+@test "the run's counts tell what kernel time without callers was for" {
+    local run=(wall 'samples 100 main;copy' 'samples 900 [kernel]' 'tally kernel_ns 900000000')
+    printf '%s\n' "${run[@]}" 'tally reads 2000000' 'tally read_bytes 2000000' | forge
+    finds 'tiny-io copy 1000'
+    printf '%s\n' "${run[@]}" 'tally minor_faults 500000' | forge
+    finds 'page-faults copy 1000'
+    printf '%s\n' "${run[@]}" 'tally reads 2000' 'tally read_bytes 2000000000' | forge
+    finds 'system-calls copy 1000'
+    contains "$(json '.unseen[]' --why)" '90% of the time came without callers'
+}
+
+@test "a server's stalls are findings, and its waiting for requests is not" {
+    forge <<'END'
+wall
+meta mode attach
+wait 0 2000000 main;loop poll
+run 2000000 2030000 main;loop;serve;keys;match
+run 2030000 2060000 main;loop;serve;keys;next
+wait 2060000 3000000 main;loop poll
+run 3000000 3002000 main;loop;serve;get
+wait 3002000 4000000 main;loop poll
+call fsync /srv/log
+wait 4000000 4200000 main;loop;serve;save io
+wait 4200000 5000000 main;loop poll
+END
+    finds $'stall save 200\nstall keys 60'
+    contains "$(first text)" '200 ms at 4.00 s, waiting in fsync on /srv/log'
+    contains "$(json .verdict --why)" 'Mostly waiting for requests'
+    contains "$(eval "$(json '.rows[1].next' --why)")" match
+}
+
+@test "a loop that is busy with many things has no stall" {
+    {
+        printf '%s\n' wall 'meta mode attach' 'wait 0 1000 main;loop poll' \
+            'run 1000 100000 main;loop;read' 'run 100000 200000 main;loop;reply' 'wait 200000 201000 main;loop poll'
+    } | forge
+    [[ $(json '[.rows[].cause] | join(" ")' --why) == 'hot-code hot-code' ]]
+}
+
+@test "a hung program shows where each thread is stuck" {
+    forge <<'END'
+wall
+meta mode attach
+thread main
+wait 0 1000000 main;join child
+thread a
+wait 0 1000000 run;debit lock
+thread b
+wait 0 1000000 run;credit lock
+thread c
+wait 0 1000000 run;credit lock
+END
+    finds $'stuck debit 1000\nstuck credit 1000\nstuck join 1000'
+    contains "$(json '.rows[1].text' --why)" 'and 1 more'
+    contains "$(json .verdict --why)" '4 threads did not wake'
+}
+
+@test "a flat recording is explained by what it holds" {
+    printf '%s\n' flat 'run 0 200000 crunch' 'run 999000 1000000 print' 'tally cpu_ns 201000000' | forge
+    finds 'hot-code crunch 200'
+    contains "$(json .verdict --why)" 'did not run for at least 80%'
+    contains "$(json '.unseen[0]' --why)" 'oprec --why'
+}
+
+@test "an import without times has shares and no bounds" {
+    printf '%s\n' 'main;parse 700' 'main;print 300' >in.folded
+    [[ $(json '[.elapsed_ns, (.rows[] | .symbol, .percent, .at_most_ns)] | tojson' --why in.folded) == \
+        '[null,"parse",70,null,"print",30,null]' ]]
+    contains "$(oprep --why in.folded)" '1. share 70%: hot code, in parse'
+}
+
+@test "every released recording is explained" {
+    local file
+    for file in "$TOP"/tests/data/version-*/*.data; do
+        oprep --why "$file" | grep '^Not seen\|Not seen: '
+    done
+}
