@@ -139,11 +139,10 @@ static char *command_for(const struct session_options *options, const char *view
 
 static void say_next(const struct session_options *options)
 {
-    AUTO_FREE char *line = command_for(options, options->baseline            ? "--diff"
-                                                : options->sources.data      ? "--data"
-                                                : options->sources.branches  ? "--branches"
-                                                : options->sources.callgraph ? "--tree"
-                                                                             : "--symbols");
+    AUTO_FREE char *line = command_for(options, options->baseline           ? "--diff"
+                                                : options->sources.data     ? "--data"
+                                                : options->sources.branches ? "--branches"
+                                                                            : "--why");
     say("next: %s", line);
 }
 

@@ -5,7 +5,7 @@ load recorder
 @test "a command's 75:25 split is reported, and the summary says what to do next" {
     run -0 oprec ./split
     [[ $output =~ [0-9,]+\ samples\ of\ .*0\ lost,\ covering\ (9.|100)%.*wrote\ .*B\ to\ oprec.data ]]
-    contains "$output" "next: oprep --symbols"
+    contains "$output" "next: oprep --why"
     assert_split
     [[ $(stat -c %a oprec.data) == 600 && $(json .complete) == true ]]
 }
