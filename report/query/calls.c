@@ -139,7 +139,7 @@ static const char *without_prefixes(const char *name)
     return strncmp(name, "libc_", 5) == 0 ? name + 5 : name;
 }
 
-static bool is_c_library(const struct profile_image *image)
+bool is_c_library(const struct profile_image *image)
 {
     return fnmatch("@(libc[.-]*|libpthread[.-]*|ld-musl-*)", image->name, FNM_EXTMATCH) == 0;
 }

@@ -202,7 +202,7 @@ wait 4000000 4200000 main;loop;serve;save io
 wait 4200000 5000000 main;loop poll
 END
     finds $'stall save 200\nstall keys 60'
-    contains "$(first text)" '200 ms at 4.00 s, waiting in fsync on /srv/log'
+    contains "$(first text)" '200 ms at 4.00 s, waiting for I/O (fsync on /srv/log)'
     contains "$(json .verdict --why)" 'Mostly waiting for requests'
     contains "$(eval "$(json '.rows[1].next' --why)")" match
 }

@@ -28,8 +28,9 @@ static double part(const struct evidence *evidence, uint64_t weight)
 
 typedef const char *share_words(struct evidence *evidence, const struct share *share);
 
-/* Lists what the shares are mostly of, in the words that `words` gives each, or NULL. */
-static void add_list(struct evidence *evidence, const char *opening, share_words *words)
+/* Lists what the shares are mostly of, in the words that `words` gives each, or NULL. An opening
+ * that starts with a blank goes on with the last clause. Returns how many it listed. */
+static size_t add_list(struct evidence *evidence, const char *opening, share_words *words)
 {
     AUTO(ranking_free) struct ranking ranking = {0};
     vec_each (share, &evidence->group->shares) {
@@ -39,23 +40,33 @@ static void add_list(struct evidence *evidence, const char *opening, share_words
                         (*share)->amount.weight);
     }
     ranking_finish(&ranking);
-    for (size_t i = 0; i < MIN(ranking.all.len, LISTED); i++) {
+    size_t i = 0;
+    for (; i < MIN(ranking.all.len, LISTED); i++) {
         const struct ranked *ranked = &ranking.all.at[i];
         double percent = part(evidence, ranked->weight);
         if (percent < WORTH_PERCENT)
-            return;
+            break;
         if (i)
             buffer_printf(&evidence->text, ", %s", (const char *)ranked->item);
+        else if (*opening == ' ')
+            buffer_printf(&evidence->text, "%s %s", opening, (const char *)ranked->item);
         else
             add_clause(evidence, "%s %s", opening, (const char *)ranked->item);
         if (percent < NEARLY_ALL_PERCENT)
             buffer_printf(&evidence->text, " (%.0f%%)", percent);
     }
+    return i;
 }
 
 static const char *words_of_call(struct evidence *evidence, const struct share *share)
 {
-    return cause_is_ready(share->cause) ? NULL : call_words(evidence->diagnosis, share->call);
+    (void)evidence;
+    return share->call.name;
+}
+
+static const char *words_of_target(struct evidence *evidence, const struct share *share)
+{
+    return call_words(evidence->diagnosis, (struct profile_call){"", share->call.target});
 }
 
 /* The function that the samples fell in, unless it is the finding's own or the kernel's. */
@@ -136,7 +147,8 @@ static void add_waits(struct evidence *evidence)
         add_clause(evidence, "%s%s%s", text_counted(waits, "wait").text,
                    waits > 1 ? ", on average " : " of ", text_duration(weight / waits).text);
     if (evidence->group->cause != CAUSE_WAIT + WAIT_GIL)
-        add_list(evidence, "in", words_of_call);
+        add_list(evidence, add_list(evidence, "in", words_of_call) == 1 ? " on" : "on",
+                 words_of_target);
     if (evidence->group->cause != CAUSE_WAIT + WAIT_SLEEP &&
         part(evidence, timed_out) >= WORTH_PERCENT)
         add_clause(evidence, "%.0f%% of it ran to a timeout", part(evidence, timed_out));
@@ -249,12 +261,20 @@ static void add_callers(struct evidence *evidence)
     struct diagnosis *diagnosis = evidence->diagnosis;
     const struct selection *path = &diagnosis->path;
     uint32_t function = diagnosis->sites.at[evidence->typical->site].function;
+    if (function == NO_ID) {
+        const char *words =
+            library_words(diagnosis, evidence->typical, &(const struct profile_frame *){0});
+        if (*words && cause_is_wait(evidence->group->cause) &&
+            !cause_is_ready(evidence->group->cause))
+            add_clause(evidence, "from %s", words);
+        return;
+    }
     AUTO(ranking_free) struct ranking callers = {0};
     vec_each (share, &evidence->group->shares) {
         uint32_t at = (*share)->cell && (*share)->site == evidence->typical->site
                           ? (*share)->cell->stack
                           : NO_ID;
-        while (at != NO_ID && function != NO_ID && selection_leaf(path, at)->function != function)
+        while (at != NO_ID && selection_leaf(path, at)->function != function)
             at = path->stacks.at[at].parent;
         while (at != NO_ID && selection_leaf(path, at)->function == function)
             at = path->stacks.at[at].parent;
@@ -263,7 +283,7 @@ static void add_callers(struct evidence *evidence)
     }
     struct ranked heaviest = ranking_finish(&callers);
     const char *words = heaviest.item ? stack_words(diagnosis, path, (uint32_t)heaviest.key) : "";
-    if (*words && (function != NO_ID || cause_is_wait(evidence->group->cause)))
+    if (*words)
         add_clause(evidence, "from %s", words);
 }
 

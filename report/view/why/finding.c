@@ -88,7 +88,13 @@ static const struct share *find_typical(const struct diagnosis *diagnosis,
                 ranking_add(&lines, line, share, weight);
         }
     }
-    return ranking_finish(&lines).item;
+    const struct share *typical = ranking_finish(&lines).item;
+    vec_each (at, &group->shares)
+        if (frame_of(group, *at) == frame_of(group, typical) && (*at)->site == typical->site &&
+            (*at)->cause == group->cause &&
+            (typical->cause != group->cause || (*at)->amount.weight > typical->amount.weight))
+            typical = *at;
+    return typical;
 }
 
 static const char *kind_of_group(const struct share_group *group)
@@ -136,8 +142,10 @@ struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_
     const struct share *typical = find_typical(diagnosis, group);
     const struct site *site = &diagnosis->sites.at[typical->site];
     bool is_step = site->function == NO_ID, is_wait = cause_is_wait(group->cause);
-    struct finding finding =
-        finding_at(diagnosis, is_step ? typical->starter : frame_of(group, typical), group->weight);
+    const struct profile_frame *frame = is_step ? typical->starter : frame_of(group, typical);
+    if (!frame && is_wait && !diagnosis->has_steps)
+        library_words(diagnosis, typical, &frame);
+    struct finding finding = finding_at(diagnosis, frame, group->weight);
     finding.kind = kind_of_group(group);
     finding.cause = is_wait ? finding.kind : causes[group->cause].key;
     finding.title = title_of(diagnosis, group, typical);

@@ -44,7 +44,9 @@ static struct site_blame blame_site(const struct diagnosis *diagnosis, const str
     const uint64_t *weights = site->weights;
     enum cause wait = CAUSE_WAIT, lead = CAUSE_ALLOCATOR;
     for (enum cause cause = CAUSE_WAIT; cause < CAUSES; cause++)
-        wait = !cause_is_ready(cause) && weights[cause] > weights[wait] ? cause : wait;
+        if (!cause_is_ready(cause) && weights[cause] > weights[wait] &&
+            !(diagnosis->serves && waits_for_requests(cause, (struct profile_call){"", ""})))
+            wait = cause;
     /* The kernel's work on a call is a part of waiting in it, and for I/O and locks a large one. */
     bool is_costly = wait == (int)CAUSE_IO || wait == (int)CAUSE_LOCK;
     bool joins_wait = weights[wait] >= (is_costly ? weights[CAUSE_KERNEL] / MARKING_PART

@@ -131,6 +131,8 @@ struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_
 const char *next_command(struct diagnosis *diagnosis, const struct finding *finding);
 void verdict_add(struct diagnosis *diagnosis);
 
+/* NULL if there is none. */
+const struct share *heaviest_share(const struct diagnosis *diagnosis);
 /* Whether this much is large enough for a finding, and rests on enough samples. Measured time has
  * no samples. */
 bool is_significant(const struct diagnosis *diagnosis, uint64_t measured, struct amount sampled);
@@ -145,6 +147,10 @@ const char *call_words(struct diagnosis *diagnosis, struct profile_call call);
 /* The innermost functions of a stack: "flush < commit < main". */
 const char *stack_words(struct diagnosis *diagnosis, const struct selection *selection,
                         uint32_t stack);
+/* The same for a share of a program whose own code has no names, by its libraries' functions. Sets
+ * `innermost` to the first of those, or to NULL. */
+const char *library_words(struct diagnosis *diagnosis, const struct share *share,
+                          const struct profile_frame **innermost);
 /* "on a lock" */
 const char *wait_words(enum wait_kind kind);
 const char *function_words(struct diagnosis *diagnosis, uint32_t function);

@@ -116,10 +116,10 @@ static void add_stall(struct diagnosis *diagnosis, const struct stall *longest, 
         buffer_printf(&text, "%zu stalls, the longest ", count);
     buffer_printf(&text, "%s at %s, %s", text_duration(longest->time.to - longest->time.from).text,
                   text_duration(longest->time.from).text,
-                  cell->wait == NO_ID ? "running" : "waiting");
+                  cell->wait == NO_ID ? "running" : wait_words(cell->wait));
     const char *call = call_words(diagnosis, cell_call(wall, cell));
     if (cell->wait != NO_ID && *call)
-        buffer_printf(&text, " in %s", call);
+        buffer_printf(&text, " (%s)", call);
     buffer_printf(&text, ": %s", stack_words(diagnosis, wall, cell->stack));
     finding.evidence = intern_keep(&diagnosis->why->strings, buffer_text(&text));
     finding.process = context->process;

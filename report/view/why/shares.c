@@ -85,17 +85,23 @@ static void add_cell(struct diagnosis *diagnosis, struct overheads *overheads,
     vec_push(&diagnosis->shares, share);
 }
 
+const struct share *heaviest_share(const struct diagnosis *diagnosis)
+{
+    const struct share *heaviest = NULL;
+    vec_each (share, &diagnosis->shares)
+        heaviest = !heaviest || share->amount.weight > heaviest->amount.weight ? share : heaviest;
+    return heaviest;
+}
+
 /* Without the right to sample the kernel, a recording with no waits has only its total. */
 static void add_unsampled_kernel(struct diagnosis *diagnosis)
 {
     const struct selection *path = &diagnosis->path;
     uint64_t ns = path->tallies[TALLY_KERNEL_NS];
-    if (!ns || !diagnosis->ns_per_weight || !diagnosis->shares.len || !diagnosis->why->cpu ||
+    const struct share *heaviest = heaviest_share(diagnosis);
+    if (!ns || !diagnosis->ns_per_weight || !heaviest || !diagnosis->why->cpu ||
         selection_main(path)->is.flags & (EVENT_KERNEL | EVENT_WHOLE_TIME))
         return;
-    const struct share *heaviest = diagnosis->shares.at;
-    vec_each (share, &diagnosis->shares)
-        heaviest = share->amount.weight > heaviest->amount.weight ? share : heaviest;
     vec_push(&diagnosis->shares,
              (struct share){.call = {"", ""},
                             heaviest->process,

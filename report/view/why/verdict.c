@@ -32,6 +32,9 @@ static void add_summary(struct diagnosis *diagnosis)
     struct why *why = diagnosis->why;
     const struct selection *path = &diagnosis->path;
     const char *command = selection_meta(path, "command");
+    const struct share *heaviest = heaviest_share(diagnosis);
+    if (!*command && heaviest)
+        command = step_words(diagnosis, heaviest->process);
     AUTO_FREE char *name =
         short_command(*command || !path->shown_runs.len ? command : path->shown_runs.at[0].input);
     AUTO(buffer_free) struct buffer text = {0};
@@ -175,7 +178,7 @@ static void add_unseen(struct diagnosis *diagnosis)
                             "The cause of %.0f%% of the time, which is [blocked], was not learnt.",
                             percent_of(unplaced, diagnosis->whole)));
     uint64_t stolen = path->tallies[TALLY_STOLEN_NS];
-    if (stolen >= LEAST_NS && !diagnosis->is_filtered &&
+    if (stolen >= LEAST_NS && !diagnosis->is_filtered && why->cpu >= why->elapsed / 2 &&
         percent_of(stolen, MAX(why->elapsed, why->cpu)) >= UNSEEN_PERCENT)
         vec_push(&why->unseen,
                  why_printf(diagnosis,

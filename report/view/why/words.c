@@ -1,6 +1,7 @@
 /* The names of things in a diagnosis, short enough for one screen. */
 #include "report/view/why/private.h"
 
+#include "report/query/calls.h"
 #include "report/view/steps.h"
 
 enum {
@@ -50,20 +51,40 @@ const char *call_words(struct diagnosis *diagnosis, struct profile_call call)
                       target);
 }
 
-const char *stack_words(struct diagnosis *diagnosis, const struct selection *selection,
-                        uint32_t stack)
+static const char *chain_words(struct diagnosis *diagnosis, const stack_vec *stacks,
+                               const frame_vec *frames, uint32_t stack,
+                               const struct profile_frame **innermost)
 {
+    const struct profile *profile = diagnosis->profile;
     AUTO(buffer_free) struct buffer text = {0};
     uint32_t last = NO_ID;
-    for (int shown = 0; stack != NO_ID && shown < STACK_SHOWN;
-         stack = selection->stacks.at[stack].parent) {
-        const struct profile_frame *frame = selection_leaf(selection, stack);
-        if (frame->function == last || !frame_has_name(diagnosis->profile, frame))
+    *innermost = NULL;
+    for (int shown = 0; stack != NO_ID && shown < STACK_SHOWN; stack = stacks->at[stack].parent) {
+        const struct profile_frame *frame = &frames->at[stacks->at[stack].frame];
+        const struct profile_image *image = &profile->images.at[frame->image];
+        if (frame->function == last || !frame_has_name(profile, frame) ||
+            image_in_kernel(&image->is) || is_c_library(image))
             continue;
         last = frame->function;
+        *innermost = *innermost ?: frame;
         buffer_printf(&text, "%s%s", shown++ ? " < " : "", function_words(diagnosis, last));
     }
     return intern_keep(&diagnosis->why->strings, buffer_text(&text));
+}
+
+const char *stack_words(struct diagnosis *diagnosis, const struct selection *selection,
+                        uint32_t stack)
+{
+    return chain_words(diagnosis, &selection->stacks, &selection->frames, stack,
+                       &(const struct profile_frame *){0});
+}
+
+const char *library_words(struct diagnosis *diagnosis, const struct share *share,
+                          const struct profile_frame **innermost)
+{
+    const struct profile *profile = diagnosis->profile;
+    return chain_words(diagnosis, &profile->stacks, &profile->frames,
+                       share->cell ? profile->sums.at[share->cell->sum].stack : NO_ID, innermost);
 }
 
 const char *wait_words(enum wait_kind kind)
