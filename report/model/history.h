@@ -43,6 +43,7 @@ struct past_program {
     uint32_t process;       /* the first of them all, which stands for the process */
     uint32_t parent;        /* the program that forked that one */
     uint64_t from, to;      /* `to` is the run's end unless it `ended` */
+    uint32_t input, output; /* the inodes of its stdin and stdout if those are pipes; else 0 */
     bool ended;
 };
 

@@ -247,6 +247,8 @@ void history_settle(struct loader *loader)
         uint64_t last = profile->runs.at[process->run].to;
         uint64_t end = MAX(MIN(process->end, last), process->start);
         program->from = process->start;
+        program->input = process->input ?: program->input;
+        program->output = process->output ?: program->output;
         if (!program->ended)
             program->to = end;
         else if (process->end != UINT64_MAX)

@@ -99,6 +99,29 @@ static struct cause find_runner(struct walker *walker, const struct question *as
     return best ? go_to(asked, best->thread, best->to) : STAYS;
 }
 
+/* Of the last few programs whose stdin or stdout is the other end of the wait's pipe, the one that
+ * ran last. */
+static struct cause find_at_other_end(struct walker *walker, const struct question *asked)
+{
+    const struct profile *profile = walker->profile;
+    uint32_t call = profile->contexts.at[profile->sums.at[asked->wait->sum].context].call;
+    uint32_t pipe = call == NO_ID ? 0 : walker->pipes[call];
+    bool writes = pipe && (pipe == walker->programs[asked->program].output ||
+                           strstr(profile->calls.at[call].name, "write"));
+    const task_end_vec *others = writes ? &walker->readers : &walker->writers;
+    const struct task_end *other = pipe ? index_last_end(others, pipe, asked->time) : NULL;
+    struct cause cause = STAYS;
+    for (int i = 0; other && i < NEIGHBOURS; i++) {
+        struct cause found = walker->programs[other->id].run == walker->run
+                                 ? find_runner(walker, asked, other->id, EVIDENCE_RECENT)
+                                 : STAYS;
+        if (found.thread != NO_ID && (cause.thread == NO_ID || found.time > cause.time))
+            cause = found;
+        other = index_beside(others, other, -1);
+    }
+    return cause;
+}
+
 static bool has_threads(const struct walker *walker, uint32_t program)
 {
     return walker->threads[walker->programs[program].first_thread].next != NO_ID;
@@ -139,6 +162,8 @@ static struct cause guess(struct walker *walker, const struct question *asked, e
     enum evidence least = is_blind || is_brief ? EVIDENCE_RECENT : EVIDENCE_HANDOFF;
     bool is_inside = has_threads(walker, asked->program) && nature == NATURE_THREAD;
     struct cause cause = is_inside ? guess_thread(walker, asked, least) : STAYS;
+    if (cause.thread == NO_ID && nature == NATURE_PIPE)
+        cause = find_at_other_end(walker, asked);
     if (cause.thread == NO_ID)
         cause = exit_of_child(walker, asked);
     if (cause.thread != NO_ID || is_inside || nature == NATURE_SIGNAL || nature == NATURE_REMOTE)

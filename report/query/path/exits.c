@@ -14,14 +14,6 @@ bool may_be_peers(const struct walker *walker, const struct question *asked, uin
     return false;
 }
 
-/* The neighbour of an end in its scope, or NULL. `step` is 1 or -1. */
-static const struct task_end *beside(const task_end_vec *ends, const struct task_end *end, int step)
-{
-    return end != (step < 0 ? ends->at : vec_last(ends)) && end[step].scope == end->scope
-               ? end + step
-               : NULL;
-}
-
 static uint64_t birth_of(const struct walker *walker, uint32_t program)
 {
     return walker->programs[walker->programs[program].process].from;
@@ -45,7 +37,7 @@ static const struct task_end *find_child(const struct walker *walker, const stru
         if (birth_of(walker, end->id) < asked->time && (child->after != NO_ID) == by_exec &&
             (child->ended || asked->wait->is_unfinished))
             return end;
-        end = beside(ends, end, -1);
+        end = index_beside(ends, end, -1);
     }
     return NULL;
 }
@@ -76,7 +68,7 @@ struct cause exit_of_relative(struct walker *walker, const struct question *aske
         if (end->id != asked->program && walker->programs[end->id].from < asked->time &&
             may_be_peers(walker, asked, end->id))
             return go_to_end(walker, asked, end);
-        end = beside(&walker->exits, end, -1);
+        end = index_beside(&walker->exits, end, -1);
     }
     return STAYS;
 }
@@ -92,7 +84,7 @@ struct cause exit_of_thread(const struct walker *walker, const struct question *
             cause.is_join = true;
             return cause;
         }
-        end = beside(&walker->joinable, end, -1);
+        end = index_beside(&walker->joinable, end, -1);
     }
     return STAYS;
 }
@@ -115,7 +107,7 @@ static bool polls_for(struct walker *walker, const struct question *asked,
     if (next > vec_last(&thread->waits) || !are_alike(walker->profile, next, asked->wait))
         return true;
     const struct task_end *later = exit;
-    for (int i = 0; i < NEIGHBOURS && (later = beside(&walker->children, later, 1)); i++)
+    for (int i = 0; i < NEIGHBOURS && (later = index_beside(&walker->children, later, 1)); i++)
         if (birth_of(walker, later->id) > exit->time &&
             birth_of(walker, later->id) <= sum_of(next->from, walker->reach))
             return true;
@@ -127,7 +119,7 @@ static const struct task_end *find_repeat(const struct walker *walker, const str
                                           int step)
 {
     const struct task_end *end = own;
-    for (int i = 0; i < NEIGHBOURS && (end = beside(&walker->children, end, step)); i++) {
+    for (int i = 0; i < NEIGHBOURS && (end = index_beside(&walker->children, end, step)); i++) {
         const struct task_end *first = step < 0 ? end : own, *second = step < 0 ? own : end;
         uint64_t born = birth_of(walker, second->id);
         if (walker->programs[end->id].name == walker->programs[own->id].name &&

@@ -1,6 +1,8 @@
 /* Finds exits, turns on a CPU and waits by their times. */
 #include "report/query/path/walker.h"
 
+#include "libsample/base/text.h"
+
 /* A thread that was seen this shortly before its program's end is taken to have lived to it. */
 #define LAST_SEEN (20 * NS_PER_MS)
 
@@ -16,6 +18,11 @@ void index_begin(struct walker *walker)
     const struct history *history = &profile->history;
     walker->natures = must_calloc(profile->sums.len + 1, sizeof *walker->natures);
     walker->wakings = must_calloc(profile->wakers.len + 1, sizeof *walker->wakings);
+    walker->pipes = must_calloc(profile->calls.len + 1, sizeof *walker->pipes);
+    vec_each (call, &profile->calls)
+        if (starts_with(call->target, "pipe:["))
+            walker->pipes[call - profile->calls.at] =
+                (uint32_t)strtoul(call->target + strlen("pipe:["), NULL, 10);
     walker->finishers = no_ids(history->programs.len);
     walker->last_left = no_ids(history->programs.len);
     walker->left_waits = must_calloc(history->threads.len + 1, sizeof(struct past_wait *));
@@ -28,6 +35,10 @@ void index_begin(struct walker *walker)
         if (program->parent != NO_ID)
             vec_push(&walker->children,
                      (struct task_end){program->to, walker->programs[program->parent].process, id});
+        if (program->input)
+            vec_push(&walker->readers, (struct task_end){program->from, program->input, id});
+        if (program->output)
+            vec_push(&walker->writers, (struct task_end){program->from, program->output, id});
         if (program->ended && program->after == NO_ID)
             vec_push(&walker->exits, (struct task_end){program->to, program->run, id});
     }
@@ -37,6 +48,8 @@ void index_begin(struct walker *walker)
             vec_push(&walker->joinable, (struct task_end){thread->last, thread->program, id});
     }
     vec_sort(&walker->children, by_scope_and_time);
+    vec_sort(&walker->readers, by_scope_and_time);
+    vec_sort(&walker->writers, by_scope_and_time);
     vec_sort(&walker->exits, by_scope_and_time);
     vec_sort(&walker->joinable, by_scope_and_time);
 }
@@ -54,6 +67,9 @@ void index_free(struct walker *walker)
     free(walker->left_waits);
     vec_free(&walker->children);
     vec_free(&walker->exits);
+    vec_free(&walker->readers);
+    vec_free(&walker->writers);
+    free(walker->pipes);
     vec_free(&walker->joinable);
 }
 
@@ -68,6 +84,13 @@ const struct task_end *index_last_end(const task_end_vec *ends, uint32_t scope, 
             low = middle + 1;
     }
     return low && ends->at[low - 1].scope == scope ? &ends->at[low - 1] : NULL;
+}
+
+const struct task_end *index_beside(const task_end_vec *ends, const struct task_end *end, int step)
+{
+    return end != (step < 0 ? ends->at : vec_last(ends)) && end[step].scope == end->scope
+               ? end + step
+               : NULL;
 }
 
 /* A turn may be too short to have a length. */

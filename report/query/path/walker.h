@@ -4,7 +4,7 @@
 #include "libsample/base/clock.h"
 #include "report/query/path/path.h"
 
-/* An exit or an exec, in a list that is sorted by scope and then by time. */
+/* An exit, an exec or a start, in a list that is sorted by scope and then by time. */
 struct task_end {
     uint64_t time;
     uint32_t scope, id;
@@ -61,12 +61,15 @@ struct walker {
 
     /* These are filled in as they are needed. */
     uint8_t *natures;      /* for each sum of waits */
+    uint32_t *pipes;       /* for each of the profile's calls, the inode of its pipe or 0 */
     uint8_t *wakings;      /* for each waker */
     uint32_t *finishers;   /* for each program */
     turn_vec *turns;       /* for each program, and then for each run */
     task_end_vec children; /* the programs of child processes, by the parent process */
     task_end_vec exits;    /* the last programs of processes, by run */
     task_end_vec joinable; /* threads other than main ones, by program */
+    task_end_vec readers,
+        writers; /* the starts of programs, by the pipe that is their stdin or stdout */
 };
 
 /* The path goes on in `thread` at `time`. `thread` is NO_ID if it stays in the wait. */
@@ -86,6 +89,8 @@ void index_begin(struct walker *walker);
 void index_free(struct walker *walker);
 /* The last of the scope's that is no later than `time`, or NULL. */
 const struct task_end *index_last_end(const task_end_vec *ends, uint32_t scope, uint64_t time);
+/* The neighbour of an end in its scope, or NULL. `step` is 1 or -1. */
+const struct task_end *index_beside(const task_end_vec *ends, const struct task_end *end, int step);
 /* The turns of a program's threads, or with NO_ID those of the whole run. */
 const turn_vec *index_turns(struct walker *walker, uint32_t program);
 /* The number of the first turn that ends at `time` or later. */
