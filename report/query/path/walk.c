@@ -119,7 +119,10 @@ static uint32_t find_root(const struct walker *walker, const uint32_t *threads, 
             return NO_ID;
         root = root == NO_ID || program->from > walker->programs[root].from ? id : root;
     }
-    if (root == NO_ID || (run->ended && run->end.reason == END_EXITED))
+    /* A command that is run beside an attach may only time the recording. */
+    const char *mode = pairs_get(&run->meta, "mode");
+    bool is_command = !*mode || strcmp(mode, "command") == 0;
+    if (root == NO_ID || (is_command && run->ended && run->end.reason == END_EXITED))
         return root;
     const struct past_program *program = &walker->programs[root];
     return program->ended && run->to - MIN(program->to, run->to) <= run->to / ROOT_END_PART ? root

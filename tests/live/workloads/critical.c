@@ -1,5 +1,7 @@
 /* Programs in which one function, `critical`, takes the elapsed time, while `beside` runs off the
  * critical path. The argument picks one. */
+#include "burn.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -16,13 +18,7 @@ static pthread_barrier_t barrier;
 
 static __attribute__((noinline)) void beside(long ms)
 {
-    struct timespec from, now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &from);
-    do {
-        for (volatile int i = 0; i < 100000; i++)
-            continue;
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    } while ((now.tv_sec - from.tv_sec) * 1000 + (now.tv_nsec - from.tv_nsec) / 1000000 < ms);
+    burn((double)ms / 1000);
 }
 
 static __attribute__((noinline)) void critical(long ms)
@@ -40,7 +36,7 @@ static void *once(void *is_critical)
 static void *in_rounds(void *is_critical)
 {
     for (int round = 0; round < ROUNDS; round++) {
-        is_critical ? critical(100) : beside(3);
+        is_critical ? critical(100) : beside(2);
         pthread_barrier_wait(&barrier);
     }
     return NULL;
