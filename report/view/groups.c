@@ -3,6 +3,7 @@
 #include "libsample/base/buffer.h"
 #include "libsample/base/cpulist.h"
 #include "libsample/base/intern.h"
+#include "report/view/steps.h"
 
 static const char core_prefix[] = "core-type.";
 
@@ -82,7 +83,7 @@ void groups_free(struct groups *groups)
     groups->of_context = NULL;
 }
 
-char *group_label(const struct group *group, const struct selection *selection)
+static char *label_of(const struct group *group, const struct selection *selection, bool whole)
 {
     struct buffer text = {0};
     if (group->host)
@@ -106,9 +107,20 @@ char *group_label(const struct group *group, const struct selection *selection)
         const struct profile_process *process = &selection->processes.at[group->process];
         if (process->pid)
             buffer_printf(&text, " %u", process->pid);
-        buffer_printf(&text, " %s", process->command);
+        AUTO_FREE char *step = whole ? NULL : step_label(process);
+        buffer_printf(&text, " %s", step ?: process->command);
     }
     char *label = must_strdup(text.len ? buffer_text(&text) + 1 : "[unknown]");
     buffer_free(&text);
     return label;
+}
+
+char *group_label(const struct group *group, const struct selection *selection)
+{
+    return label_of(group, selection, false);
+}
+
+char *group_whole_label(const struct group *group, const struct selection *selection)
+{
+    return label_of(group, selection, true);
 }

@@ -27,3 +27,5 @@ void groups_free(struct groups *groups);
 const char *run_host(const struct profile_run *run);
 /* For people: "1234 make -j8". */
 char *group_label(const struct group *group, const struct selection *selection) NEVER_NULL;
+/* The same with a compiler's whole command line, and not just its source file. */
+char *group_whole_label(const struct group *group, const struct selection *selection) NEVER_NULL;

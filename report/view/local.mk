@@ -64,6 +64,8 @@ tests_unit_diff_rates_test_SOURCES = tests/unit/diff_rates_test.c tests/unit/for
 tests_unit_diff_test_SOURCES = tests/unit/diff_test.c tests/unit/forge.c tests/unit/forge.h
 unit_tests += tests/replay/views_test
 tests_replay_views_test_SOURCES = tests/replay/views_test.c tests/unit/forge.c tests/unit/forge.h
+unit_tests += tests/replay/steps_test
+tests_replay_steps_test_SOURCES = tests/replay/steps_test.c tests/unit/forge.c tests/unit/forge.h
 unit_tests += tests/replay/hardware_views_test
 tests_replay_hardware_views_test_SOURCES = tests/replay/hardware_views_test.c tests/unit/forge.c \
 	tests/unit/forge.h

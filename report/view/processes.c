@@ -29,8 +29,7 @@ static uint32_t add_node(struct tree_builder *builder, const struct profile_proc
     if (replaced != NO_ID) {
         builder->links.at[replaced].successor = id;
         const struct process_node *before = &tree->nodes.at[replaced];
-        node.forked = before->forked;
-        node.start = before->unfinished ? node.start : before->end;
+        node.forked = node.start = before->unfinished ? node.start : before->end;
     } else if (process->parent) {
         node.parent = map_get(&builder->latest, map_pair(process->run, process->parent));
     }
@@ -95,8 +94,10 @@ static void join_execs(struct tree_builder *builder)
     for (size_t id = 0; id < tree->nodes.len; id++) {
         struct process_node node = nodes[id];
         moved_to[id] = node.parent = node.parent == NO_ID ? NO_ID : moved_to[node.parent];
-        if (is_prelude(builder, &node, links[id]))
+        if (is_prelude(builder, &node, links[id])) {
+            nodes[links[id].successor].forked = node.forked;
             continue;
+        }
         node.depth = node.parent == NO_ID ? 0 : nodes[node.parent].depth + 1;
         node.order = moved_to[id] = kept;
         struct time_range time = process_node_time(&node, builder->selection);

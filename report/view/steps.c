@@ -205,6 +205,13 @@ void step_free(struct step *step)
     *step = (struct step){0};
 }
 
+char *step_label(const struct profile_process *process)
+{
+    AUTO(step_free) struct step step = {0};
+    step_read(&step, process, NULL);
+    return must_strdup(step.source ? step.name : process->command);
+}
+
 static void read_with_parent(struct step *step, const struct selection *selection, uint32_t id)
 {
     const struct profile_process *process = &selection->processes.at[id], *latest = NULL;

@@ -24,6 +24,10 @@ void step_name_subshell(struct step *step);
 bool step_is_launcher(const char *program);
 void step_free(struct step *step);
 
+/* A process's command line; or if it compiles a file, the short name, as the line is too long to
+ * read. The caller frees it. */
+char *step_label(const struct profile_process *process) NEVER_NULL;
+
 /* These two are for a few processes, as each call searches for the parent. They need KEEP_PROCESS,
  * and the caller frees the result. */
 char *step_name(const struct selection *selection, uint32_t process) NEVER_NULL;

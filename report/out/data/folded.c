@@ -26,7 +26,7 @@ static char *root_of(const struct selection *selection, const struct group *grou
     AUTO_FREE char *program = field_of(group->program);
     if (!selection->by)
         return must_strdup(program);
-    AUTO_FREE char *label = group_label(group, selection);
+    AUTO_FREE char *label = group_whole_label(group, selection);
     AUTO_FREE char *field = field_of(label);
     return must_asprintf("%s;%s", field, program);
 }

@@ -187,6 +187,7 @@ static char *name_stage(const struct planner *planner, const struct planned_stag
 {
     const struct selection *wall = planner->wall;
     const char *name;
+    bool is_numbered = false;
     if (planned->kind != STAGE_THREADS) {
         const struct step *step = planner->tree.nodes.at[planned->members.at[0]].step;
         if (step->is_wrapper || stage->workers > 1)
@@ -196,10 +197,14 @@ static char *name_stage(const struct planner *planner, const struct planned_stag
         name = wall->functions.at[planned->function].name;
     } else {
         name = wall->threads.at[planned->members.at[0]].name;
+        is_numbered = true;
     }
-    if (stage->workers > 1)
-        return must_asprintf("%u x %s", stage->workers, name);
-    return must_strdup(name);
+    if (stage->workers == 1)
+        return must_strdup(name);
+    size_t length = strlen(name);
+    while (is_numbered && length > 1 && strchr("0123456789-_#/ ", name[length - 1]))
+        length--;
+    return must_asprintf("%u x %.*s", stage->workers, (int)length, name);
 }
 
 static void add_up(const struct planner *planner, const struct stage_plan *plan,

@@ -187,7 +187,8 @@ const char *group_text(struct table *table, uint32_t id, int width)
 {
     if (id == NO_ID)
         return "";
-    AUTO_FREE char *label = group_label(&table->groups.all.at[id], table->selection);
+    AUTO_FREE char *label = (table->print->long_filenames ? group_whole_label : group_label)(
+        &table->groups.all.at[id], table->selection);
     AUTO_FREE char *cut = text_clipped(label, table->print->long_filenames ? 0 : width);
     return intern_keep(&table->strings, cut);
 }
