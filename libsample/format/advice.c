@@ -149,10 +149,10 @@ void advice_on_totals(const uint64_t tallies[TALLY_KINDS], uint64_t samples, uin
     uint64_t waited = tallies[TALLY_PREEMPTED_NS], held = tallies[TALLY_QUOTA_NS];
     if (held > WORTH_A_WARNING && held > used / 10)
         advice_add(warnings, percent_of_all(held, used),
-                   "the cgroup's CPU limit throttled the target for %s, in %s. Raise the limit, as "
-                   "with docker's --cpus or systemd's CPUQuota",
-                   text_duration(held).text,
-                   text_counted(tallies[TALLY_QUOTA_PERIODS], "period").text);
+                   "the target's cgroup reached its CPU limit in %s, and was throttled for %s in "
+                   "all. Raise the limit, as with docker's --cpus or systemd's CPUQuota",
+                   text_counted(tallies[TALLY_QUOTA_PERIODS], "period").text,
+                   text_duration(held).text);
     if (waited > WORTH_A_WARNING && waited > (used + held) / 10)
         advice_add(warnings, percent_of_all(waited, used),
                    "threads also spent %s waiting for a free CPU. Report on event:wall "

@@ -7,3 +7,6 @@ libsample_a_SOURCES += \
 	%D%/syscalls.c %D%/syscalls.h \
 	%D%/targets.c %D%/targets.h \
 	%D%/usage.h
+
+unit_tests += tests/unit/cgroup_test tests/replay/holds_test
+tests_unit_cgroup_test_SOURCES = tests/unit/cgroup_test.c tests/unit/forge.c

@@ -2,6 +2,7 @@
 #include "report/out/data/json.h"
 
 #include "libsample/base/text.h"
+#include "libsample/format/tallies.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -141,20 +142,6 @@ static json_t *object_of_pairs(const pair_vec *pairs)
 
 static json_t *object_of_run(const struct profile_run *run)
 {
-    static const char *const tallies[TALLY_KINDS] = {
-        [TALLY_LOST] = "lost",
-        [TALLY_SHED] = "shed",
-        [TALLY_THROTTLES] = "throttles",
-        [TALLY_THROTTLED_NS] = "throttled_ns",
-        [TALLY_CPU_NS] = "cpu_ns",
-        [TALLY_KERNEL_NS] = "kernel_ns",
-        [TALLY_COVERED_NS] = "covered_ns",
-        [TALLY_COMMANDS_MISSED] = "commands_missed",
-        [TALLY_MALFORMED] = "malformed",
-        [TALLY_PREEMPTED_NS] = "preempted_ns",
-        [TALLY_SKIPPED] = "skipped",
-        [TALLY_PAUSED_NS] = "paused_ns",
-    };
     json_t *object = json_object();
     set(object, "run", rows_count(run->number));
     set(object, "file", rows_text(run->input));
@@ -168,8 +155,8 @@ static json_t *object_of_run(const struct profile_run *run)
     set(object, "meta", object_of_pairs(&run->meta));
     set(object, "labels", object_of_pairs(&run->labels));
     for (int kind = 0; kind < TALLY_KINDS; kind++)
-        if (tallies[kind])
-            set(object, tallies[kind], rows_count(run->tallies[kind]));
+        if (tally_name(kind))
+            set(object, tally_name(kind), rows_count(run->tallies[kind]));
     return object;
 }
 

@@ -1,7 +1,7 @@
 // Every record stays in a long list for a while, so the collector copies each of them.
 function loadRecords(keep) {
   let list = null;
-  for (let id = 0; id < 2e7; id++) list = { id, next: id % keep ? list : null };
+  for (let id = 0; id < 4e7; id++) list = { id, next: id % keep ? list : null };
   return list;
 }
 
