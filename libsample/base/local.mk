@@ -1,5 +1,6 @@
 libsample_a_SOURCES += \
 	%D%/alloc.c %D%/alloc.h \
+	%D%/budget.h \
 	%D%/buffer.c %D%/buffer.h \
 	%D%/clock.c %D%/clock.h \
 	%D%/cpulist.c %D%/cpulist.h \

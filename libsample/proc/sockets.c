@@ -16,9 +16,6 @@
 #include <sys/un.h>
 #include <sys/xattr.h>
 
-/* Look-ups may save up their share of this much time. */
-#define MOST_SAVED (400 * NS_PER_MS)
-
 enum {
     TIME_SHARE = 40, /* look-ups take one part in so many of a CPU */
     MOST_KEPT = 1 << 18,
@@ -221,14 +218,11 @@ static void look_up(struct socket_names *names, pid_t tid, int fd, uint32_t inod
 
 char *sockets_name(struct socket_names *names, pid_t tid, int fd, uint32_t inode)
 {
-    uint64_t now = clock_now();
-    if (map_get(&names->by_inode, inode) == NO_ID && now >= names->paid_until) {
+    if (map_get(&names->by_inode, inode) == NO_ID && budget_begin(&names->budget)) {
         if (names->by_inode.len > MOST_KEPT)
             sockets_free(names);
-        uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
         look_up(names, tid, fd, inode);
-        names->paid_until = MAX(names->paid_until, now - MIN(now, MOST_SAVED)) +
-                            TIME_SHARE * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+        budget_end(&names->budget, TIME_SHARE);
     }
     uint32_t id = map_get(&names->by_inode, inode);
     if (id == NO_ID)

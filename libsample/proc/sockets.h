@@ -2,6 +2,7 @@
  * is touched. */
 #pragma once
 
+#include "libsample/base/budget.h"
 #include "libsample/base/intern.h"
 #include "libsample/proc/proc.h"
 
@@ -11,7 +12,7 @@
 struct socket_names {
     struct map by_inode; /* -> its entry in `addresses` */
     struct interner addresses;
-    uint64_t paid_until; /* look-ups have used up their share of the time until then */
+    struct budget budget;
 };
 
 /* Returns the peer's address, or else the socket's own, or for a pair of sockets one text for both.

@@ -16,6 +16,7 @@
 
 #define USUAL_REST NS_PER_MS
 #define LONGEST_REST (50 * NS_PER_MS)
+#define LONGEST_CALLS_REST (500 * NS_PER_MS)
 #define PAUSED_REST (10 * NS_PER_MS)
 /* A thread that has not blocked for this long is left until a switch brings it back. */
 #define QUIET (20 * NS_PER_MS)
@@ -32,8 +33,9 @@
 
 enum {
     CALLS_REST =
-        30,        /* if only calls are wanted: a rest, over the CPU time of the polls before it */
-    BACK_OFF = 16, /* the time since a thread last blocked, over the time between its polls */
+        30, /* if only calls are wanted: a rest, over the CPU time of the polls before it */
+    EXTRAS_SHARE = 100, /* each of the source's budgets is one part in so many of a CPU */
+    BACK_OFF = 16,      /* the time since a thread last blocked, over the time between its polls */
     LOOKS_MAX = 3,
     DEEP_COPY = 96 << 10, /* a call such as select can have large arrays above it */
     LATE_POLLS = 5,       /* in case we were held up until it had become quiet */
@@ -73,10 +75,13 @@ struct sleeper_source {
     size_t stack_size;
     struct candidate_set polled;
     struct target_finder targets;
+    struct budget for_timeouts;    /* of sockets */
+    struct budget for_brief_calls; /* of threads that are polled for their long waits' stacks */
 
     pthread_mutex_t lock; /* guards the rest */
     struct candidate_set noted;
-    bool is_idle; /* no step is scheduled soon */
+    bool is_idle;         /* no step is scheduled soon */
+    uint64_t rests_until; /* unless stacks are wanted; else 0 */
 };
 
 enum sighting {
@@ -119,8 +124,13 @@ static void note(struct sleeper_source *self, struct task_id task, bool wants_st
 {
     pthread_mutex_lock(&self->lock);
     candidate_of(&self->noted, task)->wants_stack |= wants_stack;
-    if (self->is_idle)
-        worker_schedule(&self->worker, USUAL_REST / 2);
+    bool cuts_rest = wants_stack && self->rests_until;
+    if (cuts_rest)
+        self->rests_until = 0;
+    if (self->is_idle || cuts_rest) {
+        uint64_t now = clock_now();
+        worker_schedule(&self->worker, MAX(now + USUAL_REST / 2, self->rests_until) - now);
+    }
     self->is_idle = false;
     pthread_mutex_unlock(&self->lock);
 }
@@ -237,16 +247,17 @@ static void put_call(struct sleeper_source *self, struct candidate *candidate, u
                       : NULL;
     struct timed_event event = event_of(TIMED_CALL, task, time);
     event.call = (struct seen_call){.is = *call,
-                                     .target = (target->inode ? address : target->text) ?: "",
-                                     .timeout = target->timeout,
-                                     .lacks_target = target->inode && !address};
+                                    .target = (target->inode ? address : target->text) ?: "",
+                                    .timeout = target->timeout,
+                                    .lacks_target = target->inode && !address};
     queue_put(&self->sources->queue, &event);
 
     enum syscall_target form = syscall_entry(call->number)->target;
     bool is_for_socket = form == TARGET_ADDRESS ||
                          (target->inode && (form == TARGET_RECEIVER || form == TARGET_SENDER));
-    candidate->socket = (struct socket_wait){is_for_socket ? time : 0, target->fd,
-                                             form == TARGET_RECEIVER ? SO_RCVTIMEO : SO_SNDTIMEO};
+    candidate->socket =
+        (struct socket_wait){is_for_socket && time >= self->for_timeouts.paid_until ? time : 0,
+                             target->fd, form == TARGET_RECEIVER ? SO_RCVTIMEO : SO_SNDTIMEO};
     candidate->deadline =
         target->timeout.length ? time + target->timeout.length : target->timeout.deadline;
 }
@@ -258,7 +269,10 @@ static void put_socket_timeout(struct sleeper_source *self, struct candidate *ca
     if (!wait.since || now < wait.since + LONG_SOCKET_WAIT)
         return;
     candidate->socket.since = 0;
+    if (!budget_begin(&self->for_timeouts))
+        return;
     uint64_t length = socket_timeout(candidate->task.pid, wait.fd, wait.option);
+    budget_end(&self->for_timeouts, EXTRAS_SHARE);
     struct proc_schedule totals;
     if (!length || !proc_schedule(candidate->task, &totals) ||
         candidate->seen_turns != totals.turns + 1)
@@ -336,14 +350,16 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
     if (status.state == 'R')
         return SEEN_RUNNING;
     bool wants_stack = candidate->wants_stack && has_been_still(candidate, totals.turns, least);
-    if (!wants_stack && (makes_waits || is_same))
+    bool is_early = candidate->wants_stack && !wants_stack;
+    if (is_early && (makes_waits || is_same || !budget_begin(&self->for_brief_calls)))
         return SEEN_RUNNING;
     /* A wait that ends under the look is most likely followed by another like it. */
     enum sighting seen = SEEN_WAKING;
     for (int look = 0; look < LOOKS_MAX && seen == SEEN_WAKING; look++)
         seen = try_look(self, candidate, &status, wants_stack);
-    bool is_put_off = seen == SEEN_NEW_WAIT && candidate->wants_stack && !wants_stack;
-    return seen == SEEN_WAKING || is_put_off ? SEEN_RUNNING : seen;
+    if (is_early)
+        budget_end(&self->for_brief_calls, EXTRAS_SHARE);
+    return seen == SEEN_WAKING || (is_early && seen == SEEN_NEW_WAIT) ? SEEN_RUNNING : seen;
 }
 
 /* Returns false if the thread need not be polled again. */
@@ -409,10 +425,14 @@ static void step(struct worker *worker, void *context)
     /* The rests vary, so as not to keep step with a loop. Unless very many threads wait, the polls
      * take no more than a third of a CPU. */
     uint64_t used = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
-    uint64_t rest = MAX(USUAL_REST / 2 + map_hash(now) % USUAL_REST,
-                        MIN((wants_stacks ? 2 : CALLS_REST) * used, LONGEST_REST));
     pthread_mutex_lock(&self->lock);
+    vec_each (noted, &self->noted.all)
+        wants_stacks |= noted->wants_stack;
+    uint64_t rest = MAX(USUAL_REST / 2 + map_hash(now) % USUAL_REST,
+                        wants_stacks ? MIN(2 * used, LONGEST_REST)
+                                     : MIN(CALLS_REST * used, LONGEST_CALLS_REST));
     self->is_idle = enabled && !self->noted.all.len && next > now + 2 * rest;
+    self->rests_until = wants_stacks ? 0 : clock_now() + rest;
     if (!self->is_idle)
         worker_schedule(worker, enabled ? rest : PAUSED_REST);
     else if (next != NEVER)
