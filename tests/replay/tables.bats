@@ -218,10 +218,10 @@ END
 }
 
 @test "like commands are counted together only if the filters leave something of them" {
-    printf '%s\n' 'thread make' 'exec 1000 200 cc a.c' 'run 1000 9000 main' 'exec 10000 201 cc b.c' \
-        'run 10000 19000 main' 'exec 20000 202 cc c.c' 'run 20000 29000 main' | forge
+    printf '%s\n' 'thread make' 'exec 1000 200 cc a.c' 'run 1000 9000 main' 'exec 10000 201 cc -g a.c' \
+        'run 10000 19000 main' 'exec 20000 202 cc -O a.c' 'run 20000 29000 main' | forge
     contains "$(oprep --processes)" '3 x cc'
-    equal "$(squeezed --processes --time=10ms-20ms | tail -n 1)" '9.00 ms 100.00 100.00 10.0 ms 19.0 ms+ cc b.c'
+    equal "$(squeezed --processes --time=10ms-20ms | tail -n 1)" '9.00 ms 100.00 100.00 10.0 ms 19.0 ms+ cc a.c'
     never_prints ' x cc' oprep --processes --time=10ms-20ms
 }
 
