@@ -179,6 +179,7 @@ static void apply_needs(struct request *request)
     load->keep = needs->keep | (level == LEVEL_ADDRESS && load->debug_info ? KEEP_LINES : 0);
     load->keep |= request->annotate.assembly ? KEEP_BRANCHES : 0;
     query->mode = needs->mode;
+    load->pairs_elapsed = needs->traits & IS_DIAGNOSIS;
     /* Totals need whole stacks, so -i and -e then pick rows and drop no samples. */
     if (request->view.inclusive && request->format->form != AS_STACKS &&
         !(needs->traits & (HAS_SCREEN | NEEDS_STACKS))) {

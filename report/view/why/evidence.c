@@ -152,7 +152,9 @@ static void add_waits(struct evidence *evidence)
     if (evidence->group->cause != CAUSE_WAIT + WAIT_SLEEP &&
         part(evidence, timed_out) >= WORTH_PERCENT)
         add_clause(evidence, "%.0f%% of it ran to a timeout", part(evidence, timed_out));
-    add_list(evidence, "the holder was", words_of_holder);
+    if (evidence->group->cause == CAUSE_WAIT + WAIT_LOCK ||
+        evidence->group->cause == CAUSE_WAIT + WAIT_GIL)
+        add_list(evidence, "the holder was", words_of_holder);
 }
 
 static void add_limits(struct evidence *evidence)

@@ -158,7 +158,10 @@ static void add_unseen(struct diagnosis *diagnosis)
         unplaced =
             sum_of(unplaced, share->cause == CAUSE_WAIT + WAIT_BLOCKED ? share->amount.weight : 0);
     }
-    if (!diagnosis->has_path)
+    if (!diagnosis->has_path && path->shown_runs.len && path->shown_runs.at[0].has_waits &&
+        path->query.operands->specs[SPEC_EVENT].len)
+        vec_push(&why->unseen, "The critical path is left out by event:.");
+    else if (!diagnosis->has_path)
         vec_push(
             &why->unseen,
             selection_has_stacks(path)
