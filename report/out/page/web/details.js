@@ -11,7 +11,7 @@ import { MATCHES, NONE } from "./state.js";
  * @typedef {Map<number, {self: number, total: number}>} LineWeights
  */
 
-const MOST_CALLS = 200;
+const MOST_CALL_ROWS = 200;
 
 /** In the order of enum source_absence. */
 const WHY_NO_SOURCE = [
@@ -40,14 +40,14 @@ function showCalls(state, symbol, direction) {
     .sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
   const whole = symbol === MATCHES ? sums.tally.through(wanted) : sums.tally.whole;
   /** @type {HTMLElement[]} */
-  const rows = calls.slice(0, MOST_CALLS).map(([other, weight]) => {
+  const rows = calls.slice(0, MOST_CALL_ROWS).map(([other, weight]) => {
     const figure = sums.old ? signedAmount(weight, event.unit) : percent(weight, whole);
     const row = make("button", "call", make("span", "number", figure), nameElement(profile, other));
     row.addEventListener("click", () => state.choose({ symbol: other }));
     return row;
   });
-  if (calls.length > MOST_CALLS) {
-    rows.push(make("p", "note", `and ${counted(calls.length - MOST_CALLS, "lighter one")}`));
+  if (calls.length > MOST_CALL_ROWS) {
+    rows.push(make("p", "note", `and ${counted(calls.length - MOST_CALL_ROWS, "lighter one")}`));
   }
   // Even without stacks, debug info says what was inlined where.
   if (!event.stacks) rows.push(make("p", "note", "Calls were not recorded: use oprec -g"));
