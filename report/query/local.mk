@@ -10,6 +10,7 @@ libreport_a_SOURCES += \
 	%D%/path/exits.c \
 	%D%/path/index.c \
 	%D%/path/natures.c \
+	%D%/path/runners.c \
 	%D%/path/walk.c %D%/path/path.h %D%/path/walker.h \
 	%D%/private.h \
 	%D%/query.c %D%/query.h \

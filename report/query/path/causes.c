@@ -2,103 +2,6 @@
  * suggest. */
 #include "report/query/path/causes.h"
 
-enum {
-    LIKE_WAITS = 4
-};
-
-/* How well a turn on a CPU explains the end of a wait. */
-enum evidence {
-    EVIDENCE_NONE,
-    EVIDENCE_RECENT,  /* it ended shortly before */
-    EVIDENCE_RUNNING, /* it was going on */
-    EVIDENCE_HANDOFF, /* it ended in a wait at just that time */
-};
-
-static bool needs_another(enum nature nature)
-{
-    return nature == NATURE_CHILD || nature == NATURE_THREAD || nature == NATURE_GIL ||
-           nature == NATURE_PIPE;
-}
-
-static bool ran_near(const struct walker *walker, uint32_t thread, uint64_t time)
-{
-    uint64_t reach = HANDOFF + walker->slack;
-    const struct past_wait *wait =
-        index_wait_before(&walker->threads[thread], time_before(time, reach));
-    return !wait || wait->to <= sum_of(time, reach);
-}
-
-/* A thread that a timer or the outside wakes may have run just then by chance, and the path would
- * never come back from it. But chance does not repeat itself at the waiter's like waits. */
-static bool is_by_chance(struct walker *walker, const struct question *asked,
-                         const struct turn *turn)
-{
-    const struct past_thread *other = &walker->threads[turn->thread];
-    const struct past_wait *own = index_wait_before(other, turn->to), *like = asked->wait;
-    own = own && own->is_ready ? index_last_block(other, own) : own;
-    if (!own || asked->is_birth || needs_another(nature_of(walker, own)))
-        return false;
-    int balance = 0;
-    for (int i = 0; i < LIKE_WAITS && like; i++) {
-        like = index_last_block(&walker->threads[asked->thread], like);
-        if (like && like->to > other->from && are_alike(walker->profile, like, asked->wait))
-            balance += ran_near(walker, turn->thread, like->to) ? 1 : -1;
-    }
-    return balance < 0;
-}
-
-static enum evidence weigh_turn(struct walker *walker, const struct question *asked,
-                                const struct turn *turn)
-{
-    uint64_t reach = HANDOFF + walker->slack;
-    if (turn->thread == asked->thread || turn->to < asked->earliest ||
-        turn->from >= sum_of(asked->time, walker->slack) ||
-        walker->threads[turn->thread].from >= asked->time ||
-        !may_be_peers(walker, asked, walker->threads[turn->thread].program))
-        return EVIDENCE_NONE;
-    /* Estimates can put a turn just after the wake-up that it made. But a thread that was itself
-     * waiting for another is more likely one that was woken too. */
-    if (turn->from >= asked->time) {
-        const struct past_wait *own =
-            index_wait_before(&walker->threads[turn->thread], asked->time);
-        if (is_left(walker, turn->thread, asked->time))
-            return EVIDENCE_NONE;
-        if (own && needs_another(nature_of(walker, own)))
-            return EVIDENCE_RECENT;
-    }
-    if (turn->blocks && turn->to <= sum_of(asked->time, reach) &&
-        turn->to >= time_before(asked->time, reach))
-        return EVIDENCE_HANDOFF;
-    return turn->to >= asked->time ? EVIDENCE_RUNNING : EVIDENCE_RECENT;
-}
-
-/* The thread of the program, or with NO_ID of the run, that most plausibly ended the wait. */
-static struct cause find_runner(struct walker *walker, const struct question *asked,
-                                uint32_t program, enum evidence least)
-{
-    const turn_vec *turns = index_turns(walker, program);
-    size_t middle = index_find_turn(turns, asked->time);
-    size_t end = MIN(middle + NEIGHBOURS, turns->len);
-    const struct turn *best = NULL;
-    enum evidence most = least;
-    uint64_t nearest = UINT64_MAX;
-    for (size_t i = middle - MIN(middle, NEIGHBOURS); i < end + (middle < turns->len); i++) {
-        const struct turn *turn = &turns->at[i < end ? i : turns->at[middle].longest];
-        enum evidence evidence = weigh_turn(walker, asked, turn);
-        uint64_t apart = MAX(turn->to, asked->time) - MIN(turn->to, asked->time);
-        if (evidence < most || (evidence == most && apart >= nearest))
-            continue;
-        evidence = is_by_chance(walker, asked, turn) ? EVIDENCE_RECENT : evidence;
-        if (evidence > most || (evidence == most && apart < nearest)) {
-            best = turn;
-            most = evidence;
-            nearest = apart;
-        }
-    }
-    walker->doubts |= best ? DOUBT_GUESSED : 0;
-    return best ? go_to(asked, best->thread, best->to) : STAYS;
-}
-
 /* Of the last few programs whose stdin or stdout is the other end of the wait's pipe, the one that
  * ran last. */
 static struct cause find_at_other_end(struct walker *walker, const struct question *asked)
@@ -127,31 +30,24 @@ static bool has_threads(const struct walker *walker, uint32_t program)
     return walker->threads[walker->programs[program].first_thread].next != NO_ID;
 }
 
-/* Whether the thread did nothing after this wait but end with its program. */
-static bool dies_in(const struct walker *walker, const struct question *asked)
-{
-    const struct past_thread *thread = &walker->threads[asked->thread];
-    const struct past_program *program = &walker->programs[asked->program];
-    return program->ended && asked->time >= time_before(program->to, LATEST) &&
-           index_last_block(thread, NULL) == asked->wait;
-}
-
+/* An exit some time ago is less likely the cause than a handoff just now. */
 static struct cause guess_thread(struct walker *walker, const struct question *asked,
                                  enum evidence least)
 {
-    struct cause cause = exit_of_thread(walker, asked);
-    if (cause.thread != NO_ID && dies_in(walker, asked)) {
-        uint32_t killer = index_longest_awake(walker, asked->program);
-        const struct past_thread *is = &walker->threads[killer];
-        if (killer != asked->thread && is->to >= asked->time && is->from < asked->time)
-            return (struct cause){killer, asked->time, true};
-    }
-    /* An exit some time ago is less likely the cause than a handoff just now. */
-    if (cause.thread != NO_ID && cause.time >= time_before(asked->time, HANDOFF))
-        return cause;
-    struct cause runner = find_runner(walker, asked, asked->program,
-                                      cause.thread != NO_ID ? EVIDENCE_HANDOFF : least);
-    return runner.thread != NO_ID ? runner : cause;
+    struct cause exit = exit_of_thread(walker, asked);
+    if (exit.thread != NO_ID && exit.time >= time_before(asked->time, HANDOFF))
+        return exit;
+    struct cause runner =
+        find_runner(walker, asked, asked->program, exit.thread != NO_ID ? EVIDENCE_TICK : least);
+    return runner.thread != NO_ID ? runner : exit;
+}
+
+/* Whether the wait may have ended only because another thread ended the program. */
+static bool may_die_in(const struct walker *walker, const struct question *asked)
+{
+    const struct past_program *program = &walker->programs[asked->program];
+    return program->ended && asked->time >= time_before(program->to, LATEST) &&
+           has_threads(walker, asked->program);
 }
 
 /* With `is_blind`, no waker was sought. Otherwise only a few are missed, such as exiting ones. */
@@ -159,8 +55,9 @@ static struct cause guess(struct walker *walker, const struct question *asked, e
                           bool is_blind)
 {
     bool is_brief = asked->wait->to - asked->wait->from < NS_PER_MS;
-    enum evidence least = is_blind || is_brief ? EVIDENCE_RECENT : EVIDENCE_HANDOFF;
-    bool is_inside = has_threads(walker, asked->program) && nature == NATURE_THREAD;
+    enum evidence least = is_blind || is_brief ? EVIDENCE_RECENT : EVIDENCE_TICK;
+    bool is_inside =
+        has_threads(walker, asked->program) && (nature == NATURE_THREAD || nature == NATURE_IDLE);
     struct cause cause = is_inside ? guess_thread(walker, asked, least) : STAYS;
     if (cause.thread == NO_ID && nature == NATURE_PIPE)
         cause = find_at_other_end(walker, asked);
@@ -170,11 +67,11 @@ static struct cause guess(struct walker *walker, const struct question *asked, e
         return cause;
     if (nature == NATURE_PIPE || nature == NATURE_LOCAL)
         cause = exit_of_relative(walker, asked);
-    if (nature == NATURE_UNKNOWN && has_threads(walker, asked->program) && dies_in(walker, asked))
-        cause = guess_thread(walker, asked, EVIDENCE_HANDOFF);
+    if (nature == NATURE_UNKNOWN && may_die_in(walker, asked))
+        cause = exit_of_thread(walker, asked);
     if (cause.thread != NO_ID || (nature == NATURE_UNKNOWN && !is_blind))
         return cause;
-    return find_runner(walker, asked, NO_ID, nature == NATURE_PIPE ? least : EVIDENCE_HANDOFF);
+    return find_runner(walker, asked, NO_ID, nature == NATURE_PIPE ? least : EVIDENCE_TICK);
 }
 
 /* For a wait whose waker is not known, or is no dependency. */
@@ -189,21 +86,33 @@ static struct cause infer(struct walker *walker, const struct question *asked, e
         struct cause cause = exit_of_awaited_child(walker, asked);
         /* Without the name of its call, a join of a thread looks the same. */
         return cause.thread == NO_ID && has_threads(walker, asked->program)
-                   ? guess_thread(walker, asked, EVIDENCE_HANDOFF)
+                   ? guess_thread(walker, asked, EVIDENCE_TICK)
                    : cause;
     }
     if (waker->gap == WAKER_OUTSIDE && nature == NATURE_LOCAL)
-        return find_runner(walker, asked, NO_ID, EVIDENCE_HANDOFF);
+        return find_runner(walker, asked, NO_ID, EVIDENCE_TICK);
     if (waker->gap == WAKER_OUTSIDE || asked->wait->is_unfinished || nature == NATURE_DISK)
         return STAYS;
     return guess(walker, asked, nature, waker->gap != WAKER_UNKNOWN);
+}
+
+/* A thread that a collector has let go may wait briefly for it again. To follow that wait would put
+ * the collector's work on the path in place of the pause. */
+static bool follows_pause(struct walker *walker, uint32_t thread, const struct past_wait *wait)
+{
+    const struct past_wait *first = walker->threads[thread].waits.at, *before = wait;
+    while (before != first && wait - before < NEIGHBOURS &&
+           wait->to - (--before)->to < 10 * HANDOFF + walker->reach)
+        if (!before->is_ready && nature_of(walker, before) == NATURE_ALONE)
+            return true;
+    return false;
 }
 
 struct cause cause_of_wait(struct walker *walker, uint32_t thread, const struct past_wait *wait,
                            uint64_t time)
 {
     enum nature nature = nature_of(walker, wait);
-    if (nature == NATURE_ALONE)
+    if (nature == NATURE_ALONE || follows_pause(walker, thread, wait))
         return STAYS;
     uint64_t late = MAX(LATEST, (time - wait->from) / 10);
     struct question asked = {

@@ -23,6 +23,7 @@ enum nature {
     NATURE_SIGNAL,  /* it is a sleep until a signal */
     NATURE_CHILD,   /* a child's exit or exec */
     NATURE_THREAD,  /* another thread, as a rule of the same program */
+    NATURE_IDLE,    /* the same, and it is a wait for work */
     NATURE_GIL,     /* the same, even if it timed out, for the thread then waits again */
     NATURE_PIPE,    /* a related process */
     NATURE_LOCAL,   /* a process on this host, whose wake-ups can come in an interrupt */
@@ -35,6 +36,15 @@ enum waking {
     WAKING_BY_TIMER,
     WAKING_BY_SIGNAL,
     WAKING_OTHER,
+};
+
+/* How well a turn on a CPU explains the end of a wait. */
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_RECENT,  /* it ended shortly before */
+    EVIDENCE_RUNNING, /* it was going on */
+    EVIDENCE_TICK,    /* as the next, but a timer or the outside had begun it */
+    EVIDENCE_HANDOFF, /* it ended in a wait at just that time */
 };
 
 #define STAYS ((struct cause){NO_ID})
@@ -60,6 +70,12 @@ static inline bool are_alike(const struct profile *profile, const struct past_wa
     return profile->sums.at[a->sum].stack == profile->sums.at[b->sum].stack;
 }
 
+static inline bool needs_another(enum nature nature)
+{
+    return nature == NATURE_CHILD || nature == NATURE_THREAD || nature == NATURE_IDLE ||
+           nature == NATURE_GIL || nature == NATURE_PIPE;
+}
+
 enum nature nature_of(struct walker *walker, const struct past_wait *wait);
 /* How one of the profile's wakers woke its thread. */
 enum waking waking_of(struct walker *walker, uint32_t waker);
@@ -72,6 +88,12 @@ static inline bool is_left(const struct walker *walker, uint32_t thread, uint64_
     const struct past_wait *left = walker->left_waits[thread];
     return left && left->from < time && time <= left->to;
 }
+
+/* The thread of the program, or with NO_ID of the run, that most plausibly ended the wait. */
+struct cause find_runner(struct walker *walker, const struct question *asked, uint32_t program,
+                         enum evidence least);
+/* Whether the thread was on a CPU at about that time. */
+bool ran_near(const struct walker *walker, uint32_t thread, uint64_t time);
 
 /* Each finds an exit that can have ended the wait. The first is for a wait that only a child can
  * end, and the last for a sleep or timeout between two looks at a child. */

@@ -73,6 +73,26 @@ struct cause exit_of_relative(struct walker *walker, const struct question *aske
     return STAYS;
 }
 
+/* A sleep is taken to be cut short if the one before it was longer. */
+uint64_t exit_killed_since(struct walker *walker, uint32_t id)
+{
+    const struct past_thread *thread = &walker->threads[id];
+    const struct past_program *program = &walker->programs[thread->program];
+    uint64_t near_end = time_before(program->to, LATEST);
+    const struct past_wait *last = index_wait_before(thread, near_end);
+    size_t samples = thread->samples.len;
+    if (!program->ended || !last || last->is_ready || last->to < near_end ||
+        (samples > 1 && thread->samples.at[samples - 2].time > last->to))
+        return UINT64_MAX;
+    const struct past_wait *before = index_last_block(thread, last);
+    bool is_cut = before && are_alike(walker->profile, before, last) &&
+                  last->to - last->from < (before->to - before->from) / 10 * 9;
+    enum nature nature = nature_of(walker, last);
+    return is_cut || nature == NATURE_IDLE || nature == NATURE_SIGNAL || nature == NATURE_THREAD
+               ? last->to
+               : UINT64_MAX;
+}
+
 struct cause exit_of_thread(const struct walker *walker, const struct question *asked)
 {
     const struct task_end *end = index_last_end(&walker->joinable, asked->program, asked->latest);

@@ -44,7 +44,8 @@ void index_begin(struct walker *walker)
     }
     for (uint32_t id = 0; id < history->threads.len; id++) {
         const struct past_thread *thread = &walker->threads[id];
-        if (id != walker->programs[thread->program].main_thread)
+        if (id != walker->programs[thread->program].main_thread &&
+            exit_killed_since(walker, id) == UINT64_MAX)
             vec_push(&walker->joinable, (struct task_end){thread->last, thread->program, id});
     }
     vec_sort(&walker->children, by_scope_and_time);
@@ -94,16 +95,18 @@ const struct task_end *index_beside(const task_end_vec *ends, const struct task_
 }
 
 /* A turn may be too short to have a length. */
-static void add_turns(turn_vec *turns, const struct walker *walker, uint32_t id)
+static void add_turns(turn_vec *turns, struct walker *walker, uint32_t id)
 {
     const struct past_thread *thread = &walker->threads[id];
-    uint64_t from = thread->from;
+    uint64_t from = thread->from, killed = exit_killed_since(walker, id);
     vec_each (wait, &thread->waits) {
+        if (from >= killed)
+            return;
         if (wait->from > from || (!wait->is_ready && wait != thread->waits.at))
             vec_push(turns, (struct turn){from, wait->from, id, .blocks = !wait->is_ready});
         from = wait->to;
     }
-    if (from < thread->to)
+    if (from < MIN(thread->to, killed))
         vec_push(turns, (struct turn){from, thread->to, id});
 }
 
@@ -177,7 +180,7 @@ const struct past_wait *index_last_block(const struct past_thread *thread,
 
 /* The thread that ends a program wakes the others to kill them. So it is the one whose last wait
  * ended first. */
-uint32_t index_longest_awake(const struct walker *walker, uint32_t program)
+static uint32_t longest_awake(const struct walker *walker, uint32_t program)
 {
     uint64_t last_seen = 0, earliest = UINT64_MAX;
     uint32_t first = walker->programs[program].first_thread, found = first;
@@ -208,6 +211,6 @@ uint32_t index_finisher(struct walker *walker, uint32_t program)
     if (is->main_thread != NO_ID && index_end_of(walker, is->main_thread) == is->to)
         return is->main_thread;
     if (walker->finishers[program] == NO_ID)
-        walker->finishers[program] = index_longest_awake(walker, program);
+        walker->finishers[program] = longest_awake(walker, program);
     return walker->finishers[program];
 }

@@ -55,8 +55,9 @@ static enum nature read_nature(const struct walker *walker, uint32_t id)
     case WAIT_GIL:
         return NATURE_GIL;
     case WAIT_LOCK:
-    case WAIT_IDLE:
         return NATURE_THREAD;
+    case WAIT_IDLE:
+        return NATURE_IDLE;
     default:
         return nature_of_descriptor(walker->profile, sum->stack, cell.wait, call);
     }

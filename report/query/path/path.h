@@ -2,7 +2,8 @@
  * rules.
  *
  * walk.c goes back in time from thread to thread. causes.c tells it who ended a wait, with the help
- * of natures.c, exits.c and index.c. charge.c then shares out the running time among samples. */
+ * of natures.c, exits.c, runners.c and index.c. charge.c then shares out the running time among
+ * samples. */
 #pragma once
 
 #include "report/query/private.h"

@@ -85,6 +85,9 @@ struct cause cause_of_wait(struct walker *walker, uint32_t thread, const struct 
 /* The thread that started this one, or NO_ID. */
 uint32_t cause_of_birth(struct walker *walker, uint32_t thread);
 
+/* When the thread was woken only to die with its program, or UINT64_MAX if it was not. */
+uint64_t exit_killed_since(struct walker *walker, uint32_t thread);
+
 void index_begin(struct walker *walker);
 void index_free(struct walker *walker);
 /* The last of the scope's that is no later than `time`, or NULL. */
@@ -105,8 +108,6 @@ const struct past_wait *index_last_block(const struct past_thread *thread,
 uint64_t index_end_of(const struct walker *walker, uint32_t thread);
 /* The thread that is taken to have ended the program, or NO_ID if it has none. */
 uint32_t index_finisher(struct walker *walker, uint32_t program);
-/* Of the program's threads that lived to its end, the one that had not blocked for longest. */
-uint32_t index_longest_awake(const struct walker *walker, uint32_t program);
 
 /* Turns the stretches into pieces of the path. */
 void charge_stretches(struct walker *walker);
