@@ -274,7 +274,7 @@ struct record_branch {
 
 enum wait_kind {
     WAIT_BLOCKED,  /* for a reason that the recorder did not learn: see wait_kind_of_function */
-    WAIT_RUNNABLE, /* ready to run, but without a CPU. This kind alone is not off-cpu time */
+    WAIT_RUNNABLE, /* ready to run, but without a CPU: see wait_is_ready */
     WAIT_SLEEP,
     WAIT_LOCK,
     WAIT_IO,
@@ -295,8 +295,8 @@ enum wait_ending {
     ENDING_TIMEOUT, /* its call's timeout ran out */
 };
 
-/* An interval in which a thread did not run. A long wait is stored in pieces. Unless it is
- * WAIT_RUNNABLE, a piece also counts as a sample of the event "off-cpu", with its length for
+/* An interval in which a thread did not run. A long wait is stored in pieces. Unless
+ * wait_is_ready, a piece also counts as a sample of the event "off-cpu", with its length for
  * weight. */
 struct record_wait {
     uint32_t thread;
@@ -347,7 +347,7 @@ enum tally_kind {
     TALLY_DISCARDED,       /* the part of TALLY_LOST that was not for lack of room */
     TALLY_SPANS_DROPPED,   /* marks of spans that were lost, or nested too deeply */
     TALLY_PAUSED_NS,       /* time in which the recording was paused, or had yet to begin */
-    TALLY_PEAK_RSS,        /* bytes by which the largest resident size of any process has risen */
+    TALLY_PEAK_RSS,        /* bytes resident in the largest process; see tally_join */
     TALLY_QUOTA_PERIODS,   /* periods in which the target's cgroup used up its CPU quota */
     TALLY_QUOTA_NS,        /* how long the cgroup was then held back, summed over CPUs */
     TALLY_STOLEN_NS,       /* time that a hypervisor took from the target's CPUs */

@@ -1,6 +1,7 @@
 /* The system call of a wait: as it was recorded, or else as its stack shows it. */
 #include "report/query/calls.h"
 
+#include "libsample/format/waits.h"
 #include "report/query/selection.h"
 
 #include <fnmatch.h>
@@ -176,7 +177,7 @@ struct profile_call cell_call(const struct selection *selection, const struct pr
 {
     static const char none[] = "";
     const struct profile *profile = selection->profile;
-    if (cell->wait == NO_ID || cell->wait == WAIT_RUNNABLE || cell->wait == WAIT_THROTTLED)
+    if (cell->wait == NO_ID || wait_is_ready(cell->wait))
         return (struct profile_call){none, none};
     const struct profile_sum *sum = &profile->sums.at[cell->sum];
     uint32_t id = profile->contexts.at[sum->context].call;

@@ -395,8 +395,10 @@ export async function focus(screen) {
 export async function wall(screen, file) {
   match(await screen.text("#summary"), /of wall/);
   // The page has one row for all runnable time.
-  const rows = JSON.parse(readFileSync(file)).rows.filter(({ kind }) => kind !== "runnable");
-  const shown = (await screen.rows()).filter(({ Kind }) => Kind !== "runnable");
+  const rows = JSON.parse(readFileSync(file)).rows.filter(
+    ({ kind }) => !/runnable|throttled/.test(kind),
+  );
+  const shown = (await screen.rows()).filter(({ Kind }) => !/runnable|throttled/.test(Kind));
   deepEqual(
     shown.map((row) => `${row.Function} ${row.Count}`),
     rows.map((row) => `${row.symbol} ${row.count}`),

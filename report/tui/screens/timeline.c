@@ -280,7 +280,7 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
     for (size_t row = list_fit(&screen->list, tracks); row < screen->list.end; row++)
         draw_track(browser, state, row, tracks.y + (int)(row - screen->list.top));
     pen_print(&(struct pen){area.end - 2, 0, STYLE_DIM}, "# running  : in part  %s",
-              browser->lanes.has_waits ? "+ runnable  L lock  G GIL or GC  I I/O  . other waits"
+              browser->lanes.has_waits ? "+ ready  L lock  G GIL or GC  I I/O  . other waits"
                                        : "(oprec --wall records the waits too)");
     draw_status(browser, state, area.end - 1);
     return state->tracks.at[screen->list.cursor].kind == TRACK_SPANS

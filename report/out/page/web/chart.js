@@ -1,6 +1,6 @@
 // The boxes of a flame chart: one thread's stacks in order of time.
 import { newFrame } from "./frames.js";
-import { KERNEL, RUNNABLE, WAIT } from "./palette.js";
+import { isReady, KERNEL, WAIT } from "./palette.js";
 
 /**
  * The frames that a thread was in from one stack to the next: those that both have. Between two
@@ -14,7 +14,7 @@ function sharedNode({ profile, shape: { nodes }, foreign }, before, after) {
   let node = before;
   while (node > after || after >= nodes.end[node]) node = nodes.parent[node];
   if (kind(before) < WAIT || kind(after) < WAIT) return node;
-  const returned = kind(before) !== RUNNABLE && kind(after) !== RUNNABLE;
+  const returned = !isReady(kind(before)) && !isReady(kind(after));
   while (kind(node) >= WAIT || kind(node) === KERNEL || (returned && foreign[nodes.symbol[node]]))
     node = nodes.parent[node];
   return node;

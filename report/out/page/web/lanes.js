@@ -1,7 +1,7 @@
 // A thread's lane: its name, what it was doing, and below that its spans.
 import { blankCanvas } from "./dom.js";
 import { baseName } from "./format.js";
-import { inkColour, kindColour, RUNNABLE, SPAN_COLOUR, WAIT } from "./palette.js";
+import { inkColour, isReady, kindColour, SPAN_COLOUR, WAIT } from "./palette.js";
 
 const ACTIVITY_HEIGHT = 20;
 const SPAN_HEIGHT = 14;
@@ -71,7 +71,7 @@ export function drawLane(canvas, profile, activity, full, spans, [from, to]) {
   for (const [state, kind] of laneStates(profile).entries()) {
     context.fillStyle = kindColour(kind);
     // Waits fill most lanes, and must not outshine the work.
-    context.globalAlpha = state && WAIT + state - 1 !== RUNNABLE ? 0.6 : 1;
+    context.globalAlpha = state && !isReady(WAIT + state - 1) ? 0.6 : 1;
     activity[state].forEach((weight, x) => {
       if (!weight) return;
       const exact = Math.min(ACTIVITY_HEIGHT - below[x], (ACTIVITY_HEIGHT * weight) / full);

@@ -4,8 +4,16 @@
 
 /** Of enum flame_kind: the kernel, the frames that are not code, and the first kind of wait. */
 export const [KERNEL, GROUP, WAIT] = [4, 6, 7];
-export const RUNNABLE = WAIT + 1;
+const [RUNNABLE, THROTTLED] = [WAIT + 1, WAIT + 9];
 export const SPAN_COLOUR = "#6f8ff066";
+
+/**
+ * Whether a thread in this kind of wait was ready to run.
+ * @param {number} kind
+ */
+export function isReady(kind) {
+  return kind === RUNNABLE || kind === THROTTLED;
+}
 
 export function isDark() {
   return document.documentElement.dataset.theme === "dark";

@@ -46,7 +46,8 @@ const NO_EVENT = { name: "", unit: "samples", stacks: false, wall: false };
  * @param {string} table
  */
 function chiefWaiter({ waits }, table) {
-  const longest = table === "waits" && waits.find(({ kind }) => kind !== "runnable");
+  const longest =
+    table === "waits" && waits.find(({ kind }) => !["runnable", "throttled"].includes(kind));
   return longest ? longest.symbol : NONE;
 }
 

@@ -3,7 +3,7 @@ import { make, marked } from "./dom.js";
 import { durationColumns, summarise } from "./durations.js";
 import { counted, duration } from "./format.js";
 import { nameElement } from "./names.js";
-import { kindColour, RUNNABLE, WAIT } from "./palette.js";
+import { isReady, kindColour, WAIT } from "./palette.js";
 import { hasIdle } from "./tally.js";
 
 /**
@@ -78,7 +78,7 @@ function callNotes({ cells, calls }, parts) {
 }
 
 /**
- * All runnable time is one row.
+ * All runnable time is one row, and so is all throttled time.
  * @param {Profile} profile
  * @param {Part[]} wall
  * @returns {Waits[]}
@@ -88,8 +88,7 @@ function groupWaits(profile, wall) {
   const apart = hasIdle(profile, wall);
   const kindOf = (/** @type {number} */ cell) => WAIT + cells.wait[cell] - 1;
   const idle = (/** @type {number} */ cell) => (apart ? cells.idle[cell] : 0);
-  const waiter = (/** @type {number} */ cell) =>
-    kindOf(cell) === RUNNABLE ? 0 : cells.waiter[cell];
+  const waiter = (/** @type {number} */ cell) => (isReady(kindOf(cell)) ? 0 : cells.waiter[cell]);
   const groups = Map.groupBy(
     wall.filter(({ count }) => count),
     ({ cell }) => (2 * waiter(cell) + idle(cell)) * kinds.length + kindOf(cell),
@@ -118,7 +117,7 @@ export function waitsTable(state) {
   const rows = all.map((waits) => {
     const [count, total, median, p99, longest] = waits.durations;
     const kind = kinds.findIndex(({ label }) => label === waits.kind);
-    const symbol = kind === RUNNABLE ? symbols.kind.indexOf(RUNNABLE) : waits.symbol;
+    const symbol = isReady(kind) ? symbols.kind.indexOf(kind) : waits.symbol;
     const notes = waits.notes.map(([ns, words]) => `${duration(ns)} ${words}`);
     return { idle: waits.idle, kind, count, total, median, p99, longest, symbol, notes };
   });
@@ -139,7 +138,7 @@ export function waitsTable(state) {
         title: "Function",
         text: ({ symbol }) => names[symbol],
         cell: ({ kind, symbol }) =>
-          make("td", "", kind === RUNNABLE ? "[any function]" : nameElement(profile, symbol)),
+          make("td", "", isReady(kind) ? "[any function]" : nameElement(profile, symbol)),
       },
     ],
     sortedBy: "Total",
