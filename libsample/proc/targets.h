@@ -18,11 +18,16 @@ struct target_finder {
 };
 
 struct call_target {
-    char *text;     /* to be freed; NULL if the call has none, or more than one */
+    char *text;     /* NULL if the call has none, or more than one */
     uint32_t inode; /* if it is a socket, whose address sockets_name gives; else 0 */
     int fd;
     struct syscall_timeout timeout;
 };
+
+static inline void call_target_free(struct call_target *target)
+{
+    free(target->text);
+}
 
 /* The answer holds only if the thread turns out not to have run since `call` was read. */
 struct call_target targets_find(struct target_finder *finder, struct task_id task,

@@ -27,7 +27,7 @@
 /* A tracer holds a thread for less than this. */
 #define LONGEST_HOLD (50 * NS_PER_MS)
 /* A socket is asked for its timeout once a wait for it has lasted this long. */
-#define LONG_SOCKET_WAIT (10 * NS_PER_MS)
+#define LONG_SOCKET_WAIT (4 * NS_PER_MS)
 /* Without switches, a thread is polled often again from this long before its call's deadline. */
 #define NEAR_DEADLINE (5 * NS_PER_MS)
 
@@ -301,8 +301,7 @@ static enum sighting try_look(struct sleeper_source *self, struct candidate *can
     }
     struct timed_event look = look_at(self, candidate, &call, wants_stack);
     call.number = has_our_abi(&call) ? syscall_resumed(call.number, look.sample.wait_kind) : -1;
-    struct call_target target = targets_find(&self->targets, task, &call);
-    AUTO_FREE char *text = target.text;
+    AUTO(call_target_free) struct call_target target = targets_find(&self->targets, task, &call);
     if (!has_stayed(task, &call, before.turns, &totals))
         return SEEN_WAKING;
     candidate->seen_turns = totals.turns + 1;
