@@ -12,14 +12,14 @@ struct node_links {
     uint32_t successor; /* the program that it executed, or NO_ID */
 };
 
-struct tree_builder {
+struct process_builder {
     struct process_tree *tree;
     const struct selection *selection;
     struct map latest;            /* by run and pid, since pids are used again */
     VEC(struct node_links) links; /* for each node */
 };
 
-static uint32_t add_node(struct tree_builder *builder, const struct profile_process *process,
+static uint32_t add_node(struct process_builder *builder, const struct profile_process *process,
                          uint32_t replaced)
 {
     struct process_tree *tree = builder->tree;
@@ -50,7 +50,7 @@ static bool is_renamed(const struct profile_process *old, const struct profile_p
 }
 
 /* An exec ends one row of the profile and starts another, whose start may be that of the fork. */
-static void add_process(struct tree_builder *builder, const struct profile_process *process)
+static void add_process(struct process_builder *builder, const struct profile_process *process)
 {
     struct process_tree *tree = builder->tree;
     const struct selection *selection = builder->selection;
@@ -69,7 +69,7 @@ static void add_process(struct tree_builder *builder, const struct profile_proce
 }
 
 /* What a fork or a launcher does before its exec is its parent's work. */
-static bool is_prelude(const struct tree_builder *builder, const struct process_node *node,
+static bool is_prelude(const struct process_builder *builder, const struct process_node *node,
                        struct node_links links)
 {
     if (links.successor == NO_ID || links.children || node->parent == NO_ID)
@@ -79,7 +79,7 @@ static bool is_prelude(const struct tree_builder *builder, const struct process_
 }
 
 /* A step lasts until the last program of its process ends. */
-static void join_execs(struct tree_builder *builder)
+static void join_execs(struct process_builder *builder)
 {
     struct process_tree *tree = builder->tree;
     struct process_node *nodes = tree->nodes.at;
@@ -121,11 +121,11 @@ static void name_steps(struct process_tree *tree, const struct selection *select
             step_name_subshell(&tree->steps.at[node->order]);
     }
     AUTO_FREE struct offer {
-        const struct step *child;
+        const struct step_title *child;
         bool is_mixed;
     } *offers = must_calloc(tree->nodes.len + 1, sizeof *offers);
     for (size_t id = tree->nodes.len; id--;) {
-        struct step *step = &tree->steps.at[id];
+        struct step_title *step = &tree->steps.at[id];
         uint32_t parent = tree->nodes.at[id].parent;
         if (parent == NO_ID)
             continue;
@@ -167,7 +167,7 @@ void process_tree_build(struct process_tree *tree, const struct selection *selec
     vec_each (process, &selection->processes)
         vec_push(&sorted, process);
     vec_sort(&sorted, by_start);
-    struct tree_builder builder = {tree, selection};
+    struct process_builder builder = {tree, selection};
     vec_each (process, &sorted)
         add_process(&builder, *process);
     join_execs(&builder);

@@ -14,8 +14,8 @@ struct step_cost {
 /* One program of one process; or several like it, under one parent. A program that a process
  * executes is a child of the one that it replaces. */
 struct process_node {
-    uint32_t process;        /* in a group, that of the largest member */
-    const struct step *step; /* of that process */
+    uint32_t process;              /* in a group, that of the largest member */
+    const struct step_title *step; /* of that process */
     uint32_t count;
     uint32_t parent; /* a node, or NO_ID */
     uint32_t depth;
@@ -36,7 +36,7 @@ struct process_node {
 struct process_tree {
     VEC(struct process_node) nodes; /* a parent comes before its children */
     uint32_t *node_of;              /* each of the selection's processes */
-    VEC(struct step) steps;
+    VEC(struct step_title) steps;
     uint64_t elapsed; /* of the shown runs, within --time */
     bool has_cpu;
     bool has_path;       /* if not, `on_path` marks the chain of steps that ended last */

@@ -105,7 +105,7 @@ static const char *find_files(struct words words, const char *endings, uint32_t 
     return first;
 }
 
-static void find_source(struct step *step, struct words words, const struct step *parent)
+static void find_source(struct step_title *step, struct words words, const struct step *parent)
 {
     const char *source = find_files(words, source_endings, &step->sources);
     if (source || !parent || !parent->is_tool) {
@@ -119,7 +119,7 @@ static void find_source(struct step *step, struct words words, const struct step
 }
 
 /* NULL if the tool has neither a source nor an output. Most crates have a src/lib.rs. */
-static char *name_tool(const struct step *step, struct words words)
+static char *name_tool(const struct step_title *step, struct words words)
 {
     const char *output = value_of(words, "-o"), *crate = value_of(words, "--crate-name");
     if (!step->source)
@@ -152,7 +152,8 @@ static char *name_by_words(const char *program, struct words words, int first)
     return text_clipped(buffer_text(&name), NAME_WIDTH);
 }
 
-void step_read(struct step *step, const struct profile_process *process, const struct step *parent)
+void step_read(struct step_title *step, const struct profile_process *process,
+               const struct step *parent)
 {
     AUTO_FREE const char **split = NULL;
     struct words words = {(const char *[]){process->name}, 1};
@@ -164,10 +165,10 @@ void step_read(struct step *step, const struct profile_process *process, const s
     int first = is_shell || has_program(interpreters, program) ? find_script(words) : 0;
     const char *script = first && *words.at[first] != '-' ? without_folder(words.at[first]) : NULL;
     const char *tool = find_tool(script && is_shell ? script : program);
-    *step = (struct step){.program = script && !tool ? must_asprintf("%s %s", program, script)
-                                                     : must_strdup(tool ?: program),
-                          .is_tool = tool,
-                          .is_wrapper = is_shell || step_is_launcher(program)};
+    *step = (struct step_title){.program = script && !tool ? must_asprintf("%s %s", program, script)
+                                                           : must_strdup(tool ?: program),
+                                .is_tool = tool,
+                                .is_wrapper = is_shell || step_is_launcher(program)};
     if (tool) {
         find_source(step, words, parent);
         step->name = name_tool(step, words);
@@ -176,7 +177,7 @@ void step_read(struct step *step, const struct profile_process *process, const s
         step->name = name_by_words(step->program, words, script ? first + 1 : first ?: 1);
 }
 
-void step_adopt_source(struct step *step, const struct step *child)
+void step_adopt_source(struct step_title *step, const struct step *child)
 {
     free(step->name);
     free(step->source);
@@ -186,7 +187,7 @@ void step_adopt_source(struct step *step, const struct step *child)
     step->sources = child->sources;
 }
 
-void step_name_subshell(struct step *step)
+void step_name_subshell(struct step_title *step)
 {
     free(step->name);
     step->name = must_asprintf("%s (subshell)", step->program);
@@ -197,29 +198,30 @@ bool step_is_launcher(const char *program)
     return has_word(launchers, program);
 }
 
-void step_free(struct step *step)
+void step_free(struct step_title *step)
 {
     free(step->program);
     free(step->name);
     free(step->source);
-    *step = (struct step){0};
+    *step = (struct step_title){0};
 }
 
 char *step_label(const struct profile_process *process)
 {
-    AUTO(step_free) struct step step = {0};
+    AUTO(step_free) struct step_title step = {0};
     step_read(&step, process, NULL);
     return must_strdup(step.source ? step.name : process->command);
 }
 
-static void read_with_parent(struct step *step, const struct selection *selection, uint32_t id)
+static void read_with_parent(struct step_title *step, const struct selection *selection,
+                             uint32_t id)
 {
     const struct profile_process *process = &selection->processes.at[id], *latest = NULL;
     vec_each (other, &selection->processes)
         if (other->pid == process->parent && other->run == process->run &&
             other->start <= process->start && (!latest || other->start >= latest->start))
             latest = other;
-    AUTO(step_free) struct step parent = {0};
+    AUTO(step_free) struct step_title parent = {0};
     if (latest)
         step_read(&parent, latest, NULL);
     step_read(step, process, &parent);
@@ -227,14 +229,14 @@ static void read_with_parent(struct step *step, const struct selection *selectio
 
 char *step_name(const struct selection *selection, uint32_t process)
 {
-    AUTO(step_free) struct step step = {0};
+    AUTO(step_free) struct step_title step = {0};
     read_with_parent(&step, selection, process);
     return must_strdup(step.name);
 }
 
 char *step_source(const struct selection *selection, uint32_t process)
 {
-    AUTO(step_free) struct step step = {0};
+    AUTO(step_free) struct step_title step = {0};
     read_with_parent(&step, selection, process);
     return step.source ? must_strdup(step.source) : NULL;
 }

@@ -4,7 +4,7 @@
 #include "report/query/selection.h"
 
 /* All zeros is empty. Its strings are its own, and untrusted. */
-struct step {
+struct step_title {
     char *program; /* without its folder; of an interpreter, with the script: "python3 gen.py" */
     char *name;    /* short: "cc1 parser.c", "ld -o app", "gzip -9" */
     char *source;  /* the first file that it compiles, or NULL */
@@ -15,14 +15,15 @@ struct step {
 
 /* `parent` is the step that started it, or NULL. It names the source of an assembler, and of a
  * compiler whose command line was missed. */
-void step_read(struct step *step, const struct profile_process *process, const struct step *parent);
+void step_read(struct step_title *step, const struct profile_process *process,
+               const struct step *parent);
 /* Names a step after the source file of another that works for it. */
-void step_adopt_source(struct step *step, const struct step *child);
+void step_adopt_source(struct step_title *step, const struct step *child);
 /* Names a fork of a shell, whose command line is only its parent's. */
-void step_name_subshell(struct step *step);
+void step_name_subshell(struct step_title *step);
 /* Whether all that the program does is to start another, as env does. */
 bool step_is_launcher(const char *program);
-void step_free(struct step *step);
+void step_free(struct step_title *step);
 
 /* A process's command line; or if it compiles a file, the short name, as the line is too long to
  * read. The caller frees it. */

@@ -62,8 +62,9 @@ static bool deserves_name(const struct folder *folder, const struct process_node
         return node->share >= folder->threshold;
     if (node->share >= LARGE_PERCENT)
         return likes->named < MOST_LARGE;
+    bool stands_out = node->step->source && node->share * likes->count > likes->share * 1.5;
     return likes->crowd >= CROWD_PERCENT && likes->named < NAMED_OF_CROWD &&
-           (node->step->source || node->share >= LEAST_STEP_PERCENT) &&
+           (stands_out || node->share >= LEAST_STEP_PERCENT) &&
            (parent == NO_ID || folder->folded.at[parent].count == 1);
 }
 

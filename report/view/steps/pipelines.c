@@ -11,7 +11,7 @@ struct pipe_end {
 };
 
 struct plumber {
-    struct planner *planner;
+    struct stage_planner *planner;
     const struct process_node *nodes;
     VEC(struct pipe_end) ends;
     struct map first_end[2]; /* for each side: (run, inode) -> a node */
@@ -53,7 +53,7 @@ static void add_end(struct plumber *plumber, struct pipe_end end)
 
 static void find_ends(struct plumber *plumber)
 {
-    const struct planner *planner = plumber->planner;
+    const struct stage_planner *planner = plumber->planner;
     for (uint32_t id = 0; id < planner->tree.nodes.len; id++) {
         add_end(plumber, (struct pipe_end){id, process_of(plumber, id)->input, PIPE_READ});
         add_end(plumber, (struct pipe_end){id, process_of(plumber, id)->output, PIPE_WRITE});
@@ -127,7 +127,7 @@ static void join(struct plumber *plumber, struct pipe_end end)
 
 static void add_plans(struct plumber *plumber, const uint32_t *order, size_t count)
 {
-    struct planner *planner = plumber->planner;
+    struct stage_planner *planner = plumber->planner;
     AUTO(map_free) struct map plan_of = {0};
     for (size_t i = 0; i < count; i++) {
         if (plumber->joined_to[order[i]] == NO_ID)
@@ -145,7 +145,7 @@ static void add_plans(struct plumber *plumber, const uint32_t *order, size_t cou
     }
 }
 
-void plan_pipelines(struct planner *planner)
+void plan_pipelines(struct stage_planner *planner)
 {
     size_t count = planner->tree.nodes.len;
     AUTO_FREE uint32_t *order = sorted_ids(count, by_parent_and_fork, planner->tree.nodes.at);

@@ -28,7 +28,7 @@ enum pipe_side {
     PIPE_UNKNOWN
 };
 
-struct planner {
+struct stage_planner {
     const struct selection *wall;
     struct process_tree tree;
     struct profile_call *calls; /* for each cell */
@@ -40,11 +40,12 @@ struct planner {
 enum pipe_side call_side(const char *name);
 
 /* Each adds to `plans`. */
-void plan_pipelines(struct planner *planner);
-void plan_process_pools(struct planner *planner);
-void plan_thread_pools(struct planner *planner);
+void plan_pipelines(struct stage_planner *planner);
+void plan_process_pools(struct stage_planner *planner);
+void plan_thread_pools(struct stage_planner *planner);
 
-static inline uint32_t cell_node(const struct planner *planner, const struct profile_cell *cell)
+static inline uint32_t cell_node(const struct stage_planner *planner,
+                                 const struct profile_cell *cell)
 {
     return planner->tree.node_of[planner->wall->contexts.at[cell->context].process];
 }

@@ -26,7 +26,7 @@ static uint32_t intern_without_digits(struct interner *texts, const char *text)
 }
 
 /* Such a program keeps a number of places filled with short jobs. */
-static bool hands_out_jobs(const struct step *step)
+static bool hands_out_jobs(const struct step_title *step)
 {
     return !strcmp(step->program, "xargs") || !strcmp(step->program, "perl parallel");
 }
@@ -37,7 +37,7 @@ static int ascending(const void *a, const void *b)
 }
 
 /* The members are in order of starting. */
-static uint32_t most_at_once(const struct planner *planner, const id_vec *members)
+static uint32_t most_at_once(const struct stage_planner *planner, const id_vec *members)
 {
     const struct process_node *nodes = planner->tree.nodes.at;
     AUTO_VEC VEC(uint64_t) ends = {0};
@@ -54,7 +54,7 @@ static uint32_t most_at_once(const struct planner *planner, const id_vec *member
 }
 
 /* Takes the members over, if they are a pool. */
-static void add_process_pool(struct planner *planner, id_vec *members)
+static void add_process_pool(struct stage_planner *planner, id_vec *members)
 {
     const struct process_node *nodes = planner->tree.nodes.at;
     const struct process_node *parent = &nodes[nodes[members->at[0]].parent];
@@ -83,7 +83,7 @@ static void add_process_pool(struct planner *planner, id_vec *members)
     vec_push(&planner->plans, plan);
 }
 
-void plan_process_pools(struct planner *planner)
+void plan_process_pools(struct stage_planner *planner)
 {
     AUTO(interner_free) struct interner texts = {0}, keys = {0};
     AUTO_VEC VEC(id_vec) groups = {0};
@@ -150,7 +150,7 @@ static struct thread_work *find_work(const struct selection *wall)
 /* Threads are alike by their names or, if they have only that of their process, by their functions.
  * Those that run none of the user's code are a runtime's helpers, except for the unnamed workers of
  * a program that has none at all. */
-void plan_thread_pools(struct planner *planner)
+void plan_thread_pools(struct stage_planner *planner)
 {
     const struct selection *wall = planner->wall;
     AUTO_FREE struct thread_work *work = find_work(wall);

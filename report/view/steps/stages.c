@@ -61,7 +61,7 @@ static enum stage_state state_of_side(enum pipe_side side)
 }
 
 /* Only the stage's own pipes count, and not those between the processes within it. */
-static enum stage_state command_state(const struct planner *planner, uint32_t node,
+static enum stage_state command_state(const struct stage_planner *planner, uint32_t node,
                                       const struct profile_cell *cell, struct profile_call call)
 {
     uint32_t inode = pipe_inode(call.target);
@@ -82,7 +82,8 @@ static enum stage_state command_state(const struct planner *planner, uint32_t no
                                      : STATE_OWN_WAIT;
 }
 
-static enum stage_state pool_state(const struct planner *planner, const struct planned_stage *stage,
+static enum stage_state pool_state(const struct stage_planner *planner,
+                                   const struct planned_stage *stage,
                                    const struct profile_cell *cell, struct profile_call call)
 {
     bool is_local = pipe_inode(call.target) || starts_with(call.target, "socket:[");
@@ -110,8 +111,8 @@ static enum stage_state pool_state(const struct planner *planner, const struct p
     }
 }
 
-static enum stage_state state_of(const struct planner *planner, const struct planned_stage *stage,
-                                 const struct profile_cell *cell)
+static enum stage_state state_of(const struct stage_planner *planner,
+                                 const struct planned_stage *stage, const struct profile_cell *cell)
 {
     struct profile_call call = planner->calls[cell - planner->wall->cells.at];
     if (cell->wait == NO_ID)
@@ -123,7 +124,7 @@ static enum stage_state state_of(const struct planner *planner, const struct pla
 }
 
 /* For each thread, the number of its stage in the plan, or NO_ID. */
-static uint32_t *assign_threads(const struct planner *planner, const struct stage_plan *plan)
+static uint32_t *assign_threads(const struct stage_planner *planner, const struct stage_plan *plan)
 {
     const struct process_tree *tree = &planner->tree;
     uint32_t *of_thread = no_ids(planner->wall->threads.len);
@@ -182,14 +183,14 @@ static void settle(struct stage *stage, const struct planned_stage *planned, str
 }
 
 /* A command is named after the process within it that ran most, if it is only a wrapper. */
-static char *name_stage(const struct planner *planner, const struct planned_stage *planned,
+static char *name_stage(const struct stage_planner *planner, const struct planned_stage *planned,
                         const struct stage *stage)
 {
     const struct selection *wall = planner->wall;
     const char *name;
     bool is_numbered = false;
     if (planned->kind != STAGE_THREADS) {
-        const struct step *step = planner->tree.nodes.at[planned->members.at[0]].step;
+        const struct step_title *step = planner->tree.nodes.at[planned->members.at[0]].step;
         if (step->is_wrapper || stage->workers > 1)
             step = planner->tree.nodes.at[planner->tree.node_of[stage->process]].step;
         name = planned->members.len > stage->workers ? step->program : step->name;
@@ -207,7 +208,7 @@ static char *name_stage(const struct planner *planner, const struct planned_stag
     return must_asprintf("%u x %.*s", stage->workers, (int)length, name);
 }
 
-static void add_up(const struct planner *planner, const struct stage_plan *plan,
+static void add_up(const struct stage_planner *planner, const struct stage_plan *plan,
                    struct stage *stages)
 {
     const struct selection *wall = planner->wall;
@@ -275,7 +276,7 @@ static void stage_free(struct stage *stage)
     vec_free(&stage->threads);
 }
 
-static void add_stages(stage_vec *stages, const struct planner *planner,
+static void add_stages(stage_vec *stages, const struct stage_planner *planner,
                        const struct stage_plan *plan)
 {
     size_t first = stages->len;
@@ -308,7 +309,7 @@ stage_vec stages_find(const struct selection *wall)
     AUTO_FREE struct profile_call *calls = must_calloc(wall->cells.len + 1, sizeof *calls);
     for (size_t id = 0; id < wall->cells.len; id++)
         calls[id] = cell_call(wall, &wall->cells.at[id]);
-    struct planner planner = {wall, .calls = calls};
+    struct stage_planner planner = {wall, .calls = calls};
     process_tree_build(&planner.tree, wall);
     plan_pipelines(&planner);
     plan_process_pools(&planner);

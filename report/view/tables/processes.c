@@ -248,7 +248,7 @@ static void put_for_people(const struct process_rows *all, const struct row *row
     struct table *table = all->table;
     const struct process_node *node = row->item;
     (all->shows_elapsed ? put_elapsed : put_cost)(all, row);
-    const struct step *step = node->step;
+    const struct step_title *step = node->step;
     if (step && (step->source || step->is_tool || (node->is_fork && step->is_wrapper)) &&
         !table->print->long_filenames)
         command = table_printf(table, "%s", step->name);
@@ -260,10 +260,10 @@ static void put_for_people(const struct process_rows *all, const struct row *row
 
 static void put_step(const struct process_rows *all, const struct row *row)
 {
-    static const struct step none = {.name = ""};
+    static const struct step_title none = {.name = ""};
     struct table *table = all->table;
     const struct process_node *node = row->item;
-    const struct step *step = node->step ?: &none;
+    const struct step_title *step = node->step ?: &none;
     bool has_cpu = all->has_whole_steps && all->tree.has_cpu;
     bool has_path = all->has_whole_steps && all->tree.has_path;
     table_put(table, "name", NULL, COLUMN_TEXT)->text = table_printf(table, "%s", step->name);
