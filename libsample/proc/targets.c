@@ -76,23 +76,24 @@ static struct call_target of_descriptor(pid_t tid, int fd)
     return target;
 }
 
-/* Beside a file, pipe or socket, the likes of an eventfd are only there to interrupt the wait. */
+/* Beside a socket, an eventfd is only there to interrupt the wait. */
 static struct call_target only_one(pid_t tid, const struct descriptor_set *watched)
 {
-    struct call_target only = {0};
+    AUTO(call_target_free) struct call_target only = {0};
     for (size_t i = 0; watched->count <= MOST_WATCHED && i < watched->count; i++) {
         struct call_target next = of_descriptor(tid, watched->fds[i]);
-        if (next.text && watched->count > 1 && strncmp(next.text, "anon_inode:", 11) == 0) {
+        if (next.text && watched->count > 1 && strcmp(next.text, "anon_inode:[eventfd]") == 0) {
             free(next.text);
         } else if (next.text && !only.text) {
             only = next;
         } else {
             free(next.text);
-            free(only.text);
             return (struct call_target){0};
         }
     }
-    return only;
+    if (!only.text || (watched->count > 1 && !only.inode))
+        return (struct call_target){0};
+    return (struct call_target){must_strdup(only.text), only.inode, only.fd};
 }
 
 static char *path_at(pid_t tid, int folder, uint64_t address)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <time.h>
@@ -33,7 +34,7 @@ static APART void in_read(int fd)
 
 static APART void in_poll(int fd)
 {
-    result = poll(&(struct pollfd){fd, POLLIN}, 1, WAIT_MS);
+    result = poll((struct pollfd[]){{eventfd(0, 0), POLLIN}, {fd, POLLIN}}, 2, WAIT_MS);
 }
 
 static APART void in_woken_poll(int fd)
@@ -106,7 +107,7 @@ int main(void)
     write_later(local[1]);
     in_woken_poll(local[0]);
     in_epoll(pipes[0]);
-    in_select(pipes[0], tcp[0]);
+    in_select(pipes[0], eventfd(0, 0));
     in_accept(listener);
     in_semaphore();
     printf("in_accept 127.0.0.1:%d true\n", ntohs(host.sin_port));
