@@ -105,7 +105,8 @@ static const char *find_files(struct words words, const char *endings, uint32_t 
     return first;
 }
 
-static void find_source(struct step_title *step, struct words words, const struct step *parent)
+static void find_source(struct step_title *step, struct words words,
+                        const struct step_title *parent)
 {
     const char *source = find_files(words, source_endings, &step->sources);
     if (source || !parent || !parent->is_tool) {
@@ -153,7 +154,7 @@ static char *name_by_words(const char *program, struct words words, int first)
 }
 
 void step_read(struct step_title *step, const struct profile_process *process,
-               const struct step *parent)
+               const struct step_title *parent)
 {
     AUTO_FREE const char **split = NULL;
     struct words words = {(const char *[]){process->name}, 1};
@@ -177,7 +178,7 @@ void step_read(struct step_title *step, const struct profile_process *process,
         step->name = name_by_words(step->program, words, script ? first + 1 : first ?: 1);
 }
 
-void step_adopt_source(struct step_title *step, const struct step *child)
+void step_adopt_source(struct step_title *step, const struct step_title *child)
 {
     free(step->name);
     free(step->source);

@@ -16,9 +16,9 @@ struct step_title {
 /* `parent` is the step that started it, or NULL. It names the source of an assembler, and of a
  * compiler whose command line was missed. */
 void step_read(struct step_title *step, const struct profile_process *process,
-               const struct step *parent);
+               const struct step_title *parent);
 /* Names a step after the source file of another that works for it. */
-void step_adopt_source(struct step_title *step, const struct step *child);
+void step_adopt_source(struct step_title *step, const struct step_title *child);
 /* Names a fork of a shell, whose command line is only its parent's. */
 void step_name_subshell(struct step_title *step);
 /* Whether all that the program does is to start another, as env does. */
