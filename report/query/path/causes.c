@@ -112,7 +112,9 @@ struct cause cause_of_wait(struct walker *walker, uint32_t thread, const struct 
                            uint64_t time)
 {
     enum nature nature = nature_of(walker, wait);
-    if (nature == NATURE_ALONE || follows_pause(walker, thread, wait))
+    /* Rounding and estimates can put the start of a wait before what the thread did last. */
+    bool just_began = time - wait->from <= walker->slack && wait->to > sum_of(time, walker->slack);
+    if (nature == NATURE_ALONE || just_began || follows_pause(walker, thread, wait))
         return STAYS;
     uint64_t late = MAX(LATEST, (time - wait->from) / 10);
     struct question asked = {

@@ -150,30 +150,33 @@ static void charge_group(struct walker *walker, struct batch *batch, const struc
         charge_nearest(walker, *stretch);
 }
 
-static int by_group(const struct profile *profile, const struct stretch *a, const struct stretch *b)
-{
-    uint32_t one = a->through == NO_ID ? NO_ID : profile->sums.at[a->through].stack;
-    uint32_t other = b->through == NO_ID ? NO_ID : profile->sums.at[b->through].stack;
-    return COMPARE(a->thread, b->thread) ?: COMPARE(one, other);
-}
-
-static int by_group_and_time(const void *left, const void *right, void *walker)
-{
-    const struct stretch *a = left, *b = right;
-    return by_group(((struct walker *)walker)->profile, a, b)
-               ?: COMPARE(a->from, b->from) ?: COMPARE(a->span, b->span);
-}
-
+/* Stretches that were reached through another wait are of other code, so they share no samples. */
 void charge_stretches(struct walker *walker)
 {
-    vec_sort_with(&walker->stretches, by_group_and_time, walker);
-    const struct stretch *all = walker->stretches.at;
-    struct batch batch = {0};
-    for (size_t first = 0, end = 0; first < walker->stretches.len; first = end) {
-        while (end < walker->stretches.len && !by_group(walker->profile, &all[first], &all[end]))
-            end++;
-        charge_group(walker, &batch, all + first, all + end);
+    size_t count = walker->stretches.len;
+    AUTO(dense_map_free) struct dense_map groups = {0};
+    AUTO_VEC VEC(size_t) places = {0}; /* for each group: its size, then its end, then its start */
+    AUTO_FREE uint32_t *group_of = no_ids(count);
+    for (size_t i = 0; i < count; i++) {
+        const struct stretch *stretch = &walker->stretches.at[i];
+        uint32_t stack =
+            stretch->through == NO_ID ? NO_ID : walker->profile->sums.at[stretch->through].stack;
+        group_of[i] = dense_map_intern(&groups, stretch->thread, stack, (uint32_t)places.len);
+        vec_extend(&places, (size_t)group_of[i] + 1);
+        places.at[group_of[i]]++;
     }
+    for (size_t group = 1; group < places.len; group++)
+        places.at[group] += places.at[group - 1];
+    /* The walk went back in time, so each group is filled from its end. */
+    AUTO_FREE struct stretch *sorted = must_calloc(count + 1, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[--places.at[group_of[i]]] = walker->stretches.at[i];
+    vec_free(&walker->stretches);
+
+    struct batch batch = {0};
+    vec_each (place, &places)
+        charge_group(walker, &batch, sorted + *place,
+                     sorted + (place < vec_last(&places) ? place[1] : count));
     vec_free(&batch.stretches);
     vec_free(&batch.hits);
 }

@@ -261,7 +261,6 @@ void path_find(struct path *path, const struct shaper *shaper, const bool *spans
     index_free(&walker);
     charge_stretches(&walker);
     path->rests_on = describe_doubts(walker.doubts);
-    vec_free(&walker.stretches);
     vec_free(&walker.left);
 }
 

@@ -109,7 +109,7 @@ uint64_t index_end_of(const struct walker *walker, uint32_t thread);
 /* The thread that is taken to have ended the program, or NO_ID if it has none. */
 uint32_t index_finisher(struct walker *walker, uint32_t program);
 
-/* Turns the stretches into pieces of the path. */
+/* Turns the stretches into pieces of the path, and frees them. */
 void charge_stretches(struct walker *walker);
 
 static inline uint64_t time_before(uint64_t time, uint64_t ns)
