@@ -25,7 +25,7 @@ struct selector {
     struct shaper shaper;
     bool *in_span;               /* for each span */
     struct context_roles *roles; /* for each of the profile's contexts */
-    struct dense_map path_keys;  /* (sum, through) -> a place in `path_cells` */
+    struct dense_map path_keys; /* a piece's sum, is_woken and through -> a place in `path_cells` */
     VEC(uint32_t) path_cells;
 };
 
@@ -120,6 +120,7 @@ static struct filter_leaf shape_wait(struct selector *selector, const struct pro
     struct shaper *shaper = &selector->shaper;
     unsigned mode = selector->selection->query.mode;
     struct wait_reading wait = waits_read(shaper, sum);
+    wait.kind = cell->wait == NO_ID ? wait.kind : cell->wait;
     uint32_t kind = profile->wait_frames[wait.kind];
     uint32_t waiter = wait.waiter.stack == NO_ID ? NO_ID : frame_of_place(profile, wait.waiter);
     if (!filter_passes_sum(&selector->filter, sum, in_wall ? kind : NO_ID))
@@ -162,15 +163,16 @@ static void count_cut(struct selection *selection, const struct profile_sum *sum
         selection->cuts[cut] = sum_of(selection->cuts[cut], amount.samples);
 }
 
-/* Returns whether the filters passed it. */
-static bool add_cell(struct selector *selector, uint32_t id, int role, struct amount amount)
+/* Returns whether the filters passed it. A wait is shown as of `kind`, unless that is NO_ID. */
+static bool add_cell(struct selector *selector, uint32_t id, int role, struct amount amount,
+                     uint32_t kind)
 {
     struct selection *selection = selector->selection;
     const struct profile *profile = selector->profile;
     const struct profile_sum *sum = &profile->sums.at[id];
     struct context_roles *roles = &selector->roles[sum->context];
     struct profile_cell cell = {
-        roles->of[role], NO_ID, weighed(selector, sum->context, amount), NO_ID, NO_ID, id, NO_ID};
+        roles->of[role], NO_ID, weighed(selector, sum->context, amount), kind, NO_ID, id, NO_ID};
     struct filter_leaf leaf = {0};
     if (profile->contexts.at[sum->context].wait != NO_ID) {
         leaf = shape_wait(selector, sum, role != IN_OWN_EVENT, &cell);
@@ -200,7 +202,7 @@ static void add_cells(struct selector *selector)
         struct amount amount = parts ? parts[id] : profile->sums.at[id].amount;
         for (int role = 0; role < IN_ELAPSED && amount.samples; role++)
             if (selector->roles[profile->sums.at[id].context].of[role] != NO_ID)
-                add_cell(selector, id, role, amount);
+                add_cell(selector, id, role, amount, NO_ID);
     }
 }
 
@@ -246,13 +248,14 @@ static uint32_t find_path_cell(struct selector *selector, const struct path_piec
 {
     struct selection *selection = selector->selection;
     uint32_t sum = piece->is.sum;
-    uint32_t id = dense_map_intern(&selector->path_keys, sum, piece->through,
+    uint32_t id = dense_map_intern(&selector->path_keys, 2 * sum + piece->is_woken, piece->through,
                                    (uint32_t)selector->path_cells.len);
     if (id < selector->path_cells.len)
         return selector->path_cells.at[id];
     uint32_t context = selector->profile->sums.at[sum].context;
     bool passes = selector->roles[context].of[IN_ELAPSED] != NO_ID &&
-                  add_cell(selector, sum, IN_ELAPSED, (struct amount){0});
+                  add_cell(selector, sum, IN_ELAPSED, (struct amount){0},
+                           piece->is_woken ? WAIT_RUNNABLE : NO_ID);
     if (passes)
         vec_last(&selection->cells)->through = piece->through;
     vec_push(&selector->path_cells, passes ? (uint32_t)selection->cells.len - 1 : NO_ID);

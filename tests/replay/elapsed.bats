@@ -55,6 +55,12 @@ forge_relay() { { printf 'wall\nmeta wakers yes\n' && relay parser 'work;give'; 
     contains "$(oprep event:elapsed)" "The path rests on forks, exits and who ran when a wait ended"
 }
 
+@test "after the thread that ended a wait has stopped, the rest of the wait is for a CPU" {
+    printf '%s\n' wall 'thread app' 'wait 0 25000 main;take lock' 'run 25000 30000 main;use' \
+        'thread maker' 'run 0 20000 make' 'wait 20000 30000 rest idle' | forge
+    same <(path) - <<<$'main;take;[runnable] 5000\nmain;use 5000\nmake 20000'
+}
+
 @test "filters pick from the path, and do not change it" {
     forge_relay
     same <(path tid:101) - <<<$'work;fetch;[sleep] 60000\nwork;parse 30000'

@@ -11,6 +11,7 @@
 struct path_piece {
     struct timed is; /* its `sum` and `waker` are the profile's */
     uint32_t through;
+    bool is_woken; /* it is the end of a wait, in which the thread only lacked a CPU */
 };
 
 struct path {

@@ -114,5 +114,8 @@ struct cause find_runner(struct walker *walker, const struct question *asked, ui
         }
     }
     walker->doubts |= best ? DOUBT_GUESSED : 0;
-    return best ? go_to(asked, best->thread, best->to) : STAYS;
+    struct cause cause = best ? go_to(asked, best->thread, best->to) : STAYS;
+    /* With timers, the wait for a CPU is apart already. */
+    cause.has_woken = !walker->by_timers;
+    return cause;
 }

@@ -64,7 +64,10 @@ static void pass_wait(struct walker *walker, struct position *at, const struct p
         go_back(walker, at, from, wait);
         return;
     }
+    size_t first = walker->path->pieces.len;
     go_back(walker, at, cause.time, wait);
+    for (size_t i = first; i < walker->path->pieces.len; i++)
+        walker->path->pieces.at[i].is_woken = cause.has_woken;
     /* A join is recorded as a wait for a lock, but nobody contends for that. */
     if (!cause.is_join) {
         left_at(walker, wait->from);
@@ -165,6 +168,7 @@ static void enter_run(struct walker *walker, uint32_t id)
     const struct profile_run *run = &walker->profile->runs.at[id];
     bool by_timers = run->first_event_flags & EVENT_TIMER;
     walker->run = id;
+    walker->by_timers = by_timers;
     walker->slack = by_timers ? TIMER_SLACK : EXACT_SLACK;
     walker->reach = by_timers ? TIMER_REACH : EXACT_SLACK;
     walker->doubts |= (by_timers ? DOUBT_TIMERS : 0) | (run->has_wakers ? 0 : DOUBT_NO_WAKERS);

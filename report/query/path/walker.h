@@ -51,6 +51,7 @@ struct walker {
     struct path *path;
     unsigned doubts; /* enum path_doubt */
     uint32_t run, span;
+    bool by_timers;
     uint64_t slack; /* by how much the run's waits may be misplaced */
     uint64_t reach; /* and by how much a long one may end too early */
 
@@ -77,6 +78,7 @@ struct cause {
     uint32_t thread;
     uint64_t time;
     bool is_join;
+    bool has_woken; /* the wait was over by then, although its record goes on */
 };
 
 /* What ended the wait, which the path has reached at `time`: at its end as a rule. */
