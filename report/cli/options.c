@@ -13,6 +13,7 @@ static const char help_ending[] =
     "  unit-mask:  tgid:  tid:  cpu:  comm:  run:  host:  label:KEY=VALUE  session:previous\n"
     "  span:NAME  event:wall (CPU time and waits together)\n"
     "\nExamples:\n"
+    "  oprep --why                     why the run was slow, in one screen\n"
     "  oprep --symbols                 the hottest functions in ./oprec.data\n"
     "  oprep --symbols --mine          the same, with libraries charged to your code\n"
     "  oprep --source -i parse         the hot lines of one\n"
