@@ -55,10 +55,9 @@ static void add_process(struct process_builder *builder, const struct profile_pr
     struct process_tree *tree = builder->tree;
     const struct selection *selection = builder->selection;
     uint32_t id = map_get(&builder->latest, map_pair(process->run, process->pid));
-    const struct process_node *last = id == NO_ID ? NULL : &tree->nodes.at[id];
-    if (!last || (!last->unfinished && last->end < process->start))
+    if (id == NO_ID || (!tree->nodes.at[id].unfinished && tree->nodes.at[id].end < process->start))
         id = add_node(builder, process, NO_ID);
-    else if (!is_renamed(&selection->processes.at[last->process], process))
+    else if (!is_renamed(&selection->processes.at[tree->nodes.at[id].process], process))
         id = add_node(builder, process, id);
     struct process_node *node = &tree->nodes.at[id];
     node->process = (uint32_t)(process - selection->processes.at);
@@ -168,6 +167,8 @@ void process_tree_build(struct process_tree *tree, const struct selection *selec
         vec_push(&sorted, process);
     vec_sort(&sorted, by_start);
     struct process_builder builder = {tree, selection};
+    vec_reserve(&tree->nodes, sorted.len + 1);
+    vec_reserve(&builder.links, sorted.len + 1);
     vec_each (process, &sorted)
         add_process(&builder, *process);
     join_execs(&builder);

@@ -47,6 +47,9 @@ struct process_tree {
 void process_tree_build(struct process_tree *tree, const struct selection *selection);
 /* Finds each step's costs. The critical path needs KEEP_ELAPSED. */
 void process_tree_measure(struct process_tree *tree, const struct selection *selection);
+/* The programs that took most of the CPU time, as in "cc1 78%, sh 14%"; or NULL. The tree must be
+ * measured and not folded. The caller frees the text. */
+char *process_tree_programs(const struct process_tree *tree);
 /* Makes one node of like commands under one parent, except for those that matter by themselves.
  * If `threshold` is not negative, those are the ones with that percentage. */
 void process_tree_fold(struct process_tree *tree, const struct selection *selection,

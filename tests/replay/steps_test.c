@@ -347,6 +347,23 @@ TEST(a_stage_has_the_processes_within_it_and_may_be_slow_without_running)
     assert_stages("cat big,5,0,0,90,no\nupload,10,0,10,0,yes\nsha256sum,2,0,98,0,no\n");
 }
 
+TEST(the_rounds_of_a_loop_are_one_pipeline)
+{
+    struct scene scene;
+    begin(&scene, "sh loop", 1000, true);
+    for (uint32_t round = 0; round < 50; round++) {
+        uint64_t start = round * UINT64_C(20);
+        add(&scene, (struct program){200 + round, 100, start, start + 20, "xz -d", 0, 11 + round});
+        run(&scene, 20);
+        add(&scene, (struct program){300 + round, 100, start + 1, start + 21, "wc", 11 + round, 0});
+        AUTO_FREE char *call = must_asprintf("read pipe:[%u]", 11 + round);
+        wait_for(&scene, 18, WAIT_IO, call);
+        run(&scene, 2);
+    }
+    finish(&scene, 1001);
+    assert_stages("xz,100,0,0,0,yes\nwc,10,0,90,0,no\n");
+}
+
 TEST(jobs_whose_output_their_parent_collects_are_no_pipeline)
 {
     struct scene scene;
@@ -423,6 +440,7 @@ int main(void)
         FOLDER_TEST(the_bottleneck_of_a_pipeline_may_never_wait),
         FOLDER_TEST(a_stage_may_be_a_subshell_whose_pipes_are_not_seen),
         FOLDER_TEST(a_stage_has_the_processes_within_it_and_may_be_slow_without_running),
+        FOLDER_TEST(the_rounds_of_a_loop_are_one_pipeline),
         FOLDER_TEST(jobs_whose_output_their_parent_collects_are_no_pipeline),
         FOLDER_TEST(workers_that_queue_for_a_pipe_are_starved_by_their_parent),
         FOLDER_TEST(a_place_that_xargs_leaves_empty_is_starved),

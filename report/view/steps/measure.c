@@ -1,10 +1,12 @@
 /* Gives each step its cost, its CPU time and its part of the critical path. */
 #include "report/view/processes.h"
 
+#include "libsample/base/intern.h"
 #include "libsample/base/text.h"
 
 enum {
-    PASS_DISCOUNT = 50 /* a compiler's passes matter this much less than the compile step */
+    MOST_PROGRAMS = 5,
+    PASS_DISCOUNT = 50, /* a compiler's passes matter this much less than the compile step */
 };
 
 static void charge(struct step_cost *cost, const struct profile_cell *cell)
@@ -112,4 +114,36 @@ void process_tree_measure(struct process_tree *tree, const struct selection *sel
         node->share = MAX(node->share, share);
         parent->share = MAX(parent->share, node->share);
     }
+}
+
+struct program_time {
+    const char *name;
+    uint64_t time;
+};
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct program_time *a = left, *b = right;
+    return COMPARE(b->time, a->time) ?: strcmp(a->name, b->name);
+}
+
+char *process_tree_programs(const struct process_tree *tree)
+{
+    AUTO(interner_free) struct interner names = {0};
+    AUTO_VEC VEC(struct program_time) programs = {0};
+    uint64_t whole = 0;
+    vec_each (node, &tree->nodes) {
+        uint32_t id = intern_string(&names, node->step->program);
+        vec_extend(&programs, id + 1);
+        programs.at[id] =
+            (struct program_time){node->step->program, sum_of(programs.at[id].time, node->cpu.own)};
+        whole = sum_of(whole, node->cpu.own);
+    }
+    vec_sort(&programs, longest_first);
+    struct buffer list = {0};
+    for (size_t i = 0; i < MIN(programs.len, MOST_PROGRAMS); i++)
+        if (percent_of(programs.at[i].time, whole) >= LEAST_STEP_PERCENT)
+            buffer_printf(&list, "%s%s %.0f%%", i ? ", " : "", programs.at[i].name,
+                          percent_of(programs.at[i].time, whole));
+    return list.len ? buffer_text(&list) : NULL;
 }

@@ -145,6 +145,36 @@ static void add_plans(struct plumber *plumber, const uint32_t *order, size_t cou
     }
 }
 
+/* A loop runs one pipeline many times, each too briefly to matter by itself. */
+static void join_repeats(struct stage_planner *planner, size_t first)
+{
+    AUTO(interner_free) struct interner keys = {0};
+    size_t kept = first;
+    for (size_t id = first; id < planner->plans.len; id++) {
+        struct stage_plan plan = planner->plans.at[id];
+        AUTO(buffer_free) struct buffer key = {0};
+        vec_each (stage, &plan.stages) {
+            const struct process_node *node = &planner->tree.nodes.at[stage->members.at[0]];
+            buffer_printf(&key, "%u %s%c", node->parent, node->step->program, 0);
+        }
+        size_t place = first + intern(&keys, key.at, key.len);
+        if (place == kept) {
+            planner->plans.at[kept++] = plan;
+            continue;
+        }
+        struct stage_plan *all = &planner->plans.at[place];
+        all->elapsed = sum_of(all->elapsed, plan.elapsed);
+        vec_each (stage, &plan.stages) {
+            struct planned_stage *same = &all->stages.at[stage - plan.stages.at];
+            same->lifetime = sum_of(same->lifetime, stage->lifetime);
+            vec_push(&same->members, stage->members.at[0]);
+            vec_free(&stage->members);
+        }
+        vec_free(&plan.stages);
+    }
+    planner->plans.len = kept;
+}
+
 void plan_pipelines(struct stage_planner *planner)
 {
     size_t count = planner->tree.nodes.len;
@@ -156,7 +186,9 @@ void plan_pipelines(struct stage_planner *planner)
     find_neighbours(&plumber, order, count);
     vec_each (end, &plumber.ends)
         join(&plumber, *end);
+    size_t first = planner->plans.len;
     add_plans(&plumber, order, count);
+    join_repeats(planner, first);
     vec_free(&plumber.ends);
     map_free(&plumber.first_end[PIPE_READ]);
     map_free(&plumber.first_end[PIPE_WRITE]);

@@ -111,35 +111,50 @@ static enum stage_state pool_state(const struct stage_planner *planner,
     }
 }
 
-static enum stage_state state_of(const struct stage_planner *planner,
-                                 const struct planned_stage *stage, const struct profile_cell *cell)
+/* A thread's stage in a plan, and the member that it is or descends from. */
+struct stage_seat {
+    uint32_t stage, member;
+};
+
+static enum stage_state state_of(const struct stage_planner *planner, const struct stage_plan *plan,
+                                 struct stage_seat seat, const struct profile_cell *cell)
 {
+    const struct planned_stage *stage = &plan->stages.at[seat.stage];
     struct profile_call call = planner->calls[cell - planner->wall->cells.at];
     if (cell->wait == NO_ID)
         return STATE_RUNNING;
     if (wait_is_ready(cell->wait))
         return STATE_READY;
-    return stage->kind == STAGE_COMMAND ? command_state(planner, stage->members.at[0], cell, call)
+    return stage->kind == STAGE_COMMAND ? command_state(planner, seat.member, cell, call)
                                         : pool_state(planner, stage, cell, call);
 }
 
-/* For each thread, the number of its stage in the plan, or NO_ID. */
-static uint32_t *assign_threads(const struct stage_planner *planner, const struct stage_plan *plan)
+static struct stage_seat *no_seats(size_t count)
+{
+    struct stage_seat *seats = must_calloc(count + 1, sizeof *seats);
+    for (size_t id = 0; id < count; id++)
+        seats[id].stage = NO_ID;
+    return seats;
+}
+
+static struct stage_seat *seat_threads(const struct stage_planner *planner,
+                                       const struct stage_plan *plan)
 {
     const struct process_tree *tree = &planner->tree;
-    uint32_t *of_thread = no_ids(planner->wall->threads.len);
-    AUTO_FREE uint32_t *of_node = no_ids(tree->nodes.len);
+    struct stage_seat *of_thread = no_seats(planner->wall->threads.len);
+    AUTO_FREE struct stage_seat *of_node = no_seats(tree->nodes.len);
     vec_each (stage, &plan->stages)
         vec_each (member, &stage->members)
             (stage->kind == STAGE_THREADS ? of_thread : of_node)[*member] =
-                (uint32_t)(stage - plan->stages.at);
+                (struct stage_seat){(uint32_t)(stage - plan->stages.at), *member};
     vec_each (node, &tree->nodes) {
-        uint32_t above = node->parent == NO_ID ? NO_ID : of_node[node->parent];
-        if (of_node[node->order] == NO_ID && above != NO_ID && !plan->stages.at[above].is_feeder)
-            of_node[node->order] = above;
+        uint32_t above = node->parent == NO_ID ? NO_ID : of_node[node->parent].stage;
+        if (of_node[node->order].stage == NO_ID && above != NO_ID &&
+            !plan->stages.at[above].is_feeder)
+            of_node[node->order] = of_node[node->parent];
     }
     for (size_t id = 0; id < planner->wall->threads.len; id++)
-        if (of_thread[id] == NO_ID)
+        if (of_thread[id].stage == NO_ID)
             of_thread[id] = of_node[tree->node_of[planner->wall->threads.at[id].process]];
     return of_thread;
 }
@@ -212,23 +227,23 @@ static void add_up(const struct stage_planner *planner, const struct stage_plan 
                    struct stage *stages)
 {
     const struct selection *wall = planner->wall;
-    AUTO_FREE uint32_t *of_thread = assign_threads(planner, plan);
+    AUTO_FREE struct stage_seat *seats = seat_threads(planner, plan);
     AUTO_FREE struct stage_sums *sums = must_calloc(plan->stages.len, sizeof *sums);
     AUTO_FREE uint64_t *ran = must_calloc(wall->processes.len + 1, sizeof *ran);
     vec_each (cell, &wall->cells) {
         const struct profile_context *context = &wall->contexts.at[cell->context];
-        uint32_t id = of_thread[context->thread];
+        uint32_t id = seats[context->thread].stage;
         if (id == NO_ID)
             continue;
-        enum stage_state state = state_of(planner, &plan->stages.at[id], cell);
+        enum stage_state state = state_of(planner, plan, seats[context->thread], cell);
         sums[id].of[state] = sum_of(sums[id].of[state], cell->amount.weight);
         if (state == STATE_RUNNING)
             ran[context->process] = sum_of(ran[context->process], cell->amount.weight);
     }
     for (uint32_t thread = 0; thread < wall->threads.len; thread++) {
-        if (of_thread[thread] == NO_ID)
+        if (seats[thread].stage == NO_ID)
             continue;
-        struct stage *stage = &stages[of_thread[thread]];
+        struct stage *stage = &stages[seats[thread].stage];
         uint32_t process = wall->threads.at[thread].process;
         stage->process = ran[process] > ran[stage->process] ? process : stage->process;
         vec_push(&stage->threads, thread);
@@ -281,6 +296,7 @@ static void add_stages(stage_vec *stages, const struct stage_planner *planner,
 {
     size_t first = stages->len;
     uint32_t pipeline = first ? vec_last(stages)->pipeline + 1 : 0;
+    vec_reserve(stages, first + plan->stages.len);
     vec_each (planned, &plan->stages) {
         uint32_t member = planned->members.at[0];
         vec_push(stages,

@@ -11,7 +11,6 @@ enum {
     /* For people, unless -t or --top is given: */
     FEW_ROWS = 20, /* so many are shown however small they are */
     MOST_ROWS = 45,
-    MOST_PROGRAMS = 5,
 };
 
 struct process_rows {
@@ -162,40 +161,6 @@ static void fit_screen(struct table *table)
     if (left_out)
         vec_push(&table->notes, table_printf(table, "%s; -t 0 shows every step",
                                              text_counted(left_out, "smaller row").text));
-}
-
-struct program_time {
-    const char *name;
-    uint64_t time;
-};
-
-static int longest_first(const void *left, const void *right)
-{
-    const struct program_time *a = left, *b = right;
-    return COMPARE(b->time, a->time) ?: strcmp(a->name, b->name);
-}
-
-/* The rows of a long tree spread each program over many steps. */
-static void note_programs(struct table *table, const struct process_tree *tree)
-{
-    AUTO(interner_free) struct interner names = {0};
-    AUTO_VEC VEC(struct program_time) programs = {0};
-    uint64_t whole = 0;
-    vec_each (node, &tree->nodes) {
-        uint32_t id = intern_string(&names, node->step->program);
-        vec_extend(&programs, id + 1);
-        programs.at[id] =
-            (struct program_time){node->step->program, sum_of(programs.at[id].time, node->cpu.own)};
-        whole = sum_of(whole, node->cpu.own);
-    }
-    vec_sort(&programs, longest_first);
-    AUTO(buffer_free) struct buffer list = {0};
-    for (size_t i = 0; i < MIN(programs.len, MOST_PROGRAMS); i++)
-        if (percent_of(programs.at[i].time, whole) >= LEAST_STEP_PERCENT)
-            buffer_printf(&list, "%s%s %.0f%%", i ? ", " : "", programs.at[i].name,
-                          percent_of(programs.at[i].time, whole));
-    if (list.len)
-        vec_push(&table->notes, table_printf(table, "CPU by program: %s", buffer_text(&list)));
 }
 
 static void put_duration(struct table *table, const char *title, uint64_t time, const char *after)
@@ -352,8 +317,10 @@ static void build_tree(struct process_rows *all)
         selection_warn(selection,
                        "the recording does not say when its processes started or ended, or "
                        "which started which");
-    if (people && all->tree.nodes.len > FEW_ROWS)
-        note_programs(table, &all->tree);
+    AUTO_FREE char *programs =
+        people && all->tree.nodes.len > FEW_ROWS ? process_tree_programs(&all->tree) : NULL;
+    if (programs)
+        vec_push(&table->notes, table_printf(table, "CPU by program: %s", programs));
     if (people && !(selection->by & BY_THREAD))
         process_tree_fold(&all->tree, selection, table->view->threshold);
 }
