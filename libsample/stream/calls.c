@@ -77,6 +77,13 @@ static uint64_t site_key(const struct thread *thread, bool with_number)
     return map_hash(map_hash(map_hash(map_hash(key) + call->pc) + call->sp) + call->arguments[0]);
 }
 
+/* A descriptor can be closed and opened again between two looks. So a site lends its target only
+ * after two looks in a row have shown it, and after each sudden change it takes twice as many. */
+static unsigned streak_needed(const struct call_site *site)
+{
+    return 2U << site->changes;
+}
+
 static void learn_site(struct call_table *calls, const struct thread *thread, bool with_number)
 {
     calls->sites = calls->sites ?: must_calloc(CALL_SITES, sizeof *calls->sites);
@@ -84,8 +91,11 @@ static void learn_site(struct call_table *calls, const struct thread *thread, bo
     struct call_site *site = &calls->sites[key % CALL_SITES];
     if (site->key != key)
         *site = (struct call_site){key, thread->call.id};
-    else if (site->id != thread->call.id)
-        *site = (struct call_site){key, thread->call.id, 0, MIN(site->changes + 1, MOST_CHANGES)};
+    /* A target that gives way after a long time, as a log file does, is no sign of taking turns. */
+    bool is_sudden = site->streak < 4 * streak_needed(site);
+    if (site->id != thread->call.id)
+        *site = (struct call_site){key, thread->call.id, 0,
+                                   MIN(site->changes + is_sudden, MOST_CHANGES)};
     site->streak += site->streak < UINT16_MAX;
 }
 
@@ -113,8 +123,6 @@ void calls_take_look(struct stream *stream, struct thread *thread, const struct 
     learn_site(&stream->calls, thread, false);
 }
 
-/* A descriptor can be closed and opened again between two looks. So a site lends its target only
- * after two looks in a row have shown it, and after each change it takes twice as many. */
 uint32_t calls_id(struct stream *stream, const struct thread *thread)
 {
     struct call_table *calls = &stream->calls;
@@ -122,7 +130,7 @@ uint32_t calls_id(struct stream *stream, const struct thread *thread)
         return thread->call.id;
     uint64_t key = site_key(thread, thread->call.is_known);
     const struct call_site *site = calls->sites ? &calls->sites[key % CALL_SITES] : NULL;
-    if (site && site->key == key && site->streak >= 2U << site->changes)
+    if (site && site->key == key && site->streak >= streak_needed(site))
         return site->id;
     return thread->call.is_known ? id_of_text(calls, syscall_entry(thread->call.is.number)->name)
                                  : 0;

@@ -63,11 +63,10 @@ static const char *calls_of(struct replay *r)
     return text;
 }
 
-TEST(a_short_wait_gets_a_target_only_after_looks_have_agreed_on_it)
+/* Each letter is a wait for descriptor 3 that a look sees, and each dot one that none does. */
+static const char *calls_of_syncs(const char *waits)
 {
     AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
-    /* Each letter is a wait for descriptor 3 that a look sees, and each dot one that none does. */
-    const char *waits = ".a.a.4b.bb.b.";
     for (uint64_t i = 0; waits[i]; i++) {
         struct proc_syscall call = {SYS_fsync, {waits[i] == '4' ? 4 : 3}};
         block_in(r, (i + 1) * MS, call);
@@ -75,8 +74,16 @@ TEST(a_short_wait_gets_a_target_only_after_looks_have_agreed_on_it)
             look(r, (i + 1) * MS + 10, call, (char[]){'/', waits[i], 0}, 0);
         switch_task(r, (i + 1) * MS + 20, MAIN(7), 0);
     }
-    assert_string_equal(calls_of(r), "-;fsync /a;fsync;fsync /a;fsync /a;fsync;fsync /b;fsync;"
-                                     "fsync /b;fsync /b;fsync;fsync /b;fsync /b;");
+    return calls_of(r);
+}
+
+TEST(a_short_wait_gets_a_target_only_after_looks_have_agreed_on_it)
+{
+    assert_string_equal(strstr(calls_of_syncs("aaaaaaaab.b."), "fsync /b"),
+                        "fsync /b;fsync;fsync /b;fsync /b;");
+    assert_string_equal(calls_of_syncs(".a.a.4b.bb.b."),
+                        "-;fsync /a;fsync;fsync /a;fsync /a;fsync;fsync /b;fsync;"
+                        "fsync /b;fsync /b;fsync;fsync /b;fsync /b;");
 }
 
 TEST(a_wait_times_out_by_the_argument_in_its_own_sample)
