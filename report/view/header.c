@@ -105,9 +105,14 @@ static void add_event(header_vec *lines, const struct profile_event *event, cons
 /* Where the threads' time went. */
 static void add_states(header_vec *lines, const struct selection *selection, uint32_t event)
 {
-    struct amount states[1 + WAIT_KINDS] = {0};
+    struct amount states[1 + WAIT_KINDS] = {0}, unrecorded = {0};
     vec_each (cell, &selection->cells) {
-        if (cell_event(selection, cell) == event)
+        if (cell_event(selection, cell) != event)
+            continue;
+        if (selection->events.at[event].is_elapsed &&
+            strcmp(leaf_function(selection, cell->stack)->name, "[unrecorded]") == 0)
+            amount_add(&unrecorded, cell->amount);
+        else
             amount_add(&states[cell->wait == NO_ID ? 0 : 1 + cell->wait], cell->amount);
     }
     AUTO(buffer_free) struct buffer text = {0};
@@ -117,6 +122,9 @@ static void add_states(header_vec *lines, const struct selection *selection, uin
                           amount_percent(states[1 + kind], selection->events.at[event].total),
                           kind < 0 ? "running" : wait_kind_name(kind),
                           kind == WAIT_BLOCKED ? " (cause unknown)" : "");
+    if (unrecorded.weight)
+        buffer_printf(&text, "%s%.1f%% unrecorded", text.len ? ", " : "",
+                      amount_percent(unrecorded, selection->events.at[event].total));
     if (text.len)
         add_line(lines, selection->events.at[event].is_elapsed ? "Path" : "Threads", "%s",
                  buffer_text(&text));

@@ -238,6 +238,9 @@ END
         'fork 510000 brief' 'wait 510000 519700 start runnable' 'exit 520000' | forge
     same <(path) - <<<$'[unsampled] 490300\nmain 20000\nstart;[runnable] 9700'
     equal "$(total)" 520000000
+    printf '%s\n' wall 'tally paused_ns 490000000' 'run 0 10000 main' 'run 500000 510000 main' | forge
+    same <(path) - <<<$'[unrecorded] 490000\nmain 20000'
+    contains "$(oprep event:elapsed)" "Path: 3.9% running, 96.1% unrecorded"
 }
 
 @test "where no process ended the recording, the path keeps to the busy thread" {
@@ -245,6 +248,10 @@ END
         'run 0 60000 serve' 'wait 60000 100000 serve;fetch io' | forge
     same <(path) - <<<$'serve 60000\nserve;fetch;[io] 40000'
     contains "$(oprep event:elapsed)" "rests on the busiest thread"
+    printf '%s\n' wall 'meta mode attach' 'meta wakers yes' 'thread app' 'wait 0 89000 main;accept poll' \
+        'run 89000 90000 main;give' 'wait 90000 100000 main;accept poll' 'thread worker' 'run 0 80000 serve' \
+        'wait 80000 90000 serve;take idle app main;give' 'run 90000 100000 serve' | forge
+    same <(path) - <<<$'main;accept;[poll] 9000\nmain;give 1000\nserve 90000'
 }
 
 @test "spans have their own paths, and --slowest picks among them" {

@@ -112,7 +112,10 @@ static void gather(struct walker *walker, struct batch *batch, struct stretch st
             before.to = hole.from = seen;
             stretch.from = hole.to = sample ? time - sample->weight : time;
             add_stretch(batch, before);
-            add_marker(walker, hole, thread->unsampled);
+            const struct profile_run *run =
+                &walker->profile->runs.at[walker->programs[thread->program].run];
+            add_marker(walker, hole,
+                       run->tallies[TALLY_PAUSED_NS] ? thread->unrecorded : thread->unsampled);
         }
         if (!sample)
             break;

@@ -16,7 +16,8 @@ enum {
 struct position {
     uint32_t thread;
     uint64_t time;
-    unsigned hops; /* since `time` last changed */
+    unsigned hops;        /* since `time` last changed */
+    bool keeps_to_thread; /* it leaves `thread` only for as long as each wait lasts */
 };
 
 /* The nearest wait that was left, and was going on just before `time`; or NULL. */
@@ -54,6 +55,8 @@ static void go_back(struct walker *walker, struct position *at, uint64_t from,
     }
 }
 
+static void walk(struct walker *walker, struct position *at, uint64_t limit);
+
 static void pass_wait(struct walker *walker, struct position *at, const struct past_wait *wait,
                       uint64_t limit)
 {
@@ -75,8 +78,15 @@ static void pass_wait(struct walker *walker, struct position *at, const struct p
     }
     walker->last_left[walker->threads[at->thread].program] = at->thread;
     walker->left_waits[at->thread] = wait;
-    at->thread = cause.thread;
-    at->hops++;
+    struct position next = {cause.thread, at->time, at->hops + 1};
+    if (!at->keeps_to_thread) {
+        *at = next;
+        return;
+    }
+    walk(walker, &next, from);
+    at->time = next.time;
+    at->hops = 0;
+    go_back(walker, at, from, wait);
 }
 
 /* Walks back to `limit`, or to the birth of a thread whose creator is not known. */
@@ -132,8 +142,9 @@ static uint32_t find_root(const struct walker *walker, const uint32_t *threads, 
                                                                                             : NO_ID;
 }
 
-/* Without a root, the path keeps to the busiest thread while that lives. Before and after that it
- * goes by the next busiest. `threads` are in that order. */
+/* Without a root, no end is waited for. A server's path would lead to the thread that waits for
+ * requests, and never come back. So it keeps to the busiest thread while that lives, and before and
+ * after that to the next busiest. `threads` are in that order. */
 static void walk_busiest(struct walker *walker, struct position *at, const uint32_t *threads,
                          size_t count)
 {
@@ -156,7 +167,7 @@ static void walk_busiest(struct walker *walker, struct position *at, const uint3
         }
         walker->doubts |= count > 1 ? DOUBT_NO_ROOT : 0;
         uint64_t time = at->time;
-        *at = (struct position){alive, time};
+        *at = (struct position){alive, time, .keeps_to_thread = true};
         walk(walker, at, limit);
         if (at->time == time)
             skip_back(walker, at, MAX(limit, walker->threads[alive].from));
