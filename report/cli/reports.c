@@ -106,7 +106,7 @@ const struct format_entry format_entries[] = {
      svg_write},
     {"html", "html|htm", AS_STACKS,
      {ALLOWS_DIFF | ALLOWS_INVERT | ALLOWS_INCLUSIVE,
-      KEEP_LINES | KEEP_WALL | KEEP_SPANS | KEEP_TIMED | KEEP_CALLS, MODE_ALL_FRAMES | MODE_TIMED},
+      WHY_KEEP | KEEP_SPANS, MODE_ALL_FRAMES | MODE_TIMED},
      html_write},
     {"pprof", "pprof|pprof.gz|pb|pb.gz", AS_STACKS, {IS_BINARY, KEEP_RUN}, pprof_write},
     {"jsonl", "jsonl|ndjson", AS_STACKS, {0, KEEP_PART | KEEP_TIMED | KEEP_SECONDS, MODE_TIMED}, jsonl_write},

@@ -19,7 +19,8 @@ static void select_all(struct browser *browser)
     browser->stale = true;
 }
 
-/* Debug information is slow to read, so it waits until a switch or the table of waits needs it. */
+/* Debug information is slow to read, so --live leaves it until a switch or the table of waits needs
+ * it. */
 static unsigned keep_needed(const struct browser *browser)
 {
     bool for_waits =
@@ -30,6 +31,8 @@ static unsigned keep_needed(const struct browser *browser)
 
 static void build(struct browser *browser)
 {
+    if (browser_screen(browser)->type == &why_screen)
+        browser_leave_finding(browser);
     if (browser->stale) {
         const struct selection *all = &browser->all;
         if (!browser->event_chosen || browser->query.event >= all->events.len)
@@ -106,8 +109,7 @@ static bool update(struct browser *browser, uint64_t *due, struct error *error)
 static bool interact(struct browser *browser, struct error *error)
 {
     uint64_t due = 0;
-    bool on_waits = !browser->options->live && waits_prevail(&browser->all);
-    const struct screen_type *usual = on_waits ? &waits_screen : &functions_screen;
+    const struct screen_type *usual = browser->options->live ? &functions_screen : &why_screen;
     browser_open(browser, browser->options->view->invert ? &bottom_up_screen : usual, NO_KEY);
     draw(browser);
     terminal_flush(false);
@@ -130,7 +132,8 @@ bool browser_run(const struct browser_options *options, struct error *error)
     AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
     struct browser browser = {options, *options->load, .query = *options->query, .names = &names,
                               .inclusive = options->view->inclusive};
-    browser.load.keep |= KEEP_SPANS | KEEP_WALL | KEEP_TIMED | KEEP_CALLS;
+    browser.load.keep |=
+        KEEP_SPANS | KEEP_WALL | KEEP_TIMED | KEEP_CALLS | (options->live ? 0 : WHY_KEEP);
     query_prepare_load(options->query, &browser.load);
     bool done =
         feed_open(&browser.feed, &browser.load, options->query->operands, options->live, error);
@@ -142,6 +145,7 @@ bool browser_run(const struct browser_options *options, struct error *error)
     while (browser.history.len)
         browser_back(&browser);
     vec_free(&browser.history);
+    why_free(&browser.why);
     lanes_free(&browser.lanes);
     subset_free(&browser.subset);
     selection_free(&browser.all);

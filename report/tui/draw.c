@@ -8,6 +8,7 @@
 enum {
     LOW_HEIGHT = 16,  /* a lower terminal has no row for the tabs */
     TALL_HEIGHT = 30, /* a terminal this tall shows several warnings at once */
+    WIDE_TABS = 92,   /* a terminal this wide has room between the tabs */
     MOST_WARNING_ROWS = 3,
     HOT_PERCENT = 10,
     WARM_PERCENT = 1,
@@ -225,10 +226,14 @@ static int draw_tabs(const struct browser *browser, int y)
     if (terminal_height() < LOW_HEIGHT)
         return y;
     struct pen pen = pen_at_row(y, STYLE_PLAIN);
-    for (const struct tab *tab = tabs; tab->type; tab++) {
+    for (const struct tab *tab = tabs + browser->options->live; tab->type; tab++) {
         bool shown = tab->type == browser_screen(browser)->type;
         pen.style = shown ? STYLE_BOLD : STYLE_PLAIN;
-        pen_print(&pen, shown ? "[%d %s]" : " %d %s ", (int)(tab - tabs) + 1, tab->title);
+        pen_print(&pen,
+                  shown                          ? "[%d %s] "
+                  : terminal_width() < WIDE_TABS ? "%d %s "
+                                                 : " %d %s  ",
+                  (int)(tab - tabs), tab->title);
     }
     return y + 1;
 }
@@ -258,7 +263,9 @@ void browser_draw(struct browser *browser)
     draw_title(browser);
     draw_totals(browser);
     int y = draw_choice(browser, 2);
-    if (screen->type != &warnings_screen && screen->type != &help_screen)
+    if (screen->type == &why_screen) /* it has the warnings in it */
+        y = draw_tabs(browser, y);
+    else if (screen->type != &warnings_screen && screen->type != &help_screen)
         y = draw_tabs(browser, draw_warnings(&browser->all.warnings, y));
     draw_footer(browser,
                 screen->type->draw(browser, screen, (struct area){y, terminal_height() - 1}));

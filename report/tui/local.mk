@@ -16,7 +16,8 @@ libreport_a_SOURCES += \
 	%D%/screens/table.c \
 	%D%/screens/tasks.c \
 	%D%/screens/timeline.c \
-	%D%/screens/tree.c
+	%D%/screens/tree.c \
+	%D%/screens/why.c
 else
 libreport_a_SOURCES += %D%/absent.c
 endif

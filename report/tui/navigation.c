@@ -9,10 +9,15 @@ enum {
 };
 
 const struct tab tabs[] = {
-    {"Functions", &functions_screen}, {"Top-down", &top_down_screen},
-    {"Bottom-up", &bottom_up_screen}, {"Flame", &flame_screen},
-    {"Timeline", &timeline_screen},   {"Waits", &waits_screen},
-    {"Spans", &spans_screen},         {0},
+    {"Why", &why_screen},
+    {"Functions", &functions_screen},
+    {"Top-down", &top_down_screen},
+    {"Bottom-up", &bottom_up_screen},
+    {"Flame", &flame_screen},
+    {"Timeline", &timeline_screen},
+    {"Waits", &waits_screen},
+    {"Spans", &spans_screen},
+    {0},
 };
 
 static void screen_free(struct screen *screen)
@@ -75,8 +80,8 @@ static void toggle_dialog(struct browser *browser, const struct screen_type *typ
 static void switch_tab(struct browser *browser, int number)
 {
     const struct screen *screen = browser_screen(browser);
-    for (const struct tab *tab = tabs; tab->type; tab++)
-        if (tab - tabs + 1 == number && tab->type != screen->type)
+    for (const struct tab *tab = tabs + browser->options->live; tab->type; tab++)
+        if (tab - tabs == number && tab->type != screen->type)
             browser_open(browser, tab->type, screen->list.pinned ? screen->selected : NO_KEY);
 }
 

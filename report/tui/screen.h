@@ -5,6 +5,7 @@
 #include "report/tui/browser.h"
 #include "report/tui/list.h"
 #include "report/tui/subset.h"
+#include "report/view/why/why.h"
 
 struct browser;
 
@@ -35,13 +36,19 @@ struct screen_type {
 
 extern const struct screen_type functions_screen, top_down_screen, bottom_up_screen, flame_screen,
     timeline_screen, waits_screen, spans_screen, source_screen, assembly_screen, tasks_screen,
-    details_screen, warnings_screen, help_screen;
+    details_screen, warnings_screen, help_screen, why_screen;
 
-/* The screens that the digits switch to. The last is all zeros. */
+/* The screens that the digits switch to, from 0. The last is all zeros. */
 extern const struct tab {
     const char *title;
     const struct screen_type *type;
 } tabs[];
+
+/* What following a finding changes. */
+struct choices {
+    struct query query;
+    bool inclusive, event_chosen;
+};
 
 struct browser {
     const struct browser_options *options;
@@ -51,6 +58,9 @@ struct browser {
     struct selection all; /* that of `options` alone, with its warnings */
     struct subset subset;
     struct lanes lanes; /* built by the timeline when it needs them */
+    struct why why;     /* of `all`, built by its screen */
+    struct choices before_finding;
+    bool in_finding;
     struct short_names *names;
     VEC(struct screen *) history; /* the last is the one shown */
     const char *notice;           /* takes the last row until the next key; or NULL */
@@ -89,6 +99,11 @@ void browser_press(struct browser *browser, int key);
 
 /* screens/functions.c: opens the callers and callees of a function. */
 void browser_open_calls(struct browser *browser, uint64_t function);
+
+/* screens/table.c: opens the waits, on the row of this kind and function if there is one. */
+void browser_open_waits(struct browser *browser, const char *kind, uint32_t function);
+/* screens/why.c: undoes what following a finding has changed, if one was followed. */
+void browser_leave_finding(struct browser *browser);
 
 /* draw.c */
 void browser_draw(struct browser *browser);

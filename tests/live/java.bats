@@ -100,6 +100,7 @@ reads_fifo() { dumped "$1" >dump && grep -q '\.read0$' dump; }
     need tmux
     built_with HAVE_CURSES || skip "needs oprep built with ncursesw"
     open 'oprep --browse -i shop.Chain.leaf'
+    to_functions
     see '^>.* shop.Chain.leaf$'
     press Enter Enter
     see '^>.*sum \* 31'

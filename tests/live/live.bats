@@ -64,6 +64,7 @@ size_over() { (($(stat -c %s "$1") > $2)); }
     local pid
     pid=$(json '.rows[] | select(.symbol == "third") | .pid' -l --by=process)
     open 'oprep --browse'
+    to_functions
     see ' third$'
     press t / "$pid" Enter Enter
     see "^Only .*: process $pid "
@@ -92,6 +93,7 @@ END
     g++ -O2 -g -o words words.cpp
     oprec -q -g -e cpu-clock:u ./words
     open 'oprep --browse'
+    to_functions
     see '% +libc\.so'
     press m
     see '\[mine\]'

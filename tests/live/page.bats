@@ -305,6 +305,19 @@ forged_page() {
     oprep -o page.html
 }
 
+@test "the diagnosis comes first, and a finding is a link to its view" {
+    printf '%s\n' wall 'run 0 300000 main;<b>crunch</b>' 'wait 300000 900000 main;poll_it poll' \
+        'wait 900000 1000000 main;nap sleep' | forged_page
+    browse diagnosis "$(json .verdict --why)"
+}
+
+@test "a diff opens with elapsed time, CPU time and peak RSS, and has no diagnosis" {
+    printf '%s\n' wall 'wait 0 400000 main;nap sleep' 'tally peak_rss_bytes 1048576' | forge old.data
+    printf '%s\n' wall 'wait 0 50000 main;nap sleep' | forge
+    oprep --diff=old.data -o page.html
+    browse costs
+}
+
 @test "a wait that was recorded in pieces counts once, and a range cuts it" {
     awk 'BEGIN { print "wall"; for (t = 0; t < 12 * 301000; t += 301000) {
         print "run", t, t + 1000, "main"

@@ -27,6 +27,9 @@ hides() { ! shows "$1"; }
 # see REGEX: waits for it to be on the screen.
 see() { eventually shows "$1" || { screen && false; }; }
 
+# to_functions: leaves the diagnosis that the browser opens on.
+to_functions() { see '^\[0 Why' && press 1 && see '\[1 Functions\]'; }
+
 # see_rows <<<TEXT: waits for exactly these rows to be on the screen, one after another.
 see_rows() { eventually has_rows "$(cat)" || { screen && false; }; }
 has_rows() { [[ $'\n'$(screen)$'\n' == *$'\n'"$1"$'\n'* ]]; }

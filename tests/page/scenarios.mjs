@@ -500,3 +500,37 @@ export async function deep(screen) {
   const { height } = await screen.box("#flame");
   equal(await screen.frameAt(height / 19 - 1, 0.5), "f5000 100.00% · 1 sample");
 }
+
+export async function diagnosis(screen, verdict) {
+  equal(await screen.text("#why-verdict"), verdict);
+  ok((await screen.box("#why")).bottom <= (await screen.box("main")).top);
+  const links = await screen.all("#findings a", (all) => all.map((link) => link.textContent));
+  equal(links.length, 3);
+  match(await screen.text("#findings"), /^at most 60% · 600 ms/);
+  match(links[1], /<b>crunch<\/b>/);
+  await screen.click(links[1], "a");
+  equal(await screen.value("#event"), "elapsed");
+  equal(await screen.selected(), "<b>crunch</b>");
+  equal(await screen.fragment(), await screen.all("#findings a", (all) => all[1].hash));
+  await screen.click(links[2], "a");
+  equal(await screen.selected(), "nap");
+  deepEqual(
+    (await screen.rows()).map((row) => row.Kind),
+    ["poll", "sleep"],
+  );
+  await screen.go(-1);
+  equal(await screen.selected(), "<b>crunch</b>");
+  await screen.click(verdict, "summary");
+  equal(await screen.text("#findings"), "");
+  await screen.press("y", "Enter");
+  equal(await screen.selected(), "poll_it");
+}
+
+export async function costs(screen) {
+  equal(await screen.text("#why"), "");
+  deepEqual((await screen.text("#costs")).split("\n"), [
+    "Elapsed time: 400 ms before, 50.0 ms now, -87.5%: faster",
+    "CPU time: unknown",
+    "Peak RSS: 1.00 MB before, unknown now",
+  ]);
+}

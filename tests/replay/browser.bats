@@ -15,10 +15,13 @@ app;main 48
 END
 }
 
-browse() {
+diagnose() {
     open "${2:-} oprep --browse ${1:-app.folded}" 80 24
     see '^q quit'
 }
+
+# Goes on from the diagnosis to the functions.
+browse() { diagnose "$@" && to_functions; }
 
 # In 64 ms, the second of three requests waits 20 ms for a lock that another thread holds. At 80
 # columns, each column of the timeline is a millisecond.
@@ -68,6 +71,7 @@ END
     see '^oprep \[inclusive\]'
     see '^> +1,000 +4.80% 100.00% .* main$'
     terminal respawn-pane -k 'oprep --browse --inclusive --hide=alloc -t 46 app.folded'
+    to_functions
     see '^ +500 +50.00% +50.00% .* parse$'
     hides 'alloc|eval'
 }
@@ -173,14 +177,16 @@ END
     printf 'app;main;é\033]0x\a\033[2J%%n%%s 7\n' >odd.folded
     browse odd.folded 'LC_ALL=C TERM=vt100'
     local key
-    for key in 1 2 3 4 d; do
+    for key in 0 1 2 3 4 d; do
         press Down "$key" End
         see '\?\?\\x1b\]0x\\x07\\x1b\[2J%n%s'
     done
     terminal respawn-pane -k 'NO_COLOR=1 oprep --browse odd.folded'
+    to_functions
     see '^>.*é\\x1b'
     [[ $(terminal capture-pane -pe) != *$'\e[31m'* ]]
     terminal respawn-pane -k 'oprep --browse app.folded'
+    to_functions
     see '^>.* alloc$'
     [[ $(terminal capture-pane -pe) == *$'\e[31m'* ]]
 }
@@ -191,7 +197,7 @@ END
     local size screen keys=(Down Enter Tab Enter Right Left NPage End Enter n r s + + '>' PPage Home / a Enter n BSpace m x i e)
     for size in '1 1' '7 3' '30 6' '200 60'; do
         terminal resize-window -x "${size% *}" -y "${size#* }"
-        for screen in 1 2 3 4 5 6 t w '?' a c d; do
+        for screen in 0 1 2 3 4 5 6 t w '?' a c d; do
             press "$screen" "${keys[@]}"
         done
     done
@@ -225,7 +231,7 @@ END
     is_restored
     press fg Enter
     see '^q quit'
-    press Down
+    press 1 Down
     see '^>.* add$'
 }
 
@@ -253,9 +259,30 @@ END
     is_restored
 }
 
-@test "wall time that is mostly waiting opens on the waits, and who ended them" {
+@test "it opens on the diagnosis, where a finding leads to its view and back" {
+    printf '%s\n' wall 'run 0 300000 main;crunch' 'wait 300000 900000 main;poll_it poll' \
+        'wait 900000 1000000 main;nap sleep' | forge
+    diagnose oprec.data
+    see '^\[0 Why\] 1 Functions .* 7 Spans$'
+    see "^$(json .verdict --why)"
+    see '^>1\. At most 60% \(600 ms\): .* poll_it'
+    press Down Enter
+    see '^elapsed '
+    see '^Callers of crunch'
+    press Escape
+    see '^>2\. At most 30% .* crunch'
+    see '^wall '
+    press Down Enter
+    see '^> +100 ms .* sleep +nap$'
+    press 0
+    see '^>1\. '
+    hides inclusive
+}
+
+@test "the waits are listed with who ended them" {
     record_stall
     browse stall.data
+    press 6
     see '\[6 Waits\]'
     see '^> +34.0 ms +2 .* sleep +nap$'
     see '^ +20.0 ms +1 .* lock +queue$'
@@ -275,6 +302,7 @@ END
         'wait 909000 909100 main;peek io' 'thread spare' 'wait 0 5000000 std::rest;std::take lock' |
         forge locks.data
     browse locks.data
+    press 6
     see '^ +100 us +1 .* io +peek$'
     press Enter
     see '^Callers of std::take'

@@ -9,6 +9,7 @@ setup() { terminal_setup; }
 @test "Enter leads to the hottest line and instruction, and Esc back again" {
     hot_lines
     open 'oprep --browse'
+    to_functions
     see '^>.* work$'
     press Enter
     see '100.00% +hot_lines +main$'
@@ -45,12 +46,14 @@ setup() { terminal_setup; }
     workload split -g0
     printf '%s\n' flat 'program split' 'samples 75 hot' | forge
     open 'oprep --browse'
+    to_functions
     see '^>.* hot$'
     press a
     see '^No source lines: build split with -g'
     see '^> +[0-9]+ +[0-9.]+% +[0-9a-f]+:  [a-z]'
     rm split
     terminal respawn-pane -k 'oprep --browse'
+    to_functions
     see '^>.* hot$'
     press a
     see '^No assembly: .*--image-path'

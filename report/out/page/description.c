@@ -11,8 +11,7 @@ enum {
     MOST_LINE_BYTES = 400 /* of a source line: generated code can have megabytes on one */
 };
 
-/* Untrusted text, made printable. */
-static json_t *json_text(const char *text)
+json_t *page_text(const char *text)
 {
     AUTO_FREE char *safe = text_printable(text);
     return json_string_nocheck(safe);
@@ -24,7 +23,7 @@ static void add_facts(json_t *facts, const struct selection *selection, const ch
     header_build(&lines, selection, true);
     vec_each (line, &lines) {
         AUTO_FREE char *title = must_asprintf("%s%s", prefix, line->title);
-        json_array_append_new(facts, json_pack("[oo]", json_text(title), json_text(line->text)));
+        json_array_append_new(facts, json_pack("[oo]", page_text(title), page_text(line->text)));
     }
 }
 
@@ -34,12 +33,12 @@ static json_t *names_json(const struct flame *flame)
 {
     json_t *all = json_array();
     vec_each (symbol, &flame->symbols) {
-        json_t *forms = json_pack("[o]", json_text(symbol->whole_name));
+        json_t *forms = json_pack("[o]", page_text(symbol->whole_name));
         for (size_t form = 0; form < NAME_FORMS; form++) {
             const char *name = symbol->names[form];
             bool same = !strcmp(name, form ? symbol->names[form - 1] : symbol->whole_name);
             if (!same || !form)
-                json_array_append_new(forms, json_text(same ? "" : name));
+                json_array_append_new(forms, page_text(same ? "" : name));
         }
         json_array_append_new(all, forms);
     }
@@ -66,8 +65,8 @@ static json_t *events_json(const struct report *report)
         const struct record_event *event = &report->selection->events.at[i].is;
         if (report->diff && i != report->diff->new_event)
             continue;
-        json_array_append_new(events, json_pack("{so so sb sb}", "name", json_text(event->name),
-                                                "unit", json_text(event->unit), "stacks",
+        json_array_append_new(events, json_pack("{so so sb sb}", "name", page_text(event->name),
+                                                "unit", page_text(event->unit), "stacks",
                                                 event->flags & EVENT_STACKS, "wall",
                                                 report->selection->events.at[i].is_wall));
     }
@@ -80,9 +79,9 @@ static json_t *threads_json(const struct selection *selection)
     vec_each (thread, &selection->threads) {
         const struct profile_process *process = &selection->processes.at[thread->process];
         json_array_append_new(
-            threads, json_pack("{so sI sI so sb sb}", "name", json_text(thread->name), "tid",
+            threads, json_pack("{so sI sI so sb sb}", "name", page_text(thread->name), "tid",
                                (json_int_t)thread->tid, "run", (json_int_t)process->run + 1,
-                               "command", json_text(process->command), "first",
+                               "command", page_text(process->command), "first",
                                thread->tid == process->pid, "idle", thread->idle));
     }
     return threads;
@@ -95,10 +94,10 @@ static json_t *wakers_json(const struct report *report)
     vec_each (waker, &selection->wakers) {
         json_t *thread = NULL, *name = NULL;
         if (waker->thread != NO_ID)
-            thread = json_text(selection->threads.at[waker->thread].name);
+            thread = page_text(selection->threads.at[waker->thread].name);
         if (waker->function != NO_ID)
             name =
-                json_text(shown_name(selection, report->print, report->names, waker->function, 0));
+                page_text(shown_name(selection, report->print, report->names, waker->function, 0));
         json_array_append_new(wakers, json_pack("{so* so* ss}", "thread", thread, "name", name,
                                                 "gap", waker_gap_words(waker->gap)));
     }
@@ -111,7 +110,7 @@ static json_t *calls_json(const struct payload *payload)
     vec_each (item, &payload->calls.items) {
         const struct profile_call *call = (const void *)item->bytes;
         json_array_append_new(calls,
-                              json_pack("[oo]", json_text(call->name), json_text(call->target)));
+                              json_pack("[oo]", page_text(call->name), page_text(call->target)));
     }
     return calls;
 }
@@ -143,7 +142,7 @@ static json_t *waits_json(const struct payload *payload)
             AUTO_FREE char *words =
                 table_cell_text(&table, FUNCTION, table_cell(&table, row, FUNCTION), 0);
             uint64_t total = table_cell(&table, row, TOTAL)->number;
-            json_array_append_new(notes, json_pack("[fo]", (double)total, json_text(words)));
+            json_array_append_new(notes, json_pack("[fo]", (double)total, page_text(words)));
         } else if (row->kind == ROW_MAIN) {
             const struct table_cell *cells = &table.cells.at[row->first];
             json_array_append_new(
@@ -174,7 +173,7 @@ static json_t *texts_json(const struct interner *texts)
 {
     json_t *all = json_array();
     vec_each (text, &texts->items)
-        json_array_append_new(all, json_text(text->bytes));
+        json_array_append_new(all, page_text(text->bytes));
     return all;
 }
 
@@ -243,7 +242,7 @@ static json_t *lines_json(const struct source_file *file, const struct excerpt_p
         json_int_t id = place < end && place->line == row->line ? place++->id : 0;
         AUTO_FREE char *text = source_text(row->text ?: "", 0, MOST_LINE_BYTES);
         json_array_append_new(lines,
-                              json_pack("[IIo]", (json_int_t)row->line, id, json_text(text)));
+                              json_pack("[IIo]", (json_int_t)row->line, id, page_text(text)));
     }
     return lines;
 }
@@ -268,7 +267,7 @@ static json_t *excerpts_json(const struct payload *payload)
             all,
             json_pack("{sI sb so so so}", "symbol", (json_int_t)first->symbol, "system",
                       mine_owner(selection->symbols, first->image, "", first->file) != OWNER_USER,
-                      "path", json_text(first->file), "note", json_text(note ?: ""), "lines",
+                      "path", page_text(first->file), "note", page_text(note ?: ""), "lines",
                       lines_json(file, first, last + 1)));
         first = last + 1;
     }
@@ -286,9 +285,9 @@ char *payload_description(const struct payload *payload)
     add_facts(facts, report->selection, report->old ? "New: " : "");
     AUTO(string_vec_free) string_vec shown = selection_shown_warnings(report->selection);
     vec_each (warning, &shown)
-        json_array_append_new(warnings, json_text(*warning));
+        json_array_append_new(warnings, page_text(*warning));
     json_t *all = json_pack(
-        "{so so so sf sI sb}", "title", json_text(title), "facts", facts, "warnings", warnings,
+        "{so so so sf sI sb}", "title", page_text(title), "facts", facts, "warnings", warnings,
         "stepNs", (double)report->selection->profile->timed.step_ns, "spanCount",
         (json_int_t)payload->spans, "hasWakers", waits_have_wakers(report->selection));
     bool has_waits = !report->diff && report->selection->profile->wall != NO_ID;
@@ -305,6 +304,8 @@ char *payload_description(const struct payload *payload)
     json_object_set_new(all, "excerpts", excerpts_json(payload));
     if (report->old)
         json_object_set_new(all, "comparison", comparison_json(payload));
+    else if (report->selection->cells.len)
+        json_object_set_new(all, "why", payload_diagnosis(payload));
     char *text = json_dumps(all, JSON_COMPACT);
     json_decref(all);
     return text;

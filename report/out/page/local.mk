@@ -2,7 +2,7 @@ libreport_a_SOURCES += \
 	%D%/boxes.c %D%/boxes.h \
 	%D%/colour.c \
 	%D%/columns.c %D%/description.c %D%/payload.h \
-	%D%/excerpts.c \
+	%D%/diagnosis.c %D%/excerpts.c \
 	%D%/flame.c %D%/flame.h \
 	%D%/html.c %D%/svg.c %D%/heading.c
 nodist_libreport_a_SOURCES += %D%/template.c
@@ -17,7 +17,8 @@ page_files = \
 	%D%/web/state.js %D%/web/address.js \
 	%D%/web/frames.js %D%/web/chart.js %D%/web/paint.js %D%/web/flame.js \
 	%D%/web/table.js %D%/web/details.js \
-	%D%/web/lanes.js %D%/web/timeline.js %D%/web/header.js %D%/web/controls.js %D%/web/main.js \
+	%D%/web/lanes.js %D%/web/timeline.js %D%/web/header.js %D%/web/controls.js \
+	%D%/web/why.js %D%/web/main.js \
 	%D%/web/index.html
 
 %D%/template.c: %D%/embed $(page_files)

@@ -50,6 +50,11 @@ void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
 char *payload_description(const struct payload *payload) NEVER_NULL;
 
+/* A part of that. */
+struct json_t *payload_diagnosis(const struct payload *payload);
+/* Untrusted text, made printable. */
+struct json_t *page_text(const char *text);
+
 /* The symbol of a function that waited, or 0 if there is none. */
 static inline uint32_t payload_waiter(const struct payload *payload, uint32_t function)
 {

@@ -9,6 +9,7 @@ static const char *const help[] = {
     "#Keys",
     "Up Down PgUp PgDn Home End  move (also j, k)    Esc or Backspace  go back",
     "Enter  go deeper: callers and callees, then source, then assembly",
+    "0  why: the diagnosis. Enter on a finding shows it, and Esc or 0 returns",
     "1 to 7  functions, top-down, bottom-up, flame graph, timeline, waits, spans",
     "c  callers and callees     a  source; again, assembly    d  whole name",
     "/  search or filter        n  next match; in code, the next hottest line",

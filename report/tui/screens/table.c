@@ -12,6 +12,8 @@ struct table_state {
     char *text;
     VEC(const char *) lines; /* in `text`: the titles, one for each row, and the notes */
     size_t titles;
+    const char *first_kind; /* with `first_function`, the wait that it opens on; or NULL */
+    uint32_t first_function;
 };
 
 static struct table_state *state_of(const struct screen *screen)
@@ -53,6 +55,11 @@ static void list_rows(struct table_state *state)
             listed = strcasestr(state->lines.at[state->titles + id], screen->search);
         if (listed)
             vec_push(&screen->list.rows, (struct keyed_row){map_pair(id, row->function), id});
+        if (state->first_kind && row->kind == ROW_MAIN && row->function == state->first_function &&
+            strcmp(state->table.cells.at[row->first].text, state->first_kind) == 0) {
+            list_go_to_key(&screen->list, map_pair(id, row->function));
+            state->first_kind = NULL;
+        }
         found += listed && row->kind == ROW_MAIN;
     }
     list_restore(&screen->list);
@@ -150,6 +157,13 @@ static bool press_span(struct browser *browser, struct screen *screen, int key)
     browser_choose_span(browser, spans_next_longest(table->selection, name, true, NO_ID));
     browser_open(browser, &functions_screen, NO_KEY);
     return true;
+}
+
+void browser_open_waits(struct browser *browser, const char *kind, uint32_t function)
+{
+    struct table_state *state = state_of(browser_open(browser, &waits_screen, NO_KEY));
+    state->first_kind = kind;
+    state->first_function = function;
 }
 
 const struct screen_type waits_screen = {

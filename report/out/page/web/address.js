@@ -139,6 +139,11 @@ export class Address {
     return String(fields);
   }
 
+  /** @param {Choice} choice */
+  link(choice) {
+    return `#${this.#fragment(choice)}`;
+  }
+
   /** @param {State} state */
   follow(state) {
     state.onChoice = (step) => {

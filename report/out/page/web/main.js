@@ -10,6 +10,7 @@ import { loadProfile } from "./profile.js";
 import { EVERYTHING, MATCHES, NONE, State } from "./state.js";
 import { TablePanel } from "./table.js";
 import { TimelinePanel } from "./timeline.js";
+import { startWhy } from "./why.js";
 
 /**
  * Undoes the first of these that there is: a search, a zoom, a merge, the timeline's selection.
@@ -49,6 +50,10 @@ function listenForKeys(state, table) {
     },
     w: pressing("show-waits"),
     t: () => byId("lanes").querySelector("button")?.focus(),
+    y: () => {
+      byId("why").toggleAttribute("open", true);
+      byId("why").querySelector("a")?.focus();
+    },
     Escape: () => stepOut(state),
   };
   addEventListener("keydown", (event) => {
@@ -74,6 +79,7 @@ async function start() {
   const state = new State(profile, address.read());
   const { comparison, cells } = profile;
   startHeader(state);
+  startWhy(state, address);
   startControls(state);
   // A comparison's verdicts hold for whole runs, so it cannot be narrowed.
   const varied = [cells.time, cells.thread].some((column) => column.some((i) => i !== column[0]));

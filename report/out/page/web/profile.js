@@ -21,6 +21,18 @@ import { byId } from "./dom.js";
  * @property {Change[]} rows of each symbol's own weight
  * @property {Change[]} [inclusiveRows] with what it calls, if there are stacks
  *
+ * @typedef {object} Finding
+ * @property {string} title
+ * @property {string} evidence
+ * @property {string} next the command that shows more
+ * @property {number} percent the most that mending it could gain
+ * @property {number} [atMost] the same in ns, if the weights are times
+ * @property {"source" | "callees" | "own" | "tree" | "waits" | "processes"} view
+ * @property {number} event
+ * @property {number} symbol 0 if it has none
+ * @property {number[]} threads as the description numbers them; none if it is about all
+ * @property {[number, number]} [range]
+ *
  * @typedef {object} Excerpt The lines of one file around a symbol's samples.
  * @property {number} symbol
  * @property {string} path
@@ -63,6 +75,7 @@ import { byId } from "./dom.js";
  * @property {Waits[]} waits of the whole recording
  * @property {Excerpt[]} excerpts
  * @property {Comparison} [comparison]
+ * @property {{verdict: string, findings: Finding[], unseen: string[]}} [why]
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  */
@@ -213,6 +226,7 @@ export async function loadProfile() {
     spans,
     wall,
     threads,
+    threadOf,
     names,
     wholeNames,
     nameForms,

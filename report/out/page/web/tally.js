@@ -26,7 +26,8 @@ export function pickParts({ cells }, { event, threads, range }, inSpan) {
     const inside = Math.min(to, time + length) - Math.max(from, time);
     if (inside <= 0 || (chosen.size && !chosen.has(cells.thread[cell]))) continue;
     const total = Math.round(cells.weight[cell] * (inside / length));
-    const samples = Math.round((cells.samples[cell] * inside) / length) || 1;
+    const samples =
+      cells.samples[cell] && (Math.round((cells.samples[cell] * inside) / length) || 1);
     const count = cells.waits[cell] && (Math.round((cells.waits[cell] * inside) / length) || 1);
     parts.push({ cell, samples, total, count, longest: Math.min(cells.longest[cell], total) });
   }

@@ -7,6 +7,7 @@ type Frame = import("./frames.js").Frame;
 type Kind = import("./palette.js").Kind;
 type Change = import("./profile.js").Change;
 type Excerpt = import("./profile.js").Excerpt;
+type Finding = import("./profile.js").Finding;
 type Profile = import("./profile.js").Profile;
 type Span = import("./profile.js").Span;
 type Thread = import("./profile.js").Thread;

@@ -1,0 +1,132 @@
+/* The diagnosis of all that the command line picks. Enter on a finding leads to its view. */
+#include "report/tui/screen.h"
+
+#include "libsample/base/text.h"
+
+/* The list has a row for each finding, and then one for each thing that was not seen. */
+static void build(struct browser *browser, struct screen *screen)
+{
+    if (!browser->why.verdict)
+        why_build(&browser->why, &browser->all);
+    screen->list.rows.len = 0;
+    for (uint32_t id = 0; id < browser->why.findings.len + browser->why.unseen.len; id++)
+        vec_push(&screen->list.rows, (struct keyed_row){id, id});
+    list_restore(&screen->list);
+}
+
+/* Draws a row of the list from `y` on, as far as it is in the area, and returns the `y` after it.
+ */
+static int draw_row(const struct why *why, size_t row, bool selected, int y, struct area area)
+{
+    const char *mark = selected ? ">" : " ";
+    if (row >= why->findings.len) {
+        AUTO_FREE char *text =
+            must_asprintf("%s %s", mark, why->unseen.at[row - why->findings.len]);
+        if (row == why->findings.len)
+            y = draw_wrapped(y + 1, area, STYLE_BOLD, "Not seen:");
+        return draw_wrapped(y, area, selected ? STYLE_REVERSE : STYLE_PLAIN, text);
+    }
+    const struct finding *finding = &why->findings.at[row];
+    AUTO_FREE char *time =
+        why->has_times ? must_asprintf(" (%s)", text_duration(finding->at_most).text) : NULL;
+    AUTO_FREE char *title = must_asprintf("%s%zu. At most %.0f%%%s: %s", mark, row + 1,
+                                          finding->percent, time ?: "", finding->title);
+    AUTO_FREE char *evidence = must_asprintf("  %s", finding->evidence);
+    y = draw_wrapped(y, area, selected ? STYLE_REVERSE : STYLE_BOLD, title);
+    return *finding->evidence ? draw_wrapped(y, area, STYLE_PLAIN, evidence) : y;
+}
+
+/* Draws the verdict and the first `rows` rows. */
+static int draw_rows(const struct why *why, const struct list *list, size_t rows, int y,
+                     struct area area)
+{
+    y = draw_wrapped(y, area, STYLE_PLAIN, why->summary);
+    y = draw_wrapped(y, area, STYLE_BOLD, why->verdict) + (why->findings.len > 0);
+    if (!why->findings.len)
+        y = draw_wrapped(y, area, STYLE_PLAIN, "No one cause stands out.");
+    for (size_t row = 0; row < rows; row++)
+        y = draw_row(why, row, row == list->cursor, y, area);
+    return y;
+}
+
+static const char *draw(struct browser *browser, struct screen *screen, struct area area)
+{
+    const struct why *why = &browser->why;
+    struct list *list = &screen->list;
+    list->height = MOST_FINDINGS;
+    int end = draw_rows(why, list, MIN(list->cursor + 1, list->rows.len), area.y, (struct area){0});
+    end = draw_rows(why, list, list->rows.len, area.y - MAX(end - area.end, 0), area);
+    if (list->cursor >= why->findings.len)
+        return end > area.end ? "Down more  1 functions  w warnings" : "1 functions  w warnings";
+    return end > area.end ? "Down more  Enter show it  1 functions" : "Enter show it  1 functions";
+}
+
+/* Sets the event, the task, the time and the switches to those that show the finding. */
+static void follow(struct browser *browser, const struct finding *finding)
+{
+    struct query *query = &browser->query;
+    browser->before_finding = (struct choices){*query, browser->inclusive, browser->event_chosen};
+    browser->in_finding = true;
+    browser_drop_time(browser);
+    query->event = finding->event;
+    query->time.from = MAX(query->time.from, finding->time.from);
+    query->time.to = MIN(query->time.to, finding->time.to);
+    query->thread = finding->thread;
+    query->process = finding->thread != NO_ID ? browser->all.threads.at[finding->thread].process
+                     : finding->function == NO_ID || finding->view == WHY_PROCESSES
+                         ? finding->process
+                         : NO_ID;
+    query->mine = finding->view == WHY_SOURCE || finding->view == WHY_OWN_LINES ||
+                  browser->options->query->mine;
+    query->inlines |=
+        finding->function != NO_ID && browser->all.functions.at[finding->function].inlined;
+    browser->inclusive = finding->view != WHY_SOURCE;
+    browser->event_chosen = browser->stale = true;
+    lanes_free(&browser->lanes);
+    subset_build(&browser->subset, &browser->feed, query, browser->options->view);
+}
+
+/* Source and callees go with the key a or c in place of Enter too. */
+static bool press(struct browser *browser, struct screen *screen, int key)
+{
+    if (key != PRESSED_ENTER && key != 'a' && key != 'c' && key != 'd')
+        return false;
+    if (screen->list.cursor >= browser->why.findings.len) {
+        browser_open(browser, browser->why.findings.len ? &warnings_screen : &functions_screen,
+                     NO_KEY);
+        return true;
+    }
+    const struct finding *finding = &browser->why.findings.at[screen->list.cursor];
+    follow(browser, finding);
+    uint64_t function = subset_find(&browser->subset, finding->thread, false, finding->function);
+    enum why_view view = finding->view;
+    if (key != PRESSED_ENTER)
+        browser_open_function(browser, function, key);
+    else if (view == WHY_WAITS)
+        browser_open_waits(browser, finding->kind, finding->function);
+    else if (view == WHY_PROCESSES && finding->process == NO_ID)
+        browser_open(browser, &timeline_screen, NO_KEY);
+    else if (view == WHY_TREE || view == WHY_PROCESSES ||
+             (view == WHY_CALLEES && function == NO_KEY))
+        browser_open(browser, &top_down_screen, function);
+    else if (function == NO_KEY)
+        browser_open(browser, &functions_screen, NO_KEY);
+    else
+        browser_open_function(browser, function,
+                              view == WHY_CALLEES || !*finding->file ? 'c' : 'a');
+    return true;
+}
+
+void browser_leave_finding(struct browser *browser)
+{
+    if (!browser->in_finding)
+        return;
+    browser->query = browser->before_finding.query;
+    browser->inclusive = browser->before_finding.inclusive;
+    browser->event_chosen = browser->before_finding.event_chosen;
+    browser->in_finding = false;
+    browser->stale = true;
+    lanes_free(&browser->lanes);
+}
+
+const struct screen_type why_screen = {sizeof(struct screen), NULL, build, draw, press};
