@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libsample/base/vec.h"
-#include "libsample/format/record.h"
+#include "libsample/proc/usage.h"
 
 #include <stdatomic.h>
 #include <sys/resource.h>

@@ -81,7 +81,7 @@ END
 @test "names cannot write to the terminal, or run in the next command" {
     # shellcheck disable=SC2016 # The name is meant to look like a command.
     printf '%s\n' wall $'run 0 500000 main;\e[2J$(touch${IFS}hit)' | forge
-    lacks "$(oprep --why)" $'\e'
+    never_prints $'\e' oprep --why
     eval "$(first next)" >/dev/null
     [[ ! -e hit ]]
 }

@@ -71,7 +71,7 @@ changed() { json '[.rows[] | select(.significant) | .symbol] | "<" + join(" ") +
     equal "${lines[2]}" "Peak RSS: 1.00 MB before, 3.00 MB now, +200.0%: more"
     contains "$(oprep --diff=old.data new.data --format=markdown | head -n 3)" "**Peak RSS**: 1.00 MB before"
     contains "$(oprep --diff=bare.data new.data)" "Peak RSS: unknown before, 3.00 MB now"
-    lacks "$(oprep --diff=old.data new.data --format=csv)" RSS
+    never_prints RSS oprep --diff=old.data new.data --format=csv
     equal "$(json '.peak_rss | [.old, .new, .significant] | tojson' --diff=old.data new.data)" '[1048576,3145728,true]'
     cat new.data bare.data >mixed.data
     equal "$(json '.peak_rss | [.old, .new, .change, .significant] | tojson' --diff=old.data mixed.data)" '[1048576,null,null,false]'

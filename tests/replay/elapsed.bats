@@ -80,7 +80,7 @@ forge_relay() { { printf 'wall\nmeta wakers yes\n' && relay parser 'work;give'; 
     equal "$(oprep event:elapsed --format=firefox | jq '[.threads[].samples.weight[]] | add | round')" 120
     equal "$(oprep event:elapsed --format=perf-script | awk '/elapsed:$/ { ns += $(NF - 1) } END { print ns }')" 120000000
     contains "$(oprep event:elapsed --format=svg)" parse
-    lacks "$(oprep event:elapsed --format=svg)" crunch
+    never_prints crunch oprep event:elapsed --format=svg
     oprep event:elapsed -o path.pb.gz
     contains "$(gzip -dc path.pb.gz | tr -cd '[:print:]')" elapsed
     equal "$(json '[.events[] | "\(.name) \(.weight)"] | join(" ")' event:wall,elapsed)" "wall 360000000 elapsed 120000000"

@@ -135,7 +135,7 @@ static bool read_chunk(const struct jvm *jvm, uint64_t object, struct chunk *chu
 
 /* A position in a chunk, in words. Below `sp` are the frame's address and its frame pointer, which
  * is relative. A compiled frame starts at `own_sp`, above the room that its callee added. */
-struct position {
+struct chunk_position {
     uint64_t sp, own_sp;
 };
 
@@ -147,7 +147,7 @@ static uint64_t hash_words(const struct chunk *chunk, uint64_t from, uint64_t to
     return hash;
 }
 
-static bool step_interpreted(struct jvm *jvm, const struct chunk *chunk, struct position *at,
+static bool step_interpreted(struct jvm *jvm, const struct chunk *chunk, struct chunk_position *at,
                              uint64_t time, struct frozen_frame *frame)
 {
     const uint64_t *words = chunk->words;
@@ -165,8 +165,8 @@ static bool step_interpreted(struct jvm *jvm, const struct chunk *chunk, struct 
     /* The word above the bytecode says where the locals end. */
     uint64_t end = fp + bytecode[1] + 1;
     frame->values = hash_words(chunk, fp + 2, end);
-    *at = end >= chunk->end ? (struct position){chunk->end, chunk->end}
-                            : (struct position){fp + 2, fp + record[FRAME_CALLERS_SP / 8]};
+    *at = end >= chunk->end ? (struct chunk_position){chunk->end, chunk->end}
+                            : (struct chunk_position){fp + 2, fp + record[FRAME_CALLERS_SP / 8]};
     return true;
 }
 
@@ -174,7 +174,7 @@ static bool add_frames(struct jvm *jvm, const struct chunk *chunk, uint64_t time
                        struct frozen_stack *stack)
 {
     uint64_t mask = unwind_abi(jvm->cpu->machine, true)->code_mask;
-    for (struct position at = {chunk->top, chunk->top}; at.sp < chunk->end;) {
+    for (struct chunk_position at = {chunk->top, chunk->top}; at.sp < chunk->end;) {
         uint64_t pc = chunk->words[at.sp - 1] & mask, before = at.sp;
         struct frozen_frame frame = {.address = pc - 1, .blob = jvm_blob_at(jvm, pc - 1, time)};
         if (frame.blob == NO_ID || stack->frames.len == FROZEN_FRAMES_MAX)
@@ -183,7 +183,7 @@ static bool add_frames(struct jvm *jvm, const struct chunk *chunk, uint64_t time
         if (blob->kind != BLOB_INTERPRETER) {
             uint64_t end = at.own_sp + (uint64_t)blob->frame_size / 8;
             frame.values = hash_words(chunk, at.own_sp, end - 2);
-            at = (struct position){end, end};
+            at = (struct chunk_position){end, end};
         } else if (!step_interpreted(jvm, chunk, &at, time, &frame)) {
             return false;
         }

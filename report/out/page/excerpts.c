@@ -74,12 +74,12 @@ void payload_find_source(struct payload *payload)
     const struct selection *selection = payload->report->selection;
     AUTO_FREE uint32_t *place_of = find_places(payload);
     AUTO(map_free) struct map ids = {0};
-    vec_push(&payload->sites, (struct site){0});
+    vec_push(&payload->sites, (struct sampled_site){0});
     uint32_t *site_of = payload->site_of = must_calloc(selection->stacks.len, sizeof *site_of);
     for (size_t i = 0; i < selection->stacks.len; i++) {
         const struct record_stack *stack = &selection->stacks.at[i];
-        struct site site = {stack->parent == NO_ID ? 0 : site_of[stack->parent],
-                            place_of[stack->frame]};
+        struct sampled_site site = {stack->parent == NO_ID ? 0 : site_of[stack->parent],
+                                    place_of[stack->frame]};
         site_of[i] = site.place
                          ? map_intern(&ids, map_pair(site.parent, site.place), payload->sites.len)
                          : site.parent;

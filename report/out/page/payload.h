@@ -13,7 +13,7 @@ struct excerpt_place {
 
 /* The page counts lines itself, as the timeline narrows them, so it gets each stack as a chain of
  * the places in it. Site 0 is the empty chain. */
-struct site {
+struct sampled_site {
     uint32_t parent, place;
 };
 
@@ -33,7 +33,7 @@ struct payload {
 
     /* payload_find_source fills these. In a diff, they are of the new profile. */
     VEC(struct excerpt_place) places; /* by symbol, file and line */
-    VEC(struct site) sites;
+    VEC(struct sampled_site) sites;
     uint32_t *site_of; /* for each of the profile's stacks */
     uint8_t *absence;  /* enum source_absence, for each symbol */
 
