@@ -1,6 +1,7 @@
 /* What this release does with the recordings of a later one: GROWTH in oprec.data(5). */
 #include "libsample/base/file.h"
 #include "libsample/format/reader.h"
+#include "libsample/format/schema.h"
 #include "libsample/format/unpacker.h"
 #include "libsample/format/writer.h"
 #include "report/out/data/archive.h"
@@ -112,7 +113,7 @@ static void each_body(const char *path, void (*visit)(struct cursor body, struct
         visit(cursor_over_le(unpacker.body.at, unpacker.body.len), out);
 }
 
-/* Gives the preamble one more field, and each block columns up to the twelfth, which is "new". */
+/* Gives the preamble one more field, and each block more columns than any has, the last "new". */
 static void pack_as_later(struct cursor body, struct buffer *out)
 {
     AUTO(buffer_free) struct buffer later = {0};
@@ -123,9 +124,10 @@ static void pack_as_later(struct cursor body, struct buffer *out)
     while (body.left) {
         struct raw_block block = raw_block_next(&body);
         assert_true(block.count < 128);
-        buffer_add(&later, (uint8_t[]){(uint8_t)block.type, (uint8_t)block.count, 12}, 3);
+        buffer_add(&later, (uint8_t[]){(uint8_t)block.type, (uint8_t)block.count, FIELDS_MAX + 1},
+                   3);
         buffer_add(&later, block.bytes.at + 3, block.bytes.len - 3);
-        for (uint64_t column = block.columns; column < 11; column++) {
+        for (uint64_t column = block.columns; column < FIELDS_MAX; column++) {
             buffer_add_varint(&later, block.count);
             vec_extend(&later, later.len + block.count);
         }
@@ -143,7 +145,7 @@ static void list_later_blocks(struct cursor body, struct buffer *out)
         buffer_add(out, "P", 1);
     while (body.left) {
         struct raw_block block = raw_block_next(&body);
-        if (block.columns == 12)
+        if (block.columns == FIELDS_MAX + 1)
             buffer_add(out, block.bytes.at, block.bytes.len);
     }
 }
