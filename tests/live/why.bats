@@ -22,8 +22,8 @@ diagnosed() {
     for way in "${ways[@]}"; do
         "$way" oprec -q --wall "${COMMAND[@]}"
         oprep --why --format=json >why.json
-        planted_faults "$1" why.json >faults
-        [[ ! -s faults ]] || faults+="By $way: $(cat faults && oprep --why)"$'\n'
+        planted_faults "$1" why.json >faults.txt
+        [[ ! -s faults.txt ]] || faults+="By $way: $(cat faults.txt && oprep --why)"$'\n'
     done
     [[ ! $faults ]] || { echo "$faults" && false; }
 }
