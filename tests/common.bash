@@ -104,7 +104,7 @@ attach_for() {
     "${@:3}" --pid="$2" 3>&- &
     local recorder=$!
     STARTED+=("$recorder")
-    eventually test -e oprec.data
+    eventually test -s oprec.data # it is empty until sampling begins
     eventually has_run_until "$2" $(($(cpu_ticks "$2") + $1 / 10))
     # A shell function runs oprec as its child.
     kill -INT "$(pgrep -x -P $recorder oprec || echo $recorder)"
