@@ -89,7 +89,7 @@ static void note_switch(struct drain *drain, struct drained_ring *ring, uint16_t
 static void note_code(struct drain *drain, const struct ring *ring, uint64_t position,
                       struct perf_event_header header)
 {
-    if (header.misc & PERF_RECORD_MISC_MMAP_DATA || !drain->sources->reads_interpreters)
+    if (header.misc & PERF_RECORD_MISC_MMAP_DATA || drain->sources->target->cpu_wide)
         return;
     AUTO(buffer_free) struct buffer path = {0};
     ring_copy(ring, position + MAPPING_HEAD, header.size - MIN(header.size, MAPPING_HEAD), &path);
