@@ -66,11 +66,16 @@ static void type_search(struct browser *browser, int key)
     screen->stale = screen->searched = true;
 }
 
-/* The key that opens one of these closes it too, and each takes the place of another. */
+static bool is_dialog(const struct screen_type *type)
+{
+    return type == &help_screen || type == &warnings_screen || type == &tasks_screen;
+}
+
+/* The key that opens a dialog closes it too, and each takes the place of another. */
 static void toggle_dialog(struct browser *browser, const struct screen_type *type)
 {
     const struct screen_type *shown = browser_screen(browser)->type;
-    if (shown == &help_screen || shown == &warnings_screen || shown == &tasks_screen)
+    if (is_dialog(shown))
         browser_back(browser);
     if (shown != type)
         browser_open(browser, type, NO_KEY);
@@ -102,11 +107,15 @@ void browser_choose_span(struct browser *browser, uint32_t span)
     browser->stale = true;
 }
 
+/* The screen that the user went to from the diagnosis drops its time and task before it closes. */
 static void go_back(struct browser *browser)
 {
+    bool is_first = browser->history.len == 2 && browser->history.at[0]->type == &why_screen &&
+                    !browser->in_finding && !is_dialog(browser_screen(browser)->type) &&
+                    (browser_has_time(browser) || browser->query.process != NO_ID);
     if (*browser_screen(browser)->search) {
         type_search(browser, PRESSED_ESCAPE);
-    } else if (browser->history.len > 1) {
+    } else if (browser->history.len > 1 && !is_first) {
         browser_back(browser);
     } else if (browser_drop_time(browser)) {
         browser->stale = true;

@@ -57,8 +57,9 @@ struct browser {
     struct query query;   /* that of `options`, with what the user has chosen since */
     struct selection all; /* that of `options` alone, with its warnings */
     struct subset subset;
-    struct lanes lanes; /* built by the timeline when it needs them */
-    struct why why;     /* of `all`, built by its screen */
+    struct lanes lanes;     /* built by the timeline when it needs them */
+    struct why why;         /* built by its screen */
+    struct query diagnosed; /* what `why` is of */
     struct choices before_finding;
     bool in_finding;
     struct short_names *names;

@@ -306,7 +306,7 @@ forged_page() {
 }
 
 @test "the diagnosis comes first, and a finding is a link to its view" {
-    printf '%s\n' wall 'run 0 300000 main;<b>crunch</b>' 'wait 300000 900000 main;poll_it poll' \
+    printf '%s\n' wall 'run 0 300000 main;my<b>crunch</b>' 'wait 300000 900000 main;poll_it poll' \
         'wait 900000 1000000 main;nap sleep' | forged_page
     browse diagnosis "$(json .verdict --why)"
 }

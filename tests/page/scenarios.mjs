@@ -510,7 +510,7 @@ export async function diagnosis(screen, verdict) {
   match(links[1], /<b>crunch<\/b>/);
   await screen.click(links[1], "a");
   equal(await screen.value("#event"), "elapsed");
-  equal(await screen.selected(), "<b>crunch</b>");
+  equal(await screen.selected(), "my<b>crunch</b>");
   equal(await screen.fragment(), await screen.all("#findings a", (all) => all[1].hash));
   await screen.click(links[2], "a");
   equal(await screen.selected(), "nap");
@@ -519,7 +519,7 @@ export async function diagnosis(screen, verdict) {
     ["poll", "sleep"],
   );
   await screen.go(-1);
-  equal(await screen.selected(), "<b>crunch</b>");
+  equal(await screen.selected(), "my<b>crunch</b>");
   await screen.click(verdict, "summary");
   equal(await screen.text("#findings"), "");
   await screen.press("y", "Enter");

@@ -114,7 +114,8 @@ export async function chartAxis(screen) {
     screen.all(`${axis} span`, (all) =>
       all.map((tick) => [tick.textContent, tick.getBoundingClientRect().x]),
     );
-  equal(await screen.text("#chart-axis"), "5 ms\n10 ms\n15 ms");
+  // The critical path begins with the run, before the first sample.
+  equal(await screen.text("#chart-axis"), "0 ms\n5 ms\n10 ms\n15 ms");
   deepEqual(await ticks("#chart-axis"), await ticks("#axis"));
 }
 

@@ -396,3 +396,14 @@ END
     browse escape.txt
     see ' s\\x1b\[2J +hot$'
 }
+
+@test "the diagnosis is of the task that is picked" {
+    printf '%s\n' 'thread one' 'run 0 300000 main;crunch' 'thread two' 'run 0 100000 main;print' | forge
+    diagnose oprec.data
+    see '^>1\. .* crunch'
+    press t / two Enter Enter
+    see '^>1\. .* print'
+    hides crunch
+    press Escape
+    see '1\. .* crunch'
+}

@@ -1,13 +1,28 @@
-/* The diagnosis of all that the command line picks. Enter on a finding leads to its view. */
+/* The diagnosis of the task and the time that are shown. Enter on a finding leads to its view. */
 #include "report/tui/screen.h"
 
 #include "libsample/base/text.h"
 
+static bool picks_the_same(const struct query *a, const struct query *b)
+{
+    return a->process == b->process && a->thread == b->thread && a->span == b->span &&
+           a->time.from == b->time.from && a->time.to == b->time.to;
+}
+
+static void diagnose(struct browser *browser)
+{
+    if (browser->why.verdict && picks_the_same(&browser->diagnosed, &browser->query))
+        return;
+    AUTO_FREE struct selection *picked = must_memdup(&browser->all, sizeof *picked);
+    picked->query = browser->diagnosed = browser->query;
+    why_free(&browser->why);
+    why_build(&browser->why, picked);
+}
+
 /* The list has a row for each finding, and then one for each thing that was not seen. */
 static void build(struct browser *browser, struct screen *screen)
 {
-    if (!browser->why.verdict)
-        why_build(&browser->why, &browser->all);
+    diagnose(browser);
     screen->list.rows.len = 0;
     for (uint32_t id = 0; id < browser->why.findings.len + browser->why.unseen.len; id++)
         vec_push(&screen->list.rows, (struct keyed_row){id, id});
@@ -67,15 +82,16 @@ static void follow(struct browser *browser, const struct finding *finding)
     struct query *query = &browser->query;
     browser->before_finding = (struct choices){*query, browser->inclusive, browser->event_chosen};
     browser->in_finding = true;
-    browser_drop_time(browser);
     query->event = finding->event;
     query->time.from = MAX(query->time.from, finding->time.from);
     query->time.to = MIN(query->time.to, finding->time.to);
-    query->thread = finding->thread;
-    query->process = finding->thread != NO_ID ? browser->all.threads.at[finding->thread].process
-                     : finding->function == NO_ID || finding->view == WHY_PROCESSES
-                         ? finding->process
-                         : NO_ID;
+    if (finding->thread != NO_ID) {
+        query->thread = finding->thread;
+        query->process = browser->all.threads.at[finding->thread].process;
+    } else if (query->process == NO_ID &&
+               (finding->function == NO_ID || finding->view == WHY_PROCESSES)) {
+        query->process = finding->process;
+    }
     query->mine = finding->view == WHY_SOURCE || finding->view == WHY_OWN_LINES ||
                   browser->options->query->mine;
     query->inlines |=
