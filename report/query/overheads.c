@@ -99,9 +99,10 @@ static const struct sign {
                   "PyTraceBack_Here|_PyTraceBack_FromFrame|do_raise|BaseException_*"},
      SERVES,
      OVERHEAD_EXCEPTIONS},
+    /* Other functions of importlib serve more than imports: py_compile compiles with them. */
     {{"script:<frozen importlib._bootstrap*|script:*/importlib/_bootstrap*|"
       "script:<frozen zipimport>",
-      "*"},
+      "_find_*|_load*|_gcd_import|_handle_fromlist|*exec_module|*find_spec|*get_code"},
      DECIDES,
      OVERHEAD_IMPORTS},
 

@@ -87,7 +87,7 @@ static const struct clue {
      IF_FUTEX,
      WAIT_GC,
      SURELY},
-    {{IN_BINARIES, "runtime.sysmon"}, IF(WAIT_SLEEP), WAIT_IDLE, SURELY},
+    {{IN_BINARIES, "runtime.sysmon|runtime.runqgrab"}, IF(WAIT_SLEEP), WAIT_IDLE, SURELY},
 
     /* CPython's own locks are semaphores. Only the GIL has a condition, so no symbol is needed. */
     {{IN_CPYTHON, "*"}, IF_CONDITION, WAIT_GIL, SURELY},

@@ -101,6 +101,7 @@ static const struct {
     {"gc", "runtime.gcstopm;runtime.stopm;runtime.notesleep;runtime.futex.abi0"},
     {"lock", "runtime.gcAssistAlloc;runtime.lock2;runtime.futex.abi0"},
     {"idle", "runtime.sysmon;runtime.usleep.abi0", WAIT_SLEEP},
+    {"idle", "runtime.stealWork;runtime.runqgrab;runtime.usleep.abi0", WAIT_SLEEP},
 
     {"gil", "main" PYTHON "Py_RunMain" SCRIPT "compute" PYTHON TIMED},
     {"gil", "main" PYTHON SCRIPT "f" THREADING "Condition.wait" PYTHON "take_gil" MUTEX},
@@ -219,6 +220,7 @@ static const struct {
     {OVERHEAD_IMPORTS,
      "main" PYTHON SCRIPT "<module>" IMPORTLIB "_load" THREADING "<module>" PYTHON},
     {OVERHEAD_NONE, "main" PYTHON IMPORTLIB "_load" SCRIPT "<module>" PYTHON},
+    {OVERHEAD_NONE, "main" PYTHON SCRIPT "build" IMPORTLIB "_call_with_frames_removed" PYTHON},
 
     {OVERHEAD_NONE, "main" JS "Module._load node:internal/modules/cjs/loader:1:1" NODE},
     {OVERHEAD_IMPORTS, "main" JS "require node:internal/modules/helpers:1:1" NODE
