@@ -67,8 +67,10 @@ const char *next_command(struct diagnosis *diagnosis, const struct finding *find
     const struct profile *profile = diagnosis->profile;
     AUTO(buffer_free) struct buffer line = {0};
     buffer_printf(&line, "oprep %s", views[finding->view]);
+    /* Among the waits of all threads, those of idle ones would hide a lock's. */
     bool by_function = finding->function != NO_ID && selection_has_stacks(&diagnosis->path) &&
-                       (finding->view == WHY_SOURCE || finding->view == WHY_CALLEES);
+                       (finding->view == WHY_SOURCE || finding->view == WHY_CALLEES ||
+                        strcmp(finding->cause, wait_kind_name(WAIT_LOCK)) == 0);
     if (by_function && profile->functions.at[finding->function].inlined)
         text_add_word(&line, "--inline");
     if (by_function)
