@@ -55,6 +55,7 @@ libreport_a_SOURCES += \
 	%D%/why/server.c \
 	%D%/why/shares.c \
 	%D%/why/sites.c \
+	%D%/why/stuck.c \
 	%D%/why/verdict.c \
 	%D%/why/words.c \
 	%D%/why/why.c %D%/why/why.h %D%/why/private.h

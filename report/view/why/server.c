@@ -1,13 +1,14 @@
-/* Findings for a program that did not run to its end: stalls between polls, and hangs. */
+/* Findings for a server: the stalls between its polls. */
 #include "report/view/why/private.h"
 
 #include "report/query/calls.h"
+#include "report/symbols/origin.h"
 
 enum {
     SIGNAL_STATUS = 124, /* from here on: timeout(1) or a signal ended the command */
     STALL_PERCENT = 80,  /* of a stall lies under the function that it is named for */
-    QUIET_PERCENT = 2,
-    ENDING_PART = 20, /* a wait that lasts into this last part of a run never ended */
+    WORTH_PERCENT = 20,  /* a smaller part of a stall is not mentioned */
+    MINOR_PART = 20,     /* stalls that come to this part of the first finding's are not listed */
     STALLS_EXAMINED = 100,
 };
 
@@ -15,7 +16,8 @@ enum {
 struct stall {
     struct time_range time;
     size_t first, last;
-    uint32_t poll; /* the stack of the poll that ended it */
+    uint32_t poll; /* the stack of a poll next to it */
+    bool is_cut;   /* by the start or the end of what was recorded */
     const struct profile_frame *frame;
     const struct profile_cell *heaviest;
 };
@@ -66,8 +68,14 @@ static bool stack_has(const struct selection *wall, uint32_t stack, uint32_t fun
     return false;
 }
 
+static bool is_ready(const struct profile_cell *cell)
+{
+    return cell->wait != NO_ID && wait_is_ready(cell->wait);
+}
+
 /* Names a stall for the innermost function that nearly all of it lies under. If that is only the
- * loop itself, the loop was busy with many things, and did not stall. */
+ * loop itself, the loop was busy with many things, and did not stall. The place where a thread lost
+ * its CPU is chance, so that time has no say. */
 static void name_stall(const struct diagnosis *diagnosis, struct stall *stall)
 {
     const struct selection *wall = &diagnosis->wall;
@@ -76,7 +84,7 @@ static void name_stall(const struct diagnosis *diagnosis, struct stall *stall)
     for (const struct timed *entry = &wall->timed.at[stall->first];
          entry < &wall->timed.at[stall->last]; entry++) {
         const struct profile_cell *cell = &wall->cells.at[entry->sum];
-        if (*leaf_function(wall, cell->stack)->name == '[')
+        if (*leaf_function(wall, cell->stack)->name == '[' || is_ready(cell))
             continue;
         ranking_add(&cells, entry->sum, cell, entry->amount.weight);
         placed = sum_of(placed, entry->amount.weight);
@@ -100,6 +108,32 @@ static void name_stall(const struct diagnosis *diagnosis, struct stall *stall)
     }
 }
 
+/* Says which library the samples of a stall fell in, and how long it had no CPU. */
+static void add_parts(struct buffer *text, const struct diagnosis *diagnosis,
+                      const struct stall *stall)
+{
+    const struct selection *wall = &diagnosis->wall;
+    const struct profile *profile = diagnosis->profile;
+    AUTO(ranking_free) struct ranking libraries = {0};
+    uint64_t ready = 0, length = stall->time.to - stall->time.from;
+    for (const struct timed *entry = &wall->timed.at[stall->first];
+         entry < &wall->timed.at[stall->last]; entry++) {
+        const struct profile_cell *cell = &wall->cells.at[entry->sum];
+        uint32_t image = profile_leaf(profile, profile->sums.at[cell->sum].stack)->image;
+        if (is_ready(cell))
+            ready = sum_of(ready, entry->amount.weight);
+        else if (cell->wait == NO_ID && image != stall->frame->image &&
+                 path_is_library(profile->images.at[image].is.path))
+            ranking_add(&libraries, image, profile->images.at[image].name, entry->amount.weight);
+    }
+    struct ranked library = ranking_finish(&libraries);
+    if (percent_of(library.weight, length) >= WORTH_PERCENT)
+        buffer_printf(text, "; %.0f%% of it in %s", percent_of(library.weight, length),
+                      (const char *)library.item);
+    if (percent_of(ready, length) >= WORTH_PERCENT)
+        buffer_printf(text, "; %.0f%% of it waiting for a CPU", percent_of(ready, length));
+}
+
 static void add_stall(struct diagnosis *diagnosis, const struct stall *longest, uint64_t total,
                       size_t count)
 {
@@ -114,13 +148,16 @@ static void add_stall(struct diagnosis *diagnosis, const struct stall *longest, 
     AUTO(buffer_free) struct buffer text = {0};
     if (count > 1)
         buffer_printf(&text, "%zu stalls, the longest ", count);
-    buffer_printf(&text, "%s at %s, %s", text_duration(longest->time.to - longest->time.from).text,
+    buffer_printf(&text, "%s%s at %s, %s", longest->is_cut ? "at least " : "",
+                  text_duration(longest->time.to - longest->time.from).text,
                   text_duration(longest->time.from).text,
                   cell->wait == NO_ID ? "running" : wait_words(cell->wait));
     const char *call = call_words(diagnosis, cell_call(wall, cell));
     if (cell->wait != NO_ID && *call)
         buffer_printf(&text, " (%s)", call);
-    buffer_printf(&text, ": %s", stack_words(diagnosis, wall, cell->stack));
+    const char *stack = stack_words(diagnosis, wall, cell->stack);
+    buffer_printf(&text, "%s%s", *stack ? ": " : "", stack);
+    add_parts(&text, diagnosis, longest);
     finding.evidence = intern_keep(&diagnosis->why->strings, buffer_text(&text));
     finding.process = context->process;
     finding.thread = context->thread;
@@ -128,6 +165,54 @@ static void add_stall(struct diagnosis *diagnosis, const struct stall *longest, 
     finding.event = diagnosis->profile->wall;
     finding.time = longest->time;
     vec_push(&diagnosis->why->findings, finding);
+}
+
+typedef VEC(struct stall) stall_vec;
+
+static uint64_t end_of(const struct timed *entry)
+{
+    return sum_of(entry->time, entry->length);
+}
+
+/* Keeps a stall from `first` up to `last` if it is long enough. Each end is a poll, unless it is
+ * the end of the thread's entries. */
+static void keep_stall(stall_vec *stalls, const struct selection *wall, const bool *polls,
+                       const struct timed *first, const struct timed *last)
+{
+    bool starts = polls[first->sum], ends = polls[last->sum];
+    struct time_range time = {starts ? end_of(first) : first->time,
+                              ends ? last->time : end_of(last)};
+    if ((starts || ends) && time.to >= sum_of(time.from, LEAST_NS))
+        vec_push(stalls, (struct stall){time, (size_t)(first - wall->timed.at) + starts,
+                                        (size_t)(last - wall->timed.at) + !ends,
+                                        wall->cells.at[(ends ? last : first)->sum].stack,
+                                        !starts || !ends});
+}
+
+/* An attach may begin or end in a stall. What a thread does after its birth and before its death is
+ * not one. */
+static stall_vec find_stalls(struct selection *wall, const bool *polls)
+{
+    stall_vec stalls = {0};
+    bool attached = strcmp(selection_meta(wall, "mode"), "attach") == 0;
+    struct time_range all = {UINT64_MAX, 0};
+    vec_each (entry, &wall->timed)
+        all = (struct time_range){MIN(all.from, entry->time), MAX(all.to, end_of(entry))};
+    vec_sort_with(&wall->timed, by_thread_and_time, wall);
+    const struct timed *from = NULL;
+    vec_each (entry, &wall->timed) {
+        uint32_t thread = context_of(wall, entry)->thread;
+        bool is_first = entry == wall->timed.at || context_of(wall, entry - 1)->thread != thread,
+             is_last =
+                 entry == vec_last(&wall->timed) || context_of(wall, entry + 1)->thread != thread;
+        if (is_first)
+            from = attached && entry->time - all.from < LEAST_NS ? entry : NULL;
+        if (from &&
+            (polls[entry->sum] || (is_last && attached && all.to - end_of(entry) < LEAST_NS)))
+            keep_stall(&stalls, wall, polls, from, entry);
+        from = polls[entry->sum] ? entry : from;
+    }
+    return stalls;
 }
 
 void server_add_stalls(struct diagnosis *diagnosis)
@@ -138,20 +223,7 @@ void server_add_stalls(struct diagnosis *diagnosis)
         diagnosis->serves |= polls[cell - wall->cells.at] = is_poll(wall, cell);
     if (!diagnosis->serves)
         return;
-    vec_sort_with(&wall->timed, by_thread_and_time, wall);
-    AUTO_VEC VEC(struct stall) stalls = {0};
-    const struct timed *last = NULL;
-    vec_each (entry, &wall->timed) {
-        if (!polls[entry->sum])
-            continue;
-        if (last && context_of(wall, last)->thread == context_of(wall, entry)->thread &&
-            entry->time >= sum_of(sum_of(last->time, last->length), LEAST_NS))
-            vec_push(&stalls, (struct stall){{last->time + last->length, entry->time},
-                                             (size_t)(last + 1 - wall->timed.at),
-                                             (size_t)(entry - wall->timed.at),
-                                             wall->cells.at[entry->sum].stack});
-        last = entry;
-    }
+    AUTO_VEC stall_vec stalls = find_stalls(wall, polls);
     vec_sort(&stalls, longest_stall_first);
     stalls.len = MIN(stalls.len, STALLS_EXAMINED);
 
@@ -162,100 +234,13 @@ void server_add_stalls(struct diagnosis *diagnosis)
             ranking_add(&functions, stall->frame->function, stall,
                         stall->time.to - stall->time.from);
     }
-    ranking_finish(&functions);
+    uint64_t most = ranking_finish(&functions).weight;
     vec_each (ranked, &functions.all) {
+        if (ranked->weight < most / MINOR_PART)
+            break;
         size_t count = 0;
         vec_each (stall, &stalls)
             count += stall->frame && stall->frame->function == ranked->key;
         add_stall(diagnosis, ranked->item, ranked->weight, count);
     }
-}
-
-/* Locks come first, and then the user's own code. A join is the least likely cause. */
-static uint64_t suspicion(const struct selection *wall, const struct profile_cell *cell)
-{
-    bool is_own = frame_is_own(wall->profile, selection_leaf(wall, cell->stack));
-    return 1 + 4U * is_own + 2U * (cell->wait == WAIT_LOCK) + (cell->wait != WAIT_CHILD);
-}
-
-static void add_stuck(struct diagnosis *diagnosis, const struct timed *wait, size_t threads,
-                      uint64_t quiet)
-{
-    const struct selection *wall = &diagnosis->wall;
-    const struct profile_cell *cell = &wall->cells.at[wait->sum];
-    const struct profile_context *context = &wall->contexts.at[cell->context];
-    const struct profile_thread *thread = &wall->threads.at[context->thread];
-    const struct profile_frame *frame = selection_leaf(wall, cell->stack);
-    struct finding finding = finding_at(diagnosis, frame, quiet);
-    finding.kind = wait_kind_name(cell->wait);
-    finding.cause = "stuck";
-    finding.title = why_printf(diagnosis, "stuck %s, in %s", wait_words(cell->wait),
-                               place_words(diagnosis, frame, context->process));
-    const char *call = call_words(diagnosis, cell_call(wall, cell));
-    finding.evidence =
-        why_printf(diagnosis, "thread %s (%u)%s%s%s: %s", thread->name, thread->tid,
-                   threads > 1 ? why_printf(diagnosis, " and %zu more", threads - 1) : "",
-                   *call ? ", in " : "", call, stack_words(diagnosis, wall, cell->stack));
-    finding.process = context->process;
-    finding.thread = context->thread;
-    finding.view = WHY_TREE;
-    finding.event = diagnosis->profile->wall;
-    vec_push(&diagnosis->why->findings, finding);
-}
-
-/* A program hangs if it hardly ran in the second half of its run, and waits lasted through that.
- * Its own code must not wake meanwhile, unless one of those waits is for a lock. */
-bool server_add_stuck(struct diagnosis *diagnosis)
-{
-    const struct selection *wall = &diagnosis->wall;
-    if (wall->shown_runs.len != 1 || wall->query.operands->specs[SPEC_SPAN].len)
-        return false;
-    uint64_t from = MAX(wall->shown_runs.at[0].from, wall->query.time.from),
-             to = MAX(MIN(wall->shown_runs.at[0].to, wall->query.time.to), from);
-    uint64_t middle = from + (to - from) / 2, running = 0, quiet_from = from;
-    bool attached = strcmp(selection_meta(wall, "mode"), "attach") == 0, wakes = false,
-         locked = false;
-    AUTO_VEC VEC(const struct timed *) stuck = {0};
-    vec_each (entry, &wall->timed) {
-        const struct profile_cell *cell = &wall->cells.at[entry->sum];
-        bool is_own = frame_is_own(wall->profile, selection_leaf(wall, cell->stack));
-        if (attached && wall->processes.at[context_of(wall, entry)->process].end != UINT64_MAX)
-            continue;
-        if (cell->wait == NO_ID) {
-            running = sum_of(running, entry->time > middle ? entry->amount.weight : 0);
-        } else if (entry->time <= middle &&
-                   sum_of(entry->time, entry->length) >= to - (to - from) / ENDING_PART) {
-            vec_push(&stuck, entry);
-            locked |= is_own && cell->wait == WAIT_LOCK;
-            quiet_from = MAX(quiet_from, entry->time);
-        } else {
-            wakes |= is_own && entry->time > middle && entry->time < to - (to - from) / ENDING_PART;
-        }
-    }
-    if (!stuck.len || (wakes && !locked) || to - middle < LEAST_NS ||
-        percent_of(running, to - middle) > QUIET_PERCENT)
-        return false;
-
-    AUTO(ranking_free) struct ranking places = {0}, order = {0};
-    vec_each (wait, &stuck) {
-        const struct profile_cell *cell = &wall->cells.at[(*wait)->sum];
-        ranking_add(&places, map_pair(cell->stack, cell->wait), *wait, 1);
-    }
-    vec_each (place, &places.all)
-        ranking_add(&order, place->key, place,
-                    suspicion(wall, &wall->cells.at[((const struct timed *)place->item)->sum]));
-    ranking_finish(&order);
-    size_t more = 0;
-    vec_each (ranked, &order.all) {
-        const struct ranked *place = ranked->item;
-        if (diagnosis->why->findings.len < MOST_FINDINGS)
-            add_stuck(diagnosis, place->item, place->weight, to - quiet_from);
-        else
-            more += place->weight;
-    }
-    diagnosis->why->verdict =
-        why_printf(diagnosis, "Hung or idle: %s did not wake in the last %s%s.",
-                   text_counted(stuck.len, "thread").text, text_duration(to - quiet_from).text,
-                   more ? why_printf(diagnosis, "; %zu of them are not listed", more) : "");
-    return true;
 }

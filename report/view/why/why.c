@@ -84,7 +84,23 @@ static int heaviest_group_first(const void *left, const void *right)
     return COMPARE(b->weight, a->weight) ?: COMPARE(b->cause, a->cause) ?: COMPARE(a->site, b->site);
 }
 
-/* A stall says more than the same function's share of the time does. */
+/* A stall says more than the share of the time of what ran in it does. */
+static bool is_in_stall(const struct diagnosis *diagnosis, const struct share_group *group,
+                        const struct finding *stall)
+{
+    const struct selection *path = &diagnosis->path;
+    uint64_t under = 0;
+    vec_each (share, &group->shares) {
+        uint32_t at = (*share)->cell ? (*share)->cell->stack : NO_ID;
+        while (at != NO_ID && selection_leaf(path, at)->function != stall->function)
+            at = path->stacks.at[at].parent;
+        under = sum_of(under, at == NO_ID ? 0 : (*share)->amount.weight);
+    }
+    return !cause_is_ready(group->cause) && under > group->weight / 2 &&
+           stall->at_most >= group->weight / 2;
+}
+
+/* A server's worst stall keeps its place, however much else the server does. */
 static void add_groups(struct diagnosis *diagnosis)
 {
     struct why *why = diagnosis->why;
@@ -93,14 +109,12 @@ static void add_groups(struct diagnosis *diagnosis)
     share_group_vec groups = groups_of_shares(diagnosis);
     vec_sort(&groups, heaviest_group_first);
     vec_each (group, &groups) {
-        if (why->findings.len - stalls < MOST_FINDINGS && has_enough_evidence(diagnosis, group)) {
+        bool is_wanted = why->findings.len - stalls + (stalls > 0) < MOST_FINDINGS;
+        for (size_t i = 0; is_wanted && i < stalls; i++)
+            is_wanted = !is_in_stall(diagnosis, group, &why->findings.at[i]);
+        if (is_wanted && has_enough_evidence(diagnosis, group)) {
             struct finding finding = finding_of_group(diagnosis, group);
-            bool is_known = false;
-            for (size_t i = 0; i < stalls; i++)
-                is_known |= why->findings.at[i].at_most >= finding.at_most / 2 &&
-                            why->findings.at[i].function == finding.function;
-            if (!is_known)
-                vec_push(&why->findings, finding);
+            vec_push(&why->findings, finding);
         }
         vec_free(&group->shares);
     }
@@ -125,13 +139,13 @@ void why_build(struct why *why, const struct selection *selection)
     find_totals(diagnosis);
     shares_find(diagnosis);
     bool goes_on = diagnosis->has_path && was_stopped(&diagnosis->path);
+    if (diagnosis->has_path) {
+        overlap_measure(diagnosis);
+        diagnosis->stages = stages_find(&diagnosis->wall);
+    }
+    if (goes_on)
+        server_add_stalls(diagnosis);
     if (!goes_on || !server_add_stuck(diagnosis)) {
-        if (diagnosis->has_path) {
-            overlap_measure(diagnosis);
-            diagnosis->stages = stages_find(&diagnosis->wall);
-        }
-        if (goes_on)
-            server_add_stalls(diagnosis);
         add_groups(diagnosis);
         vec_sort(&why->findings, largest_finding_first);
         why->findings.len = MIN(why->findings.len, MOST_FINDINGS);

@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# What --why says of servers and of hung programs, on recordings whose answers are exact.
+load ../common
+
+attach() { { printf '%s\n' wall 'meta mode attach' && cat; } | forge; }
+
+# finds TEXT: the findings are "cause symbol milliseconds", one to a line.
+finds() { same <(json '.rows[] | "\(.cause) \(.symbol) \(.at_most_ns / 1e6 | round)"' --why) - <<<"$1"; }
+
+@test "a server that served early and then had nothing to do does not hang" {
+    attach <<'END'
+wait 0 100000 main;loop poll
+run 100000 300000 main;loop;hash
+wait 300000 2000000 main;loop poll
+thread pool
+wait 0 2000000 worker idle
+END
+    finds 'stall hash 200'
+}
+
+@test "a server that served early and then sticks in a read hangs" {
+    attach <<'END'
+wait 0 100000 main;loop poll
+run 100000 300000 main;loop;hash
+wait 300000 400000 main;loop poll
+wait 400000 2000000 main;loop;fetch io
+END
+    finds 'stuck fetch 1600'
+}
+
+@test "a loop in a runtime's own code that wakes does not hang" {
+    attach <<'END'
+wait 0 1200000 std::loop poll
+wait 1200100 1500000 std::loop poll
+wait 1500100 2000000 std::loop poll
+thread pool
+wait 0 2000000 std::worker idle
+END
+    contains "$(json .verdict --why)" 'Mostly waiting for requests'
+}
+
+@test "a runtime's idle threads are counted, and not listed as stuck" {
+    attach <<'END'
+wait 0 1000000 main;debit lock
+thread pool
+wait 300000 1000000 std::worker idle
+END
+    finds 'stuck debit 1000'
+    contains "$(json .verdict --why)" '1 thread did not wake in the last 1.00 s; 1 more slept too'
+}
+
+@test "an attach may begin and end in a stall" {
+    attach <<'END'
+wait 0 300000 main;loop;save io
+wait 300000 1900000 main;loop poll
+wait 1900000 2000000 main;loop;load io
+END
+    finds $'stall save 300\nstall load 100'
+    contains "$(json '.rows[0].text' --why)" 'at least 300 ms at 0'
+}
+
+@test "a stall is not named for where it lost its CPU, and its callee is no second finding" {
+    attach <<'END'
+wait 0 100000 main;loop poll
+run 100000 200000 main;loop;report;sum
+run 200000 250000 main;loop;report;sort
+wait 250000 750000 main;loop;report;log runnable
+wait 750000 760000 main;loop poll
+END
+    [[ $(json '.rows[] | select(.cause != "runnable") | .cause + " " + .symbol' --why) == 'stall report' ]]
+    contains "$(json '.rows[0].text' --why)" '77% of it waiting for a CPU'
+}
+
+@test "a busy server's stall keeps its place among larger findings" {
+    local i
+    for i in 0 1 2 3 4 5; do
+        echo "run ${i}00000 ${i}99000 main;loop;work$i"
+    done | cat - <(printf '%s\n' 'wait 600000 601000 main;loop poll' 'wait 601000 621000 main;loop;save io' \
+        'wait 621000 622000 main;loop poll') | attach
+    [[ $(json '.rows[4].symbol' --why) == save ]]
+}
