@@ -253,3 +253,52 @@ END
         oprep --why "$file" | grep '^Not seen\|Not seen: '
     done
 }
+
+# queued MILLISECONDS: a thread holds a lock as it sleeps for a second, and another queues at the end.
+queued() {
+    printf '%s\n' wall 'thread main' "wait 0 $((1000 - $1))000 main;rest idle" \
+        "wait $((1000 - $1))000 1000000 main;post lock holder run;nap" 'run 1000000 1001000 main' \
+        'thread holder' 'wait 0 1000000 run;nap sleep' | forge
+}
+
+@test "what is done under a lock has a bound that includes the time in which others queued" {
+    queued 200
+    finds $'sleep nap 1000\nlock post 200'
+    queued 600
+    finds 'lock post 1000'
+    contains "$(first text)" 'the holder was sleeping in nap; threads queued for 60% of this time'
+}
+
+# build STACK MILLISECONDS...: make compiles one file after another, each for so long.
+build() {
+    local length at=0 pid=200
+    printf '%s\n' wall "wait 0 $(($(printf '%s+' "${@:2}")0))000 main;reap child"
+    for length in "${@:2}"; do
+        printf '%s\n' "exec ${at}000 $pid cc1 f$pid.c" "run ${at}000 $((at + length))000 $1" \
+            "exit $((at + length))000"
+        ((at += length, pid++))
+    done
+}
+titles() { json '.rows[] | "\(.text | split(":")[0]) \(.at_most_ns / 1e6 | round)"' --why; }
+
+@test "a step of a build is a finding by itself only if it stands out" {
+    build '[unknown]' 100 110 90 100 100 | forge
+    same <(titles) - <<<'running cc1 500'
+    build '[unknown]' 100 110 90 100 600 | forge
+    same <(titles) - <<<$'running cc1 f204.c 600\nrunning cc1 400'
+}
+
+@test "brief processes are a cost of starting only if they do little of their own" {
+    local lengths
+    mapfile -t lengths < <(yes 10 | head -n 30)
+    build '[kernel]' "${lengths[@]}" | forge
+    finds 'spawning reap 300'
+    build 'main;deflate' "${lengths[@]}" | forge
+    finds 'hot-code deflate 300'
+}
+
+@test "a wait's calls and files are shares of the waiting, without the work around it" {
+    printf '%s\n' wall 'call fsync /srv/log' 'wait 0 600000 main;save io' \
+        'wait 600000 1000000 main;save runnable' | forge
+    contains "$(first text)" 'in fsync on /srv/log; from main'
+}

@@ -28,13 +28,16 @@ static double part(const struct evidence *evidence, uint64_t weight)
 
 typedef const char *share_words(struct evidence *evidence, const struct share *share);
 
-/* Lists what the shares are mostly of, in the words that `words` gives each, or NULL. An opening
- * that starts with a blank goes on with the last clause. Returns how many it listed. */
+/* Lists what the shares are mostly of, in the words that `words` gives each. That is "" for a share
+ * that is of none of them, and NULL for one that cannot tell, which the percentages leave out. An
+ * opening that starts with a blank goes on with the last clause. Returns how many it listed. */
 static size_t add_list(struct evidence *evidence, const char *opening, share_words *words)
 {
     AUTO(ranking_free) struct ranking ranking = {0};
+    uint64_t told = 0;
     vec_each (share, &evidence->group->shares) {
         const char *text = words(evidence, *share);
+        told = sum_of(told, text ? (*share)->amount.weight : 0);
         if (text && *text)
             ranking_add(&ranking, intern_string(&evidence->diagnosis->why->strings, text), text,
                         (*share)->amount.weight);
@@ -43,8 +46,8 @@ static size_t add_list(struct evidence *evidence, const char *opening, share_wor
     size_t i = 0;
     for (; i < MIN(ranking.all.len, LISTED); i++) {
         const struct ranked *ranked = &ranking.all.at[i];
-        double percent = part(evidence, ranked->weight);
-        if (percent < WORTH_PERCENT)
+        double percent = percent_of(ranked->weight, told);
+        if (percent < WORTH_PERCENT || part(evidence, told) < WORTH_PERCENT)
             break;
         if (i)
             buffer_printf(&evidence->text, ", %s", (const char *)ranked->item);
@@ -60,13 +63,17 @@ static size_t add_list(struct evidence *evidence, const char *opening, share_wor
 
 static const char *words_of_call(struct evidence *evidence, const struct share *share)
 {
-    (void)evidence;
-    return share->call.name;
+    enum cause cause = evidence->group->cause;
+    bool tells = cause_is_wait(cause) ? share->cause == cause && *share->call.name
+                                      : !cause_is_ready(share->cause);
+    return tells ? share->call.name : NULL;
 }
 
 static const char *words_of_target(struct evidence *evidence, const struct share *share)
 {
-    return call_words(evidence->diagnosis, (struct profile_call){"", share->call.target});
+    return words_of_call(evidence, share)
+               ? call_words(evidence->diagnosis, (struct profile_call){"", share->call.target})
+               : NULL;
 }
 
 /* The function that the samples fell in, unless it is the finding's own or the kernel's. */
@@ -74,18 +81,18 @@ static const char *words_of_callee(struct evidence *evidence, const struct share
 {
     const struct profile *profile = evidence->diagnosis->profile;
     if (!share->cell || share->cell->wait != NO_ID || share->in_kernel)
-        return NULL;
+        return cause_is_ready(share->cause) ? NULL : "";
     const struct profile_frame *leaf =
                                    profile_leaf(profile, profile->sums.at[share->cell->sum].stack),
                                *own =
                                    selection_leaf(&evidence->diagnosis->path, share->cell->stack);
     if (!leaf->foreign && own->function == evidence->diagnosis->sites.at[share->site].function)
-        return NULL;
+        return "";
     if (frame_has_name(profile, leaf))
         return function_words(evidence->diagnosis, leaf->foreign ? leaf->function : own->function);
     bool is_library = profile->images.at[leaf->image].is.kind == IMAGE_FILE &&
                       leaf->image != profile->processes.at[share->process].image;
-    return is_library ? profile->images.at[leaf->image].name : NULL;
+    return is_library ? profile->images.at[leaf->image].name : "";
 }
 
 /* What the thread on the path did while the finding's threads queued behind it. */
@@ -96,7 +103,7 @@ static const char *words_of_holder(struct evidence *evidence, const struct share
         return NULL;
     const struct profile_frame *frame = selection_leaf(&diagnosis->path, share->cell->stack);
     if (!frame_has_name(diagnosis->profile, frame))
-        return NULL;
+        return "";
     bool runs = share->cell->wait == NO_ID || wait_is_ready(share->cell->wait);
     return why_printf(diagnosis, "%s in %s", runs ? "running" : wait_words(share->cell->wait),
                       function_words(diagnosis, frame->function));
@@ -106,18 +113,19 @@ static const char *words_of_other_site(struct evidence *evidence, const struct s
 {
     struct diagnosis *diagnosis = evidence->diagnosis;
     const struct site *site = &diagnosis->sites.at[share->site];
-    if (share->site == evidence->typical->site)
-        return NULL;
+    if (share->site == evidence->typical->site ||
+        (cause_is_wait(evidence->group->cause) && share->cause != evidence->group->cause))
+        return "";
     return site->function != NO_ID ? function_words(diagnosis, site->function)
            : diagnosis->has_steps  ? diagnosis->profile->processes.at[site->process].name
-                                   : NULL;
+                                   : "";
 }
 
 /* The outermost module that is being imported. */
 static const char *words_of_module(struct evidence *evidence, const struct share *share)
 {
     const struct profile *profile = evidence->diagnosis->profile;
-    const char *module = NULL;
+    const char *module = "";
     for (uint32_t at = share->cell ? profile->sums.at[share->cell->sum].stack : NO_ID; at != NO_ID;
          at = profile->stacks.at[at].parent) {
         const struct profile_frame *frame = profile_leaf(profile, at);
@@ -134,9 +142,10 @@ static const char *words_of_program(struct evidence *evidence, const struct shar
 
 static void add_waits(struct evidence *evidence)
 {
-    uint64_t waits = 0, weight = 0, timed_out = 0;
+    uint64_t waits = 0, weight = 0, timed_out = 0, queued = 0;
     vec_each (at, &evidence->group->shares) {
         const struct share *share = *at;
+        queued = sum_of(queued, share->cause == CAUSE_WAIT + WAIT_LOCK ? share->amount.weight : 0);
         if (share->cell && share->cell->wait + CAUSE_WAIT == evidence->group->cause) {
             waits += share->waits;
             weight = sum_of(weight, share->amount.weight);
@@ -155,6 +164,9 @@ static void add_waits(struct evidence *evidence)
     if (evidence->group->cause == CAUSE_WAIT + WAIT_LOCK ||
         evidence->group->cause == CAUSE_WAIT + WAIT_GIL)
         add_list(evidence, "the holder was", words_of_holder);
+    if (evidence->group->cause == CAUSE_WAIT + WAIT_LOCK &&
+        part(evidence, queued) < NEARLY_ALL_PERCENT)
+        add_clause(evidence, "threads queued for %.0f%% of this time", part(evidence, queued));
 }
 
 static void add_limits(struct evidence *evidence)
@@ -234,7 +246,9 @@ static void add_work(struct evidence *evidence)
     uint64_t samples = 0, around = 0, alone = 0, ready = 0;
     vec_each (at, &evidence->group->shares) {
         const struct share *share = *at;
-        samples += share->cell && share->cell->wait == NO_ID ? share->amount.samples : 0;
+        bool is_sampled =
+            share->cell && share->cell->wait == NO_ID && (share->frame || share->in_kernel);
+        samples += is_sampled ? share->amount.samples : 0;
         around = sum_of(around, share->cause == CAUSE_CODE ? share->amount.weight : 0);
         alone = sum_of(alone, share->alone);
         ready = sum_of(ready, cause_is_ready(share->cause) ? share->amount.weight : 0);
@@ -293,17 +307,20 @@ const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_gr
                               const struct share *typical)
 {
     struct evidence evidence = {diagnosis, group, typical};
+    const struct stage *bottleneck = NULL;
     vec_each (stage, &diagnosis->stages) {
         bool has_it = group->cause == CAUSE_STAGE && stage == &diagnosis->stages.at[group->site];
         vec_each (thread, &stage->threads)
             has_it |=
                 stage->is_bottleneck && *thread == typical->thread && group->cause == CAUSE_CODE;
-        if (has_it)
-            add_stage(&evidence, stage);
+        bottleneck = has_it ? stage : bottleneck;
     }
+    if (bottleneck)
+        add_stage(&evidence, bottleneck);
     add_counts(&evidence);
     bool is_child = diagnosis->profile->processes.len > FEW_PROCESSES;
-    if (group->cause != CAUSE_STAGE && (diagnosis->has_steps || is_child))
+    if (group->cause != CAUSE_STAGE && !cause_is_ready(group->cause) &&
+        (diagnosis->has_steps || is_child))
         add_steps(&evidence);
     if (cause_is_ready(group->cause))
         add_limits(&evidence);
@@ -311,7 +328,8 @@ const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_gr
         add_waits(&evidence);
     else
         add_work(&evidence);
-    if (group->cause != CAUSE_STAGE && group->cause != CAUSE_SPAWNING)
+    if (group->cause != CAUSE_STAGE && group->cause != CAUSE_SPAWNING &&
+        !cause_is_ready(group->cause))
         add_list(&evidence, "also in", words_of_other_site);
     if (typical->starter)
         add_clause(&evidence, "waited for by %s", place_words(diagnosis, typical->starter, NO_ID));

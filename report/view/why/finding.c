@@ -61,6 +61,31 @@ static const struct profile_frame *frame_of(const struct share_group *group,
     return is_code ? share->host : share->frame;
 }
 
+/* Of the shares that have the group's cause at the line of `first`, the heaviest of those in the
+ * heaviest call; `first` if there are none. */
+static const struct share *heaviest_at_line(const struct diagnosis *diagnosis,
+                                            const struct share_group *group,
+                                            const struct share *first)
+{
+    AUTO(ranking_free) struct ranking calls = {0};
+    AUTO_VEC VEC(const struct share *) alike = {0};
+    vec_each (at, &group->shares) {
+        const struct share *share = *at;
+        if (frame_of(group, share) != frame_of(group, first) || share->site != first->site ||
+            share->cause != group->cause)
+            continue;
+        vec_push(&alike, share);
+        ranking_add(&calls, intern_string(&diagnosis->why->strings, share->call.name), share,
+                    share->amount.weight);
+    }
+    const struct share *heaviest = ranking_finish(&calls).item ?: first;
+    vec_each (share, &alike)
+        if (strcmp((*share)->call.name, heaviest->call.name) == 0 &&
+            (*share)->amount.weight > heaviest->amount.weight)
+            heaviest = *share;
+    return heaviest;
+}
+
 /* Only the shares that show the cause itself say where it is, unless none of those has a line. */
 static const struct share *find_typical(const struct diagnosis *diagnosis,
                                         const struct share_group *group)
@@ -88,13 +113,7 @@ static const struct share *find_typical(const struct diagnosis *diagnosis,
                 ranking_add(&lines, line, share, weight);
         }
     }
-    const struct share *typical = ranking_finish(&lines).item;
-    vec_each (at, &group->shares)
-        if (frame_of(group, *at) == frame_of(group, typical) && (*at)->site == typical->site &&
-            (*at)->cause == group->cause &&
-            (typical->cause != group->cause || (*at)->amount.weight > typical->amount.weight))
-            typical = *at;
-    return typical;
+    return heaviest_at_line(diagnosis, group, ranking_finish(&lines).item);
 }
 
 static const char *kind_of_group(const struct share_group *group)

@@ -29,6 +29,7 @@ struct grouper {
     struct site_blame *blames;
     uint32_t heaviest[CAUSES]; /* the site with most of each */
     uint32_t *bottlenecks;     /* for each thread: that of its pipeline, or NO_ID */
+    uint32_t *homes;           /* for each share: the first group that it joined, or NO_ID */
     bool is_queued;
     struct map by_key;
     share_group_vec groups;
@@ -80,6 +81,13 @@ static uint32_t site_of_group(const struct grouper *grouper, enum cause cause, u
     return is_large ? site : grouper->heaviest[cause];
 }
 
+static void add_to_group(struct share_group *group, const struct share *share)
+{
+    vec_push(&group->shares, share);
+    group->weight = sum_of(group->weight, share->amount.weight);
+}
+
+/* No group has both a share and its echo. */
 static void join(struct grouper *grouper, const struct share *share, enum cause cause)
 {
     uint32_t site = cause == CAUSE_STAGE ? grouper->bottlenecks[share->thread]
@@ -88,9 +96,11 @@ static void join(struct grouper *grouper, const struct share *share, enum cause 
         map_intern(&grouper->by_key, map_pair(cause, site), (uint32_t)grouper->groups.len);
     if (id == grouper->groups.len)
         vec_push(&grouper->groups, (struct share_group){cause, site});
-    struct share_group *group = &grouper->groups.at[id];
-    vec_push(&group->shares, share);
-    group->weight = sum_of(group->weight, share->amount.weight);
+    if (share->echo_of && (cause == (int)CAUSE_LOCK || grouper->homes[share->echo_of - 1] == id))
+        return;
+    uint32_t *home = &grouper->homes[share - grouper->diagnosis->shares.at];
+    *home = *home == NO_ID ? id : *home;
+    add_to_group(&grouper->groups.at[id], share);
 }
 
 static void place_share(struct grouper *grouper, const struct share *share)
@@ -101,14 +111,16 @@ static void place_share(struct grouper *grouper, const struct share *share)
     bool is_ready = cause_is_ready(cause);
     if (diagnosis->serves && waits_for_requests(cause, share->call))
         return;
+    bool is_other_call = blame->kernel == (int)CAUSE_LOCK && *share->call.name &&
+                         !starts_with(share->call.name, "futex");
     enum cause to = is_ready && diagnosis->ready_apart ? cause
                     : grouper->bottlenecks[share->thread] != NO_ID &&
                             (is_work(cause) || is_ready || starts_with(share->call.target, "pipe:"))
                         ? CAUSE_STAGE
-                    : is_ready              ? blame->ready
-                    : cause == CAUSE_KERNEL ? blame->kernel
-                    : is_work(cause)        ? blame->work
-                                            : cause;
+                    : is_ready                                ? blame->ready
+                    : cause == CAUSE_KERNEL && !is_other_call ? blame->kernel
+                    : is_work(cause)                          ? blame->work
+                                                              : cause;
     join(grouper, share, to);
     /* A cause that marks no function may still come to much over all of them. */
     bool adds_up = is_work(cause) && cause != CAUSE_CODE && cause != CAUSE_KERNEL &&
@@ -117,6 +129,27 @@ static void place_share(struct grouper *grouper, const struct share *share)
     if (to != cause &&
         (adds_up || cause == (int)CAUSE_THROTTLED || (is_ready && grouper->is_queued)))
         join(grouper, share, cause);
+}
+
+/* A lock marks what is largely done while others queue behind it, and takes the rest of that. */
+static void yield_to_lock(struct grouper *grouper, struct share_group *group)
+{
+    const struct share *shares = grouper->diagnosis->shares.at;
+    AUTO(ranking_free) struct ranking locks = {0};
+    vec_each (share, &group->shares)
+        if ((*share)->echo_of && grouper->homes[(*share)->echo_of - 1] != NO_ID)
+            ranking_add(&locks, grouper->homes[(*share)->echo_of - 1], *share,
+                        (*share)->amount.weight);
+    struct ranked lock = ranking_finish(&locks);
+    if (!lock.item || lock.weight < group->weight / MARKING_PART || cause_is_ready(group->cause) ||
+        &grouper->groups.at[lock.key] == group)
+        return;
+    vec_each (share, &group->shares) {
+        uint32_t first = (*share)->echo_of ? (*share)->echo_of - 1 : (uint32_t)(*share - shares);
+        if (grouper->homes[first] != lock.key)
+            add_to_group(&grouper->groups.at[lock.key], *share);
+    }
+    group->shares.len = group->weight = 0;
 }
 
 /* Threads that keep all of a machine's CPUs busy queue because of their own work. */
@@ -138,7 +171,8 @@ share_group_vec groups_of_shares(struct diagnosis *diagnosis)
 {
     AUTO_FREE struct site_blame *blames = must_calloc(diagnosis->sites.len + 1, sizeof *blames);
     AUTO_FREE uint32_t *bottlenecks = no_ids(diagnosis->profile->threads.len);
-    struct grouper grouper = {diagnosis, blames, .bottlenecks = bottlenecks};
+    AUTO_FREE uint32_t *homes = no_ids(diagnosis->shares.len);
+    struct grouper grouper = {diagnosis, blames, .bottlenecks = bottlenecks, .homes = homes};
     const struct site *sites = diagnosis->sites.at;
     for (uint32_t id = 0; id < diagnosis->sites.len; id++) {
         blames[id] = blame_site(diagnosis, &sites[id]);
@@ -156,6 +190,8 @@ share_group_vec groups_of_shares(struct diagnosis *diagnosis)
     weigh_ready_time(&grouper);
     vec_each (share, &diagnosis->shares)
         place_share(&grouper, share);
+    vec_each (group, &grouper.groups)
+        yield_to_lock(&grouper, group);
     map_free(&grouper.by_key);
     return grouper.groups;
 }

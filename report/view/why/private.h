@@ -58,6 +58,9 @@ struct share {
     struct profile_call call;
     uint32_t process, thread, site;
     enum cause cause;
+    /* Time in which others queued behind a lock's holder has two shares: one of the lock, and this
+     * echo with the holder's own cause and line. It is the number of the first plus one, or 0. */
+    uint32_t echo_of;
     bool in_kernel;
     bool inferred; /* it has no callers, and takes after its thread's other shares */
     struct amount amount;

@@ -2,6 +2,7 @@
 #include "report/view/why/private.h"
 
 #include "report/query/calls.h"
+#include "report/symbols/mine.h"
 
 #include <fnmatch.h>
 
@@ -13,7 +14,8 @@ enum {
     MOST_PER_CALL = 10000,
     MOST_PER_RESIDENT_BYTE = 1,
     FEW_CALLERS = 3, /* samples */
-    MAJORITY_PERCENT = 60
+    MAJORITY_PERCENT = 60,
+    GENERATIONS = 8
 };
 
 static const struct profile_frame *own_frame(const struct selection *selection, uint32_t stack)
@@ -53,9 +55,8 @@ static enum cause cause_of_wait(enum wait_kind kind)
     return kind == WAIT_GC ? CAUSE_COLLECTOR : CAUSE_WAIT + kind;
 }
 
-/* What a thread does while others queue behind it is put down to their wait. */
 static void add_cell(struct diagnosis *diagnosis, struct overheads *overheads,
-                     const struct profile_cell *cell, const uint32_t *wall_cells)
+                     const struct profile_cell *cell)
 {
     const struct selection *path = &diagnosis->path;
     const struct profile_context *context = &path->contexts.at[cell->context];
@@ -69,20 +70,57 @@ static void add_cell(struct diagnosis *diagnosis, struct overheads *overheads,
     } else {
         share.cause = cause_of_wait(cell->wait);
     }
-    if (cell->through != NO_ID && wall_cells[cell->through] != NO_ID) {
-        const struct profile_cell *queued = &diagnosis->wall.cells.at[wall_cells[cell->through]];
-        if (queued->wait == WAIT_LOCK || queued->wait == WAIT_GIL || queued->wait == WAIT_GC) {
-            share.cause = cause_of_wait(queued->wait);
-            set_place(&share, &diagnosis->wall, queued->stack);
-            share.call = cell_call(&diagnosis->wall, queued);
-            share.process = diagnosis->wall.contexts.at[queued->context].process;
-            share.in_kernel = false;
-        } else if (diagnosis->wall.contexts.at[queued->context].process != share.process) {
-            const struct profile_frame *starter = own_frame(&diagnosis->wall, queued->stack);
-            share.starter = starter && *starter->file && !starter->foreign ? starter : NULL;
+    vec_push(&diagnosis->shares, share);
+}
+
+/* What a thread does while others queue behind it is put down to their wait. */
+static void charge_to_waiter(struct diagnosis *diagnosis, uint32_t id,
+                             const struct profile_cell *queued)
+{
+    const struct selection *wall = &diagnosis->wall;
+    struct share *share = &diagnosis->shares.at[id], echo = *share;
+    uint32_t process = wall->contexts.at[queued->context].process;
+    if (queued->wait == WAIT_LOCK || queued->wait == WAIT_GIL || queued->wait == WAIT_GC) {
+        share->cause = cause_of_wait(queued->wait);
+        set_place(share, wall, queued->stack);
+        share->call = cell_call(wall, queued);
+        share->process = process;
+        share->in_kernel = false;
+        echo.echo_of = id + 1;
+        if (queued->wait == WAIT_LOCK)
+            vec_push(&diagnosis->shares, echo);
+    } else if (process != share->process) {
+        const struct profile_frame *starter = own_frame(wall, queued->stack);
+        if (frame_has_name(diagnosis->profile, starter) && !starter->foreign &&
+            frame_is_own(diagnosis->profile, starter) &&
+            mine_built(diagnosis->profile->symbols, starter->image))
+            share->starter = starter;
+    }
+}
+
+/* A shell that system() starts stands between the user's line and the command that it waits for. */
+static void inherit_starters(struct diagnosis *diagnosis)
+{
+    const process_vec *processes = &diagnosis->profile->processes;
+    AUTO(map_free) struct map by_pid = {0}, started = {0};
+    vec_each (process, processes)
+        map_set(&by_pid, map_pair(process->run, process->pid), process->parent);
+    vec_each (share, &diagnosis->shares) {
+        const struct profile_process *process = &processes->at[share->process];
+        uint32_t id = (uint32_t)(share - diagnosis->shares.at);
+        uint64_t key = map_pair(process->run, process->pid);
+        if (share->starter && diagnosis->shares.at[map_intern(&started, key, id)].amount.weight <
+                                  share->amount.weight)
+            map_set(&started, key, id);
+    }
+    vec_each (share, &diagnosis->shares) {
+        uint32_t run = processes->at[share->process].run, pid = processes->at[share->process].pid;
+        for (int i = 0; i < GENERATIONS && !share->starter && pid != NO_ID; i++) {
+            uint32_t id = map_get(&started, map_pair(run, pid));
+            share->starter = id == NO_ID ? NULL : diagnosis->shares.at[id].starter;
+            pid = map_get(&by_pid, map_pair(run, pid));
         }
     }
-    vec_push(&diagnosis->shares, share);
 }
 
 const struct share *heaviest_share(const struct diagnosis *diagnosis)
@@ -238,13 +276,18 @@ void shares_find(struct diagnosis *diagnosis)
     vec_each (cell, &diagnosis->wall.cells)
         wall_cells[cell->sum] = (uint32_t)(cell - diagnosis->wall.cells.at);
     vec_each (cell, &path->cells)
-        add_cell(diagnosis, &overheads, cell, wall_cells);
+        add_cell(diagnosis, &overheads, cell);
     vec_each (piece, &path->timed) {
         struct share *share = &diagnosis->shares.at[piece->sum];
         share->waits += piece->waits;
         if (piece->waker != NO_ID && path->wakers.at[piece->waker].gap == WAKER_TIMEOUT)
             share->timed_out = sum_of(share->timed_out, piece->amount.weight);
     }
+    vec_each (cell, &path->cells)
+        if (cell->through != NO_ID && wall_cells[cell->through] != NO_ID)
+            charge_to_waiter(diagnosis, (uint32_t)(cell - path->cells.at),
+                             &diagnosis->wall.cells.at[wall_cells[cell->through]]);
+    inherit_starters(diagnosis);
     add_unsampled_kernel(diagnosis);
     infer_kernel_callers(diagnosis);
     infer_unseen_waits(diagnosis);

@@ -7,6 +7,7 @@
 enum {
     CALLER_PERCENT = 10, /* a caller takes in small functions that come to this much */
     MANY_PROCESSES = 20,
+    PEERS = 3, /* a step does not stand out if so many others work at least half as long */
 };
 
 #define BRIEF_NS (20 * NS_PER_MS)
@@ -15,7 +16,8 @@ struct site_finder {
     struct diagnosis *diagnosis;
     uint64_t *of_process, *of_function; /* their weights */
     uint64_t all;
-    uint32_t *wholes; /* for each function: the one that it is a part or a clone of, or itself */
+    bool *is_ordinary; /* for each process: its program has several other steps as large */
+    uint32_t *wholes;  /* for each function: the one that it is a part or a clone of, or itself */
     struct map by_key;
 };
 
@@ -30,6 +32,8 @@ static bool is_in_function(const struct site_finder *finder, const struct share 
 {
     const struct profile *profile = finder->diagnosis->profile;
     return frame_has_name(profile, share->host) &&
+           (frame_is_own(profile, share->host) ||
+            !selection_has_stacks(&finder->diagnosis->path)) &&
            (profile->images.at[share->host->image].is.kind != IMAGE_FILE ||
             mine_built(profile->symbols, share->host->image) ||
             percent_of(finder->of_process[share->process], finder->all) >= NEARLY_ALL_PERCENT);
@@ -85,6 +89,27 @@ static bool is_brief(const struct profile_process *process)
     return process->parent && process->end - process->start < BRIEF_NS;
 }
 
+/* Whether each process is brief, and of a program whose brief processes do little but start and
+ * end: under half of their running time is seen in their own code. */
+static bool *find_mere_starts(struct diagnosis *diagnosis)
+{
+    const process_vec *processes = &diagnosis->profile->processes;
+    AUTO(interner_free) struct interner names = {0};
+    AUTO_FREE double *surplus = must_calloc(processes->len + 1, sizeof *surplus); /* by name */
+    vec_each (share, &diagnosis->shares) {
+        const struct profile_process *process = &processes->at[share->process];
+        bool works = share->frame && !share->in_kernel && share->cause != CAUSE_LOADER;
+        if (is_brief(process) && !cause_is_wait(share->cause))
+            surplus[intern_string(&names, process->name)] +=
+                (works ? 1 : -1) * (double)share->amount.weight;
+    }
+    bool *is_mere = must_calloc(processes->len + 1, sizeof *is_mere);
+    for (size_t id = 0; id < processes->len; id++)
+        is_mere[id] = is_brief(&processes->at[id]) &&
+                      surplus[intern_string(&names, processes->at[id].name)] <= 0;
+    return is_mere;
+}
+
 /* Where one process starts many that each do little, the cost is in starting them. That includes
  * the parent's forking, and all that it does if it is a shell or the like. */
 static void mark_spawning(const struct site_finder *finder)
@@ -92,9 +117,10 @@ static void mark_spawning(const struct site_finder *finder)
     struct diagnosis *diagnosis = finder->diagnosis;
     const process_vec *processes = &diagnosis->profile->processes;
     AUTO(map_free) struct map children = {0};
+    AUTO_FREE bool *is_mere_start = find_mere_starts(diagnosis);
     size_t brief = 0;
     vec_each (process, processes) {
-        if (!is_brief(process))
+        if (!is_mere_start[process - processes->at])
             continue;
         uint64_t parent = map_pair(process->run, process->parent);
         map_set(&children, parent, map_intern(&children, parent, 0) + 1);
@@ -108,7 +134,7 @@ static void mark_spawning(const struct site_finder *finder)
                      (strstr(share->call.name, "fork") || starts_with(share->call.name, "clone") ||
                       share->cause == CAUSE_WAIT + WAIT_CHILD ||
                       (share->in_kernel && !is_in_function(finder, share)));
-        if (forks || (is_brief(process) && share->cause != CAUSE_WAIT + WAIT_SLEEP &&
+        if (forks || (is_mere_start[share->process] && share->cause != CAUSE_WAIT + WAIT_SLEEP &&
                       share->cause != CAUSE_WAIT + WAIT_THROTTLED))
             share->cause = CAUSE_SPAWNING;
     }
@@ -132,6 +158,44 @@ static uint32_t *find_wholes(const struct profile *profile)
     return wholes;
 }
 
+/* In a balanced build it is chance which steps are on the path, so none is a finding by itself. */
+static bool *find_ordinary(struct diagnosis *diagnosis)
+{
+    const struct selection *wall = &diagnosis->wall;
+    const process_vec *processes = &diagnosis->profile->processes;
+    struct interner *strings = &diagnosis->why->strings;
+    AUTO(ranking_free) struct ranking steps = {0};
+    vec_each (cell, &wall->cells) {
+        const struct profile_process *process =
+            &processes->at[wall->contexts.at[cell->context].process];
+        if (cell->wait == NO_ID)
+            ranking_add(&steps, intern_string(strings, process->command), process,
+                        cell->amount.weight);
+    }
+    ranking_finish(&steps);
+    /* These give for each program its number of steps so far, and the last of its largest few. */
+    AUTO(map_free) struct map counts = {0}, last_peers = {0}, ordinary = {0};
+    vec_each (step, &steps.all) {
+        uint32_t name = intern_string(strings, ((const struct profile_process *)step->item)->name);
+        uint32_t count = map_intern(&counts, name, 0);
+        map_set(&counts, name, count + 1);
+        if (count == PEERS)
+            map_set(&last_peers, name, (uint32_t)(step - steps.all.at));
+    }
+    vec_each (step, &steps.all) {
+        uint32_t peer =
+            map_get(&last_peers,
+                    intern_string(strings, ((const struct profile_process *)step->item)->name));
+        if (peer != NO_ID && steps.all.at[peer].weight >= step->weight / 2)
+            map_set(&ordinary, step->key, 0);
+    }
+    bool *is_ordinary = must_calloc(processes->len + 1, sizeof *is_ordinary);
+    for (size_t id = 0; id < processes->len; id++)
+        is_ordinary[id] =
+            map_get(&ordinary, intern_string(strings, processes->at[id].command)) != NO_ID;
+    return is_ordinary;
+}
+
 static uint32_t find_site(struct site_finder *finder, const struct share *share)
 {
     struct diagnosis *diagnosis = finder->diagnosis;
@@ -141,7 +205,9 @@ static uint32_t find_site(struct site_finder *finder, const struct share *share)
     if (is_in_function(finder, share)) {
         site.function = finder->wholes[share->host->function];
         key = map_pair(1, site.function);
-    } else if (is_small(finder, finder->of_process[share->process])) {
+    } else if (is_small(finder, finder->of_process[share->process]) ||
+               (finder->is_ordinary[share->process] &&
+                (!cause_is_wait(share->cause) || cause_is_ready(share->cause)))) {
         site.is_program = true;
         key = map_pair(2, intern_string(&diagnosis->why->strings, process->name));
     }
@@ -157,7 +223,9 @@ void sites_find(struct diagnosis *diagnosis)
     AUTO_FREE uint64_t *of_process = must_calloc(profile->processes.len + 1, sizeof *of_process);
     AUTO_FREE uint64_t *of_function = must_calloc(profile->functions.len + 1, sizeof *of_function);
     AUTO_FREE uint32_t *wholes = find_wholes(profile);
-    struct site_finder finder = {diagnosis, of_process, of_function, .wholes = wholes};
+    AUTO_FREE bool *is_ordinary = find_ordinary(diagnosis);
+    struct site_finder finder = {diagnosis, of_process, of_function, .is_ordinary = is_ordinary,
+                                 .wholes = wholes};
     vec_each (share, &diagnosis->shares) {
         uint64_t weight = share->amount.weight;
         finder.all = sum_of(finder.all, weight);

@@ -86,6 +86,8 @@ static const char *verdict_on_path(struct diagnosis *diagnosis)
     AUTO(ranking_free) struct ranking states = {0};
     uint64_t running = 0, for_requests = 0;
     vec_each (share, &diagnosis->shares) {
+        if (share->echo_of)
+            continue;
         uint32_t state = state_of(share);
         ranking_add(&states, state, &limits[state], share->amount.weight);
         running = sum_of(running, state >= STATE_USER ? share->amount.weight : 0);
@@ -154,6 +156,8 @@ static void add_unseen(struct diagnosis *diagnosis)
     const struct selection *path = &diagnosis->path;
     uint64_t inferred = 0, unplaced = 0;
     vec_each (share, &diagnosis->shares) {
+        if (share->echo_of)
+            continue;
         inferred = sum_of(inferred, share->inferred ? share->amount.weight : 0);
         unplaced =
             sum_of(unplaced, share->cause == CAUSE_WAIT + WAIT_BLOCKED ? share->amount.weight : 0);

@@ -12,7 +12,8 @@ enum {
 const char *function_words(struct diagnosis *diagnosis, uint32_t function)
 {
     const struct profile_function *is = &diagnosis->profile->functions.at[function];
-    if (strstr(is->name, ".cold"))
+    /* A part or a clone that the compiler made goes by the name that the user gave. */
+    if (starts_with(is->name, is->stable) && strcmp(is->name, is->stable) != 0)
         return short_name(&diagnosis->names, is->stable, 0, 0);
     return selection_short_name(&diagnosis->path, &diagnosis->names, function);
 }
@@ -57,17 +58,19 @@ static const char *chain_words(struct diagnosis *diagnosis, const stack_vec *sta
 {
     const struct profile *profile = diagnosis->profile;
     AUTO(buffer_free) struct buffer text = {0};
-    uint32_t last = NO_ID;
+    const char *last = "";
     *innermost = NULL;
     for (int shown = 0; stack != NO_ID && shown < STACK_SHOWN; stack = stacks->at[stack].parent) {
         const struct profile_frame *frame = &frames->at[stacks->at[stack].frame];
         const struct profile_image *image = &profile->images.at[frame->image];
-        if (frame->function == last || !frame_has_name(profile, frame) ||
+        const char *name = profile->functions.at[frame->function].stable;
+        if (strcmp(name, last) == 0 || !frame_has_name(profile, frame) ||
             image_in_kernel(&image->is) || is_c_library(image))
             continue;
-        last = frame->function;
+        last = name;
         *innermost = *innermost ?: frame;
-        buffer_printf(&text, "%s%s", shown++ ? " < " : "", function_words(diagnosis, last));
+        buffer_printf(&text, "%s%s", shown++ ? " < " : "",
+                      function_words(diagnosis, frame->function));
     }
     return intern_keep(&diagnosis->why->strings, buffer_text(&text));
 }
