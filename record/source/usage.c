@@ -10,7 +10,7 @@
 
 enum {
     REST_PER_COST = 200, /* readings that are only a precaution take one part in this of a CPU */
-    EXEC_KB = 256,       /* a held command may touch this much more on its way to the exec */
+    EXEC_KB = 1024, /* a held command touches about a third of this more on its way to the exec */
 };
 
 struct member {

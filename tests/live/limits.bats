@@ -46,6 +46,11 @@ record() {
     between $((2 * MB)) "$(json '[.runs[].peak_rss_bytes] | max' --header)" $((5 * MB))
 }
 
+@test "a program that is smaller than oprec never gets oprec's peak" {
+    oprec -q --repeat=20 true
+    between 0 "$(json '[.runs[].peak_rss_bytes // 0] | max' --header)" $((2 * MB))
+}
+
 @test "an event that is no measure of time keeps the CPU time, and claims no coverage" {
     need_sampling
     workload consumer
