@@ -198,11 +198,20 @@ static bool arm_doorbell(struct drain *drain, struct pass *pass)
     return !visit_rings(drain, pass, true);
 }
 
+/* Many a program ends within BURST_WAIT, and the steps of a --wall recording are named by their
+ * command lines. */
+static bool wants_every_exec(const struct drain *drain)
+{
+    return drain->sources->options->wall && !drain->sources->target->cpu_wide;
+}
+
 void drain_collect(struct drain *drain, struct pass *pass)
 {
     bool is_busy = visit_rings(drain, pass, false);
     is_busy |= execs_read(&drain->execs, &drain->sources->queue);
-    if (is_busy || !arm_doorbell(drain, pass))
+    if (!is_busy || wants_every_exec(drain))
+        is_busy |= !arm_doorbell(drain, pass);
+    if (is_busy)
         pass->wait = MIN(pass->wait, BURST_WAIT);
     if (shares_switches(drain))
         pass->wait = MIN(pass->wait, SWITCH_WAIT);
