@@ -14,6 +14,8 @@
 #define QUICK_POLL (4 * NS_PER_MS)
 #define SLOW_POLL (50 * NS_PER_MS)
 #define QUICK_FOR (2 * NS_PER_S) /* after a cgroup was found or last throttled */
+/* Wrappers come early in a run. Later, new programs get a look at most this often. */
+#define NEWCOMERS_REST (100 * NS_PER_MS)
 
 enum {
     PROCESSES_MAX = 8,
@@ -209,7 +211,7 @@ static void look(struct limits_source *self)
     }
     uint64_t now = clock_now(),
              rest = REST_PER_COST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
-    self->earliest_look = now + rest;
+    self->earliest_look = now + MAX(rest, MIN((now - self->began) / 4, NEWCOMERS_REST));
     self->next_look = now + MAX(rest, MIN((now - self->began) / 2, NS_PER_S));
 }
 
