@@ -68,21 +68,48 @@ static void watch_epoll(struct descriptor_set *watched, struct target_finder *fi
             key, now + CROWDED_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began)};
 }
 
+/* The inode in a name such as "socket:[123]", or 0. */
+static uint32_t socket_inode(const char *name)
+{
+    size_t length = strlen("socket:[");
+    return strncmp(name, "socket:[", length) == 0 ? (uint32_t)strtoul(name + length, NULL, 10) : 0;
+}
+
 static struct call_target of_descriptor(pid_t tid, int fd)
 {
     struct call_target target = {proc_descriptor(tid, fd), .fd = fd};
-    if (target.text && strncmp(target.text, "socket:[", strlen("socket:[")) == 0)
-        target.inode = (uint32_t)strtoul(target.text + strlen("socket:["), NULL, 10);
+    target.inode = target.text ? socket_inode(target.text) : 0;
     return target;
 }
 
-/* Beside a socket, an eventfd is only there to interrupt the wait. */
-static struct call_target only_one(pid_t tid, const struct descriptor_set *watched)
+/* A pair of sockets gets adjacent descriptors, and has one name at both ends. */
+static bool holds_both_ends(struct socket_names *names, pid_t tid, const struct call_target *end)
+{
+    AUTO_FREE char *name = end->inode ? sockets_name(names, tid, end->fd, end->inode) : NULL;
+    if (!name || !socket_inode(name))
+        return false;
+    for (int fd = end->fd - 1; fd <= end->fd + 1; fd += 2) {
+        AUTO(call_target_free) struct call_target other = of_descriptor(tid, fd);
+        AUTO_FREE char *other_name = other.inode && other.inode != end->inode
+                                         ? sockets_name(names, tid, fd, other.inode)
+                                         : NULL;
+        if (other_name && strcmp(name, other_name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Beside a socket, an eventfd or a process's own pair of sockets is only there to interrupt the
+ * wait. */
+static struct call_target only_one(struct socket_names *names, pid_t tid,
+                                   const struct descriptor_set *watched)
 {
     AUTO(call_target_free) struct call_target only = {0};
     for (size_t i = 0; watched->count <= MOST_WATCHED && i < watched->count; i++) {
         struct call_target next = of_descriptor(tid, watched->fds[i]);
-        if (next.text && watched->count > 1 && strcmp(next.text, "anon_inode:[eventfd]") == 0) {
+        if (next.text && watched->count > 1 &&
+            (strcmp(next.text, "anon_inode:[eventfd]") == 0 ||
+             holds_both_ends(names, tid, &next))) {
             free(next.text);
         } else if (next.text && !only.text) {
             only = next;
@@ -148,7 +175,7 @@ static struct call_target find_target(struct target_finder *finder, struct task_
         watch_epoll(&watched, finder, task, fd);
         break;
     }
-    return only_one(task.tid, &watched);
+    return only_one(&finder->sockets, task.tid, &watched);
 }
 
 struct call_target targets_find(struct target_finder *finder, struct task_id task,

@@ -34,7 +34,10 @@ static APART void in_read(int fd)
 
 static APART void in_poll(int fd)
 {
-    result = poll((struct pollfd[]){{eventfd(0, 0), POLLIN}, {fd, POLLIN}}, 2, WAIT_MS);
+    int pair[2];
+    socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
+    struct pollfd polled[] = {{eventfd(0, 0), POLLIN}, {fd, POLLIN}, {pair[0], POLLIN}};
+    result = poll(polled, 3, WAIT_MS);
 }
 
 static APART void in_woken_poll(int fd)
