@@ -49,8 +49,10 @@ libreport_a_SOURCES += \
 	%D%/why/evidence.c \
 	%D%/why/finding.c \
 	%D%/why/groups.c \
+	%D%/why/inference.c \
 	%D%/why/next.c \
 	%D%/why/overlap.c \
+	%D%/why/queues.c \
 	%D%/why/ranking.c \
 	%D%/why/server.c \
 	%D%/why/shares.c \

@@ -71,6 +71,10 @@ static const char *words_of_call(struct evidence *evidence, const struct share *
 
 static const char *words_of_target(struct evidence *evidence, const struct share *share)
 {
+    /* A loop that waits for a timer watches only the pipe or socket by which it wakes itself. */
+    if (starts_with(share->call.name, "epoll") && share->timed_out > share->amount.weight / 2 &&
+        (starts_with(share->call.target, "pipe:") || starts_with(share->call.target, "socket:")))
+        return "";
     return words_of_call(evidence, share)
                ? call_words(evidence->diagnosis, (struct profile_call){"", share->call.target})
                : NULL;
@@ -86,10 +90,13 @@ static const char *words_of_callee(struct evidence *evidence, const struct share
                                    profile_leaf(profile, profile->sums.at[share->cell->sum].stack),
                                *own =
                                    selection_leaf(&evidence->diagnosis->path, share->cell->stack);
-    if (!leaf->foreign && own->function == evidence->diagnosis->sites.at[share->site].function)
+    uint32_t site = evidence->diagnosis->sites.at[share->site].function;
+    uint32_t function = leaf->foreign ? leaf->function : own->function;
+    if (site != NO_ID &&
+        strcmp(profile->functions.at[function].name, profile->functions.at[site].name) == 0)
         return "";
     if (frame_has_name(profile, leaf))
-        return function_words(evidence->diagnosis, leaf->foreign ? leaf->function : own->function);
+        return function_words(evidence->diagnosis, function);
     bool is_library = profile->images.at[leaf->image].is.kind == IMAGE_FILE &&
                       leaf->image != profile->processes.at[share->process].image;
     return is_library ? profile->images.at[leaf->image].name : "";
@@ -99,12 +106,13 @@ static const char *words_of_callee(struct evidence *evidence, const struct share
 static const char *words_of_holder(struct evidence *evidence, const struct share *share)
 {
     struct diagnosis *diagnosis = evidence->diagnosis;
-    if (!share->cell || share->cell->through == NO_ID || share->cause != evidence->group->cause)
+    if (!share->cell || share->cell->wait + CAUSE_WAIT == share->cause ||
+        share->cause != evidence->group->cause)
         return NULL;
     const struct profile_frame *frame = selection_leaf(&diagnosis->path, share->cell->stack);
     if (!frame_has_name(diagnosis->profile, frame))
         return "";
-    bool runs = share->cell->wait == NO_ID || wait_is_ready(share->cell->wait);
+    bool runs = share->cell->wait == NO_ID;
     return why_printf(diagnosis, "%s in %s", runs ? "running" : wait_words(share->cell->wait),
                       function_words(diagnosis, frame->function));
 }
@@ -125,12 +133,14 @@ static const char *words_of_other_site(struct evidence *evidence, const struct s
 static const char *words_of_module(struct evidence *evidence, const struct share *share)
 {
     const struct profile *profile = evidence->diagnosis->profile;
-    const char *module = "";
+    const char *module = "", *last = "";
     for (uint32_t at = share->cell ? profile->sums.at[share->cell->sum].stack : NO_ID; at != NO_ID;
          at = profile->stacks.at[at].parent) {
         const struct profile_frame *frame = profile_leaf(profile, at);
         if (frame->foreign && strcmp(profile->functions.at[frame->function].name, "<module>") == 0)
-            module = profile->images.at[frame->image].name;
+            last = profile->images.at[frame->image].name;
+        else if (strstr(profile->images.at[frame->image].is.path, "importlib"))
+            module = last;
     }
     return module;
 }
@@ -243,13 +253,14 @@ static void add_work(struct evidence *evidence)
 {
     struct diagnosis *diagnosis = evidence->diagnosis;
     enum cause cause = evidence->group->cause;
-    uint64_t samples = 0, around = 0, alone = 0, ready = 0;
+    uint64_t samples = 0, around = 0, faults = 0, alone = 0, ready = 0;
     vec_each (at, &evidence->group->shares) {
         const struct share *share = *at;
-        bool is_sampled =
-            share->cell && share->cell->wait == NO_ID && (share->frame || share->in_kernel);
+        bool is_sampled = share->cell && share->cell->wait == NO_ID &&
+                          (share->frame || share->in_kernel || is_of_runtime(diagnosis, share));
         samples += is_sampled ? share->amount.samples : 0;
         around = sum_of(around, share->cause == CAUSE_CODE ? share->amount.weight : 0);
+        faults = sum_of(faults, share->cause == CAUSE_FAULTS ? share->amount.weight : 0);
         alone = sum_of(alone, share->alone);
         ready = sum_of(ready, cause_is_ready(share->cause) ? share->amount.weight : 0);
     }
@@ -258,6 +269,8 @@ static void add_work(struct evidence *evidence)
                    round(diagnosis->most_at_once));
     if (cause != CAUSE_CODE && cause < CAUSE_SERIAL && part(evidence, around) >= WORTH_PERCENT)
         add_clause(evidence, "%.0f%% of it is the code around that", part(evidence, around));
+    if (cause != CAUSE_FAULTS && part(evidence, faults) >= 2 * WORTH_PERCENT)
+        add_clause(evidence, "%.0f%% of it is page faults", part(evidence, faults));
     if (cause == CAUSE_KERNEL || cause == CAUSE_TINY_IO)
         add_list(evidence, "in", words_of_call);
     else if (cause == CAUSE_IMPORTS)

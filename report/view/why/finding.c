@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+enum {
+    SPREAD_PERCENT = 20 /* a function with less of a cause is only an example of where it is */
+};
+
 static const struct {
     const char *key, *title;
     enum why_view view;
@@ -135,6 +139,34 @@ static const char *kind_of_group(const struct share_group *group)
     return is_kernels || (group->cause == CAUSE_SPAWNING && kernel > user) ? "kernel" : "cpu";
 }
 
+/* What a title needs to know of a group's shares. Each is a weight. */
+struct makeup {
+    uint64_t shown; /* of those that have the group's cause; the others are parts of it */
+    uint64_t placed, at_place; /* at any line, and in the finding's function */
+    uint64_t timed_out, of_runtime;
+};
+
+static struct makeup makeup_of(struct diagnosis *diagnosis, const struct share_group *group,
+                               const struct share *typical)
+{
+    const struct profile_function *functions = diagnosis->profile->functions.at;
+    const struct profile_frame *place = frame_of(group, typical);
+    struct makeup makeup = {0};
+    vec_each (at, &group->shares) {
+        const struct share *share = *at;
+        const struct profile_frame *frame = frame_of(group, share);
+        uint64_t weight = share->cause == group->cause ? share->amount.weight : 0;
+        makeup.shown = sum_of(makeup.shown, weight);
+        makeup.placed = sum_of(makeup.placed, frame ? weight : 0);
+        if (frame && place &&
+            strcmp(functions[frame->function].label, functions[place->function].label) == 0)
+            makeup.at_place = sum_of(makeup.at_place, weight);
+        makeup.timed_out = sum_of(makeup.timed_out, weight ? share->timed_out : 0);
+        makeup.of_runtime = sum_of(makeup.of_runtime, is_of_runtime(diagnosis, share) ? weight : 0);
+    }
+    return makeup;
+}
+
 static const char *title_of(struct diagnosis *diagnosis, const struct share_group *group,
                             const struct share *typical)
 {
@@ -142,6 +174,10 @@ static const char *title_of(struct diagnosis *diagnosis, const struct share_grou
     const char *cause = cause_is_wait(group->cause)
                             ? wait_words((enum wait_kind)(group->cause - CAUSE_WAIT))
                             : causes[group->cause].title;
+    struct makeup makeup = makeup_of(diagnosis, group, typical);
+    if (group->cause == CAUSE_WAIT + WAIT_POLL &&
+        percent_of(makeup.timed_out, makeup.shown) >= NEARLY_ALL_PERCENT)
+        cause = "waiting for a timer or a timeout";
     const char *place = place_words(diagnosis, frame_of(group, typical), typical->process);
     const char *step = site->is_program ? diagnosis->profile->processes.at[site->process].name
                                         : step_words(diagnosis, typical->process);
@@ -152,7 +188,14 @@ static const char *title_of(struct diagnosis *diagnosis, const struct share_grou
     if (site->function == NO_ID && group->cause == CAUSE_SPAWNING)
         return cause;
     if (site->function == NO_ID && group->cause == CAUSE_CODE)
-        return why_printf(diagnosis, "running %s", step);
+        return why_printf(diagnosis,
+                          makeup.of_runtime > makeup.shown / 2
+                              ? "the runtime's start-up and own work, in %s"
+                              : "running %s",
+                          step);
+    if (site->function != NO_ID && group->cause != CAUSE_SPAWNING && makeup.placed &&
+        percent_of(makeup.at_place, makeup.placed) < SPREAD_PERCENT)
+        return why_printf(diagnosis, "%s, in many places, such as %s", cause, place);
     return why_printf(diagnosis, "%s, in %s", cause, site->function == NO_ID ? step : place);
 }
 

@@ -28,6 +28,7 @@ struct grouper {
     struct diagnosis *diagnosis;
     struct site_blame *blames;
     uint32_t heaviest[CAUSES]; /* the site with most of each */
+    uint64_t totals[CAUSES];   /* over the sites that are functions */
     uint32_t *bottlenecks;     /* for each thread: that of its pipeline, or NO_ID */
     uint32_t *homes;           /* for each share: the first group that it joined, or NO_ID */
     bool is_queued;
@@ -60,7 +61,17 @@ static struct site_blame blame_site(const struct diagnosis *diagnosis, const str
         work = sum_of(work, weights[cause]);
         lead = cause != CAUSE_CODE && weights[cause] > weights[lead] ? cause : lead;
     }
-    if (!weights[lead] || weights[lead] < work / MARKING_PART)
+    /* A function's faults follow from the memory that these take in it. */
+    static const enum cause takers[] = {CAUSE_COLLECTOR, CAUSE_IMPORTS, CAUSE_EXCEPTIONS};
+    uint64_t marked = weights[lead];
+    for (size_t i = 0; site->function != NO_ID && i < COUNT_OF(takers); i++) {
+        if ((lead == CAUSE_FAULTS || lead == takers[i]) && weights[takers[i]] &&
+            weights[takers[i]] >= weights[CAUSE_FAULTS] / MARKING_PART) {
+            lead = takers[i];
+            marked = sum_of(weights[lead], weights[CAUSE_FAULTS]);
+        }
+    }
+    if (!marked || marked < work / MARKING_PART)
         lead = site->function != NO_ID && percent_of(site->alone, work) >= SERIAL_PERCENT &&
                        diagnosis->most_at_once
                    ? CAUSE_SERIAL
@@ -123,7 +134,10 @@ static void place_share(struct grouper *grouper, const struct share *share)
                                                               : cause;
     join(grouper, share, to);
     /* A cause that marks no function may still come to much over all of them. */
-    bool adds_up = is_work(cause) && cause != CAUSE_CODE && cause != CAUSE_KERNEL &&
+    bool is_spread = cause_is_wait(cause) ||
+                     percent_of(diagnosis->sites.at[grouper->heaviest[cause]].weights[cause],
+                                grouper->totals[cause]) < NEARLY_ALL_PERCENT;
+    bool adds_up = is_spread && is_work(cause) && cause != CAUSE_CODE && cause != CAUSE_KERNEL &&
                    to != CAUSE_STAGE &&
                    (diagnosis->sites.at[share->site].function != NO_ID || cause_is_wait(cause));
     if (to != cause &&
@@ -176,9 +190,12 @@ share_group_vec groups_of_shares(struct diagnosis *diagnosis)
     const struct site *sites = diagnosis->sites.at;
     for (uint32_t id = 0; id < diagnosis->sites.len; id++) {
         blames[id] = blame_site(diagnosis, &sites[id]);
-        for (int cause = 0; cause < CAUSES; cause++)
+        for (int cause = 0; cause < CAUSES; cause++) {
             if (sites[id].weights[cause] > sites[grouper.heaviest[cause]].weights[cause])
                 grouper.heaviest[cause] = id;
+            if (sites[id].function != NO_ID)
+                grouper.totals[cause] = sum_of(grouper.totals[cause], sites[id].weights[cause]);
+        }
     }
     AUTO(map_free) struct map of_pipeline = {0};
     vec_each (stage, &diagnosis->stages)

@@ -123,7 +123,9 @@ void ranking_free(struct ranking *ranking);
 bool was_stopped(const struct selection *selection);
 
 /* These are in the order in which they are taken. */
-void shares_find(struct diagnosis *diagnosis);
+void shares_find(struct diagnosis *diagnosis); /* it takes the next two */
+void queues_blame(struct diagnosis *diagnosis);
+void shares_infer(struct diagnosis *diagnosis);
 void overlap_measure(struct diagnosis *diagnosis);
 /* If the program hangs, adds where its threads are stuck. */
 bool server_add_stuck(struct diagnosis *diagnosis);
@@ -134,6 +136,9 @@ struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_
 const char *next_command(struct diagnosis *diagnosis, const struct finding *finding);
 void verdict_add(struct diagnosis *diagnosis);
 
+/* Puts what a thread did, in the share with this number, down to the wait of those that queued
+ * behind it. `queued` is a cell of the wall. It may move the shares. */
+void charge_to_waiter(struct diagnosis *diagnosis, uint32_t id, const struct profile_cell *queued);
 /* NULL if there is none. */
 const struct share *heaviest_share(const struct diagnosis *diagnosis);
 /* Whether this much is large enough for a finding, and rests on enough samples. Measured time has
@@ -178,6 +183,13 @@ static inline bool waits_for_requests(enum cause cause, struct profile_call call
 {
     return cause == CAUSE_WAIT + WAIT_POLL || cause == CAUSE_WAIT + WAIT_IDLE ||
            (cause == CAUSE_WAIT + WAIT_IO && starts_with(call.name, "accept"));
+}
+
+/* Whether a language's runtime ran with none of the user's code on the stack. */
+static inline bool is_of_runtime(const struct diagnosis *diagnosis, const struct share *share)
+{
+    return share->cell &&
+           diagnosis->path.stacks.at[share->cell->stack].frame == diagnosis->profile->runtime_frame;
 }
 
 /* Markers such as [runtime], and code that is known only by its address, have none. */

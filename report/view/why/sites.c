@@ -31,11 +31,13 @@ static bool is_small(const struct site_finder *finder, uint64_t weight)
 static bool is_in_function(const struct site_finder *finder, const struct share *share)
 {
     const struct profile *profile = finder->diagnosis->profile;
-    return frame_has_name(profile, share->host) &&
-           (frame_is_own(profile, share->host) ||
+    if (!frame_has_name(profile, share->host))
+        return false;
+    if (profile->images.at[share->host->image].is.kind != IMAGE_FILE)
+        return true;
+    return (frame_is_own(profile, share->host) || share->host->package ||
             !selection_has_stacks(&finder->diagnosis->path)) &&
-           (profile->images.at[share->host->image].is.kind != IMAGE_FILE ||
-            mine_built(profile->symbols, share->host->image) ||
+           (mine_built(profile->symbols, share->host->image) ||
             percent_of(finder->of_process[share->process], finder->all) >= NEARLY_ALL_PERCENT);
 }
 
@@ -110,6 +112,35 @@ static bool *find_mere_starts(struct diagnosis *diagnosis)
     return is_mere;
 }
 
+/* The line that starts brief processes also sets up their pipes and waits on those. All of that
+ * goes with them, unless it is so much that the line must do more. */
+static void add_starting_line(struct diagnosis *diagnosis)
+{
+    AUTO(ranking_free) struct ranking starters = {0};
+    uint64_t spawning = 0, rest = 0;
+    vec_each (share, &diagnosis->shares) {
+        const struct profile_frame *frame = share->starter ?: share->frame;
+        if (share->cause != CAUSE_SPAWNING)
+            continue;
+        spawning = sum_of(spawning, share->amount.weight);
+        if (frame_has_name(diagnosis->profile, frame) && frame_is_own(diagnosis->profile, frame))
+            ranking_add(&starters, map_pair(frame->function, frame->line), frame,
+                        share->amount.weight);
+    }
+    const struct profile_frame *line = ranking_finish(&starters).item;
+    AUTO_VEC VEC(struct share *) at_line = {0};
+    vec_each (share, &diagnosis->shares) {
+        if (!line || !share->frame || share->frame->function != line->function ||
+            share->frame->line != line->line || share->cause == CAUSE_SPAWNING ||
+            share->cause == CAUSE_WAIT + WAIT_SLEEP || share->cause == CAUSE_WAIT + WAIT_THROTTLED)
+            continue;
+        vec_push(&at_line, share);
+        rest = sum_of(rest, share->amount.weight);
+    }
+    for (size_t i = 0; rest / 2 <= spawning && i < at_line.len; i++)
+        at_line.at[i]->cause = CAUSE_SPAWNING;
+}
+
 /* Where one process starts many that each do little, the cost is in starting them. That includes
  * the parent's forking, and all that it does if it is a shell or the like. */
 static void mark_spawning(const struct site_finder *finder)
@@ -138,6 +169,7 @@ static void mark_spawning(const struct site_finder *finder)
                       share->cause != CAUSE_WAIT + WAIT_THROTTLED))
             share->cause = CAUSE_SPAWNING;
     }
+    add_starting_line(diagnosis);
 }
 
 static uint32_t *find_wholes(const struct profile *profile)
@@ -152,7 +184,9 @@ static uint32_t *find_wholes(const struct profile *profile)
                 continue;
             uint32_t first = map_intern(
                 &by_name, map_pair(function->image, intern_string(&names, function->stable)), id);
-            wholes[id] = clones ? first : id;
+            /* A JIT compiler makes several copies of a function, and inlines others. */
+            wholes[id] =
+                clones || profile->images.at[function->image].is.kind == IMAGE_JIT ? first : id;
         }
     }
     return wholes;

@@ -154,10 +154,13 @@ static void add_unseen(struct diagnosis *diagnosis)
 {
     struct why *why = diagnosis->why;
     const struct selection *path = &diagnosis->path;
-    uint64_t inferred = 0, unplaced = 0;
+    uint64_t inferred = 0, unplaced = 0, in_loop = 0;
     vec_each (share, &diagnosis->shares) {
         if (share->echo_of)
             continue;
+        if (!diagnosis->serves && share->cause == CAUSE_WAIT + WAIT_POLL &&
+            starts_with(share->call.name, "epoll"))
+            in_loop = sum_of(in_loop, share->timed_out);
         inferred = sum_of(inferred, share->inferred ? share->amount.weight : 0);
         unplaced =
             sum_of(unplaced, share->cause == CAUSE_WAIT + WAIT_BLOCKED ? share->amount.weight : 0);
@@ -184,6 +187,9 @@ static void add_unseen(struct diagnosis *diagnosis)
                  why_printf(diagnosis,
                             "The cause of %.0f%% of the time, which is [blocked], was not learnt.",
                             percent_of(unplaced, diagnosis->whole)));
+    if (percent_of(in_loop, diagnosis->whole) >= UNSEEN_PERCENT)
+        vec_push(&why->unseen,
+                 "An event loop does not show which task, callback or goroutine set a timer.");
     uint64_t stolen = path->tallies[TALLY_STOLEN_NS];
     if (stolen >= LEAST_NS && !diagnosis->is_filtered && why->cpu >= why->elapsed / 2 &&
         percent_of(stolen, MAX(why->elapsed, why->cpu)) >= UNSEEN_PERCENT)

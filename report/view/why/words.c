@@ -2,6 +2,7 @@
 #include "report/view/why/private.h"
 
 #include "report/query/calls.h"
+#include "report/symbols/name_parts.h"
 #include "report/view/steps.h"
 
 enum {
@@ -9,9 +10,28 @@ enum {
     TARGET_WIDTH = 40,
 };
 
+/* A JavaScript function's name ends in its path, line and column. This is the name without those,
+ * or NULL for any other function. */
+static const char *bare_name(struct diagnosis *diagnosis, uint32_t function)
+{
+    struct name_parts parts = name_parts(diagnosis->profile->functions.at[function].name);
+    return parts.column && parts.own.length
+               ? why_printf(diagnosis, "%.*s", MIN(parts.own.length, (int)diagnosis->names.width),
+                            parts.own.at)
+               : NULL;
+}
+
 const char *function_words(struct diagnosis *diagnosis, uint32_t function)
 {
     const struct profile_function *is = &diagnosis->profile->functions.at[function];
+    const char *bare = bare_name(diagnosis, function);
+    if (bare && !name_is_anonymous(bare))
+        return bare;
+    if (bare) {
+        struct name_parts parts = name_parts(is->name);
+        AUTO_FREE char *path = must_asprintf("%.*s", parts.file.length, parts.file.at);
+        return why_printf(diagnosis, "%s %s:%u", bare, basename(path), parts.line);
+    }
     /* A part or a clone that the compiler made goes by the name that the user gave. */
     if (starts_with(is->name, is->stable) && strcmp(is->name, is->stable) != 0)
         return short_name(&diagnosis->names, is->stable, 0, 0);
@@ -36,7 +56,7 @@ const char *place_words(struct diagnosis *diagnosis, const struct profile_frame 
     const char *name = function_words(diagnosis, frame->function);
     if (!*frame->file)
         return name;
-    return why_printf(diagnosis, "%s (%s:%u)", name,
+    return why_printf(diagnosis, "%s (%s:%u)", bare_name(diagnosis, frame->function) ?: name,
                       profile_short_path(diagnosis->profile, frame->file), frame->line);
 }
 
