@@ -110,8 +110,8 @@ static void infer_unseen_waits(struct diagnosis *diagnosis)
     }
     vec_each (share, &diagnosis->shares) {
         const struct thread_callers *thread = &threads[share->thread];
-        if (share->frame || share->cause != CAUSE_WAIT + WAIT_BLOCKED || *share->call.name ||
-            thread->in_calls.samples < FEW_CALLERS ||
+        if (!thread->likely || share->frame || share->cause != CAUSE_WAIT + WAIT_BLOCKED ||
+            *share->call.name || thread->in_calls.samples < FEW_CALLERS ||
             share->amount.weight > thread->in_calls.weight * 2 ||
             amount_percent(thread->in_calls, thread->in_all) < NEARLY_ALL_PERCENT)
             continue;
