@@ -133,8 +133,13 @@ static void place_wait(struct stream *stream, struct thread *thread, struct reco
 
 static void emit_wait(struct stream *stream, struct thread *thread, struct record_wait wait)
 {
-    /* An estimate that has no room delays what follows it. */
+    /* An estimate that has no room delays what follows it, but none outlasts its thread. */
     wait.time = MAX(wait.time, thread->waited_until);
+    if (thread->polls.is_closing && wait.time + wait.length > stream->now) {
+        if (wait.time >= stream->now)
+            return;
+        wait.length = stream->now - wait.time;
+    }
     thread->waited_until = wait.time + wait.length;
     wait.time = tasks_run_time(&stream->tasks, wait.time);
     wait.span = marks_innermost_span(stream, thread);

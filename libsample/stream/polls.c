@@ -162,6 +162,7 @@ static void put_followers(struct stream *stream, struct thread *thread, bool is_
 static void settle(struct stream *stream, struct thread *thread, const struct timed_poll *poll)
 {
     struct poll_account *account = &thread->polls;
+    account->is_closing = poll->is_last;
     holds_take_poll(stream, account);
     uint64_t unwatched = stream->now - MIN(stream->now, polls_last_seen(thread));
     add_totals(thread, poll, stream->now);

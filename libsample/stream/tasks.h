@@ -77,6 +77,7 @@ struct poll_account {
     uint64_t held;              /* how much of those two can have been throttling */
     uint64_t seen_until;        /* the last time that it was known to be in the wait */
     uint64_t head_start; /* how long before that poll the wait that it saw is taken to have begun */
+    bool is_closing;     /* the poll that is being taken is the thread's last */
 };
 
 struct open_span {

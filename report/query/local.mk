@@ -11,6 +11,7 @@ libreport_a_SOURCES += \
 	%D%/path/index.c \
 	%D%/path/natures.c \
 	%D%/path/runners.c \
+	%D%/path/trail.c \
 	%D%/path/walk.c %D%/path/path.h %D%/path/walker.h \
 	%D%/private.h \
 	%D%/query.c %D%/query.h \

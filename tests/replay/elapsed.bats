@@ -217,6 +217,55 @@ END
     same <(path) - <<<$'main;use 10000\nmake 80000'
 }
 
+@test "a helper that is told to end and is joined has not held up the run" {
+    # It wakes long after main has blocked, or just before, as main lacks a CPU.
+    for main in 'run 0 90000 main;work' $'run 0 90000 main;work\nwait 90000 95000 main;work runnable'; do
+        from=$(awk 'END { print $3 }' <<<"$main")
+        printf '%s\n' wall 'thread app' "$main" 'call futex' "wait $from 100000 main;join child" \
+            'run 100000 150000 main;finish' 'thread helper' 'wait 1000 93000 loop poll' 'run 93000 100000 loop;close' | forge
+        same <(path --focus='^(work|loop)$' | grep -v runnable) - <<<$'loop;close 7000\nmain;work 90000'
+    done
+}
+
+@test "a thread that only looks for work at each timeout has woken nobody" {
+    {
+        printf '%s\n' wall 'thread app' 'run 0 190000 main;work' 'wait 190000 200100 main;take lock' \
+            'run 200100 210100 main;work' 'thread watcher'
+        for at in 0 50000 100000 150000; do echo "wait $((at + 200)) $((at + 50000)) watch idle !"; done
+        printf '%s\n' 'wait 200000 200050 watch idle' 'wait 200100 210000 watch idle'
+    } | forge
+    same <(path) - <<<$'main;take;[lock] 10100\nmain;work 200000'
+}
+
+@test "a lock whose holder exits as it lets go is still contended" {
+    printf '%s\n' wall 'thread app' 'wait 0 50000 main;take lock' 'run 50000 60000 main' 'thread holder' \
+        'run 0 50000 work' | forge
+    equal "$(json '.rows[0].cause' --why)" lock
+}
+
+@test "so is one whose waiter is woken, and at once waits for a moment more" {
+    printf '%s\n' wall 'meta wakers yes' 'thread app' 'thread holder' 'run 0 51000 work' 'thread app' \
+        'wait 0 50000 main;take lock holder work' 'wait 50010 50020 main;take lock holder work' 'run 50020 60020 main' | forge
+    equal "$(json '.rows[0].cause' --why)" lock
+}
+
+@test "a poll leads to the child that closed its pipe just before it exited" {
+    printf '%s\n' wall 'wait 0 50000 main;read poll' 'run 50000 60000 main;use' 'fork 0 child' 'run 0 53000 job' \
+        'exit 53000' | forge
+    same <(path) - <<<$'job 50000\nmain;use 10000'
+}
+
+@test "Go's wait for a timer is on the path only while no thread has work" {
+    script() {
+        printf '%s\n' wall 'thread app' 'wait 0 100000 runtime.findRunnable poll !' 'run 100000 110000 main.end' \
+            'thread other' "$@"
+    }
+    script 'run 0 110000 main.work' | forge
+    same <(path) - <<<$'main.end 10000\nmain.work 100000'
+    script 'run 0 5000 main.work' 'wait 5000 110000 runtime.stopm idle' | forge
+    same <(path) - <<<$'main.end 10000\nruntime.findRunnable;[poll] 100000'
+}
+
 @test "stretches shorter than a period go to the samples within them, and not to their neighbours" {
     # The holder spends 100 us of each 1,000 in the lock, for which main then waits.
     awk 'BEGIN {

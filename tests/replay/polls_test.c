@@ -106,6 +106,17 @@ TEST(a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_foll
     assert_non_null(strstr(finish(r), "app+5 runnable from 6500000 for 2000000\n"));
 }
 
+/* The tracer's holds count as queueing, and the scheduler's total may have some of them too. */
+TEST(no_estimate_outlasts_its_thread)
+{
+    AUTO(replay_free) struct replay *r = new_replay((struct stream_config){0});
+    poll_at(r, 1 * MS, (struct timed_poll){.is_asleep = true});
+    look_at(r, 1 * MS, 5, WAIT_IO);
+    rotate(r, 8 * MS);
+    poll_at(r, 10 * MS, (struct timed_poll){.ran = 1, .queued = 3 * MS, .is_last = true});
+    assert_non_null(strstr(finish(r), "runnable from 8000001 for 1999999\n"));
+}
+
 static uint64_t longest_wait(const struct replay *r)
 {
     uint64_t longest = 0, length = 0;
@@ -351,6 +362,7 @@ int main(void)
         cmocka_unit_test(waits_between_polls_count_as_the_next_that_is_seen_or_else_as_unknown),
         cmocka_unit_test(
             a_long_wait_keeps_its_time_beside_short_ones_and_has_the_queueing_that_follows_it),
+        cmocka_unit_test(no_estimate_outlasts_its_thread),
         cmocka_unit_test(late_polls_do_not_give_one_wait_the_time_of_several),
         cmocka_unit_test(time_that_a_thread_lost_without_blocking_is_runnable),
         cmocka_unit_test(

@@ -35,7 +35,8 @@ static struct cause guess_thread(struct walker *walker, const struct question *a
                                  enum evidence least)
 {
     struct cause exit = exit_of_thread(walker, asked);
-    if (exit.thread != NO_ID && exit.time >= time_before(asked->time, HANDOFF))
+    if (exit.thread != NO_ID && (nature_of(walker, asked->wait) == NATURE_JOIN ||
+                                 exit.time >= time_before(asked->time, HANDOFF)))
         return exit;
     struct cause runner =
         find_runner(walker, asked, asked->program, exit.thread != NO_ID ? EVIDENCE_TICK : least);
@@ -56,8 +57,8 @@ static struct cause guess(struct walker *walker, const struct question *asked, e
 {
     bool is_brief = asked->wait->to - asked->wait->from < NS_PER_MS;
     enum evidence least = is_blind || is_brief ? EVIDENCE_RECENT : EVIDENCE_TICK;
-    bool is_inside =
-        has_threads(walker, asked->program) && (nature == NATURE_THREAD || nature == NATURE_IDLE);
+    bool is_inside = has_threads(walker, asked->program) &&
+                     (nature == NATURE_THREAD || nature == NATURE_IDLE || nature == NATURE_JOIN);
     struct cause cause = is_inside ? guess_thread(walker, asked, least) : STAYS;
     if (cause.thread == NO_ID && nature == NATURE_PIPE)
         cause = find_at_other_end(walker, asked);
@@ -72,6 +73,43 @@ static struct cause guess(struct walker *walker, const struct question *asked, e
     if (cause.thread != NO_ID || (nature == NATURE_UNKNOWN && !is_blind))
         return cause;
     return find_runner(walker, asked, NO_ID, nature == NATURE_PIPE ? least : EVIDENCE_TICK);
+}
+
+/* A thread that waited briefly for another has as a rule just woken that one, however long either
+ * lacked a CPU. So it is when a program tells its helpers to end, and joins them. If the guess is
+ * wrong, the asker was all but critical too. */
+static struct cause find_asker(struct walker *walker, const struct question *asked,
+                               enum nature nature)
+{
+    enum waker_gap gap = walker->profile->wakers.at[asked->wait->waker].gap;
+    if (gap == WAKER_TIMEOUT || gap == WAKER_OUTSIDE || asked->wait->is_unfinished ||
+        nature == NATURE_TIMER || nature == NATURE_DISK || nature == NATURE_REMOTE ||
+        nature == NATURE_CHILD)
+        return STAYS;
+    for (const struct left_wait *asker = walker->askers; asker < walker->askers + ASKERS; asker++)
+        if (asker->from > asked->earliest && asker->from <= sum_of(asked->time, LATEST) &&
+            asker->thread != asked->thread &&
+            walker->threads[asker->thread].program == asked->program &&
+            walker->threads[asker->thread].from < asked->time) {
+            walker->doubts |= DOUBT_GUESSED;
+            struct cause cause = go_to(asked, asker->thread, asker->from);
+            cause.has_woken = !walker->by_timers;
+            return cause;
+        }
+    return STAYS;
+}
+
+/* Go's timers and sockets hold the program up only while none of its threads has work. */
+static struct cause find_worker(struct walker *walker, const struct question *asked)
+{
+    if (asked->time - asked->wait->from < LATEST || !lacks_goroutine(walker, asked->wait))
+        return STAYS;
+    struct question midway = *asked;
+    midway.time = midway.latest = asked->wait->from + (asked->time - asked->wait->from) / 2;
+    midway.earliest = MAX(asked->wait->from, time_before(midway.time, LATEST));
+    return find_runner(walker, &midway, asked->program, EVIDENCE_RECENT).thread == NO_ID
+               ? STAYS
+               : find_runner(walker, asked, asked->program, EVIDENCE_RECENT);
 }
 
 /* For a wait whose waker is not known, or is no dependency. */
@@ -128,12 +166,16 @@ struct cause cause_of_wait(struct walker *walker, uint32_t thread, const struct 
             return go_to(&asked, known, time);
     }
     struct cause cause = infer(walker, &asked, nature);
-    /* An estimate ends a long wait too early by as much as the short waits after it took. */
-    uint64_t further = sum_of(time, MIN(walker->reach, (time - wait->from) / 4));
-    if (cause.thread != NO_ID || further <= asked.latest)
-        return cause;
-    asked.latest = further;
-    return infer(walker, &asked, nature);
+    /* An exit can come after the wait that it ended: a program closes its pipes first, and an
+     * estimate ends a long wait too early by as much as the short waits after it took. */
+    uint64_t further = sum_of(time, MIN(LATEST, (time - wait->from) / 4));
+    if (cause.thread == NO_ID && further > asked.latest) {
+        asked.latest = further;
+        cause = infer(walker, &asked, nature);
+    }
+    if (cause.thread == NO_ID)
+        cause = find_asker(walker, &asked, nature);
+    return cause.thread != NO_ID ? cause : find_worker(walker, &asked);
 }
 
 static bool may_have_created(const struct walker *walker, uint32_t creator, uint32_t thread)

@@ -22,6 +22,7 @@ enum nature {
     NATURE_TIMER,   /* it is a sleep for a time */
     NATURE_SIGNAL,  /* it is a sleep until a signal */
     NATURE_CHILD,   /* a child's exit or exec */
+    NATURE_JOIN,    /* the exit of another thread */
     NATURE_THREAD,  /* another thread, as a rule of the same program */
     NATURE_IDLE,    /* the same, and it is a wait for work */
     NATURE_GIL,     /* the same, even if it timed out, for the thread then waits again */
@@ -36,6 +37,12 @@ enum waking {
     WAKING_BY_TIMER,
     WAKING_BY_SIGNAL,
     WAKING_OTHER,
+};
+
+enum habit {
+    HABIT_UNREAD,
+    HABIT_TICKS, /* the thread does little but look for work whenever a timeout runs out */
+    HABIT_OTHER,
 };
 
 /* How well a turn on a CPU explains the end of a wait. */
@@ -72,11 +79,14 @@ static inline bool are_alike(const struct profile *profile, const struct past_wa
 
 static inline bool needs_another(enum nature nature)
 {
-    return nature == NATURE_CHILD || nature == NATURE_THREAD || nature == NATURE_IDLE ||
-           nature == NATURE_GIL || nature == NATURE_PIPE;
+    return nature == NATURE_CHILD || nature == NATURE_JOIN || nature == NATURE_THREAD ||
+           nature == NATURE_IDLE || nature == NATURE_GIL || nature == NATURE_PIPE;
 }
 
 enum nature nature_of(struct walker *walker, const struct past_wait *wait);
+/* Whether the wait is that of a thread of Go's that has no goroutine to run. */
+bool lacks_goroutine(const struct walker *walker, const struct past_wait *wait);
+enum habit habit_of(struct walker *walker, uint32_t thread);
 /* How one of the profile's wakers woke its thread. */
 enum waking waking_of(struct walker *walker, uint32_t waker);
 

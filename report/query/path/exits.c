@@ -88,7 +88,8 @@ uint64_t exit_killed_since(struct walker *walker, uint32_t id)
     bool is_cut = before && are_alike(walker->profile, before, last) &&
                   last->to - last->from < (before->to - before->from) / 10 * 9;
     enum nature nature = nature_of(walker, last);
-    return is_cut || nature == NATURE_IDLE || nature == NATURE_SIGNAL || nature == NATURE_THREAD
+    return is_cut || nature == NATURE_IDLE || nature == NATURE_SIGNAL || nature == NATURE_THREAD ||
+                   nature == NATURE_JOIN
                ? last->to
                : UINT64_MAX;
 }
@@ -99,11 +100,8 @@ struct cause exit_of_thread(const struct walker *walker, const struct question *
     for (int i = 0; end && i < NEIGHBOURS; i++) {
         const struct past_thread *thread = &walker->threads[end->id];
         if (end->id != asked->thread && thread->to >= asked->earliest &&
-            thread->from < asked->time && !is_left(walker, end->id, asked->time)) {
-            struct cause cause = go_to(asked, end->id, thread->to);
-            cause.is_join = true;
-            return cause;
-        }
+            thread->from < asked->time && !is_left(walker, end->id, asked->time))
+            return go_to(asked, end->id, thread->to);
         end = index_beside(&walker->joinable, end, -1);
     }
     return STAYS;

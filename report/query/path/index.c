@@ -23,6 +23,7 @@ void index_begin(struct walker *walker)
         if (starts_with(call->target, "pipe:["))
             walker->pipes[call - profile->calls.at] =
                 (uint32_t)strtoul(call->target + strlen("pipe:["), NULL, 10);
+    walker->habits = must_calloc(history->threads.len + 1, sizeof *walker->habits);
     walker->finishers = no_ids(history->programs.len);
     walker->last_left = no_ids(history->programs.len);
     walker->left_waits = must_calloc(history->threads.len + 1, sizeof(struct past_wait *));
@@ -63,6 +64,7 @@ void index_free(struct walker *walker)
     free(walker->turns);
     free(walker->natures);
     free(walker->wakings);
+    free(walker->habits);
     free(walker->finishers);
     free(walker->last_left);
     free(walker->left_waits);
@@ -94,7 +96,8 @@ const struct task_end *index_beside(const task_end_vec *ends, const struct task_
                : NULL;
 }
 
-/* A turn may be too short to have a length. */
+/* A turn may be too short to have a length. By timers, nothing shows just when a thread lacked a
+ * CPU, so that is a part of its turn. */
 static void add_turns(turn_vec *turns, struct walker *walker, uint32_t id)
 {
     const struct past_thread *thread = &walker->threads[id];
@@ -102,6 +105,8 @@ static void add_turns(turn_vec *turns, struct walker *walker, uint32_t id)
     vec_each (wait, &thread->waits) {
         if (from >= killed)
             return;
+        if (wait->is_ready && walker->by_timers)
+            continue;
         if (wait->from > from || (!wait->is_ready && wait != thread->waits.at))
             vec_push(turns, (struct turn){from, wait->from, id, .blocks = !wait->is_ready});
         from = wait->to;

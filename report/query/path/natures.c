@@ -51,7 +51,7 @@ static enum nature read_nature(const struct walker *walker, uint32_t id)
     case WAIT_SLEEP:
         return fits("@(pause|rt_sig*)", call.name) ? NATURE_SIGNAL : NATURE_TIMER;
     case WAIT_CHILD:
-        return strcmp(call.name, "futex") == 0 ? NATURE_THREAD : NATURE_CHILD;
+        return strcmp(call.name, "futex") == 0 ? NATURE_JOIN : NATURE_CHILD;
     case WAIT_GIL:
         return NATURE_GIL;
     case WAIT_LOCK:
@@ -70,6 +70,35 @@ enum nature nature_of(struct walker *walker, const struct past_wait *wait)
     if (!walker->natures[wait->sum])
         walker->natures[wait->sum] = (uint8_t)read_nature(walker, wait->sum);
     return walker->natures[wait->sum];
+}
+
+bool lacks_goroutine(const struct walker *walker, const struct past_wait *wait)
+{
+    const struct profile *profile = walker->profile;
+    return has_function(profile, profile->sums.at[wait->sum].stack, "runtime.find[Rr]unnable");
+}
+
+static enum habit read_habit(struct walker *walker, const struct past_thread *thread)
+{
+    enum {
+        LEAST_TICKS = 3,
+        RUNNING_PART = 20,
+    };
+    uint64_t ticks = 0, ticking = 0;
+    vec_each (wait, &thread->waits)
+        if (walker->profile->wakers.at[wait->waker].gap == WAKER_TIMEOUT &&
+            nature_of(walker, wait) == NATURE_IDLE) {
+            ticks++;
+            ticking = sum_of(ticking, wait->to - wait->from);
+        }
+    return ticks >= LEAST_TICKS && thread->ran < ticking / RUNNING_PART ? HABIT_TICKS : HABIT_OTHER;
+}
+
+enum habit habit_of(struct walker *walker, uint32_t thread)
+{
+    if (!walker->habits[thread])
+        walker->habits[thread] = (uint8_t)read_habit(walker, &walker->threads[thread]);
+    return walker->habits[thread];
 }
 
 enum waking waking_of(struct walker *walker, uint32_t waker)

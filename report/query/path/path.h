@@ -1,9 +1,9 @@
 /* The critical path: what a run, or a span, was waiting for at each moment. docs/waits.md has the
  * rules.
  *
- * walk.c goes back in time from thread to thread. causes.c tells it who ended a wait, with the help
- * of natures.c, exits.c, runners.c and index.c. charge.c then shares out the running time among
- * samples. */
+ * walk.c goes back in time from thread to thread, and trail.c keeps the waits that it has left.
+ * causes.c tells it who ended a wait, with the help of natures.c, exits.c, runners.c and index.c.
+ * charge.c then shares out the running time among samples. */
 #pragma once
 
 #include "report/query/private.h"

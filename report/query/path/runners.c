@@ -57,9 +57,6 @@ static enum evidence weigh_waking(struct walker *walker, const struct question *
     bool timed_out = walker->profile->wakers.at[own->waker].gap == WAKER_TIMEOUT;
     if (nature == NATURE_GIL || (needs_another(nature) && !timed_out))
         return EVIDENCE_HANDOFF;
-    /* A thread that only looked for work again has given none to another. */
-    if (nature == NATURE_IDLE && turn->blocks && turn->to - turn->from < HANDOFF + walker->slack)
-        return EVIDENCE_NONE;
     return is_by_chance(walker, asked, turn->thread, own) ? EVIDENCE_RECENT : EVIDENCE_TICK;
 }
 
@@ -70,7 +67,8 @@ static enum evidence weigh_turn(struct walker *walker, const struct question *as
     const struct past_thread *other = &walker->threads[turn->thread];
     if (turn->thread == asked->thread || turn->to < asked->earliest ||
         turn->from >= sum_of(asked->time, walker->slack) || other->from >= asked->time ||
-        !may_be_peers(walker, asked, other->program))
+        !may_be_peers(walker, asked, other->program) ||
+        (!asked->is_birth && habit_of(walker, turn->thread) == HABIT_TICKS))
         return EVIDENCE_NONE;
     /* Estimates can put a turn just after the wake-up that it made. But a thread that was itself
      * waiting for another is more likely one that was woken too. */

@@ -20,20 +20,12 @@ struct position {
     bool keeps_to_thread; /* it leaves `thread` only for as long as each wait lasts */
 };
 
-/* The nearest wait that was left, and was going on just before `time`; or NULL. */
-static const struct left_wait *left_at(struct walker *walker, uint64_t time)
-{
-    while (walker->left.len && vec_last(&walker->left)->from >= time)
-        walker->left.len--;
-    return walker->left.len ? vec_last(&walker->left) : NULL;
-}
-
 /* Puts the time back to `from` on the path: as a part of `wait`, or with NULL as running. */
 static void go_back(struct walker *walker, struct position *at, uint64_t from,
                     const struct past_wait *wait)
 {
     while (at->time > from) {
-        const struct left_wait *left = left_at(walker, at->time);
+        const struct left_wait *left = trail_at(walker, at->time);
         struct stretch part = {left ? MAX(left->from, from) : from, at->time, at->thread,
                                left ? left->sum : NO_ID, walker->span};
         uint64_t length = part.to - part.from;
@@ -71,13 +63,7 @@ static void pass_wait(struct walker *walker, struct position *at, const struct p
     go_back(walker, at, cause.time, wait);
     for (size_t i = first; i < walker->path->pieces.len; i++)
         walker->path->pieces.at[i].is_woken = cause.has_woken;
-    /* A join is recorded as a wait for a lock, but nobody contends for that. */
-    if (!cause.is_join) {
-        left_at(walker, wait->from);
-        vec_push(&walker->left, (struct left_wait){wait->from, wait->sum});
-    }
-    walker->last_left[walker->threads[at->thread].program] = at->thread;
-    walker->left_waits[at->thread] = wait;
+    trail_leave(walker, at->thread, wait, at->time);
     struct position next = {cause.thread, at->time, at->hops + 1};
     if (!at->keeps_to_thread) {
         *at = next;
@@ -184,6 +170,7 @@ static void enter_run(struct walker *walker, uint32_t id)
     walker->reach = by_timers ? TIMER_REACH : EXACT_SLACK;
     walker->doubts |= (by_timers ? DOUBT_TIMERS : 0) | (run->has_wakers ? 0 : DOUBT_NO_WAKERS);
     walker->left.len = 0;
+    memset(walker->askers, 0, sizeof walker->askers);
 }
 
 static void walk_run(struct walker *walker, uint32_t id, const uint32_t *threads, size_t count)

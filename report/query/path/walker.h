@@ -32,7 +32,11 @@ struct stretch {
 /* A wait that the path left for the thread that ended it. */
 struct left_wait {
     uint64_t from;
-    uint32_t sum;
+    uint32_t sum, thread;
+};
+
+enum {
+    ASKERS = 8
 };
 
 enum path_doubt {
@@ -57,6 +61,7 @@ struct walker {
 
     VEC(struct stretch) stretches;
     VEC(struct left_wait) left;          /* each began later than the one before it */
+    struct left_wait askers[ASKERS];     /* the last few that were brief, the last first */
     uint32_t *last_left;                 /* for each program, the thread whose wait was left last */
     const struct past_wait **left_waits; /* for each thread, that wait; or NULL */
 
@@ -64,6 +69,7 @@ struct walker {
     uint8_t *natures;      /* for each sum of waits */
     uint32_t *pipes;       /* for each of the profile's calls, the inode of its pipe or 0 */
     uint8_t *wakings;      /* for each waker */
+    uint8_t *habits;       /* for each thread */
     uint32_t *finishers;   /* for each program */
     turn_vec *turns;       /* for each program, and then for each run */
     task_end_vec children; /* the programs of child processes, by the parent process */
@@ -77,7 +83,6 @@ struct walker {
 struct cause {
     uint32_t thread;
     uint64_t time;
-    bool is_join;
     bool has_woken; /* the wait was over by then, although its record goes on */
 };
 
@@ -86,6 +91,12 @@ struct cause cause_of_wait(struct walker *walker, uint32_t thread, const struct 
                            uint64_t time);
 /* The thread that started this one, or NO_ID. */
 uint32_t cause_of_birth(struct walker *walker, uint32_t thread);
+
+/* Notes that the path leaves the wait at `time`, for the thread that ended it. */
+void trail_leave(struct walker *walker, uint32_t thread, const struct past_wait *wait,
+                 uint64_t time);
+/* The nearest wait that was left, and was going on just before `time`; or NULL. */
+const struct left_wait *trail_at(struct walker *walker, uint64_t time);
 
 /* When the thread was woken only to die with its program, or UINT64_MAX if it was not. */
 uint64_t exit_killed_since(struct walker *walker, uint32_t thread);
