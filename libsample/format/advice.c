@@ -201,6 +201,9 @@ static const char *const cut_advice[CUT_KINDS] = {
         "the kernel. Record without defer",
     [CUT_LEAVING] = "were taken during a jump to an exception's handler or to another context, and "
                     "have no callers to find",
+    [CUT_NO_REGISTERS] =
+        "are of waits, as in vfork, whose callers are found only by registers that "
+        "/proc does not show",
 };
 
 char *advice_on_stacks(const uint64_t cuts[CUT_KINDS])

@@ -135,6 +135,7 @@ enum stack_cut {
     CUT_NAMESPACE,     /* the task is outside the recorder's PID namespace */
     CUT_DEFERRED,      /* the kernel put off the user stack, and its record never came */
     CUT_LEAVING,       /* the thread was jumping to an exception's handler or another context */
+    CUT_NO_REGISTERS,  /* a blocked thread was read from /proc, and a rule needs more registers */
     CUT_KINDS
 };
 

@@ -219,6 +219,7 @@ bool proc_status(pid_t tid, struct proc_status *status)
     if (!state)
         return false;
     status->state = state[strlen("\nState:\t")];
+    status->has_memory = strstr(text, "\nVmSize:") != NULL;
     status_name(text, status->name, sizeof status->name);
     status_signals(text, status);
     status->inner_pid = innermost_id(text, "\nNStgid:", status->pid);

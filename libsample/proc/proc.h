@@ -51,6 +51,7 @@ struct proc_status {
     uint64_t signal_room;                       /* how many more can be queued */
     uint32_t seccomp_mode, seccomp_filters;
     bool gains_no_privileges;
+    bool has_memory; /* a thread that exits loses it, and root then owns its files in /proc */
 };
 
 /* A thread's life so far, as the scheduler counts it. The times are exact unless it is running. */

@@ -423,6 +423,8 @@ static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct
     case CUT_NO_RULES:
         return is_jit || catalog_has_generated_code(resolver->frames->catalog, last) ? CUT_JIT
                                                                                      : CUT_NO_RULES;
+    case CUT_BAD_RULES:
+        return event->type == TIMED_SLEEPER ? CUT_NO_REGISTERS : CUT_BAD_RULES;
     case CUT_FRAME_POINTER:
         /* Without its binary, we cannot tell whether the last frame is a root. */
         if (!is_jit && last != CATALOG_UNMAPPED && !frames_rules(resolver->frames, last))

@@ -295,7 +295,7 @@ static enum sighting try_look(struct sleeper_source *self, struct candidate *can
         int failure = errno;
         struct proc_status later;
         if (candidate->wants_stack && (failure == EACCES || failure == EPERM) &&
-            proc_status(task.tid, &later) && later.state != 'Z')
+            proc_status(task.tid, &later) && later.has_memory)
             warn_of_denial(self);
         return failure == EAGAIN ? SEEN_RUNNING : SEEN_GONE;
     }
