@@ -302,3 +302,9 @@ titles() { json '.rows[] | "\(.text | split(":")[0]) \(.at_most_ns / 1e6 | round
         'wait 600000 1000000 main;save runnable' | forge
     contains "$(first text)" 'in fsync on /srv/log; from main'
 }
+
+@test "a wait for a CPU that has no callers goes with the kernel time that has none" {
+    printf '%s\n' wall 'run 0 100000 main;probe' 'run 100000 600000 [kernel]' \
+        'wait 600000 800000 [kernel] runnable' | forge
+    finds 'system-calls probe 800'
+}

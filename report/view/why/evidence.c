@@ -117,6 +117,11 @@ static const char *words_of_holder(struct evidence *evidence, const struct share
                       function_words(diagnosis, frame->function));
 }
 
+static const char *words_of_program(struct evidence *evidence, const struct share *share)
+{
+    return evidence->diagnosis->profile->processes.at[share->process].name;
+}
+
 static const char *words_of_other_site(struct evidence *evidence, const struct share *share)
 {
     struct diagnosis *diagnosis = evidence->diagnosis;
@@ -124,9 +129,12 @@ static const char *words_of_other_site(struct evidence *evidence, const struct s
     if (share->site == evidence->typical->site ||
         (cause_is_wait(evidence->group->cause) && share->cause != evidence->group->cause))
         return "";
-    return site->function != NO_ID ? function_words(diagnosis, site->function)
-           : diagnosis->has_steps  ? diagnosis->profile->processes.at[site->process].name
-                                   : "";
+    if (site->function != NO_ID)
+        return function_words(diagnosis, site->function);
+    const char *name = words_of_program(evidence, share);
+    return diagnosis->has_steps && strcmp(name, words_of_program(evidence, evidence->typical)) != 0
+               ? name
+               : "";
 }
 
 /* The outermost module that is being imported. */
@@ -143,11 +151,6 @@ static const char *words_of_module(struct evidence *evidence, const struct share
             module = last;
     }
     return module;
-}
-
-static const char *words_of_program(struct evidence *evidence, const struct share *share)
-{
-    return evidence->diagnosis->profile->processes.at[share->process].name;
 }
 
 static void add_waits(struct evidence *evidence)
@@ -237,7 +240,9 @@ static void add_steps(struct evidence *evidence)
     if (!longest || (steps.all.len < 2 && site->function == NO_ID))
         return;
     if (steps.all.len < 2) {
-        add_clause(evidence, "in %s", step_words(evidence->diagnosis, longest->process));
+        if (strcmp(evidence->diagnosis->profile->processes.at[longest->process].command,
+                   selection_meta(&evidence->diagnosis->path, "command")) != 0)
+            add_clause(evidence, "in %s", step_words(evidence->diagnosis, longest->process));
         return;
     }
     add_clause(evidence, "%s processes", text_grouped(steps.all.len).text);
@@ -344,7 +349,7 @@ const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_gr
     if (group->cause != CAUSE_STAGE && group->cause != CAUSE_SPAWNING &&
         !cause_is_ready(group->cause))
         add_list(&evidence, "also in", words_of_other_site);
-    if (typical->starter)
+    if (typical->starter && !(typical->frame && typical->frame->image == typical->starter->image))
         add_clause(&evidence, "waited for by %s", place_words(diagnosis, typical->starter, NO_ID));
     add_callers(&evidence);
     const char *text = intern_keep(&diagnosis->why->strings, buffer_text(&evidence.text));

@@ -36,7 +36,7 @@ struct thread_callers {
 };
 
 /* Where a thread was seen in system calls, only those shares count. Kernel time goes to the
- * function that has most of what counts, or else to none. */
+ * function that has most of what counts, or else to none; so does the wait for a CPU after it. */
 static void infer_kernel_callers(struct diagnosis *diagnosis)
 {
     AUTO_FREE struct thread_callers *threads =
@@ -78,12 +78,12 @@ static void infer_kernel_callers(struct diagnosis *diagnosis)
     }
     vec_each (share, &diagnosis->shares) {
         const struct thread_callers *thread = &threads[share->thread];
-        if (!share->in_kernel || share->frame || !thread->likely)
+        if (!(share->in_kernel || cause_is_ready(share->cause)) || share->frame || !thread->likely)
             continue;
         share->frame = thread->likely->frame;
         share->host = thread->likely->host;
         share->inferred = true;
-        if (!*share->call.name && thread->in_calls.samples >= FEW_CALLERS)
+        if (share->in_kernel && !*share->call.name && thread->in_calls.samples >= FEW_CALLERS)
             share->call.name = thread->likely->call.name;
     }
 }

@@ -165,8 +165,13 @@ static void mark_spawning(const struct site_finder *finder)
                      (strstr(share->call.name, "fork") || starts_with(share->call.name, "clone") ||
                       share->cause == CAUSE_WAIT + WAIT_CHILD ||
                       (share->in_kernel && !is_in_function(finder, share)));
-        if (forks || (is_mere_start[share->process] && share->cause != CAUSE_WAIT + WAIT_SLEEP &&
-                      share->cause != CAUSE_WAIT + WAIT_THROTTLED))
+        /* The path goes into a child, so a brief wait for one is what its end takes. */
+        bool reaps = share->cause == CAUSE_WAIT + WAIT_CHILD &&
+                     starts_with(share->call.name, "wait") &&
+                     share->amount.weight < share->waits * BRIEF_NS;
+        if (forks || reaps ||
+            (is_mere_start[share->process] && share->cause != CAUSE_WAIT + WAIT_SLEEP &&
+             share->cause != CAUSE_WAIT + WAIT_THROTTLED))
             share->cause = CAUSE_SPAWNING;
     }
     add_starting_line(diagnosis);
