@@ -82,7 +82,7 @@ static const struct sign {
      SERVES,
      OVERHEAD_ALLOCATOR},
 
-    /* CPython */
+    /* CPython. Its pool of small objects is no overhead, as every sum of two numbers uses it. */
     {{IN_CPYTHON, "collect|collect_generations|collect_with_callback|gc_collect*|_PyGC_Collect*|"
                   "PyGC_Collect|_Py_RunGC|deduce_unreachable|move_unreachable|subtract_refs|"
                   "visit_decref|visit_reachable|visit_add_to_container|mark_alive*|*_traverse"},
@@ -91,10 +91,6 @@ static const struct sign {
     {{IN_CPYTHON, "_PyObject_GC_New*|_PyObject_GC_Link|_PyObject_GC_*lloc|_Py_HandlePending"},
      MAY_COLLECT},
     {{IN_CPYTHON, "?"}, UNNAMED_PYTHON},
-    {{IN_CPYTHON, "*PyObject_Malloc|*PyObject_Calloc|*PyObject_Realloc|*PyObject_Free|*PyMem_*|"
-                  "pymalloc_*|allocate_from_new_pool"},
-     SERVES,
-     OVERHEAD_ALLOCATOR},
     {{IN_CPYTHON, "*PyErr_Set*|*PyErr_Format*|*PyErr_NormalizeException|*PyErr_CreateException|"
                   "PyTraceBack_Here|_PyTraceBack_FromFrame|do_raise|BaseException_*"},
      SERVES,

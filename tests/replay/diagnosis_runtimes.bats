@@ -88,3 +88,17 @@ END
     { echo wall && for i in {1..9}; do echo "wait $((i - 1))00000 ${i}00000 main;f$i gc"; done; } | forge
     contains "$(first text)" 'in many places, such as f'
 }
+
+@test "a thread that only ticks makes no phase serial, however long it waits for a CPU" {
+    forge <<'END'
+wall
+meta cpus-allowed 4
+thread main
+run 0 1000000 main;crunch
+thread heartbeat
+run 0 1000 run;beat
+wait 1000 150000 run;beat runnable
+wait 150000 990000 run;beat sleep
+END
+    finds 'hot-code crunch 1000'
+}

@@ -213,6 +213,7 @@ static const struct {
 
     {OVERHEAD_NONE, "main" PYTHON SCRIPT "collect" PYTHON},
     {OVERHEAD_NONE, "main" PYTHON SCRIPT "free" PYTHON},
+    {OVERHEAD_NONE, "main" PYTHON SCRIPT "f" PYTHON "PyObject_Malloc"},
     {OVERHEAD_COLLECTOR, "main" PYTHON SCRIPT "f" PYTHON "gc_collect_main" LIBC "free"},
     {OVERHEAD_NONE, "main" PYTHON SCRIPT "f" PYTHON "gc_collect_main" SCRIPT "__del__" PYTHON},
     {OVERHEAD_COLLECTOR, "main" PYTHON SCRIPT "f" PYTHON "_PyObject_GC_New" PYTHON PYTHON},

@@ -190,7 +190,7 @@ static const char *title_of(struct diagnosis *diagnosis, const struct share_grou
     if (site->function == NO_ID && group->cause == CAUSE_CODE)
         return why_printf(diagnosis,
                           makeup.of_runtime > makeup.shown / 2
-                              ? "the runtime's start-up and own work, in %s"
+                              ? "start-up or other work outside your own code, in %s"
                               : "running %s",
                           step);
     if (site->function != NO_ID && group->cause != CAUSE_SPAWNING && makeup.placed &&

@@ -4,6 +4,7 @@
 enum {
     MOST_SLICES = 500,    /* of a run */
     PARALLEL_PERCENT = 3, /* a run with less of it has no parallel phase, and so no serial one */
+    WORKING_PART = 8,     /* a thread that ran for less of its ready time only woke to wait again */
 };
 
 #define LEAST_SLICE_NS (20 * NS_PER_MS)
@@ -30,8 +31,34 @@ static struct time_slice *slice_at(struct sliced_run *runs, const struct selecti
     return &runs[run].slices[MIN(since / runs[run].step, MOST_SLICES)];
 }
 
-/* A runtime's own threads, which compile and collect, are not the program working in parallel. */
-static void add_entry(struct sliced_run *runs, const struct selection *wall,
+/* For each thread, whether it had work to do when it was ready. On a busy machine, one that only
+ * ticks is ready for long too. */
+static bool *find_workers(const struct selection *wall)
+{
+    size_t count = wall->profile->threads.len;
+    AUTO_FREE double *surplus = must_calloc(count + 1, sizeof *surplus);
+    vec_each (cell, &wall->cells)
+        surplus[wall->contexts.at[cell->context].thread] +=
+            (double)cell->amount.weight * (cell->wait == NO_ID           ? WORKING_PART
+                                           : cell->wait == WAIT_RUNNABLE ? -1
+                                                                         : 0);
+    bool *is_worker = must_calloc(count + 1, sizeof *is_worker);
+    for (size_t id = 0; id < count; id++)
+        is_worker[id] = surplus[id] > 0;
+    return is_worker;
+}
+
+/* A runtime's own threads, which compile and collect, are not the program working in parallel. One
+ * that runs compiled code of a library is. */
+static bool is_programs(const struct selection *wall, const struct profile_cell *cell)
+{
+    const struct profile *profile = wall->profile;
+    const struct profile_frame *leaf = profile_leaf(profile, profile->sums.at[cell->sum].stack);
+    return *leaf_function(wall, cell->stack)->name != '[' ||
+           profile->images.at[leaf->image].is.kind == IMAGE_JIT;
+}
+
+static void add_entry(struct sliced_run *runs, const struct selection *wall, const bool *is_worker,
                       const struct timed *entry)
 {
     const struct profile_cell *cell = &wall->cells.at[entry->sum];
@@ -41,7 +68,7 @@ static void add_entry(struct sliced_run *runs, const struct selection *wall,
     uint64_t left = MIN(entry->amount.weight, step * MOST_SLICES);
     /* A sample ends at its time, and a wait starts at it. */
     uint64_t time = entry->time - (cell->wait == NO_ID ? MIN(entry->time, left) : 0);
-    bool works = *leaf_function(wall, cell->stack)->name != '[';
+    bool works = is_worker[wall->contexts.at[cell->context].thread] && is_programs(wall, cell);
     for (uint64_t part; left; left -= part, time += part) {
         part = MIN(left, step - time % step);
         struct time_slice *slice = slice_at(runs, wall, cell, time);
@@ -58,8 +85,9 @@ void overlap_measure(struct diagnosis *diagnosis)
     for (size_t id = 0; id < wall->runs.len; id++)
         runs[id].step =
             MAX((wall->runs.at[id].to - wall->runs.at[id].from) / MOST_SLICES, LEAST_SLICE_NS);
+    AUTO_FREE bool *is_worker = find_workers(wall);
     vec_each (entry, &wall->timed)
-        add_entry(runs, wall, entry);
+        add_entry(runs, wall, is_worker, entry);
 
     double parallel = 0, threads = 0, ready = 0, crowded = 0;
     for (const struct sliced_run *run = runs; run < runs + wall->runs.len; run++) {
