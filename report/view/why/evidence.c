@@ -109,6 +109,8 @@ static const char *words_of_holder(struct evidence *evidence, const struct share
     if (!share->cell || share->cell->wait + CAUSE_WAIT == share->cause ||
         share->cause != evidence->group->cause)
         return NULL;
+    if (share->cell->wait != NO_ID && wait_is_ready(share->cell->wait))
+        return wait_words(share->cell->wait);
     const struct profile_frame *frame = selection_leaf(&diagnosis->path, share->cell->stack);
     if (!frame_has_name(diagnosis->profile, frame))
         return "";
@@ -321,6 +323,16 @@ static void add_callers(struct evidence *evidence)
         add_clause(evidence, "from %s", words);
 }
 
+/* A pool whose caller only waits for it holds no other stage up. */
+static bool others_work(const struct diagnosis *diagnosis, const struct stage *stage)
+{
+    vec_each (other, &diagnosis->stages)
+        if (other != stage && other->pipeline == stage->pipeline &&
+            percent_of(other->own, stage->own) >= WORTH_PERCENT)
+            return true;
+    return false;
+}
+
 const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_group *group,
                               const struct share *typical)
 {
@@ -329,8 +341,8 @@ const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_gr
     vec_each (stage, &diagnosis->stages) {
         bool has_it = group->cause == CAUSE_STAGE && stage == &diagnosis->stages.at[group->site];
         vec_each (thread, &stage->threads)
-            has_it |=
-                stage->is_bottleneck && *thread == typical->thread && group->cause == CAUSE_CODE;
+            has_it |= stage->is_bottleneck && *thread == typical->thread &&
+                      group->cause == CAUSE_CODE && others_work(diagnosis, stage);
         bottleneck = has_it ? stage : bottleneck;
     }
     if (bottleneck)
