@@ -64,7 +64,7 @@ char *socket_address_text(const struct sockaddr_storage *address, size_t size)
 }
 
 /* A table can have very many sockets, so an address is made into text only when it is asked for. */
-static void keep_inet(struct socket_names *names, uint8_t family, uint32_t inode,
+static void keep_inet(struct socket_names *names, const struct inet_table *table, uint32_t inode,
                       const struct inet_diag_sockid *ends)
 {
     const void *host = ends->idiag_dport ? ends->idiag_dst : ends->idiag_src;
@@ -73,10 +73,13 @@ static void keep_inet(struct socket_names *names, uint8_t family, uint32_t inode
     struct sockaddr_in6 six = {.sin6_family = AF_INET6, .sin6_port = port};
     memcpy(&four.sin_addr, host, sizeof four.sin_addr);
     memcpy(&six.sin6_addr, host, sizeof six.sin6_addr);
-    if (inode)
-        map_set(&names->by_inode, inode,
-                family == AF_INET ? intern(&names->addresses, &four, sizeof four)
-                                  : intern(&names->addresses, &six, sizeof six));
+    if (!inode)
+        return;
+    if (table->protocol == IPPROTO_TCP && ends->idiag_dport)
+        map_set(&names->connections, inode, 0);
+    map_set(&names->by_inode, inode,
+            table->family == AF_INET ? intern(&names->addresses, &four, sizeof four)
+                                     : intern(&names->addresses, &six, sizeof six));
 }
 
 /* Sends a request of sock_diag(7), and returns the descriptor that has the answers, or -1. */
@@ -102,7 +105,7 @@ static bool dump_table(struct socket_names *names, const struct inet_table *tabl
             if (at->nlmsg_type != SOCK_DIAG_BY_FAMILY)
                 return at->nlmsg_type == NLMSG_DONE && *(const int *)NLMSG_DATA(at) == 0;
             const struct inet_diag_msg *found = NLMSG_DATA(at);
-            keep_inet(names, found->idiag_family, found->idiag_inode, &found->id);
+            keep_inet(names, table, found->idiag_inode, &found->id);
         }
     }
     return false;
@@ -133,7 +136,7 @@ static void read_table(struct socket_names *names, const struct inet_table *tabl
         at = parse_end(at, ends.idiag_dst, &ends.idiag_dport);
         for (int skipped = 0; skipped < 6; skipped++)
             at = strchrnul(at + strspn(at, " "), ' ');
-        keep_inet(names, table->family, (uint32_t)strtoul(at, NULL, 10), &ends);
+        keep_inet(names, table, (uint32_t)strtoul(at, NULL, 10), &ends);
     }
 }
 
@@ -181,8 +184,10 @@ static void keep_local(struct socket_names *names, uint32_t inode)
 {
     struct local_socket own, peer;
     if (!find_local(inode, &own))
-        keep_nameless(names, inode, inode);
-    else if (own.peer && find_local(own.peer, &peer) && peer.name_size)
+        return keep_nameless(names, inode, inode);
+    if (own.peer)
+        map_set(&names->connections, inode, 0);
+    if (own.peer && find_local(own.peer, &peer) && peer.name_size)
         map_set(&names->by_inode, inode, intern(&names->addresses, &peer.name, peer.name_size));
     else if (own.name_size)
         map_set(&names->by_inode, inode, intern(&names->addresses, &own.name, own.name_size));
@@ -234,7 +239,13 @@ char *sockets_name(struct socket_names *names, pid_t tid, int fd, uint32_t inode
 void sockets_free(struct socket_names *names)
 {
     map_free(&names->by_inode);
+    map_free(&names->connections);
     interner_free(&names->addresses);
+}
+
+bool sockets_may_copy(const struct socket_names *names, uint32_t inode)
+{
+    return map_get(&names->connections, inode) != NO_ID;
 }
 
 /* Under cgroup v1, a socket takes the network class and priority of whoever gets a copy of it. */

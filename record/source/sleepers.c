@@ -253,8 +253,8 @@ static void put_call(struct sleeper_source *self, struct candidate *candidate, u
     queue_put(&self->sources->queue, &event);
 
     enum syscall_target form = syscall_entry(call->number)->target;
-    bool is_for_socket = form == TARGET_ADDRESS ||
-                         (target->inode && (form == TARGET_RECEIVER || form == TARGET_SENDER));
+    bool is_for_socket = (form == TARGET_RECEIVER || form == TARGET_SENDER) &&
+                         sockets_may_copy(&self->targets.sockets, target->inode);
     candidate->socket =
         (struct socket_wait){is_for_socket && time >= self->for_timeouts.paid_until ? time : 0,
                              target->fd, form == TARGET_RECEIVER ? SO_RCVTIMEO : SO_SNDTIMEO};

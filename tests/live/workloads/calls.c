@@ -62,11 +62,19 @@ static APART void in_select(int fd, int other)
     result = select(FD_SETSIZE, &set, NULL, NULL, &(struct timeval){0, WAIT_MS * 1000});
 }
 
+/* Only a copy of the listener would show its timeout, and oprec must not take one. */
 static APART void in_accept(int fd)
 {
     struct timeval timeout = {0, WAIT_MS * 1000};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     result = accept(fd, NULL, NULL);
+}
+
+static APART void in_recv(int fd)
+{
+    struct timeval timeout = {0, WAIT_MS * 1000};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
+    result = recv(fd, &byte, 1, 0);
 }
 
 static APART void in_semaphore(void)
@@ -112,11 +120,13 @@ int main(void)
     in_epoll(pipes[0]);
     in_select(pipes[0], eventfd(0, 0));
     in_accept(listener);
+    in_recv(tcp[0]);
     in_semaphore();
-    printf("in_accept 127.0.0.1:%d true\n", ntohs(host.sin_port));
+    printf("in_accept 127.0.0.1:%d false\n", ntohs(host.sin_port));
     printf("in_epoll pipe:[%ld] true\n", (long)status.st_ino);
     printf("in_poll 127.0.0.1:%d true\n", ntohs(host.sin_port));
     printf("in_read pipe:[%ld] false\n", (long)status.st_ino);
+    printf("in_recv 127.0.0.1:%d true\n", ntohs(host.sin_port));
     printf("in_select  true\nin_semaphore  true\nin_woken_poll door false\n");
     return 0;
 }
