@@ -102,3 +102,15 @@ wait 150000 990000 run;beat sleep
 END
     finds 'hot-code crunch 1000'
 }
+
+@test "a wrapper's brief helpers make no phase serial, however long they wait for a CPU" {
+    local i
+    {
+        printf '%s\n' wall 'meta cpus-allowed 4' 'thread main' 'run 0 1000000 main;crunch'
+        for i in 0 2 4 6; do
+            printf '%s\n' "thread helper~$i" "run $((i * 10000)) $((i * 10000 + 4000)) run;help" \
+                "wait $((i * 10000 + 4000)) $((i * 10000 + 20000)) run;help runnable"
+        done
+    } | forge
+    finds 'hot-code crunch 1000'
+}

@@ -32,19 +32,20 @@ static struct time_slice *slice_at(struct sliced_run *runs, const struct selecti
 }
 
 /* For each thread, whether it had work to do when it was ready. On a busy machine, one that only
- * ticks is ready for long too. */
+ * ticks is ready for long too, and so are the brief helpers of a wrapper script. */
 static bool *find_workers(const struct selection *wall)
 {
     size_t count = wall->profile->threads.len;
-    AUTO_FREE double *surplus = must_calloc(count + 1, sizeof *surplus);
-    vec_each (cell, &wall->cells)
-        surplus[wall->contexts.at[cell->context].thread] +=
-            (double)cell->amount.weight * (cell->wait == NO_ID           ? WORKING_PART
-                                           : cell->wait == WAIT_RUNNABLE ? -1
-                                                                         : 0);
+    AUTO_FREE uint64_t *running = must_calloc(count + 1, sizeof *running);
+    AUTO_FREE uint64_t *ready = must_calloc(count + 1, sizeof *ready);
+    vec_each (cell, &wall->cells) {
+        uint32_t id = wall->contexts.at[cell->context].thread;
+        running[id] = sum_of(running[id], cell->wait == NO_ID ? cell->amount.weight : 0);
+        ready[id] = sum_of(ready[id], cell->wait == WAIT_RUNNABLE ? cell->amount.weight : 0);
+    }
     bool *is_worker = must_calloc(count + 1, sizeof *is_worker);
     for (size_t id = 0; id < count; id++)
-        is_worker[id] = surplus[id] > 0;
+        is_worker[id] = running[id] >= MAX(LEAST_NS, ready[id] / WORKING_PART);
     return is_worker;
 }
 
@@ -68,7 +69,8 @@ static void add_entry(struct sliced_run *runs, const struct selection *wall, con
     uint64_t left = MIN(entry->amount.weight, step * MOST_SLICES);
     /* A sample ends at its time, and a wait starts at it. */
     uint64_t time = entry->time - (cell->wait == NO_ID ? MIN(entry->time, left) : 0);
-    bool works = is_worker[wall->contexts.at[cell->context].thread] && is_programs(wall, cell);
+    bool works = (cell->wait == NO_ID || is_worker[wall->contexts.at[cell->context].thread]) &&
+                 is_programs(wall, cell);
     for (uint64_t part; left; left -= part, time += part) {
         part = MIN(left, step - time % step);
         struct time_slice *slice = slice_at(runs, wall, cell, time);
