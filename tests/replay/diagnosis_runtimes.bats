@@ -114,3 +114,9 @@ END
     } | forge
     finds 'hot-code crunch 1000'
 }
+
+@test "a collector's pause without callers marks none of several functions that allocate" {
+    printf '%s\n' wall 'run 0 350000 main;parse' 'wait 350000 360000 main;parse gc' 'run 360000 660000 main;print' \
+        'wait 660000 671000 main;print gc' 'wait 671000 921000 [runtime] gc' | forge
+    [[ $(findings | sed -n 1,2p) == $'hot-code parse 360\nhot-code print 311' ]]
+}

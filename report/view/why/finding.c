@@ -157,6 +157,7 @@ static struct makeup makeup_of(struct diagnosis *diagnosis, const struct share_g
         const struct profile_frame *frame = frame_of(group, share);
         uint64_t weight = share->cause == group->cause ? share->amount.weight : 0;
         makeup.shown = sum_of(makeup.shown, weight);
+        frame = share->inferred ? NULL : frame;
         makeup.placed = sum_of(makeup.placed, frame ? weight : 0);
         if (frame && place &&
             strcmp(functions[frame->function].label, functions[place->function].label) == 0)
@@ -193,6 +194,9 @@ static const char *title_of(struct diagnosis *diagnosis, const struct share_grou
                               ? "start-up or other work outside your own code, in %s"
                               : "running %s",
                           step);
+    /* A lack of CPUs is no fault of whichever function happened to wait most. */
+    if (cause_is_ready(group->cause) && percent_of(makeup.at_place, makeup.shown) < SPREAD_PERCENT)
+        return why_printf(diagnosis, "%s, in %s", cause, step);
     if (site->function != NO_ID && group->cause != CAUSE_SPAWNING && makeup.placed &&
         percent_of(makeup.at_place, makeup.placed) < SPREAD_PERCENT)
         return why_printf(diagnosis, "%s, in many places, such as %s", cause, place);

@@ -168,7 +168,7 @@ static bool is_unplaced_work(const struct share *share)
 
 /* A collector's own threads have none of the user's frames, and nor have the faults of a growing
  * heap without root. If the collector is much at work, what such threads do is due to the line that
- * is seen to allocate most. */
+ * is seen to allocate most, unless other functions do much of that too. */
 static void infer_allocating_line(struct diagnosis *diagnosis)
 {
     AUTO(ranking_free) struct ranking lines = {0};
@@ -189,7 +189,15 @@ static void infer_allocating_line(struct diagnosis *diagnosis)
                         weight);
     }
     const struct share *most = ranking_finish(&lines).item;
-    if (!most || percent_of(collecting, diagnosis->whole) < COLLECTING_PERCENT)
+    uint64_t in_all = 0, in_function = 0;
+    vec_each (line, &lines.all) {
+        const struct share *share = line->item;
+        in_all = sum_of(in_all, line->weight);
+        if (share->frame->function == most->frame->function)
+            in_function = sum_of(in_function, line->weight);
+    }
+    if (!most || percent_of(in_function, in_all) < MAJORITY_PERCENT ||
+        percent_of(collecting, diagnosis->whole) < COLLECTING_PERCENT)
         return;
     vec_each (share, &diagnosis->shares) {
         const struct unplaced *thread = &threads[share->thread];
