@@ -40,6 +40,13 @@ void map_remove(struct map *map, uint64_t key)
     map->len--;
 }
 
+void map_clear(struct map *map)
+{
+    for (size_t i = 0; i < map->cap; i++)
+        map->slots[i].stored = 0;
+    map->len = 0;
+}
+
 void map_free(struct map *map)
 {
     free(map->slots);

@@ -55,6 +55,8 @@ static inline void map_prefetch(const struct map *map, uint64_t key)
 
 void map_set(struct map *map, uint64_t key, uint32_t value);
 void map_remove(struct map *map, uint64_t key);
+/* Empties it, and keeps its room. */
+void map_clear(struct map *map);
 void map_free(struct map *map);
 
 /* The key's value; a new key gets `fresh`. */

@@ -11,6 +11,7 @@ struct past_wait {
     uint32_t sum, waker, span; /* as in struct timed */
     bool is_ready;             /* the thread only lacked a CPU */
     bool is_unfinished;
+    bool begins_row; /* it is the first of one of the file's THREAD rows */
 };
 
 /* One that was stamped within a wait has the time at which the thread last ran before that. */
@@ -22,7 +23,9 @@ struct past_sample {
 /* One of the kernel's threads, under all of its names, for as long as it ran one program. */
 struct past_thread {
     uint32_t tid, program;
-    uint32_t next; /* of the program, or NO_ID */
+    uint32_t next;     /* of the program, or NO_ID */
+    uint32_t heir;     /* the program's next thread with the same tid, or NO_ID */
+    uint32_t last_row; /* the part's number of the thread, in its last wait */
     /* Empty sums of the thread, whose stacks are [unsampled] and [unrecorded]. */
     uint32_t unsampled, unrecorded;
     VEC(struct past_wait) waits;
@@ -54,8 +57,12 @@ struct history {
     VEC(uint32_t) of_thread; /* for each of the profile's threads: its number here plus one, or 0 */
 };
 
-/* The number here of one of the profile's threads, or NO_ID. */
-static inline uint32_t history_thread(const struct history *history, uint32_t row)
+/* The number here of one of the profile's threads at a time, or NO_ID. */
+static inline uint32_t history_thread(const struct history *history, uint32_t row, uint64_t time)
 {
-    return row < history->of_thread.len ? history->of_thread.at[row] - 1 : NO_ID;
+    uint32_t id = row < history->of_thread.len ? history->of_thread.at[row] - 1 : NO_ID;
+    const struct past_thread *threads = history->threads.at;
+    while (id != NO_ID && threads[id].heir != NO_ID && threads[threads[id].heir].from <= time)
+        id = threads[id].heir;
+    return id;
 }

@@ -15,6 +15,7 @@ libreport_a_SOURCES += \
 	%D%/read/events.c \
 	%D%/read/hardware.c \
 	%D%/read/history.c \
+	%D%/read/lives.c \
 	%D%/read/idle.c \
 	%D%/read/latency.c \
 	%D%/read/runs.c \

@@ -222,6 +222,8 @@ void history_put_wait(struct loader *loader, const struct record_wait *record,
                       struct past_wait wait);
 /* Puts all in order, and links the programs. */
 void history_settle(struct loader *loader);
+/* The part of that which concerns single threads. */
+void lives_settle(struct history *history);
 void history_free(struct loader *loader);
 
 void idle_mark_threads(struct profile *profile);

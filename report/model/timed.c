@@ -73,7 +73,7 @@ static void widen(struct timed_store *store)
         size_t count = store->all.len;
         store->step_ns = store->step_ns ? 2 * store->step_ns : FIRST_STEP_NS;
         store->all.len = 0;
-        map_free(&store->by_step);
+        map_clear(&store->by_step);
         for (size_t i = 0; i < count; i++)
             insert(store, store->all.at[i]);
     }

@@ -197,6 +197,17 @@ static const struct clue *find_clue(uint64_t rows, unsigned guess)
     return NULL;
 }
 
+struct kernel_function wait_kinds_of_kernel(struct wait_kinds *kinds, uint32_t function)
+{
+    vec_extend(&kinds->of_function, (size_t)function + 1);
+    struct kernel_function *known = &kinds->of_function.at[function];
+    const char *name = kinds->known.profile->functions.at[function].name;
+    if (!known->is_read)
+        *known = (struct kernel_function){true, wait_is_scheduler(name),
+                                          (uint8_t)wait_kind_of_function(name)};
+    return *known;
+}
+
 static unsigned guess_kind(struct wait_kinds *kinds, const struct profile_sum *sum)
 {
     const struct profile *profile = kinds->known.profile;
@@ -207,7 +218,7 @@ static unsigned guess_kind(struct wait_kinds *kinds, const struct profile_sum *s
         if (!image_in_kernel(&profile->images.at[frame->image].is))
             break;
         if (recorded == WAIT_BLOCKED)
-            guess = wait_kind_of_function(profile->functions.at[frame->function].name) ?: guess;
+            guess = wait_kinds_of_kernel(kinds, frame->function).kind ?: guess;
     }
     if (guess != WAIT_LOCK && guess != WAIT_POLL && guess != WAIT_SLEEP)
         return guess;
@@ -261,5 +272,6 @@ void wait_kinds_free(struct wait_kinds *kinds)
 {
     known_free(&kinds->known);
     free(kinds->collections);
+    vec_free(&kinds->of_function);
     free(kinds);
 }

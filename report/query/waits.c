@@ -70,7 +70,9 @@ struct wait_reading waits_read(const struct shaper *shaper, const struct profile
     struct wait_reading wait = {wait_kind_of_sum(shaper->wait_kinds, sum), sum->stack};
     for (uint32_t at = sum->stack; at != NO_ID && image_in_kernel(image_of(profile, at));
          at = profile->stacks.at[at].parent) {
-        if (!shaper->selection->query.scheduler && wait_is_scheduler(name_of(profile, at)))
+        if (!shaper->selection->query.scheduler &&
+            wait_kinds_of_kernel(shaper->wait_kinds, profile_leaf(profile, at)->function)
+                .is_scheduler)
             wait.stack = profile->stacks.at[at].parent;
     }
     /* The recorder gives this leaf to a wait whose stack it did not get. */

@@ -198,6 +198,27 @@ END
     same <(path) - <<<$'main;finish 10000\nmain;setup 5000\nwork 54000\nwork;[runnable] 1000'
 }
 
+@test "a thread that gets the id of an earlier one is another thread" {
+    forge <<END
+wall
+thread app
+call futex
+wait 0 10000 main;join child
+wait 10000 300000 main;nap sleep
+call futex
+wait 300000 310000 main;join child
+run 310000 360000 main
+thread job
+wait 0 1000 first runnable
+run 1000 10000 first
+thread job=101
+wait 300000 300500 second runnable
+more 300500 301000 second runnable
+run 301000 310000 second
+END
+    same <(path | grep -v runnable) - <<<$'first 9000\nmain 50000\nmain;nap;[sleep] 290000\nsecond 9000'
+}
+
 @test "a sleep, a timeout, a wait on the outside and a collector's pause stay where they are" {
     for wait in 'sleep other spin' 'poll other spin;hrtimer_wakeup' 'lock !' io 'gc other spin'; do
         printf '%s\n' wall 'meta wakers yes' 'thread app' "wait 0 50000 main $wait" 'run 50000 60000 main' \
@@ -337,6 +358,11 @@ END
     }' | forge
     equal "$(total)" 2999998000
     same <(json '.rows[] | "\(.kind) \(.total_ns)"' --waits event:elapsed) - <<<'runnable 450000000'
+}
+
+@test "one thread whose estimated times overlap has no parallel phase" {
+    printf '%s\n' wall 'meta cpus-allowed 4' 'run 0 1000000 main;work' 'wait 0 200000 main;work runnable ?' | forge
+    equal "$(json '.rows[0].cause' --why)" hot-code
 }
 
 @test "wakers that form a cycle end the walk all the same" {

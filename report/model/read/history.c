@@ -3,10 +3,6 @@
 
 #include "libsample/base/clock.h"
 
-/* The file keeps the start of a wait in whole microseconds, and its length in ns. */
-#define ROUNDING NS_PER_US
-#define USUAL_PERIOD NS_PER_MS
-
 static uint32_t marker_stack(struct loader *loader, const char *name)
 {
     struct profile *profile = &loader->profile;
@@ -51,6 +47,7 @@ static void add_thread(struct loader *loader, uint32_t row, uint32_t program)
         .tid = loader->part.threads.at[row].tid,
         .program = program,
         .next = owner->first_thread,
+        .heir = NO_ID,
         .unsampled =
             samples_find_sum(loader, context, loader->past.unsampled, loader->past.unsampled),
         .unrecorded =
@@ -69,7 +66,7 @@ static struct past_thread *find_thread(struct loader *loader, uint32_t row)
     const struct part_thread *thread = &loader->part.threads.at[row];
     if (thread->id == NO_ID)
         return NULL;
-    uint32_t id = history_thread(history, thread->id);
+    uint32_t id = history_thread(history, thread->id, UINT64_MAX);
     if (id != NO_ID)
         return &history->threads.at[id];
     const struct profile_process *process =
@@ -83,7 +80,7 @@ static struct past_thread *find_thread(struct loader *loader, uint32_t row)
         add_thread(loader, row, program);
     vec_extend(&history->of_thread, (size_t)thread->id + 1);
     history->of_thread.at[thread->id] = id + 1;
-    return &history->threads.at[id];
+    return &history->threads.at[history_thread(history, thread->id, UINT64_MAX)];
 }
 
 void history_put_sample(struct loader *loader, uint32_t row, struct past_sample sample)
@@ -101,80 +98,15 @@ void history_put_wait(struct loader *loader, const struct record_wait *record,
     struct past_thread *thread = find_thread(loader, record->thread);
     if (!thread)
         return;
+    wait.begins_row = record->thread != thread->last_row;
     if (record->continued && thread->waits.len && vec_last(&thread->waits)->from <= wait.from &&
-        wait.from <= sum_of(vec_last(&thread->waits)->to, NS_PER_MS))
-        wait.from = thread->waits.at[--thread->waits.len].from;
+        wait.from <= sum_of(vec_last(&thread->waits)->to, NS_PER_MS)) {
+        thread->waits.len--;
+        wait.from = thread->waits.at[thread->waits.len].from;
+        wait.begins_row = thread->waits.at[thread->waits.len].begins_row;
+    }
+    thread->last_row = record->thread;
     vec_push(&thread->waits, wait);
-}
-
-static int by_start(const void *left, const void *right)
-{
-    const struct past_wait *a = left, *b = right;
-    return COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to);
-}
-
-static int by_time(const void *left, const void *right)
-{
-    return COMPARE(((const struct past_sample *)left)->time,
-                   ((const struct past_sample *)right)->time);
-}
-
-static void order_waits(struct past_thread *thread)
-{
-    struct past_wait *waits = thread->waits.at;
-    size_t sorted = 1;
-    while (sorted < thread->waits.len && waits[sorted - 1].from <= waits[sorted].from)
-        sorted++;
-    if (sorted < thread->waits.len)
-        vec_sort(&thread->waits, by_start);
-    for (size_t i = 1; i < thread->waits.len; i++)
-        if (waits[i].from < sum_of(waits[i - 1].to, ROUNDING))
-            waits[i - 1].to = waits[i].from;
-}
-
-static void order_samples(struct past_thread *thread)
-{
-    size_t sorted = 1;
-    while (sorted < thread->samples.len &&
-           thread->samples.at[sorted - 1].time <= thread->samples.at[sorted].time)
-        sorted++;
-    if (sorted < thread->samples.len)
-        vec_sort(&thread->samples, by_time);
-    const struct past_wait *waits = thread->waits.at;
-    size_t next = 0;
-    uint64_t stopped = 0, resumed = 0; /* the last series of waits with no running between them */
-    thread->ran = 0;
-    vec_each (sample, &thread->samples) {
-        for (; next < thread->waits.len && waits[next].from < sample->time; next++) {
-            stopped = next && waits[next].from == resumed ? stopped : waits[next].from;
-            resumed = waits[next].to;
-        }
-        sample->time = sample->time <= resumed ? stopped : sample->time;
-        thread->ran = sum_of(thread->ran, sample->weight);
-    }
-    thread->period = thread->samples.len ? thread->ran / thread->samples.len : USUAL_PERIOD;
-}
-
-/* A new thread first waits for a CPU, so its first record is its birth. */
-static void find_life(struct past_thread *thread, const struct past_program *program)
-{
-    uint64_t first = UINT64_MAX;
-    thread->last = program->from;
-    if (thread->samples.len) {
-        const struct past_sample *sample = thread->samples.at;
-        first = sample->time - MIN(sample->time, sample->weight);
-        thread->last = MAX(thread->last, vec_last(&thread->samples)->time);
-    }
-    if (thread->waits.len) {
-        const struct past_wait *wait = thread->waits.at;
-        bool is_first = !thread->samples.len || wait->from < thread->samples.at->time;
-        first = is_first && wait->is_ready ? wait->from : MIN(first, wait->from);
-        thread->last = MAX(thread->last, vec_last(&thread->waits)->to);
-    }
-    bool began_it = thread->tid == program->pid || first == UINT64_MAX;
-    thread->from = began_it ? program->from : MAX(first, program->from);
-    thread->last = MIN(thread->last, program->to);
-    thread->to = MIN(sum_of(thread->last, thread->period), program->to);
 }
 
 static int by_pid_and_start(const struct past_program *a, const struct past_program *b)
@@ -256,11 +188,7 @@ void history_settle(struct loader *loader)
         program->ended |= process->end != UINT64_MAX;
     }
     link_programs(history);
-    vec_each (thread, &history->threads) {
-        order_waits(thread);
-        order_samples(thread);
-        find_life(thread, &history->programs.at[thread->program]);
-    }
+    lives_settle(history);
 }
 
 void history_free(struct loader *loader)

@@ -158,8 +158,8 @@ struct cause cause_of_wait(struct walker *walker, uint32_t thread, const struct 
     struct question asked = {
         thread, walker->threads[thread].program,          wait,
         time,   MAX(wait->from, time_before(time, late)), sum_of(time, walker->slack)};
-    uint32_t known =
-        history_thread(&walker->profile->history, walker->profile->wakers.at[wait->waker].thread);
+    uint32_t known = history_thread(&walker->profile->history,
+                                    walker->profile->wakers.at[wait->waker].thread, time);
     if (known != NO_ID && known != thread) {
         enum waking waking = waking_of(walker, wait->waker);
         if (waking != WAKING_BY_TIMER && (nature != NATURE_TIMER || waking == WAKING_BY_SIGNAL))

@@ -27,18 +27,19 @@ static bool is_by_chance(const struct walker *walker, const struct question *ask
                          const struct past_wait *tick)
 {
     const struct past_thread *other = &walker->threads[ticker];
-    const struct past_wait *like = asked->wait;
+    const struct past_wait *own = asked->wait, *like = own;
+    uint64_t from = own->from;
     int balance = 0;
     for (int i = 0; i < LIKE_WAITS && like; i++) {
         like = index_last_block(&walker->threads[asked->thread], like);
-        if (like && like->to > other->from && are_alike(walker->profile, like, asked->wait))
+        if (like && like->to > other->from && are_alike(walker->profile, like, own))
             balance += ran_near(walker, ticker, like->to) ? 1 : -1;
     }
     if (balance)
         return balance < 0;
-    like = index_wait_before(other, asked->wait->from);
+    like = index_wait_before(other, from);
     for (int i = 0; i < LIKE_WAITS && like; i++, like = index_last_block(other, like))
-        if (like->to < asked->wait->from && like->to > walker->threads[asked->thread].from &&
+        if (like->to < from && like->to > walker->threads[asked->thread].from &&
             are_alike(walker->profile, like, tick))
             balance += woke_near(walker, asked->thread, like->to) ? LIKE_WAITS : -1;
     return balance < -1;

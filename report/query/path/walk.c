@@ -219,7 +219,7 @@ static void walk_spans(struct walker *walker, const bool *picked)
     const struct profile *profile = walker->profile;
     for (uint32_t id = 0; id < profile->spans.len; id++) {
         const struct profile_span *span = &profile->spans.at[id];
-        struct position at = {history_thread(&profile->history, span->thread),
+        struct position at = {history_thread(&profile->history, span->thread, span->time),
                               sum_of(span->time, span->length)};
         if (!picked[id] || (span->parent != NO_ID && picked[span->parent]) || at.thread == NO_ID)
             continue;

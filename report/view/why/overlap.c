@@ -12,10 +12,13 @@ enum {
 #define PARALLEL_THREADS 1.5
 #define FULL_USE 0.75
 
-/* Each is a mean number of threads. */
+/* The amounts are mean numbers of threads. */
 struct time_slice {
     double working; /* ran the program's code, or were ready to */
     double running, ready;
+    /* Estimated times of one thread can overlap, so `working` alone does not show several. */
+    uint32_t first_worker; /* plus one */
+    bool has_several;
 };
 
 struct sliced_run {
@@ -69,13 +72,17 @@ static void add_entry(struct sliced_run *runs, const struct selection *wall, con
     uint64_t left = MIN(entry->amount.weight, step * MOST_SLICES);
     /* A sample ends at its time, and a wait starts at it. */
     uint64_t time = entry->time - (cell->wait == NO_ID ? MIN(entry->time, left) : 0);
-    bool works = (cell->wait == NO_ID || is_worker[wall->contexts.at[cell->context].thread]) &&
-                 is_programs(wall, cell);
+    uint32_t thread = wall->contexts.at[cell->context].thread;
+    bool works = (cell->wait == NO_ID || is_worker[thread]) && is_programs(wall, cell);
     for (uint64_t part; left; left -= part, time += part) {
         part = MIN(left, step - time % step);
         struct time_slice *slice = slice_at(runs, wall, cell, time);
         double threads = (double)part / (double)step;
-        slice->working += works ? threads : 0;
+        if (works) {
+            slice->working += threads;
+            slice->first_worker = slice->first_worker ?: thread + 1;
+            slice->has_several |= slice->first_worker != thread + 1;
+        }
         *(cell->wait == NO_ID ? &slice->running : &slice->ready) += threads;
     }
 }
@@ -95,7 +102,8 @@ void overlap_measure(struct diagnosis *diagnosis)
     for (const struct sliced_run *run = runs; run < runs + wall->runs.len; run++) {
         for (const struct time_slice *slice = run->slices; slice <= run->slices + MOST_SLICES;
              slice++) {
-            double ns = slice->working >= PARALLEL_THREADS ? (double)run->step : 0;
+            double ns =
+                slice->has_several && slice->working >= PARALLEL_THREADS ? (double)run->step : 0;
             parallel += ns;
             threads += ns * slice->working;
             ready += slice->ready;
