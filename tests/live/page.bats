@@ -311,6 +311,14 @@ forged_page() {
     browse diagnosis "$(json .verdict --why)"
 }
 
+@test "a long diagnosis wraps, and leaves room for the flame graph" {
+    local i long=a_function_whose_name_is_as_long_as_real_ones
+    for i in 0 1 2 3 4; do
+        printf '%s\n' "thread t$i" "run ${i}00000 ${i}99000 main;${long}_1;${long}_2;${long}_3;work$i"
+    done | forged_page
+    browse longDiagnosis
+}
+
 @test "a diff opens with elapsed time, CPU time and peak RSS, and has no diagnosis" {
     printf '%s\n' wall 'wait 0 400000 main;nap sleep' 'tally peak_rss_bytes 1048576' | forge old.data
     printf '%s\n' wall 'wait 0 50000 main;nap sleep' | forge

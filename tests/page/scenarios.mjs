@@ -526,6 +526,11 @@ export async function diagnosis(screen, verdict) {
   equal(await screen.selected(), "poll_it");
 }
 
+export async function longDiagnosis(screen) {
+  equal(await screen.one("#why", (why) => why.scrollWidth - why.clientWidth), 0);
+  ok((await screen.box("#flame-view")).height >= 100);
+}
+
 export async function costs(screen) {
   equal(await screen.text("#why"), "");
   deepEqual((await screen.text("#costs")).split("\n"), [

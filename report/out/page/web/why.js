@@ -38,6 +38,7 @@ function makeFinding(state, address, finding) {
     event.preventDefault();
     state.choose({ ...choice, theme: state.choice.theme });
     if (finding.view === "source" || finding.view === "own") openSource(state);
+    byId("lower").scrollIntoView({ block: "nearest" });
   });
   const time = finding.atMost === undefined ? "" : ` · ${duration(finding.atMost)}`;
   const bound = make("span", "", `at most ${Math.round(finding.percent)}%${time}`);
