@@ -249,7 +249,7 @@ static bool is_library_name(const char *name)
             return true;
     /* A method of Rust belongs to its type, or for a primitive or generic type to its trait. */
     AUTO_FREE char *copy = must_strdup(name);
-    if (*copy != '<') {
+    if (*copy != '<' || !strstr(copy, "::")) { /* Python has <module> and the like. */
         drop_return_type(copy);
         return STARTS_WITH_ANY(copy, scopes);
     }

@@ -308,3 +308,23 @@ titles() { json '.rows[] | "\(.text | split(":")[0]) \(.at_most_ns / 1e6 | round
         'wait 600000 800000 [kernel] runnable' | forge
     finds 'system-calls probe 800'
 }
+
+@test "the next command keeps a focus, and folded text has Python's names and no pid" {
+    mixed
+    contains "$(first next --focus=commit)" ' --focus=commit'
+    printf '%s\n' 'app;<module> 700' 'app;std::sort 300' >in.folded
+    [[ $(first symbol in.folded) == '<module>' ]]
+    [[ $(json '.rows[].next' --why in.folded) != *tgid:* ]]
+}
+
+@test "a recording that was cut before its first sample has no verdict" {
+    mixed whole.data
+    head -c 100 whole.data >oprec.data
+    [[ $(json .verdict --why) == 'Nothing was recorded.' ]]
+}
+
+@test "the runs of one program are not counted as its processes" {
+    mixed one.data
+    mixed two.data
+    [[ $(first text one.data two.data) != *processes* ]]
+}

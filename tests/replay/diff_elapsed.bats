@@ -77,3 +77,12 @@ changed() { json '[.rows[] | select(.significant) | .symbol] | "<" + join(" ") +
     equal "$(json '.peak_rss | [.old, .new, .change, .significant] | tojson' --diff=old.data mixed.data)" '[1048576,null,null,false]'
     equal "$(json '[.rows[0], .elapsed, .cpu_time, .peak_rss | keys] | unique | length' --diff=bare.data new.data)" 1
 }
+
+@test "a diff of a recording with waits and one without says how to compare them" {
+    printf '%s\n' flat 'run 0 400000 crunch' | forge old.data
+    printf '%s\n' wall 'run 0 200000 main;crunch' 'wait 200000 300000 main;nap sleep' | forge
+    run -1 oprep --diff=old.data
+    contains "$output" 'only the new recording has waits'
+    contains "$output" 'add event:cpu-clock'
+    oprep --diff=old.data event:cpu-clock
+}

@@ -79,3 +79,24 @@ END
         'wait 621000 622000 main;loop poll') | attach
     [[ $(json '.rows[4].symbol' --why) == save ]]
 }
+
+@test "a threaded server's work is judged by the time that it is busy" {
+    attach <<'END'
+wait 0 10000000 main;loop poll
+thread worker
+wait 0 7000000 worker idle
+run 7000000 7300000 worker;report
+wait 7300000 10000000 worker idle
+END
+    finds 'hot-code report 300'
+}
+
+@test "a brief request that waits for a CPU is no stall" {
+    attach <<'END'
+wait 0 1000000 main;loop poll
+run 1000000 1002000 main;loop;get
+wait 1002000 1016000 main;loop;get runnable
+wait 1016000 2000000 main;loop poll
+END
+    [[ $(json '.rows | length' --why) == 0 ]]
+}

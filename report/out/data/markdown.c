@@ -54,10 +54,12 @@ static void print_prose(FILE *out, const char *untrusted, bool in_table)
     AUTO_FREE char *text = text_printable(untrusted);
     for (const char *word = text + strspn(text, " "); *word; word += strspn(word, " ")) {
         size_t length = strcspn(word, " ");
-        if (is_inert(word, length))
-            fwrite(word, 1, length, out);
-        else
-            print_code(out, word, length, in_table);
+        size_t code = is_inert(word, length) ? 0 : length;
+        /* The mark that ends a clause is not a part of the name before it. */
+        code -= code > 1 && strchr(",;:", word[code - 1]) && *word != ':' && word[code - 2] != ':';
+        if (code)
+            print_code(out, word, code, in_table);
+        fwrite(word + code, 1, length - code, out);
         word += length;
         fputs(*word ? " " : "", out);
     }

@@ -98,13 +98,10 @@ void text_print_screen(FILE *out, const struct table *table)
             add_row(&all, table, row, ++number);
         }
     }
-    AUTO(buffer_free) struct buffer notes = {0};
-    vec_each (note, &table->notes)
-        buffer_printf(&notes, "%s%s", notes.len ? " " : "", *note);
-    if (titled && notes.len && number)
+    if (titled && table->notes.len && number)
         vec_push(&all, (struct paragraph){must_strdup("")});
-    if (titled && notes.len)
-        vec_push(&all, (struct paragraph){text_printable(buffer_text(&notes)), .priority = 1});
+    for (size_t i = 0; titled && i < table->notes.len; i++)
+        vec_push(&all, (struct paragraph){text_printable(table->notes.at[i]), .priority = 1});
 
     int width = MAX((int)(table->print->width ?: USUAL_WIDTH), LEAST_WIDTH);
     int spare = table->selection->profile->options->symbols.verbose ? INT16_MAX

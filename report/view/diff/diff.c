@@ -39,6 +39,13 @@ static bool pair_events(struct diff *diff, const struct selection *old, const st
         }
     if (paired && !old->cells.len && !new->cells.len)
         return true;
+    if (old->events.len && new->events.len &&
+        (old->profile->wall == NO_ID) != (new->profile->wall == NO_ID))
+        return error_set(error, EINVAL,
+                         "only the %s recording has waits. Record both with --wall, or add "
+                         "event:%s to compare their work alone",
+                         old->profile->wall == NO_ID ? "new" : "old",
+                         selection_main(old->profile->wall == NO_ID ? old : new)->is.name);
     AUTO(buffer_free) struct buffer text = {0};
     add_events(&text, old);
     buffer_printf(&text, " and the new has ");

@@ -62,11 +62,12 @@ void view_why(struct table *table)
         put_finding(table, &why, &(struct finding){"", "", 0, 0, "", "", NO_ID, "", .next = ""});
         table->is_blank = true;
     }
-    if (!why.findings.len)
+    if (!why.findings.len && table->selection->cells.len)
         vec_push(&table->notes, "No one cause stands out: none is sure to take 5% and 10 ms.");
-    if (!why.unseen.len)
-        vec_push(&table->notes, "Not seen: nothing that is known to matter.");
-    for (size_t i = 0; i < why.unseen.len; i++)
-        vec_push(&table->notes,
-                 table_printf(table, "%s%s", i ? "" : "Not seen: ", why.unseen.at[i]));
+    AUTO(buffer_free) struct buffer unseen = {0};
+    vec_each (sentence, &why.unseen)
+        buffer_printf(&unseen, " %s", *sentence);
+    vec_push(&table->notes,
+             table_printf(table, "Not seen:%s",
+                          unseen.len ? buffer_text(&unseen) : " nothing that is known to matter."));
 }

@@ -232,6 +232,18 @@ static void add_counts(struct evidence *evidence)
                    text_grouped(tallies[TALLY_MAJOR_FAULTS]).text);
 }
 
+/* A process that forks and then executes a program is one, and so is its like in each run. */
+static size_t count_processes(const struct diagnosis *diagnosis, const struct ranking *steps)
+{
+    AUTO(ranking_free) struct ranking pids = {0}, runs = {0};
+    vec_each (step, &steps->all) {
+        const struct profile_process *process = &diagnosis->profile->processes.at[step->key];
+        ranking_add(&pids, map_pair(process->run, process->pid), process, 1);
+        ranking_add(&runs, process->run, process, 1);
+    }
+    return pids.all.len == runs.all.len ? 1 : pids.all.len;
+}
+
 static void add_steps(struct evidence *evidence)
 {
     AUTO(ranking_free) struct ranking steps = {0};
@@ -239,15 +251,16 @@ static void add_steps(struct evidence *evidence)
         ranking_add(&steps, (*share)->process, *share, (*share)->amount.weight);
     const struct share *longest = ranking_finish(&steps).item;
     const struct site *site = &evidence->diagnosis->sites.at[evidence->typical->site];
-    if (!longest || (steps.all.len < 2 && site->function == NO_ID))
+    size_t count = count_processes(evidence->diagnosis, &steps);
+    if (!longest || (count < 2 && site->function == NO_ID))
         return;
-    if (steps.all.len < 2) {
+    if (count < 2) {
         if (strcmp(evidence->diagnosis->profile->processes.at[longest->process].command,
                    selection_meta(&evidence->diagnosis->path, "command")) != 0)
             add_clause(evidence, "in %s", step_words(evidence->diagnosis, longest->process));
         return;
     }
-    add_clause(evidence, "%s processes", text_grouped(steps.all.len).text);
+    add_clause(evidence, "%s processes", text_grouped(count).text);
     if (evidence->group->cause == CAUSE_SPAWNING)
         add_list(evidence, "mostly", words_of_program);
     else if (site->is_program || site->function != NO_ID)

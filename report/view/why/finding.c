@@ -34,7 +34,7 @@ bool is_significant(const struct diagnosis *diagnosis, uint64_t measured, struct
 {
     double root = sqrt((double)sampled.samples);
     double sure = (double)measured + (root ? (double)sampled.weight * pow(1 - 1 / root, 2) : 0);
-    double least = LEAST_PERCENT * (double)diagnosis->whole / 100;
+    double least = LEAST_PERCENT * (double)diagnosis->busy / 100;
     return sure > 0 && sure >= least &&
            (!diagnosis->ns_per_weight || sure * diagnosis->ns_per_weight >= LEAST_NS);
 }
@@ -216,7 +216,7 @@ struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_
     finding.cause = is_wait ? finding.kind : causes[group->cause].key;
     finding.title = title_of(diagnosis, group, typical);
     finding.evidence = evidence_of_group(diagnosis, group, typical);
-    finding.process = site->is_program ? NO_ID : typical->process;
+    finding.process = site->is_program || group->cause == CAUSE_SPAWNING ? NO_ID : typical->process;
     finding.view = is_wait ? WHY_WAITS : causes[group->cause].view;
     if (is_step && !site->is_program) {
         AUTO_FREE char *source = step_source(&diagnosis->path, typical->process);

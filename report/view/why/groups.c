@@ -88,7 +88,7 @@ static uint32_t site_of_group(const struct grouper *grouper, enum cause cause, u
         return NO_ID;
     const struct diagnosis *diagnosis = grouper->diagnosis;
     bool is_large =
-        percent_of(diagnosis->sites.at[site].weights[cause], diagnosis->whole) >= LEAST_PERCENT;
+        percent_of(diagnosis->sites.at[site].weights[cause], diagnosis->busy) >= LEAST_PERCENT;
     return is_large ? site : grouper->heaviest[cause];
 }
 

@@ -9,9 +9,15 @@
         text_add_word(line, word);                                                                 \
     })
 
-static void add_focus(struct buffer *line, const char *whole)
+/* Without stacks --focus warns, and a list picks the same unless the name means something in one.
+ */
+static void add_focus(struct buffer *line, const char *whole, bool has_stacks)
 {
     AUTO_FREE char *name = strchr(whole, '(') ? name_fit(whole, 0) : must_strdup(whole);
+    if (!has_stacks && !strpbrk(name, ",*?[\\")) {
+        add_word(line, "--include-symbols=%s", name);
+        return;
+    }
     AUTO(buffer_free) struct buffer pattern = {0};
     for (const char *c = name; *c; c++)
         buffer_printf(&pattern, "%s%c", strchr("\\^$.[]|()*+?{}", *c) ? "\\" : "", *c);
@@ -57,7 +63,7 @@ static void add_operands(struct buffer *line, const struct diagnosis *diagnosis,
 const char *next_command(struct diagnosis *diagnosis, const struct finding *finding)
 {
     static const char *const views[] = {
-        [WHY_SOURCE] = "--source --mine",
+        [WHY_SOURCE] = "--source",
         [WHY_CALLEES] = "--symbols --top=15",
         [WHY_OWN_LINES] = "--lines --mine --top=15",
         [WHY_TREE] = "--tree --top=25",
@@ -66,19 +72,26 @@ const char *next_command(struct diagnosis *diagnosis, const struct finding *find
     };
     const struct profile *profile = diagnosis->profile;
     AUTO(buffer_free) struct buffer line = {0};
-    buffer_printf(&line, "oprep %s", views[finding->view]);
+    bool has_stacks = selection_has_stacks(&diagnosis->path);
+    buffer_printf(&line, "oprep %s%s", views[finding->view],
+                  has_stacks && finding->view == WHY_SOURCE ? " --mine" : "");
     /* Among the waits of all threads, those of idle ones would hide a lock's. */
-    bool by_function = finding->function != NO_ID && selection_has_stacks(&diagnosis->path) &&
-                       (finding->view == WHY_SOURCE || finding->view == WHY_CALLEES ||
-                        strcmp(finding->cause, wait_kind_name(WAIT_LOCK)) == 0);
+    bool by_function =
+        finding->function != NO_ID &&
+        (finding->view == WHY_SOURCE || (finding->view == WHY_CALLEES && has_stacks) ||
+         strcmp(finding->cause, wait_kind_name(WAIT_LOCK)) == 0);
     if (by_function && profile->functions.at[finding->function].inlined)
         text_add_word(&line, "--inline");
     if (by_function)
-        add_focus(&line, profile->functions.at[finding->function].name);
+        add_focus(&line, profile->functions.at[finding->function].name, has_stacks);
+    else if (diagnosis->asked->query.focus)
+        add_word(&line, "--focus=%s", diagnosis->asked->query.focus);
     bool by_thread = finding->thread != NO_ID,
          by_process = finding->view == WHY_CALLEES && finding->process != NO_ID && !by_function;
     if (by_thread)
         add_word(&line, "tid:%u", profile->threads.at[finding->thread].tid);
+    else if (by_process && !profile->processes.at[finding->process].pid) /* Folded text has none. */
+        add_word(&line, "comm:%s", profile->processes.at[finding->process].name);
     else if (by_process)
         add_word(&line, "tgid:%u", profile->processes.at[finding->process].pid);
     if (finding->event == profile->elapsed && finding->view != WHY_PROCESSES)

@@ -85,7 +85,8 @@ struct diagnosis {
     struct selection path; /* or, if the recording has no waits, all the samples of its event */
     struct selection wall; /* it is empty unless `has_path` */
     bool has_path, is_filtered;
-    uint64_t whole;       /* the weight that percentages are of */
+    uint64_t whole; /* the weight that percentages are of */
+    uint64_t busy;  /* what a finding must be a large part of: for a server, less than `whole` */
     double ns_per_weight; /* 0 if unknown */
     double cpus;          /* how many the target may use; 0 if unknown */
     bool is_confined;     /* that is fewer than the machine has */

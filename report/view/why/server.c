@@ -9,6 +9,7 @@ enum {
     STALL_PERCENT = 80,  /* of a stall lies under the function that it is named for */
     WORTH_PERCENT = 20,  /* a smaller part of a stall is not mentioned */
     MINOR_PART = 20,     /* stalls that come to this part of the first finding's are not listed */
+    LEAST_BUSY_PART = 5, /* a server counts as busy for at least this part of its time */
     STALLS_EXAMINED = 100,
 };
 
@@ -16,8 +17,9 @@ enum {
 struct stall {
     struct time_range time;
     size_t first, last;
-    uint32_t poll; /* the stack of a poll next to it */
-    bool is_cut;   /* by the start or the end of what was recorded */
+    uint32_t poll;  /* the stack of a poll next to it */
+    bool is_cut;    /* by the start or the end of what was recorded */
+    uint64_t ready; /* the part of it without a CPU */
     const struct profile_frame *frame;
     const struct profile_cell *heaviest;
 };
@@ -84,11 +86,14 @@ static void name_stall(const struct diagnosis *diagnosis, struct stall *stall)
     for (const struct timed *entry = &wall->timed.at[stall->first];
          entry < &wall->timed.at[stall->last]; entry++) {
         const struct profile_cell *cell = &wall->cells.at[entry->sum];
+        stall->ready = sum_of(stall->ready, is_ready(cell) ? entry->amount.weight : 0);
         if (*leaf_function(wall, cell->stack)->name == '[' || is_ready(cell))
             continue;
         ranking_add(&cells, entry->sum, cell, entry->amount.weight);
         placed = sum_of(placed, entry->amount.weight);
     }
+    if (sum_of(stall->ready, LEAST_NS) > stall->time.to - stall->time.from)
+        return;
     stall->heaviest = ranking_finish(&cells).item;
     for (uint32_t at = stall->heaviest ? stall->heaviest->stack : NO_ID; at != NO_ID;
          at = wall->stacks.at[at].parent) {
@@ -115,23 +120,21 @@ static void add_parts(struct buffer *text, const struct diagnosis *diagnosis,
     const struct selection *wall = &diagnosis->wall;
     const struct profile *profile = diagnosis->profile;
     AUTO(ranking_free) struct ranking libraries = {0};
-    uint64_t ready = 0, length = stall->time.to - stall->time.from;
+    uint64_t length = stall->time.to - stall->time.from;
     for (const struct timed *entry = &wall->timed.at[stall->first];
          entry < &wall->timed.at[stall->last]; entry++) {
         const struct profile_cell *cell = &wall->cells.at[entry->sum];
         uint32_t image = profile_leaf(profile, profile->sums.at[cell->sum].stack)->image;
-        if (is_ready(cell))
-            ready = sum_of(ready, entry->amount.weight);
-        else if (cell->wait == NO_ID && image != stall->frame->image &&
-                 path_is_library(profile->images.at[image].is.path))
+        if (cell->wait == NO_ID && image != stall->frame->image &&
+            path_is_library(profile->images.at[image].is.path))
             ranking_add(&libraries, image, profile->images.at[image].name, entry->amount.weight);
     }
     struct ranked library = ranking_finish(&libraries);
     if (percent_of(library.weight, length) >= WORTH_PERCENT)
         buffer_printf(text, "; %.0f%% of it in %s", percent_of(library.weight, length),
                       (const char *)library.item);
-    if (percent_of(ready, length) >= WORTH_PERCENT)
-        buffer_printf(text, "; %.0f%% of it waiting for a CPU", percent_of(ready, length));
+    if (percent_of(stall->ready, length) >= WORTH_PERCENT)
+        buffer_printf(text, "; %.0f%% of it waiting for a CPU", percent_of(stall->ready, length));
 }
 
 static void add_stall(struct diagnosis *diagnosis, const struct stall *longest, uint64_t total,
@@ -215,6 +218,15 @@ static stall_vec find_stalls(struct selection *wall, const bool *polls)
     return stalls;
 }
 
+static void find_busy_time(struct diagnosis *diagnosis)
+{
+    uint64_t busy = 0;
+    vec_each (share, &diagnosis->shares)
+        if (!share->echo_of && !waits_for_requests(share->cause, share->call))
+            busy = sum_of(busy, share->amount.weight);
+    diagnosis->busy = MAX(busy, diagnosis->whole / LEAST_BUSY_PART);
+}
+
 void server_add_stalls(struct diagnosis *diagnosis)
 {
     struct selection *wall = &diagnosis->wall;
@@ -223,6 +235,7 @@ void server_add_stalls(struct diagnosis *diagnosis)
         diagnosis->serves |= polls[cell - wall->cells.at] = is_poll(wall, cell);
     if (!diagnosis->serves)
         return;
+    find_busy_time(diagnosis);
     AUTO_VEC stall_vec stalls = find_stalls(wall, polls);
     vec_sort(&stalls, longest_stall_first);
     stalls.len = MIN(stalls.len, STALLS_EXAMINED);

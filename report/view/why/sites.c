@@ -23,7 +23,7 @@ struct site_finder {
 
 static bool is_small(const struct site_finder *finder, uint64_t weight)
 {
-    return percent_of(weight, finder->diagnosis->whole) < LEAST_PERCENT;
+    return percent_of(weight, finder->diagnosis->busy) < LEAST_PERCENT;
 }
 
 /* Of a program that came with the system and is one of several, the user can change only how it
@@ -77,7 +77,7 @@ static void roll_up_small_functions(struct site_finder *finder)
             const struct caller_weights *caller = &callers[frame->function];
             if (frame_has_name(diagnosis->profile, frame) &&
                 (!is_small(finder, finder->of_function[frame->function]) ||
-                 (percent_of(caller->of_small, diagnosis->whole) >= CALLER_PERCENT &&
+                 (percent_of(caller->of_small, diagnosis->busy) >= CALLER_PERCENT &&
                   percent_of(caller->all, running) < NEARLY_ALL_PERCENT))) {
                 (*share)->host = frame;
                 break;

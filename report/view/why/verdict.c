@@ -40,7 +40,7 @@ static void add_summary(struct diagnosis *diagnosis)
     AUTO_FREE char *name =
         short_command(*command || !path->shown_runs.len ? command : path->shown_runs.at[0].input);
     AUTO(buffer_free) struct buffer text = {0};
-    buffer_printf(&text, "%s: ", name);
+    buffer_printf(&text, "%s%s", name, *name ? ": " : "");
     if (why->elapsed)
         buffer_printf(&text, "%s elapsed", text_duration(why->elapsed).text);
     else
@@ -97,8 +97,6 @@ static const char *verdict_on_path(struct diagnosis *diagnosis)
             for_requests = sum_of(for_requests, share->amount.weight);
     }
     struct ranked first = ranking_finish(&states);
-    if (!first.item)
-        return "Nothing was recorded.";
     bool queues_for_itself = first.key == WAIT_RUNNABLE && !diagnosis->ready_apart;
     uint64_t limit = first.key < STATE_USER && (running > first.weight || queues_for_itself)
                          ? STATE_USER
@@ -106,6 +104,8 @@ static const char *verdict_on_path(struct diagnosis *diagnosis)
     AUTO(buffer_free) struct buffer text = {0};
     if (for_requests > diagnosis->whole / 2)
         buffer_printf(&text, "Mostly waiting for requests:");
+    else if (for_requests && limit == WAIT_POLL)
+        buffer_printf(&text, "Partly waiting for requests:");
     else
         buffer_printf(&text, "Bound by %s:", limits[limit]);
     for (size_t i = 0; i < MIN(states.all.len, STATES_LISTED); i++) {
@@ -184,7 +184,7 @@ static void add_unseen(struct diagnosis *diagnosis)
     if (!diagnosis->has_path && path->shown_runs.len && path->shown_runs.at[0].has_waits &&
         path->query.operands->specs[SPEC_EVENT].len)
         vec_push(&why->unseen, "The critical path is left out by event:.");
-    else if (!diagnosis->has_path)
+    else if (!diagnosis->has_path && path->events.len)
         vec_push(
             &why->unseen,
             selection_has_stacks(path)
@@ -222,7 +222,9 @@ static void add_unseen(struct diagnosis *diagnosis)
 void verdict_add(struct diagnosis *diagnosis)
 {
     add_summary(diagnosis);
-    if (!diagnosis->why->verdict)
+    if (!diagnosis->shares.len && (diagnosis->has_path || !diagnosis->why->cpu))
+        diagnosis->why->verdict = "Nothing was recorded.";
+    else if (!diagnosis->why->verdict)
         diagnosis->why->verdict =
             diagnosis->has_path ? verdict_on_path(diagnosis) : verdict_on_samples(diagnosis);
     add_unseen(diagnosis);

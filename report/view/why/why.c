@@ -57,6 +57,7 @@ static void find_totals(struct diagnosis *diagnosis)
                 MAX(diagnosis->whole,
                     (uint64_t)((double)MAX(why->elapsed, why->cpu) / diagnosis->ns_per_weight));
     }
+    diagnosis->busy = diagnosis->whole;
     double all = strtod(selection_meta(path, "cpus"), NULL);
     diagnosis->cpus = strtod(selection_meta(path, "cpus-allowed"), NULL) ?: all;
     diagnosis->is_confined = diagnosis->cpus < all;
