@@ -370,3 +370,9 @@ END
         'wait 0 9000 two lock app x' | forge
     equal "$(total)" 9000000
 }
+
+@test "a child that blocks just before its parent does has one wait on the path" {
+    printf '%s\n' wall 'run 0 2000 sh;start' 'wait 2000 400000 sh;reap child' \
+        'exec 0 200 sleep 0.4' 'wait 1000 400000 nap sleep' 'exit 400000' | forge
+    contains "$(oprep --why)" '1 wait of 399 ms'
+}

@@ -9,6 +9,7 @@
 
 enum {
     MOST_HOPS = 64,     /* at one instant; more can only be a cycle */
+    SLIVER_PART = 20,   /* a wait is not cut to leave less than this part of it */
     ROOT_END_PART = 20, /* a root ends within this part of the run's length from the run's end */
 };
 
@@ -28,6 +29,9 @@ static void go_back(struct walker *walker, struct position *at, uint64_t from,
         const struct left_wait *left = trail_at(walker, at->time);
         struct stretch part = {left ? MAX(left->from, from) : from, at->time, at->thread,
                                left ? left->sum : NO_ID, walker->span};
+        /* A child may block just before its parent waits for it, and that is still one wait. */
+        if (wait && part.from - from < (part.to - part.from) / SLIVER_PART)
+            part.from = from;
         uint64_t length = part.to - part.from;
         if (wait)
             vec_push(&walker->path->pieces,
@@ -241,7 +245,7 @@ static char *describe_doubts(unsigned doubts)
                                              : "forks and exits",
                       doubts & DOUBT_NO_WAKERS ? "" : "some ");
     if (doubts & DOUBT_TIMERS)
-        buffer_printf(&text, "; estimated times of waits");
+        buffer_printf(&text, "; %sestimated times of waits", text.len ? "and on " : "");
     if (doubts & DOUBT_NO_WAITS)
         buffer_printf(&text, "; only the runs that have waits");
     return text.len ? must_asprintf("The path rests on %s", buffer_text(&text) + strlen("; "))
