@@ -57,6 +57,7 @@ libreport_a_SOURCES += \
 	%D%/why/server.c \
 	%D%/why/shares.c \
 	%D%/why/sites.c \
+	%D%/why/spawning.c \
 	%D%/why/stuck.c \
 	%D%/why/verdict.c \
 	%D%/why/words.c \

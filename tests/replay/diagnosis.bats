@@ -328,3 +328,20 @@ titles() { json '.rows[] | "\(.text | split(":")[0]) \(.at_most_ns / 1e6 | round
     mixed two.data
     [[ $(first text one.data two.data) != *processes* ]]
 }
+
+# handoffs MICROSECONDS: main starts and joins 200 threads, each of which runs for so long.
+handoffs() {
+    local i at
+    echo wall
+    for ((i = 0, at = 0; i < 200; i++, at += $1 + 200)); do
+        printf '%s\n' 'thread main' 'call futex' "wait $at $((at + $1 + 200)) main;handle child worker~$i" \
+            "thread worker~$i" "wait $at $((at + 200)) run runnable" "run $((at + 200)) $((at + $1 + 200)) run;work"
+    done
+}
+
+@test "many threads that hardly run are a cost of starting them" {
+    handoffs 100 | forge
+    contains "$(first text)" 'starting many brief threads'
+    handoffs 2000 | forge
+    [[ $(first cause) == hot-code ]]
+}

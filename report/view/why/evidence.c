@@ -193,6 +193,8 @@ static void add_limits(struct evidence *evidence)
         add_clause(evidence, "the cgroup used up its quota%s%s%s in %s", *quota ? " of " : "",
                    quota, *quota ? " CPUs" : "",
                    text_counted(path->tallies[TALLY_QUOTA_PERIODS], "period").text);
+    } else if (spawning_was_slowed(diagnosis)) {
+        add_clause(evidence, "much of this may be oprec holding each new thread to set its timer");
     } else if (diagnosis->is_crowded) {
         add_clause(evidence, "its own threads queued for the %s that it may use",
                    text_counted((uint64_t)diagnosis->cpus, "CPU").text);
@@ -226,6 +228,9 @@ static void add_counts(struct evidence *evidence)
             add_clause(evidence, "%s of %s on average", text_counted(calls, ways[i].noun).text,
                        text_counted(tallies[ways[i].bytes] / calls, "byte").text);
     }
+    if (evidence->group->cause == CAUSE_SPAWNING && evidence->diagnosis->brief_threads)
+        add_clause(evidence, "%s on the path",
+                   text_counted(evidence->diagnosis->brief_threads, "thread").text);
     uint64_t faults = sum_of(tallies[TALLY_MINOR_FAULTS], tallies[TALLY_MAJOR_FAULTS]);
     if (evidence->group->cause == CAUSE_FAULTS && faults)
         add_clause(evidence, "%s in the run, %s from disk", text_counted(faults, "fault").text,

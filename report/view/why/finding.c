@@ -179,6 +179,8 @@ static const char *title_of(struct diagnosis *diagnosis, const struct share_grou
     if (group->cause == CAUSE_WAIT + WAIT_POLL &&
         percent_of(makeup.timed_out, makeup.shown) >= NEARLY_ALL_PERCENT)
         cause = "waiting for a timer or a timeout";
+    if (group->cause == CAUSE_SPAWNING && diagnosis->brief_threads)
+        cause = "starting many brief threads";
     const char *place = place_words(diagnosis, frame_of(group, typical), typical->process);
     const char *step = site->is_program ? diagnosis->profile->processes.at[site->process].name
                                         : step_words(diagnosis, typical->process);
@@ -218,6 +220,8 @@ struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_
     finding.evidence = evidence_of_group(diagnosis, group, typical);
     finding.process = site->is_program || group->cause == CAUSE_SPAWNING ? NO_ID : typical->process;
     finding.view = is_wait ? WHY_WAITS : causes[group->cause].view;
+    if (group->cause == CAUSE_SPAWNING && diagnosis->brief_threads)
+        finding.view = WHY_CALLEES;
     if (is_step && !site->is_program) {
         AUTO_FREE char *source = step_source(&diagnosis->path, typical->process);
         finding.file = source ? intern_keep(&diagnosis->why->strings, source) : finding.file;

@@ -95,7 +95,8 @@ struct diagnosis {
 
     VEC(struct share) shares; /* those of the path's cells come first, in their order */
     VEC(struct site) sites;
-    bool has_steps; /* no one process has nearly all the time */
+    bool has_steps;       /* no one process has nearly all the time */
+    size_t brief_threads; /* how many, if CAUSE_SPAWNING is of threads and not of processes */
     stage_vec stages;
     double most_at_once; /* threads that worked side by side; 0 if they never did for long */
     bool is_crowded;     /* its threads queued for the CPUs behind each other */
@@ -132,6 +133,8 @@ void overlap_measure(struct diagnosis *diagnosis);
 bool server_add_stuck(struct diagnosis *diagnosis);
 void server_add_stalls(struct diagnosis *diagnosis);
 void sites_find(struct diagnosis *diagnosis);
+/* A part of sites_find. `in_function` says of each share whether its site is to be a function. */
+void spawning_mark(struct diagnosis *diagnosis, const bool *in_function);
 share_group_vec groups_of_shares(struct diagnosis *diagnosis);
 struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_group *group);
 const char *next_command(struct diagnosis *diagnosis, const struct finding *finding);
@@ -140,6 +143,8 @@ void verdict_add(struct diagnosis *diagnosis);
 /* Puts what a thread did, in the share with this number, down to the wait of those that queued
  * behind it. `queued` is a cell of the wall. It may move the shares. */
 void charge_to_waiter(struct diagnosis *diagnosis, uint32_t id, const struct profile_cell *queued);
+/* Whether so many threads started under CPU timers that setting those up took much of the run. */
+bool spawning_was_slowed(const struct diagnosis *diagnosis);
 /* NULL if there is none. */
 const struct share *heaviest_share(const struct diagnosis *diagnosis);
 /* Whether this much is large enough for a finding, and rests on enough samples. Measured time has

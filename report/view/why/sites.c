@@ -6,11 +6,8 @@
 
 enum {
     CALLER_PERCENT = 10, /* a caller takes in small functions that come to this much */
-    MANY_PROCESSES = 20,
     PEERS = 3, /* a step does not stand out if so many others work at least half as long */
 };
-
-#define BRIEF_NS (20 * NS_PER_MS)
 
 struct site_finder {
     struct diagnosis *diagnosis;
@@ -84,97 +81,6 @@ static void roll_up_small_functions(struct site_finder *finder)
             }
         }
     }
-}
-
-static bool is_brief(const struct profile_process *process)
-{
-    return process->parent && process->end - process->start < BRIEF_NS;
-}
-
-/* Whether each process is brief, and of a program whose brief processes do little but start and
- * end: under half of their running time is seen in their own code. */
-static bool *find_mere_starts(struct diagnosis *diagnosis)
-{
-    const process_vec *processes = &diagnosis->profile->processes;
-    AUTO(interner_free) struct interner names = {0};
-    AUTO_FREE double *surplus = must_calloc(processes->len + 1, sizeof *surplus); /* by name */
-    vec_each (share, &diagnosis->shares) {
-        const struct profile_process *process = &processes->at[share->process];
-        bool works = share->frame && !share->in_kernel && share->cause != CAUSE_LOADER;
-        if (is_brief(process) && !cause_is_wait(share->cause))
-            surplus[intern_string(&names, process->name)] +=
-                (works ? 1 : -1) * (double)share->amount.weight;
-    }
-    bool *is_mere = must_calloc(processes->len + 1, sizeof *is_mere);
-    for (size_t id = 0; id < processes->len; id++)
-        is_mere[id] = is_brief(&processes->at[id]) &&
-                      surplus[intern_string(&names, processes->at[id].name)] <= 0;
-    return is_mere;
-}
-
-/* The line that starts brief processes also sets up their pipes and waits on those. All of that
- * goes with them, unless it is so much that the line must do more. */
-static void add_starting_line(struct diagnosis *diagnosis)
-{
-    AUTO(ranking_free) struct ranking starters = {0};
-    uint64_t spawning = 0, rest = 0;
-    vec_each (share, &diagnosis->shares) {
-        const struct profile_frame *frame = share->starter ?: share->frame;
-        if (share->cause != CAUSE_SPAWNING)
-            continue;
-        spawning = sum_of(spawning, share->amount.weight);
-        if (frame_has_name(diagnosis->profile, frame) && frame_is_own(diagnosis->profile, frame))
-            ranking_add(&starters, map_pair(frame->function, frame->line), frame,
-                        share->amount.weight);
-    }
-    const struct profile_frame *line = ranking_finish(&starters).item;
-    AUTO_VEC VEC(struct share *) at_line = {0};
-    vec_each (share, &diagnosis->shares) {
-        if (!line || !share->frame || share->frame->function != line->function ||
-            share->frame->line != line->line || share->cause == CAUSE_SPAWNING ||
-            share->cause == CAUSE_WAIT + WAIT_SLEEP || share->cause == CAUSE_WAIT + WAIT_THROTTLED)
-            continue;
-        vec_push(&at_line, share);
-        rest = sum_of(rest, share->amount.weight);
-    }
-    for (size_t i = 0; rest / 2 <= spawning && i < at_line.len; i++)
-        at_line.at[i]->cause = CAUSE_SPAWNING;
-}
-
-/* Where one process starts many that each do little, the cost is in starting them. That includes
- * the parent's forking, and all that it does if it is a shell or the like. */
-static void mark_spawning(const struct site_finder *finder)
-{
-    struct diagnosis *diagnosis = finder->diagnosis;
-    const process_vec *processes = &diagnosis->profile->processes;
-    AUTO(map_free) struct map children = {0};
-    AUTO_FREE bool *is_mere_start = find_mere_starts(diagnosis);
-    size_t brief = 0;
-    vec_each (process, processes) {
-        if (!is_mere_start[process - processes->at])
-            continue;
-        uint64_t parent = map_pair(process->run, process->parent);
-        map_set(&children, parent, map_intern(&children, parent, 0) + 1);
-        brief++;
-    }
-    for (size_t i = 0; brief >= MANY_PROCESSES && i < diagnosis->shares.len; i++) {
-        struct share *share = &diagnosis->shares.at[i];
-        const struct profile_process *process = &processes->at[share->process];
-        uint32_t started = map_get(&children, map_pair(process->run, process->pid));
-        bool forks = started != NO_ID && started >= MANY_PROCESSES &&
-                     (strstr(share->call.name, "fork") || starts_with(share->call.name, "clone") ||
-                      share->cause == CAUSE_WAIT + WAIT_CHILD ||
-                      (share->in_kernel && !is_in_function(finder, share)));
-        /* The path goes into a child, so a brief wait for one is what its end takes. */
-        bool reaps = share->cause == CAUSE_WAIT + WAIT_CHILD &&
-                     starts_with(share->call.name, "wait") &&
-                     share->amount.weight < share->waits * BRIEF_NS;
-        if (forks || reaps ||
-            (is_mere_start[share->process] && share->cause != CAUSE_WAIT + WAIT_SLEEP &&
-             share->cause != CAUSE_WAIT + WAIT_THROTTLED))
-            share->cause = CAUSE_SPAWNING;
-    }
-    add_starting_line(diagnosis);
 }
 
 static uint32_t *find_wholes(const struct profile *profile)
@@ -275,7 +181,10 @@ void sites_find(struct diagnosis *diagnosis)
     diagnosis->has_steps = true;
     for (size_t id = 0; id < profile->processes.len; id++)
         diagnosis->has_steps &= percent_of(of_process[id], finder.all) < NEARLY_ALL_PERCENT;
-    mark_spawning(&finder);
+    AUTO_FREE bool *in_function = must_calloc(diagnosis->shares.len + 1, sizeof *in_function);
+    for (size_t i = 0; i < diagnosis->shares.len; i++)
+        in_function[i] = is_in_function(&finder, &diagnosis->shares.at[i]);
+    spawning_mark(diagnosis, in_function);
     roll_up_small_functions(&finder);
     vec_each (share, &diagnosis->shares) {
         share->site = find_site(&finder, share);

@@ -8,8 +8,6 @@ enum {
     STATE_PERCENT = 2, /* a smaller share is not listed */
     STATES_LISTED = 4,
     UNSEEN_PERCENT = 10,
-    MANY_TASKS = 100,
-    TIMER_SETUP_NS = 300000, /* for one thread, on a quiet machine */
     STATE_USER = WAIT_KINDS,
     STATE_KERNEL,
 };
@@ -152,20 +150,6 @@ static void add_sentence(struct diagnosis *diagnosis, const char *text)
                         text + 1, text[strlen(text) - 1] == '.' ? "" : "."));
 }
 
-static void add_cost_of_timers(struct diagnosis *diagnosis)
-{
-    const struct selection *path = &diagnosis->path;
-    size_t tasks = diagnosis->profile->threads.len;
-    if (diagnosis->has_path && !diagnosis->is_filtered && path->runs.len &&
-        path->runs.at[0].first_event_flags & EVENT_TIMER && tasks >= MANY_TASKS &&
-        percent_of(tasks * TIMER_SETUP_NS, diagnosis->whole) >= UNSEEN_PERCENT)
-        vec_push(&diagnosis->why->unseen,
-                 why_printf(diagnosis,
-                            "oprec held each of %s new threads and programs to set its timer, "
-                            "which made the run longer.",
-                            text_grouped(tasks).text));
-}
-
 static void add_unseen(struct diagnosis *diagnosis)
 {
     struct why *why = diagnosis->why;
@@ -213,7 +197,12 @@ static void add_unseen(struct diagnosis *diagnosis)
                  why_printf(diagnosis,
                             "A hypervisor took %s from the CPUs, which counts as running.",
                             text_duration(stolen).text));
-    add_cost_of_timers(diagnosis);
+    if (spawning_was_slowed(diagnosis))
+        vec_push(&why->unseen,
+                 why_printf(diagnosis,
+                            "oprec held each of %s new threads and programs to set its timer, "
+                            "which made the run longer.",
+                            text_grouped(diagnosis->profile->threads.len).text));
     vec_each (warning, &diagnosis->asked->warnings)
         if (warning->weight >= LEAST_PERCENT)
             add_sentence(diagnosis, warning->text);
