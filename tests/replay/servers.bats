@@ -100,3 +100,20 @@ wait 1016000 2000000 main;loop poll
 END
     [[ $(json '.rows | length' --why) == 0 ]]
 }
+
+@test "the work of all of a server's threads counts, though its path follows one" {
+    attach <<'END'
+wait 0 2000000 main;loop poll
+thread one
+wait 0 100000 worker idle
+run 100000 400000 worker;report
+wait 400000 2000000 worker idle
+thread two
+wait 0 200000 worker idle
+run 200000 400000 worker;report
+run 400000 490000 worker;render
+wait 490000 2000000 worker idle
+END
+    finds $'hot-code report 500\nhot-code render 90'
+    contains "$(eval "$(json '.rows[1].next' --why)")" render
+}

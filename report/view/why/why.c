@@ -4,6 +4,32 @@ enum {
     NAME_WIDTH = 48
 };
 
+static void start(struct diagnosis *diagnosis, struct why *why, const struct selection *asked)
+{
+    diagnosis->why = why;
+    diagnosis->asked = asked;
+    diagnosis->profile = asked->profile;
+    diagnosis->names.width = NAME_WIDTH;
+}
+
+/* Frees all but the selections. */
+static void finish(struct diagnosis *diagnosis)
+{
+    stages_free(&diagnosis->stages);
+    vec_free(&diagnosis->sites);
+    vec_free(&diagnosis->shares);
+    short_names_free(&diagnosis->names);
+    map_free(&diagnosis->step_names);
+}
+
+static uint64_t running_in(const struct selection *selection)
+{
+    uint64_t running = 0;
+    vec_each (cell, &selection->cells)
+        running = sum_of(running, cell->wait == NO_ID ? cell->amount.weight : 0);
+    return running;
+}
+
 static void select_time(struct diagnosis *diagnosis)
 {
     const struct selection *asked = diagnosis->asked;
@@ -46,10 +72,7 @@ static void find_totals(struct diagnosis *diagnosis)
     why->has_times = diagnosis->ns_per_weight > 0;
     if (diagnosis->has_path) {
         why->elapsed = diagnosis->whole;
-        uint64_t running = 0;
-        vec_each (cell, &diagnosis->wall.cells)
-            running = sum_of(running, cell->wait == NO_ID ? cell->amount.weight : 0);
-        why->cpu = why->cpu ?: running;
+        why->cpu = why->cpu ?: running_in(&diagnosis->wall);
     } else if (!diagnosis->is_filtered) {
         why->elapsed = path->elapsed - MIN(path->elapsed, path->tallies[TALLY_PAUSED_NS]);
         if (why->has_times)
@@ -101,16 +124,22 @@ static bool is_in_stall(const struct diagnosis *diagnosis, const struct share_gr
            stall->at_most >= group->weight / 2;
 }
 
-/* A server's worst stall keeps its place, however much else the server does. */
-static void add_groups(struct diagnosis *diagnosis)
+enum wanted {
+    WANT_WAITS = 1,
+    WANT_WORK = 2,
+};
+
+/* The first `stalls` findings are stalls. */
+static void add_groups(struct diagnosis *diagnosis, size_t stalls, unsigned wanted)
 {
     struct why *why = diagnosis->why;
-    size_t stalls = why->findings.len;
+    size_t before = why->findings.len;
     sites_find(diagnosis);
     share_group_vec groups = groups_of_shares(diagnosis);
     vec_sort(&groups, heaviest_group_first);
     vec_each (group, &groups) {
-        bool is_wanted = why->findings.len - stalls + (stalls > 0) < MOST_FINDINGS;
+        bool is_wanted = why->findings.len - before < MOST_FINDINGS &&
+                         wanted & (cause_is_wait(group->cause) ? WANT_WAITS : WANT_WORK);
         for (size_t i = 0; is_wanted && i < stalls; i++)
             is_wanted = !is_in_stall(diagnosis, group, &why->findings.at[i]);
         if (is_wanted && has_enough_evidence(diagnosis, group)) {
@@ -122,20 +151,54 @@ static void add_groups(struct diagnosis *diagnosis)
     vec_free(&groups);
 }
 
+/* A server's path follows one thread, and while that rests it misses the requests that others
+ * serve. Its work is then taken from wall time, in a diagnosis of its own. */
+static void add_causes(struct diagnosis *diagnosis)
+{
+    size_t stalls = diagnosis->why->findings.len;
+    uint64_t running = running_in(&diagnosis->wall);
+    bool rests =
+        diagnosis->serves && percent_of(diagnosis->busy, diagnosis->whole) < NEARLY_ALL_PERCENT;
+    bool misses_work =
+        rests && percent_of(running_in(&diagnosis->path), running) < NEARLY_ALL_PERCENT;
+    add_groups(diagnosis, stalls, WANT_WAITS | (misses_work ? 0 : WANT_WORK));
+    if (!misses_work)
+        return;
+    AUTO_FREE struct diagnosis *work = must_calloc(1, sizeof *work);
+    start(work, diagnosis->why, diagnosis->asked);
+    work->path = work->wall = diagnosis->wall;
+    work->has_path = work->serves = true;
+    work->whole = diagnosis->whole;
+    work->busy = MAX(diagnosis->busy, running);
+    work->ns_per_weight = diagnosis->ns_per_weight;
+    shares_find(work);
+    add_groups(work, stalls, WANT_WORK);
+    finish(work);
+}
+
 static int largest_finding_first(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
     return COMPARE(b->percent, a->percent);
 }
 
+/* A server's worst stall keeps its place, however much else the server does. */
+static void keep_largest(struct why *why)
+{
+    vec_sort(&why->findings, largest_finding_first);
+    size_t stall = 0;
+    while (stall < why->findings.len && strcmp(why->findings.at[stall].cause, "stall") != 0)
+        stall++;
+    if (stall >= MOST_FINDINGS && stall < why->findings.len)
+        why->findings.at[MOST_FINDINGS - 1] = why->findings.at[stall];
+    why->findings.len = MIN(why->findings.len, MOST_FINDINGS);
+}
+
 void why_build(struct why *why, const struct selection *selection)
 {
     *why = (struct why){0};
     AUTO_FREE struct diagnosis *diagnosis = must_calloc(1, sizeof *diagnosis);
-    diagnosis->why = why;
-    diagnosis->asked = selection;
-    diagnosis->profile = selection->profile;
-    diagnosis->names.width = NAME_WIDTH;
+    start(diagnosis, why, selection);
     select_time(diagnosis);
     find_totals(diagnosis);
     shares_find(diagnosis);
@@ -147,19 +210,14 @@ void why_build(struct why *why, const struct selection *selection)
     if (goes_on)
         server_add_stalls(diagnosis);
     if (!goes_on || !server_add_stuck(diagnosis)) {
-        add_groups(diagnosis);
-        vec_sort(&why->findings, largest_finding_first);
-        why->findings.len = MIN(why->findings.len, MOST_FINDINGS);
+        add_causes(diagnosis);
+        keep_largest(why);
     }
     vec_each (finding, &why->findings)
         finding->next = next_command(diagnosis, finding);
     verdict_add(diagnosis);
 
-    stages_free(&diagnosis->stages);
-    vec_free(&diagnosis->sites);
-    vec_free(&diagnosis->shares);
-    short_names_free(&diagnosis->names);
-    map_free(&diagnosis->step_names);
+    finish(diagnosis);
     selection_free(&diagnosis->wall);
     selection_free(&diagnosis->path);
 }
