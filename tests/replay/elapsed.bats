@@ -157,6 +157,9 @@ END
     script() { printf '%s\n' wall "$@" 'run 90000 100000 main;after' 'fork 0 child' 'run 0 70000 job' 'exit 70000'; }
     script 'wait 0 30000 main;check sleep' 'wait 30000 60000 main;check sleep' 'wait 60000 90000 main;check sleep' | forge
     same <(path) - <<<$'job 70000\nmain;after 10000\nmain;check;[sleep] 20000'
+    # The child cannot yet be reaped at the look just after its exit.
+    script 'wait 0 50000 main;check sleep' 'wait 50000 70200 main;check sleep' 'wait 70200 90000 main;check sleep' | forge
+    same <(path) - <<<$'job 70000\nmain;after 10000\nmain;check;[sleep] 20000'
     script 'wait 0 90000 main;nap sleep' | forge
     same <(path) - <<<$'main;after 10000\nmain;nap;[sleep] 90000'
     script 'wait 0 40000 main;tick sleep' 'wait 40000 75000 main;tick sleep' 'wait 75000 90000 main;tick sleep' | forge
@@ -246,6 +249,14 @@ END
             'run 100000 150000 main;finish' 'thread helper' 'wait 1000 93000 loop poll' 'run 93000 100000 loop;close' | forge
         same <(path --focus='^(work|loop)$' | grep -v runnable) - <<<$'loop;close 7000\nmain;work 90000'
     done
+}
+
+@test "a thread that is slow to die has not ended its program, but one that works on has" {
+    script() { printf '%s\n' wall 'thread app' 'run 0 100000 main' 'thread other' 'wait 0 100000 rest idle' "$1" | forge; }
+    script 'wait 100000 140000 rest runnable'
+    same <(path) - <<<'main 140000'
+    script 'run 100000 140000 work'
+    same <(path) - <<<$'main 100000\nwork 40000'
 }
 
 @test "a thread that only looks for work at each timeout has woken nobody" {

@@ -1,6 +1,13 @@
 /* An exiting thread records no wake-up, even with root. So exits are matched to waits by time. */
 #include "report/query/path/causes.h"
 
+/* A process can be reaped only some time after its exit is recorded. */
+#define EXITING (4 * NS_PER_MS)
+
+enum {
+    MOST_LATE_LOOKS = 64
+};
+
 /* Pipes are inherited, so the other end is with the parent or with one of its descendants. */
 bool may_be_peers(const struct walker *walker, const struct question *asked, uint32_t other)
 {
@@ -107,6 +114,17 @@ struct cause exit_of_thread(const struct walker *walker, const struct question *
     return STAYS;
 }
 
+/* When the parent started its next child after this exit, or UINT64_MAX. */
+static uint64_t birth_after(const struct walker *walker, const struct task_end *exit)
+{
+    uint64_t first = UINT64_MAX;
+    const struct task_end *later = exit;
+    for (int i = 0; i < NEIGHBOURS && (later = index_beside(&walker->children, later, 1)); i++)
+        if (birth_of(walker, later->id) > exit->time)
+            first = MIN(first, birth_of(walker, later->id));
+    return first;
+}
+
 /* A parent that polls for its child sleeps again and again until that has exited. It then does
  * something else, if only to start the next child. */
 static bool polls_for(struct walker *walker, const struct question *asked,
@@ -119,17 +137,13 @@ static bool polls_for(struct walker *walker, const struct question *asked,
         (nature_of(walker, before) != nature_of(walker, asked->wait) &&
          nature_of(walker, before) != NATURE_UNKNOWN))
         return false;
-    while (next <= vec_last(&thread->waits) &&
-           (next->is_ready || next->to <= sum_of(asked->wait->to, walker->reach)))
+    uint64_t birth = birth_after(walker, exit);
+    uint64_t reapable = sum_of(exit->time, walker->by_timers ? LATEST : EXITING);
+    while (next <= vec_last(&thread->waits) && next - asked->wait < MOST_LATE_LOOKS &&
+           (next->is_ready || (next->from <= reapable && next->from < birth)))
         next++;
-    if (next > vec_last(&thread->waits) || !are_alike(walker->profile, next, asked->wait))
-        return true;
-    const struct task_end *later = exit;
-    for (int i = 0; i < NEIGHBOURS && (later = index_beside(&walker->children, later, 1)); i++)
-        if (birth_of(walker, later->id) > exit->time &&
-            birth_of(walker, later->id) <= sum_of(next->from, walker->reach))
-            return true;
-    return false;
+    return next > vec_last(&thread->waits) || !are_alike(walker->profile, next, asked->wait) ||
+           birth <= sum_of(next->from, walker->reach);
 }
 
 /* The exit of the same program, if the parent ran that just before or just after this one. */

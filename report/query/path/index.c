@@ -5,6 +5,7 @@
 
 /* A thread that was seen this shortly before its program's end is taken to have lived to it. */
 #define LAST_SEEN (20 * NS_PER_MS)
+#define LONGEST_DYING (100 * NS_PER_MS)
 
 static int by_scope_and_time(const void *left, const void *right)
 {
@@ -210,12 +211,30 @@ uint64_t index_end_of(const struct walker *walker, uint32_t thread)
     return own >= time_before(all, LAST_SEEN) ? all : own;
 }
 
+/* On a busy machine, the threads that the main one has killed wait long for a CPU to die on. */
+static bool main_finishes(const struct walker *walker, const struct past_program *program)
+{
+    if (program->main_thread == NO_ID)
+        return false;
+    uint64_t gone = sum_of(walker->threads[program->main_thread].to, LAST_SEEN);
+    if (gone >= program->to || sum_of(gone, LONGEST_DYING) < program->to)
+        return gone >= program->to;
+    for (uint32_t id = program->first_thread; id != NO_ID; id = walker->threads[id].next) {
+        const struct past_thread *thread = &walker->threads[id];
+        const struct past_wait *block = index_last_block(thread, NULL);
+        if ((thread->samples.len && vec_last(&thread->samples)->time > gone) ||
+            (block && block->to > gone &&
+             walker->profile->wakers.at[block->waker].gap == WAKER_TIMEOUT))
+            return false;
+    }
+    return true;
+}
+
 uint32_t index_finisher(struct walker *walker, uint32_t program)
 {
     const struct past_program *is = &walker->programs[program];
-    if (is->main_thread != NO_ID && index_end_of(walker, is->main_thread) == is->to)
-        return is->main_thread;
     if (walker->finishers[program] == NO_ID)
-        walker->finishers[program] = longest_awake(walker, program);
+        walker->finishers[program] =
+            main_finishes(walker, is) ? is->main_thread : longest_awake(walker, program);
     return walker->finishers[program];
 }
