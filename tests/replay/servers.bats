@@ -117,3 +117,25 @@ END
     finds $'hot-code report 500\nhot-code render 90'
     contains "$(eval "$(json '.rows[1].next' --why)")" render
 }
+
+@test "threads that take turns to poll do not stall" {
+    attach <<'END'
+wait 0 100000 runtime.netpoll poll
+run 100000 400000 digest
+wait 400000 1500000 runtime.stopm idle
+wait 1500000 2000000 runtime.netpoll poll
+END
+    finds 'hot-code digest 300'
+}
+
+@test "stalls on one chain of calls are one finding" {
+    attach <<'END'
+wait 0 100000 main;loop poll
+run 100000 300000 main;loop;report;sum
+run 300000 400000 main;loop;report
+wait 400000 1000000 main;loop poll
+run 1000000 1200000 main;loop;report;sum
+wait 1200000 2000000 main;loop poll
+END
+    finds 'stall report 500'
+}

@@ -192,7 +192,21 @@ static void keep_stall(stall_vec *stalls, const struct selection *wall, const bo
                                         !starts || !ends});
 }
 
-/* An attach may begin or end in a stall. What a thread does after its birth and before its death is
+/* For each thread, how long it was parked outside the user's code. */
+static uint64_t *find_rests(const struct selection *wall)
+{
+    uint64_t *rests = must_calloc(wall->threads.len + 1, sizeof *rests);
+    vec_each (cell, &wall->cells) {
+        uint64_t *rest = &rests[wall->contexts.at[cell->context].thread];
+        if (cell->wait == WAIT_IDLE &&
+            !frame_is_own(wall->profile, selection_leaf(wall, cell->stack)))
+            *rest = sum_of(*rest, cell->amount.weight);
+    }
+    return rests;
+}
+
+/* A thread that parks, as those of Go do, only takes its turn to poll, and holds up no one. An
+ * attach may begin or end in a stall. What a thread does after its birth and before its death is
  * not one. */
 static stall_vec find_stalls(struct selection *wall, const bool *polls)
 {
@@ -202,9 +216,12 @@ static stall_vec find_stalls(struct selection *wall, const bool *polls)
     vec_each (entry, &wall->timed)
         all = (struct time_range){MIN(all.from, entry->time), MAX(all.to, end_of(entry))};
     vec_sort_with(&wall->timed, by_thread_and_time, wall);
+    AUTO_FREE uint64_t *rests = find_rests(wall);
     const struct timed *from = NULL;
     vec_each (entry, &wall->timed) {
         uint32_t thread = context_of(wall, entry)->thread;
+        if (percent_of(rests[thread], all.to - all.from) >= LEAST_PERCENT)
+            continue;
         bool is_first = entry == wall->timed.at || context_of(wall, entry - 1)->thread != thread,
              is_last =
                  entry == vec_last(&wall->timed) || context_of(wall, entry + 1)->thread != thread;
@@ -216,6 +233,20 @@ static stall_vec find_stalls(struct selection *wall, const bool *polls)
         from = polls[entry->sum] ? entry : from;
     }
     return stalls;
+}
+
+/* Chance decides whether a stall is named for a function or for its caller, so one that lies on
+ * the same chain of calls as a longer one takes its name. */
+static void join_longer(const struct selection *wall, const struct stall *longest,
+                        struct stall *stall)
+{
+    for (const struct stall *other = longest; stall->frame && other < stall; other++) {
+        if (other->frame && stack_has(wall, stall->heaviest->stack, other->frame->function) &&
+            stack_has(wall, other->heaviest->stack, stall->frame->function)) {
+            stall->frame = other->frame;
+            return;
+        }
+    }
 }
 
 static void find_busy_time(struct diagnosis *diagnosis)
@@ -243,6 +274,7 @@ void server_add_stalls(struct diagnosis *diagnosis)
     AUTO(ranking_free) struct ranking functions = {0};
     vec_each (stall, &stalls) {
         name_stall(diagnosis, stall);
+        join_longer(wall, stalls.at, stall);
         if (stall->frame)
             ranking_add(&functions, stall->frame->function, stall,
                         stall->time.to - stall->time.from);

@@ -102,7 +102,7 @@ static const char *verdict_on_path(struct diagnosis *diagnosis)
     AUTO(buffer_free) struct buffer text = {0};
     if (for_requests > diagnosis->whole / 2)
         buffer_printf(&text, "Mostly waiting for requests:");
-    else if (for_requests && limit == WAIT_POLL)
+    else if (for_requests && (limit == WAIT_POLL || limit == WAIT_IDLE))
         buffer_printf(&text, "Partly waiting for requests:");
     else
         buffer_printf(&text, "Bound by %s:", limits[limit]);
