@@ -345,3 +345,11 @@ handoffs() {
     handoffs 2000 | forge
     [[ $(first cause) == hot-code ]]
 }
+
+@test "without wakers, a file's lock leads to the process that let it go" {
+    printf '%s\n' wall 'wait 0 400000 main;reap child ?' \
+        'exec 0 200 job 1' 'wait 0 200000 job;nap sleep ?' 'exit 200000' \
+        'exec 0 201 job 2' 'call flock /srv/lock' 'wait 0 200000 job;take lock ?' \
+        'wait 200000 400000 job;nap sleep ?' 'exit 400000' | forge
+    finds 'lock take 400'
+}

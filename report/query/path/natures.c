@@ -55,7 +55,8 @@ static enum nature read_nature(const struct walker *walker, uint32_t id)
     case WAIT_GIL:
         return NATURE_GIL;
     case WAIT_LOCK:
-        return NATURE_THREAD;
+        /* A file's lock is passed between processes, as a pipe's bytes are. */
+        return fits("@(flock|fcntl)", call.name) ? NATURE_PIPE : NATURE_THREAD;
     case WAIT_IDLE:
         return NATURE_IDLE;
     default:
