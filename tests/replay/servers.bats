@@ -139,3 +139,11 @@ wait 1200000 2000000 main;loop poll
 END
     finds 'stall report 500'
 }
+
+@test "a few samples in a row in what a loop always does are no stall" {
+    local i
+    for ((i = 0; i < 100000; i += 10000)); do
+        printf '%s\n' "wait $i $((i + 5000)) main;loop poll" "run $((i + 5000)) $((i + 10000)) main;loop;reply"
+    done | cat - <(printf '%s\n' 'run 100000 110000 main;loop;reply' 'wait 110000 120000 main;loop poll') | attach
+    finds 'hot-code reply 60'
+}

@@ -10,6 +10,7 @@ enum {
     WORTH_PERCENT = 20,  /* a smaller part of a stall is not mentioned */
     MINOR_PART = 20,     /* stalls that come to this part of the first finding's are not listed */
     LEAST_BUSY_PART = 5, /* a server counts as busy for at least this part of its time */
+    SURE_SAMPLES = 25,
     STALLS_EXAMINED = 100,
 };
 
@@ -249,6 +250,22 @@ static void join_longer(const struct selection *wall, const struct stall *longes
     }
 }
 
+/* A busy loop's polls do not block, and may all fall between a few samples. Those then look like a
+ * stall in a function that the loop runs all the time. `total` is of the function's stalls. */
+static bool may_be_chance(const struct selection *wall, const struct stall *longest, uint64_t total)
+{
+    uint64_t samples = 0, under = 0;
+    for (const struct timed *entry = &wall->timed.at[longest->first];
+         entry < &wall->timed.at[longest->last]; entry++)
+        samples += wall->cells.at[entry->sum].wait == NO_ID ? entry->amount.samples : 0;
+    if (longest->heaviest->wait != NO_ID || samples >= SURE_SAMPLES)
+        return false;
+    vec_each (cell, &wall->cells)
+        if (stack_has(wall, cell->stack, longest->frame->function))
+            under = sum_of(under, cell->amount.weight);
+    return total < under / 2;
+}
+
 static void find_busy_time(struct diagnosis *diagnosis)
 {
     uint64_t busy = 0;
@@ -283,6 +300,8 @@ void server_add_stalls(struct diagnosis *diagnosis)
     vec_each (ranked, &functions.all) {
         if (ranked->weight < most / MINOR_PART)
             break;
+        if (may_be_chance(wall, ranked->item, ranked->weight))
+            continue;
         size_t count = 0;
         vec_each (stall, &stalls)
             count += stall->frame && stall->frame->function == ranked->key;
