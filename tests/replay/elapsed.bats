@@ -259,6 +259,27 @@ END
     same <(path) - <<<$'main 100000\nwork 40000'
 }
 
+@test "by timers, a sleeper wakes another although its sleeps are misplaced" {
+    forge <<END
+timers
+thread app
+wait 0 100000 main;meet idle
+run 100000 101000 main
+wait 101000 200000 main;meet idle
+run 200000 201000 main
+wait 201000 300000 main;meet idle
+thread late
+wait 0 95000 nap sleep
+wait 95000 207000 nap sleep
+wait 207000 297000 nap sleep
+run 297000 300000 leave
+END
+    same <(path) - <<<$'leave 3000\nnap;[sleep] 297000'
+    printf '%s\n' timers 'thread app' 'wait 0 100000 main;meet idle' 'run 100000 200000 main' \
+        'thread late' 'wait 0 107000 nap sleep' 'wait 107000 200000 rest idle' | forge
+    same <(path) - <<<$'main 100000\nnap;[sleep] 100000'
+}
+
 @test "a thread that only looks for work at each timeout has woken nobody" {
     {
         printf '%s\n' wall 'thread app' 'run 0 190000 main;work' 'wait 190000 200100 main;take lock' \

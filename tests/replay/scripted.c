@@ -3,6 +3,7 @@
  *
  *   wall, or flat                          first, for a recording as oprec --wall or plain oprec
  *                                          makes it; otherwise it is as with oprec -g
+ *   timers                                 or first, for oprec --wall where perf is forbidden
  *   cycles                                 or first, for one of cycles at 2,000 Hz
  *   program PATH                           next, for frames that lie in a real binary
  *   library PATH                           one more binary of that program
@@ -317,9 +318,10 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
 static void begin(struct test_script *script, const char *mode)
 {
     struct sink *sink = script->sink;
-    bool wall = strcmp(mode, "wall") == 0;
+    bool by_timers = strcmp(mode, "timers") == 0, wall = by_timers || strcmp(mode, "wall") == 0;
     script->last_event = wall;
     uint32_t flags = strcmp(mode, "flat") == 0 ? 0 : EVENT_STACKS;
+    flags |= by_timers ? EVENT_TIMER : 0;
     struct utsname system;
     uname(&system);
     /* Recordings that are joined must be of different runs. */

@@ -80,7 +80,20 @@ struct cause exit_of_relative(struct walker *walker, const struct question *aske
     return STAYS;
 }
 
-/* A sleep is taken to be cut short if the one before it was longer. */
+/* A sleep is taken to be cut short if the two before it were longer. An estimate can give one a
+ * part of the next. */
+static bool is_cut(const struct walker *walker, const struct past_thread *thread,
+                   const struct past_wait *last)
+{
+    uint64_t shortest = UINT64_MAX;
+    const struct past_wait *before = index_last_block(thread, last);
+    for (int i = 0; i < 2 && before && are_alike(walker->profile, before, last); i++) {
+        shortest = MIN(shortest, before->to - before->from);
+        before = index_last_block(thread, before);
+    }
+    return shortest != UINT64_MAX && last->to - last->from < shortest / 10 * 9;
+}
+
 uint64_t exit_killed_since(struct walker *walker, uint32_t id)
 {
     const struct past_thread *thread = &walker->threads[id];
@@ -91,12 +104,9 @@ uint64_t exit_killed_since(struct walker *walker, uint32_t id)
     if (!program->ended || !last || last->is_ready || last->to < near_end ||
         (samples > 1 && thread->samples.at[samples - 2].time > last->to))
         return UINT64_MAX;
-    const struct past_wait *before = index_last_block(thread, last);
-    bool is_cut = before && are_alike(walker->profile, before, last) &&
-                  last->to - last->from < (before->to - before->from) / 10 * 9;
     enum nature nature = nature_of(walker, last);
-    return is_cut || nature == NATURE_IDLE || nature == NATURE_SIGNAL || nature == NATURE_THREAD ||
-                   nature == NATURE_JOIN
+    return is_cut(walker, thread, last) || nature == NATURE_IDLE || nature == NATURE_SIGNAL ||
+                   nature == NATURE_THREAD || nature == NATURE_JOIN
                ? last->to
                : UINT64_MAX;
 }

@@ -64,10 +64,10 @@ static enum evidence weigh_waking(struct walker *walker, const struct question *
 static enum evidence weigh_turn(struct walker *walker, const struct question *asked,
                                 const struct turn *turn)
 {
-    uint64_t reach = HANDOFF + walker->slack;
+    uint64_t reach = HANDOFF + walker->slack, near = sum_of(asked->time, walker->slack);
     const struct past_thread *other = &walker->threads[turn->thread];
     if (turn->thread == asked->thread || turn->to < asked->earliest ||
-        turn->from >= sum_of(asked->time, walker->slack) || other->from >= asked->time ||
+        turn->from >= (walker->by_timers ? asked->latest : near) || other->from >= asked->time ||
         !may_be_peers(walker, asked, other->program) ||
         (!asked->is_birth && habit_of(walker, turn->thread) == HABIT_TICKS))
         return EVIDENCE_NONE;
@@ -77,8 +77,9 @@ static enum evidence weigh_turn(struct walker *walker, const struct question *as
         const struct past_wait *own = index_wait_before(other, asked->time);
         if (is_left(walker, turn->thread, asked->time))
             return EVIDENCE_NONE;
-        if (own && needs_another(nature_of(walker, own)))
-            return EVIDENCE_RECENT;
+        bool was_woken = own && needs_another(nature_of(walker, own));
+        if (was_woken || turn->from >= near)
+            return was_woken && turn->from >= near ? EVIDENCE_NONE : EVIDENCE_RECENT;
     }
     if (turn->blocks && turn->to <= sum_of(asked->time, reach) &&
         turn->to >= time_before(asked->time, reach))
