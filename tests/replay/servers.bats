@@ -47,6 +47,7 @@ wait 300000 1000000 std::worker idle
 END
     finds 'stuck debit 1000'
     contains "$(json .verdict --why)" '1 thread did not wake in the last 1.00 s; 1 more slept too'
+    [[ $(json '.unseen | length' --why) == 0 ]] # A hang does not rest on the path.
 }
 
 @test "an attach may begin and end in a stall" {

@@ -175,7 +175,8 @@ static void add_unseen(struct diagnosis *diagnosis)
                 ? "Waits and the critical path were not recorded; oprec --why records them."
                 : "Waits, callers and the critical path were not recorded; oprec --why records "
                   "them.");
-    if (path->path_rests_on)
+    bool hangs = why->findings.len && strcmp(why->findings.at[0].cause, "stuck") == 0;
+    if (path->path_rests_on && !hangs)
         add_sentence(diagnosis, path->path_rests_on);
     if (percent_of(inferred, diagnosis->whole) >= UNSEEN_PERCENT)
         vec_push(&why->unseen, why_printf(diagnosis,
