@@ -197,14 +197,14 @@ static const struct clue *find_clue(uint64_t rows, unsigned guess)
     return NULL;
 }
 
-struct kernel_function wait_kinds_of_kernel(struct wait_kinds *kinds, uint32_t function)
+struct kernel_hint wait_kinds_of_kernel(struct wait_kinds *kinds, uint32_t function)
 {
     vec_extend(&kinds->of_function, (size_t)function + 1);
-    struct kernel_function *known = &kinds->of_function.at[function];
+    struct kernel_hint *known = &kinds->of_function.at[function];
     const char *name = kinds->known.profile->functions.at[function].name;
     if (!known->is_read)
-        *known = (struct kernel_function){true, wait_is_scheduler(name),
-                                          (uint8_t)wait_kind_of_function(name)};
+        *known = (struct kernel_hint){true, wait_is_scheduler(name),
+                                      (uint8_t)wait_kind_of_function(name)};
     return *known;
 }
 

@@ -5,7 +5,7 @@
 #include "report/query/known.h"
 
 /* What the name of one of the kernel's functions tells. */
-struct kernel_function {
+struct kernel_hint {
     bool is_read, is_scheduler;
     uint8_t kind; /* enum wait_kind */
 };
@@ -15,11 +15,11 @@ struct wait_kinds {
     /* For each process: its waits for the JVM's collections, less those for its other operations.
      */
     double *collections;
-    VEC(struct kernel_function) of_function;
+    VEC(struct kernel_hint) of_function;
 };
 
 struct wait_kinds *wait_kinds_new(const struct profile *profile) NEVER_NULL;
 void wait_kinds_free(struct wait_kinds *kinds);
-struct kernel_function wait_kinds_of_kernel(struct wait_kinds *kinds, uint32_t function);
+struct kernel_hint wait_kinds_of_kernel(struct wait_kinds *kinds, uint32_t function);
 /* `sum` is of waits. */
 enum wait_kind wait_kind_of_sum(struct wait_kinds *kinds, const struct profile_sum *sum);

@@ -11,19 +11,19 @@ enum {
 };
 
 /* The time of all threads under one function. */
-struct queue {
+struct function_queue {
     uint64_t for_gil, running;
     uint64_t for_lock, busy;                  /* the first is only of its own calls */
     uint64_t felt;                            /* the path's part of `for_lock` */
     const struct profile_cell *waiter, *last; /* the second is so that recursion counts once */
 };
 
-static void add_to_callers(struct queue *queues, const struct selection *wall,
+static void add_to_callers(struct function_queue *queues, const struct selection *wall,
                            const struct profile_cell *cell)
 {
     uint64_t weight = cell->amount.weight;
     for (uint32_t at = cell->stack; at != NO_ID; at = wall->stacks.at[at].parent) {
-        struct queue *queue = &queues[selection_leaf(wall, at)->function];
+        struct function_queue *queue = &queues[selection_leaf(wall, at)->function];
         if (queue->last == cell)
             continue;
         queue->last = cell;
@@ -33,11 +33,11 @@ static void add_to_callers(struct queue *queues, const struct selection *wall,
     }
 }
 
-static void measure(const struct diagnosis *diagnosis, struct queue *queues)
+static void measure(const struct diagnosis *diagnosis, struct function_queue *queues)
 {
     const struct selection *wall = &diagnosis->wall;
     vec_each (cell, &wall->cells) {
-        struct queue *queue = &queues[selection_leaf(wall, cell->stack)->function];
+        struct function_queue *queue = &queues[selection_leaf(wall, cell->stack)->function];
         if (cell->wait != WAIT_LOCK) {
             add_to_callers(queues, wall, cell);
             continue;
@@ -58,7 +58,8 @@ static bool is_long(uint64_t queued, uint64_t others)
 }
 
 /* Threads that compute could not do so side by side on one CPU, or beyond a quota. */
-static void blame_queue(struct diagnosis *diagnosis, const struct queue *queues, uint32_t id)
+static void blame_queue(struct diagnosis *diagnosis, const struct function_queue *queues,
+                        uint32_t id)
 {
     struct share *share = &diagnosis->shares.at[id];
     const struct selection *path = &diagnosis->path;
@@ -70,7 +71,7 @@ static void blame_queue(struct diagnosis *diagnosis, const struct queue *queues,
         return;
     for (uint32_t at = share->cell->stack; at != NO_ID; at = path->stacks.at[at].parent) {
         const struct profile_frame *frame = selection_leaf(path, at);
-        const struct queue *queue = &queues[frame->function];
+        const struct function_queue *queue = &queues[frame->function];
         if (!frame_has_name(diagnosis->profile, frame))
             continue;
         if (is_long(queue->for_lock, queue->busy) &&
@@ -88,7 +89,7 @@ static void blame_queue(struct diagnosis *diagnosis, const struct queue *queues,
 
 void queues_blame(struct diagnosis *diagnosis)
 {
-    AUTO_FREE struct queue *queues =
+    AUTO_FREE struct function_queue *queues =
         must_calloc(diagnosis->profile->functions.len + 1, sizeof *queues);
     measure(diagnosis, queues);
     for (uint32_t id = 0; id < diagnosis->path.cells.len; id++)
