@@ -18,7 +18,7 @@ enum prefix_fact {
 };
 
 struct owned_image {
-    bool judged, is_claimed, is_runtime;
+    bool judged, is_claimed, is_runtime, is_installed;
     uint16_t owner;
 };
 
@@ -191,6 +191,7 @@ static struct owned_image judge_image(struct symbols *symbols, uint32_t image)
         return *known;
     known->judged = true;
     known->is_claimed = is_claimed(symbols->mine, record->path, "");
+    known->is_installed = path_is_installed(record->path);
     unsigned runtime = runtime_in(symbols, image);
     known->is_runtime =
         runtime != RUNTIME_UNKNOWN || is_kernel(record) || path_is_language_support(record->path);
@@ -262,7 +263,7 @@ bool mine_built(struct symbols *symbols, uint32_t image)
     for (size_t i = 0; i < COUNT_OF(system); i++)
         if (starts_with(record->path, system[i]))
             return false;
-    return whole.owner == OWNER_USER && !path_is_installed(record->path) &&
+    return whole.owner == OWNER_USER && !whole.is_installed &&
            !(facts_above(symbols, record->path, "/bin/") & PREFIX_ENVIRONMENT);
 }
 

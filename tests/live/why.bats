@@ -40,7 +40,8 @@ diagnosed() {
     contains "$(planted_faults lock why.json)" 'kind is "sleep"'
     contains "$(planted_faults parallel why.json)" invented
     jq '.rows |= [{cause: "runnable", text: "other programs had the CPUs"}] + .' why.json >busy.json
-    equal "$(planted_faults sleep busy.json)" ''
+    planted_faults sleep busy.json >faults
+    [[ ! -s faults ]]
     contains "$(planted_faults lock busy.json)" 'kind is "sleep"'
     equal "$(planted_faults sleep <(echo '{"rows": []}'))" "no finding"
 }
