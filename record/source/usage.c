@@ -13,6 +13,8 @@ enum {
     EXEC_KB = 1024, /* a held command touches about a third of this more on its way to the exec */
 };
 
+#define LOADING_NS (10 * NS_PER_MS) /* a younger command has only a part of its pages */
+
 struct member {
     struct task_id task;
     struct proc_usage usage;
@@ -168,11 +170,13 @@ static void tick(struct source *source)
     struct usage_source *self = self_of(source);
     pid_t command = self->target->command.pid;
     struct proc_usage usage;
-    if (!self->enabled)
+    if (command && !self->next_reading)
+        self->next_reading = clock_now() + LOADING_NS;
+    if (!self->enabled || clock_now() < self->next_reading)
         return;
-    if (!command && clock_now() >= self->next_reading)
+    if (!command)
         take_reading(self);
-    else if (command && proc_usage((struct task_id){.pid = command}, &usage))
+    else if (proc_usage((struct task_id){.pid = command}, &usage))
         self->tallies[TALLY_PEAK_RSS] =
             MAX(self->tallies[TALLY_PEAK_RSS], usage.tallies[TALLY_PEAK_RSS]);
 }

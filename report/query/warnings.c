@@ -103,6 +103,11 @@ static void warn_of_few_samples(struct selection *selection)
                                   "little in any other time. Resume it sooner, or shorten --delay");
         return;
     }
+    if (!selection->cells.len && selection->complete && selection->profile->wall != NO_ID) {
+        selection_warn(selection, "no samples: the target ran too little. Give it more work, or "
+                                  "sample more often (-F, or a smaller count)");
+        return;
+    }
     if (!selection->cells.len && !(all_exact && selection->complete)) {
         selection_warn(selection, "%s",
                        selection->complete

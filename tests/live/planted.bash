@@ -78,12 +78,10 @@ planted_clean() {
 }
 
 # planted_faults CASE REPORT: prints how the JSON of oprep --why differs from what the case expects.
-# On a busy machine oprep rightly blames other programs too, which is no part of any case.
 planted_faults() {
     # shellcheck disable=SC2016 # jq has its own dollars
     jq -r --arg row "$(grep "^$1"$'\t' "$PLANTED/cases.tsv")" '
         ($row | split("\t")) as [$name, $source, $kind, $cause, $symbol, $file, $text]
-        | .rows |= map(select(.cause != "runnable" or (.text | test("other programs had") | not)))
         | if $kind == "none" then
             .rows[] | select(.cause | test("^(\($cause))$") | not) | "invented: \(.text)"
         elif .rows == [] then

@@ -9,6 +9,7 @@
  *   library PATH                           one more binary of that program
  *   label KEY VALUE, or meta KEY VALUE
  *   tally NAME AMOUNT                      one of the run's totals, by its key in JSON
+ *   status NUMBER                          the command's exit status
  *   event NAME                             a second event, which counts
  *   thread NAME                            later lines are of this thread; tids count from 100
  *   thread NAME~N                          or of one of several with that name
@@ -58,7 +59,7 @@ struct test_script {
     struct interner threads, functions, calls;
     char *call; /* of the next wait, or NULL */
     struct map stacks;
-    uint32_t thread, image, children, last_event;
+    uint32_t thread, image, children, last_event, status;
     VEC(struct record_span) open;
     uint64_t spans, end;
 };
@@ -305,6 +306,8 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
     } else if (strcmp(kind, "exit") == 0) {
         SINK_PUT(script->sink, RECORD_EXIT,
                  .exit = {script->children, strtoull(rest, NULL, 10) * NS_PER_US});
+    } else if (strcmp(kind, "status") == 0) {
+        script->status = (uint32_t)strtoul(rest, NULL, 10);
     } else if (strcmp(kind, "count") == 0) {
         put_count(script, rest);
     } else if (strcmp(kind, "thread") == 0) {
@@ -353,7 +356,7 @@ int main(void)
             put_line(&script, kind, rest);
     }
     catalog_finish(script.catalog);
-    SINK_PUT(sink, RECORD_END, .end = {script.end, END_EXITED});
+    SINK_PUT(sink, RECORD_END, .end = {script.end, END_EXITED, script.status});
     struct error error;
     bool written = writer_flush(writer, &error);
     catalog_free(script.catalog);

@@ -148,3 +148,23 @@ END
     done | cat - <(printf '%s\n' 'run 100000 110000 main;loop;reply' 'wait 110000 120000 main;loop poll') | attach
     finds 'hot-code reply 60'
 }
+
+@test "a command hangs if it was stopped, and not if it failed or crashed" {
+    local status causes=
+    for status in 0 1 124 127 130 134 137 139 143 255; do
+        printf '%s\n' wall "status $status" 'wait 0 2000000 main;fetch io' | forge
+        causes+=" $status:$(json '.rows[0].cause' --why)"
+    done
+    equal "$causes" ' 0:io 1:io 124:stuck 127:io 130:stuck 134:io 137:stuck 139:io 143:stuck 255:io'
+}
+
+@test "a wrapper that hangs comes after its child" {
+    forge <<'END'
+wall
+status 124
+wait 0 2000000 watch sleep
+fork 1000 job
+wait 2000 2000000 nap sleep
+END
+    finds $'stuck nap 1998\nstuck watch 1998'
+}

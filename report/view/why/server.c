@@ -4,12 +4,15 @@
 #include "report/query/calls.h"
 #include "report/symbols/origin.h"
 
+#include <signal.h>
+
 enum {
-    SIGNAL_STATUS = 124, /* from here on: timeout(1) or a signal ended the command */
-    STALL_PERCENT = 80,  /* of a stall lies under the function that it is named for */
-    WORTH_PERCENT = 20,  /* a smaller part of a stall is not mentioned */
-    MINOR_PART = 20,     /* stalls that come to this part of the first finding's are not listed */
-    LEAST_BUSY_PART = 5, /* a server counts as busy for at least this part of its time */
+    TIMEOUT_STATUS = 124, /* of timeout(1) */
+    SIGNAL_STATUS = 128,  /* plus the signal's number */
+    STALL_PERCENT = 80,   /* of a stall lies under the function that it is named for */
+    WORTH_PERCENT = 20,   /* a smaller part of a stall is not mentioned */
+    MINOR_PART = 20,      /* stalls that come to this part of the first finding's are not listed */
+    LEAST_BUSY_PART = 5,  /* a server counts as busy for at least this part of its time */
     SURE_SAMPLES = 25,
     STALLS_EXAMINED = 100,
 };
@@ -25,11 +28,21 @@ struct stall {
     const struct profile_cell *heaviest;
 };
 
+/* A program that crashes or fails has ended by itself. */
+static bool is_of_stop(uint32_t status)
+{
+    static const uint32_t signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGKILL, SIGALRM, SIGTERM};
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (status == SIGNAL_STATUS + signals[i])
+            return true;
+    return status == TIMEOUT_STATUS;
+}
+
 bool was_stopped(const struct selection *selection)
 {
     vec_each (run, &selection->shown_runs)
         if (strcmp(pairs_get(&run->meta, "mode"), "attach") != 0 && run->ended &&
-            run->end.reason == END_EXITED && run->end.status < SIGNAL_STATUS)
+            run->end.reason == END_EXITED && !is_of_stop(run->end.status))
             return false;
     return true;
 }

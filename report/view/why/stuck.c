@@ -61,13 +61,22 @@ static void find_ending(struct ending *ending, const struct selection *wall, boo
     }
 }
 
-/* Locks come first, and then the user's own code. A join is the least likely cause, and that of a
- * runtime, like its idle threads, is none. */
-static uint64_t suspicion(const struct selection *wall, const struct profile_cell *cell)
+static const struct profile_process *process_of(const struct selection *wall,
+                                                const struct timed *wait)
 {
+    return &wall->processes.at[wall->contexts.at[wall->cells.at[wait->sum].context].process];
+}
+
+/* Locks come first, and then the user's own code. A join is the least likely cause, and that of a
+ * runtime, like its idle threads, is none. A wrapper comes after the child that it waits for. */
+static uint64_t suspicion(const struct selection *wall, const struct timed *wait,
+                          const struct map *parents)
+{
+    const struct profile_cell *cell = &wall->cells.at[wait->sum];
     bool is_dull = cell->wait == WAIT_CHILD || cell->wait == WAIT_IDLE;
-    return 8U * is_suspect(wall, cell) + 4U * is_own(wall, cell) + 2U * (cell->wait == WAIT_LOCK) +
-           !is_dull;
+    uint64_t score = 16U * is_suspect(wall, cell) + 4U * is_own(wall, cell) +
+                     2U * (cell->wait == WAIT_LOCK) + !is_dull;
+    return score + 8U * (score && map_get(parents, process_of(wall, wait)->pid) == NO_ID);
 }
 
 /* `place` has the first of the threads that wait there, and their number. */
@@ -104,13 +113,14 @@ static void add_places(struct diagnosis *diagnosis, const struct ending *ending)
     const struct selection *wall = &diagnosis->wall;
     struct why *why = diagnosis->why;
     AUTO(ranking_free) struct ranking places = {0}, order = {0};
+    AUTO(map_free) struct map parents = {0};
     vec_each (wait, &ending->stuck) {
+        map_set(&parents, process_of(wall, *wait)->parent, 0);
         const struct profile_cell *cell = &wall->cells.at[(*wait)->sum];
         ranking_add(&places, map_pair(cell->stack, cell->wait), *wait, 1);
     }
     vec_each (place, &places.all)
-        ranking_add(&order, place->key, place,
-                    suspicion(wall, &wall->cells.at[((const struct timed *)place->item)->sum]));
+        ranking_add(&order, place->key, place, suspicion(wall, place->item, &parents));
     ranking_finish(&order);
     size_t listed = 0, threads = 0;
     uint64_t since = ending->all.from;
