@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 )
 
@@ -22,6 +23,8 @@ func main() {
 	for i := 0; i < 1000000; i++ {
 		cache = &node{cache}
 	}
+	// A collection that is still going on can outlast renderPages, which then starts no other.
+	runtime.GC()
 	if os.Getenv("MENDED") == "" {
 		debug.SetGCPercent(5)
 	}
