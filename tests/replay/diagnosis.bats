@@ -28,6 +28,13 @@ END
     contains "$(oprep --why)" '1. at most 500 ms (50%): waiting for I/O, in commit'
 }
 
+@test "I/O takes the slight work of its function with it, but no more than that" {
+    printf '%s\n' wall 'run 0 100000 main;commit' 'wait 100000 1000000 main;commit io' | forge
+    finds 'io commit 1000'
+    printf '%s\n' wall 'run 0 200000 main;commit' 'wait 200000 1000000 main;commit io' | forge
+    finds $'io commit 800\nhot-code commit 200'
+}
+
 @test "every format has the findings" {
     mixed
     contains "$(oprep --why --format=markdown)" '| 500 ms | 50% | waiting for'

@@ -6,6 +6,7 @@
 
 enum {
     MARKING_PART = 3, /* a cause marks a site with this part of its work */
+    SLIGHT_PART = 8,
     /* Of the path, in waiting for a CPU. That is a finding from the first figure on. It no longer
      * counts for the code that waited from the second if a limit is the cause, or else the third.
      */
@@ -76,6 +77,10 @@ static struct site_blame blame_site(const struct diagnosis *diagnosis, const str
                        diagnosis->most_at_once
                    ? CAUSE_SERIAL
                    : CAUSE_CODE;
+    /* Fewer and larger requests also save the little work that goes into each. */
+    if (wait == (int)CAUSE_IO && joins_wait &&
+        work <= sum_of(weights[wait], weights[CAUSE_KERNEL]) / SLIGHT_PART)
+        lead = wait;
     return (struct site_blame){lead, joins_wait ? wait : lead, weights[wait] > work ? wait : lead};
 }
 
