@@ -13,7 +13,7 @@
  *   event NAME                             a second event, which counts
  *   thread NAME                            later lines are of this thread; tids count from 100
  *   thread NAME~N                          or of one of several with that name
- *   thread NAME=TID                        or of one that has an earlier thread's tid
+ *   thread NAME#TID                        or of one that has an earlier thread's tid
  *   fork TIME NAME                         or of this child, which is in the span that is open then
  *   exec TIME PID NAME [WORD...]           or of the process that then executes this command
  *   exit TIME                              the last process that was forked or executed ends
@@ -123,8 +123,8 @@ static void put_imaginary_frame(struct test_script *script, const char *name, ui
 
 static void put_thread(struct test_script *script, uint32_t id, const char *key)
 {
-    AUTO_FREE char *name = must_asprintf("%.*s", (int)strcspn(key, "~="), key);
-    const char *given = strchr(key, '=');
+    AUTO_FREE char *name = must_asprintf("%.*s", (int)strcspn(key, "~#"), key);
+    const char *given = strchr(key, '#');
     uint32_t tid = given ? (uint32_t)strtoul(given + 1, NULL, 10) : FIRST_TID + id;
     SINK_PUT(script->sink, RECORD_THREAD, .thread = {0, tid, name});
 }

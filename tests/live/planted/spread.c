@@ -1,11 +1,9 @@
 /* Healthy: forty functions take equal shares. */
 #include "planted.h"
 
-#define TEN(EACH, n)                                                                               \
-    EACH(n##0)                                                                                     \
-    EACH(n##1) EACH(n##2) EACH(n##3) EACH(n##4) EACH(n##5) EACH(n##6) EACH(n##7) EACH(n##8)        \
-        EACH(n##9)
-#define ALL(EACH) TEN(EACH, 1) TEN(EACH, 2) TEN(EACH, 3) TEN(EACH, 4)
+#define FOUR(EACH, n) EACH(n##1) EACH(n##2) EACH(n##3) EACH(n##4)
+#define EIGHT(EACH, n) FOUR(EACH, n##1) FOUR(EACH, n##2)
+#define ALL(EACH) EIGHT(EACH, 1) EIGHT(EACH, 2) EIGHT(EACH, 3) EIGHT(EACH, 4) EIGHT(EACH, 5)
 #define DEFINE(n)                                                                                  \
     DISTINCT static void pass_##n(void)                                                            \
     {                                                                                              \
