@@ -40,8 +40,9 @@ static bool matches_any(const char *patterns, const char *text, const char *ends
 {
     while (!matches(patterns, text, ends)) {
         patterns = strchr(patterns, '|');
-        if (!patterns++)
+        if (!patterns)
             return false;
+        patterns++;
     }
     return true;
 }

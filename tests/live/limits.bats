@@ -67,7 +67,8 @@ record() {
     mkfifo go
     for sampler in auto timer; do
         rm -rf 'done' part*
-        start sh -c './consumer 0 1000 0; exec ./consumer 30 400 300 go'
+        # The kernel's time comes in ticks of 10 ms, and the faults must take several.
+        start sh -c './consumer 0 1000 0; exec ./consumer 200 400 300 go'
         target=$!
         eventually is_blocked_in consumer $target
         start oprec -q --sampler=$sampler --rotate=1s -o part --pid=$target
@@ -83,7 +84,7 @@ record() {
         parts=(part.*)
         equal "$(total writes "${parts[@]}") $(total writes "${parts[-1]}")" "400 0"
         between 1 "$(total kernel_ns "${parts[@]}")" "$(total cpu_ns "${parts[@]}")"
-        between $((30 * MB)) "$(total peak_rss_bytes "${parts[@]}")" $((34 * MB))
+        between $((200 * MB)) "$(total peak_rss_bytes "${parts[@]}")" $((204 * MB))
         equal "$(total peak_rss_bytes "${parts[-1]}")" "$(total peak_rss_bytes "${parts[@]}")"
     done
 }

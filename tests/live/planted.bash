@@ -46,7 +46,8 @@ planted_prepare() {
     *.cpp) planted_compile g++ "$source" ;;
     *.go) go build -o "${source%.*}" "$PLANTED/$source" ;;
     *.py) COMMAND=(/usr/bin/python3 "$PLANTED/$source") ;;
-    *.js) COMMAND=(node "$PLANTED/$source") ;;
+    # Without a bound, a busy machine lets the heap grow until page faults cost more than the collector.
+    *.js) COMMAND=(node --max-old-space-size=64 "$PLANTED/$source") ;;
     *.java)
         COMMAND=(java -XX:+UseSerialGC -Xms64m -Xmx64m -Xmn8m -cp . "${source%.*}")
         javac -J-XX:TieredStopAtLevel=1 -d . "$PLANTED/$source"

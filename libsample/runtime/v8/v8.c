@@ -47,8 +47,9 @@ static bool names_own(struct jit_file *file, uint64_t address, uint64_t time)
 static bool is_spelling(const char *written, const char *name)
 {
     const char *rest = strchr(written, ':');
-    if (!rest++)
+    if (!rest)
         return false;
+    rest++;
     if (*rest == 'o' && rest[1] && strchr("*+", rest[1]))
         rest++;
     rest += strspn(rest, "~^+*'");
