@@ -15,6 +15,8 @@ static void report(const uint8_t *data, size_t size)
                                      {"--tree", "--inline"},
                                      {"--symbols", "--latency"},
                                      {"--waits", "--format=csv"},
+                                     {"--why", "-V"},
+                                     {"--symbols", "event:elapsed"},
                                      {"--spans", "-n"},
                                      {"--processes", "-n"},
                                      {"--branches", "-n"},
