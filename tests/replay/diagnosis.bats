@@ -35,6 +35,11 @@ END
     finds $'io commit 800\nhot-code commit 200'
 }
 
+@test "a wait for another thread that always times out is called a timeout" {
+    printf '%s\n' wall 'wait 0 1000000 main;poll_flag idle !' | forge
+    contains "$(first text)" 'waiting for a timer or a timeout, in poll_flag'
+}
+
 @test "every format has the findings" {
     mixed
     contains "$(oprep --why --format=markdown)" '| 500 ms | 50% | waiting for'

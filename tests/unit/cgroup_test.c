@@ -51,8 +51,8 @@ TEST(both_versions_give_their_quota_and_throttling_in_nanoseconds)
     write_file("one/cpu.stat", "nr_periods 9\nnr_throttled 3\nthrottled_time 7000000\n");
     write_file("two/cpu.max", "50000 100000\n");
     write_file("two/cpu.stat", "usage_usec 1\nnr_periods 9\nnr_throttled 3\nthrottled_usec 7000\n");
-    struct cgroup_quota quota;
-    struct cgroup_throttling throttling;
+    struct cgroup_quota quota = {0};
+    struct cgroup_throttling throttling = {0};
     for (int version = 1; version <= 2; version++) {
         const char *folder = version == 1 ? "one" : "two";
         assert_true(cgroup_quota(folder, &quota) && cgroup_throttling(folder, &throttling));

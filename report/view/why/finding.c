@@ -176,7 +176,7 @@ static const char *title_of(struct diagnosis *diagnosis, const struct share_grou
                             ? wait_words((enum wait_kind)(group->cause - CAUSE_WAIT))
                             : causes[group->cause].title;
     struct makeup makeup = makeup_of(diagnosis, group, typical);
-    if (group->cause == CAUSE_WAIT + WAIT_POLL &&
+    if ((group->cause == CAUSE_WAIT + WAIT_POLL || group->cause == CAUSE_WAIT + WAIT_IDLE) &&
         percent_of(makeup.timed_out, makeup.shown) >= NEARLY_ALL_PERCENT)
         cause = "waiting for a timer or a timeout";
     if (group->cause == CAUSE_SPAWNING && diagnosis->brief_threads)

@@ -1,6 +1,7 @@
 /* Each function waits 300 ms in one system call. The output has its name, target, and whether it
  * timed out. */
-#define _GNU_SOURCE
+#include "burn.h"
+
 #include <arpa/inet.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -13,7 +14,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noinline, noclone))
 #define WAIT_MS 300
 
 static char byte;
@@ -27,12 +27,12 @@ static void write_later(int fd)
     _exit(write(fd, &byte, 1) != 1);
 }
 
-static APART void in_read(int fd)
+DISTINCT static void in_read(int fd)
 {
     result = read(fd, &byte, 1);
 }
 
-static APART void in_poll(int fd)
+DISTINCT static void in_poll(int fd)
 {
     int pair[2];
     socketpair(AF_UNIX, SOCK_STREAM, 0, pair);
@@ -40,12 +40,12 @@ static APART void in_poll(int fd)
     result = poll(polled, 3, WAIT_MS);
 }
 
-static APART void in_woken_poll(int fd)
+DISTINCT static void in_woken_poll(int fd)
 {
     result = poll(&(struct pollfd){fd, POLLIN}, 1, 100 * WAIT_MS);
 }
 
-static APART void in_epoll(int fd)
+DISTINCT static void in_epoll(int fd)
 {
     int set = epoll_create1(0);
     struct epoll_event event = {EPOLLIN};
@@ -53,7 +53,7 @@ static APART void in_epoll(int fd)
     result = epoll_wait(set, &event, 1, WAIT_MS);
 }
 
-static APART void in_select(int fd, int other)
+DISTINCT static void in_select(int fd, int other)
 {
     fd_set set;
     FD_ZERO(&set);
@@ -63,21 +63,21 @@ static APART void in_select(int fd, int other)
 }
 
 /* Only a copy of the listener would show its timeout, and oprec must not take one. */
-static APART void in_accept(int fd)
+DISTINCT static void in_accept(int fd)
 {
     struct timeval timeout = {0, WAIT_MS * 1000};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     result = accept(fd, NULL, NULL);
 }
 
-static APART void in_recv(int fd)
+DISTINCT static void in_recv(int fd)
 {
     struct timeval timeout = {0, WAIT_MS * 1000};
     setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     result = recv(fd, &byte, 1, 0);
 }
 
-static APART void in_semaphore(void)
+DISTINCT static void in_semaphore(void)
 {
     sem_t never;
     struct timespec until;
