@@ -214,7 +214,8 @@ run 310000 360000 main
 thread job
 wait 0 1000 first runnable
 run 1000 10000 first
-thread job#101
+tid 101
+thread job~2
 wait 300000 300500 second runnable
 more 300500 301000 second runnable
 run 301000 310000 second

@@ -11,9 +11,9 @@
  *   tally NAME AMOUNT                      one of the run's totals, by its key in JSON
  *   status NUMBER                          the command's exit status
  *   event NAME                             a second event, which counts
+ *   tid NUMBER                             the next new thread has this tid of an earlier one
  *   thread NAME                            later lines are of this thread; tids count from 100
  *   thread NAME~N                          or of one of several with that name
- *   thread NAME#TID                        or of one that has an earlier thread's tid
  *   fork TIME NAME                         or of this child, which is in the span that is open then
  *   exec TIME PID NAME [WORD...]           or of the process that then executes this command
  *   exit TIME                              the last process that was forked or executed ends
@@ -57,7 +57,8 @@ struct test_script {
     VEC(uint32_t) binaries; /* their handles */
     char *process;          /* its name, once it has been put */
     struct interner threads, functions, calls;
-    char *call; /* of the next wait, or NULL */
+    char *call;   /* of the next wait, or NULL */
+    uint32_t tid; /* of the next thread, or 0 */
     struct map stacks;
     uint32_t thread, image, children, last_event, status;
     VEC(struct record_span) open;
@@ -123,9 +124,9 @@ static void put_imaginary_frame(struct test_script *script, const char *name, ui
 
 static void put_thread(struct test_script *script, uint32_t id, const char *key)
 {
-    AUTO_FREE char *name = must_asprintf("%.*s", (int)strcspn(key, "~#"), key);
-    const char *given = strchr(key, '#');
-    uint32_t tid = given ? (uint32_t)strtoul(given + 1, NULL, 10) : FIRST_TID + id;
+    AUTO_FREE char *name = must_asprintf("%.*s", (int)strcspn(key, "~"), key);
+    uint32_t tid = script->tid ?: FIRST_TID + id;
+    script->tid = 0;
     SINK_PUT(script->sink, RECORD_THREAD, .thread = {0, tid, name});
 }
 
@@ -306,6 +307,8 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
     } else if (strcmp(kind, "exit") == 0) {
         SINK_PUT(script->sink, RECORD_EXIT,
                  .exit = {script->children, strtoull(rest, NULL, 10) * NS_PER_US});
+    } else if (strcmp(kind, "tid") == 0) {
+        script->tid = (uint32_t)strtoul(rest, NULL, 10);
     } else if (strcmp(kind, "status") == 0) {
         script->status = (uint32_t)strtoul(rest, NULL, 10);
     } else if (strcmp(kind, "count") == 0) {
