@@ -102,14 +102,15 @@ void coverage_tally(struct stream *stream, const struct declaration *declared,
     if (!knows_coverage && !stream_totals(stream)->samples)
         return;
     const uint64_t *tallies = stream_totals(stream)->tallies;
-    /* No file covers more time than it has, even if the file before it fell short. */
-    uint64_t most = tallies[TALLY_COVERED_NS] + measured->cpu.total -
-                    MIN(measured->cpu.total, tallies[TALLY_CPU_NS]);
+    /* No part of a file's CPU time exceeds it, even if that part fell short in the file before. */
+    uint64_t in_file = measured->cpu.total - MIN(measured->cpu.total, tallies[TALLY_CPU_NS]);
     if (knows_coverage)
         raise_tally(stream, TALLY_COVERED_NS,
-                    MIN(most, coverage_time(declared, stream_totals(stream), measured)));
+                    MIN(tallies[TALLY_COVERED_NS] + in_file,
+                        coverage_time(declared, stream_totals(stream), measured)));
     raise_tally(stream, TALLY_CPU_NS, measured->cpu.total);
-    raise_tally(stream, TALLY_KERNEL_NS, measured->cpu.kernel);
+    raise_tally(stream, TALLY_KERNEL_NS,
+                MIN(tallies[TALLY_KERNEL_NS] + in_file, measured->cpu.kernel));
 }
 
 void totals_add(struct stream_totals *sum, const struct stream_totals *more)
