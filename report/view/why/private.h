@@ -175,6 +175,12 @@ const char *evidence_of_group(struct diagnosis *diagnosis, const struct share_gr
 
 #define why_printf(diagnosis, ...) intern_printf(&(diagnosis)->why->strings, __VA_ARGS__)
 
+static inline const struct profile_context *context_of(const struct selection *wall,
+                                                       const struct timed *entry)
+{
+    return &wall->contexts.at[wall->cells.at[entry->sum].context];
+}
+
 static inline bool cause_is_wait(enum cause cause)
 {
     return cause >= CAUSE_WAIT;

@@ -47,12 +47,6 @@ bool was_stopped(const struct selection *selection)
     return true;
 }
 
-static const struct profile_context *context_of(const struct selection *wall,
-                                                const struct timed *entry)
-{
-    return &wall->contexts.at[wall->cells.at[entry->sum].context];
-}
-
 static int by_thread_and_time(const void *left, const void *right, void *selection)
 {
     const struct timed *a = left, *b = right;

@@ -64,7 +64,7 @@ static void find_ending(struct ending *ending, const struct selection *wall, boo
 static const struct profile_process *process_of(const struct selection *wall,
                                                 const struct timed *wait)
 {
-    return &wall->processes.at[wall->contexts.at[wall->cells.at[wait->sum].context].process];
+    return &wall->processes.at[context_of(wall, wait)->process];
 }
 
 /* Locks come first, and then the user's own code. A join is the least likely cause, and that of a
