@@ -9,13 +9,15 @@ libc = ctypes.PyDLL(None)  # which keeps the GIL
 
 
 def spin(seconds):
-    """It adds up short turns on the wall clock, and an interrupted turn counts for little. The CPU
-    clock would also count switches and a tracer's stops, which samples of user mode leave out."""
-    now = time.monotonic()
+    """It adds up short turns on the wall clock, and an interrupted turn counts for little more than
+    the one before. The CPU clock would also count switches and a tracer's stops, which samples of
+    user mode leave out."""
+    now, turn = time.monotonic(), 50e-6
     while seconds > 0:
         for i in range(300): i * i
         before, now = now, time.monotonic()
-        seconds -= now - before if now - before < 50e-6 else 50e-6
+        turn = now - before if now - before < 1.5 * turn else 1.5 * turn
+        seconds -= turn
 
 
 def under_qsort(function):
@@ -103,11 +105,12 @@ def subinterpreter():
 import time
 def in_subinterpreter():
     seconds = 0.2
-    now = time.monotonic()
+    now, turn = time.monotonic(), 50e-6
     while seconds > 0:
         for i in range(300): i * i
         before, now = now, time.monotonic()
-        seconds -= now - before if now - before < 50e-6 else 50e-6
+        turn = now - before if now - before < 1.5 * turn else 1.5 * turn
+        seconds -= turn
 in_subinterpreter()
 """
     ctypes.PyDLL("./states.so").run_in_subinterpreter(source)

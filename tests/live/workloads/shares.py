@@ -8,11 +8,12 @@ import time
 
 def spin(seconds):
     """It counts its time as in chains.py."""
-    now = time.monotonic()
+    now, turn = time.monotonic(), 50e-6
     while seconds > 0:
         for i in range(300): i * i  # the hot line
         before, now = now, time.monotonic()
-        seconds -= now - before if now - before < 50e-6 else 50e-6
+        turn = now - before if now - before < 1.5 * turn else 1.5 * turn
+        seconds -= turn
 
 
 class Parser:
