@@ -164,12 +164,12 @@ END
 }
 
 @test "--keep leaves the newest files, and removes nothing else" {
-    touch oprec.data.notes oprec.data.20200101T000000.000Z oprec.data2.20200101T000000.000Z
-    oprec --rotate=50ms --keep=3 sleep 0.4
-    files=(oprec.data.*Z)
-    [[ ${#files[@]} == 3 && ! -e oprec.data.20200101T000000.000Z && -e oprec.data.notes ]]
-    [[ -e oprec.data2.20200101T000000.000Z ]]
-    contains "$(oprep --header "${files[2]}")" "exited with status 0"
+    touch part.notes part.20200101T000000.000Z part2.20200101T000000.000Z
+    sleep_through 6 --rotate=50ms --keep=3
+    files=(part.*Z)
+    [[ ${#files[@]} == 3 && ! -e part.20200101T000000.000Z && -e part.notes ]]
+    [[ -e part2.20200101T000000.000Z ]]
+    contains "$(oprep --header "${files[2]}")" "exited with status 143"
 }
 
 @test "the example systemd unit is valid, and its options are accepted" {

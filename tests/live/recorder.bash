@@ -29,6 +29,22 @@ stop() {
     wait "$RECORDER" || { cat said && false; }
 }
 
+# sleep_through FILES OPREC-ARGUMENT...: records one sleep into part.*, and kills it once so many new
+# files have been seen. A recorder that is held up rotates less often, so no length of sleep would do.
+sleep_through() {
+    local before
+    before=$(compgen -G 'part.*Z' | tee seen | wc -l)
+    # shellcheck disable=SC2016 # for the inner shell
+    start oprec -q -o part "${@:2}" sh -c 'echo $$ >sleeper; exec sleep 60'
+    local recorder=$! status=0
+    eventually test -s sleeper
+    eventually has_seen_parts $((before + $1))
+    kill "$(<sleeper)"
+    wait $recorder || status=$?
+    equal $status 143
+}
+has_seen_parts() { compgen -G 'part.*Z' >>seen && (($(sort -u seen | wc -l) >= $1)); }
+
 # milliseconds SYMBOL [OPREP-ARGUMENT...]: the CPU time of a function that calls `burn`, in a recording
 # whose first event is cpu-clock. That is its own weight and that of its interruptions.
 milliseconds() {

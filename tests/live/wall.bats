@@ -85,10 +85,9 @@ has_warned() { warnings 2>/dev/null | grep "$1"; }
 }
 
 @test "a wait through several rotated files is one wait, in whatever order they are given" {
-    oprec -q --wall --rotate=100ms -o part sleep 0.6
+    sleep_through 6 --wall --rotate=100ms
     local newest_first sleeps='[.rows[] | select(.kind == "sleep").count] | add'
     mapfile -t newest_first < <(printf '%s\n' part.* | sort -r)
-    ((${#newest_first[@]} >= 3))
     same <(oprep --waits --format=csv part.*) <(oprep --waits --format=csv "${newest_first[@]}")
     equal "$(json "$sleeps" --waits "${newest_first[@]}")" 1
 }
