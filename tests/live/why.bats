@@ -1,6 +1,8 @@
 #!/usr/bin/env bats
 # The first finding of oprep --why names the planted cause of each program in planted/, and its
 # place. tests/bench/why also compares the stated bounds with what mending gains.
+# Beside other tests, the true cause of a program's slowness would be those tests.
+# bats file_tags=alone
 load ../common
 load planted
 
@@ -9,7 +11,7 @@ teardown() {
     common_teardown
 }
 
-# Tests run side by side, and oprep then rightly blames the others too. The bench allows no such thing.
+# The machine may have other work, and oprep then rightly blames that too. The bench allows no such thing.
 without_other_programs() { jq '.rows |= map(select(.cause != "runnable" or (.text | test("other programs had") | not)))'; }
 
 # diagnosed CASE: with perf events as far as they are allowed, and with them forbidden.
