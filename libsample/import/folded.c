@@ -131,6 +131,11 @@ static bool add_line(void *context, char *line, struct error *error)
     if (!*line || (*line == '#' && !strchr(line, ';')))
         return true;
     char *number = last_number(line);
+    if (!number && !folded->lines)
+        return error_set(
+            error, 0,
+            "this is neither a recording nor folded text such as `app;main;work 12`. "
+            "Give oprep what oprec recorded; the output of --count is a report already");
     if (!number)
         return error_set(error, 0,
                          "expected folded text, as in `app;main;work 12`: names joined by `;`, a "

@@ -105,7 +105,7 @@ incomplete() {
     head -c 5000 /dev/zero >zeros.data
     echo "Dear reader," >letter.txt
     for case in 'missing.data:make a recording' 'empty.data:it is empty' 'zeros.data:not a recording' \
-        'letter.txt:line 1' "$BUILD/oprec:is a program"; do
+        'letter.txt:line 1: this is neither a recording nor folded text' "$BUILD/oprec:is a program"; do
         run -1 --separate-stderr oprep "${case%%:*}"
         contains "$stderr" "${case#*:}"
         [[ ! $output && $stderr != *$'\n'* ]]
