@@ -39,12 +39,10 @@ static json_t *finding_json(const struct payload *payload, const struct why *why
 
 json_t *payload_diagnosis(const struct payload *payload)
 {
-    /* The page has a list of its own for the warnings. */
-    AUTO_FREE struct selection *unwarned =
-        must_memdup(payload->report->selection, sizeof *unwarned);
-    unwarned->warnings.len = 0;
+    const struct selection *selection = payload->report->selection;
     AUTO(why_free) struct why why;
-    why_build(&why, unwarned);
+    /* The page has a list of its own for the warnings. */
+    why_build(&why, selection, &selection->query);
     json_t *findings = json_array(), *unseen = json_array();
     vec_each (finding, &why.findings)
         json_array_append_new(findings, finding_json(payload, &why, finding));

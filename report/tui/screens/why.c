@@ -13,10 +13,10 @@ static void diagnose(struct browser *browser)
 {
     if (browser->why.verdict && picks_the_same(&browser->diagnosed, &browser->query))
         return;
-    AUTO_FREE struct selection *picked = must_memdup(&browser->all, sizeof *picked);
-    picked->query = browser->diagnosed = browser->query;
+    browser->diagnosed = browser->query;
     why_free(&browser->why);
-    why_build(&browser->why, picked);
+    why_build(&browser->why, &browser->all, &browser->diagnosed);
+    why_add_warnings(&browser->why, &browser->all);
 }
 
 /* The list has a row for each finding, and then one for each thing that was not seen. */

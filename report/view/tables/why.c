@@ -45,7 +45,8 @@ static void put_finding(struct table *table, const struct why *why, const struct
 void view_why(struct table *table)
 {
     AUTO(why_free) struct why why;
-    why_build(&why, table->selection);
+    why_build(&why, table->selection, &table->selection->query);
+    why_add_warnings(&why, table->selection);
     table->is_screen = true;
     table->preface = kept(table, why.summary);
     if (table->audience == FOR_JSON)

@@ -29,7 +29,7 @@ static void add_focus(struct buffer *line, const char *whole, bool has_stacks)
 static void add_operands(struct buffer *line, const struct diagnosis *diagnosis,
                          const struct finding *finding, bool has_task)
 {
-    const struct query *query = &diagnosis->asked->query;
+    const struct query *query = diagnosis->asked;
     const struct operands *operands = query->operands;
     struct time_range time = finding->time.to != UINT64_MAX ? finding->time : query->time;
     if (time.to != UINT64_MAX)
@@ -84,8 +84,8 @@ const char *next_command(struct diagnosis *diagnosis, const struct finding *find
         text_add_word(&line, "--inline");
     if (by_function)
         add_focus(&line, profile->functions.at[finding->function].name, has_stacks);
-    else if (diagnosis->asked->query.focus)
-        add_word(&line, "--focus=%s", diagnosis->asked->query.focus);
+    else if (diagnosis->asked->focus)
+        add_word(&line, "--focus=%s", diagnosis->asked->focus);
     bool by_thread = finding->thread != NO_ID,
          by_process = finding->view == WHY_CALLEES && finding->process != NO_ID && !by_function;
     if (by_thread)

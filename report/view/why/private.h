@@ -79,7 +79,7 @@ typedef VEC(struct share_group) share_group_vec;
 
 struct diagnosis {
     struct why *why;
-    const struct selection *asked;
+    const struct query *asked;
     const struct profile *profile;
     /* The stacks of these two hold only the user's frames, and those of waits end in the waiter. */
     struct selection path; /* or, if the recording has no waits, all the samples of its event */

@@ -139,15 +139,15 @@ static const char *verdict_on_samples(struct diagnosis *diagnosis)
 }
 
 /* A name at its start keeps its case. */
-static void add_sentence(struct diagnosis *diagnosis, const char *text)
+static void add_sentence(struct why *why, const char *text)
 {
     if (!*text)
         return;
     bool is_word =
         text[strspn(text, "abcdefghijklmnopqrstuvwxyz")] == ' ' && !starts_with(text, "opre");
-    vec_push(&diagnosis->why->unseen,
-             why_printf(diagnosis, "%c%s%s", is_word ? toupper((unsigned char)*text) : *text,
-                        text + 1, text[strlen(text) - 1] == '.' ? "" : "."));
+    vec_push(&why->unseen,
+             intern_printf(&why->strings, "%c%s%s", is_word ? toupper((unsigned char)*text) : *text,
+                           text + 1, text[strlen(text) - 1] == '.' ? "" : "."));
 }
 
 static void add_unseen(struct diagnosis *diagnosis)
@@ -177,7 +177,7 @@ static void add_unseen(struct diagnosis *diagnosis)
                   "them.");
     bool hangs = why->findings.len && strcmp(why->findings.at[0].cause, "stuck") == 0;
     if (path->path_rests_on && !hangs)
-        add_sentence(diagnosis, path->path_rests_on);
+        add_sentence(why, path->path_rests_on);
     if (percent_of(inferred, diagnosis->whole) >= UNSEEN_PERCENT)
         vec_push(&why->unseen, why_printf(diagnosis,
                                           "%.0f%% of the time came without callers, and is placed "
@@ -204,9 +204,13 @@ static void add_unseen(struct diagnosis *diagnosis)
                             "oprec held each of %s new threads and programs to set its timer, "
                             "which made the run longer.",
                             text_grouped(diagnosis->profile->threads.len).text));
-    vec_each (warning, &diagnosis->asked->warnings)
+}
+
+void why_add_warnings(struct why *why, const struct selection *selection)
+{
+    vec_each (warning, &selection->warnings)
         if (warning->weight >= LEAST_PERCENT)
-            add_sentence(diagnosis, warning->text);
+            add_sentence(why, warning->text);
 }
 
 void verdict_add(struct diagnosis *diagnosis)

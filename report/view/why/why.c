@@ -4,11 +4,12 @@ enum {
     NAME_WIDTH = 48
 };
 
-static void start(struct diagnosis *diagnosis, struct why *why, const struct selection *asked)
+static void start(struct diagnosis *diagnosis, struct why *why, const struct profile *profile,
+                  const struct query *asked)
 {
     diagnosis->why = why;
     diagnosis->asked = asked;
-    diagnosis->profile = asked->profile;
+    diagnosis->profile = profile;
     diagnosis->names.width = NAME_WIDTH;
 }
 
@@ -30,11 +31,10 @@ static uint64_t running_in(const struct selection *selection)
     return running;
 }
 
-static void select_time(struct diagnosis *diagnosis)
+static void select_time(struct diagnosis *diagnosis, const struct selection *shown)
 {
-    const struct selection *asked = diagnosis->asked;
     const struct profile *profile = diagnosis->profile;
-    struct query query = asked->query;
+    struct query query = *diagnosis->asked;
     query.mine = query.inlines = true;
     query.latency = false;
     query.by = 0;
@@ -45,8 +45,8 @@ static void select_time(struct diagnosis *diagnosis)
         query.event = profile->wall;
         selection_build(&diagnosis->wall, profile, &query);
         query.event = profile->elapsed;
-    } else if (query.event == NO_ID && asked->events.len) {
-        query.event = asked->main_event;
+    } else if (query.event == NO_ID && shown->events.len) {
+        query.event = shown->main_event;
     }
     selection_build(&diagnosis->path, profile, &query);
 }
@@ -165,7 +165,7 @@ static void add_causes(struct diagnosis *diagnosis)
     if (!misses_work)
         return;
     AUTO_FREE struct diagnosis *work = must_calloc(1, sizeof *work);
-    start(work, diagnosis->why, diagnosis->asked);
+    start(work, diagnosis->why, diagnosis->profile, diagnosis->asked);
     work->path = work->wall = diagnosis->wall;
     work->has_path = work->serves = true;
     work->whole = diagnosis->whole;
@@ -194,12 +194,12 @@ static void keep_largest(struct why *why)
     why->findings.len = MIN(why->findings.len, MOST_FINDINGS);
 }
 
-void why_build(struct why *why, const struct selection *selection)
+void why_build(struct why *why, const struct selection *selection, const struct query *query)
 {
     *why = (struct why){0};
     AUTO_FREE struct diagnosis *diagnosis = must_calloc(1, sizeof *diagnosis);
-    start(diagnosis, why, selection);
-    select_time(diagnosis);
+    start(diagnosis, why, selection->profile, query);
+    select_time(diagnosis, selection);
     find_totals(diagnosis);
     shares_find(diagnosis);
     bool goes_on = diagnosis->has_path && was_stopped(&diagnosis->path);

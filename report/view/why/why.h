@@ -52,7 +52,9 @@ struct why {
     struct interner strings;
 };
 
-/* It explains what the filters of the selection's query pick, and takes in the selection's
- * warnings. It holds as long as the profile does. */
-void why_build(struct why *why, const struct selection *selection);
+/* It explains what the query's filters pick from the selection's profile. Without a critical path,
+ * that is in the selection's main event. It holds as long as the profile does. */
+void why_build(struct why *why, const struct selection *selection, const struct query *query);
+/* Adds the weightier of the selection's warnings to what was not seen. */
+void why_add_warnings(struct why *why, const struct selection *selection);
 void why_free(struct why *why);
