@@ -17,6 +17,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+enum {
+    SHORT_LINE = 256 /* the line of a thread's "syscall" file has under 180 bytes */
+};
+
 /* The fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
@@ -231,21 +235,33 @@ bool proc_status(pid_t tid, struct proc_status *status)
            status_numbers(text, "\nGid:", status->gids, ids) == ids;
 }
 
+int proc_open(struct task_id task, const char *name)
+{
+    AUTO_FREE char *path = must_asprintf("/proc/%d/task/%d/%s", task.pid, task.tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool proc_read_schedule(int fd, struct proc_schedule *schedule)
+{
+    char text[SHORT_LINE] = "";
+    *schedule = (struct proc_schedule){0};
+    return pread(fd, text, sizeof text - 1, 0) > 0 &&
+           sscanf(text, "%" SCNu64 " %" SCNu64 " %" SCNu64, &schedule->ran, &schedule->queued,
+                  &schedule->turns) == 3;
+}
+
 bool proc_schedule(struct task_id task, struct proc_schedule *schedule)
 {
-    AUTO_FREE char *text = file_text("/proc/%d/task/%d/schedstat", task.pid, task.tid);
-    *schedule = (struct proc_schedule){0};
-    return text && sscanf(text, "%" SCNu64 " %" SCNu64 " %" SCNu64, &schedule->ran,
-                          &schedule->queued, &schedule->turns) == 3;
+    AUTO_CLOSE int fd = proc_open(task, "schedstat");
+    return proc_read_schedule(fd, schedule);
 }
 
 /* The line holds the call's number and arguments, or -1, then sp and pc; or else "running". */
-bool proc_syscall(struct task_id task, struct proc_syscall *call)
+bool proc_read_syscall(int fd, struct proc_syscall *call)
 {
-    AUTO_FREE char *text = file_text("/proc/%d/task/%d/syscall", task.pid, task.tid);
-    if (!text)
+    char text[SHORT_LINE] = "", *rest;
+    if (pread(fd, text, sizeof text - 1, 0) < 0)
         return false;
-    char *rest;
     *call = (struct proc_syscall){.number = strtoll(text, &rest, 10)};
     for (size_t i = 0; *rest == ' '; i++) {
         call->sp = call->pc;
@@ -255,6 +271,12 @@ bool proc_syscall(struct task_id task, struct proc_syscall *call)
     }
     errno = EAGAIN;
     return call->sp;
+}
+
+bool proc_syscall(struct task_id task, struct proc_syscall *call)
+{
+    AUTO_CLOSE int fd = proc_open(task, "syscall");
+    return fd >= 0 && proc_read_syscall(fd, call);
 }
 
 char *proc_sleeping_function(struct task_id task)

@@ -74,6 +74,11 @@ struct proc_syscall {
 
 /* Fails with EAGAIN if the thread is running. */
 bool proc_syscall(struct task_id task, struct proc_syscall *call);
+/* The last two again, from a thread's "schedstat" and "syscall" that proc_open has opened. That is
+ * several times quicker, for reads that must all fall within one brief wait. */
+int proc_open(struct task_id task, const char *name);
+bool proc_read_schedule(int fd, struct proc_schedule *schedule);
+bool proc_read_syscall(int fd, struct proc_syscall *call);
 /* Returns the kernel function that the thread sleeps in, or NULL. */
 char *proc_sleeping_function(struct task_id task);
 /* Returns the arguments as one line, or NULL. errno is EAGAIN if there are none: an exec has yet to

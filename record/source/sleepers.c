@@ -84,6 +84,11 @@ struct sleeper_source {
     uint64_t rests_until; /* unless stacks are wanted; else 0 */
 };
 
+/* A thread's files in /proc, which are opened before a look. */
+struct look_files {
+    int schedule, syscall;
+};
+
 enum sighting {
     SEEN_GONE,
     SEEN_RUNNING,
@@ -211,13 +216,13 @@ static struct timed_event look_at(struct sleeper_source *self, const struct cand
 }
 
 /* A kernel that does not count turns shows that a thread has run only by its new place. */
-static bool has_stayed(struct task_id task, const struct proc_syscall *call, uint64_t turns,
+static bool has_stayed(struct look_files files, const struct proc_syscall *call, uint64_t turns,
                        struct proc_schedule *totals)
 {
     struct proc_syscall later;
-    if (proc_schedule(task, totals) && totals->turns)
+    if (proc_read_schedule(files.schedule, totals) && totals->turns)
         return totals->turns == turns;
-    return proc_syscall(task, &later) && later.sp == call->sp && later.pc == call->pc;
+    return proc_read_syscall(files.syscall, &later) && later.sp == call->sp && later.pc == call->pc;
 }
 
 /* If the kernel takes the stacks, only those of long waits can be missing. */
@@ -283,26 +288,32 @@ static void put_socket_timeout(struct sleeper_source *self, struct candidate *ca
     candidate->deadline = wait.since + length;
 }
 
+/* Goes by errno, after the thread's call could not be read. */
+static enum sighting missed(struct sleeper_source *self, const struct candidate *candidate)
+{
+    int failure = errno;
+    struct proc_status later;
+    if (candidate->wants_stack && (failure == EACCES || failure == EPERM) &&
+        proc_status(candidate->task.tid, &later) && later.has_memory)
+        warn_of_denial(self);
+    return failure == EAGAIN ? SEEN_RUNNING : SEEN_GONE;
+}
+
 /* As little as may be is read between the two counts of turns, as the wait may be short. */
 static enum sighting try_look(struct sleeper_source *self, struct candidate *candidate,
-                              const struct proc_status *status, bool wants_stack)
+                              struct look_files files, const struct proc_status *status,
+                              bool wants_stack)
 {
     struct task_id task = candidate->task;
     struct proc_schedule before, totals;
     struct proc_syscall call;
-    proc_schedule(task, &before);
-    if (!proc_syscall(task, &call)) {
-        int failure = errno;
-        struct proc_status later;
-        if (candidate->wants_stack && (failure == EACCES || failure == EPERM) &&
-            proc_status(task.tid, &later) && later.has_memory)
-            warn_of_denial(self);
-        return failure == EAGAIN ? SEEN_RUNNING : SEEN_GONE;
-    }
+    proc_read_schedule(files.schedule, &before);
+    if (!proc_read_syscall(files.syscall, &call))
+        return missed(self, candidate);
     struct timed_event look = look_at(self, candidate, &call, wants_stack);
     call.number = has_our_abi(&call) ? syscall_resumed(call.number, look.sample.wait_kind) : -1;
     AUTO(call_target_free) struct call_target target = targets_find(&self->targets, task, &call);
-    if (!has_stayed(task, &call, before.turns, &totals))
+    if (!has_stayed(files, &call, before.turns, &totals))
         return SEEN_WAKING;
     candidate->seen_turns = totals.turns + 1;
     candidate->has_stack = wants_stack;
@@ -327,8 +338,9 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
     struct task_id task = candidate->task;
     bool makes_waits = self->sources->target->uses_timers;
     uint64_t now = clock_now();
+    AUTO_CLOSE int schedule = proc_open(task, "schedstat");
     struct proc_schedule totals;
-    proc_schedule(task, &totals);
+    proc_read_schedule(schedule, &totals);
     bool is_same = totals.turns && candidate->seen_turns == totals.turns + 1;
     if (is_same && (candidate->has_stack || !candidate->wants_stack)) {
         put_poll(self, task, now, (struct timed_poll){.is_unchanged = true});
@@ -352,10 +364,12 @@ static enum sighting poll_thread(struct sleeper_source *self, struct candidate *
     bool is_early = candidate->wants_stack && !wants_stack;
     if (is_early && (makes_waits || is_same || !budget_begin(&self->for_brief_calls)))
         return SEEN_RUNNING;
+    AUTO_CLOSE int syscall = proc_open(task, "syscall");
     /* A wait that ends under the look is most likely followed by another like it. */
-    enum sighting seen = SEEN_WAKING;
+    enum sighting seen = syscall < 0 ? missed(self, candidate) : SEEN_WAKING;
     for (int look = 0; look < LOOKS_MAX && seen == SEEN_WAKING; look++)
-        seen = try_look(self, candidate, &status, wants_stack);
+        seen =
+            try_look(self, candidate, (struct look_files){schedule, syscall}, &status, wants_stack);
     if (is_early)
         budget_end(&self->for_brief_calls, EXTRAS_SHARE);
     return seen == SEEN_WAKING || (is_early && seen == SEEN_NEW_WAIT) ? SEEN_RUNNING : seen;
