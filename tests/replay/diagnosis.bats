@@ -194,9 +194,43 @@ held() {
     finds 'tiny-io copy 1000'
     printf '%s\n' "${run[@]}" 'tally minor_faults 500000' | forge
     finds 'page-faults copy 1000'
-    printf '%s\n' "${run[@]}" 'tally reads 2000' 'tally read_bytes 2000000000' | forge
-    finds 'system-calls copy 1000'
     contains "$(json '.unseen[]' --why)" '90% of the time came without callers'
+}
+
+# naps COUNT KIND: so many waits that take 100 ms in all, and then 800 ms in the kernel, without callers.
+naps() {
+    awk -v count="$1" -v kind="$2" 'BEGIN { print "wall"
+        for (t = 0; t < 100000; t += 100000 / count) print "wait", t, t + 100000 / count, "main;nap", kind
+        print "run 100000 900000 [kernel]\ntally kernel_ns 800000000" }'
+}
+
+@test "kernel time without callers gets no place if it comes in long pieces" {
+    printf '%s\n' wall 'samples 100 main;parse' 'samples 900 [kernel]' 'tally kernel_ns 900000000' \
+        'tally reads 2000' 'tally read_bytes 2147483648' | forge
+    finds $'system-calls  900\nhot-code parse 100'
+    contains "$(first text)" 'the run read 2.00 GB and wrote 0 bytes; its callers were not recorded, but oprec --why --sampler=timer'
+    naps 2000 sleep | forge
+    finds $'system-calls  800\nsleep nap 100'
+    naps 2000 io | forge
+    finds $'system-calls  800\nio nap 100'
+    naps 20000 io | forge
+    equal "$(first symbol)" nap
+}
+
+@test "waits for a CPU that are only the delay of waking blame no other program" {
+    awk 'BEGIN { print "wall"; for (t = 0; t < 80000; t += 20) print "wait", t, t + 20, "main;hand_over runnable"
+        print "run 80000 100000 main;hand_over" }' | forge
+    contains "$(json '.rows[] | select(.cause == "runnable").text' --why)" 'the delay of 4,000 wake-ups'
+    lacks "$(json .verdict --why)" 'lack of CPUs'
+    held runnable 80 | forge
+    contains "$(first text)" 'other programs had the CPUs'
+}
+
+@test "waits of unknown cause come with the run's faults from disk, if those are as many" {
+    { naps 2000 blocked && echo 'tally major_faults 1990'; } | forge
+    contains "$(json '.rows[] | select(.cause == "blocked").text' --why)" 'the run had 1,990 page faults from disk'
+    { naps 2000 blocked && echo 'tally major_faults 30'; } | forge
+    never_prints 'from disk' oprep --why
 }
 
 @test "a server's stalls are findings, and its waiting for requests is not" {
@@ -317,7 +351,7 @@ titles() { json '.rows[] | "\(.text | split(":")[0]) \(.at_most_ns / 1e6 | round
 
 @test "a wait for a CPU that has no callers goes with the kernel time that has none" {
     printf '%s\n' wall 'run 0 100000 main;probe' 'run 100000 600000 [kernel]' \
-        'wait 600000 800000 [kernel] runnable' | forge
+        'wait 600000 800000 [kernel] runnable' 'tally reads 100000' 'tally read_bytes 409600000' | forge
     finds 'system-calls probe 800'
 }
 

@@ -170,6 +170,10 @@ static void add_waits(struct evidence *evidence)
     if (waits && weight >= evidence->group->weight / 2)
         add_clause(evidence, "%s%s%s", text_counted(waits, "wait").text,
                    waits > 1 ? ", on average " : " of ", text_duration(weight / waits).text);
+    uint64_t from_disk = evidence->diagnosis->path.tallies[TALLY_MAJOR_FAULTS];
+    if (evidence->group->cause == CAUSE_WAIT + WAIT_BLOCKED && from_disk > waits / 2)
+        add_clause(evidence, "the run had %s from disk",
+                   text_counted(from_disk, "page fault").text);
     if (evidence->group->cause != CAUSE_WAIT + WAIT_GIL)
         add_list(evidence, add_list(evidence, "in", words_of_call) == 1 ? " on" : "on",
                  words_of_target);
@@ -195,6 +199,11 @@ static void add_limits(struct evidence *evidence)
                    text_counted(path->tallies[TALLY_QUOTA_PERIODS], "period").text);
     } else if (spawning_was_slowed(diagnosis)) {
         add_clause(evidence, "much of this may be oprec holding each new thread to set its timer");
+    } else if (diagnosis->wake_ups) {
+        add_clause(
+            evidence,
+            "this is the delay of %s, so its threads should sleep or hand work over less often",
+            text_counted(diagnosis->wake_ups, "wake-up").text);
     } else if (diagnosis->is_crowded) {
         add_clause(evidence, "its own threads queued for the %s that it may use",
                    text_counted((uint64_t)diagnosis->cpus, "CPU").text);
@@ -274,6 +283,29 @@ static void add_steps(struct evidence *evidence)
                    part(evidence, steps.all.at[0].weight));
 }
 
+/* Without the right to sample the kernel, its time is a stack of one frame. */
+static void add_missing_callers(struct evidence *evidence)
+{
+    const struct diagnosis *diagnosis = evidence->diagnosis;
+    const struct profile *profile = diagnosis->profile;
+    uint64_t missing = 0;
+    vec_each (at, &evidence->group->shares) {
+        const struct share *share = *at;
+        if (share->in_kernel && !share->frame && share->cell &&
+            profile->stacks.at[profile->sums.at[share->cell->sum].stack].parent == NO_ID)
+            missing = sum_of(missing, share->amount.weight);
+    }
+    if (missing <= evidence->group->weight / 2 || !selection_has_stacks(&diagnosis->path))
+        return;
+    const uint64_t *tallies = diagnosis->path.tallies;
+    if (tallies[TALLY_READS] || tallies[TALLY_WRITES])
+        add_clause(evidence, "the run read %s and wrote %s",
+                   text_size(tallies[TALLY_READ_BYTES]).text,
+                   text_size(tallies[TALLY_WRITTEN_BYTES]).text);
+    add_clause(evidence,
+               "its callers were not recorded, but oprec --why --sampler=timer finds them");
+}
+
 static void add_work(struct evidence *evidence)
 {
     struct diagnosis *diagnosis = evidence->diagnosis;
@@ -302,6 +334,8 @@ static void add_work(struct evidence *evidence)
         add_list(evidence, "of", words_of_module);
     else if (cause != CAUSE_SPAWNING)
         add_list(evidence, "in", words_of_callee);
+    if (cause == CAUSE_KERNEL)
+        add_missing_callers(evidence);
     if (part(evidence, ready) >= 2 * WORTH_PERCENT)
         add_clause(evidence, "%.0f%% of it waiting for a CPU", part(evidence, ready));
     else if (diagnosis->ready_apart)

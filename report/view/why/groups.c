@@ -14,6 +14,7 @@ enum {
     LIMITED_PERCENT = 40,
     STARVED_PERCENT = 67,
     SERIAL_PERCENT = 80,
+    WAKE_UP_NS = 30000, /* a thread may be ready for this long on a machine with a free CPU */
     CAUSE_IO = CAUSE_WAIT + WAIT_IO,
     CAUSE_LOCK = CAUSE_WAIT + WAIT_LOCK,
     CAUSE_GIL = CAUSE_WAIT + WAIT_GIL,
@@ -171,6 +172,20 @@ static void yield_to_lock(struct grouper *grouper, struct share_group *group)
     group->shares.len = group->weight = 0;
 }
 
+/* Returns how many waits for a CPU the path has, if they are too brief to be anyone else's turns.
+ */
+static uint64_t count_wake_ups(const struct diagnosis *diagnosis)
+{
+    uint64_t waits = 0, weight = 0;
+    vec_each (share, &diagnosis->shares) {
+        if (share->cause == CAUSE_WAIT + WAIT_RUNNABLE && !share->echo_of) {
+            waits += share->waits;
+            weight = sum_of(weight, share->amount.weight);
+        }
+    }
+    return waits && weight / waits <= WAKE_UP_NS ? waits : 0;
+}
+
 /* Threads that keep all of a machine's CPUs busy queue because of their own work. */
 static void weigh_ready_time(struct grouper *grouper)
 {
@@ -182,6 +197,8 @@ static void weigh_ready_time(struct grouper *grouper)
     }
     queued = diagnosis->is_crowded && !diagnosis->is_confined ? 0 : queued;
     grouper->is_queued = queued >= QUEUED_PERCENT;
+    diagnosis->wake_ups = count_wake_ups(diagnosis);
+    queued = diagnosis->wake_ups ? 0 : queued;
     diagnosis->ready_apart = throttled + (diagnosis->is_confined ? queued : 0) >= LIMITED_PERCENT ||
                              throttled + queued >= STARVED_PERCENT;
 }

@@ -9,11 +9,14 @@ enum {
     /* Few faults or calls cannot explain much time. These are generous costs, in ns. */
     MOST_PER_FAULT = 10000,
     MOST_PER_CALL = 10000,
+    MOST_PER_IO_WAIT = 50000,
     MOST_PER_RESIDENT_BYTE = 1,
     FEW_CALLERS = 3, /* samples */
     MAJORITY_PERCENT = 60,
     COLLECTING_PERCENT = 10,
     CALLS_PART = 20, /* samples in the wrappers of calls, as a part of the kernel's time on those */
+    INTERRUPTS_PART =
+        3, /* kernel time up to this part of a thread's other running needs no reason */
 };
 
 static double faults_in_run(const uint64_t *tallies)
@@ -32,8 +35,41 @@ static bool faults_explain_kernel(const uint64_t *tallies)
 struct thread_callers {
     struct amount in_calls, in_all;
     uint64_t unplaced; /* that kernel time */
+    uint64_t running;
+    double for_waits; /* the most ns of it that its waits can have taken */
     const struct share *likely;
 };
+
+/* Samples of user mode show how often a function enters the kernel, and not for how long. So they
+ * say nothing of kernel time that comes in long pieces, as that of large reads does. */
+static bool comes_in_small_pieces(const struct diagnosis *diagnosis,
+                                  const struct thread_callers *thread)
+{
+    const uint64_t *tallies = diagnosis->path.tallies;
+    double calls = (double)MAX(tallies[TALLY_READS], tallies[TALLY_WRITES]);
+    return thread->unplaced <= thread->running / INTERRUPTS_PART ||
+           thread->unplaced / CALLS_PART <= thread->in_calls.weight ||
+           faults_explain_kernel(tallies) ||
+           MAX(calls * MOST_PER_CALL, thread->for_waits) >=
+               (double)thread->unplaced * diagnosis->ns_per_weight;
+}
+
+static void measure_threads(const struct diagnosis *diagnosis, struct thread_callers *threads)
+{
+    vec_each (share, &diagnosis->shares) {
+        struct thread_callers *thread = &threads[share->thread];
+        bool runs = share->frame && !cause_is_wait(share->cause) && share->cell->wait == NO_ID;
+        if (runs && *share->call.name)
+            amount_add(&thread->in_calls, share->amount);
+        else if (!share->frame && share->in_kernel)
+            thread->unplaced = sum_of(thread->unplaced, share->amount.weight);
+        thread->running = sum_of(thread->running, runs ? share->amount.weight : 0);
+        if (cause_is_wait(share->cause) && !cause_is_ready(share->cause))
+            thread->for_waits +=
+                (double)share->waits *
+                (share->cause == CAUSE_WAIT + WAIT_IO ? MOST_PER_IO_WAIT : MOST_PER_CALL);
+    }
+}
 
 /* Where a thread was seen in system calls, only those shares count. Kernel time goes to the
  * function that has most of what counts, or else to none; so does the wait for a CPU after it. */
@@ -41,14 +77,7 @@ static void infer_kernel_callers(struct diagnosis *diagnosis)
 {
     AUTO_FREE struct thread_callers *threads =
         must_calloc(diagnosis->profile->threads.len + 1, sizeof *threads);
-    vec_each (share, &diagnosis->shares) {
-        struct thread_callers *thread = &threads[share->thread];
-        if (share->frame && *share->call.name && !cause_is_wait(share->cause) &&
-            share->cell->wait == NO_ID)
-            amount_add(&thread->in_calls, share->amount);
-        else if (!share->frame && share->in_kernel)
-            thread->unplaced = sum_of(thread->unplaced, share->amount.weight);
-    }
+    measure_threads(diagnosis, threads);
     /* A growing heap's faults are not to be laid on the few calls that the thread also made. */
     bool may_be_faults = faults_explain_kernel(diagnosis->path.tallies);
     for (size_t id = 0; may_be_faults && id < diagnosis->profile->threads.len; id++)
@@ -78,7 +107,8 @@ static void infer_kernel_callers(struct diagnosis *diagnosis)
     }
     vec_each (share, &diagnosis->shares) {
         const struct thread_callers *thread = &threads[share->thread];
-        if (!(share->in_kernel || cause_is_ready(share->cause)) || share->frame || !thread->likely)
+        if (!(share->in_kernel || cause_is_ready(share->cause)) || share->frame ||
+            !thread->likely || !comes_in_small_pieces(diagnosis, thread))
             continue;
         share->frame = thread->likely->frame;
         share->host = thread->likely->host;

@@ -100,6 +100,7 @@ struct diagnosis {
     stage_vec stages;
     double most_at_once; /* threads that worked side by side; 0 if they never did for long */
     bool is_crowded;     /* its threads queued for the CPUs behind each other */
+    uint64_t wake_ups;   /* how many, if its waiting for a CPU is only their delay; else 0 */
     bool ready_apart;    /* the waiting for a CPU is too long to count as part of the work */
     bool serves;         /* it waits for requests, and that is no fault */
 };
