@@ -221,7 +221,7 @@ naps() {
     awk 'BEGIN { print "wall"; for (t = 0; t < 80000; t += 20) print "wait", t, t + 20, "main;hand_over runnable"
         print "run 80000 100000 main;hand_over" }' | forge
     contains "$(json '.rows[] | select(.cause == "runnable").text' --why)" 'the delay of 4,000 wake-ups'
-    lacks "$(json .verdict --why)" 'lack of CPUs'
+    never_prints 'lack of CPUs' oprep --why
     held runnable 80 | forge
     contains "$(first text)" 'other programs had the CPUs'
 }
