@@ -252,10 +252,13 @@ void jit_process_flush(struct catalog *catalog, struct jit_process *process, boo
     if (!last || process->entry->warned)
         return;
     AUTO(string_vec_free) string_vec warnings = {0};
+    const char *refusal = process->files[process->language].refusal;
+    /* A process whose memory gave the names loses none by a map that another has left. */
+    if (process->files[process->language].runtime && !refusal)
+        process->files[RUNTIME_UNKNOWN].refusal = NULL;
     for (unsigned i = 0; i < RUNTIMES; i++)
         if (runtimes[i].reader)
             runtimes[i].reader->warn(&process->files[i], &process->runtime, &warnings);
-    const char *refusal = process->files[process->language].refusal;
     if (runtimes[process->language].memory && refusal)
         catalog_warn(catalog, RUNTIME_REFUSAL "%s could not be read from process %" PRIu32 ": %s.",
                      runtimes[process->language].image, process->pid, refusal);

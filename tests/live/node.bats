@@ -246,6 +246,16 @@ check_relay() {
     oprep --symbols | grep -E ' (JS|LazyCompile):.crunchNumbers /'
 }
 
+@test "a map that an earlier process left costs no names, and gets no warning" {
+    need_sampling user
+    # shellcheck disable=SC2016 # for the inner shell
+    oprec -q -e cpu-clock sh -c 'touch -d "1 hour ago" /tmp/perf-$$.map && exec node "$0"' "$WORKLOADS/jit.js" >pid
+    rm "/tmp/perf-$(cut -d' ' -f1 pid).map"
+    run -0 oprep -V --symbols
+    contains "$output" crunchNumbers
+    lacks "$output" "JIT names"
+}
+
 @test "a version that cannot be read has native stacks, and one line says so" {
     need_sampling user
     echo 'int version __asm__("_ZN2v88internal7Version6major_E") = 9;' >version.c

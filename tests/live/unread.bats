@@ -5,7 +5,8 @@ load ../common
 load names
 
 teardown() {
-    [[ ! -s pid ]] || rm -f "/tmp/perf-$(<pid).map"
+    # Ruby prints a line of its own before the pid.
+    [[ ! -s pid ]] || rm -f "/tmp/perf-$(tail -n 1 pid).map"
     common_teardown
 }
 
