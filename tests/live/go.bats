@@ -25,7 +25,10 @@ TO_WORK='^stacks;runtime\.goexit(\.abi0)?;runtime\.main;main\.main;main\.repeat'
 
 go_has_true_callers() {
     whenever ';main\.leaf$' "$TO_WORK;main\.leaf$"
-    whenever 'asmcgocall[^;]*;[^;]+$' "$TO_WORK;main\.viaC;main\._Cfunc_in_c[^;]*;runtime\.cgocall;runtime\.asmcgocall"
+    local by_work="$TO_WORK;main\.viaC;main\._Cfunc_in_c[^;]*;runtime\.cgocall"
+    # The runtime calls C too: once as it starts, and for each new thread.
+    whenever 'asmcgocall[^;]*;[^;]+$' "($by_work|;runtime\.main;runtime\.cgocall|;runtime\.newm1);runtime\.asmcgocall"
+    expect 5 "$by_work;runtime\.asmcgocall"
     whenever 'time\.now[^;]*;[^;]*(vdso|clock_gettime)' "$TO_WORK;main\.viaVDSO;time\.Now;(time\.[^;]*;)*time\.now"
     whenever 'runtime\.traceback1' "$TO_WORK;main\.viaSystemStack;runtime\.Stack;runtime\.systemstack"
     matching 0 3 '\[truncated\]'
