@@ -36,6 +36,7 @@ enum record_type {
     RECORD_SPAN,
     RECORD_BRANCH,
     RECORD_REGION,
+    RECORD_MEMORY,
     RECORD_TYPES
 };
 
@@ -82,6 +83,8 @@ enum event_flag {
     EVENT_DATA = 64,        /* samples have data addresses */
     EVENT_TIMER = 128,      /* taken by CPU timers, and not by perf events */
     EVENT_WHOLE_TIME = 256, /* of user mode, but with [kernel] samples for the rest of the time */
+    EVENT_HEAP = 512,       /* it has no samples, but MEMORY records of allocated blocks */
+    EVENT_RESIDENT = 1024,  /* the same, of anonymous pages */
 };
 
 struct record_event {
@@ -333,6 +336,27 @@ struct record_span {
     uint32_t state;
 };
 
+enum memory_kind {
+    MEMORY_LIVE,      /* what the site holds from now on, in place of what it held */
+    MEMORY_LEFT,      /* what it held as its process exited; it holds nothing from now on */
+    MEMORY_ALLOCATED, /* what it has allocated since its last such record; only of a heap */
+    MEMORY_RSS,       /* of no site: the kernel's count of the process's anonymous resident bytes */
+};
+
+/* A site is the memory of one event that one thread took under one stack and span. The records of
+ * an event that have one time are a step, and only after a whole step is their total true. A part
+ * starts with nothing live, and its first step states what the earlier parts left. */
+struct record_memory {
+    uint32_t kind;
+    uint32_t event; /* NO_ID for MEMORY_RSS, as is `stack` */
+    uint64_t time;  /* ns since the run started; the file keeps whole microseconds */
+    uint32_t thread, stack;
+    uint64_t span;
+    uint64_t bytes, samples;
+    uint64_t error; /* the standard error of `bytes`, in KiB */
+    uint64_t calls; /* of MEMORY_ALLOCATED */
+};
+
 enum tally_kind {
     TALLY_LOST,            /* records that the kernel dropped */
     TALLY_SHED,            /* samples that the recorder dropped to keep up */
@@ -358,6 +382,7 @@ enum tally_kind {
     TALLY_READ_BYTES,
     TALLY_WRITES,
     TALLY_WRITTEN_BYTES,
+    TALLY_MEMORY_DROPPED, /* records of allocations, frees or page faults that had no room */
     TALLY_KINDS
 };
 
@@ -417,6 +442,7 @@ struct record {
         struct record_span span;
         struct record_branch branch;
         struct record_region region;
+        struct record_memory memory;
     };
 };
 

@@ -184,6 +184,17 @@ static const struct schema schemas[RECORD_TYPES] = {
         FIELD(region, id, DELTA),
         FIELD(region, image, OPTIONAL, RECORD_IMAGE),
         FIELD(region, name, STRING)}},
+    [RECORD_MEMORY] = {"memory", 0, {
+        FIELD(memory, kind, NUMBER, .lane = true),
+        FIELD(memory, event, OPTIONAL, RECORD_EVENT, .lane = true),
+        FIELD(memory, time, TIME),
+        FIELD(memory, thread, DELTA, RECORD_THREAD),
+        FIELD(memory, stack, OPTIONAL, RECORD_STACK),
+        FIELD(memory, span, DELTA),
+        FIELD(memory, bytes, NUMBER),
+        FIELD(memory, samples, NUMBER),
+        FIELD(memory, error, NUMBER),
+        FIELD(memory, calls, NUMBER)}},
 };
 // clang-format on
 #undef FIELD

@@ -29,6 +29,7 @@ static inline const char *tally_name(enum tally_kind kind)
         [TALLY_READ_BYTES] = "read_bytes",
         [TALLY_WRITES] = "writes",
         [TALLY_WRITTEN_BYTES] = "written_bytes",
+        [TALLY_MEMORY_DROPPED] = "memory_dropped",
     };
     return names[kind];
 }

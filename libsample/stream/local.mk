@@ -1,10 +1,12 @@
 libsample_a_SOURCES += \
 	%D%/adopt.c \
+	%D%/allocations.c \
 	%D%/branches.c %D%/branches.h \
 	%D%/calls.c %D%/calls.h \
 	%D%/coroutines.c \
 	%D%/frames.c %D%/frames.h \
 	%D%/holds.c \
+	%D%/ledger.c %D%/ledger.h \
 	%D%/merge.c %D%/merge.h \
 	%D%/offcpu.c \
 	%D%/oncpu.c \
@@ -23,6 +25,6 @@ libsample_a_SOURCES += \
 	%D%/tasks.c %D%/tasks.h
 
 unit_tests += tests/replay/stream_test tests/replay/model_test tests/replay/hardware_test
-unit_tests += tests/replay/scale_test tests/replay/calls_test
+unit_tests += tests/replay/scale_test tests/replay/calls_test tests/replay/ledger_test
 unit_tests += tests/replay/waits_test tests/replay/oncpu_test tests/replay/polls_test
 EXTRA_DIST += tests/replay/replay.h

@@ -18,6 +18,7 @@ static struct packed_layout layout_of(enum timed_type type)
         [TIMED_WAKE] = {.size = END_OF(sample), .is_sample = true},
         [TIMED_SLEEPER] = {.size = END_OF(sample), .is_sample = true},
         [TIMED_STAND_IN] = {.size = END_OF(sample), .is_sample = true},
+        [TIMED_ALLOCATION] = {.size = END_OF(sample), .is_sample = true},
         [TIMED_POLL] = {.size = END_OF(poll)},
         [TIMED_CALL] = {.size = END_OF(call), .text = OFFSET(call.target)},
         [TIMED_HOLD] = {.size = END_OF(hold)},

@@ -27,6 +27,9 @@ enum timed_type {
     TIMED_STAND_IN, /* a sample that takes the place of the thread's others; see stand_in.c */
     TIMED_POLL,     /* a thread's totals, from a source that has no switches */
     TIMED_HOLD,     /* is stamped with its `after`, and so comes ahead of the waits that it ends */
+    TIMED_ALLOCATION, /* a sample of a block or page, whose weight is the bytes it stands for */
+    TIMED_RELEASE,
+    TIMED_RSS,
     TIMED_SPAN_BEGIN,
     TIMED_SPAN_END,
     TIMED_COMMAND, /* a process's arguments, which were read at the event's time */
@@ -56,6 +59,7 @@ enum loss_kind {
     LOSS_DISCARDED, /* a driver dropped samples that it could not attribute */
     LOSS_SHED,      /* the recorder dropped samples to keep up */
     LOSS_SPANS,     /* marks of spans were dropped */
+    LOSS_MEMORY,    /* records of allocations, frees or page faults were dropped */
 };
 
 /* The part of a call chain that lies in one mode. */
@@ -85,6 +89,8 @@ struct timed_sample {
     uint32_t woken, waker;  /* for TIMED_WAKE: their tids in the initial PID namespace */
     uint32_t replaces;      /* for TIMED_STAND_IN: at most this many of the next samples */
     bool in_interrupt;
+    bool is_page;        /* for TIMED_ALLOCATION: no call allocated it */
+    uint64_t block_size; /* of the block at `data_address`; at least 1, and at most the weight */
     enum wait_kind wait_kind; /* for TIMED_SLEEPER, which has no registers but `ip` and this: */
     uint64_t sp;
     size_t chain_parts;
@@ -177,6 +183,12 @@ struct timed_event {
             uint64_t began;         /* when the reading began */
             uint32_t input, output; /* as in struct record_command */
         } command;
+        struct {
+            uint64_t address;
+            uint32_t event;
+            bool is_all; /* no block of the process is known to be live any more */
+        } release;
+        uint64_t rss; /* anonymous, in bytes */
         const char *warning;
         uint64_t throttled; /* the counter */
         struct {

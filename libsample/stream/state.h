@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libsample/stream/branches.h"
+#include "libsample/stream/ledger.h"
 #include "libsample/stream/regions.h"
 #include "libsample/stream/resolve.h"
 #include "libsample/stream/stream.h"
@@ -35,6 +36,7 @@ struct stream {
     struct branch_counts branches;
     struct regions regions;
     struct call_table calls;
+    struct ledger ledger;
     struct timed_event window[WINDOW];
 
     uint64_t now;          /* the time that conversion has reached */
@@ -108,6 +110,9 @@ void samples_emit(struct stream *stream, struct thread *thread, struct record *r
 /* Puts the early samples that need wait no longer, and all those of `process`, if not NULL. */
 void samples_release_early(struct stream *stream, const struct process *process);
 void samples_release_all(struct stream *stream);
+
+/* allocations.c */
+void allocations_convert(struct stream *stream, const struct timed_event *event);
 
 /* stand_in.c */
 void stand_in_convert(struct stream *stream, const struct timed_event *event);

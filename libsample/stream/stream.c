@@ -25,6 +25,7 @@ struct stream *stream_new(const struct stream_config *config)
                                    .origin = config->origin,
                                    .in_namespace = namespace && namespace != INITIAL_PID_NAMESPACE};
     stream->frames = (struct frames){.sink = config->sink, .catalog = config->catalog};
+    stream->ledger = (struct ledger){.tasks = &stream->tasks, .frames = &stream->frames};
     resolver_init(&stream->resolver, &stream->frames);
     stream->resolver.live = config->live;
     stream->resolver.kernel_version = (uint32_t)++stream->tasks.space_versions;
@@ -45,6 +46,7 @@ void stream_free(struct stream *stream)
     map_free(&stream->coroutine_by_key);
     map_free(&stream->tid_by_call);
     map_free(&stream->tid_by_global);
+    ledger_free(&stream->ledger);
     tasks_free(&stream->tasks);
     calls_free(&stream->calls);
     branch_counts_free(&stream->branches);
@@ -126,6 +128,7 @@ static void convert_name(struct stream *stream, const struct timed_event *event)
     }
     settle_last(stream, event->tid);
     tasks_exec(tasks, event);
+    ledger_close_ended(&stream->ledger);
     if (stream->config.kernel_period) /* the events began while the thread ran */
         oncpu_switch(stream, tasks_find_thread(tasks, event->tid), false);
     if (stream->expected_command && event->pid == stream->expected_pid) {
@@ -154,6 +157,7 @@ static void convert_exit(struct stream *stream, const struct timed_event *event)
     settle_last(stream, event->tid);
     offcpu_exit(stream, event->tid);
     tasks_exit(&stream->tasks, event);
+    ledger_close_ended(&stream->ledger);
 }
 
 static void convert_throttle(struct stream *stream, const struct timed_event *event)
@@ -181,6 +185,8 @@ static void convert_loss(struct stream *stream, const struct timed_event *event)
         stream->lacks_until = MAX(stream->lacks_until, event->lost.until);
     } else if (event->lost.kind == LOSS_SPANS) {
         stream_tally(stream, TALLY_SPANS_DROPPED, event->lost.count);
+    } else if (event->lost.kind == LOSS_MEMORY) {
+        stream_tally(stream, TALLY_MEMORY_DROPPED, event->lost.count);
     } else if (event->lost.kind == LOSS_DISCARDED) {
         stream_tally(stream, TALLY_LOST, event->lost.count);
         stream_tally(stream, TALLY_DISCARDED, event->lost.count);
@@ -280,6 +286,11 @@ static void convert(struct stream *stream, const struct timed_event *event)
     case TIMED_HOLD:
         holds_note(stream, event);
         break;
+    case TIMED_ALLOCATION:
+    case TIMED_RELEASE:
+    case TIMED_RSS:
+        allocations_convert(stream, event);
+        break;
     case TIMED_SPAN_BEGIN:
     case TIMED_SPAN_END:
         marks_convert(stream, event);
@@ -320,6 +331,7 @@ static void sweep(struct stream *stream, uint64_t now)
 {
     samples_release_all(stream);
     marks_abandon(stream, now == UINT64_MAX);
+    ledger_close_ended(&stream->ledger);
     tasks_sweep(&stream->tasks, now);
 }
 
@@ -352,7 +364,8 @@ void stream_advance(struct stream *stream, uint64_t time)
         size_t flat;
         struct timed_event *other = fill_window(stream, time, &flat);
         has_more = other || flat == WINDOW;
-        bool has_sample = other && (other->type == TIMED_SAMPLE || other->type == TIMED_WAKE);
+        bool has_sample = other && (other->type == TIMED_SAMPLE || other->type == TIMED_WAKE ||
+                                    other->type == TIMED_ALLOCATION);
         if (!has_sample || !other->sample.is_lent)
             resolver_end_loan(&stream->resolver);
         else if (flat)
@@ -388,6 +401,7 @@ static void flush(struct stream *stream, uint64_t now, bool part_goes_on)
 {
     offcpu_flush(stream, part_goes_on);
     tally_pause(stream);
+    ledger_flush(&stream->ledger);
     sweep(stream, now);
     branch_counts_put(&stream->branches, stream->config.sink);
     stream->totals.tallies[TALLY_COMMANDS_MISSED] = stream->tasks.commands_missed;
@@ -431,7 +445,7 @@ uint64_t stream_finish(struct stream *stream)
 
 bool stream_is_full(const struct stream *stream)
 {
-    return stream->frames.stacks.len > LIMIT_STACKS / 8 ||
+    return stream->frames.stacks.len - stream->ledger.carried_stacks > LIMIT_STACKS / 8 ||
            stream->frames.rows.len > LIMIT_FRAMES / 8 ||
            stream->frames.images.len > LIMIT_IMAGES / 2 ||
            stream->calls.texts.items.len > LIMIT_TASKS / 4 ||
@@ -441,6 +455,7 @@ bool stream_is_full(const struct stream *stream)
 
 void stream_restart(struct stream *stream)
 {
+    ledger_restart(&stream->ledger, stream->now);
     resolver_forget(&stream->resolver);
     frames_clear(&stream->frames);
     map_free(&stream->regions.id_by_key);

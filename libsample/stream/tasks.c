@@ -358,6 +358,7 @@ static void free_thread(struct thread *thread)
     map_free(&thread->counters);
     map_free(&thread->rows);
     map_free(&thread->prefaulted);
+    map_free(&thread->sites);
     free(thread);
 }
 
@@ -389,8 +390,8 @@ void tasks_sweep(struct tasks *tasks, uint64_t now)
     uint32_t kept = 0;
     for (size_t i = 0; i < tasks->threads.len; i++) {
         struct thread *thread = tasks->threads.at[i];
-        bool stale =
-            is_stale(thread->process, now) || (thread->over && thread->ended + LINGER < now);
+        bool stale = is_stale(thread->process, now) ||
+                     (thread->over && thread->ended + LINGER < now && !thread->sites.len);
         move_row(&tasks->thread_by_tid, thread->tid, i, stale ? NO_ID : kept);
         if (stale)
             free_thread(thread);

@@ -37,6 +37,7 @@ struct process {
     char *command;
     uint32_t input, output;         /* as in struct record_command; a fork's are not known */
     const struct process *ancestor; /* the one that ran exec, until its command line is read */
+    struct holder *holder;          /* its sampled memory, or NULL; see ledger.h */
     bool command_put;
     bool ran_exec;
     bool of_command; /* it is the command that the recorder started, or descends from it */
@@ -137,6 +138,8 @@ struct thread {
 
     uint32_t global_tid;  /* in the initial PID namespace; 0 until a tracepoint has shown it */
     uint64_t woken_early; /* when it was last woken while it was not known to wait */
+
+    struct map sites; /* the ledger's; it is kept while it has any, even after its exit */
 
     struct span_stack spans;
     struct map waits_owed; /* by the hash of a span's name: microseconds that had no room in one */

@@ -47,6 +47,7 @@ enum {
     OPT_RUNTIMES,
     OPT_SAMPLER,
     OPT_WHY,
+    OPT_MEMORY,
     OPT_BASELINE_COMMAND,
 };
 
@@ -60,6 +61,7 @@ static const struct poptOption table[] = {
     GROUP("Common options:",
         FLAG("why", 0, OPT_WHY, "record as --wall, then say why it is slow"),
         FLAG("callgraph", 'g', 'g', "record call stacks"),
+        FLAG("memory", 0, OPT_MEMORY, "record who holds the memory; implies -g"),
         FLAG("wall", 0, OPT_WALL, "record waits as well as work; implies -g"),
         VALUE("pid", 'p', 'p', "LIST", "attach to processes and their children"),
         VALUE("duration", 0, OPT_DURATION, "TIME", "stop sampling after this long"),
@@ -277,12 +279,14 @@ static void apply_flags(const bool *given, struct session_options *options)
     options->target.events.no_fallback = given[OPT_NO_FALLBACK];
     options->sources.branches = given['b'];
     options->sources.data = given[OPT_DATA];
+    options->sources.memory = given[OPT_MEMORY];
     options->sources.stack_size_given = given[OPT_STACK_SIZE];
     options->sources.wall = given[OPT_WALL] || given[OPT_WHY];
     options->why = given[OPT_WHY];
     options->sources.off_cpu = given[OPT_OFF_CPU] || options->sources.wall;
     options->sources.callgraph = given['g'] || given[OPT_UNWIND] || given[OPT_STACK_SIZE] ||
-                                 options->sources.off_cpu || options->sources.spans.len;
+                                 options->sources.off_cpu || options->sources.spans.len ||
+                                 options->sources.memory;
     if (options->sources.callgraph && !given[OPT_STACK_SIZE] &&
         runtimes_expect_deep_stacks(&options->target))
         options->sources.stack_size = LARGEST_STACK_COPY;
@@ -310,7 +314,9 @@ static bool check_pairs(const bool *given, struct error *error)
         {OPT_ROTATE, 'a', OPT_REPEAT},
         {OPT_OFF_CPU, 'C'},
         {OPT_COUNT, 'g', OPT_UNWIND, OPT_STACK_SIZE, OPT_OFF_CPU, OPT_ROTATE, 'd', 'F', OPT_LABEL,
-         'b', OPT_DATA, OPT_WALL, OPT_SPAN, OPT_BASELINE, OPT_BASELINE_COMMAND, OPT_WHY},
+         'b', OPT_DATA, OPT_WALL, OPT_SPAN, OPT_BASELINE, OPT_BASELINE_COMMAND, OPT_WHY,
+         OPT_MEMORY},
+        {OPT_MEMORY, 's', 'C', OPT_CGROUP},
         {OPT_WALL, 'C'},
         {OPT_WHY, 'C', OPT_ROTATE},
         {OPT_BASELINE, OPT_ROTATE, 'a', OPT_BASELINE_COMMAND},

@@ -14,7 +14,7 @@ struct still_thread;
 /* What the user asks to have recorded. */
 struct source_options {
     string_vec spans; /* each --span */
-    bool callgraph, off_cpu, wall, branches, data;
+    bool callgraph, off_cpu, wall, branches, data, memory;
     bool frame_pointers; /* --unwind=fp */
     bool by_cpu;         /* --separate-cpu */
     uint32_t stack_size;

@@ -54,6 +54,7 @@ struct replay {
      * a wait its start and length. */
     struct buffer text;
     struct buffer process_list, lifetimes, commands, spans, branches, warnings;
+    struct buffer memory; /* a line for each MEMORY record */
     string_vec regions;
 };
 
@@ -115,6 +116,20 @@ static inline void replay_put(struct sink *sink, const struct record *record)
                       branch->next == NO_ID ? "" : r->frames.at[branch->next],
                       (uintmax_t)branch->count, (uintmax_t)branch->mispredicted,
                       (uintmax_t)branch->predicted);
+        break;
+    }
+    case RECORD_MEMORY: {
+        static const char *const kinds[] = {"live", "left", "allocated", "rss"};
+        const struct record_memory *memory = &record->memory;
+        buffer_printf(&r->memory, "%ju us %s %s %s %ju", (uintmax_t)(memory->time + ORIGIN) / 1000,
+                      r->threads.at[memory->thread],
+                      memory->stack == NO_ID ? "-" : r->stacks.at[memory->stack],
+                      kinds[memory->kind], (uintmax_t)memory->bytes);
+        if (memory->error)
+            buffer_printf(&r->memory, " error %ju", (uintmax_t)memory->error);
+        if (memory->calls)
+            buffer_printf(&r->memory, " calls %ju", (uintmax_t)memory->calls);
+        buffer_printf(&r->memory, "\n");
         break;
     }
     case RECORD_EXIT:
@@ -219,8 +234,9 @@ static inline void replay_free(struct replay **replay)
     decoder_free(&r->decoder);
     buffer_free(&r->own);
     catalog_free(r->catalog);
-    struct buffer *texts[] = {&r->ring,     &r->text,  &r->process_list, &r->lifetimes,
-                              &r->commands, &r->spans, &r->branches,     &r->warnings};
+    struct buffer *texts[] = {&r->ring,      &r->text,     &r->process_list,
+                              &r->lifetimes, &r->commands, &r->spans,
+                              &r->branches,  &r->warnings, &r->memory};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buffer_free(texts[i]);
     free(r);
