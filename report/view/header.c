@@ -6,6 +6,7 @@
 #include "libsample/base/text.h"
 #include "libsample/format/advice.h"
 #include "libsample/format/waits.h"
+#include "report/view/wording.h"
 
 #include <inttypes.h>
 
@@ -20,8 +21,8 @@ enum {
 
 char *weight_text(uint64_t weight, const char *unit)
 {
-    if (strcmp(unit, "ns") == 0)
-        return must_strdup(text_duration(weight).text);
+    if (unit_named(unit) != UNIT_COUNT)
+        return must_strdup(quantity_text(weight, unit_named(unit)).text);
     return must_asprintf("%s %s", text_grouped(weight).text, unit);
 }
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "libsample/base/intern.h"
-#include "report/view/rows.h"
+#include "report/view/wording.h"
 
 enum audience {
     FOR_PEOPLE, /* text, Markdown and the browser */
@@ -35,10 +35,10 @@ enum column_type {
 struct table_column {
     const char *key, *title; /* for machines, and for people; NULL to keep it from them */
     enum column_type type;
-    int width;          /* the least, in text */
-    uint32_t event;     /* plus one, if each event has such a column */
-    bool is_time;       /* its amounts are in ns */
-    bool if_varied;     /* people see it only if its cells differ */
+    int width;             /* the least, in text */
+    uint32_t event;        /* plus one, if each event has such a column */
+    enum amount_unit unit; /* of its amounts */
+    bool if_varied;        /* people see it only if its cells differ */
     unsigned optional;  /* 1 or 2 if a narrow terminal may lack it; those with 1 get room first */
     const char *joint;  /* in text it is not aligned, but follows the name before it after this */
     const char *within; /* in JSON: the key of an object that holds it */

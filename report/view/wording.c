@@ -8,16 +8,24 @@ enum {
     LEAST_NAME_WIDTH = 16
 };
 
-struct short_text amount_text(uint64_t number, bool is_time)
+struct short_text quantity_text(uint64_t number, enum amount_unit unit)
+{
+    return (unit == UNIT_NS      ? text_duration
+            : unit == UNIT_BYTES ? text_size
+                                 : text_grouped)(number);
+}
+
+struct short_text amount_text(uint64_t number, enum amount_unit unit)
 {
     struct short_text out;
-    if (!is_time || !number) {
+    if (unit == UNIT_COUNT || !number) {
         snprintf(out.text, sizeof out.text, "%" PRIu64, number);
         return out;
     }
-    out = text_duration(number);
+    out = quantity_text(number, unit);
     char *blank = strchr(out.text, ' ');
-    memmove(blank, blank + 1, strlen(blank));
+    const char *suffix = strcmp(blank, " bytes") == 0 ? "B" : blank + 1;
+    memmove(blank, suffix, strlen(suffix) + 1);
     return out;
 }
 
@@ -73,7 +81,7 @@ static char *location_text(const struct table_cell *cell, int room)
 {
     if (!*cell->text)
         return text_clipped("(no location information)", room);
-    struct short_text line = amount_text(cell->number, false);
+    struct short_text line = amount_text(cell->number, UNIT_COUNT);
     AUTO_FREE char *file = text_clipped(cell->text, room ? room - 1 - (int)strlen(line.text) : 0);
     return must_asprintf("%s:%s", file, line.text);
 }
@@ -99,7 +107,7 @@ static char *value_text(const struct table *table, const struct table_column *co
     case COLUMN_ADDRESS:
         return must_asprintf("%0*" PRIx64, MAX(room, 8), cell->number);
     case COLUMN_AMOUNT:
-        return must_strdup(amount_text(cell->number, column->is_time).text);
+        return must_strdup(amount_text(cell->number, column->unit).text);
     case COLUMN_COUNT:
         return must_strdup(text_grouped(cell->number).text);
     case COLUMN_DURATION:

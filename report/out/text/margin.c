@@ -19,10 +19,10 @@ static void print_amount(const struct margin *margin, size_t event, struct amoun
     event %= selection->events.len;
     const struct profile_event *is = &selection->events.at[event];
     struct amount whole = table_whole(selection, margin->report->view, event);
-    bool weight = shows_weight(is, margin->report->print);
-    fprintf(margin->out, "%6s %7.2f",
-            amount_text(weight ? amount.weight : amount.samples, weight && event_is_time(is)).text,
-            amount_percent(amount, whole));
+    struct short_text text = shows_weight(is, margin->report->print)
+                                 ? amount_text(amount.weight, unit_named(is->is.unit))
+                                 : amount_text(amount.samples, UNIT_COUNT);
+    fprintf(margin->out, "%6s %7.2f", text.text, amount_percent(amount, whole));
 }
 
 void margin_begin(const struct margin *margin, const struct amount *amounts,

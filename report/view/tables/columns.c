@@ -35,7 +35,7 @@ static void put_count(struct table *table, struct table_column column, const cha
     struct amount amount = amounts[column.event - 1];
     bool weight = shows_weight(event, table->print);
     table_put(table, NULL, title, COLUMN_AMOUNT, column.width ?: NUMBER_WIDTH, column.event,
-              weight && event_is_time(event), .optional = column.optional)
+              weight ? unit_named(event->is.unit) : UNIT_COUNT, .optional = column.optional)
         ->number = weight ? amount.weight : amount.samples;
 }
 
@@ -62,9 +62,11 @@ static void put_for_people(struct table *table, const struct row_amounts *all, u
         put_share(table, optional, "self %", all->own, all);
         return;
     }
-    const char *title = table->selection->events.at[id].is_wall ? "time"
-                        : table->print->weight                  ? "weight"
-                                                                : "samples";
+    const struct profile_event *event = &table->selection->events.at[id];
+    const char *title = event->is_wall          ? "time"
+                        : event_in_bytes(event) ? "bytes"
+                        : table->print->weight  ? "weight"
+                                                : "samples";
     put_count(table, plain, title, all->own);
     if (all->running)
         put_count(table, (struct table_column){.width = RUNNING_WIDTH, id + 1},

@@ -24,8 +24,9 @@ static const char *mean_text(struct table *table, double value, bool with_sign)
         return NULL;
     const char *sign = value < 0 ? "-" : with_sign ? "+" : "";
     double size = fabs(value);
-    if (event_is_time(event_of(table)) && size < 1e18)
-        return table_printf(table, "%s%s", sign, text_duration((uint64_t)size).text);
+    enum amount_unit unit = unit_named(event_of(table)->is.unit);
+    if (unit != UNIT_COUNT && size < 1e18)
+        return table_printf(table, "%s%s", sign, quantity_text((uint64_t)size, unit).text);
     return table_printf(table, size < 1e7 ? "%s%.0f" : "%s%.3e", sign, size);
 }
 

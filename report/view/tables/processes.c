@@ -190,9 +190,11 @@ static void put_cost(const struct process_rows *all, const struct row *row)
     const struct process_node *node = row->item;
     const struct profile_event *event = selection_main(selection);
     uint64_t whole = table_whole(selection, table->view, selection->main_event).weight;
-    table_put(table, NULL, all->tree.has_cpu && !event->is_wall ? "CPU" : "total",
-              event_is_time(event) ? COLUMN_DURATION : COLUMN_COUNT, TIME_WIDTH)
-        ->number = row->weight;
+    bool is_cpu = all->tree.has_cpu && !event->is_wall;
+    *table_put(table, NULL, is_cpu ? "CPU" : "total", COLUMN_COUNT, TIME_WIDTH) =
+        (struct table_cell){
+            .number = row->weight,
+            table_printf(table, "%s", quantity_text(row->weight, unit_named(event->is.unit)).text)};
     table_put(table, NULL, "%", COLUMN_PERCENT)->real = percent_of(row->weight, whole);
     table_put(table, NULL, "self %", COLUMN_PERCENT)->real =
         percent_of(row->amounts[selection->main_event].weight, whole);
