@@ -5,6 +5,7 @@
 #include "libsample/base/intern.h"
 #include "libsample/base/text.h"
 #include "report/view/calltree.h"
+#include "report/view/wording.h"
 
 #include <inttypes.h>
 
@@ -84,6 +85,7 @@ bool folded_write(const struct report *report, struct error *error)
         vec_push(&fields, field_of(function->label));
 
     bool coarse = false;
+    bool by_weight = report->print->weight || event_in_bytes(selection_main(selection));
     struct amount so_far = {0}; /* the counts printed, and the weight that they stand for */
     AUTO(buffer_free) struct buffer line = {0};
     AUTO_FREE size_t *line_ends = must_calloc(tree.nodes.len + 1, sizeof *line_ends);
@@ -100,10 +102,9 @@ bool folded_write(const struct report *report, struct error *error)
         }
         line_ends[id] = line.len;
         struct amount self = calltree_self(&tree, id)[selection->main_event];
-        uint64_t count = report->print->weight
-                             ? self.weight
-                             : scale(&so_far, self, selection_main(selection)->total);
-        coarse |= !report->print->weight && count != self.samples;
+        uint64_t count =
+            by_weight ? self.weight : scale(&so_far, self, selection_main(selection)->total);
+        coarse |= !by_weight && count != self.samples;
         if (count)
             fprintf(report->out, "%s %" PRIu64 "\n", buffer_text(&line), count);
     }

@@ -3,6 +3,7 @@
 
 #include "report/out/data/pprof.pb-c.h"
 #include "report/out/data/pprof_tables.h"
+#include "report/view/wording.h"
 
 #include <inttypes.h>
 
@@ -104,13 +105,15 @@ static Pprof__Measure emit_measure(struct pprof_writer *exporter, const char *na
 static Pprof__Measure emit_event(struct pprof_writer *exporter, const struct record_event *event,
                                  bool first)
 {
-    bool is_time = !strcmp(event->unit, "ns");
+    static const char *const units[] = {
+        [UNIT_COUNT] = "count", [UNIT_NS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
+    enum amount_unit unit = unit_named(event->unit);
     AUTO_FREE char *samples =
         first ? must_strdup("samples") : must_asprintf("%s-samples", event->name);
     emit_measure(exporter, samples, "count");
-    const char *name = first && is_time && strstr(event->name, "clock") ? "cpu" : event->name;
-    return emit_measure(exporter, strcmp(name, samples) != 0 ? name : "weight",
-                        is_time ? "nanoseconds" : "count");
+    const char *name =
+        first && unit == UNIT_NS && strstr(event->name, "clock") ? "cpu" : event->name;
+    return emit_measure(exporter, strcmp(name, samples) != 0 ? name : "weight", units[unit]);
 }
 
 static void set_times(const struct pprof_writer *exporter, Pprof__Profile *summary)
@@ -142,8 +145,9 @@ static void emit_summary(struct pprof_writer *exporter)
         first_weight = weight;
         summary.period_measure = &first_weight;
         summary.default_measure = weight.name;
-        summary.period = signed_value(
-            event->total.samples ? event->total.weight / event->total.samples : event->is.period);
+        summary.period = signed_value(event->total.samples && !event_in_bytes(event)
+                                          ? event->total.weight / event->total.samples
+                                          : event->is.period);
     }
     set_times(exporter, &summary);
     pprof_emit(exporter->tables, &summary);

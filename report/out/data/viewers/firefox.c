@@ -6,6 +6,7 @@
 #include "libsample/base/clock.h"
 #include "libsample/base/intern.h"
 #include "libsample/format/waits.h"
+#include "report/view/wording.h"
 
 #include <jansson.h>
 
@@ -38,7 +39,7 @@ struct firefox_writer {
     struct firefox_thread *threads;
     json_t *list;
     struct map tids;
-    bool in_ms; /* weights are times, and not counts of samples */
+    const char *weight_type;
     double per_weight;
 };
 
@@ -110,7 +111,7 @@ static struct firefox_thread *thread_of(struct firefox_writer *writer, uint32_t 
     add_table(json, "resourceTable", "lib name host type");
     add_table(json, "nativeSymbols", "libIndex address name functionSize");
     json_object_set_new(json_object_get(json, "samples"), "weightType",
-                        json_string(writer->in_ms ? "tracing-ms" : "samples"));
+                        json_string(writer->weight_type));
     json_array_append_new(writer->list, json);
     *thread = (struct firefox_thread){json, process->image};
     return thread;
@@ -271,17 +272,21 @@ bool firefox_write(const struct report *report, struct error *error)
     const struct selection *selection = report->selection;
     AUTO_FREE struct firefox_thread *threads =
         must_calloc(selection->threads.len + 1, sizeof *threads);
-    struct firefox_writer writer = {selection, threads, json_array()};
+    struct firefox_writer writer = {selection, threads, json_array(), .weight_type = "samples"};
     selection_order_in_time(report->selection);
     double interval = 1;
-    if (selection->cells.len) {
+    if (event_in_bytes(selection_main(selection))) {
+        writer.weight_type = "bytes";
+        writer.per_weight = 1;
+    } else if (selection->cells.len) {
         const struct profile_event *event = selection_main(selection);
         double mean = (double)(event->total.weight ?: 1) / (double)(event->total.samples ?: 1);
-        writer.in_ms = event->is_wall || !strcmp(event->is.name, "off-cpu");
-        writer.per_weight = 1 / (writer.in_ms ? (double)NS_PER_MS : mean);
-        if (!writer.in_ms && !strcmp(event->is.unit, "ns"))
+        bool in_ms = event->is_wall || !strcmp(event->is.name, "off-cpu");
+        writer.weight_type = in_ms ? "tracing-ms" : "samples";
+        writer.per_weight = 1 / (in_ms ? (double)NS_PER_MS : mean);
+        if (!in_ms && !strcmp(event->is.unit, "ns"))
             interval = mean / (double)NS_PER_MS;
-        else if (!writer.in_ms && event->is.frequency)
+        else if (!in_ms && event->is.frequency)
             interval = 1000 / (double)event->is.frequency;
         else if (!strcmp(event->is.unit, "cycles"))
             interval = milliseconds(median_gap(selection) ?: NS_PER_MS);
