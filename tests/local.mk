@@ -12,6 +12,7 @@ check-local: $(bin_PROGRAMS) $(check_PROGRAMS)
 
 EXTRA_DIST += %D%/run %D%/tally %D%/fetch-runtimes %D%/common.bash %D%/unit %D%/replay %D%/live %D%/page %D%/data %D%/fuzz \
 	%D%/bench/run %D%/bench/languages.bash %D%/bench/timers.bash %D%/bench/feedback %D%/bench/serve.js \
+	%D%/bench/memory.bash %D%/bench/orders.py %D%/bench/objects.py %D%/bench/strings.cpp \
 	%D%/bench/why %D%/bench/train.lua %D%/bench/judge.lua %D%/bench/train.sql %D%/bench/judge.sql
 
 # Those folders come with what was built in them.
