@@ -58,6 +58,7 @@ include record/local.mk
 include record/source/bpf/local.mk
 include record/source/tracer/local.mk
 include record/source/spans/local.mk
+include record/source/resident/local.mk
 include report/cli/local.mk
 include report/symbols/local.mk
 include report/model/local.mk

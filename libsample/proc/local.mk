@@ -3,6 +3,7 @@ libsample_a_SOURCES += \
 	%D%/memory.c %D%/memory.h \
 	%D%/owner.c %D%/owner.h \
 	%D%/proc.c %D%/proc.h \
+	%D%/resident.c %D%/resident.h \
 	%D%/sockets.c %D%/sockets.h \
 	%D%/syscalls.c %D%/syscalls.h \
 	%D%/targets.c %D%/targets.h \

@@ -96,6 +96,8 @@ struct source_ops {
     void (*note_switch)(struct source *source, struct task_id task, bool blocks);
     /* A thread has blocked, and the sample of that lacks only its system call. */
     void (*note_call)(struct source *source, struct task_id task);
+    /* A thread has made a new process. */
+    void (*note_fork)(struct source *source, pid_t pid, struct task_id creator);
     /* A process has mapped the code of a file. */
     void (*note_code)(struct source *source, pid_t pid, const char *path);
     /* A process has an interpreter that must be read while its threads are held. With a `tid`,
@@ -148,6 +150,8 @@ source_open_function span_source_open;
 source_open_function instant_source_open;
 /* With --off-cpu: the calls of sleeping threads, and their stacks where the kernel gave none. */
 source_open_function sleeper_source_open;
+/* With --memory: each process's anonymous RSS, and samples of its pages where perf is allowed. */
+source_open_function resident_source_open;
 
 /* Declares the event whose samples are waits. */
 void declare_off_cpu(struct declaration *declared);

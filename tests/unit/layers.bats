@@ -47,6 +47,7 @@ uses_only() {
     local shared=(events libsample record/{target,source/source,source/queue})
     uses_only record/source/perf "${shared[@]}"
     uses_only record/source/spans "${shared[@]}" record/source/perf/ring
+    uses_only record/source/resident "${shared[@]}" record/source/perf/{reader,samplers}
     uses_only record/source/instant "${shared[@]}" record/source/bpf/loader
     uses_only record/source/bpf "${shared[@]}"
     uses_only record/source/tracer "${shared[@]}"

@@ -219,6 +219,8 @@ struct tracee *tracees_add_child(struct tracer *tracer, struct tracee *creator, 
                                       .parent = {.pid = (uint32_t)creator->task.pid,
                                                  .tid = (uint32_t)creator->task.tid,
                                                  .copies_memory = true}});
+    if (!tracer->stands_in && !is_thread)
+        SOURCES_CALL(tracer->sources, note_fork, tid, creator->task);
     if (!tracer->stands_in)
         SOURCES_CALL(tracer->sources, note_switch, child->task, true);
     return child;

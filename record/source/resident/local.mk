@@ -1,0 +1,3 @@
+librecord_a_SOURCES += \
+	%D%/resident.c \
+	%D%/sizes.c %D%/sizes.h
