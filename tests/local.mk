@@ -2,6 +2,7 @@ if HAVE_CMOCKA
 c_tests = $(unit_tests)
 endif
 check_PROGRAMS = $(c_tests) %D%/replay/scripted
+%C%_replay_scripted_SOURCES = %D%/replay/scripted.c %D%/replay/scripted_memory.c %D%/replay/scripted_memory.h
 %C%_replay_scripted_LDADD = $(SAMPLE_LIBS)
 
 units: all

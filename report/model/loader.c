@@ -54,6 +54,8 @@ static void put(struct sink *sink, const struct record *record)
         samples_put(loader, &record->sample, 1);
     } else if (record->type == RECORD_WAIT) {
         waits_put(loader, &record->wait);
+    } else if (record->type == RECORD_MEMORY) {
+        memory_put(loader, &record->memory);
     } else if (record->type == RECORD_BRANCH && keep & KEEP_BRANCHES) {
         samples_put_branch(loader, &record->branch);
     } else if (record->type == RECORD_REGION && keep & KEEP_DATA) {
@@ -86,6 +88,7 @@ struct loader *loader_new(const struct load_options *options, const struct opera
     struct profile *profile = &loader->profile;
     profile->timed.step_ns = profile->keep & KEEP_SECONDS ? NS_PER_S : 0;
     profile->timed.most = profile->keep & (KEEP_SECONDS | KEEP_EXACT) ? 0 : MOST_TIMED;
+    memset(profile->memory.events, 0xff, sizeof profile->memory.events);
     specs_init(&profile->specs, operands);
     profile->paths = must_calloc(1, sizeof *profile->paths);
     profile->symbols = symbols_new(&options->symbols);
@@ -142,6 +145,7 @@ void loader_free(struct loader *loader)
     if (!loader)
         return;
     free_samples(loader);
+    memory_free(loader);
     profile_free(&loader->profile);
     part_free(&loader->part);
     naming_free(&loader->naming);
@@ -180,6 +184,7 @@ void loader_end_part(struct loader *loader)
     latency_flush(loader);
     samples_flush(loader);
     hardware_end_part(loader);
+    memory_end_part(loader);
     part_free(&loader->part);
 }
 
@@ -247,6 +252,7 @@ const struct profile *loader_profile(struct loader *loader)
 {
     if (!loader->fresh) {
         samples_flush(loader);
+        memory_settle(loader);
         waits_show_open(loader, true);
         history_settle(loader);
         idle_mark_threads(&loader->profile);
@@ -272,6 +278,7 @@ void loader_forget_samples(struct loader *loader)
     begin_change(loader);
     samples_flush(loader);
     free_samples(loader);
+    memory_forget(loader);
     vec_each (wait, &loader->waits.open)
         wait->context = NO_ID;
     loader->generation++;

@@ -3,6 +3,7 @@ libreport_a_SOURCES += \
 	%D%/history.h \
 	%D%/input.c %D%/input.h \
 	%D%/loader.c %D%/loader.h %D%/state.h \
+	%D%/memory.c %D%/memory.h \
 	%D%/merge.c \
 	%D%/named.c %D%/named.h \
 	%D%/namesakes.c \
@@ -18,6 +19,8 @@ libreport_a_SOURCES += \
 	%D%/read/lives.c \
 	%D%/read/idle.c \
 	%D%/read/latency.c \
+	%D%/read/memory.c \
+	%D%/read/memory_merge.c \
 	%D%/read/runs.c \
 	%D%/read/samples.c \
 	%D%/read/spans.c \

@@ -69,6 +69,8 @@ enum keep {
     KEEP_WALL = 1 << 14,    /* wall time beside its parts, unless event: is given */
     ONLY_WALL = 1 << 15,    /* wall time, and no other */
     KEEP_ELAPSED = 1 << 29, /* the critical path too, unless event: leaves out wall time */
+    KEEP_MEMORY = 1 << 27,  /* the five events of memory too, unless event: is given */
+    ONLY_MEMORY = 1 << 28,  /* those five whatever event: names, and no other */
     JOIN_CORES = 1 << 16,   /* an event's copies on the core types of a hybrid CPU are one */
     JOIN_MODES = 1 << 17,   /* events of different runs are one if only their modifiers differ */
     JOIN_ALIKE = JOIN_CORES | JOIN_MODES,

@@ -7,6 +7,7 @@
 
 #include "libsample/format/record.h"
 #include "report/model/history.h"
+#include "report/model/memory.h"
 #include "report/model/specs.h"
 #include "report/symbols/source/lines.h"
 
@@ -24,10 +25,11 @@ struct profile_run {
     uint32_t first_event_flags; /* of the event that its CPU time is compared with */
     uint64_t samples;           /* before any filter */
     uint64_t tallies[TALLY_KINDS];
-    bool selected;   /* it passes run:, host: and label: */
-    bool has_waits;  /* it recorded off-CPU time, whichever events are shown */
-    bool has_wakers; /* and who ended the waits */
-    bool ended;      /* `end` is set */
+    bool selected;               /* it passes run:, host: and label: */
+    bool has_waits;              /* it recorded off-CPU time, whichever events are shown */
+    bool has_wakers;             /* and who ended the waits */
+    bool has_heap, has_resident; /* it recorded that memory, whichever events are shown */
+    bool ended;                  /* `end` is set */
     struct record_end end;
 };
 
@@ -40,6 +42,8 @@ struct profile_event {
     bool in_wall;      /* it is a clock or the waits, and so a part of wall time */
     bool is_wall;      /* CPU time and waits together; it has no sums of its own */
     bool is_elapsed;   /* the part of that which is on the critical path; it is_wall too */
+    bool is_memory;    /* it is one of the five in memory.h, and `memory` says which */
+    enum memory_event memory;
 };
 
 struct profile_image {
@@ -245,6 +249,7 @@ struct profile {
     VEC(struct profile_sum) sums;      /* within the time of the options */
     struct timed_store timed;          /* the same again, if the options keep times */
     struct history history;            /* if there is an `elapsed` */
+    struct profile_memory memory;
     VEC(struct profile_waker) wakers;
     VEC(struct profile_call) calls;
     VEC(struct profile_span) spans;
@@ -280,6 +285,12 @@ struct source_line profile_function_place(const struct profile *profile,
                                           const struct profile_function *function);
 /* The last parts of a source file's path, which tell it from the profile's other files. */
 const char *profile_short_path(const struct profile *profile, const char *file);
+
+static inline bool context_is_memory(const struct profile *profile, uint32_t context)
+{
+    uint32_t event = profile->contexts.at[context].event;
+    return event != NO_ID && profile->events.at[event].is_memory;
+}
 
 static inline bool image_in_kernel(const struct record_image *image)
 {

@@ -77,6 +77,7 @@ enum {
 struct part {
     uint32_t run; /* NO_ID while there is none, or it is being skipped */
     uint32_t number;
+    uint64_t from;
     uint32_t host_run; /* the first run of the same host */
     VEC(struct part_event) events;
     uint32_t off_cpu; /* its event for waits, or NO_ID */
@@ -141,6 +142,32 @@ struct hardware {
     VEC(struct record_region) region_list;
 };
 
+struct track_intake {
+    uint64_t time;   /* of its last record; it never goes back */
+    uint64_t total;  /* what is live */
+    uint64_t passed; /* what was allocated or left */
+};
+
+struct run_intake {
+    bool is_kept;
+    uint32_t host_run;
+    struct interner site_keys;
+    struct map holders;
+    struct track_intake tracks[TRACKS];
+    size_t due; /* the number of changes at which they are next merged, if that is not too few */
+};
+
+struct memory_intake {
+    VEC(struct run_intake) runs;
+    bool has_unexplained;
+    uint32_t unexplained; /* its stack */
+    /* What the part has said that its own sites hold. Only those that hold something have rows. */
+    struct map stated_by_key;
+    VEC(struct held) stated;
+    VEC(uint32_t) free_rows;
+    bool has_taken_over[TRACKS];
+};
+
 struct loader {
     struct sink sink;
     const struct operands *operands;
@@ -170,6 +197,7 @@ struct loader {
     struct waits waits;
     struct past past;
     struct latency latency;
+    struct memory_intake memory;
 };
 
 static inline const char *loader_keep(struct loader *loader, const char *text)
@@ -201,6 +229,8 @@ void samples_put_branch(struct loader *loader, const struct record_branch *branc
 void samples_flush(struct loader *loader);
 /* The profile's rows for what the part numbers so. Each is added if it is new. */
 uint32_t samples_find_context(struct loader *loader, uint32_t row, struct context_key key);
+uint32_t samples_enter_context(struct loader *loader, struct profile_context context, bool wanted,
+                               bool has_stacks);
 uint32_t samples_find_stack(struct loader *loader, uint32_t leaf);
 uint32_t samples_find_whole(struct loader *loader, uint32_t leaf);
 uint32_t samples_find_sum(struct loader *loader, uint32_t context, uint32_t stack, uint32_t whole);
@@ -225,6 +255,20 @@ void history_settle(struct loader *loader);
 /* The part of that which concerns single threads. */
 void lives_settle(struct history *history);
 void history_free(struct loader *loader);
+
+/* The current run's MEMORY records are ignored until this is called. */
+void memory_keep_run(struct loader *loader);
+void memory_put(struct loader *loader, const struct record_memory *record);
+void memory_put_end(struct loader *loader);
+void memory_end_part(struct loader *loader);
+/* Makes the sums, with the amounts of all that was loaded. */
+void memory_settle(struct loader *loader);
+/* Keeps only what is live now. The sums are gone. */
+void memory_forget(struct loader *loader);
+void memory_free(struct loader *loader);
+void memory_sort(struct run_memory *run);
+/* Merges changes until at most `wanted` are left, or too few moments would be. */
+void memory_merge(struct profile *profile, struct run_memory *run, size_t wanted);
 
 void idle_mark_threads(struct profile *profile);
 

@@ -3,6 +3,7 @@ libreport_a_SOURCES += \
 	%D%/filter.c \
 	%D%/known.c %D%/known.h \
 	%D%/lanes.c %D%/lanes.h \
+	%D%/memory.c \
 	%D%/no_match.c \
 	%D%/overheads.c %D%/overheads.h \
 	%D%/path/causes.c %D%/path/causes.h \

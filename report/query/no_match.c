@@ -14,6 +14,15 @@ static void add_items(struct buffer *text, const char *name, char mark, const st
         buffer_printf(text, "%s%c", *item, item == vec_last(items) ? ' ' : ',');
 }
 
+static bool names_memory(const struct spec *spec)
+{
+    bool named =
+        items_match(&spec->items, "heap", true) || items_match(&spec->items, "resident", true);
+    for (int event = 0; event < MEMORY_EVENTS; event++)
+        named |= items_match(&spec->items, memory_event_name(event), true);
+    return named;
+}
+
 static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct error *error)
 {
     static const char *const holds[SPEC_KINDS] = {
@@ -28,6 +37,8 @@ static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct er
         buffer_printf(&text, ". For wall time, record with 'oprec --wall'");
     else if (kind == SPEC_EVENT && items_match(&spec->items, "elapsed", true))
         buffer_printf(&text, ". For elapsed time, record with 'oprec --wall'");
+    else if (kind == SPEC_EVENT && names_memory(spec))
+        buffer_printf(&text, ". For memory, record with 'oprec --memory'");
     if (kind == SPEC_SPAN && !spec->offered.items.len)
         buffer_printf(&text, ". Mark spans with <oprec.h>, or record with 'oprec --span=FUNCTION'");
     return error_set(error, ENOENT, "%s", buffer_text(&text));

@@ -99,6 +99,9 @@ static inline uint32_t frame_of_place(const struct profile *profile, struct stac
     return frame_at_level(profile, profile->stacks.at[place.stack].frame, place.level);
 }
 
+/* Fills in `memory`. `in_span` is as spans_pick returns it. */
+void memory_select(struct selection *selection, const bool *in_span);
+
 /* Fills in `shows_span`. Returns, for each span, whether it is picked or lies in one that is. */
 bool *spans_pick(struct selection *selection);
 /* Leaves out the spans in which nothing passed the filters on code. */

@@ -196,14 +196,21 @@ static bool add_cell(struct selector *selector, uint32_t id, int role, struct am
 static void add_cells(struct selector *selector)
 {
     const struct profile *profile = selector->profile;
+    const struct memory_reading *memory = &selector->selection->memory;
     AUTO_FREE struct amount *parts = sum_again(selector);
     vec_reserve(&selector->selection->cells, profile->sums.len);
     for (uint32_t id = 0; id < profile->sums.len; id++) {
         struct amount amount = parts ? parts[id] : profile->sums.at[id].amount;
+        if (memory->sums.len && context_is_memory(profile, profile->sums.at[id].context))
+            amount = (struct amount){memory->sums.at[id].samples, memory->sums.at[id].bytes};
         for (int role = 0; role < IN_ELAPSED && amount.samples; role++)
             if (selector->roles[profile->sums.at[id].context].of[role] != NO_ID)
                 add_cell(selector, id, role, amount, NO_ID);
     }
+    /* Memory at another moment, or of each run, can be more than the profile's own. */
+    vec_each (event, &selector->selection->events)
+        if (event->is_memory && event->total.weight > event->recorded.weight)
+            event->recorded = event->total;
 }
 
 /* The first cell of each sum, or NO_ID. Any other follows it. */
@@ -391,6 +398,7 @@ void selection_build(struct selection *selection, const struct profile *profile,
     filter_begin(&selector.filter, selection);
     shaper_begin(&selector.shaper, selection, selector.filter.hidden);
     add_contexts(&selector);
+    memory_select(selection, selector.in_span);
     add_cells(&selector);
     add_hardware(&selector);
     if (query->mode & MODE_TIMED)

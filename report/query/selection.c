@@ -20,6 +20,7 @@ void selection_free(struct selection *selection)
     vec_free(&selection->shows_span);
     vec_free(&selection->branches);
     vec_free(&selection->accesses);
+    memory_reading_free(&selection->memory);
     free(selection->path_rests_on);
     advice_vec_free(&selection->warnings);
     string_vec_free(&selection->details);

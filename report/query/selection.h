@@ -81,6 +81,10 @@ struct selection {
     /* The samples that have stacks, by enum stack_cut; the last were cut for no known cause. */
     uint64_t cuts[CUT_KINDS + 1];
 
+    /* The curves and peaks of the tasks and time that are picked, if the profile has any event of
+     * memory. Cells of those events have no entries in `timed`. */
+    struct memory_reading memory;
+
     /* If elapsed time is shown, and some wakers or times were not known: a sentence on that. */
     char *path_rests_on;
 
@@ -177,6 +181,13 @@ static inline const struct profile_function *leaf_function(const struct selectio
                                                            uint32_t stack)
 {
     return &selection->functions.at[selection_leaf(selection, stack)->function];
+}
+
+/* The amount of a cell of memory, with its variance and calls. */
+static inline struct held cell_held(const struct selection *selection,
+                                    const struct profile_cell *cell)
+{
+    return selection->memory.sums.at[cell->sum];
 }
 
 static inline uint32_t cell_event(const struct selection *selection,

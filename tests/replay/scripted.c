@@ -5,6 +5,7 @@
  *                                          makes it; otherwise it is as with oprec -g
  *   timers                                 or first, for oprec --wall where perf is forbidden
  *   cycles                                 or first, for one of cycles at 2,000 Hz
+ *   part RUN NUMBER FROM                   or first, for that part of the run with this id
  *   program PATH                           next, for frames that lie in a real binary
  *   library PATH                           one more binary of that program
  *   label KEY VALUE, or meta KEY VALUE
@@ -28,6 +29,8 @@
  *   span FROM TO NAME [WAITED]             after the spans that it is nested in
  *   unfinished FROM TO NAME [WAITED]       a span whose end was not seen
  *
+ * The lines for memory are in scripted_memory.h.
+ *
  * Without a program, the frame [truncated] stands for the callers of a stack that was cut.
  * With a program, a frame is a symbol of any of the binaries, or an address in the last one that
  * has it, as objdump shows it and with 0x. The recorder's own catalog then stores the names.
@@ -40,6 +43,7 @@
 #include "libsample/format/writer.h"
 
 #include "libsample/format/tallies.h"
+#include "tests/replay/scripted_memory.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -60,7 +64,9 @@ struct test_script {
     char *call;   /* of the next wait, or NULL */
     uint32_t tid; /* of the next thread, or 0 */
     struct map stacks;
-    uint32_t thread, image, children, last_event, status;
+    uint32_t thread, image, children, events, last_event, status;
+    VEC(uint32_t) process_of; /* for each thread */
+    struct scripted_memory memory;
     VEC(struct record_span) open;
     uint64_t spans, end;
 };
@@ -128,6 +134,7 @@ static void put_thread(struct test_script *script, uint32_t id, const char *key)
     uint32_t tid = script->tid ?: FIRST_TID + id;
     script->tid = 0;
     SINK_PUT(script->sink, RECORD_THREAD, .thread = {0, tid, name});
+    vec_push(&script->process_of, 0);
 }
 
 static uint32_t find_thread(struct test_script *script, const char *name)
@@ -180,6 +187,7 @@ static void put_child(struct test_script *script, char *rest)
     uint32_t pid = FIRST_TID + script->thread;
     SINK_PUT(script->sink, RECORD_PROCESS, .process = {pid, script->image, rest, FIRST_TID, time});
     SINK_PUT(script->sink, RECORD_THREAD, .thread = {++script->children, pid, rest});
+    vec_push(&script->process_of, script->children);
     script->open.len = 0;
     vec_push(&script->open, inherited);
 }
@@ -193,6 +201,7 @@ static void put_exec(struct test_script *script, char *rest)
     SINK_PUT(script->sink, RECORD_PROCESS, .process = {pid, script->image, name, FIRST_TID, time});
     SINK_PUT(script->sink, RECORD_COMMAND, .command = {++script->children, rest});
     SINK_PUT(script->sink, RECORD_THREAD, .thread = {script->children, pid, name});
+    vec_push(&script->process_of, script->children);
 }
 
 static void put_count(struct test_script *script, char *rest)
@@ -271,6 +280,24 @@ static void put_interval(struct test_script *script, const char *kind, char *res
     }
 }
 
+static void put_memory(struct test_script *script, const char *kind, char *rest)
+{
+    uint64_t time = strtoull(strsep(&rest, " "), NULL, 10) * NS_PER_US;
+    char *words[4] = {0};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = strsep(&rest, " ");
+    if (!script->threads.items.len)
+        find_thread(script, script->process ?: "app");
+    script->end = MAX(script->end, time);
+    struct record_memory record = {.time = time,
+                                   .thread = script->thread,
+                                   .stack = find_stack(script, words[1]),
+                                   .span = span_at(script, time)};
+    scripted_memory_add(&script->memory, kind,
+                        (struct scripted_record){record, script->process_of.at[script->thread]},
+                        words);
+}
+
 static void put_tally(struct test_script *script, char *rest)
 {
     const char *name = strsep(&rest, " ");
@@ -296,7 +323,11 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
         put_tally(script, rest);
     } else if (strcmp(kind, "event") == 0) {
         SINK_PUT(script->sink, RECORD_EVENT, .event = {rest, rest, "events", EVENT_STACKS});
-        script->last_event++;
+        script->last_event = script->events++;
+    } else if (strcmp(kind, "declare") == 0) {
+        scripted_memory_declare(&script->memory, rest);
+    } else if (scripted_is_memory(kind)) {
+        put_memory(script, kind, rest);
     } else if (strcmp(kind, "call") == 0) {
         free(script->call);
         script->call = must_strdup(rest + (*rest == '-'));
@@ -321,17 +352,25 @@ static void put_line(struct test_script *script, const char *kind, char *rest)
     }
 }
 
-static void begin(struct test_script *script, const char *mode)
+static void begin(struct test_script *script, const char *mode, char *rest)
 {
     struct sink *sink = script->sink;
     bool by_timers = strcmp(mode, "timers") == 0, wall = by_timers || strcmp(mode, "wall") == 0;
     script->last_event = wall;
+    script->events = 1 + wall;
+    script->memory = (struct scripted_memory){sink, &script->events};
     uint32_t flags = strcmp(mode, "flat") == 0 ? 0 : EVENT_STACKS;
     flags |= by_timers ? EVENT_TIMER : 0;
     struct utsname system;
     uname(&system);
     /* Recordings that are joined must be of different runs. */
-    SINK_PUT(sink, RECORD_RUN, .run = {(uint64_t)getpid()});
+    struct record_run run = {(uint64_t)getpid()};
+    if (strcmp(mode, "part") == 0 && rest) {
+        run.id = strtoull(rest, &rest, 10);
+        run.part = strtoull(rest, &rest, 10);
+        script->end = run.from = strtoull(rest, &rest, 10) * NS_PER_US;
+    }
+    SINK_PUT(sink, RECORD_RUN, .run = run);
     SINK_PUT(sink, RECORD_META, .meta = {"host", system.nodename});
     if (wall)
         SINK_PUT(sink, RECORD_META, .meta = {"default-event", "wall"});
@@ -354,10 +393,11 @@ int main(void)
         char *rest = line;
         const char *kind = strsep(&rest, " ");
         if (!number)
-            begin(&script, kind);
-        if (rest)
+            begin(&script, kind, rest);
+        if (rest && strcmp(kind, "part") != 0)
             put_line(&script, kind, rest);
     }
+    scripted_memory_finish(&script.memory);
     catalog_finish(script.catalog);
     SINK_PUT(sink, RECORD_END, .end = {script.end, END_EXITED, script.status});
     struct error error;
@@ -372,5 +412,6 @@ int main(void)
     free(script.call);
     map_free(&script.stacks);
     vec_free(&script.open);
+    vec_free(&script.process_of);
     return !written;
 }

@@ -169,8 +169,53 @@ static void add_wall(struct loader *loader, bool by_default)
     waits_prepare(loader);
 }
 
+/* The recorded event has no samples. Its name means the first of those that are derived from it. */
+static void add_memory(struct loader *loader, const struct record_event *record)
+{
+    struct profile *profile = &loader->profile;
+    struct profile_run *run = &profile->runs.at[loader->part.run];
+    enum memory_track track = record->flags & EVENT_HEAP ? TRACK_HEAP : TRACK_RESIDENT;
+    uint32_t none = intern_string(&loader->strings, "");
+    vec_push(&loader->part.events,
+             (struct part_event){NO_ID, record->flags, .name = none, .core = none});
+    *(track == TRACK_HEAP ? &run->has_heap : &run->has_resident) = true;
+    profile->memory.recorded[track] |= run->selected;
+    struct spec *spec = &profile->specs.of[SPEC_EVENT];
+    for (int id = 0; id < MEMORY_EVENTS && run->selected && !(profile->keep & ONLY_WALL); id++) {
+        if (memory_track_of(id) != track)
+            continue;
+        struct record_event event = *record;
+        event.name = event.requested = memory_event_name(id);
+        event.unit = "bytes";
+        event.flags &= EVENT_USER | EVENT_KERNEL | EVENT_HEAP | EVENT_RESIDENT;
+        event.flags |= EVENT_STACKS;
+        event.unit_mask = 0;
+        bool is_named = spec_given(spec) && spec_passes_name(spec, event.name, true);
+        if ((id == HEAP_PEAK || id == RESIDENT_PEAK) &&
+            items_match(&spec->items, track == TRACK_HEAP ? "heap" : "resident", true))
+            spec->matched = is_named = true;
+        if (!(profile->keep & ONLY_MEMORY) &&
+            !(spec_given(spec) ? is_named : profile->keep & KEEP_MEMORY))
+            continue;
+        if (profile->memory.events[id] == NO_ID) {
+            /* No recorded event has this key, whatever its name. */
+            uint64_t key[] = {UINT64_MAX, id};
+            profile->memory.events[id] = intern(&loader->event_keys, key, sizeof key);
+            vec_push(&profile->events,
+                     (struct profile_event){event, .is_memory = true, .memory = id});
+        }
+        add_to_run(run, profile->memory.events[id]);
+        memory_keep_run(loader);
+        profile->memory.runs.at[loader->part.run].has[track] = true;
+    }
+}
+
 void events_put(struct loader *loader, const struct record_event *record)
 {
+    if (record->flags & (EVENT_HEAP | EVENT_RESIDENT)) {
+        add_memory(loader, record);
+        return;
+    }
     struct profile_run *run = &loader->profile.runs.at[loader->part.run];
     uint32_t name = intern_string(&loader->strings, record->name);
     unsigned number = 1;
@@ -187,8 +232,8 @@ void events_put(struct loader *loader, const struct record_event *record)
                            !spec_given(&loader->profile.specs.of[SPEC_EVENT]);
     bool is_clock = strcmp(interned(&loader->strings, split.measure), "cpu-clock") == 0,
          is_off_cpu = strcmp(event.name, "off-cpu") == 0;
-    bool replaced =
-        keep & ONLY_WALL || (wall_by_default && !(keep & KEEP_WALL) && (is_clock || is_off_cpu));
+    bool replaced = keep & (ONLY_WALL | ONLY_MEMORY) ||
+                    (wall_by_default && !(keep & KEEP_WALL) && (is_clock || is_off_cpu));
     bool wanted = run->selected && !replaced &&
                   is_wanted(loader, &event, interned(&loader->strings, split.plain));
     uint32_t id = wanted ? merge_event(loader, &event, split) : NO_ID;
@@ -209,6 +254,6 @@ void events_put(struct loader *loader, const struct record_event *record)
         loader_note(loader,
                     "--latency leaves %s as it is; it needs a recording of cycles or cpu-clock",
                     event.name);
-    if (run->selected)
+    if (run->selected && !(keep & ONLY_MEMORY))
         add_wall(loader, wall_by_default);
 }

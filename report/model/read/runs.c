@@ -44,6 +44,7 @@ static void begin_part(struct loader *loader, const struct record_run *record)
     uint32_t fresh = (uint32_t)loader->profile.runs.len;
     loader->part.run = record->id ? map_intern(&loader->runs_by_id, record->id, fresh) : fresh;
     loader->part.number = (uint32_t)record->part;
+    loader->part.from = record->from;
     loader->parts++;
     if (loader->part.run == fresh)
         vec_push(&loader->profile.runs,
@@ -94,6 +95,7 @@ static void end_part(struct loader *loader, const struct record_end *end)
     if (!run->ended || end->time >= run->end.time)
         run->end = *end;
     run->ended = true;
+    memory_put_end(loader);
     run->to = MAX(run->to, end->time);
 }
 

@@ -108,6 +108,23 @@ FLATTEN void samples_flush(struct loader *loader)
     }
 }
 
+uint32_t samples_enter_context(struct loader *loader, struct profile_context context, bool wanted,
+                               bool has_stacks)
+{
+    struct profile *profile = &loader->profile;
+    struct {
+        struct profile_context context;
+        uint16_t wanted, has_stacks;
+    } key = {context, wanted, has_stacks};
+    uint32_t id = intern(&loader->context_keys, &key, sizeof key);
+    if (id == profile->contexts.len) {
+        vec_push(&profile->contexts, context);
+        vec_push(&profile->totals,
+                 (struct context_totals){.wanted = wanted, .has_stacks = has_stacks});
+    }
+    return id;
+}
+
 static uint32_t find_context(struct loader *loader, const struct part_thread *thread)
 {
     struct profile *profile = &loader->profile;
@@ -119,31 +136,21 @@ static uint32_t find_context(struct loader *loader, const struct part_thread *th
     bool by_thread = spec_passes_number(&specs[SPEC_TID], thread->tid);
     bool by_cpu = spec_passes_number(&specs[SPEC_CPU], thread->key.cpu);
     uint32_t host_run = profile->keep & KEEP_HOST ? part->host_run : NO_ID;
-    struct {
-        struct profile_context context;
-        uint16_t wanted, has_stacks;
-    } key = {{
-                 .event = wait_is_ready(thread->key.wait) ? NO_ID : event->id,
-                 .process = process->id,
-                 .run = profile->keep & KEEP_RUN ? part->run : host_run,
-                 .thread = thread->id,
-                 .cpu = profile->keep & KEEP_CPU ? thread->key.cpu : NO_ID,
-                 .part = profile->keep & KEEP_PART ? part->number : NO_ID,
-                 .wait = thread->key.wait,
-                 .call = thread->key.call - 1,
-                 .span = thread->key.span,
-                 .running = thread->key.running,
-                 .in_wall = event->in_wall,
-             },
-             by_process && by_thread && by_cpu,
-             !!(event->flags & EVENT_STACKS)};
-    uint32_t id = intern(&loader->context_keys, &key, sizeof key);
-    if (id == profile->contexts.len) {
-        vec_push(&profile->contexts, key.context);
-        vec_push(&profile->totals,
-                 (struct context_totals){.wanted = key.wanted, .has_stacks = key.has_stacks});
-    }
-    return id;
+    struct profile_context context = {
+        .event = wait_is_ready(thread->key.wait) ? NO_ID : event->id,
+        .process = process->id,
+        .run = profile->keep & KEEP_RUN ? part->run : host_run,
+        .thread = thread->id,
+        .cpu = profile->keep & KEEP_CPU ? thread->key.cpu : NO_ID,
+        .part = profile->keep & KEEP_PART ? part->number : NO_ID,
+        .wait = thread->key.wait,
+        .call = thread->key.call - 1,
+        .span = thread->key.span,
+        .running = thread->key.running,
+        .in_wall = event->in_wall,
+    };
+    return samples_enter_context(loader, context, by_process && by_thread && by_cpu,
+                                 event->flags & EVENT_STACKS);
 }
 
 uint32_t samples_find_context(struct loader *loader, uint32_t row, struct context_key key)
