@@ -124,6 +124,13 @@ const char *selection_meta(const struct selection *selection, const char *key);
 /* Turns the times of `timed` into ns since `origin`, so that runs stay apart, and sorts it by them.
  * It needs KEEP_PROCESS. */
 void selection_order_in_time(struct selection *selection);
+/* Adds the cells of memory to `timed`: a peak or an end at its moment, and what was allocated at
+ * each step. The profile must keep runs or processes apart. */
+void selection_time_memory(struct selection *selection);
+/* The sum of the cells of an event of memory. */
+struct held selection_held(const struct selection *selection, uint32_t event);
+/* Whether all its events are of memory, so that what befell the samples of time does not matter. */
+bool selection_is_memory(const struct selection *selection);
 /* Of the shown spans whose name is `name`, or unless `whole` holds it, the longest that is after
  * the span `after` in order of length. Finished ones come first. NO_ID if there is none. */
 uint32_t spans_next_longest(const struct selection *selection, const char *name, bool whole,
@@ -181,6 +188,11 @@ static inline const struct profile_function *leaf_function(const struct selectio
                                                            uint32_t stack)
 {
     return &selection->functions.at[selection_leaf(selection, stack)->function];
+}
+
+static inline bool event_is_peak(const struct profile_event *event)
+{
+    return event->is_memory && (event->memory == HEAP_PEAK || event->memory == RESIDENT_PEAK);
 }
 
 /* The amount of a cell of memory, with its variance and calls. */

@@ -1,6 +1,7 @@
 /* A selection's warnings, each with its remedy. */
 #include "report/query/selection.h"
 
+#include "libsample/base/text.h"
 #include "libsample/format/advice.h"
 #include "libsample/format/tallies.h"
 #include "libsample/runtime/runtime.h"
@@ -66,6 +67,10 @@ static void warn_of_totals(struct selection *selection)
     vec_each (event, &selection->events)
         if (event->is_wall)
             tallies[TALLY_PREEMPTED_NS] = 0;
+    if (selection_is_memory(selection))
+        for (int kind = 0; kind < TALLY_KINDS; kind++)
+            tallies[kind] *= kind == TALLY_MEMORY_DROPPED || kind == TALLY_SPANS_DROPPED ||
+                             kind == TALLY_MALFORMED;
     advice_on_totals(tallies, samples, flags, kernel_remedy, &selection->warnings);
 }
 
@@ -93,8 +98,33 @@ static const char *how_to_get_more(const struct profile_event *event)
                                : "Run longer, or give the event a lower count";
 }
 
+/* A large block is exact, so it is the error that tells, and not the number of samples. No option
+ * gives more of those. */
+static void warn_of_rough_memory(struct selection *selection)
+{
+    const struct profile_event *event = selection_main(selection);
+    struct held held = selection_held(selection, selection->main_event);
+    double points = percent_of(held_error(held), held.bytes);
+    if (!held.bytes)
+        selection_warn(selection,
+                       "%s has no samples%s, so it is next to nothing: one stands for about %s",
+                       event->is.name, event->recorded.samples ? " here" : "",
+                       text_size(event->is.period).text);
+    else if (points > 100 / sqrt(FEW_SAMPLES))
+        advice_add(&selection->warnings, points * WEIGHS_ALL / 100,
+                   "too few samples: %s is only %s, so a share may be off by %.0f points. %s",
+                   event->is.name, text_size(held.bytes).text, points,
+                   event->recorded.weight / 2 > held.bytes
+                       ? "The filters leave out the rest: widen them"
+                       : "Give the target a larger input");
+}
+
 static void warn_of_few_samples(struct selection *selection)
 {
+    if (selection_main(selection)->is_memory && (selection->cells.len || selection->complete))
+        warn_of_rough_memory(selection);
+    if (selection_is_memory(selection) && selection->complete)
+        return;
     bool all_exact = selection->events.len > 0;
     vec_each (event, &selection->events)
         all_exact &= is_exact(event);
@@ -119,7 +149,7 @@ static void warn_of_few_samples(struct selection *selection)
     for (uint32_t id = 0; id < selection->events.len; id++) {
         const struct profile_event *event = &selection->events.at[id];
         uint64_t samples = event->total.samples;
-        if (samples >= FEW_SAMPLES ||
+        if (samples >= FEW_SAMPLES || event->is_memory ||
             (selection->query.mode & MODE_ONE_EVENT && id != selection->main_event))
             continue;
         double weight = id == selection->main_event ? WEIGHS_ALL : WEIGHS_SOME;
@@ -257,7 +287,8 @@ void selection_warn_of_names(struct selection *selection)
 void selection_advise(struct selection *selection)
 {
     weigh_functions(selection);
-    explain_fallbacks(selection);
+    if (!selection_is_memory(selection))
+        explain_fallbacks(selection);
     warn_of_unused_event(selection);
     warn_of_unmatched_own(selection);
     warn_of_notices(selection);

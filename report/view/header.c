@@ -103,6 +103,36 @@ static void add_event(header_vec *lines, const struct profile_event *event, cons
     add_line(lines, "Counted", "%s", buffer_text(&text));
 }
 
+/* A peak or an end is that of one run, unless the report has each run's own. */
+static void add_memory(header_vec *lines, const struct selection *selection, uint32_t id)
+{
+    const struct profile_event *event = &selection->events.at[id];
+    AUTO(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, "%s: %s", event->is.name, text_size(event->total.weight).text);
+    uint64_t error = held_error(selection_held(selection, id));
+    if (error)
+        buffer_printf(&text, " +/- %s", text_size(2 * error).text);
+    uint32_t run = selection->memory.highest[event->memory];
+    bool several = selection->shown_runs.len > 1;
+    bool of_one =
+        run != NO_ID && event->total.weight && event->memory != HEAP_ALLOCATED &&
+        !(several && (selection->by & (BY_RUN | BY_HOST) || selection->query.mode & MODE_EACH_RUN));
+    if (of_one && event_is_peak(event))
+        buffer_printf(
+            &text, " at %s",
+            text_duration(selection->memory.runs.at[run].peaks[memory_track_of(event->memory)].time)
+                .text);
+    if (of_one && several)
+        buffer_printf(&text, " in run %u, the highest", selection->runs.at[run].number);
+    else if (several)
+        buffer_printf(&text, " in all");
+    buffer_printf(&text, ", from %s", text_counted(event->total.samples, "sample").text);
+    if (event->total.weight != event->recorded.weight)
+        buffer_printf(&text, " (%.1f%% of what was recorded)",
+                      amount_percent(event->total, event->recorded));
+    add_line(lines, "Counted", "%s", buffer_text(&text));
+}
+
 /* Where the threads' time went. */
 static void add_states(header_vec *lines, const struct selection *selection, uint32_t event)
 {
@@ -158,15 +188,19 @@ static void add_gaps(header_vec *lines, const struct selection *selection)
 {
     const uint64_t *all = selection->tallies;
     double covered = percent_of(all[TALLY_COVERED_NS], all[TALLY_CPU_NS]);
-    if (covered > 0 && covered < COVERED_PERCENT)
+    bool of_samples = !selection_is_memory(selection);
+    if (of_samples && covered > 0 && covered < COVERED_PERCENT)
         add_line(lines, "Covered", "%.0f%% of %s of CPU time", covered,
                  text_duration(all[TALLY_CPU_NS]).text);
     if (all[TALLY_PAUSED_NS])
         add_line(lines, "Paused", "for %s, in which nothing was recorded",
                  text_duration(all[TALLY_PAUSED_NS]).text);
-    if (selection->lost)
+    if (of_samples && selection->lost)
         add_line(lines, "Lost", "%s records", text_grouped(selection->lost).text);
-    if (all[TALLY_THROTTLES])
+    if (all[TALLY_MEMORY_DROPPED] && selection->memory.runs.len)
+        add_line(lines, "Dropped", "%s of memory",
+                 text_counted(all[TALLY_MEMORY_DROPPED], "record").text);
+    if (of_samples && all[TALLY_THROTTLES])
         add_line(lines, "Throttled", "%s times, for %s", text_grouped(all[TALLY_THROTTLES]).text,
                  text_duration(all[TALLY_THROTTLED_NS]).text);
     if (!selection->complete)
@@ -212,6 +246,7 @@ static void add_tallies(header_vec *lines, const uint64_t *tallies)
         [TALLY_READ_BYTES] = {"Bytes read", text_size},
         [TALLY_WRITES] = {"Writes"},
         [TALLY_WRITTEN_BYTES] = {"Bytes written", text_size},
+        [TALLY_MEMORY_DROPPED] = {"Memory records dropped"},
     };
     for (int kind = 0; kind < TALLY_KINDS; kind++)
         if (tallies[kind] && kinds[kind].title)
@@ -247,8 +282,11 @@ void header_build(header_vec *lines, const struct selection *selection, bool ful
     add_values(lines, "Only CPUs", selection, "only-cpus");
     add_values(lines, "Only cgroup", selection, "cgroup");
     add_extent(lines, selection);
-    vec_each (event, &selection->events)
-        add_event(lines, event, selection_meta(selection, "fallback"));
+    for (uint32_t id = 0; id < selection->events.len; id++)
+        if (selection->events.at[id].is_memory)
+            add_memory(lines, selection, id);
+        else
+            add_event(lines, &selection->events.at[id], selection_meta(selection, "fallback"));
     for (uint32_t id = 0; id < selection->events.len; id++)
         if (selection->events.at[id].is_wall)
             add_states(lines, selection, id);

@@ -138,6 +138,7 @@ bool jsonl_write(const struct report *report, struct error *error)
     const struct selection *selection = report->selection;
     AUTO_FREE uint32_t *name_of = must_calloc(selection->functions.len + 1, sizeof *name_of);
     struct jsonl_writer exporter = {selection, {selection, label_of}, name_of};
+    selection_time_memory(report->selection);
     vec_each (entry, &selection->timed)
         add_entry(&exporter, entry);
     for (uint32_t i = 0; i < exporter.amounts.len && !ferror(out); i++) {

@@ -99,6 +99,8 @@ static char *totals_text(const struct drawing *drawing)
     AUTO_FREE char *weight = figure_text(drawing, whole_weight(drawing));
     if (!strcmp(drawing->event.unit, "samples"))
         return must_strdup(weight);
+    if (!strcmp(drawing->event.unit, "bytes"))
+        return must_asprintf("%s of %s", weight, drawing->event.name);
     return must_asprintf("%s samples, %s of %s", text_grouped(drawing->samples).text, weight,
                          drawing->event.name);
 }

@@ -239,7 +239,8 @@ bool diff_build_waits(struct diff *waits, const struct diff *diff, const struct 
     *waits = (struct diff){find_waits(old), find_waits(new), .total = {"", ""},
                            .gated = diff->gated, .limit = diff->limit};
     if (waits->old_event == NO_ID || waits->new_event == NO_ID ||
-        waits->new_event == diff->new_event || new->events.at[diff->new_event].is_wall)
+        waits->new_event == diff->new_event || new->events.at[diff->new_event].is_wall ||
+        new->events.at[diff->new_event].is_memory)
         return false;
     match_functions(waits, old, new);
     diff_measure(waits, old, new, false, NULL);
@@ -254,6 +255,15 @@ void diff_free(struct diff *diff)
     interner_free(&diff->names);
     string_vec_free(&diff->warnings);
     *diff = (struct diff){0};
+}
+
+const char *diff_change_word(const struct profile_event *event, double change)
+{
+    if (event->is_memory)
+        return change > 0 ? "larger" : "smaller";
+    if (strcmp(event->is.unit, "events") == 0)
+        return change > 0 ? "more" : "fewer";
+    return change > 0 ? "slower" : "faster";
 }
 
 bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold)

@@ -63,6 +63,8 @@ MUST_CHECK bool diff_build(struct diff *diff, const struct selection *old,
 bool diff_build_waits(struct diff *waits, const struct diff *diff, const struct selection *old,
                       const struct selection *new);
 void diff_free(struct diff *diff);
+/* "slower", "fewer" and the like. */
+const char *diff_change_word(const struct profile_event *event, double change);
 /* Whether the row is significant, or reaches `threshold` percent of either total. */
 bool diff_row_shown(const struct diff *diff, const struct diff_row *row, double threshold);
 

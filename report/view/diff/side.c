@@ -65,6 +65,18 @@ static double find_sample_weight(const struct diff_side *side)
     return typical_weight(squares, weight) ?: (double)event->is.period;
 }
 
+/* The interval grows under load, and a sampled byte's variance is at most the interval. */
+static double memory_sample_weight(const struct diff_side *side)
+{
+    const struct selection *selection = side->selection;
+    double most = (double)selection->events.at[side->event].is.period;
+    vec_each (cell, &selection->cells)
+        if (cell_event(selection, cell) == side->event)
+            most = fmax(most, pow((double)held_error(cell_held(selection, cell)), 2) /
+                                  fmax(1, (double)cell->amount.weight));
+    return most;
+}
+
 static int by_size(const void *left, const void *right)
 {
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
@@ -90,6 +102,8 @@ static double variance_of_cell(const struct diff_side *side, const struct profil
     double weight = (double)cell->amount.weight;
     if (cell_event(side->selection, cell) != side->event)
         return 0;
+    if (side->selection->events.at[side->event].is_memory)
+        return pow((double)held_error(cell_held(side->selection, cell)), 2);
     double count = fmax(1, (double)cell->amount.samples);
     if (wait_is_ready(cell->wait))
         return weight * weight / count;
@@ -160,7 +174,9 @@ void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool
 {
     vec_extend(&side->rows, rows + 1);
     const struct profile_event *event = &side->selection->events.at[side->event];
-    if (event->is.flags & EVENT_COUNTED)
+    if (event->is_memory)
+        side->sample_weight = memory_sample_weight(side);
+    else if (event->is.flags & EVENT_COUNTED)
         side->sample_weight = repeated ? 1 : folded_sample_weight(side->selection->profile);
     else if (!repeated || !event_counts_each(event))
         side->sample_weight = find_sample_weight(side);
@@ -221,10 +237,12 @@ struct measure side_measure(const struct diff_side *side, size_t row, bool in_tu
     memset(side->weights, 0, side->runs.len * sizeof *side->weights);
     vec_each (in_run, &sums->in_runs)
         side->weights[in_run->run] = in_run->weight;
-    /* Samples come at even steps, so their number in all is exact, and only a row's share of them
-     * is chance. Sides recorded apart keep the rest, as an allowance for drift. */
-    double recorded = (double)side->selection->events.at[side->event].recorded.weight;
-    double others = in_turns ? fmax(0, 1 - sums->weight / fmax(1, recorded)) : 1;
+    /* Samples of time come at even steps, so their number in all is exact, and only a row's share
+     * of them is chance. Sides recorded apart keep the rest, as an allowance for drift. */
+    const struct profile_event *event = &side->selection->events.at[side->event];
+    double recorded = (double)event->recorded.weight;
+    double others =
+        in_turns && !event->is_memory ? fmax(0, 1 - sums->weight / fmax(1, recorded)) : 1;
     /* One more sample is assumed, so that a count of 0 is not taken as sure. */
     double variance = sums->variance * others + side->sample_weight * side->sample_weight;
     double runs = (double)side->runs.len;

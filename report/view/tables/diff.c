@@ -39,12 +39,10 @@ static void put_weight(struct table *table, const char *name, double value, bool
 
 static struct table_cell verdict_of(const struct table *table, const struct diff_row *row)
 {
-    bool counted = strcmp(event_of(table)->is.unit, "events") == 0;
     if (!row->significant)
         return (struct table_cell){.text = row->unsure ? "unsure" : "-"};
-    if (row->change > 0)
-        return (struct table_cell){.text = counted ? "more" : "slower", .tone = TONE_BAD};
-    return (struct table_cell){.text = counted ? "fewer" : "faster", .tone = TONE_GOOD};
+    return (struct table_cell){.text = diff_change_word(event_of(table), row->change),
+                               .tone = row->change > 0 ? TONE_BAD : TONE_GOOD};
 }
 
 static void put_change(struct table *table, enum row_kind kind, const struct diff_row *row)

@@ -1,4 +1,4 @@
-/* --spans: how long the spans of each name took. */
+/* --spans: how long the spans of each name took, and what memory they took. */
 #include "report/view/tables/columns.h"
 
 #include <inttypes.h>
@@ -9,7 +9,8 @@ struct span_row {
     bool lacks_waits; /* they were not recorded for some of the spans */
 };
 
-static void add_span(struct table *table, const struct profile_span *span)
+/* Returns its row. */
+static uint32_t add_span(struct table *table, const struct profile_span *span)
 {
     const struct selection *selection = table->selection;
     struct profile_context context = {
@@ -21,10 +22,30 @@ static void add_span(struct table *table, const struct profile_span *span)
     sums->lacks_waits |= !selection->runs.at[span->run].has_waits;
     if (span->state != SPAN_FINISHED) {
         sums->unfinished++;
-        return;
+        return table_row_id(table, row);
     }
     durations_add(&sums->durations, 1, span->length, span->length);
     sums->waited = sum_of(sums->waited, MIN(span->waited, span->length));
+    return table_row_id(table, row);
+}
+
+/* A cell counts once in each row that has one of the spans around it. */
+static void add_memory(struct table *table, const uint32_t *row_of)
+{
+    const struct selection *selection = table->selection;
+    const struct profile *profile = selection->profile;
+    AUTO_FREE uint32_t *last_cell = no_ids(table->offered.len);
+    for (uint32_t id = 0; id < selection->cells.len; id++) {
+        const struct profile_cell *cell = &selection->cells.at[id];
+        for (uint32_t span = profile->contexts.at[profile->sums.at[cell->sum].context].span;
+             span != NO_ID; span = profile->spans.at[span].parent) {
+            uint32_t row = row_of[span];
+            if (row == NO_ID || last_cell[row] == id)
+                continue;
+            last_cell[row] = id;
+            amount_add(&table->offered.at[row].amounts[cell_event(selection, cell)], cell->amount);
+        }
+    }
 }
 
 static void put_span(struct table *table, const struct row *row, bool any_waits)
@@ -37,6 +58,8 @@ static void put_span(struct table *table, const struct row *row, bool any_waits)
     if (span->unfinished)
         name->after = table_printf(table, " (and %" PRIu64 " unfinished)", span->unfinished);
     put_group(table, row->group);
+    if (selection_is_memory(table->selection))
+        put_amounts(table, &(struct row_amounts){row->amounts});
     put_durations(table, &span->durations);
     table_put(table, "unfinished", NULL, COLUMN_COUNT)->number = span->unfinished;
     if (people ? !any_waits : table->audience == FOR_JSON && span->lacks_waits)
@@ -60,16 +83,21 @@ void view_spans(struct table *table)
                                    "thread's name need perf events"
                                  : ", or record with --span=FUNCTION");
     table_begin(table, selection->by, ORDER_WEIGHT, sizeof(struct span_row));
+    AUTO_FREE uint32_t *row_of = no_ids(selection->profile->spans.len);
     for (size_t id = 0; id < selection->profile->spans.len; id++)
         if (selection->shows_span.at[id])
-            add_span(table, &selection->profile->spans.at[id]);
+            row_of[id] = add_span(table, &selection->profile->spans.at[id]);
+    bool of_memory = selection_is_memory(selection);
+    if (of_memory)
+        add_memory(table, row_of);
     bool any = table->offered.len, any_waits = false;
     uint64_t whole = 0;
     vec_each (row, &table->offered) {
         struct span_row *span = row->item;
         durations_finish(&span->durations);
         any_waits |= !span->lacks_waits;
-        row->weight = span->durations.total;
+        row->weight =
+            of_memory ? row->amounts[selection->main_event].weight : span->durations.total;
         whole = sum_of(whole, row->weight);
     }
     vec_each (row, &table->offered)
@@ -79,6 +107,6 @@ void view_spans(struct table *table)
         put_span(table, row, any_waits);
     if (any && (selection->query.time.from || selection->query.time.to != UINT64_MAX))
         vec_push(&table->notes, "A span that reaches into the chosen time counts whole");
-    if (any && !any_waits)
+    if (any && !any_waits && !of_memory)
         vec_push(&table->notes, "To see CPU time against waiting, record with --wall");
 }

@@ -273,6 +273,7 @@ bool firefox_write(const struct report *report, struct error *error)
     AUTO_FREE struct firefox_thread *threads =
         must_calloc(selection->threads.len + 1, sizeof *threads);
     struct firefox_writer writer = {selection, threads, json_array(), .weight_type = "samples"};
+    selection_time_memory(report->selection);
     selection_order_in_time(report->selection);
     double interval = 1;
     if (event_in_bytes(selection_main(selection))) {

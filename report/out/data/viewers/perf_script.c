@@ -54,6 +54,7 @@ bool perf_script_write(const struct report *report, struct error *error)
     const struct selection *selection = report->selection;
     AUTO(string_vec_free) string_vec lines = {0};
     vec_extend(&lines, selection->frames.len);
+    selection_time_memory(report->selection);
     selection_order_in_time(report->selection);
     vec_each (sample, &selection->timed) {
         const struct profile_cell *cell = &selection->cells.at[sample->sum];
