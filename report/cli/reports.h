@@ -53,6 +53,7 @@ enum trait {
     SHOWS_SOURCE = 1024, /* it has its own warnings about missing lines */
     ALLOWS_INCLUSIVE = 2048,
     IS_DIAGNOSIS = 4096, /* it has the warnings in it, and its own groups and order */
+    REFUSES_MEMORY = 1 << 14,
 };
 
 struct needs {

@@ -1,6 +1,7 @@
 #include "report/cli/option_table.h"
 
 #include "libsample/base/parse.h"
+#include "libsample/base/text.h"
 #include "report/cli/destination.h"
 
 #include <errno.h>
@@ -137,6 +138,32 @@ static bool check_rest(const struct request *request, struct error *error)
     return true;
 }
 
+/* A pattern such as event:* does not count, as it has other events too. */
+static bool is_about_memory(const struct request *request)
+{
+    vec_each (item, &request->operands.specs[SPEC_EVENT])
+        if (starts_with(*item, "heap") || starts_with(*item, "resident"))
+            return true;
+    return request->view_entry->needs.keep & ONLY_MEMORY;
+}
+
+static bool check_memory(const struct request *request, struct error *error)
+{
+    if (!is_about_memory(request))
+        return true;
+    bool is_format = request->format->form == AS_STACKS;
+    if (needs_of(request)->traits & REFUSES_MEMORY)
+        return refuse(error,
+                      "%s%s has no use for bytes of memory; try --memory, --symbols or --tree",
+                      is_format ? "--format=" : "",
+                      is_format ? request->format->name : request->view_entry->name);
+    if (request->query.latency)
+        return refuse(error, "--latency divides time, and not memory; leave it out");
+    if (request->query.by & (BY_CPU | BY_CORE) || request->operands.specs[SPEC_CPU].len)
+        return refuse(error, "memory belongs to no CPU; pick or split it by process or thread");
+    return true;
+}
+
 static bool look_at_terminal(struct request *request, struct error *error)
 {
     const char *path = request->archive ? request->archive : request->output;
@@ -178,6 +205,7 @@ static void apply_needs(struct request *request)
     struct query *query = &request->query;
     load->keep = needs->keep | (level == LEVEL_ADDRESS && load->debug_info ? KEEP_LINES : 0);
     load->keep |= request->annotate.assembly ? KEEP_BRANCHES : 0;
+    load->keep |= load->keep & KEEP_SPANS && is_about_memory(request) ? KEEP_SPAN_SUMS : 0;
     query->mode = needs->mode;
     load->pairs_elapsed = needs->traits & IS_DIAGNOSIS;
     /* Totals need whole stacks, so -i and -e then pick rows and drop no samples. */
@@ -192,7 +220,8 @@ static void apply_needs(struct request *request)
         load->keep =
             KEEP_RUN | KEEP_SQUARES | JOIN_CORES | (load->keep & (KEEP_LEAVES | KEEP_LINES));
         load->pairs_elapsed = true;
-        query->mode = MODE_BY_WAITER | MODE_ONE_EVENT | (query->mode & MODE_ROWS_LISTED);
+        query->mode =
+            MODE_BY_WAITER | MODE_ONE_EVENT | MODE_EACH_RUN | (query->mode & MODE_ROWS_LISTED);
         /* On a page without inlined frames, their cost is on the line that calls them. */
         load->roll_up |= needs->mode & MODE_ALL_FRAMES && !query->inlines;
     }
@@ -217,8 +246,8 @@ bool validate_command_line(struct command_line *line, struct error *error)
         (line->format_given || !request->output || value_format_of_output(request, error)) &&
         pick_view(line, error) && arguments_apply(&line->arguments, request, error) &&
         check_format(request, error) && check_diff(request, error) && check_rows(request, error) &&
-        check_rest(request, error) && look_at_terminal(request, error) &&
-        destination_check(request, error);
+        check_rest(request, error) && check_memory(request, error) &&
+        look_at_terminal(request, error) && destination_check(request, error);
     request->view.level = request->view_entry->level;
     /* A view of things other than code is split by function if --symbols is given too. */
     if (needs_of(request)->keep & KEEP_DATA && line->views & view_bit("--symbols", true))

@@ -151,6 +151,7 @@ struct track_intake {
 struct run_intake {
     bool is_kept;
     uint32_t host_run;
+    uint32_t part; /* the last that was read */
     struct interner site_keys;
     struct map holders;
     struct track_intake tracks[TRACKS];

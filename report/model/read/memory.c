@@ -33,6 +33,7 @@ void memory_keep_run(struct loader *loader)
     vec_extend(&loader->memory.runs, (size_t)loader->part.run + 1);
     intake_of(loader)->is_kept = true;
     intake_of(loader)->host_run = loader->part.host_run;
+    intake_of(loader)->part = loader->part.number;
     if (!loader->memory.has_unexplained) {
         struct profile *profile = &loader->profile;
         uint32_t frame = tables_marker(loader, "[unexplained]", "[unexplained]");
@@ -212,6 +213,7 @@ static void give_sums(struct loader *loader, uint32_t run, struct held_site *sit
 {
     struct profile *profile = &loader->profile;
     uint32_t host_run = profile->keep & KEEP_HOST ? loader->memory.runs.at[run].host_run : NO_ID;
+    uint32_t part = profile->keep & KEEP_PART ? loader->memory.runs.at[run].part : NO_ID;
     for (int event = 0; event < MEMORY_EVENTS; event++) {
         enum memory_track track = memory_track_of(event);
         if (site->sums[event] != NO_ID || profile->memory.events[event] == NO_ID ||
@@ -222,7 +224,7 @@ static void give_sums(struct loader *loader, uint32_t run, struct held_site *sit
                                           .run = profile->keep & KEEP_RUN ? run : host_run,
                                           .thread = site->thread,
                                           .cpu = NO_ID,
-                                          .part = NO_ID,
+                                          .part = part,
                                           .wait = NO_ID,
                                           .call = NO_ID,
                                           .span =

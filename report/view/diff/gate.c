@@ -95,14 +95,16 @@ static char *unlike_endings(const struct run_summary *old, const struct run_summ
 
 /* Why a side has less weight than its program used, or NULL. It has a warning of its own with the
  * details. */
-static char *missing_weight(const struct selection *selection, const struct run_summary *summary,
-                            const char *side)
+static char *missing_weight(const struct selection *selection, uint32_t id,
+                            const struct run_summary *summary, const char *side)
 {
     if (!selection->complete)
         return must_asprintf("the %s side is incomplete", side);
-    if ((double)selection->lost > MOST_LOST * summary->samples)
-        return must_asprintf("the %s side lost %s records", side,
-                             text_grouped(selection->lost).text);
+    const struct profile_event *event = &selection->events.at[id];
+    uint64_t lost = event->is_memory ? selection->tallies[TALLY_MEMORY_DROPPED] : selection->lost;
+    if ((double)lost >
+        MOST_LOST * (event->is_memory ? (double)event->recorded.samples : summary->samples))
+        return must_asprintf("the %s side lost %s records", side, text_grouped(lost).text);
     return NULL;
 }
 
@@ -166,13 +168,22 @@ static bool fails(const struct diff_row *row, double percent, double least)
     return row->significant && row->change > least && 100 * row->change > percent * row->old;
 }
 
+/* Where two phases hold about as much, chance decides which has the peak, and all its functions
+ * are then new. So a function's growth counts only if the peak itself shows most of it. */
+static bool raises_peak(const struct diff *diff, const struct diff_row *row)
+{
+    return diff->total.significant && diff->total.change > row->change / 2;
+}
+
 /* The kernel's work for a program depends on the state of the machine, which differs between the
  * sides more than between their runs. So a small function of the kernel cannot fail the gate. */
-static char *why_slower(const struct diff *diff, const struct gate_options *gate, double least)
+static char *why_slower(const struct diff *diff, const struct profile_event *event,
+                        const struct gate_options *gate, double least)
 {
     const struct diff_row *worst = NULL;
     vec_each (row, &diff->rows) {
         bool counts = !gate->total_only && !row->only_on_path &&
+                      (!event_is_peak(event) || raises_peak(diff, row)) &&
                       (!row->in_kernel || row->low >= KERNEL_SHARE * diff->total.old);
         if (counts && fails(row, gate->percent, least) && (!worst || row->change > worst->change))
             worst = row;
@@ -185,8 +196,9 @@ static char *why_slower(const struct diff *diff, const struct gate_options *gate
         return must_asprintf("%s is new and significant, which fails --fail-above=%g", name,
                              gate->percent);
     double percent = 100 * worst->change / worst->old;
-    return must_asprintf("%s is %.*f%% slower, which fails --fail-above=%g", name,
-                         decimals_of(percent), percent, gate->percent);
+    return must_asprintf("%s is %.*f%% %s%s, which fails --fail-above=%g", name,
+                         decimals_of(percent), percent, event->is_memory ? "larger in " : "slower",
+                         event->is_memory ? event->is.name : "", gate->percent);
 }
 
 /* The table of an --off-cpu recording has only its running time. `run` is the old runs' length. */
@@ -195,9 +207,10 @@ static char *why_waits_longer(const struct diff *diff, const struct selection *o
                               double run)
 {
     AUTO(diff_free) struct diff waits;
-    AUTO_FREE char *why = diff_build_waits(&waits, diff, old, new) && waits.between_runs
-                              ? why_slower(&waits, gate, WAIT_SHARE * run)
-                              : NULL;
+    AUTO_FREE char *why =
+        diff_build_waits(&waits, diff, old, new) && waits.between_runs
+            ? why_slower(&waits, &new->events.at[waits.new_event], gate, WAIT_SHARE * run)
+            : NULL;
     return why ? must_asprintf("in its waits, %s; event:off-cpu shows them", why) : NULL;
 }
 
@@ -248,7 +261,8 @@ enum gate_result gate_check(const struct diff *diff, const struct selection *old
     bool gated = gate->percent >= 0;
     AUTO_FREE char *unlike = unlike_endings(&before, &after);
     if (gated && !unlike)
-        unlike = missing_weight(new, &after, "new") ?: missing_weight(old, &before, "old");
+        unlike = missing_weight(new, diff->new_event, &after, "new")
+                     ?: missing_weight(old, diff->old_event, &before, "old");
     if (gated && unlike) {
         *why = must_asprintf("--fail-above cannot compare these sides: %s", unlike);
         return GATE_INCOMPARABLE;
@@ -257,11 +271,11 @@ enum gate_result gate_check(const struct diff *diff, const struct selection *old
         advice_add(&new->warnings, WEIGHS_VERDICT, "%s", unlike);
 
     /* Work that was spread over threads is in new functions, and they may take longer in all. */
-    bool ends_sooner = new->events.at[diff->new_event].is_elapsed && diff->total.significant &&
-                       diff->total.change < 0;
-    *why = gated && !ends_sooner
-               ? why_slower(diff, gate, 0) ?: why_waits_longer(diff, old, new, gate, before.span)
-               : NULL;
+    const struct profile_event *event = &new->events.at[diff->new_event];
+    bool ends_sooner = event->is_elapsed && diff->total.significant && diff->total.change < 0;
+    *why = gated && !ends_sooner ? why_slower(diff, event, gate, 0)
+                                       ?: why_waits_longer(diff, old, new, gate, before.span)
+                                 : NULL;
     if (diff->between_runs && (*why || !diff_is_unsure(diff)))
         return *why ? GATE_SLOWER : GATE_PASSED;
     AUTO_FREE char *doubt = why_unsure(diff, before.repeatable && after.repeatable);
