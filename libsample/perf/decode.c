@@ -322,6 +322,9 @@ static void read_sample(const struct decoder *decoder, const struct perf_layout 
         uint64_t weight = word_if(in, fields & (PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT), 0);
         sample->latency = fields & SAMPLE_WEIGHT_STRUCT ? (uint32_t)weight : weight;
         sample->level = level_of(word_if(in, fields & PERF_SAMPLE_DATA_SRC, 0));
+        /* The size of the page is read only where no field that we skip comes before it. */
+        bool is_next = !(fields & (SAMPLE_DATA_PAGE_SIZE - PERF_SAMPLE_TRANSACTION));
+        sample->block_size = word_if(in, is_next && fields & SAMPLE_DATA_PAGE_SIZE, 0);
     }
 }
 

@@ -8,6 +8,9 @@
 /* PERF_CONTEXT_USER_DEFERRED, which headers before Linux 6.19 lack. */
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
+/* PERF_SAMPLE_DATA_PAGE_SIZE, which headers before Linux 5.11 lack. */
+#define SAMPLE_DATA_PAGE_SIZE (1 << 22)
+
 /* A sample with no more than the fields that oprec always asks for. Only a sample at a varying
  * period has the last. */
 struct plain_sample {

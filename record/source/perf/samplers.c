@@ -43,13 +43,15 @@ static bool explain_locked_memory(size_t size, struct error *error)
                      text_size(limit.rlim_cur).text);
 }
 
-static bool open_rings(struct sampled_cpu *sampled, struct cpu cpu, size_t size, bool has_copies)
+static bool open_rings(struct sampled_cpu *sampled, struct cpu cpu, size_t size,
+                       const struct setup *setup)
 {
     if (!ring_open(&sampled->ring, cpu, size, size / WAKE_FRACTION))
         return false;
-    size_t side_band = has_copies ? MAX(size / 16, MIN(size / 2, SIDE_BAND_SIZE)) : size / 2;
+    size_t side_band = setup->by_tables ? MAX(size / 16, MIN(size / 2, SIDE_BAND_SIZE)) : size / 2;
     side_band = MAX(side_band, MAX(SIDE_BAND_LEAST, (size_t)getpagesize()));
-    if (ring_open(&sampled->side_band, cpu, side_band, WAKE_BYTES))
+    if (setup->has_every_fault ? ring_open(&sampled->side_band, cpu, size, size / WAKE_FRACTION)
+                               : ring_open(&sampled->side_band, cpu, side_band, WAKE_BYTES))
         return true;
     int failure = errno;
     ring_close(&sampled->ring);
@@ -67,8 +69,8 @@ static bool try_rings(struct samplers *samplers, const struct cpulist *cpus, siz
 {
     size_t before = samplers->cpus.len;
     struct sampled_cpu sampled = {0};
-    bool has_copies = samplers->setup->by_tables;
-    for (size_t i = 0; i < cpus->len && open_rings(&sampled, cpus->at[i], size, has_copies); i++)
+    const struct setup *setup = samplers->setup;
+    for (size_t i = 0; i < cpus->len && open_rings(&sampled, cpus->at[i], size, setup); i++)
         vec_push(&samplers->cpus, sampled);
     if (samplers->cpus.len == before + cpus->len)
         return true;

@@ -2,8 +2,10 @@
 
 #include "events/names/tracepoint.h"
 #include "events/open/open.h"
+#include "events/open/rates.h"
 #include "libsample/base/file.h"
 #include "libsample/kernel/kernel.h"
+#include "libsample/perf/decode.h"
 #include "libsample/unwind/unwind.h"
 
 #include <elf.h>
@@ -12,7 +14,8 @@
 #include <time.h>
 
 enum {
-    LEAF_COPY = 2048 /* with --unwind=fp, to find the caller of a function that has no frame */
+    LEAF_COPY = 2048,    /* with --unwind=fp, to find the caller of a function that has no frame */
+    FAULT_STACKS = 4000, /* a second, for each thread that does little but fault */
 };
 
 static struct perf_event_attr common_attr(const struct target *target)
@@ -322,6 +325,44 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
         declared->events.at[declared->wall_clock].record.flags |= EVENT_WHOLE_TIME;
     declared->kernel_denial = setup->plan.events.at[0].lost_kernel ? event_kernel_denial() : NULL;
     return !options->off_cpu || add_off_cpu(setup, sources, base_attr, error);
+}
+
+/* The kernel counts a fault once before it is handled and once after, when the size of its page is
+ * known. The stack is taken at the first, by frequency: every fault has one where they are rare,
+ * and the period is too restless to keep step with a loop where they are not. */
+bool setup_make_faults(struct setup *setup, const struct source_set *sources, uint32_t event,
+                       struct error *error)
+{
+    const struct target *target = sources->target;
+    const struct unwind_abi *abi = unwind_abi(unwind_host_machine(), sizeof(void *) == 8);
+    *setup = (struct setup){.stack_size = MAX(sources->options->stack_size, 2 * LEAF_COPY),
+                            .by_tables = true,
+                            .has_every_fault = true};
+    if (!abi)
+        return error_set(error, ENOSYS, "stacks cannot be unwound on this architecture");
+    struct perf_event_attr every = dummy(target);
+    every.config = PERF_COUNT_SW_PAGE_FAULTS_MIN;
+    every.sample_period = 1;
+    every.sample_type |= PERF_SAMPLE_ADDR;
+    every.exclude_kernel = 0;
+    every.exclude_kernel = !opens(&every, target);
+    if (!opens(&every, target))
+        return event_explain(error, errno, &every, 0);
+
+    struct perf_event_attr some = every;
+    some.config = PERF_COUNT_SW_PAGE_FAULTS;
+    some.freq = some.exclude_callchain_kernel = 1;
+    some.sample_freq = MIN(FAULT_STACKS, event_max_sample_rate());
+    some.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    some.sample_regs_user = unwind_register_mask(abi);
+    some.sample_stack_user = setup->stack_size;
+
+    every.task = every.comm = every.comm_exec = 1;
+    struct perf_event_attr sized = every;
+    sized.sample_type |= SAMPLE_DATA_PAGE_SIZE;
+    add_config(setup, opens(&sized, target) ? sized : every, ROLE_SIDE_BAND, "minor-faults", NO_ID);
+    add_config(setup, some, ROLE_SAMPLER, "page-faults", event);
+    return true;
 }
 
 size_t setup_ring_size(const struct setup *setup, const struct source_set *sources, size_t cpus)

@@ -46,10 +46,15 @@ struct setup {
     uint32_t stack_size;  /* of the copies; 0 if none are taken */
     bool by_tables;       /* stacks are unwound from the copies, not by frame pointers */
     uint32_t after_stack; /* bytes of every sample that follow its copy */
+    bool has_every_fault; /* in the side band, which is then as large as the other ring */
 };
 
 /* Tries the events out on the target, and declares them. Free the setup either way. */
 MUST_CHECK bool setup_make(struct setup *setup, struct source_set *sources, struct error *error);
+/* A setup that has nothing but page faults: each one's address in the side band, and the stacks of
+ * some as samples of this row. Only its configs need to be freed. */
+MUST_CHECK bool setup_make_faults(struct setup *setup, const struct source_set *sources,
+                                  uint32_t event, struct error *error);
 /* Enough for a second of flat samples, or a tenth of a second of stack copies, if the CPUs are few
  * enough for that. */
 size_t setup_ring_size(const struct setup *setup, const struct source_set *sources, size_t cpus);

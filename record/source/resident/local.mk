@@ -1,3 +1,5 @@
 librecord_a_SOURCES += \
+	%D%/faults.c %D%/faults.h \
+	%D%/pages.c %D%/pages.h \
 	%D%/resident.c \
 	%D%/sizes.c %D%/sizes.h

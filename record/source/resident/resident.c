@@ -1,6 +1,8 @@
 /* The source of resident memory. It works in rounds on a thread of its own, as the converter can be
  * busy for longer than a program lives. */
 #include "libsample/base/clock.h"
+#include "record/source/resident/faults.h"
+#include "record/source/resident/pages.h"
 #include "record/source/resident/sizes.h"
 #include "record/source/source.h"
 
@@ -21,6 +23,13 @@ struct resident_source {
     struct source_set *sources;
     struct worker worker;
     struct sizes sizes;
+    bool has_pages;
+    struct faults faults;
+    struct pages pages;
+    struct page_witness witness;
+    struct task_id witnessed;
+    int pagemap;                 /* of that thread, once it has been asked for; or -1 */
+    uint64_t lost;               /* records that have been reported as such */
     _Atomic uint64_t done_until; /* no event is still to be put up to this time */
 
     pthread_mutex_t lock; /* guards: */
@@ -40,18 +49,87 @@ static void note_fork(struct source *source, pid_t pid, struct task_id creator)
     pthread_mutex_unlock(&self->lock);
 }
 
-static void make_round(struct worker *worker, void *context)
+static void forget_pagemap(struct resident_source *self)
 {
-    struct resident_source *self = context;
+    auto_close(&self->pagemap);
+    self->pagemap = -1;
+}
+
+static bool turn_to(struct page_witness *witness, pid_t pid, uint64_t *rss)
+{
+    struct resident_source *self = CONTAINER_OF(witness, struct resident_source, witness);
+    const struct sized_process *process = sizes_find(&self->sizes, pid);
+    forget_pagemap(self);
+    if (!process)
+        return false;
+    self->witnessed = process->task;
+    *rss = process->rss;
+    return true;
+}
+
+static enum page_state ask(struct page_witness *witness, uint64_t address)
+{
+    struct resident_source *self = CONTAINER_OF(witness, struct resident_source, witness);
+    if (self->witnessed.pid)
+        self->pagemap = proc_open(self->witnessed, "pagemap");
+    self->witnessed.pid = 0;
+    return proc_page_state(self->pagemap, address);
+}
+
+static void count_losses(struct resident_source *self)
+{
+    uint64_t lost = faults_lost(&self->faults);
+    if (lost > self->lost)
+        queue_post(
+            &self->sources->queue,
+            &(struct timed_event){.type = TIMED_LOST, .lost = {lost - self->lost, LOSS_MEMORY}});
+    self->lost = lost;
+}
+
+static void take_faults(struct resident_source *self)
+{
+    uint64_t announced = self->faults.announced_lost;
+    for (struct timed_event event; faults_take(&self->faults, &event);) {
+        bool is_fork = event.type == TIMED_FORK && event.pid != event.parent.pid;
+        if (is_fork)
+            sizes_fork(&self->sizes, (pid_t)event.pid,
+                       (struct task_id){(pid_t)event.parent.pid, (pid_t)event.parent.tid},
+                       event.time);
+        if (event.type == TIMED_SAMPLE && event.sample.event == NO_ID) {
+            pages_take_fault(&self->pages, &event);
+        } else if (event.type == TIMED_SAMPLE) {
+            sizes_adopt(&self->sizes, (pid_t)event.pid, false); /* in case its fork was lost */
+            pages_take_stack(&self->pages, &event);
+        } else if (event.type == TIMED_FORK || event.type == TIMED_NAME ||
+                   event.type == TIMED_EXIT) {
+            pages_take_change(&self->pages, &event);
+        }
+    }
+    if (announced != self->faults.announced_lost)
+        count_losses(self);
+}
+
+static void make_round(struct resident_source *self)
+{
+    faults_gather(&self->faults);
     pthread_mutex_lock(&self->lock);
     uint64_t now = clock_now();
     vec_each (fork, &self->forks)
         sizes_fork(&self->sizes, fork->pid, fork->creator, now);
     self->forks.len = 0;
     pthread_mutex_unlock(&self->lock);
+    take_faults(self);
     sizes_read(&self->sizes, now);
+    pages_end_round(&self->pages, &self->witness, now);
+    forget_pagemap(self);
     self->done_until = now;
-    uint64_t wait = (now - self->sizes.began) / ROUNDS_IN_AGE;
+}
+
+static void step(struct worker *worker, void *context)
+{
+    struct resident_source *self = context;
+    make_round(self);
+    uint64_t wait = (self->done_until - self->sizes.began) / ROUNDS_IN_AGE;
     worker_schedule(worker, MIN(MAX(wait, SHORTEST_ROUND), LONGEST_ROUND));
 }
 
@@ -59,14 +137,17 @@ static bool start(struct source *source, struct error *error)
 {
     struct resident_source *self = self_of(source);
     const struct target *target = self->sources->target;
-    self->done_until = self->sizes.began = clock_now();
+    self->done_until = self->pages.began = self->sizes.began = clock_now();
+    if (!target->command.pid)
+        samplers_switch(&self->faults.samplers, ANY_CPU, true);
+    vec_each (reader, &self->faults.readers)
+        worker_watch(&self->worker, reader->ring.fd);
     if (target->command.pid)
         sizes_adopt(&self->sizes, target->command.pid, true);
     vec_each (task, &target->tasks)
-        if (!sizes_find(&self->sizes, task->pid))
-            sizes_adopt(&self->sizes, task->pid, false);
+        sizes_adopt(&self->sizes, task->pid, false);
     struct worker_job job = {
-        .name = "oprec-resident", .step = make_round, .context = self, .runs_ahead = true};
+        .name = "oprec-resident", .step = step, .context = self, .runs_ahead = true};
     return worker_start(&self->worker, job, error);
 }
 
@@ -77,16 +158,45 @@ static void collect(struct source *source, struct pass *pass)
 
 static void stop(struct source *source)
 {
-    worker_stop(&self_of(source)->worker);
+    struct resident_source *self = self_of(source);
+    if (!self->worker.threads.len)
+        return;
+    worker_stop(&self->worker);
+    samplers_switch(&self->faults.samplers, ANY_CPU, false);
+    self->sizes.next_reading = self->sizes.put_at = self->pages.next_scan = 0;
+    make_round(self);
+    if (self->has_pages)
+        count_losses(self);
 }
 
 static void close_source(struct source *source)
 {
     struct resident_source *self = self_of(source);
     worker_close(&self->worker);
+    faults_free(&self->faults);
+    pages_free(&self->pages);
     sizes_free(&self->sizes);
     vec_free(&self->forks);
     free(self);
+}
+
+static bool open_pages(struct resident_source *self, struct error *error)
+{
+    struct declaration *declared = &self->sources->declared;
+    self->pages = (struct pages){.queue = &self->sources->queue,
+                                 .event = (uint32_t)declared->events.len,
+                                 .page_size = (uint64_t)getpagesize()};
+    if (!faults_open(&self->faults, self->sources, self->pages.event, error))
+        return error_prefix(error, "--memory");
+    struct record_event record = {.name = "resident",
+                                  .requested = "resident",
+                                  .unit = "bytes",
+                                  .flags = EVENT_RESIDENT | EVENT_STACKS | EVENT_USER,
+                                  .period = PAGES_INTERVAL};
+    if (!self->faults.setup.configs.at[0].attr.exclude_kernel)
+        record.flags |= EVENT_KERNEL;
+    vec_push(&declared->events, (struct source_event){.record = record});
+    return self->has_pages = true;
 }
 
 struct source *resident_source_open(struct source_set *sources, struct error *error)
@@ -101,8 +211,11 @@ struct source *resident_source_open(struct source_set *sources, struct error *er
     *self = (struct resident_source){.source.ops = sources->options->memory ? &ops : &unneeded,
                                      .sources = sources,
                                      .sizes.queue = &sources->queue,
+                                     .witness = {turn_to, ask},
+                                     .pagemap = -1,
                                      .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!sources->options->memory || worker_open(&self->worker, error))
+    if (!sources->options->memory || (worker_open(&self->worker, error) &&
+                                      (sources->target->uses_timers || open_pages(self, error))))
         return &self->source;
     close_source(&self->source);
     return NULL;

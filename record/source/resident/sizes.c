@@ -38,6 +38,8 @@ static void add(struct sizes *sizes, struct sized_process process, pid_t parent_
 
 void sizes_adopt(struct sizes *sizes, pid_t pid, bool is_held)
 {
+    if (find(sizes, pid))
+        return;
     struct proc_stat stat = {0};
     struct task_id task = main_thread(pid);
     proc_stat(task, &stat);

@@ -32,7 +32,7 @@ struct sizes {
     uint64_t put_at, peak;
 };
 
-/* Adds a process that exists at the start, after its parent. */
+/* Adds a process whose fork was not seen, unless it is known. Its parent should come first. */
 void sizes_adopt(struct sizes *sizes, pid_t pid, bool is_held);
 void sizes_fork(struct sizes *sizes, pid_t pid, struct task_id creator, uint64_t now);
 /* Takes a reading, unless the processes are too many for one so soon. Its events are stamped `now`,

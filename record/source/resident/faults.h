@@ -1,0 +1,28 @@
+/* The target's page faults, with its forks, execs and exits, in order of time. They have rings of
+ * their own, so that a burst of them costs no samples of CPU time. */
+#pragma once
+
+#include "libsample/stream/merge.h"
+#include "record/source/perf/reader.h"
+#include "record/source/perf/samplers.h"
+
+struct faults {
+    struct setup setup;
+    struct samplers samplers;
+    struct reader_context context;
+    VEC(struct ring_reader) readers;
+    struct merge merge;
+    uint64_t announced_lost;
+};
+
+/* Opens the events, whose samples name this row. Free it whether or not this succeeds. */
+MUST_CHECK bool faults_open(struct faults *faults, struct source_set *sources, uint32_t event,
+                            struct error *error);
+/* Finds the records that have come since the last call. */
+void faults_gather(struct faults *faults);
+/* Gives the next of them. Its pointers last until the next call. A sample with a stack comes ahead
+ * of the sample that every fault has, whose event is NO_ID. */
+bool faults_take(struct faults *faults, struct timed_event *event);
+/* How many records of the second kind have been lost so far. */
+uint64_t faults_lost(const struct faults *faults);
+void faults_free(struct faults *faults);
