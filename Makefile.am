@@ -56,6 +56,7 @@ include libsample/import/local.mk
 include events/local.mk
 include record/local.mk
 include record/source/bpf/local.mk
+include record/source/heap/local.mk
 include record/source/tracer/local.mk
 include record/source/spans/local.mk
 include record/source/resident/local.mk

@@ -33,15 +33,20 @@ static bool parse_mapping(char *line, const char *program, struct proc_mapping *
     return true;
 }
 
+void proc_maps_parse(char *text, const char *program, struct proc_maps *maps)
+{
+    *maps = (struct proc_maps){.text = text};
+    struct proc_mapping mapping;
+    for (char *rest = text; rest;)
+        if (parse_mapping(strsep(&rest, "\n"), program, &mapping))
+            vec_push(&maps->mappings, mapping);
+}
+
 bool proc_maps(struct task_id task, struct proc_maps *maps)
 {
     /* The link comes first: a thread that still has mappings afterwards was alive for both. */
     AUTO_FREE char *program = proc_program(task);
-    *maps = (struct proc_maps){.text = file_text("/proc/%d/task/%d/maps", task.pid, task.tid)};
-    struct proc_mapping mapping;
-    for (char *rest = maps->text; rest;)
-        if (parse_mapping(strsep(&rest, "\n"), program, &mapping))
-            vec_push(&maps->mappings, mapping);
+    proc_maps_parse(file_text("/proc/%d/task/%d/maps", task.pid, task.tid), program, maps);
     return maps->text;
 }
 

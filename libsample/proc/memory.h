@@ -18,6 +18,8 @@ struct proc_maps {
 
 /* Fails with errno set. A thread that has exited, or is the kernel's, has no mappings. */
 bool proc_maps(struct task_id task, struct proc_maps *maps);
+/* The same from lines of that file, which it takes over. `program` may be NULL. */
+void proc_maps_parse(char *text, const char *program, struct proc_maps *maps);
 void proc_maps_free(struct proc_maps *maps);
 
 /* Returns how many bytes were read before the first that the thread itself could not read. */

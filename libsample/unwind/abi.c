@@ -77,6 +77,13 @@ void unwind_sample_at(const struct unwind_abi *abi, uint64_t sp, uint64_t pc, ui
     sample->mask = slot_bit(abi->sp) | slot_bit(abi_is_x86(abi) ? 8 : 32);
 }
 
+void unwind_sample_of_caller(const struct unwind_abi *abi, const uint64_t registers[3],
+                             struct unwind_sample *sample)
+{
+    sample->registers = registers;
+    sample->mask = slot_bit(abi->fp) | slot_bit(abi->sp) | slot_bit(abi_is_x86(abi) ? 8 : 32);
+}
+
 static uint64_t perf_register(const struct unwind_sample *sample, unsigned bit)
 {
     size_t index = (size_t)__builtin_popcountll(sample->mask & (slot_bit(bit) - 1));

@@ -71,6 +71,11 @@ struct unwind_sample {
 void unwind_sample_at(const struct unwind_abi *abi, uint64_t sp, uint64_t pc, uint64_t registers[2],
                       struct unwind_sample *sample);
 
+/* The same for the caller of a function, from its frame pointer, stack pointer and program counter
+ * in that order. Not for ppc64le. */
+void unwind_sample_of_caller(const struct unwind_abi *abi, const uint64_t registers[3],
+                             struct unwind_sample *sample);
+
 enum unwind_code {
     UNWIND_CODE_UNMAPPED,
     UNWIND_CODE_ANONYMOUS,  /* JIT code */

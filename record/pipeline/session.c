@@ -13,15 +13,22 @@
 /* The perf source takes all the descriptors that it can get when it starts, so the others take
  * theirs when they are opened. A source comes after those whose declarations or totals it uses.
  * The instant source can take long to start, and nothing would empty the perf rings meanwhile. */
-static source_open_function *const perf_sources[] = {cpu_time_source_open, usage_source_open,
-                                                     limits_source_open,   instant_source_open,
-                                                     perf_source_open,     span_source_open,
-                                                     stand_in_source_open, sleeper_source_open,
-                                                     resident_source_open, NULL};
-static source_open_function *const timer_sources[] = {
-    timer_source_open,   cpu_time_source_open, usage_source_open,
-    limits_source_open,  span_source_open,     instant_source_open,
-    sleeper_source_open, resident_source_open, NULL};
+static source_open_function *const perf_sources[] = {cpu_time_source_open,
+                                                     usage_source_open,
+                                                     limits_source_open,
+                                                     instant_source_open,
+                                                     perf_source_open,
+                                                     span_source_open,
+                                                     stand_in_source_open,
+                                                     sleeper_source_open,
+                                                     heap_source_open,
+                                                     resident_source_open,
+                                                     NULL};
+static source_open_function *const timer_sources[] = {timer_source_open,    cpu_time_source_open,
+                                                      usage_source_open,    limits_source_open,
+                                                      span_source_open,     instant_source_open,
+                                                      sleeper_source_open,  heap_source_open,
+                                                      resident_source_open, NULL};
 
 /* One file and what is said of it. With --baseline there are two. */
 struct recorder {

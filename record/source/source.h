@@ -148,6 +148,8 @@ source_open_function stand_in_source_open;
 source_open_function span_source_open;
 /* Interpreters' frames, which are read at the instant of the other sources' samples. */
 source_open_function instant_source_open;
+/* With --memory: the blocks that a library in the command's processes samples. */
+source_open_function heap_source_open;
 /* With --off-cpu: the calls of sleeping threads, and their stacks where the kernel gave none. */
 source_open_function sleeper_source_open;
 /* With --memory: each process's anonymous RSS, and samples of its pages where perf is allowed. */

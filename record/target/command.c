@@ -1,5 +1,6 @@
 #include "record/target/command.h"
 
+#include "libsample/base/buffer.h"
 #include "libsample/proc/usage.h"
 #include "record/target/process.h"
 
@@ -16,11 +17,26 @@ enum {
     STOPPED_LOOKS = 5,
 };
 
+/* Each variable ends with a NUL, and an empty one releases the command. */
+static void await_release(int channel)
+{
+    for (struct buffer variable = {0};;) {
+        char next;
+        if (TEMP_FAILURE_RETRY(recv(channel, &next, 1, 0)) != 1)
+            _exit(STATUS_FAILED);
+        if (!next && !variable.len)
+            return;
+        buffer_add(&variable, &next, 1);
+        if (!next) {
+            putenv((char *)variable.at);
+            variable = (struct buffer){0};
+        }
+    }
+}
+
 static _Noreturn void run_when_released(int channel, char *const *argv, bool stdout_to_stderr)
 {
-    char release;
-    if (TEMP_FAILURE_RETRY(recv(channel, &release, 1, 0)) != 1)
-        _exit(STATUS_FAILED);
+    await_release(channel);
     if (stdout_to_stderr)
         dup2(STDERR_FILENO, STDOUT_FILENO);
     process_restore();
@@ -52,6 +68,11 @@ bool command_hold(struct command *command, char *const *argv, bool stdout_to_std
     }
     *command = (struct command){.name = argv[0], .pid = pid, .channel = ends[0], .io_fd = -1};
     return true;
+}
+
+void command_put_variable(struct command *command, const char *assignment)
+{
+    send(command->channel, assignment, strlen(assignment) + 1, MSG_NOSIGNAL);
 }
 
 static void close_channel(struct command *command)

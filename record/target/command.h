@@ -24,6 +24,8 @@ struct command {
 /* Forks a child that waits for command_release. */
 MUST_CHECK bool command_hold(struct command *command, char *const *argv, bool stdout_to_stderr,
                              struct error *error);
+/* Sets a variable, given as NAME=VALUE, in the environment of a command that is still held. */
+void command_put_variable(struct command *command, const char *assignment);
 /* Returns once the exec is done. If that fails, error->code is the status to exit with. */
 MUST_CHECK bool command_release(struct command *command, struct error *error);
 /* Whether it has ended. With `block`, waits until it has; one still held ends without running. */

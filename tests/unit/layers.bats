@@ -51,6 +51,7 @@ uses_only() {
     uses_only record/source/instant "${shared[@]}" record/source/bpf/loader
     uses_only record/source/bpf "${shared[@]}"
     uses_only record/source/tracer "${shared[@]}"
+    uses_only record/source/heap "${shared[@]}"
     uses_only record/source/sleepers.c "${shared[@]}"
     uses_only record/source/cpu_time.c "${shared[@]}"
     uses_only record/source/limits.c "${shared[@]}"

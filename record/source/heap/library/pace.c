@@ -1,0 +1,168 @@
+/* Chooses the blocks to sample.
+ *
+ * A thread's allocated bytes are cut into windows of one interval, and a random byte of each is
+ * picked. The block with that byte stands for the window. That is fair, and errs less than picks
+ * that are wholly random. A block that is as large as the interval stands for itself.
+ *
+ * The interval grows with the live heap, and while sampling costs more than its share of the time.
+ * Most of that cost is usually for blocks that are freed at once, and which say nothing of who
+ * holds memory. So sites of such blocks are thinned out first, and their weights raised to match.
+ */
+#include "record/source/heap/library/private.h"
+
+#include <sys/param.h>
+
+enum {
+    LIVE_SAMPLES = 1 << 13,     /* the interval is at most the live heap over this, if it can be */
+    LONGEST_INTERVAL = 1 << 18, /* so larger blocks are always sampled */
+    IDLE_INTERVAL = 1 << 16,    /* between looks at whether samples are wanted */
+    MOST_THINNING = 5,          /* as a power of 2 */
+    FLEETING_STREAK = 16,
+
+    /* All of a run's processes share one account, in ns. Each ns of cost is paid off by SHARE ns of
+     * elapsed time, and each DOUBLING of debt doubles the interval. */
+    SHARE = 50,
+    SAVINGS = 12000000 * SHARE,
+    DOUBLING = 500000 * SHARE,
+    MOST_PRESSURE = 16,
+    PICK_COST = 25,
+    FREE_COST = 150,
+    LONGEST_COST = 50000, /* any more is taken for a preemption */
+};
+
+struct pace {
+    uint64_t random;
+    uint64_t interval; /* of the present window */
+    uint64_t to_pick;  /* bytes from the end of the allowance to the window's pick */
+    uint64_t to_end;   /* and from the pick to the end of the window */
+    uint64_t picks;    /* since the last sample */
+    unsigned pressure;
+    uint32_t pid;
+};
+
+/* Blocks count as being of one site if they have one caller, depth of the stack and rough size. */
+struct site_habit {
+    uint16_t last;   /* a hash of its last sample's address, or 0 once that is freed */
+    uint16_t streak; /* how many samples in a row were freed before the next */
+};
+
+THREAD_LOCAL uint64_t heap_allowance;
+static THREAD_LOCAL struct pace pace;
+static volatile struct site_habit habits[SITES]; /* a race only costs some accuracy */
+
+static uint64_t mix(uint64_t value)
+{
+    value = (value ^ value >> 32) * 0x9e3779b97f4a7c15U;
+    value = (value ^ value >> 29) * 0xbf58476d1ce4e5b9U;
+    return value ^ value >> 32;
+}
+
+/* `limit` is a power of 2. */
+static uint64_t random_below(uint64_t limit)
+{
+    return mix(pace.random += 0x9e3779b97f4a7c15U) & (limit - 1);
+}
+
+static unsigned magnitude_of(uint64_t value)
+{
+    return 63 - (unsigned)__builtin_clzll(value | 1);
+}
+
+static uint16_t tag_of(const void *block)
+{
+    return (uint16_t)((uintptr_t)block >> 3) ?: 1;
+}
+
+/* Begins a window, and returns the distance to its pick. */
+static uint64_t open_window(void)
+{
+    uint64_t least = MAX(live_bytes() / LIVE_SAMPLES, HEAP_FIRST_INTERVAL);
+    unsigned doublings = MAX(pace.pressure, MOST_THINNING) - MOST_THINNING;
+    pace.interval = MIN(UINT64_C(1) << (magnitude_of(least) + doublings), LONGEST_INTERVAL);
+    uint64_t distance = random_below(pace.interval);
+    pace.to_end = pace.interval - distance;
+    return distance;
+}
+
+/* Moves over a block, and returns its weight, or 0. `distance` is that to the next pick. */
+static uint64_t weigh(size_t size, uint64_t *distance)
+{
+    if (size >= pace.interval)
+        return size;
+    uint64_t weight = 0;
+    while (*distance < size) {
+        weight += pace.interval;
+        *distance += pace.to_end;
+        *distance += open_window();
+    }
+    *distance -= size;
+    return weight;
+}
+
+static void pay(uint64_t began)
+{
+    uint64_t now = time_now(), cost = MIN(now - began, LONGEST_COST) + FREE_COST;
+    if (atomic_load_explicit(&heap_shared->is_behind, memory_order_relaxed))
+        cost = LONGEST_COST;
+    uint64_t until = atomic_load_explicit(&heap_shared->paid_until, memory_order_relaxed);
+    until = MAX(until, now - MIN(now, SAVINGS)) + (cost + pace.picks * PICK_COST) * SHARE;
+    until = MIN(until, now + (uint64_t)MOST_PRESSURE * DOUBLING);
+    atomic_store_explicit(&heap_shared->paid_until, until, memory_order_relaxed);
+    pace.pressure = (unsigned)((MAX(until, now) - now) / DOUBLING);
+    pace.picks = 0;
+}
+
+static void consider(void *block, size_t size, uint64_t weight, const struct heap_caller *caller)
+{
+    unsigned site = mix(caller->pc ^ caller->sp << 20 ^ (uint64_t)magnitude_of(size) << 58) % SITES;
+    volatile struct site_habit *habit = &habits[site];
+    bool is_fleeting = !habit->last && habit->streak >= FLEETING_STREAK && size < LONGEST_INTERVAL;
+    unsigned thinning = is_fleeting ? MIN(pace.pressure, MOST_THINNING) : 0;
+    if (random_below(1U << thinning))
+        return;
+    habit->streak = habit->last ? 0 : (uint16_t)MIN(habit->streak + 1, FLEETING_STREAK);
+    habit->last = tag_of(block);
+
+    struct heap_message message = heap_message(HEAP_BLOCK);
+    message.address = (uintptr_t)block;
+    message.size = size;
+    message.weight = weight << thinning;
+    message.flags = is_fleeting ? HEAP_LIKELY_FLEETING : 0;
+    struct live_sample sample = {block, site, magnitude_of(message.weight)};
+    if (!live_add(sample))
+        heap_shared->dropped++;
+    else if (!sample_send(&message, caller))
+        live_remove(block, &sample);
+    pay(message.time);
+}
+
+void pace_note_free(struct live_sample sample)
+{
+    if (habits[sample.site].last == tag_of(sample.block))
+        habits[sample.site].last = 0;
+}
+
+void *heap_count(void *block, size_t size, const struct heap_caller *caller)
+{
+    if (!block || heap_is_inside())
+        return block;
+    if (!is_sampling()) {
+        pace.pid = 0;
+        heap_allowance = heap_shared ? IDLE_INTERVAL : 0;
+        return block;
+    }
+    uint64_t distance = heap_enter() + pace.to_pick;
+    if (pace.pid != own_pid()) {
+        pace.pid = own_pid();
+        pace.random = mix(time_now()) + own_tid();
+        distance = open_window();
+    }
+    uint64_t weight = weigh(size, &distance);
+    pace.picks++;
+    if (weight)
+        consider(block, size, weight, caller);
+    uint64_t allowance = MIN(distance, pace.interval - 1);
+    pace.to_pick = distance - allowance;
+    heap_leave(allowance);
+    return block;
+}

@@ -1,0 +1,79 @@
+/* The library that oprec --memory preloads.
+ *
+ *   start.c       finds the functions that are hooked, and the shared memory
+ *   malloc.c      hooks the C library's allocator
+ *   allocators.c  hooks C++'s operators and the further calls of jemalloc, mimalloc and tcmalloc
+ *   mappings.c    hooks mmap and its relatives
+ *   children.c    hooks the calls that start programs, and hides LD_PRELOAD from this one
+ *   pace.c        chooses the blocks to sample
+ *   live.c        remembers those until they are freed
+ *   sample.c      sends them, with their stacks
+ *   code.c        sends the mappings of code, where oprec would hear of them too late
+ */
+#pragma once
+
+#include "record/source/heap/library/hooks.h"
+#include "record/source/heap/system.h"
+
+/* A forked child finds such variables as zeros. */
+#define WIPED_ON_FORK __attribute__((section(".bss.wiped")))
+
+#pragma GCC visibility push(hidden)
+
+/* Each hook has one of these, for the definition that it hides. */
+struct next_function {
+    _Alignas(32) void *address; /* the compiler leaves no gaps between such structs */
+    void *found;
+    const char *name;
+};
+
+#define NEXT_NAMED(variable, symbol)                                                               \
+    static struct next_function variable                                                           \
+        __attribute__((section("next_functions"), used)) = {.name = (symbol)}
+#define DECLARE_NEXT(name) NEXT_NAMED(next_##name, #name)
+/* It is NULL until start_finding has been called. */
+#define NEXT(name) ((__typeof__(&(name)))next_##name.address)
+
+struct address_range {
+    uint64_t start, size;
+};
+
+static inline bool range_has(struct address_range range, const void *address)
+{
+    return (uintptr_t)address - range.start < range.size;
+}
+
+extern struct heap_setup setup;
+extern struct address_range allocator_code; /* of the library that has the next malloc */
+extern struct address_range loader_code;    /* empty unless mappings of code are to be sent */
+
+/* Finds the next functions, if that is still to do. Returns false while it is being done. */
+bool start_finding(void);
+uint64_t time_now(void);
+uint32_t own_pid(void);
+uint32_t own_tid(void);
+bool is_first_thread(void);
+/* Whether samples are wanted now. */
+bool is_sampling(void);
+
+void children_hide_preload(char **environment);
+
+void code_send(void);
+
+enum {
+    SITES = 1 << 13
+};
+
+/* Returns false if there is no room. */
+bool live_add(struct live_sample sample);
+/* Returns false if the block is no sample. */
+bool live_remove(const void *block, struct live_sample *sample);
+/* About how many bytes the live samples stand for. */
+uint64_t live_bytes(void);
+
+void pace_note_free(struct live_sample sample);
+
+/* Adds the stack to a message of a block or mapping, and sends it. */
+bool sample_send(struct heap_message *message, const struct heap_caller *caller);
+
+#pragma GCC visibility pop

@@ -1,0 +1,37 @@
+librecord_a_SOURCES += \
+	%D%/files.c %D%/files.h \
+	%D%/heap.c \
+	%D%/reader.c %D%/reader.h
+
+heap_library_sources = \
+	%D%/library/code.c \
+	%D%/library/hooks.h \
+	%D%/library/live.c \
+	%D%/library/malloc.c \
+	%D%/library/pace.c \
+	%D%/library/private.h \
+	%D%/library/sample.c \
+	%D%/library/shapes.h \
+	%D%/library/start.c \
+	%D%/shared.h \
+	%D%/system.h \
+	%D%/writer.h
+
+EXTRA_DIST += $(heap_library_sources) %D%/library/layout.ld
+CLEANFILES += %D%/library.so
+
+# The library is embedded in oprec, and takes none of its flags, which may ask for sanitizers. It is
+# not linked to the C library, so that its symbols have no versions and an older one will do.
+%D%/files.$(OBJEXT): %D%/library.so
+%D%/library.so: $(heap_library_sources) %D%/library/layout.ld
+	$(AM_V_CCLD)$(MKDIR_P) %D% && sources= && \
+	for file in $(heap_library_sources); do \
+		case $$file in *.c) sources="$$sources $(top_srcdir)/$$file";; esac; \
+	done && \
+	if $(CC) -E -dM $(top_srcdir)/%D%/system.h | grep -q 'HAS_HEAP_LIBRARY 1'; then \
+		$(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers -D_GNU_SOURCE -U_FORTIFY_SOURCE \
+			-I$(top_srcdir) -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \
+			-fasynchronous-unwind-tables -shared -nostdlib -o $@ $$sources \
+			-Wl,-z,initfirst,-z,now,-z,noexecstack,--build-id,-T,$(top_srcdir)/%D%/library/layout.ld \
+			-Wl,--no-as-needed -l:libdl.so.2 -lgcc; \
+	else : >$@; fi
