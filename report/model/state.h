@@ -164,6 +164,7 @@ struct memory_intake {
     uint32_t unexplained; /* its stack */
     /* What the part has said that its own sites hold. Only those that hold something have rows. */
     struct map stated_by_key;
+    struct map rss_threads; /* by process: the first thread that stated its RSS */
     VEC(struct held) stated;
     VEC(uint32_t) free_rows;
     bool has_taken_over[TRACKS];

@@ -111,7 +111,7 @@ static void add_memory(header_vec *lines, const struct selection *selection, uin
     buffer_printf(&text, "%s: %s", event->is.name, text_size(event->total.weight).text);
     uint64_t error = held_error(selection_held(selection, id));
     if (error)
-        buffer_printf(&text, " +/- %s", text_size(2 * error).text);
+        buffer_printf(&text, " give or take %s", text_size(2 * error).text);
     uint32_t run = selection->memory.highest[event->memory];
     bool several = selection->shown_runs.len > 1;
     bool of_one =
@@ -125,7 +125,7 @@ static void add_memory(header_vec *lines, const struct selection *selection, uin
     if (of_one && several)
         buffer_printf(&text, " in run %u, the highest", selection->runs.at[run].number);
     else if (several)
-        buffer_printf(&text, " in all");
+        buffer_printf(&text, " summed over the runs");
     buffer_printf(&text, ", from %s", text_counted(event->total.samples, "sample").text);
     if (event->total.weight != event->recorded.weight)
         buffer_printf(&text, " (%.1f%% of what was recorded)",

@@ -19,6 +19,10 @@ agree() {
     agree json csv text markdown firefox
 }
 
+@test "so do they and the formats of stacks, in the bytes of each event of memory" {
+    MEMORY=1 agree json csv text markdown firefox folded jsonl perfScript
+}
+
 @test "so does the terminal browser" {
     need tmux
     built_with HAVE_CURSES || skip "needs oprep built with ncursesw"

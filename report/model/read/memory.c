@@ -49,7 +49,11 @@ static uint32_t find_site(struct loader *loader, const struct record_memory *rec
     struct profile *profile = &loader->profile;
     struct run_memory *run = run_of(loader);
     struct run_intake *intake = intake_of(loader);
-    const struct part_thread *thread = &loader->part.threads.at[record->thread];
+    uint32_t row = record->thread;
+    /* Any thread may state its process's RSS, and a decrease must be of the site that increased. */
+    if (track == TRACK_RSS)
+        row = map_intern(&loader->memory.rss_threads, loader->part.threads.at[row].process, row);
+    const struct part_thread *thread = &loader->part.threads.at[row];
     const struct part_process *process = &loader->part.processes.at[thread->process];
     struct spec *specs = profile->specs.of;
     bool by_process = spec_passes_number(&specs[SPEC_TGID], process->pid);
@@ -204,6 +208,7 @@ void memory_end_part(struct loader *loader)
 {
     struct memory_intake *memory = &loader->memory;
     map_free(&memory->stated_by_key);
+    map_free(&memory->rss_threads);
     vec_free(&memory->stated);
     vec_free(&memory->free_rows);
     memset(memory->has_taken_over, 0, sizeof memory->has_taken_over);

@@ -1,6 +1,7 @@
 // The right answer to a query, counted from the story without oprep. A table is a list of
 // [key, cells]. Cells whose names end in Text are as people read them, less blanks and commas.
-import { IDLE_TIDS } from "./story.mjs";
+import { memorySamples } from "./memory.mjs";
+import { IDLE_TIDS, MEMORY_EVENTS } from "./story.mjs";
 
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const isSystem = (name) => /^(lib|header)_/.test(name);
@@ -22,12 +23,19 @@ function fixed(value, decimals) {
   return (/^50*$/.test(rest) && /[02468]\.?$/.test(kept) ? Number(kept) : value).toFixed(decimals);
 }
 
-function duration(ns) {
-  if (!ns) return "0";
-  let [value, unit] = [ns, 0];
-  for (; unit < 3 && value >= 999.5; unit++) value /= 1000;
+function scaled(number, step, units) {
+  if (!number) return "0";
+  let [value, unit] = [number, 0];
+  for (; unit < 3 && value >= 999.5; unit++) value /= step;
   const decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return fixed(value, decimals) + ["ns", "us", "ms", "s"][unit];
+  return fixed(value, decimals) + units[unit];
+}
+
+const duration = (ns) => scaled(ns, 1000, ["ns", "us", "ms", "s"]);
+
+function weightText(weight, event) {
+  if (MEMORY_EVENTS.includes(event)) return scaled(weight, 1024, ["B", "KB", "MB", "GB"]);
+  return event === "page-faults" ? weight : duration(weight);
 }
 
 /** The names that a stack shows, outermost first. */
@@ -66,7 +74,7 @@ export function functionsTable(samples, event) {
       [`${prefix}samples`]: sum(some.map((sample) => sample.samples ?? 1)),
       [`${prefix}weight`]: weight,
       [`${prefix}percent`]: Math.round(((100 * weight) / whole) * 1e4) / 1e4,
-      [`${prefix}weightText`]: event === "page-faults" ? weight : duration(weight),
+      [`${prefix}weightText`]: weightText(weight, event),
       [`${prefix}percentText`]: fixed((100 * weight) / whole, 2),
     };
   };
@@ -155,7 +163,13 @@ export function count(story, query) {
       entry.kind ? { ...entry, names: [...entry.names, `[${entry.kind}]`] } : entry,
     );
   const ofEvent = picked.filter(({ event, kind }) => event === query.event && kind !== "runnable");
-  const samples = query.event === "wall" ? wall : ofEvent;
+  const isPicked = (it) => (query.tids?.includes(it.tid) ?? true) && isInside(it.span);
+  const named = (it) => ({ ...it, names: shownStack(it.stack, query) });
+  const samples = MEMORY_EVENTS.includes(query.event)
+    ? memorySamples(story, query, isPicked).map(named)
+    : query.event === "wall"
+      ? wall
+      : ofEvent;
   const functions = functionsTable(samples, query.event);
   const joinedSamples = samples.map((sample) => ({ ...sample, samples: 1 }));
 

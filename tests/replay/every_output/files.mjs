@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 
 import { durations, functionsTable, groupBy, rowKey } from "./count.mjs";
+import { MEMORY_EVENTS } from "./story.mjs";
 
 export const rangeOf = (time) => time?.map((us) => (us / 1e6).toFixed(6)).join("-");
 
@@ -125,7 +126,8 @@ export function readSpans(rows) {
 
 function readText(query, format, clean) {
   const tables = views(query, format, (text) => rowsOf(clean(text).split("\n")));
-  const self = [query.event === "wall" ? "weightText" : "samples", "percentText"];
+  const byWeight = ["wall", ...MEMORY_EVENTS].includes(query.event);
+  const self = [byWeight ? "weightText" : "samples", "percentText"];
   return {
     functions: readFunctions(tables.functions, [...self, ...self.map((name) => `total_${name}`)]),
     leaves: readFunctions(tables.leaves, self),
@@ -137,6 +139,37 @@ function readText(query, format, clean) {
 export const text = (query) => readText(query, "text", (text) => text);
 export const markdown = (query) =>
   readText(query, "markdown", (text) => text.replace(/^- .*|&emsp;|[`|]/gm, " "));
+
+/** For a format whose lines are not one to a sample. */
+function weights(samples, query) {
+  const rows = functionsTable(samples, query.event);
+  return {
+    functions: rows.map(([key, { weight, total_weight }]) => [key, { weight, total_weight }]),
+  };
+}
+
+function readStacks(query, format, between, read) {
+  const items = oprep(query, `--format=${format}`).trim().split(between);
+  return weights(items.map(read), query);
+}
+
+export const folded = (query) =>
+  readStacks(query, "folded", "\n", (line) => {
+    const [stack, count] = line.split(" ");
+    return { names: stack.split(";").slice(1), weight: Number(count) };
+  });
+
+export const jsonl = (query) =>
+  readStacks(query, "jsonl", "\n", (line) => {
+    const { stack, weight } = JSON.parse(line);
+    return { names: stack, weight };
+  });
+
+export const perfScript = (query) =>
+  readStacks(query, "perf-script", "\n\n", (text) => ({
+    names: text.match(/(?<=^\t *[0-9a-f]+ )[^ +]+/gm).reverse(),
+    weight: Number(text.match(/: (\d+) /)[1]),
+  }));
 
 function firefoxSamples({ tid, samples, stackTable, frameTable, funcTable, stringArray }) {
   const nameOf = (stack) => stringArray[funcTable.name[frameTable.func[stackTable.frame[stack]]]];
@@ -167,7 +200,9 @@ export function firefox(query, right) {
   const { threads } = exported(query);
   const samples = threads.flatMap(firefoxSamples);
   const whole = right.functions.reduce((sum, [, cells]) => sum + cells.weight, 0);
-  const scale = threads[0].samples.weightType === "tracing-ms" ? 1e6 : whole / samples.length;
+  const { weightType } = threads[0].samples;
+  if (weightType === "bytes") return weights(samples, query);
+  const scale = weightType === "tracing-ms" ? 1e6 : whole / samples.length;
   for (const sample of samples) sample.weight = Math.round(sample.weight * scale);
   const wall = exported(ofWall(query));
   return {

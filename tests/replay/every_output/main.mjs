@@ -1,15 +1,16 @@
 // main.mjs OUTPUT...: forges a recording in the current folder, puts the same queries to each of
 // these outputs, and prints every cell that is not as counted. $SEED picks another story and queries.
+// With $MEMORY the recording has memory too, and the queries are about that.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 
 import { count } from "./count.mjs";
-import { argumentsOf, csv, firefox, json, markdown, text } from "./files.mjs";
+import * as files from "./files.mjs";
 import { closePage, page, terminal } from "./screens.mjs";
 import { makeStory } from "./story.mjs";
 
 const QUERIES = 24;
-const READERS = { text, markdown, json, csv, firefox, terminal, page };
+const READERS = { ...files, terminal, page };
 
 function* differences(rightRows, rows) {
   const left = new Map(rightRows);
@@ -24,7 +25,7 @@ function* differences(rightRows, rows) {
 }
 
 const seed = Number(process.env.SEED ?? 1);
-const story = makeStory(seed, "layers", "site-packages/liblayers.so");
+const story = makeStory(seed, "layers", "site-packages/liblayers.so", process.env.MEMORY);
 const forge = `${process.env.BUILD}/tests/replay/scripted`;
 writeFileSync("oprec.data", execFileSync(forge, { input: story.script }));
 
@@ -37,7 +38,7 @@ try {
     if (right.isEmpty || right.allWaits.some(([, cells]) => cells.hasTie)) continue;
     asked++;
     for (const output of process.argv.slice(2)) {
-      where = `SEED=${seed}, ${argumentsOf(query).join(" ")}: ${output}`;
+      where = `SEED=${seed}, ${files.argumentsOf(query).join(" ")}: ${output}`;
       const tables = await READERS[output](query, right);
       for (const [name, rows] of Object.entries(tables))
         for (const difference of differences(right[name], rows)) {

@@ -19,8 +19,19 @@ const KINDS = ["sleep", "lock", "lock", "io", "poll", "blocked"];
 const THREADS = ["boss", "anna", "bert", "watcher", "timer", "child"];
 const FIRST_TID = 100;
 const END = 1500000;
+const MOST_RESIDENT = 2 ** 33;
+
+const EVENTS = ["wall", "wall", "wall", "cpu-clock", "off-cpu", "page-faults"];
 
 export const IDLE_TIDS = [103, 104];
+export const CHILD_TID = 105;
+export const MEMORY_EVENTS = [
+  "heap-peak",
+  "heap-end",
+  "heap-allocated",
+  "resident-peak",
+  "resident-end",
+];
 
 /** A function that gives whole numbers below its argument. */
 function seeded(seed) {
@@ -47,19 +58,32 @@ function findFrames(...binaries) {
   return frames;
 }
 
-export function makeStory(seed, program, library) {
+export function makeStory(seed, program, library, hasMemory) {
   const random = seeded(seed);
   const pick = (list) => list[random(list.length)];
   const frames = findFrames(program, library);
   const placed = (stack) => stack.replace(/[^;]+/g, (frame) => frames.get(frame));
   const script = ["wall", `program ${program}`, `library ${library}`, "meta wakers yes"];
   script.push("event page-faults", ...THREADS.slice(0, -1).map((name) => `thread ${name}`));
-  const [entries, spans] = [[], []];
+  const [entries, spans, memory] = [[], [], []];
   let tid, now, span, waited;
 
   function enter(name, line = `thread ${name}`, time = 0) {
     script.push(line);
     [tid, now, waited] = [FIRST_TID + THREADS.indexOf(name), time, 0];
+  }
+
+  function hold(track, stack, bytes, words = "") {
+    script.push(`${track} ${now - 1} ${bytes} ${placed(stack)}${words}`.trim());
+    memory.push({ track, tid, span, stack, time: now - 1, weight: bytes });
+  }
+
+  function useMemory(stack) {
+    const size = () => 1 + random(pick([900, 900000, 90000000]));
+    for (const track of ["heap", "resident"]) hold(track, stack, random(3) ? size() : 0);
+    hold("allocated", stack, size(), " 7");
+    const rss = memory.filter((it) => it.tid === tid && it.track === "rss");
+    if (!rss.length || !random(9)) hold("rss", "", MOST_RESIDENT + size());
   }
 
   function run(samples = 1 + random(9), stack = pick(RUNS)) {
@@ -68,6 +92,7 @@ export function makeStory(seed, program, library) {
       now += 1000;
       entries.push({ event: "cpu-clock", tid, span, stack, time: now - 1, weight: 1e6 });
     }
+    if (hasMemory) useMemory(stack);
     if (random(2)) return;
     const weight = 1 + random(50);
     script.push(`count ${now - 1} ${weight} ${placed(stack)}`);
@@ -159,10 +184,11 @@ export function makeStory(seed, program, library) {
 
   // These come first, whatever the seed: everything, idle threads alone, a child within its
   // parent's span, and a span that never ends.
-  const usual = [{}, { tids: IDLE_TIDS }, { span: "batch", tids: [105] }, { span: "drain" }];
+  const usual = [{}, { tids: IDLE_TIDS }, { span: "batch", tids: [CHILD_TID] }, { span: "drain" }];
 
   function makeQuery() {
-    if (usual.length) return { event: "wall", mine: false, inline: false, ...usual.shift() };
+    const event = hasMemory ? "resident-peak" : "wall";
+    if (usual.length) return { event, mine: false, inline: false, ...usual.shift() };
     const maybe = (value) => (random(5) < 2 ? value : undefined);
     const tids = Array.from(
       { length: pick([1, 1, 2, 3]) },
@@ -170,7 +196,7 @@ export function makeStory(seed, program, library) {
     );
     const span = maybe(pick(["request", "request", "query", "batch", "batch", "drain"]));
     return {
-      event: pick(["wall", "wall", "wall", "cpu-clock", "off-cpu", "page-faults"]),
+      event: pick(hasMemory ? MEMORY_EVENTS : EVENTS),
       time: maybe([moment(), moment()].sort((a, b) => a - b)),
       tids: maybe([...new Set(tids)]),
       span,
@@ -180,5 +206,5 @@ export function makeStory(seed, program, library) {
     };
   }
 
-  return { script: `${script.join("\n")}\n`, entries, spans, makeQuery };
+  return { script: `${script.join("\n")}\n`, entries, spans, memory, makeQuery };
 }
