@@ -5,6 +5,8 @@
 #include "report/cli/destination.h"
 
 #include <errno.h>
+#include <langinfo.h>
+#include <locale.h>
 #include <sys/ioctl.h>
 
 #define refuse(error, ...) error_set(error, EINVAL, __VA_ARGS__)
@@ -164,6 +166,16 @@ static bool check_memory(const struct request *request, struct error *error)
     return true;
 }
 
+static bool locale_has_utf8(void)
+{
+    locale_t locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
+    if (!locale)
+        return false;
+    bool has = strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+    freelocale(locale);
+    return has;
+}
+
 static bool look_at_terminal(struct request *request, struct error *error)
 {
     const char *path = request->archive ? request->archive : request->output;
@@ -176,6 +188,7 @@ static bool look_at_terminal(struct request *request, struct error *error)
                *columns = getenv("COLUMNS");
     request->print.colour =
         terminal && !(no_colour && *no_colour) && !(type && strcmp(type, "dumb") == 0);
+    request->print.unicode = locale_has_utf8();
     struct winsize size;
     uint64_t width;
     if (to_stdout && columns && parse_number(columns, 1, UINT16_MAX, &width, error))
@@ -207,6 +220,7 @@ static void apply_needs(struct request *request)
     load->keep |= request->annotate.assembly ? KEEP_BRANCHES : 0;
     load->keep |= load->keep & KEEP_SPANS && is_about_memory(request) ? KEEP_SPAN_SUMS : 0;
     query->mode = needs->mode;
+    query->mine |= needs->keep & ONLY_MEMORY;
     load->pairs_elapsed = needs->traits & IS_DIAGNOSIS;
     /* Totals need whole stacks, so -i and -e then pick rows and drop no samples. */
     if (request->view.inclusive && request->format->form != AS_STACKS &&

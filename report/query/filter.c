@@ -39,7 +39,7 @@ static uint8_t *mark_images(struct selection *selection)
 }
 
 static void mark_matches(const struct profile *profile, const char *pattern, uint8_t *marks,
-                         enum mark mark)
+                         unsigned mark)
 {
     regex_t regex;
     if (!pattern || regcomp(&regex, pattern, REG_EXTENDED) != 0)
@@ -93,9 +93,10 @@ bool filter_passes_task(struct selection *selection, uint32_t process, uint32_t 
     struct spec *comm = &selection->specs.of[SPEC_COMM];
     const struct query *query = &selection->query;
     return (query->process == NO_ID || process == query->process) &&
+           (!query->processes || query->processes[process]) &&
            (query->thread == NO_ID || thread == query->thread) &&
            (spec_passes_name(comm, selection->processes.at[process].name, false) ||
-            spec_passes_name(comm, selection->threads.at[thread].name, false));
+            (thread != NO_ID && spec_passes_name(comm, selection->threads.at[thread].name, false)));
 }
 
 /* An application's image: brings its libraries with it. */
@@ -122,7 +123,9 @@ void filter_begin(struct filter *filter, struct selection *selection)
     filter->stacks = mark_stacks(profile, filter);
     filter->contexts = mark_contexts(selection, filter->images);
     filter->hidden = must_calloc(profile->functions.len + 1, 1);
-    mark_matches(profile, selection->query.hide, filter->hidden, 1);
+    mark_matches(profile, selection->query.hide, filter->hidden, HIDDEN_AS_ASKED);
+    if (selection_is_memory(selection) && selection->query.mine)
+        allocators_hide(selection, filter->hidden);
 }
 
 void filter_free(struct filter *filter)

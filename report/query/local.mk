@@ -1,4 +1,5 @@
 libreport_a_SOURCES += \
+	%D%/allocators.c \
 	%D%/calls.c %D%/calls.h \
 	%D%/filter.c \
 	%D%/known.c %D%/known.h \

@@ -7,13 +7,6 @@ struct picker {
     const bool *in_span;
 };
 
-static bool passes_process(struct selection *selection, uint32_t process)
-{
-    return (selection->query.process == NO_ID || process == selection->query.process) &&
-           spec_passes_name(&selection->specs.of[SPEC_COMM], selection->processes.at[process].name,
-                            false);
-}
-
 static void pick(void *context, const struct run_memory *run, bool *picked)
 {
     const struct picker *picker = context;
@@ -25,8 +18,8 @@ static void pick(void *context, const struct run_memory *run, bool *picked)
     for (size_t id = 0; id < run->sites.len; id++) {
         const struct held_site *site = &run->sites.at[id];
         if (site->track == TRACK_RSS)
-            picked[id] =
-                site->wanted && whole_processes && passes_process(selection, site->process);
+            picked[id] = site->wanted && whole_processes &&
+                         filter_passes_task(selection, site->process, NO_ID);
         else
             picked[id] = site->wanted &&
                          filter_passes_task(selection, site->process, site->thread) &&

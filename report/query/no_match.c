@@ -160,6 +160,13 @@ bool selection_check(const struct selection *selection, struct error *error)
     if (profile->keep & ONLY_WALL && profile->wall == NO_ID)
         return error_set(error, ENODATA,
                          "the recording has no waits with a clock; record with 'oprec --wall'");
+    if (profile->keep & ONLY_MEMORY && selection->shown_runs.len && !profile->memory.runs.len)
+        return error_set(error, ENODATA,
+                         "the recording has no memory; record with 'oprec --memory COMMAND'");
+    const struct spec *named = &profile->specs.of[SPEC_EVENT];
+    if (profile->keep & ONLY_MEMORY && profile->memory.runs.len && spec_given(named) &&
+        !named->matched)
+        return explain_spec(named, SPEC_EVENT, error);
     /* A word that names no image may be a misspelt file, whose spans these are not. */
     const struct spec *image = &selection->specs.of[SPEC_IMAGE];
     if (profile->keep & KEEP_SPANS && !selection->cells.len &&

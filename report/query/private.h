@@ -16,16 +16,22 @@ static inline uint32_t frame_at_level(const struct profile *profile, uint32_t fr
     return level ? profile->inlined.at[frame].first + level - 1 : frame;
 }
 
+enum hiding {
+    HIDDEN_AS_ASKED = 1, /* by --hide */
+    HIDDEN_ALLOCATOR = 2,
+};
+
 /* What the filters found in each of the profile's images, functions, stacks and contexts. */
 struct filter {
     const struct selection *selection;
     uint8_t *images, *functions, *stacks, *contexts;
-    uint8_t *hidden; /* for each function: whether --hide names it */
+    uint8_t *hidden; /* for each function: enum hiding */
 };
 
 void filter_begin(struct filter *filter, struct selection *selection);
+void allocators_hide(const struct selection *selection, uint8_t *hidden);
 void filter_free(struct filter *filter);
-/* Whether comm: and the query's process and thread pass this thread, which may be NO_ID. */
+/* Whether comm: and the query's process and thread pass this thread. NO_ID stands for all. */
 bool filter_passes_task(struct selection *selection, uint32_t process, uint32_t thread);
 /* The filters that go by the whole stack. `kind` is the frame that names a wait, or NO_ID. */
 bool filter_passes_sum(const struct filter *filter, const struct profile_sum *sum, uint32_t kind);

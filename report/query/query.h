@@ -26,6 +26,7 @@ struct query {
     /* These pick samples. */
     struct time_range time;         /* a narrower one than was loaded needs the timed store */
     uint32_t process, thread, span; /* rows of the profile, or NO_ID; `span` needs the store too */
+    const bool *processes;          /* for each process, whether it is picked; NULL picks all */
     double slowest;                 /* the percentage of the spans of span: to keep; 0 for all */
     char *focus, *ignore;           /* extended regular expressions, or NULL */
     string_vec include_symbols, exclude_symbols; /* names or globs */

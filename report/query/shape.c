@@ -125,7 +125,13 @@ uint32_t shape_stack(struct shaper *shaper, uint32_t leaf)
     if (left != NO_ID && (!is_cut(profile, selection_leaf(shaper->selection, left)) ||
                           is_cut(profile, profile_leaf(profile, leaf))))
         return left;
-    /* If every frame is hidden, the leaf stays. */
+    /* If every frame is hidden, the leaf stays; or else the allocator's caller. */
+    for (uint32_t at = leaf; at != NO_ID && !is_cut(profile, profile_leaf(profile, at));
+         at = profile->stacks.at[at].parent)
+        if (!(shaper->hidden[profile_leaf(profile, at)->function] & HIDDEN_ALLOCATOR)) {
+            leaf = at;
+            break;
+        }
     uint32_t frame = profile->stacks.at[leaf].frame;
     uint32_t level = shaper->inlines ? levels_at(profile, frame) - 1 : 0;
     return shape_call(shaper, left, frame_at_level(profile, frame, level), NO_ID);

@@ -290,6 +290,13 @@ void header_build(header_vec *lines, const struct selection *selection, bool ful
     for (uint32_t id = 0; id < selection->events.len; id++)
         if (selection->events.at[id].is_wall)
             add_states(lines, selection, id);
+    const bool *recorded = selection->profile->memory.recorded;
+    if ((recorded[TRACK_HEAP] || recorded[TRACK_RESIDENT]) && (full || !selection->memory.runs.len))
+        add_line(lines, "Memory", "%s recorded%s; 'oprep --memory' shows who held it",
+                 !recorded[TRACK_RESIDENT] ? "the heap was"
+                 : recorded[TRACK_HEAP]    ? "the heap and resident pages were"
+                                           : "resident pages were",
+                 full ? "" : " too");
     if (selection->path_rests_on)
         add_line(lines, "Note", "%s", selection->path_rests_on);
     if (selection->query.latency)

@@ -7,6 +7,7 @@ libreport_a_SOURCES += \
 	%D%/branches.c %D%/branches.h \
 	%D%/callgraph.c %D%/callgraph.h \
 	%D%/calltree.c %D%/calltree.h \
+	%D%/command.c %D%/command.h \
 	%D%/diff/costs.c \
 	%D%/diff/diff.c %D%/diff/diff.h \
 	%D%/diff/elapsed.c \
@@ -15,6 +16,10 @@ libreport_a_SOURCES += \
 	%D%/diff/match.c %D%/diff/match.h \
 	%D%/diff/namesakes.c \
 	%D%/diff/picks.c \
+	%D%/memory/accounts.c %D%/memory/accounts.h \
+	%D%/memory/chart.c \
+	%D%/memory/growth.c %D%/memory/growth.h \
+	%D%/memory/words.c %D%/memory/words.h \
 	%D%/options.h \
 	%D%/rows.c %D%/rows.h \
 	%D%/diff/side.c %D%/diff/side.h \
@@ -39,6 +44,7 @@ libreport_a_SOURCES += \
 	%D%/tables/callgraph.c \
 	%D%/tables/diff.c \
 	%D%/tables/flat.c \
+	%D%/tables/memory.c \
 	%D%/tables/processes.c \
 	%D%/tables/spans.c \
 	%D%/tables/stages.c %D%/tables/stages.h \

@@ -31,6 +31,7 @@ struct view_options {
 
 struct print_options {
     bool colour;      /* the output is a terminal, and NO_COLOR is not set */
+    bool unicode;     /* the locale has UTF-8 */
     unsigned width;   /* of that terminal; 0 if the output is not one */
     bool whole_names; /* -D was given, so names are not shortened */
     bool no_header, weight, accumulated, show_address, long_filenames;

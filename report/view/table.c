@@ -150,6 +150,8 @@ static void free_cells(struct table *table)
     vec_free(&table->rows);
     vec_free(&table->cells);
     vec_free(&table->column_of);
+    vec_free(&table->opening);
+    vec_free(&table->figure);
     vec_free(&table->notes);
     interner_free(&table->strings);
 }

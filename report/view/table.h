@@ -98,11 +98,13 @@ struct table {
     VEC(uint32_t) shown; /* the columns that the audience sees, in order */
     VEC(struct table_row) rows;
     VEC(struct table_cell) cells;
-    VEC(uint32_t) column_of; /* each cell */
-    const char *preface;     /* for people: a line above the titles, or NULL */
-    VEC(const char *) notes; /* and those under the rows */
-    struct table *sequel;    /* one with other columns that follows it, or NULL; not in CSV */
-    const char *key;         /* of a sequel: its rows' key in JSON */
+    VEC(uint32_t) column_of;   /* each cell */
+    VEC(const char *) opening; /* for people: sentences in place of the report's usual header */
+    VEC(const char *) figure;  /* and the lines of a drawing under them */
+    const char *preface;       /* for people: a line above the titles, or NULL */
+    VEC(const char *) notes;   /* and those under the rows */
+    struct table *sequel;      /* one with other columns that follows it, or NULL; not in CSV */
+    const char *key;           /* of a sequel: its rows' key in JSON */
 
     /* How text is laid out. */
     bool flush_left;    /* counts are aligned as in opreport's list of symbols */
@@ -127,8 +129,8 @@ struct table {
 
 typedef void table_view(struct table *table);
 
-table_view view_accesses, view_branches, view_callgraph, view_diff, view_flat, view_processes,
-    view_spans, view_tree, view_waits, view_why;
+table_view view_accesses, view_branches, view_callgraph, view_diff, view_flat, view_memory,
+    view_processes, view_spans, view_tree, view_waits, view_why;
 
 /* The table needs its selection for as long as it is used. */
 void table_build(struct table *table, table_view *view);

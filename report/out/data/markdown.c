@@ -122,8 +122,20 @@ static void print_cell(FILE *out, const struct table *table, const struct table_
     fputs(bold, out);
 }
 
+/* A figure has no untrusted text. */
+static void print_opening(FILE *out, const struct table *table)
+{
+    vec_each (sentence, &table->opening)
+        print_paragraph(out, *sentence);
+    vec_each (line, &table->figure)
+        fprintf(out, "%s%s\n%s", line == table->figure.at ? "```\n" : "", *line,
+                line == vec_last(&table->figure) ? "```\n\n" : "");
+}
+
 static void print_table(FILE *out, const struct table *table)
 {
+    if (!table->print->no_header)
+        print_opening(out, table);
     if (table->preface && !table->print->no_header)
         print_paragraph(out, table->preface);
     bool open = false;
@@ -146,6 +158,8 @@ static void print_table(FILE *out, const struct table *table)
     if (!open && table->shown.len)
         print_titles(out, table);
     for (size_t i = 0; !table->print->no_header && i < table->notes.len; i++) {
+        if (!*table->notes.at[i])
+            continue;
         putc('\n', out);
         print_prose(out, table->notes.at[i], false);
         putc('\n', out);
@@ -179,7 +193,7 @@ bool markdown_write(const struct report *report, struct error *error)
 {
     (void)error;
     bool is_screen = report->table && report->table->is_screen;
-    if (!report->table || (!report->print->no_header && !is_screen))
+    if (!report->table || (!report->print->no_header && !is_screen && !report->table->opening.len))
         print_header(report);
     if (report->table)
         print_table(report->out, report->table);

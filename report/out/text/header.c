@@ -35,9 +35,10 @@ bool text_write(const struct report *report, struct error *error)
         text_print_screen(report->out, report->table);
         return true;
     }
-    if (!report->table || !report->print->no_header)
+    if (!report->table || (!report->print->no_header && !report->table->opening.len))
         print_header(report, !report->table);
-    if (report->table && (report->table->rows.len || report->selection->cells.len))
+    if (report->table &&
+        (report->table->rows.len || report->selection->cells.len || report->table->opening.len))
         text_print_table(report->out, report->table);
     return true;
 }

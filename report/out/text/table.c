@@ -162,6 +162,21 @@ static void print_row(struct text_printer *printer, const struct table_row *row)
     end_line(printer);
 }
 
+static void print_opening(struct text_printer *printer)
+{
+    const struct table *table = printer->table;
+    vec_each (sentence, &table->opening) {
+        AUTO_FREE char *text = text_printable(*sentence);
+        add(printer, text, sentence == table->opening.at ? TONE_STRONG : TONE_PLAIN);
+        end_line(printer);
+    }
+    if (table->figure.len)
+        end_line(printer);
+    vec_each (line, &table->figure)
+        print_line(printer, "", *line, 0);
+    end_line(printer);
+}
+
 static void print_table(FILE *out, const struct table *table)
 {
     if (!table->shown.len)
@@ -169,6 +184,8 @@ static void print_table(FILE *out, const struct table *table)
     struct text_printer printer = {out, table};
     layout_build(&printer.layout, table);
     bool titled = !table->print->no_header;
+    if (titled && table->opening.len)
+        print_opening(&printer);
     if (titled && table->preface)
         print_line(&printer, "", table->preface, 0);
     if (titled && printer.layout.chains)
