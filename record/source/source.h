@@ -109,6 +109,9 @@ struct source_ops {
      * holds the thread at times takes those holds out of the poll's blocks. */
     void (*note_look)(struct source *source, const struct timed_event *look,
                       struct timed_poll *poll);
+    /* A thread has walked its own interpreter for its allocation of this time, and sent one of the
+     * walk's messages. The bytes may change at any time. */
+    void (*note_walk)(struct source *source, uint32_t tid, uint64_t time, struct bytes message);
 };
 
 /* The sources of one run, and what they share. */

@@ -99,9 +99,9 @@ static void close_descriptors(struct heap_files *files)
         auto_close(&files->library_fds[i]);
 }
 
-bool heap_files_open(struct heap_files *files, bool sends_code, struct error *error)
+bool heap_files_open(struct heap_files *files, struct heap_setup setup, struct error *error)
 {
-    *files = (struct heap_files){.setup = {.mark = HEAP_SETUP_MARK, .sends_code = sends_code}};
+    *files = (struct heap_files){.setup = setup};
     if (&heap_library_end[0] - &heap_library[0] == 0)
         return error_set(error, ENOSYS, "oprec samples heaps only on x86-64 and arm64");
     if (!file_has_proc())

@@ -11,5 +11,6 @@ struct heap_files {
     int shared_fd, library_fds[ALLOCATORS];
 };
 
-MUST_CHECK bool heap_files_open(struct heap_files *files, bool sends_code, struct error *error);
+MUST_CHECK bool heap_files_open(struct heap_files *files, struct heap_setup setup,
+                                struct error *error);
 void heap_files_close(struct heap_files *files);

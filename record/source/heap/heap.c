@@ -5,6 +5,7 @@
 #include "record/source/heap/files.h"
 #include "record/source/heap/reader.h"
 #include "record/source/source.h"
+#include "record/target/runtimes.h"
 #include "record/target/timetable.h"
 
 #include <sys/param.h>
@@ -67,6 +68,8 @@ static void take(struct heap_reader *reader, const struct heap_message *message,
         queue_put(queue, &event);
     } else if (message->type == HEAP_CODE && self->files.setup.sends_code) {
         put_code(self, event, bytes);
+    } else if (message->type == HEAP_WALK) {
+        SOURCES_CALL(self->sources, note_walk, event.tid, event.time, bytes);
     }
 }
 
@@ -153,7 +156,11 @@ struct source *heap_source_open(struct source_set *sources, struct error *error)
         .source.ops = &idle_ops, .sources = sources, .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!sources->options->memory || !target->command.pid)
         return &self->source;
-    if (!heap_files_open(&self->files, target->uses_timers, error)) {
+    struct heap_setup setup = {.mark = HEAP_SETUP_MARK,
+                               .sends_code = target->uses_timers,
+                               .reads_python =
+                                   runtimes_allowed(target->options) >> RUNTIME_PYTHON & 1};
+    if (!heap_files_open(&self->files, setup, error)) {
         free(self);
         return NULL;
     }

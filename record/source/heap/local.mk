@@ -10,6 +10,10 @@ heap_library_sources = \
 	%D%/library/malloc.c \
 	%D%/library/pace.c \
 	%D%/library/private.h \
+	%D%/library/python.c \
+	%D%/library/python.h \
+	%D%/library/python_frames.c \
+	%D%/library/python_objects.c \
 	%D%/library/sample.c \
 	%D%/library/shapes.h \
 	%D%/library/start.c \
@@ -17,15 +21,26 @@ heap_library_sources = \
 	%D%/system.h \
 	%D%/writer.h
 
+# It shares these with oprec.
+heap_library_borrowed = \
+	libsample/runtime/instant/messages.h \
+	libsample/runtime/python/layout.c \
+	libsample/runtime/python/layout.h \
+	libsample/runtime/python/messages.h \
+	libsample/runtime/python/walk.h \
+	libsample/runtime/python/walk_code.h \
+	libsample/runtime/python/walk_state.h \
+	libsample/runtime/python/walk_threads.h
+
 EXTRA_DIST += $(heap_library_sources) %D%/library/layout.ld
 CLEANFILES += %D%/library.so
 
 # The library is embedded in oprec, and takes none of its flags, which may ask for sanitizers. It is
 # not linked to the C library, so that its symbols have no versions and an older one will do.
 %D%/files.$(OBJEXT): %D%/library.so
-%D%/library.so: $(heap_library_sources) %D%/library/layout.ld
+%D%/library.so: $(heap_library_sources) $(heap_library_borrowed) %D%/library/layout.ld
 	$(AM_V_CCLD)$(MKDIR_P) %D% && sources= && \
-	for file in $(heap_library_sources); do \
+	for file in $(heap_library_sources) $(heap_library_borrowed); do \
 		case $$file in *.c) sources="$$sources $(top_srcdir)/$$file";; esac; \
 	done && \
 	if $(CC) -E -dM $(top_srcdir)/%D%/system.h | grep -q 'HAS_HEAP_LIBRARY 1'; then \

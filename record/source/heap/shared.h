@@ -28,6 +28,7 @@ enum heap_message_type {
     HEAP_FREE,
     HEAP_UNMAP,
     HEAP_CODE,   /* its bytes are whole lines of /proc/self/maps */
+    HEAP_WALK,   /* its bytes are a message of instant/messages.h, for the sample of its time */
     HEAP_UNSEEN, /* its bytes are a program's name, and `size` is an enum heap_obstacle */
 };
 
@@ -112,6 +113,7 @@ enum heap_allocator {
 struct heap_setup {
     char mark[sizeof HEAP_SETUP_MARK];
     bool sends_code; /* no other source hears of mappings at once */
+    bool reads_python;
     char libraries[ALLOCATORS][HEAP_PATH_SIZE];
     char shared[HEAP_PATH_SIZE];
     uint64_t device, inode; /* of `shared` */

@@ -5,14 +5,39 @@
 
 #define LATEST_WALK NS_PER_MS /* after its sample, in BPF */
 
+/* A thread's walks of itself come in an order of their own, so they are kept under another id. */
+#define OWN_WALKS_OF(tid) ((tid) | UINT32_C(1) << 31)
+
 enum {
     WORTH_A_WARNING = 20, /* samples, which must also be this share of all: */
     WORTH_A_WARNING_PERCENT = 3,
 };
 
+void runtime_frames_take_own(struct runtime_frames *frames, uint32_t tid, uint64_t time,
+                             struct bytes message)
+{
+    if (!frames->is_read || message.len < offsetof(struct walk_stack, frames))
+        return;
+    AUTO_FREE struct walk_stack *copy = memcpy(must_malloc(message.len), message.at, message.len);
+    if (copy->header.runtime != frames->id || copy->header.size != message.len)
+        return;
+    if (copy->header.type == WALK_STACK) {
+        copy->tid = OWN_WALKS_OF(tid);
+        copy->time = time;
+        copy->took = 0;
+    }
+    captures_add(&frames->captures, copy, message.len);
+    frames->is_present = true;
+}
+
 static const struct walk_stack *take_stack(struct runtime_frames *frames,
                                            const struct timed_event *event)
 {
+    if (event->type == TIMED_ALLOCATION && !event->sample.is_page) {
+        const struct walk_stack *stack = captures_take(&frames->captures, OWN_WALKS_OF(event->tid),
+                                                       event->time, event->sample.ip, 0);
+        return stack && stack->time == event->time ? stack : NULL;
+    }
     return captures_take(&frames->captures, event->tid, event->time, event->sample.ip,
                          frames->bpf ? LATEST_WALK : 0);
 }

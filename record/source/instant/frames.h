@@ -23,6 +23,7 @@ enum frames_gap {
 };
 
 struct runtime_frames {
+    enum runtime_id id;
     struct captures captures;
     struct interleaver interleaver;
     bool is_read; /* if not, `obstacle` says why */
@@ -33,6 +34,9 @@ struct runtime_frames {
     uint64_t unknown_version, missed[GAP_KINDS]; /* samples of this part */
 };
 
+/* Takes a message of a thread's walk of itself, if it is this runtime's. See note_walk. */
+void runtime_frames_take_own(struct runtime_frames *frames, uint32_t tid, uint64_t time,
+                             struct bytes message);
 /* Whether the sample's own address is in the interpreter. Counts it if no frames can be read. */
 enum interpreter_support runtime_frames_notice(struct runtime_frames *frames,
                                                struct resolver *resolver);

@@ -206,6 +206,15 @@ static void note_still(struct source *source, const struct still_thread *thread)
     }
 }
 
+static void note_walk(struct source *source, uint32_t tid, uint64_t time, struct bytes message)
+{
+    struct instant_source *self = self_of(source);
+    pthread_mutex_lock(&self->lock);
+    vec_each (frames, &self->followed)
+        runtime_frames_take_own(*frames, tid, time, message);
+    pthread_mutex_unlock(&self->lock);
+}
+
 static void feed(struct source *source, struct merge *merge, uint64_t converted_until)
 {
     (void)merge;
@@ -357,7 +366,8 @@ struct source *instant_source_open(struct source_set *sources, struct error *err
                                           .close = close_source,
                                           .feed = feed,
                                           .note_code = note_code,
-                                          .note_still = note_still};
+                                          .note_still = note_still,
+                                          .note_walk = note_walk};
     const struct target *target = sources->target;
     struct instant_source *self = must_malloc(sizeof *self);
     *self = (struct instant_source){
@@ -372,6 +382,7 @@ struct source *instant_source_open(struct source_set *sources, struct error *err
         struct runtime_frames *frames = must_calloc(1, sizeof *frames);
         frames->captures = captures_new(runtimes[id].interpreter,
                                         sources->options->callgraph ? WALK_DEPTH_MAX : FLAT_DEPTH);
+        frames->id = id;
         frames->interleaver = interleaver_new(&frames->captures);
         frames->is_read = can_read(target, runtimes[id].interpreter, &frames->obstacle);
         vec_push(&self->followed, frames);

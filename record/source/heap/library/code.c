@@ -35,7 +35,7 @@ void code_send(void)
 {
     static _Atomic uint64_t loads_sent;
     uint64_t loads = 0;
-    if (!heap_shared || heap_shared->is_closed)
+    if (!setup.sends_code || !heap_shared || heap_shared->is_closed)
         return;
     dl_iterate_phdr(count_loads, &loads);
     if (atomic_exchange(&loads_sent, loads) == loads)

@@ -105,11 +105,6 @@ struct heap_resize {
 struct heap_resize heap_begin_resize(const void *block);
 void heap_end_resize(struct heap_resize resize, bool is_released);
 
-/* If it is set, it is called inside the allocator just before each sample is sent. The sample has
- * its time, pid and tid. */
-extern void (*heap_before_sample)(const struct heap_message *sample,
-                                  const struct heap_caller *caller);
-
 /* NULL if this process is not recorded. Further messages go there, by the functions of writer.h. */
 extern struct heap_shared *heap_shared;
 /* A message of the present time and thread. */

@@ -8,6 +8,7 @@
  *   pace.c        chooses the blocks to sample
  *   live.c        remembers those until they are freed
  *   sample.c      sends them, with their stacks
+ *   python*.c     add Python's objects and frames
  *   code.c        sends the mappings of code, where oprec would hear of them too late
  */
 #pragma once
@@ -45,7 +46,7 @@ static inline bool range_has(struct address_range range, const void *address)
 
 extern struct heap_setup setup;
 extern struct address_range allocator_code; /* of the library that has the next malloc */
-extern struct address_range loader_code;    /* empty unless mappings of code are to be sent */
+extern struct address_range loader_code;
 
 /* Finds the next functions, if that is still to do. Returns false while it is being done. */
 bool start_finding(void);
@@ -53,12 +54,20 @@ uint64_t time_now(void);
 uint32_t own_pid(void);
 uint32_t own_tid(void);
 bool is_first_thread(void);
-/* Whether samples are wanted now. */
+/* Whether frees are wanted now, and whether samples are too. */
+bool is_following(void);
 bool is_sampling(void);
 
 void children_hide_preload(char **environment);
 
 void code_send(void);
+
+void python_start(void);
+/* Call it inside the allocator, with a sample that has its time, pid and tid. */
+void python_before_sample(const struct heap_message *sample, const struct heap_caller *caller);
+/* Whether the program is Python and its script is over. It then frees nearly everything, which
+ * would hide what the script had kept. */
+bool python_has_ended(void);
 
 enum {
     SITES = 1 << 13

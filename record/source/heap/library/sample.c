@@ -17,8 +17,6 @@ enum {
 
 extern void *first_stack_top __asm__("__libc_stack_end");
 
-void (*heap_before_sample)(const struct heap_message *sample, const struct heap_caller *caller);
-
 struct heap_message heap_message(enum heap_message_type type)
 {
     return (struct heap_message){
@@ -87,8 +85,7 @@ static void add_stack(struct heap_message *message, const struct heap_caller *ca
 
 bool sample_send(struct heap_message *message, const struct heap_caller *caller)
 {
-    if (heap_before_sample)
-        heap_before_sample(message, caller);
+    python_before_sample(message, caller);
     message->pc = caller->pc;
     add_stack(message, caller);
     return heap_write(heap_shared, message);
@@ -97,7 +94,7 @@ bool sample_send(struct heap_message *message, const struct heap_caller *caller)
 static void send_free(struct live_sample sample, uint64_t time)
 {
     pace_note_free(sample);
-    if (heap_shared && !heap_shared->is_closed)
+    if (is_following())
         heap_write(heap_shared, &(struct heap_message){.type = HEAP_FREE,
                                                        .time = time,
                                                        .pid = own_pid(),

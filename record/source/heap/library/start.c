@@ -80,11 +80,16 @@ bool is_first_thread(void)
     return pthread_self() == first_thread;
 }
 
+bool is_following(void)
+{
+    return heap_shared && !heap_shared->is_closed && !python_has_ended();
+}
+
 bool is_sampling(void)
 {
     if (heap_shared && own_pid() == 1) /* oprec knows a new PID namespace by other numbers */
         heap_shared = NULL;
-    return heap_shared && atomic_load_explicit(&heap_shared->is_sampling, memory_order_relaxed);
+    return is_following() && atomic_load_explicit(&heap_shared->is_sampling, memory_order_relaxed);
 }
 
 static void start_child(void)
@@ -155,10 +160,9 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     register_at_fork(NULL, NULL, start_child, NULL);
     pid = own_tid();
     heap_shared = map_shared();
-    if (heap_shared && setup.sends_code) {
-        loader_code = code_around(_r_debug.r_brk);
-        code_send();
-    }
+    loader_code = code_around(_r_debug.r_brk);
+    code_send();
+    python_start();
     heap_leave(outside);
     errno = error;
 }
