@@ -225,6 +225,9 @@ void ledger_add(struct ledger *ledger, struct thread *thread, struct allocation 
     add_block(&site->allocated, block);
     site->calls += allocation.calls;
     book->total += block.bytes;
+    book->has_pages = !allocation.calls;
+    if (!book->has_pages)
+        ledger->peak_heap = MAX(ledger->peak_heap, book->total);
     if (book->total > book->high)
         note_high(ledger, book);
 }
@@ -251,10 +254,11 @@ void ledger_release_all(struct ledger *ledger, struct process *process, uint32_t
     map_free(blocks);
 }
 
-static void put_rss(struct ledger *ledger, const struct holder *holder, uint64_t time)
+static void put_rss(struct ledger *ledger, const struct holder *holder, enum memory_kind kind,
+                    uint64_t time)
 {
     SINK_PUT(ledger->tasks->sink, RECORD_MEMORY,
-             .memory = {.kind = MEMORY_RSS,
+             .memory = {.kind = kind,
                         .event = NO_ID,
                         .time = tasks_run_time(ledger->tasks, time),
                         .thread = holder->rss_row,
@@ -269,8 +273,15 @@ void ledger_put_rss(struct ledger *ledger, struct thread *thread, uint64_t bytes
         return;
     if (holder->rss_row == NO_ID)
         holder->rss_row = tasks_thread_row(ledger->tasks, thread);
+    vec_each (book, &ledger->books)
+        if (book->has_pages) {
+            carry(ledger);
+            put_step(ledger, book);
+        }
+    ledger->rss += bytes - holder->rss;
+    ledger->peak_rss = MAX(ledger->peak_rss, ledger->rss);
     holder->rss = bytes;
-    put_rss(ledger, holder, time);
+    put_rss(ledger, holder, MEMORY_RSS, time);
 }
 
 /* All that the process held is put in one step, as having been left. */
@@ -306,9 +317,12 @@ static void close_holder(struct ledger *ledger, struct holder *holder)
         else if (holder->blocks.at[event].len)
             ledger_release_all(ledger, process, event, process->ended);
     ledger_flush(ledger);
+    if (holder->rss_row != NO_ID && has_exited)
+        put_rss(ledger, holder, MEMORY_LEFT, process->ended);
+    ledger->rss -= holder->rss;
     holder->rss = 0;
     if (holder->rss_row != NO_ID)
-        put_rss(ledger, holder, process->ended);
+        put_rss(ledger, holder, MEMORY_RSS, process->ended);
     free_holder(holder);
 }
 

@@ -37,6 +37,7 @@ struct book {
     uint64_t high, high_time; /* since the last step */
     uint64_t peak;            /* of the part */
     uint64_t changed, stamped, next_step;
+    bool has_pages;
     row_vec in_step, after_high; /* the sites that have changed since each of those */
 };
 
@@ -57,6 +58,8 @@ struct ledger {
     VEC(struct live_block) blocks;
     row_vec free_sites, free_blocks;
     VEC(struct holder *) holders;
+    uint64_t rss;                 /* of all of them */
+    uint64_t peak_heap, peak_rss; /* of the whole run */
     uint64_t restarted;    /* when, if the sites have yet to be carried into the new part; or 0 */
     size_t carried_stacks; /* how many rows of the part's stacks that took */
 };
@@ -77,6 +80,7 @@ void ledger_release(struct ledger *ledger, struct process *process, uint32_t eve
                     uint64_t address, uint64_t time);
 void ledger_release_all(struct ledger *ledger, struct process *process, uint32_t event,
                         uint64_t time);
+/* Resident pages take a step with it, as they are to be compared with it. */
 void ledger_put_rss(struct ledger *ledger, struct thread *thread, uint64_t bytes, uint64_t time);
 /* What a process held at its exit is left, and what it held at an exec is released. */
 void ledger_close_ended(struct ledger *ledger);

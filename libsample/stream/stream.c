@@ -404,6 +404,8 @@ static void flush(struct stream *stream, uint64_t now, bool part_goes_on)
     ledger_flush(&stream->ledger);
     sweep(stream, now);
     branch_counts_put(&stream->branches, stream->config.sink);
+    stream->totals.peak_heap = stream->ledger.peak_heap;
+    stream->totals.peak_rss = stream->ledger.peak_rss;
     stream->totals.tallies[TALLY_COMMANDS_MISSED] = stream->tasks.commands_missed;
     for (uint32_t kind = 0; kind < TALLY_KINDS; kind++) {
         uint64_t grown = stream->totals.tallies[kind] - stream->tallies_put[kind];

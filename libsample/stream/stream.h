@@ -48,6 +48,8 @@ struct stream_totals {
     uint64_t samples;
     uint64_t first_weight; /* of the first event, less the idle task's */
     uint64_t first_idle_weight;
+    uint64_t peak_heap,
+        peak_rss; /* the sampled heap, and anonymous RSS, of all processes at once */
     uint64_t cuts[CUT_KINDS];
     uint64_t tallies[TALLY_KINDS];
 };

@@ -72,6 +72,8 @@ uint64_t coverage_time(const struct declaration *declared, const struct stream_t
                         : !counts(event, EVENT_USER) ? cpu->kernel
                                                      : cpu->total;
     size_t sampled_events = declared->events.len - (declared->off_cpu_event != NO_ID);
+    vec_each (other, &declared->events)
+        sampled_events -= event_is_memory(other);
     uint64_t throttled = totals->tallies[TALLY_THROTTLED_NS] / sampled_events;
     double counted = (double)in_modes * (1 - measured->first_missed) - (double)throttled;
     uint64_t weight = totals->first_weight + totals->first_idle_weight;
@@ -117,6 +119,8 @@ void totals_add(struct stream_totals *sum, const struct stream_totals *more)
 {
     sum->samples += more->samples;
     sum->first_weight += more->first_weight;
+    sum->peak_heap = MAX(sum->peak_heap, more->peak_heap);
+    sum->peak_rss = MAX(sum->peak_rss, more->peak_rss);
     for (int kind = 0; kind < CUT_KINDS; kind++)
         sum->cuts[kind] += more->cuts[kind];
     tallies_join(sum->tallies, more->tallies);

@@ -16,5 +16,11 @@ uint64_t coverage_time(const struct declaration *declared, const struct stream_t
 void coverage_tally(struct stream *stream, const struct declaration *declared,
                     const struct source_totals *measured);
 void totals_add(struct stream_totals *sum, const struct stream_totals *more);
+/* Such an event has no samples of its own. */
+static inline bool event_is_memory(const struct source_event *event)
+{
+    return event->record.flags & (EVENT_HEAP | EVENT_RESIDENT);
+}
+
 /* The share of CPU time that samples cover; negative if that is not known. */
 double coverage_share(const struct stream_totals *totals);

@@ -7,6 +7,10 @@
 #include "record/pipeline/explain.h"
 #include "record/target/process.h"
 
+enum {
+    NOTABLE_MEMORY = 16 << 20
+};
+
 static void say_new_warnings(struct summary *summary)
 {
     while (summary->warnings_said < summary->warnings.items.len)
@@ -67,9 +71,12 @@ void summary_add(struct summary *summary, const struct converter *converter, cha
     const struct declaration *declared = &converter->sources->declared;
     summary->event_names.len = 0;
     summary->runs++;
-    vec_each (event, &declared->events)
-        buffer_printf(&summary->event_names, "%s%s", event == declared->events.at ? "" : ", ",
-                      event->record.name);
+    vec_each (event, &declared->events) {
+        summary->has_pages |= event->record.flags & EVENT_RESIDENT;
+        if (!event_is_memory(event))
+            buffer_printf(&summary->event_names, "%s%s", event == declared->events.at ? "" : ", ",
+                          event->record.name);
+    }
     if (declared->fallback)
         buffer_printf(&summary->event_names, " (%s)", declared->fallback);
     if (declared->remark && !summary->remark && !summary->options->output.is_baseline)
@@ -115,6 +122,21 @@ static void say_totals(struct summary *summary, const struct output *output)
         summary->options->target.timetable.rotate ? ".*" : "");
 }
 
+static void say_memory(const struct summary *summary)
+{
+    const struct stream_totals *totals = &summary->totals;
+    if (totals->peak_heap && totals->peak_rss)
+        say("memory peaked at %s of heap, and %s of anonymous RSS",
+            text_size(totals->peak_heap).text, text_size(totals->peak_rss).text);
+    else if (totals->peak_heap)
+        say("memory peaked at %s of heap", text_size(totals->peak_heap).text);
+    else if (totals->peak_rss)
+        say("memory peaked at %s of anonymous RSS", text_size(totals->peak_rss).text);
+    if (!summary->has_pages && totals->peak_rss > 2 * totals->peak_heap + NOTABLE_MEMORY)
+        say("most of that was not seen to be allocated, as with a runtime that has its own heap; "
+            "perf events would show who touched it");
+}
+
 /* The recording's path, such that oprep takes it for no option and no brace. */
 static char *operand_of(const struct session_options *options)
 {
@@ -140,6 +162,7 @@ static char *command_for(const struct session_options *options, const char *view
 static void say_next(const struct session_options *options)
 {
     AUTO_FREE char *line = command_for(options, options->baseline           ? "--diff"
+                                                : options->sources.memory   ? "--memory"
                                                 : options->sources.data     ? "--data"
                                                 : options->sources.branches ? "--branches"
                                                                             : "--why");
@@ -151,7 +174,7 @@ static void say_warnings(struct summary *summary)
     say_new_warnings(summary);
     vec_each (finding, &summary->findings)
         say("warning: %s", finding->text);
-    if (!summary->totals.samples)
+    if (!summary->totals.samples && !summary->options->sources.memory)
         say("warning: %s", summary->if_empty);
 }
 
@@ -204,10 +227,13 @@ void summary_print(struct summary *summary, const struct output *output)
         say_totals(summary, output);
     if (speaks && !options->why)
         say_remarks(summary);
+    if (speaks && options->sources.memory)
+        say_memory(summary);
     if (options->why && is_main)
         say_why(summary);
     if (speaks && output->is_file && is_main &&
-        (options->baseline || (summary->totals.samples && !options->why)))
+        (options->baseline || options->sources.memory ||
+         (summary->totals.samples && !options->why)))
         say_next(options);
 }
 

@@ -16,6 +16,7 @@ struct summary {
     char *slowdown;      /* what to say of the last run's, or NULL */
     char *remark;        /* on the way of sampling, or NULL */
     char *if_empty;      /* what to say if there are no samples */
+    bool has_pages;      /* resident ones were sampled */
     bool status_shown;
 };
 

@@ -66,7 +66,27 @@ TEST(an_exit_leaves_memory_and_an_exec_releases_it)
                                       "300 us app/7 app+b live 20\n"
                                       "300 us app/7 app+b allocated 20 calls 1\n"
                                       "400 us app/7 app+b left 20\n"
+                                      "400 us app/7 - left 4096\n"
                                       "400 us app/7 - rss 0\n");
+}
+
+TEST(pages_take_a_step_with_each_rss)
+{
+    REPLAY();
+    exec(r, 10, 7, "app");
+    for (uint64_t i = 1; i <= 2; i++) {
+        EVENT(r, TIMED_ALLOCATION, .time = 100 * i * US, .pid = 7, .tid = 7,
+              .sample = {.ip = 0x100a,
+                         .weight = 4096,
+                         .data_address = i,
+                         .block_size = 4096,
+                         .is_page = true});
+        EVENT(r, TIMED_RSS, .time = (100 * i + 10) * US, .pid = 7, .tid = 7, .rss = 5000 * i);
+    }
+    assert_string_equal(memory_of(r), "100 us app/7 app+a live 4096\n"
+                                      "110 us app/7 - rss 5000\n"
+                                      "200 us app/7 app+a live 8192\n"
+                                      "210 us app/7 - rss 10000\n");
 }
 
 TEST(a_child_does_not_release_what_its_parent_holds)
@@ -119,6 +139,7 @@ int main(void)
         cmocka_unit_test(a_peak_between_two_steps_has_its_own),
         cmocka_unit_test(a_sample_stands_for_many_calls_with_an_error),
         cmocka_unit_test(an_exit_leaves_memory_and_an_exec_releases_it),
+        cmocka_unit_test(pages_take_a_step_with_each_rss),
         cmocka_unit_test(a_child_does_not_release_what_its_parent_holds),
         cmocka_unit_test(a_new_part_states_what_is_live_though_its_thread_has_ended),
         cmocka_unit_test(churn_is_written_by_steps_and_not_by_calls),

@@ -3,3 +3,5 @@ librecord_a_SOURCES += \
 	%D%/pages.c %D%/pages.h \
 	%D%/resident.c \
 	%D%/sizes.c %D%/sizes.h
+
+unit_tests += tests/unit/pages_test

@@ -3,6 +3,8 @@
 #include "libsample/base/clock.h"
 #include "libsample/stream/packed.h"
 
+/* A round's events follow the last RSS by enough for the file to tell their times apart. */
+#define AFTER_RSS (4 * NS_PER_US)
 #define SHORTEST_SCAN_REST (20 * NS_PER_MS)
 
 enum {
@@ -83,26 +85,37 @@ static void clear_process(struct paged_process *process)
     *process = (struct paged_process){.pid = process->pid};
 }
 
-/* Returns the weight in pages of the sample that was at the address, or 0. */
-static uint64_t retire(struct pages *pages, struct paged_process *process, uint64_t address)
+static struct timed_event unpacked(const struct buffer *packed, size_t offset)
 {
-    uint32_t offset = map_get(&process->fresh_at, address);
-    if (offset != NO_ID) {
-        struct timed_event event;
-        packed_events.decode(&packed_events, (struct bytes){process->fresh.at + offset}, &event);
-        map_remove(&process->fresh_at, address);
-        return event.sample.weight / pages->page_size;
-    }
+    struct timed_event event;
+    packed_events.decode(&packed_events, (struct bytes){packed->at + offset, packed->len - offset},
+                         &event);
+    return event;
+}
+
+/* These two return the bytes of the sample that was at the address, or 0. */
+static uint64_t release(struct pages *pages, struct paged_process *process, uint64_t address,
+                        uint64_t after)
+{
     uint32_t weight = map_get(&process->live, address);
     if (weight == NO_ID)
         return 0;
     map_remove(&process->live, address);
     process->live_pages -= weight;
     queue_put(pages->queue, &(struct timed_event){.type = TIMED_RELEASE,
-                                                  .time = pages->began + 1,
+                                                  .time = after + AFTER_RSS,
                                                   .pid = process->pid,
                                                   .release = {address, pages->event}});
-    return weight;
+    return weight * pages->page_size;
+}
+
+static uint64_t retire(struct pages *pages, struct paged_process *process, uint64_t address)
+{
+    uint32_t offset = map_get(&process->fresh_at, address);
+    if (offset == NO_ID)
+        return release(pages, process, address, pages->began);
+    map_remove(&process->fresh_at, address);
+    return unpacked(&process->fresh, offset).sample.weight;
 }
 
 /* The sample has the thread's last stack if its sweep has, and else only the fault's own place. */
@@ -110,12 +123,10 @@ static void add_sample(struct pages *pages, struct paged_process *process,
                        const struct timed_event *fault, uint64_t address, uint64_t weight)
 {
     const struct faulting_thread *thread = thread_of(process, fault->tid);
-    struct timed_event event = *fault;
+    struct timed_event event = thread->sweep.has_stack ? unpacked(&thread->stack, 0) : *fault;
     event.sample.wants_unwinding = true;
-    if (thread->sweep.has_stack)
-        packed_events.decode(&packed_events, (struct bytes){thread->stack.at}, &event);
     event.type = TIMED_ALLOCATION;
-    event.time = MAX(event.time, pages->began + 1);
+    event.time = MAX(event.time, pages->began + AFTER_RSS);
     event.loan = NULL;
     event.sample.event = pages->event;
     event.sample.is_page = true;
@@ -154,7 +165,7 @@ static void name_sweep(struct pages *pages, struct paged_process *process, struc
 {
     sweep->has_stack = true;
     vec_each (address, &sweep->unnamed) {
-        uint64_t weight = retire(pages, process, *address);
+        uint64_t weight = retire(pages, process, *address) / pages->page_size;
         if (weight)
             add_sample(pages, process, fault, *address, weight);
     }
@@ -218,11 +229,8 @@ static uint64_t confirm(struct pages *pages, struct paged_process *process,
         if (!slot.stored)
             continue;
         enum page_state state = witness->ask(witness, slot.key);
-        struct timed_event event;
-        packed_events.decode(&packed_events, (struct bytes){process->fresh.at + slot.stored - 1},
-                             &event);
         if (state == PAGE_OWN || (state == PAGE_COMMON && process->has_forked))
-            bytes += event.sample.weight;
+            bytes += unpacked(&process->fresh, slot.stored - 1).sample.weight;
         else
             vec_push(&missing, slot.key);
     }
@@ -231,10 +239,13 @@ static uint64_t confirm(struct pages *pages, struct paged_process *process,
     return bytes;
 }
 
-/* Pages that cannot be asked about are taken to be there still, unless `distrusts` is set. */
+/* The RSS has fallen behind the samples by so many bytes. Pages beyond those went after it was
+ * read, and are released after it. If it fell far and the process is gone, none can be vouched for.
+ */
 static void scan(struct pages *pages, struct paged_process *process, struct page_witness *witness,
-                 bool distrusts)
+                 int64_t fall, uint64_t now)
 {
+    bool distrusts = fall > (int64_t)(process->live_pages * pages->page_size / LARGE_FALL);
     AUTO_VEC VEC(uint64_t) missing = {0};
     for (size_t i = 0; i < process->live.cap; i++) {
         const struct map_slot slot = process->live.slots[i];
@@ -243,16 +254,15 @@ static void scan(struct pages *pages, struct paged_process *process, struct page
             vec_push(&missing, slot.key);
     }
     vec_each (address, &missing)
-        retire(pages, process, *address);
+        fall -= (int64_t)release(pages, process, *address, fall > 0 ? pages->began : now);
 }
 
 static void put_fresh(struct pages *pages, struct paged_process *process)
 {
     for (size_t at = 0, size; at < process->fresh.len; at += size) {
         struct bytes rest = {process->fresh.at + at, process->fresh.len - at};
-        struct timed_event event;
+        struct timed_event event = unpacked(&process->fresh, at);
         size = packed_events.peek(&packed_events, rest).size;
-        packed_events.decode(&packed_events, rest, &event);
         if (map_get(&process->fresh_at, event.sample.data_address) != at)
             continue;
         uint32_t weight = (uint32_t)(event.sample.weight / pages->page_size);
@@ -267,7 +277,7 @@ static void put_fresh(struct pages *pages, struct paged_process *process)
 
 /* A release shows as an RSS that falls behind the samples. Returns false if the process ended. */
 static bool settle(struct pages *pages, struct paged_process *process, struct page_witness *witness,
-                   bool scans)
+                   uint64_t now)
 {
     uint64_t rss;
     if (!witness->turn_to(witness, (pid_t)process->pid, &rss))
@@ -276,8 +286,8 @@ static bool settle(struct pages *pages, struct paged_process *process, struct pa
     int64_t live = (int64_t)(process->live_pages * pages->page_size);
     int64_t excess = live + fresh - (int64_t)rss, fall = excess - process->least_excess;
     process->least_excess = MIN(process->least_excess, excess);
-    if (scans || fall > live / NOTABLE_FALL) {
-        scan(pages, process, witness, fall > live / LARGE_FALL);
+    if (now >= pages->next_scan || fall > live / NOTABLE_FALL) {
+        scan(pages, process, witness, fall, now);
         process->least_excess = excess - live + (int64_t)(process->live_pages * pages->page_size);
     }
     put_fresh(pages, process);
@@ -290,7 +300,7 @@ void pages_end_round(struct pages *pages, struct page_witness *witness, uint64_t
     uint64_t began = scans ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
     for (size_t i = pages->processes.len; i-- > 0;) {
         struct paged_process *process = pages->processes.at[i];
-        if (settle(pages, process, witness, scans))
+        if (settle(pages, process, witness, now))
             continue;
         map_set(&pages->by_pid, (*vec_last(&pages->processes))->pid, (uint32_t)i);
         map_remove(&pages->by_pid, process->pid);

@@ -11,7 +11,7 @@ enum {
     SHARING_REST = 50, /* and before page tables are walked again */
     STEPS_IN_AGE = 32,
     QUICKEST_STEPS = 1024, /* the same, for a total that changes by all that it is */
-    PEAK_PRECISION = 256,
+    PEAK_PRECISION = 128,
 };
 
 static struct sized_process *find(const struct sizes *sizes, pid_t pid)
