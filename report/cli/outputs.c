@@ -3,6 +3,7 @@
 #include "libsample/base/text.h"
 #include "report/model/loader.h"
 #include "report/view/diff/diff.h"
+#include "report/view/memory/accounts.h"
 
 #include <errno.h>
 
@@ -57,18 +58,56 @@ static void name_rows(struct loaded *old, struct loaded *new)
     }
 }
 
+static uint32_t event_of(struct loaded *side, enum memory_event event)
+{
+    return loader_profile(side->loader)->memory.events[event];
+}
+
+static enum memory_event peak_of(struct loaded *side)
+{
+    return accounts_peak(loader_profile(side->loader), &side->query);
+}
+
+/* A diff of --memory is of pages if either side needs them, and both have them. */
+static void pair_peaks(struct loaded *old, struct loaded *new)
+{
+    bool by_pages = event_of(old, RESIDENT_PEAK) != NO_ID &&
+                    event_of(new, RESIDENT_PEAK) != NO_ID &&
+                    (peak_of(old) == RESIDENT_PEAK || peak_of(new) == RESIDENT_PEAK);
+    old->query.event = event_of(old, by_pages ? RESIDENT_PEAK : HEAP_PEAK);
+    new->query.event = event_of(new, by_pages ? RESIDENT_PEAK : HEAP_PEAK);
+}
+
+/* A format that can hold all five events opens on the peak. The others have only that. */
+static bool select_peak(struct loaded *side, const struct request *request, struct error *error)
+{
+    uint32_t peak = event_of(side, peak_of(side));
+    bool has_all = needs_of(request)->traits & HOLDS_EVENTS;
+    side->query.event = has_all ? NO_ID : peak;
+    selection_build(&side->selection, loader_profile(side->loader), &side->query);
+    if (has_all && peak != NO_ID)
+        side->selection.main_event = peak;
+    selection_advise(&side->selection);
+    return selection_check(&side->selection, error);
+}
+
 static bool load(struct loaded *old, struct loaded *new, const struct request *request,
                  struct error *error)
 {
     loaded_begin(new, request, &request->operands);
+    bool picks_peak =
+        request->load.keep & ONLY_MEMORY && (request->diff || request->format->form == AS_STACKS);
     if (!request->diff)
-        return loader_read(new->loader, error) && loaded_select(new, error);
+        return loader_read(new->loader, error) &&
+               (picks_peak ? select_peak(new, request, error) : loaded_select(new, error));
     loaded_begin(old, request, &request->old);
     if (!loader_read_pair(old->loader, new->loader, error))
         return false;
     diff_pick_event(
         (const struct profile *[]){loader_profile(old->loader), loader_profile(new->loader)},
         (struct query *[]){&old->query, &new->query});
+    if (picks_peak)
+        pair_peaks(old, new);
     name_rows(old, new);
     return (loaded_select(new, error) || error_prefix(error, "the new side")) &&
            (loaded_select(old, error) || error_prefix(error, "the old side"));

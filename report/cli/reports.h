@@ -11,6 +11,7 @@ struct request {
     char *output;  /* -o, or NULL for stdout */
     char *archive; /* --archive */
     bool verbose, no_pager;
+    bool of_memory;      /* --memory, even where a diff or a format takes that view's place */
     bool unknown_ending; /* the extension of `output` names no format, so it gets text */
 
     struct operands operands;
@@ -54,6 +55,7 @@ enum trait {
     ALLOWS_INCLUSIVE = 2048,
     IS_DIAGNOSIS = 4096, /* it has the warnings in it, and its own groups and order */
     REFUSES_MEMORY = 1 << 14,
+    HOLDS_EVENTS = 1 << 15, /* its readers tell events apart */
 };
 
 struct needs {

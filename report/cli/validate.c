@@ -41,6 +41,7 @@ static bool pick_view(struct command_line *line, struct error *error)
         view_bit("--archive", request->archive);
     request->view_entry =
         asked ? &view_entries[__builtin_ctzll(asked)] : implied_view(request, line->views);
+    request->of_memory = request->view_entry == view_named("--memory");
     uint64_t others = asked & (asked - 1);
     return !others || refuse(error, "%s and %s are different reports; ask for one at a time",
                              request->view_entry->name, view_entries[__builtin_ctzll(others)].name);
@@ -53,6 +54,8 @@ static bool check_format(struct request *request, struct error *error)
                       request->view_entry->name, request->format->name);
     if (request->format->form == AS_STACKS)
         request->view_entry = view_entries;
+    else if (request->of_memory && request->diff)
+        request->view_entry = view_named("--symbols");
     unsigned traits = needs_of(request)->traits;
     if (request->view.invert && !(traits & ALLOWS_INVERT))
         return refuse(error, "--invert goes with --tree, --format=svg or --format=html");
@@ -141,17 +144,17 @@ static bool check_rest(const struct request *request, struct error *error)
 }
 
 /* A pattern such as event:* does not count, as it has other events too. */
-static bool is_about_memory(const struct request *request)
+static bool names_memory(const struct request *request)
 {
     vec_each (item, &request->operands.specs[SPEC_EVENT])
         if (starts_with(*item, "heap") || starts_with(*item, "resident"))
             return true;
-    return request->view_entry->needs.keep & ONLY_MEMORY;
+    return false;
 }
 
 static bool check_memory(const struct request *request, struct error *error)
 {
-    if (!is_about_memory(request))
+    if (!request->of_memory && !names_memory(request))
         return true;
     bool is_format = request->format->form == AS_STACKS;
     if (needs_of(request)->traits & REFUSES_MEMORY)
@@ -218,9 +221,9 @@ static void apply_needs(struct request *request)
     struct query *query = &request->query;
     load->keep = needs->keep | (level == LEVEL_ADDRESS && load->debug_info ? KEEP_LINES : 0);
     load->keep |= request->annotate.assembly ? KEEP_BRANCHES : 0;
-    load->keep |= load->keep & KEEP_SPANS && is_about_memory(request) ? KEEP_SPAN_SUMS : 0;
+    load->keep |= load->keep & KEEP_SPANS && names_memory(request) ? KEEP_SPAN_SUMS : 0;
     query->mode = needs->mode;
-    query->mine |= needs->keep & ONLY_MEMORY;
+    query->mine |= request->of_memory && (request->diff || request->format->form != AS_STACKS);
     load->pairs_elapsed = needs->traits & IS_DIAGNOSIS;
     /* Totals need whole stacks, so -i and -e then pick rows and drop no samples. */
     if (request->view.inclusive && request->format->form != AS_STACKS &&
@@ -239,6 +242,9 @@ static void apply_needs(struct request *request)
         /* On a page without inlined frames, their cost is on the line that calls them. */
         load->roll_up |= needs->mode & MODE_ALL_FRAMES && !query->inlines;
     }
+    /* All five events are needed to choose the one that is shown. */
+    if (request->of_memory && !names_memory(request))
+        load->keep = (load->keep & ~(unsigned)KEEP_LEAVES) | ONLY_MEMORY | KEEP_OWNERS;
     if (request->diff || !(needs->traits & ALLOWS_SEPARATION))
         load->merged = ~0U;
     if (!(needs->traits & SHOWS_SOURCE) &&

@@ -332,8 +332,12 @@ static void add_hardware(struct selector *selector)
 
 static void pick_main_event(struct selection *selection)
 {
+    /* Memory that merely came with other events never takes their place. */
+    bool may_be_memory =
+        selection_is_memory(selection) || spec_given(&selection->specs.of[SPEC_EVENT]);
     for (uint32_t id = (uint32_t)selection->events.len; id-- > 0;)
-        if (selection->events.at[id].total.samples)
+        if (selection->events.at[id].total.samples &&
+            (may_be_memory || !selection->events.at[id].is_memory))
             selection->main_event = id;
     if (selection->profile->wall_by_default && selection->query.event == NO_ID)
         selection->main_event = shown_event(&selection->query, selection->profile->wall);

@@ -98,25 +98,33 @@ static const char *how_to_get_more(const struct profile_event *event)
                                : "Run longer, or give the event a lower count";
 }
 
-/* A large block is exact, so it is the error that tells, and not the number of samples. No option
- * gives more of those. */
+/* The variance of a sampled byte is about the interval, which oprec lengthens under load. */
+static char *why_memory_is_rough(const struct profile_event *event, struct held held)
+{
+    double interval = pow((double)held_error(held), 2) / (double)held.bytes;
+    if (interval > 2 * (double)event->is.period)
+        return must_asprintf("The target allocates so fast that a sample stands for about %s",
+                             text_size((uint64_t)fmin(interval, 1e18)).text);
+    return must_strdup(event->recorded.weight / 2 > held.bytes
+                           ? "The filters leave out the rest: widen them"
+                           : "Give the target a larger input");
+}
+
+/* A large block is exact, so it is the error that tells, and not the number of samples. */
 static void warn_of_rough_memory(struct selection *selection)
 {
     const struct profile_event *event = selection_main(selection);
     struct held held = selection_held(selection, selection->main_event);
     double points = percent_of(held_error(held), held.bytes);
     if (!held.bytes)
-        selection_warn(selection,
-                       "%s has no samples%s, so it is next to nothing: one stands for about %s",
-                       event->is.name, event->recorded.samples ? " here" : "",
-                       text_size(event->is.period).text);
-    else if (points > 100 / sqrt(FEW_SAMPLES))
-        advice_add(&selection->warnings, points * WEIGHS_ALL / 100,
-                   "too few samples: %s is only %s, so a share may be off by %.0f points. %s",
-                   event->is.name, text_size(held.bytes).text, points,
-                   event->recorded.weight / 2 > held.bytes
-                       ? "The filters leave out the rest: widen them"
-                       : "Give the target a larger input");
+        selection_warn(selection, "%s has no samples%s; one stands for %s or more", event->is.name,
+                       event->recorded.samples ? " here" : "", text_size(event->is.period).text);
+    if (points <= 100 / sqrt(FEW_SAMPLES))
+        return;
+    AUTO_FREE char *why = why_memory_is_rough(event, held);
+    advice_add(&selection->warnings, points * WEIGHS_ALL / 100,
+               "too few samples: %s is %s, so a share of it may be off by %.0f points. %s",
+               event->is.name, text_size(held.bytes).text, points, why);
 }
 
 static void warn_of_few_samples(struct selection *selection)

@@ -56,6 +56,7 @@ libreport_a_SOURCES += \
 	%D%/why/finding.c \
 	%D%/why/groups.c \
 	%D%/why/inference.c \
+	%D%/why/memory.c \
 	%D%/why/next.c \
 	%D%/why/overlap.c \
 	%D%/why/queues.c \

@@ -72,7 +72,7 @@ static void add_row(paragraph_vec *all, const struct table *table, const struct 
         else if (column_is_number(column))
             buffer_printf(&headline, "%s %s", column->title, text);
         else if (all->len == first)
-            buffer_printf(&headline, ": %s", text);
+            buffer_printf(&headline, "%s%s", numbers ? ": " : "", text);
         if (column_is_number(column) || !*text)
             continue;
         if (all->len == first)
@@ -98,6 +98,8 @@ void text_print_screen(FILE *out, const struct table *table)
             add_row(&all, table, row, ++number);
         }
     }
+    for (size_t i = 0; table->sequel && i < table->sequel->rows.len; i++)
+        add_row(&all, table->sequel, &table->sequel->rows.at[i], ++number);
     if (titled && table->notes.len && number)
         vec_push(&all, (struct paragraph){must_strdup("")});
     for (size_t i = 0; titled && i < table->notes.len; i++)

@@ -168,6 +168,17 @@ void accounts_free(struct accounts *accounts)
     }
 }
 
+enum memory_event accounts_peak(const struct profile *profile, const struct query *query)
+{
+    AUTO(selection_free) struct selection selection;
+    selection_build(&selection, profile, query);
+    AUTO(accounts_free) struct accounts accounts;
+    accounts_build(&accounts, &selection);
+    if (!accounts.count)
+        return profile->memory.recorded[TRACK_HEAP] ? HEAP_PEAK : RESIDENT_PEAK;
+    return accounts.count > 1 ? RESIDENT_PEAK : accounts.of->peak;
+}
+
 struct held account_total(const struct account *account, enum memory_event event)
 {
     const struct selection *selection = account->selection;

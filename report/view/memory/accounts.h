@@ -25,6 +25,8 @@ struct accounts {
 /* The profile must have been loaded with ONLY_MEMORY. */
 void accounts_build(struct accounts *accounts, const struct selection *selection);
 void accounts_free(struct accounts *accounts);
+/* The one peak that stands for them all: that of pages, if any account is of those. */
+enum memory_event accounts_peak(const struct profile *profile, const struct query *query);
 /* Whether event: names it. */
 bool memory_event_is_named(const struct selection *selection, enum memory_event event);
 /* The sum of the event's cells. */

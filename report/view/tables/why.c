@@ -21,6 +21,16 @@ static void put_facts(struct table *table, const struct why *why)
         table_put(table, "unseen", NULL, COLUMN_TEXT, .event = 1)->text = kept(table, *sentence);
 }
 
+static void put_words(struct table *table, const char *title, const char *evidence,
+                      const char *next)
+{
+    table_put(table, "text", NULL, COLUMN_TEXT)->text =
+        table_printf(table, "%s%s%s", title, *evidence ? ": " : "", evidence);
+    table_put(table, NULL, "finding", COLUMN_TEXT)->text = kept(table, title);
+    table_put(table, NULL, "evidence", COLUMN_TEXT)->text = kept(table, evidence);
+    table_put(table, "next", "more", COLUMN_PATH)->text = kept(table, next);
+}
+
 static void put_finding(struct table *table, const struct why *why, const struct finding *finding)
 {
     table_add_row(table, ROW_MAIN, NULL)->function = finding->function;
@@ -35,11 +45,21 @@ static void put_finding(struct table *table, const struct why *why, const struct
             number_if(why->has_times, finding->at_most);
     *table_put(table, "percent", "share", COLUMN_PERCENT) = (struct table_cell){
         .real = finding->percent, table_printf(table, "%.0f%%", round(finding->percent))};
-    table_put(table, "text", NULL, COLUMN_TEXT)->text = table_printf(
-        table, "%s%s%s", finding->title, *finding->evidence ? ": " : "", finding->evidence);
-    table_put(table, NULL, "finding", COLUMN_TEXT)->text = kept(table, finding->title);
-    table_put(table, NULL, "evidence", COLUMN_TEXT)->text = kept(table, finding->evidence);
-    table_put(table, "next", "more", COLUMN_PATH)->text = kept(table, finding->next);
+    put_words(table, finding->title, finding->evidence, finding->next);
+}
+
+static void put_memory(struct table *table, const struct memory_finding *finding)
+{
+    table_add_row(table, ROW_MAIN, NULL)->function = finding->function;
+    table_put(table, "cause", NULL, COLUMN_TEXT)->text = finding->cause;
+    table_put(table, "event", NULL, COLUMN_TEXT)->text = memory_event_name(finding->event);
+    *table_put(table, "symbol", NULL, COLUMN_NAME) =
+        (struct table_cell){.number = finding->function, finding->function == NO_ID ? "" : NULL};
+    table_put(table, "file", NULL, COLUMN_PATH)->text = kept(table, finding->file);
+    table_put(table, "line", NULL, COLUMN_COUNT)->number = finding->line;
+    table_put(table, "bytes", NULL, COLUMN_COUNT)->number = finding->bytes;
+    table_put(table, "bytes_per_second", NULL, COLUMN_COUNT)->number = finding->per_second;
+    put_words(table, finding->title, finding->evidence, finding->next);
 }
 
 void view_why(struct table *table)
@@ -53,9 +73,10 @@ void view_why(struct table *table)
         put_facts(table, &why);
     if (table->audience == FOR_PEOPLE)
         table_add_row(table, ROW_HEADING, NULL)->text = kept(table, why.verdict);
-    size_t shown = 0;
+    /* On one screen, the findings of memory take the places of the smallest others. */
+    size_t most = MOST_FINDINGS - (table->audience == FOR_PEOPLE ? why.memory.len : 0), shown = 0;
     vec_each (finding, &why.findings)
-        if ((!table->top || shown < table->top) && finding->percent >= table->view->threshold) {
+        if (shown < (table->top ?: most) && finding->percent >= table->view->threshold) {
             put_finding(table, &why, finding);
             shown++;
         }
@@ -63,6 +84,12 @@ void view_why(struct table *table)
         put_finding(table, &why, &(struct finding){"", "", 0, 0, "", "", NO_ID, "", .next = ""});
         table->is_blank = true;
     }
+    if (why.memory.len || (why.on_memory && table->audience == FOR_JSON))
+        table_add_sequel(table, "memory");
+    vec_each (finding, &why.memory)
+        put_memory(table->sequel, finding);
+    if (why.on_memory)
+        vec_push(&table->notes, kept(table, why.on_memory));
     if (!why.findings.len && table->selection->cells.len)
         vec_push(&table->notes, "No one cause stands out: none is sure to take 5% and 10 ms.");
     AUTO(buffer_free) struct buffer unseen = {0};

@@ -139,6 +139,7 @@ void spawning_mark(struct diagnosis *diagnosis, const bool *in_function);
 share_group_vec groups_of_shares(struct diagnosis *diagnosis);
 struct finding finding_of_group(struct diagnosis *diagnosis, const struct share_group *group);
 const char *next_command(struct diagnosis *diagnosis, const struct finding *finding);
+void memory_diagnose(struct diagnosis *diagnosis);
 void verdict_add(struct diagnosis *diagnosis);
 
 /* Puts what a thread did, in the share with this number, down to the wait of those that queued
@@ -146,6 +147,8 @@ void verdict_add(struct diagnosis *diagnosis);
 void charge_to_waiter(struct diagnosis *diagnosis, uint32_t id, const struct profile_cell *queued);
 /* Whether so many threads started under CPU timers that setting those up took much of the run. */
 bool spawning_was_slowed(const struct diagnosis *diagnosis);
+/* The largest finding that is the allocator or page faults, or NULL. */
+const struct finding *allocating_finding(const struct why *why);
 /* NULL if there is none. */
 const struct share *heaviest_share(const struct diagnosis *diagnosis);
 /* Whether this much is large enough for a finding, and rests on enough samples. Measured time has

@@ -198,6 +198,11 @@ static void add_unseen(struct diagnosis *diagnosis)
                  why_printf(diagnosis,
                             "A hypervisor took %s from the CPUs, which counts as running.",
                             text_duration(stolen).text));
+    const bool *recorded = diagnosis->profile->memory.recorded;
+    if (allocating_finding(why) && !recorded[TRACK_HEAP] && !recorded[TRACK_RESIDENT] &&
+        starts_with(selection_meta(path, "recorder"), "oprec"))
+        vec_push(&why->unseen,
+                 "How much is allocated, and where, was not recorded; oprec --memory records it.");
     if (spawning_was_slowed(diagnosis))
         vec_push(&why->unseen,
                  why_printf(diagnosis,
@@ -216,6 +221,10 @@ void why_add_warnings(struct why *why, const struct selection *selection)
 void verdict_add(struct diagnosis *diagnosis)
 {
     add_summary(diagnosis);
+    if (selection_is_memory(&diagnosis->path)) {
+        diagnosis->why->verdict = "Only memory was chosen, so time is not explained.";
+        return;
+    }
     if (!diagnosis->shares.len && (diagnosis->has_path || !diagnosis->why->cpu))
         diagnosis->why->verdict = "Nothing was recorded.";
     else if (!diagnosis->why->verdict)

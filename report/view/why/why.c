@@ -49,6 +49,9 @@ static void select_time(struct diagnosis *diagnosis, const struct selection *sho
         query.event = shown->main_event;
     }
     selection_build(&diagnosis->path, profile, &query);
+    /* Bytes are no shares of time. */
+    if (selection_is_memory(&diagnosis->path))
+        diagnosis->path.cells.len = 0;
 }
 
 static void find_totals(struct diagnosis *diagnosis)
@@ -215,6 +218,7 @@ void why_build(struct why *why, const struct selection *selection, const struct 
     }
     vec_each (finding, &why->findings)
         finding->next = next_command(diagnosis, finding);
+    memory_diagnose(diagnosis);
     verdict_add(diagnosis);
 
     finish(diagnosis);
@@ -225,6 +229,7 @@ void why_build(struct why *why, const struct selection *selection, const struct 
 void why_free(struct why *why)
 {
     vec_free(&why->findings);
+    vec_free(&why->memory);
     vec_free(&why->unseen);
     interner_free(&why->strings);
 }

@@ -42,13 +42,27 @@ struct finding {
     const char *next; /* the command line that shows it */
 };
 
+/* Memory is not time, so it has findings of its own. Their strings are untrusted too. */
+struct memory_finding {
+    const char *cause; /* "growth" or "churn" */
+    enum memory_event event;
+    uint64_t bytes, per_second; /* still live, and its growth; or allocated, and the rate of that */
+    const char *title, *evidence;
+    uint32_t function; /* NO_ID if it has no name */
+    const char *file;
+    uint32_t line;
+    const char *next;
+};
+
 struct why {
     uint64_t elapsed, cpu; /* ns; 0 if unknown */
     bool has_times;        /* the recording's weights can be turned into time */
     const char *summary;   /* the command and its totals */
     const char *verdict;
-    VEC(struct finding) findings; /* largest first */
-    VEC(const char *) unseen;     /* sentences, of which the first matter most */
+    VEC(struct finding) findings;      /* largest first */
+    VEC(struct memory_finding) memory; /* at most one of each cause */
+    const char *on_memory;    /* a sentence, if memory was recorded and has no finding; or NULL */
+    VEC(const char *) unseen; /* sentences, of which the first matter most */
     struct interner strings;
 };
 
