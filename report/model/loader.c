@@ -191,6 +191,8 @@ void loader_end_part(struct loader *loader)
 void loader_end(struct loader *loader, const struct reader_faults *faults)
 {
     begin_change(loader);
+    if (faults->missing_chunks)
+        memory_note_gap(loader);
     loader_end_part(loader);
     AUTO(string_vec_free) string_vec warnings = {0};
     input_warn_of_faults(loader->input, faults, &warnings);

@@ -27,6 +27,7 @@ struct part_image {
 
 struct part_process {
     uint32_t id, pid;
+    bool has_ended;
 };
 
 /* What tells apart the contexts of one thread. It is compared as bytes. */
@@ -158,6 +159,11 @@ struct run_intake {
     size_t due; /* the number of changes at which they are next merged, if that is not too few */
 };
 
+struct stated {
+    struct held held;
+    uint32_t site, process; /* the second is the part's */
+};
+
 struct memory_intake {
     VEC(struct run_intake) runs;
     bool has_unexplained;
@@ -165,7 +171,7 @@ struct memory_intake {
     /* What the part has said that its own sites hold. Only those that hold something have rows. */
     struct map stated_by_key;
     struct map rss_threads; /* by process: the first thread that stated its RSS */
-    VEC(struct held) stated;
+    VEC(struct stated) stated;
     VEC(uint32_t) free_rows;
     bool has_taken_over[TRACKS];
 };
@@ -262,6 +268,8 @@ void history_free(struct loader *loader);
 void memory_keep_run(struct loader *loader);
 void memory_put(struct loader *loader, const struct record_memory *record);
 void memory_put_end(struct loader *loader);
+/* For an input that has lost chunks, before its last part ends. */
+void memory_note_gap(struct loader *loader);
 void memory_end_part(struct loader *loader);
 /* Makes the sums, with the amounts of all that was loaded. */
 void memory_settle(struct loader *loader);

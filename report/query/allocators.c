@@ -45,6 +45,22 @@ static uint32_t *find_callers(const struct profile *profile)
     return callers;
 }
 
+/* --mine hides these anyway. The marks count in a stack that has none of the user's code. */
+static void hide_helpers(const struct profile *profile, uint8_t *hidden)
+{
+    vec_each (frame, &profile->frames) {
+        const struct record_image *image = &profile->images.at[frame->image].is;
+        if (!frame->foreign || frame->package)
+            continue;
+        if (image_in_kernel(image) ||
+            fnmatch("*/@(libc|libstdc++|libc++|libpthread|ld-musl*|lib?(je|tc|mi)malloc*)[-.]*",
+                    image->path, FNM_EXTMATCH) == 0)
+            hidden[frame->function] |= HIDDEN_ALLOCATOR;
+        else if (!profile->functions.at[frame->function].named)
+            hidden[frame->function] |= HIDDEN_UNNAMED;
+    }
+}
+
 /* A name that only suggests a wrapper counts if several functions call it, or a wrapper does. The
  * two sides of a diff might differ in that, so they go by the sure names alone. */
 void allocators_hide(const struct selection *selection, uint8_t *hidden)
@@ -67,4 +83,5 @@ void allocators_hide(const struct selection *selection, uint8_t *hidden)
                 more = true;
             }
     }
+    hide_helpers(profile, hidden);
 }

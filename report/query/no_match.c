@@ -188,7 +188,7 @@ bool selection_check(const struct selection *selection, struct error *error)
         recorded |= event->recorded.samples > 0;
     vec_each (run, &selection->shown_runs)
         selected |= run->events.len > 0;
-    if (recorded && !profile->time_matched)
+    if ((recorded || profile->memory.runs.len) && !profile->time_matched)
         return explain_time(selection, error);
     if (!recorded && selected)
         return true;

@@ -17,8 +17,9 @@ static inline uint32_t frame_at_level(const struct profile *profile, uint32_t fr
 }
 
 enum hiding {
-    HIDDEN_AS_ASKED = 1, /* by --hide */
-    HIDDEN_ALLOCATOR = 2,
+    HIDDEN_AS_ASKED = 1,  /* by --hide */
+    HIDDEN_ALLOCATOR = 2, /* or, in memory, anything else of libc and the like */
+    HIDDEN_UNNAMED = 4,   /* in memory, a foreign function that has no name */
 };
 
 /* What the filters found in each of the profile's images, functions, stacks and contexts. */

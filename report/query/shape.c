@@ -113,6 +113,24 @@ static bool is_cut(const struct profile *profile, const struct profile_frame *fr
     return profile->images.at[frame->image].is.kind == IMAGE_TRUNCATED;
 }
 
+/* The innermost that is no allocator, and if possible has a name; or else the leaf. */
+static uint32_t most_telling(const struct shaper *shaper, uint32_t leaf)
+{
+    const struct profile *profile = shaper->selection->profile;
+    uint32_t unnamed = NO_ID;
+    for (uint32_t at = leaf; at != NO_ID && !is_cut(profile, profile_leaf(profile, at));
+         at = profile->stacks.at[at].parent) {
+        const struct profile_frame *frame = profile_leaf(profile, at);
+        if (unnamed != NO_ID && frame->image != profile_leaf(profile, unnamed)->image)
+            break;
+        if (!(shaper->hidden[frame->function] & (HIDDEN_ALLOCATOR | HIDDEN_UNNAMED)))
+            return at;
+        if (unnamed == NO_ID && !(shaper->hidden[frame->function] & HIDDEN_ALLOCATOR))
+            unnamed = at;
+    }
+    return unnamed == NO_ID ? leaf : unnamed;
+}
+
 uint32_t shape_stack(struct shaper *shaper, uint32_t leaf)
 {
     const struct profile *profile = shaper->selection->profile;
@@ -125,13 +143,8 @@ uint32_t shape_stack(struct shaper *shaper, uint32_t leaf)
     if (left != NO_ID && (!is_cut(profile, selection_leaf(shaper->selection, left)) ||
                           is_cut(profile, profile_leaf(profile, leaf))))
         return left;
-    /* If every frame is hidden, the leaf stays; or else the allocator's caller. */
-    for (uint32_t at = leaf; at != NO_ID && !is_cut(profile, profile_leaf(profile, at));
-         at = profile->stacks.at[at].parent)
-        if (!(shaper->hidden[profile_leaf(profile, at)->function] & HIDDEN_ALLOCATOR)) {
-            leaf = at;
-            break;
-        }
+    /* If every frame is hidden, the leaf stays. */
+    leaf = most_telling(shaper, leaf);
     uint32_t frame = profile->stacks.at[leaf].frame;
     uint32_t level = shaper->inlines ? levels_at(profile, frame) - 1 : 0;
     return shape_call(shaper, left, frame_at_level(profile, frame, level), NO_ID);

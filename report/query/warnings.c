@@ -69,8 +69,12 @@ static void warn_of_totals(struct selection *selection)
             tallies[TALLY_PREEMPTED_NS] = 0;
     if (selection_is_memory(selection))
         for (int kind = 0; kind < TALLY_KINDS; kind++)
-            tallies[kind] *= kind == TALLY_MEMORY_DROPPED || kind == TALLY_SPANS_DROPPED ||
-                             kind == TALLY_MALFORMED;
+            tallies[kind] *= kind == TALLY_SPANS_DROPPED || kind == TALLY_MALFORMED;
+    if (selection->memory.runs.len && selection->tallies[TALLY_MEMORY_DROPPED])
+        selection_warn(selection,
+                       "oprec fell behind and dropped %s of allocations, frees or page faults, so "
+                       "some memory is missing. Record again with a CPU free for oprec",
+                       text_counted(selection->tallies[TALLY_MEMORY_DROPPED], "record").text);
     advice_on_totals(tallies, samples, flags, kernel_remedy, &selection->warnings);
 }
 

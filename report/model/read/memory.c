@@ -126,12 +126,12 @@ static void advance(struct loader *loader, enum memory_track track, uint64_t tim
 }
 
 /* Returns what the record's own site held until now, and has it hold this. */
-static struct held replace(struct loader *loader, const struct record_memory *record,
+static struct held replace(struct loader *loader, const struct record_memory *record, uint32_t site,
                            struct held held)
 {
     struct memory_intake *memory = &loader->memory;
-    uint32_t owner =
-        record->event == NO_ID ? loader->part.threads.at[record->thread].process : record->thread;
+    uint32_t process = loader->part.threads.at[record->thread].process;
+    uint32_t owner = record->event == NO_ID ? process : record->thread;
     uint64_t key =
         map_hash(map_hash(map_pair(owner, record->stack)) + record->event) + record->span;
     uint32_t row = map_get(&memory->stated_by_key, key);
@@ -141,8 +141,8 @@ static struct held replace(struct loader *loader, const struct record_memory *re
         vec_extend(&memory->stated, (size_t)row + 1);
         map_set(&memory->stated_by_key, key, row);
     }
-    struct held old = memory->stated.at[row];
-    memory->stated.at[row] = held;
+    struct held old = memory->stated.at[row].held;
+    memory->stated.at[row] = (struct stated){held, site, process};
     if (!held.bytes) {
         map_remove(&memory->stated_by_key, key);
         vec_push(&memory->free_rows, row);
@@ -192,7 +192,7 @@ void memory_put(struct loader *loader, const struct record_memory *record)
         add_change(loader, site, CHANGE_LEFT, held);
         held = (struct held){0};
     }
-    held_add(&held, held_negated(replace(loader, record, held)));
+    held_add(&held, held_negated(replace(loader, record, site, held)));
     add_change(loader, site, CHANGE_LIVE, held);
 }
 
@@ -202,6 +202,19 @@ void memory_put_end(struct loader *loader)
     for (int track = 0; track < TRACKS && is_kept(loader); track++)
         if (!loader->memory.has_taken_over[track])
             advance(loader, track, loader->part.from);
+}
+
+void memory_note_gap(struct loader *loader)
+{
+    if (!is_kept(loader))
+        return;
+    loader_note(loader,
+                "memory that was freed in the lost part of %s may seem to have stayed live, "
+                "until its process ended",
+                loader->input);
+    vec_each (stated, &loader->memory.stated)
+        if (loader->part.processes.at[stated->process].has_ended)
+            add_change(loader, stated->site, CHANGE_LIVE, held_negated(stated->held));
 }
 
 void memory_end_part(struct loader *loader)

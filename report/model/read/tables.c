@@ -249,6 +249,7 @@ void tables_put(struct loader *loader, const struct record *record)
             add_command(loader, &record->command);
         break;
     case RECORD_EXIT:
+        part->processes.at[record->exit.process].has_ended = true;
         if (profile->keep & KEEP_PROCESS)
             profile->processes.at[part->processes.at[record->exit.process].id].end =
                 record->exit.time;

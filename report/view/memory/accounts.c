@@ -182,11 +182,10 @@ enum memory_event accounts_peak(const struct profile *profile, const struct quer
 struct held account_total(const struct account *account, enum memory_event event)
 {
     const struct selection *selection = account->selection;
-    struct held total = {0};
-    vec_each (cell, &selection->cells)
-        if (selection->events.at[cell_event(selection, cell)].memory == event)
-            held_add(&total, cell_held(selection, cell));
-    return total;
+    for (uint32_t id = 0; id < selection->events.len; id++)
+        if (selection->events.at[id].memory == event)
+            return selection_held(selection, id);
+    return (struct held){0};
 }
 
 /* The RSS is read only now and then, so the heap's own peak is nearer the truth than the heap at

@@ -27,6 +27,8 @@ struct finder {
     const struct run_memory *run;
     const struct run_reading *reading;
     enum memory_track track;
+    enum memory_event last; /* the event that has what was held as `time` ended */
+    struct time_range time;
     VEC(struct trend) trends;
     uint32_t *of_site; /* its trend, or NO_ID */
 };
@@ -36,7 +38,6 @@ static void find_places(struct finder *finder)
     const struct selection *selection = finder->selection;
     AUTO(interner_free) struct interner places = {0};
     AUTO_FREE uint32_t *of_sum = no_ids(selection->profile->sums.len);
-    enum memory_event end = finder->track == TRACK_HEAP ? HEAP_END : RESIDENT_END;
     vec_each (cell, &selection->cells) {
         const struct profile_event *event = &selection->events.at[cell_event(selection, cell)];
         if (!event->is_memory || memory_track_of(event->memory) != finder->track)
@@ -47,7 +48,7 @@ static void find_places(struct finder *finder)
         if (of_sum[cell->sum] == finder->trends.len)
             vec_push(&finder->trends, (struct trend){{NO_ID}, .time = {UINT64_MAX, 0}});
         struct trend *trend = &finder->trends.at[of_sum[cell->sum]];
-        if (event->memory == end && cell->amount.weight > trend->heaviest) {
+        if (event->memory == finder->last && cell->amount.weight > trend->heaviest) {
             trend->heaviest = cell->amount.weight;
             trend->is.cell = (uint32_t)(cell - selection->cells.at);
         }
@@ -66,7 +67,7 @@ static void find_places(struct finder *finder)
 static void find_times(struct finder *finder)
 {
     const struct run_memory *run = finder->run;
-    struct time_range asked = finder->reading->time;
+    struct time_range asked = finder->time;
     AUTO_FREE struct life {
         bool seen;
         struct time_range time;
@@ -126,14 +127,18 @@ static int largest_first(const void *left, const void *right)
     return COMPARE(b->grown, a->grown) ?: COMPARE(a->cell, b->cell);
 }
 
-growth_vec growth_find(const struct selection *selection, enum memory_track track)
+static growth_vec find_growth(const struct selection *selection, enum memory_event last)
 {
     growth_vec found = {0};
-    uint32_t run = selection->memory.highest[track == TRACK_HEAP ? HEAP_END : RESIDENT_END];
+    uint32_t run = selection->memory.highest[last];
     if (run == NO_ID)
         return found;
-    struct finder finder = {selection, &selection->profile->memory.runs.at[run],
-                            &selection->memory.runs.at[run], track};
+    enum memory_track track = memory_track_of(last);
+    const struct run_reading *reading = &selection->memory.runs.at[run];
+    struct finder finder = {
+        selection, &selection->profile->memory.runs.at[run], reading, track, last, reading->time};
+    if (last == HEAP_PEAK || last == RESIDENT_PEAK)
+        finder.time.to = reading->peaks[track].time + 1;
     find_places(&finder);
     find_times(&finder);
     vec_each (change, &finder.run->changes)
@@ -156,4 +161,22 @@ growth_vec growth_find(const struct selection *selection, enum memory_track trac
     vec_free(&finder.trends);
     free(finder.of_site);
     return found;
+}
+
+/* Garbage touches new pages as fast as what is kept does, so only the largest growth of pages is
+ * worth pointing out. */
+static growth_vec telling(growth_vec found, enum memory_track track)
+{
+    found.len = track == TRACK_HEAP ? found.len : MIN(found.len, 1);
+    return found;
+}
+
+growth_vec growth_find(const struct selection *selection, enum memory_track track)
+{
+    return telling(find_growth(selection, track == TRACK_HEAP ? HEAP_END : RESIDENT_END), track);
+}
+
+growth_vec growth_find_to_peak(const struct selection *selection, enum memory_track track)
+{
+    return telling(find_growth(selection, track == TRACK_HEAP ? HEAP_PEAK : RESIDENT_PEAK), track);
 }

@@ -18,6 +18,8 @@ typedef VEC(struct growth) growth_vec;
 /* The largest growth comes first. It is that of the run which ends with most. The selection should
  * show all the events of the track, as what has no cell is not counted. */
 growth_vec growth_find(const struct selection *selection, enum memory_track track);
+/* The same, as if the run had ended at its peak. Python and others free all as they exit. */
+growth_vec growth_find_to_peak(const struct selection *selection, enum memory_track track);
 
 static inline uint64_t growth_per_second(const struct growth *growth)
 {

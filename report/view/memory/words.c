@@ -8,6 +8,9 @@ enum {
     MOST_CALLERS = 3,
     MOST_PROGRAMS = 3,
     HARDLY_PERCENT = 20,
+    NOTABLE_PERCENT = 5,
+    NOTABLE_BYTES = 4 << 20,
+    LATE_PERCENT = 70, /* of the run: a peak after this may be followed by the exit alone */
 };
 
 #define say(lines, ...) vec_push(&table->lines, table_printf(table, __VA_ARGS__))
@@ -37,18 +40,37 @@ static const char *owners_of(struct table *table, const struct account *account)
     return intern_keep(&table->strings, buffer_text(&text));
 }
 
+static struct short_text size_or(uint64_t bytes, const char *none)
+{
+    struct short_text text = text_size(bytes);
+    if (!bytes)
+        snprintf(text.text, sizeof text.text, "%s", none);
+    return text;
+}
+
 static void add_peak(struct table *table, const struct account *account)
 {
     const struct memory_reading *memory = &account->selection->memory;
     const struct run_reading *at_end = &memory->runs.at[memory->highest[account->end]];
-    say(opening, "The %s%s peaked at %s, %s into the run; %s was still live at %s.",
-        account->track == TRACK_HEAP ? "heap" : "resident memory", owners_of(table, account),
+    const char *kind = account->track == TRACK_HEAP ? "heap" : "resident memory";
+    if (!account->at_peak->totals[account->peak]) {
+        say(opening, "Peak %s: too little to be sampled.", kind);
+        return;
+    }
+    say(opening, "Peak %s%s: %s at %s. Still live at %s: %s.", kind, owners_of(table, account),
         text_size(account->at_peak->totals[account->peak]).text,
         text_duration(account->at_peak->peaks[account->track].time).text,
-        at_end->totals[account->end] ? text_size(at_end->totals[account->end]).text : "nothing",
         at_end->time.to < table->selection->runs.at[memory->highest[account->end]].to
             ? text_duration(at_end->time.to).text
-            : "the end");
+            : "the end",
+        size_or(at_end->totals[account->end], "nothing").text);
+}
+
+static bool is_mostly_untouched(const struct account *account)
+{
+    return account->track == TRACK_HEAP && account->at_peak->has_rss &&
+           account->at_peak->totals[HEAP_PEAK] >
+               account->at_peak->peaks[TRACK_RSS].bytes[TRACK_RSS] * 3 / 2 + NOTABLE_BYTES;
 }
 
 static void add_remainder(struct table *table, const struct account *account)
@@ -56,40 +78,36 @@ static void add_remainder(struct table *table, const struct account *account)
     const struct run_reading *reading = account->at_peak;
     uint64_t rss = reading->peaks[TRACK_RSS].bytes[TRACK_RSS], rest = account_unexplained(account);
     uint64_t peak = reading->totals[account->peak];
-    const char *whose = account->own ? "Their" : "The real";
+    bool is_heap = account->track == TRACK_HEAP;
+    const char *lead = table_printf(table, "%s anonymous RSS: %s",
+                                    account->own ? "Their peak" : "Peak", text_size(rss).text);
     if (!reading->has_rss)
         say(opening, "%s, so what is unexplained is not known.",
             table->selection->profile->memory.recorded[TRACK_RSS]
                 ? "The RSS is known only of whole processes"
-                : "The RSS was not recorded");
-    else if (account->track == TRACK_RESIDENT)
-        say(opening,
-            "%s anonymous RSS peaked at %s, of which the samples leave %s (%.0f%%) unexplained.",
-            whose, text_size(rss).text, rest ? text_size(rest).text : "nothing",
-            percent_of(rest, peak));
+                : "The RSS was never read");
     else if (rest)
-        say(opening,
-            "%s anonymous RSS peaked at %s, of which the heap leaves %s (%.0f%%) unexplained.",
-            whose, text_size(rss).text, text_size(rest).text, percent_of(rest, rss));
+        say(opening, "%s, of which the %s %s (%.*f%%) unexplained.", lead,
+            is_heap ? "heap leaves" : "samples leave", text_size(rest).text,
+            percent_of(rest, rss) < 1, percent_of(rest, MAX(rss, peak)));
+    else if (is_mostly_untouched(account))
+        say(opening, "%s. Nothing is unexplained, and much of the heap is untouched.", lead);
+    else if (!is_heap && percent_of(peak, rss) > 100 + NOTABLE_PERCENT)
+        say(opening, "%s. Nothing is unexplained, and the samples overshoot by %.0f%%.", lead,
+            percent_of(peak - rss, rss));
     else
-        say(opening, "%s anonymous RSS peaked at %s, so nothing is unexplained%s.", whose,
-            text_size(rss).text,
-            rss < peak - peak / 4 ? ": much of the heap was never touched" : "");
+        say(opening, "%s. Nothing is unexplained.", lead);
 }
 
 static const char *kind_of_rows(const struct table *table, const struct accounts *accounts)
 {
-    const bool *recorded = table->selection->profile->memory.recorded;
     if (accounts->count > 1)
-        return "The heap by who allocated it, and resident pages by who first touched them, each "
-               "at "
-               "its own peak:";
+        return "The heap by who allocated it, and resident pages by who first touched them:";
     if (accounts->of->track == TRACK_HEAP)
         return "The heap, by the function that allocated it:";
-    if (accounts->was_named || !recorded[TRACK_HEAP])
+    if (accounts->was_named || !table->selection->profile->memory.recorded[TRACK_HEAP])
         return "Resident pages, by the function that first touched them:";
-    return "Resident pages, by the function that first touched them, as the heap tells little "
-           "here:";
+    return "The heap explains little, so these are resident pages, by who first touched them:";
 }
 
 void memory_add_opening(struct table *table, const struct accounts *accounts)
@@ -112,6 +130,9 @@ void memory_add_opening(struct table *table, const struct accounts *accounts)
             say(opening, "The filters pick %s of the %s peak.", text_size(picked).text,
                 account_kind(account));
     }
+    if (selection->tallies[TALLY_PAUSED_NS])
+        say(opening, "The recording was paused for %s, and lacks what was allocated then.",
+            text_duration(selection->tallies[TALLY_PAUSED_NS]).text);
     memory_add_chart(table, &selection->memory.runs.at[run],
                      &selection->profile->memory.runs.at[run]);
     table->preface = kind_of_rows(table, accounts);
@@ -140,18 +161,27 @@ static void add_command(struct table *table, const char *lead, const char *view,
     say(notes, "%s %s", lead, buffer_text(&line));
 }
 
-/* Where the largest stack of a place allocates, and who calls that. */
-static void add_place(struct table *table, const struct selection *selection, uint32_t stack)
+/* Where a cell allocates, and who calls that. If it has none of the user's code, --mine has left
+ * it no callers, and those are taken from the whole stack. */
+static void add_place(struct table *table, const struct selection *selection,
+                      const struct profile_cell *cell)
 {
-    const struct profile_frame *leaf = selection_leaf(selection, stack);
+    const struct profile *profile = selection->profile;
+    const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
+    const stack_vec *stacks = &selection->stacks;
+    uint32_t stack = cell->stack;
+    if (leaf->foreign && !leaf->package) {
+        stacks = &profile->stacks;
+        stack = profile->sums.at[cell->sum].stack;
+        while (stack != NO_ID && profile_leaf(profile, stack)->function != leaf->function)
+            stack = stacks->at[stack].parent;
+    }
     AUTO(buffer_free) struct buffer text = {0};
     if (*leaf->file)
-        buffer_printf(&text, " at %s:%u", profile_short_path(selection->profile, leaf->file),
-                      leaf->line);
-    int count = 0;
-    for (uint32_t last = leaf->function;
-         (stack = selection->stacks.at[stack].parent) != NO_ID && count < MOST_CALLERS;) {
-        uint32_t caller = selection_leaf(selection, stack)->function;
+        buffer_printf(&text, " at %s:%u", profile_short_path(profile, leaf->file), leaf->line);
+    uint32_t last = leaf->function;
+    for (int count = 0; stack != NO_ID && count < MOST_CALLERS; stack = stacks->at[stack].parent) {
+        uint32_t caller = selection->frames.at[stacks->at[stack].frame].function;
         if (caller != last && strcmp(selection->functions.at[caller].name, "_start") != 0)
             buffer_printf(&text, "%s %s",
                           count++    ? " <"
@@ -164,50 +194,68 @@ static void add_place(struct table *table, const struct selection *selection, ui
         say(notes, " %s", buffer_text(&text));
 }
 
-static void add_growth(struct table *table, const struct account *account,
-                       const struct growth *growth)
+/* `event` is the peak if the growth ended there. Returns false if -i or -e leave it out. */
+static bool add_growth(struct table *table, const struct account *account,
+                       const struct growth *growth, enum memory_event event)
 {
     const struct selection *selection = account->selection;
-    uint32_t stack = selection->cells.at[growth->cell].stack;
-    const struct profile_frame *leaf = selection_leaf(selection, stack);
+    const struct profile_cell *cell = &selection->cells.at[growth->cell];
+    const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
+    if (!query_lists(&selection->query, &selection->functions.at[leaf->function]))
+        return false;
+    const char *name = name_of(table, leaf->function);
+    struct short_text rate = text_size(growth_per_second(growth)), held = text_size(growth->held);
     double freed = percent_of(growth->freed, growth->freed + growth->grown);
-    say(notes, "%s grows steadily, by %s a second, %s: %s is still live.",
-        name_of(table, leaf->function), text_size(growth_per_second(growth)).text,
-        account->track != TRACK_HEAP ? "in pages that it first touched"
-        : freed <= HARDLY_PERCENT    ? "and hardly frees"
-                                  : table_printf(table, "though it frees %.0f%%", MIN(freed, 99)),
-        text_size(growth->held).text);
-    add_place(table, selection, stack);
+    say(notes, "%s", "");
+    if (event == account->peak)
+        say(notes, "%s gained %s/s up to the peak, and let its %s go only near the end.", name,
+            rate.text, held.text);
+    else if (account->track != TRACK_HEAP)
+        say(notes, "%s grows steadily (%s/s); %s that it first touched is still live.", name,
+            rate.text, held.text);
+    else if (freed <= HARDLY_PERCENT)
+        say(notes, "%s grows steadily (%s/s) and hardly frees; %s is still live.", name, rate.text,
+            held.text);
+    else
+        say(notes, "%s grows steadily (%s/s), though it frees %.0f%%; %s is still live.", name,
+            rate.text, MIN(freed, 99), held.text);
+    add_place(table, selection, cell);
     add_command(table, "  next:", *leaf->file ? "--source --mine" : "--tree --invert --top=25",
-                account->end, leaf->function);
+                event, leaf->function);
+    return true;
+}
+
+static bool add_growth_to_exit(struct table *table, const struct account *account)
+{
+    const struct run_reading *reading = account->at_peak;
+    if (percent_of(reading->peaks[account->track].time - reading->time.from,
+                   reading->time.to - reading->time.from) < LATE_PERCENT ||
+        reading->totals[account->end] > reading->totals[account->peak] / 4)
+        return false;
+    AUTO_VEC growth_vec found = growth_find_to_peak(account->selection, account->track);
+    return found.len && found.at->held / 2 > reading->totals[account->end] &&
+           add_growth(table, account, found.at, account->peak);
 }
 
 void memory_add_notes(struct table *table, const struct accounts *accounts,
                       const struct account *of_first)
 {
     size_t told = 0;
-    for (const struct account *account = accounts->of; account < accounts->of + accounts->count;
-         account++) {
-        const struct selection *selection = account->selection;
-        vec_each (growth, &account->growing) {
-            uint32_t stack = selection->cells.at[growth->cell].stack;
-            if (told == MOST_GROWING ||
-                !query_lists(&selection->query, leaf_function(selection, stack)))
-                continue;
-            if (!told++)
-                say(notes, "%s", "");
-            add_growth(table, account, growth);
-        }
-    }
-    if (!told) {
+    for (size_t i = 0; i < accounts->count; i++)
+        vec_each (growth, &accounts->of[i].growing)
+            if (told < MOST_GROWING)
+                told += add_growth(table, &accounts->of[i], growth, accounts->of[i].end);
+    if (!told && !add_growth_to_exit(table, of_first)) {
         say(notes, "%s", "");
-        add_command(table,
-                    "Nothing grows steadily. For the callers:", "--tree --mine --invert --top=25",
-                    of_first->peak, NO_ID);
+        add_command(table, "For the callers:", "--tree --mine --invert --top=25", of_first->peak,
+                    NO_ID);
     }
     const struct account *only = accounts->of;
-    if (accounts->count == 1 && only->track == TRACK_HEAP &&
-        table->selection->profile->memory.recorded[TRACK_RESIDENT] &&
-        account_unexplained(only) > MAX(only->at_peak->totals[HEAP_PEAK] / 4, 4 << 20))
+    if (accounts->count > 1 || only->track != TRACK_HEAP ||
+        !table->selection->profile->memory.recorded[TRACK_RESIDENT])
+        return;
+    if (is_mostly_untouched(only))
+        add_command(table, "For what was touched:", "--memory", RESIDENT_PEAK, NO_ID);
+    else if (account_unexplained(only) > MAX(only->at_peak->totals[HEAP_PEAK] / 4, NOTABLE_BYTES))
         add_command(table, "For what is unexplained:", "--memory", RESIDENT_PEAK, NO_ID);
 }

@@ -122,6 +122,15 @@ static const char *estimate_text(struct table *table, struct held held)
                         printed_width(sign) + 4 - printed_width(error), "");
 }
 
+/* To two digits. */
+static uint64_t rounded(uint64_t count)
+{
+    uint64_t unit = 1;
+    while (count / unit >= 100)
+        unit *= 10;
+    return sum_of(count, unit / 2) / unit * unit;
+}
+
 static void put_measures(struct table *table, const struct held *held, enum memory_track track)
 {
     static const struct {
@@ -139,8 +148,10 @@ static void put_measures(struct table *table, const struct held *held, enum memo
         *cell = number_if(known, held[measure].bytes);
         cell->text = people ? estimate_text(table, held[measure]) : NULL;
     }
-    *table_put(table, "calls", "calls", COLUMN_COUNT, .optional = 1) =
-        number_if(track == TRACK_HEAP, held[ALLOCATED].calls);
+    struct table_cell *calls = table_put(table, "calls", "calls", COLUMN_COUNT, .optional = 1);
+    *calls = number_if(track == TRACK_HEAP, held[ALLOCATED].calls);
+    if (people && held[ALLOCATED].variance)
+        calls->text = table_printf(table, "~%s", text_grouped(rounded(calls->number)).text);
     for (int measure = 0; measure < MEASURES; measure++)
         *table_put(table, columns[measure].error, NULL, COLUMN_AMOUNT) =
             number_if(measure != ALLOCATED || track == TRACK_HEAP, held_error(held[measure]));
