@@ -89,9 +89,13 @@ void summary_add(struct summary *summary, const struct converter *converter, cha
     if (summary->options->sources.wall) /* then that time is part of the answer */
         summary->totals.tallies[TALLY_PREEMPTED_NS] = 0;
     advice_vec_free(&summary->findings);
-    advice_on_totals(summary->totals.tallies, summary->totals.samples,
-                     declared->events.at[0].record.flags, kernel_remedy(summary, declared),
-                     &summary->findings);
+    uint64_t tallies[TALLY_KINDS];
+    memcpy(tallies, summary->totals.tallies, sizeof tallies);
+    /* Faults are the kernel's time, and someone who asks for memory does not miss that. */
+    if (summary->options->sources.memory)
+        tallies[TALLY_CPU_NS] = tallies[TALLY_COVERED_NS] = tallies[TALLY_PREEMPTED_NS] = 0;
+    advice_on_totals(tallies, summary->totals.samples, declared->events.at[0].record.flags,
+                     kernel_remedy(summary, declared), &summary->findings);
 }
 
 void summary_move_warnings(struct summary *from, struct summary *to)

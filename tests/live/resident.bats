@@ -63,6 +63,11 @@ peak_rss() {
     holds end second 0 8
 }
 
+@test "huge pages have stacks, though they are few" {
+    oprec -q --memory ./resident scatter
+    between 90 "$(oprep --format=folded event:resident-peak | awk '/main;.*second / { print $NF / 1048576 }')" 128
+}
+
 @test "pages outlive their threads, and a process its main thread" {
     oprec -q --memory ./resident threads
     holds end first 72 88

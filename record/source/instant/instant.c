@@ -158,7 +158,8 @@ static enum amendment amend(struct sample_hook *hook, struct resolver *resolver,
             welcome(self, frames, (pid_t)process->pid);
         }
         enum amendment result = add_frames(self, frames, resolver, event);
-        if (result == AMEND_MISSING && !is_made_up)
+        bool is_page = event->type == TIMED_ALLOCATION && event->sample.is_page;
+        if (result == AMEND_MISSING && !is_made_up && !is_page)
             count_gap(self, frames, process, event);
         worst = MAX(worst, MAX(result, leaf == INTERPRETER_ABSENT ? AMEND_NEEDLESS : AMEND_DONE));
     }

@@ -120,7 +120,7 @@ static bool is_on(const struct samplers *samplers, const struct event_config *co
 {
     bool pauses = config->role == ROLE_SAMPLER || config->role == ROLE_WAKERS;
     bool is_dense = config->role == ROLE_EVERY_SWITCH || config->role == ROLE_WAKERS ||
-                    config->role == ROLE_GLOBAL_TIDS;
+                    config->role == ROLE_GLOBAL_TIDS || config->role == ROLE_EVERY_FAULT;
     return (samplers->sampling || !pauses) && !(samplers->sparse && is_dense);
 }
 

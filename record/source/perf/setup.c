@@ -328,8 +328,8 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
 }
 
 /* The kernel counts a fault once before it is handled and once after, when the size of its page is
- * known. The stack is taken at the first, by frequency: every fault has one where they are rare,
- * and the period is too restless to keep step with a loop where they are not. */
+ * known. The stack is taken at the first, by frequency, which bounds the cost, and makes the
+ * period too restless to keep step with a loop. */
 bool setup_make_faults(struct setup *setup, const struct source_set *sources, uint32_t event,
                        struct error *error)
 {
@@ -362,6 +362,9 @@ bool setup_make_faults(struct setup *setup, const struct source_set *sources, ui
     sized.sample_type |= SAMPLE_DATA_PAGE_SIZE;
     add_config(setup, opens(&sized, target) ? sized : every, ROLE_SIDE_BAND, "minor-faults", NO_ID);
     add_config(setup, some, ROLE_SAMPLER, "page-faults", event);
+    some.freq = 0;
+    some.sample_period = 1;
+    add_config(setup, some, ROLE_EVERY_FAULT, "page-faults", event);
     return true;
 }
 

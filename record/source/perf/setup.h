@@ -16,6 +16,7 @@ enum role {
     ROLE_WAKERS, /* the tracepoint at which a thread wakes another; off then too, and in a pause */
     ROLE_GLOBAL_TIDS, /* in a PID namespace, shows by which id that tracepoint knows a thread */
     ROLE_UNMAPS,      /* with --data, the tracepoint of munmap */
+    ROLE_EVERY_FAULT, /* gives each page fault its stack; off unless huge pages need that */
     ROLE_SAMPLER,
 };
 

@@ -1,12 +1,18 @@
 #include "record/source/resident/faults.h"
 
 #include "events/open/open.h"
+#include "libsample/base/clock.h"
 #include "libsample/base/file.h"
 
 #include <sys/resource.h>
 
+#define RATE_WINDOW NS_PER_MS
+#define HUGE_MEMORY (10 * NS_PER_S) /* for so long after a huge page, more are expected */
+
 enum {
-    LARGEST_RING = 2 << 20, /* about a tenth of a second of one thread's faults */
+    FREQUENT_FAULTS = 20000, /* a second, from which a stack for each slows the target */
+    SWITCH_REST = 50,        /* so many times the cost of a switch passes before the next */
+    LARGEST_RING = 2 << 20,  /* about a tenth of a second of one thread's faults */
     SMALLEST_RING = 128 << 10,
     ALL_RINGS = 128 << 20,
 };
@@ -33,7 +39,8 @@ bool faults_open(struct faults *faults, struct source_set *sources, uint32_t eve
                                            .target = sources->target,
                                            .ring_size = ring_size(sources),
                                            .bpf_program = sources->bpf_program,
-                                           .sampling = true},
+                                           .sampling = true,
+                                           .sparse = true},
                               .context.decoder = decoder_new()};
     if (!setup_make_faults(&faults->setup, sources, event, error) ||
         !samplers_attach(&faults->samplers, error))
@@ -82,11 +89,34 @@ bool faults_take(struct faults *faults, struct timed_event *event)
             loan->end(loan);
         return false;
     }
-    if (event->type == TIMED_SAMPLE)
-        keep_user_part(event);
-    else if (event->type == TIMED_LOST)
+    if (event->type == TIMED_LOST)
         faults->announced_lost += event->lost.count;
+    if (event->type != TIMED_SAMPLE)
+        return true;
+    keep_user_part(event);
+    if (event->sample.block_size > (uint64_t)getpagesize())
+        faults->last_huge = event->time;
+    else
+        faults->small_faults += event->sample.event == NO_ID;
     return true;
+}
+
+void faults_adapt(struct faults *faults, uint64_t now)
+{
+    uint64_t elapsed = now - faults->counted_from;
+    bool are_frequent =
+        faults->small_faults > MAX(elapsed, RATE_WINDOW) / (NS_PER_S / FREQUENT_FAULTS);
+    if (elapsed < RATE_WINDOW && !are_frequent)
+        return;
+    faults->counted_from = now;
+    faults->small_faults = 0;
+    bool sparse = are_frequent || !faults->last_huge || now > faults->last_huge + HUGE_MEMORY;
+    if (sparse == faults->samplers.sparse || (!sparse && now < faults->next_dense))
+        return;
+    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    faults->samplers.sparse = sparse;
+    samplers_switch(&faults->samplers, ANY_CPU, true);
+    faults->next_dense = now + SWITCH_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 }
 
 uint64_t faults_lost(const struct faults *faults)

@@ -13,6 +13,9 @@ struct faults {
     VEC(struct ring_reader) readers;
     struct merge merge;
     uint64_t announced_lost;
+    uint64_t counted_from, small_faults; /* since then */
+    uint64_t last_huge;                  /* the time of the last fault of a huge page */
+    uint64_t next_dense;                 /* before this, not every fault may get a stack again */
 };
 
 /* Opens the events, whose samples name this row. Free it whether or not this succeeds. */
@@ -23,6 +26,9 @@ void faults_gather(struct faults *faults);
 /* Gives the next of them. Its pointers last until the next call. A sample with a stack comes ahead
  * of the sample that every fault has, whose event is NO_ID. */
 bool faults_take(struct faults *faults, struct timed_event *event);
+/* The kernel takes dozens of faults to notice that they have become rare, which is most of a heap
+ * of huge pages. So while there are such, and few others, this has every fault get a stack. */
+void faults_adapt(struct faults *faults, uint64_t now);
 /* How many records of the second kind have been lost so far. */
 uint64_t faults_lost(const struct faults *faults);
 void faults_free(struct faults *faults);

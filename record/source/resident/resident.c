@@ -129,6 +129,7 @@ static void step(struct worker *worker, void *context)
 {
     struct resident_source *self = context;
     make_round(self);
+    faults_adapt(&self->faults, self->done_until);
     uint64_t wait = (self->done_until - self->sizes.began) / ROUNDS_IN_AGE;
     worker_schedule(worker, MIN(MAX(wait, SHORTEST_ROUND), LONGEST_ROUND));
 }

@@ -141,6 +141,18 @@ static void huge(void)
     madvise(at + 120 * MB, 80 * MB, MADV_DONTNEED);
 }
 
+/* Small pages in haste, and then 120 MB of huge ones that are not adjacent. */
+static void scatter(void)
+{
+    char *at = map(242 * MB, MAP_PRIVATE, MADV_HUGEPAGE);
+    at += -(size_t)at % (2 * MB);
+    first(fresh(39 * MB), 39 * MB);
+    for (size_t i = 0; i < 240 * MB; i += 4 * MB) {
+        second(at + i, 2 * MB);
+        wait_rounds(10);
+    }
+}
+
 static void *thread(void *unused)
 {
     second(fresh(40 * MB), 40 * MB);
@@ -215,6 +227,8 @@ int main(int argc, char **argv)
         kinds();
     else if (!strcmp(way, "huge"))
         huge();
+    else if (!strcmp(way, "scatter"))
+        scatter();
     else if (!strcmp(way, "threads"))
         threads();
     else if (!strcmp(way, "family"))
