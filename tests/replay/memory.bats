@@ -282,6 +282,20 @@ END
     contains "$(oprep --memory)" "let its 40.0 MB go only near the end"
 }
 
+@test "without pages, what the heap leaves out has a remedy" {
+    forge <<<$'declare heap\nrss 1000 100M'
+    run -0 oprep --memory
+    contains "$output" "100 MB (100%) unexplained"
+    contains "$output" "record where perf events are allowed"
+    equal "$(json '"\(.rows | length) \(.heap.unexplained_bytes / 1048576)"' --memory)" "0 100"
+}
+
+@test "what processes left at their exits adds up, even above the peak" {
+    forge <<<$'samples 1 main\nfork 0 one\nheap 1000 3M main;f\nleave 2000\nfork 3000 two\nheap 4000 4M main;f\nleave 5000'
+    equal "$(rows)" "f 4 7"
+    contains "$(oprep --memory)" "Still live in all, as each process ended: 7.00 MB"
+}
+
 @test "dropped records are told once, and only where memory is shown" {
     { story && echo "tally memory_dropped 1234"; } | forge
     equal "$(oprep --memory 2>&1 | grep -c 1,234)" 1

@@ -186,14 +186,15 @@ static void print_table(FILE *out, const struct table *table)
     bool titled = !table->print->no_header;
     if (titled && table->opening.len)
         print_opening(&printer);
-    if (titled && table->preface)
+    bool has_titles = titled && !(table->opening.len && table->is_blank);
+    if (has_titles && table->preface)
         print_line(&printer, "", table->preface, 0);
     if (titled && printer.layout.chains)
         fprintf(out, "Tree: + starts a branch; > is the one %s shown of the line above\n",
                 table->branch);
     if (titled && table->banded)
         print_banded_titles(&printer, "");
-    else if (titled)
+    else if (has_titles)
         print_titles(&printer);
     vec_each (row, &table->rows) {
         if (titled && table->banded && row->kind == ROW_PART && row[-1].kind != ROW_PART)

@@ -1,6 +1,7 @@
 #include "report/view/memory/growth.h"
 
 #include "libsample/base/clock.h"
+#include "report/query/overheads.h"
 
 #define LEAST_DURATION (50 * NS_PER_MS)
 
@@ -33,14 +34,24 @@ struct finder {
     uint32_t *of_site; /* its trend, or NO_ID */
 };
 
+/* Modules are loaded once, however long that takes; and [runtime] or the like is no one place. */
+static bool may_grow(const struct selection *selection, struct overheads *overheads,
+                     const struct profile_cell *cell)
+{
+    return *leaf_function(selection, cell->stack)->name != '[' &&
+           overhead_of_sum(overheads, cell->sum) != OVERHEAD_IMPORTS;
+}
+
 static void find_places(struct finder *finder)
 {
     const struct selection *selection = finder->selection;
     AUTO(interner_free) struct interner places = {0};
+    AUTO(overheads_free) struct overheads overheads = {selection->profile};
     AUTO_FREE uint32_t *of_sum = no_ids(selection->profile->sums.len);
     vec_each (cell, &selection->cells) {
         const struct profile_event *event = &selection->events.at[cell_event(selection, cell)];
-        if (!event->is_memory || memory_track_of(event->memory) != finder->track)
+        if (!event->is_memory || memory_track_of(event->memory) != finder->track ||
+            !may_grow(selection, &overheads, cell))
             continue;
         const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
         uint64_t key[] = {leaf->function, leaf->line, leaf->line ? 0 : leaf->offset};

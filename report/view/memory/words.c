@@ -40,14 +40,6 @@ static const char *owners_of(struct table *table, const struct account *account)
     return intern_keep(&table->strings, buffer_text(&text));
 }
 
-static struct short_text size_or(uint64_t bytes, const char *none)
-{
-    struct short_text text = text_size(bytes);
-    if (!bytes)
-        snprintf(text.text, sizeof text.text, "%s", none);
-    return text;
-}
-
 static void add_peak(struct table *table, const struct account *account)
 {
     const struct memory_reading *memory = &account->selection->memory;
@@ -57,13 +49,13 @@ static void add_peak(struct table *table, const struct account *account)
         say(opening, "Peak %s: too little to be sampled.", kind);
         return;
     }
-    say(opening, "Peak %s%s: %s at %s. Still live at %s: %s.", kind, owners_of(table, account),
-        text_size(account->at_peak->totals[account->peak]).text,
-        text_duration(account->at_peak->peaks[account->track].time).text,
-        at_end->time.to < table->selection->runs.at[memory->highest[account->end]].to
-            ? text_duration(at_end->time.to).text
-            : "the end",
-        size_or(at_end->totals[account->end], "nothing").text);
+    uint64_t peak = account->at_peak->totals[account->peak], end = at_end->totals[account->end];
+    const char *when = end > peak ? "in all, as each process ended" : "at the end";
+    if (at_end->time.to < table->selection->runs.at[memory->highest[account->end]].to)
+        when = table_printf(table, "at %s", text_duration(at_end->time.to).text);
+    say(opening, "Peak %s%s: %s at %s. Still live %s: %s.", kind, owners_of(table, account),
+        text_size(peak).text, text_duration(account->at_peak->peaks[account->track].time).text,
+        when, end ? text_size(end).text : "nothing");
 }
 
 static bool is_mostly_untouched(const struct account *account)
@@ -220,8 +212,8 @@ static bool add_growth(struct table *table, const struct account *account,
         say(notes, "%s grows steadily (%s/s), though it frees %.0f%%; %s is still live.", name,
             rate.text, MIN(freed, 99), held.text);
     add_place(table, selection, cell);
-    add_command(table, "  next:", *leaf->file ? "--source --mine" : "--tree --invert --top=25",
-                event, leaf->function);
+    add_command(table, "  next:", *leaf->file ? "--source --mine" : "--tree --top=25", event,
+                leaf->function);
     return true;
 }
 
@@ -245,17 +237,21 @@ void memory_add_notes(struct table *table, const struct accounts *accounts,
         vec_each (growth, &accounts->of[i].growing)
             if (told < MOST_GROWING)
                 told += add_growth(table, &accounts->of[i], growth, accounts->of[i].end);
-    if (!told && !add_growth_to_exit(table, of_first)) {
+    if (!told && of_first && !add_growth_to_exit(table, of_first)) {
         say(notes, "%s", "");
         add_command(table, "For the callers:", "--tree --mine --invert --top=25", of_first->peak,
                     NO_ID);
     }
     const struct account *only = accounts->of;
-    if (accounts->count > 1 || only->track != TRACK_HEAP ||
-        !table->selection->profile->memory.recorded[TRACK_RESIDENT])
+    if (accounts->count > 1 || only->track != TRACK_HEAP)
         return;
-    if (is_mostly_untouched(only))
+    bool has_pages = table->selection->profile->memory.recorded[TRACK_RESIDENT];
+    bool lacks_much =
+        account_unexplained(only) > MAX(only->at_peak->totals[HEAP_PEAK] / 4, NOTABLE_BYTES);
+    if (has_pages && is_mostly_untouched(only))
         add_command(table, "For what was touched:", "--memory", RESIDENT_PEAK, NO_ID);
-    else if (account_unexplained(only) > MAX(only->at_peak->totals[HEAP_PEAK] / 4, NOTABLE_BYTES))
+    else if (has_pages && lacks_much)
         add_command(table, "For what is unexplained:", "--memory", RESIDENT_PEAK, NO_ID);
+    else if (lacks_much)
+        say(notes, "To see who touched what is unexplained, record where perf events are allowed.");
 }

@@ -9,7 +9,8 @@ void memory_add_opening(struct table *table, const struct accounts *accounts);
 /* The curves of one run, on one scale. */
 void memory_add_chart(struct table *table, const struct run_reading *reading,
                       const struct run_memory *run);
-/* What grows, and the commands that show more. `of_first` is the account of the first row. */
+/* What grows, and the commands that show more. `of_first` is the account of the first row, or NULL.
+ */
 void memory_add_notes(struct table *table, const struct accounts *accounts,
                       const struct account *of_first);
 

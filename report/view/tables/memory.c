@@ -272,8 +272,6 @@ void view_memory(struct table *table)
         put_facts(table, &accounts);
     } else if (table->audience == FOR_PEOPLE) {
         memory_add_opening(table, &accounts);
-        if (!table->is_blank)
-            memory_add_notes(table, &accounts,
-                             ((struct memory_row *)table->offered.at->item)->account);
+        memory_add_notes(table, &accounts, ((struct memory_row *)table->offered.at->item)->account);
     }
 }
