@@ -16,6 +16,7 @@
 
 enum {
     USUAL_RUNS = 5,
+    LEAST_BYTES = 64 << 10,          /* that memory must add to fail the gate */
     WEIGHS_VERDICT = WEIGHS_ALL + 1, /* a doubt about the verdict comes before any other */
 };
 
@@ -168,11 +169,16 @@ static bool fails(const struct diff_row *row, double percent, double least)
     return row->significant && row->change > least && 100 * row->change > percent * row->old;
 }
 
-/* Where two phases hold about as much, chance decides which has the peak, and all its functions
- * are then new. So a function's growth counts only if the peak itself shows most of it. */
-static bool raises_peak(const struct diff *diff, const struct diff_row *row)
+/* Chance decides which of two like phases has the peak, and who first touches a page. A lone run
+ * does not show what else moves between functions. In those cases a function's growth counts only
+ * if the total shows most of it. */
+static bool only_moved(const struct diff *diff, const struct profile_event *event,
+                       const struct diff_row *row)
 {
-    return diff->total.significant && diff->total.change > row->change / 2;
+    bool may_move =
+        event->is_memory &&
+        (!diff->between_runs || (event->memory != HEAP_END && event->memory != HEAP_ALLOCATED));
+    return may_move && !(diff->total.significant && diff->total.change > row->change / 2);
 }
 
 /* The kernel's work for a program depends on the state of the machine, which differs between the
@@ -182,8 +188,7 @@ static char *why_slower(const struct diff *diff, const struct profile_event *eve
 {
     const struct diff_row *worst = NULL;
     vec_each (row, &diff->rows) {
-        bool counts = !gate->total_only && !row->only_on_path &&
-                      (!event_is_peak(event) || raises_peak(diff, row)) &&
+        bool counts = !gate->total_only && !row->only_on_path && !only_moved(diff, event, row) &&
                       (!row->in_kernel || row->low >= KERNEL_SHARE * diff->total.old);
         if (counts && fails(row, gate->percent, least) && (!worst || row->change > worst->change))
             worst = row;
@@ -273,7 +278,7 @@ enum gate_result gate_check(const struct diff *diff, const struct selection *old
     /* Work that was spread over threads is in new functions, and they may take longer in all. */
     const struct profile_event *event = &new->events.at[diff->new_event];
     bool ends_sooner = event->is_elapsed && diff->total.significant && diff->total.change < 0;
-    *why = gated && !ends_sooner ? why_slower(diff, event, gate, 0)
+    *why = gated && !ends_sooner ? why_slower(diff, event, gate, event->is_memory ? LEAST_BYTES : 0)
                                        ?: why_waits_longer(diff, old, new, gate, before.span)
                                  : NULL;
     if (diff->between_runs && (*why || !diff_is_unsure(diff)))

@@ -169,6 +169,15 @@ static void drop_unlisted(struct diff_side *side, const uint32_t *row_of, size_t
         }
 }
 
+/* What is unexplained is the RSS less the samples, and so has all their error. */
+static void doubt_remainder(struct diff_side *side, const uint32_t *row_of)
+{
+    const function_vec *functions = &side->selection->functions;
+    for (size_t id = 0; id < functions->len; id++)
+        if (strcmp(functions->at[id].name, "[unexplained]") == 0)
+            side->rows.at[row_of[id]].variance = vec_last(&side->rows)->variance;
+}
+
 void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool inclusive,
                bool repeated)
 {
@@ -196,6 +205,8 @@ void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool
 
     groups_build(&reader.runs, &copy, BY_RUN);
     walk_totals(&copy, &reader.runs, &reader.totaller);
+    if (event->is_memory)
+        doubt_remainder(side, row_of);
     if (inclusive)
         drop_unlisted(side, row_of, rows);
     groups_free(&reader.runs);
