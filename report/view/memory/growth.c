@@ -47,6 +47,7 @@ static void find_places(struct finder *finder)
     const struct selection *selection = finder->selection;
     AUTO(interner_free) struct interner places = {0};
     AUTO(overheads_free) struct overheads overheads = {selection->profile};
+    vec_reserve(&finder->trends, 1);
     AUTO_FREE uint32_t *of_sum = no_ids(selection->profile->sums.len);
     vec_each (cell, &selection->cells) {
         const struct profile_event *event = &selection->events.at[cell_event(selection, cell)];
@@ -56,7 +57,7 @@ static void find_places(struct finder *finder)
         const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
         uint64_t key[] = {leaf->function, leaf->line, leaf->line ? 0 : leaf->offset};
         of_sum[cell->sum] = intern(&places, key, sizeof key);
-        if (of_sum[cell->sum] == finder->trends.len)
+        if (of_sum[cell->sum] >= finder->trends.len)
             vec_push(&finder->trends, (struct trend){{NO_ID}, .time = {UINT64_MAX, 0}});
         struct trend *trend = &finder->trends.at[of_sum[cell->sum]];
         if (event->memory == finder->last && cell->amount.weight > trend->heaviest) {

@@ -212,6 +212,8 @@ static bool add_growth(struct table *table, const struct account *account,
         say(notes, "%s grows steadily (%s/s), though it frees %.0f%%; %s is still live.", name,
             rate.text, MIN(freed, 99), held.text);
     add_place(table, selection, cell);
+    if (account->track != TRACK_HEAP)
+        say(notes, "  an allocator or collector may since have given those pages to other code");
     add_command(table, "  next:", *leaf->file ? "--source --mine" : "--tree --top=25", event,
                 leaf->function);
     return true;
