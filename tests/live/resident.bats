@@ -107,6 +107,12 @@ peak_rss() {
     holds end '[unexplained]' 72 88
 }
 
+@test "without perf events, an attach is refused" {
+    start sleep 60
+    refused "needs perf events" oprec --sampler=timer --memory --pid=$!
+    [[ ! -e oprec.data ]]
+}
+
 @test "faults that are lost are counted, and add nothing" {
     # shellcheck disable=SC2016 # for the inner shell
     oprec -q --memory --buffer-size=256K sh -c 'kill -STOP $PPID; HURRY=1 ./resident reuse; kill -CONT $PPID'

@@ -14,7 +14,8 @@ enum {
     LONGEST_GAP = 2048,     /* faults; after more, stacks were lost or paused */
     NOTABLE_FALL = 64,      /* one part in this of the sampled bytes */
     LARGE_FALL = 8,
-    SCAN_REST = 100, /* so many times its cost */
+    LONGEST_QUEUE = 64 << 20, /* bytes, from which stacks are shed */
+    SCAN_REST = 100,          /* so many times its cost */
 };
 
 /* Faults that one loop of a thread makes at adjacent addresses. Huge pages are too few to be
@@ -268,6 +269,10 @@ static void put_fresh(struct pages *pages, struct paged_process *process)
         uint32_t weight = (uint32_t)(event.sample.weight / pages->page_size);
         map_set(&process->live, event.sample.data_address, weight);
         process->live_pages += weight;
+        if (pages->queue->bytes > LONGEST_QUEUE) {
+            event.sample.user.valid = event.sample.user.requested = 0;
+            event.sample.shed = true;
+        }
         queue_put(pages->queue, &event);
     }
     buffer_free(&process->fresh);

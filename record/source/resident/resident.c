@@ -1,10 +1,13 @@
 /* The source of resident memory. It works in rounds on a thread of its own, as the converter can be
  * busy for longer than a program lives. */
 #include "libsample/base/clock.h"
+#include "libsample/base/file.h"
 #include "record/source/resident/faults.h"
 #include "record/source/resident/pages.h"
 #include "record/source/resident/sizes.h"
 #include "record/source/source.h"
+
+#include <errno.h>
 
 #define SHORTEST_ROUND NS_PER_MS
 #define LONGEST_ROUND (10 * NS_PER_MS)
@@ -187,8 +190,10 @@ static bool open_pages(struct resident_source *self, struct error *error)
     self->pages = (struct pages){.queue = &self->sources->queue,
                                  .event = (uint32_t)declared->events.len,
                                  .page_size = (uint64_t)getpagesize()};
+    if (!file_has_proc())
+        return error_set(error, ENOENT, "/proc is not mounted");
     if (!faults_open(&self->faults, self->sources, self->pages.event, error))
-        return error_prefix(error, "--memory");
+        return false;
     struct record_event record = {.name = "resident",
                                   .requested = "resident",
                                   .unit = "bytes",
@@ -198,6 +203,29 @@ static bool open_pages(struct resident_source *self, struct error *error)
         record.flags |= EVENT_KERNEL;
     vec_push(&declared->events, (struct source_event){.record = record});
     return self->has_pages = true;
+}
+
+/* A run needs the heap or the pages. The heap's source has refused a command that has neither. */
+static bool choose_way(struct resident_source *self, struct error *error)
+{
+    struct declaration *declared = &self->sources->declared;
+    bool has_heap = false;
+    vec_each (event, &declared->events)
+        has_heap |= event->record.flags & EVENT_HEAP;
+    if (self->sources->target->uses_timers)
+        return has_heap ||
+               target_needs_perf("--memory can follow the heap only of a command that oprec "
+                                 "starts. The memory of a running process",
+                                 error);
+    if (open_pages(self, error))
+        return true;
+    faults_free(&self->faults);
+    self->faults = (struct faults){0};
+    if (!has_heap)
+        return error_prefix(error, "--memory cannot sample resident pages");
+    string_vec_printf(&declared->notices, "only the heap was sampled, and not resident pages: %s",
+                      error->text);
+    return true;
 }
 
 struct source *resident_source_open(struct source_set *sources, struct error *error)
@@ -215,8 +243,7 @@ struct source *resident_source_open(struct source_set *sources, struct error *er
                                      .witness = {turn_to, ask},
                                      .pagemap = -1,
                                      .lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!sources->options->memory || (worker_open(&self->worker, error) &&
-                                      (sources->target->uses_timers || open_pages(self, error))))
+    if (!sources->options->memory || (worker_open(&self->worker, error) && choose_way(self, error)))
         return &self->source;
     close_source(&self->source);
     return NULL;
