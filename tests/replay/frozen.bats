@@ -141,6 +141,42 @@ END
     frozen stacks.txt
 }
 
+@test "the events of memory are unchanged in every view and format" {
+    {
+        printf '%s\n' 'part 7 0 0' 'meta host box' 'run 0 20000 main;parse' 'span 1000 9000 request' \
+            'heap 3000 100M main;load' 'allocated 3000 100M main;load 1' 'heap 8000 0 main;load' \
+            'resident 7000 90M main;load 4000' 'rss 7000 115M' 'thread worker'
+        for step in {1..10}; do
+            echo "heap $((step * 10000 - 5000)) ${step}M work;parse;node $((step * 80))"
+            echo "allocated $((step * 10000 - 5000)) 50M work;parse;node 9000 1800"
+        done
+    } | forge
+    {
+        for format in json csv; do
+            each shown --format=$format <<'END'
+event:heap-*,resident-* --symbols
+event:heap-peak --symbols --inclusive --by=thread
+event:heap-end --tree --time=0-0.007
+event:resident-peak --callgraph
+event:heap-allocated --processes
+event:heap-allocated --spans
+--memory --diff=oprec.data
+--why
+END
+        done
+        each shown <<'END'
+--memory --format=folded
+--memory --format=jsonl
+--memory --format=perf-script event:heap-allocated --time=0-0.02
+END
+        each hashed <<'END'
+--memory --format=firefox
+--memory --format=pprof
+END
+    } >memory.txt
+    frozen memory.txt
+}
+
 @test "a filter sees an inlined function only where it is asked to, in the page as in text" {
     for format in text html; do
         run -1 oprep --format=$format '--focus=^flush$' wall.data

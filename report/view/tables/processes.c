@@ -353,6 +353,9 @@ void view_processes(struct table *table)
     if (all.marks_chain && !all.shows_elapsed && !(selection->by & BY_THREAD))
         vec_push(&table->notes, "* is on the chain of steps that ended last; oprec --wall finds "
                                 "the critical path");
+    if (event_is_peak(selection_main(selection)) && all.tree.nodes.len > 1)
+        vec_push(&table->notes, "Each has what it held at the peak of them all; tgid: or comm: "
+                                "finds one's own peak");
     if (all.tree.path_rests_on && all.shows_elapsed)
         vec_push(&table->notes, table_printf(table, "%s", all.tree.path_rests_on));
     process_tree_free(&all.tree);
