@@ -33,13 +33,13 @@ bool proc_anonymous_rss(struct task_id task, uint64_t *bytes)
     return true;
 }
 
-bool proc_anonymous_share(struct task_id task, uint64_t *bytes)
+struct proc_share proc_anonymous_share(struct task_id task)
 {
     AUTO_FREE char *text = text_of(task, "smaps_rollup");
     /* Before Linux 5.3 the share is not split by kind. */
     uint64_t share = parse_field(text, "\nPss_Anon:", 10) ?: parse_field(text, "\nPss:", 10);
-    *bytes = MIN(share, parse_field(text, "\nAnonymous:", 10)) << 10;
-    return *bytes;
+    uint64_t whole = parse_field(text, "\nAnonymous:", 10);
+    return (struct proc_share){whole << 10, MIN(share, whole) << 10};
 }
 
 bool proc_is_fork(struct task_id task)

@@ -5,9 +5,14 @@
 
 /* Its anonymous resident bytes. Fails if the thread has given its memory up. */
 bool proc_anonymous_rss(struct task_id task, uint64_t *bytes);
-/* The same, with each page divided among the processes that share it. This walks all its page
- * tables. */
-bool proc_anonymous_share(struct task_id task, uint64_t *bytes);
+
+struct proc_share {
+    uint64_t whole;   /* the same bytes */
+    uint64_t divided; /* with each page divided among the processes that have it */
+};
+
+/* Walks all its page tables. It gives zeros if it fails. */
+struct proc_share proc_anonymous_share(struct task_id task);
 /* Whether the process has yet to call exec since it was forked. */
 bool proc_is_fork(struct task_id task);
 

@@ -3,6 +3,8 @@
 #include "libsample/base/clock.h"
 #include "libsample/stream/packed.h"
 
+#include <assert.h>
+
 /* A round's events follow the last RSS by enough for the file to tell their times apart. */
 #define AFTER_RSS (4 * NS_PER_US)
 #define SHORTEST_SCAN_REST (20 * NS_PER_MS)
@@ -10,7 +12,6 @@
 enum {
     SAMPLES_IN_SIZE = 2048, /* the interval grows with a process that has more than this many */
     HUGE_PIECES = 4,        /* a huge page can be split, and freed in part */
-    SAME_LOOP = 256,        /* bytes of code */
     LONGEST_GAP = 2048,     /* faults; after more, stacks were lost or paused */
     NOTABLE_FALL = 64,      /* one part in this of the sampled bytes */
     LARGE_FALL = 8,
@@ -18,7 +19,7 @@ enum {
     SCAN_REST = 100,          /* so many times its cost */
 };
 
-/* Faults that one loop of a thread makes at adjacent addresses. Huge pages are too few to be
+/* Faults that one instruction of a thread makes at adjacent addresses. Huge pages are too few to be
  * sampled, so each counts, and takes its stack from any fault of its sweep that has one. */
 struct sweep {
     uint64_t ip, start, end;
@@ -150,8 +151,7 @@ void pages_take_stack(struct pages *pages, const struct timed_event *event)
 
 static void extend_sweep(struct sweep *sweep, uint64_t ip, uint64_t start, uint64_t end)
 {
-    if (ip - sweep->ip + SAME_LOOP > 2 * (uint64_t)SAME_LOOP ||
-        (start != sweep->end && end != sweep->start)) {
+    if (ip != sweep->ip || (start != sweep->end && end != sweep->start)) {
         sweep->has_stack = false;
         sweep->unnamed.len = 0;
         sweep->start = sweep->end = start;
@@ -178,6 +178,7 @@ void pages_take_fault(struct pages *pages, const struct timed_event *event)
     struct paged_process *process = process_of(pages, event->pid);
     struct faulting_thread *thread = thread_of(process, event->tid);
     const uint64_t page = pages->page_size, size = MAX(event->sample.block_size, page);
+    assert(page);
     const uint64_t start = event->sample.data_address & -size;
     for (uint64_t at = 0; at < size; at += page)
         retire(pages, process, start + at);

@@ -81,10 +81,13 @@ static void read_all(struct sizes *sizes)
     AUTO(map_free) struct map eldest = {0};
     map_clear(&sizes->by_pid);
     vec_each (process, &sizes->processes) {
-        if (!read_process(sizes, process))
-            continue;
-        if (process->is_read && map_intern(&eldest, process->family, (uint32_t)kept) == kept)
+        bool lives = read_process(sizes, process);
+        /* An heir waits for the next reading, by when the stream has had the eldest's exit. */
+        uint32_t pid = (uint32_t)process->task.pid;
+        if (map_intern(&eldest, process->family, pid) == pid)
             process->borrowed = 0;
+        if (!lives)
+            continue;
         map_set(&sizes->by_pid, (uint64_t)process->task.pid, (uint32_t)kept);
         sizes->processes.at[kept++] = *process;
     }
@@ -101,52 +104,58 @@ static bool has_own_memory(const struct sized_process *process, uint64_t now)
            !(proc_stat(process->creator, &stat) && stat.state == 'D');
 }
 
-struct kin {
-    uint32_t eldest;
-    bool is_walked;
-    uint64_t eldest_share, others_share;
-};
+/* A process that lets go of its pages during a walk raises the shares that are read after it. */
+static bool is_unchanged(const struct sized_process *process)
+{
+    uint64_t rss;
+    return proc_anonymous_rss(process->task, &rss) && rss >= process->rss - process->rss / 16;
+}
 
 /* The shares of a family add up to all that it holds. What the eldest has beyond its own share is
  * taken from those of the others. */
+static void share_family(struct sizes *sizes, const uint32_t *rows, size_t count, uint64_t now)
+{
+    struct sized_process *all = sizes->processes.at;
+    AUTO_FREE struct proc_share *shares = must_calloc(count, sizeof *shares);
+    uint64_t others = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (all[rows[i]].is_read && has_own_memory(&all[rows[i]], now))
+            shares[i] = proc_anonymous_share(all[rows[i]].task);
+        others += shares[i].divided;
+    }
+    if (!others || !(shares[0] = proc_anonymous_share(all[rows[0]].task)).whole)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (shares[i].whole && !is_unchanged(&all[rows[i]]))
+            return;
+    double kept = 1 - (double)MIN(shares[0].whole - shares[0].divided, others) / (double)others;
+    for (size_t i = 1; i < count; i++)
+        if (shares[i].whole)
+            all[rows[i]].borrowed = shares[i].whole - (uint64_t)((double)shares[i].divided * kept);
+}
+
+static int by_family(const void *left, const void *right, void *processes)
+{
+    const struct sized_process *all = processes;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return COMPARE(all[a].family, all[b].family) ?: COMPARE(a, b);
+}
+
 static void share_pages(struct sizes *sizes, uint64_t now)
 {
-    AUTO(map_free) struct map by_family = {0};
-    AUTO_VEC VEC(struct kin) families = {0};
-    AUTO_FREE uint64_t *shares = must_calloc(sizes->processes.len + 1, sizeof *shares);
-    for (uint32_t i = 0; i < sizes->processes.len; i++) {
-        const struct sized_process *process = &sizes->processes.at[i];
-        if (!process->is_read)
-            continue;
-        uint32_t row = map_intern(&by_family, process->family, (uint32_t)families.len);
-        if (row == families.len) {
-            vec_push(&families, (struct kin){.eldest = i});
-            continue;
-        }
-        struct kin *kin = &families.at[row];
-        if (!has_own_memory(process, now) || !proc_anonymous_share(process->task, &shares[i]))
-            continue;
-        kin->others_share += shares[i];
-        if (!kin->is_walked)
-            proc_anonymous_share(sizes->processes.at[kin->eldest].task, &kin->eldest_share);
-        kin->is_walked = true;
-    }
-    for (uint32_t i = 0; i < sizes->processes.len; i++) {
-        struct sized_process *process = &sizes->processes.at[i];
-        const struct kin *kin =
-            shares[i] ? &families.at[map_get(&by_family, process->family)] : NULL;
-        if (!kin || !kin->eldest_share)
-            continue;
-        uint64_t whole = sizes->processes.at[kin->eldest].rss;
-        uint64_t taken = MIN(whole - MIN(whole, kin->eldest_share), kin->others_share);
-        double own = (double)shares[i] * (1 - (double)taken / (double)kin->others_share);
-        process->borrowed = process->rss - MIN(process->rss, (uint64_t)own);
+    const struct sized_process *all = sizes->processes.at;
+    const size_t count = sizes->processes.len;
+    AUTO_FREE uint32_t *rows = sorted_ids(count, by_family, sizes->processes.at);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && all[rows[end]].family == all[rows[first]].family)
+            end++;
+        share_family(sizes, rows + first, end - first, now);
     }
 }
 
 static uint64_t size_of(const struct sized_process *process)
 {
-    return process->is_read ? process->rss - process->borrowed : process->put;
+    return process->is_read ? process->rss - MIN(process->borrowed, process->rss) : process->put;
 }
 
 /* The larger a change is, the sooner it is put. A new peak never waits. */
