@@ -14,10 +14,14 @@ struct extent;
 struct interpreted_site;
 struct search;
 
+/* The memfd that oprec has programs load. */
+#define OWN_LIBRARY "oprec-heap.so"
+
 struct catalog_config {
     struct sink *sink;
     bool live;           /* the tasks are on this machine now; otherwise the records are imported */
     const char *vmlinux; /* kernel names from this file, or NULL; see catalog_check_vmlinux */
+    int own_library;     /* a descriptor of the file that is mapped as OWN_LIBRARY, or 0 */
     /* The rest is for imported records. */
     const struct search *search; /* where catalog_binary looks; NULL for the usual places */
     bool same_host;              /* they were made here, so inodes and JIT files may be theirs */

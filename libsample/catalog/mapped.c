@@ -1,6 +1,8 @@
 /* Opening the exact file that a process mapped, though it may have been deleted or replaced, or
  * lie in another mount namespace. */
 #include "libsample/base/clock.h"
+#include "libsample/base/file.h"
+#include "libsample/base/text.h"
 #include "libsample/catalog/private.h"
 
 #include <errno.h>
@@ -90,6 +92,9 @@ bool mapped_open(const struct catalog *catalog, const struct owner *owner,
                  bool (*take)(int fd, void *context, struct error *error), void *context,
                  struct error *error)
 {
+    if (catalog->config.own_library && starts_with(mapping->path, "/memfd:" OWN_LIBRARY) &&
+        take(file_reopen_regular(catalog->config.own_library), context, error))
+        return true;
     bool checkable = mapping->build_id.len || mapping->inode;
     error_format(error, ENOENT, "%s",
                  strcmp(mapping->path, PATH_TOO_LONG) != 0

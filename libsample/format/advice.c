@@ -204,6 +204,8 @@ static const char *const cut_advice[CUT_KINDS] = {
     [CUT_NO_REGISTERS] =
         "are of waits, as in vfork, whose callers are found only by registers that "
         "/proc does not show",
+    [CUT_ALLOCATION] = "are of allocations whose outer callers lie more than 256 KB up the stack, "
+                       "or beyond the part of a coroutine's or signal handler's that can be copied",
 };
 
 char *advice_on_stacks(const uint64_t cuts[CUT_KINDS])

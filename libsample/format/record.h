@@ -139,6 +139,7 @@ enum stack_cut {
     CUT_DEFERRED,      /* the kernel put off the user stack, and its record never came */
     CUT_LEAVING,       /* the thread was jumping to an exception's handler or another context */
     CUT_NO_REGISTERS,  /* a blocked thread was read from /proc, and a rule needs more registers */
+    CUT_ALLOCATION,    /* the callers of an allocation lie beyond what the library could copy */
     CUT_KINDS
 };
 

@@ -9,20 +9,46 @@ static uint64_t calls_of(const struct timed_event *event)
     return (sample->weight + map_hash(event->time) % sample->block_size) / sample->block_size;
 }
 
+/* The leaf of a block's stack is the caller of the allocator. */
+static uint32_t stack_of(struct stream *stream, struct thread *thread,
+                         const struct timed_event *event)
+{
+    const struct resolver *resolver = &stream->resolver;
+    size_t skipped = 0;
+    samples_resolve(stream, thread, event);
+    if (!event->sample.is_page) {
+        stream->totals.cuts[resolver->cut]++;
+        while (skipped + 1 + !!resolver->cut < resolver->count &&
+               frames_is_allocator(&stream->frames, resolver->list[skipped]))
+            skipped++;
+    }
+    return frames_stack(&stream->frames, resolver->list + skipped, resolver->count - skipped,
+                        &thread->last_stack);
+}
+
+/* The id comes from the program, and must not take the place of another process's thread. */
+static struct thread *thread_of(struct stream *stream, const struct timed_event *event)
+{
+    const struct thread *known = tasks_find_thread(&stream->tasks, event->tid);
+    bool is_own = event->sample.is_page || (known && known->process->pid == event->pid);
+    return tasks_thread(&stream->tasks, event->pid, is_own ? event->tid : event->pid);
+}
+
 static void add_allocation(struct stream *stream, const struct timed_event *event)
 {
     const struct timed_sample *sample = &event->sample;
-    struct thread *thread = tasks_thread(&stream->tasks, event->pid, event->tid);
-    samples_resolve(stream, thread, event);
+    struct thread *thread = thread_of(stream, event);
     ledger_add(&stream->ledger, thread,
                (struct allocation){.time = stream->now,
                                    .event = sample->event,
-                                   .stack = samples_stack(stream, thread),
+                                   .stack = stack_of(stream, thread, event),
                                    .span = marks_innermost_span(stream, thread),
                                    .address = sample->data_address,
                                    .size = sample->block_size,
                                    .weight = sample->weight,
-                                   .calls = sample->is_page ? 0 : calls_of(event)});
+                                   .calls = sample->is_page ? 0 : calls_of(event),
+                                   .is_mapping = sample->is_mapping,
+                                   .seems_fleeting = sample->seems_fleeting});
 }
 
 void allocations_convert(struct stream *stream, const struct timed_event *event)
@@ -37,6 +63,9 @@ void allocations_convert(struct stream *stream, const struct timed_event *event)
             ledger_put_rss(ledger, thread, event->rss, stream->now);
     } else if (event->type == TIMED_RELEASE && event->release.is_all) {
         ledger_release_all(ledger, process, event->release.event, stream->now);
+    } else if (event->type == TIMED_RELEASE && event->release.size) {
+        ledger_unmap(ledger, process, event->release.event, event->release.address,
+                     event->release.size, stream->now);
     } else if (event->type == TIMED_RELEASE) {
         ledger_release(ledger, process, event->release.event, event->release.address, stream->now);
     } else if (!stream->paused) {

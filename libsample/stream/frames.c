@@ -1,4 +1,5 @@
 #include "libsample/stream/frames.h"
+#include "libsample/base/text.h"
 
 #include "libsample/elf/function.h"
 
@@ -115,6 +116,28 @@ bool frames_in_same_function(struct frames *frames, uint32_t one, uint32_t other
     struct frame *rows = frames->rows.at;
     return one == other || (rows[one].place.handle == rows[other].place.handle &&
                             function_of(frames, &rows[one]) == function_of(frames, &rows[other]));
+}
+
+static bool names_allocator(const char *name)
+{
+    bool is_shim = strstr(name, "__rust_") || strstr(name, "__rdl_");
+    return starts_with(name, "_Znw") || starts_with(name, "_Zna") || starts_with(name, "mi_new") ||
+           (is_shim && strstr(name, "alloc"));
+}
+
+bool frames_is_allocator(struct frames *frames, uint32_t frame)
+{
+    struct frame *row = &frames->rows.at[frame];
+    if (!row->allocator_sought) {
+        struct binary *binary = catalog_binary(frames->catalog, row->place.handle);
+        uint64_t address;
+        struct extent function;
+        row->is_allocator = binary && binary_vaddr(binary, row->place.offset, &address) &&
+                            function_named(binary, address, &function) &&
+                            names_allocator(function.name);
+        row->allocator_sought = true;
+    }
+    return row->is_allocator;
 }
 
 static struct extent kernel_function(struct ppc_kernel *kernel, uint64_t address)

@@ -16,6 +16,7 @@ struct frame {
         ROOT_YES,
         ROOT_NO
     } root;
+    bool allocator_sought, is_allocator;
 };
 
 struct image_frames {
@@ -52,6 +53,9 @@ struct ppc_repair frames_repair_ppc_kernel(struct frames *frames, uint64_t addre
                                            struct cursor callers);
 /* Whether the frame is where a thread starts, or in `main`. */
 bool frames_is_root(struct frames *frames, uint32_t frame);
+
+/* Whether the frame is in the function by which a language asks for memory, such as `new`. */
+bool frames_is_allocator(struct frames *frames, uint32_t frame);
 
 /* The stack that is only this frame, or NO_ID if there is none yet. A flat recording makes its
  * stacks in step with its frames, and then this reads no table. */

@@ -200,30 +200,66 @@ static void drop_block(struct ledger *ledger, struct book *book, uint32_t row)
     live->variance -= block.variance;
     live->samples--;
     book->total -= block.bytes;
+    ledger->blocks.at[row].unproven_in = 0;
     vec_push(&ledger->free_blocks, row);
+}
+
+static uint64_t variance_of(uint64_t size, uint64_t weight)
+{
+    return (weight >> 10) * ((weight - size) >> 10);
+}
+
+/* The thread's last block that seemed fleeting gets its whole weight, if it is still live. */
+static void prove_last(struct ledger *ledger, struct book *book, struct thread *thread)
+{
+    uint32_t row = map_get(&thread->process->holder->unproven, thread->tid);
+    struct live_block *block = row == NO_ID ? NULL : &ledger->blocks.at[row];
+    if (!block || block->unproven_in != thread->tid)
+        return;
+    struct estimate *live = &change_site(ledger, book, block->site)->live;
+    live->variance += block->variance = variance_of(block->bytes, block->weight);
+    live->bytes += block->weight - block->bytes;
+    book->total += block->weight - block->bytes;
+    block->bytes = block->weight;
+    block->unproven_in = 0;
 }
 
 void ledger_add(struct ledger *ledger, struct thread *thread, struct allocation allocation)
 {
-    ledger_release(ledger, thread->process, allocation.event, allocation.address, allocation.time);
+    struct process *process = thread->process;
+    uint64_t address = allocation.address;
+    if (allocation.is_mapping)
+        ledger_unmap(ledger, process, allocation.event, address, allocation.size, allocation.time);
+    else
+        ledger_release(ledger, process, allocation.event, address, allocation.time);
     struct book *book = open_book(ledger, allocation.event, allocation.time);
-    struct live_block block = {
-        .site = find_site(ledger, (struct memory_site){.thread = thread,
-                                                       .thread_row = NO_ID,
-                                                       .event = allocation.event,
-                                                       .stack = allocation.stack,
-                                                       .span = allocation.span}),
-        .bytes = allocation.weight,
-        .variance = (allocation.weight >> 10) * ((allocation.weight - allocation.size) >> 10)};
-    uint32_t row = take_row(&ledger->free_blocks, ledger->blocks.len);
-    vec_extend(&ledger->blocks, (size_t)row + 1);
-    ledger->blocks.at[row] = block;
-    map_set(blocks_of(ledger, thread->process, allocation.event), allocation.address, row);
-
+    struct live_block block = {.site =
+                                   find_site(ledger, (struct memory_site){.thread = thread,
+                                                                          .thread_row = NO_ID,
+                                                                          .event = allocation.event,
+                                                                          .stack = allocation.stack,
+                                                                          .span = allocation.span}),
+                               .bytes = allocation.weight,
+                               .variance = variance_of(allocation.size, allocation.weight),
+                               .weight = allocation.weight};
     struct memory_site *site = change_site(ledger, book, block.site);
-    add_block(&site->live, block);
     add_block(&site->allocated, block);
     site->calls += allocation.calls;
+
+    uint32_t row = take_row(&ledger->free_blocks, ledger->blocks.len);
+    struct holder *holder = holder_of(ledger, process);
+    if (allocation.is_mapping) {
+        pieces_add(&holder->pieces, (struct block_piece){address, address + allocation.size, row});
+    } else if (allocation.seems_fleeting) {
+        prove_last(ledger, book, thread);
+        map_set(&holder->unproven, thread->tid, row);
+        block = (struct live_block){block.site, thread->tid, allocation.size, 0, block.weight};
+    }
+    vec_extend(&ledger->blocks, (size_t)row + 1);
+    ledger->blocks.at[row] = block;
+    map_set(blocks_of(ledger, process, allocation.event),
+            allocation.is_mapping ? ~(uint64_t)row : address, row);
+    add_block(&site->live, block);
     book->total += block.bytes;
     book->has_pages = !allocation.calls;
     if (!book->has_pages)
@@ -243,11 +279,30 @@ void ledger_release(struct ledger *ledger, struct process *process, uint32_t eve
     drop_block(ledger, open_book(ledger, event, time), row);
 }
 
+void ledger_unmap(struct ledger *ledger, struct process *process, uint32_t event, uint64_t address,
+                  uint64_t size, uint64_t time)
+{
+    piece_vec *pieces = &holder_of(ledger, process)->pieces;
+    for (struct block_piece piece; pieces_cut(pieces, address, address + size, &piece);) {
+        struct book *book = open_book(ledger, event, time);
+        struct live_block *block = &ledger->blocks.at[piece.block];
+        uint64_t bytes = piece.end - piece.start;
+        change_site(ledger, book, block->site)->live.bytes -= bytes;
+        book->total -= bytes;
+        block->bytes -= bytes;
+        if (!block->bytes)
+            ledger_release(ledger, process, event, ~(uint64_t)piece.block, time);
+    }
+}
+
 void ledger_release_all(struct ledger *ledger, struct process *process, uint32_t event,
                         uint64_t time)
 {
     struct map *blocks = blocks_of(ledger, process, event);
     struct book *book = open_book(ledger, event, time);
+    piece_vec *pieces = &process->holder->pieces;
+    if (pieces->len && map_get(blocks, ~(uint64_t)pieces->at[0].block) != NO_ID)
+        vec_free(pieces);
     for (size_t i = 0; i < blocks->cap; i++)
         if (blocks->slots[i].stored)
             drop_block(ledger, book, blocks->slots[i].stored - 1);
@@ -302,6 +357,8 @@ static void free_holder(struct holder *holder)
     vec_each (blocks, &holder->blocks)
         map_free(blocks);
     vec_free(&holder->blocks);
+    vec_free(&holder->pieces);
+    map_free(&holder->unproven);
     holder->process->holder = NULL;
     free(holder);
 }

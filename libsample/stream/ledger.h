@@ -6,6 +6,7 @@
 #pragma once
 
 #include "libsample/stream/frames.h"
+#include "libsample/stream/pieces.h"
 
 struct estimate {
     uint64_t bytes, samples;
@@ -26,7 +27,9 @@ struct memory_site {
 
 struct live_block {
     uint32_t site;
+    uint32_t unproven_in; /* the tid under which it is in its holder's `unproven`, or 0 */
     uint64_t bytes, variance;
+    uint64_t weight; /* more than `bytes` while it is unproven */
 };
 
 typedef VEC(uint32_t) row_vec;
@@ -45,6 +48,8 @@ struct book {
 struct holder {
     struct process *process;
     VEC(struct map) blocks; /* for each event, by address */
+    piece_vec pieces;       /* of its mappings, whose key in `blocks` is the row's complement */
+    struct map unproven;    /* by tid, the last block that seemed fleeting */
     uint32_t rss_row;       /* the thread in its last MEMORY_RSS of the part, or NO_ID */
     uint64_t rss;
 };
@@ -71,6 +76,11 @@ struct allocation {
     uint64_t address, size;
     uint64_t weight; /* the size, over the chance that it was sampled */
     uint64_t calls;  /* 0 for what is not allocated by a call, as a page is not */
+    bool is_mapping;
+    /* One such sample stands for many blocks that are seldom live together, and would make a false
+     * peak. So it is live only at its own size, unless it outlasts its thread's next such sample.
+     */
+    bool seems_fleeting;
 };
 
 /* It replaces any block that the process has at that address. */
@@ -78,6 +88,9 @@ void ledger_add(struct ledger *ledger, struct thread *thread, struct allocation 
 /* A block that the process does not hold, such as one of its parent's, is ignored. */
 void ledger_release(struct ledger *ledger, struct process *process, uint32_t event,
                     uint64_t address, uint64_t time);
+/* Releases what lies in this range of the process's mappings. */
+void ledger_unmap(struct ledger *ledger, struct process *process, uint32_t event, uint64_t address,
+                  uint64_t size, uint64_t time);
 void ledger_release_all(struct ledger *ledger, struct process *process, uint32_t event,
                         uint64_t time);
 /* Resident pages take a step with it, as they are to be compared with it. */

@@ -11,6 +11,7 @@ libsample_a_SOURCES += \
 	%D%/offcpu.c \
 	%D%/oncpu.c \
 	%D%/packed.c %D%/packed.h \
+	%D%/pieces.c %D%/pieces.h \
 	%D%/polls.c \
 	%D%/prefault.c %D%/prefault.h \
 	%D%/regions.c %D%/regions.h \

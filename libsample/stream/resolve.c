@@ -417,6 +417,10 @@ static enum stack_cut cause_of_cut(const struct resolver *resolver, const struct
     enum stack_cut missing = resolver->live ? CUT_NO_IMAGE : CUT_NOT_FOUND;
     if (sample->has_chain && sample->cookie)
         return CUT_DEFERRED;
+    if (event->type == TIMED_ALLOCATION && !sample->is_page &&
+        (resolver->cut == CUT_STACK_COPY || resolver->cut == CUT_UNTOUCHED ||
+         resolver->cut == CUT_OTHER_STACK || resolver->cut == CUT_NO_STACK))
+        return CUT_ALLOCATION;
     switch (resolver->cut) {
     case CUT_STACK_COPY:
         return sample->user.requested >= LARGEST_COPY ? CUT_LARGEST_COPY : CUT_STACK_COPY;

@@ -90,6 +90,8 @@ struct timed_sample {
     uint32_t replaces;      /* for TIMED_STAND_IN: at most this many of the next samples */
     bool in_interrupt;
     bool is_page;        /* for TIMED_ALLOCATION: no call allocated it */
+    bool is_mapping;     /* it can be released in parts, and its weight is its size */
+    bool seems_fleeting; /* see ledger.h */
     uint64_t block_size; /* of the block at `data_address`; at least 1, and at most the weight */
     enum wait_kind wait_kind; /* for TIMED_SLEEPER, which has no registers but `ip` and this: */
     uint64_t sp;
@@ -186,7 +188,8 @@ struct timed_event {
         struct {
             uint64_t address;
             uint32_t event;
-            bool is_all; /* no block of the process is known to be live any more */
+            bool is_all;   /* no block of the process is known to be live any more */
+            uint64_t size; /* of a range of mappings; 0 for a block or page */
         } release;
         uint64_t rss; /* anonymous, in bytes */
         const char *warning;

@@ -203,6 +203,7 @@ static void open_stream(struct converter *converter)
         .sink = &converter->sink,
         .live = true,
         .vmlinux = converter->options->vmlinux,
+        .own_library = sources->own_library,
         .runtimes_read = runtimes_allowed(target->options),
     });
     converter->stream = stream_new(&(struct stream_config){

@@ -127,6 +127,7 @@ struct source_set {
     /* A source sets these when it is opened. */
     struct sample_hook *hook;    /* or NULL */
     int bpf_program;             /* to run at each sample, or 0 */
+    int own_library;             /* a descriptor of what the command is made to load, or 0 */
     bool reads_interpreters;     /* should any turn up */
     bool has_stand_ins;          /* for the first event's samples of those interpreters */
     bool waits_have_stacks;      /* a sample is taken as each wait begins */

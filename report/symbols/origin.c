@@ -290,9 +290,10 @@ bool path_is_library(const char *path)
 bool path_is_language_support(const char *path)
 {
     static const char *const names[] = {
-        "libc.so*",    "libc-2.*", "libm.so*",  "libstdc++.so*", "libc++*",     "libgcc_s.*",
-        "ld-linux*",   "ld-musl*", "ld64.so*",  "libpthread*",   "libstd-*.so", "libgomp.*",
-        "libpython3*", "python3",  "python3.*", "python",        "libnode.so*", "libjvm.so"};
+        "libc.so*",           "libc-2.*", "libm.so*",  "libstdc++.so*", "libc++*",     "libgcc_s.*",
+        "ld-linux*",          "ld-musl*", "ld64.so*",  "libpthread*",   "libstd-*.so", "libgomp.*",
+        "libpython3*",        "python3",  "python3.*", "python",        "libnode.so*", "libjvm.so",
+        "memfd:oprec-heap.so"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (fnmatch(names[i], basename(path), 0) == 0)
             return true;

@@ -35,6 +35,7 @@ TEST(every_cause_of_a_cut_stack_has_its_own_advice)
         [CUT_DEFERRED] = {"without defer", "program started"},
         [CUT_LEAVING] = {"exception's handler", "--"},
         [CUT_NO_REGISTERS] = {"/proc does not show", ".cfi"},
+        [CUT_ALLOCATION] = {"of allocations", "--"},
     };
     for (int kind = CUT_NONE + 1; kind < CUT_KINDS; kind++) {
         uint64_t cuts[CUT_KINDS] = {[CUT_NONE] = 90};

@@ -2,11 +2,13 @@
 
 #include "libsample/base/file.h"
 #include "libsample/base/text.h"
+#include "libsample/catalog/catalog.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 /* It is empty on a machine that the library is not written for. */
@@ -106,9 +108,12 @@ bool heap_files_open(struct heap_files *files, struct heap_setup setup, struct e
         return error_set(error, ENOSYS, "oprec samples heaps only on x86-64 and arm64");
     if (!file_has_proc())
         return error_set(error, ENOENT, "/proc is not mounted");
+    if (geteuid() && prctl(PR_GET_DUMPABLE) != 1)
+        return error_set(error, EPERM,
+                         "oprec has capabilities, so programs may not open its library");
     files->shared_fd = create("oprec-samples", files->setup.shared);
     for (size_t i = 0; i < ALLOCATORS; i++)
-        files->library_fds[i] = create("oprec-heap.so", files->setup.libraries[i]);
+        files->library_fds[i] = create(OWN_LIBRARY, files->setup.libraries[i]);
     if (fill(files))
         return true;
     error_errno(error, "oprec could not put its library in memory");

@@ -4,10 +4,12 @@
 #include "libsample/proc/memory.h"
 #include "record/source/heap/files.h"
 #include "record/source/heap/reader.h"
+#include "record/source/heap/unseen.h"
 #include "record/source/source.h"
 #include "record/target/runtimes.h"
 #include "record/target/timetable.h"
 
+#include <errno.h>
 #include <sys/param.h>
 
 /* The library makes no system call to wake us. */
@@ -15,6 +17,7 @@
 #define IDLE_READ_INTERVAL (20 * NS_PER_MS)
 
 enum {
+    LOADING_WAITS = 250,      /* of 1 ms */
     LONG_QUEUE = 16 << 20,    /* bytes, from which the library is asked to take fewer samples */
     LONGEST_QUEUE = 64 << 20, /* from which stacks are shed */
 };
@@ -26,6 +29,7 @@ struct heap_source {
     struct heap_files files;
     pthread_mutex_t lock; /* for the rest */
     struct heap_reader reader;
+    struct unseen_programs unseen;
     uint64_t messages;
 };
 
@@ -68,6 +72,8 @@ static void take(struct heap_reader *reader, const struct heap_message *message,
         queue_put(queue, &event);
     } else if (message->type == HEAP_CODE && self->files.setup.sends_code) {
         put_code(self, event, bytes);
+    } else if (message->type == HEAP_UNSEEN) {
+        unseen_add(&self->unseen, message->size, bytes);
     } else if (message->type == HEAP_WALK) {
         SOURCES_CALL(self->sources, note_walk, event.tid, event.time, bytes);
     }
@@ -115,14 +121,20 @@ static void enable(struct source *source, bool enabled)
 
 static void stop(struct source *source)
 {
-    struct heap_shared *shared = self_of(source)->files.shared;
-    shared->is_sampling = false;
-    shared->is_closed = true;
+    struct heap_source *self = self_of(source);
+    self->files.shared->is_closed = true;
+    read_messages(self);
+    pthread_mutex_lock(&self->lock);
+    unseen_tell(&self->unseen, &self->sources->queue);
+    pthread_mutex_unlock(&self->lock);
 }
 
 static void close_source(struct source *source)
 {
     struct heap_source *self = self_of(source);
+    /* The loader would complain of a library that has gone since its program was started. */
+    for (int waits = 0; waits < LOADING_WAITS && (int32_t)self->files.shared->loading > 0; waits++)
+        usleep(1000);
     heap_reader_free(&self->reader);
     heap_files_close(&self->files);
     free(self);
@@ -145,33 +157,70 @@ static void declare(struct heap_source *self)
     vec_push(&declared->events, (struct source_event){.record = record});
 }
 
+static void preload(struct heap_source *self, struct heap_verdict verdict)
+{
+    struct command *command = &self->sources->target->command;
+    const char *others = getenv("LD_PRELOAD");
+    AUTO_FREE char *assignment = must_malloc(HEAP_PRELOAD_ROOM + strlen(others ?: ""));
+    heap_write_preload(assignment, &self->files.setup, verdict, others);
+    if (!others)
+        command_put_variable(command, HEAP_FILLER);
+    command_put_variable(command, assignment);
+    self->files.shared->loading = 1;
+}
+
+/* If the command cannot load the library, the error says why. */
+static bool prepare(struct heap_source *self, struct error *error)
+{
+    const struct target *target = self->sources->target;
+    const char *name = target->command.name;
+    struct heap_setup setup = {.mark = HEAP_SETUP_MARK,
+                               .sends_code = target->uses_timers,
+                               .reads_python =
+                                   runtimes_allowed(target->options) >> RUNTIME_PYTHON & 1};
+    struct heap_verdict verdict = heap_check_command(name, getenv("PATH"), getenv("LD_PRELOAD"));
+    if (!heap_verdict_loads(verdict) && verdict.obstacle != OBSTACLE_NO_PROGRAM)
+        return error_set(error, ENOEXEC, "%s", unseen_reason(verdict.obstacle));
+    if (!heap_files_open(&self->files, setup, error))
+        return false;
+    unseen_add(&self->unseen, verdict.obstacle,
+               (struct bytes){(const uint8_t *)name, strlen(name)});
+    if (heap_verdict_loads(verdict))
+        preload(self, verdict);
+    return true;
+}
+
 struct source *heap_source_open(struct source_set *sources, struct error *error)
 {
     static const struct source_ops idle_ops = {.close = close_idle};
     static const struct source_ops ops = {
         .enable = enable, .stop = stop, .close = close_source, .collect = collect};
-    struct target *target = sources->target;
+    const struct target *target = sources->target;
     struct heap_source *self = must_malloc(sizeof *self);
     *self = (struct heap_source){
         .source.ops = &idle_ops, .sources = sources, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct error why;
     if (!sources->options->memory || !target->command.pid)
         return &self->source;
-    struct heap_setup setup = {.mark = HEAP_SETUP_MARK,
-                               .sends_code = target->uses_timers,
-                               .reads_python =
-                                   runtimes_allowed(target->options) >> RUNTIME_PYTHON & 1};
-    if (!heap_files_open(&self->files, setup, error)) {
-        free(self);
-        return NULL;
+    if (prepare(self, &why)) {
+        self->source.ops = &ops;
+        self->reader = (struct heap_reader){
+            .shared = self->files.shared, .take = take, .lose_track = lose_track};
+        sources->own_library = self->files.library_fds[ALLOCATOR_LIBC];
+        enable(&self->source, timetable_starts_on_exec(target->options));
+        declare(self);
+        return &self->source;
     }
-    self->source.ops = &ops;
-    self->reader =
-        (struct heap_reader){.shared = self->files.shared, .take = take, .lose_track = lose_track};
-    enable(&self->source, timetable_starts_on_exec(target->options));
-    declare(self);
-    const char *others = getenv("LD_PRELOAD");
-    AUTO_FREE char *preload = must_asprintf("LD_PRELOAD=%s%s%s", self->files.setup.libraries[0],
-                                            others ? ":" : "", others ?: "");
-    command_put_variable(&target->command, preload);
-    return &self->source;
+    if (!target->uses_timers) {
+        string_vec_printf(&sources->declared.notices,
+                          "the heap of '%s' was not seen, as %s. Resident pages show its memory",
+                          basename(target->command.name), why.text);
+        return &self->source;
+    }
+    AUTO_FREE char *what =
+        must_asprintf("--memory cannot see the heap of '%s', as %s. Its resident memory",
+                      basename(target->command.name), why.text);
+    target_needs_perf(what, error);
+    free(self);
+    return NULL;
 }

@@ -1,13 +1,19 @@
 librecord_a_SOURCES += \
 	%D%/files.c %D%/files.h \
 	%D%/heap.c \
-	%D%/reader.c %D%/reader.h
+	%D%/program.c \
+	%D%/reader.c %D%/reader.h \
+	%D%/unseen.c %D%/unseen.h
 
 heap_library_sources = \
+	%D%/library/allocators.c \
+	%D%/library/children.c \
 	%D%/library/code.c \
 	%D%/library/hooks.h \
+	%D%/library/launch.c \
 	%D%/library/live.c \
 	%D%/library/malloc.c \
+	%D%/library/mappings.c \
 	%D%/library/pace.c \
 	%D%/library/private.h \
 	%D%/library/python.c \
@@ -15,10 +21,13 @@ heap_library_sources = \
 	%D%/library/python_frames.c \
 	%D%/library/python_objects.c \
 	%D%/library/sample.c \
+	%D%/library/sandbox.c \
 	%D%/library/shapes.h \
 	%D%/library/start.c \
+	%D%/program.c %D%/program.h \
 	%D%/shared.h \
 	%D%/system.h \
+	%D%/texts.h \
 	%D%/writer.h
 
 # It shares these with oprec.
@@ -43,10 +52,10 @@ CLEANFILES += %D%/library.so
 	for file in $(heap_library_sources) $(heap_library_borrowed); do \
 		case $$file in *.c) sources="$$sources $(top_srcdir)/$$file";; esac; \
 	done && \
-	if $(CC) -E -dM $(top_srcdir)/%D%/system.h | grep -q 'HAS_HEAP_LIBRARY 1'; then \
+	if $(CC) -E -dM $(top_srcdir)/%D%/system.h | grep 'HAS_HEAP_LIBRARY 1' >/dev/null; then \
 		$(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers -D_GNU_SOURCE -U_FORTIFY_SOURCE \
 			-I$(top_srcdir) -fPIC -fvisibility=hidden -ffreestanding -fno-stack-protector \
 			-fasynchronous-unwind-tables -shared -nostdlib -o $@ $$sources \
 			-Wl,-z,initfirst,-z,now,-z,noexecstack,--build-id,-T,$(top_srcdir)/%D%/library/layout.ld \
-			-Wl,--no-as-needed -l:libdl.so.2 -lgcc; \
+			-lgcc; \
 	else : >$@; fi

@@ -87,8 +87,7 @@ void heap_reader_free(struct heap_reader *reader)
     vec_free(&reader->unfinished);
 }
 
-static void decode_stack(const struct heap_message *message, struct bytes bytes,
-                         uint64_t registers[3], struct timed_sample *sample)
+static void decode_stack(struct bytes bytes, uint64_t registers[3], struct timed_sample *sample)
 {
     const size_t head = 2 * sizeof *registers;
     const struct unwind_abi *abi = unwind_abi(unwind_host_machine(), true);
@@ -100,7 +99,7 @@ static void decode_stack(const struct heap_message *message, struct bytes bytes,
         sample->user.valid = (bytes.len - head) & ~(size_t)7;
     }
     registers[2] = sample->ip;
-    sample->user.requested = sample->user.valid + (message->flags & HEAP_STACK_GOES_ON ? 0 : 8);
+    sample->user.requested = sample->user.valid;
     if (abi)
         unwind_sample_of_caller(abi, registers, &sample->user);
 }
@@ -110,12 +109,13 @@ bool heap_decode(const struct heap_message *message, struct bytes bytes, uint64_
 {
     *event = (struct timed_event){
         .mode = MODE_USER, .pid = message->pid, .tid = message->tid, .cpu = NO_ID};
-    if (!message->pid || message->pid >= HEAP_PIDS ||
-        message->address > UINT64_MAX - LARGEST_WEIGHT || message->size > LARGEST_WEIGHT)
+    if (!message->pid || message->pid >= HEAP_PIDS || message->address > UINT64_MAX / 2 ||
+        message->size > LARGEST_WEIGHT)
         return false;
     if (message->type == HEAP_FREE || message->type == HEAP_UNMAP) {
         event->type = TIMED_RELEASE;
         event->release.address = message->address;
+        event->release.size = message->type == HEAP_UNMAP ? message->size : 0;
         return true;
     }
     if ((message->type != HEAP_BLOCK && message->type != HEAP_MAPPING) || !message->size ||
@@ -128,6 +128,8 @@ bool heap_decode(const struct heap_message *message, struct bytes bytes, uint64_
                                           .is_64bit = true,
                                           .data_address = message->address,
                                           .block_size = MIN(message->size, message->weight)};
-    decode_stack(message, bytes, registers, &event->sample);
-    return true;
+    event->sample.is_mapping = message->type == HEAP_MAPPING;
+    event->sample.seems_fleeting = message->is_thinned;
+    decode_stack(bytes, registers, &event->sample);
+    return !event->sample.is_mapping || message->size == message->weight;
 }

@@ -32,12 +32,6 @@ enum heap_message_type {
     HEAP_UNSEEN, /* its bytes are a program's name, and `size` is an enum heap_obstacle */
 };
 
-enum heap_message_flag {
-    HEAP_STACK_GOES_ON = 1,  /* beyond the copy, as far as is known */
-    HEAP_FOREIGN_STACK = 2,  /* it is not the one that the thread began on */
-    HEAP_LIKELY_FLEETING = 4 /* such blocks have been freed at once, so few of them are sampled */
-};
-
 struct heap_message {
     uint64_t time; /* CLOCK_MONOTONIC */
     uint64_t address, size, weight;
@@ -45,7 +39,8 @@ struct heap_message {
     uint32_t pid, tid;
     uint32_t length; /* of its bytes, which begin at `chunk` */
     uint16_t chunk;
-    uint8_t type, flags;
+    uint8_t type;
+    uint8_t is_thinned; /* such blocks have been freed at once, so few of them are sampled */
 };
 
 /* A slot's state is a ticket times SLOT_PHASES, plus one of these. */

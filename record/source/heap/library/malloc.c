@@ -8,14 +8,21 @@ enum {
     THREAD_VECTOR_ENTRY = 16 /* the loader allocates those for each new thread */
 };
 
-/* It is too large to be had if it overflows. */
-static inline size_t product(size_t count, size_t size)
+/* No allocator's malloc calls its other functions, so this one ends in a jump. */
+DECLARE_HOOK(void *, malloc, (size_t size));
+
+SLOW static void *count_malloc(size_t size, const struct heap_caller *caller)
 {
-    size_t bytes;
-    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+    return heap_count(IS_READY(malloc) ? CALL_INSIDE(malloc, (size)) : NULL, size, caller);
 }
 
-ALLOCATES(malloc, size, (size_t size), (size))
+void *hook_malloc(size_t size)
+{
+    if (LIKELY(next_malloc.address) && heap_skips(size))
+        return CALL_NEXT(malloc, (size));
+    return count_malloc(size, HEAP_CALLER);
+}
+
 ALLOCATES(aligned_alloc, size, (size_t alignment, size_t size), (alignment, size))
 ALLOCATES(memalign, size, (size_t alignment, size_t size), (alignment, size))
 ALLOCATES(valloc, size, (size_t size), (size))
@@ -25,29 +32,23 @@ FREES(free, (void *block), (block))
 
 /* The loader calls calloc after it has mapped a library, and before any code of that runs. */
 DECLARE_HOOK(void *, calloc, (size_t count, size_t size));
-COUNTER(calloc, product(count, size), (size_t count, size_t size), (count, size))
 
 void *hook_calloc(size_t count, size_t size)
 {
     if (range_has(loader_code, __builtin_return_address(0)) && size != THREAD_VECTOR_ENTRY)
         code_send();
-    if (LIKELY(next_calloc.address) && heap_skips(product(count, size)))
-        return CALL_NEXT(calloc, (count, size));
-    return count_calloc(HEAP_CALLER, count, size);
+    void *block = IS_READY(calloc) ? CALL_INSIDE(calloc, (count, size)) : NULL;
+    return COUNT(block, product(count, size));
 }
 
 DECLARE_HOOK(int, posix_memalign, (void **block, size_t alignment, size_t size));
 
 int hook_posix_memalign(void **block, size_t alignment, size_t size)
 {
-    if (!next_posix_memalign.address && !start_finding())
-        return ENOMEM;
-    if (heap_skips(size))
-        return CALL_NEXT(posix_memalign, (block, alignment, size));
-    uint64_t outside = heap_enter();
-    int failure = CALL_NEXT(posix_memalign, (block, alignment, size));
-    heap_leave(outside);
-    heap_count(failure ? NULL : *block, size, HEAP_CALLER);
+    int failure =
+        IS_READY(posix_memalign) ? CALL_INSIDE(posix_memalign, (block, alignment, size)) : ENOMEM;
+    if (!failure && !heap_skips(size))
+        heap_count(*block, size, HEAP_CALLER);
     return failure;
 }
 

@@ -127,7 +127,7 @@ static void consider(void *block, size_t size, uint64_t weight, const struct hea
     message.address = (uintptr_t)block;
     message.size = size;
     message.weight = weight << thinning;
-    message.flags = is_fleeting ? HEAP_LIKELY_FLEETING : 0;
+    message.is_thinned = thinning > 0;
     struct live_sample sample = {block, site, magnitude_of(message.weight)};
     if (!live_add(sample))
         heap_shared->dropped++;

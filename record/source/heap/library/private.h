@@ -4,7 +4,9 @@
  *   malloc.c      hooks the C library's allocator
  *   allocators.c  hooks C++'s operators and the further calls of jemalloc, mimalloc and tcmalloc
  *   mappings.c    hooks mmap and its relatives
- *   children.c    hooks the calls that start programs, and hides LD_PRELOAD from this one
+ *   children.c    hooks the calls that start programs
+ *   launch.c      gives those LD_PRELOAD, and hides it from this one
+ *   sandbox.c     hooks the calls by which a process restricts itself
  *   pace.c        chooses the blocks to sample
  *   live.c        remembers those until they are freed
  *   sample.c      sends them, with their stacks
@@ -14,6 +16,7 @@
 #pragma once
 
 #include "record/source/heap/library/hooks.h"
+#include "record/source/heap/program.h"
 #include "record/source/heap/system.h"
 
 /* A forked child finds such variables as zeros. */
@@ -45,6 +48,7 @@ static inline bool range_has(struct address_range range, const void *address)
 }
 
 extern struct heap_setup setup;
+extern uint64_t page_size;
 extern struct address_range allocator_code; /* of the library that has the next malloc */
 extern struct address_range loader_code;
 
@@ -58,7 +62,21 @@ bool is_first_thread(void);
 bool is_following(void);
 bool is_sampling(void);
 
-void children_hide_preload(char **environment);
+/* A call that starts a program. */
+struct launch {
+    /* Makes it, with the environment and command as they are now. Returns whether it succeeded. */
+    bool (*call)(struct launch *launch);
+    const char *name;
+    char *const *environment;
+    bool searches_path;
+    const char *command; /* for the shell, if the call takes no environment */
+};
+
+void launch_program(struct launch *launch);
+void launch_hide_preload(char **environment);
+void launch_tell_unseen(const char *name, enum heap_obstacle obstacle);
+
+extern bool gives_up_rights; /* at its next exec */
 
 void code_send(void);
 

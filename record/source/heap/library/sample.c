@@ -80,7 +80,6 @@ static void add_stack(struct heap_message *message, const struct heap_caller *ca
         copy_words(bytes + 2, caller->sp, size);
     else
         heap_trim_chunks(heap_shared, message, HEAD + copy_foreign(bytes + 2, caller->sp));
-    message->flags |= !is_own ? HEAP_FOREIGN_STACK : size < whole ? HEAP_STACK_GOES_ON : 0;
 }
 
 bool sample_send(struct heap_message *message, const struct heap_caller *caller)

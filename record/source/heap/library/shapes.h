@@ -1,4 +1,4 @@
-/* The three shapes of hook. A block that is not sampled costs a few instructions and a jump.
+/* The three shapes of hook. A block that is not sampled costs only a few instructions.
  * `parameters` and `arguments` are lists in brackets, and an old block is called `block`. */
 #pragma once
 
@@ -12,46 +12,48 @@
     NEXT_NAMED(next_##name, #name);                                                                \
     EXPORTED type hook_##name parameters __asm__(#name)
 
+/* It is too large to be had if it overflows. */
+static inline size_t product(size_t count, size_t size)
+{
+    size_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
 /* dlsym may allocate, but can do without. */
-#define COUNTER(name, size, parameters, arguments)                                                 \
-    SLOW static void *count_##name(const struct heap_caller *caller, LIST parameters)              \
-    {                                                                                              \
-        if (!next_##name.address && !start_finding())                                              \
-            return NULL;                                                                           \
+#define IS_READY(name) (LIKELY(next_##name.address) || start_finding())
+
+/* An allocator's functions may call each other through the hooks. */
+#define CALL_INSIDE(name, arguments)                                                               \
+    ({                                                                                             \
         uint64_t outside = heap_enter();                                                           \
-        void *result = CALL_NEXT(name, arguments);                                                 \
+        __auto_type inner = CALL_NEXT(name, arguments);                                            \
         heap_leave(outside);                                                                       \
-        return heap_count(result, size, caller);                                                   \
-    }
+        inner;                                                                                     \
+    })
+
+#define COUNT(block, size) (heap_skips(size) ? (block) : heap_count(block, size, HEAP_CALLER))
 
 #define ALLOCATES(name, size, parameters, arguments)                                               \
     DECLARE_HOOK(void *, name, parameters);                                                        \
-    COUNTER(name, size, parameters, arguments)                                                     \
     void *hook_##name parameters                                                                   \
     {                                                                                              \
-        if (LIKELY(next_##name.address) && heap_skips(size))                                       \
-            return CALL_NEXT(name, arguments);                                                     \
-        return count_##name(HEAP_CALLER, LIST arguments);                                          \
+        void *result = IS_READY(name) ? CALL_INSIDE(name, arguments) : NULL;                       \
+        return COUNT(result, size);                                                                \
     }
 
 #define RESIZES(name, size, parameters, arguments)                                                 \
     DECLARE_HOOK(void *, name, parameters);                                                        \
-    SLOW static void *count_##name(const struct heap_caller *caller, LIST parameters)              \
-    {                                                                                              \
-        if (!next_##name.address && !start_finding())                                              \
-            return NULL;                                                                           \
-        struct heap_resize resize = heap_begin_resize(block);                                      \
-        uint64_t outside = heap_enter();                                                           \
-        void *result = CALL_NEXT(name, arguments);                                                 \
-        heap_leave(outside);                                                                       \
-        heap_end_resize(resize, result || !(size));                                                \
-        return heap_skips(size) ? result : heap_count(result, size, caller);                       \
-    }                                                                                              \
     void *hook_##name parameters                                                                   \
     {                                                                                              \
-        if (LIKELY(next_##name.address) && !heap_may_be_sampled(block) && heap_skips(size))        \
-            return CALL_NEXT(name, arguments);                                                     \
-        return count_##name(HEAP_CALLER, LIST arguments);                                          \
+        if (!IS_READY(name))                                                                       \
+            return NULL;                                                                           \
+        struct heap_resize resize = {0};                                                           \
+        if (heap_may_be_sampled(block))                                                            \
+            resize = heap_begin_resize(block);                                                     \
+        void *result = CALL_INSIDE(name, arguments);                                               \
+        if (resize.time)                                                                           \
+            heap_end_resize(resize, result || !(size));                                            \
+        return COUNT(result, size);                                                                \
     }
 
 #define FREES(name, parameters, arguments)                                                         \
@@ -59,7 +61,7 @@
     SLOW static void release_##name parameters                                                     \
     {                                                                                              \
         heap_release(block);                                                                       \
-        if (next_##name.address || start_finding())                                                \
+        if (IS_READY(name))                                                                        \
             CALL_NEXT(name, arguments);                                                            \
     }                                                                                              \
     void hook_##name parameters                                                                    \

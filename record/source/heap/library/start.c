@@ -28,11 +28,12 @@ extern char wiped_start[], wiped_end[]; /* see layout.ld */
 
 struct heap_setup setup = {.mark = HEAP_SETUP_MARK};
 struct heap_shared *heap_shared;
+uint64_t page_size = 4096;
 struct address_range allocator_code, loader_code;
 
 static WIPED_ON_FORK uint32_t pid;
 static pthread_t first_thread;
-static bool kernel_wipes;
+static bool kernel_wipes, is_in_namespace;
 static int (*vdso_clock)(clockid_t, struct timespec *);
 
 /* Allocations fail meanwhile, as an allocator that began now would not see its environment. */
@@ -87,9 +88,9 @@ bool is_following(void)
 
 bool is_sampling(void)
 {
-    if (heap_shared && own_pid() == 1) /* oprec knows a new PID namespace by other numbers */
-        heap_shared = NULL;
-    return is_following() && atomic_load_explicit(&heap_shared->is_sampling, memory_order_relaxed);
+    /* oprec knows the processes of a new PID namespace by other numbers. */
+    return is_following() && !is_in_namespace && own_pid() != 1 &&
+           atomic_load_explicit(&heap_shared->is_sampling, memory_order_relaxed);
 }
 
 static void start_child(void)
@@ -97,6 +98,7 @@ static void start_child(void)
     if (!kernel_wipes)
         RAW_CALL(madvise, (long)wiped_start, wiped_end - wiped_start, MADV_DONTNEED);
     pid = own_tid();
+    is_in_namespace |= pid == 1;
 }
 
 /* The handle of a loaded object is its link map. */
@@ -104,7 +106,7 @@ static void find_clock(void)
 {
     uint64_t vdso = getauxval(AT_SYSINFO_EHDR);
     for (struct link_map *map = _r_debug.r_map; vdso && map && !vdso_clock; map = map->l_next)
-        if ((uintptr_t)map->l_ld - vdso < (uint64_t)getauxval(AT_PAGESZ) * 2)
+        if ((uintptr_t)map->l_ld - vdso < 2 * page_size)
             vdso_clock = (__typeof__(vdso_clock))dlsym(map, VDSO_CLOCK);
 }
 
@@ -149,10 +151,11 @@ static struct heap_shared *map_shared(void)
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
-    (void)count, (void)arguments, (void)environment;
+    launch_hide_preload(environment);
     int error = errno;
     uint64_t outside = heap_enter();
     start_finding();
+    page_size = getauxval(AT_PAGESZ);
     find_clock();
     first_thread = pthread_self();
     allocator_code = code_around(allocator_code.start);
@@ -160,6 +163,12 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     register_at_fork(NULL, NULL, start_child, NULL);
     pid = own_tid();
     heap_shared = map_shared();
+    if (heap_shared)
+        heap_shared->loading--;
+    if (heap_shared && !RAW_CALL(getppid, 0)) {
+        launch_tell_unseen(count ? arguments[0] : "", OBSTACLE_NAMESPACE);
+        heap_shared = NULL;
+    }
     loader_code = code_around(_r_debug.r_brk);
     code_send();
     python_start();
