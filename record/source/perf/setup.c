@@ -330,14 +330,12 @@ bool setup_make(struct setup *setup, struct source_set *sources, struct error *e
 /* The kernel counts a fault once before it is handled and once after, when the size of its page is
  * known. The stack is taken at the first, by frequency, which bounds the cost, and makes the
  * period too restless to keep step with a loop. */
-bool setup_make_faults(struct setup *setup, const struct source_set *sources, uint32_t event,
-                       struct error *error)
+bool setup_make_faults(struct setup *setup, const struct target *target, uint32_t stack_size,
+                       uint32_t event, struct error *error)
 {
-    const struct target *target = sources->target;
     const struct unwind_abi *abi = unwind_abi(unwind_host_machine(), sizeof(void *) == 8);
-    *setup = (struct setup){.stack_size = MAX(sources->options->stack_size, 2 * LEAF_COPY),
-                            .by_tables = true,
-                            .has_every_fault = true};
+    *setup = (struct setup){
+        .stack_size = MAX(stack_size, 2 * LEAF_COPY), .by_tables = true, .has_every_fault = true};
     if (!abi)
         return error_set(error, ENOSYS, "stacks cannot be unwound on this architecture");
     struct perf_event_attr every = dummy(target);

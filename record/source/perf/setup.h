@@ -54,8 +54,8 @@ struct setup {
 MUST_CHECK bool setup_make(struct setup *setup, struct source_set *sources, struct error *error);
 /* A setup that has nothing but page faults: each one's address in the side band, and the stacks of
  * some as samples of this row. Only its configs need to be freed. */
-MUST_CHECK bool setup_make_faults(struct setup *setup, const struct source_set *sources,
-                                  uint32_t event, struct error *error);
+MUST_CHECK bool setup_make_faults(struct setup *setup, const struct target *target,
+                                  uint32_t stack_size, uint32_t event, struct error *error);
 /* Enough for a second of flat samples, or a tenth of a second of stack copies, if the CPUs are few
  * enough for that. */
 size_t setup_ring_size(const struct setup *setup, const struct source_set *sources, size_t cpus);

@@ -13,19 +13,23 @@ enum {
     FREQUENT_FAULTS = 20000, /* a second, from which a stack for each slows the target */
     SWITCH_REST = 50,        /* so many times the cost of a switch passes before the next */
     LARGEST_RING = 2 << 20,  /* about a tenth of a second of one thread's faults */
-    SMALLEST_RING = 128 << 10,
+    SMALLEST_RING = 32 << 10,
+    COPIES_IN_RINGS = 7, /* of a stack, in the smallest that the perf source can have */
     ALL_RINGS = 128 << 20,
 };
 
-/* A CPU's two rings leave the perf source at least half of the memory that may be locked. */
+/* A CPU's two rings leave the perf source half of the memory that may be locked, and at least what
+ * its smallest rings take. */
 static size_t ring_size(const struct source_set *sources)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
     AUTO_FREE char *allowance = file_text("/proc/sys/kernel/perf_event_mlock_kb");
     size_t cpus = (size_t)MAX(sysconf(_SC_NPROCESSORS_CONF), 1), room = ALL_RINGS / cpus;
-    if (geteuid() && limit.rlim_cur < 2 * (rlim_t)ALL_RINGS)
-        room = (limit.rlim_cur / cpus + (allowance ? strtoul(allowance, NULL, 10) << 10 : 0)) / 2;
+    if (geteuid() && limit.rlim_cur < 2 * (rlim_t)ALL_RINGS) {
+        size_t all = limit.rlim_cur / cpus + (allowance ? strtoul(allowance, NULL, 10) << 10 : 0);
+        room = all - MIN(all, MAX(all / 2, COPIES_IN_RINGS * (size_t)sources->options->stack_size));
+    }
     size_t size = LARGEST_RING;
     while (size > SMALLEST_RING && 2 * size > room)
         size /= 2;
@@ -42,7 +46,9 @@ bool faults_open(struct faults *faults, struct source_set *sources, uint32_t eve
                                            .sampling = true,
                                            .sparse = true},
                               .context.decoder = decoder_new()};
-    if (!setup_make_faults(&faults->setup, sources, event, error) ||
+    uint32_t stack_size =
+        (uint32_t)MIN(sources->options->stack_size, faults->samplers.ring_size / 4);
+    if (!setup_make_faults(&faults->setup, sources->target, stack_size & ~7U, event, error) ||
         !samplers_attach(&faults->samplers, error))
         return false;
     struct reader_context *context = &faults->context;
