@@ -6,7 +6,10 @@
 
 /* Steps grow longer with the run, so that a short one has a curve and a long one stays small. */
 #define SHORTEST_STEP (2 * NS_PER_MS)
+#define LATELY (50 * NS_PER_MS) /* the page map may not have been read for so long */
 enum {
+    LARGE_BLOCK = 1 << 20,
+    FREED_KEPT = 256,
     STEPS_IN_AGE = 32,
     NOTABLE_HIGH = 10, /* a high that is no peak is written if it stands out by one part in this */
 };
@@ -268,6 +271,14 @@ void ledger_add(struct ledger *ledger, struct thread *thread, struct allocation 
         note_high(ledger, book);
 }
 
+static void note_freed(struct holder *holder, struct freed_block block)
+{
+    if (block.size < LARGE_BLOCK)
+        return;
+    vec_extend(&holder->freed, MIN(holder->frees + 1, FREED_KEPT));
+    holder->freed.at[holder->frees++ % FREED_KEPT] = block;
+}
+
 void ledger_release(struct ledger *ledger, struct process *process, uint32_t event,
                     uint64_t address, uint64_t time)
 {
@@ -276,7 +287,11 @@ void ledger_release(struct ledger *ledger, struct process *process, uint32_t eve
     if (row == NO_ID)
         return;
     map_remove(blocks, address);
-    drop_block(ledger, open_book(ledger, event, time), row);
+    struct book *book = open_book(ledger, event, time);
+    if (!book->has_pages)
+        note_freed(process->holder,
+                   (struct freed_block){address, ledger->blocks.at[row].bytes, time});
+    drop_block(ledger, book, row);
 }
 
 void ledger_unmap(struct ledger *ledger, struct process *process, uint32_t event, uint64_t address,
@@ -290,6 +305,7 @@ void ledger_unmap(struct ledger *ledger, struct process *process, uint32_t event
         change_site(ledger, book, block->site)->live.bytes -= bytes;
         book->total -= bytes;
         block->bytes -= bytes;
+        note_freed(process->holder, (struct freed_block){piece.start, bytes, time});
         if (!block->bytes)
             ledger_release(ledger, process, event, ~(uint64_t)piece.block, time);
     }
@@ -339,6 +355,19 @@ void ledger_put_rss(struct ledger *ledger, struct thread *thread, uint64_t bytes
     put_rss(ledger, holder, MEMORY_RSS, time);
 }
 
+/* The pages of a block that was freed just before the exit may or may not have gone with it. */
+static void doubt_freed_pages(struct ledger *ledger, struct holder *holder, uint32_t event)
+{
+    const struct map *pages = &holder->blocks.at[event];
+    AUTO_VEC VEC(uint64_t) doubted = {0};
+    vec_each (block, &holder->freed)
+        for (size_t i = 0; block->time + LATELY > holder->process->ended && i < pages->cap; i++)
+            if (pages->slots[i].stored && pages->slots[i].key - block->address < block->size)
+                vec_push(&doubted, pages->slots[i].key);
+    vec_each (address, &doubted)
+        ledger_release(ledger, holder->process, event, *address, holder->process->ended);
+}
+
 /* All that the process held is put in one step, as having been left. */
 static void leave(struct ledger *ledger, struct process *process, uint32_t event)
 {
@@ -357,6 +386,7 @@ static void free_holder(struct holder *holder)
     vec_each (blocks, &holder->blocks)
         map_free(blocks);
     vec_free(&holder->blocks);
+    vec_free(&holder->freed);
     vec_free(&holder->pieces);
     map_free(&holder->unproven);
     holder->process->holder = NULL;
@@ -367,6 +397,9 @@ static void close_holder(struct ledger *ledger, struct holder *holder)
 {
     struct process *process = holder->process;
     bool has_exited = tasks_find_process(ledger->tasks, process->pid) == process;
+    for (uint32_t event = 0; event < holder->blocks.len; event++)
+        if (holder->blocks.at[event].len && ledger->books.at[event].has_pages)
+            doubt_freed_pages(ledger, holder, event);
     ledger_flush(ledger);
     for (uint32_t event = 0; event < holder->blocks.len; event++)
         if (holder->blocks.at[event].len && has_exited)

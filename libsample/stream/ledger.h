@@ -44,6 +44,10 @@ struct book {
     row_vec in_step, after_high; /* the sites that have changed since each of those */
 };
 
+struct freed_block {
+    uint64_t address, size, time;
+};
+
 /* What one process holds. */
 struct holder {
     struct process *process;
@@ -52,6 +56,8 @@ struct holder {
     struct map unproven;    /* by tid, the last block that seemed fleeting */
     uint32_t rss_row;       /* the thread in its last MEMORY_RSS of the part, or NO_ID */
     uint64_t rss;
+    VEC(struct freed_block) freed; /* the heap's last large ones, in a ring */
+    size_t frees;                  /* of large blocks, in all */
 };
 
 /* Set the first two members, and leave the rest as zeros. */

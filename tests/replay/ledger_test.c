@@ -89,6 +89,26 @@ TEST(pages_take_a_step_with_each_rss)
                                       "210 us app/7 - rss 10000\n");
 }
 
+TEST(pages_of_a_block_that_was_just_freed_are_not_left)
+{
+    REPLAY();
+    exec(r, 10, 7, "app");
+    for (uint64_t i = 1; i <= 2; i++) {
+        allocate(r, 100, MAIN(7), 0xa, i << 30, 1 << 20);
+        EVENT(r, TIMED_ALLOCATION, .time = 100 * US, .pid = 7, .tid = 7,
+              .sample = {.event = 1,
+                         .ip = 0x100b,
+                         .weight = 4096 * i,
+                         .data_address = (i << 30) + 8192,
+                         .block_size = 4096,
+                         .is_page = true});
+    }
+    release(r, 1000, 7, 1 << 30); /* the page map would have shown if its page had gone */
+    release(r, 900000, 7, 2U << 30);
+    quit(r, 901 * NS_PER_MS, MAIN(7));
+    assert_non_null(strstr(memory_of(r), " app+b left 4096"));
+}
+
 TEST(a_child_does_not_release_what_its_parent_holds)
 {
     REPLAY();
@@ -140,6 +160,7 @@ int main(void)
         cmocka_unit_test(a_sample_stands_for_many_calls_with_an_error),
         cmocka_unit_test(an_exit_leaves_memory_and_an_exec_releases_it),
         cmocka_unit_test(pages_take_a_step_with_each_rss),
+        cmocka_unit_test(pages_of_a_block_that_was_just_freed_are_not_left),
         cmocka_unit_test(a_child_does_not_release_what_its_parent_holds),
         cmocka_unit_test(a_new_part_states_what_is_live_though_its_thread_has_ended),
         cmocka_unit_test(churn_is_written_by_steps_and_not_by_calls),
