@@ -110,7 +110,7 @@ const struct format_entry format_entries[] = {
      svg_write},
     {"html", "html|htm", AS_STACKS,
      {ALLOWS_DIFF | ALLOWS_INVERT | ALLOWS_INCLUSIVE | HOLDS_EVENTS,
-      WHY_KEEP | KEEP_SPANS, MODE_ALL_FRAMES | MODE_TIMED},
+      WHY_KEEP | KEEP_SPANS | KEEP_MEMORY, MODE_ALL_FRAMES | MODE_TIMED | MODE_ALL_SITES},
      html_write},
     {"pprof", "pprof|pprof.gz|pb|pb.gz", AS_STACKS, {IS_BINARY | HOLDS_EVENTS, KEEP_RUN}, pprof_write},
     {"jsonl", "jsonl|ndjson", AS_STACKS,

@@ -11,7 +11,7 @@ struct request {
     char *output;  /* -o, or NULL for stdout */
     char *archive; /* --archive */
     bool verbose, no_pager;
-    bool of_memory;      /* --memory, even where a diff or a format takes that view's place */
+    bool of_memory;      /* --memory, even where a diff, a format or the browser shows it */
     bool unknown_ending; /* the extension of `output` names no format, so it gets text */
 
     struct operands operands;

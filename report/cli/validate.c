@@ -39,9 +39,10 @@ static bool pick_view(struct command_line *line, struct error *error)
         (line->views & ~view_bit("--symbols", true)) |
         view_bit("--source or --assembly", request->annotate.source || request->annotate.assembly) |
         view_bit("--archive", request->archive);
+    request->of_memory = asked & view_bit("--memory", true);
+    asked &= ~view_bit("--memory", asked & (view_bit("--browse", true) | view_bit("--live", true)));
     request->view_entry =
         asked ? &view_entries[__builtin_ctzll(asked)] : implied_view(request, line->views);
-    request->of_memory = request->view_entry == view_named("--memory");
     uint64_t others = asked & (asked - 1);
     return !others || refuse(error, "%s and %s are different reports; ask for one at a time",
                              request->view_entry->name, view_entries[__builtin_ctzll(others)].name);
@@ -223,7 +224,8 @@ static void apply_needs(struct request *request)
     load->keep |= request->annotate.assembly ? KEEP_BRANCHES : 0;
     load->keep |= load->keep & KEEP_SPANS && names_memory(request) ? KEEP_SPAN_SUMS : 0;
     query->mode = needs->mode;
-    query->mine |= request->of_memory && (request->diff || request->format->form != AS_STACKS);
+    query->mine |= request->of_memory && (request->diff || request->format->form != AS_STACKS ||
+                                          needs->mode & MODE_ALL_FRAMES);
     load->pairs_elapsed = needs->traits & IS_DIAGNOSIS;
     /* Totals need whole stacks, so -i and -e then pick rows and drop no samples. */
     if (request->view.inclusive && request->format->form != AS_STACKS &&

@@ -124,7 +124,8 @@ void filter_begin(struct filter *filter, struct selection *selection)
     filter->contexts = mark_contexts(selection, filter->images);
     filter->hidden = must_calloc(profile->functions.len + 1, 1);
     mark_matches(profile, selection->query.hide, filter->hidden, HIDDEN_AS_ASKED);
-    if (selection_is_memory(selection) && selection->query.mine)
+    if (selection_is_memory(selection) && selection->query.mine &&
+        !(selection->query.mode & MODE_ALL_FRAMES))
         allocators_hide(selection, filter->hidden);
 }
 

@@ -16,12 +16,6 @@ static inline uint32_t frame_at_level(const struct profile *profile, uint32_t fr
     return level ? profile->inlined.at[frame].first + level - 1 : frame;
 }
 
-enum hiding {
-    HIDDEN_AS_ASKED = 1,  /* by --hide */
-    HIDDEN_ALLOCATOR = 2, /* or, in memory, anything else of libc and the like */
-    HIDDEN_UNNAMED = 4,   /* in memory, a foreign function that has no name */
-};
-
 /* What the filters found in each of the profile's images, functions, stacks and contexts. */
 struct filter {
     const struct selection *selection;
@@ -30,7 +24,6 @@ struct filter {
 };
 
 void filter_begin(struct filter *filter, struct selection *selection);
-void allocators_hide(const struct selection *selection, uint8_t *hidden);
 void filter_free(struct filter *filter);
 /* Whether comm: and the query's process and thread pass this thread. NO_ID stands for all. */
 bool filter_passes_task(struct selection *selection, uint32_t process, uint32_t thread);

@@ -15,6 +15,7 @@ enum query_mode {
     MODE_SHOWS_LINES = 128, /* code that has no source lines is worth a warning */
     MODE_PATH_APART = 256,  /* elapsed time is not among the events unless event: names it */
     MODE_EACH_RUN = 512,    /* each run has its own peak and end of memory; it needs KEEP_RUN */
+    MODE_ALL_SITES = 1024, /* memory that is held only at other moments has cells, without weight */
 };
 
 /* Start from QUERY_DEFAULTS. What it points to must outlive the selections that it makes. */

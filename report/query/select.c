@@ -201,9 +201,13 @@ static void add_cells(struct selector *selector)
     vec_reserve(&selector->selection->cells, profile->sums.len);
     for (uint32_t id = 0; id < profile->sums.len; id++) {
         struct amount amount = parts ? parts[id] : profile->sums.at[id].amount;
-        if (memory->sums.len && context_is_memory(profile, profile->sums.at[id].context))
+        bool is_memory =
+            memory->sums.len && context_is_memory(profile, profile->sums.at[id].context);
+        if (is_memory)
             amount = (struct amount){memory->sums.at[id].samples, memory->sums.at[id].bytes};
-        for (int role = 0; role < IN_ELAPSED && amount.samples; role++)
+        bool has_cell =
+            amount.samples || (is_memory && selector->selection->query.mode & MODE_ALL_SITES);
+        for (int role = 0; role < IN_ELAPSED && has_cell; role++)
             if (selector->roles[profile->sums.at[id].context].of[role] != NO_ID)
                 add_cell(selector, id, role, amount, NO_ID);
     }

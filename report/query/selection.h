@@ -153,6 +153,15 @@ const char *selection_application(const struct selection *selection, uint32_t pr
 const char *selection_short_name(const struct selection *selection, struct short_names *names,
                                  uint32_t function);
 
+enum hiding {
+    HIDDEN_AS_ASKED = 1,  /* by --hide */
+    HIDDEN_ALLOCATOR = 2, /* or, in memory, anything else of libc and the like */
+    HIDDEN_UNNAMED = 4,   /* in memory, a foreign function that has no name */
+};
+
+/* Marks the functions that --mine takes out of the stacks of memory, whoever's they are. */
+void allocators_hide(const struct selection *selection, uint8_t *hidden);
+
 /* Adds a warning that bears on the whole report. A lesser one goes to advice_add with its weight.
  */
 #define selection_warn(selection, ...) advice_add(&(selection)->warnings, WEIGHS_ALL, __VA_ARGS__)

@@ -1,6 +1,7 @@
 #include "report/tui/screen.h"
 
 #include "libsample/base/clock.h"
+#include "report/view/memory/accounts.h"
 
 enum {
     UPDATE_MS = 500, /* the least time between updates */
@@ -15,6 +16,7 @@ static void select_all(struct browser *browser)
     selection_free(&browser->all);
     selection_build(&browser->all, loader_profile(browser->feed.loader), browser->options->query);
     selection_advise(&browser->all);
+    browser->memory_event = accounts_first_event(&browser->all);
     lanes_free(&browser->lanes);
     browser->stale = true;
 }
@@ -29,15 +31,34 @@ static unsigned keep_needed(const struct browser *browser)
            (browser->query.inlines ? KEEP_INLINES : 0);
 }
 
+/* The curve brings an event of memory, which stays for the other screens. */
+static void settle_event(struct browser *browser)
+{
+    const struct selection *all = &browser->all;
+    uint32_t *event = &browser->query.event, of_memory = browser->memory_event;
+    if (!browser->event_chosen || *event >= all->events.len)
+        *event = selection_main(all)->is_memory ? of_memory : all->main_event;
+    if (browser_screen(browser)->type == &memory_screen && of_memory != NO_ID &&
+        !all->events.at[*event].is_memory) {
+        *event = of_memory;
+        browser->event_chosen = browser->stale = true;
+        lanes_free(&browser->lanes);
+    }
+    browser->at_moment &= browser_live_event(browser) != NO_ID;
+}
+
 static void build(struct browser *browser)
 {
     if (browser_screen(browser)->type == &why_screen)
         browser_leave_finding(browser);
+    settle_event(browser);
     if (browser->stale) {
-        const struct selection *all = &browser->all;
-        if (!browser->event_chosen || browser->query.event >= all->events.len)
-            browser->query.event = all->main_event;
-        subset_build(&browser->subset, &browser->feed, &browser->query, browser->options->view);
+        struct query query = browser->query;
+        if (browser->at_moment) {
+            query.event = browser_live_event(browser);
+            query.time = (struct time_range){browser->moment, browser->moment + 1};
+        }
+        subset_build(&browser->subset, &browser->feed, &query, browser->options->view);
         vec_each (screen, &browser->history)
             (*screen)->stale = true;
         browser->stale = false;
@@ -109,7 +130,11 @@ static bool update(struct browser *browser, uint64_t *due, struct error *error)
 static bool interact(struct browser *browser, struct error *error)
 {
     uint64_t due = 0;
-    const struct screen_type *usual = browser->options->live ? &functions_screen : &why_screen;
+    const struct screen_type *usual =
+        browser->load.keep & ONLY_MEMORY || selection_main(&browser->all)->is_memory
+            ? &memory_screen
+        : browser->options->live ? &functions_screen
+                                 : &why_screen;
     browser_open(browser, browser->options->view->invert ? &bottom_up_screen : usual, NO_KEY);
     draw(browser);
     terminal_flush(false);
@@ -132,8 +157,8 @@ bool browser_run(const struct browser_options *options, struct error *error)
     AUTO(short_names_free) struct short_names names = {SHORT_NAME_WIDTH};
     struct browser browser = {options, *options->load, .query = *options->query, .names = &names,
                               .inclusive = options->view->inclusive};
-    browser.load.keep |=
-        KEEP_SPANS | KEEP_WALL | KEEP_TIMED | KEEP_CALLS | (options->live ? 0 : WHY_KEEP);
+    browser.load.keep |= KEEP_SPANS | KEEP_WALL | KEEP_TIMED | KEEP_CALLS | KEEP_MEMORY |
+                         (options->live ? 0 : WHY_KEEP);
     query_prepare_load(options->query, &browser.load);
     bool done =
         feed_open(&browser.feed, &browser.load, options->query->operands, options->live, error);

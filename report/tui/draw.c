@@ -1,14 +1,18 @@
 /* What is drawn around every screen, and the columns that screens share. */
 #include "report/tui/screen.h"
 
+#include "libsample/base/clock.h"
 #include "report/out/page/flame.h"
 #include "report/view/header.h"
 #include "report/view/wording.h"
+
+#include <inttypes.h>
 
 enum {
     LOW_HEIGHT = 16,  /* a lower terminal has no row for the tabs */
     TALL_HEIGHT = 30, /* a terminal this tall shows several warnings at once */
     WIDE_TABS = 92,   /* a terminal this wide has room between the tabs */
+    MEMORY_TAB = 11,  /* the columns that it needs besides, if there is that tab */
     MOST_WARNING_ROWS = 3,
     HOT_PERCENT = 10,
     WARM_PERCENT = 1,
@@ -25,14 +29,24 @@ static struct short_text figure_text(const struct browser *browser, struct amoun
 {
     if (counts_samples(browser))
         return text_grouped(amount.samples);
-    return (event_is_time(subset_event(&browser->subset)) ? text_duration
-                                                          : text_grouped)(amount.weight);
+    return quantity_text(amount.weight, unit_named(subset_event(&browser->subset)->is.unit));
+}
+
+struct short_text moment_text(uint64_t ns)
+{
+    struct short_text out;
+    int length =
+        snprintf(out.text, sizeof out.text, "%" PRIu64 ".%09" PRIu64, ns / NS_PER_S, ns % NS_PER_S);
+    while (out.text[length - 1] == '0')
+        length--;
+    memcpy(out.text + length - (out.text[length - 1] == '.'), " s", sizeof " s");
+    return out;
 }
 
 /* A live column has room to grow, so that the others stay where they are. */
 int amount_width(const struct browser *browser)
 {
-    int least = browser->options->live ? 10 : 8;
+    int least = browser->options->live || event_in_bytes(subset_event(&browser->subset)) ? 10 : 8;
     int needed = (int)strlen(figure_text(browser, subset_event(&browser->subset)->total).text);
     return MAX(needed, least);
 }
@@ -40,7 +54,8 @@ int amount_width(const struct browser *browser)
 struct pen pen_titles(const struct browser *browser, int y)
 {
     struct pen pen = pen_at_row(y, STYLE_REVERSE);
-    const char *weight = event_is_time(subset_event(&browser->subset)) ? "Time" : "Weight";
+    const struct profile_event *event = subset_event(&browser->subset);
+    const char *weight = event_is_time(event) ? "Time" : event_in_bytes(event) ? "Size" : "Weight";
     pen_print(&pen, " %*s ", amount_width(browser), counts_samples(browser) ? "Samples" : weight);
     return pen;
 }
@@ -165,8 +180,13 @@ static void draw_totals(const struct browser *browser)
                   browser->options->live ? "Waiting for the recording to start" : "No events");
         return;
     }
-    pen_print(&pen, "%s", event->is.name);
-    if (all->events.len > 1)
+    if (browser->at_moment)
+        pen_print(&pen, "%s at %s",
+                  memory_track_of(event->memory) == TRACK_HEAP ? "heap" : "resident pages",
+                  moment_text(browser->moment).text);
+    else
+        pen_print(&pen, "%s", event->is.name);
+    if (all->events.len > 1 && !browser->at_moment)
         pen_print(&pen, " (%u of %zu)", browser->query.event + 1, all->events.len);
     pen_print(&pen, ": %s", text_counted(event->total.samples, "sample").text);
     AUTO_FREE char *weight = weight_text(event->total.weight, event->is.unit);
@@ -189,12 +209,22 @@ static int draw_choice(const struct browser *browser, int y)
         pen_print(&(struct pen){y++, 0, STYLE_WARNING},
                   "! Times are known only to %s here; --time loads a part exactly",
                   text_duration(profile->timed.step_ns).text);
+    uint64_t memory_step = 0;
+    vec_each (run, &profile->memory.runs)
+        memory_step = MAX(memory_step, run->step_ns);
+    if (memory_step && browser_screen(browser)->type == &memory_screen)
+        pen_print(&(struct pen){y++, 0, STYLE_WARNING},
+                  "! Each %s has only its highest and last moments; --time loads all",
+                  text_duration(memory_step).text);
     if (query->process == NO_ID && !browser_has_time(browser) &&
-        event->total.samples == event->recorded.samples)
+        (browser->at_moment || event->total.samples == event->recorded.samples))
         return y;
     struct pen pen = pen_at_row(y, STYLE_BOLD);
-    pen_print(&pen, "Only %.2f%% of what was recorded",
-              amount_percent(event->total, event->recorded));
+    if (browser->at_moment)
+        pen_print(&pen, "Only a part of what was recorded");
+    else
+        pen_print(&pen, "Only %.2f%% of what was recorded",
+                  amount_percent(event->total, event->recorded));
     if (query->span != NO_ID)
         pen_print(&pen, ": span %s of %s", profile->spans.at[query->span].name,
                   text_duration(profile->spans.at[query->span].length).text);
@@ -226,14 +256,18 @@ static int draw_tabs(const struct browser *browser, int y)
     if (terminal_height() < LOW_HEIGHT)
         return y;
     struct pen pen = pen_at_row(y, STYLE_PLAIN);
-    for (const struct tab *tab = tabs + browser->options->live; tab->type; tab++) {
+    int more = browser->all.memory.runs.len ? MEMORY_TAB : 0;
+    for (const struct tab *tab = tabs; tab->type; tab++) {
+        if (!browser_has_tab(browser, tab))
+            continue;
         bool shown = tab->type == browser_screen(browser)->type;
         pen.style = shown ? STYLE_BOLD : STYLE_PLAIN;
         pen_print(&pen,
-                  shown                          ? "[%d %s] "
-                  : terminal_width() < WIDE_TABS ? "%d %s "
-                                                 : " %d %s  ",
-                  (int)(tab - tabs), tab->title);
+                  shown                                 ? "[%d %s] "
+                  : terminal_width() < WIDE_TABS + more ? "%d %s "
+                                                        : " %d %s  ",
+                  (int)(tab - tabs),
+                  more && tab->brief && terminal_width() < WIDE_TABS ? tab->brief : tab->title);
     }
     return y + 1;
 }

@@ -7,10 +7,12 @@ libreport_a_SOURCES += \
 	%D%/list.c %D%/list.h \
 	%D%/subset.c %D%/subset.h \
 	%D%/terminal.c %D%/terminal.h \
+	%D%/screens/axis.c %D%/screens/axis.h \
 	%D%/screens/chart.c %D%/screens/chart.h \
 	%D%/screens/code.c %D%/screens/code_rows.c %D%/screens/code_rows.h \
 	%D%/screens/flame.c \
 	%D%/screens/functions.c \
+	%D%/screens/memory.c \
 	%D%/screens/nodes.c %D%/screens/nodes.h \
 	%D%/screens/notes.c \
 	%D%/screens/table.c \

@@ -11,14 +11,35 @@ enum {
 const struct tab tabs[] = {
     {"Why", &why_screen},
     {"Functions", &functions_screen},
-    {"Top-down", &top_down_screen},
-    {"Bottom-up", &bottom_up_screen},
+    {"Top-down", &top_down_screen, "Down"},
+    {"Bottom-up", &bottom_up_screen, "Up"},
     {"Flame", &flame_screen},
     {"Timeline", &timeline_screen},
     {"Waits", &waits_screen},
     {"Spans", &spans_screen},
+    {"Memory", &memory_screen},
     {0},
 };
+
+/* The diagnosis needs a whole recording, and its time. */
+bool browser_has_tab(const struct browser *browser, const struct tab *tab)
+{
+    if (tab->type == &why_screen)
+        return !browser->options->live && !selection_main(&browser->all)->is_memory;
+    return tab->type != &memory_screen || browser->all.memory.runs.len;
+}
+
+uint32_t browser_live_event(const struct browser *browser)
+{
+    const event_vec *events = &browser->all.events;
+    uint32_t chosen = browser->query.event;
+    if (chosen >= events->len || !events->at[chosen].is_memory)
+        return NO_ID;
+    if (events->at[chosen].memory != HEAP_ALLOCATED)
+        return chosen;
+    const uint32_t *loaded = browser->all.profile->memory.events;
+    return MIN(loaded[HEAP_PEAK], loaded[HEAP_END]);
+}
 
 static void screen_free(struct screen *screen)
 {
@@ -85,14 +106,15 @@ static void toggle_dialog(struct browser *browser, const struct screen_type *typ
 static void switch_tab(struct browser *browser, int number)
 {
     const struct screen *screen = browser_screen(browser);
-    for (const struct tab *tab = tabs + browser->options->live; tab->type; tab++)
-        if (tab - tabs == number && tab->type != screen->type)
+    for (const struct tab *tab = tabs; tab->type; tab++)
+        if (tab - tabs == number && browser_has_tab(browser, tab) && tab->type != screen->type)
             browser_open(browser, tab->type, screen->list.pinned ? screen->selected : NO_KEY);
 }
 
 bool browser_drop_time(struct browser *browser)
 {
-    bool had = browser_has_time(browser);
+    bool had = browser_has_time(browser) || browser->at_moment;
+    browser->at_moment = false;
     browser->query.span = NO_ID;
     browser->query.time = browser->options->query->time;
     return had;
@@ -145,6 +167,7 @@ static void press_switch(struct browser *browser, int key)
     if (key == 'e') {
         browser->query.event = (browser->query.event + 1) % browser->all.events.len;
         browser->event_chosen = true;
+        browser->at_moment = false;
         lanes_free(&browser->lanes);
         if (browser_screen(browser)->type == &functions_screen)
             browser_screen(browser)->list.pinned = false;

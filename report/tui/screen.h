@@ -1,6 +1,7 @@
 /* The browser's state, and the screens that it shows one at a time. */
 #pragma once
 
+#include "libsample/base/text.h"
 #include "report/query/lanes.h"
 #include "report/tui/browser.h"
 #include "report/tui/list.h"
@@ -36,12 +37,13 @@ struct screen_type {
 
 extern const struct screen_type functions_screen, top_down_screen, bottom_up_screen, flame_screen,
     timeline_screen, waits_screen, spans_screen, source_screen, assembly_screen, tasks_screen,
-    details_screen, warnings_screen, help_screen, why_screen;
+    details_screen, warnings_screen, help_screen, why_screen, memory_screen;
 
 /* The screens that the digits switch to, from 0. The last is all zeros. */
 extern const struct tab {
     const char *title;
     const struct screen_type *type;
+    const char *brief; /* takes the title's place where there is no room for it; or NULL */
 } tabs[];
 
 /* What following a finding changes. */
@@ -62,6 +64,9 @@ struct browser {
     struct query diagnosed; /* what `why` is of */
     struct choices before_finding;
     bool in_finding;
+    uint32_t memory_event; /* of `all`: the one to open the curve on, or NO_ID */
+    bool at_moment;        /* an event of memory then shows what was live at `moment` */
+    uint64_t moment;
     struct short_names *names;
     VEC(struct screen *) history; /* the last is the one shown */
     const char *notice;           /* takes the last row until the next key; or NULL */
@@ -86,7 +91,10 @@ static inline bool browser_has_time(const struct browser *browser)
 }
 
 /* navigation.c */
-/* Goes back to all of the time, and returns whether that is a change. */
+bool browser_has_tab(const struct browser *browser, const struct tab *tab);
+/* An event that can show the memory of the chosen one at a moment, or NO_ID. */
+uint32_t browser_live_event(const struct browser *browser);
+/* Goes back to all of the time and to no moment, and returns whether that is a change. */
 bool browser_drop_time(struct browser *browser);
 /* Every screen then shows only what happened in that span. NO_ID changes nothing. */
 void browser_choose_span(struct browser *browser, uint32_t span);
@@ -108,6 +116,8 @@ void browser_leave_finding(struct browser *browser);
 
 /* draw.c */
 void browser_draw(struct browser *browser);
+/* In seconds, with all its digits, as --time takes it. */
+struct short_text moment_text(uint64_t ns);
 /* The width, title and text of the first column, which counts samples or else their weight. */
 int amount_width(const struct browser *browser);
 struct pen pen_titles(const struct browser *browser, int y);

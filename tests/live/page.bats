@@ -2,6 +2,7 @@
 # The page that --format=html writes, in Chromium and in Firefox. The scenarios are in
 # tests/page, with their driver.
 load ../common
+load ../replay/held
 load ../replay/hot_lines
 
 # One driver holds both browsers for the whole file. It ends when nothing has its input open.
@@ -502,4 +503,46 @@ END
         print "span", i * 1000 + (i < 20001), i * 1000 + 1000, "inner"
         print "run", i * 1000, i * 1000 + 1000, "main" } }' | forged_page
     browse mergedSpans
+}
+
+@test "the events of memory have the text report's bytes, for any time, threads and span" {
+    held_script | forged_page
+    browse memoryEvents "$(command -v oprep)"
+    held_script | sed 's/30500 400K/30500 200K/; s/50000 70K/50000 170K/' | forge other.data
+    oprep oprec.data other.data -o page.html
+    browse memoryEvents "$(command -v oprep)" oprec.data other.data
+}
+
+@test "a moment on the curve shows what was live then, and is in the address" {
+    held_script | forged_page
+    browse moments "$(command -v oprep)"
+    browse curvePixels
+}
+
+@test "a page of one event of memory, or of --memory, has the curve too" {
+    held_script | forge
+    oprep event:heap-allocated -o page.html
+    browse oneMemoryEvent "$(command -v oprep)"
+    oprep --memory -o page.html
+    browse memoryOnly "$(command -v oprep)"
+}
+
+@test "a long run of memory makes a small page, whose peak and moments are still exact" {
+    long_held_script | forged_page
+    (($(stat -c %s page.html) < 1000000))
+    browse mergedMoments "$(command -v oprep)"
+}
+
+@test "the diagnosis has the findings of memory, as links" {
+    leak_script | forged_page
+    browse memoryFinding
+    oprep --memory -o page.html
+    grep -q 'memory that grows steadily' page.html
+}
+
+@test "a diff of memory is in bytes" {
+    held_script | forge old.data
+    held_script | sed 's/30500 400K/30500 800K/' | forge
+    oprep --diff=old.data event:heap-peak --mine -o page.html
+    browse memoryDiff
 }

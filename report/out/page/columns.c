@@ -103,10 +103,47 @@ static void add_timed(struct column_set *columns, struct payload *payload,
     }
 }
 
+/* Each holding has a cell without a weight, in the event after the last. Holders are numbered
+ * through all runs. */
+static void add_holdings(struct column_set *columns, struct column_set *cells,
+                         const struct payload *payload, const uint32_t *span_number)
+{
+    const struct selection *selection = payload->report->selection;
+    AUTO(map_free) struct map holders = {0};
+    vec_each (holding, &payload->holdings) {
+        const struct held_site *site = holding->site;
+        bool shown = holding->cell != NO_ID;
+        ADD_ROW(columns, cells->rows, site->track,
+                map_intern(&holders, map_pair(holding->run, site->holder), (uint32_t)holders.len),
+                shown);
+        ADD_ROW(cells, 0, 0, shown ? payload->flame.node_of[holding->cell] : 0,
+                shown ? payload->site_of[selection->cells.at[holding->cell].stack] : 0, false,
+                selection->events.len, site->thread, 0, 0,
+                site->span == NO_ID ? 0 : span_number[site->span]);
+    }
+}
+
+/* The lowest bit is the sign of a number that has wrapped around. */
+static uint64_t with_sign(uint64_t number)
+{
+    return (int64_t)number < 0 ? -number << 1 | 1 : number << 1;
+}
+
+static void add_changes(struct column_set *columns, const struct payload *payload)
+{
+    uint64_t time = 0;
+    vec_each (change, &payload->changes) {
+        ADD_ROW(columns, with_sign(change->time - time), change->site, change->kind,
+                with_sign(change->by.bytes), with_sign(change->by.samples));
+        time = change->time;
+    }
+}
+
 static void add_columns(struct payload *payload, struct buffer *bytes)
 {
     const struct flame *flame = &payload->flame;
     struct column_set symbols = {4}, nodes = {3}, sites = {2}, spans = {8}, cells = {MOST_COLUMNS};
+    struct column_set holdings = {4}, changes = {5};
     vec_each (symbol, &flame->symbols)
         ADD_ROW(&symbols, symbol->kind, intern_string(&payload->images, symbol->image),
                 payload->absence[symbols.rows], symbol->inlined);
@@ -126,9 +163,11 @@ static void add_columns(struct payload *payload, struct buffer *bytes)
             must_calloc(payload->report->selection->profile->spans.len + 1, sizeof *span_number);
         add_spans(&spans, payload, span_number);
         add_timed(&cells, payload, span_number, spans.rows);
+        add_holdings(&holdings, &cells, payload, span_number);
+        add_changes(&changes, payload);
     }
 
-    struct column_set *tables[] = {&symbols, &nodes, &sites, &spans, &cells};
+    struct column_set *tables[] = {&symbols, &nodes, &sites, &spans, &cells, &holdings, &changes};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         buffer_add_varint(bytes, tables[i]->rows);
         for (struct buffer *column = tables[i]->of; column < tables[i]->of + tables[i]->width;

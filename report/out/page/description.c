@@ -3,6 +3,7 @@
 #include "libsample/base/text.h"
 #include "report/symbols/mine.h"
 #include "report/view/header.h"
+#include "report/view/memory/accounts.h"
 #include "report/view/wording.h"
 
 #include <jansson.h>
@@ -50,12 +51,30 @@ static json_t *switches_json(const struct report *report)
 {
     const struct selection *selection = report->selection;
     const struct query *query = &selection->query;
-    bool on_waits = !report->diff && waits_prevail(selection) && selection_main(selection)->is_wall;
+    uint32_t event = report->diff ? 0 : accounts_first_event(selection);
+    /* Without that switch, nearly all of a heap is malloc's. */
+    bool mine = query->mine || (event != NO_ID && !spec_given(&selection->specs.of[SPEC_EVENT]));
+    bool on_waits =
+        event == NO_ID && waits_prevail(selection) && selection_main(selection)->is_wall;
     return json_pack("{sI sb sb sb sb ss}", "event",
-                     (json_int_t)(report->diff ? 0 : selection->main_event), "inlines",
-                     query->inlines, "mine", query->mine && !report->diff, "inverted",
+                     (json_int_t)(event == NO_ID ? selection->main_event : event), "inlines",
+                     query->inlines, "mine", mine && !report->diff, "inverted",
                      report->view->invert, "inclusive", report->view->inclusive, "table",
                      on_waits ? "waits" : "symbols");
+}
+
+/* NULL for an event that the page does not work out from the changes of memory. */
+static json_t *memory_json(const struct report *report, const struct profile_event *event)
+{
+    static const char *const measures[] = {[HEAP_PEAK] = "peak",
+                                           [HEAP_END] = "end",
+                                           [HEAP_ALLOCATED] = "allocated",
+                                           [RESIDENT_PEAK] = "peak",
+                                           [RESIDENT_END] = "end"};
+    if (!event->is_memory || report->diff)
+        return NULL;
+    return json_pack("{si ss}", "track", (int)memory_track_of(event->memory), "measure",
+                     measures[event->memory]);
 }
 
 static json_t *events_json(const struct report *report)
@@ -65,10 +84,11 @@ static json_t *events_json(const struct report *report)
         const struct record_event *event = &report->selection->events.at[i].is;
         if (report->diff && i != report->diff->new_event)
             continue;
-        json_array_append_new(events, json_pack("{so so sb sb}", "name", page_text(event->name),
-                                                "unit", page_text(event->unit), "stacks",
-                                                event->flags & EVENT_STACKS, "wall",
-                                                report->selection->events.at[i].is_wall));
+        json_array_append_new(
+            events, json_pack("{so so sb sb so*}", "name", page_text(event->name), "unit",
+                              page_text(event->unit), "stacks", event->flags & EVENT_STACKS, "wall",
+                              report->selection->events.at[i].is_wall, "memory",
+                              memory_json(report, &report->selection->events.at[i])));
     }
     return events;
 }
@@ -300,12 +320,13 @@ char *payload_description(const struct payload *payload)
     json_object_set_new(all, "switches", switches_json(report));
     json_object_set_new(all, "names", names_json(&payload->flame));
     json_object_set_new(all, "events", events_json(report));
+    json_object_set_new(all, "memoryRuns", payload_memory_runs(payload));
     json_object_set_new(all, "threads", threads_json(report->selection));
     json_object_set_new(all, "excerpts", excerpts_json(payload));
     if (report->old)
         json_object_set_new(all, "comparison", comparison_json(payload));
     else if (report->selection->cells.len)
-        json_object_set_new(all, "why", payload_diagnosis(payload));
+        json_object_set_new(all, "why", payload_diagnosis(payload) ?: json_null());
     char *text = json_dumps(all, JSON_COMPACT);
     json_decref(all);
     return text;

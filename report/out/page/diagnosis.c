@@ -37,15 +37,32 @@ static json_t *finding_json(const struct payload *payload, const struct why *why
                      has_time ? json_pack("[ff]", (double)time.from, (double)time.to) : NULL);
 }
 
+static json_t *memory_json(const struct payload *payload, const struct memory_finding *finding)
+{
+    return json_pack("{so so so sf ss sI sI s[]}", "title", page_text(finding->title), "evidence",
+                     page_text(finding->evidence), "next", page_text(finding->next), "bytes",
+                     (double)finding->bytes, "view", "source", "event",
+                     (json_int_t)payload->report->selection->profile->memory.events[finding->event],
+                     "symbol", (json_int_t)payload_waiter(payload, finding->function), "threads");
+}
+
 json_t *payload_diagnosis(const struct payload *payload)
 {
     const struct selection *selection = payload->report->selection;
     AUTO(why_free) struct why why;
     /* The page has a list of its own for the warnings. */
     why_build(&why, selection, &selection->query);
+    bool of_time = !selection_main(selection)->is_memory;
+    if (!of_time && !why.memory.len)
+        return NULL;
     json_t *findings = json_array(), *unseen = json_array();
     vec_each (finding, &why.findings)
         json_array_append_new(findings, finding_json(payload, &why, finding));
+    vec_each (finding, &why.memory)
+        json_array_append_new(findings, memory_json(payload, finding));
+    if (!of_time)
+        return json_pack("{ss so so}", "verdict", "What stands out in memory:", "findings",
+                         findings, "unseen", unseen);
     vec_each (sentence, &why.unseen)
         json_array_append_new(unseen, page_text(*sentence));
     return json_pack("{so so so}", "verdict", page_text(why.verdict), "findings", findings,

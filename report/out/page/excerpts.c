@@ -9,13 +9,20 @@ enum {
 };
 
 /* Whether each function is hot. Recursion makes one look hotter than it is, which does no harm. */
-static bool *find_hot(const struct selection *selection)
+static bool *find_hot(const struct payload *payload)
 {
+    const struct selection *selection = payload->report->selection;
+    /* Memory may have been held only at moments that no event shows. */
+    AUTO_FREE double *held = must_calloc(selection->cells.len + 1, sizeof *held);
+    vec_each (holding, &payload->holdings)
+        if (holding->cell != NO_ID)
+            held[holding->cell] += holding->most;
     AUTO_FREE double *under = must_calloc(selection->stacks.len, sizeof *under);
     AUTO_FREE double *heat = must_calloc(selection->functions.len, sizeof *heat);
     vec_each (cell, &selection->cells) {
         uint32_t event = cell_event(selection, cell);
         double part = amount_percent(cell->amount, selection->events.at[event].total) / 100;
+        part = MAX(part, held[cell - selection->cells.at]);
         under[cell->stack] += part;
         heat[selection_leaf(selection, cell->stack)->function] += part * (OWN_PART - TOTAL_PART);
     }
@@ -40,7 +47,7 @@ static int in_reading_order(const void *left, const void *right)
 static uint32_t *find_places(struct payload *payload)
 {
     const struct selection *selection = payload->report->selection;
-    AUTO_FREE bool *hot = find_hot(selection);
+    AUTO_FREE bool *hot = find_hot(payload);
     AUTO(interner_free) struct interner files = {0}, keys = {0};
     uint32_t *place_of = must_calloc(selection->frames.len, sizeof *place_of);
     payload->absence = must_calloc(payload->flame.symbols.len, sizeof *payload->absence);

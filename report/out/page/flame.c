@@ -10,6 +10,7 @@ struct flame_builder {
     struct interner names;
     struct map by_name; /* (name, whether it is a group) to symbol */
     uint16_t *owners;   /* see find_owners */
+    uint8_t *hidden;    /* for each function: enum hiding */
 };
 
 enum flame_kind function_kind(const struct selection *selection, uint32_t id)
@@ -94,6 +95,8 @@ static uint32_t label_of(struct stack_placer *placer, uint32_t stack)
     if (!(selection->query.mode & MODE_ALL_FRAMES))
         return *symbol;
     uint32_t flags = frame->foreign ? FRAME_FOREIGN : 0;
+    uint8_t hidden = builder->hidden[frame->function];
+    flags |= hidden & HIDDEN_ALLOCATOR ? FRAME_ALLOCATOR : hidden ? FRAME_UNNAMED : 0;
     uint16_t owner = builder->owners[stack];
     flags |= owner == OWNER_RUNTIME ? FRAME_IN_RUNTIME : 0;
     if (owner >= OWNER_PACKAGE && (frame->package == owner || !frame->foreign))
@@ -139,6 +142,9 @@ static uint32_t *add_side(struct flame_builder *builder, const struct report *re
     free(builder->flame->symbol_of);
     builder->flame->symbol_of = no_ids(selection->functions.len);
     builder->owners = find_owners(selection);
+    builder->hidden = must_calloc(selection->functions.len + 1, 1);
+    if (selection->query.mode & MODE_ALL_SITES && selection->memory.runs.len)
+        allocators_hide(selection, builder->hidden);
     uint32_t *node_of = no_ids(selection->cells.len);
     vec_each (cell, &selection->cells) {
         uint32_t event = cell_event(selection, cell);
@@ -147,6 +153,7 @@ static uint32_t *add_side(struct flame_builder *builder, const struct report *re
     }
     stack_placer_free(&builder->placer);
     free(builder->owners);
+    free(builder->hidden);
     return node_of;
 }
 

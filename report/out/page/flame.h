@@ -40,12 +40,14 @@ struct flame_symbol {
 /* A node's label is its symbol. For the page's switches, these bits say more about its frame.
  * web/reshape.js has them too. */
 enum {
-    FRAME_FLAG_SHIFT = 27,
+    FRAME_FLAG_SHIFT = 25,
     FRAME_FOREIGN = 1,     /* --mine would hide it */
     FRAME_HOSTLESS = 2,    /* it was inlined into a function that --hide took out */
     FRAME_TRUNCATED = 4,   /* it stands for the callers of a stack that was cut */
     FRAME_OF_TOOL = 8,     /* --mine shows it in the stacks that have no code of the user's */
     FRAME_IN_RUNTIME = 16, /* if --mine leaves nothing of its stack, that is [runtime] */
+    FRAME_ALLOCATOR = 32,  /* --mine would hide it in an event of memory */
+    FRAME_UNNAMED = 64,    /* so it would this, which is foreign and has no name */
 };
 
 struct flame {

@@ -29,6 +29,7 @@ static void write_page(const struct report *report, const struct diff *self_diff
     FILE *out = report->out;
     struct payload payload = {report, self_diff};
     flame_build(&payload.flame, report, 0);
+    payload_find_memory(&payload);
     payload_find_source(&payload);
     AUTO(buffer_free) struct buffer columns = {0};
     payload_columns(&payload, &columns);
@@ -47,6 +48,9 @@ static void write_page(const struct report *report, const struct diff *self_diff
     interner_free(&payload.images);
     interner_free(&payload.span_names);
     interner_free(&payload.calls);
+    vec_free(&payload.holdings);
+    vec_free(&payload.changes);
+    vec_free(&payload.memory_runs);
     vec_free(&payload.places);
     vec_free(&payload.sites);
     free(payload.site_of);

@@ -26,10 +26,28 @@ enum source_absence {
     SOURCE_NOT_HOT,
 };
 
+/* A site of memory. The page calls it a holding, as its sites are chains of lines. */
+struct page_holding {
+    const struct held_site *site;
+    uint32_t run;
+    uint32_t cell; /* NO_ID if the filters on code reject it; it still counts in the curve */
+    double most;   /* the most that it ever held, as a part of its run's peak */
+};
+
+struct page_run {
+    uint32_t id;
+    size_t changes; /* how many of `changes` are its own */
+};
+
 struct payload {
     const struct report *report; /* its diff is the inclusive one, where there are stacks */
     const struct diff *self_diff;
     struct flame flame;
+
+    /* payload_find_memory fills these, but not in a diff. */
+    VEC(struct page_holding) holdings;
+    VEC(struct site_change) changes; /* run by run; here `site` is a holding */
+    VEC(struct page_run) memory_runs;
 
     /* payload_find_source fills these. In a diff, they are of the new profile. */
     VEC(struct excerpt_place) places; /* by symbol, file and line */
@@ -44,14 +62,16 @@ struct payload {
     size_t spans;          /* how many are selected, whether or not there is room for them */
 };
 
+void payload_find_memory(struct payload *payload);
 void payload_find_source(struct payload *payload);
 /* The numbers: columns of varints, deflated. */
 void payload_columns(struct payload *payload, struct buffer *packed);
 /* All the text, as JSON. */
 char *payload_description(const struct payload *payload) NEVER_NULL;
 
-/* A part of that. */
+/* Parts of that. The diagnosis is NULL if there is nothing to say. */
 struct json_t *payload_diagnosis(const struct payload *payload);
+struct json_t *payload_memory_runs(const struct payload *payload);
 /* Untrusted text, made printable. */
 struct json_t *page_text(const char *text);
 

@@ -25,6 +25,9 @@ static const char *const help[] = {
     "Code: Right Left scroll. Enter on a jump or call follows it.",
     "Timeline: Right Left > < move, + - zoom. Enter opens a thread's flame chart, or",
     "selects a span. n selects the next longest span, and s all that is in sight.",
+    "#Memory: screen 8, with oprec --memory",
+    "Right Left > < Home End  choose a moment: all screens show what was live then",
+    "n  choose the peak     + -  zoom     Enter  functions     Esc  drop the moment",
     "#With --live",
     "p or Space  pause the screen     z  forget the samples so far",
 };

@@ -1,14 +1,10 @@
 /* A lane of time for each thread, with its spans below it, and for one thread a flame chart. */
-#include "libsample/base/clock.h"
-#include "libsample/base/text.h"
 #include "libsample/format/waits.h"
 #include "report/tui/screen.h"
-#include "report/tui/screens/chart.h"
+#include "report/tui/screens/axis.h"
 
 enum {
-    LEAST_COLUMN_NS = 1000, /* a recording keeps no finer times */
-    LARGE_STEP = 10,        /* columns */
-    PART_RUNNING = 10,      /* a column shows running from one part in this many */
+    PART_RUNNING = 10, /* a column shows running from one part in this many */
 };
 
 enum track_kind {
@@ -26,9 +22,7 @@ struct track {
 struct timeline_state {
     struct screen screen;
     VEC(struct track) tracks; /* one for each row of the list */
-    struct time_window window;
-    bool zoomed;      /* otherwise the window is all of the recording, as it grows */
-    uint64_t cursor;  /* a time */
+    struct time_axis axis;
     uint32_t charted; /* the thread whose flame chart is open, plus one; or 0 */
     struct flame_chart chart;
 };
@@ -36,35 +30,6 @@ struct timeline_state {
 static struct timeline_state *state_of(const struct screen *screen)
 {
     return CONTAINER_OF(screen, struct timeline_state, screen);
-}
-
-static int label_width(void)
-{
-    return terminal_width() < 60 ? terminal_width() / 4 : terminal_width() < 140 ? 16 : 24;
-}
-
-static int cursor_column(const struct timeline_state *state)
-{
-    int column = 0;
-    while (column + 1 < state->window.columns &&
-           window_time(&state->window, column + 1) <= state->cursor)
-        column++;
-    return column;
-}
-
-/* Keeps the window within the recording, and the cursor within the window. */
-static void fit_window(struct timeline_state *state, const struct lanes *lanes)
-{
-    struct time_window *window = &state->window;
-    uint64_t all = lanes->to - lanes->from;
-    window->columns = terminal_width() - label_width();
-    window->length = MAX(window->length, (uint64_t)window->columns * LEAST_COLUMN_NS);
-    state->zoomed &= window->length < all;
-    window->length = state->zoomed ? window->length : all;
-    window->from = MAX(MIN(window->from, lanes->to - window->length), lanes->from);
-    state->cursor = MAX(state->cursor, window->from);
-    if (state->cursor - window->from >= window->length)
-        state->cursor = window->from + window->length - 1;
 }
 
 static uint64_t track_key(uint32_t thread, enum track_kind kind, size_t level)
@@ -94,9 +59,11 @@ static void build(struct browser *browser, struct screen *screen)
         struct query whole = browser->query;
         whole.time = browser->options->query->time;
         whole.span = NO_ID;
+        /* Memory has no lanes, and is recorded after the event that has. */
+        whole.event = subset_event(&browser->subset)->is_memory ? 0 : whole.event;
         lanes_build(&browser->lanes, browser->all.profile, whole);
     }
-    fit_window(state, &browser->lanes);
+    axis_fit(&state->axis, (struct time_range){browser->lanes.from, browser->lanes.to});
     state->tracks.len = screen->list.rows.len = 0;
     vec_each (lane, &browser->lanes.all) {
         add_track(state, (struct track){TRACK_STATES, lane});
@@ -105,7 +72,7 @@ static void build(struct browser *browser, struct screen *screen)
                 add_track(state, (struct track){TRACK_SPANS, lane, depth});
         if (lane->thread + 1 != state->charted)
             continue;
-        chart_build(&state->chart, &browser->lanes.selection, &lane->states, &state->window);
+        chart_build(&state->chart, &browser->lanes.selection, &lane->states, &state->axis.window);
         for (size_t level = 0; level < state->chart.levels; level++)
             add_track(state, (struct track){TRACK_FRAMES, lane, level});
     }
@@ -123,7 +90,7 @@ static void build(struct browser *browser, struct screen *screen)
 /* The span or function that a track has in a column, or NO_ID. */
 static uint32_t item_at(const struct timeline_state *state, const struct track *track, int column)
 {
-    const struct time_window *window = &state->window;
+    const struct time_window *window = &state->axis.window;
     if (track->kind == TRACK_FRAMES)
         return state->chart.functions.at[track->level * (size_t)window->columns + (size_t)column];
     const struct time_segment *span =
@@ -144,14 +111,14 @@ static bool continues(const struct timeline_state *state, struct track track, in
 static void draw_boxes(const struct browser *browser, const struct timeline_state *state,
                        const struct track *track, int y, int cursor)
 {
-    for (int column = 0, end; column < state->window.columns; column = end) {
-        for (end = column + 1; end < state->window.columns && continues(state, *track, end);)
+    for (int column = 0, end; column < state->axis.window.columns; column = end) {
+        for (end = column + 1; end < state->axis.window.columns && continues(state, *track, end);)
             end++;
         uint32_t item = item_at(state, track, column);
         bool selected = column <= cursor && cursor < end;
-        int x = label_width() + column;
+        int x = axis_margin() + column;
         if (item == NO_ID && selected)
-            pen_print(&(struct pen){y, label_width() + cursor, STYLE_REVERSE}, " ");
+            pen_print(&(struct pen){y, axis_margin() + cursor, STYLE_REVERSE}, " ");
         else if (item != NO_ID && track->kind == TRACK_FRAMES)
             pen_box((struct pen){y, x, function_style(browser, item)}, end - column, selected,
                     function_name(browser, item));
@@ -164,8 +131,8 @@ static void draw_boxes(const struct browser *browser, const struct timeline_stat
 static uint64_t sum_column(const struct timeline_state *state, const struct track *track,
                            int column, uint64_t states[LANE_STATES])
 {
-    uint64_t from = window_time(&state->window, column),
-             to = window_time(&state->window, column + 1);
+    uint64_t from = window_time(&state->axis.window, column),
+             to = window_time(&state->axis.window, column + 1);
     segments_sum(&track->lane->states, from, to, states);
     return to - from;
 }
@@ -173,7 +140,7 @@ static uint64_t sum_column(const struct timeline_state *state, const struct trac
 static void draw_states(const struct timeline_state *state, const struct track *track, int y,
                         int cursor)
 {
-    for (int column = 0; column < state->window.columns; column++) {
+    for (int column = 0; column < state->axis.window.columns; column++) {
         uint64_t states[LANE_STATES] = {0}, length = sum_column(state, track, column, states);
         size_t wait = 0;
         for (size_t kind = 0; kind < WAIT_KINDS; kind++)
@@ -192,7 +159,7 @@ static void draw_states(const struct timeline_state *state, const struct track *
                            : *mark == '+'        ? STYLE_WARNING
                            : *mark == '.'        ? STYLE_PLAIN
                                                  : STYLE_HOT;
-        pen_print(&(struct pen){y, label_width() + column, style}, "%s", mark);
+        pen_print(&(struct pen){y, axis_margin() + column, style}, "%s", mark);
     }
 }
 
@@ -206,44 +173,21 @@ static void draw_track(const struct browser *browser, const struct timeline_stat
         track->kind == TRACK_STATES
             ? must_asprintf("%c%u %s", here ? '>' : ' ', thread->tid, thread->name)
             : must_asprintf("%c  %s", here ? '>' : ' ', track->kind == TRACK_SPANS ? "spans" : "");
-    pen_field(&(struct pen){y, 0, here ? STYLE_REVERSE : STYLE_PLAIN}, label_width() - 1, label);
-    int cursor = here ? cursor_column(state) : -1;
+    pen_field(&(struct pen){y, 0, here ? STYLE_REVERSE : STYLE_PLAIN}, axis_margin() - 1, label);
+    int cursor = here ? axis_column(&state->axis) : -1;
     if (track->kind == TRACK_STATES)
         draw_states(state, track, y, cursor);
     else
         draw_boxes(browser, state, track, y, cursor);
 }
 
-/* With enough decimals to tell one column from the next. */
-static struct short_text time_text(const struct time_window *window, uint64_t time)
-{
-    int decimals = 0;
-    for (uint64_t unit = NS_PER_S;
-         decimals < 6 && unit > window->length / (uint64_t)window->columns; unit /= 10)
-        decimals++;
-    struct short_text text;
-    snprintf(text.text, sizeof text.text, "%.*f s", decimals, (double)time / NS_PER_S);
-    return text;
-}
-
-static void draw_axis(const struct timeline_state *state, int y)
-{
-    const struct time_window *window = &state->window;
-    struct pen pen = pen_at_row(y, STYLE_REVERSE);
-    pen_print(&pen, " %s wide", text_duration(window->length).text);
-    pen.x = label_width();
-    pen_print(&pen, "%s", time_text(window, window->from).text);
-    struct short_text end = time_text(window, window->from + window->length);
-    pen_print(&pen, "%*s", pen_room(&pen), end.text);
-    pen_print(&(struct pen){y + 1, label_width() + cursor_column(state), STYLE_BOLD}, "v");
-}
-
 static void draw_status(const struct browser *browser, struct timeline_state *state, int y)
 {
     const struct track *track = &state->tracks.at[state->screen.list.cursor];
-    int column = cursor_column(state);
+    int column = axis_column(&state->axis);
     struct pen pen = pen_at_row(y, STYLE_REVERSE);
-    pen_print(&pen, "At %s:", time_text(&state->window, window_time(&state->window, column)).text);
+    pen_print(&pen, "At %s:",
+              axis_time_text(&state->axis, window_time(&state->axis.window, column)).text);
     uint32_t item = track->kind == TRACK_STATES ? NO_ID : item_at(state, track, column);
     if (item == NO_ID) {
         uint64_t states[LANE_STATES] = {0};
@@ -269,13 +213,13 @@ static void draw_status(const struct browser *browser, struct timeline_state *st
 static const char *draw(struct browser *browser, struct screen *screen, struct area area)
 {
     struct timeline_state *state = state_of(screen);
-    if (state->window.columns != terminal_width() - label_width())
+    if (!axis_fits(&state->axis))
         build(browser, screen);
     if (!state->tracks.len) {
         pen_print(&(struct pen){area.y}, "No samples with times");
         return "Esc back";
     }
-    draw_axis(state, area.y);
+    axis_draw(&state->axis, area.y);
     struct area tracks = {area.y + 2, area.end - 2};
     for (size_t row = list_fit(&screen->list, tracks); row < screen->list.end; row++)
         draw_track(browser, state, row, tracks.y + (int)(row - screen->list.top));
@@ -297,38 +241,12 @@ static void choose_span(struct browser *browser, struct timeline_state *state, u
     const struct profile_span *span = &browser->all.profile->spans.at[id];
     browser_choose_span(browser, id);
     uint64_t margin = span->length / 8;
-    state->window = (struct time_window){span->time > margin ? span->time - margin : 0,
-                                         sum_of(span->length, 2 * margin)};
-    state->zoomed = true;
-    state->cursor = sum_of(span->time, span->length / 2);
+    state->axis.window = (struct time_window){span->time > margin ? span->time - margin : 0,
+                                              sum_of(span->length, 2 * margin)};
+    state->axis.zoomed = true;
+    state->axis.cursor = sum_of(span->time, span->length / 2);
     state->charted = span->thread + 1;
     list_go_to_key(&state->screen.list, track_key(span->thread, TRACK_SPANS, span->depth));
-}
-
-static void zoom(struct timeline_state *state, bool in)
-{
-    struct time_window *window = &state->window;
-    uint64_t before = state->cursor - window->from;
-    if (in && window->length / 2 < (uint64_t)window->columns * LEAST_COLUMN_NS)
-        return;
-    window->length = in ? window->length / 2 : sum_of(window->length, window->length);
-    before = in ? before / 2 : sum_of(before, before);
-    window->from = state->cursor > before ? state->cursor - before : 0;
-    state->zoomed = true;
-}
-
-/* At the edge of the window, the window moves. */
-static void move_cursor(struct timeline_state *state, int columns)
-{
-    struct time_window *window = &state->window;
-    int column = cursor_column(state) + columns;
-    int beyond = column < 0 ? column : column >= window->columns ? column - window->columns + 1 : 0;
-    uint64_t shift = window_time(window, abs(beyond)) - window->from;
-    window->from = beyond > 0             ? sum_of(window->from, shift)
-                   : window->from > shift ? window->from - shift
-                                          : 0;
-    column -= beyond;
-    state->cursor = window_time(window, column) + window->length / (uint64_t)window->columns / 2;
 }
 
 static bool press(struct browser *browser, struct screen *screen, int key)
@@ -337,30 +255,25 @@ static bool press(struct browser *browser, struct screen *screen, int key)
     if (!state->tracks.len)
         return false;
     const struct track *track = &state->tracks.at[screen->list.cursor];
-    if (key == PRESSED_LEFT || key == PRESSED_RIGHT || key == '<' || key == '>') {
-        move_cursor(state, (key == PRESSED_LEFT || key == '<' ? -1 : 1) *
-                               (key < PRESSED_UP ? LARGE_STEP : 1));
-    } else if (key == '+' || key == '=' || key == '-') {
-        zoom(state, key != '-');
-    } else if (key == PRESSED_ENTER && track->kind == TRACK_SPANS) {
-        choose_span(browser, state, item_at(state, track, cursor_column(state)));
+    if (key == PRESSED_ENTER && track->kind == TRACK_SPANS) {
+        choose_span(browser, state, item_at(state, track, axis_column(&state->axis)));
     } else if (key == PRESSED_ENTER) {
         state->charted = state->charted == track->lane->thread + 1 ? 0 : track->lane->thread + 1;
         list_go_to_key(&screen->list, track_key(track->lane->thread, TRACK_STATES, 0));
     } else if (key == 'n') {
         choose_span(browser, state, next_longest_span(browser, screen->search));
     } else if (key == 's') {
-        browser->query.span = NO_ID;
+        browser_drop_time(browser);
         struct time_range loaded = browser->options->query->time;
-        browser->query.time =
-            (struct time_range){MAX(state->window.from, loaded.from),
-                                MIN(state->window.from + state->window.length, loaded.to)};
+        browser->query.time = (struct time_range){
+            MAX(state->axis.window.from, loaded.from),
+            MIN(state->axis.window.from + state->axis.window.length, loaded.to)};
         browser->stale = true;
     } else if (key == PRESSED_ESCAPE && !*screen->search &&
-               (state->zoomed || browser_has_time(browser))) {
-        state->zoomed = false;
+               (state->axis.zoomed || browser_has_time(browser))) {
+        state->axis.zoomed = false;
         browser->stale = browser_drop_time(browser);
-    } else {
+    } else if (!axis_move(&state->axis, key) && !axis_zoom(&state->axis, key)) {
         return false;
     }
     screen->stale = true;

@@ -19,14 +19,28 @@ static void diagnose(struct browser *browser)
     why_add_warnings(&browser->why, &browser->all);
 }
 
-/* The list has a row for each finding, and then one for each thing that was not seen. */
+static size_t count_findings(const struct why *why)
+{
+    return why->findings.len + why->memory.len;
+}
+
+/* The list has a row for each finding, those of memory last, and then one for each thing that was
+ * not seen. */
 static void build(struct browser *browser, struct screen *screen)
 {
     diagnose(browser);
     screen->list.rows.len = 0;
-    for (uint32_t id = 0; id < browser->why.findings.len + browser->why.unseen.len; id++)
+    for (uint32_t id = 0; id < count_findings(&browser->why) + browser->why.unseen.len; id++)
         vec_push(&screen->list.rows, (struct keyed_row){id, id});
     list_restore(&screen->list);
+}
+
+static int draw_finding(const char *title, const char *evidence, bool selected, int y,
+                        struct area area)
+{
+    AUTO_FREE char *indented = must_asprintf("  %s", evidence);
+    y = draw_wrapped(y, area, selected ? STYLE_REVERSE : STYLE_BOLD, title);
+    return *evidence ? draw_wrapped(y, area, STYLE_PLAIN, indented) : y;
 }
 
 /* Draws a row of the list from `y` on, as far as it is in the area, and returns the `y` after it.
@@ -34,21 +48,24 @@ static void build(struct browser *browser, struct screen *screen)
 static int draw_row(const struct why *why, size_t row, bool selected, int y, struct area area)
 {
     const char *mark = selected ? ">" : " ";
-    if (row >= why->findings.len) {
+    if (row >= count_findings(why)) {
         AUTO_FREE char *text =
-            must_asprintf("%s %s", mark, why->unseen.at[row - why->findings.len]);
-        if (row == why->findings.len)
+            must_asprintf("%s %s", mark, why->unseen.at[row - count_findings(why)]);
+        if (row == count_findings(why))
             y = draw_wrapped(y + 1, area, STYLE_BOLD, "Not seen:");
         return draw_wrapped(y, area, selected ? STYLE_REVERSE : STYLE_PLAIN, text);
+    }
+    if (row >= why->findings.len) {
+        const struct memory_finding *finding = &why->memory.at[row - why->findings.len];
+        AUTO_FREE char *title = must_asprintf("%sMemory: %s", mark, finding->title);
+        return draw_finding(title, finding->evidence, selected, y, area);
     }
     const struct finding *finding = &why->findings.at[row];
     AUTO_FREE char *time =
         why->has_times ? must_asprintf(" (%s)", text_duration(finding->at_most).text) : NULL;
     AUTO_FREE char *title = must_asprintf("%s%zu. At most %.0f%%%s: %s", mark, row + 1,
                                           finding->percent, time ?: "", finding->title);
-    AUTO_FREE char *evidence = must_asprintf("  %s", finding->evidence);
-    y = draw_wrapped(y, area, selected ? STYLE_REVERSE : STYLE_BOLD, title);
-    return *finding->evidence ? draw_wrapped(y, area, STYLE_PLAIN, evidence) : y;
+    return draw_finding(title, finding->evidence, selected, y, area);
 }
 
 /* Draws the verdict and the first `rows` rows. */
@@ -71,7 +88,7 @@ static const char *draw(struct browser *browser, struct screen *screen, struct a
     list->height = MOST_FINDINGS;
     int end = draw_rows(why, list, MIN(list->cursor + 1, list->rows.len), area.y, (struct area){0});
     end = draw_rows(why, list, list->rows.len, area.y - MAX(end - area.end, 0), area);
-    if (list->cursor >= why->findings.len)
+    if (list->cursor >= count_findings(why))
         return end > area.end ? "Down more  1 functions  w warnings" : "1 functions  w warnings";
     return end > area.end ? "Down more  Enter show it  1 functions" : "Enter show it  1 functions";
 }
@@ -82,6 +99,7 @@ static void follow(struct browser *browser, const struct finding *finding)
     struct query *query = &browser->query;
     browser->before_finding = (struct choices){*query, browser->inclusive, browser->event_chosen};
     browser->in_finding = true;
+    browser->at_moment = false;
     query->event = finding->event;
     query->time.from = MAX(query->time.from, finding->time.from);
     query->time.to = MIN(query->time.to, finding->time.to);
@@ -102,17 +120,33 @@ static void follow(struct browser *browser, const struct finding *finding)
     subset_build(&browser->subset, &browser->feed, query, browser->options->view);
 }
 
+/* One of memory leads to its line, in its own event. */
+static struct finding finding_at(const struct browser *browser, size_t row)
+{
+    const struct why *why = &browser->why;
+    if (row < why->findings.len)
+        return why->findings.at[row];
+    const struct memory_finding *of = &why->memory.at[row - why->findings.len];
+    return (struct finding){.function = of->function,
+                            .file = of->file,
+                            .view = WHY_SOURCE,
+                            .event = browser->all.profile->memory.events[of->event],
+                            .process = NO_ID,
+                            .thread = NO_ID,
+                            .time = ALL_TIME};
+}
+
 /* Source and callees go with the key a or c in place of Enter too. */
 static bool press(struct browser *browser, struct screen *screen, int key)
 {
     if (key != PRESSED_ENTER && key != 'a' && key != 'c' && key != 'd')
         return false;
-    if (screen->list.cursor >= browser->why.findings.len) {
+    if (screen->list.cursor >= count_findings(&browser->why)) {
         browser_open(browser, browser->why.findings.len ? &warnings_screen : &functions_screen,
                      NO_KEY);
         return true;
     }
-    const struct finding *finding = &browser->why.findings.at[screen->list.cursor];
+    const struct finding chosen = finding_at(browser, screen->list.cursor), *finding = &chosen;
     follow(browser, finding);
     uint64_t function = subset_find(&browser->subset, finding->thread, false, finding->function);
     enum why_view view = finding->view;

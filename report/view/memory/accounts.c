@@ -179,6 +179,19 @@ enum memory_event accounts_peak(const struct profile *profile, const struct quer
     return accounts.count > 1 ? RESIDENT_PEAK : accounts.of->peak;
 }
 
+uint32_t accounts_first_event(const struct selection *selection)
+{
+    const struct profile *profile = selection->profile;
+    if (!profile->memory.runs.len)
+        return NO_ID;
+    bool has_all = profile->keep & ONLY_MEMORY || !spec_given(&profile->specs.of[SPEC_EVENT]);
+    enum memory_event peak = has_all ? accounts_peak(profile, &selection->query) : MEMORY_EVENTS;
+    vec_each (event, &selection->events)
+        if (event->is_memory && (!has_all || event->memory == peak))
+            return (uint32_t)(event - selection->events.at);
+    return NO_ID;
+}
+
 struct held account_total(const struct account *account, enum memory_event event)
 {
     const struct selection *selection = account->selection;

@@ -27,6 +27,9 @@ void accounts_build(struct accounts *accounts, const struct selection *selection
 void accounts_free(struct accounts *accounts);
 /* The one peak that stands for them all: that of pages, if any account is of those. */
 enum memory_event accounts_peak(const struct profile *profile, const struct query *query);
+/* The selection's event to open a page or the browser's curve on: that peak, or else the first of
+ * memory that event: names. It is NO_ID if there is none. */
+uint32_t accounts_first_event(const struct selection *selection);
 /* Whether event: names it. */
 bool memory_event_is_named(const struct selection *selection, enum memory_event event);
 /* The sum of the event's cells. */

@@ -206,7 +206,10 @@ static void add_churn(struct diagnosis *diagnosis, const struct selection *selec
 
 void memory_diagnose(struct diagnosis *diagnosis)
 {
-    if (!diagnosis->profile->memory.runs.len)
+    const struct profile *profile = diagnosis->profile;
+    /* The page and the browser may have been asked for only some of the five events. */
+    if (!profile->memory.runs.len ||
+        (spec_given(&profile->specs.of[SPEC_EVENT]) && !(profile->keep & ONLY_MEMORY)))
         return;
     struct query query = *diagnosis->asked;
     query.mine = query.inlines = true;
@@ -214,7 +217,7 @@ void memory_diagnose(struct diagnosis *diagnosis)
     query.event = NO_ID;
     query.mode = MODE_PATH_APART;
     AUTO(selection_free) struct selection selection;
-    selection_build(&selection, diagnosis->profile, &query);
+    selection_build(&selection, profile, &query);
     AUTO(accounts_free) struct accounts accounts;
     accounts_build(&accounts, &selection);
     add_growth(diagnosis, &accounts);

@@ -8,11 +8,11 @@ import { WAIT } from "./palette.js";
  */
 
 /**
- * From the first sample, wait or span to the end of the last.
+ * From the first sample, wait or span to the end of the last; with memory, all of its runs.
  * @param {Profile} profile
  * @returns {Interval}
  */
-export function recordedTime({ cells, spans }) {
+export function recordedTime({ cells, spans, memoryRuns }) {
   let [first, last] = [cells.time[0] ?? 0, 0];
   cells.time.forEach((time, i) => {
     last = Math.max(last, time + Math.max(1000, cells.length[i]));
@@ -21,6 +21,8 @@ export function recordedTime({ cells, spans }) {
     first = Math.min(first, time);
     last = Math.max(last, time + length);
   }
+  for (const { from, to } of memoryRuns)
+    [first, last] = [Math.min(first, from), Math.max(last, to)];
   return [first - (first % 1000), Math.ceil(Math.max(last, first + 1000) / 1000) * 1000];
 }
 

@@ -1,4 +1,5 @@
 // Keeps the reader's choices in the fragment of the page's address, for Back, reloading and links.
+import { inSeconds } from "./format.js";
 import { firstChoice, MATCHES, NONE } from "./state.js";
 
 /**
@@ -41,11 +42,16 @@ const NUMBER = { write: String, read: (text) => (Number(text) >= 0 ? Number(text
 const TEXT = { write: String, read: String };
 /** @type {Codec<[number, number] | null>} In seconds, as `oprep --time` takes them. */
 const RANGE = {
-  write: (range) => range?.map((ns) => (ns / 1e9).toFixed(9).replace(/\.?0+$/, "")).join("-") ?? "",
+  write: (range) => range?.map(inSeconds).join("-") ?? "",
   read(text) {
     const [from, to] = text.split("-").map((seconds) => Math.round(Number(seconds) * 1e9));
     return from < to && Number.isFinite(to) ? [from, to] : undefined;
   },
+};
+/** @type {Codec<number | null>} */
+const MOMENT = {
+  write: (ns) => (ns === null ? "" : inSeconds(ns)),
+  read: (text) => (/^\d+(\.\d+)?$/.test(text) ? Math.round(Number(text) * 1e9) : undefined),
 };
 
 /**
@@ -80,6 +86,7 @@ function codecsFor({ events, threads, wholeNames }) {
     event: oneOf(events.map(({ name }) => name)),
     threads: threadList(threads),
     range: RANGE,
+    moment: MOMENT,
     span: TEXT,
     nth: NUMBER,
     slowest: NUMBER,

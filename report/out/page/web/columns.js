@@ -92,7 +92,12 @@ function profileTable(state) {
   if (stacks || rows.some(({ self, total }) => self !== total))
     columns.push(share("Total", (row) => row.total));
   const weightText = (/** @type {number} */ weight) => amount(weight, unit);
-  if (unit !== "samples")
+  if (unit === "bytes")
+    columns.push(
+      numberColumn("Self size", "wide", (row) => row.self, weightText),
+      numberColumn("Total size", "wide", (row) => row.total, weightText),
+    );
+  else if (unit !== "samples")
     columns.push(
       numberColumn(unit === "ns" ? "Self time" : "Weight", "wide", (row) => row.self, weightText),
     );
@@ -121,9 +126,13 @@ export function changeClass(change) {
   return change.new > change.old ? "more" : "less";
 }
 
-/** @param {Change} change */
-function verdictText(change) {
+/**
+ * @param {Change} change
+ * @param {string} unit
+ */
+function verdictText(change, unit) {
   if (!change.significant) return change.unsure ? "unsure" : "–";
+  if (unit === "bytes") return change.new > change.old ? "larger" : "smaller";
   return change.new > change.old ? "slower" : "faster";
 }
 
@@ -149,7 +158,12 @@ function comparisonTable(state, rows) {
     numberColumn("New", "figure", (row) => row.new, weightText),
     judged("Change", "wide", size, (row) => signedAmount(row.new - row.old, unit)),
     judged("%", "wide", relative, (row) => relativeChange(row.old, row.new)),
-    judged("Verdict", "figure", (row) => (row.significant ? size(row) : 0), verdictText),
+    judged(
+      "Verdict",
+      "figure",
+      (row) => (row.significant ? size(row) : 0),
+      (row) => verdictText(row, unit),
+    ),
     numberColumn(
       "95% interval",
       "interval optional",

@@ -1,8 +1,9 @@
 // The search box and the switches above the graph, and the words that say what the graph shows.
 import { byId, inputById, make, marked, setEnabled } from "./dom.js";
-import { counted, fromTo, percent, quantity, timeSpan } from "./format.js";
+import { counted, fromTo, instant, portion, quantity, timeSpan } from "./format.js";
 import { laneName } from "./lanes.js";
 import { changeColour, kindColour } from "./palette.js";
+import { foreignSymbols } from "./reshape.js";
 import { EVERYTHING, MATCHES, NONE } from "./state.js";
 
 /** The buttons above the graph: each one's id, label, key and help. */
@@ -31,18 +32,21 @@ function matchedText(state) {
   const undrawn = state.drawn.through(matches) ? "" : ", all in idle threads";
   return sums.old
     ? `${found}: ${fromTo(sums.old.through(matches), weight, event.unit)}`
-    : `${found}, in ${percent(weight, sums.tally.whole)}${undrawn}`;
+    : `${found}, in ${portion(weight, sums.tally.whole, event.unit)}${undrawn}`;
 }
 
 /** @param {State} state */
-function captionText({ root, choice, profile, chartThread, sums, event }) {
-  const thread = choice.chart && profile.threads[chartThread];
+function captionText({ root, choice, profile, charted, chartThread, sums, event }) {
+  const thread = charted && profile.threads[chartThread];
   if (thread)
     return `${laneName(thread)} ${thread.tid}, in order of time. Click another thread's name for that one.`;
   const merged = root === MATCHES ? `what matches “${choice.search.trim()}”` : profile.names[root];
   const parts = [];
   if (root !== NONE) parts.push(`${choice.inverted ? "Callers" : "Callees"} of ${merged}, merged`);
-  else if (choice.inverted) parts.push("Where samples fell, then their callers");
+  else if (choice.inverted)
+    parts.push(
+      `Where ${event.unit === "bytes" ? "memory was taken, then its" : "samples fell, then their"} callers`,
+    );
   if (profile.comparison) {
     const measure = choice.inverted && root === NONE ? "Self cost" : "Total cost, callees included";
     parts.push(`${measure}; widths are the ${choice.oldWidths ? "old" : "new"} profile's`);
@@ -61,11 +65,14 @@ function emptyText(state) {
   const side = (choice.oldWidths && state.sums.old) || state.drawn;
   if (root >= 0 ? side.symbols.total[root] : side.whole) return "";
   const [thread, ...others] = choice.threads.map((i) => profile.threads[i]);
-  const parts = ["No samples", event.name && `of ${event.name}`];
+  const parts =
+    state.moment === null
+      ? ["No samples", event.name && `of ${event.name}`]
+      : [`Nothing was live at ${instant(state.moment)}`];
   if (side.whole) parts.push(`in ${profile.names[root]}`);
   if (thread) parts.push(others.length ? "in the chosen threads" : `in the thread ${thread.name}`);
   if (choice.span) parts.push(`in the span ${choice.span}`);
-  if (choice.range) parts.push(`from ${timeSpan(choice.range)}`);
+  if (choice.range && state.moment === null) parts.push(`from ${timeSpan(choice.range)}`);
   if (profile.comparison) parts.push(`in the ${choice.oldWidths ? "old" : "new"} profile`);
   return `${parts.filter(Boolean).join(" ")}.`;
 }
@@ -142,14 +149,16 @@ export function startControls(state) {
   }
   // A comparison's verdicts hold only for the functions that it was made with.
   startSwitch(state, "inlines", !comparison && symbols.inlined.includes(1));
-  startSwitch(state, "mine", !comparison && state.foreign.includes(1));
+  startSwitch(state, "mine", !comparison && foreignSymbols(state.profile, true).includes(1));
   startSwitch(state, "inverted", true, { zoom: [] });
   startSwitch(state, "oldWidths", Boolean(comparison));
   startSwitch(state, "inclusive", Boolean(comparison?.inclusiveRows));
-  startSwitch(state, "chart", !comparison && state.profile.cells.time.some(Boolean));
+  const timed = !comparison && state.profile.cells.time.some(Boolean);
+  startSwitch(state, "chart", timed);
   startSwitch(state, "idle", true);
   state.watch(["chart", "sums"], () => {
-    const { chart } = state.choice;
+    const chart = state.charted;
+    byId("chart").hidden = !timed || Boolean(state.event.memory);
     for (const id of ["inverted", "merged", "unzoom"]) byId(id).hidden = chart;
     byId("idle").hidden = chart || !state.sums.idle;
     byId("graph").classList.toggle("chart", chart);

@@ -1,7 +1,7 @@
 // The callers, callees and source of the selected symbol, or of all that a search finds.
 import { changeClass, intervalText, tableRows } from "./columns.js";
 import { byId, make, withBar } from "./dom.js";
-import { baseName, counted, fromTo, percent, signedAmount } from "./format.js";
+import { baseName, counted, fromTo, portion, signedAmount } from "./format.js";
 import { fitNames, nameElement } from "./names.js";
 import { GROUP, WAIT } from "./palette.js";
 import { MATCHES, NONE } from "./state.js";
@@ -41,7 +41,7 @@ function showCalls(state, symbol, direction) {
   const whole = symbol === MATCHES ? sums.tally.through(wanted) : sums.tally.whole;
   /** @type {HTMLElement[]} */
   const rows = calls.slice(0, MOST_CALL_ROWS).map(([other, weight]) => {
-    const figure = sums.old ? signedAmount(weight, event.unit) : percent(weight, whole);
+    const figure = sums.old ? signedAmount(weight, event.unit) : portion(weight, whole, event.unit);
     const row = make("button", "call", make("span", "number", figure), nameElement(profile, other));
     row.addEventListener("click", () => state.choose({ symbol: other }));
     return row;
@@ -60,10 +60,13 @@ function showCalls(state, symbol, direction) {
  * @param {Excerpt} excerpt
  * @param {LineWeights} weights
  */
-function makeExcerpt({ sums: { tally, old } }, { path, note, lines, system }, weights) {
+function makeExcerpt({ sums: { tally, old }, event }, { path, note, lines, system }, weights) {
   const peak = lines.reduce((most, [, place]) => Math.max(most, weights.get(place)?.total ?? 0), 0);
   const share = (/** @type {number} */ weight) =>
-    withBar(make("span", "number", weight ? percent(weight, tally.whole) : ""), weight / peak);
+    withBar(
+      make("span", "number", weight ? portion(weight, tally.whole, event.unit) : ""),
+      weight / peak,
+    );
   const titles = ["Self", "Total", "Line"].map((title) => make("span", "number", title));
   const file = make("span", "path", `${old ? "New source: " : ""}${baseName(path)}`);
   file.title = path;
@@ -130,7 +133,9 @@ function showSelected(state, symbol) {
     several ? `The ${counted(count, "function")} that match` : nameElement(profile, symbol),
   );
   byId("selected-image").textContent =
-    several && !profile.comparison ? "Shares are of the matches" : baseName(path);
+    several && !profile.comparison && event.unit !== "bytes"
+      ? "Shares are of the matches"
+      : baseName(path);
   byId("whole-name").textContent = `${profile.wholeNames[symbol]}\n${path}`;
   byId("show-whole").hidden = several;
 
@@ -158,6 +163,7 @@ export function startDetails(state) {
   state.watch(["matches", "symbol", "inclusive"], () => {
     const { selected } = state;
     byId("details").hidden = selected === NONE;
+    byId("details").classList.toggle("bytes", state.event.unit === "bytes");
     if (selected === NONE) return;
     showSelected(state, selected);
     for (const direction of directions) showCalls(state, selected, direction);

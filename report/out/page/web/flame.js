@@ -1,7 +1,7 @@
 // The flame graph's panel: zooming, scrolling, the pointer and the keys.
 import { chartRows } from "./chart.js";
 import { blankCanvas, byId, clamp, make, setEnabled, showTooltip } from "./dom.js";
-import { amount, baseName, fromTo, percent, quantity, timeSpan } from "./format.js";
+import { amount, baseName, fromTo, percent, portion, quantity, timeSpan } from "./format.js";
 import { FrameTree, symbolsTo } from "./frames.js";
 import { fitNames, nameElement } from "./names.js";
 import { outlineBox, paintBox, ROW_HEIGHT } from "./paint.js";
@@ -56,7 +56,7 @@ export class FlamePanel {
     const [wasZoomed, cursor] = [String(symbolsTo(this.#zoomed)), symbolsTo(this.#cursor)];
     this.#hover(null);
     this.#tree = new FrameTree(this.#state);
-    this.#zoomed = this.#tree.find(choice.chart ? [] : choice.zoom, added);
+    this.#zoomed = this.#tree.find(this.#state.charted ? [] : choice.zoom, added);
     const moved = String(symbolsTo(this.#zoomed)) !== wasZoomed;
     this.#cursor = moved ? this.#zoomed : this.#tree.find(cursor, added);
     this.#layOut();
@@ -108,10 +108,10 @@ export class FlamePanel {
 
   #layOut() {
     const { clientWidth, clientHeight } = this.#view;
-    const empty = !this.#state.choice.chart && !this.#tree.size(this.#tree.root);
+    const empty = !this.#state.charted && !this.#tree.size(this.#tree.root);
     if (empty) {
       this.#rows = [];
-    } else if (this.#state.choice.chart) {
+    } else if (this.#state.charted) {
       this.#rows = chartRows(this.#state, clientWidth);
       this.#cursor = this.#rows[0][0].frame;
     } else {
@@ -168,7 +168,7 @@ export class FlamePanel {
       : `${ofMatches || ofAll} · ${quantity(frame.weight, event.unit)}`;
     const own = !sums.old && this.#tree.own(frame);
     const origin = [
-      own && `Self ${percent(own, sums.tally.whole)}`,
+      own && `Self ${portion(own, sums.tally.whole, event.unit)}`,
       !sums.old && ofMatches && `${ofAll} of all`,
       !sums.old && profile.kinds[kind[frame.symbol]].label,
       baseName(profile.images[image[frame.symbol]]),

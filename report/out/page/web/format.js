@@ -39,14 +39,39 @@ export function percent(part, whole) {
 }
 
 /**
- * As text_duration has it.
+ * As text_duration and text_size have it.
+ * @param {number} number
+ * @param {number} step
+ * @param {string[]} units
+ */
+function inUnits(number, step, units) {
+  let [value, unit] = [number, 0];
+  for (; unit < 3 && value >= 999.5; unit++) value /= step;
+  const decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return `${fixed(value, decimals)} ${units[unit]}`;
+}
+
+/** @param {number} ns */
+export function duration(ns) {
+  return inUnits(ns, 1000, ["ns", "us", "ms", "s"]);
+}
+
+/** @param {number} bytes */
+export function byteSize(bytes) {
+  return inUnits(bytes, 1024, ["bytes", "KB", "MB", "GB"]);
+}
+
+/**
+ * A time in seconds, with all its digits, as `oprep --time` takes it.
  * @param {number} ns
  */
-export function duration(ns) {
-  let [value, unit] = [ns, 0];
-  for (; unit < 3 && value >= 999.5; unit++) value /= 1000;
-  const decimals = !unit || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return `${fixed(value, decimals)} ${["ns", "us", "ms", "s"][unit]}`;
+export function inSeconds(ns) {
+  return (ns / 1e9).toFixed(9).replace(/\.?0+$/, "");
+}
+
+/** @param {number} ns */
+export function instant(ns) {
+  return `${inSeconds(ns)} s`;
 }
 
 /**
@@ -56,6 +81,7 @@ export function duration(ns) {
  */
 export function amount(weight, unit) {
   if (unit === "ns") return duration(weight);
+  if (unit === "bytes") return byteSize(weight);
   for (const [suffix, size] of COUNT_UNITS) {
     const scaled = weight / size;
     if (scaled >= 1) return `${scaled.toFixed(scaled < 10 ? 2 : scaled < 100 ? 1 : 0)} ${suffix}`;
@@ -70,7 +96,17 @@ export function amount(weight, unit) {
  */
 export function quantity(weight, unit) {
   if (weight === 1 && unit === "samples") return "1 sample";
-  return amount(weight, unit) + (unit === "ns" ? "" : ` ${unit}`);
+  return amount(weight, unit) + (unit === "ns" || unit === "bytes" ? "" : ` ${unit}`);
+}
+
+/**
+ * A part of a whole: of bytes its size, and of anything else its percentage.
+ * @param {number} part
+ * @param {number} whole
+ * @param {string} unit
+ */
+export function portion(part, whole, unit) {
+  return unit === "bytes" ? byteSize(part) : percent(part, whole);
 }
 
 /**

@@ -1,11 +1,24 @@
 // What was recorded, its warnings and totals, and the controls that apply to the whole page.
 import { changeClass, intervalText } from "./columns.js";
+import { TRACK_NAMES } from "./curve.js";
 import { byId, make } from "./dom.js";
-import { amount, counted, percent, quantity, relativeChange } from "./format.js";
+import { amount, counted, instant, percent, quantity, relativeChange } from "./format.js";
 import { isDark } from "./palette.js";
 
 /** @param {State} state */
-function showSummary({ profile, sums: { tally }, event, choice, narrowed }) {
+function shownName({ event, moment, track }) {
+  return moment === null ? event.name : `${TRACK_NAMES[track].toLowerCase()} at ${instant(moment)}`;
+}
+
+/** @param {State} state */
+function showSummary(state) {
+  const {
+    profile,
+    sums: { tally },
+    event,
+    choice,
+    narrowed,
+  } = state;
   const { comparison, cells } = profile;
   if (comparison) {
     const { total } = comparison;
@@ -20,8 +33,9 @@ function showSummary({ profile, sums: { tally }, event, choice, narrowed }) {
     return;
   }
   const parts = [counted(tally.samples, "sample")];
-  if (event.unit !== "samples") parts.push(`${quantity(tally.whole, event.unit)} of ${event.name}`);
-  if (narrowed) {
+  if (event.unit !== "samples")
+    parts.push(`${quantity(tally.whole, event.unit)} of ${shownName(state)}`);
+  if (narrowed && !event.memory) {
     const whole = cells.weight.reduce(
       (sum, weight, i) => sum + (cells.event[i] === choice.event ? weight : 0),
       0,
@@ -37,8 +51,11 @@ function startEventPicker(state) {
   picker.append(...state.profile.events.map(({ name }) => new Option(name)));
   picker.hidden = picker.length < 2;
   picker.addEventListener("change", () => state.selectEvent(picker.selectedIndex));
-  state.watch(["event"], () => {
+  // A moment has an entry while it is chosen, so that any event can be picked to leave it.
+  state.watch(["event", "moment"], () => {
+    picker.length = state.profile.events.length;
     picker.selectedIndex = state.choice.event;
+    if (state.moment !== null) picker.append(new Option("live at the moment", "", false, true));
   });
 }
 

@@ -72,7 +72,7 @@ export function drawLane(canvas, profile, activity, full, spans, [from, to]) {
     context.fillStyle = kindColour(kind);
     // Waits fill most lanes, and must not outshine the work.
     context.globalAlpha = state && !isReady(WAIT + state - 1) ? 0.6 : 1;
-    activity[state].forEach((weight, x) => {
+    activity[state]?.forEach((weight, x) => {
       if (!weight) return;
       const exact = Math.min(ACTIVITY_HEIGHT - below[x], (ACTIVITY_HEIGHT * weight) / full);
       const height = hasWaits ? exact : Math.max(1, exact);

@@ -48,6 +48,7 @@ function listenForKeys(state, table) {
       state.choose({ table: "symbols" });
       table.focus();
     },
+    p: () => byId("curve").focus(),
     w: pressing("show-waits"),
     t: () => byId("lanes").querySelector("button")?.focus(),
     y: () => {
@@ -77,13 +78,13 @@ async function start() {
   const profile = await loadProfile();
   const address = new Address(profile);
   const state = new State(profile, address.read());
-  const { comparison, cells } = profile;
+  const { comparison, cells, spans, memoryRuns } = profile;
   startHeader(state);
   startWhy(state, address);
   startControls(state);
   // A comparison's verdicts hold for whole runs, so it cannot be narrowed.
   const varied = [cells.time, cells.thread].some((column) => column.some((i) => i !== column[0]));
-  if (comparison || !(varied || cells.wait.some(Boolean) || profile.spans.length))
+  if (comparison || !(varied || cells.wait.some(Boolean) || spans.length || memoryRuns.length))
     byId("timeline").hidden = true;
   else new TimelinePanel(state);
   listenForKeys(state, new TablePanel(state));

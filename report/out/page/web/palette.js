@@ -54,6 +54,11 @@ export function changeColour(strength) {
   return `hsl(${strength > 0 ? 6 : 214} ${(isDark() ? 66 : 90) * Math.sqrt(size)}% ${lightness}%)`;
 }
 
+/** Of the memory that was sampled, and of the RSS. */
+export function curveColours() {
+  return isDark() ? { held: "#a5672b", rss: "#7fb0ff" } : { held: "#f5b877", rss: "#1f63d0" };
+}
+
 export function inkColour() {
   return isDark() ? "#f4f4f6" : "#17181b";
 }

@@ -25,6 +25,7 @@ import { byId } from "./dom.js";
  * @property {string} title
  * @property {string} evidence
  * @property {string} next the command that shows more
+ * @property {number} [bytes] of a finding of memory, which has no `percent`
  * @property {number} percent the most that mending it could gain
  * @property {number} [atMost] the same in ns, if the weights are times
  * @property {"source" | "callees" | "own" | "tree" | "waits" | "processes"} view
@@ -59,13 +60,14 @@ import { byId } from "./dom.js";
  * @property {string} title
  * @property {[string, string][]} facts
  * @property {string[]} warnings
- * @property {{name: string, unit: string, stacks: boolean, wall: boolean}[]} events
+ * @property {{name: string, unit: string, stacks: boolean, wall: boolean, memory?: MemoryEvent}[]} events
  * @property {Thread[]} threads
  * @property {Kind[]} kinds
  * @property {string[][]} names of each symbol: the whole name, the short one ("" if that is the same),
  *   and any shorter forms
  * @property {string[]} images
  * @property {number} stepNs over which short cells are summed; 0 if all times are exact
+ * @property {MemoryRun[]} memoryRuns
  * @property {Waker[]} wakers
  * @property {boolean} hasWakers whether they were recorded
  * @property {[string, string][]} calls of waits: each a name and a target, which may be ""
@@ -75,7 +77,7 @@ import { byId } from "./dom.js";
  * @property {Waits[]} waits of the whole recording
  * @property {Excerpt[]} excerpts
  * @property {Comparison} [comparison]
- * @property {{verdict: string, findings: Finding[], unseen: string[]}} [why]
+ * @property {{verdict: string, findings: Finding[], unseen: string[]} | null} [why]
  *
  * @typedef {Awaited<ReturnType<typeof loadProfile>>} Profile
  */
@@ -196,6 +198,19 @@ function placeMergedCells(cells, spans, inOrder) {
   });
 }
 
+/**
+ * A holding is a site of memory: see payload.h. Its cell has its stack, thread and span.
+ * @param {Tables} tables
+ */
+function readMemory(tables) {
+  const holdings = tables.next("cell track holder shown");
+  const changes = tables.next("time site kind bytes samples");
+  for (const column of [changes.time, changes.bytes, changes.samples])
+    column.set(column.map((number) => (number % 2 ? (1 - number) / 2 : number / 2)));
+  for (let i = 1; i < changes.time.length; i++) changes.time[i] += changes.time[i - 1];
+  return { holdings, changes };
+}
+
 export async function loadProfile() {
   /** @type {Description} */
   const description = JSON.parse(byId("description").textContent);
@@ -223,6 +238,7 @@ export async function loadProfile() {
   placeMergedCells(cells, spans, inOrder);
   return {
     ...description,
+    ...readMemory(tables),
     spans,
     wall,
     threads,

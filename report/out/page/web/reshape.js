@@ -17,15 +17,17 @@ import { GROUP, WAIT } from "./palette.js";
 
 /** The flags of recorded nodes, as flame.h has them. */
 const [FOREIGN, HOSTLESS, TRUNCATED, OF_TOOL, IN_RUNTIME] = [1, 2, 4, 8, 16];
+const [ALLOCATOR, UNNAMED] = [32, 64];
 
 /**
  * Flags the symbols that Mine hides.
  * @param {Profile} profile
+ * @param {boolean} ofMemory whether allocators are among them
  */
-export function foreignSymbols({ nodes, names }) {
+export function foreignSymbols({ nodes, names }, ofMemory) {
   const foreign = new Uint8Array(names.length);
   nodes.flags.forEach((flags, node) => {
-    if (flags & FOREIGN) foreign[nodes.symbol[node]] = 1;
+    if (flags & FOREIGN || (ofMemory && flags & ALLOCATOR)) foreign[nodes.symbol[node]] = 1;
   });
   return foreign;
 }
@@ -79,14 +81,35 @@ class TreeBuilder {
 }
 
 /**
+ * As most_telling has it, for each node: the innermost of its stack that is no allocator, and if
+ * possible has a name; or 0.
+ * @param {Profile["nodes"]} nodes
+ * @param {Profile["symbols"]} symbols
+ */
+function mostTelling({ parent, symbol, flags }, { kind, image }) {
+  const telling = new Int32Array(symbol.length);
+  /** The same, among the callers in its own image that have names. */
+  const named = new Int32Array(symbol.length);
+  for (let node = 1; node < symbol.length; node++) {
+    const above = parent[node];
+    if (kind[symbol[node]] === GROUP || flags[node] & TRUNCATED) continue;
+    if (!(flags[node] & (ALLOCATOR | UNNAMED))) named[node] = node;
+    else if (image[symbol[above]] === image[symbol[node]]) named[node] = named[above];
+    telling[node] = flags[node] & ALLOCATOR ? telling[above] : named[node] || node;
+  }
+  return telling;
+}
+
+/**
  * The cost of a frame that is left out goes to the nearest caller that is left.
  * @param {Profile} profile
  * @param {boolean} inlines whether inlined functions have frames of their own
  * @param {boolean} mine whether other people's code is left out
  * @param {Uint8Array | null} spared by symbol: those that stay all the same
+ * @param {boolean} ofMemory whether Mine leaves out allocators too
  * @returns {Shape}
  */
-export function reshape({ nodes, symbols, names }, inlines, mine, spared) {
+export function reshape({ nodes, symbols, names }, inlines, mine, spared, ofMemory) {
   const count = nodes.symbol.length;
   const inInlined = new Uint8Array(count);
   const tree = new TreeBuilder(symbols.kind.length);
@@ -99,7 +122,9 @@ export function reshape({ nodes, symbols, names }, inlines, mine, spared) {
   const vacant = new Uint8Array(count);
   /** In a stack that so far shows only a tool's frames: what is above those, plus one. */
   const aboveTool = new Int32Array(count);
+  const telling = mine && ofMemory ? mostTelling(nodes, symbols) : null;
   const isCut = new Uint8Array(count);
+  const inRuntime = new Uint8Array(count);
   const runtime = names.indexOf("[runtime]");
   for (let node = 1; node < count; node++) {
     const symbol = nodes.symbol[node];
@@ -109,8 +134,9 @@ export function reshape({ nodes, symbols, names }, inlines, mine, spared) {
       continue;
     }
     const merged = !inlines && symbols.inlined[symbol];
-    const ofTool = mine && nodes.flags[node] & OF_TOOL;
-    const foreign = mine && nodes.flags[node] & FOREIGN;
+    const allocates = telling && nodes.flags[node] & (ALLOCATOR | UNNAMED);
+    const ofTool = mine && !allocates && nodes.flags[node] & OF_TOOL;
+    const foreign = allocates || (mine && nodes.flags[node] & FOREIGN);
     // The user's first frame displaces those of the tool that called it.
     const displaces = aboveTool[parent] && !ofTool && !foreign;
     const caller = displaces ? aboveTool[parent] - 1 : kept[parent];
@@ -126,7 +152,9 @@ export function reshape({ nodes, symbols, names }, inlines, mine, spared) {
     const isCode = symbols.kind[symbol] !== GROUP && !(nodes.flags[node] & TRUNCATED);
     hasCode[node] = shown && isCode ? 1 : hasCode[parent];
     isCut[node] = nodes.flags[node] & TRUNCATED || isCut[parent];
-    const last = mine && nodes.flags[node] & IN_RUNTIME && !isCut[node] ? runtime : innermost[node];
+    inRuntime[node] = nodes.flags[node] & IN_RUNTIME || inRuntime[parent];
+    const last =
+      mine && inRuntime[node] && !isCut[node] ? runtime : innermost[telling?.[node] || node];
     leaves[node] = isCode && !hasCode[node] ? tree.child(kept[node], last) : kept[node];
   }
   const { nodes: reshaped, number } = tree.finish();

@@ -1,6 +1,7 @@
 // What the reader has chosen, and the sums that follow from it. Panels redraw when it changes.
 import { recordedTime } from "./activity.js";
 import { keepingFocus } from "./dom.js";
+import { HEAP, MemoryReading } from "./memory.js";
 import { GROUP } from "./palette.js";
 import { foreignSymbols, reshape } from "./reshape.js";
 import { searchNames } from "./search.js";
@@ -12,6 +13,7 @@ import { hasIdle, pickParts, Tally } from "./tally.js";
  * @property {number} event
  * @property {number[]} threads all of them if empty
  * @property {[number, number] | null} range in ns
+ * @property {number | null} moment in ns: an event of memory shows what was live then
  * @property {string} span the name of the chosen spans, or ""
  * @property {number} nth which one of them, from 1; or 0
  * @property {number} slowest what percentage of them; or 0
@@ -36,8 +38,9 @@ import { hasIdle, pickParts, Tally } from "./tally.js";
 export const NONE = -1;
 /** Stands for all the symbols that the search finds. */
 export const MATCHES = -2;
-/** @type {Pick<Choice, "threads" | "range" | "span" | "nth" | "slowest">} */
-export const EVERYTHING = { threads: [], range: null, span: "", nth: 0, slowest: 0 };
+/** @type {Pick<Choice, "threads" | "range" | "moment" | "span" | "nth" | "slowest">} */
+export const EVERYTHING = { threads: [], range: null, moment: null, span: "", nth: 0, slowest: 0 };
+/** @type {Profile["events"][number]} */
 const NO_EVENT = { name: "", unit: "samples", stacks: false, wall: false };
 
 /**
@@ -85,6 +88,8 @@ export class State {
   sparesMatches = false;
   /** @type {Uint8Array | null} By id: the spans whose samples count, if any is chosen. */
   inSpan = null;
+  /** @type {MemoryReading | null} */
+  #memory = null;
   /** @type {(step: boolean) => void} Is told of each choice, and whether Back should undo it. */
   onChoice = () => {};
 
@@ -96,7 +101,7 @@ export class State {
     this.profile = profile;
     this.choice = choice;
     this.recorded = recordedTime(profile);
-    this.foreign = foreignSymbols(profile);
+    this.foreign = foreignSymbols(profile, Boolean(this.event.memory));
     this.#search();
     this.shape = this.#reshape();
     this.sums = this.#sum();
@@ -114,7 +119,8 @@ export class State {
 
   #reshape() {
     const { inlines, mine } = this.choice;
-    return reshape(this.profile, inlines, mine, this.sparesMatches ? this.#named : null);
+    const spared = this.sparesMatches ? this.#named : null;
+    return reshape(this.profile, inlines, mine, spared, Boolean(this.event.memory));
   }
 
   /**
@@ -122,7 +128,49 @@ export class State {
    * @param {number} event
    */
   partsOf(event, threads = this.choice.threads) {
-    return pickParts(this.profile, { event, threads, range: this.choice.range }, this.inSpan);
+    const { profile, choice, moment, inSpan } = this;
+    const { memory } = profile.events[event] ?? NO_EVENT;
+    if (!memory) return pickParts(profile, { event, threads, range: choice.range }, inSpan);
+    /** @type {Interval | null} */
+    const range = moment === null ? choice.range : [moment, moment + 1];
+    const reading = new MemoryReading(profile, { threads, range }, inSpan);
+    return reading.parts(moment === null ? memory : { ...memory, measure: "end" });
+  }
+
+  /** The memory of the timeline's selection, whatever the moment. */
+  get memory() {
+    this.#memory ??= new MemoryReading(this.profile, this.choice, this.inSpan);
+    return this.#memory;
+  }
+
+  /** Whose curve is drawn: the event's, or else that of the memory that the page opens on. */
+  get track() {
+    const { events, switches } = this.profile;
+    const shown = [this.event, events[switches.event], ...events].find((event) => event?.memory);
+    return shown?.memory?.track ?? HEAP;
+  }
+
+  /** It means nothing to other events than those of memory. */
+  get moment() {
+    return this.event.memory ? this.choice.moment : null;
+  }
+
+  /** Whether the graph is in order of time, which memory has no place in. */
+  get charted() {
+    return this.choice.chart && !this.event.memory;
+  }
+
+  /**
+   * @param {number} moment
+   * @param {boolean} step
+   */
+  selectMoment(moment, step) {
+    const { profile, choice, track } = this;
+    const first = profile.events.findIndex(({ memory }) => memory?.track === track);
+    this.choose(
+      { moment, event: this.event.memory ? choice.event : first, table: "symbols" },
+      step,
+    );
   }
 
   /** `tally` is of all that is selected. Where it has idle threads and others, they are apart too. */
@@ -206,7 +254,7 @@ export class State {
    */
   selectEvent(event) {
     const leavesWaits = this.choice.table === "waits" && event !== this.profile.wall;
-    this.choose({ event, table: leavesWaits ? "symbols" : this.choice.table });
+    this.choose({ event, moment: null, table: leavesWaits ? "symbols" : this.choice.table });
   }
 
   /** @param {Span} span */
@@ -216,7 +264,7 @@ export class State {
 
   get narrowed() {
     const { range, threads, span } = this.choice;
-    return range !== null || threads.length > 0 || span !== "";
+    return range !== null || threads.length > 0 || span !== "" || this.moment !== null;
   }
 
   /**
@@ -225,7 +273,7 @@ export class State {
    */
   get root() {
     const { merged, inverted } = this.choice;
-    if (this.choice.chart) return NONE;
+    if (this.charted) return NONE;
     if (merged >= 0) return merged;
     return (merged === MATCHES || inverted) && this.matches?.includes(1) ? MATCHES : NONE;
   }
@@ -272,10 +320,16 @@ export class State {
     /** @type {(...topics: Topic[]) => boolean} */
     const any = (...topics) => topics.some((topic) => changed.includes(topic));
     const spared = this.sparesMatches;
-    if (any("search", "mine")) this.#search();
-    const reshaped = any("inlines", "mine") || (any("search") && (spared || this.sparesMatches));
+    if (any("event")) this.foreign = foreignSymbols(this.profile, Boolean(this.event.memory));
+    if (any("search", "mine", "event")) this.#search();
+    const reshaped =
+      any("inlines", "mine") ||
+      (any("event") && this.choice.mine) ||
+      (any("search") && (spared || this.sparesMatches));
     if (reshaped) this.shape = this.#reshape();
-    if (reshaped || any("event", "threads", "range", "span", "nth", "slowest")) {
+    const picked = any("threads", "range", "span", "nth", "slowest");
+    if (picked) this.#memory = null;
+    if (reshaped || picked || any("event", "moment")) {
       this.sums = this.#sum();
       changed.push("sums");
     }

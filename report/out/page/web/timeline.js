@@ -1,8 +1,10 @@
 // A lane for each thread. Its selection of threads and time filters the other panels.
 import { ThreadCells } from "./activity.js";
+import { CurvePanel } from "./curve.js";
 import { byId, clamp, inputById, make, marked, setEnabled, showTooltip } from "./dom.js";
 import { amount, counted, grouped, percent, timeSpan } from "./format.js";
 import { drawLane, laneHeight, laneName, laneStates, spanAt } from "./lanes.js";
+import { memoryActivities } from "./memory.js";
 import { kindColour } from "./palette.js";
 import { EVERYTHING } from "./state.js";
 
@@ -38,9 +40,12 @@ export class TimelinePanel {
     this.#state = state;
     const longestFirst = profile.spans.toSorted((a, b) => b.length - a.length);
     this.#spans = Map.groupBy(longestFirst, ({ thread }) => thread);
-    const { stepNs, spans, spanCount } = profile;
+    const { stepNs, spans, spanCount, memoryRuns } = profile;
+    const memoryStep = Math.max(0, ...memoryRuns.map((run) => run.stepNs));
     const losses = [
       stepNs && `Samples and short waits are summed over steps of ${amount(stepNs, "ns")}.`,
+      memoryStep &&
+        `Memory is held at its highest and its last in each ${amount(memoryStep, "ns")}.`,
       spans.length < spanCount &&
         `Only the longest ${grouped(spans.length)} of ${grouped(spanCount)} spans are held.`,
     ].filter(Boolean);
@@ -52,12 +57,15 @@ export class TimelinePanel {
       this.#wall = state.event.unit === "ns" && profile.wall >= 0;
       this.#cells = new ThreadCells(profile, this.#wall ? profile.wall : state.choice.event);
     });
-    state.watch(["event", "range", "span", "nth", "slowest"], () => this.#makeLanes());
+    state.watch(["event", "range", "moment", "span", "nth", "slowest"], () => this.#makeLanes());
     state.watch(["sums", "theme"], () => this.#draw());
     addEventListener("resize", () => this.#draw());
     byId("select-all").addEventListener("click", () => state.choose(EVERYTHING));
     for (const id of ["from", "to"]) byId(id).addEventListener("change", () => this.#readRange());
     this.#startSpanPicker();
+    if (!memoryRuns.length) return;
+    byId("timeline-hint").textContent = "Click the curve for what was live then, or drag to zoom.";
+    new CurvePanel(state, (start, click) => this.#drag(start, click));
   }
 
   #readRange() {
@@ -86,7 +94,7 @@ export class TimelinePanel {
     const start = clamp(round(from), first, last - finest);
     const end = clamp(round(to), start + finest, last);
     const whole = start === first && end === last && !this.#state.oneSpan;
-    this.#state.choose({ range: whole ? null : [start, end] });
+    this.#state.choose({ range: whole ? null : [start, end], moment: null });
   }
 
   /** It says which spans are chosen, and widens one of them to others of its name. */
@@ -113,7 +121,7 @@ export class TimelinePanel {
    * time, which all threads have alike, they go by running. Lanes with spans come first.
    */
   #makeLanes() {
-    const { profile, choice, event } = this.#state;
+    const { profile, choice, event, moment } = this.#state;
     const { cells, threads } = profile;
     const totals = new Float64Array(threads.length);
     const active = new Uint8Array(threads.length);
@@ -134,7 +142,8 @@ export class TimelinePanel {
           idle(a) - idle(b) ||
           totals[b] - totals[a],
       );
-    byId("shares").textContent = `Share of ${event.wall ? "running time" : event.name}`;
+    const measure = event.wall ? "running time" : moment === null ? event.name : "what was live";
+    byId("shares").textContent = `Share of ${measure}`;
     const groups = order.slice(0, MOST_LANES - 1).map((thread) => [thread]);
     if (order.length >= MOST_LANES) groups.push(order.slice(MOST_LANES - 1));
     this.#lanes = groups.map((group) => {
@@ -176,7 +185,10 @@ export class TimelinePanel {
     const spans = (single && this.#spans.get(threads[0])) || [];
     const lane = { threads, spans, box, button, canvas: make("canvas") };
     lane.canvas.style.height = `${laneHeight(spans)}px`;
-    lane.canvas.addEventListener("pointerdown", (event) => this.#drag(lane, event));
+    lane.canvas.addEventListener("pointerdown", (event) => {
+      const span = spanAt(spans, this.#state.view, lane.canvas.clientWidth, event);
+      this.#drag(event, () => span && this.#state.selectSpan(span));
+    });
     lane.canvas.addEventListener("pointermove", (event) => this.#hover(lane, event));
     lane.canvas.addEventListener("pointerleave", () => showTooltip(null));
     return lane;
@@ -203,22 +215,22 @@ export class TimelinePanel {
   }
 
   /**
-   * A drag zooms to a stretch of time, and a click on a span to that span.
-   * @param {Lane} lane
+   * A drag across a lane or the curve zooms to that stretch of time.
    * @param {PointerEvent} start
+   * @param {() => void} click what is done instead if the pointer stays
    */
-  #drag({ canvas, spans }, start) {
+  #drag(start, click) {
     if (start.button) return;
+    const canvas = /** @type {HTMLElement} */ (start.target);
     const { left, width } = canvas.getBoundingClientRect();
     const [from, to] = this.#state.view;
-    const span = spanAt(spans, this.#state.view, width, start);
     const ends = (/** @type {PointerEvent} */ event) =>
       [start, event].map(({ clientX }) => clamp(clientX - left, 0, width)).sort((a, b) => a - b);
     const band = byId("band");
     canvas.setPointerCapture(start.pointerId);
     canvas.onpointermove = (event) => {
       const [x, end] = ends(event);
-      const { top, height } = byId("lanes").getBoundingClientRect();
+      const { top, height } = (canvas.closest("#lanes") ?? canvas).getBoundingClientRect();
       band.hidden = false;
       band.style.cssText = `left:${left + x}px;top:${top}px;width:${end - x}px;height:${height}px`;
     };
@@ -226,7 +238,7 @@ export class TimelinePanel {
       const [x, end] = ends(event);
       if (end - x >= 3)
         this.#select(from + ((to - from) * x) / width, from + ((to - from) * end) / width, FINEST);
-      else if (span) this.#state.selectSpan(span);
+      else click();
     };
     canvas.onlostpointercapture = () => {
       canvas.onpointermove = canvas.onpointerup = null;
@@ -263,7 +275,10 @@ export class TimelinePanel {
     this.#drawAxis();
     setEnabled(byId("select-all"), narrowed);
     const width = Math.max(1, this.#lanes[0]?.canvas.clientWidth ?? 0);
-    const activities = this.#lanes.map((lane) => cells.activity(lane.threads, view, width));
+    const groups = this.#lanes.map((lane) => lane.threads);
+    const activities = event.memory
+      ? memoryActivities(profile, event.memory, groups, view, width)
+      : groups.map((group) => cells.activity(group, view, width));
     const states = laneStates(profile).filter(
       (_, i) => this.#wall && activities.some((activity) => activity[i].some(Boolean)),
     );

@@ -1,7 +1,7 @@
 // The diagnosis. Each finding is a link to the view that shows more of it.
 import { openSource } from "./details.js";
 import { byId, make, withBar } from "./dom.js";
-import { duration } from "./format.js";
+import { byteSize, duration } from "./format.js";
 import { firstChoice, NONE } from "./state.js";
 
 /**
@@ -41,7 +41,12 @@ function makeFinding(state, address, finding) {
     byId("lower").scrollIntoView({ block: "nearest" });
   });
   const time = finding.atMost === undefined ? "" : ` · ${duration(finding.atMost)}`;
-  const bound = make("span", "", `at most ${Math.round(finding.percent)}%${time}`);
+  const { bytes, percent } = finding;
+  const bound = make(
+    "span",
+    "",
+    bytes ? `memory · ${byteSize(bytes)}` : `at most ${Math.round(percent)}%${time}`,
+  );
   const words = make(
     "p",
     "",
@@ -49,7 +54,7 @@ function makeFinding(state, address, finding) {
     make("span", "hint", finding.evidence && ` · ${finding.evidence}`),
   );
   words.title = `${finding.title}\n${finding.evidence}\n${finding.next}`;
-  return make("li", "", withBar(bound, finding.percent / 100), words);
+  return make("li", "", withBar(bound, percent / 100), words);
 }
 
 /**
