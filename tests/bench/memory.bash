@@ -2,7 +2,13 @@
 # shellcheck shell=bash disable=SC2154 # `run` sets the variables
 
 PANDAS=$RUNTIMES/pandas/bin/python3
-MEMRAY=("$PANDAS" -m memray run -q -f --trace-python-allocators -o memray.bin)
+# memray cannot see Python's start, or what it imports itself. So a script runs behind the same
+# imports for either tool, and only what comes after them is compared.
+RUN_SCRIPT='import contextlib, memray, runpy, sys
+_, tool, *sys.argv = sys.argv
+file = memray.FileDestination("memray.bin", overwrite=True)
+with memray.Tracker(destination=file, trace_python_allocators=True) if tool == "memray" else contextlib.nullcontext():
+    runpy.run_path(sys.argv[0])'
 
 # Each judge prints the bytes that were live at the `peak` or the `end`, as lines of a size and the
 # innermost function that it can name.
@@ -28,6 +34,7 @@ END
 compare_sites() {
     awk -v row="$1, $3" -v OFS='\t' '
         function bare(name) {
+            sub(/operator /, "operator_", name)
             if (name ~ /::/) { while (gsub(/<[^<>]*>|\[abi:[^]]*\]/, "", name)); sub(/\(.*/, "", name); sub(/.* /, "", name) }
             else { sub(/ \(.*/, "", name); sub(/.*\./, "", name) }
             return name }
@@ -40,7 +47,7 @@ compare_sites() {
               for (name in theirs)
                   if (theirs[name] >= judged / 20 || ours[name] >= recorded / 20)
                       print row ": `" name "`", ours[name] / 2 ^ 20, (theirs[name] + 1) / 2 ^ 20 }' \
-        "$2.$3" <(oprep --format=folded "event:heap-$3" 2>/dev/null) >>notes
+        "$2.$3" <(oprep --format=folded "event:heap-$3" 2>/dev/null | grep -E "${COMPARED-}") >>notes
 }
 
 kilobytes() { divide "$(stat -c %s "$1")" 1024; }
@@ -63,16 +70,16 @@ memory_sites() {
     printf '#include <bits/stdc++.h>\nbool matches = std::regex_match("aab", std::regex("a+b"));\n' >all.cpp
     clang++ -std=c++20 -E -P -o all.ii all.cpp
     # The compiler does not free its tree, so that is live at the end.
-    COMMAND=(clang++ -std=c++20 -fsyntax-only all.ii)
+    COMMAND=(clang++ -std=c++20 -fsyntax-only all.cpp)
     timed heaptrack -o heaptrack "${COMMAND[@]}"
     measure_sites clang++ heaptrack heaptrack.zst peak end
     COMMAND=(clang-format all.ii)
     timed heaptrack -o heaptrack "${COMMAND[@]}"
     measure_sites clang-format heaptrack heaptrack.zst peak
     if [[ -x $PANDAS ]]; then
-        COMMAND=("$PANDAS" "$here/orders.py")
-        timed "${MEMRAY[@]}" "${COMMAND[@]:1}"
-        measure_sites pandas memray memray.bin peak end
+        timed "$PANDAS" -c "$RUN_SCRIPT" memray "$here/orders.py"
+        COMMAND=("$PANDAS" -c "$RUN_SCRIPT" oprec "$here/orders.py")
+        COMPARED='run_path|start_thread' measure_sites pandas memray memray.bin peak end
     fi
     table 'MB live|oprec|heaptrack or memray'
     mv sizes notes
@@ -96,7 +103,7 @@ memory_cost() {
     rounds round_memory_cost C++ heaptrack heaptrack -o heaptrack "${COMMAND[@]}"
     if [[ -x $PANDAS ]]; then
         COMMAND=("$PANDAS" "$here/objects.py" 200)
-        rounds round_memory_cost Python memray "${MEMRAY[@]}" "${COMMAND[@]:1}"
+        rounds round_memory_cost Python memray "$PANDAS" -m memray run -q -f --trace-python-allocators -o memray.bin "${COMMAND[@]:1}"
     fi
     table 'Wall time of a program that mostly allocates, s|recorded|alone'
 }
