@@ -86,6 +86,21 @@ def killed():
     os.kill(os.getpid(), 9)
 
 
+def churn():
+    for _ in range(30):
+        bytes(SMALL)
+
+
+def leak():
+    kept.append(bytes(SMALL))
+
+
+def hidden():
+    for _ in range(16 * MB // 256):
+        churn()
+        leak()
+
+
 def allocate_for_ever():
     library = ctypes.CDLL(None)
     library.malloc.restype = ctypes.c_void_p
@@ -94,9 +109,9 @@ def allocate_for_ever():
 
 
 def daemons():
-    for _ in range(8):
+    for _ in range(3):
         threading.Thread(target=allocate_for_ever, daemon=True).start()
-    Cache().fill()
+    large()
 
 
 if __name__ == "__main__":

@@ -76,7 +76,7 @@ static uint64_t forget(const void *at, size_t size)
 
 static void send_unmapping(const void *at, size_t size, uint64_t time)
 {
-    if (time && heap_shared && !heap_shared->is_closed)
+    if (time && is_following())
         heap_write(heap_shared, &(struct heap_message){.type = HEAP_UNMAP,
                                                        .time = time,
                                                        .pid = own_pid(),
@@ -115,6 +115,8 @@ void *hook_mmap(void *at, size_t size, int rights, int flags, int fd, off_t offs
 int hook_munmap(void *at, size_t size)
 {
     start_finding();
+    if (python_must_keep())
+        return 0;
     uint64_t time = size ? forget(at, size) : 0;
     int result = CALL_NEXT(munmap, (at, size));
     if (result == 0)

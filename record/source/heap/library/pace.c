@@ -27,6 +27,7 @@ enum {
     MOST_PRESSURE = 16,
     PICK_COST = 25,
     FREE_COST = 150,
+    LONGEST_CALL = 2000,
     LONGEST_COST = 50000, /* any more is taken for a preemption */
 };
 
@@ -40,13 +41,15 @@ struct pace {
     uint32_t pid;
 };
 
-/* Blocks count as being of one site if they have one caller, depth of the stack and rough size. */
+/* Blocks count as being of one site if they have one caller, depth of the stack and rough size, and
+ * one place in Python's code. */
 struct site_habit {
     uint16_t last;   /* a hash of its last sample's address, or 0 once that is freed */
     uint16_t streak; /* how many samples in a row were freed before the next */
 };
 
 THREAD_LOCAL uint64_t heap_allowance;
+THREAD_LOCAL unsigned sample_system_calls;
 static THREAD_LOCAL struct pace pace;
 static volatile struct site_habit habits[SITES]; /* a race only costs some accuracy */
 
@@ -101,20 +104,23 @@ static uint64_t weigh(size_t size, uint64_t *distance)
 
 static void pay(uint64_t began)
 {
-    uint64_t now = time_now(), cost = MIN(now - began, LONGEST_COST) + FREE_COST;
+    uint64_t longest = LONGEST_COST + (uint64_t)sample_system_calls * LONGEST_CALL;
+    uint64_t now = time_now(), cost = MIN(now - began, longest) + FREE_COST;
     if (atomic_load_explicit(&heap_shared->is_behind, memory_order_relaxed))
-        cost = LONGEST_COST;
+        cost = longest;
     uint64_t until = atomic_load_explicit(&heap_shared->paid_until, memory_order_relaxed);
     until = MAX(until, now - MIN(now, SAVINGS)) + (cost + pace.picks * PICK_COST) * SHARE;
     until = MIN(until, now + (uint64_t)MOST_PRESSURE * DOUBLING);
     atomic_store_explicit(&heap_shared->paid_until, until, memory_order_relaxed);
     pace.pressure = (unsigned)((MAX(until, now) - now) / DOUBLING);
-    pace.picks = 0;
+    pace.picks = sample_system_calls = 0;
 }
 
 static void consider(void *block, size_t size, uint64_t weight, const struct heap_caller *caller)
 {
-    unsigned site = mix(caller->pc ^ caller->sp << 20 ^ (uint64_t)magnitude_of(size) << 58) % SITES;
+    unsigned site = mix(caller->pc ^ python_place(caller) ^ caller->sp << 20 ^
+                        (uint64_t)magnitude_of(size) << 58) %
+                    SITES;
     volatile struct site_habit *habit = &habits[site];
     bool is_fleeting = !habit->last && habit->streak >= FLEETING_STREAK && size < LONGEST_INTERVAL;
     unsigned thinning = is_fleeting ? MIN(pace.pressure, MOST_THINNING) : 0;

@@ -81,11 +81,21 @@ extern bool gives_up_rights; /* at its next exec */
 void code_send(void);
 
 void python_start(void);
+/* A hash of where the thread is in Python's code, as far as that is quick to tell; or 0. */
+uint64_t python_place(const struct heap_caller *caller);
 /* Call it inside the allocator, with a sample that has its time, pid and tid. */
 void python_before_sample(const struct heap_message *sample, const struct heap_caller *caller);
 /* Whether the program is Python and its script is over. It then frees nearly everything, which
  * would hide what the script had kept. */
 bool python_has_ended(void);
+extern _Atomic unsigned python_walks; /* how many threads are reading their frames */
+
+/* Whether memory that is freed now must stay, as an ending Python may be freeing those frames. */
+static inline bool python_must_keep(void)
+{
+    return !LIKELY(!atomic_load_explicit(&python_walks, memory_order_relaxed)) &&
+           python_has_ended();
+}
 
 enum {
     SITES = 1 << 13
@@ -98,6 +108,8 @@ bool live_remove(const void *block, struct live_sample *sample);
 /* About how many bytes the live samples stand for. */
 uint64_t live_bytes(void);
 
+/* How many the thread has made for its present sample, which may then really take long. */
+extern THREAD_LOCAL unsigned sample_system_calls;
 void pace_note_free(struct live_sample sample);
 
 /* Adds the stack to a message of a block or mapping, and sends it. */

@@ -16,7 +16,6 @@ __attribute__((weak)) int find_object(uint64_t address,
                                       struct found_object *found) __asm__("_dl_find_object");
 
 struct python python;
-static atomic_bool is_found;
 
 #define LOOK_UP(member, handle, name)                                                              \
     (python.member = (__typeof__(python.member))dlsym(handle, name))
@@ -51,11 +50,17 @@ static bool look_up(void *handle)
 
 static void find_in(void *handle)
 {
-    is_found = look_up(handle);
+    if (look_up(handle)) {
+        python_prepare_frames();
+        python.is_found = true;
+        if (!python.is_initialized())
+            python_hook_objects();
+    }
     while (dlerror()) {
     }
 }
 
+/* Whether the file's name is the prefix, alone or with a version. */
 static bool is_named(const char *path, const char *prefix)
 {
     const char *name = path;
@@ -63,7 +68,7 @@ static bool is_named(const char *path, const char *prefix)
         name = *path == '/' ? path + 1 : name;
     while (*prefix && *prefix == *name)
         prefix++, name++;
-    return !*prefix;
+    return !*prefix && (!*name || (*name >= '0' && *name <= '9'));
 }
 
 void python_start(void)
@@ -71,12 +76,11 @@ void python_start(void)
     if (!heap_shared || !setup.reads_python)
         return;
     find_in(RTLD_DEFAULT);
-    if (!is_found)
+    if (!python.is_found)
         return;
     char program[1024] = {0};
     RAW_CALL(readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)program, sizeof program - 1);
     python.is_program = is_named(program, "python") || is_named(program, "platform-python");
-    python_hook_objects();
 }
 
 /* A libpython that is loaded later shows itself by allocating, early in its start. The handle is
@@ -99,9 +103,9 @@ static void find_behind(const struct heap_caller *caller)
  * started again. Whatever is put on top of the hooks later, such as tracemalloc, calls them. */
 void python_before_sample(const struct heap_message *sample, const struct heap_caller *caller)
 {
-    if (!is_found && setup.reads_python)
+    if (!python.is_found && setup.reads_python)
         find_behind(caller);
-    if (!is_found)
+    if (!python.is_found)
         return;
     int error = errno;
     bool is_alone = python_send_frames(sample, caller);

@@ -28,7 +28,8 @@ struct python {
     void *(*own_state)(void);     /* of the calling thread, or NULL */
     void *(*running_state)(void); /* the same as that, if the thread has the GIL */
     struct python_interpreter interpreter;
-    bool is_program; /* so its finalization is the program's end */
+    atomic_bool is_found; /* the members above are set */
+    bool is_program;      /* so its finalization is the program's end */
 };
 
 extern struct python python;
@@ -38,6 +39,8 @@ void python_hook_objects(void);
 /* Whether an allocation has come through those hooks since Python started. */
 bool python_hooks_work(void);
 
+/* Call it once, when the interpreter is known. */
+void python_prepare_frames(void);
 /* Sends the thread's frames for a sample. Returns whether the thread is the only one that Python
  * knows, and has the GIL. */
 bool python_send_frames(const struct heap_message *sample, const struct heap_caller *caller);

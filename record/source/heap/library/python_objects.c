@@ -56,7 +56,8 @@ static void hook_release(void *context, void *block)
     const struct python_allocator *next = context;
     if (heap_may_be_sampled(block))
         heap_release(block);
-    next->release(next->context, block);
+    if (!python_must_keep())
+        next->release(next->context, block);
 }
 
 /* Returns NULL if there is no room. */
