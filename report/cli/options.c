@@ -12,6 +12,7 @@ static const char help_ending[] =
     "  PROGRAM  image:  image-exclude:  lib-image:  lib-image-exclude:  event:  count:\n"
     "  unit-mask:  tgid:  tid:  cpu:  comm:  run:  host:  label:KEY=VALUE  session:previous\n"
     "  span:NAME  event:wall (CPU time and waits together)\n"
+    "  event:heap-peak, heap-end, heap-allocated, resident-peak, resident-end\n"
     "\nExamples:\n"
     "  oprep --why                     why the run was slow, in one screen\n"
     "  oprep --symbols                 the hottest functions in ./oprec.data\n"
