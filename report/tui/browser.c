@@ -93,6 +93,7 @@ static void start_over(struct browser *browser)
         browser_back(browser);
     browser_screen(browser)->list.pinned = false;
     browser_drop_time(browser);
+    browser->has_forgotten = false;
     browser->query.process = browser->query.thread = NO_ID;
 }
 
@@ -111,8 +112,11 @@ static bool update(struct browser *browser, uint64_t *due, struct error *error)
         return true;
     if (!feed_advance(feed, error))
         return false;
-    if (browser->forget)
+    if (browser->forget) {
         feed_forget(feed);
+        browser->has_forgotten = true;
+        browser->at_moment = false;
+    }
     if (!feed->changed)
         return true;
     if (feed->restarted)

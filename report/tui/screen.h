@@ -73,7 +73,7 @@ struct browser {
     bool inclusive;               /* a switch, as are `mine` and `inlines` in the query */
     bool event_chosen;            /* by the user */
     bool stale;                   /* the subset must be built before it is used */
-    bool typing, paused;
+    bool typing, paused, has_forgotten;
     bool forget, quit; /* asked for, and still to be done */
 };
 

@@ -123,7 +123,7 @@ END
     agrees_now event:heap-end
 }
 
-@test "a moment stays while a live recording grows" {
+@test "a moment stays while a live recording grows, and z forgets it with its time" {
     held_script | sed '1i part 7 0 0' | forge first.data
     printf '%s\n' 'part 7 1 64000' 'heap 64000 900K main;later' 'run 64000 128000 main' | forge second.data
     cp first.data oprec.data
@@ -134,6 +134,10 @@ END
     cat second.data >>oprec.data
     see 'P peak, 900 KB at 0.064 s'
     see '^heap at 0.031 s: .* 149 KB'
+    press z
+    see '^heap-peak .* 900 KB'
+    press Home
+    see '^heap at 0.064 s: .* 900 KB'
 }
 
 @test "the diagnosis has the findings of memory, and Enter follows one" {

@@ -88,6 +88,13 @@ static void build(struct browser *browser, struct screen *screen)
         if (run->picked)
             state->recorded = (struct time_range){MIN(state->recorded.from, run->time.from),
                                                   MAX(state->recorded.to, run->time.to)};
+    /* What was live in the time that z forgot is unknown, so the curve starts after it. */
+    for (const struct memory_point *point = state->highest->curve.at;
+         browser->has_forgotten && point <= vec_last(&state->highest->curve); point++) {
+        state->recorded.from = point->time;
+        if (point->bytes[state->track])
+            break;
+    }
     bool at_end = event->memory == HEAP_END || event->memory == RESIDENT_END;
     if (!browser->at_moment && !state->axis.zoomed)
         state->axis.cursor = at_end ? UINT64_MAX : state->highest->peaks[state->track].time;
