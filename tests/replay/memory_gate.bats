@@ -92,6 +92,15 @@ gate() { oprep --fail-above=10 '{' old*.data '}' '{' new*.data '}' "$@"; }
     equal "$(json '.rows[] | select(.symbol == "[unexplained]") | .significant' --diff=old.data new.data event:resident)" false
 }
 
+@test "with several runs, a total that is the RSS has only the error of those runs" {
+    local run
+    for run in 1 2 3; do
+        printf '%s\n' 'resident 1000 90M main;load 20000' "rss 1000 $((99 + run))M" | forge old.$run.data
+        printf '%s\n' 'resident 1000 90M main;load 20000' "rss 1000 $((114 + run))M" | forge new.$run.data
+    done
+    run -3 gate event:resident-peak
+}
+
 @test "a few bytes fail no gate" {
     side old 0 1000 1000 1000
     side new 0 60K 60K 60K

@@ -178,6 +178,18 @@ static void doubt_remainder(struct diff_side *side, const uint32_t *row_of)
             side->rows.at[row_of[id]].variance = vec_last(&side->rows)->variance;
 }
 
+/* Whether the total is the kernel's RSS, which has no error of sampling. */
+static bool total_is_rss(const struct diff_side *side)
+{
+    const struct selection *selection = side->selection;
+    const struct profile_event *event = &selection->events.at[side->event];
+    bool is_rss = event->is_memory && memory_track_of(event->memory) == TRACK_RESIDENT &&
+                  !selection->by && !query_picks_code(&selection->query);
+    vec_each (run, &side->runs)
+        is_rss = is_rss && selection->memory.runs.at[*run].has_rss;
+    return is_rss;
+}
+
 void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool inclusive,
                bool repeated)
 {
@@ -207,6 +219,8 @@ void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool
     walk_totals(&copy, &reader.runs, &reader.totaller);
     if (event->is_memory)
         doubt_remainder(side, row_of);
+    if (repeated && total_is_rss(side))
+        vec_last(&side->rows)->variance = 0;
     if (inclusive)
         drop_unlisted(side, row_of, rows);
     groups_free(&reader.runs);
