@@ -1,4 +1,5 @@
 #include "libsample/base/clock.h"
+#include "libsample/base/text.h"
 #include "libsample/catalog/private.h"
 
 #include <stdarg.h>
@@ -137,6 +138,12 @@ uint32_t catalog_row(struct catalog *catalog, uint32_t handle)
     if (entry->kind == IMAGE_INTERPRETED)
         entry->base = row_of(catalog, catalog->entries.at[entry->interpreter]);
     return row_of(catalog, entry);
+}
+
+bool catalog_is_own_library(const struct catalog *catalog, uint32_t handle)
+{
+    const struct entry *entry = catalog->entries.at[handle];
+    return entry->kind == IMAGE_FILE && starts_with(entry->path, "/memfd:" OWN_LIBRARY);
 }
 
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset)

@@ -80,6 +80,28 @@ static bool is_duplicate(struct thread *thread, const struct timed_event *event)
     return false;
 }
 
+static bool is_ours(const struct resolver *resolver, size_t position)
+{
+    return position < resolver->count &&
+           catalog_is_own_library(resolver->frames->catalog,
+                                  resolver_place(resolver, position).handle);
+}
+
+/* A frame of our library between two of the program's is a hook that only passes a call on. It
+ * would be charged with the work of an interpreter's allocator, whose own frames are not shown. */
+static void drop_hooks(struct resolver *resolver)
+{
+    size_t kept = 1;
+    bool follows_ours = is_ours(resolver, 0);
+    for (size_t i = 1; i < resolver->count; i++) {
+        bool is_hook = is_ours(resolver, i);
+        if (!is_hook || follows_ours || is_ours(resolver, i + 1))
+            resolver->list[kept++] = resolver->list[i];
+        follows_ours = is_hook;
+    }
+    resolver->count = kept;
+}
+
 enum amendment samples_resolve(struct stream *stream, struct thread *thread,
                                const struct timed_event *event)
 {
@@ -95,7 +117,10 @@ enum amendment samples_resolve(struct stream *stream, struct thread *thread,
     if (!hook || event->type == TIMED_WAKE)
         return AMEND_NEEDLESS; /* a wake comes from a tracepoint, at which nothing is read */
     stream->part_samples++;
-    return hook->amend(hook, &stream->resolver, event);
+    enum amendment result = hook->amend(hook, &stream->resolver, event);
+    if (result != AMEND_NEEDLESS)
+        drop_hooks(&stream->resolver);
+    return result;
 }
 
 static void add_data(struct stream *stream, struct process *process,

@@ -15,6 +15,7 @@ enum {
     FEW_SAMPLES = 100,
     FEW_CUTS = 5, /* as any program has while it starts and exits */
     NO_LINES_PERCENT = 10,
+    UNREAD_PAGES_PERCENT = 60,
     NOTICES_SHOWN = 50,
     WHOLE_STACKS_PERCENT = 99
 };
@@ -202,6 +203,35 @@ static void warn_of_cut_stacks(struct selection *selection)
                    whole);
 }
 
+static bool ends_in(const struct selection *selection, uint32_t stack,
+                    const struct interpreter *interpreter)
+{
+    const struct record_image *image =
+        &selection->images.at[selection_leaf(selection, stack)->image].is;
+    return image->kind == IMAGE_FILE && interpreter->is_named(image->path);
+}
+
+/* An interpreter's own code is shown only where its functions are not known, or as it starts. */
+static void warn_of_unread_pages(struct selection *selection, const struct interpreter *interpreter)
+{
+    const struct profile_event *event = selection_main(selection);
+    if (!interpreter || !event->is_memory || event->memory < RESIDENT_PEAK ||
+        selection->profile->options->native)
+        return;
+    struct amount unread = {0};
+    vec_each (cell, &selection->cells)
+        if (cell_event(selection, cell) == selection->main_event &&
+            ends_in(selection, cell->stack, interpreter))
+            unread.weight = sum_of(unread.weight, cell->amount.weight);
+    double percent = amount_percent(unread, event->total);
+    if (percent >= UNREAD_PAGES_PERCENT)
+        advice_add(
+            &selection->warnings, 100,
+            "%.0f%% of the pages show the interpreter in place of %s's functions, which only "
+            "BPF can read at a page fault. The heap has them: see event:heap-peak",
+            percent, interpreter->title);
+}
+
 static void warn_of_missing_lines(struct selection *selection)
 {
     AUTO_FREE struct amount *missing = must_calloc(selection->images.len + 1, sizeof *missing);
@@ -309,6 +339,8 @@ void selection_advise(struct selection *selection)
         return;
     warn_of_few_samples(selection);
     warn_of_cut_stacks(selection);
+    for (unsigned id = 0; id < RUNTIMES; id++)
+        warn_of_unread_pages(selection, runtimes[id].interpreter);
     if (selection->query.mode & MODE_SHOWS_LINES)
         warn_of_missing_lines(selection);
     selection_warn_of_names(selection);

@@ -109,6 +109,22 @@ check_version() {
     holds 1024 ';allocate_for_ever;.*ffi' $((1 << 40)) allocated
 }
 
+@test "resident pages have Python's functions by BPF, and never our hooks in their place" {
+    need_bpf
+    oprec -q --memory "$PYTHON" "$HOLDERS" killed || (($? == 137))
+    between $((8 << 20)) "$(stacks ';Cache.fill;small [0-9]' event:resident-peak)" $((26 << 20))
+    run -0 oprep --symbols event:resident-peak
+    lacks "$output" "show the interpreter"
+}
+
+@test "without BPF, a report of resident pages says where Python's functions are" {
+    without_bpf oprec -q --memory "$PYTHON" "$HOLDERS" mixed
+    run -0 oprep --symbols event:resident-peak
+    contains "$output" "The heap has them"
+    run -0 oprep --memory
+    lacks "$output" "show the interpreter"
+}
+
 @test "--runtimes=none leaves Python alone" {
     oprec -q --memory --runtimes=none "$PYTHON" "$HOLDERS" killed || (($? == 137))
     holds 0 ';(mixed|small)[; ]' 0 allocated
