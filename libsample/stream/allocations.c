@@ -48,7 +48,8 @@ static void add_allocation(struct stream *stream, const struct timed_event *even
                                    .weight = sample->weight,
                                    .calls = sample->is_page ? 0 : calls_of(event),
                                    .is_mapping = sample->is_mapping,
-                                   .seems_fleeting = sample->seems_fleeting});
+                                   .seems_fleeting = sample->seems_fleeting,
+                                   .stands_alone = sample->stands_alone});
 }
 
 void allocations_convert(struct stream *stream, const struct timed_event *event)

@@ -236,15 +236,15 @@ void ledger_add(struct ledger *ledger, struct thread *thread, struct allocation 
     else
         ledger_release(ledger, process, allocation.event, address, allocation.time);
     struct book *book = open_book(ledger, allocation.event, allocation.time);
-    struct live_block block = {.site =
-                                   find_site(ledger, (struct memory_site){.thread = thread,
-                                                                          .thread_row = NO_ID,
-                                                                          .event = allocation.event,
-                                                                          .stack = allocation.stack,
-                                                                          .span = allocation.span}),
-                               .bytes = allocation.weight,
-                               .variance = variance_of(allocation.size, allocation.weight),
-                               .weight = allocation.weight};
+    struct live_block block = {
+        .site = find_site(ledger, (struct memory_site){.thread = thread,
+                                                       .thread_row = NO_ID,
+                                                       .event = allocation.event,
+                                                       .stack = allocation.stack,
+                                                       .span = allocation.span}),
+        .bytes = allocation.weight,
+        .variance = allocation.stands_alone ? 0 : variance_of(allocation.size, allocation.weight),
+        .weight = allocation.weight};
     struct memory_site *site = change_site(ledger, book, block.site);
     add_block(&site->allocated, block);
     site->calls += allocation.calls;
@@ -253,6 +253,8 @@ void ledger_add(struct ledger *ledger, struct thread *thread, struct allocation 
     struct holder *holder = holder_of(ledger, process);
     if (allocation.is_mapping) {
         pieces_add(&holder->pieces, (struct block_piece){address, address + allocation.size, row});
+    } else if (allocation.stands_alone) {
+        block = (struct live_block){.site = block.site, .bytes = allocation.size};
     } else if (allocation.seems_fleeting) {
         prove_last(ledger, book, thread);
         map_set(&holder->unproven, thread->tid, row);

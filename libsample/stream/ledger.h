@@ -87,6 +87,7 @@ struct allocation {
      * peak. So it is live only at its own size, unless it outlasts its thread's next such sample.
      */
     bool seems_fleeting;
+    bool stands_alone; /* the rest of its weight is of blocks that have been freed */
 };
 
 /* It replaces any block that the process has at that address. */

@@ -89,9 +89,9 @@ struct timed_sample {
     uint32_t woken, waker;  /* for TIMED_WAKE: their tids in the initial PID namespace */
     uint32_t replaces;      /* for TIMED_STAND_IN: at most this many of the next samples */
     bool in_interrupt;
-    bool is_page;        /* for TIMED_ALLOCATION: no call allocated it */
-    bool is_mapping;     /* it can be released in parts, and its weight is its size */
-    bool seems_fleeting; /* see ledger.h */
+    bool is_page;                      /* for TIMED_ALLOCATION: no call allocated it */
+    bool is_mapping;                   /* it can be released in parts, and its weight is its size */
+    bool seems_fleeting, stands_alone; /* see ledger.h */
     uint64_t block_size; /* of the block at `data_address`; at least 1, and at most the weight */
     enum wait_kind wait_kind; /* for TIMED_SLEEPER, which has no registers but `ip` and this: */
     uint64_t sp;

@@ -76,6 +76,15 @@ operators_are_right() {
     holds allocated 3000 4700 churned
 }
 
+@test "a large buffer that is taken or grown a million times has its size, and all its calls" {
+    oprec -q --memory ./heap repeats
+    holds end 7.8 8 grown
+    holds end 0 0 repeated
+    holds peak 0 1 repeated
+    holds allocated 1000000 1048576 repeated
+    holds allocated 6000000 6400000 grown
+}
+
 @test "C++'s operators are counted once, and still throw and call the handler" {
     need g++
     operators

@@ -20,6 +20,7 @@ heap_library_sources = \
 	%D%/library/python.h \
 	%D%/library/python_frames.c \
 	%D%/library/python_objects.c \
+	%D%/library/repeats.c \
 	%D%/library/sample.c \
 	%D%/library/sandbox.c \
 	%D%/library/shapes.h \

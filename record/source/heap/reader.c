@@ -130,6 +130,7 @@ bool heap_decode(const struct heap_message *message, struct bytes bytes, uint64_
                                           .block_size = MIN(message->size, message->weight)};
     event->sample.is_mapping = message->type == HEAP_MAPPING;
     event->sample.seems_fleeting = message->is_thinned;
+    event->sample.stands_alone = message->size >= HEAP_LARGE;
     decode_stack(bytes, registers, &event->sample);
     return !event->sample.is_mapping || message->size == message->weight;
 }

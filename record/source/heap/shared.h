@@ -19,6 +19,7 @@ enum {
     HEAP_LONGEST = 64 * HEAP_CHUNK,
     HEAP_PIDS = 1 << 22,
     HEAP_FIRST_INTERVAL = 512,
+    HEAP_LARGE = 1 << 18, /* the sample of such a block stands for no other that is live */
     HEAP_PATH_SIZE = 40,
 };
 

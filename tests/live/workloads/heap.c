@@ -122,6 +122,24 @@ static void churn(void)
     by_calloc();
 }
 
+SITE grown(void)
+{
+    last = NULL;
+    for (size_t size = 4 * MB; size <= HELD; size += 4)
+        last = realloc(last, size);
+}
+
+SITE repeated(void)
+{
+    for (int i = 0; i < 1 << 20; i++)
+        free(last = malloc(MB));
+}
+
+static void repeats(void)
+{
+    grown(), repeated();
+}
+
 static void *in_thread(void *unused)
 {
     by_calloc();
@@ -281,8 +299,8 @@ static void flood(void)
     freed();
     close(creat("ready", 0644));
     await("go");
-    for (int i = 0; i < 300000; i++)
-        free(last = malloc(1 << 18));
+    for (int i = 0; i < 100000; i++)
+        munmap(map(MB, PROT_READ | PROT_WRITE, 0), MB);
     free_blocks();
     close(creat("done", 0644));
     await("end");
@@ -297,9 +315,9 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(calls),  MODE(killed),    MODE(churn), MODE(stacks),
-                 MODE(cut),    MODE(sandboxed), MODE(forks), MODE(children),
-                 MODE(plugin), MODE(child),     MODE(flood)};
+    } modes[] = {MODE(calls),    MODE(killed), MODE(churn),     MODE(repeats),
+                 MODE(stacks),   MODE(cut),    MODE(sandboxed), MODE(forks),
+                 MODE(children), MODE(plugin), MODE(child),     MODE(flood)};
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++)
         if (!strcmp(arguments[1], modes[i].name))

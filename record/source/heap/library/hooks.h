@@ -102,6 +102,8 @@ struct heap_resize {
     uint64_t time;
 };
 
+/* Whether the block's sample can stay as it is, provided that the block does not move. */
+bool heap_absorbs_resize(const void *block, size_t size);
 struct heap_resize heap_begin_resize(const void *block);
 void heap_end_resize(struct heap_resize resize, bool is_released);
 

@@ -13,10 +13,10 @@
 #include <sys/param.h>
 
 enum {
-    LIVE_SAMPLES = 1 << 13,     /* the interval is at most the live heap over this, if it can be */
-    LONGEST_INTERVAL = 1 << 18, /* so larger blocks are always sampled */
-    IDLE_INTERVAL = 1 << 16,    /* between looks at whether samples are wanted */
-    MOST_THINNING = 5,          /* as a power of 2 */
+    LIVE_SAMPLES = 1 << 13, /* the interval is at most the live heap over this, if it can be */
+    LONGEST_INTERVAL = HEAP_LARGE, /* so larger blocks are always sampled */
+    IDLE_INTERVAL = 1 << 16,       /* between looks at whether samples are wanted */
+    MOST_THINNING = 5,             /* as a power of 2 */
     FLEETING_STREAK = 16,
 
     /* All of a run's processes share one account, in ns. Each ns of cost is paid off by SHARE ns of
@@ -122,9 +122,10 @@ static void consider(void *block, size_t size, uint64_t weight, const struct hea
                         (uint64_t)magnitude_of(size) << 58) %
                     SITES;
     volatile struct site_habit *habit = &habits[site];
-    bool is_fleeting = !habit->last && habit->streak >= FLEETING_STREAK && size < LONGEST_INTERVAL;
-    unsigned thinning = is_fleeting ? MIN(pace.pressure, MOST_THINNING) : 0;
-    if (random_below(1U << thinning))
+    bool is_large = size >= LONGEST_INTERVAL;
+    bool is_fleeting = !habit->last && habit->streak >= FLEETING_STREAK;
+    unsigned thinning = is_fleeting && !is_large ? MIN(pace.pressure, MOST_THINNING) : 0;
+    if (is_large ? is_fleeting && repeats_absorb(site, block, size) : random_below(1U << thinning))
         return;
     habit->streak = habit->last ? 0 : (uint16_t)MIN(habit->streak + 1, FLEETING_STREAK);
     habit->last = tag_of(block);
@@ -135,6 +136,8 @@ static void consider(void *block, size_t size, uint64_t weight, const struct hea
     message.weight = weight << thinning;
     message.is_thinned = thinning > 0;
     struct live_sample sample = {block, site, magnitude_of(message.weight)};
+    if (is_large)
+        message.weight += repeats_note_sample(site, block, size, message.time);
     if (!live_add(sample))
         heap_shared->dropped++;
     else if (!sample_send(&message, caller))

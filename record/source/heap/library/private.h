@@ -8,6 +8,7 @@
  *   launch.c      gives those LD_PRELOAD, and hides it from this one
  *   sandbox.c     hooks the calls by which a process restricts itself
  *   pace.c        chooses the blocks to sample
+ *   repeats.c     spares some of the large ones
  *   live.c        remembers those until they are freed
  *   sample.c      sends them, with their stacks
  *   python*.c     add Python's objects and frames
@@ -110,6 +111,11 @@ uint64_t live_bytes(void);
 
 /* How many the thread has made for its present sample, which may then really take long. */
 extern THREAD_LOCAL unsigned sample_system_calls;
+/* Whether a large block need not be sampled. If it is sampled, tell the second function, which
+ * returns how many bytes were absorbed since the site's last sample. */
+bool repeats_absorb(unsigned site, const void *block, size_t size);
+uint64_t repeats_note_sample(unsigned site, const void *block, size_t size, uint64_t time);
+
 void pace_note_free(struct live_sample sample);
 
 /* Adds the stack to a message of a block or mapping, and sends it. */

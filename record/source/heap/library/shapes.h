@@ -47,11 +47,17 @@ static inline size_t product(size_t count, size_t size)
     {                                                                                              \
         if (!IS_READY(name))                                                                       \
             return NULL;                                                                           \
+        bool is_sampled = heap_may_be_sampled(block);                                              \
+        bool may_stay = is_sampled && heap_absorbs_resize(block, size);                            \
         struct heap_resize resize = {0};                                                           \
-        if (heap_may_be_sampled(block))                                                            \
+        if (is_sampled && !may_stay)                                                               \
             resize = heap_begin_resize(block);                                                     \
         void *result = CALL_INSIDE(name, arguments);                                               \
-        if (resize.time)                                                                           \
+        if (may_stay && (result == block || !result))                                              \
+            return result;                                                                         \
+        if (may_stay)                                                                              \
+            heap_release(block);                                                                   \
+        else if (resize.time)                                                                      \
             heap_end_resize(resize, result || !(size));                                            \
         return COUNT(result, size);                                                                \
     }
