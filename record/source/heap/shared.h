@@ -68,9 +68,9 @@ struct heap_shared {
     atomic_bool is_behind;    /* oprec has more samples than it can convert */
     _Atomic uint32_t loading; /* how many programs are about to open the library */
     _Atomic uint64_t dropped, dropped_frees;
-    _Alignas(64) _Atomic uint64_t paid_until; /* see library/pace.c */
-    struct heap_tickets tickets[2];           /* for the slots, and for the spare ones */
-    _Atomic uint64_t taken[HEAP_GROUPS];      /* a bit for each chunk */
+    _Alignas(64) _Atomic uint64_t debt;  /* see library/pace.c */
+    struct heap_tickets tickets[2];      /* for the slots, and for the spare ones */
+    _Atomic uint64_t taken[HEAP_GROUPS]; /* a bit for each chunk */
     struct heap_slot slots[HEAP_SLOTS + HEAP_SPARE_SLOTS];
     _Atomic uint64_t lost_track[HEAP_PIDS / 64]; /* a bit for each process that dropped a free */
     _Alignas(HEAP_CHUNK) uint8_t pool[HEAP_GROUPS * 64][HEAP_CHUNK];

@@ -11,6 +11,7 @@
 #include "record/source/heap/library/private.h"
 
 #include <sys/param.h>
+#include <time.h>
 
 enum {
     LIVE_SAMPLES = 1 << 13, /* the interval is at most the live heap over this, if it can be */
@@ -19,25 +20,28 @@ enum {
     MOST_THINNING = 5,             /* as a power of 2 */
     FLEETING_STREAK = 16,
 
-    /* All of a run's processes share one account, in ns. Each ns of cost is paid off by SHARE ns of
-     * elapsed time, and each DOUBLING of debt doubles the interval. */
-    SHARE = 50,
-    SAVINGS = 12000000 * SHARE,
-    DOUBLING = 500000 * SHARE,
-    MOST_PRESSURE = 16,
-    PICK_COST = 25,
-    FREE_COST = 150,
+    /* All of a run's threads share one account of what sampling has cost, in ns, and each pays into
+     * it from its CPU time. As the debt grows, first the thinning doubles and then the interval. */
+    SHARE = 80,
+    PAYMENT_GAP = 4000000,
+    THINNING_DEBT = 4000000,
+    LENGTHENING_DEBT = 10000000,
+    DOUBLING = 500000,
+    LARGEST_DEBT = LENGTHENING_DEBT + 10 * DOUBLING,
+    PICK_COST = 30,
+    FREE_COST = 250,
     LONGEST_CALL = 2000,
     LONGEST_COST = 50000, /* any more is taken for a preemption */
 };
 
 struct pace {
     uint64_t random;
-    uint64_t interval; /* of the present window */
-    uint64_t to_pick;  /* bytes from the end of the allowance to the window's pick */
-    uint64_t to_end;   /* and from the pick to the end of the window */
-    uint64_t picks;    /* since the last sample */
-    unsigned pressure;
+    uint64_t interval;          /* of the present window */
+    uint64_t to_pick;           /* bytes from the end of the allowance to the window's pick */
+    uint64_t to_end;            /* and from the pick to the end of the window */
+    uint64_t picks;             /* since the last sample */
+    uint64_t paid_at, paid_for; /* the time of its last payment, and its CPU time then */
+    uint64_t debt;              /* as it last saw it */
     uint32_t pid;
 };
 
@@ -76,11 +80,16 @@ static uint16_t tag_of(const void *block)
     return (uint16_t)((uintptr_t)block >> 3) ?: 1;
 }
 
+static unsigned doublings_from(uint64_t debt)
+{
+    return pace.debt > debt ? (unsigned)((pace.debt - debt) / DOUBLING) : 0;
+}
+
 /* Begins a window, and returns the distance to its pick. */
 static uint64_t open_window(void)
 {
     uint64_t least = MAX(live_bytes() / LIVE_SAMPLES, HEAP_FIRST_INTERVAL);
-    unsigned doublings = MAX(pace.pressure, MOST_THINNING) - MOST_THINNING;
+    unsigned doublings = doublings_from(LENGTHENING_DEBT);
     pace.interval = MIN(UINT64_C(1) << (magnitude_of(least) + doublings), LONGEST_INTERVAL);
     uint64_t distance = random_below(pace.interval);
     pace.to_end = pace.interval - distance;
@@ -102,17 +111,29 @@ static uint64_t weigh(size_t size, uint64_t *distance)
     return weight;
 }
 
+/* The thread's CPU time since its last payment. In a sandbox, elapsed time has to do. */
+static uint64_t time_run(uint64_t now)
+{
+    struct timespec used = {0};
+    uint64_t elapsed = now - pace.paid_at, before = pace.paid_for;
+    pace.paid_at = now;
+    if (heap_shared->is_sandboxed || RAW_CALL(clock_gettime, CLOCK_THREAD_CPUTIME_ID, (long)&used))
+        return elapsed;
+    pace.paid_for = (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+    return MIN(pace.paid_for - before, elapsed);
+}
+
 static void pay(uint64_t began)
 {
     uint64_t longest = LONGEST_COST + (uint64_t)sample_system_calls * LONGEST_CALL;
     uint64_t now = time_now(), cost = MIN(now - began, longest) + FREE_COST;
     if (atomic_load_explicit(&heap_shared->is_behind, memory_order_relaxed))
         cost = longest;
-    uint64_t until = atomic_load_explicit(&heap_shared->paid_until, memory_order_relaxed);
-    until = MAX(until, now - MIN(now, SAVINGS)) + (cost + pace.picks * PICK_COST) * SHARE;
-    until = MIN(until, now + (uint64_t)MOST_PRESSURE * DOUBLING);
-    atomic_store_explicit(&heap_shared->paid_until, until, memory_order_relaxed);
-    pace.pressure = (unsigned)((MAX(until, now) - now) / DOUBLING);
+    uint64_t debt = atomic_load_explicit(&heap_shared->debt, memory_order_relaxed);
+    debt = MIN(debt + cost + pace.picks * PICK_COST, LARGEST_DEBT);
+    uint64_t payment = now - pace.paid_at < PAYMENT_GAP ? 0 : time_run(now) / SHARE;
+    pace.debt = debt - MIN(debt, payment);
+    atomic_store_explicit(&heap_shared->debt, pace.debt, memory_order_relaxed);
     pace.picks = sample_system_calls = 0;
 }
 
@@ -124,7 +145,8 @@ static void consider(void *block, size_t size, uint64_t weight, const struct hea
     volatile struct site_habit *habit = &habits[site];
     bool is_large = size >= LONGEST_INTERVAL;
     bool is_fleeting = !habit->last && habit->streak >= FLEETING_STREAK;
-    unsigned thinning = is_fleeting && !is_large ? MIN(pace.pressure, MOST_THINNING) : 0;
+    unsigned thinning =
+        is_fleeting && !is_large ? MIN(doublings_from(THINNING_DEBT), MOST_THINNING) : 0;
     if (is_large ? is_fleeting && repeats_absorb(site, block, size) : random_below(1U << thinning))
         return;
     habit->streak = habit->last ? 0 : (uint16_t)MIN(habit->streak + 1, FLEETING_STREAK);
@@ -162,8 +184,8 @@ void *heap_count(void *block, size_t size, const struct heap_caller *caller)
     }
     uint64_t distance = heap_enter() + pace.to_pick;
     if (pace.pid != own_pid()) {
-        pace.pid = own_pid();
-        pace.random = mix(time_now()) + own_tid();
+        uint64_t now = time_now();
+        pace = (struct pace){.pid = own_pid(), .random = mix(now) + own_tid(), .paid_at = now};
         distance = open_window();
     }
     uint64_t weight = weigh(size, &distance);
