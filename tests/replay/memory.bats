@@ -274,6 +274,22 @@ END
     equal "$(growing --time=0-200ms)" "[build_table remember]"
 }
 
+@test "an array that keeps doubling grows, and one that has stopped does not" {
+    forge <<END
+heap 10000 1M main;sized
+heap 20000 2M main;sized
+heap 50000 1M main;append
+heap 100000 2M main;append
+heap 200000 4M main;append
+heap 210000 4M main;sized
+heap 400000 8M main;append
+heap 410000 8M main;sized
+heap 800000 16M main;append
+leave 1000000
+END
+    equal "$(growing)" "[append]"
+}
+
 @test "growth is judged by the life of its own process, and is told from what is freed at the exit" {
     { echo "samples 2000 main" && echo "fork 0 child" && ramp heap 1000 1400 'main;remember' && echo "leave 1400000"; } | forge
     equal "$(growing)" "[remember]"

@@ -4,6 +4,7 @@
 #include "report/query/overheads.h"
 
 #define LEAST_DURATION (50 * NS_PER_MS)
+#define LEAST_FACTOR 1.4 /* by which an array grows when it is full */
 
 /* A place's time is cut into slices. Growth is steady if most of them add to it, if each quarter
  * but the first has a fair part of it, and if none takes much back. */
@@ -133,6 +134,24 @@ static bool is_steady(const struct trend *trend)
     return rising >= LEAST_RISING;
 }
 
+/* An array that doubles when it is full grows in few steps. But if it is filled steadily, it is
+ * about twice as large whenever twice as much time has passed. */
+static bool keeps_doubling(const struct trend *trend)
+{
+    int64_t held = (int64_t)(trend->before + trend->added[0]);
+    for (int from = 1; from < SLICES; from *= 2) {
+        int64_t earlier = held;
+        for (int slice = from; slice < 2 * from; slice++) {
+            if ((int64_t)trend->added[slice] < 0)
+                return false;
+            held = (int64_t)((uint64_t)held + trend->added[slice]);
+        }
+        if (earlier <= 0 || (double)held < LEAST_FACTOR * (double)earlier)
+            return false;
+    }
+    return true;
+}
+
 static int largest_first(const void *left, const void *right)
 {
     const struct growth *a = left, *b = right;
@@ -166,7 +185,7 @@ static growth_vec find_growth(const struct selection *selection, enum memory_eve
         growth->freed = MAX((int64_t)trend->decreased, (int64_t)(trend->allocated - growth->grown));
         if (growth->cell != NO_ID && (int64_t)growth->grown >= LEAST_GROWTH &&
             percent_of(growth->grown, peak) >= LEAST_PERCENT &&
-            growth->duration >= LEAST_DURATION && is_steady(trend))
+            growth->duration >= LEAST_DURATION && (is_steady(trend) || keeps_doubling(trend)))
             vec_push(&found, *growth);
     }
     vec_sort(&found, largest_first);
