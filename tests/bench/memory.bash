@@ -102,8 +102,12 @@ memory_cost() {
     COMMAND=(./strings)
     rounds round_memory_cost C++ heaptrack heaptrack -o heaptrack "${COMMAND[@]}"
     if [[ -x $PANDAS ]]; then
-        COMMAND=("$PANDAS" "$here/objects.py" 200)
-        rounds round_memory_cost Python memray "$PANDAS" -m memray run -q -f --trace-python-allocators -o memray.bin "${COMMAND[@]:1}"
+        local memray=("$PANDAS" -m memray run -q -f --trace-python-allocators -o memray.bin)
+        COMMAND=("$PANDAS" "$here/objects.py" 8000 8)
+        rounds round_memory_cost Python memray "${memray[@]}" "${COMMAND[@]:1}"
+        # Python gives the pages of each large tree back, so this makes 100,000 faults a second.
+        COMMAND=("$PANDAS" "$here/objects.py" 200 13)
+        rounds round_memory_cost 'Python, with page faults' memray "${memray[@]}" "${COMMAND[@]:1}"
     fi
     table 'Wall time of a program that mostly allocates, s|recorded|alone'
 }
@@ -145,7 +149,7 @@ memory_resident() {
 memory_length() {
     local times
     for times in 1 10; do
-        oprec -q --memory /usr/bin/python3 "$here/objects.py" $((times * 150)) &
+        oprec -q --memory /usr/bin/python3 "$here/objects.py" $((times * 150)) 13 &
         watch_memory $!
         wait $!
         timed oprep --memory

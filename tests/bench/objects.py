@@ -1,4 +1,4 @@
-"""objects.py ROUNDS: does little but make small objects and drop them."""
+"""objects.py ROUNDS DEPTH: does little but make trees of small objects, and drop them."""
 import sys
 
 
@@ -7,4 +7,4 @@ def tree(depth):
 
 
 for _ in range(int(sys.argv[1])):
-    tree(13)
+    tree(int(sys.argv[2]))
