@@ -35,6 +35,8 @@ def grown():
 
 def dropped():
     small(16)
+    for _ in range(20000):  # this resizes small blocks
+        assert [i for i in range(20)] == [*range(20)]
 
 
 def without_gil():

@@ -34,12 +34,15 @@ static bool look_up(void *handle)
 {
     python.interpreter.depth = WALK_DEPTH_MAX;
     python.interpreter.salt = walk_mix(time_now(), own_pid());
+    LOOK_UP(allocator_name, handle, "_PyMem_GetCurrentAllocatorName");
     return LOOK_UP(interpreter.runtime, handle, "_PyRuntime") &&
            LOOK_UP(interpreter.code_type, handle, "PyCode_Type") &&
            python_layout_find(version_in(handle), (const uint64_t *)python.interpreter.runtime,
                               &python.interpreter.layout) &&
            LOOK_UP(get_allocator, handle, "PyMem_GetAllocator") &&
            LOOK_UP(set_allocator, handle, "PyMem_SetAllocator") &&
+           LOOK_UP(get_arenas, handle, "PyObject_GetArenaAllocator") &&
+           LOOK_UP(set_arenas, handle, "PyObject_SetArenaAllocator") &&
            LOOK_UP(is_initialized, handle, "Py_IsInitialized") &&
            LOOK_UP(own_state, handle, "PyGILState_GetThisThreadState") &&
            (LOOK_UP(is_finalizing, handle, "Py_IsFinalizing") ||
@@ -53,8 +56,6 @@ static void find_in(void *handle)
     if (look_up(handle)) {
         python_prepare_frames();
         python.is_found = true;
-        if (!python.is_initialized())
-            python_hook_objects();
     }
     while (dlerror()) {
     }
@@ -81,6 +82,7 @@ void python_start(void)
     char program[1024] = {0};
     RAW_CALL(readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)program, sizeof program - 1);
     python.is_program = is_named(program, "python") || is_named(program, "platform-python");
+    python_hook_objects();
 }
 
 /* A libpython that is loaded later shows itself by allocating, early in its start. The handle is
@@ -96,6 +98,8 @@ static void find_behind(const struct heap_caller *caller)
     void *handle = dlopen(found.map->l_name, RTLD_LAZY | RTLD_NOLOAD);
     if (handle)
         find_in(handle);
+    if (python.is_found && !python.is_initialized())
+        python_hook_objects();
     errno = error;
 }
 

@@ -20,10 +20,19 @@ struct python_allocator {
     void (*release)(void *context, void *block);
 };
 
+/* PyObjectArenaAllocator */
+struct python_arenas {
+    void *context;
+    void *(*allocate)(void *context, size_t size);
+    void (*release)(void *context, void *arena, size_t size);
+};
+
 /* None of these functions needs the GIL, or a running interpreter. */
 struct python {
     void (*get_allocator)(int domain, struct python_allocator *allocator);
     void (*set_allocator)(int domain, struct python_allocator *allocator);
+    void (*get_arenas)(struct python_arenas *arenas), (*set_arenas)(struct python_arenas *arenas);
+    const char *(*allocator_name)(void); /* it may be NULL, and may return NULL */
     int (*is_initialized)(void), (*is_finalizing)(void);
     void *(*own_state)(void);     /* of the calling thread, or NULL */
     void *(*running_state)(void); /* the same as that, if the thread has the GIL */

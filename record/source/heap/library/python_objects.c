@@ -1,16 +1,24 @@
 /* Hooks Python's own allocators, which cut objects out of large mappings. Those mappings, and the
  * larger blocks that they pass on to malloc, are inside the hooks and so are not counted again.
- * The hooks add nothing to a block, so it does not matter which blocks came before them. */
+ * The hooks add nothing to a block, so it does not matter which blocks came before them.
+ *
+ * Python's usual allocator, pymalloc, is so quick that hooks of its frees would be felt. But it
+ * passes large blocks on to the raw allocator, and knows them by their addresses. So a block that
+ * may be sampled is made a raw one, and the frees of all others take no detour. */
 #include "record/source/heap/library/python.h"
 
 enum {
-    DOMAINS = 3, /* raw memory, other memory, and objects */
+    DOMAIN_RAW = 0, /* then come other memory, and objects */
+    DOMAINS = 3,
+    LARGEST_POOLED = 512, /* in pymalloc */
     WRAPPED_MAX = 16,
 };
 
 /* A hook's context is one of these. They are never changed, as Python may keep a hook for later. */
 static struct python_allocator wrapped[WRAPPED_MAX];
 static size_t wrapped_count;
+static struct python_allocator pymalloc;
+static struct python_arenas arenas;
 static atomic_bool has_counted;
 
 __attribute__((noinline)) static void *count(void *block, size_t size,
@@ -60,6 +68,92 @@ static void hook_release(void *context, void *block)
         next->release(next->context, block);
 }
 
+/* Call it inside the allocator. The block is all zeros. */
+static void *allocate_unpooled(size_t size)
+{
+    void *block = pymalloc.allocate_zeros(pymalloc.context, 1, LARGEST_POOLED + 1);
+    return block ? pymalloc.resize(pymalloc.context, block, size) ?: block : NULL;
+}
+
+/* The hooks jump here, so its caller is theirs. */
+__attribute__((noinline)) static void *count_small(size_t size)
+{
+    uint64_t outside = heap_enter();
+    void *block = allocate_unpooled(size);
+    heap_leave(outside);
+    return count(block, size, HEAP_CALLER);
+}
+
+/* A large block is counted by the raw allocator's hook. */
+static void *hook_pymalloc(void *context, size_t size)
+{
+    return size > LARGEST_POOLED || heap_skips(size) ? pymalloc.allocate(context, size)
+                                                     : count_small(size);
+}
+
+static void *hook_pymalloc_zeros(void *context, size_t items, size_t size)
+{
+    return items * size > LARGEST_POOLED || heap_skips(items * size)
+               ? pymalloc.allocate_zeros(context, items, size)
+               : count_small(items * size);
+}
+
+static void *hook_pymalloc_resize(void *context, void *old, size_t size)
+{
+    if (size > LARGEST_POOLED)
+        return pymalloc.resize(context, old, size);
+    bool is_skipped = heap_skips(size);
+    uint64_t outside = heap_enter();
+    void *block = pymalloc.resize(context, old, size);
+    void *unpooled = block && !is_skipped ? allocate_unpooled(size) : NULL;
+    if (unpooled) {
+        __builtin_memcpy(unpooled, block, size);
+        pymalloc.release(context, block);
+    }
+    heap_leave(outside);
+    return unpooled ? count(unpooled, size, HEAP_CALLER) : block;
+}
+
+static void *hook_arena(void *context, size_t size)
+{
+    uint64_t outside = heap_enter();
+    void *arena = arenas.allocate(context, size);
+    heap_leave(outside);
+    return arena;
+}
+
+static bool has_pymalloc(void)
+{
+    /* Python 3.12 crashes if it is asked before it starts. Its program then has the default. */
+    if (python.interpreter.layout.minor == 12 && !python.own_state()) {
+        struct python_allocator raw, objects;
+        python.get_allocator(DOMAIN_RAW, &raw);
+        python.get_allocator(DOMAINS - 1, &objects);
+        return python.is_program && raw.allocate != objects.allocate;
+    }
+    const char *name = python.allocator_name ? python.allocator_name() : NULL, *wanted = "pymalloc";
+    while (name && *name && *name == *wanted)
+        name++, wanted++;
+    return name && !*name && !*wanted;
+}
+
+static void hook_pools(void)
+{
+    struct python_arenas present;
+    python.get_arenas(&present);
+    if (present.allocate != hook_arena &&
+        (!arenas.allocate || arenas.allocate == present.allocate)) {
+        arenas = present;
+        python.set_arenas(&(struct python_arenas){arenas.context, hook_arena, arenas.release});
+    }
+    for (int domain = DOMAIN_RAW + 1; domain < DOMAINS; domain++) {
+        python.get_allocator(domain, &pymalloc);
+        python.set_allocator(
+            domain, &(struct python_allocator){pymalloc.context, hook_pymalloc, hook_pymalloc_zeros,
+                                               hook_pymalloc_resize, pymalloc.release});
+    }
+}
+
 /* Returns NULL if there is no room. */
 static struct python_allocator *keep(const struct python_allocator *allocator)
 {
@@ -74,10 +168,13 @@ static struct python_allocator *keep(const struct python_allocator *allocator)
 
 void python_hook_objects(void)
 {
-    for (int domain = 0; domain < DOMAINS; domain++) {
+    if (has_pymalloc())
+        hook_pools();
+    for (int domain = DOMAIN_RAW; domain < DOMAINS; domain++) {
         struct python_allocator present, *next;
         python.get_allocator(domain, &present);
-        if (present.allocate != hook_allocate && (next = keep(&present)))
+        if (present.allocate != hook_allocate && present.allocate != hook_pymalloc &&
+            (next = keep(&present)))
             python.set_allocator(domain, &(struct python_allocator){next, hook_allocate,
                                                                     hook_allocate_zeros,
                                                                     hook_resize, hook_release});
