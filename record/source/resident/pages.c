@@ -132,6 +132,7 @@ static void add_sample(struct pages *pages, struct paged_process *process,
     event.loan = NULL;
     event.sample.event = pages->event;
     event.sample.is_page = true;
+    event.sample.is_mapping = event.sample.seems_fleeting = event.sample.stands_alone = false;
     event.sample.data_address = address;
     event.sample.weight = weight * pages->page_size;
     event.sample.block_size =
