@@ -13,6 +13,7 @@
 enum {
     FLAT_FREQUENCY = 3989, /* primes, so as not to keep step with timers */
     STACK_FREQUENCY = 997,
+    MEMORY_FREQUENCY = 251, /* the samples of memory take the rest of the allowed cost */
     BASELINE_RUNS = 5,
     DEFAULT_STACK_SIZE = 32 << 10,
     /* A kernel record holds under 64K, registers and the kernel's own chain included. */
@@ -296,8 +297,10 @@ static void apply_flags(const bool *given, struct session_options *options)
     options->separate_cpu = options->sources.by_cpu = given['c'];
     options->target.events.frequency_given = given['F'];
     if (!given['F'])
-        options->target.events.frequency =
-            options->sources.callgraph ? STACK_FREQUENCY : FLAT_FREQUENCY;
+        options->target.events.frequency = options->sources.memory && !options->sources.off_cpu
+                                               ? MEMORY_FREQUENCY
+                                           : options->sources.callgraph ? STACK_FREQUENCY
+                                                                        : FLAT_FREQUENCY;
     if ((given[OPT_BASELINE] || given[OPT_BASELINE_COMMAND]) && !given[OPT_REPEAT])
         options->target.repeat = BASELINE_RUNS;
     bool has_tasks = options->target.command.len || given['p'] || given[OPT_TID];

@@ -50,6 +50,44 @@ TEST(a_sample_stands_for_many_calls_with_an_error)
                                       "100 us app/7 app+a allocated 262144 error 127 calls 4096\n");
 }
 
+TEST(a_mapping_is_released_in_parts)
+{
+    REPLAY();
+    exec(r, 10, 7, "app");
+    for (uint64_t i = 0; i < 2; i++)
+        EVENT(r, TIMED_ALLOCATION, .time = 100 * US, .pid = 7, .tid = 7,
+              .sample = {.ip = 0x100a + i,
+                         .weight = 100,
+                         .data_address = 1000 + 90 * i,
+                         .block_size = 100,
+                         .is_mapping = true});
+    EVENT(r, TIMED_RELEASE, .time = 100 * US, .pid = 7, .release = {.address = 1010, .size = 20});
+    EVENT(r, TIMED_RELEASE, .time = 100 * US, .pid = 7, .release = {.address = 1080, .size = 500});
+    assert_string_equal(memory_of(r), "100 us app/7 app+a live 90\n"
+                                      "100 us app/7 app+b live 100\n"
+                                      "101 us app/7 app+a live 60\n"
+                                      "101 us app/7 app+a allocated 100 calls 1\n"
+                                      "101 us app/7 app+b live 0\n"
+                                      "101 us app/7 app+b allocated 100 calls 1\n");
+}
+
+TEST(a_block_that_seems_fleeting_has_its_weight_once_it_outlasts_the_next)
+{
+    REPLAY();
+    exec(r, 10, 7, "app");
+    for (uint64_t i = 0; i < 2; i++)
+        EVENT(r, TIMED_ALLOCATION, .time = 100 * US, .pid = 7, .tid = 7,
+              .sample = {.ip = 0x100a + i,
+                         .weight = 500,
+                         .data_address = i,
+                         .block_size = 10,
+                         .seems_fleeting = true});
+    assert_string_equal(memory_of(r), "100 us app/7 app+a live 500\n"
+                                      "100 us app/7 app+a allocated 500 calls 50\n"
+                                      "100 us app/7 app+b live 10\n"
+                                      "100 us app/7 app+b allocated 500 calls 50\n");
+}
+
 TEST(an_exit_leaves_memory_and_an_exec_releases_it)
 {
     REPLAY();
@@ -158,6 +196,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_peak_between_two_steps_has_its_own),
         cmocka_unit_test(a_sample_stands_for_many_calls_with_an_error),
+        cmocka_unit_test(a_mapping_is_released_in_parts),
+        cmocka_unit_test(a_block_that_seems_fleeting_has_its_weight_once_it_outlasts_the_next),
         cmocka_unit_test(an_exit_leaves_memory_and_an_exec_releases_it),
         cmocka_unit_test(pages_take_a_step_with_each_rss),
         cmocka_unit_test(pages_of_a_block_that_was_just_freed_are_not_left),

@@ -20,6 +20,7 @@ enum {
     LOADING_WAITS = 250,      /* of 1 ms */
     LONG_QUEUE = 16 << 20,    /* bytes, from which the library is asked to take fewer samples */
     LONGEST_QUEUE = 64 << 20, /* from which stacks are shed */
+    FULL_QUEUE = 128 << 20,   /* from which messages are left unread */
 };
 
 struct heap_source {
@@ -36,6 +37,11 @@ struct heap_source {
 static struct heap_source *self_of(struct source *source)
 {
     return CONTAINER_OF(source, struct heap_source, source);
+}
+
+static uint64_t own_time(uint64_t time)
+{
+    return MIN(time - clock_offset, clock_now());
 }
 
 static void put_code(struct heap_source *self, struct timed_event event, struct bytes text)
@@ -65,7 +71,7 @@ static void take(struct heap_reader *reader, const struct heap_message *message,
     struct timed_event event;
     bool is_memory = heap_decode(message, queue->bytes < LONGEST_QUEUE ? bytes : (struct bytes){0},
                                  registers, &event);
-    event.time = MIN(message->time - clock_offset, clock_now());
+    event.time = own_time(message->time);
     self->messages++;
     if (is_memory) {
         *(event.type == TIMED_RELEASE ? &event.release.event : &event.sample.event) = self->event;
@@ -79,13 +85,14 @@ static void take(struct heap_reader *reader, const struct heap_message *message,
     }
 }
 
-static void lose_track(struct heap_reader *reader, uint32_t pid)
+static void lose_track(struct heap_reader *reader, uint32_t pid, uint64_t time)
 {
     struct heap_source *self = CONTAINER_OF(reader, struct heap_source, reader);
-    queue_post(&self->sources->queue,
-               &(struct timed_event){.type = TIMED_RELEASE,
-                                     .pid = pid,
-                                     .release = {.event = self->event, .is_all = true}});
+    queue_put(&self->sources->queue,
+              &(struct timed_event){.type = TIMED_RELEASE,
+                                    .time = own_time(time),
+                                    .pid = pid,
+                                    .release = {.event = self->event, .is_all = true}});
 }
 
 /* Returns whether there were any messages. */
@@ -108,7 +115,8 @@ static bool read_messages(struct heap_source *self)
  * stamped after this pass began. */
 static void collect(struct source *source, struct pass *pass)
 {
-    bool is_busy = read_messages(self_of(source));
+    struct heap_source *self = self_of(source);
+    bool is_busy = self->sources->queue.bytes > FULL_QUEUE || read_messages(self);
     pass->wait = MIN(pass->wait, is_busy ? READ_INTERVAL : IDLE_READ_INTERVAL);
     if (is_busy)
         pass->patience = MIN(pass->patience, 2 * READ_INTERVAL);

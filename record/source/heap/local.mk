@@ -60,3 +60,5 @@ CLEANFILES += %D%/library.so
 			-Wl,-z,initfirst,-z,now,-z,noexecstack,--build-id,-T,$(top_srcdir)/%D%/library/layout.ld \
 			-lgcc; \
 	else : >$@; fi
+
+unit_tests += tests/unit/heap_program_test tests/unit/heap_ring_test

@@ -60,25 +60,24 @@ static void read_slots(struct heap_reader *reader, bool is_spare)
     shared->tickets[is_spare].read = reader->read[is_spare] = drawn;
 }
 
-static void find_lost_tracks(struct heap_reader *reader)
+static void find_lost_tracks(struct heap_reader *reader, uint64_t time)
 {
     _Atomic uint64_t *words = reader->shared->lost_track;
     for (uint32_t i = 0; i < HEAP_PIDS / 64; i++)
         for (uint64_t bits = words[i] ? atomic_exchange(&words[i], 0) : 0; bits; bits &= bits - 1)
-            reader->lose_track(reader, i * 64 + (uint32_t)__builtin_ctzll(bits));
+            reader->lose_track(reader, i * 64 + (uint32_t)__builtin_ctzll(bits), time);
 }
 
 uint64_t heap_reader_read(struct heap_reader *reader)
 {
-    uint64_t dropped = reader->shared->dropped, frees = reader->shared->dropped_frees;
+    uint64_t dropped = reader->shared->dropped;
     revisit(reader);
     read_slots(reader, false);
     read_slots(reader, true);
-    if (frees != reader->dropped_frees)
-        find_lost_tracks(reader);
+    if (reader->shared->first_lost_free)
+        find_lost_tracks(reader, atomic_exchange(&reader->shared->first_lost_free, 0));
     uint64_t more = MIN(dropped - reader->dropped, DROPS_MAX);
     reader->dropped = dropped;
-    reader->dropped_frees = frees;
     return more;
 }
 

@@ -11,11 +11,11 @@ struct heap_reader {
     /* The bytes lie in the shared memory, where they can change at any time. */
     void (*take)(struct heap_reader *reader, const struct heap_message *message,
                  struct bytes bytes);
-    /* A process has dropped a free, so none of its blocks is known to be live. */
-    void (*lose_track)(struct heap_reader *reader, uint32_t pid);
+    /* A process has dropped a free, so none of its blocks is known to be live from this time on. */
+    void (*lose_track)(struct heap_reader *reader, uint32_t pid, uint64_t time);
     uint64_t read[2];
     VEC(uint32_t) unfinished; /* slots that were claimed but not ready */
-    uint64_t dropped, dropped_frees;
+    uint64_t dropped;
 };
 
 /* Takes each message that is ready. Returns how many more have been dropped. */

@@ -67,7 +67,9 @@ struct heap_shared {
     atomic_bool is_sandboxed; /* some process has put a seccomp filter on itself */
     atomic_bool is_behind;    /* oprec has more samples than it can convert */
     _Atomic uint32_t loading; /* how many programs are about to open the library */
-    _Atomic uint64_t dropped, dropped_frees;
+    _Atomic uint64_t dropped;
+    _Atomic uint64_t
+        first_lost_free; /* the time of the first that oprec has yet to hear of; or 0 */
     _Alignas(64) _Atomic uint64_t debt;  /* see library/pace.c */
     struct heap_tickets tickets[2];      /* for the slots, and for the spare ones */
     _Atomic uint64_t taken[HEAP_GROUPS]; /* a bit for each chunk */

@@ -80,7 +80,7 @@ static inline bool heap_write(struct heap_shared *shared, struct heap_message *m
     shared->dropped++;
     if (is_free) {
         shared->lost_track[message->pid % HEAP_PIDS / 64] |= UINT64_C(1) << message->pid % 64;
-        shared->dropped_frees++;
+        atomic_compare_exchange_strong(&shared->first_lost_free, &(uint64_t){0}, message->time);
     }
     return false;
 }
