@@ -110,8 +110,17 @@ other_allocator() {
 }
 
 @test "jemalloc's blocks are counted once, and its mappings not at all" { other_allocator libjemalloc.so throws; }
-@test "so are mimalloc's" { other_allocator libmimalloc.so; }
-@test "so are tcmalloc's" { other_allocator libtcmalloc_minimal.so throws; }
+
+@test "jemalloc still reads its options from the environment" {
+    local path
+    path=$(library libjemalloc.so)
+    [[ $path ]] || skip "needs libjemalloc.so"
+    run -0 oprec -q --memory env MALLOC_CONF=stats_print:true LD_PRELOAD="$path" ./heap forks
+    contains "$output" "Begin jemalloc statistics"
+}
+
+@test "mimalloc's blocks are counted once" { other_allocator libmimalloc.so; }
+@test "tcmalloc's blocks are counted once" { other_allocator libtcmalloc_minimal.so throws; }
 
 @test "stacks are whole in a small thread, in a coroutine and 200 KB deep" {
     oprec -q --memory ./heap stacks
@@ -153,6 +162,13 @@ other_allocator() {
     unchanged env
     unchanged env LD_PRELOAD="$(library libm.so.6)"
     sanitized || LD_PRELOAD=$(library libm.so.6) unchanged env
+}
+
+@test "a program's own malloc is left alone, and its mappings are seen" {
+    workload heap_own -fno-builtin
+    run -0 oprec --memory ./heap_own
+    contains "$output" "a malloc of its own"
+    equal "$(json '[.rows[].weight[0]] | add' event:heap-end)" 8388608
 }
 
 # stays_out PROGRAM WHY

@@ -1,12 +1,13 @@
 #include "record/source/heap/files.h"
 
 #include "libsample/base/file.h"
-#include "libsample/base/text.h"
 #include "libsample/catalog/catalog.h"
+#include "record/source/heap/program.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -18,17 +19,6 @@ __asm__(".pushsection .rodata\n.balign 16\n.globl heap_library, heap_library_end
 extern const char heap_library[] __attribute__((visibility("hidden")));
 extern const char heap_library_end[] __attribute__((visibility("hidden")));
 
-static bool is_exported(const char *name, enum heap_allocator allocator)
-{
-    if (starts_with(name, "_Z"))
-        return allocator != ALLOCATOR_LIBC;
-    if (starts_with(name, "mi_"))
-        return allocator == ALLOCATOR_MIMALLOC;
-    if (starts_with(name, "tc_"))
-        return allocator == ALLOCATOR_TCMALLOC;
-    return !strstr(name, "allocx") || allocator == ALLOCATOR_JEMALLOC;
-}
-
 /* The loader passes over a local symbol. */
 static void hide_symbols(uint8_t *library, enum heap_allocator allocator)
 {
@@ -39,7 +29,7 @@ static void hide_symbols(uint8_t *library, enum heap_allocator allocator)
         for (size_t i = 0; table->sh_type == SHT_DYNSYM && i < table->sh_size / sizeof *symbols;
              i++) {
             const char *names = (const char *)library + sections[table->sh_link].sh_offset;
-            if (!is_exported(names + symbols[i].st_name, allocator))
+            if (!heap_exports(names + symbols[i].st_name, allocator))
                 symbols[i].st_info = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
         }
     }
@@ -50,8 +40,10 @@ static bool write_library(const struct heap_files *files, enum heap_allocator al
     AUTO(buffer_free) struct buffer copy = {0};
     buffer_add(&copy, heap_library, (size_t)(heap_library_end - heap_library));
     hide_symbols(copy.at, allocator);
-    memcpy(memmem(copy.at, copy.len, HEAP_SETUP_MARK, sizeof HEAP_SETUP_MARK), &files->setup,
-           sizeof files->setup);
+    struct heap_setup setup = files->setup;
+    setup.allocator = allocator;
+    memcpy(memmem(copy.at, copy.len, HEAP_SETUP_MARK, sizeof HEAP_SETUP_MARK), &setup,
+           sizeof setup);
     int fd = files->library_fds[allocator];
     return file_write(fd, copy.at, copy.len) &&
            fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0;

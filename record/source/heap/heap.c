@@ -14,7 +14,7 @@
 
 /* The library makes no system call to wake us. */
 #define READ_INTERVAL (5 * NS_PER_MS)
-#define IDLE_READ_INTERVAL (20 * NS_PER_MS)
+#define IDLE_READ_INTERVAL (10 * NS_PER_MS)
 
 enum {
     LOADING_WAITS = 250,      /* of 1 ms */

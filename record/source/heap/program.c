@@ -286,3 +286,14 @@ void heap_write_preload(char *into, const struct heap_setup *setup, struct heap_
     if (preload)
         append(append(into, ":"), preload);
 }
+
+bool heap_exports(const char *name, enum heap_allocator allocator)
+{
+    if (after_prefix(name, "_Z"))
+        return allocator != ALLOCATOR_LIBC;
+    if (after_prefix(name, "mi_"))
+        return allocator == ALLOCATOR_MIMALLOC;
+    if (after_prefix(name, "tc_"))
+        return allocator == ALLOCATOR_TCMALLOC;
+    return !has_part(name, "allocx") || allocator == ALLOCATOR_JEMALLOC;
+}

@@ -46,3 +46,6 @@ enum {
 /* Writes the assignment to LD_PRELOAD. It needs HEAP_PRELOAD_ROOM bytes more than `preload` has. */
 void heap_write_preload(char *into, const struct heap_setup *setup, struct heap_verdict verdict,
                         const char *preload);
+
+/* Whether the copy of the library for this allocator exports the hook of this name. */
+bool heap_exports(const char *name, enum heap_allocator allocator);

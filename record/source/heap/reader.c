@@ -53,8 +53,7 @@ static void read_slots(struct heap_reader *reader, bool is_spare)
             continue;
         if (state % SLOT_PHASES == SLOT_READY)
             take_slot(reader, slot, ticket + 1);
-        else if (state / SLOT_PHASES + heap_slot_count(is_spare) >= reader->read[is_spare] &&
-                 reader->unfinished.len < UNFINISHED_MAX)
+        else if (state / SLOT_PHASES == ticket && reader->unfinished.len < UNFINISHED_MAX)
             vec_push(&reader->unfinished, (uint32_t)(slot - shared->slots));
     }
     shared->tickets[is_spare].read = reader->read[is_spare] = drawn;

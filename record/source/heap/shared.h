@@ -15,7 +15,7 @@ enum {
     HEAP_SLOTS = 1 << 14,
     HEAP_SPARE_SLOTS = 1 << 18, /* these cost no memory unless the others run out */
     HEAP_CHUNK = 4096,
-    HEAP_GROUPS = 64, /* of 64 chunks; a message's chunks are neighbours in one group */
+    HEAP_GROUPS = 128, /* of 64 chunks; a message's chunks are neighbours in one group */
     HEAP_LONGEST = 64 * HEAP_CHUNK,
     HEAP_PIDS = 1 << 22,
     HEAP_FIRST_INTERVAL = 512,
@@ -110,6 +110,7 @@ enum heap_allocator {
 /* oprec finds this in each copy of the library by its mark, and fills it in. */
 struct heap_setup {
     char mark[sizeof HEAP_SETUP_MARK];
+    enum heap_allocator allocator;
     bool sends_code; /* no other source hears of mappings at once */
     bool reads_python;
     char libraries[ALLOCATORS][HEAP_PATH_SIZE];

@@ -99,8 +99,8 @@ static void send_mapping(const void *at, size_t size, const struct heap_caller *
 
 void *hook_mmap(void *at, size_t size, int rights, int flags, int fd, off_t offset)
 {
-    start_finding();
-    void *result = CALL_NEXT(mmap, (at, size, rights, flags, fd, offset));
+    void *result = (void *)CALL_KERNEL(mmap, (at, size, rights, flags, fd, offset), SYS_mmap,
+                                       (long)at, size, rights, flags, fd, offset);
     if (result == MAP_FAILED)
         return result;
     if (flags & MAP_FIXED)
@@ -114,11 +114,10 @@ void *hook_mmap(void *at, size_t size, int rights, int flags, int fd, off_t offs
 
 int hook_munmap(void *at, size_t size)
 {
-    start_finding();
     if (python_must_keep())
         return 0;
     uint64_t time = size ? forget(at, size) : 0;
-    int result = CALL_NEXT(munmap, (at, size));
+    int result = (int)CALL_KERNEL(munmap, (at, size), SYS_munmap, (long)at, size);
     if (result == 0)
         send_unmapping(at, size, time);
     else if (time)
@@ -129,10 +128,10 @@ int hook_munmap(void *at, size_t size)
 /* It is variadic, which makes no difference to its last argument on our machines. */
 void *hook_mremap(void *old, size_t old_size, size_t size, int flags, void *at)
 {
-    start_finding();
     bool is_sampled = is_known(old, old_size);
     uint64_t time = old_size ? forget(old, old_size) : 0;
-    void *result = CALL_NEXT(mremap, (old, old_size, size, flags, at));
+    void *result = (void *)CALL_KERNEL(mremap, (old, old_size, size, flags, at), SYS_mremap,
+                                       (long)old, old_size, size, flags, (long)at);
     if (result == MAP_FAILED) {
         if (is_sampled)
             remember((uintptr_t)old, (uintptr_t)old + old_size);

@@ -165,6 +165,10 @@ static void consider(void *block, size_t size, uint64_t weight, const struct hea
     else if (!sample_send(&message, caller))
         live_remove(block, &sample);
     pay(message.time);
+    /* Fewer samples are better than samples without stacks, but only for as long as that lasts. */
+    size_t half = HEAP_GROUPS * 64 / 2, used = message.length ? message.chunk : 2 * half;
+    if (used > half)
+        pace.debt = MAX(pace.debt, LENGTHENING_DEBT + 12 * (used - half) * DOUBLING / half);
 }
 
 void pace_note_free(struct live_sample sample)

@@ -29,8 +29,7 @@ static void note_prctl(long option, long value)
 int hook_prctl(int option, long a, long b, long c, long d)
 {
     note_prctl(option, a);
-    start_finding();
-    return CALL_NEXT(prctl, (option, a, b, c, d));
+    return (int)CALL_KERNEL(prctl, (option, a, b, c, d), SYS_prctl, option, a, b, c, d);
 }
 
 /* libseccomp asks for the strict mode with a flag that is not valid, to see if the call exists. */
@@ -40,7 +39,5 @@ long hook_syscall(long number, long a, long b, long c, long d, long e, long f)
         note_prctl((int)a, b);
     if (number == SYS_seccomp)
         note_seccomp((unsigned)a == SECCOMP_SET_MODE_STRICT && !(unsigned)b);
-    if (!next_syscall.address)
-        start_finding();
-    return CALL_NEXT(syscall, (number, a, b, c, d, e, f));
+    return CALL_KERNEL(syscall, (number, a, b, c, d, e, f), number, a, b, c, d, e, f);
 }

@@ -22,6 +22,19 @@ static inline size_t product(size_t count, size_t size)
 /* dlsym may allocate, but can do without. */
 #define IS_READY(name) (LIKELY(next_##name.address) || start_finding())
 
+static inline long with_errno(long result)
+{
+    if (result >= 0 || result < -4095)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+/* An old dlsym allocates, and so a program's own allocator may want the kernel that early. */
+#define CALL_KERNEL(name, arguments, number, ...)                                                  \
+    (IS_READY(name) ? (long)CALL_NEXT(name, arguments)                                             \
+                    : with_errno(raw_call(number, (const long[6]){__VA_ARGS__})))
+
 /* An allocator's functions may call each other through the hooks. */
 #define CALL_INSIDE(name, arguments)                                                               \
     ({                                                                                             \

@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #ifdef __x86_64__
 #define VDSO_CLOCK "__vdso_clock_gettime"
@@ -17,6 +18,7 @@
 #endif
 
 #pragma weak pthread_getcpuclockid /* before glibc 2.34, only programs with threads have it */
+__attribute__((weak)) extern char python_runtime[] __asm__("_PyRuntime");
 int register_at_fork(void (*before)(void), void (*parent)(void), void (*child)(void),
                      void *library) __asm__("__register_atfork");
 
@@ -36,7 +38,8 @@ static pthread_t first_thread;
 static bool kernel_wipes, is_in_namespace;
 static int (*vdso_clock)(clockid_t, struct timespec *);
 
-/* Allocations fail meanwhile, as an allocator that began now would not see its environment. */
+/* Allocations fail meanwhile, as it is too early to start an allocator. A dlsym that fails calls
+ * malloc, which may be the program's own, so none is asked in vain. */
 bool start_finding(void)
 {
     static bool has_begun, is_done;
@@ -44,7 +47,8 @@ bool start_finding(void)
         return is_done;
     has_begun = true;
     for (struct next_function *next = first_next; next < end_of_next; next++)
-        next->found = dlsym(RTLD_NEXT, next->name);
+        if (heap_exports(next->name, setup.allocator))
+            next->found = dlsym(RTLD_NEXT, next->name);
     allocator_code.start = (uintptr_t)dlsym(RTLD_NEXT, "malloc"); /* which also clears dlerror */
     for (struct next_function *next = first_next; next < end_of_next; next++)
         next->address = next->found;
@@ -152,6 +156,7 @@ static struct heap_shared *map_shared(void)
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
     launch_hide_preload(environment);
+    environ = environ ?: environment; /* in case an allocator has to start before the C library */
     int error = errno;
     uint64_t outside = heap_enter();
     start_finding();
@@ -171,7 +176,8 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
     }
     loader_code = code_around(_r_debug.r_brk);
     code_send();
-    python_start();
+    if (python_runtime) /* looking for it in vain would start the allocator */
+        python_start();
     heap_leave(outside);
     errno = error;
 }
