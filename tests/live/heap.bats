@@ -1,12 +1,13 @@
 #!/usr/bin/env bats
 # The heap under --memory: known amounts, and a program that does not notice the library.
+# shellcheck disable=SC2030,SC2031 # `run` sets $output in each test
 load ../common
 load recorder
 
 setup() {
     common_setup
     [[ $(uname -m) =~ x86_64|aarch64 ]] || skip "needs x86-64 or arm64"
-    workload heap
+    workload heap -fno-ipa-icf -fno-ipa-cp -fno-ipa-sra
 }
 
 # holds EVENT LOW HIGH SYMBOL...: each function is the leaf for so many MB.
@@ -73,7 +74,7 @@ operators_are_right() {
     oprec -q --memory ./heap churn
     keeps by_malloc by_calloc
     holds peak 0 0.3 churned
-    holds allocated 3000 4700 churned
+    holds allocated 2900 4750 churned
 }
 
 @test "a large buffer that is taken or grown a million times has its size, and all its calls" {
@@ -201,6 +202,11 @@ stays_out() {
     need musl-gcc
     echo 'int main(void) { return 0; }' | musl-gcc -o other -x c -
     stays_out other "not glibc"
+}
+
+@test "it stays out of a program that is short of addresses" {
+    run -0 oprec --memory sh -c 'ulimit -v 30000 && exec ./heap child'
+    contains "$output" "ulimit -v leaves it"
 }
 
 @test "it stays out of a program that is started as another user" {

@@ -82,8 +82,13 @@ static bool fill(struct heap_files *files)
         return false;
     void *shared =
         mmap(NULL, sizeof *files->shared, PROT_READ | PROT_WRITE, MAP_SHARED, files->shared_fd, 0);
-    files->shared = shared == MAP_FAILED ? NULL : shared;
-    return files->shared;
+    if (shared == MAP_FAILED)
+        return false;
+    files->shared = shared;
+    /* We make the pages that are always used, so that the program need not. */
+    memset(files->shared->slots, 0, HEAP_SLOTS * sizeof *files->shared->slots);
+    memset(files->shared->pool, 0, sizeof files->shared->pool / 4);
+    return true;
 }
 
 static void close_descriptors(struct heap_files *files)

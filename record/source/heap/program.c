@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -241,6 +242,14 @@ static void check_libraries(struct program_file *file, struct heap_verdict *verd
             exports(file, "pthread_create") ? OBSTACLE_SANITIZER : OBSTACLE_OWN_MALLOC;
 }
 
+/* The library takes some 60 MB of addresses, which such a program would miss. */
+static bool is_cramped(void)
+{
+    uint64_t limits[2] = {UINT64_MAX};
+    RAW_CALL(prlimit64, 0, RLIMIT_AS, 0, (long)limits);
+    return limits[0] < 512 << 20;
+}
+
 struct heap_verdict heap_check_file(const char *path, const char *preload)
 {
     struct program_file file;
@@ -249,6 +258,8 @@ struct heap_verdict heap_check_file(const char *path, const char *preload)
     struct heap_verdict verdict = {.obstacle = open_program(&file, path)};
     if (!verdict.obstacle && preload && after_prefix(preload, "/proc/"))
         verdict.obstacle = OBSTACLE_RECORDED;
+    if (!verdict.obstacle && is_cramped())
+        verdict.obstacle = OBSTACLE_CRAMPED;
     if (!verdict.obstacle) {
         note_libraries(&verdict, preload ?: "");
         check_libraries(&file, &verdict);

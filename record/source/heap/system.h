@@ -46,5 +46,11 @@ static inline long raw_call(long number, const long arguments[6])
 #if HAS_HEAP_LIBRARY
 #define RAW_CALL(name, ...) raw_call(SYS_##name, (const long[6]){__VA_ARGS__})
 #else
-#define RAW_CALL(name, ...) ((void)(const long[6]){__VA_ARGS__}, (long)-ENOSYS)
+static inline long no_call(const long arguments[6])
+{
+    (void)arguments;
+    return -ENOSYS;
+}
+
+#define RAW_CALL(name, ...) no_call((const long[6]){__VA_ARGS__})
 #endif

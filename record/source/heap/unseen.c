@@ -14,8 +14,8 @@ static const char *const reasons[OBSTACLES] = {
     [OBSTACLE_OTHER_LIBC] = "its C library is not glibc",
     [OBSTACLE_PRIVILEGED] = "it is set-uid or set-gid",
     [OBSTACLE_SANITIZER] = "it runs with a sanitizer",
-    [OBSTACLE_OUT_OF_REACH] = "it runs with other rights than oprec or another /proc, and so "
-                              "cannot open oprec's library",
+    [OBSTACLE_CRAMPED] = "ulimit -v leaves it less than 512 MB",
+    [OBSTACLE_OUT_OF_REACH] = "it has other rights than oprec, or sees another /proc",
     [OBSTACLE_NAMESPACE] = "it runs in another PID namespace",
     [OBSTACLE_RECORDED] = "another oprec records it",
 };

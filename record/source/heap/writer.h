@@ -21,6 +21,9 @@ static inline void *heap_take_chunks(struct heap_shared *shared, struct heap_mes
                 continue;
             message->chunk = (uint16_t)(group * 64 + at);
             message->length = (uint32_t)length;
+            /* A fault for reading maps a page's neighbours too, and one for writing does not. */
+            for (size_t i = 0; i * HEAP_CHUNK < length; i++)
+                (void)*(volatile uint8_t *)shared->pool[message->chunk + i];
             return shared->pool[message->chunk];
         }
     }

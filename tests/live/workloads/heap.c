@@ -21,7 +21,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define SITE __attribute__((noinline, noclone, no_icf)) static void
+#define SITE __attribute__((noinline)) static void
 #define CHECK(condition) ((condition) ? (void)0 : (fputs(#condition "\n", stderr), _exit(1)))
 
 enum {
@@ -44,7 +44,7 @@ static char **words;
 
 KEEPS(by_malloc, malloc(BLOCK))
 KEEPS(by_calloc, calloc(4, BLOCK / 4))
-KEEPS(by_realloc, realloc(last = malloc(16), BLOCK))
+KEEPS(by_realloc, realloc(last = malloc(1), BLOCK))
 KEEPS(by_reallocarray, reallocarray(NULL, 4, BLOCK / 4))
 KEEPS(by_aligned_alloc, aligned_alloc(64, BLOCK))
 KEEPS(by_memalign, memalign(64, BLOCK))
@@ -258,7 +258,7 @@ static void children(void)
     CHECK(system(line) == 0 && pclose(popen(line, "r")) == 0);
     CHECK(!posix_spawn(&pid, self, NULL, NULL, arguments, none));
     CHECK(!posix_spawnp(&pid, self, NULL, NULL, arguments, environ));
-    if (!vfork())
+    if (!vfork()) /* NOLINT(clang-analyzer-security.insecureAPI.vfork): programs do use it. */
         _exit(execve(self, arguments, NULL));
     if (!fork())
         _exit(execlp("env", "env", "-i", self, "child", NULL));

@@ -23,6 +23,8 @@ static void find_operator(struct next_function *next)
         void *runtime = dlopen(runtimes[i], RTLD_LAZY | RTLD_NOLOAD);
         next->address = runtime ? dlsym(runtime, next->name) : NULL;
     }
+    if (!next->address) /* nor could the program have been linked without us */
+        __builtin_trap();
 }
 
 static enum operator_kind try_operator(const struct next_function *next)

@@ -77,7 +77,8 @@ void launch_program(struct launch *launch);
 void launch_hide_preload(char **environment);
 void launch_tell_unseen(const char *name, enum heap_obstacle obstacle);
 
-extern bool gives_up_rights; /* at its next exec */
+extern THREAD_LOCAL bool lacks_clock; /* reading it would kill the thread */
+extern bool gives_up_rights;          /* at its next exec */
 
 void code_send(void);
 

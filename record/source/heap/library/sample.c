@@ -70,10 +70,8 @@ static void add_stack(struct heap_message *message, const struct heap_caller *ca
     size_t whole = is_own ? stack.start + stack.size - caller->sp : FOREIGN_COPY;
     size_t size = MIN(whole, HEAP_LONGEST - HEAD);
     uint64_t *bytes = heap_take_chunks(heap_shared, message, HEAD + size);
-    if (!bytes) {
-        heap_shared->is_behind = true;
+    if (!bytes)
         return;
-    }
     bytes[0] = caller->fp;
     bytes[1] = caller->sp;
     if (is_own)

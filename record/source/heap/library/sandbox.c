@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 bool gives_up_rights;
+THREAD_LOCAL bool lacks_clock;
 
 /* Both are variadic, which makes no difference to arguments like these on our machines. */
 DECLARE_HOOK(int, prctl, (int option, long a, long b, long c, long d));
@@ -14,8 +15,7 @@ static void note_seccomp(bool is_strict)
 {
     if (heap_shared)
         heap_shared->is_sandboxed = true;
-    if (is_strict) /* the clock cannot be read any more */
-        heap_shared = NULL;
+    lacks_clock |= is_strict;
 }
 
 static void note_prctl(long option, long value)

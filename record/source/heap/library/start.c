@@ -59,6 +59,8 @@ bool start_finding(void)
 uint64_t time_now(void)
 {
     struct timespec now = {0};
+    if (lacks_clock)
+        return UINT64_MAX; /* oprec puts the time of its reading in place of that */
     if (!vdso_clock || vdso_clock(CLOCK_MONOTONIC, &now) != 0)
         RAW_CALL(clock_gettime, CLOCK_MONOTONIC, (long)&now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
@@ -93,7 +95,7 @@ bool is_following(void)
 bool is_sampling(void)
 {
     /* oprec knows the processes of a new PID namespace by other numbers. */
-    return is_following() && !is_in_namespace && own_pid() != 1 &&
+    return is_following() && !lacks_clock && !is_in_namespace && own_pid() != 1 &&
            atomic_load_explicit(&heap_shared->is_sampling, memory_order_relaxed);
 }
 
