@@ -270,7 +270,7 @@ static void children(void)
         _exit(fexecve(open(self, O_RDONLY), arguments, none));
     for (int status; wait(&status) > 0;)
         CHECK(status == 0);
-    CHECK(execvp("no-such-program", arguments) == -1 && errno == ENOENT);
+    CHECK(execvp("./no-such-program", arguments) == -1 && errno == ENOENT);
 }
 
 void plugged_in(void);
