@@ -42,6 +42,12 @@ peak_rss() {
     holds end second 72 88
 }
 
+@test "so do pages that are touched again out of order" {
+    oprec -q --memory ./resident shuffle
+    between 19 "$(json '[.rows[].weight[0]] | add / 1048576' --symbols event:resident-peak)" 28
+    holds end second 11 28
+}
+
 @test "two sites that alternate get their own shares" {
     for pages in 1 29 61; do
         oprec -q --memory ./resident alternate $pages $((2 * pages))

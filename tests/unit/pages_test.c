@@ -10,6 +10,7 @@ enum {
     HUGE = 512, /* pages */
     ROOM = 1 << 16,
     SITES = 4,
+    THIN = 13,
 };
 
 struct world {
@@ -20,6 +21,7 @@ struct world {
     uint64_t rss, round, faults;
     uint64_t period; /* so many faults make a stack; 0: none does */
     bool is_gone;
+    bool thins; /* records, whenever that is allowed */
     /* What the events have said, in pages. Site 0 has the samples without a stack. */
     uint32_t weights[ROOM];
     uint8_t sites[ROOM];
@@ -38,6 +40,11 @@ static enum page_state ask(struct page_witness *witness, uint64_t address)
     return world->is_gone ? PAGE_UNKNOWN : world->states[address / PAGE] ?: PAGE_ELSEWHERE;
 }
 
+static bool read_rss(struct page_witness *witness, uint64_t *rss)
+{
+    return turn_to(witness, PID, rss);
+}
+
 static void world_free(struct world **world)
 {
     pages_free(&(*world)->pages);
@@ -48,7 +55,7 @@ static void world_free(struct world **world)
 static struct world *world_new(uint64_t period)
 {
     struct world *world = must_calloc(1, sizeof *world);
-    world->witness = (struct page_witness){turn_to, ask};
+    world->witness = (struct page_witness){turn_to, ask, read_rss};
     world->queue = (struct queue){.is_read = true, .lock = PTHREAD_MUTEX_INITIALIZER};
     world->pages = (struct pages){.queue = &world->queue, .page_size = PAGE};
     world->period = period;
@@ -106,10 +113,15 @@ static void fault(struct world *w, uint8_t site, uint64_t page, uint64_t size)
                                 .sample = {.data_address = page * PAGE + 8,
                                            .block_size = size * PAGE,
                                            .user = {.stack = &site, .valid = 1}}};
-    if (w->period && ++w->faults % w->period == 0)
+    w->faults++;
+    if (w->period && w->faults % w->period == 0)
         pages_take_stack(&w->pages, &event);
     event.sample.user.valid = 0;
-    pages_take_fault(&w->pages, &event);
+    if (!w->thins || w->round * NS_PER_MS < w->pages.next_thinning)
+        pages_take_fault(&w->pages, &event);
+    event.sample.weight = THIN;
+    if (w->faults % THIN == 0)
+        pages_take_fault(&w->pages, &event);
 }
 
 static void touch(struct world *w, uint8_t site, uint64_t first, uint64_t count, uint64_t size)
@@ -230,6 +242,61 @@ TEST(sites_that_alternate_get_their_shares_where_every_fault_has_a_stack)
     }
 }
 
+/* Touches 10,000 pages 30 times, 500 in a round. Site 2 is the last. Returns the thinned rounds. */
+static uint64_t reuse(struct world *w, uint64_t stride)
+{
+    uint64_t thinned = 0;
+    w->thins = true;
+    for (uint64_t i = 0; i < 300000; i++) {
+        touch(w, i < 290000 ? 1 : 2, 100 + i * stride % 10000, 1, 1);
+        if (i % 500 == 499) {
+            thinned += w->round * NS_PER_MS >= w->pages.next_thinning;
+            end_round(w);
+        }
+    }
+    return thinned;
+}
+
+TEST(thinned_records_follow_a_sweep_that_reuses_pages_either_way)
+{
+    for (uint64_t stride = 1; stride < 10000; stride += 9998) {
+        WORLD(101);
+        assert_int_equal(reuse(w, stride), 600);
+        assert_between(w->peak, 9900, 10500);
+        assert_between(w->live[2], 9900, 10100);
+    }
+}
+
+TEST(records_are_thinned_for_scattered_faults_only_until_they_reuse_pages)
+{
+    WORLD(101);
+    assert_between(reuse(w, 3571), 20, 60);
+    assert_between(w->peak, 9900, 10900);
+    assert_between(w->live[2], 9900, 10100);
+}
+
+TEST(huge_pages_that_thinned_records_miss_end_the_thinning)
+{
+    WORLD(101);
+    w->thins = true;
+    touch(w, 1, 100, 1300, 1);
+    touch(w, 2, 10 * (uint64_t)HUGE, 2 * (uint64_t)HUGE, HUGE);
+    end_round(w);
+    assert_true(w->pages.next_thinning > NS_PER_MS);
+}
+
+TEST(what_faults_in_a_pause_is_not_added_to_the_next_sample)
+{
+    WORLD(0);
+    w->thins = w->pages.is_paused = true;
+    touch(w, 1, 100, 1300, 1);
+    w->thins = w->pages.is_paused = false;
+    w->period = 100;
+    touch(w, 2, 2000, 1000, 1);
+    end_round(w);
+    assert_int_equal(w->total, 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -241,6 +308,10 @@ int main(void)
         cmocka_unit_test(pages_that_went_after_the_rss_was_read_still_explain_it),
         cmocka_unit_test(a_killed_process_keeps_its_pages_unless_it_was_seen_to_shrink),
         cmocka_unit_test(sites_that_alternate_get_their_shares_where_every_fault_has_a_stack),
+        cmocka_unit_test(thinned_records_follow_a_sweep_that_reuses_pages_either_way),
+        cmocka_unit_test(records_are_thinned_for_scattered_faults_only_until_they_reuse_pages),
+        cmocka_unit_test(huge_pages_that_thinned_records_miss_end_the_thinning),
+        cmocka_unit_test(what_faults_in_a_pause_is_not_added_to_the_next_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

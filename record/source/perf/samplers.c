@@ -118,7 +118,10 @@ static bool allows(const struct cpulist *cpus, struct cpu cpu)
 
 static bool is_on(const struct samplers *samplers, const struct event_config *config)
 {
-    bool pauses = config->role == ROLE_SAMPLER || config->role == ROLE_WAKERS;
+    if (config->role == ROLE_EVERY_ADDRESS)
+        return samplers->sampling && !samplers->thin;
+    bool pauses = config->role == ROLE_SAMPLER || config->role == ROLE_WAKERS ||
+                  config->role == ROLE_EVERY_FAULT;
     bool is_dense = config->role == ROLE_EVERY_SWITCH || config->role == ROLE_WAKERS ||
                     config->role == ROLE_GLOBAL_TIDS || config->role == ROLE_EVERY_FAULT;
     return (samplers->sampling || !pauses) && !(samplers->sparse && is_dense);
@@ -129,7 +132,8 @@ static bool attach(struct samplers *samplers, struct sampled_cpu *sampled, struc
 {
     vec_push(&sampled->samplers, counter);
     const struct event_config *config = &samplers->setup->configs.at[counter.config];
-    const struct ring *ring = config->role == ROLE_SIDE_BAND ? &sampled->side_band : &sampled->ring;
+    bool is_aside = config->role == ROLE_SIDE_BAND || config->role == ROLE_EVERY_ADDRESS;
+    const struct ring *ring = is_aside ? &sampled->side_band : &sampled->ring;
     struct event_id id = {.config = counter.config};
     if (ioctl(counter.fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 ||
         ioctl(counter.fd, PERF_EVENT_IOC_ID, &id.id) != 0)

@@ -29,6 +29,7 @@ struct samplers {
     int bpf_program; /* to run at each sample, or 0 */
     bool sampling;
     bool sparse; /* only some context switches get a stack */
+    bool thin;   /* only some page faults get a record */
     VEC(struct sampled_cpu) cpus;
     VEC(struct event_id) new_ids;       /* for the caller to pass on and clear */
     VEC(struct sampler_reading) closed; /* by config: of the events that are no longer open */
@@ -43,7 +44,7 @@ MUST_CHECK bool samplers_reopen(struct samplers *samplers, struct cpu cpu, struc
 /* Whether the CPU has events that work. Those of a whole CPU die with it, and stay dead. */
 bool samplers_cover(struct samplers *samplers, struct cpu cpu);
 
-/* Brings the events on one CPU, or on ANY_CPU, into the state that `sampling` and `sparse` say.
+/* Brings the events on one CPU, or on ANY_CPU, into the state that the samplers' flags say.
  * Without `tracking`, those that follow tasks and mappings are turned off too. */
 void samplers_switch(struct samplers *samplers, struct cpu cpu, bool tracking);
 /* The sum over all that has been open for an event's row, or with NO_ID for task tracking. */

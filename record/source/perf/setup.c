@@ -355,10 +355,13 @@ bool setup_make_faults(struct setup *setup, const struct target *target, uint32_
     some.sample_regs_user = unwind_register_mask(abi);
     some.sample_stack_user = setup->stack_size;
 
-    every.task = every.comm = every.comm_exec = 1;
     struct perf_event_attr sized = every;
     sized.sample_type |= SAMPLE_DATA_PAGE_SIZE;
-    add_config(setup, opens(&sized, target) ? sized : every, ROLE_SIDE_BAND, "minor-faults", NO_ID);
+    every = opens(&sized, target) ? sized : every;
+    add_config(setup, every, ROLE_EVERY_ADDRESS, "minor-faults", NO_ID);
+    every.task = every.comm = every.comm_exec = 1;
+    every.sample_period = THIN_PERIOD;
+    add_config(setup, every, ROLE_SIDE_BAND, "minor-faults", NO_ID);
     add_config(setup, some, ROLE_SAMPLER, "page-faults", event);
     some.freq = 0;
     some.sample_period = 1;

@@ -6,7 +6,8 @@
 #include <linux/perf_event.h>
 
 enum {
-    SPARSE_PERIOD = 61 /* a prime, so as not to keep step with a loop of waits */
+    SPARSE_PERIOD = 61, /* a prime, so as not to keep step with a loop of waits */
+    THIN_PERIOD = 13,   /* of the page faults that always have a record */
 };
 
 enum role {
@@ -14,9 +15,10 @@ enum role {
     ROLE_SWITCHES,     /* always on, so that a wait that starts in a pause is seen */
     ROLE_EVERY_SWITCH, /* gives each wait its stack; off while switches are too frequent for that */
     ROLE_WAKERS, /* the tracepoint at which a thread wakes another; off then too, and in a pause */
-    ROLE_GLOBAL_TIDS, /* in a PID namespace, shows by which id that tracepoint knows a thread */
-    ROLE_UNMAPS,      /* with --data, the tracepoint of munmap */
-    ROLE_EVERY_FAULT, /* gives each page fault its stack; off unless huge pages need that */
+    ROLE_GLOBAL_TIDS,   /* in a PID namespace, shows by which id that tracepoint knows a thread */
+    ROLE_UNMAPS,        /* with --data, the tracepoint of munmap */
+    ROLE_EVERY_FAULT,   /* gives each page fault its stack; off unless huge pages need that */
+    ROLE_EVERY_ADDRESS, /* gives each page fault a record in the side band; off while `thin` */
     ROLE_SAMPLER,
 };
 
@@ -52,7 +54,7 @@ struct setup {
 
 /* Tries the events out on the target, and declares them. Free the setup either way. */
 MUST_CHECK bool setup_make(struct setup *setup, struct source_set *sources, struct error *error);
-/* A setup that has nothing but page faults: each one's address in the side band, and the stacks of
+/* A setup that has nothing but page faults: their addresses in the side band, and the stacks of
  * some as samples of this row. Only its configs need to be freed. */
 MUST_CHECK bool setup_make_faults(struct setup *setup, const struct target *target,
                                   uint32_t stack_size, uint32_t event, struct error *error);

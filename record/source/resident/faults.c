@@ -3,6 +3,7 @@
 #include "events/open/open.h"
 #include "libsample/base/clock.h"
 #include "libsample/base/file.h"
+#include "record/target/timetable.h"
 
 #include <sys/resource.h>
 
@@ -11,6 +12,7 @@
 
 enum {
     FREQUENT_FAULTS = 20000, /* a second, from which a stack for each slows the target */
+    FLOOD = 2048,            /* faults beyond that rate, from which records are thinned */
     SWITCH_REST = 50,        /* so many times the cost of a switch passes before the next */
     LARGEST_RING = 2 << 20,  /* about a tenth of a second of one thread's faults */
     SMALLEST_RING = 32 << 10,
@@ -39,13 +41,14 @@ static size_t ring_size(const struct source_set *sources)
 bool faults_open(struct faults *faults, struct source_set *sources, uint32_t event,
                  struct error *error)
 {
-    *faults = (struct faults){.samplers = {.setup = &faults->setup,
-                                           .target = sources->target,
-                                           .ring_size = ring_size(sources),
-                                           .bpf_program = sources->bpf_program,
-                                           .sampling = true,
-                                           .sparse = true},
-                              .context.decoder = decoder_new()};
+    *faults =
+        (struct faults){.samplers = {.setup = &faults->setup,
+                                     .target = sources->target,
+                                     .ring_size = ring_size(sources),
+                                     .bpf_program = sources->bpf_program,
+                                     .sampling = timetable_starts_on_exec(sources->target->options),
+                                     .sparse = true},
+                        .context.decoder = decoder_new()};
     uint32_t stack_size =
         (uint32_t)MIN(sources->options->stack_size, faults->samplers.ring_size / 4);
     if (!setup_make_faults(&faults->setup, sources->target, stack_size & ~7U, event, error) ||
@@ -102,27 +105,34 @@ bool faults_take(struct faults *faults, struct timed_event *event)
     keep_user_part(event);
     if (event->sample.block_size > (uint64_t)getpagesize())
         faults->last_huge = event->time;
-    else
-        faults->small_faults += event->sample.event == NO_ID;
+    else if (event->sample.event == NO_ID && event->sample.weight == THIN_PERIOD)
+        faults->small_faults += THIN_PERIOD;
     return true;
 }
 
-void faults_adapt(struct faults *faults, uint64_t now)
+void faults_adapt(struct faults *faults, uint64_t now, bool may_thin)
 {
+    struct samplers *samplers = &faults->samplers;
     uint64_t elapsed = now - faults->counted_from;
-    bool are_frequent =
-        faults->small_faults > MAX(elapsed, RATE_WINDOW) / (NS_PER_S / FREQUENT_FAULTS);
+    uint64_t steady = MAX(elapsed, RATE_WINDOW) / (NS_PER_S / FREQUENT_FAULTS);
+    bool are_frequent = faults->small_faults > steady;
     if (elapsed < RATE_WINDOW && !are_frequent)
         return;
+    faults->backlog = MIN(MAX(faults->backlog + faults->small_faults, steady) - steady, 2 * FLOOD);
     faults->counted_from = now;
     faults->small_faults = 0;
-    bool sparse = are_frequent || !faults->last_huge || now > faults->last_huge + HUGE_MEMORY;
-    if (sparse == faults->samplers.sparse || (!sparse && now < faults->next_dense))
+    bool expects_huge = faults->last_huge && now < faults->last_huge + HUGE_MEMORY;
+    bool is_rested = now >= faults->next_switch;
+    bool sparse = are_frequent || !expects_huge || (samplers->sparse && !is_rested);
+    bool thin =
+        faults->backlog > FLOOD && may_thin && !expects_huge && (samplers->thin || is_rested);
+    if (sparse == samplers->sparse && thin == samplers->thin)
         return;
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    faults->samplers.sparse = sparse;
-    samplers_switch(&faults->samplers, ANY_CPU, true);
-    faults->next_dense = now + SWITCH_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+    samplers->sparse = sparse;
+    samplers->thin = thin;
+    samplers_switch(samplers, ANY_CPU, true);
+    faults->next_switch = now + SWITCH_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 }
 
 uint64_t faults_lost(const struct faults *faults)

@@ -4,12 +4,17 @@
 #include "libsample/stream/packed.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 /* A round's events follow the last RSS by enough for the file to tell their times apart. */
 #define AFTER_RSS (4 * NS_PER_US)
 #define SHORTEST_SCAN_REST (20 * NS_PER_MS)
+#define SHORTEST_THINNING_REST (10 * NS_PER_MS)
+#define LONGEST_THINNING_REST (10 * NS_PER_S)
 
 enum {
+    STRAY_BYTES = 2 << 20, /* samples may stray from the RSS by this, and one part in the next */
+    STRAY_PART = 32,
     SAMPLES_IN_SIZE = 2048, /* the interval grows with a process that has more than this many */
     HUGE_PIECES = 4,        /* a huge page can be split, and freed in part */
     LONGEST_GAP = 2048,     /* faults; after more, stacks were lost or paused */
@@ -33,6 +38,8 @@ struct faulting_thread {
     struct buffer stack;     /* its last, packed */
     uint64_t stack_page;     /* of that stack's fault, until the fault's record has come; or 0 */
     struct sweep sweep;
+    uint64_t thinned_page; /* of its last thinned record */
+    bool has_every_record; /* since that one */
 };
 
 struct paged_process {
@@ -42,6 +49,8 @@ struct paged_process {
     struct buffer fresh;  /* the round's samples, packed */
     struct map fresh_at;  /* the offsets there of those that have not faulted again */
     int64_t least_excess; /* of the sampled bytes over the RSS, since the last scan */
+    int64_t usual_excess; /* the same, in the last round that was not thinned; at most 0 */
+    bool is_thinned;      /* in this round */
     bool has_forked;      /* in this round, so that a new page may be shared already */
     VEC(struct faulting_thread) threads;
     struct map by_tid;
@@ -150,6 +159,11 @@ void pages_take_stack(struct pages *pages, const struct timed_event *event)
     thread->sweep.has_stack = false;
 }
 
+static uint64_t interval_of(const struct pages *pages, const struct paged_process *process)
+{
+    return MAX(PAGES_INTERVAL / pages->page_size, process->live_pages / SAMPLES_IN_SIZE) ?: 1;
+}
+
 static void extend_sweep(struct sweep *sweep, uint64_t ip, uint64_t start, uint64_t end)
 {
     if (ip != sweep->ip || (start != sweep->end && end != sweep->start)) {
@@ -174,10 +188,53 @@ static void name_sweep(struct pages *pages, struct paged_process *process, struc
     sweep->unnamed.len = 0;
 }
 
+/* The gaps vary, so as not to keep step with a loop of the program's. */
+static void count_faults(struct pages *pages, struct paged_process *process,
+                         const struct timed_event *fault, uint64_t count, uint64_t stack_page)
+{
+    struct faulting_thread *thread = thread_of(process, fault->tid);
+    if (!thread->faults)
+        thread->enough = 1 + map_hash(++pages->random) % (2 * interval_of(pages, process));
+    thread->faults = pages->is_paused ? 0 : thread->faults + count;
+    if (stack_page && thread->faults >= thread->enough) {
+        add_sample(pages, process, fault, stack_page,
+                   MIN(thread->faults, thread->enough + LONGEST_GAP));
+        thread->faults = 0;
+    }
+}
+
+static void take_thinned(struct pages *pages, struct paged_process *process,
+                         const struct timed_event *event)
+{
+    struct faulting_thread *thread = thread_of(process, event->tid);
+    const uint64_t page = pages->page_size, count = event->sample.weight;
+    const uint64_t last = thread->thinned_page, here = event->sample.data_address & -page;
+    bool is_needless = thread->has_every_record;
+    thread->thinned_page = here;
+    thread->has_every_record = false;
+    if (is_needless)
+        return;
+    process->is_thinned = true;
+    retire(pages, process, here);
+    for (uint64_t i = 1; i < count && MAX(last, here) - MIN(last, here) == count * page; i++)
+        retire(pages, process, MIN(last, here) + i * page);
+    if (thread->stack_page)
+        retire(pages, process, thread->stack_page);
+    thread->sweep.ip = 0;
+    thread->sweep.has_stack = true;
+    count_faults(pages, process, event, count, thread->stack_page);
+    thread->stack_page = 0;
+}
+
 void pages_take_fault(struct pages *pages, const struct timed_event *event)
 {
     struct paged_process *process = process_of(pages, event->pid);
+    if (event->sample.weight > 1) {
+        take_thinned(pages, process, event);
+        return;
+    }
     struct faulting_thread *thread = thread_of(process, event->tid);
+    thread->has_every_record = true;
     const uint64_t page = pages->page_size, size = MAX(event->sample.block_size, page);
     assert(page);
     const uint64_t start = event->sample.data_address & -size;
@@ -189,9 +246,9 @@ void pages_take_fault(struct pages *pages, const struct timed_event *event)
     if (has_stack)
         name_sweep(pages, process, &thread->sweep, event);
 
-    uint64_t interval = MAX(PAGES_INTERVAL / page, process->live_pages / SAMPLES_IN_SIZE) ?: 1;
     if (size > page) {
-        uint64_t piece = size / page / (size / page > interval ? HUGE_PIECES : 1) ?: 1;
+        uint64_t piece =
+            size / page / (size / page > interval_of(pages, process) ? HUGE_PIECES : 1) ?: 1;
         for (uint64_t at = start; at < start + size; at += piece * page) {
             uint64_t address = at + map_hash(at) % piece * page;
             add_sample(pages, process, event, address, piece);
@@ -200,13 +257,7 @@ void pages_take_fault(struct pages *pages, const struct timed_event *event)
         }
         return;
     }
-    /* The gaps vary, so as not to keep step with a loop of the program's. */
-    if (!thread->faults++)
-        thread->enough = 1 + map_hash(++pages->random) % (2 * interval);
-    if (has_stack && thread->faults >= thread->enough) {
-        add_sample(pages, process, event, start, MIN(thread->faults, thread->enough + LONGEST_GAP));
-        thread->faults = 0;
-    }
+    count_faults(pages, process, event, 1, has_stack ? start : 0);
 }
 
 void pages_take_change(struct pages *pages, const struct timed_event *event)
@@ -279,7 +330,25 @@ static void put_fresh(struct pages *pages, struct paged_process *process)
     }
     buffer_free(&process->fresh);
     map_free(&process->fresh_at);
-    process->has_forked = false;
+    process->has_forked = process->is_thinned = false;
+}
+
+/* The samples have strayed above the RSS by so many bytes, or below it. What is above stands for
+ * pages that older samples have too. A program that goes on so is thinned ever more rarely. */
+static void stop_thinning(struct pages *pages, struct paged_process *process, int64_t above,
+                          uint64_t now)
+{
+    uint64_t rest = SHORTEST_THINNING_REST;
+    if (above > 0 && now < pages->next_thinning + NS_PER_S)
+        rest = pages->thinning_rest =
+            MIN(2 * MAX(pages->thinning_rest, rest), LONGEST_THINNING_REST);
+    pages->next_thinning = MAX(pages->next_thinning, now + rest);
+    AUTO_VEC VEC(uint64_t) fresh = {0};
+    for (size_t i = 0; i < process->fresh_at.cap; i++)
+        if (process->fresh_at.slots[i].stored)
+            vec_push(&fresh, process->fresh_at.slots[i].key);
+    for (size_t i = 0; i < fresh.len && above > 0; i++)
+        above -= (int64_t)retire(pages, process, fresh.at[i]);
 }
 
 /* A release shows as an RSS that falls behind the samples. Returns false if the process ended. */
@@ -289,14 +358,23 @@ static bool settle(struct pages *pages, struct paged_process *process, struct pa
     uint64_t rss;
     if (!witness->turn_to(witness, (pid_t)process->pid, &rss))
         return false;
+    bool is_judged = process->is_thinned && witness->read_rss(witness, &rss);
     int64_t fresh = (int64_t)confirm(pages, process, witness);
     int64_t live = (int64_t)(process->live_pages * pages->page_size);
     int64_t excess = live + fresh - (int64_t)rss, fall = excess - process->least_excess;
     process->least_excess = MIN(process->least_excess, excess);
-    if (now >= pages->next_scan || fall > live / NOTABLE_FALL) {
+    int64_t leeway = STRAY_BYTES + live / STRAY_PART;
+    int64_t stray = is_judged ? excess - process->usual_excess : 0, gone = 0;
+    if (now >= pages->next_scan || fall > live / NOTABLE_FALL || stray > leeway) {
         scan(pages, process, witness, fall, now);
-        process->least_excess = excess - live + (int64_t)(process->live_pages * pages->page_size);
+        gone = live - (int64_t)(process->live_pages * pages->page_size);
+        process->least_excess = excess - gone;
     }
+    /* Pages may have gone since the RSS was read, so only an excess is judged without them. */
+    if (!process->is_thinned)
+        process->usual_excess = MIN(excess, 0);
+    else if (stray - gone > leeway || stray < -leeway)
+        stop_thinning(pages, process, stray - gone, now);
     put_fresh(pages, process);
     return true;
 }

@@ -31,11 +31,12 @@ struct resident_source {
     struct pages pages;
     struct page_witness witness;
     struct task_id witnessed;
+    bool has_asked;
     int pagemap;                 /* of that thread, once it has been asked for; or -1 */
     uint64_t lost;               /* records that have been reported as such */
     _Atomic uint64_t done_until; /* no event is still to be put up to this time */
 
-    pthread_mutex_t lock; /* guards: */
+    pthread_mutex_t lock; /* guards the switching of the samplers, and: */
     VEC(struct noted_fork) forks;
 };
 
@@ -66,6 +67,7 @@ static bool turn_to(struct page_witness *witness, pid_t pid, uint64_t *rss)
     if (!process)
         return false;
     self->witnessed = process->task;
+    self->has_asked = false;
     *rss = process->rss;
     return true;
 }
@@ -73,10 +75,16 @@ static bool turn_to(struct page_witness *witness, pid_t pid, uint64_t *rss)
 static enum page_state ask(struct page_witness *witness, uint64_t address)
 {
     struct resident_source *self = CONTAINER_OF(witness, struct resident_source, witness);
-    if (self->witnessed.pid)
+    if (!self->has_asked)
         self->pagemap = proc_open(self->witnessed, "pagemap");
-    self->witnessed.pid = 0;
+    self->has_asked = true;
     return proc_page_state(self->pagemap, address);
+}
+
+static bool read_rss(struct page_witness *witness, uint64_t *rss)
+{
+    return proc_anonymous_rss(CONTAINER_OF(witness, struct resident_source, witness)->witnessed,
+                              rss);
 }
 
 static void count_losses(struct resident_source *self)
@@ -120,6 +128,7 @@ static void make_round(struct resident_source *self)
     vec_each (fork, &self->forks)
         sizes_fork(&self->sizes, fork->pid, fork->creator, now);
     self->forks.len = 0;
+    self->pages.is_paused = !self->faults.samplers.sampling;
     pthread_mutex_unlock(&self->lock);
     take_faults(self);
     sizes_read(&self->sizes, now);
@@ -132,8 +141,11 @@ static void step(struct worker *worker, void *context)
 {
     struct resident_source *self = context;
     make_round(self);
-    faults_adapt(&self->faults, self->done_until);
-    uint64_t wait = (self->done_until - self->sizes.began) / ROUNDS_IN_AGE;
+    pthread_mutex_lock(&self->lock);
+    faults_adapt(&self->faults, self->done_until, self->done_until >= self->pages.next_thinning);
+    pthread_mutex_unlock(&self->lock);
+    uint64_t wait =
+        self->faults.samplers.thin ? 0 : (self->done_until - self->sizes.began) / ROUNDS_IN_AGE;
     worker_schedule(worker, MIN(MAX(wait, SHORTEST_ROUND), LONGEST_ROUND));
 }
 
@@ -153,6 +165,17 @@ static bool start(struct source *source, struct error *error)
     struct worker_job job = {
         .name = "oprec-resident", .step = step, .context = self, .runs_ahead = true};
     return worker_start(&self->worker, job, error);
+}
+
+static void enable(struct source *source, bool enabled)
+{
+    struct resident_source *self = self_of(source);
+    pthread_mutex_lock(&self->lock);
+    if (enabled != self->faults.samplers.sampling) {
+        self->faults.samplers.sampling = enabled;
+        samplers_switch(&self->faults.samplers, ANY_CPU, true);
+    }
+    pthread_mutex_unlock(&self->lock);
 }
 
 static void collect(struct source *source, struct pass *pass)
@@ -232,6 +255,7 @@ struct source *resident_source_open(struct source_set *sources, struct error *er
 {
     static const struct source_ops unneeded = {.close = close_source};
     static const struct source_ops ops = {.start = start,
+                                          .enable = enable,
                                           .stop = stop,
                                           .close = close_source,
                                           .collect = collect,
@@ -240,7 +264,7 @@ struct source *resident_source_open(struct source_set *sources, struct error *er
     *self = (struct resident_source){.source.ops = sources->options->memory ? &ops : &unneeded,
                                      .sources = sources,
                                      .sizes.queue = &sources->queue,
-                                     .witness = {turn_to, ask},
+                                     .witness = {turn_to, ask, read_rss},
                                      .pagemap = -1,
                                      .lock = PTHREAD_MUTEX_INITIALIZER};
     if (!sources->options->memory || (worker_open(&self->worker, error) && choose_way(self, error)))

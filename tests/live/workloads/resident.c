@@ -116,6 +116,18 @@ static void reuse(void)
     }
 }
 
+/* The same 20 MB, thirty times over and out of order. */
+static void shuffle(void)
+{
+    size_t size = 20 * MB;
+    char *at = fresh(size);
+    for (int i = 0; i < 30; i++) {
+        madvise(at, size, MADV_DONTNEED);
+        for (size_t done = 0; done < size; done += PAGE)
+            (i < 29 ? first : second)(at + done * 1237 % size, PAGE);
+    }
+}
+
 /* 80 MB of anonymous memory, and as much of three kinds that are not. */
 static void kinds(void)
 {
@@ -223,6 +235,8 @@ int main(int argc, char **argv)
         alternate((size_t)atol(argv[2]), (size_t)atol(argv[3]));
     else if (!strcmp(way, "reuse"))
         reuse();
+    else if (!strcmp(way, "shuffle"))
+        shuffle();
     else if (!strcmp(way, "kinds"))
         kinds();
     else if (!strcmp(way, "huge"))
