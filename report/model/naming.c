@@ -2,6 +2,7 @@
 #include "report/model/state.h"
 
 #include "report/symbols/mine.h"
+#include "report/symbols/origin.h"
 #include "report/symbols/source/source.h"
 
 static uint32_t intern_function(struct loader *loader, struct profile_function function,
@@ -17,6 +18,10 @@ static uint32_t intern_function(struct loader *loader, struct profile_function f
         struct source_line start = profile_function_start(profile, &function);
         function.file = start.file;
         function.line = start.line;
+    }
+    if (path_is_profiler(profile->images.at[function.image].is.path)) {
+        AUTO_FREE char *marked = must_asprintf("%s [oprec --memory]", function.name);
+        function.name = loader_keep(loader, marked);
     }
     function.label = function.stable = function.name;
     /* A mangled name has none of these, unless it has a suffix or an escape. */

@@ -13,7 +13,8 @@ static const char surely[] =
     "@([mMcCz]alloc|[rR]ealloc|reallocarray|strdup|strndup|memdup|memalign)?(0|x|2|64|_n|_usable)|"
     "posix_memalign|aligned_alloc|?(p)valloc|sysmalloc*|_Zn[wa][mj]*|*__r@(ust|dl|g)_?(re)alloc*|"
     "x?(2)n@(m|re)alloc|x2realloc|xpalloc|xi@(m|c|re|z)alloc|luaM_*|l_alloc|_mi_*|mi_heap_*alloc*)";
-static const char perhaps[] = "*@([mM]alloc|[cC]alloc|[rR]ealloc|[sS]tr?(n)[dD]up)*";
+static const char perhaps[] =
+    "*@([mM]alloc*|[cC]alloc*|[rR]ealloc*|[sS]tr?(n)[dD]up*|_alloc!(at*))";
 
 static bool is_called(const struct profile *profile, const struct profile_function *function,
                       const char *pattern)

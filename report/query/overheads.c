@@ -3,6 +3,8 @@
  * the user wrote it. */
 #include "report/query/overheads.h"
 
+#include "report/symbols/origin.h"
+
 #define IN_ALLOCATORS "file:*/libjemalloc*|file:*/libtcmalloc*|file:*/libmimalloc*"
 #define IN_LOADER "file:*/ld-linux*|file:*/ld64.so*|file:*/ld-2.*"
 #define V8 "v8::internal::"
@@ -170,11 +172,9 @@ static const struct sign {
 };
 _Static_assert(COUNT_OF(signs) <= KNOWN_MOST_ROWS, "too many rows");
 
-enum overhead overhead_of_sum(struct overheads *overheads, uint32_t sum)
+static enum overhead judge_stack(struct overheads *overheads, uint32_t sum)
 {
     const struct profile *profile = overheads->profile;
-    if (profile->contexts.at[profile->sums.at[sum].context].wait != NO_ID)
-        return OVERHEAD_NONE;
     if (!overheads->known.rows)
         overheads->known = KNOWN_TABLE(profile, signs);
     enum overhead found = OVERHEAD_NONE;
@@ -201,6 +201,22 @@ enum overhead overhead_of_sum(struct overheads *overheads, uint32_t sum)
         began_in_openmp = depth == 1 && sign->role == UNNAMED_OPENMP;
         unnamed += sign->role == UNNAMED_PYTHON;
         found = sign->overhead ?: found;
+    }
+    return found;
+}
+
+/* What oprec's library calls is the program's own work. Its page faults are on oprec's ring. */
+enum overhead overhead_of_sum(struct overheads *overheads, uint32_t sum)
+{
+    const struct profile *profile = overheads->profile;
+    if (profile->contexts.at[profile->sums.at[sum].context].wait != NO_ID)
+        return OVERHEAD_NONE;
+    enum overhead found = judge_stack(overheads, sum);
+    for (uint32_t at = profile->sums.at[sum].whole; at != NO_ID;
+         at = profile->stacks.at[at].parent) {
+        const struct record_image *image = &profile->images.at[profile_leaf(profile, at)->image].is;
+        if (found != OVERHEAD_FAULTS || !image_in_kernel(image))
+            return path_is_profiler(image->path) ? OVERHEAD_PROFILER : found;
     }
     return found;
 }

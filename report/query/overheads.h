@@ -13,6 +13,7 @@ enum overhead {
     OVERHEAD_LOADER,  /* ld.so and dlopen */
     OVERHEAD_FAULTS,  /* the kernel's work on page faults */
     OVERHEAD_SPINNING,
+    OVERHEAD_PROFILER, /* the library that oprec --memory preloads */
     OVERHEAD_KINDS
 };
 

@@ -1,6 +1,7 @@
 #include "report/symbols/origin.h"
 
 #include "libsample/base/vec.h"
+#include "libsample/catalog/catalog.h"
 #include "report/symbols/shorten.h"
 
 #include <ctype.h>
@@ -287,17 +288,21 @@ bool path_is_library(const char *path)
     return ends_with(path, ".so") || strstr(basename(path), ".so.") || ends_with(path, ".node");
 }
 
+bool path_is_profiler(const char *path)
+{
+    return starts_with(basename(path), "memfd:" OWN_LIBRARY);
+}
+
 bool path_is_language_support(const char *path)
 {
     static const char *const names[] = {
-        "libc.so*",           "libc-2.*", "libm.so*",  "libstdc++.so*", "libc++*",     "libgcc_s.*",
-        "ld-linux*",          "ld-musl*", "ld64.so*",  "libpthread*",   "libstd-*.so", "libgomp.*",
-        "libpython3*",        "python3",  "python3.*", "python",        "libnode.so*", "libjvm.so",
-        "memfd:oprec-heap.so"};
+        "libc.so*",    "libc-2.*", "libm.so*",  "libstdc++.so*", "libc++*",     "libgcc_s.*",
+        "ld-linux*",   "ld-musl*", "ld64.so*",  "libpthread*",   "libstd-*.so", "libgomp.*",
+        "libpython3*", "python3",  "python3.*", "python",        "libnode.so*", "libjvm.so"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (fnmatch(names[i], basename(path), 0) == 0)
             return true;
-    return false;
+    return path_is_profiler(path);
 }
 
 /* Whether the text starts with this name, as packages are spelled: in any case, with - for _, and

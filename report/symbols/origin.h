@@ -28,6 +28,8 @@ bool path_is_installed(const char *path);
 bool path_is_library(const char *path);
 /* Whether it is a part of the C or C++ library, or of an interpreter, wherever it is installed. */
 bool path_is_language_support(const char *path);
+/* Whether it is the library that oprec --memory preloads. */
+bool path_is_profiler(const char *path);
 
 bool item_names_path(const char *item, const char *path);
 bool item_names_function(const char *item, const char *name);

@@ -325,3 +325,66 @@ END
     oprep --archive=kept.data 2>/dev/null
     equal "$(rows kept.data)" "$(rows)"
 }
+
+@test "a reserve that the RSS has no room for is marked as untouched, and named" {
+    forge <<END
+heap 1000 256M main;start_up;pool_alloc
+heap 1000 1M main;work;pool_alloc
+heap 1000 40M main;load
+rss 1000 50M
+END
+    run -0 oprep --memory
+    contains "$output" "So at least 247 MB of that heap is untouched, and takes no RAM."
+    contains "$output" "start_up (partly untouched)"
+    lacks "$output" "load (partly"
+    contains "$output" "reserved 257 MB of the peak"
+    equal "$(rows)" "start_up 256 256, load 40 40, work 1 1"
+    forge <<<$'heap 1000 60M main;load\nrss 1000 50M'
+    run -0 oprep --memory
+    lacks "$output" untouched
+}
+
+@test "a lost chunk is told of, and what was freed in it goes with its process" {
+    forge <<END
+samples 1 main
+exec 500 200 server
+heap 1000 8M main;buffer
+heap 1000 2M main;keep
+chunk 2000
+heap 3000 0 main;buffer
+chunk 4000
+heap 5000 3M main;keep
+leave 6000
+exit 6000
+END
+    equal "$(held heap-end)" "keep 3"
+    local second=$((16 + 20 + $(od -An -tu4 --endian=little -j20 -N4 oprec.data)))
+    printf '\xff\xff' | dd of=oprec.data bs=1 seek=$((second + 22)) conv=notrunc status=none
+    run -0 oprep --memory
+    contains "$output" "may seem to have stayed live"
+    equal "$(held heap-end)" "keep 3"
+}
+
+@test "a nameless function is shown with the library's function that it calls, or as perhaps a wrapper" {
+    echo 'int parse(void) { return 1; }' | $CC -shared -fPIC -x c -o libparse.so -
+    echo 'static int f(void) { return 2; } int main(void) { return f(); }' | $CC -x c -o tool -
+    local at
+    at=0x$(address tool f)
+    strip tool
+    mv libparse.so libstdc++.so.6
+    printf '%s\n' "program $PWD/tool" "heap 1000 9M $at" | forge
+    contains "$(oprep --memory)" "tool+$at has no name, and may be only a wrapper of malloc."
+    printf '%s\n' "library $PWD/libstdc++.so.6" "program $PWD/tool" "heap 1000 9M $at;parse" | forge
+    contains "$(oprep --memory | tr -s ' ')" "parse tool+$at"
+    run -0 oprep --memory
+    lacks "$output" wrapper
+}
+
+@test "the functions of oprec's own library say whose they are, and --why sets their time apart" {
+    echo 'int sample_send(void) { return 1; }' | $CC -shared -fPIC -x c -o memfd:oprec-heap.so -
+    echo 'int main(void) { return 0; }' | $CC -x c -o tool -
+    printf '%s\n' "program $PWD/tool" "library $PWD/memfd:oprec-heap.so" 'samples 700 main' \
+        'samples 300 main;sample_send' | forge
+    equal "$(json '.rows[1].symbol' --symbols)" "sample_send [oprec --memory]"
+    equal "$(json '[.rows[] | "\(.cause) \(.percent)"] | join(", ")' --why)" "hot-code 70, profiler 30"
+}

@@ -110,6 +110,7 @@ memory() { json '.memory[] | "\(.cause) \(.symbol) \(.bytes / 1048576)"' --why; 
     equal "$(json '[.rows[].cause] | join(" ")' --why)" hot-code
     contains "$(oprep --why)" '2. memory that grows steadily, in remember'
     contains "$(oprep --why --format=markdown)" '20.0 MB of heap is still live'
+    contains "$(oprep --why --format=csv | tail -n 1)" 'memory,growth,remember,,0,,,'
     contains "$(eval "$(json '.memory[0].next' --why)")" 20.0MB
     equal "$(json '.memory | length' --why --ignore=remember)" 0
 }

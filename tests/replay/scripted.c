@@ -358,7 +358,7 @@ static void begin(struct test_script *script, const char *mode, char *rest)
     bool by_timers = strcmp(mode, "timers") == 0, wall = by_timers || strcmp(mode, "wall") == 0;
     script->last_event = wall;
     script->events = 1 + wall;
-    script->memory = (struct scripted_memory){sink, &script->events};
+    script->memory = (struct scripted_memory){sink, script->memory.writer, &script->events};
     uint32_t flags = strcmp(mode, "flat") == 0 ? 0 : EVENT_STACKS;
     flags |= by_timers ? EVENT_TIMER : 0;
     struct utsname system;
@@ -386,7 +386,8 @@ int main(void)
 {
     struct writer *writer = writer_new(STDOUT_FILENO);
     struct sink *sink = writer_sink(writer);
-    struct test_script script = {sink, catalog_new(&(struct catalog_config){sink, .live = true})};
+    struct test_script script = {sink, catalog_new(&(struct catalog_config){sink, .live = true}),
+                                 .memory.writer = writer};
     AUTO_FREE char *line = NULL;
     for (size_t size = 0, number = 0; getline(&line, &size, stdin) > 0; number++) {
         line[strcspn(line, "\n")] = 0;

@@ -4,13 +4,14 @@
 
 enum {
     INTERVAL = 64 << 10,
-    LEAVES = MEMORY_RSS + 1, /* a kind of our own, for the line `leave` */
+    LEAVES = MEMORY_RSS + 1, /* kinds of our own, for the lines `leave` and `chunk` */
+    CUTS,
 };
 
 bool scripted_is_memory(const char *kind)
 {
     return !strcmp(kind, "heap") || !strcmp(kind, "resident") || !strcmp(kind, "allocated") ||
-           !strcmp(kind, "rss") || !strcmp(kind, "leave");
+           !strcmp(kind, "rss") || !strcmp(kind, "leave") || !strcmp(kind, "chunk");
 }
 
 uint32_t scripted_memory_declare(struct scripted_memory *memory, const char *name)
@@ -40,7 +41,9 @@ void scripted_memory_add(struct scripted_memory *memory, const char *kind,
     bool allocates = strcmp(kind, "allocated") == 0;
     record.order = (uint32_t)memory->records.len;
     record.is.bytes = number_in(words[0]);
-    if (!strcmp(kind, "rss") || !strcmp(kind, "leave")) {
+    if (!strcmp(kind, "chunk")) {
+        record.is.kind = CUTS;
+    } else if (!strcmp(kind, "rss") || !strcmp(kind, "leave")) {
         record.is.kind = strcmp(kind, "rss") ? LEAVES : MEMORY_RSS;
         record.is.event = NO_ID;
         record.is.span = 0;
@@ -93,7 +96,9 @@ void scripted_memory_finish(struct scripted_memory *memory)
     vec_each (record, &memory->records)
         if (record->is.kind == LEAVES)
             leave(memory, record);
-        else
+        else if (record->is.kind != CUTS)
             SINK_PUT(memory->sink, RECORD_MEMORY, .memory = record->is);
+        else if (!writer_flush(memory->writer, &(struct error){0}))
+            errx(1, "cannot write the recording");
     vec_free(&memory->records);
 }

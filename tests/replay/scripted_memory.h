@@ -6,21 +6,23 @@
  *   allocated TIME BYTES STACK CALLS [ERROR]  what it has allocated there since the last such line
  *   rss TIME BYTES                            the anonymous RSS of this thread's process
  *   leave TIME                                that process exits, and leaves what it holds
+ *   chunk TIME                                a new chunk of the file begins
  *   declare heap, or declare resident         the event, for a recording that has no lines of it
  */
 #pragma once
 
 #include "libsample/base/vec.h"
-#include "libsample/format/record.h"
+#include "libsample/format/writer.h"
 
 struct scripted_record {
     struct record_memory is;
     uint32_t process, order;
 };
 
-/* Set the first two members, and leave the rest as zeros. */
+/* Set the first three members, and leave the rest as zeros. */
 struct scripted_memory {
     struct sink *sink;
+    struct writer *writer;
     uint32_t *events;        /* how many the recording has */
     uint32_t heap, resident; /* their events plus one, once they are declared */
     VEC(struct scripted_record) records;

@@ -211,3 +211,12 @@ uint64_t account_unexplained(const struct account *account)
     uint64_t rss = peaks[TRACK_RSS].bytes[TRACK_RSS];
     return rss - MIN(rss, peaks[TRACK_HEAP].bytes[TRACK_HEAP]);
 }
+
+uint64_t account_untouched(const struct account *account, uint64_t bytes)
+{
+    const struct run_reading *reading = account->at_peak;
+    if (account->track != TRACK_HEAP || !reading || !reading->has_rss)
+        return 0;
+    uint64_t rss = reading->peaks[TRACK_RSS].bytes[TRACK_RSS];
+    return reading->totals[HEAP_PEAK] > rss * 3 / 2 + USUAL_REST ? bytes - MIN(bytes, rss) : 0;
+}

@@ -36,6 +36,9 @@ bool memory_event_is_named(const struct selection *selection, enum memory_event 
 struct held account_total(const struct account *account, enum memory_event event);
 /* How much of the RSS at its highest the account leaves out. */
 uint64_t account_unexplained(const struct account *account);
+/* How much of these bytes of its peak the whole RSS has no room for; or 0, unless the heap is far
+ * above the RSS. */
+uint64_t account_untouched(const struct account *account, uint64_t bytes);
 
 static inline const char *account_kind(const struct account *account)
 {

@@ -60,9 +60,7 @@ static void add_peak(struct table *table, const struct account *account)
 
 static bool is_mostly_untouched(const struct account *account)
 {
-    return account->track == TRACK_HEAP && account->at_peak->has_rss &&
-           account->at_peak->totals[HEAP_PEAK] >
-               account->at_peak->peaks[TRACK_RSS].bytes[TRACK_RSS] * 3 / 2 + NOTABLE_BYTES;
+    return account_untouched(account, account->at_peak->totals[HEAP_PEAK]);
 }
 
 static void add_remainder(struct table *table, const struct account *account)
@@ -83,7 +81,8 @@ static void add_remainder(struct table *table, const struct account *account)
             is_heap ? "heap leaves" : "samples leave", text_size(rest).text,
             percent_of(rest, rss) < 1, percent_of(rest, MAX(rss, peak)));
     else if (is_mostly_untouched(account))
-        say(opening, "%s. Nothing is unexplained, and much of the heap is untouched.", lead);
+        say(opening, "%s. So at least %s of that heap is untouched, and takes no RAM.", lead,
+            text_size(account_untouched(account, peak)).text);
     else if (!is_heap && percent_of(peak, rss) > 100 + NOTABLE_PERCENT)
         say(opening, "%s. Nothing is unexplained, and the samples overshoot by %.0f%%.", lead,
             percent_of(peak - rss, rss));
@@ -231,10 +230,34 @@ static bool add_growth_to_exit(struct table *table, const struct account *accoun
            add_growth(table, account, found.at, account->peak);
 }
 
+/* A row may be the user's import, while what it holds is a library's reserve. */
+static void add_reserve(struct table *table, const struct account *account)
+{
+    const struct selection *selection = account->selection;
+    const struct profile *profile = selection->profile;
+    AUTO_FREE uint64_t *bytes = must_calloc(profile->functions.len + 1, sizeof *bytes);
+    uint32_t most = 0;
+    vec_each (cell, &selection->cells) {
+        uint32_t function = profile_leaf(profile, profile->sums.at[cell->sum].stack)->function;
+        if (selection->events.at[cell_event(selection, cell)].memory == HEAP_PEAK &&
+            function != selection_leaf(selection, cell->stack)->function)
+            bytes[function] += cell->amount.weight;
+        most = bytes[function] > bytes[most] ? function : most;
+    }
+    if (!account_untouched(account, bytes[most]))
+        return;
+    say(notes, "%s", "");
+    say(notes, "%s in %s reserved %s of the peak, which is more than the whole RSS.",
+        name_of(table, most), profile->images.at[profile->functions.at[most].image].name,
+        text_size(bytes[most]).text);
+}
+
 void memory_add_notes(struct table *table, const struct accounts *accounts,
                       const struct account *of_first)
 {
     size_t told = 0;
+    if (of_first && table->selection->shown_runs.len <= 1)
+        add_reserve(table, of_first);
     for (size_t i = 0; i < accounts->count; i++)
         vec_each (growth, &accounts->of[i].growing)
             if (told < MOST_GROWING)

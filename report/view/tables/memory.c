@@ -23,6 +23,8 @@ struct memory_row {
     struct profile_frame place;
     struct amount at_place[MEASURES];
     const struct growth *growth;
+    /* For a function without a name: the library's function that it calls with most, or NULL. */
+    const char *callee;
 };
 
 static enum measure measure_of(enum memory_event event)
@@ -59,6 +61,23 @@ static struct row *row_of(struct table *table, const struct account *account,
     return row;
 }
 
+/* The outermost named function of another binary below the cell's own, or NO_ID. */
+static uint32_t named_callee(const struct selection *selection, const struct profile_cell *cell)
+{
+    const struct profile *profile = selection->profile;
+    const struct profile_frame *own = selection_leaf(selection, cell->stack);
+    uint32_t callee = NO_ID;
+    for (uint32_t at = profile->sums.at[cell->sum].stack; at != NO_ID;
+         at = profile->stacks.at[at].parent) {
+        const struct profile_frame *frame = profile_leaf(profile, at);
+        if (frame->function == own->function)
+            return callee;
+        if (frame->image != own->image && profile->functions.at[frame->function].named)
+            callee = frame->function;
+    }
+    return NO_ID;
+}
+
 static void add_account(struct table *table, const struct account *account)
 {
     const struct selection *selection = account->selection;
@@ -77,13 +96,17 @@ static void add_account(struct table *table, const struct account *account)
         amount_add(&row->amounts[rank], cell->amount);
 
         const struct profile_frame *leaf = selection_leaf(selection, cell->stack);
-        uint32_t line = map_intern(&lines, map_pair(table_row_id(table, row), leaf->line),
-                                   (uint32_t)of_line.len);
+        uint32_t callee =
+            selection->functions.at[leaf->function].named ? NO_ID : named_callee(selection, cell);
+        uint32_t line = map_intern(
+            &lines, map_pair(table_row_id(table, row), callee == NO_ID ? leaf->line : ~callee),
+            (uint32_t)of_line.len);
         vec_extend(&of_line, (size_t)line + MEASURES);
         amount_add(&of_line.at[line + rank], cell->amount);
         if (amounts_order(&of_line.at[line], item->at_place, MEASURES) < 0) {
             memcpy(item->at_place, &of_line.at[line], sizeof item->at_place);
             item->place = *leaf;
+            item->callee = callee == NO_ID ? NULL : selection->functions.at[callee].name;
         }
     }
     vec_each (growth, &account->growing) {
@@ -157,6 +180,19 @@ static void put_measures(struct table *table, const struct held *held, enum memo
             number_if(measure != ALLOCATED || track == TRACK_HEAP, held_error(held[measure]));
 }
 
+static const char *place_text(struct table *table, const struct memory_row *item, const char *image)
+{
+    const char *file = item->place.file ?: "";
+    if (*file)
+        return table_printf(
+            table, "%s:%u",
+            shows_paths(table) ? file : profile_short_path(table->selection->profile, file),
+            item->place.line);
+    if (item->callee)
+        return table_printf(table, "%.*s", (int)strcspn(item->callee, "(<"), item->callee);
+    return *image == '[' ? "" : image;
+}
+
 static void put_row(struct table *table, const struct row *row)
 {
     const struct memory_row *item = row->item;
@@ -167,6 +203,9 @@ static void put_row(struct table *table, const struct row *row)
     *name = (struct table_cell){.number = row->function, row->function == NO_ID ? "" : NULL};
     if (item->growth)
         *name = (struct table_cell){.number = row->function, .after = " (grows)", .tone = TONE_BAD};
+    else if (!(table->selection->by & (BY_RUN | BY_HOST)) &&
+             account_untouched(account, item->held[AT_PEAK].bytes))
+        name->after = " (partly untouched)";
     table_put(table, "image", NULL, COLUMN_PATH)->text = image_text(table, row->image);
     put_group(table, row->group);
     put_measures(table, item->held, account->track);
@@ -175,14 +214,8 @@ static void put_row(struct table *table, const struct row *row)
     table_put(table, "line", NULL, COLUMN_COUNT)->number = item->place.line;
     *table_put(table, "growth_bytes_per_second", NULL, COLUMN_AMOUNT) =
         number_if(item->growth, item->growth ? growth_per_second(item->growth) : 0);
-    const char *image = image_text(table, row->image);
     table_put(table, NULL, "mostly at", COLUMN_PATH, .optional = 2)->text =
-        !*file
-            ? *image == '[' ? "" : image
-            : table_printf(table, "%s:%u",
-                           shows_paths(table) ? file
-                                              : profile_short_path(table->selection->profile, file),
-                           item->place.line);
+        place_text(table, item, image_text(table, row->image));
 }
 
 static void put_totals(struct table *table, enum memory_track track)
@@ -250,6 +283,21 @@ static void put_facts(struct table *table, const struct accounts *accounts)
               first->track);
 }
 
+static void add_doubt(struct table *table)
+{
+    const struct row *first = table->offered.at;
+    const struct memory_row *item = first->item;
+    if (!item->account || item->account->track != TRACK_HEAP || item->callee)
+        return;
+    const struct profile_function *function = &table->selection->functions.at[first->function];
+    if (function->named || *function->name == '[')
+        return;
+    vec_push(&table->notes, "");
+    vec_push(&table->notes,
+             table_printf(table, "%s has no name, and may be only a wrapper of malloc.",
+                          function->name));
+}
+
 void view_memory(struct table *table)
 {
     AUTO(accounts_free) struct accounts accounts;
@@ -272,6 +320,7 @@ void view_memory(struct table *table)
         put_facts(table, &accounts);
     } else if (table->audience == FOR_PEOPLE) {
         memory_add_opening(table, &accounts);
+        add_doubt(table);
         memory_add_notes(table, &accounts, ((struct memory_row *)table->offered.at->item)->account);
     }
 }

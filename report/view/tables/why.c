@@ -33,6 +33,7 @@ static void put_words(struct table *table, const char *title, const char *eviden
 
 static void put_finding(struct table *table, const struct why *why, const struct finding *finding)
 {
+    bool takes_time = strcmp(finding->kind, "memory") != 0;
     table_add_row(table, ROW_MAIN, NULL)->function = finding->function;
     table_put(table, "kind", NULL, COLUMN_TEXT)->text = finding->kind;
     table_put(table, "cause", NULL, COLUMN_TEXT)->text = finding->cause;
@@ -42,9 +43,11 @@ static void put_finding(struct table *table, const struct why *why, const struct
     table_put(table, "line", NULL, COLUMN_COUNT)->number = finding->line;
     if (why->has_times || table->audience != FOR_PEOPLE)
         *table_put(table, "at_most_ns", "at most", COLUMN_DURATION) =
-            number_if(why->has_times, finding->at_most);
-    *table_put(table, "percent", "share", COLUMN_PERCENT) = (struct table_cell){
-        .real = finding->percent, table_printf(table, "%.0f%%", round(finding->percent))};
+            number_if(why->has_times && takes_time, finding->at_most);
+    *table_put(table, "percent", "share", COLUMN_PERCENT) =
+        takes_time ? (struct table_cell){.real = finding->percent,
+                                         table_printf(table, "%.0f%%", round(finding->percent))}
+                   : number_if(false, 0);
     put_words(table, finding->title, finding->evidence, finding->next);
 }
 
@@ -80,6 +83,13 @@ void view_why(struct table *table)
             put_finding(table, &why, finding);
             shown++;
         }
+    for (size_t i = 0; i < why.memory.len && table->audience == FOR_CSV; i++, shown++) {
+        const struct memory_finding *of = &why.memory.at[i];
+        put_finding(table, &why,
+                    &(struct finding){"memory", of->cause, .title = of->title,
+                                      .evidence = of->evidence, .function = of->function,
+                                      .file = of->file, .line = of->line, .next = of->next});
+    }
     if (!shown && table->audience == FOR_CSV) {
         put_finding(table, &why, &(struct finding){"", "", 0, 0, "", "", NO_ID, "", .next = ""});
         table->is_blank = true;

@@ -22,6 +22,7 @@ static const struct {
     [CAUSE_LOADER] = {"loader", "the dynamic loader", WHY_CALLEES},
     [CAUSE_FAULTS] = {"page-faults", "page faults", WHY_OWN_LINES},
     [CAUSE_SPINNING] = {"spinning", "spinning", WHY_CALLEES},
+    [CAUSE_PROFILER] = {"profiler", "the cost of oprec --memory itself", WHY_CALLEES},
     [CAUSE_KERNEL] = {"system-calls", "time in the kernel", WHY_CALLEES},
     [CAUSE_TINY_IO] = {"tiny-io", "tiny reads and writes", WHY_OWN_LINES},
     [CAUSE_SERIAL] = {"serial", "a serial phase", WHY_OWN_LINES},

@@ -40,7 +40,8 @@ struct grouper {
 
 static bool is_work(enum cause cause)
 {
-    return cause < CAUSE_SERIAL || cause == (int)CAUSE_LOCK || cause == (int)CAUSE_GIL;
+    return (cause < CAUSE_SERIAL && cause != CAUSE_PROFILER) || cause == (int)CAUSE_LOCK ||
+           cause == (int)CAUSE_GIL;
 }
 
 static struct site_blame blame_site(const struct diagnosis *diagnosis, const struct site *site)

@@ -224,9 +224,10 @@ void memory_diagnose(struct diagnosis *diagnosis)
     add_churn(diagnosis, &selection);
     const struct account *first = accounts.of;
     if (accounts.count && !diagnosis->why->memory.len)
-        diagnosis->why->on_memory = why_printf(
-            diagnosis,
-            "The %s peaked at %s, and nothing grows steadily; oprep --memory shows who held it.",
-            first->track == TRACK_HEAP ? "heap" : "resident memory",
-            text_size(first->at_peak->totals[first->peak]).text);
+        diagnosis->why->on_memory =
+            why_printf(diagnosis,
+                       "The %s peaked at %s, and nothing grows steadily to the end; oprep --memory "
+                       "shows who held it.",
+                       first->track == TRACK_HEAP ? "heap" : "resident memory",
+                       text_size(first->at_peak->totals[first->peak]).text);
 }
