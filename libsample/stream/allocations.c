@@ -1,5 +1,10 @@
 /* Sampled blocks and pages get their stacks here, and go into the ledger. */
+#include "libsample/base/text.h"
 #include "libsample/stream/state.h"
+
+enum {
+    SMALLEST_RESERVE = 16 << 20
+};
 
 /* A sample stands for its weight over its size in calls. That is rounded up or down at random, so
  * that the sum of many is fair. */
@@ -34,14 +39,32 @@ static struct thread *thread_of(struct stream *stream, const struct timed_event 
     return tasks_thread(&stream->tasks, event->pid, is_own ? event->tid : event->pid);
 }
 
+/* What a library maps in bulk as it is loaded is room for later, and may never be touched.
+ * OpenBLAS, and so numpy, takes 128 MB for each CPU. Call it once the sample is resolved. */
+static bool is_reserve(struct stream *stream, const struct timed_sample *sample)
+{
+    if (!sample->is_mapping || sample->weight < SMALLEST_RESERVE)
+        return false;
+    for (size_t i = 0; i < stream->resolver.count; i++) {
+        const struct binary *binary =
+            catalog_binary(stream->config.catalog, resolver_place(&stream->resolver, i).handle);
+        if (binary && starts_with(basename(binary_path(binary)), "ld-linux"))
+            return true;
+    }
+    return false;
+}
+
 static void add_allocation(struct stream *stream, const struct timed_event *event)
 {
     const struct timed_sample *sample = &event->sample;
     struct thread *thread = thread_of(stream, event);
+    uint32_t stack = stack_of(stream, thread, event);
+    if (is_reserve(stream, sample))
+        return;
     ledger_add(&stream->ledger, thread,
                (struct allocation){.time = stream->now,
                                    .event = sample->event,
-                                   .stack = stack_of(stream, thread, event),
+                                   .stack = stack,
                                    .span = marks_innermost_span(stream, thread),
                                    .address = sample->data_address,
                                    .size = sample->block_size,

@@ -125,6 +125,13 @@ check_version() {
     lacks "$output" "show the interpreter"
 }
 
+@test "numpy's arrays count, and the room that its libraries reserve does not" {
+    use_python pandas
+    oprec -q --memory "$PYTHON" -c 'import numpy; kept = numpy.ones(4 << 20)'
+    holds 32768 ';ones[; ]' 33500
+    holds 32768 . 65536
+}
+
 @test "--runtimes=none leaves Python alone" {
     oprec -q --memory --runtimes=none "$PYTHON" "$HOLDERS" killed || (($? == 137))
     holds 0 ';(mixed|small)[; ]' 0 allocated
