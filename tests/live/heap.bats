@@ -216,15 +216,18 @@ stays_out() {
     lacks "$output" LD_PRELOAD
 }
 
-@test "a daemon starts programs undisturbed, after oprec has ended or was killed" {
-    local daemon='touch ready; until [ -e go ]; do sleep 0.02; done; ./heap churn && ./heap child && touch done'
-    oprec -q --memory sh -c "($daemon) >errors 2>&1 3>&- &"
+@test "a daemon starts programs undisturbed, while oprec ends and afterwards" {
+    oprec -q --memory sh -c '(until [ -e go ]; do env true; done; ./heap churn && touch done) >errors 2>&1 3>&- &'
     touch go && eventually test -e "done"
-    rm ready go "done"
-    start oprec -q --memory sh -c "exec >>errors 2>&1; $daemon"
+    [[ ! -s errors ]] || { cat errors && false; }
+}
+
+@test "it does so too after oprec was killed" {
+    mkfifo go
+    start oprec -q --memory sh -c 'exec 2>errors; : >ready; read -r _ <go; ./heap child && touch done'
     eventually test -e ready
-    kill -KILL $! && touch go && eventually test -e "done"
-    [[ ! -s errors ]]
+    kill -KILL $! && ! wait $! && echo >go && eventually test -e "done"
+    [[ ! -s errors ]] || { cat errors && false; }
 }
 
 @test "while oprec is stopped, records are dropped and counted, but no free is lost" {

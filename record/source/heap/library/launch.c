@@ -172,6 +172,9 @@ void launch_program(struct launch *launch)
         return;
     }
     shared->loading++;
-    if (!call_with_library(launch, verdict, preload))
-        shared->loading--;
+    if (shared->is_closed) /* oprec may have ended its wait during the check */
+        launch->call(launch);
+    else if (call_with_library(launch, verdict, preload))
+        return;
+    shared->loading--;
 }
