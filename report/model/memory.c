@@ -1,7 +1,11 @@
 /* Replays the changes of sites, for their curve and for the amounts of the five events. */
 #include "report/model/profile.h"
 
+#include "libsample/base/clock.h"
+
 #include <math.h>
+
+#define LAST_MOMENTS (50 * NS_PER_MS) /* of a process */
 
 struct holding {
     uint64_t bytes[TRACKS];
@@ -132,6 +136,32 @@ static struct held *measure(const struct profile *profile, uint32_t id,
     return of_site;
 }
 
+static uint64_t doubt_of_end(const struct run_memory *run, const struct run_reading *reading)
+{
+    AUTO_FREE struct {
+        int64_t bytes;         /* by which the RSS is below its recent high */
+        uint64_t last, exited; /* the times of its last fall and exit */
+    } *falls = must_calloc(run->sites.len + 1, sizeof *falls);
+    uint64_t doubt = 0;
+    vec_each (change, &run->changes) {
+        if (run->sites.at[change->site].track != TRACK_RSS || !reading->picked[change->site])
+            continue;
+        __auto_type fall = &falls[change->site];
+        int64_t growth = (int64_t)change->by.bytes;
+        if (change->time - fall->last > LAST_MOMENTS)
+            fall->bytes = 0;
+        if (change->kind == CHANGE_LEFT) {
+            doubt = sum_of(doubt, change->time < reading->time.to ? (uint64_t)fall->bytes : 0);
+            fall->bytes = 0;
+            fall->exited = change->time;
+        } else if (change->time != fall->exited) {
+            fall->bytes = MAX(fall->bytes - growth, 0);
+            fall->last = growth < 0 ? change->time : fall->last;
+        }
+    }
+    return doubt;
+}
+
 static void read_run(struct run_reading *reading, const struct profile *profile, uint32_t id,
                      const struct memory_question *question)
 {
@@ -164,6 +194,7 @@ static void read_run(struct run_reading *reading, const struct profile *profile,
     if (run->has[TRACK_RESIDENT]) {
         reading->totals[RESIDENT_PEAK] = height_of(&reading->peaks[TRACK_RESIDENT], TRACK_RESIDENT);
         reading->totals[RESIDENT_END] = height_of(&reading->end, TRACK_RESIDENT);
+        reading->end_doubt = doubt_of_end(run, reading);
     }
 }
 

@@ -99,6 +99,9 @@ struct run_reading {
     struct memory_point peaks[TRACKS]; /* the first highest of each */
     struct memory_point end;           /* as the `end` events count; its time is `time.to` */
     uint64_t totals[MEMORY_EVENTS];
+    /* The bytes of RSS that processes were giving back as they exited. How much of that the last
+     * look saw is chance, so the resident pages at the end are only known to within it. */
+    uint64_t end_doubt;
     bool has_rss; /* RSS was picked; it never is for a part of a process, such as a thread */
 };
 

@@ -203,12 +203,19 @@ static void warn_of_cut_stacks(struct selection *selection)
                    whole);
 }
 
+/* Whether the interpreter's own code is nearer to the leaf than any function that it runs. */
 static bool ends_in(const struct selection *selection, uint32_t stack,
                     const struct interpreter *interpreter)
 {
-    const struct record_image *image =
-        &selection->images.at[selection_leaf(selection, stack)->image].is;
-    return image->kind == IMAGE_FILE && interpreter->is_named(image->path);
+    for (; stack != NO_ID; stack = selection->stacks.at[stack].parent) {
+        const struct record_image *image =
+            &selection->images.at[selection_leaf(selection, stack)->image].is;
+        if (image->kind == IMAGE_INTERPRETED)
+            break;
+        if (image->kind == IMAGE_FILE && interpreter->is_named(image->path))
+            return true;
+    }
+    return false;
 }
 
 /* An interpreter's own code is shown only where its functions are not known, or as it starts. */

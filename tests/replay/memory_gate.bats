@@ -86,6 +86,22 @@ gate() { oprep --fail-above=10 '{' old*.data '}' '{' new*.data '}' "$@"; }
     run -3 gate event:heap-end
 }
 
+# exits FILE TIME BYTES: 32 MB fall to so many bytes at that time, and the process exits at 900 ms.
+exits() {
+    printf '%s\n' 'resident 1000 32M main;load 0' 'rss 1000 32M' "resident $2 $3 main;load 0" "rss $2 $3" \
+        'leave 900000' | forge "$1"
+}
+
+@test "how much of a last release the recorder saw does not fail the gate" {
+    exits old.data 899000 19M
+    exits new.data 899000 32M
+    run -0 gate event:resident-end
+    contains "$(oprep --memory old.data)" "13.0 MB went in the last moments"
+    exits old.data 500000 19M
+    run -3 gate event:resident-end
+    lacks "$(oprep --memory old.data)" "last moments"
+}
+
 @test "what is unexplained has the error of the samples" {
     printf '%s\n' 'resident 1000 99M main;load 4000' 'rss 1000 100M' | forge old.data
     printf '%s\n' 'resident 1000 94M main;load 4000' 'rss 1000 100M' | forge new.data

@@ -190,6 +190,16 @@ static bool total_is_rss(const struct diff_side *side)
     return is_rss;
 }
 
+/* No number of runs makes this doubt less, as all may have been looked at in the same moment. */
+static void doubt_end(struct diff_side *side)
+{
+    double doubt = 0;
+    vec_each (run, &side->runs)
+        doubt += (double)side->selection->memory.runs.at[*run].end_doubt;
+    vec_each (row, &side->rows)
+        row->variance += doubt * doubt;
+}
+
 void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool inclusive,
                bool repeated)
 {
@@ -221,6 +231,8 @@ void side_read(struct diff_side *side, const uint32_t *row_of, size_t rows, bool
         doubt_remainder(side, row_of);
     if (repeated && total_is_rss(side))
         vec_last(&side->rows)->variance = 0;
+    if (event->is_memory && event->memory == RESIDENT_END)
+        doubt_end(side);
     if (inclusive)
         drop_unlisted(side, row_of, rows);
     groups_free(&reader.runs);

@@ -56,6 +56,10 @@ static void add_peak(struct table *table, const struct account *account)
     say(opening, "Peak %s%s: %s at %s. Still live %s: %s.", kind, owners_of(table, account),
         text_size(peak).text, text_duration(account->at_peak->peaks[account->track].time).text,
         when, end ? text_size(end).text : "nothing");
+    if (account->track == TRACK_RESIDENT && at_end->end_doubt > NOTABLE_BYTES &&
+        end > NOTABLE_BYTES)
+        say(opening, "%s went in the last moments, so more may have gone after the last look.",
+            text_size(at_end->end_doubt).text);
 }
 
 static bool is_mostly_untouched(const struct account *account)
