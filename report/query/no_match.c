@@ -23,6 +23,12 @@ static bool names_memory(const struct spec *spec)
     return named;
 }
 
+static bool offers(const struct spec *spec, enum memory_event event)
+{
+    const char *name = memory_event_name(event);
+    return intern_find(&spec->offered, name, strlen(name)) != NO_ID;
+}
+
 static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct error *error)
 {
     static const char *const holds[SPEC_KINDS] = {
@@ -37,6 +43,10 @@ static bool explain_spec(const struct spec *spec, enum spec_kind kind, struct er
         buffer_printf(&text, ". For wall time, record with 'oprec --wall'");
     else if (kind == SPEC_EVENT && items_match(&spec->items, "elapsed", true))
         buffer_printf(&text, ". For elapsed time, record with 'oprec --wall'");
+    else if (kind == SPEC_EVENT && names_memory(spec) && offers(spec, RESIDENT_PEAK) &&
+             !offers(spec, HEAP_PEAK))
+        buffer_printf(&text, ". The heap is seen only where oprec starts a program that is linked "
+                             "dynamically with glibc");
     else if (kind == SPEC_EVENT && names_memory(spec))
         buffer_printf(&text, ". For memory, record with 'oprec --memory'");
     if (kind == SPEC_SPAN && !spec->offered.items.len)

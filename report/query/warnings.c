@@ -204,12 +204,12 @@ static void warn_of_cut_stacks(struct selection *selection)
 }
 
 /* Whether the interpreter's own code is nearer to the leaf than any function that it runs. */
-static bool ends_in(const struct selection *selection, uint32_t stack,
+static bool ends_in(const struct profile *profile, uint32_t stack,
                     const struct interpreter *interpreter)
 {
-    for (; stack != NO_ID; stack = selection->stacks.at[stack].parent) {
+    for (; stack != NO_ID; stack = profile->stacks.at[stack].parent) {
         const struct record_image *image =
-            &selection->images.at[selection_leaf(selection, stack)->image].is;
+            &profile->images.at[profile_leaf(profile, stack)->image].is;
         if (image->kind == IMAGE_INTERPRETED)
             break;
         if (image->kind == IMAGE_FILE && interpreter->is_named(image->path))
@@ -228,7 +228,7 @@ static void warn_of_unread_pages(struct selection *selection, const struct inter
     struct amount unread = {0};
     vec_each (cell, &selection->cells)
         if (cell_event(selection, cell) == selection->main_event &&
-            ends_in(selection, cell->stack, interpreter))
+            ends_in(selection->profile, selection->profile->sums.at[cell->sum].stack, interpreter))
             unread.weight = sum_of(unread.weight, cell->amount.weight);
     double percent = amount_percent(unread, event->total);
     if (percent >= UNREAD_PAGES_PERCENT)

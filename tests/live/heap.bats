@@ -172,19 +172,19 @@ other_allocator() {
     equal "$(json '[.rows[].weight[0]] | add' event:heap-end)" 8388608
 }
 
-# stays_out PROGRAM WHY
+# stays_out PROGRAM WHY [OPTION...]
 stays_out() {
     printf '#!%s child\n' "$PWD/$1" >script && chmod +x script
-    run -0 oprec --memory sh -c "./$1 child && ./$1 child && ./script && ./heap child"
+    run -0 oprec --memory "${@:3}" sh -c "./$1 child && ./$1 child && ./script && ./heap child"
     equal "$(grep -c 'was not seen' <<<"$output")" 1
     contains "$output" "each of '$1', 'script'"
     contains "$output" "$2"
     holds allocated 8 8 child
 }
 
-@test "the library stays out of a static program, and oprec says so once" {
+@test "the library stays out of a static program, and oprec says so once if it has no pages" {
     compile heap -static 2>/dev/null && cp "$PROGRAM" static
-    stays_out static "linked statically"
+    stays_out static "linked statically" --sampler=timer
     forbid_perf
     run -125 ./without_perf oprec --memory ./static child
     contains "$output" "cannot see the heap of 'static', as it is linked statically"

@@ -27,6 +27,9 @@ peak_rss() {
     run -137 unprivileged oprec --memory ./resident killed
     contains "$output" "of anonymous RSS"
     contains "$output" "next: oprep --memory"
+    lacks "$output" "was not seen"
+    run ! oprep event:heap-peak
+    contains "$output" "linked dynamically"
     holds peak first 112 124
     holds peak second 0 0
     holds peak '[unexplained]' 0 8

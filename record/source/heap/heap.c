@@ -63,6 +63,12 @@ static void put_code(struct heap_source *self, struct timed_event event, struct 
     }
 }
 
+/* Resident pages are the usual way to see a static program, such as any in Go. */
+static bool is_worth_telling(const struct heap_source *self, uint64_t obstacle)
+{
+    return obstacle != OBSTACLE_STATIC || self->sources->target->uses_timers;
+}
+
 static void take(struct heap_reader *reader, const struct heap_message *message, struct bytes bytes)
 {
     struct heap_source *self = CONTAINER_OF(reader, struct heap_source, reader);
@@ -78,7 +84,7 @@ static void take(struct heap_reader *reader, const struct heap_message *message,
         queue_put(queue, &event);
     } else if (message->type == HEAP_CODE && self->files.setup.sends_code) {
         put_code(self, event, bytes);
-    } else if (message->type == HEAP_UNSEEN) {
+    } else if (message->type == HEAP_UNSEEN && is_worth_telling(self, message->size)) {
         unseen_add(&self->unseen, message->size, bytes);
     } else if (message->type == HEAP_WALK) {
         SOURCES_CALL(self->sources, note_walk, event.tid, event.time, bytes);
@@ -178,7 +184,7 @@ static void preload(struct heap_source *self, struct heap_verdict verdict)
 }
 
 /* If the command cannot load the library, the error says why. */
-static bool prepare(struct heap_source *self, struct error *error)
+static bool prepare(struct heap_source *self, struct heap_verdict verdict, struct error *error)
 {
     const struct target *target = self->sources->target;
     const char *name = target->command.name;
@@ -186,7 +192,6 @@ static bool prepare(struct heap_source *self, struct error *error)
                                .sends_code = target->uses_timers,
                                .reads_python =
                                    runtimes_allowed(target->options) >> RUNTIME_PYTHON & 1};
-    struct heap_verdict verdict = heap_check_command(name, getenv("PATH"), getenv("LD_PRELOAD"));
     if (!heap_verdict_loads(verdict) && verdict.obstacle != OBSTACLE_NO_PROGRAM)
         return error_set(error, ENOEXEC, "%s", unseen_reason(verdict.obstacle));
     if (!heap_files_open(&self->files, setup, error))
@@ -210,7 +215,9 @@ struct source *heap_source_open(struct source_set *sources, struct error *error)
     struct error why;
     if (!sources->options->memory || !target->command.pid)
         return &self->source;
-    if (prepare(self, &why)) {
+    struct heap_verdict verdict =
+        heap_check_command(target->command.name, getenv("PATH"), getenv("LD_PRELOAD"));
+    if (prepare(self, verdict, &why)) {
         self->source.ops = &ops;
         self->reader = (struct heap_reader){
             .shared = self->files.shared, .take = take, .lose_track = lose_track};
@@ -220,9 +227,11 @@ struct source *heap_source_open(struct source_set *sources, struct error *error)
         return &self->source;
     }
     if (!target->uses_timers) {
-        string_vec_printf(&sources->declared.notices,
-                          "the heap of '%s' was not seen, as %s. Resident pages show its memory",
-                          basename(target->command.name), why.text);
+        if (is_worth_telling(self, verdict.obstacle))
+            string_vec_printf(
+                &sources->declared.notices,
+                "the heap of '%s' was not seen, as %s. Resident pages show its memory",
+                basename(target->command.name), why.text);
         return &self->source;
     }
     AUTO_FREE char *what =
