@@ -2,6 +2,8 @@
  * are, as all that they hold is their callers'. */
 #include "report/query/private.h"
 
+#include "report/symbols/origin.h"
+
 #include <fnmatch.h>
 
 #define SEVERAL (NO_ID - 1)
@@ -53,7 +55,7 @@ static void hide_helpers(const struct profile *profile, uint8_t *hidden)
         const struct record_image *image = &profile->images.at[frame->image].is;
         if (!frame->foreign || frame->package)
             continue;
-        if (image_in_kernel(image) ||
+        if (image_in_kernel(image) || path_is_profiler(image->path) ||
             fnmatch("*/@(libc|libstdc++|libc++|libpthread|ld-musl*|lib?(je|tc|mi)malloc*)[-.]*",
                     image->path, FNM_EXTMATCH) == 0)
             hidden[frame->function] |= HIDDEN_ALLOCATOR;

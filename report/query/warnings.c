@@ -218,16 +218,29 @@ static bool ends_in(const struct profile *profile, uint32_t stack,
     return false;
 }
 
+/* --memory has all five events, and shows pages if event: names them. */
+static uint32_t event_in_view(const struct selection *selection)
+{
+    static const char *const pages[] = {"resident", "resident-peak", "resident-end"};
+    uint32_t peak = selection->profile->memory.events[RESIDENT_PEAK];
+    for (size_t i = 0; i < COUNT_OF(pages) && selection->profile->keep & ONLY_MEMORY; i++)
+        if (peak != NO_ID && items_match(&selection->specs.of[SPEC_EVENT].items, pages[i], true))
+            return peak;
+    return selection->main_event;
+}
+
 /* An interpreter's own code is shown only where its functions are not known, or as it starts. */
 static void warn_of_unread_pages(struct selection *selection, const struct interpreter *interpreter)
 {
-    const struct profile_event *event = selection_main(selection);
-    if (!interpreter || !event->is_memory || event->memory < RESIDENT_PEAK ||
-        selection->profile->options->native)
+    if (!selection_main(selection)->is_memory)
+        return;
+    uint32_t id = event_in_view(selection);
+    const struct profile_event *event = &selection->events.at[id];
+    if (!interpreter || event->memory < RESIDENT_PEAK || selection->profile->options->native)
         return;
     struct amount unread = {0};
     vec_each (cell, &selection->cells)
-        if (cell_event(selection, cell) == selection->main_event &&
+        if (cell_event(selection, cell) == id &&
             ends_in(selection->profile, selection->profile->sums.at[cell->sum].stack, interpreter))
             unread.weight = sum_of(unread.weight, cell->amount.weight);
     double percent = amount_percent(unread, event->total);

@@ -309,7 +309,7 @@ END
 @test "what processes left at their exits adds up, even above the peak" {
     forge <<<$'samples 1 main\nfork 0 one\nheap 1000 3M main;f\nleave 2000\nfork 3000 two\nheap 4000 4M main;f\nleave 5000'
     equal "$(rows)" "f 4 7"
-    contains "$(oprep --memory)" "Still live in all, as each process ended: 7.00 MB"
+    contains "$(oprep --memory)" $'Still live at the end: 7.00 MB.\nThat exceeds the peak because it adds up'
 }
 
 @test "dropped records are told once, and only where memory is shown" {
@@ -387,4 +387,19 @@ END
         'samples 300 main;sample_send' | forge
     equal "$(json '.rows[1].symbol' --symbols)" "sample_send [oprec --memory]"
     equal "$(json '[.rows[] | "\(.cause) \(.percent)"] | join(", ")' --why)" "hot-code 70, profiler 30"
+    echo 'int grow(void) { return 1; }' | $CC -shared -fPIC -x c -o libm.so.6 -
+    printf '%s\n' "program $PWD/tool" "library $PWD/memfd:oprec-heap.so" "library $PWD/libm.so.6" \
+        'resident 1000 9M grow;sample_send' | forge
+    equal "$(rows)" "grow 9 9"
+}
+
+@test "pages that lack Python's functions are told of, when --memory is asked for them" {
+    echo 'int main(void) { return 0; }' | $CC -x c -o python3.12 -
+    echo 'int fill(void) { return 1; }' | $CC -shared -fPIC -x c -o array.so -
+    printf '%s\n' "program $PWD/python3.12" "library $PWD/array.so" 'heap 1000 9M main' \
+        'resident 1000 9M main;fill' | forge
+    run -0 oprep --memory
+    lacks "$output" "of the pages show"
+    run -0 oprep --memory event:resident-peak
+    contains "$output" "100% of the pages show the interpreter"
 }

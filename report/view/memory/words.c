@@ -50,12 +50,15 @@ static void add_peak(struct table *table, const struct account *account)
         return;
     }
     uint64_t peak = account->at_peak->totals[account->peak], end = at_end->totals[account->end];
-    const char *when = end > peak ? "in all, as each process ended" : "at the end";
+    const char *when = "at the end";
     if (at_end->time.to < table->selection->runs.at[memory->highest[account->end]].to)
         when = table_printf(table, "at %s", text_duration(at_end->time.to).text);
     say(opening, "Peak %s%s: %s at %s. Still live %s: %s.", kind, owners_of(table, account),
         text_size(peak).text, text_duration(account->at_peak->peaks[account->track].time).text,
         when, end ? text_size(end).text : "nothing");
+    if (end > peak)
+        say(opening,
+            "That exceeds the peak because it adds up processes that ended at different times.");
     if (account->track == TRACK_RESIDENT && at_end->end_doubt > NOTABLE_BYTES &&
         end > NOTABLE_BYTES)
         say(opening, "%s went in the last moments, so more may have gone after the last look.",
