@@ -7,6 +7,9 @@ libsample_a_SOURCES += \
 	%D%/frames.c %D%/frames.h \
 	%D%/holds.c \
 	%D%/ledger.c %D%/ledger.h \
+	%D%/ledger_books.c \
+	%D%/ledger_holders.c \
+	%D%/ledger_parts.h \
 	%D%/merge.c %D%/merge.h \
 	%D%/offcpu.c \
 	%D%/oncpu.c \
