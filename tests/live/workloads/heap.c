@@ -86,6 +86,8 @@ SITE reserved(void)
 {
     map(HELD, PROT_NONE, 0);
     map(HELD, PROT_READ | PROT_WRITE, MAP_STACK);
+    last = mmap(map(HELD, PROT_NONE, 0), HELD, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 static void calls(void)

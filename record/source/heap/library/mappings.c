@@ -1,5 +1,6 @@
 /* Large anonymous mappings, all of which are sampled. Those of an allocator whose blocks are seen
- * are left out, and so are stacks and mere reservations of addresses. */
+ * are left out, and so are stacks and reservations of addresses. A mapping at a fixed address opens
+ * up part of a reservation, as the JVM does with hundreds of MB that it may never touch. */
 #include "record/source/heap/library/shapes.h"
 #include "record/source/heap/writer.h"
 
@@ -106,7 +107,7 @@ void *hook_mmap(void *at, size_t size, int rights, int flags, int fd, off_t offs
     if (flags & MAP_FIXED)
         send_unmapping(result, size, forget(result, size));
     if (size >= SMALLEST_MAPPING && rights & PROT_WRITE && flags & MAP_ANONYMOUS &&
-        !(flags & (MAP_STACK | MAP_GROWSDOWN | MAP_NORESERVE)) && !heap_is_inside() &&
+        !(flags & (MAP_STACK | MAP_GROWSDOWN | MAP_NORESERVE | MAP_FIXED)) && !heap_is_inside() &&
         !range_has(allocator_code, __builtin_return_address(0)))
         send_mapping(result, size, HEAP_CALLER);
     return result;
