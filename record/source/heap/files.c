@@ -49,15 +49,9 @@ static bool write_library(const struct heap_files *files, enum heap_allocator al
            fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW) == 0;
 }
 
-/* /proc may belong to another PID namespace, and know us by another number. */
-static int create(const char *name, char path[HEAP_PATH_SIZE])
+static int create(const char *name)
 {
-    char self[12] = "";
-    int fd = readlink("/proc/self", self, sizeof self - 1) > 0
-                 ? memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING)
-                 : -1;
-    snprintf(path, HEAP_PATH_SIZE, "%s/%s/fd/%d", "/proc", self, fd);
-    return fd;
+    return memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 }
 
 static bool may_run(int fd)
@@ -66,19 +60,10 @@ static bool may_run(int fd)
     return code != MAP_FAILED && munmap(code, 1) == 0;
 }
 
-static bool fill(struct heap_files *files)
+static bool map_shared(struct heap_files *files)
 {
-    struct stat status;
     if (files->shared_fd < 0 || ftruncate(files->shared_fd, sizeof *files->shared) != 0 ||
-        fcntl(files->shared_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
-        stat(files->setup.shared, &status) != 0)
-        return false;
-    files->setup.device = status.st_dev;
-    files->setup.inode = status.st_ino;
-    for (enum heap_allocator allocator = 0; allocator < ALLOCATORS; allocator++)
-        if (!write_library(files, allocator))
-            return false;
-    if (!may_run(files->library_fds[0]))
+        fcntl(files->shared_fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
         return false;
     void *shared =
         mmap(NULL, sizeof *files->shared, PROT_READ | PROT_WRITE, MAP_SHARED, files->shared_fd, 0);
@@ -91,11 +76,29 @@ static bool fill(struct heap_files *files)
     return true;
 }
 
-static void close_descriptors(struct heap_files *files)
+static bool give_paths(struct heap_files *files)
 {
-    auto_close(&files->shared_fd);
-    for (size_t i = 0; i < ALLOCATORS; i++)
-        auto_close(&files->library_fds[i]);
+    int fds[ALLOCATORS + 1] = {[ALLOCATORS] = files->shared_fd};
+    memcpy(fds, files->library_fds, sizeof files->library_fds);
+    if (!heap_keeper_start(&files->keeper, files->shared, fds, ALLOCATORS + 1))
+        return false;
+    for (size_t i = 0; i <= ALLOCATORS; i++)
+        snprintf(i < ALLOCATORS ? files->setup.libraries[i] : files->setup.shared, HEAP_PATH_SIZE,
+                 "%s/%s/fd/%d", "/proc", files->keeper.number, fds[i]);
+    return true;
+}
+
+static bool fill(struct heap_files *files)
+{
+    struct stat status;
+    if (!map_shared(files) || !give_paths(files) || stat(files->setup.shared, &status) != 0)
+        return false;
+    files->setup.device = status.st_dev;
+    files->setup.inode = status.st_ino;
+    for (enum heap_allocator allocator = 0; allocator < ALLOCATORS; allocator++)
+        if (!write_library(files, allocator))
+            return false;
+    return may_run(files->library_fds[0]);
 }
 
 bool heap_files_open(struct heap_files *files, struct heap_setup setup, struct error *error)
@@ -108,21 +111,22 @@ bool heap_files_open(struct heap_files *files, struct heap_setup setup, struct e
     if (geteuid() && prctl(PR_GET_DUMPABLE) != 1)
         return error_set(error, EPERM,
                          "oprec has capabilities, so programs may not open its library");
-    files->shared_fd = create("oprec-samples", files->setup.shared);
+    files->shared_fd = create("oprec-samples");
     for (size_t i = 0; i < ALLOCATORS; i++)
-        files->library_fds[i] = create(OWN_LIBRARY, files->setup.libraries[i]);
+        files->library_fds[i] = create(OWN_LIBRARY);
     if (fill(files))
         return true;
     error_errno(error, "oprec could not put its library in memory");
-    close_descriptors(files);
+    heap_files_close(files);
     return false;
 }
 
 void heap_files_close(struct heap_files *files)
 {
-    if (!files->shared)
-        return;
-    munmap(files->shared, sizeof *files->shared);
-    close_descriptors(files);
-    files->shared = NULL;
+    heap_keeper_end(&files->keeper);
+    if (files->shared)
+        munmap(files->shared, sizeof *files->shared);
+    auto_close(&files->shared_fd);
+    for (size_t i = 0; i < ALLOCATORS; i++)
+        auto_close(&files->library_fds[i]);
 }

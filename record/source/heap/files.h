@@ -1,13 +1,14 @@
-/* The files that programs open through oprec's folder in /proc: the copies of the library, and the
- * shared memory. They have no other names, so nothing is left however oprec ends. */
+/* The files that programs open through the keeper's folder in /proc: the copies of the library, and
+ * the shared memory. They have no other names, so nothing is left however oprec ends. */
 #pragma once
 
 #include "libsample/base/error.h"
-#include "record/source/heap/shared.h"
+#include "record/source/heap/keeper.h"
 
 struct heap_files {
+    struct heap_keeper keeper;
     struct heap_setup setup;
-    struct heap_shared *shared; /* NULL if it is closed */
+    struct heap_shared *shared;
     int shared_fd, library_fds[ALLOCATORS];
 };
 

@@ -1,6 +1,7 @@
 librecord_a_SOURCES += \
 	%D%/files.c %D%/files.h \
 	%D%/heap.c \
+	%D%/keeper.c %D%/keeper.h \
 	%D%/program.c \
 	%D%/reader.c %D%/reader.h \
 	%D%/unseen.c %D%/unseen.h
