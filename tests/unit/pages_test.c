@@ -42,7 +42,7 @@ static enum page_state ask(struct page_witness *witness, uint64_t address)
 
 static bool read_rss(struct page_witness *witness, uint64_t *rss)
 {
-    return turn_to(witness, PID, rss);
+    return !CONTAINER_OF(witness, struct world, witness)->is_gone && turn_to(witness, PID, rss);
 }
 
 static void world_free(struct world **world)
@@ -297,6 +297,41 @@ TEST(what_faults_in_a_pause_is_not_added_to_the_next_sample)
     assert_int_equal(w->total, 1000);
 }
 
+static void move(struct world *w, uint64_t from, uint64_t to, uint64_t count)
+{
+    set_state(w, from, count, PAGE_ELSEWHERE);
+    set_state(w, to, count, PAGE_OWN);
+    w->pages.next_scan = 0;
+    end_round(w);
+}
+
+TEST(moved_pages_keep_their_site_until_the_rss_lacks_them)
+{
+    WORLD(100);
+    touch(w, 1, 100, 10000, 1);
+    touch(w, 2, 40000, 10000, 1);
+    end_round(w);
+    move(w, 100, 20000, 10000);
+    set_state(w, 40000, 10000, PAGE_ELSEWHERE);
+    end_round(w);
+    assert_int_equal(w->live[1], 10000);
+    assert_int_equal(w->total, 10000);
+    set_state(w, 20000, 10000, PAGE_ELSEWHERE);
+    end_round(w);
+    assert_int_equal(w->total, 0);
+}
+
+TEST(pages_that_seemed_to_move_at_the_last_look_are_not_left)
+{
+    WORLD(100);
+    touch(w, 1, 100, 10000, 1);
+    end_round(w);
+    move(w, 100, 20000, 10000);
+    w->is_gone = true;
+    end_round(w);
+    assert_int_equal(w->total, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -312,6 +347,8 @@ int main(void)
         cmocka_unit_test(records_are_thinned_for_scattered_faults_only_until_they_reuse_pages),
         cmocka_unit_test(huge_pages_that_thinned_records_miss_end_the_thinning),
         cmocka_unit_test(what_faults_in_a_pause_is_not_added_to_the_next_sample),
+        cmocka_unit_test(moved_pages_keep_their_site_until_the_rss_lacks_them),
+        cmocka_unit_test(pages_that_seemed_to_move_at_the_last_look_are_not_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

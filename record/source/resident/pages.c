@@ -1,59 +1,13 @@
-#include "record/source/resident/pages.h"
-
-#include "libsample/base/clock.h"
+/* Takes in the faults of a round. */
 #include "libsample/stream/packed.h"
+#include "record/source/resident/paged.h"
 
 #include <assert.h>
-#include <inttypes.h>
-
-/* A round's events follow the last RSS by enough for the file to tell their times apart. */
-#define AFTER_RSS (4 * NS_PER_US)
-#define SHORTEST_SCAN_REST (20 * NS_PER_MS)
-#define SHORTEST_THINNING_REST (10 * NS_PER_MS)
-#define LONGEST_THINNING_REST (10 * NS_PER_S)
 
 enum {
-    STRAY_BYTES = 2 << 20, /* samples may stray from the RSS by this, and one part in the next */
-    STRAY_PART = 32,
     SAMPLES_IN_SIZE = 2048, /* the interval grows with a process that has more than this many */
     HUGE_PIECES = 4,        /* a huge page can be split, and freed in part */
-    LONGEST_GAP = 2048,     /* faults; after more, stacks were lost or paused */
-    NOTABLE_FALL = 64,      /* one part in this of the sampled bytes */
-    LARGE_FALL = 8,
-    LONGEST_QUEUE = 64 << 20, /* bytes, from which stacks are shed */
-    SCAN_REST = 100,          /* so many times its cost */
-};
-
-/* Faults that one instruction of a thread makes at adjacent addresses. Huge pages are too few to be
- * sampled, so each counts, and takes its stack from any fault of its sweep that has one. */
-struct sweep {
-    uint64_t ip, start, end;
-    bool has_stack;
-    VEC(uint64_t) unnamed; /* the pieces that were put without one */
-};
-
-struct faulting_thread {
-    uint32_t tid;
-    uint64_t faults, enough; /* since its last sample, and for the next */
-    struct buffer stack;     /* its last, packed */
-    uint64_t stack_page;     /* of that stack's fault, until the fault's record has come; or 0 */
-    struct sweep sweep;
-    uint64_t thinned_page; /* of its last thinned record */
-    bool has_every_record; /* since that one */
-};
-
-struct paged_process {
-    uint32_t pid;
-    struct map live; /* the weights in pages of the samples that were put, by address */
-    uint64_t live_pages;
-    struct buffer fresh;  /* the round's samples, packed */
-    struct map fresh_at;  /* the offsets there of those that have not faulted again */
-    int64_t least_excess; /* of the sampled bytes over the RSS, since the last scan */
-    int64_t usual_excess; /* the same, in the last round that was not thinned; at most 0 */
-    bool is_thinned;      /* in this round */
-    bool has_forked;      /* in this round, so that a new page may be shared already */
-    VEC(struct faulting_thread) threads;
-    struct map by_tid;
+    LONGEST_GAP = 2048,     /* faults; after more, stacks were lost */
 };
 
 static struct paged_process *process_of(struct pages *pages, uint32_t pid)
@@ -84,7 +38,7 @@ static void remove_thread(struct paged_process *process, struct faulting_thread 
     *thread = process->threads.at[--process->threads.len];
 }
 
-static void clear_process(struct paged_process *process)
+void paged_clear(struct paged_process *process)
 {
     while (process->threads.len)
         remove_thread(process, process->threads.at);
@@ -96,7 +50,7 @@ static void clear_process(struct paged_process *process)
     *process = (struct paged_process){.pid = process->pid};
 }
 
-static struct timed_event unpacked(const struct buffer *packed, size_t offset)
+struct timed_event paged_unpacked(const struct buffer *packed, size_t offset)
 {
     struct timed_event event;
     packed_events.decode(&packed_events, (struct bytes){packed->at + offset, packed->len - offset},
@@ -104,29 +58,29 @@ static struct timed_event unpacked(const struct buffer *packed, size_t offset)
     return event;
 }
 
-/* These two return the bytes of the sample that was at the address, or 0. */
-static uint64_t release(struct pages *pages, struct paged_process *process, uint64_t address,
-                        uint64_t after)
+uint64_t paged_release(struct pages *pages, struct paged_process *process, uint64_t address,
+                       uint64_t after)
 {
     uint32_t weight = map_get(&process->live, address);
     if (weight == NO_ID)
         return 0;
     map_remove(&process->live, address);
     process->live_pages -= weight;
+    process->moved_pages -= address & MOVED ? weight : 0;
     queue_put(pages->queue, &(struct timed_event){.type = TIMED_RELEASE,
                                                   .time = after + AFTER_RSS,
                                                   .pid = process->pid,
-                                                  .release = {address, pages->event}});
+                                                  .release = {address & ~MOVED, pages->event}});
     return weight * pages->page_size;
 }
 
-static uint64_t retire(struct pages *pages, struct paged_process *process, uint64_t address)
+uint64_t paged_retire(struct pages *pages, struct paged_process *process, uint64_t address)
 {
     uint32_t offset = map_get(&process->fresh_at, address);
     if (offset == NO_ID)
-        return release(pages, process, address, pages->began);
+        return paged_release(pages, process, address, pages->began);
     map_remove(&process->fresh_at, address);
-    return unpacked(&process->fresh, offset).sample.weight;
+    return paged_unpacked(&process->fresh, offset).sample.weight;
 }
 
 /* The sample has the thread's last stack if its sweep has, and else only the fault's own place. */
@@ -134,7 +88,7 @@ static void add_sample(struct pages *pages, struct paged_process *process,
                        const struct timed_event *fault, uint64_t address, uint64_t weight)
 {
     const struct faulting_thread *thread = thread_of(process, fault->tid);
-    struct timed_event event = thread->sweep.has_stack ? unpacked(&thread->stack, 0) : *fault;
+    struct timed_event event = thread->sweep.has_stack ? paged_unpacked(&thread->stack, 0) : *fault;
     event.sample.wants_unwinding = true;
     event.type = TIMED_ALLOCATION;
     event.time = MAX(event.time, pages->began + AFTER_RSS);
@@ -181,7 +135,7 @@ static void name_sweep(struct pages *pages, struct paged_process *process, struc
 {
     sweep->has_stack = true;
     vec_each (address, &sweep->unnamed) {
-        uint64_t weight = retire(pages, process, *address) / pages->page_size;
+        uint64_t weight = paged_retire(pages, process, *address) / pages->page_size;
         if (weight)
             add_sample(pages, process, fault, *address, weight);
     }
@@ -215,11 +169,11 @@ static void take_thinned(struct pages *pages, struct paged_process *process,
     if (is_needless)
         return;
     process->is_thinned = true;
-    retire(pages, process, here);
+    paged_retire(pages, process, here);
     for (uint64_t i = 1; i < count && MAX(last, here) - MIN(last, here) == count * page; i++)
-        retire(pages, process, MIN(last, here) + i * page);
+        paged_retire(pages, process, MIN(last, here) + i * page);
     if (thread->stack_page)
-        retire(pages, process, thread->stack_page);
+        paged_retire(pages, process, thread->stack_page);
     thread->sweep.ip = 0;
     thread->sweep.has_stack = true;
     count_faults(pages, process, event, count, thread->stack_page);
@@ -239,7 +193,7 @@ void pages_take_fault(struct pages *pages, const struct timed_event *event)
     assert(page);
     const uint64_t start = event->sample.data_address & -size;
     for (uint64_t at = 0; at < size; at += page)
-        retire(pages, process, start + at);
+        paged_retire(pages, process, start + at);
     bool has_stack = thread->stack_page == (event->sample.data_address & -page);
     thread->stack_page = 0;
     extend_sweep(&thread->sweep, event->sample.ip, start, start + size);
@@ -267,142 +221,15 @@ void pages_take_change(struct pages *pages, const struct timed_event *event)
     if (is_new)
         process_of(pages, event->parent.pid)->has_forked = true;
     if (is_new || (event->type == TIMED_NAME && event->name.exec))
-        clear_process(process);
+        paged_clear(process);
     else if (event->type == TIMED_EXIT)
         remove_thread(process, thread_of(process, event->tid));
-}
-
-/* Leaves in `fresh_at` the samples whose pages are the process's own, and returns their bytes. */
-static uint64_t confirm(struct pages *pages, struct paged_process *process,
-                        struct page_witness *witness)
-{
-    AUTO_VEC VEC(uint64_t) missing = {0};
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < process->fresh_at.cap; i++) {
-        const struct map_slot slot = process->fresh_at.slots[i];
-        if (!slot.stored)
-            continue;
-        enum page_state state = witness->ask(witness, slot.key);
-        if (state == PAGE_OWN || (state == PAGE_COMMON && process->has_forked))
-            bytes += unpacked(&process->fresh, slot.stored - 1).sample.weight;
-        else
-            vec_push(&missing, slot.key);
-    }
-    vec_each (address, &missing)
-        retire(pages, process, *address);
-    return bytes;
-}
-
-/* The RSS has fallen behind the samples by so many bytes. Pages beyond those went after it was
- * read, and are released after it. If it fell far and the process is gone, none can be vouched for.
- */
-static void scan(struct pages *pages, struct paged_process *process, struct page_witness *witness,
-                 int64_t fall, uint64_t now)
-{
-    bool distrusts = fall > (int64_t)(process->live_pages * pages->page_size / LARGE_FALL);
-    AUTO_VEC VEC(uint64_t) missing = {0};
-    for (size_t i = 0; i < process->live.cap; i++) {
-        const struct map_slot slot = process->live.slots[i];
-        enum page_state state = slot.stored ? witness->ask(witness, slot.key) : PAGE_OWN;
-        if (state == PAGE_ELSEWHERE || (state == PAGE_UNKNOWN && distrusts))
-            vec_push(&missing, slot.key);
-    }
-    vec_each (address, &missing)
-        fall -= (int64_t)release(pages, process, *address, fall > 0 ? pages->began : now);
-}
-
-static void put_fresh(struct pages *pages, struct paged_process *process)
-{
-    for (size_t at = 0, size; at < process->fresh.len; at += size) {
-        struct bytes rest = {process->fresh.at + at, process->fresh.len - at};
-        struct timed_event event = unpacked(&process->fresh, at);
-        size = packed_events.peek(&packed_events, rest).size;
-        if (map_get(&process->fresh_at, event.sample.data_address) != at)
-            continue;
-        uint32_t weight = (uint32_t)(event.sample.weight / pages->page_size);
-        map_set(&process->live, event.sample.data_address, weight);
-        process->live_pages += weight;
-        if (pages->queue->bytes > LONGEST_QUEUE) {
-            event.sample.user.valid = event.sample.user.requested = 0;
-            event.sample.shed = true;
-        }
-        queue_put(pages->queue, &event);
-    }
-    buffer_free(&process->fresh);
-    map_free(&process->fresh_at);
-    process->has_forked = process->is_thinned = false;
-}
-
-/* The samples have strayed above the RSS by so many bytes, or below it. What is above stands for
- * pages that older samples have too. A program that goes on so is thinned ever more rarely. */
-static void stop_thinning(struct pages *pages, struct paged_process *process, int64_t above,
-                          uint64_t now)
-{
-    uint64_t rest = SHORTEST_THINNING_REST;
-    if (above > 0 && now < pages->next_thinning + NS_PER_S)
-        rest = pages->thinning_rest =
-            MIN(2 * MAX(pages->thinning_rest, rest), LONGEST_THINNING_REST);
-    pages->next_thinning = MAX(pages->next_thinning, now + rest);
-    AUTO_VEC VEC(uint64_t) fresh = {0};
-    for (size_t i = 0; i < process->fresh_at.cap; i++)
-        if (process->fresh_at.slots[i].stored)
-            vec_push(&fresh, process->fresh_at.slots[i].key);
-    for (size_t i = 0; i < fresh.len && above > 0; i++)
-        above -= (int64_t)retire(pages, process, fresh.at[i]);
-}
-
-/* A release shows as an RSS that falls behind the samples. Returns false if the process ended. */
-static bool settle(struct pages *pages, struct paged_process *process, struct page_witness *witness,
-                   uint64_t now)
-{
-    uint64_t rss;
-    if (!witness->turn_to(witness, (pid_t)process->pid, &rss))
-        return false;
-    bool is_judged = process->is_thinned && witness->read_rss(witness, &rss);
-    int64_t fresh = (int64_t)confirm(pages, process, witness);
-    int64_t live = (int64_t)(process->live_pages * pages->page_size);
-    int64_t excess = live + fresh - (int64_t)rss, fall = excess - process->least_excess;
-    process->least_excess = MIN(process->least_excess, excess);
-    int64_t leeway = STRAY_BYTES + live / STRAY_PART;
-    int64_t stray = is_judged ? excess - process->usual_excess : 0, gone = 0;
-    if (now >= pages->next_scan || fall > live / NOTABLE_FALL || stray > leeway) {
-        scan(pages, process, witness, fall, now);
-        gone = live - (int64_t)(process->live_pages * pages->page_size);
-        process->least_excess = excess - gone;
-    }
-    /* Pages may have gone since the RSS was read, so only an excess is judged without them. */
-    if (!process->is_thinned)
-        process->usual_excess = MIN(excess, 0);
-    else if (stray - gone > leeway || stray < -leeway)
-        stop_thinning(pages, process, stray - gone, now);
-    put_fresh(pages, process);
-    return true;
-}
-
-void pages_end_round(struct pages *pages, struct page_witness *witness, uint64_t now)
-{
-    bool scans = now >= pages->next_scan;
-    uint64_t began = scans ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
-    for (size_t i = pages->processes.len; i-- > 0;) {
-        struct paged_process *process = pages->processes.at[i];
-        if (settle(pages, process, witness, now))
-            continue;
-        map_set(&pages->by_pid, (*vec_last(&pages->processes))->pid, (uint32_t)i);
-        map_remove(&pages->by_pid, process->pid);
-        pages->processes.at[i] = pages->processes.at[--pages->processes.len];
-        clear_process(process);
-        free(process);
-    }
-    if (scans)
-        pages->next_scan = now + MAX(SHORTEST_SCAN_REST,
-                                     SCAN_REST * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began));
-    pages->began = now;
 }
 
 void pages_free(struct pages *pages)
 {
     vec_each (process, &pages->processes) {
-        clear_process(*process);
+        paged_clear(*process);
         free(*process);
     }
     vec_free(&pages->processes);
