@@ -99,7 +99,8 @@ exits() {
     contains "$(oprep --memory old.data)" "13.0 MB went in the last moments"
     exits old.data 500000 19M
     run -3 gate event:resident-end
-    lacks "$(oprep --memory old.data)" "last moments"
+    run -0 oprep --memory old.data
+    lacks "$output" "last moments"
 }
 
 @test "what is unexplained has the error of the samples" {
