@@ -136,9 +136,7 @@ static void say_memory(const struct summary *summary)
         say("memory peaked at %s of heap", text_size(totals->peak_heap).text);
     else if (totals->peak_rss)
         say("memory peaked at %s of anonymous RSS", text_size(totals->peak_rss).text);
-    uint64_t less = MIN(totals->peak_heap, totals->peak_rss);
-    if (!summary->has_pages && totals->peak_rss &&
-        MAX(totals->peak_heap, totals->peak_rss) > 2 * less + NOTABLE_MEMORY)
+    if (!summary->has_pages && totals->peak_rss > 2 * totals->peak_heap + NOTABLE_MEMORY)
         say("the heap tells little of that RSS, as with a runtime that manages its own memory; "
             "perf events would show who touched the pages");
 }
