@@ -17,7 +17,6 @@
 #define IDLE_READ_INTERVAL (10 * NS_PER_MS)
 
 enum {
-    LOADING_WAITS = 250,      /* of 1 ms */
     LONG_QUEUE = 16 << 20,    /* bytes, from which the library is asked to take fewer samples */
     LONGEST_QUEUE = 64 << 20, /* from which stacks are shed */
     FULL_QUEUE = 128 << 20,   /* from which messages are left unread */
@@ -146,9 +145,6 @@ static void stop(struct source *source)
 static void close_source(struct source *source)
 {
     struct heap_source *self = self_of(source);
-    /* The loader would complain of a library that has gone since its program was started. */
-    for (int waits = 0; waits < LOADING_WAITS && (int32_t)self->files.shared->loading > 0; waits++)
-        usleep(1000);
     heap_reader_free(&self->reader);
     heap_files_close(&self->files);
     free(self);

@@ -110,7 +110,7 @@ static char *append_quoted(char *into, const char *text)
 static void change_command(struct launch *launch, char *room, const char *assignment, bool is_new)
 {
     char *end = append_quoted(append(room, is_new ? "export " HEAP_FILLER : "export"), assignment);
-    end = append(append_quoted(append(end, "; exec /bin/sh -c"), launch->command), " sh");
+    end = append(append_quoted(append(end, "; exec /bin/sh -c --"), launch->command), " sh");
     if (end - room < LONGEST_ARGUMENT)
         launch->command = room;
 }
@@ -158,7 +158,7 @@ call_with_library(struct launch *launch, struct heap_verdict verdict, const char
     return has_started;
 }
 
-/* oprec keeps its files open for a moment, while any program is about to load them. */
+/* The keeper holds the files open for a moment, while any program is about to load them. */
 void launch_program(struct launch *launch)
 {
     struct heap_shared *shared = heap_shared;
