@@ -140,6 +140,11 @@ uint32_t catalog_row(struct catalog *catalog, uint32_t handle)
     return row_of(catalog, entry);
 }
 
+bool catalog_offers_own_library(const struct catalog *catalog)
+{
+    return catalog->config.own_library;
+}
+
 bool catalog_is_own_library(const struct catalog *catalog, uint32_t handle)
 {
     const struct entry *entry = catalog->entries.at[handle];

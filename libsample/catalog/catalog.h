@@ -122,6 +122,8 @@ void catalog_build_id(struct catalog *catalog, const char *path, struct bytes bu
 /* The image's row in this part. The first call puts its IMAGE record. */
 uint32_t catalog_row(struct catalog *catalog, uint32_t handle);
 bool catalog_is_own_library(const struct catalog *catalog, uint32_t handle);
+/* Whether the programs of this run are meant to load it. */
+bool catalog_offers_own_library(const struct catalog *catalog);
 /* Notes a frame that is new in this part, for the next flush to name. */
 void catalog_hit(struct catalog *catalog, uint32_t handle, uint64_t offset);
 /* Reads the names of those frames ahead of the flush, in case their files are overwritten. */

@@ -3,7 +3,8 @@
 #include "libsample/stream/state.h"
 
 enum {
-    SMALLEST_RESERVE = 16 << 20
+    SMALLEST_RESERVE = 16 << 20,
+    NOTABLE_RSS = 4 << 20,
 };
 
 /* A sample stands for its weight over its size in calls. That is rounded up or down at random, so
@@ -39,18 +40,21 @@ static struct thread *thread_of(struct stream *stream, const struct timed_event 
     return tasks_thread(&stream->tasks, event->pid, is_own ? event->tid : event->pid);
 }
 
+static bool is_loader(struct catalog *catalog, uint32_t handle)
+{
+    const struct binary *binary = catalog_binary(catalog, handle);
+    return binary && starts_with(basename(binary_path(binary)), "ld-linux");
+}
+
 /* What a library maps in bulk as it is loaded is room for later, and may never be touched.
  * OpenBLAS, and so numpy, takes 128 MB for each CPU. Call it once the sample is resolved. */
 static bool is_reserve(struct stream *stream, const struct timed_sample *sample)
 {
     if (!sample->is_mapping || sample->weight < SMALLEST_RESERVE)
         return false;
-    for (size_t i = 0; i < stream->resolver.count; i++) {
-        const struct binary *binary =
-            catalog_binary(stream->config.catalog, resolver_place(&stream->resolver, i).handle);
-        if (binary && starts_with(basename(binary_path(binary)), "ld-linux"))
+    for (size_t i = 0; i < stream->resolver.count; i++)
+        if (is_loader(stream->config.catalog, resolver_place(&stream->resolver, i).handle))
             return true;
-    }
     return false;
 }
 
@@ -95,4 +99,36 @@ void allocations_convert(struct stream *stream, const struct timed_event *event)
     } else if (!stream->paused) {
         add_allocation(stream, event);
     }
+}
+
+/* Whether it has the library, or else the loader, between these addresses. */
+static bool maps(struct catalog *catalog, const struct space *space, bool is_library,
+                 uint64_t start, uint64_t end)
+{
+    const struct mapping *any = space_overlap(space, start, end);
+    if (!any)
+        return false;
+    bool is_it =
+        any->image != CATALOG_ANONYMOUS &&
+        (is_library ? catalog_is_own_library(catalog, any->image) : is_loader(catalog, any->image));
+    return is_it || maps(catalog, space, is_library, start, any->start) ||
+           maps(catalog, space, is_library, any->end, end);
+}
+
+void allocations_check_seen(struct stream *stream, const struct process *process)
+{
+    struct catalog *catalog = stream->config.catalog;
+    if (!process->ran_exec || !process->holder || process->holder->rss < NOTABLE_RSS ||
+        stream->warned_of_unseen_heap || stream->has_had_gap ||
+        !catalog_offers_own_library(catalog) ||
+        maps(catalog, &process->space, true, 0, UINT64_MAX) ||
+        !maps(catalog, &process->space, false, 0, UINT64_MAX))
+        return;
+    AUTO_FREE char *name = text_printable(process->name);
+    AUTO_FREE char *text = must_asprintf(
+        "'%s' took %s without oprec's library, so its heap is not in the figures. A Go program "
+        "or a static one does not pass the library on to what it starts",
+        name, text_size(process->holder->rss).text);
+    SINK_PUT(stream->config.sink, RECORD_WARNING, .warning = {text});
+    stream->warned_of_unseen_heap = true;
 }

@@ -54,7 +54,7 @@ struct stream {
     } request; /* a task's last one, to pause or resume */
     bool paused, sparse;
     bool has_probes; /* some spans are probed calls */
-    bool warned_of_stripping, has_had_gap;
+    bool warned_of_stripping, warned_of_unseen_heap, has_had_gap;
     unsigned gaps; /* that have begun and not ended */
     uint32_t expected_pid;
     char *expected_command;
@@ -113,6 +113,8 @@ void samples_release_all(struct stream *stream);
 
 /* allocations.c */
 void allocations_convert(struct stream *stream, const struct timed_event *event);
+/* Warns if a process that is ending has taken much memory without the library for its heap. */
+void allocations_check_seen(struct stream *stream, const struct process *process);
 
 /* stand_in.c */
 void stand_in_convert(struct stream *stream, const struct timed_event *event);

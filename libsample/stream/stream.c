@@ -154,6 +154,8 @@ static void convert_exit(struct stream *stream, const struct timed_event *event)
         SINK_PUT(stream->config.sink, RECORD_WARNING, .warning = {text});
         stream->warned_of_stripping = true;
     }
+    if (process && process->living_threads == 1)
+        allocations_check_seen(stream, process);
     settle_last(stream, event->tid);
     offcpu_exit(stream, event->tid);
     tasks_exit(&stream->tasks, event);

@@ -222,12 +222,34 @@ stays_out() {
     [[ ! -s errors ]] || { cat errors && false; }
 }
 
-@test "it does so too after oprec was killed" {
-    mkfifo go
-    start oprec -q --memory sh -c 'exec 2>errors; : >ready; read -r _ <go; ./heap child && touch done'
+@test "it does so too while oprec is killed, and afterwards" {
+    start oprec -q --memory sh -c 'exec 2>errors
+        for _ in 1 2 3; do (until [ -e go ]; do env true; : >ready; done) & done
+        wait; ./heap child && touch done'
     eventually test -e ready
-    kill -KILL $! && ! wait $! && echo >go && eventually test -e "done"
+    kill -KILL $! && ! wait $! && touch go && eventually test -e "done"
     [[ ! -s errors ]] || { cat errors && false; }
+}
+
+has_rss() { oprep --dump 2>/dev/null | grep -E 'memory kind=3 .*bytes=[89][0-9]{6}'; }
+
+# warnings_after COMMAND...: it ends in "./heap touched", and runs until oprec has read its RSS.
+warnings_after() {
+    rm -f end oprec.data
+    start "$@" ./heap touched
+    eventually has_rss
+    touch end && wait $!
+    run -0 oprep --memory
+}
+
+@test "a program that was started past the library's hooks is named" {
+    forbid_perf
+    for prefix in env ./without_perf; do
+        warnings_after "$prefix" oprec -q --memory ./heap bare
+        contains "$output" "without oprec's library"
+        warnings_after "$prefix" oprec -q --memory env
+        lacks "$output" "without oprec's library"
+    done
 }
 
 @test "while oprec is stopped, records are dropped and counted, but no free is lost" {

@@ -46,7 +46,7 @@ static void add_peak(struct table *table, const struct account *account)
     const struct run_reading *at_end = &memory->runs.at[memory->highest[account->end]];
     const char *kind = account->track == TRACK_HEAP ? "heap" : "resident memory";
     if (!account->at_peak->totals[account->peak]) {
-        say(opening, "Peak %s: too little to be sampled.", kind);
+        say(opening, "Peak %s: none was sampled.", kind);
         return;
     }
     uint64_t peak = account->at_peak->totals[account->peak], end = at_end->totals[account->end];

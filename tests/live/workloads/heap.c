@@ -294,6 +294,18 @@ static void await(const char *file)
         usleep(10000);
 }
 
+/* It starts the next program as Go does, past the C library. */
+static void bare(void)
+{
+    CHECK(!syscall(SYS_execve, words[2], words + 2, environ));
+}
+
+static void touched(void)
+{
+    last = memset(malloc(HELD), 1, HELD);
+    await("end");
+}
+
 /* It allocates and frees far more than oprec has room for, between the files `go` and `done`. */
 static void flood(void)
 {
@@ -317,9 +329,9 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {MODE(calls),    MODE(killed), MODE(churn),     MODE(repeats),
-                 MODE(stacks),   MODE(cut),    MODE(sandboxed), MODE(forks),
-                 MODE(children), MODE(plugin), MODE(child),     MODE(flood)};
+    } modes[] = {MODE(calls), MODE(killed),    MODE(churn), MODE(repeats),  MODE(stacks),
+                 MODE(cut),   MODE(sandboxed), MODE(forks), MODE(children), MODE(plugin),
+                 MODE(child), MODE(flood),     MODE(bare),  MODE(touched)};
     words = arguments;
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++)
         if (!strcmp(arguments[1], modes[i].name))
