@@ -28,7 +28,7 @@ peak_rss() {
     contains "$output" "of anonymous RSS"
     contains "$output" "next: oprep --memory"
     lacks "$output" "was not seen"
-    run ! oprep event:heap-peak
+    run -1 oprep event:heap-peak
     contains "$output" "linked dynamically"
     holds peak first 112 124
     holds peak second 0 0
