@@ -126,8 +126,8 @@ void allocations_check_seen(struct stream *stream, const struct process *process
         return;
     AUTO_FREE char *name = text_printable(process->name);
     AUTO_FREE char *text = must_asprintf(
-        "'%s' took %s without oprec's library, so its heap is not in the figures. A Go program "
-        "or a static one does not pass the library on to what it starts",
+        "'%s' took %s without oprec's library, so its heap is not in the figures. Only a "
+        "program that starts others through the shared C library passes it on",
         name, text_size(process->holder->rss).text);
     SINK_PUT(stream->config.sink, RECORD_WARNING, .warning = {text});
     stream->warned_of_unseen_heap = true;
