@@ -19,10 +19,13 @@ enum {
     IDLE_INTERVAL = 1 << 16,       /* between looks at whether samples are wanted */
     MOST_THINNING = 5,             /* as a power of 2 */
     FLEETING_STREAK = 16,
+    NOTABLE_HEAP = 4 << 20,
+    FEW_SAMPLES = 1 << 10,
 
     /* All of a run's threads share one account of what sampling has cost, in ns, and each pays into
      * it from its CPU time. As the debt grows, first the thinning doubles and then the interval. */
     SHARE = 80,
+    COARSE_SHARE = 20,
     PAYMENT_GAP = 4000000,
     THINNING_DEBT = 4000000,
     LENGTHENING_DEBT = 10000000,
@@ -123,6 +126,13 @@ static uint64_t time_run(uint64_t now)
     return MIN(pace.paid_for - before, elapsed);
 }
 
+/* A heap of some size is worth more time, if it would have too few samples otherwise. */
+static uint64_t share(void)
+{
+    uint64_t live = live_bytes();
+    return live >= NOTABLE_HEAP && live / FEW_SAMPLES < pace.interval ? COARSE_SHARE : SHARE;
+}
+
 static void pay(uint64_t began)
 {
     uint64_t longest = LONGEST_COST + (uint64_t)sample_system_calls * LONGEST_CALL;
@@ -131,7 +141,7 @@ static void pay(uint64_t began)
         cost = longest;
     uint64_t debt = atomic_load_explicit(&heap_shared->debt, memory_order_relaxed);
     debt = MIN(debt + cost + pace.picks * PICK_COST, LARGEST_DEBT);
-    uint64_t payment = now - pace.paid_at < PAYMENT_GAP ? 0 : time_run(now) / SHARE;
+    uint64_t payment = now - pace.paid_at < PAYMENT_GAP ? 0 : time_run(now) / share();
     pace.debt = debt - MIN(debt, payment);
     atomic_store_explicit(&heap_shared->debt, pace.debt, memory_order_relaxed);
     pace.picks = sample_system_calls = 0;
