@@ -62,6 +62,12 @@ struct heap_tickets {
     _Alignas(64) _Atomic uint64_t read;
 };
 
+enum heap_debt {
+    DEBT_OF_FREED,
+    DEBT_OF_INTERVAL,
+    DEBTS
+};
+
 struct heap_shared {
     atomic_bool is_sampling, is_closed;
     atomic_bool is_sandboxed; /* some process has put a seccomp filter on itself */
@@ -70,9 +76,9 @@ struct heap_shared {
     _Atomic uint64_t dropped;
     _Atomic uint64_t
         first_lost_free; /* the time of the first that oprec has yet to hear of; or 0 */
-    _Alignas(64) _Atomic uint64_t debt;  /* see library/pace.c */
-    struct heap_tickets tickets[2];      /* for the slots, and for the spare ones */
-    _Atomic uint64_t taken[HEAP_GROUPS]; /* a bit for each chunk */
+    _Alignas(64) _Atomic uint64_t debts[DEBTS]; /* see library/pace.c */
+    struct heap_tickets tickets[2];             /* for the slots, and for the spare ones */
+    _Atomic uint64_t taken[HEAP_GROUPS];        /* a bit for each chunk */
     struct heap_slot slots[HEAP_SLOTS + HEAP_SPARE_SLOTS];
     _Atomic uint64_t lost_track[HEAP_PIDS / 64]; /* a bit for each process that dropped a free */
     _Alignas(HEAP_CHUNK) uint8_t pool[HEAP_GROUPS * 64][HEAP_CHUNK];

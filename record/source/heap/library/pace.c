@@ -5,9 +5,9 @@
  * that are wholly random. A block that is as large as the interval stands for itself.
  *
  * The interval grows with the live heap, and while sampling costs more than its share of the time.
- * Most of that cost is usually for blocks that are freed at once, and which say nothing of who
- * holds memory. So sites of such blocks are thinned out first, and their weights raised to match.
- */
+ * Most of that cost is usually for blocks that are soon freed, and it should not blur the sites
+ * that keep theirs. So samples are thinned out, and their weights raised to match: first at sites
+ * whose blocks are freed at once, and then at those that free about as much as they take. */
 #include "record/source/heap/library/private.h"
 
 #include <sys/param.h>
@@ -17,17 +17,20 @@ enum {
     LIVE_SAMPLES = 1 << 13, /* the interval is at most the live heap over this, if it can be */
     LONGEST_INTERVAL = HEAP_LARGE, /* so larger blocks are always sampled */
     IDLE_INTERVAL = 1 << 16,       /* between looks at whether samples are wanted */
-    MOST_THINNING = 5,             /* as a power of 2 */
+    HEAVIEST_FLEETING = 2 << 20,   /* no thinning takes a weight past this */
     FLEETING_STREAK = 16,
+    HIGH_TURNOVER = 32,
     NOTABLE_HEAP = 4 << 20,
     FEW_SAMPLES = 1 << 10,
 
-    /* All of a run's threads share one account of what sampling has cost, in ns, and each pays into
-     * it from its CPU time. As the debt grows, first the thinning doubles and then the interval. */
+    /* All of a run's threads share two accounts of what sampling has cost, in ns, and pay into them
+     * from their CPU time. The thinning doubles as the debt for sites that free grows, and the
+     * interval as that for all else does. */
     SHARE = 80,
     COARSE_SHARE = 20,
     PAYMENT_GAP = 4000000,
-    THINNING_DEBT = 4000000,
+    FLEETING_DEBT = 4000000,
+    TURNOVER_DEBT = 7000000,
     LENGTHENING_DEBT = 10000000,
     DOUBLING = 500000,
     LARGEST_DEBT = LENGTHENING_DEBT + 10 * DOUBLING,
@@ -44,15 +47,16 @@ struct pace {
     uint64_t to_end;            /* and from the pick to the end of the window */
     uint64_t picks;             /* since the last sample */
     uint64_t paid_at, paid_for; /* the time of its last payment, and its CPU time then */
-    uint64_t debt;              /* as it last saw it */
+    uint64_t debts[DEBTS];      /* as it last saw them */
     uint32_t pid;
 };
 
 /* Blocks count as being of one site if they have one caller, depth of the stack and rough size, and
  * one place in Python's code. */
 struct site_habit {
-    uint16_t last;   /* a hash of its last sample's address, or 0 once that is freed */
-    uint16_t streak; /* how many samples in a row were freed before the next */
+    uint16_t last;     /* a hash of its last sample's address, or 0 once that is freed */
+    uint16_t streak;   /* how many samples in a row were freed before the next */
+    uint16_t turnover; /* each free adds 2 and each sample takes 1, within limits */
 };
 
 THREAD_LOCAL uint64_t heap_allowance;
@@ -83,16 +87,16 @@ static uint16_t tag_of(const void *block)
     return (uint16_t)((uintptr_t)block >> 3) ?: 1;
 }
 
-static unsigned doublings_from(uint64_t debt)
+static unsigned doublings_from(enum heap_debt debt, uint64_t least)
 {
-    return pace.debt > debt ? (unsigned)((pace.debt - debt) / DOUBLING) : 0;
+    return pace.debts[debt] > least ? (unsigned)((pace.debts[debt] - least) / DOUBLING) : 0;
 }
 
 /* Begins a window, and returns the distance to its pick. */
 static uint64_t open_window(void)
 {
     uint64_t least = MAX(live_bytes() / LIVE_SAMPLES, HEAP_FIRST_INTERVAL);
-    unsigned doublings = doublings_from(LENGTHENING_DEBT);
+    unsigned doublings = doublings_from(DEBT_OF_INTERVAL, LENGTHENING_DEBT);
     pace.interval = MIN(UINT64_C(1) << (magnitude_of(least) + doublings), LONGEST_INTERVAL);
     uint64_t distance = random_below(pace.interval);
     pace.to_end = pace.interval - distance;
@@ -133,18 +137,30 @@ static uint64_t share(void)
     return live >= NOTABLE_HEAP && live / FEW_SAMPLES < pace.interval ? COARSE_SHARE : SHARE;
 }
 
-static void pay(uint64_t began)
+static void settle(enum heap_debt account, uint64_t cost, uint64_t payment)
+{
+    uint64_t debt = atomic_load_explicit(&heap_shared->debts[account], memory_order_relaxed);
+    debt = MIN(debt + cost, LARGEST_DEBT);
+    pace.debts[account] = debt - MIN(debt, payment);
+    atomic_store_explicit(&heap_shared->debts[account], pace.debts[account], memory_order_relaxed);
+}
+
+static void pay(uint64_t began, bool is_freed)
 {
     uint64_t longest = LONGEST_COST + (uint64_t)sample_system_calls * LONGEST_CALL;
     uint64_t now = time_now(), cost = MIN(now - began, longest) + FREE_COST;
     if (atomic_load_explicit(&heap_shared->is_behind, memory_order_relaxed))
         cost = longest;
-    uint64_t debt = atomic_load_explicit(&heap_shared->debt, memory_order_relaxed);
-    debt = MIN(debt + cost + pace.picks * PICK_COST, LARGEST_DEBT);
-    uint64_t payment = now - pace.paid_at < PAYMENT_GAP ? 0 : time_run(now) / share();
-    pace.debt = debt - MIN(debt, payment);
-    atomic_store_explicit(&heap_shared->debt, pace.debt, memory_order_relaxed);
+    uint64_t payment = now - pace.paid_at < PAYMENT_GAP ? 0 : time_run(now);
+    settle(DEBT_OF_FREED, is_freed ? cost : 0, payment / SHARE);
+    settle(DEBT_OF_INTERVAL, (is_freed ? 0 : cost) + pace.picks * PICK_COST, payment / share());
     pace.picks = sample_system_calls = 0;
+}
+
+/* As a power of 2. */
+static unsigned thinning_of(uint64_t weight, uint64_t from_debt, uint64_t heaviest)
+{
+    return MIN(doublings_from(DEBT_OF_FREED, from_debt), magnitude_of(heaviest / weight));
 }
 
 static void consider(void *block, size_t size, uint64_t weight, const struct heap_caller *caller)
@@ -155,18 +171,22 @@ static void consider(void *block, size_t size, uint64_t weight, const struct hea
     volatile struct site_habit *habit = &habits[site];
     bool is_large = size >= LONGEST_INTERVAL;
     bool is_fleeting = !habit->last && habit->streak >= FLEETING_STREAK;
-    unsigned thinning =
-        is_fleeting && !is_large ? MIN(doublings_from(THINNING_DEBT), MOST_THINNING) : 0;
+    bool turns_over = habit->turnover >= HIGH_TURNOVER;
+    unsigned thinning = is_large      ? 0
+                        : is_fleeting ? thinning_of(weight, FLEETING_DEBT, HEAVIEST_FLEETING)
+                        : turns_over  ? thinning_of(weight, TURNOVER_DEBT, LONGEST_INTERVAL)
+                                      : 0;
     if (is_large ? is_fleeting && repeats_absorb(site, block, size) : random_below(1U << thinning))
         return;
     habit->streak = habit->last ? 0 : (uint16_t)MIN(habit->streak + 1, FLEETING_STREAK);
     habit->last = tag_of(block);
+    habit->turnover = (uint16_t)MAX(habit->turnover - 1, 0);
 
     struct heap_message message = heap_message(HEAP_BLOCK);
     message.address = (uintptr_t)block;
     message.size = size;
     message.weight = weight << thinning;
-    message.is_thinned = thinning > 0;
+    message.is_thinned = is_fleeting && thinning > 0;
     struct live_sample sample = {block, site, magnitude_of(message.weight)};
     if (is_large)
         message.weight += repeats_note_sample(site, block, size, message.time);
@@ -174,17 +194,20 @@ static void consider(void *block, size_t size, uint64_t weight, const struct hea
         heap_shared->dropped++;
     else if (!sample_send(&message, caller))
         live_remove(block, &sample);
-    pay(message.time);
+    pay(message.time, is_fleeting || turns_over);
     /* Fewer samples are better than samples without stacks, but only for as long as that lasts. */
     size_t half = HEAP_GROUPS * 64 / 2, used = message.length ? message.chunk : 2 * half;
     if (used > half)
-        pace.debt = MAX(pace.debt, LENGTHENING_DEBT + 12 * (used - half) * DOUBLING / half);
+        pace.debts[DEBT_OF_INTERVAL] = MAX(pace.debts[DEBT_OF_INTERVAL],
+                                           LENGTHENING_DEBT + 12 * (used - half) * DOUBLING / half);
 }
 
 void pace_note_free(struct live_sample sample)
 {
-    if (habits[sample.site].last == tag_of(sample.block))
-        habits[sample.site].last = 0;
+    volatile struct site_habit *habit = &habits[sample.site];
+    habit->turnover = (uint16_t)MIN(habit->turnover + 2, 2 * HIGH_TURNOVER);
+    if (habit->last == tag_of(sample.block))
+        habit->last = 0;
 }
 
 void *heap_count(void *block, size_t size, const struct heap_caller *caller)
