@@ -68,6 +68,8 @@ static inline bool heap_is_inside(void)
 /* Counts a block for which heap_skips was false, and perhaps samples it. Returns the block, which
  * may be NULL. */
 void *heap_count(void *block, size_t size, const struct heap_caller *caller);
+/* Notes about how many ns a hook spends on a block that it gives to heap_count. */
+void heap_charge(unsigned cost);
 
 enum {
     FILTER_BITS = 20

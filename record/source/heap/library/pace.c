@@ -34,7 +34,7 @@ enum {
     LENGTHENING_DEBT = 10000000,
     DOUBLING = 500000,
     LARGEST_DEBT = LENGTHENING_DEBT + 10 * DOUBLING,
-    PICK_COST = 30,
+    PICK_COST = 60,
     FREE_COST = 250,
     LONGEST_CALL = 2000,
     LONGEST_COST = 50000, /* any more is taken for a preemption */
@@ -45,7 +45,7 @@ struct pace {
     uint64_t interval;          /* of the present window */
     uint64_t to_pick;           /* bytes from the end of the allowance to the window's pick */
     uint64_t to_end;            /* and from the pick to the end of the window */
-    uint64_t picks;             /* since the last sample */
+    uint64_t unpaid;            /* the cost of picks since the last sample */
     uint64_t paid_at, paid_for; /* the time of its last payment, and its CPU time then */
     uint64_t debts[DEBTS];      /* as it last saw them */
     uint32_t pid;
@@ -153,8 +153,8 @@ static void pay(uint64_t began, bool is_freed)
         cost = longest;
     uint64_t payment = now - pace.paid_at < PAYMENT_GAP ? 0 : time_run(now);
     settle(DEBT_OF_FREED, is_freed ? cost : 0, payment / SHARE);
-    settle(DEBT_OF_INTERVAL, (is_freed ? 0 : cost) + pace.picks * PICK_COST, payment / share());
-    pace.picks = sample_system_calls = 0;
+    settle(DEBT_OF_INTERVAL, (is_freed ? 0 : cost) + pace.unpaid, payment / share());
+    pace.unpaid = sample_system_calls = 0;
 }
 
 /* As a power of 2. */
@@ -210,6 +210,11 @@ void pace_note_free(struct live_sample sample)
         habit->last = 0;
 }
 
+void heap_charge(unsigned cost)
+{
+    pace.unpaid += cost;
+}
+
 void *heap_count(void *block, size_t size, const struct heap_caller *caller)
 {
     if (!block || heap_is_inside())
@@ -226,7 +231,7 @@ void *heap_count(void *block, size_t size, const struct heap_caller *caller)
         distance = open_window();
     }
     uint64_t weight = weigh(size, &distance);
-    pace.picks++;
+    heap_charge(PICK_COST);
     if (weight)
         consider(block, size, weight, caller);
     uint64_t allowance = MIN(distance, pace.interval - 1);

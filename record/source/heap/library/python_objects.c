@@ -12,6 +12,7 @@ enum {
     DOMAINS = 3,
     LARGEST_POOLED = 512, /* in pymalloc */
     WRAPPED_MAX = 16,
+    UNPOOLED_COST = 400, /* ns, with its free and the cache misses that it causes */
 };
 
 /* A hook's context is one of these. They are never changed, as Python may keep a hook for later. */
@@ -71,6 +72,7 @@ static void hook_release(void *context, void *block)
 /* Call it inside the allocator. The block is all zeros. */
 static void *allocate_unpooled(size_t size)
 {
+    heap_charge(UNPOOLED_COST);
     void *block = pymalloc.allocate_zeros(pymalloc.context, 1, LARGEST_POOLED + 1);
     return block ? pymalloc.resize(pymalloc.context, block, size) ?: block : NULL;
 }
