@@ -1,6 +1,10 @@
 /* The blocks and mappings that are live. */
 #include "libsample/stream/ledger_parts.h"
 
+enum {
+    PROOF_TURNS = 16 /* how many later ones a block that seems fleeting must outlast */
+};
+
 static struct map *blocks_of(struct ledger *ledger, struct process *process, uint32_t event)
 {
     struct holder *holder = holder_of(ledger, process);
@@ -32,12 +36,19 @@ static uint64_t variance_of(uint64_t size, uint64_t weight)
     return (weight >> 10) * ((weight - size) >> 10);
 }
 
-/* The thread's last block that seemed fleeting gets its whole weight, if it is still live. */
-static void prove_last(struct ledger *ledger, struct book *book, struct thread *thread)
+/* The key for the thread's next block that seems fleeting. */
+static uint32_t take_turn(struct holder *holder, uint32_t tid)
 {
-    uint32_t row = map_get(&thread->process->holder->unproven, thread->tid);
+    uint32_t turn = (map_get(&holder->turns, tid) + 1) % PROOF_TURNS;
+    map_set(&holder->turns, tid, turn);
+    return tid * PROOF_TURNS + turn;
+}
+
+/* The block in this row gets its whole weight, if it is still the live one that had this key. */
+static void prove(struct ledger *ledger, struct book *book, uint32_t row, uint32_t key)
+{
     struct live_block *block = row == NO_ID ? NULL : &ledger->blocks.at[row];
-    if (!block || block->unproven_in != thread->tid)
+    if (!block || block->unproven_in != key)
         return;
     struct estimate *live = &book_change_site(ledger, book, block->site)->live;
     live->variance += block->variance = variance_of(block->bytes, block->weight);
@@ -76,9 +87,10 @@ void ledger_add(struct ledger *ledger, struct thread *thread, struct allocation 
     } else if (allocation.stands_alone) {
         block = (struct live_block){.site = block.site, .bytes = allocation.size};
     } else if (allocation.seems_fleeting) {
-        prove_last(ledger, book, thread);
-        map_set(&holder->unproven, thread->tid, row);
-        block = (struct live_block){block.site, thread->tid, allocation.size, 0, block.weight};
+        uint32_t key = take_turn(holder, thread->tid);
+        prove(ledger, book, map_get(&holder->unproven, key), key);
+        map_set(&holder->unproven, key, row);
+        block = (struct live_block){block.site, key, allocation.size, 0, block.weight};
     }
     vec_extend(&ledger->blocks, (size_t)row + 1);
     ledger->blocks.at[row] = block;

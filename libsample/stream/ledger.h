@@ -27,7 +27,7 @@ struct memory_site {
 
 struct live_block {
     uint32_t site;
-    uint32_t unproven_in; /* the tid under which it is in its holder's `unproven`, or 0 */
+    uint32_t unproven_in; /* its key in its holder's `unproven`, or 0 */
     uint64_t bytes, variance;
     uint64_t weight; /* more than `bytes` while it is unproven */
 };
@@ -53,7 +53,8 @@ struct holder {
     struct process *process;
     VEC(struct map) blocks; /* for each event, by address */
     piece_vec pieces;       /* of its mappings, whose key in `blocks` is the row's complement */
-    struct map unproven;    /* by tid, the last block that seemed fleeting */
+    struct map unproven;    /* by tid and turn, the last blocks that seemed fleeting */
+    struct map turns;       /* by tid, the last of those turns */
     uint32_t rss_row;       /* the thread in its last MEMORY_RSS of the part, or NO_ID */
     uint64_t rss;
     VEC(struct freed_block) freed; /* the heap's last large ones, in a ring */
@@ -84,7 +85,7 @@ struct allocation {
     uint64_t calls;  /* 0 for what is not allocated by a call, as a page is not */
     bool is_mapping;
     /* One such sample stands for many blocks that are seldom live together, and would make a false
-     * peak. So it is live only at its own size, unless it outlasts its thread's next such sample.
+     * peak. So it is live only at its own size, until it has outlasted many more of its thread's.
      */
     bool seems_fleeting;
     bool stands_alone; /* the rest of its weight is of blocks that have been freed */

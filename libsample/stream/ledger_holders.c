@@ -86,6 +86,7 @@ void holder_free(struct holder *holder)
     vec_free(&holder->freed);
     vec_free(&holder->pieces);
     map_free(&holder->unproven);
+    map_free(&holder->turns);
     holder->process->holder = NULL;
     free(holder);
 }

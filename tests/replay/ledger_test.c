@@ -71,21 +71,21 @@ TEST(a_mapping_is_released_in_parts)
                                       "101 us app/7 app+b allocated 100 calls 1\n");
 }
 
-TEST(a_block_that_seems_fleeting_has_its_weight_once_it_outlasts_the_next)
+TEST(a_block_that_seems_fleeting_has_its_weight_once_it_outlasts_many_more)
 {
     REPLAY();
     exec(r, 10, 7, "app");
-    for (uint64_t i = 0; i < 2; i++)
+    for (uint64_t i = 0; i <= 16; i++)
         EVENT(r, TIMED_ALLOCATION, .time = 100 * US, .pid = 7, .tid = 7,
-              .sample = {.ip = 0x100a + i,
+              .sample = {.ip = i ? 0x100b : 0x100a,
                          .weight = 500,
                          .data_address = i,
                          .block_size = 10,
                          .seems_fleeting = true});
     assert_string_equal(memory_of(r), "100 us app/7 app+a live 500\n"
                                       "100 us app/7 app+a allocated 500 calls 50\n"
-                                      "100 us app/7 app+b live 10\n"
-                                      "100 us app/7 app+b allocated 500 calls 50\n");
+                                      "100 us app/7 app+b live 160\n"
+                                      "100 us app/7 app+b allocated 8000 calls 800\n");
 }
 
 TEST(an_exit_leaves_memory_and_an_exec_releases_it)
@@ -197,7 +197,7 @@ int main(void)
         cmocka_unit_test(a_peak_between_two_steps_has_its_own),
         cmocka_unit_test(a_sample_stands_for_many_calls_with_an_error),
         cmocka_unit_test(a_mapping_is_released_in_parts),
-        cmocka_unit_test(a_block_that_seems_fleeting_has_its_weight_once_it_outlasts_the_next),
+        cmocka_unit_test(a_block_that_seems_fleeting_has_its_weight_once_it_outlasts_many_more),
         cmocka_unit_test(an_exit_leaves_memory_and_an_exec_releases_it),
         cmocka_unit_test(pages_take_a_step_with_each_rss),
         cmocka_unit_test(pages_of_a_block_that_was_just_freed_are_not_left),
