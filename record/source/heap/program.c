@@ -252,9 +252,7 @@ static bool is_cramped(void)
 
 struct heap_verdict heap_check_file(const char *path, const char *preload)
 {
-    struct program_file file;
-    file.fd = -1;
-    file.cached_at = 0;
+    struct program_file file = {.fd = -1};
     struct heap_verdict verdict = {.obstacle = open_program(&file, path)};
     if (!verdict.obstacle && preload && after_prefix(preload, "/proc/"))
         verdict.obstacle = OBSTACLE_RECORDED;
