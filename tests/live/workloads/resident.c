@@ -195,10 +195,12 @@ static void threads(void)
 static void family(void)
 {
     first(fresh(80 * MB), 80 * MB);
+    /* NOLINTBEGIN(clang-analyzer-*fork): the child must last long enough to be seen. */
     if (!vfork()) {
         settle();
         _exit(0);
     }
+    /* NOLINTEND(clang-analyzer-*fork) */
     int done[2];
     if (pipe(done) != 0)
         exit(1);
