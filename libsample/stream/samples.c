@@ -118,7 +118,7 @@ enum amendment samples_resolve(struct stream *stream, struct thread *thread,
         return AMEND_NEEDLESS; /* a wake comes from a tracepoint, at which nothing is read */
     stream->part_samples++;
     enum amendment result = hook->amend(hook, &stream->resolver, event);
-    if (result != AMEND_NEEDLESS)
+    if (result != AMEND_NEEDLESS && catalog_offers_own_library(stream->config.catalog))
         drop_hooks(&stream->resolver);
     return result;
 }

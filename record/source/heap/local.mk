@@ -34,6 +34,7 @@ heap_library_sources = \
 
 # It shares these with oprec.
 heap_library_borrowed = \
+	libsample/base/map.h \
 	libsample/runtime/instant/messages.h \
 	libsample/runtime/python/layout.c \
 	libsample/runtime/python/layout.h \

@@ -8,6 +8,7 @@
  * Most of that cost is usually for blocks that are soon freed, and it should not blur the sites
  * that keep theirs. So samples are thinned out, and their weights raised to match: first at sites
  * whose blocks are freed at once, and then at those that free about as much as they take. */
+#include "libsample/base/map.h"
 #include "record/source/heap/library/private.h"
 
 #include <sys/param.h>
@@ -64,17 +65,10 @@ THREAD_LOCAL unsigned sample_system_calls;
 static THREAD_LOCAL struct pace pace;
 static volatile struct site_habit habits[SITES]; /* a race only costs some accuracy */
 
-static uint64_t mix(uint64_t value)
-{
-    value = (value ^ value >> 32) * 0x9e3779b97f4a7c15U;
-    value = (value ^ value >> 29) * 0xbf58476d1ce4e5b9U;
-    return value ^ value >> 32;
-}
-
 /* `limit` is a power of 2. */
 static uint64_t random_below(uint64_t limit)
 {
-    return mix(pace.random += 0x9e3779b97f4a7c15U) & (limit - 1);
+    return map_hash(pace.random += 0x9e3779b97f4a7c15U) & (limit - 1);
 }
 
 static unsigned magnitude_of(uint64_t value)
@@ -165,8 +159,8 @@ static unsigned thinning_of(uint64_t weight, uint64_t from_debt, uint64_t heavie
 
 static void consider(void *block, size_t size, uint64_t weight, const struct heap_caller *caller)
 {
-    unsigned site = mix(caller->pc ^ python_place(caller) ^ caller->sp << 20 ^
-                        (uint64_t)magnitude_of(size) << 58) %
+    unsigned site = map_hash(caller->pc ^ python_place(caller) ^ caller->sp << 20 ^
+                             (uint64_t)magnitude_of(size) << 58) %
                     SITES;
     volatile struct site_habit *habit = &habits[site];
     bool is_large = size >= LONGEST_INTERVAL;
@@ -227,7 +221,7 @@ void *heap_count(void *block, size_t size, const struct heap_caller *caller)
     uint64_t distance = heap_enter() + pace.to_pick;
     if (pace.pid != own_pid()) {
         uint64_t now = time_now();
-        pace = (struct pace){.pid = own_pid(), .random = mix(now) + own_tid(), .paid_at = now};
+        pace = (struct pace){.pid = own_pid(), .random = map_hash(now) + own_tid(), .paid_at = now};
         distance = open_window();
     }
     uint64_t weight = weigh(size, &distance);
